@@ -1,0 +1,95 @@
+package api
+
+import (
+	"fmt"
+	"time"
+)
+
+// Curing consumes a queue: it runs an agent on each item and keeps the answer as an artifact.
+type Curing = Resource[CuringSpec, CuringStatus]
+
+// CuringSpec is what a curing consumes, and where its answers go.
+type CuringSpec struct {
+	Description           string       `json:"description,omitempty" doc:"What the curing is for, shown by describe."`
+	Agent                 string       `json:"agent" required:"true" doc:"The Agent to run."`
+	Lifecycle             string       `json:"lifecycle,omitempty" doc:"A Lifecycle of that agent whose overrides, prompts and outputs apply here too."`
+	Queue                 string       `json:"queue,omitempty" doc:"The queue to consume."`
+	QueuePrefix           string       `json:"queuePrefix,omitempty" doc:"Consume every queue named PREFIX/anything instead."`
+	HideTypes             []string     `json:"hideTypes,omitempty" doc:"The hide kinds expected, shown by describe. It filters nothing."`
+	PageSizeBytes         int          `json:"pageSizeBytes,omitempty" default:"3800" doc:"The size of the pages in which the agent reads a hide."`
+	MaxAttempts           int          `json:"maxAttempts,omitempty" default:"3" doc:"Tries of one item before it moves to QUEUE-dlq."`
+	TimeoutSeconds        *int         `json:"timeoutSeconds,omitempty" default:"900" doc:"Bounds a run, on top of the agent's timeout; 0 is no bound."`
+	Priority              int          `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
+	CollectSize           int          `json:"collectSize,omitempty" doc:"Wait for this many items and run once on all of them."`
+	CollectBy             string       `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`
+	CollectTimeoutSeconds *int         `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A group still short after this long is dead-lettered; 0 waits for ever."`
+	Output                CuringOutput `json:"output,omitzero" doc:"Where the answer goes, besides the artifact."`
+	Suspension
+}
+
+// CuringOutput is where a curing's answer goes.
+type CuringOutput struct {
+	Queue    string   `json:"queue,omitempty" doc:"The next queue, when no branch matches; takes {{correlation_id}} and {{hide_id}}."`
+	Branches []Branch `json:"branches,omitempty" doc:"Conditional next queues. The first that matches wins."`
+	Notify   string   `json:"notify,omitempty" doc:"A Notifier to tell."`
+	On       string   `json:"on,omitempty" enum:"always|change|failure" doc:"Notify after every answer (the default), after one that differs from the last, or after a dead letter."`
+}
+
+// Branch sends matching answers to a queue.
+type Branch struct {
+	When  string `json:"when" required:"true" doc:"An expr expression over output, the answer as JSON or else as text."`
+	Queue string `json:"queue" required:"true" doc:"The next queue; takes {{correlation_id}} and {{hide_id}}."`
+}
+
+// CuringStatus is how much work a curing has and has done.
+type CuringStatus struct {
+	Status
+	Revision  string  `json:"revision,omitempty" doc:"The agent revision that the next run uses."`
+	Depth     int     `json:"depth" doc:"Items waiting."`
+	Running   int     `json:"running" doc:"Runs in flight."`
+	Parked    int     `json:"parked,omitempty" doc:"Runs that wait for an approval."`
+	Done      int64   `json:"done" doc:"Runs that succeeded."`
+	Dead      int     `json:"dead" doc:"Items in the dead-letter queue."`
+	LastError string  `json:"lastError,omitempty" doc:"Why the newest finished run failed."`
+	Groups    []Group `json:"groups,omitempty" doc:"The oldest groups that wait for more items."`
+}
+
+// Group is a fan-in group that is not yet full.
+type Group struct {
+	Key   string    `json:"key" doc:"The queue, or the value of collectBy."`
+	Size  int       `json:"size" doc:"Items that have arrived."`
+	Since time.Time `json:"since" doc:"When the first did."`
+}
+
+func (s *CuringSpec) validate(c *checker) {
+	c.oneOf("queue", s.Queue != "", "queuePrefix", s.QueuePrefix != "")
+	c.queue("spec.queue", s.Queue)
+	c.queue("spec.queuePrefix", s.QueuePrefix)
+	c.queueTemplate("spec.output.queue", s.Output.Queue)
+	for i, b := range s.Output.Branches {
+		c.queueTemplate(fmt.Sprintf("spec.output.branches[%d].queue", i), b.Queue)
+	}
+	if s.Output.Notify == "" {
+		c.unused("spec.output", "no notify", use{"on", s.Output.On != ""})
+	}
+}
+
+var curingKind = &Kind{
+	Name: KindCuring, make: func() Named { return new(Curing) },
+	Doc: "Consumes a queue: runs an agent on each item and keeps the answer as an artifact.",
+	Columns: []Column{
+		column("AGENT", func(c *Curing) string { return c.Spec.Agent }),
+		column("QUEUE", func(c *Curing) string {
+			if c.Spec.QueuePrefix != "" {
+				return c.Spec.QueuePrefix + "/*"
+			}
+			return c.Spec.Queue
+		}),
+		countColumn("DEPTH", func(c *Curing) int { return c.Status.Depth }),
+		countColumn("RUNNING", func(c *Curing) int { return c.Status.Running }),
+		countColumn("DONE", func(c *Curing) int64 { return c.Status.Done }),
+		countColumn("DEAD", func(c *Curing) int { return c.Status.Dead }),
+		wide(column("OUTPUT", func(c *Curing) string { return c.Spec.Output.Queue })),
+		wide(column("REVISION", func(c *Curing) string { return c.Status.Revision })),
+	},
+}

@@ -1,0 +1,68 @@
+package api
+
+// Notifier is a place to send answers and alerts.
+type Notifier = Resource[NotifierSpec, NotifierStatus]
+
+// NotifierSpec is a messaging service, and an address on it. What a type lacks
+// makes the Notifier not ready; it is no load error.
+type NotifierSpec struct {
+	Type    string           `json:"type" required:"true" enum:"telegram|signal|slack|ntfy|webhook" doc:"The service."`
+	APIURL  string           `json:"apiUrl,omitempty" doc:"telegram, signal, ntfy, and slack with a token: the service's base URL."`
+	URL     Value            `json:"url,omitzero" doc:"webhook, a Slack incoming webhook, or an ntfy topic: the address to post to."`
+	Token   Secret           `json:"token,omitzero" doc:"The bot token or bearer token."`
+	ChatID  string           `json:"chatId,omitempty" doc:"telegram: the chat."`
+	From    string           `json:"from,omitempty" doc:"signal: the sending number."`
+	To      string           `json:"to,omitempty" doc:"signal: the receiving number."`
+	GroupID string           `json:"groupId,omitempty" doc:"signal: the receiving group."`
+	Channel string           `json:"channel,omitempty" doc:"slack with a token: the channel."`
+	Topic   Value            `json:"topic,omitzero" doc:"ntfy without url: the topic."`
+	Headers map[string]Value `json:"headers,omitempty" doc:"Further request headers."`
+	Alerts  *Alerts          `json:"alerts,omitempty" doc:"Incidents to announce, once when they begin and once when they clear."`
+	Suspension
+}
+
+// The incidents that a Notifier can subscribe to.
+const (
+	AlertNotReady        = "NotReady"
+	AlertDeadLetter      = "DeadLetter"
+	AlertBudgetExhausted = "BudgetExhausted"
+	AlertNoSuccess       = "NoSuccess"
+	AlertApproval        = "Approval"
+)
+
+// Alerts is a Notifier's subscription.
+type Alerts struct {
+	Events       []string `json:"events" required:"true" enum:"NotReady|DeadLetter|BudgetExhausted|NoSuccess|Approval" doc:"The incidents to announce."`
+	NotReadyFor  Duration `json:"notReadyFor,omitempty" default:"5m" doc:"NotReady: how long a resource must have been so."`
+	NoSuccessFor Duration `json:"noSuccessFor,omitempty" default:"25h" doc:"NoSuccess: how long a Lifecycle must have gone without one."`
+}
+
+// NotifierStatus is what waits to be sent.
+type NotifierStatus struct {
+	Status
+	Pending int `json:"pending" doc:"Messages in the outbox."`
+}
+
+func (s *NotifierSpec) validate(c *checker) {
+	c.url("spec.apiUrl", s.APIURL)
+	c.url("spec.url", s.URL.Text)
+	c.unused("spec", "type "+s.Type,
+		use{"chatId", s.ChatID != "" && s.Type != "telegram"},
+		use{"from", s.From != "" && s.Type != "signal"},
+		use{"to", s.To != "" && s.Type != "signal"},
+		use{"groupId", s.GroupID != "" && s.Type != "signal"},
+		use{"channel", s.Channel != "" && s.Type != "slack"},
+		use{"topic", !s.Topic.IsZero() && s.Type != "ntfy"},
+		use{"url", !s.URL.IsZero() && (s.Type == "telegram" || s.Type == "signal")},
+		use{"apiUrl", s.APIURL != "" && s.Type == "webhook"},
+	)
+}
+
+var notifierKind = &Kind{
+	Name: KindNotifier, make: func() Named { return new(Notifier) },
+	Doc: "A place to send answers and alerts.",
+	Columns: []Column{
+		column("TYPE", func(n *Notifier) string { return n.Spec.Type }),
+		countColumn("PENDING", func(n *Notifier) int { return n.Status.Pending }),
+	},
+}

@@ -1,0 +1,47 @@
+package api
+
+import "cmp"
+
+// Route sends matching intake to a queue.
+type Route = Resource[RouteSpec, RouteStatus]
+
+// RouteSpec is what a route matches, and where it leads.
+type RouteSpec struct {
+	Match        Match  `json:"match" doc:"What the route takes."`
+	HideKind     string `json:"hideKind,omitempty" doc:"The kind of a webhook's hide, if this is its first match."`
+	Curing       string `json:"curing" required:"true" doc:"The Curing that the work is meant for."`
+	Queue        string `json:"queue,omitempty" doc:"The queue. Default: the curing's, or PREFIX/{{hide_id}} for its queuePrefix."`
+	QueuePattern string `json:"queuePattern,omitempty" doc:"A queue for each event, such as review/{{hide_id}}. It wins over queue."`
+	Order        int    `json:"order,omitempty" doc:"Routes are tried by rising order, then by name."`
+	Suspension
+}
+
+// Match selects intake.
+type Match struct {
+	Source    string `json:"source" required:"true" doc:"The source, exactly."`
+	EventType string `json:"eventType,omitempty" doc:"The event type, exactly. Default: any."`
+	When      string `json:"when,omitempty" doc:"An expr expression over the JSON body."`
+}
+
+// RouteStatus is where the route leads.
+type RouteStatus struct {
+	Status
+	Queue string `json:"queue,omitempty" doc:"The queue or pattern in use."`
+}
+
+func (s *RouteSpec) validate(c *checker) {
+	c.queue("spec.queue", s.Queue)
+	c.queueTemplate("spec.queuePattern", s.QueuePattern)
+}
+
+var routeKind = &Kind{
+	Name: KindRoute, make: func() Named { return new(Route) },
+	Doc: "Sends matching intake to a queue.",
+	Columns: []Column{
+		column("SOURCE", func(r *Route) string { return r.Spec.Match.Source }),
+		column("EVENT", func(r *Route) string { return cmp.Or(r.Spec.Match.EventType, "*") }),
+		column("CURING", func(r *Route) string { return r.Spec.Curing }),
+		column("QUEUE", func(r *Route) string { return cmp.Or(r.Spec.QueuePattern, r.Spec.Queue, r.Status.Queue) }),
+		wide(column("WHEN", func(r *Route) string { return r.Spec.Match.When })),
+	},
+}

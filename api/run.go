@@ -1,0 +1,118 @@
+package api
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+// Phase is where a run stands.
+type Phase string
+
+// The phases of a run. The last three are final.
+const (
+	Running Phase = "Running"
+	// Waiting runs go on later from their journal: after a retry's backoff, an outage or a restart.
+	Waiting Phase = "Waiting"
+	// Parked runs wait for an approval.
+	Parked    Phase = "Parked"
+	Succeeded Phase = "Succeeded"
+	Failed    Phase = "Failed"
+	Cancelled Phase = "Cancelled"
+)
+
+// Final reports whether the run has ended for good.
+func (p Phase) Final() bool { return p == Succeeded || p == Failed || p == Cancelled }
+
+// Usage counts tokens.
+type Usage struct {
+	PromptTokens     int64 `json:"promptTokens" doc:"Tokens sent."`
+	CompletionTokens int64 `json:"completionTokens" doc:"Tokens received."`
+}
+
+// Total returns both counts together.
+func (u Usage) Total() int64 { return u.PromptTokens + u.CompletionTokens }
+
+// Run records one run of an agent, over all its attempts.
+type Run struct {
+	Header
+	Agent      string    `json:"agent" doc:"The Agent."`
+	Revision   string    `json:"revision" doc:"The revision that the run began with and ends on."`
+	Model      string    `json:"model" doc:"The Model."`
+	Owner      Ref       `json:"owner,omitzero" doc:"The Curing or Lifecycle that started it."`
+	Queue      string    `json:"queue,omitempty" doc:"The queue of its items."`
+	Hides      []string  `json:"hides,omitempty" doc:"Its input hides."`
+	Phase      Phase     `json:"phase" doc:"Running, Waiting, Parked, Succeeded, Failed or Cancelled."`
+	Attempts   int       `json:"attempts" doc:"Attempts that have been spent."`
+	Error      string    `json:"error,omitempty" doc:"Why it failed or waits."`
+	Artifact   string    `json:"artifact,omitempty" doc:"The artifact that it made."`
+	Usage      Usage     `json:"usage" doc:"The tokens that it spent."`
+	Cost       float64   `json:"cost,omitempty" doc:"Their price, if the Model has prices."`
+	FinishedAt time.Time `json:"finishedAt,omitzero" doc:"When it ended."`
+}
+
+// Elapsed returns the time from the run's start to its end, or to now.
+func (r *Run) Elapsed(now time.Time) time.Duration {
+	if !r.FinishedAt.IsZero() {
+		now = r.FinishedAt
+	}
+	return now.Sub(r.CreationTimestamp)
+}
+
+// Approval records one tool call that waits, or waited, for a person.
+type Approval struct {
+	Header
+	Run       string          `json:"run" doc:"The parked run."`
+	Call      string          `json:"call" doc:"Which of the run's calls this is."`
+	Agent     string          `json:"agent" doc:"The Agent."`
+	Tool      string          `json:"tool" doc:"The tool."`
+	Arguments json.RawMessage `json:"arguments" doc:"The exact arguments."`
+	State     string          `json:"state" doc:"Pending, Approved, Denied or Expired."`
+	Reason    string          `json:"reason,omitempty" doc:"The reason given with the decision."`
+	DecidedBy string          `json:"decidedBy,omitempty" doc:"Who decided."`
+	DecidedAt time.Time       `json:"decidedAt,omitzero" doc:"When."`
+	ExpiresAt time.Time       `json:"expiresAt" doc:"When it is denied unless decided."`
+}
+
+// The states of an [Approval].
+const (
+	ApprovalPending  = "Pending"
+	ApprovalApproved = "Approved"
+	ApprovalDenied   = "Denied"
+	ApprovalExpired  = "Expired"
+)
+
+var runKind = &Kind{
+	Name: KindRun, Record: true, make: func() Named { return new(Run) },
+	Doc: "One run of an agent, over all its attempts.",
+	Columns: []Column{
+		column("PHASE", func(r *Run) string { return string(r.Phase) }),
+		column("AGENT", func(r *Run) string { return r.Agent }),
+		column("FOR", func(r *Run) string {
+			if r.Owner.Name == "" {
+				return ""
+			}
+			return r.Owner.String()
+		}),
+		countColumn("TOKENS", func(r *Run) int64 { return r.Usage.Total() }),
+		{Name: "DURATION", Value: func(r Named, now time.Time) string {
+			return r.(*Run).Elapsed(now).Round(time.Millisecond).String()
+		}},
+		wide(countColumn("ATTEMPTS", func(r *Run) int { return r.Attempts })),
+		wide(column("COST", func(r *Run) string { return strconv.FormatFloat(r.Cost, 'f', 4, 64) })),
+		wide(column("REVISION", func(r *Run) string { return r.Revision })),
+	},
+}
+
+var approvalKind = &Kind{
+	Name: KindApproval, Record: true, make: func() Named { return new(Approval) },
+	Doc: "One tool call that waits, or waited, for a person.",
+	Columns: []Column{
+		column("STATE", func(a *Approval) string { return a.State }),
+		column("AGENT", func(a *Approval) string { return a.Agent }),
+		column("TOOL", func(a *Approval) string { return a.Tool }),
+		column("ARGUMENTS", func(a *Approval) string { return string(a.Arguments) }),
+		wide(column("RUN", func(a *Approval) string { return a.Run })),
+		wide(timeColumn("EXPIRES", func(a *Approval) time.Time { return a.ExpiresAt })),
+	},
+}

@@ -1,0 +1,114 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Skill is tools with the prompt text that explains them.
+type Skill = Resource[SkillSpec, ToolsStatus]
+
+// SkillSpec defines tools and prompt text.
+type SkillSpec struct {
+	Description        string            `json:"description,omitempty" doc:"What the skill is for, shown by describe."`
+	SystemPromptAppend string            `json:"systemPromptAppend,omitempty" doc:"Added to the system prompt of an agent that has the skill."`
+	Parameters         map[string]string `json:"parameters,omitempty" doc:"Defaults for {{name}} in prompts."`
+	RequiredEnv        []string          `json:"requiredEnv,omitempty" doc:"If set, the only variables that the skill's HTTP tools may read."`
+	Extract            []Extract         `json:"extract,omitempty" doc:"Rules that keep part of a tool result as a variable for later turns."`
+	Tools              []Tool            `json:"tools,omitempty" doc:"The tools. Their names are unique across all skills."`
+}
+
+// Extract keeps part of a tool's result as a variable.
+type Extract struct {
+	Tool    string `json:"tool" required:"true" doc:"The tool whose results are read."`
+	Pattern string `json:"pattern" required:"true" doc:"RE2 in multi-line mode; group 1 of the first match is kept."`
+	Store   string `json:"store" required:"true" doc:"The variable's name."`
+}
+
+// Tool is an HTTP request or an MCP tool that a model can call.
+type Tool struct {
+	Name        string          `json:"name" required:"true" doc:"The name that the model sees."`
+	Description string          `json:"description,omitempty" doc:"What the model is told about it."`
+	Type        string          `json:"type,omitempty" default:"http" enum:"http|mcp" doc:"Which of http and mcp is used."`
+	Parameters  json.RawMessage `json:"parameters,omitempty" doc:"A JSON Schema of the arguments. Default: the MCP tool's, or else any object."`
+	MaxRepeats  int             `json:"maxRepeats,omitempty" default:"1" doc:"Identical calls that really run before the result is replayed; -1 never replays."`
+	OutputFile  string          `json:"outputFile,omitempty" doc:"A file inside the base directory that each result overwrites."`
+	Retry       *Retry          `json:"retry,omitempty" doc:"Try an HTTP call again after a 429, a 5xx or a network error."`
+	HTTP        *HTTPTool       `json:"http,omitempty" doc:"The request to make."`
+	MCP         *MCPTool        `json:"mcp,omitempty" doc:"The MCP tool to call."`
+}
+
+// HTTPTool is a request template. It takes {{.argument}} and {{env:NAME}}.
+type HTTPTool struct {
+	Method  string           `json:"method,omitempty" default:"GET" doc:"The method."`
+	URL     string           `json:"url" required:"true" doc:"The address; takes {{.argument}} and {{env:NAME}}, as the maps do."`
+	Headers map[string]Value `json:"headers,omitempty" doc:"Request headers."`
+	Query   map[string]Value `json:"query,omitempty" doc:"Query parameters."`
+	Body    map[string]Value `json:"body,omitempty" doc:"Sent as a JSON object of strings."`
+}
+
+// MCPTool names one tool of an MCPServer.
+type MCPTool struct {
+	Server string `json:"server" required:"true" doc:"The MCPServer."`
+	Tool   string `json:"tool" required:"true" doc:"The tool's name on that server."`
+}
+
+// Retry is a backoff policy.
+type Retry struct {
+	MaxAttempts     int      `json:"maxAttempts,omitempty" default:"1" doc:"Tries in all."`
+	BaseDelay       Duration `json:"baseDelay,omitempty" default:"1s" doc:"The first wait; it doubles."`
+	MaxDelay        Duration `json:"maxDelay,omitempty" default:"30s" doc:"The longest wait."`
+	HonorRetryAfter *bool    `json:"honorRetryAfter,omitempty" default:"true" doc:"Wait as long as a Retry-After header says."`
+}
+
+func (s *SkillSpec) validate(c *checker) {
+	for i, e := range s.Extract {
+		path := fmt.Sprintf("spec.extract[%d].pattern", i)
+		if re, err := regexp.Compile(e.Pattern); err != nil {
+			c.fail(path, "%v", err)
+		} else if e.Pattern != "" && re.NumSubexp() == 0 {
+			c.fail(path, "needs a group in parentheses, around the part to keep")
+		}
+	}
+	seen := map[string]bool{}
+	for i, t := range s.Tools {
+		path := fmt.Sprintf("spec.tools[%d]", i)
+		if seen[t.Name] {
+			c.fail(path+".name", "%q is defined twice", t.Name)
+		}
+		seen[t.Name] = true
+		t.check(c, path)
+	}
+}
+
+func (t Tool) check(c *checker, path string) {
+	switch t.Type {
+	case "http":
+		c.needed(path, "type http", use{"http", t.HTTP != nil})
+		c.unused(path, "type http", use{"mcp", t.MCP != nil})
+	case "mcp":
+		c.needed(path, "type mcp", use{"mcp", t.MCP != nil})
+		c.unused(path, "type mcp", use{"http", t.HTTP != nil}, use{"retry", t.Retry != nil})
+	}
+	if t.HTTP != nil {
+		c.url(path+".http.url", t.HTTP.URL)
+	}
+	if t.MaxRepeats < -1 {
+		c.fail(path+".maxRepeats", "must be -1 or more")
+	}
+	if t.OutputFile != "" && !filepath.IsLocal(t.OutputFile) {
+		c.fail(path+".outputFile", "must be a relative path that stays inside the base directory")
+	}
+}
+
+var skillKind = &Kind{
+	Name: KindSkill, make: func() Named { return new(Skill) },
+	Doc: "Tools, with the prompt text that explains them.",
+	Columns: []Column{
+		countColumn("TOOLS", func(s *Skill) int { return len(s.Spec.Tools) }),
+		wide(column("NAMES", func(s *Skill) string { return strings.Join(s.Status.Tools, ",") })),
+	},
+}

@@ -1,0 +1,52 @@
+package api
+
+import "time"
+
+// Source is a directory of resources that the server watches and keeps applied.
+type Source = Resource[SourceSpec, SourceStatus]
+
+// SourceSpec is what to watch.
+type SourceSpec struct {
+	Path       string   `json:"path,omitempty" doc:"The directory, read recursively, or one file."`
+	Classic    *Classic `json:"classic,omitempty" doc:"The directories of a classic workspace instead. serve sets this from its settings."`
+	Interval   Duration `json:"interval,omitempty" default:"30s" doc:"The time between rescans, for file systems that send no events."`
+	Prune      *bool    `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
+	AllowEmpty bool     `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
+	Suspension
+}
+
+// Classic is the places that classic leather reads. None is read recursively.
+type Classic struct {
+	AgentDir       string `json:"agentDir,omitempty" doc:"Agents and lifecycles."`
+	ToolDir        string `json:"toolDir,omitempty" doc:"Skills and toolsets."`
+	WorkerDir      string `json:"workerDir,omitempty" doc:"Workers."`
+	MCPServersFile string `json:"mcpServersFile,omitempty" doc:"The list of MCP servers."`
+	Tannery        string `json:"tannery,omitempty" doc:"The tannery file, which names the curings' directory."`
+}
+
+// SourceStatus is what the source last applied.
+type SourceStatus struct {
+	Status
+	Resources  int       `json:"resources" doc:"The resources that its files declare."`
+	LastChange time.Time `json:"lastChange,omitzero" doc:"When a sync last changed a resource."`
+	Problems   []string  `json:"problems,omitempty" doc:"What is wrong in its files, each with file:line."`
+}
+
+func (s *SourceSpec) validate(c *checker) {
+	c.oneOf("path", s.Path != "", "classic", s.Classic != nil)
+}
+
+var sourceKind = &Kind{
+	Name: KindSource, make: func() Named { return new(Source) },
+	Doc: "A directory of resources that the server watches and keeps applied.",
+	Columns: []Column{
+		column("PATH", func(s *Source) string {
+			if s.Spec.Classic != nil {
+				return "(classic settings)"
+			}
+			return s.Spec.Path
+		}),
+		countColumn("RESOURCES", func(s *Source) int { return s.Status.Resources }),
+		timeColumn("CHANGED", func(s *Source) time.Time { return s.Status.LastChange }),
+	},
+}

@@ -1,0 +1,48 @@
+package api
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Condition is a Kubernetes-style condition.
+type Condition = metav1.Condition
+
+// The condition types.
+const (
+	// Ready is always present, and true when the resource does its job.
+	Ready = "Ready"
+	// Synced is false while the resource runs on its last good spec.
+	Synced = "Synced"
+	// Degraded is true while the resource runs without something it names.
+	Degraded = "Degraded"
+)
+
+// The reasons that any kind can show.
+const (
+	ReasonReady          = "Ready"
+	ReasonPending        = "Pending"
+	ReasonNoServer       = "NoServer"
+	ReasonSuspended      = "Suspended"
+	ReasonSourceInactive = "SourceInactive"
+)
+
+// Status is the part of a status that every kind has.
+type Status struct {
+	ObservedGeneration int64       `json:"observedGeneration,omitempty" doc:"The generation that this status describes."`
+	Conditions         []Condition `json:"conditions,omitempty" doc:"Ready, and Synced or Degraded where they apply."`
+	WaitingFor         *Ref        `json:"waitingFor,omitempty" doc:"The missing or unready resource that holds this one back."`
+}
+
+func (s *Status) common() *Status { return s }
+
+// Condition returns the condition of that type, or nil.
+func (s *Status) Condition(conditionType string) *Condition {
+	return meta.FindStatusCondition(s.Conditions, conditionType)
+}
+
+// IsReady reports whether obj's current spec has been found ready.
+func IsReady(obj Object) bool {
+	s := obj.CommonStatus()
+	return s.ObservedGeneration == obj.Head().Generation && meta.IsStatusConditionTrue(s.Conditions, Ready)
+}

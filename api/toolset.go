@@ -1,0 +1,49 @@
+package api
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+// Toolset is a named list of tools, and the policy over them.
+type Toolset = Resource[ToolsetSpec, ToolsStatus]
+
+// ToolsetSpec lists tools by name or glob.
+type ToolsetSpec struct {
+	Description     string   `json:"description,omitempty" doc:"What the toolset is for, shown by describe."`
+	Tools           []string `json:"tools,omitempty" doc:"Names or globs. A skill's tools go by their names, and MCP tools are server__tool."`
+	RequireApproval []string `json:"requireApproval,omitempty" doc:"Names or globs of the tools whose calls wait for a person."`
+	ApprovalTimeout Duration `json:"approvalTimeout,omitempty" default:"24h" doc:"A call not decided in this time is denied."`
+	Idempotent      []string `json:"idempotent,omitempty" doc:"Names or globs of the tools that are safe to call again after a crash."`
+}
+
+// ToolsStatus is the tools that a Toolset or Skill resolved to.
+type ToolsStatus struct {
+	Status
+	Tools []string `json:"tools,omitempty" doc:"The tools' names."`
+}
+
+func (s *ToolsetSpec) validate(c *checker) {
+	checkGlobs(c, "spec.tools", s.Tools)
+	checkGlobs(c, "spec.requireApproval", s.RequireApproval)
+	checkGlobs(c, "spec.idempotent", s.Idempotent)
+}
+
+func checkGlobs(c *checker, field string, globs []string) {
+	for i, glob := range globs {
+		if _, err := path.Match(glob, ""); err != nil || glob == "" {
+			c.fail(fmt.Sprintf("%s[%d]", field, i), "%q is neither a tool's name nor a glob", glob)
+		}
+	}
+}
+
+var toolsetKind = &Kind{
+	Name: KindToolset, make: func() Named { return new(Toolset) },
+	Doc: "A named list of tools, and which of them need approval.",
+	Columns: []Column{
+		countColumn("TOOLS", func(t *Toolset) int { return len(t.Status.Tools) }),
+		column("APPROVAL", func(t *Toolset) string { return strings.Join(t.Spec.RequireApproval, ",") }),
+		wide(column("NAMES", func(t *Toolset) string { return strings.Join(t.Status.Tools, ",") })),
+	},
+}

@@ -1,0 +1,53 @@
+package api
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Webhook is an endpoint that takes signed requests and hands them to the routes.
+type Webhook = Resource[WebhookSpec, WebhookStatus]
+
+// WebhookSpec is how a sender is recognised.
+type WebhookSpec struct {
+	Source       string `json:"source,omitempty" doc:"The source that routes match on. Default: the webhook's name."`
+	Scheme       string `json:"scheme,omitempty" default:"github" enum:"github|gitea|forgejo|gitlab|slack|stripe|standard|bearer" doc:"How requests are signed."`
+	Secret       Secret `json:"secret,omitzero" doc:"The signing secret or token. Without one the webhook is not ready."`
+	Path         string `json:"path,omitempty" doc:"The URL path. Default: /webhooks/NAME."`
+	MaxBodyBytes int64  `json:"maxBodyBytes,omitempty" default:"5242880" doc:"A larger body gets 413."`
+	Suspension
+}
+
+// WebhookStatus is what the endpoint has taken.
+type WebhookStatus struct {
+	Status
+	Accepted int64 `json:"accepted" doc:"Deliveries stored since the server started."`
+	Rejected int64 `json:"rejected" doc:"Requests refused since the server started."`
+}
+
+// WebhookPath returns the URL path at which w listens.
+func WebhookPath(w *Webhook) string { return cmp.Or(w.Spec.Path, "/webhooks/"+w.Name) }
+
+// maxHideBytes keeps a body well inside what the store can hold in one value.
+const maxHideBytes = 256 << 20
+
+func (s *WebhookSpec) validate(c *checker) {
+	if s.Path != "" && !strings.HasPrefix(s.Path, "/") {
+		c.fail("spec.path", "must start with /")
+	}
+	if s.MaxBodyBytes > maxHideBytes {
+		c.fail("spec.maxBodyBytes", "cannot be more than 256 MiB")
+	}
+}
+
+var webhookKind = &Kind{
+	Name: KindWebhook, make: func() Named { return new(Webhook) },
+	Doc: "An endpoint that takes signed requests and hands them to the routes.",
+	Columns: []Column{
+		column("PATH", WebhookPath),
+		column("SCHEME", func(w *Webhook) string { return w.Spec.Scheme }),
+		column("SOURCE", func(w *Webhook) string { return cmp.Or(w.Spec.Source, w.Name) }),
+		countColumn("ACCEPTED", func(w *Webhook) int64 { return w.Status.Accepted }),
+		countColumn("REJECTED", func(w *Webhook) int64 { return w.Status.Rejected }),
+	},
+}
