@@ -1,0 +1,128 @@
+package prompt
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Shell prepares a command for sh -c. Each known placeholder becomes a
+// reference to a variable that env defines, quoted to stay one word wherever
+// it stands. No value is ever part of the script.
+func Shell(command string, vars map[string]string) (script string, env []string) {
+	var b strings.Builder
+	var q quoting
+	if strings.HasPrefix(command, "#") {
+		q.open = []byte{'#'}
+	}
+	done := 0
+	for _, at := range placeholder.FindAllStringIndex(command, -1) {
+		value, ok := lookup(vars, nameIn(command[at[0]:at[1]]))
+		if !ok {
+			continue
+		}
+		before := command[done:at[0]]
+		if dangling := q.read(before); dangling {
+			// Unescaped, it would change the meaning of the reference.
+			before = before[:len(before)-1] + `\` + before[len(before)-1:]
+		}
+		b.WriteString(before)
+		name := fmt.Sprintf("LEATHER_HOOK_%d", len(env)+1)
+		env = append(env, name+"="+strings.ReplaceAll(value, "\x00", ""))
+		b.WriteString(q.reference(name))
+		done = at[1]
+	}
+	b.WriteString(command[done:])
+	return b.String(), env
+}
+
+// The contexts that have no opening character of their own.
+const (
+	bare     = 0
+	document = '<'
+)
+
+var documentStart = regexp.MustCompile(`^<<-?[ \t]*(\w+)`)
+
+// quoting follows a script far enough to know how a variable must be quoted.
+// Getting it wrong splits or garbles a value, but cannot run it.
+type quoting struct {
+	open      []byte // the quotes, substitutions and comments that are open, innermost last
+	delimiter string // of the here-document that is open, or starts on the next line
+}
+
+func (q *quoting) context() byte {
+	if len(q.open) == 0 {
+		return bare
+	}
+	return q.open[len(q.open)-1]
+}
+
+func (q *quoting) reference(name string) string {
+	switch q.context() {
+	case '\'':
+		return `'"${` + name + `}"'`
+	case '"', document:
+		return `${` + name + `}`
+	default:
+		return `"${` + name + `}"`
+	}
+}
+
+// read advances over text, and reports whether it ends in an active backslash or dollar sign.
+func (q *quoting) read(text string) (dangling bool) {
+	for i := 0; i < len(text); i++ {
+		c, in := text[i], q.context()
+		expands := in != '\'' && in != '#'
+		switch {
+		case expands && (c == '\\' || c == '$') && i == len(text)-1:
+			return true
+		case expands && c == '\\':
+			i++
+		case q.closes(text[i:]):
+			q.open = q.open[:len(q.open)-1]
+		case !expands:
+		case strings.HasPrefix(text[i:], "$("):
+			q.open = append(q.open, '(')
+			i++
+		case c == '`':
+			q.open = append(q.open, c)
+		case in != '"' && in != document:
+			q.unquoted(text, i)
+		}
+	}
+	return false
+}
+
+func (q *quoting) closes(rest string) bool {
+	switch in := q.context(); in {
+	case '\'', '"', '`':
+		return rest[0] == in
+	case '(':
+		return rest[0] == ')'
+	case '#':
+		return rest[0] == '\n'
+	case document:
+		if rest[0] != '\n' || !strings.HasPrefix(strings.TrimLeft(rest[1:], "\t"), q.delimiter+"\n") {
+			return false
+		}
+		q.delimiter = ""
+		return true
+	}
+	return false
+}
+
+func (q *quoting) unquoted(text string, i int) {
+	switch c := text[i]; {
+	case c == '\'' || c == '"' || c == '(':
+		q.open = append(q.open, c)
+	case c == '#' && i > 0 && strings.ContainsRune(" \t\n;", rune(text[i-1])):
+		q.open = append(q.open, c)
+	case c == '\n' && q.delimiter != "":
+		q.open = append(q.open, document)
+	case c == '<':
+		if m := documentStart.FindStringSubmatch(text[i:]); m != nil {
+			q.delimiter = m[1]
+		}
+	}
+}
