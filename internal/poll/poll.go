@@ -1,0 +1,160 @@
+// Package poll finds a Worker's items: in JSON arrays, feeds, pages and drop
+// folders. It keeps nothing durable; its caller stores what has been seen.
+package poll
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/remote"
+	"leather/internal/secret"
+)
+
+const (
+	timeout       = 30 * time.Second
+	maxReplyBytes = 4 << 20
+	maxRetryAfter = 5 * time.Minute
+)
+
+// Validators are what one poll tells the next. Store them together with the
+// items, never before: they stop those items from being fetched again.
+type Validators struct {
+	ETag         string `json:"etag,omitempty"`
+	LastModified string `json:"lastModified,omitempty"`
+	PageHash     string `json:"pageHash,omitempty"`
+	// Spec identifies the request and how its reply was read. After an edit to
+	// either, an unchanged reply must be read again.
+	Spec string `json:"spec,omitempty"`
+}
+
+// Batch is the result of one poll.
+type Batch struct {
+	Items      []Item
+	Validators Validators
+	Dropped    int // objects that lack the dedup key
+}
+
+// Item is one piece of work.
+type Item struct {
+	Key     string          // unique in its batch; "" is never deduplicated
+	Payload json.RawMessage // a compact object
+	Content []byte          // the hide
+}
+
+// Error is a failed poll. It holds no credentials or query values of the URL.
+type Error struct {
+	// RetryAfter is the pause that the server asked for, up to five minutes, or 0.
+	RetryAfter time.Duration
+
+	message string
+}
+
+// Error implements error.
+func (e *Error) Error() string { return e.message }
+
+// Fetch polls w's URL once. An unchanged reply gives a batch with no items.
+func Fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Validators) (*Batch, error) {
+	batch, err := fetch(ctx, w, secrets, prev)
+	if err != nil {
+		failure := &Error{message: secrets.Scrub(err.Error())}
+		if refusal, ok := errors.AsType[*Error](err); ok {
+			failure.RetryAfter = refusal.RetryAfter
+		}
+		return nil, failure
+	}
+	return batch, nil
+}
+
+func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Validators) (*Batch, error) {
+	call, err := prepare(ctx, w, secrets)
+	if err != nil {
+		return nil, err
+	}
+	spec := digest(fmt.Sprint(w.Spec.URL, w.Spec.Headers), w.Spec.Format, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
+	if prev.Spec == spec || prev.Spec == "" {
+		call.Default("If-None-Match", prev.ETag)
+		call.Default("If-Modified-Since", prev.LastModified)
+	}
+	reply, err := call.Do(timeout)
+	if err != nil {
+		return nil, errors.New(call.Explain(err, timeout))
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode == http.StatusNotModified || reply.StatusCode == http.StatusNoContent {
+		return &Batch{Validators: prev}, nil
+	}
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
+	switch {
+	case reply.StatusCode/100 != 2:
+		return nil, &Error{
+			RetryAfter: remote.RetryAfter(reply.Header, maxRetryAfter),
+			message:    strings.TrimSpace(fmt.Sprintf("status %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))),
+		}
+	case err != nil:
+		return nil, errors.New(call.Explain(err, timeout))
+	case len(body) > maxReplyBytes:
+		return nil, fmt.Errorf("the reply is larger than the limit of %d MiB", maxReplyBytes>>20)
+	}
+
+	doc := newDocument(body, reply.Header.Get("Content-Type"))
+	batch := &Batch{Validators: Validators{ETag: reply.Header.Get("ETag"), LastModified: reply.Header.Get("Last-Modified"), Spec: spec}}
+	format, err := doc.format(w.Spec)
+	switch format {
+	case "json":
+		err = batch.readJSON(doc.text, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
+	case "feed":
+		if err = batch.readFeed(doc.text); err != nil {
+			err = fmt.Errorf("the reply is not an RSS, Atom or JSON feed: %s", call.Excerpt(err.Error()))
+		}
+	case "page":
+		err = batch.readPage(doc, prev.PageHash)
+	}
+	return batch, err
+}
+
+func prepare(ctx context.Context, w *api.Worker, secrets *secret.Resolver) (*remote.Call, error) {
+	address, err := secrets.Value(ctx, w.Spec.URL, w.Origin.BaseDir)
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	headers, err := secrets.Values(ctx, w.Spec.Headers, w.Origin.BaseDir)
+	if err != nil {
+		return nil, fmt.Errorf("header %w", err)
+	}
+	call, err := remote.NewCall(ctx, http.MethodGet, address, headers, "")
+	if err == nil && !w.Spec.URL.Secret.IsZero() {
+		call.Hide(call.URL.Hostname())
+	}
+	return call, err
+}
+
+// add appends an item, unless the batch has its key already.
+func (b *Batch) add(seen map[string]bool, key string, payload []byte) {
+	if key == "" || !seen[key] {
+		seen[key] = true
+		b.Items = append(b.Items, Item{Key: key, Payload: payload, Content: payload})
+	}
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}
+
+// encode leaves <, > and & alone: a model reads the result.
+func encode(payload any) ([]byte, error) {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(payload)
+	return []byte(strings.TrimSpace(out.String())), err
+}
