@@ -1,0 +1,31 @@
+// Package load turns files into resources, and says with file and line what is
+// wrong in them. It reads manifests itself, and short files through package
+// classic; past it, nothing knows which was used.
+package load
+
+import (
+	"go.yaml.in/yaml/v3"
+
+	"leather/internal/load/classic"
+	"leather/internal/load/node"
+)
+
+// Problem is an error or a warning about one place in a file.
+type Problem = node.Problem
+
+// Settings reads a config.yaml as leniently as a short file. The node is always
+// a map, with aliases expanded and no key repeated; after an error it holds
+// what could be read. A scalar's Value is its text as typed.
+func Settings(data []byte, file string) (*yaml.Node, []Problem) {
+	r := &node.Report{File: file}
+	settings := node.Map(1)
+	if text := node.Text(data, r); !r.Failed() {
+		for _, doc := range classic.Parse(text, classic.Config, r) {
+			for key, value := range node.Pairs(doc) {
+				node.Take(settings, key.Value)
+				settings.Content = append(settings.Content, key, value)
+			}
+		}
+	}
+	return settings, r.Problems
+}
