@@ -5,6 +5,8 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"path/filepath"
 
 	"leather/api"
 )
@@ -102,4 +104,39 @@ type Options struct {
 	Key func(ctx context.Context) (string, error)
 	// BaseDir is where relative fixture and record paths start.
 	BaseDir string
+}
+
+// path returns an absolute path, because that identifies a file across clients.
+func (o Options) path(file string) (string, error) {
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(o.BaseDir, file)
+	}
+	return filepath.Abs(file)
+}
+
+// New returns a client for spec. It calls no server, but it reads
+// spec.Fixture, and empties spec.Record the first time that this process names it.
+func New(spec api.ModelSpec, o Options) (Client, error) {
+	client, err := newProvider(spec, o)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Record != "" {
+		return newRecorder(client, spec.Record, o)
+	}
+	return client, nil
+}
+
+func newProvider(spec api.ModelSpec, o Options) (Client, error) {
+	switch spec.Provider {
+	case api.ProviderOpenAI, "":
+		return newOpenAI(spec, o)
+	case api.ProviderAnthropic:
+		return newAnthropic(spec, o)
+	case api.ProviderFixture:
+		return newFixture(spec.Fixture, o)
+	case api.ProviderEcho:
+		return echo{}, nil
+	}
+	return nil, fmt.Errorf("unknown provider %q; use openai, anthropic, fixture or echo", spec.Provider)
 }

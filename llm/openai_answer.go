@@ -1,0 +1,174 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"leather/api"
+)
+
+// chatChunk is a whole answer or one event of a stream; they differ only in
+// whether a choice holds a message or a delta.
+type chatChunk struct {
+	Error   json.RawMessage `json:"error"`
+	Choices []struct {
+		Message *chatDelta      `json:"message"`
+		Delta   *chatDelta      `json:"delta"`
+		Finish  string          `json:"finish_reason"`
+		Error   json.RawMessage `json:"error"`
+	} `json:"choices"`
+	Usage struct {
+		Prompt     int64 `json:"prompt_tokens"`
+		Completion int64 `json:"completion_tokens"`
+	} `json:"usage"`
+}
+
+type chatDelta struct {
+	Content          looseText   `json:"content"`
+	Refusal          looseText   `json:"refusal"`
+	ReasoningContent looseText   `json:"reasoning_content"`
+	Reasoning        looseText   `json:"reasoning"`
+	ToolCalls        []callDelta `json:"tool_calls"`
+}
+
+type callDelta struct {
+	Index    *int   `json:"index"`
+	ID       string `json:"id"`
+	Function struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	} `json:"function"`
+}
+
+// looseText is a string, null, or a list of parts of which the text ones count.
+type looseText string
+
+func (t *looseText) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	var parts []struct{ Type, Text string }
+	err := json.Unmarshal(data, &parts)
+	for _, part := range parts {
+		if part.Type == "text" {
+			*t += looseText(part.Text)
+		}
+	}
+	return err
+}
+
+// chatAnswer is the [decoder] of chat completions.
+type chatAnswer struct {
+	content, reasoning strings.Builder
+	opaque             json.RawMessage
+	calls              []*partialCall
+	chosen, refused    bool
+	finish             string
+	usage              api.Usage
+}
+
+type partialCall struct {
+	index     *int
+	id, name  string
+	arguments []byte
+}
+
+func (a *chatAnswer) whole(data []byte) error {
+	err := a.add(data, false)
+	if err == nil && !a.chosen {
+		return errors.New("it has no choices")
+	}
+	return err
+}
+
+func (a *chatAnswer) event(data []byte) (bool, error) {
+	if string(data) == "[DONE]" {
+		return true, nil
+	}
+	return false, a.add(data, true)
+}
+
+func (a *chatAnswer) finished() bool { return a.finish != "" }
+
+func (a *chatAnswer) add(data []byte, streamed bool) error {
+	var chunk chatChunk
+	err := json.Unmarshal(data, &chunk)
+	if isSet(chunk.Error) {
+		return refusalIn(chunk.Error)
+	}
+	if err != nil {
+		return err
+	}
+	a.usage.PromptTokens = cmp.Or(chunk.Usage.Prompt, a.usage.PromptTokens)
+	a.usage.CompletionTokens = cmp.Or(chunk.Usage.Completion, a.usage.CompletionTokens)
+	if len(chunk.Choices) == 0 {
+		return nil
+	}
+	choice := chunk.Choices[0]
+	if isSet(choice.Error) {
+		return refusalIn(choice.Error)
+	}
+	if choice.Finish == "error" {
+		return &refusal{status: http.StatusOK, Message: "the server failed partway through the reply"}
+	}
+	a.chosen, a.finish = true, cmp.Or(choice.Finish, a.finish)
+	delta := cmp.Or(choice.Message, choice.Delta, &chatDelta{})
+	if streamed {
+		delta = cmp.Or(choice.Delta, delta)
+	}
+	a.refused = a.refused || delta.Refusal != ""
+	a.content.WriteString(string(cmp.Or(delta.Content, delta.Refusal)))
+	a.reasoning.WriteString(string(cmp.Or(delta.ReasoningContent, delta.Reasoning)))
+	if delta.ReasoningContent == "" && delta.Reasoning != "" {
+		a.opaque = json.RawMessage(inReasoningField)
+	}
+	for _, d := range delta.ToolCalls {
+		call := a.continued(d)
+		if call == nil || !streamed {
+			call = &partialCall{index: d.Index, id: d.ID}
+			a.calls = append(a.calls, call)
+		}
+		call.name = cmp.Or(call.name, d.Function.Name)
+		call.arguments = append(call.arguments, argumentText(d.Function.Arguments)...)
+	}
+	return nil
+}
+
+// continued returns the call that d adds to, or nil if d starts one. The id
+// decides, else the index, else it is the last call.
+func (a *chatAnswer) continued(d callDelta) *partialCall {
+	for _, call := range slices.Backward(a.calls) {
+		if d.ID != "" && d.ID != call.id || d.ID == "" && d.Index != nil && call.index != nil && *d.Index != *call.index {
+			continue
+		}
+		// Where ids and indexes tell nothing, a name after whole arguments is the next call.
+		if d.Function.Name != "" && json.Valid(call.arguments) &&
+			(d.Function.Name != call.name || argumentText(d.Function.Arguments) != "") {
+			return nil
+		}
+		return call
+	}
+	return nil
+}
+
+func (a *chatAnswer) reply(req Request) *Reply {
+	thought, content := splitThinking(a.content.String())
+	m := Message{Content: content, Reasoning: cmp.Or(a.reasoning.String(), thought), Opaque: a.opaque}
+	for _, call := range a.calls {
+		m.ToolCalls = append(m.ToolCalls, newCall(call.id, call.name, string(call.arguments)))
+	}
+	if len(m.ToolCalls) == 0 {
+		m.ToolCalls, m.Content = splitCalls(m.Content, len(req.Tools) > 0)
+	} else if a.finish == FinishLength {
+		m.ToolCalls[len(m.ToolCalls)-1].cutOff()
+	}
+	reply := &Reply{Message: m, Finish: a.finish, Usage: a.usage}
+	if a.refused {
+		reply.Finish = "refusal"
+	}
+	return reply.settle(req)
+}
