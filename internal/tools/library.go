@@ -1,0 +1,182 @@
+// Package tools turns the skills, toolsets and tool names of an agent into
+// tools that can be called, and holds the policy over them.
+//
+// [Collect] copies what an agent reaches into a [Library]; [Bench.Bind] resolves
+// one [Scope] of it against the running MCP servers.
+package tools
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"leather/api"
+)
+
+// Scope is the tools of an agent or of one turn, as its spec names them.
+type Scope struct{ Skills, Toolsets, Tools []string }
+
+// Library is the skills and toolsets that one agent can reach. A run is stored
+// with it, as JSON, and resumes on it. Only this package reads its fields.
+type Library struct {
+	Skills   map[string]api.SkillSpec   `json:"skills,omitempty"`
+	Toolsets map[string]api.ToolsetSpec `json:"toolsets,omitempty"`
+	Rules    []api.Extract              `json:"rules,omitempty"`
+
+	// BaseDirs is the base directory of each skill.
+	BaseDirs map[string]string `json:"baseDirs,omitempty"`
+	// Declared says, of each MCP server needed, whether its resource exists.
+	Declared map[string]bool `json:"declared,omitempty"`
+	// Nearest holds a suggestion for each thing that was missing, such as skill/gti.
+	Nearest map[string]string `json:"nearest,omitempty"`
+}
+
+// Collect copies what the scopes reach, including each skill that defines a tool
+// they name. It never fails: [Bench.Bind] reports what is missing.
+func Collect(cat api.Catalog, scopes ...Scope) *Library {
+	c := collector{cat: cat, reached: map[string]bool{}, Library: &Library{
+		Skills: map[string]api.SkillSpec{}, Toolsets: map[string]api.ToolsetSpec{},
+		BaseDirs: map[string]string{}, Declared: map[string]bool{}, Nearest: map[string]string{},
+	}}
+	var entries []string
+	for _, scope := range scopes {
+		for _, name := range scope.Skills {
+			if skill, ok := c.get(api.KindSkill, name).(*api.Skill); ok {
+				c.take(skill, "*")
+			}
+		}
+		for _, name := range scope.Toolsets {
+			if toolset, ok := c.get(api.KindToolset, name).(*api.Toolset); ok {
+				c.Toolsets[name] = toolset.Spec
+				entries = append(entries, toolset.Spec.Tools...)
+			}
+		}
+		entries = append(entries, scope.Tools...)
+	}
+	if len(entries) == 0 && len(c.reached) == 0 {
+		return c.Library
+	}
+	// Any skill may define a tool that an entry names, or a rule about one.
+	for _, obj := range cat.List(api.KindSkill) {
+		c.all = append(c.all, obj.(*api.Skill))
+	}
+	for _, entry := range entries {
+		c.follow(entry)
+	}
+	for _, skill := range c.all {
+		for _, rule := range skill.Spec.Extract {
+			if c.reached[rule.Tool] || isQualified(rule.Tool) && matchAny(entries, rule.Tool) {
+				c.Rules = append(c.Rules, rule)
+			}
+		}
+	}
+	return c.Library
+}
+
+type collector struct {
+	*Library
+	cat     api.Catalog
+	all     []*api.Skill
+	reached map[string]bool // the names of skill tools
+}
+
+// get returns a resource or, having noted the nearest name, nil.
+func (c *collector) get(kind, name string) api.Object {
+	ref := api.Ref{Kind: kind, Name: name}
+	obj := c.cat.Get(ref)
+	if obj == nil {
+		c.Nearest[ref.String()] = nearest(name, c.names(kind))
+	}
+	return obj
+}
+
+func (c *collector) names(kind string) (names []string) {
+	for _, obj := range c.cat.List(kind) {
+		names = append(names, obj.Head().Name)
+	}
+	return names
+}
+
+// take copies a skill, and reaches those of its tools that match.
+func (c *collector) take(skill *api.Skill, glob string) {
+	c.Skills[skill.Name], c.BaseDirs[skill.Name] = skill.Spec, skill.Origin.BaseDir
+	for _, t := range skill.Spec.Tools {
+		if match(glob, t.Name) {
+			c.reached[t.Name] = true
+			if t.MCP != nil {
+				c.needServer(t.MCP.Server)
+			}
+		}
+	}
+}
+
+func (c *collector) needServer(name string) {
+	c.Declared[name] = c.get(api.KindMCPServer, name) != nil
+}
+
+// follow reaches what one name or glob stands for.
+func (c *collector) follow(entry string) {
+	found := false
+	var known []string
+	for _, skill := range c.all {
+		for _, t := range skill.Spec.Tools {
+			known = append(known, t.Name)
+			if match(entry, t.Name) {
+				found = true
+				c.take(skill, entry)
+			}
+		}
+	}
+	if found && !isGlob(entry) {
+		return
+	}
+	parts := serverParts(entry)
+	for _, part := range parts {
+		servers := []string{part}
+		if isGlob(part) {
+			servers = c.names(api.KindMCPServer)
+		}
+		for _, name := range servers {
+			if match(part, name) && c.cat.Get(api.Ref{Kind: api.KindMCPServer, Name: name}) != nil {
+				c.Declared[name], found = true, true
+			}
+		}
+	}
+	if found {
+		return
+	}
+	c.Nearest[toolLabel(entry)] = nearest(entry, known)
+	if len(parts) > 0 && !isGlob(parts[0]) {
+		c.needServer(parts[0])
+	}
+}
+
+// Hash identifies the specs. Where they were loaded from, and which tools the
+// MCP servers list, is no part of it.
+func (l *Library) Hash() string {
+	// Specs were decoded from JSON or YAML, so they encode.
+	data, _ := json.Marshal(Library{Skills: l.Skills, Toolsets: l.Toolsets, Rules: l.Rules})
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// Skill returns a skill's spec.
+func (l *Library) Skill(name string) (api.SkillSpec, bool) {
+	spec, ok := l.Skills[name]
+	return spec, ok
+}
+
+// Extracts returns the rules, of whichever skill, about tools that the agent
+// can reach. Each names its tool as [Tool.Name] does.
+func (l *Library) Extracts() []api.Extract {
+	rules := slices.Clone(l.Rules)
+	for i := range rules {
+		rules[i].Tool = wireName(rules[i].Tool)
+	}
+	return rules
+}
+
+// Servers returns the names of the MCPServers needed, sorted, whether or not they exist.
+func (l *Library) Servers() []string { return slices.Sorted(maps.Keys(l.Declared)) }

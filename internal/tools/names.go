@@ -1,0 +1,77 @@
+package tools
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const (
+	separator    = "__"
+	maxNameBytes = 64
+)
+
+func qualify(server, tool string) string { return server + separator + tool }
+
+func isQualified(name string) bool { return strings.Contains(name, separator) }
+
+// serverParts returns each start of entry that could be a server's name, since
+// both halves of server__tool may hold the separator themselves.
+func serverParts(entry string) (parts []string) {
+	for i := 1; i < len(entry); i++ {
+		if strings.HasPrefix(entry[i:], separator) {
+			parts = append(parts, entry[:i])
+		}
+	}
+	return parts
+}
+
+func toolLabel(name string) string { return "tool/" + name }
+
+func isGlob(entry string) bool { return strings.ContainsAny(entry, `*?[\`) }
+
+// match is path.Match without the special place of the slash, which MCP tool
+// names may hold. A name also matches as the model sees it.
+func match(glob, name string) bool {
+	if !isGlob(glob) {
+		return glob == name || glob == wireName(name)
+	}
+	ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+	return ok
+}
+
+func matchAny(globs []string, names ...string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return match(glob, name) })
+	})
+}
+
+var notInWireName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// wireName returns a name that model providers accept. One that has to change
+// ends in a hash of the original, so that different names stay different.
+func wireName(name string) string {
+	if len(name) <= maxNameBytes && !notInWireName.MatchString(name) {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("_%x", sum[:4])
+	safe := notInWireName.ReplaceAllString(name, "_")
+	return safe[:min(len(safe), maxNameBytes-len(suffix))] + suffix
+}
+
+// nearest returns the known name that name is most likely a slip for, or "".
+func nearest(name string, known []string) string {
+	best, least := "", max(2, len(name)/3)+1
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
+}

@@ -1,0 +1,78 @@
+package tools
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const defaultApprovalTimeout = 24 * time.Hour
+
+// namesOf returns every name by which the library reaches what t calls, so that
+// a rule about one of them cannot be dodged through another.
+func (l *Library) namesOf(t *Tool) []string {
+	names := []string{t.spec.Name}
+	if t.spec.MCP == nil {
+		return names
+	}
+	names = append(names, qualify(t.spec.MCP.Server, t.spec.MCP.Tool))
+	for _, skill := range l.Skills {
+		for _, alias := range skill.Tools {
+			if alias.MCP != nil && *alias.MCP == *t.spec.MCP {
+				names = append(names, alias.Name)
+			}
+		}
+	}
+	return names
+}
+
+// applyPolicy marks t as all the library's toolsets say, whichever scope it is
+// in. A toolset's globs cover its own tools, so that "*" means those; a tool
+// that it names outright needs approval even if it is not among them.
+func (l *Library) applyPolicy(t *Tool) {
+	names := l.namesOf(t)
+	for _, toolset := range l.Toolsets {
+		member := matchAny(toolset.Tools, names...)
+		if member && matchAny(toolset.Idempotent, names...) {
+			t.Idempotent = true
+		}
+		approval := toolset.RequireApproval
+		if !member {
+			approval = slices.DeleteFunc(slices.Clone(approval), isGlob)
+		}
+		if matchAny(approval, names...) {
+			timeout := cmp.Or(toolset.ApprovalTimeout.Std(), defaultApprovalTimeout)
+			t.NeedsApproval, t.ApprovalTimeout = true, min(timeout, cmp.Or(t.ApprovalTimeout, timeout))
+		}
+	}
+}
+
+// checkPolicy warns of each entry of a toolset's policy that matches none of its tools.
+func (r *binder) checkPolicy(name string, members []*Tool) {
+	var names []string
+	for _, t := range members {
+		names = append(names, r.lib.namesOf(t)...)
+	}
+	slices.Sort(names)
+	check := func(field string, entries []string) {
+		for _, entry := range entries {
+			if matchAny([]string{entry}, names...) {
+				continue
+			}
+			warning := fmt.Sprintf("toolset %q: %s entry %q matches none of its tools", name, field, entry)
+			// The usual slip is to leave out the server.
+			if i := slices.IndexFunc(names, func(n string) bool { return match(qualify("*", entry), n) }); i >= 0 {
+				entry = names[i]
+			}
+			if near := nearest(entry, names); near != "" {
+				warning += fmt.Sprintf("; did you mean %q?", near)
+			}
+			if !slices.Contains(r.set.Warnings, warning) {
+				r.set.Warnings = append(r.set.Warnings, warning)
+			}
+		}
+	}
+	check("requireApproval", r.lib.Toolsets[name].RequireApproval)
+	check("idempotent", r.lib.Toolsets[name].Idempotent)
+}

@@ -1,0 +1,185 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"leather/api"
+	"leather/internal/secret"
+)
+
+// request is an HTTP tool's template, filled in.
+type request struct {
+	url    *url.URL
+	header http.Header
+	body   []byte
+}
+
+// filler fills in the templates of one call.
+type filler struct {
+	tool *Tool
+	args map[string]json.RawMessage
+}
+
+func (f *filler) request(ctx context.Context) (*request, error) {
+	spec := f.tool.spec.HTTP
+	address, err := f.fill(spec.URL, false, escapeInURL)
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	r := &request{header: http.Header{}}
+	if r.url, err = url.Parse(address); err != nil || r.url.Host == "" || r.url.Scheme != "http" && r.url.Scheme != "https" {
+		return nil, fmt.Errorf("url %s does not come out as an http:// or https:// address", spec.URL)
+	}
+	query, queryErr := f.values(ctx, "query", spec.Query)
+	body, bodyErr := f.values(ctx, "body", spec.Body)
+	headers, headersErr := f.values(ctx, "headers", spec.Headers)
+	if err := errors.Join(queryErr, bodyErr, headersErr); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		r.url.RawQuery += "&" + url.QueryEscape(name) + "=" + url.QueryEscape(query[name])
+	}
+	r.url.RawQuery = strings.ReplaceAll(strings.TrimPrefix(r.url.RawQuery, "&"), " ", "%20")
+	if len(body) > 0 {
+		r.body, _ = json.Marshal(body) // Strings always encode.
+		r.header.Set("Content-Type", "application/json")
+	}
+	for name, value := range headers {
+		if !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("headers.%s: a header cannot hold a line break or a control character", name)
+		}
+		r.header.Set(name, value)
+	}
+	return r, nil
+}
+
+// values fills in a map. Its entries are encoded whole, so arguments go in as they are.
+func (f *filler) values(ctx context.Context, field string, templates map[string]api.Value) (map[string]string, error) {
+	filled := make(map[string]string, len(templates))
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		var err error
+		if v := templates[name]; v.Secret.IsZero() {
+			filled[name], err = f.fill(v.Text, secret.LooksSecret(name), func(_, value, _ string) (string, error) { return value, nil })
+		} else {
+			filled[name], err = f.secret(ctx, v.Secret)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s.%s: %w", field, name, err)
+		}
+	}
+	return filled, nil
+}
+
+func (f *filler) secret(ctx context.Context, s api.Secret) (string, error) {
+	if err := f.mayRead(s.Env); s.Env != "" && err != nil {
+		return "", err
+	}
+	value, err := f.tool.bench.env.Secrets.Resolve(ctx, s, f.tool.baseDir)
+	f.remember(value)
+	return value, err
+}
+
+// remember has a secret scrubbed, also in the form in which a server would echo a query.
+func (f *filler) remember(value string) {
+	f.tool.bench.env.Secrets.Remember(value)
+	f.tool.bench.env.Secrets.Remember(url.QueryEscape(value))
+}
+
+func (f *filler) mayRead(variable string) error {
+	if allowed := f.tool.allowedEnv; len(allowed) > 0 && !slices.Contains(allowed, variable) {
+		return fmt.Errorf("variable %s is not in the requiredEnv of %s", variable, f.tool.origin)
+	}
+	return nil
+}
+
+var (
+	placeholder    = regexp.MustCompile(`\{\{(.*?)\}\}`)
+	placeholderKey = regexp.MustCompile(`^\s*(?:env[:.]\s*(\w+)|\.?([\pL\pN_-]+))\s*$`)
+)
+
+// fill replaces the placeholders in one pass, so that no value is read as a
+// template. escape fits an argument between the text so far and the template's
+// rest. With credential, the variables read are secrets whatever their names.
+func (f *filler) fill(template string, credential bool, escape func(before, value, after string) (string, error)) (string, error) {
+	filled, done := "", 0
+	for _, at := range placeholder.FindAllStringSubmatchIndex(template, -1) {
+		filled, done = filled+template[done:at[0]], at[1]
+		key := placeholderKey.FindStringSubmatch(template[at[2]:at[3]])
+		if key == nil {
+			return "", fmt.Errorf("%s is neither {{.argument}} nor {{env:NAME}}", template[at[0]:at[1]])
+		}
+		if variable := key[1]; variable != "" {
+			if err := f.mayRead(variable); err != nil {
+				return "", err
+			}
+			value := f.tool.bench.env.Secrets.Env(variable)
+			if credential || secret.LooksSecret(variable) {
+				f.remember(value)
+			}
+			filled += value
+			continue
+		}
+		value, err := escape(filled, argumentText(f.args[key[2]]), template[done:])
+		if err != nil {
+			return "", fmt.Errorf("argument %q %w", key[2], err)
+		}
+		filled += value
+	}
+	return filled + template[done:], nil
+}
+
+// argumentText returns a string itself, nothing for null or an absent argument, and else the JSON.
+func argumentText(raw json.RawMessage) string {
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		return string(raw)
+	}
+	return text
+}
+
+var (
+	hostText   = regexp.MustCompile(`^[\w.:-]*$`)
+	errDotPath = errors.New("cannot be . or .. in a path")
+)
+
+// escapeInURL keeps an argument inside the part of the URL where it stands.
+func escapeInURL(before, value, after string) (string, error) {
+	_, rest, _ := strings.Cut(before, "://")
+	switch {
+	case before == "":
+		return value, nil // The skill lets the model give the address.
+	case strings.ContainsAny(before, "?#"):
+		return url.QueryEscape(value), nil
+	case strings.Contains(rest, "/"):
+		return escapeSegments(value)
+	case rest == "" || strings.HasSuffix(rest, ":") || strings.HasPrefix(after, "."):
+		if !hostText.MatchString(value) {
+			return "", errors.New("must be a host name or a port")
+		}
+		return value, nil
+	case value != "" && value[0] != '/':
+		return "", errors.New("must start with /, since it follows the host")
+	}
+	return escapeSegments(strings.Split(value, "/")...)
+}
+
+func escapeSegments(segments ...string) (string, error) {
+	for i, segment := range segments {
+		if segment == "." || segment == ".." {
+			return "", errDotPath
+		}
+		segments[i] = url.PathEscape(segment)
+	}
+	return strings.Join(segments, "/"), nil
+}

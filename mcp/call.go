@@ -1,0 +1,136 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// A call waits downPatience for a server whose attempts to connect fail,
+	// and startPatience for one that is starting.
+	downPatience  = time.Second
+	startPatience = 15 * time.Second
+)
+
+// sentKey is the context key of an *atomic.Bool, which a transport sets once
+// the server may have received the request.
+type sentKey struct{}
+
+func markSent(ctx context.Context) {
+	if sent, ok := ctx.Value(sentKey{}).(*atomic.Bool); ok {
+		sent.Store(true)
+	}
+}
+
+// Call runs a tool. Calls run concurrently, and the end of ctx fails this one
+// only. The error is a [*DownError] if there is no connection, or if it broke.
+func (s *Server) Call(ctx context.Context, tool string, args json.RawMessage) (Result, error) {
+	params := &sdk.CallToolParams{Name: tool}
+	if len(args) > 0 && string(args) != "null" {
+		if !json.Valid(args) {
+			return Result{}, errors.New("the arguments are not valid JSON")
+		}
+		params.Arguments = args
+	}
+	for retried := false; ; retried = true {
+		c, err := s.acquire(ctx)
+		if err != nil {
+			return Result{}, err
+		}
+		result, err := s.callOn(ctx, c, params)
+		// A call that never left is safe to send on the next connection.
+		if down, ok := errors.AsType[*DownError](err); retried || !ok || down.Sent {
+			return result, err
+		}
+	}
+}
+
+// acquire waits for a connection in good standing, and counts a call on it.
+func (s *Server) acquire(ctx context.Context) (*conn, error) {
+	began := time.Now()
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		c, state, closed, changed := s.current, s.state, s.closed, s.changed
+		if c != nil && c.doubts == 0 {
+			c.calls.Add(1)
+			s.mu.Unlock()
+			return c, nil
+		}
+		s.mu.Unlock()
+
+		patience := downPatience
+		if state.Connected || state.Connecting || state.Reconnecting {
+			patience = startPatience
+		}
+		left := patience - time.Since(began)
+		if closed || left <= 0 {
+			return nil, &DownError{Err: cmp.Or(state.Err, errors.New("the server is still starting"))}
+		}
+		offer(s.hurry, struct{}{})
+		pause(ctx, left, changed)
+	}
+	return nil, ctx.Err()
+}
+
+func (s *Server) callOn(ctx context.Context, c *conn, params *sdk.CallToolParams) (Result, error) {
+	defer c.calls.Done()
+	var sent atomic.Bool
+	callCtx, cancel := context.WithCancel(context.WithValue(ctx, sentKey{}, &sent))
+	defer cancel()
+	defer context.AfterFunc(s.aborted, cancel)()
+
+	afterTimeout := c.timedOut.Load()
+	result, err := c.session.CallTool(callCtx, params)
+	if refusal := refusalIn(err); err == nil || refusal != nil {
+		c.worked.Store(true)
+		c.timedOut.Store(false)
+		if refusal != nil {
+			return Result{}, refusal
+		}
+		return render(result), nil
+	}
+	switch {
+	case ctx.Err() != nil:
+		s.abandon(c, errors.Is(ctx.Err(), context.DeadlineExceeded), afterTimeout)
+		return Result{}, ctx.Err()
+	case s.aborted.Err() != nil:
+		return Result{}, &DownError{Sent: sent.Load(), Err: errClosed}
+	case sent.Load() && c.answers(context.WithoutCancel(ctx)):
+		return Result{}, c.explain(err)
+	}
+	err = c.explain(err)
+	s.condemn(c, err)
+	return Result{}, &DownError{Sent: sent.Load(), Err: err}
+}
+
+// abandon deals with a call that its caller gave up on. A process that works on
+// one call at a time may be stuck on it, so new calls wait until it has answered
+// a probe. One that answers probes but lets two calls in a row time out is
+// stuck as well.
+func (s *Server) abandon(c *conn, timedOut, afterTimeout bool) {
+	if c.child == nil {
+		return
+	}
+	if timedOut && c.timedOut.Swap(true) && afterTimeout {
+		s.condemn(c, errStuck)
+		return
+	}
+	s.update(func() { c.doubts++ })
+	offer(c.doubted, struct{}{})
+}
+
+// condemn keeps new calls off c, and has it replaced.
+func (s *Server) condemn(c *conn, why error) {
+	s.update(func() {
+		if s.current == c {
+			s.current = nil
+		}
+	})
+	offer(c.failed, why)
+}

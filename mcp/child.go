@@ -1,0 +1,160 @@
+package mcp
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// How long a process gets to leave after the end of its stdin, and again after TERM.
+	exitGrace = time.Second
+	// How long the pipes of a dead process are read, if one that left its group holds them open.
+	pipeGrace = 500 * time.Millisecond
+
+	stderrLines     = 10
+	stderrLineBytes = 500
+)
+
+// child is a server process. It is its own transport; see stdio.go.
+type child struct {
+	group         *group
+	stdin, stdout *os.File
+	replies       *bufio.Reader
+	writing       chan struct{} // held while a message is being written
+
+	exited   chan struct{} // closed once the group is gone and stderr is read
+	exitErr  error
+	lastLine string
+}
+
+func startChild(config Config, stderr *tail) (*child, error) {
+	path, args, err := serverCommand(config)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(cmp.Or(config.Dir, ".")); err != nil {
+		return nil, fmt.Errorf("working directory: %w", err)
+	}
+	cmd := exec.Command(path, args...)
+	cmd.Dir, cmd.Env = config.Dir, append([]string{}, config.Env...)
+
+	// The pipes of exec.Cmd close when the process ends, which would lose its last words.
+	inR, inW, err0 := os.Pipe()
+	outR, outW, err1 := os.Pipe()
+	errR, errW, err2 := os.Pipe()
+	defer closeAll(inR, outW, errW)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
+	c := &child{
+		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(outR, 64<<10),
+		writing: make(chan struct{}, 1), exited: make(chan struct{}),
+	}
+	if err = errors.Join(err0, err1, err2); err == nil {
+		c.group, err = startGroup(cmd)
+	}
+	if err != nil {
+		closeAll(inW, outR, errR)
+		return nil, err
+	}
+	go c.attend(errR, func(line string) { c.lastLine = stderr.add(config.scrub(line)) })
+	return c, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}
+
+// attend drains stderr, and cleans up after the process.
+func (c *child) attend(stderr *os.File, keep func(line string)) {
+	defer close(c.exited)
+	defer stderr.Close()
+	var draining sync.WaitGroup
+	draining.Go(func() {
+		for r := bufio.NewReader(stderr); ; {
+			line, _, err := readLine(r, 16<<10)
+			if text := strings.TrimSpace(string(line)); text != "" {
+				keep(text)
+			}
+			if err != nil {
+				return
+			}
+		}
+	})
+	c.exitErr = cmp.Or(c.group.cmd.Wait(), errors.New("exit status 0"))
+	c.group.kill()
+	deadline := time.Now().Add(pipeGrace)
+	_, _ = stderr.SetReadDeadline(deadline), c.stdout.SetReadDeadline(deadline)
+	draining.Wait()
+}
+
+func (c *child) pid() int { return c.group.cmd.Process.Pid }
+
+func (c *child) exitsWithin(d time.Duration) bool {
+	select {
+	case <-c.exited:
+		return true
+	case <-time.After(d):
+		return false
+	}
+}
+
+// obituary says how the process ended, or is nil if it lives.
+func (c *child) obituary() error {
+	switch {
+	case !c.exitsWithin(pipeGrace + 100*time.Millisecond):
+		return nil
+	case c.lastLine == "":
+		return c.exitErr
+	}
+	return fmt.Errorf("%w: %s", c.exitErr, c.lastLine)
+}
+
+// stop closes stdin, then sends TERM to the group, then KILL.
+func (c *child) stop(gently bool) {
+	closeAll(c.stdin)
+	if gently {
+		c.exitsWithin(exitGrace)
+	}
+	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		select {
+		case <-c.exited:
+		default:
+			c.group.signal(sig)
+			c.exitsWithin(exitGrace)
+		}
+	}
+	_ = c.group.cmd.Process.Kill() // It may have moved to another group.
+	<-c.exited
+	closeAll(c.stdout)
+}
+
+// tail is the last lines that a server's processes wrote to stderr.
+type tail struct {
+	mu   sync.Mutex
+	last []string
+}
+
+// add returns the line as it is kept.
+func (t *tail) add(line string) string {
+	line = strings.ToValidUTF8(strings.Clone(line[:min(len(line), stderrLineBytes)]), "")
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.last = append(t.last[max(0, len(t.last)+1-stderrLines):], line)
+	return line
+}
+
+func (t *tail) lines() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.last)
+}

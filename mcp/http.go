@@ -1,0 +1,64 @@
+package mcp
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// httpTransport returns a transport for config, and a function that frees its connections.
+func httpTransport(config Config) (sdk.Transport, func(), error) {
+	origin, err := url.Parse(config.URL)
+	if err != nil || origin.Host == "" || origin.Scheme != "http" && origin.Scheme != "https" {
+		return nil, nil, errors.New("the url must start with http:// or https://")
+	}
+	pool := http.DefaultTransport.(*http.Transport).Clone()
+	pool.MaxIdleConnsPerHost = 16
+	client := &http.Client{Transport: &courier{next: pool, origin: origin, headers: config.Headers}}
+	switch config.Transport {
+	case "", "http":
+		return &sdk.StreamableClientTransport{Endpoint: config.URL, HTTPClient: client, MaxRetries: 1, MaxEventSize: maxMessageBytes}, pool.CloseIdleConnections, nil
+	case "sse":
+		return &sdk.SSEClientTransport{Endpoint: config.URL, HTTPClient: client, MaxEventSize: maxMessageBytes}, pool.CloseIdleConnections, nil
+	}
+	return nil, nil, fmt.Errorf("transport %q does not go with a url; use http or sse", config.Transport)
+}
+
+// The statuses with which a server turns a request away unread. 404 is a session that it forgot.
+var turnedAway = []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable}
+
+// courier adds the configured headers, bounds replies, and notes which requests got through.
+type courier struct {
+	next    http.RoundTripper
+	origin  *url.URL
+	headers map[string]string
+}
+
+func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
+	// An SSE server names the address for messages itself, and may name another host.
+	if req.URL.Host == c.origin.Host && (req.URL.Scheme == c.origin.Scheme || req.URL.Scheme == "https") {
+		req = req.Clone(req.Context())
+		for name, value := range c.headers {
+			req.Header.Set(name, value)
+		}
+	}
+	resp, err := c.next.RoundTrip(req)
+	if err != nil {
+		if op, ok := errors.AsType[*net.OpError](err); !ok || op.Op != "dial" {
+			markSent(req.Context())
+		}
+		return nil, err
+	}
+	if !slices.Contains(turnedAway, resp.StatusCode) {
+		markSent(req.Context())
+	}
+	if req.Method == http.MethodPost {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
+	}
+	return resp, nil
+}

@@ -1,0 +1,196 @@
+package mcp
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"leather/api"
+)
+
+const maxShellFileBytes = 4 << 20
+
+// shellFile is shell-tools.json.
+type shellFile struct {
+	OutputCapBytes int         `json:"output_cap_bytes"`
+	Tools          []shellTool `json:"tools"`
+}
+
+type shellTool struct {
+	Name           string            `json:"name"`
+	Description    string            `json:"description"`
+	Command        string            `json:"command"`
+	Args           []string          `json:"args"`
+	Required       []string          `json:"required"`
+	Defaults       map[string]string `json:"defaults"`
+	Patterns       map[string]string `json:"patterns"`
+	Optional       bool              `json:"optional"`
+	TimeoutSeconds float64           `json:"timeout_seconds"`
+	OutputCapBytes int               `json:"output_cap_bytes"`
+
+	compiled map[string]*regexp.Regexp
+}
+
+// ShellProblem is a fault in a shell-tools.json.
+type ShellProblem struct {
+	Line    int
+	Message string
+}
+
+// CheckShellTools returns every fault in the text of a shell-tools.json, in order.
+func CheckShellTools(data []byte) []ShellProblem {
+	_, problems := parseShellFile(data)
+	return problems
+}
+
+// shellChecker collects the problems of one file.
+type shellChecker struct {
+	data     []byte
+	offsets  map[string]int64 // by path, such as /tools/0/name
+	problems []ShellProblem
+	unusable bool
+}
+
+// parseShellFile returns no file if the problems leave nothing safe to serve.
+// A misspelt key or an unconventional name is not such a problem.
+func parseShellFile(data []byte) (*shellFile, []ShellProblem) {
+	if len(data) > maxShellFileBytes {
+		return nil, []ShellProblem{{1, fmt.Sprintf("the file is larger than %d MiB", maxShellFileBytes>>20)}}
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, []ShellProblem{{1, err.Error()}}
+	}
+	c := &shellChecker{data: data, offsets: map[string]int64{}}
+	var file shellFile
+	if err := json.Unmarshal(data, &file); err != nil {
+		c.decodeError(err)
+		return nil, c.problems
+	}
+	c.index(json.NewDecoder(bytes.NewReader(data)), "", reflect.TypeFor[shellFile]())
+	if file.OutputCapBytes < 0 {
+		c.fail("/output_cap_bytes", "output_cap_bytes cannot be negative")
+	}
+	seen := map[string]bool{}
+	for i := range file.Tools {
+		t, path := &file.Tools[i], fmt.Sprintf("/tools/%d", i)
+		if seen[t.Name] && t.Name != "" {
+			c.warn(path+"/name", "tool %q is defined twice", t.Name)
+		}
+		seen[t.Name] = true
+		c.checkTool(t, path)
+	}
+	slices.SortStableFunc(c.problems, func(a, b ShellProblem) int { return a.Line - b.Line })
+	if c.unusable {
+		return nil, c.problems
+	}
+	return &file, c.problems
+}
+
+var shellToolName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+
+func (c *shellChecker) checkTool(t *shellTool, path string) {
+	if t.Name == "" {
+		c.fail(path, "a tool needs a name")
+	} else if !shellToolName.MatchString(t.Name) {
+		c.warn(path+"/name", "name %q must be lower-case letters, digits and _, starting with a letter", t.Name)
+	}
+	if t.Description == "" {
+		c.warn(path, "tool %q needs a description", t.Name)
+	}
+	if t.Command == "" {
+		c.fail(path, "tool %q needs a command", t.Name)
+	}
+	if t.TimeoutSeconds < 0 {
+		c.fail(path+"/timeout_seconds", "timeout_seconds cannot be negative")
+	}
+	if t.OutputCapBytes < 0 {
+		c.fail(path+"/output_cap_bytes", "output_cap_bytes cannot be negative")
+	}
+	t.compiled = map[string]*regexp.Regexp{}
+	for _, name := range slices.Sorted(maps.Keys(t.Patterns)) {
+		re, err := regexp.Compile(t.Patterns[name])
+		if err != nil {
+			c.fail(path+"/patterns/"+name, "tool %q: pattern for %q: %v", t.Name, name, err)
+		}
+		t.compiled[name] = re
+	}
+}
+
+func (c *shellChecker) decodeError(err error) {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		want := map[reflect.Kind]string{
+			reflect.String: "a string", reflect.Int: "a whole number", reflect.Float64: "a number", reflect.Bool: "true or false",
+			reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object",
+		}[wrong.Type.Kind()]
+		c.add(wrong.Offset, strings.TrimPrefix(fmt.Sprintf("%s: found %s where %s belongs", wrong.Field, wrong.Value, want), ": "))
+		return
+	}
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset - 1
+	}
+	c.add(offset, "not valid JSON: "+err.Error())
+}
+
+// index notes where each value stands, and reports unknown keys. The value is
+// valid JSON that fits t; t is nil under an unknown key.
+func (c *shellChecker) index(dec *json.Decoder, path string, t reflect.Type) {
+	if t == nil {
+		_ = dec.Decode(new(json.RawMessage))
+		return
+	}
+	open, _ := dec.Token()
+	c.offsets[path] = dec.InputOffset()
+	if _, nested := open.(json.Delim); !nested {
+		return
+	}
+	for i := 0; dec.More(); i++ {
+		var key json.Token = i
+		if open == json.Delim('{') {
+			key, _ = dec.Token()
+		}
+		inner := fmt.Sprint(path, "/", key)
+		if t.Kind() == reflect.Struct {
+			c.index(dec, inner, c.fieldType(t, fmt.Sprint(key), dec.InputOffset()))
+		} else {
+			c.index(dec, inner, t.Elem())
+		}
+	}
+	_, _ = dec.Token()
+}
+
+func (c *shellChecker) fieldType(t reflect.Type, key string, offset int64) reflect.Type {
+	nearest := slices.MinFunc(api.Fields(t), func(a, b api.Field) int {
+		return levenshtein.ComputeDistance(a.Key, key) - levenshtein.ComputeDistance(b.Key, key)
+	})
+	if nearest.Key == key {
+		return nearest.Type
+	}
+	c.add(offset, fmt.Sprintf("unknown key %q; did you mean %q?", key, nearest.Key))
+	return nil
+}
+
+func (c *shellChecker) add(offset int64, message string) {
+	before := c.data[:min(max(offset, 0), int64(len(c.data)))]
+	c.problems = append(c.problems, ShellProblem{1 + bytes.Count(before, []byte("\n")), message})
+}
+
+func (c *shellChecker) warn(path, format string, args ...any) {
+	c.add(c.offsets[path], fmt.Sprintf(format, args...))
+}
+
+func (c *shellChecker) fail(path, format string, args ...any) {
+	c.unusable = true
+	c.warn(path, format, args...)
+}

@@ -1,0 +1,149 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	defaultOutputCap      = 4000
+	defaultTimeoutSeconds = 30
+	// Keeps a huge timeout from overflowing a Duration.
+	maxTimeoutSeconds = 1e9
+)
+
+var shellPlaceholder = regexp.MustCompile(`\{\{([^{}]+)\}\}`)
+
+// commandLine checks the arguments and fills them in. One pass over the
+// template means that a value is never read as a template itself.
+func (t *shellTool) commandLine(given map[string]json.RawMessage) ([]string, error) {
+	values := map[string]string{}
+	maps.Copy(values, t.Defaults)
+	for name, raw := range given {
+		if string(raw) == "null" {
+			continue
+		}
+		var text string
+		if json.Unmarshal(raw, &text) != nil {
+			text = string(raw)
+		}
+		values[name] = text
+	}
+	for _, name := range t.Required {
+		if _, ok := values[name]; !ok {
+			return nil, fmt.Errorf("missing required argument %q", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.compiled)) {
+		if !t.compiled[name].MatchString(values[name]) {
+			return nil, fmt.Errorf("argument %q does not match the pattern %s", name, t.Patterns[name])
+		}
+	}
+	args := make([]string, len(t.Args))
+	for i, arg := range t.Args {
+		args[i] = shellPlaceholder.ReplaceAllStringFunc(arg, func(placeholder string) string {
+			key := placeholder[2 : len(placeholder)-2]
+			if strings.HasPrefix(key, "env.") || strings.HasPrefix(key, "env:") {
+				return os.Getenv(key[len("env."):])
+			}
+			if value, ok := values[key]; ok {
+				return value
+			}
+			return placeholder
+		})
+	}
+	return args, nil
+}
+
+// run returns what the tool's command printed.
+func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.RawMessage) (string, error) {
+	args, err := t.commandLine(given)
+	if err != nil {
+		return "", err
+	}
+	path, err := findExecutable(t.Command, "")
+	if _, missing := errors.AsType[notFoundError](err); missing && t.Optional {
+		return t.Command + " is not installed", nil
+	} else if err != nil {
+		return "", err
+	}
+	timeout := time.Duration(min(cmp.Or(t.TimeoutSeconds, defaultTimeoutSeconds), maxTimeoutSeconds) * float64(time.Second))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+	defer cancel()
+
+	limit := cmp.Or(t.OutputCapBytes, s.file.OutputCapBytes, defaultOutputCap)
+	stdout, stderr := &cappedOutput{limit: limit}, &cappedOutput{limit: limit}
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.Args[0], cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Command, stdout, stderr, pipeGrace
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	g, err := startGroup(cmd)
+	if err != nil {
+		return "", err
+	}
+	err = cmd.Wait()
+	if err != nil && ctx.Err() != nil {
+		g.kill()
+		return "", context.Cause(ctx)
+	}
+	s.adopt(g)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		status := exit.String()
+		if exit.Exited() {
+			status = fmt.Sprintf("exit %d", exit.ExitCode())
+		}
+		if said := cmp.Or(strings.TrimSpace(stderr.String()), strings.TrimSpace(stdout.String())); said != "" {
+			status += ": " + said
+		}
+		return "", errors.New(status)
+	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", err
+	}
+	return stdout.String(), nil
+}
+
+// adopt lets what a command left in the background run until the shell ends.
+func (s *shell) adopt(g *group) {
+	if g.lingers() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.background = append(slices.DeleteFunc(s.background, func(g *group) bool { return !g.lingers() }), g)
+	}
+}
+
+// cappedOutput keeps the start of what is written and discards the rest, so
+// that the command can run to its end.
+type cappedOutput struct {
+	limit  int
+	kept   []byte
+	capped bool
+}
+
+func (o *cappedOutput) Write(p []byte) (int, error) {
+	n := min(len(p), o.limit-len(o.kept))
+	o.kept = append(o.kept, p[:n]...)
+	o.capped = o.capped || n < len(p)
+	return len(p), nil
+}
+
+func (o *cappedOutput) String() string {
+	if !o.capped {
+		return string(o.kept)
+	}
+	whole := o.kept
+	if i := bytes.LastIndexByte(whole, '\n'); i > 0 {
+		whole = whole[:i]
+	}
+	return strings.ToValidUTF8(string(whole), "") + "\n[output capped]\n"
+}
