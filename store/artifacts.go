@@ -1,0 +1,47 @@
+package store
+
+import "leather/api"
+
+// AddArtifact stores an artifact with the given content, and fills in its digest and what its header lacks.
+func (tx *Tx) AddArtifact(a *api.Artifact, content Blob) error {
+	tx.stamp(&a.Header, api.KindArtifact, "artifact")
+	a.Digest = content.digest
+	tx.touch(Records)
+	if err := tx.hold(content); err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO artifacts (id, created_at, size, digest, curing, agent, revision, run, queue, hides, hide_kind)
+		VALUES (?,?,?,?,?,?,?,?,?,?,?)`, a.Name, micros(a.CreationTimestamp), len(content.data), a.Digest,
+		a.Curing, a.Agent, a.Revision, a.Run, a.Queue, asJSON{a.Hides}, a.HideKind)
+}
+
+const selectArtifacts = `SELECT id, created_at, digest, curing, agent, revision, run, queue, hides, hide_kind,
+	(SELECT data FROM blobs WHERE blobs.digest = artifacts.digest) FROM artifacts`
+
+func artifactColumns(a *api.Artifact) []any {
+	return recordColumns(&a.Header, api.KindArtifact,
+		&a.Digest, &a.Curing, &a.Agent, &a.Revision, &a.Run, &a.Queue, asJSON{&a.Hides}, &a.HideKind, text{&a.Content})
+}
+
+// text scans a blob as a string. The driver gives an empty blob as nil.
+type text struct{ s *string }
+
+func (t text) Scan(src any) error {
+	data, _ := src.([]byte)
+	*t.s = string(data)
+	return nil
+}
+
+// Artifacts lists the artifacts of a curing, or with "" all of them.
+func (r Reader) Artifacts(curing string, p Page) ([]*api.Artifact, error) {
+	var w where
+	w.add(curing != "", "curing = ?", curing)
+	query, args := w.newest(selectArtifacts, p)
+	return list(r, artifactColumns, query, args...)
+}
+
+// Artifact returns one artifact, or [ErrNotFound].
+func (r Reader) Artifact(id string) (*api.Artifact, error) {
+	rows, err := list(r, artifactColumns, selectArtifacts+` WHERE id = ?`, id)
+	return only("artifact", id, rows, err)
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+
+	"leather/api"
+)
+
+// suspectCrashes is how many crashes make an item a suspect. Suspects run one
+// at a time, so that the one that kills the process does not take its
+// neighbours to the dead-letter queue with it.
+const suspectCrashes = 2
+
+// Want says what a consumer can take.
+type Want struct {
+	Selector
+	// Concurrency is the most runs that may hold items of the selected queues.
+	Concurrency int
+	// Serial offers only the head of the queue, and nothing while it is parked or held back.
+	Serial bool
+	// StartedOnly offers only items whose run can go on from its journal.
+	StartedOnly bool
+	// Collect is the size of a fan-in group; below 2 there are no groups.
+	Collect int
+	// CollectBy is hide_id, correlation_id or curing_name. Under a prefix, each queue is a group.
+	CollectBy string
+}
+
+func (w Want) groupKey() string {
+	switch {
+	case w.Prefix != "":
+		return "queue"
+	case w.CollectBy == "correlation_id":
+		return "correlation"
+	case w.CollectBy == "curing_name":
+		return "curing"
+	}
+	return "hide"
+}
+
+// HasRoom reports whether another run may take items of the selected queues.
+func (r Reader) HasRoom(w Want) (bool, error) {
+	condition, args := w.where()
+	var running int
+	err := r.scan(`SELECT count(DISTINCT run) FROM items WHERE `+condition+` AND state = 1`, args, &running)
+	return running < w.Concurrency, err
+}
+
+// Next returns the items of the next run, in arrival order, or none. Items
+// that have been tried together stay together. Take them with [Tx.Lease].
+func (tx *Tx) Next(w Want) ([]*Item, error) {
+	condition, args := w.where()
+	if w.Serial {
+		condition = `seq = (SELECT min(seq) FROM items WHERE ` + condition + `)`
+	}
+	if w.StartedOnly {
+		condition += ` AND run <> '' AND (SELECT phase FROM runs WHERE runs.id = items.run) = 'Waiting'`
+	}
+	condition += fmt.Sprintf(` AND state = 0 AND not_before <= ?
+		AND (crashes < %[1]d OR NOT EXISTS (SELECT 1 FROM items WHERE state = 1 AND crashes >= %[1]d))`, suspectCrashes)
+	args = append(args, micros(tx.now))
+	if w.Collect > 1 {
+		return tx.nextGroup(w, condition, args)
+	}
+	items, err := tx.items(condition+` ORDER BY seq LIMIT 1`, args...)
+	if err != nil || len(items) == 0 || items[0].Run == "" {
+		return items, err
+	}
+	return tx.triedTogether(items[0].Queue, items[0].Run)
+}
+
+func (tx *Tx) triedTogether(queue, run string) ([]*Item, error) {
+	return tx.items(`seq IN (SELECT seq FROM items WHERE run <> '' AND run = ?) AND queue = ? AND state = 0 ORDER BY seq`, run, queue)
+}
+
+func (tx *Tx) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
+	column := w.groupKey()
+	var queue, run, key string
+	err := tx.scan(`SELECT min(queue), run, CASE WHEN run = '' THEN `+column+` ELSE '' END AS grouping_key
+		FROM items WHERE `+condition+` AND (run <> '' OR `+column+` <> '')
+		GROUP BY run, grouping_key HAVING run <> '' OR count(*) >= ? ORDER BY min(seq) LIMIT 1`,
+		append(args, w.Collect), &queue, &run, &key)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case run != "":
+		return tx.triedTogether(queue, run)
+	}
+	return tx.items(`queue = ? AND state = 0 AND run = '' AND `+column+` = ? ORDER BY seq LIMIT ?`, queue, key, w.Collect)
+}
+
+// Lease gives items to a run. They stay stored until they are removed, and
+// [Tx.Rescue] takes them back if the process dies.
+func (tx *Tx) Lease(run string, items ...*Item) error {
+	for _, it := range items {
+		it.Run = run
+	}
+	return tx.setState(leased, items)
+}
+
+// Groups returns the oldest fan-in groups that are not full. Items with an empty key never fill one.
+func (r Reader) Groups(w Want, limit int) ([]*api.Group, error) {
+	condition, args := w.where()
+	column := w.groupKey()
+	return list(r, func(g *api.Group) []any { return []any{&g.Key, &g.Size, moment{&g.Since}} },
+		`SELECT `+column+`, count(*), min(enqueued_at) FROM items WHERE `+condition+` AND state = 0 AND run = ''
+		GROUP BY `+column+` HAVING count(*) < ? OR `+column+` = '' ORDER BY min(enqueued_at) LIMIT ?`,
+		append(args, w.Collect, limit)...)
+}
+
+// GroupItems returns the items of one of the [Reader.Groups].
+func (r Reader) GroupItems(w Want, key string) ([]*Item, error) {
+	condition, args := w.where()
+	return r.items(condition+` AND state = 0 AND run = '' AND `+w.groupKey()+` = ? ORDER BY seq`, append(args, key)...)
+}
+
+// Rescue lets the items that a dead process held wait again, and counts them.
+// It spends no attempt. Only the holder of the [Lock] may call it, before it takes any.
+func (tx *Tx) Rescue() (int, error) {
+	items, err := tx.items(`run <> '' AND state = 1 ORDER BY seq`)
+	if err != nil {
+		return 0, err
+	}
+	for _, it := range items {
+		if err := tx.rescue(it); err != nil {
+			return 0, err
+		}
+	}
+	return len(items), nil
+}
+
+func (tx *Tx) rescue(it *Item) error {
+	if _, err := tx.change(`UPDATE runs SET phase = ?, error = 'the server stopped during the run' WHERE id = ? AND phase = ?`,
+		api.Waiting, it.Run, api.Running); err != nil {
+		return err
+	}
+	cancelled, err := tx.change(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`, it.seq, it.Run, api.Cancelled)
+	if err != nil || cancelled > 0 {
+		return err
+	}
+	if it.Crashes++; it.Crashes >= suspectCrashes {
+		return tx.Move(it.Queue, it) // the others get their turn first
+	}
+	return tx.exec(`UPDATE items SET state = 0, crashes = ? WHERE seq = ?`, it.Crashes, it.seq)
+}
+
+// Acquit clears the crashes counted against a run's items, once it has made progress.
+func (tx *Tx) Acquit(run string) error {
+	tx.touch(everything)
+	return tx.exec(`UPDATE items SET crashes = 0 WHERE run <> '' AND run = ?`, run)
+}

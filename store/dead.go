@@ -1,0 +1,52 @@
+package store
+
+import (
+	"strings"
+	"time"
+)
+
+// DeadSuffix ends the name of a dead-letter queue.
+const DeadSuffix = "-dlq"
+
+// DeadLetter moves items to the tail of a dead-letter queue, with their Attempts, Error and Run.
+func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
+	for _, it := range items {
+		tx.touchItem(it)
+		dead := *it
+		dead.DiedIn, dead.NotBefore, dead.Crashes = it.Queue, time.Time{}, 0
+		if err := tx.Move(queue, &dead); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeadLetters returns the items that wait in any dead-letter queue, oldest first.
+func (r Reader) DeadLetters() ([]*Item, error) {
+	return r.items(`seq IN (SELECT seq FROM items WHERE queue LIKE '%-dlq' AND state = 0) ORDER BY seq`)
+}
+
+// CountDead counts the dead letters of the selected queues.
+func (r Reader) CountDead(s Selector) (n int, err error) {
+	if s.Prefix == "" {
+		err = r.scan(`SELECT count(*) FROM items WHERE queue = ?`, []any{s.Queue + DeadSuffix}, &n)
+	} else {
+		err = r.scan(`SELECT count(*) FROM items WHERE queue > ? AND queue < ? AND queue LIKE '%-dlq'`, []any{s.Prefix + "/", s.Prefix + "0"}, &n)
+	}
+	return n, err
+}
+
+// Home returns the queue that a dead letter came from, or "" if that is unknown.
+func (it *Item) Home() string {
+	if home, ok := strings.CutSuffix(it.Queue, DeadSuffix); ok && it.DiedIn == "" {
+		return home
+	}
+	return it.DiedIn
+}
+
+// Requeue puts a dead letter at the tail of a queue for a new run, with its Attempts as given.
+func (tx *Tx) Requeue(queue string, it *Item) error {
+	fresh := *it
+	fresh.Run, fresh.DiedIn, fresh.EnqueuedAt, fresh.NotBefore = "", "", tx.now, time.Time{}
+	return tx.Move(queue, &fresh)
+}

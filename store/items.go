@@ -1,0 +1,222 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"leather/api"
+)
+
+// The states of an item.
+const (
+	waiting = iota
+	leased
+	parked
+)
+
+// Item is an item as stored.
+type Item struct {
+	api.Item
+	// Crashes counts the processes that died holding it since its run last made progress.
+	Crashes int
+	seq     int64
+	state   int
+}
+
+const selectItems = `SELECT seq, state, id, queue, hide, hide_kind, correlation, curing, agent, payload,
+	attempts, crashes, error, run, enqueued_at, not_before, died_in FROM items`
+
+func (it *Item) columns() []any {
+	return []any{&it.seq, &it.state, &it.ID, &it.Queue, &it.Hide, &it.HideKind, &it.Correlation, &it.Curing, &it.Agent,
+		(*[]byte)(&it.Payload), &it.Attempts, &it.Crashes, &it.Error, &it.Run,
+		moment{&it.EnqueuedAt}, moment{&it.NotBefore}, &it.DiedIn}
+}
+
+func (r Reader) items(condition string, args ...any) ([]*Item, error) {
+	return list(r, (*Item).columns, selectItems+" WHERE "+condition, args...)
+}
+
+// Selector picks one queue, or all queues named Prefix/anything but the dead-letter ones.
+type Selector struct {
+	Queue  string
+	Prefix string
+}
+
+// Topic returns the topic that is woken when the selected queues may have changed.
+func (s Selector) Topic() Topic {
+	first, _, _ := strings.Cut(s.Queue+s.Prefix, "/")
+	return Topic("queue:" + first)
+}
+
+func (s Selector) where() (string, []any) {
+	if s.Prefix == "" {
+		return `queue = ?`, []any{s.Queue}
+	}
+	// The lane's index is in arrival order; the substring serves a prefix that holds a slash.
+	return `lane <> '' AND lane = ? AND substr(queue, 1, length(CAST(? AS TEXT))) = ?`,
+		[]any{lane(s.Prefix + "/"), s.Prefix + "/", s.Prefix + "/"}
+}
+
+func lane(queue string) string {
+	first, _, nested := strings.Cut(queue, "/")
+	if !nested || strings.HasSuffix(queue, DeadSuffix) {
+		return ""
+	}
+	return first + "/"
+}
+
+// Enqueue adds an item at the tail of its queue. It fills in a missing id, time and payload.
+func (tx *Tx) Enqueue(it *api.Item) error {
+	if it.ID == "" {
+		it.ID = NewID("item")
+	}
+	if it.EnqueuedAt.IsZero() {
+		it.EnqueuedAt = tx.now
+	}
+	if len(it.Payload) == 0 {
+		it.Payload = json.RawMessage(`{}`)
+	}
+	return tx.insert(&Item{Item: *it})
+}
+
+func (tx *Tx) insert(it *Item) error {
+	tx.touch(Selector{Queue: it.Queue}.Topic())
+	return tx.exec(`INSERT INTO items (id, queue, lane, state, hide, hide_kind, correlation, curing, agent, payload,
+		attempts, crashes, error, run, enqueued_at, not_before, died_in) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
+		it.ID, it.Queue, lane(it.Queue), waiting, it.Hide, it.HideKind, it.Correlation, it.Curing, it.Agent, string(it.Payload),
+		it.Attempts, it.Crashes, it.Error, it.Run, micros(it.EnqueuedAt), micros(it.NotBefore), it.DiedIn)
+}
+
+// Remove deletes items whose work is done. One that is already gone is no error.
+func (tx *Tx) Remove(items ...*Item) error {
+	for _, it := range items {
+		if _, err := tx.remove(it); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) remove(it *Item) (found bool, err error) {
+	tx.touchItem(it)
+	n, err := tx.change(`DELETE FROM items WHERE seq = ? AND id = ?`, it.seq, it.ID)
+	return n > 0, err
+}
+
+func (tx *Tx) touchItem(it *Item) {
+	tx.touch(Selector{Queue: it.Queue}.Topic())
+	if it.Crashes >= suspectCrashes {
+		tx.touch(everything) // suspects in other queues wait for this one
+	}
+}
+
+// Release lets items wait again in their old places, with their Attempts, Error, Run and NotBefore as given.
+func (tx *Tx) Release(items ...*Item) error { return tx.setState(waiting, items) }
+
+// Park holds items, without a lease, until their run's approval is decided.
+func (tx *Tx) Park(items ...*Item) error { return tx.setState(parked, items) }
+
+func (tx *Tx) setState(state int, items []*Item) error {
+	for _, it := range items {
+		if state != leased {
+			tx.touchItem(it)
+		}
+		if err := tx.exec(`UPDATE items SET state = ?, attempts = ?, error = ?, run = ?, not_before = ? WHERE seq = ? AND id = ?`,
+			state, it.Attempts, it.Error, it.Run, micros(it.NotBefore), it.seq, it.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Move puts items, with their fields as given, at the tail of a queue.
+func (tx *Tx) Move(queue string, items ...*Item) error {
+	for _, it := range items {
+		found, err := tx.remove(it)
+		if err != nil {
+			return err
+		}
+		if !found {
+			continue
+		}
+		moved := *it
+		moved.Queue = queue
+		if err := tx.insert(&moved); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Drain deletes the items that wait in a queue, cancels the runs that they had begun, and counts them.
+func (tx *Tx) Drain(queue string) (int, error) {
+	tx.touch(Selector{Queue: queue}.Topic())
+	tx.touch(Records)
+	if err := tx.exec(`UPDATE runs SET phase = ?, error = 'its queue was drained', finished_at = ?
+		WHERE phase = ? AND id IN (SELECT run FROM items WHERE queue = ? AND state = ?)`,
+		api.Cancelled, micros(tx.now), api.Waiting, queue, waiting); err != nil {
+		return 0, err
+	}
+	return tx.change(`DELETE FROM items WHERE queue = ? AND state = ?`, queue, waiting)
+}
+
+// Waiting returns the first items that wait in a queue, due or not.
+func (r Reader) Waiting(queue string, limit int) ([]*Item, error) {
+	return r.items(`queue = ? AND state = ? ORDER BY seq LIMIT ?`, queue, waiting, limit)
+}
+
+// Holds reports whether a queue has at least n items, waiting or at work.
+func (r Reader) Holds(queue string, n int) (bool, error) {
+	err := r.scan(`SELECT 1 FROM items WHERE queue = ? LIMIT 1 OFFSET ?`, []any{queue, n - 1}, new(int))
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Counts is what one or more queues hold.
+type Counts struct {
+	// Queue is set by [Reader.Queues].
+	Queue string
+	// Waiting counts items; Running and Parked count runs.
+	Waiting, Running, Parked int
+}
+
+const countItems = `count(*) FILTER (WHERE state = 0),
+	count(DISTINCT CASE WHEN state = 1 THEN run END), count(DISTINCT CASE WHEN state = 2 THEN run END)`
+
+// Count adds up the selected queues.
+func (r Reader) Count(s Selector) (c Counts, err error) {
+	condition, args := s.where()
+	err = r.scan(`SELECT `+countItems+` FROM items WHERE `+condition, args, &c.Waiting, &c.Running, &c.Parked)
+	return c, err
+}
+
+// Queues lists the queues that hold anything, by name, without leather's own.
+func (r Reader) Queues() ([]*Counts, error) {
+	return list(r, func(c *Counts) []any { return []any{&c.Queue, &c.Waiting, &c.Running, &c.Parked} },
+		`SELECT queue, `+countItems+` FROM items WHERE queue NOT LIKE '@%' GROUP BY queue ORDER BY queue`)
+}
+
+// QueueNames lists the queues under a prefix that hold anything, in a time that does not grow with their depth.
+func (r Reader) QueueNames(prefix string) ([]string, error) {
+	var names []string
+	for name := prefix + "/"; ; names = append(names, name) {
+		err := r.scan(`SELECT queue FROM items WHERE queue > ? AND queue < ? ORDER BY queue LIMIT 1`, []any{name, prefix + "0"}, &name)
+		if errors.Is(err, ErrNotFound) {
+			return names, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// NextDue returns when the first held-back item of the selected queues falls due, or the zero time.
+func (r Reader) NextDue(s Selector, now time.Time) (due time.Time, err error) {
+	condition, args := s.where()
+	err = r.scan(`SELECT min(not_before) FROM items WHERE `+condition+` AND state = 0 AND not_before > ?`,
+		append(args, micros(now)), moment{&due})
+	return due, err
+}

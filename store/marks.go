@@ -1,0 +1,39 @@
+package store
+
+import (
+	"errors"
+	"time"
+)
+
+// Mark reads the JSON value kept under key into v. With none kept, v is left alone.
+func (r Reader) Mark(key string, v any) (found bool, err error) {
+	err = r.scan(`SELECT value FROM marks WHERE key = ?`, []any{key}, asJSON{v})
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// SetMark keeps a small value under key, as JSON.
+func (tx *Tx) SetMark(key string, v any) error {
+	return tx.exec(`INSERT INTO marks VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value`, key, asJSON{v})
+}
+
+// Seen returns what was noted when key was first seen in scope.
+func (r Reader) Seen(scope, key string) (note string, seen bool, err error) {
+	err = r.scan(`SELECT value FROM seen WHERE scope = ? AND key = ?`, []any{scope, key}, &note)
+	if errors.Is(err, ErrNotFound) {
+		return "", false, nil
+	}
+	return note, err == nil, err
+}
+
+// See records key in scope with a note, at least until expires or, with the
+// zero time, for ever. It reports whether the key is new.
+func (tx *Tx) See(scope, key, note string, expires time.Time) (isNew bool, err error) {
+	n, err := tx.change(`INSERT INTO seen VALUES (?,?,?,?) ON CONFLICT DO NOTHING`, scope, key, note, micros(expires))
+	return n > 0, err
+}
+
+// Wake signals the watchers of a topic once the transaction commits.
+func (tx *Tx) Wake(t Topic) { tx.touch(t) }

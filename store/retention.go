@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+)
+
+// Limit bounds one sort of record. Zero is no bound.
+type Limit struct {
+	Age   time.Duration
+	Bytes int64
+}
+
+// Retention says how long records are kept.
+type Retention struct {
+	Runs, Hides, Artifacts, Events Limit
+}
+
+// expireBatch keeps each transaction short, so that other writes are not held up.
+const expireBatch = 200
+
+// Expire removes the records that are past their limits, oldest first, and
+// counts them. Whatever an item, a dead letter or an unfinished run needs stays.
+func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (removed int, err error) {
+	for _, t := range []recordTable{
+		// A run with no owner was started by a command, which may have been killed.
+		{"runs", keep.Runs, `(finished_at <> 0 OR owner_name = '') AND id NOT IN (SELECT run FROM items WHERE run <> '')`, (*Tx).deleteRun},
+		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)`, (*Tx).DeleteHide},
+		{"artifacts", keep.Artifacts, `TRUE`, func(tx *Tx, id string) error { return tx.deleteContent("artifacts", id) }},
+		{"events", keep.Events, `TRUE`, nil},
+	} {
+		n, err := s.expire(ctx, t, now)
+		if removed += n; err != nil {
+			return removed, err
+		}
+	}
+	return removed, s.Update(ctx, func(tx *Tx) error {
+		err := tx.exec(`DELETE FROM seen WHERE expires_at BETWEEN 1 AND ?`, micros(now))
+		if err != nil || removed == 0 {
+			return err
+		}
+		return tx.exec(`DELETE FROM definitions WHERE digest NOT IN (SELECT definition FROM runs)`)
+	})
+}
+
+type recordTable struct {
+	name  string
+	limit Limit
+	// unneeded is the condition under which a row may go.
+	unneeded string
+	// deleteOne removes a record with what belongs to it; nil if the row is all there is.
+	deleteOne func(tx *Tx, id string) error
+}
+
+func (s *Store) expire(ctx context.Context, t recordTable, now time.Time) (removed int, err error) {
+	if t.limit == (Limit{}) {
+		return 0, nil
+	}
+	before, room := int64(0), int64(math.MaxInt64)
+	if t.limit.Age > 0 {
+		before = micros(now.Add(-t.limit.Age))
+	}
+	if t.limit.Bytes > 0 {
+		room = t.limit.Bytes
+	}
+	expired, err := values[int64](s.Read(ctx), `SELECT seq FROM
+		(SELECT seq, created_at, sum(size) OVER (ORDER BY seq DESC) AS newer FROM `+t.name+`) AS sized
+		WHERE created_at < ? OR newer > ? ORDER BY seq`, before, room)
+	if err != nil {
+		return 0, err
+	}
+	for batch := range slices.Chunk(expired, expireBatch) {
+		var n int
+		if err := s.Update(ctx, func(tx *Tx) (err error) {
+			n, err = t.remove(tx, batch)
+			return err
+		}); err != nil {
+			return removed, err
+		}
+		removed += n
+	}
+	return removed, nil
+}
+
+func (t recordTable) remove(tx *Tx, seqs []int64) (removed int, err error) {
+	type row struct {
+		seq int64
+		id  string
+	}
+	rows, err := list(tx.Reader, func(r *row) []any { return []any{&r.seq, &r.id} },
+		`SELECT seq, id FROM `+t.name+` WHERE seq BETWEEN ? AND ? AND `+t.unneeded, seqs[0], seqs[len(seqs)-1])
+	for _, r := range rows {
+		if _, expired := slices.BinarySearch(seqs, r.seq); !expired || err != nil {
+			continue
+		}
+		if removed++; t.deleteOne != nil {
+			err = t.deleteOne(tx, r.id)
+		} else {
+			err = tx.exec(`DELETE FROM `+t.name+` WHERE seq = ?`, r.seq)
+		}
+	}
+	return removed, err
+}
+
+func (tx *Tx) deleteRun(id string) error {
+	tx.touch(Records)
+	return errors.Join(
+		tx.exec(`DELETE FROM steps WHERE run = ?`, id),
+		tx.exec(`DELETE FROM approvals WHERE run = ?`, id),
+		tx.exec(`DELETE FROM runs WHERE id = ?`, id))
+}

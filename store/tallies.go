@@ -1,0 +1,53 @@
+package store
+
+import (
+	"time"
+
+	"leather/api"
+)
+
+// Tally counts runs and their tokens. It outlives the runs' retention.
+type Tally struct {
+	// Failed includes cancelled runs.
+	Started, Succeeded, Failed int64
+	Usage                      api.Usage
+}
+
+// TallyFilter picks what to count. A field that is unset picks all.
+type TallyFilter struct {
+	Owner api.Ref
+	Agent string
+	Model string
+	// Day picks the local day that holds this time.
+	Day time.Time
+}
+
+func day(t time.Time) string { return t.Local().Format(time.DateOnly) }
+
+func (tx *Tx) tally(run *api.Run, add Tally) error {
+	if add == (Tally{}) {
+		return nil
+	}
+	return tx.exec(`INSERT INTO tallies VALUES (?,?,?,?,?,?,?,?,?,?)
+		ON CONFLICT (owner_name, owner_kind, day, agent, model) DO UPDATE SET
+			started = tallies.started + excluded.started,
+			succeeded = tallies.succeeded + excluded.succeeded,
+			failed = tallies.failed + excluded.failed,
+			prompt_tokens = tallies.prompt_tokens + excluded.prompt_tokens,
+			completion_tokens = tallies.completion_tokens + excluded.completion_tokens`,
+		run.Owner.Name, run.Owner.Kind, day(tx.now), run.Agent, run.Model,
+		add.Started, add.Succeeded, add.Failed, add.Usage.PromptTokens, add.Usage.CompletionTokens)
+}
+
+// Tally adds up runs.
+func (r Reader) Tally(f TallyFilter) (t Tally, err error) {
+	var w where
+	w.add(f.Owner.Name != "", "owner_name = ? AND owner_kind = ?", f.Owner.Name, f.Owner.Kind)
+	w.add(f.Agent != "", "agent = ?", f.Agent)
+	w.add(f.Model != "", "model = ?", f.Model)
+	w.add(!f.Day.IsZero(), "day = ?", day(f.Day))
+	err = r.scan(`SELECT coalesce(sum(started), 0), coalesce(sum(succeeded), 0), coalesce(sum(failed), 0),
+		coalesce(sum(prompt_tokens), 0), coalesce(sum(completion_tokens), 0) FROM tallies WHERE TRUE`+w.sql, w.args,
+		&t.Started, &t.Succeeded, &t.Failed, &t.Usage.PromptTokens, &t.Usage.CompletionTokens)
+	return t, err
+}
