@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"leather/api"
+	"leather/internal/secret"
+	"leather/store"
+)
+
+// OwnerOf returns the owner of the resources that a Source applies.
+func OwnerOf(s *api.Source) string {
+	if s.Spec.Classic != nil {
+		return api.OwnerClassic
+	}
+	return secret.Path(s.Origin.BaseDir, s.Spec.Path)
+}
+
+// The owners of the Sources that commands make.
+const (
+	OwnerServe = "serve"
+	OwnerWatch = "apply --watch"
+)
+
+// SourceFor returns a Source that watches an absolute path, for serve -f and
+// apply --watch. It is named after the directory, unless another Source is.
+func SourceFor(r store.Reader, path string) (*api.Source, error) {
+	stored, err := r.Resources(api.KindSource)
+	if err != nil {
+		return nil, err
+	}
+	name := strings.Trim(filepath.Base(path), "./")
+	taken := name == "" || name == api.OwnerClassic
+	for _, obj := range stored {
+		s := obj.(*api.Source)
+		if OwnerOf(s) == path {
+			return s, nil
+		}
+		taken = taken || s.Name == name
+	}
+	if taken {
+		name = fmt.Sprintf("%s-%.3x", name, sha256.Sum256([]byte(path)))
+	}
+	s := &api.Source{Header: api.NewHeader(api.KindSource, strings.TrimPrefix(name, "-")), Spec: api.SourceSpec{Path: path}}
+	s.Generation = 1
+	api.Default(s)
+	return s, nil
+}
+
+// Watcher returns the Source, among sources, that keeps applying obj, or nil.
+func Watcher(sources []api.Object, obj api.Object) *api.Source {
+	origin := obj.Head().Origin
+	if strings.Contains(origin.SyncError, undeclared) {
+		return nil
+	}
+	for _, candidate := range sources {
+		if s := candidate.(*api.Source); OwnerOf(s) == origin.Owner {
+			return s
+		}
+	}
+	return nil
+}
+
+// mayTake reports whether the request may take over another source's resource, and notes a conflict if not.
+func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
+	if p.Owner == api.OwnerSettings {
+		// The settings yield to a manifest, and that is no conflict.
+		return p.Force, nil
+	}
+	if p.sources == nil {
+		var err error
+		if p.sources, err = p.read.Resources(api.KindSource); err != nil {
+			return false, err
+		}
+	}
+	watcher := Watcher(p.sources, stored)
+	if watcher == nil || p.Force {
+		return true, nil
+	}
+	p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf("%s: %s is also declared by %s, which %s watches",
+		place(wanted), stored.Ref(), place(stored), watcher.Ref()))
+	return false, nil
+}
