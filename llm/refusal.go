@@ -14,6 +14,8 @@ import (
 const (
 	statusOverloaded = 529
 	maxMessageBytes  = 500
+	// A shorter key is a placeholder, and would match ordinary words.
+	minKeyBytes = 6
 )
 
 // refusal is an error that a server sent, at any status or inside a stream.
@@ -81,7 +83,7 @@ var (
 // key back, so it is removed, and before the message is cut to length.
 func (r *refusal) classify(key string) error {
 	text := fmt.Sprint(r.Type, " ", r.Code, " ", r.Message)
-	if key != "" {
+	if len(key) >= minKeyBytes {
 		r.Message = strings.ReplaceAll(r.Message, key, "[REDACTED]")
 	}
 	r.Message = clip(strings.Join(strings.Fields(r.Message), " "), maxMessageBytes)
