@@ -47,6 +47,12 @@ func (d *Decl) Position(path string) (line int, key string) {
 	}
 }
 
+// Written reports whether the file has the field at path.
+func (d *Decl) Written(path string) bool {
+	_, ok := d.fields[path]
+	return ok
+}
+
 // Reported says whether decoding already failed at path or above it.
 func (d *Decl) Reported(path string) bool {
 	for !d.fields[path].failed {

@@ -1,0 +1,197 @@
+package load
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/cron"
+	"leather/internal/load/node"
+	"leather/internal/secret"
+	"leather/mcp"
+)
+
+// Check returns what is wrong between the resources of r: references that lead
+// nowhere, tools defined twice, queues that nothing consumes, cycles, and
+// faults in the files of shell-mcp. known is what exists besides, or nil.
+// r.Problems are not repeated.
+func Check(r *Result, known api.Catalog) []Problem {
+	c := &checker{Result: r, all: api.Set{}, tools: map[string]*api.Skill{}, names: map[string][]string{}}
+	for _, kind := range api.Kinds() {
+		if known != nil && !kind.Record {
+			maps.Copy(c.all, api.NewSet(known.List(kind.Name)...))
+		}
+	}
+	maps.Copy(c.all, api.NewSet(r.Objects...))
+	c.indexTools()
+	for _, obj := range r.Objects {
+		c.references(obj)
+	}
+	c.flow()
+	return sorted(c.found)
+}
+
+type checker struct {
+	*Result
+	all   api.Set
+	tools map[string]*api.Skill // by the name of a tool that it defines
+	names map[string][]string   // by kind, filled on demand
+	found []Problem
+}
+
+func (c *checker) add(obj api.Object, field string, warning bool, format string, args ...any) {
+	origin := obj.Head().Origin
+	p := Problem{File: origin.File, Line: origin.Line, Key: strings.TrimPrefix(field, "spec."), Message: fmt.Sprintf(format, args...), Warning: warning}
+	if d := c.decls[obj.Ref()]; d != nil {
+		p.Line, p.Key = d.Position(field)
+	}
+	c.found = append(c.found, p)
+}
+
+func (c *checker) references(obj api.Object) {
+	if t := tuning(obj); t != nil {
+		c.scope(obj, "spec", api.Turn{Skills: t.Skills, Toolsets: t.Toolsets, Tools: t.Tools}, t.OptionalTools)
+	}
+	switch spec := obj.SpecValue().(type) {
+	case *api.AgentSpec:
+		c.need(obj, "spec.modelRef", api.KindModel, spec.ModelRef, false)
+		for i, turn := range spec.Turns {
+			c.scope(obj, fmt.Sprintf("spec.turns[%d]", i), turn, spec.OptionalTools)
+		}
+	case *api.LifecycleSpec:
+		c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
+		for i, o := range spec.Output {
+			c.need(obj, fmt.Sprintf("spec.output[%d].backend", i), api.KindNotifier, o.Backend, true)
+		}
+		if d := c.decls[obj.Ref()]; d != nil && d.Short && !d.Written("spec.dayMatch") && cron.BothDayFields(spec.Schedule) {
+			c.add(obj, "spec.schedule", true, "sets a day of the month and a weekday, and in a short file both must match, unlike in cron; set day_match to both or either")
+		}
+	case *api.CuringSpec:
+		c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
+		c.need(obj, "spec.lifecycle", api.KindLifecycle, spec.Lifecycle, false)
+		c.need(obj, "spec.output.notify", api.KindNotifier, spec.Output.Notify, true)
+		if job := api.Lookup[*api.Lifecycle](c.all, api.KindLifecycle, spec.Lifecycle); job != nil && job.Spec.Agent != spec.Agent {
+			c.add(obj, "spec.lifecycle", false, "%s runs agent %q, not %q", job.Ref(), job.Spec.Agent, spec.Agent)
+		}
+	case *api.RouteSpec:
+		c.need(obj, "spec.curing", api.KindCuring, spec.Curing, false)
+	case *api.ModelSpec:
+		c.need(obj, "spec.fallback", api.KindModel, spec.Fallback, false)
+	case *api.ToolsetSpec:
+		c.scope(obj, "spec", api.Turn{Tools: spec.Tools}, false)
+	case *api.SkillSpec:
+		for i, tool := range spec.Tools {
+			if tool.MCP != nil {
+				c.need(obj, fmt.Sprintf("spec.tools[%d].mcp.server", i), api.KindMCPServer, tool.MCP.Server, c.optionalTools)
+			}
+		}
+	case *api.MCPServerSpec:
+		c.shellTools(obj, spec)
+	}
+}
+
+func (c *checker) scope(obj api.Object, field string, names api.Turn, optional bool) {
+	for i, name := range names.Skills {
+		c.need(obj, fmt.Sprintf("%s.skills[%d]", field, i), api.KindSkill, name, optional)
+	}
+	for i, name := range names.Toolsets {
+		c.need(obj, fmt.Sprintf("%s.toolsets[%d]", field, i), api.KindToolset, name, optional)
+	}
+	for i, name := range names.Tools {
+		at := fmt.Sprintf("%s.tools[%d]", field, i)
+		if c.hasTool(name) {
+			continue
+		}
+		if server, _, ok := strings.Cut(name, "__"); ok && !strings.ContainsAny(server, "*?[") {
+			c.need(obj, at, api.KindMCPServer, server, optional)
+		} else if !c.excused(name) {
+			c.add(obj, at, optional, "no skill has a tool %q%s", name, node.Suggest(name, slices.Sorted(maps.Keys(c.tools))))
+		}
+	}
+}
+
+// hasTool takes a server's word for its tools, as they are known only once it runs.
+func (c *checker) hasTool(glob string) bool {
+	if c.tools[glob] != nil {
+		return true
+	}
+	matches := func(pattern, name string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok
+	}
+	for _, server := range c.namesOf(api.KindMCPServer) {
+		if pattern, _, _ := strings.Cut(glob, "__"); strings.HasPrefix(glob, server+"__") || pattern != server && matches(pattern, server) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(c.tools)), func(name string) bool { return matches(glob, name) })
+}
+
+func (c *checker) need(obj api.Object, field, kind, name string, optional bool) {
+	ref := api.Ref{Kind: kind, Name: name}
+	if name == "" || c.all[ref] != nil || c.Held[ref] != "" || c.excused(name) || kind == api.KindModel && name == api.DefaultModel {
+		return
+	}
+	c.add(obj, field, optional, "%s %q is not found%s", strings.ToLower(kind), name, node.Suggest(name, c.namesOf(kind)))
+}
+
+// excused reports whether a broken file may declare name: one fault is one problem.
+func (c *checker) excused(name string) bool {
+	return slices.ContainsFunc(c.broken, func(f *file) bool { return slices.Contains(f.mentions, name) })
+}
+
+func (c *checker) namesOf(kind string) []string {
+	if _, ok := c.names[kind]; !ok {
+		c.names[kind] = nil
+		for _, obj := range c.all.List(kind) {
+			c.names[kind] = append(c.names[kind], obj.Head().Name)
+		}
+	}
+	return c.names[kind]
+}
+
+// indexTools takes the result's own skills last, so that a clash is reported in its files.
+func (c *checker) indexTools() {
+	own := api.NewSet(c.Objects...)
+	others := slices.DeleteFunc(c.all.List(api.KindSkill), func(obj api.Object) bool { return own[obj.Ref()] != nil })
+	for _, obj := range append(others, own.List(api.KindSkill)...) {
+		skill := obj.(*api.Skill)
+		for i, tool := range skill.Spec.Tools {
+			if first := c.tools[tool.Name]; first == nil {
+				c.tools[tool.Name] = skill
+			} else if own[obj.Ref()] != nil {
+				c.add(obj, fmt.Sprintf("spec.tools[%d].name", i), false, "tool %q is also defined by %s at %s:%d",
+					tool.Name, first.Ref(), first.Origin.File, first.Origin.Line)
+			}
+		}
+	}
+}
+
+func (c *checker) shellTools(obj api.Object, spec *api.MCPServerSpec) {
+	if filepath.Base(spec.Command) != "shell-mcp" {
+		return
+	}
+	for i, arg := range spec.Args {
+		if filepath.Ext(arg) != ".json" {
+			continue
+		}
+		file := secret.Path(obj.Head().Origin.BaseDir, arg)
+		data, err := readFile(file)
+		if err != nil {
+			// It may be written later, or exist only where the server runs.
+			field := fmt.Sprintf("spec.args[%d]", i)
+			if d := c.decls[obj.Ref()]; d != nil && !d.Written(field) {
+				field = "spec.command"
+			}
+			c.add(obj, field, true, "%s", readProblem(file, err))
+			continue
+		}
+		for _, p := range mcp.CheckShellTools(data) {
+			c.found = append(c.found, Problem{File: file, Line: p.Line, Message: p.Message})
+		}
+	}
+}

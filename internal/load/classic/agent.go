@@ -1,0 +1,125 @@
+package classic
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"leather/api"
+	"leather/internal/load/node"
+)
+
+// body is the lines of an agent file below its front matter.
+type body struct {
+	lines []string
+	first int // the number of lines[0]
+}
+
+func frontMatter(text string, r *node.Report) ([]*yaml.Node, body) {
+	lines := strings.Split(text, "\n")
+	open := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
+	if open < 0 || strings.TrimSpace(lines[open]) != "---" {
+		r.Errorf(1, "", "an agent file starts with front matter: a --- line, name: NAME, and another --- line")
+		return nil, body{}
+	}
+	lines[open] = ""
+	end := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "---") })
+	if end < 0 {
+		r.Errorf(open+1, "", "the front matter is never closed by a --- line")
+		return nil, body{}
+	}
+	docs := Parse(strings.Join(lines[:end], "\n"), Agent, r)
+	if len(docs) == 0 {
+		docs = append(docs, node.Map(0))
+	}
+	docs[0].Line = open + 1
+	return docs[:1], body{lines: lines[end+1:], first: end + 2}
+}
+
+// scheduling is the keys of a front matter that make a Lifecycle.
+var scheduling = []string{
+	"schedule", "queue_input", "time_zone", "day_match", "catch_up", "max_attempts", "priority", "queue_batch_size", "queue_max_attempts",
+}
+
+func (rd *reader) agent(m *yaml.Node, b body) {
+	job, enabled := node.Move(m, scheduling...), rd.flag(m, "enabled")
+	prompt, turns := b.parts()
+	for _, part := range []struct {
+		key   string
+		value *yaml.Node
+	}{{"system_prompt", prompt}, {"turns", turns}} {
+		if part.value.Value == "" && len(part.value.Content) == 0 {
+			continue
+		}
+		if n := node.Get(m, part.key); n != nil {
+			rd.Errorf(n.Line, part.key, "is also given by the text below the front matter")
+		}
+		node.Set(m, part.key, part.value)
+	}
+	agent := rd.declare(api.KindAgent, m, append(slices.Clone(scheduling), "enabled")...)
+	agent.enabled, agent.queueInput = enabled, node.String(node.Get(job, "queue_input"))
+
+	head := agent.Object.Head()
+	if agent.queueInput == "" && node.String(node.Get(job, "schedule")) == "" {
+		for key, value := range node.Pairs(job) {
+			if node.String(value) != "" {
+				rd.Warnf(key.Line, key.Value, "has no effect without schedule or queue_input")
+			}
+		}
+	} else if head.Name != "" {
+		node.Set(job, "agent", node.Scalar(head.Name, m.Line))
+		d := rd.job(job)
+		d.implied, d.Object.Head().Labels = true, head.Labels
+		d.Object.(*api.Lifecycle).Spec.Suspend = enabled != nil && !*enabled
+	}
+}
+
+// parts splits the body at each line that is exactly ---.
+func (b body) parts() (systemPrompt, turns *yaml.Node) {
+	turns = node.List(b.first)
+	for start := 0; start <= len(b.lines); {
+		length := slices.Index(b.lines[start:], "---")
+		if length < 0 {
+			length = len(b.lines) - start
+		}
+		part := body{lines: b.lines[start : start+length], first: b.first + start}
+		if start == 0 {
+			systemPrompt = part.text()
+		} else if turn := part.turn(); len(turn.Content) > 0 {
+			turns.Content = append(turns.Content, turn)
+		}
+		start += length + 1
+	}
+	return systemPrompt, turns
+}
+
+func (b body) text() *yaml.Node {
+	return node.Scalar(strings.TrimSpace(strings.Join(b.lines, "\n")), b.first)
+}
+
+var declaration = regexp.MustCompile(`^(?:(skills|toolsets|tools):(.*)|clear:\s*((?i)true|yes|false|no))$`)
+
+func (b body) turn() *yaml.Node {
+	turn := node.Map(b.first)
+	for ; len(b.lines) > 0; b.lines, b.first = b.lines[1:], b.first+1 {
+		line := strings.TrimSpace(b.lines[0])
+		if line == "" {
+			continue
+		}
+		m := declaration.FindStringSubmatch(line)
+		if m == nil {
+			node.Set(turn, "prompt", b.text())
+			break
+		}
+		if m[1] == "" {
+			node.Set(turn, "clear", node.Scalar(m[3], b.first))
+			continue
+		}
+		names := node.Words(spacedComment.ReplaceAllString(m[2], ""), b.first)
+		names.Content = append(node.Items(node.Get(turn, m[1])), names.Content...)
+		node.Set(turn, m[1], names)
+	}
+	return turn
+}

@@ -1,0 +1,179 @@
+package load
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/load/classic"
+	"leather/internal/load/node"
+)
+
+// reading is how a file is to be read.
+type reading struct {
+	form    classic.Form
+	baseDir string
+	// named files were asked for by name, so they are not passed over.
+	named         bool
+	optionalTools bool
+}
+
+// file is the outcome of reading one file.
+type file struct {
+	path string
+	reading
+	ours, blank bool
+	note        string
+	problems    []Problem
+	// fault is the first error. A file that has one yields nothing.
+	fault string
+	// good is what the file declared when it last had no fault, if that is known.
+	good *classic.File
+	// mentions are the names that a broken file seems to speak of.
+	mentions []string
+}
+
+var (
+	envelopeKey = regexp.MustCompile(`(?m)^(?:\{\s*)?"?apiVersion"?\s*:`)
+	mention     = regexp.MustCompile(`\b(?:name|agent)["']?[ \t]*:[ \t]*["']?([^"'#,}\n]+)`)
+)
+
+// parse reads data. previous is the outcome for the same path last time, or nil.
+func parse(path string, data []byte, how reading, previous *file) *file {
+	f := &file{path: path, reading: how, ours: true}
+	r := &node.Report{File: path}
+	text := node.Text(data, r)
+	f.blank = strings.TrimSpace(text) == "" && !r.Failed()
+
+	var declared classic.File
+	switch short := how.form != 0 && (how.form&(classic.Agent|classic.Config) != 0 || !envelopeKey.MatchString(text)); {
+	case !short:
+		declared.Decls, f.ours = readManifests(text, how.named || previous != nil && previous.ours, r)
+	case f.blank && how.form&classic.Single != 0:
+		r.Errorf(1, "", "the file is empty")
+	case !r.Failed():
+		declared = classic.Read(how.form, text, r)
+	}
+	if !f.ours {
+		if classic.FormOf(path) == classic.Config {
+			f.note = path + " is passed over: settings are read only from the file that --config names"
+		} else if len(data) > node.MaxBytes {
+			f.note = path + " is passed over: it is larger than the limit of 4 MiB"
+		}
+		return f
+	}
+	finish(declared.Decls, how, r)
+	if f.problems = sorted(r.Problems); r.Failed() {
+		f.fail(text, previous)
+		return f
+	}
+	attachWarnings(declared.Decls, f.problems)
+	f.good = &declared
+	return f
+}
+
+// unreadable is the outcome for a file that could not be read.
+func unreadable(path string, how reading, err error, previous *file) *file {
+	f := &file{path: path, reading: how, ours: true, problems: []Problem{readProblem(path, err)}}
+	f.fail("", previous)
+	return f
+}
+
+func (f *file) fail(text string, previous *file) {
+	f.fault = f.problems[slices.IndexFunc(f.problems, func(p Problem) bool { return !p.Warning })].String()
+	if previous != nil {
+		f.good = previous.good
+	}
+	f.mentions = []string{stem(f.path)}
+	for _, m := range mention.FindAllStringSubmatch(text, -1) {
+		f.mentions = append(f.mentions, strings.TrimSpace(m[1]))
+	}
+}
+
+// stem returns triage for agents/triage.agent.md.
+func stem(path string) string {
+	name := filepath.Base(path)
+	for range 2 {
+		name = strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	return name
+}
+
+// finish defaults and validates the resources of one file.
+func finish(decls []*classic.Decl, how reading, r *node.Report) {
+	lines := map[api.Ref]int{}
+	for _, d := range decls {
+		head := d.Object.Head()
+		head.Origin.BaseDir = how.baseDir
+		if t := tuning(d.Object); t != nil && how.optionalTools {
+			t.OptionalTools = true
+		}
+		api.Default(d.Object)
+		validate(d.Decl, r)
+		if line, twice := lines[head.Ref()]; twice && head.Name != "" {
+			r.Errorf(head.Origin.Line, "name", "%s is also declared at %s:%d", head.Ref(), r.File, line)
+		}
+		lines[head.Ref()] = head.Origin.Line
+	}
+}
+
+// camelCase finds the keys that a message of package api names.
+var camelCase = regexp.MustCompile(`"[^"]*"|\b[a-z]+(?:[A-Z][a-z]+)+\b`)
+
+func validate(d *node.Decl, r *node.Report) {
+	// Classic leather ignores a field that has no effect, so a short file may have one.
+	if d.Short {
+		for _, fault := range api.Validate(d.Object) {
+			line, key := d.Position(fault.Path)
+			if strings.HasPrefix(fault.Message, "has no effect") && d.Clear(fault.Path) {
+				r.Warnf(line, key, "%s", fault.Message)
+			}
+		}
+	}
+	for _, fault := range Validate(d.Object) {
+		if d.Reported(fault.Path) {
+			continue
+		}
+		line, key := d.Position(fault.Path)
+		if d.Short {
+			fault.Message = camelCase.ReplaceAllStringFunc(fault.Message, func(word string) string {
+				if word[0] == '"' {
+					return word
+				}
+				return node.Snake(word)
+			})
+		}
+		r.Errorf(line, key, "%s", fault.Message)
+	}
+}
+
+// attachWarnings gives each warning to the resources that start nearest above
+// it. One above them all, such as a lifecycle's top level, concerns them all.
+func attachWarnings(decls []*classic.Decl, warnings []Problem) {
+	for _, w := range warnings {
+		start := 0
+		for _, d := range decls {
+			if line := d.Object.Head().Origin.Line; line <= w.Line {
+				start = max(start, line)
+			}
+		}
+		for _, d := range decls {
+			if origin := &d.Object.Head().Origin; start == 0 || origin.Line == start {
+				origin.Warnings = append(origin.Warnings, w.String())
+			}
+		}
+	}
+}
+
+// tuning returns the fields that Agents and Lifecycles share, or nil.
+func tuning(obj api.Object) *api.Tuning {
+	switch obj := obj.(type) {
+	case *api.Agent:
+		return &obj.Spec.Tuning
+	case *api.Lifecycle:
+		return &obj.Spec.Tuning
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package load
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"leather/api"
+	"leather/internal/load/classic"
+	"leather/internal/secret"
+)
+
+// Loader reads directories again and again, parsing only what has changed. It
+// also remembers which files were ours, so that one which is now half-written
+// counts as broken and not as somebody else's. The zero value is ready for use,
+// by several goroutines.
+type Loader struct {
+	mu    sync.Mutex
+	scans map[string]map[string]*entry // by what was asked for, then by path
+}
+
+type entry struct {
+	stamp
+	*file
+}
+
+// Path reads a directory and all below it, or one file.
+func (l *Loader) Path(path string) *Result {
+	path = absolute(path)
+	return l.scan(path, func(s *scan) {
+		target, info, err := s.resolve(path)
+		switch {
+		case err != nil:
+			s.fail(path, err)
+		case info.IsDir():
+			s.directory(path, target, search{forms: classic.Any, baseDir: path, recursive: true})
+		default:
+			form := classic.FormOf(path)
+			s.file(path, target, reading{form: form & classic.Any, baseDir: filepath.Dir(path), named: form != classic.Config})
+		}
+		s.followLinks()
+		for _, f := range s.files {
+			if f.form != classic.Tannery || f.good == nil {
+				continue
+			}
+			if f.good.HideDir != "" || f.good.ArtifactDir != "" {
+				s.Notes = append(s.Notes, f.path+": hide_dir and artifact_dir apply only when --tannery names this file")
+			}
+			s.curings(f)
+		}
+	})
+}
+
+// Classic reads the places that the classic settings name, none recursively.
+// A place that does not exist is empty. Relative paths start at baseDir.
+func (l *Loader) Classic(c api.Classic, baseDir string) *Result {
+	baseDir = absolute(baseDir)
+	return l.scan(fmt.Sprint(c, baseDir), func(s *scan) {
+		s.optionalTools = true
+		s.optionalFile(c.MCPServersFile, reading{form: classic.Servers, baseDir: baseDir})
+		tannery := s.optionalFile(c.Tannery, reading{form: classic.Tannery, baseDir: baseDir})
+		s.optionalDirectory(c.AgentDir, search{forms: classic.Agent | classic.Lifecycle, baseDir: baseDir})
+		s.optionalDirectory(c.ToolDir, search{forms: classic.Skill | classic.Toolset | classic.Tool, baseDir: baseDir})
+		s.optionalDirectory(c.WorkerDir, search{forms: classic.Worker, baseDir: baseDir})
+		s.curings(tannery)
+	})
+}
+
+func (l *Loader) scan(key string, visit func(*scan)) *Result {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.scans == nil {
+		l.scans = map[string]map[string]*entry{}
+	}
+	before := l.scans[key]
+	s := &scan{Result: newResult(), before: before, after: make(map[string]*entry, len(before)), visited: make(map[visitKey]bool, len(before))}
+	visit(s)
+	unseen := s.unseen()
+	l.scans[key] = s.after
+	return s.assemble(s.files, unseen)
+}
+
+func absolute(path string) string {
+	// Without a working directory, reading the relative path says what is wrong.
+	dir, _ := os.Getwd()
+	return secret.Path(dir, path)
+}

@@ -1,0 +1,107 @@
+package load
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"leather/api"
+	"leather/internal/cron"
+	"leather/internal/load/node"
+	"leather/internal/when"
+)
+
+// Validate returns every fault that a defaulted resource has on its own: those
+// of [api.Validate], and those in its schedule, conditions and JSON Schemas.
+func Validate(obj api.Object) []api.FieldError {
+	faults := api.Validate(obj)
+	check := func(path string, err error) bool {
+		if err != nil {
+			faults = append(faults, api.FieldError{Path: path, Message: err.Error()})
+		}
+		return err == nil
+	}
+	switch spec := obj.SpecValue().(type) {
+	case *api.AgentSpec:
+		check("spec.outputSchema", checkSchema(spec.OutputSchema))
+	case *api.SkillSpec:
+		for i, tool := range spec.Tools {
+			check(fmt.Sprintf("spec.tools[%d].parameters", i), checkSchema(tool.Parameters))
+		}
+	case *api.LifecycleSpec:
+		zone := spec.TimeZone
+		if zone != "" && !check("spec.timeZone", checkSchedule("* * * * *", zone, false)) {
+			zone = ""
+		}
+		check("spec.schedule", checkSchedule(spec.Schedule, zone, spec.DayMatch == "both"))
+	case *api.RouteSpec:
+		check("spec.match.when", checkCondition(spec.Match.When, "body"))
+	case *api.CuringSpec:
+		for i, branch := range spec.Output.Branches {
+			check(fmt.Sprintf("spec.output.branches[%d].when", i), checkCondition(branch.When, "output"))
+		}
+	}
+	return faults
+}
+
+func checkSchedule(expr, zone string, bothDays bool) error {
+	if expr == "" {
+		return nil
+	}
+	_, err := cron.Parse(expr, zone, bothDays)
+	return err
+}
+
+func checkCondition(src, variable string) error {
+	if src == "" {
+		return nil
+	}
+	_, err := when.Compile(src, variable)
+	return err
+}
+
+func checkSchema(raw json.RawMessage) error {
+	if len(raw) == 0 {
+		return nil
+	}
+	var schema jsonschema.Schema
+	err := json.Unmarshal(raw, &schema)
+	if err == nil {
+		_, err = schema.Resolve(nil)
+	}
+	if err == nil {
+		err = checkTypes(&schema)
+	}
+	if err != nil {
+		return fmt.Errorf("is not a valid JSON Schema: %w", err)
+	}
+	return nil
+}
+
+// checkTypes finds a misspelt type, which the library takes and no value satisfies.
+func checkTypes(s *jsonschema.Schema) error {
+	if s == nil {
+		return nil
+	}
+	types := []string{"object", "array", "string", "number", "integer", "boolean", "null"}
+	for _, name := range append(s.Types, s.Type) {
+		if name != "" && !slices.Contains(types, name) {
+			return fmt.Errorf("%q is no type%s", name, node.Suggest(name, types))
+		}
+	}
+	inner := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, []*jsonschema.Schema{s.Items, s.AdditionalProperties})
+	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.Defs, s.Definitions} {
+		for _, name := range slices.Sorted(maps.Keys(named)) {
+			inner = append(inner, named[name])
+		}
+	}
+	for _, schema := range inner {
+		if err := checkTypes(schema); err != nil {
+			return err
+		}
+	}
+	return nil
+}
