@@ -57,7 +57,7 @@ func parse(path string, data []byte, how reading, previous *file) *file {
 		declared = classic.Read(how.form, text, r)
 	}
 	if !f.ours {
-		if classic.FormOf(path) == classic.Config {
+		if classic.FormOf(path) == classic.Config && !how.optionalTools {
 			f.note = path + " is passed over: settings are read only from the file that --config names"
 		} else if len(data) > node.MaxBytes {
 			f.note = path + " is passed over: it is larger than the limit of 4 MiB"
@@ -123,16 +123,18 @@ func finish(decls []*classic.Decl, how reading, r *node.Report) {
 var camelCase = regexp.MustCompile(`"[^"]*"|\b[a-z]+(?:[A-Z][a-z]+)+\b`)
 
 func validate(d *node.Decl, r *node.Report) {
-	// Classic leather ignores a field that has no effect, so a short file may have one.
-	if d.Short {
-		for _, fault := range api.Validate(d.Object) {
-			line, key := d.Position(fault.Path)
-			if strings.HasPrefix(fault.Message, "has no effect") && d.Clear(fault.Path) {
-				r.Warnf(line, key, "%s", fault.Message)
+	faults := Validate(d.Object)
+	if d.Short && len(faults) > 0 {
+		for _, fault := range faults {
+			// Classic leather never looks at these, so a file that works there may have them.
+			idle := strings.HasPrefix(fault.Message, "has no effect") || strings.HasSuffix(fault.Path, "].parameters")
+			if line, key := d.Position(fault.Path); idle && d.Clear(fault.Path) {
+				r.Warnf(line, key, "%s; it is ignored", fault.Message)
 			}
 		}
+		faults = Validate(d.Object)
 	}
-	for _, fault := range Validate(d.Object) {
+	for _, fault := range faults {
 		if d.Reported(fault.Path) {
 			continue
 		}

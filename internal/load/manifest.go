@@ -29,6 +29,9 @@ func readManifests(text string, expected bool, r *node.Report) (decls []*classic
 		return nil, false
 	}
 	m := manifests{Report: r}
+	if mentioned && !r.Failed() && strings.HasSuffix(r.File, ".json") {
+		node.CheckJSON(text, r)
+	}
 	if !r.Failed() {
 		for _, doc := range node.Parse(text, false, r) {
 			m.document(doc)

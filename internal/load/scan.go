@@ -99,6 +99,9 @@ func (s *scan) optionalDirectory(path string, what search) {
 func (s *scan) curings(tannery *file) {
 	if tannery != nil && tannery.good != nil && tannery.good.CuringDir != "" {
 		dir := secret.Path(filepath.Dir(tannery.path), tannery.good.CuringDir)
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			s.Notes = append(s.Notes, tannery.path+": its curing_dir, "+dir+", does not exist")
+		}
 		s.optionalDirectory(dir, search{forms: classic.Curing, baseDir: tannery.baseDir})
 	}
 }

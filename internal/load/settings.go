@@ -20,7 +20,11 @@ func Settings(data []byte, file string) (*yaml.Node, []Problem) {
 	r := &node.Report{File: file}
 	settings := node.Map(1)
 	if text := node.Text(data, r); !r.Failed() {
-		for _, doc := range classic.Parse(text, classic.Config, r) {
+		for i, doc := range classic.Parse(text, classic.Config, r) {
+			if i == 0 {
+				settings = doc
+				continue
+			}
 			for key, value := range node.Pairs(doc) {
 				node.Take(settings, key.Value)
 				settings.Content = append(settings.Content, key, value)

@@ -76,11 +76,11 @@ func (rd *reader) agent(m *yaml.Node, b body) {
 	}
 }
 
-// parts splits the body at each line that is exactly ---.
+// parts splits the body at each line that holds --- and nothing else.
 func (b body) parts() (systemPrompt, turns *yaml.Node) {
 	turns = node.List(b.first)
 	for start := 0; start <= len(b.lines); {
-		length := slices.Index(b.lines[start:], "---")
+		length := slices.IndexFunc(b.lines[start:], func(line string) bool { return strings.TrimRight(line, " \t") == "---" })
 		if length < 0 {
 			length = len(b.lines) - start
 		}

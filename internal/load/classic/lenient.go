@@ -44,7 +44,8 @@ type rewriter struct {
 	at        int
 	report    *node.Report
 	keepsHash bool
-	scanned   int // bytes searched for closing quotes and brackets
+	tabs      bool // they have been warned about
+	scanned   int  // bytes searched for closing quotes and brackets
 	levels    []level
 	anchors   map[string]bool
 	sources   map[int]string // one-line flow values, by line number
@@ -84,10 +85,11 @@ var (
 )
 
 // indentation returns the column at which line's text starts, and that text.
+// A tab is as wide as the "- " that it may have to line up with.
 func indentation(line string) (column int, text string) {
 	text = strings.TrimLeft(line, " \t")
 	lead := line[:len(line)-len(text)]
-	return len(lead) + 3*strings.Count(lead, "\t"), text
+	return len(lead) + strings.Count(lead, "\t"), text
 }
 
 func (w *rewriter) line() {
@@ -99,7 +101,8 @@ func (w *rewriter) line() {
 	case marker.MatchString(w.lines[w.at]):
 		w.reset()
 		return
-	case strings.Contains(w.lines[w.at][:len(w.lines[w.at])-len(text)], "\t"):
+	case !w.tabs && column > len(w.lines[w.at])-len(text):
+		w.tabs = true
 		w.invalid("", "indent with spaces, not tabs")
 	}
 	var head string
@@ -137,7 +140,7 @@ func (w *rewriter) splitKey(text string, item bool) (key, value string, ok bool)
 		// In `a:b:` and `a:b: c`, the key is a:b, as YAML has it.
 		if word, _, _ := strings.Cut(text, " "); !strings.HasSuffix(word, ":") || node.IsProse(m[1]) {
 			w.invalid(m[1], "put a space after the colon")
-			return m[1], text[len(m[1])+1:], true
+			return m[1], strings.TrimSpace(text[len(m[1])+1:]), true
 		}
 	}
 	if m := spaced.FindStringSubmatch(text); m != nil {
@@ -172,6 +175,7 @@ func (w *rewriter) enter(entry level) bool {
 			w.refuse("", "this line does not belong to the one above; check its indentation")
 			return false
 		}
+		w.levels[keep-1].column = entry.column
 		w.invalid("", "line this up with the entries above")
 	}
 	w.levels = w.levels[:keep]

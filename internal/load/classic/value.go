@@ -92,6 +92,10 @@ func (w *rewriter) literal(head, text string, last int) {
 
 func (w *rewriter) block(head, header string) {
 	first, margin := w.at+1, -1
+	style := strings.Fields(header)[0]
+	if i := strings.IndexAny(style, "123456789"); i >= 0 {
+		margin, style = w.top().column+int(style[i]-'0'), style[:i]+style[i+1:]
+	}
 	end := first
 	for ; end < len(w.lines); end++ {
 		column, text := indentation(w.lines[end])
@@ -108,10 +112,6 @@ func (w *rewriter) block(head, header string) {
 		if margin < 0 || column < margin {
 			margin = column
 		}
-	}
-	style := strings.Fields(header)[0]
-	if i := strings.IndexAny(style, "123456789"); i >= 0 {
-		margin, style = min(margin, w.top().column+int(style[i]-'0')), style[:i]+style[i+1:]
 	}
 	w.lines[w.at] = head + " " + style + "2"
 	for i := first; i < end; i++ {

@@ -28,15 +28,13 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func Text(data []byte, r *Report) string {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	text := newlines.Replace(string(decoded))
-	bad := strings.IndexByte(text, 0)
-	if bad < 0 && !utf8.ValidString(text) {
-		bad = strings.IndexRune(text, utf8.RuneError)
-	}
-	switch {
+	switch nul := strings.IndexByte(text, 0); {
 	case len(data) > MaxBytes:
 		r.Errorf(0, "", "the file is larger than the limit of 4 MiB")
-	case err != nil || bad >= 0:
-		r.Errorf(lineAt(text, bad), "", "this is not UTF-8 text; save the file as UTF-8")
+	case nul >= 0:
+		r.Errorf(lineAt(text, nul), "", "this line holds a NUL byte; save the file as UTF-8 text")
+	case err != nil || !utf8.ValidString(text):
+		r.Errorf(lineAt(text, strings.IndexRune(text, utf8.RuneError)), "", "this is not UTF-8 text; save the file as UTF-8")
 	}
 	return text
 }
@@ -68,6 +66,13 @@ func Parse(text string, lenient bool, r *Report) []*yaml.Node {
 		if !IsNull(root) {
 			docs = append(docs, root)
 		}
+	}
+}
+
+// CheckJSON reports text that is not JSON, which YAML might read as something else.
+func CheckJSON(text string, r *Report) {
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		r.Errorf(lineAt(text, int(fault.Offset)-1), "", "not valid JSON: %v", fault)
 	}
 }
 
@@ -109,6 +114,8 @@ func syntaxError(text string, err error, r *Report) {
 	line = max(1, min(line, len(lines)))
 	if needsQuotes.MatchString(lines[line-1]) {
 		message += "; put the value in quotes"
+	} else if strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
+		message += "; indent with spaces, not tabs"
 	}
 	r.Errorf(line, "", "not valid YAML: %s", message)
 }

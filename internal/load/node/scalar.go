@@ -30,7 +30,7 @@ func scalar(text string, short bool, v reflect.Value) error {
 		v.SetBool(b)
 		return err
 	case v.CanInt():
-		i, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, v.Type().Bits())
+		i, err := strconv.ParseInt(strings.TrimSuffix(strings.ReplaceAll(text, "_", ""), ".0"), 10, v.Type().Bits())
 		if errors.Is(err, strconv.ErrRange) {
 			return fmt.Errorf("%.40q is too large", text)
 		} else if err != nil {

@@ -1,0 +1,3 @@
+name: same
+agent: triage
+queue_prefix: pr

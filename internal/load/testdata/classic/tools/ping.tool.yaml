@@ -1,0 +1,3 @@
+name: ping
+http:
+  url: http://localhost/ping

@@ -1,0 +1,4 @@
+name: repo
+tools:
+  - status
+  - ping
