@@ -186,7 +186,7 @@ func (c *conn) explain(err error) error {
 		err = fmt.Errorf("no answer in %s; is it an MCP server?", answerTimeout)
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err // The rest is the URL, which may be a secret.
-	} else if c.child != nil {
+	} else if c.child != nil && !errors.Is(err, context.Canceled) {
 		err = cmp.Or(c.child.obituary(), err)
 	}
 	return errors.New(c.config.scrub(err.Error()))

@@ -171,9 +171,13 @@ func (c *shellChecker) index(dec *json.Decoder, path string, t reflect.Type) {
 }
 
 func (c *shellChecker) fieldType(t reflect.Type, key string, offset int64) reflect.Type {
-	nearest := slices.MinFunc(api.Fields(t), func(a, b api.Field) int {
-		return levenshtein.ComputeDistance(a.Key, key) - levenshtein.ComputeDistance(b.Key, key)
-	})
+	distance := func(f api.Field) int {
+		if strings.HasPrefix(f.Key, key+"_") {
+			return 1
+		}
+		return levenshtein.ComputeDistance(f.Key, key)
+	}
+	nearest := slices.MinFunc(api.Fields(t), func(a, b api.Field) int { return distance(a) - distance(b) })
 	if nearest.Key == key {
 		return nearest.Type
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,6 +34,10 @@ type filler struct {
 
 func (f *filler) request(ctx context.Context) (*request, error) {
 	spec := f.tool.spec.HTTP
+	// Were it taken as empty, an argument after it would choose the host.
+	if host := hostVariable.FindStringSubmatch(spec.URL); host != nil && os.Getenv(host[1]) == "" {
+		return nil, fmt.Errorf("url: variable %s is not set", host[1])
+	}
 	address, err := f.fill(spec.URL, false, escapeInURL)
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
@@ -105,6 +110,7 @@ func (f *filler) mayRead(variable string) error {
 
 var (
 	placeholder    = regexp.MustCompile(`\{\{(.*?)\}\}`)
+	hostVariable   = regexp.MustCompile(`^(?:\w+://)?\{\{\s*env[:.]\s*(\w+)`)
 	placeholderKey = regexp.MustCompile(`^\s*(?:env[:.]\s*(\w+)|\.?([\pL\pN_-]+))\s*$`)
 )
 
