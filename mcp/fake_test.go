@@ -117,6 +117,10 @@ func (f fake) result(req fakeRequest) string {
 		toolCalls.Lock()
 		defer toolCalls.Unlock()
 	}
+	return f.call(req)
+}
+
+func (f fake) call(req fakeRequest) string {
 	args := req.Params.Arguments
 	if args.Mark != "" {
 		_ = os.WriteFile(args.Mark, nil, 0o600)
