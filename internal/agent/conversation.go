@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"leather/llm"
+)
+
+// entry is a message with its estimated cost.
+type entry struct {
+	llm.Message
+	// turn is 0 for system messages and summaries.
+	turn     int
+	tokens   int
+	checksum uint32
+}
+
+func newEntry(m llm.Message, turn int) entry {
+	const callFraming = 80 // bytes of JSON around a call, its id included
+	text := m.Content + m.Reasoning
+	for _, call := range m.ToolCalls {
+		text += call.Name + canonical(call.Arguments)
+	}
+	return entry{
+		Message: m, turn: turn, checksum: crc32.ChecksumIEEE([]byte(text)),
+		tokens: messageTokens + estimate(len(text)+callFraming*len(m.ToolCalls)),
+	}
+}
+
+// canonical returns JSON in the one form that it keeps however it is stored: compact, with sorted keys.
+func canonical(raw json.RawMessage) string {
+	dec := json.NewDecoder(bytes.NewReader(raw))
+	dec.UseNumber()
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	var value any
+	if dec.Decode(&value) != nil || enc.Encode(value) != nil {
+		return string(raw)
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+// conversation is what the model is sent.
+type conversation []entry
+
+func (c *conversation) add(m llm.Message, turn int) { *c = append(*c, newEntry(m, turn)) }
+
+func (c conversation) tokens() int {
+	total := 0
+	for _, e := range c {
+		total += e.tokens
+	}
+	return total
+}
+
+// clear forgets everything but the run's own system message, if it has one.
+func (c *conversation) clear(hasSystem bool) {
+	if hasSystem {
+		*c = (*c)[:1]
+	} else {
+		*c = nil
+	}
+}
+
+// split parts the conversation into the system messages, what can be
+// compacted, and what cannot: the newest prompt and the newest exchange after it.
+func (c conversation) split() (system, old, recent conversation) {
+	prompt, exchange := len(c), len(c)
+	for i, e := range c {
+		switch e.Role {
+		case llm.User:
+			prompt, exchange = i, len(c)
+		case llm.Assistant:
+			exchange = i
+		}
+	}
+	for i, e := range c {
+		switch {
+		case e.Role == llm.System:
+			system = append(system, e)
+		case i == prompt || i >= exchange:
+			recent = append(recent, e)
+		default:
+			old = append(old, e)
+		}
+	}
+	return system, old, recent
+}
+
+// keepNote reduces the turns from first on to a stub of their prompt, their
+// calls to real tools, and the answer.
+func (c *conversation) keepNote(first int, stub string) {
+	start := slices.IndexFunc(*c, func(e entry) bool { return e.turn >= first })
+	kept := conversation{newEntry(llm.Message{Role: llm.User, Content: stub}, first)}
+	keep := false
+	for _, e := range (*c)[start:] {
+		if e.Role != llm.ToolResult {
+			keep = len(e.ToolCalls) > 0 && !slices.ContainsFunc(e.ToolCalls, func(call llm.ToolCall) bool { return isPagingName(call.Name) })
+		}
+		if keep {
+			kept = append(kept, e)
+		}
+	}
+	kept = append(kept, (*c)[len(*c)-1])
+	*c = append((*c)[:start], kept...)
+}
+
+// text writes the conversation out for a model to summarise.
+func (c conversation) text() string {
+	var b strings.Builder
+	for _, e := range c {
+		fmt.Fprintf(&b, "%s: %s\n", e.Role, e.Content)
+		for _, call := range e.ToolCalls {
+			fmt.Fprintf(&b, "(calls %s %s)\n", call.Name, canonical(call.Arguments))
+		}
+	}
+	return b.String()
+}
+
+// clip cuts the middle out of a text that is longer than about limit bytes, and says so.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := limit/2, len(text)-limit/2
+	for head > 0 && !utf8.RuneStart(text[head]) {
+		head--
+	}
+	for tail < len(text) && !utf8.RuneStart(text[tail]) {
+		tail++
+	}
+	return fmt.Sprintf("%s[… %d bytes left out …]%s", text[:head], tail-head, text[tail:])
+}

@@ -1,0 +1,233 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"leather/api"
+	"leather/internal/tools"
+)
+
+// The reasons for which [Resolve] fails.
+const (
+	ReasonModelNotFound       = "ModelNotFound"
+	ReasonNoModelID           = "NoModelID"
+	ReasonInvalidOutputSchema = "InvalidOutputSchema"
+)
+
+const (
+	defaultToolRounds = 5
+	// thinkerReserve is the least completion reserve of a model known to think at length.
+	thinkerReserve = 8192
+)
+
+var thinker = regexp.MustCompile(`(?i)qwen3|qwq|deepseek-r1`)
+
+// Defaults are the settings that an agent inherits.
+type Defaults struct {
+	// Timeout and ToolTimeout are off at 0.
+	Timeout, ToolTimeout time.Duration
+	ToolRounds           int
+	// Toolsets go ahead of the agent's own.
+	Toolsets []string
+}
+
+// Definition is all that a run needs from resources. A run is stored with it,
+// as JSON, and resumes on it. Runs share it, and do not change it.
+type Definition struct {
+	// Name is the job's, or else the agent's.
+	Name     string `json:"name"`
+	Agent    string `json:"agent"`
+	Revision string `json:"revision"`
+	ModelRef string `json:"modelRef"`
+	Provider string `json:"provider"`
+	// Model is the model id.
+	Model    string   `json:"model,omitempty"`
+	BaseDir  string   `json:"baseDir,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	Schedule string   `json:"schedule,omitempty"`
+	TimeZone string   `json:"timeZone,omitempty"`
+
+	SystemPrompt string            `json:"systemPrompt,omitempty"`
+	Turns        []api.Turn        `json:"turns,omitempty"`
+	Parameters   map[string]string `json:"parameters,omitempty"`
+	OutputSchema json.RawMessage   `json:"outputSchema,omitempty"`
+
+	Temperature     *float64 `json:"temperature,omitempty"`
+	TopP            *float64 `json:"topP,omitempty"`
+	Thinking        *bool    `json:"thinking,omitempty"`
+	ReasoningEffort string   `json:"reasoningEffort,omitempty"`
+
+	MaxTokens int `json:"maxTokens"`
+	// Reserve is the completion and reasoning reserves together.
+	Reserve            int          `json:"reserve"`
+	SummarizeThreshold float64      `json:"summarizeThreshold"`
+	TokensPerRun       int64        `json:"tokensPerRun,omitempty"`
+	Timeout            api.Duration `json:"timeout,omitempty"`
+	ToolTimeout        api.Duration `json:"toolTimeout,omitempty"`
+	ToolRounds         int          `json:"toolRounds"`
+
+	Scope         tools.Scope    `json:"scope"`
+	OptionalTools bool           `json:"optionalTools,omitempty"`
+	Library       *tools.Library `json:"library"`
+
+	Cache api.Cache `json:"cache,omitzero"`
+	Hooks api.Hooks `json:"hooks,omitzero"`
+}
+
+// Resolve merges job, which may be nil, over the agent, over its Model, over
+// the defaults. The error is a [*tools.Unavailable].
+func Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
+	ref := api.Ref{Kind: api.KindModel, Name: cmp.Or(a.Spec.ModelRef, api.DefaultModel)}
+	model := api.Lookup[*api.Model](cat, ref.Kind, ref.Name)
+	if model == nil {
+		return nil, &tools.Unavailable{Ref: ref, Reason: ReasonModelNotFound, Message: fmt.Sprintf("model %q not found", ref.Name)}
+	}
+	if len(a.Spec.OutputSchema) > 0 {
+		if _, err := compileSchema(a.Spec.OutputSchema); err != nil {
+			return nil, &tools.Unavailable{Reason: ReasonInvalidOutputSchema, Message: "outputSchema is not a valid JSON Schema: " + err.Error()}
+		}
+	}
+	d := define(cat, a, model, defaults)
+	revision := d.revise(a.Spec)
+	if job != nil {
+		d = define(cat, overridden(a, job), model, defaults)
+		d.Name, d.Schedule, d.TimeZone = job.Name, job.Spec.Schedule, job.Spec.TimeZone
+	}
+	d.Revision = revision
+	if d.Model == "" && d.Provider != api.ProviderEcho && d.Provider != api.ProviderFixture {
+		return nil, &tools.Unavailable{Ref: ref, Reason: ReasonNoModelID, Message: fmt.Sprintf(
+			"no model id is set; give model on the agent or on model %q, or the model setting", ref.Name)}
+	}
+	return d, nil
+}
+
+// overridden returns a copy of the agent with what the job sets.
+func overridden(a *api.Agent, job *api.Lifecycle) *api.Agent {
+	merged := *a
+	merged.Origin.BaseDir = cmp.Or(job.Origin.BaseDir, a.Origin.BaseDir)
+	s, j := &merged.Spec, job.Spec
+	switch {
+	case len(j.Prompts) > 0:
+		s.Turns = make([]api.Turn, len(j.Prompts))
+		for i, text := range j.Prompts {
+			s.Turns[i].Prompt = text
+		}
+	case j.Prompt != "" && len(s.Turns) == 0:
+		s.Turns = []api.Turn{{Prompt: j.Prompt}}
+	}
+	list := func(job, agent []string) []string {
+		if len(job) > 0 {
+			return job
+		}
+		return agent
+	}
+	parameters := map[string]string{}
+	maps.Copy(parameters, s.Parameters)
+	maps.Copy(parameters, j.Parameters)
+	s.Tuning = api.Tuning{
+		Model: cmp.Or(j.Model, s.Model), Temperature: cmp.Or(j.Temperature, s.Temperature), TopP: cmp.Or(j.TopP, s.TopP),
+		Thinking: cmp.Or(j.Thinking, s.Thinking), ReasoningEffort: cmp.Or(j.ReasoningEffort, s.ReasoningEffort),
+		MaxTokens: cmp.Or(j.MaxTokens, s.MaxTokens), CompletionReserve: cmp.Or(j.CompletionReserve, s.CompletionReserve),
+		Timeout: cmp.Or(j.Timeout, s.Timeout), ToolTimeout: cmp.Or(j.ToolTimeout, s.ToolTimeout), ToolRounds: cmp.Or(j.ToolRounds, s.ToolRounds),
+		Skills: list(j.Skills, s.Skills), Toolsets: list(j.Toolsets, s.Toolsets), Tools: list(j.Tools, s.Tools), Tags: list(j.Tags, s.Tags),
+		OptionalTools: j.OptionalTools || s.OptionalTools, Parameters: parameters, Cache: cmp.Or(j.Cache, s.Cache),
+		Hooks: api.Hooks{
+			PreRun:      cmp.Or(j.Hooks.PreRun, s.Hooks.PreRun),
+			PostSuccess: cmp.Or(j.Hooks.PostSuccess, s.Hooks.PostSuccess),
+			PostError:   cmp.Or(j.Hooks.PostError, s.Hooks.PostError),
+		},
+	}
+	return &merged
+}
+
+func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) *Definition {
+	defaulted := *model
+	api.Default(&defaulted)
+	s, m := a.Spec, defaulted.Spec
+	d := &Definition{
+		Name: a.Name, Agent: a.Name, ModelRef: model.Name, Provider: m.Provider, Model: cmp.Or(s.Model, m.Model),
+		BaseDir: a.Origin.BaseDir, Tags: s.Tags,
+		SystemPrompt: s.SystemPrompt, Turns: s.Turns, Parameters: map[string]string{}, OutputSchema: s.OutputSchema,
+		Temperature: cmp.Or(s.Temperature, m.Temperature), TopP: s.TopP, Thinking: s.Thinking, ReasoningEffort: s.ReasoningEffort,
+		MaxTokens: cmp.Or(s.MaxTokens, m.ContextWindow), SummarizeThreshold: m.SummarizeThreshold, TokensPerRun: s.Budget.TokensPerRun,
+		Timeout:       cmp.Or(s.Timeout, api.Duration(defaults.Timeout)),
+		ToolTimeout:   cmp.Or(s.ToolTimeout, api.Duration(defaults.ToolTimeout)),
+		ToolRounds:    cmp.Or(s.ToolRounds, defaults.ToolRounds, defaultToolRounds),
+		Scope:         tools.Scope{Skills: s.Skills, Toolsets: slices.Concat(defaults.Toolsets, s.Toolsets), Tools: s.Tools},
+		OptionalTools: s.OptionalTools, Cache: *cmp.Or(s.Cache, &api.Cache{}), Hooks: s.Hooks,
+	}
+	if thinker.MatchString(d.Model) {
+		m.CompletionReserve = max(m.CompletionReserve, thinkerReserve)
+	}
+	d.Reserve = cmp.Or(s.CompletionReserve, m.CompletionReserve) + m.ReasoningReserve
+	scopes := d.scopes()
+	d.Library = tools.Collect(cat, scopes...)
+	// Backward, so that the agent's own skills win over a turn's.
+	for _, scope := range slices.Backward(scopes) {
+		for _, name := range scope.Skills {
+			skill, _ := d.Library.Skill(name)
+			maps.Copy(d.Parameters, skill.Parameters)
+		}
+	}
+	maps.Copy(d.Parameters, s.Parameters)
+	return d
+}
+
+func (d *Definition) revise(spec api.AgentSpec) string {
+	spec.Budget = api.AgentBudget{}
+	// Nothing in a spec that was read from a file fails to encode.
+	encoded, _ := json.Marshal(spec)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q %q", canonical(encoded), d.Library.Hash(), d.Provider, d.Model))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
+func scopeOf(t api.Turn) *tools.Scope {
+	return &tools.Scope{Skills: t.Skills, Toolsets: t.Toolsets, Tools: t.Tools}
+}
+
+func empty(s *tools.Scope) bool { return len(s.Skills)+len(s.Toolsets)+len(s.Tools) == 0 }
+
+// scopes returns the agent's scope, then those of its turns.
+func (d *Definition) scopes() []tools.Scope {
+	scopes := []tools.Scope{d.Scope}
+	for _, t := range d.Turns {
+		if t.Scoped() {
+			scopes = append(scopes, *scopeOf(t))
+		}
+	}
+	return scopes
+}
+
+// Check binds every scope. It returns, sorted, the tools that some turn can
+// call and what optional tools go without. The error is a [*tools.Unavailable].
+func (d *Definition) Check(b *tools.Bench) (toolNames, missing []string, err error) {
+	for _, scope := range d.scopes() {
+		set, err := b.Bind(d.Library, scope, d.OptionalTools)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, tool := range set.Tools {
+			toolNames = append(toolNames, tool.Name)
+		}
+		missing = append(missing, set.Missing...)
+	}
+	slices.Sort(toolNames)
+	slices.Sort(missing)
+	return slices.Compact(toolNames), slices.Compact(missing), nil
+}
+
+// Servers returns the names of the MCPServers that the run needs, sorted.
+func (d *Definition) Servers() []string { return d.Library.Servers() }
+
+// EmptyParameters returns the names of the parameters that have no value, sorted.
+func (d *Definition) EmptyParameters() []string {
+	names := slices.Sorted(maps.Keys(d.Parameters))
+	return slices.DeleteFunc(names, func(name string) bool { return d.Parameters[name] != "" })
+}

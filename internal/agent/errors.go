@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+
+	"leather/internal/tools"
+	"leather/llm"
+	"leather/mcp"
+)
+
+// ErrParked is what [Request.Approve] returns to end the attempt until a person has decided.
+var ErrParked = errors.New("waiting for approval")
+
+// Divergence says that a run does not go as its journal does.
+type Divergence struct {
+	// Step counts from 1.
+	Step   int
+	Reason string
+}
+
+func (d *Divergence) Error() string {
+	return fmt.Sprintf("the run diverges from its journal at step %d: %s", d.Step, d.Reason)
+}
+
+// deadEnd is a failure that follows from the journalled replies, so that resuming would only meet it again.
+type deadEnd struct {
+	reason    string
+	permanent bool
+}
+
+func (e *deadEnd) Error() string { return e.reason }
+
+func deadEndf(format string, args ...any) error {
+	return &deadEnd{reason: fmt.Sprintf(format, args...)}
+}
+
+func permanentf(format string, args ...any) error {
+	return &deadEnd{reason: fmt.Sprintf(format, args...), permanent: true}
+}
+
+// scrubbed is an error whose text has lost its secrets.
+type scrubbed struct {
+	text  string
+	cause error
+}
+
+func (e *scrubbed) Error() string { return e.text }
+func (e *scrubbed) Unwrap() error { return e.cause }
+
+// IsOutage reports whether the model, or an MCP server that had not yet been
+// sent the call, is down. The run should wait and resume, spending no attempt.
+func IsOutage(err error) bool {
+	if _, ok := errors.AsType[*llm.OutageError](err); ok {
+		return true
+	}
+	unbound, ok := errors.AsType[*tools.Unavailable](err)
+	return ok && unbound.Reason == tools.ReasonMCPServerNotReady || unsent(err)
+}
+
+func unsent(err error) bool {
+	down, ok := errors.AsType[*mcp.DownError](err)
+	return ok && !down.Sent
+}
+
+// IsPermanent reports whether another attempt cannot help: the run spent its
+// tokensPerRun, or kept repeating one call.
+func IsPermanent(err error) bool {
+	end, ok := errors.AsType[*deadEnd](err)
+	return ok && end.permanent
+}
+
+// Resumable reports whether the next attempt should continue from the journal.
+// If not, the journal itself leads to the failure, and only a new run can succeed.
+func Resumable(err error) bool {
+	_, ended := errors.AsType[*deadEnd](err)
+	_, diverged := errors.AsType[*Divergence](err)
+	return !ended && !diverged
+}

@@ -1,0 +1,68 @@
+package agent
+
+import (
+	"time"
+
+	"leather/api"
+	"leather/internal/page"
+	"leather/llm"
+)
+
+// The kinds of [Event], with the fields that each sets besides Turn.
+const (
+	EventTurn       = "turn"       // Text is the prompt; Vars
+	EventSkill      = "skill"      // Name; Text is what it adds to the system prompt
+	EventContext    = "context"    // Request, as it is sent; Tokens
+	EventReply      = "reply"      // Text, Usage, Duration
+	EventAnswer     = "answer"     // Text is the turn's answer; Usage
+	EventToolCall   = "toolCall"   // Name; Text is the arguments
+	EventToolResult = "toolResult" // Name, Text or Error, Replayed, Duration
+	EventExtract    = "extract"    // Name is the variable; Text
+	EventCut        = "cut"        // Cut
+)
+
+// Event is something that a run just did. Its texts hold no secrets.
+type Event struct {
+	Kind string
+	// Turn counts from 1.
+	Turn              int
+	Name, Text, Error string
+	Replayed          bool
+	Vars              map[string]string
+	Request           *llm.Request
+	// Tokens is the estimated size of Request.
+	Tokens   int
+	Usage    api.Usage
+	Duration time.Duration
+	Cut      *page.Cut
+}
+
+// observe passes on a copy of e that has been scrubbed.
+func (r *run) observe(e Event) {
+	if r.Observe == nil || !r.journal.live() {
+		return
+	}
+	e.Turn, e.Text = r.turns, r.clean(e.Text)
+	if e.Vars != nil {
+		vars := make(map[string]string, len(e.Vars))
+		for name, value := range e.Vars {
+			vars[name] = r.clean(value)
+		}
+		e.Vars = vars
+	}
+	if e.Request != nil {
+		req := *e.Request
+		req.Messages = make([]llm.Message, len(req.Messages))
+		for i, m := range e.Request.Messages {
+			m.Content = r.clean(m.Content)
+			req.Messages[i] = m
+		}
+		e.Request = &req
+	}
+	if e.Cut != nil {
+		cut := *e.Cut
+		cut.Content = r.clean(cut.Content)
+		e.Cut = &cut
+	}
+	r.Observe(e)
+}

@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"leather/internal/prompt"
+)
+
+const (
+	preRun      = "pre_run"
+	postSuccess = "post_success"
+	postError   = "post_error"
+
+	hookTimeout = 10 * time.Second
+	// hookOutputBytes is how much of a failed hook's output is logged.
+	hookOutputBytes = 1024
+)
+
+// hook runs a hook, unless an earlier attempt started it.
+func (r *run) hook(name, command string) error {
+	if command == "" {
+		return nil
+	}
+	if was, err := r.journal.recall(StepHook); was != nil || err != nil {
+		return err
+	}
+	return r.runHook(name, command)
+}
+
+// runHook fails only if the journal does. A hook that has started is let run to
+// its end, even through a shutdown, as no later attempt will run it again.
+func (r *run) runHook(name, command string) error {
+	if command == "" {
+		return nil
+	}
+	r.journal.keep(Step{Kind: StepHook, Name: name})
+	if err := r.journal.flush(r.ctx); err != nil {
+		return err
+	}
+	defer r.clock.pause()()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), hookTimeout)
+	defer cancel()
+
+	script, values := prompt.Shell(command, r.vars)
+	env := r.HookEnv
+	if env == nil {
+		env = os.Environ()
+	}
+	var output head
+	cmd := exec.CommandContext(ctx, "sh", "-c", script)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.def.BaseDir, slices.Concat(env, values), &output, &output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	// A child left in the background keeps the output open.
+	cmd.WaitDelay = 100 * time.Millisecond
+	err := cmd.Run()
+	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("killed after %s", hookTimeout)
+	}
+	shown := clip(r.clean(strings.TrimSpace(string(output))), hookOutputBytes)
+	r.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
+	return nil
+}
+
+// head keeps the first writes to it, and drops the rest.
+type head []byte
+
+func (h *head) Write(p []byte) (int, error) {
+	if len(*h) < 16*hookOutputBytes {
+		*h = append(*h, p...)
+	}
+	return len(p), nil
+}

@@ -1,0 +1,163 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"leather/api"
+	"leather/llm"
+)
+
+// ask sends the conversation, made to fit, and allows a reply of up to size tokens.
+func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
+	offer, err := r.offer(t)
+	if err != nil {
+		return nil, err
+	}
+	for refused := false; ; refused = true {
+		if err := r.fit(offer, refused); err != nil {
+			return nil, err
+		}
+		q := r.question(r.talk, offer, size)
+		if r.wantsJSON(t) && len(offer.tools) == 0 {
+			// Beside tools, a server's grammar would keep the model from calling them.
+			q.OutputSchema = r.def.OutputSchema
+		}
+		r.log(slog.LevelDebug, "calling LLM", "model", r.def.Model, "messages", len(q.Messages), "round", t.round)
+		step, err := r.complete(StepReply, q)
+		switch {
+		case err != nil:
+			return nil, err
+		case step.Kind == StepReply:
+			return step.Reply, nil
+		case refused:
+			return nil, deadEndf("the request does not fit the model's context window, even compacted: %s", step.Error)
+		}
+		r.log(slog.LevelWarn, "context window exceeded, compacting", "error", step.Error)
+		r.window.shrink(step.Window, r.window.correct(q.tokens), q.MaxTokens)
+	}
+}
+
+// question is a request with what is needed to account for it.
+type question struct {
+	llm.Request
+	outline Outline
+	tokens  int // before correction
+}
+
+func (r *run) question(talk conversation, offer offer, size int) *question {
+	q := &question{tokens: talk.tokens() + offer.tokens}
+	q.Request = llm.Request{
+		Model: r.def.Model, Tools: offer.tools, MaxTokens: r.window.replySize(q.tokens, size),
+		Temperature: r.def.Temperature, TopP: r.def.TopP, Thinking: r.def.Thinking, ReasoningEffort: r.def.ReasoningEffort,
+		Messages: make([]llm.Message, len(talk)),
+	}
+	q.outline = Outline{Messages: len(talk), MaxTokens: q.MaxTokens, Checksum: offer.checksum}
+	for i, e := range talk {
+		q.Messages[i] = e.Message
+		q.outline.Checksum = q.outline.Checksum*31 + e.checksum
+	}
+	for _, tool := range offer.tools {
+		q.outline.Tools = append(q.outline.Tools, tool.Name)
+	}
+	return q
+}
+
+// complete returns the step that answers q: one of the given kind, or an overflow.
+func (r *run) complete(kind string, q *question) (*Step, error) {
+	step, err := r.journal.recall(kind, StepOverflow)
+	switch {
+	case err != nil:
+	case step == nil:
+		step, err = r.send(kind, q)
+	case step.Request == nil || step.Reply == nil && (step.Error == "" || step.Kind == StepReply):
+		err = r.journal.diverge(r.journal.next, "the journal's %s step is incomplete", step.Kind)
+	case r.journal.strict:
+		err = r.compare(*step.Request, q.outline)
+	}
+	if err != nil || step.Reply == nil {
+		return step, err
+	}
+	if reported := int(step.Usage().PromptTokens); !step.Estimated && r.def.Provider != api.ProviderFixture {
+		if r.window.learn(q.tokens, reported) {
+			r.log(slog.LevelWarn, "the server counted far fewer tokens than were sent and may have cut the prompt; check its context length",
+				"estimated", q.tokens, "reported", reported)
+		}
+	}
+	r.spent += step.Usage().Total()
+	if limit := r.def.TokensPerRun; limit > 0 && r.spent > limit {
+		return nil, permanentf("the run spent %d tokens, and its budget tokensPerRun is %d", r.spent, limit)
+	}
+	return step, nil
+}
+
+func (r *run) compare(was, now Outline) error {
+	differs := func(what string, was, now any) error {
+		return r.journal.diverge(r.journal.next, "the request differs in %s: was %v, now %v", what, was, now)
+	}
+	switch {
+	case was.Messages != now.Messages:
+		return differs("its number of messages", was.Messages, now.Messages)
+	case !slices.Equal(was.Tools, now.Tools):
+		return differs("its tools", was.Tools, now.Tools)
+	case was.MaxTokens != now.MaxTokens:
+		return differs("the tokens allowed for the reply", was.MaxTokens, now.MaxTokens)
+	case was.Checksum != now.Checksum:
+		return differs("the checksum of its messages and tools", was.Checksum, now.Checksum)
+	}
+	return nil
+}
+
+// send calls the model and journals the outcome, unless it is one that a later attempt may better.
+func (r *run) send(kind string, q *question) (*Step, error) {
+	if err := r.ready(); err != nil {
+		return nil, err
+	}
+	r.observe(Event{Kind: EventContext, Request: &q.Request, Tokens: r.window.correct(q.tokens)})
+	began := time.Now()
+	reply, err := r.Model.Complete(r.ctx, q.Request, r.clock.pause)
+	step := &Step{Kind: kind, Request: &q.outline, Duration: api.Duration(time.Since(began))}
+	overflow, overflowed := errors.AsType[*llm.OverflowError](err)
+	switch {
+	case err == nil:
+		step.Reply = &llm.Reply{Message: r.cleanMessage(reply.Message), Finish: reply.Finish, Usage: reply.Usage}
+		if step.Estimated = reply.Usage == (api.Usage{}); step.Estimated {
+			said := newEntry(step.Reply.Message, 0).tokens - messageTokens
+			step.Reply.Usage = api.Usage{PromptTokens: int64(r.window.correct(q.tokens)), CompletionTokens: int64(said)}
+		}
+		r.count(step.Usage())
+		r.observe(Event{Kind: EventReply, Text: step.Reply.Message.Content, Usage: step.Usage(), Duration: step.Duration.Std()})
+	case r.ctx.Err() != nil:
+		return nil, context.Cause(r.ctx)
+	case overflowed:
+		step.Kind, step.Window, step.Error = StepOverflow, overflow.Window, r.clean(err.Error())
+	case kind == StepSummary && !IsOutage(err):
+		step.Error = r.clean(err.Error())
+	default:
+		return nil, fmt.Errorf("call the model: %w", err)
+	}
+	r.journal.keep(*step)
+	return step, nil
+}
+
+// cleanMessage scrubs a reply as it arrives, so that a resumed run acts on the same words.
+func (r *run) cleanMessage(m llm.Message) llm.Message {
+	m.Role, m.Content, m.Reasoning = llm.Assistant, r.clean(m.Content), r.clean(m.Reasoning)
+	if opaque := string(m.Opaque); r.clean(opaque) != opaque {
+		m.Opaque = nil
+	}
+	m.ToolCalls = slices.Clone(m.ToolCalls)
+	for i, call := range m.ToolCalls {
+		call.Name, call.Malformed = r.clean(call.Name), r.clean(call.Malformed)
+		if call.Arguments = json.RawMessage(r.clean(string(call.Arguments))); !json.Valid(call.Arguments) {
+			call.Arguments, call.Malformed = json.RawMessage("{}"), string(call.Arguments)
+		}
+		m.ToolCalls[i] = call
+	}
+	return m
+}

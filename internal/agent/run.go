@@ -1,0 +1,230 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/prompt"
+	"leather/llm"
+)
+
+// goAhead is the user turn of a run that has no other, as some servers refuse a request without one.
+const goAhead = "Proceed."
+
+// run is the state of one attempt.
+type run struct {
+	Request
+	def     *Definition
+	ctx     context.Context // ends with the caller's, or when the clock runs out
+	clock   *clock
+	journal journal
+	result  Result
+
+	vars   map[string]string
+	talk   conversation
+	window window
+	shelf  shelf
+	box    toolbox
+	turns  int
+	// spent counts the tokens up to the step that the run has reached.
+	spent int64
+	// acted says that this attempt has got beyond the journal.
+	acted bool
+}
+
+func newRun(ctx context.Context, req Request) *run {
+	r := &run{Request: req, def: req.Definition, journal: journal{sink: req.Journal, past: req.Past}}
+	if r.Log == nil {
+		r.Log = slog.New(slog.DiscardHandler)
+	}
+	if r.Started.IsZero() {
+		r.Started = time.Now()
+	}
+	limit := cmp.Or(r.def.Timeout.Std(), req.Timeout)
+	if req.Timeout > 0 {
+		limit = min(limit, req.Timeout)
+	}
+	r.ctx, r.clock = startClock(ctx, limit)
+	r.window = newWindow(r.def)
+	r.vars, r.box.done = r.variables(), map[string]outcome{}
+	for _, s := range req.Past {
+		r.count(s.Usage())
+	}
+	return r
+}
+
+func (r *run) count(u api.Usage) {
+	r.result.Usage.PromptTokens += u.PromptTokens
+	r.result.Usage.CompletionTokens += u.CompletionTokens
+}
+
+// variables returns the built-ins, overridden by parameters, overridden by the request's.
+func (r *run) variables() map[string]string {
+	now := r.Started.Local()
+	if r.def.TimeZone != "" {
+		if zone, err := time.LoadLocation(r.def.TimeZone); err == nil {
+			now = now.In(zone)
+		}
+	}
+	builtin := map[string]string{
+		"agent_name": r.def.Name, "schedule": r.def.Schedule,
+		"now": now.Format(time.DateTime), "tags": strings.Join(r.def.Tags, ", "),
+	}
+	vars := maps.Clone(builtin)
+	for name, value := range r.def.Parameters {
+		vars[name] = prompt.Render(value, builtin)
+	}
+	maps.Copy(vars, r.Vars)
+	return vars
+}
+
+// clean makes text fit to be stored: free of secrets, and the same after a trip through JSON.
+func (r *run) clean(text string) string {
+	if r.Scrub != nil {
+		text = r.Scrub(text)
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// log writes a message about the agent, unless an earlier attempt already has.
+func (r *run) log(level slog.Level, message string, args ...any) {
+	if r.Log.Enabled(r.ctx, level) && r.journal.live() {
+		r.Log.Log(r.ctx, level, message, append([]any{"agent", r.def.Name}, args...)...)
+	}
+}
+
+// ready must pass before the run touches the world.
+func (r *run) ready() error {
+	r.acted = true
+	if err := r.journal.flush(r.ctx); err != nil {
+		return err
+	}
+	return context.Cause(r.ctx)
+}
+
+func (r *run) execute() error {
+	if err := r.hook(preRun, r.def.Hooks.PreRun); err != nil {
+		return err
+	}
+	own := prompt.Render(r.def.SystemPrompt, r.vars)
+	r.result.SystemPrompt = r.clean(own)
+	system := paragraphs(own, r.skillText(r.def.Scope.Skills))
+
+	key := r.cacheKey(system)
+	output, hit := r.cached(key)
+	if !hit {
+		var err error
+		if output, err = r.converse(system); err != nil {
+			return err
+		}
+		if err := r.journal.flush(r.ctx); err != nil {
+			return err
+		}
+		r.remember(key, output)
+	}
+	r.result.Output, r.result.Cached = output, hit
+	return r.hook(postSuccess, r.def.Hooks.PostSuccess)
+}
+
+// converse runs every turn and returns the last one's answer.
+func (r *run) converse(system string) (string, error) {
+	r.shelve(system)
+	if len(r.def.Turns) == 0 && len(r.Inputs) == 1 && !r.FanIn && r.shelf.paged() {
+		return r.reflect(system, r.shelf.books[0])
+	}
+	r.system(system)
+	turns := r.def.Turns
+	if len(turns) == 0 {
+		turns = []api.Turn{{}}
+	}
+	var answer string
+	for i, spec := range turns {
+		t := &turn{scope: &r.def.Scope, paging: r.shelf.paged(), last: i == len(turns)-1}
+		if spec.Clear {
+			r.journal.note(Step{Kind: StepClear})
+			r.talk.clear(system != "")
+		}
+		if spec.Scoped() {
+			t.scope, t.paging = scopeOf(spec), len(r.shelf.books) > 0
+			r.system(r.skillText(spec.Skills))
+		}
+		text := prompt.Render(spec.Prompt, r.vars)
+		if i == 0 {
+			text = paragraphs(r.opening(), r.Message, text)
+		}
+		var err error
+		if answer, err = r.turn(t, cmp.Or(text, goAhead)); err != nil {
+			return "", err
+		}
+	}
+	return answer, nil
+}
+
+// opening returns the first page of each input.
+func (r *run) opening() string {
+	blocks := make([]string, len(r.Inputs))
+	for i, in := range r.Inputs {
+		blocks[i] = r.firstPage(r.shelf.books[i], "")
+		if r.FanIn {
+			blocks[i] = fmt.Sprintf("--- ANALYSIS %d (from: %s) ---\n%s", i+1, cmp.Or(in.From, in.Source), blocks[i])
+		}
+	}
+	return paragraphs(blocks...)
+}
+
+func (r *run) system(text string) {
+	if text != "" {
+		r.journal.note(Step{Kind: StepSystem, Text: r.clean(text)})
+		r.talk.add(llm.Message{Role: llm.System, Content: text}, 0)
+	}
+}
+
+// paragraphs joins the parts that are not empty with blank lines.
+func paragraphs(parts ...string) string {
+	var text string
+	for _, part := range parts {
+		if text != "" && part != "" {
+			text += "\n\n"
+		}
+		text += part
+	}
+	return text
+}
+
+// conclude journals how the attempt ended, and runs the hook for a failure.
+func (r *run) conclude(caller context.Context, err error) (Result, error) {
+	if err == nil {
+		err = r.journal.diverged
+	}
+	if flushed := r.journal.flush(caller); flushed != nil {
+		err = flushed
+	}
+	if err == nil {
+		return r.result, nil
+	}
+	r.result.Output = ""
+	if cause := context.Cause(caller); cause != nil {
+		return r.result, cause
+	}
+	if errors.Is(err, ErrParked) {
+		return r.result, err
+	}
+	err = &scrubbed{text: r.clean(err.Error()), cause: err}
+	// An attempt that only retraced its journal to a recorded failure has nothing to add.
+	if IsOutage(err) || !r.acted && r.journal.lastFailure() != nil {
+		return r.result, err
+	}
+	r.journal.keep(Step{Kind: StepFailure, Error: err.Error()})
+	r.vars["error"] = err.Error()
+	if failed := errors.Join(r.runHook(postError, r.def.Hooks.PostError), r.journal.flush(caller)); failed != nil {
+		r.Log.Warn("run failure not journalled", "agent", r.def.Name, "error", r.clean(failed.Error()))
+	}
+	return r.result, err
+}

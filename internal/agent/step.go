@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"leather/api"
+	"leather/llm"
+)
+
+// Journal keeps a run's steps in order.
+type Journal interface {
+	// Append returns once the steps are durable.
+	Append(ctx context.Context, steps ...Step) error
+}
+
+// The kinds of [Step], with the fields that each sets. They are stored, so they never change.
+const (
+	StepHook     = "hook"     // Name; written before the hook starts
+	StepSystem   = "system"   // Text
+	StepCache    = "cache"    // Text is the cached answer
+	StepClear    = "clear"    // the conversation was forgotten
+	StepPrompt   = "prompt"   // Turn, Text
+	StepTools    = "tools"    // Tools: what the scope holds from here on
+	StepReply    = "reply"    // Request, Reply, Estimated, Duration
+	StepSummary  = "summary"  // as a reply, or Request and Error
+	StepOverflow = "overflow" // Request, Error, Window
+	StepApproval = "approval" // Name, CallID, Approved; Text is the reason
+	StepStart    = "start"    // Name, CallID; written before the call is sent
+	StepUnsent   = "unsent"   // Name, CallID, Error: the call just started reached no server
+	StepResult   = "result"   // Name, CallID, Text or Error, Replayed, Duration
+	StepFailure  = "failure"  // Error: an attempt ended here
+)
+
+// Step is one entry of a journal.
+type Step struct {
+	Kind string    `json:"kind"`
+	At   time.Time `json:"at"`
+	Turn int       `json:"turn,omitempty"`
+	// Name is the tool's or the hook's.
+	Name   string `json:"name,omitempty"`
+	CallID string `json:"callId,omitempty"`
+	Text   string `json:"text,omitempty"`
+	Error  string `json:"error,omitempty"`
+
+	Tools   []ToolDefinition `json:"tools,omitempty"`
+	Request *Outline         `json:"request,omitempty"`
+	Reply   *llm.Reply       `json:"reply,omitempty"`
+	// Estimated says that the reply's usage is ours, as the server reported none.
+	Estimated bool `json:"estimated,omitempty"`
+	// Window is the context size that the server named when it refused a request.
+	Window int `json:"window,omitempty"`
+
+	Approved bool `json:"approved,omitempty"`
+	// Replayed marks a result that repeats an earlier call's.
+	Replayed bool         `json:"replayed,omitempty"`
+	Duration api.Duration `json:"duration,omitempty"`
+}
+
+// Usage returns the tokens that the step spent.
+func (s Step) Usage() api.Usage {
+	if s.Reply == nil {
+		return api.Usage{}
+	}
+	return s.Reply.Usage
+}
+
+// ToolDefinition is a tool as the model is told of it.
+type ToolDefinition struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
+}
+
+// Outline identifies a request to the model, whose content the earlier steps hold.
+type Outline struct {
+	Messages int `json:"messages"`
+	// Tools are the names of those offered.
+	Tools     []string `json:"tools,omitempty"`
+	MaxTokens int      `json:"maxTokens"`
+	// Checksum covers the messages and the tools' definitions.
+	Checksum uint32 `json:"checksum"`
+}

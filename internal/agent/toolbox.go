@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"hash/crc32"
+	"slices"
+	"strings"
+
+	"leather/internal/prompt"
+	"leather/internal/tools"
+	"leather/llm"
+)
+
+// offer is the tools of a request.
+type offer struct {
+	tools    []llm.Tool
+	tokens   int
+	checksum uint32
+}
+
+var pagingOffers = func() (offers []offer) {
+	for _, tool := range pagingTools {
+		offers = append(offers, newOffer(tool))
+	}
+	return offers
+}()
+
+func newOffer(definitions ...ToolDefinition) (o offer) {
+	const toolFraming = 80 // bytes of JSON around a definition
+	for _, d := range definitions {
+		text := d.Name + d.Description + canonical(d.Schema)
+		o.tools = append(o.tools, llm.Tool(d))
+		o.tokens += estimate(len(text) + toolFraming)
+		o.checksum = o.checksum*31 + crc32.ChecksumIEEE([]byte(text))
+	}
+	return o
+}
+
+func (o offer) has(name string) bool {
+	return slices.ContainsFunc(o.tools, func(t llm.Tool) bool { return t.Name == name })
+}
+
+// toolbox is the state of a run's tools.
+type toolbox struct {
+	// listed is what the journal last said that the scope holds. Requests are built
+	// from it and not from set, so that a resumed run retraces the same ones.
+	listed offer
+	// offered is what the newest request held, paging tools aside.
+	offered offer
+
+	// set is scope, bound to the servers as they are in this attempt.
+	scope       *tools.Scope
+	set         *tools.Set
+	definitions []ToolDefinition
+	checksum    uint32
+
+	calls int
+	// done holds the successful calls, by tool and arguments.
+	done map[string]outcome
+}
+
+type outcome struct {
+	count int
+	last  string
+}
+
+// bind returns the tools that can really be called in a scope, which may be nil.
+func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
+	if scope == nil || empty(scope) {
+		return &tools.Set{}, nil
+	}
+	if box := &r.box; box.scope != scope {
+		set, err := r.Bench.Bind(r.def.Library, *scope, r.def.OptionalTools)
+		if err != nil {
+			return nil, err
+		}
+		box.scope, box.set, box.definitions = scope, set, nil
+		for _, t := range set.Tools {
+			box.definitions = append(box.definitions, ToolDefinition{Name: t.Name, Description: r.clean(t.Description), Schema: t.Schema})
+		}
+		box.checksum = newOffer(box.definitions...).checksum
+	}
+	return r.box.set, nil
+}
+
+// offer returns the tools for a turn's next request.
+func (r *run) offer(t *turn) (offer, error) {
+	var o offer
+	box := &r.box
+	if t.scope != nil && !empty(t.scope) {
+		for step := r.journal.take(StepTools); step != nil; step = r.journal.take(StepTools) {
+			box.listed = newOffer(step.Tools...)
+		}
+		if r.journal.live() {
+			if _, err := r.bind(t.scope); err != nil {
+				return o, err
+			}
+			if box.checksum != box.listed.checksum {
+				r.journal.add(Step{Kind: StepTools, Tools: box.definitions})
+				box.listed = newOffer(box.definitions...)
+			}
+		}
+		o = box.listed
+	}
+	box.offered = o
+	if r.pages(t) {
+		for _, p := range pagingOffers {
+			if !box.offered.has(p.tools[0].Name) {
+				o = offer{slices.Concat(o.tools, p.tools), o.tokens + p.tokens, o.checksum*31 + p.checksum}
+			}
+		}
+	}
+	return o, nil
+}
+
+// pages reports whether the turn has the paging tools.
+func (r *run) pages(t *turn) bool { return t.scope != nil && (t.paging || r.shelf.results > 0) }
+
+// isPaging reports whether a call goes to a paging tool, which a skill's tool of that name shadows.
+func (r *run) isPaging(t *turn, name string) bool {
+	return isPagingName(name) && r.pages(t) && !r.box.offered.has(name)
+}
+
+// skillText returns what the skills add to the system prompt.
+func (r *run) skillText(names []string) (text string) {
+	for i, name := range names {
+		skill, _ := r.def.Library.Skill(name)
+		if added := strings.TrimSpace(prompt.Render(skill.SystemPromptAppend, r.vars)); added != "" && !slices.Contains(names[:i], name) {
+			r.observe(Event{Kind: EventSkill, Name: name, Text: added})
+			text = paragraphs(text, added)
+		}
+	}
+	return text
+}

@@ -1,0 +1,148 @@
+package agent
+
+import (
+	"log/slog"
+	"strings"
+
+	"leather/internal/tools"
+	"leather/llm"
+)
+
+// turn is what the model may do in answer to one prompt.
+type turn struct {
+	// scope is nil if the turn has no tools at all, not even for paging.
+	scope *tools.Scope
+	// paging offers the paging tools, which a paged tool result does too.
+	paging bool
+	// last says that the answer is the run's output.
+	last bool
+	// note says that the answer is a note on a page, for which a poor one will do.
+	note bool
+	// awaits is the input whose next page the model should fetch; arrived is that page's number.
+	awaits  *book
+	arrived int
+
+	round   int
+	repairs int
+	// said is the text that came with tool calls.
+	said []string
+	// repeats counts the calls that brought nothing new, since the last that did.
+	repeats map[string]int
+}
+
+// turn sends a prompt, and serves the model's tool calls until it answers.
+func (r *run) turn(t *turn, text string) (string, error) {
+	r.turns++
+	if r.wantsJSON(t) && t.scope != nil && (t.paging || !empty(t.scope)) {
+		// A request that offers tools does not carry the schema.
+		text = paragraphs(text, r.schemaPrompt())
+	}
+	r.observe(Event{Kind: EventTurn, Text: text, Vars: r.vars})
+	r.result.Turns = append(r.result.Turns, TurnRecord{Prompt: r.prompt(text)})
+	for t.round < r.def.ToolRounds {
+		reply, err := r.answer(t)
+		if err != nil {
+			return "", err
+		}
+		r.record().Usage = reply.Usage
+		if len(reply.Message.ToolCalls) > 0 {
+			if err := r.serve(t, reply.Message); err != nil {
+				return "", err
+			}
+			continue
+		}
+		answer, again, err := r.accept(t, reply.Message)
+		if err != nil {
+			return "", err
+		}
+		if !again {
+			r.record().Response = answer
+			r.log(slog.LevelInfo, "agent completed", "tokens", reply.Usage.Total(), "finish_reason", reply.Finish)
+			r.log(slog.LevelInfo, "agent response content", "content", answer)
+			r.observe(Event{Kind: EventAnswer, Text: answer, Usage: reply.Usage})
+			return answer, nil
+		}
+	}
+	return "", deadEndf("turn %d has no answer after %d tool rounds; raise toolRounds if it needs more", r.turns, r.def.ToolRounds)
+}
+
+func (r *run) record() *TurnRecord { return &r.result.Turns[len(r.result.Turns)-1] }
+
+// prompt adds a user message, and returns it as it is journalled.
+func (r *run) prompt(text string) string {
+	stored := r.clean(text)
+	r.journal.note(Step{Kind: StepPrompt, Turn: r.turns, Text: stored})
+	r.talk.add(llm.Message{Role: llm.User, Content: text}, r.turns)
+	return stored
+}
+
+// answer gets a reply that can be acted on. An empty or cut-off one is asked for once more.
+func (r *run) answer(t *turn) (*llm.Reply, error) {
+	size := r.window.reserve
+	for retried := false; ; retried = true {
+		reply, err := r.ask(t, size)
+		if err != nil {
+			return nil, err
+		}
+		m := reply.Message
+		cut := reply.Finish == llm.FinishLength || reply.Finish == "content_filter" || reply.Finish == "model_context_window_exceeded"
+		blank := len(m.ToolCalls) == 0 && strings.TrimSpace(m.Content) == "" && (len(t.said) == 0 || r.wantsJSON(t))
+		switch {
+		case !cut && !blank, retried && t.note && len(m.ToolCalls) == 0:
+			return reply, nil
+		case retried && cut:
+			return nil, deadEndf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room", reply.Finish)
+		case retried && m.Reasoning != "":
+			return nil, deadEndf("the model's reply was empty but for its reasoning")
+		case retried:
+			return nil, deadEndf("the model's reply was empty")
+		case cut:
+			size *= 2
+		}
+		r.log(slog.LevelWarn, "reply empty or cut off, asking again", "finish_reason", reply.Finish)
+	}
+}
+
+// serve answers each call of a message, in order.
+func (r *run) serve(t *turn, m llm.Message) error {
+	limit := r.resultLimit(len(m.ToolCalls))
+	r.talk.add(m, r.turns)
+	pagesBefore, onlyPaging := r.shelf.delivered, true
+	for _, call := range m.ToolCalls {
+		onlyPaging = onlyPaging && r.isPaging(t, call.Name)
+		if err := r.call(t, call, limit); err != nil {
+			return err
+		}
+	}
+	if text := strings.TrimSpace(m.Content); text != "" && !onlyPaging {
+		t.said = append(t.said, text)
+	}
+	// Reading on is progress, and bounded by the number of pages, so it costs no round.
+	if !onlyPaging || r.shelf.delivered == pagesBefore {
+		t.round++
+	}
+	if t.arrived > 0 && t.scope != nil {
+		t.scope, t.round = nil, 0
+	}
+	return nil
+}
+
+// accept makes the turn's answer of a reply without calls, or asks for it again.
+func (r *run) accept(t *turn, m llm.Message) (answer string, again bool, err error) {
+	answer = m.Content
+	if strings.TrimSpace(answer) == "" {
+		answer = ""
+	}
+	if len(t.said) > 0 && !r.wantsJSON(t) {
+		answer = strings.TrimSuffix(strings.Join(t.said, "\n")+"\n"+answer, "\n")
+	}
+	kept := m.Content
+	if strings.TrimSpace(kept) == "" {
+		kept = "(no answer)" // Servers refuse an empty message.
+	}
+	r.talk.add(llm.Message{Role: llm.Assistant, Content: kept}, r.turns)
+	if r.wantsJSON(t) {
+		return r.conform(t, answer)
+	}
+	return answer, false, nil
+}
