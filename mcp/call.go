@@ -18,13 +18,18 @@ const (
 	startPatience = 15 * time.Second
 )
 
-// sentKey is the context key of an *atomic.Bool, which a transport sets once
-// the server may have received the request.
-type sentKey struct{}
+// delivery travels in a call's context, for the transport to note how far the request got.
+type delivery struct {
+	sent atomic.Bool  // the server may have received it
+	end  atomic.Int64 // where it ends in a child's stdin
+}
 
-func markSent(ctx context.Context) {
-	if sent, ok := ctx.Value(sentKey{}).(*atomic.Bool); ok {
-		sent.Store(true)
+type deliveryKey struct{}
+
+func markSent(ctx context.Context, end int64) {
+	if d, ok := ctx.Value(deliveryKey{}).(*delivery); ok {
+		d.end.CompareAndSwap(0, end)
+		d.sent.Store(true)
 	}
 }
 
@@ -44,7 +49,7 @@ func (s *Server) Call(ctx context.Context, tool string, args json.RawMessage) (R
 			return Result{}, err
 		}
 		result, err := s.callOn(ctx, c, params)
-		// A call that never left is safe to send on the next connection.
+		// A call that never arrived is safe to send on the next connection.
 		if down, ok := errors.AsType[*DownError](err); retried || !ok || down.Sent {
 			return result, err
 		}
@@ -80,8 +85,8 @@ func (s *Server) acquire(ctx context.Context) (*conn, error) {
 
 func (s *Server) callOn(ctx context.Context, c *conn, params *sdk.CallToolParams) (Result, error) {
 	defer c.calls.Done()
-	var sent atomic.Bool
-	callCtx, cancel := context.WithCancel(context.WithValue(ctx, sentKey{}, &sent))
+	var d delivery
+	callCtx, cancel := context.WithCancel(context.WithValue(ctx, deliveryKey{}, &d))
 	defer cancel()
 	defer context.AfterFunc(s.aborted, cancel)()
 
@@ -100,13 +105,14 @@ func (s *Server) callOn(ctx context.Context, c *conn, params *sdk.CallToolParams
 		s.abandon(c, errors.Is(ctx.Err(), context.DeadlineExceeded), afterTimeout)
 		return Result{}, ctx.Err()
 	case s.aborted.Err() != nil:
-		return Result{}, &DownError{Sent: sent.Load(), Err: errClosed}
-	case sent.Load() && c.answers(context.WithoutCancel(ctx)):
+		return Result{}, &DownError{Sent: d.sent.Load(), Err: errClosed}
+	case d.sent.Load() && c.answers(context.WithoutCancel(ctx)):
 		return Result{}, c.explain(err)
 	}
 	err = c.explain(err)
 	s.condemn(c, err)
-	return Result{}, &DownError{Sent: sent.Load(), Err: err}
+	unread := c.child != nil && c.child.diedBefore(d.end.Load())
+	return Result{}, &DownError{Sent: d.sent.Load() && !unread, Err: err}
 }
 
 // abandon deals with a call that its caller gave up on. A process that works on

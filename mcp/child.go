@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -30,10 +31,12 @@ type child struct {
 	stdin, stdout *os.File
 	replies       *bufio.Reader
 	writing       chan struct{} // held while a message is being written
+	written       int64         // bytes put into stdin; guarded by writing
 
 	exited   chan struct{} // closed once the group is gone and stderr is read
 	exitErr  error
 	lastLine string
+	consumed int64 // bytes of stdin that it read
 }
 
 func startChild(config Config, stderr *tail) (*child, error) {
@@ -51,7 +54,7 @@ func startChild(config Config, stderr *tail) (*child, error) {
 	inR, inW, err0 := os.Pipe()
 	outR, outW, err1 := os.Pipe()
 	errR, errW, err2 := os.Pipe()
-	defer closeAll(inR, outW, errW)
+	defer closeAll(outW, errW)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 	c := &child{
 		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(outR, 64<<10),
@@ -61,10 +64,10 @@ func startChild(config Config, stderr *tail) (*child, error) {
 		c.group, err = startGroup(cmd)
 	}
 	if err != nil {
-		closeAll(inW, outR, errR)
+		closeAll(inR, inW, outR, errR)
 		return nil, err
 	}
-	go c.attend(errR, func(line string) { c.lastLine = stderr.add(config.scrub(line)) })
+	go c.attend(inR, errR, func(line string) { c.lastLine = stderr.add(config.scrub(line)) })
 	return c, nil
 }
 
@@ -74,10 +77,11 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// attend drains stderr, and cleans up after the process.
-func (c *child) attend(stderr *os.File, keep func(line string)) {
+// attend drains stderr, and cleans up after the process. input is the
+// process's end of stdin, kept to learn what it left unread.
+func (c *child) attend(input, stderr *os.File, keep func(line string)) {
 	defer close(c.exited)
-	defer stderr.Close()
+	defer closeAll(input, stderr)
 	var draining sync.WaitGroup
 	draining.Go(func() {
 		for r := bufio.NewReader(stderr); ; {
@@ -95,6 +99,22 @@ func (c *child) attend(stderr *os.File, keep func(line string)) {
 	deadline := time.Now().Add(pipeGrace)
 	_, _ = stderr.SetReadDeadline(deadline), c.stdout.SetReadDeadline(deadline)
 	draining.Wait()
+
+	closeAll(c.stdin)
+	c.writing <- struct{}{}
+	unread, _ := io.Copy(io.Discard, input) // On an error more counts as read, which is the safe side.
+	c.consumed = c.written - unread
+	<-c.writing
+}
+
+// diedBefore reports whether the process ended without reading stdin up to offset.
+func (c *child) diedBefore(offset int64) bool {
+	select {
+	case <-c.exited:
+		return c.consumed < offset
+	default:
+		return false
+	}
 }
 
 func (c *child) pid() int { return c.group.cmd.Process.Pid }

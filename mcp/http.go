@@ -50,12 +50,12 @@ func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := c.next.RoundTrip(req)
 	if err != nil {
 		if op, ok := errors.AsType[*net.OpError](err); !ok || op.Op != "dial" {
-			markSent(req.Context())
+			markSent(req.Context(), 0)
 		}
 		return nil, err
 	}
 	if !slices.Contains(turnedAway, resp.StatusCode) {
-		markSent(req.Context())
+		markSent(req.Context(), 0)
 	}
 	if req.Method == http.MethodPost {
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessageBytes)

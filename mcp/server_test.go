@@ -169,6 +169,17 @@ func TestCrashFailsOnlyTheCallInFlight(t *testing.T) {
 	wantEcho(t, s)
 }
 
+func TestCallThatADyingServerNeverReadIsSentAgain(t *testing.T) {
+	t.Parallel()
+	s := connect(t, self("fake", "serial"))
+	pid, release := s.State().PID, hold(t, s)
+	// Whether the call is written before or after the kill, it must succeed.
+	kill := time.AfterFunc(100*time.Millisecond, func() { _ = syscall.Kill(pid, syscall.SIGKILL) })
+	defer kill.Stop()
+	wantEcho(t, s)
+	wantDown(t, release(), true, "killed")
+}
+
 func TestFailureToStartIsExplained(t *testing.T) {
 	t.Parallel()
 	dies := self("fake", "dies")

@@ -67,8 +67,9 @@ func (c *child) Write(ctx context.Context, msg jsonrpc.Message) error {
 	go func() {
 		n, err := c.stdin.Write(append(data, '\n'))
 		if n >= len(data) {
-			markSent(ctx)
+			markSent(ctx, c.written+int64(len(data)))
 		}
+		c.written += int64(n)
 		<-c.writing
 		written <- err
 	}()
