@@ -167,9 +167,10 @@ func (r Reader) Waiting(queue string, limit int) ([]*Item, error) {
 	return r.items(`queue = ? AND state = ? ORDER BY seq LIMIT ?`, queue, waiting, limit)
 }
 
-// Holds reports whether a queue has at least n items, waiting or at work.
-func (r Reader) Holds(queue string, n int) (bool, error) {
-	err := r.scan(`SELECT 1 FROM items WHERE queue = ? LIMIT 1 OFFSET ?`, []any{queue, n - 1}, new(int))
+// Holds reports whether the selected queues have at least n items, waiting or at work.
+func (r Reader) Holds(s Selector, n int) (bool, error) {
+	condition, args := s.where()
+	err := r.scan(`SELECT 1 FROM items WHERE `+condition+` LIMIT 1 OFFSET ?`, append(args, n-1), new(int))
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}

@@ -1,0 +1,105 @@
+// Package intake brings work in: it matches input against the routes, and
+// stores one hide and its items in a single transaction.
+//
+// It reads routes and webhooks straight from the catalog, which changes a whole
+// commit at a time, so no request meets half an edit.
+package intake
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"leather/api"
+	"leather/internal/when"
+)
+
+var (
+	// ErrFull means that a queue is at its maxDepth. Nothing was stored.
+	ErrFull = errors.New("is full")
+	// ErrInvalid means that the request can never be stored as it is.
+	ErrInvalid = errors.New("cannot take it")
+	// errNoQueue means that a matching route cannot say where work goes yet.
+	errNoQueue = errors.New("has no queue")
+)
+
+// Target is one queue that input goes to.
+type Target struct {
+	Curing string `json:"curing"`
+	Queue  string `json:"queue"`
+}
+
+// QueueOf returns the queue, or the pattern, that a route leads to.
+func QueueOf(cat api.Catalog, r *api.Route) (string, error) {
+	if queue := cmp.Or(r.Spec.QueuePattern, r.Spec.Queue, curingQueue(cat, r.Spec.Curing)); queue != "" {
+		return queue, nil
+	}
+	return "", fmt.Errorf("%s %w, as curing/%s does not exist", r.Ref(), errNoQueue, r.Spec.Curing)
+}
+
+func curingQueue(cat api.Catalog, name string) string {
+	switch c := api.Lookup[*api.Curing](cat, api.KindCuring, name); {
+	case c == nil:
+		return ""
+	case c.Spec.QueuePrefix != "":
+		return c.Spec.QueuePrefix + "/{{hide_id}}"
+	default:
+		return c.Spec.Queue
+	}
+}
+
+// Expand fills in the placeholders of a queue's name.
+func Expand(pattern, hide, correlation string) string {
+	if !strings.Contains(pattern, "{{") {
+		return pattern
+	}
+	return strings.NewReplacer("{{hide_id}}", hide, "{{correlation_id}}", correlation).Replace(pattern)
+}
+
+func inactive(obj api.Object) bool {
+	ready := obj.CommonStatus().Condition(api.Ready)
+	return ready != nil && ready.Reason == api.ReasonSourceInactive && obj.Head().Origin.Transient
+}
+
+// matching returns the routes that take the input, in order. A condition that
+// cannot be evaluated on this body does not match, and is reported in faults.
+func matching(cat api.Catalog, source, eventType string, body []byte) (routes []*api.Route, faults error) {
+	decoded := sync.OnceValue(func() any { return when.Decode(body) })
+	for _, obj := range cat.List(api.KindRoute) {
+		r := obj.(*api.Route)
+		m := r.Spec.Match
+		if m.Source != source || m.EventType != "" && m.EventType != eventType || api.IsSuspended(r) || inactive(r) {
+			continue
+		}
+		if m.When != "" {
+			matches, err := evaluate(m.When, decoded())
+			if err != nil {
+				faults = errors.Join(faults, fmt.Errorf("%s: match.when: %w", r.Ref(), err))
+			}
+			if !matches {
+				continue
+			}
+		}
+		routes = append(routes, r)
+	}
+	slices.SortStableFunc(routes, func(a, b *api.Route) int { return cmp.Compare(a.Spec.Order, b.Spec.Order) })
+	return routes, faults
+}
+
+// conditions holds each compiled expression by its source.
+var conditions sync.Map
+
+func evaluate(source string, body any) (bool, error) {
+	compiled, ok := conditions.Load(source)
+	if !ok {
+		var err error
+		if compiled, err = when.Compile(source, "body"); err != nil {
+			return false, err
+		}
+		conditions.Store(source, compiled)
+	}
+	return compiled.(*when.Condition).Match(body)
+}

@@ -1,0 +1,170 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"leather/api"
+	"leather/store"
+)
+
+// MaxBytes is the largest hide that ingest and /intake take.
+const MaxBytes = 50 << 20
+
+// Request is input from ingest or /intake.
+type Request struct {
+	Content                 []byte
+	Kind, Source, EventType string
+	// Curing and Queue say where it goes. Without Curing, the first matching route does.
+	Curing, Queue string
+	// IgnoreDepth queues it even past maxDepth, as a batch of ingests expects.
+	IgnoreDepth bool
+}
+
+// Receipt says what became of input. Without a queue, only the hide was stored.
+type Receipt struct {
+	HideID string `json:"hide_id"`
+	Curing string `json:"curing,omitempty"`
+	Queue  string `json:"queue,omitempty"`
+}
+
+// Resolve says where a request would go. Its queue may still hold {{hide_id}}.
+func Resolve(cat api.Catalog, req Request) (Receipt, error) {
+	r := Receipt{Curing: req.Curing, Queue: req.Queue}
+	switch {
+	case req.Kind == "":
+		return r, fmt.Errorf("%w: it has no kind", ErrInvalid)
+	case len(req.Content) > MaxBytes:
+		return r, fmt.Errorf("%w: it is larger than the limit of %d MiB", ErrInvalid, MaxBytes>>20)
+	case r.Curing != "":
+		if r.Queue = cmp.Or(r.Queue, curingQueue(cat, r.Curing)); r.Queue == "" {
+			return r, fmt.Errorf("%w: curing/%s does not exist; apply it first, or name a queue", ErrInvalid, r.Curing)
+		}
+	case r.Queue == "":
+		routes, faults := matching(cat, req.Source, req.EventType, req.Content)
+		if len(routes) == 0 && faults != nil {
+			return r, fmt.Errorf("%w: %w", ErrInvalid, faults)
+		} else if len(routes) == 0 {
+			return r, nil
+		}
+		queue, err := QueueOf(cat, routes[0])
+		if err != nil {
+			return r, fmt.Errorf("%w: %w", ErrInvalid, err)
+		}
+		r.Curing, r.Queue = routes[0].Spec.Curing, queue
+	}
+	if err := api.CheckQueueName(r.Queue); err != nil {
+		return r, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return r, nil
+}
+
+// Submit stores a request's hide and, if it has somewhere to go, its item.
+func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) (Receipt, error) {
+	r, err := Resolve(cat, req)
+	if err != nil {
+		return r, err
+	}
+	a := newArrival(req.Kind, req.Source, req.EventType, req.Content)
+	if r.HideID = a.hide.Name; r.Queue != "" {
+		r.Queue = a.add(r.Curing, r.Queue)
+	}
+	return r, st.Update(ctx, func(tx *store.Tx) error {
+		if !req.IgnoreDepth {
+			if err := a.checkDepth(tx, cat); err != nil {
+				return err
+			}
+		}
+		return a.store(tx)
+	})
+}
+
+// arrival is one hide on its way to its queues.
+type arrival struct {
+	hide    api.Hide
+	content store.Blob
+	targets []Target
+	// delivery names the items, if the sender gave an id.
+	delivery string
+}
+
+func newArrival(kind, source, eventType string, content []byte) *arrival {
+	a := &arrival{content: store.NewBlob(content), hide: api.Hide{HideKind: kind, Source: source, Details: map[string]string{}}}
+	a.hide.Name = store.NewID("hide_" + kind)
+	if eventType != "" {
+		a.hide.Details["event_type"] = eventType
+	}
+	return a
+}
+
+func (a *arrival) add(curing, pattern string) (queue string) {
+	queue = Expand(pattern, a.hide.Name, a.hide.Name)
+	a.targets = append(a.targets, Target{Curing: curing, Queue: queue})
+	return queue
+}
+
+func (a *arrival) store(tx *store.Tx) error {
+	if err := tx.AddHide(&a.hide, a.content); err != nil {
+		return err
+	}
+	for i, t := range a.targets {
+		payload, err := json.Marshal(struct {
+			HideID string `json:"hide_id"`
+			Curing string `json:"curing"`
+		}{a.hide.Name, t.Curing})
+		if err != nil {
+			return err
+		}
+		item := api.Item{Queue: t.Queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing, Payload: payload}
+		if a.delivery != "" {
+			item.ID = fmt.Sprintf("%s-%d", a.delivery, i)
+		}
+		if err := tx.Enqueue(&item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *arrival) checkDepth(tx *store.Tx, cat api.Catalog) error {
+	for _, t := range a.targets {
+		if err := CheckDepth(tx.Reader, cat, t.Queue); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Limits returns the Queue that governs a queue: the one of its name, or else of its nearest prefix. It may be nil.
+func Limits(cat api.Catalog, queue string) *api.Queue {
+	for {
+		if q := api.Lookup[*api.Queue](cat, api.KindQueue, queue); q != nil {
+			return q
+		}
+		slash := strings.LastIndexByte(queue, '/')
+		if slash < 0 {
+			return nil
+		}
+		queue = queue[:slash]
+	}
+}
+
+// CheckDepth returns [ErrFull] if a queue may take no more intake.
+func CheckDepth(r store.Reader, cat api.Catalog, queue string) error {
+	q := Limits(cat, queue)
+	if q == nil || q.Spec.MaxDepth == 0 {
+		return nil
+	}
+	selected := store.Selector{Queue: queue}
+	if q.Name != queue {
+		selected = store.Selector{Prefix: q.Name}
+	}
+	full, err := r.Holds(selected, q.Spec.MaxDepth)
+	if full {
+		return fmt.Errorf("queue %q %w, at its maxDepth of %d", q.Name, ErrFull, q.Spec.MaxDepth)
+	}
+	return err
+}

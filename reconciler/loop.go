@@ -1,0 +1,194 @@
+// Package reconciler is the control loop. It follows the store's resources,
+// hands each changed one to its kind's controller, and writes back status. It
+// knows no kind.
+//
+// The loop is level-triggered: a controller sees a resource as it is now, never
+// what happened to it. Whatever a controller reads through its [Pass] becomes a
+// dependency, and the resource is reconciled again when that changes.
+package reconciler
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"leather/api"
+	"leather/store"
+)
+
+const (
+	workers      = 4
+	resyncPeriod = 10 * time.Minute
+	// figuresPeriod is the least time between two writes of a resource's counters.
+	figuresPeriod = time.Second
+	firstRetry    = 100 * time.Millisecond
+	longestRetry  = time.Minute
+)
+
+// Controller keeps what runs equal to the resources of one kind. The loop never
+// calls it for one resource from two goroutines at once.
+type Controller[T api.Object] interface {
+	// Reconcile starts or updates what obj runs, and may fill in obj's status.
+	// Nil means ready; a [*NotReady] says why not; any other error is retried with backoff.
+	Reconcile(p *Pass, obj T) error
+	// Stop ends what the named resource runs, if anything, without waiting for work in flight.
+	// It is called when the resource is deleted, suspended or left without its source.
+	Stop(name string)
+}
+
+// Options are what a [Loop] needs.
+type Options struct {
+	Store *store.Store
+	Log   *slog.Logger
+	// Active reports whether this process names the source of transient resources.
+	Active func(owner string) bool
+	// Observe fills in a status's counters, also while the resource is stopped.
+	Observe func(ctx context.Context, obj api.Object) error
+	// Scrub removes secrets from a message.
+	Scrub func(string) string
+}
+
+// Loop runs the controllers.
+type Loop struct {
+	Options
+	controllers map[string]controller
+	queue       workqueue.TypedRateLimitingInterface[api.Ref]
+	cache       cache
+	statuses    statusWriter
+	// syncing orders reads of the store's changes; version is the last one read.
+	syncing sync.Mutex
+	version int64
+	// unsettled counts the resources that a change has queued and no pass has finished with.
+	unsettled pending
+}
+
+type controller struct {
+	reconcile func(*Pass, api.Object) error
+	stop      func(name string)
+}
+
+// New returns a loop with no controllers.
+func New(o Options) *Loop {
+	return &Loop{
+		Options:     o,
+		controllers: map[string]controller{},
+		queue: workqueue.NewTypedRateLimitingQueue(
+			workqueue.NewTypedItemExponentialFailureRateLimiter[api.Ref](firstRetry, longestRetry)),
+		cache:    newCache(),
+		statuses: statusWriter{store: o.Store, log: o.Log, wake: make(chan struct{}, 1)},
+	}
+}
+
+// Register adds the controller of a kind. Call it before [Loop.Run].
+func Register[T api.Object](l *Loop, kind string, c Controller[T]) {
+	l.controllers[kind] = controller{
+		reconcile: func(p *Pass, obj api.Object) error { return c.Reconcile(p, obj.(T)) },
+		stop:      c.Stop,
+	}
+}
+
+// Catalog returns the resources as the loop last saw them, with their newest status.
+func (l *Loop) Catalog() api.Catalog { return &l.cache }
+
+// Requeue reconciles a resource again, because what it runs has changed.
+func (l *Loop) Requeue(ref api.Ref) {
+	l.unsettled.add(ref)
+	l.queue.Add(ref)
+}
+
+// RequeueDependants is [Loop.Requeue] for a change that dependants must see although readiness stays the same.
+func (l *Loop) RequeueDependants(ref api.Ref) {
+	l.cache.forceNotify(ref)
+	l.Requeue(ref)
+}
+
+// Refresh updates a resource's counters, at most once a second.
+func (l *Loop) Refresh(ref api.Ref) { l.queue.AddAfter(ref, figuresPeriod) }
+
+// Resync reconciles every resource again.
+func (l *Loop) Resync() {
+	for _, ref := range l.cache.refs() {
+		l.Requeue(ref)
+	}
+}
+
+// Settle returns once every change stored before the call has been reconciled.
+func (l *Loop) Settle(ctx context.Context) error {
+	if err := l.follow(ctx); err != nil {
+		return err
+	}
+	if err := l.unsettled.wait(ctx); err != nil {
+		return err
+	}
+	l.statuses.flush(ctx)
+	return nil
+}
+
+// Run reconciles until ctx ends, lets the passes in flight finish, and stores
+// their status. It stops nothing that the controllers run.
+func (l *Loop) Run(ctx context.Context) {
+	changed, stop := l.Store.Watch(store.Resources)
+	defer stop()
+	var running sync.WaitGroup
+	running.Go(func() { l.statuses.run(ctx) })
+	for range workers {
+		running.Go(func() {
+			for l.next(ctx) {
+			}
+		})
+	}
+	resync := time.NewTicker(resyncPeriod)
+	defer resync.Stop()
+	for ctx.Err() == nil {
+		var retry <-chan time.Time
+		if err := l.follow(ctx); err != nil && ctx.Err() == nil {
+			l.Log.Error("cannot read resources", "error", err)
+			retry = time.After(time.Second)
+		}
+		select {
+		case <-changed:
+		case <-retry:
+		case <-resync.C:
+			l.Resync()
+		case <-ctx.Done():
+		}
+	}
+	l.queue.ShutDown()
+	running.Wait()
+	l.statuses.flush(context.WithoutCancel(ctx))
+}
+
+// follow brings the cache up to date, all of a commit at once, and queues what changed.
+func (l *Loop) follow(ctx context.Context) error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	changes, err := l.Store.Read(ctx).Changes(l.version)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	l.version = changes[len(changes)-1].Object.Head().ResourceVersion
+	changed := l.cache.apply(changes)
+	for _, ref := range changed {
+		l.unsettled.add(ref)
+	}
+	for _, ref := range changed {
+		l.queue.Add(ref)
+	}
+	return nil
+}
+
+func (l *Loop) next(ctx context.Context) bool {
+	ref, shutdown := l.queue.Get()
+	if shutdown {
+		return false
+	}
+	defer l.queue.Done(ref)
+	if ctx.Err() == nil {
+		defer l.unsettled.begin(ref)()
+		l.reconcile(ctx, ref)
+	}
+	return true
+}

@@ -1,0 +1,197 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leather/api"
+)
+
+// NotReady is the error of a resource that waits. It is reconciled again when
+// its spec or a dependency changes, and not on a timer.
+type NotReady struct {
+	// Reason is a stable word, and Message says what to do.
+	Reason, Message string
+	// Starting makes Ready unknown instead of false: nothing is wrong yet.
+	Starting bool
+	// On is the resource that it waits for, if any.
+	On *api.Ref
+}
+
+// Error implements error.
+func (e *NotReady) Error() string { return e.Message }
+
+// Waiting returns a [*NotReady].
+func Waiting(reason, format string, args ...any) error {
+	return &NotReady{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// ErrUnsettled means that a dependency has changed and is yet to be reconciled.
+// Return it and leave what runs alone: another pass follows.
+var ErrUnsettled = errors.New("a dependency is yet to be reconciled")
+
+// Pass is one reconciliation of one resource. It is an [api.Catalog] whose reads become dependencies.
+type Pass struct {
+	ctx      context.Context
+	loop     *Loop
+	ref      api.Ref
+	reads    map[api.Ref]bool
+	degraded *NotReady
+	again    time.Duration
+}
+
+// Context ends when the loop stops.
+func (p *Pass) Context() context.Context { return p.ctx }
+
+func (p *Pass) read(ref api.Ref) {
+	if !p.reads[ref] {
+		p.reads[ref] = true
+		p.loop.cache.depend(p.ref, ref)
+	}
+}
+
+// Get implements [api.Catalog].
+func (p *Pass) Get(ref api.Ref) api.Object {
+	p.read(ref)
+	return p.loop.cache.Get(ref)
+}
+
+// List implements [api.Catalog].
+func (p *Pass) List(kind string) []api.Object {
+	p.read(api.Ref{Kind: kind})
+	return p.loop.cache.List(kind)
+}
+
+const waitsFor = "waits for "
+
+// Need returns nil if a resource is ready, [ErrUnsettled] if that is not known
+// yet, and otherwise a [*NotReady] whose message follows the chain to its cause.
+func (p *Pass) Need(ref api.Ref) error {
+	p.read(ref)
+	e := p.loop.cache.lookup(ref)
+	switch {
+	case e.obj == nil:
+		return &NotReady{Reason: ref.Kind + "NotFound", On: &ref,
+			Message: fmt.Sprintf("%s%s, which does not exist; apply it, or correct the name", waitsFor, ref)}
+	case !e.current:
+		p.loop.cache.forceNotify(ref)
+		if p.loop.cache.lookup(ref).current {
+			return p.Need(ref) // it finished in between
+		}
+		return ErrUnsettled
+	case api.IsReady(e.obj):
+		return nil
+	}
+	ready := e.obj.CommonStatus().Condition(api.Ready)
+	joint := ": "
+	if strings.HasPrefix(ready.Message, waitsFor) {
+		joint = ", which "
+	}
+	return &NotReady{Reason: ref.Kind + "NotReady", On: &ref, Starting: ready.Status == metav1.ConditionUnknown,
+		Message: waitsFor + ref.String() + joint + ready.Message}
+}
+
+// Degrade notes that the resource runs without something. Several messages are joined under the first reason.
+func (p *Pass) Degrade(reason, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if p.degraded == nil {
+		p.degraded = &NotReady{Reason: reason, Message: message}
+	} else if !strings.Contains(p.degraded.Message, message) {
+		p.degraded.Message += "; " + message
+	}
+}
+
+// Again asks for another pass after a while, for what changes without telling us.
+func (p *Pass) Again(after time.Duration) { p.again = max(after, time.Millisecond) }
+
+func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
+	c, known := l.controllers[ref.Kind]
+	if !known {
+		return
+	}
+	seen := l.cache.lookup(ref)
+	if seen.obj == nil {
+		_ = l.contain(ref, func() error { c.stop(ref.Name); return nil })
+		l.queue.Forget(ref)
+		l.requeueAll(l.cache.forget(ref))
+		return
+	}
+	obj := seen.obj.Copy()
+	p := &Pass{ctx: ctx, loop: l, ref: ref, reads: map[api.Ref]bool{}}
+	err := l.contain(ref, func() error { return l.step(c, p, obj) })
+	if errors.Is(err, ErrUnsettled) || ctx.Err() != nil {
+		return
+	}
+	l.cache.keepReads(ref, p.reads)
+	events := l.setConditions(obj, l.outcome(p, err), p.degraded)
+	stale, exists := l.cache.finish(seen, obj)
+	if exists {
+		l.statuses.submit(seen.obj, obj, events)
+	}
+	l.requeueAll(stale)
+}
+
+func (l *Loop) requeueAll(refs []api.Ref) {
+	for _, ref := range refs {
+		l.Requeue(ref)
+	}
+}
+
+func (l *Loop) step(c controller, p *Pass, obj api.Object) error {
+	err := l.whyStopped(obj)
+	if err != nil {
+		c.stop(p.ref.Name)
+	} else {
+		err = c.reconcile(p, obj)
+	}
+	if observeErr := l.Observe(p.ctx, obj); err == nil {
+		return observeErr
+	}
+	return err
+}
+
+func (l *Loop) whyStopped(obj api.Object) error {
+	switch head := obj.Head(); {
+	case head.Origin.Transient && !l.Active(head.Origin.Owner):
+		hint := "serve it with -f, or apply it to keep it running"
+		if head.Origin.Owner == api.OwnerClassic {
+			hint = "serve with the settings that loaded it, or delete it"
+		}
+		return Waiting(api.ReasonSourceInactive, "this server does not name its source, %s; %s", head.Origin.Owner, hint)
+	case head.Suspended:
+		return Waiting(api.ReasonSuspended, "suspended; undo that with leather resume %s", obj.Ref())
+	case api.IsSuspended(obj):
+		return Waiting(api.ReasonSuspended, "suspended in its file")
+	}
+	return nil
+}
+
+// outcome schedules the next pass, and returns why the resource is not ready, or nil.
+func (l *Loop) outcome(p *Pass, err error) (why *NotReady) {
+	if err != nil && !errors.As(err, &why) {
+		l.queue.AddRateLimited(p.ref)
+		return &NotReady{Reason: "ReconcileFailed", Message: err.Error()}
+	}
+	l.queue.Forget(p.ref)
+	if p.again > 0 {
+		l.queue.AddAfter(p.ref, p.again)
+	}
+	return why
+}
+
+// contain turns a panic into an error of the one resource that caused it.
+func (l *Loop) contain(ref api.Ref, fn func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			l.Log.Error("controller panicked", "resource", ref.String(), "panic", p, "stack", string(debug.Stack()))
+			err = fmt.Errorf("its controller panicked: %v; this is a bug in leather, and the log has the stack", p)
+		}
+	}()
+	return fn()
+}

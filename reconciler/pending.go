@@ -1,0 +1,59 @@
+package reconciler
+
+import (
+	"context"
+	"sync"
+
+	"leather/api"
+)
+
+// pending knows when the loop has nothing left to do, timers aside.
+type pending struct {
+	mu     sync.Mutex
+	queued map[api.Ref]bool
+	active int
+	idle   chan struct{}
+}
+
+func (p *pending) add(ref api.Ref) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.queued == nil {
+		p.queued = map[api.Ref]bool{}
+	}
+	p.queued[ref] = true
+}
+
+func (p *pending) begin(ref api.Ref) (end func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.queued, ref)
+	p.active++
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.active--; p.active == 0 && len(p.queued) == 0 && p.idle != nil {
+			close(p.idle)
+			p.idle = nil
+		}
+	}
+}
+
+func (p *pending) wait(ctx context.Context) error {
+	p.mu.Lock()
+	if p.active == 0 && len(p.queued) == 0 {
+		p.mu.Unlock()
+		return nil
+	}
+	if p.idle == nil {
+		p.idle = make(chan struct{})
+	}
+	idle := p.idle
+	p.mu.Unlock()
+	select {
+	case <-idle:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
