@@ -13,7 +13,6 @@ const (
 	summariser = "You condense conversations. Write a short summary of the one you are given. " +
 		"Keep what was asked, every fact, name, number and decision that may matter later, and what tools returned."
 	summaryRequest     = "Summarise our conversation so far."
-	truncationNotice   = "Earlier messages were dropped to make room. Continue from here."
 	summaryTemperature = 0.3
 	// minClipBytes is the least that is left of a text that had to be clipped.
 	minClipBytes = 256
@@ -23,19 +22,24 @@ const (
 // compacted is sent whole, as the server may hold more than we were told, until it has refused.
 func (r *run) fit(offer offer, refused bool) error {
 	size := func(c conversation) int { return r.window.correct(c.tokens() + offer.tokens) }
-	if size(r.talk) < r.window.target() {
+	if !refused && size(r.talk) < r.window.target() {
 		return nil
 	}
 	system, old, recent := r.talk.split()
 	// A summary of little, or of a summary, would cost a call and free nothing.
 	summarised := len(old) > 0 && old[len(old)-1].turn == 0
-	if len(old) > 0 && (refused || !summarised && (old.tokens() > r.window.size/32 || r.window.offset > 0 || size(r.talk) > r.window.room())) {
+	little := size(r.talk) <= r.window.room() && r.window.correct(old.tokens()) < r.window.size/32
+	if len(old) > 0 && (refused || !summarised && !little) {
 		free := r.window.target() - size(slices.Concat(system, recent))
-		shorter, err := r.summarise(old, free)
-		if err != nil {
+		summary, err := r.summarise(old, free)
+		switch {
+		case err != nil:
 			return err
+		case summary == nil:
+			r.talk = r.talk.truncate(estimate(r.window.bytes(free)) / 2)
+		default:
+			r.talk = slices.Concat(system, summary, recent)
 		}
-		r.talk = slices.Concat(system, shorter, recent)
 	}
 	if over := size(r.talk) - r.window.room(); refused && over > 0 {
 		r.talk.clipResults(r.window.bytes(over))
@@ -43,7 +47,7 @@ func (r *run) fit(offer offer, refused bool) error {
 	return nil
 }
 
-// summarise returns what stands for old in about free tokens: a summary, or failing that its newest part.
+// summarise returns an exchange that stands for old in about free tokens, or nil if the model gave none.
 func (r *run) summarise(old conversation, free int) (conversation, error) {
 	var ask conversation
 	ask.add(llm.Message{Role: llm.System, Content: summariser}, 0)
@@ -61,7 +65,7 @@ func (r *run) summarise(old conversation, free int) (conversation, error) {
 	}
 	if step.Reply == nil || strings.TrimSpace(step.Reply.Message.Content) == "" {
 		r.log(slog.LevelWarn, "summary failed, dropping the oldest messages", "error", cmp.Or(step.Error, "the reply was empty"))
-		return old.newest(estimate(r.window.bytes(free)) / 2), nil
+		return nil, nil
 	}
 	limit = r.window.bytes(max(free*3/4, r.window.size/16))
 	var summary conversation
@@ -70,21 +74,27 @@ func (r *run) summarise(old conversation, free int) (conversation, error) {
 	return summary, nil
 }
 
-// newest returns as many whole exchanges from the end as fit in that many tokens.
-func (c conversation) newest(tokens int) conversation {
-	start := len(c)
-	for i := len(c) - 1; i >= 0; i-- {
+// truncate drops the oldest exchanges, whole, until those that can be compacted fit in that many tokens.
+func (c conversation) truncate(tokens int) (kept conversation) {
+	prompt, start := c.newest()
+	for i := start - 1; i >= 0; i-- {
+		if i == prompt || c[i].Role == llm.System {
+			continue
+		}
 		if tokens -= c[i].tokens; tokens < 0 {
 			break
 		}
-		if c[i].Role != llm.ToolResult {
+		// What is kept must open with a user message.
+		if c[i].Role == llm.User || c[i].Role == llm.Assistant && i > prompt {
 			start = i
 		}
 	}
-	if start == len(c) || c[start].Role == llm.User {
-		return c[start:]
+	for i, e := range c {
+		if e.Role == llm.System || i == prompt || i >= start {
+			kept = append(kept, e)
+		}
 	}
-	return slices.Concat(conversation{newEntry(llm.Message{Role: llm.User, Content: truncationNotice}, 0)}, c[start:])
+	return kept
 }
 
 // clipResults takes about that many bytes out of the tool results, from each by its size.

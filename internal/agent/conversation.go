@@ -69,10 +69,8 @@ func (c *conversation) clear(hasSystem bool) {
 	}
 }
 
-// split parts the conversation into the system messages, what can be
-// compacted, and what cannot: the newest prompt and the newest exchange after it.
-func (c conversation) split() (system, old, recent conversation) {
-	prompt, exchange := len(c), len(c)
+// newest returns the index of the newest prompt, and of the newest exchange after it or else the end.
+func (c conversation) newest() (prompt, exchange int) {
 	for i, e := range c {
 		switch e.Role {
 		case llm.User:
@@ -81,6 +79,13 @@ func (c conversation) split() (system, old, recent conversation) {
 			exchange = i
 		}
 	}
+	return prompt, exchange
+}
+
+// split parts the conversation into the system messages, what can be
+// compacted, and what cannot: the newest prompt and exchange.
+func (c conversation) split() (system, old, recent conversation) {
+	prompt, exchange := c.newest()
 	for i, e := range c {
 		switch {
 		case e.Role == llm.System:

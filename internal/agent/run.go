@@ -110,6 +110,9 @@ func (r *run) ready() error {
 }
 
 func (r *run) execute() error {
+	if err := context.Cause(r.ctx); err != nil {
+		return err
+	}
 	if err := r.hook(preRun, r.def.Hooks.PreRun); err != nil {
 		return err
 	}

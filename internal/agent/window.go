@@ -45,7 +45,8 @@ func (w *window) bytes(tokens int) int { return int(float64(tokens) * bytesPerTo
 
 // replySize returns as much of want as fits beside a prompt, and at least the part of the reserve that never gives way.
 func (w *window) replySize(promptTokens, want int) int {
-	return max(min(want, w.size-w.correct(promptTokens)), w.size-w.room())
+	withMargin := w.correct(promptTokens) * 11 / 10
+	return max(min(want, w.size-withMargin), w.size-w.room())
 }
 
 // learn takes the server's count of a request. It reports, once, that the server seems to have cut one.
