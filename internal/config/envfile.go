@@ -1,0 +1,123 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/joho/godotenv"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// envFile is the variables of the env file, by name.
+type envFile map[string]value
+
+// exported is what an env file has put into the environment of this process.
+// A later load must not take that for the real environment.
+var exported struct {
+	sync.Mutex
+	values map[string]string
+}
+
+func realEnv(name string) (string, bool) {
+	exported.Lock()
+	defer exported.Unlock()
+	text, ok := os.LookupEnv(name)
+	if ours, was := exported.values[name]; was && ours == text {
+		return "", false
+	}
+	return text, ok
+}
+
+// export makes the environment hold the file's variables, and none that it has lost.
+func (f envFile) export() error {
+	exported.Lock()
+	defer exported.Unlock()
+	previous := exported.values
+	exported.values = map[string]string{}
+	for name, text := range previous {
+		if _, kept := f[name]; !kept && os.Getenv(name) == text {
+			_ = os.Unsetenv(name) // it was set, so the name is valid
+		}
+	}
+	for name, v := range f {
+		current, present := os.LookupEnv(name)
+		if ours, was := previous[name]; present && (!was || ours != current) {
+			continue
+		}
+		if err := os.Setenv(name, v.text); err != nil {
+			return fmt.Errorf("%s: set %s: %w", v.place, name, err)
+		}
+		exported.values[name] = v.text
+	}
+	return nil
+}
+
+// readEnvFile only warns about a .env that was merely found and has never been
+// readable: classic workspaces hold ones written for a shell.
+func (l *loader) readEnvFile(running *Settings) error {
+	named := l.IsSet("env_file")
+	data, err := readFile(l.EnvFile)
+	switch {
+	case err == nil && data == nil && named:
+		err = fmt.Errorf("%s: the env file %s does not exist", l.chosen["env_file"].place, l.EnvFile)
+	case err == nil:
+		l.env, err = parseEnvFile(data, l.EnvFile)
+	}
+	if err != nil && !named && (running == nil || running.badEnvFile) {
+		l.warn("%v; the file is passed over", err)
+		l.badEnvFile = true
+		return nil
+	}
+	return err
+}
+
+var (
+	assignment = regexp.MustCompile(`^\s*(?:export\s+)?([\w.]+)\s*[=:]`)
+	reference  = regexp.MustCompile(`\$\{?(\w+)`)
+)
+
+func parseEnvFile(data []byte, file string) (envFile, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	// The parser expands only variables that it has read, so $HOME must be shown to it.
+	var known string
+	for _, m := range reference.FindAllSubmatch(data, -1) {
+		if text, ok := realEnv(string(m[1])); ok && !strings.ContainsAny(text, `'\`) {
+			known += fmt.Sprintf("%s='%s'\n", m[1], text)
+		}
+	}
+	lines := strings.Split(string(data), "\n")
+	parse := func(n int) (map[string]string, bool) {
+		values, err := godotenv.Unmarshal(known + strings.Join(lines[:n], "\n") + "\n")
+		return values, err == nil
+	}
+	values, ok := parse(len(lines))
+	if !ok {
+		// The parser's own error has no line, and quotes the file with its secrets.
+		good := min(len(lines)-1, maxSearchedLines)
+		for ; good > 0; good-- {
+			if _, ok := parse(good); ok {
+				break
+			}
+		}
+		return nil, fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", file, good+1)
+	}
+	variables := envFile{}
+	for i, line := range lines {
+		if m := assignment.FindStringSubmatch(line); m != nil {
+			if text, ok := values[m[1]]; ok {
+				variables[m[1]] = value{text: text, source: fromEnv, place: fmt.Sprintf("%s:%d", file, i+1)}
+			}
+		}
+	}
+	return variables, nil
+}
+
+// maxSearchedLines bounds the search for a bad line, which parses once for each.
+const maxSearchedLines = 1000

@@ -1,0 +1,166 @@
+// Package config reads the settings of the process from one table: flag, then
+// LEATHER_* variable, then env file, then config.yaml, then default.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"leather/api"
+)
+
+// Settings are the effective settings. Paths are absolute, or empty if unset.
+// Each field is described by its row of the table; see [Settings.Entries].
+type Settings struct {
+	WorkDir    string // where relative paths started
+	ConfigFile string // need not exist
+	EnvFile    string // need not exist
+	// Warnings name each value that was passed over, and where it stands.
+	Warnings []string
+
+	AgentDir, ToolDir, WorkerDir string
+	MCPServersFile, Tannery      string
+	StateDir, CacheDir           string
+
+	LLMProvider, LLMEndpoint string
+	ModelID                  string   // the setting "model"
+	Temperature              *float64 // nil leaves it to the model
+	APIKey                   api.Secret
+	LLMTimeout               time.Duration
+	LLMFixture, LLMRecord    string
+
+	MaxTokens, CompletionReserve, ReasoningReserve int
+	SummarizeThreshold                             float64
+
+	MaxToolRounds   int
+	ToolTimeout     time.Duration
+	DefaultToolsets []string
+	RateLimits      map[string]string // host or MCP server name to N/s, N/m or N/h
+	HideEnabled     bool
+	HidePageSize    int
+
+	SchedulerTick, RunDuration       time.Duration
+	MaxConcurrentJobs, MaxJobs, Loop int
+	API                              bool
+	APIAddr, WebhookAddr             string
+	APIToken                         api.Secret
+	Server                           string
+	Token                            api.Secret
+
+	LogLevel, LogFormat, LogFile                        string
+	PrettyMode                                          string
+	Pretty, Stats, TokensPerTurn, ShowVars, ShowContext bool
+
+	PersistRuns        bool
+	PersistRunsDetail  string
+	PersistRunsToolCap int
+	RunHistoryDir      string
+	RunMaxBytes        int64
+
+	Replay, ReplayLive string
+	ReplaySpeed        float64
+
+	// In retention, 0 is no limit.
+	RetainRuns, RetainHides, RetainEvents, RetainArtifacts                     time.Duration
+	RetainRunsBytes, RetainHidesBytes, RetainEventsBytes, RetainArtifactsBytes int64
+
+	flags                 *pflag.FlagSet
+	chosen                map[string]choice // by key
+	hasConfig, badEnvFile bool
+}
+
+// Entry describes one setting and where its value came from.
+type Entry struct {
+	Key     string
+	Value   string   // a secret is masked
+	Source  string   // default, yaml, env or flag
+	Shadows []string // the values that it overrides, each as "PLACE: VALUE"
+	Doc     string
+	Default string
+	// Flag and Env are its other spellings, or empty if it has none.
+	Flag, Env string
+	Live      bool // an edit takes effect without a restart
+}
+
+// Entries lists every setting, in the table's order. The path of config.yaml
+// has the key config_file.
+func (s *Settings) Entries() []Entry {
+	entries := make([]Entry, len(table))
+	for i, row := range table {
+		c := s.chosen[row.key]
+		e := Entry{Key: row.key, Value: row.show(c.value), Source: c.source, Doc: row.doc, Default: row.fallback, Live: row.is(live)}
+		if row.key == "config" {
+			e.Key = "config_file"
+		}
+		if !row.is(yamlOnly) {
+			e.Flag, e.Env = "--"+row.flag(), row.env()
+		}
+		for _, hidden := range c.shadows {
+			e.Shadows = append(e.Shadows, hidden.place+": "+row.show(hidden))
+		}
+		entries[i] = e
+	}
+	return entries
+}
+
+// IsSet reports whether the user gave the setting, in any of the ways.
+func (s *Settings) IsSet(key string) bool {
+	c, ok := s.chosen[tableKey(key)]
+	return ok && c.source != fromDefault
+}
+
+// Value returns a setting as text, a secret's literal included. It is empty
+// for a secret given as a reference.
+func (s *Settings) Value(key string) string { return s.chosen[tableKey(key)].text }
+
+func tableKey(key string) string {
+	if key == "config_file" {
+		return "config"
+	}
+	return key
+}
+
+// Model returns Model/default, defaulted and valid.
+func (s *Settings) Model() *api.Model {
+	m := &api.Model{Header: api.NewHeader(api.KindModel, "default"), Spec: api.ModelSpec{
+		Provider: s.LLMProvider, Model: s.ModelID, Temperature: s.Temperature,
+		ContextWindow: s.MaxTokens, CompletionReserve: s.CompletionReserve, ReasoningReserve: s.ReasoningReserve,
+		SummarizeThreshold: s.SummarizeThreshold, Fixture: s.LLMFixture, Record: s.LLMRecord,
+	}}
+	m.Origin = api.Origin{Owner: api.OwnerSettings, BaseDir: s.WorkDir}
+	if s.hasConfig {
+		m.Origin.File = s.ConfigFile
+	}
+	if s.LLMProvider == api.ProviderOpenAI || s.LLMProvider == api.ProviderAnthropic {
+		m.Spec.Endpoint, m.Spec.APIKey = s.LLMEndpoint, s.APIKey
+	}
+	api.Default(m)
+	return m
+}
+
+// Classic returns the places of a classic workspace. Those left at their defaults need not exist.
+func (s *Settings) Classic() api.Classic {
+	return api.Classic{AgentDir: s.AgentDir, ToolDir: s.ToolDir, WorkerDir: s.WorkerDir, MCPServersFile: s.MCPServersFile, Tannery: s.Tannery}
+}
+
+// check finds the faults that cannot be passed over.
+func (s *Settings) check() error {
+	for _, row := range table {
+		if c := s.chosen[row.key]; row.kind.name == kindURL && c.text != "" && !isWebURL(c.text) {
+			return fmt.Errorf("%s: %s must be a URL that starts with http:// or https://", c.place, row.key)
+		}
+	}
+	switch {
+	case s.LLMFixture != "" && s.LLMRecord != "":
+		return errors.New("llm_fixture and llm_record cannot both be set")
+	case s.LLMFixture == "" && s.LLMProvider == api.ProviderFixture:
+		return errors.New("llm_provider fixture needs llm_fixture, the file to replay")
+	case strings.HasPrefix(s.StateDir, s.WorkDir+"/~/"):
+		return errors.New("state_dir: there is no home directory for ~ to stand for; set HOME or --state-dir")
+	}
+	return nil
+}
