@@ -65,13 +65,31 @@ func (c *Condition) Match(value any) (bool, error) {
 // lacksValue matches the ways in which expr reports an operation on nil. It has no typed errors.
 var lacksValue = regexp.MustCompile(`<nil>|\bis nil\b|\(type nil\)|\bon zero Value|index out of range|cannot fetch`)
 
-// optionalFields reads each a.b as a?.b, so that one side of an "or" can be missing.
+// optionalFields reads each a.b as a?.b, and makes a missing field false when
+// it is tested or ordered, so that the other side of an "or" still counts.
 type optionalFields struct{}
 
 func (optionalFields) Visit(node *ast.Node) {
-	if member, ok := (*node).(*ast.MemberNode); ok && !member.Method && !member.Optional {
-		member.Optional = true
-		ast.Patch(node, &ast.ChainNode{Node: member})
+	switch n := (*node).(type) {
+	case *ast.MemberNode:
+		if !n.Method && !n.Optional {
+			n.Optional = true
+			ast.Patch(node, &ast.ChainNode{Node: n})
+		}
+	case *ast.BinaryNode:
+		for _, side := range []*ast.Node{&n.Left, &n.Right} {
+			field, ok := (*side).(*ast.ChainNode)
+			if !ok {
+				continue
+			}
+			switch n.Operator {
+			case "||", "or", "&&", "and":
+				ast.Patch(side, &ast.BinaryNode{Operator: "??", Left: field, Right: &ast.BoolNode{}})
+			case "<", "<=", ">", ">=":
+				present := &ast.BinaryNode{Operator: "!=", Left: field, Right: &ast.NilNode{}}
+				ast.Patch(node, &ast.BinaryNode{Operator: "&&", Left: present, Right: *node})
+			}
+		}
 	}
 }
 
@@ -89,9 +107,9 @@ func brief(err error) string {
 func Decode(text []byte) any {
 	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))
 	candidates := [][]byte{text}
-	for _, block := range fence.FindAllSubmatch(text, -1) {
-		if len(block[1]) > 0 || len(block[0]) == len(text) {
-			candidates = append(candidates, block[2])
+	for _, fence := range fences {
+		for _, block := range fence.FindAllSubmatch(text, -1) {
+			candidates = append(candidates, block[1])
 		}
 	}
 	for _, candidate := range candidates {
@@ -106,7 +124,10 @@ func Decode(text []byte) any {
 }
 
 // An unlabelled fence counts only when it is the whole text.
-var fence = regexp.MustCompile("(?is)```(json)?(.*?)```\\B")
+var fences = []*regexp.Regexp{
+	regexp.MustCompile("(?is)^```(?:json)?(.*)```$"),
+	regexp.MustCompile("(?is)```json(.*?)\\n\\s*```"),
+}
 
 // withNumbers makes whole numbers integers, so that large ids compare exactly and % works.
 func withNumbers(value any) any {
