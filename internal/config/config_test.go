@@ -131,12 +131,12 @@ notify:
 
 func TestBadValuesWarnAndCountAsUnset(t *testing.T) {
 	home(t)
-	write(t, configFile, "max_tokens: many\nloop: 2\nmodle: x\napi: yes\nlog_level:\n")
+	write(t, configFile, "max_tokens: many\nloop: 2\nmodl: x\napi: yes\nlog_level:\n")
 	t.Setenv("LEATHER_LOOP", "x")
 	s := mustLoad(t)
 	same(t, []any{8192, 2, false, "info"}, []any{s.MaxTokens, s.Loop, s.API, s.LogLevel})
 	holds(t, strings.Join(s.Warnings, "\n"), "config.yaml:1: max_tokens must be", "LEATHER_LOOP: loop must be",
-		`config.yaml:3: unknown key "modle"; did you mean "model"?`, "config.yaml:4: api must be true or false", "config.yaml:5: log_level is empty")
+		`config.yaml:3: unknown key "modl"; did you mean "model"?`, "config.yaml:4: api must be true or false", "config.yaml:5: log_level is empty")
 }
 
 func TestUnreadFilesArePointedOut(t *testing.T) {
