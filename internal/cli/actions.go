@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/client"
+	"leather/internal/server"
+)
+
+// act sends an action in the name of the user, and prints what came of it.
+func (e *env) act(ctx context.Context, c *client.Client, verb string, action server.Action) error {
+	action.By = fmt.Sprintf("uid %d", os.Getuid())
+	if u, err := user.Current(); err == nil {
+		action.By = u.Username
+	}
+	result, err := c.Act(ctx, verb, action)
+	if err != nil {
+		return err
+	}
+	e.printResult(result, false)
+	if c.Offline() && (verb == "trigger" || verb == "approve") {
+		e.warn(fmt.Sprintf("nothing happens yet, because %v", e.noServer()))
+	}
+	return nil
+}
+
+// selection holds the flags that pick resources without naming them.
+type selection struct {
+	selector string
+	all      bool
+}
+
+func (s *selection) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", selectorUsage)
+	cmd.Flags().BoolVar(&s.all, "all", false, "Take all of the kind.")
+}
+
+const selectorUsage = "Take those whose labels match a `SELECTOR`, such as team=infra."
+
+// resourceCommand returns a command that does verb to resources.
+func resourceCommand(e *env, verb, short, example string) *cobra.Command {
+	var pick selection
+	cmd := &cobra.Command{
+		Use: verb + " KIND/NAME...", Short: short, Example: example,
+		ValidArgsFunction: e.completeTarget,
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			refs, err := selected(ctx, c, args, pick.selector, pick.all)
+			if err != nil {
+				return err
+			}
+			return e.act(ctx, c, verb, server.Action{Refs: refs})
+		}),
+	}
+	pick.addFlags(cmd)
+	return cmd
+}
+
+func suspendCommand(e *env) *cobra.Command {
+	return resourceCommand(e, "suspend", "Stop what a resource runs, until resume", "leather suspend curing/triage")
+}
+
+func resumeCommand(e *env) *cobra.Command {
+	return resourceCommand(e, "resume", "Undo suspend", "leather resume curings --all")
+}
+
+func triggerCommand(e *env) *cobra.Command {
+	return resourceCommand(e, "trigger", "Fire a Lifecycle, poll a Worker, sync a Source or restart an MCPServer now", "leather trigger lifecycle/digest")
+}
+
+// recordCommand returns a command that does verb to records of a kind.
+func recordCommand(e *env, verb, kind, use, short string) *cobra.Command {
+	var action server.Action
+	cmd := &cobra.Command{
+		Use: verb + " " + use, Short: short,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: e.completeNames(kind),
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			if len(args) > 1 && api.FindKind(args[0]) == api.FindKind(kind) {
+				args = args[1:]
+			}
+			for _, arg := range args {
+				action.Refs = append(action.Refs, recordRef(kind, arg))
+			}
+			return e.act(ctx, c, verb, action)
+		}),
+	}
+	cmd.Flags().StringVar(&action.Reason, "reason", "", "Why, for the record.")
+	return cmd
+}
+
+func approveCommand(e *env) *cobra.Command {
+	return recordCommand(e, "approve", api.KindApproval, "NAME...", "Allow a tool call that get approvals shows")
+}
+
+func denyCommand(e *env) *cobra.Command {
+	return recordCommand(e, "deny", api.KindApproval, "NAME...", "Refuse a tool call; the model is told the reason")
+}
+
+func cancelCommand(e *env) *cobra.Command {
+	return recordCommand(e, "cancel", api.KindRun, "RUN...", "Stop a run for good, and drop its items")
+}

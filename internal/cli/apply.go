@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/client"
+	"leather/internal/plan"
+	"leather/internal/server"
+)
+
+// applying holds the flags that apply and diff share.
+type applying struct {
+	paths       []string
+	prune, wait bool
+	server.Apply
+}
+
+func (a *applying) addFlags(cmd *cobra.Command) {
+	addFileFlag(cmd, &a.paths, fileUsage)
+	cmd.Flags().BoolVar(&a.prune, "prune", false, "Delete what the directory applied before and no longer declares.")
+	cmd.Flags().BoolVar(&a.AllowEmpty, "allow-empty", false, "Prune even if the directory declares nothing at all.")
+	cmd.Flags().BoolVar(&a.Force, "force", false, "Take resources that a watched source still declares.")
+}
+
+func applyCommand(e *env) *cobra.Command {
+	var (
+		a       applying
+		timeout time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:     "apply -f DIR|FILE|-",
+		Short:   "Store the resources in files, all or none",
+		Example: "leather apply -f agents --prune --wait\nleather apply -f agents --watch",
+		Args:    noArgsButFiles,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("timeout") && !a.wait {
+				return usagef("--timeout needs --wait")
+			}
+			if a.Watch && slices.Contains(a.paths, "-") {
+				return usagef("stdin cannot be watched")
+			}
+			c, result, err := e.apply(cmd.Context(), &a)
+			if err != nil {
+				return err
+			}
+			var kept []api.Ref
+			for _, change := range result.Changes {
+				if change.Verb != string(plan.Pruned) {
+					kept = append(kept, change.Ref)
+				}
+			}
+			e.printResult(result, a.DryRun)
+			if !a.wait {
+				return nil
+			}
+			if err := e.await(cmd.Context(), c, kept, readyOrSuspended, timeout); err != nil {
+				return fmt.Errorf("applied, but %w", err)
+			}
+			return nil
+		},
+	}
+	a.addFlags(cmd)
+	cmd.Flags().BoolVar(&a.DryRun, "dry-run", false, "Say what would happen, and store nothing.")
+	cmd.Flags().BoolVar(&a.Watch, "watch", false, "Also store the path as a Source, which any server then follows and prunes.")
+	cmd.Flags().BoolVar(&a.wait, "wait", false, "Wait until every resource is ready, or suspended.")
+	cmd.Flags().DurationVar(&timeout, "timeout", defaultWait, "How long to wait.")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
+	return cmd
+}
+
+func noArgsButFiles(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("a path goes after -f, as in -f %s", args[0])
+	}
+	return nil
+}
+
+// apply reads the files, reports all their problems and, if none is an error, sends them.
+func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result server.Result, err error) {
+	if len(a.paths) == 0 {
+		return nil, result, usagef("give the files with -f DIR, -f FILE or -f -")
+	}
+	sources := e.readFiles(a.paths)
+	empty := len(objectsOf(sources)) == 0 && !a.prune && !a.Watch
+	need := creating
+	if a.DryRun || empty || failed(sources) {
+		need = existing
+	}
+	if c, err = e.connect(ctx, need, a.wait); err != nil {
+		return nil, result, err
+	}
+	known, err := c.Resources(ctx)
+	if err != nil {
+		return nil, result, err
+	}
+	for _, s := range sources {
+		declared := server.Declared{Owner: s.owner, Prune: a.prune && !s.single}
+		if declared.Prune {
+			maps.DeleteFunc(known, func(_ api.Ref, obj api.Object) bool { return obj.Head().Origin.Owner == s.owner })
+		} else if a.prune {
+			e.warn(s.owner + " is not a directory, so nothing is pruned for it")
+		}
+		for _, obj := range s.Objects {
+			data, err := json.Marshal(obj)
+			if err != nil {
+				return nil, result, fmt.Errorf("%s: %w", obj.Ref(), err)
+			}
+			declared.Objects = append(declared.Objects, data)
+		}
+		a.Sources = append(a.Sources, declared)
+	}
+	// What is missing may arrive later, and until then the status says so.
+	between := crossCheck(sources, known)
+	for i := range between {
+		between[i].Warning = true
+	}
+	if err := e.report(sources, between...); err != nil {
+		return nil, result, fmt.Errorf("%w, so nothing is applied", err)
+	}
+	if empty {
+		return nil, result, errors.New("the files declare no resource")
+	}
+	result, err = c.Apply(ctx, a.Apply)
+	return c, result, err
+}
+
+func (e *env) printResult(result server.Result, dryRun bool) {
+	suffix := ""
+	if dryRun {
+		suffix = " (dry run)"
+	}
+	for _, change := range result.Changes {
+		fmt.Fprintf(e.out, "%s %s%s\n", change.Ref, change.Verb, suffix)
+	}
+	e.warn(result.Warnings...)
+}

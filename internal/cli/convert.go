@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/load"
+)
+
+func convertCommand(e *env) *cobra.Command {
+	var (
+		paths []string
+		dir   string
+	)
+	cmd := &cobra.Command{
+		Use:   "convert [-o DIR]",
+		Short: "Write a classic workspace as manifests",
+		Long: "Write the classic workspace that the settings name, or the files of -f, as manifests that apply\n" +
+			"to the same resources. It overwrites nothing.",
+		Example:     "leather convert --config config.yaml --tannery tannery.yaml -o manifests",
+		Args:        noArgsButFiles,
+		Annotations: map[string]string{helpSettings: classicPlaces},
+		RunE: func(*cobra.Command, []string) error {
+			sources := e.readFiles(paths)
+			if len(paths) == 0 {
+				sources = e.readClassic()
+			}
+			if err := e.report(sources); err != nil {
+				return err
+			}
+			objects := objectsOf(sources)
+			if len(objects) == 0 {
+				return errors.New("there is nothing to convert; name the workspace with --config, --agent-dir or -f")
+			}
+			model := e.settings.Model()
+			if len(paths) == 0 && api.NewSet(objects...)[model.Ref()] == nil &&
+				slices.ContainsFunc([]string{"model", "llm_endpoint", "llm_provider"}, e.settings.IsSet) {
+				objects = append(objects, model)
+			}
+			files, err := load.Convert(objects)
+			if err != nil {
+				return err
+			}
+			if dir != "" {
+				return e.writeManifests(dir, files, objects[0].Head().Origin.BaseDir)
+			}
+			for _, name := range slices.Sorted(maps.Keys(files)) {
+				if _, err := fmt.Fprintf(e.stdout, "---\n%s", files[name]); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+	addFileFlag(cmd, &paths, fileUsage)
+	cmd.Flags().StringVarP(&dir, "output", "o", "", "Write a file for each resource into `DIR`, instead of all to stdout.")
+	return cmd
+}
+
+func (e *env) writeManifests(dir string, files map[string][]byte, baseDir string) error {
+	names := slices.Sorted(maps.Keys(files))
+	for _, name := range names {
+		if old, err := os.ReadFile(filepath.Join(dir, name)); err == nil && !bytes.Equal(old, files[name]) {
+			return fmt.Errorf("%s exists and differs, so nothing is written", filepath.Join(dir, name))
+		}
+	}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, files[name], 0o644)); err != nil {
+			return err
+		}
+		fmt.Fprintln(e.out, "created:", path)
+	}
+	if abs, err := filepath.Abs(dir); err == nil && abs != baseDir {
+		fmt.Fprintf(e.errOut, "note: relative paths in these resources started at %s, and now start at the directory given to -f\n", baseDir)
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"leather/internal/client"
+	"leather/internal/server"
+)
+
+func deleteCommand(e *env) *cobra.Command {
+	var (
+		action server.Action
+		pick   selection
+		paths  []string
+	)
+	cmd := &cobra.Command{
+		Use:               "delete KIND/NAME... | -f DIR|FILE|-",
+		Short:             "Remove resources; their queued work and records stay",
+		Example:           "leather delete curing/triage\nleather delete source/agents --prune",
+		ValidArgsFunction: e.completeTarget,
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
+			if len(paths) == 0 {
+				if action.Refs, err = selected(ctx, c, args, pick.selector, pick.all); err != nil {
+					return err
+				}
+				return e.act(ctx, c, "delete", action)
+			}
+			if len(args) > 0 || pick != (selection{}) {
+				return usagef("give either -f, or kinds and names")
+			}
+			sources := e.readFiles(paths)
+			if err := e.report(sources); err != nil {
+				return err
+			}
+			for _, obj := range objectsOf(sources) {
+				action.Refs = append(action.Refs, obj.Ref())
+			}
+			if len(action.Refs) == 0 {
+				return errors.New("the files declare no resource")
+			}
+			action.IgnoreNotFound = true
+			return e.act(ctx, c, "delete", action)
+		}),
+	}
+	addFileFlag(cmd, &paths, "Delete what a `PATH` declares: a directory, a file, or - for stdin. Can be repeated.")
+	pick.addFlags(cmd)
+	cmd.Flags().BoolVar(&action.Prune, "prune", false, "With a Source, also delete the resources that it applied.")
+	cmd.Flags().BoolVar(&action.IgnoreNotFound, "ignore-not-found", false, "Only warn about what does not exist, as -f does.")
+	return cmd
+}

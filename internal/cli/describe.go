@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"leather/api"
+	"leather/internal/client"
+)
+
+const (
+	describedEvents  = 15
+	describedRecords = 10
+	describedBytes   = 8 << 10
+)
+
+func describeCommand(e *env) *cobra.Command {
+	return &cobra.Command{
+		Use:               "describe KIND[/NAME]...",
+		Short:             "Show a resource's spec, status, file and events, and why it is not ready",
+		Example:           "leather describe curing/triage\nleather describe artifact/ID",
+		ValidArgsFunction: e.completeTarget,
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			t, err := parseTarget(args)
+			if err != nil {
+				return err
+			}
+			objects, missing := fetch(ctx, c, t.refs)
+			for _, kind := range t.kinds {
+				list, err := c.List(ctx, client.Query{Kind: kind, Limit: describedRecords})
+				if err != nil {
+					return err
+				}
+				if objects = append(objects, list.Items...); list.More {
+					defer fmt.Fprintf(e.errOut, "There are more %s than these %d newest.\n", kind.Plural(), describedRecords)
+				}
+			}
+			if len(objects) == 0 && missing == nil {
+				fmt.Fprintf(e.errOut, "No %s in %s.\n", args[0], c.Where())
+			}
+			for i, obj := range objects {
+				d := description{client: c}
+				if d.describe(ctx, obj); d.err != nil {
+					return d.err
+				}
+				if i > 0 {
+					fmt.Fprint(e.out, "\n\n")
+				}
+				fmt.Fprint(e.out, d.String())
+			}
+			return missing
+		}),
+	}
+}
+
+// description is the text for one object, and what went wrong in making it.
+type description struct {
+	strings.Builder
+	client *client.Client
+	err    error
+}
+
+func (d *description) field(name, value string) {
+	if value != "" {
+		fmt.Fprintf(d, "%-12s %s\n", name+":", oneLine(value))
+	}
+}
+
+func (d *description) section(title, body string) {
+	if body != "" {
+		fmt.Fprintf(d, "\n%s:\n%s\n", title, indent(body, "  "))
+	}
+}
+
+func (d *description) outline(title string, v any, without ...string) {
+	text, err := outline(v, without...)
+	d.err = errors.Join(d.err, err)
+	d.section(title, text)
+}
+
+func (d *description) describe(ctx context.Context, named api.Named) {
+	head := named.Head()
+	d.field("Name", head.Name)
+	d.field("Kind", head.Kind)
+	if !head.CreationTimestamp.IsZero() {
+		d.field("Created", head.CreationTimestamp.Local().Format(time.DateTime)+" ("+ago(head.CreationTimestamp)+")")
+	}
+	envelope := []string{"apiVersion", "kind", "metadata", "content"}
+	switch obj := named.(type) {
+	case api.Object:
+		d.resource(ctx, obj)
+	case *api.Artifact:
+		d.outline("Lineage", obj, envelope...)
+		d.section("Content", obj.Content)
+	case *api.Hide:
+		d.outline("Details", obj, envelope...)
+		data, err := d.client.Content(ctx, obj.Name, describedBytes)
+		d.err = errors.Join(d.err, err)
+		if d.section("Content", string(data)); obj.SizeBytes > describedBytes {
+			fmt.Fprintf(d, "\nThese are the first %d of %d bytes; leather get %s -o content prints all.\n", describedBytes, obj.SizeBytes, obj.Ref())
+		}
+	default:
+		d.outline("Details", obj, envelope...)
+	}
+}
+
+func (d *description) resource(ctx context.Context, obj api.Object) {
+	head, status := obj.Head(), obj.CommonStatus()
+	d.field("Labels", labels.Set(head.Labels).String())
+	d.field("Annotations", labels.Set(head.Annotations).String())
+	d.field("File", placeOf(head.Origin))
+	d.field("Owner", head.Origin.Owner)
+	if head.Generation > 0 {
+		d.field("Generation", strconv.FormatInt(head.Generation, 10))
+	}
+	if !api.IsReady(obj) {
+		fmt.Fprintf(d, "\n%s\n", whyNotReady(obj))
+	}
+	if head.Origin.SyncError != "" {
+		fmt.Fprintf(d, "\n%s is on its last good spec: %s\n", obj.Ref(), head.Origin.SyncError)
+	}
+	d.section("Warnings", strings.Join(head.Origin.Warnings, "\n"))
+	d.outline("Spec", obj.SpecValue())
+	d.outline("Status", obj.StatusValue(), "observedGeneration", "conditions", "waitingFor", "groups")
+	conditions := newTable("TYPE", "STATUS", "REASON", "SINCE", "MESSAGE")
+	for _, c := range status.Conditions {
+		conditions.add(c.Type, string(c.Status), c.Reason, ago(c.LastTransitionTime.Time), c.Message)
+	}
+	d.section("Conditions", conditions.String())
+	if curing, ok := obj.(*api.Curing); ok && len(curing.Status.Groups) > 0 {
+		groups := newTable("GROUP", "ITEMS", "SINCE")
+		for _, g := range curing.Status.Groups {
+			groups.add(g.Key, fmt.Sprintf("%d of %d", g.Size, curing.Spec.CollectSize), ago(g.Since))
+		}
+		d.section("Waiting groups", groups.String())
+	}
+	list, err := d.client.List(ctx, eventsOf(obj.Ref(), describedEvents))
+	if d.err = errors.Join(d.err, err); err != nil || len(list.Items) == 0 {
+		return
+	}
+	events := newTable("WHEN", "TYPE", "REASON", "MESSAGE")
+	for _, item := range slices.Backward(list.Items) {
+		event := item.(*api.Event)
+		events.add(ago(event.CreationTimestamp), event.Type, event.Reason, event.Message)
+	}
+	d.section("Events", events.String())
+}
+
+// whyNotReady is one sentence. The message of Ready already leads to the root cause.
+func whyNotReady(obj api.Object) string {
+	ready := obj.CommonStatus().Condition(api.Ready)
+	switch {
+	case ready == nil:
+		return obj.Ref().String() + " has no status yet"
+	case strings.HasPrefix(ready.Message, "waits for "):
+		return obj.Ref().String() + " " + ready.Message
+	}
+	return obj.Ref().String() + " is not ready: " + ready.Message
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/internal/client"
+	"leather/internal/server"
+	"leather/store"
+)
+
+func dlqCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "dlq", Short: "Inspect and requeue work that failed for good", RunE: needsSubcommand}
+	cmd.AddCommand(inspectCommand(e), requeueCommand(e))
+	return cmd
+}
+
+const deadQueueUsage = "Look only in this `QUEUE`, such as inbox-dlq."
+
+func inspectCommand(e *env) *cobra.Command {
+	var queue string
+	cmd := &cobra.Command{
+		Use:   "inspect",
+		Short: "List dead letters, with why each failed",
+		Args:  cobra.NoArgs,
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+			items, err := c.DeadLetters(ctx, queue)
+			if err != nil {
+				return err
+			}
+			if len(items) == 0 {
+				fmt.Fprintf(e.errOut, "Nothing waits in %s of %s.\n", cmp.Or(queue, "the dead-letter queues"), c.Where())
+				return nil
+			}
+			// Classic leather's columns keep their places, and with --queue they are the only ones.
+			row := func(classic []string, queueName, run, fault string) []string {
+				if queue == "" {
+					classic = append(classic, queueName, run)
+				}
+				return append(classic, fault)
+			}
+			t := newTable(row([]string{"ID", "tool", "agent", "attempt", "enqueued_at"}, "queue", "run", "error")...)
+			for _, it := range items {
+				var payload struct{ Tool string }
+				_ = json.Unmarshal(it.Payload, &payload) // only a failed tool call names a tool
+				classic := []string{it.ID, payload.Tool, it.Agent, strconv.Itoa(it.Attempts), it.EnqueuedAt.Local().Format(time.RFC3339)}
+				t.add(row(classic, it.Queue, it.Run, it.Error)...)
+			}
+			return t.flush(e.out)
+		}),
+	}
+	cmd.Flags().StringVar(&queue, "queue", "", deadQueueUsage)
+	return cmd
+}
+
+func requeueCommand(e *env) *cobra.Command {
+	var req server.Requeue
+	cmd := &cobra.Command{
+		Use:     "requeue ID... | --all",
+		Short:   "Put dead letters back on their queues, with no attempts spent",
+		Example: "leather dlq requeue --all --queue inbox-dlq",
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			if req.IDs = args; req.All == (len(args) > 0) {
+				return usagef("give either ids or --all")
+			}
+			if req.From != "" && req.To == "" && !strings.HasSuffix(req.From, store.DeadSuffix) {
+				return usagef("--queue %s does not end in %s, so name the target with --work-queue", req.From, store.DeadSuffix)
+			}
+			moved, err := c.Requeue(ctx, req)
+			if err == nil && len(moved) == 0 {
+				fmt.Fprintf(e.errOut, "No dead letters in %s.\n", c.Where())
+			}
+			for _, it := range moved {
+				fmt.Fprintf(e.out, "requeued %s → %s\n", it.ID, it.Queue)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&req.All, "all", false, "Requeue all of them.")
+	cmd.Flags().StringVar(&req.From, "queue", "", deadQueueUsage)
+	cmd.Flags().StringVar(&req.To, "work-queue", "", "Send them to this `QUEUE` instead of the one that they came from.")
+	return cmd
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/load"
+)
+
+// source is what one -f declares.
+type source struct {
+	*load.Result
+	owner string
+	// single is set for one file or stdin, which never prunes.
+	single bool
+}
+
+func addFileFlag(cmd *cobra.Command, paths *[]string, usage string) {
+	cmd.Flags().StringArrayVarP(paths, "filename", "f", nil, usage)
+}
+
+const fileUsage = "A `PATH` to read: a directory, a file, or - for stdin. Can be repeated."
+
+// readFiles loads each -f once, and reports a name that two of them declare.
+func (e *env) readFiles(paths []string) (sources []source) {
+	var loader load.Loader
+	declared := api.Set{}
+	for _, path := range paths {
+		s := source{owner: api.OwnerStdin, single: true}
+		if path != "-" {
+			if s.owner = filepath.Clean(path); !filepath.IsAbs(path) {
+				s.owner = filepath.Join(e.settings.WorkDir, path)
+			}
+			info, err := os.Stat(s.owner)
+			s.single = err == nil && !info.IsDir()
+		}
+		switch {
+		case slices.ContainsFunc(sources, func(other source) bool { return other.owner == s.owner }):
+			continue
+		case path == "":
+			s.Result = &load.Result{Problems: []load.Problem{{File: "-f", Message: "the path is empty"}}}
+		case path == "-":
+			s.Result = load.Reader(api.OwnerStdin, e.stdin, e.settings.WorkDir)
+		default:
+			s.Result = loader.Path(s.owner)
+		}
+		for _, obj := range s.Objects {
+			if first, at := declared[obj.Ref()], obj.Head().Origin; first != nil {
+				s.Problems = append(s.Problems, load.Problem{File: at.File, Line: at.Line,
+					Message: fmt.Sprintf("%s is also declared by %s", obj.Ref(), placeOf(first.Head().Origin))})
+			}
+			declared[obj.Ref()] = obj
+		}
+		sources = append(sources, s)
+	}
+	return sources
+}
+
+// readClassic loads the workspace that the classic settings name, with config.yaml's notifiers.
+func (e *env) readClassic() []source {
+	s := e.settings
+	return []source{
+		{Result: load.Notifiers(s.ConfigFile, s.WorkDir), owner: api.OwnerSettings},
+		{Result: new(load.Loader).Classic(s.Classic(), s.WorkDir), owner: api.OwnerClassic},
+	}
+}
+
+func objectsOf(sources []source) (objects []api.Object) {
+	for _, s := range sources {
+		objects = append(objects, s.Objects...)
+	}
+	return objects
+}
+
+func failed(sources []source) bool {
+	return slices.ContainsFunc(sources, func(s source) bool { return len(s.Errors()) > 0 })
+}
+
+// crossCheck returns what is wrong between the sources' resources and those that are known besides.
+func crossCheck(sources []source, known api.Set) (problems []load.Problem) {
+	all := api.Set{}
+	maps.Copy(all, known)
+	maps.Copy(all, api.NewSet(objectsOf(sources)...))
+	for _, s := range sources {
+		problems = append(problems, load.Check(s.Result, all)...)
+	}
+	return problems
+}
+
+// report prints the sources' notes and problems, and then more. If there are errors, it returns one that counts them.
+func (e *env) report(sources []source, more ...load.Problem) error {
+	var problems []load.Problem
+	for _, s := range sources {
+		for _, note := range s.Notes {
+			fmt.Fprintln(e.errOut, "note:", note)
+		}
+		problems = append(problems, s.Problems...)
+	}
+	if n := e.printProblems(append(problems, more...)); n > 0 {
+		return fmt.Errorf("found %s", count(n, "error"))
+	}
+	return nil
+}
+
+// printProblems writes problems to stderr, spaced as classic leather's findings are, and counts the errors.
+func (e *env) printProblems(problems []load.Problem) (errors int) {
+	for _, p := range problems {
+		level, field := "warning", ""
+		if !p.Warning {
+			level, errors = "error", errors+1
+		}
+		if p.Key != "" {
+			field = fmt.Sprintf(" field %q: ", p.Key)
+		}
+		fmt.Fprintf(e.errOut, "%s: %s: %s%s\n", level, placeOf(api.Origin{File: p.File, Line: p.Line}), field, p.Message)
+	}
+	return errors
+}
+
+func placeOf(origin api.Origin) string {
+	if origin.Line == 0 {
+		return origin.File
+	}
+	return origin.File + ":" + strconv.Itoa(origin.Line)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+const helpWidth = 100
+
+// addHelp gives each command a help that shows its own flags, and of the settings only those that matter to it.
+func addHelp(root *cobra.Command) {
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { writeHelp(cmd.OutOrStdout(), cmd) })
+	root.SetHelpCommand(&cobra.Command{
+		Use: "help [COMMAND | settings]", Short: "Show a command's help, or all settings",
+		Annotations: map[string]string{noSettings: "yes"},
+		RunE: func(help *cobra.Command, args []string) error {
+			if slices.Equal(args, []string{"settings"}) {
+				_, err := fmt.Fprintf(help.OutOrStdout(), "A setting comes from its flag, then LEATHER_NAME, then config.yaml.\n\n%s",
+					root.PersistentFlags().FlagUsagesWrapped(helpWidth))
+				return err
+			}
+			cmd, _, err := root.Find(args)
+			if err != nil {
+				return usagef("%w", err)
+			}
+			return cmd.Help()
+		},
+	})
+}
+
+func writeHelp(w io.Writer, cmd *cobra.Command) {
+	fmt.Fprintf(w, "%s\n\nUsage:\n", cmp.Or(cmd.Long, cmd.Short))
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintf(w, "  %s COMMAND [flags]\n", cmd.CommandPath())
+		writeCommands(w, cmd)
+	} else {
+		fmt.Fprintf(w, "  %s\n", cmd.UseLine())
+	}
+	if cmd.Example != "" {
+		fmt.Fprintf(w, "\nExamples:\n%s\n", indent(cmd.Example, "  "))
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SortFlags = false
+	cmd.LocalNonPersistentFlags().VisitAll(func(f *pflag.Flag) {
+		if f.Name != "help" {
+			flags.AddFlag(f)
+		}
+	})
+	takesSettings := cmd.Annotations[noSettings] == ""
+	if takesSettings && cmd.HasParent() {
+		for name := range strings.FieldsSeq(cmp.Or(cmd.Annotations[helpSettings], "state-dir")) {
+			flags.AddFlag(cmd.Flag(name))
+		}
+	}
+	if flags.HasAvailableFlags() {
+		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(helpWidth))
+	}
+	if !cmd.HasParent() {
+		fmt.Fprint(w, "\nleather help COMMAND explains one command.")
+	}
+	if takesSettings {
+		fmt.Fprint(w, "\nleather help settings lists the flags that all commands share, such as --config and --server.\n")
+	}
+}
+
+func writeCommands(w io.Writer, parent *cobra.Command) {
+	title := ""
+	for _, cmd := range parent.Commands() {
+		if !cmd.IsAvailableCommand() {
+			continue
+		}
+		if next := cmp.Or(cmd.GroupID, "Commands"); next != title {
+			title = next
+			fmt.Fprintf(w, "\n%s:\n", title)
+		}
+		fmt.Fprintf(w, "  %-12s %s\n", cmd.Name(), cmd.Short)
+	}
+}
+
+// helpCode is the exit code of a command that did not fail. Those of classic leather answer --help with 2, as they did there.
+func helpCode(cmd *cobra.Command) int {
+	const classic = "serve run test-agent validate ingest workflow status doctor init dlq snapshot replay attach chat"
+	path := strings.Fields(cmd.CommandPath())
+	if asked, _ := cmd.Flags().GetBool("help"); asked && len(path) > 1 && slices.Contains(strings.Fields(classic), path[1]) {
+		return 2
+	}
+	return 0
+}
+
+// needsSubcommand is the RunE of a command that only holds others.
+func needsSubcommand(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	if len(args) > 0 {
+		return usagef("unknown command %q; give one of: %s", args[0], strings.Join(names, ", "))
+	}
+	return usagef("give one of: %s", strings.Join(names, ", "))
+}

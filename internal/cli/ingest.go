@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/intake"
+	"leather/internal/load"
+)
+
+func ingestCommand(e *env) *cobra.Command {
+	var (
+		req    intake.Request
+		paths  []string
+		dryRun bool
+	)
+	cmd := &cobra.Command{
+		Use:         "ingest [FILE] --kind KIND",
+		Short:       "Store a file, or stdin, as a hide and queue it",
+		Example:     "leather ingest notes.txt --kind note --curing triage\ngit diff | leather ingest --kind diff --source git",
+		Args:        cobra.MaximumNArgs(1),
+		Annotations: map[string]string{helpSettings: "tannery state-dir"},
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if req.Kind == "" {
+				return usagef("--kind is required")
+			}
+			if req.Content, err = e.readInput(args); err != nil {
+				return err
+			}
+			if err := e.routeByFiles(&req, paths); err != nil {
+				return err
+			}
+			need := creating
+			if dryRun {
+				need = existing
+			}
+			c, err := e.connect(cmd.Context(), need, false)
+			if err != nil {
+				return err
+			}
+			receipt, err := c.Ingest(cmd.Context(), req, dryRun)
+			if err == nil {
+				e.printReceipt(req, receipt, dryRun)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&req.Kind, "kind", "", "What sort of input it is. Required.")
+	flags.StringVar(&req.Source, "source", "cli", "Where it came from, as routes match it.")
+	flags.StringVar(&req.EventType, "event-type", "", "Its event type, as routes match it.")
+	flags.StringVar(&req.Curing, "curing", "", "The Curing that it is for. Default: that of the first matching route.")
+	flags.StringVar(&req.Queue, "queue", "", "The queue. Default: the curing's.")
+	flags.BoolVar(&dryRun, "dry-run", false, "Say where it would go, and store nothing.")
+	addFileFlag(cmd, &paths, "Look for the route or curing in this `PATH` before the store. Can be repeated.")
+	_ = cmd.RegisterFlagCompletionFunc("curing", e.completeNames(api.KindCuring))
+	return cmd
+}
+
+// readInput returns the bytes of the file that args name, or of stdin, up to the limit of a hide.
+func (e *env) readInput(args []string) ([]byte, error) {
+	name, input := "stdin", e.stdin
+	if len(args) > 0 && args[0] != "-" {
+		file, err := os.Open(args[0])
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		name, input = args[0], file
+	}
+	data, err := io.ReadAll(io.LimitReader(input, intake.MaxBytes+1))
+	if len(data) > intake.MaxBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, intake.MaxBytes>>20)
+	}
+	return data, err
+}
+
+// routeByFiles fills in the curing and queue that -f or the tannery give, as
+// no server may have stored them yet. What they do not know is left to the store.
+func (e *env) routeByFiles(req *intake.Request, paths []string) error {
+	sources := e.readFiles(paths)
+	if failed(sources) {
+		return e.report(sources)
+	}
+	if tannery := e.settings.Tannery; tannery != "" {
+		if _, err := os.Stat(tannery); err != nil {
+			return fmt.Errorf("read the tannery: %w", err)
+		}
+		result := new(load.Loader).Classic(api.Classic{Tannery: tannery}, e.settings.WorkDir)
+		if e.printProblems(result.Errors()); result.Broken[tannery] != "" {
+			return fmt.Errorf("%s is broken, so nothing is stored", tannery)
+		}
+		sources = append(sources, source{Result: result})
+	}
+	if receipt, err := intake.Resolve(api.NewSet(objectsOf(sources)...), *req); err == nil {
+		req.Curing, req.Queue = receipt.Curing, receipt.Queue
+	} else if req.Curing == "" {
+		return err
+	}
+	return nil
+}
+
+func (e *env) printReceipt(req intake.Request, receipt intake.Receipt, dryRun bool) {
+	prefix, lines := "", [][2]string{{"hide_id", receipt.HideID}}
+	if dryRun {
+		prefix, lines = "[dry-run] ", [][2]string{{"hide_id", "(not created)"}, {"kind", req.Kind}, {"source", req.Source}}
+	}
+	if receipt.Queue != "" {
+		lines = append(lines, [2]string{"curing", receipt.Curing}, [2]string{"queue", receipt.Queue})
+	} else {
+		e.warn(fmt.Sprintf("no route matches source %q, so the hide goes to no queue; name a curing with --curing", req.Source))
+	}
+	for _, line := range lines {
+		fmt.Fprintf(e.out, "%s%-9s %s\n", prefix, line[0], line[1])
+	}
+}

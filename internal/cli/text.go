@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+)
+
+// plain spells out whatever could steer a terminal or reorder a line, other
+// than tabs and line ends. The spelling is JSON's, so JSON keeps its meaning.
+func plain(text string) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// plainWriter applies plain to each write, which must hold whole characters.
+type plainWriter struct{ w io.Writer }
+
+func (p plainWriter) Write(data []byte) (int, error) {
+	if _, err := io.WriteString(p.w, plain(string(data))); err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}
+
+var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
+
+// oneLine keeps text from starting a line of its own.
+func oneLine(text string) string { return lineBreaks.Replace(plain(text)) }
+
+func indent(text, prefix string) string {
+	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
+}
+
+// cells is the width of text in a terminal.
+func cells(text string) (n int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}
+
+// table aligns rows. It keeps its widths from one flush to the next, for a watch.
+type table struct {
+	rows   [][]string
+	widths []int
+}
+
+func newTable(header ...string) *table {
+	t := new(table)
+	t.add(header...)
+	return t
+}
+
+// add appends a row. An empty cell shows as a dash unless it is the last, so that scripts can count fields.
+func (t *table) add(row ...string) {
+	shown := make([]string, len(row))
+	for i, cell := range row {
+		if shown[i] = oneLine(cell); cell == "" && i < len(row)-1 {
+			shown[i] = "-"
+		}
+		if i == len(t.widths) {
+			t.widths = append(t.widths, 0)
+		}
+		t.widths[i] = max(t.widths[i], cells(shown[i]))
+	}
+	t.rows = append(t.rows, shown)
+}
+
+// String returns the rows that have not been flushed.
+func (t *table) String() string {
+	const gap = 3
+	var b strings.Builder
+	for _, row := range t.rows {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(cell)
+			if i < len(row)-1 {
+				line.WriteString(strings.Repeat(" ", t.widths[i]-cells(cell)+gap))
+			}
+		}
+		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+	return b.String()
+}
+
+func (t *table) flush(w io.Writer) error {
+	_, err := io.WriteString(w, t.String())
+	t.rows = nil
+	return err
+}

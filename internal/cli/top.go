@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/client"
+	"leather/internal/server"
+)
+
+func topCommand(e *env) *cobra.Command {
+	var since time.Duration
+	cmd := &cobra.Command{
+		Use:     "top",
+		Short:   "Show runs, tokens, cost and latency per agent",
+		Example: "leather top --since 1h",
+		Args:    cobra.NoArgs,
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+			agents, err := c.Top(ctx, since)
+			if err != nil {
+				return err
+			}
+			if len(agents) == 0 {
+				fmt.Fprintf(e.errOut, "No runs of that time in %s.\n", c.Where())
+				return nil
+			}
+			slices.SortStableFunc(agents, func(a, b server.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
+			t := newTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95")
+			for _, a := range agents {
+				cost := ""
+				if a.Cost > 0 {
+					cost = strconv.FormatFloat(a.Cost, 'f', 4, 64)
+				}
+				t.add(a.Agent, strconv.Itoa(a.Runs), strconv.Itoa(a.Failed), fmt.Sprint(a.Usage.PromptTokens),
+					fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost, latency(a.P50), latency(a.P95))
+			}
+			return t.flush(e.out)
+		}),
+	}
+	cmd.Flags().DurationVar(&since, "since", 24*time.Hour, "Count the runs that began within this time; 0 is all that are stored.")
+	return cmd
+}
+
+func latency(d api.Duration) string { return d.Std().Round(time.Millisecond).String() }

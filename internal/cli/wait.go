@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/client"
+	"leather/internal/server"
+)
+
+const defaultWait = 30 * time.Second
+
+// goal says why a resource is not yet as it should be, or nothing. obj is nil if it does not exist.
+type goal func(ref api.Ref, obj api.Object) (unmet string)
+
+func waitCommand(e *env) *cobra.Command {
+	var (
+		pick    selection
+		until   string
+		timeout time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:               "wait KIND/NAME...",
+		Short:             "Wait until resources are ready, meet a condition or are gone",
+		Example:           "leather wait curing/triage --for Ready --timeout 30s\nleather wait agents --all --for condition=Synced=False",
+		ValidArgsFunction: e.completeTarget,
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			want, err := parseGoal(until)
+			if err != nil {
+				return err
+			}
+			refs, err := selected(ctx, c, args, pick.selector, pick.all)
+			if err != nil {
+				return err
+			}
+			if err := e.await(ctx, c, refs, want, timeout); err != nil {
+				return err
+			}
+			for _, ref := range refs {
+				fmt.Fprintln(e.out, ref, "condition met")
+			}
+			return nil
+		}),
+	}
+	pick.addFlags(cmd)
+	cmd.Flags().StringVar(&until, "for", api.Ready, "The `GOAL`: Ready, condition=TYPE[=VALUE] or delete.")
+	cmd.Flags().DurationVar(&timeout, "timeout", defaultWait, "How long to wait; 0 looks once.")
+	return cmd
+}
+
+func parseGoal(text string) (goal, error) {
+	if strings.EqualFold(text, "delete") {
+		return func(ref api.Ref, obj api.Object) string {
+			if obj == nil || obj.Head().UID == "" {
+				return ""
+			}
+			return ref.String() + " still exists"
+		}, nil
+	}
+	spelled := func(word string, words ...string) string {
+		if i := slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, word) }); i >= 0 {
+			return words[i]
+		}
+		return ""
+	}
+	conditionType, value, _ := strings.Cut(strings.TrimPrefix(text, "condition="), "=")
+	conditionType = spelled(conditionType, api.Ready, api.Synced, api.Degraded)
+	value = spelled(cmp.Or(value, "True"), "True", "False", "Unknown")
+	if conditionType == "" || value == "" {
+		return nil, usagef("--for %s: give delete, or condition=Ready|Synced|Degraded with an optional =True|False|Unknown", text)
+	}
+	return conditionIs(conditionType, value), nil
+}
+
+func conditionIs(conditionType, value string) goal {
+	return func(ref api.Ref, obj api.Object) string {
+		if obj == nil {
+			return ref.String() + " does not exist"
+		}
+		status := obj.CommonStatus()
+		switch c := status.Condition(conditionType); {
+		case c != nil && string(c.Status) == value:
+			return ""
+		case c == nil && conditionType == api.Degraded && value == "False" && status.ObservedGeneration == obj.Head().Generation:
+			return "" // Degraded is there only while it is true
+		case c == nil:
+			return fmt.Sprintf("%s has no condition %s", ref, conditionType)
+		case conditionType == api.Ready && value == "True":
+			return whyNotReady(obj)
+		default:
+			return fmt.Sprintf("%s has %s=%s: %s", ref, c.Type, c.Status, c.Message)
+		}
+	}
+}
+
+func readyOrSuspended(ref api.Ref, obj api.Object) string {
+	if obj != nil && api.IsSuspended(obj) {
+		return ""
+	}
+	return conditionIs(api.Ready, "True")(ref, obj)
+}
+
+var errMet = errors.New("the goal is met")
+
+// await returns once each resource has met the goal. At the timeout, it says why each of the others has not.
+func (e *env) await(ctx context.Context, c *client.Client, refs []api.Ref, want goal, timeout time.Duration) error {
+	waiting, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var unmet []string
+	for _, ref := range refs {
+		q := client.Named(ref)
+		if q.Kind.Record {
+			return usagef("%s is a record and has no conditions; leather logs -f waits for a run", ref)
+		}
+		list, err := c.List(ctx, q)
+		if err != nil {
+			return err
+		}
+		why := want(ref, nil)
+		for _, obj := range list.Items {
+			why = want(ref, obj.(api.Object))
+		}
+		if why == "" {
+			continue
+		} else if c.Offline() {
+			return e.noServer()
+		}
+		err = c.Watch(waiting, q, list.Version, func(eventType string, named api.Named) error {
+			obj := named.(api.Object)
+			if eventType == server.Deleted {
+				obj = nil
+			}
+			if why = want(ref, obj); why == "" {
+				return errMet
+			}
+			return nil
+		})
+		if errors.Is(err, errMet) {
+			continue
+		} else if waiting.Err() == nil {
+			return err
+		}
+		unmet = append(unmet, why)
+	}
+	if len(unmet) > 0 {
+		return fmt.Errorf("timed out after %s: %s", timeout, strings.Join(unmet, "\n"))
+	}
+	return nil
+}

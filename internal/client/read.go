@@ -1,0 +1,144 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/server"
+)
+
+// Query picks objects of one kind.
+type Query struct {
+	Kind *api.Kind
+	// Labels and Fields are selectors, as kubectl takes them.
+	Labels, Fields string
+	// Limit is the most records to list; 0 is all.
+	Limit int
+}
+
+// Named returns the query for one object.
+func Named(ref api.Ref) Query {
+	return Query{Kind: api.FindKind(ref.Kind), Fields: fields.OneTermEqualSelector("metadata.name", ref.Name).String()}
+}
+
+func (q Query) params() url.Values {
+	return url.Values{"labelSelector": {q.Labels}, "fieldSelector": {q.Fields}, "limit": {strconv.Itoa(q.Limit)}}
+}
+
+// List is what a query picked: resources by name, or records newest first.
+type List struct {
+	Items []api.Named
+	// More says that the limit left some out.
+	More bool
+	// Version is where a watch takes over.
+	Version string
+}
+
+func pathOf(ref api.Ref) string {
+	return api.FindKind(ref.Kind).Plural() + "/" + url.PathEscape(ref.Name)
+}
+
+// Get returns one resource or record.
+func (c *Client) Get(ctx context.Context, ref api.Ref) (api.Named, error) {
+	data, err := call[json.RawMessage](ctx, c, http.MethodGet, pathOf(ref), nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	return api.Decode(data)
+}
+
+// List returns what a query picks.
+func (c *Client) List(ctx context.Context, q Query) (List, error) {
+	reply, err := call[server.List[json.RawMessage]](ctx, c, http.MethodGet, q.Kind.Plural(), q.params(), nil)
+	list := List{Items: make([]api.Named, len(reply.Items)), More: reply.Metadata.Continue != "", Version: reply.Metadata.ResourceVersion}
+	for i, data := range reply.Items {
+		if err == nil {
+			list.Items[i], err = api.Decode(data)
+		}
+	}
+	return list, err
+}
+
+// Resources returns all resources.
+func (c *Client) Resources(ctx context.Context) (api.Set, error) {
+	set := api.Set{}
+	for _, kind := range api.Kinds() {
+		if kind.Record {
+			continue
+		}
+		list, err := c.List(ctx, Query{Kind: kind})
+		if err != nil {
+			return nil, err
+		}
+		for _, obj := range list.Items {
+			if obj.Head().UID != "" { // a queue that is only named is no resource
+				set[obj.Ref()] = obj.(api.Object)
+			}
+		}
+	}
+	return set, nil
+}
+
+// Watch calls each for every change after a list's version. It returns only with an error: that of each, or why the watch ended.
+func (c *Client) Watch(ctx context.Context, q Query, version string, each func(eventType string, obj api.Named) error) error {
+	params := q.params()
+	params.Set("watch", "true")
+	params.Set("resourceVersion", version)
+	err := lines(ctx, c, q.Kind.Plural(), params, func(event server.WatchEvent[json.RawMessage]) error {
+		if event.Type == server.Failed {
+			refusal := new(Error)
+			if err := json.Unmarshal(event.Object, refusal); err != nil {
+				return err
+			}
+			return refusal
+		}
+		obj, err := api.Decode(event.Object)
+		if err != nil {
+			return err
+		}
+		return each(event.Type, obj)
+	})
+	if err == nil {
+		return fmt.Errorf("the server has stopped, and with it the watch on %s", c.where)
+	}
+	return err
+}
+
+// Journal calls each for every step of a run. With follow and a server, it goes on until either ends.
+func (c *Client) Journal(ctx context.Context, run string, follow bool, each func(agent.Step) error) error {
+	return lines(ctx, c, pathOf(api.Ref{Kind: api.KindRun, Name: run})+"/journal", url.Values{"follow": {strconv.FormatBool(follow)}}, each)
+}
+
+// Content returns the first bytes of a hide, up to a limit.
+func (c *Client) Content(ctx context.Context, hide string, limit int64) ([]byte, error) {
+	r, err := c.open(ctx, http.MethodGet, pathOf(api.Ref{Kind: api.KindHide, Name: hide})+"/content", nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(io.LimitReader(r, limit))
+}
+
+// DeadLetters returns what waits in a queue, or with "" in any dead-letter queue.
+func (c *Client) DeadLetters(ctx context.Context, queue string) ([]api.Item, error) {
+	return call[[]api.Item](ctx, c, http.MethodGet, "deadletters", url.Values{"queue": {queue}}, nil)
+}
+
+// Top adds up each agent's runs of the last while, or with 0 all that are stored.
+func (c *Client) Top(ctx context.Context, since time.Duration) ([]server.AgentUsage, error) {
+	params := url.Values{}
+	if since != 0 {
+		params.Set("since", since.String())
+	}
+	return call[[]server.AgentUsage](ctx, c, http.MethodGet, "top", params, nil)
+}

@@ -1,0 +1,37 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"leather/api"
+	"leather/internal/intake"
+	"leather/internal/server"
+)
+
+// Apply stores resources, all or none.
+func (c *Client) Apply(ctx context.Context, req server.Apply) (server.Result, error) {
+	return post[server.Result](ctx, c, "apply", req)
+}
+
+// Act does one of delete, suspend, resume, trigger, cancel, approve and deny.
+func (c *Client) Act(ctx context.Context, verb string, action server.Action) (server.Result, error) {
+	return post[server.Result](ctx, c, verb, action)
+}
+
+// Requeue gives dead letters a fresh start, and returns them in their new queues.
+func (c *Client) Requeue(ctx context.Context, req server.Requeue) ([]api.Item, error) {
+	return post[[]api.Item](ctx, c, "requeue", req)
+}
+
+// Ingest stores input and queues it, whatever the queue's depth. A dry run only says where it would go.
+func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
+	params := url.Values{
+		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType},
+		"curing": {req.Curing}, "queue": {req.Queue}, "dryRun": {strconv.FormatBool(dryRun)},
+	}
+	return call[intake.Receipt](ctx, c, http.MethodPost, "ingest", params, bytes.NewReader(req.Content))
+}

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+
+	"leather/api"
+	"leather/store"
+)
+
+// deadIn returns what waits in a queue, or with "" in any dead-letter queue.
+func deadIn(r store.Reader, queue string) ([]*store.Item, error) {
+	if queue == "" {
+		return r.DeadLetters()
+	}
+	return r.Waiting(queue, math.MaxInt32)
+}
+
+func (s *Server) deadLetters(w http.ResponseWriter, r *http.Request) error {
+	dead, err := deadIn(s.opts.Store.Read(r.Context()), r.URL.Query().Get("queue"))
+	if err != nil {
+		return err
+	}
+	items := make([]api.Item, len(dead))
+	for i, it := range dead {
+		items[i] = it.Item
+	}
+	return reply(w, http.StatusOK, items)
+}
+
+func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
+	var req Requeue
+	if err := readJSON(w, r, &req); err != nil {
+		return err
+	}
+	if req.All == (len(req.IDs) > 0) {
+		return refuse(http.StatusBadRequest, "give either ids or all")
+	}
+	if err := api.CheckQueueName(req.To); req.To != "" && err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	moved := []api.Item{}
+	err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
+		dead, err := deadIn(tx.Reader, req.From)
+		if err != nil {
+			return err
+		}
+		for _, id := range req.IDs {
+			if !slices.ContainsFunc(dead, func(it *store.Item) bool { return it.ID == id }) {
+				return fmt.Errorf("item %q %w in %s", id, store.ErrNotFound, cmp.Or(req.From, "any dead-letter queue"))
+			}
+		}
+		for _, it := range dead {
+			if !req.All && !slices.Contains(req.IDs, it.ID) {
+				continue
+			}
+			home := cmp.Or(req.To, it.Home())
+			if home == "" {
+				return refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
+			}
+			it.Attempts, it.Error = 0, ""
+			if err := tx.Requeue(home, it); err != nil {
+				return err
+			}
+			moved = append(moved, api.Item{ID: it.ID, Queue: home, Hide: it.Hide, EnqueuedAt: tx.Now()})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, moved)
+}

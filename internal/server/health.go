@@ -1,0 +1,40 @@
+package server
+
+import (
+	"fmt"
+	"net/http"
+
+	"golang.org/x/sys/unix"
+)
+
+type health struct {
+	Status string `json:"status"`
+	Checks struct {
+		StateDir    check `json:"state_dir"`
+		LLMEndpoint check `json:"llm_endpoint"`
+	} `json:"checks"`
+}
+
+type check struct {
+	OK    bool   `json:"ok"`
+	Error string `json:"error,omitempty"`
+}
+
+// healthz writes nothing and calls no model. Anyone may ask, so it names no path.
+func (s *Server) healthz(w http.ResponseWriter, _ *http.Request) error {
+	h := health{Status: "ok"}
+	h.Checks.StateDir.OK, h.Checks.LLMEndpoint.OK = true, true
+	if err := unix.Access(s.opts.Store.Dir(), unix.W_OK); err != nil {
+		h.Checks.StateDir = check{Error: fmt.Sprintf("the state directory cannot be written: %v", err)}
+	}
+	if s.opts.Endpoint != nil {
+		if err := s.opts.Endpoint(); err != nil {
+			h.Checks.LLMEndpoint = check{Error: s.opts.Secrets.Scrub(err.Error())}
+		}
+	}
+	if !h.Checks.StateDir.OK || !h.Checks.LLMEndpoint.OK {
+		h.Status = "degraded"
+		return reply(w, http.StatusServiceUnavailable, h)
+	}
+	return reply(w, http.StatusOK, h)
+}

@@ -1,0 +1,62 @@
+package server
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+
+	"leather/api"
+	"leather/internal/intake"
+)
+
+// classicIntake is POST /intake, which respects a queue's maxDepth.
+func (s *Server) classicIntake(w http.ResponseWriter, r *http.Request) error {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return refuse(http.StatusMethodNotAllowed, "intake takes only POST")
+	}
+	return s.take(w, r, intake.Request{}, false)
+}
+
+// ingest is the route of leather ingest, whose batches go past maxDepth.
+func (s *Server) ingest(w http.ResponseWriter, r *http.Request) error {
+	return s.take(w, r, intake.Request{IgnoreDepth: true}, flag(r, "dryRun"))
+}
+
+func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request, dryRun bool) (err error) {
+	params := r.URL.Query()
+	req.Kind, req.Source, req.EventType = params.Get("kind"), cmp.Or(params.Get("source"), "api"), params.Get("event_type")
+	req.Curing, req.Queue = params.Get("curing"), params.Get("queue")
+	if req.Kind == "" {
+		return refuse(http.StatusBadRequest, "the parameter kind is required")
+	}
+	if r.ContentLength > intake.MaxBytes {
+		return bodyError(&http.MaxBytesError{Limit: intake.MaxBytes})
+	}
+	if req.Content, err = io.ReadAll(http.MaxBytesReader(w, r.Body, intake.MaxBytes)); err != nil {
+		return bodyError(err)
+	}
+	catalog, err := s.catalog(r)
+	if err != nil {
+		return err
+	}
+	code, receipt := http.StatusAccepted, intake.Receipt{}
+	if dryRun {
+		code = http.StatusOK
+		receipt, err = intake.Resolve(catalog, req)
+	} else {
+		receipt, err = intake.Submit(r.Context(), s.opts.Store, catalog, req)
+	}
+	if err != nil {
+		return err
+	}
+	return reply(w, code, receipt)
+}
+
+func (s *Server) catalog(r *http.Request) (api.Catalog, error) {
+	if s.opts.Live != nil && s.opts.Live.Catalog != nil {
+		return s.opts.Live.Catalog, nil
+	}
+	resources, err := s.opts.Store.Read(r.Context()).Resources("")
+	return api.NewSet(resources...), err
+}

@@ -1,0 +1,120 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+const (
+	socketName = "leather.sock"
+	// maxSocketPath is what fits in a socket's address on every system: 104 bytes on macOS and 108 on Linux, with the NUL.
+	maxSocketPath = 103
+
+	headerTimeout = 10 * time.Second
+	bodyTimeout   = time.Minute
+	idleTimeout   = 2 * time.Minute
+)
+
+type shutdownKey struct{}
+
+// NewHTTP returns a server that drops slow and idle clients. Streams run for as
+// long as they like, and end when it shuts down.
+func NewHTTP(h http.Handler, log *slog.Logger) *http.Server {
+	running, shutdown := context.WithCancel(context.Background())
+	srv := &http.Server{
+		Handler: h, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout,
+		BaseContext: func(net.Listener) context.Context {
+			return context.WithValue(context.Background(), shutdownKey{}, running)
+		},
+	}
+	srv.RegisterOnShutdown(shutdown)
+	return srv
+}
+
+// UntilShutdown makes a request's context also end when its server, from
+// [NewHTTP], starts to shut down. A reply that never ends by itself needs it.
+func UntilShutdown(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	running, ok := ctx.Value(shutdownKey{}).(context.Context)
+	if !ok {
+		return ctx, cancel
+	}
+	stop := context.AfterFunc(running, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+// ListenSocket listens on the state directory's socket, which only this user
+// can reach. It replaces one that a dead server left. Closing removes it.
+func ListenSocket(stateDir string) (net.Listener, error) {
+	path := filepath.Join(stateDir, socketName)
+	if conn, err := DialSocket(context.Background(), stateDir); err == nil {
+		return nil, errors.Join(fmt.Errorf("another server listens on %s", path), conn.Close())
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	l, err := atSocket(stateDir, func(address string) (*net.UnixListener, error) {
+		return net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: address})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", path, err)
+	}
+	l.SetUnlinkOnClose(false)
+	listener := &socket{l, path}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+type socket struct {
+	net.Listener
+	path string
+}
+
+func (s *socket) Close() error {
+	if err := s.Listener.Close(); err != nil {
+		return err // after an earlier Close, the path may be the next server's
+	}
+	return os.Remove(s.path)
+}
+
+// DialSocket connects to the server of a state directory.
+func DialSocket(ctx context.Context, stateDir string) (net.Conn, error) {
+	if _, err := os.Stat(filepath.Join(stateDir, socketName)); err != nil {
+		return nil, err
+	}
+	return atSocket(stateDir, func(address string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", address)
+	})
+}
+
+// atSocket calls use with an address of the socket that is short enough. For a
+// deep directory, that leads through a link which lasts only for the call.
+func atSocket[T any](stateDir string, use func(address string) (T, error)) (none T, err error) {
+	if stateDir, err = filepath.Abs(stateDir); err != nil {
+		return none, err
+	}
+	if path := filepath.Join(stateDir, socketName); len(path) <= maxSocketPath {
+		return use(path)
+	}
+	dir, err := os.MkdirTemp("/tmp", "leather") // TMPDIR can be deep too
+	if err != nil {
+		return none, err
+	}
+	defer os.RemoveAll(dir)
+	link := filepath.Join(dir, "state")
+	if err := os.Symlink(stateDir, link); err != nil {
+		return none, err
+	}
+	return use(filepath.Join(link, socketName))
+}

@@ -1,0 +1,67 @@
+package server
+
+import (
+	"slices"
+	"time"
+
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leather/api"
+	"leather/internal/work"
+	"leather/store"
+)
+
+// present turns a stored object into what is true now: its counters are exact,
+// and it claims nothing that no controller stands behind.
+func (s *Server) present(r store.Reader, named api.Named) error {
+	if run, ok := named.(*api.Run); ok && s.opts.Live == nil && run.Phase == api.Running && run.Queue != "" {
+		run.Phase, run.Error = api.Waiting, s.noServer()
+	}
+	obj, ok := named.(api.Object)
+	if !ok {
+		return nil
+	}
+	if err := work.Observe(r, obj); err != nil {
+		return err
+	}
+	switch status := obj.CommonStatus(); {
+	case s.opts.Live == nil:
+		message := s.noServer()
+		if api.IsSuspended(obj) {
+			message = "suspended, and " + message
+		}
+		setUnknown(obj, api.ReasonNoServer, message)
+		stopped(obj)
+	case status.ObservedGeneration < obj.Head().Generation || status.Condition(api.Ready) == nil:
+		setUnknown(obj, api.ReasonPending, "the server has not acted on this spec yet")
+	}
+	return nil
+}
+
+func setUnknown(obj api.Object, reason, message string) {
+	status := obj.CommonStatus()
+	status.WaitingFor = nil
+	status.Conditions = slices.DeleteFunc(status.Conditions, func(c api.Condition) bool {
+		return c.Type != api.Synced || obj.Head().Origin.SyncError == ""
+	})
+	// The time is a fixed one, so that a watch sees no change where there is none.
+	apimeta.SetStatusCondition(&status.Conditions, api.Condition{
+		Type: api.Ready, Status: metav1.ConditionUnknown, Reason: reason, Message: message,
+		ObservedGeneration: obj.Head().Generation, LastTransitionTime: metav1.NewTime(obj.Head().CreationTimestamp),
+	})
+}
+
+// stopped removes what the last server left in a status. Work that it held waits again.
+func stopped(obj api.Object) {
+	switch status := obj.StatusValue().(type) {
+	case *api.CuringStatus:
+		status.Depth, status.Running = status.Depth+status.Running, 0
+	case *api.QueueStatus:
+		status.Depth, status.Running = status.Depth+status.Running, 0
+	case *api.LifecycleStatus:
+		status.NextRun, status.Running = time.Time{}, 0
+	case *api.MCPServerStatus:
+		status.PID = 0
+	}
+}

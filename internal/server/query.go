@@ -1,0 +1,104 @@
+package server
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"leather/api"
+)
+
+// defaultLimit is how many records a list holds unless it is given a limit.
+const defaultLimit = 100
+
+// query picks objects of one kind.
+type query struct {
+	kind   *api.Kind
+	labels labels.Selector
+	fields fields.Selector
+	// limit and after page through records; a limit of 0 is all.
+	limit int
+	after string
+}
+
+func findKind(name string) (*api.Kind, error) {
+	if kind := api.FindKind(name); kind != nil {
+		return kind, nil
+	}
+	return nil, refuse(http.StatusNotFound, "there is no kind %q", name)
+}
+
+func parseQuery(r *http.Request) (q query, err error) {
+	params := r.URL.Query()
+	q.limit, q.after = defaultLimit, params.Get("continue")
+	if q.kind, err = findKind(r.PathValue("kind")); err != nil {
+		return q, err
+	}
+	if q.labels, err = labels.Parse(params.Get("labelSelector")); err != nil {
+		return q, refuse(http.StatusBadRequest, "label selector: %v", err)
+	}
+	if q.fields, err = fields.ParseSelector(params.Get("fieldSelector")); err != nil {
+		return q, refuse(http.StatusBadRequest, "field selector: %v", err)
+	}
+	known := selectable(q.kind.New(""))
+	for _, term := range q.fields.Requirements() {
+		if !known.Has(term.Field) {
+			return q, refuse(http.StatusBadRequest, "%s cannot be selected by %q, only by %s",
+				q.kind.Plural(), term.Field, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+	}
+	if params.Has("limit") {
+		if q.limit, err = strconv.Atoi(params.Get("limit")); err != nil || q.limit < 0 {
+			return q, refuse(http.StatusBadRequest, "limit %q is not a count", params.Get("limit"))
+		}
+	}
+	return q, nil
+}
+
+func (q query) matches(obj api.Named) bool {
+	return q.labels.Matches(labels.Set(obj.Head().Labels)) && (q.fields.Empty() || q.fields.Matches(selectable(obj)))
+}
+
+// exact returns the one value that the query allows in a field, or "".
+func (q query) exact(field string) string {
+	value, _ := q.fields.RequiresExactMatch(field)
+	return value
+}
+
+// ref returns the one object that the query allows in a field, or the zero Ref.
+func (q query) ref(field string) api.Ref {
+	if ref := (api.Ref{Kind: q.exact(field + ".kind"), Name: q.exact(field + ".name")}); ref.Kind != "" && ref.Name != "" {
+		return ref
+	}
+	return api.Ref{}
+}
+
+// selectable returns the fields that a field selector can name.
+func selectable(obj api.Named) fields.Set {
+	set := fields.Set{}
+	switch o := obj.(type) {
+	case *api.Run:
+		set = fields.Set{"agent": o.Agent, "phase": string(o.Phase), "owner.kind": o.Owner.Kind, "owner.name": o.Owner.Name}
+	case *api.Hide:
+		set = fields.Set{"hideKind": o.HideKind, "source": o.Source}
+	case *api.Artifact:
+		set = fields.Set{"curing": o.Curing, "agent": o.Agent, "run": o.Run}
+	case *api.Event:
+		set = fields.Set{"type": o.Type, "reason": o.Reason, "involvedObject.kind": o.Object.Kind, "involvedObject.name": o.Object.Name}
+	case *api.Approval:
+		set = fields.Set{"state": o.State, "agent": o.Agent, "run": o.Run}
+	}
+	set["metadata.name"] = obj.Head().Name
+	return set
+}
+
+// flag reads a parameter that is off unless it is true or 1.
+func flag(r *http.Request, name string) bool {
+	on, _ := strconv.ParseBool(r.URL.Query().Get(name))
+	return on
+}

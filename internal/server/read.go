@@ -1,0 +1,177 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leather/api"
+	"leather/store"
+)
+
+func (s *Server) get(w http.ResponseWriter, r *http.Request) error {
+	kind, err := findKind(r.PathValue("kind"))
+	if err != nil {
+		return err
+	}
+	obj, err := s.one(s.opts.Store.Read(r.Context()), api.Ref{Kind: kind.Name, Name: r.PathValue("name")})
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, shaped(r, kind, obj))
+}
+
+func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
+	q, err := parseQuery(r)
+	if err != nil {
+		return err
+	}
+	if flag(r, "watch") {
+		return s.watch(w, r, q)
+	}
+	items, listMeta, err := s.page(s.opts.Store.Read(r.Context()), q)
+	if err != nil {
+		return err
+	}
+	if wantsTable(r) {
+		table := tableReply(r, q.kind, items)
+		table.ListMeta = listMeta
+		return reply(w, http.StatusOK, table)
+	}
+	return reply(w, http.StatusOK, List[api.Named]{api.Version, q.kind.Name + "List", listMeta, append([]api.Named{}, items...)})
+}
+
+// one returns an object as it is served.
+func (s *Server) one(r store.Reader, ref api.Ref) (obj api.Named, err error) {
+	switch ref.Kind {
+	case api.KindRun:
+		obj, err = r.Run(ref.Name)
+	case api.KindHide:
+		obj, err = r.Hide(ref.Name)
+	case api.KindArtifact:
+		obj, err = r.Artifact(ref.Name)
+	case api.KindEvent:
+		obj, err = r.Event(ref.Name)
+	case api.KindApproval:
+		obj, err = r.Approval(ref.Name)
+	case api.KindQueue:
+		obj, err = oneQueue(r, ref)
+	default:
+		obj, err = r.Resource(ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return obj, s.present(r, obj)
+}
+
+// matching returns the objects that q picks, as they are served: resources by
+// name, and records newest first. It looks at no record outside p.
+func (s *Server) matching(r store.Reader, q query, p store.Page) (found []api.Named, looked int, err error) {
+	if name := q.exact("metadata.name"); name != "" {
+		obj, err := s.one(r, api.Ref{Kind: q.kind.Name, Name: name})
+		if err == nil && q.matches(obj) {
+			return []api.Named{obj}, 0, nil
+		} else if errors.Is(err, store.ErrNotFound) {
+			err = nil
+		}
+		return nil, 0, err
+	}
+	all, err := stored(r, q, p)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, obj := range all {
+		if !q.matches(obj) {
+			continue
+		}
+		if err := s.present(r, obj); err != nil {
+			return nil, 0, err
+		}
+		found = append(found, obj)
+	}
+	return found, len(all), nil
+}
+
+// stored leaves to the store as much of q as it has a filter for.
+func stored(r store.Reader, q query, p store.Page) ([]api.Named, error) {
+	switch q.kind.Name {
+	case api.KindRun:
+		return named(r.Runs(store.RunFilter{Page: p, Owner: q.ref("owner"), Agent: q.exact("agent"), Phase: api.Phase(q.exact("phase"))}))
+	case api.KindHide:
+		return named(r.Hides(p))
+	case api.KindArtifact:
+		return named(r.Artifacts(q.exact("curing"), p))
+	case api.KindEvent:
+		return named(r.Events(q.ref("involvedObject"), p))
+	case api.KindApproval:
+		return named(r.Approvals(store.ApprovalFilter{Page: p, State: q.exact("state"), Run: q.exact("run")}))
+	case api.KindQueue:
+		return named(allQueues(r))
+	}
+	return named(r.Resources(q.kind.Name))
+}
+
+func named[T api.Named](objects []T, err error) ([]api.Named, error) {
+	all := make([]api.Named, len(objects))
+	for i, obj := range objects {
+		all[i] = obj
+	}
+	return all, err
+}
+
+// page returns one list. Resources always come whole.
+func (s *Server) page(r store.Reader, q query) ([]api.Named, metav1.ListMeta, error) {
+	if q.kind.Record {
+		return s.recordPage(r, q)
+	}
+	// The version is read first, so that a watch from it misses nothing.
+	at, err := r.ResourceVersion()
+	if err != nil {
+		return nil, metav1.ListMeta{}, err
+	}
+	items, _, err := s.matching(r, q, store.Page{})
+	return items, metav1.ListMeta{ResourceVersion: strconv.FormatInt(at, 10)}, err
+}
+
+// recordPage looks further and further back, until it has a page and knows whether there is another.
+func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMeta metav1.ListMeta, err error) {
+	var p store.Page
+	if q.limit > 0 {
+		p.Limit = q.limit + 1
+	}
+	for ; ; p.Limit *= 4 {
+		var looked int
+		if items, looked, err = s.matching(r, q, p); err != nil {
+			return nil, listMeta, err
+		}
+		listMeta.ResourceVersion = "1"
+		if len(items) > 0 {
+			listMeta.ResourceVersion = strconv.FormatInt(versionOf(items[0]), 10)
+		}
+		if q.after != "" {
+			last := slices.IndexFunc(items, func(obj api.Named) bool { return obj.Head().Name == q.after })
+			if items = items[last+1:]; last < 0 {
+				items = nil
+			}
+		}
+		if q.limit > 0 && len(items) > q.limit {
+			listMeta.Continue = items[q.limit-1].Head().Name
+			return items[:q.limit], listMeta, nil
+		}
+		if p.Limit <= 0 || looked < p.Limit {
+			return items, listMeta, nil
+		}
+	}
+}
+
+// versionOf orders an object against a list's resourceVersion. For a record, that is the time of its creation.
+func versionOf(obj api.Named) int64 {
+	if _, isResource := obj.(api.Object); isResource {
+		return obj.Head().ResourceVersion
+	}
+	return obj.Head().CreationTimestamp.UnixMicro()
+}

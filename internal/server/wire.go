@@ -1,0 +1,102 @@
+package server
+
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leather/api"
+)
+
+// Prefix starts the path of every resource route.
+const Prefix = "/apis/" + api.Version
+
+// List is the reply to GET {kind}. Metadata.Continue is set if there are more.
+type List[T any] struct {
+	APIVersion string          `json:"apiVersion"`
+	Kind       string          `json:"kind"`
+	Metadata   metav1.ListMeta `json:"metadata"`
+	Items      []T             `json:"items"`
+}
+
+// WatchEvent is one line of the reply to GET {kind}?watch=true.
+type WatchEvent[T any] struct {
+	Type   string `json:"type"`
+	Object T      `json:"object"`
+}
+
+// The types of a [WatchEvent]. The object of a Failed event is a [metav1.Status].
+const (
+	Added    = "ADDED"
+	Modified = "MODIFIED"
+	Deleted  = "DELETED"
+	Failed   = "ERROR"
+	bookmark = "BOOKMARK"
+)
+
+// Apply is the body of POST apply. It lands whole or not at all.
+type Apply struct {
+	Sources    []Declared `json:"sources"`
+	AllowEmpty bool       `json:"allowEmpty,omitempty"`
+	Force      bool       `json:"force,omitempty"`
+	DryRun     bool       `json:"dryRun,omitempty"`
+	// Watch also stores a Source for each owner, which must be a path on the server.
+	Watch bool `json:"watch,omitempty"`
+}
+
+// Declared is what one source declares.
+type Declared struct {
+	Owner   string            `json:"owner"`
+	Prune   bool              `json:"prune,omitempty"`
+	Objects []json.RawMessage `json:"objects"`
+}
+
+// Action is the body of POST delete, suspend, resume, trigger, cancel, approve
+// and deny. It lands for all its objects or for none.
+type Action struct {
+	Refs []api.Ref `json:"refs"`
+	// IgnoreNotFound turns a missing object into a warning.
+	IgnoreNotFound bool `json:"ignoreNotFound,omitempty"`
+	// Prune deletes what a deleted Source owns.
+	Prune bool `json:"prune,omitempty"`
+	// Reason and By are recorded with a decision or a cancellation.
+	Reason string `json:"reason,omitempty"`
+	By     string `json:"by,omitempty"`
+}
+
+// Result is the reply to an [Apply] or an [Action].
+type Result struct {
+	Changes  []Change `json:"changes"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Change is what happened to one object. Only a dry run sets Before and After.
+type Change struct {
+	api.Ref
+	Verb   string          `json:"verb"`
+	Before json.RawMessage `json:"before,omitempty"`
+	After  json.RawMessage `json:"after,omitempty"`
+}
+
+// Requeue is the body of POST requeue, whose reply lists the items in their new queues.
+type Requeue struct {
+	// Either IDs or All picks the dead letters.
+	IDs []string `json:"ids,omitempty"`
+	All bool     `json:"all,omitempty"`
+	// From looks in that queue only.
+	From string `json:"from,omitempty"`
+	// To replaces the queue that each came from.
+	To string `json:"to,omitempty"`
+}
+
+// AgentUsage is one row of the reply to GET top.
+type AgentUsage struct {
+	Agent  string    `json:"agent"`
+	Runs   int       `json:"runs"`
+	Failed int       `json:"failed"`
+	Usage  api.Usage `json:"usage"`
+	Cost   float64   `json:"cost"`
+	// P50 and P95 are over the runs that succeeded or failed.
+	P50 api.Duration `json:"p50"`
+	P95 api.Duration `json:"p95"`
+}
