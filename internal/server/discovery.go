@@ -2,24 +2,14 @@ package server
 
 import (
 	"net/http"
-	"runtime"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	k8sversion "k8s.io/apimachinery/pkg/version"
 
 	"leather/api"
-	"leather/internal/version"
 )
 
 func meta(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
-
-func serverVersion(w http.ResponseWriter, _ *http.Request) error {
-	return reply(w, http.StatusOK, k8sversion.Info{
-		GitVersion: version.Version(), GitCommit: version.Commit(),
-		GoVersion: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-	})
-}
 
 // coreVersions tells a Kubernetes client that there are no pods here.
 func coreVersions(w http.ResponseWriter, _ *http.Request) error {

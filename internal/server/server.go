@@ -59,7 +59,6 @@ func New(opts Options) *Server {
 		"/healthz":          s.healthz,
 		"/intake":           s.classicIntake,
 		"/apis/":            noRoute,
-		"GET /version":      serverVersion,
 		"GET /api":          coreVersions,
 		"GET /apis":         groups,
 		"GET /apis/leather": group,

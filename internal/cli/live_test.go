@@ -1,0 +1,109 @@
+package cli_test
+
+import (
+	"errors"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"leather/api"
+	"leather/internal/cli"
+	"leather/internal/server"
+	"leather/store"
+)
+
+// remote is a store behind a guarded listener. The tests stand in for the controllers.
+type remote struct {
+	*testing.T
+	store *store.Store
+	url   string
+}
+
+func newRemote(t *testing.T) *remote {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("LEATHER_TOKEN", "open sesame")
+	st, err := store.Open(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	web := httptest.NewUnstartedServer(nil)
+	web.Config.Handler = server.New(server.Options{Store: st, Live: &server.Live{}}).
+		TCP(func() (string, error) { return "open sesame", nil }, web.Listener.Addr())
+	web.Start()
+	t.Cleanup(func() { web.Close(); st.Close() })
+	return &remote{t, st, web.URL}
+}
+
+func (r *remote) update(fn func(*store.Tx) error) {
+	r.Helper()
+	if err := r.store.Update(r.Context(), fn); err != nil {
+		r.Fatal(err)
+	}
+}
+
+// expect runs a command line, and checks its exit code and that its output matches a pattern.
+func (r *remote) expect(line string, code int, pattern string) {
+	r.Helper()
+	var out strings.Builder
+	got := cli.Main(append(strings.Fields(line), "--server", r.url), strings.NewReader(""), &out, &out)
+	if got != code || !regexp.MustCompile("(?m)"+pattern).MatchString(out.String()) {
+		r.Errorf("leather %s: exit %d, want %d and %s:\n%s", line, got, code, pattern, &out)
+	}
+}
+
+func TestWaitSaysWhyAndEndsWhenReady(t *testing.T) {
+	r := newRemote(t)
+	curing := &api.Curing{Header: api.NewHeader(api.KindCuring, "triage"), Spec: api.CuringSpec{Agent: "sorter", Queue: "inbox"}}
+	const cause = `waits for agent/sorter, which waits for mcpserver/git: executable "gitt" not found`
+	curing.Status.Conditions = []api.Condition{{Type: api.Ready, Status: "False", Reason: "AgentNotReady", Message: cause}}
+	r.update(func(tx *store.Tx) error { return errors.Join(tx.PutResource(curing), tx.PutStatus(curing)) })
+
+	r.expect("get curings --token wrong", 1, "the token is wrong")
+	r.expect("get curings", 0, "^triage +False .* AgentNotReady: "+cause)
+	r.expect("describe curing/triage", 0, "^curing/triage "+cause+"$")
+	r.expect("wait curing/triage --timeout 10ms", 1, "^leather wait: timed out after 10ms: curing/triage "+cause)
+	r.expect("wait curing/nope --timeout 0", 1, "curing/nope does not exist")
+	r.expect("wait curing/triage --for condition=ready=false", 0, "condition met")
+	r.expect("wait curing/triage --for condition=Happy", 2, "--for")
+
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		r.expect("wait curing/triage --for Ready", 0, "^curing/triage condition met$")
+	}()
+	curing.Status.Conditions[0].Status = "True"
+	r.update(func(tx *store.Tx) error { return tx.PutStatus(curing) })
+	<-done
+}
+
+func TestRecordsCanBeReadAndActedOn(t *testing.T) {
+	r := newRemote(t)
+	run := &api.Run{Header: api.NewHeader(api.KindRun, "r1"), Agent: "sorter", Owner: api.Ref{Kind: api.KindCuring, Name: "triage"}}
+	git := &api.MCPServer{Header: api.NewHeader(api.KindMCPServer, "git"), Status: api.MCPServerStatus{Stderr: []string{"no repository"}}}
+	r.update(func(tx *store.Tx) error {
+		return errors.Join(
+			tx.PutResource(git), tx.PutStatus(git),
+			tx.StartRun(run, store.NewBlob([]byte("{}"))),
+			tx.AppendSteps("r1", []byte(`{"kind":"prompt","turn":1,"text":"Label it."}`)),
+			tx.AddArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, "a1"), Run: "r1"}, store.NewBlob([]byte("bug\x1b[2J"))),
+			tx.AddApproval(&api.Approval{
+				Header: api.NewHeader(api.KindApproval, "p1"), Run: "r1", Tool: "rm", Arguments: []byte(`{"path":"a b"}`), ExpiresAt: time.Now().Add(time.Hour),
+			}),
+			tx.Enqueue(&api.Item{ID: "i1", Queue: "inbox-dlq", Attempts: 3, Run: "r0", Error: "status 400\nbad"}))
+	})
+	r.expect("logs mcpserver/git", 0, "^no repository$")
+	r.expect("logs curing/triage", 0, `(?s)Label it\..*run/r1 Running`)
+	r.expect("describe artifact/a1", 0, `(?s)Lineage:.*run: r1.*Content:\n  bug\\u001b\[2J`)
+	r.expect("get approvals", 0, `^p1 +Pending +- +rm +\{"path":"a b"\}`)
+	r.expect("approve p1", 0, "^approval/p1 approved$")
+	r.expect("deny approval/p1 --reason late", 1, "already decided")
+	r.expect("cancel r1", 0, "^run/r1 cancelled$")
+	r.expect("logs r1 -f", 0, "^run/r1 Cancelled .*: cancelled by ")
+	r.expect("get runs", 0, `(?s)REASON\nr1 +Cancelled .* cancelled by `)
+	r.expect("top", 0, "^sorter +1 +0 ")
+	r.expect("dlq inspect", 0, `^i1 +- +- +3 +\S+ +inbox-dlq +r0 +status 400 bad$`)
+	r.expect("dlq inspect --queue inbox-dlq", 0, `^ID +tool +agent +attempt +enqueued_at +error$`)
+	r.expect("dlq requeue i1 --queue inbox-dlq", 0, "^requeued i1 → inbox$")
+}
