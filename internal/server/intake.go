@@ -40,7 +40,8 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	if err != nil {
 		return err
 	}
-	code, receipt := http.StatusAccepted, intake.Receipt{}
+	var receipt intake.Receipt
+	code := http.StatusAccepted
 	if dryRun {
 		code = http.StatusOK
 		receipt, err = intake.Resolve(catalog, req)
