@@ -36,6 +36,7 @@ type Metadata struct {
 type Origin struct {
 	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, classic, settings or stdin."`
 	Transient bool     `json:"transient,omitempty" doc:"It runs only while a server names its source."`
+	TakenFrom string   `json:"takenFrom,omitempty" doc:"The source that --force took it from, and that cannot take it back."`
 	File      string   `json:"file,omitempty" doc:"The file that declares it."`
 	Line      int      `json:"line,omitempty" doc:"The line where it starts."`
 	BaseDir   string   `json:"baseDir,omitempty" doc:"Where its relative paths resolve and its programs run."`

@@ -117,7 +117,7 @@ func (l *Loop) Resync() {
 
 // Settle returns once every change stored before the call has been reconciled.
 func (l *Loop) Settle(ctx context.Context) error {
-	if err := l.follow(ctx); err != nil {
+	if err := l.Load(ctx); err != nil {
 		return err
 	}
 	if err := l.unsettled.wait(ctx); err != nil {
@@ -144,7 +144,7 @@ func (l *Loop) Run(ctx context.Context) {
 	defer resync.Stop()
 	for ctx.Err() == nil {
 		var retry <-chan time.Time
-		if err := l.follow(ctx); err != nil && ctx.Err() == nil {
+		if err := l.Load(ctx); err != nil && ctx.Err() == nil {
 			l.Log.Error("cannot read resources", "error", err)
 			retry = time.After(time.Second)
 		}
@@ -161,8 +161,8 @@ func (l *Loop) Run(ctx context.Context) {
 	l.statuses.flush(context.WithoutCancel(ctx))
 }
 
-// follow brings the cache up to date, all of a commit at once, and queues what changed.
-func (l *Loop) follow(ctx context.Context) error {
+// Load brings the catalog up to date, all of a commit at once, and queues what changed. [Loop.Run] calls it on each change.
+func (l *Loop) Load(ctx context.Context) error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	changes, err := l.Store.Read(ctx).Changes(l.version)

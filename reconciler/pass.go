@@ -49,6 +49,9 @@ type Pass struct {
 // Context ends when the loop stops.
 func (p *Pass) Context() context.Context { return p.ctx }
 
+// Ref names the resource being reconciled.
+func (p *Pass) Ref() api.Ref { return p.ref }
+
 func (p *Pass) read(ref api.Ref) {
 	if !p.reads[ref] {
 		p.reads[ref] = true

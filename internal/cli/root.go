@@ -19,6 +19,7 @@ import (
 func groups() []group {
 	return []group{
 		{"Run agents", []command{
+			serveCommand,
 			ingestCommand,
 		}},
 		{"Change resources", []command{

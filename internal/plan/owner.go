@@ -76,6 +76,11 @@ func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 			return false, err
 		}
 	}
+	if p.Partial && stored.Head().Origin.TakenFrom == p.Owner {
+		p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf("%s: %s was taken by %s with --force; remove it from one of them, or delete it to have it back",
+			place(wanted), stored.Ref(), place(stored)))
+		return false, nil
+	}
 	watcher := Watcher(p.sources, stored)
 	if watcher == nil || p.Force {
 		return true, nil

@@ -26,6 +26,8 @@ type Request struct {
 	Transient bool `json:"-"`
 	// Partial lets what can land do so, as in a watched directory. Otherwise a conflict or a refused prune fails the whole.
 	Partial bool `json:"-"`
+	// Subset says that Objects are only those that changed, so the source's others are left alone.
+	Subset bool `json:"-"`
 	// Broken maps each unreadable file or directory to its fault. What it declared keeps its last good spec.
 	Broken map[string]string `json:"-"`
 	// Held maps resources that keep their last good spec to the reason.
@@ -74,9 +76,12 @@ func (e *Refusal) Error() string { return e.Message }
 
 // Make plans a request. Call it in the transaction that applies the plan.
 func Make(r store.Reader, req Request) (*Plan, error) {
-	owned, err := r.Owned(req.Owner)
-	if err != nil {
-		return nil, err
+	var owned []api.Object
+	if !req.Subset {
+		var err error
+		if owned, err = r.Owned(req.Owner); err != nil {
+			return nil, err
+		}
 	}
 	p := &planner{Request: req, read: r, undeclared: api.NewSet(owned...)}
 	for _, obj := range req.Objects {
@@ -154,13 +159,18 @@ func (p *planner) change(wanted, stored api.Object) Change {
 	head, declared := after.Head(), wanted.Head()
 	head.Metadata = api.Metadata{Name: declared.Name, Generation: 1}
 	origin := declared.Origin
-	origin.Owner, origin.Transient, origin.SyncError = p.Owner, p.Transient, ""
+	origin.Owner, origin.Transient, origin.TakenFrom, origin.SyncError = p.Owner, p.Transient, "", ""
 	c := Change{Ref: wanted.Ref(), Verb: Created, Before: stored, After: after, write: true}
 	if stored != nil {
 		was := stored.Head()
 		head.Metadata = was.Metadata
 		// What was applied for good stays so when a server also names its directory.
 		origin.Transient = p.Transient && (was.Origin.Transient || was.Origin.Owner != p.Owner)
+		if was.Origin.Owner == p.Owner {
+			origin.TakenFrom = was.Origin.TakenFrom
+		} else if Watcher(p.sources, stored) != nil {
+			origin.TakenFrom = was.Origin.Owner
+		}
 		c.Verb, c.write = Unchanged, !sameJSON(origin, was.Origin)
 		specChanged := !sameJSON(wanted.SpecValue(), stored.SpecValue())
 		if specChanged {

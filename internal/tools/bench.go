@@ -32,7 +32,9 @@ type Env struct {
 
 // Failure is a call that did not get through. It is free of secrets.
 type Failure struct {
-	Tool string
+	// Agent is the caller, if the call's context names one: see [CalledBy].
+	Agent string
+	Tool  string
 	// Target is the URL as the skill writes it, or server/tool.
 	Target   string
 	Error    string
@@ -112,6 +114,7 @@ func (b *Bench) admit(ctx context.Context, name string) error {
 
 // report passes a failure on, unless the caller itself called it off.
 func (b *Bench) report(ctx context.Context, f Failure) {
+	f.Agent, _ = ctx.Value(callerKey{}).(string)
 	if b.env.OnFailure == nil || ctx.Err() == context.Canceled {
 		return
 	}
@@ -121,4 +124,11 @@ func (b *Bench) report(ctx context.Context, f Failure) {
 		f.Args = nil
 	}
 	b.env.OnFailure(f)
+}
+
+type callerKey struct{}
+
+// CalledBy names the agent whose tool calls use the context.
+func CalledBy(ctx context.Context, agent string) context.Context {
+	return context.WithValue(ctx, callerKey{}, agent)
 }

@@ -180,3 +180,15 @@ func (l *Library) Extracts() []api.Extract {
 
 // Servers returns the names of the MCPServers needed, sorted, whether or not they exist.
 func (l *Library) Servers() []string { return slices.Sorted(maps.Keys(l.Declared)) }
+
+// Members returns the skills and toolsets in the library, sorted.
+func (l *Library) Members() []api.Ref {
+	var refs []api.Ref
+	for _, name := range slices.Sorted(maps.Keys(l.Skills)) {
+		refs = append(refs, api.Ref{Kind: api.KindSkill, Name: name})
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.Toolsets)) {
+		refs = append(refs, api.Ref{Kind: api.KindToolset, Name: name})
+	}
+	return refs
+}

@@ -1,0 +1,45 @@
+GO ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+COMMIT ?= $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
+LDFLAGS = -s -w -X leather/internal/version.version=$(VERSION) -X leather/internal/version.commit=$(COMMIT)
+TESTFLAGS ?=
+
+# What the tests and the linter need besides Go is installed here.
+TOOLS = $(CURDIR)/.tools
+LINT_VERSION = v2.15.0
+LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+PEERS = $(TOOLS)/peers
+
+.PHONY: build run test test-all test-race lint clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+run: build
+	@sh examples/quickstart/run.sh
+
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+# Adds the tests against real MCP servers, which need Node.js and npm.
+test-all: $(PEERS)/node_modules
+	LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
+
+test-race:
+	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
+
+lint: $(LINT)
+	$(GO) vet -tags peers ./...
+	$(LINT) run --build-tags peers ./...
+
+$(LINT):
+	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(PEERS)/node_modules: mcp/testdata/peers/package.json
+	mkdir -p $(PEERS)
+	cp $< $(PEERS)/
+	cd $(PEERS) && npm install --no-audit --no-fund --ignore-scripts
+	touch $@
+
+clean:
+	rm -rf bin .state .tools

@@ -1,0 +1,160 @@
+package controllers
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/tools"
+	"leather/internal/work"
+	"leather/reconciler"
+)
+
+const reasonBudgetExhausted = "BudgetExhausted"
+
+type agents struct {
+	*System
+	passive
+}
+
+// Reconcile resolves the agent to a revision, and checks that all it needs is there.
+func (c agents) Reconcile(p *reconciler.Pass, a *api.Agent) error {
+	def, toolNames, err := c.resolve(p, a, nil)
+	if errors.Is(err, reconciler.ErrUnsettled) {
+		return err
+	}
+	a.Status.Revision, a.Status.Model, a.Status.Tools = "", "", toolNames
+	if def != nil {
+		a.Status.Revision, a.Status.Model = def.Revision, def.Model
+	}
+	if err != nil {
+		return err
+	}
+	return c.withinBudget(p, a.Name, c.models.Serving(def.ModelRef))
+}
+
+// resolve returns what a run of the agent would be given, and its tools. job may be nil.
+// The definition is returned with any error that an outage can cause.
+func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (*agent.Definition, []string, error) {
+	def, err := agent.Resolve(usable{p, s.sources}, a, job, s.defaults())
+	if err != nil {
+		return nil, nil, unavailable(p, err)
+	}
+	toolErr := needTools(p, def.Library)
+	var toolNames, missing []string
+	if toolErr == nil {
+		toolNames, missing, err = def.Check(s.bench)
+		toolErr = unavailable(p, err)
+	}
+	if len(missing) > 0 {
+		p.Degrade("ToolsMissing", "runs without %s; define them, or remove them from the agent", strings.Join(missing, ", "))
+	}
+	if err := s.needModel(p, def.ModelRef); err != nil && !errors.Is(toolErr, reconciler.ErrUnsettled) {
+		return def, toolNames, err
+	}
+	return def, toolNames, toolErr
+}
+
+func (s *System) needModel(p *reconciler.Pass, name string) error {
+	err := p.Need(api.Ref{Kind: api.KindModel, Name: name})
+	serving := s.models.Serving(name)
+	if errors.Is(err, reconciler.ErrUnsettled) || serving == "" && err != nil {
+		return err
+	}
+	if serving != "" && serving != name {
+		p.Degrade("OnFallback", "model/%s is down, and model/%s takes its calls", name, serving)
+		p.Get(api.Ref{Kind: api.KindModel, Name: serving}) // for its budget
+	}
+	return nil
+}
+
+// needTools waits for each server, skill and toolset of a library that exists and cannot be used.
+func needTools(p *reconciler.Pass, library *tools.Library) error {
+	for _, name := range library.Servers() {
+		if library.Declared[name] {
+			if err := p.Need(api.Ref{Kind: api.KindMCPServer, Name: name}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, ref := range library.Members() {
+		if obj := p.Get(ref); obj != nil && api.IsSuspended(obj) {
+			return &reconciler.NotReady{Reason: ref.Kind + "NotReady", On: &ref,
+				Message: "waits for " + ref.String() + ": suspended; undo that with leather resume " + ref.String()}
+		}
+	}
+	return nil
+}
+
+// unavailable turns a fault of resolving into the reason for not being ready.
+func unavailable(p *reconciler.Pass, err error) error {
+	u, ok := errors.AsType[*tools.Unavailable](err)
+	if !ok {
+		return err
+	}
+	why := &reconciler.NotReady{Reason: u.Reason, Message: u.Message}
+	if u.Ref.Name == "" {
+		return why
+	}
+	if p.Get(u.Ref) == nil {
+		why.On = &u.Ref
+	} else if err := p.Need(u.Ref); err != nil {
+		return err
+	}
+	return why
+}
+
+// withinBudget says which daily budget holds the work, if one does. Either name may be empty.
+func (s *System) withinBudget(p *reconciler.Pass, agentName, model string) error {
+	spent, err := work.Spent(s.opts.Store.Read(p.Context()), p, agentName, model, time.Now())
+	if spent == nil {
+		return err
+	}
+	p.Again(min(time.Until(spent.Lifts), time.Minute))
+	why := &reconciler.NotReady{Reason: reasonBudgetExhausted, Message: spent.Message}
+	if spent.Of != p.Ref() {
+		why.On = &spent.Of
+	}
+	return why
+}
+
+// runnable resolves the agent of a Curing or a Lifecycle. A job's overrides can
+// make runnable an agent that is not ready by itself, such as one with no model id.
+func (s *System) runnable(p *reconciler.Pass, name string, job *api.Lifecycle) (*agent.Definition, error) {
+	agentErr := p.Need(api.Ref{Kind: api.KindAgent, Name: name})
+	a := api.Lookup[*api.Agent](usable{p, s.sources}, api.KindAgent, name)
+	if errors.Is(agentErr, reconciler.ErrUnsettled) || a == nil || api.IsSuspended(a) {
+		if agentErr == nil {
+			agentErr = reconciler.ErrUnsettled // it changed between the two reads
+		}
+		return nil, agentErr
+	}
+	def, _, err := s.resolve(p, a, job)
+	ready := a.Status.Condition(api.Ready)
+	if why, ok := errors.AsType[*reconciler.NotReady](err); ok && agentErr != nil && ready != nil && ready.Reason == why.Reason {
+		return nil, agentErr
+	}
+	return def, err
+}
+
+// usable is a catalog without the resources whose source is inactive.
+type usable struct {
+	api.Catalog
+	sources *sources
+}
+
+// Get implements [api.Catalog].
+func (u usable) Get(ref api.Ref) api.Object {
+	if obj := u.Catalog.Get(ref); obj != nil && !u.sources.inactive(obj) {
+		return obj
+	}
+	return nil
+}
+
+// List implements [api.Catalog].
+func (u usable) List(kind string) []api.Object {
+	return slices.DeleteFunc(slices.Clone(u.Catalog.List(kind)), u.sources.inactive)
+}

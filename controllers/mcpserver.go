@@ -1,0 +1,160 @@
+package controllers
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"leather/api"
+	"leather/internal/secret"
+	"leather/internal/tools"
+	"leather/mcp"
+	"leather/reconciler"
+)
+
+// shellToolsRecheck is how often the file of a shell-mcp server is looked at.
+const shellToolsRecheck = time.Second
+
+type mcpServers struct {
+	*System
+	mu     sync.Mutex
+	byName map[string]*mcpServer
+	// retiring holds, by name, a channel that is closed once the server last stopped is gone.
+	retiring sync.Map
+	closing  sync.WaitGroup
+}
+
+type mcpServer struct {
+	*mcp.Server
+	version string
+	// toolsFile is the hash of the shell-tools.json that it was started on.
+	toolsFile [sha256.Size]byte
+}
+
+// Reconcile keeps one connection, and replaces it when the spec or a shell-tools.json changes.
+func (c *mcpServers) Reconcile(p *reconciler.Pass, s *api.MCPServer) error {
+	version := fmt.Sprint(s.UID, s.Generation, s.Triggers, s.Origin.BaseDir)
+	c.mu.Lock()
+	server := c.byName[s.Name]
+	c.mu.Unlock()
+	toolsFile, fault := shellTools(p, s)
+	switch {
+	case server == nil || server.version != version:
+		server = c.replace(s, &mcpServer{version: version, toolsFile: toolsFile})
+	case server.toolsFile == toolsFile:
+	case fault != "" && server.State().Connected:
+		p.Degrade("LastGoodTools", "runs on its last good tools: %s", fault)
+	default:
+		server = c.replace(s, &mcpServer{version: version, toolsFile: toolsFile})
+	}
+	return report(s, server.State())
+}
+
+func report(s *api.MCPServer, state mcp.State) error {
+	status := &s.Status
+	status.Server, status.PID, status.Restarts, status.Stderr, status.Tools = state.Name, state.PID, state.Restarts, state.Stderr, nil
+	for _, tool := range state.Tools {
+		status.Tools = append(status.Tools, tool.Name)
+	}
+	switch {
+	case state.Connected || state.Reconnecting:
+		return nil
+	case state.Connecting:
+		return &reconciler.NotReady{Reason: "Connecting", Message: "connecting", Starting: true}
+	}
+	return reconciler.Waiting("ConnectFailed", "%v", state.Err)
+}
+
+// replace starts a server once its predecessor's calls have ended and it is gone, as the two may want the same port or file.
+func (c *mcpServers) replace(s *api.MCPServer, next *mcpServer) *mcpServer {
+	spec, ref := s.Copy().(*api.MCPServer), s.Ref()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retire(s.Name)
+	gone, _ := c.retiring.Load(s.Name)
+	next.Server = mcp.Keep(func(ctx context.Context) (mcp.Config, error) {
+		if gone != nil {
+			select {
+			case <-gone.(chan struct{}):
+			case <-ctx.Done():
+				return mcp.Config{}, fmt.Errorf("the process that it replaces is still answering a call: %w", context.Cause(ctx))
+			}
+		}
+		return tools.DialConfig(ctx, spec, c.opts.Secrets, c.withheld(), c.opts.ChildEnv)
+	}, func() { c.loop.RequeueDependants(ref) })
+	c.byName[s.Name] = next
+	return next
+}
+
+func (s *System) withheld() []string {
+	return append(tools.Withheld(s.Catalog()), s.Settings().APIToken.Env, s.Settings().APIKey.Env)
+}
+
+// Stop closes the connection once its calls have ended.
+func (c *mcpServers) Stop(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retire(name)
+}
+
+// retire is called with the lock held. The wait is bounded by the calls' own timeouts, and by the shutdown.
+func (c *mcpServers) retire(name string) {
+	old := c.byName[name]
+	if old == nil {
+		return
+	}
+	delete(c.byName, name)
+	gone := make(chan struct{})
+	earlier, _ := c.retiring.Swap(name, gone)
+	c.closing.Go(func() {
+		old.Close(context.Background())
+		if earlier != nil {
+			<-earlier.(chan struct{})
+		}
+		close(gone)
+		c.retiring.CompareAndDelete(name, gone)
+	})
+}
+
+func (c *mcpServers) close() {
+	c.mu.Lock()
+	for name := range c.byName {
+		c.retire(name)
+	}
+	c.mu.Unlock()
+	c.closing.Wait()
+}
+
+func (c *mcpServers) running(name string) *mcp.Server {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if server := c.byName[name]; server != nil {
+		return server.Server
+	}
+	return nil
+}
+
+// shellTools returns the hash of the file that a shell-mcp server is given, and its first fault.
+func shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha256.Size]byte, fault string) {
+	words := append([]string{s.Spec.Command}, s.Spec.Args...)
+	at := slices.IndexFunc(words, func(word string) bool { return filepath.Base(word) == "shell-mcp" })
+	if at < 0 || at == len(words)-1 || strings.HasPrefix(words[at+1], "-") {
+		return hash, ""
+	}
+	p.Again(shellToolsRecheck)
+	path := secret.Path(s.Origin.BaseDir, words[at+1])
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return hash, err.Error()
+	}
+	if problems := mcp.CheckShellTools(data); len(problems) > 0 {
+		fault = fmt.Sprintf("%s:%d: %s", path, problems[0].Line, problems[0].Message)
+	}
+	return sha256.Sum256(data), fault
+}

@@ -1,0 +1,212 @@
+// Package controllers keeps what runs equal to the resources: a file for each
+// kind, which compares the spec with what runs and starts, swaps or stops it.
+// Controllers never do the work themselves.
+//
+// To add a kind, write its type in package api, its controller here, and a
+// line in register.
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"leather/api"
+	"leather/internal/admit"
+	"leather/internal/agent"
+	"leather/internal/config"
+	"leather/internal/feed"
+	"leather/internal/intake"
+	"leather/internal/secret"
+	"leather/internal/tools"
+	"leather/internal/work"
+	"leather/reconciler"
+	"leather/store"
+)
+
+// Options say what a [System] runs.
+type Options struct {
+	// Store is locked by the caller.
+	Store    *store.Store
+	Settings *config.Settings
+	Secrets  *secret.Resolver
+	Log      *slog.Logger
+	Feed     *feed.Feed
+
+	// Paths are absolute. Each is a watched Source for this process.
+	Paths []string
+	// Classic makes one more of the classic directory settings.
+	Classic bool
+	// ArtifactDir also gets each artifact as a file, if set.
+	ArtifactDir string
+	// ChildEnv is added to the environment of MCP servers, as KEY=value.
+	ChildEnv []string
+	// CuringsOnly leaves schedules and workers stopped, and the response cache off.
+	CuringsOnly bool
+
+	// Prepared, if set, is called once the sources are stored and before anything runs. Its error ends [Start].
+	Prepared func(context.Context) error
+	// Watch and Report are those of [work.Options].
+	Watch  func(*api.Run, agent.Event)
+	Report func(work.Report)
+}
+
+// System is the running controllers.
+type System struct {
+	opts     Options
+	settings atomic.Pointer[config.Settings]
+	loop     *reconciler.Loop
+	engine   *work.Engine
+	models   *admit.Pool
+	bench    *tools.Bench
+	webhooks *intake.Webhooks
+	servers  *mcpServers
+	sources  *sources
+	// syncers are the goroutines that follow files.
+	syncers *work.Tasks
+	// reassert asks for the settings' resources to be stored again.
+	reassert chan struct{}
+
+	stopLoop context.CancelFunc
+	looping  sync.WaitGroup
+}
+
+// Start stores what the sources declare, starts the controllers, and returns once each resource has been reconciled.
+func Start(ctx context.Context, o Options) (*System, error) {
+	s := &System{opts: o, syncers: work.NewTasks(o.Log), reassert: make(chan struct{}, 1), stopLoop: func() {}}
+	s.settings.Store(o.Settings)
+	o.Secrets.Setting = func(name string) string { return s.Settings().Value(name) }
+	if err := s.assemble(); err != nil {
+		return nil, err
+	}
+	s.register()
+	if err := s.start(ctx); err != nil {
+		stopped, cancel := context.WithCancel(ctx)
+		cancel()
+		s.Shutdown(stopped)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *System) register() {
+	reconciler.Register(s.loop, api.KindAgent, agents{System: s})
+	reconciler.Register(s.loop, api.KindCuring, curings{s})
+	reconciler.Register(s.loop, api.KindLifecycle, lifecycles{s})
+	reconciler.Register(s.loop, api.KindMCPServer, s.servers)
+	reconciler.Register(s.loop, api.KindModel, models{s})
+	reconciler.Register(s.loop, api.KindNotifier, notifiers{s, new(sync.Map)})
+	reconciler.Register(s.loop, api.KindQueue, queues{})
+	reconciler.Register(s.loop, api.KindRoute, routes{})
+	reconciler.Register(s.loop, api.KindSkill, skills{System: s})
+	reconciler.Register(s.loop, api.KindSource, s.sources)
+	reconciler.Register(s.loop, api.KindToolset, toolsets{System: s})
+	reconciler.Register(s.loop, api.KindWebhook, webhooks{System: s})
+	reconciler.Register(s.loop, api.KindWorker, workers{s})
+}
+
+func (s *System) assemble() (err error) {
+	o := s.opts
+	s.servers = &mcpServers{System: s, byName: map[string]*mcpServer{}}
+	s.sources = &sources{System: s, byName: map[string]*followed{}, named: map[string]bool{}}
+	s.loop = reconciler.New(reconciler.Options{
+		Store: o.Store, Log: o.Log, Scrub: o.Secrets.Scrub, Active: s.sources.names,
+		Observe: func(ctx context.Context, obj api.Object) error { return work.Observe(o.Store.Read(ctx), obj) },
+	})
+	s.models = admit.NewPool(admit.Options{Secrets: o.Secrets, OnChange: func(name string) {
+		s.loop.RequeueDependants(api.Ref{Kind: api.KindModel, Name: name})
+	}})
+	s.bench, err = tools.NewBench(tools.Env{Servers: s.servers.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits,
+		OnFailure: func(f tools.Failure) {
+			if err := work.NoteToolFailure(context.Background(), o.Store, f); err != nil {
+				o.Log.Error("cannot store a failed tool call", "error", err)
+			}
+		}})
+	if err != nil {
+		return err
+	}
+	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
+	engine := work.Options{
+		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed,
+		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs,
+		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report,
+	}
+	if !o.CuringsOnly {
+		engine.CacheDir, engine.MaxJobs = o.Settings.CacheDir, o.Settings.MaxJobs
+	}
+	s.engine = work.New(engine)
+	return nil
+}
+
+// start syncs before it reconciles, so that nothing runs on a spec that was edited while no server ran.
+func (s *System) start(ctx context.Context) error {
+	if err := s.sources.prime(ctx); err != nil {
+		return fmt.Errorf("store the sources: %w", err)
+	}
+	if err := s.storeSettings(ctx); err != nil {
+		return fmt.Errorf("store the settings: %w", err)
+	}
+	if s.opts.Prepared != nil {
+		if err := s.opts.Prepared(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.loop.Load(ctx); err != nil {
+		return err
+	}
+	if err := s.engine.Start(ctx, s.retention); err != nil {
+		return fmt.Errorf("take back interrupted work: %w", err)
+	}
+	s.syncers.Ensure("settings", "", s.followSettings)
+	loopCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopLoop = stop
+	s.looping.Go(func() { s.loop.Run(loopCtx) })
+	return s.Settle(ctx)
+}
+
+// Shutdown stops taking work, waits for the runs in flight until ctx ends, and
+// stops everything. A run that is cut short resumes at the next start.
+func (s *System) Shutdown(ctx context.Context) {
+	s.syncers.Close()
+	s.engine.Shutdown(ctx)
+	s.stopLoop()
+	s.looping.Wait()
+	s.servers.close()
+	s.models.Close()
+	if err := s.sources.retire(context.WithoutCancel(ctx), nil); err != nil {
+		s.opts.Log.Error("cannot remove this server's sources", "error", err)
+	}
+}
+
+// Catalog returns the resources with their newest status.
+func (s *System) Catalog() api.Catalog { return s.loop.Catalog() }
+
+// Settle returns once every change stored before the call has been reconciled.
+func (s *System) Settle(ctx context.Context) error { return s.loop.Settle(ctx) }
+
+// Settings returns the settings in force, which follow edits to config.yaml.
+func (s *System) Settings() *config.Settings { return s.settings.Load() }
+
+// Webhooks returns the handler of the Webhook resources.
+func (s *System) Webhooks() *intake.Webhooks { return s.webhooks }
+
+// ToolStats counts what has held tool calls up.
+func (s *System) ToolStats() tools.Stats { return s.bench.Stats() }
+
+// Spent is closed once the jobs that the max_jobs setting allows are done.
+func (s *System) Spent() <-chan struct{} { return s.engine.Spent() }
+
+// Reload reads the settings and every source again now, and reconciles everything.
+func (s *System) Reload() {
+	s.reassertSettings()
+	s.sources.reloads.Add(1)
+	s.loop.Resync()
+}
+
+// passive is embedded by the controllers of the kinds that run nothing themselves.
+type passive struct{}
+
+// Stop implements [reconciler.Controller].
+func (passive) Stop(string) {}

@@ -1,0 +1,34 @@
+package controllers
+
+import (
+	"leather/api"
+	"leather/internal/intake"
+	"leather/internal/webhook"
+	"leather/reconciler"
+)
+
+type webhooks struct {
+	*System
+	passive
+}
+
+// Reconcile says whether the webhook can take requests. Intake reads webhooks from the catalog.
+func (c webhooks) Reconcile(p *reconciler.Pass, w *api.Webhook) error {
+	w.Status.Accepted, w.Status.Rejected = c.webhooks.Counts(w.Name)
+	path := api.WebhookPath(w)
+	if first := intake.Listener(usable{p, c.sources}, path); first != nil && first.Name != w.Name {
+		return reconciler.Waiting("PathTaken", "%s already listens at %s; give one of them another path", first.Ref(), path)
+	}
+	key, err := c.webhooks.Secret(p.Context(), w)
+	if err == nil {
+		err = webhook.CheckSecret(w.Spec.Scheme, key)
+	}
+	if err != nil {
+		p.Again(secretRecheck)
+		return reconciler.Waiting("SecretMissing", "its secret cannot be used: %v", err)
+	}
+	if set := c.Settings(); !set.API && set.WebhookAddr == "" && !c.opts.CuringsOnly {
+		p.Degrade("NotListening", "this server opens no port; start it with --api or --webhook-addr")
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+# Every tool of the MCP server "shell".
+name: host
+tools: ["shell__*"]

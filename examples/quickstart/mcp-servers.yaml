@@ -1,0 +1,3 @@
+servers:
+  - name: shell
+    command: shell-mcp shell-tools.json

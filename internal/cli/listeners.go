@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"leather/internal/config"
+	"leather/internal/server"
+)
+
+// requestGrace is how long requests in flight get to end at a shutdown.
+const requestGrace = 5 * time.Second
+
+// listeners are where a server answers. api and webhooks are nil unless asked for.
+type listeners struct {
+	socket, api, webhooks net.Listener
+	servers               []*http.Server
+	serving               sync.WaitGroup
+	// failed is closed, with fault set, if one of them stops by itself.
+	failed   chan struct{}
+	failOnce sync.Once
+	fault    error
+}
+
+func (l *listeners) open(s *config.Settings, withAPI bool) (err error) {
+	l.failed = make(chan struct{})
+	if withAPI {
+		l.api, err = listenTCP("--api-addr", s.APIAddr)
+	}
+	if err == nil && s.WebhookAddr != "" {
+		l.webhooks, err = listenTCP("--webhook-addr", s.WebhookAddr)
+	}
+	if err == nil {
+		l.socket, err = server.ListenSocket(s.StateDir)
+	}
+	if err != nil {
+		l.close()
+	}
+	return err
+}
+
+func listenTCP(flag, addr string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another %s", err, flag)
+	}
+	return listener, nil
+}
+
+func (l *listeners) serve(handler *server.Server, token func() (string, error), log *slog.Logger) {
+	l.serveOn(l.socket, handler, log)
+	if l.api != nil {
+		l.serveOn(l.api, handler.TCP(token, l.api.Addr()), log)
+		log.Info("api listening", "addr", l.api.Addr().String())
+	}
+	if l.webhooks != nil {
+		l.serveOn(l.webhooks, handler.WebhooksOnly(), log)
+		log.Info("webhooks listening", "addr", l.webhooks.Addr().String())
+	}
+}
+
+func (l *listeners) serveOn(listener net.Listener, handler http.Handler, log *slog.Logger) {
+	s := server.NewHTTP(handler, log)
+	l.servers = append(l.servers, s)
+	l.serving.Go(func() {
+		if err := s.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			l.failOnce.Do(func() {
+				l.fault = fmt.Errorf("listen on %s: %w", listener.Addr(), err)
+				close(l.failed)
+			})
+		}
+	})
+}
+
+func (l *listeners) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
+	defer cancel()
+	for _, s := range l.servers {
+		if s.Shutdown(ctx) != nil {
+			_ = s.Close() // drops the clients that are left
+		}
+	}
+	l.serving.Wait()
+	for _, listener := range []net.Listener{l.socket, l.api, l.webhooks} {
+		if listener != nil {
+			_ = listener.Close() // already closed if it was served
+		}
+	}
+}
+
+// err says why a listener stopped by itself. Call it after close.
+func (l *listeners) err() error { return l.fault }

@@ -1,0 +1,241 @@
+// Package source keeps the store equal to a watched directory.
+//
+// File events are only hints: each sync reads the files again and plans against
+// the store. What would remove a resource, or mark it broken, must be seen twice,
+// because editors and git pass through such states on their way to a good one.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"leather/api"
+	"leather/internal/load"
+	"leather/internal/plan"
+	"leather/internal/watch"
+	"leather/store"
+)
+
+const (
+	// confirmAfter is how long a removal or a fault must last to be believed.
+	confirmAfter = 300 * time.Millisecond
+	// blankPatience is how long a blank file counts as a save in progress.
+	blankPatience = 5 * time.Second
+	retryAfter    = time.Second
+)
+
+// State is how the latest sync went.
+type State struct {
+	// Synced is false until the first sync has ended.
+	Synced     bool
+	Resources  int
+	LastChange time.Time
+	// Errors are the faults in the files, and the resources that another source holds.
+	Errors   []string
+	Warnings []string
+	// Empty is set while the files declare nothing and the resources are kept.
+	Empty bool
+	// Err is why the store could not be written, and WatchErr why only rescans find changes.
+	Err, WatchErr error
+}
+
+// Syncer follows one Source.
+type Syncer struct {
+	store   *store.Store
+	spec    api.SourceSpec
+	baseDir string
+	request plan.Request
+	changed func()
+
+	loader load.Loader
+	// applied is the result that the store was last made equal to, at version.
+	applied *load.Result
+	version int64
+	// doubted is the removals and faults last seen, and since when.
+	doubted      string
+	doubtedSince time.Time
+	blankSince   map[string]time.Time
+
+	mu    sync.Mutex
+	state State
+}
+
+// New returns a syncer for a Source. It calls changed after each sync that alters its [State].
+func New(st *store.Store, s *api.Source, changed func()) *Syncer {
+	return &Syncer{
+		store: st, spec: s.Spec, baseDir: s.Origin.BaseDir, changed: changed,
+		request: plan.Request{Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty},
+	}
+}
+
+// State returns how the latest sync went.
+func (s *Syncer) State() State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// Sync makes the store equal to the files as they are now. Call it only before [Syncer.Run].
+func (s *Syncer) Sync(ctx context.Context) State {
+	result, _ := s.read()
+	s.apply(ctx, result, true, nil)
+	return s.State()
+}
+
+// Run syncs on each hint and each interval until ctx ends.
+func (s *Syncer) Run(ctx context.Context) {
+	watcher := watch.New()
+	defer watcher.Close()
+	rescan := time.NewTicker(s.spec.Interval.Std())
+	defer rescan.Stop()
+	for thorough := s.applied == nil; ctx.Err() == nil; {
+		result, blank := s.read()
+		if watcher.Set(result.Dirs) {
+			continue // what changed there just before gave no hint
+		}
+		var again <-chan time.Time
+		if wait := s.doubt(result); wait > 0 {
+			again = time.After(wait)
+		} else if !s.apply(ctx, result, thorough, watcher.Err()) || blank {
+			again = time.After(retryAfter)
+		}
+		select {
+		case <-watcher.C:
+			thorough = false
+		case <-again:
+		case <-rescan.C:
+			thorough = true
+		case <-ctx.Done():
+		}
+	}
+}
+
+// read loads the files. A file that has only just become blank counts as broken.
+func (s *Syncer) read() (result *load.Result, blank bool) {
+	if s.spec.Classic != nil {
+		result = s.loader.Classic(*s.spec.Classic, s.baseDir)
+	} else {
+		result = s.loader.Path(s.request.Owner)
+	}
+	since := map[string]time.Time{}
+	for _, file := range result.Empty {
+		if since[file] = s.blankSince[file]; since[file].IsZero() {
+			since[file] = time.Now()
+		}
+		if _, broken := result.Broken[file]; !broken && time.Since(since[file]) < blankPatience && s.declaredIn(file) {
+			if result.Broken == nil {
+				result.Broken = map[string]string{}
+			}
+			result.Broken[file], blank = file+": is empty; a save may be in progress", true
+		}
+	}
+	s.blankSince = since
+	return result, blank
+}
+
+func (s *Syncer) declaredIn(file string) bool {
+	if s.applied == nil {
+		return false
+	}
+	_, held := s.applied.Broken[file]
+	return held || slices.ContainsFunc(s.applied.Objects, func(obj api.Object) bool { return obj.Head().Origin.File == file })
+}
+
+// doubt returns how long to wait before a result that drops resources is believed.
+func (s *Syncer) doubt(result *load.Result) time.Duration {
+	if s.applied == nil {
+		return 0
+	}
+	declared := api.NewSet(result.Objects...)
+	var dropped strings.Builder
+	for _, obj := range s.applied.Objects {
+		if declared[obj.Ref()] == nil {
+			fmt.Fprintln(&dropped, obj.Ref())
+		}
+	}
+	if dropped.String() != s.doubted {
+		s.doubted, s.doubtedSince = dropped.String(), time.Now()
+	}
+	if s.doubted == "" {
+		return 0
+	}
+	return confirmAfter - time.Since(s.doubtedSince)
+}
+
+// apply stores a result and reports whether it could. Unless thorough, it looks
+// only at the resources whose files changed, and so corrects no drift.
+func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, watchErr error) bool {
+	before := s.State()
+	state := before
+	req := s.request
+	req.Objects, req.Broken, req.Held = result.Objects, result.Broken, result.Held
+	var p *plan.Plan
+	var version int64
+	state.Err = s.store.Update(ctx, func(tx *store.Tx) (err error) {
+		if version, err = tx.ResourceVersion(); err != nil {
+			return err
+		}
+		if edited, ok := s.edits(result); ok && len(before.Errors) == 0 && !before.Empty && (!thorough || version == s.version) {
+			req.Objects, req.Subset = edited, true
+		}
+		if p, err = plan.Make(tx.Reader, req); err != nil {
+			return err
+		}
+		return p.Apply(tx)
+	})
+	if state.Err == nil {
+		if s.applied = result; !req.Subset {
+			s.version = version
+		}
+		state.describe(result, p)
+	} else if errors.Is(state.Err, context.Canceled) {
+		return false
+	}
+	state.Synced, state.WatchErr = true, watchErr
+	s.mu.Lock()
+	s.state = state
+	s.mu.Unlock()
+	if fmt.Sprint(state) != fmt.Sprint(before) {
+		s.changed()
+	}
+	return state.Err == nil
+}
+
+// edits returns the objects that differ from those last applied. It is not ok if any has gone, or a file is broken.
+func (s *Syncer) edits(result *load.Result) (edited []api.Object, ok bool) {
+	if s.applied == nil || len(result.Broken)+len(result.Held)+len(s.applied.Broken)+len(s.applied.Held) > 0 {
+		return nil, false
+	}
+	was := api.NewSet(s.applied.Objects...)
+	for _, obj := range result.Objects {
+		if was[obj.Ref()] != obj {
+			edited = append(edited, obj)
+		}
+		delete(was, obj.Ref())
+	}
+	return edited, len(was) == 0
+}
+
+func (state *State) describe(result *load.Result, p *plan.Plan) {
+	state.Resources, state.Empty = len(result.Objects), p.Empty
+	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Clone(result.Notes)
+	for _, problem := range result.Problems {
+		if problem.Warning {
+			state.Warnings = append(state.Warnings, problem.String())
+		} else {
+			state.Errors = append(state.Errors, problem.String())
+		}
+	}
+	if len(state.Errors) == 0 {
+		state.Errors = slices.Sorted(maps.Values(result.Broken))
+	}
+	if slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Verb != plan.Unchanged }) {
+		state.LastChange = time.Now()
+	}
+}

@@ -1,0 +1,178 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leather/api"
+	"leather/store"
+)
+
+const (
+	slowestAlertCheck = 30 * time.Second
+	fastestAlertCheck = 250 * time.Millisecond
+)
+
+// Alert keeps a Notifier's subscription running, or ends it if it has none.
+func (e *Engine) Alert(n *api.Notifier) {
+	if n.Spec.Alerts == nil {
+		e.Unalert(n.Name)
+		return
+	}
+	a := &alerter{Engine: e, notifier: n.Name, Alerts: *n.Spec.Alerts}
+	e.tasks.Ensure("alert "+n.Name, fmt.Sprint(a.Alerts), a.run)
+}
+
+// Unalert ends a Notifier's subscription. Its open incidents are remembered.
+func (e *Engine) Unalert(name string) { e.tasks.Stop("alert " + name) }
+
+// incidents maps each open incident to the message that tells of its end, which may be empty.
+type incidents map[string]string
+
+// alerter compares what is wrong now with what it has announced, so each
+// incident is told once and its end once, across restarts too.
+type alerter struct {
+	*Engine
+	api.Alerts
+	notifier string
+	// announced is what is stored; open and messages are the check in progress.
+	announced, open incidents
+	messages        []string
+}
+
+func (a *alerter) run(ctx context.Context) {
+	changed, stop := a.Store.Watch(store.Events, store.Approvals)
+	defer stop()
+	period := min(slowestAlertCheck, a.NotReadyFor.Std()/4, a.NoSuccessFor.Std()/4)
+	for sleep(ctx, fastestAlertCheck) {
+		if err := a.check(ctx); err != nil && ctx.Err() == nil {
+			a.Log.Error("cannot check for alerts", "notifier", a.notifier, "error", err)
+		}
+		select {
+		case <-changed:
+		case <-time.After(period):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (a *alerter) check(ctx context.Context) error {
+	r, key := a.Store.Read(ctx), "alerts/"+a.notifier
+	a.announced, a.open, a.messages = incidents{}, incidents{}, nil
+	_, err := r.Mark(key, &a.announced)
+	a.checkResources()
+	if err = errors.Join(err, a.checkDeadLetters(r), a.checkApprovals(r)); err != nil || maps.Equal(a.open, a.announced) {
+		return err
+	}
+	for _, incident := range slices.Sorted(maps.Keys(a.announced)) {
+		event, _, _ := strings.Cut(incident, " ")
+		if _, open := a.open[incident]; !open && a.announced[incident] != "" && slices.Contains(a.Events, event) {
+			a.messages = append(a.messages, "Cleared: "+a.announced[incident])
+		}
+	}
+	return a.Store.Update(ctx, func(tx *store.Tx) error {
+		for _, text := range a.messages {
+			if err := enqueueDelivery(tx, api.Item{Queue: outboxQueue(api.OutputNotify, a.notifier)},
+				delivery{Type: api.OutputNotify, Notifier: a.notifier, Agent: "leather", Text: text}); err != nil {
+				return err
+			}
+		}
+		return tx.SetMark(key, a.open)
+	})
+}
+
+func (a *alerter) raise(event, subject, message, cleared string) {
+	if !slices.Contains(a.Events, event) {
+		return
+	}
+	incident := event + " " + subject
+	if _, told := a.announced[incident]; !told {
+		a.messages = append(a.messages, event+": "+message)
+	}
+	a.open[incident] = cleared
+}
+
+// keepOpen carries an incident over, if there is one, while it is neither confirmed nor cleared.
+func (a *alerter) keepOpen(event, subject string) {
+	if cleared, told := a.announced[event+" "+subject]; told {
+		a.open[event+" "+subject] = cleared
+	}
+}
+
+func (a *alerter) checkResources() {
+	for _, kind := range api.Kinds() {
+		for _, obj := range a.Catalog.List(kind.Name) {
+			ready := obj.CommonStatus().Condition(api.Ready)
+			if ready == nil || ready.Reason == api.ReasonSuspended || ready.Reason == api.ReasonSourceInactive {
+				continue
+			}
+			a.checkReady(obj, ready)
+			if l, ok := obj.(*api.Lifecycle); ok && l.Spec.Schedule != "" {
+				a.checkSuccess(l)
+			}
+		}
+	}
+}
+
+func (a *alerter) checkReady(obj api.Object, ready *api.Condition) {
+	name := obj.Ref().String()
+	if ready.Status == metav1.ConditionTrue {
+		return
+	}
+	a.keepOpen(api.AlertNotReady, name)
+	// What only waits for another resource is told through that one.
+	if on := obj.CommonStatus().WaitingFor; ready.Status != metav1.ConditionFalse || on != nil && a.Catalog.Get(*on) != nil {
+		return
+	}
+	if ready.Reason == api.AlertBudgetExhausted {
+		a.raise(api.AlertBudgetExhausted, name, ready.Message, name+" is within its budget again")
+	} else if time.Since(ready.LastTransitionTime.Time) >= a.NotReadyFor.Std() {
+		a.raise(api.AlertNotReady, name, fmt.Sprintf("%s has not been ready for %s: %s", name, a.NotReadyFor, ready.Message),
+			name+" is no longer failing")
+	}
+}
+
+func (a *alerter) checkSuccess(l *api.Lifecycle) {
+	last, name := l.Status.LastSuccess, l.Ref().String()
+	if last.Before(l.CreationTimestamp) {
+		last = l.CreationTimestamp
+	}
+	if time.Since(last) >= a.NoSuccessFor.Std() {
+		a.raise(api.AlertNoSuccess, name, fmt.Sprintf("%s has had no successful run for %s; see leather describe %s", name, a.NoSuccessFor, name),
+			name+" has run successfully")
+	}
+}
+
+func (a *alerter) checkDeadLetters(r store.Reader) error {
+	if !slices.Contains(a.Events, api.AlertDeadLetter) {
+		return nil
+	}
+	queues, err := r.Queues()
+	for _, q := range queues {
+		if !strings.HasSuffix(q.Queue, store.DeadSuffix) {
+			continue
+		}
+		head, headErr := r.Waiting(q.Queue, 1)
+		if err = errors.Join(err, headErr); len(head) > 0 {
+			a.raise(api.AlertDeadLetter, q.Queue, fmt.Sprintf("%s holds dead letters; see leather dlq inspect. The first, %s: %s", q.Queue, head[0].ID, head[0].Error),
+				q.Queue+" holds no dead letters")
+		}
+	}
+	return err
+}
+
+func (a *alerter) checkApprovals(r store.Reader) error {
+	pending, err := r.Approvals(store.ApprovalFilter{State: api.ApprovalPending})
+	for _, p := range slices.Backward(pending) {
+		a.raise(api.AlertApproval, p.Name, fmt.Sprintf("agent/%s wants to call %s with %s\nleather approve %s\nleather deny %s",
+			p.Agent, p.Tool, p.Arguments, p.Name, p.Name), "")
+	}
+	return err
+}

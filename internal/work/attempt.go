@@ -1,0 +1,148 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/admit"
+	"leather/internal/agent"
+	"leather/internal/tools"
+	"leather/store"
+)
+
+// attempt is one try at a run, from its lease to its settlement.
+type attempt struct {
+	*Engine
+	job     *Job
+	items   []*store.Item
+	run     *api.Run
+	recipe  Recipe
+	resumed bool
+	// asks is the approval that parks the run.
+	asks *api.Approval
+	// stalled is set once the store has held the run up, so that a timeout is not the run's fault.
+	stalled bool
+	// announced is the feed event that the run's own events belong to.
+	announced int64
+	// deliveries are those that the outcome put in the outbox.
+	deliveries []string
+	// ownOutbox keeps a command's deliveries from the server for a while.
+	ownOutbox bool
+}
+
+// carryOut runs the attempt and stores its outcome.
+func (a *attempt) carryOut() {
+	ctx, release := a.track(a.runCtx)
+	defer release()
+	a.announce()
+	a.tell()
+	report := Report{Run: a.run, Definition: a.recipe.Definition, Started: time.Now()}
+	report.Result, report.Err = a.execute(ctx, func(req *agent.Request) {
+		req.Model = a.Models.For(req.Definition.ModelRef, admit.Caller{Priority: a.job.priority, Queue: a.job.owner.String()})
+		req.Approve = a.approve
+	})
+	report.Elapsed = time.Since(report.Started)
+	counts := a.settle(ctx, &report)
+	a.tell()
+	a.quota.release(counts)
+}
+
+// track makes the run cancellable by its id.
+func (a *attempt) track(parent context.Context) (ctx context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	// Not keyed by the id itself: a run can be taken up again before this attempt has returned.
+	key := new(a.run.Name)
+	a.inFlight[key] = cancel
+	return ctx, func() {
+		cancel(nil)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.inFlight, key)
+	}
+}
+
+// tell lets the controllers know that counters, and perhaps budgets, have moved.
+func (a *attempt) tell() {
+	a.Counted(a.job.owner)
+	a.Counted(api.Ref{Kind: api.KindModel, Name: a.run.Model})
+	if spent, _ := Spent(a.Store.Read(context.Background()), a.Catalog, a.run.Agent, a.run.Model, time.Now()); spent != nil {
+		a.Changed(spent.Of)
+	}
+}
+
+func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (result agent.Result, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			a.Log.Error("run panicked", "run", a.run.Name, "panic", p, "stack", string(debug.Stack()))
+			err = fmt.Errorf("the run panicked: %v; this is a bug in leather, and the log has the stack", p)
+		}
+	}()
+	req, err := request(a.Store.Read(context.WithoutCancel(ctx)), a.run, a.recipe, a.resumed)
+	if err != nil {
+		return result, err
+	}
+	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
+	req.Journal, req.Scrub, req.Log, req.Observe = &journal{a, ctx}, a.Secrets.Scrub, a.Log, a.observe
+	if req.Definition.Hooks != (api.Hooks{}) {
+		req.HookEnv = without(os.Environ(), tools.Withheld(a.Catalog))
+	}
+	adjust(&req)
+	return agent.Run(tools.CalledBy(ctx, req.Definition.Name), req)
+}
+
+func without(environ, names []string) []string {
+	return slices.DeleteFunc(environ, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, name)
+	})
+}
+
+// approve answers from the recorded decision, and parks the run if there is none.
+func (a *attempt) approve(ctx context.Context, call agent.Call) (agent.Decision, error) {
+	found, err := a.Store.Read(ctx).Approvals(store.ApprovalFilter{Run: a.run.Name, Call: call.Key})
+	if err != nil {
+		return agent.Decision{}, err
+	}
+	if len(found) == 0 {
+		a.asks = a.approvalOf(call)
+		return agent.Decision{}, agent.ErrParked
+	}
+	return agent.Decision{Approved: found[0].State == api.ApprovalApproved, Reason: found[0].Reason}, nil
+}
+
+func (a *attempt) approvalOf(call agent.Call) *api.Approval {
+	return &api.Approval{
+		Run: a.run.Name, Call: call.Key, Agent: a.run.Agent, Tool: call.Tool,
+		Arguments: call.Arguments, ExpiresAt: time.Now().Add(call.Timeout),
+	}
+}
+
+// followCancellations ends the runs in flight that the store says are cancelled.
+func (e *Engine) followCancellations(ctx context.Context) {
+	changed, stop := e.Store.Watch(store.Cancellations)
+	defer stop()
+	for {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+		e.mu.Lock()
+		inFlight := maps.Clone(e.inFlight)
+		e.mu.Unlock()
+		for id, cancel := range inFlight {
+			if run, err := e.Store.Read(ctx).Run(*id); err == nil && run.Phase == api.Cancelled {
+				cancel(errCancelled)
+			}
+		}
+	}
+}

@@ -1,0 +1,225 @@
+package work
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"leather/api"
+	"leather/store"
+)
+
+const (
+	// maxCrashes is how often the process may die on an item, with no progress in between.
+	maxCrashes = 5
+	// holdRecheck is the pause while a model is down or the job quota is taken.
+	holdRecheck = time.Second
+)
+
+// claim is one transaction's worth of taking items.
+type claim struct {
+	*consumer
+	job      *Job
+	attempts []*attempt
+	// more says that another claim may find something at once; due is when one may otherwise.
+	more bool
+	due  time.Time
+}
+
+func (c *claim) abandon() {
+	for range c.attempts {
+		c.quota.release(false)
+	}
+}
+
+// lease starts or resumes up to room runs.
+func (c *claim) lease(tx *store.Tx, room int) error {
+	if c.consumer.job.Load() != c.job {
+		return nil // swapped or drained since; a swap pokes
+	}
+	for range room {
+		model := c.Models.Serving(c.job.recipe.Definition.ModelRef)
+		if model == "" || !c.quota.reserve() {
+			c.due = tx.Now().Add(holdRecheck)
+			return nil
+		}
+		a, err := c.leaseOne(tx, model)
+		if a == nil {
+			c.quota.release(false)
+			return err
+		}
+		if c.attempts = append(c.attempts, a); err != nil {
+			return err
+		}
+	}
+	c.more = true
+	return nil
+}
+
+func (c *claim) leaseOne(tx *store.Tx, model string) (*attempt, error) {
+	want := c.job.want
+	if room, err := tx.HasRoom(want); err != nil || !room {
+		return nil, err
+	}
+	spent, err := Spent(tx.Reader, c.Catalog, c.job.recipe.Definition.Agent, model, tx.Now())
+	if err != nil {
+		return nil, err
+	}
+	if spent != nil {
+		if c.due, want.StartedOnly = spent.Lifts, true; spent.Tokens {
+			return nil, nil
+		}
+	}
+	credit, err := c.credit(tx)
+	if err != nil {
+		return nil, err
+	}
+	want.StartedOnly = want.StartedOnly || credit == 0
+	items, err := tx.Next(want)
+	if err != nil {
+		return nil, err
+	}
+	if len(items) == 0 {
+		due, err := tx.NextDue(want.Selector, tx.Now())
+		c.due = earliest(c.due, due)
+		return nil, err
+	}
+	return c.begin(tx, items, model, credit)
+}
+
+func creditMark(lifecycle string) string { return "credit/" + lifecycle }
+
+// credit returns how many more items the latest firing lets the job take, or -1 if there is no such limit.
+func (c *claim) credit(tx *store.Tx) (credit int, err error) {
+	if c.job.mode != batches {
+		return -1, nil
+	}
+	_, err = tx.Mark(creditMark(c.job.owner.Name), &credit)
+	return credit, err
+}
+
+func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit int) (*attempt, error) {
+	a := &attempt{Engine: c.Engine, job: c.job, items: items}
+	if err := a.findRun(tx); err != nil {
+		return nil, err
+	}
+	if crashes := items[0].Crashes; crashes >= maxCrashes {
+		c.more = true
+		why := fmt.Sprintf("the server died %d times while working on it", crashes)
+		if err := a.dropRun(tx, why); err != nil {
+			return nil, err
+		}
+		_, err := c.bury(tx, c.job, items, why)
+		return nil, err
+	}
+	if a.run != nil {
+		a.resumed, a.run.Phase, a.run.Error = true, api.Running, ""
+		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(a.run.Name, items...))
+	}
+	if credit > 0 {
+		if err := tx.SetMark(creditMark(c.job.owner.Name), credit-1); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.startRun(tx, model); err != nil {
+		return nil, err
+	}
+	return a, tx.Lease(a.run.Name, items...)
+}
+
+// findRun sets a.run and a.recipe if the items have a run that can go on.
+func (a *attempt) findRun(tx *store.Tx) error {
+	if a.items[0].Run == "" {
+		return nil
+	}
+	run, err := tx.Run(a.items[0].Run)
+	if errors.Is(err, store.ErrNotFound) || err == nil && run.Phase.Final() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	a.run = run
+	if a.recipe, err = recipeOf(tx.Reader, run.Name); err != nil {
+		return a.dropRun(tx, err.Error())
+	}
+	if run.Owner != a.job.owner && a.Catalog.Get(run.Owner) == nil {
+		return a.dropRun(tx, run.Owner.String()+" was deleted; its item starts again")
+	}
+	def := a.recipe.Definition
+	needs := []api.Ref{{Kind: api.KindModel, Name: def.ModelRef}}
+	for _, server := range def.Servers() {
+		if def.Library.Declared[server] {
+			needs = append(needs, api.Ref{Kind: api.KindMCPServer, Name: server})
+		}
+	}
+	for _, ref := range needs {
+		if a.Catalog.Get(ref) == nil {
+			return a.dropRun(tx, ref.String()+" was deleted; its item starts again on the current revision")
+		}
+	}
+	return nil
+}
+
+// dropRun ends a run that cannot go on. Its items stay.
+func (a *attempt) dropRun(tx *store.Tx, why string) error {
+	run := a.run
+	if a.run = nil; run == nil {
+		return nil
+	}
+	run.Phase, run.Error = api.Failed, why
+	return tx.UpdateRun(run)
+}
+
+func (a *attempt) startRun(tx *store.Tx, model string) (err error) {
+	first, def := a.items[0], a.job.recipe.Definition
+	a.recipe = a.job.recipe
+	a.run = &api.Run{Agent: def.Agent, Revision: def.Revision, Model: model, Owner: a.job.owner, Queue: first.Queue, Attempts: first.Attempts}
+	stored := a.job.stored
+	switch a.job.mode {
+	case hides:
+		for _, it := range a.items {
+			if err := a.addInput(tx, it); err != nil {
+				return err
+			}
+		}
+	case payloads, batches:
+		a.recipe.Vars = variables(first.Payload)
+		// A payload that only points at its hide would tell the agent nothing.
+		if first.Hide != "" && cmp.Or(a.recipe.Vars["hide_id"], a.recipe.Vars["artifact_id"]) != "" {
+			a.run.Hides = []string{first.Hide}
+		}
+		if stored, err = a.recipe.blob(); err != nil {
+			return err
+		}
+	}
+	return tx.StartRun(a.run, stored)
+}
+
+// addInput gives the run an item's hide. An item that has only a payload gets one made of it.
+func (a *attempt) addInput(tx *store.Tx, it *store.Item) error {
+	hide := api.Hide{Header: api.NewHeader(api.KindHide, it.Hide), HideKind: "payload", Source: it.Queue}
+	if it.Hide == "" {
+		if err := tx.AddHide(&hide, store.NewBlob(it.Payload)); err != nil {
+			return err
+		}
+	}
+	a.run.Hides = append(a.run.Hides, hide.Name)
+	return nil
+}
+
+// variables returns a payload's fields: strings as they are, and the rest as JSON.
+func variables(payload json.RawMessage) map[string]string {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(payload, &fields) // what is no object has no fields
+	vars := make(map[string]string, len(fields))
+	for name, raw := range fields {
+		var text string
+		if json.Unmarshal(raw, &text) != nil {
+			text = string(raw)
+		}
+		vars[name] = text
+	}
+	return vars
+}

@@ -1,0 +1,185 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"leather/api"
+	"leather/store"
+)
+
+// consumer takes the items of one Curing or Lifecycle. The runs that it starts belong to the engine and outlive it.
+type consumer struct {
+	*Engine
+	// job is nil once the consumer is drained.
+	job   atomic.Pointer[Job]
+	poked chan struct{}
+	// running lets a full consumer skip asking the store.
+	running atomic.Int32
+	// since is when it began, and sweepAt when the next fan-in group can be overdue.
+	since, sweepAt time.Time
+	swept          *Job
+}
+
+// Consume keeps one consumer on the job's queues. Runs in flight keep the job that they began with.
+func (e *Engine) Consume(job *Job) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c := e.consumers[job.owner]
+	if c != nil && c.job.Load().want.Selector == job.want.Selector {
+		c.job.Store(job)
+		c.poke()
+		return
+	}
+	if c != nil {
+		c.job.Store(nil)
+	}
+	c = &consumer{Engine: e, poked: make(chan struct{}, 1), since: time.Now()}
+	c.job.Store(job)
+	e.consumers[job.owner] = c
+	e.tasks.Ensure("consume "+job.owner.String(), fmt.Sprint(job.want.Selector), c.loop)
+}
+
+// Drain stops taking work for a Curing or Lifecycle. Its runs in flight end by themselves.
+func (e *Engine) Drain(owner api.Ref) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if c := e.consumers[owner]; c != nil {
+		c.job.Store(nil)
+		delete(e.consumers, owner)
+		e.tasks.Stop("consume " + owner.String())
+	}
+}
+
+func (c *consumer) poke() {
+	select {
+	case c.poked <- struct{}{}:
+	default:
+	}
+}
+
+func (c *consumer) loop(ctx context.Context) {
+	job := c.job.Load()
+	if job == nil {
+		return
+	}
+	changed, stop := c.Store.Watch(job.want.Topic())
+	defer stop()
+	for failures := 0; job != nil && ctx.Err() == nil; job = c.job.Load() {
+		due, err := c.take(ctx, job)
+		if err == nil {
+			failures = 0
+		} else if ctx.Err() == nil {
+			if failures++; failures%60 == 1 {
+				c.Log.Error("cannot take work; trying again", "resource", job.owner.String(), "error", err)
+			}
+			due = time.Now().Add(storeRetry)
+		}
+		select {
+		case <-changed:
+			c.Counted(job.owner)
+		case <-c.poked:
+		case <-at(due):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// take starts every run that can start now, and returns when to look again unprompted.
+func (c *consumer) take(ctx context.Context, job *Job) (due time.Time, err error) {
+	if err := c.sweep(ctx, job); err != nil {
+		return due, err
+	}
+	for more := true; more && ctx.Err() == nil; {
+		room := job.want.Concurrency - int(c.running.Load())
+		if room <= 0 {
+			break
+		}
+		if job.mode != hides {
+			room = 1
+			select {
+			case c.scheduled <- struct{}{}:
+			case <-ctx.Done():
+				return due, nil
+			}
+		}
+		cl := &claim{consumer: c, job: job}
+		err := c.Store.Update(ctx, func(tx *store.Tx) error { return cl.lease(tx, room) })
+		if job.mode != hides && (err != nil || len(cl.attempts) == 0) {
+			<-c.scheduled
+		}
+		if err != nil {
+			cl.abandon()
+			return due, err
+		}
+		for _, a := range cl.attempts {
+			c.launch(a)
+		}
+		due, more = cl.due, cl.more
+	}
+	return earliest(due, c.sweepAt), nil
+}
+
+func (c *consumer) launch(a *attempt) {
+	c.running.Add(1)
+	c.runs.Go(func() {
+		a.carryOut()
+		if a.job.mode != hides {
+			<-c.scheduled
+		}
+		c.running.Add(-1)
+		c.poke()
+	})
+}
+
+const sweepBatch = 50
+
+// sweep dead-letters the fan-in groups that have stayed short past their deadline.
+// The deadline counts from the consumer's start at the earliest: while it was
+// held back, the other legs most likely were too.
+func (c *consumer) sweep(ctx context.Context, job *Job) error {
+	if job.want.Collect < 2 || job.collectTimeout == 0 {
+		c.sweepAt = time.Time{}
+		return nil
+	}
+	if c.swept == job && time.Now().Before(c.sweepAt) {
+		return nil
+	}
+	c.swept, c.sweepAt = job, time.Time{}
+	return c.Store.Update(ctx, func(tx *store.Tx) error {
+		groups, err := tx.Groups(job.want, sweepBatch)
+		if err != nil {
+			return err
+		}
+		for _, g := range groups {
+			deadline := g.Since.Add(job.collectTimeout)
+			if floor := c.since.Add(job.collectTimeout); floor.After(deadline) {
+				deadline = floor
+			}
+			if deadline.After(tx.Now()) {
+				c.sweepAt = deadline
+				return nil
+			}
+			if err := c.giveUpOn(tx, job, g); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *consumer) giveUpOn(tx *store.Tx, job *Job, g *api.Group) error {
+	items, err := tx.GroupItems(job.want, g.Key)
+	if err != nil || len(items) == 0 {
+		return err
+	}
+	why := fmt.Sprintf("only %d of %d items of group %q came within %s", len(items), job.want.Collect, g.Key, api.Duration(job.collectTimeout))
+	if g.Key == "" {
+		why = fmt.Sprintf("it has no %s to be grouped by", job.want.CollectBy)
+	}
+	c.publishQueue("queue.stale", job, items[0], 0, why)
+	_, err = c.bury(tx, job, items, why)
+	return err
+}

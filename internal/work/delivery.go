@@ -1,0 +1,143 @@
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"leather/api"
+	"leather/internal/notify"
+	"leather/store"
+)
+
+// delivery is the payload of an outbox item. Secrets in it are references.
+type delivery struct {
+	Type  string  `json:"type"`
+	Agent string  `json:"agent,omitempty"`
+	Owner api.Ref `json:"owner,omitzero"`
+	Run   string  `json:"run,omitempty"`
+	Text  string  `json:"text,omitempty"`
+	// Path is the file, the artifact directory, or the base directory of an HTTP output's secrets.
+	Path     string               `json:"path,omitempty"`
+	Artifact string               `json:"artifact,omitempty"`
+	Notifier string               `json:"notifier,omitempty"`
+	Tags     []string             `json:"tags,omitempty"`
+	URL      api.Value            `json:"url,omitzero"`
+	Method   string               `json:"method,omitempty"`
+	Headers  map[string]api.Value `json:"headers,omitempty"`
+}
+
+var errNoNotifier = errors.New("is missing or not ready")
+
+// courier carries the deliveries of one outbox queue.
+type courier struct {
+	*Engine
+	// partsSent of the delivery partial have arrived, and are not sent again by this process.
+	partial   string
+	partsSent int
+}
+
+func (c *courier) carry(ctx context.Context, it *store.Item) (d delivery, err error) {
+	if err := json.Unmarshal(it.Payload, &d); err != nil {
+		return d, err
+	}
+	switch d.Type {
+	case api.OutputFile:
+		return d, writeFile(d.Path, d.Text)
+	case api.OutputArtifact:
+		return d, c.mirror(ctx, d)
+	case api.OutputHTTP:
+		return d, c.post(ctx, d, it.ID)
+	case api.OutputNotify:
+		return d, c.notify(ctx, d, it.ID)
+	}
+	return d, fmt.Errorf("unknown type of delivery %q", d.Type)
+}
+
+func writeFile(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o600)
+}
+
+func (c *courier) post(ctx context.Context, d delivery, key string) error {
+	url, err := c.Secrets.Value(ctx, d.URL, d.Path)
+	if err != nil {
+		return fmt.Errorf("url: %w", err)
+	}
+	headers, err := c.Secrets.Values(ctx, d.Headers, d.Path)
+	if err != nil {
+		return fmt.Errorf("header %w", err)
+	}
+	return notify.Post(ctx, notify.Request{Method: d.Method, URL: url, Headers: headers, Body: d.Text, Key: key})
+}
+
+func (c *courier) notify(ctx context.Context, d delivery, key string) error {
+	n := api.Lookup[*api.Notifier](c.Catalog, api.KindNotifier, d.Notifier)
+	// A command's Notifier has no status: sending finds out what it lacks.
+	if n == nil || api.IsSuspended(n) || n.Status.Condition(api.Ready) != nil && !api.IsReady(n) {
+		return fmt.Errorf("notifier/%s %w", d.Notifier, errNoNotifier)
+	}
+	if c.partial != key {
+		c.partial, c.partsSent = key, 0
+	}
+	parts := notify.Parts(n.Spec.Type, notify.Message{Agent: d.Agent, Tags: d.Tags, Text: d.Text})
+	for ; c.partsSent < len(parts); c.partsSent++ {
+		part := notify.Part{Agent: d.Agent, Tags: d.Tags, Text: parts[c.partsSent], Key: fmt.Sprintf("%s-%d", key, c.partsSent+1)}
+		if err := notify.Send(ctx, n, c.Secrets, part); err != nil {
+			return fmt.Errorf("notifier/%s: %w", n.Name, err)
+		}
+	}
+	c.Counted(n.Ref())
+	return nil
+}
+
+// ClassicArtifact is an artifact as classic leather's files and routes show it.
+type ClassicArtifact struct {
+	ID        string `json:"id"`
+	HideID    string `json:"hide_id"`
+	HideKind  string `json:"hide_kind"`
+	Curing    string `json:"curing_name"`
+	Agent     string `json:"agent_name"`
+	Queue     string `json:"queue,omitempty"`
+	Content   string `json:"content"`
+	CreatedAt int64  `json:"created_at"`
+}
+
+// Classic converts an artifact. Of several input hides it names the first.
+func Classic(a *api.Artifact) ClassicArtifact {
+	c := ClassicArtifact{ID: a.Name, HideKind: a.HideKind, Curing: a.Curing, Agent: a.Agent, Queue: a.Queue,
+		Content: a.Content, CreatedAt: a.CreationTimestamp.Unix()}
+	if len(a.Hides) > 0 {
+		c.HideID = a.Hides[0]
+	}
+	return c
+}
+
+// mirror writes an artifact's file. Scripts count the files of a curing's
+// directory, so it is written one level up and renamed into place.
+func (c *courier) mirror(ctx context.Context, d delivery) error {
+	a, err := c.Store.Read(ctx).Artifact(d.Artifact)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil // expired meanwhile
+	} else if err != nil {
+		return err
+	}
+	data, err := json.Marshal(Classic(a))
+	if err != nil {
+		return err
+	}
+	dir, temporary := filepath.Join(d.Path, strings.ReplaceAll(a.Curing, "/", "-")), filepath.Join(d.Path, "."+a.Name)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(temporary, data, 0o600); err != nil {
+		return errors.Join(err, os.Remove(temporary))
+	}
+	return os.Rename(temporary, filepath.Join(dir, a.Name+".json"))
+}

@@ -1,0 +1,152 @@
+package work
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/when"
+	"leather/store"
+)
+
+// intakeMode is how a job gets its items.
+type intakeMode int
+
+const (
+	// hides: a Curing's queue.
+	hides intakeMode = iota
+	// firings: a Lifecycle's own queue, which holds its slots.
+	firings
+	// payloads: a queueInput, taken as items come.
+	payloads
+	// batches: a queueInput, taken as far as the schedule's firings allow.
+	batches
+)
+
+// Job is a Curing or a Lifecycle, resolved. It never changes: an edit makes a new one.
+type Job struct {
+	owner  api.Ref
+	mode   intakeMode
+	want   store.Want
+	recipe Recipe
+	// stored is the recipe as JSON, for the runs that add nothing to it.
+	stored store.Blob
+
+	// maxAttempts is 0 for ever.
+	maxAttempts             int
+	priority                int
+	timeout, collectTimeout time.Duration
+
+	next     string
+	branches []branch
+	outputs  []api.Output
+	baseDir  string
+}
+
+type branch struct {
+	when  *when.Condition
+	queue string
+}
+
+// Recipe is all that a run was started with, its hides aside. It is stored with the run.
+type Recipe struct {
+	Definition *agent.Definition `json:"definition"`
+	PageSize   int               `json:"pageSize,omitempty"`
+	FanIn      bool              `json:"fanIn,omitempty"`
+	Message    string            `json:"message,omitempty"`
+	Vars       map[string]string `json:"vars,omitempty"`
+}
+
+func (r Recipe) blob() (store.Blob, error) {
+	data, err := json.Marshal(r)
+	return store.NewBlob(data), err
+}
+
+// CuringSelector returns the queues that a curing consumes.
+func CuringSelector(c *api.Curing) store.Selector {
+	return store.Selector{Queue: c.Spec.Queue, Prefix: c.Spec.QueuePrefix}
+}
+
+func curingWant(c *api.Curing) store.Want {
+	return store.Want{Selector: CuringSelector(c), Concurrency: 1, Collect: c.Spec.CollectSize, CollectBy: c.Spec.CollectBy}
+}
+
+// CuringJob resolves a curing. Its Lifecycle and its Queue may be nil.
+func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Queue) (job *Job, err error) {
+	job = &Job{
+		owner: c.Ref(), mode: hides, want: curingWant(c), baseDir: c.Origin.BaseDir,
+		recipe:      Recipe{Definition: def, PageSize: c.Spec.PageSizeBytes, FanIn: c.Spec.CollectSize > 1},
+		maxAttempts: c.Spec.MaxAttempts, priority: c.Spec.Priority, next: c.Spec.Output.Queue,
+		timeout: seconds(c.Spec.TimeoutSeconds), collectTimeout: seconds(c.Spec.CollectTimeoutSeconds),
+	}
+	job.limitBy(q)
+	if l != nil {
+		job.outputs, job.baseDir = append(job.outputs, l.Spec.Output...), l.Origin.BaseDir
+	}
+	if out := c.Spec.Output; out.Notify != "" {
+		job.outputs = append(job.outputs, api.Output{Type: api.OutputNotify, Backend: out.Notify, On: out.On})
+	}
+	for i, b := range c.Spec.Output.Branches {
+		condition, err := when.Compile(b.When, "output")
+		if err != nil {
+			return nil, fmt.Errorf("output.branches[%d].when: %w", i, err)
+		}
+		job.branches = append(job.branches, branch{condition, b.Queue})
+	}
+	job.stored, err = job.recipe.blob()
+	return job, err
+}
+
+// LifecycleJob resolves a lifecycle. q, which may be nil, is the Queue of its queueInput.
+func LifecycleJob(l *api.Lifecycle, def *agent.Definition, q *api.Queue) (job *Job, err error) {
+	job = &Job{
+		owner: l.Ref(), mode: firings, recipe: Recipe{Definition: def}, baseDir: l.Origin.BaseDir,
+		want:        store.Want{Selector: lifecycleSelector(l), Concurrency: 1, Serial: true},
+		maxAttempts: l.Spec.MaxAttempts, priority: l.Spec.Priority, outputs: l.Spec.Output,
+	}
+	if l.Spec.QueueInput != "" {
+		job.mode, job.want.Serial, job.maxAttempts = batches, false, l.Spec.QueueMaxAttempts
+		if l.Spec.Schedule == "" {
+			job.mode = payloads
+			job.limitBy(q)
+		}
+	}
+	job.stored, err = job.recipe.blob()
+	return job, err
+}
+
+func lifecycleSelector(l *api.Lifecycle) store.Selector {
+	if l.Spec.QueueInput != "" {
+		return store.Selector{Queue: l.Spec.QueueInput}
+	}
+	return store.Selector{Queue: "@schedule:" + l.Name}
+}
+
+func (j *Job) limitBy(q *api.Queue) {
+	if q == nil {
+		return
+	}
+	j.want.Concurrency = q.Spec.Concurrency
+	if q.Spec.MaxAttempts > 0 {
+		j.maxAttempts = q.Spec.MaxAttempts
+	}
+}
+
+func seconds(n *int) time.Duration {
+	if n == nil {
+		return 0
+	}
+	return time.Duration(*n) * time.Second
+}
+
+// Notifiers returns the names of the Notifiers that the job's outputs go to.
+func (j *Job) Notifiers() (names []string) {
+	for _, o := range j.outputs {
+		if o.Type == api.OutputNotify {
+			names = append(names, o.Backend)
+		}
+	}
+	return names
+}

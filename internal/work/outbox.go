@@ -1,0 +1,168 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"leather/api"
+	"leather/internal/notify"
+	"leather/store"
+)
+
+const (
+	outboxPrefix = "@outbox"
+	// outboxDead holds the deliveries that were given up on.
+	outboxDead = "outbox" + store.DeadSuffix
+
+	maxDeliveryAttempts  = 12
+	longestDeliveryPause = 10 * time.Minute
+	// notifierPatience is how long a message waits, spending no attempts, for its Notifier to be ready.
+	notifierPatience = 24 * time.Hour
+	// lastDeliveries bounds the wait for the outbox during a shutdown.
+	lastDeliveries = 5 * time.Second
+	// fileBatch is how many files are written for one commit. Writing one again after a crash changes nothing.
+	fileBatch = 64
+)
+
+var outbox = store.Selector{Prefix: outboxPrefix}
+
+// dispatch keeps a courier on each outbox queue that holds anything, so that one slow target holds up no other.
+func (e *Engine) dispatch(ctx context.Context) {
+	changed, stop := e.Store.Watch(outbox.Topic())
+	defer stop()
+	var couriers sync.WaitGroup
+	defer couriers.Wait()
+	busy, idle := map[string]bool{}, make(chan string)
+	for {
+		var retry time.Time
+		queues, err := e.Store.Read(ctx).QueueNames(outboxPrefix)
+		if err != nil {
+			retry = time.Now().Add(storeRetry)
+		}
+		for _, queue := range queues {
+			if busy[queue] {
+				continue
+			}
+			busy[queue] = true
+			couriers.Go(func() {
+				(&courier{Engine: e}).empty(ctx, queue)
+				select {
+				case idle <- queue:
+				case <-ctx.Done():
+				}
+			})
+		}
+		select {
+		case <-changed:
+		case queue := <-idle:
+			delete(busy, queue)
+		case <-at(retry):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// empty delivers a queue's items in order until it has none.
+func (c *courier) empty(ctx context.Context, queue string) {
+	for ctx.Err() == nil {
+		items, err := c.Store.Read(ctx).Waiting(queue, fileBatch)
+		switch {
+		case err != nil:
+			sleep(ctx, storeRetry)
+		case len(items) == 0:
+			return
+		case items[0].NotBefore.After(time.Now()):
+			sleep(ctx, min(time.Until(items[0].NotBefore), longestSleep))
+		default:
+			c.carryBatch(ctx, items)
+		}
+	}
+}
+
+func (c *courier) carryBatch(ctx context.Context, items []*store.Item) {
+	var d delivery
+	var err error
+	done := 0
+	for done < len(items) && (done == 0 || d.Type == api.OutputArtifact) {
+		if d, err = c.carry(ctx, items[done]); err != nil {
+			break
+		}
+		done++
+	}
+	if done > 0 {
+		_ = c.persist(ctx, "a delivery", func(tx *store.Tx) error { return tx.Remove(items[:done]...) })
+	}
+	if err != nil && ctx.Err() == nil {
+		c.failed(ctx, items[done], d, err)
+	}
+}
+
+// failed holds a delivery back for another try, or dead-letters it.
+func (c *courier) failed(ctx context.Context, it *store.Item, d delivery, err error) {
+	unready := errors.Is(err, errNoNotifier)
+	if unready && time.Since(it.EnqueuedAt) < notifierPatience {
+		sleep(ctx, holdRecheck)
+		return
+	}
+	refused := new(notify.Error)
+	errors.As(err, &refused)
+	it.Attempts++
+	it.Error, it.Run = c.Secrets.Scrub(err.Error()), d.Run
+	it.NotBefore = time.Now().Add(max(backoff(it.Attempts, longestDeliveryPause), refused.RetryAfter))
+	c.Log.Warn("delivery failed", "type", d.Type, "agent", d.Agent, "attempt", it.Attempts, "error", it.Error)
+	_ = c.persist(ctx, "a failed delivery", func(tx *store.Tx) error {
+		if !unready && !refused.Permanent && it.Attempts < maxDeliveryAttempts {
+			return tx.Release(it)
+		}
+		if err := tx.DeadLetter(outboxDead, it); err != nil || d.Owner.Name == "" {
+			return err
+		}
+		return tx.AddEvent(d.Owner, api.EventWarning, "DeliveryFailed", fmt.Sprintf("%s moved to %s: %s", it.ID, outboxDead, it.Error))
+	})
+	if d.Notifier != "" {
+		c.Changed(api.Ref{Kind: api.KindNotifier, Name: d.Notifier})
+	}
+}
+
+// awaitOutbox waits, briefly, until no delivery that can be made is untried.
+func (e *Engine) awaitOutbox(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lastDeliveries)
+	defer cancel()
+	changed, stop := e.Store.Watch(outbox.Topic())
+	defer stop()
+	for e.untried(e.Store.Read(ctx)) {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (e *Engine) untried(r store.Reader) bool {
+	queues, _ := r.QueueNames(outboxPrefix)
+	for _, queue := range queues {
+		head, _ := r.Waiting(queue, 1)
+		if len(head) == 0 || head[0].NotBefore.After(time.Now()) {
+			continue
+		}
+		name := variables(head[0].Payload)["notifier"]
+		if n := e.Catalog.Get(api.Ref{Kind: api.KindNotifier, Name: name}); name == "" || n != nil && api.IsReady(n) {
+			return true
+		}
+	}
+	return false
+}
+
+// DeliveryFault returns why the oldest message for a Notifier has not been sent, or "".
+func DeliveryFault(r store.Reader, notifier string) (string, error) {
+	head, err := r.Waiting(outboxQueue(api.OutputNotify, notifier), 1)
+	if len(head) == 0 {
+		return "", err
+	}
+	return head[0].Error, nil
+}

@@ -1,0 +1,230 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"leather/api"
+	"leather/internal/intake"
+	"leather/internal/poll"
+	"leather/internal/secret"
+	"leather/internal/watch"
+	"leather/store"
+)
+
+const (
+	longestPollPause = 15 * time.Minute
+	// settleRecheck is the pause while a dropped file may still be growing.
+	settleRecheck = 250 * time.Millisecond
+)
+
+// PollHealth is how a worker's last poll went.
+type PollHealth struct {
+	At  time.Time
+	Err error
+	// Note tells of what a poll that worked had to leave out.
+	Note string
+}
+
+// pollMark is what a worker keeps between polls.
+type pollMark struct {
+	Validators poll.Validators `json:"validators"`
+	Polled     bool            `json:"polled"`
+	Items      int64           `json:"items"`
+}
+
+func pollKey(worker string) string { return "poll/" + worker }
+
+// Poll keeps a worker polling, and returns how its last poll went. An edit or a trigger polls at once.
+func (e *Engine) Poll(w *api.Worker) PollHealth {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p := &poller{Engine: e, worker: w}
+	if e.tasks.Ensure("poll "+w.Name, fmt.Sprint(w.UID, w.Generation, w.Triggers, w.Origin.BaseDir), p.run) {
+		delete(e.polls, w.Name)
+	}
+	return e.polls[w.Name]
+}
+
+// Unpoll stops a worker. What it has seen stays.
+func (e *Engine) Unpoll(name string) { e.tasks.Stop("poll " + name) }
+
+type poller struct {
+	*Engine
+	worker *api.Worker
+	folder poll.Folder
+}
+
+func (p *poller) run(ctx context.Context) {
+	var hints <-chan struct{}
+	round := p.fetch
+	if p.worker.Spec.Path != "" {
+		dir, watcher := secret.Path(p.worker.Origin.BaseDir, p.worker.Spec.Path), watch.New()
+		defer watcher.Close()
+		hints, round = watcher.C, func(ctx context.Context) (PollHealth, time.Duration) {
+			watcher.Set([]string{dir})
+			return p.scan(ctx, dir)
+		}
+	}
+	for failures := 0; ; {
+		health, pause := round(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if pause = cmp.Or(pause, p.worker.Spec.Interval.Std()); health.Err == nil {
+			failures = 0
+		} else {
+			failures++
+			pause = max(pause, min(pause<<min(failures-1, 6), longestPollPause))
+			if refused := new(poll.Error); errors.As(health.Err, &refused) {
+				pause = max(pause, refused.RetryAfter)
+			}
+		}
+		p.publish(health)
+		select {
+		case <-time.After(pause):
+		case <-hints:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (p *poller) publish(health PollHealth) {
+	health.At = time.Now()
+	p.mu.Lock()
+	before := p.polls[p.worker.Name]
+	p.polls[p.worker.Name] = health
+	p.mu.Unlock()
+	if before.At.IsZero() || (before.Err == nil) != (health.Err == nil) {
+		p.Changed(p.worker.Ref())
+	} else {
+		p.Counted(p.worker.Ref())
+	}
+}
+
+func (p *poller) fetch(ctx context.Context) (health PollHealth, pause time.Duration) {
+	var mark pollMark
+	if _, health.Err = p.Store.Read(ctx).Mark(pollKey(p.worker.Name), &mark); health.Err != nil {
+		return health, 0
+	}
+	batch, err := poll.Fetch(ctx, p.worker, p.Secrets, mark.Validators)
+	if err != nil {
+		return PollHealth{Err: err}, 0
+	}
+	if batch.Dropped > 0 {
+		health.Note = fmt.Sprintf("%d objects lack the dedupKey %q and were left out", batch.Dropped, p.worker.Spec.Output.DedupKey)
+	}
+	return p.keep(ctx, health, batch, true), 0
+}
+
+// scan stores each settled file that is new, one to a transaction since they can be large.
+func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause time.Duration) {
+	files, pending, err := p.folder.Settled(dir, time.Now())
+	if err != nil {
+		return PollHealth{Err: err}, 0
+	}
+	for _, f := range files {
+		if _, seen, err := p.Store.Read(ctx).Seen(p.worker.Ref().String(), f.Key); err != nil {
+			return PollHealth{Err: err}, 0
+		} else if seen {
+			continue
+		}
+		content, err := f.Read()
+		if err != nil {
+			if pending = pending || errors.Is(err, poll.ErrChanged); !errors.Is(err, poll.ErrChanged) {
+				health.Note = err.Error()
+			}
+			continue
+		}
+		if health = p.keep(ctx, health, &poll.Batch{Items: []poll.Item{{Key: f.Key, Content: content, Payload: filePayload(f)}}}, false); health.Err != nil {
+			return health, 0
+		}
+	}
+	if pending {
+		return health, settleRecheck
+	}
+	return p.keep(ctx, health, &poll.Batch{}, true), 0
+}
+
+func filePayload(f poll.File) json.RawMessage {
+	payload, _ := json.Marshal(map[string]string{"name": f.Name, "path": f.Path}) // strings always encode
+	return payload
+}
+
+// keep stores a batch's new items with their keys and, once all are in, its validators.
+// complete says that the batch ends a poll.
+func (p *poller) keep(ctx context.Context, health PollHealth, batch *poll.Batch, complete bool) PollHealth {
+	health.Err = p.Store.Update(ctx, func(tx *store.Tx) error {
+		var mark pollMark
+		if _, err := tx.Mark(pollKey(p.worker.Name), &mark); err != nil {
+			return err
+		}
+		before, silent, full := mark, p.worker.Spec.Baseline && !mark.Polled, false
+		for _, item := range batch.Items {
+			queued, err := p.queue(tx, item, silent)
+			if full = errors.Is(err, intake.ErrFull); full {
+				health.Note = err.Error() + "; the rest is left for a later poll"
+				break
+			} else if err != nil {
+				return err
+			} else if queued {
+				mark.Items++
+			}
+		}
+		if complete && !full {
+			mark.Validators, mark.Polled = batch.Validators, true
+		}
+		if mark == before {
+			return nil
+		}
+		return tx.SetMark(pollKey(p.worker.Name), mark)
+	})
+	return health
+}
+
+func (p *poller) queue(tx *store.Tx, found poll.Item, silent bool) (queued bool, err error) {
+	w, scope := p.worker, p.worker.Ref().String()
+	if found.Key != "" {
+		if _, seen, err := tx.Seen(scope, found.Key); seen || err != nil {
+			return false, err
+		}
+	}
+	if !silent {
+		if err := intake.CheckDepth(tx.Reader, p.Catalog, w.Spec.Output.Queue); err != nil {
+			return false, err
+		}
+	}
+	item := api.Item{Queue: w.Spec.Output.Queue, Payload: found.Payload}
+	if found.Key != "" {
+		if _, err := tx.See(scope, found.Key, "", time.Time{}); err != nil {
+			return false, err
+		}
+		if w.Spec.Output.DedupKey != "" {
+			item.ID = w.Name + "-" + found.Key
+		}
+	}
+	if silent {
+		return false, nil
+	}
+	hide := api.Hide{HideKind: cmp.Or(w.Spec.Output.HideKind, w.Name), Source: w.Name}
+	if w.Spec.Path != "" {
+		hide.Details = variables(found.Payload)
+	}
+	if err := tx.AddHide(&hide, store.NewBlob(found.Content)); err != nil {
+		return false, err
+	}
+	if w.Spec.Path != "" {
+		// With hide_id, a queueInput agent is shown the file as well as its name.
+		hide.Details["hide_id"] = hide.Name
+		if item.Payload, err = json.Marshal(hide.Details); err != nil {
+			return false, err
+		}
+	}
+	item.Hide, item.HideKind, item.Correlation = hide.Name, hide.HideKind, hide.Name
+	return true, tx.Enqueue(&item)
+}

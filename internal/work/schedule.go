@@ -1,0 +1,170 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"leather/api"
+	"leather/internal/cron"
+	"leather/store"
+)
+
+// lateness is how far behind a running timer may be and still fire, whatever catchUp says.
+const lateness = time.Minute
+
+// slotMark is the newest slot that has been dealt with, and of which schedule.
+type slotMark struct {
+	Slot     time.Time `json:"slot"`
+	Schedule string    `json:"schedule"`
+}
+
+// Schedule keeps a lifecycle's timer running, and returns its next slot, if it has one.
+func (e *Engine) Schedule(ctx context.Context, l *api.Lifecycle) (next time.Time, err error) {
+	e.mu.Lock()
+	first := !e.started[l.Name]
+	e.mu.Unlock()
+	var schedule *cron.Schedule
+	if l.Spec.Schedule != "" {
+		if schedule, err = cron.Parse(l.Spec.Schedule, l.Spec.TimeZone, l.Spec.DayMatch == "both"); err != nil {
+			return next, err
+		}
+	}
+	if schedule != nil && !schedule.Once() {
+		t := &timer{Engine: e, lifecycle: l, schedule: schedule, began: time.Now(),
+			identity: fmt.Sprint(l.UID, " ", l.Spec.Schedule, " ", l.Spec.TimeZone, " ", l.Spec.DayMatch)}
+		e.tasks.Ensure("schedule "+l.Name, fmt.Sprint(t.identity, l.Spec.CatchUp, l.Spec.QueueInput, l.Spec.QueueBatchSize), t.run)
+		next = schedule.Next(t.began)
+	} else {
+		e.Unschedule(l.Name)
+		if schedule != nil && first {
+			if err := e.fire(ctx, l, func(*store.Tx) (bool, error) { return true, nil }); err != nil {
+				return next, err
+			}
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.started[l.Name] = true
+	return next, nil
+}
+
+// Unschedule stops a lifecycle's timer. A firing that waits stays.
+func (e *Engine) Unschedule(name string) { e.tasks.Stop("schedule " + name) }
+
+type timer struct {
+	*Engine
+	lifecycle *api.Lifecycle
+	schedule  *cron.Schedule
+	// identity differs between two schedules, neither of which makes up for the other's slots.
+	identity string
+	began    time.Time
+}
+
+func (t *timer) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		var dealtWith time.Time
+		err := t.fire(ctx, t.lifecycle, func(tx *store.Tx) (due bool, err error) {
+			dealtWith, due, err = t.advance(tx)
+			return due, err
+		})
+		next := t.schedule.Next(dealtWith)
+		if err != nil {
+			if ctx.Err() == nil {
+				t.Log.Error("cannot store a firing; trying again", "resource", t.lifecycle.Ref().String(), "error", err)
+			}
+			next = time.Now().Add(10 * storeRetry)
+		} else if next.IsZero() {
+			<-ctx.Done()
+		}
+		for time.Now().Before(next) && sleep(ctx, min(time.Until(next), longestSleep)) {
+		}
+		t.Counted(t.lifecycle.Ref())
+	}
+}
+
+// advance stores the newest slot that has come, and reports whether it should fire.
+// The mark never moves back, so neither an edit, a restart nor a clock set back repeats a slot.
+func (t *timer) advance(tx *store.Tx) (dealtWith time.Time, due bool, err error) {
+	key, mark := "slot/"+t.lifecycle.Name, slotMark{}
+	if _, err := tx.Mark(key, &mark); err != nil {
+		return dealtWith, false, err
+	}
+	edited := mark.Schedule != t.identity
+	if edited && mark.Slot.Before(t.began) {
+		mark.Slot = t.began
+	}
+	slot := t.schedule.Latest(mark.Slot, tx.Now())
+	if !slot.IsZero() {
+		late := tx.Now().Sub(slot)
+		mark.Slot, due = slot, late <= t.lifecycle.Spec.CatchUp.Std() || slot.After(t.began) && late <= lateness
+		if !due {
+			err = tx.AddEvent(t.lifecycle.Ref(), api.EventWarning, "SlotMissed",
+				fmt.Sprintf("the slot at %s was missed by more than catchUp, %s", slot.Format(time.RFC3339), t.lifecycle.Spec.CatchUp))
+		}
+	}
+	if edited || !slot.IsZero() {
+		err = errors.Join(err, tx.SetMark(key, slotMark{Slot: mark.Slot, Schedule: t.identity}))
+	}
+	return mark.Slot, due, err
+}
+
+// fire queues a firing, in one transaction with due if that says so.
+func (e *Engine) fire(ctx context.Context, l *api.Lifecycle, due func(*store.Tx) (bool, error)) error {
+	var empty bool
+	err := e.Store.Update(ctx, func(tx *store.Tx) error {
+		if fire, err := due(tx); err != nil || !fire {
+			return err
+		}
+		found, err := queueFiring(tx, l)
+		empty = !found
+		return err
+	})
+	// A firing on an empty queueInput runs nothing, and is still a job done.
+	if err == nil && empty && e.quota.reserve() {
+		e.quota.release(true)
+	}
+	return err
+}
+
+// queueFiring lets a lifecycle run once more, unless a firing already waits. It reports whether there is anything to run.
+func queueFiring(tx *store.Tx, l *api.Lifecycle) (bool, error) {
+	selected := lifecycleSelector(l)
+	waiting, err := tx.Waiting(selected.Queue, max(l.Spec.QueueBatchSize, 1))
+	if err != nil {
+		return false, err
+	}
+	if l.Spec.QueueInput != "" {
+		if len(waiting) == 0 {
+			return false, nil
+		}
+		tx.Wake(selected.Topic())
+		return true, tx.SetMark(creditMark(l.Name), min(len(waiting), l.Spec.QueueBatchSize))
+	}
+	// One that waits to go on, after an outage or a failure, stands for the slots since as well.
+	if len(waiting) > 0 {
+		return true, nil
+	}
+	return true, tx.Enqueue(&api.Item{Queue: selected.Queue, Agent: l.Spec.Agent})
+}
+
+// Trigger asks for a resource's work to be done now.
+func Trigger(tx *store.Tx, obj api.Object) error {
+	if api.IsSuspended(obj) {
+		return fmt.Errorf("%s is suspended; resume it first", obj.Ref())
+	}
+	switch obj := obj.(type) {
+	case *api.Lifecycle:
+		if obj.Spec.Schedule == "" {
+			return fmt.Errorf("%s has no schedule: it takes the items of %s as they come", obj.Ref(), obj.Spec.QueueInput)
+		}
+		_, err := queueFiring(tx, obj)
+		return err
+	case *api.Worker, *api.Source, *api.MCPServer:
+		raised := obj.Copy()
+		raised.Head().Triggers++
+		return tx.PutResource(raised)
+	}
+	return fmt.Errorf("%s cannot be triggered; lifecycles, workers, sources and mcpservers can", obj.Ref())
+}
