@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -22,13 +23,19 @@ type Retention struct {
 // expireBatch keeps each transaction short, so that other writes are not held up.
 const expireBatch = 200
 
+// abandonedAfter is when the command that started a run, and has not ended it, is taken to have been killed.
+const abandonedAfter = 24 * time.Hour
+
 // Expire removes the records that are past their limits, oldest first, and
 // counts them. Whatever an item, a dead letter or an unfinished run needs stays.
 func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (removed int, err error) {
 	for _, t := range []recordTable{
-		// A run with no owner was started by a command, which may have been killed.
-		{"runs", keep.Runs, `(finished_at <> 0 OR owner_name = '') AND id NOT IN (SELECT run FROM items WHERE run <> '')`, (*Tx).deleteRun},
-		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)`, (*Tx).DeleteHide},
+		{"runs", keep.Runs, fmt.Sprintf(`(finished_at <> 0 OR owner_name = '' AND created_at < %d)
+			AND id NOT IN (SELECT run FROM items WHERE run <> '')`, micros(now.Add(-abandonedAfter))), (*Tx).deleteRun},
+		// A hide that a run made of an item's payload is named by the run alone.
+		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items) AND id NOT IN (
+			SELECT input.value FROM runs, json_each(CAST(runs.hides AS TEXT)) AS input
+			WHERE input.value IS NOT NULL AND runs.id IN (SELECT run FROM items WHERE run <> ''))`, (*Tx).DeleteHide},
 		{"artifacts", keep.Artifacts, `TRUE`, func(tx *Tx, id string) error { return tx.deleteContent("artifacts", id) }},
 		{"events", keep.Events, `TRUE`, nil},
 	} {

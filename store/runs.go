@@ -33,7 +33,7 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 	return tx.tally(run, Tally{Started: 1})
 }
 
-// UpdateRun stores a run's phase, attempts, error, artifact, usage and cost,
+// UpdateRun stores a run's phase, attempts, error, artifact, model, usage and cost,
 // and adds what is new to the tallies. A run that was cancelled meanwhile stays
 // so: its Phase and Error are set to say that, and its usage still counts.
 func (tx *Tx) UpdateRun(run *api.Run) error {
@@ -63,9 +63,9 @@ func (tx *Tx) UpdateRun(run *api.Run) error {
 	}
 	tx.touch(Records)
 	if err := tx.exec(`UPDATE runs SET phase = ?, attempts = ?, error = ?, artifact = ?, prompt_tokens = ?, completion_tokens = ?,
-		cost = ?, finished_at = ?, size = (SELECT coalesce(sum(octet_length(data)), 0) FROM steps WHERE run = runs.id) WHERE id = ?`,
+		model = ?, cost = ?, finished_at = ?, size = (SELECT coalesce(sum(octet_length(data)), 0) FROM steps WHERE run = runs.id) WHERE id = ?`,
 		run.Phase, run.Attempts, run.Error, run.Artifact, run.Usage.PromptTokens, run.Usage.CompletionTokens,
-		run.Cost, micros(run.FinishedAt), run.Name); err != nil {
+		run.Model, run.Cost, micros(run.FinishedAt), run.Name); err != nil {
 		return err
 	}
 	return tx.tally(run, added)

@@ -14,6 +14,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
@@ -35,6 +37,8 @@ type Store struct {
 	writer *writer
 	topics topics
 	close  func() error
+	// refused is when a write last found no room.
+	refused atomic.Pointer[time.Time]
 }
 
 // Open opens the store in dir, and creates or migrates it if need be.
@@ -123,6 +127,15 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 		return fmt.Errorf("copy the store to %s: %w", path, err)
 	}
 	return nil
+}
+
+// fullFor is longer than anything waits before it repeats a refused write.
+const fullFor = 3 * time.Second
+
+// Full reports whether this process's writes are being refused for want of room.
+func (s *Store) Full() bool {
+	last := s.refused.Load()
+	return last != nil && time.Since(*last) < fullFor
 }
 
 // IsFull reports whether a write failed for want of room. Nothing of it is

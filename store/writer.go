@@ -45,6 +45,9 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 		return context.Cause(ctx)
 	}
 	<-j.done
+	if IsFull(j.err) {
+		s.refused.Store(new(time.Now()))
+	}
 	return j.err
 }
 

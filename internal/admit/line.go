@@ -15,6 +15,10 @@ const maxStrikes = 3
 
 // Line is one caller's way to one Model. It holds nothing between calls.
 type Line struct {
+	// Before, if set, is told which Model is about to take a call, once the call
+	// has its slot. Its error is returned as it is, and the call is not made.
+	Before func(model string) error
+
 	pool  *Pool
 	model string
 	who   Caller
@@ -36,7 +40,7 @@ type slot struct {
 // Complete makes a call once a slot is free. It calls waiting, if not nil,
 // before each wait that is not the model's own work, and resume after it.
 //
-// The error is an [llm.OutageError] only when neither the Model nor a fallback
+// Its own error is an [llm.OutageError] only when neither the Model nor a fallback
 // takes calls, so the work can wait without spending an attempt.
 func (l *Line) Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error) {
 	if waiting == nil {
@@ -48,6 +52,12 @@ func (l *Line) Complete(ctx context.Context, req llm.Request, waiting func() (re
 		s, err := l.acquire(ctx, req.Model, failed, waiting)
 		if err != nil {
 			return nil, err
+		}
+		if l.Before != nil {
+			if err := l.Before(s.model.name); err != nil {
+				p.vacate(s)
+				return nil, err
+			}
 		}
 		reply, verdict, err := l.attempt(ctx, s, req, waiting)
 		outage, isOutage := errors.AsType[*llm.OutageError](err)
@@ -102,11 +112,7 @@ func (l *Line) acquire(ctx context.Context, modelID string, failed map[string]*l
 // and no waiter is let in to fail in the same way.
 func (l *Line) attempt(ctx context.Context, s *slot, req llm.Request, waiting func() func()) (*llm.Reply, *verdict, error) {
 	p := l.pool
-	defer func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		s.model.gate.leave(s.waiter)
-	}()
+	defer p.vacate(s)
 	req.Model = s.modelID
 	reply, err := s.link.client.Complete(ctx, req)
 	if err == nil {
@@ -124,6 +130,12 @@ func (l *Line) attempt(ctx context.Context, s *slot, req llm.Request, waiting fu
 		return nil, nil, ctx.Err()
 	}
 	return nil, v, err
+}
+
+func (p *Pool) vacate(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.model.gate.leave(s.waiter)
 }
 
 // await reports whether done closed before ctx ended.

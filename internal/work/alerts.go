@@ -68,7 +68,7 @@ func (a *alerter) check(ctx context.Context) error {
 	a.announced, a.open, a.messages = incidents{}, incidents{}, nil
 	_, err := r.Mark(key, &a.announced)
 	a.checkResources()
-	if err = errors.Join(err, a.checkDeadLetters(r), a.checkApprovals(r)); err != nil || maps.Equal(a.open, a.announced) {
+	if err = errors.Join(err, a.checkBudgets(r), a.checkDeadLetters(r), a.checkApprovals(r)); err != nil || maps.Equal(a.open, a.announced) {
 		return err
 	}
 	for _, incident := range slices.Sorted(maps.Keys(a.announced)) {
@@ -111,6 +111,8 @@ func (a *alerter) checkResources() {
 		for _, obj := range a.Catalog.List(kind.Name) {
 			ready := obj.CommonStatus().Condition(api.Ready)
 			if ready == nil || ready.Reason == api.ReasonSuspended || ready.Reason == api.ReasonSourceInactive {
+				a.keepOpen(api.AlertNotReady, obj.Ref().String())
+				a.keepOpen(api.AlertNoSuccess, obj.Ref().String())
 				continue
 			}
 			a.checkReady(obj, ready)
@@ -131,12 +133,30 @@ func (a *alerter) checkReady(obj api.Object, ready *api.Condition) {
 	if on := obj.CommonStatus().WaitingFor; ready.Status != metav1.ConditionFalse || on != nil && a.Catalog.Get(*on) != nil {
 		return
 	}
-	if ready.Reason == api.AlertBudgetExhausted {
-		a.raise(api.AlertBudgetExhausted, name, ready.Message, name+" is within its budget again")
-	} else if time.Since(ready.LastTransitionTime.Time) >= a.NotReadyFor.Std() {
+	if ready.Reason != api.AlertBudgetExhausted && time.Since(ready.LastTransitionTime.Time) >= a.NotReadyFor.Std() {
 		a.raise(api.AlertNotReady, name, fmt.Sprintf("%s has not been ready for %s: %s", name, a.NotReadyFor, ready.Message),
 			name+" is no longer failing")
 	}
+}
+
+// checkBudgets asks the tallies, since a status gives only one reason and an outage can displace this one.
+func (a *alerter) checkBudgets(r store.Reader) (err error) {
+	if !slices.Contains(a.Events, api.AlertBudgetExhausted) {
+		return nil
+	}
+	check := func(agent, model string) {
+		spent, readErr := Spent(r, a.Catalog, agent, model, time.Now())
+		if err = errors.Join(err, readErr); spent != nil {
+			a.raise(api.AlertBudgetExhausted, spent.Of.String(), spent.Message, spent.Of.String()+" is within its budget again")
+		}
+	}
+	for _, obj := range a.Catalog.List(api.KindAgent) {
+		check(obj.Ref().Name, "")
+	}
+	for _, obj := range a.Catalog.List(api.KindModel) {
+		check("", obj.Ref().Name)
+	}
+	return err
 }
 
 func (a *alerter) checkSuccess(l *api.Lifecycle) {
@@ -146,7 +166,7 @@ func (a *alerter) checkSuccess(l *api.Lifecycle) {
 	}
 	if time.Since(last) >= a.NoSuccessFor.Std() {
 		a.raise(api.AlertNoSuccess, name, fmt.Sprintf("%s has had no successful run for %s; see leather describe %s", name, a.NoSuccessFor, name),
-			name+" has run successfully")
+			name+" is no longer overdue")
 	}
 }
 

@@ -29,6 +29,10 @@ type attempt struct {
 	asks *api.Approval
 	// stalled is set once the store has held the run up, so that a timeout is not the run's fault.
 	stalled bool
+	// serving is the Model that took the latest call.
+	serving string
+	// stop ends the attempt's context.
+	stop context.CancelCauseFunc
 	// announced is the feed event that the run's own events belong to.
 	announced int64
 	// deliveries are those that the outcome put in the outbox.
@@ -45,7 +49,7 @@ func (a *attempt) carryOut() {
 	a.tell()
 	report := Report{Run: a.run, Definition: a.recipe.Definition, Started: time.Now()}
 	report.Result, report.Err = a.execute(ctx, func(req *agent.Request) {
-		req.Model = a.Models.For(req.Definition.ModelRef, admit.Caller{Priority: a.job.priority, Queue: a.job.owner.String()})
+		req.Model = a.line(admit.Caller{Priority: a.job.priority, Queue: a.job.owner.String()})
 		req.Approve = a.approve
 	})
 	report.Elapsed = time.Since(report.Started)
@@ -56,14 +60,16 @@ func (a *attempt) carryOut() {
 
 // track makes the run cancellable by its id.
 func (a *attempt) track(parent context.Context) (ctx context.Context, release func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	ctx, a.stop = context.WithCancelCause(parent)
 	// Not keyed by the id itself: a run can be taken up again before this attempt has returned.
 	key := new(a.run.Name)
-	a.inFlight[key] = cancel
+	a.mu.Lock()
+	a.inFlight[key] = a.stop
+	a.mu.Unlock()
+	// A cancellation since the lease has found nothing in flight.
+	a.stopIfCancelled(ctx, a.run.Name, a.stop)
 	return ctx, func() {
-		cancel(nil)
+		a.stop(nil)
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		delete(a.inFlight, key)
@@ -74,8 +80,10 @@ func (a *attempt) track(parent context.Context) (ctx context.Context, release fu
 func (a *attempt) tell() {
 	a.Counted(a.job.owner)
 	a.Counted(api.Ref{Kind: api.KindModel, Name: a.run.Model})
-	if spent, _ := Spent(a.Store.Read(context.Background()), a.Catalog, a.run.Agent, a.run.Model, time.Now()); spent != nil {
-		a.Changed(spent.Of)
+	for _, of := range []struct{ agent, model string }{{agent: a.run.Agent}, {model: a.run.Model}} {
+		if spent, _ := Spent(a.Store.Read(context.Background()), a.Catalog, of.agent, of.model, time.Now()); spent != nil {
+			a.Changed(spent.Of)
+		}
 	}
 }
 
@@ -91,9 +99,11 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 		return result, err
 	}
 	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
-	req.Journal, req.Scrub, req.Log, req.Observe = &journal{a, ctx}, a.Secrets.Scrub, a.Log, a.observe
-	if req.Definition.Hooks != (api.Hooks{}) {
-		req.HookEnv = without(os.Environ(), tools.Withheld(a.Catalog))
+	req.Journal, req.Scrub, req.Log, req.Observe = newJournal(ctx, a, req.Past), a.Secrets.Scrub, a.Log, a.observe
+	if h := req.Definition.Hooks; h != (api.Hooks{}) {
+		// A hook that signs a request to a webhook has no other way to ask for the secret.
+		named := func(name string) bool { return strings.Contains(h.PreRun+" "+h.PostSuccess+" "+h.PostError, name) }
+		req.HookEnv = without(os.Environ(), slices.DeleteFunc(tools.Withheld(a.Catalog), named))
 	}
 	adjust(&req)
 	return agent.Run(tools.CalledBy(ctx, req.Definition.Name), req)
@@ -140,9 +150,13 @@ func (e *Engine) followCancellations(ctx context.Context) {
 		inFlight := maps.Clone(e.inFlight)
 		e.mu.Unlock()
 		for id, cancel := range inFlight {
-			if run, err := e.Store.Read(ctx).Run(*id); err == nil && run.Phase == api.Cancelled {
-				cancel(errCancelled)
-			}
+			e.stopIfCancelled(ctx, *id, cancel)
 		}
+	}
+}
+
+func (e *Engine) stopIfCancelled(ctx context.Context, id string, stop context.CancelCauseFunc) {
+	if run, err := e.Store.Read(ctx).Run(id); err == nil && run.Phase == api.Cancelled {
+		stop(errCancelled)
 	}
 }

@@ -1,10 +1,15 @@
 package work
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"leather/api"
+	"leather/internal/admit"
+	"leather/llm"
 	"leather/store"
 )
 
@@ -17,17 +22,48 @@ type Exhausted struct {
 	Message string
 }
 
-// Spent returns the daily budget of an Agent or a Model that holds work back, or nil. Either name may be empty.
-func Spent(r store.Reader, cat api.Catalog, agent, model string, now time.Time) (*Exhausted, error) {
+// line returns the run's way to its Model. Each call first looks at the daily
+// tokens of the Agent and of the Model that takes it. If they are spent, the run
+// waits as it does for an outage.
+func (a *attempt) line(who admit.Caller) *admit.Line {
+	line := a.Models.For(a.recipe.Definition.ModelRef, who)
+	line.Before = func(model string) error {
+		a.serving = model
+		spent, err := Spent(a.Store.Read(context.Background()), a.Catalog, a.run.Agent, model, time.Now())
+		if spent != nil && spent.Tokens {
+			return &llm.OutageError{Reason: api.AlertBudgetExhausted, Err: errors.New(spent.Message)}
+		}
+		return err
+	}
+	return line
+}
+
+// charge adds a reply to a run, under the Model that gave it and at that Model's prices.
+func (a *attempt) charge(run *api.Run, usage api.Usage) {
+	run.Model = cmp.Or(a.serving, run.Model)
+	run.Usage.PromptTokens += usage.PromptTokens
+	run.Usage.CompletionTokens += usage.CompletionTokens
+	if m := api.Lookup[*api.Model](a.Catalog, api.KindModel, run.Model); m != nil {
+		run.Cost += m.Spec.Prices.Cost(usage)
+	}
+}
+
+// Spent returns the daily budget of an Agent or a Model that holds work back, or nil.
+// Spent tokens come first, as they hold more. Either name may be empty.
+func Spent(r store.Reader, cat api.Catalog, agent, model string, now time.Time) (spent *Exhausted, err error) {
 	if a := api.Lookup[*api.Agent](cat, api.KindAgent, agent); a != nil {
-		if spent, err := checkBudget(r, a.Ref(), a.Spec.Budget.DailyBudget, store.TallyFilter{Agent: agent, Day: now}); spent != nil || err != nil {
+		spent, err = checkBudget(r, a.Ref(), a.Spec.Budget.DailyBudget, store.TallyFilter{Agent: agent, Day: now})
+		if err != nil || spent != nil && spent.Tokens {
 			return spent, err
 		}
 	}
 	if m := api.Lookup[*api.Model](cat, api.KindModel, model); m != nil {
-		return checkBudget(r, m.Ref(), m.Spec.Budget, store.TallyFilter{Model: model, Day: now})
+		shared, err := checkBudget(r, m.Ref(), m.Spec.Budget, store.TallyFilter{Model: model, Day: now})
+		if err != nil || spent == nil || shared != nil && shared.Tokens {
+			return shared, err
+		}
 	}
-	return nil, nil
+	return spent, nil
 }
 
 func checkBudget(r store.Reader, of api.Ref, budget api.DailyBudget, today store.TallyFilter) (*Exhausted, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -18,36 +19,63 @@ type journal struct {
 	*attempt
 	// ctx is the attempt's, without the run's deadline: a full disk is waited out.
 	ctx context.Context
+	// cutOff says that the last attempt ended during a tool call.
+	cutOff bool
 }
 
-// Append implements [agent.Journal].
+func newJournal(ctx context.Context, a *attempt, past []agent.Step) *journal {
+	return &journal{attempt: a, ctx: ctx, cutOff: len(past) > 0 && past[len(past)-1].Kind == agent.StepStart}
+}
+
+// isProgress reports whether a step shows that the run has got past whatever it died on.
+// After a death in a tool call a reply does not, as it may only ask for the same call again.
+func (j *journal) isProgress(s agent.Step) bool {
+	if s.Kind == agent.StepResult {
+		return s.Duration > 0
+	}
+	return s.Reply != nil && !j.cutOff
+}
+
+// Append implements [agent.Journal]. What the steps cost is counted in the same transaction.
 func (j *journal) Append(_ context.Context, steps ...agent.Step) error {
-	encoded, progress := make([]json.RawMessage, len(steps)), false
+	encoded, run := make([]json.RawMessage, len(steps)), *j.run
 	for i, step := range steps {
 		var err error
 		if encoded[i], err = json.Marshal(step); err != nil {
 			return err
 		}
-		progress = progress || step.Kind == agent.StepReply || step.Kind == agent.StepSummary
+		if step.Reply != nil {
+			j.charge(&run, step.Usage())
+		}
 	}
-	acquit := progress && len(j.items) > 0 && j.items[0].Crashes > 0
+	acquit := len(j.items) > 0 && j.items[0].Crashes > 0 && slices.ContainsFunc(steps, j.isProgress)
 	write := func(tx *store.Tx) error {
-		if err := tx.AppendSteps(j.run.Name, encoded...); err != nil || !acquit {
+		if err := errors.Join(tx.AppendSteps(run.Name, encoded...), tx.UpdateRun(&run)); err != nil || !acquit {
 			return err
 		}
-		return tx.Acquit(j.run.Name)
+		return tx.Acquit(run.Name)
 	}
 	err := j.Store.Update(context.WithoutCancel(j.ctx), write)
 	if err != nil && !j.ownOutbox {
 		j.stalled = true
 		err = j.persist(j.ctx, "a run's journal", write)
 	}
-	if err == nil && acquit {
+	if err != nil {
+		return err
+	}
+	if acquit {
 		for _, it := range j.items {
 			it.Crashes = 0
 		}
 	}
-	return err
+	if run.Phase == api.Cancelled {
+		j.stop(errCancelled) // now, so that the call that these steps announce is not made
+	}
+	if run.Usage != j.run.Usage {
+		j.run.Model, j.run.Usage, j.run.Cost = run.Model, run.Usage, run.Cost
+		j.tell()
+	}
+	return nil
 }
 
 func recipeOf(r store.Reader, run string) (recipe Recipe, err error) {

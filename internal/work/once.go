@@ -45,7 +45,7 @@ func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 	report := Report{Run: a.run, Definition: def, Started: time.Now()}
 	report.Result, report.Err = a.execute(runCtx, func(req *agent.Request) {
 		if req.Model = o.Model; o.Model == nil {
-			req.Model = e.Models.For(def.ModelRef, admit.Caller{Interactive: true})
+			req.Model = a.line(admit.Caller{Interactive: true})
 		}
 		if o.Ask != nil {
 			req.Approve = func(ctx context.Context, c agent.Call) (agent.Decision, error) { return a.ask(ctx, o, c) }
@@ -97,7 +97,6 @@ func (a *attempt) ask(ctx context.Context, o Once, call agent.Call) (agent.Decis
 }
 
 func (a *attempt) outcomeOnce(r Report, interrupted bool) func(*store.Tx) error {
-	a.price(r.Result.Usage)
 	if r.Err == nil {
 		return a.success(r.Result)
 	}

@@ -19,7 +19,6 @@ const (
 
 // settle stores the outcome of an attempt in one transaction, and reports whether it counts as a job done.
 func (a *attempt) settle(ctx context.Context, r *Report) (counts bool) {
-	a.price(r.Result.Usage)
 	var outcome func(*store.Tx) error
 	ended := false
 	switch {
@@ -39,13 +38,6 @@ func (a *attempt) settle(ctx context.Context, r *Report) (counts bool) {
 		a.report(*r)
 	}
 	return a.run.Phase == api.Succeeded || ended && a.job.mode != hides
-}
-
-func (a *attempt) price(usage api.Usage) {
-	a.run.Usage = usage
-	if m := api.Lookup[*api.Model](a.Catalog, api.KindModel, a.run.Model); m != nil {
-		a.run.Cost = max(a.run.Cost, m.Spec.Prices.Cost(a.run.Usage))
-	}
 }
 
 // record stores the run's new phase. If it has been cancelled meanwhile, its items go and ok is false.
