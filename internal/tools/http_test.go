@@ -58,8 +58,11 @@ func TestTemplates(t *testing.T) {
 		spec       api.HTTPTool
 		args, want string
 	}{
-		"in a path":          {api.HTTPTool{URL: base + "/a/{{.x}}/b"}, `{"x":"../é ?#"}`, "/a/..%2F%C3%A9%20%3F%23/b"},
-		"dots in a path":     {api.HTTPTool{URL: base + "/a/{{.x}}/b"}, `{"x":".."}`, `error: url: argument "x" cannot be . or .. in a path`},
+		"in a path":          {api.HTTPTool{URL: base + "/a/{{.x}}/b"}, `{"x":"%2e%2e/é ?#"}`, "/a/%252e%252e/%C3%A9%20%3F%23/b"},
+		"slashes in a path":  {api.HTTPTool{URL: base + "/repos/{{.x}}/issues"}, `{"x":"owner/repo"}`, "/repos/owner/repo/issues"},
+		"a host in a path":   {api.HTTPTool{URL: base + "/{{.x}}"}, `{"x":"/b.invalid/c"}`, "//b.invalid/c"},
+		"all but the scheme": {api.HTTPTool{URL: "http://{{.x}}"}, `{"x":"` + strings.TrimPrefix(base, "http://") + `/a?b"}`, "/a?b"},
+		"dots in a path":     {api.HTTPTool{URL: base + "/a/{{.x}}/b"}, `{"x":"c/../.."}`, `error: url: argument "x" cannot put . or .. in a path`},
 		"in a query":         {api.HTTPTool{URL: "{{env:BASE}}/?a={{ .x }}", Query: values("b", "<{{x}}>")}, `{"x":"1&c=2 3"}`, "/?a=1%26c%3D2+3&b=%3C1%26c%3D2+3%3E"},
 		"absent and numbers": {api.HTTPTool{URL: base + "/{{.n}}?a={{.x}}{{.y}}{{env:UNSET}}"}, `{"n":12345678901234567890,"y":null}`, "/12345678901234567890?a="},
 		"in a body":          {api.HTTPTool{Method: "POST", URL: base, Body: values("a", "{{.x}}")}, `{"x":"\",\"b\":\"\n"}`, `/ {"a":"\",\"b\":\"\n"}`},

@@ -156,19 +156,19 @@ func argumentText(raw json.RawMessage) string {
 
 var (
 	hostText   = regexp.MustCompile(`^[\w.:-]*$`)
-	errDotPath = errors.New("cannot be . or .. in a path")
+	errDotPath = errors.New("cannot put . or .. in a path")
 )
 
 // escapeInURL keeps an argument inside the part of the URL where it stands.
 func escapeInURL(before, value, after string) (string, error) {
 	_, rest, _ := strings.Cut(before, "://")
 	switch {
-	case before == "":
+	case before == "", strings.HasSuffix(before, "://") && rest == "" && after == "":
 		return value, nil // The skill lets the model give the address.
 	case strings.ContainsAny(before, "?#"):
 		return url.QueryEscape(value), nil
 	case strings.Contains(rest, "/"):
-		return escapeSegments(value)
+		return escapePath(value)
 	case rest == "" || strings.HasSuffix(rest, ":") || strings.HasPrefix(after, "."):
 		if !hostText.MatchString(value) {
 			return "", errors.New("must be a host name or a port")
@@ -177,10 +177,12 @@ func escapeInURL(before, value, after string) (string, error) {
 	case value != "" && value[0] != '/':
 		return "", errors.New("must start with /, since it follows the host")
 	}
-	return escapeSegments(strings.Split(value, "/")...)
+	return escapePath(value)
 }
 
-func escapeSegments(segments ...string) (string, error) {
+// escapePath keeps slashes, since skills take owner/repo or a file's path as one argument.
+func escapePath(value string) (string, error) {
+	segments := strings.Split(value, "/")
 	for i, segment := range segments {
 		if segment == "." || segment == ".." {
 			return "", errDotPath
