@@ -35,7 +35,16 @@ type Defaults struct {
 	Timeout, ToolTimeout time.Duration
 	ToolRounds           int
 	// Toolsets go ahead of the agent's own.
-	Toolsets []string
+	Toolsets     []string
+	ResultPaging ResultPaging
+}
+
+// ResultPaging says how tool results are paged. One that would crowd the context always is.
+type ResultPaging struct {
+	// Bytes is the most that a page holds; 0 leaves it to the context.
+	Bytes int `json:"bytes,omitempty"`
+	// Always pages every result longer than a page, which then defaults to the size of an input's.
+	Always bool `json:"always,omitempty"`
 }
 
 // Definition is all that a run needs from resources. A run is stored with it,
@@ -72,6 +81,9 @@ type Definition struct {
 	Timeout            api.Duration `json:"timeout,omitempty"`
 	ToolTimeout        api.Duration `json:"toolTimeout,omitempty"`
 	ToolRounds         int          `json:"toolRounds"`
+	ResultPaging       ResultPaging `json:"resultPaging,omitzero"`
+	// Recorded says that the model's replies are being written to a fixture.
+	Recorded bool `json:"recorded,omitempty"`
 
 	Scope         tools.Scope    `json:"scope"`
 	OptionalTools bool           `json:"optionalTools,omitempty"`
@@ -102,8 +114,7 @@ func Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Default
 	}
 	d.Revision = revision
 	if d.Model == "" && d.Provider != api.ProviderEcho && d.Provider != api.ProviderFixture {
-		return nil, &tools.Unavailable{Ref: ref, Reason: ReasonNoModelID, Message: fmt.Sprintf(
-			"no model id is set; give model on the agent or on model %q, or the model setting", ref.Name)}
+		return nil, &tools.Unavailable{Ref: ref, Reason: ReasonNoModelID, Message: noModelID(ref)}
 	}
 	return d, nil
 }
@@ -153,7 +164,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 	s, m := a.Spec, defaulted.Spec
 	d := &Definition{
 		Name: a.Name, Agent: a.Name, ModelRef: model.Name, Provider: m.Provider, Model: cmp.Or(s.Model, m.Model),
-		BaseDir: a.Origin.BaseDir, Tags: s.Tags,
+		BaseDir: a.Origin.BaseDir, Tags: s.Tags, ResultPaging: defaults.ResultPaging, Recorded: m.Record != "",
 		SystemPrompt: s.SystemPrompt, Turns: s.Turns, Parameters: map[string]string{}, OutputSchema: s.OutputSchema,
 		Temperature: cmp.Or(s.Temperature, m.Temperature), TopP: s.TopP, Thinking: s.Thinking, ReasoningEffort: s.ReasoningEffort,
 		MaxTokens: cmp.Or(s.MaxTokens, m.ContextWindow), SummarizeThreshold: m.SummarizeThreshold, TokensPerRun: s.Budget.TokensPerRun,
@@ -230,4 +241,11 @@ func (d *Definition) Servers() []string { return d.Library.Servers() }
 func (d *Definition) EmptyParameters() []string {
 	names := slices.Sorted(maps.Keys(d.Parameters))
 	return slices.DeleteFunc(names, func(name string) bool { return d.Parameters[name] != "" })
+}
+
+func noModelID(model api.Ref) string {
+	if model.Name == api.DefaultModel {
+		return "no model is chosen; start leather with --model NAME (or LEATHER_MODEL), or put \"model: NAME\" in the agent's file"
+	}
+	return fmt.Sprintf("no model is chosen; put \"model: NAME\" in the spec of %s, or in the agent's file", model)
 }

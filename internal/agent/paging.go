@@ -131,13 +131,20 @@ func (r *run) resultLimit(calls int) int {
 	return max(r.window.bytes(max((room-r.window.correct(fixed))*2/3, room/4))/calls, minPageBytes)
 }
 
-// paginate returns a tool's result, or its first page if it is larger than limit.
+// paginate returns a tool's result, or its first page if it is larger than limit or than the settings allow.
 func (r *run) paginate(tool, content string, limit int) string {
+	size := max(limit/2, minPageBytes)
+	if asked := r.def.ResultPaging; asked.Always || asked.Bytes > 0 {
+		size = min(cmp.Or(asked.Bytes, page.DefaultSize), limit)
+	}
+	if r.def.ResultPaging.Always {
+		limit = size
+	}
 	if len(content) <= limit {
 		return content
 	}
 	r.shelf.results++
-	return r.firstPage(r.shelf.add("result_"+strconv.Itoa(r.shelf.results), tool, []byte(content), max(limit/2, minPageBytes)), "")
+	return r.firstPage(r.shelf.add("result_"+strconv.Itoa(r.shelf.results), tool, []byte(content), size), "")
 }
 
 // turnPage serves a call to a paging tool.

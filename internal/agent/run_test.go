@@ -103,6 +103,10 @@ func TestFailures(t *testing.T) {
 			script: []response{spend}, text: "spent 120 tokens", verdict: "give up", calls: 2},
 		"wrong shape": {spec: api.AgentSpec{OutputSchema: json.RawMessage(`{"type":"array"}`)},
 			script: []response{say("{}")}, text: "outputSchema", verdict: "start again", calls: 3},
+		"refused partway": {
+			script: []response{{Content: "First,", Finish: "refusal"}, {Content: "First,", Finish: "refusal"}},
+			text:   `did not finish its reply (finish reason refusal): "First,"`, verdict: "start again", calls: 2,
+		},
 		"server error": {script: []response{{Status: 500, Content: "oops"}}, text: "oops", verdict: "resume", calls: 1},
 		"outage":       {script: []response{{Status: 503, Content: "loading"}}, text: "loading", verdict: "wait", calls: 1},
 		"never fits":   {script: []response{{Status: 400, Content: "prompt is too long"}}, text: "even compacted", verdict: "start again", calls: 2},

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 
 	"leather/internal/tools"
@@ -76,6 +77,9 @@ func (r *run) prompt(text string) string {
 	return stored
 }
 
+// unfinished lists the finish reasons of a reply that is not the model's whole answer.
+var unfinished = []string{llm.FinishLength, "content_filter", "refusal", "pause_turn", "abort", "model_context_window_exceeded"}
+
 // answer gets a reply that can be acted on. An empty or cut-off one is asked for once more.
 func (r *run) answer(t *turn) (*llm.Reply, error) {
 	size := r.window.reserve
@@ -85,18 +89,20 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 			return nil, err
 		}
 		m := reply.Message
-		cut := reply.Finish == llm.FinishLength || reply.Finish == "content_filter" || reply.Finish == "model_context_window_exceeded"
+		cut := slices.Contains(unfinished, reply.Finish)
 		blank := len(m.ToolCalls) == 0 && strings.TrimSpace(m.Content) == "" && (len(t.said) == 0 || r.wantsJSON(t))
 		switch {
 		case !cut && !blank, retried && t.note && len(m.ToolCalls) == 0:
 			return reply, nil
-		case retried && cut:
+		case retried && reply.Finish == llm.FinishLength:
 			return nil, deadEndf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room", reply.Finish)
+		case retried && cut:
+			return nil, deadEndf("the model did not finish its reply (finish reason %s): %q", reply.Finish, clip(m.Content, minClipBytes))
 		case retried && m.Reasoning != "":
 			return nil, deadEndf("the model's reply was empty but for its reasoning")
 		case retried:
 			return nil, deadEndf("the model's reply was empty")
-		case cut:
+		case reply.Finish == llm.FinishLength:
 			size *= 2
 		}
 		r.log(slog.LevelWarn, "reply empty or cut off, asking again", "finish_reason", reply.Finish)

@@ -20,10 +20,13 @@ type window struct {
 	scale  float64
 	offset int
 	warned bool
+	// fixed keeps to the estimate, so that a fixture is summarised at the same call as when it was recorded.
+	fixed bool
 }
 
 func newWindow(d *Definition) window {
 	w := window{size: d.MaxTokens, reserve: d.Reserve, threshold: int(float64(d.MaxTokens) * d.SummarizeThreshold), scale: 1}
+	w.fixed = d.Recorded
 	if w.reserve >= w.size {
 		// As with a reasoning model on default settings: the budget cannot be meant to include the reply.
 		w.size += w.reserve
@@ -55,6 +58,9 @@ func (w *window) learn(estimated, reported int) (suspect bool) {
 		suspect = estimated >= minTokensToBeCut && !w.warned
 		w.warned = w.warned || suspect
 		return suspect
+	}
+	if w.fixed {
+		return false
 	}
 	if estimated >= minTokensToLearn {
 		w.scale = min(float64(reported)/float64(estimated), 3)

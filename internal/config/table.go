@@ -90,9 +90,9 @@ var table = []setting{
 	{"tools.rate_limits", "", yamlOnly, rateLimits(func(s *Settings) *map[string]string { return &s.RateLimits }),
 		"For a host or an MCP server, the calls allowed: N/s, N/m or N/h."},
 	{"hide_enabled", "false", restart, boolean(func(s *Settings) *bool { return &s.HideEnabled }),
-		"Accepted from classic workspaces and not needed: hides are always on."},
-	{"hide_page_size", "3800", restart, count(func(s *Settings) *int { return &s.HidePageSize }, 1),
-		"Accepted from classic workspaces and not needed: a Curing's pageSizeBytes sets its pages."},
+		"Page every tool result longer than hide_page_size, not only one that would crowd the context."},
+	{"hide_page_size", "", restart, count(func(s *Settings) *int { return &s.HidePageSize }, 1),
+		"Bytes in a page of a tool result. Unset, 3800 with hide_enabled, and else fitted to the context."},
 	{"notify.backends", "", yamlOnly | live, backends(),
 		"Notifiers, each with a name and a type."},
 
