@@ -1,13 +1,13 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,8 +18,12 @@ import (
 	"leather/reconciler"
 )
 
-// shellToolsRecheck is how often the file of a shell-mcp server is looked at.
-const shellToolsRecheck = time.Second
+const (
+	// shellToolsRecheck is how often the file of a shell-mcp server is looked at.
+	shellToolsRecheck = time.Second
+	// shellToolsVariable names that file when no argument does.
+	shellToolsVariable = "SHELL_MCP_CONFIG"
+)
 
 type mcpServers struct {
 	*System
@@ -35,23 +39,28 @@ type mcpServer struct {
 	version string
 	// toolsFile is the hash of the shell-tools.json that it was started on.
 	toolsFile [sha256.Size]byte
+	// withheld names the variables that its process does not inherit.
+	withheld []string
 }
 
-// Reconcile keeps one connection, and replaces it when the spec or a shell-tools.json changes.
+// Reconcile keeps one connection, and replaces it when the spec or a
+// shell-tools.json changes, or when its process has what has since become a secret.
 func (c *mcpServers) Reconcile(p *reconciler.Pass, s *api.MCPServer) error {
 	version := fmt.Sprint(s.UID, s.Generation, s.Triggers, s.Origin.BaseDir)
 	c.mu.Lock()
 	server := c.byName[s.Name]
 	c.mu.Unlock()
-	toolsFile, fault := shellTools(p, s)
+	toolsFile, fault := c.shellTools(p, s)
+	next := &mcpServer{version: version, toolsFile: toolsFile, withheld: c.secretsInherited(p, s)}
+	exposed := func(name string) bool { return !slices.Contains(server.withheld, name) }
 	switch {
-	case server == nil || server.version != version:
-		server = c.replace(s, &mcpServer{version: version, toolsFile: toolsFile})
+	case server == nil || server.version != version || slices.ContainsFunc(next.withheld, exposed):
+		server = c.replace(s, next)
 	case server.toolsFile == toolsFile:
 	case fault != "" && server.State().Connected:
 		p.Degrade("LastGoodTools", "runs on its last good tools: %s", fault)
 	default:
-		server = c.replace(s, &mcpServer{version: version, toolsFile: toolsFile})
+		server = c.replace(s, next)
 	}
 	return report(s, server.State())
 }
@@ -86,14 +95,22 @@ func (c *mcpServers) replace(s *api.MCPServer, next *mcpServer) *mcpServer {
 				return mcp.Config{}, fmt.Errorf("the process that it replaces is still answering a call: %w", context.Cause(ctx))
 			}
 		}
-		return tools.DialConfig(ctx, spec, c.opts.Secrets, c.withheld(), c.opts.ChildEnv)
+		return tools.DialConfig(ctx, spec, c.opts.Secrets, next.withheld, c.opts.ChildEnv)
 	}, func() { c.loop.RequeueDependants(ref) })
 	c.byName[s.Name] = next
 	return next
 }
 
-func (s *System) withheld() []string {
-	return append(tools.Withheld(s.Catalog()), s.Settings().APIToken.Env, s.Settings().APIKey.Env)
+// secretsInherited returns the variables with leather's own secrets that a server's process would inherit.
+func (c *mcpServers) secretsInherited(cat api.Catalog, s *api.MCPServer) []string {
+	if s.Spec.Command == "" {
+		return nil
+	}
+	names := append(tools.Withheld(cat), c.Settings().APIToken.Env, c.Settings().APIKey.Env)
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, named := s.Spec.Env[name]
+		return named || os.Getenv(name) == ""
+	})
 }
 
 // Stop closes the connection once its calls have ended.
@@ -140,21 +157,28 @@ func (c *mcpServers) running(name string) *mcp.Server {
 	return nil
 }
 
-// shellTools returns the hash of the file that a shell-mcp server is given, and its first fault.
-func shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha256.Size]byte, fault string) {
+// shellTools returns the hash of the file that a shell-mcp server reads, and the first fault that would keep it from starting.
+func (c *mcpServers) shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha256.Size]byte, fault string) {
 	words := append([]string{s.Spec.Command}, s.Spec.Args...)
 	at := slices.IndexFunc(words, func(word string) bool { return filepath.Base(word) == "shell-mcp" })
-	if at < 0 || at == len(words)-1 || strings.HasPrefix(words[at+1], "-") {
+	if at < 0 {
 		return hash, ""
 	}
+	file := os.Getenv(shellToolsVariable)
+	if at+1 < len(words) {
+		file = words[at+1]
+	} else if own, ok := s.Spec.Env[shellToolsVariable]; ok && own.Secret.IsZero() {
+		file, _ = c.opts.Secrets.Value(p.Context(), own, s.Origin.BaseDir) // Only a secret can fail.
+	}
 	p.Again(shellToolsRecheck)
-	path := secret.Path(s.Origin.BaseDir, words[at+1])
+	path := secret.Path(s.Origin.BaseDir, cmp.Or(file, "~/.leather/shell-tools.json"))
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return hash, err.Error()
 	}
-	if problems := mcp.CheckShellTools(data); len(problems) > 0 {
-		fault = fmt.Sprintf("%s:%d: %s", path, problems[0].Line, problems[0].Message)
+	problems := mcp.CheckShellTools(data)
+	if i := slices.IndexFunc(problems, func(p mcp.ShellProblem) bool { return p.Fatal }); i >= 0 {
+		fault = fmt.Sprintf("%s:%d: %s", path, problems[i].Line, problems[i].Message)
 	}
 	return sha256.Sum256(data), fault
 }

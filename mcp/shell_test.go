@@ -172,10 +172,10 @@ func TestCheckShellTools(t *testing.T) {
 		want []mcp.ShellProblem
 	}{
 		"a good file":  {shellTools, nil},
-		"an empty one": {"", []mcp.ShellProblem{{Line: 1, Message: "not valid JSON: unexpected end of JSON input"}}},
-		"a huge one":   {strings.Repeat(" ", 4<<20+1), []mcp.ShellProblem{{Line: 1, Message: "the file is larger than 4 MiB"}}},
-		"a last comma": {"{\"tools\":[\n{},\n]}", []mcp.ShellProblem{{Line: 3, Message: "not valid JSON: invalid character ']' looking for beginning of value"}}},
-		"a wrong type": {"{\"tools\":[{\n\"args\":\"-l\"}]}", []mcp.ShellProblem{{Line: 2, Message: "tools.args: found string where a list belongs"}}},
+		"an empty one": {"", []mcp.ShellProblem{{Line: 1, Message: "not valid JSON: unexpected end of JSON input", Fatal: true}}},
+		"a huge one":   {strings.Repeat(" ", 4<<20+1), []mcp.ShellProblem{{Line: 1, Message: "the file is larger than 4 MiB", Fatal: true}}},
+		"a last comma": {"{\"tools\":[\n{},\n]}", []mcp.ShellProblem{{Line: 3, Message: "not valid JSON: invalid character ']' looking for beginning of value", Fatal: true}}},
+		"a wrong type": {"{\"tools\":[{\n\"args\":\"-l\"}]}", []mcp.ShellProblem{{Line: 2, Message: "tools.args: found string where a list belongs", Fatal: true}}},
 		"every fault at once": {`{"tools": [
 			{"name": "Ls", "description": "d", "command": "ls",
 			 "timeout": {"s": [1]}},
@@ -186,8 +186,8 @@ func TestCheckShellTools(t *testing.T) {
 			{Line: 4, Message: `tool "Ls" is defined twice`},
 			{Line: 4, Message: `name "Ls" must be lower-case letters, digits and _, starting with a letter`},
 			{Line: 4, Message: `tool "Ls" needs a description`},
-			{Line: 4, Message: `tool "Ls" needs a command`},
-			{Line: 5, Message: "timeout_seconds cannot be negative"},
+			{Line: 4, Message: `tool "Ls" needs a command`, Fatal: true},
+			{Line: 5, Message: "timeout_seconds cannot be negative", Fatal: true},
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

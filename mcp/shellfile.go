@@ -45,6 +45,8 @@ type shellTool struct {
 type ShellProblem struct {
 	Line    int
 	Message string
+	// Fatal says that shell-mcp does not start on the file. Of other faults it only warns.
+	Fatal bool
 }
 
 // CheckShellTools returns every fault in the text of a shell-tools.json, in order.
@@ -58,23 +60,23 @@ type shellChecker struct {
 	data     []byte
 	offsets  map[string]int64 // by path, such as /tools/0/name
 	problems []ShellProblem
-	unusable bool
 }
 
 // parseShellFile returns no file if the problems leave nothing safe to serve.
 // A misspelt key or an unconventional name is not such a problem.
 func parseShellFile(data []byte) (*shellFile, []ShellProblem) {
 	if len(data) > maxShellFileBytes {
-		return nil, []ShellProblem{{1, fmt.Sprintf("the file is larger than %d MiB", maxShellFileBytes>>20)}}
+		return nil, []ShellProblem{{1, fmt.Sprintf("the file is larger than %d MiB", maxShellFileBytes>>20), true}}
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, []ShellProblem{{1, err.Error()}}
+		return nil, []ShellProblem{{1, err.Error(), true}}
 	}
 	c := &shellChecker{data: data, offsets: map[string]int64{}}
 	var file shellFile
 	if err := json.Unmarshal(data, &file); err != nil {
 		c.decodeError(err)
+		c.problems[0].Fatal = true
 		return nil, c.problems
 	}
 	c.index(json.NewDecoder(bytes.NewReader(data)), "", reflect.TypeFor[shellFile]())
@@ -91,7 +93,7 @@ func parseShellFile(data []byte) (*shellFile, []ShellProblem) {
 		c.checkTool(t, path)
 	}
 	slices.SortStableFunc(c.problems, func(a, b ShellProblem) int { return a.Line - b.Line })
-	if c.unusable {
+	if slices.ContainsFunc(c.problems, func(p ShellProblem) bool { return p.Fatal }) {
 		return nil, c.problems
 	}
 	return &file, c.problems
@@ -187,7 +189,7 @@ func (c *shellChecker) fieldType(t reflect.Type, key string, offset int64) refle
 
 func (c *shellChecker) add(offset int64, message string) {
 	before := c.data[:min(max(offset, 0), int64(len(c.data)))]
-	c.problems = append(c.problems, ShellProblem{1 + bytes.Count(before, []byte("\n")), message})
+	c.problems = append(c.problems, ShellProblem{Line: 1 + bytes.Count(before, []byte("\n")), Message: message})
 }
 
 func (c *shellChecker) warn(path, format string, args ...any) {
@@ -195,6 +197,6 @@ func (c *shellChecker) warn(path, format string, args ...any) {
 }
 
 func (c *shellChecker) fail(path, format string, args ...any) {
-	c.unusable = true
 	c.warn(path, format, args...)
+	c.problems[len(c.problems)-1].Fatal = true
 }
