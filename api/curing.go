@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -65,6 +66,9 @@ func (s *CuringSpec) validate(c *checker) {
 	c.oneOf("queue", s.Queue != "", "queuePrefix", s.QueuePrefix != "")
 	c.queue("spec.queue", s.Queue)
 	c.queue("spec.queuePrefix", s.QueuePrefix)
+	if strings.HasSuffix(s.QueuePrefix, "/") {
+		c.fail("spec.queuePrefix", "must not end in /: the prefix join takes the queues join/anything")
+	}
 	c.queueTemplate("spec.output.queue", s.Output.Queue)
 	for i, b := range s.Output.Branches {
 		c.queueTemplate(fmt.Sprintf("spec.output.branches[%d].queue", i), b.Queue)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -28,6 +29,7 @@ func ingestCommand(e *env) *cobra.Command {
 			if req.Kind == "" {
 				return usagef("--kind is required")
 			}
+			req.EventType = cmp.Or(req.EventType, req.Kind)
 			if req.Content, err = e.readInput(args); err != nil {
 				return err
 			}
@@ -52,7 +54,7 @@ func ingestCommand(e *env) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&req.Kind, "kind", "", "What sort of input it is. Required.")
 	flags.StringVar(&req.Source, "source", "cli", "Where it came from, as routes match it.")
-	flags.StringVar(&req.EventType, "event-type", "", "Its event type, as routes match it.")
+	flags.StringVar(&req.EventType, "event-type", "", "Its event type, as routes match it. Default: its kind.")
 	flags.StringVar(&req.Curing, "curing", "", "The Curing that it is for. Default: that of the first matching route.")
 	flags.StringVar(&req.Queue, "queue", "", "The queue. Default: the curing's.")
 	flags.BoolVar(&dryRun, "dry-run", false, "Say where it would go, and store nothing.")
