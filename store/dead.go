@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -23,7 +24,21 @@ func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
 
 // DeadLetters returns the items that wait in any dead-letter queue, oldest first.
 func (r Reader) DeadLetters() ([]*Item, error) {
-	return r.items(`seq IN (SELECT seq FROM items WHERE queue LIKE '%-dlq' AND state = 0) ORDER BY seq`)
+	return r.items(`seq IN (SELECT seq FROM items WHERE queue GLOB '*-dlq' AND state = 0) ORDER BY seq`)
+}
+
+// WithTheirGroups returns the dead letters that have one of the ids, and those that
+// failed in one fan-in run with them. Alone, a member would never fill its group.
+func WithTheirGroups(dead []*Item, ids []string) []*Item {
+	runs := map[string]bool{}
+	for _, it := range dead {
+		if it.Run != "" && it.Hide != "" && slices.Contains(ids, it.ID) {
+			runs[it.Run] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(dead), func(it *Item) bool {
+		return !slices.Contains(ids, it.ID) && (it.Hide == "" || !runs[it.Run])
+	})
 }
 
 // CountDead counts the dead letters of the selected queues.
@@ -31,7 +46,7 @@ func (r Reader) CountDead(s Selector) (n int, err error) {
 	if s.Prefix == "" {
 		err = r.scan(`SELECT count(*) FROM items WHERE queue = ?`, []any{s.Queue + DeadSuffix}, &n)
 	} else {
-		err = r.scan(`SELECT count(*) FROM items WHERE queue > ? AND queue < ? AND queue LIKE '%-dlq'`, []any{s.Prefix + "/", s.Prefix + "0"}, &n)
+		err = r.scan(`SELECT count(*) FROM items WHERE queue > ? AND queue < ? AND queue GLOB '*-dlq'`, []any{s.Prefix + "/", s.Prefix + "0"}, &n)
 	}
 	return n, err
 }

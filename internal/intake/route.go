@@ -64,9 +64,17 @@ func inactive(obj api.Object) bool {
 	return ready != nil && ready.Reason == api.ReasonSourceInactive && obj.Head().Origin.Transient
 }
 
+// conditionError is a route's condition that could not be evaluated on a body.
+type conditionError struct {
+	route api.Ref
+	cause error
+}
+
+func (e conditionError) Error() string { return fmt.Sprintf("%s: match.when: %v", e.route, e.cause) }
+
 // matching returns the routes that take the input, in order. A condition that
 // cannot be evaluated on this body does not match, and is reported in faults.
-func matching(cat api.Catalog, source, eventType string, body []byte) (routes []*api.Route, faults error) {
+func matching(cat api.Catalog, source, eventType string, body []byte) (routes []*api.Route, faults []conditionError) {
 	decoded := sync.OnceValue(func() any { return when.Decode(body) })
 	for _, obj := range cat.List(api.KindRoute) {
 		r := obj.(*api.Route)
@@ -77,7 +85,7 @@ func matching(cat api.Catalog, source, eventType string, body []byte) (routes []
 		if m.When != "" {
 			matches, err := evaluate(m.When, decoded())
 			if err != nil {
-				faults = errors.Join(faults, fmt.Errorf("%s: match.when: %w", r.Ref(), err))
+				faults = append(faults, conditionError{r.Ref(), err})
 			}
 			if !matches {
 				continue

@@ -46,7 +46,7 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 	case r.Queue == "":
 		routes, faults := matching(cat, req.Source, req.EventType, req.Content)
 		if len(routes) == 0 && faults != nil {
-			return r, fmt.Errorf("%w: %w", ErrInvalid, faults)
+			return r, fmt.Errorf("%w: %w", ErrInvalid, faults[0])
 		} else if len(routes) == 0 {
 			return r, nil
 		}

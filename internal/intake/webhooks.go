@@ -178,8 +178,14 @@ type acceptance struct {
 func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delivery, body []byte) (*acceptance, error) {
 	source := cmp.Or(hook.Spec.Source, hook.Name)
 	routes, faults := matching(h.Catalog, source, d.EventType, body)
-	if faults != nil {
-		h.Log.Warn("route condition failed", "webhook", hook.Name, "error", faults)
+	for _, fault := range faults {
+		h.Log.Warn("route condition failed", "webhook", hook.Name, "error", fault)
+		// The sender hears nothing of it, so describe has to tell.
+		if err := h.Store.Update(ctx, func(tx *store.Tx) error {
+			return tx.AddEvent(fault.route, api.EventWarning, "ConditionFailed", fmt.Sprintf("passed over a delivery to %s: %v", hook.Ref(), fault.cause))
+		}); err != nil {
+			return nil, err
+		}
 	}
 	if len(routes) == 0 {
 		h.Log.Info("no route matches", "webhook", hook.Name, "source", source, "event_type", d.EventType)

@@ -33,14 +33,12 @@ type File struct {
 	Key        string // the name, size and modification time
 }
 
-// Settled returns, by name, every regular file in dir whose size and
-// modification time have held for a second, over this and earlier calls.
-// pending means that others have not yet, so call again soon. Dot files,
-// partial downloads, symlinks and subdirectories are passed over.
-func (f *Folder) Settled(dir string, now time.Time) (files []File, pending bool, err error) {
+// Present returns, by name, every regular file in dir. Dot files, partial
+// downloads, symlinks and subdirectories are passed over.
+func Present(dir string) (files []File, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, false, fmt.Errorf("read the drop folder: %w", err)
+		return nil, fmt.Errorf("read the drop folder: %w", err)
 	}
 	// A browser keeps an empty file under the final name while it downloads.
 	downloading := map[string]bool{}
@@ -49,7 +47,6 @@ func (f *Folder) Settled(dir string, now time.Time) (files []File, pending bool,
 			downloading[name] = true
 		}
 	}
-	since := map[File]time.Time{}
 	for _, entry := range entries {
 		name := entry.Name()
 		if !entry.Type().IsRegular() || downloading[name] || isScratch(name) {
@@ -59,9 +56,23 @@ func (f *Folder) Settled(dir string, now time.Time) (files []File, pending bool,
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return nil, false, fmt.Errorf("read the drop folder: %w", err)
+			return nil, fmt.Errorf("read the drop folder: %w", err)
 		}
-		file := File{Path: filepath.Join(dir, name), Name: name, Key: fileKey(info)}
+		files = append(files, File{Path: filepath.Join(dir, name), Name: name, Key: fileKey(info)})
+	}
+	return files, nil
+}
+
+// Settled returns those of the [Present] files whose size and modification time
+// have held for a second, over this and earlier calls. pending means that
+// others have not yet, so call again soon.
+func (f *Folder) Settled(dir string, now time.Time) (files []File, pending bool, err error) {
+	present, err := Present(dir)
+	if err != nil {
+		return nil, false, err
+	}
+	since := map[File]time.Time{}
+	for _, file := range present {
 		first, known := f.since[file]
 		if !known {
 			first = now

@@ -53,10 +53,10 @@ func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
 				return fmt.Errorf("item %q %w in %s", id, store.ErrNotFound, cmp.Or(req.From, "any dead-letter queue"))
 			}
 		}
+		if !req.All {
+			dead = store.WithTheirGroups(dead, req.IDs)
+		}
 		for _, it := range dead {
-			if !req.All && !slices.Contains(req.IDs, it.ID) {
-				continue
-			}
 			home := cmp.Or(req.To, it.Home())
 			if home == "" {
 				return refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)

@@ -93,9 +93,12 @@ func (c *courier) notify(ctx context.Context, d delivery, key string) error {
 			return fmt.Errorf("notifier/%s: %w", n.Name, err)
 		}
 	}
-	c.Counted(n.Ref())
 	return nil
 }
+
+// ArtifactFiles is the scope in which the store has seen each artifact that has
+// a file, so that the file is never imported, even once the record has expired.
+const ArtifactFiles = "artifact files"
 
 // ClassicArtifact is an artifact as classic leather's files and routes show it.
 type ClassicArtifact struct {

@@ -43,6 +43,9 @@ type Job struct {
 	branches []branch
 	outputs  []api.Output
 	baseDir  string
+
+	// evenCached are the outputs that a cached answer does not skip: a Curing's own.
+	evenCached []api.Output
 }
 
 type branch struct {
@@ -86,7 +89,8 @@ func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Qu
 		job.outputs, job.baseDir = append(job.outputs, l.Spec.Output...), l.Origin.BaseDir
 	}
 	if out := c.Spec.Output; out.Notify != "" {
-		job.outputs = append(job.outputs, api.Output{Type: api.OutputNotify, Backend: out.Notify, On: out.On})
+		job.evenCached = []api.Output{{Type: api.OutputNotify, Backend: out.Notify, On: out.On}}
+		job.outputs = append(job.outputs, job.evenCached...)
 	}
 	for i, b := range c.Spec.Output.Branches {
 		condition, err := when.Compile(b.When, "output")

@@ -68,22 +68,39 @@ func (e *Engine) dispatch(ctx context.Context) {
 
 // empty delivers a queue's items in order until it has none.
 func (c *courier) empty(ctx context.Context, queue string) {
-	for ctx.Err() == nil {
+	changed, stop := c.Store.Watch(outbox.Topic())
+	defer stop()
+	for moved := true; ctx.Err() == nil; {
 		items, err := c.Store.Read(ctx).Waiting(queue, fileBatch)
+		// Only now, with the last change stored, can a Notifier's status get its final figures.
+		if name, ok := notifierOf(queue); ok && moved {
+			c.Counted(api.Ref{Kind: api.KindNotifier, Name: name})
+		}
+		var again time.Time
 		switch {
 		case err != nil:
-			sleep(ctx, storeRetry)
+			again = time.Now().Add(storeRetry)
 		case len(items) == 0:
 			return
 		case items[0].NotBefore.After(time.Now()):
-			sleep(ctx, min(time.Until(items[0].NotBefore), longestSleep))
+			again = items[0].NotBefore
 		default:
-			c.carryBatch(ctx, items)
+			again = c.carryBatch(ctx, items)
+		}
+		if moved = true; again.IsZero() {
+			continue
+		}
+		select {
+		case <-changed:
+		case <-at(again):
+			moved = false
+		case <-ctx.Done():
 		}
 	}
 }
 
-func (c *courier) carryBatch(ctx context.Context, items []*store.Item) {
+// carryBatch delivers the first items. If they have to wait for their Notifier, it returns until when.
+func (c *courier) carryBatch(ctx context.Context, items []*store.Item) (again time.Time) {
 	var d delivery
 	var err error
 	done := 0
@@ -96,18 +113,19 @@ func (c *courier) carryBatch(ctx context.Context, items []*store.Item) {
 	if done > 0 {
 		_ = c.persist(ctx, "a delivery", func(tx *store.Tx) error { return tx.Remove(items[:done]...) })
 	}
-	if err != nil && ctx.Err() == nil {
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case errors.Is(err, errNoNotifier) && time.Since(items[done].EnqueuedAt) < notifierPatience:
+		return time.Now().Add(holdRecheck)
+	default:
 		c.failed(ctx, items[done], d, err)
 	}
+	return time.Time{}
 }
 
 // failed holds a delivery back for another try, or dead-letters it.
 func (c *courier) failed(ctx context.Context, it *store.Item, d delivery, err error) {
 	unready := errors.Is(err, errNoNotifier)
-	if unready && time.Since(it.EnqueuedAt) < notifierPatience {
-		sleep(ctx, holdRecheck)
-		return
-	}
 	refused := new(notify.Error)
 	errors.As(err, &refused)
 	it.Attempts++
@@ -150,7 +168,7 @@ func (e *Engine) untried(r store.Reader) bool {
 		if len(head) == 0 || head[0].NotBefore.After(time.Now()) {
 			continue
 		}
-		name := variables(head[0].Payload)["notifier"]
+		name, _ := notifierOf(queue)
 		if n := e.Catalog.Get(api.Ref{Kind: api.KindNotifier, Name: name}); name == "" || n != nil && api.IsReady(n) {
 			return true
 		}

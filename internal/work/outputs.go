@@ -78,17 +78,22 @@ func (a *attempt) deliver(tx *store.Tx, out answer) (err error) {
 	if out.artifact != nil {
 		err = errors.Join(err, tx.AddArtifact(out.artifact, out.content))
 		if a.ArtifactDir != "" {
-			err = errors.Join(err, a.send(tx, "", delivery{Type: api.OutputArtifact, Path: a.ArtifactDir, Artifact: out.artifact.Name}))
+			_, seeErr := tx.See(ArtifactFiles, out.artifact.Name, "", time.Time{})
+			err = errors.Join(err, seeErr, a.send(tx, "", delivery{Type: api.OutputArtifact, Path: a.ArtifactDir, Artifact: out.artifact.Name}))
 		}
 	}
 	if out.next != "" {
 		err = errors.Join(err, a.chain(tx, out, out.next, map[string]string{"artifact_id": out.artifact.Name, "curing_name": a.job.owner.Name}))
 	}
-	if err != nil || out.cached {
+	outputs := a.job.outputs
+	if out.cached {
+		outputs = a.job.evenCached
+	}
+	if err != nil || len(outputs) == 0 {
 		return err
 	}
 	changed, err := a.differs(tx, out)
-	for _, o := range a.job.outputs {
+	for _, o := range outputs {
 		if o.On != api.OnFailure && (o.On != api.OnChange || changed) {
 			err = errors.Join(err, a.output(tx, o, out))
 		}
@@ -203,4 +208,13 @@ func enqueueDelivery(tx *store.Tx, item api.Item, d delivery) (err error) {
 // outboxQueue ends in a full stop, so that no target can make it look like a dead-letter queue.
 func outboxQueue(deliveryType, target string) string {
 	return strings.Join([]string{outboxPrefix, deliveryType, target + "."}, "/")
+}
+
+// notifierOf returns the Notifier that an outbox queue leads to, if it leads to one.
+func notifierOf(queue string) (name string, ok bool) {
+	target, ok := strings.CutPrefix(queue, outboxPrefix+"/"+api.OutputNotify+"/")
+	if !ok {
+		return "", false
+	}
+	return target[:max(strings.LastIndexByte(target, '.'), 0)], true
 }

@@ -100,7 +100,7 @@ func (p *poller) publish(health PollHealth) {
 	before := p.polls[p.worker.Name]
 	p.polls[p.worker.Name] = health
 	p.mu.Unlock()
-	if before.At.IsZero() || (before.Err == nil) != (health.Err == nil) {
+	if before.At.IsZero() || before.Note != health.Note || (before.Err == nil) != (health.Err == nil) {
 		p.Changed(p.worker.Ref())
 	} else {
 		p.Counted(p.worker.Ref())
@@ -124,6 +124,9 @@ func (p *poller) fetch(ctx context.Context) (health PollHealth, pause time.Durat
 
 // scan stores each settled file that is new, one to a transaction since they can be large.
 func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause time.Duration) {
+	if err := p.baseline(ctx, dir); err != nil {
+		return PollHealth{Err: err}, 0
+	}
 	files, pending, err := p.folder.Settled(dir, time.Now())
 	if err != nil {
 		return PollHealth{Err: err}, 0
@@ -149,6 +152,24 @@ func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause
 		return health, settleRecheck
 	}
 	return p.keep(ctx, health, &poll.Batch{}, true), 0
+}
+
+// baseline marks every file as seen, if this is a silent first poll. It does not
+// wait for them to settle: whatever was dropped meanwhile would be passed over too.
+func (p *poller) baseline(ctx context.Context, dir string) error {
+	var mark pollMark
+	if _, err := p.Store.Read(ctx).Mark(pollKey(p.worker.Name), &mark); err != nil || mark.Polled || !p.worker.Spec.Baseline {
+		return err
+	}
+	files, err := poll.Present(dir)
+	if err != nil {
+		return err
+	}
+	var batch poll.Batch
+	for _, f := range files {
+		batch.Items = append(batch.Items, poll.Item{Key: f.Key})
+	}
+	return p.keep(ctx, PollHealth{}, &batch, true).Err
 }
 
 func filePayload(f poll.File) json.RawMessage {
@@ -199,7 +220,8 @@ func (p *poller) queue(tx *store.Tx, found poll.Item, silent bool) (queued bool,
 			return false, err
 		}
 	}
-	item := api.Item{Queue: w.Spec.Output.Queue, Payload: found.Payload}
+	// As the producer's name, Curing lets a fan-in gather a worker's items with collectBy curing_name.
+	item := api.Item{Queue: w.Spec.Output.Queue, Curing: w.Name, Payload: found.Payload}
 	if found.Key != "" {
 		if _, err := tx.See(scope, found.Key, "", time.Time{}); err != nil {
 			return false, err
