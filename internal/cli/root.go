@@ -20,6 +20,8 @@ func groups() []group {
 	return []group{
 		{"Run agents", []command{
 			serveCommand,
+			runCommand,
+			testAgentCommand,
 			ingestCommand,
 		}},
 		{"Change resources", []command{

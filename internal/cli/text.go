@@ -1,27 +1,17 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/width"
+	"leather/internal/console"
 )
 
-// plain spells out whatever could steer a terminal or reorder a line, other
-// than tabs and line ends. The spelling is JSON's, so JSON keeps its meaning.
-func plain(text string) string {
-	var b strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
+var (
+	plain   = console.Plain
+	oneLine = console.OneLine
+	cells   = console.Cells
+)
 
 // plainWriter applies plain to each write, which must hold whole characters.
 type plainWriter struct{ w io.Writer }
@@ -33,27 +23,8 @@ func (p plainWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ")
-
-// oneLine keeps text from starting a line of its own.
-func oneLine(text string) string { return lineBreaks.Replace(plain(text)) }
-
 func indent(text, prefix string) string {
 	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
-}
-
-// cells is the width of text in a terminal.
-func cells(text string) (n int) {
-	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
-		case unicode.Is(unicode.Mn, r):
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			n += 2
-		default:
-			n++
-		}
-	}
-	return n
 }
 
 // table aligns rows. It keeps its widths from one flush to the next, for a watch.

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/config"
+	"leather/internal/console"
+	"leather/internal/load"
+	"leather/internal/oneshot"
+	"leather/internal/secret"
+	"leather/internal/work"
+	"leather/llm"
+)
+
+// rehearsal is the flags of test-agent, and its model.
+type rehearsal struct {
+	lifecycle, response string
+	maxTokens           int
+}
+
+// Complete implements [llm.Client].
+func (r rehearsal) Complete(context.Context, llm.Request) (*llm.Reply, error) {
+	return &llm.Reply{Message: llm.Message{Role: llm.Assistant, Content: r.response}, Finish: llm.FinishStop}, nil
+}
+
+func testAgentCommand(e *env) *cobra.Command {
+	var (
+		r             rehearsal
+		toolResponses []string
+	)
+	cmd := &cobra.Command{
+		Use:   "test-agent FILE",
+		Short: "Show an agent's turns against a mock model",
+		Long: `Show an agent's turns against a mock model. It reads no settings, and uses no tools and no store.
+Hooks, and a lifecycle's file and HTTP outputs, really run.`,
+		Example:     "leather test-agent --lifecycle digest.lifecycle.yaml digest.agent.md",
+		Args:        cobra.ExactArgs(1),
+		Annotations: map[string]string{noSettings: "yes"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if r.maxTokens < 1 {
+				return usagef("--max-tokens must be at least 1")
+			}
+			if len(toolResponses) > 0 {
+				e.warn("--tool-response has no effect, as the mock model calls no tool; to script calls, use leather run --llm-fixture")
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			return e.testAgent(ctx, args[0], r)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&r.lifecycle, "lifecycle", "", "A lifecycle `FILE`, whose first job by name applies.")
+	flags.StringVar(&r.response, "mock-response", "mock response", "The answer to every turn.")
+	flags.IntVar(&r.maxTokens, "max-tokens", 8192, "The mock model's context window.")
+	flags.StringArrayVar(&toolResponses, "tool-response", nil, "Accepted from classic scripts. It has no effect.")
+	return cmd
+}
+
+func (e *env) testAgent(ctx context.Context, path string, r rehearsal) error {
+	a, job, err := e.rehearsed(path, r.lifecycle)
+	if err != nil {
+		return err
+	}
+	model := &api.Model{Header: api.NewHeader(api.KindModel, a.Spec.ModelRef), Spec: api.ModelSpec{Provider: api.ProviderEcho, ContextWindow: r.maxTokens}}
+	api.Default(model)
+	e.secrets = &secret.Resolver{At: load.Literal}
+	opts := oneshot.Options{Catalog: api.NewSet(model), Settings: new(config.Settings), Secrets: e.secrets,
+		Log: slog.New(slog.NewTextHandler(e.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})).With("component", "leather")}
+	if opts.Store, err = e.temporaryStore(ctx); err != nil {
+		return err
+	}
+	runner, err := oneshot.New(opts)
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	once := work.Once{Model: agent.Direct(r), Lifecycle: keepingOutputs(job, api.OutputFile, api.OutputHTTP)}
+	if once.Definition, err = runner.Resolve(a, job); err != nil {
+		return err
+	}
+	once.Definition.OptionalTools = true
+	fmt.Fprintf(e.out, "--- test-agent: %s ---\n", once.Definition.Name)
+	report, err := runner.Run(ctx, once)
+	for i, turn := range report.Result.Turns {
+		fmt.Fprintf(e.out, "\n[turn %d]\nuser: %s\nassistant: %s\n", i+1, turn.Prompt, turn.Response)
+	}
+	status := "success"
+	if err != nil {
+		status = "error"
+	}
+	fmt.Fprintf(e.out, "\nstatus: %s\ntokens: %s\nduration: %dms\n", status, console.Tokens(report.Result.Usage), report.Elapsed.Milliseconds())
+	return err
+}
+
+// rehearsed returns a file's agent and, only if a lifecycle file is given, its first job by name.
+func (e *env) rehearsed(path, lifecycle string) (*api.Agent, *api.Lifecycle, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, nil, err
+	}
+	file := load.AgentFile(path, lifecycle, dir)
+	if lifecycle == "" {
+		file.Problems = slices.DeleteFunc(file.Problems, func(p load.Problem) bool { return p.File != secret.Path(dir, path) })
+	}
+	if err := e.report([]source{{Result: file}}); err != nil {
+		return nil, nil, err
+	}
+	a, jobs := agentOf(file)
+	if lifecycle == "" || len(jobs) == 0 {
+		return a, nil, nil
+	}
+	return a, slices.MinFunc(jobs, func(a, b *api.Lifecycle) int { return strings.Compare(a.Name, b.Name) }), nil
+}

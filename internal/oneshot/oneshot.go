@@ -1,0 +1,156 @@
+// Package oneshot assembles what a command needs to run agents by itself, with
+// no controllers: the models, the MCP servers that are asked for, and an engine.
+// Nothing here waits out an outage.
+package oneshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"leather/api"
+	"leather/internal/admit"
+	"leather/internal/agent"
+	"leather/internal/config"
+	"leather/internal/secret"
+	"leather/internal/tools"
+	"leather/internal/work"
+	"leather/mcp"
+	"leather/store"
+)
+
+// closeGrace is how long the MCP calls of an interrupted run get to end.
+const closeGrace = 2 * time.Second
+
+// Options say what a [Runner] works with.
+type Options struct {
+	// Catalog holds every resource that a run may use. It must not change.
+	Catalog  api.Catalog
+	Settings *config.Settings
+	Secrets  *secret.Resolver
+	Log      *slog.Logger
+	// Store records the runs. It needs no lock, and may be nil if nothing is run.
+	Store *store.Store
+	// ArtifactDir, Watch and Report are those of [work.Options].
+	ArtifactDir string
+	Watch       func(*api.Run, agent.Event)
+	Report      func(work.Report)
+}
+
+// Runner runs agents now. Close it.
+type Runner struct {
+	opts   Options
+	models *admit.Pool
+	bench  *tools.Bench
+	engine *work.Engine
+
+	mu      sync.Mutex
+	servers map[string]*mcp.Server
+}
+
+// New returns a runner that has started nothing yet.
+func New(o Options) (r *Runner, err error) {
+	r = &Runner{opts: o, servers: map[string]*mcp.Server{}}
+	if r.bench, err = tools.NewBench(tools.Env{Servers: r.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits}); err != nil {
+		return nil, err
+	}
+	r.models = admit.NewPool(admit.Options{Secrets: o.Secrets, OneShot: true})
+	r.engine = work.New(work.Options{
+		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
+		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report,
+	})
+	return r, nil
+}
+
+// Resolve merges job, which may be nil, over the agent, its Model and the settings.
+func (r *Runner) Resolve(a *api.Agent, job *api.Lifecycle) (*agent.Definition, error) {
+	s := r.opts.Settings
+	return agent.Resolve(r.opts.Catalog, a, job,
+		agent.Defaults{Timeout: s.LLMTimeout, ToolTimeout: s.ToolTimeout, ToolRounds: s.MaxToolRounds, Toolsets: s.DefaultToolsets})
+}
+
+// Prepare readies a definition's Model and its fallbacks, and starts the MCP servers that it needs.
+func (r *Runner) Prepare(ctx context.Context, def *agent.Definition) error {
+	for name, seen := def.ModelRef, map[string]bool{}; !seen[name]; {
+		m := api.Lookup[*api.Model](r.opts.Catalog, api.KindModel, name)
+		if m == nil {
+			break
+		}
+		if err := r.models.Set(m); err != nil {
+			return fmt.Errorf("%s: %w", m.Ref(), err)
+		}
+		seen[name], name = true, m.Spec.Fallback
+	}
+	var needed []*api.MCPServer
+	for _, name := range def.Servers() {
+		if s := api.Lookup[*api.MCPServer](r.opts.Catalog, api.KindMCPServer, name); s != nil {
+			if api.IsSuspended(s) {
+				return fmt.Errorf("%s is suspended; undo that with leather resume %[1]s", s.Ref())
+			}
+			r.start(s)
+			needed = append(needed, s)
+		}
+	}
+	for _, s := range needed {
+		if _, err := r.Connect(ctx, s); err != nil {
+			return fmt.Errorf("%s: %w", s.Ref(), err)
+		}
+	}
+	_, missing, err := def.Check(r.bench)
+	if len(missing) > 0 {
+		r.opts.Log.Info("running without tools that are not defined", "agent", def.Name, "missing", strings.Join(missing, ", "))
+	}
+	return err
+}
+
+// Run carries out a run whose definition has been through [Runner.Prepare].
+func (r *Runner) Run(ctx context.Context, o work.Once) (work.Report, error) {
+	return r.engine.RunOnce(ctx, o)
+}
+
+// Connect starts a server unless it runs already, and waits for its first attempt to connect.
+func (r *Runner) Connect(ctx context.Context, s *api.MCPServer) (mcp.State, error) {
+	server := r.start(s)
+	err := server.Wait(ctx)
+	state := server.State()
+	if n := len(state.Stderr); err != nil && n > 0 && !strings.Contains(err.Error(), state.Stderr[n-1]) {
+		err = errors.Join(err, errors.New(state.Stderr[n-1]))
+	}
+	return state, err
+}
+
+func (r *Runner) start(s *api.MCPServer) *mcp.Server {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.servers[s.Name] == nil {
+		withheld := append(tools.Withheld(r.opts.Catalog), r.opts.Settings.APIToken.Env, r.opts.Settings.APIKey.Env)
+		r.servers[s.Name] = mcp.Keep(func(ctx context.Context) (mcp.Config, error) {
+			return tools.DialConfig(ctx, s, r.opts.Secrets, withheld, nil)
+		}, nil)
+	}
+	return r.servers[s.Name]
+}
+
+func (r *Runner) running(name string) *mcp.Server {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.servers[name]
+}
+
+// Close returns once every process that the runner started is gone.
+func (r *Runner) Close() error {
+	r.engine.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
+	defer cancel()
+	var closing sync.WaitGroup
+	for _, server := range r.servers {
+		closing.Go(func() { server.Close(ctx) })
+	}
+	closing.Wait()
+	r.models.Close()
+	return nil
+}
