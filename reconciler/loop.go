@@ -77,8 +77,9 @@ func New(o Options) *Loop {
 		controllers: map[string]controller{},
 		queue: workqueue.NewTypedRateLimitingQueue(
 			workqueue.NewTypedItemExponentialFailureRateLimiter[api.Ref](firstRetry, longestRetry)),
-		cache:    newCache(),
-		statuses: statusWriter{store: o.Store, log: o.Log, wake: make(chan struct{}, 1)},
+		cache:     newCache(),
+		unsettled: pending{closed: make(chan struct{})},
+		statuses:  statusWriter{store: o.Store, log: o.Log, wake: make(chan struct{}, 1)},
 	}
 }
 
@@ -115,7 +116,7 @@ func (l *Loop) Resync() {
 	}
 }
 
-// Settle returns once every change stored before the call has been reconciled.
+// Settle returns once every change stored before the call has been reconciled. It fails once the loop has stopped.
 func (l *Loop) Settle(ctx context.Context) error {
 	if err := l.Load(ctx); err != nil {
 		return err
@@ -157,6 +158,7 @@ func (l *Loop) Run(ctx context.Context) {
 		}
 	}
 	l.queue.ShutDown()
+	l.unsettled.close()
 	running.Wait()
 	l.statuses.flush(context.WithoutCancel(ctx))
 }

@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"leather/api"
@@ -13,7 +14,11 @@ type pending struct {
 	queued map[api.Ref]bool
 	active int
 	idle   chan struct{}
+	// closed is closed once no more passes will begin.
+	closed chan struct{}
 }
+
+func (p *pending) close() { close(p.closed) }
 
 func (p *pending) add(ref api.Ref) {
 	p.mu.Lock()
@@ -53,6 +58,8 @@ func (p *pending) wait(ctx context.Context) error {
 	select {
 	case <-idle:
 		return nil
+	case <-p.closed:
+		return errors.New("the controllers have stopped")
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

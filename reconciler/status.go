@@ -32,6 +32,9 @@ func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady) (events []
 		meta.SetStatusCondition(&status.Conditions, c)
 	}
 	ready, eventType := readiness(why)
+	if ready.Reason == api.ReasonSuspended && obj.Head().Suspended {
+		eventType = "" // the command has recorded it, with who gave it
+	}
 	set(ready, eventType)
 	if why != nil {
 		status.WaitingFor = why.On
