@@ -59,8 +59,8 @@ func (h *Header) Ref() Ref { return Ref{Kind: h.Kind, Name: h.Name} }
 
 // Ref names one object.
 type Ref struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+	Kind string `json:"kind" doc:"Its kind, such as Curing."`
+	Name string `json:"name" doc:"Its name."`
 }
 
 // String returns the form used on the command line, such as curing/triage.

@@ -1,0 +1,212 @@
+package store_test
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"leather/api"
+	"leather/store"
+)
+
+// opened is a store with the test that it fails.
+type opened struct {
+	*store.Store
+	t *testing.T
+}
+
+func openIn(t *testing.T, dir string) opened {
+	t.Helper()
+	s, err := store.Open(t.Context(), dir)
+	o := opened{s, t}
+	o.must(err)
+	t.Cleanup(func() { o.must(s.Close()) })
+	return o
+}
+
+func (o opened) must(err error) {
+	o.t.Helper()
+	if err != nil {
+		o.t.Fatal(err)
+	}
+}
+
+func (o opened) equal(want, got any) {
+	o.t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		o.t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func (o opened) write(fn func(*store.Tx) error) {
+	o.t.Helper()
+	o.must(o.Update(o.t.Context(), fn))
+}
+
+func (o opened) names() (names []string) {
+	o.t.Helper()
+	all, err := o.Read(o.t.Context()).Resources("")
+	o.must(err)
+	for _, obj := range all {
+		names = append(names, obj.Head().Name)
+	}
+	return names
+}
+
+func putQueue(name string) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		return tx.PutResource(&api.Queue{Header: api.NewHeader(api.KindQueue, name)})
+	}
+}
+
+func TestOpenMakesAPrivateStoreThatLasts(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "a b?#%20é", "state")
+	s := openIn(t, dir)
+	s.write(putQueue("q"))
+	for name, want := range map[string]os.FileMode{".": 0o700, store.FileName: 0o600, store.FileName + "-wal": 0o600} {
+		info, err := os.Stat(filepath.Join(dir, name))
+		s.must(err)
+		s.equal(want, info.Mode().Perm())
+	}
+	s.must(s.Close())
+	if s.Update(t.Context(), putQueue("late")) == nil {
+		t.Error("a closed store took a write")
+	}
+	s.equal([]string{"q"}, openIn(t, dir).names())
+}
+
+func TestFirstOpensCanRace(t *testing.T) {
+	dir, errs := t.TempDir(), make([]error, 4)
+	var opening sync.WaitGroup
+	for i := range errs {
+		opening.Go(func() {
+			s, err := store.Open(t.Context(), dir)
+			if errs[i] = err; err == nil {
+				errs[i] = errors.Join(s.Update(t.Context(), putQueue(fmt.Sprint(i))), s.Close())
+			}
+		})
+	}
+	opening.Wait()
+	s := openIn(t, dir)
+	s.must(errors.Join(errs...))
+	s.equal([]string{"0", "1", "2", "3"}, s.names())
+}
+
+func TestOpenRefusesAndLeavesAlone(t *testing.T) {
+	for want, spoil := range map[string]func(path string) error{
+		"format 999, newer than": func(path string) error {
+			db, err := sql.Open("sqlite", path)
+			if err != nil {
+				return err
+			}
+			_, err = db.Exec(`INSERT INTO format VALUES (999)`)
+			return errors.Join(err, db.Close())
+		},
+		"not a database": func(path string) error { return os.WriteFile(path, []byte(strings.Repeat("notes\n", 200)), 0o600) },
+	} {
+		s := openIn(t, t.TempDir())
+		path := filepath.Join(s.Dir(), store.FileName)
+		s.must(errors.Join(s.Close(), spoil(path)))
+		before, _ := os.ReadFile(path)
+		if _, err := store.Open(t.Context(), s.Dir()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), s.Dir()) {
+			t.Errorf("error = %v, want %q and the directory", err, want)
+		}
+		after, _ := os.ReadFile(path)
+		s.equal(true, string(before) == string(after))
+	}
+}
+
+func TestTheLockNamesItsHolder(t *testing.T) {
+	o, dir := opened{t: t}, t.TempDir()
+	unlock, err := store.Lock(dir, "leather serve")
+	o.must(err)
+	_, err = store.Lock(dir, "another")
+	if locked, ok := errors.AsType[*store.LockedError](err); !ok || !strings.HasPrefix(locked.Holder, fmt.Sprintf("leather serve (pid %d,", os.Getpid())) {
+		t.Errorf("error = %v", err)
+	}
+	unlock()
+	unlock, err = store.Lock(dir, "another")
+	o.must(err)
+	unlock()
+}
+
+func TestWritesThatArriveTogetherShareACommitAndFailAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, release := openIn(t, t.TempDir()), make(chan struct{})
+		var visible []string
+		writes := []func(*store.Tx) error{
+			func(tx *store.Tx) error { <-release; return putQueue("first")(tx) },
+			func(tx *store.Tx) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) },
+			func(tx *store.Tx) error { _ = putQueue("panicked")(tx); panic("boom") },
+			func(tx *store.Tx) error { visible = s.names(); return putQueue("last")(tx) },
+		}
+		stored := make([]bool, len(writes))
+		var writing sync.WaitGroup
+		for i, write := range writes {
+			writing.Go(func() { stored[i] = s.Update(t.Context(), write) == nil })
+			synctest.Wait()
+		}
+		close(release)
+		writing.Wait()
+		s.equal([]string(nil), visible)
+		s.equal([]bool{true, false, false, true}, stored)
+		s.equal([]string{"first", "last"}, s.names())
+	})
+}
+
+func TestAResourceKeepsItsStatusUntilItIsDeleted(t *testing.T) {
+	s, ref := openIn(t, t.TempDir()), api.Ref{Kind: api.KindQueue, Name: "q"}
+	read := s.Read(t.Context())
+	get := func() api.Object {
+		obj, err := read.Resource(ref)
+		s.must(err)
+		return obj
+	}
+	s.write(putQueue("q"))
+	first, observed := get(), get()
+	observed.CommonStatus().ObservedGeneration = 5
+	s.write(func(tx *store.Tx) error { return errors.Join(tx.PutStatus(observed), tx.PutResource(first)) })
+	s.equal(int64(5), get().CommonStatus().ObservedGeneration)
+	s.equal(first.Head().UID, get().Head().UID)
+
+	version := get().Head().ResourceVersion
+	s.write(func(tx *store.Tx) error { return errors.Join(tx.DeleteResource(ref), tx.PutStatus(observed)) })
+	changes, err := read.Changes(version)
+	s.must(err)
+	s.equal(true, len(changes) == 1 && changes[0].Deleted)
+	_, err = read.Resource(ref)
+	s.equal(true, errors.Is(err, store.ErrNotFound))
+
+	s.write(putQueue("q"))
+	s.equal(int64(0), get().CommonStatus().ObservedGeneration)
+	s.equal(false, first.Head().UID == get().Head().UID)
+}
+
+func TestWatchersWakeForTheirTopicAndForOtherProcesses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := openIn(t, t.TempDir())
+		resources, stop := s.Watch(store.Resources)
+		events, stopEvents := s.Watch(store.Events)
+		defer stopEvents()
+		_ = s.Update(t.Context(), func(tx *store.Tx) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) })
+		time.Sleep(time.Minute)
+		s.equal(0, len(resources))
+
+		s.write(putQueue("a"))
+		s.equal([]int{1, 0}, []int{len(resources), len(events)})
+		<-resources
+		stop()
+		openIn(t, s.Dir()).write(putQueue("b"))
+		time.Sleep(time.Second)
+		s.equal([]int{0, 1}, []int{len(resources), len(events)})
+	})
+}
