@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -38,29 +39,62 @@ func Local(ctx context.Context, opts Options) (*Client, error) {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, opts.StateDir) }
 	for deadline := time.Now().Add(opts.Patience); ; time.Sleep(dialInterval) {
 		if conn, err := dial(ctx, "", ""); err == nil {
-			c.http = &http.Client{Transport: &http.Transport{DialContext: dial}}
+			c.http = &http.Client{Transport: socket{&http.Transport{DialContext: dial}, c, opts}}
 			return c, conn.Close()
 		}
 		if !time.Now().Before(deadline) {
 			break
 		}
 	}
+	return c, c.openStore(ctx, opts)
+}
+
+// openStore makes c call the handler in this process.
+func (c *Client) openStore(ctx context.Context, opts Options) error {
 	dir, discard := opts.StateDir, func() error { return nil }
 	if _, err := os.Stat(filepath.Join(dir, store.FileName)); errors.Is(err, fs.ErrNotExist) && !opts.Create {
 		// An empty stand-in gives every route its usual answer, and leaves nothing behind.
 		if dir, err = os.MkdirTemp("", "leather"); err != nil {
-			return nil, err
+			return err
 		}
 		c.where += ", which does not exist yet"
 		discard = func() error { return os.RemoveAll(dir) }
 	}
 	st, err := store.Open(ctx, dir)
 	if err != nil {
-		return nil, errors.Join(err, discard())
+		return errors.Join(err, discard())
 	}
 	c.http = &http.Client{Transport: inProcess{server.New(server.Options{Store: st, Secrets: opts.Secrets})}}
 	c.offline, c.close = true, func() error { return errors.Join(st.Close(), discard()) }
-	return c, nil
+	return nil
+}
+
+// socket reaches a server that may stop in the middle of a command, which then goes on with the store.
+type socket struct {
+	*http.Transport
+	client *Client
+	opts   Options
+}
+
+func (s socket) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := s.Transport.RoundTrip(req)
+	if err == nil || req.Context().Err() != nil {
+		return resp, err
+	}
+	op, _ := errors.AsType[*net.OpError](err)
+	unsent := errors.Is(err, fs.ErrNotExist) || op != nil && op.Op == "dial"
+	if req.Method != http.MethodGet && (!unsent || req.GetBody == nil) {
+		return nil, fmt.Errorf("its server stopped before it answered; see with leather get whether this was stored: %w", err)
+	}
+	if req = req.Clone(req.Context()); req.GetBody != nil {
+		if req.Body, err = req.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.client.openStore(req.Context(), s.opts); err != nil {
+		return nil, err
+	}
+	return s.client.http.Transport.RoundTrip(req)
 }
 
 // inProcess calls a handler and buffers its reply. With no server, no reply is endless.
