@@ -139,8 +139,8 @@ func TestIdempotenceTimeoutsAndWarnings(t *testing.T) {
 		t.Errorf("timeout = %s, want the shorter", got)
 	}
 	want := list(
-		`toolset "a": requireApproval entry "push" matches none of its tools; did you mean "git__push"?`,
-		`toolset "a": idempotent entry "zzz*" matches none of its tools`,
+		`toolset "a": requireApproval entry "push" matches none of its tools, so no call waits for approval because of it; did you mean "git__push"?`,
+		`toolset "a": idempotent entry "zzz*" matches none of its tools, so it has no effect; remove it, or use a name that leather describe toolset/a lists`,
 	)
 	if diff := cmp.Diff(want, set.Warnings); diff != "" {
 		t.Error(diff)

@@ -55,24 +55,26 @@ func (r *binder) checkPolicy(name string, members []*Tool) {
 		names = append(names, r.lib.namesOf(t)...)
 	}
 	slices.Sort(names)
-	check := func(field string, entries []string) {
+	check := func(field, effect string, entries []string) {
 		for _, entry := range entries {
 			if matchAny([]string{entry}, names...) {
 				continue
 			}
-			warning := fmt.Sprintf("toolset %q: %s entry %q matches none of its tools", name, field, entry)
+			warning := fmt.Sprintf("toolset %q: %s entry %q matches none of its tools, so %s", name, field, entry, effect)
 			// The usual slip is to leave out the server.
 			if i := slices.IndexFunc(names, func(n string) bool { return match(qualify("*", entry), n) }); i >= 0 {
 				entry = names[i]
 			}
 			if near := nearest(entry, names); near != "" {
 				warning += fmt.Sprintf("; did you mean %q?", near)
+			} else {
+				warning += fmt.Sprintf("; remove it, or use a name that leather describe toolset/%s lists", name)
 			}
 			if !slices.Contains(r.set.Warnings, warning) {
 				r.set.Warnings = append(r.set.Warnings, warning)
 			}
 		}
 	}
-	check("requireApproval", r.lib.Toolsets[name].RequireApproval)
-	check("idempotent", r.lib.Toolsets[name].Idempotent)
+	check("requireApproval", "no call waits for approval because of it", r.lib.Toolsets[name].RequireApproval)
+	check("idempotent", "it has no effect", r.lib.Toolsets[name].Idempotent)
 }
