@@ -28,7 +28,7 @@ func (c curings) Stop(name string) { c.engine.Drain(api.Ref{Kind: api.KindCuring
 func (c curings) job(p *reconciler.Pass, curing *api.Curing) (job *work.Job, model string, err error) {
 	var lifecycle *api.Lifecycle
 	if name := curing.Spec.Lifecycle; name != "" {
-		if lifecycle = api.Lookup[*api.Lifecycle](p, api.KindLifecycle, name); lifecycle == nil {
+		if lifecycle = api.Lookup[*api.Lifecycle](usable{p, c.sources}, api.KindLifecycle, name); lifecycle == nil {
 			return nil, "", cmp.Or(p.Need(api.Ref{Kind: api.KindLifecycle, Name: name}), reconciler.ErrUnsettled)
 		}
 		if lifecycle.Spec.Agent != curing.Spec.Agent {

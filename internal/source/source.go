@@ -57,6 +57,8 @@ type Syncer struct {
 	// applied is the result that the store was last made equal to, at version.
 	applied *load.Result
 	version int64
+	// running is set once there will be a later look to confirm what this one sees.
+	running bool
 	// doubted is the removals and faults last seen, and since when.
 	doubted      string
 	doubtedSince time.Time
@@ -90,6 +92,7 @@ func (s *Syncer) Sync(ctx context.Context) State {
 
 // Run syncs on each hint and each interval until ctx ends.
 func (s *Syncer) Run(ctx context.Context) {
+	s.running = true
 	watcher := watch.New()
 	defer watcher.Close()
 	rescan := time.NewTicker(s.spec.Interval.Std())
@@ -100,9 +103,9 @@ func (s *Syncer) Run(ctx context.Context) {
 			continue // what changed there just before gave no hint
 		}
 		var again <-chan time.Time
-		if wait := s.doubt(result); wait > 0 {
+		if wait := s.apply(ctx, result, thorough, watcher.Err()); wait > 0 {
 			again = time.After(wait)
-		} else if !s.apply(ctx, result, thorough, watcher.Err()) || blank {
+		} else if blank {
 			again = time.After(retryAfter)
 		}
 		select {
@@ -147,30 +150,28 @@ func (s *Syncer) declaredIn(file string) bool {
 	return held || slices.ContainsFunc(s.applied.Objects, func(obj api.Object) bool { return obj.Head().Origin.File == file })
 }
 
-// doubt returns how long to wait before a result that drops resources is believed.
-func (s *Syncer) doubt(result *load.Result) time.Duration {
-	if s.applied == nil {
-		return 0
-	}
-	declared := api.NewSet(result.Objects...)
-	var dropped strings.Builder
-	for _, obj := range s.applied.Objects {
-		if declared[obj.Ref()] == nil {
-			fmt.Fprintln(&dropped, obj.Ref())
+// doubt returns how long to wait before a plan that prunes resources, or marks them broken, is believed.
+func (s *Syncer) doubt(p *plan.Plan) time.Duration {
+	var harm strings.Builder
+	for _, c := range p.Changes {
+		if c.Verb == plan.Pruned || c.After.Head().Origin.SyncError != "" {
+			fmt.Fprintln(&harm, c.Ref, c.Verb)
 		}
 	}
-	if dropped.String() != s.doubted {
-		s.doubted, s.doubtedSince = dropped.String(), time.Now()
+	if harm.String() != s.doubted {
+		s.doubted, s.doubtedSince = harm.String(), time.Now()
 	}
-	if s.doubted == "" {
+	wait := confirmAfter - time.Since(s.doubtedSince)
+	if s.doubted == "" || wait <= 0 {
+		s.doubted = ""
 		return 0
 	}
-	return confirmAfter - time.Since(s.doubtedSince)
+	return wait
 }
 
-// apply stores a result and reports whether it could. Unless thorough, it looks
-// only at the resources whose files changed, and so corrects no drift.
-func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, watchErr error) bool {
+// apply stores a result, and returns how soon to sync again without a hint, or 0. Unless
+// thorough, it looks only at the resources whose files changed, and so corrects no drift.
+func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, watchErr error) (again time.Duration) {
 	before := s.State()
 	state := before
 	req := s.request
@@ -187,15 +188,23 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 		if p, err = plan.Make(tx.Reader, req); err != nil {
 			return err
 		}
+		if s.running {
+			if again = s.doubt(p); again > 0 {
+				return nil
+			}
+		}
 		return p.Apply(tx)
 	})
+	if again > 0 {
+		return again
+	}
 	if state.Err == nil {
 		if s.applied = result; !req.Subset {
 			s.version = version
 		}
 		state.describe(result, p)
 	} else if errors.Is(state.Err, context.Canceled) {
-		return false
+		return 0
 	}
 	state.Synced, state.WatchErr = true, watchErr
 	s.mu.Lock()
@@ -204,7 +213,11 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	if fmt.Sprint(state) != fmt.Sprint(before) {
 		s.changed()
 	}
-	return state.Err == nil
+	// No file event here tells of another source letting a resource go.
+	if state.Err != nil || len(p.Conflicts) > 0 {
+		return retryAfter
+	}
+	return 0
 }
 
 // edits returns the objects that differ from those last applied. It is not ok if any has gone, or a file is broken.

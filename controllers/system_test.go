@@ -1,0 +1,43 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+
+	"leather/api"
+)
+
+// Whatever these kinds start and Shutdown forgets, TestMain finds.
+func TestShutdownEndsEverythingAndLosesNoWork(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	self, err := os.Executable()
+	r.must(err)
+	r.save("w/tools.json", `{"tools":[{"name":"today","description":"The date.","command":"date"}]}`)
+	r.save("w/mcp-servers.yaml", fmt.Sprintf("servers:\n  - name: shell\n    command: %q\n    args: [shell-mcp, tools.json]\n", self))
+	r.save("w/host.toolset.yaml", "name: host\ntools: [shell__today]\n")
+	r.save("w/a.agent.md", "---\nname: a\ntoolsets: [host]\n---\none\n")
+	r.save("w/a.lifecycle.yaml", "agent: a\nschedule: '@every 24h'\nprompt: hello\n")
+	r.save("w/c.curing.yaml", "name: c\nagent: a\nqueue: q\n")
+	r.save("w/in.worker.yaml", "name: in\npath: inbox\noutput: {queue: q, hide_kind: note}\n")
+	r.save("w/inbox/note.txt", "text")
+	r.model.Hold()
+	r.start("w")
+	await(r, 1, func() int { return len(r.model.Requests()) })
+	pid := r.stored(api.KindMCPServer)[0].(*api.MCPServer).Status.PID
+
+	now, cancel := context.WithCancel(t.Context())
+	cancel()
+	r.system.Shutdown(now)
+	r.system = nil
+	if pid == 0 || syscall.Kill(pid, 0) == nil {
+		t.Errorf("the MCP server, pid %d, outlived the shutdown", pid)
+	}
+
+	r.model.Release()
+	r.start("w")
+	await(r, 1, func() int { return len(r.artifacts()) })
+}
