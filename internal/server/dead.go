@@ -55,6 +55,9 @@ func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
 		}
 		if !req.All {
 			dead = store.WithTheirGroups(dead, req.IDs)
+		} else if req.From == "" {
+			// A failed tool call is a note, not work: nothing would take it from where it went.
+			dead = slices.DeleteFunc(dead, func(it *store.Item) bool { return it.Queue == "outbound"+store.DeadSuffix && it.DiedIn == "" })
 		}
 		for _, it := range dead {
 			home := cmp.Or(req.To, it.Home())
