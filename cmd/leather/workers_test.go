@@ -1,0 +1,120 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"leather/api"
+)
+
+// polledSite serves one document, with its length as the ETag. An empty one is a 500.
+type polledSite struct {
+	url       string
+	document  atomic.Value
+	unchanged atomic.Int32
+}
+
+func newPolledSite(t *testing.T, document string) *polledSite {
+	s := new(polledSite)
+	s.document.Store(document)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		text := s.document.Load().(string)
+		switch tag := fmt.Sprintf(`"%d"`, len(text)); {
+		case text == "":
+			w.WriteHeader(http.StatusInternalServerError)
+		case r.Header.Get("If-None-Match") == tag:
+			s.unchanged.Add(1)
+			w.WriteHeader(http.StatusNotModified)
+		default:
+			w.Header().Set("ETag", tag)
+			_, _ = io.WriteString(w, text)
+		}
+	}))
+	t.Cleanup(server.Close)
+	s.url = server.URL
+	return s
+}
+
+func TestWorkerRemembersAcrossARestart(t *testing.T) {
+	t.Parallel()
+	w, site := newWorkspace(t), newPolledSite(t, `[{"id":"ant"},{"id":"bee"}]`)
+	poll := "{url: '" + site.url + "', interval: 1h, "
+	w.declare("Worker all "+poll+"output: {queue: hides, dedupKey: id}}", "Curing c {agent: a, queue: hides}",
+		"Worker quiet "+poll+"baseline: true, output: {queue: payloads, dedupKey: id}}",
+		"Lifecycle l {agent: a, queueInput: payloads, prompt: 'Got {{id}}', output: [{type: artifact}]}")
+	server := w.serve("-f", "ws")
+	w.answersOf("c", 2)
+	w.shows(`^quiet +True .* 0 `, "get", "workers")
+	server.kill()
+
+	w.serve("-f", "ws")
+	w.eventually("conditional requests", func() bool { return site.unchanged.Load() == 2 })
+	site.document.Store("")
+	w.run("trigger", "worker/all")
+	w.shows(`^all +False .*status 500`, "get", "workers")
+	site.document.Store(`[{"id":"cat"},{"id":"bee"},{"id":"ant"}]`)
+	w.run("trigger", "worker/all")
+	w.run("trigger", "worker/quiet")
+	w.shows(`^all +True .* 3 .*\nquiet +True .* 1 `, "get", "workers")
+	wantParts(t, strings.Join(w.answersOf("c", 3), ""), "ant", "bee", "cat")
+	if diff := cmp.Diff([]string{"S|Got cat"}, w.answersOf("l", 1)); diff != "" {
+		t.Errorf("after the baseline (-want +got):\n%s", diff)
+	}
+}
+
+func TestWorkerLosesNothingToAFullQueue(t *testing.T) {
+	t.Parallel()
+	w, site := newWorkspace(t), newPolledSite(t, `[{"id":1},{"id":2},{"id":3}]`)
+	w.declare("Worker p {url: '"+site.url+"', interval: 100ms, output: {queue: q, dedupKey: id}}",
+		"Queue q {maxDepth: 1}", "Curing c {agent: a, queue: q}")
+	w.model.Hold()
+	w.serve("-f", "ws")
+	w.shows(`ItemsLeftOut.*maxDepth`, "describe", "worker/p")
+	w.model.Release()
+	wantParts(t, strings.Join(w.answersOf("c", 3), ""), `"id":1`, `"id":2`, `"id":3`)
+}
+
+func TestDropFolder(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("drop/old.txt", "old")
+	w.declare("Worker d {path: ../drop, baseline: true, output: {queue: q}}",
+		"Lifecycle l {agent: a, queueInput: q, prompt: 'Read {{name}}', output: [{type: artifact}]}")
+	server := w.serve("-f", "ws")
+	// A file that never settles must not keep the baseline open.
+	w.eventually("the first poll", func() bool {
+		w.write("drop/growing.txt", time.Now().String())
+		return !items[api.Worker](w, "workers")[0].Status.LastPoll.IsZero()
+	})
+	w.write("drop/new.txt", "fresh text")
+	w.write("drop/half.part", "unfinished")
+	calls := func(text string) (n int) {
+		for _, r := range w.model.Requests() {
+			if strings.Contains(string(r.Body), text) {
+				n++
+			}
+		}
+		return n
+	}
+	w.eventually("the new file", func() bool {
+		w.write("drop/growing.txt", time.Now().String())
+		return calls("Read new.txt") > 0
+	})
+	server.stop()
+
+	w.write("drop/while-down.txt", "later")
+	w.serve("-f", "ws")
+	w.eventually("the last file", func() bool { return calls("while-down.txt") > 0 })
+	got := map[string]int{"old": calls("old.txt"), "half": calls("half.part"), "new": calls("fresh text")}
+	if diff := cmp.Diff(map[string]int{"old": 0, "half": 0, "new": 1}, got); diff != "" {
+		t.Errorf("runs for each file (-want +got):\n%s", diff)
+	}
+}

@@ -1,0 +1,3 @@
+name: advise
+agent: advise
+queue: blocked

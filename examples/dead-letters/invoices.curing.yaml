@@ -1,0 +1,4 @@
+name: invoices
+agent: invoice
+queue: invoices
+max_attempts: 2

@@ -1,0 +1,3 @@
+name: review
+agent: review
+queue: summaries

@@ -1,0 +1,5 @@
+name: summarise
+agent: summarise
+queue: pulls
+output:
+  queue: summaries
