@@ -88,6 +88,9 @@ func (e *env) connect(ctx context.Context, need access, wantServer bool) (c *cli
 		}
 		c = client.Remote(s.Server, token)
 	} else {
+		if err := e.adoptClassic(ctx, need, false); err != nil {
+			return nil, err
+		}
 		opts := client.Options{StateDir: s.StateDir, Secrets: e.secrets, Create: need == creating}
 		if wantServer {
 			opts.Patience = startupGrace

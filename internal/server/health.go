@@ -24,8 +24,10 @@ type check struct {
 func (s *Server) healthz(w http.ResponseWriter, _ *http.Request) error {
 	h := health{Status: "ok"}
 	h.Checks.StateDir.OK, h.Checks.LLMEndpoint.OK = true, true
-	if err := unix.Access(s.opts.Store.Dir(), unix.W_OK); err != nil {
-		h.Checks.StateDir = check{Error: fmt.Sprintf("the state directory cannot be written: %v", err)}
+	if s.opts.Store != nil {
+		if err := unix.Access(s.opts.Store.Dir(), unix.W_OK); err != nil {
+			h.Checks.StateDir = check{Error: fmt.Sprintf("the state directory cannot be written: %v", err)}
+		}
 	}
 	if s.opts.Endpoint != nil {
 		if err := s.opts.Endpoint(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"leather/api"
+	"leather/internal/feed"
 	"leather/internal/intake"
 )
 
@@ -51,7 +52,18 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	if err != nil {
 		return err
 	}
+	if s.opts.Live != nil && !dryRun {
+		announce(s.opts.Live.Feed, receipt)
+	}
 	return reply(w, code, receipt)
+}
+
+func announce(f *feed.Feed, r intake.Receipt) {
+	payload := feed.Payload{HideID: r.HideID, Curing: r.Curing, Queue: r.Queue}
+	received := f.Publish(feed.Event{Kind: "intake.received", Source: "http", EntityKind: "hide", EntityID: r.HideID, Payload: payload})
+	if r.Queue != "" {
+		f.Publish(feed.Event{Kind: "queue.enqueue", Source: "http", EntityKind: "queue", EntityID: r.Queue, ParentSeq: received, Payload: payload})
+	}
 }
 
 func (s *Server) catalog(r *http.Request) (api.Catalog, error) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/feed"
 	"leather/internal/intake"
 	"leather/internal/secret"
 	"leather/store"
@@ -36,6 +37,8 @@ type Live struct {
 	// Catalog holds the resources that intake is routed by.
 	Catalog  api.Catalog
 	Webhooks *intake.Webhooks
+	// Feed, if set, is told of what intake takes.
+	Feed *feed.Feed
 	// Settle returns once the stored changes have been reconciled.
 	Settle func(context.Context) error
 }
@@ -85,6 +88,11 @@ func New(opts Options) *Server {
 		s.mux.Handle(pattern, s.handler(handle))
 	}
 	return s
+}
+
+// Bare returns a handler with no store. It has only /healthz and the routes that are added to it.
+func Bare(secrets *secret.Resolver, log *slog.Logger) *Server {
+	return &Server{opts: Options{Secrets: secrets, Log: log}, mux: http.NewServeMux()}
 }
 
 // Handle adds a route, with a pattern as [http.ServeMux] takes it.
