@@ -46,6 +46,8 @@ func groups() []group {
 			denyCommand,
 			cancelCommand,
 			dlqCommand,
+			replayCommand,
+			snapshotCommand,
 		}},
 		{"Set up", []command{
 			explainCommand,

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/work"
+	"leather/store"
+)
+
+func replayCommand(e *env) *cobra.Command {
+	var live string
+	cmd := &cobra.Command{
+		Use:   "replay run/ID | FILE | --live DIR",
+		Short: "Execute a run again from its journal, or serve a recording",
+		Long: `With run/ID, execute a stored run again with no model and no tool. It prints
+the answer, or exits 1 and says where the run diverges from its journal.
+
+With FILE, a saved reply of /snapshot, or with --live and a directory of run
+history, serve that recording through the HTTP API until interrupted.`,
+		Args:        cobra.MaximumNArgs(1),
+		Annotations: map[string]string{helpSettings: "api_addr replay_speed"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s := e.settings
+			switch {
+			case len(args) > 0 && live != "", len(args) == 0 && live+s.Replay+s.ReplayLive == "":
+				return usagef("give one of run/ID, FILE and --live DIR")
+			case live != "":
+				s.Replay, s.ReplayLive = "", live
+			case len(args) > 0 && namesRun(args[0]):
+				return e.replayRun(cmd.Context(), recordRef(api.KindRun, args[0]).Name)
+			case len(args) > 0:
+				s.Replay, s.ReplayLive = args[0], ""
+			}
+			s.API = true
+			return e.serveReplay(cmd.Context())
+		},
+	}
+	cmd.Flags().StringVarP(&live, "live", "l", "", "Reveal the run records in this `DIR` as a clock passes them.")
+	return cmd
+}
+
+// namesRun tells run/ID, or a bare id, from a file.
+func namesRun(arg string) bool {
+	_, err := os.Stat(arg)
+	return err != nil && (recordRef(api.KindRun, arg).Name != arg || strings.HasPrefix(arg, "run_"))
+}
+
+func (e *env) replayRun(ctx context.Context, id string) error {
+	dir := e.settings.StateDir
+	if e.settings.Server != "" {
+		return usagef("a run is replayed from a state directory, not through --server; run this on the server's machine")
+	}
+	if _, err := os.Stat(filepath.Join(dir, store.FileName)); err != nil {
+		return fmt.Errorf("run %q not found: %w", id, err)
+	}
+	st, err := store.Open(ctx, dir)
+	if err != nil {
+		return err
+	}
+	e.closers = append(e.closers, st)
+	run, result, err := work.Replay(ctx, st.Read(ctx), id)
+	diverged := errors.As(err, new(*agent.Divergence))
+	switch {
+	case err == nil:
+		fmt.Fprintln(e.out, strings.TrimSuffix(result.Output, "\n"))
+		fmt.Fprintf(e.errOut, "%s goes as its journal does.\n", run.Ref())
+		return nil
+	case run == nil:
+		return fmt.Errorf("%w (looked in %s)", err, dir)
+	case run.Phase != api.Succeeded && !diverged:
+		fmt.Fprintf(e.errOut, "%s goes as its journal does, and fails: %v\n", run.Ref(), err)
+		return nil
+	case run.Phase != api.Succeeded && run.Phase != api.Failed:
+		return fmt.Errorf("%s is %s, so its journal is not whole: %w", run.Ref(), run.Phase, err)
+	}
+	return err
+}

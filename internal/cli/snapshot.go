@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/internal/handover"
+	"leather/internal/snapshot"
+)
+
+func snapshotCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "snapshot", Short: "Save the state to an archive, or restore it", RunE: needsSubcommand}
+	cmd.AddCommand(snapshotSaveCommand(e), snapshotRestoreCommand(e))
+	return cmd
+}
+
+// withStateDirs makes the RunE of a command that works on this machine's state
+// files. A signal only ends its context, so that it can clean up.
+func (e *env) withStateDirs(run func(context.Context, handover.Dirs) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		if e.settings.Server != "" {
+			return usagef("this works on a state directory, not through --server; run it on the server's machine")
+		}
+		if _, err := os.Stat(e.settings.Tannery); e.settings.Tannery != "" && err != nil {
+			return fmt.Errorf("read the tannery: %w", err)
+		}
+		dirs, err := e.classicDirs()
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		return run(ctx, dirs)
+	}
+}
+
+func snapshotSaveCommand(e *env) *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:         "save",
+		Short:       "Write the state to a tar.gz, even while a server runs",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{helpSettings: "state_dir tannery"},
+		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
+			if output == "" {
+				output = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
+			}
+			files, err := snapshot.Save(ctx, dirs, output)
+			if err != nil {
+				return err
+			}
+			info, err := os.Stat(output)
+			if err == nil {
+				fmt.Fprintf(e.out, "snapshot saved: %s (%d files, %.1f KiB)\n", output, files, float64(info.Size())/1024)
+			}
+			if files == 0 {
+				e.warn("there is no state in " + dirs.State)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&output, "output", "", "The `FILE` to write. Default: leather-snapshot-TIME.tar.gz.")
+	return cmd
+}
+
+func snapshotRestoreCommand(e *env) *cobra.Command {
+	var (
+		input string
+		force bool
+	)
+	cmd := &cobra.Command{
+		Use:         "restore --input FILE",
+		Short:       "Restore an archive, ours or classic leather's",
+		Long:        "Restore an archive of up to 32 GiB unpacked and 2,000,000 entries. If it fails, nothing is changed.",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{helpSettings: "state_dir tannery"},
+		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
+			archive, err := os.Open(input)
+			if err != nil {
+				return err
+			}
+			defer archive.Close()
+			done, err := snapshot.Restore(ctx, dirs, archive, force)
+			if err != nil {
+				return fmt.Errorf("%s: %w", input, err)
+			}
+			if n := len(done.Skipped); n > 0 {
+				e.warn(fmt.Sprintf("skipped %d of its files, such as %s; those under tannery/ need --tannery", n, done.Skipped[0]))
+			}
+			if err := e.adoptClassic(ctx, creating, done.Classic); err != nil {
+				e.warn(err.Error())
+			}
+			fmt.Fprintf(e.out, "snapshot restored: %d files → %s\n", done.Files, dirs.State)
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&input, "input", "", "The archive. Required.")
+	cmd.Flags().BoolVar(&force, "force", false, "Restore over a state directory that is not empty, replacing its database.")
+	_ = cmd.MarkFlagRequired("input")
+	return cmd
+}
