@@ -21,6 +21,8 @@ const (
 	unknownOutcome = "the call was interrupted and its outcome is unknown: it may or may not have taken effect"
 	// maxIdleRepeats is how often a call that brings nothing new can be repeated before the run is stopped.
 	maxIdleRepeats = 5
+	// loopingCalls is how many such calls mark a turn that has used up its rounds as a loop.
+	loopingCalls = 4
 )
 
 // call answers one tool call. A result longer than limit bytes is paged.

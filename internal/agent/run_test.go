@@ -93,10 +93,11 @@ func TestFailures(t *testing.T) {
 		text, verdict string
 		calls         int
 	}{
-		"empty":          {script: []response{say(" \n")}, text: "empty", verdict: "start again", calls: 2},
-		"only reasoning": {script: []response{say("<think>hm</think>")}, text: "reasoning", verdict: "start again", calls: 2},
-		"cut off":        {script: []response{cut}, text: "cut off", verdict: "start again", calls: 2},
-		"out of rounds":  {script: []response{use("look", "a")}, text: "after 5 tool rounds", verdict: "start again", calls: 5},
+		"empty":                {script: []response{say(" \n")}, text: "empty", verdict: "start again", calls: 2},
+		"only reasoning":       {script: []response{say("<think>hm</think>")}, text: "reasoning", verdict: "start again", calls: 2},
+		"cut off":              {script: []response{cut}, text: "cut off", verdict: "start again", calls: 2},
+		"out of rounds":        {script: []response{use("look", "a"), use("look", "b"), use("look", "c")}, text: "after 5 tool rounds", verdict: "start again", calls: 5},
+		"every round the same": {script: []response{use("look", "a")}, text: "without progress", verdict: "give up", calls: 5},
 		"going in circles": {spec: api.AgentSpec{Tuning: api.Tuning{Skills: desk.Skills, ToolRounds: 50}},
 			script: []response{use("look", "a")}, text: "without progress", verdict: "give up", calls: 6},
 		"over budget": {spec: api.AgentSpec{Budget: api.AgentBudget{TokensPerRun: 100}},

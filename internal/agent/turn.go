@@ -64,6 +64,12 @@ func (r *run) turn(t *turn, text string) (string, error) {
 			return answer, nil
 		}
 	}
+	// With few rounds, a loop runs out of them before it reaches maxIdleRepeats.
+	for _, calls := range t.repeats {
+		if calls >= loopingCalls {
+			return "", permanentf("stopped: the model spent its %d tool rounds repeating a call without progress", r.def.ToolRounds)
+		}
+	}
 	return "", deadEndf("turn %d has no answer after %d tool rounds; raise toolRounds if it needs more", r.turns, r.def.ToolRounds)
 }
 
