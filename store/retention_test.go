@@ -1,0 +1,94 @@
+package store_test
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"leather/api"
+	"leather/store"
+)
+
+// fillForExpiry stores a hide, a run and an artifact of ten bytes under each name, oldest first.
+func fillForExpiry(tx *store.Tx) (err error) {
+	tenBytes := []byte(`"12345678"`)
+	for _, name := range []string{"waiting", "dead", "parked", "command", "older", "newer"} {
+		run := &api.Run{Header: api.NewHeader(api.KindRun, name), Owner: api.Ref{Kind: api.KindCuring, Name: "job"}}
+		switch name {
+		case "parked":
+			run.Hides = []string{name}
+		case "command":
+			run.Owner = api.Ref{}
+		}
+		err = errors.Join(err,
+			tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, store.NewBlob(tenBytes)),
+			tx.AddArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, name)}, store.NewBlob(tenBytes)),
+			tx.StartRun(run, store.NewBlob([]byte(`{}`))), tx.AppendSteps(name, json.RawMessage(tenBytes)))
+		run.Phase = api.Succeeded
+		switch name {
+		case "waiting":
+			run.Phase, err = api.Waiting, errors.Join(err, tx.Enqueue(&api.Item{Queue: "q", Hide: name, Run: name}))
+		case "dead":
+			run.Phase, err = api.Failed, errors.Join(err, tx.Enqueue(&api.Item{Queue: "q-dlq", Hide: name, Run: name}))
+		case "parked": // its item came with a payload and no hide
+			run.Phase, err = api.Parked, errors.Join(err, tx.Enqueue(&api.Item{Queue: "q", Run: name}))
+		case "command":
+			run.Phase = api.Running
+		}
+		err = errors.Join(err, tx.UpdateRun(run))
+	}
+	return err
+}
+
+func sortedNames[T api.Named](records []T) (names []string) {
+	for _, r := range records {
+		names = append(names, r.Ref().Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func TestExpireKeepsWhatIsNeeded(t *testing.T) {
+	t.Parallel()
+	all, needed := []string{"command", "dead", "newer", "older", "parked", "waiting"}, []string{"dead", "parked", "waiting"}
+	hour, small := store.Limit{Age: time.Hour}, store.Limit{Bytes: 15}
+	for name, c := range map[string]struct {
+		keep                   store.Retention
+		later                  time.Duration
+		runs, hides, artifacts []string
+	}{
+		"nothing is old yet": {store.Retention{Runs: hour, Hides: hour, Artifacts: hour}, 0, all, all, all},
+		"by age":             {store.Retention{Runs: hour, Hides: hour}, 48 * time.Hour, needed, needed, all},
+		"by size": {store.Retention{Runs: small, Hides: small, Artifacts: small}, 0,
+			[]string{"command", "dead", "newer", "parked", "waiting"}, []string{"dead", "newer", "parked", "waiting"}, []string{"newer"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, err := store.Open(t.Context(), t.TempDir())
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(func() { _ = s.Close() })
+			err = s.Update(t.Context(), fillForExpiry)
+			_, expireErr := s.Expire(t.Context(), c.keep, time.Now().Add(c.later))
+			r := s.Read(t.Context())
+			runs, runsErr := r.Runs(store.RunFilter{})
+			hides, hidesErr := r.Hides(store.Page{})
+			artifacts, artifactsErr := r.Artifacts("", store.Page{})
+			_, definitionErr := r.Definition("parked")
+			_, contentErr := r.Content(store.NewBlob([]byte(`"12345678"`)).Digest())
+			tally, tallyErr := r.Tally(store.TallyFilter{})
+			if err := errors.Join(err, expireErr, runsErr, hidesErr, artifactsErr, definitionErr, contentErr, tallyErr); err != nil {
+				t.Fatal(err)
+			}
+			got := []any{sortedNames(runs), sortedNames(hides), sortedNames(artifacts), int(tally.Started)}
+			if diff := cmp.Diff([]any{c.runs, c.hides, c.artifacts, len(all)}, got); diff != "" {
+				t.Errorf("runs, hides, artifacts and the tally (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
