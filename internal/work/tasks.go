@@ -47,7 +47,8 @@ func (t *Tasks) Ensure(name, version string, run func(context.Context)) (started
 			old.cancel()
 			<-old.done
 		}
-		for ctx.Err() == nil && t.panics(ctx, name, run) && sleep(ctx, panicPause) {
+		for ctx.Err() == nil && t.panics(ctx, name, run) {
+			sleep(ctx, panicPause)
 		}
 	})
 	return true
