@@ -23,13 +23,7 @@ const (
 
 var defaultModel = api.Ref{Kind: api.KindModel, Name: api.DefaultModel}
 
-func (s *System) defaults() agent.Defaults {
-	set := s.Settings()
-	return agent.Defaults{
-		Timeout: set.LLMTimeout, ToolTimeout: set.ToolTimeout, ToolRounds: set.MaxToolRounds, Toolsets: set.DefaultToolsets,
-		ResultPaging: agent.ResultPaging{Bytes: set.HidePageSize, Always: set.HideEnabled},
-	}
-}
+func (s *System) defaults() agent.Defaults { return agent.DefaultsOf(s.Settings()) }
 
 func (s *System) retention() store.Retention {
 	set := s.Settings()

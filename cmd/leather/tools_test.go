@@ -210,6 +210,17 @@ func TestClassicAgentRunsWithoutAMissingSkill(t *testing.T) {
 	w.eventually("the skill to be used", func() bool { return !strings.Contains(w.run("get", "agents"), "runs without") })
 }
 
+func TestRunPagesToolResultsAsTheSettingsSay(t *testing.T) {
+	t.Parallel()
+	w := toolBench(t)
+	w.write("a.agent.md", "---\nname: a\ntools: [sh__say]\n---\nTalk.\n---\ncall:sh__say call:hide_next\n")
+	w.write("mcp-servers.yaml", "servers:\n  - name: sh\n    command: shell-mcp res/shell-tools.json\n")
+	got := w.run("run", "a.agent.md", "--mcp-servers-file", "mcp-servers.yaml", "--hide-enabled", "--hide-page-size", "4")
+	if !strings.Contains(got, "\nhell\n[END page 1/2]") || !strings.Contains(got, "\no\n\n[END page 2/2]") {
+		t.Errorf("the model was given %q", got)
+	}
+}
+
 // The server counts three times what is estimated, which the playback cannot know.
 func TestARecordingPlaysBackCallForCall(t *testing.T) {
 	t.Parallel()

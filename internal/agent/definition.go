@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/config"
 	"leather/internal/tools"
 )
 
@@ -37,6 +38,14 @@ type Defaults struct {
 	// Toolsets go ahead of the agent's own.
 	Toolsets     []string
 	ResultPaging ResultPaging
+}
+
+// DefaultsOf returns the defaults that the settings give.
+func DefaultsOf(s *config.Settings) Defaults {
+	return Defaults{
+		Timeout: s.LLMTimeout, ToolTimeout: s.ToolTimeout, ToolRounds: s.MaxToolRounds, Toolsets: s.DefaultToolsets,
+		ResultPaging: ResultPaging{Bytes: s.HidePageSize, Always: s.HideEnabled},
+	}
 }
 
 // ResultPaging says how tool results are paged. One that would crowd the context always is.

@@ -69,8 +69,7 @@ func New(o Options) (r *Runner, err error) {
 // Resolve merges job, which may be nil, over the agent, its Model and the settings.
 func (r *Runner) Resolve(a *api.Agent, job *api.Lifecycle) (*agent.Definition, error) {
 	s := r.opts.Settings
-	return agent.Resolve(r.opts.Catalog, a, job,
-		agent.Defaults{Timeout: s.LLMTimeout, ToolTimeout: s.ToolTimeout, ToolRounds: s.MaxToolRounds, Toolsets: s.DefaultToolsets})
+	return agent.Resolve(r.opts.Catalog, a, job, agent.DefaultsOf(s))
 }
 
 // Prepare readies a definition's Model and its fallbacks, and starts the MCP servers that it needs.
