@@ -152,3 +152,17 @@ func TestLongMessageWaitsForItsNotifierAndArrivesWhole(t *testing.T) {
 	w.shows(`^n +True +telegram +0 `, "get", "notifiers")
 	w.eventually("the fault to clear", func() bool { return !strings.Contains(w.run("get", "notifier/n", "-o", "json"), "DeliveryFailing") })
 }
+
+func TestCommandTriesItsOwnDeliveries(t *testing.T) {
+	t.Parallel()
+	w, rc := newWorkspace(t), newReceiver(t, http.StatusServiceUnavailable)
+	w.write("job/a.agent.md", "---\nname: a\n---\nS\n")
+	w.write("job/a.lifecycle.yaml", "agent: a\nschedule: '@daily'\nprompt: hello\noutput:\n  - {type: http, url: '"+rc.url+"/in'}\n"+
+		"  - {type: file, path: '"+w.path("answer.txt")+"'}\n")
+	w.run("run", "job/a.agent.md")
+	wantParts(t, w.textOf("answer.txt"), "S|hello")
+	rc.await(w, "/in", 1)
+	w.serve()
+	rc.await(w, "/in", 2)
+	w.wantModelCalls(1)
+}

@@ -118,3 +118,35 @@ func TestDropFolder(t *testing.T) {
 		t.Errorf("runs for each file (-want +got):\n%s", diff)
 	}
 }
+
+func TestPageYieldsAnItemForEachChange(t *testing.T) {
+	t.Parallel()
+	w, site := newWorkspace(t), newPolledSite(t, "sold out")
+	w.declare("Worker p {url: '"+site.url+"', format: page, interval: 50ms, output: {queue: q}}", "Curing c {agent: a, queue: q}")
+	w.serve("-f", "ws")
+	for i, text := range []string{"sold out", "in stock now", "sold out"} {
+		site.document.Store(text)
+		w.answersOf("c", i+1)
+	}
+}
+
+func TestWorkerHonoursRetryAfter(t *testing.T) {
+	t.Parallel()
+	var polls atomic.Int32
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		polls.Add(1)
+		w.Header().Set("Retry-After", "300")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer busy.Close()
+	w, calm := newWorkspace(t), newPolledSite(t, "[]")
+	w.declare("Worker busy {url: '"+busy.URL+"', interval: 20ms, output: {queue: q}}",
+		"Worker calm {url: '"+calm.url+"', interval: 20ms, output: {queue: q, dedupKey: id}}")
+	w.serve("-f", "ws")
+	w.shows(`^busy +False .*429`, "get", "workers")
+	enough := calm.unchanged.Load() + 10
+	w.eventually("ten polls of the other", func() bool { return calm.unchanged.Load() >= enough })
+	if n := polls.Load(); n != 1 {
+		t.Errorf("%d polls, want 1", n)
+	}
+}

@@ -78,7 +78,8 @@ func (t *timer) run(ctx context.Context) {
 		} else if next.IsZero() {
 			<-ctx.Done()
 		}
-		for time.Now().Before(next) && sleep(ctx, min(time.Until(next), longestSleep)) {
+		for time.Now().Before(next) && ctx.Err() == nil {
+			sleep(ctx, min(time.Until(next), longestSleep))
 		}
 		t.Counted(t.lifecycle.Ref())
 	}
