@@ -9,8 +9,10 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"leather/internal/secret"
@@ -31,6 +33,8 @@ type Options struct {
 const (
 	localBase    = "http://leather"
 	dialInterval = 20 * time.Millisecond
+	// holdBody is how long a request's body waits for a handler before it is sent anyway.
+	holdBody = 10 * time.Second
 )
 
 // Local returns a client of the state directory's server or, if none runs, of its store.
@@ -39,7 +43,7 @@ func Local(ctx context.Context, opts Options) (*Client, error) {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, opts.StateDir) }
 	for deadline := time.Now().Add(opts.Patience); ; time.Sleep(dialInterval) {
 		if conn, err := dial(ctx, "", ""); err == nil {
-			c.http = &http.Client{Transport: socket{&http.Transport{DialContext: dial}, c, opts}}
+			c.http = &http.Client{Transport: socket{&http.Transport{DialContext: dial, ExpectContinueTimeout: holdBody}, c, opts}}
 			return c, conn.Close()
 		}
 		if !time.Now().Before(deadline) {
@@ -77,13 +81,19 @@ type socket struct {
 }
 
 func (s socket) RoundTrip(req *http.Request) (*http.Response, error) {
+	// A body is held back until a handler asks for it, so a write that a stopping server drops is known to be undone.
+	var asked atomic.Bool
+	began := time.Now()
+	req = req.Clone(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{Got100Continue: func() { asked.Store(true) }}))
+	if req.ContentLength > 0 {
+		req.Header.Set("Expect", "100-continue")
+	}
 	resp, err := s.Transport.RoundTrip(req)
 	if err == nil || req.Context().Err() != nil {
 		return resp, err
 	}
-	op, _ := errors.AsType[*net.OpError](err)
-	unsent := errors.Is(err, fs.ErrNotExist) || op != nil && op.Op == "dial"
-	if req.Method != http.MethodGet && (!unsent || req.GetBody == nil) {
+	unsent := req.ContentLength > 0 && req.GetBody != nil && !asked.Load() && time.Since(began) < holdBody
+	if req.Method != http.MethodGet && !unsent {
 		return nil, fmt.Errorf("its server stopped before it answered; see with leather get whether this was stored: %w", err)
 	}
 	if req = req.Clone(req.Context()); req.GetBody != nil {

@@ -1,7 +1,10 @@
 package client_test
 
 import (
+	"io"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"leather/api"
@@ -51,6 +54,36 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 			must(next(c))
 			if !c.Offline() {
 				t.Error("the client still claims a server")
+			}
+		})
+	}
+}
+
+func TestAWriteIsRepeatedOnlyIfTheServerNeverTookIt(t *testing.T) {
+	for name, taken := range map[string]bool{"dropped unread": false, "dropped once read": true} {
+		t.Run(name, func(t *testing.T) {
+			opts := client.Options{StateDir: t.TempDir(), Secrets: new(secret.Resolver), Create: true}
+			listener, err := server.ListenSocket(opts.StateDir)
+			if err != nil {
+				t.Fatal(err)
+			}
+			dying := httptest.Server{Listener: listener, Config: server.NewHTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if taken {
+					_, _ = io.Copy(io.Discard, r.Body)
+				}
+				if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+					_ = conn.Close()
+				}
+			}), slog.New(slog.DiscardHandler))}
+			dying.Start()
+			defer dying.Close()
+			c, err := client.Local(t.Context(), opts)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer c.Close()
+			if _, err := c.Apply(t.Context(), server.Apply{}); (err != nil) != taken || c.Offline() == taken {
+				t.Errorf("error = %v, offline = %t", err, c.Offline())
 			}
 		})
 	}

@@ -106,7 +106,9 @@ func remove(a *acting, ref api.Ref) error {
 	watcher := plan.Watcher(sources, obj)
 	if watcher != nil && !slices.Contains(a.Refs, watcher.Ref()) {
 		a.warn("%s watches %s, and will bring %s back; remove it there, or use leather suspend", watcher.Ref(), obj.Head().Origin.File, ref)
-	} else if owner := obj.Head().Origin.Owner; owner == plan.OwnerServe || owner == api.OwnerSettings {
+	} else if owner := obj.Head().Origin.Owner; owner == plan.OwnerServe {
+		a.warn("%s comes from the settings and flags of leather serve, which will bring it back at its next start", ref)
+	} else if owner == api.OwnerSettings {
 		a.warn("%s comes from the settings and flags of leather serve, which will bring it back", ref)
 	}
 	if !a.Prune {
