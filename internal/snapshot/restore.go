@@ -101,6 +101,8 @@ func (u *unpacker) entry(h *tar.Header, content io.Reader) error {
 		return errors.New("it is a link or a device, and only plain files are restored")
 	case name == formatEntry:
 		return checkFormat(content)
+	case name == databaseEntry && h.Size == 0:
+		return errors.New("the archive's database cannot be used: it is empty")
 	case name == databaseEntry:
 		u.Classic = false
 		return u.stage(u.dirs.State, store.FileName, h.ModTime, content)
