@@ -43,7 +43,7 @@ type Options struct {
 	ArtifactDir string
 	// ChildEnv is added to the environment of MCP servers, as KEY=value.
 	ChildEnv []string
-	// CuringsOnly leaves schedules and workers stopped, and the response cache off.
+	// CuringsOnly leaves schedules and workers stopped, and the response cache and the runs' notifications off.
 	CuringsOnly bool
 
 	// Prepared, if set, is called once the sources are stored and before anything runs. Its error ends [Start].
@@ -130,7 +130,7 @@ func (s *System) assemble() (err error) {
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
 	engine := work.Options{
 		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed,
-		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs,
+		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, Muted: o.CuringsOnly,
 		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report,
 	}
 	if !o.CuringsOnly {

@@ -49,7 +49,7 @@ func (d *display) watch(run *api.Run, event agent.Event) {
 	}
 }
 
-func (d *display) report(r work.Report) {
+func (d *display) ended(r work.Report) {
 	if d.totals.Report(r); d.console != nil {
 		d.console.Report(r)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"syscall"
 	"time"
 
 	"leather/internal/config"
@@ -20,18 +22,38 @@ const requestGrace = 5 * time.Second
 // listeners are where a server answers. api and webhooks are nil unless asked for.
 type listeners struct {
 	socket, api, webhooks net.Listener
-	servers               []*http.Server
-	serving               sync.WaitGroup
+	// intake is where tools post when api is off loopback, and would ask them for a token.
+	intake  net.Listener
+	servers []*http.Server
+	serving sync.WaitGroup
 	// failed is closed, with fault set, if one of them stops by itself.
 	failed   chan struct{}
 	failOnce sync.Once
 	fault    error
 }
 
-func (l *listeners) open(s *config.Settings, withAPI bool) (err error) {
+// anyLoopbackPort leaves the choice of port to the system.
+const anyLoopbackPort = "127.0.0.1:0"
+
+// openForWorkflow listens whatever the api setting says. Tools are told the address, so a busy port need not stop it.
+func (l *listeners) openForWorkflow(s *config.Settings, log *slog.Logger) (err error) {
+	if l.api, err = listenTCP("--api-addr", s.APIAddr); errors.Is(err, syscall.EADDRINUSE) {
+		log.Warn("api_addr is in use, so another port is taken", "busy", s.APIAddr)
+		l.api, err = net.Listen("tcp", anyLoopbackPort)
+	}
+	if err != nil {
+		return err
+	}
+	return l.open(s)
+}
+
+func (l *listeners) open(s *config.Settings) (err error) {
 	l.failed = make(chan struct{})
-	if withAPI {
+	if s.API && l.api == nil {
 		l.api, err = listenTCP("--api-addr", s.APIAddr)
+	}
+	if l.api != nil && !l.api.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		l.intake, err = net.Listen("tcp", anyLoopbackPort)
 	}
 	if err == nil && s.WebhookAddr != "" {
 		l.webhooks, err = listenTCP("--webhook-addr", s.WebhookAddr)
@@ -43,6 +65,14 @@ func (l *listeners) open(s *config.Settings, withAPI bool) (err error) {
 		l.close()
 	}
 	return err
+}
+
+// intakeURL returns where tools on this machine can post without a token, or "".
+func (l *listeners) intakeURL() string {
+	if l.api == nil {
+		return ""
+	}
+	return fmt.Sprintf("http://%s/intake", cmp.Or(l.intake, l.api).Addr())
 }
 
 func listenTCP(flag, addr string) (net.Listener, error) {
@@ -58,6 +88,11 @@ func (l *listeners) serve(handler *server.Server, token func() (string, error), 
 	if l.api != nil {
 		l.serveOn(l.api, handler.TCP(token, l.api.Addr()), log)
 		log.Info("api listening", "addr", l.api.Addr().String())
+	}
+	if l.intake != nil {
+		only := http.NewServeMux()
+		only.Handle("/intake", handler.TCP(token, l.intake.Addr()))
+		l.serveOn(l.intake, only, log)
 	}
 	if l.webhooks != nil {
 		l.serveOn(l.webhooks, handler.WebhooksOnly(), log)
@@ -87,7 +122,7 @@ func (l *listeners) close() {
 		}
 	}
 	l.serving.Wait()
-	for _, listener := range []net.Listener{l.socket, l.api, l.webhooks} {
+	for _, listener := range []net.Listener{l.socket, l.api, l.intake, l.webhooks} {
 		if listener != nil {
 			_ = listener.Close() // already closed if it was served
 		}

@@ -23,6 +23,7 @@ func groups() []group {
 			runCommand,
 			testAgentCommand,
 			ingestCommand,
+			workflowCommand,
 		}},
 		{"Change resources", []command{
 			applyCommand,
@@ -40,6 +41,8 @@ func groups() []group {
 			eventsCommand,
 			topCommand,
 			waitCommand,
+			statusCommand,
+			attachCommand,
 		}},
 		{"Step in", []command{
 			approveCommand,
@@ -50,6 +53,8 @@ func groups() []group {
 			snapshotCommand,
 		}},
 		{"Set up", []command{
+			initCommand,
+			doctorCommand,
 			explainCommand,
 			convertCommand,
 			completionCommand,

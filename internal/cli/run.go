@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/config"
 	"leather/internal/load"
 	"leather/internal/oneshot"
 	"leather/internal/work"
@@ -27,9 +30,10 @@ func runCommand(e *env) *cobra.Command {
 		Short: "Run one agent now, and print its answer",
 		Long: `Run one agent now, whatever its schedule, and print its answer. It needs no server.
 A FILE takes the first job of the lifecycle file beside it, and agent/NAME the Lifecycle of the same name.`,
-		Example:     "leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt",
-		Args:        cobra.MaximumNArgs(1),
-		Annotations: map[string]string{helpSettings: "config model llm-endpoint tool-dir mcp-servers-file loop pretty stats"},
+		Example:           "leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt",
+		Args:              cobra.MaximumNArgs(1),
+		Annotations:       map[string]string{helpSettings: "config model llm-endpoint tool-dir mcp-servers-file loop pretty stats"},
+		PersistentPreRunE: e.startAnywhere,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if name != "" {
 				args = append(args, "agent/"+name)
@@ -51,6 +55,16 @@ A FILE takes the first job of the lifecycle file beside it, and agent/NAME the L
 	addFileFlag(cmd, &paths, "A `PATH` with the agent, or with its model and tools. Can be repeated.")
 	_ = cmd.RegisterFlagCompletionFunc("agent", e.completeNames(api.KindAgent))
 	return cmd
+}
+
+// startAnywhere is start for a command that works without a home directory, as under cron or in a container.
+func (e *env) startAnywhere(cmd *cobra.Command, args []string) error {
+	err := e.start(cmd, args)
+	if !errors.Is(err, config.ErrNoHome) {
+		return err
+	}
+	// Nothing can be made under the null device, so a temporary store stands in.
+	return cmp.Or(cmd.Flags().Set("state-dir", os.DevNull), e.start(cmd, args))
 }
 
 // interruptible ends at the first SIGINT or SIGTERM. A second one ends the process.
@@ -92,8 +106,7 @@ func (e *env) run(ctx context.Context, what string, paths []string) error {
 	if err != nil {
 		return err
 	}
-	opts.Catalog = s.catalog
-	opts.Report = d.report
+	opts.Catalog, opts.Report = s.catalog, d.reportTo(e.newHistory(d.log))
 	runner, err := oneshot.New(opts)
 	if err != nil {
 		return err

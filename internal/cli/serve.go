@@ -5,26 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"leather/api"
 	"leather/controllers"
 	"leather/internal/config"
-	"leather/internal/feed"
-	"leather/internal/load"
-	"leather/internal/server"
+	"leather/internal/version"
 	"leather/store"
 )
-
-// drainTimeout is how long runs in flight get to end. One that needs longer resumes at the next start.
-const drainTimeout = 30 * time.Second
 
 func serveCommand(e *env) *cobra.Command {
 	var paths []string
@@ -34,25 +30,17 @@ func serveCommand(e *env) *cobra.Command {
 		Long: `Run everything that has been applied, and keep it equal to its resources.
 Each -f is watched while this server runs; edits take effect as they are saved.`,
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "model llm_endpoint api api_addr webhook_addr tannery run_duration max_jobs log_level"},
+		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr webhook-addr tannery run-duration max-jobs log-level pretty stats"},
 		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths) },
 	}
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a directory or file to watch; may be repeated")
 	return cmd
 }
 
-// host is a process that works a store's queues and answers for it.
-type host struct {
-	*env
-	log       *slog.Logger
-	store     *store.Store
-	feed      *feed.Feed
-	system    *controllers.System
-	handler   *server.Server
-	listeners listeners
-}
-
 func (e *env) serve(ctx context.Context, paths []string) (err error) {
+	if e.settings.Replay != "" || e.settings.ReplayLive != "" {
+		return e.serveReplay(ctx)
+	}
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
@@ -66,13 +54,36 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if err := h.start(ctx, opts, e.settings.API); err != nil {
+	if err := h.start(ctx, opts); err != nil {
 		return err
 	}
+	h.printBanner()
 	h.log.Info("serving", "state_dir", h.store.Dir())
 	h.await(ctx, signals)
-	h.stop(ctx, signals)
+	h.stop(ctx, drainTimeout, signals)
+	e.printTotals(e.out, h.display)
 	return h.listeners.err()
+}
+
+// printBanner tells a person what has started. Scripts have /healthz and the log.
+func (h *host) printBanner() {
+	var loaded []string
+	for _, kind := range []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook} {
+		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), func(obj api.Object) bool {
+			ready := obj.CommonStatus().Condition(api.Ready)
+			return ready != nil && ready.Reason == api.ReasonSourceInactive
+		})
+		if len(objects) > 0 {
+			loaded = append(loaded, count(len(objects), strings.ToLower(kind)))
+		}
+	}
+	if len(loaded) == 0 {
+		loaded = []string{"nothing yet; add resources with leather apply -f DIR"}
+	}
+	fmt.Fprintf(h.out, "leather %s\n  state:   %s\n  loaded:  %s\n", version.Version(), h.store.Dir(), strings.Join(loaded, ", "))
+	if h.listeners.api != nil {
+		fmt.Fprintf(h.errOut, "  api:     http://%s\n", h.listeners.api.Addr())
+	}
 }
 
 func absolute(paths []string) (abs []string, err error) {
@@ -103,67 +114,6 @@ func usesClassic(s *config.Settings, hasPaths bool) bool {
 	})
 }
 
-// openHost locks and opens the store, and completes opts. All of it is closed when the command ends.
-func (e *env) openHost(ctx context.Context, command string, opts *controllers.Options) (*host, error) {
-	h := &host{env: e, feed: new(feed.Feed)}
-	log, logFile, err := e.settings.Logger(e.stderr, false, e.secrets.Scrub)
-	if err != nil {
-		return nil, err
-	}
-	h.log, e.closers = log, append(e.closers, logFile)
-	if e.settings.Tannery != "" {
-		dirs, err := load.Tannery(e.settings.Tannery)
-		if err != nil {
-			return nil, err
-		}
-		opts.ArtifactDir = dirs.ArtifactDir
-	}
-	unlock, err := store.Lock(e.settings.StateDir, command)
-	if err != nil {
-		return nil, err
-	}
-	if h.store, err = store.Open(ctx, e.settings.StateDir); err != nil {
-		unlock()
-		return nil, err
-	}
-	e.closers = append(e.closers, closerFunc(func() error {
-		defer unlock()
-		return h.store.Close()
-	}))
-	opts.Store, opts.Settings, opts.Secrets, opts.Log, opts.Feed = h.store, e.settings, e.secrets, h.log, h.feed
-	return h, nil
-}
-
-type closerFunc func() error
-
-// Close implements [io.Closer].
-func (f closerFunc) Close() error { return f() }
-
-// start binds the listeners first, so that a busy port starts nothing, and answers once everything is reconciled.
-func (h *host) start(ctx context.Context, opts controllers.Options, withAPI bool) (err error) {
-	if err := h.listeners.open(h.settings, withAPI); err != nil {
-		return err
-	}
-	if h.listeners.api != nil {
-		opts.ChildEnv = []string{fmt.Sprintf("LEATHER_INTAKE_URL=http://%s/intake", h.listeners.api.Addr())}
-	}
-	token := func() (string, error) { return server.Token(ctx, h.store.Dir(), h.settings.APIToken, h.secrets) }
-	if h.listeners.api != nil {
-		_, err = token()
-	}
-	if err == nil {
-		h.system, err = controllers.Start(ctx, opts)
-	}
-	if err != nil {
-		h.listeners.close()
-		return err
-	}
-	h.handler = server.New(server.Options{Store: h.store, Secrets: h.secrets, Log: h.log,
-		Live: &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle}})
-	h.listeners.serve(h.handler, token, h.log)
-	return nil
-}
-
 // await returns when it is time to stop.
 func (h *host) await(ctx context.Context, signals <-chan os.Signal) {
 	var timeUp <-chan time.Time
@@ -184,28 +134,5 @@ func (h *host) await(ctx context.Context, signals <-chan os.Signal) {
 		case <-ctx.Done():
 		}
 		return
-	}
-}
-
-// stop drains the runs before it closes the listeners, which their tools may call. A second signal cuts the wait short.
-func (h *host) stop(ctx context.Context, signals <-chan os.Signal) {
-	h.log.Info("stopping")
-	drain, cut := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cut()
-	drained := make(chan struct{})
-	go func() {
-		defer close(drained)
-		h.system.Shutdown(drain)
-	}()
-	for {
-		select {
-		case sig := <-signals:
-			if sig != syscall.SIGHUP {
-				cut()
-			}
-		case <-drained:
-			h.listeners.close()
-			return
-		}
 	}
 }

@@ -13,6 +13,9 @@ import (
 	"leather/api"
 )
 
+// ErrNoHome means that the state directory lies in a home directory that is not known.
+var ErrNoHome = errors.New("state_dir: there is no home directory for ~ to stand for; set HOME or --state-dir")
+
 // Settings are the effective settings. Paths are absolute, or empty if unset.
 // Each field is described by its row of the table; see [Settings.Entries].
 type Settings struct {
@@ -160,7 +163,7 @@ func (s *Settings) check() error {
 	case s.LLMFixture == "" && s.LLMProvider == api.ProviderFixture:
 		return errors.New("llm_provider fixture needs llm_fixture, the file to replay")
 	case strings.HasPrefix(s.StateDir, s.WorkDir+"/~/"):
-		return errors.New("state_dir: there is no home directory for ~ to stand for; set HOME or --state-dir")
+		return ErrNoHome
 	}
 	return nil
 }

@@ -46,6 +46,8 @@ type Options struct {
 	MaxScheduled int
 	// MaxJobs ends the engine's work after so many firings and successful curing runs; 0 is never.
 	MaxJobs int
+	// Muted keeps runs from notifying.
+	Muted bool
 
 	// Counted is told of a resource whose counters have changed.
 	Counted func(api.Ref)

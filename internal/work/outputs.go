@@ -127,6 +127,9 @@ func (a *attempt) output(tx *store.Tx, o api.Output, out answer) error {
 		d.URL, d.Method, d.Headers, d.Path = o.URL, o.Method, o.Headers, a.job.baseDir
 		return a.send(tx, store.NewBlob(fmt.Append(nil, o.URL)).Digest()[:12], d)
 	case api.OutputNotify:
+		if a.Muted {
+			return nil
+		}
 		d.Notifier, d.Tags = o.Backend, a.job.recipe.Definition.Tags
 		return a.send(tx, o.Backend, d)
 	}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"leather/api"
+	"leather/internal/oneshot"
+	"leather/store"
+)
+
+// probeTimeout bounds each check. A local model may have to be loaded first.
+const probeTimeout = time.Minute
+
+func doctorCommand(e *env) *cobra.Command {
+	var (
+		check bool
+		paths []string
+	)
+	cmd := &cobra.Command{
+		Use:   "doctor [--check]",
+		Short: "Show each setting and where it comes from",
+		Long: `Show each setting, where it comes from and what it overrides. Secrets are masked.
+It contacts nothing, unless --check is given.`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{helpSettings: "config env-file"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if len(paths) > 0 && !check {
+				return usagef("-f says what --check probes; give both")
+			}
+			if err := e.printSettings(); err != nil || !check {
+				return err
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			return e.check(ctx, paths)
+		},
+	}
+	cmd.Flags().BoolVar(&check, "check", false, "Also try the state directory, each model and each MCP server.")
+	addFileFlag(cmd, &paths, "With --check, a `PATH` whose models and MCP servers are tried too. Can be repeated.")
+	return cmd
+}
+
+// printSettings keeps SOURCE the last column, as scripts expect, and lists what is overridden apart.
+func (e *env) printSettings() error {
+	t, shadows := newTable("KEY", "VALUE", "SOURCE"), ""
+	for _, entry := range e.settings.Entries() {
+		t.add(entry.Key, cmp.Or(entry.Value, "(empty)"), entry.Source)
+		for _, hidden := range entry.Shadows {
+			shadows += fmt.Sprintf("  %s shadows %s\n", entry.Key, oneLine(hidden))
+		}
+	}
+	err := t.flush(e.out)
+	if shadows != "" {
+		fmt.Fprintf(e.out, "\nOverridden:\n%s", shadows)
+	}
+	return err
+}
+
+// finding is the outcome of one check.
+type finding struct {
+	what, detail string
+	err          error
+}
+
+func (e *env) check(ctx context.Context, paths []string) error {
+	st, state := e.checkState(ctx)
+	w, err := e.readWorkspace(ctx, paths, st)
+	if err != nil {
+		return err
+	}
+	e.warnOf(w.faults)
+	catalog := w.catalog(e.settings.Model(), "")
+	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("no answer within %s", probeTimeout))
+	defer cancel()
+	objects := append(catalog.List(api.KindModel), catalog.List(api.KindMCPServer)...)
+	findings := make([]finding, len(objects))
+	var probes sync.WaitGroup
+	for i, obj := range objects {
+		probes.Go(func() {
+			findings[i].what = obj.Ref().String()
+			findings[i].detail, findings[i].err = runner.Probe(ctx, obj)
+		})
+	}
+	probes.Wait()
+	return e.printFindings(append([]finding{state}, findings...))
+}
+
+func (e *env) printFindings(findings []finding) error {
+	t, failures := newTable("CHECK", "RESULT", "DETAIL"), 0
+	for _, f := range findings {
+		result := "ok"
+		if f.err != nil {
+			result, f.detail, failures = "failed", f.err.Error(), failures+1
+		}
+		t.add(f.what, result, e.secrets.Scrub(f.detail))
+	}
+	fmt.Fprintln(e.out)
+	if err := t.flush(e.out); err != nil || failures == 0 {
+		return err
+	}
+	return fmt.Errorf("%s failed", count(failures, "check"))
+}
+
+// checkState creates nothing. It returns the store, if there is one that opens.
+func (e *env) checkState(ctx context.Context) (*store.Store, finding) {
+	dir := e.settings.StateDir
+	f := finding{what: "state_dir", detail: dir + " is writable"}
+	info, err := os.Stat(dir)
+	for errors.Is(err, fs.ErrNotExist) {
+		f.detail, dir = e.settings.StateDir+" can be created", filepath.Dir(dir)
+		info, err = os.Stat(dir)
+	}
+	if f.err = err; err == nil && !info.IsDir() {
+		f.err = fmt.Errorf("%s is not a directory", dir)
+	} else if denied := unix.Access(dir, unix.W_OK); err == nil && denied != nil {
+		f.err = fmt.Errorf("%s cannot be written: %w", dir, denied)
+	}
+	if !e.hasStore() {
+		return nil, f
+	}
+	st, err := store.Open(ctx, dir)
+	if f.err = cmp.Or(f.err, err); err == nil {
+		f.detail, e.closers = f.detail+", and its store opens", append(e.closers, st)
+	}
+	return st, f
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"leather/internal/secret"
+	"leather/manifests"
+)
+
+func initCommand(e *env) *cobra.Command {
+	var (
+		dir       string
+		overwrite bool
+	)
+	cmd := &cobra.Command{
+		Use:         "init [--dir DIR]",
+		Short:       "Write a starter workspace",
+		Example:     "leather init --dir my-agents && cd my-agents && make run",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{noSettings: "yes"},
+		RunE:        func(*cobra.Command, []string) error { return e.initWorkspace(dir, overwrite) },
+	}
+	cmd.Flags().StringVar(&dir, "dir", "~/.leather", "Where to write it.")
+	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "Replace files that exist.")
+	return cmd
+}
+
+func (e *env) initWorkspace(dir string, overwrite bool) error {
+	if strings.HasPrefix(dir+"/", "~/") {
+		if _, err := os.UserHomeDir(); err != nil {
+			return fmt.Errorf("%w; give --dir", err)
+		}
+		dir = secret.Path("", dir+"/")
+	}
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	paths := strings.NewReplacer("AGENT_DIR", strconv.Quote(filepath.Join(abs, "agents")), "STATE_DIR", strconv.Quote(filepath.Join(abs, ".state")))
+	kept := 0
+	err = fs.WalkDir(manifests.Starter, "starter", func(name string, entry fs.DirEntry, err error) error {
+		path := filepath.Join(cmp.Or(dir, "."), strings.TrimPrefix(name, "starter"))
+		if err != nil || entry.IsDir() {
+			return errors.Join(err, os.MkdirAll(path, 0o700))
+		}
+		if _, err := os.Lstat(path); err == nil && !overwrite {
+			kept++
+			fmt.Fprintf(e.errOut, "exists: %s\n", path)
+			return nil
+		}
+		data, err := manifests.Starter.ReadFile(name)
+		if err == nil {
+			err = os.WriteFile(path, []byte(paths.Replace(string(data))), 0o600)
+		}
+		if err == nil {
+			fmt.Fprintf(e.out, "created: %s\n", path)
+		}
+		return err
+	})
+	if err == nil && kept > 0 {
+		return fmt.Errorf("kept %s; --overwrite replaces them", count(kept, "existing file"))
+	} else if err == nil {
+		fmt.Fprintf(e.errOut, "\nName your model in config.yaml, then run make run in %s.\n", dir)
+	}
+	return err
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/client"
+)
+
+// jobLine is a job as status shows it, and as classic leather's jobs.json holds it.
+type jobLine struct {
+	Name   string `json:"agent_name"`
+	Status string `json:"status"`
+	Last   int64  `json:"last_run"`
+	Next   int64  `json:"next_run"`
+	Runs   int64  `json:"run_count"`
+}
+
+func statusCommand(e *env) *cobra.Command {
+	return &cobra.Command{
+		Use:         "status",
+		Short:       "Show the main settings and each scheduled job",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{helpSettings: "config state-dir"},
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+			jobs, err := e.jobLines(ctx, c)
+			if err != nil {
+				return err
+			}
+			s := e.settings
+			fmt.Fprintf(e.out, "agent dir:  %s\nstate dir:  %s\nendpoint:   %s\nmax tokens: %d\n\n", s.AgentDir, s.StateDir, e.shown("llm_endpoint"), s.MaxTokens)
+			if len(jobs) == 0 {
+				fmt.Fprintln(e.out, "no jobs are stored; leather serve stores them")
+			}
+			widest := 0
+			for _, j := range jobs {
+				widest = max(widest, len([]rune(j.Name)))
+			}
+			for _, j := range jobs {
+				fmt.Fprintf(e.out, "%-*s  %-9s  last=%s  next=%s  runs=%d\n",
+					widest, oneLine(j.Name), j.Status, unixOr(j.Last, "never"), unixOr(j.Next, "n/a"), j.Runs)
+			}
+			return nil
+		}),
+	}
+}
+
+// shown returns a setting with its secrets masked.
+func (e *env) shown(key string) (value string) {
+	for _, entry := range e.settings.Entries() {
+		if entry.Key == key {
+			value = entry.Value
+		}
+	}
+	return value
+}
+
+// jobLines returns the Lifecycles or, until a server has stored any, the jobs that classic leather left.
+func (e *env) jobLines(ctx context.Context, c *client.Client) (jobs []jobLine, err error) {
+	list, err := c.List(ctx, client.Query{Kind: api.FindKind(api.KindLifecycle)})
+	if err != nil {
+		return nil, err
+	}
+	for _, obj := range list.Items {
+		jobs = append(jobs, jobLineOf(obj.(*api.Lifecycle)))
+	}
+	if len(jobs) > 0 || !c.Offline() {
+		return jobs, nil
+	}
+	path := filepath.Join(e.settings.StateDir, "jobs.json")
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err == nil {
+		err = json.Unmarshal(data, &jobs)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return jobs, nil
+}
+
+func jobLineOf(l *api.Lifecycle) jobLine {
+	s := l.Status
+	j := jobLine{Name: l.Name, Status: "pending", Last: s.LastRun.Unix(), Next: s.NextRun.Unix(), Runs: s.Runs}
+	switch {
+	case api.IsSuspended(l):
+		j.Status = "suspended"
+	case s.Running > 0:
+		j.Status = "running"
+	case s.LastResult == string(api.Succeeded):
+		j.Status = "success"
+	case s.LastResult != "":
+		j.Status = "error"
+	}
+	return j
+}
+
+func unixOr(seconds int64, unset string) string {
+	if seconds <= 0 {
+		return unset
+	}
+	return time.Unix(seconds, 0).Format(time.RFC3339)
+}
