@@ -117,6 +117,7 @@ func (o *office) checkResume(killed *process) string {
 	o.model.Reply(threeReplies)
 	o.serve()
 	run := o.await(1, api.Succeeded)
+	o.run("replay", "run/"+run.Name) // it must not diverge, nor add to the counts
 	asked := make([]int, 3)
 	for _, r := range o.model.Requests() {
 		asked[repliesIn(r)]++
