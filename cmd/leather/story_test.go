@@ -73,7 +73,9 @@ func eventuallyCommand(ts *testscript.TestScript, neg bool, args []string) {
 	}
 	re, err := regexp.Compile("(?m)" + args[0])
 	ts.Check(err)
-	if !poll(func() bool { return ts.Exec(args[1], args[2:]...) == nil && re.MatchString(ts.ReadFile("stdout")) != neg }) {
+	if !poll(func() bool {
+		return ts.Exec(args[1], args[2:]...) == nil && re.MatchString(ts.ReadFile("stdout")) != neg
+	}) {
 		ts.Fatalf("gave up waiting for %q", args[0])
 	}
 }
