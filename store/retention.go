@@ -26,6 +26,14 @@ const expireBatch = 200
 // abandonedAfter is when the command that started a run, and has not ended it, is taken to have been killed.
 const abandonedAfter = 24 * time.Hour
 
+const sparedHides = "spared hides"
+
+// SpareHide keeps a hide from expiring before a time.
+func (tx *Tx) SpareHide(id string, until time.Time) error {
+	_, err := tx.See(sparedHides, id, "", until)
+	return err
+}
+
 // Expire removes the records that are past their limits, oldest first, and
 // counts them. Whatever an item, a dead letter or an unfinished run needs stays.
 func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (removed int, err error) {
@@ -33,7 +41,8 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 		{"runs", keep.Runs, fmt.Sprintf(`(finished_at <> 0 OR owner_name = '' AND created_at < %d)
 			AND id NOT IN (SELECT run FROM items WHERE run <> '')`, micros(now.Add(-abandonedAfter))), (*Tx).deleteRun},
 		// A hide that a run made of an item's payload is named by the run alone.
-		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items) AND id NOT IN (
+		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
+			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND id NOT IN (
 			SELECT input.value FROM runs, json_each(CAST(runs.hides AS TEXT)) AS input
 			WHERE input.value IS NOT NULL AND runs.id IN (SELECT run FROM items WHERE run <> ''))`, (*Tx).DeleteHide},
 		{"artifacts", keep.Artifacts, `TRUE`, func(tx *Tx, id string) error { return tx.deleteContent("artifacts", id) }},

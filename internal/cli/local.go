@@ -129,6 +129,9 @@ func keepingOutputs(job *api.Lifecycle, types ...string) *api.Lifecycle {
 // openStore opens the state directory without its lock, until the command ends. Where no
 // store can be made, as with a read-only home directory, a temporary one stands in.
 func (e *env) openStore(ctx context.Context) (*store.Store, error) {
+	if err := e.adoptClassic(ctx, existing, false); err != nil {
+		e.warn(err.Error())
+	}
 	st, err := store.Open(ctx, e.settings.StateDir)
 	if err == nil {
 		e.closers = append(e.closers, st)

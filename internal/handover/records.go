@@ -62,6 +62,9 @@ func readJSON(path string, into any) error {
 	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
 }
 
+// hideGrace keeps old hides from expiring as soon as they are imported.
+const hideGrace = 30 * 24 * time.Hour
+
 func readHide(id, path string) (record, error) {
 	var meta Hide
 	if err := readJSON(path, &meta); err != nil {
@@ -75,7 +78,7 @@ func readHide(id, path string) (record, error) {
 		if _, err := tx.Hide(id); !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		return tx.AddHide(&hide, blob)
+		return errors.Join(tx.AddHide(&hide, blob), tx.SpareHide(id, tx.Now().Add(hideGrace)))
 	}}, err
 }
 
@@ -114,7 +117,8 @@ func (im *importer) records(ctx context.Context, files recordFiles, dir string, 
 	if _, done, err := im.store.Read(ctx).Seen(files.scope, dir); done && !im.again || err != nil {
 		return err
 	}
-	names := im.find(dir, files.pattern)
+	// Both sorts lie exactly one directory down. Whatever else is there is the user's.
+	names := slices.DeleteFunc(im.find(dir, files.pattern), func(name string) bool { return strings.Count(name, "/") != 1 })
 	if len(names) == 0 {
 		return nil
 	}
