@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"leather/internal/config"
+	"leather/internal/server"
+	"leather/store"
+)
+
+// posingAsPublic is a loopback listener that says it is bound to every address.
+type posingAsPublic struct{ net.Listener }
+
+func (posingAsPublic) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
+
+func TestToolsNeedNoTokenWhenTheAPIIsOffLoopback(t *testing.T) {
+	st, err := store.Open(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer st.Close()
+	listener, err := net.Listen("tcp", anyLoopbackPort)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := listeners{api: posingAsPublic{listener}}
+	if err := l.open(&config.Settings{StateDir: st.Dir()}); err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+	l.serve(server.New(server.Options{Store: st}), func() (string, error) { return "token", nil }, slog.New(slog.DiscardHandler))
+	for url, want := range map[string]int{
+		l.intakeURL(): http.StatusAccepted,
+		strings.TrimSuffix(l.intakeURL(), "intake") + "healthz": http.StatusNotFound,
+		"http://" + listener.Addr().String() + "/intake":        http.StatusUnauthorized,
+	} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"?kind=note", strings.NewReader("text"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		resp, err := http.DefaultClient.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _ = resp.Body.Close(); resp.StatusCode != want {
+			t.Errorf("POST %s: %s, want %d", url, resp.Status, want)
+		}
+	}
+}
