@@ -49,6 +49,8 @@ type Call struct {
 	Arguments json.RawMessage
 	// Timeout is how long the toolset lets the call wait for a decision.
 	Timeout time.Duration
+	// Risk says what is dangerous about this call; it is empty if only a toolset asks for approval.
+	Risk string
 }
 
 // Decision is a person's answer to a [Call].

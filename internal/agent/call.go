@@ -165,8 +165,8 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 		step.Replayed = true
 		return answer(step)
 	}
-	if tool.NeedsApproval && before.approval == nil {
-		if before.approval, err = r.approve(tool, call); err != nil {
+	if risk := tool.Risk(r.ctx, call.Arguments); (tool.NeedsApproval || risk != "") && before.approval == nil {
+		if before.approval, err = r.approve(tool, call, risk); err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +176,7 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 	return r.invoke(tool, call)
 }
 
-func (r *run) approve(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
+func (r *run) approve(tool *tools.Tool, call llm.ToolCall, risk string) (*Step, error) {
 	decision := Decision{Reason: "it needs approval, and there is nobody to ask"}
 	if r.Approve != nil {
 		if err := r.ready(); err != nil {
@@ -184,11 +184,17 @@ func (r *run) approve(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 		}
 		resume := r.clock.pause()
 		var err error
-		decision, err = r.Approve(r.ctx, Call{Key: strconv.Itoa(r.box.calls), Tool: tool.Name, Arguments: call.Arguments, Timeout: tool.ApprovalTimeout})
+		decision, err = r.Approve(r.ctx, Call{
+			Key: strconv.Itoa(r.box.calls), Tool: tool.Name, Arguments: call.Arguments, Risk: risk,
+			Timeout: cmp.Or(tool.ApprovalTimeout, tools.DefaultApprovalTimeout),
+		})
 		resume()
 		if err != nil {
 			return nil, err
 		}
+	}
+	if risk != "" && !decision.Approved {
+		decision.Reason = cmp.Or(decision.Reason, "no reason was given") + " (" + risk + ")"
 	}
 	step := Step{Kind: StepApproval, Name: call.Name, CallID: call.ID, Approved: decision.Approved, Text: r.clean(decision.Reason)}
 	r.journal.keep(step)

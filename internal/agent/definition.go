@@ -97,6 +97,8 @@ type Definition struct {
 	Scope         tools.Scope    `json:"scope"`
 	OptionalTools bool           `json:"optionalTools,omitempty"`
 	Library       *tools.Library `json:"library"`
+	// Workspace starts as the agent's base directory.
+	Workspace tools.Workspace `json:"workspace,omitzero"`
 
 	Cache api.Cache `json:"cache,omitzero"`
 	Hooks api.Hooks `json:"hooks,omitzero"`
@@ -182,6 +184,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 		ToolRounds:    cmp.Or(s.ToolRounds, defaults.ToolRounds, defaultToolRounds),
 		Scope:         tools.Scope{Skills: s.Skills, Toolsets: slices.Concat(defaults.Toolsets, s.Toolsets), Tools: s.Tools},
 		OptionalTools: s.OptionalTools, Cache: *cmp.Or(s.Cache, &api.Cache{}), Hooks: s.Hooks,
+		Workspace: tools.Workspace{Dir: a.Origin.BaseDir},
 	}
 	if thinker.MatchString(d.Model) {
 		m.CompletionReserve = max(m.CompletionReserve, thinkerReserve)

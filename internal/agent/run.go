@@ -12,6 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/prompt"
+	"leather/internal/tools"
 	"leather/llm"
 )
 
@@ -51,7 +52,7 @@ func newRun(ctx context.Context, req Request) *run {
 	if req.Timeout > 0 {
 		limit = min(limit, req.Timeout)
 	}
-	r.ctx, r.clock = startClock(ctx, limit)
+	r.ctx, r.clock = startClock(tools.WithRun(ctx, r.def.Library, r.def.Workspace), limit)
 	r.window = newWindow(r.def)
 	r.vars, r.box.done = r.variables(), map[string]outcome{}
 	for _, s := range req.Past {

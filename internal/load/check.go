@@ -12,6 +12,7 @@ import (
 	"leather/internal/cron"
 	"leather/internal/load/node"
 	"leather/internal/secret"
+	"leather/internal/tools"
 	"leather/mcp"
 )
 
@@ -109,14 +110,14 @@ func (c *checker) scope(obj api.Object, field string, names api.Turn, optional b
 		if server, _, ok := strings.Cut(name, "__"); ok && !strings.ContainsAny(server, "*?[") {
 			c.need(obj, at, api.KindMCPServer, server, optional)
 		} else if !c.excused(name) {
-			c.add(obj, at, optional, "no skill has a tool %q%s", name, node.Suggest(name, slices.Sorted(maps.Keys(c.tools))))
+			c.add(obj, at, optional, "no skill has a tool %q%s", name, node.Suggest(name, append(slices.Sorted(maps.Keys(c.tools)), tools.BuiltinNames()...)))
 		}
 	}
 }
 
 // hasTool takes a server's word for its tools, as they are known only once it runs.
 func (c *checker) hasTool(glob string) bool {
-	if c.tools[glob] != nil {
+	if c.tools[glob] != nil || len(tools.MatchBuiltins(glob)) > 0 {
 		return true
 	}
 	matches := func(pattern, name string) bool {

@@ -57,6 +57,7 @@ type Bench struct {
 	env      Env
 	client   *http.Client
 	limiters map[string]*rate.Limiter
+	builtins map[string]*Builtin
 
 	retries, backoffs, rateLimitWaits atomic.Int64
 }
@@ -67,7 +68,7 @@ func NewBench(env Env) (*Bench, error) {
 	if env.Servers == nil {
 		env.Servers = func(string) *mcp.Server { return nil }
 	}
-	b := &Bench{env: env, client: newHTTPClient(), limiters: map[string]*rate.Limiter{}}
+	b := &Bench{env: env, client: newHTTPClient(), limiters: map[string]*rate.Limiter{}, builtins: map[string]*Builtin{}}
 	for name, text := range env.RateLimits {
 		limiter, err := newLimiter(text)
 		if err != nil {

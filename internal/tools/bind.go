@@ -171,7 +171,8 @@ func (r *binder) skillTool(skill string, spec api.Tool) []*Tool {
 // resolve returns the tools that names and globs stand for.
 func (r *binder) resolve(entries []string) (tools []*Tool) {
 	for _, entry := range entries {
-		defined := false
+		builtins := MatchBuiltins(entry)
+		defined := len(builtins) > 0
 		for _, skill := range r.skills {
 			for _, spec := range r.lib.Skills[skill].Tools {
 				if match(entry, spec.Name) {
@@ -180,6 +181,7 @@ func (r *binder) resolve(entries []string) (tools []*Tool) {
 				}
 			}
 		}
+		tools = append(tools, r.builtinTools(entry, builtins)...)
 		if !defined || isGlob(entry) {
 			tools = append(tools, r.serverTools(entry, !defined)...)
 		}

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-const defaultApprovalTimeout = 24 * time.Hour
+// DefaultApprovalTimeout is how long a call waits for a decision if no toolset says.
+const DefaultApprovalTimeout = 24 * time.Hour
 
 // namesOf returns every name by which the library reaches what t calls, so that
 // a rule about one of them cannot be dodged through another.
@@ -42,7 +43,7 @@ func (l *Library) applyPolicy(t *Tool) {
 			approval = slices.DeleteFunc(slices.Clone(approval), isGlob)
 		}
 		if matchAny(approval, names...) {
-			timeout := cmp.Or(toolset.ApprovalTimeout.Std(), defaultApprovalTimeout)
+			timeout := cmp.Or(toolset.ApprovalTimeout.Std(), DefaultApprovalTimeout)
 			t.NeedsApproval, t.ApprovalTimeout = true, min(timeout, cmp.Or(t.ApprovalTimeout, timeout))
 		}
 	}

@@ -37,6 +37,7 @@ type Tool struct {
 	spec       api.Tool
 	baseDir    string
 	allowedEnv []string
+	builtin    *Builtin
 }
 
 // newTool makes the tool that spec defines. For an HTTP tool, remote is zero.
@@ -97,6 +98,12 @@ func (t *Tool) call(ctx context.Context, args json.RawMessage) (string, error) {
 	var values map[string]json.RawMessage
 	if args = bytes.TrimSpace(args); len(args) > 0 && json.Unmarshal(args, &values) != nil {
 		return "", errors.New("the arguments must be a JSON object")
+	}
+	if t.builtin != nil {
+		if values == nil {
+			args = json.RawMessage("{}")
+		}
+		return t.builtin.Call(ctx, args)
 	}
 	if t.spec.MCP != nil {
 		return t.callMCP(ctx, args)

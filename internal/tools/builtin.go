@@ -1,0 +1,125 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+
+	"leather/api"
+	"leather/mcp"
+)
+
+// Builtin is a tool that leather itself carries out. See [Bench.Offer].
+type Builtin struct {
+	// Name is one of [BuiltinNames].
+	Name, Description string
+	Schema            json.RawMessage
+	Idempotent        bool
+	// MaxRepeats is how many identical calls of a run really run. 0 is all of
+	// them, as it must be for a tool that reads or changes state that can change.
+	MaxRepeats int
+	// Risk, if set, returns why a call needs approval, or "".
+	Risk func(ctx context.Context, args json.RawMessage) string
+	// Call gets a JSON object. Its result and error are scrubbed of secrets afterwards.
+	Call func(ctx context.Context, args json.RawMessage) (string, error)
+}
+
+var (
+	defaultBuiltins = []string{
+		"list_files", "read_file", "web_search", "fetch_page", "list_skills", "read_skill", "load_skill",
+		"create_subagent", "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent",
+	}
+	guardedBuiltins = []string{"write_file", "append_file", "edit_file", "execute_program", "execute_skill", "shell"}
+
+	builtinOrigin = api.Ref{Kind: "Builtin", Name: "leather"}
+)
+
+// BuiltinNames returns the name of every built-in tool.
+func BuiltinNames() []string { return slices.Concat(defaultBuiltins, guardedBuiltins) }
+
+// DefaultBuiltins returns the built-in tools that neither write nor execute, which chat starts with.
+func DefaultBuiltins() []string { return slices.Clone(defaultBuiltins) }
+
+// MatchBuiltins returns the built-in tools that a name or glob stands for. They
+// have to be asked for, so a glob without a letter, such as *, stands for none.
+func MatchBuiltins(entry string) []string {
+	if !strings.ContainsFunc(entry, unicode.IsLetter) {
+		return nil
+	}
+	return slices.DeleteFunc(BuiltinNames(), func(name string) bool { return !match(entry, name) })
+}
+
+// Offer puts implementations on the bench, before its first Bind. An agent
+// gets one only if its scope names it.
+func (b *Bench) Offer(builtins ...Builtin) {
+	for _, builtin := range builtins {
+		b.builtins[builtin.Name] = &builtin
+	}
+}
+
+// builtinTools returns those of the named built-ins that no skill's tool shadows.
+func (r *binder) builtinTools(entry string, names []string) (tools []*Tool) {
+	for _, name := range names {
+		switch builtin := r.bench.builtins[name]; {
+		case r.lib.defines(name):
+		case builtin != nil:
+			spec := api.Tool{Name: name, Description: builtin.Description, Parameters: builtin.Schema, MaxRepeats: cmp.Or(builtin.MaxRepeats, -1)}
+			t := r.bench.newTool(builtinOrigin, spec, mcp.Tool{Idempotent: builtin.Idempotent})
+			t.builtin = builtin
+			tools = append(tools, t)
+		case !isGlob(entry):
+			r.lackTool(name, "", ": this command does not offer it")
+		}
+	}
+	return tools
+}
+
+func (l *Library) defines(tool string) bool {
+	for _, skill := range l.Skills {
+		if slices.ContainsFunc(skill.Tools, func(t api.Tool) bool { return t.Name == tool }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Risk returns why this call needs approval whatever the toolsets say, or "".
+func (t *Tool) Risk(ctx context.Context, args json.RawMessage) string {
+	if t.builtin == nil || t.builtin.Risk == nil {
+		return ""
+	}
+	return t.builtin.Risk(ctx, args)
+}
+
+// Workspace is where a run's built-in tools work.
+type Workspace struct {
+	// Dir is absolute. Without it, the tools that touch files or run programs refuse.
+	Dir string `json:"dir,omitempty"`
+	// Yolo lifts the confinement to Dir and the check for dangerous commands. Only a command line sets it.
+	Yolo bool `json:"yolo,omitempty"`
+}
+
+type (
+	libraryKey   struct{}
+	workspaceKey struct{}
+)
+
+// WithRun returns the context for a run's tool calls.
+func WithRun(ctx context.Context, l *Library, w Workspace) context.Context {
+	return context.WithValue(context.WithValue(ctx, libraryKey{}, l), workspaceKey{}, w)
+}
+
+// LibraryOf returns the library of the run that makes a call, or an empty one.
+func LibraryOf(ctx context.Context) *Library {
+	l, _ := ctx.Value(libraryKey{}).(*Library)
+	return cmp.Or(l, &Library{})
+}
+
+// WorkspaceOf returns the workspace of the run that makes a call.
+func WorkspaceOf(ctx context.Context) Workspace {
+	w, _ := ctx.Value(workspaceKey{}).(Workspace)
+	return w
+}
