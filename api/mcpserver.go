@@ -10,12 +10,13 @@ type MCPServer = Resource[MCPServerSpec, MCPServerStatus]
 
 // MCPServerSpec is a program to start or an address to dial.
 type MCPServerSpec struct {
-	Command   string           `json:"command,omitempty" doc:"The program to start, with no shell."`
-	Args      []string         `json:"args,omitempty" doc:"Its arguments."`
-	Env       map[string]Value `json:"env,omitempty" doc:"Added to its environment, which otherwise lacks model keys, webhook secrets and the API token."`
-	URL       Value            `json:"url,omitzero" doc:"The address of a server that is already running."`
-	Headers   map[string]Value `json:"headers,omitempty" doc:"Request headers, with url."`
-	Transport string           `json:"transport,omitempty" enum:"stdio|http|sse" doc:"Default: stdio with command, and streamable http with url."`
+	Command      string           `json:"command,omitempty" doc:"The program to start, with no shell."`
+	Args         []string         `json:"args,omitempty" doc:"Its arguments."`
+	Env          map[string]Value `json:"env,omitempty" doc:"Added to its environment, which otherwise lacks model keys, webhook secrets and the API token."`
+	URL          Value            `json:"url,omitzero" doc:"The address of a server that is already running."`
+	Headers      map[string]Value `json:"headers,omitempty" doc:"Request headers, with url."`
+	Transport    string           `json:"transport,omitempty" enum:"stdio|http|sse" doc:"Default: stdio with command, and streamable http with url."`
+	Instructions string           `json:"instructions,omitempty" doc:"Added to the system prompt of an agent that has its tools, after the server's own instructions."`
 	Suspension
 }
 

@@ -13,13 +13,23 @@ type Skill = Resource[SkillSpec, ToolsStatus]
 
 // SkillSpec defines tools and prompt text.
 type SkillSpec struct {
-	Description        string            `json:"description,omitempty" doc:"What the skill is for, shown by describe."`
+	Description        string            `json:"description,omitempty" doc:"What the skill is for. With instructions, the model chooses the skill by it."`
+	Instructions       string            `json:"instructions,omitempty" doc:"Text that the model reads on demand, with read_skill: the body of a SKILL.md."`
+	Directory          string            `json:"directory,omitempty" doc:"The directory of the files that come with the instructions."`
+	Commands           []string          `json:"commands,omitempty" doc:"What execute_skill may run: a program, with any arguments, or a whole command line, in which a last * stands for further arguments."`
+	RoutingNotes       string            `json:"routingNotes,omitempty" doc:"Added to the system prompt of an agent that has instructions with the same source label: a RESOLVER.md or a convention."`
 	SystemPromptAppend string            `json:"systemPromptAppend,omitempty" doc:"Added to the system prompt of an agent that has the skill."`
 	Parameters         map[string]string `json:"parameters,omitempty" doc:"Defaults for {{name}} in prompts."`
 	RequiredEnv        []string          `json:"requiredEnv,omitempty" doc:"If set, the only variables that the skill's HTTP tools may read."`
 	Extract            []Extract         `json:"extract,omitempty" doc:"Rules that keep part of a tool result as a variable for later turns."`
 	Tools              []Tool            `json:"tools,omitempty" doc:"The tools. Their names are unique across all skills."`
 }
+
+// SourceLabel is the label that names the pack, or other place, that a skill came from.
+const SourceLabel = "source"
+
+// OnDemand reports whether the skill has instructions for the model to ask for.
+func (s *SkillSpec) OnDemand() bool { return s.Instructions != "" }
 
 // Extract keeps part of a tool's result as a variable.
 type Extract struct {
@@ -65,6 +75,14 @@ type Retry struct {
 }
 
 func (s *SkillSpec) validate(c *checker) {
+	if !s.OnDemand() {
+		c.unused("spec", "no instructions", use{"directory", s.Directory != ""}, use{"commands", len(s.Commands) > 0})
+	}
+	for i, command := range s.Commands {
+		if words := strings.Fields(command); len(words) == 0 || strings.Contains(words[0], "*") {
+			c.fail(fmt.Sprintf("spec.commands[%d]", i), "must start with the name of a program")
+		}
+	}
 	for i, e := range s.Extract {
 		path := fmt.Sprintf("spec.extract[%d].pattern", i)
 		if re, err := regexp.Compile(e.Pattern); err != nil {
@@ -109,6 +127,7 @@ var skillKind = &Kind{
 	Doc: "Tools, with the prompt text that explains them.",
 	Columns: []Column{
 		countColumn("TOOLS", func(s *Skill) int { return len(s.Spec.Tools) }),
+		wide(column("SOURCE", func(s *Skill) string { return s.Labels[SourceLabel] })),
 		wide(column("NAMES", func(s *Skill) string { return strings.Join(s.Status.Tools, ",") })),
 	},
 }

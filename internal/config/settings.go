@@ -42,9 +42,11 @@ type Settings struct {
 	MaxToolRounds   int
 	ToolTimeout     time.Duration
 	DefaultToolsets []string
-	RateLimits      map[string]string // host or MCP server name to N/s, N/m or N/h
-	HideEnabled     bool
-	HidePageSize    int
+	// SkillSources are as they were typed; [Settings.SkillDirs] resolves them.
+	SkillSources []string
+	RateLimits   map[string]string // host or MCP server name to N/s, N/m or N/h
+	HideEnabled  bool
+	HidePageSize int
 
 	SchedulerTick, RunDuration       time.Duration
 	MaxConcurrentJobs, MaxJobs, Loop int

@@ -46,6 +46,8 @@ var table = []setting{
 		"The directory of agents and lifecycles."},
 	{"tool_dir", "", restart, path(func(s *Settings) *string { return &s.ToolDir }),
 		"The directory of skills and toolsets."},
+	{"skill_source", "", restart, list(func(s *Settings) *[]string { return &s.SkillSources }),
+		"A directory that is searched for SKILL.md files. Can be repeated."},
 	{"worker_dir", "", restart, path(func(s *Settings) *string { return &s.WorkerDir }),
 		"The directory of workers."},
 	{"mcp_servers_file", "~/.leather/mcp-servers.yaml", restart, path(func(s *Settings) *string { return &s.MCPServersFile }),

@@ -18,6 +18,8 @@ type reading struct {
 	// named files were asked for by name, so they are not passed over.
 	named         bool
 	optionalTools bool
+	// source labels the skills of a SKILL.md or of routing notes.
+	source string
 }
 
 // file is the outcome of reading one file.
@@ -48,11 +50,13 @@ func parse(path string, data []byte, how reading, previous *file) *file {
 	f.blank = strings.TrimSpace(text) == "" && !r.Failed()
 
 	var declared classic.File
-	switch short := how.form != 0 && (how.form&(classic.Agent|classic.Config) != 0 || !envelopeKey.MatchString(text)); {
+	switch short := how.form != 0 && (how.form&(classic.Agent|classic.Config|skillForms) != 0 || !envelopeKey.MatchString(text)); {
 	case !short:
 		declared.Decls, f.ours = readManifests(text, how.named || previous != nil && previous.ours, r)
 	case f.blank && how.form&classic.Single != 0:
 		r.Errorf(1, "", "the file is empty")
+	case how.form&skillForms != 0 && !r.Failed():
+		declared.Decls = readSkill(text, how, r)
 	case !r.Failed():
 		declared = classic.Read(how.form, text, r)
 	}
@@ -87,6 +91,9 @@ func (f *file) fail(text string, previous *file) {
 		f.good = previous.good
 	}
 	f.mentions = []string{stem(f.path)}
+	if f.form == classic.SkillDoc {
+		f.mentions[0] = filepath.Base(filepath.Dir(f.path))
+	}
 	for _, m := range mention.FindAllStringSubmatch(text, -1) {
 		f.mentions = append(f.mentions, strings.TrimSpace(m[1]))
 	}

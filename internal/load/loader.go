@@ -34,10 +34,12 @@ func (l *Loader) Path(path string) *Result {
 		case err != nil:
 			s.fail(path, err)
 		case info.IsDir():
-			s.directory(path, target, search{forms: classic.Any, baseDir: path, recursive: true})
+			s.directory(path, target, search{forms: classic.Any, baseDir: path, recursive: true, source: sourceLabel(path)})
 		default:
 			form := classic.FormOf(path)
-			s.file(path, target, reading{form: form & classic.Any, baseDir: filepath.Dir(path), named: form != classic.Config})
+			how := search{baseDir: filepath.Dir(path), source: sourceLabel(filepath.Dir(path))}.reading(form & classic.Any)
+			how.named = form != classic.Config
+			s.file(path, target, how)
 		}
 		s.followLinks()
 		for _, f := range s.files {
@@ -76,6 +78,7 @@ func (l *Loader) scan(key string, visit func(*scan)) *Result {
 	before := l.scans[key]
 	s := &scan{Result: newResult(), before: before, after: make(map[string]*entry, len(before)), visited: make(map[visitKey]bool, len(before))}
 	visit(s)
+	s.readNotes()
 	unseen := s.unseen()
 	l.scans[key] = s.after
 	return s.assemble(s.files, unseen)

@@ -36,6 +36,8 @@ type Result struct {
 
 	decls  map[api.Ref]*classic.Decl
 	broken []*file
+	// places are the directories of [Loader.Skills], the one that wins first.
+	places []string
 	// optionalTools is set by the classic settings, under which a missing tool stops nothing.
 	optionalTools bool
 }
@@ -62,8 +64,9 @@ func (r *Result) assemble(files, unseen []*file) *Result {
 		r.record(f)
 	}
 	declared := make(map[api.Ref][]api.Origin, len(files))
+	shadowed := r.shadow(files)
 	for _, f := range files {
-		if !f.ours || f.fault != "" {
+		if !f.ours || f.fault != "" || shadowed[f] {
 			continue
 		}
 		for _, d := range f.good.Decls {

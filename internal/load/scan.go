@@ -22,6 +22,8 @@ type scan struct {
 	// links wait until the rest is read, so that a file goes by its own name
 	// and not by a link's.
 	links []link
+	// notes wait until it is known whether they lie in a pack of skills.
+	notes []link
 }
 
 type visitKey struct {
@@ -34,6 +36,25 @@ type search struct {
 	forms     classic.Form
 	baseDir   string
 	recursive bool
+	// source is the label of the skills that are found.
+	source string
+}
+
+// skillsOnly reports whether the directory is a pack of skills. Its other files are not ours, whatever they hold.
+func (s search) skillsOnly() bool { return s.forms == classic.SkillDoc }
+
+func (s search) reading(form classic.Form) reading {
+	how := reading{form: form, baseDir: s.baseDir}
+	if form&skillForms != 0 {
+		how.source = s.source
+	}
+	return how
+}
+
+// skips reports whether an entry of a directory is passed over. Packs keep skills in dot directories too.
+func (s search) skips(name string) bool {
+	hidden := name[0] == '.' && (!s.skillsOnly() || name == ".git" || name == ".venv" || strings.HasPrefix(name, ".."))
+	return hidden || name[0] == '#' || name == "node_modules" || name == "lost+found"
 }
 
 type link struct {
@@ -119,7 +140,10 @@ func (s *scan) directory(path, target string, what search) {
 	s.Dirs = append(s.Dirs, target)
 	for _, e := range entries {
 		name := e.Name()
-		if name[0] == '.' || name[0] == '#' || name == "node_modules" || name == "lost+found" {
+		if name == agentsDir && what.recursive && !what.skillsOnly() {
+			s.projectSkills(path, target, what)
+		}
+		if what.skips(name) {
 			continue
 		}
 		s.visit(link{filepath.Join(path, name), filepath.Join(target, name), what}, e.Type())
@@ -132,9 +156,11 @@ func (s *scan) visit(l link, mode fs.FileMode) {
 		s.links = append(s.links, l)
 	case mode.IsDir() && l.recursive:
 		s.directory(l.path, l.target, l.search)
+	case mode.IsRegular() && l.isNotes():
+		s.notes = append(s.notes, l)
 	case mode.IsRegular():
 		if form, ok := l.wanted(); ok {
-			s.file(l.path, l.target, reading{form: form, baseDir: l.baseDir})
+			s.file(l.path, l.target, l.reading(form))
 		}
 	}
 }
@@ -146,7 +172,7 @@ func (l link) wanted() (classic.Form, bool) {
 		return form, form&l.forms != 0
 	}
 	ext := strings.ToLower(filepath.Ext(l.path))
-	return 0, ext == ".yaml" || ext == ".yml" || ext == ".json"
+	return 0, !l.skillsOnly() && (ext == ".yaml" || ext == ".yml" || ext == ".json")
 }
 
 func (s *scan) followLinks() {
@@ -163,7 +189,7 @@ func (s *scan) followLinks() {
 		}
 		_, wanted := l.wanted()
 		// A link to a directory above its own would bring in all its neighbours.
-		if info.IsDir() && within(target, l.target) || !info.IsDir() && !wanted {
+		if info.IsDir() && within(target, l.target) || !info.IsDir() && !wanted && !l.isNotes() {
 			continue
 		}
 		s.Dirs = append(s.Dirs, filepath.Dir(target))
@@ -176,7 +202,7 @@ func (s *scan) followLinks() {
 // to something of ours.
 func (s *scan) dangling(l link) {
 	if form, ok := l.wanted(); ok {
-		s.file(l.path, l.target, reading{form: form, baseDir: l.baseDir})
+		s.file(l.path, l.target, l.reading(form))
 		return
 	}
 	for path, e := range s.before {

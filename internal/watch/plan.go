@@ -83,6 +83,6 @@ func (p *plan) cares(event fsnotify.Event) bool {
 	}
 	// A mounted ConfigMap changes by a swap of its ..data symlink.
 	name := filepath.Base(path)
-	hidden := strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "..")
+	hidden := strings.HasPrefix(name, ".") && !strings.HasPrefix(name, "..") && name != ".agents"
 	return p.whole[filepath.Dir(path)] && !hidden
 }

@@ -21,9 +21,13 @@ const (
 	Tannery
 	// Config is config.yaml, of which only the notify backends are resources.
 	Config
+	// SkillDoc is a SKILL.md, and SkillNotes a pack's RESOLVER.md or one of its
+	// conventions. Package load reads these itself.
+	SkillDoc
+	SkillNotes
 
 	// Single are the forms that must declare something.
-	Single = Agent | Lifecycle | Curing | Worker | Toolset | Skill | Tool
+	Single = Agent | Lifecycle | Curing | Worker | Toolset | Skill | Tool | SkillDoc
 	// Any are the forms that a directory of resources may hold.
 	Any = Single | Servers | Tannery
 )
@@ -39,6 +43,9 @@ func FormOf(path string) Form {
 	name := strings.ToLower(filepath.Base(path))
 	if strings.HasSuffix(name, ".agent.md") {
 		return Agent
+	}
+	if name == "skill.md" {
+		return SkillDoc
 	}
 	ext := filepath.Ext(name)
 	if ext != ".yaml" && ext != ".yml" {
