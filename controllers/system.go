@@ -192,6 +192,11 @@ func (s *System) Settings() *config.Settings { return s.settings.Load() }
 // Webhooks returns the handler of the Webhook resources.
 func (s *System) Webhooks() *intake.Webhooks { return s.webhooks }
 
+// Lend waits for a slot of a Model, ahead of all background work, for a call that a command makes itself.
+func (s *System) Lend(ctx context.Context, model string) (giveBack func()) {
+	return s.models.Lend(ctx, model)
+}
+
 // ToolStats counts what has held tool calls up.
 func (s *System) ToolStats() tools.Stats { return s.bench.Stats() }
 

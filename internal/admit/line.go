@@ -113,6 +113,7 @@ func (l *Line) acquire(ctx context.Context, modelID string, failed map[string]*l
 func (l *Line) attempt(ctx context.Context, s *slot, req llm.Request, waiting func() func()) (*llm.Reply, *verdict, error) {
 	p := l.pool
 	defer p.vacate(s)
+	defer p.borrow(ctx, s, waiting)()
 	req.Model = s.modelID
 	reply, err := s.link.client.Complete(ctx, req)
 	if err == nil {

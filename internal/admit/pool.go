@@ -25,6 +25,8 @@ type Options struct {
 	// OneShot makes calls fail promptly: nothing is probed or retried, and no
 	// outage is remembered. A fallback is still tried.
 	OneShot bool
+	// Borrow, if set, waits before each call for a slot in the process that shares the Model. See [Pool.Lend].
+	Borrow func(ctx context.Context, model string) (giveBack func())
 	// OnChange, if set, is told of each Model whose [Pool.Down] or
 	// [Pool.Serving] has changed, other than by adding or removing that Model.
 	// It is called without locks, from any goroutine, and must not block.

@@ -98,7 +98,7 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 		return err
 	}
 	h.handler = server.New(server.Options{Store: h.store, Secrets: h.secrets, Log: h.log, Endpoint: h.endpoint,
-		Live: &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed}})
+		Live: &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed, Lend: h.system.Lend}})
 	h.addClassicRoutes(h.history)
 	h.listeners.serve(h.handler, token, h.log)
 	return nil

@@ -15,6 +15,7 @@ import (
 	"leather/api"
 	"leather/internal/admit"
 	"leather/internal/agent"
+	"leather/internal/client"
 	"leather/internal/config"
 	"leather/internal/secret"
 	"leather/internal/tools"
@@ -58,7 +59,11 @@ func New(o Options) (r *Runner, err error) {
 	if r.bench, err = tools.NewBench(tools.Env{Servers: r.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits}); err != nil {
 		return nil, err
 	}
-	r.models = admit.NewPool(admit.Options{Secrets: o.Secrets, OneShot: true})
+	sharing := admit.Options{Secrets: o.Secrets, OneShot: true}
+	if o.Store != nil {
+		sharing.Borrow = client.Slots(o.Store.Dir())
+	}
+	r.models = admit.NewPool(sharing)
 	r.engine = work.New(work.Options{
 		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
 		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report,

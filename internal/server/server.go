@@ -41,6 +41,8 @@ type Live struct {
 	Feed *feed.Feed
 	// Settle returns once the stored changes have been reconciled.
 	Settle func(context.Context) error
+	// Lend waits for a slot of a Model.
+	Lend func(ctx context.Context, model string) (giveBack func())
 }
 
 // Server is the handler. It trusts its callers; see [Server.TCP].
@@ -76,6 +78,7 @@ func New(opts Options) *Server {
 
 		"POST " + Prefix + "/apply":   s.apply,
 		"POST " + Prefix + "/ingest":  s.ingest,
+		"POST " + Prefix + "/slot":    s.slot,
 		"POST " + Prefix + "/requeue": s.requeue,
 		"POST " + Prefix + "/delete":  s.action(remove, s.settle),
 		"POST " + Prefix + "/suspend": s.action(suspend(true), s.settle),
