@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -170,6 +171,15 @@ func (r Reader) Waiting(queue string, limit int) ([]*Item, error) {
 // Holds reports whether the selected queues have at least n items, waiting or at work.
 func (r Reader) Holds(s Selector, n int) (bool, error) {
 	condition, args := s.where()
+	// Counting takes as long as the queue is deep. The span of its sequence
+	// numbers bounds its depth from above, and the index gives that at once.
+	var atMost int64
+	if err := r.scan(`SELECT coalesce(
+		(SELECT seq FROM items WHERE `+condition+` AND state = 0 ORDER BY seq DESC LIMIT 1) -
+		(SELECT seq FROM items WHERE `+condition+` AND state = 0 ORDER BY seq LIMIT 1) + 1, 0) +
+		(SELECT count(*) FROM items WHERE `+condition+` AND state > 0)`, slices.Repeat(args, 3), &atMost); err != nil || atMost < int64(n) {
+		return false, err
+	}
 	err := r.scan(`SELECT 1 FROM items WHERE `+condition+` LIMIT 1 OFFSET ?`, append(args, n-1), new(int))
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
