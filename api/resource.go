@@ -34,7 +34,7 @@ type Metadata struct {
 
 // Origin says where a resource was declared and who owns it.
 type Origin struct {
-	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, classic, settings or stdin."`
+	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, classic, settings, stdin, or skills: and a Source's name."`
 	Transient bool     `json:"transient,omitempty" doc:"It runs only while a server names its source."`
 	TakenFrom string   `json:"takenFrom,omitempty" doc:"The source that --force took it from, and that cannot take it back."`
 	File      string   `json:"file,omitempty" doc:"The file that declares it."`

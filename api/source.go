@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Source is a directory of resources that the server watches and keeps applied.
 type Source = Resource[SourceSpec, SourceStatus]
@@ -9,6 +12,7 @@ type Source = Resource[SourceSpec, SourceStatus]
 type SourceSpec struct {
 	Path       string   `json:"path,omitempty" doc:"The directory, read recursively, or one file."`
 	Classic    *Classic `json:"classic,omitempty" doc:"The directories of a classic workspace instead. serve sets this from its settings."`
+	Skills     []string `json:"skills,omitempty" doc:"Directories of SKILL.md files instead, the one that wins first. serve sets this from its settings."`
 	Interval   Duration `json:"interval,omitempty" default:"30s" doc:"The time between rescans, for file systems that send no events."`
 	Prune      *bool    `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
 	AllowEmpty bool     `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
@@ -33,6 +37,10 @@ type SourceStatus struct {
 }
 
 func (s *SourceSpec) validate(c *checker) {
+	if len(s.Skills) > 0 {
+		c.unused("spec", "skills", use{"path", s.Path != ""}, use{"classic", s.Classic != nil})
+		return
+	}
 	c.oneOf("path", s.Path != "", "classic", s.Classic != nil)
 }
 
@@ -44,7 +52,7 @@ var sourceKind = &Kind{
 			if s.Spec.Classic != nil {
 				return "(classic settings)"
 			}
-			return s.Spec.Path
+			return s.Spec.Path + strings.Join(s.Spec.Skills, ",")
 		}),
 		countColumn("RESOURCES", func(s *Source) int { return s.Status.Resources }),
 		timeColumn("CHANGED", func(s *Source) time.Time { return s.Status.LastChange }),

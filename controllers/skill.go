@@ -13,5 +13,10 @@ type skills struct {
 
 // Reconcile checks that each of the skill's tools can be called.
 func (c skills) Reconcile(p *reconciler.Pass, s *api.Skill) error {
+	if len(s.Spec.Tools) == 0 {
+		// Binding reads every other skill, which a pack of hundreds cannot afford for each.
+		s.Status.Tools = nil
+		return nil
+	}
 	return c.bind(p, tools.Scope{Skills: []string{s.Name}}, &s.Status)
 }

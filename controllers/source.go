@@ -18,6 +18,9 @@ import (
 // problemsShown bounds the list in a Source's status.
 const problemsShown = 50
 
+// skillsSource is the Source of [Options.SkillDirs].
+const skillsSource = "skill-dirs"
+
 type sources struct {
 	*System
 	// named holds the owners that this process was started with. It does not change afterwards.
@@ -108,6 +111,7 @@ func (c *sources) prime(ctx context.Context) error {
 		c.named[path] = true
 	}
 	c.named[api.OwnerClassic] = c.opts.Classic
+	c.named[plan.SkillsOwner(skillsSource)] = len(c.opts.SkillDirs) > 0
 	if err := c.retire(ctx, c.named); err != nil {
 		return err
 	}
@@ -145,13 +149,19 @@ func (c *sources) declare(tx *store.Tx) error {
 			return err
 		}
 	}
-	if !c.opts.Classic {
-		return nil
+	var own []api.Object
+	add := func(name string, spec api.SourceSpec) {
+		s := &api.Source{Header: api.NewHeader(api.KindSource, name), Spec: spec}
+		api.Default(s)
+		s.Origin.BaseDir, own = origin.BaseDir, append(own, s)
 	}
-	s := &api.Source{Header: api.NewHeader(api.KindSource, api.OwnerClassic), Spec: api.SourceSpec{Classic: new(c.opts.Settings.Classic())}}
-	api.Default(s)
-	s.Origin.BaseDir = origin.BaseDir
-	p, err := plan.Make(tx.Reader, plan.Request{Owner: plan.OwnerServe, Transient: true, Subset: true, Objects: []api.Object{s}})
+	if c.opts.Classic {
+		add(api.OwnerClassic, api.SourceSpec{Classic: new(c.opts.Settings.Classic())})
+	}
+	if len(c.opts.SkillDirs) > 0 {
+		add(skillsSource, api.SourceSpec{Skills: c.opts.SkillDirs, AllowEmpty: true})
+	}
+	p, err := plan.Make(tx.Reader, plan.Request{Owner: plan.OwnerServe, Transient: true, Subset: true, Objects: own})
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,8 @@ type Options struct {
 	Paths []string
 	// Classic makes one more of the classic directory settings.
 	Classic bool
+	// SkillDirs are watched for SKILL.md files; the first wins.
+	SkillDirs []string
 	// ArtifactDir also gets each artifact as a file, if set.
 	ArtifactDir string
 	// ChildEnv is added to the environment of MCP servers, as KEY=value.

@@ -192,6 +192,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 	d.Reserve = cmp.Or(s.CompletionReserve, m.CompletionReserve) + m.ReasoningReserve
 	scopes := d.scopes()
 	d.Library = tools.Collect(cat, scopes...)
+	d.Library.WriteIndex(d.MaxTokens)
 	// Backward, so that the agent's own skills win over a turn's.
 	for _, scope := range slices.Backward(scopes) {
 		for _, name := range scope.Skills {

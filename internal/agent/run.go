@@ -119,7 +119,7 @@ func (r *run) execute() error {
 	}
 	own := prompt.Render(r.def.SystemPrompt, r.vars)
 	r.result.SystemPrompt = r.clean(own)
-	system := paragraphs(own, r.skillText(r.def.Scope.Skills))
+	system := paragraphs(own, r.skillText(r.def.Scope.Skills), r.skillIndex(r.def.Scope.Skills))
 
 	key := r.cacheKey(system)
 	output, hit := r.cached(key)
@@ -139,6 +139,11 @@ func (r *run) execute() error {
 
 // converse runs every turn and returns the last one's answer.
 func (r *run) converse(system string) (string, error) {
+	instructions, err := r.serverInstructions()
+	if err != nil {
+		return "", err
+	}
+	system = paragraphs(system, instructions)
 	r.shelve(system)
 	if len(r.def.Turns) == 0 && len(r.Inputs) == 1 && !r.FanIn && r.shelf.paged() {
 		return r.reflect(system, r.shelf.books[0])
@@ -157,13 +162,12 @@ func (r *run) converse(system string) (string, error) {
 		}
 		if spec.Scoped() {
 			t.scope, t.paging = scopeOf(spec), len(r.shelf.books) > 0
-			r.system(r.skillText(spec.Skills))
+			r.system(paragraphs(r.skillText(spec.Skills), r.turnIndex(spec)))
 		}
 		text := prompt.Render(spec.Prompt, r.vars)
 		if i == 0 {
 			text = paragraphs(r.opening(), r.Message, text)
 		}
-		var err error
 		if answer, err = r.turn(t, cmp.Or(text, goAhead)); err != nil {
 			return "", err
 		}

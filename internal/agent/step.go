@@ -17,20 +17,21 @@ type Journal interface {
 
 // The kinds of [Step], with the fields that each sets. They are stored, so they never change.
 const (
-	StepHook     = "hook"     // Name; written before the hook starts
-	StepSystem   = "system"   // Text
-	StepCache    = "cache"    // Text is the cached answer
-	StepClear    = "clear"    // the conversation was forgotten
-	StepPrompt   = "prompt"   // Turn, Text
-	StepTools    = "tools"    // Tools: what the scope holds from here on
-	StepReply    = "reply"    // Request, Reply, Estimated, Duration
-	StepSummary  = "summary"  // as a reply, or Request and Error
-	StepOverflow = "overflow" // Request, Error, Window
-	StepApproval = "approval" // Name, CallID, Approved; Text is the reason
-	StepStart    = "start"    // Name, CallID; written before the call is sent
-	StepUnsent   = "unsent"   // Name, CallID, Error: the call just started reached no server
-	StepResult   = "result"   // Name, CallID, Text or Error, Replayed, Duration
-	StepFailure  = "failure"  // Error: an attempt ended here
+	StepHook         = "hook"         // Name; written before the hook starts
+	StepSystem       = "system"       // Text
+	StepInstructions = "instructions" // Text: what the MCP servers add to the system prompt
+	StepCache        = "cache"        // Text is the cached answer
+	StepClear        = "clear"        // the conversation was forgotten
+	StepPrompt       = "prompt"       // Turn, Text
+	StepTools        = "tools"        // Tools: what the scope holds from here on
+	StepReply        = "reply"        // Request, Reply, Estimated, Duration
+	StepSummary      = "summary"      // as a reply, or Request and Error
+	StepOverflow     = "overflow"     // Request, Error, Window
+	StepApproval     = "approval"     // Name, CallID, Approved; Text is the reason
+	StepStart        = "start"        // Name, CallID; written before the call is sent
+	StepUnsent       = "unsent"       // Name, CallID, Error: the call just started reached no server
+	StepResult       = "result"       // Name, CallID, Text or Error, Replayed, Duration
+	StepFailure      = "failure"      // Error: an attempt ended here
 )
 
 // Step is one entry of a journal.

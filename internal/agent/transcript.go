@@ -33,6 +33,8 @@ func (s Step) describe() (heading, body string) {
 		return "hook " + s.Name, ""
 	case StepCache:
 		return "answer from the cache", s.Text
+	case StepInstructions:
+		return "instructions from MCP servers", "" // the system prompt, which follows, holds them
 	case StepClear:
 		return "conversation cleared", ""
 	case StepPrompt:

@@ -30,7 +30,7 @@ func serveCommand(e *env) *cobra.Command {
 		Long: `Run everything that has been applied, and keep it equal to its resources.
 Each -f is watched while this server runs; edits take effect as they are saved.`,
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr webhook-addr tannery run-duration max-jobs log-level pretty stats"},
+		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr webhook-addr tannery skill-source run-duration max-jobs log-level pretty stats"},
 		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths) },
 	}
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a directory or file to watch; may be repeated")
@@ -44,7 +44,7 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
-	opts := controllers.Options{Classic: usesClassic(e.settings, len(paths) > 0)}
+	opts := controllers.Options{Classic: usesClassic(e.settings, len(paths) > 0), SkillDirs: e.watchedSkillDirs()}
 	if opts.Paths, err = absolute(paths); err != nil {
 		return err
 	}

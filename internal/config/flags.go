@@ -25,6 +25,9 @@ func (f *flagValue) String() string { return f.text }
 func (f *flagValue) Type() string   { return f.row.kind.name }
 
 func (f *flagValue) Set(text string) error {
+	if f.row.kind.name == kindList && f.text != f.row.fallback {
+		text = f.text + "," + text // the flag of a list can be repeated
+	}
 	f.text = text
 	return f.row.kind.set(new(Settings), f.row.key, value{text: text})
 }

@@ -97,7 +97,10 @@ func (c *checker) references(obj api.Object) {
 
 func (c *checker) scope(obj api.Object, field string, names api.Turn, optional bool) {
 	for i, name := range names.Skills {
-		c.need(obj, fmt.Sprintf("%s.skills[%d]", field, i), api.KindSkill, name, optional)
+		matches := func(s api.Object) bool { return tools.MatchSkill(name, s.(*api.Skill)) }
+		if name != "*" && (!tools.IsSkillGlob(name) || !slices.ContainsFunc(c.all.List(api.KindSkill), matches)) {
+			c.need(obj, fmt.Sprintf("%s.skills[%d]", field, i), api.KindSkill, name, optional)
+		}
 	}
 	for i, name := range names.Toolsets {
 		c.need(obj, fmt.Sprintf("%s.toolsets[%d]", field, i), api.KindToolset, name, optional)

@@ -16,8 +16,16 @@ func OwnerOf(s *api.Source) string {
 	if s.Spec.Classic != nil {
 		return api.OwnerClassic
 	}
+	if len(s.Spec.Skills) > 0 {
+		return SkillsOwner(s.Name)
+	}
 	return secret.Path(s.Origin.BaseDir, s.Spec.Path)
 }
+
+// SkillsOwner returns the owner of what the named Source of skill directories applies.
+func SkillsOwner(source string) string { return "skills:" + source }
+
+func ownsSkills(owner string) bool { return strings.HasPrefix(owner, SkillsOwner("")) }
 
 // The owners of the Sources that commands make.
 const (
@@ -75,6 +83,16 @@ func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 		if p.sources, err = p.read.Resources(api.KindSource); err != nil {
 			return false, err
 		}
+	}
+	// Skill directories yield to a directory of resources, and among themselves to the first to come.
+	switch held := stored.Head().Origin; {
+	case ownsSkills(p.Owner) && (!held.Transient && !ownsSkills(held.Owner) || Watcher(p.sources, stored) != nil):
+		if file := wanted.Head().Origin.File; file != held.File {
+			p.plan.Shadowed = append(p.plan.Shadowed, fmt.Sprintf("%s:1: %s is not loaded: it is shadowed by %s", file, stored.Ref(), place(stored)))
+		}
+		return false, nil
+	case ownsSkills(p.Owner) || ownsSkills(held.Owner):
+		return true, nil
 	}
 	if p.Partial && stored.Head().Origin.TakenFrom == p.Owner {
 		p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf("%s: %s was taken by %s with --force; remove it from one of them, or delete it to have it back",

@@ -64,6 +64,8 @@ type Plan struct {
 	Changes []Change
 	// Conflicts are the resources that a Partial request may not take, each with the reason.
 	Conflicts []string
+	// Shadowed are the skills of skill directories that another source has too, each with the reason.
+	Shadowed []string
 	// Empty is set when a Partial request would have pruned everything that it owns.
 	Empty bool
 }

@@ -18,6 +18,7 @@ import (
 	"leather/api"
 	"leather/internal/load"
 	"leather/internal/plan"
+	"leather/internal/secret"
 	"leather/internal/watch"
 	"leather/store"
 )
@@ -121,9 +122,16 @@ func (s *Syncer) Run(ctx context.Context) {
 
 // read loads the files. A file that has only just become blank counts as broken.
 func (s *Syncer) read() (result *load.Result, blank bool) {
-	if s.spec.Classic != nil {
+	switch {
+	case s.spec.Classic != nil:
 		result = s.loader.Classic(*s.spec.Classic, s.baseDir)
-	} else {
+	case len(s.spec.Skills) > 0:
+		var dirs []string
+		for _, dir := range s.spec.Skills {
+			dirs = append(dirs, secret.Path(s.baseDir, dir))
+		}
+		result = s.loader.Skills(dirs)
+	default:
 		result = s.loader.Path(s.request.Owner)
 	}
 	since := map[string]time.Time{}
@@ -222,7 +230,8 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 
 // edits returns the objects that differ from those last applied. It is not ok if any has gone, or a file is broken.
 func (s *Syncer) edits(result *load.Result) (edited []api.Object, ok bool) {
-	if s.applied == nil || len(result.Broken)+len(result.Held)+len(s.applied.Broken)+len(s.applied.Held) > 0 {
+	// Which skills are shadowed depends on other sources, so all are looked at each time.
+	if s.applied == nil || len(s.spec.Skills) > 0 || len(result.Broken)+len(result.Held)+len(s.applied.Broken)+len(s.applied.Held) > 0 {
 		return nil, false
 	}
 	was := api.NewSet(s.applied.Objects...)
@@ -237,7 +246,7 @@ func (s *Syncer) edits(result *load.Result) (edited []api.Object, ok bool) {
 
 func (state *State) describe(result *load.Result, p *plan.Plan) {
 	state.Resources, state.Empty = len(result.Objects), p.Empty
-	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Clone(result.Notes)
+	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Concat(result.Notes, p.Shadowed)
 	for _, problem := range result.Problems {
 		if problem.Warning {
 			state.Warnings = append(state.Warnings, problem.String())

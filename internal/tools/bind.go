@@ -58,12 +58,7 @@ func (s *Set) Find(name string) *Tool {
 func (b *Bench) Bind(l *Library, s Scope, optional bool) (*Set, error) {
 	r := &binder{bench: b, lib: l, optional: optional, set: &Set{}, skills: slices.Sorted(maps.Keys(l.Skills))}
 	for _, name := range s.Skills {
-		if _, ok := l.Skills[name]; !ok {
-			r.lackResource(api.KindSkill, name, ReasonSkillNotFound)
-		}
-		for _, spec := range l.Skills[name].Tools {
-			r.add(r.skillTool(name, spec)...)
-		}
+		r.skill(name)
 	}
 	for _, name := range s.Toolsets {
 		toolset, ok := l.Toolsets[name]

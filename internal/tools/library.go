@@ -24,7 +24,11 @@ type Library struct {
 	Skills   map[string]api.SkillSpec   `json:"skills,omitempty"`
 	Toolsets map[string]api.ToolsetSpec `json:"toolsets,omitempty"`
 	Rules    []api.Extract              `json:"rules,omitempty"`
+	// Pack is nil if the agent reads no skill on demand.
+	Pack *Pack `json:"pack,omitempty"`
 
+	// ServerNotes is the instructions in the resource of each MCP server needed.
+	ServerNotes map[string]string `json:"serverNotes,omitempty"`
 	// BaseDirs is the base directory of each skill.
 	BaseDirs map[string]string `json:"baseDirs,omitempty"`
 	// Declared says, of each MCP server needed, whether its resource exists.
@@ -38,10 +42,11 @@ type Library struct {
 func Collect(cat api.Catalog, scopes ...Scope) *Library {
 	c := collector{cat: cat, reached: map[string]bool{}, Library: &Library{
 		Skills: map[string]api.SkillSpec{}, Toolsets: map[string]api.ToolsetSpec{},
-		BaseDirs: map[string]string{}, Declared: map[string]bool{}, Nearest: map[string]string{},
+		BaseDirs: map[string]string{}, Declared: map[string]bool{}, Nearest: map[string]string{}, ServerNotes: map[string]string{},
 	}}
-	var entries []string
+	var entries, skills []string
 	for _, scope := range scopes {
+		skills = append(skills, scope.Skills...)
 		for _, name := range scope.Skills {
 			if skill, ok := c.get(api.KindSkill, name).(*api.Skill); ok {
 				c.take(skill, "*")
@@ -55,6 +60,7 @@ func Collect(cat api.Catalog, scopes ...Scope) *Library {
 		}
 		entries = append(entries, scope.Tools...)
 	}
+	c.Pack = newPack(cat, c.onDemand(skills))
 	if len(entries) == 0 && len(c.reached) == 0 {
 		return c.Library
 	}
@@ -72,7 +78,20 @@ func Collect(cat api.Catalog, scopes ...Scope) *Library {
 			}
 		}
 	}
+	for name := range c.Declared {
+		if s := api.Lookup[*api.MCPServer](cat, api.KindMCPServer, name); s != nil && s.Spec.Instructions != "" {
+			c.ServerNotes[name] = s.Spec.Instructions
+		}
+	}
 	return c.Library
+}
+
+// onDemand returns those entries of skills that may stand for instructions.
+func (c *collector) onDemand(entries []string) []string {
+	return slices.DeleteFunc(entries, func(entry string) bool {
+		s := api.Lookup[*api.Skill](c.cat, api.KindSkill, entry)
+		return !isGlob(entry) && (s == nil || !s.Spec.OnDemand())
+	})
 }
 
 type collector struct {
@@ -101,7 +120,9 @@ func (c *collector) names(kind string) (names []string) {
 
 // take copies a skill, and reaches those of its tools that match.
 func (c *collector) take(skill *api.Skill, glob string) {
-	c.Skills[skill.Name], c.BaseDirs[skill.Name] = skill.Spec, skill.Origin.BaseDir
+	spec := skill.Spec
+	spec.Instructions, spec.RoutingNotes = "", "" // the pack holds these
+	c.Skills[skill.Name], c.BaseDirs[skill.Name] = spec, skill.Origin.BaseDir
 	for _, t := range skill.Spec.Tools {
 		if match(glob, t.Name) {
 			c.reached[t.Name] = true
@@ -157,6 +178,9 @@ func (c *collector) follow(entry string) {
 func (l *Library) Hash() string {
 	// Specs were decoded from JSON or YAML, so they encode.
 	data, _ := json.Marshal(Library{Skills: l.Skills, Toolsets: l.Toolsets, Rules: l.Rules})
+	if l.Pack != nil {
+		data = append(data, l.Pack.Digest...)
+	}
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
 }

@@ -148,6 +148,7 @@ func (a *attempt) findRun(tx *store.Tx) error {
 		return a.dropRun(tx, run.Owner.String()+" was deleted; its item starts again")
 	}
 	def := a.recipe.Definition
+	def.Library.Reopen(a.Catalog)
 	needs := []api.Ref{{Kind: api.KindModel, Name: def.ModelRef}}
 	for _, server := range def.Servers() {
 		if def.Library.Declared[server] {
