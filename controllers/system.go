@@ -16,10 +16,12 @@ import (
 	"leather/api"
 	"leather/internal/admit"
 	"leather/internal/agent"
+	"leather/internal/builtin"
 	"leather/internal/config"
 	"leather/internal/feed"
 	"leather/internal/intake"
 	"leather/internal/secret"
+	"leather/internal/skill"
 	"leather/internal/tools"
 	"leather/internal/work"
 	"leather/reconciler"
@@ -129,6 +131,9 @@ func (s *System) assemble() (err error) {
 	if err != nil {
 		return err
 	}
+	kit := builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Bench: s.bench, Secrets: o.Secrets, Log: o.Log})
+	s.bench.Offer(kit.Tools()...)
+	s.bench.Offer(skill.Tools(kit)...)
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
 	engine := work.Options{
 		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed,

@@ -63,6 +63,9 @@ func (a asker) approve(ctx context.Context, call agent.Call) (d agent.Decision, 
 		a.warn(fmt.Sprintf("the call of %s is denied: %s", oneLine(call.Tool), why))
 		return agent.Decision{Reason: why}, "leather run", nil
 	}
+	if call.Risk != "" {
+		a.warn(oneLine(call.Risk))
+	}
 	answer, err := a.ask(ctx, fmt.Sprintf("Allow %s %s? [y/N] ", oneLine(call.Tool), oneLine(a.secrets.Scrub(string(call.Arguments)))))
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	if d.Approved = answer == "y" || answer == "yes"; !d.Approved {

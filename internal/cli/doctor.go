@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"leather/api"
+	"leather/internal/builtin"
 	"leather/internal/oneshot"
 	"leather/store"
 )
@@ -65,6 +66,9 @@ func (e *env) printSettings() error {
 	if shadows != "" {
 		fmt.Fprintf(e.out, "\nOverridden:\n%s", shadows)
 	}
+	if why := builtin.CheckSandbox(); why != nil {
+		e.warn(fmt.Sprintf("%s: %v", builtin.Unconfined, why))
+	}
 	return err
 }
 
@@ -99,6 +103,9 @@ func (e *env) check(ctx context.Context, paths []string) error {
 		})
 	}
 	probes.Wait()
+	if builtin.CheckSandbox() == nil {
+		findings = append(findings, finding{what: "sandbox", detail: "Landlock lets executed programs write only to the work and temp directories"})
+	}
 	return e.printFindings(append([]finding{state}, findings...))
 }
 

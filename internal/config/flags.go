@@ -8,7 +8,7 @@ func AddFlags(flags *pflag.FlagSet) {
 		if row.is(yamlOnly) || flags.Lookup(row.flag()) != nil {
 			continue
 		}
-		flag := flags.VarPF(&flagValue{row, row.fallback}, row.flag(), "", row.doc)
+		flag := flags.VarPF(&flagValue{row: row, text: row.fallback}, row.flag(), "", row.doc)
 		if row.kind.name == kindBool {
 			flag.NoOptDefVal = "true"
 		}
@@ -19,6 +19,7 @@ func AddFlags(flags *pflag.FlagSet) {
 type flagValue struct {
 	row  setting
 	text string
+	set  bool
 }
 
 func (f *flagValue) String() string { return f.text }
@@ -28,6 +29,9 @@ func (f *flagValue) Set(text string) error {
 	if f.row.kind.name == kindList && f.text != f.row.fallback {
 		text = f.text + "," + text // the flag of a list can be repeated
 	}
-	f.text = text
+	if f.row.kind.name == kindPatterns && f.set {
+		text = f.text + "\n" + text
+	}
+	f.text, f.set = text, true
 	return f.row.kind.set(new(Settings), f.row.key, value{text: text})
 }

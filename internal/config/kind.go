@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,7 @@ const (
 	kindURL      = "url"
 	kindSecret   = "secret"
 	kindList     = "list"
+	kindPatterns = "regexp"
 	kindRates    = "rates"
 	kindBackends = "backends"
 )
@@ -129,6 +131,20 @@ func list(field func(*Settings) *[]string) kind {
 	return scalar(kindList, "", field, func(t string) ([]string, bool) { return splitList(t), true })
 }
 
+// patterns reads one to a line, since a regular expression may hold a comma.
+func patterns(field func(*Settings) *[]*regexp.Regexp) kind {
+	return scalar(kindPatterns, "regular expressions", field, func(t string) (all []*regexp.Regexp, ok bool) {
+		for line := range strings.FieldsFuncSeq(t, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			pattern, err := regexp.Compile(line)
+			if err != nil {
+				return nil, false
+			}
+			all = append(all, pattern)
+		}
+		return all, true
+	})
+}
+
 // rateLimits reads the NAME=RATE pairs that the file's map was turned into.
 func rateLimits(field func(*Settings) *map[string]string) kind {
 	return scalar(kindRates, "", field, func(t string) (map[string]string, bool) {
@@ -171,6 +187,8 @@ func (s setting) show(v value) string {
 		return strings.ToValidUTF8(v.text[:4], "") + "****"
 	case s.kind.name == kindSecret && v.text != "":
 		return "****"
+	case s.kind.name == kindPatterns:
+		return strings.ReplaceAll(v.text, "\n", ", ")
 	case s.kind.name == kindURL:
 		if u, err := url.Parse(v.text); err == nil {
 			return u.Redacted()

@@ -5,6 +5,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -48,6 +49,14 @@ type Settings struct {
 	HideEnabled  bool
 	HidePageSize int
 
+	DangerousCommandConfirm             bool
+	DangerousCommandPatterns            []*regexp.Regexp
+	FetchAllowHosts                     []string
+	SearXNGURL, BraveURL, DuckDuckGoURL string
+	BraveAPIKey                         api.Secret
+
+	Subagents Subagents
+
 	SchedulerTick, RunDuration       time.Duration
 	MaxConcurrentJobs, MaxJobs, Loop int
 	API                              bool
@@ -76,6 +85,15 @@ type Settings struct {
 	flags                 *pflag.FlagSet
 	chosen                map[string]choice // by key
 	hasConfig, badEnvFile bool
+}
+
+// Subagents are the limits on a run's children.
+type Subagents struct {
+	MaxDepth, MaxChildren, MaxParallel int
+	TimeoutSeconds, MaxIterations      int
+	MaxResultChars, MaxAggregateChars  int
+	// Model and ReasoningEffort are the parent's if empty.
+	Model, ReasoningEffort string
 }
 
 // Entry describes one setting and where its value came from.
@@ -121,6 +139,19 @@ func (s *Settings) IsSet(key string) bool {
 // Value returns a setting as text, a secret's literal included. It is empty
 // for a secret given as a reference.
 func (s *Settings) Value(key string) string { return s.chosen[tableKey(key)].text }
+
+// SecretVariables returns the variables from which a secret setting may be read.
+func (s *Settings) SecretVariables() (names []string) {
+	for _, row := range table {
+		if row.kind.name != kindSecret {
+			continue
+		}
+		if names = append(names, row.env()); s.chosen[row.key].ref.Env != "" {
+			names = append(names, s.chosen[row.key].ref.Env)
+		}
+	}
+	return names
+}
 
 func tableKey(key string) string {
 	if key == "config_file" {

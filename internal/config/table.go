@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"strings"
 	"time"
 
@@ -97,6 +98,40 @@ var table = []setting{
 		"Bytes in a page of a tool result. Unset, 3800 with hide_enabled, and else fitted to the context."},
 	{"notify.backends", "", yamlOnly | live, backends(),
 		"Notifiers, each with a name and a type."},
+
+	{"dangerous_command_confirm", "true", live, boolean(func(s *Settings) *bool { return &s.DangerousCommandConfirm }),
+		"A built-in tool needs approval to run a dangerous command."},
+	{"dangerous_command_patterns", "default", live, patterns(func(s *Settings) *[]*regexp.Regexp { return &s.DangerousCommandPatterns }),
+		"Regular expressions for dangerous commands, one to a flag or line. The entry default is leather's own list."},
+	{"fetch_allow_hosts", "", live, list(func(s *Settings) *[]string { return &s.FetchAllowHosts }),
+		"Private hosts that fetch_page may reach, each as HOST, HOST:PORT or a CIDR range, separated by commas."},
+	{"searxng_url", "", live, webURL(func(s *Settings) *string { return &s.SearXNGURL }),
+		"The base URL of a SearXNG instance for web_search."},
+	{"brave_api_key", "", live, secretRef(func(s *Settings) *api.Secret { return &s.BraveAPIKey }),
+		"A Brave Search key for web_search, used unless searxng_url is set."},
+	{"brave_url", "https://api.search.brave.com", live, webURL(func(s *Settings) *string { return &s.BraveURL }),
+		"The base URL of Brave Search."},
+	{"duckduckgo_url", "https://html.duckduckgo.com", live, webURL(func(s *Settings) *string { return &s.DuckDuckGoURL }),
+		"The base URL of DuckDuckGo, which web_search uses if it has neither of the others."},
+
+	{"subagent_max_depth", "1", restart, count(func(s *Settings) *int { return &s.Subagents.MaxDepth }, 0),
+		"How many levels of subagents a run may have below it; 0 is none."},
+	{"subagent_max_children", "8", restart, count(func(s *Settings) *int { return &s.Subagents.MaxChildren }, 1),
+		"The subagents of one parent that may be pending, queued or running at once."},
+	{"subagent_max_parallel", "4", restart, count(func(s *Settings) *int { return &s.Subagents.MaxParallel }, 1),
+		"The subagents of one parent that run at once."},
+	{"subagent_timeout_seconds", "300", restart, count(func(s *Settings) *int { return &s.Subagents.TimeoutSeconds }, 1),
+		"The seconds that a subagent may run, waiting aside. Its parent can give it fewer."},
+	{"subagent_max_iterations", "20", restart, count(func(s *Settings) *int { return &s.Subagents.MaxIterations }, 1),
+		"A subagent's tool rounds in one turn."},
+	{"subagent_max_result_chars", "8000", restart, count(func(s *Settings) *int { return &s.Subagents.MaxResultChars }, 1),
+		"The characters of a subagent's answer that its parent gets."},
+	{"subagent_max_aggregate_chars", "12000", restart, count(func(s *Settings) *int { return &s.Subagents.MaxAggregateChars }, 1),
+		"The characters of all the answers in one read_subagent call."},
+	{"subagent_model", "", restart, text(func(s *Settings) *string { return &s.Subagents.Model }),
+		"The model id of subagents that are no declared Agent. Unset, the parent's."},
+	{"subagent_reasoning_effort", "", restart, text(func(s *Settings) *string { return &s.Subagents.ReasoningEffort }),
+		"Their reasoning effort; none leaves it out. Unset, the parent's."},
 
 	{"scheduler_tick", "1m", restart, duration(func(s *Settings) *time.Duration { return &s.SchedulerTick }),
 		"Accepted from classic workspaces and not needed: schedules have exact timers."},

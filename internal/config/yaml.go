@@ -89,7 +89,9 @@ func (l *loader) readValue(row setting, n *yaml.Node) (value, error) {
 	case kind == kindSecret && envPlaceholder.MatchString(n.Value):
 		return value{ref: api.Secret{Env: envPlaceholder.FindStringSubmatch(n.Value)[1]}}, nil
 	case (kind == kindList || kind == kindBackends) && n.Kind == yaml.SequenceNode:
-		return readNames(n), nil
+		return readNames(n, ","), nil
+	case kind == kindPatterns && n.Kind == yaml.SequenceNode:
+		return readNames(n, "\n"), nil
 	case kind == kindBackends:
 		return value{}, errors.New("must be a list")
 	case n.Kind != yaml.ScalarNode:
@@ -99,12 +101,12 @@ func (l *loader) readValue(row setting, n *yaml.Node) (value, error) {
 }
 
 // readNames joins a list of names, or of maps that each have one.
-func readNames(list *yaml.Node) value {
+func readNames(list *yaml.Node, separator string) value {
 	var names []string
 	for _, item := range list.Content {
 		names = append(names, cmp.Or(item.Value, node.String(node.Get(item, "name"))))
 	}
-	return value{text: strings.Join(names, ",")}
+	return value{text: strings.Join(names, separator)}
 }
 
 var rate = regexp.MustCompile(`^[1-9]\d{0,8}/[smh]$`)

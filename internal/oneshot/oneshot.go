@@ -16,8 +16,10 @@ import (
 	"leather/internal/admit"
 	"leather/internal/agent"
 	"leather/internal/client"
+	"leather/internal/builtin"
 	"leather/internal/config"
 	"leather/internal/secret"
+	"leather/internal/skill"
 	"leather/internal/tools"
 	"leather/internal/work"
 	"leather/mcp"
@@ -59,6 +61,11 @@ func New(o Options) (r *Runner, err error) {
 	if r.bench, err = tools.NewBench(tools.Env{Servers: r.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits}); err != nil {
 		return nil, err
 	}
+	kit := builtin.New(builtin.Options{
+		Settings: func() *config.Settings { return o.Settings }, Catalog: o.Catalog, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
+	})
+	r.bench.Offer(kit.Tools()...)
+	r.bench.Offer(skill.Tools(kit)...)
 	sharing := admit.Options{Secrets: o.Secrets, OneShot: true}
 	if o.Store != nil {
 		sharing.Borrow = client.Slots(o.Store.Dir())
@@ -131,7 +138,7 @@ func (r *Runner) start(s *api.MCPServer) *mcp.Server {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.servers[s.Name] == nil {
-		withheld := append(tools.Withheld(r.opts.Catalog), r.opts.Settings.APIToken.Env, r.opts.Settings.APIKey.Env)
+		withheld := append(tools.Withheld(r.opts.Catalog), r.opts.Settings.APIToken.Env, r.opts.Settings.APIKey.Env, r.opts.Settings.BraveAPIKey.Env)
 		r.servers[s.Name] = mcp.Keep(func(ctx context.Context) (mcp.Config, error) {
 			return tools.DialConfig(ctx, s, r.opts.Secrets, withheld, nil)
 		}, nil)

@@ -100,8 +100,8 @@ func newLimiter(text string) (*rate.Limiter, error) {
 	return rate.NewLimiter(rate.Limit(float64(n)/per.Seconds()), n), nil
 }
 
-// admit waits for the rate limit of a host or server, if it has one.
-func (b *Bench) admit(ctx context.Context, name string) error {
+// Admit waits for the rate limit of a host or server, if it has one.
+func (b *Bench) Admit(ctx context.Context, name string) error {
 	limiter := b.limiters[strings.ToLower(name)]
 	if limiter == nil || limiter.Allow() {
 		return nil

@@ -70,7 +70,7 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 	}
 	policy := cmp.Or(t.spec.Retry, &api.Retry{})
 	for attempt := 1; ; attempt++ {
-		if err := t.bench.admit(ctx, req.url.Hostname()); err != nil {
+		if err := t.bench.Admit(ctx, req.url.Hostname()); err != nil {
 			return "", err
 		}
 		result, err := t.send(ctx, req)

@@ -113,7 +113,7 @@ func (t *Tool) call(ctx context.Context, args json.RawMessage) (string, error) {
 
 func (t *Tool) callMCP(ctx context.Context, args json.RawMessage) (string, error) {
 	name, tool := t.spec.MCP.Server, t.spec.MCP.Tool
-	if err := t.bench.admit(ctx, name); err != nil {
+	if err := t.bench.Admit(ctx, name); err != nil {
 		return "", err
 	}
 	var result mcp.Result

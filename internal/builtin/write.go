@@ -1,0 +1,125 @@
+package builtin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const maxEditBytes = 16 << 20
+
+type writeArgs struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+// writer returns write_file or append_file.
+func (k *Kit) writer(flag int, did string) func(context.Context, writeArgs) (string, error) {
+	return func(ctx context.Context, args writeArgs) (string, error) {
+		p, err := locate(ctx, args.Path)
+		if err != nil {
+			return "", err
+		}
+		defer p.Close()
+		k.writing.Lock()
+		defer k.writing.Unlock()
+		if err := p.MkdirAll(filepath.Dir(p.name), 0o777); err != nil {
+			return "", p.explain(err)
+		}
+		f, err := p.file(os.O_WRONLY | os.O_CREATE | flag)
+		if err != nil {
+			return "", err
+		}
+		_, err = f.WriteString(args.Content)
+		if err := cmp.Or(err, f.Close()); err != nil {
+			return "", p.explain(err)
+		}
+		return fmt.Sprintf("%s %d bytes to %s", did, len(args.Content), args.Path), nil
+	}
+}
+
+type editArgs struct {
+	Path string `json:"path"`
+	Old  string `json:"old_str"`
+	New  string `json:"new_str"`
+}
+
+// editFile writes in place, which keeps the file's mode, owner and links.
+func (k *Kit) editFile(ctx context.Context, args editArgs) (string, error) {
+	p, err := locate(ctx, args.Path)
+	if err != nil {
+		return "", err
+	}
+	defer p.Close()
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	f, err := p.file(os.O_RDWR)
+	if err != nil {
+		return "", err
+	}
+	if err := cmp.Or(rewrite(f, args), f.Close()); err != nil {
+		return "", p.explain(err)
+	}
+	return "edited " + args.Path, nil
+}
+
+func rewrite(f *os.File, args editArgs) error {
+	data, err := io.ReadAll(io.LimitReader(f, maxEditBytes+1))
+	if err != nil {
+		return err
+	} else if len(data) > maxEditBytes {
+		return fmt.Errorf("over the limit of %d MiB", maxEditBytes>>20)
+	}
+	coding := encodingOf(data)
+	text, err := coding.NewDecoder().String(string(data))
+	if err != nil {
+		return err
+	}
+	if text, err = replaceOnce(text, args.Old, args.New); err != nil {
+		return err
+	}
+	if text, err = coding.NewEncoder().String(text); err != nil {
+		return err
+	}
+	if _, err := f.WriteAt([]byte(text), 0); err != nil {
+		return err
+	}
+	return f.Truncate(int64(len(text)))
+}
+
+func encodingOf(data []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return encoding.Nop
+}
+
+var toCRLF = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
+
+func replaceOnce(text, old, with string) (string, error) {
+	// read_file shows no carriage returns, so a model sends none.
+	if crlf := strings.Count(text, "\r\n"); crlf > 0 && (crlf == strings.Count(text, "\n") || !strings.Contains(text, old)) {
+		old, with = toCRLF.Replace(old), toCRLF.Replace(with)
+	}
+	switch at := strings.Index(text, old); {
+	case old == "":
+		return "", errors.New("old_str is empty")
+	case at < 0:
+		return "", errors.New("old_str is not in the file; it must match exactly, white space included")
+	case at != strings.LastIndex(text, old):
+		return "", fmt.Errorf("old_str occurs %d times; give more of the text around it", max(2, strings.Count(text, old)))
+	}
+	return strings.Replace(text, old, with, 1), nil
+}
