@@ -19,6 +19,7 @@ type AgentSpec struct {
 	Turns        []Turn          `json:"turns,omitempty" doc:"User turns, run in order. The last one's answer is the output."`
 	ModelRef     string          `json:"modelRef,omitempty" default:"default" doc:"The Model to call."`
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty" doc:"A JSON Schema that the answer must satisfy."`
+	Subagents    []string        `json:"subagents,omitempty" doc:"Agents that this one may start as subagents. Listing any brings the subagent tools."`
 	Budget       AgentBudget     `json:"budget,omitzero" doc:"Limits on what the agent spends."`
 	Tuning
 }
@@ -80,7 +81,7 @@ type DailyBudget struct {
 
 // AgentBudget limits an agent's spending.
 type AgentBudget struct {
-	TokensPerRun int64 `json:"tokensPerRun,omitempty" doc:"A run that spends more fails."`
+	TokensPerRun int64 `json:"tokensPerRun,omitempty" doc:"A run that spends more, its subagents included, fails."`
 	DailyBudget
 }
 

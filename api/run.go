@@ -40,6 +40,9 @@ type Run struct {
 	Revision   string    `json:"revision" doc:"The revision that the run began with and ends on."`
 	Model      string    `json:"model" doc:"The Model."`
 	Owner      Ref       `json:"owner,omitzero" doc:"The Curing or Lifecycle that started it."`
+	Parent     string    `json:"parent,omitempty" doc:"For a subagent, the run that created it."`
+	Root       string    `json:"root,omitempty" doc:"For a subagent, the run at the top of its family."`
+	Subagent   Subagent  `json:"subagent,omitzero" doc:"What its parent asked, and what it answered."`
 	Queue      string    `json:"queue,omitempty" doc:"The queue of its items."`
 	Hides      []string  `json:"hides,omitempty" doc:"Its input hides."`
 	Phase      Phase     `json:"phase" doc:"Running, Waiting, Parked, Succeeded, Failed or Cancelled."`
@@ -49,6 +52,18 @@ type Run struct {
 	Usage      Usage     `json:"usage" doc:"The tokens that it spent."`
 	Cost       float64   `json:"cost,omitempty" doc:"Their price, if the Model has prices."`
 	FinishedAt time.Time `json:"finishedAt,omitzero" doc:"When it ended."`
+}
+
+// Subagent is the part of a [Run] that only a child has.
+type Subagent struct {
+	ID         string   `json:"id,omitempty" doc:"What its parent calls it."`
+	Name       string   `json:"name,omitempty" doc:"The label that its parent gave it."`
+	Question   string   `json:"question,omitempty" doc:"Its task."`
+	Timeout    Duration `json:"timeout,omitempty" doc:"How long it may run, waiting aside."`
+	Sequential bool     `json:"sequential,omitempty" doc:"It runs while none of its siblings does."`
+	Order      int      `json:"order,omitempty" doc:"Its place among the siblings that have been started, from 1."`
+	TimedOut   bool     `json:"timedOut,omitempty" doc:"It failed by running out of time."`
+	Result     string   `json:"result,omitempty" doc:"Its answer, as its parent gets it."`
 }
 
 // Elapsed returns the time from the run's start to its end, or to now.
@@ -98,6 +113,7 @@ var runKind = &Kind{
 		{Name: "DURATION", Value: func(r Named, now time.Time) string {
 			return r.(*Run).Elapsed(now).Round(time.Millisecond).String()
 		}},
+		wide(column("PARENT", func(r *Run) string { return r.Parent })),
 		wide(countColumn("ATTEMPTS", func(r *Run) int { return r.Attempts })),
 		wide(column("COST", func(r *Run) string { return strconv.FormatFloat(r.Cost, 'f', 4, 64) })),
 		wide(column("REVISION", func(r *Run) string { return r.Revision })),

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -49,6 +50,9 @@ func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (
 		toolNames, missing, err = def.Check(s.bench)
 		toolErr = unavailable(p, err)
 	}
+	for _, member := range def.Members()[1:] {
+		toolErr = cmp.Or(toolErr, s.needMember(p, def, member))
+	}
 	if len(missing) > 0 {
 		p.Degrade("ToolsMissing", "runs without %s; define them, or remove them from the agent", strings.Join(missing, ", "))
 	}
@@ -56,6 +60,18 @@ func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (
 		return def, toolNames, err
 	}
 	return def, toolNames, toolErr
+}
+
+// needMember waits for what a listed subagent runs on. It does not wait for
+// the Agent itself to be ready, as two may list each other.
+func (s *System) needMember(p *reconciler.Pass, def, member *agent.Definition) error {
+	if err := needTools(p, member.Library); err != nil || member.ModelRef == def.ModelRef {
+		return err
+	}
+	if err := s.needModel(p, member.ModelRef); err != nil {
+		return err
+	}
+	return s.withinBudget(p, "", s.models.Serving(member.ModelRef))
 }
 
 func (s *System) needModel(p *reconciler.Pass, name string) error {

@@ -133,8 +133,8 @@ func (tx *Tx) Rescue() (int, error) {
 }
 
 func (tx *Tx) rescue(it *Item) error {
-	if _, err := tx.change(`UPDATE runs SET phase = ?, error = 'the server stopped during the run' WHERE id = ? AND phase = ?`,
-		api.Waiting, it.Run, api.Running); err != nil {
+	if _, err := tx.change(`UPDATE runs SET phase = ?, error = 'the server stopped during the run' 
+		WHERE (id = ? OR root <> '' AND root = ?) AND phase = ?`, api.Waiting, it.Run, it.Run, api.Running); err != nil {
 		return err
 	}
 	cancelled, err := tx.change(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`, it.seq, it.Run, api.Cancelled)

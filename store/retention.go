@@ -39,7 +39,8 @@ func (tx *Tx) SpareHide(id string, until time.Time) error {
 func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (removed int, err error) {
 	for _, t := range []recordTable{
 		{"runs", keep.Runs, fmt.Sprintf(`(finished_at <> 0 OR owner_name = '' AND created_at < %d)
-			AND id NOT IN (SELECT run FROM items WHERE run <> '')`, micros(now.Add(-abandonedAfter))), (*Tx).deleteRun},
+			AND id NOT IN (SELECT run FROM items WHERE run <> '') AND root NOT IN (SELECT run FROM items WHERE run <> '')
+			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)`, micros(now.Add(-abandonedAfter))), (*Tx).deleteRun},
 		// A hide that a run made of an item's payload is named by the run alone.
 		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
 			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND id NOT IN (

@@ -24,10 +24,11 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 		return err
 	}
 	if err := tx.exec(`INSERT INTO runs (id, created_at, size, definition, agent, revision, model, owner_kind, owner_name,
-		queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at)
-		VALUES (?,?,0,?,?,?,?,?,?,?,?,?,?,'','',0,0,0,0)`,
+		queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent)
+		VALUES (?,?,0,?,?,?,?,?,?,?,?,?,?,'','',0,0,0,0,?,?,?)`,
 		run.Name, micros(run.CreationTimestamp), definition.digest, run.Agent, run.Revision, run.Model,
-		run.Owner.Kind, run.Owner.Name, run.Queue, asJSON{run.Hides}, run.Phase, run.Attempts); err != nil {
+		run.Owner.Kind, run.Owner.Name, run.Queue, asJSON{run.Hides}, run.Phase, run.Attempts,
+		run.Parent, run.Root, asJSON{run.Subagent}); err != nil {
 		return err
 	}
 	return tx.tally(run, Tally{Started: 1})
@@ -36,6 +37,7 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 // UpdateRun stores a run's phase, attempts, error, artifact, model, usage and cost,
 // and adds what is new to the tallies. A run that was cancelled meanwhile stays
 // so: its Phase and Error are set to say that, and its usage still counts.
+// A run that ends cancels its children.
 func (tx *Tx) UpdateRun(run *api.Run) error {
 	var before api.Run
 	if err := tx.scan(`SELECT phase, error, prompt_tokens, completion_tokens FROM runs WHERE id = ?`, []any{run.Name},
@@ -63,12 +65,20 @@ func (tx *Tx) UpdateRun(run *api.Run) error {
 	}
 	tx.touch(Records)
 	if err := tx.exec(`UPDATE runs SET phase = ?, attempts = ?, error = ?, artifact = ?, prompt_tokens = ?, completion_tokens = ?,
-		model = ?, cost = ?, finished_at = ?, size = (SELECT coalesce(sum(octet_length(data)), 0) FROM steps WHERE run = runs.id) WHERE id = ?`,
+		model = ?, cost = ?, finished_at = ?, subagent = ?,
+		size = (SELECT coalesce(sum(octet_length(data)), 0) FROM steps WHERE run = runs.id) WHERE id = ?`,
 		run.Phase, run.Attempts, run.Error, run.Artifact, run.Usage.PromptTokens, run.Usage.CompletionTokens,
-		run.Model, run.Cost, micros(run.FinishedAt), run.Name); err != nil {
+		run.Model, run.Cost, micros(run.FinishedAt), asJSON{run.Subagent}, run.Name); err != nil {
 		return err
 	}
-	return tx.tally(run, added)
+	if err := tx.tally(run, added); err != nil || !run.Phase.Final() {
+		return err
+	}
+	children, err := values[string](tx.Reader, `SELECT id FROM runs WHERE parent <> '' AND parent = ? AND finished_at = 0`, run.Name)
+	for _, child := range children {
+		err = errors.Join(err, tx.CancelRun(child, "its parent ended"))
+	}
+	return err
 }
 
 // CancelRun ends a run for good, or returns [ErrEnded]. Its items are dropped:
@@ -93,12 +103,12 @@ func (tx *Tx) CancelRun(id, reason string) error {
 }
 
 const selectRuns = `SELECT id, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
-	attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at FROM runs`
+	attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent FROM runs`
 
 func runColumns(r *api.Run) []any {
 	return recordColumns(&r.Header, api.KindRun, &r.Agent, &r.Revision, &r.Model, &r.Owner.Kind, &r.Owner.Name, &r.Queue,
 		asJSON{&r.Hides}, &r.Phase, &r.Attempts, &r.Error, &r.Artifact, &r.Usage.PromptTokens, &r.Usage.CompletionTokens,
-		&r.Cost, moment{&r.FinishedAt})
+		&r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent})
 }
 
 // RunFilter picks runs. A field that is unset picks all.
@@ -107,6 +117,8 @@ type RunFilter struct {
 	Owner api.Ref
 	Agent string
 	Phase api.Phase
+	// Parent picks the children of a run, and Root all that descend from one that has no parent.
+	Parent, Root string
 	// Ended picks those in a final phase.
 	Ended bool
 }
@@ -117,6 +129,8 @@ func (r Reader) Runs(f RunFilter) ([]*api.Run, error) {
 	w.add(f.Owner.Name != "", "owner_name = ? AND owner_kind = ?", f.Owner.Name, f.Owner.Kind)
 	w.add(f.Agent != "", "agent = ?", f.Agent)
 	w.add(f.Phase != "", "phase = ?", f.Phase)
+	w.add(f.Parent != "", "parent <> '' AND parent = ?", f.Parent)
+	w.add(f.Root != "", "root <> '' AND root = ?", f.Root)
 	w.add(f.Ended, "finished_at <> 0")
 	query, args := w.newest(selectRuns, f.Page)
 	return list(r, runColumns, query, args...)

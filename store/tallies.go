@@ -24,9 +24,15 @@ type TallyFilter struct {
 
 func day(t time.Time) string { return t.Local().Format(time.DateOnly) }
 
-func (tx *Tx) tally(run *api.Run, add Tally) error {
-	if add == (Tally{}) {
-		return nil
+// tally counts a child as a part of its root: its tokens are the root's, and it is no further run.
+func (tx *Tx) tally(run *api.Run, add Tally) (err error) {
+	payer := run
+	if run.Root != "" {
+		add = Tally{Usage: add.Usage}
+		payer, err = tx.Run(run.Root)
+	}
+	if err != nil || add == (Tally{}) {
+		return err
 	}
 	return tx.exec(`INSERT INTO tallies VALUES (?,?,?,?,?,?,?,?,?,?)
 		ON CONFLICT (owner_name, owner_kind, day, agent, model) DO UPDATE SET
@@ -35,7 +41,7 @@ func (tx *Tx) tally(run *api.Run, add Tally) error {
 			failed = tallies.failed + excluded.failed,
 			prompt_tokens = tallies.prompt_tokens + excluded.prompt_tokens,
 			completion_tokens = tallies.completion_tokens + excluded.completion_tokens`,
-		run.Owner.Name, run.Owner.Kind, day(tx.now), run.Agent, run.Model,
+		payer.Owner.Name, payer.Owner.Kind, day(tx.now), payer.Agent, run.Model,
 		add.Started, add.Succeeded, add.Failed, add.Usage.PromptTokens, add.Usage.CompletionTokens)
 }
 

@@ -87,6 +87,10 @@ type Request struct {
 	// [ErrParked], the resumed run asks again. Nil denies every call.
 	Approve func(ctx context.Context, c Call) (Decision, error)
 
+	// Spend, if set, is told of the tokens of each new reply, and of 0 before each
+	// request. Its error, that a budget shared with other runs is exceeded, ends the run.
+	Spend func(tokens int64) error
+
 	// CacheDir holds the response cache; empty turns it off.
 	CacheDir string
 	// HookEnv is the environment of hooks; nil is this process's.

@@ -212,8 +212,10 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 	if err := r.journal.flush(r.ctx); err != nil {
 		return nil, err
 	}
-	ctx := r.ctx
-	if limit := r.def.ToolTimeout.Std(); limit > 0 {
+	ctx := context.WithValue(r.ctx, callerKey{}, &r.box)
+	if tool.Waits() {
+		defer r.clock.pause()()
+	} else if limit := r.def.ToolTimeout.Std(); limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
@@ -222,9 +224,10 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 	began := time.Now()
 	text, err := tool.Call(ctx, call.Arguments)
 	_, down := errors.AsType[*mcp.DownError](err)
+	_, postponed := errors.AsType[*tools.Postponed](err)
 	switch {
 	case err == nil:
-	case unsent(err):
+	case unsent(err), postponed:
 		r.journal.keep(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.clean(err.Error())})
 		return nil, cmp.Or(context.Cause(r.ctx), fmt.Errorf("call tool %s: %w", call.Name, err))
 	case r.ctx.Err() != nil:

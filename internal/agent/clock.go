@@ -25,7 +25,7 @@ func startClock(parent context.Context, limit time.Duration) (context.Context, *
 	ctx, cancel := context.WithCancelCause(parent)
 	c := &clock{cancel: cancel, left: limit, since: time.Now()}
 	if limit > 0 {
-		c.timer = time.AfterFunc(limit, func() { cancel(fmt.Errorf("the run timed out after %s", api.Duration(limit))) })
+		c.timer = time.AfterFunc(limit, func() { cancel(fmt.Errorf("%w after %s", ErrTimedOut, api.Duration(limit))) })
 	}
 	return ctx, c
 }

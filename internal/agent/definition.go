@@ -100,6 +100,14 @@ type Definition struct {
 	// Workspace starts as the agent's base directory.
 	Workspace tools.Workspace `json:"workspace,omitzero"`
 
+	// Subagents names the Agents that the run may start. Team holds those, and the ones that they list.
+	Subagents []string               `json:"subagents,omitempty"`
+	Team      map[string]*Definition `json:"team,omitempty"`
+	// Description is set for a member of a team.
+	Description string `json:"description,omitempty"`
+	// Only, unless nil, names all the tools that a subagent keeps of its scopes.
+	Only []string `json:"only,omitzero"`
+
 	Cache api.Cache `json:"cache,omitzero"`
 	Hooks api.Hooks `json:"hooks,omitzero"`
 }
@@ -107,6 +115,17 @@ type Definition struct {
 // Resolve merges job, which may be nil, over the agent, over its Model, over
 // the defaults. The error is a [*tools.Unavailable].
 func Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
+	d, err := resolveAlone(cat, a, job, defaults)
+	if err == nil {
+		err = d.recruit(cat, defaults)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func resolveAlone(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
 	ref := api.Ref{Kind: api.KindModel, Name: cmp.Or(a.Spec.ModelRef, api.DefaultModel)}
 	model := api.Lookup[*api.Model](cat, ref.Kind, ref.Name)
 	if model == nil {
@@ -190,6 +209,9 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 		m.CompletionReserve = max(m.CompletionReserve, thinkerReserve)
 	}
 	d.Reserve = cmp.Or(s.CompletionReserve, m.CompletionReserve) + m.ReasoningReserve
+	if d.Subagents = s.Subagents; len(d.Subagents) > 0 {
+		d.Scope.Tools = append(slices.Clone(d.Scope.Tools), SubagentTools...)
+	}
 	scopes := d.scopes()
 	d.Library = tools.Collect(cat, scopes...)
 	d.Library.WriteIndex(d.MaxTokens)
@@ -208,7 +230,11 @@ func (d *Definition) revise(spec api.AgentSpec) string {
 	spec.Budget = api.AgentBudget{}
 	// Nothing in a spec that was read from a file fails to encode.
 	encoded, _ := json.Marshal(spec)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q %q", canonical(encoded), d.Library.Hash(), d.Provider, d.Model))
+	return shortHash(fmt.Appendf(nil, "%s %q %q %q", canonical(encoded), d.Library.Hash(), d.Provider, d.Model))
+}
+
+func shortHash(data []byte) string {
+	sum := sha256.Sum256(data)
 	return fmt.Sprintf("%x", sum[:6])
 }
 
@@ -244,11 +270,17 @@ func (d *Definition) Check(b *tools.Bench) (toolNames, missing []string, err err
 	}
 	slices.Sort(toolNames)
 	slices.Sort(missing)
-	return slices.Compact(toolNames), slices.Compact(missing), nil
+	return slices.Compact(toolNames), slices.Compact(missing), d.checkTeam(b)
 }
 
-// Servers returns the names of the MCPServers that the run needs, sorted.
-func (d *Definition) Servers() []string { return d.Library.Servers() }
+// Servers returns the names of the MCPServers that the run and its team need, sorted.
+func (d *Definition) Servers() (names []string) {
+	for _, member := range d.Members() {
+		names = append(names, member.Library.Servers()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // EmptyParameters returns the names of the parameters that have no value, sorted.
 func (d *Definition) EmptyParameters() []string {

@@ -12,6 +12,9 @@ import (
 // ErrParked is what [Request.Approve] returns to end the attempt until a person has decided.
 var ErrParked = errors.New("waiting for approval")
 
+// ErrTimedOut is wrapped by the error of a run whose clock ran out.
+var ErrTimedOut = errors.New("the run timed out")
+
 // Divergence says that a run does not go as its journal does.
 type Divergence struct {
 	// Step counts from 1.

@@ -18,6 +18,7 @@ func (r *run) serverInstructions() (string, error) {
 	for _, scope := range r.def.scopes() {
 		// A scope that cannot be bound says so at the turn that needs it.
 		if set, err := r.Bench.Bind(r.def.Library, scope, r.def.OptionalTools); err == nil {
+			r.def.narrow(set)
 			all = append(all, set.Tools...)
 		} else if IsOutage(err) {
 			return "", err

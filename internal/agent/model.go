@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -115,7 +116,7 @@ func (r *run) compare(was, now Outline) error {
 
 // send calls the model and journals the outcome, unless it is one that a later attempt may better.
 func (r *run) send(kind string, q *question) (*Step, error) {
-	if err := r.ready(); err != nil {
+	if err := cmp.Or(r.ready(), r.spend(0)); err != nil {
 		return nil, err
 	}
 	r.observe(Event{Kind: EventContext, Request: &q.Request, Tokens: r.window.correct(q.tokens)})
@@ -142,7 +143,7 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 		return nil, fmt.Errorf("call the model: %w", err)
 	}
 	r.journal.keep(*step)
-	return step, nil
+	return step, r.spend(step.Usage().Total())
 }
 
 // cleanMessage scrubs a reply as it arrives, so that a resumed run acts on the same words.

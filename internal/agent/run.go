@@ -119,7 +119,7 @@ func (r *run) execute() error {
 	}
 	own := prompt.Render(r.def.SystemPrompt, r.vars)
 	r.result.SystemPrompt = r.clean(own)
-	system := paragraphs(own, r.skillText(r.def.Scope.Skills), r.skillIndex(r.def.Scope.Skills))
+	system := paragraphs(own, r.skillText(r.def.Scope.Skills), r.skillIndex(r.def.Scope.Skills), r.def.roster())
 
 	key := r.cacheKey(system)
 	output, hit := r.cached(key)

@@ -73,6 +73,7 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 		if err != nil {
 			return nil, err
 		}
+		r.def.narrow(set)
 		box.scope, box.set, box.definitions = scope, set, nil
 		for _, t := range set.Tools {
 			box.definitions = append(box.definitions, ToolDefinition{Name: t.Name, Description: r.clean(t.Description), Schema: t.Schema})

@@ -57,7 +57,7 @@ func (s Step) describe() (heading, body string) {
 	case StepStart:
 		return "tool " + s.Name + " started", ""
 	case StepUnsent:
-		return "tool " + s.Name + " could not be reached", s.Error
+		return "tool " + s.Name + " has to wait", s.Error
 	case StepResult:
 		switch {
 		case s.Error != "":

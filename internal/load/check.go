@@ -60,6 +60,9 @@ func (c *checker) references(obj api.Object) {
 	switch spec := obj.SpecValue().(type) {
 	case *api.AgentSpec:
 		c.need(obj, "spec.modelRef", api.KindModel, spec.ModelRef, false)
+		for i, name := range spec.Subagents {
+			c.need(obj, fmt.Sprintf("spec.subagents[%d]", i), api.KindAgent, name, false)
+		}
 		for i, turn := range spec.Turns {
 			c.scope(obj, fmt.Sprintf("spec.turns[%d]", i), turn, spec.OptionalTools)
 		}

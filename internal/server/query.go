@@ -83,7 +83,7 @@ func selectable(obj api.Named) fields.Set {
 	set := fields.Set{}
 	switch o := obj.(type) {
 	case *api.Run:
-		set = fields.Set{"agent": o.Agent, "phase": string(o.Phase), "owner.kind": o.Owner.Kind, "owner.name": o.Owner.Name}
+		set = fields.Set{"agent": o.Agent, "phase": string(o.Phase), "owner.kind": o.Owner.Kind, "owner.name": o.Owner.Name, "parent": o.Parent}
 	case *api.Hide:
 		set = fields.Set{"hideKind": o.HideKind, "source": o.Source}
 	case *api.Artifact:

@@ -100,7 +100,8 @@ func (s *Server) matching(r store.Reader, q query, p store.Page) (found []api.Na
 func stored(r store.Reader, q query, p store.Page) ([]api.Named, error) {
 	switch q.kind.Name {
 	case api.KindRun:
-		return named(r.Runs(store.RunFilter{Page: p, Owner: q.ref("owner"), Agent: q.exact("agent"), Phase: api.Phase(q.exact("phase"))}))
+		return named(r.Runs(store.RunFilter{Page: p, Owner: q.ref("owner"), Agent: q.exact("agent"),
+			Phase: api.Phase(q.exact("phase")), Parent: q.exact("parent")}))
 	case api.KindHide:
 		return named(r.Hides(p))
 	case api.KindArtifact:

@@ -21,6 +21,9 @@ type Builtin struct {
 	// MaxRepeats is how many identical calls of a run really run. 0 is all of
 	// them, as it must be for a tool that reads or changes state that can change.
 	MaxRepeats int
+	// Waits says that the call only waits for other runs, within limits of its
+	// own. The tool timeout does not apply, and the run's clock stands still.
+	Waits bool
 	// Risk, if set, returns why a call needs approval, or "".
 	Risk func(ctx context.Context, args json.RawMessage) string
 	// Call gets a JSON object. Its result and error are scrubbed of secrets afterwards.
@@ -93,6 +96,16 @@ func (t *Tool) Risk(ctx context.Context, args json.RawMessage) string {
 	}
 	return t.builtin.Risk(ctx, args)
 }
+
+// Waits reports whether the tool is a built-in that only waits.
+func (t *Tool) Waits() bool { return t.builtin != nil && t.builtin.Waits }
+
+// Postponed is a built-in's error when the call cannot end in this attempt. The
+// attempt ends with the cause, and the next makes the call again.
+type Postponed struct{ Cause error }
+
+func (p *Postponed) Error() string { return p.Cause.Error() }
+func (p *Postponed) Unwrap() error { return p.Cause }
 
 // Workspace is where a run's built-in tools work.
 type Workspace struct {

@@ -45,6 +45,9 @@ func match(glob, name string) bool {
 	return ok
 }
 
+// Match reports whether a name or glob stands for the tool with a name.
+func Match(entry, name string) bool { return match(entry, name) || wireName(entry) == name }
+
 func matchAny(globs []string, names ...string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return match(glob, name) })

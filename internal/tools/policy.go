@@ -32,6 +32,9 @@ func (l *Library) namesOf(t *Tool) []string {
 // in. A toolset's globs cover its own tools, so that "*" means those; a tool
 // that it names outright needs approval even if it is not among them.
 func (l *Library) applyPolicy(t *Tool) {
+	if l.Above != nil {
+		l.Above.applyPolicy(t)
+	}
 	names := l.namesOf(t)
 	for _, toolset := range l.Toolsets {
 		member := matchAny(toolset.Tools, names...)
@@ -47,6 +50,13 @@ func (l *Library) applyPolicy(t *Tool) {
 			t.NeedsApproval, t.ApprovalTimeout = true, min(timeout, cmp.Or(t.ApprovalTimeout, timeout))
 		}
 	}
+}
+
+// Under returns a copy of l in which the policy of parent's toolsets holds too.
+func (l *Library) Under(parent *Library) *Library {
+	child := *l
+	child.Above = &Library{Skills: parent.Skills, Toolsets: parent.Toolsets, Above: parent.Above}
+	return &child
 }
 
 // checkPolicy warns of each entry of a toolset's policy that matches none of its tools.

@@ -100,9 +100,14 @@ CREATE TABLE runs (
   prompt_tokens     BIGINT NOT NULL,
   completion_tokens BIGINT NOT NULL,
   cost              DOUBLE PRECISION NOT NULL,
-  finished_at       BIGINT NOT NULL
+  finished_at       BIGINT NOT NULL,
+  parent            TEXT NOT NULL,
+  root              TEXT NOT NULL,
+  subagent          TEXT NOT NULL
 );
 CREATE INDEX runs_owner ON runs (owner_name, seq);
+CREATE INDEX runs_parent ON runs (parent, seq) WHERE parent <> '';
+CREATE INDEX runs_root ON runs (root, seq) WHERE root <> '';
 
 CREATE TABLE steps (
   seq  INTEGER PRIMARY KEY,

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/tools"
+)
+
+// The reasons for which a listed subagent keeps its parent from running.
+const (
+	ReasonSubagentNotFound = "SubagentNotFound"
+	ReasonSubagentNotReady = "SubagentNotReady"
+)
+
+// SubagentTools are the built-in tools that an Agent gets by listing subagents.
+var SubagentTools = []string{"create_subagent", "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent"}
+
+// recruit resolves every Agent that d lists, and those that they list. Lists may form a cycle.
+func (d *Definition) recruit(cat api.Catalog, defaults Defaults) error {
+	// What a subagent does not set for itself is left to the subagent limits.
+	defaults.Timeout, defaults.ToolRounds = 0, math.MaxInt32
+	for names := slices.Clone(d.Subagents); len(names) > 0; names = names[1:] {
+		ref := api.Ref{Kind: api.KindAgent, Name: names[0]}
+		if d.Team[ref.Name] != nil {
+			continue
+		}
+		a := api.Lookup[*api.Agent](cat, ref.Kind, ref.Name)
+		switch {
+		case a == nil:
+			return &tools.Unavailable{Ref: ref, Reason: ReasonSubagentNotFound, Message: fmt.Sprintf("subagent %q not found", ref.Name)}
+		case api.IsSuspended(a):
+			return &tools.Unavailable{Reason: ReasonSubagentNotReady, Message: fmt.Sprintf("subagent %q is suspended; undo that with leather resume %s", ref.Name, ref)}
+		}
+		member, err := resolveAlone(cat, a, nil, defaults)
+		if err != nil {
+			return ofSubagent(ref.Name, err)
+		}
+		if d.Team == nil {
+			d.Team = map[string]*Definition{}
+		}
+		member.Description = a.Spec.Description
+		d.Team[ref.Name], names = member, append(names, member.Subagents...)
+	}
+	for _, member := range d.Members()[1:] {
+		d.Revision = shortHash([]byte(d.Revision + member.Revision))
+	}
+	return nil
+}
+
+// ofSubagent says whose fault a [*tools.Unavailable] is.
+func ofSubagent(name string, err error) error {
+	u, ok := errors.AsType[*tools.Unavailable](err)
+	if !ok {
+		return err
+	}
+	return &tools.Unavailable{Ref: u.Ref, Reason: u.Reason, Message: fmt.Sprintf("subagent %q: %s", name, u.Message)}
+}
+
+// Members returns d and then its team, by name.
+func (d *Definition) Members() []*Definition {
+	members := []*Definition{d}
+	for _, name := range slices.Sorted(maps.Keys(d.Team)) {
+		members = append(members, d.Team[name])
+	}
+	return members
+}
+
+func (d *Definition) checkTeam(b *tools.Bench) error {
+	for _, member := range d.Members()[1:] {
+		if _, _, err := member.Check(b); err != nil {
+			return ofSubagent(member.Agent, err)
+		}
+	}
+	return nil
+}
+
+// roster tells the model of the Agents that it may start.
+func (d *Definition) roster() string {
+	if len(d.Subagents) == 0 {
+		return ""
+	}
+	lines := []string{"These agents can work for you. Give one's name as `agent` to create_subagent:"}
+	for _, name := range d.Subagents {
+		lines = append(lines, "- "+name+": "+cmp.Or(d.Team[name].Description, "(no description)"))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// narrow removes the tools that a subagent is not given.
+func (d *Definition) narrow(set *tools.Set) {
+	set.Tools = slices.DeleteFunc(set.Tools, func(t *tools.Tool) bool { return d.Only != nil && !slices.Contains(d.Only, t.Name) })
+}
+
+// Caller is what a run may use on the turn in which it calls a tool.
+type Caller struct {
+	Scope tools.Scope
+	// Tools are named as the model sees them.
+	Tools []string
+}
+
+type callerKey struct{}
+
+// CallerOf returns the maker of the tool call that was given ctx.
+func CallerOf(ctx context.Context) Caller {
+	box, ok := ctx.Value(callerKey{}).(*toolbox)
+	if !ok {
+		return Caller{}
+	}
+	c := Caller{Scope: *box.scope}
+	for _, t := range box.set.Tools {
+		c.Tools = append(c.Tools, t.Name)
+	}
+	return c
+}
+
+// spend tells the family's budget of tokens. It fails once that is exceeded.
+func (r *run) spend(tokens int64) error {
+	if r.Spend == nil {
+		return nil
+	}
+	if err := r.Spend(tokens); err != nil {
+		return permanentf("%v", err)
+	}
+	return nil
+}
