@@ -49,6 +49,8 @@ const (
 	OwnerClassic  = "classic"
 	OwnerSettings = "settings"
 	OwnerStdin    = "stdin"
+	// OwnerSkills, then a Source's name, owns what that Source finds in its skill directories.
+	OwnerSkills = "skills:"
 )
 
 // Head returns the envelope itself, so that any resource or record can hand it out.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -127,7 +128,7 @@ var skillKind = &Kind{
 	Doc: "Tools, with the prompt text that explains them.",
 	Columns: []Column{
 		countColumn("TOOLS", func(s *Skill) int { return len(s.Spec.Tools) }),
-		wide(column("SOURCE", func(s *Skill) string { return s.Labels[SourceLabel] })),
+		wide(column("SOURCE", func(s *Skill) string { return cmp.Or(s.Labels[SourceLabel], s.Origin.Owner) })),
 		wide(column("NAMES", func(s *Skill) string { return strings.Join(s.Status.Tools, ",") })),
 	},
 }

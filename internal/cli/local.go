@@ -20,6 +20,8 @@ import (
 type workspace struct {
 	// declared is what files say; stored is what the store holds besides the settings' own.
 	declared, stored api.Set
+	// skills are those of the skill directories, which yield to any other of their name.
+	skills []api.Object
 	// faults are those of the classic directories, where a broken file stops only what needs it.
 	faults []load.Problem
 }
@@ -32,6 +34,8 @@ func (e *env) readWorkspace(ctx context.Context, paths []string, st *store.Store
 		places := api.Classic{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}
 		sources = append(sources, source{Result: new(load.Loader).Classic(places, s.WorkDir)})
 	}
+	skills := e.readSkillDirs()
+	w.skills, w.faults = skills.Objects, skills.Errors()
 	for _, source := range sources {
 		w.faults = append(w.faults, source.Errors()...)
 	}
@@ -50,7 +54,8 @@ func (e *env) readWorkspace(ctx context.Context, paths []string, st *store.Store
 // catalog lays the files over what has been applied, over the settings' Model.
 // Of what only a server's own sources brought in, it takes the given owner's.
 func (w *workspace) catalog(fallback *api.Model, owner string) api.Set {
-	all := api.NewSet(fallback)
+	all := api.NewSet(w.skills...)
+	all[fallback.Ref()] = fallback
 	for ref, obj := range w.stored {
 		if origin := obj.Head().Origin; !origin.Transient || origin.Owner == owner {
 			all[ref] = obj

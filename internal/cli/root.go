@@ -43,6 +43,8 @@ func groups() []group {
 			waitCommand,
 			statusCommand,
 			attachCommand,
+			skillsCommand,
+			mcpCommand,
 		}},
 		{"Step in", []command{
 			approveCommand,

@@ -1,9 +1,44 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/load"
+	"leather/internal/load/node"
+	"leather/internal/skill"
+	"leather/internal/tools"
 )
+
+const skillSettings = "skill-source state-dir"
+
+func skillsCommand(e *env) *cobra.Command {
+	var paths []string
+	var from string
+	list := &cobra.Command{
+		Use: "list", Short: "List the skills, and warn of each that is shadowed or faulty", Args: cobra.NoArgs,
+		Annotations: map[string]string{helpSettings: skillSettings},
+		RunE:        func(cmd *cobra.Command, _ []string) error { return e.listSkills(cmd.Context(), paths, from) },
+	}
+	list.Flags().StringVar(&from, "source", "", "List only the skills with this `LABEL`, such as project, home or a pack's name.")
+	show := &cobra.Command{
+		Use: "show NAME", Short: "Show a skill and its instructions", Args: cobra.ExactArgs(1),
+		Annotations: map[string]string{helpSettings: skillSettings},
+		RunE:        func(cmd *cobra.Command, args []string) error { return e.showSkill(cmd.Context(), paths, args[0]) },
+	}
+	addFileFlag(list, &paths, fileUsage)
+	addFileFlag(show, &paths, fileUsage)
+	cmd := &cobra.Command{Use: "skills", Short: "List and show the skills that agents can use", RunE: needsSubcommand}
+	cmd.AddCommand(list, show)
+	return cmd
+}
 
 // watchedSkillDirs returns the directories of skills for a server to watch: none, unless one is named or exists.
 func (e *env) watchedSkillDirs() []string {
@@ -16,4 +51,122 @@ func (e *env) watchedSkillDirs() []string {
 		return nil
 	}
 	return dirs
+}
+
+func (e *env) readSkillDirs() *load.Result { return new(load.Loader).Skills(e.settings.SkillDirs("")) }
+
+// findSkills lays -f over the store, over the skill directories. It also returns what is shadowed or faulty.
+func (e *env) findSkills(ctx context.Context, paths []string) (skills []*api.Skill, warnings []string, err error) {
+	c, err := e.connect(ctx, existing, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	stored, err := c.Resources(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	all := api.Set{}
+	lay := func(objects []api.Object, problems []load.Problem) {
+		for _, p := range problems {
+			warnings = append(warnings, p.String())
+		}
+		for _, obj := range objects {
+			at := obj.Head().Origin
+			if under := all[obj.Ref()]; under != nil && obj.Ref().Kind == api.KindSkill && under.Head().Origin.File != at.File {
+				warnings = append(warnings, load.Shadowed(under, cmp.Or(at.File, at.Owner)).String())
+			}
+			all[obj.Ref()] = obj
+		}
+	}
+	if e.settings.Server == "" {
+		dirs := e.readSkillDirs()
+		lay(dirs.Objects, dirs.Problems)
+	}
+	lay(slices.DeleteFunc(stored.List(api.KindSkill), func(obj api.Object) bool { return !inUse(obj, c.Offline()) }), nil)
+	for _, obj := range stored.List(api.KindSource) {
+		for _, problem := range obj.(*api.Source).Status.Problems {
+			if !c.Offline() && strings.Contains(strings.ToLower(problem), "skill") {
+				warnings = append(warnings, problem)
+			}
+		}
+	}
+	for _, s := range e.readFiles(paths) {
+		lay(s.Objects, s.Problems)
+	}
+	for _, obj := range all.List(api.KindSkill) {
+		skills, warnings = append(skills, obj.(*api.Skill)), append(warnings, obj.Head().Origin.Warnings...)
+	}
+	slices.Sort(warnings)
+	return skills, slices.Compact(warnings), nil
+}
+
+// inUse is false for what only a server's own sources brought in, while no server names them.
+func inUse(obj api.Object, offline bool) bool {
+	ready := obj.CommonStatus().Condition(api.Ready)
+	return !obj.Head().Origin.Transient || !offline && (ready == nil || ready.Reason != api.ReasonSourceInactive)
+}
+
+func (e *env) listSkills(ctx context.Context, paths []string, from string) error {
+	skills, warnings, err := e.findSkills(ctx, paths)
+	if err != nil {
+		return err
+	}
+	e.warn(warnings...)
+	t, listed := newTable("NAME", "SOURCE", "DESCRIPTION"), false
+	var labels []string
+	for _, s := range skills {
+		label, about := s.Labels[api.SourceLabel], tools.Summary(s, 100)
+		if labels = append(labels, label); from != "" && label != from {
+			continue
+		}
+		if about == "" && s.Spec.RoutingNotes != "" {
+			about = "(routing notes)"
+		}
+		t.add(s.Name, label, about)
+		listed = true
+	}
+	switch {
+	case listed:
+		return t.flush(e.out)
+	case from != "":
+		return fmt.Errorf("no skill has the source %q%s", from, node.Suggest(from, labels))
+	}
+	fmt.Fprintf(e.errOut, "No skills in %s, nor in the store.\n", strings.Join(e.settings.SkillDirs(""), ", "))
+	return nil
+}
+
+func (e *env) showSkill(ctx context.Context, paths []string, name string) error {
+	skills, warnings, err := e.findSkills(ctx, paths)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, s := range skills {
+		names = append(names, s.Name)
+	}
+	i := slices.Index(names, name)
+	if i < 0 {
+		e.warn(warnings...) // one of them may be why
+		return fmt.Errorf("skill %q is not found%s", name, node.Suggest(name, names))
+	}
+	s := skills[i]
+	e.warn(slices.DeleteFunc(warnings, func(w string) bool { return !strings.Contains(w, s.Origin.File) })...)
+	var toolNames []string
+	for _, t := range s.Spec.Tools {
+		toolNames = append(toolNames, t.Name)
+	}
+	for _, line := range [][2]string{
+		{"Name", s.Name}, {"Source", s.Labels[api.SourceLabel]}, {"File", s.Origin.File}, {"Description", s.Spec.Description},
+		{"Tools", strings.Join(toolNames, ", ")}, {"Commands", strings.Join(s.Spec.Commands, ", ")}, {"Bundled", strings.Join(skill.Files(s), ", ")},
+	} {
+		if line[1] != "" {
+			fmt.Fprintf(e.out, "%-13s%s\n", line[0]+":", oneLine(line[1]))
+		}
+	}
+	for _, text := range []string{s.Spec.SystemPromptAppend, skill.Text(s)} {
+		if text != "" {
+			fmt.Fprintf(e.out, "\n%s\n", strings.TrimSpace(text))
+		}
+	}
+	return nil
 }

@@ -36,7 +36,7 @@ func validateCommand(e *env) *cobra.Command {
 				problems, warned = e.classicProblems(sources), len(e.settings.Warnings) > 0
 			}
 			e.warn(e.settings.Warnings...)
-			problems = append(problems, crossCheck(sources, nil)...)
+			problems = append(problems, crossCheck(sources, api.NewSet(e.readSkillDirs().Objects...))...)
 			for _, s := range sources {
 				if len(paths) > 0 && len(s.Objects) == 0 && len(s.Errors()) == 0 {
 					problems = append(problems, load.Problem{File: s.owner, Message: "declares no resource"})

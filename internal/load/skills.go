@@ -103,12 +103,17 @@ func (r *Result) shadow(files []*file) map[*file]bool {
 				winners[ref] = f
 			} else if f.form&skillForms != 0 {
 				shadowed[f] = true
-				r.Problems = append(r.Problems, Problem{File: f.path, Line: 1, Warning: true,
-					Message: fmt.Sprintf("%s is not loaded: it is shadowed by %s", ref, winner.path)})
+				r.Problems = append(r.Problems, Shadowed(d.Object, winner.path))
 			}
 		}
 	}
 	return shadowed
+}
+
+// Shadowed is the warning that a skill gives way to that of another file.
+func Shadowed(skill api.Object, by string) Problem {
+	at := skill.Head().Origin
+	return Problem{File: at.File, Line: at.Line, Warning: true, Message: fmt.Sprintf("%s is not loaded: it is shadowed by %s", skill.Ref(), by)}
 }
 
 // rank orders files by their claim to a name: any other form, then by place, the project's first, then by depth.

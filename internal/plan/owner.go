@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"leather/api"
+	"leather/internal/load"
 	"leather/internal/secret"
 	"leather/store"
 )
@@ -23,9 +25,9 @@ func OwnerOf(s *api.Source) string {
 }
 
 // SkillsOwner returns the owner of what the named Source of skill directories applies.
-func SkillsOwner(source string) string { return "skills:" + source }
+func SkillsOwner(source string) string { return api.OwnerSkills + source }
 
-func ownsSkills(owner string) bool { return strings.HasPrefix(owner, SkillsOwner("")) }
+func ownsSkills(owner string) bool { return strings.HasPrefix(owner, api.OwnerSkills) }
 
 // The owners of the Sources that commands make.
 const (
@@ -87,8 +89,8 @@ func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 	// Skill directories yield to a directory of resources, and among themselves to the first to come.
 	switch held := stored.Head().Origin; {
 	case ownsSkills(p.Owner) && (!held.Transient && !ownsSkills(held.Owner) || Watcher(p.sources, stored) != nil):
-		if file := wanted.Head().Origin.File; file != held.File {
-			p.plan.Shadowed = append(p.plan.Shadowed, fmt.Sprintf("%s:1: %s is not loaded: it is shadowed by %s", file, stored.Ref(), place(stored)))
+		if wanted.Head().Origin.File != held.File {
+			p.plan.Shadowed = append(p.plan.Shadowed, load.Shadowed(wanted, cmp.Or(held.File, held.Owner)).String())
 		}
 		return false, nil
 	case ownsSkills(p.Owner) || ownsSkills(held.Owner):

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "$(($(wc -w <"$1"))) words"

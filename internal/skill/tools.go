@@ -1,0 +1,52 @@
+package skill
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"leather/api"
+	"leather/internal/builtin"
+	"leather/internal/load/node"
+	"leather/internal/tools"
+)
+
+// Tools returns the built-in tools for skills. kit runs their commands.
+func Tools(kit *builtin.Kit) []tools.Builtin {
+	return []tools.Builtin{listTool, readTool("read_skill"), readTool("load_skill"), executeTool(kit)}
+}
+
+func decode(raw json.RawMessage, args any) error {
+	if err := json.Unmarshal(raw, args); err != nil {
+		return fmt.Errorf("read the arguments: %w", err)
+	}
+	return nil
+}
+
+// count is a whole number, which small models often put in quotes.
+type count int
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *count) UnmarshalJSON(data []byte) error {
+	text := strings.Trim(string(data), `"`)
+	n, err := strconv.Atoi(text)
+	if *c = count(n); err != nil && text != "" && text != "null" {
+		return fmt.Errorf("%s is not a whole number", data)
+	}
+	return nil
+}
+
+func find(skills []*api.Skill, name string) (*api.Skill, error) {
+	if name == "" {
+		return nil, errors.New("name is required")
+	}
+	names := make([]string, len(skills))
+	for i, s := range skills {
+		if names[i] = s.Name; s.Name == name {
+			return s, nil
+		}
+	}
+	return nil, fmt.Errorf("this agent has no skill %q%s", name, node.Suggest(name, names))
+}
