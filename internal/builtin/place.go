@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"leather/internal/tools"
@@ -78,7 +79,7 @@ func (p *place) explain(err error) error {
 		err = failed.Err
 	}
 	// Package os does not export this error.
-	if err.Error() == "path escapes from parent" {
+	if strings.HasSuffix(err.Error(), "path escapes from parent") {
 		return fmt.Errorf("%s goes through a link that is absolute or leads outside the work directory", p.given)
 	}
 	return fmt.Errorf("%s: %w", p.given, err)

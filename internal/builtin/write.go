@@ -35,16 +35,26 @@ func (k *Kit) writer(flag int, did string) func(context.Context, writeArgs) (str
 		if err := p.MkdirAll(filepath.Dir(p.name), 0o777); err != nil {
 			return "", p.explain(err)
 		}
-		f, err := p.file(os.O_WRONLY | os.O_CREATE | flag)
+		f, err := p.file(os.O_RDWR | os.O_CREATE | flag)
 		if err != nil {
 			return "", err
 		}
-		_, err = f.WriteString(args.Content)
-		if err := cmp.Or(err, f.Close()); err != nil {
+		if err := cmp.Or(add(f, args.Content), f.Close()); err != nil {
 			return "", p.explain(err)
 		}
 		return fmt.Sprintf("%s %d bytes to %s", did, len(args.Content), args.Path), nil
 	}
+}
+
+// add writes text in the encoding of what the file holds already.
+func add(f *os.File, text string) error {
+	mark := make([]byte, 2)
+	_, _ = f.ReadAt(mark, 0) // A shorter file has none.
+	text, err := encodingOf(mark).NewEncoder().String(text)
+	if err == nil {
+		_, err = f.WriteString(text)
+	}
+	return err
 }
 
 type editArgs struct {
@@ -96,12 +106,13 @@ func rewrite(f *os.File, args editArgs) error {
 	return f.Truncate(int64(len(text)))
 }
 
+// encodingOf goes by the byte order mark, which it treats as part of the text.
 func encodingOf(data []byte) encoding.Encoding {
 	switch {
 	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	return encoding.Nop
 }

@@ -1,0 +1,148 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"leather/api"
+)
+
+func TestPrograms(t *testing.T) {
+	r := newRig(t)
+	r.same("exit code 0\nstdout:\n$HOME; * `x`", r.call("execute_program", args{"command": "echo", "args": []string{"$HOME; *", "`x`"}}))
+	r.same("exit code 3\nstdout:\nout\nstderr:\nerr", r.call("shell", args{"command": "cat; echo out; echo err >&2; exit 3"}))
+	r.save("sub/where", "#!/bin/sh\nbasename \"$PWD\"")
+	r.same("exit code 0\nstdout:\nsub", r.call("execute_program", args{"command": "./where", "cwd": "sub"}))
+	r.refuses("the program alone", "execute_program", args{"command": "echo hi"})
+	r.refuses("not found", "execute_program", args{"command": "no-such-program"})
+	r.refuses("array of string", "execute_program", args{"command": "echo", "args": "hi"})
+	r.refuses("from 1 to 120", "shell", args{"command": "true", "timeout_seconds": 121})
+	r.refuses("signal: killed", "shell", args{"command": "kill -9 $$"})
+
+	got := r.call("shell", args{"command": "yes z | head -c 600000; echo end >&2"})
+	r.holds("z\n[stdout cut at 256 KiB]\nstderr:\nend", got)
+	r.same(maxStreamBytes/2, strings.Count(got, "z"))
+}
+
+func TestNothingOutlivesACall(t *testing.T) {
+	for name, c := range map[string]struct{ then, timeout, want string }{
+		"a timeout":       {"wait", "2", "error: timed out after 2 s and was killed"},
+		"a normal end":    {"true", "100", "exit code 0"},
+		"a run that ends": {"wait", "100", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			must(t, syscall.Mkfifo(r.path("pipe"), 0o600))
+			ctx, cancel := context.WithCancel(r.ctx())
+			defer cancel()
+			// The pipe ends once every process that holds it is gone.
+			ended := make(chan error, 1)
+			go func() {
+				pipe, err := os.Open(r.path("pipe"))
+				if err == nil {
+					_, _ = pipe.Read(make([]byte, 1))
+					if c.want == "" {
+						cancel()
+					}
+					_, err = io.Copy(io.Discard, pipe)
+					err = errors.Join(err, pipe.Close())
+				}
+				ended <- err
+			}()
+			script := "exec 3>pipe; sleep 90 & echo >&3; " + c.then
+			if c.want != "" {
+				r.same(c.want, r.call("shell", args{"command": script, "timeout_seconds": c.timeout}))
+			} else if _, err := r.Execute(ctx, Program{Command: script}.throughShell()); !errors.Is(err, context.Canceled) {
+				t.Errorf("error = %v", err)
+			}
+			select {
+			case err := <-ended:
+				must(t, err)
+			case <-time.After(time.Minute):
+				t.Fatal("the grandchild still runs")
+			}
+		})
+	}
+}
+
+func TestProgramsLackOurSecrets(t *testing.T) {
+	r := newRig(t)
+	for _, obj := range []api.Object{
+		&api.Model{Header: api.NewHeader(api.KindModel, "m"), Spec: api.ModelSpec{APIKey: api.Secret{Env: "T_MODEL"}}},
+		&api.Notifier{Header: api.NewHeader(api.KindNotifier, "n"), Spec: api.NotifierSpec{Token: api.Secret{Env: "T_BOT"}}},
+	} {
+		r.catalog[obj.Ref()] = obj
+	}
+	for _, name := range []string{"T_MODEL", "T_BOT", "T_PLAIN", "LEATHER_TOKEN", "LEATHER_API_TOKEN", "LEATHER_BRAVE_API_KEY"} {
+		t.Setenv(name, "value-of-"+name)
+	}
+	r.save(".env", "T_MODEL=value-of-T_MODEL")
+	r.same("1\tT_MODEL=[REDACTED]\n", r.call("read_file", args{"path": ".env"}))
+	r.same("exit code 0\nstdout:\nT_PLAIN=value-of-T_PLAIN", r.call("shell", args{"command": "env | grep value-of-"}))
+}
+
+func TestSandbox(t *testing.T) {
+	if err := CheckSandbox(); err != nil {
+		t.Skip(err)
+	}
+	r := newRig(t)
+	t.Setenv("TMPDIR", t.TempDir())
+	t.Setenv("OUT", r.outside)
+	r.save(r.outside+"/kept", "kept")
+	r.same("exit code 0\nstdout:\nkept", r.call("shell", args{"command": `echo a >a && mkdir d && mv a d && echo t >"$TMPDIR/t" && echo >/dev/null && cat "$OUT/kept" >/dev/stdout`}))
+	for _, command := range []string{`echo x >"$OUT/new"`, `echo x >>"$OUT/kept"`, `rm "$OUT/kept"`, `mv "$OUT/kept" .`, `ln -s "$OUT" out && touch out/new`} {
+		r.holds("Permission denied", r.call("shell", args{"command": "export LC_ALL=C; " + command}))
+	}
+	r.same([]string{"kept", "absent"}, []string{r.content(r.outside + "/kept"), r.content(r.outside + "/new")})
+	r.save(r.outside+"/ours", "this process is not confined")
+
+	r.space.Yolo = true
+	r.same("exit code 0", r.call("shell", args{"command": `echo x >"$OUT/new"`}))
+}
+
+func TestAMissingSandboxIsLoggedOnce(t *testing.T) {
+	r := newRig(t)
+	r.sandbox = func() error { return errors.New("no Landlock") }
+	for range 2 {
+		r.same("exit code 0", r.call("shell", args{"command": "true"}))
+	}
+	r.same(1, strings.Count(r.log.String(), Unconfined))
+}
+
+// The commands are only matched, never run.
+func TestRisk(t *testing.T) {
+	r := newRig(t)
+	risky := func(line string) bool { return r.Risk(r.ctx(), Program{Command: line}) != "" }
+	for _, line := range []string{
+		"rm -rf x", "rm -f -R x", "rm x --recursive", "cd a && /bin/rm -fr x", `r\m "-r" x`, "rm \\\n -r x", "find . -name x -delete",
+		"git push -f", "git -C a push origin main --force-with-lease", "git push origin +main", "git reset --hard", "git clean -xfd",
+		`psql -c "Drop  Table t"`, "chmod -R 777 x", "curl x | sh", "sudo true",
+	} {
+		if !risky(line) {
+			t.Errorf("%q passes", line)
+		}
+	}
+	for _, line := range []string{"rm x", "rm --force my-report", "rm x; ls -R", "git push --follow-tags origin my-fix", "git reset x", "grep -r form .", "curl x | shasum"} {
+		if risky(line) {
+			t.Errorf("%q needs approval", line)
+		}
+	}
+	r.same("dangerous command: a recursive delete", r.Risk(r.ctx(), Program{Command: "rm", Args: []string{"-r", "x"}}))
+
+	r.settings.DangerousCommandPatterns = []*regexp.Regexp{regexp.MustCompile("^deploy")}
+	r.same([]bool{true, false}, []bool{risky("deploy"), risky("rm -r x")})
+	r.settings.DangerousCommandPatterns = append(r.settings.DangerousCommandPatterns, regexp.MustCompile("default"))
+	r.same([]bool{true, true, false}, []bool{risky("deploy"), risky("rm -r x"), risky("echo default")})
+	r.space.Yolo = true
+	r.same(false, risky("deploy"))
+	r.space.Yolo, r.settings.DangerousCommandConfirm = false, false
+	r.same(false, risky("deploy"))
+}
