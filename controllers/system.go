@@ -22,6 +22,7 @@ import (
 	"leather/internal/intake"
 	"leather/internal/secret"
 	"leather/internal/skill"
+	"leather/internal/subagent"
 	"leather/internal/tools"
 	"leather/internal/work"
 	"leather/reconciler"
@@ -132,12 +133,13 @@ func (s *System) assemble() (err error) {
 		return err
 	}
 	kit := builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Bench: s.bench, Secrets: o.Secrets, Log: o.Log})
+	s.bench.Offer(subagent.Tools()...)
 	s.bench.Offer(kit.Tools()...)
 	s.bench.Offer(skill.Tools(kit)...)
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
 	engine := work.Options{
 		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed,
-		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, Muted: o.CuringsOnly,
+		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, Muted: o.CuringsOnly, Subagents: o.Settings.Subagents,
 		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report,
 	}
 	if !o.CuringsOnly {

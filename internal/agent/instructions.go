@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"slices"
+
 	"leather/api"
 	"leather/internal/tools"
 )
@@ -33,7 +35,7 @@ func (r *run) serverInstructions() (string, error) {
 
 // skillIndex returns the index of the on-demand skills, if the entries bring any.
 func (r *run) skillIndex(entries []string) string {
-	if !r.def.Library.Brings(entries...) {
+	if !r.def.Library.Brings(entries...) || r.def.Only != nil && !slices.Contains(r.def.Only, "read_skill") {
 		return ""
 	}
 	return r.def.Library.Pack.Index

@@ -107,9 +107,25 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 		if d.section("Content", string(data)); obj.SizeBytes > describedBytes {
 			fmt.Fprintf(d, "\nThese are the first %d of %d bytes; leather get %s -o content prints all.\n", describedBytes, obj.SizeBytes, obj.Ref())
 		}
+	case *api.Run:
+		d.outline("Details", obj, envelope...)
+		d.children(ctx, obj)
 	default:
 		d.outline("Details", obj, envelope...)
 	}
+}
+
+func (d *description) children(ctx context.Context, run *api.Run) {
+	list, err := d.client.List(ctx, client.Query{Kind: api.FindKind(api.KindRun), Fields: "parent=" + run.Name})
+	if d.err = errors.Join(d.err, err); err != nil || len(list.Items) == 0 {
+		return
+	}
+	children := newTable("RUN", "NAME", "PHASE", "TOKENS")
+	for _, item := range slices.Backward(list.Items) {
+		child := item.(*api.Run)
+		children.add(child.Name, child.Subagent.Name, string(child.Phase), strconv.FormatInt(child.Usage.Total(), 10))
+	}
+	d.section("Subagents", children.String())
 }
 
 func (d *description) resource(ctx context.Context, obj api.Object) {

@@ -15,11 +15,12 @@ import (
 	"leather/api"
 	"leather/internal/admit"
 	"leather/internal/agent"
-	"leather/internal/client"
 	"leather/internal/builtin"
+	"leather/internal/client"
 	"leather/internal/config"
 	"leather/internal/secret"
 	"leather/internal/skill"
+	"leather/internal/subagent"
 	"leather/internal/tools"
 	"leather/internal/work"
 	"leather/mcp"
@@ -64,6 +65,7 @@ func New(o Options) (r *Runner, err error) {
 	kit := builtin.New(builtin.Options{
 		Settings: func() *config.Settings { return o.Settings }, Catalog: o.Catalog, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
 	})
+	r.bench.Offer(subagent.Tools()...)
 	r.bench.Offer(kit.Tools()...)
 	r.bench.Offer(skill.Tools(kit)...)
 	sharing := admit.Options{Secrets: o.Secrets, OneShot: true}
@@ -73,7 +75,7 @@ func New(o Options) (r *Runner, err error) {
 	r.models = admit.NewPool(sharing)
 	r.engine = work.New(work.Options{
 		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
-		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report,
+		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents,
 	})
 	return r, nil
 }
@@ -84,9 +86,9 @@ func (r *Runner) Resolve(a *api.Agent, job *api.Lifecycle) (*agent.Definition, e
 	return agent.Resolve(r.opts.Catalog, a, job, agent.DefaultsOf(s))
 }
 
-// Prepare readies a definition's Model and its fallbacks, and starts the MCP servers that it needs.
-func (r *Runner) Prepare(ctx context.Context, def *agent.Definition) error {
-	for name, seen := def.ModelRef, map[string]bool{}; !seen[name]; {
+// prepareModel readies a Model and its fallbacks.
+func (r *Runner) prepareModel(name string) error {
+	for seen := map[string]bool{}; !seen[name]; {
 		m := api.Lookup[*api.Model](r.opts.Catalog, api.KindModel, name)
 		if m == nil {
 			break
@@ -95,6 +97,16 @@ func (r *Runner) Prepare(ctx context.Context, def *agent.Definition) error {
 			return fmt.Errorf("%s: %w", m.Ref(), err)
 		}
 		seen[name], name = true, m.Spec.Fallback
+	}
+	return nil
+}
+
+// Prepare readies the Models of a definition and its team, and starts the MCP servers that they need.
+func (r *Runner) Prepare(ctx context.Context, def *agent.Definition) error {
+	for _, member := range def.Members() {
+		if err := r.prepareModel(member.ModelRef); err != nil {
+			return err
+		}
 	}
 	var needed []*api.MCPServer
 	for _, name := range def.Servers() {

@@ -39,6 +39,7 @@ type attempt struct {
 	deliveries []string
 	// ownOutbox keeps a command's deliveries from the server for a while.
 	ownOutbox bool
+	kin
 }
 
 // carryOut runs the attempt and stores its outcome.
@@ -80,7 +81,7 @@ func (a *attempt) track(parent context.Context) (ctx context.Context, release fu
 func (a *attempt) tell() {
 	a.Counted(a.job.owner)
 	a.Counted(api.Ref{Kind: api.KindModel, Name: a.run.Model})
-	for _, of := range []struct{ agent, model string }{{agent: a.run.Agent}, {model: a.run.Model}} {
+	for _, of := range []struct{ agent, model string }{{agent: a.root().run.Agent}, {model: a.run.Model}} {
 		if spent, _ := Spent(a.Store.Read(context.Background()), a.Catalog, of.agent, of.model, time.Now()); spent != nil {
 			a.Changed(spent.Of)
 		}
@@ -106,7 +107,7 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 		req.HookEnv = without(os.Environ(), slices.DeleteFunc(tools.Withheld(a.Catalog), named))
 	}
 	adjust(&req)
-	return agent.Run(tools.CalledBy(ctx, req.Definition.Name), req)
+	return a.runFamily(tools.CalledBy(ctx, req.Definition.Name), req)
 }
 
 func without(environ, names []string) []string {
@@ -118,20 +119,25 @@ func without(environ, names []string) []string {
 
 // approve answers from the recorded decision, and parks the run if there is none.
 func (a *attempt) approve(ctx context.Context, call agent.Call) (agent.Decision, error) {
-	found, err := a.Store.Read(ctx).Approvals(store.ApprovalFilter{Run: a.run.Name, Call: call.Key})
+	asks := a.approvalOf(call)
+	found, err := a.Store.Read(ctx).Approvals(store.ApprovalFilter{Run: asks.Run, Call: asks.Call})
 	if err != nil {
 		return agent.Decision{}, err
 	}
 	if len(found) == 0 {
-		a.asks = a.approvalOf(call)
+		a.asks = asks
 		return agent.Decision{}, agent.ErrParked
 	}
 	return agent.Decision{Approved: found[0].State == api.ApprovalApproved, Reason: found[0].Reason}, nil
 }
 
+// approvalOf files a subagent's call under the root, which is the run that the decision lets go on.
 func (a *attempt) approvalOf(call agent.Call) *api.Approval {
+	if a.parent != nil {
+		call.Key = a.run.Subagent.ID + "/" + call.Key
+	}
 	return &api.Approval{
-		Run: a.run.Name, Call: call.Key, Agent: a.run.Agent, Tool: call.Tool,
+		Run: a.root().run.Name, Call: call.Key, Agent: a.run.Agent, Tool: call.Tool,
 		Arguments: call.Arguments, ExpiresAt: time.Now().Add(call.Timeout),
 	}
 }

@@ -23,13 +23,13 @@ type Exhausted struct {
 }
 
 // line returns the run's way to its Model. Each call first looks at the daily
-// tokens of the Agent and of the Model that takes it. If they are spent, the run
+// tokens of the root's Agent and of the Model that takes it. If they are spent, the run
 // waits as it does for an outage.
 func (a *attempt) line(who admit.Caller) *admit.Line {
 	line := a.Models.For(a.recipe.Definition.ModelRef, who)
 	line.Before = func(model string) error {
 		a.serving = model
-		spent, err := Spent(a.Store.Read(context.Background()), a.Catalog, a.run.Agent, model, time.Now())
+		spent, err := Spent(a.Store.Read(context.Background()), a.Catalog, a.root().run.Agent, model, time.Now())
 		if spent != nil && spent.Tokens {
 			return &llm.OutageError{Reason: api.AlertBudgetExhausted, Err: errors.New(spent.Message)}
 		}

@@ -149,10 +149,13 @@ func (a *attempt) findRun(tx *store.Tx) error {
 	}
 	def := a.recipe.Definition
 	def.Library.Reopen(a.Catalog)
-	needs := []api.Ref{{Kind: api.KindModel, Name: def.ModelRef}}
-	for _, server := range def.Servers() {
-		if def.Library.Declared[server] {
-			needs = append(needs, api.Ref{Kind: api.KindMCPServer, Name: server})
+	var needs []api.Ref
+	for _, member := range def.Members() {
+		needs = append(needs, api.Ref{Kind: api.KindModel, Name: member.ModelRef})
+		for _, server := range member.Library.Servers() {
+			if member.Library.Declared[server] {
+				needs = append(needs, api.Ref{Kind: api.KindMCPServer, Name: server})
+			}
 		}
 	}
 	for _, ref := range needs {

@@ -3,7 +3,7 @@
 //
 // Every background run takes one path. consumer.go waits for items, claim.go
 // leases them to a run, attempt.go calls the agent, and settle.go stores the
-// outcome in one transaction.
+// outcome in one transaction. child.go runs its subagents within the attempt.
 package work
 
 import (
@@ -16,6 +16,7 @@ import (
 	"leather/api"
 	"leather/internal/admit"
 	"leather/internal/agent"
+	"leather/internal/config"
 	"leather/internal/feed"
 	"leather/internal/secret"
 	"leather/internal/tools"
@@ -48,6 +49,9 @@ type Options struct {
 	MaxJobs int
 	// Muted keeps runs from notifying.
 	Muted bool
+
+	// Subagents are the limits on each run's children.
+	Subagents config.Subagents
 
 	// Counted is told of a resource whose counters have changed.
 	Counted func(api.Ref)

@@ -60,6 +60,9 @@ type Recipe struct {
 	FanIn      bool              `json:"fanIn,omitempty"`
 	Message    string            `json:"message,omitempty"`
 	Vars       map[string]string `json:"vars,omitempty"`
+	Chat       *agent.Chat       `json:"chat,omitempty"`
+	// Stdin is the input of a command's run.
+	Stdin string `json:"stdin,omitempty"`
 }
 
 func (r Recipe) blob() (store.Blob, error) {

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -90,7 +91,10 @@ func recipeOf(r store.Reader, run string) (recipe Recipe, err error) {
 func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool) (agent.Request, error) {
 	req := agent.Request{
 		Definition: recipe.Definition, PageSize: recipe.PageSize, FanIn: recipe.FanIn,
-		Message: recipe.Message, Vars: recipe.Vars, Started: run.CreationTimestamp,
+		Message: cmp.Or(run.Subagent.Question, recipe.Message), Vars: recipe.Vars, Started: run.CreationTimestamp, Chat: recipe.Chat,
+	}
+	if recipe.Stdin != "" {
+		req.Inputs = []agent.Input{{ID: "stdin", Source: "stdin", Content: []byte(recipe.Stdin)}}
 	}
 	for _, id := range run.Hides {
 		hide, err := r.Hide(id)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"leather/api"
@@ -20,6 +21,11 @@ type Once struct {
 	Lifecycle *api.Lifecycle
 	Message   string
 	Vars      map[string]string
+	// Stdin, unless empty, is read as a hide is, in pages of up to half the window.
+	Stdin string
+	// Chat and Stream are those of [agent.Request].
+	Chat   *agent.Chat
+	Stream func(soFar string)
 	// Ask decides a call that needs approval, and says who did. Nil denies it.
 	Ask func(context.Context, agent.Call) (d agent.Decision, by string, err error)
 	// Model replaces the pool's, if set.
@@ -30,11 +36,16 @@ type Once struct {
 // It then tries the run's deliveries; those that fail are logged and stay in the outbox for a server.
 func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 	def := o.Definition
-	job := &Job{mode: firings, recipe: Recipe{Definition: def, Message: o.Message, Vars: o.Vars}}
+	// The recipe is stored as JSON, and must come back the same.
+	clean := func(text string) string { return strings.ToValidUTF8(e.Secrets.Scrub(text), "\uFFFD") }
+	job := &Job{mode: firings, recipe: Recipe{Definition: def, Message: clean(o.Message), Vars: o.Vars, Chat: o.Chat, Stdin: clean(o.Stdin)}}
+	if o.Stdin != "" {
+		job.recipe.PageSize = def.MaxTokens * 3 / 2 // bytes, of which a token has about four
+	}
 	if o.Lifecycle != nil {
 		job.outputs, job.baseDir = o.Lifecycle.Spec.Output, o.Lifecycle.Origin.BaseDir
 	}
-	a := &attempt{Engine: e, job: job, recipe: job.recipe, ownOutbox: true,
+	a := &attempt{Engine: e, job: job, recipe: job.recipe, ownOutbox: true, kin: kin{once: &o},
 		run: &api.Run{Agent: def.Agent, Revision: def.Revision, Model: def.ModelRef}}
 	if err := a.startOnce(ctx); err != nil {
 		return Report{}, err
@@ -47,7 +58,7 @@ func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 		if req.Model = o.Model; o.Model == nil {
 			req.Model = a.line(admit.Caller{Interactive: true})
 		}
-		if o.Ask != nil {
+		if req.Stream = o.Stream; o.Ask != nil {
 			req.Approve = func(ctx context.Context, c agent.Call) (agent.Decision, error) { return a.ask(ctx, o, c) }
 		}
 	})

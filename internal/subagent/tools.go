@@ -1,0 +1,76 @@
+package subagent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"leather/internal/tools"
+)
+
+const (
+	idProperty   = `"id":{"type":"string"}`
+	modeProperty = `"execution_mode":{"type":"string","enum":["parallel","sequential"],"description":"sequential runs it alone. Default parallel."}`
+)
+
+// Tools returns the six tools. They work in a context that [New] has made.
+func Tools() []tools.Builtin {
+	create := tool("create_subagent", (*Family).create,
+		"Create a subagent for one task, and get its id. It sees nothing of this conversation, and ends when you give your answer. Start it with run_subagent.",
+		`"required":["question"],"properties":{
+			"question":{"type":"string","description":"The whole task."},
+			"name":{"type":"string","description":"A label."},
+			"agent":{"type":"string","description":"Only if your instructions list agents: the one to use."},
+			"allowed_tools":{"type":"array","items":{"type":"string"},"description":"Keep only these tools. Default: all of yours."},
+			"timeout_seconds":{"type":"integer","description":"How long it may run."},`+modeProperty+`,
+			"overflow_mode":{"type":"string","enum":["wait_for_slot","fail_fast"],"description":"If too many are active. Default wait_for_slot."},
+			"wait_timeout_seconds":{"type":"integer","description":"How long to wait for a slot. Default 300."}}`)
+	create.Idempotent = false
+	return []tools.Builtin{
+		create,
+		tool("run_subagent", (*Family).start, "Start a subagent that you created. With wait, return its result.",
+			`"required":["id"],"properties":{`+idProperty+`,"wait":{"type":"boolean"},
+			"timeout_seconds":{"type":"integer","description":"How long it may run."},`+modeProperty+`}`),
+		tool("await_subagent", (*Family).await, "Wait for a started subagent to end, and return its result.",
+			`"required":["id"],"properties":{`+idProperty+`,"timeout_seconds":{"type":"integer","description":"How long to wait. Default and most: 600."}}`),
+		tool("list_subagents", (*Family).list, "List your subagents and their states.",
+			`"properties":{"include_descendants":{"type":"boolean"}}`),
+		tool("read_subagent", (*Family).readSome, "Read the state and result of one subagent, or of up to 12, without waiting.",
+			`"properties":{`+idProperty+`,"ids":{"type":"array","items":{"type":"string"}},"include_output":{"type":"boolean","description":"Default true."}}`),
+		tool("cancel_subagent", (*Family).cancel, "Stop a subagent for good.", `"required":["id"],"properties":{`+idProperty+`}`),
+	}
+}
+
+// tool makes a built-in of a method that takes and returns JSON.
+func tool[Args, Result any](name string, method func(*Family, context.Context, Args) (Result, error), description, schema string) tools.Builtin {
+	call := func(ctx context.Context, raw json.RawMessage) (string, error) {
+		f, ok := ctx.Value(familyKey{}).(*Family)
+		if !ok {
+			return "", errors.New("this command cannot run subagents")
+		}
+		var args Args
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		// A misspelt allowed_tools must not hand over every tool.
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&args); err != nil {
+			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+				return "", fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+			}
+			return "", errors.New(strings.TrimPrefix(err.Error(), "json: "))
+		}
+		result, err := method(f, ctx, args)
+		if err != nil {
+			return "", err
+		}
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		err = encoder.Encode(result)
+		return strings.TrimSpace(text.String()), err
+	}
+	return tools.Builtin{Name: name, Description: description, Schema: json.RawMessage(`{"type":"object",` + schema + `}`),
+		Idempotent: true, Waits: true, Call: call}
+}
