@@ -152,7 +152,8 @@ func Files(s *api.Skill) []string {
 func walk(root *os.Root, dir string) (files []string) {
 	_ = fs.WalkDir(root.FS(), dir, func(name string, e fs.DirEntry, err error) error {
 		switch {
-		case err != nil: // reading it says why
+		case err != nil:
+			return fs.SkipDir // it is a directory, and asking for a file in it says why
 		case e.IsDir() && (hidden(e.Name()) || e.Name() == "node_modules"):
 			return fs.SkipDir
 		case e.IsDir() || hidden(e.Name()) || strings.EqualFold(name, "SKILL.md"):

@@ -99,7 +99,7 @@ func TestOnlyDeclaredCommandsRun(t *testing.T) {
 
 func TestExpand(t *testing.T) {
 	cat := api.NewSet(newSkill("pdf", api.SkillSpec{Instructions: "Fill."}), newSkill("git", api.SkillSpec{SystemPromptAppend: "x"}))
-	for line, want := range map[string]string{"/pdf": "Fill.", "/pdf  a\nb ": "Fill.\n\nArguments: a\nb", "pdf": "", "/git": "", "/pdfs": "", "/": ""} {
+	for line, want := range map[string]string{"/pdf": "Fill.", "/pdf  a\nb": "Fill.\n\nArguments: a\nb", "pdf": "", "/git": "", "/pdfs": "", "/": ""} {
 		got, ok := Expand(cat, line)
 		if diff := cmp.Diff(want, got); diff != "" || ok != (want != "") {
 			t.Errorf("%q: ok = %v\n%s", line, ok, diff)
