@@ -52,7 +52,7 @@ func (f *Family) derive(caller agent.Caller, args createArgs) (*agent.Definition
 	if len(d.Subagents) > 0 {
 		d.Team = f.Definition.Team
 	}
-	d.Workspace, d.ToolRounds = f.Definition.Workspace, min(d.ToolRounds, f.Limits.MaxIterations)
+	d.Workspace, d.ToolRounds, d.WrapUp = f.Definition.Workspace, min(d.ToolRounds, f.Limits.MaxIterations), true
 	return &d, nil
 }
 

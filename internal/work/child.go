@@ -196,6 +196,7 @@ func (a *attempt) askForChild(ctx context.Context, call agent.Call) (agent.Decis
 		return agent.Decision{}, context.Cause(ctx)
 	}
 	defer func() { root.floor <- struct{}{} }()
+	call.Risk = strings.TrimSuffix(fmt.Sprintf("%s (%s) asks: %s", a.run.Subagent.ID, cmp.Or(a.run.Subagent.Name, a.run.Agent), call.Risk), ": ")
 	return a.ask(root.asking, *root.once, call)
 }
 

@@ -16,6 +16,7 @@ const retentionPeriod = 10 * time.Minute
 // retain expires records now, and then as often as the shortest age limit calls for.
 func (e *Engine) retain(ctx context.Context, limits func() store.Retention) {
 	for {
+		e.reap(ctx)
 		keep, pause := limits(), retentionPeriod
 		removed, err := e.Store.Expire(ctx, keep, time.Now())
 		if err != nil && ctx.Err() == nil {
@@ -31,6 +32,12 @@ func (e *Engine) retain(ctx context.Context, limits func() store.Retention) {
 		if !sleep(ctx, pause) {
 			return
 		}
+	}
+}
+
+func (e *Engine) reap(ctx context.Context) {
+	if err := e.Store.Reap(ctx); err != nil && ctx.Err() == nil {
+		e.Log.Warn("cannot end the runs of a killed command", "error", err)
 	}
 }
 

@@ -47,6 +47,13 @@ func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 	}
 	a := &attempt{Engine: e, job: job, recipe: job.recipe, ownOutbox: true, kin: kin{once: &o},
 		run: &api.Run{Agent: def.Agent, Revision: def.Revision, Model: def.ModelRef}}
+	a.run.Name = store.NewID("run")
+	leave, err := e.Store.Attend(a.run.Name)
+	if err != nil {
+		return Report{}, err
+	}
+	defer leave()
+	e.reap(ctx)
 	if err := a.startOnce(ctx); err != nil {
 		return Report{}, err
 	}
