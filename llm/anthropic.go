@@ -32,7 +32,7 @@ func newAnthropic(spec api.ModelSpec, o Options) (Client, error) {
 
 func (c *anthropic) Complete(ctx context.Context, req Request) (*Reply, error) {
 	var answer messagesAnswer
-	if err := c.post(ctx, c.request(req), &answer); err != nil {
+	if err := c.post(ctx, c.request(req), c.thinkers.watch(req, &answer, answer.text)); err != nil {
 		return nil, err
 	}
 	return answer.reply(req), nil
@@ -88,7 +88,7 @@ func (c *anthropic) request(req Request) *messagesRequest {
 		MaxTokens:   cmp.Or(req.MaxTokens, anthropicMaxTokens),
 		Temperature: req.Temperature,
 		TopP:        req.TopP,
-		Stream:      c.spec.Stream,
+		Stream:      c.spec.Stream || req.OnText != nil,
 	}
 	body.System, body.Messages = turns(req.Messages)
 	for _, tool := range req.Tools {

@@ -117,6 +117,15 @@ func (a *messagesAnswer) event(data []byte) (bool, error) {
 	return chunk.Type == "message_stop", nil
 }
 
+func (a *messagesAnswer) text() (text string) {
+	for _, b := range a.blocks {
+		if b.Type == "text" {
+			text += b.Text + b.added.String()
+		}
+	}
+	return text
+}
+
 var stopReasons = map[string]string{
 	"end_turn":                      FinishStop,
 	"stop_sequence":                 FinishStop,
@@ -133,8 +142,6 @@ func (a *messagesAnswer) reply(req Request) *Reply {
 	var thinking []json.RawMessage
 	for i, b := range a.blocks {
 		switch b.Type {
-		case "text":
-			m.Content += b.Text + b.added.String()
 		case "tool_use":
 			call := newCall(b.ID, b.Name, cmp.Or(b.added.String(), string(b.Input)))
 			if i == len(a.blocks)-1 && reply.Finish == FinishLength {
@@ -154,7 +161,7 @@ func (a *messagesAnswer) reply(req Request) *Reply {
 		m.Opaque, _ = json.Marshal(thinking) // each has been parsed or built above
 	}
 	// Local servers offer this API too, and leave the tags in the text.
-	thought, answer := splitThinking(m.Content)
+	thought, answer := splitThinking(a.text())
 	m.Reasoning, m.Content = cmp.Or(m.Reasoning, thought), answer
 	return reply.settle(req)
 }

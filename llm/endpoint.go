@@ -54,6 +54,8 @@ type endpoint struct {
 	host string // all of the URL that errors show; the rest may hold credentials
 	key  func(context.Context) (string, error)
 	sign func(h http.Header, key string)
+
+	thinkers thinkers
 }
 
 var versioned = regexp.MustCompile(`/v\d+\w*(/openai)?$`)

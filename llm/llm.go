@@ -34,6 +34,10 @@ type Request struct {
 	// OutputSchema asks for an answer that fits this JSON Schema. Servers may
 	// ignore it, so the caller still validates.
 	OutputSchema json.RawMessage
+	// OnText, if set, asks for a streamed reply, and is given all of its content
+	// so far, without reasoning and calls. A text that does not continue the one
+	// before replaces it. The [Reply] has the last word, and may come unannounced.
+	OnText func(soFar string) `json:"-"`
 }
 
 // Role says who a message is from.

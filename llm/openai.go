@@ -41,7 +41,7 @@ func (c *openAI) Complete(ctx context.Context, req Request) (*Reply, error) {
 			body.MaxTokens, body.MaxCompletionTokens = 0, req.MaxTokens
 		}
 		var answer chatAnswer
-		err := c.post(ctx, body, &answer)
+		err := c.post(ctx, body, c.thinkers.watch(req, &answer, answer.content.String))
 		if err == nil {
 			return answer.reply(req), nil
 		}
@@ -119,9 +119,9 @@ func (c *openAI) request(req Request) *chatRequest {
 		Temperature:     req.Temperature,
 		TopP:            req.TopP,
 		ReasoningEffort: req.effort(),
-		Stream:          c.spec.Stream,
+		Stream:          c.spec.Stream || req.OnText != nil,
 	}
-	body.StreamOptions.IncludeUsage = c.spec.Stream
+	body.StreamOptions.IncludeUsage = body.Stream
 	body.Template.EnableThinking = req.Thinking
 	for _, tool := range req.Tools {
 		body.ToolChoice, body.ParallelToolCalls = "auto", new(false)

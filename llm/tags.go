@@ -6,22 +6,23 @@ import (
 	"strings"
 )
 
+const thinkOpen, thinkClose, callOpen = "<think>", "</think>", "<tool_call>"
+
 // splitThinking separates the reasoning that opens a text from the answer. The
 // opening tag may be missing, when the chat template wrote it, or the closing
 // one, when the reply was cut off. Tags further into an answer are its own text.
 func splitThinking(text string) (reasoning, answer string) {
-	const opening, closing = "<think>", "</think>"
 	var thoughts []string
-	before, after, closed := strings.Cut(text, closing)
-	if closed && !strings.Contains(before, opening) && !json.Valid([]byte(text)) {
+	before, after, closed := strings.Cut(text, thinkClose)
+	if closed && !strings.Contains(before, thinkOpen) && !json.Valid([]byte(text)) {
 		thoughts, text = append(thoughts, strings.TrimSpace(before)), strings.TrimSpace(after)
 	}
 	for {
-		rest, opened := strings.CutPrefix(strings.TrimSpace(text), opening)
+		rest, opened := strings.CutPrefix(strings.TrimSpace(text), thinkOpen)
 		if !opened {
 			return strings.TrimSpace(strings.Join(thoughts, "\n")), text
 		}
-		before, after, _ = strings.Cut(rest, closing)
+		before, after, _ = strings.Cut(rest, thinkClose)
 		thoughts, text = append(thoughts, strings.TrimSpace(before)), strings.TrimSpace(after)
 	}
 }

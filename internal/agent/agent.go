@@ -72,6 +72,8 @@ type Request struct {
 	FanIn bool
 	// Message is the user's own text. Like Vars, it is never expanded.
 	Message string
+	// Chat, if set, is the conversation that Message continues.
+	Chat *Chat
 	// Vars override the definition's parameters.
 	Vars map[string]string
 	// Started is when the first attempt began, and the value of {{now}}.
@@ -100,6 +102,8 @@ type Request struct {
 	Log   *slog.Logger
 	// Observe is told what happens, on the goroutine of [Run]. It does not hear of Past.
 	Observe func(Event)
+	// Stream is given the text of each reply as it grows, and at last whole. See [llm.Request.OnText].
+	Stream func(soFar string)
 }
 
 // Result is what a run produced. All but Output is set after a failure too.
@@ -112,6 +116,8 @@ type Result struct {
 	// SystemPrompt is the agent's own, without the text of its skills.
 	SystemPrompt string
 	Turns        []TurnRecord
+	// Conversation is what the next turn of a [Chat] continues from. It holds no secrets.
+	Conversation []llm.Message
 }
 
 // TurnRecord is one user turn and its answer.
@@ -136,7 +142,9 @@ type ToolRecord struct {
 func Run(ctx context.Context, req Request) (Result, error) {
 	r := newRun(ctx, req)
 	defer r.clock.stop()
-	return r.conclude(ctx, r.execute())
+	result, err := r.conclude(ctx, r.execute())
+	result.Conversation = r.conversation(err != nil)
+	return result, err
 }
 
 // Replay executes req.Past again with no model, tool, hook or cache. The error

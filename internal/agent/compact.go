@@ -40,6 +40,7 @@ func (r *run) fit(offer offer, refused bool) error {
 		default:
 			r.talk = slices.Concat(system, summary, recent)
 		}
+		r.observe(Event{Kind: EventCompact, Tokens: size(r.talk)})
 	}
 	if over := size(r.talk) - r.window.room(); refused && over > 0 {
 		r.talk.clipResults(r.window.bytes(over))

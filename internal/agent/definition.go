@@ -91,6 +91,8 @@ type Definition struct {
 	ToolTimeout        api.Duration `json:"toolTimeout,omitempty"`
 	ToolRounds         int          `json:"toolRounds"`
 	ResultPaging       ResultPaging `json:"resultPaging,omitzero"`
+	// WrapUp asks for an answer without tools when the rounds are used up, instead of failing.
+	WrapUp bool `json:"wrapUp,omitempty"`
 	// Recorded says that the model's replies are being written to a fixture.
 	Recorded bool `json:"recorded,omitempty"`
 

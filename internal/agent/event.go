@@ -19,6 +19,8 @@ const (
 	EventToolResult = "toolResult" // Name, Text or Error, Replayed, Duration
 	EventExtract    = "extract"    // Name is the variable; Text
 	EventCut        = "cut"        // Cut
+	EventCompact    = "compact"    // Tokens is the size that is left
+	EventWrapUp     = "wrapUp"     // the turn is out of tool rounds
 )
 
 // Event is something that a run just did. Its texts hold no secrets.

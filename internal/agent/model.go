@@ -120,6 +120,10 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 		return nil, err
 	}
 	r.observe(Event{Kind: EventContext, Request: &q.Request, Tokens: r.window.correct(q.tokens)})
+	shown := kind == StepReply && r.Stream != nil
+	if r.saying = ""; shown {
+		q.OnText = r.stream
+	}
 	began := time.Now()
 	reply, err := r.Model.Complete(r.ctx, q.Request, r.clock.pause)
 	step := &Step{Kind: kind, Request: &q.outline, Duration: api.Duration(time.Since(began))}
@@ -130,6 +134,9 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 		if step.Estimated = reply.Usage == (api.Usage{}); step.Estimated {
 			said := newEntry(step.Reply.Message, 0).tokens - messageTokens
 			step.Reply.Usage = api.Usage{PromptTokens: int64(r.window.correct(q.tokens)), CompletionTokens: int64(said)}
+		}
+		if shown {
+			r.stream(reply.Message.Content)
 		}
 		r.count(step.Usage())
 		r.observe(Event{Kind: EventReply, Text: step.Reply.Message.Content, Usage: step.Usage(), Duration: step.Duration.Std()})

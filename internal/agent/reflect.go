@@ -28,7 +28,11 @@ func (r *run) reflect(system string, b *book) (string, error) {
 		}
 	}
 	last := fmt.Sprintf("You have read all %d pages. From your notes, give your final answer now, as your instructions say.", b.Pages())
-	return r.turn(&turn{last: true}, paragraphs(last, r.Message))
+	t := &turn{last: true}
+	if r.Chat != nil {
+		t.scope = &r.def.Scope // a task may be to act on what was read
+	}
+	return r.turn(t, paragraphs(last, r.Message))
 }
 
 // readPage gets a note on one new page. A model that does not fetch the page is handed it.

@@ -36,6 +36,8 @@ type run struct {
 	turns  int
 	// spent counts the tokens up to the step that the run has reached.
 	spent int64
+	// saying is the text of the newest reply, until that is part of talk.
+	saying string
 	// acted says that this attempt has got beyond the journal.
 	acted bool
 }
@@ -149,6 +151,9 @@ func (r *run) converse(system string) (string, error) {
 		return r.reflect(system, r.shelf.books[0])
 	}
 	r.system(system)
+	if r.inherit(); r.Chat != nil && r.Chat.Compact {
+		return r.condense()
+	}
 	turns := r.def.Turns
 	if len(turns) == 0 {
 		turns = []api.Turn{{}}

@@ -64,6 +64,11 @@ func (r *run) turn(t *turn, text string) (string, error) {
 			return answer, nil
 		}
 	}
+	if r.def.WrapUp {
+		if answer, ok, err := r.wrapUp(t); ok || err != nil {
+			return answer, err
+		}
+	}
 	// With few rounds, a loop runs out of them before it reaches maxIdleRepeats.
 	for _, calls := range t.repeats {
 		if calls >= loopingCalls {
@@ -89,6 +94,9 @@ var unfinished = []string{llm.FinishLength, "content_filter", "refusal", "pause_
 // answer gets a reply that can be acted on. An empty or cut-off one is asked for once more.
 func (r *run) answer(t *turn) (*llm.Reply, error) {
 	size := r.window.reserve
+	if r.Chat != nil {
+		size = max(size, r.Chat.ReplyTokens)
+	}
 	for retried := false; ; retried = true {
 		reply, err := r.ask(t, size)
 		if err != nil {
@@ -119,6 +127,7 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 func (r *run) serve(t *turn, m llm.Message) error {
 	limit := r.resultLimit(len(m.ToolCalls))
 	r.talk.add(m, r.turns)
+	r.saying = ""
 	pagesBefore, onlyPaging := r.shelf.delivered, true
 	for _, call := range m.ToolCalls {
 		onlyPaging = onlyPaging && r.isPaging(t, call.Name)
@@ -145,7 +154,8 @@ func (r *run) accept(t *turn, m llm.Message) (answer string, again bool, err err
 	if strings.TrimSpace(answer) == "" {
 		answer = ""
 	}
-	if len(t.said) > 0 && !r.wantsJSON(t) {
+	// In a chat, what came with the calls is commentary, unless it is all there is.
+	if len(t.said) > 0 && !r.wantsJSON(t) && (r.Chat == nil || answer == "") {
 		answer = strings.TrimSuffix(strings.Join(t.said, "\n")+"\n"+answer, "\n")
 	}
 	kept := m.Content

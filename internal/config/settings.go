@@ -55,6 +55,9 @@ type Settings struct {
 	SearXNGURL, BraveURL, DuckDuckGoURL string
 	BraveAPIKey                         api.Secret
 
+	SystemPrompt, ReasoningEffort string
+	MaxIterations                 int
+
 	Subagents Subagents
 
 	SchedulerTick, RunDuration       time.Duration

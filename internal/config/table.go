@@ -114,6 +114,13 @@ var table = []setting{
 	{"duckduckgo_url", "https://html.duckduckgo.com", live, webURL(func(s *Settings) *string { return &s.DuckDuckGoURL }),
 		"The base URL of DuckDuckGo, which web_search uses if it has neither of the others."},
 
+	{"system_prompt", "", restart, text(func(s *Settings) *string { return &s.SystemPrompt }),
+		"Replaces the system prompt that chat and tasks have without --agent."},
+	{"reasoning_effort", "", restart, text(func(s *Settings) *string { return &s.ReasoningEffort }),
+		"Passed to the model in chat and tasks, such as low or high; none leaves it out."},
+	{"max_iterations", "40", restart, count(func(s *Settings) *int { return &s.MaxIterations }, 1),
+		"Tool rounds in a chat turn or a task, after which the model is asked to wrap up."},
+
 	{"subagent_max_depth", "1", restart, count(func(s *Settings) *int { return &s.Subagents.MaxDepth }, 0),
 		"How many levels of subagents a run may have below it; 0 is none."},
 	{"subagent_max_children", "8", restart, count(func(s *Settings) *int { return &s.Subagents.MaxChildren }, 1),

@@ -187,6 +187,21 @@ func (r *Resolver) Remember(value string) {
 	}
 }
 
+// Settled returns a text that is still growing, without an end that may turn out to be a remembered value.
+func (r *Resolver) Settled(text string) string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	end := len(text)
+	for _, value := range r.values {
+		for i := max(0, len(text)-len(value)); i < end; i++ {
+			if strings.HasPrefix(value, text[i:]) {
+				end = i
+			}
+		}
+	}
+	return text[:end]
+}
+
 // Scrub replaces every remembered value in text.
 func (r *Resolver) Scrub(text string) string {
 	r.mu.RLock()

@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"leather/llm"
+)
+
+const (
+	// earlierTurn is the turn of the messages that a run inherits.
+	earlierTurn = -1
+
+	wrapUpRequest = "You have used all the tool calls allowed for this request. " +
+		"Answer it now from what you have found, and say what is still open."
+	brokenOff = "(This answer was broken off.)"
+)
+
+// Chat makes a run one turn of a conversation with a person.
+type Chat struct {
+	// Earlier is a [Result.Conversation]. The run's own system prompt replaces the one in it.
+	Earlier []llm.Message `json:"earlier,omitempty"`
+	// Compact makes the run do nothing but summarise Earlier.
+	Compact bool `json:"compact,omitempty"`
+	// ReplyTokens lets a reply be longer than the definition's reserve, while the window has room.
+	ReplyTokens int `json:"replyTokens,omitempty"`
+}
+
+// Tokens estimates the size of messages.
+func Tokens(messages []llm.Message) (total int) {
+	for _, m := range messages {
+		total += newEntry(m, 0).tokens
+	}
+	return total
+}
+
+// inherit continues the earlier conversation, if there is one.
+func (r *run) inherit() {
+	if r.Chat == nil {
+		return
+	}
+	for _, m := range r.Chat.Earlier {
+		if m.Role != llm.System {
+			r.talk.add(m, earlierTurn)
+		}
+	}
+}
+
+// condense replaces the conversation with its summary, and returns that.
+func (r *run) condense() (string, error) {
+	system, _, _ := r.talk.split()
+	summary, err := r.summarise(r.talk[len(system):], r.window.target()/2)
+	if err != nil || summary == nil {
+		return "", cmp.Or(err, deadEndf("the model gave no summary"))
+	}
+	r.talk = slices.Concat(system, summary)
+	return summary[len(summary)-1].Content, nil
+}
+
+// wrapUp asks for an answer without tools. It is not ok if the model gives none.
+func (r *run) wrapUp(t *turn) (answer string, ok bool, err error) {
+	r.observe(Event{Kind: EventWrapUp})
+	t.scope = nil
+	r.prompt(wrapUpRequest)
+	for again := true; again; {
+		reply, err := r.answer(t)
+		if err != nil || len(reply.Message.ToolCalls) > 0 && strings.TrimSpace(reply.Message.Content) == "" {
+			return "", false, err
+		}
+		r.record().Usage = reply.Usage
+		if answer, again, err = r.accept(t, reply.Message); err != nil {
+			return "", false, err
+		}
+	}
+	r.record().Response = answer
+	r.observe(Event{Kind: EventAnswer, Text: answer, Usage: r.record().Usage})
+	return answer, true, nil
+}
+
+// stream passes on the text of the reply that is arriving.
+func (r *run) stream(soFar string) {
+	if r.saying = strings.TrimSpace(r.clean(soFar)); r.Stream != nil && r.saying != "" {
+		r.Stream(r.saying)
+	}
+}
+
+// conversation returns what the next turn continues from. A turn that failed
+// stays as far as it got, since its calls have happened and its words have been
+// read. One that got nowhere is left out, so that it can be typed again.
+func (r *run) conversation(failed bool) []llm.Message {
+	if r.Chat == nil {
+		return nil
+	}
+	replied := slices.ContainsFunc(r.talk, func(e entry) bool { return e.turn > 0 && e.Role == llm.Assistant })
+	if failed && !replied && r.saying == "" {
+		return r.Chat.Earlier
+	}
+	var messages []llm.Message
+	var open []llm.ToolCall
+	for _, e := range r.talk {
+		if e.Role == llm.ToolResult {
+			open = open[min(1, len(open)):]
+		} else {
+			open = e.ToolCalls
+		}
+		e.Content = r.clean(e.Content)
+		messages = append(messages, e.Message)
+	}
+	for _, call := range open {
+		messages = append(messages, llm.Message{Role: llm.ToolResult, ToolCallID: call.ID, IsError: true, Content: "error: " + unknownOutcome})
+	}
+	if last := messages[len(messages)-1]; failed && last.Role != llm.Assistant {
+		messages = append(messages, llm.Message{Role: llm.Assistant, Content: paragraphs(r.saying, brokenOff)})
+	}
+	return messages
+}
