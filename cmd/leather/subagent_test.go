@@ -401,6 +401,18 @@ func TestSubagentsAskAtATerminalInTurn(t *testing.T) {
 	}
 }
 
+func TestSubagentsEndWithTheChatTurn(t *testing.T) {
+	f := newFamily(t, familyTools, map[string][]string{
+		"delegate": {spawnStep("look", ""), finishStep("1"), spawnStep("hang", ""), idStep("run", "2", "")},
+		"look":     {`read_file {"path":"note"}`, `write_file {"path":"note","content":""}`},
+	})
+	f.block("hang")
+	f.write("work/note", "in the work directory")
+	f.holds(f.pipe("delegate\nand now\n", "chat", "--workdir", "work"), "in the work directory", "is not available")
+	f.phases(api.Succeeded, api.Succeeded, api.Cancelled, api.Succeeded)
+	f.holds(f.run("run", "--workdir", "work", "delegate"), "in the work directory")
+}
+
 func TestCancellingRunsOfAFamily(t *testing.T) {
 	f := newFamily(t, familyTools, map[string][]string{"lead": {spawnStep("hang", ""), finishStep("1"), spawnStep("stay", ""), finishStep("2")}})
 	f.block("hang")
