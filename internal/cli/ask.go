@@ -12,36 +12,42 @@ import (
 	"leather/internal/agent"
 )
 
-// asker puts questions on stderr and reads their answers from stdin.
+// asker puts questions to a person.
 type asker struct {
 	*env
-	lines *bufio.Reader
+	ask func(ctx context.Context, question string) (string, error)
 }
 
-func (e *env) newAsker() asker { return asker{e, bufio.NewReader(e.stdin)} }
-
-// ask returns one line, which is empty at the end of input. A read cannot be
-// called off, so once ctx has ended the command must end too.
-func (a asker) ask(ctx context.Context, question string) (string, error) {
-	fmt.Fprint(a.errOut, question)
-	var line string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		line, err = a.lines.ReadString('\n')
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	case err := <-done:
-		if err != nil || !isTerminal(a.stdin) {
-			fmt.Fprintln(a.errOut) // no line end was echoed
+// newAsker asks on stderr and reads a line of stdin, which is empty at the end of input.
+func (e *env) newAsker() asker {
+	lines := bufio.NewReader(e.stdin)
+	return asker{e, func(ctx context.Context, question string) (string, error) {
+		fmt.Fprint(e.errOut, question)
+		line, err := await(ctx, func() (string, error) { return lines.ReadString('\n') })
+		if err != nil || !isTerminal(e.stdin) {
+			fmt.Fprintln(e.errOut) // no line end was echoed
 		}
 		if errors.Is(err, io.EOF) {
 			err = nil
 		}
 		return strings.TrimRight(line, "\r\n"), err
+	}}
+}
+
+// await waits for a read. That cannot be called off, so once ctx has ended the command must end too.
+func await[T any](ctx context.Context, read func() (T, error)) (none T, err error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	case err := <-done:
+		return value, err
 	}
 }
 
@@ -59,9 +65,9 @@ func (a asker) parameters(ctx context.Context, def *agent.Definition) (vars map[
 // approve asks a person at a terminal. Piped input never approves a call.
 func (a asker) approve(ctx context.Context, call agent.Call) (d agent.Decision, by string, err error) {
 	if !isTerminal(a.stdin) {
-		const why = "it needs approval, and leather run has no terminal to ask at"
+		const why = "it needs approval, and there is no terminal to ask at"
 		a.warn(fmt.Sprintf("the call of %s is denied: %s", oneLine(call.Tool), why))
-		return agent.Decision{Reason: why}, "leather run", nil
+		return agent.Decision{Reason: why}, "leather", nil
 	}
 	if call.Risk != "" {
 		a.warn(oneLine(call.Risk))

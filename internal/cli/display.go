@@ -28,7 +28,7 @@ func (e *env) openDisplay(fileOnly bool) (*display, error) {
 	if s.Pretty && isDevice(e.stdout) {
 		d.console = console.New(e.stdout, console.Options{
 			Width: e.columns, Scrub: e.secrets.Scrub,
-			Color:        os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb",
+			Color:        wantsColor(),
 			MessagesOnly: s.PrettyMode == "messages", Stats: s.Stats, TokensPerTurn: s.TokensPerTurn,
 			ShowVars: s.ShowVars, ShowContext: s.ShowContext,
 		})
@@ -41,6 +41,10 @@ func (e *env) openDisplay(fileOnly bool) (*display, error) {
 		d.log = slog.New(slog.NewMultiHandler(log.Handler(), d.console.Warnings()))
 	}
 	return d, nil
+}
+
+func wantsColor() bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb"
 }
 
 func (d *display) watch(run *api.Run, event agent.Event) {

@@ -20,6 +20,7 @@ func groups() []group {
 	return []group{
 		{"Run agents", []command{
 			serveCommand,
+			chatCommand,
 			runCommand,
 			testAgentCommand,
 			ingestCommand,

@@ -8,53 +8,89 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/agent"
 	"leather/internal/config"
 	"leather/internal/load"
 	"leather/internal/oneshot"
 	"leather/internal/work"
 )
 
+type runFlags struct {
+	agentFlags
+	format                  string
+	interactive, awaitStdin bool
+}
+
 func runCommand(e *env) *cobra.Command {
-	var (
-		paths []string
-		name  string
-	)
+	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run FILE | agent/NAME | lifecycle/NAME",
-		Short: "Run one agent now, and print its answer",
-		Long: `Run one agent now, whatever its schedule, and print its answer. It needs no server.
-A FILE takes the first job of the lifecycle file beside it, and agent/NAME the Lifecycle of the same name.`,
-		Example:           "leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt",
-		Args:              cobra.MaximumNArgs(1),
-		Annotations:       map[string]string{helpSettings: "config model llm-endpoint tool-dir mcp-servers-file loop pretty stats"},
+		Use:   `run "TASK" | FILE | agent/NAME | lifecycle/NAME [-]`,
+		Short: "Do a task or run one agent now, and print the answer",
+		Long: `Do a task, or run one agent now whatever its schedule, and print the answer. It needs no server.
+A task goes to --agent, or else to the agent of leather chat. What ends in .md or .yaml is a file.
+A FILE takes the first job of the lifecycle file beside it, and agent/NAME the Lifecycle of the same name.
+Piped stdin is the input; with -, it is waited for however long it takes.`,
+		Example: "leather run \"which package handles retries?\"\ngit diff | leather run \"write a commit message\"\n" +
+			"leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt",
+		Annotations:       map[string]string{helpSettings: "config model llm-endpoint reasoning-effort max-iterations skill-source tool-dir mcp-servers-file loop pretty stats"},
 		PersistentPreRunE: e.startAnywhere,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if name != "" {
-				args = append(args, "agent/"+name)
+			f.awaitStdin = slices.Contains(args, "-")
+			if err := f.settle(e, cmd); err != nil {
+				return err
 			}
-			if len(args) != 1 {
-				return usagef("give one agent: a file, agent/NAME or --agent NAME")
-			}
-			ctx, stop := interruptible(cmd.Context())
-			defer stop()
-			err := e.run(ctx, args[0], paths)
-			if ctx.Err() != nil {
-				e.warn("interrupted")
-				return nil
-			}
-			return err
+			return e.runArgs(cmd.Context(), &f, slices.DeleteFunc(args, func(arg string) bool { return arg == "-" }))
 		},
 	}
-	cmd.Flags().StringVar(&name, "agent", "", "The agent's `NAME`, instead of a file.")
-	addFileFlag(cmd, &paths, "A `PATH` with the agent, or with its model and tools. Can be repeated.")
-	_ = cmd.RegisterFlagCompletionFunc("agent", e.completeNames(api.KindAgent))
+	f.add(e, cmd)
+	cmd.Flags().BoolVarP(&f.interactive, "interactive", "i", false, "Stay in the conversation after the task, as leather chat does.")
+	cmd.Flags().StringVarP(&f.format, "output", "o", "text", "The `FORMAT`: text, or json with the run, its tokens and its tool calls.")
 	return cmd
+}
+
+func (e *env) runArgs(ctx context.Context, f *runFlags, args []string) error {
+	arg := strings.Join(args, " ")
+	task := len(args) == 1 && isTask(arg)
+	switch {
+	case f.format != "text" && f.format != "json":
+		return usagef("-o is text or json, not %q", f.format)
+	case len(args) > 1:
+		return usagef("give one task, in quotes, or one agent")
+	case f.interactive && (f.format == "json" || f.awaitStdin):
+		return usagef("-i holds a conversation, so it takes neither -o json nor -")
+	case len(args) == 1 && !task && f.agent != "":
+		return usagef("%s is taken as an agent, and --agent names another; to make it a task, add a full stop", arg)
+	case f.interactive && (task || len(args) == 0):
+		return e.chat(ctx, &f.agentFlags, arg)
+	case f.interactive:
+		f.agent = arg
+		return e.chat(ctx, &f.agentFlags, "")
+	case strings.TrimSpace(arg) == "" && (task || f.agent == ""):
+		return usagef("give a task in quotes, or one agent: a file, agent/NAME or --agent NAME")
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	var err error
+	if task {
+		err = e.task(ctx, f, arg)
+	} else {
+		err = e.run(ctx, f, cmp.Or(arg, f.subject()))
+	}
+	switch {
+	case ctx.Err() == nil:
+		return err
+	case task:
+		return &exitError{130, errors.New("interrupted")}
+	}
+	e.warn("interrupted")
+	return nil
 }
 
 // startAnywhere is start for a command that works without a home directory, as under cron or in a container.
@@ -83,7 +119,7 @@ type subject struct {
 	catalog api.Set
 }
 
-func (e *env) run(ctx context.Context, what string, paths []string) error {
+func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 	if e.settings.Server != "" {
 		e.warn("leather run works on this machine, not on the server that is set; there, use leather trigger")
 	}
@@ -92,18 +128,27 @@ func (e *env) run(ctx context.Context, what string, paths []string) error {
 		return err
 	}
 	opts := oneshot.Options{Settings: e.settings, Secrets: e.secrets, Log: d.log, Watch: d.watch}
+	if f.format == "json" {
+		d.console = nil
+	}
+	if f.verbose {
+		opts.Watch = e.newView(&f.agentFlags, true).Watch
+	}
 	if opts.ArtifactDir, err = e.artifactDir(); err != nil {
 		return err
 	}
 	if opts.Store, err = e.openStore(ctx); err != nil {
 		return err
 	}
-	w, err := e.readWorkspace(ctx, paths, opts.Store)
+	w, err := e.readWorkspace(ctx, f.paths, opts.Store)
 	if err != nil {
 		return err
 	}
-	s, err := e.subjectOf(w, what, len(paths) == 0)
+	s, err := e.subjectOf(w, what, len(f.paths) == 0)
 	if err != nil {
+		return err
+	}
+	if err := f.checkTools(s.catalog); err != nil {
 		return err
 	}
 	opts.Catalog, opts.Report = s.catalog, d.reportTo(e.newHistory(d.log))
@@ -112,14 +157,14 @@ func (e *env) run(ctx context.Context, what string, paths []string) error {
 		return err
 	}
 	defer runner.Close()
-	return e.loop(ctx, runner, s, d)
+	return e.loop(ctx, f, runner, s, d)
 }
 
-func (e *env) loop(ctx context.Context, runner *oneshot.Runner, s subject, d *display) (err error) {
+func (e *env) loop(ctx context.Context, f *runFlags, runner *oneshot.Runner, s subject, d *display) (err error) {
 	asker := e.newAsker()
 	// Trying an agent out must not start work further down a pipeline, so its queues get nothing.
 	once := work.Once{Ask: asker.approve, Lifecycle: keepingOutputs(s.job, api.OutputFile, api.OutputHTTP, api.OutputNotify, api.OutputArtifact)}
-	if once.Definition, err = runner.Resolve(s.agent, s.job); err != nil {
+	if once.Definition, err = f.Resolve(s.catalog, s.agent, s.job, agent.DefaultsOf(e.settings)); err != nil {
 		return err
 	}
 	once.Definition.Name = s.name
@@ -129,11 +174,18 @@ func (e *env) loop(ctx context.Context, runner *oneshot.Runner, s subject, d *di
 	if once.Vars, err = asker.parameters(ctx, once.Definition); err != nil {
 		return err
 	}
+	if len(once.Vars) > 0 && f.awaitStdin {
+		return usagef("stdin gives the parameters of this agent, so it cannot be its input too")
+	} else if len(once.Vars) == 0 {
+		if once.Stdin, err = e.readStdin(ctx, f); err != nil {
+			return err
+		}
+	}
 	defer e.printTotals(e.errOut, d)
 	for range e.settings.Loop {
 		report, err := runner.Run(ctx, once)
-		if err == nil && d.console == nil {
-			err = e.printAnswer(report.Result.Output)
+		if d.console == nil {
+			err = e.printOutcome(f.format, report, err)
 		}
 		if err != nil {
 			return err
@@ -156,17 +208,16 @@ func (e *env) printAnswer(answer string) error {
 func (e *env) subjectOf(w *workspace, what string, classic bool) (subject, error) {
 	prefix, name, _ := strings.Cut(what, "/")
 	info, err := os.Stat(what)
-	kind := api.FindKind(prefix)
 	switch isFile := err == nil && !info.IsDir(); {
 	case isFile:
 		return e.subjectInFile(w, what, classic)
-	case name != "" && kind != nil && (kind.Name == api.KindAgent || kind.Name == api.KindLifecycle) && !strings.HasSuffix(name, ".md"):
+	case namesResource(what) && !namesFile(what):
 		e.warnOf(w.faults)
-		return e.subjectNamed(w, api.Ref{Kind: kind.Name, Name: name})
+		return e.subjectNamed(w, api.Ref{Kind: api.FindKind(prefix).Name, Name: name})
 	case err == nil:
 		return subject{}, fmt.Errorf("%s is a directory; to run an agent in it, use leather run -f %[1]s agent/NAME", what)
-	case !strings.ContainsAny(what, "/."):
-		return subject{}, fmt.Errorf("there is no file %s; for the agent of that name, use leather run agent/%[1]s", what)
+	case strings.Contains(what, " "):
+		return subject{}, fmt.Errorf("there is no file %q; to make it a task, end it with a full stop", what)
 	}
 	return subject{}, err
 }

@@ -1,0 +1,97 @@
+package chat
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode"
+)
+
+// What turns a terminal's bracketed paste on and off, and what it then sends around a paste.
+const (
+	markPastes, unmarkPastes = "\x1b[?2004h", "\x1b[?2004l"
+	pasteStart, pasteEnd     = "\x1b[200~", "\x1b[201~"
+
+	ctrlC = "\x03"
+	// maxInlinePaste is the longest paste that goes into the line as it is. The editor redraws at each character.
+	maxInlinePaste = 400
+)
+
+// keys is the keyboard as the line editor reads it. A paste of several lines
+// arrives as a short label, so that it makes one message and presses no keys.
+type keys struct {
+	reads
+	// ctx is that of the line being read. Its end arrives as Ctrl-C.
+	ctx atomic.Pointer[context.Context]
+	// raw has been read from the terminal, and ready has been through the search for pastes.
+	raw, ready string
+
+	mu     sync.Mutex
+	pastes []string // a label, its text, and so on
+}
+
+func newKeys(terminal io.Reader) *keys {
+	buffer := make([]byte, 64<<10)
+	return &keys{reads: reads{read: func() (string, error) {
+		n, err := terminal.Read(buffer)
+		return string(buffer[:n]), err
+	}}}
+}
+
+func (k *keys) Read(p []byte) (int, error) {
+	for k.ready == "" && !k.sift() {
+		ctx := *k.ctx.Load()
+		text, err := k.next(ctx)
+		if k.raw += text; err != nil && ctx.Err() != nil {
+			k.ready = ctrlC
+		} else if err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, k.ready)
+	k.ready = k.ready[n:]
+	return n, nil
+}
+
+// sift moves keys from raw to ready, and reports whether there were any.
+func (k *keys) sift() bool {
+	before, rest, opened := strings.Cut(k.raw, pasteStart)
+	pasted, after, closed := strings.Cut(rest, pasteEnd)
+	switch i := strings.LastIndexByte(k.raw, '\x1b'); {
+	case closed:
+		k.ready, k.raw = before+k.label(pasted), after
+		return k.ready != "" || k.sift()
+	case opened:
+		k.ready, k.raw = before, k.raw[len(before):]
+	case i >= 0 && strings.HasPrefix(pasteStart, k.raw[i:]):
+		k.ready, k.raw = k.raw[:i], k.raw[i:]
+	default:
+		k.ready, k.raw = k.raw, ""
+	}
+	return k.ready != ""
+}
+
+func (k *keys) label(pasted string) string {
+	pasted = strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(pasted), "\n")
+	if len(pasted) <= maxInlinePaste && !strings.ContainsFunc(pasted, unicode.IsControl) {
+		return pasted
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	label := fmt.Sprintf("[paste %d: %s]", len(k.pastes)/2+1, count(strings.Count(pasted, "\n")+1, "line"))
+	k.pastes = append(k.pastes, label, pasted)
+	return label
+}
+
+// expand puts back the text of each paste.
+func (k *keys) expand(line string) string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return strings.NewReplacer(k.pastes...).Replace(line)
+}
+
+// Close implements [io.Closer]. Stdin is not the editor's to close.
+func (*keys) Close() error { return nil }

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"leather/internal/chat"
+	"leather/internal/secret"
+)
+
+func chatCommand(e *env) *cobra.Command {
+	var f agentFlags
+	cmd := &cobra.Command{
+		Use:   "chat [QUESTION]",
+		Short: "Talk with an agent",
+		Long: `Talk with an agent. Each line is a turn, and /help lists the commands. It needs no server.
+Without --agent, the agent can read files, search the web, and use every skill and MCP server.`,
+		Example:           "leather chat\nleather chat --allow-tool edit_file \"fix the typos in the README\"\nleather chat -f agents --agent triage\nleather chat --resume",
+		Annotations:       map[string]string{helpSettings: "model llm-endpoint reasoning-effort max-iterations skill-source stats"},
+		PersistentPreRunE: e.startAnywhere,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.settle(e, cmd); err != nil {
+				return err
+			}
+			return e.chat(cmd.Context(), &f, strings.Join(args, " "))
+		},
+	}
+	f.add(e, cmd)
+	cmd.Flags().BoolVar(&f.resume, "resume", false, "Continue the last conversation.")
+	cmd.Flags().BoolVar(&f.dev, "dev", false, "Show the size of each request and reply.")
+	return cmd
+}
+
+func (e *env) chat(ctx context.Context, f *agentFlags, first string) (err error) {
+	if slices.Contains(f.paths, "-") {
+		return usagef("a conversation is read from stdin, so -f - cannot be")
+	}
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	s := &chat.Session{Stats: e.settings.Stats, View: e.newView(f, true)}
+	if e.settings.StateDir != os.DevNull {
+		s.Dir = filepath.Join(e.settings.StateDir, "chat")
+	}
+	if s.Record, err = e.conversation(f, s.Dir); err != nil {
+		return err
+	}
+	if s.Partner, err = e.openPartner(ctx, f, s.View); err != nil {
+		return err
+	}
+	defer s.Partner.Runner.Close()
+	if a := s.Partner.Agent; a != nil {
+		s.View.Label = a.Name
+	}
+	if s.Input, err = e.openInput(s.Dir, s.View); err != nil {
+		return err
+	}
+	s.Approve = asker{e, s.Ask}.approve
+	return s.Talk(ctx, first)
+}
+
+// conversation returns a new one or, with --resume, the last, whose agent and workspace stand in for flags left out.
+func (e *env) conversation(f *agentFlags, dir string) (r chat.Record, err error) {
+	if f.resume {
+		if r, err = chat.Last(dir); errors.Is(err, os.ErrNotExist) {
+			e.warn("there is no conversation to resume, so this is a new one")
+		} else if err != nil {
+			return r, fmt.Errorf("resume: %w", err)
+		}
+	}
+	if f.agent == "" {
+		f.agent, f.System = r.Agent, cmp.Or(f.System, r.System)
+	}
+	if len(f.paths) == 0 {
+		f.paths = r.Paths
+	}
+	r.Setup = chat.Setup{Agent: f.agent, System: f.System}
+	if namesFile(f.agent) {
+		r.Agent = secret.Path(e.settings.WorkDir, f.agent)
+	}
+	for _, path := range f.paths {
+		r.Paths = append(r.Paths, secret.Path(e.settings.WorkDir, path))
+	}
+	return r, nil
+}
+
+// openInput returns a line editor if there is a terminal to draw it on. It is closed when the command ends.
+func (e *env) openInput(dir string, view *chat.View) (chat.Input, error) {
+	if !isTerminal(e.stdin) {
+		return chat.Lines(chat.Text(e.stdin), io.Discard), nil
+	}
+	for _, screen := range []io.Writer{e.stderr, e.stdout} {
+		if isTerminal(screen) && os.Getenv("TERM") != "dumb" {
+			editor, err := chat.NewEditor(e.stdin.(*os.File), screen.(*os.File), dir, view)
+			if err == nil {
+				e.closers = append(e.closers, editor)
+			}
+			return editor, err
+		}
+	}
+	return chat.Lines(e.stdin, e.errOut), nil
+}
