@@ -19,6 +19,10 @@ import (
 // drainTimeout is how long runs in flight get to end. One that needs longer resumes at the next start.
 const drainTimeout = 30 * time.Second
 
+// fixtureHold lets a run that posts work take its own next reply first. Fixtures
+// are written in that order, as classic leather looks at a queue once a second.
+const fixtureHold = time.Second
+
 // host is a process that works a store's queues and answers for it.
 type host struct {
 	*env
@@ -97,8 +101,11 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 		h.listeners.close()
 		return err
 	}
-	h.handler = server.New(server.Options{Store: h.store, Secrets: h.secrets, Log: h.log, Endpoint: h.endpoint,
-		Live: &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed, Lend: h.system.Lend}})
+	live := &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed, Lend: h.system.Lend}
+	if opts.CuringsOnly && h.settings.LLMProvider == api.ProviderFixture {
+		live.IntakeHold = fixtureHold
+	}
+	h.handler = server.New(server.Options{Store: h.store, Secrets: h.secrets, Log: h.log, Endpoint: h.endpoint, Live: live})
 	h.addClassicRoutes(h.history)
 	h.listeners.serve(h.handler, token, h.log)
 	return nil

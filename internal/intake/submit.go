@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"leather/api"
 	"leather/store"
@@ -22,6 +23,8 @@ type Request struct {
 	Curing, Queue string
 	// IgnoreDepth queues it even past maxDepth, as a batch of ingests expects.
 	IgnoreDepth bool
+	// Hold keeps it from being worked for a while.
+	Hold time.Duration
 }
 
 // Receipt says what became of input. Without a queue, only the hide was stored.
@@ -69,6 +72,9 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 		return r, err
 	}
 	a := newArrival(req.Kind, req.Source, req.EventType, req.Content)
+	if req.Hold > 0 {
+		a.notBefore = time.Now().Add(req.Hold)
+	}
 	if r.HideID = a.hide.Name; r.Queue != "" {
 		r.Queue = a.add(r.Curing, r.Queue)
 	}
@@ -89,6 +95,8 @@ type arrival struct {
 	targets []Target
 	// delivery names the items, if the sender gave an id.
 	delivery string
+	// notBefore holds the items back, if set.
+	notBefore time.Time
 }
 
 func newArrival(kind, source, eventType string, content []byte) *arrival {
@@ -118,7 +126,8 @@ func (a *arrival) store(tx *store.Tx) error {
 		if err != nil {
 			return err
 		}
-		item := api.Item{Queue: t.Queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing, Payload: payload}
+		item := api.Item{Queue: t.Queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
+			Payload: payload, NotBefore: a.notBefore}
 		if a.delivery != "" {
 			item.ID = fmt.Sprintf("%s-%d", a.delivery, i)
 		}

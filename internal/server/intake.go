@@ -16,7 +16,11 @@ func (s *Server) classicIntake(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Allow", http.MethodPost)
 		return refuse(http.StatusMethodNotAllowed, "intake takes only POST")
 	}
-	return s.take(w, r, intake.Request{}, false)
+	var req intake.Request
+	if s.opts.Live != nil {
+		req.Hold = s.opts.Live.IntakeHold
+	}
+	return s.take(w, r, req, false)
 }
 
 // ingest is the route of leather ingest, whose batches go past maxDepth.

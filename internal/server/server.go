@@ -39,6 +39,8 @@ type Live struct {
 	Webhooks *intake.Webhooks
 	// Feed, if set, is told of what intake takes.
 	Feed *feed.Feed
+	// IntakeHold is how long what is posted to /intake waits before it is worked.
+	IntakeHold time.Duration
 	// Settle returns once the stored changes have been reconciled.
 	Settle func(context.Context) error
 	// Lend waits for a slot of a Model.
