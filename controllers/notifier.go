@@ -19,7 +19,7 @@ type notifiers struct {
 func (c notifiers) Reconcile(p *reconciler.Pass, n *api.Notifier) error {
 	c.engine.Alert(n)
 	if err := notify.Check(p.Context(), n, c.opts.Secrets); err != nil {
-		if before, _ := c.warned.Swap(n.Name, err.Error()); before != err.Error() {
+		if before, _ := c.warned.Swap(n.Name, err.Error()); before != err.Error() && !c.opts.CuringsOnly {
 			c.opts.Log.Warn("notify backend init failed", "backend", n.Name, "error", err)
 		}
 		p.Again(secretRecheck)

@@ -113,6 +113,8 @@ func (s *System) assemble() (err error) {
 	s.sources = &sources{System: s, byName: map[string]*followed{}, named: map[string]bool{}}
 	s.loop = reconciler.New(reconciler.Options{
 		Store: o.Store, Log: o.Log, Scrub: o.Secrets.Scrub, Active: s.sources.names,
+		// These follow from how the process was started, harm no work, or have a warning of the notifier's own.
+		Quiet:   []string{"CuringsOnly", "NotListening", "QueueMismatch", "Incomplete", "NotifierNotReady"},
 		Observe: func(ctx context.Context, obj api.Object) error { return work.Observe(o.Store.Read(ctx), obj) },
 	})
 	s.models = admit.NewPool(admit.Options{Secrets: o.Secrets, OnChange: func(name string) {

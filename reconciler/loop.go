@@ -49,6 +49,8 @@ type Options struct {
 	Observe func(ctx context.Context, obj api.Object) error
 	// Scrub removes secrets from a message.
 	Scrub func(string) string
+	// Quiet are the reasons that the log does not warn of. They stay warnings as events.
+	Quiet []string
 }
 
 // Loop runs the controllers.

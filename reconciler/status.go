@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,7 +52,7 @@ func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady) (events []
 	}
 	for _, e := range events {
 		level := slog.LevelDebug
-		if e.Type == api.EventWarning && status.WaitingFor == nil || e.Reason == "LastGoodSpec" {
+		if e.Type == api.EventWarning && status.WaitingFor == nil && !slices.Contains(l.Quiet, e.Reason) || e.Reason == "LastGoodSpec" {
 			level = slog.LevelWarn
 		} else if e.Type == api.EventWarning {
 			level = slog.LevelInfo

@@ -41,11 +41,30 @@ func (e *env) classicDirs() (handover.Dirs, error) {
 	return dirs, err
 }
 
+// createDirs only warns, as the store holds all that would go there.
+func (e *env) createDirs(dirs handover.Dirs) {
+	if err := dirs.Create(); err != nil {
+		e.warn(err.Error())
+	}
+}
+
+func (h *host) setAsideStrays(ctx context.Context) error {
+	s := h.settings
+	tannery, err := load.Tannery(s.Tannery)
+	if err != nil {
+		return err
+	}
+	return handover.SetAside(ctx, h.store, []string{s.AgentDir, s.ToolDir, s.WorkerDir, s.MCPServersFile, s.Tannery, tannery.CuringDir})
+}
+
 // importClassic takes over what classic leather left, before anything runs.
 func (h *host) importClassic(ctx context.Context) error {
+	if err := h.setAsideStrays(ctx); err != nil {
+		return err
+	}
 	dirs, err := h.classicDirs()
 	if err == nil && h.settings.Tannery != "" {
-		err = os.MkdirAll(dirs.Queues(), 0o700) // scripts list it
+		h.createDirs(dirs)
 	}
 	if err != nil || !dirs.HoldAny() {
 		return err
@@ -68,9 +87,7 @@ func (h *host) importClassic(ctx context.Context) error {
 func (e *env) adoptClassic(ctx context.Context, need access, again bool) error {
 	dirs, _ := e.classicDirs() // the commands that need the tannery report its faults
 	if need == creating && e.settings.Tannery != "" {
-		if err := os.MkdirAll(dirs.Queues(), 0o700); err != nil {
-			return err
-		}
+		e.createDirs(dirs)
 	}
 	if !dirs.HoldAny() {
 		return nil

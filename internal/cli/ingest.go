@@ -90,7 +90,7 @@ func (e *env) routeByFiles(req *intake.Request, paths []string) error {
 	}
 	if tannery := e.settings.Tannery; tannery != "" {
 		if _, err := os.Stat(tannery); err != nil {
-			return fmt.Errorf("read the tannery: %w", err)
+			e.warn(fmt.Sprintf("the tannery reads as empty: %v", err))
 		}
 		result := new(load.Loader).Classic(api.Classic{Tannery: tannery}, e.settings.WorkDir)
 		if e.printProblems(result.Errors()); result.Broken[tannery] != "" {

@@ -56,6 +56,7 @@ func (l *loader) readKeys(prefix string, mapping *yaml.Node) {
 		switch {
 		case (key == "tools" || key == "notify") && (node.IsMap(n) || node.IsNull(n)):
 			l.readKeys(key+".", n)
+		case key == "version": // classic workspaces carry one, which means nothing
 		case !known:
 			l.warn("%s: unknown key %q%s", place, key, suggestion(key))
 		case row.is(notYAML):

@@ -22,6 +22,16 @@ type Dirs struct{ State, Hides, Artifacts string }
 // Queues returns the directory of the queue files.
 func (d Dirs) Queues() string { return filepath.Join(d.State, "queues") }
 
+// Create makes the directories of a tannery, as scripts list them even while they are empty.
+func (d Dirs) Create() (err error) {
+	for _, dir := range []string{d.Queues(), d.Hides, d.Artifacts} {
+		if dir != "" {
+			err = errors.Join(err, os.MkdirAll(dir, 0o700))
+		}
+	}
+	return err
+}
+
 // HoldAny reports whether there may be anything to import. It does not open the store.
 func (d Dirs) HoldAny() bool {
 	for _, dir := range []string{d.Queues(), d.Hides, d.Artifacts} {
