@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -49,7 +50,9 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 				t.Fatal("the client passed over a running server")
 			}
 			must(srv.Close())
-			<-served
+			if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+				t.Fatal(err)
+			}
 
 			must(next(c))
 			if !c.Offline() {
