@@ -87,12 +87,15 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 	stdout, stderr := &cappedOutput{limit: limit}, &cappedOutput{limit: limit}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Args[0], cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Command, stdout, stderr, pipeGrace
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	g, err := startGroup(cmd)
 	if err != nil {
 		return "", err
 	}
+	stop := context.AfterFunc(ctx, func() { g.signal(syscall.SIGKILL) })
 	err = cmd.Wait()
+	if !stop() {
+		err = context.Cause(ctx)
+	}
 	if err != nil && ctx.Err() != nil {
 		g.kill()
 		return "", context.Cause(ctx)
