@@ -37,7 +37,7 @@ func commands() []command {
 
 func (s *Session) stats(context.Context) {
 	messages := s.context()
-	s.View.Print(fmt.Sprintf("agent:   %s\nmodel:   %s\nturns:   %d\ncontext: %s, about %d of %d tokens\ntokens:  %s\n",
+	s.View.Print(fmt.Sprintf("agent:   %s\nmodel:   %s\nturns:   %d\ncontext: %s, about %d of %d tokens, tools aside\ntokens:  %s\n",
 		s.def.Name, modelOf(s.def), s.Record.Turns, count(len(messages), "message"), agent.Tokens(messages), s.def.MaxTokens, tokens(s.Record.Usage)))
 }
 

@@ -34,6 +34,9 @@ type Record struct {
 
 // Last returns the conversation that was saved last in dir. If there is none, the error is [os.ErrNotExist].
 func Last(dir string) (r Record, err error) {
+	if dir == "" {
+		return r, os.ErrNotExist
+	}
 	path := filepath.Join(dir, recordFile)
 	data, err := os.ReadFile(path)
 	if err != nil {

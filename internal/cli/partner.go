@@ -162,7 +162,11 @@ func (e *env) withLiveSkills(base api.Set, f *agentFlags, warn func(string)) fun
 		skills := api.Set{}
 		for _, path := range f.paths {
 			if dir := secret.Path(e.settings.WorkDir, path); isDir(dir) {
-				maps.Copy(skills, onDemand(loader.Path(dir)))
+				found := loader.Path(dir)
+				for _, p := range found.Errors() {
+					warn(p.String())
+				}
+				maps.Copy(skills, onDemand(found))
 			}
 		}
 		return skills
