@@ -5,8 +5,6 @@ package compat
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	"leather/internal/config"
 	"leather/internal/feed"
 	"leather/internal/history"
+	"leather/internal/server"
 	"leather/internal/tools"
 	"leather/store"
 )
@@ -70,7 +69,7 @@ func (rs routes) mount(mux Mux, scrub func(string) string) {
 			}
 			switch {
 			case err != nil:
-				reply(w, statusCode(err), map[string]string{"error": scrub(err.Error())})
+				reply(w, server.StatusCode(err), map[string]string{"error": scrub(err.Error())})
 			case body == nil:
 				w.WriteHeader(http.StatusNoContent)
 			default:
@@ -83,33 +82,10 @@ func (rs routes) mount(mux Mux, scrub func(string) string) {
 func only(method string, answer route) route {
 	return func(r *http.Request) (any, error) {
 		if r.Method != method {
-			return nil, refuse(http.StatusMethodNotAllowed, "%s takes only %s", r.URL.Path, method)
+			return nil, server.Refuse(http.StatusMethodNotAllowed, "%s takes only %s", r.URL.Path, method)
 		}
 		return answer(r)
 	}
-}
-
-// refusal is an error with the status code that it is answered by.
-type refusal struct {
-	code    int
-	message string
-}
-
-func (e *refusal) Error() string { return e.message }
-
-func refuse(code int, format string, args ...any) error {
-	return &refusal{code, fmt.Sprintf(format, args...)}
-}
-
-func statusCode(err error) int {
-	var refused *refusal
-	switch {
-	case errors.As(err, &refused):
-		return refused.code
-	case errors.Is(err, store.ErrNotFound):
-		return http.StatusNotFound
-	}
-	return http.StatusInternalServerError
 }
 
 func reply(w http.ResponseWriter, code int, body any) {

@@ -9,6 +9,7 @@ import (
 
 	"leather/api"
 	"leather/internal/feed"
+	"leather/internal/server"
 	"leather/internal/version"
 )
 
@@ -41,7 +42,7 @@ func (d *devtools) mount(mux Mux) {
 }
 
 func noRoute(r *http.Request) (any, error) {
-	return nil, refuse(http.StatusNotFound, "nothing is served at %s", r.URL.Path)
+	return nil, server.Refuse(http.StatusNotFound, "nothing is served at %s", r.URL.Path)
 }
 
 // answer gives an error a code, such as not_found.
@@ -52,7 +53,7 @@ func (d *devtools) answer(rt route) http.HandlerFunc {
 			reply(w, http.StatusOK, body)
 			return
 		}
-		code := statusCode(err)
+		code := server.StatusCode(err)
 		reply(w, code, map[string]map[string]string{"error": {
 			"code": strings.ReplaceAll(strings.ToLower(http.StatusText(code)), " ", "_"), "message": d.Scrub(err.Error())}})
 	}
@@ -96,11 +97,11 @@ func (d *devtools) snapshot(r *http.Request) (any, error) {
 func (d *devtools) event(text string) (kept []feed.Event, found feed.Event, err error) {
 	seq, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		return nil, found, refuse(http.StatusBadRequest, "%q is not a sequence number", text)
+		return nil, found, server.Refuse(http.StatusBadRequest, "%q is not a sequence number", text)
 	}
 	kept, _ = d.Feed.After(0)
 	if len(kept) == 0 || seq < kept[0].Seq || seq > kept[len(kept)-1].Seq {
-		return nil, found, refuse(http.StatusNotFound, "event %d not found", seq)
+		return nil, found, server.Refuse(http.StatusNotFound, "event %d not found", seq)
 	}
 	return kept, kept[seq-kept[0].Seq], nil
 }
@@ -120,11 +121,11 @@ func (d *devtools) inspect(r *http.Request) (_ any, err error) {
 	case found.Kind == "worker":
 		w := api.Lookup[*api.Worker](d.Catalog, api.KindWorker, found.ID)
 		if w == nil {
-			return nil, refuse(http.StatusNotFound, "worker %q not found", found.ID)
+			return nil, server.Refuse(http.StatusNotFound, "worker %q not found", found.ID)
 		}
 		found.Payload, err = d.worker(r.Context(), w)
 	default:
-		err = refuse(http.StatusBadRequest, "ask for inspect/event/SEQ, inspect/queue/NAME or inspect/worker/NAME")
+		err = server.Refuse(http.StatusBadRequest, "ask for inspect/event/SEQ, inspect/queue/NAME or inspect/worker/NAME")
 	}
 	return found, err
 }

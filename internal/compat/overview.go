@@ -10,6 +10,7 @@ import (
 
 	"leather/internal/config"
 	"leather/internal/history"
+	"leather/internal/server"
 	"leather/internal/version"
 )
 
@@ -158,7 +159,7 @@ func (o overview) job(r *http.Request) (any, error) {
 			return j, nil
 		}
 	}
-	return nil, refuse(http.StatusNotFound, "job %q not found", r.PathValue("name"))
+	return nil, server.Refuse(http.StatusNotFound, "job %q not found", r.PathValue("name"))
 }
 
 func (o overview) snapshot(r *http.Request) (any, error) {

@@ -12,6 +12,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/handover"
+	"leather/internal/server"
 	"leather/store"
 )
 
@@ -48,7 +49,7 @@ func (l *Live) queues(r *http.Request) (any, error) {
 func (l *Live) queue(r *http.Request) (any, error) {
 	name := r.PathValue("name")
 	if err := api.CheckQueueName(name); err != nil {
-		return nil, refuse(http.StatusBadRequest, "%v", err)
+		return nil, server.Refuse(http.StatusBadRequest, "%v", err)
 	}
 	if home, ok := strings.CutSuffix(name, "/requeue"); ok && r.Method == http.MethodPost {
 		return l.requeue(r.Context(), home)
@@ -57,7 +58,7 @@ func (l *Live) queue(r *http.Request) (any, error) {
 		return l.peek(r.Context(), name)
 	}
 	if r.URL.Query().Get("confirm") != "yes" {
-		return nil, refuse(http.StatusBadRequest, "add ?confirm=yes to delete what waits in %s", name)
+		return nil, server.Refuse(http.StatusBadRequest, "add ?confirm=yes to delete what waits in %s", name)
 	}
 	var drained int
 	err := l.Store.Update(r.Context(), func(tx *store.Tx) (err error) {

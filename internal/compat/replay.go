@@ -12,6 +12,7 @@ import (
 
 	"leather/internal/config"
 	"leather/internal/history"
+	"leather/internal/server"
 )
 
 // Replay is a recording, served through the routes of a running server.
@@ -56,7 +57,7 @@ func (p *Replay) Mount(mux Mux) {
 	rs["/replay/control"], rs["/queues"], rs["/workers"] = p.control, none, none
 	rs["GET /queues/{name...}"] = func(r *http.Request) (any, error) { return queue{Name: r.PathValue("name")}, nil }
 	rs["/cache/stats"] = func(*http.Request) (any, error) {
-		return nil, refuse(http.StatusServiceUnavailable, "a replay has no cache")
+		return nil, server.Refuse(http.StatusServiceUnavailable, "a replay has no cache")
 	}
 	rs.mount(mux, func(text string) string { return text })
 }

@@ -9,6 +9,7 @@ import (
 	"leather/api"
 	"leather/internal/handover"
 	"leather/internal/page"
+	"leather/internal/server"
 	"leather/internal/work"
 	"leather/store"
 )
@@ -27,7 +28,7 @@ func (l *Live) hides(r *http.Request) (any, error) {
 // hideOf finds the hide that a GET is for. Under /hides/, any other method finds nothing.
 func (l *Live) hideOf(r *http.Request) (*api.Hide, error) {
 	if r.Method != http.MethodGet {
-		return nil, refuse(http.StatusNotFound, "nothing answers %s %s", r.Method, r.URL.Path)
+		return nil, server.Refuse(http.StatusNotFound, "nothing answers %s %s", r.Method, r.URL.Path)
 	}
 	return l.Store.Read(r.Context()).Hide(r.PathValue("id"))
 }
@@ -54,7 +55,7 @@ func (l *Live) cut(r *http.Request) (any, error) {
 	}
 	n, err := strconv.Atoi(r.PathValue("page"))
 	if err != nil {
-		return nil, refuse(http.StatusInternalServerError, "page %q is not a number", r.PathValue("page"))
+		return nil, server.Refuse(http.StatusInternalServerError, "page %q is not a number", r.PathValue("page"))
 	}
 	return page.New(hide.Name, hide.Source, content, page.DefaultSize).Cut(n)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"leather/internal/history"
+	"leather/internal/server"
 )
 
 const maxSpeed = 1e9
@@ -73,11 +74,11 @@ func (t *timeline) control(r *http.Request) (any, error) {
 	case "speed":
 		speed, err := strconv.ParseFloat(r.URL.Query().Get("speed"), 64)
 		if valid := err == nil && speed > 0 && speed <= maxSpeed; !valid {
-			return nil, refuse(http.StatusBadRequest, "speed must be a number above 0 and at most %g", maxSpeed)
+			return nil, server.Refuse(http.StatusBadRequest, "speed must be a number above 0 and at most %g", maxSpeed)
 		}
 		t.speed = speed
 	default:
-		return nil, refuse(http.StatusBadRequest, "action must be pause, resume or speed")
+		return nil, server.Refuse(http.StatusBadRequest, "action must be pause, resume or speed")
 	}
 	return struct {
 		Speed   float64 `json:"speed"`

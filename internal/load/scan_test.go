@@ -18,11 +18,11 @@ func TestLinksAndOddFiles(t *testing.T) {
 	must(t, err)
 	write(t, top, files{
 		"v1/..2026/map.yaml": manifest("Queue", "map", "{}"), "v1/sub/z.yaml": manifest("Queue", "z", "{}"),
-		"shared/s.yaml": manifest("Queue", "shared", "{}"), "v0/old.yaml": manifest("Queue", "old", "{}"),
+		"beside/s.yaml": manifest("Queue", "shared", "{}"), "v0/old.yaml": manifest("Queue", "old", "{}"),
 	})
 	for name, target := range map[string]string{
 		"root": "v1", "v1/..data": "..2026", "v1/map.yaml": "..data/map.yaml", "v1/a.yaml": "sub/z.yaml", "v1/alias": "sub",
-		"v1/sub/loop": "..", "v1/up": "..", "v1/self": "self", "v1/out": "../shared", "v1/nowhere.yaml": "gone",
+		"v1/sub/loop": "..", "v1/up": "..", "v1/self": "self", "v1/out": "../beside", "v1/nowhere.yaml": "gone",
 	} {
 		must(t, os.Symlink(target, filepath.Join(top, name)))
 	}
@@ -32,9 +32,9 @@ func TestLinksAndOddFiles(t *testing.T) {
 	r := l.Path(top + "/root")
 	same(t, []string(nil), lines(top, r.Problems))
 	same(t, []string{top + "/root/sub/z.yaml", top + "/root/map.yaml", top + "/root/out/s.yaml"}, r.Files)
-	same(t, []string{top, top + "/shared", top + "/v1", top + "/v1/..2026", top + "/v1/sub"}, r.Dirs)
+	same(t, []string{top, top + "/beside", top + "/v1", top + "/v1/..2026", top + "/v1/sub"}, r.Dirs)
 
-	must(t, os.RemoveAll(top+"/shared"))
+	must(t, os.RemoveAll(top+"/beside"))
 	same(t, []string{"root/out: cannot be read: file does not exist"}, lines(top, l.Path(top+"/root").Problems))
 }
 

@@ -78,7 +78,7 @@ func (a *acting) each(verb func(*acting, api.Ref) error) error {
 // resource returns the stored resource that an action is for.
 func (a *acting) resource(ref api.Ref) (api.Object, error) {
 	if api.FindKind(ref.Kind).Record {
-		return nil, refuse(http.StatusBadRequest, "%s is a record, which only leather writes", ref)
+		return nil, Refuse(http.StatusBadRequest, "%s is a record, which only leather writes", ref)
 	}
 	obj, err := a.tx.Resource(ref)
 	if errors.Is(err, store.ErrNotFound) && ref.Kind == api.KindQueue {
@@ -94,7 +94,7 @@ func remove(a *acting, ref api.Ref) error {
 	}
 	source, isSource := obj.(*api.Source)
 	if a.Prune && !isSource {
-		return refuse(http.StatusBadRequest, "only a Source has resources to prune, and %s is none", ref)
+		return Refuse(http.StatusBadRequest, "only a Source has resources to prune, and %s is none", ref)
 	}
 	if err := a.delete(ref, "deleted"); err != nil {
 		return err
@@ -157,7 +157,7 @@ func trigger(a *acting, ref api.Ref) error {
 	if err := work.Trigger(a.tx, obj); store.IsFull(err) {
 		return err
 	} else if err != nil {
-		return refuse(http.StatusConflict, "%v", err)
+		return Refuse(http.StatusConflict, "%v", err)
 	}
 	a.did(ref, "triggered")
 	return nil
@@ -165,7 +165,7 @@ func trigger(a *acting, ref api.Ref) error {
 
 func cancel(a *acting, ref api.Ref) error {
 	if ref.Kind != api.KindRun {
-		return refuse(http.StatusBadRequest, "%s is not a run", ref)
+		return Refuse(http.StatusBadRequest, "%s is not a run", ref)
 	}
 	reason := "cancelled by " + a.By
 	if a.Reason != "" {
@@ -181,7 +181,7 @@ func cancel(a *acting, ref api.Ref) error {
 func decide(state string) func(*acting, api.Ref) error {
 	return func(a *acting, ref api.Ref) error {
 		if ref.Kind != api.KindApproval {
-			return refuse(http.StatusBadRequest, "%s is not an approval", ref)
+			return Refuse(http.StatusBadRequest, "%s is not an approval", ref)
 		}
 		if err := a.tx.Decide(ref.Name, state, a.Reason, a.By); err != nil {
 			return err

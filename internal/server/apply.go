@@ -142,7 +142,7 @@ func (a Apply) decode() ([]plan.Request, error) {
 		requests = append(requests, req)
 	}
 	if len(faults) > 0 {
-		return nil, refuse(http.StatusUnprocessableEntity, "%s", strings.Join(faults, "\n"))
+		return nil, Refuse(http.StatusUnprocessableEntity, "%s", strings.Join(faults, "\n"))
 	}
 	return requests, nil
 }

@@ -37,10 +37,10 @@ func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if req.All == (len(req.IDs) > 0) {
-		return refuse(http.StatusBadRequest, "give either ids or all")
+		return Refuse(http.StatusBadRequest, "give either ids or all")
 	}
 	if err := api.CheckQueueName(req.To); req.To != "" && err != nil {
-		return refuse(http.StatusBadRequest, "%v", err)
+		return Refuse(http.StatusBadRequest, "%v", err)
 	}
 	moved := []api.Item{}
 	err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
@@ -62,7 +62,7 @@ func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
 		for _, it := range dead {
 			home := cmp.Or(req.To, it.Home())
 			if home == "" {
-				return refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
+				return Refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
 			}
 			it.Attempts, it.Error = 0, ""
 			if err := tx.Requeue(home, it); err != nil {

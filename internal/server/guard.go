@@ -22,7 +22,7 @@ func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 	local := isLoopback(addr.String())
 	return s.open(s.handler(func(w http.ResponseWriter, r *http.Request) error {
 		if crossOrigin(r) {
-			return refuse(http.StatusForbidden, "requests from a page of another origin are refused")
+			return Refuse(http.StatusForbidden, "requests from a page of another origin are refused")
 		}
 		if !local || !addressedLocally(r) || under(r, "/apis") || under(r, "/api") {
 			if err := authorize(r, token); err != nil {
@@ -38,7 +38,7 @@ func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 // WebhooksOnly returns a handler with nothing but webhooks and /healthz.
 func (s *Server) WebhooksOnly() http.Handler {
 	return s.open(s.handler(func(_ http.ResponseWriter, r *http.Request) error {
-		return refuse(http.StatusNotFound, "no webhook listens at %s", r.URL.Path)
+		return Refuse(http.StatusNotFound, "no webhook listens at %s", r.URL.Path)
 	}))
 }
 
@@ -87,7 +87,7 @@ func authorize(r *http.Request, token func() (string, error)) error {
 		given = r.URL.Query().Get("token") // a browser's EventSource cannot set a header
 	}
 	if given == "" {
-		return refuse(http.StatusUnauthorized, "a token is needed: the api_token setting, or else %s in the server's state directory", tokenFile)
+		return Refuse(http.StatusUnauthorized, "a token is needed: the api_token setting, or else %s in the server's state directory", tokenFile)
 	}
 	want, err := token()
 	if err != nil {
@@ -95,7 +95,7 @@ func authorize(r *http.Request, token func() (string, error)) error {
 	}
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
 	if subtle.ConstantTimeCompare(a[:], b[:]) != 1 {
-		return refuse(http.StatusUnauthorized, "the token is wrong")
+		return Refuse(http.StatusUnauthorized, "the token is wrong")
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 func (s *Server) classicIntake(w http.ResponseWriter, r *http.Request) error {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
-		return refuse(http.StatusMethodNotAllowed, "intake takes only POST")
+		return Refuse(http.StatusMethodNotAllowed, "intake takes only POST")
 	}
 	var req intake.Request
 	if s.opts.Live != nil {
@@ -33,7 +33,7 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	req.Kind, req.Source, req.EventType = params.Get("kind"), cmp.Or(params.Get("source"), "api"), params.Get("event_type")
 	req.Curing, req.Queue = params.Get("curing"), params.Get("queue")
 	if req.Kind == "" {
-		return refuse(http.StatusBadRequest, "the parameter kind is required")
+		return Refuse(http.StatusBadRequest, "the parameter kind is required")
 	}
 	if r.ContentLength > intake.MaxBytes {
 		return bodyError(&http.MaxBytesError{Limit: intake.MaxBytes})

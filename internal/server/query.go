@@ -30,7 +30,7 @@ func findKind(name string) (*api.Kind, error) {
 	if kind := api.FindKind(name); kind != nil {
 		return kind, nil
 	}
-	return nil, refuse(http.StatusNotFound, "there is no kind %q", name)
+	return nil, Refuse(http.StatusNotFound, "there is no kind %q", name)
 }
 
 func parseQuery(r *http.Request) (q query, err error) {
@@ -40,21 +40,21 @@ func parseQuery(r *http.Request) (q query, err error) {
 		return q, err
 	}
 	if q.labels, err = labels.Parse(params.Get("labelSelector")); err != nil {
-		return q, refuse(http.StatusBadRequest, "label selector: %v", err)
+		return q, Refuse(http.StatusBadRequest, "label selector: %v", err)
 	}
 	if q.fields, err = fields.ParseSelector(params.Get("fieldSelector")); err != nil {
-		return q, refuse(http.StatusBadRequest, "field selector: %v", err)
+		return q, Refuse(http.StatusBadRequest, "field selector: %v", err)
 	}
 	known := selectable(q.kind.New(""))
 	for _, term := range q.fields.Requirements() {
 		if !known.Has(term.Field) {
-			return q, refuse(http.StatusBadRequest, "%s cannot be selected by %q, only by %s",
+			return q, Refuse(http.StatusBadRequest, "%s cannot be selected by %q, only by %s",
 				q.kind.Plural(), term.Field, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
 	}
 	if params.Has("limit") {
 		if q.limit, err = strconv.Atoi(params.Get("limit")); err != nil || q.limit < 0 {
-			return q, refuse(http.StatusBadRequest, "limit %q is not a count", params.Get("limit"))
+			return q, Refuse(http.StatusBadRequest, "limit %q is not a count", params.Get("limit"))
 		}
 	}
 	return q, nil

@@ -62,7 +62,7 @@ func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
 	if text := r.URL.Query().Get("since"); text != "" {
 		since, err := time.ParseDuration(text)
 		if err != nil || since <= 0 {
-			return refuse(http.StatusBadRequest, "since %q is not a duration such as 24h", text)
+			return Refuse(http.StatusBadRequest, "since %q is not a duration such as 24h", text)
 		}
 		filter.Since = time.Now().Add(-since)
 	}

@@ -27,11 +27,13 @@ type refusal struct {
 
 func (e *refusal) Error() string { return e.message }
 
-func refuse(code int, format string, args ...any) error {
+// Refuse returns an error that is answered with a status code.
+func Refuse(code int, format string, args ...any) error {
 	return &refusal{code, fmt.Sprintf(format, args...)}
 }
 
-func statusCode(err error) int {
+// StatusCode returns the status code that answers an error.
+func StatusCode(err error) int {
 	var (
 		refused  *refusal
 		conflict *plan.Refusal
@@ -66,7 +68,7 @@ var reasons = map[int]metav1.StatusReason{
 }
 
 func (s *Server) status(err error) *metav1.Status {
-	code := statusCode(err)
+	code := StatusCode(err)
 	return &metav1.Status{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
 		Status:   metav1.StatusFailure, Code: int32(code), Reason: reasons[code],
@@ -126,16 +128,16 @@ func bodyError(err error) error {
 	case err == nil:
 		return nil
 	case errors.As(err, &tooLarge):
-		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", tooLarge.Limit>>20)
+		return Refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", tooLarge.Limit>>20)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return refuse(http.StatusRequestTimeout, "the body took too long to arrive")
+		return Refuse(http.StatusRequestTimeout, "the body took too long to arrive")
 	}
-	return refuse(http.StatusBadRequest, "read the body: %v", err)
+	return Refuse(http.StatusBadRequest, "read the body: %v", err)
 }
 
 func noRoute(_ http.ResponseWriter, r *http.Request) error {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		return refuse(http.StatusMethodNotAllowed, "resources are only read here; change them with leather apply and leather delete")
+		return Refuse(http.StatusMethodNotAllowed, "resources are only read here; change them with leather apply and leather delete")
 	}
-	return refuse(http.StatusNotFound, "nothing is served at %s", r.URL.Path)
+	return Refuse(http.StatusNotFound, "nothing is served at %s", r.URL.Path)
 }

@@ -36,13 +36,13 @@ type watcher struct {
 
 func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
 	if s.opts.Live == nil {
-		return refuse(http.StatusServiceUnavailable, "%s", s.noServer())
+		return Refuse(http.StatusServiceUnavailable, "%s", s.noServer())
 	}
 	params, ctx := r.URL.Query(), r.Context()
 	from, errFrom := strconv.ParseInt(cmp.Or(params.Get("resourceVersion"), "0"), 10, 64)
 	seconds, errSeconds := strconv.ParseInt(cmp.Or(params.Get("timeoutSeconds"), "0"), 10, 32)
 	if errFrom != nil || errSeconds != nil {
-		return refuse(http.StatusBadRequest, "resourceVersion and timeoutSeconds are numbers")
+		return Refuse(http.StatusBadRequest, "resourceVersion and timeoutSeconds are numbers")
 	}
 	if flag(r, "sendInitialEvents") {
 		from = 0
