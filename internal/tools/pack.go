@@ -97,6 +97,14 @@ func (l *Library) Reopen(cat api.Catalog) {
 	}
 }
 
+// Share gives a library that was read back from JSON the on-demand skills of
+// another, if it was stored with the same ones.
+func (l *Library) Share(other *Library) {
+	if l.Pack != nil && other.Pack != nil && l.Pack.skills == nil && l.Pack.Digest == other.Pack.Digest {
+		l.Pack.skills, l.Pack.notes = other.Pack.skills, other.Pack.notes
+	}
+}
+
 // skill binds one entry of a scope's skills.
 func (r *binder) skill(entry string) {
 	spec, named := r.lib.Skills[entry]

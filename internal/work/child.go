@@ -127,6 +127,10 @@ func (a *attempt) carryChild(ctx, hold context.Context, run *api.Run) error {
 		c.recipe, err = recipeOf(a.Store.Read(context.WithoutCancel(ctx)), run.Name)
 	}
 	if err == nil {
+		// A chat reads its skills at each turn, so the catalog may not hold the family's.
+		for _, member := range a.root().recipe.Definition.Members() {
+			c.recipe.Definition.Library.Share(member.Library)
+		}
 		c.recipe.Definition.Library.Reopen(a.Catalog)
 		result, err = c.execute(ctx, c.equipChild)
 	}
