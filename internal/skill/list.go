@@ -28,7 +28,7 @@ var listTool = tools.Builtin{
 func list(ctx context.Context, raw json.RawMessage) (string, error) {
 	var args struct {
 		Query, Source string
-		Page          count
+		Page          tools.Count
 	}
 	if err := decode(raw, &args); err != nil {
 		return "", err

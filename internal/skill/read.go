@@ -40,7 +40,7 @@ func readTool(name string) tools.Builtin {
 func read(ctx context.Context, raw json.RawMessage) (string, error) {
 	var args struct {
 		Name, File string
-		Offset     count
+		Offset     tools.Count
 	}
 	if err := decode(raw, &args); err != nil {
 		return "", err

@@ -18,7 +18,7 @@ func Expand(cat api.Catalog, line string) (message string, ok bool) {
 		name, args = name[:i], strings.TrimSpace(name[i:])
 	}
 	s := api.Lookup[*api.Skill](cat, api.KindSkill, name)
-	if !ok || s == nil || !s.Spec.OnDemand() {
+	if !ok || s == nil || !s.Spec.OnDemand() || api.IsSuspended(s) {
 		return "", false
 	}
 	if args == "" {

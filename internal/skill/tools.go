@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"leather/api"
 	"leather/internal/builtin"
@@ -21,19 +19,6 @@ func Tools(kit *builtin.Kit) []tools.Builtin {
 func decode(raw json.RawMessage, args any) error {
 	if err := json.Unmarshal(raw, args); err != nil {
 		return fmt.Errorf("read the arguments: %w", err)
-	}
-	return nil
-}
-
-// count is a whole number, which small models often put in quotes.
-type count int
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (c *count) UnmarshalJSON(data []byte) error {
-	text := strings.Trim(string(data), `"`)
-	n, err := strconv.Atoi(text)
-	if *c = count(n); err != nil && text != "" && text != "null" {
-		return fmt.Errorf("%s is not a whole number", data)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/tools"
 	"leather/store"
 )
 
@@ -21,8 +22,8 @@ const (
 
 // pace is how a child runs. It can be given at creation, and again at the start.
 type pace struct {
-	TimeoutSeconds int    `json:"timeout_seconds"`
-	ExecutionMode  string `json:"execution_mode"`
+	TimeoutSeconds tools.Count `json:"timeout_seconds"`
+	ExecutionMode  string      `json:"execution_mode"`
 }
 
 // apply sets what was given. The note says if that is more than the limit allows.
@@ -34,15 +35,15 @@ func (p pace) apply(s *api.Subagent, limit int) (note string, err error) {
 		s.Sequential = p.ExecutionMode == "sequential"
 	}
 	if p.TimeoutSeconds > 0 || s.Timeout == 0 {
-		s.Timeout = api.Duration(time.Duration(min(cmp.Or(p.TimeoutSeconds, limit), limit)) * time.Second)
+		s.Timeout = api.Duration(time.Duration(min(cmp.Or(int(p.TimeoutSeconds), limit), limit)) * time.Second)
 	}
-	if p.TimeoutSeconds > limit {
+	if int(p.TimeoutSeconds) > limit {
 		note = fmt.Sprintf("timeout_seconds is cut to %d by the setting subagent_timeout_seconds", limit)
 	}
 	return note, nil
 }
 
-func notNegative(name string, n int) error {
+func notNegative(name string, n tools.Count) error {
 	if n < 0 {
 		return fmt.Errorf("%s cannot be negative", name)
 	}
@@ -58,12 +59,12 @@ func oneOf(name, value string, allowed ...string) error {
 
 type createArgs struct {
 	pace
-	Question           string   `json:"question"`
-	Name               string   `json:"name"`
-	Agent              string   `json:"agent"`
-	AllowedTools       []string `json:"allowed_tools"`
-	OverflowMode       string   `json:"overflow_mode"`
-	WaitTimeoutSeconds int      `json:"wait_timeout_seconds"`
+	Question           string      `json:"question"`
+	Name               string      `json:"name"`
+	Agent              string      `json:"agent"`
+	AllowedTools       []string    `json:"allowed_tools"`
+	OverflowMode       string      `json:"overflow_mode"`
+	WaitTimeoutSeconds tools.Count `json:"wait_timeout_seconds"`
 }
 
 func (f *Family) create(ctx context.Context, args createArgs) (view, error) {
@@ -108,7 +109,7 @@ func (f *Family) create(ctx context.Context, args createArgs) (view, error) {
 // makeRoom returns how many children there have been, once another may be active.
 func (f *Family) makeRoom(ctx context.Context, args createArgs) (siblings int, err error) {
 	var active, pending int
-	seconds := min(cmp.Or(args.WaitTimeoutSeconds, defaultSlotWait), longestWait)
+	seconds := min(cmp.Or(int(args.WaitTimeoutSeconds), defaultSlotWait), longestWait)
 	children, err := f.waitUntil(ctx, seconds, "", func(children []*api.Run) bool {
 		active, pending = 0, 0
 		for _, run := range children {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/tools"
 	"leather/store"
 )
 
@@ -38,8 +39,8 @@ func (f *Family) own(id string) (*api.Run, error) {
 }
 
 type awaitArgs struct {
-	ID             string `json:"id"`
-	TimeoutSeconds int    `json:"timeout_seconds"`
+	ID             string      `json:"id"`
+	TimeoutSeconds tools.Count `json:"timeout_seconds"`
 }
 
 func (f *Family) await(ctx context.Context, args awaitArgs) (view, error) {
@@ -50,7 +51,7 @@ func (f *Family) await(ctx context.Context, args awaitArgs) (view, error) {
 	if stateOf(run) == statePending {
 		return view{}, fmt.Errorf("%s has not been started; call run_subagent first", args.ID)
 	}
-	seconds := min(cmp.Or(args.TimeoutSeconds, longestWait), longestWait)
+	seconds := min(cmp.Or(int(args.TimeoutSeconds), longestWait), longestWait)
 	run, err = f.awaitEnd(ctx, run, seconds)
 	v := viewOf(run, true)
 	if !run.Phase.Final() {

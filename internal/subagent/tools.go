@@ -57,7 +57,7 @@ func tool[Args, Result any](name string, method func(*Family, context.Context, A
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&args); err != nil {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				return "", fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+				return "", fmt.Errorf("%s cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "pace."), wrong.Value)
 			}
 			return "", errors.New(strings.TrimPrefix(err.Error(), "json: "))
 		}

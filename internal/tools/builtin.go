@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -106,6 +108,19 @@ type Postponed struct{ Cause error }
 
 func (p *Postponed) Error() string { return p.Cause.Error() }
 func (p *Postponed) Unwrap() error { return p.Cause }
+
+// Count is an argument that is a whole number, which small models also send as "5" or 5.0.
+type Count int
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *Count) UnmarshalJSON(data []byte) error {
+	text := strings.TrimSuffix(strings.Trim(string(data), `"`), ".0")
+	n, err := strconv.Atoi(text)
+	if *c = Count(n); err != nil && text != "" && text != "null" {
+		return fmt.Errorf("%s is not a whole number", data)
+	}
+	return nil
+}
 
 // Workspace is where a run's built-in tools work.
 type Workspace struct {

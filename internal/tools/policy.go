@@ -14,6 +14,9 @@ const DefaultApprovalTimeout = 24 * time.Hour
 // a rule about one of them cannot be dodged through another.
 func (l *Library) namesOf(t *Tool) []string {
 	names := []string{t.spec.Name}
+	if readers := []string{"read_skill", "load_skill"}; t.builtin != nil && slices.Contains(readers, t.spec.Name) {
+		return readers
+	}
 	if t.spec.MCP == nil {
 		return names
 	}
