@@ -84,7 +84,9 @@ func (e *env) check(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	e.warnOf(w.faults)
+	skills := e.readSkillDirs()
+	w.skills = skills.Objects
+	e.warnOf(append(w.faults, skills.Errors()...))
 	catalog := w.catalog(e.settings.Model(), "")
 	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 type workspace struct {
 	// declared is what files say; stored is what the store holds besides the settings' own.
 	declared, stored api.Set
-	// skills are those of the skill directories, which yield to any other of their name.
+	// skills are those of the skill directories, which yield to any other of their name. Who needs them sets them.
 	skills []api.Object
 	// faults are those of the classic directories, where a broken file stops only what needs it.
 	faults []load.Problem
@@ -34,8 +34,6 @@ func (e *env) readWorkspace(ctx context.Context, paths []string, st *store.Store
 		places := api.Classic{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}
 		sources = append(sources, source{Result: new(load.Loader).Classic(places, s.WorkDir)})
 	}
-	skills := e.readSkillDirs()
-	w.skills, w.faults = skills.Objects, skills.Errors()
 	for _, source := range sources {
 		w.faults = append(w.faults, source.Errors()...)
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -118,7 +117,6 @@ func (e *env) openPartner(ctx context.Context, f *agentFlags, view *chat.View) (
 	if err != nil {
 		return nil, err
 	}
-	w.skills = nil // they are read at each turn
 	who := subject{catalog: w.catalog(s.Model(), "")}
 	if f.agent == "" {
 		e.warnOf(w.toolFaults())
@@ -158,33 +156,33 @@ func (e *env) withLiveSkills(base api.Set, f *agentFlags, warn func(string)) fun
 		}
 		return skills
 	}
-	named := func() api.Set {
-		skills := api.Set{}
+	named := func() (skills api.Set, problems []load.Problem) {
+		skills = api.Set{}
 		for _, path := range f.paths {
 			if dir := secret.Path(e.settings.WorkDir, path); isDir(dir) {
 				found := loader.Path(dir)
-				for _, p := range found.Errors() {
-					warn(p.String())
-				}
+				problems = append(problems, found.Problems...)
 				maps.Copy(skills, onDemand(found))
 			}
 		}
-		return skills
+		return skills, problems
 	}
 	base = maps.Clone(base)
-	for ref := range named() {
+	first, reported := named()
+	for ref := range first {
 		delete(base, ref)
 	}
+	news := problemNews{}
+	news.of(reported)
 	return func() api.Set {
 		found := loader.Skills(e.settings.SkillDirs(f.WorkDir))
-		if n := len(found.Problems); n == 1 {
-			warn(found.Problems[0].String())
-		} else if n > 1 {
-			warn(fmt.Sprintf("%d skills are faulty or shadowed; leather skills list says which", n))
+		own, problems := named()
+		for _, warning := range news.of(append(problems, found.Problems...)) {
+			warn(warning)
 		}
 		all := onDemand(found)
 		maps.Copy(all, base)
-		maps.Copy(all, named())
+		maps.Copy(all, own)
 		return all
 	}
 }

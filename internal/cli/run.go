@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -26,6 +27,8 @@ type runFlags struct {
 	agentFlags
 	format                  string
 	interactive, awaitStdin bool
+	// leaveStdin is for run FILE, which classic scripts call with a stdin of their own.
+	leaveStdin bool
 }
 
 func runCommand(e *env) *cobra.Command {
@@ -36,7 +39,7 @@ func runCommand(e *env) *cobra.Command {
 		Long: `Do a task, or run one agent now whatever its schedule, and print the answer. It needs no server.
 A task goes to --agent, or else to the agent of leather chat. What ends in .md or .yaml is a file.
 A FILE takes the first job of the lifecycle file beside it, and agent/NAME the Lifecycle of the same name.
-Piped stdin is the input; with -, it is waited for however long it takes.`,
+Piped stdin is the input; with -, it is waited for however long it takes. A FILE takes it only with -.`,
 		Example: "leather run \"which package handles retries?\"\ngit diff | leather run \"write a commit message\"\n" +
 			"leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt",
 		Annotations:       map[string]string{helpSettings: "config model llm-endpoint reasoning-effort max-iterations skill-source tool-dir mcp-servers-file loop pretty stats"},
@@ -81,6 +84,7 @@ func (e *env) runArgs(ctx context.Context, f *runFlags, args []string) error {
 	if task {
 		err = e.task(ctx, f, arg)
 	} else {
+		f.leaveStdin = namesFile(arg) && !f.awaitStdin
 		err = e.run(ctx, f, cmp.Or(arg, f.subject()))
 	}
 	switch {
@@ -144,10 +148,13 @@ func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 	if err != nil {
 		return err
 	}
+	skills := new(load.Loader).Skills(e.settings.SkillDirs(f.WorkDir))
+	w.skills = skills.Objects
 	s, err := e.subjectOf(w, what, len(f.paths) == 0)
 	if err != nil {
 		return err
 	}
+	e.warn(problemNews{}.of(problemsFor(s.agent, skills))...)
 	if err := f.checkTools(s.catalog); err != nil {
 		return err
 	}
@@ -176,6 +183,10 @@ func (e *env) loop(ctx context.Context, f *runFlags, runner *oneshot.Runner, s s
 	}
 	if len(once.Vars) > 0 && f.awaitStdin {
 		return usagef("stdin gives the parameters of this agent, so it cannot be its input too")
+	} else if len(once.Vars) == 0 && f.leaveStdin {
+		if file, ok := e.stdin.(*os.File); ok && !isDevice(file) && poll(file, 0)&unix.POLLIN != 0 {
+			d.log.Info("stdin is left unread; to make it the input, add the argument -")
+		}
 	} else if len(once.Vars) == 0 {
 		if once.Stdin, err = e.readStdin(ctx, f); err != nil {
 			return err

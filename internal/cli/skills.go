@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,38 @@ func (e *env) watchedSkillDirs() []string {
 }
 
 func (e *env) readSkillDirs() *load.Result { return new(load.Loader).Skills(e.settings.SkillDirs("")) }
+
+// problemsFor returns the errors, any of which may have cost an agent a skill, and the warnings about those that it names.
+func problemsFor(a *api.Agent, found *load.Result) []load.Problem {
+	named := map[string]bool{}
+	for _, obj := range found.Objects {
+		s, ok := obj.(*api.Skill)
+		named[obj.Head().Origin.File] = ok && slices.ContainsFunc(a.Spec.Skills, func(entry string) bool { return tools.MatchSkill(entry, s) })
+	}
+	return slices.DeleteFunc(slices.Clone(found.Problems), func(p load.Problem) bool { return p.Warning && !named[p.File] })
+}
+
+// problemNews is the problems that a command has told of.
+type problemNews map[string]bool
+
+// of returns a warning for each new problem. A large pack can have hundreds, so past the first few they are counted.
+func (told problemNews) of(problems []load.Problem) (warnings []string) {
+	const shown = 3
+	var more int
+	for _, p := range problems {
+		switch text := p.String(); {
+		case told[text]:
+		case len(warnings) < shown || filepath.Base(p.File) != "SKILL.md":
+			warnings, told[text] = append(warnings, text), true
+		default:
+			more, told[text] = more+1, true
+		}
+	}
+	if more > 0 {
+		warnings = append(warnings, fmt.Sprintf("and %d more about skills; leather skills list shows them", more))
+	}
+	return warnings
+}
 
 // findSkills lays -f over the store, over the skill directories. It also returns what is shadowed or faulty.
 func (e *env) findSkills(ctx context.Context, paths []string) (skills []*api.Skill, warnings []string, err error) {
