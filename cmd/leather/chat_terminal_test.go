@@ -80,6 +80,10 @@ func TestChatLineEditor(t *testing.T) {
 		{"one two\x17three\x1b\x7f2\r", "one 2"},
 		{"junk\x15keep this\x1b[D\x1b[D\x1b[D\x0b\x0c\r", "keep t"},
 		{"\x1b[A\x1b[A\x1b[A\x1b[B!\r", "one 2!"},
+		{"b\x1b[1~a\x1b[4~d\x1b[7~\x1b[C\x1b[Cc\x1b[8~e\r", "abcde"},
+		{"\x1b[3~\x00still\x00 here\x1b[3~\r", "still here"},
+		{"first rest\x1b[D\x1b[D\x1b[D\x1b[D\x17\r", "rest"},
+		{"добрый день \x17вечер\r", "добрый вечер"},
 		{"see \x1b[200~a\rb\x1b[201~\r", "see a\nb"},
 		{"/rev\tit\r", "Be strict.\n\nArguments: it"},
 	} {

@@ -121,6 +121,9 @@ func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
+		if e, typed := s.Input.(*Editor); typed {
+			fmt.Fprint(e.screen, "\r") // over the ^C that the terminal echoed
+		}
 		s.View.Note("interrupted")
 	default:
 		s.View.Note("error: %v", err)

@@ -35,8 +35,10 @@ type Editor struct {
 // NewEditor reads keys from stdin and draws on screen. It keeps its history in dir, unless that is empty.
 func NewEditor(stdin, screen *os.File, dir string, view *View) (e *Editor, err error) {
 	e = &Editor{keys: newKeys(stdin), screen: screen, view: view}
+	erase := new(eraser)
 	e.line, err = readline.NewEx(&readline.Config{
 		Stdin: e.keys, Stdout: screen, Stderr: screen, EOFPrompt: "\n", AutoComplete: e,
+		FuncFilterInputRune: erase.filter, Listener: erase,
 		// The library's own file would be readable by all, and hold secrets.
 		DisableAutoSaveHistory: true, HistoryLimit: historyLines, HistorySearchFold: true, ForceUseInteractive: true,
 		FuncGetWidth: func() int {

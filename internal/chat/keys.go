@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,16 @@ const (
 	// maxInlinePaste is the longest paste that goes into the line as it is. The editor redraws at each character.
 	maxInlinePaste = 400
 )
+
+// respelled has the keys that the library misreads, each with what it gets instead. Home and
+// End are as tmux, screen, rxvt and the Linux console send them. Ctrl-Space would end its input.
+var respelled = map[string]string{
+	"\x1b[1~": "\x1b[H", "\x1b[7~": "\x1b[H", "\x1b[4~": "\x1b[F", "\x1b[8~": "\x1b[F",
+	"\x1b[3~": string(keyDelete), "\x00": "",
+}
+
+// unfinishedKey matches an escape sequence whose end has yet to arrive.
+var unfinishedKey = regexp.MustCompile(`\x1b(\[\d*)?$`)
 
 // keys is the keyboard as the line editor reads it. A paste of several lines
 // arrives as a short label, so that it makes one message and presses no keys.
@@ -60,18 +71,19 @@ func (k *keys) Read(p []byte) (int, error) {
 func (k *keys) sift() bool {
 	before, rest, opened := strings.Cut(k.raw, pasteStart)
 	pasted, after, closed := strings.Cut(rest, pasteEnd)
-	switch i := strings.LastIndexByte(k.raw, '\x1b'); {
+	switch {
 	case closed:
 		k.ready, k.raw = before+k.label(pasted), after
-		return k.ready != "" || k.sift()
 	case opened:
 		k.ready, k.raw = before, k.raw[len(before):]
-	case i >= 0 && strings.HasPrefix(pasteStart, k.raw[i:]):
-		k.ready, k.raw = k.raw[:i], k.raw[i:]
 	default:
-		k.ready, k.raw = k.raw, ""
+		rest = unfinishedKey.FindString(k.raw)
+		k.ready, k.raw = strings.TrimSuffix(k.raw, rest), rest
 	}
-	return k.ready != ""
+	for key, instead := range respelled {
+		k.ready = strings.ReplaceAll(k.ready, key, instead)
+	}
+	return k.ready != "" || closed && k.sift()
 }
 
 func (k *keys) label(pasted string) string {
