@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"slices"
@@ -126,6 +127,7 @@ func TestChatWithADeclaredAgent(t *testing.T) {
 	if diff := cmp.Diff([]string{"list_files", "write_file"}, w.newestTools()); diff != "" {
 		t.Error(diff)
 	}
+	w.wantSaid(w.pipe("hello\n", "chat", "ws/clerk.yaml"), "clerk: re: hello")
 	w.run("run", "--agent", "ws/clerk.yaml", "--reasoning-effort", "none", "--yolo", "a task")
 	if body := string(w.newestRequest().Body); strings.Contains(body, "reasoning_effort") || len(w.newestTools()) != 1 {
 		t.Errorf("sent %s", body)
@@ -207,6 +209,34 @@ func TestTaskGoesOnWithoutAnIdleStdin(t *testing.T) {
 	if w.wantSaid(string(output), "nothing came on stdin", "re: hello"); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestRunFileLeavesAScriptsStdinAlone(t *testing.T) {
+	w := chatWorkspace(t)
+	w.write("plain.agent.md", "---\nname: plain\n---\nAnswer.\n")
+	w.write("greet.agent.md", "---\nname: greet\n---\nGreet.\n")
+	w.write("greet.lifecycle.yaml", "agent: greet\nschedule: once\nprompt: Hello {{who}}\nparameters:\n  who: \"\"\n")
+	for _, c := range []struct{ file, answer, left string }{
+		{"plain.agent.md", "re: Proceed.\n", "one\ntwo\n"},
+		{"greet.agent.md", "re: Hello one\n", "two\n"},
+	} {
+		stdin, script, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		// The pipe stays open while leather runs, as that of a CI job does.
+		fmt.Fprint(script, "one\ntwo\n")
+		cmd := w.command("run", c.file)
+		cmd.Stdin = stdin
+		answer, err := cmd.Output()
+		script.Close()
+		left, _ := io.ReadAll(stdin)
+		if stdin.Close(); err != nil || string(answer) != c.answer || string(left) != c.left {
+			t.Errorf("run %s printed %q and left %q, want %q and %q: %v", c.file, answer, left, c.answer, c.left, err)
+		}
+	}
+	w.wantSaid(w.pipe("the notes\n", "run", "plain.agent.md", "-"), "the notes")
+	w.wantSaid(w.pipe("the notes\n", "run", "--agent", "plain.agent.md"), "the notes")
 }
 
 func TestTaskWrapsUpWithoutTools(t *testing.T) {

@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os/user"
 	"strings"
+	"sync"
 
 	"leather/internal/agent"
 )
@@ -20,18 +20,30 @@ type asker struct {
 
 // newAsker asks on stderr and reads a line of stdin, which is empty at the end of input.
 func (e *env) newAsker() asker {
-	lines := bufio.NewReader(e.stdin)
+	var asking sync.Mutex // subagents may ask at the same time
 	return asker{e, func(ctx context.Context, question string) (string, error) {
+		asking.Lock()
+		defer asking.Unlock()
 		fmt.Fprint(e.errOut, question)
-		line, err := await(ctx, func() (string, error) { return lines.ReadString('\n') })
+		line, err := await(ctx, func() (string, error) { return readLine(e.stdin) })
 		if err != nil || !isTerminal(e.stdin) {
 			fmt.Fprintln(e.errOut) // no line end was echoed
 		}
 		if errors.Is(err, io.EOF) {
 			err = nil
 		}
-		return strings.TrimRight(line, "\r\n"), err
+		return strings.TrimRight(line, "\r"), err
 	}}
+}
+
+// readLine reads nothing past the line, as the rest may belong to the script that runs leather.
+func readLine(r io.Reader) (string, error) {
+	var line []byte
+	for next := make([]byte, 1); ; line = append(line, next[0]) {
+		if _, err := io.ReadFull(r, next); err != nil || next[0] == '\n' {
+			return string(line), err
+		}
+	}
 }
 
 // await waits for a read. That cannot be called off, so once ctx has ended the command must end too.

@@ -22,7 +22,7 @@ import (
 func chatCommand(e *env) *cobra.Command {
 	var f agentFlags
 	cmd := &cobra.Command{
-		Use:   "chat [QUESTION]",
+		Use:   "chat [QUESTION | FILE]",
 		Short: "Talk with an agent",
 		Long: `Talk with an agent. Each line is a turn, and /help lists the commands. It needs no server.
 Without --agent, the agent can read files, search the web, and use every skill and MCP server.`,
@@ -33,7 +33,11 @@ Without --agent, the agent can read files, search the web, and use every skill a
 			if err := f.settle(e, cmd); err != nil {
 				return err
 			}
-			return e.chat(cmd.Context(), &f, strings.Join(args, " "))
+			first := strings.Join(args, " ")
+			if f.agent == "" && hasFileEnding(first) && !strings.Contains(first, " ") {
+				f.agent, first = first, ""
+			}
+			return e.chat(cmd.Context(), &f, first)
 		},
 	}
 	f.add(e, cmd)

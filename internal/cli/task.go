@@ -30,11 +30,15 @@ const (
 
 // namesFile reports whether an argument is, or can only be meant as, a file.
 func namesFile(arg string) bool {
-	if slices.Contains([]string{".md", ".yaml", ".yml"}, filepath.Ext(arg)) {
+	if hasFileEnding(arg) {
 		return true
 	}
 	info, err := os.Stat(arg)
 	return err == nil && !info.IsDir()
+}
+
+func hasFileEnding(arg string) bool {
+	return slices.Contains([]string{".md", ".yaml", ".yml"}, filepath.Ext(arg))
 }
 
 func namesResource(arg string) bool {
@@ -112,11 +116,18 @@ func (e *env) readStdin(ctx context.Context, f *runFlags) (string, error) {
 func silent(ctx context.Context, file *os.File) bool {
 	const stepMillis = 100
 	for began := time.Now(); time.Since(began) < stdinPatience; {
-		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLIN}}, stepMillis); n > 0 || ctx.Err() != nil {
+		if poll(file, stepMillis) != 0 || ctx.Err() != nil {
 			return false
 		}
 	}
 	return true
+}
+
+// poll waits for a file to have data or to end, and returns the events that came.
+func poll(file *os.File, millis int) int16 {
+	fds := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLIN}}
+	_, _ = unix.Poll(fds, millis) // a signal only ends the wait early
+	return fds[0].Revents
 }
 
 // outcome is what run -o json prints.
