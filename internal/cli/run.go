@@ -181,13 +181,14 @@ func (e *env) loop(ctx context.Context, f *runFlags, runner *oneshot.Runner, s s
 	if once.Vars, err = asker.parameters(ctx, once.Definition); err != nil {
 		return err
 	}
-	if len(once.Vars) > 0 && f.awaitStdin {
+	switch {
+	case len(once.Vars) > 0 && f.awaitStdin:
 		return usagef("stdin gives the parameters of this agent, so it cannot be its input too")
-	} else if len(once.Vars) == 0 && f.leaveStdin {
+	case len(once.Vars) == 0 && f.leaveStdin:
 		if file, ok := e.stdin.(*os.File); ok && !isDevice(file) && poll(file, 0)&unix.POLLIN != 0 {
 			d.log.Info("stdin is left unread; to make it the input, add the argument -")
 		}
-	} else if len(once.Vars) == 0 {
+	case len(once.Vars) == 0:
 		if once.Stdin, err = e.readStdin(ctx, f); err != nil {
 			return err
 		}
