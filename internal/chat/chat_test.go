@@ -57,6 +57,29 @@ func TestAPasteIsOneMessageHoweverItArrives(t *testing.T) {
 	}
 }
 
+func TestTheCursorReturnsToItsPlace(t *testing.T) {
+	for name, c := range map[string]struct {
+		line         string
+		pos          int
+		theirs, want string
+	}{
+		"at the end":            {"abc", 3, "", "abc"},
+		"among wide characters": {"日本語", 1, "\b\b", "日本語\x1b[5G"},
+		"on an earlier row":     {"0123456789", 1, "\b\b\b\x1b[A\r\x1b[10C\b", "0123456789\x1b[A\x1b[4G"},
+		"on a later row":        {"0123456789", 9, "\b", "0123456789\x1b[2G"},
+		"from a full row":       {"01234567", 7, " \b\b", "01234567 \x1b[A\x1b[10G"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var screen strings.Builder
+			cur := &cursor{screen: &screen, width: func() int { return 10 }, indent: len(prompt)}
+			_, _ = io.WriteString(cur, string(cur.Paint([]rune(c.line), c.pos))+c.theirs)
+			if diff := cmp.Diff(c.want, screen.String()); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
 func TestLinesUpToTheLimit(t *testing.T) {
 	full := strings.Repeat("x", maxLineBytes)
 	in := Lines(Text(strings.NewReader("\uFEFF"+full+"\r\n"+full+"y\n"+full+full+"\nlast")), io.Discard)

@@ -25,6 +25,7 @@ const (
 type Editor struct {
 	line   *readline.Instance
 	keys   *keys
+	cursor *cursor
 	screen io.Writer
 	view   *View
 	// history is the file of earlier lines, or empty.
@@ -35,16 +36,16 @@ type Editor struct {
 // NewEditor reads keys from stdin and draws on screen. It keeps its history in dir, unless that is empty.
 func NewEditor(stdin, screen *os.File, dir string, view *View) (e *Editor, err error) {
 	e = &Editor{keys: newKeys(stdin), screen: screen, view: view}
+	e.cursor = &cursor{screen: screen, width: func() int {
+		columns, _, _ := term.GetSize(int(screen.Fd()))
+		return cmp.Or(max(columns, 0), 80)
+	}}
 	erase := new(eraser)
 	e.line, err = readline.NewEx(&readline.Config{
-		Stdin: e.keys, Stdout: screen, Stderr: screen, EOFPrompt: "\n", AutoComplete: e,
-		FuncFilterInputRune: erase.filter, Listener: erase,
+		Stdin: e.keys, Stdout: e.cursor, Stderr: screen, EOFPrompt: "\n", AutoComplete: e,
+		FuncFilterInputRune: erase.filter, Listener: erase, Painter: e.cursor, FuncGetWidth: e.cursor.width,
 		// The library's own file would be readable by all, and hold secrets.
 		DisableAutoSaveHistory: true, HistoryLimit: historyLines, HistorySearchFold: true, ForceUseInteractive: true,
-		FuncGetWidth: func() int {
-			columns, _, _ := term.GetSize(int(screen.Fd()))
-			return cmp.Or(max(columns, 0), 80)
-		},
 	})
 	if err != nil {
 		return nil, err
@@ -93,6 +94,7 @@ func (e *Editor) read(ctx context.Context, prompt string) (string, error) {
 	fmt.Fprint(e.screen, markPastes)
 	defer fmt.Fprint(e.screen, unmarkPastes)
 	e.keys.ctx.Store(&ctx)
+	e.cursor.indent = len(prompt)
 	e.line.SetPrompt(prompt)
 	line, err := e.line.Readline()
 	return line, cmp.Or(ctx.Err(), err)

@@ -25,7 +25,7 @@ const (
 // End are as tmux, screen, rxvt and the Linux console send them. Ctrl-Space would end its input.
 var respelled = map[string]string{
 	"\x1b[1~": "\x1b[H", "\x1b[7~": "\x1b[H", "\x1b[4~": "\x1b[F", "\x1b[8~": "\x1b[F",
-	"\x1b[3~": string(keyDelete), "\x00": "",
+	"\x1b[3~": string(keyDelete), "\x00": "", cursorMark: "",
 }
 
 // unfinishedKey matches an escape sequence whose end has yet to arrive.
