@@ -25,6 +25,7 @@ const (
 	KindRoute     = "Route"
 	KindNotifier  = "Notifier"
 	KindSource    = "Source"
+	KindEval      = "Eval"
 
 	KindRun      = "Run"
 	KindHide     = "Hide"
@@ -56,7 +57,7 @@ type Column struct {
 func Kinds() []*Kind {
 	return []*Kind{
 		agentKind, lifecycleKind, curingKind, workerKind, toolsetKind, skillKind, mcpServerKind,
-		modelKind, queueKind, webhookKind, routeKind, notifierKind, sourceKind,
+		modelKind, queueKind, webhookKind, routeKind, notifierKind, sourceKind, evalKind,
 		runKind, hideKind, artifactKind, eventKind, approvalKind,
 	}
 }

@@ -27,8 +27,8 @@ func compileSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
 	return schema.Resolve(nil)
 }
 
-// conforming returns the JSON in an answer, if it satisfies the schema.
-func conforming(raw json.RawMessage, answer string) (string, error) {
+// Conforming returns the JSON in an answer, if it satisfies the schema.
+func Conforming(raw json.RawMessage, answer string) (string, error) {
 	schema, err := compileSchema(raw)
 	if err != nil {
 		return "", err
@@ -51,7 +51,7 @@ func (r *run) schemaPrompt() string {
 
 // conform returns an answer that satisfies the schema, or asks the model to repair it.
 func (r *run) conform(t *turn, answer string) (_ string, again bool, _ error) {
-	valid, err := conforming(r.def.OutputSchema, answer)
+	valid, err := Conforming(r.def.OutputSchema, answer)
 	if err == nil {
 		return valid, false, nil
 	}

@@ -58,6 +58,8 @@ type Bench struct {
 	client   *http.Client
 	limiters map[string]*rate.Limiter
 	builtins map[string]*Builtin
+	// rehearsal, if set, answers every call.
+	rehearsal *Rehearsal
 
 	retries, backoffs, rateLimitWaits atomic.Int64
 }

@@ -56,7 +56,7 @@ func (s *Set) Find(name string) *Tool {
 // what does not exist is left out instead; a server that exists but is down is
 // an error even so, since work should wait out an outage.
 func (b *Bench) Bind(l *Library, s Scope, optional bool) (*Set, error) {
-	r := &binder{bench: b, lib: l, optional: optional, set: &Set{}, skills: slices.Sorted(maps.Keys(l.Skills))}
+	r := &binder{bench: b, lib: l, scope: s, optional: optional, set: &Set{}, skills: slices.Sorted(maps.Keys(l.Skills))}
 	for _, name := range s.Skills {
 		r.skill(name)
 	}
@@ -83,10 +83,13 @@ func (b *Bench) Bind(l *Library, s Scope, optional bool) (*Set, error) {
 type binder struct {
 	bench    *Bench
 	lib      *Library
+	scope    Scope
 	skills   []string
 	optional bool
 	set      *Set
 	fault    *Unavailable // the first
+	// madeUp says that a server's list holds stand-ins, so a glob may well match none.
+	madeUp bool
 }
 
 func (r *binder) fail(u *Unavailable) { r.fault = cmp.Or(r.fault, u) }
@@ -137,6 +140,10 @@ func (r *binder) listed(server string) ([]mcp.Tool, bool) {
 	} else if !r.lib.Declared[server] {
 		r.lackResource(api.KindMCPServer, server, ReasonMCPServerNotFound)
 		return nil, false
+	}
+	if rehearsal := r.bench.rehearsal; rehearsal != nil && rehearsal.StandIn {
+		r.madeUp = true
+		return r.standIns(server), true
 	}
 	r.fail(&Unavailable{api.Ref{Kind: api.KindMCPServer, Name: server}, ReasonMCPServerNotReady, fmt.Sprintf("mcpserver %q is not ready: %s", server, why)})
 	return nil, false
@@ -206,7 +213,7 @@ func (r *binder) serverTools(entry string, needed bool) (tools []*Tool) {
 			suggestion = qualify(server, near)
 		}
 	}
-	if needed && len(tools) == 0 {
+	if needed && len(tools) == 0 && (!r.madeUp || len(parts) == 0) {
 		if len(parts) == 0 && suggestion == "" {
 			why = " in any skill; an MCP tool is written server__tool"
 		}

@@ -93,7 +93,7 @@ func (l *Library) defines(tool string) bool {
 
 // Risk returns why this call needs approval whatever the toolsets say, or "".
 func (t *Tool) Risk(ctx context.Context, args json.RawMessage) string {
-	if t.builtin == nil || t.builtin.Risk == nil {
+	if t.builtin == nil || t.builtin.Risk == nil || t.bench.rehearsal != nil {
 		return ""
 	}
 	return t.builtin.Risk(ctx, args)

@@ -86,7 +86,7 @@ func (t *Tool) Call(ctx context.Context, args json.RawMessage) (string, error) {
 		return "", &scrubbedError{scrub(err.Error()), err}
 	}
 	result = scrub(result)
-	if t.spec.OutputFile != "" {
+	if t.spec.OutputFile != "" && t.bench.rehearsal == nil {
 		if err := replaceFile(t.baseDir, t.spec.OutputFile, result); err != nil {
 			return "", fmt.Errorf("the call succeeded, but its result could not be saved to %s: %w", t.spec.OutputFile, err)
 		}
@@ -98,6 +98,9 @@ func (t *Tool) call(ctx context.Context, args json.RawMessage) (string, error) {
 	var values map[string]json.RawMessage
 	if args = bytes.TrimSpace(args); len(args) > 0 && json.Unmarshal(args, &values) != nil {
 		return "", errors.New("the arguments must be a JSON object")
+	}
+	if r := t.bench.rehearsal; r != nil {
+		return r.Answer(ctx, t.Name, args)
 	}
 	if t.builtin != nil {
 		if values == nil {

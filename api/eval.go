@@ -1,0 +1,180 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Eval is a set of cases for an agent, and may be a gate on its next revision.
+type Eval = Resource[EvalSpec, EvalStatus]
+
+// EvalSpec is what an agent is tried on, and how well it must do.
+type EvalSpec struct {
+	Description string   `json:"description,omitempty" doc:"What the eval is for, shown by describe."`
+	Agent       string   `json:"agent" required:"true" doc:"The Agent to try."`
+	Gate        bool     `json:"gate,omitempty" doc:"A new revision of the agent serves only once it has passed."`
+	MinPassRate *float64 `json:"minPassRate,omitempty" default:"1" doc:"The share of the cases that must pass, from 0 to 1."`
+	Cases       []Case   `json:"cases,omitempty" doc:"The cases. Those of casesFile are added when the files are loaded."`
+	CasesFile   string   `json:"casesFile,omitempty" doc:"A file with one case on each line, as JSON. The path starts at the eval's own file."`
+}
+
+// Case is one input and what the agent must make of it.
+type Case struct {
+	Name          string            `json:"name" required:"true" doc:"Unique within the eval."`
+	Input         string            `json:"input,omitempty" doc:"What the agent reads, as it would a curing's item."`
+	Inputs        []CaseInput       `json:"inputs,omitempty" doc:"Instead of input: an item with its id and source, or the several of a fan-in."`
+	Message       string            `json:"message,omitempty" doc:"The user's own text, as leather run takes it."`
+	Vars          map[string]string `json:"vars,omitempty" doc:"Values for {{name}} in prompts, over the agent's parameters."`
+	PageSizeBytes int               `json:"pageSizeBytes,omitempty" doc:"The size of an input's pages, if the curing sets one."`
+	Stubs         []Stub            `json:"stubs,omitempty" doc:"What tools answer. A call that no stub matches gets an error."`
+	Expect        Expectation       `json:"expect,omitzero" doc:"What must all hold for the case to pass."`
+}
+
+// CaseInput is one item of a case.
+type CaseInput struct {
+	ID      string `json:"id,omitempty" doc:"The hide id that the agent sees."`
+	Source  string `json:"source,omitempty" doc:"Where the agent is told that it came from."`
+	Content string `json:"content,omitempty" doc:"Its text."`
+}
+
+// Stub answers calls to a tool. Several that match a call answer in turn, and the last one repeats.
+type Stub struct {
+	Tool   string          `json:"tool" required:"true" doc:"The tool's name or a glob; MCP tools are server__tool."`
+	Args   json.RawMessage `json:"args,omitempty" doc:"Match only calls that have these arguments, among others."`
+	Result string          `json:"result,omitempty" doc:"What the tool returns."`
+	Error  string          `json:"error,omitempty" doc:"Instead of result: how the tool fails."`
+}
+
+// Expectation is what is checked of a run.
+type Expectation struct {
+	Contains      []string        `json:"contains,omitempty" doc:"Texts that the answer holds, in the same case."`
+	NotContains   []string        `json:"notContains,omitempty" doc:"Texts that it does not hold."`
+	Equals        *string         `json:"equals,omitempty" doc:"The whole answer, but for space at either end."`
+	Regex         string          `json:"regex,omitempty" doc:"A regular expression that matches some part of the answer."`
+	JSONSchema    json.RawMessage `json:"jsonSchema,omitempty" doc:"A JSON Schema that the answer satisfies."`
+	ToolCalled    []string        `json:"toolCalled,omitempty" doc:"Tools, by name or glob, that the agent calls."`
+	ToolNotCalled []string        `json:"toolNotCalled,omitempty" doc:"Tools that it does not try to call."`
+	MaxTokens     *int64          `json:"maxTokens,omitempty" doc:"The most that the run spends, sent and received together."`
+	Judge         *Judge          `json:"judge,omitempty" doc:"A model's verdict on the answer."`
+}
+
+// Judge asks a model whether an answer meets a rubric.
+type Judge struct {
+	ModelRef string `json:"modelRef" required:"true" doc:"The Model that judges."`
+	Rubric   string `json:"rubric" required:"true" doc:"What a good answer does."`
+}
+
+// EvalStatus is the newest verdict.
+type EvalStatus struct {
+	Status
+	Verdict
+}
+
+// Verdict is how one revision of an agent did.
+type Verdict struct {
+	Revision string       `json:"revision,omitempty" doc:"The revision of the agent that was judged."`
+	Passed   int          `json:"passed" doc:"Cases that passed."`
+	Total    int          `json:"total" doc:"Cases that were run."`
+	PassRate float64      `json:"passRate" doc:"The share that passed, from 0 to 1."`
+	JudgedAt time.Time    `json:"judgedAt,omitzero" doc:"When."`
+	Cases    []CaseResult `json:"cases,omitempty" doc:"How each case went."`
+}
+
+// CaseResult is how one run of a case went.
+type CaseResult struct {
+	Name   string `json:"name" doc:"The case."`
+	Passed bool   `json:"passed" doc:"Whether every expectation held."`
+	Why    string `json:"why,omitempty" doc:"What did not hold."`
+	Answer string `json:"answer,omitempty" doc:"The start of the agent's answer."`
+	Tokens int64  `json:"tokens" doc:"What the agent spent."`
+}
+
+// Accepts reports whether that many passes are enough.
+func (s *EvalSpec) Accepts(passed, total int) bool {
+	least := 1.0
+	if s.MinPassRate != nil {
+		least = *s.MinPassRate
+	}
+	return total > 0 && float64(passed)/float64(total) >= least
+}
+
+func (s *EvalSpec) validate(c *checker) {
+	if s.MinPassRate != nil && *s.MinPassRate > 1 {
+		c.fail("spec.minPassRate", "must be from 0 to 1, such as 0.9")
+	}
+	if len(s.Cases) == 0 && s.CasesFile == "" {
+		c.fail("spec.cases", "is required, unless casesFile is set")
+	}
+	seen := map[string]bool{}
+	for i, one := range s.Cases {
+		path := fmt.Sprintf("spec.cases[%d]", i)
+		if one.Name != "" {
+			c.name(path+".name", one.Name)
+			if seen[one.Name] {
+				c.fail(path+".name", "another case is also named %q", one.Name)
+			}
+		}
+		seen[one.Name] = true
+		one.check(c, path)
+	}
+}
+
+func (one Case) check(c *checker, path string) {
+	if one.Input != "" && len(one.Inputs) > 0 {
+		c.fail(path+".inputs", "cannot be set together with input")
+	}
+	for i, stub := range one.Stubs {
+		at := fmt.Sprintf("%s.stubs[%d]", path, i)
+		checkGlobs(c, at+".tool", []string{stub.Tool})
+		if stub.Result != "" && stub.Error != "" {
+			c.fail(at+".error", "cannot be set together with result")
+		}
+		if len(stub.Args) > 0 && json.Unmarshal(stub.Args, new(map[string]json.RawMessage)) != nil {
+			c.fail(at+".args", "must be a map of argument names to values")
+		}
+	}
+	one.Expect.check(c, path+".expect")
+}
+
+func (e Expectation) check(c *checker, path string) {
+	lists := len(e.Contains) + len(e.NotContains) + len(e.ToolCalled) + len(e.ToolNotCalled)
+	if lists == 0 && e.Equals == nil && e.Regex == "" && len(e.JSONSchema) == 0 && e.MaxTokens == nil && e.Judge == nil {
+		c.fail(path, "needs something to check, such as contains")
+	}
+	blank := func(key string, texts []string) {
+		for i, text := range texts {
+			if text == "" {
+				c.fail(fmt.Sprintf("%s.%s[%d]", path, key, i), "cannot be empty, as every answer holds that")
+			}
+		}
+	}
+	blank("contains", e.Contains)
+	blank("notContains", e.NotContains)
+	if _, err := regexp.Compile(e.Regex); err != nil {
+		c.fail(path+".regex", "%s", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	}
+	checkGlobs(c, path+".toolCalled", e.ToolCalled)
+	checkGlobs(c, path+".toolNotCalled", e.ToolNotCalled)
+}
+
+var evalKind = &Kind{
+	Name: KindEval, make: func() Named { return new(Eval) },
+	Doc: "Cases that an agent must pass: run by leather test, and with gate before a new revision serves.",
+	Columns: []Column{
+		column("AGENT", func(e *Eval) string { return e.Spec.Agent }),
+		column("GATE", func(e *Eval) string { return strconv.FormatBool(e.Spec.Gate) }),
+		countColumn("CASES", func(e *Eval) int { return len(e.Spec.Cases) }),
+		column("PASSED", func(e *Eval) string {
+			if e.Status.Total == 0 {
+				return ""
+			}
+			return fmt.Sprintf("%d/%d", e.Status.Passed, e.Status.Total)
+		}),
+		column("REVISION", func(e *Eval) string { return e.Status.Revision }),
+		wide(timeColumn("JUDGED", func(e *Eval) time.Time { return e.Status.JudgedAt })),
+	},
+}

@@ -1,0 +1,80 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/agent"
+)
+
+// maxKeptBytes bounds an answer and a reason in a result, which is stored as status.
+const maxKeptBytes = 2000
+
+// Run tries each case once, in order; [api.EvalSpec.Accepts] says whether the
+// verdict is a pass. An error, as of [Harness.Try], means that there is none.
+func (h Harness) Run(ctx context.Context, def *agent.Definition, spec *api.EvalSpec) (api.Verdict, error) {
+	v := api.Verdict{Revision: def.Revision, Total: len(spec.Cases)}
+	for _, c := range spec.Cases {
+		result, err := h.Case(ctx, def, spec, c)
+		if err != nil {
+			return api.Verdict{}, fmt.Errorf("case %s: %w", c.Name, err)
+		}
+		if v.Cases = append(v.Cases, result); result.Passed {
+			v.Passed++
+		}
+	}
+	v.PassRate, v.JudgedAt = float64(v.Passed)/float64(max(v.Total, 1)), time.Now().UTC()
+	return v, nil
+}
+
+// Case tries one case of spec. The error is as of [Harness.Try].
+func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {
+	stubs := &stubs{all: c.Stubs, used: map[int]bool{}}
+	out, err := h.Try(ctx, request(def, c), Tools{Answer: stubs.answer, Known: known(spec)})
+	if err != nil {
+		return api.CaseResult{}, err
+	}
+	faults := unmet(c.Expect, out)
+	// A judge costs a call, and could not save the case.
+	if len(faults) == 0 && c.Expect.Judge != nil {
+		if faults, err = h.judge(ctx, def, c, out.Answer); err != nil {
+			return api.CaseResult{}, err
+		}
+	}
+	if len(faults) > 0 {
+		faults = append(faults, stubs.missed...)
+	}
+	return api.CaseResult{
+		Name: c.Name, Passed: len(faults) == 0, Tokens: out.Usage.Total(),
+		Why: clip(h.clean("%s", strings.Join(faults, "; ")), maxKeptBytes), Answer: clip(out.Answer, maxKeptBytes),
+	}, nil
+}
+
+// request gives a case to the agent in the way that a curing gives an item.
+func request(def *agent.Definition, c api.Case) agent.Request {
+	req := agent.Request{Definition: def, Message: c.Message, Vars: c.Vars, PageSize: c.PageSizeBytes, FanIn: len(c.Inputs) > 1}
+	for _, in := range inputs(c) {
+		// Not the name of the case, which could give the answer away.
+		source := cmp.Or(in.Source, "cli")
+		req.Inputs = append(req.Inputs, agent.Input{ID: in.ID, Source: source, From: source, Content: []byte(in.Content)})
+	}
+	return req
+}
+
+func inputs(c api.Case) []api.CaseInput {
+	if c.Input != "" {
+		return []api.CaseInput{{Content: c.Input}}
+	}
+	return c.Inputs
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
