@@ -9,6 +9,7 @@ TOOLS = $(CURDIR)/.tools
 LINT_VERSION = v2.15.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 PEERS = $(TOOLS)/peers
+KUBECTL := $(or $(shell command -v kubectl),$(TOOLS)/kubectl/bin/kubectl)
 
 .PHONY: build run test test-all test-race lint clean
 
@@ -21,9 +22,9 @@ run: build
 test:
 	$(GO) test $(TESTFLAGS) ./...
 
-# Adds the tests against real MCP servers, which need Node.js and npm.
-test-all: $(PEERS)/node_modules
-	LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
+# Adds the tests against real MCP servers, which need Node.js and npm, and those with kubectl.
+test-all: $(PEERS)/node_modules $(KUBECTL)
+	PATH="$(dir $(KUBECTL)):$$PATH" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
 
 test-race:
 	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
@@ -40,6 +41,10 @@ $(PEERS)/node_modules: mcp/testdata/peers/package.json
 	cp $< $(PEERS)/
 	cd $(PEERS) && npm install --no-audit --no-fund --ignore-scripts
 	touch $@
+
+$(TOOLS)/kubectl/bin/kubectl:
+	@command -v micromamba >/dev/null || { echo "install kubectl (Debian: kubernetes-client), or micromamba to fetch it" >&2; exit 1; }
+	micromamba create -qy -p $(TOOLS)/kubectl -c conda-forge kubernetes-client
 
 clean:
 	rm -rf bin .state .tools

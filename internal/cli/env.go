@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/certificate"
 	"leather/internal/client"
 	"leather/internal/config"
 	"leather/internal/load"
@@ -87,6 +89,13 @@ func (e *env) connect(ctx context.Context, need access, wantServer bool) (c *cli
 			}
 		}
 		c = client.Remote(s.Server, token)
+		if strings.HasPrefix(strings.ToLower(s.Server), "https:") {
+			roots, err := certificate.Roots(s.StateDir, s.ServerCA)
+			if err != nil {
+				return nil, fmt.Errorf("read the certificate to trust: %w", err)
+			}
+			c.Trust(roots)
+		}
 	} else {
 		if err := e.adoptClassic(ctx, need, false); err != nil {
 			return nil, err

@@ -93,6 +93,8 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 	if url := h.listeners.intakeURL(); url != "" {
 		opts.ChildEnv = []string{"LEATHER_INTAKE_URL=" + url}
 		_, err = token()
+	} else if h.listeners.tls != nil {
+		_, err = token()
 	}
 	if err == nil {
 		h.system, err = controllers.Start(ctx, opts)

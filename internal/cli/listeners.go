@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"leather/internal/certificate"
 	"leather/internal/config"
 	"leather/internal/server"
 )
@@ -19,9 +21,10 @@ import (
 // requestGrace is how long requests in flight get to end at a shutdown.
 const requestGrace = 5 * time.Second
 
-// listeners are where a server answers. api and webhooks are nil unless asked for.
+// listeners are where a server answers. api, tls and webhooks are nil unless asked for.
 type listeners struct {
-	socket, api, webhooks net.Listener
+	socket, api, tls, webhooks net.Listener
+	certs                      certificate.Source
 	// intake is where tools post when api is off loopback, and would ask them for a token.
 	intake  net.Listener
 	servers []*http.Server
@@ -58,11 +61,25 @@ func (l *listeners) open(s *config.Settings) (err error) {
 	if err == nil && s.WebhookAddr != "" {
 		l.webhooks, err = listenTCP("--webhook-addr", s.WebhookAddr)
 	}
+	if err == nil && s.TLSAddr != "" {
+		err = l.openTLS(s)
+	}
 	if err == nil {
 		l.socket, err = server.ListenSocket(s.StateDir)
 	}
 	if err != nil {
 		l.close()
+	}
+	return err
+}
+
+func (l *listeners) openTLS(s *config.Settings) (err error) {
+	if l.certs, err = certificate.Open(s.StateDir, s.TLSCert, s.TLSKey); err != nil {
+		return err
+	}
+	listener, err := listenTCP("--tls-addr", s.TLSAddr)
+	if err == nil {
+		l.tls = tls.NewListener(listener, &tls.Config{GetCertificate: l.certs.ForHello})
 	}
 	return err
 }
@@ -84,10 +101,15 @@ func listenTCP(flag, addr string) (net.Listener, error) {
 }
 
 func (l *listeners) serve(handler *server.Server, token func() (string, error), log *slog.Logger) {
+	l.offerAccess(handler, token)
 	l.serveOn(l.socket, handler, log)
 	if l.api != nil {
 		l.serveOn(l.api, handler.TCP(token, l.api.Addr()), log)
 		log.Info("api listening", "addr", l.api.Addr().String())
+	}
+	if l.tls != nil {
+		l.serveOn(l.tls, handler.TCP(token, l.tls.Addr()), log)
+		log.Info("tls listening", "addr", l.tls.Addr().String())
 	}
 	if l.intake != nil {
 		only := http.NewServeMux()
@@ -122,7 +144,7 @@ func (l *listeners) close() {
 		}
 	}
 	l.serving.Wait()
-	for _, listener := range []net.Listener{l.socket, l.api, l.intake, l.webhooks} {
+	for _, listener := range []net.Listener{l.socket, l.api, l.tls, l.intake, l.webhooks} {
 		if listener != nil {
 			_ = listener.Close() // already closed if it was served
 		}

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -60,6 +61,7 @@ func groups() []group {
 			doctorCommand,
 			explainCommand,
 			convertCommand,
+			kubeconfigCommand,
 			completionCommand,
 			shellMCPCommand,
 			versionCommand,
@@ -95,6 +97,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			message = e.secrets.Scrub(message)
 		}
 		fmt.Fprintf(e.errOut, "%s: %s\n", cmd.CommandPath(), strings.TrimSpace(message))
+		if errors.As(err, new(x509.UnknownAuthorityError)) && e.settings != nil && e.settings.Server != "" {
+			fmt.Fprintln(e.errOut, "To trust a self-signed server, pass the tls.crt of its state directory with --server-ca.")
+		}
 		if !e.started {
 			fmt.Fprintf(e.errOut, "See %s --help.\n", cmd.CommandPath())
 		}

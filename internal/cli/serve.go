@@ -30,7 +30,7 @@ func serveCommand(e *env) *cobra.Command {
 		Long: `Run everything that has been applied, and keep it equal to its resources.
 Each -f is watched while this server runs; edits take effect as they are saved.`,
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr webhook-addr tannery skill-source run-duration max-jobs log-level pretty stats"},
+		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source run-duration max-jobs log-level pretty stats"},
 		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths) },
 	}
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a directory or file to watch; may be repeated")
@@ -38,7 +38,13 @@ Each -f is watched while this server runs; edits take effect as they are saved.`
 }
 
 func (e *env) serve(ctx context.Context, paths []string) (err error) {
+	if e.settings.TLSCert != "" && e.settings.TLSAddr == "" {
+		return usagef("tls_cert needs tls_addr, the HOST:PORT on which to use it")
+	}
 	if e.settings.Replay != "" || e.settings.ReplayLive != "" {
+		if e.settings.TLSAddr != "" {
+			e.warn("a replay is not served on tls_addr")
+		}
 		return e.serveReplay(ctx)
 	}
 	signals := make(chan os.Signal, 2)
@@ -83,6 +89,9 @@ func (h *host) printBanner() {
 	fmt.Fprintf(h.out, "leather %s\n  state:   %s\n  loaded:  %s\n", version.Version(), h.store.Dir(), strings.Join(loaded, ", "))
 	if h.listeners.api != nil {
 		fmt.Fprintf(h.errOut, "  api:     http://%s\n", h.listeners.api.Addr())
+	}
+	if h.listeners.tls != nil {
+		fmt.Fprintf(h.errOut, "  tls:     https://%s\n", h.listeners.tls.Addr())
 	}
 }
 

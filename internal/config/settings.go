@@ -64,8 +64,9 @@ type Settings struct {
 	MaxConcurrentJobs, MaxJobs, Loop int
 	API                              bool
 	APIAddr, WebhookAddr             string
+	TLSAddr, TLSCert, TLSKey         string
 	APIToken                         api.Secret
-	Server                           string
+	Server, ServerCA                 string
 	Token                            api.Secret
 
 	LogLevel, LogFormat, LogFile                        string
@@ -198,6 +199,8 @@ func (s *Settings) check() error {
 		return errors.New("llm_fixture and llm_record cannot both be set")
 	case s.LLMFixture == "" && s.LLMProvider == api.ProviderFixture:
 		return errors.New("llm_provider fixture needs llm_fixture, the file to replay")
+	case (s.TLSCert == "") != (s.TLSKey == ""):
+		return errors.New("tls_cert and tls_key go together; set both, or neither for a self-signed certificate")
 	case strings.HasPrefix(s.StateDir, s.WorkDir+"/~/"):
 		return ErrNoHome
 	}

@@ -95,7 +95,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		s.opts.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", status.Message)
 	}
 	var body any = status
-	if !under(r, "/apis") && r.URL.Path != "/api" {
+	if !kubernetesRoute(r) {
 		body = map[string]string{"error": status.Message}
 	}
 	_ = reply(w, int(status.Code), body) // both bodies always encode

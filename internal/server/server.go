@@ -71,6 +71,12 @@ func New(opts Options) *Server {
 		"GET /apis/leather": group,
 		"GET " + Prefix:     kinds,
 
+		"GET /version":       serverVersion,
+		"GET /openapi/v3":    openAPIIndex,
+		"GET " + openAPIPath: openAPI,
+		"GET /api/v1/events": s.coreEvents,
+		"/api/v1/":           noRoute,
+
 		"GET " + Prefix + "/{kind}":               s.list,
 		"GET " + Prefix + "/{kind}/{name...}":     s.get,
 		"GET " + Prefix + "/runs/{name}/journal":  s.journal,

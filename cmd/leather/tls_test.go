@@ -1,0 +1,57 @@
+package main
+
+import (
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func (w *workspace) refuses(want string, args ...string) {
+	w.t.Helper()
+	if _, stderr, code := w.try("", args...); code == 0 || !strings.Contains(stderr, want) {
+		w.t.Errorf("leather %s: exit %d, want %q in:\n%s", strings.Join(args, " "), code, want, stderr)
+	}
+}
+
+func TestTLSWithItsOwnCertificate(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.env = append(w.env, "LEATHER_API_TOKEN=open-sesame", "LEATHER_TOKEN=open-sesame")
+	w.refuses("--tls-addr", "kubeconfig")
+	early := w.run("kubeconfig", "--tls-addr", ":7750")
+	url := strings.Replace(w.serve("--tls-addr", "127.0.0.1:0").url(), "http:", "https:", 1)
+	want := strings.Replace(early, "https://127.0.0.1:7750", url, 1)
+	if got := w.run("kubeconfig"); got != want || w.run("kubeconfig", "--server", url) != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+	w.shows("^default ", "get", "models", "--server", url)
+	elsewhere := []string{"get", "models", "--server", url, "--state-dir", "elsewhere"}
+	w.refuses("--server-ca", elsewhere...)
+	w.shows("^default ", append(elsewhere, "--server-ca", "state/tls.crt")...)
+	w.refuses("the token is wrong", "kubeconfig", "--server", url, "--token", "guess")
+}
+
+func TestTLSWithAGivenCertificate(t *testing.T) {
+	t.Parallel()
+	w, donor := newWorkspace(t), httptest.NewTLSServer(nil)
+	donor.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})
+	w.write("my.crt", string(cert))
+	w.write("my.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	w.refuses("go together", "serve", "--tls-addr", "127.0.0.1:0", "--tls-cert", "my.crt")
+	w.refuses("needs tls_addr", "serve", "--tls-cert", "my.crt", "--tls-key", "my.key")
+	w.refuses("my.crt", "serve", "--tls-addr", "127.0.0.1:0", "--tls-cert", "my.crt", "--tls-key", "my.crt")
+	p := w.serve("--tls-addr", "127.0.0.1:0", "--tls-cert", "my.crt", "--tls-key", "my.key", "--api-token", "open-sesame")
+	w.write("my.key", "half a renewal")
+	w.shows("^default ", "get", "models", "--server", strings.Replace(p.url(), "http:", "https:", 1), "--server-ca", "my.crt", "--token", "open-sesame")
+	if config := w.run("kubeconfig"); !strings.Contains(config, base64.StdEncoding.EncodeToString(cert)) {
+		t.Errorf("the certificate is not in:\n%s", config)
+	}
+}
