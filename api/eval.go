@@ -18,8 +18,8 @@ type EvalSpec struct {
 	Agent       string   `json:"agent" required:"true" doc:"The Agent to try."`
 	Gate        bool     `json:"gate,omitempty" doc:"A new revision of the agent serves only once it has passed."`
 	MinPassRate *float64 `json:"minPassRate,omitempty" default:"1" doc:"The share of the cases that must pass, from 0 to 1."`
-	Cases       []Case   `json:"cases,omitempty" doc:"The cases. Those of casesFile are added when the files are loaded."`
-	CasesFile   string   `json:"casesFile,omitempty" doc:"A file with one case on each line, as JSON. The path starts at the eval's own file."`
+	Cases       []Case   `json:"cases,omitempty" doc:"The cases."`
+	CasesFile   string   `json:"casesFile,omitempty" doc:"A file with one more case on each line, as JSON. Loading moves them into cases."`
 }
 
 // Case is one input and what the agent must make of it.
@@ -129,7 +129,9 @@ func (one Case) check(c *checker, path string) {
 	}
 	for i, stub := range one.Stubs {
 		at := fmt.Sprintf("%s.stubs[%d]", path, i)
-		checkGlobs(c, at+".tool", []string{stub.Tool})
+		if stub.Tool != "" {
+			checkGlobs(c, at+".tool", []string{stub.Tool})
+		}
 		if stub.Result != "" && stub.Error != "" {
 			c.fail(at+".error", "cannot be set together with result")
 		}

@@ -107,7 +107,7 @@ func (c *conversation) keepNote(first int, stub string) {
 	keep := false
 	for _, e := range (*c)[start:] {
 		if e.Role != llm.ToolResult {
-			keep = len(e.ToolCalls) > 0 && !slices.ContainsFunc(e.ToolCalls, func(call llm.ToolCall) bool { return isPagingName(call.Name) })
+			keep = len(e.ToolCalls) > 0 && !slices.ContainsFunc(e.ToolCalls, func(call llm.ToolCall) bool { return IsPagingTool(call.Name) })
 		}
 		if keep {
 			kept = append(kept, e)

@@ -34,7 +34,8 @@ func pagingTool(name, description, argument, kind string) ToolDefinition {
 		`{"type":"object","properties":{"hide_id":{"type":"string"},%q:{"type":%q}},"required":["hide_id",%[1]q]}`, argument, kind)}
 }
 
-func isPagingName(name string) bool {
+// IsPagingTool reports whether a name is that of a tool with which a run turns its own pages.
+func IsPagingTool(name string) bool {
 	return name == hideNext || name == hideJump || name == hideSearch
 }
 

@@ -56,7 +56,7 @@ func newRun(ctx context.Context, req Request) *run {
 	}
 	r.ctx, r.clock = startClock(tools.WithRun(ctx, r.def.Library, r.def.Workspace), limit)
 	r.window = newWindow(r.def)
-	r.vars, r.box.done = r.variables(), map[string]outcome{}
+	r.vars, r.box.done = req.Variables(), map[string]outcome{}
 	for _, s := range req.Past {
 		r.count(s.Usage())
 	}
@@ -68,20 +68,20 @@ func (r *run) count(u api.Usage) {
 	r.result.Usage.CompletionTokens += u.CompletionTokens
 }
 
-// variables returns the built-ins, overridden by parameters, overridden by the request's.
-func (r *run) variables() map[string]string {
+// Variables returns the built-ins, overridden by parameters, overridden by the request's.
+func (r Request) Variables() map[string]string {
 	now := r.Started.Local()
-	if r.def.TimeZone != "" {
-		if zone, err := time.LoadLocation(r.def.TimeZone); err == nil {
+	if r.Definition.TimeZone != "" {
+		if zone, err := time.LoadLocation(r.Definition.TimeZone); err == nil {
 			now = now.In(zone)
 		}
 	}
 	builtin := map[string]string{
-		"agent_name": r.def.Name, "schedule": r.def.Schedule,
-		"now": now.Format(time.DateTime), "tags": strings.Join(r.def.Tags, ", "),
+		"agent_name": r.Definition.Name, "schedule": r.Definition.Schedule,
+		"now": now.Format(time.DateTime), "tags": strings.Join(r.Definition.Tags, ", "),
 	}
 	vars := maps.Clone(builtin)
-	for name, value := range r.def.Parameters {
+	for name, value := range r.Definition.Parameters {
 		vars[name] = prompt.Render(value, builtin)
 	}
 	maps.Copy(vars, r.Vars)

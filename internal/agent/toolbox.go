@@ -118,7 +118,7 @@ func (r *run) pages(t *turn) bool { return t.scope != nil && (t.paging || r.shel
 
 // isPaging reports whether a call goes to a paging tool, which a skill's tool of that name shadows.
 func (r *run) isPaging(t *turn, name string) bool {
-	return isPagingName(name) && r.pages(t) && !r.box.offered.has(name)
+	return IsPagingTool(name) && r.pages(t) && !r.box.offered.has(name)
 }
 
 // skillText returns what the skills add to the system prompt.

@@ -23,6 +23,7 @@ func groups() []group {
 			serveCommand,
 			chatCommand,
 			runCommand,
+			testCommand,
 			testAgentCommand,
 			ingestCommand,
 			workflowCommand,

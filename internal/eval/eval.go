@@ -20,6 +20,8 @@ type Harness struct {
 	Bench *tools.Bench
 	// Model returns the way to the Model with a name: an agent's or a judge's.
 	Model func(name string) agent.Model
+	// Judges, if set, stands for Model where a judge is asked.
+	Judges func(name string) agent.Model
 	// Scrub, if set, removes secrets from answers and errors.
 	Scrub func(string) string
 	// StandIn lets a run go on while an MCP server is down, with the tools that

@@ -64,7 +64,11 @@ func (h Harness) ask(ctx context.Context, model string, limit time.Duration, req
 	defer cancel()
 	timer := time.AfterFunc(limit, cancel)
 	defer timer.Stop()
-	reply, err := h.Model(model).Complete(ctx, req, func() func() {
+	way := h.Model
+	if h.Judges != nil {
+		way = h.Judges
+	}
+	reply, err := way(model).Complete(ctx, req, func() func() {
 		timer.Stop()
 		return func() { timer.Reset(limit) }
 	})

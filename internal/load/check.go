@@ -81,6 +81,8 @@ func (c *checker) references(obj api.Object) {
 		if job := api.Lookup[*api.Lifecycle](c.all, api.KindLifecycle, spec.Lifecycle); job != nil && job.Spec.Agent != spec.Agent {
 			c.add(obj, "spec.lifecycle", false, "%s runs agent %q, not %q", job.Ref(), job.Spec.Agent, spec.Agent)
 		}
+	case *api.EvalSpec:
+		c.eval(obj, spec)
 	case *api.RouteSpec:
 		c.need(obj, "spec.curing", api.KindCuring, spec.Curing, false)
 	case *api.ModelSpec:
@@ -116,9 +118,13 @@ func (c *checker) scope(obj api.Object, field string, names api.Turn, optional b
 		if server, _, ok := strings.Cut(name, "__"); ok && !strings.ContainsAny(server, "*?[") {
 			c.need(obj, at, api.KindMCPServer, server, optional)
 		} else if !c.excused(name) {
-			c.add(obj, at, optional, "no skill has a tool %q%s", name, node.Suggest(name, append(slices.Sorted(maps.Keys(c.tools)), tools.BuiltinNames()...)))
+			c.add(obj, at, optional, "no skill has a tool %q%s", name, c.suggestTool(name))
 		}
 	}
+}
+
+func (c *checker) suggestTool(name string) string {
+	return node.Suggest(name, append(slices.Sorted(maps.Keys(c.tools)), tools.BuiltinNames()...))
 }
 
 // hasTool takes a server's word for its tools, as they are known only once it runs.

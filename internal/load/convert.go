@@ -32,10 +32,8 @@ func Convert(objects []api.Object) (map[string][]byte, error) {
 		node.Set(doc, "metadata", encode(reflect.ValueOf(metadata)))
 		node.Set(doc, "spec", encode(reflect.ValueOf(obj.SpecValue())))
 
-		var out bytes.Buffer
-		encoder := yaml.NewEncoder(&out)
-		encoder.SetIndent(2)
-		if err := errors.Join(encoder.Encode(doc), encoder.Close()); err != nil {
+		out, err := write(doc)
+		if err != nil {
 			return nil, fmt.Errorf("write %s: %w", obj.Ref(), err)
 		}
 		// Lower case, as some file systems would take two names for one.
@@ -44,9 +42,20 @@ func Convert(objects []api.Object) (map[string][]byte, error) {
 		for i := 2; files[name] != nil; i++ {
 			name = fmt.Sprintf("%s-%d.yaml", base, i)
 		}
-		files[name] = out.Bytes()
+		files[name] = out
 	}
 	return files, nil
+}
+
+// WriteCase writes c as an item of an Eval's cases, which a manifest and a short file both take.
+func WriteCase(c api.Case) ([]byte, error) { return write(encode(reflect.ValueOf([]api.Case{c}))) }
+
+func write(doc *yaml.Node) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(doc), encoder.Close())
+	return out.Bytes(), err
 }
 
 func encode(v reflect.Value) *yaml.Node {
@@ -104,7 +113,7 @@ func encodeStruct(v reflect.Value) *yaml.Node {
 
 // needsQuotes finds text that a block scalar would not give back as it is, or
 // that YAML 1.1 takes for something else.
-var needsQuotes = regexp.MustCompile(`^\s|[\x{85}\x{2028}\x{2029}]|^(?i:y|n|yes|no|on|off|<<)$`)
+var needsQuotes = regexp.MustCompile(`^\s|[\x{85}\x{2028}\x{2029}\p{Cf}]|^(?i:y|n|yes|no|on|off|<<)$`)
 
 func textNode(text string) *yaml.Node {
 	n := node.Scalar(text, 0)

@@ -35,6 +35,8 @@ type file struct {
 	good *classic.File
 	// mentions are the names that a broken file seems to speak of.
 	mentions []string
+	// includes are the other files that were read, or looked for, on its behalf.
+	includes []*include
 }
 
 var (
@@ -69,6 +71,7 @@ func parse(path string, data []byte, how reading, previous *file) *file {
 		return f
 	}
 	finish(declared.Decls, how, r)
+	f.readCases(declared.Decls, r)
 	if f.problems = sorted(r.Problems); r.Failed() {
 		f.fail(text, previous)
 		return f
@@ -130,7 +133,7 @@ func finish(decls []*classic.Decl, how reading, r *node.Report) {
 var camelCase = regexp.MustCompile(`"[^"]*"|\b[a-z]+(?:[A-Z][a-z]+)+\b`)
 
 func validate(d *node.Decl, r *node.Report) {
-	faults := Validate(d.Object)
+	faults := ownFaults(d.Object)
 	if d.Short && len(faults) > 0 {
 		for _, fault := range faults {
 			// Classic leather never looks at these, so a file that works there may have them.
@@ -139,7 +142,7 @@ func validate(d *node.Decl, r *node.Report) {
 				r.Warnf(line, key, "%s; it is ignored", fault.Message)
 			}
 		}
-		faults = Validate(d.Object)
+		faults = ownFaults(d.Object)
 	}
 	for _, fault := range faults {
 		if d.Reported(fault.Path) {

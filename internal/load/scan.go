@@ -227,6 +227,9 @@ func (s *scan) file(path, target string, how reading) *file {
 	if e == nil || e.reading != how {
 		e = &entry{}
 	}
+	if e.file != nil && e.includesChanged() {
+		e.stamp = stamp{}
+	}
 	switch data, changed, err := e.refresh(target); {
 	case errors.Is(err, fs.ErrNotExist) && how.form == 0 && (e.file == nil || !e.ours):
 		return nil
@@ -234,6 +237,9 @@ func (s *scan) file(path, target string, how reading) *file {
 		e.file = unreadable(path, how, err, e.file)
 	case changed:
 		e.file = parse(path, data, how, e.file)
+	}
+	for _, in := range e.includes {
+		_, _, _ = s.resolve(in.path) // only to watch it: parse has reported any fault
 	}
 	s.after[path], s.files = e, append(s.files, e.file)
 	return e.file

@@ -17,6 +17,15 @@ import (
 // Validate returns every fault that a defaulted resource has on its own: those
 // of [api.Validate], and those in its schedule, conditions and JSON Schemas.
 func Validate(obj api.Object) []api.FieldError {
+	faults := ownFaults(obj)
+	if e, ok := obj.(*api.Eval); ok && e.Spec.CasesFile != "" {
+		faults = append(faults, api.FieldError{Path: "spec.casesFile", Message: "is read only when leather loads the eval from a file; send its cases instead"})
+	}
+	return faults
+}
+
+// ownFaults is [Validate] for a resource whose other files are yet to be read.
+func ownFaults(obj api.Object) []api.FieldError {
 	faults := api.Validate(obj)
 	check := func(path string, err error) bool {
 		if err != nil {
@@ -30,6 +39,10 @@ func Validate(obj api.Object) []api.FieldError {
 	case *api.SkillSpec:
 		for i, tool := range spec.Tools {
 			check(fmt.Sprintf("spec.tools[%d].parameters", i), checkSchema(tool.Parameters))
+		}
+	case *api.EvalSpec:
+		for i, c := range spec.Cases {
+			check(fmt.Sprintf("spec.cases[%d].expect.jsonSchema", i), checkSchema(c.Expect.JSONSchema))
 		}
 	case *api.LifecycleSpec:
 		zone := spec.TimeZone

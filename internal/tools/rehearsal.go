@@ -22,8 +22,16 @@ type Rehearsal struct {
 }
 
 // Rehearse returns a bench that offers the same tools as b, and runs none of them.
+// Only a call that [ReadsPrompt] is answered as ever.
 func (b *Bench) Rehearse(r Rehearsal) *Bench {
 	return &Bench{env: b.env, builtins: b.builtins, rehearsal: &r}
+}
+
+// ReadsPrompt reports whether a call to a built-in tool only fetches the text of
+// the agent's own skills, which is as much a part of its revision as its prompt is.
+func ReadsPrompt(tool string, args json.RawMessage) bool {
+	var read struct{ File string }
+	return tool == "list_skills" || (tool == "read_skill" || tool == "load_skill") && json.Unmarshal(args, &read) == nil && read.File == ""
 }
 
 // standIns returns the tools that a server is said to have.

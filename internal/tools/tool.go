@@ -99,7 +99,7 @@ func (t *Tool) call(ctx context.Context, args json.RawMessage) (string, error) {
 	if args = bytes.TrimSpace(args); len(args) > 0 && json.Unmarshal(args, &values) != nil {
 		return "", errors.New("the arguments must be a JSON object")
 	}
-	if r := t.bench.rehearsal; r != nil {
+	if r := t.bench.rehearsal; r != nil && (t.builtin == nil || !ReadsPrompt(t.Name, args)) {
 		return r.Answer(ctx, t.Name, args)
 	}
 	if t.builtin != nil {

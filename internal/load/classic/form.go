@@ -19,6 +19,7 @@ const (
 	Tool
 	Servers
 	Tannery
+	Eval
 	// Config is config.yaml, of which only the notify backends are resources.
 	Config
 	// SkillDoc is a SKILL.md, and SkillNotes a pack's RESOLVER.md or one of its
@@ -27,13 +28,14 @@ const (
 	SkillNotes
 
 	// Single are the forms that must declare something.
-	Single = Agent | Lifecycle | Curing | Worker | Toolset | Skill | Tool | SkillDoc
+	Single = Agent | Lifecycle | Curing | Worker | Toolset | Skill | Tool | Eval | SkillDoc
 	// Any are the forms that a directory of resources may hold.
 	Any = Single | Servers | Tannery
 )
 
 var suffixes = map[string]Form{
 	".lifecycle": Lifecycle, ".curing": Curing, ".worker": Worker, ".toolset": Toolset, ".skill": Skill, ".tool": Tool,
+	".eval": Eval,
 }
 
 var wholeNames = map[string]Form{"mcp-servers": Servers, "tannery": Tannery, "config": Config}

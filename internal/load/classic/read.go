@@ -59,6 +59,8 @@ func Read(form Form, text string, r *node.Report) File {
 			rd.worker(doc)
 		case Toolset:
 			rd.declare(api.KindToolset, doc)
+		case Eval:
+			rd.declare(api.KindEval, doc)
 		case Skill:
 			rd.skill(doc)
 		case Tool:
@@ -79,6 +81,14 @@ func Read(form Form, text string, r *node.Report) File {
 func documents(form Form, text string, r *node.Report) ([]*yaml.Node, body) {
 	if form == Agent {
 		return frontMatter(text, r)
+	}
+	if form == Eval {
+		// Cases quote any text with any of YAML's escapes, and no classic file reads those another way.
+		strict := &node.Report{}
+		docs := node.Parse(text, false, strict)
+		if !strict.Failed() && !slices.ContainsFunc(docs, func(doc *yaml.Node) bool { return !node.IsMap(doc) }) {
+			return docs, body{}
+		}
 	}
 	return Parse(text, form, r), body{}
 }

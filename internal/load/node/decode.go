@@ -64,8 +64,17 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 	case *api.Value:
 		return d.textOrSecret(path, key.Value, n, target)
 	case *json.RawMessage:
-		*target, err = schema(n)
+		if *target, err = schema(n); err != nil && key.Value == "args" {
+			return errors.New("must be a map of argument names to values")
+		}
 		return err
+	case *string:
+		// An item, or a tool's result, is often JSON.
+		data := key.Value == "input" || key.Value == "content" || key.Value == "result"
+		if data && n.Kind != yaml.ScalarNode && d.decl.Object.Ref().Kind == api.KindEval {
+			*target = string(toJSON(n))
+			return nil
+		}
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -138,6 +147,8 @@ func (d *Decoder) slice(path string, key, n *yaml.Node, v reflect.Value) error {
 	items := n.Content
 	switch {
 	case IsList(n):
+	case n.Kind == yaml.ScalarNode && d.decl.Object.Ref().Kind == api.KindEval && v.Type().Elem().Kind() == reflect.String:
+		items = Items(n) // a comma in an expected text is part of it
 	case !d.decl.Short || IsMap(n) != (v.Type().Elem().Kind() == reflect.Struct):
 		return errors.New("must be a list")
 	case IsMap(n) || IsProse(key.Value) || key.Value == "args":

@@ -3,6 +3,7 @@ package node
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -76,10 +77,14 @@ func CheckJSON(text string, r *Report) {
 	}
 }
 
-var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]\w\w\\u\w{4}|\\.`)
+var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]\w\w\\u\w{4}|\\.|[\x7f-\x9f\x{2028}\x{2029}\x{fffe}\x{ffff}]`)
 
-// yamlEscape respells the two escapes that JSON has and the YAML parser lacks.
+// yamlEscape respells the two escapes that JSON has and the YAML parser lacks,
+// and escapes the characters that only JSON takes as they are.
 func yamlEscape(escape string) string {
+	if escape[0] != '\\' {
+		return fmt.Sprintf(`\u%04x`, []rune(escape)[0])
+	}
 	var text string
 	if len(escape) == 2 && escape != `\/` || json.Unmarshal([]byte(`"`+escape+`"`), &text) != nil {
 		return escape

@@ -1,0 +1,270 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/eval"
+	"leather/internal/load"
+	"leather/internal/load/node"
+	"leather/internal/oneshot"
+	"leather/internal/secret"
+)
+
+type testFlags struct {
+	paths, against         []string
+	junit, format, fromRun string
+	repeat                 int
+}
+
+func testCommand(e *env) *cobra.Command {
+	var f testFlags
+	cmd := &cobra.Command{
+		Use:   "test -f DIR [EVAL]... | --from-run RUN",
+		Short: "Try agents on the cases of their Evals",
+		Long: `Try agents on the cases of their Evals, or of those that are named. It needs no
+server and records nothing. The model is real; tools are answered from each
+case's stubs, and no hook, cache or output is used.
+
+It exits 0 if every eval reaches its minPassRate, 1 if one does not, and 2 if
+there is no verdict, as when a model is down.`,
+		Example: `leather test -f agents --junit report.xml
+leather test -f agents sorter --repeat 10 --against ../main/agents
+leather test --from-run run_123 -o json >> agents/cases.jsonl`,
+		PersistentPreRunE: e.startAnywhere,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			switch {
+			case f.format != "" && f.format != "json":
+				return usagef("-o takes only json")
+			case f.fromRun != "" && len(names) > 0:
+				return usagef("--from-run takes one run, and no eval")
+			case f.fromRun != "":
+				return e.caseFromRun(ctx, &f)
+			case len(f.paths) == 0:
+				return usagef("give the files with -f DIR")
+			case f.repeat < 1:
+				return usagef("--repeat must be at least 1")
+			}
+			ok, err := e.test(ctx, &f, names)
+			if err != nil {
+				return &exitError{2, err}
+			} else if !ok {
+				return &exitError{code: 1}
+			}
+			return nil
+		},
+	}
+	addFileFlag(cmd, &f.paths, fileUsage)
+	flags := cmd.Flags()
+	flags.IntVar(&f.repeat, "repeat", 1, "Run each case `N` times, and give pass rates with their 95% intervals.")
+	flags.StringArrayVar(&f.against, "against", nil, "Also run the cases on the agents in `DIR`, and compare them case by case. Can be repeated, as -f can.")
+	flags.StringVar(&f.junit, "junit", "", "Write JUnit XML to `FILE`.")
+	flags.StringVarP(&f.format, "output", "o", "", "With json, print the results, or the case on one line, as JSON.")
+	flags.StringVar(&f.fromRun, "from-run", "", "Print a case made from this `RUN`, and test nothing.")
+	for _, other := range []string{"repeat", "against", "junit"} {
+		cmd.MarkFlagsMutuallyExclusive("from-run", other)
+	}
+	return cmd
+}
+
+// design is one set of files, ready to run.
+type design struct {
+	*oneshot.Runner
+	catalog api.Set
+	sources []source
+}
+
+func (e *env) openDesign(paths []string) (*design, error) {
+	sources := e.readFiles(paths)
+	if err := e.report(sources); err != nil {
+		return nil, err
+	}
+	w := workspace{declared: api.NewSet(objectsOf(sources)...), skills: e.readSkillDirs().Objects}
+	d := &design{catalog: w.catalog(e.settings.Model(), ""), sources: sources}
+	var err error
+	d.Runner, err = oneshot.New(oneshot.Options{Catalog: d.catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		e.closers = append(e.closers, d)
+	}
+	return d, err
+}
+
+// evals returns those with the given names, or all.
+func (d *design) evals(names []string) (chosen []*api.Eval, err error) {
+	var known []string
+	for i, name := range names {
+		names[i] = recordRef(api.KindEval, name).Name
+	}
+	for _, obj := range d.catalog.List(api.KindEval) {
+		if known = append(known, obj.Head().Name); len(names) == 0 || slices.Contains(names, obj.Head().Name) {
+			chosen = append(chosen, obj.(*api.Eval))
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("the files declare no eval %q%s", name, node.Suggest(name, known))
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, errors.New("the files declare no Eval; see leather explain eval")
+	}
+	return chosen, nil
+}
+
+func (e *env) test(ctx context.Context, f *testFlags, names []string) (ok bool, err error) {
+	t := tester{env: e, repeat: f.repeat}
+	if t.own, err = e.openDesign(f.paths); err != nil {
+		return false, err
+	}
+	evals, err := t.own.evals(names)
+	if err != nil {
+		return false, err
+	}
+	// A misspelt tool would make toolNotCalled pass for ever.
+	e.printProblems(slices.DeleteFunc(crossCheck(t.own.sources, t.own.catalog), func(p load.Problem) bool {
+		return !p.Warning || !slices.ContainsFunc(evals, func(ev *api.Eval) bool { return ev.Origin.File == p.File })
+	}))
+	if len(f.against) > 0 {
+		if t.other, err = e.openDesign(f.against); err != nil {
+			return false, fmt.Errorf("--against: %w", err)
+		}
+	}
+	junit := secret.Path(e.settings.WorkDir, f.junit)
+	if f.junit != "" {
+		// Now, so that a wrong path costs no model time, and an old report does not outlive a crash.
+		if err := errors.Join(os.MkdirAll(filepath.Dir(junit), 0o750), os.WriteFile(junit, nil, 0o600)); err != nil {
+			return false, err
+		}
+	}
+	var reports []*eval.Report
+	var faults []error
+	ok = true
+	for _, ev := range evals {
+		r := &eval.Report{Name: ev.Name, Agent: ev.Spec.Agent, MinPassRate: *ev.Spec.MinPassRate}
+		if err := t.run(ctx, ev, r); err != nil {
+			r.Error, faults = e.secrets.Scrub(err.Error()), append(faults, fmt.Errorf("%s has no verdict: %w", ev.Ref(), err))
+		}
+		if reports, ok = append(reports, r), ok && r.OK; ctx.Err() != nil {
+			break
+		}
+	}
+	if f.junit != "" {
+		data, err := eval.JUnit(reports)
+		faults = append(faults, err, os.WriteFile(junit, data, 0o600))
+	}
+	return ok, errors.Join(append(faults, e.printReports(reports, f))...)
+}
+
+// tester runs evals on the design of -f and, if there is one, on that of --against.
+type tester struct {
+	*env
+	own, other *design
+	repeat     int
+}
+
+// entrant is an agent that takes the cases.
+type entrant struct {
+	label   string
+	harness eval.Harness
+	def     *agent.Definition
+	results *eval.Design
+}
+
+func (t tester) enter(ctx context.Context, d *design, name, label string, results *eval.Design) (entrant, error) {
+	a := api.Lookup[*api.Agent](d.catalog, api.KindAgent, name)
+	if a == nil {
+		return entrant{}, fmt.Errorf("the files declare no agent %q", name)
+	}
+	def, err := d.Resolve(a, nil)
+	if err != nil {
+		return entrant{}, err
+	}
+	if _, err := d.PrepareAlone(def.ModelRef); err != nil {
+		return entrant{}, err
+	}
+	for _, down := range d.ListTools(ctx, def) {
+		t.warn(t.secrets.Scrub(oneLine(down.Error())) + "; the model is told only of those of its tools that the agent or a case names")
+	}
+	// Both designs get the same judges.
+	h := d.Harness()
+	h.Judges, results.Revision, results.Cases = t.own.Harness().Model, def.Revision, []*eval.CaseReport{}
+	return entrant{label, h, def, results}, nil
+}
+
+func (t tester) prepareJudges(ev *api.Eval) error {
+	for _, c := range ev.Spec.Cases {
+		if c.Expect.Judge == nil {
+			continue
+		}
+		m, err := t.own.PrepareAlone(c.Expect.Judge.ModelRef)
+		if err == nil && m.Spec.Model == "" && m.Spec.Provider != api.ProviderEcho && m.Spec.Provider != api.ProviderFixture {
+			err = fmt.Errorf("%s has no model id; set its model", m.Ref())
+		}
+		if err != nil {
+			return fmt.Errorf("the judge of case %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}
+
+func (t tester) entrants(ctx context.Context, ev *api.Eval, r *eval.Report) ([]entrant, error) {
+	own, err := t.enter(ctx, t.own, ev.Spec.Agent, "", &r.Design)
+	if err != nil || t.other == nil {
+		return []entrant{own}, err
+	}
+	if t.other.catalog[api.Ref{Kind: api.KindAgent, Name: ev.Spec.Agent}] == nil {
+		t.warn(fmt.Sprintf("--against declares no agent %q, so %s is not compared", ev.Spec.Agent, ev.Ref()))
+		return []entrant{own}, nil
+	}
+	r.Against = new(eval.Design)
+	other, err := t.enter(ctx, t.other, ev.Spec.Agent, " (against)", r.Against)
+	if err != nil {
+		return nil, fmt.Errorf("--against: %w", err)
+	}
+	return []entrant{own, other}, nil
+}
+
+// run fills r as far as it gets. The designs take turns, so that a model which drifts does so for both.
+func (t tester) run(ctx context.Context, ev *api.Eval, r *eval.Report) error {
+	if err := t.prepareJudges(ev); err != nil {
+		return err
+	}
+	entrants, err := t.entrants(ctx, ev, r)
+	if err != nil {
+		return err
+	}
+	done, total := 0, len(ev.Spec.Cases)*t.repeat*len(entrants)
+	for _, c := range ev.Spec.Cases {
+		for range t.repeat {
+			for _, en := range entrants {
+				done++
+				fmt.Fprintf(t.errOut, "[%d/%d] %s/%s%s ... ", done, total, ev.Name, c.Name, en.label)
+				began := time.Now()
+				result, err := en.harness.Case(ctx, en.def, &ev.Spec, c)
+				if err != nil {
+					fmt.Fprintln(t.errOut, "error")
+					return fmt.Errorf("case %s%s: %w", c.Name, en.label, err)
+				}
+				took := time.Since(began)
+				en.results.Add(result, took.Seconds())
+				fmt.Fprintf(t.errOut, "%s (%s)\n", passOrFail(result.Passed), took.Round(time.Millisecond))
+			}
+		}
+	}
+	if r.OK = ev.Spec.Accepts(r.Passed, r.Total); r.Against != nil {
+		r.Comparison = eval.Compare(&r.Design, r.Against)
+	}
+	return nil
+}
