@@ -22,6 +22,7 @@ type Artifact struct {
 	Curing   string   `json:"curing" doc:"The Curing, or the Lifecycle, that made it."`
 	Agent    string   `json:"agent" doc:"The Agent."`
 	Revision string   `json:"revision" doc:"The agent's revision."`
+	Commit   string   `json:"commit,omitempty" doc:"The commit of its run."`
 	Run      string   `json:"run" doc:"The run."`
 	Queue    string   `json:"queue,omitempty" doc:"The queue of its input."`
 	Hides    []string `json:"hides,omitempty" doc:"Its input hides."`
@@ -102,6 +103,7 @@ var artifactKind = &Kind{
 		wide(column("REVISION", func(a *Artifact) string { return a.Revision })),
 		wide(column("RUN", func(a *Artifact) string { return a.Run })),
 		wide(column("HIDES", func(a *Artifact) string { return strings.Join(a.Hides, ",") })),
+		wide(column("COMMIT", func(a *Artifact) string { return ShortCommit(a.Commit) })),
 	},
 }
 

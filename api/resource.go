@@ -34,9 +34,10 @@ type Metadata struct {
 
 // Origin says where a resource was declared and who owns it.
 type Origin struct {
-	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, classic, settings, stdin, or skills: and a Source's name."`
+	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, classic, settings, stdin, or git: or skills: and a Source's name."`
 	Transient bool     `json:"transient,omitempty" doc:"It runs only while a server names its source."`
 	TakenFrom string   `json:"takenFrom,omitempty" doc:"The source that --force took it from, and that cannot take it back."`
+	Commit    string   `json:"commit,omitempty" doc:"The commit that a git Source applied it from."`
 	File      string   `json:"file,omitempty" doc:"The file that declares it."`
 	Line      int      `json:"line,omitempty" doc:"The line where it starts."`
 	BaseDir   string   `json:"baseDir,omitempty" doc:"Where its relative paths resolve and its programs run."`
@@ -51,6 +52,8 @@ const (
 	OwnerStdin    = "stdin"
 	// OwnerSkills, then a Source's name, owns what that Source finds in its skill directories.
 	OwnerSkills = "skills:"
+	// OwnerGit, then a Source's name, owns what that Source finds in its repository.
+	OwnerGit = "git:"
 )
 
 // Head returns the envelope itself, so that any resource or record can hand it out.

@@ -38,6 +38,7 @@ type Run struct {
 	Header
 	Agent      string    `json:"agent" doc:"The Agent."`
 	Revision   string    `json:"revision" doc:"The revision that the run began with and ends on."`
+	Commit     string    `json:"commit,omitempty" doc:"The commit that its agent came from, if a git Source applied it."`
 	Model      string    `json:"model" doc:"The Model."`
 	Owner      Ref       `json:"owner,omitzero" doc:"The Curing or Lifecycle that started it."`
 	Parent     string    `json:"parent,omitempty" doc:"For a subagent, the run that created it."`
@@ -117,6 +118,7 @@ var runKind = &Kind{
 		wide(countColumn("ATTEMPTS", func(r *Run) int { return r.Attempts })),
 		wide(column("COST", func(r *Run) string { return strconv.FormatFloat(r.Cost, 'f', 4, 64) })),
 		wide(column("REVISION", func(r *Run) string { return r.Revision })),
+		wide(column("COMMIT", func(r *Run) string { return ShortCommit(r.Commit) })),
 	},
 }
 

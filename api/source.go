@@ -5,15 +5,16 @@ import (
 	"time"
 )
 
-// Source is a directory of resources that the server watches and keeps applied.
+// Source is a directory or a git repository of resources that the server watches and keeps applied.
 type Source = Resource[SourceSpec, SourceStatus]
 
 // SourceSpec is what to watch.
 type SourceSpec struct {
 	Path       string   `json:"path,omitempty" doc:"The directory, read recursively, or one file."`
+	Git        *Git     `json:"git,omitempty" doc:"A git repository instead. Each commit is applied as a whole or not at all."`
 	Classic    *Classic `json:"classic,omitempty" doc:"The directories of a classic workspace instead. serve sets this from its settings."`
 	Skills     []string `json:"skills,omitempty" doc:"Directories of SKILL.md files instead, the one that wins first. serve sets this from its settings."`
-	Interval   Duration `json:"interval,omitempty" default:"30s" doc:"The time between rescans, for file systems that send no events."`
+	Interval   Duration `json:"interval,omitempty" default:"30s" doc:"The time between fetches, or between rescans for file systems that send no events. Each also corrects drift."`
 	Prune      *bool    `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
 	AllowEmpty bool     `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
 	Suspension
@@ -31,14 +32,28 @@ type Classic struct {
 // SourceStatus is what the source last applied.
 type SourceStatus struct {
 	Status
-	Resources  int       `json:"resources" doc:"The resources that its files declare."`
-	LastChange time.Time `json:"lastChange,omitzero" doc:"When a sync last changed a resource."`
-	Problems   []string  `json:"problems,omitempty" doc:"What is wrong in its files, each with file:line."`
+	Resources       int       `json:"resources" doc:"The resources that its files declare."`
+	Commit          string    `json:"commit,omitempty" doc:"The commit that is applied."`
+	AttemptedCommit string    `json:"attemptedCommit,omitempty" doc:"The newest commit fetched. It differs from commit while it cannot be applied."`
+	LastChange      time.Time `json:"lastChange,omitzero" doc:"When a sync last changed a resource."`
+	Problems        []string  `json:"problems,omitempty" doc:"What is wrong in its files, each with file:line."`
 }
 
 func (s *SourceSpec) validate(c *checker) {
+	if s.Git != nil {
+		c.unused("spec", "git", use{"classic", s.Classic != nil}, use{"skills", len(s.Skills) > 0})
+		if s.Path != "" {
+			c.fail("spec.path", "cannot be set together with git; a directory in the repository goes in git.path")
+		}
+		s.Git.validate(c)
+		return
+	}
 	if len(s.Skills) > 0 {
 		c.unused("spec", "skills", use{"path", s.Path != ""}, use{"classic", s.Classic != nil})
+		return
+	}
+	if s.Classic == nil && s.Path == "" {
+		c.fail("spec.path", "is required, unless git is set")
 		return
 	}
 	c.oneOf("path", s.Path != "", "classic", s.Classic != nil)
@@ -46,15 +61,20 @@ func (s *SourceSpec) validate(c *checker) {
 
 var sourceKind = &Kind{
 	Name: KindSource, make: func() Named { return new(Source) },
-	Doc: "A directory of resources that the server watches and keeps applied.",
+	Doc: "A directory or a git repository of resources that the server watches and keeps applied.",
 	Columns: []Column{
 		column("PATH", func(s *Source) string {
 			if s.Spec.Classic != nil {
 				return "(classic settings)"
 			}
+			if g := s.Spec.Git; g != nil {
+				return strings.TrimSuffix(g.URL+"//"+g.Path, "//")
+			}
 			return s.Spec.Path + strings.Join(s.Spec.Skills, ",")
 		}),
 		countColumn("RESOURCES", func(s *Source) int { return s.Status.Resources }),
 		timeColumn("CHANGED", func(s *Source) time.Time { return s.Status.LastChange }),
+		column("COMMIT", func(s *Source) string { return ShortCommit(s.Status.Commit) }),
+		wide(column("ATTEMPTED", func(s *Source) string { return ShortCommit(s.Status.AttemptedCommit) })),
 	},
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 )
 
@@ -10,11 +11,12 @@ type Webhook = Resource[WebhookSpec, WebhookStatus]
 
 // WebhookSpec is how a sender is recognised.
 type WebhookSpec struct {
-	Source       string `json:"source,omitempty" doc:"The source that routes match on. Default: the webhook's name."`
-	Scheme       string `json:"scheme,omitempty" default:"github" enum:"github|gitea|forgejo|gitlab|slack|stripe|standard|bearer" doc:"How requests are signed."`
-	Secret       Secret `json:"secret,omitzero" doc:"The signing secret or token. Without one the webhook is not ready."`
-	Path         string `json:"path,omitempty" doc:"The URL path. Default: /webhooks/NAME."`
-	MaxBodyBytes int64  `json:"maxBodyBytes,omitempty" default:"5242880" doc:"A larger body gets 413."`
+	Source       string   `json:"source,omitempty" doc:"The source that routes match on. Default: the webhook's name."`
+	Scheme       string   `json:"scheme,omitempty" default:"github" enum:"github|gitea|forgejo|gitlab|slack|stripe|standard|bearer" doc:"How requests are signed."`
+	Secret       Secret   `json:"secret,omitzero" doc:"The signing secret or token. Without one the webhook is not ready."`
+	Path         string   `json:"path,omitempty" doc:"The URL path. Default: /webhooks/NAME."`
+	MaxBodyBytes int64    `json:"maxBodyBytes,omitempty" default:"5242880" doc:"A larger body gets 413."`
+	Sync         []string `json:"sync,omitempty" doc:"The Sources that each delivery syncs at once, as for a push to their repository."`
 	Suspension
 }
 
@@ -34,6 +36,9 @@ const maxHideBytes = 256 << 20
 func (s *WebhookSpec) validate(c *checker) {
 	if s.Path != "" && !strings.HasPrefix(s.Path, "/") {
 		c.fail("spec.path", "must start with /")
+	}
+	for i, name := range s.Sync {
+		c.name(fmt.Sprintf("spec.sync[%d]", i), name)
 	}
 	if s.MaxBodyBytes > maxHideBytes {
 		c.fail("spec.maxBodyBytes", "cannot be more than 256 MiB")

@@ -1,10 +1,12 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -24,7 +26,9 @@ const skillsSource = "skill-dirs"
 type sources struct {
 	*System
 	// named holds the owners that this process was started with. It does not change afterwards.
-	named   map[string]bool
+	named map[string]bool
+	// reached holds the owners of the Sources that have been active in this process, such as one in a served directory.
+	reached sync.Map
 	reloads atomic.Int64
 
 	mu     sync.Mutex
@@ -32,7 +36,7 @@ type sources struct {
 }
 
 type followed struct {
-	*source.Syncer
+	source.Follower
 	version string
 	// logged holds the problems that are in the log already.
 	logged []string
@@ -49,21 +53,38 @@ func (c *sources) Reconcile(p *reconciler.Pass, s *api.Source) error {
 	problems := slices.Concat(state.Errors, state.Warnings)
 	c.logProblems(f, s, problems)
 	s.Status.Resources, s.Status.Problems = state.Resources, problems[:min(len(problems), problemsShown)]
+	s.Status.Commit, s.Status.AttemptedCommit = state.Commit, cmp.Or(state.Attempted, s.Status.AttemptedCommit)
+	if s.Spec.Git == nil {
+		s.Status.AttemptedCommit = ""
+	}
 	if !state.LastChange.IsZero() {
 		s.Status.LastChange = state.LastChange
 	}
 	if state.WatchErr != nil {
 		p.Degrade("NotWatching", "edits are found only every %s: %v", s.Spec.Interval, state.WatchErr)
 	}
+	return whyUnsynced(s, state)
+}
+
+func whyUnsynced(s *api.Source, state source.State) error {
+	var refused, running string
+	if state.Attempted != state.Commit {
+		refused = "commit " + api.ShortCommit(state.Attempted) + " is not applied: "
+	}
+	if state.Commit != "" {
+		running = "; commit " + api.ShortCommit(state.Commit) + " keeps running"
+	}
 	switch n := len(state.Errors); {
 	case state.Err != nil:
 		return reconciler.Waiting("SyncFailed", "%v", state.Err)
+	case state.FetchErr != nil:
+		return reconciler.Waiting("FetchFailed", "cannot fetch: %s%s", strings.TrimSuffix(state.FetchErr.Error(), "."), running)
 	case n == 1:
-		return reconciler.Waiting("InvalidFiles", "%s", state.Errors[0])
+		return reconciler.Waiting("InvalidFiles", "%s%s%s", refused, state.Errors[0], running)
 	case n > 1:
-		return reconciler.Waiting("InvalidFiles", "%s (and %d more; see leather describe %s)", state.Errors[0], n-1, s.Ref())
+		return reconciler.Waiting("InvalidFiles", "%s%s (and %d more; see leather describe %s)%s", refused, state.Errors[0], n-1, s.Ref(), running)
 	case state.Empty:
-		return reconciler.Waiting("Empty", "its files declare nothing, so its resources are kept; set allowEmpty, or run leather delete %s --prune", s.Ref())
+		return reconciler.Waiting("Empty", "%sits files declare nothing, so its resources are kept; set allowEmpty, or run leather delete %s --prune", refused, s.Ref())
 	}
 	return nil
 }
@@ -82,11 +103,26 @@ func (c *sources) follow(s *api.Source) *followed {
 	defer c.mu.Unlock()
 	f := c.byName[s.Name]
 	if f == nil || f.version != version {
+		c.reached.Store(plan.OwnerOf(s), true)
 		ref := s.Ref()
-		f = &followed{Syncer: source.New(c.opts.Store, s, func() { c.loop.Requeue(ref) }), version: version}
+		changed := func() { c.loop.Requeue(ref) }
+		if f = (&followed{version: version}); s.Spec.Git != nil {
+			f.Follower = source.NewGit(c.opts.Store, s, c.followers, c.opts.Log, changed)
+		} else {
+			f.Follower = source.New(c.opts.Store, s, c.followers, changed)
+		}
 		c.byName[s.Name] = f
 	}
 	return f
+}
+
+func (c *sources) followers() (all []source.Follower) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.byName {
+		all = append(all, f.Follower)
+	}
+	return all
 }
 
 func (c *sources) logProblems(f *followed, s *api.Source, problems []string) {
@@ -98,7 +134,10 @@ func (c *sources) logProblems(f *followed, s *api.Source, problems []string) {
 	f.logged = problems
 }
 
-func (c *sources) names(owner string) bool { return owner == plan.OwnerServe || c.named[owner] }
+func (c *sources) names(owner string) bool {
+	_, reached := c.reached.Load(owner)
+	return owner == plan.OwnerServe || c.named[owner] || reached
+}
 
 func (c *sources) inactive(obj api.Object) bool {
 	origin := obj.Head().Origin
@@ -124,15 +163,23 @@ func (c *sources) prime(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		more = false
+		// All are followed before any syncs, so that a resource which has moved between two is not pruned.
+		var fresh []*followed
 		for _, obj := range stored {
-			if s := obj.(*api.Source); !synced[s.Name] && !api.IsSuspended(s) && !c.inactive(s) {
-				synced[s.Name], more = true, true
-				if err := c.follow(s).Sync(ctx).Err; err != nil {
-					return err
-				}
+			switch s := obj.(*api.Source); {
+			case synced[s.Name] || c.inactive(s):
+			case api.IsSuspended(s):
+				c.reached.Store(plan.OwnerOf(s), true)
+			default:
+				synced[s.Name], fresh = true, append(fresh, c.follow(s))
 			}
 		}
+		for _, f := range fresh {
+			if err := f.Sync(ctx).Err; err != nil {
+				return err
+			}
+		}
+		more = len(fresh) > 0
 	}
 	return nil
 }

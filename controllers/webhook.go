@@ -27,6 +27,13 @@ func (c webhooks) Reconcile(p *reconciler.Pass, w *api.Webhook) error {
 		p.Again(secretRecheck)
 		return reconciler.Waiting("SecretMissing", "its secret cannot be used: %v", err)
 	}
+	for _, name := range w.Spec.Sync {
+		if s := p.Get(api.Ref{Kind: api.KindSource, Name: name}); s == nil {
+			p.Degrade("SourceNotFound", "cannot sync source/%s, which does not exist; apply it, or correct the name", name)
+		} else if api.IsSuspended(s) {
+			p.Degrade("SourceSuspended", "does not sync %s while that is suspended", s.Ref())
+		}
+	}
 	if set := c.Settings(); !set.API && set.WebhookAddr == "" && !c.opts.CuringsOnly {
 		p.Degrade("NotListening", "this server opens no port; start it with --api or --webhook-addr")
 	}

@@ -10,17 +10,17 @@ func (tx *Tx) AddArtifact(a *api.Artifact, content Blob) error {
 	if err := tx.hold(content); err != nil {
 		return err
 	}
-	return tx.exec(`INSERT INTO artifacts (id, created_at, size, digest, curing, agent, revision, run, queue, hides, hide_kind)
-		VALUES (?,?,?,?,?,?,?,?,?,?,?)`, a.Name, micros(a.CreationTimestamp), len(content.data), a.Digest,
-		a.Curing, a.Agent, a.Revision, a.Run, a.Queue, asJSON{a.Hides}, a.HideKind)
+	return tx.exec(`INSERT INTO artifacts (id, created_at, size, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit)
+		VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`, a.Name, micros(a.CreationTimestamp), len(content.data), a.Digest,
+		a.Curing, a.Agent, a.Revision, a.Run, a.Queue, asJSON{a.Hides}, a.HideKind, a.Commit)
 }
 
-const selectArtifacts = `SELECT id, created_at, digest, curing, agent, revision, run, queue, hides, hide_kind,
+const selectArtifacts = `SELECT id, created_at, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit,
 	(SELECT data FROM blobs WHERE blobs.digest = artifacts.digest) FROM artifacts`
 
 func artifactColumns(a *api.Artifact) []any {
 	return recordColumns(&a.Header, api.KindArtifact,
-		&a.Digest, &a.Curing, &a.Agent, &a.Revision, &a.Run, &a.Queue, asJSON{&a.Hides}, &a.HideKind, text{&a.Content})
+		&a.Digest, &a.Curing, &a.Agent, &a.Revision, &a.Run, &a.Queue, asJSON{&a.Hides}, &a.HideKind, &a.Commit, text{&a.Content})
 }
 
 // text scans a blob as a string. The driver gives an empty blob as nil.

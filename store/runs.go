@@ -24,11 +24,11 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 		return err
 	}
 	if err := tx.exec(`INSERT INTO runs (id, created_at, size, definition, agent, revision, model, owner_kind, owner_name,
-		queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent)
-		VALUES (?,?,0,?,?,?,?,?,?,?,?,?,?,'','',0,0,0,0,?,?,?)`,
+		queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit)
+		VALUES (?,?,0,?,?,?,?,?,?,?,?,?,?,'','',0,0,0,0,?,?,?,?)`,
 		run.Name, micros(run.CreationTimestamp), definition.digest, run.Agent, run.Revision, run.Model,
 		run.Owner.Kind, run.Owner.Name, run.Queue, asJSON{run.Hides}, run.Phase, run.Attempts,
-		run.Parent, run.Root, asJSON{run.Subagent}); err != nil {
+		run.Parent, run.Root, asJSON{run.Subagent}, run.Commit); err != nil {
 		return err
 	}
 	return tx.tally(run, Tally{Started: 1})
@@ -103,12 +103,12 @@ func (tx *Tx) CancelRun(id, reason string) error {
 }
 
 const selectRuns = `SELECT id, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
-	attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent FROM runs`
+	attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit FROM runs`
 
 func runColumns(r *api.Run) []any {
 	return recordColumns(&r.Header, api.KindRun, &r.Agent, &r.Revision, &r.Model, &r.Owner.Kind, &r.Owner.Name, &r.Queue,
 		asJSON{&r.Hides}, &r.Phase, &r.Attempts, &r.Error, &r.Artifact, &r.Usage.PromptTokens, &r.Usage.CompletionTokens,
-		&r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent})
+		&r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit)
 }
 
 // RunFilter picks runs. A field that is unset picks all.
@@ -140,6 +140,11 @@ func (r Reader) Runs(f RunFilter) ([]*api.Run, error) {
 func (r Reader) Run(id string) (*api.Run, error) {
 	rows, err := list(r, runColumns, selectRuns+` WHERE id = ?`, id)
 	return only("run", id, rows, err)
+}
+
+// OpenCommits returns the commits of the runs that have not ended.
+func (r Reader) OpenCommits() ([]string, error) {
+	return values[string](r, `SELECT DISTINCT git_commit FROM runs WHERE git_commit <> '' AND finished_at = 0`)
 }
 
 // Definition returns what a run was started with.

@@ -63,6 +63,8 @@ type Definition struct {
 	Name     string `json:"name"`
 	Agent    string `json:"agent"`
 	Revision string `json:"revision"`
+	// Commit is the git commit that the agent came from, if any. It is no part of the revision.
+	Commit   string `json:"commit,omitempty"`
 	ModelRef string `json:"modelRef"`
 	Provider string `json:"provider"`
 	// Model is the model id.
@@ -155,6 +157,7 @@ func resolveAlone(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults De
 func overridden(a *api.Agent, job *api.Lifecycle) *api.Agent {
 	merged := *a
 	merged.Origin.BaseDir = cmp.Or(job.Origin.BaseDir, a.Origin.BaseDir)
+	merged.Origin.Commit = cmp.Or(job.Origin.Commit, a.Origin.Commit)
 	s, j := &merged.Spec, job.Spec
 	switch {
 	case len(j.Prompts) > 0:
@@ -196,7 +199,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 	s, m := a.Spec, defaulted.Spec
 	d := &Definition{
 		Name: a.Name, Agent: a.Name, ModelRef: model.Name, Provider: m.Provider, Model: cmp.Or(s.Model, m.Model),
-		BaseDir: a.Origin.BaseDir, Tags: s.Tags, ResultPaging: defaults.ResultPaging, Recorded: m.Record != "",
+		BaseDir: a.Origin.BaseDir, Commit: a.Origin.Commit, Tags: s.Tags, ResultPaging: defaults.ResultPaging, Recorded: m.Record != "",
 		SystemPrompt: s.SystemPrompt, Turns: s.Turns, Parameters: map[string]string{}, OutputSchema: s.OutputSchema,
 		Temperature: cmp.Or(s.Temperature, m.Temperature), TopP: s.TopP, Thinking: s.Thinking, ReasoningEffort: s.ReasoningEffort,
 		MaxTokens: cmp.Or(s.MaxTokens, m.ContextWindow), SummarizeThreshold: m.SummarizeThreshold, TokensPerRun: s.Budget.TokensPerRun,

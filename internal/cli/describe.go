@@ -134,6 +134,7 @@ func (d *description) resource(ctx context.Context, obj api.Object) {
 	d.field("Annotations", labels.Set(head.Annotations).String())
 	d.field("File", placeOf(head.Origin))
 	d.field("Owner", head.Origin.Owner)
+	d.field("Commit", head.Origin.Commit)
 	if head.Generation > 0 {
 		d.field("Generation", strconv.FormatInt(head.Generation, 10))
 	}

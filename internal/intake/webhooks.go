@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -136,18 +137,44 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 		reply(w, http.StatusOK, map[string]string{"challenge": delivery.Challenge})
 		return 0, nil
 	}
-	accepted, err := h.take(r.Context(), hook, delivery, body)
+	var accepted *acceptance
+	syncing, err := h.syncSources(r.Context(), hook)
+	if err == nil {
+		accepted, err = h.take(r.Context(), hook, delivery, body)
+	}
 	switch {
 	case errors.Is(err, ErrFull), errors.Is(err, errNoQueue), store.IsFull(err):
 		return http.StatusServiceUnavailable, err
 	case err != nil:
 		return http.StatusInternalServerError, err
+	case accepted == nil && len(syncing) > 0:
+		h.countsOf(hook.Name).accepted.Add(1)
+		reply(w, http.StatusAccepted, map[string][]string{"sync": syncing})
 	case accepted == nil:
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		reply(w, http.StatusAccepted, accepted)
 	}
 	return 0, nil
+}
+
+// syncSources triggers the Sources that a webhook names, and returns those that will sync.
+// The body has no say: each fetches what its own spec names, so a redelivery is harmless.
+func (h *Webhooks) syncSources(ctx context.Context, hook *api.Webhook) (syncing []string, err error) {
+	if len(hook.Spec.Sync) == 0 {
+		return nil, nil
+	}
+	err = h.Store.Update(ctx, func(tx *store.Tx) error {
+		sources, err := tx.Resources(api.KindSource)
+		for _, s := range sources {
+			if head := s.Head(); slices.Contains(hook.Spec.Sync, head.Name) && !api.IsSuspended(s) {
+				head.Triggers++
+				syncing, err = append(syncing, head.Name), errors.Join(err, tx.PutResource(s))
+			}
+		}
+		return err
+	})
+	return syncing, err
 }
 
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, status int, err error) {
@@ -188,7 +215,9 @@ func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delive
 		}
 	}
 	if len(routes) == 0 {
-		h.Log.Info("no route matches", "webhook", hook.Name, "source", source, "event_type", d.EventType)
+		if len(hook.Spec.Sync) == 0 {
+			h.Log.Info("no route matches", "webhook", hook.Name, "source", source, "event_type", d.EventType)
+		}
 		return nil, nil
 	}
 	a := newArrival(cmp.Or(routes[0].Spec.HideKind, source), source, d.EventType, body)

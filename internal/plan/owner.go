@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"leather/api"
@@ -15,6 +17,9 @@ import (
 
 // OwnerOf returns the owner of the resources that a Source applies.
 func OwnerOf(s *api.Source) string {
+	if s.Spec.Git != nil {
+		return api.OwnerGit + s.Name
+	}
 	if s.Spec.Classic != nil {
 		return api.OwnerClassic
 	}
@@ -74,6 +79,24 @@ func Watcher(sources []api.Object, obj api.Object) *api.Source {
 	return nil
 }
 
+// holder returns the Source that still declares a stored resource, or nil.
+func (p *planner) holder(stored api.Object) *api.Source {
+	if declared, known := p.Others[stored.Head().Origin.Owner]; known && declared[stored.Ref()] == nil {
+		return nil
+	}
+	return Watcher(p.sources, stored)
+}
+
+// heir returns another source that declares a stored resource, or "".
+func (p *planner) heir(stored api.Object) string {
+	for _, owner := range slices.Sorted(maps.Keys(p.Others)) {
+		if owner != p.Owner && p.Others[owner][stored.Ref()] != nil {
+			return owner
+		}
+	}
+	return ""
+}
+
 // mayTake reports whether the request may take over another source's resource, and notes a conflict if not.
 func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 	if p.Owner == api.OwnerSettings {
@@ -96,16 +119,20 @@ func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 	case ownsSkills(p.Owner) || ownsSkills(held.Owner):
 		return true, nil
 	}
-	if p.Partial && stored.Head().Origin.TakenFrom == p.Owner {
+	// To a repository, what --force took is drift.
+	if held := stored.Head().Origin; p.Partial && p.Commit == "" && held.TakenFrom == p.Owner && !strings.Contains(held.SyncError, movingTo) {
 		p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf("%s: %s was taken by %s with --force; remove it from one of them, or delete it to have it back",
 			place(wanted), stored.Ref(), place(stored)))
 		return false, nil
 	}
-	watcher := Watcher(p.sources, stored)
+	watcher := p.holder(stored)
 	if watcher == nil || p.Force {
 		return true, nil
 	}
-	p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf("%s: %s is also declared by %s, which %s watches",
-		place(wanted), stored.Ref(), place(stored), watcher.Ref()))
+	where := fmt.Sprintf("%s, which %s watches", place(stored), watcher.Ref())
+	if watcher.Spec.Git != nil {
+		where = fmt.Sprintf("%s in the repository of %s, which owns it", place(stored), watcher.Ref())
+	}
+	p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf("%s: %s is also declared by %s", place(wanted), stored.Ref(), where))
 	return false, nil
 }

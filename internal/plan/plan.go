@@ -32,6 +32,11 @@ type Request struct {
 	Broken map[string]string `json:"-"`
 	// Held maps resources that keep their last good spec to the reason.
 	Held map[api.Ref]string `json:"-"`
+	// Commit is where a git Source read Objects.
+	Commit string `json:"-"`
+	// Others holds what other Sources declare now, by owner, as far as that is known. A resource
+	// that one of them declares is left for it and not pruned, and one that its owner has let go may be taken.
+	Others map[string]api.Set `json:"-"`
 
 	Prune      bool `json:"prune,omitempty"`
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
@@ -162,6 +167,7 @@ func (p *planner) change(wanted, stored api.Object) Change {
 	head.Metadata = api.Metadata{Name: declared.Name, Generation: 1}
 	origin := declared.Origin
 	origin.Owner, origin.Transient, origin.TakenFrom, origin.SyncError = p.Owner, p.Transient, "", ""
+	origin.Commit = p.Commit
 	c := Change{Ref: wanted.Ref(), Verb: Created, Before: stored, After: after, write: true}
 	if stored != nil {
 		was := stored.Head()
@@ -170,7 +176,7 @@ func (p *planner) change(wanted, stored api.Object) Change {
 		origin.Transient = p.Transient && (was.Origin.Transient || was.Origin.Owner != p.Owner)
 		if was.Origin.Owner == p.Owner {
 			origin.TakenFrom = was.Origin.TakenFrom
-		} else if Watcher(p.sources, stored) != nil {
+		} else if p.holder(stored) != nil {
 			origin.TakenFrom = was.Origin.Owner
 		}
 		c.Verb, c.write = Unchanged, !sameJSON(origin, was.Origin)
@@ -189,7 +195,8 @@ func (p *planner) change(wanted, stored api.Object) Change {
 // leftovers holds or prunes what the source owns and does not declare now.
 func (p *planner) leftovers(owned []api.Object) {
 	prune := p.Prune && len(p.Broken) == 0
-	if prune && len(p.Objects) == 0 && len(p.Held) == 0 && len(owned) > 0 && !p.AllowEmpty {
+	lost := func(stored api.Object) bool { return p.heir(stored) == "" }
+	if prune && len(p.Objects) == 0 && len(p.Held) == 0 && slices.ContainsFunc(owned, lost) && !p.AllowEmpty {
 		p.plan.Empty, prune = true, false
 	}
 	for _, stored := range owned {
@@ -198,6 +205,9 @@ func (p *planner) leftovers(owned []api.Object) {
 			continue
 		}
 		fault := p.fault(stored)
+		if heir := p.heir(stored); fault == "" && prune && heir != "" {
+			fault = fmt.Sprintf("%s %s, %s %s", place(stored), undeclared, movingTo, heir)
+		}
 		switch {
 		case fault == "" && prune:
 			p.plan.Changes = append(p.plan.Changes, Change{Ref: ref, Verb: Pruned, Before: stored, write: true})
@@ -242,6 +252,9 @@ func (p *planner) whyKept(stored api.Object) string {
 
 // undeclared is part of the sync error of a resource that its source has let go.
 const undeclared = "no longer declares it"
+
+// movingTo follows it while another source is yet to take the resource.
+const movingTo = "and it is moving to"
 
 func place(obj api.Object) string {
 	switch o := obj.Head().Origin; {

@@ -104,7 +104,11 @@ func remove(a *acting, ref api.Ref) error {
 		return err
 	}
 	watcher := plan.Watcher(sources, obj)
-	if watcher != nil && !slices.Contains(a.Refs, watcher.Ref()) {
+	returns := watcher != nil && !slices.Contains(a.Refs, watcher.Ref())
+	if returns && watcher.Spec.Git != nil {
+		a.warn("%s owns %s, and will bring it back at its next sync; remove it from %s in the repository, or use leather suspend",
+			watcher.Ref(), ref, obj.Head().Origin.File)
+	} else if returns {
 		a.warn("%s watches %s, and will bring %s back; remove it there, or use leather suspend", watcher.Ref(), obj.Head().Origin.File, ref)
 	} else if owner := obj.Head().Origin.Owner; owner == plan.OwnerServe {
 		a.warn("%s comes from the settings and flags of leather serve, which will bring it back at its next start", ref)

@@ -44,11 +44,26 @@ func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
 	result := Result{Changes: make([]Change, len(changes))}
 	for i, c := range changes {
 		result.Changes[i] = Change{Ref: c.Ref, Verb: string(c.Verb)}
+		if warning := drifts(c); warning != "" && !req.Watch {
+			result.Warnings = append(result.Warnings, warning)
+		}
 		if req.DryRun && c.Verb != plan.Unchanged {
 			result.Changes[i].Before, result.Changes[i].After = encoded(c.Before), encoded(c.After)
 		}
 	}
 	return reply(w, http.StatusOK, result)
+}
+
+// drifts says so if a change is one that a git Source will undo.
+func drifts(c plan.Change) string {
+	if c.After == nil {
+		return ""
+	}
+	name, ok := strings.CutPrefix(c.After.Head().Origin.TakenFrom, api.OwnerGit)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("source/%s owns %s, and will undo this at its next sync; change it in the repository, or run leather suspend source/%[1]s", name, c.Ref)
 }
 
 func encoded(obj api.Object) json.RawMessage {

@@ -1,4 +1,4 @@
-// Package source keeps the store equal to a watched directory.
+// Package source keeps the store equal to a watched directory or a git repository.
 //
 // File events are only hints: each sync reads the files again and plans against
 // the store. What would remove a resource, or mark it broken, must be seen twice,
@@ -44,14 +44,18 @@ type State struct {
 	Empty bool
 	// Err is why the store could not be written, and WatchErr why only rescans find changes.
 	Err, WatchErr error
+	// Commit is a repository's applied commit, and Attempted its newest. FetchErr is why there may be a newer one.
+	Commit, Attempted string
+	FetchErr          error
 }
 
-// Syncer follows one Source.
+// Syncer follows one Source of files on this machine.
 type Syncer struct {
 	store   *store.Store
 	spec    api.SourceSpec
 	baseDir string
 	request plan.Request
+	peers   Peers
 	changed func()
 
 	loader load.Loader
@@ -70,9 +74,9 @@ type Syncer struct {
 }
 
 // New returns a syncer for a Source. It calls changed after each sync that alters its [State].
-func New(st *store.Store, s *api.Source, changed func()) *Syncer {
+func New(st *store.Store, s *api.Source, peers Peers, changed func()) *Syncer {
 	return &Syncer{
-		store: st, spec: s.Spec, baseDir: s.Origin.BaseDir, changed: changed,
+		store: st, spec: s.Spec, baseDir: s.Origin.BaseDir, peers: peers, changed: changed,
 		request: plan.Request{Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty},
 	}
 }
@@ -120,20 +124,23 @@ func (s *Syncer) Run(ctx context.Context) {
 	}
 }
 
-// read loads the files. A file that has only just become blank counts as broken.
-func (s *Syncer) read() (result *load.Result, blank bool) {
+func (s *Syncer) load() *load.Result {
 	switch {
 	case s.spec.Classic != nil:
-		result = s.loader.Classic(*s.spec.Classic, s.baseDir)
+		return s.loader.Classic(*s.spec.Classic, s.baseDir)
 	case len(s.spec.Skills) > 0:
 		var dirs []string
 		for _, dir := range s.spec.Skills {
 			dirs = append(dirs, secret.Path(s.baseDir, dir))
 		}
-		result = s.loader.Skills(dirs)
-	default:
-		result = s.loader.Path(s.request.Owner)
+		return s.loader.Skills(dirs)
 	}
+	return s.loader.Path(s.request.Owner)
+}
+
+// read loads the files. A file that has only just become blank counts as broken.
+func (s *Syncer) read() (result *load.Result, blank bool) {
+	result = s.load()
 	since := map[string]time.Time{}
 	for _, file := range result.Empty {
 		if since[file] = s.blankSince[file]; since[file].IsZero() {
@@ -186,7 +193,8 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	req.Objects, req.Broken, req.Held = result.Objects, result.Broken, result.Held
 	var p *plan.Plan
 	var version int64
-	state.Err = s.store.Update(ctx, func(tx *store.Tx) (err error) {
+	var unasked bool
+	land := func(tx *store.Tx) (err error) {
 		if version, err = tx.ResourceVersion(); err != nil {
 			return err
 		}
@@ -196,13 +204,20 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 		if p, err = plan.Make(tx.Reader, req); err != nil {
 			return err
 		}
-		if s.running {
+		if s.running && req.Others == nil {
 			if again = s.doubt(p); again > 0 {
 				return nil
 			}
 		}
+		if unasked = req.Others == nil && len(s.spec.Skills) == 0 && (prunes(p) || p.Empty); unasked {
+			return nil
+		}
 		return p.Apply(tx)
-	})
+	}
+	if state.Err = s.store.Update(ctx, land); unasked && state.Err == nil {
+		req.Others = s.peers.survey(ctx, s, time.Now())
+		state.Err = s.store.Update(ctx, land)
+	}
 	if again > 0 {
 		return again
 	}
@@ -246,7 +261,14 @@ func (s *Syncer) edits(result *load.Result) (edited []api.Object, ok bool) {
 
 func (state *State) describe(result *load.Result, p *plan.Plan) {
 	state.Resources, state.Empty = len(result.Objects), p.Empty
-	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Concat(result.Notes, p.Shadowed)
+	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Clone(p.Shadowed)
+	state.note(result)
+	state.noteChange(p)
+}
+
+// note adds what is wrong in the files.
+func (state *State) note(result *load.Result) {
+	state.Warnings = slices.Concat(result.Notes, state.Warnings)
 	for _, problem := range result.Problems {
 		if problem.Warning {
 			state.Warnings = append(state.Warnings, problem.String())
@@ -257,6 +279,9 @@ func (state *State) describe(result *load.Result, p *plan.Plan) {
 	if len(state.Errors) == 0 {
 		state.Errors = slices.Sorted(maps.Values(result.Broken))
 	}
+}
+
+func (state *State) noteChange(p *plan.Plan) {
 	if slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Verb != plan.Unchanged }) {
 		state.LastChange = time.Now()
 	}

@@ -95,7 +95,7 @@ func (f *Family) create(ctx context.Context, args createArgs) (view, error) {
 	number := fmt.Sprintf("-%d", siblings+1)
 	task.ID = "subagent" + f.lineage() + number
 	run := &api.Run{Header: api.NewHeader(api.KindRun, f.Run+number), Parent: f.Run, Root: f.Root, Subagent: task,
-		Agent: def.Agent, Revision: def.Revision, Model: def.ModelRef}
+		Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
 	err = f.Store.Update(ctx, func(tx *store.Tx) error {
 		if err := tx.StartRun(run, recipe); err != nil {
 			return err

@@ -105,6 +105,20 @@ func (l *Library) Share(other *Library) {
 	}
 }
 
+// Moved returns a library whose on-demand skills have their bundled files where move leads each base directory.
+func (l *Library) Moved(move func(dir string) string) *Library {
+	if l.Pack == nil {
+		return l
+	}
+	library, pack := *l, *l.Pack
+	library.Pack, pack.skills = &pack, slices.Clone(pack.skills)
+	for i, s := range pack.skills {
+		pack.skills[i] = s.Copy().(*api.Skill)
+		pack.skills[i].Origin.BaseDir = move(s.Origin.BaseDir)
+	}
+	return &library
+}
+
 // skill binds one entry of a scope's skills.
 func (r *binder) skill(entry string) {
 	spec, named := r.lib.Skills[entry]

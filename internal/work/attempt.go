@@ -99,6 +99,7 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 	if err != nil {
 		return result, err
 	}
+	req.Definition = a.pinned(ctx, req.Definition)
 	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
 	req.Journal, req.Scrub, req.Log, req.Observe = newJournal(ctx, a, req.Past), a.Secrets.Scrub, a.Log, a.observe
 	if h := req.Definition.Hooks; h != (api.Hooks{}) {

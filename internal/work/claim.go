@@ -179,7 +179,7 @@ func (a *attempt) dropRun(tx *store.Tx, why string) error {
 func (a *attempt) startRun(tx *store.Tx, model string) (err error) {
 	first, def := a.items[0], a.job.recipe.Definition
 	a.recipe = a.job.recipe
-	a.run = &api.Run{Agent: def.Agent, Revision: def.Revision, Model: model, Owner: a.job.owner, Queue: first.Queue, Attempts: first.Attempts}
+	a.run = &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: model, Owner: a.job.owner, Queue: first.Queue, Attempts: first.Attempts}
 	stored := a.job.stored
 	switch a.job.mode {
 	case hides:

@@ -46,7 +46,7 @@ func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 		job.outputs, job.baseDir = o.Lifecycle.Spec.Output, o.Lifecycle.Origin.BaseDir
 	}
 	a := &attempt{Engine: e, job: job, recipe: job.recipe, ownOutbox: true, kin: kin{once: &o},
-		run: &api.Run{Agent: def.Agent, Revision: def.Revision, Model: def.ModelRef}}
+		run: &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}}
 	a.run.Name = store.NewID("run")
 	leave, err := e.Store.Attend(a.run.Name)
 	if err != nil {

@@ -38,7 +38,7 @@ func (a *attempt) prepare(result agent.Result) answer {
 		out.artifact = &api.Artifact{
 			Header: api.NewHeader(api.KindArtifact, store.NewID("artifact")),
 			Curing: cmp.Or(a.job.owner.Name, a.recipe.Definition.Name), Agent: a.run.Agent, Revision: a.run.Revision,
-			Run: a.run.Name, Hides: a.run.Hides,
+			Commit: a.run.Commit, Run: a.run.Name, Hides: a.run.Hides,
 		}
 		if len(a.items) > 0 && a.job.mode != firings {
 			out.artifact.Queue, out.artifact.HideKind = a.items[0].Queue, a.items[0].HideKind
