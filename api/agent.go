@@ -88,9 +88,10 @@ type AgentBudget struct {
 // AgentStatus is what the agent resolved to.
 type AgentStatus struct {
 	Status
-	Revision string   `json:"revision,omitempty" doc:"The hash of the agent, its skills and toolsets, and its provider and model id."`
-	Model    string   `json:"model,omitempty" doc:"The model id in use."`
-	Tools    []string `json:"tools,omitempty" doc:"Every tool that some turn can call."`
+	Revision  string   `json:"revision,omitempty" doc:"The revision that serves: the hash of the agent, its skills and toolsets, and its provider and model id."`
+	Candidate string   `json:"candidate,omitempty" doc:"The revision that is declared, while a gate or an undo keeps it from serving."`
+	Model     string   `json:"model,omitempty" doc:"The model id in use."`
+	Tools     []string `json:"tools,omitempty" doc:"Every tool that some turn can call."`
 }
 
 func (s *AgentSpec) validate(c *checker) { s.check(c) }
@@ -116,6 +117,7 @@ var agentKind = &Kind{
 		column("MODEL", func(a *Agent) string { return cmp.Or(a.Status.Model, a.Spec.Model) }),
 		countColumn("TOOLS", func(a *Agent) int { return len(a.Status.Tools) }),
 		column("REVISION", func(a *Agent) string { return a.Status.Revision }),
+		wide(column("CANDIDATE", func(a *Agent) string { return a.Status.Candidate })),
 		wide(column("SKILLS", func(a *Agent) string { return strings.Join(a.Spec.Skills, ",") })),
 		wide(column("TOOLSETS", func(a *Agent) string { return strings.Join(a.Spec.Toolsets, ",") })),
 	},

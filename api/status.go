@@ -16,6 +16,8 @@ const (
 	Synced = "Synced"
 	// Degraded is true while the resource runs without something it names.
 	Degraded = "Degraded"
+	// Progressing is on an Agent with a gate or an undo. It is false while its declared revision is refused.
+	Progressing = "Progressing"
 )
 
 // The reasons that any kind can show.
@@ -30,7 +32,7 @@ const (
 // Status is the part of a status that every kind has.
 type Status struct {
 	ObservedGeneration int64       `json:"observedGeneration,omitempty" doc:"The generation that this status describes."`
-	Conditions         []Condition `json:"conditions,omitempty" doc:"Ready, and Synced or Degraded where they apply."`
+	Conditions         []Condition `json:"conditions,omitempty" doc:"Ready, and Synced, Degraded or Progressing where they apply."`
 	WaitingFor         *Ref        `json:"waitingFor,omitempty" doc:"The missing or unready resource that holds this one back."`
 }
 

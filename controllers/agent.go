@@ -7,8 +7,11 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/rollout"
 	"leather/internal/tools"
 	"leather/internal/work"
 	"leather/reconciler"
@@ -21,8 +24,12 @@ type agents struct {
 	passive
 }
 
-// Reconcile resolves the agent to a revision, and checks that all it needs is there.
+// Reconcile decides which revision of the agent serves, and checks that all it needs is there.
 func (c agents) Reconcile(p *reconciler.Pass, a *api.Agent) error {
+	progress, err := c.advance(p, a)
+	if err != nil {
+		return err
+	}
 	def, toolNames, err := c.resolve(p, a, nil)
 	if errors.Is(err, reconciler.ErrUnsettled) {
 		return err
@@ -30,6 +37,9 @@ func (c agents) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 	a.Status.Revision, a.Status.Model, a.Status.Tools = "", "", toolNames
 	if def != nil {
 		a.Status.Revision, a.Status.Model = def.Revision, def.Model
+	}
+	if why, ok := errors.AsType[*reconciler.NotReady](err); ok && why.Reason == rollout.ReasonNoRevision && progress != nil && progress.Status != metav1.ConditionTrue {
+		why.Starting = progress.Reason == api.ReasonEvaluating
 	}
 	if err != nil {
 		return err
@@ -40,7 +50,11 @@ func (c agents) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 // resolve returns what a run of the agent would be given, and its tools. job may be nil.
 // The definition is returned with any error that an outage can cause.
 func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (*agent.Definition, []string, error) {
-	def, err := agent.Resolve(usable{p, s.sources}, a, job, s.defaults())
+	def, err := agent.ResolveThrough(s.basis(p, a), job, s.serving(p), s.serving(p))
+	// Half of an edit could be a new prompt without the Eval that gates it.
+	if err := p.Coherent(); err != nil {
+		return nil, nil, err
+	}
 	if err != nil {
 		return nil, nil, unavailable(p, err)
 	}

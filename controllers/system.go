@@ -20,6 +20,7 @@ import (
 	"leather/internal/config"
 	"leather/internal/feed"
 	"leather/internal/intake"
+	"leather/internal/rollout"
 	"leather/internal/secret"
 	"leather/internal/skill"
 	"leather/internal/subagent"
@@ -69,7 +70,7 @@ type System struct {
 	webhooks *intake.Webhooks
 	servers  *mcpServers
 	sources  *sources
-	// syncers are the goroutines that follow files.
+	// syncers are the goroutines that follow files and judge revisions.
 	syncers *work.Tasks
 	// reassert asks for the settings' resources to be stored again.
 	reassert chan struct{}
@@ -99,6 +100,9 @@ func Start(ctx context.Context, o Options) (*System, error) {
 func (s *System) register() {
 	reconciler.Register(s.loop, api.KindAgent, agents{System: s})
 	reconciler.Register(s.loop, api.KindCuring, curings{s})
+	reconciler.Register(s.loop, api.KindEval, evals{s, &rollout.Judges{
+		Store: s.opts.Store, Models: s.models, Bench: s.bench, Scrub: s.opts.Secrets.Scrub, Tasks: s.syncers, Changed: s.loop.Requeue,
+	}})
 	reconciler.Register(s.loop, api.KindLifecycle, lifecycles{s})
 	reconciler.Register(s.loop, api.KindMCPServer, s.servers)
 	reconciler.Register(s.loop, api.KindModel, models{s})

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"leather/api"
 	"leather/store"
@@ -20,6 +21,10 @@ type cache struct {
 	// dependants is keyed by what is read. A Ref with no name stands for the whole kind.
 	dependants map[api.Ref]map[api.Ref]bool
 	reads      map[api.Ref]map[api.Ref]bool
+	// about is keyed by the subject: see [Pass.About].
+	about map[api.Ref]map[api.Ref]bool
+	// commits rises whenever a spec or metadata changes.
+	commits atomic.Int64
 }
 
 type entry struct {
@@ -34,8 +39,8 @@ type entry struct {
 
 // outlook is all that a dependant can tell about a resource, counters aside.
 type outlook struct {
-	edits                   int
-	status, reason, message string
+	edits                         int
+	status, reason, message, note string
 }
 
 func newCache() cache {
@@ -44,6 +49,7 @@ func newCache() cache {
 		sorted:     map[string][]api.Object{},
 		dependants: map[api.Ref]map[api.Ref]bool{},
 		reads:      map[api.Ref]map[api.Ref]bool{},
+		about:      map[api.Ref]map[api.Ref]bool{},
 	}
 }
 
@@ -95,11 +101,16 @@ func (c *cache) apply(changes []store.Change) (changed []api.Ref) {
 		obj, ref := change.Object, change.Object.Ref()
 		e := c.kinds[ref.Kind][ref.Name]
 		obj.Head().ResourceVersion = 0 // it rises with our own status writes too
+		var was api.Object
+		if e != nil {
+			was = e.obj
+		}
 		switch {
 		case change.Deleted && e == nil:
 			continue
 		case change.Deleted:
 			delete(c.kinds[ref.Kind], ref.Name)
+			obj = nil
 		case e == nil:
 			if c.kinds[ref.Kind] == nil {
 				c.kinds[ref.Kind] = map[string]*entry{}
@@ -115,7 +126,8 @@ func (c *cache) apply(changes []store.Change) (changed []api.Ref) {
 			e.edits++
 		}
 		delete(c.sorted, ref.Kind)
-		changed = append(changed, ref)
+		changed = append(append(changed, ref), c.reindex(was, obj)...)
+		c.commits.Add(1)
 	}
 	return changed
 }
@@ -126,7 +138,7 @@ func copyStatus(to, from api.Object) {
 
 // finish keeps the status of a pass that began with seen. It returns the
 // dependants that must look again, and false if the resource is gone.
-func (c *cache) finish(seen entry, reconciled api.Object) (stale []api.Ref, exists bool) {
+func (c *cache) finish(seen entry, reconciled api.Object, note string) (stale []api.Ref, exists bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	ref := reconciled.Ref()
@@ -142,7 +154,7 @@ func (c *cache) finish(seen entry, reconciled api.Object) (stale []api.Ref, exis
 		return nil, true // another pass is queued
 	}
 	ready := reconciled.CommonStatus().Condition(api.Ready)
-	now := outlook{e.edits, string(ready.Status), ready.Reason, ready.Message}
+	now := outlook{e.edits, string(ready.Status), ready.Reason, ready.Message, note}
 	if now == e.announced {
 		return nil, true
 	}

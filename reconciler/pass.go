@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/store"
 )
 
 // NotReady is the error of a resource that waits. It is reconciled again when
@@ -44,6 +45,10 @@ type Pass struct {
 	reads    map[api.Ref]bool
 	degraded *NotReady
 	again    time.Duration
+	progress *api.Condition
+	note     string
+	// began is the count of commits when the pass began.
+	began int64
 }
 
 // Context ends when the loop stops.
@@ -110,6 +115,20 @@ func (p *Pass) Degrade(reason, format string, args ...any) {
 	}
 }
 
+// Progress sets the condition Progressing, which a resource has only while its passes set it.
+func (p *Pass) Progress(c api.Condition) { p.progress = &c }
+
+// Announce has the dependants look again whenever note changes, although readiness stays the same.
+func (p *Pass) Announce(note string) { p.note = note }
+
+// Later stores something with the next batch of statuses, so that the pass does not wait for the disk.
+func (p *Pass) Later(write func(*store.Tx) error) { p.loop.statuses.later(p.ref, write) }
+
+// Flush returns once what earlier passes over the resource gave to [Pass.Later] is stored, and reports whether it is.
+func (p *Pass) Flush() (stored bool) {
+	return !p.loop.statuses.owes(p.ref) || p.loop.statuses.flush(p.ctx)
+}
+
 // Again asks for another pass after a while, for what changes without telling us.
 func (p *Pass) Again(after time.Duration) { p.again = max(after, time.Millisecond) }
 
@@ -118,6 +137,7 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	if !known {
 		return
 	}
+	began := l.cache.commits.Load()
 	seen := l.cache.lookup(ref)
 	if seen.obj == nil {
 		_ = l.contain(ref, func() error { c.stop(ref.Name); return nil })
@@ -126,14 +146,14 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 		return
 	}
 	obj := seen.obj.Copy()
-	p := &Pass{ctx: ctx, loop: l, ref: ref, reads: map[api.Ref]bool{}}
+	p := &Pass{ctx: ctx, loop: l, ref: ref, reads: map[api.Ref]bool{}, began: began}
 	err := l.contain(ref, func() error { return l.step(c, p, obj) })
 	if errors.Is(err, ErrUnsettled) || ctx.Err() != nil {
 		return
 	}
 	l.cache.keepReads(ref, p.reads)
-	events := l.setConditions(obj, l.outcome(p, err), p.degraded)
-	stale, exists := l.cache.finish(seen, obj)
+	events := l.setConditions(obj, l.outcome(p, err), p.degraded, p.progress)
+	stale, exists := l.cache.finish(seen, obj, p.note)
 	if exists {
 		l.statuses.submit(seen.obj, obj, events)
 	}

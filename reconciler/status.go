@@ -17,7 +17,7 @@ import (
 )
 
 // setConditions writes the outcome of a pass into obj's status, and returns an event for each transition.
-func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady) (events []api.Event) {
+func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady, progress *api.Condition) (events []api.Event) {
 	status, generation := obj.CommonStatus(), obj.Head().Generation
 	status.ObservedGeneration, status.WaitingFor = generation, nil
 	set := func(c api.Condition, eventType string) {
@@ -26,6 +26,9 @@ func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady) (events []
 		changed := was == nil || was.Status != c.Status || was.Reason != c.Reason
 		if c.Type == api.Synced {
 			changed = was == nil && eventType == api.EventWarning || was != nil && was.Message != c.Message
+		}
+		if c.Type == api.Progressing {
+			changed = changed || was.Message != c.Message && c.Reason != api.ReasonEvalDelayed
 		}
 		if changed && eventType != "" {
 			events = append(events, api.Event{Object: obj.Ref(), Type: eventType, Reason: c.Reason, Message: c.Message})
@@ -49,6 +52,14 @@ func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady) (events []
 		set(api.Condition{Type: api.Degraded, Status: metav1.ConditionTrue, Reason: degraded.Reason, Message: degraded.Message}, api.EventWarning)
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, api.Degraded)
+	}
+	switch {
+	case progress == nil:
+		meta.RemoveStatusCondition(&status.Conditions, api.Progressing)
+	case progress.Status == metav1.ConditionFalse:
+		set(*progress, api.EventWarning)
+	default:
+		set(*progress, api.EventNormal)
 	}
 	for _, e := range events {
 		level := slog.LevelDebug
@@ -90,6 +101,31 @@ type statusWriter struct {
 	mu       sync.Mutex
 	changed  api.Set
 	events   []api.Event
+	// writes are those of [Pass.Later], and owed counts them by resource until they are stored.
+	writes []lateWrite
+	owed   map[api.Ref]int
+}
+
+type lateWrite struct {
+	of    api.Ref
+	write func(*store.Tx) error
+}
+
+func (w *statusWriter) later(of api.Ref, write func(*store.Tx) error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.owed == nil {
+		w.owed = map[api.Ref]int{}
+	}
+	w.writes = append(w.writes, lateWrite{of, write})
+	w.owed[of]++
+	w.signal()
+}
+
+func (w *statusWriter) owes(ref api.Ref) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.owed[ref] > 0
 }
 
 func (w *statusWriter) submit(before, after api.Object, events []api.Event) {
@@ -107,6 +143,10 @@ func (w *statusWriter) submit(before, after api.Object, events []api.Event) {
 	if len(w.events) < maxUnstoredEvents {
 		w.events = append(w.events, events...)
 	}
+	w.signal()
+}
+
+func (w *statusWriter) signal() {
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -136,29 +176,42 @@ func (w *statusWriter) flush(ctx context.Context) (stored bool) {
 	w.flushing.Lock()
 	defer w.flushing.Unlock()
 	w.mu.Lock()
-	changed, events := w.changed, w.events
-	w.changed, w.events = nil, nil
+	changed, events, writes := w.changed, w.events, w.writes
+	w.changed, w.events, w.writes = nil, nil, nil
 	w.mu.Unlock()
-	if len(changed) == 0 {
+	if len(changed)+len(writes) == 0 {
 		return true
 	}
-	err := w.store.Update(ctx, func(tx *store.Tx) error { return writeStatuses(tx, changed, events) })
+	err := w.store.Update(ctx, func(tx *store.Tx) error { return writeStatuses(tx, changed, events, writes) })
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if err == nil {
+		for _, late := range writes {
+			if w.owed[late.of]--; w.owed[late.of] == 0 {
+				delete(w.owed, late.of)
+			}
+		}
 		return true
 	}
 	if ctx.Err() == nil {
 		w.log.Error("cannot store status", "error", err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	if changed == nil {
+		changed = api.Set{}
+	}
 	for ref, newer := range w.changed {
 		changed[ref] = newer
 	}
-	w.changed, w.events = changed, append(events, w.events...)
+	w.changed, w.events, w.writes = changed, append(events, w.events...), append(writes, w.writes...)
 	return false
 }
 
-func writeStatuses(tx *store.Tx, changed api.Set, events []api.Event) error {
+func writeStatuses(tx *store.Tx, changed api.Set, events []api.Event, writes []lateWrite) error {
+	for _, late := range writes {
+		if err := late.write(tx); err != nil {
+			return err
+		}
+	}
 	for _, obj := range changed {
 		if err := tx.PutStatus(obj); err != nil {
 			return err

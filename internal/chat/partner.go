@@ -35,17 +35,29 @@ type Overrides struct {
 	// WorkDir is absolute.
 	WorkDir string
 	Yolo    bool
+	// View, if set, picks the revision of each agent.
+	View agent.View
 }
 
 // Resolve is [agent.Resolve] with the overrides laid over the agent and its job, which may be nil.
 func (o Overrides) Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults agent.Defaults) (*agent.Definition, error) {
-	a = a.Copy().(*api.Agent)
-	a.Spec.SystemPrompt, a.Spec.Tools = cmp.Or(o.System, a.Spec.SystemPrompt), append(a.Spec.Tools, o.AllowTools...)
+	view := o.View
+	if view == nil {
+		view = agent.Declared
+	}
+	own := func(b agent.Basis, extra tools.Scope) (agent.Basis, error) {
+		extra.Tools = slices.Concat(extra.Tools, o.AllowTools)
+		b, err := view(b, extra)
+		b.Agent = b.Agent.Copy().(*api.Agent)
+		spec := &b.Agent.Spec
+		spec.SystemPrompt, spec.Tools = cmp.Or(o.System, spec.SystemPrompt), slices.Concat(spec.Tools, o.AllowTools)
+		return b, err
+	}
 	if job != nil && len(job.Spec.Tools) > 0 {
 		job = job.Copy().(*api.Lifecycle)
 		job.Spec.Tools = append(job.Spec.Tools, o.AllowTools...)
 	}
-	def, err := agent.Resolve(cat, a, job, defaults)
+	def, err := agent.ResolveThrough(agent.Basis{Catalog: cat, Agent: a, Defaults: defaults}, job, own, view)
 	if err != nil {
 		return nil, err
 	}

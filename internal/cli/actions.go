@@ -13,12 +13,16 @@ import (
 	"leather/internal/server"
 )
 
+func userName() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return fmt.Sprintf("uid %d", os.Getuid())
+}
+
 // act sends an action in the name of the user, and prints what came of it.
 func (e *env) act(ctx context.Context, c *client.Client, verb string, action server.Action) error {
-	action.By = fmt.Sprintf("uid %d", os.Getuid())
-	if u, err := user.Current(); err == nil {
-		action.By = u.Username
-	}
+	action.By = userName()
 	result, err := c.Act(ctx, verb, action)
 	if err != nil {
 		return err
@@ -70,7 +74,7 @@ func resumeCommand(e *env) *cobra.Command {
 }
 
 func triggerCommand(e *env) *cobra.Command {
-	return resourceCommand(e, "trigger", "Fire a Lifecycle, poll a Worker, sync a Source or restart an MCPServer now", "leather trigger lifecycle/digest")
+	return resourceCommand(e, "trigger", "Fire a Lifecycle, poll a Worker, sync a Source, restart an MCPServer or run an Eval now", "leather trigger lifecycle/digest")
 }
 
 // recordCommand returns a command that does verb to records of a kind.

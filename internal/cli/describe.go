@@ -141,6 +141,9 @@ func (d *description) resource(ctx context.Context, obj api.Object) {
 	if !api.IsReady(obj) {
 		fmt.Fprintf(d, "\n%s\n", whyNotReady(obj))
 	}
+	if c := status.Condition(api.Progressing); c != nil && api.IsReady(obj) && c.Reason != api.ReasonRolledOut {
+		fmt.Fprintf(d, "\n%s: %s\n", obj.Ref(), c.Message)
+	}
 	if head.Origin.SyncError != "" {
 		fmt.Fprintf(d, "\n%s is on its last good spec: %s\n", obj.Ref(), head.Origin.SyncError)
 	}

@@ -11,8 +11,11 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/agent"
 	"leather/internal/load"
 	"leather/internal/load/node"
+	"leather/internal/rollout"
+	"leather/internal/tools"
 	"leather/store"
 )
 
@@ -61,6 +64,17 @@ func (w *workspace) catalog(fallback *api.Model, owner string) api.Set {
 	}
 	maps.Copy(all, w.declared)
 	return all
+}
+
+// serving returns the view in which each agent that comes from the store is the revision that a server would run.
+func (w *workspace) serving(r store.Reader) agent.View {
+	stored := rollout.Serving(r, func(name string) []*api.Eval { return rollout.Gates(w.stored.List(api.KindEval), name) })
+	return func(b agent.Basis, extra tools.Scope) (agent.Basis, error) {
+		if b.Agent.UID == "" {
+			return b, nil
+		}
+		return stored(b, extra)
+	}
 }
 
 // find returns an Agent or a Lifecycle, from the files or else from the store.

@@ -117,6 +117,7 @@ func (e *env) openPartner(ctx context.Context, f *agentFlags, view *chat.View) (
 	if err != nil {
 		return nil, err
 	}
+	f.View = w.serving(opts.Store.Read(ctx))
 	who := subject{catalog: w.catalog(s.Model(), "")}
 	if f.agent == "" {
 		e.warnOf(w.toolFaults())

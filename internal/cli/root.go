@@ -36,6 +36,7 @@ func groups() []group {
 			suspendCommand,
 			resumeCommand,
 			triggerCommand,
+			rolloutCommand,
 		}},
 		{"See what is going on", []command{
 			getCommand,

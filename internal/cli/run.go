@@ -149,7 +149,7 @@ func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 		return err
 	}
 	skills := new(load.Loader).Skills(e.settings.SkillDirs(f.WorkDir))
-	w.skills = skills.Objects
+	w.skills, f.View = skills.Objects, w.serving(opts.Store.Read(ctx))
 	s, err := e.subjectOf(w, what, len(f.paths) == 0)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
 	"leather/internal/client"
@@ -41,7 +42,7 @@ func waitCommand(e *env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := e.await(ctx, c, refs, want, timeout); err != nil {
+			if err := e.awaitUnless(ctx, c, refs, want, func(api.Object) bool { return false }, timeout); err != nil {
 				return err
 			}
 			for _, ref := range refs {
@@ -72,10 +73,10 @@ func parseGoal(text string) (goal, error) {
 		return ""
 	}
 	conditionType, value, _ := strings.Cut(strings.TrimPrefix(text, "condition="), "=")
-	conditionType = spelled(conditionType, api.Ready, api.Synced, api.Degraded)
+	conditionType = spelled(conditionType, api.Ready, api.Synced, api.Degraded, api.Progressing)
 	value = spelled(cmp.Or(value, "True"), "True", "False", "Unknown")
 	if conditionType == "" || value == "" {
-		return nil, usagef("--for %s: give delete, or condition=Ready|Synced|Degraded with an optional =True|False|Unknown", text)
+		return nil, usagef("--for %s: give delete, or condition=Ready|Synced|Degraded|Progressing with an optional =True|False|Unknown", text)
 	}
 	return conditionIs(conditionType, value), nil
 }
@@ -91,6 +92,8 @@ func conditionIs(conditionType, value string) goal {
 			return ""
 		case c == nil && conditionType == api.Degraded && value == "False" && status.ObservedGeneration == obj.Head().Generation:
 			return "" // Degraded is there only while it is true
+		case c == nil && conditionType == api.Progressing && value == "True" && obj.Head().Kind == api.KindAgent && api.IsReady(obj):
+			return "" // with no gate, there is nothing to wait for
 		case c == nil:
 			return fmt.Sprintf("%s has no condition %s", ref, conditionType)
 		case conditionType == api.Ready && value == "True":
@@ -101,17 +104,40 @@ func conditionIs(conditionType, value string) goal {
 	}
 }
 
+// readyOrSuspended is the goal of an apply: what was applied is what runs. An Eval that gates nothing only has to report.
 func readyOrSuspended(ref api.Ref, obj api.Object) string {
 	if obj != nil && api.IsSuspended(obj) {
 		return ""
 	}
+	switch obj := obj.(type) {
+	case *api.Eval:
+		if !obj.Spec.Gate && refused(obj) {
+			return ""
+		}
+	case *api.Agent:
+		if c := obj.Status.Condition(api.Progressing); c != nil && c.Status != metav1.ConditionTrue {
+			return fmt.Sprintf("%s has not rolled out: %s: %s", ref, c.Reason, c.Message)
+		}
+	}
 	return conditionIs(api.Ready, "True")(ref, obj)
+}
+
+// refused reports whether a verdict stands against obj, which waiting does not change.
+func refused(obj api.Object) bool {
+	return obj != nil && slices.ContainsFunc(obj.CommonStatus().Conditions, func(c api.Condition) bool { return c.Reason == api.ReasonEvalFailed })
 }
 
 var errMet = errors.New("the goal is met")
 
-// await returns once each resource has met the goal. At the timeout, it says why each of the others has not.
+// await is [env.awaitUnless] that gives up at a verdict. Agents go first, as the rest may be waiting for theirs.
 func (e *env) await(ctx context.Context, c *client.Client, refs []api.Ref, want goal, timeout time.Duration) error {
+	isAgent := func(ref api.Ref) bool { return ref.Kind == api.KindAgent }
+	agents := slices.DeleteFunc(slices.Clone(refs), func(ref api.Ref) bool { return !isAgent(ref) })
+	return e.awaitUnless(ctx, c, append(agents, slices.DeleteFunc(slices.Clone(refs), isAgent)...), want, refused, timeout)
+}
+
+// awaitUnless returns once each resource has met the goal, or one is hopeless. At the timeout, it says why each of the others has not.
+func (e *env) awaitUnless(ctx context.Context, c *client.Client, refs []api.Ref, want goal, hopeless func(api.Object) bool, timeout time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var unmet []string
@@ -126,7 +152,9 @@ func (e *env) await(ctx context.Context, c *client.Client, refs []api.Ref, want 
 		}
 		why := want(ref, nil)
 		for _, obj := range list.Items {
-			why = want(ref, obj.(api.Object))
+			if why = want(ref, obj.(api.Object)); why != "" && hopeless(obj.(api.Object)) {
+				return errors.New(why)
+			}
 		}
 		if why == "" {
 			continue
@@ -140,6 +168,8 @@ func (e *env) await(ctx context.Context, c *client.Client, refs []api.Ref, want 
 			}
 			if why = want(ref, obj); why == "" {
 				return errMet
+			} else if hopeless(obj) {
+				return errors.New(why)
 			}
 			return nil
 		})

@@ -34,26 +34,31 @@ func (a *acting) warn(format string, args ...any) {
 // action returns the route that does verb to each object of an [Action], and then calls after, if set.
 func (s *Server) action(verb func(*acting, api.Ref) error, after func(context.Context)) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		a := acting{result: Result{Changes: []Change{}}}
-		if err := readJSON(w, r, &a.Action); err != nil {
+		var action Action
+		if err := readJSON(w, r, &action); err != nil {
 			return err
 		}
-		a.By = cmp.Or(a.By, "the API")
-		if host, _, err := net.SplitHostPort(r.RemoteAddr); err == nil {
-			a.By += " from " + host
-		}
-		err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
-			a.tx = tx
-			return a.each(verb)
-		})
-		if err != nil {
-			return err
-		}
-		if after != nil {
-			after(r.Context())
-		}
-		return reply(w, http.StatusOK, a.result)
+		return s.act(w, r, action, verb, after)
 	}
+}
+
+func (s *Server) act(w http.ResponseWriter, r *http.Request, action Action, verb func(*acting, api.Ref) error, after func(context.Context)) error {
+	a := acting{Action: action, result: Result{Changes: []Change{}}}
+	a.By = cmp.Or(a.By, "the API")
+	if host, _, err := net.SplitHostPort(r.RemoteAddr); err == nil {
+		a.By += " from " + host
+	}
+	err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
+		a.tx = tx
+		return a.each(verb)
+	})
+	if err != nil {
+		return err
+	}
+	if after != nil {
+		after(r.Context())
+	}
+	return reply(w, http.StatusOK, a.result)
 }
 
 func (a *acting) each(verb func(*acting, api.Ref) error) error {

@@ -77,12 +77,13 @@ func New(opts Options) *Server {
 		"GET /api/v1/events": s.coreEvents,
 		"/api/v1/":           noRoute,
 
-		"GET " + Prefix + "/{kind}":               s.list,
-		"GET " + Prefix + "/{kind}/{name...}":     s.get,
-		"GET " + Prefix + "/runs/{name}/journal":  s.journal,
-		"GET " + Prefix + "/hides/{name}/content": s.content,
-		"GET " + Prefix + "/deadletters":          s.deadLetters,
-		"GET " + Prefix + "/top":                  s.top,
+		"GET " + Prefix + "/{kind}":                  s.list,
+		"GET " + Prefix + "/{kind}/{name...}":        s.get,
+		"GET " + Prefix + "/runs/{name}/journal":     s.journal,
+		"GET " + Prefix + "/hides/{name}/content":    s.content,
+		"GET " + Prefix + "/agents/{name}/revisions": s.rollout,
+		"GET " + Prefix + "/deadletters":             s.deadLetters,
+		"GET " + Prefix + "/top":                     s.top,
 
 		"POST " + Prefix + "/apply":   s.apply,
 		"POST " + Prefix + "/ingest":  s.ingest,
@@ -95,6 +96,9 @@ func New(opts Options) *Server {
 		"POST " + Prefix + "/cancel":  s.action(cancel, nil),
 		"POST " + Prefix + "/approve": s.action(decide(api.ApprovalApproved), nil),
 		"POST " + Prefix + "/deny":    s.action(decide(api.ApprovalDenied), nil),
+
+		"POST " + Prefix + "/rollout/undo":    s.undo,
+		"POST " + Prefix + "/rollout/promote": s.action(s.promote, s.settle),
 	} {
 		s.mux.Handle(pattern, s.handler(handle))
 	}

@@ -55,9 +55,11 @@ func trouble(named api.Named) string {
 		return ""
 	}
 	var found []string
-	for _, conditionType := range []string{api.Ready, api.Synced, api.Degraded} {
+	for _, conditionType := range []string{api.Ready, api.Synced, api.Degraded, api.Progressing} {
 		switch c := obj.CommonStatus().Condition(conditionType); {
-		case c == nil, (c.Status == metav1.ConditionTrue) != (c.Type == api.Degraded):
+		case c == nil, (c.Status == metav1.ConditionTrue) != (c.Type == api.Degraded) && c.Reason != api.ReasonUndone:
+		case c.Type == api.Progressing && len(found) > 0 && strings.HasSuffix(found[0], c.Message):
+			found[0] = c.Reason + ": " + c.Message // Ready only repeats it
 		case c.Reason == api.ReasonNoServer && api.IsSuspended(obj):
 			found = append(found, c.Reason, api.ReasonSuspended)
 		case c.Reason == api.ReasonNoServer, c.Message == "":

@@ -148,6 +148,12 @@ func (a *attempt) findRun(tx *store.Tx) error {
 		return a.dropRun(tx, run.Owner.String()+" was deleted; its item starts again")
 	}
 	def := a.recipe.Definition
+	// The job's skills come before the catalog's, which may hold a candidate that is refused.
+	for _, member := range def.Members() {
+		for _, serving := range a.job.recipe.Definition.Members() {
+			member.Library.Share(serving.Library)
+		}
+	}
 	def.Library.Reopen(a.Catalog)
 	var needs []api.Ref
 	for _, member := range def.Members() {

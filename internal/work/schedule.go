@@ -8,6 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/cron"
+	"leather/internal/rollout"
 	"leather/store"
 )
 
@@ -162,10 +163,16 @@ func Trigger(tx *store.Tx, obj api.Object) error {
 		}
 		_, err := queueFiring(tx, obj)
 		return err
+	case *api.Eval:
+		return errors.Join(rollout.Forget(tx, obj), raise(tx, obj))
 	case *api.Worker, *api.Source, *api.MCPServer:
-		raised := obj.Copy()
-		raised.Head().Triggers++
-		return tx.PutResource(raised)
+		return raise(tx, obj)
 	}
-	return fmt.Errorf("%s cannot be triggered; lifecycles, workers, sources and mcpservers can", obj.Ref())
+	return fmt.Errorf("%s cannot be triggered; lifecycles, workers, sources, mcpservers and evals can", obj.Ref())
+}
+
+func raise(tx *store.Tx, obj api.Object) error {
+	raised := obj.Copy()
+	raised.Head().Triggers++
+	return tx.PutResource(raised)
 }
