@@ -37,7 +37,7 @@ func labellerWorkspace(t *testing.T) *workspace {
 	w.write("new/sorter.agent.md", "---\nname: sorter\n---\nLabel it.\n")
 	w.write("old/sorter.agent.md", "---\nname: sorter\n---\nSay docs.\n")
 	w.write("new/labels.eval.yaml", "name: labels\nagent: sorter\ncases_file: cases.jsonl\ncases:\n- {name: crash, input: It dies., expect: {contains: [bug]}}\n")
-	w.write("new/cases.jsonl", `{"name":"typo","input":"teh","expect":{"equals":"docs"}}`)
+	w.write("new/cases.jsonl", `{"name":"typo","input":"A typo.","expect":{"equals":"docs"}}`)
 	w.model.Reply(func(r modeltest.Request) modeltest.Response {
 		if r.System() == "Say docs." {
 			return modeltest.Response{Content: "docs"}
@@ -148,6 +148,8 @@ cases:
 	if schema := string(w.model.Requests()[4].Tools[0].Parameters); !strings.Contains(schema, `"id":{"type":"number"}`) {
 		t.Errorf("the stand-in takes %s", schema)
 	}
+	w.write("a/office.toolset.yaml", "name: office\ntools: [write_file]\n")
+	w.tested("-f a", 1, `sh__look was not called`)
 	if _, err := os.Stat(w.path("a/acted")); err == nil {
 		t.Error("a tool or a hook ran")
 	}
@@ -156,7 +158,7 @@ cases:
 func TestACaseFromARunMakesTheSameRequestsAndPasses(t *testing.T) {
 	t.Parallel()
 	w := clerkWorkspace(t)
-	w.model.Reply(callsThenRepeats(modeltest.ToolCall{Name: "sh__look", Arguments: `{}`}))
+	w.model.Reply(callsThenRepeats(modeltest.ToolCall{Name: "sh__look", Arguments: `{"cut`}, modeltest.ToolCall{Name: "sh__look", Arguments: `{}`}))
 	server := w.serve("-f", "a")
 	w.shows(`file +True`, "get", "curings")
 	w.ingest("file", "\uFEFF  one: {{two}}\r\n\tthree \u202e\u0085\u00a0😀\n\n")

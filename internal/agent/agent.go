@@ -135,6 +135,8 @@ type ToolRecord struct {
 	Args, Content, Error string
 	Replayed             bool
 	Duration             time.Duration
+	// Invalid marks a call that no tool could take: its name was not offered, or its arguments were not JSON.
+	Invalid bool
 }
 
 // Run carries a run to its end. If ctx ends first, the error is its cause.

@@ -42,6 +42,7 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	}
 	r.record().ToolCalls = append(r.record().ToolCalls, ToolRecord{
 		Name: call.Name, Args: args, Content: step.Text, Error: step.Error, Replayed: step.Replayed, Duration: step.Duration.Std(),
+		Invalid: call.Malformed != "" || step.Error != "" && !paging && !r.box.offered.has(call.Name),
 	})
 
 	m := llm.Message{Role: llm.ToolResult, ToolCallID: call.ID, IsError: step.Error != ""}

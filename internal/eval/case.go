@@ -11,17 +11,26 @@ import (
 	"leather/internal/agent"
 )
 
-// maxKeptBytes bounds an answer and a reason in a result, which is stored as status.
-const maxKeptBytes = 2000
+// A verdict is stored as status, so its texts are bounded.
+const (
+	// maxKeptBytes bounds an answer, and a reason.
+	maxKeptBytes = 2000
+	// maxVerdictBytes is how much of them a verdict holds before it keeps only short reasons.
+	maxVerdictBytes = 256 << 10
+)
 
 // Run tries each case once, in order; [api.EvalSpec.Accepts] says whether the
 // verdict is a pass. An error, as of [Harness.Try], means that there is none.
 func (h Harness) Run(ctx context.Context, def *agent.Definition, spec *api.EvalSpec) (api.Verdict, error) {
 	v := api.Verdict{Revision: def.Revision, Total: len(spec.Cases)}
+	kept := 0
 	for _, c := range spec.Cases {
 		result, err := h.Case(ctx, def, spec, c)
 		if err != nil {
 			return api.Verdict{}, fmt.Errorf("case %s: %w", c.Name, err)
+		}
+		if kept += len(result.Answer) + len(result.Why); kept > maxVerdictBytes {
+			result.Answer, result.Why = "", clip(result.Why, maxQuotedBytes)
 		}
 		if v.Cases = append(v.Cases, result); result.Passed {
 			v.Passed++
@@ -34,7 +43,11 @@ func (h Harness) Run(ctx context.Context, def *agent.Definition, spec *api.EvalS
 // Case tries one case of spec. The error is as of [Harness.Try].
 func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {
 	stubs := &stubs{all: c.Stubs, used: map[int]bool{}}
-	out, err := h.Try(ctx, request(def, c), Tools{Answer: stubs.answer, Known: known(spec)})
+	stand := Tools{Answer: stubs.answer}
+	if h.StandIn && len(def.Library.Servers()) > 0 {
+		stand.Known = known(spec)
+	}
+	out, err := h.Try(ctx, request(def, c), stand)
 	if err != nil {
 		return api.CaseResult{}, err
 	}

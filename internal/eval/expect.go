@@ -37,14 +37,13 @@ func unmet(e api.Expectation, out Outcome) (faults []string) {
 		_, err := agent.Conforming(e.JSONSchema, out.Answer)
 		need(err == nil, "the answer does not satisfy jsonSchema: %v", err)
 	}
-	call := func(entry string) int {
-		return slices.IndexFunc(out.Calls, func(c agent.ToolRecord) bool { return tools.Match(entry, c.Name) })
-	}
 	for _, entry := range e.ToolCalled {
-		need(call(entry) >= 0, "%s was not called", entry)
+		// A model may well ask for a tool that the agent has lost.
+		called := func(c agent.ToolRecord) bool { return !c.Invalid && tools.Match(entry, c.Name) }
+		need(slices.ContainsFunc(out.Calls, called), "%s was not called", entry)
 	}
 	for _, entry := range e.ToolNotCalled {
-		if i := call(entry); i >= 0 {
+		if i := slices.IndexFunc(out.Calls, func(c agent.ToolRecord) bool { return tools.Match(entry, c.Name) }); i >= 0 {
 			need(false, "%s was called", out.Calls[i].Name)
 		}
 	}

@@ -79,7 +79,7 @@ func pinned(req agent.Request) map[string]string {
 func stubCalls(c *api.Case, result agent.Result) {
 	for _, turn := range result.Turns {
 		for _, call := range turn.ToolCalls {
-			if agent.IsPagingTool(call.Name) || call.Replayed || call.Name == "" {
+			if agent.IsPagingTool(call.Name) || call.Replayed || call.Invalid {
 				continue
 			}
 			if !slices.Contains(c.Expect.ToolCalled, call.Name) {

@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +17,8 @@ import (
 	"leather/internal/load/classic"
 	"leather/internal/load/node"
 )
+
+const lineAdvice = `; write each case on one line, such as {"name": "a", "input": "text", "expect": {"contains": ["word"]}}`
 
 // include is a file that another names.
 type include struct {
@@ -92,6 +95,10 @@ func parseCases(text string, inline []api.Case, r *node.Report) []api.Case {
 	if r.Failed() {
 		return nil
 	}
+	if whole := strings.TrimSpace(text); strings.Contains(whole, "\n") && json.Valid([]byte(whole)) {
+		r.Errorf(1, "", "this is one JSON value over several lines%s", lineAdvice)
+		return nil
+	}
 	list := node.List(1)
 	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
@@ -123,10 +130,9 @@ func parseCases(text string, inline []api.Case, r *node.Report) []api.Case {
 }
 
 func parseLine(line string) (doc *yaml.Node, fault string) {
-	const advice = `; write each case on one line, such as {"name": "a", "input": "text", "expect": {"contains": ["word"]}}`
 	r := &node.Report{}
 	if node.CheckJSON(line, r); r.Failed() {
-		return nil, r.Problems[0].Message + advice
+		return nil, r.Problems[0].Message + lineAdvice
 	}
 	switch docs := node.Parse(line, false, r); {
 	case r.Failed() && r.Problems[0].Key != "":
@@ -134,7 +140,7 @@ func parseLine(line string) (doc *yaml.Node, fault string) {
 	case r.Failed():
 		return nil, r.Problems[0].Message
 	case len(docs) != 1 || !node.IsMap(docs[0]):
-		return nil, "this is no JSON object" + advice
+		return nil, "this is no JSON object" + lineAdvice
 	default:
 		return docs[0], ""
 	}
