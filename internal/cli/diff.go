@@ -1,66 +1,189 @@
 package cli
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"time"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/client"
+	"leather/internal/eval"
+	"leather/internal/impact"
+	"leather/internal/oneshot"
 	"leather/internal/plan"
 	"leather/internal/server"
+	"leather/internal/tools"
 )
 
+const maxReplays = 1000
+
+// diffing holds the flags of diff, and what it has read.
+type diffing struct {
+	applying
+	replay int
+	format string
+
+	client *client.Client
+	stored api.Set
+	// local is what the working copy of a git Source declares, with this machine's paths.
+	local api.Set
+}
+
 func diffCommand(e *env) *cobra.Command {
-	a := applying{Apply: server.Apply{DryRun: true}}
+	d := diffing{applying: applying{Apply: server.Apply{DryRun: true}}}
 	cmd := &cobra.Command{
-		Use:     "diff -f DIR|FILE|-",
-		Short:   "Show what apply would change",
-		Long:    "Show what apply would change. The exit code is 0 for nothing, 1 for something and 2 for an error.",
-		Example: "leather diff -f agents --prune",
+		Use:   "diff -f DIR|FILE|-",
+		Short: "Show what apply would change, and what follows from that",
+		Long: `Show the fields that apply would change, and then the consequences. In a clone of
+a git Source's repository, show what pushing the files would do.
+The exit code is 0 for nothing, 1 for something and 2 for an error.`,
+		Example: "leather diff -f agents --prune\nleather diff -f agents --replay 5 -o markdown",
 		Args:    noArgsButFiles,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, result, err := e.apply(cmd.Context(), &a)
-			if err != nil {
-				return err
+			if d.format != "text" && d.format != "markdown" {
+				return usagef("-o takes text or markdown, not %q", d.format)
 			}
-			var differs error
-			for _, c := range result.Changes {
-				if c.Verb == string(plan.Unchanged) {
-					continue
-				}
-				before, err := declaredText(c.Before)
-				if err != nil {
-					return err
-				}
-				after, err := declaredText(c.After)
-				if err != nil {
-					return err
-				}
-				fmt.Fprint(e.out, udiff.Unified(c.String()+" (stored)", c.String()+" ("+c.Verb+")", before, after))
-				differs = &exitError{code: 1}
+			if cmd.Flags().Changed("replay") && (d.replay < 1 || d.replay > maxReplays) {
+				return usagef("--replay takes a number of runs, from 1 to %d", maxReplays)
 			}
-			return differs
+			return e.diff(cmd.Context(), &d)
 		},
 	}
-	a.addFlags(cmd)
+	d.addFlags(cmd)
+	cmd.Flags().IntVar(&d.replay, "replay", 0, "Run each changed agent on its last `N` inputs. It calls the model, and no tool.")
+	cmd.Flags().StringVarP(&d.format, "output", "o", "text", "The `FORMAT`: text, or markdown for a pull-request comment.")
 	return cmd
 }
 
-// declaredText outlines the part of a resource that its file decides.
-func declaredText(resource json.RawMessage) (string, error) {
-	if resource == nil {
-		return "", nil
+func (e *env) diff(ctx context.Context, d *diffing) (err error) {
+	if d.client, err = e.connect(ctx, existing, false); err != nil {
+		return err
 	}
-	var declared struct {
-		Metadata struct {
-			Labels      json.RawMessage `json:"labels,omitempty"`
-			Annotations json.RawMessage `json:"annotations,omitempty"`
-		} `json:"metadata,omitzero"`
-		Spec json.RawMessage `json:"spec"`
+	if d.stored, err = d.client.Resources(ctx); err != nil {
+		return err
 	}
-	if err := json.Unmarshal(resource, &declared); err != nil {
-		return "", err
+	result, err := e.dryRun(ctx, d)
+	if err != nil {
+		return err
 	}
-	return outline(declared)
+	e.warn(result.Warnings...)
+	queues, err := d.client.List(ctx, client.Query{Kind: api.FindKind(api.KindQueue)})
+	if err != nil {
+		return err
+	}
+	in := impact.Input{Stored: d.stored, Changes: result.Changes, Model: e.settings.Model(), Defaults: agent.DefaultsOf(e.settings), Now: time.Now()}
+	for _, q := range queues.Items {
+		in.Queues = append(in.Queues, q.(*api.Queue))
+	}
+	report, err := impact.Assess(in)
+	if err != nil {
+		return err
+	}
+	e.rememberSecrets(report.After)
+	if d.replay > 0 {
+		err = e.replayChanged(ctx, d, report) // what is known so far is still worth printing
+	}
+	if d.format == "markdown" {
+		fmt.Fprint(e.out, report.Markdown(e.secrets.Scrub))
+	} else {
+		fmt.Fprint(e.out, report.Text(e.columns(), e.secrets.Scrub))
+	}
+	if err == nil && report.Differs() {
+		return &exitError{code: 1}
+	}
+	return err
+}
+
+// dryRun applies the files as apply would or, in a git Source's working copy, as that Source would.
+func (e *env) dryRun(ctx context.Context, d *diffing) (result server.Result, err error) {
+	var copies []impact.WorkingCopy
+	var paths []string
+	for _, path := range d.paths {
+		found := impact.WorkingCopies(ctx, path, d.stored)
+		if len(found) == 0 {
+			paths = append(paths, path)
+		}
+		copies = append(copies, found...)
+	}
+	if len(copies) == 0 {
+		_, result, err = e.apply(ctx, &d.applying)
+		return result, err
+	} else if len(paths) > 0 {
+		return result, usagef("%s is no part of the repository of %s; compare it by itself", paths[0], copies[0].Source.Ref())
+	}
+	d.local = api.Set{}
+	req, owners := d.Apply, map[string]bool{}
+	for _, c := range copies {
+		spec, owner := c.Source.Spec, plan.OwnerOf(c.Source)
+		if owners[owner] {
+			continue
+		}
+		fmt.Fprintf(e.errOut, "note: comparing %s as the next commit of %s\n", c.Dir, c.Source.Ref())
+		sources := e.readFiles([]string{c.Dir})
+		if err := e.report(sources); err != nil {
+			return result, fmt.Errorf("%w, so %s would refuse the commit", err, c.Source.Ref())
+		}
+		declared := server.Declared{Owner: owner, Prune: d.prune || *spec.Prune}
+		for _, obj := range objectsOf(sources) {
+			data, err := c.Encode(obj)
+			if err != nil {
+				return result, fmt.Errorf("%s: %w", obj.Ref(), err)
+			}
+			declared.Objects, d.local[obj.Ref()] = append(declared.Objects, data), obj
+		}
+		req.Sources, req.AllowEmpty, owners[owner] = append(req.Sources, declared), req.AllowEmpty || spec.AllowEmpty, true
+	}
+	req.Force = req.Force || !d.contested(owners)
+	return d.client.Apply(ctx, req)
+}
+
+// contested reports whether another watched source holds something that these owners declare. Among themselves, resources move freely.
+func (d *diffing) contested(owners map[string]bool) bool {
+	sources := d.stored.List(api.KindSource)
+	for ref := range d.local {
+		if held := d.stored[ref]; held != nil && !owners[held.Head().Origin.Owner] && plan.Watcher(sources, held) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// rememberSecrets keeps leather's own keys out of the report, should one have been pasted into a file.
+func (e *env) rememberSecrets(resources api.Set) {
+	for _, name := range append(tools.Withheld(resources), e.settings.SecretVariables()...) {
+		e.secrets.Remember(os.Getenv(name))
+	}
+	e.secrets.Remember(e.settings.Value("llm_api_key"))
+}
+
+// replayChanged calls the Models from this process. It has no store, so nothing can be recorded or delivered.
+func (e *env) replayChanged(ctx context.Context, d *diffing, report *impact.Report) error {
+	catalog := maps.Clone(report.After)
+	maps.Copy(catalog, d.local)
+	for _, obj := range catalog.List(api.KindModel) {
+		m := obj.Copy().(*api.Model)
+		if own := e.settings.Model().Spec; m.Origin.Owner == api.OwnerSettings && e.settings.IsSet("llm_endpoint") {
+			m.Spec.Endpoint, m.Spec.APIKey = own.Endpoint, own.APIKey
+		}
+		m.Spec.Record, catalog[m.Ref()] = "", m
+	}
+	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	e.closers = append(e.closers, runner)
+	return report.Replay(ctx, d.replay, impact.Replayer{
+		Client: d.client, Catalog: catalog,
+		Harness: func(def *agent.Definition) (eval.Harness, error) {
+			_, err := runner.PrepareAlone(def.ModelRef)
+			return runner.Harness(), err
+		},
+		Starting: func(run *api.Run) { fmt.Fprintf(e.errOut, "replaying %s of agent/%s\n", run.Ref(), run.Agent) },
+	})
 }

@@ -44,6 +44,14 @@ func Cells(text string) (n int) {
 // narrowest is the width below which wrapping would not help.
 const narrowest = 10
 
+// Wrap returns the lines of text, broken to fit a width.
+func Wrap(text string, columns int) (lines []string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		lines = append(lines, wrap(line, columns)...)
+	}
+	return lines
+}
+
 // wrap breaks a line at spaces, or inside a word that is longer than the width.
 func wrap(line string, columns int) (parts []string) {
 	if columns < narrowest {

@@ -86,6 +86,12 @@ func openAPI(w http.ResponseWriter, _ *http.Request) error {
 	return reply(w, http.StatusOK, map[string]any{"openapi": "3.0.0", "info": info, "paths": paths})
 }
 
+// emptyOpenAPI does the same for an old kubectl: no bytes are a protobuf document with no schema.
+func emptyOpenAPI(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	return nil
+}
+
 // coreEvent is an event as Kubernetes has it.
 type coreEvent struct {
 	Metadata       metav1.ObjectMeta `json:"metadata"`

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/work"
 	"leather/store"
 )
 
@@ -37,6 +38,15 @@ func (s *Server) journal(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	return err
+}
+
+// given returns what a run was started with.
+func (s *Server) given(w http.ResponseWriter, r *http.Request) error {
+	given, err := work.GivenTo(s.opts.Store.Read(r.Context()), r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, given)
 }
 
 func (s *Server) content(w http.ResponseWriter, r *http.Request) error {

@@ -72,6 +72,7 @@ func New(opts Options) *Server {
 		"GET " + Prefix:     kinds,
 
 		"GET /version":       serverVersion,
+		"GET /openapi/v2":    emptyOpenAPI,
 		"GET /openapi/v3":    openAPIIndex,
 		"GET " + openAPIPath: openAPI,
 		"GET /api/v1/events": s.coreEvents,
@@ -80,6 +81,7 @@ func New(opts Options) *Server {
 		"GET " + Prefix + "/{kind}":                  s.list,
 		"GET " + Prefix + "/{kind}/{name...}":        s.get,
 		"GET " + Prefix + "/runs/{name}/journal":     s.journal,
+		"GET " + Prefix + "/runs/{name}/input":       s.given,
 		"GET " + Prefix + "/hides/{name}/content":    s.content,
 		"GET " + Prefix + "/agents/{name}/revisions": s.rollout,
 		"GET " + Prefix + "/deadletters":             s.deadLetters,
