@@ -131,30 +131,6 @@ func (r *Report) revision(ref api.Ref, was, now *runner) {
 	}
 }
 
-func (r *Report) gate(ref api.Ref, was, now *runner) {
-	gates, earlier := r.after.gates(ref.Name), r.before.gates(ref.Name)
-	for _, name := range earlier {
-		if !slices.Contains(gates, name) {
-			r.warn(ref, "is no longer gated by %s", name)
-		}
-	}
-	switch {
-	case now.def == nil:
-	case was == nil || was.def == nil:
-		if len(gates) > 0 {
-			r.say(ref, "is gated by %s", list(gates))
-		}
-	case was.def.Revision != now.def.Revision && len(gates) > 0:
-		r.say(ref, "is gated by %s: the serving revision keeps working until the new one passes", list(gates))
-	case was.def.Revision != now.def.Revision:
-		r.say(ref, "is gated by no Eval: the new revision serves at once")
-	case len(gates) > 0 && (r.edited[ref] || len(r.causes(ref, was, now)) > 0):
-		r.say(ref, "is not gated for this: %s checks only a new revision", list(gates))
-	case len(gates) > 0 && !slices.Equal(gates, earlier):
-		r.say(ref, "is gated by %s from now on", list(gates))
-	}
-}
-
 func (r *Report) job(ref api.Ref, was, now *runner, toggled bool) {
 	causes := r.causes(ref, was, now)
 	switch {
@@ -165,15 +141,8 @@ func (r *Report) job(ref api.Ref, was, now *runner, toggled bool) {
 	case r.edited[ref] && !toggled:
 		r.say(ref, "takes its new spec from its next run")
 	}
-	if ref.Kind != api.KindLifecycle {
-		return
-	}
-	a, b := was.job.Spec, now.job.Spec
-	if a.Prompt != b.Prompt || !slices.Equal(a.Prompts, b.Prompts) {
-		r.warn(ref, "changes its own prompt, which is not gated: no Eval checks it")
-	}
-	if !same(a.Tuning, b.Tuning) {
-		r.warn(ref, "changes what it overrides in its agent, which is not gated")
+	if ref.Kind == api.KindLifecycle {
+		r.ungated(ref, was, now)
 	}
 }
 

@@ -28,7 +28,7 @@ func asIs(text string) string { return text }
 func TestMarkdownKeepsUsersTextAsText(t *testing.T) {
 	t.Parallel()
 	const hostile = "@all <img> |\n```\n\n`@all"
-	r := created(t, &api.Agent{Header: api.NewHeader(api.KindAgent, "`@all`"), Spec: api.AgentSpec{SystemPrompt: hostile, Toolsets: []string{hostile}}})
+	r := created(t, &api.Agent{Header: api.NewHeader(api.KindAgent, "`@all`"), Spec: api.AgentSpec{SystemPrompt: hostile, Tuning: api.Tuning{Toolsets: []string{hostile}}}})
 	r.replays = []replay{{agent: agentRef("a"), run: new(api.Run), input: hostile, new: outcome{answer: "</pre>" + hostile}}}
 	text := r.Markdown(asIs)
 	outside := regexp.MustCompile("(?s)````diff\n.*?\n````\n|```` [^\n]*? ````|`` [^\n]*? ``|<pre>[^<\n]*</pre>").ReplaceAllString(text, "")
@@ -41,7 +41,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	t.Parallel()
 	var agents []api.Object
 	for i := range 300 {
-		spec := api.AgentSpec{SystemPrompt: strings.Repeat(strings.Repeat("é", 700)+"\n", 20), Toolsets: []string{strings.Repeat("x", 200)}}
+		spec := api.AgentSpec{SystemPrompt: strings.Repeat(strings.Repeat("é", 700)+"\n", 20), Tuning: api.Tuning{Toolsets: []string{strings.Repeat("x", 200)}}}
 		agents = append(agents, &api.Agent{Header: api.NewHeader(api.KindAgent, fmt.Sprint("a", i)), Spec: spec})
 	}
 	r := created(t, agents...)

@@ -1,0 +1,69 @@
+package impact
+
+import (
+	"slices"
+
+	"leather/api"
+)
+
+// gate says whether an Eval stands between an agent's change and its work.
+func (r *Report) gate(ref api.Ref, was, now *runner) {
+	gates, earlier := r.after.gates(ref.Name), r.before.gates(ref.Name)
+	for _, name := range earlier {
+		if !slices.Contains(gates, name) {
+			r.warn(ref, "is no longer gated by %s", name)
+		}
+	}
+	var status api.AgentStatus
+	if was != nil {
+		status = was.obj.(*api.Agent).Status
+	}
+	switch gated := len(gates) > 0; {
+	case now.def == nil:
+	case was == nil || was.def == nil:
+		if gated {
+			r.say(ref, "is gated by %s: this revision takes no work until it passes", list(gates))
+		}
+	case !revisedItself(was, now):
+		if gated && (r.edited[ref] || len(r.causes(ref, was, now)) > 0) {
+			r.say(ref, "is not gated for this: %s checks only a new revision of its own", list(gates))
+		} else if gated && !slices.Equal(gates, earlier) {
+			r.say(ref, "is gated by %s from now on", list(gates))
+		}
+	case now.def.Revision == status.Revision:
+		r.say(ref, "is declared again as the revision that serves")
+	case !gated:
+		r.say(ref, "is gated by no Eval: the new revision serves at once")
+	case was.def.ModelRef == now.def.ModelRef && was.def.Provider != now.def.Provider:
+		r.warn(ref, "is gated by %s: as its Model's provider changes, work waits until the new revision passes", list(gates))
+	default:
+		r.say(ref, "is gated by %s: the serving revision keeps working until the new one passes", list(gates))
+	}
+}
+
+// revisedItself leaves out an agent's subagents, which have gates of their own.
+func revisedItself(was, now *runner) bool {
+	a, b := was.obj.(*api.Agent).Spec, now.obj.(*api.Agent).Spec
+	a.Budget = b.Budget
+	return !same(a, b) || was.def.Library.Hash() != now.def.Library.Hash() || was.def.Provider != now.def.Provider || was.def.Model != now.def.Model
+}
+
+// ungated names what changes in a lifecycle's runs without making a revision of its agent.
+func (r *Report) ungated(ref api.Ref, was, now *runner) {
+	a, b := was.job.Spec, now.job.Spec
+	if a.Prompt != b.Prompt || !slices.Equal(a.Prompts, b.Prompts) {
+		r.warn(ref, "changes its own prompt, which is not gated: no Eval checks it")
+	}
+	if !same(a.Tuning, b.Tuning) {
+		r.warn(ref, "changes what it overrides in its agent, which is not gated")
+	}
+	var own []string
+	for _, member := range now.def.Library.Members() {
+		if r.edited[member] && !slices.Contains(r.after.runners[agentRef(now.agent)].uses, member) {
+			own = append(own, member.String())
+		}
+	}
+	if len(own) > 0 {
+		r.warn(ref, "names %s itself, so that change is not gated", list(own))
+	}
+}
