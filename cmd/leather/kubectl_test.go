@@ -25,7 +25,7 @@ metadata: {name: late}
 spec: {agent: writer, queue: drafts}
 `
 
-const kubectlWriter = "{apiVersion: leather/v1, kind: Agent, metadata: {name: writer}, spec: {systemPrompt: Write.}}\n"
+const kubectlWriter = "apiVersion: leather/v1\nkind: Agent\nmetadata: {name: writer}\nspec: {systemPrompt: Write.}\n"
 
 func kubectlWorkspace(t *testing.T, flags ...string) *workspace {
 	t.Helper()

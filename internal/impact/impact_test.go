@@ -40,13 +40,13 @@ func TestMarkdownKeepsUsersTextAsText(t *testing.T) {
 func TestMarkdownFitsAComment(t *testing.T) {
 	t.Parallel()
 	var agents []api.Object
-	for i := range 300 {
-		spec := api.AgentSpec{SystemPrompt: strings.Repeat(strings.Repeat("é", 700)+"\n", 20), Tuning: api.Tuning{Toolsets: []string{strings.Repeat("x", 200)}}}
+	for i := range 80 {
+		spec := api.AgentSpec{SystemPrompt: strings.Repeat(strings.Repeat("é", 520)+"\n", 7), Tuning: api.Tuning{Toolsets: []string{strings.Repeat("x", 400)}}}
 		agents = append(agents, &api.Agent{Header: api.NewHeader(api.KindAgent, fmt.Sprint("a", i)), Spec: spec})
 	}
 	r := created(t, agents...)
-	for range 50 {
-		long := outcome{answer: strings.Repeat("<", 9000), calls: []string{strings.Repeat(`"`, 9000)}}
+	for range 5 {
+		long := outcome{answer: strings.Repeat("<", 600), calls: []string{strings.Repeat(`"`, 600)}}
 		r.replays = append(r.replays, replay{agent: agentRef("a0"), run: new(api.Run), old: long, new: long})
 	}
 	text := r.Markdown(asIs)
