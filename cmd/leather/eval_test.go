@@ -77,6 +77,18 @@ func TestTestTakesAnOutageForAnError(t *testing.T) {
 	if data, _ := os.ReadFile(w.path("report.xml")); !strings.Contains(string(data), `failures="0" errors="1"`) {
 		t.Errorf("the report is\n%s", data)
 	}
+	w.model.SetDown(http.StatusInternalServerError)
+	w.tested("-f new", 2, `no verdict: case crash: .*500`)
+
+	// One that chokes on a single case is not down.
+	w.model.SetDown(0)
+	w.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if strings.Contains(r.LastUser(), "dies") {
+			return modeltest.Response{Status: http.StatusInternalServerError}
+		}
+		return modeltest.Response{Content: "docs"}
+	})
+	w.tested("-f new", 1, `FAIL labels/crash: the run failed: .*500`, `typo +pass`)
 }
 
 func TestTestRepeatsAndCompares(t *testing.T) {
