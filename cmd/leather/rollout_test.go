@@ -13,7 +13,7 @@ import (
 )
 
 func declaration(kind, name, spec string) string {
-	return fmt.Sprintf("---\napiVersion: leather/v1\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n", kind, name, spec)
+	return resourceYAML(kind, name, "{"+spec+"}")
 }
 
 // gateYAML passes an agent whose prompt holds "good", as the model answers with its prompt.
@@ -316,4 +316,50 @@ func TestHistoryIsBounded(t *testing.T) {
 		t.Fatalf("history: %+v", history)
 	}
 	g.serves("kept")
+}
+
+func TestGateOnAGitSource(t *testing.T) {
+	g := newGated(t)
+	r := g.repository("config")
+	first := r.push("agent.yaml", agentYAML("sorter", "good one"),
+		"rest.yaml", gateYAML("check", "gate: true")+declaration("Curing", "triage", "agent: sorter, queue: inbox"))
+	g.serve()
+	g.follow("config", "url: '"+r.bare+"'")
+	g.syncs("config", first)
+	g.rollsOut(0, "successfully")
+	lastGood := r.push("notes.txt", "nothing that runs")
+	g.syncs("config", lastGood)
+	bad := r.push("agent.yaml", agentYAML("sorter", "bad two"))
+	g.syncs("config", bad)
+	g.rollsOut(1, "EvalFailed")
+	g.says(0, "Serving .*"+api.ShortCommit(first)+".*\n.*Candidate .*"+api.ShortCommit(bad), "rollout", "history", "sorter")
+	g.serves("good one")
+	if got := items[api.Run](g.workspace, "runs")[0].Commit; got != lastGood {
+		t.Errorf("the run has commit %s, want %s, the last that declared its revision", got, lastGood)
+	}
+	g.probes(2)
+}
+
+func TestGateHoldsForAResumedRun(t *testing.T) {
+	g := newGated(t)
+	server := g.serve()
+	skill := func(text string) string {
+		return gateYAML("check", "gate: true") + declaration("Skill", "guide", "description: "+text+", instructions: "+text+" steps")
+	}
+	g.apply("skills: [guide]", skill("good"))
+	g.rollsOut(0, "successfully")
+	g.apply("skills: [guide]", skill("bad"))
+	g.rollsOut(1, "EvalFailed")
+	g.model.Hold()
+	g.serves("guide: good")
+	server.kill()
+	g.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if r.Last().Role == "tool" {
+			return modeltest.Response{Content: r.Last().Content}
+		}
+		return modeltest.Response{ToolCalls: []modeltest.ToolCall{{Name: "read_skill", Arguments: `{"name":"guide"}`}}}
+	})
+	g.model.Release()
+	g.serve()
+	g.shows("good steps", "get", "artifacts", "-o", "json")
 }

@@ -61,10 +61,15 @@ func rolloutStatusCommand(e *env) *cobra.Command {
 		if !c.Offline() {
 			return e.followRollout(ctx, c, ref, watch, timeout)
 		}
-		if done, err := e.tellProgress(ref, rollout.Progress); done || !watch {
-			return err
+		if len(rollout.Revisions) == 0 {
+			return e.noServer() // whose settings may give the agent its Model
 		}
-		return e.noServer()
+		done, err := e.tellProgress(ref, rollout.Progress)
+		if !done && watch {
+			return e.noServer()
+		}
+		e.warn(fmt.Sprintf("nothing runs, because %v", e.noServer()))
+		return err
 	})
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "How long to wait; 0 is for as long as it takes.")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", true, "Wait for the outcome. With --watch=false, say how things stand.")
@@ -159,12 +164,12 @@ func rolloutHistoryCommand(e *env) *cobra.Command {
 		case format != "":
 			return p.encode(rollout)
 		case len(rollout.Revisions) == 0:
-			fmt.Fprintf(e.errOut, "%s has no revision yet: %s\n", ref, oneLine(rollout.Progress.Message))
+			fmt.Fprintf(e.errOut, "%s has no revision yet; leather describe %[1]s says why.\n", ref)
 			return nil
 		}
 		rows := newTable("NUMBER", "REVISION", "STATE", "DECLARED", "COMMIT", "VERDICT")
 		for _, r := range rollout.Revisions {
-			rows.add(strconv.Itoa(r.Number), r.Revision, stateOf(rollout, r), ago(r.Created), r.Commit[:min(len(r.Commit), 12)], verdictsOf(r))
+			rows.add(strconv.Itoa(r.Number), r.Revision, stateOf(rollout, r), ago(r.Created), api.ShortCommit(r.Commit), verdictsOf(r))
 		}
 		return rows.flush(e.out)
 	})

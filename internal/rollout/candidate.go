@@ -26,7 +26,6 @@ type Candidate struct {
 	// Fault is why it cannot run. An outage is none.
 	Fault *Fault
 
-	commit          string
 	agent           *api.Agent
 	parts           parts
 	defaultToolsets []string

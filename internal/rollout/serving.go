@@ -49,14 +49,14 @@ func Serving(r store.Reader, gates func(agent string) []*api.Eval) agent.View {
 		if err != nil {
 			return b, err
 		}
-		return restore(b, content, extra)
+		return restore(b, content, e.LastCommit, extra)
 	}
 }
 
 // restore lays a revision's content over what is declared. Whatever a revision does not hash stays as it is now.
-func restore(b agent.Basis, content *api.RevisionContent, extra tools.Scope) (agent.Basis, error) {
+func restore(b agent.Basis, content *api.RevisionContent, commit string, extra tools.Scope) (agent.Basis, error) {
 	a := b.Agent.Copy().(*api.Agent)
-	a.Spec = content.Agent
+	a.Spec, a.Origin.Commit = content.Agent, commit
 	a.Spec.Budget = b.Agent.Spec.Budget
 	cat := overlay{Catalog: b.Catalog, kept: api.Set{}}
 	for name, kept := range content.Skills {

@@ -53,6 +53,8 @@ type Fault struct {
 type entry struct {
 	api.Revision
 	Parts parts `json:"parts"`
+	// LastCommit is the newest commit that declared it, whose files its runs use.
+	LastCommit string `json:"lastCommit,omitempty"`
 	// Blobs hold the content: the agent's, and its library's, which agents and revisions often share.
 	Blobs []string `json:"blobs,omitempty"`
 }
@@ -87,6 +89,9 @@ func (s *State) Advance(c *Candidate, gates []*api.Eval, now time.Time) {
 		s.Declared, s.Promoted = c.Revision, false
 		s.note(c, now)
 	}
+	if e := s.entry(s.Declared); e != nil {
+		e.LastCommit = c.agent.Origin.Commit
+	}
 	s.Parts, s.Fault = c.parts, c.Fault
 	if s.Undo != nil && !s.Undo.outlasts(c.parts) {
 		s.Undo = nil
@@ -114,7 +119,7 @@ func (s *State) note(c *Candidate, now time.Time) {
 	if e == nil {
 		e = &entry{Revision: api.Revision{Revision: c.Revision}, Parts: c.parts}
 	}
-	e.Number, e.Created, e.Commit = number, now.UTC(), c.commit
+	e.Number, e.Created, e.Commit = number, now.UTC(), c.agent.Origin.Commit
 	s.Revisions = append(slices.DeleteFunc(s.Revisions, func(other *entry) bool { return other == e }), e)
 	if len(s.Revisions) > keptRevisions {
 		oldest := slices.IndexFunc(s.Revisions, func(e *entry) bool { return e.Revision.Revision != s.Serving })
