@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"leather/internal/ui"
 )
 
 const devtools = "/api/devtools"
@@ -16,13 +18,17 @@ const devtools = "/api/devtools"
 // TCP returns the handler for a listener at addr. token is called for each
 // request that needs one.
 //
-// Webhooks and /healthz are open. The resource routes and devtools need the
-// token, and off loopback so does the rest. No page from another origin is served.
+// Webhooks, /healthz and the files of the page are open. The resource routes and
+// devtools need the token, and off loopback so does the rest. No page from another origin is served.
 func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 	local := isLoopback(addr.String())
 	return s.open(s.handler(func(w http.ResponseWriter, r *http.Request) error {
 		if crossOrigin(r) {
 			return Refuse(http.StatusForbidden, "requests from a page of another origin are refused")
+		}
+		if under(r, "/ui") {
+			ui.Serve(w, r)
+			return nil
 		}
 		if !local || !addressedLocally(r) || under(r, "/apis") || under(r, "/api") {
 			if err := authorize(r, token); err != nil {

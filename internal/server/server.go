@@ -17,6 +17,7 @@ import (
 	"leather/internal/feed"
 	"leather/internal/intake"
 	"leather/internal/secret"
+	"leather/internal/ui"
 	"leather/store"
 )
 
@@ -104,6 +105,7 @@ func New(opts Options) *Server {
 	} {
 		s.mux.Handle(pattern, s.handler(handle))
 	}
+	s.mux.HandleFunc(ui.Path, ui.Serve)
 	return s
 }
 
