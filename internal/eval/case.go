@@ -3,42 +3,14 @@ package eval
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
-	"time"
 
 	"leather/api"
 	"leather/internal/agent"
 )
 
-// A verdict is stored as status, so its texts are bounded.
-const (
-	// maxKeptBytes bounds an answer, and a reason.
-	maxKeptBytes = 2000
-	// maxVerdictBytes is how much of them a verdict holds before it keeps only short reasons.
-	maxVerdictBytes = 256 << 10
-)
-
-// Run tries each case once, in order; [api.EvalSpec.Accepts] says whether the
-// verdict is a pass. An error, as of [Harness.Try], means that there is none.
-func (h Harness) Run(ctx context.Context, def *agent.Definition, spec *api.EvalSpec) (api.Verdict, error) {
-	v := api.Verdict{Revision: def.Revision, Total: len(spec.Cases)}
-	kept := 0
-	for _, c := range spec.Cases {
-		result, err := h.Case(ctx, def, spec, c)
-		if err != nil {
-			return api.Verdict{}, fmt.Errorf("case %s: %w", c.Name, err)
-		}
-		if kept += len(result.Answer) + len(result.Why); kept > maxVerdictBytes {
-			result.Answer, result.Why = "", clip(result.Why, maxQuotedBytes)
-		}
-		if v.Cases = append(v.Cases, result); result.Passed {
-			v.Passed++
-		}
-	}
-	v.PassRate, v.JudgedAt = float64(v.Passed)/float64(max(v.Total, 1)), time.Now().UTC()
-	return v, nil
-}
+// maxKeptBytes bounds an answer and a reason in a result, which is stored as status.
+const maxKeptBytes = 2000
 
 // Case tries one case of spec. The error is as of [Harness.Try].
 func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {

@@ -1,6 +1,6 @@
 // Package eval runs agents with no effect on the world, and judges their answers.
 //
-// [Harness.Try] is one such run. [Harness.Run] puts an Eval's cases through it.
+// [Harness.Try] is one such run. [Harness.Case] puts a case of an Eval through it.
 package eval
 
 import (
