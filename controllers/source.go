@@ -47,7 +47,9 @@ func (c *sources) Reconcile(p *reconciler.Pass, s *api.Source) error {
 	f := c.follow(s)
 	c.syncers.Ensure("source "+s.Name, fmt.Sprintf("%p", f), f.Run)
 	state := f.State()
-	if !state.Synced {
+	if !state.Synced && s.Spec.Git != nil {
+		return &reconciler.NotReady{Reason: "Syncing", Message: "fetching, for at most " + s.Spec.Git.Timeout.String(), Starting: true}
+	} else if !state.Synced {
 		return &reconciler.NotReady{Reason: "Syncing", Message: "reading its files", Starting: true}
 	}
 	problems := slices.Concat(state.Errors, state.Warnings)

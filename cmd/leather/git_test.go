@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -196,7 +197,7 @@ func TestGitCommitDisturbsOnlyWhatItTouches(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	r := w.repository("config")
-	wait := "touch " + w.path("began") + "; until [ -e " + w.path("go") + " ]; do sleep 0.05; done; cat version >> " + w.path("seen") + "; echo x > note"
+	wait := "touch " + w.path("began") + "; until [ -e " + w.path("go") + " ]; do sleep 0.05; done; cat version >> " + w.path("seen") + "; echo x > note; echo x >> README.md"
 	first := r.push("version", "one\n", "c.yaml", echoCuring,
 		"a.yaml", resourceYAML("Agent", "a", "{systemPrompt: x, skills: [greet], hooks: {preRun: '"+wait+"'}}"),
 		"greet/SKILL.md", "---\nname: greet\ndescription: Greets.\n---\nSay hello.\n",
@@ -226,10 +227,33 @@ func TestGitCommitDisturbsOnlyWhatItTouches(t *testing.T) {
 		t.Errorf("a secret or a passing path is stored:\n%s", all)
 	}
 	w.syncs("config", r.push())
-	left, _ := filepath.Glob(w.path("state/git/config/commits/" + first + "/config/*"))
-	if want := []string{w.path("state/git/config/commits/" + first + "/config/note")}; !slices.Equal(left, want) {
+	old := w.path("state/git/config/commits/" + first + "/config")
+	left, _ := filepath.Glob(old + "/*")
+	if want := []string{old + "/README.md", old + "/note"}; !slices.Equal(left, want) {
 		t.Errorf("the old checkout holds %q, want only what the run wrote", left)
 	}
+}
+
+func TestGitStateDirectoryMovesWithoutItsCheckouts(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	r := w.repository("config")
+	commit := r.push("a.yaml", resourceYAML("Agent", "a", "{systemPrompt: x, hooks: {preRun: cat README.md}}"), "c.yaml", echoCuring)
+	server := w.serve()
+	w.follow("config", "url: config.git")
+	w.sourceIs("config", "Ready", commit, commit)
+	server.stop()
+	if err := errors.Join(os.RemoveAll(w.path("state/git")), os.Rename(w.path("state"), w.path("moved"))); err != nil {
+		t.Fatal(err)
+	}
+	w.env = append(w.env, "LEATHER_STATE_DIR="+w.path("moved"))
+	w.serve()
+	w.sourceIs("config", "Ready", commit, commit)
+	if got, want := w.agentNamed("a").Origin.BaseDir, w.path("moved/git/config/work"); got != want {
+		t.Errorf("the base directory is %s, want %s", got, want)
+	}
+	w.ingest("c", "hello")
+	w.answersOf("c", 1)
 }
 
 func TestGitPushWebhook(t *testing.T) {

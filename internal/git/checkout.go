@@ -172,11 +172,15 @@ func (r Repo) clear(ctx context.Context, tree string) error {
 	if err := os.Remove(indexOf(tree)); err != nil {
 		return err
 	}
+	// Each file is listed with the tag H, and then, if it has changed, with C.
+	untouched := map[string]bool{}
 	for entry := range strings.SplitSeq(listed, "\x00") {
-		if name, ok := strings.CutPrefix(entry, "H "); ok && !strings.Contains(listed, "\x00C "+name+"\x00") {
-			for name != "." && root.Remove(name) == nil {
-				name = filepath.Dir(name)
-			}
+		tag, name, _ := strings.Cut(entry, " ")
+		untouched[name] = tag == "H"
+	}
+	for name, remove := range untouched {
+		for remove && name != "." && root.Remove(name) == nil {
+			name = filepath.Dir(name)
 		}
 	}
 	_, _ = os.Remove(tree), os.Remove(filepath.Dir(tree)) // unless something is left

@@ -59,8 +59,9 @@ func drifts(c plan.Change) string {
 	if c.After == nil {
 		return ""
 	}
-	name, ok := strings.CutPrefix(c.After.Head().Origin.TakenFrom, api.OwnerGit)
-	if !ok {
+	origin := c.After.Head().Origin
+	name, ok := strings.CutPrefix(origin.TakenFrom, api.OwnerGit)
+	if !ok || strings.HasPrefix(origin.Owner, api.OwnerGit) {
 		return ""
 	}
 	return fmt.Sprintf("source/%s owns %s, and will undo this at its next sync; change it in the repository, or run leather suspend source/%[1]s", name, c.Ref)
