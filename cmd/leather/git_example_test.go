@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"leather/api"
 )
 
 func TestGitOpsExample(t *testing.T) {
@@ -43,5 +45,18 @@ func TestGitOpsExample(t *testing.T) {
 		return revision != "" && revision != before
 	})
 	w.run("wait", "eval/sorter", "--for", "Ready")
+
+	// A commit that fails its gate is applied, and takes no work.
+	passed := w.agentNamed("sorter").Status.Revision
+	w.syncs("config", r.push(prompt, "---\nname: sorter\n---\nSay nothing.\n",
+		"workspace/sorter-eval.yaml", strings.Replace(w.textOf("config/workspace/sorter-eval.yaml"), "(?i)bug", "^never$", 1)))
+	w.shows(`EvalFailed`, "describe", "agent/sorter")
+	w.ingest("triage", "It crashes.")
+	w.answersOf("triage", 2)
+	for _, run := range items[api.Run](w, "runs") {
+		if run.Agent == "sorter" && run.Revision != before && run.Revision != passed {
+			t.Errorf("%s met revision %s, which failed its gate", run.Ref(), run.Revision)
+		}
+	}
 	w.wantModelCalls(0)
 }
