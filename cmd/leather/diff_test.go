@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -37,7 +38,6 @@ func (w *workspace) differs(args string, patterns ...string) string {
 			w.t.Errorf("leather diff %s: no %q in:\n%s", args, pattern, stdout)
 		}
 	}
-	w.t.Log(stdout)
 	return stdout
 }
 
@@ -62,14 +62,14 @@ func TestDiffFollowsAChangeToItsConsequences(t *testing.T) {
 	w.write("site/edited.yaml", manifests(
 		"Toolset repo {tools: [shell, write_file, 'gh__*']}",
 		"Model big {provider: echo, model: two}", "MCPServer gh {command: gh-mcp, args: [--token, hunter2-arg], env: {GH_TOKEN: hunter2-new}}",
-		"Lifecycle daily {agent: sorter, schedule: '30 7 29 2 *', timeZone: UTC, prompt: Run.}"))
+		"Lifecycle daily {agent: sorter, schedule: '30 7 29 2 *', timeZone: UTC, prompt: Run.}", "Queue drafts {concurrency: 2}"))
 	out := w.differs("-f site --prune",
 		`^- spec.tools: \[read_file, write_file, gh__\*\]\n\+ spec.tools: \[shell, write_file, gh__\*\]$`,
 		`spec.env.GH_TOKEN: a hidden value changes`, `^curing/archive pruned$`,
-		`agent/sorter gets a new revision, through mcpserver/gh, toolset/repo$`, `agent/sorter is gated by eval/sorts`,
+		`agent/sorter gets a new revision, through toolset/repo$`, `agent/sorter is gated by eval/sorts`,
 		`^! agent/sorter gains tools: shell$`, `agent/sorter loses tools: read_file$`,
 		`^! agent/sorter no longer needs approval for gh__merge_\*, write_file$`,
-		`agent/writer gets a new revision, through model/big`, `agent/writer is gated by no Eval`, `curing/drafts is affected through model/big`,
+		`agent/writer gets a new revision, through model/big`, `agent/writer is gated by no Eval`, `curing/drafts is affected through model/big, queue/drafts$`,
 		`curing/triage is affected through .*toolset/repo`, `lifecycle/daily is affected through .*toolset/repo`,
 		`lifecycle/daily changes its own prompt, which is not gated`, `lifecycle/daily next runs at .*02-29 07:30:00 UTC, instead of .*02-29 09:00:00 UTC`,
 		`mcpserver/gh restarts`, `curing/archive stops`, `^! curing/orphan cannot run: agent "gone" not found`,
@@ -131,6 +131,38 @@ func TestDiffReplaysWithoutActing(t *testing.T) {
 	w.model.SetDown(http.StatusServiceUnavailable)
 	if stdout, stderr, code := w.try("", "diff", "-f", "site", "--replay", "1"); code != 2 || !strings.Contains(stdout, "+ spec.systemPrompt: Dig.") {
 		t.Errorf("with the model down: exit %d\n%s%s", code, stdout, stderr)
+	}
+}
+
+func TestDiffReplayOffersMCPToolsFromTheJournal(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if r.Last().Role != "tool" {
+			return modeltest.Response{ToolCalls: []modeltest.ToolCall{{Name: "sh__count", Arguments: `{}`}}}
+		}
+		return modeltest.Response{Content: r.LastUser() + " " + r.Last().Content}
+	})
+	w.write("site/tools.json", `{"tools": [{"name": "count", "description": "Counts calls.", "command": "sh", "args": ["-c", "echo >> calls; echo counted"]}]}`)
+	site := func(prompt string) {
+		w.write("site/all.yaml", manifests("MCPServer sh {command: sh, args: [-c, 'echo >> starts; exec leather shell-mcp tools.json']}",
+			"Agent counter {systemPrompt: Count., tools: ['sh__*']}", "Lifecycle daily {agent: counter, schedule: once, prompt: "+prompt+"}"))
+	}
+	site("Early")
+	w.run("apply", "-f", "site")
+	p := w.serve()
+	w.shows("Succeeded", "get", "runs")
+	p.stop()
+	site("Late")
+	w.differs("-f site --replay 3", `^answer +Early counted +│ Late counted$`, `^tools +sh__count {} +│ sh__count {}$`)
+	requests := w.model.Requests()
+	if offered := fmt.Sprintf("%s", requests[len(requests)-1].Tools); !strings.Contains(offered, "Counts calls.") {
+		t.Errorf("the replay offered %s", offered)
+	}
+	for _, name := range []string{"calls", "starts"} {
+		if marks, _ := os.ReadFile(w.path("site/" + name)); len(marks) != 1 {
+			t.Errorf("%d %s, want 1", len(marks), name)
+		}
 	}
 }
 

@@ -47,6 +47,11 @@ func (r *Report) foresee(queues []*api.Queue, now time.Time) {
 			r.suspension(ref)
 		}
 	}
+	for _, obj := range r.after.List(api.KindSource) {
+		if r.edited[obj.Ref()] && !r.suspension(obj.Ref()) {
+			r.warn(obj.Ref(), "syncs anew; what it then applies is not shown here")
+		}
+	}
 	for _, q := range queues {
 		r.queue(q)
 	}
@@ -121,9 +126,11 @@ func (r *Report) causes(ref api.Ref, was, now *runner) (names []string) {
 
 func (r *Report) revision(ref api.Ref, was, now *runner) {
 	causes, revised := r.causes(ref, was, now), was.def.Revision != now.def.Revision
+	// A connection is no part of a revision.
+	revisers := slices.DeleteFunc(slices.Clone(causes), func(name string) bool { return strings.HasPrefix(name, "mcpserver/") })
 	switch {
-	case revised && len(causes) > 0:
-		r.say(ref, "gets a new revision, through %s", list(causes))
+	case revised && len(revisers) > 0:
+		r.say(ref, "gets a new revision, through %s", list(revisers))
 	case revised:
 		r.say(ref, "gets a new revision")
 	case len(causes) > 0:

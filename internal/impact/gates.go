@@ -27,6 +27,8 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 	case !revisedItself(was, now):
 		if gated && (r.edited[ref] || len(r.causes(ref, was, now)) > 0) {
 			r.say(ref, "is not gated for this: %s checks only a new revision of its own", list(gates))
+		} else if !gated && len(earlier) > 0 && status.Candidate != "" {
+			r.warn(ref, "has no gate left to hold back its candidate %s", status.Candidate)
 		} else if gated && !slices.Equal(gates, earlier) {
 			r.say(ref, "is gated by %s from now on", list(gates))
 		}

@@ -15,6 +15,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/client"
 	"leather/internal/eval"
+	"leather/internal/tools"
 )
 
 // Replayer is what it takes to run the changed agents again.
@@ -133,9 +134,11 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 	}
 	a := api.Lookup[*api.Agent](with.Catalog, ref.Kind, ref.Name)
 	def, err := agent.Resolve(with.Catalog, a, job, r.after.defaults)
-	if err != nil {
-		done.skipped = err.Error()
+	if why, ok := errors.AsType[*tools.Unavailable](err); ok {
+		done.skipped = why.Message
 		return done, nil
+	} else if err != nil {
+		return done, err
 	}
 	harness, err := with.Harness(def)
 	if err != nil {

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/intake"
 	"leather/internal/tools"
 )
 
@@ -29,7 +31,7 @@ type runner struct {
 	// def is nil if it cannot be resolved. fault is why it cannot run.
 	def   *agent.Definition
 	fault error
-	// uses is the resources that def is made of.
+	// uses is the resources that it depends on.
 	uses []api.Ref
 	// tools says of each tool whether its calls wait for approval.
 	tools map[string]bool
@@ -57,8 +59,14 @@ func (w world) resolve(r *runner) (err error) {
 		r.agent = o.Name
 	case *api.Lifecycle:
 		r.agent, r.job = o.Spec.Agent, o
+		w.noteLimits(r, o.Spec.QueueInput)
+		for _, output := range o.Spec.Output {
+			r.uses = append(r.uses, api.Ref{Kind: api.KindNotifier, Name: output.Backend})
+		}
 	case *api.Curing:
 		r.agent = o.Spec.Agent
+		w.noteLimits(r, cmp.Or(o.Spec.Queue, o.Spec.QueuePrefix))
+		r.uses = append(r.uses, api.Ref{Kind: api.KindNotifier, Name: o.Spec.Output.Notify})
 		if name := o.Spec.Lifecycle; name != "" {
 			if r.job = api.Lookup[*api.Lifecycle](w, api.KindLifecycle, name); r.job == nil || r.job.Spec.Agent != r.agent {
 				return fmt.Errorf("agent %q has no lifecycle %q", r.agent, name)
@@ -83,6 +91,12 @@ func (w world) resolve(r *runner) (err error) {
 	r.tools = w.toolsOf(r.def)
 	_, _, err = r.def.Check(w.bench)
 	return err
+}
+
+func (w world) noteLimits(r *runner, queue string) {
+	if q := intake.Limits(w, queue); q != nil {
+		r.uses = append(r.uses, q.Ref())
+	}
 }
 
 // withModelID supposes that the server's settings, which a command may not share, choose a model.
