@@ -25,11 +25,12 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 			r.say(ref, "is gated by %s: this revision takes no work until it passes", list(gates))
 		}
 	case !revisedItself(was, now):
-		if gated && (r.edited[ref] || len(r.causes(ref, was, now)) > 0) {
+		switch {
+		case gated && (r.edited[ref] || len(r.causes(ref, was, now)) > 0):
 			r.say(ref, "is not gated for this: %s checks only a new revision of its own", list(gates))
-		} else if !gated && len(earlier) > 0 && status.Candidate != "" {
+		case !gated && len(earlier) > 0 && status.Candidate != "":
 			r.warn(ref, "has no gate left to hold back its candidate %s", status.Candidate)
-		} else if gated && !slices.Equal(gates, earlier) {
+		case gated && !slices.Equal(gates, earlier):
 			r.say(ref, "is gated by %s from now on", list(gates))
 		}
 	case now.def.Revision == status.Revision:
