@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // attendedDir holds a locked file for each run that a command is carrying out.
@@ -13,8 +14,20 @@ const attendedDir = "attended"
 
 // Attend says that this process carries out a run that has no item, until it
 // calls leave or dies. Call it before the run is stored.
-func (s *Store) Attend(run string) (leave func(), err error) {
-	path := filepath.Join(s.Dir(), attendedDir, run)
+func (s *Store) Attend(run string) (leave func(), err error) { return s.engine.attend(s, run) }
+
+// Reap cancels the runs whose command died, and so their children.
+func (s *Store) Reap(ctx context.Context) error { return s.engine.reap(ctx, s) }
+
+func (tx *Tx) cancelAbandoned(run string) error {
+	if err := tx.CancelRun(run, "its command was killed"); !errors.Is(err, ErrEnded) && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+func (e *embedded) attend(_ *Store, run string) (leave func(), err error) {
+	path := filepath.Join(e.dir, attendedDir, run)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -27,17 +40,16 @@ func (s *Store) Attend(run string) (leave func(), err error) {
 	return func() { _, _ = os.Remove(path), f.Close() }, nil
 }
 
-// Reap cancels the runs whose command died, and so their children.
-func (s *Store) Reap(ctx context.Context) (err error) {
-	dir := filepath.Join(s.Dir(), attendedDir)
+func (e *embedded) reap(ctx context.Context, s *Store) (err error) {
+	dir := filepath.Join(e.dir, attendedDir)
 	entries, _ := os.ReadDir(dir) // there is none before the first command
 	for _, entry := range entries {
-		err = errors.Join(err, s.reap(ctx, filepath.Join(dir, entry.Name())))
+		err = errors.Join(err, s.reapFile(ctx, filepath.Join(dir, entry.Name())))
 	}
 	return err
 }
 
-func (s *Store) reap(ctx context.Context, path string) error {
+func (s *Store) reapFile(ctx context.Context, path string) error {
 	f, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -48,9 +60,40 @@ func (s *Store) reap(ctx context.Context, path string) error {
 	if alive := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; alive {
 		return nil
 	}
-	err = s.Update(ctx, func(tx *Tx) error { return tx.CancelRun(filepath.Base(path), "its command was killed") })
-	if err != nil && !errors.Is(err, ErrEnded) && !errors.Is(err, ErrNotFound) {
+	if err := s.Update(ctx, func(tx *Tx) error { return tx.cancelAbandoned(filepath.Base(path)) }); err != nil {
 		return err
 	}
 	return os.RemoveAll(path)
+}
+
+// attend notes the run under this process, whose lock its listening connection holds.
+func (p *postgres) attend(s *Store, run string) (leave func(), err error) {
+	ctx := context.Background()
+	if err := s.Update(ctx, func(tx *Tx) error {
+		return tx.exec(`INSERT INTO process_runs VALUES (?, ?, clock_timestamp())`, run, p.process)
+	}); err != nil {
+		return nil, err
+	}
+	// If this fails, Reap removes the note once the process has ended.
+	return func() { _ = s.Update(ctx, func(tx *Tx) error { return tx.unattend(run) }) }, nil
+}
+
+func (tx *Tx) unattend(run string) error {
+	return tx.exec(`DELETE FROM process_runs WHERE run = ?`, run)
+}
+
+// returnGrace is how long living processes get to take their locks again after an outage.
+const returnGrace = 10 * time.Second
+
+func (p *postgres) reap(ctx context.Context, s *Store) error {
+	if back := p.returned.Load(); back != nil && time.Since(*back) < returnGrace {
+		return nil
+	}
+	runs, err := values[string](s.Read(ctx), `SELECT run FROM process_runs
+		WHERE (since > pg_postmaster_start_time() OR extract(epoch FROM now() - pg_postmaster_start_time()) > ?)
+		AND pg_try_advisory_xact_lock(process)`, returnGrace.Seconds())
+	for _, run := range runs {
+		err = errors.Join(err, s.Update(ctx, func(tx *Tx) error { return errors.Join(tx.cancelAbandoned(run), tx.unattend(run)) }))
+	}
+	return err
 }

@@ -63,7 +63,7 @@ func (tx *Tx) Next(w Want) ([]*Item, error) {
 	if w.Collect > 1 {
 		return tx.nextGroup(w, condition, args)
 	}
-	items, err := tx.items(condition+` ORDER BY seq LIMIT 1`, args...)
+	items, err := tx.items(condition+` ORDER BY seq LIMIT 1`+skipLocked, args...)
 	if err != nil || len(items) == 0 || items[0].Run == "" {
 		return items, err
 	}
@@ -71,7 +71,8 @@ func (tx *Tx) Next(w Want) ([]*Item, error) {
 }
 
 func (tx *Tx) triedTogether(queue, run string) ([]*Item, error) {
-	return tx.items(`seq IN (SELECT seq FROM items WHERE run <> '' AND run = ?) AND queue = ? AND state = 0 ORDER BY seq`, run, queue)
+	return tx.items(`seq IN (SELECT seq FROM items WHERE run <> '' AND run = ?) AND queue = ? AND state = 0 ORDER BY seq`+skipLocked,
+		run, queue)
 }
 
 func (tx *Tx) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
@@ -89,7 +90,7 @@ func (tx *Tx) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
 	case run != "":
 		return tx.triedTogether(queue, run)
 	}
-	return tx.items(`queue = ? AND state = 0 AND run = '' AND `+column+` = ? ORDER BY seq LIMIT ?`, queue, key, w.Collect)
+	return tx.items(`queue = ? AND state = 0 AND run = '' AND `+column+` = ? ORDER BY seq LIMIT ?`+skipLocked, queue, key, w.Collect)
 }
 
 // Lease gives items to a run. They stay stored until they are removed, and

@@ -9,6 +9,9 @@ import (
 // DeadSuffix ends the name of a dead-letter queue.
 const DeadSuffix = "-dlq"
 
+// isDead is not a LIKE, which ignores case in SQLite only.
+const isDead = `substr(queue, length(queue) - 3) = '` + DeadSuffix + `'`
+
 // DeadLetter moves items to the tail of a dead-letter queue, with their Attempts, Error and Run.
 func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
 	for _, it := range items {
@@ -24,7 +27,7 @@ func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
 
 // DeadLetters returns the items that wait in any dead-letter queue, oldest first.
 func (r Reader) DeadLetters() ([]*Item, error) {
-	return r.items(`seq IN (SELECT seq FROM items WHERE queue GLOB '*-dlq' AND state = 0) ORDER BY seq`)
+	return r.items(`seq IN (SELECT seq FROM items WHERE ` + isDead + ` AND state = 0) ORDER BY seq`)
 }
 
 // WithTheirGroups returns the dead letters that have one of the ids, and those that
@@ -46,7 +49,7 @@ func (r Reader) CountDead(s Selector) (n int, err error) {
 	if s.Prefix == "" {
 		err = r.scan(`SELECT count(*) FROM items WHERE queue = ?`, []any{s.Queue + DeadSuffix}, &n)
 	} else {
-		err = r.scan(`SELECT count(*) FROM items WHERE queue > ? AND queue < ? AND queue GLOB '*-dlq'`, []any{s.Prefix + "/", s.Prefix + "0"}, &n)
+		err = r.scan(`SELECT count(*) FROM items WHERE queue > ? AND queue < ? AND `+isDead, []any{s.Prefix + "/", s.Prefix + "0"}, &n)
 	}
 	return n, err
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -14,25 +13,40 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-func migrate(ctx context.Context, db *sql.DB) error {
+func migrate(ctx context.Context, e engine) error {
 	files, err := fs.Glob(migrations, "migrations/*.sql")
 	if err != nil {
 		return err
 	}
 	var version int
 	// An up-to-date store opens without the write lock.
-	if db.QueryRowContext(ctx, `SELECT max(version) FROM format`).Scan(&version) == nil && version == len(files) {
+	if (Reader{ctx, e}).scan(`SELECT max(version) FROM format`, nil, &version) == nil && version == len(files) {
 		return nil
 	}
-	tx, err := db.BeginTx(ctx, nil)
+	tx := e.writing()
+	if err = tx.begin(ctx); err == nil {
+		err = upgrade(ctx, tx)
+	}
+	if err == nil {
+		err = tx.commit(ctx, nil)
+	}
+	if err != nil {
+		tx.rollback()
+	}
+	return err
+}
+
+// upgrade applies the migrations that the database lacks.
+func upgrade(ctx context.Context, tx transaction) error {
+	files, err := fs.Glob(migrations, "migrations/*.sql")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = tx.Rollback() }()
-	if _, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS format (version INTEGER PRIMARY KEY)`); err != nil {
+	if err := tx.define(ctx, `CREATE TABLE IF NOT EXISTS format (version INTEGER PRIMARY KEY)`); err != nil {
 		return err
 	}
-	if err := tx.QueryRowContext(ctx, `SELECT coalesce(max(version), 0) FROM format`).Scan(&version); err != nil {
+	var version int
+	if err := (Reader{ctx, tx}).scan(`SELECT coalesce(max(version), 0) FROM format`, nil, &version); err != nil {
 		return err
 	}
 	if version > len(files) {
@@ -43,12 +57,9 @@ func migrate(ctx context.Context, db *sql.DB) error {
 		if err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, string(script)); err != nil {
+		if err := tx.define(ctx, fmt.Sprintf("%s\n;INSERT INTO format VALUES (%d)", script, version+1)); err != nil {
 			return fmt.Errorf("%s: %w", files[version], err)
 		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO format VALUES (?)`, version+1); err != nil {
-			return err
-		}
 	}
-	return tx.Commit()
+	return nil
 }

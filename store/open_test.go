@@ -26,7 +26,12 @@ type opened struct {
 
 func openIn(t *testing.T, dir string) opened {
 	t.Helper()
-	s, err := store.Open(t.Context(), dir)
+	return openAt(t, store.Location{Dir: dir})
+}
+
+func openAt(t *testing.T, at store.Location) opened {
+	t.Helper()
+	s, err := at.Open(t.Context())
 	o := opened{s, t}
 	o.must(err)
 	t.Cleanup(func() { o.must(s.Close()) })
@@ -84,19 +89,21 @@ func TestOpenMakesAPrivateStoreThatLasts(t *testing.T) {
 	s.equal([]string{"q"}, openIn(t, dir).names())
 }
 
-func TestFirstOpensCanRace(t *testing.T) {
-	dir, errs := t.TempDir(), make([]error, 4)
+func TestFirstOpensCanRace(t *testing.T) { onEachEngine(t, firstOpensCanRace) }
+
+func firstOpensCanRace(t *testing.T, at store.Location) {
+	errs := make([]error, 4)
 	var opening sync.WaitGroup
 	for i := range errs {
 		opening.Go(func() {
-			s, err := store.Open(t.Context(), dir)
+			s, err := at.Open(t.Context())
 			if errs[i] = err; err == nil {
 				errs[i] = errors.Join(s.Update(t.Context(), putQueue(fmt.Sprint(i))), s.Close())
 			}
 		})
 	}
 	opening.Wait()
-	s := openIn(t, dir)
+	s := openAt(t, at)
 	s.must(errors.Join(errs...))
 	s.equal([]string{"0", "1", "2", "3"}, s.names())
 }
@@ -164,7 +171,11 @@ func TestWritesThatArriveTogetherShareACommitAndFailAlone(t *testing.T) {
 }
 
 func TestAResourceKeepsItsStatusUntilItIsDeleted(t *testing.T) {
-	s, ref := openIn(t, t.TempDir()), api.Ref{Kind: api.KindQueue, Name: "q"}
+	onEachEngine(t, resourceKeepsItsStatus)
+}
+
+func resourceKeepsItsStatus(t *testing.T, at store.Location) {
+	s, ref := openAt(t, at), api.Ref{Kind: api.KindQueue, Name: "q"}
 	read := s.Read(t.Context())
 	get := func() api.Object {
 		obj, err := read.Resource(ref)

@@ -2,106 +2,56 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
-	"sync"
 	"time"
 )
 
 // Reader reads the store. Outside a transaction, each call sees the latest commit.
 type Reader struct {
-	ctx   context.Context
-	stmts *statements
+	ctx context.Context
+	db  querier
 }
 
 // Read returns a Reader whose calls end with ctx.
-func (s *Store) Read(ctx context.Context) Reader { return Reader{ctx: ctx, stmts: s.reads} }
+func (s *Store) Read(ctx context.Context) Reader { return Reader{ctx, s.engine} }
 
-// statements prepares each query once.
-type statements struct {
-	on interface {
-		PrepareContext(context.Context, string) (*sql.Stmt, error)
-	}
-	prepared sync.Map
-}
+// exec runs a statement. In a transaction its failure may show only at a later
+// call, or when the Update function has returned; the Update fails either way.
+func (r Reader) exec(query string, args ...any) error { return r.db.exec(r.ctx, query, args) }
 
-func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
-	if stmt, ok := s.prepared.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := s.on.PrepareContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
-}
-
-func (s *statements) close() (err error) {
-	for _, stmt := range s.prepared.Range {
-		err = errors.Join(err, stmt.(*sql.Stmt).Close())
-	}
-	return err
-}
-
-func (r Reader) exec(query string, args ...any) error {
-	_, err := r.change(query, args...)
-	return err
-}
-
-// change runs a statement and returns how many rows it changed.
+// change runs a statement and returns how many rows it changed. Unlike exec, it costs a round trip.
 func (r Reader) change(query string, args ...any) (int, error) {
-	stmt, err := r.stmts.get(r.ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := stmt.ExecContext(r.ctx, args...)
-	if err != nil {
-		return 0, err
-	}
-	n, err := result.RowsAffected()
-	return int(n), err
+	return r.db.change(r.ctx, query, args)
 }
 
-// scan reads one row, or returns ErrNotFound.
+// scan reads the first row, or returns ErrNotFound.
 func (r Reader) scan(query string, args []any, dest ...any) error {
-	stmt, err := r.stmts.get(r.ctx, query)
-	if err != nil {
-		return err
-	}
-	err = stmt.QueryRowContext(r.ctx, args...).Scan(dest...)
-	if errors.Is(err, sql.ErrNoRows) {
+	found := false
+	err := r.db.query(r.ctx, query, args, func(row scanner) error {
+		if found {
+			return nil
+		}
+		found = true
+		return row.Scan(dest...)
+	})
+	if err == nil && !found {
 		return ErrNotFound
 	}
 	return err
 }
 
 // list reads all rows. columns says where in a new T each column goes.
-func list[T any](r Reader, columns func(*T) []any, query string, args ...any) ([]*T, error) {
-	stmt, err := r.stmts.get(r.ctx, query)
-	if err != nil {
+func list[T any](r Reader, columns func(*T) []any, query string, args ...any) (found []*T, err error) {
+	if err := r.db.query(r.ctx, query, args, func(row scanner) error {
+		found = append(found, new(T))
+		return row.Scan(columns(found[len(found)-1])...)
+	}); err != nil {
 		return nil, err
 	}
-	rows, err := stmt.QueryContext(r.ctx, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var found []*T
-	for rows.Next() {
-		row := new(T)
-		if err := rows.Scan(columns(row)...); err != nil {
-			return nil, err
-		}
-		found = append(found, row)
-	}
-	return found, rows.Err()
+	return found, nil
 }
 
 // values reads a single column.

@@ -44,7 +44,7 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 		// A hide that a run made of an item's payload is named by the run alone.
 		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
 			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND id NOT IN (
-			SELECT input.value FROM runs, json_each(CAST(runs.hides AS TEXT)) AS input
+			SELECT input.value FROM runs, ` + eachHide + ` AS input
 			WHERE input.value IS NOT NULL AND runs.id IN (SELECT run FROM items WHERE run <> ''))`, (*Tx).DeleteHide},
 		{"artifacts", keep.Artifacts, `TRUE`, func(tx *Tx, id string) error { return tx.deleteContent("artifacts", id) }},
 		{"events", keep.Events, `TRUE`, nil},

@@ -53,6 +53,12 @@ func sortedNames[T api.Named](records []T) (names []string) {
 }
 
 func TestExpireKeepsWhatIsNeeded(t *testing.T) {
+	for name, locate := range engines {
+		t.Run(name, func(t *testing.T) { expireKeepsWhatIsNeeded(t, locate) })
+	}
+}
+
+func expireKeepsWhatIsNeeded(t *testing.T, locate func(testing.TB) store.Location) {
 	t.Parallel()
 	all, needed := []string{"command", "dead", "newer", "older", "parked", "waiting"}, []string{"dead", "parked", "waiting"}
 	hour, small := store.Limit{Age: time.Hour}, store.Limit{Bytes: 15}
@@ -68,7 +74,7 @@ func TestExpireKeepsWhatIsNeeded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, err := store.Open(t.Context(), t.TempDir())
+			s, err := locate(t).Open(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}

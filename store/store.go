@@ -1,5 +1,6 @@
 // Package store holds everything durable: resources, queues, hides, runs,
-// artifacts and the outbox. All SQL is here.
+// artifacts and the outbox. All SQL is here, and is shared by the two engines,
+// SQLite and PostgreSQL; dialect.go has their differences.
 //
 // Read through [Store.Read] and write through [Store.Update], which returns
 // after an fsync. Several processes may have one store open.
@@ -7,16 +8,14 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
 )
@@ -24,16 +23,22 @@ import (
 // FileName is the database's name inside a state directory.
 const FileName = "leather.db"
 
-// ErrNotFound means that no such resource, record or item is stored.
-var ErrNotFound = errors.New("not found")
+var (
+	// ErrNotFound means that no such resource, record or item is stored.
+	ErrNotFound = errors.New("not found")
+	// ErrAway means that PostgreSQL cannot be reached or used for now. The store
+	// reconnects by itself, wakes every watcher, and the same call can then succeed.
+	ErrAway = errors.New("the database is unavailable")
+	// ErrUnsure means that the database went away during a commit, and stayed away for
+	// too long to be asked about it. It comes with [ErrAway], and is the only error
+	// of [Store.Update] after which the write may be stored.
+	ErrUnsure = errors.New("the write may or may not be stored")
+)
 
-const maxReaders = 4
-
-// Store is an open state directory.
+// Store is an open state directory, with the database in it or on a PostgreSQL server.
 type Store struct {
-	dir    string
-	db     *sql.DB
-	reads  *statements
+	at     Location
+	engine engine
 	writer *writer
 	topics topics
 	close  func() error
@@ -41,89 +46,59 @@ type Store struct {
 	refused atomic.Pointer[time.Time]
 }
 
-// Open opens the store in dir, and creates or migrates it if need be.
-func Open(ctx context.Context, dir string) (*Store, error) {
-	s, err := open(ctx, dir)
+// Open opens the SQLite store in dir, and creates or migrates it if need be.
+func Open(ctx context.Context, dir string) (*Store, error) { return Location{Dir: dir}.Open(ctx) }
+
+// Open opens the store, and creates or migrates its tables if need be.
+func (l Location) Open(ctx context.Context) (*Store, error) {
+	s, err := open(ctx, l)
 	if err != nil {
-		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+		return nil, fmt.Errorf("open the store in %s: %w", l, err)
 	}
 	return s, nil
 }
 
-func open(ctx context.Context, dir string) (*Store, error) {
-	dir, err := filepath.Abs(dir)
+func open(ctx context.Context, at Location) (s *Store, err error) {
+	if at.Dir, err = filepath.Abs(at.Dir); err != nil {
+		return nil, err
+	}
+	if s = (&Store{at: at}); at.Shared() {
+		s.engine, err = openPostgres(ctx, at.URL, &s.topics)
+	} else {
+		s.engine, err = openEmbedded(ctx, at.Dir, &s.topics)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	if err := migrate(ctx, s.engine); err != nil {
+		return nil, errors.Join(err, s.engine.close())
 	}
-	path := filepath.Join(dir, FileName)
-	if err := create(ctx, path); err != nil {
-		return nil, err
-	}
-	db, err := connect(path)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{dir: dir, db: db, reads: &statements{on: db}}
-	if err := migrate(ctx, db); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	if s.writer, err = startWriter(ctx, db, &s.topics); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
+	s.writer = startWriter(s.engine.writing(), &s.topics)
 	s.close = sync.OnceValue(func() error {
-		return errors.Join(s.writer.stop(), s.reads.close(), db.Close())
+		s.writer.stop()
+		return s.engine.close()
 	})
 	return s, nil
 }
 
-// create makes a missing database under a lock, because SQLite does not wait
-// for a second process that also switches a new file to WAL.
-func create(ctx context.Context, path string) error {
-	unlock, err := lockDir(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		return nil
-	}
-	// SQLite would make the file readable by everyone.
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
-		return err
-	}
-	db, err := connect(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(db.PingContext(ctx), db.Close())
-}
+// Location returns where the store is.
+func (s *Store) Location() Location { return s.at }
 
-func connect(path string) (*sql.DB, error) {
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{"_txlock": {"immediate"}, "_pragma": {
-		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)",
-		"journal_size_limit(16777216)", "temp_store(MEMORY)",
-	}}.Encode()}
-	db, err := sql.Open("sqlite", dsn.String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(maxReaders + 1)
-	db.SetMaxIdleConns(maxReaders)
-	return db, nil
-}
+// Away returns an [ErrAway] while the database is known to be unavailable, and else nil. It does not wait.
+func (s *Store) Away() error { return context.Cause(s.engine.present()) }
+
+// Now returns the time by the database's clock, as last compared with this machine's.
+func (s *Store) Now() time.Time { return s.engine.now() }
 
 // Dir returns the state directory's absolute path.
-func (s *Store) Dir() string { return s.dir }
+func (s *Store) Dir() string { return s.at.Dir }
 
 // Close waits for writes in flight and closes the store.
 func (s *Store) Close() error { return s.close() }
 
-// Backup writes a consistent copy of the database to a new file, while writes go on.
+// Backup writes a consistent copy of the database to a new SQLite file, while writes go on.
 func (s *Store) Backup(ctx context.Context, path string) error {
-	if _, err := s.db.ExecContext(ctx, `VACUUM INTO ?`, path); err != nil {
+	if err := s.engine.backup(ctx, path); err != nil {
 		return fmt.Errorf("copy the store to %s: %w", path, err)
 	}
 	return nil
@@ -141,6 +116,9 @@ func (s *Store) Full() bool {
 // IsFull reports whether a write failed for want of room. Nothing of it is
 // stored, and the same write can succeed later.
 func IsFull(err error) bool {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e.Code == codeDiskFull
+	}
 	var e *sqlite.Error
 	return errors.As(err, &e) && (e.Code() == sqlitelib.SQLITE_FULL || e.Code() == sqlitelib.SQLITE_IOERR_WRITE)
 }

@@ -19,8 +19,8 @@ const (
 )
 
 // Watch returns a channel that receives after a commit touches one of the
-// topics, and within a second of any write by another process. Signals
-// coalesce and may be spurious: watch first, then read the state.
+// topics, within a second if another process made it, and when a database that
+// was away is back. Signals coalesce and may be spurious: watch first, then read the state.
 func (s *Store) Watch(topics ...Topic) (changed <-chan struct{}, stop func()) {
 	t, c := &s.topics, make(chan struct{}, 1)
 	t.mu.Lock()

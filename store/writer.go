@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -24,23 +23,26 @@ type Tx struct {
 	touched []Topic
 }
 
-// Now returns the transaction's time.
+// Now returns the transaction's time, by the database's clock.
 func (tx *Tx) Now() time.Time { return tx.now }
 
 func (tx *Tx) touch(t Topic) { tx.touched = append(tx.touched, t) }
 
 // Update runs fn in a transaction and returns once it is on disk. If fn fails,
 // none of its writes remain. Calls that arrive together share one fsync, and
-// run one after another: fn must be quick and must not call Update.
+// run one after another, across all processes: fn must be quick and must not call Update.
 //
 // Once fn has been accepted, Update waits for the outcome even if ctx ends, so
-// an error always means that nothing was stored.
+// an error means that nothing was stored, unless it is [ErrUnsure].
 func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	j := &job{fn: fn, done: make(chan struct{})}
+	present := s.engine.present()
 	select {
 	case s.writer.jobs <- j:
-	case <-s.writer.quit:
+	case <-s.writer.open.Done():
 		return errClosed
+	case <-present.Done():
+		return context.Cause(present)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -60,34 +62,26 @@ type job struct {
 
 // writer owns the one connection that writes.
 type writer struct {
-	conn    *sql.Conn
-	sql     Reader
-	topics  *topics
-	jobs    chan *job
-	quit    chan struct{}
+	tx     transaction
+	topics *topics
+	jobs   chan *job
+	// open ends when the store is closed.
+	open    context.Context
+	quit    context.CancelFunc
 	stopped chan struct{}
-	// dataVersion changes when another connection commits.
-	dataVersion int64
 }
 
-func startWriter(ctx context.Context, db *sql.DB, t *topics) (*writer, error) {
-	conn, err := db.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	w := &writer{
-		conn: conn, topics: t, sql: Reader{ctx: context.Background(), stmts: &statements{on: conn}},
-		jobs: make(chan *job), quit: make(chan struct{}), stopped: make(chan struct{}),
-	}
-	w.noticeForeignWrites()
+func startWriter(tx transaction, t *topics) *writer {
+	w := &writer{tx: tx, topics: t, jobs: make(chan *job), stopped: make(chan struct{})}
+	w.open, w.quit = context.WithCancel(context.Background())
+	tx.noticeForeignWrites()
 	go w.run()
-	return w, nil
+	return w
 }
 
-func (w *writer) stop() error {
-	close(w.quit)
+func (w *writer) stop() {
+	w.quit()
 	<-w.stopped
-	return errors.Join(w.sql.stmts.close(), w.conn.Close())
 }
 
 func (w *writer) run() {
@@ -99,27 +93,23 @@ func (w *writer) run() {
 		case first := <-w.jobs:
 			w.commit(first)
 		case <-ticker.C:
-			w.noticeForeignWrites()
-		case <-w.quit:
+			w.tx.noticeForeignWrites()
+		case <-w.open.Done():
 			return
 		}
-	}
-}
-
-func (w *writer) noticeForeignWrites() {
-	var version int64
-	if w.sql.scan(`PRAGMA data_version`, nil, &version) == nil && version != w.dataVersion {
-		w.dataVersion = version
-		w.topics.wake(everything)
 	}
 }
 
 // commit runs first, and the jobs that arrive meanwhile, in one database transaction.
 func (w *writer) commit(first *job) {
 	batch := []*job{first}
-	err := w.sql.exec(`BEGIN IMMEDIATE`)
+	var touched []Topic
+	err := w.tx.begin(context.Background())
 	for i := 0; err == nil && i < len(batch); i++ {
-		if err = w.apply(batch[i]); err != nil || len(batch) == maxBatch {
+		if err = w.apply(batch[i]); batch[i].err == nil {
+			touched = append(touched, batch[i].touched...)
+		}
+		if err != nil || len(batch) == maxBatch {
 			continue
 		}
 		select {
@@ -129,17 +119,16 @@ func (w *writer) commit(first *job) {
 		}
 	}
 	if err == nil {
-		err = w.sql.exec(`COMMIT`)
+		err = w.tx.commit(w.open, touched)
 	}
 	if err != nil {
-		_ = w.sql.exec(`ROLLBACK`) // fails if SQLite has already rolled back
+		w.tx.rollback()
+	} else {
+		w.topics.wake(touched...)
 	}
 	for _, j := range batch {
 		if j.err == nil && err != nil {
 			j.err = fmt.Errorf("write to the store: %w", err)
-		}
-		if j.err == nil {
-			w.topics.wake(j.touched...)
 		}
 		close(j.done)
 	}
@@ -147,16 +136,24 @@ func (w *writer) commit(first *job) {
 
 // apply runs one job inside a savepoint. Its error means that the whole transaction is lost.
 func (w *writer) apply(j *job) error {
-	if err := w.sql.exec(`SAVEPOINT job`); err != nil {
+	now, err := w.tx.startJob()
+	if err != nil {
 		return err
 	}
-	tx := &Tx{Reader: w.sql, now: time.Now().Truncate(time.Microsecond)}
-	j.err = contain(j.fn, tx)
-	j.touched = tx.touched
-	if j.err != nil && w.sql.exec(`ROLLBACK TO job`) != nil {
-		return j.err
+	tx := &Tx{Reader: Reader{context.Background(), w.tx}, now: now.Truncate(time.Microsecond)}
+	if j.err = contain(j.fn, tx); j.err == nil {
+		j.touched, j.err = tx.touched, w.tx.keepJob()
 	}
-	return w.sql.exec(`RELEASE job`)
+	if j.err == nil {
+		return nil
+	}
+	switch err := w.tx.undoJob(); {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrAway):
+		j.err = err // whatever the job made of its failed calls
+	}
+	return j.err
 }
 
 // contain keeps one caller's panic from taking down the writer.

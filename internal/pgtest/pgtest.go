@@ -1,0 +1,219 @@
+//go:build peers
+
+// Package pgtest runs a private PostgreSQL for tests.
+package pgtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Password is in every URL, so that a test can look for it where it must not be.
+const Password = "pg-s3cret-w0rd"
+
+// Server is a PostgreSQL that listens only on a socket in its own temporary directory.
+type Server struct {
+	bin, dir  string
+	owner     *syscall.Credential
+	databases atomic.Int64
+	// running is the shell that watches over the server, which it stops when orders ends.
+	running *exec.Cmd
+	orders  io.WriteCloser
+}
+
+var (
+	shared    *Server
+	getShared = sync.OnceValue(func() (err error) {
+		shared, err = launch()
+		return err
+	})
+)
+
+// URL returns an empty database on a server that the package's tests share. TestMain must call [Close].
+func URL(t testing.TB) string {
+	t.Helper()
+	must(t, getShared())
+	return shared.URL(t)
+}
+
+// Close removes the shared server, if one was started.
+func Close() {
+	if shared != nil {
+		shared.remove()
+	}
+}
+
+// New starts a server that lasts as long as the test, which may stop it.
+func New(t testing.TB) *Server {
+	t.Helper()
+	s, err := launch()
+	must(t, err)
+	t.Cleanup(s.remove)
+	return s
+}
+
+// URL returns a new, empty database.
+func (s *Server) URL(t testing.TB) string {
+	t.Helper()
+	name := fmt.Sprintf("test%d", s.databases.Add(1))
+	Exec(t, s.address("postgres"), `CREATE DATABASE `+name)
+	return s.address(name)
+}
+
+// Socket returns the path on which the server listens.
+func (s *Server) Socket() string { return filepath.Join(s.dir, ".s.PGSQL.5432") }
+
+// Stop shuts the server down, ending its sessions.
+func (s *Server) Stop() { s.signal("INT") }
+
+// Crash ends the server at once, so that it must recover.
+func (s *Server) Crash() { s.signal("QUIT") }
+
+// Start starts a stopped server, and waits until it answers.
+func (s *Server) Start(t testing.TB) {
+	t.Helper()
+	must(t, s.start())
+}
+
+// Exec runs statements in a database.
+func Exec(t testing.TB, address, script string) {
+	t.Helper()
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, address)
+	must(t, err)
+	_, err = conn.Exec(ctx, script)
+	must(t, errors.Join(err, conn.Close(ctx)))
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("PostgreSQL: %v", err)
+	}
+}
+
+func (s *Server) address(database string) string {
+	return fmt.Sprintf("postgres://leather:%s@/%s?host=%s&port=5432", Password, database, url.QueryEscape(s.dir))
+}
+
+func findPrograms() (string, error) {
+	if path, err := exec.LookPath("initdb"); err == nil {
+		path, err = filepath.EvalSymlinks(path)
+		return filepath.Dir(path), err
+	}
+	dirs, _ := filepath.Glob("/usr/lib/postgresql/*/bin") // the pattern is valid
+	if out, err := exec.Command("pg_config", "--bindir").Output(); err == nil {
+		dirs = append([]string{strings.TrimSpace(string(out))}, dirs...)
+	}
+	for _, dir := range dirs {
+		if _, err := os.Stat(filepath.Join(dir, "initdb")); err == nil {
+			return dir, nil
+		}
+	}
+	return "", errors.New("initdb is not installed (Debian: postgresql)")
+}
+
+func launch() (s *Server, err error) {
+	s = new(Server)
+	if s.bin, err = findPrograms(); err != nil {
+		return nil, err
+	}
+	// Not TMPDIR, which may be too long for a socket, or closed to the server's user.
+	if s.dir, err = os.MkdirTemp("/tmp", "pgtest"); err != nil {
+		return nil, err
+	}
+	if err = s.create(); err == nil {
+		err = s.start()
+	}
+	if err != nil {
+		s.remove()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) create() error {
+	if os.Geteuid() == 0 { // which PostgreSQL refuses
+		u, err := user.Lookup("postgres")
+		if err != nil {
+			if u, err = user.Lookup("nobody"); err != nil {
+				return err
+			}
+		}
+		uid, uidErr := strconv.Atoi(u.Uid)
+		gid, gidErr := strconv.Atoi(u.Gid)
+		if err := errors.Join(uidErr, gidErr, os.Chown(s.dir, uid, gid)); err != nil {
+			return err
+		}
+		s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	}
+	out, err := s.command(`echo "$1" >password && "$0/initdb" -D data -U leather -A password --pwfile password -E UTF8 --locale C --no-sync`,
+		s.bin, Password).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("initdb: %w\n%s", err, out)
+	}
+	return nil
+}
+
+func (s *Server) command(script string, args ...string) *exec.Cmd {
+	cmd := exec.Command("sh", append([]string{"-c", script}, args...)...)
+	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner, Setpgid: true}
+	return cmd
+}
+
+// watch also stops the server, and removes it, when the tests die and so close its input.
+const watch = `"$0/postgres" -D data -k "$1" -p 5432 -c listen_addresses= -c max_connections=300 </dev/null >>log 2>&1 &
+read -r signal; kill -"${signal:-QUIT}" $!; wait; [ -n "$signal" ] || rm -rf "$1"`
+
+func (s *Server) start() (err error) {
+	cmd := s.command(watch, s.bin, s.dir)
+	if s.orders, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	s.running = cmd
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	for ; ; time.Sleep(20 * time.Millisecond) {
+		conn, err := pgx.Connect(ctx, s.address("postgres"))
+		if err == nil {
+			return conn.Close(ctx)
+		}
+		if ctx.Err() != nil {
+			log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+			return fmt.Errorf("%w\n%s", err, log)
+		}
+	}
+}
+
+func (s *Server) signal(name string) {
+	if s.running != nil {
+		_, _ = fmt.Fprintln(s.orders, name)
+		_ = s.running.Wait() // its status is that of the last test in the script
+		s.running = nil
+	}
+}
+
+func (s *Server) remove() {
+	s.Crash()
+	_ = os.RemoveAll(s.dir)
+}

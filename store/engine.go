@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// engine is a database. Its own queries read the latest commit.
+type engine interface {
+	querier
+	// writing returns the connection that writes, for one goroutine at a time.
+	writing() transaction
+	// present returns a context that ends, with an [ErrAway], when the database is found to be away.
+	present() context.Context
+	now() time.Time
+	attend(s *Store, run string) (leave func(), err error)
+	reap(ctx context.Context, s *Store) error
+	backup(ctx context.Context, path string) error
+	close() error
+}
+
+// querier runs the shared SQL, in which ? is a placeholder.
+type querier interface {
+	exec(ctx context.Context, query string, args []any) error
+	change(ctx context.Context, query string, args []any) (int, error)
+	query(ctx context.Context, query string, args []any, each func(scanner) error) error
+}
+
+type scanner interface{ Scan(dest ...any) error }
+
+// transaction runs one write transaction after another, each a series of jobs.
+type transaction interface {
+	querier
+	// begin returns once no other process is writing.
+	begin(ctx context.Context) error
+	startJob() (now time.Time, err error)
+	// keepJob ends a job. If it fails, undoJob follows.
+	keepJob() error
+	// undoJob takes a job back. If it fails, the whole transaction is lost.
+	undoJob() error
+	// commit also tells other processes what was touched. ctx only limits the search for a lost outcome.
+	commit(ctx context.Context, touched []Topic) error
+	rollback()
+	// define runs a migration.
+	define(ctx context.Context, script string) error
+	// noticeForeignWrites is called between transactions, for an engine that is not told of them.
+	noticeForeignWrites()
+}

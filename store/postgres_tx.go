@@ -1,0 +1,247 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	// lockPatience is how long a write waits for the others, as with SQLite.
+	lockPatience = 30 * time.Second
+	// outcomePatience is how long a commit that lost its connection waits for the database to return.
+	outcomePatience = 30 * time.Second
+	// maxPending bounds the statements that are sent together.
+	maxPending = 128
+)
+
+// processTables hold what is true only of the processes on this database, so no snapshot has them.
+// process_commits has the start of each one's last transaction, and process_runs the runs that it attends.
+const processTables = `CREATE TABLE IF NOT EXISTS process_commits (process BIGINT PRIMARY KEY, began BIGINT NOT NULL);
+	CREATE TABLE IF NOT EXISTS process_runs (run TEXT PRIMARY KEY, process BIGINT NOT NULL, since TIMESTAMPTZ NOT NULL)`
+
+// evictStalled ends the session that holds the write lock and has kept the server waiting.
+// The server's own timeout misses a client that stops in the middle of sending or reading.
+const evictStalled = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+	WHERE locktype = 'advisory' AND granted AND database = datid AND datname = current_database()
+	AND classid = $1::int::oid AND objid = $2::int::oid AND objsubid = 2
+	AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '3.9s'`
+
+// postgresTx is the connection that writes. A statement whose result nobody
+// needs travels with the next that has one, as every round trip holds up all nodes.
+// The savepoint job always stands at the start of the current job.
+type postgresTx struct {
+	p       *postgres
+	conn    *pgx.Conn
+	pending *pgx.Batch
+	// failed is the error of a statement of this job, after which no other can run.
+	failed error
+	// wrote covers the transaction, and jobWrote the job.
+	wrote, jobWrote bool
+	// began is the database's time when the lock was had, and beganHere this machine's.
+	began, beganHere time.Time
+	// committed is set once this process has a row in process_commits.
+	committed bool
+}
+
+func (t *postgresTx) begin(ctx context.Context) error {
+	deadline := time.Now().Add(lockPatience)
+	for stale := t.conn != nil; ; {
+		switch err := t.lock(ctx); {
+		case hasCode(err, codeLockTimeout):
+			if t.rollback(); time.Now().After(deadline) {
+				return fmt.Errorf("%w: other writers have held it for %s", ErrAway, lockPatience)
+			}
+			t.pending.Queue(evictStalled, t.p.schema.Load(), writeLock)
+			_ = t.flush(ctx) // another role's session is left to the server's timeouts
+		case errors.Is(err, ErrAway) && stale:
+			stale = false // the connection may be older than a restart
+		default:
+			return err
+		}
+	}
+}
+
+func (t *postgresTx) lock(ctx context.Context) error {
+	t.pending, t.failed, t.wrote, t.jobWrote = new(pgx.Batch), nil, false, false
+	if t.conn == nil || t.conn.IsClosed() {
+		if err := t.p.call(ctx, callTimeout, func(ctx context.Context) (err error) {
+			t.conn, err = t.p.connect(ctx)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	t.pending.Queue(`BEGIN`)
+	t.pending.Queue(`SET LOCAL lock_timeout = '1s'`)
+	t.pending.Queue(`SELECT pg_advisory_xact_lock($1, $2)`, t.p.schema.Load(), writeLock)
+	t.pending.Queue(`SELECT clock_timestamp(), set_config('lock_timeout', '0', true)`).QueryRow(func(row pgx.Row) error {
+		defer func() { t.beganHere = time.Now() }()
+		return row.Scan(&t.began, nil)
+	})
+	t.pending.Queue(`SAVEPOINT job`)
+	return t.flush(ctx)
+}
+
+// flush sends what is pending, in one round trip.
+func (t *postgresTx) flush(ctx context.Context) error {
+	batch := t.pending
+	t.pending = new(pgx.Batch)
+	return t.send(ctx, callTimeout, func(ctx context.Context) error { return t.conn.SendBatch(ctx, batch).Close() })
+}
+
+func (t *postgresTx) send(ctx context.Context, limit time.Duration, fn func(context.Context) error) error {
+	if t.failed == nil && t.conn == nil {
+		t.failed = fmt.Errorf("%w: the connection was lost", ErrAway)
+	}
+	if t.failed == nil {
+		t.failed = t.p.call(ctx, limit, func(ctx context.Context) error { return classify(t.conn, fn(ctx)) })
+	}
+	if errors.Is(t.failed, ErrAway) {
+		t.disconnect()
+	}
+	return t.failed
+}
+
+func (t *postgresTx) disconnect() {
+	if t.conn != nil {
+		hangUp(t.conn)
+		t.conn = nil
+	}
+}
+
+func (t *postgresTx) queue(query string, args []any) (*pgx.QueuedQuery, error) {
+	args, err := encode(args)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasPrefix(query, "SELECT") {
+		t.wrote, t.jobWrote = true, true
+	}
+	return t.pending.Queue(translate(query), args...), t.failed
+}
+
+func (t *postgresTx) exec(ctx context.Context, query string, args []any) error {
+	t.jobWrote = true
+	if _, err := t.queue(query, args); err != nil || t.pending.Len() < maxPending {
+		return err
+	}
+	return t.flush(ctx)
+}
+
+func (t *postgresTx) change(ctx context.Context, query string, args []any) (n int, err error) {
+	queued, err := t.queue(query, args)
+	if err != nil {
+		return 0, err
+	}
+	queued.Exec(func(tag pgconn.CommandTag) error {
+		n = int(tag.RowsAffected())
+		return nil
+	})
+	err = t.flush(ctx)
+	return n, err
+}
+
+func (t *postgresTx) query(ctx context.Context, query string, args []any, each func(scanner) error) error {
+	queued, err := t.queue(query, args)
+	if err != nil {
+		return err
+	}
+	queued.Query(func(rows pgx.Rows) error { return eachRow(rows, each) })
+	return t.flush(ctx)
+}
+
+func (t *postgresTx) startJob() (time.Time, error) {
+	t.jobWrote = false
+	return t.began.Add(time.Since(t.beganHere)), nil
+}
+
+func (t *postgresTx) keepJob() error {
+	if !t.jobWrote {
+		return t.failed
+	}
+	t.pending.Queue(`RELEASE job`)
+	t.pending.Queue(`SAVEPOINT job`)
+	return t.flush(context.Background())
+}
+
+func (t *postgresTx) undoJob() error {
+	if !t.jobWrote && t.failed == nil {
+		return nil
+	}
+	return t.undo(`ROLLBACK TO job`)
+}
+
+func (t *postgresTx) rollback() {
+	if t.undo(`ROLLBACK`) != nil {
+		t.disconnect()
+	}
+}
+
+func (t *postgresTx) undo(statement string) error {
+	if t.pending = new(pgx.Batch); t.conn != nil {
+		t.failed = nil
+	}
+	return t.run(context.Background(), callTimeout, statement)
+}
+
+// run sends statements that have no arguments.
+func (t *postgresTx) run(ctx context.Context, limit time.Duration, script string) error {
+	return t.send(ctx, limit, func(ctx context.Context) error {
+		_, err := t.conn.Exec(ctx, script)
+		return err
+	})
+}
+
+func (t *postgresTx) define(ctx context.Context, script string) error {
+	t.wrote = true
+	return t.run(ctx, 0, processTables+";"+translateSchema(script))
+}
+
+func (t *postgresTx) commit(ctx context.Context, touched []Topic) error {
+	if len(touched) > 0 {
+		t.pending.Queue(`SELECT pg_notify($1, $2)`, t.p.channel(), t.p.payload(touched))
+	}
+	began, wrote := t.began.UnixMicro(), t.wrote
+	if wrote && !t.committed {
+		t.pending.Queue(`DELETE FROM process_commits WHERE began < $1`, t.began.AddDate(0, 0, -7).UnixMicro())
+	}
+	if wrote {
+		t.pending.Queue(`INSERT INTO process_commits VALUES ($1, $2) ON CONFLICT (process) DO UPDATE SET began = $2`, t.p.process, began)
+	}
+	t.pending.Queue(`COMMIT`)
+	err := t.flush(context.WithoutCancel(ctx))
+	if wrote && errors.Is(err, ErrAway) {
+		err = t.outcome(ctx, began, err)
+	}
+	t.committed = t.committed || wrote && err == nil
+	return err
+}
+
+// outcome returns nil if the transaction whose connection was lost did commit. It reads the
+// transaction's own note, as after a crash pg_xact_status may speak of another with the same id.
+func (t *postgresTx) outcome(ctx context.Context, began int64, lost error) error {
+	ctx, cancel := context.WithTimeout(ctx, outcomePatience)
+	defer cancel()
+	for ; ctx.Err() == nil; pause(ctx, reconnectAfter) {
+		// Whoever has the lock knows that the transaction has ended.
+		err := t.begin(ctx)
+		if err == nil {
+			err = Reader{ctx, t}.scan(`SELECT 1 FROM process_commits WHERE process = ? AND began = ?`, []any{t.p.process, began}, new(int))
+		}
+		if t.rollback(); err == nil {
+			return nil
+		} else if errors.Is(err, ErrNotFound) {
+			return lost
+		}
+	}
+	return fmt.Errorf("%w: %w", ErrUnsure, lost)
+}
+
+// noticeForeignWrites has nothing to do, as the listener hears of them.
+func (t *postgresTx) noticeForeignWrites() {}
