@@ -8,8 +8,10 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 
@@ -20,11 +22,13 @@ import (
 	"leather/internal/config"
 	"leather/internal/feed"
 	"leather/internal/intake"
+	"leather/internal/metrics"
 	"leather/internal/rollout"
 	"leather/internal/secret"
 	"leather/internal/skill"
 	"leather/internal/subagent"
 	"leather/internal/tools"
+	"leather/internal/tracing"
 	"leather/internal/work"
 	"leather/reconciler"
 	"leather/store"
@@ -70,6 +74,9 @@ type System struct {
 	webhooks *intake.Webhooks
 	servers  *mcpServers
 	sources  *sources
+	metrics  *metrics.Metrics
+	tracer   *tracing.Tracer
+	draining atomic.Bool
 	// syncers are the goroutines that follow files and judge revisions.
 	syncers *work.Tasks
 	// reassert asks for the settings' resources to be stored again.
@@ -126,6 +133,8 @@ func (s *System) assemble() (err error) {
 		Quiet:   []string{"CuringsOnly", "NotListening", "QueueMismatch", "Incomplete", "NotifierNotReady"},
 		Observe: func(ctx context.Context, obj api.Object) error { return work.Observe(o.Store.Read(ctx), obj) },
 	})
+	s.metrics = metrics.New(o.Store, s.Catalog())
+	s.loop.Passed = s.metrics.Reconciled
 	s.models = admit.NewPool(admit.Options{Secrets: o.Secrets, OnChange: func(name string) {
 		s.loop.RequeueDependants(api.Ref{Kind: api.KindModel, Name: name})
 	}})
@@ -143,10 +152,11 @@ func (s *System) assemble() (err error) {
 	s.bench.Offer(kit.Tools()...)
 	s.bench.Offer(skill.Tools(kit)...)
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
+	s.tracer = tracing.FromEnv(o.Log)
 	engine := work.Options{
 		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed,
 		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, Muted: o.CuringsOnly, Subagents: o.Settings.Subagents,
-		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report,
+		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report, Metrics: s.metrics, Tracer: s.tracer,
 	}
 	if !o.CuringsOnly {
 		engine.CacheDir, engine.MaxJobs = o.Settings.CacheDir, o.Settings.MaxJobs
@@ -184,6 +194,8 @@ func (s *System) start(ctx context.Context) error {
 // Shutdown stops taking work, waits for the runs in flight until ctx ends, and
 // stops everything. A run that is cut short resumes at the next start.
 func (s *System) Shutdown(ctx context.Context) {
+	s.draining.Store(true)
+	defer s.tracer.Close()
 	s.syncers.Close()
 	s.engine.Shutdown(ctx)
 	s.stopLoop()
@@ -200,6 +212,21 @@ func (s *System) Catalog() api.Catalog { return s.loop.Catalog() }
 
 // Settle returns once every change stored before the call has been reconciled.
 func (s *System) Settle(ctx context.Context) error { return s.loop.Settle(ctx) }
+
+// Ready says why the system should be sent no work, in words that anyone may read. An unready resource is no reason.
+func (s *System) Ready(ctx context.Context) error {
+	if s.draining.Load() {
+		return errors.New("the server is stopping")
+	}
+	if err := s.opts.Store.Read(ctx).Ping(); err != nil {
+		s.opts.Log.Warn("the store does not answer", "error", err)
+		return errors.New("the store does not answer")
+	}
+	return nil
+}
+
+// Metrics returns a handler that answers Prometheus.
+func (s *System) Metrics() http.Handler { return s.metrics.Handler(s.Ready) }
 
 // Settings returns the settings in force, which follow edits to config.yaml.
 func (s *System) Settings() *config.Settings { return s.settings.Load() }

@@ -51,6 +51,8 @@ type Options struct {
 	Scrub func(string) string
 	// Quiet are the reasons that the log does not warn of. They stay warnings as events.
 	Quiet []string
+	// Passed, if set, is told how each pass went: ready, waiting or error.
+	Passed func(kind, outcome string, took time.Duration)
 }
 
 // Loop runs the controllers.

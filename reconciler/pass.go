@@ -132,6 +132,15 @@ func (p *Pass) Flush() (stored bool) {
 // Again asks for another pass after a while, for what changes without telling us.
 func (p *Pass) Again(after time.Duration) { p.again = max(after, time.Millisecond) }
 
+func outcomeOf(err error) string {
+	if _, waits := errors.AsType[*NotReady](err); waits || errors.Is(err, ErrUnsettled) {
+		return "waiting"
+	} else if err != nil {
+		return "error"
+	}
+	return "ready"
+}
+
 func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	c, known := l.controllers[ref.Kind]
 	if !known {
@@ -147,7 +156,11 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	}
 	obj := seen.obj.Copy()
 	p := &Pass{ctx: ctx, loop: l, ref: ref, reads: map[api.Ref]bool{}, began: began}
+	started := time.Now()
 	err := l.contain(ref, func() error { return l.step(c, p, obj) })
+	if l.Passed != nil {
+		l.Passed(ref.Kind, outcomeOf(err), time.Since(started))
+	}
 	if errors.Is(err, ErrUnsettled) || ctx.Err() != nil {
 		return
 	}

@@ -92,7 +92,7 @@ func (r *run) outcome(call llm.ToolCall, text string, err error) *Step {
 
 func (r *run) announce(call llm.ToolCall) {
 	r.log(slog.LevelInfo, "executing tool", "tool", call.Name)
-	r.observe(Event{Kind: EventToolCall, Name: call.Name, Text: string(call.Arguments)})
+	r.observe(Event{Kind: EventToolCall, Name: call.Name, CallID: call.ID, Text: string(call.Arguments)})
 }
 
 func (r *run) report(s *Step) {
@@ -148,7 +148,7 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 	}
 	tool, done := set.Find(call.Name), r.box.done[key]
 	answer := func(step *Step) (*Step, error) {
-		r.observe(Event{Kind: EventToolCall, Name: call.Name, Text: string(call.Arguments)})
+		r.observe(Event{Kind: EventToolCall, Name: call.Name, CallID: call.ID, Unknown: tool == nil, Text: string(call.Arguments)})
 		return step, nil
 	}
 	refuse := func(format string, args ...any) (*Step, error) {

@@ -15,7 +15,7 @@ const (
 	EventContext    = "context"    // Request, as it is sent; Tokens
 	EventReply      = "reply"      // Text, Usage, Duration
 	EventAnswer     = "answer"     // Text is the turn's answer; Usage
-	EventToolCall   = "toolCall"   // Name; Text is the arguments
+	EventToolCall   = "toolCall"   // Name, CallID, Unknown; Text is the arguments
 	EventToolResult = "toolResult" // Name, Text or Error, Replayed, Duration
 	EventExtract    = "extract"    // Name is the variable; Text
 	EventCut        = "cut"        // Cut
@@ -29,9 +29,12 @@ type Event struct {
 	// Turn counts from 1.
 	Turn              int
 	Name, Text, Error string
-	Replayed          bool
-	Vars              map[string]string
-	Request           *llm.Request
+	CallID            string
+	// Unknown marks a call of a tool that was not offered.
+	Unknown  bool
+	Replayed bool
+	Vars     map[string]string
+	Request  *llm.Request
 	// Tokens is the estimated size of Request.
 	Tokens   int
 	Usage    api.Usage

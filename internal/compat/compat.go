@@ -32,12 +32,14 @@ type Live struct {
 	ToolStats func() tools.Stats
 	// Scrub removes secrets from errors and prompts.
 	Scrub func(string) string
+	// Prometheus, if set, answers scrapers.
+	Prometheus http.Handler
 }
 
 // Mount adds the classic routes that the server does not have itself.
 func (l *Live) Mount(mux Mux) {
 	started := time.Now()
-	overview{source: l, settings: l.Settings, started: started}.routes().mount(mux, l.Scrub)
+	overview{source: l, settings: l.Settings, started: started}.routes().mount(scraped{mux, l.Prometheus}, l.Scrub)
 	routes{
 		"/queues":           l.queues,
 		"/queues/{name...}": l.queue,

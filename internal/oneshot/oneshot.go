@@ -22,6 +22,7 @@ import (
 	"leather/internal/skill"
 	"leather/internal/subagent"
 	"leather/internal/tools"
+	"leather/internal/tracing"
 	"leather/internal/work"
 	"leather/mcp"
 	"leather/store"
@@ -51,6 +52,7 @@ type Runner struct {
 	models *admit.Pool
 	bench  *tools.Bench
 	engine *work.Engine
+	tracer *tracing.Tracer
 
 	mu      sync.Mutex
 	servers map[string]*mcp.Server
@@ -71,11 +73,12 @@ func New(o Options) (r *Runner, err error) {
 	sharing := admit.Options{Secrets: o.Secrets, OneShot: true}
 	if o.Store != nil {
 		sharing.Borrow = client.Slots(o.Store.Dir())
+		r.tracer = tracing.FromEnv(o.Log)
 	}
 	r.models = admit.NewPool(sharing)
 	r.engine = work.New(work.Options{
 		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
-		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents,
+		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents, Tracer: r.tracer,
 	})
 	return r, nil
 }
@@ -175,5 +178,6 @@ func (r *Runner) Close() error {
 	}
 	closing.Wait()
 	r.models.Close()
+	r.tracer.Close()
 	return nil
 }

@@ -18,7 +18,7 @@ const devtools = "/api/devtools"
 // TCP returns the handler for a listener at addr. token is called for each
 // request that needs one.
 //
-// Webhooks, /healthz and the files of the page are open. The resource routes and
+// Webhooks, /healthz, /readyz and the files of the page are open. The resource routes and
 // devtools need the token, and off loopback so does the rest. No page from another origin is served.
 func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 	local := isLoopback(addr.String())
@@ -41,7 +41,7 @@ func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 	}))
 }
 
-// WebhooksOnly returns a handler with nothing but webhooks and /healthz.
+// WebhooksOnly returns a handler with nothing but webhooks, /healthz and /readyz.
 func (s *Server) WebhooksOnly() http.Handler {
 	return s.open(s.handler(func(_ http.ResponseWriter, r *http.Request) error {
 		return Refuse(http.StatusNotFound, "no webhook listens at %s", r.URL.Path)
@@ -55,6 +55,8 @@ func (s *Server) open(rest http.Handler) http.Handler {
 			hook.ServeHTTP(w, r)
 		} else if r.URL.Path == "/healthz" {
 			s.handler(s.healthz).ServeHTTP(w, r)
+		} else if r.URL.Path == "/readyz" {
+			s.handler(s.readyz).ServeHTTP(w, r)
 		} else {
 			rest.ServeHTTP(w, r)
 		}

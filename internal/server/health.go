@@ -1,8 +1,10 @@
 package server
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -39,4 +41,23 @@ func (s *Server) healthz(w http.ResponseWriter, _ *http.Request) error {
 		return reply(w, http.StatusServiceUnavailable, h)
 	}
 	return reply(w, http.StatusOK, h)
+}
+
+const readyTimeout = 2 * time.Second
+
+type probeReply struct {
+	Status string `json:"status"`
+	Error  string `json:"error,omitempty"`
+}
+
+// readyz says whether to send this server work. The listeners answer only once the controllers have started.
+func (s *Server) readyz(w http.ResponseWriter, r *http.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+	defer cancel()
+	if live := s.opts.Live; live != nil && live.Ready != nil {
+		if err := live.Ready(ctx); err != nil {
+			return reply(w, http.StatusServiceUnavailable, probeReply{Status: "unready", Error: err.Error()})
+		}
+	}
+	return reply(w, http.StatusOK, probeReply{Status: "ready"})
 }

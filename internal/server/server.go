@@ -44,6 +44,8 @@ type Live struct {
 	IntakeHold time.Duration
 	// Settle returns once the stored changes have been reconciled.
 	Settle func(context.Context) error
+	// Ready says why /readyz fails. Anyone may read its error.
+	Ready func(context.Context) error
 	// Lend waits for a slot of a Model.
 	Lend func(ctx context.Context, model string) (giveBack func())
 }
@@ -65,6 +67,7 @@ func New(opts Options) *Server {
 	s := &Server{opts: opts, mux: http.NewServeMux()}
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"/healthz":          s.healthz,
+		"/readyz":           s.readyz,
 		"/intake":           s.classicIntake,
 		"/apis/":            noRoute,
 		"GET /api":          coreVersions,

@@ -14,6 +14,7 @@ import (
 	"leather/internal/admit"
 	"leather/internal/agent"
 	"leather/internal/tools"
+	"leather/internal/tracing"
 	"leather/store"
 )
 
@@ -39,6 +40,8 @@ type attempt struct {
 	deliveries []string
 	// ownOutbox keeps a command's deliveries from the server for a while.
 	ownOutbox bool
+	// span is nil unless runs are traced.
+	span *tracing.Span
 	kin
 }
 
@@ -89,6 +92,8 @@ func (a *attempt) tell() {
 }
 
 func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (result agent.Result, err error) {
+	ctx, meter := a.measure(ctx)
+	defer func() { meter.end(ctx, err) }()
 	defer func() {
 		if p := recover(); p != nil {
 			a.Log.Error("run panicked", "run", a.run.Name, "panic", p, "stack", string(debug.Stack()))
@@ -108,6 +113,7 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 		req.HookEnv = without(os.Environ(), slices.DeleteFunc(tools.Withheld(a.Catalog), named))
 	}
 	adjust(&req)
+	meter.attach(&req)
 	return a.runFamily(tools.CalledBy(ctx, req.Definition.Name), req)
 }
 

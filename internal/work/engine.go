@@ -18,8 +18,10 @@ import (
 	"leather/internal/agent"
 	"leather/internal/config"
 	"leather/internal/feed"
+	"leather/internal/metrics"
 	"leather/internal/secret"
 	"leather/internal/tools"
+	"leather/internal/tracing"
 	"leather/store"
 )
 
@@ -40,6 +42,9 @@ type Options struct {
 	Secrets *secret.Resolver
 	Log     *slog.Logger
 	Feed    *feed.Feed
+	// Metrics and Tracer may be nil.
+	Metrics *metrics.Metrics
+	Tracer  *tracing.Tracer
 
 	// CacheDir holds the response cache, and ArtifactDir a classic JSON file of each artifact. Empty is none.
 	CacheDir, ArtifactDir string

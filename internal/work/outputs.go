@@ -15,6 +15,7 @@ import (
 	"leather/internal/intake"
 	"leather/internal/prompt"
 	"leather/internal/secret"
+	"leather/internal/tracing"
 	"leather/internal/when"
 	"leather/store"
 )
@@ -161,6 +162,9 @@ func (a *attempt) chain(tx *store.Tx, out answer, pattern string, fields map[str
 	hide := api.Hide{HideKind: producer, Source: producer, Details: map[string]string{"run": a.run.Name}}
 	if out.artifact != nil {
 		hide.Details["artifact"] = out.artifact.Name
+	}
+	if a.span != nil {
+		hide.Details[tracing.Header] = a.span.Traceparent()
 	}
 	if err := tx.AddHide(&hide, out.content); err != nil {
 		return err

@@ -1,0 +1,112 @@
+package metrics
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"leather/api"
+	"leather/store"
+)
+
+// outbox is the prefix of the queues that deliveries wait in.
+const outbox = "@outbox"
+
+// total is what the queues under one label hold.
+type total struct {
+	waiting, running, parked, dead int
+	oldest                         time.Time
+}
+
+func (t *total) add(b *store.Backlog, dead bool) {
+	if dead {
+		t.dead += b.Waiting
+		return
+	}
+	t.waiting, t.running, t.parked = t.waiting+b.Waiting, t.running+b.Running, t.parked+b.Parked
+	if !b.Oldest.IsZero() && (t.oldest.IsZero() || b.Oldest.Before(t.oldest)) {
+		t.oldest = b.Oldest
+	}
+}
+
+func (t *total) age() float64 {
+	if t.oldest.IsZero() {
+		return 0
+	}
+	return max(time.Since(t.oldest).Seconds(), 0)
+}
+
+// declared returns a total for each queue and prefix that a resource names, so that an empty one reads 0.
+func declared(cat api.Catalog) map[string]*total {
+	totals := map[string]*total{}
+	for _, obj := range cat.List(api.KindQueue) {
+		totals[obj.Head().Name] = new(total)
+	}
+	for _, obj := range cat.List(api.KindCuring) {
+		spec := obj.(*api.Curing).Spec
+		totals[spec.Queue], totals[spec.QueuePrefix] = new(total), new(total)
+	}
+	for _, obj := range cat.List(api.KindLifecycle) {
+		totals[obj.(*api.Lifecycle).Spec.QueueInput] = new(total)
+	}
+	delete(totals, "")
+	return totals
+}
+
+// labelOf returns the queue or its nearest prefix that has a total, and else its first segment.
+func labelOf(queue string, totals map[string]*total) string {
+	for totals[queue] == nil && strings.Contains(queue, "/") {
+		queue = queue[:strings.LastIndexByte(queue, '/')]
+	}
+	return queue
+}
+
+func (m *Metrics) collectQueues(ctx context.Context, out chan<- prometheus.Metric) error {
+	totals, strays, deliveries := declared(m.catalog), names{}, new(total)
+	apart := map[string]bool{}
+	for name := range totals {
+		if first, _, nested := strings.Cut(name, "/"); nested {
+			apart[first] = true
+		}
+	}
+	backlogs, err := m.store.Read(ctx).Backlogs(apart)
+	if err != nil {
+		return err
+	}
+	for _, b := range backlogs {
+		queue, dead := strings.CutSuffix(b.Queue, store.DeadSuffix)
+		if consumed := totals[b.Queue]; dead && consumed != nil {
+			consumed.add(b, false) // a resource works on these dead letters, so they are its depth too
+		}
+		label := labelOf(queue, totals)
+		if label == outbox {
+			deliveries.add(b, dead)
+		}
+		if strings.HasPrefix(label, "@") {
+			continue
+		}
+		if totals[label] == nil {
+			if label = strays.admit(label); totals[label] == nil {
+				totals[label] = new(total)
+			}
+		}
+		totals[label].add(b, dead)
+	}
+	depth := gauge(out, "leather_queue_depth", "Items that wait.", "queue")
+	age := gauge(out, "leather_queue_oldest_age_seconds", "Age of the item at the head of the queue, or 0.", "queue")
+	running := gauge(out, "leather_queue_running", "Items that a run is working on.", "queue")
+	parked := gauge(out, "leather_queue_parked", "Items whose run waits for an approval.", "queue")
+	dead := gauge(out, "leather_dead_letters", "Items that were given up on, by the queue that they came from.", "queue")
+	for label, t := range totals {
+		depth(float64(t.waiting), label)
+		age(t.age(), label)
+		running(float64(t.running), label)
+		parked(float64(t.parked), label)
+		dead(float64(t.dead), label)
+	}
+	gauge(out, "leather_outbox_depth", "Deliveries that wait.")(float64(deliveries.waiting))
+	gauge(out, "leather_outbox_oldest_age_seconds", "Age of the oldest delivery that waits, or 0.")(deliveries.age())
+	return nil
+}
