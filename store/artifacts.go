@@ -34,9 +34,22 @@ func (t text) Scan(src any) error {
 
 // Artifacts lists the artifacts of a curing, or with "" all of them.
 func (r Reader) Artifacts(curing string, p Page) ([]*api.Artifact, error) {
+	return r.FindArtifacts(ArtifactFilter{Page: p, Curing: curing})
+}
+
+// ArtifactFilter picks artifacts. A field that is unset picks all.
+type ArtifactFilter struct {
+	Page
+	Curing, Agent, Run string
+}
+
+// FindArtifacts lists the artifacts that a filter picks.
+func (r Reader) FindArtifacts(f ArtifactFilter) ([]*api.Artifact, error) {
 	var w where
-	w.add(curing != "", "curing = ?", curing)
-	query, args := w.newest(selectArtifacts, p)
+	w.add(f.Curing != "", "curing = ?", f.Curing)
+	w.add(f.Agent != "", "agent = ?", f.Agent)
+	w.add(f.Run != "", "run = ?", f.Run)
+	query, args := w.newest(selectArtifacts, f.Page)
 	return list(r, artifactColumns, query, args...)
 }
 

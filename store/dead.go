@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -23,8 +24,11 @@ func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
 }
 
 // DeadLetters returns the items that wait in any dead-letter queue, oldest first.
-func (r Reader) DeadLetters() ([]*Item, error) {
-	return r.items(`seq IN (SELECT seq FROM items WHERE queue GLOB '*-dlq' AND state = 0) ORDER BY seq`)
+func (r Reader) DeadLetters() ([]*Item, error) { return r.FirstDeadLetters(math.MaxInt32) }
+
+// FirstDeadLetters returns the oldest of them.
+func (r Reader) FirstDeadLetters(limit int) ([]*Item, error) {
+	return r.items(`seq IN (SELECT seq FROM items WHERE queue GLOB '*-dlq' AND state = 0) ORDER BY seq LIMIT ?`, limit)
 }
 
 // WithTheirGroups returns the dead letters that have one of the ids, and those that

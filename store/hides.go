@@ -74,8 +74,20 @@ func hideColumns(h *api.Hide) []any {
 }
 
 // Hides lists hides, without their content.
-func (r Reader) Hides(p Page) ([]*api.Hide, error) {
-	query, args := new(where).newest(selectHides, p)
+func (r Reader) Hides(p Page) ([]*api.Hide, error) { return r.FindHides(HideFilter{Page: p}) }
+
+// HideFilter picks hides. A field that is unset picks all.
+type HideFilter struct {
+	Page
+	Kind, Source string
+}
+
+// FindHides lists the hides that a filter picks, without their content.
+func (r Reader) FindHides(f HideFilter) ([]*api.Hide, error) {
+	var w where
+	w.add(f.Kind != "", "kind = ?", f.Kind)
+	w.add(f.Source != "", "source = ?", f.Source)
+	query, args := w.newest(selectHides, f.Page)
 	return list(r, hideColumns, query, args...)
 }
 

@@ -48,7 +48,7 @@ type Selector struct {
 // Topic returns the topic that is woken when the selected queues may have changed.
 func (s Selector) Topic() Topic {
 	first, _, _ := strings.Cut(s.Queue+s.Prefix, "/")
-	return Topic("queue:" + first)
+	return Topic(queuePrefix + first)
 }
 
 func (s Selector) where() (string, []any) {

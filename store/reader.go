@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync"
 	"time"
 )
@@ -144,10 +145,14 @@ type Page struct {
 	Limit int
 	// Since leaves out those created before it.
 	Since time.Time
+	// Before picks those stored before the record of that name, and none if it is gone.
+	Before string
 }
 
-// newest completes a query over a table of records.
+// newest completes a selection that ends in the name of a table of records.
 func (w *where) newest(selection string, p Page) (string, []any) {
+	table := selection[strings.LastIndexByte(selection, ' ')+1:]
+	w.add(p.Before != "", "seq < (SELECT seq FROM "+table+" WHERE id = ?)", p.Before)
 	w.add(!p.Since.IsZero(), "created_at >= ?", micros(p.Since))
 	if p.Limit <= 0 {
 		p.Limit = math.MaxInt32

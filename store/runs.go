@@ -126,7 +126,8 @@ type RunFilter struct {
 // Runs lists runs.
 func (r Reader) Runs(f RunFilter) ([]*api.Run, error) {
 	var w where
-	w.add(f.Owner.Name != "", "owner_name = ? AND owner_kind = ?", f.Owner.Name, f.Owner.Kind)
+	w.add(f.Owner.Name != "", "owner_name = ?", f.Owner.Name)
+	w.add(f.Owner.Kind != "", "owner_kind = ?", f.Owner.Kind)
 	w.add(f.Agent != "", "agent = ?", f.Agent)
 	w.add(f.Phase != "", "phase = ?", f.Phase)
 	w.add(f.Parent != "", "parent <> '' AND parent = ?", f.Parent)

@@ -1,6 +1,9 @@
 package store
 
-import "sync"
+import (
+	"strings"
+	"sync"
+)
 
 // Topic is a part of the store whose changes can be waited for.
 type Topic string
@@ -12,10 +15,13 @@ const (
 	Records   Topic = "records"
 	Events    Topic = "events"
 	Approvals Topic = "approvals"
+	// Queues is woken with the topic of any queue.
+	Queues Topic = "queues"
 	// Cancellations is woken when a run is cancelled.
 	Cancellations Topic = "cancellations"
 
-	everything Topic = "*"
+	everything  Topic = "*"
+	queuePrefix       = "queue:"
 )
 
 // Watch returns a channel that receives after a commit touches one of the
@@ -55,11 +61,17 @@ func (t *topics) wake(touched ...Topic) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, topic := range touched {
-		for c := range t.watchers[topic] {
-			select {
-			case c <- struct{}{}:
-			default:
-			}
+		if t.signal(topic); strings.HasPrefix(string(topic), queuePrefix) {
+			t.signal(Queues)
+		}
+	}
+}
+
+func (t *topics) signal(topic Topic) {
+	for c := range t.watchers[topic] {
+		select {
+		case c <- struct{}{}:
+		default:
 		}
 	}
 }

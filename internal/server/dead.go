@@ -11,16 +11,20 @@ import (
 	"leather/store"
 )
 
-// deadIn returns what waits in a queue, or with "" in any dead-letter queue.
-func deadIn(r store.Reader, queue string) ([]*store.Item, error) {
-	if queue == "" {
-		return r.DeadLetters()
+// deadIn returns what waits in a queue, or with "" in any dead-letter queue. A limit of 0 is all.
+func deadIn(r store.Reader, queue string, limit int) ([]*store.Item, error) {
+	if limit = cmp.Or(limit, math.MaxInt32); queue == "" {
+		return r.FirstDeadLetters(limit)
 	}
-	return r.Waiting(queue, math.MaxInt32)
+	return r.Waiting(queue, limit)
 }
 
 func (s *Server) deadLetters(w http.ResponseWriter, r *http.Request) error {
-	dead, err := deadIn(s.opts.Store.Read(r.Context()), r.URL.Query().Get("queue"))
+	limit, err := countParam(r, "limit", 0)
+	if err != nil {
+		return err
+	}
+	dead, err := deadIn(s.opts.Store.Read(r.Context()), r.URL.Query().Get("queue"), limit)
 	if err != nil {
 		return err
 	}
@@ -44,7 +48,7 @@ func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
 	}
 	moved := []api.Item{}
 	err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
-		dead, err := deadIn(tx.Reader, req.From)
+		dead, err := deadIn(tx.Reader, req.From, 0)
 		if err != nil {
 			return err
 		}

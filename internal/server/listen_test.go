@@ -29,7 +29,7 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 	f := setup(t, &server.Live{Webhooks: &intake.Webhooks{
 		Catalog: hooks, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler), Counted: func(api.Ref) {},
 	}})
-	for _, pattern := range []string{"/status", "/ui/", "/api/devtools/"} {
+	for _, pattern := range []string{"/status", "/api/devtools/"} {
 		f.server.Handle(pattern, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	}
 	token := func() (string, error) { return "sesame", nil }
@@ -55,7 +55,7 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 		"another origin cannot read":           {local, "/status", "Origin: http://localhost:3000", 403},
 		"even with the token":                  {local, agents, bearer + "|Sec-Fetch-Site: same-site", 403},
 		"our own origin can":                   {local, "/status", "Origin: http://localhost:7749", 200},
-		"a link may lead to the console":       {local, "/ui/", "Sec-Fetch-Site: cross-site|Sec-Fetch-Dest: document", 200},
+		"a link may lead to the console":       {local, "/ui/app.css", "Sec-Fetch-Site: cross-site|Sec-Fetch-Dest: document", 200},
 		"but nowhere else":                     {local, "/status", "Sec-Fetch-Site: cross-site|Sec-Fetch-Dest: document", 403},
 		"health is open":                       {public, "/healthz", "", 200},
 		"webhooks are open under any name":     {public, "/webhooks/in", "Host: hooks.test", reachedWebhook},

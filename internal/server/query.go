@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -35,7 +36,7 @@ func findKind(name string) (*api.Kind, error) {
 
 func parseQuery(r *http.Request) (q query, err error) {
 	params := r.URL.Query()
-	q.limit, q.after = defaultLimit, params.Get("continue")
+	q.after = params.Get("continue")
 	if q.kind, err = findKind(r.PathValue("kind")); err != nil {
 		return q, err
 	}
@@ -52,12 +53,32 @@ func parseQuery(r *http.Request) (q query, err error) {
 				q.kind.Plural(), term.Field, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
 	}
-	if params.Has("limit") {
-		if q.limit, err = strconv.Atoi(params.Get("limit")); err != nil || q.limit < 0 {
-			return q, Refuse(http.StatusBadRequest, "limit %q is not a count", params.Get("limit"))
-		}
+	q.limit, err = countParam(r, "limit", defaultLimit)
+	return q, err
+}
+
+func countParam(r *http.Request, name string, unset int) (int, error) {
+	params := r.URL.Query()
+	if !params.Has(name) {
+		return unset, nil
 	}
-	return q, nil
+	n, err := strconv.Atoi(params.Get(name))
+	if err != nil || n < 0 {
+		return 0, Refuse(http.StatusBadRequest, "%s %q is not a count", name, params.Get(name))
+	}
+	return n, nil
+}
+
+func sinceParam(r *http.Request, unset time.Duration) (time.Duration, error) {
+	text := r.URL.Query().Get("since")
+	if text == "" {
+		return unset, nil
+	}
+	since, err := time.ParseDuration(text)
+	if err != nil || since <= 0 {
+		return 0, Refuse(http.StatusBadRequest, "since %q is not a duration such as 24h", text)
+	}
+	return since, nil
 }
 
 func (q query) matches(obj api.Named) bool {

@@ -3,14 +3,29 @@ package server
 import (
 	"errors"
 	"maps"
+	"net/http"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/flow"
 	"leather/internal/intake"
 	"leather/store"
 )
+
+func (s *Server) flow(w http.ResponseWriter, r *http.Request) error {
+	read := s.opts.Store.Read(r.Context())
+	resources, err := s.presented(read)
+	if err != nil {
+		return err
+	}
+	holding, err := read.Queues()
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, flow.Of(api.NewSet(resources...), holding))
+}
 
 // allQueues returns the Queue resources, and one made up for each other queue that is named or holds items.
 func allQueues(r store.Reader) ([]api.Object, error) {

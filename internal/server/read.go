@@ -3,7 +3,6 @@ package server
 import (
 	"errors"
 	"net/http"
-	"slices"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +41,25 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
 		return reply(w, http.StatusOK, table)
 	}
 	return reply(w, http.StatusOK, List[api.Named]{api.Version, q.kind.Name + "List", listMeta, append([]api.Named{}, items...)})
+}
+
+// resources lists every resource, of whatever kind.
+func (s *Server) resources(w http.ResponseWriter, r *http.Request) error {
+	all, err := s.presented(s.opts.Store.Read(r.Context()))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, List[api.Object]{APIVersion: "v1", Kind: "List", Items: all})
+}
+
+func (s *Server) presented(r store.Reader) ([]api.Object, error) {
+	all, err := r.Resources("")
+	for _, obj := range all {
+		if err == nil {
+			err = s.present(r, obj)
+		}
+	}
+	return all, err
 }
 
 // one returns an object as it is served.
@@ -100,12 +118,12 @@ func (s *Server) matching(r store.Reader, q query, p store.Page) (found []api.Na
 func stored(r store.Reader, q query, p store.Page) ([]api.Named, error) {
 	switch q.kind.Name {
 	case api.KindRun:
-		return named(r.Runs(store.RunFilter{Page: p, Owner: q.ref("owner"), Agent: q.exact("agent"),
-			Phase: api.Phase(q.exact("phase")), Parent: q.exact("parent")}))
+		return named(r.Runs(store.RunFilter{Page: p, Owner: api.Ref{Kind: q.exact("owner.kind"), Name: q.exact("owner.name")},
+			Agent: q.exact("agent"), Phase: api.Phase(q.exact("phase")), Parent: q.exact("parent")}))
 	case api.KindHide:
-		return named(r.Hides(p))
+		return named(r.FindHides(store.HideFilter{Page: p, Kind: q.exact("hideKind"), Source: q.exact("source")}))
 	case api.KindArtifact:
-		return named(r.Artifacts(q.exact("curing"), p))
+		return named(r.FindArtifacts(store.ArtifactFilter{Page: p, Curing: q.exact("curing"), Agent: q.exact("agent"), Run: q.exact("run")}))
 	case api.KindEvent:
 		return named(r.Events(q.ref("involvedObject"), p))
 	case api.KindApproval:
@@ -140,7 +158,7 @@ func (s *Server) page(r store.Reader, q query) ([]api.Named, metav1.ListMeta, er
 
 // recordPage looks further and further back, until it has a page and knows whether there is another.
 func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMeta metav1.ListMeta, err error) {
-	var p store.Page
+	p := store.Page{Before: q.after}
 	if q.limit > 0 {
 		p.Limit = q.limit + 1
 	}
@@ -152,12 +170,6 @@ func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMet
 		listMeta.ResourceVersion = "1"
 		if len(items) > 0 {
 			listMeta.ResourceVersion = strconv.FormatInt(versionOf(items[0]), 10)
-		}
-		if q.after != "" {
-			last := slices.IndexFunc(items, func(obj api.Named) bool { return obj.Head().Name == q.after })
-			if items = items[last+1:]; last < 0 {
-				items = nil
-			}
 		}
 		if q.limit > 0 && len(items) > q.limit {
 			listMeta.Continue = items[q.limit-1].Head().Name

@@ -3,7 +3,12 @@ package server
 import (
 	"errors"
 	"net/http"
+	"slices"
+	"strconv"
 	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+	"sigs.k8s.io/yaml"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -20,22 +25,48 @@ type Undo struct {
 
 // rollout answers with an agent's [api.Rollout], and with ?content=true its revisions' content.
 func (s *Server) rollout(w http.ResponseWriter, r *http.Request) error {
-	reader, name := s.opts.Store.Read(r.Context()), r.PathValue("name")
-	d, err := s.declared(reader, api.Ref{Kind: api.KindAgent, Name: name})
-	if err != nil {
-		return err
-	}
-	state, err := rollout.Read(reader, name)
-	if err != nil {
-		return err
-	}
-	d.catchUp(state, time.Now())
-	shown, err := state.Show(reader, d.gates, flag(r, "content"))
+	shown, err := s.revisions(r, flag(r, "content"))
 	if err != nil {
 		return err
 	}
 	shown.Progress.Message = s.opts.Secrets.Scrub(shown.Progress.Message)
 	return reply(w, http.StatusOK, shown)
+}
+
+func (s *Server) revisions(r *http.Request, content bool) (none api.Rollout, err error) {
+	reader, name := s.opts.Store.Read(r.Context()), r.PathValue("name")
+	d, err := s.declared(reader, api.Ref{Kind: api.KindAgent, Name: name})
+	if err != nil {
+		return none, err
+	}
+	state, err := rollout.Read(reader, name)
+	if err != nil {
+		return none, err
+	}
+	d.catchUp(state, time.Now())
+	return state.Show(reader, d.gates, content)
+}
+
+// revisionDiff answers with a unified diff of two revisions, each given by number or hash.
+func (s *Server) revisionDiff(w http.ResponseWriter, r *http.Request) error {
+	shown, err := s.revisions(r, true)
+	if err != nil {
+		return err
+	}
+	var labels, texts [2]string
+	for i, param := range []string{"from", "to"} {
+		given := r.URL.Query().Get(param)
+		at := slices.IndexFunc(shown.Revisions, func(r api.Revision) bool { return r.Revision == given || strconv.Itoa(r.Number) == given })
+		if at < 0 {
+			return Refuse(http.StatusNotFound, "%s: agent/%s has no revision %q", param, shown.Agent, given)
+		}
+		text, err := yaml.Marshal(shown.Revisions[at].Content)
+		if err != nil {
+			return err
+		}
+		labels[i], texts[i] = "revision "+strconv.Itoa(shown.Revisions[at].Number), string(text)
+	}
+	return reply(w, http.StatusOK, map[string]string{"diff": udiff.Unified(labels[0], labels[1], texts[0], texts[1])})
 }
 
 // declaration is what the stored resources say of an agent.

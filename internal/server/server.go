@@ -17,7 +17,6 @@ import (
 	"leather/internal/feed"
 	"leather/internal/intake"
 	"leather/internal/secret"
-	"leather/internal/ui"
 	"leather/store"
 )
 
@@ -90,6 +89,12 @@ func New(opts Options) *Server {
 		"GET " + Prefix + "/agents/{name}/revisions": s.rollout,
 		"GET " + Prefix + "/deadletters":             s.deadLetters,
 		"GET " + Prefix + "/top":                     s.top,
+		"GET " + Prefix + "/series":                  s.series,
+		"GET " + Prefix + "/resources":               s.resources,
+		"GET " + Prefix + "/flow":                    s.flow,
+		"GET " + Prefix + "/changes":                 s.changes,
+		"GET " + Prefix + "/lineage/{kind}/{name}":   s.lineage,
+		"GET " + Prefix + "/agents/{name}/diff":      s.revisionDiff,
 
 		"POST " + Prefix + "/apply":   s.apply,
 		"POST " + Prefix + "/ingest":  s.ingest,
@@ -108,7 +113,6 @@ func New(opts Options) *Server {
 	} {
 		s.mux.Handle(pattern, s.handler(handle))
 	}
-	s.mux.HandleFunc(ui.Path, ui.Serve)
 	return s
 }
 

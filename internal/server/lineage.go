@@ -1,0 +1,145 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"leather/api"
+	"leather/store"
+)
+
+// maxLineage bounds the reply, as a loop of curings has no end.
+const maxLineage = 200
+
+// Lineage is the reply to GET lineage: all that a record came from, and all that came of it.
+type Lineage struct {
+	Nodes []Relative `json:"nodes"`
+	Edges []Descent  `json:"edges"`
+	// More is set if the farthest were left out.
+	More bool `json:"more,omitempty"`
+}
+
+// Relative is a hide, a run or an artifact.
+type Relative struct {
+	api.Ref
+	// Distance is negative for what came before.
+	Distance int       `json:"distance"`
+	At       time.Time `json:"at,omitzero"`
+	Detail   string    `json:"detail,omitempty"`
+	Phase    api.Phase `json:"phase,omitempty"`
+	// Gone is set for one that has expired or was deleted.
+	Gone bool `json:"gone,omitempty"`
+}
+
+// Descent says that one record was made of another.
+type Descent struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+func (s *Server) lineage(w http.ResponseWriter, r *http.Request) error {
+	kind, err := findKind(r.PathValue("kind"))
+	if err != nil {
+		return err
+	}
+	if !slices.Contains([]string{api.KindHide, api.KindRun, api.KindArtifact}, kind.Name) {
+		return Refuse(http.StatusBadRequest, "only hides, runs and artifacts have a lineage")
+	}
+	read, ref := s.opts.Store.Read(r.Context()), api.Ref{Kind: kind.Name, Name: r.PathValue("name")}
+	if _, err := s.one(read, ref); err != nil {
+		return err
+	}
+	found := Lineage{Nodes: []Relative{{Ref: ref}}, Edges: []Descent{}}
+	for i := 0; i < len(found.Nodes); i++ {
+		if err := s.extend(read, &found, i); err != nil {
+			return err
+		}
+	}
+	slices.SortStableFunc(found.Nodes, func(a, b Relative) int { return cmp.Compare(a.Distance, b.Distance) })
+	return reply(w, http.StatusOK, found)
+}
+
+// extend describes a node, and adds those that are one step farther out.
+func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
+	node := &l.Nodes[i]
+	record, err := s.one(r, node.Ref)
+	if node.Gone = errors.Is(err, store.ErrNotFound); node.Gone {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	node.At = record.Head().CreationTimestamp
+	var origins, results []api.Ref
+	switch o := record.(type) {
+	case *api.Hide:
+		node.Detail, origins = o.HideKind, refs(api.KindArtifact, o.Details["artifact"])
+		if origins == nil {
+			origins = refs(api.KindRun, o.Details["run"])
+		}
+	case *api.Run:
+		node.Detail, node.Phase, origins = o.Agent, o.Phase, append(refs(api.KindHide, o.Hides...), refs(api.KindRun, o.Parent)...)
+	case *api.Artifact:
+		if node.Detail, origins = o.Curing, refs(api.KindRun, o.Run); origins == nil {
+			origins = refs(api.KindHide, o.Hides...) // an imported artifact has no run
+		}
+	}
+	at := *node
+	if at.Distance >= 0 {
+		results, err = madeOf(r, record)
+	}
+	for _, ref := range origins {
+		if at.Distance <= 0 {
+			l.add(ref, at.Distance-1, Descent{ref.Name, at.Name})
+		}
+	}
+	for _, ref := range results {
+		l.add(ref, at.Distance+1, Descent{at.Name, ref.Name})
+	}
+	return err
+}
+
+func (l *Lineage) add(ref api.Ref, distance int, edge Descent) {
+	if !slices.ContainsFunc(l.Nodes, func(n Relative) bool { return n.Ref == ref }) {
+		if len(l.Nodes) == maxLineage {
+			l.More = true
+			return
+		}
+		l.Nodes = append(l.Nodes, Relative{Ref: ref, Distance: distance})
+	}
+	l.Edges = append(l.Edges, edge)
+}
+
+// madeOf returns what came straight of a record.
+func madeOf(r store.Reader, record api.Named) ([]api.Ref, error) {
+	switch o := record.(type) {
+	case *api.Hide:
+		return refsOf(r.RunsOn(o.Name, maxLineage))
+	case *api.Run:
+		if o.Artifact != "" {
+			return refs(api.KindArtifact, o.Artifact), nil
+		}
+		return refsOf(r.HidesFrom(o.Name, o.FinishedAt))
+	case *api.Artifact:
+		return refsOf(r.HidesFrom(o.Run, o.CreationTimestamp))
+	}
+	return nil, nil
+}
+
+func refs(kind string, names ...string) (found []api.Ref) {
+	for _, name := range names {
+		if name != "" {
+			found = append(found, api.Ref{Kind: kind, Name: name})
+		}
+	}
+	return found
+}
+
+func refsOf[T api.Named](records []T, err error) (found []api.Ref, _ error) {
+	for _, record := range records {
+		found = append(found, record.Ref())
+	}
+	return found, err
+}

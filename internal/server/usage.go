@@ -1,0 +1,107 @@
+package server
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"leather/api"
+	"leather/store"
+)
+
+const defaultBuckets, maxBuckets = 60, 500
+
+// Series is the reply to GET series: the runs that have ended, by when they did.
+type Series struct {
+	StepSeconds float64  `json:"stepSeconds"`
+	Buckets     []Bucket `json:"buckets"`
+}
+
+// Bucket is one step of a [Series].
+type Bucket struct {
+	Start     time.Time `json:"start"`
+	Succeeded int       `json:"succeeded"`
+	Failed    int       `json:"failed"`
+	api.Usage
+	P50 int64 `json:"p50Ms"`
+	P95 int64 `json:"p95Ms"`
+}
+
+// top adds up the stored runs of each agent.
+func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
+	var filter store.FiguresFilter
+	if since, err := sinceParam(r, 0); err != nil {
+		return err
+	} else if since > 0 {
+		filter.CreatedSince = time.Now().Add(-since)
+	}
+	runs, err := s.opts.Store.Read(r.Context()).Figures(filter)
+	if err != nil {
+		return err
+	}
+	byAgent := map[string][]*store.RunFigures{}
+	for _, run := range runs {
+		byAgent[run.Agent] = append(byAgent[run.Agent], run)
+	}
+	rows := []AgentUsage{}
+	for _, agent := range slices.Sorted(maps.Keys(byAgent)) {
+		row, _ := usageOf(byAgent[agent])
+		row.Agent = agent
+		rows = append(rows, row)
+	}
+	return reply(w, http.StatusOK, rows)
+}
+
+func (s *Server) series(w http.ResponseWriter, r *http.Request) error {
+	since, err := sinceParam(r, time.Hour)
+	if err != nil {
+		return err
+	}
+	n, err := countParam(r, "buckets", defaultBuckets)
+	if err != nil || n < 1 || n > maxBuckets {
+		return Refuse(http.StatusBadRequest, "buckets is a count from 1 to %d", maxBuckets)
+	}
+	// Buckets start at whole steps, so that a chart does not shift between two looks.
+	step := max(since/time.Duration(n), time.Millisecond)
+	start := time.Now().Truncate(step).Add(-step * time.Duration(n-1))
+	runs, err := s.opts.Store.Read(r.Context()).Figures(store.FiguresFilter{Agent: r.URL.Query().Get("agent"), FinishedSince: start})
+	if err != nil {
+		return err
+	}
+	ended := make([][]*store.RunFigures, n)
+	for _, run := range runs {
+		if !run.Finished.IsZero() {
+			i := min(int(run.Finished.Sub(start)/step), n-1)
+			ended[max(i, 0)] = append(ended[max(i, 0)], run)
+		}
+	}
+	series := Series{StepSeconds: step.Seconds()}
+	for i, runs := range ended {
+		sum, succeeded := usageOf(runs)
+		series.Buckets = append(series.Buckets, Bucket{Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed,
+			Usage: sum.Usage, P50: time.Duration(sum.P50).Milliseconds(), P95: time.Duration(sum.P95).Milliseconds()})
+	}
+	return reply(w, http.StatusOK, series)
+}
+
+func usageOf(runs []*store.RunFigures) (row AgentUsage, succeeded int) {
+	row.Runs = len(runs)
+	var latencies []api.Duration
+	for _, run := range runs {
+		row.Usage.PromptTokens += run.Usage.PromptTokens
+		row.Usage.CompletionTokens += run.Usage.CompletionTokens
+		row.Cost += run.Cost
+		if run.Phase == api.Failed {
+			row.Failed++
+		}
+		if run.Phase == api.Failed || run.Phase == api.Succeeded {
+			latencies = append(latencies, api.Duration(run.Finished.Sub(run.Created)))
+		}
+	}
+	if n := len(latencies); n > 0 {
+		slices.Sort(latencies)
+		row.P50, row.P95 = latencies[(n*50+99)/100-1], latencies[(n*95+99)/100-1]
+	}
+	return row, len(latencies) - row.Failed
+}

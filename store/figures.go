@@ -1,0 +1,33 @@
+package store
+
+import (
+	"time"
+
+	"leather/api"
+)
+
+// RunFigures is as much of a run as statistics need.
+type RunFigures struct {
+	Agent             string
+	Phase             api.Phase
+	Created, Finished time.Time
+	Usage             api.Usage
+	Cost              float64
+}
+
+// FiguresFilter picks runs. A field that is unset picks all.
+type FiguresFilter struct {
+	Agent                       string
+	CreatedSince, FinishedSince time.Time
+}
+
+// Figures reads many runs much faster than [Reader.Runs] does, in no order.
+func (r Reader) Figures(f FiguresFilter) ([]*RunFigures, error) {
+	var w where
+	w.add(f.Agent != "", "agent = ?", f.Agent)
+	w.add(!f.CreatedSince.IsZero(), "created_at >= ?", micros(f.CreatedSince))
+	w.add(!f.FinishedSince.IsZero(), "finished_at >= ?", micros(f.FinishedSince))
+	return list(r, func(f *RunFigures) []any {
+		return []any{&f.Agent, (*string)(&f.Phase), moment{&f.Created}, moment{&f.Finished}, &f.Usage.PromptTokens, &f.Usage.CompletionTokens, &f.Cost}
+	}, `SELECT agent, phase, created_at, finished_at, prompt_tokens, completion_tokens, cost FROM runs WHERE TRUE`+w.sql, w.args...)
+}
