@@ -1,0 +1,78 @@
+// What surrounds the view: the navigation with its counts, the connection's state, the theme and the token prompt.
+/** @import { Approval, Item, List } from './types.js' */
+import { get, list } from './api.js';
+import { byId } from './dom.js';
+import { ago } from './format.js';
+import { getToken, recall, remember, setToken } from './token.js';
+
+const most = 99;
+
+/** @param {string} section */
+export function markSection(section) {
+  for (const link of byId('sections').querySelectorAll('a')) {
+    link.ariaCurrent = link.hash === `#/${section}` ? 'page' : null;
+    if (link.ariaCurrent) link.scrollIntoView({ block: 'nearest', inline: 'center' });
+  }
+}
+
+/** Counts what waits for a person. */
+export async function countWaiting() {
+  /** @type {[List<Approval>, Item[]]} */
+  const [{ items }, dead] = await Promise.all([list('approvals', { state: 'Pending' }, { limit: most + 1 }), get(['deadletters'], { limit: most + 1 })]);
+  for (const [id, { length }] of Object.entries({ 'pending-count': items, 'dead-count': dead })) {
+    byId(id).textContent = length > most ? `${most}+` : String(length || '');
+  }
+}
+
+/** @param {'Live' | 'Replay' | 'Offline'} state */
+export function showConnection(state) {
+  if (byId('connection').textContent === state) return;
+  byId('connection').textContent = state;
+  byId('connection').className = `badge ${{ Live: 'good', Replay: 'busy', Offline: 'bad' }[state]}`;
+  byId('offline').hidden = state !== 'Offline';
+}
+
+function setUpTheme() {
+  const root = document.documentElement;
+  root.dataset.theme = recall('leather.theme');
+  byId('theme').onclick = () => {
+    const system = matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light';
+    const next = (root.dataset.theme || system) === 'dark' ? 'light' : 'dark';
+    root.dataset.theme = next === system ? '' : next;
+    remember('leather.theme', root.dataset.theme);
+  };
+}
+
+const login = /** @type {HTMLDialogElement} */ (byId('login'));
+
+export function askForToken() {
+  byId('refused').hidden = !getToken();
+  if (!login.open) login.showModal();
+}
+
+/** @param {() => void} connect is called once a token has been typed in */
+export function setUpShell(connect) {
+  setUpTheme();
+  login.oncancel = (event) => event.preventDefault();
+  login.onsubmit = (event) => {
+    event.preventDefault();
+    const field = /** @type {HTMLInputElement} */ (byId('token'));
+    setToken(field.value.replace(/^.*[#?&]token=/, ''));
+    field.value = '';
+    connect();
+  };
+  byId('skip').onclick = () => byId('main').focus();
+  addEventListener('keydown', (event) => {
+    const field = document.querySelector('input[type=search]');
+    if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement || !(field instanceof HTMLElement)) return;
+    event.preventDefault();
+    field.focus();
+  });
+  setInterval(() => {
+    for (const { firstChild: text, dateTime } of document.querySelectorAll('time')) {
+      if (text && text.nodeValue !== ago(dateTime)) text.nodeValue = ago(dateTime);
+    }
+  }, 10000);
+}
+
+export const closeTokenPrompt = () => login.close();

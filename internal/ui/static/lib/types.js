@@ -1,0 +1,58 @@
+// What the server sends, as far as these pages read it. The Go types in api are the schema.
+
+/** @typedef {{kind: string, name: string}} Ref */
+/** @typedef {{owner?: string, commit?: string, file?: string, line?: number, warnings?: string[]}} Origin */
+/** @typedef {{name: string, creationTimestamp: string, labels?: Record<string, string>, uid?: string, generation?: number, suspended?: boolean, origin?: Origin}} Metadata */
+/** @typedef {{kind: string, metadata: Metadata}} Header */
+/** @template T @typedef {{items: T[], metadata: {continue?: string}}} List */
+/** @typedef {{type: string, status: string, reason: string, message: string, lastTransitionTime?: string}} Condition */
+/** @typedef {{conditions?: Condition[], waitingFor?: Ref}} Status */
+/**
+ * @template [Spec={}] @template [Figures={}]
+ * @typedef {Header & {spec: Spec & {description?: string, suspend?: boolean}, status?: Status & Figures}} Resource
+ */
+/** @typedef {Resource<{url?: string | object, path?: string, interval: string, output: {queue: string}}, {lastPoll?: string, items: number}>} Worker */
+/** @typedef {{name: string, passed: boolean, why?: string, answer?: string, tokens: number}} CaseResult */
+/** @typedef {{revision?: string, passed: number, total: number, passRate: number, judgedAt?: string, cases?: CaseResult[]}} Verdict */
+/** @typedef {Resource<{agent: string, gate?: boolean, minPassRate?: number, cases?: object[]}, Verdict>} Eval */
+/**
+ * @typedef {{number: number, revision: string, created: string, commit?: string, served?: string, promotedBy?: string,
+ *   verdicts?: (Verdict & {eval: string, pass: boolean})[]}} Revision
+ */
+/** @typedef {{serving?: string, declared?: string, revisions: Revision[] | null}} Rollout */
+/** @typedef {{promptTokens: number, completionTokens: number}} Usage */
+/**
+ * @typedef {Header & {agent: string, revision: string, commit?: string, model: string, owner?: Ref, parent?: string,
+ *   subagent?: {id?: string, name?: string, question?: string}, queue?: string, hides?: string[], phase: string, attempts: number,
+ *   error?: string, artifact?: string, usage: Usage, cost?: number, finishedAt?: string}} Run
+ */
+/** @typedef {{id: string, name: string, arguments: unknown, malformed?: string}} ToolCall */
+/**
+ * @typedef {{kind: string, at: string, turn?: number, name?: string, callId?: string, text?: string, error?: string,
+ *   tools?: {name: string, description?: string}[], estimated?: boolean, approved?: boolean, replayed?: boolean, duration?: string, given?: unknown,
+ *   reply?: {message: {content?: string, reasoning?: string, toolCalls?: ToolCall[]}, finish: string, usage: Usage}}} Step
+ */
+/** @typedef {Header & {hideKind: string, source: string, sizeBytes: number, digest: string, details?: Record<string, string>}} Hide */
+/** @typedef {Header & {curing: string, agent: string, revision: string, run: string, queue?: string, hides?: string[], content: string}} Artifact */
+/** @typedef {Header & {involvedObject: Ref, type: string, reason: string, message: string}} Happening */
+/**
+ * @typedef {Header & {run: string, agent: string, tool: string, arguments: unknown, state: string, reason?: string,
+ *   decidedBy?: string, decidedAt?: string, expiresAt: string}} Approval
+ */
+/**
+ * @typedef {{id: string, queue: string, hide?: string, hideKind?: string, payload?: unknown, attempts: number, error?: string,
+ *   run?: string, enqueuedAt: string, diedIn?: string}} Item
+ */
+/**
+ * @typedef {{id: string, kind: string, name: string, column: number, group?: number, declared?: boolean, ready: string, reason?: string,
+ *   message?: string, warning?: string, detail?: string, agent?: string, depth?: number, running?: number, parked?: number,
+ *   dead?: number, done?: number}} FlowNode
+ */
+/** @typedef {{from: string, to: string, label?: string, back?: boolean}} Edge */
+/** @typedef {{nodes: FlowNode[], edges: Edge[]}} Flow */
+/**
+ * @typedef {{version: string, replay_mode?: boolean, replay_live_mode?: boolean, replay_clock_at?: number, replay_speed?: number,
+ *   replay_paused?: boolean}} ServerStatus
+ */
+
+export {};

@@ -1,0 +1,49 @@
+// Tool calls that wait for a person, and those that have been decided.
+/** @import { Approval, List } from '../lib/types.js' */
+import { list, post } from '../lib/api.js';
+import { action } from '../lib/controls.js';
+import { el } from '../lib/dom.js';
+import { json, preview } from '../lib/format.js';
+import { code, empty, heading, link, nameOf, page, pager, phase, quiet, section, table, time, verbatim } from '../lib/parts.js';
+
+/** @param {Approval} approval */
+export function pendingCard(approval) {
+  const name = nameOf(approval);
+  /** @param {string} verb @param {string} done */
+  const decide = (verb, done) => async (/** @type {HTMLElement} */ button) => {
+    const reason = button.closest('article')?.querySelector('input')?.value;
+    await post(verb, { refs: [{ kind: 'Approval', name }], reason, by: 'devtools' });
+    return `${done} ${approval.tool}`;
+  };
+  return el('article', { class: 'card asking', 'data-key': name, 'aria-label': name },
+    el('header', {},
+      el('h2', {}, link('Agent', approval.agent), ' wants to call ', code(approval.tool)),
+      el('span', { class: 'end quiet' }, 'Expires ', time(approval.expiresAt))),
+    verbatim(json(approval.arguments)),
+    el('footer', {},
+      action('Approve', decide('approve', 'Approved'), { style: 'primary' }),
+      action('Deny', decide('deny', 'Denied')),
+      el('input', { 'aria-label': 'Reason', placeholder: 'Reason (optional)' }),
+      link('Run', approval.run, 'See the run')));
+}
+
+export async function approvals() {
+  /** @type {List<Approval>[]} */
+  const [pending, recent] = await Promise.all([list('approvals', { state: 'Pending' }, { limit: 0 }), list('approvals', {}, page())]);
+  const decided = recent.items.filter((a) => a.state !== 'Pending');
+  return [
+    heading('Approvals', { about: 'A run parks at a guarded tool until someone decides. The longest wait is first.' }),
+    pending.items.length
+      ? pending.items.toReversed().slice(0, 100).map(pendingCard)
+      : empty('Nothing waits for you', ['Calls to the tools that a Toolset lists under ', code('requireApproval'), ' appear here.'], 'leather explain toolset'),
+    decided.length > 0 && section('Decided', table('Decided', decided, nameOf, [
+      ['Tool', (a) => link('Run', a.run, a.tool)],
+      ['State', (a) => phase(a.state)],
+      ['Agent', (a) => link('Agent', a.agent)],
+      ['Arguments', (a) => [code(preview(json(a.arguments))), a.reason && el('div', { class: 'why' }, a.reason)], 'wide'],
+      ['By', (a) => quiet(a.decidedBy)],
+      ['When', (a) => time(a.decidedAt)],
+    ], true)),
+    pager(recent),
+  ];
+}

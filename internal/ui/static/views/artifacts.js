@@ -1,0 +1,48 @@
+// The answers that were kept.
+/** @import { Route } from '../lib/route.js' */
+/** @import { Artifact, List, Resource } from '../lib/types.js' */
+import { get, list } from '../lib/api.js';
+import { choice, filters, search } from '../lib/controls.js';
+import { preview } from '../lib/format.js';
+import { code, empty, facts, heading, link, nameOf, noMatch, page, pager, section, table, time, verbatim } from '../lib/parts.js';
+import { href } from '../lib/route.js';
+import { lineage } from './lineage.js';
+
+/** @param {Route} route */
+export async function artifacts({ params }) {
+  /** @type {[List<Artifact>, List<Resource>, List<Resource>]} */
+  const [listed, curings, lifecycles] = await Promise.all([
+    list('artifacts', { curing: params.get('curing'), 'metadata.name': params.get('id') }, page()), list('curings'), list('lifecycles'),
+  ]);
+  const none = params.size ? noMatch('artifacts') : empty('No artifacts yet', 'A curing keeps each answer as an artifact. Give one some work.', 'leather ingest FILE --kind note --curing NAME');
+  return [
+    heading('Artifacts', { about: 'The answers that agents gave, newest first.' }),
+    filters(search('id', 'Artifact id'), choice('curing', 'Made by', 'Any curing or schedule', [...curings.items, ...lifecycles.items].map(nameOf))),
+    listed.items.length === 0 ? none : table('Artifacts', listed.items, nameOf, [
+      ['Artifact', (a) => link('Artifact', nameOf(a), code(nameOf(a)))],
+      ['Made by', (a) => a.curing],
+      ['Content', (a) => preview(a.content), 'wide'],
+      ['Made', (a) => time(a.metadata.creationTimestamp), 'number'],
+    ], true),
+    pager(listed),
+  ];
+}
+
+/** @param {Route} route */
+export async function artifact({ path: [, name] }) {
+  /** @type {Artifact} */
+  const found = await get(['artifacts', name]);
+  return [
+    heading(name, { back: ['Artifacts', href(['artifacts'])] }),
+    facts([
+      ['Made by', found.curing],
+      ['Agent', link('Agent', found.agent)],
+      ['Revision', code(found.revision)],
+      ['Run', link('Run', found.run)],
+      ['Queue', found.queue],
+      ['Made', time(found.metadata.creationTimestamp)],
+    ]),
+    await lineage('artifacts', name),
+    section('Content', verbatim(found.content)),
+  ];
+}

@@ -1,0 +1,71 @@
+// Throughput, latency and tokens over time, and the totals of each agent.
+/** @import { Route } from '../lib/route.js' */
+/** @import { List, Resource, Usage } from '../lib/types.js' */
+import { get, list } from '../lib/api.js';
+import { choice, filters } from '../lib/controls.js';
+import { el } from '../lib/dom.js';
+import { compact, count, duration, millis, moment, tokens } from '../lib/format.js';
+import { empty, heading, nameOf, quiet, section, table } from '../lib/parts.js';
+import { href } from '../lib/route.js';
+
+/** @typedef {'succeeded' | 'failed' | 'promptTokens' | 'completionTokens' | 'p50Ms' | 'p95Ms'} Measure */
+/** @typedef {{start: string} & Partial<Record<Measure, number>>} Bucket */
+/** @typedef {{agent: string, runs: number, failed: number, usage: Usage, cost: number, p50: string, p95: string}} AgentUsage */
+/** @typedef {{title: string, total: string, series: [Measure, label: string, tone: string][], format: (n: number) => string, stacked: boolean}} Chart */
+
+/** @type {[string, string][]} */
+const periods = [['15m', 'Last 15 minutes'], ['24h', 'Last 24 hours'], ['168h', 'Last 7 days'], ['720h', 'Last 30 days']];
+
+/** Bars of two series: one on the other, or else the second behind the first. @param {Bucket[]} buckets @param {Chart} chart */
+function bars(buckets, { title, total, series, format, stacked }) {
+  const heights = buckets.map((bucket) => {
+    const [first, second] = series.map(([measure]) => bucket[measure] ?? 0);
+    return [first, stacked ? second : Math.max(0, second - first)];
+  });
+  const top = Math.max(1, ...heights.map(([a, b]) => a + b));
+  const tip = (/** @type {Bucket} */ bucket) => [moment(bucket.start), ...series.map(([measure, label]) => `${label}: ${format(bucket[measure] ?? 0)}`)].join('\n');
+  return el('figure', { class: 'chart', 'data-key': title },
+    el('figcaption', {}, el('h2', {}, title), el('strong', {}, total),
+      el('span', { class: 'legend' }, series.map(([, label, tone]) => el('span', { class: tone }, label)))),
+    el('span', { class: 'scale' }, format(top)),
+    el('div', { class: 'bars', role: 'img', 'aria-label': `${title}: ${total}. The highest bar is ${format(top)}.` },
+      buckets.map((bucket, i) => el('span', { title: tip(bucket) },
+        series.map(([, , tone], s) => el('span', { class: tone, style: `height:${(100 * heights[i][s]) / top}%` }))))),
+    el('div', { class: 'axis' }, el('span', {}, moment(buckets[0].start)), el('span', {}, 'now')));
+}
+
+/** @param {Bucket[]} buckets */
+function figures(buckets) {
+  const sum = (/** @type {Measure} */ measure) => buckets.reduce((n, bucket) => n + (bucket[measure] ?? 0), 0);
+  const latest = buckets.findLast((bucket) => bucket.succeeded || bucket.failed);
+  if (!latest) return empty('No run ended in this period', 'Choose a longer one, or put some work in.', 'leather ingest FILE --kind note --curing NAME');
+  return el('div', { class: 'charts' },
+    bars(buckets, { title: 'Throughput', total: `${count(sum('succeeded') + sum('failed'))} runs`, format: count, stacked: true,
+      series: [['succeeded', 'Succeeded', 'good'], ['failed', 'Failed', 'bad']] }),
+    bars(buckets, { title: 'Latency', total: `${duration(latest.p50Ms ?? 0)} lately`, format: duration, stacked: false,
+      series: [['p50Ms', 'Median', 'busy'], ['p95Ms', '95th percentile', 'busy faint']] }),
+    bars(buckets, { title: 'Tokens', total: compact(sum('promptTokens') + sum('completionTokens')), format: compact, stacked: true,
+      series: [['promptTokens', 'Sent', 'accent faint'], ['completionTokens', 'Received', 'accent']] }));
+}
+
+/** @param {Route} route */
+export async function charts({ params }) {
+  const [since, agent] = [params.get('since') ?? '1h', params.get('agent')];
+  /** @type {[{buckets: Bucket[]}, AgentUsage[], List<Resource>]} */
+  const [{ buckets }, top, agents] = await Promise.all([get(['series'], { since, agent, buckets: 30 }), get(['top'], { since }), list('agents')]);
+  const rows = top.filter((row) => !agent || row.agent === agent).sort((a, b) => tokens(b.usage) - tokens(a.usage));
+  return [
+    heading('Charts', { about: 'Runs, by when they ended.' }),
+    filters(choice('since', 'Period', 'Last hour', periods), choice('agent', 'Agent', 'All agents', agents.items.map(nameOf))),
+    figures(buckets),
+    rows.length > 0 && section('By agent', table('By agent', rows, (row) => row.agent, [
+      ['Agent', (row) => el('a', { href: href(['runs'], { agent: row.agent }) }, row.agent), 'wide'],
+      ['Runs', (row) => count(row.runs), 'number'],
+      ['Failed', (row) => (row.failed ? el('a', { href: href(['runs'], { agent: row.agent, phase: 'Failed' }) }, count(row.failed)) : quiet('0')), 'number'],
+      ['Tokens', (row) => count(tokens(row.usage)), 'number'],
+      ['Cost', (row) => (row.cost ? row.cost.toFixed(4) : quiet('–')), 'number'],
+      ['Median', (row) => duration(millis(row.p50)), 'number'],
+      ['95th percentile', (row) => duration(millis(row.p95)), 'number'],
+    ])),
+  ];
+}

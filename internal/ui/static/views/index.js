@@ -1,0 +1,50 @@
+// Which view an address shows, and which changes on the server concern it.
+/** @import { Content } from '../lib/dom.js' */
+/** @import { Route } from '../lib/route.js' */
+import { empty, heading } from '../lib/parts.js';
+import { approvals } from './approvals.js';
+import { artifact, artifacts } from './artifacts.js';
+import { charts } from './charts.js';
+import { evals } from './evals.js';
+import { events } from './events.js';
+import { flow } from './flow.js';
+import { hide, hides } from './hides.js';
+import { deadLetters, queues } from './queues.js';
+import { resource } from './resource.js';
+import { resources } from './resources.js';
+import { run } from './run.js';
+import { runs } from './runs.js';
+import { workers } from './workers.js';
+
+/**
+ * A view reads what it needs and returns all of its content. rest is the least time between two live updates, in ms.
+ * @typedef {{draw: (route: Route) => Promise<Content>, topics: string[], rest?: number}} View
+ */
+
+const counters = ['resources', 'queues', 'records'];
+
+/** The key is the path, with * for a name. @type {Map<string, View>} */
+const views = new Map(Object.entries({
+  '': { draw: flow, topics: counters },
+  resources: { draw: resources, topics: counters },
+  'resources/*/*': { draw: resource, topics: [...counters, 'events'] },
+  events: { draw: events, topics: ['events'] },
+  runs: { draw: runs, topics: ['records', 'resources'] },
+  'runs/*': { draw: run, topics: ['records', 'approvals'] },
+  artifacts: { draw: artifacts, topics: ['records'] },
+  'artifacts/*': { draw: artifact, topics: ['records'] },
+  hides: { draw: hides, topics: ['records'] },
+  'hides/*': { draw: hide, topics: ['records'] },
+  queues: { draw: queues, topics: counters },
+  deadletters: { draw: deadLetters, topics: ['queues'] },
+  workers: { draw: workers, topics: counters },
+  approvals: { draw: approvals, topics: ['approvals'] },
+  evals: { draw: evals, topics: ['resources'] },
+  charts: { draw: charts, topics: ['records'], rest: 5000 },
+}));
+
+/** @type {View} */
+const missing = { draw: async () => [heading('Not found'), empty('There is no such page', 'Choose one from the navigation.')], topics: [] };
+
+/** @param {Route} route */
+export const viewOf = ({ path }) => views.get(path.map((segment, i) => (i ? '*' : segment)).join('/')) ?? missing;

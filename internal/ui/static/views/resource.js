@@ -1,0 +1,93 @@
+// One resource: its conditions, figures, spec, file, events and, for an agent, revisions.
+/** @import { Content } from '../lib/dom.js' */
+/** @import { Route } from '../lib/route.js' */
+/** @import { Eval, Happening, List, Resource } from '../lib/types.js' */
+import { get, list, post } from '../lib/api.js';
+import { action } from '../lib/controls.js';
+import { el } from '../lib/dom.js';
+import { count, words } from '../lib/format.js';
+import { outline } from '../lib/outline.js';
+import { badge, code, facts, heading, notice, quiet, readiness, refLink, section, table, time, toneOf, verbatim } from '../lib/parts.js';
+import { href } from '../lib/route.js';
+import { casesTable } from './evals.js';
+import { eventsTable } from './events.js';
+import { waitingIn } from './queues.js';
+import { revisions } from './revisions.js';
+
+const suspendable = ['Curing', 'Lifecycle', 'Worker', 'Queue', 'Webhook', 'Route', 'Source', 'Model', 'MCPServer', 'Notifier'];
+
+/** Suspends, resumes or triggers. @param {'Suspend' | 'Resume' | 'Trigger'} verb @param {Resource} resource */
+export const verbButton = (verb, { kind, metadata: { name } }, text = String(verb)) =>
+  action(text, async () => {
+    /** @type {{changes: {verb: string}[] | null, warnings?: string[]}} */
+    const { changes, warnings = [] } = await post(verb.toLowerCase(), { refs: [{ kind, name }] });
+    return [...(changes ?? []).map((change) => `${kind.toLowerCase()}/${name} ${change.verb}`), ...warnings].join('. ');
+  }, { label: `${text} ${name}` });
+
+/** @param {Resource} resource */
+function actions(resource) {
+  const { kind, metadata: { name, suspended, uid } } = resource;
+  const to = (/** @type {string} */ text, /** @type {string} */ address) => el('a', { class: 'button', href: address }, text);
+  return [
+    kind === 'Agent' && to('Runs', href(['runs'], { agent: name })),
+    ['Curing', 'Lifecycle'].includes(kind) && [to('Runs', href(['runs'], { owner: `${kind}/${name}` })), to('Artifacts', href(['artifacts'], { curing: name }))],
+    ['Lifecycle', 'Worker'].includes(kind) && verbButton('Trigger', resource),
+    // A queue that nothing declares has nowhere to keep the mark.
+    (suspended || (uid && suspendable.includes(kind))) && verbButton(suspended ? 'Resume' : 'Suspend', resource),
+  ];
+}
+
+/** @param {unknown} value @returns {Content} */
+function figure(value) {
+  if (typeof value === 'number') return count(value);
+  if (typeof value === 'string') return /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)$/.test(value) ? time(value) : value;
+  if (Array.isArray(value) && value.every((item) => typeof item === 'string')) return value.join(', ');
+  return el('pre', {}, outline(value).join('\n'));
+}
+
+/** @param {Resource} resource */
+function summary({ metadata, status }) {
+  const { file, line, owner, commit } = metadata.origin ?? {};
+  const figures = Object.entries(status ?? {}).filter(([key]) => !['conditions', 'observedGeneration', 'waitingFor', 'cases'].includes(key));
+  return [
+    facts([
+      ['Waiting for', refLink(status?.waitingFor)],
+      ...figures.map(([key, value]) => /** @type {[string, Content]} */ ([words(key), figure(value)])),
+      ['Labels', Object.entries(metadata.labels ?? {}).map((pair) => pair.join('=')).join(', ')],
+      ['Generation', metadata.generation],
+      ['Created', time(metadata.creationTimestamp)],
+    ]),
+    (file || owner) && el('p', { class: 'origin' }, 'Declared in ', code(file ? `${file}${line ? `:${line}` : ''}` : owner),
+      commit && [' at commit ', code(commit.slice(0, 12))], file && owner && !file.startsWith(owner) && [', from ', code(owner)]),
+  ];
+}
+
+/** @param {Route} route */
+export async function resource({ path: [, kinds, name], params }) {
+  /** @type {Resource} */
+  const found = await get([kinds, name]);
+  /** @type {[List<Happening>, Content, Content]} */
+  const [events, history, waiting] = await Promise.all([
+    list('events', { 'involvedObject.kind': found.kind, 'involvedObject.name': name }, { limit: 20 }),
+    found.kind === 'Agent' && revisions(name, params),
+    found.kind === 'Queue' && waitingIn(name),
+  ]);
+  const cases = found.kind === 'Eval' && /** @type {Eval} */ (found).status?.cases;
+  return [
+    heading(name, { back: [`${found.kind}s`, href(['resources'], { kind: found.kind })], state: readiness(found), about: found.spec.description, actions: actions(found) }),
+    found.metadata.origin?.warnings?.map((warning) => notice('warn', warning)),
+    summary(found),
+    section('Conditions', table('Conditions', found.status?.conditions ?? [], (c) => c.type, [
+      ['Type', (c) => c.type],
+      ['Status', (c) => badge(toneOf(c), c.status)],
+      ['Reason', (c) => c.reason],
+      ['Message', (c) => c.message, 'wide'],
+      ['Since', (c) => time(c.lastTransitionTime)],
+    ])),
+    cases && section('Cases', casesTable(name, cases)),
+    section('Spec', verbatim(outline(found.spec).join('\n'))),
+    history,
+    waiting,
+    section('Events', events.items.length ? eventsTable(events.items, false) : quiet('Nothing has happened to it lately.')),
+  ];
+}

@@ -1,0 +1,100 @@
+// One run: its figures, its timeline with its subagents' inside, and its lineage.
+/** @import { Route } from '../lib/route.js' */
+/** @import { Span } from './timeline.js' */
+/** @import { Approval, List, Run, Step } from '../lib/types.js' */
+import { get, journal, list, optional, post } from '../lib/api.js';
+import { action } from '../lib/controls.js';
+import { el } from '../lib/dom.js';
+import { count, duration, elapsed, plural, preview, tokens } from '../lib/format.js';
+import { code, facts, heading, link, nameOf, notice, phase, quiet, refLink, section, time } from '../lib/parts.js';
+import { href } from '../lib/route.js';
+import { pendingCard } from './approvals.js';
+import { lineage } from './lineage.js';
+import { position, stepper } from './stepper.js';
+import { argumentsOf, condense, timeline } from './timeline.js';
+
+/** @typedef {{run: Run, steps: Step[], children: Family[]}} Family */
+
+/** Runs that have ended, which need not be read again while this page is open. @type {Map<string, Family>} */
+const ended = new Map();
+addEventListener('hashchange', () => ended.clear());
+
+/** @param {Run} run @returns {Promise<Family>} */
+async function familyOf(run) {
+  const name = nameOf(run);
+  const known = ended.get(name);
+  if (known && known.run.finishedAt === run.finishedAt) return known;
+  /** @type {[Step[] | undefined, List<Run>]} */
+  const [steps = [], { items }] = await Promise.all([optional(journal(name)), list('runs', { parent: name }, { limit: 0 })]);
+  const family = { run, steps: condense(steps), children: await Promise.all(items.toReversed().map(familyOf)) };
+  if ([run, ...items].every((one) => one.finishedAt)) ended.set(name, family);
+  return family;
+}
+
+/** Returns the step under which a child is shown: the call that started it, or else made it. @param {Step[]} steps @param {Run} child */
+function anchor(steps, child) {
+  const id = JSON.stringify(child.subagent?.id ?? nameOf(child));
+  const started = steps.findIndex((step, i) => step.name === 'run_subagent' && argumentsOf(steps, i).includes(id));
+  const made = steps.findIndex((step) => step.name === 'create_subagent' && step.text?.includes(id));
+  return [started, made, steps.length - 1].find((i) => i >= 0);
+}
+
+/** @param {Family} family @param {Span} span @param {number} [at] @returns {HTMLElement} */
+function nestedTimeline({ steps, children }, span, at) {
+  const under = Map.groupBy(children, (child) => anchor(steps, child.run));
+  const nested = (/** @type {number} */ i) => under.get(i)?.map((child) =>
+    el('details', { class: 'subagent', 'data-key': nameOf(child.run), open: children.length <= 3 },
+      el('summary', {},
+        el('strong', {}, `Subagent ${child.run.subagent?.name || child.run.agent}`),
+        phase(child.run.phase),
+        el('span', { class: 'gist' }, preview(child.run.subagent?.question)),
+        quiet(plural(tokens(child.run.usage), 'token'))),
+      nestedTimeline(child, span),
+      el('p', {}, link('Run', nameOf(child.run), 'Open this run'))));
+  return timeline(steps, span, { at, nested });
+}
+
+/** @param {Run} found */
+const figures = (found) =>
+  facts([
+    ['Agent', link('Agent', found.agent)],
+    ['Started by', found.parent ? link('Run', found.parent, 'its parent run') : refLink(found.owner)],
+    ['Model', link('Model', found.model)],
+    ['Revision', code(found.revision)],
+    ['Commit', code(found.commit?.slice(0, 12))],
+    ['Started', time(found.metadata.creationTimestamp)],
+    ['Took', found.finishedAt && duration(elapsed(found))],
+    ['Tokens', `${count(found.usage.promptTokens)} in, ${count(found.usage.completionTokens)} out`],
+    ['Cost', found.cost?.toFixed(4)],
+    ['Attempts', found.attempts > 1 && found.attempts],
+  ]);
+
+/** @param {string} name */
+const cancel = (name) =>
+  action('Cancel run', async () => {
+    await post('cancel', { refs: [{ kind: 'Run', name }], by: 'devtools' });
+    return 'Cancelled';
+  });
+
+/** @param {Route} route */
+export async function run({ path: [, name] }) {
+  /** @type {Run} */
+  const found = await get(['runs', name]);
+  /** @type {Promise<List<Approval>>} */
+  const pending = list('approvals', { run: name, state: 'Pending' });
+  const [family, relatives, { items: asking }] = await Promise.all([familyOf(found), lineage('runs', name), pending]);
+  const start = Date.parse(found.metadata.creationTimestamp);
+  const { steps } = family;
+  return [
+    heading(name, { back: ['Runs', href(['runs'])], state: phase(found.phase), actions: !found.finishedAt && cancel(name) }),
+    found.error && notice(found.phase === 'Failed' ? 'bad' : 'warn', found.error),
+    figures(found),
+    asking.map(pendingCard),
+    section('Timeline',
+      found.finishedAt && steps.length > 1 && stepper(steps),
+      steps.length
+        ? nestedTimeline(family, { start, end: start + elapsed(found) }, found.finishedAt ? position(steps) : undefined)
+        : quiet(found.finishedAt ? 'No steps are kept for this run.' : 'No steps yet.')),
+    relatives,
+  ];
+}
