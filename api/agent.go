@@ -21,6 +21,7 @@ type AgentSpec struct {
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty" doc:"A JSON Schema that the answer must satisfy."`
 	Subagents    []string        `json:"subagents,omitempty" doc:"Agents that this one may start as subagents. Listing any brings the subagent tools."`
 	Budget       AgentBudget     `json:"budget,omitzero" doc:"Limits on what the agent spends."`
+	Expose       bool            `json:"expose,omitempty" doc:"Offer the agent as a tool of leather mcp serve. No part of its revision."`
 	Tuning
 }
 

@@ -25,6 +25,7 @@ type CuringSpec struct {
 	CollectBy             string       `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`
 	CollectTimeoutSeconds *int         `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A group still short after this long is dead-lettered; 0 waits for ever."`
 	Output                CuringOutput `json:"output,omitzero" doc:"Where the answer goes, besides the artifact."`
+	Expose                bool         `json:"expose,omitempty" doc:"Offer the curing as a tool of leather mcp serve."`
 	Suspension
 }
 

@@ -232,7 +232,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 }
 
 func (d *Definition) revise(spec api.AgentSpec) string {
-	spec.Budget = api.AgentBudget{}
+	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	// Nothing in a spec that was read from a file fails to encode.
 	encoded, _ := json.Marshal(spec)
 	return shortHash(fmt.Appendf(nil, "%s %q %q %q", canonical(encoded), d.Library.Hash(), d.Provider, d.Model))

@@ -110,6 +110,7 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 	}
 	h.handler = server.New(server.Options{Store: h.store, Secrets: h.secrets, Log: h.log, Endpoint: h.endpoint, Live: live})
 	h.addClassicRoutes(h.history)
+	h.addMCP(ctx)
 	h.listeners.serve(h.handler, token, h.log)
 	return nil
 }

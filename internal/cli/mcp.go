@@ -42,8 +42,8 @@ func mcpCommand(e *env) *cobra.Command {
 		}),
 	}
 	addFileFlag(status, &paths, fileUsage)
-	cmd := &cobra.Command{Use: "mcp", Short: "Look at the connections to MCP servers", RunE: needsSubcommand}
-	cmd.AddCommand(status)
+	cmd := &cobra.Command{Use: "mcp", Short: "Serve agents over MCP, or look at the connections to MCP servers", RunE: needsSubcommand}
+	cmd.AddCommand(mcpServeCommand(e), status)
 	return cmd
 }
 

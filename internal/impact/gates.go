@@ -47,7 +47,7 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 // revisedItself leaves out an agent's subagents, which have gates of their own.
 func revisedItself(was, now *runner) bool {
 	a, b := was.obj.(*api.Agent).Spec, now.obj.(*api.Agent).Spec
-	a.Budget = b.Budget
+	a.Budget, a.Expose = b.Budget, b.Expose
 	return !same(a, b) || was.def.Library.Hash() != now.def.Library.Hash() || was.def.Provider != now.def.Provider || was.def.Model != now.def.Model
 }
 

@@ -40,6 +40,8 @@ type Options struct {
 	Log      *slog.Logger
 	// Store records the runs. It needs no lock, and may be nil if nothing is run.
 	Store *store.Store
+	// Borrow, if set, waits for a slot of a Model, in place of asking the store's server for one.
+	Borrow func(ctx context.Context, model string) (giveBack func())
 	// ArtifactDir, Watch and Report are those of [work.Options].
 	ArtifactDir string
 	Watch       func(*api.Run, agent.Event)
@@ -70,8 +72,8 @@ func New(o Options) (r *Runner, err error) {
 	r.bench.Offer(subagent.Tools()...)
 	r.bench.Offer(kit.Tools()...)
 	r.bench.Offer(skill.Tools(kit)...)
-	sharing := admit.Options{Secrets: o.Secrets, OneShot: true}
-	if o.Store != nil {
+	sharing := admit.Options{Secrets: o.Secrets, OneShot: true, Borrow: o.Borrow}
+	if o.Store != nil && o.Borrow == nil {
 		sharing.Borrow = client.Slots(o.Store.Dir())
 		r.tracer = tracing.FromEnv(o.Log)
 	}

@@ -35,7 +35,7 @@ type Candidate struct {
 // Capture resolves an agent, and notes what it was resolved from.
 func Capture(b agent.Basis) *Candidate {
 	spec := b.Agent.Spec
-	spec.Budget = api.AgentBudget{}
+	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	c := &Candidate{agent: b.Agent, parts: parts{Agent: digest(spec)}, defaultToolsets: b.Defaults.Toolsets}
 	def, err := b.Alone()
 	if err != nil {
@@ -86,7 +86,7 @@ type library struct {
 // keep stores the candidate's content, and returns the digests to find it by.
 func (c *Candidate) keep(tx *store.Tx) (digests []string, err error) {
 	own := api.RevisionContent{Agent: c.agent.Spec, Provider: c.Definition.Provider, Model: c.Definition.Model, DefaultToolsets: c.defaultToolsets}
-	own.Agent.Budget = api.AgentBudget{}
+	own.Agent.Budget, own.Agent.Expose = api.AgentBudget{}, false
 	shared := library{Skills: map[string]api.KeptSkill{}, Toolsets: c.Definition.Library.Toolsets}
 	for _, s := range c.skills {
 		shared.Skills[s.Name] = api.KeptSkill{Spec: s.Spec, Source: s.Labels[api.SourceLabel], BaseDir: s.Origin.BaseDir}

@@ -57,7 +57,7 @@ func Serving(r store.Reader, gates func(agent string) []*api.Eval) agent.View {
 func restore(b agent.Basis, content *api.RevisionContent, commit string, extra tools.Scope) (agent.Basis, error) {
 	a := b.Agent.Copy().(*api.Agent)
 	a.Spec, a.Origin.Commit = content.Agent, commit
-	a.Spec.Budget = b.Agent.Spec.Budget
+	a.Spec.Budget, a.Spec.Expose = b.Agent.Spec.Budget, b.Agent.Spec.Expose
 	cat := overlay{Catalog: b.Catalog, kept: api.Set{}}
 	for name, kept := range content.Skills {
 		s := &api.Skill{Header: api.NewHeader(api.KindSkill, name), Spec: kept.Spec}

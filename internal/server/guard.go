@@ -30,7 +30,7 @@ func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 			ui.Serve(w, r)
 			return nil
 		}
-		if !local || !addressedLocally(r) || under(r, "/apis") || under(r, "/api") {
+		if !local || !addressedLocally(r) || under(r, "/apis") || under(r, "/api") || under(r, "/mcp") {
 			if err := authorize(r, token); err != nil {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 				return err
