@@ -10,6 +10,9 @@ LINT_VERSION = v2.15.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 PEERS = $(TOOLS)/peers
 KUBECTL := $(or $(shell command -v kubectl),$(TOOLS)/kubectl/bin/kubectl)
+# The MCP conformance suite needs Node.js 22. NODE is empty if the one on PATH will do.
+NODE := $(shell node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null || echo $(TOOLS)/node/bin/node)
+NODE_PATH_PREFIX = $(if $(NODE),$(dir $(NODE)):)
 
 .PHONY: build run test test-all test-race lint clean
 
@@ -24,7 +27,7 @@ test:
 
 # Adds the tests against real MCP servers, which need Node.js and npm, and those with kubectl.
 test-all: $(PEERS)/node_modules $(KUBECTL)
-	PATH="$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
+	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
 
 test-race:
 	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
@@ -36,15 +39,19 @@ lint: $(LINT)
 $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-$(PEERS)/node_modules: mcp/testdata/peers/package.json
+$(PEERS)/node_modules: mcp/testdata/peers/package.json | $(NODE)
 	mkdir -p $(PEERS)
 	cp $< $(PEERS)/
-	cd $(PEERS) && npm install --no-audit --no-fund --ignore-scripts
+	cd $(PEERS) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts
 	touch $@
 
 $(TOOLS)/kubectl/bin/kubectl:
 	@command -v micromamba >/dev/null || { echo "install kubectl (Debian: kubernetes-client), or micromamba to fetch it" >&2; exit 1; }
 	micromamba create -qy -p $(TOOLS)/kubectl -c conda-forge kubernetes-client
+
+$(TOOLS)/node/bin/node:
+	@command -v micromamba >/dev/null || { echo "install Node.js 22 or later, or micromamba to fetch it" >&2; exit 1; }
+	micromamba create -qy -p $(TOOLS)/node -c conda-forge 'nodejs=22'
 
 clean:
 	rm -rf bin .state .tools

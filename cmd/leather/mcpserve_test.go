@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"leather/api"
@@ -194,4 +195,28 @@ func TestMCPServeNeedsTheToken(t *testing.T) {
 		w.httpEditor(p.url(), withSessions).expect("leather_queues", `{}`, `"items":[]`)
 		p.stop()
 	}
+}
+
+func TestMCPServeCallsShareAModel(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("ws/a.yaml", exposedAgent("a", "systemPrompt: Answer.")+
+		"---\n{apiVersion: leather/v1, kind: Model, metadata: {name: default}, spec: {model: m, concurrency: 1, endpoint: '"+w.model.URL+"'}}\n")
+	e := w.stdioEditor(newestMCP, "-f", "ws")
+	w.model.Hold()
+	var calls sync.WaitGroup
+	for range 3 {
+		calls.Go(func() {
+			if got, err := e.call(t.Context(), "a", `{"text": "hi"}`); err != nil || !strings.Contains(got, "Answer.|hi") {
+				t.Errorf("%s, %v", got, err)
+			}
+		})
+	}
+	w.model.Await(1)
+	w.eventually("three runs", func() bool { return len(items[api.Run](w, "runs")) == 3 })
+	if n := len(w.model.Requests()); n != 1 {
+		t.Errorf("the model has %d calls at once", n)
+	}
+	w.model.Release()
+	calls.Wait()
 }
