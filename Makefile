@@ -9,12 +9,13 @@ TOOLS = $(CURDIR)/.tools
 LINT_VERSION = v2.15.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 PEERS = $(TOOLS)/peers
+LINT_JS = $(TOOLS)/lint-js
 KUBECTL := $(or $(shell command -v kubectl),$(TOOLS)/kubectl/bin/kubectl)
 # The MCP conformance suite needs Node.js 22. NODE is empty if the one on PATH will do.
 NODE := $(shell node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null || echo $(TOOLS)/node/bin/node)
 NODE_PATH_PREFIX = $(if $(NODE),$(dir $(NODE)):)
 
-.PHONY: build run test test-all test-race lint clean
+.PHONY: build run test test-all test-race lint lint-js clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -32,9 +33,19 @@ test-all: $(PEERS)/node_modules $(KUBECTL)
 test-race:
 	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
 
-lint: $(LINT)
+lint: $(LINT) lint-js
 	$(GO) vet -tags peers ./...
 	$(LINT) run --build-tags peers ./...
+
+lint-js: $(LINT_JS)/node_modules
+	NODE_PATH=$< $</.bin/eslint --config internal/ui/eslint.config.cjs --max-warnings 0 .
+	$</.bin/tsc --project internal/ui
+
+$(LINT_JS)/node_modules: internal/ui/package.json
+	mkdir -p $(LINT_JS)
+	cp $< $(LINT_JS)/
+	cd $(LINT_JS) && npm install --no-audit --no-fund --ignore-scripts
+	touch $@
 
 $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

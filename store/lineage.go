@@ -3,21 +3,24 @@ package store
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"leather/api"
 )
 
+// Lineage has no index: each would cost every run, and a look at 100,000 takes some tens of milliseconds.
+
 // RunsOn returns the runs that had a hide as an input, oldest first.
 func (r Reader) RunsOn(hide string, limit int) ([]*api.Run, error) {
-	alone, err := json.Marshal([]string{hide})
+	quoted, err := json.Marshal(hide)
 	if err != nil {
 		return nil, err
 	}
-	quoted := string(alone[1 : len(alone)-1])
-	return list(r, runColumns, selectRuns+` WHERE seq IN (
-		SELECT seq FROM runs WHERE hides NOT LIKE '%,%' AND hides = ? UNION ALL
-		SELECT seq FROM runs WHERE hides LIKE '%,%' AND replace(hides, ?, '') <> hides) ORDER BY seq LIMIT ?`, string(alone), quoted, limit)
+	pattern := "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(string(quoted)) + "%"
+	runs, err := list(r, runColumns, selectRuns+` WHERE hides LIKE ? ESCAPE '\' ORDER BY seq LIMIT ?`, pattern, limit)
+	// SQLite's LIKE ignores case.
+	return slices.DeleteFunc(runs, func(run *api.Run) bool { return !slices.Contains(run.Hides, hide) }), err
 }
 
 // HidesFrom returns the hides that were made of a run's answer. They have the time of

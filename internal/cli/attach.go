@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/internal/feed"
+	"leather/internal/server"
 )
 
 const (
@@ -36,6 +38,10 @@ type attachment struct {
 	filter []string
 	// last is the sequence number to resume after.
 	last int64
+	// origin tells the server that numbered it from one that has started since.
+	origin string
+	// socket is set if the server is reached through its state directory.
+	socket *http.Client
 }
 
 func attachCommand(e *env) *cobra.Command {
@@ -43,7 +49,7 @@ func attachCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:         "attach",
 		Short:       "Follow what a server does, a line per event",
-		Long:        "Follow what a server does, a line per event. The server needs --api.",
+		Long:        "Follow what a server does, a line per event. On a terminal, lines are cut to its width.",
 		Example:     "leather attach --filter tool.call,scheduler",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "api-addr state-dir server token"},
@@ -64,6 +70,12 @@ func attachCommand(e *env) *cobra.Command {
 func (a *attachment) follow(ctx context.Context, once bool) error {
 	for i, name := range a.filter {
 		a.filter[i] = strings.TrimSpace(name)
+	}
+	if s := a.settings; s.Server == "" && !s.IsSet("api_addr") {
+		dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, s.StateDir) }
+		if conn, err := dial(ctx, "", ""); err == nil && conn.Close() == nil {
+			a.socket = &http.Client{Transport: &http.Transport{DialContext: dial}}
+		}
 	}
 	for pause := time.Second; ; pause = min(2*pause, longestReconnect) {
 		token, err := a.token(ctx)
@@ -87,14 +99,16 @@ func (a *attachment) follow(ctx context.Context, once bool) error {
 
 func (a *attachment) token(ctx context.Context) (string, error) {
 	s := a.settings
-	if given := cmp.Or(s.Token, s.APIToken); !given.IsZero() {
+	if a.socket != nil {
+		return "", nil
+	} else if given := cmp.Or(s.Token, s.APIToken); !given.IsZero() {
 		return a.secrets.Resolve(ctx, given, s.WorkDir)
 	} else if s.Server != "" {
 		return "", errors.New("--server needs --token")
 	}
 	data, err := os.ReadFile(filepath.Join(s.StateDir, "devtools.token"))
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("there is no devtools.token in %s; start leather serve --api first", s.StateDir)
+		return "", fmt.Errorf("there is no devtools.token in %s; start leather serve first", s.StateDir)
 	}
 	return strings.TrimSpace(string(data)), err
 }
@@ -109,8 +123,9 @@ func (a *attachment) stream(ctx context.Context, token string) (connected bool, 
 	req.Header.Set("Authorization", "Bearer "+token)
 	if a.last > 0 {
 		req.Header.Set("Last-Event-ID", strconv.FormatInt(a.last, 10))
+		req.Header.Set(feed.OriginHeader, a.origin)
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := cmp.Or(a.socket, http.DefaultClient).Do(req)
 	if err != nil {
 		return false, err
 	}
@@ -119,6 +134,9 @@ func (a *attachment) stream(ctx context.Context, token string) (connected bool, 
 		return false, fmt.Errorf("%s answered %s", req.URL.Host, resp.Status)
 	} else if resp.StatusCode != http.StatusOK {
 		return false, fmt.Errorf("%s %w with %s; is it the server of %s?", req.URL.Host, errRefused, resp.Status, a.settings.StateDir)
+	}
+	if origin := resp.Header.Get(feed.OriginHeader); origin != a.origin {
+		a.origin, a.last = origin, 0
 	}
 	lines := bufio.NewScanner(resp.Body)
 	lines.Buffer(nil, maxEventBytes)
@@ -133,31 +151,34 @@ func (a *attachment) stream(ctx context.Context, token string) (connected bool, 
 			if err := json.Unmarshal([]byte(value), &event); err != nil {
 				return true, fmt.Errorf("read an event: %w", err)
 			}
-			a.print(event)
+			if err := a.print(event); err != nil {
+				return true, fmt.Errorf("the output %w an event: %w", errRefused, err)
+			}
 		}
 	}
 	return true, lines.Err()
 }
 
-func (a *attachment) print(e feed.Event) {
+func (a *attachment) print(e feed.Event) error {
 	if a.last = e.Seq; len(a.filter) > 0 && !slices.Contains(a.filter, e.Kind) && !slices.Contains(a.filter, e.Source) {
-		return
+		return nil
 	}
 	p := e.Payload
 	if text := []rune(p.Text); len(text) > eventTextShown {
 		p.Text = string(text[:eventTextShown]) + "…"
 	}
+	if p.Text != "" {
+		p.Text = strconv.Quote(p.Text)
+	}
+	// The ids come last, where a narrow terminal cuts.
 	line := fmt.Sprintf("%s  %-18s  %-9s  %s", e.At.Local().Format(time.TimeOnly), e.Kind, e.Source, e.EntityID)
-	for _, detail := range [][2]string{{"curing", p.Curing}, {"hide", p.HideID}, {"tool", p.Tool}, {"run", p.Run}} {
+	if e.Err != "" {
+		line += fmt.Sprintf(" err=%q", e.Err)
+	}
+	for _, detail := range [][2]string{{"curing", p.Curing}, {"tool", p.Tool}, {"text", p.Text}, {"hide", p.HideID}, {"run", p.Run}} {
 		if detail[1] != "" {
 			line += " " + detail[0] + "=" + detail[1]
 		}
 	}
-	if p.Text != "" {
-		line += fmt.Sprintf(" text=%q", p.Text)
-	}
-	if e.Err != "" {
-		line += fmt.Sprintf(" err=%q", e.Err)
-	}
-	fmt.Fprintln(a.out, oneLine(line))
+	return a.printFitted(oneLine(line))
 }

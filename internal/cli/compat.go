@@ -149,6 +149,7 @@ func (e *env) serveReplay(ctx context.Context) error {
 	replay.Mount(handler)
 	l.serveOn(l.api, compat.MarkReplay(handler.TCP(token, l.api.Addr())), log)
 	log.Info("api listening", "addr", l.api.Addr().String())
+	e.pointAtPage(ctx, l.api, "it asks for the API token")
 	log.Info("serving", "replay", s.Replay+s.ReplayLive)
 	var timeUp <-chan time.Time
 	if s.RunDuration > 0 {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"strconv"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -74,6 +75,20 @@ func isDevice(w io.Writer) bool {
 	}
 	info, err := file.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+// printFitted prints whole lines: cut to the width of a terminal, and as they are to anything else.
+func (e *env) printFitted(lines string) error {
+	var fitted strings.Builder
+	width := 0
+	if isTerminal(e.stdout) {
+		width = e.columns()
+	}
+	for line := range strings.Lines(lines) {
+		fitted.WriteString(console.Fit(strings.TrimSuffix(line, "\n"), width) + "\n")
+	}
+	_, err := io.WriteString(e.out, fitted.String())
+	return err
 }
 
 // columns returns COLUMNS, or else the width of the terminal, or 0.

@@ -136,10 +136,17 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 			return err
 		}
 	}
-	if err := rows.flush(g.out); err != nil {
+	flush := func() error {
+		if g.format == "wide" {
+			return rows.flush(g.out)
+		}
+		var text strings.Builder
+		return errors.Join(rows.flush(&text), g.printFitted(text.String()))
+	}
+	if err := flush(); err != nil {
 		return err
 	}
 	return g.client.Watch(ctx, q, list.Version, func(eventType string, obj api.Named) error {
-		return errors.Join(show(eventType, obj), rows.flush(g.out))
+		return errors.Join(show(eventType, obj), flush())
 	})
 }

@@ -102,6 +102,7 @@ func listenTCP(flag, addr string) (net.Listener, error) {
 
 func (l *listeners) serve(handler *server.Server, token func() (string, error), log *slog.Logger) {
 	l.offerAccess(handler, token)
+	l.offerLink(handler, token)
 	l.serveOn(l.socket, handler, log)
 	if l.api != nil {
 		l.serveOn(l.api, handler.TCP(token, l.api.Addr()), log)

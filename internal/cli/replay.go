@@ -25,7 +25,7 @@ func replayCommand(e *env) *cobra.Command {
 the answer, or exits 1 and says where the run diverges from its journal.
 
 With FILE, a saved reply of /snapshot, or with --live and a directory of run
-history, serve that recording through the HTTP API until interrupted.`,
+history, serve that recording in DevTools and the HTTP API until interrupted.`,
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{helpSettings: "api_addr replay_speed"},
 		RunE: func(cmd *cobra.Command, args []string) error {

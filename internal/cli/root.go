@@ -47,6 +47,7 @@ func groups() []group {
 			waitCommand,
 			statusCommand,
 			attachCommand,
+			uiCommand,
 			skillsCommand,
 			mcpCommand,
 		}},

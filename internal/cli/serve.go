@@ -63,7 +63,7 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 	if err := h.start(ctx, opts); err != nil {
 		return err
 	}
-	h.printBanner()
+	h.printBanner(ctx)
 	h.log.Info("serving", "state_dir", h.store.Dir())
 	h.await(ctx, signals)
 	h.stop(ctx, drainTimeout, signals)
@@ -72,7 +72,7 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 }
 
 // printBanner tells a person what has started. Scripts have /healthz and the log.
-func (h *host) printBanner() {
+func (h *host) printBanner(ctx context.Context) {
 	var loaded []string
 	for _, kind := range []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook} {
 		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), func(obj api.Object) bool {
@@ -93,6 +93,7 @@ func (h *host) printBanner() {
 	if h.listeners.tls != nil {
 		fmt.Fprintf(h.errOut, "  tls:     https://%s\n", h.listeners.tls.Addr())
 	}
+	h.pointAtPage(ctx, h.listeners.api, "leather ui opens it")
 }
 
 func absolute(paths []string) (abs []string, err error) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"leather/internal/feed"
 	"leather/internal/server"
 )
 
@@ -29,14 +30,18 @@ func (d *devtools) events(w http.ResponseWriter, r *http.Request) {
 	defer ping.Stop()
 
 	from, _ := strconv.ParseInt(cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("from")), 10, 64)
-	if _, newest, _ := d.Feed.Span(); from > newest || from < 0 {
+	origin, text := strconv.FormatInt(d.started.UnixNano(), 10), []byte(nil)
+	w.Header().Set(feed.OriginHeader, origin)
+	if oldest, newest, _ := d.Feed.Span(); cmp.Or(r.Header.Get(feed.OriginHeader), origin) != origin {
+		text, from = appendGap(text, from, oldest, newest), 0
+	} else if from > newest || from < 0 {
 		from = 0 // a position from before a restart
 	}
-	for text := []byte(nil); ; {
+	for {
 		events, more := d.Feed.After(from)
 		if len(events) > 0 && from > 0 && events[0].Seq > from+1 {
 			d.dropped.Add(events[0].Seq - from - 1)
-			text = fmt.Appendf(text, "event: gap\ndata: {\"from\":%d,\"oldest\":%d,\"newest\":%d}\n\n", from, events[0].Seq, events[len(events)-1].Seq)
+			text = appendGap(text, from, events[0].Seq, events[len(events)-1].Seq)
 		}
 		for _, e := range events {
 			data, _ := json.Marshal(e) // an event always encodes
@@ -54,4 +59,8 @@ func (d *devtools) events(w http.ResponseWriter, r *http.Request) {
 		case <-ctx.Done(): // one more pass sends the last events
 		}
 	}
+}
+
+func appendGap(text []byte, from, oldest, newest int64) []byte {
+	return fmt.Appendf(text, "event: gap\ndata: {\"from\":%d,\"oldest\":%d,\"newest\":%d}\n\n", from, oldest, newest)
 }

@@ -131,10 +131,18 @@ func (c *Console) Report(r work.Report) {
 
 func (c *Console) block(who, color, title, body string) {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s  %s\n", c.paint(dim, time.Now().Format(time.TimeOnly)), OneLine(who), c.paint(color, OneLine(title)))
 	const margin = "  "
+	at, width := time.Now().Format(time.TimeOnly), c.opts.Width()
+	who, title = Fit(OneLine(who), width-len(at)-1), OneLine(title)
+	b.WriteString(c.paint(dim, at) + " " + who)
+	if width >= narrowest && Cells(at+" "+who+margin+title) > width {
+		b.WriteByte('\n')
+	}
+	for _, part := range wrap(title, width-len(margin)) {
+		b.WriteString(margin + c.paint(color, part) + "\n")
+	}
 	for line := range strings.Lines(strings.Trim(Plain(body), "\n")) {
-		for _, part := range wrap(strings.TrimSuffix(line, "\n"), c.opts.Width()-len(margin)) {
+		for _, part := range wrap(strings.TrimSuffix(line, "\n"), width-len(margin)) {
 			b.WriteString(strings.TrimRight(margin+part, " ") + "\n")
 		}
 	}

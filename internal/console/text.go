@@ -41,6 +41,20 @@ func Cells(text string) (n int) {
 	return n
 }
 
+// Fit cuts a line to a width, and marks the cut.
+func Fit(line string, columns int) string {
+	if columns < narrowest || Cells(line) <= columns {
+		return line
+	}
+	used := 0
+	for i, r := range line {
+		if used += Cells(string(r)); used >= columns {
+			return line[:i] + "…"
+		}
+	}
+	return line
+}
+
 // narrowest is the width below which wrapping would not help.
 const narrowest = 10
 

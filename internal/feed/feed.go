@@ -13,6 +13,10 @@ const (
 	maxTextBytes = 2048
 )
 
+// OriginHeader names the process that numbered a stream's events. A reader who
+// sends it back with a position is told of a gap if another has taken over.
+const OriginHeader = "X-Leather-Feed"
+
 // Event is one thing that happened.
 type Event struct {
 	Seq        int64     `json:"seq"`

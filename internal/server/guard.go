@@ -21,7 +21,13 @@ const devtools = "/api/devtools"
 // Webhooks, /healthz, /readyz and the files of the page are open. The resource routes and
 // devtools need the token, and off loopback so does the rest. No page from another origin is served.
 func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
-	local := isLoopback(addr.String())
+	return s.guard(token, isLoopback(addr.String()))
+}
+
+// Private is [Server.TCP] as it is off loopback, whatever the listener.
+func (s *Server) Private(token func() (string, error)) http.Handler { return s.guard(token, false) }
+
+func (s *Server) guard(token func() (string, error), local bool) http.Handler {
 	return s.open(s.handler(func(w http.ResponseWriter, r *http.Request) error {
 		if crossOrigin(r) {
 			return Refuse(http.StatusForbidden, "requests from a page of another origin are refused")

@@ -38,6 +38,23 @@ func (s *Server) OfferAccess(find func(host string) (Access, error)) {
 	}))
 }
 
+// Link is the reply to GET link. URL leads to DevTools and holds the token; it is empty if the server has no API listener.
+type Link struct {
+	URL string `json:"url"`
+}
+
+// OfferLink adds GET link, whose callers have the token already or need none.
+func (s *Server) OfferLink(find func() (string, error)) {
+	s.mux.Handle("GET "+Prefix+"/link", s.handler(func(w http.ResponseWriter, _ *http.Request) error {
+		url, err := find()
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Cache-Control", "no-store")
+		return reply(w, http.StatusOK, Link{url})
+	}))
+}
+
 // kubernetesRoute reports whether a Kubernetes client may be the caller, who reads an error only as a Status.
 func kubernetesRoute(r *http.Request) bool {
 	return under(r, "/apis") || under(r, "/api/v1") || under(r, "/openapi") || r.URL.Path == "/api" || r.URL.Path == "/version"

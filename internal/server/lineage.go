@@ -11,8 +11,8 @@ import (
 	"leather/store"
 )
 
-// maxLineage bounds the reply, as a loop of curings has no end.
-const maxLineage = 200
+// These bound the reply, as a loop of curings has no end. A stage is three steps, and takes two searches.
+const maxLineage, maxDistance = 200, 24
 
 // Lineage is the reply to GET lineage: all that a record came from, and all that came of it.
 type Lineage struct {
@@ -103,7 +103,7 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 
 func (l *Lineage) add(ref api.Ref, distance int, edge Descent) {
 	if !slices.ContainsFunc(l.Nodes, func(n Relative) bool { return n.Ref == ref }) {
-		if len(l.Nodes) == maxLineage {
+		if len(l.Nodes) == maxLineage || distance > maxDistance {
 			l.More = true
 			return
 		}
@@ -118,10 +118,12 @@ func madeOf(r store.Reader, record api.Named) ([]api.Ref, error) {
 	case *api.Hide:
 		return refsOf(r.RunsOn(o.Name, maxLineage))
 	case *api.Run:
-		if o.Artifact != "" {
-			return refs(api.KindArtifact, o.Artifact), nil
+		children, err := refsOf(r.Runs(store.RunFilter{Page: store.Page{Limit: maxLineage}, Parent: o.Name}))
+		if err != nil || o.Artifact != "" {
+			return append(refs(api.KindArtifact, o.Artifact), children...), err
 		}
-		return refsOf(r.HidesFrom(o.Name, o.FinishedAt))
+		hides, err := refsOf(r.HidesFrom(o.Name, o.FinishedAt))
+		return append(hides, children...), err
 	case *api.Artifact:
 		return refsOf(r.HidesFrom(o.Run, o.CreationTimestamp))
 	}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"leather/internal/client"
+	"leather/internal/server"
+	"leather/internal/ui"
+)
+
+// browserPatience is how long a browser gets to start and ask for the link.
+const browserPatience = 30 * time.Second
+
+func uiCommand(e *env) *cobra.Command {
+	var open bool
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Print or open the link to DevTools",
+		Long: `Print the link to DevTools. It holds a token, so keep it private.
+
+For a server without --api, and with --server, this command offers the page
+itself, on a loopback port and with a token of its own, until interrupted.`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{helpSettings: "state-dir server token"},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("open") {
+				open = isTerminal(e.stdout) && onDesktop()
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			return e.showPage(ctx, open)
+		},
+	}
+	cmd.Flags().BoolVar(&open, "open", false, "Open it in $BROWSER or the default browser. Default: on a desktop's terminal.")
+	return cmd
+}
+
+func (e *env) showPage(ctx context.Context, open bool) error {
+	c, err := e.connect(ctx, existing, true)
+	if err != nil {
+		return err
+	} else if c.Offline() {
+		return e.noServer()
+	}
+	link, err := c.Link(ctx)
+	if err != nil {
+		return err
+	}
+	if link == "" || e.settings.Server != "" {
+		return e.offerPage(ctx, c, open)
+	}
+	e.showLink(ctx, link, open)
+	return nil
+}
+
+// offerPage serves the page, and passes its requests on, until ctx ends.
+func (e *env) offerPage(ctx context.Context, c *client.Client, open bool) error {
+	proxy, err := c.Proxy()
+	if err != nil {
+		return err
+	}
+	l, log, token := listeners{failed: make(chan struct{})}, slog.New(slog.DiscardHandler), rand.Text()
+	if l.api, err = net.Listen("tcp", anyLoopbackPort); err != nil {
+		return err
+	}
+	handler := server.Bare(e.secrets, log)
+	handler.Handle("/", proxy)
+	l.serveOn(l.api, handler.Private(func() (string, error) { return token, nil }), log)
+	fmt.Fprintf(e.errOut, "Offering DevTools for %s until you press Ctrl-C.\n", c.Where())
+	e.showLink(ctx, pageLink(l.api, token), open)
+	select {
+	case <-ctx.Done():
+	case <-l.failed:
+	}
+	l.close()
+	return l.err()
+}
+
+func (e *env) showLink(ctx context.Context, link string, open bool) {
+	if fmt.Fprintln(e.out, link); !open {
+		return
+	}
+	if err := openInBrowser(ctx, link); err != nil {
+		e.warn(fmt.Sprintf("open the link yourself: %v", err))
+	}
+}
+
+// pageLink leaves out a token of "".
+func pageLink(l net.Listener, token string) string {
+	addr := *l.Addr().(*net.TCPAddr)
+	if addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
+	}
+	link := "http://" + addr.String() + ui.Path
+	if token != "" {
+		link += "#token=" + strings.ReplaceAll(url.QueryEscape(token), "+", "%20")
+	}
+	return link
+}
+
+// offerLink lets leather ui ask about the API listener.
+func (l *listeners) offerLink(handler *server.Server, token func() (string, error)) {
+	handler.OfferLink(func() (string, error) {
+		if l.api == nil {
+			return "", nil
+		}
+		secret, err := token()
+		return pageLink(l.api, secret), err
+	})
+}
+
+// pointAtPage is a line of a banner. Only a terminal is shown the token, as anything else may be a log.
+func (e *env) pointAtPage(ctx context.Context, api net.Listener, otherwise string) {
+	if api == nil {
+		fmt.Fprintf(e.out, "  ui:      %s\n", otherwise)
+		return
+	}
+	line := pageLink(api, "") + " (" + otherwise + ")"
+	if isTerminal(e.stderr) {
+		if token, err := server.Token(ctx, e.settings.StateDir, e.settings.APIToken, e.secrets); err == nil {
+			line = pageLink(api, token)
+		}
+	}
+	fmt.Fprintf(e.errOut, "  ui:      %s\n", line)
+}
+
+func onDesktop() bool {
+	return os.Getenv("SSH_CONNECTION") == "" && (runtime.GOOS == "darwin" || os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "")
+}
+
+// openInBrowser keeps the token out of the browser's arguments, which other
+// users can read: it passes an address that leads to the link once.
+func openInBrowser(ctx context.Context, link string) (err error) {
+	l := listeners{failed: make(chan struct{})}
+	if l.api, err = net.Listen("tcp", anyLoopbackPort); err != nil {
+		return err
+	}
+	defer l.close()
+	var used atomic.Bool
+	path, outcome := "/"+rand.Text(), make(chan error, 2)
+	l.serveOn(l.api, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != path || used.Swap(true) {
+			http.NotFound(w, r)
+			return
+		}
+		http.Redirect(w, r, link, http.StatusSeeOther)
+		outcome <- nil
+	}), slog.New(slog.DiscardHandler))
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
+	}
+	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), "http://"+l.api.Addr().String()+path)
+	go func() { // a browser outlives this command
+		if err := browser.Run(); err != nil {
+			outcome <- fmt.Errorf("%s: %w", browser.Args[0], err)
+		}
+	}()
+	select {
+	case err = <-outcome:
+	case <-time.After(browserPatience):
+		err = errors.New("no browser asked for it")
+	case <-ctx.Done():
+	}
+	return err
+}
