@@ -34,7 +34,7 @@ async function draw(cause) {
   container.ariaBusy = String(path !== drawn);
   const content = await view().draw(route).catch((error) => {
     const unreachable = !(error instanceof Refusal) || error.status > 500;
-    if (unreachable && replaying) showConnection('Offline');
+    if (unreachable && mine === drawings) setTimeout(() => connection.signal.aborted || refresh(), 2000);
     // What is on the page is worth more than an error, while the server is away.
     return unreachable && path === drawn ? undefined : failure(error);
   });
@@ -94,7 +94,7 @@ function changed(topics) {
 async function pollRecording(signal) {
   while (!signal.aborted) {
     showConnection((await request('status').catch(() => null)) ? 'Replay' : 'Offline');
-    await refresh();
+    refresh();
     await new Promise((resume) => setTimeout(resume, 500));
   }
 }
@@ -119,7 +119,7 @@ async function connect() {
   byId('sections').hidden = replaying;
   if (drawn === current().path.join('/')) refresh();
   else navigate();
-  if (signal.aborted) return;
+  if (signal.aborted || document.hidden) return;
   if (replaying) pollRecording(signal);
   else follow(changed, () => showConnection('Offline'), signal);
 }

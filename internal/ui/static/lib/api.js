@@ -31,7 +31,7 @@ export function parse(text) {
   const raw = Reflect.get(JSON, 'rawJSON');
   if (!raw || !/\d{16}/.test(text)) return JSON.parse(text);
   /** @param {string} _ @param {unknown} value @param {{source: string}} [context] */
-  const exact = (_, value, context) => (Number.isInteger(value) && !Number.isSafeInteger(value) ? raw(context?.source) : value);
+  const exact = (_, value, context) => (Number.isInteger(value) && !Number.isSafeInteger(value) ? raw(context?.source ?? String(value)) : value);
   return JSON.parse(text, exact);
 }
 

@@ -48,7 +48,8 @@ export function action(text, act, { style = '', label } = {}) {
   /** @param {Event} event */
   async function onclick(event) {
     const button = /** @type {HTMLButtonElement} */ (event.currentTarget);
-    if (busy.has(button)) return;
+    // By the second click of a double one, the next item's button may have moved under the pointer.
+    if (busy.has(button) || /** @type {MouseEvent} */ (event).detail > 1) return;
     busy.add(button);
     try {
       const outcome = await act(button);

@@ -48,6 +48,9 @@ function figures(buckets) {
       series: [['promptTokens', 'Sent', 'accent faint'], ['completionTokens', 'Received', 'accent']] }));
 }
 
+/** It is zero until one of the agent's runs has ended. @param {string} latency */
+const took = (latency) => (millis(latency) ? duration(millis(latency)) : quiet('–'));
+
 /** @param {Route} route */
 export async function charts({ params }) {
   const [since, agent] = [params.get('since') ?? '1h', params.get('agent')];
@@ -64,8 +67,8 @@ export async function charts({ params }) {
       ['Failed', (row) => (row.failed ? el('a', { href: href(['runs'], { agent: row.agent, phase: 'Failed' }) }, count(row.failed)) : quiet('0')), 'number'],
       ['Tokens', (row) => count(tokens(row.usage)), 'number'],
       ['Cost', (row) => (row.cost ? row.cost.toFixed(4) : quiet('–')), 'number'],
-      ['Median', (row) => duration(millis(row.p50)), 'number'],
-      ['95th percentile', (row) => duration(millis(row.p95)), 'number'],
+      ['Median', (row) => took(row.p50), 'number'],
+      ['95th percentile', (row) => took(row.p95), 'number'],
     ])),
   ];
 }

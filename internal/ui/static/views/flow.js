@@ -31,18 +31,19 @@ function figures({ kind, depth = 0, running, parked, dead, done }) {
   /** @type {(n: number | undefined, word: string, tone: string) => HTMLElement | null} */
   const some = (n, word, tone) => (n ? el('span', { class: `figure ${tone}`, 'data-key': word }, `${compact(n)} ${word}`) : null);
   const shown = kind === 'Queue'
-    ? [some(depth, 'waiting', 'busy') ?? el('span', {}, 'empty'), some(dead, 'dead', 'bad')]
-    : [some(running, 'running', 'busy'), some(parked, 'parked', 'warn'), some(done, 'done', '')];
+    ? [some(depth, 'waiting', 'busy') ?? el('span', {}, '0 waiting'), some(dead, 'dead', 'bad')]
+    : [some(running, 'running', 'busy'), some(parked, 'parked', 'warn'), some(done, { Worker: 'found', Webhook: 'taken' }[kind] ?? 'done', '')];
   return shown.filter(Boolean);
 }
 
 /** @param {FlowNode} node @param {Edge[]} incoming */
 function box(node, incoming) {
+  const maker = node.kind === 'Output' && node.name === 'artifacts' && incoming.length === 1 && incoming[0].from.replace(/^\w+\//, '');
   const { tone, word, why } = stateOf(node);
   const counts = figures(node);
   const when = incoming.map((edge) => edge.label).filter(Boolean).join(', ');
   const lines = [node.detail, when && `↳ ${when}`].filter(Boolean).map((line) => el('span', { class: 'line' }, line));
-  const element = el('a', { class: `node ${tone}`, href: addressOf(node), title: [node.id, node.detail, when, why].filter(Boolean).join('\n') },
+  const element = el('a', { class: `node ${tone}`, href: maker ? href(['artifacts'], { curing: maker }) : addressOf(node), title: [node.id, node.detail, when, why].filter(Boolean).join('\n') },
     el('span', { class: 'kind' }, icon(node.kind.toLowerCase()), node.kind, el('span', { class: 'dot', role: 'img', 'aria-label': word })),
     el('strong', {}, node.name),
     lines,

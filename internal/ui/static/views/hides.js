@@ -26,7 +26,7 @@ export async function hides({ params }) {
     listed.items.length === 0 ? none : table('Hides', listed.items, nameOf, [
       ['Hide', (h) => link('Hide', nameOf(h), code(nameOf(h)))],
       ['Kind', (h) => h.hideKind],
-      ['Source', (h) => h.source, 'wide'],
+      ['Source', (h) => h.source],
       ['Size', (h) => bytes(h.sizeBytes), 'number'],
       ['Came in', (h) => time(h.metadata.creationTimestamp), 'number'],
     ], true),

@@ -1,7 +1,7 @@
 // Queues, and the dead letters that fell out of them.
 /** @import { Route } from '../lib/route.js' */
 /** @import { Flow, Item } from '../lib/types.js' */
-import { get, list, post } from '../lib/api.js';
+import { get, post } from '../lib/api.js';
 import { action, choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, json, plural, preview } from '../lib/format.js';

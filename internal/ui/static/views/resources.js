@@ -32,7 +32,7 @@ function matches({ kind, metadata, status }, params) {
 /** @param {Table} listed @returns {Column<Row>[]} */
 const ownColumns = (listed) =>
   listed.columnDefinitions.flatMap(({ name, priority }, i) =>
-    priority || ['NAME', 'READY', 'REASON'].includes(name) ? [] : [[words(name), (row) => row.cells[i]]]);
+    priority || ['NAME', 'READY', 'REASON'].includes(name) ? [] : [[words(name.toLowerCase()), (row) => row.cells[i]]]);
 
 /** @type {Column<Row>[]} */
 const commonColumns = [

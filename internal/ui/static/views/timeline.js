@@ -13,9 +13,16 @@ const titles = {
   reply: 'Reply', summary: 'Summary', overflow: 'Overflow', approval: 'Approval', start: 'Tool call', unsent: 'Not sent', result: 'Tool call', failure: 'Failure',
 };
 
-/** Drops the start of each call that has a result, which stands for both. @param {Step[]} steps */
-export const condense = (steps) =>
-  steps.filter((step, i) => step.kind !== 'start' || !steps.slice(i + 1).some((later) => later.callId === step.callId && ['result', 'unsent'].includes(later.kind)));
+/** Puts the outcome of each call in the place of its start. @param {Step[]} steps */
+export function condense(steps) {
+  /** @type {Step[]} */
+  const shown = [];
+  for (const step of steps) {
+    const start = ['result', 'unsent'].includes(step.kind) ? shown.findLastIndex((s) => s.kind === 'start' && s.callId === step.callId) : -1;
+    shown[start < 0 ? shown.length : start] = step;
+  }
+  return shown;
+}
 
 /** Returns the arguments of the call that a step is about. Small models reuse ids, so the nearest wins. @param {Step[]} steps @param {number} i */
 export function argumentsOf(steps, i) {
@@ -71,7 +78,7 @@ export function timeline(steps, span, { at, nested } = {}) {
   const answer = steps.findLastIndex((step) => ['reply', 'cache', 'failure'].includes(step.kind) && !step.reply?.message.toolCalls);
   return el('ol', { class: 'timeline' }, steps.slice(0, at).map((step, i) => {
     const current = i + 1 === at;
-    return el('li', { class: `step is-${step.kind}${step.error ? ' failed' : ''}`, 'data-key': current ? `at ${i}` : `${i} ${step.kind}`, 'aria-current': current && 'step' },
+    return el('li', { class: `step is-${step.kind}${step.error ? ' failed' : ''}`, 'data-key': current ? `at ${i}` : i, 'aria-current': current && 'step' },
       el('details', { open: at ? current : i === answer },
         el('summary', {},
           el('strong', {}, titles[step.kind] ?? step.kind),
