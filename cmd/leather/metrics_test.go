@@ -107,6 +107,11 @@ func TestMetricsCountWorkUnderBoundedLabels(t *testing.T) {
 	}
 }
 
+func TestMetricsCountASubagentAsItsParent(t *testing.T) {
+	f := newFamily(t, familyTools, map[string][]string{"lead": {spawnStep("part", ""), finishStep("1")}})
+	f.fire(onAnyPort...).counts(`leather_runs_total{agent="lead",outcome="succeeded"} 2`, `leather_tokens_total{agent="lead",model="default",type="input"} 3600`)
+}
+
 func TestReadyzIsOpenAndFailsWhileDraining(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

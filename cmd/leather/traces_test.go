@@ -107,9 +107,9 @@ func TestTraceOfACommandNestsSubagentsAndHoldsNoText(t *testing.T) {
 	sink := newOTLPSink(f.workspace, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=URL/own", "OTEL_EXPORTER_OTLP_HEADERS=authorization=Basic%20a2V5=, x-team=a",
 		"OTEL_SERVICE_NAME=tannery", "OTEL_RESOURCE_ATTRIBUTES=team=infra", "OTEL_EXPORTER_OTLP_COMPRESSION=gzip")
 	f.lead(nil, "did private task")
-	const lead = "invoke_agent lead"
+	const lead, child = "invoke_agent lead", "invoke_agent lead/subagent"
 	chat := lead + " > chat test"
-	attributes := sink.holds(t, 1, lead, lead+" > "+lead, chat, chat, chat, chat, chat,
+	attributes := sink.holds(t, 1, lead, lead+" > "+child, child+" > chat test", chat, chat, chat, chat,
 		lead+" > execute_tool create_subagent", lead+" > execute_tool run_subagent", lead+" > execute_tool (unknown)!")
 	mustMatch(t, attributes, `chat test gen_ai.operation.name=chat gen_ai.provider.name=openai gen_ai.request.model=test .*input_tokens=900 gen_ai.usage.output_tokens=100`,
 		`gen_ai.operation.name=invoke_agent .*gen_ai.agent.name=lead .*leather.run=run_.*input_tokens=3600`, `gen_ai.tool.name=run_subagent .*gen_ai.tool.call.id=\w+`)
@@ -149,6 +149,25 @@ func TestOneTraceSpansStagesARetryAndARestart(t *testing.T) {
 	mustMatch(t, sink.wire+sink.about, "^/v1/traces ", "service.name=leather")
 	if strings.Contains(sink.wire, "private") {
 		t.Error("a span holds text of the run")
+	}
+}
+
+func TestAFanInJoinsTheTraceAndLinksItsOtherInputs(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	sink := newOTLPSink(w, "HOOK=key")
+	w.write("w/all.yaml", manifests("Agent a {systemPrompt: Read.}", "Agent join {systemPrompt: Join.}",
+		"Curing left {agent: a, queue: left, output: {queue: both}}", "Curing right {agent: a, queue: right, output: {queue: both}}",
+		"Curing join {agent: join, queue: both, collectSize: 2}", "Webhook github {source: test, secret: {env: HOOK}}",
+		"Route left {match: {source: test}, hideKind: note, curing: left}", "Route right {match: {source: test}, hideKind: note, curing: right}"))
+	p := w.serve(append(onAnyPort, "-f", "w")...)
+	asGitHub(t, http.StatusAccepted, p, "1", "{}")
+	w.shows(`Succeeded +join`, "get", "runs")
+	p.stop()
+	const a, join, chat = "invoke_agent a", "invoke_agent join", " > chat test"
+	sink.holds(t, 1, a, a+chat, a, a+chat, a+" > "+join, join+chat)
+	if !slices.ContainsFunc(sink.spans, func(s *tracepb.Span) bool { return s.GetName() == join && len(s.GetLinks()) == 1 }) {
+		t.Error("the fan-in has no link to its second input")
 	}
 }
 

@@ -155,7 +155,7 @@ var table = []setting{
 	{"api_addr", "127.0.0.1:7749", restart, text(func(s *Settings) *string { return &s.APIAddr }),
 		"The HOST:PORT of the HTTP API."},
 	{"webhook_addr", "", restart, text(func(s *Settings) *string { return &s.WebhookAddr }),
-		"A HOST:PORT that serves only webhooks and /healthz."},
+		"A HOST:PORT that serves only webhooks, /healthz and /readyz."},
 	{"tls_addr", "", restart, text(func(s *Settings) *string { return &s.TLSAddr }),
 		"A HOST:PORT that serves the HTTP API over TLS, as kubectl needs it."},
 	{"tls_cert", "", restart, path(func(s *Settings) *string { return &s.TLSCert }),

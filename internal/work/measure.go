@@ -59,6 +59,15 @@ func (m *meter) attach(req *agent.Request) {
 	}
 }
 
+// countedAs returns the run's Agent. A subagent that is none of its own counts as the one that it was derived from.
+func (m *meter) countedAs() string {
+	a := m.attempt
+	for a.parent != nil && a.Catalog.Get(api.Ref{Kind: api.KindAgent, Name: a.run.Agent}) == nil {
+		a = a.parent
+	}
+	return a.run.Agent
+}
+
 // served returns the Model that took the latest call, which may be a fallback.
 func (m *meter) served() tracing.Model {
 	def := m.recipe.Definition
@@ -108,7 +117,7 @@ func faultOf(ctx context.Context, err error) string {
 func (m *meter) count(e agent.Event) {
 	switch e.Kind {
 	case agent.EventReply:
-		m.Metrics.Spent(m.run.Agent, m.served().Name, e.Usage)
+		m.Metrics.Spent(m.countedAs(), m.served().Name, e.Usage)
 	case agent.EventToolCall:
 		m.calling, m.called = e, time.Now()
 	case agent.EventToolResult:
@@ -146,6 +155,6 @@ func (m *meter) end(ctx context.Context, err error) {
 		outcome = metrics.Postponed
 	}
 	m.endCall(0, fault)
-	m.Metrics.RunEnded(m.run.Agent, outcome, time.Since(m.began))
+	m.Metrics.RunEnded(m.countedAs(), outcome, time.Since(m.began))
 	m.span.End(outcome, fault)
 }
