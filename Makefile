@@ -11,7 +11,7 @@ LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 PEERS = $(TOOLS)/peers
 LINT_JS = $(TOOLS)/lint-js
 KUBECTL := $(or $(shell command -v kubectl),$(TOOLS)/kubectl/bin/kubectl)
-# The MCP conformance suite needs Node.js 22. NODE is empty if the one on PATH will do.
+# The MCP conformance suite and eslint need Node.js 22. NODE is empty if the one on PATH will do.
 NODE := $(shell node -e 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null || echo $(TOOLS)/node/bin/node)
 NODE_PATH_PREFIX = $(if $(NODE),$(dir $(NODE)):)
 
@@ -26,7 +26,7 @@ run: build
 test:
 	$(GO) test $(TESTFLAGS) ./...
 
-# Adds the tests against real MCP servers, which need Node.js and npm, and those with kubectl.
+# Adds the tests against real MCP servers, which need Node.js and npm, and those with kubectl and Chromium.
 test-all: $(PEERS)/node_modules $(KUBECTL)
 	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
 
@@ -38,13 +38,13 @@ lint: $(LINT) lint-js
 	$(LINT) run --build-tags peers ./...
 
 lint-js: $(LINT_JS)/node_modules
-	NODE_PATH=$< $</.bin/eslint --config internal/ui/eslint.config.cjs --max-warnings 0 .
-	$</.bin/tsc --project internal/ui
+	PATH="$(NODE_PATH_PREFIX)$$PATH" NODE_PATH=$< $</.bin/eslint --config internal/ui/eslint.config.cjs --max-warnings 0 .
+	PATH="$(NODE_PATH_PREFIX)$$PATH" $</.bin/tsc --project internal/ui
 
-$(LINT_JS)/node_modules: internal/ui/package.json
+$(LINT_JS)/node_modules: internal/ui/package.json | $(NODE)
 	mkdir -p $(LINT_JS)
 	cp $< $(LINT_JS)/
-	cd $(LINT_JS) && npm install --no-audit --no-fund --ignore-scripts
+	cd $(LINT_JS) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts
 	touch $@
 
 $(LINT):

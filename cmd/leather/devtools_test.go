@@ -1,0 +1,147 @@
+//go:build peers
+
+package main
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"leather/api"
+	"leather/internal/modeltest"
+)
+
+var withAPI = []string{"--api", "--api-addr", "127.0.0.1:0"}
+
+func TestDevToolsShowAnEditLive(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("site/curing.yaml", officeResource("Curing", "triage", "agent: sorter, queue: inbox"))
+	w.serve("-f", "site")
+	origin, token := w.link(w.spawn("ui"))
+	b := w.browse(origin + "/ui/devtools.html#token=" + token)
+	b.sees("triage")
+	b.sees("AgentNotFound")
+	if address := evaluate[string](b, `location.href`); strings.Contains(address, token) {
+		t.Errorf("the address to share holds the token: %s", address)
+	}
+	w.write("site/sorter.yaml", officeResource("Agent", "sorter", "systemPrompt: Sort by size."))
+	w.eventually("the curing to heal", func() bool { return !strings.Contains(b.text(), "AgentNotFound") })
+	b.visit("#/resources/agents/sorter")
+	b.sees("Sort by size.")
+	w.write("site/sorter.yaml", officeResource("Agent", "sorter", "systemPrompt: Sort by colour."))
+	b.sees("Sort by colour.")
+}
+
+func TestDevToolsRequeueADeadLetter(t *testing.T) {
+	o := newOffice(t, officeSpecs{queue: "maxAttempts: 1"})
+	o.model.Reply(func(modeltest.Request) modeltest.Response {
+		return modeltest.Response{Status: http.StatusBadRequest, Content: "the model is sulking"}
+	})
+	o.serve(withAPI...)
+	b := o.browse(o.run("ui"))
+	b.click("Dead letters")
+	b.sees("No dead letters")
+	o.ingest("job", "x")
+	b.sees("the model is sulking")
+	o.model.Reply(errands())
+	b.click("Requeue")
+	o.await(1, api.Succeeded)
+	b.sees("No dead letters")
+}
+
+func TestDevToolsApproveACall(t *testing.T) {
+	o := newOffice(t, officeSpecs{toolset: "requireApproval: [send]"})
+	o.model.Reply(errands([]string{"send/1"}))
+	o.serve(withAPI...)
+	b := o.browse(o.run("ui"))
+	b.click("Approvals")
+	o.ingest("job", "x")
+	b.sees("wants to call")
+	o.same("calls before the decision", 0, len(o.called()))
+	b.click("Approve")
+	o.await(1, api.Succeeded)
+	o.same("calls", []string{"send/1"}, o.called())
+	b.sees("Nothing waits for you")
+}
+
+func TestDevToolsShowEveryViewAndKeepMarkupText(t *testing.T) {
+	const markup = `<img id=planted src=x onerror=document.title=1><b id=planted>bold</b>`
+	o := newOffice(t, officeSpecs{prompt: "'" + markup + "'"})
+	o.model.Reply(errands([]string{"look/1"}))
+	o.serve(withAPI...)
+	o.ingest("job", markup)
+	run := o.await(1, api.Succeeded)
+	b := o.browse(o.run("ui"))
+	b.sees("inbox")
+	views := evaluate[[]string](b, `[...document.querySelectorAll('nav a')].map((a) => a.hash).reverse()`)
+	for _, ref := range strings.Fields(o.run("get", "all", "-o", "name")) {
+		views = append(views, "#/resources/"+strings.Replace(ref, "/", "s/", 1))
+	}
+	withMarkup := []string{"#/runs/" + run.Name, "#/resources/agents/clerk", "#/hides/" + run.Hides[0], "#/artifacts/" + run.Artifact}
+	for i, view := range append(withMarkup, views...) {
+		if b.visit(view); i < len(withMarkup) {
+			b.sees(markup)
+		}
+		title := evaluate[string](b, `document.querySelector('#view h1').textContent`)
+		if evaluate[bool](b, `!!document.getElementById('planted')`) || strings.HasPrefix(title, "Not ") || title == "Refused" {
+			t.Errorf("%s shows:\n%s", view, b.text())
+		}
+	}
+	o.same("the console", "", b.console())
+
+	// The policy is a second guard, and what it refuses would have been heard.
+	o.same("markup from a script", "TypeError", evaluate[string](b, `try { document.body.innerHTML = '<b>'; '' } catch (e) { e.name }`))
+	o.eventually("the refusal on the console", func() bool { return strings.Contains(b.console(), "TrustedHTML") })
+}
+
+func TestDevToolsCatchUpAfterARestart(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	p := w.serve(withAPI...)
+	b := w.browse(w.run("ui"))
+	b.click("Resources")
+	b.sees("Live")
+	p.kill()
+	b.sees("connection to the server is lost")
+	w.pipe(officeResource("Agent", "meanwhile", "systemPrompt: Hi."), "apply", "-f", "-")
+	w.serve("--api", "--api-addr", strings.TrimPrefix(p.url(), "http://"))
+	b.sees("meanwhile")
+	w.pipe(officeResource("Agent", "afterwards", "systemPrompt: Hi."), "apply", "-f", "-")
+	b.sees("afterwards")
+}
+
+func TestDevToolsPlayARecording(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	const early = `{"agent_name":"early","time":{"start_ts":1700000000},"status":"success"}`
+	const late = `{"agent_name":"tardy","time":{"start_ts":1700007200},"status":"success"}`
+	w.write("runs/all.jsonl", early+"\n"+late+"\n")
+	w.write("saved.json", `{"history":[`+late+","+early+"]}")
+	replay := func(args ...string) *process {
+		p := w.spawn(append([]string{"replay", "--api-addr", "127.0.0.1:0"}, args...)...)
+		w.eventually("the replay", func() bool { return strings.Contains(p.log(), "msg=serving") })
+		return p
+	}
+	p := replay("--live", "runs")
+	b := w.browse(p.url() + "/ui/")
+	b.sees("early")
+	b.click("Pause")
+	b.sees("Resume")
+	evaluate[bool](b, `{ const s = document.querySelector('[aria-label=Speed]'); s.value = 3600; s.dispatchEvent(new Event('input')) }`)
+	w.eventually("the speed", func() bool { return strings.Contains(p.curl("GET /status"), `"replay_speed":3600,"replay_paused":true`) })
+	if strings.Contains(b.text(), "tardy") {
+		t.Error("a paused replay went on")
+	}
+	b.click("Resume")
+	b.sees("tardy")
+
+	b.do(chromedp.Navigate(replay("saved.json").url() + "/ui/"))
+	b.sees("2 runs so far")
+	b.click("Resume")
+	b.sees("1 run so far")
+	b.click("Pause")
+	b.sees("Resume")
+}
