@@ -86,6 +86,8 @@ func New(ctx context.Context, opts Options) *Service {
 	s.open, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.server = mcp.NewServer(&mcp.Implementation{Name: "leather", Version: version.Version()}, &mcp.ServerOptions{
 		Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+		// No cache may hand the list to someone without the token.
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 	})
 	s.addStatusTools()
 	s.server.AddReceivingMiddleware(s.receive)
@@ -182,6 +184,7 @@ func (s *Service) connect(ctx context.Context) (c *client.Client, done func(), e
 // ServeStdio serves one client, until its input or ctx ends.
 func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	defer context.AfterFunc(ctx, s.stop)()
+	_ = s.relist(ctx) // so that the first list is no change; that request reports a fault
 	err := s.server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessage})
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
