@@ -158,7 +158,7 @@ func TestAFanInJoinsTheTraceAndLinksItsOtherInputs(t *testing.T) {
 	sink := newOTLPSink(w, "HOOK=key")
 	w.write("w/all.yaml", manifests("Agent a {systemPrompt: Read.}", "Agent join {systemPrompt: Join.}",
 		"Curing left {agent: a, queue: left, output: {queue: both}}", "Curing right {agent: a, queue: right, output: {queue: both}}",
-		"Curing join {agent: join, queue: both, collectSize: 2}", "Webhook github {source: test, secret: {env: HOOK}}",
+		"Curing join {agent: join, queue: both, collectSize: 2, collectBy: correlation_id}", "Webhook github {source: test, secret: {env: HOOK}}",
 		"Route left {match: {source: test}, hideKind: note, curing: left}", "Route right {match: {source: test}, hideKind: note, curing: right}"))
 	p := w.serve(append(onAnyPort, "-f", "w")...)
 	asGitHub(t, http.StatusAccepted, p, "1", "{}")
