@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"leather/internal/atomicfile"
 )
 
 const (
@@ -97,7 +99,7 @@ func (s *selfSigned) current() (cert *x509.Certificate, key *ecdsa.PrivateKey, e
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, s.key.Public(), s.key)
 	if err == nil {
-		err = writeWhole(path, encode(der), os.Rename)
+		err = atomicfile.Replace(path, encode(der))
 	}
 	if err == nil {
 		s.cert, err = x509.ParseCertificate(der)
@@ -114,7 +116,7 @@ func keepKey(path string) (*ecdsa.PrivateKey, error) {
 		}
 		der, err := x509.MarshalECPrivateKey(key)
 		if err == nil {
-			err = writeWhole(path, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), os.Link)
+			err = atomicfile.Create(path, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}))
 		}
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, err
@@ -130,18 +132,4 @@ func keepKey(path string) (*ecdsa.PrivateKey, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s is not a key that leather made; remove it to get a new one, or name your own with --tls-cert and --tls-key", path)
-}
-
-// writeWhole writes a private file beside path, and has place put it there.
-func writeWhole(path string, data []byte, place func(from, to string) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".tls")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return place(file.Name(), path)
 }

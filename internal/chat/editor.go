@@ -13,6 +13,8 @@ import (
 
 	"github.com/chzyer/readline"
 	"golang.org/x/term"
+
+	"leather/internal/atomicfile"
 )
 
 const (
@@ -126,7 +128,7 @@ func (e *Editor) remember(line string) {
 	}
 	lines := slices.Compact(append(e.earlier(), line))
 	text := strings.Join(lines[max(0, len(lines)-historyLines):], "\n") + "\n"
-	if err := replaceFile(e.history, []byte(e.view.secrets.Scrub(text))); err != nil {
+	if err := atomicfile.Replace(e.history, []byte(e.view.secrets.Scrub(text))); err != nil {
 		e.view.Warn("the history is not saved: " + err.Error())
 		e.history = ""
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"leather/api"
 	"leather/internal/agent"
 	"leather/store"
 )
@@ -26,18 +27,26 @@ func (g Given) Request() agent.Request {
 
 // GivenTo reads back what a run was given. If part of that is gone, the error is [store.ErrNotFound].
 func GivenTo(r store.Reader, id string) (Given, error) {
-	run, err := r.Run(id)
-	if err != nil {
-		return Given{}, err
-	}
-	recipe, err := recipeOf(r, id)
-	if err != nil {
-		return Given{}, err
-	}
-	req, err := request(r, run, recipe, false)
+	_, recipe, req, err := readBack(r, id, false)
 	if errors.Is(err, errHideMissing) {
 		err = fmt.Errorf("its input is %w: %w", store.ErrNotFound, err)
 	}
 	recipe.Message, recipe.Stdin = req.Message, ""
 	return Given{recipe, req.Inputs, req.Started}, err
+}
+
+// Journalled returns a stored run, with what it was given and what it has journalled.
+func Journalled(r store.Reader, id string) (*api.Run, agent.Request, error) {
+	run, _, req, err := readBack(r, id, true)
+	return run, req, err
+}
+
+func readBack(r store.Reader, id string, withPast bool) (run *api.Run, recipe Recipe, req agent.Request, err error) {
+	if run, err = r.Run(id); err == nil {
+		recipe, err = recipeOf(r, id)
+	}
+	if err == nil {
+		req, err = request(r, run, recipe, withPast)
+	}
+	return run, recipe, req, err
 }

@@ -120,20 +120,6 @@ func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool) (agent.
 	return req, err
 }
 
-// Journalled returns a stored run, with what it was given and what it has journalled.
-func Journalled(r store.Reader, id string) (*api.Run, agent.Request, error) {
-	run, err := r.Run(id)
-	if err != nil {
-		return nil, agent.Request{}, err
-	}
-	recipe, err := recipeOf(r, id)
-	if err != nil {
-		return nil, agent.Request{}, err
-	}
-	req, err := request(r, run, recipe, true)
-	return run, req, err
-}
-
 // Replay executes a stored run again from its journal, with no model and no tool. See [agent.Replay].
 func Replay(ctx context.Context, r store.Reader, id string) (*api.Run, agent.Result, error) {
 	run, req, err := Journalled(r, id)
