@@ -156,8 +156,9 @@ func TestDiffReplayOffersMCPToolsFromTheJournal(t *testing.T) {
 	site("Late")
 	w.differs("-f site --replay 3", `^answer +Early counted +│ Late counted$`, `^tools +sh__count {} +│ sh__count {}$`)
 	requests := w.model.Requests()
-	if offered := fmt.Sprintf("%s", requests[len(requests)-1].Tools); !strings.Contains(offered, "Counts calls.") {
-		t.Errorf("the replay offered %s", offered)
+	was, now := fmt.Sprintf("%s", requests[0].Tools), fmt.Sprintf("%s", requests[len(requests)-1].Tools)
+	if now != was || !strings.Contains(now, "Counts calls.") {
+		t.Errorf("the replay offered %s, and the run %s", now, was)
 	}
 	for _, name := range []string{"calls", "starts"} {
 		if marks, _ := os.ReadFile(w.path("site/" + name)); len(marks) != 1 {

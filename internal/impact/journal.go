@@ -72,7 +72,7 @@ func (j *journal) answer(tool string, args json.RawMessage) (string, error) {
 }
 
 // tools returns the MCP tools as the past run saw them, since no server is started to list them.
-func (j *journal) tools(def *agent.Definition) map[string]json.RawMessage {
+func (j *journal) tools(def *agent.Definition) (schemas map[string]json.RawMessage, descriptions map[string]string) {
 	remote := map[string]string{}
 	for _, skill := range def.Library.Skills {
 		for _, t := range skill.Tools {
@@ -81,16 +81,12 @@ func (j *journal) tools(def *agent.Definition) map[string]json.RawMessage {
 			}
 		}
 	}
+	descriptions = map[string]string{}
 	for _, t := range j.offered {
-		// A stand-in has only a schema, so that carries the description.
-		var schema map[string]json.RawMessage
-		if json.Unmarshal(t.Schema, &schema) == nil && schema != nil && t.Description != "" {
-			schema["description"] = encode(t.Description)
-			t.Schema = encode(schema)
-		}
-		j.known[cmp.Or(remote[t.Name], t.Name)] = t.Schema
+		name := cmp.Or(remote[t.Name], t.Name)
+		j.known[name], descriptions[name] = t.Schema, t.Description
 	}
-	return j.known
+	return j.known, descriptions
 }
 
 func (j *journal) outcome(run *api.Run, def *agent.Definition) outcome {

@@ -147,7 +147,9 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 	req := given.Request()
 	done.input, done.old = inputOf(req), past.outcome(run, req.Definition)
 	req.Definition = def
-	out, err := harness.Try(ctx, req, eval.Tools{Answer: past.answer, Known: past.tools(def)})
+	schemas, descriptions := past.tools(def)
+	harness.Bench = harness.Bench.Describing(descriptions)
+	out, err := harness.Try(ctx, req, eval.Tools{Answer: past.answer, Known: schemas})
 	done.new = outcome{answer: out.Answer, tokens: out.Usage.Total()}
 	if out.Failure != nil {
 		done.new.answer = "FAILED: " + out.Failure.Error()

@@ -60,6 +60,8 @@ type Bench struct {
 	builtins map[string]*Builtin
 	// rehearsal, if set, answers every call.
 	rehearsal *Rehearsal
+	// described holds the descriptions of stand-ins.
+	described map[string]string
 
 	retries, backoffs, rateLimitWaits atomic.Int64
 }

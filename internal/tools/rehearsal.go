@@ -24,7 +24,12 @@ type Rehearsal struct {
 // Rehearse returns a bench that offers the same tools as b, and runs none of them.
 // Only a call that [ReadsPrompt] is answered as ever.
 func (b *Bench) Rehearse(r Rehearsal) *Bench {
-	return &Bench{env: b.env, builtins: b.builtins, rehearsal: &r}
+	return &Bench{env: b.env, builtins: b.builtins, rehearsal: &r, described: b.described}
+}
+
+// Describing returns a bench for rehearsals whose stand-ins have descriptions, by names of the form server__tool.
+func (b *Bench) Describing(tools map[string]string) *Bench {
+	return &Bench{env: b.env, builtins: b.builtins, rehearsal: b.rehearsal, described: tools}
 }
 
 // ReadsPrompt reports whether a call to a built-in tool only fetches the text of
@@ -51,7 +56,7 @@ func (r *binder) standIns(server string) (listed []mcp.Tool) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if tool, ok := strings.CutPrefix(name, server+separator); ok && !isGlob(name) {
-			listed = append(listed, mcp.Tool{Name: tool, Schema: known[name]})
+			listed = append(listed, mcp.Tool{Name: tool, Description: r.bench.described[name], Schema: known[name]})
 		}
 	}
 	return listed
