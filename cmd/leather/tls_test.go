@@ -1,10 +1,14 @@
 package main
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
+	"io"
+	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -53,5 +57,36 @@ func TestTLSWithAGivenCertificate(t *testing.T) {
 	w.shows("^default ", "get", "models", "--server", strings.Replace(p.url(), "http:", "https:", 1), "--server-ca", "my.crt", "--token", "open-sesame")
 	if config := w.run("kubeconfig"); !strings.Contains(config, base64.StdEncoding.EncodeToString(cert)) {
 		t.Errorf("the certificate is not in:\n%s", config)
+	}
+}
+
+func TestAccessNeedsTheTokenOnEveryListener(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	p := w.serve("--api", "--api-addr", "127.0.0.1:0", "--tls-addr", "127.0.0.1:0", "--webhook-addr", "127.0.0.1:0", "--api-token", "open-sesame")
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(w.textOf("state/tls.crt")))
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	for listener, scheme := range map[string]string{"api": "http://", "tls": "https://", "webhooks": "http://"} {
+		var found []string
+		w.eventually(listener+" to listen", func() bool {
+			found = regexp.MustCompile(listener + ` listening.* addr=(\S+)`).FindStringSubmatch(p.log())
+			return found != nil
+		})
+		for _, path := range []string{"/apis/leather/v1/access", "//apis/leather/v1/access", "/%61pis/leather/v1/access", "/ui/../apis/leather/v1/access"} {
+			for _, token := range []string{"", "guess", "open-sesame"} {
+				req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, scheme+found[1]+path, nil)
+				req.Header.Set("Authorization", "Bearer "+token)
+				resp, err := client.Do(req)
+				if err != nil {
+					t.Fatal(err)
+				}
+				body, _ := io.ReadAll(resp.Body)
+				_ = resp.Body.Close()
+				if want := token == "open-sesame" && listener != "webhooks"; strings.Contains(string(body), "open-sesame") != want {
+					t.Errorf("%s %s with the token %q: %s %s", listener, path, token, resp.Status, body)
+				}
+			}
+		}
 	}
 }
