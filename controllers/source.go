@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"leather/api"
 	"leather/internal/plan"
@@ -20,6 +21,8 @@ import (
 // problemsShown bounds the list in a Source's status.
 const problemsShown = 50
 
+const tidyEvery = 10 * time.Minute
+
 // skillsSource is the Source of [Options.SkillDirs].
 const skillsSource = "skill-dirs"
 
@@ -30,6 +33,8 @@ type sources struct {
 	// reached holds the owners of the Sources that have been active in this process, such as one in a served directory.
 	reached sync.Map
 	reloads atomic.Int64
+	// stopped tells tidy that a Source may be gone.
+	stopped chan struct{}
 
 	mu     sync.Mutex
 	byName map[string]*followed
@@ -97,6 +102,24 @@ func (c *sources) Stop(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.byName, name)
+	select {
+	case c.stopped <- struct{}{}:
+	default:
+	}
+}
+
+// tidy removes the checkouts of deleted git Sources. Their resources and runs can outlast them, so it keeps looking.
+func (c *sources) tidy(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := source.Tidy(ctx, c.opts.Store); err != nil && ctx.Err() == nil {
+			c.opts.Log.Warn("cannot remove the checkout of a deleted source", "error", err)
+		}
+		select {
+		case <-c.stopped:
+		case <-time.After(tidyEvery):
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (c *sources) follow(s *api.Source) *followed {

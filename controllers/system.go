@@ -119,7 +119,7 @@ func (s *System) register() {
 func (s *System) assemble() (err error) {
 	o := s.opts
 	s.servers = &mcpServers{System: s, byName: map[string]*mcpServer{}}
-	s.sources = &sources{System: s, byName: map[string]*followed{}, named: map[string]bool{}}
+	s.sources = &sources{System: s, byName: map[string]*followed{}, named: map[string]bool{}, stopped: make(chan struct{}, 1)}
 	s.loop = reconciler.New(reconciler.Options{
 		Store: o.Store, Log: o.Log, Scrub: o.Secrets.Scrub, Active: s.sources.names,
 		// These follow from how the process was started, harm no work, or have a warning of the notifier's own.
@@ -175,6 +175,7 @@ func (s *System) start(ctx context.Context) error {
 		return fmt.Errorf("take back interrupted work: %w", err)
 	}
 	s.syncers.Ensure("settings", "", s.followSettings)
+	s.syncers.Ensure("checkouts", "", s.sources.tidy)
 	loopCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopLoop = stop
 	s.looping.Go(func() { s.loop.Run(loopCtx) })

@@ -97,22 +97,33 @@ func TestGitSymlinks(t *testing.T) {
 	r.link("ws/a.yaml", "../shared/a.yaml")
 	r.link("ws/later", "../build/out")
 	r.link("top", ".")
+	r.link("elsewhere", w.path("private"))
 	good := r.push("shared/a.yaml", agentYAML("a", "shared"))
 	w.serve()
 	w.follow("config", "url: config.git, path: ws")
 	w.sourceIs("config", "Ready", good, good)
 	w.wantPrompt("a", "shared")
-	for _, target := range []string{w.path("private"), "../../../../../../private", "../top/..", "missing/../../.."} {
+	for _, target := range []string{w.path("private"), "../../../../../../private", "../top/..", "missing/../../..", "../elsewhere"} {
 		r.link("ws/out", target)
 		bad := r.push()
 		w.run("trigger", "source/config")
 		wantParts(t, w.sourceIs("config", "InvalidFiles", good, bad), "ws/out: is a symlink")
 		r.git("rm", "-q", "ws/out")
 	}
-	w.wantPrompt("private", "")
-	if _, err := os.Lstat(w.path("state/git/config/work/ws/out")); err == nil {
-		t.Error("a refused link was checked out")
+	last := r.push("ws/c.yaml", echoCuring)
+	w.syncs("config", last)
+	w.ingest("c", "hello")
+	w.answersOf("c", 1)
+	for _, tree := range []string{"work", "commits/" + last + "/config"} {
+		for name, want := range map[string]bool{"top": true, "ws/out": false, "elsewhere": false} {
+			if _, err := os.Lstat(w.path("state/git/config/" + tree + "/" + name)); (err == nil) != want {
+				t.Errorf("%s/%s: %v, want it there: %t", tree, name, err, want)
+			}
+		}
 	}
+	w.follow("config", "url: config.git, path: elsewhere/x.yaml")
+	wantParts(t, w.sourceIs("config", "InvalidFiles", last, last), "elsewhere: is a symlink")
+	w.wantPrompt("private", "")
 }
 
 func TestGitDriftAndIdleness(t *testing.T) {
@@ -197,7 +208,7 @@ func TestGitCommitDisturbsOnlyWhatItTouches(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	r := w.repository("config")
-	wait := "touch " + w.path("began") + "; until [ -e " + w.path("go") + " ]; do sleep 0.05; done; cat version >> " + w.path("seen") + "; echo x > note; echo x >> README.md"
+	wait := "touch " + w.path("began") + "; until [ -e " + w.path("go") + " ]; do sleep 0.05; done; cat version >> " + w.path("seen") + "; echo x >> README.md"
 	first := r.push("version", "one\n", "c.yaml", echoCuring,
 		"a.yaml", resourceYAML("Agent", "a", "{systemPrompt: x, skills: [greet], hooks: {preRun: '"+wait+"'}}"),
 		"greet/SKILL.md", "---\nname: greet\ndescription: Greets.\n---\nSay hello.\n",
@@ -229,8 +240,8 @@ func TestGitCommitDisturbsOnlyWhatItTouches(t *testing.T) {
 	w.syncs("config", r.push())
 	old := w.path("state/git/config/commits/" + first + "/config")
 	left, _ := filepath.Glob(old + "/*")
-	if want := []string{old + "/README.md", old + "/note"}; !slices.Equal(left, want) {
-		t.Errorf("the old checkout holds %q, want only what the run wrote", left)
+	if want := []string{old + "/README.md"}; !slices.Equal(left, want) {
+		t.Errorf("the old checkout holds %q, want only what the run changed", left)
 	}
 }
 

@@ -73,14 +73,20 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 
 // printBanner tells a person what has started. Scripts have /healthz and the log.
 func (h *host) printBanner() {
+	inactive := func(obj api.Object) bool {
+		ready := obj.CommonStatus().Condition(api.Ready)
+		return ready != nil && ready.Reason == api.ReasonSourceInactive
+	}
 	var loaded []string
 	for _, kind := range []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook} {
-		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), func(obj api.Object) bool {
-			ready := obj.CommonStatus().Condition(api.Ready)
-			return ready != nil && ready.Reason == api.ReasonSourceInactive
-		})
+		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), inactive)
 		if len(objects) > 0 {
 			loaded = append(loaded, count(len(objects), strings.ToLower(kind)))
+		}
+	}
+	for _, obj := range h.system.Catalog().List(api.KindSource) {
+		if s := obj.(*api.Source); s.Spec.Git != nil && s.Status.Commit == "" && !api.IsSuspended(s) && !inactive(s) {
+			loaded = append(loaded, "fetching "+s.Ref().String())
 		}
 	}
 	if len(loaded) == 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,8 +14,24 @@ import (
 // indexOf names the file in which git lists what it wrote to a tree. It appears once the tree is whole.
 func indexOf(tree string) string { return tree + ".index" }
 
-// write makes a tree hold a commit's files. Those that no commit brought stay.
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// write makes a tree hold a commit's files, but for the symlinks that escape. Those that no commit brought stay.
 func (r Repo) write(ctx context.Context, tree, commit string) error {
+	files, err := r.confined(ctx, commit)
+	if err != nil {
+		return err
+	}
+	if err := r.setAside(ctx, tree, files); err != nil {
+		return err
+	}
+	return r.unpack(ctx, tree, files)
+}
+
+func (r Repo) unpack(ctx context.Context, tree, commit string) error {
 	if !commitID.MatchString(commit) {
 		return fmt.Errorf("%q is no commit's id", commit)
 	}
@@ -30,53 +45,6 @@ func (r Repo) write(ctx context.Context, tree, commit string) error {
 
 // below returns a tree that is named after the Source, as the skills in it take their label from that name.
 func (r Repo) below(dir string) string { return filepath.Join(dir, filepath.Base(r.dir)) }
-
-// Inspect calls look with a directory that holds a commit's files and nothing else, and then removes it.
-// It refuses a commit with a symlink that leads out of the repository.
-func (r Repo) Inspect(ctx context.Context, commit string, look func(dir string)) error {
-	scratch, err := os.MkdirTemp(r.dir, "scratch")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	tree := r.below(scratch)
-	if err := r.write(ctx, tree, commit); err != nil {
-		return err
-	}
-	if err := checkLinks(tree); err != nil {
-		return err
-	}
-	look(tree)
-	return nil
-}
-
-// ErrEscapes is the fault of a symlink.
-var ErrEscapes = errors.New("is a symlink that is absolute, loops or leads out of the repository; remove it, or commit the file itself")
-
-func checkLinks(tree string) error {
-	root, err := os.OpenRoot(tree)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type()&fs.ModeSymlink == 0 {
-			return err
-		}
-		target, err := root.Readlink(name)
-		if err != nil {
-			return err
-		}
-		_, err = root.Stat(name)
-		// A link to nothing can lead somewhere later, so it may climb only at its start, where the way is known.
-		if errors.Is(err, fs.ErrNotExist) && !slices.Contains(strings.Split(strings.TrimLeft(target, "./"), "/"), "..") {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", name, ErrEscapes)
-		}
-		return nil
-	})
-}
 
 // Work returns the directory that [Repo.Checkout] fills.
 func (r Repo) Work() string { return filepath.Join(r.dir, "work") }
@@ -113,11 +81,9 @@ func Pin(ctx context.Context, stateDir, dir, commit string) (move func(path stri
 		return nil, err
 	}
 	defer unlock()
-	tree := r.below(filepath.Join(r.dir, "commits", commit))
-	if _, err := os.Stat(indexOf(tree)); err != nil {
-		if err := r.write(ctx, tree, commit); err != nil {
-			return nil, err
-		}
+	tree := r.treeOf(commit)
+	if err := r.pin(ctx, commit); err != nil {
+		return nil, err
 	}
 	return func(path string) string {
 		if rel, err := filepath.Rel(r.Work(), path); err == nil && filepath.IsLocal(rel) {
@@ -127,62 +93,75 @@ func Pin(ctx context.Context, stateDir, dir, commit string) (move func(path stri
 	}, nil
 }
 
-// Sweep removes what [Pin] checked out, but for the commits that needed returns. Files that a run wrote there stay.
+func (r Repo) treeOf(commit string) string { return r.below(filepath.Join(r.dir, "commits", commit)) }
+
+// pinned returns the trees that [Pin] has checked out.
+func (r Repo) pinned() (trees []string) {
+	commits, _ := os.ReadDir(filepath.Join(r.dir, "commits")) // there is none before the first run
+	for _, commit := range commits {
+		if tree := r.treeOf(commit.Name()); exists(indexOf(tree)) {
+			trees = append(trees, tree)
+		}
+	}
+	return trees
+}
+
+// pin makes a commit's tree if there is none, with the files that runs have added to the others.
+func (r Repo) pin(ctx context.Context, commit string) error {
+	tree, others := r.treeOf(commit), r.pinned()
+	if slices.Contains(others, tree) {
+		return nil
+	}
+	err := r.write(ctx, tree, commit)
+	for _, other := range others {
+		if err == nil {
+			_, err = r.handOn(ctx, other, tree)
+		}
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(indexOf(tree)))
+	}
+	return nil
+}
+
+// Sweep removes what [Pin] checked out, but for the applied commit and those that needed returns. The files that runs
+// added there pass to the applied commit. Those that cannot, and those that runs changed, stay in the directories left.
 // It asks while no Pin can pass, so a commit that is needed before it is pinned is never removed under its run.
-func (r Repo) Sweep(ctx context.Context, needed func() ([]string, error)) error {
+func (r Repo) Sweep(ctx context.Context, applied string, needed func() ([]string, error)) (left []string, err error) {
 	unlock, err := r.lock(ctx, "trees")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer unlock()
 	keep, err := needed()
-	if err != nil {
-		return err
+	if err != nil || applied == "" {
+		return nil, err
 	}
-	commits, _ := os.ReadDir(filepath.Join(r.dir, "commits")) // there is none before the first run
-	for _, commit := range commits {
-		tree := r.below(filepath.Join(r.dir, "commits", commit.Name()))
-		if _, gone := os.Stat(indexOf(tree)); gone == nil && !slices.Contains(keep, commit.Name()) {
-			err = errors.Join(err, r.clear(ctx, tree))
+	for _, tree := range r.pinned() {
+		if commit := filepath.Base(filepath.Dir(tree)); commit == applied || slices.Contains(keep, commit) {
+			continue
+		}
+		if err := r.pin(ctx, applied); err != nil {
+			return left, err
+		}
+		shared, failed := r.handOn(ctx, tree, r.treeOf(applied))
+		if failed == nil {
+			failed = r.clear(ctx, tree, shared...)
+		}
+		if err = errors.Join(err, failed); failed == nil && exists(tree) {
+			left = append(left, tree)
 		}
 	}
-	entries, _ := os.ReadDir(r.dir)
+	return left, errors.Join(err, r.removeScratch(time.Hour))
+}
+
+// removeScratch removes what an [Repo.Inspect] that was killed has left.
+func (r Repo) removeScratch(age time.Duration) error {
+	entries, err := os.ReadDir(r.dir)
 	for _, entry := range entries {
-		if info, gone := entry.Info(); gone == nil && strings.HasPrefix(entry.Name(), "scratch") && time.Since(info.ModTime()) > time.Hour {
+		if info, gone := entry.Info(); gone == nil && strings.HasPrefix(entry.Name(), "scratch") && time.Since(info.ModTime()) > age {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(r.dir, entry.Name())))
 		}
 	}
 	return err
-}
-
-// clear removes the files of a tree that are as git wrote them, and the directories that this leaves empty.
-func (r Repo) clear(ctx context.Context, tree string) error {
-	if err := os.MkdirAll(tree, 0o700); err != nil {
-		return err
-	}
-	listed, err := r.run(ctx, tree, "ls-files", "-z", "-t", "--cached", "--modified")
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(tree)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := os.Remove(indexOf(tree)); err != nil {
-		return err
-	}
-	// Each file is listed with the tag H, and then, if it has changed, with C.
-	untouched := map[string]bool{}
-	for entry := range strings.SplitSeq(listed, "\x00") {
-		tag, name, _ := strings.Cut(entry, " ")
-		untouched[name] = tag == "H"
-	}
-	for name, remove := range untouched {
-		for remove && name != "." && root.Remove(name) == nil {
-			name = filepath.Dir(name)
-		}
-	}
-	_, _ = os.Remove(tree), os.Remove(filepath.Dir(tree)) // unless something is left
-	return nil
 }

@@ -3,6 +3,7 @@
 //	git/NAME/cache.git        what has been fetched
 //	git/NAME/work             the applied commit, updated in place: the base directory of its resources
 //	git/NAME/commits/ID/NAME  one commit, for the runs that began on it
+//	git/NAME/replaced/TIME    what was written in these, and a commit would have overwritten
 //
 // The path of work never changes, so a commit restarts no program that runs
 // there, and removes no file that one wrote. This package knows nothing of the store.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,16 +24,28 @@ type commit struct {
 // readCommit loads a commit from the cache. Its error is this machine's, and no fault of the commit.
 func readCommit(ctx context.Context, repo git.Repo, id, path string) (*commit, error) {
 	c := &commit{id: id, path: path}
-	err := repo.Inspect(ctx, id, func(dir string) { c.load(dir, repo.Work()) })
-	if errors.Is(err, git.ErrEscapes) {
-		c.errors = []string{err.Error()}
-	} else if err != nil {
+	err := repo.Inspect(ctx, id, func(dir string, escaping []string) {
+		if c.refuseLinks(escaping); len(c.errors) == 0 {
+			c.load(dir, repo.Work())
+		}
+	})
+	if err != nil {
 		return nil, fmt.Errorf("check out commit %s: %w", api.ShortCommit(id), err)
 	}
 	if len(c.errors) > 0 {
 		c.objects = nil
 	}
 	return c, nil
+}
+
+// refuseLinks notes the escaping symlinks that lie in the directory or on the way to it. The others are merely absent.
+func (c *commit) refuseLinks(escaping []string) {
+	dir := filepath.Clean(c.path)
+	for _, link := range escaping {
+		if dir == "." || strings.HasPrefix(link, dir+"/") || strings.HasPrefix(dir+"/", link+"/") {
+			c.errors = append(c.errors, link+": is a symlink that is absolute, loops or leads out of the repository; remove it, or commit the file itself")
+		}
+	}
 }
 
 // load reads the files in dir as though they were in work. They are named as in the repository.

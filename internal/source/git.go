@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -298,10 +297,10 @@ func (g *GitSyncer) land(tx *store.Tx, p *plan.Plan, want, stored appliedMark) e
 
 // sweep removes the checkouts that no unfinished run needs.
 func (g *GitSyncer) sweep(ctx context.Context, applied string) {
-	err := g.repo.Sweep(ctx, func() ([]string, error) {
-		open, err := g.store.Read(ctx).OpenCommits()
-		return slices.Concat(open, []string{applied}), err
-	})
+	left, err := g.repo.Sweep(ctx, applied, func() ([]string, error) { return g.store.Read(ctx).OpenCommits() })
+	for _, dir := range left {
+		g.log.Warn("runs wrote files that the applied commit has its own version of; theirs are kept", "dir", dir)
+	}
 	if err != nil && ctx.Err() == nil {
 		g.log.Warn("cannot remove old checkouts", "error", err)
 	}
