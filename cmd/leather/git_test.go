@@ -103,8 +103,11 @@ func TestGitSymlinks(t *testing.T) {
 	w.follow("config", "url: config.git, path: ws")
 	w.sourceIs("config", "Ready", good, good)
 	w.wantPrompt("a", "shared")
+	r.git("remote", "add", "origin", r.bare)
+	w.run("diff", "-f", "config")
 	for _, target := range []string{w.path("private"), "../../../../../../private", "../top/..", "missing/../../..", "../elsewhere"} {
 		r.link("ws/out", target)
+		w.refuses("would refuse the commit: ws/out: is a symlink", "diff", "-f", "config")
 		bad := r.push()
 		w.run("trigger", "source/config")
 		wantParts(t, w.sourceIs("config", "InvalidFiles", good, bad), "ws/out: is a symlink")

@@ -125,6 +125,9 @@ func (e *env) dryRun(ctx context.Context, d *diffing) (result server.Result, err
 			continue
 		}
 		fmt.Fprintf(e.errOut, "note: comparing %s as the next commit of %s\n", c.Dir, c.Source.Ref())
+		if err := c.CheckLinks(ctx); err != nil {
+			return result, err
+		}
 		sources := e.readFiles([]string{c.Dir})
 		if err := e.report(sources); err != nil {
 			return result, fmt.Errorf("%w, so %s would refuse the commit", err, c.Source.Ref())

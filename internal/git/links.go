@@ -54,17 +54,7 @@ func removeEscaping(tree string) (escaping []string, err error) {
 	}
 	defer root.Close()
 	err = walk(tree, func(name string, entry fs.DirEntry) error {
-		if entry.Type()&fs.ModeSymlink == 0 {
-			return nil
-		}
-		target, err := root.Readlink(name)
-		if err != nil {
-			return err
-		}
-		_, err = root.Stat(name)
-		// A link to nothing can lead somewhere later, so it may climb only at its start, where the way is known.
-		harmless := errors.Is(err, fs.ErrNotExist) && !slices.Contains(strings.Split(strings.TrimLeft(target, "./"), "/"), "..")
-		if err != nil && !harmless {
+		if entry.Type()&fs.ModeSymlink != 0 && Escapes(root, name) {
 			escaping = append(escaping, name)
 		}
 		return nil
@@ -73,4 +63,20 @@ func removeEscaping(tree string) (escaping []string, err error) {
 		err = errors.Join(err, root.Remove(name))
 	}
 	return escaping, err
+}
+
+// ErrEscapes is the fault of a symlink for which [Escapes] holds.
+var ErrEscapes = errors.New("is a symlink that is absolute, loops or leads out of the repository; remove it, or commit the file itself")
+
+// Escapes reports whether a file in a repository is a symlink that a checkout leaves out.
+func Escapes(root *os.Root, name string) bool {
+	target, err := root.Readlink(name)
+	if err != nil {
+		return false
+	}
+	if _, err = root.Stat(name); errors.Is(err, fs.ErrNotExist) {
+		// A link to nothing can lead somewhere later, so it may climb only at its start, where the way is known.
+		return slices.Contains(strings.Split(strings.TrimLeft(target, "./"), "/"), "..")
+	}
+	return err != nil
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -11,6 +13,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/git"
 	"leather/internal/load"
 	"leather/internal/plan"
 	"leather/internal/secret"
@@ -22,25 +25,23 @@ type WorkingCopy struct {
 	Dir    string
 	// theirs is where the server has that directory, or "" before its first sync.
 	theirs string
+	// top is the top of the clone.
+	top string
 }
 
 // WorkingCopies returns the stored git Sources that read from dir, from above it or from below it.
 // The clone is theirs if it has their URL as a remote or, failing that, declares what they own.
 func WorkingCopies(ctx context.Context, dir string, stored api.Set) (copies []WorkingCopy) {
-	git := func(args ...string) (string, bool) {
-		out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
-		return strings.TrimSuffix(string(out), "\n"), err == nil
-	}
 	sources := slices.DeleteFunc(stored.List(api.KindSource), func(obj api.Object) bool { return obj.(*api.Source).Spec.Git == nil })
 	if len(sources) == 0 {
 		return nil
 	}
-	top, ok := git("rev-parse", "--show-toplevel")
+	top, ok := gitIn(ctx, dir, "rev-parse", "--show-toplevel")
 	if !ok {
 		return nil
 	}
-	prefix, _ := git("rev-parse", "--show-prefix")
-	urls, _ := git("config", "--get-regexp", `^remote\..*\.url$`)
+	prefix, _ := gitIn(ctx, dir, "rev-parse", "--show-prefix")
+	urls, _ := gitIn(ctx, dir, "config", "--get-regexp", `^remote\..*\.url$`)
 	remotes := []string{repository(top)}
 	for line := range strings.Lines(urls) {
 		_, url, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -48,7 +49,7 @@ func WorkingCopies(ctx context.Context, dir string, stored api.Set) (copies []Wo
 	}
 	for _, obj := range sources {
 		s := obj.(*api.Source)
-		c, here := WorkingCopy{Source: s, Dir: filepath.Join(top, s.Spec.Git.Path)}, filepath.Join(top, prefix)
+		c, here := WorkingCopy{Source: s, Dir: filepath.Join(top, s.Spec.Git.Path), top: top}, filepath.Join(top, prefix)
 		if !within(c.Dir, here) && !within(here, c.Dir) {
 			continue
 		}
@@ -61,6 +62,27 @@ func WorkingCopies(ctx context.Context, dir string, stored api.Set) (copies []Wo
 		}
 	}
 	return copies
+}
+
+func gitIn(ctx context.Context, dir string, args ...string) (string, bool) {
+	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
+	return strings.TrimSuffix(string(out), "\n"), err == nil
+}
+
+// CheckLinks finds a symlink for which the Source would refuse a commit of these files.
+func (c *WorkingCopy) CheckLinks(ctx context.Context) error {
+	root, err := os.OpenRoot(c.top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	names, _ := gitIn(ctx, c.top, "--literal-pathspecs", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", c.Dir)
+	for name := range strings.SplitSeq(names, "\x00") {
+		if git.Escapes(root, name) {
+			return fmt.Errorf("%s would refuse the commit: %s: %w", c.Source.Ref(), name, git.ErrEscapes)
+		}
+	}
+	return nil
 }
 
 func within(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }

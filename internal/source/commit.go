@@ -43,7 +43,7 @@ func (c *commit) refuseLinks(escaping []string) {
 	dir := filepath.Clean(c.path)
 	for _, link := range escaping {
 		if dir == "." || strings.HasPrefix(link, dir+"/") || strings.HasPrefix(dir+"/", link+"/") {
-			c.errors = append(c.errors, link+": is a symlink that is absolute, loops or leads out of the repository; remove it, or commit the file itself")
+			c.errors = append(c.errors, link+": "+git.ErrEscapes.Error())
 		}
 	}
 }
