@@ -77,15 +77,27 @@ func (r Repo) setAside(ctx context.Context, tree, commit string) error {
 	if err != nil {
 		return err
 	}
+	files, dirs := map[string]bool{}, map[string]bool{}
 	for name := range strings.SplitSeq(coming, "\x00") {
-		if _, known := untouched[name]; !known && name != "" {
-			untouched[name] = false
+		files[name] = true
+		for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
+			dirs[dir] = true
 		}
+	}
+	inTheWay := func(name string) bool {
+		if same, committed := untouched[name]; committed {
+			return !same
+		}
+		taken := dirs[name]
+		for ; name != "." && !taken; name = filepath.Dir(name) {
+			taken = files[name] && !untouched[name] // a submodule's directory is a file to git, and stays
+		}
+		return taken
 	}
 	aside := filepath.Join(r.dir, "replaced", time.Now().UTC().Format("20060102T150405.000"))
 	// A walk follows no link, so what it finds is really at that name.
 	return walk(tree, func(name string, _ fs.DirEntry) error {
-		if same, git := untouched[name]; same || !git {
+		if !inTheWay(name) {
 			return nil
 		}
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(aside, name)), 0o700); err != nil {
