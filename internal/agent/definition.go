@@ -119,14 +119,7 @@ type Definition struct {
 // Resolve merges job, which may be nil, over the agent, over its Model, over
 // the defaults. The error is a [*tools.Unavailable].
 func Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
-	d, err := resolveAlone(cat, a, job, defaults)
-	if err == nil {
-		err = d.recruit(cat, defaults)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
+	return ResolveThrough(Basis{Catalog: cat, Agent: a, Defaults: defaults}, job, Declared, Declared)
 }
 
 func resolveAlone(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {

@@ -24,29 +24,33 @@ const (
 var SubagentTools = []string{"create_subagent", "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent"}
 
 // recruit resolves every Agent that d lists, and those that they list. Lists may form a cycle.
-func (d *Definition) recruit(cat api.Catalog, defaults Defaults) error {
+func (d *Definition) recruit(b Basis, view View) error {
 	// What a subagent does not set for itself is left to the subagent limits.
-	defaults.Timeout, defaults.ToolRounds = 0, math.MaxInt32
+	b.Defaults.Timeout, b.Defaults.ToolRounds = 0, math.MaxInt32
 	for names := slices.Clone(d.Subagents); len(names) > 0; names = names[1:] {
 		ref := api.Ref{Kind: api.KindAgent, Name: names[0]}
 		if d.Team[ref.Name] != nil {
 			continue
 		}
-		a := api.Lookup[*api.Agent](cat, ref.Kind, ref.Name)
+		b.Agent = api.Lookup[*api.Agent](b.Catalog, ref.Kind, ref.Name)
 		switch {
-		case a == nil:
+		case b.Agent == nil:
 			return &tools.Unavailable{Ref: ref, Reason: ReasonSubagentNotFound, Message: fmt.Sprintf("subagent %q not found", ref.Name)}
-		case api.IsSuspended(a):
+		case api.IsSuspended(b.Agent):
 			return &tools.Unavailable{Reason: ReasonSubagentNotReady, Message: fmt.Sprintf("subagent %q is suspended; undo that with leather resume %s", ref.Name, ref)}
 		}
-		member, err := resolveAlone(cat, a, nil, defaults)
+		seen, err := view(b, tools.Scope{})
+		if err != nil {
+			return ofSubagent(ref.Name, err)
+		}
+		member, err := seen.Alone()
 		if err != nil {
 			return ofSubagent(ref.Name, err)
 		}
 		if d.Team == nil {
 			d.Team = map[string]*Definition{}
 		}
-		member.Description = a.Spec.Description
+		member.Description = seen.Agent.Spec.Description
 		d.Team[ref.Name], names = member, append(names, member.Subagents...)
 	}
 	for _, member := range d.Members()[1:] {

@@ -1,9 +1,6 @@
 package agent
 
 import (
-	"math"
-	"slices"
-
 	"leather/api"
 	"leather/internal/tools"
 )
@@ -35,31 +32,11 @@ func ResolveThrough(b Basis, job *api.Lifecycle, own, team View) (*Definition, e
 		return nil, err
 	}
 	d, err := resolveAlone(seen.Catalog, seen.Agent, job, seen.Defaults)
-	if err != nil || len(d.Subagents) == 0 {
-		return d, err
+	if err == nil {
+		err = d.recruit(b, team)
 	}
-	d.Team = map[string]*Definition{}
-	b.Defaults.Timeout, b.Defaults.ToolRounds = 0, math.MaxInt32
-	for names := slices.Clone(d.Subagents); len(names) > 0; names = names[1:] {
-		name := names[0]
-		if d.Team[name] != nil {
-			continue
-		}
-		if b.Agent = api.Lookup[*api.Agent](b.Catalog, api.KindAgent, name); b.Agent == nil || api.IsSuspended(b.Agent) {
-			lacking := api.Set{}
-			if b.Agent != nil {
-				lacking = api.NewSet(b.Agent)
-			}
-			return nil, (&Definition{Subagents: names[:1]}).recruit(lacking, b.Defaults) // which says why
-		}
-		if seen, err = team(b, tools.Scope{}); err == nil {
-			d.Team[name], err = seen.Alone()
-		}
-		if err != nil {
-			return nil, ofSubagent(name, err)
-		}
-		d.Team[name].Description, names = seen.Agent.Spec.Description, append(names, d.Team[name].Subagents...)
+	if err != nil {
+		return nil, err
 	}
-	// With its team complete, recruit only adds their revisions to d's.
-	return d, d.recruit(b.Catalog, b.Defaults)
+	return d, nil
 }
