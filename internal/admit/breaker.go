@@ -82,9 +82,7 @@ func (p *Pool) watch(m *model, k *link, modelID string, v *verdict) {
 func (k *link) probe(modelID string, patience *time.Duration) error {
 	ctx, cancel := context.WithTimeout(k.ctx, *patience)
 	defer cancel()
-	_, err := k.prober.Complete(ctx, llm.Request{
-		Model: modelID, MaxTokens: 1, Messages: []llm.Message{{Role: llm.User, Content: "ping"}},
-	})
+	_, err := k.prober.Complete(ctx, llm.Ping(modelID))
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = &llm.OutageError{Reason: llm.Unreachable, Err: fmt.Errorf("no answer within %s", *patience)}
 		*patience = min(2**patience, maxPatience)

@@ -65,8 +65,9 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 			return stand.Answer(tool, args)
 		},
 	})
+	model := &doubted{Model: h.Model(def.ModelRef)}
 	result, err := agent.Run(ctx, agent.Request{
-		Definition: &def, Model: h.Model(def.ModelRef), Bench: bench, Scrub: h.Scrub,
+		Definition: &def, Model: model, Bench: bench, Scrub: h.Scrub,
 		Inputs: given.Inputs, PageSize: given.PageSize, FanIn: given.FanIn, Message: given.Message, Vars: given.Vars,
 		Chat: given.Chat, Started: given.Started, Timeout: given.Timeout,
 		Approve: func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil },
@@ -79,7 +80,7 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 		return out, err
 	}
 	out.Failure = err
-	return out, nil
+	return out, model.silent(ctx, &def)
 }
 
 func (h Harness) clean(format string, args ...any) string {

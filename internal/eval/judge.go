@@ -47,7 +47,11 @@ func (h Harness) judge(ctx context.Context, def *agent.Definition, c api.Case, a
 		Answer string `json:"answer"`
 	}{clip(input, judgeInputBytes), answer})
 
-	reply, err := h.ask(ctx, j.ModelRef, max(def.Timeout.Std(), judgeTimeout), llm.Request{
+	way := h.Model
+	if h.Judges != nil {
+		way = h.Judges
+	}
+	reply, err := ask(ctx, &doubted{Model: way(j.ModelRef)}, max(def.Timeout.Std(), judgeTimeout), llm.Request{
 		MaxTokens: judgeTokens, OutputSchema: json.RawMessage(verdictSchema),
 		Messages: []llm.Message{{Role: llm.System, Content: fmt.Sprintf(judgePrompt, j.Rubric)}, {Role: llm.User, Content: data.String()}},
 	})
@@ -57,25 +61,6 @@ func (h Harness) judge(ctx context.Context, def *agent.Definition, c api.Case, a
 		return []string{fmt.Sprintf("the judge gave no verdict: %v", err)}, nil
 	}
 	return objections(reply.Message.Content), nil
-}
-
-func (h Harness) ask(ctx context.Context, model string, limit time.Duration, req llm.Request) (*llm.Reply, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	timer := time.AfterFunc(limit, cancel)
-	defer timer.Stop()
-	way := h.Model
-	if h.Judges != nil {
-		way = h.Judges
-	}
-	reply, err := way(model).Complete(ctx, req, func() func() {
-		timer.Stop()
-		return func() { timer.Reset(limit) }
-	})
-	if err != nil && ctx.Err() != nil {
-		return nil, &llm.OutageError{Err: fmt.Errorf("it did not answer within %s", limit)}
-	}
-	return reply, err
 }
 
 // objections reads a verdict. Only one that is the whole reply counts, since a

@@ -2,14 +2,12 @@ package oneshot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"leather/api"
 	"leather/internal/admit"
 	"leather/internal/agent"
 	"leather/internal/eval"
-	"leather/llm"
 )
 
 // Harness returns what runs agents with no effect on the world. Their Models
@@ -17,23 +15,8 @@ import (
 func (r *Runner) Harness() eval.Harness {
 	return eval.Harness{
 		Bench: r.bench, Scrub: r.opts.Secrets.Scrub, StandIn: true,
-		Model: func(name string) agent.Model { return doubted{r.models.For(name, admit.Caller{Interactive: true})} },
+		Model: func(name string) agent.Model { return r.models.For(name, admit.Caller{Interactive: true}) },
 	}
-}
-
-// doubted tells a model that refuses one request from one that refuses all, as
-// with status 500 or an id that its server lacks. The second is as good as down.
-type doubted struct{ agent.Model }
-
-func (d doubted) Complete(ctx context.Context, req llm.Request, waiting func() func()) (*llm.Reply, error) {
-	reply, err := d.Model.Complete(ctx, req, waiting)
-	if err == nil || ctx.Err() != nil || agent.IsOutage(err) || errors.As(err, new(*llm.OverflowError)) {
-		return reply, err
-	}
-	if _, again := d.Model.Complete(ctx, ping(req.Model), waiting); again != nil && ctx.Err() == nil {
-		err = &llm.OutageError{Reason: llm.Unreachable, Err: err}
-	}
-	return nil, err
 }
 
 // PrepareAlone readies a Model without its fallback, whose answers would say nothing about it.

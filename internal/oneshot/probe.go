@@ -41,15 +41,11 @@ func (r *Runner) probeModel(ctx context.Context, m *api.Model) (string, error) {
 		return "", errors.New("no model id is set; give the model setting, or model on the Model or an agent")
 	}
 	for _, id := range ids {
-		if _, err := pool.For(m.Name, admit.Caller{Interactive: true}).Complete(ctx, ping(id), func() func() { return func() {} }); err != nil {
+		if _, err := pool.For(m.Name, admit.Caller{Interactive: true}).Complete(ctx, llm.Ping(id), func() func() { return func() {} }); err != nil {
 			return "", fmt.Errorf("%s: %w", id, cmp.Or(context.Cause(ctx), err))
 		}
 	}
 	return "answers as " + strings.Join(ids, ", "), nil
-}
-
-func ping(id string) llm.Request {
-	return llm.Request{Model: id, MaxTokens: 1, Messages: []llm.Message{{Role: llm.User, Content: "ping"}}}
 }
 
 // modelIDs returns the Model's own id or, if it has none, those that its agents and their jobs give.
