@@ -35,6 +35,8 @@ type file struct {
 	good *classic.File
 	// mentions are the names that a broken file seems to speak of.
 	mentions []string
+	// gated are the agents that a broken file seems to gate.
+	gated []string
 	// includes are the other files that were read, or looked for, on its behalf.
 	includes []*include
 }
@@ -93,6 +95,7 @@ func (f *file) fail(text string, previous *file) {
 	if previous != nil {
 		f.good = previous.good
 	}
+	f.gated = gatedIn(text, f.good)
 	f.mentions = []string{stem(f.path)}
 	if f.form == classic.SkillDoc {
 		f.mentions[0] = filepath.Base(filepath.Dir(f.path))

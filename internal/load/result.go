@@ -24,6 +24,9 @@ type Result struct {
 	// Held maps each resource that is left out because of a fault in another
 	// file to the reason. It keeps its last good spec.
 	Held map[api.Ref]string
+	// Gated maps those of Objects that a broken gate would judge to the reason.
+	// A change to one waits, and so does an Agent that is new.
+	Gated map[api.Ref]string
 	// Files are all the files that were read as ours.
 	Files []string
 	// Dirs are the directories in which a change may change the result.
@@ -87,6 +90,7 @@ func (r *Result) assemble(files, unseen []*file) *Result {
 		}
 	}
 	r.Objects = slices.DeleteFunc(r.Objects, func(obj api.Object) bool { return r.Held[obj.Ref()] != "" })
+	r.holdGated()
 	r.Problems = sorted(r.Problems)
 	slices.Sort(r.Dirs)
 	r.Dirs = slices.Compact(r.Dirs)

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type Request struct {
 	Broken map[string]string `json:"-"`
 	// Held maps resources that keep their last good spec to the reason.
 	Held map[api.Ref]string `json:"-"`
+	// Gated maps those of Objects whose spec may not change now to the reason. An Agent among them is not created either.
+	Gated map[api.Ref]string `json:"-"`
 	// Commit is where a git Source read Objects.
 	Commit string `json:"-"`
 	// Others holds what other Sources declare now, by owner, as far as that is known. A resource
@@ -145,6 +148,9 @@ type planner struct {
 func (p *planner) declare(wanted api.Object) error {
 	ref := wanted.Ref()
 	stored := p.undeclared[ref]
+	if p.Gated[ref] != "" && (stored == nil && ref.Kind == api.KindAgent || stored != nil && !sameJSON(wanted.SpecValue(), stored.SpecValue())) {
+		return nil
+	}
 	delete(p.undeclared, ref)
 	if stored == nil {
 		var err error
@@ -226,7 +232,7 @@ func (p *planner) leftovers(owned []api.Object) {
 
 // fault says why the file of a stored resource cannot be trusted now, or "".
 func (p *planner) fault(stored api.Object) string {
-	if reason, held := p.Held[stored.Ref()]; held {
+	if reason := cmp.Or(p.Held[stored.Ref()], p.Gated[stored.Ref()]); reason != "" {
 		return reason
 	}
 	for path := stored.Head().Origin.File; ; path = filepath.Dir(path) {

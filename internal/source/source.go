@@ -190,7 +190,7 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	before := s.State()
 	state := before
 	req := s.request
-	req.Objects, req.Broken, req.Held = result.Objects, result.Broken, result.Held
+	req.Objects, req.Broken, req.Held, req.Gated = result.Objects, result.Broken, result.Held, result.Gated
 	var p *plan.Plan
 	var version int64
 	var unasked bool
