@@ -107,6 +107,33 @@ func TestGateWaitsForAnMCPServerThatOnlyTheCandidateNeeds(t *testing.T) {
 	g.serves("good two")
 }
 
+func TestGatePausesWhenTheServingModelHasGone(t *testing.T) {
+	g := newGated(t)
+	g.serve()
+	other := modeltest.New(t)
+	other.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{Content: "bad"} })
+	model := func(name, url, id string) string {
+		return gateYAML("check", "gate: true") + declaration("Model", name, "endpoint: '"+url+"', model: "+id)
+	}
+	g.apply("modelRef: m, systemPrompt: good", model("m", g.model.URL, "old"))
+	g.rollsOut(0, "successfully")
+	g.apply("modelRef: m, systemPrompt: good", model("m", other.URL, "new"))
+	g.shows("triage +False .*needs the model old, and model/m has moved", "get", "curings")
+	g.ingest("triage", "waiting item")
+	g.rollsOut(1, "EvalFailed")
+	g.apply("modelRef: n, systemPrompt: good", model("n", other.URL, "new"))
+	g.shows("triage +False .*needs model/m, which has gone", "get", "curings")
+	g.apply("modelRef: m, systemPrompt: good", model("m", g.model.URL, "old"))
+	g.request("waiting item")
+
+	// An endpoint alone is followed at once, even while a candidate is refused.
+	g.apply("modelRef: m, systemPrompt: bad", model("m", g.model.URL, "old"))
+	g.rollsOut(1, "EvalFailed")
+	g.apply("modelRef: m, systemPrompt: bad", model("m", other.URL, "old"))
+	g.model = other
+	g.serves("good")
+}
+
 func TestGateJudgesFiftyAgentsAtOnce(t *testing.T) {
 	g := newGated(t)
 	g.serve()

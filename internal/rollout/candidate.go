@@ -18,6 +18,13 @@ type parts struct {
 	Model   string `json:"model,omitempty"`
 }
 
+// host is where a revision's model id is asked for. It is zero for a Model that is a command's own.
+type host struct {
+	ModelRef string `json:"modelRef"`
+	// Endpoint is a digest.
+	Endpoint string `json:"endpoint"`
+}
+
 // Candidate is an agent as it is declared now.
 type Candidate struct {
 	// Revision is empty, and Definition nil, if it does not resolve. Neither includes its team.
@@ -28,6 +35,7 @@ type Candidate struct {
 
 	agent           *api.Agent
 	parts           parts
+	host            host
 	defaultToolsets []string
 	skills          []*api.Skill
 }
@@ -45,6 +53,9 @@ func Capture(b agent.Basis) *Candidate {
 	c.Revision, c.Definition = def.Revision, def
 	c.parts.Library, c.parts.Model = def.Library.Hash()[:16], def.Provider+" "+def.Model
 	c.skills = skillsOf(b.Catalog, def.Library)
+	if m := api.Lookup[*api.Model](b.Catalog, api.KindModel, def.ModelRef); m != nil && m.UID != "" {
+		c.host = host{ModelRef: m.Name, Endpoint: digest(m.Spec.Endpoint)}
+	}
 	return c
 }
 

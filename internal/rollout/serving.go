@@ -15,6 +15,7 @@ import (
 const (
 	ReasonNoRevision      = "NoServingRevision"
 	ReasonProviderChanged = "ProviderChanged"
+	ReasonEndpointChanged = "EndpointChanged"
 )
 
 // Serving returns the view in which each agent is its serving revision. gates returns an agent's gating Evals.
@@ -49,12 +50,40 @@ func Serving(r store.Reader, gates func(agent string) []*api.Eval) agent.View {
 		if err != nil {
 			return b, err
 		}
-		return restore(b, content, e.LastCommit, extra)
+		if err := e.stranded(b.Catalog, c, content); err != nil {
+			return b, err
+		}
+		return restore(b, content, e.LastCommit, extra), nil
 	}
 }
 
+// stranded says why the revision's model is no longer to be had, if so. Leather keeps no copy
+// of a Model: items must not go on to a server that the user has left.
+func (e *entry) stranded(cat api.Catalog, c *Candidate, content *api.RevisionContent) error {
+	ref := api.Ref{Kind: api.KindModel, Name: cmp.Or(content.Agent.ModelRef, api.DefaultModel)}
+	why := func(reason, format string, args ...any) error {
+		return &tools.Unavailable{Reason: reason, Message: "the serving revision needs " + fmt.Sprintf(format, args...) +
+			"; work waits until the new revision passes or is promoted, or the Model is put back"}
+	}
+	m := api.Lookup[*api.Model](cat, ref.Kind, ref.Name)
+	if m == nil {
+		return why(agent.ReasonModelNotFound, "%s, which has gone", ref)
+	}
+	if provider := cmp.Or(m.Spec.Provider, api.ProviderOpenAI); provider != content.Provider && !commandsOwn(m) {
+		return why(ReasonProviderChanged, "provider %s, and %s now has %s", content.Provider, ref, provider)
+	}
+	// The new server would refuse the old id, or answer with the model that has yet to pass.
+	if c.host.ModelRef == ref.Name && e.Host.ModelRef == ref.Name && c.host != e.Host && c.parts.Model != e.Parts.Model {
+		return why(ReasonEndpointChanged, "the model %s, and %s has moved to another endpoint, for %s", content.Model, ref, c.Definition.Model)
+	}
+	return nil
+}
+
+// commandsOwn reports whether a Model is not stored, and holds a command's choice of a model id.
+func commandsOwn(m *api.Model) bool { return m.UID == "" && m.Spec.Model != "" }
+
 // restore lays a revision's content over what is declared. Whatever a revision does not hash stays as it is now.
-func restore(b agent.Basis, content *api.RevisionContent, commit string, extra tools.Scope) (agent.Basis, error) {
+func restore(b agent.Basis, content *api.RevisionContent, commit string, extra tools.Scope) agent.Basis {
 	a := b.Agent.Copy().(*api.Agent)
 	a.Spec, a.Origin.Commit = content.Agent, commit
 	a.Spec.Budget = b.Agent.Spec.Budget
@@ -72,20 +101,13 @@ func restore(b agent.Basis, content *api.RevisionContent, commit string, extra t
 		cat.kept[t.Ref()] = t
 	}
 	cat.open(extra)
-	// A Model that is not stored is a command's own, and so is its choice of a model id.
-	m := api.Lookup[*api.Model](b.Catalog, api.KindModel, cmp.Or(a.Spec.ModelRef, api.DefaultModel))
-	if m != nil && (m.UID != "" || m.Spec.Model == "") {
+	if m := api.Lookup[*api.Model](b.Catalog, api.KindModel, cmp.Or(a.Spec.ModelRef, api.DefaultModel)); m != nil && !commandsOwn(m) {
 		m = m.Copy().(*api.Model)
-		if provider := cmp.Or(m.Spec.Provider, api.ProviderOpenAI); provider != content.Provider {
-			return b, &tools.Unavailable{Reason: ReasonProviderChanged, Message: fmt.Sprintf(
-				"the serving revision needs provider %s, and %s now has %s; work waits until the new revision passes or is promoted, or the Model is put back",
-				content.Provider, m.Ref(), provider)}
-		}
 		m.Spec.Model = content.Model
 		cat.kept[m.Ref()] = m
 	}
 	b.Catalog, b.Agent, b.Defaults.Toolsets = cat, a, content.DefaultToolsets
-	return b, nil
+	return b
 }
 
 // overlay is a catalog whose only skills and toolsets are the kept ones, so that no glob reaches one that came later.

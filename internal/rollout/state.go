@@ -55,6 +55,8 @@ type entry struct {
 	Parts parts `json:"parts"`
 	// LastCommit is the newest commit that declared it, whose files its runs use.
 	LastCommit string `json:"lastCommit,omitempty"`
+	// Host is the last that was declared along with its model id.
+	Host host `json:"host,omitzero"`
 	// Blobs hold the content: the agent's, and its library's, which agents and revisions often share.
 	Blobs []string `json:"blobs,omitempty"`
 }
@@ -91,6 +93,11 @@ func (s *State) Advance(c *Candidate, gates []*api.Eval, now time.Time) {
 	}
 	if e := s.entry(s.Declared); e != nil {
 		e.LastCommit = c.agent.Origin.Commit
+	}
+	for _, e := range s.Revisions {
+		if c.host != (host{}) && e.Parts.Model == c.parts.Model && (e.Revision.Revision == s.Declared || e.Host.ModelRef == c.host.ModelRef) {
+			e.Host = c.host
+		}
 	}
 	s.Parts, s.Fault = c.parts, c.Fault
 	if s.Undo != nil && !s.Undo.outlasts(c.parts) {
