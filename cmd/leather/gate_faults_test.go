@@ -73,6 +73,18 @@ func TestABrokenGateHoldsTheEditThatCameWithIt(t *testing.T) {
 	}
 }
 
+func TestABrokenGateHoldsANewAgentAndNoOther(t *testing.T) {
+	g := newGated(t)
+	g.declare("modelRef: m, systemPrompt: good", agentYAML("other", "free"), declaration("Model", "m", "provider: echo"))
+	g.write("c/gate.yaml", gateYAML("check", "gate: true, minPasRate: 1"))
+	g.serve("-f", "c")
+	g.shows("agent/sorter is neither created nor changed", "describe", "source/c")
+	g.run("wait", "agent/other", "model/m")
+	g.says(1, "not found", "get", "agent/sorter")
+	g.write("c/gate.yaml", gateYAML("check", "gate: false, minPasRate: 1"))
+	g.shows("sorter +True", "get", "agents")
+}
+
 func TestGateOutlivesAKillWhileJudging(t *testing.T) {
 	g := newGated(t)
 	server := g.serve()

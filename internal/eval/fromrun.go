@@ -73,6 +73,9 @@ func pinned(req agent.Request) map[string]string {
 		used := prompt.Render(text, map[string]string{name: "\x00"}) != prompt.Render(text, nil)
 		return !given && (!used || name != "now" && !forJob(def))
 	})
+	if len(vars) == 0 {
+		return nil
+	}
 	return vars
 }
 

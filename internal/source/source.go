@@ -262,6 +262,11 @@ func (s *Syncer) edits(result *load.Result) (edited []api.Object, ok bool) {
 func (state *State) describe(result *load.Result, p *plan.Plan) {
 	state.Resources, state.Empty = len(result.Objects), p.Empty
 	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Clone(p.Shadowed)
+	for _, obj := range result.Objects {
+		if ref := obj.Ref(); ref.Kind == api.KindAgent && result.Gated[ref] != "" {
+			state.Warnings = append(state.Warnings, ref.String()+" is neither created nor changed while the file of its gate is broken")
+		}
+	}
 	state.note(result)
 	state.noteChange(p)
 }
