@@ -112,6 +112,8 @@ func TestMCPServeAgentsKeepTheirLimits(t *testing.T) {
 	e.expect("writer", `{}`, "write_file was denied")
 	w.model.SetDown(http.StatusServiceUnavailable)
 	e.expect("writer", `{}`, toolError, "503")
+	w.write("ws/model.yaml", "{apiVersion: leather/v1, kind: Model, metadata: {name: none}, spec: {provider: echo, suspend: true}}")
+	e.expect("lost", `{}`, toolError, "model/none is suspended")
 }
 
 func TestMCPServeRunsTheServingRevision(t *testing.T) {

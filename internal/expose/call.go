@@ -59,8 +59,16 @@ func (s *Service) call(ctx context.Context, ref api.Ref, req *mcp.CallToolReques
 }
 
 func (o offer) unready() error {
-	if api.IsSuspended(o.object) {
-		return fmt.Errorf("it is suspended; undo that with leather resume %s", o.object.Ref())
+	needed := []api.Object{o.object}
+	if o.def != nil {
+		for _, member := range o.def.Members() {
+			needed = append(needed, o.catalog[api.Ref{Kind: api.KindModel, Name: member.ModelRef}])
+		}
+	}
+	for _, obj := range needed {
+		if obj != nil && api.IsSuspended(obj) {
+			return fmt.Errorf("%s is suspended; undo that in its spec, or with leather resume %[1]s", obj.Ref())
+		}
 	}
 	return o.fault
 }
