@@ -42,6 +42,8 @@ async function draw(cause) {
   container.ariaBusy = 'false';
   const arrived = path !== drawn;
   if (arrived) container.replaceChildren();
+  // A row outstays a live update, but not a new filter.
+  if (cause !== 'change') for (const row of container.querySelectorAll('[data-linger]')) row.removeAttribute('data-linger');
   update(container, content);
   document.title = `${container.querySelector('h1')?.textContent} · leather`;
   if (cause === 'link') for (const form of container.querySelectorAll('form')) form.reset();

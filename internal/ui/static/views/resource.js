@@ -2,7 +2,7 @@
 /** @import { Content } from '../lib/dom.js' */
 /** @import { Route } from '../lib/route.js' */
 /** @import { Eval, Happening, List, Resource } from '../lib/types.js' */
-import { get, list, post } from '../lib/api.js';
+import { get, list, post, Refusal } from '../lib/api.js';
 import { action } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, words } from '../lib/format.js';
@@ -66,6 +66,7 @@ function summary({ metadata, status }) {
 export async function resource({ path: [, kinds, name], params }) {
   /** @type {Resource} */
   const found = await get([kinds, name]);
+  if (!found.spec) throw new Refusal(404, `${name} is a record, and no resource`);
   /** @type {[List<Happening>, Content, Content]} */
   const [events, history, waiting] = await Promise.all([
     list('events', { 'involvedObject.kind': found.kind, 'involvedObject.name': name }, { limit: 20 }),
