@@ -59,7 +59,7 @@ const longText = 20000;
 
 /** Someone else's text. The rest of a long one is laid out only on request. @param {string} text */
 export function verbatim(text) {
-  const cut = text.length <= longText ? text.length : text.lastIndexOf(' ', longText) + 1 || longText;
+  const cut = text.slice(0, longText).isWellFormed() ? longText : longText + 1;
   return el('div', { class: 'verbatim' },
     el('pre', {}, text.slice(0, cut)),
     cut < text.length && el('details', {}, el('summary', {}, `${count(text.length - cut)} more characters`), el('pre', {}, text.slice(cut))));
