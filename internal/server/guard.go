@@ -57,13 +57,14 @@ func (s *Server) WebhooksOnly() http.Handler {
 // open serves what anyone may call, and hands on the rest.
 func (s *Server) open(rest http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if hook := s.webhook(r); hook != nil {
+		switch hook := s.webhook(r); {
+		case hook != nil:
 			hook.ServeHTTP(w, r)
-		} else if r.URL.Path == "/healthz" {
+		case r.URL.Path == "/healthz":
 			s.handler(s.healthz).ServeHTTP(w, r)
-		} else if r.URL.Path == "/readyz" {
+		case r.URL.Path == "/readyz":
 			s.handler(s.readyz).ServeHTTP(w, r)
-		} else {
+		default:
 			rest.ServeHTTP(w, r)
 		}
 	})
