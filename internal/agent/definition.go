@@ -119,14 +119,7 @@ type Definition struct {
 // Resolve merges job, which may be nil, over the agent, over its Model, over
 // the defaults. The error is a [*tools.Unavailable].
 func Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
-	d, err := resolveAlone(cat, a, job, defaults)
-	if err == nil {
-		err = d.recruit(cat, defaults)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
+	return ResolveThrough(Basis{Catalog: cat, Agent: a, Defaults: defaults}, job, Declared, Declared)
 }
 
 func resolveAlone(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
@@ -232,7 +225,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 }
 
 func (d *Definition) revise(spec api.AgentSpec) string {
-	spec.Budget = api.AgentBudget{}
+	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	// Nothing in a spec that was read from a file fails to encode.
 	encoded, _ := json.Marshal(spec)
 	return shortHash(fmt.Appendf(nil, "%s %q %q %q", canonical(encoded), d.Library.Hash(), d.Provider, d.Model))

@@ -109,7 +109,7 @@ func (h *host) addClassicRoutes(runs *history.Recorder) {
 		runs = h.newHistory(h.log)
 	}
 	live := &compat.Live{Store: h.store, Catalog: h.system.Catalog(), Settings: h.system.Settings, Feed: h.feed,
-		History: runs, ToolStats: h.system.ToolStats, Scrub: h.secrets.Scrub}
+		History: runs, ToolStats: h.system.ToolStats, Scrub: h.secrets.Scrub, Prometheus: h.system.Metrics()}
 	live.Mount(h.handler)
 	live.KeepJobsFile(h.log)
 }
@@ -149,6 +149,7 @@ func (e *env) serveReplay(ctx context.Context) error {
 	replay.Mount(handler)
 	l.serveOn(l.api, compat.MarkReplay(handler.TCP(token, l.api.Addr())), log)
 	log.Info("api listening", "addr", l.api.Addr().String())
+	e.pointAtPage(ctx, l.api, "it asks for the API token")
 	log.Info("serving", "replay", s.Replay+s.ReplayLive)
 	var timeUp <-chan time.Time
 	if s.RunDuration > 0 {

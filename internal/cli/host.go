@@ -104,11 +104,13 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 		return err
 	}
 	live := &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed, Lend: h.system.Lend}
+	live.Ready = h.system.Ready
 	if opts.CuringsOnly && h.settings.LLMProvider == api.ProviderFixture {
 		live.IntakeHold = fixtureHold
 	}
 	h.handler = server.New(server.Options{Store: h.store, Secrets: h.secrets, Log: h.log, Endpoint: h.endpoint, Live: live})
 	h.addClassicRoutes(h.history)
+	h.addMCP(ctx)
 	h.listeners.serve(h.handler, token, h.log)
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"leather/internal/skill"
 	"leather/internal/subagent"
 	"leather/internal/tools"
+	"leather/internal/tracing"
 	"leather/internal/work"
 	"leather/mcp"
 	"leather/store"
@@ -39,6 +40,8 @@ type Options struct {
 	Log      *slog.Logger
 	// Store records the runs. It needs no lock, and may be nil if nothing is run.
 	Store *store.Store
+	// Borrow, if set, waits for a slot of a Model, in place of asking the store's server for one.
+	Borrow func(ctx context.Context, model string) (giveBack func())
 	// ArtifactDir, Watch and Report are those of [work.Options].
 	ArtifactDir string
 	Watch       func(*api.Run, agent.Event)
@@ -51,6 +54,7 @@ type Runner struct {
 	models *admit.Pool
 	bench  *tools.Bench
 	engine *work.Engine
+	tracer *tracing.Tracer
 
 	mu      sync.Mutex
 	servers map[string]*mcp.Server
@@ -68,14 +72,15 @@ func New(o Options) (r *Runner, err error) {
 	r.bench.Offer(subagent.Tools()...)
 	r.bench.Offer(kit.Tools()...)
 	r.bench.Offer(skill.Tools(kit)...)
-	sharing := admit.Options{Secrets: o.Secrets, OneShot: true}
-	if o.Store != nil {
+	sharing := admit.Options{Secrets: o.Secrets, OneShot: true, Borrow: o.Borrow}
+	if o.Store != nil && o.Borrow == nil {
 		sharing.Borrow = client.Slots(o.Store.Dir())
+		r.tracer = tracing.FromEnv(o.Log)
 	}
 	r.models = admit.NewPool(sharing)
 	r.engine = work.New(work.Options{
 		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
-		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents,
+		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents, Tracer: r.tracer,
 	})
 	return r, nil
 }
@@ -175,5 +180,6 @@ func (r *Runner) Close() error {
 	}
 	closing.Wait()
 	r.models.Close()
+	r.tracer.Close()
 	return nil
 }

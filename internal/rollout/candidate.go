@@ -18,6 +18,13 @@ type parts struct {
 	Model   string `json:"model,omitempty"`
 }
 
+// host is where a revision's model id is asked for. It is zero for a Model that is a command's own.
+type host struct {
+	ModelRef string `json:"modelRef"`
+	// Endpoint is a digest.
+	Endpoint string `json:"endpoint"`
+}
+
 // Candidate is an agent as it is declared now.
 type Candidate struct {
 	// Revision is empty, and Definition nil, if it does not resolve. Neither includes its team.
@@ -28,6 +35,7 @@ type Candidate struct {
 
 	agent           *api.Agent
 	parts           parts
+	host            host
 	defaultToolsets []string
 	skills          []*api.Skill
 }
@@ -35,7 +43,7 @@ type Candidate struct {
 // Capture resolves an agent, and notes what it was resolved from.
 func Capture(b agent.Basis) *Candidate {
 	spec := b.Agent.Spec
-	spec.Budget = api.AgentBudget{}
+	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	c := &Candidate{agent: b.Agent, parts: parts{Agent: digest(spec)}, defaultToolsets: b.Defaults.Toolsets}
 	def, err := b.Alone()
 	if err != nil {
@@ -45,6 +53,9 @@ func Capture(b agent.Basis) *Candidate {
 	c.Revision, c.Definition = def.Revision, def
 	c.parts.Library, c.parts.Model = def.Library.Hash()[:16], def.Provider+" "+def.Model
 	c.skills = skillsOf(b.Catalog, def.Library)
+	if m := api.Lookup[*api.Model](b.Catalog, api.KindModel, def.ModelRef); m != nil && m.UID != "" {
+		c.host = host{ModelRef: m.Name, Endpoint: digest(m.Spec.Endpoint)}
+	}
 	return c
 }
 
@@ -86,7 +97,7 @@ type library struct {
 // keep stores the candidate's content, and returns the digests to find it by.
 func (c *Candidate) keep(tx *store.Tx) (digests []string, err error) {
 	own := api.RevisionContent{Agent: c.agent.Spec, Provider: c.Definition.Provider, Model: c.Definition.Model, DefaultToolsets: c.defaultToolsets}
-	own.Agent.Budget = api.AgentBudget{}
+	own.Agent.Budget, own.Agent.Expose = api.AgentBudget{}, false
 	shared := library{Skills: map[string]api.KeptSkill{}, Toolsets: c.Definition.Library.Toolsets}
 	for _, s := range c.skills {
 		shared.Skills[s.Name] = api.KeptSkill{Spec: s.Spec, Source: s.Labels[api.SourceLabel], BaseDir: s.Origin.BaseDir}

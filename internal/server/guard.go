@@ -18,10 +18,16 @@ const devtools = "/api/devtools"
 // TCP returns the handler for a listener at addr. token is called for each
 // request that needs one.
 //
-// Webhooks, /healthz and the files of the page are open. The resource routes and
+// Webhooks, /healthz, /readyz and the files of the page are open. The resource routes and
 // devtools need the token, and off loopback so does the rest. No page from another origin is served.
 func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
-	local := isLoopback(addr.String())
+	return s.guard(token, isLoopback(addr.String()))
+}
+
+// Private is [Server.TCP] as it is off loopback, whatever the listener.
+func (s *Server) Private(token func() (string, error)) http.Handler { return s.guard(token, false) }
+
+func (s *Server) guard(token func() (string, error), local bool) http.Handler {
 	return s.open(s.handler(func(w http.ResponseWriter, r *http.Request) error {
 		if crossOrigin(r) {
 			return Refuse(http.StatusForbidden, "requests from a page of another origin are refused")
@@ -30,7 +36,7 @@ func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 			ui.Serve(w, r)
 			return nil
 		}
-		if !local || !addressedLocally(r) || under(r, "/apis") || under(r, "/api") {
+		if !local || !addressedLocally(r) || under(r, "/apis") || under(r, "/api") || under(r, "/mcp") {
 			if err := authorize(r, token); err != nil {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 				return err
@@ -41,7 +47,7 @@ func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 	}))
 }
 
-// WebhooksOnly returns a handler with nothing but webhooks and /healthz.
+// WebhooksOnly returns a handler with nothing but webhooks, /healthz and /readyz.
 func (s *Server) WebhooksOnly() http.Handler {
 	return s.open(s.handler(func(_ http.ResponseWriter, r *http.Request) error {
 		return Refuse(http.StatusNotFound, "no webhook listens at %s", r.URL.Path)
@@ -51,11 +57,14 @@ func (s *Server) WebhooksOnly() http.Handler {
 // open serves what anyone may call, and hands on the rest.
 func (s *Server) open(rest http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if hook := s.webhook(r); hook != nil {
+		switch hook := s.webhook(r); {
+		case hook != nil:
 			hook.ServeHTTP(w, r)
-		} else if r.URL.Path == "/healthz" {
+		case r.URL.Path == "/healthz":
 			s.handler(s.healthz).ServeHTTP(w, r)
-		} else {
+		case r.URL.Path == "/readyz":
+			s.handler(s.readyz).ServeHTTP(w, r)
+		default:
 			rest.ServeHTTP(w, r)
 		}
 	})

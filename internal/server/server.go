@@ -17,7 +17,6 @@ import (
 	"leather/internal/feed"
 	"leather/internal/intake"
 	"leather/internal/secret"
-	"leather/internal/ui"
 	"leather/store"
 )
 
@@ -44,6 +43,8 @@ type Live struct {
 	IntakeHold time.Duration
 	// Settle returns once the stored changes have been reconciled.
 	Settle func(context.Context) error
+	// Ready says why /readyz fails. Anyone may read its error.
+	Ready func(context.Context) error
 	// Lend waits for a slot of a Model.
 	Lend func(ctx context.Context, model string) (giveBack func())
 }
@@ -65,6 +66,7 @@ func New(opts Options) *Server {
 	s := &Server{opts: opts, mux: http.NewServeMux()}
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"/healthz":          s.healthz,
+		"/readyz":           s.readyz,
 		"/intake":           s.classicIntake,
 		"/apis/":            noRoute,
 		"GET /api":          coreVersions,
@@ -87,6 +89,12 @@ func New(opts Options) *Server {
 		"GET " + Prefix + "/agents/{name}/revisions": s.rollout,
 		"GET " + Prefix + "/deadletters":             s.deadLetters,
 		"GET " + Prefix + "/top":                     s.top,
+		"GET " + Prefix + "/series":                  s.series,
+		"GET " + Prefix + "/resources":               s.resources,
+		"GET " + Prefix + "/flow":                    s.flow,
+		"GET " + Prefix + "/changes":                 s.changes,
+		"GET " + Prefix + "/lineage/{kind}/{name}":   s.lineage,
+		"GET " + Prefix + "/agents/{name}/diff":      s.revisionDiff,
 
 		"POST " + Prefix + "/apply":   s.apply,
 		"POST " + Prefix + "/ingest":  s.ingest,
@@ -105,7 +113,6 @@ func New(opts Options) *Server {
 	} {
 		s.mux.Handle(pattern, s.handler(handle))
 	}
-	s.mux.HandleFunc(ui.Path, ui.Serve)
 	return s
 }
 
