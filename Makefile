@@ -46,5 +46,18 @@ $(TOOLS)/kubectl/bin/kubectl:
 	@command -v micromamba >/dev/null || { echo "install kubectl (Debian: kubernetes-client), or micromamba to fetch it" >&2; exit 1; }
 	micromamba create -qy -p $(TOOLS)/kubectl -c conda-forge kubernetes-client
 
+# The tests start their own PostgreSQL, so only its programs are needed.
+.PHONY: postgresql test-postgres
+test-all: postgresql
+postgresql:
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || test -x "$$(pg_config --bindir 2>/dev/null)/initdb" || { \
+		command -v apt-get >/dev/null || { echo "install PostgreSQL 14 or later, with initdb on PATH" >&2; exit 1; }; \
+		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		$$sudo apt-get update -q && $$sudo apt-get install -qy --no-install-recommends postgresql; }
+
+# Runs the stories and the other tests of the real binary with every store on PostgreSQL.
+test-postgres: postgresql $(KUBECTL)
+	PATH="$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_STORE=postgres $(GO) test $(TESTFLAGS) -tags peers ./cmd/leather
+
 clean:
 	rm -rf bin .state .tools

@@ -97,3 +97,23 @@ func (p *postgres) reap(ctx context.Context, s *Store) error {
 	}
 	return err
 }
+
+// serverRun begins the name under which a server attends.
+const serverRun = "@server/"
+
+// Serve tells other machines that this process works the queues, until it calls leave or dies.
+func (s *Store) Serve() (leave func(), err error) {
+	if !s.at.Shared() {
+		return func() {}, nil
+	}
+	return s.Attend(serverRun + NewID("server"))
+}
+
+// Served reports whether a living process has called [Store.Serve] on this PostgreSQL database.
+func (s *Store) Served(ctx context.Context) (served bool, err error) {
+	if s.at.Shared() {
+		err = s.Read(ctx).scan(`SELECT EXISTS (SELECT FROM process_runs JOIN pg_locks ON process = (classid::bigint << 32 | objid::bigint)
+			WHERE starts_with(run, ?) AND locktype = 'advisory' AND objsubid = 1 AND mode = 'ShareLock')`, []any{serverRun}, &served)
+	}
+	return served, err
+}

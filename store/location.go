@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"net/url"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Location says where a store is.
@@ -48,6 +51,18 @@ func (l Location) String() string {
 	return u.String()
 }
 
+// Identity names the PostgreSQL database with what the PG variables add, and without a password. It is empty for SQLite.
+func (l Location) Identity() string {
+	if !l.Shared() {
+		return ""
+	}
+	c, err := pgconn.ParseConfig(l.URL)
+	if err != nil {
+		return l.String()
+	}
+	return strings.TrimSpace(fmt.Sprintf("postgres://%s@%s:%d/%s %s %s", c.User, c.Host, c.Port, c.Database, c.RuntimeParams["search_path"], c.RuntimeParams["options"]))
+}
+
 // Check refuses a URL that is not PostgreSQL's. Its error quotes no part of it.
 func (l Location) Check() (err error) {
 	if l.Shared() {
@@ -56,7 +71,7 @@ func (l Location) Check() (err error) {
 	return err
 }
 
-// Passwords returns each spelling of the passwords in the URL.
+// Passwords returns each spelling of the passwords in the URL, unless it is also a name there, such as the user's.
 func (l Location) Passwords() (found []string) {
 	u, err := parseURL(l.URL)
 	if err != nil {
@@ -67,7 +82,8 @@ func (l Location) Passwords() (found []string) {
 		_, typed, _ := strings.Cut(userinfo, ":")
 		found = append(found, password, typed)
 	}
-	return slices.Concat(found, u.Query()["password"], u.Query()["sslpassword"])
+	found = slices.Concat(found, u.Query()["password"], u.Query()["sslpassword"])
+	return slices.DeleteFunc(found, func(password string) bool { return strings.Contains(l.String(), password) })
 }
 
 var errBadURL = errors.New("must be a URL such as postgres://USER:PASSWORD@HOST:5432/DATABASE, with any of @ / ? # % in the password percent-encoded")

@@ -3,8 +3,19 @@
 package store_test
 
 import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"leather/api"
 	"leather/internal/pgtest"
 	"leather/store"
 )
@@ -17,4 +28,207 @@ func TestMain(m *testing.M) {
 
 func onPostgres(t testing.TB) store.Location {
 	return store.Location{Dir: t.TempDir(), URL: pgtest.URL(t)}
+}
+
+func (o opened) eventually(what string, done func() bool) {
+	o.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			o.t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// fault happens once, to the first bytes from a client that hold text. Nothing of that connection is passed on afterwards.
+type fault struct {
+	text   string
+	happen func(client, server net.Conn, data []byte)
+}
+
+// relay returns the same database behind a socket at which faults can be made to happen.
+func relay(t *testing.T, at store.Location) (store.Location, *atomic.Pointer[fault]) {
+	o, next := opened{t: t}, new(atomic.Pointer[fault])
+	u, err := url.Parse(at.URL)
+	o.must(err)
+	dir, err := os.MkdirTemp("/tmp", "relay")
+	o.must(err)
+	const socket = ".s.PGSQL.5432"
+	l, err := net.Listen("unix", filepath.Join(dir, socket))
+	o.must(err)
+	t.Cleanup(func() { _, _ = l.Close(), os.RemoveAll(dir) })
+	target := filepath.Join(u.Query().Get("host"), socket)
+	go func() {
+		for client, err := l.Accept(); err == nil; client, err = l.Accept() {
+			go pass(client, target, next)
+		}
+	}()
+	u.RawQuery = url.Values{"host": {dir}, "port": {"5432"}}.Encode()
+	at.URL = u.String()
+	return at, next
+}
+
+func pass(client net.Conn, target string, next *atomic.Pointer[fault]) {
+	defer client.Close()
+	server, err := net.Dial("unix", target)
+	if err != nil {
+		return
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, _ = io.Copy(client, server)
+		_, _ = client.Close(), server.Close()
+	}()
+	for data := make([]byte, 64<<10); ; {
+		n, err := client.Read(data)
+		if f := next.Load(); f != nil && bytes.Contains(data[:n], []byte(f.text)) && next.CompareAndSwap(f, nil) {
+			f.happen(client, server, data[:n])
+			<-ended
+			return
+		}
+		if _, _ = server.Write(data[:n]); err != nil {
+			_ = server.Close()
+			return
+		}
+	}
+}
+
+func TestACommitThatLosesItsConnectionSaysWhatHappened(t *testing.T) {
+	t.Parallel()
+	at, next := relay(t, onPostgres(t))
+	s := openAt(t, at)
+	s.write(putQueue("first"))
+	const channel = "leather_" // named only by the notification that goes with the commit
+
+	next.Store(&fault{channel, func(client, server net.Conn, data []byte) { _ = client.Close(); _, _ = server.Write(data) }})
+	s.write(putQueue("unanswered"))
+	s.equal(true, next.Load() == nil)
+
+	next.Store(&fault{channel, func(_, server net.Conn, _ []byte) { _ = server.Close() }})
+	if err := s.Update(t.Context(), putQueue("unsent")); !errors.Is(err, store.ErrAway) || errors.Is(err, store.ErrUnsure) {
+		t.Errorf("error = %v", err)
+	}
+	s.equal([]string{"first", "unanswered"}, s.names())
+}
+
+func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
+	t.Parallel()
+	for _, when := range []string{"between statements", "while sending"} {
+		t.Run(when, func(t *testing.T) {
+			t.Parallel()
+			at := onPostgres(t)
+			behind, next := relay(t, at)
+			s, frozen := openAt(t, at), openAt(t, behind)
+			frozen.write(putQueue("first"))
+			holding, thaw, outcome := make(chan struct{}), make(chan struct{}), make(chan error)
+			go func() {
+				outcome <- frozen.Update(t.Context(), func(tx *store.Tx) error {
+					if close(holding); when == "between statements" {
+						<-thaw
+					}
+					next.Store(&fault{"too late", func(_, server net.Conn, data []byte) { _, _ = server.Write(data[:len(data)-2]) }})
+					return putQueue("too late")(tx)
+				})
+			}()
+			<-holding
+			began := time.Now()
+			s.write(putQueue("second"))
+			t.Logf("the lock was free after %s", time.Since(began))
+			close(thaw)
+			s.equal(true, errors.Is(<-outcome, store.ErrAway))
+			next.Store(nil)
+			frozen.write(putQueue("third"))
+			s.equal([]string{"first", "second", "third"}, s.names())
+		})
+	}
+}
+
+func TestTheStoreOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
+	server := pgtest.New(t)
+	s := openAt(t, store.Location{Dir: t.TempDir(), URL: server.URL(t)})
+	s.write(putQueue("before"))
+	changed, stop := s.Watch(store.Events)
+	defer stop()
+	server.Crash()
+	_, readErr := s.Read(t.Context()).Resources("")
+	for _, err := range []error{readErr, s.Update(t.Context(), putQueue("during"))} {
+		if !errors.Is(err, store.ErrAway) || strings.Contains(err.Error(), pgtest.Password) {
+			t.Errorf("error = %v", err)
+		}
+	}
+	s.eventually("the store to know", func() bool { return s.Away() != nil })
+	server.Start(t)
+	s.await("the watcher", changed)
+	s.write(putQueue("after"))
+	s.equal([]string{"after", "before"}, s.names())
+}
+
+func TestSchemasOfOneDatabaseAreSeparateStores(t *testing.T) {
+	t.Parallel()
+	at := onPostgres(t)
+	pgtest.Exec(t, at.URL, `CREATE SCHEMA other`)
+	s, other := openAt(t, at), openAt(t, store.Location{URL: at.URL + "&search_path=other,public"})
+	s.write(func(tx *store.Tx) error {
+		return errors.Join(other.Update(t.Context(), putQueue("b")), putQueue("a")(tx))
+	})
+	s.equal([][]string{{"a"}, {"b"}}, [][]string{s.names(), other.names()})
+}
+
+func TestARunIsReapedOnceItsProcessHasGone(t *testing.T) {
+	t.Parallel()
+	at := onPostgres(t)
+	s, command := openAt(t, at), openAt(t, store.Location{Dir: t.TempDir(), URL: at.URL})
+	_, err := command.Attend("r")
+	_, serveErr := command.Serve()
+	s.must(errors.Join(err, serveErr))
+	command.write(func(tx *store.Tx) error {
+		return tx.StartRun(&api.Run{Header: api.NewHeader(api.KindRun, "r")}, store.NewBlob(nil))
+	})
+	state := func() []any {
+		s.must(s.Reap(t.Context()))
+		run, err := s.Read(t.Context()).Run("r")
+		served, servedErr := s.Served(t.Context())
+		s.must(errors.Join(err, servedErr))
+		return []any{run.Phase, served}
+	}
+	s.equal([]any{api.Running, true}, state())
+	s.must(command.Close())
+	s.equal([]any{api.Cancelled, false}, state())
+}
+
+func TestAStoreMovesToPostgreSQLAndBack(t *testing.T) {
+	t.Parallel()
+	from, at, back := openIn(t, t.TempDir()), onPostgres(t), t.TempDir()
+	from.write(fillForExpiry)
+	from.write(putQueue("q"))
+	for _, text := range append(awkward, "") {
+		from.write(func(tx *store.Tx) error {
+			return errors.Join(tx.Enqueue(&api.Item{Queue: "q", Error: text}), tx.AddArtifact(new(api.Artifact), store.NewBlob([]byte(text))))
+		})
+	}
+	contents := func(s opened) (all []any) {
+		r := s.Read(t.Context())
+		runs, runsErr := r.Runs(store.RunFilter{})
+		artifacts, artifactsErr := r.Artifacts("", store.Page{})
+		items, err := r.Waiting("q", 100)
+		s.must(errors.Join(runsErr, artifactsErr, err))
+		for _, it := range items {
+			all = append(all, it.Item)
+		}
+		return append(all, runs, artifacts, s.names())
+	}
+	from.must(at.Restore(t.Context(), from.Store, false))
+	from.equal(true, errors.Is(at.Restore(t.Context(), from.Store, false), store.ErrNotEmpty))
+	from.must(at.Restore(t.Context(), from.Store, true))
+	s := openAt(t, at)
+	s.equal(contents(from), contents(s))
+	if err := at.Restore(t.Context(), from.Store, true); err == nil || !strings.Contains(err.Error(), "is in use") {
+		t.Errorf("error = %v", err)
+	}
+	s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{ID: "last", Queue: "q"}) })
+	s.must(s.Backup(t.Context(), filepath.Join(back, store.FileName)))
+	all := contents(openIn(t, back))
+	s.equal(contents(s), all)
+	s.equal("last", all[len(all)-4].(api.Item).ID)
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"leather/internal/modeltest"
+	"leather/store"
 )
 
 // patience bounds every wait. It is long because it only ever runs out on a failure.
@@ -22,21 +24,41 @@ const patience = 60 * time.Second
 
 // workspace is a directory in which the real binary runs, against a scripted model.
 type workspace struct {
-	t     *testing.T
+	t     testing.TB
 	dir   string
 	model *modeltest.Server
 	// env is the whole environment of each command.
 	env []string
+	// store is a PostgreSQL URL, or empty.
+	store string
 }
 
-func newWorkspace(t *testing.T) *workspace {
+// newStore returns each workspace's and story's store setting. With the build
+// tag peers, LEATHER_TEST_STORE=postgres makes it a new database.
+var newStore = func(testing.TB) string { return "" }
+
+func newWorkspace(t testing.TB) *workspace {
 	t.Helper()
 	w := &workspace{t: t, dir: t.TempDir(), model: modeltest.New(t)}
 	w.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + w.path("home"), "LEATHER_STATE_DIR=" + w.path("state"),
 		"LEATHER_LLM_ENDPOINT=" + w.model.URL, "LEATHER_MODEL=test", "GORACE=atexit_sleep_ms=0 halt_on_error=1",
 	}
+	w.useStore(newStore(t))
 	return w
+}
+
+// useStore puts the commands that follow on a PostgreSQL database or, with "", on SQLite.
+func (w *workspace) useStore(url string) {
+	w.env = slices.DeleteFunc(w.env, func(pair string) bool { return strings.HasPrefix(pair, "LEATHER_STORE=") })
+	if w.store = url; url != "" {
+		w.env = append(w.env, "LEATHER_STORE="+url)
+	}
+}
+
+// location returns where the commands' store is.
+func (w *workspace) location() store.Location {
+	return store.Location{Dir: w.path("state"), URL: w.store}
 }
 
 func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
@@ -130,7 +152,7 @@ func items[T any](w *workspace, args ...string) []T {
 
 // process is a running leather serve. It is killed when the test ends, and its log is shown if that failed.
 type process struct {
-	t      *testing.T
+	t      testing.TB
 	cmd    *exec.Cmd
 	exited chan struct{}
 	mu     sync.Mutex

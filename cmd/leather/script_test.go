@@ -33,6 +33,9 @@ func TestScript(t *testing.T) {
 			home := filepath.Join(env.WorkDir, ".home")
 			env.Setenv("HOME", home)
 			env.Setenv("LEATHER_STATE_DIR", filepath.Join(env.WorkDir, ".state"))
+			if url := newStore(t); url != "" {
+				env.Setenv("LEATHER_STORE", url)
+			}
 			return os.Mkdir(home, 0o700)
 		},
 	})

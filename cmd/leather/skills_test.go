@@ -15,7 +15,6 @@ import (
 
 	"leather/api"
 	"leather/internal/modeltest"
-	"leather/store"
 )
 
 func (w *workspace) writeSkill(dir, name, description, body string) {
@@ -75,7 +74,7 @@ func TestALargePackFitsASmallWindow(t *testing.T) {
 			t.Errorf("a request and its reply take %d tokens", tokens)
 		}
 	}
-	st, err := store.Open(t.Context(), w.path("state"))
+	st, err := w.location().Open(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

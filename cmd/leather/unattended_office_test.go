@@ -42,7 +42,7 @@ func newOffice(t *testing.T, specs officeSpecs) *office {
 	t.Cleanup(o.outside.Close)
 	o.declare(specs)
 	var err error
-	if o.store, err = store.Open(t.Context(), o.path("state")); err != nil {
+	if o.store, err = o.location().Open(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = o.store.Close() })

@@ -14,7 +14,6 @@ import (
 	"leather/internal/history"
 	"leather/internal/load"
 	"leather/internal/server"
-	"leather/store"
 )
 
 // newHistory returns the recorder that the history settings ask for.
@@ -92,7 +91,7 @@ func (e *env) adoptClassic(ctx context.Context, need access, again bool) error {
 	if !dirs.HoldAny() {
 		return nil
 	}
-	st, err := store.Open(ctx, dirs.State)
+	st, err := e.settings.Location().Open(ctx)
 	if err != nil {
 		return err
 	}

@@ -144,9 +144,13 @@ func (e *env) checkState(ctx context.Context) (*store.Store, finding) {
 	if !e.hasStore() {
 		return nil, f
 	}
-	st, err := store.Open(ctx, dir)
+	st, err := e.settings.Location().Open(ctx)
+	which := "its store"
+	if e.settings.Store != "" {
+		f.what, which = "store", "the store in "+e.settings.Location().String()
+	}
 	if f.err = cmp.Or(f.err, err); err == nil {
-		f.detail, e.closers = f.detail+", and its store opens", append(e.closers, st)
+		f.detail, e.closers = f.detail+", and "+which+" opens", append(e.closers, st)
 	}
 	return st, f
 }

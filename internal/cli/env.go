@@ -63,6 +63,9 @@ func (e *env) start(cmd *cobra.Command, _ []string) error {
 func (e *env) loadSettings(cmd *cobra.Command) (err error) {
 	if e.settings, err = config.Load(cmd.Flags()); err == nil {
 		e.secrets = &secret.Resolver{At: load.Literal, Setting: e.settings.Value}
+		for _, password := range e.settings.Location().Passwords() {
+			e.secrets.Remember(password)
+		}
 	}
 	return err
 }
@@ -100,7 +103,7 @@ func (e *env) connect(ctx context.Context, need access, wantServer bool) (c *cli
 		if err := e.adoptClassic(ctx, need, false); err != nil {
 			return nil, err
 		}
-		opts := client.Options{StateDir: s.StateDir, Secrets: e.secrets, Create: need == creating}
+		opts := client.Options{StateDir: s.StateDir, Store: s.Store, Secrets: e.secrets, Create: need == creating}
 		if wantServer {
 			opts.Patience = startupGrace
 		}
@@ -136,7 +139,7 @@ func (e *env) close() (err error) {
 }
 
 func (e *env) noServer() error {
-	return fmt.Errorf("no server is running on %s; start one with leather serve", e.settings.StateDir)
+	return fmt.Errorf("no server is running on %s; start one with leather serve", e.settings.Location())
 }
 
 func (e *env) warn(warnings ...string) {

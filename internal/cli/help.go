@@ -54,7 +54,7 @@ func writeHelp(w io.Writer, cmd *cobra.Command) {
 	})
 	takesSettings := cmd.Annotations[noSettings] == ""
 	if takesSettings && cmd.HasParent() {
-		for name := range strings.FieldsSeq(cmp.Or(cmd.Annotations[helpSettings], "state-dir")) {
+		for name := range strings.FieldsSeq(cmp.Or(cmd.Annotations[helpSettings], "state-dir store")) {
 			flags.AddFlag(cmd.Flag(name))
 		}
 	}

@@ -49,12 +49,18 @@ func (e *env) openHost(ctx context.Context, command string, opts *controllers.Op
 	if err != nil {
 		return nil, err
 	}
-	if h.store, err = store.Open(ctx, e.settings.StateDir); err != nil {
+	if h.store, err = e.settings.Location().Open(ctx); err != nil {
 		unlock()
 		return nil, err
 	}
+	leave, err := h.store.Serve()
+	if err != nil {
+		defer unlock()
+		return nil, errors.Join(err, h.store.Close())
+	}
 	e.closers = append(e.closers, closerFunc(func() error {
 		defer unlock()
+		leave()
 		return h.store.Close()
 	}))
 	opts.Store, opts.Settings, opts.Secrets, opts.Log, opts.Feed = h.store, e.settings, e.secrets, h.log, h.feed

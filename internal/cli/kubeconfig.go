@@ -64,7 +64,7 @@ func (e *env) findAccess(ctx context.Context) (access server.Access, err error) 
 	if err != nil {
 		return access, err
 	}
-	if !c.Offline() {
+	if !c.Direct() {
 		remote, err := url.Parse(s.Server)
 		if err != nil {
 			return access, err

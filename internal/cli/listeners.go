@@ -65,7 +65,7 @@ func (l *listeners) open(s *config.Settings) (err error) {
 		err = l.openTLS(s)
 	}
 	if err == nil {
-		l.socket, err = server.ListenSocket(s.StateDir)
+		l.socket, err = server.ListenSocket(s.Location())
 	}
 	if err != nil {
 		l.close()

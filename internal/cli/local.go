@@ -149,7 +149,7 @@ func (e *env) openStore(ctx context.Context) (*store.Store, error) {
 	if err := e.adoptClassic(ctx, existing, false); err != nil {
 		e.warn(err.Error())
 	}
-	st, err := store.Open(ctx, e.settings.StateDir)
+	st, err := e.settings.Location().Open(ctx)
 	if err == nil {
 		e.closers = append(e.closers, st)
 		return st, nil
@@ -163,7 +163,7 @@ func (e *env) openStore(ctx context.Context) (*store.Store, error) {
 
 func (e *env) hasStore() bool {
 	_, err := os.Stat(filepath.Join(e.settings.StateDir, store.FileName))
-	return err == nil
+	return err == nil || e.settings.Store != ""
 }
 
 // temporaryStore returns a store that is removed when the command ends.

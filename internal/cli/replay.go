@@ -55,14 +55,14 @@ func namesRun(arg string) bool {
 }
 
 func (e *env) replayRun(ctx context.Context, id string) error {
-	dir := e.settings.StateDir
+	at := e.settings.Location()
 	if e.settings.Server != "" {
 		return usagef("a run is replayed from a state directory, not through --server; run this on the server's machine")
 	}
-	if _, err := os.Stat(filepath.Join(dir, store.FileName)); err != nil {
+	if _, err := os.Stat(filepath.Join(at.Dir, store.FileName)); err != nil && !at.Shared() {
 		return fmt.Errorf("run %q not found: %w", id, err)
 	}
-	st, err := store.Open(ctx, dir)
+	st, err := at.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (e *env) replayRun(ctx context.Context, id string) error {
 		fmt.Fprintf(e.errOut, "%s goes as its journal does.\n", run.Ref())
 		return nil
 	case run == nil:
-		return fmt.Errorf("%w (looked in %s)", err, dir)
+		return fmt.Errorf("%w (looked in %s)", err, at)
 	case run.Phase != api.Succeeded && !diverged:
 		fmt.Fprintf(e.errOut, "%s goes as its journal does, and fails: %v\n", run.Ref(), err)
 		return nil

@@ -46,12 +46,12 @@ func snapshotSaveCommand(e *env) *cobra.Command {
 		Use:         "save",
 		Short:       "Write the state to a tar.gz, even while a server runs",
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "state_dir tannery"},
+		Annotations: map[string]string{helpSettings: "state_dir store tannery"},
 		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
 			if output == "" {
 				output = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
 			}
-			files, err := snapshot.Save(ctx, dirs, output)
+			files, err := snapshot.Save(ctx, dirs, e.settings.Store, output)
 			if err != nil {
 				return err
 			}
@@ -79,14 +79,14 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 		Short:       "Restore an archive, ours or classic leather's",
 		Long:        "Restore an archive of up to 32 GiB unpacked and 2,000,000 entries. If it fails, nothing is changed.",
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "state_dir tannery"},
+		Annotations: map[string]string{helpSettings: "state_dir store tannery"},
 		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
 			archive, err := os.Open(input)
 			if err != nil {
 				return err
 			}
 			defer archive.Close()
-			done, err := snapshot.Restore(ctx, dirs, archive, force)
+			done, err := snapshot.Restore(ctx, dirs, e.settings.Store, archive, force)
 			if err != nil {
 				return fmt.Errorf("%s: %w", input, err)
 			}
@@ -96,12 +96,12 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 			if err := e.adoptClassic(ctx, creating, done.Classic); err != nil {
 				e.warn(err.Error())
 			}
-			fmt.Fprintf(e.out, "snapshot restored: %d files → %s\n", done.Files, dirs.State)
+			fmt.Fprintf(e.out, "snapshot restored: %d files → %s\n", done.Files, e.settings.Location())
 			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&input, "input", "", "The archive. Required.")
-	cmd.Flags().BoolVar(&force, "force", false, "Restore over a state directory that is not empty, replacing its database.")
+	cmd.Flags().BoolVar(&force, "force", false, "Restore over a state directory or database that is not empty, replacing the database.")
 	_ = cmd.MarkFlagRequired("input")
 	return cmd
 }

@@ -37,7 +37,11 @@ func statusCommand(e *env) *cobra.Command {
 				return err
 			}
 			s := e.settings
-			fmt.Fprintf(e.out, "agent dir:  %s\nstate dir:  %s\nendpoint:   %s\nmax tokens: %d\n\n", s.AgentDir, s.StateDir, e.shown("llm_endpoint"), s.MaxTokens)
+			fmt.Fprintf(e.out, "agent dir:  %s\nstate dir:  %s\n", s.AgentDir, s.StateDir)
+			if s.Store != "" {
+				fmt.Fprintf(e.out, "store:      %s\n", s.Location())
+			}
+			fmt.Fprintf(e.out, "endpoint:   %s\nmax tokens: %d\n\n", e.shown("llm_endpoint"), s.MaxTokens)
 			if len(jobs) == 0 {
 				fmt.Fprintln(e.out, "no jobs are stored; leather serve stores them")
 			}

@@ -25,7 +25,7 @@ func (e *env) caseFromRun(ctx context.Context, f *testFlags) error {
 	}
 	run, req, err := work.Journalled(st.Read(ctx), id)
 	if err != nil {
-		return fmt.Errorf("%w (looked in %s)", err, e.settings.StateDir)
+		return fmt.Errorf("%w (looked in %s)", err, e.settings.Location())
 	} else if !run.Phase.Final() {
 		return fmt.Errorf("%s is %s; wait until it has ended", run.Ref(), run.Phase)
 	}

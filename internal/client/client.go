@@ -18,11 +18,11 @@ import (
 
 // Client is a connection to one store. Close it.
 type Client struct {
-	http        *http.Client
-	base, token string
-	where       string
-	offline     bool
-	close       func() error
+	http            *http.Client
+	base, token     string
+	where           string
+	offline, direct bool
+	close           func() error
 }
 
 // Remote returns a client of the server at a URL.
@@ -39,6 +39,9 @@ func (c *Client) Where() string { return c.where }
 
 // Offline reports whether no server runs, so that nothing acts on what is stored.
 func (c *Client) Offline() bool { return c.offline }
+
+// Direct reports whether this process has opened the store itself, as no server runs on this machine.
+func (c *Client) Direct() bool { return c.direct }
 
 // Close lets go of the connections or the store.
 func (c *Client) Close() error {

@@ -1,20 +1,17 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"os"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
+	"leather/internal/feed"
 	"leather/internal/secret"
 	"leather/internal/server"
 	"leather/store"
@@ -23,12 +20,16 @@ import (
 // Options say how to reach a state directory.
 type Options struct {
 	StateDir string
-	Secrets  *secret.Resolver
+	// Store is a PostgreSQL URL. Without one, the state directory's server is used whichever store it has.
+	Store   string
+	Secrets *secret.Resolver
 	// Create makes the store if there is none. Otherwise a missing store reads as empty, and keeps no write.
 	Create bool
 	// Patience is how long to look for a server that may be starting.
 	Patience time.Duration
 }
+
+func (o Options) location() store.Location { return store.Location{Dir: o.StateDir, URL: o.Store} }
 
 const (
 	localBase    = "http://leather"
@@ -39,10 +40,17 @@ const (
 
 // Local returns a client of the state directory's server or, if none runs, of its store.
 func Local(ctx context.Context, opts Options) (*Client, error) {
-	c := &Client{base: localBase, where: "the store in " + opts.StateDir}
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, opts.StateDir) }
+	c := &Client{base: localBase, where: "the store in " + opts.location().String()}
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return server.DialSocket(ctx, opts.location())
+	}
 	for deadline := time.Now().Add(opts.Patience); ; time.Sleep(dialInterval) {
 		if conn, err := dial(ctx, "", ""); err == nil {
+			if other := server.SocketStore(opts.StateDir); other != "" && opts.Store == "" {
+				c.where = "the store in " + other
+				c.http = &http.Client{Transport: &http.Transport{DialContext: dial}} // it cannot go on without the server
+				return c, conn.Close()
+			}
 			c.http = &http.Client{Transport: socket{&http.Transport{DialContext: dial, ExpectContinueTimeout: holdBody}, c, opts}}
 			return c, conn.Close()
 		}
@@ -55,21 +63,31 @@ func Local(ctx context.Context, opts Options) (*Client, error) {
 
 // openStore makes c call the handler in this process.
 func (c *Client) openStore(ctx context.Context, opts Options) error {
-	dir, discard := opts.StateDir, func() error { return nil }
-	if _, err := os.Stat(filepath.Join(dir, store.FileName)); errors.Is(err, fs.ErrNotExist) && !opts.Create {
+	at, discard := opts.location(), func() error { return nil }
+	if !at.Exists() && !opts.Create {
 		// An empty stand-in gives every route its usual answer, and leaves nothing behind.
-		if dir, err = os.MkdirTemp("", "leather"); err != nil {
+		dir, err := os.MkdirTemp("", "leather")
+		if err != nil {
 			return err
 		}
+		at.Dir = dir
 		c.where += ", which does not exist yet"
 		discard = func() error { return os.RemoveAll(dir) }
 	}
-	st, err := store.Open(ctx, dir)
+	st, err := at.Open(ctx)
 	if err != nil {
 		return errors.Join(err, discard())
 	}
-	c.http = &http.Client{Transport: inProcess{server.New(server.Options{Store: st, Secrets: opts.Secrets})}}
-	c.offline, c.close = true, func() error { return errors.Join(st.Close(), discard()) }
+	served, err := st.Served(ctx)
+	if err != nil {
+		return errors.Join(err, st.Close(), discard())
+	}
+	handler := server.Options{Store: st, Secrets: opts.Secrets}
+	if served { // by another machine, whose status can be trusted and watched
+		handler.Live = &server.Live{Feed: new(feed.Feed)}
+	}
+	c.http = &http.Client{Transport: inProcess{server.New(handler)}}
+	c.offline, c.direct, c.close = !served, true, func() error { return errors.Join(st.Close(), discard()) }
 	return nil
 }
 
@@ -106,26 +124,3 @@ func (s socket) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	return s.client.http.Transport.RoundTrip(req)
 }
-
-// inProcess calls a handler and buffers its reply. With no server, no reply is endless.
-type inProcess struct{ http.Handler }
-
-func (p inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
-	if req.Body == nil {
-		req.Body = http.NoBody
-	}
-	defer req.Body.Close()
-	r := &recorder{header: http.Header{}, code: http.StatusOK}
-	p.ServeHTTP(r, req)
-	return &http.Response{StatusCode: r.code, Status: http.StatusText(r.code), Header: r.header, Body: io.NopCloser(&r.Buffer)}, nil
-}
-
-type recorder struct {
-	bytes.Buffer
-	header http.Header
-	code   int
-}
-
-func (r *recorder) Header() http.Header  { return r.header }
-func (r *recorder) WriteHeader(code int) { r.code = code }

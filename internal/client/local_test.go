@@ -37,7 +37,7 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 			st, err := store.Open(t.Context(), opts.StateDir)
 			must(err)
 			defer st.Close()
-			listener, err := server.ListenSocket(opts.StateDir)
+			listener, err := server.ListenSocket(store.Location{Dir: opts.StateDir})
 			must(err)
 			c, err := client.Local(t.Context(), opts)
 			must(err)
@@ -66,7 +66,7 @@ func TestAWriteIsRepeatedOnlyIfTheServerNeverTookIt(t *testing.T) {
 	for name, taken := range map[string]bool{"dropped unread": false, "dropped once read": true} {
 		t.Run(name, func(t *testing.T) {
 			opts := client.Options{StateDir: t.TempDir(), Secrets: new(secret.Resolver), Create: true}
-			listener, err := server.ListenSocket(opts.StateDir)
+			listener, err := server.ListenSocket(store.Location{Dir: opts.StateDir})
 			if err != nil {
 				t.Fatal(err)
 			}

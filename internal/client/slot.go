@@ -7,14 +7,15 @@ import (
 	"net/url"
 
 	"leather/internal/server"
+	"leather/store"
 )
 
 // Slots returns a function that waits for a slot of a Model in the state
 // directory's server. With no server there is nobody to share with, and it returns at once.
-func Slots(stateDir string) func(ctx context.Context, model string) (giveBack func()) {
+func Slots(at store.Location) func(ctx context.Context, model string) (giveBack func()) {
 	c := &Client{base: localBase, http: &http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, stateDir) },
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, at) },
 	}}}
 	return func(ctx context.Context, model string) func() {
 		loan, err := c.open(ctx, http.MethodPost, "slot", url.Values{"model": {model}}, nil)

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"leather/api"
+	"leather/store"
 )
 
 // kind is how a setting's text is read, and the field that it fills.
@@ -27,6 +28,7 @@ const (
 	kindBool     = "bool"
 	kindPath     = "path"
 	kindURL      = "url"
+	kindDatabase = "postgres-url"
 	kindSecret   = "secret"
 	kindList     = "list"
 	kindPatterns = "regexp"
@@ -65,6 +67,9 @@ func oneOf(field func(*Settings) *string, values ...string) kind {
 // webURL takes any text. Passing over a mistyped address would send the work
 // to the default one, so [Settings.check] refuses it instead.
 func webURL(field func(*Settings) *string) kind { return scalar(kindURL, "", field, anyText) }
+
+// databaseURL takes any text for the same reason, and because a flag's error would quote the password.
+func databaseURL(field func(*Settings) *string) kind { return scalar(kindDatabase, "", field, anyText) }
 
 func isWebURL(text string) bool {
 	u, err := url.Parse(text)
@@ -189,6 +194,8 @@ func (s setting) show(v value) string {
 		return "****"
 	case s.kind.name == kindPatterns:
 		return strings.ReplaceAll(v.text, "\n", ", ")
+	case s.kind.name == kindDatabase:
+		return store.Location{URL: v.text}.String()
 	case s.kind.name == kindURL:
 		if u, err := url.Parse(v.text); err == nil {
 			return u.Redacted()

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"leather/api"
+	"leather/store"
 )
 
 // ErrNoHome means that the state directory lies in a home directory that is not known.
@@ -29,6 +30,8 @@ type Settings struct {
 	AgentDir, ToolDir, WorkerDir string
 	MCPServersFile, Tannery      string
 	StateDir, CacheDir           string
+	// Store may hold a password. Print [Settings.Location] instead.
+	Store string
 
 	LLMProvider, LLMEndpoint string
 	ModelID                  string   // the setting "model"
@@ -144,8 +147,14 @@ func (s *Settings) IsSet(key string) bool {
 // for a secret given as a reference.
 func (s *Settings) Value(key string) string { return s.chosen[tableKey(key)].text }
 
+// Location returns where the store is.
+func (s *Settings) Location() store.Location { return store.Location{Dir: s.StateDir, URL: s.Store} }
+
 // SecretVariables returns the variables from which a secret setting may be read.
 func (s *Settings) SecretVariables() (names []string) {
+	if s.Store != "" {
+		names = append(names, "PGPASSWORD")
+	}
 	for _, row := range table {
 		if row.kind.name != kindSecret {
 			continue
@@ -193,6 +202,9 @@ func (s *Settings) check() error {
 		if c := s.chosen[row.key]; row.kind.name == kindURL && c.text != "" && !isWebURL(c.text) {
 			return fmt.Errorf("%s: %s must be a URL that starts with http:// or https://", c.place, row.key)
 		}
+	}
+	if err := s.Location().Check(); err != nil {
+		return fmt.Errorf("%s: store %w", s.chosen["store"].place, err)
 	}
 	switch {
 	case s.LLMFixture != "" && s.LLMRecord != "":

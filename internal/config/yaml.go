@@ -95,6 +95,8 @@ func (l *loader) readValue(row setting, n *yaml.Node) (value, error) {
 		return readNames(n, "\n"), nil
 	case kind == kindBackends:
 		return value{}, errors.New("must be a list")
+	case kind == kindDatabase && n.Kind != yaml.ScalarNode:
+		return value{text: n.Tag}, nil // refused later: passing it over would choose another store
 	case n.Kind != yaml.ScalarNode:
 		return value{}, errors.New("must be a single value")
 	}

@@ -70,7 +70,7 @@ func New(o Options) (r *Runner, err error) {
 	r.bench.Offer(skill.Tools(kit)...)
 	sharing := admit.Options{Secrets: o.Secrets, OneShot: true}
 	if o.Store != nil {
-		sharing.Borrow = client.Slots(o.Store.Dir())
+		sharing.Borrow = client.Slots(o.Store.Location())
 	}
 	r.models = admit.NewPool(sharing)
 	r.engine = work.New(work.Options{

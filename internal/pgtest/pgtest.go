@@ -29,9 +29,9 @@ const Password = "pg-s3cret-w0rd"
 
 // Server is a PostgreSQL that listens only on a socket in its own temporary directory.
 type Server struct {
-	bin, dir  string
-	owner     *syscall.Credential
-	databases atomic.Int64
+	bin, dir, fsync string
+	owner           *syscall.Credential
+	databases       atomic.Int64
 	// running is the shell that watches over the server, which it stops when orders ends.
 	running *exec.Cmd
 	orders  io.WriteCloser
@@ -40,19 +40,21 @@ type Server struct {
 var (
 	shared    *Server
 	getShared = sync.OnceValue(func() (err error) {
-		shared, err = launch()
+		shared, err = launch("off")
 		return err
 	})
 )
 
-// URL returns an empty database on a server that the package's tests share. TestMain must call [Close].
+// URL returns an empty database on a server that the package's tests share, and that does not sync.
 func URL(t testing.TB) string {
 	t.Helper()
 	must(t, getShared())
-	return shared.URL(t)
+	name := shared.newDatabase(t)
+	t.Cleanup(func() { Exec(t, shared.address("postgres"), `DROP DATABASE `+name+` WITH (FORCE)`) })
+	return shared.address(name)
 }
 
-// Close removes the shared server, if one was started.
+// Close removes the shared server, if one was started. Otherwise it goes just after the tests have exited.
 func Close() {
 	if shared != nil {
 		shared.remove()
@@ -62,7 +64,7 @@ func Close() {
 // New starts a server that lasts as long as the test, which may stop it.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s, err := launch()
+	s, err := launch("on")
 	must(t, err)
 	t.Cleanup(s.remove)
 	return s
@@ -71,9 +73,14 @@ func New(t testing.TB) *Server {
 // URL returns a new, empty database.
 func (s *Server) URL(t testing.TB) string {
 	t.Helper()
+	return s.address(s.newDatabase(t))
+}
+
+func (s *Server) newDatabase(t testing.TB) string {
+	t.Helper()
 	name := fmt.Sprintf("test%d", s.databases.Add(1))
 	Exec(t, s.address("postgres"), `CREATE DATABASE `+name)
-	return s.address(name)
+	return name
 }
 
 // Socket returns the path on which the server listens.
@@ -129,8 +136,8 @@ func findPrograms() (string, error) {
 	return "", errors.New("initdb is not installed (Debian: postgresql)")
 }
 
-func launch() (s *Server, err error) {
-	s = new(Server)
+func launch(fsync string) (s *Server, err error) {
+	s = &Server{fsync: fsync}
 	if s.bin, err = findPrograms(); err != nil {
 		return nil, err
 	}
@@ -179,11 +186,11 @@ func (s *Server) command(script string, args ...string) *exec.Cmd {
 }
 
 // watch also stops the server, and removes it, when the tests die and so close its input.
-const watch = `"$0/postgres" -D data -k "$1" -p 5432 -c listen_addresses= -c max_connections=300 </dev/null >>log 2>&1 &
+const watch = `"$0/postgres" -D data -k "$1" -p 5432 -c listen_addresses= -c max_connections=300 -c fsync="$2" </dev/null >>log 2>&1 &
 read -r signal; kill -"${signal:-QUIT}" $!; wait; [ -n "$signal" ] || rm -rf "$1"`
 
 func (s *Server) start() (err error) {
-	cmd := s.command(watch, s.bin, s.dir)
+	cmd := s.command(watch, s.bin, s.dir, s.fsync)
 	if s.orders, err = cmd.StdinPipe(); err != nil {
 		return err
 	}

@@ -163,7 +163,7 @@ func trigger(a *acting, ref api.Ref) error {
 	if err != nil {
 		return err
 	}
-	if err := work.Trigger(a.tx, obj); store.IsFull(err) {
+	if err := work.Trigger(a.tx, obj); store.IsFull(err) || errors.Is(err, store.ErrAway) {
 		return err
 	} else if err != nil {
 		return Refuse(http.StatusConflict, "%v", err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"leather/store"
 	"log/slog"
 	"net"
 	"net/http"
@@ -15,6 +16,8 @@ import (
 
 const (
 	socketName = "leather.sock"
+	// storeNote stands beside the socket of a server on PostgreSQL, and names its database.
+	storeNote = socketName + ".store"
 	// maxSocketPath is what fits in a socket's address on every system: 104 bytes on macOS and 108 on Linux, with the NUL.
 	maxSocketPath = 103
 
@@ -54,13 +57,22 @@ func UntilShutdown(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // ListenSocket listens on the state directory's socket, which only this user
 // can reach. It replaces one that a dead server left. Closing removes it.
-func ListenSocket(stateDir string) (net.Listener, error) {
+func ListenSocket(at store.Location) (net.Listener, error) {
+	stateDir := at.Dir
 	path := filepath.Join(stateDir, socketName)
-	if conn, err := DialSocket(context.Background(), stateDir); err == nil {
+	if conn, err := DialSocket(context.Background(), store.Location{Dir: stateDir}); err == nil {
 		return nil, errors.Join(fmt.Errorf("another server listens on %s", path), conn.Close())
 	}
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	note := filepath.Join(stateDir, storeNote)
+	for _, stale := range []string{path, note} {
+		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	if at.Shared() {
+		if err := os.WriteFile(note, []byte(at.Identity()), 0o600); err != nil {
+			return nil, err
+		}
 	}
 	l, err := atSocket(stateDir, func(address string) (*net.UnixListener, error) {
 		return net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: address})
@@ -88,8 +100,18 @@ func (s *socket) Close() error {
 	return os.Remove(s.path)
 }
 
-// DialSocket connects to the server of a state directory.
-func DialSocket(ctx context.Context, stateDir string) (net.Conn, error) {
+// SocketStore returns the [store.Location.Identity] of the last server in a state directory.
+func SocketStore(stateDir string) string {
+	note, _ := os.ReadFile(filepath.Join(stateDir, storeNote)) // there is none for SQLite
+	return string(note)
+}
+
+// DialSocket connects to the server of a state directory. If at names a database, the server must have that one.
+func DialSocket(ctx context.Context, at store.Location) (net.Conn, error) {
+	stateDir := at.Dir
+	if at.Shared() && SocketStore(stateDir) != at.Identity() {
+		return nil, fmt.Errorf("no server in %s has the store in %s", stateDir, at)
+	}
 	if _, err := os.Stat(filepath.Join(stateDir, socketName)); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"leather/internal/intake"
 	"leather/internal/secret"
 	"leather/internal/server"
+	"leather/store"
 )
 
 func TestWhoMayCallOverTCP(t *testing.T) {
@@ -83,11 +84,11 @@ func TestSocketWorksInADeepDirectory(t *testing.T) {
 	path := filepath.Join(dir, "leather.sock")
 	f.check(os.Mkdir(dir, 0o700))
 	f.check(os.WriteFile(path, nil, 0o600)) // as dead as what a killed server leaves
-	l, err := server.ListenSocket(dir)
+	l, err := server.ListenSocket(store.Location{Dir: dir})
 	f.check(err)
 	web := &httptest.Server{Listener: l, Config: server.NewHTTP(f.server, slog.New(slog.DiscardHandler))}
 	web.Start()
-	if _, err := server.ListenSocket(dir); err == nil {
+	if _, err := server.ListenSocket(store.Location{Dir: dir}); err == nil {
 		t.Error("took the socket of a running server")
 	}
 	info, err := os.Stat(path)

@@ -47,7 +47,7 @@ func (s *Server) setDiskFull(obj api.Object) {
 	case *api.Curing, *api.Lifecycle, *api.Worker, *api.Webhook:
 		if ready := obj.CommonStatus().Condition(api.Ready); ready.Status == metav1.ConditionTrue {
 			ready.Status, ready.Reason = metav1.ConditionFalse, "DiskFull"
-			ready.Message = "no room to write in " + s.opts.Store.Dir() + "; free some, and work resumes by itself"
+			ready.Message = "no room to write in " + s.opts.Store.Location().String() + "; free some, and work resumes by itself"
 		}
 	}
 }

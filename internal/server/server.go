@@ -153,5 +153,5 @@ func (s *Server) settle(ctx context.Context) {
 }
 
 func (s *Server) noServer() string {
-	return "no server is running on " + s.opts.Store.Dir() + "; start one with leather serve"
+	return "no server is running on " + s.opts.Store.Location().String() + "; start one with leather serve"
 }

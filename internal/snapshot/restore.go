@@ -27,9 +27,9 @@ type Restored struct {
 	Skipped []string
 }
 
-// Restore lays an archive's files over dirs; its database replaces the one there.
-// Without force the state directory must be empty. After an error all is as it was.
-func Restore(ctx context.Context, dirs handover.Dirs, archive io.Reader, force bool) (done Restored, err error) {
+// Restore lays an archive's files over dirs; its database replaces the one there, or the one at
+// storeURL. Without force the state directory and that database must be empty. After an error all is as it was.
+func Restore(ctx context.Context, dirs handover.Dirs, storeURL string, archive io.Reader, force bool) (done Restored, err error) {
 	entries, err := os.ReadDir(dirs.State)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return done, err
@@ -57,7 +57,30 @@ func Restore(ctx context.Context, dirs handover.Dirs, archive io.Reader, force b
 		return done, err
 	}
 	unlock, u.Files = release, len(u.staged)
-	return u.Restored, u.commit()
+	if storeURL == "" || u.Classic {
+		return u.Restored, u.commit()
+	}
+	return u.Restored, u.commitTo(ctx, store.Location{Dir: dirs.State, URL: storeURL}, force)
+}
+
+// commitTo copies the staged database into PostgreSQL, and leaves any SQLite one
+// in the state directory alone. The copy comes last, as only the files can be put back.
+func (u *unpacker) commitTo(ctx context.Context, at store.Location, force bool) error {
+	u.evicted = nil
+	u.staged = slices.DeleteFunc(u.staged, func(p place) bool { return p == place{at.Dir, store.FileName} })
+	if err := u.commit(); err != nil {
+		return err
+	}
+	from, err := store.Open(ctx, u.stagingOf(at.Dir))
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	err = at.Restore(ctx, from, force)
+	if errors.Is(err, store.ErrNotEmpty) {
+		return fmt.Errorf("%w; add --force to restore over it", err)
+	}
+	return err
 }
 
 type unpacker struct {

@@ -58,7 +58,8 @@ type file struct{ entry, path string }
 
 // Save writes an archive to output, which appears only once it is whole, and
 // counts its files. A server may be running: the database is copied as of one moment.
-func Save(ctx context.Context, dirs handover.Dirs, output string) (saved int, err error) {
+// storeURL names a PostgreSQL database, or is empty; the archive is the same for both engines.
+func Save(ctx context.Context, dirs handover.Dirs, storeURL, output string) (saved int, err error) {
 	// Listing comes first, so that each artifact file has its record in the copy.
 	files, err := list(dirs)
 	if err != nil {
@@ -69,8 +70,8 @@ func Save(ctx context.Context, dirs handover.Dirs, output string) (saved int, er
 		return 0, fmt.Errorf("write %s: %w", output, err)
 	}
 	defer os.RemoveAll(scratch)
-	if _, err := os.Stat(filepath.Join(dirs.State, store.FileName)); !errors.Is(err, fs.ErrNotExist) {
-		st, err := store.Open(ctx, dirs.State)
+	if at := (store.Location{Dir: dirs.State, URL: storeURL}); at.Exists() {
+		st, err := at.Open(ctx)
 		if err != nil {
 			return 0, err
 		}

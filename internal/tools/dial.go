@@ -58,10 +58,13 @@ func DialConfig(ctx context.Context, s *api.MCPServer, secrets *secret.Resolver,
 	return config, nil
 }
 
+// StoreVariable may hold the database's password, which no program is given.
+const StoreVariable = "LEATHER_STORE"
+
 // Withheld returns, sorted, the variables that hold leather's own secrets: the
 // model keys, the search key, the webhook secrets and the API token.
 func Withheld(cat api.Catalog) []string {
-	names := []string{"LEATHER_API_TOKEN", "LEATHER_BRAVE_API_KEY", "LEATHER_LLM_API_KEY"}
+	names := []string{"LEATHER_API_TOKEN", "LEATHER_BRAVE_API_KEY", "LEATHER_LLM_API_KEY", StoreVariable}
 	for _, obj := range cat.List(api.KindModel) {
 		names = append(names, obj.(*api.Model).Spec.APIKey.Env)
 	}

@@ -104,7 +104,9 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 	req.Journal, req.Scrub, req.Log, req.Observe = newJournal(ctx, a, req.Past), a.Secrets.Scrub, a.Log, a.observe
 	if h := req.Definition.Hooks; h != (api.Hooks{}) {
 		// A hook that signs a request to a webhook has no other way to ask for the secret.
-		named := func(name string) bool { return strings.Contains(h.PreRun+" "+h.PostSuccess+" "+h.PostError, name) }
+		named := func(name string) bool {
+			return name != tools.StoreVariable && strings.Contains(h.PreRun+" "+h.PostSuccess+" "+h.PostError, name)
+		}
 		req.HookEnv = without(os.Environ(), slices.DeleteFunc(tools.Withheld(a.Catalog), named))
 	}
 	adjust(&req)

@@ -1,0 +1,145 @@
+package store_test
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"leather/api"
+	"leather/store"
+)
+
+// awkward is text that PostgreSQL cannot hold as it is, and text that looks like its escapes.
+var awkward = []string{"a\x00b", "\xff\xfe", "caf\xe9", "\uFDD0", "\uFDD000", "\uFDD0\x00", "\uFFFD", `\x00 ? $1 '`}
+
+func (o opened) await(what string, changed <-chan struct{}) {
+	o.t.Helper()
+	select {
+	case <-changed:
+	case <-time.After(time.Minute):
+		o.t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+func TestAnyTextComesBackAsItWent(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s, long := openAt(t, at), ""
+		for range 400 {
+			long += rand.Text() // does not compress
+		}
+		for i, text := range append(awkward, long) {
+			queue := fmt.Sprint("q", i)
+			var first, second bool
+			s.write(func(tx *store.Tx) (err error) {
+				first, err = tx.See("scope", text, text, time.Time{})
+				second, _ = tx.See("scope", text, "again", time.Time{})
+				return errors.Join(err, tx.Enqueue(&api.Item{Queue: queue, Correlation: text, Error: text, Payload: []byte(text)}))
+			})
+			note, _, err := s.Read(t.Context()).Seen("scope", text)
+			items, itemsErr := s.Read(t.Context()).GroupItems(store.Want{Selector: store.Selector{Queue: queue}, CollectBy: "correlation_id"}, text)
+			s.must(errors.Join(err, itemsErr))
+			s.equal([]any{true, false, text, text, text}, []any{first, second, note, items[0].Error, string(items[0].Payload)})
+		}
+	})
+}
+
+func TestQueuesAreInByteOrder(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s, under := openAt(t, at), []string{"p/B", "p/_", "p/a", "p/a-DLQ", "p/a-dlq", "p/é"}
+		for _, queue := range append([]string{"P/a", "p", "p0", "pa"}, under...) {
+			s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: queue}) })
+		}
+		names, err := s.Read(t.Context()).QueueNames("p")
+		dead, deadErr := s.Read(t.Context()).CountDead(store.Selector{Prefix: "p"})
+		s.must(errors.Join(err, deadErr))
+		s.equal([]any{under, 1}, []any{names, dead})
+	})
+}
+
+func TestUpdatesOfSeveralProcessesRunOneAfterAnother(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		var writing sync.WaitGroup
+		for _, s := range []opened{openAt(t, at), openAt(t, at), openAt(t, at)} {
+			for i := range 40 {
+				writing.Go(func() {
+					refusal := errors.New("no")
+					if i%2 == 0 {
+						refusal = nil
+					}
+					if err := s.Update(t.Context(), func(tx *store.Tx) error {
+						var n int
+						_, err := tx.Mark("n", &n)
+						return errors.Join(err, tx.SetMark("n", n+1), refusal)
+					}); !errors.Is(err, refusal) {
+						t.Errorf("error = %v, want %v", err, refusal)
+					}
+				})
+			}
+		}
+		writing.Wait()
+		s, n := openAt(t, at), 0
+		_, err := s.Read(t.Context()).Mark("n", &n)
+		s.must(err)
+		s.equal(60, n)
+	})
+}
+
+func TestAStatementThatFailsTakesOnlyItsOwnUpdateAlong(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s, stored := openAt(t, at), make([]bool, 20)
+		var writing sync.WaitGroup
+		for i := range stored {
+			writing.Go(func() {
+				stored[i] = nil == s.Update(t.Context(), func(tx *store.Tx) error {
+					return errors.Join(putQueue(fmt.Sprint(i))(tx), tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprint(i/2))}, store.NewBlob(nil)))
+				})
+			})
+		}
+		writing.Wait()
+		for i := 0; i < len(stored); i += 2 {
+			s.equal(stored[i], !stored[i+1])
+		}
+		s.equal(len(stored)/2, len(s.names()))
+	})
+}
+
+func TestAnotherProcessIsWokenHoweverManyTopicsAreTouched(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s, other := openAt(t, at), openAt(t, at)
+		for _, queues := range []int{1, 100} {
+			name := func(i int) string { return fmt.Sprint(strings.Repeat("é ", 50), i) }
+			changed, stop := other.Watch(store.Selector{Queue: name(queues - 1)}.Topic())
+			s.write(func(tx *store.Tx) (err error) {
+				for i := range queues {
+					err = errors.Join(err, tx.Enqueue(&api.Item{Queue: name(i)}))
+				}
+				return err
+			})
+			s.await("the watcher", changed)
+			stop()
+		}
+	})
+}
+
+func TestALocationShowsNoPassword(t *testing.T) {
+	for address, want := range map[string]string{
+		"postgres://u:s3cret@h:5/d?sslmode=require":        "postgres://u@h:5/d",
+		"postgresql://h/d?password=s3cret&search_path=a":   "postgresql://h/d?search_path=a",
+		"postgres://u:s3%40cret@/d?host=/run&sslpassword=": "postgres://u@/d?host=/run",
+		"postgres://u:12/s3cret@h/d":                       "",
+		"postgres://u:s3@cret@h/d":                         "",
+		"postgres://u:1#s3cret@h/d":                        "",
+		"postgres://u:1?s3cret@h/d":                        "",
+		"postgres://u:s3%cret@h/d":                         "",
+		"host=h password=s3cret":                           "",
+	} {
+		at := store.Location{URL: address}
+		if err := at.Check(); (err != nil) != (want == "") || want != "" && at.String() != want || strings.Contains(fmt.Sprint(at, err), "cret") {
+			t.Errorf("%s shows as %s with error %v, want %q", address, at, err, want)
+		}
+	}
+}
