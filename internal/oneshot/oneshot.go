@@ -74,7 +74,7 @@ func New(o Options) (r *Runner, err error) {
 	r.bench.Offer(skill.Tools(kit)...)
 	sharing := admit.Options{Secrets: o.Secrets, OneShot: true, Borrow: o.Borrow}
 	if o.Store != nil && o.Borrow == nil {
-		sharing.Borrow = client.Slots(o.Store.Dir())
+		sharing.Borrow = client.Slots(o.Store.Location())
 		r.tracer = tracing.FromEnv(o.Log)
 	}
 	r.models = admit.NewPool(sharing)
