@@ -23,7 +23,7 @@ func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell fu
 	tell("starting revision " + o.def.Revision)
 	runner, err := oneshot.New(oneshot.Options{
 		Catalog: o.catalog, Settings: s.opts.Settings, Secrets: s.opts.Secrets, Log: s.opts.Log, Store: s.opts.Store, Report: s.opts.Report,
-		Borrow: s.slots.borrow(o.catalog, client.Slots(s.opts.Store.Dir())),
+		Borrow: s.slots.borrow(o.catalog, client.Slots(s.opts.Store.Location())),
 		Watch:  func(run *api.Run, e agent.Event) { tellOf(run, e, tell) },
 	})
 	if err != nil {

@@ -99,6 +99,6 @@ func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
 
 // served reports whether a server runs on the store.
 func (s *Service) served(ctx context.Context) bool {
-	conn, err := server.DialSocket(ctx, s.opts.Store.Dir())
+	conn, err := server.DialSocket(ctx, s.opts.Store.Location())
 	return err == nil && conn.Close() == nil
 }
