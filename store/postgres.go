@@ -77,7 +77,7 @@ func newPostgres(address string) (*postgres, error) {
 		config.MaxConns = maxReaders
 	}
 	p := &postgres{config: config, process: rand.Int64()}
-	config.AfterConnect, config.PingTimeout, p.tx = p.prepare, pingTimeout, &postgresTx{p: p}
+	config.AfterConnect, config.PingTimeout, p.tx = p.prepare, pingTimeout, &postgresTx{p: p, patience: outcomePatience}
 	p.presence.Store(newPresence())
 	return p, nil
 }

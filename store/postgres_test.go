@@ -98,17 +98,27 @@ func TestACommitThatLosesItsConnectionSaysWhatHappened(t *testing.T) {
 	at, next := relay(t, onPostgres(t))
 	s := openAt(t, at)
 	s.write(putQueue("first"))
-	const channel = "leather_" // named only by the notification that goes with the commit
-
-	next.Store(&fault{channel, func(client, server net.Conn, data []byte) { _ = client.Close(); _, _ = server.Write(data) }})
-	s.write(putQueue("unanswered"))
-	s.equal(true, next.Load() == nil)
-
-	next.Store(&fault{channel, func(_, server net.Conn, _ []byte) { _ = server.Close() }})
-	if err := s.Update(t.Context(), putQueue("unsent")); !errors.Is(err, store.ErrAway) || errors.Is(err, store.ErrUnsure) {
-		t.Errorf("error = %v", err)
+	commit := func(name string, sent bool) error {
+		// Only the notification that goes with the commit names the channel.
+		next.Store(&fault{"leather_", func(client, server net.Conn, data []byte) {
+			if _ = client.Close(); sent {
+				_, _ = server.Write(data)
+			} else {
+				_ = server.Close()
+			}
+		}})
+		return s.Update(t.Context(), putQueue(name))
 	}
-	s.equal([]string{"first", "unanswered"}, s.names())
+	awayAndUnsure := func(err error) []bool { return []bool{errors.Is(err, store.ErrAway), errors.Is(err, store.ErrUnsure)} }
+	s.must(commit("unanswered", true))
+	s.equal([]bool{true, false}, awayAndUnsure(commit("unsent", false)))
+
+	s.LosePatience()
+	stored, lost := commit("unanswered too", true), commit("unsent too", false)
+	s.equal([]bool{true, true, true, true}, append(awayAndUnsure(stored), awayAndUnsure(lost)...))
+	s.must(s.Resolve(t.Context(), stored))
+	s.equal([]bool{true, false}, awayAndUnsure(s.Resolve(t.Context(), lost)))
+	s.equal([]string{"first", "unanswered", "unanswered too"}, s.names())
 }
 
 func TestAFrozenWriterLosesItsTransaction(t *testing.T) {

@@ -47,6 +47,9 @@ type postgresTx struct {
 	began, beganHere time.Time
 	// committed is set once this process has a row in process_commits.
 	committed bool
+	// doubt is the last commit, while its outcome is unknown, and patience how long its callers wait for that.
+	doubt    *doubt
+	patience time.Duration
 }
 
 func (t *postgresTx) begin(ctx context.Context) error {
@@ -85,7 +88,10 @@ func (t *postgresTx) lock(ctx context.Context) error {
 		return row.Scan(&t.began, nil)
 	})
 	t.pending.Queue(`SAVEPOINT job`)
-	return t.flush(ctx)
+	if err := t.flush(ctx); err != nil || t.doubt == nil {
+		return err
+	}
+	return t.clearDoubt(ctx)
 }
 
 // flush sends what is pending, in one round trip.
@@ -217,30 +223,10 @@ func (t *postgresTx) commit(ctx context.Context, touched []Topic) error {
 	t.pending.Queue(`COMMIT`)
 	err := t.flush(context.WithoutCancel(ctx))
 	if wrote && errors.Is(err, ErrAway) {
-		err = t.outcome(ctx, began, err)
+		err = t.outcome(ctx, &doubt{began: began, lost: err})
 	}
 	t.committed = t.committed || wrote && err == nil
 	return err
-}
-
-// outcome returns nil if the transaction whose connection was lost did commit. It reads the
-// transaction's own note, as after a crash pg_xact_status may speak of another with the same id.
-func (t *postgresTx) outcome(ctx context.Context, began int64, lost error) error {
-	ctx, cancel := context.WithTimeout(ctx, outcomePatience)
-	defer cancel()
-	for ; ctx.Err() == nil; pause(ctx, reconnectAfter) {
-		// Whoever has the lock knows that the transaction has ended.
-		err := t.begin(ctx)
-		if err == nil {
-			err = Reader{ctx, t}.scan(`SELECT 1 FROM process_commits WHERE process = ? AND began = ?`, []any{t.p.process, began}, new(int))
-		}
-		if t.rollback(); err == nil {
-			return nil
-		} else if errors.Is(err, ErrNotFound) {
-			return lost
-		}
-	}
-	return fmt.Errorf("%w: %w", ErrUnsure, lost)
 }
 
 // noticeForeignWrites has nothing to do, as the listener hears of them.

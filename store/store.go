@@ -31,7 +31,7 @@ var (
 	ErrAway = errors.New("the database is unavailable")
 	// ErrUnsure means that the database went away during a commit, and stayed away for
 	// too long to be asked about it. It comes with [ErrAway], and is the only error
-	// of [Store.Update] after which the write may be stored.
+	// of [Store.Update] after which the write may be stored: see [Store.Resolve].
 	ErrUnsure = errors.New("the write may or may not be stored")
 )
 

@@ -222,6 +222,7 @@ func TestClassicHistoryIsServedKeptAndReplayed(t *testing.T) {
 func TestReplayOfARunCallsNoModelAndFindsADivergence(t *testing.T) {
 	t.Parallel()
 	w := newTannery(t, nil)
+	w.useStore("") // it edits the SQLite file
 	w.model.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{Content: "sorted"} })
 	w.pipe("text", "ingest", "--kind", "note", "--curing", "sort", "--tannery", "tannery.yaml")
 	w.tanned("serve", "--max-jobs", "1")

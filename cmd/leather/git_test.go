@@ -132,6 +132,7 @@ func TestGitSymlinks(t *testing.T) {
 func TestGitDriftAndIdleness(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
+	w.useStore("") // it watches SQLite's log
 	r := w.repository("config")
 	commit := r.push("a.yaml", agentYAML("a", "one"))
 	w.env = append(w.env, "GIT_TRACE="+w.path("trace"))

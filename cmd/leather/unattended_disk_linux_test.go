@@ -12,6 +12,9 @@ import (
 // A limit on the size of the server's files stands in for the disk.
 func TestFullDiskHoldsWorkAndLosesNothing(t *testing.T) {
 	o := newOffice(t, officeSpecs{})
+	if o.location().Shared() {
+		t.Skip("the limit does not reach PostgreSQL's files")
+	}
 	o.model.Reply(threeReplies)
 	p := o.serve()
 	var roomy unix.Rlimit

@@ -5,6 +5,7 @@ set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export LEATHER_STATE_DIR="$scratch/state"
+unset LEATHER_STORE
 
 leather validate --strict -f workspace >&2
 leather test -f workspace >&2
@@ -12,7 +13,7 @@ leather test -f workspace >&2
 # Both versions stand at one path in turn, so that they have one owner and removals show too.
 git archive -o "$scratch/base.tar" "$1" workspace
 tar -xf "$scratch/base.tar" -C "$scratch"
-leather apply -f "$scratch/workspace" >/dev/null
+leather apply --store '' -f "$scratch/workspace" >/dev/null
 rm -r "$scratch/workspace"
 cp -R workspace "$scratch/workspace"
-leather diff -f "$scratch/workspace" --prune -o markdown || [ $? -eq 1 ] # 1 says that something differs
+leather diff --store '' -f "$scratch/workspace" --prune -o markdown || [ $? -eq 1 ] # 1 says that something differs

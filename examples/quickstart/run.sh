@@ -4,6 +4,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 PATH="$PWD/bin:$PATH"
 export LEATHER_STATE_DIR="$PWD/.state/quickstart" LEATHER_CONFIG=/dev/null LEATHER_LOG_LEVEL=warn
+unset LEATHER_STORE
 
 if [ -n "${LEATHER_LLM_ENDPOINT:-}${LEATHER_MODEL:-}" ]; then
 	echo "Using model '${LEATHER_MODEL:-}' at ${LEATHER_LLM_ENDPOINT:-the default endpoint}."

@@ -96,7 +96,11 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 			if err := e.adoptClassic(ctx, creating, done.Classic); err != nil {
 				e.warn(err.Error())
 			}
-			fmt.Fprintf(e.out, "snapshot restored: %d files → %s\n", done.Files, e.settings.Location())
+			into := dirs.State
+			if e.settings.Store != "" && !done.Classic {
+				into += " and " + e.settings.Location().String()
+			}
+			fmt.Fprintf(e.out, "snapshot restored: %d files → %s\n", done.Files, into)
 			return nil
 		}),
 	}

@@ -155,8 +155,17 @@ func (e *Engine) Shutdown(ctx context.Context) {
 
 // persist repeats a write until the store takes it or ctx ends. It tries once even if ctx has ended.
 func (e *Engine) persist(ctx context.Context, what string, fn func(*store.Tx) error) error {
+	return e.persistAfter(ctx, nil, what, fn)
+}
+
+// persistAfter is persist for a write that has already failed with err. One that may be stored is asked about, not repeated.
+func (e *Engine) persistAfter(ctx context.Context, err error, what string, fn func(*store.Tx) error) error {
 	for tries := 0; ; tries++ {
-		err := e.Store.Update(context.WithoutCancel(ctx), fn)
+		if errors.Is(err, store.ErrUnsure) {
+			err = e.Store.Resolve(context.WithoutCancel(ctx), err)
+		} else {
+			err = e.Store.Update(context.WithoutCancel(ctx), fn)
+		}
 		if err == nil {
 			return nil
 		}

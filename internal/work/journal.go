@@ -59,7 +59,7 @@ func (j *journal) Append(_ context.Context, steps ...agent.Step) error {
 	err := j.Store.Update(context.WithoutCancel(j.ctx), write)
 	if err != nil && !j.ownOutbox {
 		j.stalled = true
-		err = j.persist(j.ctx, "a run's journal", write)
+		err = j.persistAfter(j.ctx, err, "a run's journal", write)
 	}
 	if err != nil {
 		return err
