@@ -143,3 +143,24 @@ func TestALocationShowsNoPassword(t *testing.T) {
 		}
 	}
 }
+
+func TestSummariesAndLineage(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s := openAt(t, at)
+		s.write(fillForExpiry)
+		s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: "p/a"}) })
+		r := s.Read(t.Context())
+		backlogs, backlogsErr := r.Backlogs(map[string]bool{"p": true})
+		figures, figuresErr := r.Figures(store.FiguresFilter{FinishedSince: time.Unix(1, 0)})
+		runs, runsErr := r.RunsOn("parked", 10)
+		hides, hidesErr := r.Hides(store.Page{Before: "parked"})
+		dead, deadErr := r.DeadLetters()
+		s.must(errors.Join(backlogsErr, figuresErr, runsErr, hidesErr, deadErr))
+		waiting := map[string]int{}
+		for _, b := range backlogs {
+			waiting[b.Queue] = b.Waiting
+		}
+		s.equal([]any{map[string]int{"p/a": 1, "q": 2, "q-dlq": 1}, 3, []string{"parked"}, []string{"dead", "waiting"}, 1},
+			[]any{waiting, len(figures), sortedNames(runs), sortedNames(hides), len(dead)})
+	})
+}
