@@ -72,7 +72,7 @@ func (a *attachment) follow(ctx context.Context, once bool) error {
 		a.filter[i] = strings.TrimSpace(name)
 	}
 	if s := a.settings; s.Server == "" && !s.IsSet("api_addr") {
-		dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, s.StateDir) }
+		dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, s.Location()) }
 		if conn, err := dial(ctx, "", ""); err == nil && conn.Close() == nil {
 			a.socket = &http.Client{Transport: &http.Transport{DialContext: dial}}
 		}
