@@ -45,12 +45,15 @@ type fault struct {
 	happen func(client, server net.Conn, data []byte)
 }
 
+// silence lasts until it is replaced, and swallows what every client sends.
+var silence = new(fault)
+
 // relay returns the same database behind a socket at which faults can be made to happen.
 func relay(t *testing.T, at store.Location) (store.Location, *atomic.Pointer[fault]) {
 	o, next := opened{t: t}, new(atomic.Pointer[fault])
 	u, err := url.Parse(at.URL)
 	o.must(err)
-	dir, err := os.MkdirTemp("/tmp", "relay")
+	dir, err := os.MkdirTemp("/tmp", "relay") //nolint:usetesting // a test's own directory is too long for a socket
 	o.must(err)
 	const socket = ".s.PGSQL.5432"
 	l, err := net.Listen("unix", filepath.Join(dir, socket))
@@ -81,7 +84,9 @@ func pass(client net.Conn, target string, next *atomic.Pointer[fault]) {
 	}()
 	for data := make([]byte, 64<<10); ; {
 		n, err := client.Read(data)
-		if f := next.Load(); f != nil && bytes.Contains(data[:n], []byte(f.text)) && next.CompareAndSwap(f, nil) {
+		if f := next.Load(); f == silence {
+			n = 0
+		} else if f != nil && bytes.Contains(data[:n], []byte(f.text)) && next.CompareAndSwap(f, nil) {
 			f.happen(client, server, data[:n])
 			<-ended
 			return
@@ -170,6 +175,21 @@ func TestTheStoreOutlastsAnOutage(t *testing.T) {
 	s.eventually("the store to know", func() bool { return s.Away() != nil })
 	server.Start(t)
 	s.await("the watcher", changed)
+	s.write(putQueue("after"))
+	s.equal([]string{"after", "before"}, s.names())
+}
+
+func TestACallEndsWhenTheDatabaseFallsSilent(t *testing.T) {
+	t.Parallel()
+	at, next := relay(t, onPostgres(t))
+	s := openAt(t, at)
+	s.write(putQueue("before"))
+	next.Store(silence)
+	_, err := s.Read(t.Context()).Resources("")
+	s.equal([]bool{true, true}, []bool{errors.Is(err, store.ErrAway), s.Away() != nil})
+	s.equal(true, errors.Is(s.Update(t.Context(), putQueue("during")), store.ErrAway))
+	next.Store(nil)
+	s.eventually("the database", func() bool { return s.Away() == nil })
 	s.write(putQueue("after"))
 	s.equal([]string{"after", "before"}, s.names())
 }

@@ -83,9 +83,6 @@ func (s *Server) newDatabase(t testing.TB) string {
 	return name
 }
 
-// Socket returns the path on which the server listens.
-func (s *Server) Socket() string { return filepath.Join(s.dir, ".s.PGSQL.5432") }
-
 // Stop shuts the server down, ending its sessions.
 func (s *Server) Stop() { s.signal("INT") }
 
