@@ -45,6 +45,7 @@ type Run struct {
 	Root       string    `json:"root,omitempty" doc:"For a subagent, the run at the top of its family."`
 	Subagent   Subagent  `json:"subagent,omitzero" doc:"What its parent asked, and what it answered."`
 	Queue      string    `json:"queue,omitempty" doc:"The queue of its items."`
+	Node       string    `json:"node,omitempty" doc:"The node that last worked on it, where several share a database."`
 	Hides      []string  `json:"hides,omitempty" doc:"Its input hides."`
 	Phase      Phase     `json:"phase" doc:"Running, Waiting, Parked, Succeeded, Failed or Cancelled."`
 	Attempts   int       `json:"attempts" doc:"Attempts that have been spent."`

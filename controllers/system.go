@@ -23,6 +23,7 @@ import (
 	"leather/internal/feed"
 	"leather/internal/intake"
 	"leather/internal/metrics"
+	"leather/internal/node"
 	"leather/internal/rollout"
 	"leather/internal/secret"
 	"leather/internal/skill"
@@ -42,6 +43,8 @@ type Options struct {
 	Secrets  *secret.Resolver
 	Log      *slog.Logger
 	Feed     *feed.Feed
+	// Node has joined, and is left by the caller. If it is nil, the system is alone.
+	Node *node.Node
 
 	// Paths are absolute. Each is a watched Source for this process.
 	Paths []string
@@ -88,6 +91,9 @@ type System struct {
 
 // Start stores what the sources declare, starts the controllers, and returns once each resource has been reconciled.
 func Start(ctx context.Context, o Options) (*System, error) {
+	if o.Node == nil {
+		o.Node = node.Alone(node.Options{Name: o.Settings.Node(), Labels: o.Settings.NodeLabels})
+	}
 	s := &System{opts: o, syncers: work.NewTasks(o.Log), reassert: make(chan struct{}, 1), stopLoop: func() {}}
 	s.settings.Store(o.Settings)
 	o.Secrets.Setting = func(name string) string { return s.Settings().Value(name) }
@@ -154,7 +160,7 @@ func (s *System) assemble() (err error) {
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
 	s.tracer = tracing.FromEnv(o.Log)
 	engine := work.Options{
-		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed,
+		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Node: o.Node,
 		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, Muted: o.CuringsOnly, Subagents: o.Settings.Subagents,
 		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report, Metrics: s.metrics, Tracer: s.tracer,
 	}
@@ -198,6 +204,7 @@ func (s *System) Shutdown(ctx context.Context) {
 	s.draining.Store(true)
 	defer s.tracer.Close()
 	s.syncers.Close()
+	s.opts.Node.Resign(ctx)
 	s.engine.Shutdown(ctx)
 	s.stopLoop()
 	s.looping.Wait()
@@ -207,6 +214,9 @@ func (s *System) Shutdown(ctx context.Context) {
 		s.opts.Log.Error("cannot remove this server's sources", "error", err)
 	}
 }
+
+// Node returns this server as one of those that share the store.
+func (s *System) Node() *node.Node { return s.opts.Node }
 
 // Catalog returns the resources with their newest status.
 func (s *System) Catalog() api.Catalog { return s.loop.Catalog() }

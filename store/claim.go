@@ -93,13 +93,13 @@ func (tx *Tx) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
 	return tx.items(`queue = ? AND state = 0 AND run = '' AND `+column+` = ? ORDER BY seq LIMIT ?`+skipLocked, queue, key, w.Collect)
 }
 
-// Lease gives items to a run. They stay stored until they are removed, and
-// [Tx.Rescue] takes them back if the process dies.
-func (tx *Tx) Lease(run string, items ...*Item) error {
+// Lease gives items to a run of a node's incarnation. They stay stored until they
+// are removed, and [Tx.Rescue] or [Tx.Reclaim] takes them back if the process dies.
+func (tx *Tx) Lease(holder, run string, items ...*Item) error {
 	for _, it := range items {
 		it.Run = run
 	}
-	return tx.setState(leased, items)
+	return tx.setState(leased, holder, items)
 }
 
 // Groups returns the oldest fan-in groups that are not full. Items with an empty key never fill one.
@@ -119,21 +119,32 @@ func (r Reader) GroupItems(w Want, key string) ([]*Item, error) {
 }
 
 // Rescue lets the items that a dead process held wait again, and counts them.
-// It spends no attempt. Only the holder of the [Lock] may call it, before it takes any.
-func (tx *Tx) Rescue() (int, error) {
-	items, err := tx.items(`run <> '' AND state = 1 ORDER BY seq`)
+// It spends no attempt. Only the holder of an SQLite store's [Lock] may call it, before it takes any.
+func (tx *Tx) Rescue() (int, error) { return tx.rescueAll(true, `TRUE`) }
+
+const holderGone = `holder NOT IN (SELECT incarnation FROM nodes WHERE incarnation <> '')`
+
+// Reclaim is [Tx.Rescue] for the items and tickets that no living node holds.
+func (tx *Tx) Reclaim(crashed bool) (int, error) {
+	return tx.rescueAll(crashed, holderGone)
+}
+
+func (tx *Tx) rescueAll(crashed bool, condition string, args ...any) (int, error) {
+	items, err := tx.items(`state = 1 AND `+condition+` ORDER BY seq`, args...)
 	if err != nil {
 		return 0, err
 	}
 	for _, it := range items {
-		if err := tx.rescue(it); err != nil {
+		if err := tx.rescue(it, crashed); err != nil {
 			return 0, err
 		}
 	}
 	return len(items), nil
 }
 
-func (tx *Tx) rescue(it *Item) error {
+func (tx *Tx) rescue(it *Item, crashed bool) error {
+	tx.touchItem(it)
+	tx.touch(Records)
 	if _, err := tx.change(`UPDATE runs SET phase = ?, error = 'the server stopped during the run' 
 		WHERE (id = ? OR root <> '' AND root = ?) AND phase = ?`, api.Waiting, it.Run, it.Run, api.Running); err != nil {
 		return err
@@ -142,10 +153,13 @@ func (tx *Tx) rescue(it *Item) error {
 	if err != nil || cancelled > 0 {
 		return err
 	}
-	if it.Crashes++; it.Crashes >= suspectCrashes {
+	if crashed {
+		it.Crashes++
+	}
+	if crashed && it.Crashes >= suspectCrashes {
 		return tx.Move(it.Queue, it) // the others get their turn first
 	}
-	return tx.exec(`UPDATE items SET state = 0, crashes = ? WHERE seq = ?`, it.Crashes, it.seq)
+	return tx.exec(`UPDATE items SET state = 0, holder = '', crashes = ? WHERE seq = ?`, it.Crashes, it.seq)
 }
 
 // Acquit clears the crashes counted against a run's items, once it has made progress.

@@ -114,18 +114,18 @@ func (tx *Tx) touchItem(it *Item) {
 }
 
 // Release lets items wait again in their old places, with their Attempts, Error, Run and NotBefore as given.
-func (tx *Tx) Release(items ...*Item) error { return tx.setState(waiting, items) }
+func (tx *Tx) Release(items ...*Item) error { return tx.setState(waiting, "", items) }
 
 // Park holds items, without a lease, until their run's approval is decided.
-func (tx *Tx) Park(items ...*Item) error { return tx.setState(parked, items) }
+func (tx *Tx) Park(items ...*Item) error { return tx.setState(parked, "", items) }
 
-func (tx *Tx) setState(state int, items []*Item) error {
+func (tx *Tx) setState(state int, holder string, items []*Item) error {
 	for _, it := range items {
 		if state != leased {
 			tx.touchItem(it)
 		}
-		if err := tx.exec(`UPDATE items SET state = ?, attempts = ?, error = ?, run = ?, not_before = ? WHERE seq = ? AND id = ?`,
-			state, it.Attempts, it.Error, it.Run, micros(it.NotBefore), it.seq, it.ID); err != nil {
+		if err := tx.exec(`UPDATE items SET state = ?, holder = ?, attempts = ?, error = ?, run = ?, not_before = ? WHERE seq = ? AND id = ?`,
+			state, holder, it.Attempts, it.Error, it.Run, micros(it.NotBefore), it.seq, it.ID); err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,7 @@ type table struct {
 }
 
 func tablesOf(r Reader) (tables []table, err error) {
-	names, err := values[string](r, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'format' AND name NOT GLOB 'sqlite_*' ORDER BY rowid`)
+	names, err := values[string](r, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('format', 'nodes', 'tickets') AND name NOT GLOB 'sqlite_*' ORDER BY rowid`)
 	for _, name := range names {
 		columns, columnsErr := values[string](r, `SELECT name FROM pragma_table_info(?) ORDER BY cid`, name)
 		types, typesErr := values[string](r, `SELECT type FROM pragma_table_info(?) ORDER BY cid`, name)

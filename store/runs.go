@@ -24,11 +24,11 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 		return err
 	}
 	if err := tx.exec(`INSERT INTO runs (id, created_at, size, definition, agent, revision, model, owner_kind, owner_name,
-		queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit)
-		VALUES (?,?,0,?,?,?,?,?,?,?,?,?,?,'','',0,0,0,0,?,?,?,?)`,
+		queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit, node)
+		VALUES (?,?,0,?,?,?,?,?,?,?,?,?,?,'','',0,0,0,0,?,?,?,?,?)`,
 		run.Name, micros(run.CreationTimestamp), definition.digest, run.Agent, run.Revision, run.Model,
 		run.Owner.Kind, run.Owner.Name, run.Queue, asJSON{run.Hides}, run.Phase, run.Attempts,
-		run.Parent, run.Root, asJSON{run.Subagent}, run.Commit); err != nil {
+		run.Parent, run.Root, asJSON{run.Subagent}, run.Commit, run.Node); err != nil {
 		return err
 	}
 	return tx.tally(run, Tally{Started: 1})
@@ -65,10 +65,10 @@ func (tx *Tx) UpdateRun(run *api.Run) error {
 	}
 	tx.touch(Records)
 	if err := tx.exec(`UPDATE runs SET phase = ?, attempts = ?, error = ?, artifact = ?, prompt_tokens = ?, completion_tokens = ?,
-		model = ?, cost = ?, finished_at = ?, subagent = ?,
+		model = ?, cost = ?, finished_at = ?, subagent = ?, node = ?,
 		size = (SELECT coalesce(sum(octet_length(data)), 0) FROM steps WHERE run = runs.id) WHERE id = ?`,
 		run.Phase, run.Attempts, run.Error, run.Artifact, run.Usage.PromptTokens, run.Usage.CompletionTokens,
-		run.Model, run.Cost, micros(run.FinishedAt), asJSON{run.Subagent}, run.Name); err != nil {
+		run.Model, run.Cost, micros(run.FinishedAt), asJSON{run.Subagent}, run.Node, run.Name); err != nil {
 		return err
 	}
 	if err := tx.tally(run, added); err != nil || !run.Phase.Final() {
@@ -103,12 +103,12 @@ func (tx *Tx) CancelRun(id, reason string) error {
 }
 
 const selectRuns = `SELECT id, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
-	attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit FROM runs`
+	attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit, node FROM runs`
 
 func runColumns(r *api.Run) []any {
 	return recordColumns(&r.Header, api.KindRun, &r.Agent, &r.Revision, &r.Model, &r.Owner.Kind, &r.Owner.Name, &r.Queue,
 		asJSON{&r.Hides}, &r.Phase, &r.Attempts, &r.Error, &r.Artifact, &r.Usage.PromptTokens, &r.Usage.CompletionTokens,
-		&r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit)
+		&r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit, &r.Node)
 }
 
 // RunFilter picks runs. A field that is unset picks all.

@@ -35,7 +35,7 @@ func (tx *Tx) touch(t Topic) { tx.touched = append(tx.touched, t) }
 // Once fn has been accepted, Update waits for the outcome even if ctx ends, so
 // an error means that nothing was stored, unless it is [ErrUnsure].
 func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	j := &job{fn: fn, done: make(chan struct{})}
+	j := &job{fn: fence(ctx, fn), done: make(chan struct{})}
 	present := s.engine.present()
 	select {
 	case s.writer.jobs <- j:

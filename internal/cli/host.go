@@ -11,7 +11,9 @@ import (
 	"leather/controllers"
 	"leather/internal/feed"
 	"leather/internal/history"
+	"leather/internal/node"
 	"leather/internal/server"
+	"leather/internal/version"
 	"leather/internal/work"
 	"leather/store"
 )
@@ -58,11 +60,20 @@ func (e *env) openHost(ctx context.Context, command string, opts *controllers.Op
 		defer unlock()
 		return nil, errors.Join(err, h.store.Close())
 	}
+	var member *node.Node
 	e.closers = append(e.closers, closerFunc(func() error {
 		defer unlock()
+		if member != nil {
+			member.Leave(context.WithoutCancel(ctx))
+		}
 		leave()
 		return h.store.Close()
 	}))
+	if opts.Node, err = node.Join(ctx, node.Options{Store: h.store, Log: h.log, Name: e.settings.Node(), Labels: e.settings.NodeLabels,
+		Version: version.Version(), MaxRuns: e.settings.MaxRuns, Guest: opts.CuringsOnly}); err != nil {
+		return nil, err
+	}
+	member = opts.Node
 	opts.Store, opts.Settings, opts.Secrets, opts.Log, opts.Feed = h.store, e.settings, e.secrets, h.log, h.feed
 	opts.Prepared, opts.Watch, opts.Report = h.importClassic, h.watch, h.ended
 	if !opts.CuringsOnly {

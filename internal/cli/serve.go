@@ -30,7 +30,7 @@ func serveCommand(e *env) *cobra.Command {
 		Long: `Run everything that has been applied, and keep it equal to its resources.
 Each -f is watched while this server runs; edits take effect as they are saved.`,
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source store run-duration max-jobs log-level pretty stats"},
+		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source store node-name node-label max-runs run-duration max-jobs log-level pretty stats"},
 		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths) },
 	}
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a directory or file to watch; may be repeated")
@@ -94,7 +94,7 @@ func (h *host) printBanner(ctx context.Context) {
 	}
 	fmt.Fprintf(h.out, "leather %s\n  state:   %s\n  loaded:  %s\n", version.Version(), h.store.Dir(), strings.Join(loaded, ", "))
 	if at := h.store.Location(); at.Shared() {
-		fmt.Fprintf(h.out, "  store:   %s\n", at)
+		fmt.Fprintf(h.out, "  store:   %s\n  node:    %s\n", at, h.system.Node().Name())
 	}
 	if h.listeners.api != nil {
 		fmt.Fprintf(h.errOut, "  api:     http://%s\n", h.listeners.api.Addr())

@@ -32,6 +32,10 @@ type Settings struct {
 	StateDir, CacheDir           string
 	// Store may hold a password. Print [Settings.Location] instead.
 	Store string
+	// NodeName is empty if unset; see [Settings.Node].
+	NodeName   string
+	NodeLabels map[string]string
+	MaxRuns    int
 
 	LLMProvider, LLMEndpoint string
 	ModelID                  string   // the setting "model"

@@ -116,7 +116,7 @@ func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit in
 	}
 	if a.run != nil {
 		a.resumed, a.run.Phase, a.run.Error = true, api.Running, ""
-		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(a.run.Name, items...))
+		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(c.Node.Term().ID, a.run.Name, items...))
 	}
 	if credit > 0 {
 		if err := tx.SetMark(creditMark(c.job.owner.Name), credit-1); err != nil {
@@ -126,7 +126,7 @@ func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit in
 	if err := a.startRun(tx, model); err != nil {
 		return nil, err
 	}
-	return a, tx.Lease(a.run.Name, items...)
+	return a, tx.Lease(c.Node.Term().ID, a.run.Name, items...)
 }
 
 // findRun sets a.run and a.recipe if the items have a run that can go on.

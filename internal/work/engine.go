@@ -19,6 +19,7 @@ import (
 	"leather/internal/config"
 	"leather/internal/feed"
 	"leather/internal/metrics"
+	"leather/internal/node"
 	"leather/internal/secret"
 	"leather/internal/tools"
 	"leather/internal/tracing"
@@ -42,6 +43,8 @@ type Options struct {
 	Secrets *secret.Resolver
 	Log     *slog.Logger
 	Feed    *feed.Feed
+	// Node is nil for a command, which leases nothing.
+	Node *node.Node
 	// Metrics and Tracer may be nil.
 	Metrics *metrics.Metrics
 	Tracer  *tracing.Tracer
@@ -102,6 +105,9 @@ type Engine struct {
 
 // New returns an engine that runs nothing yet.
 func New(o Options) *Engine {
+	if o.Node == nil {
+		o.Node = node.Alone(node.Options{})
+	}
 	e := &Engine{
 		Options: o, tasks: NewTasks(o.Log), chores: NewTasks(o.Log),
 		scheduled: make(chan struct{}, max(o.MaxScheduled, 1)),
@@ -123,7 +129,9 @@ func New(o Options) *Engine {
 func (e *Engine) Start(ctx context.Context, keep func() store.Retention) error {
 	var rescued int
 	if err := e.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		rescued, err = tx.Rescue()
+		if !e.Node.Shared() { // else joining has done it
+			rescued, err = tx.Rescue()
+		}
 		return err
 	}); err != nil {
 		return err

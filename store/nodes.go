@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+// Nodes is woken when a node joins, leaves, is lost, becomes the leader or publishes a report.
+const Nodes Topic = "nodes"
+
+// Node is a server on a shared database.
+type Node struct {
+	Name string
+	// Incarnation is new each time that it joins, and empty once it is lost.
+	Incarnation string
+	// Home tells its state directory from all others.
+	Home    string
+	Labels  map[string]string
+	Version string
+	// MaxRuns is 0 for no limit.
+	MaxRuns int
+	// Guest marks a command that works the queues for a while.
+	Guest, Leader             bool
+	Started, Renewed, Expires time.Time
+	// Report is the JSON that it last published, or empty.
+	Report json.RawMessage
+}
+
+// Live reports whether the node has not been given up for dead.
+func (n *Node) Live() bool { return n.Incarnation != "" }
+
+func (r Reader) nodes(condition string, args ...any) ([]*Node, error) {
+	return list(r, func(n *Node) []any {
+		return []any{&n.Name, &n.Incarnation, &n.Home, asJSON{&n.Labels}, &n.Version, &n.MaxRuns, &n.Guest, &n.Leader,
+			moment{&n.Started}, moment{&n.Renewed}, moment{&n.Expires}, (*[]byte)(&n.Report)}
+	}, `SELECT name, incarnation, home, labels, version, max_runs, guest, leader, started_at, renewed_at, expires_at, report
+		FROM nodes WHERE `+condition+` ORDER BY name`, args...)
+}
+
+// Nodes lists the nodes by name, with those that were lost lately. SQLite has none.
+func (r Reader) Nodes() ([]*Node, error) { return r.nodes(`TRUE`) }
+
+// Standing returns whether an incarnation leads and when its lease ends, or [ErrNotFound] if it is over.
+func (r Reader) Standing(name, incarnation string) (leader bool, expires time.Time, err error) {
+	err = r.scan(`SELECT leader, expires_at FROM nodes WHERE name = ? AND incarnation = ?`, []any{name, incarnation}, &leader, moment{&expires})
+	return leader, expires, err
+}
+
+// PutNode stores a node, in place of any of its name.
+func (tx *Tx) PutNode(n *Node) error {
+	return errors.Join(tx.RemoveNode(n.Name), tx.exec(`INSERT INTO nodes VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`,
+		n.Name, n.Incarnation, n.Home, asJSON{n.Labels}, n.Version, n.MaxRuns, n.Guest, n.Leader,
+		micros(n.Started), micros(n.Renewed), micros(n.Expires), string(n.Report)))
+}
+
+// RenewNode stores the times of a node's lease, and wakes nobody.
+func (tx *Tx) RenewNode(n *Node) error {
+	return tx.exec(`UPDATE nodes SET renewed_at = ?, expires_at = ? WHERE name = ?`, micros(n.Renewed), micros(n.Expires), n.Name)
+}
+
+// RemoveNode forgets a node.
+func (tx *Tx) RemoveNode(name string) error {
+	tx.touch(Nodes)
+	return tx.exec(`DELETE FROM nodes WHERE name = ?`, name)
+}
+
+type fenceKey struct{}
+
+// Fenced returns a context in which each [Store.Update] first calls check, and fails with its error.
+func Fenced(ctx context.Context, check func(*Tx) error) context.Context {
+	return context.WithValue(ctx, fenceKey{}, check)
+}
+
+func fence(ctx context.Context, fn func(*Tx) error) func(*Tx) error {
+	check, ok := ctx.Value(fenceKey{}).(func(*Tx) error)
+	if !ok {
+		return fn
+	}
+	return func(tx *Tx) error {
+		if err := check(tx); err != nil {
+			return err
+		}
+		return fn(tx)
+	}
+}
