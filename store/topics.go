@@ -20,9 +20,10 @@ const (
 	// Cancellations is woken when a run is cancelled.
 	Cancellations Topic = "cancellations"
 
-	everything  Topic = "*"
-	queuePrefix       = "queue:"
+	everything Topic = "*"
 )
+
+const queuePrefix = "queue:"
 
 // Watch returns a channel that receives after a commit touches one of the
 // topics, and within a second of any write by another process. Signals

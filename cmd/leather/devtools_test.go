@@ -131,7 +131,9 @@ func TestDevToolsPlayARecording(t *testing.T) {
 	b.click("Pause")
 	b.sees("Resume")
 	evaluate[bool](b, `{ const s = document.querySelector('[aria-label=Speed]'); s.value = 3600; s.dispatchEvent(new Event('input')) }`)
-	w.eventually("the speed", func() bool { return strings.Contains(p.curl("GET /status"), `"replay_speed":3600,"replay_paused":true`) })
+	w.eventually("the speed", func() bool {
+		return strings.Contains(p.curl("GET /status"), `"replay_speed":3600,"replay_paused":true`)
+	})
 	if strings.Contains(b.text(), "tardy") {
 		t.Error("a paused replay went on")
 	}
