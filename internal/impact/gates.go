@@ -1,9 +1,11 @@
 package impact
 
 import (
+	"cmp"
 	"slices"
 
 	"leather/api"
+	"leather/internal/agent"
 )
 
 // gate says whether an Eval stands between an agent's change and its work.
@@ -37,11 +39,35 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 		r.say(ref, "is declared again as the revision that serves")
 	case !gated:
 		r.say(ref, "is gated by no Eval: the new revision serves at once")
-	case was.def.ModelRef == now.def.ModelRef && was.def.Provider != now.def.Provider:
-		r.warn(ref, "is gated by %s: as its Model's provider changes, work waits until the new revision passes", list(gates))
+	case status.Revision == "" && status.Candidate != "":
+		r.say(ref, "is gated by %s: no revision serves yet, so work waits until this one passes", list(gates))
 	default:
-		r.say(ref, "is gated by %s: the serving revision keeps working until the new one passes", list(gates))
+		if needed, what := r.strands(was.def, now.def); what != "" {
+			r.warn(ref, "is gated by %s: as %s "+what+", work waits until the new revision passes", list(gates), needed.String())
+		} else {
+			r.say(ref, "is gated by %s: the serving revision keeps working until the new one passes", list(gates))
+		}
 	}
+}
+
+// strands says what the change does to a resource that the old revision cannot run without, if anything. It foretells rollout.Serving.
+func (r *Report) strands(was, now *agent.Definition) (needed api.Ref, what string) {
+	needed = api.Ref{Kind: api.KindModel, Name: was.ModelRef}
+	from, to := api.Lookup[*api.Model](r.before, needed.Kind, needed.Name), api.Lookup[*api.Model](r.after, needed.Kind, needed.Name)
+	switch {
+	case to == nil:
+		return needed, "is removed"
+	case cmp.Or(to.Spec.Provider, api.ProviderOpenAI) != was.Provider:
+		return needed, "changes its provider"
+	case now.ModelRef == was.ModelRef && now.Model != was.Model && to.Spec.Endpoint != from.Spec.Endpoint:
+		return needed, "moves to another endpoint while the model id changes"
+	}
+	for _, name := range was.Library.Servers() {
+		if needed = (api.Ref{Kind: api.KindMCPServer, Name: name}); r.before.Get(needed) != nil && r.after.Get(needed) == nil {
+			return needed, "is removed"
+		}
+	}
+	return api.Ref{}, ""
 }
 
 // revisedItself leaves out an agent's subagents, which have gates of their own.
