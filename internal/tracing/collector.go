@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +17,7 @@ import (
 	"time"
 
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -23,11 +26,11 @@ var retryable = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.St
 
 // collector sends spans as OTLP over HTTP. The SDK's own HTTP client would link all of gRPC.
 type collector struct {
-	url    *url.URL
-	header http.Header
-	gzip   bool
-	http   *http.Client
-	log    *slog.Logger
+	url        *url.URL
+	header     http.Header
+	json, gzip bool
+	http       *http.Client
+	log        *slog.Logger
 	// stopping is closed once the process waits for the last spans, which ends retries.
 	stopping chan struct{}
 	failing  atomic.Bool
@@ -74,7 +77,12 @@ func (c *collector) note(err error) {
 
 func (c *collector) encode(spans []*tracepb.ResourceSpans) ([]byte, error) {
 	// OTLP defines TracesData to be the export request's equal on the wire.
-	body, err := proto.Marshal(&tracepb.TracesData{ResourceSpans: spans})
+	marshal := proto.Marshal
+	if c.json {
+		spellIDsInHex(spans)
+		marshal = protojson.MarshalOptions{UseEnumNumbers: true}.Marshal
+	}
+	body, err := marshal(&tracepb.TracesData{ResourceSpans: spans})
 	if err != nil || !c.gzip {
 		return body, err
 	}
@@ -85,13 +93,35 @@ func (c *collector) encode(spans []*tracepb.ResourceSpans) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
+// spellIDsInHex replaces each id with the bytes whose base64 is its hex, as OTLP wants hex where protojson writes base64.
+func spellIDsInHex(all []*tracepb.ResourceSpans) {
+	spell := func(ids ...*[]byte) {
+		for _, id := range ids {
+			*id, _ = base64.StdEncoding.DecodeString(hex.EncodeToString(*id)) // 16 or 32 hex digits are always base64
+		}
+	}
+	for _, resource := range all {
+		for _, scope := range resource.GetScopeSpans() {
+			for _, span := range scope.GetSpans() {
+				spell(&span.TraceId, &span.SpanId, &span.ParentSpanId)
+				for _, link := range span.GetLinks() {
+					spell(&link.TraceId, &link.SpanId)
+				}
+			}
+		}
+	}
+}
+
 func (c *collector) post(ctx context.Context, body []byte) (again bool, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body))
 	if err != nil {
 		return false, err
 	}
 	req.Header = c.header.Clone()
-	if req.Header.Set("Content-Type", "application/x-protobuf"); c.gzip {
+	if req.Header.Set("Content-Type", "application/x-protobuf"); c.json {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if c.gzip {
 		req.Header.Set("Content-Encoding", "gzip")
 	}
 	resp, err := c.http.Do(req)

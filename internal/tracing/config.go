@@ -16,7 +16,6 @@ import (
 const (
 	defaultEndpoint = "http://localhost:4318"
 	defaultTimeout  = 10 * time.Second
-	protocol        = "http/protobuf"
 )
 
 func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
@@ -44,10 +43,12 @@ func wanted() (bool, error) {
 
 // newCollector reads where and how to send. Its errors quote no endpoint or header, which may hold a key.
 func newCollector() (c *collector, err error) {
-	if name, asked := option("PROTOCOL"); asked != "" && !strings.EqualFold(asked, protocol) {
-		return nil, fmt.Errorf("%s is %q, and leather speaks only %s; set that, and the collector's HTTP port, usually 4318", name, asked, protocol)
+	name, protocol := option("PROTOCOL")
+	asJSON := strings.EqualFold(protocol, "http/json")
+	if !asJSON && protocol != "" && !strings.EqualFold(protocol, "http/protobuf") {
+		return nil, fmt.Errorf("%s is %q, and leather speaks only http/protobuf and http/json; set one, and the collector's HTTP port, usually 4318", name, protocol)
 	}
-	c = &collector{stopping: make(chan struct{}), http: &http.Client{
+	c = &collector{json: asJSON, stopping: make(chan struct{}), http: &http.Client{
 		Timeout: defaultTimeout,
 		// A redirect would take the headers elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
