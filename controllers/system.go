@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"sync"
 	"sync/atomic"
 
@@ -61,7 +60,8 @@ type Options struct {
 
 	// Prepared, if set, is called once the sources are stored and before anything runs. Its error ends [Start].
 	Prepared func(context.Context) error
-	// Watch and Report are those of [work.Options].
+	// Tracer, Watch and Report are those of [work.Options].
+	Tracer *tracing.Tracer
 	Watch  func(*api.Run, agent.Event)
 	Report func(work.Report)
 }
@@ -78,7 +78,6 @@ type System struct {
 	servers  *mcpServers
 	sources  *sources
 	metrics  *metrics.Metrics
-	tracer   *tracing.Tracer
 	draining atomic.Bool
 	// syncers are the goroutines that follow files and judge revisions.
 	syncers *work.Tasks
@@ -158,11 +157,10 @@ func (s *System) assemble() (err error) {
 	s.bench.Offer(kit.Tools()...)
 	s.bench.Offer(skill.Tools(kit)...)
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
-	s.tracer = tracing.FromEnv(o.Log)
 	engine := work.Options{
 		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Node: o.Node,
 		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, Muted: o.CuringsOnly, Subagents: o.Settings.Subagents,
-		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report, Metrics: s.metrics, Tracer: s.tracer,
+		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report, Metrics: s.metrics, Tracer: o.Tracer,
 	}
 	if !o.CuringsOnly {
 		engine.CacheDir, engine.MaxJobs = o.Settings.CacheDir, o.Settings.MaxJobs
@@ -202,7 +200,6 @@ func (s *System) start(ctx context.Context) error {
 // stops everything. A run that is cut short resumes at the next start.
 func (s *System) Shutdown(ctx context.Context) {
 	s.draining.Store(true)
-	defer s.tracer.Close()
 	s.syncers.Close()
 	s.opts.Node.Resign(ctx)
 	s.engine.Shutdown(ctx)
@@ -236,8 +233,8 @@ func (s *System) Ready(ctx context.Context) error {
 	return nil
 }
 
-// Metrics returns a handler that answers Prometheus.
-func (s *System) Metrics() http.Handler { return s.metrics.Handler(s.Ready) }
+// Metrics returns the system's counters.
+func (s *System) Metrics() *metrics.Metrics { return s.metrics }
 
 // Settings returns the settings in force, which follow edits to config.yaml.
 func (s *System) Settings() *config.Settings { return s.settings.Load() }

@@ -46,7 +46,7 @@ func (w *workspace) stdioEditor(version string, args ...string) *editor {
 
 func (w *workspace) httpEditor(url, version string) *editor {
 	w.t.Helper()
-	return w.editor(&mcp.StreamableClientTransport{Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: withMCPToken{}}}, version)
+	return w.editor(&mcp.StreamableClientTransport{Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: withMCPToken{http.DefaultTransport}}}, version)
 }
 
 // serveMCP starts leather mcp serve on a port.
@@ -58,12 +58,12 @@ func (w *workspace) serveMCP(args ...string) *process {
 	return p
 }
 
-type withMCPToken struct{}
+type withMCPToken struct{ next http.RoundTripper }
 
-func (withMCPToken) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t withMCPToken) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", "Bearer "+mcpToken)
-	return http.DefaultTransport.RoundTrip(r)
+	return t.next.RoundTrip(r)
 }
 
 // tool returns the JSON of a listed tool, or "".

@@ -108,7 +108,7 @@ func (h *host) addClassicRoutes(runs *history.Recorder) {
 		runs = h.newHistory(h.log)
 	}
 	live := &compat.Live{Store: h.store, Catalog: h.system.Catalog(), Settings: h.system.Settings, Feed: h.feed,
-		History: runs, ToolStats: h.system.ToolStats, Scrub: h.secrets.Scrub, Prometheus: h.system.Metrics()}
+		History: runs, ToolStats: h.system.ToolStats, Scrub: h.secrets.Scrub, Prometheus: h.system.Metrics().Handler(h.system.Ready)}
 	live.Mount(h.handler)
 	live.KeepJobsFile(h.log)
 }

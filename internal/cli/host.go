@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
+	"log/slog"
 	"os"
 	"syscall"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"leather/internal/history"
 	"leather/internal/node"
 	"leather/internal/server"
+	"leather/internal/tracing"
 	"leather/internal/version"
 	"leather/internal/work"
 	"leather/store"
@@ -75,6 +78,7 @@ func (e *env) openHost(ctx context.Context, command string, opts *controllers.Op
 	}
 	member = opts.Node
 	opts.Store, opts.Settings, opts.Secrets, opts.Log, opts.Feed = h.store, e.settings, e.secrets, h.log, h.feed
+	opts.Tracer = e.openTracer(h.log)
 	opts.Prepared, opts.Watch, opts.Report = h.importClassic, h.watch, h.ended
 	if !opts.CuringsOnly {
 		h.history = e.newHistory(h.log)
@@ -89,6 +93,13 @@ func (d *display) reportTo(runs *history.Recorder) func(work.Report) {
 		runs.Report(r)
 		d.ended(r)
 	}
+}
+
+// openTracer returns nil unless traces are asked for. The last spans are sent when the command ends, while the log is still open.
+func (e *env) openTracer(log *slog.Logger) *tracing.Tracer {
+	t := tracing.FromEnv(log)
+	e.closers = append([]io.Closer{closerFunc(func() error { t.Close(); return nil })}, e.closers...)
+	return t
 }
 
 type closerFunc func() error
@@ -127,7 +138,7 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 	}
 	h.handler = server.New(server.Options{Store: h.store, Secrets: h.secrets, Log: h.log, Endpoint: h.endpoint, Live: live})
 	h.addClassicRoutes(h.history)
-	h.addMCP(ctx)
+	h.addMCP(ctx, opts)
 	h.listeners.serve(h.handler, token, h.log)
 	return nil
 }

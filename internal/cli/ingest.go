@@ -44,6 +44,7 @@ func ingestCommand(e *env) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			req.IgnoreDepth = true
 			receipt, err := c.Ingest(cmd.Context(), req, dryRun)
 			if err == nil {
 				e.printReceipt(req, receipt, dryRun)

@@ -4,13 +4,18 @@ import (
 	"context"
 	"io"
 	"maps"
+	"os"
+	"os/signal"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/controllers"
+	"leather/internal/config"
 	"leather/internal/expose"
 	"leather/internal/load"
 	"leather/internal/secret"
@@ -30,7 +35,7 @@ func mcpServeCommand(e *env) *cobra.Command {
 		Short: "Offer exposed agents and curings as MCP tools",
 		Long: "Offer the Agents and Curings that say expose: true as MCP tools, with tools that read status.\n" +
 			"It speaks on stdin and stdout, or with --http at /mcp, where it always needs the API token.\n" +
-			"An agent runs in this process. A curing needs a running leather serve.",
+			"An agent runs in this process. A curing's work waits for leather serve.",
 		Example:     "leather mcp serve -f agents\nleather mcp serve --http 127.0.0.1:7750",
 		Args:        noArgsButFiles,
 		Annotations: map[string]string{helpSettings: "state-dir model llm-endpoint server token"},
@@ -62,12 +67,13 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 	if err != nil {
 		return err
 	}
-	opts := expose.Options{Settings: e.settings, Secrets: e.secrets, Log: d.log, Wait: f.wait, OnlyFiles: len(f.paths) > 0}
+	settings := func() *config.Settings { return e.settings }
+	opts := expose.Options{Settings: settings, Secrets: e.secrets, Log: d.log, Wait: f.wait, OnlyFiles: len(f.paths) > 0}
 	if e.settings.Server != "" {
 		d.log.Info("with --server only curings are offered; for its agents too, connect to the server's own " + expose.Path)
 		opts.Remote, err = e.connect(ctx, existing, false)
 	} else if err = e.report(e.readFiles(f.paths)); err == nil {
-		opts.Files, opts.Report = e.followFiles(f.paths), e.newHistory(d.log).Report
+		opts.Files, opts.Report, opts.Tracer = e.followFiles(f.paths), e.newHistory(d.log).Report, e.openTracer(d.log)
 		opts.Store, err = e.openStore(ctx)
 	}
 	if err != nil {
@@ -76,6 +82,7 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 	service := expose.New(ctx, opts)
 	defer service.Close()
 	if f.addr == "" {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone must not kill us before its runs are recorded
 		return service.ServeStdio(ctx, e.stdin, e.stdout)
 	}
 	if opts.Remote != nil {
@@ -141,12 +148,13 @@ func (e *env) followFiles(paths []string) func() api.Set {
 }
 
 // addMCP offers the server's exposed resources at /mcp.
-func (h *host) addMCP(ctx context.Context) {
+func (h *host) addMCP(ctx context.Context, opts controllers.Options) {
 	if h.history == nil {
 		return // a workflow offers nothing
 	}
 	service := expose.New(ctx, expose.Options{
-		Store: h.store, Wait: expose.DefaultWait, Settings: h.settings, Secrets: h.secrets, Log: h.log, Report: h.reportTo(h.history),
+		Store: h.store, Wait: expose.DefaultWait, Settings: h.system.Settings, Secrets: h.secrets, Log: h.log,
+		Feed: h.feed, Metrics: h.system.Metrics(), Tracer: opts.Tracer, Watch: opts.Watch, Report: opts.Report,
 	})
 	h.closers = append([]io.Closer{service}, h.closers...) // ahead of the store, in which its runs end
 	h.handler.Handle(expose.Path, service.Handler())

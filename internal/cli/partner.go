@@ -110,6 +110,7 @@ func (e *env) openPartner(ctx context.Context, f *agentFlags, view *chat.View) (
 	}
 	e.closers = append(e.closers, logFile)
 	opts := oneshot.Options{Settings: s, Secrets: e.secrets, Watch: view.Watch, Log: slog.New(slog.NewMultiHandler(log.Handler(), view.Warnings()))}
+	opts.Tracer = e.openTracer(opts.Log)
 	if opts.Store, err = e.openStore(ctx); err != nil {
 		return nil, err
 	}

@@ -131,7 +131,7 @@ func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 	if err != nil {
 		return err
 	}
-	opts := oneshot.Options{Settings: e.settings, Secrets: e.secrets, Log: d.log, Watch: d.watch}
+	opts := oneshot.Options{Settings: e.settings, Secrets: e.secrets, Log: d.log, Watch: d.watch, Tracer: e.openTracer(d.log)}
 	if f.format == "json" {
 		d.console = nil
 	}

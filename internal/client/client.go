@@ -71,7 +71,10 @@ const maxErrorBytes = 1 << 20
 
 // open sends a request to a path under [server.Prefix], and returns the body of a reply that is no refusal.
 func (c *Client) open(ctx context.Context, method, path string, params url.Values, body io.Reader) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, c.base+server.Prefix+"/"+path, body)
+	if path != intakePath {
+		path = server.Prefix + "/" + path
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +90,11 @@ func (c *Client) open(ctx context.Context, method, path string, params url.Value
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
-	var status struct{ Kind, Message string }
-	if json.NewDecoder(io.LimitReader(resp.Body, maxErrorBytes)).Decode(&status) != nil || status.Kind != "Status" {
+	var status struct{ Kind, Message, Error string }
+	err = json.NewDecoder(io.LimitReader(resp.Body, maxErrorBytes)).Decode(&status)
+	if path == intakePath && status.Error != "" {
+		status.Message = status.Error
+	} else if err != nil || status.Kind != "Status" {
 		return nil, fmt.Errorf("%s answered %s, and not as leather's resource API does", c.where, resp.Status)
 	}
 	if resp.StatusCode == http.StatusUnauthorized {

@@ -27,11 +27,18 @@ func (c *Client) Requeue(ctx context.Context, req server.Requeue) ([]api.Item, e
 	return post[[]api.Item](ctx, c, "requeue", req)
 }
 
+// intakePath is the one route outside the resource API. It holds a queue to its maxDepth, and words its errors the classic way.
+const intakePath = "/intake"
+
 // Ingest stores input and queues it, whatever the queue's depth. A dry run only says where it would go.
 func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
 	params := url.Values{
 		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType},
 		"curing": {req.Curing}, "queue": {req.Queue}, "dryRun": {strconv.FormatBool(dryRun)},
 	}
-	return call[intake.Receipt](ctx, c, http.MethodPost, "ingest", params, bytes.NewReader(req.Content))
+	path := intakePath
+	if req.IgnoreDepth || dryRun {
+		path = "ingest"
+	}
+	return call[intake.Receipt](ctx, c, http.MethodPost, path, params, bytes.NewReader(req.Content))
 }

@@ -22,9 +22,14 @@ const runKey = "leather/run"
 func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell func(string)) (*mcp.CallToolResult, error) {
 	tell("starting revision " + o.def.Revision)
 	runner, err := oneshot.New(oneshot.Options{
-		Catalog: o.catalog, Settings: s.opts.Settings, Secrets: s.opts.Secrets, Log: s.opts.Log, Store: s.opts.Store, Report: s.opts.Report,
+		Catalog: o.catalog, Settings: s.opts.Settings(), Secrets: s.opts.Secrets, Log: s.opts.Log, Store: s.opts.Store, Report: s.opts.Report,
 		Borrow: s.slots.borrow(o.catalog, client.Slots(s.opts.Store.Location())),
-		Watch:  func(run *api.Run, e agent.Event) { tellOf(run, e, tell) },
+		Feed:   s.opts.Feed, Metrics: s.opts.Metrics, Tracer: s.opts.Tracer,
+		Watch: func(run *api.Run, e agent.Event) {
+			if tellOf(run, e, tell); s.opts.Watch != nil {
+				s.opts.Watch(run, e)
+			}
+		},
 	})
 	if err != nil {
 		return nil, err

@@ -47,16 +47,21 @@ func (s *Service) cure(ctx context.Context, ref api.Ref, text string, tell func(
 		return nil, err
 	}
 	defer done()
-	req := intake.Request{Content: []byte(text), Kind: origin, Source: origin, EventType: origin, Curing: ref.Name}
-	if err := accepts(ctx, c, ref); err != nil {
+	held, err := holds(ctx, c, ref)
+	if err != nil {
 		return nil, fmt.Errorf("nothing was stored: %w", err)
 	}
-	receipt, err := c.Ingest(ctx, req, false)
-	if err != nil {
+	receipt, err := c.Ingest(ctx, intake.Request{Content: []byte(text), Kind: origin, Source: origin, EventType: origin, Curing: ref.Name}, false)
+	if _, refused := errors.AsType[*client.Error](err); refused {
+		return nil, fmt.Errorf("nothing was stored: %w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	tell("stored as " + receipt.HideID)
-	out := s.await(ctx, c, receipt.HideID, tell)
+	out := outcome{ID: receipt.HideID, State: queued, Why: s.brief(held)}
+	if held == "" {
+		out = s.await(ctx, c, receipt.HideID, tell)
+	}
 	summary := out.Answer
 	switch api.Phase(out.State) {
 	case api.Failed, api.Cancelled:
@@ -75,32 +80,25 @@ func (s *Service) cure(ctx context.Context, ref api.Ref, text string, tell func(
 
 func (o outcome) standing() string { return strings.TrimSuffix(o.State+": "+o.Why, ": ") }
 
-// accepts says why a Curing cannot take work now.
-func accepts(ctx context.Context, c *client.Client, ref api.Ref) error {
-	if c.Offline() {
-		return fmt.Errorf("no server is running on %s; start one with leather serve", c.Where())
-	}
+// holds says why a Curing's work would have to wait, if it would. It fails if nothing is there to ever take the work.
+func holds(ctx context.Context, c *client.Client, ref api.Ref) (why string, err error) {
 	obj, err := c.Get(ctx, ref)
 	if client.IsNotFound(err) {
-		return errors.New("the server does not have it; add it with leather apply")
+		return "", fmt.Errorf("%s does not have it; start leather serve -f on its directory, or add it with leather apply", c.Where())
 	} else if err != nil {
-		return err
+		return "", err
 	}
 	curing, ok := obj.(*api.Curing)
 	if !ok || !exposed(curing) {
-		return fmt.Errorf("as the server has it, %w", errNotExposed)
+		return "", fmt.Errorf("as %s has it, %w", c.Where(), errNotExposed)
+	}
+	if c.Offline() {
+		return fmt.Sprintf("no server is running on %s; start one with leather serve", c.Where()), nil
 	}
 	if ready := curing.Status.Condition(api.Ready); ready != nil && ready.Status == "False" {
-		return fmt.Errorf("it is not ready (%s): %s", ready.Reason, ready.Message)
+		return fmt.Sprintf("%s is not ready (%s): %s", ref, ready.Reason, ready.Message), nil
 	}
-	if curing.Spec.Queue == "" {
-		return nil
-	}
-	obj, err = c.Get(ctx, api.Ref{Kind: api.KindQueue, Name: curing.Spec.Queue})
-	if q, ok := obj.(*api.Queue); ok && q.Spec.MaxDepth > 0 && q.Status.Depth >= q.Spec.MaxDepth {
-		return fmt.Errorf("%s is full, at its maxDepth of %d", q.Ref(), q.Spec.MaxDepth)
-	}
-	return err
+	return "", nil
 }
 
 // await returns where a hide's work stands when it ends or needs a person, or when the wait is over.

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -19,10 +18,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"leather/api"
+	"leather/internal/agent"
 	"leather/internal/client"
 	"leather/internal/config"
+	"leather/internal/feed"
+	"leather/internal/metrics"
 	"leather/internal/secret"
 	"leather/internal/server"
+	"leather/internal/tracing"
 	"leather/internal/version"
 	"leather/internal/work"
 	"leather/store"
@@ -58,11 +61,16 @@ type Options struct {
 	// Wait is how long a Curing's tool waits for the artifact.
 	Wait time.Duration
 
-	Settings *config.Settings
+	// Settings returns those in force.
+	Settings func() *config.Settings
 	Secrets  *secret.Resolver
 	Log      *slog.Logger
-	// Report is told of each run of an agent.
-	Report func(work.Report)
+	// The rest are those of [work.Options], for the runs of agents.
+	Feed    *feed.Feed
+	Metrics *metrics.Metrics
+	Tracer  *tracing.Tracer
+	Watch   func(*api.Run, agent.Event)
+	Report  func(work.Report)
 }
 
 // Service is the MCP server. Close it.
@@ -180,22 +188,6 @@ func (s *Service) connect(ctx context.Context) (c *client.Client, done func(), e
 	c, err = client.Local(ctx, client.Options{StateDir: s.opts.Store.Dir(), Secrets: s.opts.Secrets})
 	return c, func() { _ = c.Close() }, err // what it wrote is committed by then
 }
-
-// ServeStdio serves one client, until its input or ctx ends.
-func (s *Service) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	defer context.AfterFunc(ctx, s.stop)()
-	_ = s.relist(ctx) // so that the first list is no change; that request reports a fault
-	err := s.server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessage})
-	if ctx.Err() != nil || errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
-
-type keptOpen struct{ io.Writer }
-
-// Close implements [io.Closer].
-func (keptOpen) Close() error { return nil }
 
 // Handler serves streamable HTTP, to clients with and without sessions. It trusts its callers; see [server.Server.TCP].
 func (s *Service) Handler() http.Handler {

@@ -62,7 +62,7 @@ func (s *Service) offers(ctx context.Context) (map[api.Ref]offer, error) {
 		}
 		o := offer{object: obj, catalog: catalog}
 		if a, ok := obj.(*api.Agent); ok {
-			o.def, o.fault = agent.ResolveThrough(agent.Basis{Catalog: catalog, Agent: a, Defaults: agent.DefaultsOf(s.opts.Settings)}, nil, serving, serving)
+			o.def, o.fault = agent.ResolveThrough(agent.Basis{Catalog: catalog, Agent: a, Defaults: agent.DefaultsOf(s.opts.Settings())}, nil, serving, serving)
 		}
 		offers[ref] = o
 	}
@@ -75,7 +75,7 @@ func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	served, stored, settings := s.served(ctx), api.NewSet(objects...), s.opts.Settings
+	served, stored, settings := s.served(ctx), api.NewSet(objects...), s.opts.Settings()
 	all := maps.Clone(stored)
 	maps.DeleteFunc(all, func(_ api.Ref, obj api.Object) bool {
 		origin, ready := obj.Head().Origin, obj.CommonStatus().Condition(api.Ready)

@@ -92,3 +92,18 @@ func BenchmarkScrapeOf100000Items(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkCountARun counts a run of two replies and a tool call.
+func BenchmarkCountARun(b *testing.B) {
+	m := New(nil, api.NewSet(&api.Agent{Header: api.NewHeader(api.KindAgent, "a")}, &api.Model{Header: api.NewHeader(api.KindModel, "m")}))
+	b.ReportAllocs()
+	for b.Loop() {
+		m.RunBegan()
+		for range 2 {
+			m.ModelCalled("m", "", 0, time.Second)
+			m.Spent("a", "m", api.Usage{PromptTokens: 1})
+		}
+		m.ToolCalled("read_file", "", time.Second)
+		m.RunEnded("a", Succeeded, time.Second)
+	}
+}

@@ -18,6 +18,8 @@ import (
 	"leather/internal/builtin"
 	"leather/internal/client"
 	"leather/internal/config"
+	"leather/internal/feed"
+	"leather/internal/metrics"
 	"leather/internal/secret"
 	"leather/internal/skill"
 	"leather/internal/subagent"
@@ -42,8 +44,11 @@ type Options struct {
 	Store *store.Store
 	// Borrow, if set, waits for a slot of a Model, in place of asking the store's server for one.
 	Borrow func(ctx context.Context, model string) (giveBack func())
-	// ArtifactDir, Watch and Report are those of [work.Options].
+	// The rest are those of [work.Options].
 	ArtifactDir string
+	Feed        *feed.Feed
+	Metrics     *metrics.Metrics
+	Tracer      *tracing.Tracer
 	Watch       func(*api.Run, agent.Event)
 	Report      func(work.Report)
 }
@@ -54,7 +59,6 @@ type Runner struct {
 	models *admit.Pool
 	bench  *tools.Bench
 	engine *work.Engine
-	tracer *tracing.Tracer
 
 	mu      sync.Mutex
 	servers map[string]*mcp.Server
@@ -75,12 +79,12 @@ func New(o Options) (r *Runner, err error) {
 	sharing := admit.Options{Secrets: o.Secrets, OneShot: true, Borrow: o.Borrow}
 	if o.Store != nil && o.Borrow == nil {
 		sharing.Borrow = client.Slots(o.Store.Location())
-		r.tracer = tracing.FromEnv(o.Log)
 	}
 	r.models = admit.NewPool(sharing)
 	r.engine = work.New(work.Options{
 		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
-		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents, Tracer: r.tracer,
+		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents,
+		Feed: o.Feed, Metrics: o.Metrics, Tracer: o.Tracer,
 	})
 	return r, nil
 }
@@ -180,6 +184,5 @@ func (r *Runner) Close() error {
 	}
 	closing.Wait()
 	r.models.Close()
-	r.tracer.Close()
 	return nil
 }
