@@ -27,7 +27,7 @@ the answer, or exits 1 and says where the run diverges from its journal.
 With FILE, a saved reply of /snapshot, or with --live and a directory of run
 history, serve that recording in DevTools and the HTTP API until interrupted.`,
 		Args:        cobra.MaximumNArgs(1),
-		Annotations: map[string]string{helpSettings: "api_addr replay_speed"},
+		Annotations: map[string]string{helpSettings: "api-addr replay-speed"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s := e.settings
 			switch {

@@ -46,7 +46,7 @@ func snapshotSaveCommand(e *env) *cobra.Command {
 		Use:         "save",
 		Short:       "Write the state to a tar.gz, even while a server runs",
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "state_dir store tannery"},
+		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
 		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
 			if output == "" {
 				output = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
@@ -79,7 +79,7 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 		Short:       "Restore an archive, ours or classic leather's",
 		Long:        "Restore an archive of up to 32 GiB unpacked and 2,000,000 entries. If it fails, nothing is changed.",
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "state_dir store tannery"},
+		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
 		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
 			archive, err := os.Open(input)
 			if err != nil {
