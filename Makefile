@@ -30,6 +30,11 @@ test:
 test-all: $(PEERS)/node_modules $(KUBECTL)
 	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
 
+# Measures the binary against its targets. BENCH="idle reload" picks scenarios; see docs/performance.md.
+.PHONY: bench
+bench: build
+	$(GO) run ./internal/bench $(BENCH)
+
 test-race:
 	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
 
