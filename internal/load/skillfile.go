@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -14,11 +15,14 @@ import (
 	"leather/internal/load/node"
 )
 
+// maxSkillName is no part of usableName, where a count would take megabytes to compile at every start.
+const maxSkillName = 128
+
 var (
 	frontMatter = regexp.MustCompile(`(?s)\A\s*?---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\z)`)
 	frontKey    = regexp.MustCompile(`^([A-Za-z][\w-]*)[ \t]*:[ \t]*(.*)$`)
 	blockMarker = regexp.MustCompile(`^[|>][+-]?$`)
-	usableName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]{0,127}$`)
+	usableName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]*$`)
 	bashTool    = regexp.MustCompile(`\bBash\(([^()]+)\)`)
 )
 
@@ -58,7 +62,7 @@ func describeSkill(s *api.Skill, text string, r *node.Report) {
 	if s.Name = strings.TrimSpace(node.String(name)); s.Name == "" {
 		s.Name = dir
 		r.Warnf(1, "name", "is missing; the skill is named %q, after its directory", dir)
-	} else if !usableName.MatchString(s.Name) {
+	} else if !usableName.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > maxSkillName {
 		s.Name = dir
 		r.Warnf(name.Line, "name", "should be lower-case letters, digits and hyphens; the skill is named %q, after its directory", dir)
 	}
