@@ -39,12 +39,12 @@ func (w Want) groupKey() string {
 	return "hide"
 }
 
-// HasRoom reports whether another run may take items of the selected queues.
-func (r Reader) HasRoom(w Want) (bool, error) {
+// Room returns how many more runs may take items of the selected queues.
+func (r Reader) Room(w Want) (int, error) {
 	condition, args := w.where()
 	var running int
 	err := r.scan(`SELECT count(DISTINCT run) FROM items WHERE `+condition+` AND state = 1`, args, &running)
-	return running < w.Concurrency, err
+	return max(w.Concurrency-running, 0), err
 }
 
 // Next returns the items of the next run, in arrival order, or none. Items

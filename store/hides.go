@@ -105,6 +105,13 @@ func (r Reader) Content(digest string) (data []byte, err error) {
 	return data, nil
 }
 
+// HideContent returns what a run needs of a hide. One that is larger than maxBytes is [ErrNotFound].
+func (r Reader) HideContent(id string, maxBytes int64) (kind, source string, content []byte, err error) {
+	err = r.scan(`SELECT kind, source, data FROM hides JOIN blobs USING (digest) WHERE id = ? AND size <= ?`,
+		[]any{id, maxBytes}, &kind, &source, &content)
+	return kind, source, content, err
+}
+
 // DeleteHide removes a hide. One that is already gone is no error.
 func (tx *Tx) DeleteHide(id string) error { return tx.deleteContent("hides", id) }
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 )
 
 const maxReaders = 4
@@ -66,6 +66,8 @@ func create(ctx context.Context, path string) error {
 }
 
 func connect(path string) (*sql.DB, error) {
+	// As durable as fsync, without waiting for the file's times. Where it is missing, fsync stays.
+	_, _ = sqlite.Fdatasync(true)
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{"_txlock": {"immediate"}, "_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)",
 		"journal_size_limit(16777216)", "temp_store(MEMORY)",

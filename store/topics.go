@@ -54,8 +54,9 @@ func (s *Store) Watch(topics ...Topic) (changed <-chan struct{}, stop func()) {
 }
 
 type topics struct {
-	mu       sync.Mutex
-	watchers map[Topic]map[chan struct{}]bool
+	mu        sync.Mutex
+	watchers  map[Topic]map[chan struct{}]bool
+	followers map[Topic][]chan *Write
 }
 
 func (t *topics) wake(touched ...Topic) {

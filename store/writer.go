@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 )
 
 const (
 	maxBatch = 256
+	// recentTopics is how far back a repeated topic is looked for. Waking one twice does no harm.
+	recentTopics = 16
 	// foreignWriteCheck bounds how long another process's write goes unnoticed.
 	foreignWriteCheck = 500 * time.Millisecond
 )
@@ -26,7 +29,16 @@ type Tx struct {
 // Now returns the transaction's time, by the database's clock.
 func (tx *Tx) Now() time.Time { return tx.now }
 
-func (tx *Tx) touch(t Topic) { tx.touched = append(tx.touched, t) }
+func (tx *Tx) touch(t Topic) { tx.touched = including(tx.touched, t) }
+
+func including(set []Topic, more ...Topic) []Topic {
+	for _, t := range more {
+		if !slices.Contains(set[max(len(set)-recentTopics, 0):], t) {
+			set = append(set, t)
+		}
+	}
+	return set
+}
 
 // Update runs fn in a transaction and returns once it is on disk. If fn fails,
 // none of its writes remain. Calls that arrive together share one fsync, and
@@ -35,7 +47,7 @@ func (tx *Tx) touch(t Topic) { tx.touched = append(tx.touched, t) }
 // Once fn has been accepted, Update waits for the outcome even if ctx ends, so
 // an error means that nothing was stored, unless it is [ErrUnsure].
 func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	j := &job{fn: fence(ctx, fn), done: make(chan struct{})}
+	j := NewWrite(ctx, fn)
 	present := s.engine.present()
 	select {
 	case s.writer.jobs <- j:
@@ -46,25 +58,17 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	<-j.done
-	if IsFull(j.err) {
+	if IsFull(j.Wait()) {
 		s.refused.Store(new(time.Now()))
 	}
 	return j.err
-}
-
-type job struct {
-	fn      func(*Tx) error
-	touched []Topic
-	err     error
-	done    chan struct{}
 }
 
 // writer owns the one connection that writes.
 type writer struct {
 	tx     transaction
 	topics *topics
-	jobs   chan *job
+	jobs   chan *Write
 	// open ends when the store is closed.
 	open    context.Context
 	quit    context.CancelFunc
@@ -72,7 +76,7 @@ type writer struct {
 }
 
 func startWriter(tx transaction, t *topics) *writer {
-	w := &writer{tx: tx, topics: t, jobs: make(chan *job), stopped: make(chan struct{})}
+	w := &writer{tx: tx, topics: t, jobs: make(chan *Write), stopped: make(chan struct{})}
 	w.open, w.quit = context.WithCancel(context.Background())
 	tx.noticeForeignWrites()
 	go w.run()
@@ -100,22 +104,23 @@ func (w *writer) run() {
 	}
 }
 
-// commit runs first, and the jobs that arrive meanwhile, in one database transaction.
-func (w *writer) commit(first *job) {
-	batch := []*job{first}
+// commit runs first, the jobs that arrive meanwhile and those that follow them in one database transaction.
+func (w *writer) commit(first *Write) {
+	batch := []*Write{first}
 	var touched []Topic
+	followed := false
 	err := w.tx.begin(context.Background())
 	for i := 0; err == nil && i < len(batch); i++ {
 		if err = w.apply(batch[i]); batch[i].err == nil {
-			touched = append(touched, batch[i].touched...)
+			touched = including(touched, batch[i].touched...)
 		}
-		if err != nil || len(batch) == maxBatch {
+		if err != nil || i < len(batch)-1 {
 			continue
 		}
-		select {
-		case next := <-w.jobs:
+		if next := w.waiting(len(batch)); next != nil {
 			batch = append(batch, next)
-		default:
+		} else if !followed {
+			batch, followed = append(batch, w.topics.following(touched)...), true
 		}
 	}
 	if err == nil {
@@ -134,8 +139,21 @@ func (w *writer) commit(first *job) {
 	}
 }
 
+// waiting returns a job that is ready to join a batch of that size, or nil.
+func (w *writer) waiting(size int) *Write {
+	if size >= maxBatch {
+		return nil
+	}
+	select {
+	case next := <-w.jobs:
+		return next
+	default:
+		return nil
+	}
+}
+
 // apply runs one job inside a savepoint. Its error means that the whole transaction is lost.
-func (w *writer) apply(j *job) error {
+func (w *writer) apply(j *Write) error {
 	now, err := w.tx.startJob()
 	if err != nil {
 		return err

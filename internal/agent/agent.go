@@ -83,6 +83,8 @@ type Request struct {
 
 	// Journal takes the steps that follow Past; nil keeps none.
 	Journal Journal
+	// LeaveLast leaves the last steps of a success in [Result.Last], for the caller to store with the outcome.
+	LeaveLast bool
 	// Past is what earlier attempts journalled.
 	Past []Step
 	// Approve decides a call while the clock stands still. If it returns
@@ -118,6 +120,8 @@ type Result struct {
 	Turns        []TurnRecord
 	// Conversation is what the next turn of a [Chat] continues from. It holds no secrets.
 	Conversation []llm.Message
+	// Last are the steps that the journal has yet to get. See [Request.LeaveLast].
+	Last []Step
 }
 
 // TurnRecord is one user turn and its answer.

@@ -88,9 +88,6 @@ func (r *run) cached(key string) (string, bool) {
 }
 
 func (r *run) remember(key, answer string) {
-	if key == "" {
-		return
-	}
 	entry := cacheEntry{Value: answer}
 	if ttl := r.def.Cache.TTL.Std(); ttl > 0 {
 		entry.ExpiresAt = time.Now().Add(ttl).Unix()

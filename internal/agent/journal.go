@@ -136,14 +136,21 @@ func (j *journal) keep(s Step) {
 	j.due = true
 }
 
+// drain hands over the queued steps if any of them must be durable.
+func (j *journal) drain() (steps []Step) {
+	if j.due {
+		steps, j.pending, j.due = j.pending, nil, false
+	}
+	return steps
+}
+
 // flush makes the queued steps durable if any of them must be. It outlasts ctx,
 // as they tell of things that have happened.
 func (j *journal) flush(ctx context.Context) error {
-	if !j.due || len(j.pending) == 0 {
+	steps := j.drain()
+	if len(steps) == 0 {
 		return j.broken
 	}
-	steps := j.pending
-	j.pending, j.due = nil, false
 	if err := j.sink.Append(context.WithoutCancel(ctx), steps...); err != nil {
 		// Anything written after the gap would make the journal unreadable.
 		j.sink, j.broken = nil, fmt.Errorf("write the journal: %w", err)

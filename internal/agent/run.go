@@ -130,10 +130,12 @@ func (r *run) execute() error {
 		if output, err = r.converse(system); err != nil {
 			return err
 		}
-		if err := r.journal.flush(r.ctx); err != nil {
-			return err
+		if key != "" {
+			if err := r.journal.flush(r.ctx); err != nil {
+				return err
+			}
+			r.remember(key, output)
 		}
-		r.remember(key, output)
 	}
 	r.result.Output, r.result.Cached = output, hit
 	return r.hook(postSuccess, r.def.Hooks.PostSuccess)
@@ -215,6 +217,9 @@ func paragraphs(parts ...string) string {
 func (r *run) conclude(caller context.Context, err error) (Result, error) {
 	if err == nil {
 		err = r.journal.diverged
+	}
+	if err == nil && r.LeaveLast {
+		r.result.Last = r.journal.drain()
 	}
 	if flushed := r.journal.flush(caller); flushed != nil {
 		err = flushed

@@ -103,6 +103,13 @@ func (f *Family) Close(resumes bool) {
 	f.stop(nil)
 }
 
+// Started reports whether any child has been started, so that [Family.Close] may have to wait.
+func (f *Family) Started() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.started) > 0
+}
+
 // children returns the parent's own, oldest first.
 func (f *Family) children() ([]*api.Run, error) {
 	runs, err := f.read().Runs(store.RunFilter{Parent: f.Run})

@@ -26,6 +26,10 @@ type attempt struct {
 	run     *api.Run
 	recipe  Recipe
 	resumed bool
+	// inputs are those that were read along with the lease.
+	inputs []agent.Input
+	// cancellationsSeen is the engine's count from before the lease.
+	cancellationsSeen int64
 	// asks is the approval that parks the run.
 	asks *api.Approval
 	// stalled is set once the store has held the run up, so that a timeout is not the run's fault.
@@ -54,7 +58,7 @@ func (a *attempt) carryOut() {
 	report := Report{Run: a.run, Definition: a.recipe.Definition, Started: time.Now()}
 	report.Result, report.Err = a.execute(ctx, func(req *agent.Request) {
 		req.Model = a.line(admit.Caller{Priority: a.job.priority, Queue: a.job.owner.String()})
-		req.Approve = a.approve
+		req.Approve, req.LeaveLast = a.approve, true
 	})
 	report.Elapsed = time.Since(report.Started)
 	counts := a.settle(ctx, &report)
@@ -71,7 +75,9 @@ func (a *attempt) track(parent context.Context) (ctx context.Context, release fu
 	a.inFlight[key] = a.stop
 	a.mu.Unlock()
 	// A cancellation since the lease has found nothing in flight.
-	a.stopIfCancelled(ctx, a.run.Name, a.stop)
+	if len(a.items) == 0 || a.cancellations.Load() != a.cancellationsSeen {
+		a.stopIfCancelled(ctx, a.run.Name, a.stop)
+	}
 	return ctx, func() {
 		a.stop(nil)
 		a.mu.Lock()
@@ -100,7 +106,7 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 			err = fmt.Errorf("the run panicked: %v; this is a bug in leather, and the log has the stack", p)
 		}
 	}()
-	req, err := request(a.Store.Read(context.WithoutCancel(ctx)), a.run, a.recipe, a.resumed)
+	req, err := request(a.Store.Read(context.WithoutCancel(ctx)), a.run, a.recipe, a.resumed, a.inputs...)
 	if err != nil {
 		return result, err
 	}
@@ -161,6 +167,7 @@ func (e *Engine) followCancellations(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		e.cancellations.Add(1)
 		e.mu.Lock()
 		inFlight := maps.Clone(e.inFlight)
 		e.mu.Unlock()

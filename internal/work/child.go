@@ -79,7 +79,11 @@ func (a *attempt) runFamily(ctx context.Context, req agent.Request) (result agen
 		}
 	}
 	req.Spend = a.spend
-	return agent.Run(ctx, req)
+	if result, err = agent.Run(ctx, req); len(result.Last) > 0 && family.Started() {
+		// What has been paid for does not wait for the children to stop.
+		err, result.Last = req.Journal.Append(ctx, result.Last...), nil
+	}
+	return result, err
 }
 
 // waitsOut reports whether an attempt's error only puts the run off. A command waits for nothing.

@@ -16,6 +16,8 @@ const (
 	maxCrashes = 5
 	// holdRecheck is the pause while a model is down or the job quota is taken.
 	holdRecheck = time.Second
+	// smallInput is the largest hide that is read along with its lease. A larger one would hold up other writes.
+	smallInput = 64 << 10
 )
 
 // claim is one transaction's worth of taking items.
@@ -39,7 +41,11 @@ func (c *claim) lease(tx *store.Tx, room int) error {
 	if c.consumer.job.Load() != c.job {
 		return nil // swapped or drained since; a swap pokes
 	}
-	for range room {
+	free, err := tx.Room(c.job.want)
+	if err != nil {
+		return err
+	}
+	for range min(room, free) {
 		model := c.Models.Serving(c.job.recipe.Definition.ModelRef)
 		if model == "" || !c.quota.reserve() {
 			c.due = tx.Now().Add(holdRecheck)
@@ -54,15 +60,12 @@ func (c *claim) lease(tx *store.Tx, room int) error {
 			return err
 		}
 	}
-	c.more = true
+	c.more = free > room
 	return nil
 }
 
 func (c *claim) leaseOne(tx *store.Tx, model string) (*attempt, error) {
 	want := c.job.want
-	if room, err := tx.HasRoom(want); err != nil || !room {
-		return nil, err
-	}
 	spent, err := Spent(tx.Reader, c.Catalog, c.job.recipe.Definition.Agent, model, tx.Now())
 	if err != nil {
 		return nil, err
@@ -101,7 +104,7 @@ func (c *claim) credit(tx *store.Tx) (credit int, err error) {
 }
 
 func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit int) (*attempt, error) {
-	a := &attempt{Engine: c.Engine, job: c.job, items: items}
+	a := &attempt{Engine: c.Engine, job: c.job, items: items, cancellationsSeen: c.cancellations.Load()}
 	if err := a.findRun(tx); err != nil {
 		return nil, err
 	}
@@ -216,7 +219,12 @@ func (a *attempt) addInput(tx *store.Tx, it *store.Item) error {
 		}
 	}
 	a.run.Hides = append(a.run.Hides, hide.Name)
-	return nil
+	in, err := input(tx.Reader, hide.Name, smallInput)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	a.inputs = append(a.inputs, in)
+	return err
 }
 
 // variables returns a payload's fields: strings as they are, and the rest as JSON.

@@ -67,6 +67,8 @@ func (c *consumer) loop(ctx context.Context) {
 	}
 	changed, stop := c.Store.Watch(job.want.Topic())
 	defer stop()
+	offer, unfollow := c.Store.Follow(job.want.Topic())
+	defer unfollow()
 	for failures := 0; job != nil && ctx.Err() == nil; job = c.job.Load() {
 		due, err := c.take(ctx, job)
 		if err == nil {
@@ -77,14 +79,46 @@ func (c *consumer) loop(ctx context.Context) {
 			}
 			due = time.Now().Add(storeRetry)
 		}
+		c.await(ctx, job, changed, offer, due)
+	}
+}
+
+// await returns when it is time to look at the queues again. Meanwhile, a commit that changes them may lease their items too.
+func (c *consumer) await(ctx context.Context, job *Job, changed <-chan struct{}, offer chan<- *store.Write, due time.Time) {
+	if job.mode != hides {
+		offer = nil
+	}
+	cl := &claim{consumer: c, job: job}
+	write := store.NewWrite(ctx, func(tx *store.Tx) error { return cl.lease(tx, job.want.Concurrency) })
+	select {
+	case offer <- write:
+		if write.Wait() != nil {
+			cl.abandon() // the next look tells of a fault that lasts
+			return
+		}
+		for _, a := range cl.attempts {
+			// The run whose place it takes has ended in the same commit, and is reported first.
+			for int(c.running.Load()) >= job.want.Concurrency && ctx.Err() == nil {
+				select {
+				case <-c.poked:
+				case <-ctx.Done():
+				}
+			}
+			c.launch(a)
+		}
+	case <-changed:
+	case <-c.poked:
+	case <-at(due):
+	case <-ctx.Done():
+	}
+	// The look that follows answers both signals.
+	for _, signal := range []<-chan struct{}{changed, c.poked} {
 		select {
-		case <-changed:
-			c.Counted(job.owner)
-		case <-c.poked:
-		case <-at(due):
-		case <-ctx.Done():
+		case <-signal:
+		default:
 		}
 	}
+	c.Counted(job.owner)
 }
 
 // take starts every run that can start now, and returns when to look again unprompted.

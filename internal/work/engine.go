@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"leather/api"
@@ -94,6 +95,8 @@ type Engine struct {
 	// scheduled holds a token for each Lifecycle run in flight.
 	scheduled chan struct{}
 	quota     quota
+	// cancellations counts the times that the runs in flight were looked through for cancelled ones.
+	cancellations atomic.Int64
 
 	mu        sync.Mutex
 	consumers map[api.Ref]*consumer

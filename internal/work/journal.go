@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"leather/api"
@@ -39,15 +40,10 @@ func (j *journal) isProgress(s agent.Step) bool {
 
 // Append implements [agent.Journal]. What the steps cost is counted in the same transaction.
 func (j *journal) Append(_ context.Context, steps ...agent.Step) error {
-	encoded, run := make([]json.RawMessage, len(steps)), *j.run
-	for i, step := range steps {
-		var err error
-		if encoded[i], err = json.Marshal(step); err != nil {
-			return err
-		}
-		if step.Reply != nil {
-			j.charge(&run, step.Usage())
-		}
+	run := *j.run
+	encoded, err := j.encode(&run, steps)
+	if err != nil {
+		return err
 	}
 	acquit := len(j.items) > 0 && j.items[0].Crashes > 0 && slices.ContainsFunc(steps, j.isProgress)
 	write := func(tx *store.Tx) error {
@@ -56,7 +52,7 @@ func (j *journal) Append(_ context.Context, steps ...agent.Step) error {
 		}
 		return tx.Acquit(run.Name)
 	}
-	err := j.Store.Update(context.WithoutCancel(j.ctx), write)
+	err = j.Store.Update(context.WithoutCancel(j.ctx), write)
 	if err != nil && !j.ownOutbox {
 		j.stalled = true
 		err = j.persistAfter(j.ctx, err, "a run's journal", write)
@@ -79,6 +75,20 @@ func (j *journal) Append(_ context.Context, steps ...agent.Step) error {
 	return nil
 }
 
+// encode returns steps as they are stored, and charges run for them.
+func (a *attempt) encode(run *api.Run, steps []agent.Step) (encoded []json.RawMessage, err error) {
+	encoded = make([]json.RawMessage, len(steps))
+	for i, step := range steps {
+		if encoded[i], err = json.Marshal(step); err != nil {
+			return nil, err
+		}
+		if step.Reply != nil {
+			a.charge(run, step.Usage())
+		}
+	}
+	return encoded, nil
+}
+
 func recipeOf(r store.Reader, run string) (recipe Recipe, err error) {
 	data, err := r.Definition(run)
 	if err == nil {
@@ -87,8 +97,8 @@ func recipeOf(r store.Reader, run string) (recipe Recipe, err error) {
 	return recipe, err
 }
 
-// request reads back what a run was given and, if asked, what it has journalled.
-func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool) (agent.Request, error) {
+// request reads back what a run was given and, if asked, what it has journalled. known are inputs that need no reading.
+func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool, known ...agent.Input) (agent.Request, error) {
 	req := agent.Request{
 		Definition: recipe.Definition, PageSize: recipe.PageSize, FanIn: recipe.FanIn,
 		Message: cmp.Or(run.Subagent.Question, recipe.Message), Vars: recipe.Vars, Started: run.CreationTimestamp, Chat: recipe.Chat,
@@ -97,17 +107,17 @@ func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool) (agent.
 		req.Inputs = []agent.Input{{ID: "stdin", Source: "stdin", Content: []byte(recipe.Stdin)}}
 	}
 	for _, id := range run.Hides {
-		hide, err := r.Hide(id)
+		if i := slices.IndexFunc(known, func(in agent.Input) bool { return in.ID == id }); i >= 0 {
+			req.Inputs = append(req.Inputs, known[i])
+			continue
+		}
+		in, err := input(r, id, math.MaxInt64)
 		if errors.Is(err, store.ErrNotFound) {
 			return req, fmt.Errorf("%w: %s has been deleted", errHideMissing, id)
 		} else if err != nil {
 			return req, err
 		}
-		content, err := r.Content(hide.Digest)
-		if err != nil {
-			return req, err
-		}
-		req.Inputs = append(req.Inputs, agent.Input{ID: id, Kind: hide.HideKind, Source: hide.Source, From: hide.Source, Content: content})
+		req.Inputs = append(req.Inputs, in)
 	}
 	if !withPast {
 		return req, nil
@@ -118,6 +128,12 @@ func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool) (agent.
 		err = errors.Join(err, json.Unmarshal(step, &req.Past[i]))
 	}
 	return req, err
+}
+
+// input reads a hide of up to maxBytes.
+func input(r store.Reader, id string, maxBytes int64) (agent.Input, error) {
+	kind, source, content, err := r.HideContent(id, maxBytes)
+	return agent.Input{ID: id, Kind: kind, Source: source, From: source, Content: content}, err
 }
 
 // Replay executes a stored run again from its journal, with no model and no tool. See [agent.Replay].

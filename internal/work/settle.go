@@ -1,7 +1,9 @@
 package work
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -20,10 +22,12 @@ const (
 // settle stores the outcome of an attempt in one transaction, and reports whether it counts as a job done.
 func (a *attempt) settle(ctx context.Context, r *Report) (counts bool) {
 	var outcome func(*store.Tx) error
+	last, err := a.encode(a.run, r.Result.Last)
+	r.Err = cmp.Or(r.Err, err)
 	ended := false
 	switch {
 	case r.Err == nil:
-		outcome, ended = a.success(r.Result), true
+		outcome, ended = a.success(r.Result, last...), true
 	case errors.Is(r.Err, agent.ErrParked):
 		outcome = a.park
 	case ctx.Err() != nil || a.stalled || agent.IsOutage(r.Err):
@@ -52,10 +56,13 @@ func (a *attempt) record(tx *store.Tx, phase api.Phase, why string) (ok bool, er
 	return true, nil
 }
 
-func (a *attempt) success(result agent.Result) func(*store.Tx) error {
+func (a *attempt) success(result agent.Result, last ...json.RawMessage) func(*store.Tx) error {
 	answer := a.prepare(result)
 	a.run.Attempts++
 	return func(tx *store.Tx) error {
+		if err := tx.AppendSteps(a.run.Name, last...); err != nil {
+			return err
+		}
 		if answer.artifact != nil {
 			a.run.Artifact = answer.artifact.Name
 		}
