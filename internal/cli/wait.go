@@ -140,6 +140,10 @@ func (e *env) await(ctx context.Context, c *client.Client, refs []api.Ref, want 
 func (e *env) awaitUnless(ctx context.Context, c *client.Client, refs []api.Ref, want goal, hopeless func(api.Object) bool, timeout time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	refs, err := dropMet(ctx, c, refs, want)
+	if err != nil {
+		return err
+	}
 	var unmet []string
 	for _, ref := range refs {
 		q := client.Named(ref)
@@ -184,4 +188,29 @@ func (e *env) awaitUnless(ctx context.Context, c *client.Client, refs []api.Ref,
 		return fmt.Errorf("timed out after %s: %s", timeout, strings.Join(unmet, "\n"))
 	}
 	return nil
+}
+
+// manyRefs is the count from which one list of their kind is quicker than a request for each.
+const manyRefs = 20
+
+// dropMet leaves out, of the kinds that many refs name, the resources that meet the goal already.
+func dropMet(ctx context.Context, c *client.Client, refs []api.Ref, want goal) ([]api.Ref, error) {
+	counts, met := map[string]int{}, map[api.Ref]bool{}
+	for _, ref := range refs {
+		counts[ref.Kind]++
+	}
+	for name, n := range counts {
+		kind := api.FindKind(name)
+		if n < manyRefs || kind.Record {
+			continue
+		}
+		list, err := c.List(ctx, client.Query{Kind: kind})
+		if err != nil {
+			return nil, err
+		}
+		for _, obj := range list.Items {
+			met[obj.Ref()] = want(obj.Ref(), obj.(api.Object)) == ""
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(refs), func(ref api.Ref) bool { return met[ref] }), nil
 }
