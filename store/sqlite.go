@@ -39,6 +39,10 @@ func openEmbedded(ctx context.Context, dir string, t *topics) (*embedded, error)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	// Readers keep 128 KiB of pages, since every commit empties their caches. The writer's lasts.
+	if _, err := conn.ExecContext(ctx, `PRAGMA cache_size = -2000`); err != nil {
+		return nil, errors.Join(err, conn.Close(), db.Close())
+	}
 	tx := &embeddedTx{statements: &statements{on: conn}, conn: conn, topics: t}
 	return &embedded{statements: &statements{on: db}, dir: dir, db: db, tx: tx}, nil
 }
@@ -70,7 +74,7 @@ func connect(path string) (*sql.DB, error) {
 	_, _ = sqlite.Fdatasync(true)
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{"_txlock": {"immediate"}, "_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)",
-		"journal_size_limit(16777216)", "temp_store(MEMORY)",
+		"journal_size_limit(16777216)", "temp_store(MEMORY)", "cache_size(-128)",
 	}}.Encode()}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
