@@ -26,11 +26,15 @@ type delivery struct {
 
 type deliveryKey struct{}
 
-func markSent(ctx context.Context, end int64) {
-	if d, ok := ctx.Value(deliveryKey{}).(*delivery); ok {
-		d.end.CompareAndSwap(0, end)
-		d.sent.Store(true)
+// markSent notes that a call's request is on its way. unmark is for one that turns out not to have left.
+func markSent(ctx context.Context, end int64) (unmark func()) {
+	d, ok := ctx.Value(deliveryKey{}).(*delivery)
+	if !ok {
+		return func() {}
 	}
+	d.end.CompareAndSwap(0, end)
+	before := d.sent.Swap(true)
+	return func() { d.sent.Store(before) }
 }
 
 // Call runs a tool. Calls run concurrently, and the end of ctx fails this one

@@ -64,10 +64,12 @@ func (c *child) Write(ctx context.Context, msg jsonrpc.Message) error {
 		return ctx.Err()
 	}
 	written := make(chan error, 1)
+	// Before the write, as the server may act on the message before the write returns.
+	unmark := markSent(ctx, c.written+int64(len(data)))
 	go func() {
 		n, err := c.stdin.Write(append(data, '\n'))
-		if n >= len(data) {
-			markSent(ctx, c.written+int64(len(data)))
+		if n < len(data) {
+			unmark()
 		}
 		c.written += int64(n)
 		<-c.writing
