@@ -87,10 +87,11 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 	stdout, stderr := &cappedOutput{limit: limit}, &cappedOutput{limit: limit}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Args[0], cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Command, stdout, stderr, pipeGrace
-	g, err := startGroup(cmd)
+	g, release, err := s.warden.start(cmd)
 	if err != nil {
 		return "", err
 	}
+	defer release()
 	stop := context.AfterFunc(ctx, func() { g.signal(syscall.SIGKILL) })
 	err = cmd.Wait()
 	if !stop() {
