@@ -141,9 +141,7 @@ func (s *System) assemble() (err error) {
 	})
 	s.metrics = metrics.New(o.Store, s.Catalog())
 	s.loop.Passed = s.metrics.Reconciled
-	s.models = admit.NewPool(admit.Options{Secrets: o.Secrets, OnChange: func(name string) {
-		s.loop.RequeueDependants(api.Ref{Kind: api.KindModel, Name: name})
-	}})
+	s.models = s.newPool()
 	s.bench, err = tools.NewBench(tools.Env{Servers: s.servers.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits,
 		OnFailure: func(f tools.Failure) {
 			if err := work.NoteToolFailure(context.Background(), o.Store, f); err != nil {
@@ -160,7 +158,8 @@ func (s *System) assemble() (err error) {
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
 	engine := work.Options{
 		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Node: o.Node,
-		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, Muted: o.CuringsOnly, Subagents: o.Settings.Subagents,
+		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, MaxRuns: o.Settings.MaxRuns,
+		Muted: o.CuringsOnly, Subagents: o.Settings.Subagents,
 		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report, Metrics: s.metrics, Tracer: o.Tracer,
 	}
 	if !o.CuringsOnly {
@@ -168,6 +167,18 @@ func (s *System) assemble() (err error) {
 	}
 	s.engine = work.New(engine)
 	return nil
+}
+
+func (s *System) newPool() *admit.Pool {
+	o := admit.Options{Secrets: s.opts.Secrets, OnChange: func(name string) {
+		s.loop.RequeueDependants(api.Ref{Kind: api.KindModel, Name: name})
+	}}
+	if n := s.opts.Node; n.Shared() {
+		o.Share = func(ctx context.Context, model string, slots int, interactive bool) (func(), error) {
+			return n.Term().Take(ctx, "model/"+model, slots, interactive)
+		}
+	}
+	return admit.NewPool(o)
 }
 
 // start syncs before it reconciles, so that nothing runs on a spec that was edited while no server ran.

@@ -126,11 +126,14 @@ const holderGone = `holder NOT IN (SELECT incarnation FROM nodes WHERE incarnati
 
 // Reclaim is [Tx.Rescue] for the items and tickets that no living node holds.
 func (tx *Tx) Reclaim(crashed bool) (int, error) {
+	if err := tx.reclaimTickets(); err != nil {
+		return 0, err
+	}
 	return tx.rescueAll(crashed, holderGone)
 }
 
-func (tx *Tx) rescueAll(crashed bool, condition string, args ...any) (int, error) {
-	items, err := tx.items(`state = 1 AND `+condition+` ORDER BY seq`, args...)
+func (tx *Tx) rescueAll(crashed bool, condition string) (int, error) {
+	items, err := tx.items(`state = 1 AND ` + condition + ` ORDER BY seq`)
 	if err != nil {
 		return 0, err
 	}

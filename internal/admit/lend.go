@@ -1,6 +1,11 @@
 package admit
 
-import "context"
+import (
+	"cmp"
+	"context"
+
+	"leather/llm"
+)
 
 // Lend waits for a slot of a Model, ahead of all background work, for a call
 // that another process makes. If the Model is down or unknown, or ctx ends, it
@@ -14,11 +19,33 @@ func (p *Pool) Lend(ctx context.Context, name string) (giveBack func()) {
 	}
 	w := m.gate.join(Caller{Interactive: true})
 	p.mu.Unlock()
+	s := &slot{model: m, waiter: w}
 	select {
 	case <-w.done:
+		if w.granted {
+			_ = p.share(ctx, s, func() func() { return func() {} })
+		}
 	case <-ctx.Done():
 	}
-	return func() { p.vacate(&slot{model: m, waiter: w}) }
+	return func() { p.vacate(s) }
+}
+
+// share waits for the slot that [Options.Share] stands for. The gate has put this server's calls in order.
+func (p *Pool) share(ctx context.Context, s *slot, waiting func() func()) (err error) {
+	if p.opts.Share == nil {
+		return nil
+	}
+	p.mu.Lock()
+	limit := s.model.gate.limit
+	p.mu.Unlock()
+	if limit <= 0 {
+		return nil
+	}
+	defer waiting()()
+	if s.unshare, err = p.opts.Share(ctx, s.model.name, limit, s.waiter.who.Interactive); err != nil {
+		return cmp.Or[error](ctx.Err(), &llm.OutageError{Reason: llm.Unreachable, Err: err})
+	}
+	return nil
 }
 
 // borrow waits for the slot that [Options.Borrow] stands for.

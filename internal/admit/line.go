@@ -35,6 +35,8 @@ type slot struct {
 	waiter  *waiter
 	link    *link
 	modelID string
+	// unshare is set once it has the slot of [Options.Share].
+	unshare func()
 }
 
 // Complete makes a call once a slot is free. It calls waiting, if not nil,
@@ -53,11 +55,12 @@ func (l *Line) Complete(ctx context.Context, req llm.Request, waiting func() (re
 		if err != nil {
 			return nil, err
 		}
-		if l.Before != nil {
-			if err := l.Before(s.model.name); err != nil {
-				p.vacate(s)
-				return nil, err
-			}
+		if err = p.share(ctx, s, waiting); err == nil && l.Before != nil {
+			err = l.Before(s.model.name)
+		}
+		if err != nil {
+			p.vacate(s)
+			return nil, err
 		}
 		reply, verdict, err := l.attempt(ctx, s, req, waiting)
 		outage, isOutage := errors.AsType[*llm.OutageError](err)
@@ -134,6 +137,9 @@ func (l *Line) attempt(ctx context.Context, s *slot, req llm.Request, waiting fu
 }
 
 func (p *Pool) vacate(s *slot) {
+	if s.unshare != nil {
+		s.unshare()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s.model.gate.leave(s.waiter)

@@ -27,6 +27,8 @@ type Options struct {
 	OneShot bool
 	// Borrow, if set, waits before each call for a slot in the process that shares the Model. See [Pool.Lend].
 	Borrow func(ctx context.Context, model string) (giveBack func())
+	// Share, if set, waits for one of the slots of a Model that has a limit, where the pools of several servers share them.
+	Share func(ctx context.Context, model string, slots int, interactive bool) (giveBack func(), err error)
 	// OnChange, if set, is told of each Model whose [Pool.Down] or
 	// [Pool.Serving] has changed, other than by adding or removing that Model.
 	// It is called without locks, from any goroutine, and must not block.

@@ -90,6 +90,9 @@ type Request struct {
 	// Approve decides a call while the clock stands still. If it returns
 	// [ErrParked], the resumed run asks again. Nil denies every call.
 	Approve func(ctx context.Context, c Call) (Decision, error)
+	// Confirm, if set, is asked last thing before each tool call and hook, while the
+	// clock stands still. Its error, that the run is no longer this process's, ends the attempt.
+	Confirm func() error
 
 	// Spend, if set, is told of the tokens of each new reply, and of 0 before each
 	// request. Its error, that a budget shared with other runs is exceeded, ends the run.

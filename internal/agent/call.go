@@ -213,6 +213,10 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 	if err := r.journal.flush(r.ctx); err != nil {
 		return nil, err
 	}
+	if err := r.confirm(); err != nil {
+		r.journal.keep(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.clean(err.Error())})
+		return nil, err
+	}
 	ctx := context.WithValue(r.ctx, callerKey{}, &r.box)
 	if tool.Waits() {
 		defer r.clock.pause()()

@@ -34,7 +34,7 @@ func (r *run) hook(name, command string) error {
 	return r.runHook(name, command)
 }
 
-// runHook fails only if the journal does. A hook that has started is let run to
+// runHook fails only if the journal or [Request.Confirm] does. A hook that has started is let run to
 // its end, even through a shutdown, as no later attempt will run it again.
 func (r *run) runHook(name, command string) error {
 	if command == "" {
@@ -42,6 +42,9 @@ func (r *run) runHook(name, command string) error {
 	}
 	r.journal.keep(Step{Kind: StepHook, Name: name})
 	if err := r.journal.flush(r.ctx); err != nil {
+		return err
+	}
+	if err := r.confirm(); err != nil {
 		return err
 	}
 	defer r.clock.pause()()

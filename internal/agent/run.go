@@ -112,6 +112,14 @@ func (r *run) ready() error {
 	return context.Cause(r.ctx)
 }
 
+func (r *run) confirm() error {
+	if r.Confirm == nil {
+		return nil
+	}
+	defer r.clock.pause()()
+	return r.Confirm()
+}
+
 func (r *run) execute() error {
 	if err := context.Cause(r.ctx); err != nil {
 		return err

@@ -228,7 +228,12 @@ func (n *Node) Leave(ctx context.Context) {
 	}
 	n.stop()
 	t := n.Term()
-	defer t.lose()
+	defer func() {
+		n.leaving.Lock()
+		defer n.leaving.Unlock()
+		t.lose()
+		n.returns.Wait()
+	}()
 	if err := n.opts.Store.Update(store.Fenced(ctx, t.Holds), func(tx *store.Tx) error {
 		err := tx.RemoveNode(n.Name())
 		if err == nil {

@@ -53,6 +53,9 @@ type Node struct {
 	refused  bool
 	stop     func()
 	watchers sync.Map
+	// returns are the places being given back. leaving keeps one from starting while they are waited for.
+	returns sync.WaitGroup
+	leaving sync.RWMutex
 }
 
 // Alone returns the node of a process that shares its work with no other.

@@ -65,11 +65,11 @@ func (t *Term) lose() {
 }
 
 // Confirm asks the database whether the term will stand for some seconds yet,
-// as is due before anything that cannot be undone. It waits out an outage.
+// as is due before anything that cannot be undone. It waits out an outage, and asks once even if ctx has ended.
 func (t *Term) Confirm(ctx context.Context) error {
 	st := t.node.opts.Store
 	for t.ID != "" {
-		expires, err := t.expires(st.Read(ctx))
+		expires, err := t.expires(st.Read(context.WithoutCancel(ctx)))
 		switch {
 		case errors.Is(err, ErrLost):
 			return err

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/node"
 	"leather/store"
 )
 
@@ -50,20 +51,27 @@ type alerter struct {
 func (a *alerter) run(ctx context.Context) {
 	changed, stop := a.Store.Watch(store.Events, store.Approvals)
 	defer stop()
+	led, stopWatching := a.Node.Watch()
+	defer stopWatching()
 	period := min(slowestAlertCheck, a.NotReadyFor.Std()/4, a.NoSuccessFor.Std()/4)
 	for sleep(ctx, fastestAlertCheck) {
-		if err := a.check(ctx); err != nil && ctx.Err() == nil {
+		if err := a.check(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, node.ErrNotLeader) {
 			a.Log.Error("cannot check for alerts", "notifier", a.notifier, "error", err)
 		}
 		select {
 		case <-changed:
+		case <-led:
 		case <-time.After(period):
 		case <-ctx.Done():
 		}
 	}
 }
 
+// check is the leader's job, as it writes the status that is judged.
 func (a *alerter) check(ctx context.Context) error {
+	if !a.Node.Leader() {
+		return nil
+	}
 	r, key := a.Store.Read(ctx), "alerts/"+a.notifier
 	a.announced, a.open, a.messages = incidents{}, incidents{}, nil
 	_, err := r.Mark(key, &a.announced)
@@ -78,6 +86,14 @@ func (a *alerter) check(ctx context.Context) error {
 		}
 	}
 	return a.Store.Update(ctx, func(tx *store.Tx) error {
+		// A node that led until a moment ago may be doing the same.
+		stored := incidents{}
+		if _, err := tx.Mark(key, &stored); err != nil || !maps.Equal(stored, a.announced) {
+			return err
+		}
+		if err := a.Node.Leads(tx); err != nil {
+			return err
+		}
 		for _, text := range a.messages {
 			if err := enqueueDelivery(tx, api.Item{Queue: outboxQueue(api.OutputNotify, a.notifier)},
 				delivery{Type: api.OutputNotify, Notifier: a.notifier, Agent: "leather", Text: text}); err != nil {

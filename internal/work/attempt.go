@@ -13,6 +13,7 @@ import (
 	"leather/api"
 	"leather/internal/admit"
 	"leather/internal/agent"
+	"leather/internal/node"
 	"leather/internal/tools"
 	"leather/internal/tracing"
 	"leather/store"
@@ -26,6 +27,8 @@ type attempt struct {
 	run     *api.Run
 	recipe  Recipe
 	resumed bool
+	// term holds the lease. It is nil for a command's run, and a subagent has its root's.
+	term *node.Term
 	// inputs are those that were read along with the lease.
 	inputs []agent.Input
 	// cancellationsSeen is the engine's count from before the lease.
@@ -51,7 +54,9 @@ type attempt struct {
 
 // carryOut runs the attempt and stores its outcome.
 func (a *attempt) carryOut() {
-	ctx, release := a.track(a.runCtx)
+	leased, unbind := a.term.Bind(a.runCtx)
+	defer unbind()
+	ctx, release := a.track(leased)
 	defer release()
 	a.announce()
 	a.tell()
@@ -61,7 +66,7 @@ func (a *attempt) carryOut() {
 		req.Approve, req.LeaveLast = a.approve, true
 	})
 	report.Elapsed = time.Since(report.Started)
-	counts := a.settle(ctx, &report)
+	counts := a.settle(ctx, leased, &report)
 	a.tell()
 	a.quota.release(counts)
 }
@@ -91,7 +96,7 @@ func (a *attempt) tell() {
 	a.Counted(a.job.owner)
 	a.Counted(api.Ref{Kind: api.KindModel, Name: a.run.Model})
 	for _, of := range []struct{ agent, model string }{{agent: a.root().run.Agent}, {model: a.run.Model}} {
-		if spent, _ := Spent(a.Store.Read(context.Background()), a.Catalog, of.agent, of.model, time.Now()); spent != nil {
+		if spent, _ := Spent(a.Store.Read(context.Background()), a.Catalog, of.agent, of.model, a.Store.Now()); spent != nil {
 			a.Changed(spent.Of)
 		}
 	}
@@ -108,7 +113,10 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 	}()
 	req, err := request(a.Store.Read(context.WithoutCancel(ctx)), a.run, a.recipe, a.resumed, a.inputs...)
 	if err != nil {
-		return result, err
+		return result, outage(err)
+	}
+	if term := a.root().term; term != nil && a.Node.Shared() {
+		req.Confirm = func() error { return term.Confirm(ctx) }
 	}
 	req.Definition = a.pinned(ctx, req.Definition)
 	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
@@ -137,7 +145,7 @@ func (a *attempt) approve(ctx context.Context, call agent.Call) (agent.Decision,
 	asks := a.approvalOf(call)
 	found, err := a.Store.Read(ctx).Approvals(store.ApprovalFilter{Run: asks.Run, Call: asks.Call})
 	if err != nil {
-		return agent.Decision{}, err
+		return agent.Decision{}, outage(err)
 	}
 	if len(found) == 0 {
 		a.asks = asks
@@ -153,7 +161,7 @@ func (a *attempt) approvalOf(call agent.Call) *api.Approval {
 	}
 	return &api.Approval{
 		Run: a.root().run.Name, Call: call.Key, Agent: a.run.Agent, Tool: call.Tool,
-		Arguments: call.Arguments, ExpiresAt: time.Now().Add(call.Timeout),
+		Arguments: call.Arguments, ExpiresAt: a.Store.Now().Add(call.Timeout),
 	}
 }
 

@@ -29,11 +29,11 @@ func (a *attempt) line(who admit.Caller) *admit.Line {
 	line := a.Models.For(a.recipe.Definition.ModelRef, who)
 	line.Before = func(model string) error {
 		a.serving = model
-		spent, err := Spent(a.Store.Read(context.Background()), a.Catalog, a.root().run.Agent, model, time.Now())
+		spent, err := Spent(a.Store.Read(context.Background()), a.Catalog, a.root().run.Agent, model, a.Store.Now())
 		if spent != nil && spent.Tokens {
 			return &llm.OutageError{Reason: api.AlertBudgetExhausted, Err: errors.New(spent.Message)}
 		}
-		return err
+		return outage(err)
 	}
 	return line
 }

@@ -70,12 +70,12 @@ func (a *attempt) runFamily(ctx context.Context, req agent.Request) (result agen
 	if len(req.Past) > 0 {
 		below, err := a.usageBelow()
 		if err != nil {
-			return result, err
+			return result, outage(err)
 		}
 		a.own.Store(a.run.Usage.Total())
 		a.below.Store(below.Total())
 		if err := family.Resume(); err != nil {
-			return result, err
+			return result, outage(err)
 		}
 	}
 	req.Spend = a.spend
@@ -125,12 +125,12 @@ func (a *attempt) carryChild(ctx, hold context.Context, run *api.Run) error {
 	ctx, release := c.track(ctx)
 	defer release()
 	var result agent.Result
-	run.Phase, run.Error = api.Running, ""
+	run.Phase, run.Error, run.Node = api.Running, "", a.nodeName()
 	err := c.saveChild(ctx)
 	if err == nil {
 		c.recipe, err = recipeOf(a.Store.Read(context.WithoutCancel(ctx)), run.Name)
 	}
-	if err == nil {
+	if err = outage(err); err == nil {
 		// A chat reads its skills at each turn, so the catalog may not hold the family's.
 		for _, member := range a.root().recipe.Definition.Members() {
 			c.recipe.Definition.Library.Share(member.Library)

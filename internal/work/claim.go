@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/node"
 	"leather/store"
 )
 
@@ -24,6 +25,7 @@ const (
 type claim struct {
 	*consumer
 	job      *Job
+	term     *node.Term
 	attempts []*attempt
 	// more says that another claim may find something at once; due is when one may otherwise.
 	more bool
@@ -40,6 +42,9 @@ func (c *claim) abandon() {
 func (c *claim) lease(tx *store.Tx, room int) error {
 	if c.consumer.job.Load() != c.job {
 		return nil // swapped or drained since; a swap pokes
+	}
+	if err := c.term.Holds(tx); err != nil {
+		return err
 	}
 	free, err := tx.Room(c.job.want)
 	if err != nil {
@@ -70,7 +75,7 @@ func (c *claim) leaseOne(tx *store.Tx, model string) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	if spent != nil {
+	if c.notice(spent); spent != nil {
 		if c.due, want.StartedOnly = spent.Lifts, true; spent.Tokens {
 			return nil, nil
 		}
@@ -92,6 +97,17 @@ func (c *claim) leaseOne(tx *store.Tx, model string) (*attempt, error) {
 	return c.begin(tx, items, model, credit)
 }
 
+// notice tells the controllers of a budget that another node may have spent.
+func (c *claim) notice(spent *Exhausted) {
+	was := c.heldBy
+	if c.heldBy = (api.Ref{}); spent == nil || !c.Node.Shared() {
+		return
+	}
+	if c.heldBy = spent.Of; was != spent.Of {
+		c.Changed(spent.Of)
+	}
+}
+
 func creditMark(lifecycle string) string { return "credit/" + lifecycle }
 
 // credit returns how many more items the latest firing lets the job take, or -1 if there is no such limit.
@@ -104,7 +120,7 @@ func (c *claim) credit(tx *store.Tx) (credit int, err error) {
 }
 
 func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit int) (*attempt, error) {
-	a := &attempt{Engine: c.Engine, job: c.job, items: items, cancellationsSeen: c.cancellations.Load()}
+	a := &attempt{Engine: c.Engine, job: c.job, term: c.term, items: items, cancellationsSeen: c.cancellations.Load()}
 	if err := a.findRun(tx); err != nil {
 		return nil, err
 	}
@@ -118,8 +134,8 @@ func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit in
 		return nil, err
 	}
 	if a.run != nil {
-		a.resumed, a.run.Phase, a.run.Error = true, api.Running, ""
-		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(c.Node.Term().ID, a.run.Name, items...))
+		a.resumed, a.run.Phase, a.run.Error, a.run.Node = true, api.Running, "", a.nodeName()
+		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(c.term.ID, a.run.Name, items...))
 	}
 	if credit > 0 {
 		if err := tx.SetMark(creditMark(c.job.owner.Name), credit-1); err != nil {
@@ -129,7 +145,7 @@ func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit in
 	if err := a.startRun(tx, model); err != nil {
 		return nil, err
 	}
-	return a, tx.Lease(c.Node.Term().ID, a.run.Name, items...)
+	return a, tx.Lease(c.term.ID, a.run.Name, items...)
 }
 
 // findRun sets a.run and a.recipe if the items have a run that can go on.
@@ -188,7 +204,7 @@ func (a *attempt) dropRun(tx *store.Tx, why string) error {
 func (a *attempt) startRun(tx *store.Tx, model string) (err error) {
 	first, def := a.items[0], a.job.recipe.Definition
 	a.recipe = a.job.recipe
-	a.run = &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: model, Owner: a.job.owner, Queue: first.Queue, Attempts: first.Attempts}
+	a.run = &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: model, Owner: a.job.owner, Queue: first.Queue, Attempts: first.Attempts, Node: a.nodeName()}
 	stored := a.job.stored
 	switch a.job.mode {
 	case hides:

@@ -2,11 +2,13 @@ package work
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	"leather/api"
+	"leather/internal/node"
 	"leather/store"
 )
 
@@ -21,6 +23,8 @@ type consumer struct {
 	// since is when it began, and sweepAt when the next fan-in group can be overdue.
 	since, sweepAt time.Time
 	swept          *Job
+	// heldBy is the spent budget that the last claim met, if any.
+	heldBy api.Ref
 }
 
 // Consume keeps one consumer on the job's queues. Runs in flight keep the job that they began with.
@@ -36,7 +40,7 @@ func (e *Engine) Consume(job *Job) {
 	if c != nil {
 		c.job.Store(nil)
 	}
-	c = &consumer{Engine: e, poked: make(chan struct{}, 1), since: time.Now()}
+	c = &consumer{Engine: e, poked: make(chan struct{}, 1), since: e.Store.Now()}
 	c.job.Store(job)
 	e.consumers[job.owner] = c
 	e.tasks.Ensure("consume "+job.owner.String(), fmt.Sprint(job.want.Selector), c.loop)
@@ -74,10 +78,10 @@ func (c *consumer) loop(ctx context.Context) {
 		if err == nil {
 			failures = 0
 		} else if ctx.Err() == nil {
-			if failures++; failures%60 == 1 {
+			if failures++; failures%60 == 1 && !errors.Is(err, node.ErrLost) {
 				c.Log.Error("cannot take work; trying again", "resource", job.owner.String(), "error", err)
 			}
-			due = time.Now().Add(storeRetry)
+			due = c.Store.Now().Add(storeRetry)
 		}
 		c.await(ctx, job, changed, offer, due)
 	}
@@ -85,14 +89,14 @@ func (c *consumer) loop(ctx context.Context) {
 
 // await returns when it is time to look at the queues again. Meanwhile, a commit that changes them may lease their items too.
 func (c *consumer) await(ctx context.Context, job *Job, changed <-chan struct{}, offer chan<- *store.Write, due time.Time) {
-	if job.mode != hides {
-		offer = nil
+	if job.mode != hides || c.seats != nil {
+		offer = nil // a seat comes first
 	}
-	cl := &claim{consumer: c, job: job}
+	cl := &claim{consumer: c, job: job, term: c.Node.Term()}
 	write := store.NewWrite(ctx, func(tx *store.Tx) error { return cl.lease(tx, job.want.Concurrency) })
 	select {
 	case offer <- write:
-		if write.Wait() != nil {
+		if c.resolve(write.Wait()) != nil {
 			cl.abandon() // the next look tells of a fault that lasts
 			return
 		}
@@ -108,7 +112,7 @@ func (c *consumer) await(ctx context.Context, job *Job, changed <-chan struct{},
 		}
 	case <-changed:
 	case <-c.poked:
-	case <-at(due):
+	case <-c.at(due):
 	case <-ctx.Done():
 	}
 	// The look that follows answers both signals.
@@ -131,23 +135,16 @@ func (c *consumer) take(ctx context.Context, job *Job) (due time.Time, err error
 		if room <= 0 {
 			break
 		}
-		if job.mode != hides {
-			room = 1
-			select {
-			case c.scheduled <- struct{}{}:
-			case <-ctx.Done():
-				return due, nil
-			}
+		if room = c.seat(ctx, job, room); room == 0 {
+			break
 		}
-		cl := &claim{consumer: c, job: job}
-		err := c.Store.Update(ctx, func(tx *store.Tx) error { return cl.lease(tx, room) })
-		if job.mode != hides && (err != nil || len(cl.attempts) == 0) {
-			<-c.scheduled
-		}
-		if err != nil {
+		cl := &claim{consumer: c, job: job, term: c.Node.Term()}
+		if err := c.resolve(c.Store.Update(ctx, func(tx *store.Tx) error { return cl.lease(tx, room) })); err != nil {
+			c.unseat(job, room)
 			cl.abandon()
 			return due, err
 		}
+		c.unseat(job, room-len(cl.attempts))
 		for _, a := range cl.attempts {
 			c.launch(a)
 		}
@@ -160,9 +157,7 @@ func (c *consumer) launch(a *attempt) {
 	c.running.Add(1)
 	c.runs.Go(func() {
 		a.carryOut()
-		if a.job.mode != hides {
-			<-c.scheduled
-		}
+		c.unseat(a.job, 1)
 		c.running.Add(-1)
 		c.poke()
 	})
@@ -178,7 +173,7 @@ func (c *consumer) sweep(ctx context.Context, job *Job) error {
 		c.sweepAt = time.Time{}
 		return nil
 	}
-	if c.swept == job && time.Now().Before(c.sweepAt) {
+	if c.swept == job && c.Store.Now().Before(c.sweepAt) {
 		return nil
 	}
 	c.swept, c.sweepAt = job, time.Time{}

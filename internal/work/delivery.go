@@ -21,6 +21,8 @@ type delivery struct {
 	Owner api.Ref `json:"owner,omitzero"`
 	Run   string  `json:"run,omitempty"`
 	Text  string  `json:"text,omitempty"`
+	// Node has the files and secrets that it needs, and makes it for as long as it lives. Empty is any node.
+	Node string `json:"node,omitempty"`
 	// Path is the file, the artifact directory, or the base directory of an HTTP output's secrets.
 	Path     string               `json:"path,omitempty"`
 	Artifact string               `json:"artifact,omitempty"`
@@ -39,10 +41,15 @@ type courier struct {
 	// partsSent of the delivery partial have arrived, and are not sent again by this process.
 	partial   string
 	partsSent int
+	// confirm, if set, is asked before each thing that it sends.
+	confirm func(context.Context) error
 }
 
 func (c *courier) carry(ctx context.Context, it *store.Item) (d delivery, err error) {
 	if err := json.Unmarshal(it.Payload, &d); err != nil {
+		return d, err
+	}
+	if err := c.mayAct(ctx); err != nil {
 		return d, err
 	}
 	switch d.Type {
@@ -56,6 +63,13 @@ func (c *courier) carry(ctx context.Context, it *store.Item) (d delivery, err er
 		return d, c.notify(ctx, d, it.ID)
 	}
 	return d, fmt.Errorf("unknown type of delivery %q", d.Type)
+}
+
+func (c *courier) mayAct(ctx context.Context) error {
+	if c.confirm == nil {
+		return nil
+	}
+	return c.confirm(ctx)
 }
 
 func writeFile(path, text string) error {
@@ -77,10 +91,18 @@ func (c *courier) post(ctx context.Context, d delivery, key string) error {
 	return notify.Post(ctx, notify.Request{Method: d.Method, URL: url, Headers: headers, Body: d.Text, Key: key})
 }
 
-func (c *courier) notify(ctx context.Context, d delivery, key string) error {
-	n := api.Lookup[*api.Notifier](c.Catalog, api.KindNotifier, d.Notifier)
+func (c *courier) readyNotifier(name string) *api.Notifier {
+	n := api.Lookup[*api.Notifier](c.Catalog, api.KindNotifier, name)
 	// A command's Notifier has no status: sending finds out what it lacks.
 	if n == nil || api.IsSuspended(n) || n.Status.Condition(api.Ready) != nil && !api.IsReady(n) {
+		return nil
+	}
+	return n
+}
+
+func (c *courier) notify(ctx context.Context, d delivery, key string) error {
+	n := c.readyNotifier(d.Notifier)
+	if n == nil {
 		return fmt.Errorf("notifier/%s %w", d.Notifier, errNoNotifier)
 	}
 	if c.partial != key {
@@ -88,6 +110,11 @@ func (c *courier) notify(ctx context.Context, d delivery, key string) error {
 	}
 	parts := notify.Parts(n.Spec.Type, notify.Message{Agent: d.Agent, Tags: d.Tags, Text: d.Text})
 	for ; c.partsSent < len(parts); c.partsSent++ {
+		if c.partsSent > 0 {
+			if err := c.mayAct(ctx); err != nil {
+				return err
+			}
+		}
 		part := notify.Part{Agent: d.Agent, Tags: d.Tags, Text: parts[c.partsSent], Key: fmt.Sprintf("%s-%d", key, c.partsSent+1)}
 		if err := notify.Send(ctx, n, c.Secrets, part); err != nil {
 			return fmt.Errorf("notifier/%s: %w", n.Name, err)

@@ -24,6 +24,7 @@ import (
 	"leather/internal/secret"
 	"leather/internal/tools"
 	"leather/internal/tracing"
+	"leather/llm"
 	"leather/store"
 )
 
@@ -54,6 +55,8 @@ type Options struct {
 	CacheDir, ArtifactDir string
 	// MaxScheduled bounds the Lifecycles' runs in flight.
 	MaxScheduled int
+	// MaxRuns bounds all runs in flight, subagents aside; 0 is no bound.
+	MaxRuns int
 	// MaxJobs ends the engine's work after so many firings and successful curing runs; 0 is never.
 	MaxJobs int
 	// Muted keeps runs from notifying.
@@ -92,11 +95,12 @@ type Engine struct {
 	runCtx        context.Context
 	cancelRuns    context.CancelCauseFunc
 	runs          sync.WaitGroup
-	// scheduled holds a token for each Lifecycle run in flight.
-	scheduled chan struct{}
-	quota     quota
+	// scheduled has a seat for each Lifecycle run in flight, and seats one for each run of any kind.
+	scheduled, seats seats
+	quota            quota
 	// cancellations counts the times that the runs in flight were looked through for cancelled ones.
 	cancellations atomic.Int64
+	stopping      atomic.Bool
 
 	mu        sync.Mutex
 	consumers map[api.Ref]*consumer
@@ -113,7 +117,7 @@ func New(o Options) *Engine {
 	}
 	e := &Engine{
 		Options: o, tasks: NewTasks(o.Log), chores: NewTasks(o.Log),
-		scheduled: make(chan struct{}, max(o.MaxScheduled, 1)),
+		scheduled: newSeats(max(o.MaxScheduled, 1)), seats: newSeats(o.MaxRuns),
 		quota:     quota{limit: o.MaxJobs, spent: make(chan struct{})},
 		consumers: map[api.Ref]*consumer{}, inFlight: map[*string]context.CancelCauseFunc{},
 		started: map[string]bool{}, polls: map[string]PollHealth{},
@@ -130,23 +134,31 @@ func New(o Options) *Engine {
 // Start takes back what a dead process held, and begins the outbox and the
 // housekeeping. The caller holds the store's lock.
 func (e *Engine) Start(ctx context.Context, keep func() store.Retention) error {
-	var rescued int
-	if err := e.Store.Update(ctx, func(tx *store.Tx) (err error) {
-		if !e.Node.Shared() { // else joining has done it
+	if !e.Node.Shared() { // else joining has done it
+		var rescued int
+		if err := e.Store.Update(ctx, func(tx *store.Tx) (err error) {
 			rescued, err = tx.Rescue()
+			return err
+		}); err != nil {
+			return err
 		}
-		return err
-	}); err != nil {
-		return err
-	}
-	if rescued > 0 {
-		e.Log.Info("resuming interrupted work", "items", rescued)
+		if rescued > 0 {
+			e.Log.Info("resuming interrupted work", "items", rescued)
+		}
 	}
 	e.chores.Ensure("outbox", "", e.dispatch)
 	e.chores.Ensure("cancellations", "", e.followCancellations)
 	e.chores.Ensure("approvals", "", e.expireApprovals)
 	e.chores.Ensure("retention", "", func(ctx context.Context) { e.retain(ctx, keep) })
 	return nil
+}
+
+// nodeName is empty unless there may be other nodes.
+func (e *Engine) nodeName() string {
+	if !e.Node.Shared() {
+		return ""
+	}
+	return e.Node.Name()
 }
 
 // Spent is closed once MaxJobs jobs are done.
@@ -156,6 +168,7 @@ func (e *Engine) Spent() <-chan struct{} { return e.quota.spent }
 // going when ctx ends are left to resume from their journals. Deliveries that
 // are due then get a last try.
 func (e *Engine) Shutdown(ctx context.Context) {
+	e.stopping.Store(true)
 	e.tasks.Close()
 	defer context.AfterFunc(ctx, func() { e.cancelRuns(errStopping) })()
 	e.runs.Wait()
@@ -164,7 +177,7 @@ func (e *Engine) Shutdown(ctx context.Context) {
 	e.chores.Close()
 }
 
-// persist repeats a write until the store takes it or ctx ends. It tries once even if ctx has ended.
+// persist repeats a write until the store takes it, ctx ends or the node has lost its lease. It tries once even if ctx has ended.
 func (e *Engine) persist(ctx context.Context, what string, fn func(*store.Tx) error) error {
 	return e.persistAfter(ctx, nil, what, fn)
 }
@@ -177,8 +190,8 @@ func (e *Engine) persistAfter(ctx context.Context, err error, what string, fn fu
 		} else {
 			err = e.Store.Update(context.WithoutCancel(ctx), fn)
 		}
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, node.ErrLost) {
+			return err
 		}
 		if tries%60 == 0 {
 			e.Log.Error("cannot store "+what+"; trying again", "error", err)
@@ -187,6 +200,23 @@ func (e *Engine) persistAfter(ctx context.Context, err error, what string, fn fu
 			return err
 		}
 	}
+}
+
+// resolve waits until the outcome of a claim is known, if err leaves it in doubt: nobody takes back what a living node has leased.
+func (e *Engine) resolve(err error) error {
+	for errors.Is(err, store.ErrUnsure) && !e.stopping.Load() {
+		time.Sleep(storeRetry)
+		err = e.Store.Resolve(context.Background(), err)
+	}
+	return err
+}
+
+// outage makes a run wait for a database that is away, as it does for a model.
+func outage(err error) error {
+	if errors.Is(err, store.ErrAway) {
+		return &llm.OutageError{Reason: llm.Unreachable, Err: err}
+	}
+	return err
 }
 
 // sleep reports whether d passed before ctx ended.
@@ -204,12 +234,12 @@ func sleep(ctx context.Context, d time.Duration) bool {
 // longestSleep bounds a wait for a time of day, since timers stand still while a machine is suspended.
 const longestSleep = time.Minute
 
-// at fires by t. For the zero time it never does.
-func at(t time.Time) <-chan time.Time {
+// at fires by t on the store's clock, which all nodes go by. For the zero time it never does.
+func (e *Engine) at(t time.Time) <-chan time.Time {
 	if t.IsZero() {
 		return nil
 	}
-	return time.After(min(time.Until(t), longestSleep))
+	return time.After(min(t.Sub(e.Store.Now()), longestSleep))
 }
 
 // earliest returns the earlier of two times, where the zero time is never.

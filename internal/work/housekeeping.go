@@ -13,12 +13,21 @@ import (
 
 const retentionPeriod = 10 * time.Minute
 
-// retain expires records now, and then as often as the shortest age limit calls for.
+// retain expires records now, and then as often as the shortest age limit calls for. It is the leader's job.
 func (e *Engine) retain(ctx context.Context, limits func() store.Retention) {
+	led, stop := e.Node.Watch()
+	defer stop()
 	for {
+		for !e.Node.Leader() {
+			select {
+			case <-led:
+			case <-ctx.Done():
+				return
+			}
+		}
 		e.reap(ctx)
 		keep, pause := limits(), retentionPeriod
-		removed, err := e.Store.Expire(ctx, keep, time.Now())
+		removed, err := e.Store.Expire(ctx, keep, e.Store.Now())
 		if err != nil && ctx.Err() == nil {
 			e.Log.Error("cannot expire records", "error", err)
 		} else if removed > 0 {
@@ -49,7 +58,7 @@ func (e *Engine) expireApprovals(ctx context.Context) {
 		var next time.Time
 		pending, err := e.Store.Read(ctx).Approvals(store.ApprovalFilter{State: api.ApprovalPending})
 		for _, a := range pending {
-			if a.ExpiresAt.After(time.Now()) {
+			if a.ExpiresAt.After(e.Store.Now()) {
 				next = earliest(next, a.ExpiresAt)
 				continue
 			}
@@ -58,11 +67,11 @@ func (e *Engine) expireApprovals(ctx context.Context) {
 			}))
 		}
 		if err != nil {
-			next = time.Now().Add(storeRetry)
+			next = e.Store.Now().Add(storeRetry)
 		}
 		select {
 		case <-changed:
-		case <-at(next):
+		case <-e.at(next):
 		case <-ctx.Done():
 			return
 		}

@@ -2,12 +2,15 @@ package work
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"leather/api"
+	"leather/internal/node"
 	"leather/internal/notify"
 	"leather/store"
 )
@@ -40,7 +43,7 @@ func (e *Engine) dispatch(ctx context.Context) {
 		var retry time.Time
 		queues, err := e.Store.Read(ctx).QueueNames(outboxPrefix)
 		if err != nil {
-			retry = time.Now().Add(storeRetry)
+			retry = e.Store.Now().Add(storeRetry)
 		}
 		for _, queue := range queues {
 			if busy[queue] {
@@ -59,7 +62,7 @@ func (e *Engine) dispatch(ctx context.Context) {
 		case <-changed:
 		case queue := <-idle:
 			delete(busy, queue)
-		case <-at(retry):
+		case <-e.at(retry):
 		case <-ctx.Done():
 			return
 		}
@@ -68,22 +71,29 @@ func (e *Engine) dispatch(ctx context.Context) {
 
 // empty delivers a queue's items in order until it has none.
 func (c *courier) empty(ctx context.Context, queue string) {
-	changed, stop := c.Store.Watch(outbox.Topic())
+	changed, stop := c.Store.Watch(outbox.Topic(), store.Nodes)
 	defer stop()
+	fault := ""
 	for moved := true; ctx.Err() == nil; {
 		items, err := c.Store.Read(ctx).Waiting(queue, fileBatch)
 		// Only now, with the last change stored, can a Notifier's status get its final figures.
 		if name, ok := notifierOf(queue); ok && moved {
-			c.Counted(api.Ref{Kind: api.KindNotifier, Name: name})
+			ref := api.Ref{Kind: api.KindNotifier, Name: name}
+			if c.Counted(ref); c.Node.Shared() && len(items) > 0 && items[0].Error != fault {
+				fault = items[0].Error // another node may have met it
+				c.Changed(ref)
+			}
 		}
 		var again time.Time
 		switch {
 		case err != nil:
-			again = time.Now().Add(storeRetry)
+			again = c.Store.Now().Add(storeRetry)
 		case len(items) == 0:
 			return
-		case items[0].NotBefore.After(time.Now()):
+		case items[0].NotBefore.After(c.Store.Now()):
 			again = items[0].NotBefore
+		case c.Node.Shared():
+			again = c.carryInTurn(ctx, queue, items[0])
 		default:
 			again = c.carryBatch(ctx, items)
 		}
@@ -92,11 +102,56 @@ func (c *courier) empty(ctx context.Context, queue string) {
 		}
 		select {
 		case <-changed:
-		case <-at(again):
+		case <-c.at(again):
 			moved = false
 		case <-ctx.Done():
 		}
 	}
+}
+
+// carryInTurn is carryBatch among several nodes, of which one at a time works on a queue.
+func (c *courier) carryInTurn(ctx context.Context, queue string, head *store.Item) (again time.Time) {
+	later := c.Store.Now().Add(holdRecheck)
+	if len(c.own(ctx, []*store.Item{head})) == 0 {
+		return later
+	}
+	term := c.Node.Term()
+	ctx, unbind := term.Bind(ctx)
+	defer unbind()
+	giveBack, err := term.Take(ctx, queue, 1, false)
+	if err != nil {
+		return later
+	}
+	defer giveBack()
+	items, err := c.Store.Read(ctx).Waiting(queue, fileBatch)
+	if err != nil {
+		return later
+	}
+	c.confirm = term.Confirm
+	return c.carryBatch(ctx, c.own(ctx, items))
+}
+
+// own returns the first items, as far as they are due and this node's to deliver.
+func (c *courier) own(ctx context.Context, items []*store.Item) []*store.Item {
+	live := sync.OnceValues(func() ([]*store.Node, error) { return c.Node.Live(c.Store.Read(ctx)) })
+	for i, it := range items {
+		var d delivery
+		_ = json.Unmarshal(it.Payload, &d) // carrying it reports that
+		if it.NotBefore.After(c.Store.Now()) || d.Notifier != "" && c.readyNotifier(d.Notifier) == nil && c.patient(it) {
+			return items[:i]
+		}
+		if d.Node == "" || d.Node == c.Node.Name() {
+			continue
+		}
+		if nodes, err := live(); err != nil || slices.ContainsFunc(nodes, func(n *store.Node) bool { return n.Name == d.Node }) {
+			return items[:i]
+		}
+	}
+	return items
+}
+
+func (c *courier) patient(it *store.Item) bool {
+	return c.Store.Now().Sub(it.EnqueuedAt) < notifierPatience
 }
 
 // carryBatch delivers the first items. If they have to wait for their Notifier, it returns until when.
@@ -114,9 +169,9 @@ func (c *courier) carryBatch(ctx context.Context, items []*store.Item) (again ti
 		_ = c.persist(ctx, "a delivery", func(tx *store.Tx) error { return tx.Remove(items[:done]...) })
 	}
 	switch {
-	case err == nil || ctx.Err() != nil:
-	case errors.Is(err, errNoNotifier) && time.Since(items[done].EnqueuedAt) < notifierPatience:
-		return time.Now().Add(holdRecheck)
+	case err == nil || ctx.Err() != nil || errors.Is(err, node.ErrLost):
+	case errors.Is(err, errNoNotifier) && c.patient(items[done]):
+		return c.Store.Now().Add(holdRecheck)
 	default:
 		c.failed(ctx, items[done], d, err)
 	}
@@ -130,7 +185,7 @@ func (c *courier) failed(ctx context.Context, it *store.Item, d delivery, err er
 	errors.As(err, &refused)
 	it.Attempts++
 	it.Error, it.Run = c.Secrets.Scrub(err.Error()), d.Run
-	it.NotBefore = time.Now().Add(max(backoff(it.Attempts, longestDeliveryPause), refused.RetryAfter))
+	it.NotBefore = c.Store.Now().Add(max(backoff(it.Attempts, longestDeliveryPause), refused.RetryAfter))
 	c.Log.Warn("delivery failed", "type", d.Type, "agent", d.Agent, "attempt", it.Attempts, "error", it.Error)
 	_ = c.persist(ctx, "a failed delivery", func(tx *store.Tx) error {
 		if !unready && !refused.Permanent && it.Attempts < maxDeliveryAttempts {
@@ -165,7 +220,7 @@ func (e *Engine) untried(r store.Reader) bool {
 	queues, _ := r.QueueNames(outboxPrefix)
 	for _, queue := range queues {
 		head, _ := r.Waiting(queue, 1)
-		if len(head) == 0 || head[0].NotBefore.After(time.Now()) {
+		if len(head) == 0 || head[0].NotBefore.After(e.Store.Now()) {
 			continue
 		}
 		name, _ := notifierOf(queue)

@@ -195,6 +195,9 @@ func (a *attempt) send(tx *store.Tx, target string, d delivery) error {
 	if a.run != nil {
 		d.Run = a.run.Name
 	}
+	if d.Type != api.OutputNotify {
+		d.Node = a.nodeName()
+	}
 	if a.ownOutbox {
 		item.Queue, item.NotBefore = item.Queue+"#"+a.run.Name, tx.Now().Add(commandGrace)
 		if !slices.Contains(a.deliveries, item.Queue) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"leather/api"
@@ -33,14 +34,13 @@ func (e *Engine) Schedule(ctx context.Context, l *api.Lifecycle) (next time.Time
 		}
 	}
 	if schedule != nil && !schedule.Once() {
-		t := &timer{Engine: e, lifecycle: l, schedule: schedule, began: time.Now(),
-			identity: fmt.Sprint(l.UID, " ", l.Spec.Schedule, " ", l.Spec.TimeZone, " ", l.Spec.DayMatch)}
+		t := &timer{Engine: e, lifecycle: l, schedule: schedule, began: e.Store.Now(), identity: scheduleIdentity(l)}
 		e.tasks.Ensure("schedule "+l.Name, fmt.Sprint(t.identity, l.Spec.CatchUp, l.Spec.QueueInput, l.Spec.QueueBatchSize), t.run)
 		next = schedule.Next(t.began)
 	} else {
 		e.Unschedule(l.Name)
 		if schedule != nil && first {
-			if err := e.fire(ctx, l, func(*store.Tx) (bool, error) { return true, nil }); err != nil {
+			if err := e.fire(ctx, l, func(tx *store.Tx) (bool, error) { return e.dueOnce(tx, l) }); err != nil {
 				return next, err
 			}
 		}
@@ -49,6 +49,24 @@ func (e *Engine) Schedule(ctx context.Context, l *api.Lifecycle) (next time.Time
 	defer e.mu.Unlock()
 	e.started[l.Name] = true
 	return next, nil
+}
+
+func scheduleIdentity(l *api.Lifecycle) string {
+	return fmt.Sprint(l.UID, " ", l.Spec.Schedule, " ", l.Spec.TimeZone, " ", l.Spec.DayMatch)
+}
+
+// dueOnce reports whether a schedule of once should fire: unless it has since a node that still lives started.
+func (e *Engine) dueOnce(tx *store.Tx, l *api.Lifecycle) (bool, error) {
+	if !e.Node.Shared() {
+		return true, nil
+	}
+	key, fired := "once/"+l.Name, time.Time{}
+	_, markErr := tx.Mark(key, &fired)
+	live, err := e.Node.Live(tx.Reader)
+	if err = errors.Join(err, markErr); err != nil || slices.ContainsFunc(live, func(n *store.Node) bool { return !n.Started.After(fired) }) {
+		return false, err
+	}
+	return true, tx.SetMark(key, tx.Now())
 }
 
 // Unschedule stops a lifecycle's timer. A firing that waits stays.
@@ -64,7 +82,7 @@ type timer struct {
 }
 
 func (t *timer) run(ctx context.Context) {
-	for ctx.Err() == nil {
+	for failures := 0; ctx.Err() == nil; {
 		var dealtWith time.Time
 		err := t.fire(ctx, t.lifecycle, func(tx *store.Tx) (due bool, err error) {
 			dealtWith, due, err = t.advance(tx)
@@ -72,15 +90,15 @@ func (t *timer) run(ctx context.Context) {
 		})
 		next := t.schedule.Next(dealtWith)
 		if err != nil {
-			if ctx.Err() == nil {
+			if failures++; failures%60 == 1 && ctx.Err() == nil {
 				t.Log.Error("cannot store a firing; trying again", "resource", t.lifecycle.Ref().String(), "error", err)
 			}
-			next = time.Now().Add(10 * storeRetry)
-		} else if next.IsZero() {
+			next = t.Store.Now().Add(storeRetry)
+		} else if failures = 0; next.IsZero() {
 			<-ctx.Done()
 		}
-		for time.Now().Before(next) && ctx.Err() == nil {
-			sleep(ctx, min(time.Until(next), longestSleep))
+		for t.Store.Now().Before(next) && ctx.Err() == nil {
+			sleep(ctx, min(next.Sub(t.Store.Now()), longestSleep))
 		}
 		t.Counted(t.lifecycle.Ref())
 	}
@@ -89,6 +107,9 @@ func (t *timer) run(ctx context.Context) {
 // advance stores the newest slot that has come, and reports whether it should fire.
 // The mark never moves back, so neither an edit, a restart nor a clock set back repeats a slot.
 func (t *timer) advance(tx *store.Tx) (dealtWith time.Time, due bool, err error) {
+	if outdated, err := t.outdated(tx); err != nil || outdated {
+		return tx.Now(), false, err
+	}
 	key, mark := "slot/"+t.lifecycle.Name, slotMark{}
 	if _, err := tx.Mark(key, &mark); err != nil {
 		return dealtWith, false, err
@@ -110,6 +131,20 @@ func (t *timer) advance(tx *store.Tx) (dealtWith time.Time, due bool, err error)
 		err = errors.Join(err, tx.SetMark(key, slotMark{Slot: mark.Slot, Schedule: t.identity}))
 	}
 	return mark.Slot, due, err
+}
+
+// outdated reports whether the schedule has been edited, suspended or deleted through
+// another node. One that was frozen or cut off reaches its slot before it hears of that.
+func (t *timer) outdated(tx *store.Tx) (bool, error) {
+	if !t.Node.Shared() {
+		return false, nil
+	}
+	stored, err := tx.Resource(t.lifecycle.Ref())
+	if errors.Is(err, store.ErrNotFound) {
+		return true, nil
+	}
+	l, ok := stored.(*api.Lifecycle)
+	return !ok || api.IsSuspended(l) || scheduleIdentity(l) != t.identity, err
 }
 
 // fire queues a firing, in one transaction with due if that says so.

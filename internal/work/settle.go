@@ -20,7 +20,8 @@ const (
 )
 
 // settle stores the outcome of an attempt in one transaction, and reports whether it counts as a job done.
-func (a *attempt) settle(ctx context.Context, r *Report) (counts bool) {
+// leased outlasts the attempt's ctx, but not its lease.
+func (a *attempt) settle(ctx, leased context.Context, r *Report) (counts bool) {
 	var outcome func(*store.Tx) error
 	last, err := a.encode(a.run, r.Result.Last)
 	r.Err = cmp.Or(r.Err, err)
@@ -35,8 +36,8 @@ func (a *attempt) settle(ctx context.Context, r *Report) (counts bool) {
 	default:
 		outcome, ended = a.failure(r), true
 	}
-	if err := a.persist(a.runCtx, "a run's outcome", outcome); err != nil {
-		return false // the lease stands, and the next start takes it back
+	if err := a.persist(leased, "a run's outcome", outcome); err != nil {
+		return false // the items are taken back, or have been, like those of a dead process
 	}
 	if ended && a.run.Phase != api.Cancelled {
 		a.report(*r)
