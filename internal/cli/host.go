@@ -42,8 +42,8 @@ type host struct {
 }
 
 // openHost locks and opens the store, and completes opts. All of it is closed when the command ends.
-func (e *env) openHost(ctx context.Context, command string, opts *controllers.Options) (h *host, err error) {
-	h = &host{env: e, feed: new(feed.Feed)}
+func (e *env) openHost(ctx context.Context, command string, opts *controllers.Options) (_ *host, err error) {
+	h := &host{env: e, feed: new(feed.Feed)}
 	if h.display, err = e.openDisplay(opts.CuringsOnly); err != nil {
 		return nil, err
 	}
