@@ -217,7 +217,7 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 		r.journal.keep(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.clean(err.Error())})
 		return nil, err
 	}
-	ctx := context.WithValue(r.ctx, callerKey{}, &r.box)
+	ctx := tools.Confirming(context.WithValue(r.ctx, callerKey{}, &r.box), r.confirm)
 	if tool.Waits() {
 		defer r.clock.pause()()
 	} else if limit := r.def.ToolTimeout.Std(); limit > 0 {

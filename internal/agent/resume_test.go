@@ -220,3 +220,18 @@ func TestTranscript(t *testing.T) {
 	contains(t, b.String(), "user (turn 2)\n    Send <a>.\n", "tools: look, send\n", `    calls look {"q":"<a>"}`, "tool send approved",
 		"(7000+1 tokens", "03:04:05 tool a\\nb failed (0s)\n    \\x1b[2Jx\\r\\u202ey\n    z\n")
 }
+
+func TestNothingIsDoneWithoutConfirmation(t *testing.T) {
+	r := newRig(t)
+	r.script(use("send", "a"), say("done"))
+	req := r.request(api.AgentSpec{Tuning: desk})
+	req.Definition.Hooks.PostError = "touch hooked"
+	req.Confirm = func() error { return errPowerCut }
+	_ = r.fail(req, "power cut")
+	_, err := os.Stat(filepath.Join(r.dir, "hooked"))
+	same(t, []any{0, true}, []any{len(r.calls()), os.IsNotExist(err)})
+
+	req.Confirm = func() error { return nil }
+	r.run(resumed(req))
+	same(t, []string{"did send a"}, r.results())
+}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"leather/internal/tools"
+	"leather/llm"
+	"leather/store"
 )
 
 const (
@@ -62,6 +64,9 @@ func tool[Args, Result any](name string, method func(*Family, context.Context, A
 			return "", errors.New(strings.TrimPrefix(err.Error(), "json: "))
 		}
 		result, err := method(f, ctx, args)
+		if errors.Is(err, store.ErrAway) && !errors.Is(err, store.ErrUnsure) {
+			err = &tools.Postponed{Cause: &llm.OutageError{Reason: llm.Unreachable, Err: err}}
+		}
 		if err != nil {
 			return "", err
 		}

@@ -114,6 +114,20 @@ func (b *Bench) Admit(ctx context.Context, name string) error {
 	if limiter.Wait(ctx) != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("the rate limit of %s allows no call before this one times out", name))
 	}
+	return reconfirm(ctx)
+}
+
+type confirmKey struct{}
+
+// Confirming returns a context in which a call that has waited, for a rate limit or to try again, goes on only if confirm lets it.
+func Confirming(ctx context.Context, confirm func() error) context.Context {
+	return context.WithValue(ctx, confirmKey{}, confirm)
+}
+
+func reconfirm(ctx context.Context) error {
+	if confirm, ok := ctx.Value(confirmKey{}).(func() error); ok {
+		return confirm()
+	}
 	return nil
 }
 

@@ -77,7 +77,7 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 		if err == nil {
 			return result, nil
 		}
-		if attempt < policy.MaxAttempts && mayPass(err) && t.bench.backOff(ctx, policy, attempt, err) {
+		if attempt < policy.MaxAttempts && mayPass(err) && t.bench.backOff(ctx, policy, attempt, err) && reconfirm(ctx) == nil {
 			continue
 		}
 		if attempt > 1 {
