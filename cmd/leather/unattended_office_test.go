@@ -37,7 +37,16 @@ type officeSpecs struct{ model, toolset, agent, queue, alerts, prompt string }
 func newOffice(t *testing.T, specs officeSpecs) *office {
 	t.Helper()
 	t.Parallel()
+	return openOffice(t, "", specs)
+}
+
+// openOffice is newOffice in a PostgreSQL database, if one is given.
+func openOffice(t *testing.T, database string, specs officeSpecs) *office {
+	t.Helper()
 	o := &office{workspace: newWorkspace(t)}
+	if database != "" {
+		o.useStore(database)
+	}
 	o.outside = httptest.NewServer(http.HandlerFunc(o.receive))
 	t.Cleanup(o.outside.Close)
 	o.declare(specs)

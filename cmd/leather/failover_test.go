@@ -1,0 +1,410 @@
+//go:build peers
+
+package main
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"leather/api"
+	"leather/internal/modeltest"
+	"leather/internal/pgtest"
+	"leather/store"
+)
+
+// newSharedOffice is an office in a PostgreSQL database.
+func newSharedOffice(t *testing.T, specs officeSpecs) *office {
+	t.Helper()
+	t.Parallel()
+	return openOffice(t, pgtest.URL(t), specs)
+}
+
+// startNodes starts servers together, each with a state directory of its name, and returns once all answer.
+func (w *workspace) startNodes(names string, args ...string) map[string]*process {
+	w.t.Helper()
+	nodes := map[string]*process{}
+	for name := range strings.FieldsSeq(names) {
+		nodes[name] = w.spawn(append([]string{"serve", "--node-name", name, "--state-dir", name}, args...)...)
+	}
+	for name, p := range nodes {
+		w.eventually("node "+name, func() bool { return p.hasExited() || strings.Contains(p.log(), "msg=serving") })
+		if p.hasExited() {
+			w.t.Fatalf("node %s exited", name)
+		}
+	}
+	return nodes
+}
+
+func (p *process) send(signal syscall.Signal) {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(signal); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *process) awaitLog(text string) {
+	p.t.Helper()
+	if !poll(func() bool { return strings.Contains(p.log(), text) }) {
+		p.t.Fatalf("the log never said %q", text)
+	}
+}
+
+// stock opens the store and puts n items in a queue.
+func (w *workspace) stock(queue string, n int) *store.Store {
+	w.t.Helper()
+	st, err := w.location().Open(w.t.Context())
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	w.t.Cleanup(func() { _ = st.Close() })
+	if err := st.Update(w.t.Context(), func(tx *store.Tx) (err error) {
+		for i := range n {
+			hide := api.Hide{HideKind: "note"}
+			err = errors.Join(err, tx.AddHide(&hide, store.NewBlob(fmt.Append(nil, "item ", i))), tx.Enqueue(&api.Item{Queue: queue, Hide: hide.Name}))
+		}
+		return err
+	}); err != nil {
+		w.t.Fatal(err)
+	}
+	return st
+}
+
+func succeeded(t testing.TB, st *store.Store, agent string) int64 {
+	tally, _ := st.Read(t.Context()).Tally(store.TallyFilter{Agent: agent}) // the database may be away
+	return tally.Succeeded
+}
+
+const oneStage = `
+{apiVersion: leather/v1, kind: Agent, metadata: {name: a}, spec: {systemPrompt: Go on.}}
+---
+{apiVersion: leather/v1, kind: Queue, metadata: {name: in}, spec: {concurrency: 64}}
+---
+{apiVersion: leather/v1, kind: Curing, metadata: {name: first}, spec: {agent: a, queue: in}}
+`
+
+const ticking = `---
+{apiVersion: leather/v1, kind: Agent, metadata: {name: clock}, spec: {systemPrompt: Tick.}}
+---
+{apiVersion: leather/v1, kind: Lifecycle, metadata: {name: tick}, spec: {agent: clock, schedule: '@every 1s'}}
+`
+
+// noteFirings keeps each firing's second, which its item takes with it when its run ends.
+const noteFirings = `CREATE TABLE firings (id TEXT PRIMARY KEY, slot BIGINT);
+	CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
+	'BEGIN INSERT INTO firings VALUES (NEW.id, NEW.enqueued_at / 1000000) ON CONFLICT DO NOTHING; RETURN NULL; END';
+	CREATE TRIGGER note AFTER INSERT ON items FOR EACH ROW WHEN (NEW.queue = '@schedule:tick') EXECUTE FUNCTION note()`
+
+func TestThreeNodesLoseAndDoubleNothing(t *testing.T) {
+	t.Parallel()
+	const total = 1000
+	w, database := newWorkspace(t), pgtest.New(t)
+	w.useStore(database.URL(t))
+	// The model answers only so many items, so that each fault falls in the midst of the work.
+	var asked, allowed atomic.Int64
+	defer allowed.Store(2 * total)
+	w.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if r.System() != "Tick." {
+			n := asked.Add(1)
+			poll(func() bool { return n <= allowed.Load() })
+		}
+		return modeltest.Response{Content: "done"}
+	})
+	nodes := w.startNodes("a b c", "--max-runs", "8") // on an empty database
+	pgtest.Exec(t, w.store, noteFirings)
+	w.pipe(oneStage+ticking, "apply", "-f", "-")
+	st := w.stock("in", total)
+	flow := func(until, most int64) {
+		t.Helper()
+		allowed.Store(most)
+		w.eventually(fmt.Sprint(until, " items"), func() bool { return succeeded(t, st, "a") >= until })
+	}
+	flow(100, 400)
+	nodes["a"].kill()
+	flow(200, 500)
+	nodes["b"].send(syscall.SIGSTOP)
+	w.eventually("both to be given up", func() bool {
+		all, err := st.Read(t.Context()).Nodes()
+		return err == nil && !all[0].Live() && !all[1].Live()
+	})
+	nodes["b"].send(syscall.SIGCONT)
+	nodes["b"].awaitLog("joined again")
+	w.startNodes("a", "--max-runs", "8")
+	flow(600, 900)
+	database.Crash()
+	database.Start(t)
+	flow(total, 2*total)
+	ticks := succeeded(t, st, "clock")
+	w.eventually("more slots", func() bool { return succeeded(t, st, "clock") >= ticks+2 })
+	w.run("suspend", "lifecycle/tick")
+
+	conn, err := pgx.Connect(t.Context(), w.store)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	for what, query := range map[string]string{
+		"artifacts beyond one for each item": `SELECT count(*) - 1000 FROM artifacts WHERE curing = 'first'`,
+		"items without an artifact":          `SELECT 1000 - count(DISTINCT hides) FROM artifacts WHERE curing = 'first'`,
+		"runs beyond one for each item":      `SELECT count(*) - 1000 FROM runs WHERE agent = 'a'`,
+		"runs that spent an attempt":         `SELECT count(*) FROM runs WHERE attempts > 1 OR phase = 'Failed'`,
+		"nodes that did no work":             `SELECT 3 - count(DISTINCT node) FROM runs WHERE agent = 'a'`,
+		"items left":                         `SELECT count(*) FROM items WHERE queue LIKE 'in%'`,
+		"firings that share a slot":          `SELECT count(*) - count(DISTINCT slot) FROM firings`,
+		"firings beyond their runs": `SELECT count(*) - (SELECT count(*) FROM runs WHERE agent = 'clock') FROM firings
+			WHERE id NOT IN (SELECT id FROM items WHERE run = '')`,
+		"migrations made twice": `SELECT count(*) - count(DISTINCT version) FROM format`,
+	} {
+		var n int
+		if err := conn.QueryRow(t.Context(), query).Scan(&n); err != nil || n != 0 {
+			t.Errorf("%s: %d, %v", what, n, err)
+		}
+	}
+}
+
+func TestAFrozenNodeWakesToFindItsRunGone(t *testing.T) {
+	o := newSharedOffice(t, officeSpecs{model: "concurrency: 1"})
+	o.model.Reply(errands([]string{"send/1"}, []string{"send/2"}))
+	o.duringCalls(func(call string) {
+		if call == "send/1" {
+			o.model.Hold()
+		}
+	})
+	frozen := o.startNodes("a")["a"]
+	o.ingest("job", "x")
+	o.awaitRequests(2)
+	o.startNodes("b")
+	frozen.send(syscall.SIGSTOP)
+	o.model.Release() // it wakes to a reply that asks for send/2, and has the Model's one slot
+	run := o.await(1, api.Succeeded)
+	steps := func() int {
+		all, err := o.store.Read(t.Context()).Steps(run.Name, 0)
+		o.same("error", nil, err)
+		return len(all)
+	}
+	before := steps()
+	frozen.send(syscall.SIGCONT)
+	frozen.awaitLog("joined again")
+	frozen.stop()
+	o.same("calls", []string{"send/1", "send/2"}, o.called())
+	o.same("answer", "Work|did send/1|did send/2", o.answer(run))
+	o.same("run", run, o.await(1, api.Succeeded))
+	o.same("node, attempts, steps and model calls", []any{"b", 1, before, 4}, []any{run.Node, run.Attempts, steps(), len(o.model.Requests())})
+}
+
+func TestAnOutageLongerThanALeaseKillsNoNode(t *testing.T) {
+	t.Parallel()
+	database := pgtest.New(t)
+	o := openOffice(t, database.URL(t), officeSpecs{model: "concurrency: 2, budget: {tokensPerDay: 100000}", queue: "concurrency: 4"})
+	o.model.Reply(errands([]string{"send/1"}))
+	o.model.Hold()
+	nodes := o.startNodes("a b", "--max-runs", "2", "--api", "--api-addr", "127.0.0.1:0")
+	o.stock("inbox", 4)
+	o.await(4, api.Running)
+	o.awaitRequests(2)
+	before, err := o.store.Read(t.Context()).Nodes()
+	o.same("error", nil, err)
+	database.Stop()
+	lapsed := time.Now().Add(before[0].Expires.Sub(before[0].Renewed))
+	o.model.Release()
+	for _, p := range nodes {
+		resp, err := http.Post(p.url()+"/intake?kind=note&curing=job", "text/plain", strings.NewReader("x"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		o.same("intake", []any{http.StatusServiceUnavailable, nil}, []any{resp.StatusCode, resp.Body.Close()})
+	}
+	o.eventually("the leases to run out", func() bool { return time.Now().After(lapsed) })
+	database.Start(t)
+	o.eventually("the runs", func() bool { return succeeded(t, o.store, "clerk") == 4 })
+	after, err := o.store.Read(t.Context()).Nodes()
+	o.same("error", nil, err)
+	for i := range before {
+		o.same("incarnation", before[i].Incarnation, after[i].Incarnation)
+	}
+	for _, run := range o.runs(api.Succeeded) {
+		o.same("attempts", 1, run.Attempts)
+	}
+	o.same("tool and model calls", []int{4, 8}, []int{len(o.called()), len(o.model.Requests())})
+}
+
+func TestAStoppingNodeHandsItsRunOver(t *testing.T) {
+	o := newSharedOffice(t, officeSpecs{model: "concurrency: 1"})
+	o.model.Hold()
+	leaving := o.startNodes("a")["a"]
+	o.ingest("job", "x")
+	o.awaitRequests(1)
+	staying := o.startNodes("b")["b"]
+
+	_, stderr, code := o.try("y", "workflow", "run", "-f", "office.yaml", "--curing", "job", "--queue", "inbox")
+	if code == 0 || !strings.Contains(stderr, "works the queues") {
+		t.Errorf("a workflow beside live nodes: exit %d, %s", code, stderr)
+	}
+	o.same("node", "a", o.await(1, api.Running).Node)
+
+	leaving.send(syscall.SIGTERM)
+	leaving.awaitLog("msg=stopping")
+	leaving.stop()
+	o.awaitRequests(2)
+	o.model.Release()
+	run := o.await(1, api.Succeeded)
+	o.same("node, attempts and a loss", []any{"b", 1, false}, []any{run.Node, run.Attempts, strings.Contains(staying.log(), "is lost")})
+}
+
+func TestLimitsHoldAcrossNodes(t *testing.T) {
+	o := newSharedOffice(t, officeSpecs{model: "concurrency: 2", queue: "concurrency: 5", agent: "budget: {runsPerDay: 20}", alerts: "events: [BudgetExhausted]"})
+	var calls atomic.Int32
+	reply := errands()
+	o.model.Reply(func(r modeltest.Request) modeltest.Response {
+		defer calls.Add(-1)
+		inFlight := calls.Add(1)
+		running, err := o.store.Read(t.Context()).Runs(store.RunFilter{Phase: api.Running})
+		perNode := map[string]int{"": 0}
+		for _, run := range running {
+			perNode[run.Node]++
+		}
+		if err != nil || inFlight > 2 || len(running) > 5 || slices.Max(slices.Collect(maps.Values(perNode))) > 2 {
+			t.Errorf("%d calls and runs %v at once, %v", inFlight, perNode, err)
+		}
+		return reply(r)
+	})
+	o.model.Hold()
+	o.startNodes("a b c", "--max-runs", "2")
+	o.stock("inbox", 25)
+	o.await(5, api.Running)
+	o.awaitRequests(2)
+	o.eventually("the other calls to wait", func() bool { return o.count("tickets WHERE NOT granted") == 3 })
+	o.same("calls", 2, len(o.model.Requests()))
+	o.model.Release()
+	o.await(20, api.Succeeded)
+	o.shows("clerk .*runsPerDay", "get", "agents")
+	o.eventually("the slots to be free", func() bool { return o.count("tickets") == 0 })
+	o.same("runs and items left", []int{20, 5}, []int{o.count("runs"), o.count("items WHERE queue = 'inbox'")})
+}
+
+func (o *office) count(rows string) (n int) {
+	o.t.Helper()
+	conn, err := pgx.Connect(o.t.Context(), o.workspace.store)
+	if err == nil {
+		err = errors.Join(conn.QueryRow(o.t.Context(), `SELECT count(*) FROM `+rows).Scan(&n), conn.Close(o.t.Context()))
+	}
+	if err != nil {
+		o.t.Fatal(err)
+	}
+	return n
+}
+
+func TestAnyNodeDecidesAndCancels(t *testing.T) {
+	o := newSharedOffice(t, officeSpecs{toolset: "requireApproval: [send]", alerts: "events: [Approval]"})
+	o.model.Reply(errands([]string{"send/1"}))
+	o.startNodes("a b")
+	other := map[string]string{"a": "b", "b": "a"}
+	o.ingest("job", "x")
+	parked := o.await(1, api.Parked)
+	approval := items[api.Approval](o.workspace, "approvals")[0].Name
+	o.awaitPage("leather approve " + approval)
+	o.run("approve", approval, "--state-dir", other[parked.Node])
+	o.await(1, api.Succeeded)
+
+	o.model.Hold()
+	o.ingest("job", "y")
+	o.awaitRequests(3)
+	run := o.await(1, api.Running)
+	o.run("cancel", "run/"+run.Name, "--state-dir", other[run.Node])
+	o.eventually("its node to drop it", func() bool { return o.count("items") == 0 })
+	o.await(1, api.Cancelled)
+	o.same("calls and alerts", []int{1, 1}, []int{len(o.called()), o.paged("leather approve " + approval)})
+}
+
+func TestNodesDoNothingTwice(t *testing.T) {
+	o := newSharedOffice(t, officeSpecs{})
+	o.pipe(officeResource("Lifecycle", "boot", fmt.Sprintf(`agent: clerk, schedule: once, output: [{type: http, url: "%s/booted"}]`, o.outside.URL))+
+		officeResource("Queue", "pairs", "concurrency: 8")+
+		officeResource("Curing", "join", "agent: clerk, queue: pairs, collectSize: 2, collectBy: correlation_id, output: {notify: pager}"), "apply", "-f", "-")
+	nodes := o.startNodes("a b c", "--max-runs", "1")
+	const groups = 15
+	for i := range 2 * groups {
+		o.same("error", nil, o.store.Update(t.Context(), func(tx *store.Tx) error {
+			return tx.Enqueue(&api.Item{Queue: "pairs", Correlation: fmt.Sprint(i % groups)})
+		}))
+	}
+	nodes["a"].stop()
+	o.startNodes("a")
+	o.eventually("the work and its deliveries", func() bool { return o.count("items") == 0 })
+	o.same("runs, messages and posts", []any{groups + 1, groups, []string{"booted"}}, []any{o.count("runs"), o.paged(""), o.called()})
+}
+
+func TestIntakeIsOneAcrossNodes(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.useStore(pgtest.URL(t))
+	w.env = append(w.env, "HOOK_KEY=hook-key")
+	w.model.Hold()
+	w.pipe(strings.Replace(oneStage, "concurrency: 64", "maxDepth: 4", 1)+
+		officeResource("Webhook", "in", "secret: {env: HOOK_KEY}")+
+		officeResource("Route", "in", "match: {source: in}, hideKind: note, curing: first"), "apply", "-f", "-")
+	nodes := w.startNodes("a b c", "--api", "--api-addr", "127.0.0.1:0")
+	mac := hmac.New(sha256.New, []byte("hook-key"))
+	mac.Write([]byte("{}"))
+	postToAll := func(delivery func(node string) string) int {
+		var posting sync.WaitGroup
+		var accepted atomic.Int32
+		for name, p := range nodes {
+			req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, p.url()+"/webhooks/in", strings.NewReader("{}"))
+			req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+			req.Header.Set("X-GitHub-Delivery", delivery(name))
+			posting.Go(func() {
+				if resp, err := http.DefaultClient.Do(req); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusAccepted {
+					accepted.Add(1)
+				}
+			})
+		}
+		posting.Wait()
+		return int(accepted.Load())
+	}
+	got := []int{
+		postToAll(func(string) string { return "one" }),
+		postToAll(func(string) string { return "two" }),
+		postToAll(func(node string) string { return node }),
+		len(items[api.Hide](w, "hides")),
+	}
+	if want := []int{3, 3, 2, 4}; !slices.Equal(got, want) {
+		t.Errorf("accepted of two repeated deliveries and of three new ones, and stored: %v, want %v", got, want)
+	}
+}
+
+// BenchmarkNodes measures what more nodes add when each can carry only so many runs, of a model that takes 200 ms.
+func BenchmarkNodes(b *testing.B) {
+	for _, names := range []string{"a", "a b c"} {
+		b.Run(fmt.Sprint(len(strings.Fields(names))), func(b *testing.B) {
+			w := newWorkspace(b)
+			w.useStore(pgtest.New(b).URL(b))
+			w.model.Reply(func(modeltest.Request) modeltest.Response {
+				time.Sleep(200 * time.Millisecond)
+				return modeltest.Response{Content: "done"}
+			})
+			w.pipe(oneStage, "apply", "-f", "-")
+			w.startNodes(names, "--max-runs", "4")
+			st := w.stock("in", b.N)
+			b.ResetTimer()
+			for succeeded(b, st, "a") < int64(b.N) {
+				time.Sleep(20 * time.Millisecond)
+			}
+			b.StopTimer()
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "items/s")
+		})
+	}
+}
