@@ -32,6 +32,7 @@ const (
 	KindArtifact = "Artifact"
 	KindEvent    = "Event"
 	KindApproval = "Approval"
+	KindNode     = "Node"
 )
 
 // Kind describes one kind of resource or record.
@@ -58,7 +59,7 @@ func Kinds() []*Kind {
 	return []*Kind{
 		agentKind, lifecycleKind, curingKind, workerKind, toolsetKind, skillKind, mcpServerKind,
 		modelKind, queueKind, webhookKind, routeKind, notifierKind, sourceKind, evalKind,
-		runKind, hideKind, artifactKind, eventKind, approvalKind,
+		runKind, hideKind, artifactKind, eventKind, approvalKind, nodeKind,
 	}
 }
 

@@ -26,7 +26,7 @@ func getCommand(e *env) *cobra.Command {
 	g := getting{printer: printer{env: e}}
 	cmd := &cobra.Command{
 		Use:   "get KIND[,KIND] [NAME...] | KIND/NAME... | all",
-		Short: "List resources, runs, hides, artifacts or approvals",
+		Short: "List resources, runs, hides, artifacts, approvals or nodes",
 		Example: "leather get all\nleather get curings -l team=infra -w\nleather get agent/sorter -o yaml\n" +
 			"leather get runs --field-selector phase=Failed\nleather get artifacts --limit 1 -o content",
 		ValidArgsFunction: e.completeTarget,

@@ -132,7 +132,7 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 		return err
 	}
 	live := &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed, Lend: h.system.Lend}
-	live.Ready = h.system.Ready
+	live.Ready, live.Nodes = h.system.Ready, h.system.Node().Live
 	if opts.CuringsOnly && h.settings.LLMProvider == api.ProviderFixture {
 		live.IntakeHold = fixtureHold
 	}

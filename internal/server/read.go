@@ -75,6 +75,8 @@ func (s *Server) one(r store.Reader, ref api.Ref) (obj api.Named, err error) {
 		obj, err = r.Event(ref.Name)
 	case api.KindApproval:
 		obj, err = r.Approval(ref.Name)
+	case api.KindNode:
+		obj, err = s.oneNode(r, ref)
 	case api.KindQueue:
 		obj, err = oneQueue(r, ref)
 	default:
@@ -98,7 +100,7 @@ func (s *Server) matching(r store.Reader, q query, p store.Page) (found []api.Na
 		}
 		return nil, 0, err
 	}
-	all, err := stored(r, q, p)
+	all, err := s.stored(r, q, p)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -115,7 +117,7 @@ func (s *Server) matching(r store.Reader, q query, p store.Page) (found []api.Na
 }
 
 // stored leaves to the store as much of q as it has a filter for.
-func stored(r store.Reader, q query, p store.Page) ([]api.Named, error) {
+func (s *Server) stored(r store.Reader, q query, p store.Page) ([]api.Named, error) {
 	switch q.kind.Name {
 	case api.KindRun:
 		return named(r.Runs(store.RunFilter{Page: p, Owner: api.Ref{Kind: q.exact("owner.kind"), Name: q.exact("owner.name")},
@@ -128,6 +130,8 @@ func stored(r store.Reader, q query, p store.Page) ([]api.Named, error) {
 		return named(r.Events(q.ref("involvedObject"), p))
 	case api.KindApproval:
 		return named(r.Approvals(store.ApprovalFilter{Page: p, State: q.exact("state"), Run: q.exact("run")}))
+	case api.KindNode:
+		return named(s.nodes(r, p.Before))
 	case api.KindQueue:
 		return named(allQueues(r))
 	}

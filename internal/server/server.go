@@ -45,6 +45,8 @@ type Live struct {
 	Settle func(context.Context) error
 	// Ready says why /readyz fails. Anyone may read its error.
 	Ready func(context.Context) error
+	// Nodes lists this server, for a store that keeps no list.
+	Nodes func(store.Reader) ([]*store.Node, error)
 	// Lend waits for a slot of a Model.
 	Lend func(ctx context.Context, model string) (giveBack func())
 }

@@ -67,6 +67,8 @@ func topicsOf(kind *api.Kind) []store.Topic {
 		return []store.Topic{store.Events}
 	case kind.Name == api.KindApproval:
 		return []store.Topic{store.Approvals}
+	case kind.Name == api.KindNode:
+		return []store.Topic{store.Nodes}
 	case kind.Record:
 		return []store.Topic{store.Records}
 	case slices.Contains([]string{api.KindCuring, api.KindQueue, api.KindLifecycle}, kind.Name):
@@ -106,7 +108,7 @@ func (wt *watcher) look(r store.Reader) error {
 		wt.seen[name] = obj
 		delete(before, name)
 	}
-	if wt.kind.Record {
+	if wt.kind.Record && wt.kind.Name != api.KindNode {
 		return nil // the rest have only grown old
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
