@@ -11,21 +11,22 @@ type Curing = Resource[CuringSpec, CuringStatus]
 
 // CuringSpec is what a curing consumes, and where its answers go.
 type CuringSpec struct {
-	Description           string       `json:"description,omitempty" doc:"What the curing is for, shown by describe."`
-	Agent                 string       `json:"agent" required:"true" doc:"The Agent to run."`
-	Lifecycle             string       `json:"lifecycle,omitempty" doc:"A Lifecycle of that agent whose overrides, prompts and outputs apply here too."`
-	Queue                 string       `json:"queue,omitempty" doc:"The queue to consume."`
-	QueuePrefix           string       `json:"queuePrefix,omitempty" doc:"Consume every queue named PREFIX/anything instead."`
-	HideTypes             []string     `json:"hideTypes,omitempty" doc:"The hide kinds expected, shown by describe. It filters nothing."`
-	PageSizeBytes         int          `json:"pageSizeBytes,omitempty" default:"3800" doc:"The size of the pages in which the agent reads a hide."`
-	MaxAttempts           int          `json:"maxAttempts,omitempty" default:"3" doc:"Tries of one item before it moves to QUEUE-dlq."`
-	TimeoutSeconds        *int         `json:"timeoutSeconds,omitempty" default:"900" doc:"Bounds a run, on top of the agent's timeout; 0 is no bound."`
-	Priority              int          `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
-	CollectSize           int          `json:"collectSize,omitempty" doc:"Wait for this many items and run once on all of them."`
-	CollectBy             string       `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`
-	CollectTimeoutSeconds *int         `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A group still short after this long is dead-lettered; 0 waits for ever."`
-	Output                CuringOutput `json:"output,omitzero" doc:"Where the answer goes, besides the artifact."`
-	Expose                bool         `json:"expose,omitempty" doc:"Offer the curing as a tool of leather mcp serve."`
+	Description           string            `json:"description,omitempty" doc:"What the curing is for, shown by describe."`
+	Agent                 string            `json:"agent" required:"true" doc:"The Agent to run."`
+	Lifecycle             string            `json:"lifecycle,omitempty" doc:"A Lifecycle of that agent whose overrides, prompts and outputs apply here too."`
+	Queue                 string            `json:"queue,omitempty" doc:"The queue to consume."`
+	QueuePrefix           string            `json:"queuePrefix,omitempty" doc:"Consume every queue named PREFIX/anything instead."`
+	HideTypes             []string          `json:"hideTypes,omitempty" doc:"The hide kinds expected, shown by describe. It filters nothing."`
+	PageSizeBytes         int               `json:"pageSizeBytes,omitempty" default:"3800" doc:"The size of the pages in which the agent reads a hide."`
+	MaxAttempts           int               `json:"maxAttempts,omitempty" default:"3" doc:"Tries of one item before it moves to QUEUE-dlq."`
+	TimeoutSeconds        *int              `json:"timeoutSeconds,omitempty" default:"900" doc:"Bounds a run, on top of the agent's timeout; 0 is no bound."`
+	Priority              int               `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
+	CollectSize           int               `json:"collectSize,omitempty" doc:"Wait for this many items and run once on all of them."`
+	CollectBy             string            `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`
+	CollectTimeoutSeconds *int              `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A group still short after this long is dead-lettered; 0 waits for ever."`
+	Output                CuringOutput      `json:"output,omitzero" doc:"Where the answer goes, besides the artifact."`
+	Expose                bool              `json:"expose,omitempty" doc:"Offer the curing as a tool of leather mcp serve."`
+	NodeSelector          map[string]string `json:"nodeSelector,omitempty" doc:"Run only on the nodes that have all these labels; see serve --node-label."`
 	Suspension
 }
 
@@ -65,6 +66,7 @@ type Group struct {
 
 func (s *CuringSpec) validate(c *checker) {
 	c.oneOf("queue", s.Queue != "", "queuePrefix", s.QueuePrefix != "")
+	c.labels("spec.nodeSelector", s.NodeSelector)
 	c.queue("spec.queue", s.Queue)
 	c.queue("spec.queuePrefix", s.QueuePrefix)
 	if strings.HasSuffix(s.QueuePrefix, "/") {

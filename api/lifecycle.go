@@ -10,19 +10,20 @@ type Lifecycle = Resource[LifecycleSpec, LifecycleStatus]
 
 // LifecycleSpec is when an agent runs, with what, and where its answer goes.
 type LifecycleSpec struct {
-	Agent            string    `json:"agent" required:"true" doc:"The Agent to run."`
-	Schedule         string    `json:"schedule,omitempty" doc:"Cron with 5 fields, or 6 with seconds first; @daily and its like; @every 5m; or once, at each server start."`
-	TimeZone         string    `json:"timeZone,omitempty" doc:"An IANA zone such as Europe/Paris. Default: the server's."`
-	DayMatch         string    `json:"dayMatch,omitempty" default:"either" enum:"either|both" doc:"With day of month and weekday both set, which must match. Short files default to both."`
-	CatchUp          *Duration `json:"catchUp,omitempty" default:"1h" doc:"Slots missed no longer ago than this make one firing; 0 makes none."`
-	MaxAttempts      int       `json:"maxAttempts,omitempty" default:"1" doc:"Tries of one firing."`
-	Priority         int       `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
-	Prompt           string    `json:"prompt,omitempty" doc:"The user turn, for an agent that has no turns."`
-	Prompts          []string  `json:"prompts,omitempty" doc:"User turns that replace the agent's, and prompt."`
-	QueueInput       string    `json:"queueInput,omitempty" doc:"Run once for each item of this queue, with its payload as variables."`
-	QueueBatchSize   int       `json:"queueBatchSize,omitempty" default:"1" doc:"Items that one firing takes. Without a schedule, items are taken as they come."`
-	QueueMaxAttempts int       `json:"queueMaxAttempts,omitempty" doc:"Tries of one item before it is dead-lettered; 0 is for ever."`
-	Output           []Output  `json:"output,omitempty" doc:"Where each answer goes."`
+	Agent            string            `json:"agent" required:"true" doc:"The Agent to run."`
+	Schedule         string            `json:"schedule,omitempty" doc:"Cron with 5 fields, or 6 with seconds first; @daily and its like; @every 5m; or once, at each server start."`
+	TimeZone         string            `json:"timeZone,omitempty" doc:"An IANA zone such as Europe/Paris. Default: the server's."`
+	DayMatch         string            `json:"dayMatch,omitempty" default:"either" enum:"either|both" doc:"With day of month and weekday both set, which must match. Short files default to both."`
+	CatchUp          *Duration         `json:"catchUp,omitempty" default:"1h" doc:"Slots missed no longer ago than this make one firing; 0 makes none."`
+	MaxAttempts      int               `json:"maxAttempts,omitempty" default:"1" doc:"Tries of one firing."`
+	Priority         int               `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
+	Prompt           string            `json:"prompt,omitempty" doc:"The user turn, for an agent that has no turns."`
+	Prompts          []string          `json:"prompts,omitempty" doc:"User turns that replace the agent's, and prompt."`
+	QueueInput       string            `json:"queueInput,omitempty" doc:"Run once for each item of this queue, with its payload as variables."`
+	QueueBatchSize   int               `json:"queueBatchSize,omitempty" default:"1" doc:"Items that one firing takes. Without a schedule, items are taken as they come."`
+	QueueMaxAttempts int               `json:"queueMaxAttempts,omitempty" doc:"Tries of one item before it is dead-lettered; 0 is for ever."`
+	Output           []Output          `json:"output,omitempty" doc:"Where each answer goes."`
+	NodeSelector     map[string]string `json:"nodeSelector,omitempty" doc:"Run only on the nodes that have all these labels; see serve --node-label."`
 	Tuning
 	Suspension
 }
@@ -72,6 +73,7 @@ func (s *LifecycleSpec) validate(c *checker) {
 	if s.Schedule == "" && s.QueueInput == "" {
 		c.fail("spec.schedule", "is required, unless queueInput is set")
 	}
+	c.labels("spec.nodeSelector", s.NodeSelector)
 	c.queue("spec.queueInput", s.QueueInput)
 	for i, o := range s.Output {
 		o.check(c, fmt.Sprintf("spec.output[%d]", i))

@@ -27,13 +27,24 @@ const (
 	ReasonNoServer       = "NoServer"
 	ReasonSuspended      = "Suspended"
 	ReasonSourceInactive = "SourceInactive"
+	// ReasonStandby is a node's word for what another node looks after.
+	ReasonStandby = "Standby"
 )
 
 // Status is the part of a status that every kind has.
 type Status struct {
-	ObservedGeneration int64       `json:"observedGeneration,omitempty" doc:"The generation that this status describes."`
-	Conditions         []Condition `json:"conditions,omitempty" doc:"Ready, and Synced, Degraded or Progressing where they apply."`
-	WaitingFor         *Ref        `json:"waitingFor,omitempty" doc:"The missing or unready resource that holds this one back."`
+	ObservedGeneration int64        `json:"observedGeneration,omitempty" doc:"The generation that this status describes."`
+	Conditions         []Condition  `json:"conditions,omitempty" doc:"Ready, and Synced, Degraded or Progressing where they apply."`
+	WaitingFor         *Ref         `json:"waitingFor,omitempty" doc:"The missing or unready resource that holds this one back."`
+	Nodes              []NodeStatus `json:"nodes,omitempty" doc:"What each live node makes of it. Only on PostgreSQL."`
+}
+
+// NodeStatus is a resource's condition Ready on one node.
+type NodeStatus struct {
+	Name    string `json:"name" doc:"The node."`
+	Ready   string `json:"ready" doc:"True, False or Unknown."`
+	Reason  string `json:"reason" doc:"A stable word."`
+	Message string `json:"message,omitempty" doc:"Why, or what runs there."`
 }
 
 func (s *Status) common() *Status { return s }

@@ -27,11 +27,7 @@ const maxNameBytes = 253
 func Validate(obj Object) []FieldError {
 	var c checker
 	c.name("metadata.name", obj.Head().Name)
-	for key, value := range obj.Head().Labels {
-		if faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...); len(faults) > 0 {
-			c.fail("metadata.labels."+key, "a label's key and value are up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end")
-		}
-	}
+	c.labels("metadata.labels", obj.Head().Labels)
 	walk("spec", reflect.ValueOf(obj.SpecValue()), c.tags)
 	if spec, ok := obj.SpecValue().(interface{ validate(*checker) }); ok {
 		spec.validate(&c)
@@ -167,6 +163,14 @@ func (c *checker) needed(path, variant string, fields ...use) {
 	for _, f := range fields {
 		if !f.set {
 			c.fail(path+"."+f.key, "is required with %s", variant)
+		}
+	}
+}
+
+func (c *checker) labels(path string, labels map[string]string) {
+	for key, value := range labels {
+		if faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...); len(faults) > 0 {
+			c.fail(path+"."+key, "a label's key and value are up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end")
 		}
 	}
 }

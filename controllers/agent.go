@@ -58,6 +58,9 @@ func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (
 	if err != nil {
 		return nil, nil, unavailable(p, err)
 	}
+	if err := s.needFiles(p, a, job, def); err != nil {
+		return def, nil, err
+	}
 	toolErr := needTools(p, def.Library)
 	var toolNames, missing []string
 	if toolErr == nil {
@@ -164,7 +167,7 @@ func (s *System) runnable(p *reconciler.Pass, name string, job *api.Lifecycle) (
 	}
 	def, _, err := s.resolve(p, a, job)
 	ready := a.Status.Condition(api.Ready)
-	if why, ok := errors.AsType[*reconciler.NotReady](err); ok && agentErr != nil && ready != nil && ready.Reason == why.Reason {
+	if why, ok := errors.AsType[*reconciler.NotReady](err); ok && agentErr != nil && ready != nil && ready.Reason == why.Reason && why.Reason != reasonNotHere {
 		return nil, agentErr
 	}
 	return def, err

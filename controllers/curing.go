@@ -26,6 +26,9 @@ func (c curings) Reconcile(p *reconciler.Pass, curing *api.Curing) error {
 func (c curings) Stop(name string) { c.engine.Drain(api.Ref{Kind: api.KindCuring, Name: name}) }
 
 func (c curings) job(p *reconciler.Pass, curing *api.Curing) (job *work.Job, model string, err error) {
+	if err := cmp.Or(c.selected(curing.Spec.NodeSelector), c.mirrors.need(p, curing)); err != nil {
+		return nil, "", err
+	}
 	var lifecycle *api.Lifecycle
 	if name := curing.Spec.Lifecycle; name != "" {
 		if lifecycle = api.Lookup[*api.Lifecycle](usable{p, c.sources}, api.KindLifecycle, name); lifecycle == nil {

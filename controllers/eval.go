@@ -30,7 +30,9 @@ func (c evals) Reconcile(p *reconciler.Pass, e *api.Eval) error {
 func (c evals) Stop(name string) { c.judges.Stop(name) }
 
 func (c evals) step(p *reconciler.Pass, e *api.Eval) (judging bool, err error) {
-	e.Status.Verdict = api.Verdict{}
+	if e.Status.Verdict = (api.Verdict{}); !c.opts.Node.Leader() {
+		return false, standby("the leader judges it")
+	}
 	a, err := c.declared(p, e.Spec.Agent)
 	if err != nil {
 		return false, err

@@ -34,6 +34,9 @@ func (c lifecycles) Stop(name string) {
 }
 
 func (c lifecycles) job(p *reconciler.Pass, l *api.Lifecycle) (job *work.Job, model string, err error) {
+	if err := c.selected(l.Spec.NodeSelector); err != nil {
+		return nil, "", err
+	}
 	def, err := c.runnable(p, l.Spec.Agent, l)
 	if err != nil {
 		return nil, "", err

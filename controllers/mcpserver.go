@@ -50,6 +50,11 @@ func (c *mcpServers) Reconcile(p *reconciler.Pass, s *api.MCPServer) error {
 	c.mu.Lock()
 	server := c.byName[s.Name]
 	c.mu.Unlock()
+	if err := c.mirrors.need(p, s); err != nil && server == nil {
+		return err
+	} else if err != nil {
+		return report(s, server.State()) // it is replaced, if need be, once the files are there
+	}
 	toolsFile, fault := c.shellTools(p, s)
 	next := &mcpServer{version: version, toolsFile: toolsFile, withheld: c.secretsInherited(p, s)}
 	exposed := func(name string) bool { return !slices.Contains(server.withheld, name) }

@@ -1,6 +1,9 @@
 package controllers
 
 import (
+	"cmp"
+	"fmt"
+
 	"leather/api"
 	"leather/reconciler"
 )
@@ -9,7 +12,7 @@ type models struct{ *System }
 
 // Reconcile keeps the model in the pool, and reports what its breaker knows.
 func (c models) Reconcile(p *reconciler.Pass, m *api.Model) error {
-	if err := c.models.Set(m); err != nil {
+	if err := cmp.Or(c.models.Set(m), c.needKey(p, m)); err != nil {
 		c.models.Remove(m.Name)
 		p.Again(secretRecheck)
 		return reconciler.Waiting("InvalidModel", "%v", err)
@@ -21,6 +24,18 @@ func (c models) Reconcile(p *reconciler.Pass, m *api.Model) error {
 		return reconciler.Waiting(down.Reason, "%v", down)
 	}
 	return c.withinBudget(p, "", m.Name)
+}
+
+// needKey keeps a node that lacks the key from taking work that another can do. pass is too slow to ask on each pass.
+func (c models) needKey(p *reconciler.Pass, m *api.Model) error {
+	key := m.Spec.APIKey
+	if !c.cluster.shared || key.IsZero() || key.Pass != "" {
+		return nil
+	}
+	if _, err := c.opts.Secrets.Resolve(p.Context(), key, m.Origin.BaseDir); err != nil {
+		return fmt.Errorf("its apiKey cannot be read: %w", err)
+	}
+	return nil
 }
 
 // Stop lets the calls in flight end. The settings stand in for a default that has gone.

@@ -30,11 +30,14 @@ func (s *System) advance(p *reconciler.Pass, a *api.Agent) (*api.Condition, erro
 	if err != nil {
 		return nil, err
 	}
-	if steered := len(gates) > 0 || state.Undo != nil; state.Preview(candidate, gates) {
+	if steered := len(gates) > 0 || state.Undo != nil; s.opts.Node.Leader() && state.Preview(candidate, gates) {
 		if err := p.Coherent(); err != nil {
 			return nil, err
 		}
 		write := func(tx *store.Tx) (err error) {
+			if s.opts.Node.Leads(tx) != nil {
+				return nil //nolint:nilerr // it is for the new leader to write
+			}
 			_, err = rollout.Update(tx, a.Name, candidate, func(stored *rollout.State) error {
 				if stored.Advance(candidate, gates, tx.Now()); steered {
 					state = stored

@@ -3,7 +3,9 @@ package controllers
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,12 +41,22 @@ func (s *System) retention() store.Retention {
 func (s *System) storeSettings(ctx context.Context) error {
 	set := s.Settings()
 	notifiers := load.Notifiers(set.ConfigFile, set.WorkDir)
-	req := plan.Request{Owner: api.OwnerSettings, Partial: true, Prune: true, Broken: notifiers.Broken,
-		Objects: append([]api.Object{set.Model()}, notifiers.Objects...)}
+	own := append([]api.Object{set.Model()}, notifiers.Objects...)
+	if err := s.cluster.useSettings(ctx, own, len(notifiers.Broken) == 0); err != nil {
+		return err
+	}
 	return s.opts.Store.Update(ctx, func(tx *store.Tx) error {
+		req := plan.Request{Owner: api.OwnerSettings, Partial: true, Prune: true, Broken: notifiers.Broken}
+		nodes, err := s.cluster.read(tx.Reader)
+		if err != nil {
+			return err
+		}
+		if req.Objects, err = nodes.settingsToStore(tx.Reader, own); err != nil {
+			return err
+		}
 		for _, obj := range req.Objects {
 			stored, err := tx.Resource(obj.Ref())
-			if err == nil && s.sources.inactive(stored) {
+			if err == nil && s.sources.inactive(stored) && !nodes.othersName(stored.Head().Origin.Owner) {
 				err = tx.DeleteResource(obj.Ref())
 			}
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -120,4 +132,55 @@ func (s *System) notice(ctx context.Context, notice string) {
 	_ = s.opts.Store.Update(ctx, func(tx *store.Tx) error { // it is in the log already
 		return tx.AddEvent(defaultModel, api.EventWarning, "SettingsNotApplied", notice)
 	})
+}
+
+// useSettings makes this node run on its own Model/default and Notifiers, whatever another node has stored.
+// Unless they are complete, those that are missing stay.
+func (c *cluster) useSettings(ctx context.Context, objects []api.Object, complete bool) error {
+	if !c.shared {
+		return nil
+	}
+	own, edited := api.NewSet(objects...), false
+	c.change(func() bool {
+		for ref, obj := range c.settings {
+			if own[ref] == nil && !complete {
+				own[ref] = obj
+			}
+		}
+		edited = !reflect.DeepEqual(own, c.settings)
+		c.settings = own
+		c.own.Settings = slices.SortedFunc(maps.Keys(own), func(a, b api.Ref) int { return strings.Compare(a.String(), b.String()) })
+		return false
+	})
+	if !edited {
+		return nil
+	}
+	return errors.Join(c.system.loop.Reread(ctx), c.exchange(ctx))
+}
+
+// adapt gives a resource of the settings the spec that this node's settings declare.
+func (c *cluster) adapt(obj api.Object) {
+	c.mu.Lock()
+	own := c.settings[obj.Ref()]
+	c.mu.Unlock()
+	if origin := &obj.Head().Origin; own != nil && origin.Owner == api.OwnerSettings {
+		reflect.ValueOf(obj.SpecValue()).Elem().Set(reflect.ValueOf(own.Copy().SpecValue()).Elem())
+		origin.BaseDir = own.Head().Origin.BaseDir
+	}
+}
+
+// settingsToStore returns what the nodes' settings declare, each resource as the oldest node with it does.
+func (r roster) settingsToStore(read store.Reader, own []api.Object) ([]api.Object, error) {
+	stored, err := read.Owned(api.OwnerSettings)
+	all := slices.Clone(own)
+	for _, obj := range stored {
+		declares := func(p peer) bool { return slices.Contains(p.Settings, obj.Ref()) }
+		i := slices.IndexFunc(all, func(o api.Object) bool { return o.Ref() == obj.Ref() })
+		if i < 0 && r.others(declares) {
+			all = append(all, obj)
+		} else if i >= 0 && r.elder(declares) != "" {
+			all[i] = obj
+		}
+	}
+	return all, err
 }

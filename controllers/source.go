@@ -3,7 +3,6 @@ package controllers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"leather/internal/plan"
 	"leather/internal/source"
 	"leather/reconciler"
-	"leather/store"
 )
 
 // problemsShown bounds the list in a Source's status.
@@ -23,15 +21,12 @@ const problemsShown = 50
 
 const tidyEvery = 10 * time.Minute
 
-// skillsSource is the Source of [Options.SkillDirs].
-const skillsSource = "skill-dirs"
-
 type sources struct {
 	*System
 	// named holds the owners that this process was started with. It does not change afterwards.
 	named map[string]bool
-	// reached holds the owners of the Sources that have been active in this process, such as one in a served directory.
-	reached sync.Map
+	// own are the Sources of the classic settings and of the skill directories.
+	own     []api.Object
 	reloads atomic.Int64
 	// stopped tells tidy that a Source may be gone.
 	stopped chan struct{}
@@ -49,6 +44,15 @@ type followed struct {
 
 // Reconcile keeps a syncer on the source's files. A trigger starts a fresh one, which reads everything again.
 func (c *sources) Reconcile(p *reconciler.Pass, s *api.Source) error {
+	if err := c.turn(s); err != nil {
+		c.unfollow(s.Name)
+		if s.Spec.Git == nil {
+			p.Again(pathRecheck)
+		} else if err := c.mirrors.of(p, s.Name, ""); err != nil {
+			return standby("%v", err)
+		}
+		return err
+	}
 	f := c.follow(s)
 	c.syncers.Ensure("source "+s.Name, fmt.Sprintf("%p", f), f.Run)
 	state := f.State()
@@ -96,12 +100,19 @@ func whyUnsynced(s *api.Source, state source.State) error {
 	return nil
 }
 
-// Stop leaves the source's resources as they are.
-func (c *sources) Stop(name string) {
+func (c *sources) unfollow(name string) {
 	c.syncers.Stop("source " + name)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.byName, name)
+}
+
+// Stop leaves the source's resources as they are.
+func (c *sources) Stop(name string) {
+	c.unfollow(name)
+	if s := api.Lookup[*api.Source](c.Catalog(), api.KindSource, name); s != nil && c.cluster.shared && c.inactive(s) {
+		c.cluster.name(plan.OwnerOf(s), false)
+	}
 	select {
 	case c.stopped <- struct{}{}:
 	default:
@@ -128,13 +139,14 @@ func (c *sources) follow(s *api.Source) *followed {
 	defer c.mu.Unlock()
 	f := c.byName[s.Name]
 	if f == nil || f.version != version {
-		c.reached.Store(plan.OwnerOf(s), true)
 		ref := s.Ref()
 		changed := func() { c.loop.Requeue(ref) }
 		if f = (&followed{version: version}); s.Spec.Git != nil {
-			f.Follower = source.NewGit(c.opts.Store, s, c.followers, c.opts.Log, changed)
+			g := source.NewGit(c.opts.Store, s, c.followers, c.opts.Log, changed)
+			f.Follower, g.Guard = g, c.opts.Node.Leads
 		} else {
-			f.Follower = source.New(c.opts.Store, s, c.followers, changed)
+			d := source.New(c.opts.Store, s, c.followers, changed)
+			f.Follower, d.Guard = d, c.cluster.asKeeper(ref)
 		}
 		c.byName[s.Name] = f
 	}
@@ -157,99 +169,4 @@ func (c *sources) logProblems(f *followed, s *api.Source, problems []string) {
 		}
 	}
 	f.logged = problems
-}
-
-func (c *sources) names(owner string) bool {
-	_, reached := c.reached.Load(owner)
-	return owner == plan.OwnerServe || c.named[owner] || reached
-}
-
-func (c *sources) inactive(obj api.Object) bool {
-	origin := obj.Head().Origin
-	return origin.Transient && !c.names(origin.Owner)
-}
-
-// prime stores this process's own Sources in place of an earlier server's, and syncs every Source once.
-func (c *sources) prime(ctx context.Context) error {
-	for _, path := range c.opts.Paths {
-		c.named[path] = true
-	}
-	c.named[api.OwnerClassic] = c.opts.Classic
-	c.named[plan.SkillsOwner(skillsSource)] = len(c.opts.SkillDirs) > 0
-	if err := c.retire(ctx, c.named); err != nil {
-		return err
-	}
-	if err := c.opts.Store.Update(ctx, c.declare); err != nil {
-		return err
-	}
-	// A Source can declare another.
-	for synced, more := map[string]bool{}, true; more; {
-		stored, err := c.opts.Store.Read(ctx).Resources(api.KindSource)
-		if err != nil {
-			return err
-		}
-		// All are followed before any syncs, so that a resource which has moved between two is not pruned.
-		var fresh []*followed
-		for _, obj := range stored {
-			switch s := obj.(*api.Source); {
-			case synced[s.Name] || c.inactive(s):
-			case api.IsSuspended(s):
-				c.reached.Store(plan.OwnerOf(s), true)
-			default:
-				synced[s.Name], fresh = true, append(fresh, c.follow(s))
-			}
-		}
-		for _, f := range fresh {
-			if err := f.Sync(ctx).Err; err != nil {
-				return err
-			}
-		}
-		more = len(fresh) > 0
-	}
-	return nil
-}
-
-func (c *sources) declare(tx *store.Tx) error {
-	origin := api.Origin{Owner: plan.OwnerServe, Transient: true, BaseDir: c.opts.Settings.WorkDir}
-	for _, path := range c.opts.Paths {
-		s, err := plan.SourceFor(tx.Reader, path)
-		if err == nil && s.UID == "" {
-			s.Origin = origin
-			err = tx.PutResource(s)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	var own []api.Object
-	add := func(name string, spec api.SourceSpec) {
-		s := &api.Source{Header: api.NewHeader(api.KindSource, name), Spec: spec}
-		api.Default(s)
-		s.Origin.BaseDir, own = origin.BaseDir, append(own, s)
-	}
-	if c.opts.Classic {
-		add(api.OwnerClassic, api.SourceSpec{Classic: new(c.opts.Settings.Classic())})
-	}
-	if len(c.opts.SkillDirs) > 0 {
-		add(skillsSource, api.SourceSpec{Skills: c.opts.SkillDirs, AllowEmpty: true})
-	}
-	p, err := plan.Make(tx.Reader, plan.Request{Owner: plan.OwnerServe, Transient: true, Subset: true, Objects: own})
-	if err != nil {
-		return err
-	}
-	return p.Apply(tx)
-}
-
-// retire deletes the Sources that a server made for itself, but for those of
-// the given owners. Their resources stay, as SourceInactive. A suspended one stays too, to stay suspended.
-func (c *sources) retire(ctx context.Context, keep map[string]bool) error {
-	return c.opts.Store.Update(ctx, func(tx *store.Tx) error {
-		owned, err := tx.Owned(plan.OwnerServe)
-		for _, obj := range owned {
-			if s, ok := obj.(*api.Source); ok && !keep[plan.OwnerOf(s)] && (keep != nil || !s.Suspended) {
-				err = errors.Join(err, tx.DeleteResource(s.Ref()))
-			}
-		}
-		return err
-	})
 }

@@ -78,6 +78,9 @@ type System struct {
 	webhooks *intake.Webhooks
 	servers  *mcpServers
 	sources  *sources
+	cluster  *cluster
+	mirrors  *mirrors
+	kit      *builtin.Kit
 	metrics  *metrics.Metrics
 	draining atomic.Bool
 	// syncers are the goroutines that follow files and judge revisions.
@@ -115,6 +118,7 @@ func (s *System) register() {
 	reconciler.Register(s.loop, api.KindCuring, curings{s})
 	reconciler.Register(s.loop, api.KindEval, evals{s, &rollout.Judges{
 		Store: s.opts.Store, Models: s.models, Bench: s.bench, Scrub: s.opts.Secrets.Scrub, Tasks: s.syncers, Changed: s.loop.Requeue,
+		Guard: s.opts.Node.Leads,
 	}})
 	reconciler.Register(s.loop, api.KindLifecycle, lifecycles{s})
 	reconciler.Register(s.loop, api.KindMCPServer, s.servers)
@@ -139,6 +143,9 @@ func (s *System) assemble() (err error) {
 		Quiet:   []string{"CuringsOnly", "NotListening", "QueueMismatch", "Incomplete", "NotifierNotReady"},
 		Observe: func(ctx context.Context, obj api.Object) error { return work.Observe(o.Store.Read(ctx), obj) },
 	})
+	if s.cluster, s.mirrors = newCluster(s), (&mirrors{System: s}); s.cluster.shared {
+		s.loop.Adapt, s.loop.Publish = s.cluster.adapt, s.cluster.publish
+	}
 	s.metrics = metrics.New(o.Store, s.Catalog())
 	s.loop.Passed = s.metrics.Reconciled
 	s.models = s.newPool()
@@ -151,10 +158,10 @@ func (s *System) assemble() (err error) {
 	if err != nil {
 		return err
 	}
-	kit := builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Bench: s.bench, Secrets: o.Secrets, Log: o.Log})
+	s.kit = builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Bench: s.bench, Secrets: o.Secrets, Log: o.Log})
 	s.bench.Offer(subagent.Tools()...)
-	s.bench.Offer(kit.Tools()...)
-	s.bench.Offer(skill.Tools(kit)...)
+	s.bench.Offer(s.kit.Tools()...)
+	s.bench.Offer(skill.Tools(s.kit)...)
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
 	engine := work.Options{
 		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Node: o.Node,
@@ -183,6 +190,9 @@ func (s *System) newPool() *admit.Pool {
 
 // start syncs before it reconciles, so that nothing runs on a spec that was edited while no server ran.
 func (s *System) start(ctx context.Context) error {
+	if s.cluster.shared {
+		s.syncers.Ensure("cluster", "", s.cluster.run)
+	}
 	if err := s.sources.prime(ctx); err != nil {
 		return fmt.Errorf("store the sources: %w", err)
 	}
@@ -215,6 +225,7 @@ func (s *System) Shutdown(ctx context.Context) {
 	s.draining.Store(true)
 	s.syncers.Close()
 	s.opts.Node.Resign(ctx)
+	_ = s.cluster.exchange(ctx) // or the others take over its directories when it has left
 	s.engine.Shutdown(ctx)
 	s.stopLoop()
 	s.looping.Wait()
@@ -232,7 +243,12 @@ func (s *System) Node() *node.Node { return s.opts.Node }
 func (s *System) Catalog() api.Catalog { return s.loop.Catalog() }
 
 // Settle returns once every change stored before the call has been reconciled.
-func (s *System) Settle(ctx context.Context) error { return s.loop.Settle(ctx) }
+func (s *System) Settle(ctx context.Context) error {
+	if err := s.loop.Settle(ctx); err != nil {
+		return err
+	}
+	return s.cluster.settle(ctx)
+}
 
 // Ready says why the system should be sent no work, in words that anyone may read. An unready resource is no reason.
 func (s *System) Ready(ctx context.Context) error {

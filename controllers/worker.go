@@ -2,7 +2,9 @@ package controllers
 
 import (
 	"leather/api"
+	"leather/internal/secret"
 	"leather/reconciler"
+	"leather/store"
 )
 
 type workers struct{ *System }
@@ -12,7 +14,12 @@ func (c workers) Reconcile(p *reconciler.Pass, w *api.Worker) error {
 	if c.opts.CuringsOnly {
 		return errCuringsOnly
 	}
-	health := c.engine.Poll(w)
+	guard, err := c.turn(p, w)
+	if err != nil {
+		c.Stop(w.Name)
+		return err
+	}
+	health := c.engine.Poll(w, guard)
 	if health.At.IsZero() {
 		return &reconciler.NotReady{Reason: "Polling", Message: "its first poll has not ended", Starting: true}
 	}
@@ -24,6 +31,20 @@ func (c workers) Reconcile(p *reconciler.Pass, w *api.Worker) error {
 		return reconciler.Waiting("PollFailed", "%v", health.Err)
 	}
 	return nil
+}
+
+// turn says why this node does not poll. Every node that has a drop folder watches it, as the folders may differ.
+func (c workers) turn(p *reconciler.Pass, w *api.Worker) (guard func(*store.Tx) error, err error) {
+	if w.Spec.Path == "" && !c.opts.Node.Leader() {
+		return nil, standby("the leader polls it")
+	} else if w.Spec.Path == "" {
+		return c.opts.Node.Leads, nil
+	}
+	if dir := secret.Path(w.Origin.BaseDir, w.Spec.Path); !c.cluster.hold(w.Ref(), dir, exists(dir)) {
+		p.Again(pathRecheck)
+		return nil, notHere(dir)
+	}
+	return func(*store.Tx) error { return nil }, nil
 }
 
 // Stop ends the polling.

@@ -116,7 +116,7 @@ func (c *cache) apply(changes []store.Change) (changed []api.Ref) {
 				c.kinds[ref.Kind] = map[string]*entry{}
 			}
 			c.kinds[ref.Kind][ref.Name] = &entry{obj: obj}
-		case reflect.DeepEqual(e.obj.Head(), obj.Head()):
+		case reflect.DeepEqual(e.obj.Head(), obj.Head()) && reflect.DeepEqual(e.obj.SpecValue(), obj.SpecValue()):
 			continue
 		default:
 			if e.obj.Head().UID == obj.Head().UID {

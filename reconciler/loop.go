@@ -53,6 +53,10 @@ type Options struct {
 	Quiet []string
 	// Passed, if set, is told how each pass went: ready, waiting or error.
 	Passed func(kind, outcome string, took time.Duration)
+	// Adapt, if set, may change each resource as it is read. See [Loop.Reread].
+	Adapt func(api.Object)
+	// Publish, if set, is given each status in place of the store, and nil for a resource that is gone. It must not block.
+	Publish func(api.Ref, api.Object)
 }
 
 // Loop runs the controllers.
@@ -176,6 +180,11 @@ func (l *Loop) Load(ctx context.Context) error {
 		return err
 	}
 	l.version = changes[len(changes)-1].Object.Head().ResourceVersion
+	for _, change := range changes {
+		if l.Adapt != nil && !change.Deleted {
+			l.Adapt(change.Object)
+		}
+	}
 	changed := l.cache.apply(changes)
 	for _, ref := range changed {
 		l.unsettled.add(ref)
@@ -184,6 +193,14 @@ func (l *Loop) Load(ctx context.Context) error {
 		l.queue.Add(ref)
 	}
 	return nil
+}
+
+// Reread is [Loop.Load] of every resource, for when Adapt would now make something else of them.
+func (l *Loop) Reread(ctx context.Context) error {
+	l.syncing.Lock()
+	l.version = 0
+	l.syncing.Unlock()
+	return l.Load(ctx)
 }
 
 func (l *Loop) next(ctx context.Context) bool {

@@ -150,7 +150,9 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	seen := l.cache.lookup(ref)
 	if seen.obj == nil {
 		_ = l.contain(ref, func() error { c.stop(ref.Name); return nil })
-		l.queue.Forget(ref)
+		if l.queue.Forget(ref); l.Publish != nil {
+			l.Publish(ref, nil)
+		}
 		l.requeueAll(l.cache.forget(ref))
 		return
 	}
@@ -167,7 +169,9 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	l.cache.keepReads(ref, p.reads)
 	events := l.setConditions(obj, l.outcome(p, err), p.degraded, p.progress)
 	stale, exists := l.cache.finish(seen, obj, p.note)
-	if exists {
+	if exists && l.Publish != nil {
+		l.Publish(ref, obj)
+	} else if exists {
 		l.statuses.submit(seen.obj, obj, events)
 	}
 	l.requeueAll(stale)
@@ -196,7 +200,7 @@ func (l *Loop) whyStopped(obj api.Object) error {
 	switch head := obj.Head(); {
 	case head.Origin.Transient && !l.Active(head.Origin.Owner):
 		hint := "serve it with -f, or apply it to keep it running"
-		if head.Origin.Owner == api.OwnerClassic || strings.HasPrefix(head.Origin.Owner, api.OwnerSkills) {
+		if strings.HasPrefix(head.Origin.Owner, api.OwnerClassic) || strings.HasPrefix(head.Origin.Owner, api.OwnerSkills) {
 			hint = "serve with the settings that loaded it, or delete it"
 		}
 		return Waiting(api.ReasonSourceInactive, "this server does not name its source, %s; %s", head.Origin.Owner, hint)

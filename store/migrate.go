@@ -20,7 +20,7 @@ func migrate(ctx context.Context, e engine) error {
 	}
 	var version int
 	// An up-to-date store opens without the write lock.
-	if (Reader{ctx, e}).scan(`SELECT max(version) FROM format`, nil, &version) == nil && version == len(files) {
+	if (Reader{ctx: ctx, db: e}).scan(`SELECT max(version) FROM format`, nil, &version) == nil && version == len(files) {
 		return nil
 	}
 	tx := e.writing()
@@ -46,7 +46,7 @@ func upgrade(ctx context.Context, tx transaction) error {
 		return err
 	}
 	var version int
-	if err := (Reader{ctx, tx}).scan(`SELECT coalesce(max(version), 0) FROM format`, nil, &version); err != nil {
+	if err := (Reader{ctx: ctx, db: tx}).scan(`SELECT coalesce(max(version), 0) FROM format`, nil, &version); err != nil {
 		return err
 	}
 	if version > len(files) {

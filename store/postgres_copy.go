@@ -138,7 +138,7 @@ func (l Location) Restore(ctx context.Context, from *Store, force bool) error {
 		return fmt.Errorf("open the store in %s: %w", l, err)
 	}
 	var unused bool
-	if err := (Reader{ctx, tx}).scan(`SELECT pg_try_advisory_xact_lock(?, ?), set_config('idle_in_transaction_session_timeout', '1min', true)`,
+	if err := (Reader{ctx: ctx, db: tx}).scan(`SELECT pg_try_advisory_xact_lock(?, ?), set_config('idle_in_transaction_session_timeout', '1min', true)`,
 		[]any{p.schema.Load(), useLock}, &unused, new(string)); err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func (t *postgresTx) copyIn(ctx context.Context, from Reader, force bool) error 
 	if err != nil {
 		return err
 	}
-	to, names := Reader{ctx, t}, []string{"process_runs"}
+	to, names := Reader{ctx: ctx, db: t}, []string{"process_runs"}
 	for _, table := range tables {
 		var holds bool
 		if err := to.scan(`SELECT EXISTS (SELECT FROM `+table.name+`)`, nil, &holds); err != nil {
@@ -187,7 +187,7 @@ func (t *postgresTx) copyIn(ctx context.Context, from Reader, force bool) error 
 }
 
 func (t *postgresTx) copyTable(ctx context.Context, from Reader, table table) error {
-	to, size := Reader{ctx, t}, 0
+	to, size := Reader{ctx: ctx, db: t}, 0
 	insert := table.insertion()
 	if err := from.db.query(ctx, table.selection(), nil, func(row scanner) error {
 		fields, err := table.read(row)

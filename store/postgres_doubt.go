@@ -60,7 +60,7 @@ func (t *postgresTx) outcome(ctx context.Context, d *doubt) error {
 // own note, as after a crash pg_xact_status may speak of another transaction with the same id.
 func (t *postgresTx) clearDoubt(ctx context.Context) error {
 	var stored bool
-	err := Reader{ctx, t}.scan(`SELECT EXISTS (SELECT FROM process_commits WHERE process = ? AND began = ?)`,
+	err := Reader{ctx: ctx, db: t}.scan(`SELECT EXISTS (SELECT FROM process_commits WHERE process = ? AND began = ?)`,
 		[]any{t.p.process, t.doubt.began}, &stored)
 	if err == nil {
 		t.doubt.stored.Store(&stored)

@@ -12,12 +12,15 @@ import (
 
 // Reader reads the store. Outside a transaction, each call sees the latest commit.
 type Reader struct {
-	ctx context.Context
-	db  querier
+	ctx  context.Context
+	db   querier
+	home checkouts
 }
 
 // Read returns a Reader whose calls end with ctx.
-func (s *Store) Read(ctx context.Context) Reader { return Reader{ctx, s.engine} }
+func (s *Store) Read(ctx context.Context) Reader {
+	return Reader{ctx: ctx, db: s.engine, home: s.at.checkouts()}
+}
 
 // exec runs a statement. In a transaction its failure may show only at a later
 // call, or when the Update function has returned; the Update fails either way.

@@ -16,14 +16,14 @@ type Change struct {
 }
 
 type resourceRow struct {
-	kind                   string
+	kind, owner            string
 	version                int64
 	deleted                bool
 	metadata, spec, status []byte
 }
 
 func (row *resourceRow) columns() []any {
-	return []any{&row.kind, &row.version, &row.deleted, &row.metadata, &row.spec, &row.status}
+	return []any{&row.kind, &row.version, &row.deleted, &row.owner, &row.metadata, &row.spec, &row.status}
 }
 
 func (row *resourceRow) decode() (api.Object, error) {
@@ -46,13 +46,14 @@ func (row *resourceRow) decode() (api.Object, error) {
 
 func (r Reader) changes(condition string, args ...any) ([]Change, error) {
 	rows, err := list(r, (*resourceRow).columns,
-		`SELECT kind, version, deleted, metadata, spec, status FROM resources WHERE `+condition, args...)
+		`SELECT kind, version, deleted, owner, metadata, spec, status FROM resources WHERE `+condition, args...)
 	if err != nil {
 		return nil, err
 	}
 	changes := make([]Change, len(rows))
 	for i, row := range rows {
 		changes[i].Deleted = row.deleted
+		r.home.adoptRow(row)
 		if changes[i].Object, err = row.decode(); err != nil {
 			return nil, err
 		}

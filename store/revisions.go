@@ -9,5 +9,5 @@ func (tx *Tx) Discard(digest string) error { return tx.letGo(digest) }
 // Kept returns the bytes with that digest, or [ErrNotFound].
 func (r Reader) Kept(digest string) (data []byte, err error) {
 	err = r.scan(`SELECT data FROM blobs WHERE digest = ?`, []any{digest}, &data)
-	return data, err
+	return r.home.adopt(data, r.home.has), err
 }

@@ -154,7 +154,7 @@ func (r Reader) Definition(run string) (data json.RawMessage, err error) {
 		[]any{run}, (*[]byte)(&data)); err != nil {
 		return nil, fmt.Errorf("the definition of run %q: %w", run, err)
 	}
-	return data, nil
+	return r.home.adopt(data, r.home.has), nil
 }
 
 // AppendSteps adds to a run's journal.

@@ -131,7 +131,7 @@ func (t *embeddedTx) define(ctx context.Context, script string) error {
 
 func (t *embeddedTx) noticeForeignWrites() {
 	var version int64
-	if (Reader{context.Background(), t}).scan(`PRAGMA data_version`, nil, &version) == nil && version != t.dataVersion {
+	if (Reader{ctx: context.Background(), db: t}).scan(`PRAGMA data_version`, nil, &version) == nil && version != t.dataVersion {
 		t.dataVersion = version
 		t.topics.wake(everything)
 	}

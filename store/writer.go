@@ -68,6 +68,7 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 type writer struct {
 	tx     transaction
 	topics *topics
+	home   checkouts
 	jobs   chan *Write
 	// open ends when the store is closed.
 	open    context.Context
@@ -75,8 +76,8 @@ type writer struct {
 	stopped chan struct{}
 }
 
-func startWriter(tx transaction, t *topics) *writer {
-	w := &writer{tx: tx, topics: t, jobs: make(chan *Write), stopped: make(chan struct{})}
+func startWriter(tx transaction, t *topics, home checkouts) *writer {
+	w := &writer{tx: tx, home: home, topics: t, jobs: make(chan *Write), stopped: make(chan struct{})}
 	w.open, w.quit = context.WithCancel(context.Background())
 	tx.noticeForeignWrites()
 	go w.run()
@@ -158,7 +159,7 @@ func (w *writer) apply(j *Write) error {
 	if err != nil {
 		return err
 	}
-	tx := &Tx{Reader: Reader{context.Background(), w.tx}, now: now.Truncate(time.Microsecond)}
+	tx := &Tx{Reader: Reader{ctx: context.Background(), db: w.tx, home: w.home}, now: now.Truncate(time.Microsecond)}
 	if j.err = contain(j.fn, tx); j.err == nil {
 		j.touched, j.err = tx.touched, w.tx.keepJob()
 	}

@@ -57,6 +57,11 @@ func (k *Kit) Tools() []tools.Builtin {
 	return slices.Concat(k.fileTools(), k.webTools(), k.programTools())
 }
 
+// UsesFiles reports whether a tool is one of those that need the work directory.
+func (k *Kit) UsesFiles(name string) bool {
+	return slices.ContainsFunc(slices.Concat(k.fileTools(), k.programTools()), func(t tools.Builtin) bool { return t.Name == name })
+}
+
 // withheld returns the variables that hold leather's own secrets. It has their
 // values scrubbed too, as a tool may come across them in an env file.
 func (k *Kit) withheld() []string {

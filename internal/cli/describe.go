@@ -149,12 +149,19 @@ func (d *description) resource(ctx context.Context, obj api.Object) {
 	}
 	d.section("Warnings", strings.Join(head.Origin.Warnings, "\n"))
 	d.outline("Spec", obj.SpecValue())
-	d.outline("Status", obj.StatusValue(), "observedGeneration", "conditions", "waitingFor", "groups")
+	d.outline("Status", obj.StatusValue(), "observedGeneration", "conditions", "waitingFor", "groups", "nodes")
 	conditions := newTable("TYPE", "STATUS", "REASON", "SINCE", "MESSAGE")
 	for _, c := range status.Conditions {
 		conditions.add(c.Type, string(c.Status), c.Reason, ago(c.LastTransitionTime.Time), c.Message)
 	}
 	d.section("Conditions", conditions.String())
+	if len(status.Nodes) > 0 {
+		nodes := newTable("NODE", "READY", "REASON", "MESSAGE")
+		for _, n := range status.Nodes {
+			nodes.add(n.Name, n.Ready, n.Reason, n.Message)
+		}
+		d.section("Nodes", nodes.String())
+	}
 	if curing, ok := obj.(*api.Curing); ok && len(curing.Status.Groups) > 0 {
 		groups := newTable("GROUP", "ITEMS", "SINCE")
 		for _, g := range curing.Status.Groups {

@@ -20,6 +20,9 @@ func OwnerOf(s *api.Source) string {
 	if s.Spec.Git != nil {
 		return api.OwnerGit + s.Name
 	}
+	if s.Spec.Classic != nil && s.Origin.Owner == OwnerServe {
+		return s.Name // classic, but for a node whose directories differ from another's
+	}
 	if s.Spec.Classic != nil {
 		return api.OwnerClassic
 	}

@@ -33,6 +33,8 @@ type Judges struct {
 	Bench  *tools.Bench
 	Scrub  func(string) string
 	Tasks  Tasks
+	// Guard is asked before a verdict is stored.
+	Guard func(*store.Tx) error
 	// Changed is told of an Eval, and of its Agent, when there is a verdict or a delay. It must not block.
 	Changed func(api.Ref)
 
@@ -111,7 +113,12 @@ func (j *Judges) hear(ctx context.Context, h *hearing) {
 	verdict.Total = len(spec.Cases)
 	verdict.PassRate = float64(verdict.Passed) / float64(max(verdict.Total, 1))
 	if j.persist(ctx, h, func() error {
-		return j.Store.Update(ctx, func(tx *store.Tx) error { return record(tx, t, verdict) })
+		return j.Store.Update(ctx, func(tx *store.Tx) error {
+			if err := j.Guard(tx); err != nil {
+				return err
+			}
+			return record(tx, t, verdict)
+		})
 	}) {
 		j.Changed(api.Ref{Kind: api.KindAgent, Name: spec.Agent})
 		j.Changed(t.Eval.Ref())

@@ -11,6 +11,9 @@ import (
 	"leather/store"
 )
 
+// Topic is woken when an agent's state changes.
+const Topic store.Topic = "rollouts"
+
 func key(agent string) string { return "rollout:" + agent }
 
 // Read returns an agent's state, which is empty until it is first stored.
@@ -51,6 +54,7 @@ func Update(tx *store.Tx, agent string, c *Candidate, change func(*State) error)
 			}
 		}
 	}
+	tx.Wake(Topic)
 	return s, errors.Join(err, tx.SetMark(key(agent), s))
 }
 

@@ -54,7 +54,7 @@ func (s *Server) setDiskFull(obj api.Object) {
 
 func setUnknown(obj api.Object, reason, message string) {
 	status := obj.CommonStatus()
-	status.WaitingFor = nil
+	status.WaitingFor, status.Nodes = nil, nil
 	status.Conditions = slices.DeleteFunc(status.Conditions, func(c api.Condition) bool {
 		return c.Type != api.Synced || obj.Head().Origin.SyncError == ""
 	})

@@ -18,6 +18,9 @@ import (
 
 // GitSyncer follows one Source with a repository. Each commit lands whole or not at all.
 type GitSyncer struct {
+	// Guard is as in [Syncer].
+	Guard func(*store.Tx) error
+
 	store   *store.Store
 	source  *api.Source
 	repo    git.Repo
@@ -111,14 +114,8 @@ func (g *GitSyncer) fetch(ctx context.Context, since time.Time) head {
 	if !h.began.Before(since) || time.Now().Before(since) {
 		return h
 	}
-	remote := spec.URL
-	if spec.IsLocal() {
-		remote = secret.Path(g.source.Origin.BaseDir, remote)
-	}
-	limited, cancel := context.WithTimeoutCause(ctx, spec.Timeout.Std(), fmt.Errorf("it took longer than git.timeout, %s", spec.Timeout))
-	defer cancel()
 	h.began = time.Now()
-	id, err := g.repo.Fetch(limited, remote, spec.Ref)
+	id, err := fetchRef(ctx, g.repo, g.source, spec.Ref)
 	if err == nil && (h.commit == nil || h.commit.id != id) {
 		var c *commit
 		c, err = readCommit(ctx, g.repo, id, spec.Path)
@@ -132,6 +129,17 @@ func (g *GitSyncer) fetch(ctx context.Context, since time.Time) head {
 	defer g.mu.Unlock()
 	g.head = h
 	return h
+}
+
+func fetchRef(ctx context.Context, repo git.Repo, s *api.Source, ref string) (commit string, err error) {
+	spec := s.Spec.Git
+	remote := spec.URL
+	if spec.IsLocal() {
+		remote = secret.Path(s.Origin.BaseDir, remote)
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, spec.Timeout.Std(), fmt.Errorf("it took longer than git.timeout, %s", spec.Timeout))
+	defer cancel()
+	return repo.Fetch(limited, remote, ref)
 }
 
 func (g *GitSyncer) declares(ctx context.Context, since time.Time) (string, api.Set, bool) {
@@ -175,7 +183,7 @@ func (g *GitSyncer) sync(ctx context.Context, h head) (retry bool) {
 		}
 	}
 	if ctx.Err() != nil || errors.Is(state.Err, errSuperseded) {
-		return false
+		return ctx.Err() == nil
 	}
 	if g.applied != nil {
 		state.Resources = len(g.applied.objects)
@@ -190,10 +198,12 @@ func (g *GitSyncer) sync(ctx context.Context, h head) (retry bool) {
 	return retry || state.Err != nil
 }
 
-func (g *GitSyncer) markKey() string { return "applied " + g.source.Ref().String() }
+func markKey(source string) string {
+	return "applied " + api.Ref{Kind: api.KindSource, Name: source}.String()
+}
 
 func (g *GitSyncer) mark(r store.Reader) (m appliedMark, err error) {
-	if _, err := r.Mark(g.markKey(), &m); err != nil || m.UID != g.source.UID {
+	if _, err := r.Mark(markKey(g.source.Name), &m); err != nil || m.UID != g.source.UID {
 		return appliedMark{}, err
 	}
 	return m, nil
@@ -250,7 +260,7 @@ func (g *GitSyncer) apply(ctx context.Context, c *commit, seen time.Time, whole 
 	}
 	if err == nil && (p.Writes() || stored != want) {
 		err = g.store.Update(ctx, func(tx *store.Tx) error {
-			if err := cmp.Or(g.current(tx.Reader), decide(tx.Reader)); err != nil {
+			if err := cmp.Or(guard(g.Guard, tx), g.current(tx.Reader), decide(tx.Reader)); err != nil {
 				return err
 			}
 			return g.land(tx, p, want, stored)
@@ -282,7 +292,7 @@ func (g *GitSyncer) land(tx *store.Tx, p *plan.Plan, want, stored appliedMark) e
 		return err
 	}
 	if want != stored {
-		return errors.Join(tx.SetMark(g.markKey(), want), tx.AddEvent(g.source.Ref(), api.EventNormal, "Applied", "commit "+want.Commit))
+		return errors.Join(tx.SetMark(markKey(g.source.Name), want), tx.AddEvent(g.source.Ref(), api.EventNormal, "Applied", "commit "+want.Commit))
 	}
 	for _, c := range p.Changes {
 		if c.Verb == plan.Created || c.Verb == plan.Configured {

@@ -51,6 +51,9 @@ type State struct {
 
 // Syncer follows one Source of files on this machine.
 type Syncer struct {
+	// Guard, if set, is asked in each transaction. Its error means that another node keeps the Source now.
+	Guard func(*store.Tx) error
+
 	store   *store.Store
 	spec    api.SourceSpec
 	baseDir string
@@ -195,7 +198,7 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	var version int64
 	var unasked bool
 	land := func(tx *store.Tx) (err error) {
-		if version, err = tx.ResourceVersion(); err != nil {
+		if version, err = s.begin(tx); err != nil {
 			return err
 		}
 		if edited, ok := s.edits(result); ok && len(before.Errors) == 0 && !before.Empty && (!thorough || version == s.version) {
@@ -228,6 +231,8 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 		state.describe(result, p)
 	} else if errors.Is(state.Err, context.Canceled) {
 		return 0
+	} else if errors.Is(state.Err, errSuperseded) {
+		return retryAfter
 	}
 	state.Synced, state.WatchErr = true, watchErr
 	s.mu.Lock()
@@ -241,6 +246,24 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 		return retryAfter
 	}
 	return 0
+}
+
+// begin returns the version of the resources, if this node may write them.
+func (s *Syncer) begin(tx *store.Tx) (version int64, err error) {
+	if err := guard(s.Guard, tx); err != nil {
+		return 0, err
+	}
+	return tx.ResourceVersion()
+}
+
+func guard(check func(*store.Tx) error, tx *store.Tx) error {
+	if check == nil {
+		return nil
+	}
+	if err := check(tx); err != nil {
+		return fmt.Errorf("%w: %w", errSuperseded, err)
+	}
+	return nil
 }
 
 // edits returns the objects that differ from those last applied. It is not ok if any has gone, or a file is broken.

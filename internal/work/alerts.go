@@ -75,8 +75,7 @@ func (a *alerter) check(ctx context.Context) error {
 	r, key := a.Store.Read(ctx), "alerts/"+a.notifier
 	a.announced, a.open, a.messages = incidents{}, incidents{}, nil
 	_, err := r.Mark(key, &a.announced)
-	a.checkResources()
-	if err = errors.Join(err, a.checkBudgets(r), a.checkDeadLetters(r), a.checkApprovals(r)); err != nil || maps.Equal(a.open, a.announced) {
+	if err = errors.Join(err, a.checkResources(r), a.checkBudgets(r), a.checkDeadLetters(r), a.checkApprovals(r)); err != nil || maps.Equal(a.open, a.announced) {
 		return err
 	}
 	for _, incident := range slices.Sorted(maps.Keys(a.announced)) {
@@ -122,21 +121,38 @@ func (a *alerter) keepOpen(event, subject string) {
 	}
 }
 
-func (a *alerter) checkResources() {
-	for _, kind := range api.Kinds() {
-		for _, obj := range a.Catalog.List(kind.Name) {
-			ready := obj.CommonStatus().Condition(api.Ready)
-			if ready == nil || ready.Reason == api.ReasonSuspended || ready.Reason == api.ReasonSourceInactive {
-				a.keepOpen(api.AlertNotReady, obj.Ref().String())
-				a.keepOpen(api.AlertNoSuccess, obj.Ref().String())
-				continue
-			}
-			a.checkReady(obj, ready)
-			if l, ok := obj.(*api.Lifecycle); ok && l.Spec.Schedule != "" {
-				a.checkSuccess(l)
-			}
+// resources returns them with the status that all nodes add up to, of which the catalog has only this node's.
+func (a *alerter) resources(r store.Reader) (all []api.Object, err error) {
+	if !a.Node.Shared() {
+		for _, kind := range api.Kinds() {
+			all = append(all, a.Catalog.List(kind.Name)...)
+		}
+		return all, nil
+	}
+	all, err = r.Resources("")
+	for _, obj := range all {
+		if l, ok := obj.(*api.Lifecycle); ok && err == nil {
+			err = observeLifecycle(r, l)
 		}
 	}
+	return all, err
+}
+
+func (a *alerter) checkResources(r store.Reader) error {
+	all, err := a.resources(r)
+	for _, obj := range all {
+		ready := obj.CommonStatus().Condition(api.Ready)
+		if ready == nil || ready.Reason == api.ReasonSuspended || ready.Reason == api.ReasonSourceInactive {
+			a.keepOpen(api.AlertNotReady, obj.Ref().String())
+			a.keepOpen(api.AlertNoSuccess, obj.Ref().String())
+			continue
+		}
+		a.checkReady(obj, ready)
+		if l, ok := obj.(*api.Lifecycle); ok && l.Spec.Schedule != "" {
+			a.checkSuccess(l)
+		}
+	}
+	return err
 }
 
 func (a *alerter) checkReady(obj api.Object, ready *api.Condition) {

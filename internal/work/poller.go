@@ -40,10 +40,11 @@ type pollMark struct {
 func pollKey(worker string) string { return "poll/" + worker }
 
 // Poll keeps a worker polling, and returns how its last poll went. An edit or a trigger polls at once.
-func (e *Engine) Poll(w *api.Worker) PollHealth {
+// guard is asked in each transaction, and its error keeps the poll from being stored.
+func (e *Engine) Poll(w *api.Worker, guard func(*store.Tx) error) PollHealth {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	p := &poller{Engine: e, worker: w}
+	p := &poller{Engine: e, worker: w, guard: guard}
 	if e.tasks.Ensure("poll "+w.Name, fmt.Sprint(w.UID, w.Generation, w.Triggers, w.Origin.BaseDir), p.run) {
 		delete(e.polls, w.Name)
 	}
@@ -57,6 +58,7 @@ type poller struct {
 	*Engine
 	worker *api.Worker
 	folder poll.Folder
+	guard  func(*store.Tx) error
 }
 
 func (p *poller) run(ctx context.Context) {
@@ -181,6 +183,9 @@ func filePayload(f poll.File) json.RawMessage {
 // complete says that the batch ends a poll.
 func (p *poller) keep(ctx context.Context, health PollHealth, batch *poll.Batch, complete bool) PollHealth {
 	health.Err = p.Store.Update(ctx, func(tx *store.Tx) error {
+		if err := p.guard(tx); err != nil {
+			return err
+		}
 		var mark pollMark
 		if _, err := tx.Mark(pollKey(p.worker.Name), &mark); err != nil {
 			return err

@@ -41,6 +41,7 @@ func frontMatter(text string, r *node.Report) ([]*yaml.Node, body) {
 // scheduling is the keys of a front matter that make a Lifecycle.
 var scheduling = []string{
 	"schedule", "queue_input", "time_zone", "day_match", "catch_up", "max_attempts", "priority", "queue_batch_size", "queue_max_attempts",
+	"node_selector",
 }
 
 func (rd *reader) agent(m *yaml.Node, b body) {

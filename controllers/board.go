@@ -1,0 +1,246 @@
+package controllers
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leather/api"
+	"leather/internal/node"
+	"leather/reconciler"
+	"leather/store"
+)
+
+// echoWait bounds the wait for the leader, who may be dead, to store what this node has found.
+const echoWait = time.Second
+
+// nodeStatus is what one node makes of a resource.
+type nodeStatus struct {
+	// Of is the [edition] that it describes.
+	Of     string          `json:"of"`
+	Status json.RawMessage `json:"status"`
+}
+
+// edition changes with whatever in a resource calls for a new status.
+func edition(obj api.Object) string {
+	h := obj.Head()
+	return fmt.Sprintln(h.UID, h.Generation, h.Suspended, h.Triggers, h.Origin.SyncError)
+}
+
+// packStatuses compresses, as every renewal of a lease reads every report.
+func packStatuses(statuses map[string]nodeStatus) []byte {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = json.NewEncoder(w).Encode(statuses), w.Close() // a buffer takes anything
+	return packed.Bytes()
+}
+
+func unpackStatuses(packed []byte) (statuses map[string]nodeStatus, ok bool) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	ok = err == nil && json.NewDecoder(r).Decode(&statuses) == nil
+	return statuses, ok
+}
+
+// publish takes the outcome of a pass, without the busy counters: those are read from the store when they are shown.
+func (c *cluster) publish(ref api.Ref, obj api.Object) {
+	if obj == nil {
+		c.change(func() bool {
+			delete(c.statuses, ref.String())
+			delete(c.own.Holds, ref.String())
+			return true
+		})
+		return
+	}
+	obj = obj.Copy()
+	obj.CommonStatus().Nodes = nil
+	switch s := obj.StatusValue().(type) {
+	case *api.CuringStatus:
+		*s = api.CuringStatus{Status: s.Status, Revision: s.Revision}
+	case *api.QueueStatus:
+		*s = api.QueueStatus{Status: s.Status}
+	case *api.ModelStatus:
+		s.RunsToday, s.TokensToday = 0, 0
+	}
+	data, _ := json.Marshal(obj.StatusValue()) // a status always encodes
+	c.change(func() bool {
+		was, now := c.statuses[ref.String()], nodeStatus{edition(obj), data}
+		c.statuses[ref.String()] = now
+		return !reflect.DeepEqual(was, now)
+	})
+}
+
+// settle returns once the stored statuses include this node's, or the leader has had time to see to that.
+func (c *cluster) settle(ctx context.Context) error {
+	if !c.shared {
+		return nil
+	}
+	c.change(func() bool { c.reporting = true; return false })
+	for deadline := time.Now().Add(echoWait); ; time.Sleep(exchangePause / 2) {
+		if err := c.exchange(ctx); err != nil {
+			return err
+		}
+		if echoed, err := c.echoed(ctx); echoed || err != nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func (c *cluster) echoed(ctx context.Context) (bool, error) {
+	c.exchanging.Lock()
+	defer c.exchanging.Unlock()
+	if err := c.board.catchUp(c.system.opts.Store.Read(ctx)); err != nil {
+		return false, err
+	}
+	for ref, stored := range c.board.stored {
+		own, status := c.system.Catalog().Get(ref), stored.CommonStatus()
+		if own == nil || own.CommonStatus().Condition(api.Ready) == nil {
+			continue
+		}
+		if status.ObservedGeneration < stored.Head().Generation || !slices.Contains(status.Nodes, lineOf(c.node.Name(), own)) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// board is the stored resources, whose statuses the leader keeps equal to the sum of the nodes' reports.
+type board struct {
+	stored  api.Set
+	version int64
+}
+
+func (b *board) catchUp(r store.Reader) error {
+	changes, err := r.Changes(b.version)
+	for _, change := range changes {
+		obj := change.Object
+		if b.stored[obj.Ref()], b.version = obj, obj.Head().ResourceVersion; change.Deleted {
+			delete(b.stored, obj.Ref())
+		}
+	}
+	return err
+}
+
+type witness struct {
+	*store.Node
+	statuses map[string]nodeStatus
+}
+
+func (b *board) write(ctx context.Context, st *store.Store, nodes roster, fence func(*store.Tx) error) error {
+	if err := b.catchUp(st.Read(ctx)); err != nil {
+		return err
+	}
+	var witnesses []witness
+	for _, p := range nodes.peers {
+		if statuses, ok := unpackStatuses(p.Statuses); ok {
+			witnesses = append(witnesses, witness{p.Node, statuses})
+		}
+	}
+	changed, events := api.Set{}, map[api.Ref][]api.Event{}
+	for ref, stored := range b.stored {
+		if next, told := sum(stored, witnesses); next != nil && !sameStatus(stored, next) && !nodes.belie(next) {
+			changed[ref], events[ref] = next, told
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	err := st.Update(store.Fenced(ctx, fence), func(tx *store.Tx) error {
+		since, err := tx.Changes(b.version)
+		for _, change := range since {
+			delete(changed, change.Object.Ref()) // its turn comes again
+		}
+		for ref, obj := range changed {
+			err = cmp.Or(err, tx.PutStatus(obj))
+			for _, e := range events[ref] {
+				err = cmp.Or(err, tx.AddEvent(e.Object, e.Type, e.Reason, e.Message))
+			}
+		}
+		return err
+	})
+	if errors.Is(err, node.ErrNotLeader) {
+		return nil
+	}
+	return err
+}
+
+// belie reports whether a status says that no node has a directory, although one that is yet to report does, or may.
+func (r roster) belie(obj api.Object) bool {
+	reason := obj.CommonStatus().Condition(api.Ready).Reason
+	return slices.ContainsFunc(r.peers, func(p peer) bool {
+		return reason == api.ReasonSourceInactive && p.Names[obj.Head().Origin.Owner] ||
+			reason == reasonNotHere && p.Statuses == nil && !p.Stopping
+	})
+}
+
+func sameStatus(a, b api.Object) bool {
+	x, _ := json.Marshal(a.StatusValue()) // a status always encodes
+	y, _ := json.Marshal(b.StatusValue())
+	return bytes.Equal(x, y)
+}
+
+// sum returns a resource with the status of the node on which it does best, the leader among equals.
+// It returns nil while a node that is yet to answer might do better.
+func sum(stored api.Object, witnesses []witness) (best api.Object, events []api.Event) {
+	var (
+		lines   []api.NodeStatus
+		hook    api.WebhookStatus
+		pending bool
+	)
+	for _, w := range witnesses {
+		obj, said := api.FindKind(stored.Head().Kind).New("").(api.Object), w.statuses[stored.Ref().String()]
+		if said.Of != edition(stored) || json.Unmarshal(said.Status, obj.StatusValue()) != nil || obj.CommonStatus().Condition(api.Ready) == nil {
+			pending, lines = true, append(lines, api.NodeStatus{Name: w.Name, Ready: string(metav1.ConditionUnknown), Reason: api.ReasonPending})
+			continue
+		}
+		if lines = append(lines, lineOf(w.Name, obj)); best == nil || rank(obj) < rank(best) || rank(obj) == rank(best) && w.Leader {
+			best = obj
+		}
+		if s, ok := obj.StatusValue().(*api.WebhookStatus); ok {
+			hook.Accepted, hook.Rejected = hook.Accepted+s.Accepted, hook.Rejected+s.Rejected
+		}
+	}
+	if best == nil || pending && rank(best) > 0 {
+		return nil, nil
+	}
+	if s, ok := best.StatusValue().(*api.WebhookStatus); ok {
+		s.Accepted, s.Rejected = hook.Accepted, hook.Rejected
+	}
+	*best.Head() = *stored.Head()
+	status := best.CommonStatus()
+	nowhere(status.Condition(api.Ready))
+	slices.SortFunc(lines, func(a, b api.NodeStatus) int { return strings.Compare(a.Name, b.Name) })
+	conditions := status.Conditions
+	status.Nodes, status.Conditions = lines, slices.Clone(stored.CommonStatus().Conditions)
+	return best, reconciler.SetConditions(best, conditions)
+}
+
+func lineOf(node string, obj api.Object) api.NodeStatus {
+	ready := obj.CommonStatus().Condition(api.Ready)
+	line := api.NodeStatus{Name: node, Ready: string(ready.Status), Reason: ready.Reason, Message: ready.Message}
+	if s, ok := obj.StatusValue().(*api.MCPServerStatus); ok && ready.Status == metav1.ConditionTrue {
+		if line.Message = fmt.Sprintf("tools: %d, restarts: %d", len(s.Tools), s.Restarts); s.PID != 0 {
+			line.Message += fmt.Sprintf(", pid: %d", s.PID)
+		}
+	}
+	return line
+}
+
+// rank is 0 for ready, and rises as a node has less to do with the resource.
+func rank(obj api.Object) int {
+	ready := obj.CommonStatus().Condition(api.Ready)
+	statuses := []metav1.ConditionStatus{metav1.ConditionTrue, metav1.ConditionUnknown, metav1.ConditionFalse}
+	if i := slices.Index([]string{api.ReasonStandby, reasonNotHere, reasonNoMatch}, ready.Reason); i >= 0 {
+		return len(statuses) + i
+	}
+	return slices.Index(statuses, ready.Status)
+}
