@@ -199,6 +199,25 @@ func TestAFrozenNodeWakesToFindItsRunGone(t *testing.T) {
 	o.same("node, attempts, steps and model calls", []any{"b", 1, before, 4}, []any{run.Node, run.Attempts, steps(), len(o.model.Requests())})
 }
 
+func TestAFrozenNodeDoesNotFireWhatWasSuspendedMeanwhile(t *testing.T) {
+	o := newSharedOffice(t, officeSpecs{})
+	o.pipe(ticking+officeResource("Lifecycle", "witness", "agent: clerk, schedule: '@every 1s'"), "apply", "-f", "-")
+	frozen := o.startNodes("a")["a"]
+	o.eventually("a firing", func() bool { return succeeded(t, o.store, "clock") > 0 })
+	frozen.send(syscall.SIGSTOP)
+	o.run("suspend", "lifecycle/tick")
+	slot := func() (mark struct{ Slot time.Time }) {
+		_, err := o.store.Read(t.Context()).Mark("slot/tick", &mark)
+		o.same("error", nil, err)
+		return mark
+	}
+	last, witnessed := slot(), succeeded(t, o.store, "clerk")
+	o.eventually("the next slot", func() bool { return time.Since(last.Slot) > time.Second })
+	frozen.send(syscall.SIGCONT)
+	o.eventually("further slots", func() bool { return succeeded(t, o.store, "clerk") > witnessed+2 })
+	o.same("the last slot", last, slot())
+}
+
 func TestADeadNodesDeliveryIsMadeByAnother(t *testing.T) {
 	o := newSharedOffice(t, officeSpecs{})
 	answer := make(chan struct{})
