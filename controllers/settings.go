@@ -113,7 +113,7 @@ func (s *System) reloadSettings(ctx context.Context) (notice string) {
 	if len(needRestart) > 0 {
 		notice = "restart leather serve to apply the edit to " + strings.Join(needRestart, ", ")
 	}
-	if !reflect.DeepEqual(defaults, s.defaults()) {
+	if !reflect.DeepEqual(defaults, s.defaults()) || was.LLMEndpoint != s.Settings().LLMEndpoint { // its credentials are in no spec
 		s.loop.Resync()
 	}
 	// A config.yaml that is half saved must not prune its Notifiers.

@@ -88,7 +88,7 @@ func NewPool(o Options) *Pool {
 func (p *Pool) Set(res *api.Model) (err error) {
 	spec := res.Spec
 	t := target{
-		provider: spec.Provider, endpoint: spec.Endpoint, model: spec.Model,
+		provider: spec.Provider, endpoint: p.opts.Secrets.Endpoint(spec.Endpoint), model: spec.Model,
 		fixture: spec.Fixture, record: spec.Record, baseDir: res.Origin.BaseDir,
 		key: spec.APIKey, stream: spec.Stream,
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"leather/api"
+	"leather/internal/secret"
 	"leather/store"
 )
 
@@ -189,7 +190,9 @@ func (s *Settings) Model() *api.Model {
 		m.Origin.File = s.ConfigFile
 	}
 	if s.LLMProvider == api.ProviderOpenAI || s.LLMProvider == api.ProviderAnthropic {
-		m.Spec.Endpoint, m.Spec.APIKey = s.LLMEndpoint, s.APIKey
+		// The Model is stored, so whoever calls it reads any credentials in the address from the setting.
+		m.Spec.Endpoint, _ = secret.SplitAddress(s.LLMEndpoint)
+		m.Spec.APIKey = s.APIKey
 	}
 	api.Default(m)
 	return m

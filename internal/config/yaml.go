@@ -107,7 +107,11 @@ func (l *loader) readValue(row setting, n *yaml.Node) (value, error) {
 func readNames(list *yaml.Node, separator string) value {
 	var names []string
 	for _, item := range list.Content {
-		names = append(names, cmp.Or(item.Value, node.String(node.Get(item, "name"))))
+		// A map in braces has its whole text for a Value, secrets and all. Only a pattern is meant as that.
+		if node.IsMap(item) && separator == "," {
+			item = node.Get(item, "name")
+		}
+		names = append(names, cmp.Or(item, new(yaml.Node)).Value)
 	}
 	return value{text: strings.Join(names, separator)}
 }

@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,7 +77,7 @@ func Fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 }
 
 func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Validators) (*Batch, error) {
-	call, err := prepare(ctx, w, secrets)
+	call, sent, err := prepare(ctx, w, secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +108,7 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	}
 
 	doc := newDocument(body, reply.Header.Get("Content-Type"))
+	doc.text = sent.Scrub(doc.text) // a private feed repeats its token in its links
 	batch := &Batch{Validators: Validators{ETag: reply.Header.Get("ETag"), LastModified: reply.Header.Get("Last-Modified"), Spec: spec}}
 	format, err := doc.format(w.Spec)
 	switch format {
@@ -121,20 +124,21 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	return batch, err
 }
 
-func prepare(ctx context.Context, w *api.Worker, secrets *secret.Resolver) (*remote.Call, error) {
+// prepare returns the request, and the secrets that are in it.
+func prepare(ctx context.Context, w *api.Worker, secrets *secret.Resolver) (*remote.Call, *secret.Resolver, error) {
 	address, err := secrets.Value(ctx, w.Spec.URL, w.Origin.BaseDir)
 	if err != nil {
-		return nil, fmt.Errorf("url: %w", err)
+		return nil, nil, fmt.Errorf("url: %w", err)
 	}
 	headers, err := secrets.Values(ctx, w.Spec.Headers, w.Origin.BaseDir)
 	if err != nil {
-		return nil, fmt.Errorf("header %w", err)
+		return nil, nil, fmt.Errorf("header %w", err)
 	}
 	call, err := remote.NewCall(ctx, http.MethodGet, address, headers, "")
 	if err == nil && !w.Spec.URL.Secret.IsZero() {
 		call.Hide(call.URL.Hostname())
 	}
-	return call, err
+	return call, secrets.Within(append(slices.Collect(maps.Values(headers)), address)...), err
 }
 
 // add appends an item, unless the batch has its key already.

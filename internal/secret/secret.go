@@ -10,19 +10,20 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"leather/api"
+	"leather/internal/bounded"
 )
 
 const (
 	passTimeout = 5 * time.Second
-	// Shorter values are left in text: they match too many ordinary words.
-	minScrubBytes = 6
-	redacted      = "[REDACTED]"
+	maxMiB      = 1
 )
 
 // Resolver reads secrets and remembers their values for [Resolver.Scrub].
@@ -77,18 +78,24 @@ func readPass(ctx context.Context, entry string) (string, error) {
 		return "", fmt.Errorf("pass entry %q starts with a dash", entry)
 	}
 	cmd := exec.CommandContext(ctx, "pass", "show", entry)
-	cmd.WaitDelay = time.Second
-	out, err := cmd.Output()
-	if err != nil {
+	out := &bounded.Buffer{Limit: maxMiB << 20}
+	cmd.Stdout, cmd.WaitDelay = out, time.Second
+	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("pass show %s: %w", entry, err)
 	}
-	line, _, _ := strings.Cut(string(out), "\n")
+	line, _, _ := strings.Cut(out.String(), "\n")
+	if len(line) == out.Limit {
+		return "", fmt.Errorf("pass entry %s is larger than the limit of %d MiB", entry, maxMiB)
+	}
 	return strings.TrimSpace(line), nil
 }
 
 func readFile(baseDir, file string) (string, error) {
-	data, err := os.ReadFile(Path(baseDir, file))
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF")), err
+	data, err := bounded.ReadFile(Path(baseDir, file), maxMiB)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return strings.TrimSpace(string(data)), err
 }
 
 func readEnv(name string) (string, error) {
@@ -150,9 +157,11 @@ func (r *Resolver) Value(ctx context.Context, v api.Value, baseDir string) (stri
 	if !v.Secret.IsZero() {
 		return r.Resolve(ctx, v.Secret, baseDir)
 	}
-	return envPlaceholder.ReplaceAllStringFunc(v.Text, func(m string) string {
+	text := envPlaceholder.ReplaceAllStringFunc(v.Text, func(m string) string {
 		return r.Env(envPlaceholder.FindStringSubmatch(m)[1])
-	}), nil
+	})
+	r.RememberCredentials(text)
+	return text, nil
 }
 
 // Values resolves each entry of a map, such as headers.
@@ -171,43 +180,12 @@ func (r *Resolver) Values(ctx context.Context, values map[string]api.Value, base
 	return resolved, nil
 }
 
-// Remember adds a value to those that Scrub removes.
-func (r *Resolver) Remember(value string) {
-	for _, scheme := range []string{"Bearer", "Basic", "token"} {
-		value = strings.TrimPrefix(value, scheme+" ")
+// Endpoint returns a Model's endpoint, with the credentials that the setting llm_endpoint has for that very address.
+func (r *Resolver) Endpoint(address string) string {
+	whole, _ := r.readSetting("llm_endpoint") // without settings there is nothing to add
+	if public, _ := SplitAddress(whole); public == address {
+		address = whole
 	}
-	if len(value) < minScrubBytes {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !slices.Contains(r.values, value) {
-		r.values = append(r.values, value)
-		slices.SortFunc(r.values, func(a, b string) int { return len(b) - len(a) })
-	}
-}
-
-// Settled returns a text that is still growing, without an end that may turn out to be a remembered value.
-func (r *Resolver) Settled(text string) string {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	end := len(text)
-	for _, value := range r.values {
-		for i := max(0, len(text)-len(value)); i < end; i++ {
-			if strings.HasPrefix(value, text[i:]) {
-				end = i
-			}
-		}
-	}
-	return text[:end]
-}
-
-// Scrub replaces every remembered value in text.
-func (r *Resolver) Scrub(text string) string {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	for _, value := range r.values {
-		text = strings.ReplaceAll(text, value, redacted)
-	}
-	return text
+	r.RememberCredentials(address)
+	return address
 }

@@ -91,14 +91,7 @@ func (f *filler) secret(ctx context.Context, s api.Secret) (string, error) {
 		return "", err
 	}
 	value, err := f.tool.bench.env.Secrets.Resolve(ctx, s, f.tool.baseDir)
-	f.remember(value)
 	return value, err
-}
-
-// remember has a secret scrubbed, also in the form in which a server would echo a query.
-func (f *filler) remember(value string) {
-	f.tool.bench.env.Secrets.Remember(value)
-	f.tool.bench.env.Secrets.Remember(url.QueryEscape(value))
 }
 
 func (f *filler) mayRead(variable string) error {
@@ -131,7 +124,7 @@ func (f *filler) fill(template string, credential bool, escape func(before, valu
 			}
 			value := f.tool.bench.env.Secrets.Env(variable)
 			if credential || secret.LooksSecret(variable) {
-				f.remember(value)
+				f.tool.bench.env.Secrets.Remember(value)
 			}
 			filled += value
 			continue

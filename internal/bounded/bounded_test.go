@@ -1,0 +1,28 @@
+package bounded
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestReadTakesTheLimitAndNoMore(t *testing.T) {
+	if data, err := Read(strings.NewReader(strings.Repeat("x", 1<<20)), "it", 1); err != nil || len(data) != 1<<20 {
+		t.Errorf("at the limit: %d bytes, %v", len(data), err)
+	}
+	if _, err := ReadFile("/dev/zero", 1); err == nil || err.Error() != "/dev/zero is larger than the limit of 1 MiB" {
+		t.Errorf("an endless file: %v", err)
+	}
+}
+
+func TestBufferKeepsTheStart(t *testing.T) {
+	dropped := 0
+	b := Buffer{Limit: 4, Full: func() { dropped++ }}
+	for _, text := range []string{"ab", "cd", "e"} {
+		if n, err := b.Write([]byte(text)); n != len(text) || err != nil {
+			t.Errorf("wrote %d bytes of %q: %v", n, text, err)
+		}
+	}
+	if b.String() != "abcd" || dropped != 1 {
+		t.Errorf("kept %q, and dropped %d writes", b.String(), dropped)
+	}
+}
