@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/bounded"
 	"leather/internal/secret"
 	"leather/internal/tools"
 	"leather/mcp"
@@ -177,7 +178,7 @@ func (c *mcpServers) shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha
 	}
 	p.Again(shellToolsRecheck)
 	path := secret.Path(s.Origin.BaseDir, cmp.Or(file, "~/.leather/shell-tools.json"))
-	data, err := os.ReadFile(path)
+	data, err := bounded.ReadFile(path, mcp.MaxShellToolsMiB)
 	if err != nil {
 		return hash, err.Error()
 	}

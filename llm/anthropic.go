@@ -35,7 +35,7 @@ func (c *anthropic) Complete(ctx context.Context, req Request) (*Reply, error) {
 	if err := c.post(ctx, c.request(req), c.thinkers.watch(req, &answer, answer.text)); err != nil {
 		return nil, err
 	}
-	return answer.reply(req), nil
+	return answer.reply(req).checked()
 }
 
 type messagesRequest struct {

@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"regexp"
 	"sync"
 	"sync/atomic"
 
@@ -15,7 +15,12 @@ import (
 	"golang.org/x/text/transform"
 
 	"leather/api"
+	"leather/internal/bounded"
 )
+
+const maxFixtureMiB = 64
+
+var lineEnd = regexp.MustCompile(`\r\n?`)
 
 // fixtureLine is one reply in a fixture or a recording.
 type fixtureLine struct {
@@ -55,7 +60,7 @@ func newFixture(file string, o Options) (Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(path)
+	data, err := bounded.ReadFile(path, maxFixtureMiB)
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
@@ -63,7 +68,7 @@ func newFixture(file string, o Options) (Client, error) {
 		return nil, fmt.Errorf("read fixture: %w", err)
 	}
 	f := &fixture{path: path}
-	for i, text := range bytes.Split(data, []byte("\n")) {
+	for i, text := range bytes.Split(lineEnd.ReplaceAll(data, []byte("\n")), []byte("\n")) {
 		if text = bytes.TrimSpace(text); len(text) == 0 || text[0] == '#' {
 			continue
 		}

@@ -78,3 +78,11 @@ func TestRecordingReplays(t *testing.T) {
 		check(t, want, must(client.Complete(t.Context(), hello)))
 	}
 }
+
+func TestFixtureLinesMayEndInAnyWay(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "replies.jsonl")
+	if err := os.WriteFile(path, []byte("{}\r{}\r\n{}\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	check(t, 3, len(must(newFixture(path, Options{})).(*fixture).lines))
+}

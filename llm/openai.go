@@ -43,7 +43,7 @@ func (c *openAI) Complete(ctx context.Context, req Request) (*Reply, error) {
 		var answer chatAnswer
 		err := c.post(ctx, body, c.thinkers.watch(req, &answer, answer.content.String))
 		if err == nil {
-			return answer.reply(req), nil
+			return answer.reply(req).checked()
 		}
 		if body.MaxTokens == 0 || !refusesMaxTokens(err) {
 			return nil, err

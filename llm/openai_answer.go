@@ -132,6 +132,9 @@ func (a *chatAnswer) add(data []byte, streamed bool) error {
 			call = &partialCall{index: d.Index, id: d.ID}
 			a.calls = append(a.calls, call)
 		}
+		if err := checkCalls(len(a.calls)); err != nil {
+			return err
+		}
 		call.name = cmp.Or(call.name, d.Function.Name)
 		call.arguments = append(call.arguments, argumentText(d.Function.Arguments)...)
 	}

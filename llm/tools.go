@@ -7,16 +7,34 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 )
 
 const (
 	maxNameBytes = 64
+	maxCalls     = 1000
 	noArguments  = "{}"
 	// unnamed stands in for a call's missing name, which servers refuse in history.
 	unnamed = "unnamed"
 )
+
+// checkCalls refuses a reply with so many tool calls that the model must be repeating itself.
+func checkCalls(n int) error {
+	if n <= maxCalls {
+		return nil
+	}
+	return &refusal{status: http.StatusOK, unreadable: true, Message: fmt.Sprintf("the reply has more tool calls than the limit of %d", maxCalls)}
+}
+
+// checked returns the reply, unless it is past a limit.
+func (r *Reply) checked() (*Reply, error) {
+	if err := checkCalls(len(r.Message.ToolCalls)); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
 
 var unsafeInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
@@ -97,7 +115,7 @@ func newCall(id, name, arguments string) ToolCall {
 	switch {
 	case text == "":
 	case text[0] == '{' && json.Compact(&compact, []byte(text)) == nil:
-		call.Arguments = compact.Bytes()
+		call.Arguments = bytes.ToValidUTF8(compact.Bytes(), []byte("\uFFFD"))
 	default:
 		call.Malformed = arguments
 	}

@@ -18,7 +18,10 @@ import (
 	"leather/api"
 )
 
-const maxShellFileBytes = 4 << 20
+// MaxShellToolsMiB is the size of the largest shell-tools.json.
+const MaxShellToolsMiB = 4
+
+const maxShellFileBytes = MaxShellToolsMiB << 20
 
 // shellFile is shell-tools.json.
 type shellFile struct {
@@ -57,7 +60,7 @@ func CheckShellTools(data []byte) []ShellProblem {
 
 // shellChecker collects the problems of one file.
 type shellChecker struct {
-	data     []byte
+	breaks   []int64          // where each line ends
 	offsets  map[string]int64 // by path, such as /tools/0/name
 	problems []ShellProblem
 }
@@ -66,13 +69,18 @@ type shellChecker struct {
 // A misspelt key or an unconventional name is not such a problem.
 func parseShellFile(data []byte) (*shellFile, []ShellProblem) {
 	if len(data) > maxShellFileBytes {
-		return nil, []ShellProblem{{1, fmt.Sprintf("the file is larger than %d MiB", maxShellFileBytes>>20), true}}
+		return nil, []ShellProblem{{1, fmt.Sprintf("the file is larger than the limit of %d MiB", MaxShellToolsMiB), true}}
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, []ShellProblem{{1, err.Error(), true}}
 	}
-	c := &shellChecker{data: data, offsets: map[string]int64{}}
+	c := &shellChecker{offsets: map[string]int64{}}
+	for i, b := range data {
+		if b == '\n' {
+			c.breaks = append(c.breaks, int64(i))
+		}
+	}
 	var file shellFile
 	if err := json.Unmarshal(data, &file); err != nil {
 		c.decodeError(err)
@@ -188,8 +196,8 @@ func (c *shellChecker) fieldType(t reflect.Type, key string, offset int64) refle
 }
 
 func (c *shellChecker) add(offset int64, message string) {
-	before := c.data[:min(max(offset, 0), int64(len(c.data)))]
-	c.problems = append(c.problems, ShellProblem{Line: 1 + bytes.Count(before, []byte("\n")), Message: message})
+	above, _ := slices.BinarySearch(c.breaks, offset)
+	c.problems = append(c.problems, ShellProblem{Line: 1 + above, Message: message})
 }
 
 func (c *shellChecker) warn(path, format string, args ...any) {

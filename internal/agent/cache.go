@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"leather/internal/prompt"
 )
 
 // maxCacheFilesRead bounds the work of [CacheStats].
@@ -42,10 +40,10 @@ func (r *run) cacheKey(system string) string {
 	}
 	var user []string
 	if r.def.Cache.Key != "" {
-		system, user = r.def.Revision, []string{prompt.Render(r.def.Cache.Key, r.vars)}
+		system, user = r.def.Revision, []string{r.render(r.def.Cache.Key)}
 	} else {
 		for _, t := range r.def.Turns {
-			user = append(user, prompt.Render(t.Prompt, r.vars))
+			user = append(user, r.render(t.Prompt))
 		}
 	}
 	if r.Message != "" {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"leather/internal/bounded"
 	"leather/internal/prompt"
 )
 
@@ -56,7 +57,7 @@ func (r *run) runHook(name, command string) error {
 	if env == nil {
 		env = os.Environ()
 	}
-	var output head
+	output := bounded.Buffer{Limit: 16 * hookOutputBytes}
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.def.BaseDir, slices.Concat(env, values), &output, &output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -70,17 +71,7 @@ func (r *run) runHook(name, command string) error {
 	if ctx.Err() != nil {
 		err = fmt.Errorf("killed after %s", hookTimeout)
 	}
-	shown := clip(r.clean(strings.TrimSpace(string(output))), hookOutputBytes)
+	shown := clip(r.clean(strings.TrimSpace(output.String())), hookOutputBytes)
 	r.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
 	return nil
-}
-
-// head keeps the first writes to it, and drops the rest.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	if len(*h) < 16*hookOutputBytes {
-		*h = append(*h, p...)
-	}
-	return len(p), nil
 }

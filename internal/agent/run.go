@@ -40,6 +40,8 @@ type run struct {
 	saying string
 	// acted says that this attempt has got beyond the journal.
 	acted bool
+	// unrendered is the fault of a prompt that is past a limit.
+	unrendered error
 }
 
 func newRun(ctx context.Context, req Request) *run {
@@ -82,7 +84,7 @@ func (r Request) Variables() map[string]string {
 	}
 	vars := maps.Clone(builtin)
 	for name, value := range r.Definition.Parameters {
-		vars[name] = prompt.Render(value, builtin)
+		vars[name], _ = prompt.Render(value, builtin) // past a limit, it stays as written
 	}
 	maps.Copy(vars, r.Vars)
 	return vars
@@ -120,6 +122,15 @@ func (r *run) confirm() error {
 	return r.Confirm()
 }
 
+// render fills in a prompt. One that is past a limit ends the run before the next call of the model.
+func (r *run) render(text string) string {
+	text, err := prompt.Render(text, r.vars)
+	if err != nil {
+		r.unrendered = permanentf("fill in a prompt: %v", err)
+	}
+	return text
+}
+
 func (r *run) execute() error {
 	if err := context.Cause(r.ctx); err != nil {
 		return err
@@ -127,11 +138,14 @@ func (r *run) execute() error {
 	if err := r.hook(preRun, r.def.Hooks.PreRun); err != nil {
 		return err
 	}
-	own := prompt.Render(r.def.SystemPrompt, r.vars)
+	own := r.render(r.def.SystemPrompt)
 	r.result.SystemPrompt = r.clean(own)
 	system := paragraphs(own, r.skillText(r.def.Scope.Skills), r.skillIndex(r.def.Scope.Skills), r.def.roster())
 
 	key := r.cacheKey(system)
+	if r.unrendered != nil {
+		return r.unrendered
+	}
 	output, hit := r.cached(key)
 	if !hit {
 		var err error
@@ -179,7 +193,10 @@ func (r *run) converse(system string) (string, error) {
 			t.scope, t.paging = scopeOf(spec), len(r.shelf.books) > 0
 			r.system(paragraphs(r.skillText(spec.Skills), r.turnIndex(spec)))
 		}
-		text := prompt.Render(spec.Prompt, r.vars)
+		text := r.render(spec.Prompt)
+		if r.unrendered != nil {
+			return "", r.unrendered
+		}
 		if i == 0 {
 			text = paragraphs(r.opening(), r.Message, text)
 		}

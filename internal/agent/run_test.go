@@ -246,3 +246,12 @@ func TestCancellingLeavesNoFailure(t *testing.T) {
 	}
 	same(t, "system prompt tools reply start", kinds(journalOf(req).steps))
 }
+
+func TestARunawayTemplateEndsTheRunBeforeAnyCall(t *testing.T) {
+	const runaway = "{{range 9000000000}}{{end}}"
+	r := newRig(t)
+	for _, spec := range []api.AgentSpec{{SystemPrompt: runaway}, {SystemPrompt: "S", Turns: turns(runaway)}} {
+		same(t, "give up", verdict(r.fail(r.request(spec), "more steps than the limit")))
+	}
+	same(t, 0, len(r.model.Requests()))
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/prompt"
 	"leather/internal/tools"
 	"leather/llm"
 )
@@ -125,7 +124,7 @@ func (r *run) isPaging(t *turn, name string) bool {
 func (r *run) skillText(names []string) (text string) {
 	for i, name := range names {
 		skill, _ := r.def.Library.Skill(name)
-		if added := strings.TrimSpace(prompt.Render(skill.SystemPromptAppend, r.vars)); added != "" && !slices.Contains(names[:i], name) {
+		if added := strings.TrimSpace(r.render(skill.SystemPromptAppend)); added != "" && !slices.Contains(names[:i], name) {
 			r.observe(Event{Kind: EventSkill, Name: name, Text: added})
 			text = paragraphs(text, added)
 		}

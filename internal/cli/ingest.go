@@ -3,14 +3,15 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/bounded"
 	"leather/internal/intake"
 	"leather/internal/load"
+	"leather/internal/page"
 )
 
 func ingestCommand(e *env) *cobra.Command {
@@ -75,9 +76,9 @@ func (e *env) readInput(args []string) ([]byte, error) {
 		defer file.Close()
 		name, input = args[0], file
 	}
-	data, err := io.ReadAll(io.LimitReader(input, intake.MaxBytes+1))
-	if len(data) > intake.MaxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, intake.MaxBytes>>20)
+	data, err := bounded.Read(input, name, intake.MaxBytes>>20)
+	if !page.IsText(data) {
+		e.warn(name + " is not UTF-8 text; it is kept as it is, but a model reads \uFFFD for the bytes that are not")
 	}
 	return data, err
 }

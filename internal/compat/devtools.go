@@ -59,8 +59,8 @@ func (d *devtools) answer(rt route) http.HandlerFunc {
 	}
 }
 
-// bounded reads a positive parameter. Anything else means the default.
-func bounded(r *http.Request, name string, fallback, most int) int {
+// clamped reads a positive parameter. Anything else means the default.
+func clamped(r *http.Request, name string, fallback, most int) int {
 	if n, err := strconv.Atoi(r.URL.Query().Get(name)); err == nil && n > 0 {
 		return min(n, most)
 	}
@@ -80,7 +80,7 @@ type busStats struct {
 
 func (d *devtools) snapshot(r *http.Request) (any, error) {
 	oldest, newest, room := d.Feed.Span()
-	size, recent := min(newest, int64(room)), bounded(r, "recent", defaultRecent, maxRecent)
+	size, recent := min(newest, int64(room)), clamped(r, "recent", defaultRecent, maxRecent)
 	events, _ := d.Feed.After(newest - int64(recent))
 	return struct {
 		Version    string       `json:"version"`
@@ -142,7 +142,7 @@ func (d *devtools) trace(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	depth, nodes := bounded(r, "depth", defaultDepth, maxDepth), []node{{Event: root}}
+	depth, nodes := clamped(r, "depth", defaultDepth, maxDepth), []node{{Event: root}}
 	for parent := root.ParentSeq; parent != 0 && len(nodes) <= depth; {
 		n := node{Event: feed.Event{Seq: parent}, Cold: parent < kept[0].Seq}
 		if !n.Cold {

@@ -6,14 +6,16 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
+	"leather/internal/bounded"
 	"leather/internal/config"
 	"leather/internal/history"
 	"leather/internal/server"
 )
+
+const maxCaptureMiB = 256
 
 // Replay is a recording, served through the routes of a running server.
 type Replay struct {
@@ -35,7 +37,7 @@ func OpenReplay(s *config.Settings, log *slog.Logger) (*Replay, error) {
 		o.source, o.replaying = t, t.describe
 		return &Replay{o, t.control}, nil
 	}
-	data, err := os.ReadFile(s.Replay)
+	data, err := bounded.ReadFile(s.Replay, maxCaptureMiB)
 	if err != nil {
 		return nil, err
 	}

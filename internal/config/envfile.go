@@ -78,7 +78,28 @@ func (l *loader) readEnvFile(running *Settings) error {
 var (
 	assignment = regexp.MustCompile(`^\s*(?:export\s+)?([\w.]+)\s*[=:]`)
 	reference  = regexp.MustCompile(`\$\{?(\w+)`)
+	lineEnds   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
+
+// overflows returns the line at which the values, with their references filled in, may pass the limit, or 0.
+// The parser has no limit of its own, and forty lines such as A=$A$A would fill any memory.
+func overflows(lines []string, sizes map[string]int) int {
+	name, total := "", 0
+	for i, line := range lines {
+		if m := assignment.FindStringSubmatch(line); m != nil {
+			name = m[1]
+		}
+		size := len(line)
+		for _, m := range reference.FindAllStringSubmatch(line, -1) {
+			size = min(size+sizes[m[1]], maxFileMiB<<20+1)
+		}
+		sizes[name] += size
+		if total += size; total > maxFileMiB<<20 {
+			return i + 1
+		}
+	}
+	return 0
+}
 
 func parseEnvFile(data []byte, file string) (envFile, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
@@ -87,12 +108,17 @@ func parseEnvFile(data []byte, file string) (envFile, error) {
 	}
 	// The parser expands only variables that it has read, so $HOME must be shown to it.
 	var known string
+	sizes := map[string]int{}
 	for _, m := range reference.FindAllSubmatch(data, -1) {
-		if text, ok := realEnv(string(m[1])); ok && !strings.ContainsAny(text, `'\`) {
+		if text, ok := realEnv(string(m[1])); ok && sizes[string(m[1])] == 0 && !strings.ContainsAny(text, `'\`) {
 			known += fmt.Sprintf("%s='%s'\n", m[1], text)
+			sizes[string(m[1])] = len(text) + 1
 		}
 	}
-	lines := strings.Split(string(data), "\n")
+	lines := strings.Split(lineEnds.Replace(string(data)), "\n")
+	if line := overflows(lines, sizes); line > 0 {
+		return nil, fmt.Errorf("%s:%d: the variables expand past the limit of %d MiB", file, line, maxFileMiB)
+	}
 	parse := func(n int) (map[string]string, bool) {
 		values, err := godotenv.Unmarshal(known + strings.Join(lines[:n], "\n") + "\n")
 		return values, err == nil

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"leather/api"
+	"leather/internal/bounded"
 	"leather/internal/secret"
 )
 
@@ -192,20 +192,13 @@ func (l *loader) warn(format string, args ...any) {
 	}
 }
 
-const maxFileBytes = 4 << 20
+const maxFileMiB = 4
 
 // readFile returns nil, and no error, for a file that does not exist.
 func readFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
+	data, err := bounded.ReadFile(name, maxFileMiB)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxFileBytes>>20)
 	}
 	return data, err
 }

@@ -37,7 +37,8 @@ func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agen
 	switch def := req.Definition; {
 	case !forJob(def) || len(def.Turns) == 0 || own != nil && reflect.DeepEqual(own.Spec.Turns, def.Turns):
 	case own != nil && len(own.Spec.Turns) == 0 && len(def.Turns) == 1:
-		c.Message = strings.TrimSpace(c.Message + "\n\n" + prompt.Render(def.Turns[0].Prompt, req.Variables()))
+		asked, _ := prompt.Render(def.Turns[0].Prompt, req.Variables()) // past a limit, it stays as written
+		c.Message = strings.TrimSpace(c.Message + "\n\n" + asked)
 	case own == nil:
 		notes = append(notes, "if the run's prompt is its Lifecycle's, the case lacks it; give the agent's files with -f")
 	default:
@@ -70,7 +71,9 @@ func pinned(req agent.Request) map[string]string {
 	text, vars := strings.Join(texts, "\n"), req.Variables()
 	maps.DeleteFunc(vars, func(name, _ string) bool {
 		_, given := req.Vars[name]
-		used := prompt.Render(text, map[string]string{name: "\x00"}) != prompt.Render(text, nil)
+		with, _ := prompt.Render(text, map[string]string{name: "\x00"})
+		without, _ := prompt.Render(text, nil)
+		used := with != without
 		return !given && (!used || name != "now" && !forJob(def))
 	})
 	if len(vars) == 0 {

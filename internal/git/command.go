@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/bounded"
 )
 
 // settings override the user's, so that git runs no hook, leaves no process behind, and writes files as they were committed.
@@ -29,6 +29,8 @@ var elsewhere = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NA
 
 // run runs git on the cache, and returns what it printed. A tree, unless "", is the directory that it works in.
 func (r Repo) run(ctx context.Context, tree string, args ...string) (string, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
 	cmd.Dir = r.dir
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), elsewhere.MatchString), "GIT_DIR="+r.cache(), "LC_ALL=C",
@@ -41,16 +43,19 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second
-	var stdout, stderr bytes.Buffer
+	stdout := bounded.Buffer{Limit: maxListingMiB << 20, Full: func() { stop(errLongListing) }}
+	stderr := bounded.Buffer{Limit: 64 << 10}
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	switch err := cmd.Run(); {
+	case errors.Is(context.Cause(ctx), errLongListing):
+		return "", errLongListing
 	case err == nil || errors.Is(err, exec.ErrWaitDelay): // a shared ssh connection may keep the pipes open
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
 		return "", errors.New("git is not installed, or not on the server's PATH")
-	case stderr.Len() == 0:
+	case stderr.String() == "":
 		return "", fmt.Errorf("git %s: %w", args[0], err)
 	}
 	return "", errors.New(complaint(stderr.String()))

@@ -12,6 +12,9 @@ import (
 // Inspect calls look with a directory that holds a commit's files and nothing else, and then removes it.
 // Like every checkout, it lacks the symlinks that are absolute, loop or lead out of the repository. look is given their names.
 func (r Repo) Inspect(ctx context.Context, commit string, look func(dir string, escaping []string)) error {
+	if err := r.checkSize(ctx, commit); err != nil {
+		return err
+	}
 	scratch, err := os.MkdirTemp(r.dir, "scratch")
 	if err != nil {
 		return err

@@ -110,6 +110,8 @@ func TestErrors(t *testing.T) {
 		{"alias bomb", "x.yaml", manifest("Queue", "q", "{}") + bomb, "aliases expand past the limit"},
 		{"alias bomb in a short file", "x.curing.yaml", bomb, "aliases expand past the limit"},
 		{"alias loop", "x.yaml", manifest("Queue", "q", "&a {x: *a}"), "nested deeper than the limit"},
+		{"a fence", "x.yaml", "```yaml\n" + manifest("Queue", "q", "{}") + "```\n", "remove the Markdown fence"},
+		{"a no-break space", "x.yaml", "apiVersion: leather/v1\nkind:\u00a0Queue\nspec: {}\n", "line 2 has a no-break space"},
 		{"too large", "x.yaml", manifest("Queue", "q", "{}") + strings.Repeat("#", 4<<20), "larger than the limit of 4 MiB"},
 		{"Latin-1", "x.agent.md", "---\nname: a\n---\ncaf\xe9\n", "x.agent.md:4: this is not UTF-8"},
 		{"no front matter", "x.agent.md", "Hello.\n", "x.agent.md:1: an agent file starts with front matter"},

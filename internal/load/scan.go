@@ -2,6 +2,7 @@ package load
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,7 +25,12 @@ type scan struct {
 	links []link
 	// notes wait until it is known whether they lie in a pack of skills.
 	notes []link
+	// entries counts what the directories have held.
+	entries int
 }
+
+// maxEntries stops a scan of the wrong directory, such as a home. Tests lower it.
+var maxEntries = 500_000
 
 type visitKey struct {
 	target string
@@ -132,9 +138,17 @@ func (s *scan) directory(path, target string, what search) {
 		return
 	}
 	s.visited[visitKey{target, what.forms}] = true
+	if s.entries > maxEntries {
+		s.Broken[path] = "is passed over, as the source is past the limit on its files"
+		return
+	}
 	entries, err := os.ReadDir(target)
 	if err != nil {
 		s.fail(path, err)
+		return
+	}
+	if s.entries += len(entries); s.entries > maxEntries {
+		s.fail(path, fmt.Errorf("the source has more files and directories than the limit of %d", maxEntries))
 		return
 	}
 	s.Dirs = append(s.Dirs, target)

@@ -43,6 +43,9 @@ func decode(content []byte) []byte {
 	return text
 }
 
+// IsText reports whether pages would show all of content as it is meant.
+func IsText(content []byte) bool { return utf8.Valid(decode(content)) }
+
 // ID returns the id that the book's pages carry.
 func (b *Book) ID() string { return b.id }
 

@@ -2,6 +2,9 @@ package poll
 
 import (
 	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +28,7 @@ type entry struct {
 // readFeed adds every entry, oldest first. Dates only order them: feeds edit
 // dates and insert entries in the past.
 func (b *Batch) readFeed(text string) error {
-	feed, err := gofeed.NewParser().ParseString(text)
+	feed, err := parseFeed(text)
 	if err != nil {
 		return err
 	}
@@ -44,6 +47,38 @@ func (b *Batch) readFeed(text string) error {
 		b.add(seen, key, payload)
 	}
 	return nil
+}
+
+const maxFeedDepth = 10_000
+
+// parseFeed keeps a feed from ending the process: the parser panics on some, such as one with a null author.
+func parseFeed(text string) (feed *gofeed.Feed, err error) {
+	if tooDeep(text) {
+		return nil, fmt.Errorf("its elements are nested deeper than the limit of %d levels", maxFeedDepth)
+	}
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is malformed, perhaps with a null in a list")
+		}
+	}()
+	return gofeed.NewParser().ParseString(text)
+}
+
+// tooDeep guards the feed parser, which recurses without a limit. Like that, it passes over control characters.
+func tooDeep(text string) bool {
+	decoder := xml.NewDecoder(strings.NewReader(strings.Map(func(r rune) rune { return max(r, ' ') }, text)))
+	decoder.Strict = false
+	for depth := 0; depth <= maxFeedDepth; {
+		switch token, _ := decoder.Token(); token.(type) {
+		case nil:
+			return false
+		case xml.StartElement:
+			depth++
+		case xml.EndElement:
+			depth--
+		}
+	}
+	return true
 }
 
 func newEntry(feed *gofeed.Feed, item *gofeed.Item) entry {

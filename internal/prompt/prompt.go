@@ -4,6 +4,7 @@ package prompt
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,26 +17,36 @@ var placeholder = regexp.MustCompile(`\{\{\s*\.?([\pL\pN_][\pL\pN_.-]*)\s*\}\}`)
 // Render replaces each {{name}} and {{.name}} that vars holds, and leaves the
 // others as they are. {{a.b}} reads field b of a value that is a JSON object.
 // A text that is a valid Go template can use its actions too, such as {{if .name}}.
-func Render(text string, vars map[string]string) string {
+// The only error is that of passing a limit, and comes with the text as it is.
+func Render(text string, vars map[string]string) (string, error) {
 	opened := strings.Count(text, "{{")
 	if opened == 0 {
-		return text
+		return text, nil
+	} else if opened > maxActions {
+		return text, errActions
 	}
-	keyword := false
+	keyword, size := false, len(text)
 	plain := placeholder.ReplaceAllStringFunc(text, func(m string) string {
 		opened--
 		keyword = keyword || isKeyword(m)
-		if value, ok := lookup(vars, nameIn(m)); ok {
+		value, ok := lookup(vars, nameIn(m))
+		if size = min(size+len(value), maxBytes+1); ok && size <= maxBytes {
 			return value
 		}
 		return m
 	})
 	if opened > 0 || keyword {
-		if rendered, err := execute(text, vars); err == nil {
-			return rendered
+		switch rendered, err := execute(text, vars); {
+		case err == nil:
+			return rendered, nil
+		case errors.Is(err, errSize) || errors.Is(err, errSteps):
+			return text, err
 		}
 	}
-	return plain
+	if size > maxBytes {
+		return text, errSize
+	}
+	return plain, nil
 }
 
 func nameIn(m string) string { return strings.TrimPrefix(strings.TrimSpace(m[2:len(m)-2]), ".") }
@@ -125,7 +136,10 @@ func execute(text string, vars map[string]string) (string, error) {
 	for name, value := range vars {
 		data[name] = structured(value)
 	}
-	var b strings.Builder
-	err = t.Execute(&b, data)
-	return b.String(), err
+	for _, defined := range t.Templates() {
+		countSteps(defined.Root)
+	}
+	var out output
+	err = t.Execute(&out, data)
+	return out.text.String(), err
 }

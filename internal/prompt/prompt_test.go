@@ -29,7 +29,11 @@ func TestRender(t *testing.T) {
 		"braces of JSON are left over": {`{"k":{{a}}}`, `{"k":1}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(c[1], Render(c[0], vars)); diff != "" {
+			got, err := Render(c[0], vars)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(c[1], got); diff != "" {
 				t.Error(diff)
 			}
 		})

@@ -104,6 +104,9 @@ func (u *unpacker) unpack(ctx context.Context, in io.Reader) error {
 		} else if err != nil {
 			return err
 		}
+		if len(h.Name) > maxNameBytes {
+			return fmt.Errorf("an entry's name is longer than the limit of %d bytes", maxNameBytes)
+		}
 		if err := u.entry(h, archive); err != nil {
 			return fmt.Errorf("entry %q: %w", h.Name, err)
 		}

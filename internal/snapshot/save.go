@@ -26,8 +26,9 @@ const (
 	databaseEntry = "state/" + store.FileName
 	lockName      = "leather.lock"
 
-	maxEntries       = 2_000_000
-	maxBytes   int64 = 32 << 30
+	maxNameBytes       = 4096
+	maxEntries         = 2_000_000
+	maxBytes     int64 = 32 << 30
 )
 
 // tree is a directory that an archive holds under prefix. dir is empty if it is not configured.

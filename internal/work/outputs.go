@@ -122,7 +122,8 @@ func (a *attempt) output(tx *store.Tx, o api.Output, out answer) error {
 		return a.chain(tx, out, o.Queue, map[string]string{"content": out.text, "agent": name})
 	case api.OutputFile:
 		vars := map[string]string{"date": tx.Now().In(a.zone()).Format(time.DateOnly), "agent": name}
-		d.Path = secret.Path(a.job.baseDir, prompt.Render(o.Path, vars))
+		path, _ := prompt.Render(o.Path, vars) // past a limit, it stays as written
+		d.Path = secret.Path(a.job.baseDir, path)
 		return a.send(tx, d.Path, d)
 	case api.OutputHTTP:
 		d.URL, d.Method, d.Headers, d.Path = o.URL, o.Method, o.Headers, a.job.baseDir

@@ -96,6 +96,7 @@ var (
 	errorLine     = regexp.MustCompile(`^line (\d+): `)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 	control       = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f]`)
+	noBreakSpace  = regexp.MustCompile(`(?m)^[ -]*([\w.-]+:)?\x{a0}`)
 	needsQuotes   = regexp.MustCompile(`^[\s-]*[\w.-]+:\s+([*@%` + "`" + `]|\{\{|[^"'\[{].*: )`)
 )
 
@@ -117,10 +118,15 @@ func syntaxError(text string, err error, r *Report) {
 		line = lineAt(text, at[0])
 	}
 	line = max(1, min(line, len(lines)))
-	if needsQuotes.MatchString(lines[line-1]) {
+	switch pasted := noBreakSpace.FindStringIndex(text); {
+	case strings.HasPrefix(lines[line-1], "```"):
+		message += "; remove the Markdown fence"
+	case needsQuotes.MatchString(lines[line-1]):
 		message += "; put the value in quotes"
-	} else if strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
+	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
 		message += "; indent with spaces, not tabs"
+	case pasted != nil:
+		message += fmt.Sprintf("; line %d has a no-break space where a plain one belongs", lineAt(text, pasted[0]))
 	}
 	r.Errorf(line, "", "not valid YAML: %s", message)
 }
