@@ -38,6 +38,14 @@ bench: build
 test-race:
 	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
 
+# An input that fails is kept in its package's testdata/fuzz. Commit it with the fix.
+FUZZTIME ?= 15s
+.PHONY: fuzz
+fuzz:
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		$(GO) test $(TESTFLAGS) $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit 1; \
+	done
+
 lint: $(LINT) lint-js
 	$(GO) vet -tags peers ./...
 	$(LINT) run --build-tags peers ./...
