@@ -51,12 +51,13 @@ func (r *Result) Errors() []Problem {
 }
 
 func newResult() *Result {
-	return &Result{Broken: map[string]string{}, Held: map[api.Ref]string{}, decls: map[api.Ref]*classic.Decl{}}
+	return &Result{Broken: map[string]string{}, Held: map[api.Ref]string{}}
 }
 
 // assemble fills r from files. Those in unseen lie in a directory that cannot
 // be read: they yield nothing, but other files still rely on them.
 func (r *Result) assemble(files, unseen []*file) *Result {
+	r.decls = make(map[api.Ref]*classic.Decl, len(files))
 	links := classic.Links{Doubt: r.doubt}
 	for _, f := range slices.Concat(unseen, files) {
 		if f.good != nil {

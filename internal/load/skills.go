@@ -93,6 +93,9 @@ func (s *scan) readNotes() {
 // shadow returns the files whose skill has a name that a better placed file has
 // too, and warns of each. Packs repeat names freely, so that is no error.
 func (r *Result) shadow(files []*file) map[*file]bool {
+	if !slices.ContainsFunc(files, func(f *file) bool { return f.form&skillForms != 0 }) {
+		return nil
+	}
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.good == nil })
 	slices.SortStableFunc(files, func(a, b *file) int { return slices.Compare(r.rank(a), r.rank(b)) })
 	winners, shadowed := map[api.Ref]*file{}, map[*file]bool{}
