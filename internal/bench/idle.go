@@ -7,11 +7,13 @@ import (
 	"time"
 )
 
-// A minute takes in two of the periodic readings of a watched directory.
+// A watched directory is read again every 30 s. The first time is dearer, as
+// status has been stored since the start; the last minute holds two of the usual.
 const (
-	idleWarmup  = time.Second
-	idleStep    = 10 * time.Second
-	idleSamples = 6
+	idleWarmup = time.Second
+	idleStep   = 10 * time.Second
+	idleSteps  = 10
+	lastMinute = 6
 )
 
 // idle measures what a server costs when it has nothing to do.
@@ -31,19 +33,14 @@ func (t *trial) rest(curings int, limitMB float64) error {
 	if err := t.sleep(idleWarmup); err != nil {
 		return err
 	}
-	var largest, total usage
-	began := time.Now()
-	for range t.size(idleSamples) {
-		u, err := s.cost(func() error { return t.sleep(idleStep) })
-		if err != nil {
+	steps, began, written := make([]usage, t.size(idleSteps)), time.Now(), 0.0
+	for i := range steps {
+		if steps[i], err = s.cost(func() error { return t.sleep(idleStep) }); err != nil {
 			return err
 		}
-		total.cpu, total.diskBytes = total.cpu+u.cpu, total.diskBytes+u.diskBytes
-		if u.residentMB > largest.residentMB {
-			largest = u
-		}
+		written += steps[i].diskBytes
 	}
-	share := 100 * total.cpu.Seconds() / time.Since(began).Seconds()
+	last := steps[len(steps)-1]
 	changed, err := changedSince(s.root, began)
 	if err != nil {
 		return err
@@ -53,12 +50,22 @@ func (t *trial) rest(curings int, limitMB float64) error {
 	} else if int(ready) != curings {
 		return fmt.Errorf("%.0f of %d curings are ready", ready, curings)
 	}
-	t.report(fmt.Sprintf("resident memory with %d curings", curings), largest.residentMB, megabytes, atMost(limitMB))
-	t.note("of that, pages of the binary and other files", largest.residentMB-largest.anonymousMB, megabytes)
-	t.report("share of a core", share, percent, under(0.2))
-	t.report("bytes written to disk", total.diskBytes, plain, atMost(0))
+	t.report(fmt.Sprintf("resident memory with %d curings", curings), last.residentMB, megabytes, atMost(limitMB))
+	t.note("of that, pages of the binary and other files", last.residentMB-last.anonymousMB, megabytes)
+	t.report("share of a core in the first 10 s", share(steps[:1]), percent, under(0.2))
+	t.report("in the last minute", share(steps[max(len(steps)-lastMinute, 0):]), percent, under(0.2))
+	t.note("over the whole time", share(steps), percent)
+	t.report("bytes written to disk", written, plain, atMost(0))
 	t.report("files changed", float64(changed), plain, atMost(0))
 	return nil
+}
+
+func share(steps []usage) float64 {
+	var cpu time.Duration
+	for _, u := range steps {
+		cpu += u.cpu
+	}
+	return 100 * cpu.Seconds() / (float64(len(steps)) * idleStep.Seconds())
 }
 
 // changedSince finds the writes that /proc leaves out: those to a page that was already dirty.

@@ -7,13 +7,16 @@ package memory
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
 
 const (
-	period = 2 * time.Second
+	// Starting is a burst that is sure to end, so its end is looked for more often.
+	firstPeriod = 250 * time.Millisecond
+	period      = 5 * time.Second
 	// A process that allocates less than quietBytes in a period is at rest.
 	quietBytes = 256 << 10
 	// Less than worthBytes is not worth a collection.
@@ -22,7 +25,7 @@ const (
 
 // TrimAtRest frees unused memory each time the process comes to rest, until ctx ends.
 func TrimAtRest(ctx context.Context) {
-	tick := time.NewTicker(period)
+	tick := time.NewTicker(firstPeriod)
 	defer tick.Stop()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	for p := new(pace); ; {
@@ -32,7 +35,9 @@ func TrimAtRest(ctx context.Context) {
 			return
 		}
 		if metrics.Read(allocated); p.due(allocated[0].Value.Uint64()) {
+			runtime.GC() // it takes two collections to empty a sync.Pool
 			debug.FreeOSMemory()
+			tick.Reset(period)
 		}
 	}
 }
