@@ -210,11 +210,15 @@ func (c *cluster) run(ctx context.Context) {
 	}
 }
 
-// requeueRollouts has this node serve what another has promoted or undone.
+// requeueRollouts has this node serve what the leader has let through. Agents that run as declared need no pass.
 func (c *cluster) requeueRollouts() {
-	for _, kind := range []string{api.KindAgent, api.KindEval} {
-		for _, obj := range c.system.Catalog().List(kind) {
-			c.system.loop.Requeue(obj.Ref())
+	loop := c.system.loop
+	for _, e := range loop.Catalog().List(api.KindEval) {
+		loop.Requeue(api.Ref{Kind: api.KindAgent, Name: e.(*api.Eval).Spec.Agent})
+	}
+	for _, a := range loop.Catalog().List(api.KindAgent) {
+		if a.CommonStatus().Condition(api.Progressing) != nil {
+			loop.Requeue(a.Ref())
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"leather/api"
@@ -164,4 +165,48 @@ func TestANodeTakesOnlyWorkThatItCanRun(t *testing.T) {
 	if first := <-alerts; !strings.Contains(first, "curing/nowhere") {
 		t.Errorf("the first alert is %s, want one for what no node can run", first)
 	}
+}
+
+func TestClassicDirectoriesStayWithTheirNodes(t *testing.T) {
+	all := machines(t, "a", "b")
+	for i, w := range all {
+		w.write("agents/x.agent.md", fmt.Sprintf("---\nname: agent%d\n---\nGo on.\n", i))
+		w.serve("--agent-dir", "agents")
+	}
+	all[0].write("agents/y.agent.md", "---\nname: late\n---\nGo on.\n")
+	all[1].shows(`^agent0 +True.*\nagent1 +True.*\nlate +True`, "get", "agents")
+	all[1].neverWarned("SourceInactive|PathNotFound|Pruned")
+}
+
+func TestAFrozenLeaderFollowsWhenItWakes(t *testing.T) {
+	all := machines(t, "a", "b")
+	a, b := all[0], all[1]
+	repo := a.repository("team")
+	curing := resourceYAML("Curing", "triage", "{agent: sorter, queue: q, nodeSelector: {works: 'yes'}}")
+	first := repo.push("all.yaml", agentYAML("sorter", "good one")+gateYAML("check", "gate: true")+curing)
+	frozen := a.serve("--node-label", "works=yes")
+	b.serve()
+	b.follow("team", "url: '"+repo.bare+"'")
+	b.sourceIs("team", "Ready", first, first)
+	onA, onB := &gated{workspace: a}, &gated{workspace: b}
+	onB.rollsOut(0, "successfully")
+
+	_ = frozen.cmd.Process.Signal(syscall.SIGSTOP)
+	b.shows(`^b +Live +leader`, "get", "nodes")
+	second := repo.push("all.yaml", agentYAML("sorter", "good two")+gateYAML("check", "gate: true")+curing)
+	b.syncs("team", second)
+	onB.rollsOut(0, "successfully")
+	_ = frozen.cmd.Process.Signal(syscall.SIGCONT)
+	b.shows(`a +Unknown +Standby +the leader syncs it`, "describe", "source/team")
+	serving := func() {
+		t.Helper()
+		b.shows(`a +True`, "describe", "curing/triage")
+		b.shows(`revision: "?`+b.agentNamed("sorter").Status.Revision, "get", "curing/triage", "-o", "yaml")
+	}
+	serving()
+	onA.serves("good two")
+	b.sourceIs("team", "Ready", second, second)
+	b.run("rollout", "undo", "sorter")
+	serving()
+	onA.serves("good one")
 }

@@ -63,3 +63,14 @@ spec: {agent: sorter, queue: inbox}
 		t.Errorf("%d calls overlapped on a Model with concurrency 1", n)
 	}
 }
+
+func TestALoneServerIsANodeWithItsLabels(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("res/all.yaml", agentYAML("a", "Go on.")+
+		resourceYAML("Curing", "here", "{agent: a, queue: q, nodeSelector: {gpu: small}}")+
+		resourceYAML("Curing", "there", "{agent: a, queue: r, nodeSelector: {gpu: large}}"))
+	w.serve("-f", "res", "--node-name", "box", "--node-label", "gpu=small")
+	w.shows(`^box +Live +leader +gpu=small`, "get", "node/box")
+	w.shows(`^here +True.*\nthere +False .*NoMatchingNode: no live node has the labels gpu=large`, "get", "curings")
+}
