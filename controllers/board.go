@@ -8,7 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,8 +27,8 @@ const echoWait = time.Second
 // nodeStatus is what one node makes of a resource.
 type nodeStatus struct {
 	// Of is the [edition] that it describes.
-	Of     string          `json:"of"`
-	Status json.RawMessage `json:"status"`
+	Of     string `json:"of"`
+	Status string `json:"status"`
 }
 
 // edition changes with whatever in a resource calls for a new status.
@@ -40,15 +40,17 @@ func edition(obj api.Object) string {
 // packStatuses compresses, as every renewal of a lease reads every report.
 func packStatuses(statuses map[string]nodeStatus) []byte {
 	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)  // the level is valid
 	_, _ = json.NewEncoder(w).Encode(statuses), w.Close() // a buffer takes anything
 	return packed.Bytes()
 }
 
-func unpackStatuses(packed []byte) (statuses map[string]nodeStatus, ok bool) {
-	r, err := gzip.NewReader(bytes.NewReader(packed))
-	ok = err == nil && json.NewDecoder(r).Decode(&statuses) == nil
-	return statuses, ok
+// unpackStatuses returns nil for a node that reports none.
+func unpackStatuses(packed []byte) (statuses map[string]nodeStatus) {
+	if r, err := gzip.NewReader(bytes.NewReader(packed)); err != nil || json.NewDecoder(r).Decode(&statuses) != nil {
+		return nil
+	}
+	return statuses
 }
 
 // publish takes the outcome of a pass, without the busy counters: those are read from the store when they are shown.
@@ -57,6 +59,7 @@ func (c *cluster) publish(ref api.Ref, obj api.Object) {
 		c.change(func() bool {
 			delete(c.statuses, ref.String())
 			delete(c.own.Holds, ref.String())
+			c.packed = nil
 			return true
 		})
 		return
@@ -73,9 +76,11 @@ func (c *cluster) publish(ref api.Ref, obj api.Object) {
 	}
 	data, _ := json.Marshal(obj.StatusValue()) // a status always encodes
 	c.change(func() bool {
-		was, now := c.statuses[ref.String()], nodeStatus{edition(obj), data}
-		c.statuses[ref.String()] = now
-		return !reflect.DeepEqual(was, now)
+		was, now := c.statuses[ref.String()], nodeStatus{edition(obj), string(data)}
+		if was != now {
+			c.statuses[ref.String()], c.packed = now, nil
+		}
+		return was != now
 	})
 }
 
@@ -85,10 +90,10 @@ func (c *cluster) settle(ctx context.Context) error {
 		return nil
 	}
 	c.change(func() bool { c.reporting = true; return false })
+	if err := c.exchange(ctx); err != nil {
+		return err
+	}
 	for deadline := time.Now().Add(echoWait); ; time.Sleep(exchangePause / 2) {
-		if err := c.exchange(ctx); err != nil {
-			return err
-		}
 		if echoed, err := c.echoed(ctx); echoed || err != nil || time.Now().After(deadline) {
 			return err
 		}
@@ -117,12 +122,16 @@ func (c *cluster) echoed(ctx context.Context) (bool, error) {
 type board struct {
 	stored  api.Set
 	version int64
+	// summed holds the resources whose stored status is the sum of what witnesses say.
+	summed    map[api.Ref]bool
+	witnesses []witness
 }
 
 func (b *board) catchUp(r store.Reader) error {
 	changes, err := r.Changes(b.version)
 	for _, change := range changes {
 		obj := change.Object
+		delete(b.summed, obj.Ref())
 		if b.stored[obj.Ref()], b.version = obj, obj.Head().ResourceVersion; change.Deleted {
 			delete(b.stored, obj.Ref())
 		}
@@ -132,22 +141,46 @@ func (b *board) catchUp(r store.Reader) error {
 
 type witness struct {
 	*store.Node
+	packed   []byte
 	statuses map[string]nodeStatus
+}
+
+// hear takes in the reports, and forgets the sums that they change.
+func (b *board) hear(nodes roster) {
+	before, same := b.witnesses, 0
+	b.witnesses = nil
+	for _, p := range nodes.peers {
+		w := witness{Node: p.Node, packed: p.Statuses}
+		i := slices.IndexFunc(before, func(was witness) bool { return was.Name == p.Name && was.Leader == p.Leader })
+		if i >= 0 && bytes.Equal(before[i].packed, w.packed) {
+			w.statuses = before[i].statuses
+		} else if w.statuses = unpackStatuses(w.packed); w.statuses == nil {
+			continue
+		} else if i >= 0 {
+			maps.DeleteFunc(b.summed, func(ref api.Ref, _ bool) bool { return before[i].statuses[ref.String()] != w.statuses[ref.String()] })
+		}
+		if b.witnesses = append(b.witnesses, w); i >= 0 {
+			same++
+		}
+	}
+	if same != len(before) || same != len(b.witnesses) {
+		clear(b.summed)
+	}
 }
 
 func (b *board) write(ctx context.Context, st *store.Store, nodes roster, fence func(*store.Tx) error) error {
 	if err := b.catchUp(st.Read(ctx)); err != nil {
 		return err
 	}
-	var witnesses []witness
-	for _, p := range nodes.peers {
-		if statuses, ok := unpackStatuses(p.Statuses); ok {
-			witnesses = append(witnesses, witness{p.Node, statuses})
-		}
-	}
+	b.hear(nodes)
 	changed, events := api.Set{}, map[api.Ref][]api.Event{}
 	for ref, stored := range b.stored {
-		if next, told := sum(stored, witnesses); next != nil && !sameStatus(stored, next) && !nodes.belie(next) {
+		if b.summed[ref] {
+			continue
+		}
+		if next, told := sum(stored, b.witnesses); next == nil || sameStatus(stored, next) {
+			b.summed[ref] = true
+		} else if !nodes.belie(next) {
 			changed[ref], events[ref] = next, told
 		}
 	}
@@ -198,7 +231,7 @@ func sum(stored api.Object, witnesses []witness) (best api.Object, events []api.
 	)
 	for _, w := range witnesses {
 		obj, said := api.FindKind(stored.Head().Kind).New("").(api.Object), w.statuses[stored.Ref().String()]
-		if said.Of != edition(stored) || json.Unmarshal(said.Status, obj.StatusValue()) != nil || obj.CommonStatus().Condition(api.Ready) == nil {
+		if said.Of != edition(stored) || json.Unmarshal([]byte(said.Status), obj.StatusValue()) != nil || obj.CommonStatus().Condition(api.Ready) == nil {
 			pending, lines = true, append(lines, api.NodeStatus{Name: w.Name, Ready: string(metav1.ConditionUnknown), Reason: api.ReasonPending})
 			continue
 		}

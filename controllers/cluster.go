@@ -87,6 +87,8 @@ type cluster struct {
 	roster   roster
 	settings api.Set
 	statuses map[string]nodeStatus
+	// packed is statuses as they are published, or nil if they have changed since.
+	packed []byte
 	// reporting is set from the first full reconciliation until the node begins to stop.
 	reporting bool
 
@@ -99,7 +101,7 @@ type cluster struct {
 
 func newCluster(s *System) *cluster {
 	return &cluster{system: s, node: s.opts.Node, shared: s.opts.Node.Shared(), wake: make(chan struct{}, 1),
-		own: claims{Names: map[string]bool{}, Holds: map[string]string{}}, statuses: map[string]nodeStatus{}, board: board{stored: api.Set{}}}
+		own: claims{Names: map[string]bool{}, Holds: map[string]string{}}, statuses: map[string]nodeStatus{}, board: board{stored: api.Set{}, summed: map[api.Ref]bool{}}}
 }
 
 // change edits what this node publishes.
@@ -263,7 +265,10 @@ func (c *cluster) report() nodeReport {
 	if c.system.draining.Load() {
 		report.Holds, report.Stopping = nil, true
 	} else if c.reporting {
-		report.Statuses = packStatuses(c.statuses)
+		if c.packed == nil {
+			c.packed = packStatuses(c.statuses)
+		}
+		report.Statuses = c.packed
 	}
 	return report
 }
