@@ -4,6 +4,13 @@ COMMIT ?= $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 LDFLAGS = -s -w -X leather/internal/version.version=$(VERSION) -X leather/internal/version.commit=$(COMMIT)
 TESTFLAGS ?=
 
+PREFIX ?= /usr/local
+# Not every shell expands the ~ in PREFIX=~/.local.
+ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+PLATFORMS ?= linux/amd64 linux/arm64 linux/arm darwin/amd64 darwin/arm64
+DISTFLAGS ?= -trimpath
+SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
 # What the tests and the linter need besides Go is installed here.
 TOOLS = $(CURDIR)/.tools
 LINT_VERSION = v2.15.0
@@ -22,6 +29,44 @@ build:
 
 run: build
 	@sh examples/quickstart/run.sh
+
+.PHONY: share install dist test-dist
+share:
+	rm -rf bin/share
+	CGO_ENABLED=0 $(GO) run ./internal/manual -share bin/share
+
+install: build share
+	umask 022 && mkdir -p "$(ROOT)/bin"
+	install -m 755 bin/leather bin/shell-mcp "$(ROOT)/bin"
+	@umask 022 && find bin/share -type f | while read -r file; do \
+		to="$(ROOT)/$${file#bin/}" && mkdir -p "$${to%/*}" && install -m 644 "$$file" "$$to" || exit; \
+	done
+
+# Writes an archive for each of PLATFORMS, and SHA256SUMS, to dist. GOARM=6 runs on every Raspberry Pi.
+dist: share
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=leather-$(subst /,-,$(VERSION))-$$os-$$arch; \
+		echo "dist/$$name.tar.gz"; \
+		mkdir -p dist/$$name; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch GOARM=6 $(GO) build $(DISTFLAGS) -ldflags '$(LDFLAGS)' -o dist/$$name/bin/ ./cmd/...; \
+		cp -R bin/share README.md docs examples dist/$$name; \
+		chmod -R a+rX,go-w dist/$$name; \
+		tar --owner=0 --group=0 -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256) *.tar.gz > SHA256SUMS
+
+# Replaces dist with this machine's archive, unpacks it elsewhere, and uses it as a newcomer would.
+test-dist:
+	$(MAKE) dist PLATFORMS=$$($(GO) env GOHOSTOS)/$$($(GO) env GOHOSTARCH) DISTFLAGS=
+	cd dist && $(SHA256) -c SHA256SUMS
+	sh .ci/try-archive dist/*.tar.gz
+
+# Rewrites docs/reference and manifests/schemas from the code.
+.PHONY: docs
+docs:
+	CGO_ENABLED=0 $(GO) run ./internal/manual
 
 test:
 	$(GO) test $(TESTFLAGS) ./...
@@ -91,4 +136,4 @@ test-postgres: postgresql $(KUBECTL)
 	PATH="$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_STORE=postgres $(GO) test $(TESTFLAGS) -tags peers ./cmd/leather
 
 clean:
-	rm -rf bin .state .tools
+	rm -rf bin dist .state .tools

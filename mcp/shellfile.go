@@ -25,24 +25,27 @@ const maxShellFileBytes = MaxShellToolsMiB << 20
 
 // shellFile is shell-tools.json.
 type shellFile struct {
-	OutputCapBytes int         `json:"output_cap_bytes"`
-	Tools          []shellTool `json:"tools"`
+	OutputCapBytes int         `json:"output_cap_bytes" default:"4000" doc:"The cap of the tools that give none."`
+	Tools          []shellTool `json:"tools" doc:"The commands to offer."`
 }
 
 type shellTool struct {
-	Name           string            `json:"name"`
-	Description    string            `json:"description"`
-	Command        string            `json:"command"`
-	Args           []string          `json:"args"`
-	Required       []string          `json:"required"`
-	Defaults       map[string]string `json:"defaults"`
-	Patterns       map[string]string `json:"patterns"`
-	Optional       bool              `json:"optional"`
-	TimeoutSeconds float64           `json:"timeout_seconds"`
-	OutputCapBytes int               `json:"output_cap_bytes"`
+	Name           string            `json:"name" required:"true" doc:"Lower-case letters, digits and _, starting with a letter."`
+	Description    string            `json:"description" required:"true" doc:"What the model is told of the tool."`
+	Command        string            `json:"command" required:"true" doc:"The program to run."`
+	Args           []string          `json:"args" doc:"Its arguments. {{key}} is an argument of the call or its default, and {{env.NAME}} a variable. Other placeholders stay."`
+	Required       []string          `json:"required" doc:"Arguments that must be given, unless they have a default."`
+	Defaults       map[string]string `json:"defaults" doc:"Values by argument."`
+	Patterns       map[string]string `json:"patterns" doc:"RE2 by argument, not anchored. An absent argument is tested as empty."`
+	Optional       bool              `json:"optional" doc:"A missing executable gives a note instead of an error."`
+	TimeoutSeconds float64           `json:"timeout_seconds" default:"30" doc:"After this long, the command's whole process group is killed."`
+	OutputCapBytes int               `json:"output_cap_bytes" doc:"Longer output is cut at a line and ends in [output capped]. Default: the file's."`
 
 	compiled map[string]*regexp.Regexp
 }
+
+// ShellFields lists the keys of a shell-tools.json.
+func ShellFields() []api.Field { return api.Fields(reflect.TypeFor[shellFile]()) }
 
 // ShellProblem is a fault in a shell-tools.json.
 type ShellProblem struct {

@@ -45,6 +45,19 @@ func writeHelp(w io.Writer, cmd *cobra.Command) {
 	if cmd.Example != "" {
 		fmt.Fprintf(w, "\nExamples:\n%s\n", indent(cmd.Example, "  "))
 	}
+	if flags := HelpFlags(cmd); flags.HasAvailableFlags() {
+		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(helpWidth))
+	}
+	if !cmd.HasParent() {
+		fmt.Fprint(w, "\nleather help COMMAND explains one command.")
+	}
+	if cmd.Annotations[noSettings] == "" {
+		fmt.Fprint(w, "\nleather help settings lists the flags that all commands share, such as --config and --server.\n")
+	}
+}
+
+// HelpFlags returns the command's own flags, and then the settings that matter to it.
+func HelpFlags(cmd *cobra.Command) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
 	cmd.LocalNonPersistentFlags().VisitAll(func(f *pflag.Flag) {
@@ -52,21 +65,12 @@ func writeHelp(w io.Writer, cmd *cobra.Command) {
 			flags.AddFlag(f)
 		}
 	})
-	takesSettings := cmd.Annotations[noSettings] == ""
-	if takesSettings && cmd.HasParent() {
+	if cmd.Annotations[noSettings] == "" && cmd.HasParent() {
 		for name := range strings.FieldsSeq(cmp.Or(cmd.Annotations[helpSettings], "state-dir store")) {
 			flags.AddFlag(cmd.Flag(name))
 		}
 	}
-	if flags.HasAvailableFlags() {
-		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(helpWidth))
-	}
-	if !cmd.HasParent() {
-		fmt.Fprint(w, "\nleather help COMMAND explains one command.")
-	}
-	if takesSettings {
-		fmt.Fprint(w, "\nleather help settings lists the flags that all commands share, such as --config and --server.\n")
-	}
+	return flags
 }
 
 func writeCommands(w io.Writer, parent *cobra.Command) {

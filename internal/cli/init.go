@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -69,7 +70,19 @@ func (e *env) initWorkspace(dir string, overwrite bool) error {
 	if err == nil && kept > 0 {
 		return fmt.Errorf("kept %s; --overwrite replaces them", count(kept, "existing file"))
 	} else if err == nil {
-		fmt.Fprintf(e.errOut, "\nName your model in config.yaml, then run make run in %s.\n", dir)
+		config := filepath.Join(abs, "config.yaml")
+		fmt.Fprintf(e.errOut, "\nRun its agent now, with no model:\n\n  %s run --config %s agent/my-agent --llm-provider echo\n\n"+
+			"For real answers, name your model in %s and leave out the last flag.\n", shellWord(os.Args[0]), shellWord(config), config)
 	}
 	return err
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// shellWord quotes text, if a shell would not take it as it is.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -113,6 +113,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return code
 }
 
+// Commands returns the tree of commands, to be described and not run.
+func Commands() *cobra.Command { return newRoot(new(env)) }
+
 func newRoot(e *env) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{

@@ -33,7 +33,7 @@ Each -f is watched while this server runs; edits take effect as they are saved.`
 		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source store node-name node-label max-runs run-duration max-jobs log-level pretty stats"},
 		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths) },
 	}
-	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a directory or file to watch; may be repeated")
+	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "A `PATH` to watch: a directory or a file. Can be repeated.")
 	return cmd
 }
 

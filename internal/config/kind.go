@@ -21,6 +21,8 @@ import (
 type kind struct {
 	name string // shown in --help
 	set  func(s *Settings, key string, v value) error
+	// values are the only ones allowed, if there are any.
+	values []string
 }
 
 // The kinds that need more than their set function.
@@ -38,7 +40,7 @@ const (
 
 // scalar makes a kind from a parser, and what to ask for when that fails.
 func scalar[T any](name, want string, field func(*Settings) *T, parse func(string) (T, bool)) kind {
-	return kind{name, func(s *Settings, _ string, v value) error {
+	return kind{name: name, set: func(s *Settings, _ string, v value) error {
 		if v.text == "" {
 			return nil
 		}
@@ -58,10 +60,12 @@ func text(field func(*Settings) *string) kind { return scalar("string", "", fiel
 func path(field func(*Settings) *string) kind { return scalar(kindPath, "", field, anyText) }
 
 func oneOf(field func(*Settings) *string, values ...string) kind {
-	return scalar("string", "one of "+strings.Join(values, ", "), field, func(t string) (string, bool) {
+	k := scalar("string", "one of "+strings.Join(values, ", "), field, func(t string) (string, bool) {
 		t = strings.ToLower(t)
 		return t, slices.Contains(values, t)
 	})
+	k.values = values
+	return k
 }
 
 // webURL takes any text. Passing over a mistyped address would send the work
@@ -164,12 +168,12 @@ func rateLimits(field func(*Settings) *map[string]string) kind {
 
 // backends fills no field: the loader makes Notifiers of them.
 func backends() kind {
-	return kind{kindBackends, func(*Settings, string, value) error { return nil }}
+	return kind{name: kindBackends, set: func(*Settings, string, value) error { return nil }}
 }
 
 // secretRef stores a literal as a reference to the setting, so that it reaches no store.
 func secretRef(field func(*Settings) *api.Secret) kind {
-	return kind{kindSecret, func(s *Settings, key string, v value) error {
+	return kind{name: kindSecret, set: func(s *Settings, key string, v value) error {
 		if *field(s) = v.ref; v.text != "" {
 			*field(s) = api.Secret{Setting: key}
 		}

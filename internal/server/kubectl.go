@@ -17,6 +17,11 @@ import (
 	"leather/store"
 )
 
+const (
+	accessPattern = "GET " + Prefix + "/access"
+	linkPattern   = "GET " + Prefix + "/link"
+)
+
 // Access is the reply to GET access: what a client needs to use the TLS listener.
 type Access struct {
 	// Address is HOST:PORT.
@@ -28,7 +33,7 @@ type Access struct {
 // OfferAccess adds GET access, whose callers have the token already or need none.
 // find is given the host by which the caller knows this machine, or "".
 func (s *Server) OfferAccess(find func(host string) (Access, error)) {
-	s.mux.Handle("GET "+Prefix+"/access", s.handler(func(w http.ResponseWriter, r *http.Request) error {
+	s.mux.Handle(accessPattern, s.handler(func(w http.ResponseWriter, r *http.Request) error {
 		access, err := find(r.URL.Query().Get("host"))
 		if err != nil {
 			return err
@@ -45,7 +50,7 @@ type Link struct {
 
 // OfferLink adds GET link, whose callers have the token already or need none.
 func (s *Server) OfferLink(find func() (string, error)) {
-	s.mux.Handle("GET "+Prefix+"/link", s.handler(func(w http.ResponseWriter, _ *http.Request) error {
+	s.mux.Handle(linkPattern, s.handler(func(w http.ResponseWriter, _ *http.Request) error {
 		url, err := find()
 		if err != nil {
 			return err

@@ -9,7 +9,9 @@ package server
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,7 +68,19 @@ func New(opts Options) *Server {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{opts: opts, mux: http.NewServeMux()}
-	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
+	for pattern, handle := range s.routes() {
+		s.mux.Handle(pattern, s.handler(handle))
+	}
+	return s
+}
+
+// Patterns lists the routes that [New] and the Offer methods add, in no order.
+func Patterns() []string {
+	return append(slices.Collect(maps.Keys(new(Server).routes())), accessPattern, linkPattern)
+}
+
+func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) error {
+	return map[string]func(http.ResponseWriter, *http.Request) error{
 		"/healthz":          s.healthz,
 		"/readyz":           s.readyz,
 		"/intake":           s.classicIntake,
@@ -112,10 +126,7 @@ func New(opts Options) *Server {
 
 		"POST " + Prefix + "/rollout/undo":    s.undo,
 		"POST " + Prefix + "/rollout/promote": s.action(s.promote, s.settle),
-	} {
-		s.mux.Handle(pattern, s.handler(handle))
 	}
-	return s
 }
 
 // Bare returns a handler with no store. It has only /healthz and the routes that are added to it.

@@ -38,14 +38,14 @@ func frontMatter(text string, r *node.Report) ([]*yaml.Node, body) {
 	return docs[:1], body{lines: lines[end+1:], first: end + 2}
 }
 
-// scheduling is the keys of a front matter that make a Lifecycle.
-var scheduling = []string{
+// Scheduling is the keys of a front matter that make a Lifecycle.
+var Scheduling = []string{
 	"schedule", "queue_input", "time_zone", "day_match", "catch_up", "max_attempts", "priority", "queue_batch_size", "queue_max_attempts",
 	"node_selector",
 }
 
 func (rd *reader) agent(m *yaml.Node, b body) {
-	job, enabled := node.Move(m, scheduling...), rd.flag(m, "enabled")
+	job, enabled := node.Move(m, Scheduling...), rd.flag(m, "enabled")
 	prompt, turns := b.parts()
 	for _, part := range []struct {
 		key   string
@@ -59,7 +59,7 @@ func (rd *reader) agent(m *yaml.Node, b body) {
 		}
 		node.Set(m, part.key, part.value)
 	}
-	agent := rd.declare(api.KindAgent, m, append(slices.Clone(scheduling), "enabled")...)
+	agent := rd.declare(api.KindAgent, m, append(slices.Clone(Scheduling), "enabled")...)
 	agent.enabled, agent.queueInput = enabled, node.String(node.Get(job, "queue_input"))
 
 	head := agent.Object.Head()
