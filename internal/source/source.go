@@ -224,14 +224,15 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	if again > 0 {
 		return again
 	}
-	if state.Err == nil {
+	switch {
+	case state.Err == nil:
 		if s.applied = result; !req.Subset {
 			s.version = version
 		}
 		state.describe(result, p)
-	} else if errors.Is(state.Err, context.Canceled) {
+	case errors.Is(state.Err, context.Canceled):
 		return 0
-	} else if errors.Is(state.Err, errSuperseded) {
+	case errors.Is(state.Err, errSuperseded):
 		return retryAfter
 	}
 	state.Synced, state.WatchErr = true, watchErr
