@@ -24,7 +24,7 @@
 /**
  * @typedef {Header & {agent: string, revision: string, commit?: string, model: string, owner?: Ref, parent?: string,
  *   subagent?: {id?: string, name?: string, question?: string}, queue?: string, hides?: string[], phase: string, attempts: number,
- *   error?: string, artifact?: string, usage: Usage, cost?: number, finishedAt?: string}} Run
+ *   error?: string, artifact?: string, usage: Usage, cost?: number, node?: string, finishedAt?: string}} Run
  */
 /** @typedef {{id: string, name: string, arguments: unknown, malformed?: string}} ToolCall */
 /**

@@ -47,9 +47,9 @@ function box(node, incoming) {
     el('span', { class: 'kind' }, icon(node.kind.toLowerCase()), node.kind, el('span', { class: 'dot', role: 'img', 'aria-label': word })),
     el('strong', {}, node.name),
     lines,
-    counts.length > 0 && el('span', { class: 'line counts' }, counts),
+    counts.map((figure) => el('span', { class: 'line' }, figure)),
     tone !== 'good' && el('span', { class: 'trouble' }, why || word));
-  return { ...node, element, height: 60 + 18 * (lines.length + Math.min(counts.length, 1)) + (tone === 'good' ? 0 : 56) };
+  return { ...node, element, height: 60 + 18 * (lines.length + counts.length) + (tone === 'good' ? 0 : 56) };
 }
 
 /** @param {FlowNode[]} nodes */

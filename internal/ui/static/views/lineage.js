@@ -13,7 +13,8 @@ const card = ({ kind, name, distance, detail, phase, gone }) =>
   el('a', { class: phase === 'Failed' ? 'node bad' : 'node', href: gone ? undefined : pageOf(kind, name), title: name, 'aria-current': distance === 0 && 'page' },
     el('span', { class: 'kind' }, icon(kind.toLowerCase()), kind, phase && phase !== 'Succeeded' && ` · ${phase}`),
     el('strong', {}, gone ? 'Expired' : detail || name),
-    el('span', { class: 'line' }, name));
+    // Ids differ only at the end, and a box has no room for the whole.
+    el('span', { class: 'line' }, name.replace(/^.+_/, '…_')));
 
 /** @param {'hides' | 'runs' | 'artifacts'} kinds @param {string} name */
 export async function lineage(kinds, name) {

@@ -60,6 +60,7 @@ const figures = (found) =>
     ['Agent', link('Agent', found.agent)],
     ['Started by', found.parent ? link('Run', found.parent, 'its parent run') : refLink(found.owner)],
     ['Model', link('Model', found.model)],
+    ['Node', found.node],
     ['Revision', code(found.revision)],
     ['Commit', code(found.commit?.slice(0, 12))],
     ['Started', time(found.metadata.creationTimestamp)],
