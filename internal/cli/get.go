@@ -137,6 +137,9 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 		}
 	}
 	flush := func() error {
+		if g.tabular() && !g.noHeaders && isTerminal(g.stdout) {
+			rows.rehead()
+		}
 		if g.format == "wide" {
 			return rows.flush(g.out)
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"leather/internal/console"
@@ -31,6 +32,9 @@ func indent(text, prefix string) string {
 type table struct {
 	rows   [][]string
 	widths []int
+	header []string
+	// headed is the layout of the header that was last printed.
+	headed []int
 }
 
 func newTable(header ...string) *table {
@@ -69,6 +73,17 @@ func (t *table) String() string {
 		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	return b.String()
+}
+
+// rehead repeats the first row if a column has moved since the last call. Call it before each flush.
+func (t *table) rehead() {
+	layout := t.widths[:len(t.widths)-1]
+	if t.header == nil {
+		t.header = t.rows[0]
+	} else if !slices.Equal(layout, t.headed) {
+		t.rows = slices.Insert(t.rows, 0, t.header)
+	}
+	t.headed = slices.Clone(layout)
 }
 
 func (t *table) flush(w io.Writer) error {
