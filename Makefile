@@ -88,7 +88,7 @@ FUZZTIME ?= 15s
 .PHONY: fuzz
 fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r package target; do \
-		$(GO) test $(TESTFLAGS) $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit 1; \
+		$(GO) test $(TESTFLAGS) $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit 1; \
 	done
 
 lint: $(LINT) lint-js

@@ -115,3 +115,9 @@ func TestPathsStayInTheWorkDirectory(t *testing.T) {
 	r.space.Dir = ""
 	r.refuses("no work directory", "list_files", nil)
 }
+
+func TestEditFileHasALimit(t *testing.T) {
+	r := newRig(t)
+	r.save("large", strings.Repeat("x", maxEditBytes)+"y")
+	r.refuses("limit of 16 MiB", "edit_file", args{"path": "large", "old_str": "y", "new_str": "z"})
+}

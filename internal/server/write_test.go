@@ -110,6 +110,9 @@ func TestIntakeAnswersAsClassicDoes(t *testing.T) {
 		}
 	}
 	f.equal(2, len(f.names(all("hides"))))
+	if code, reply := f.send("POST", "/apis/leather/v1/apply", `"`+strings.Repeat("x", 64<<20)); code != 413 || !strings.Contains(reply, "limit of 64 MiB") {
+		t.Errorf("a huge apply: %d %s", code, reply)
+	}
 	_, health := f.send("GET", "/healthz", "")
 	f.equal(`{"status":"ok","checks":{"state_dir":{"ok":true},"llm_endpoint":{"ok":true}}}`+"\n", health)
 }

@@ -26,7 +26,7 @@ func setup(t *testing.T) (ctx context.Context, dir string) {
 	dir = filepath.Join(t.TempDir(), "pdf")
 	for name, text := range map[string]string{
 		"SKILL.md": "", "refs/a.md": "\uFEFFone\r\ntwo", "scripts/x.py": "", "run.py": "", ".env": "KEY=1", "logo.png": "\x00", "../outside": "x",
-		"long.md": "x" + strings.Repeat("é", partBytes/2),
+		"long.md": "x" + strings.Repeat("é", partBytes/2), "x.log": strings.Repeat("x", maxFileBytes+1),
 	} {
 		path := filepath.Join(dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
@@ -54,7 +54,7 @@ func TestReadAndList(t *testing.T) {
 		call       func(context.Context, json.RawMessage) (string, error)
 		args, want string
 	}{
-		{"instructions name the files", read, `{"name":"pdf"}`, "given as file: link, logo.png, long.md, refs/a.md, run.py, scripts/x.py\n"},
+		{"instructions name the files", read, `{"name":"pdf"}`, "given as file: link, logo.png, long.md, refs/a.md, run.py, scripts/x.py, x.log\n"},
 		{"a file is decoded", read, `{"name":"pdf","file":"./refs/a.md"}`, "<one\ntwo>"},
 		{"a directory is listed", read, `{"name":"pdf","file":"refs/"}`, "<refs/a.md>"},
 		{"a long file is cut between characters", read, `{"name":"pdf","file":"long.md"}`, "é\n[2 more bytes; call again with offset 23999]>"},
@@ -64,6 +64,7 @@ func TestReadAndList(t *testing.T) {
 		{"a link out", read, `{"name":"pdf","file":"link"}`, "escapes"},
 		{"a dot file", read, `{"name":"pdf","file":".env"}`, "starts with a dot"},
 		{"a binary file", read, `{"name":"pdf","file":"logo.png"}`, "not text"},
+		{"a huge file", read, `{"name":"pdf","file":"x.log"}`, "limit of 4 MiB"},
 		{"no directory", read, `{"name":"job-01","file":"skill.go"}`, "no bundled files"},
 		{"a skill that the agent lacks", read, `{"name":"other"}`, `no skill "other"`},
 		{"a sentence finds the rare word", list, `{"query":"I need forms in a hurry"}`, "<- pdf: Fill in a form.\n"},

@@ -90,8 +90,7 @@ func (f *filler) secret(ctx context.Context, s api.Secret) (string, error) {
 	if err := f.mayRead(s.Env); s.Env != "" && err != nil {
 		return "", err
 	}
-	value, err := f.tool.bench.env.Secrets.Resolve(ctx, s, f.tool.baseDir)
-	return value, err
+	return f.tool.bench.env.Secrets.Resolve(ctx, s, f.tool.baseDir)
 }
 
 func (f *filler) mayRead(variable string) error {
