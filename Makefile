@@ -28,7 +28,17 @@ build:
 	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 run: build
-	@sh examples/quickstart/run.sh
+	@PATH="$(CURDIR)/bin:$$PATH" sh examples/run.sh quickstart
+
+.PHONY: example new-example
+example: build
+	@PATH="$(CURDIR)/bin:$$PATH" sh examples/run.sh "$$NAME"
+
+new-example:
+	@case "$$NAME" in ""|*[!a-z0-9-]*) echo "name it in a-z, 0-9 and dashes: make new-example NAME=mine" >&2; exit 2;; esac
+	@mkdir examples/$$NAME
+	@for file in examples/minimal/*; do sed "s/minimal/$$NAME/g" $$file > examples/$$NAME/$${file##*/}; done
+	@echo "Wrote examples/$$NAME. Run it with: make example NAME=$$NAME"
 
 .PHONY: share install dist test-dist
 share:

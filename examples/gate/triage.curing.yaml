@@ -1,0 +1,3 @@
+name: triage
+agent: sorter
+queue: inbox

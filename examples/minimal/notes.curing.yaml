@@ -1,0 +1,3 @@
+name: notes
+agent: helper
+queue: inbox

@@ -1,0 +1,3 @@
+servers:
+  - name: pi
+    command: shell-mcp shell-tools.json
