@@ -161,9 +161,9 @@ func TestPagesNameOnlyWhatExists(t *testing.T) {
 
 func TestUnknownNamesAreFound(t *testing.T) {
 	page := "`leather get -o wide`, `--prune`, `GET /healthz`, `/curings/a`, `/srv/x`, `LEATHER_MODEL`, `git log --oneline` and `make test` exist.\n" +
-		"`leather gett`, `get --prune`, `--prun`, `/helthz`, `POST /version`, `make tset` and LEATHER_MODLE do not.\n" +
+		"`leather gett`, `get --prune`, `--prun`, `/helthz`, `POST /version`, `make tset` and LEATHER_ABSENT do not.\n" +
 		"```sh\ncat x | leather ingest -Z\ncurl --silent http://127.0.0.1:7749/apis/leather/v1/curing-list\n```\n"
-	want := []string{"-Z", "/apis/leather/v1/curing-list", "leather gett", "--prune", "--prun", "/helthz", "/version", "make tset", "LEATHER_MODLE"}
+	want := []string{"-Z", "/apis/leather/v1/curing-list", "leather gett", "--prune", "--prun", "/helthz", "/version", "make tset", "LEATHER_ABSENT"}
 	if diff := cmp.Diff(want, newProduct(t).unknown(page)); diff != "" {
 		t.Error(diff)
 	}
