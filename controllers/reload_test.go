@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/store"
 )
 
 // Each way of saving takes the agent "a" from the prompt "one" to "two", and must not delete it on the way.
@@ -132,4 +133,18 @@ func TestADirectoryThatFillsAgainFileByFileLosesNothing(t *testing.T) {
 	}
 	r.awaitReason(api.KindAgent, "b", api.Synced, "Synced")
 	await(r, uid, func() string { return r.stored(api.KindAgent)[1].Head().UID })
+}
+
+// Each deletion leaves the store just as the one before did.
+func TestARescanRestoresWhatIsDeletedAgainAndAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.save("w/a.agent.md", agentFile("a", "one"))
+	r.save("top/w.yaml", "apiVersion: leather/v1\nkind: Source\nmetadata: {name: w}\nspec: {path: "+r.path("w")+", interval: 100ms}\n")
+	r.start("top")
+	for range 3 {
+		r.awaitAgents("a=one")
+		r.must(r.store.Update(t.Context(), func(tx *store.Tx) error { return tx.DeleteResource(api.Ref{Kind: api.KindAgent, Name: "a"}) }))
+	}
+	r.awaitAgents("a=one")
 }

@@ -185,9 +185,19 @@ func resourceKeepsItsStatus(t *testing.T, at store.Location) {
 	s.write(putQueue("q"))
 	first, observed := get(), get()
 	observed.CommonStatus().ObservedGeneration = 5
+	digest := func() string {
+		sum, err := read.SpecDigest()
+		s.must(err)
+		return sum
+	}
+	declared := digest()
 	s.write(func(tx *store.Tx) error { return errors.Join(tx.PutStatus(observed), tx.PutResource(first)) })
 	s.equal(int64(5), get().CommonStatus().ObservedGeneration)
 	s.equal(first.Head().UID, get().Head().UID)
+	s.equal(declared, digest())
+	first.(*api.Queue).Spec.Concurrency = 7
+	s.write(func(tx *store.Tx) error { return tx.PutResource(first) })
+	s.equal(false, declared == digest())
 
 	version := get().Head().ResourceVersion
 	s.write(func(tx *store.Tx) error { return errors.Join(tx.DeleteResource(ref), tx.PutStatus(observed)) })

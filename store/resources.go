@@ -2,6 +2,7 @@ package store
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -79,6 +80,16 @@ func (r Reader) Changes(after int64) ([]Change, error) {
 func (r Reader) ResourceVersion() (version int64, err error) {
 	err = r.scan(`SELECT coalesce(max(version), 0) FROM resources`, nil, &version)
 	return version, err
+}
+
+// SpecDigest changes with the metadata or spec of any resource, and not with status. It decodes none of them.
+func (r Reader) SpecDigest() (string, error) {
+	rows, err := values[[]byte](r, `SELECT kind || metadata || spec FROM resources WHERE NOT deleted ORDER BY kind, name`)
+	sum := sha256.New()
+	for _, row := range rows {
+		sum.Write(row)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }
 
 // Resources returns the resources of a kind, or with "" of all kinds, sorted by name.

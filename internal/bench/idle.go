@@ -8,7 +8,7 @@ import (
 )
 
 // A watched directory is read again every 30 s. The first time is dearer, as
-// status has been stored since the start; the last minute holds two of the usual.
+// resources have just been stored; the last minute holds two of the usual.
 const (
 	idleWarmup = time.Second
 	idleStep   = 10 * time.Second

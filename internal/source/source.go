@@ -62,9 +62,9 @@ type Syncer struct {
 	changed func()
 
 	loader load.Loader
-	// applied is the result that the store was last made equal to, at version.
+	// applied is the result that the store was last made equal to.
 	applied *load.Result
-	version int64
+	agreed  mark
 	// running is set once there will be a later look to confirm what this one sees.
 	running bool
 	// doubted is the removals and faults last seen, and since when.
@@ -195,13 +195,13 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	req := s.request
 	req.Objects, req.Broken, req.Held, req.Gated = result.Objects, result.Broken, result.Held, result.Gated
 	var p *plan.Plan
-	var version int64
+	var now mark
 	var unasked bool
 	land := func(tx *store.Tx) (err error) {
-		if version, err = s.begin(tx); err != nil {
+		if now, err = s.begin(tx, thorough); err != nil {
 			return err
 		}
-		if edited, ok := s.edits(result); ok && len(before.Errors) == 0 && !before.Empty && (!thorough || version == s.version) {
+		if edited, ok := s.edits(result); ok && len(before.Errors) == 0 && !before.Empty && (!thorough || now.digest == s.agreed.digest) {
 			req.Objects, req.Subset = edited, true
 		}
 		if p, err = plan.Make(tx.Reader, req); err != nil {
@@ -226,9 +226,7 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	}
 	switch {
 	case state.Err == nil:
-		if s.applied = result; !req.Subset {
-			s.version = version
-		}
+		s.applied, s.agreed = result, s.agreed.after(now, req, p)
 		state.describe(result, p)
 	case errors.Is(state.Err, context.Canceled):
 		return 0
@@ -249,12 +247,12 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	return 0
 }
 
-// begin returns the version of the resources, if this node may write them.
-func (s *Syncer) begin(tx *store.Tx) (version int64, err error) {
-	if err := guard(s.Guard, tx); err != nil {
-		return 0, err
+// begin fails unless this node may write the resources. For a thorough sync, it returns their mark.
+func (s *Syncer) begin(tx *store.Tx, thorough bool) (mark, error) {
+	if err := guard(s.Guard, tx); err != nil || !thorough {
+		return mark{}, err
 	}
-	return tx.ResourceVersion()
+	return s.agreed.read(tx.Reader)
 }
 
 func guard(check func(*store.Tx) error, tx *store.Tx) error {
