@@ -152,7 +152,7 @@ func Classic(a *api.Artifact) ClassicArtifact {
 // mirror writes an artifact's file. Scripts count the files of a curing's
 // directory, so it is written one level up and renamed into place.
 func (c *courier) mirror(ctx context.Context, d delivery) error {
-	a, err := c.Store.Read(ctx).Artifact(d.Artifact)
+	a, err := c.Store.Read(context.WithoutCancel(ctx)).Artifact(d.Artifact)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil // expired meanwhile
 	} else if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	outboxPrefix = "@outbox"
+	outboxPrefix   = "@outbox"
+	artifactOutbox = outboxPrefix + "/" + api.OutputArtifact + "/"
 	// outboxDead holds the deliveries that were given up on.
 	outboxDead = "outbox" + store.DeadSuffix
 
@@ -28,6 +30,8 @@ const (
 	lastDeliveries = 5 * time.Second
 	// fileBatch is how many files are written for one commit. Writing one again after a crash changes nothing.
 	fileBatch = 64
+	// gatherPause lets deliveries gather while runs end in quick succession. One that comes alone does not wait.
+	gatherPause = 20 * time.Millisecond
 )
 
 var outbox = store.Selector{Prefix: outboxPrefix}
@@ -38,7 +42,8 @@ func (e *Engine) dispatch(ctx context.Context) {
 	defer stop()
 	var couriers sync.WaitGroup
 	defer couriers.Wait()
-	busy, idle := map[string]bool{}, make(chan string)
+	var busy sync.Map
+	idle := make(chan struct{}, 1)
 	for {
 		var retry time.Time
 		queues, err := e.Store.Read(ctx).QueueNames(outboxPrefix)
@@ -46,22 +51,24 @@ func (e *Engine) dispatch(ctx context.Context) {
 			retry = e.Store.Now().Add(storeRetry)
 		}
 		for _, queue := range queues {
-			if busy[queue] {
+			if _, taken := busy.LoadOrStore(queue, nil); taken {
 				continue
 			}
-			busy[queue] = true
 			couriers.Go(func() {
 				(&courier{Engine: e}).empty(ctx, queue)
+				busy.Delete(queue)
 				select {
-				case idle <- queue:
-				case <-ctx.Done():
+				case idle <- struct{}{}:
+				default:
 				}
 			})
 		}
+		if len(queues) > 0 {
+			sleep(ctx, gatherPause)
+		}
 		select {
 		case <-changed:
-		case queue := <-idle:
-			delete(busy, queue)
+		case <-idle:
 		case <-e.at(retry):
 		case <-ctx.Done():
 			return
@@ -98,6 +105,9 @@ func (c *courier) empty(ctx context.Context, queue string) {
 			again = c.carryBatch(ctx, items)
 		}
 		if moved = true; again.IsZero() {
+			if strings.HasPrefix(queue, artifactOutbox) && len(items) < fileBatch {
+				sleep(ctx, gatherPause)
+			}
 			continue
 		}
 		select {
