@@ -21,7 +21,6 @@ import (
 	"leather/internal/config"
 	"leather/internal/feed"
 	"leather/internal/intake"
-	"leather/internal/memory"
 	"leather/internal/metrics"
 	"leather/internal/node"
 	"leather/internal/rollout"
@@ -212,7 +211,6 @@ func (s *System) start(ctx context.Context) error {
 	}
 	s.syncers.Ensure("settings", "", s.followSettings)
 	s.syncers.Ensure("checkouts", "", s.sources.tidy)
-	s.syncers.Ensure("memory", "", memory.TrimAtRest)
 	loopCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopLoop = stop
 	s.looping.Go(func() { s.loop.Run(loopCtx) })

@@ -18,6 +18,7 @@ import (
 	"leather/api"
 	"leather/controllers"
 	"leather/internal/config"
+	"leather/internal/memory"
 	"leather/internal/version"
 	"leather/store"
 )
@@ -65,6 +66,7 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 	}
 	h.printBanner(ctx)
 	h.log.Info("serving", "state_dir", h.store.Dir())
+	defer memory.Manage()()
 	h.await(ctx, signals)
 	h.stop(ctx, drainTimeout, signals)
 	e.printTotals(e.out, h.display)

@@ -1,4 +1,4 @@
-// Package memory gives back to the system what a burst of work leaves behind.
+// Package memory gives a server room for a burst of work, and gives back to the system what the burst leaves behind.
 //
 // Go keeps up to twice the live heap, ready for the next burst, and collects
 // only every two minutes while nothing happens. A server is at rest for most of
@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
@@ -21,10 +22,24 @@ const (
 	quietBytes = 256 << 10
 	// Less than worthBytes is not worth a collection.
 	worthBytes = 2 << 20
+	// A server's live heap is so small that Go would collect every few items of a burst.
+	// headroomBytes, allocated and never touched, are that much more room between collections.
+	headroomBytes = 12 << 20
 )
 
-// TrimAtRest frees unused memory each time the process comes to rest, until ctx ends.
-func TrimAtRest(ctx context.Context) {
+// Manage frees unused memory each time the process comes to rest, until stop is called.
+func Manage() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { trimAtRest(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func trimAtRest(ctx context.Context) {
+	defer runtime.KeepAlive(make([]byte, headroomBytes))
 	tick := time.NewTicker(firstPeriod)
 	defer tick.Stop()
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
@@ -37,6 +52,7 @@ func TrimAtRest(ctx context.Context) {
 		if metrics.Read(allocated); p.due(allocated[0].Value.Uint64()) {
 			runtime.GC() // it takes two collections to empty a sync.Pool
 			debug.FreeOSMemory()
+			unmapProgram()
 			tick.Reset(period)
 		}
 	}
