@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/toolname"
 )
 
 // The Messages API has no default for max_tokens.
@@ -92,7 +93,7 @@ func (c *anthropic) request(req Request) *messagesRequest {
 	}
 	body.System, body.Messages = turns(req.Messages)
 	for _, tool := range req.Tools {
-		body.Tools = append(body.Tools, messagesTool{wireName(tool.Name), tool.Description, wireSchema(tool.Schema)})
+		body.Tools = append(body.Tools, messagesTool{toolname.Wire(tool.Name), tool.Description, wireSchema(tool.Schema)})
 	}
 	if req.Thinking != nil {
 		body.Thinking.Type = "disabled"
@@ -150,7 +151,7 @@ func turns(messages []Message) (system string, out []turn) {
 // takes. Ids obey the rule for names, which those from another provider may not.
 func blocks(m Message) []any {
 	if m.Role == ToolResult {
-		result := block{Type: "tool_result", ToolUseID: wireName(m.ToolCallID), Content: m.Content, IsError: m.IsError}
+		result := block{Type: "tool_result", ToolUseID: toolname.Wire(m.ToolCallID), Content: m.Content, IsError: m.IsError}
 		if strings.TrimSpace(m.Content) == "" {
 			result.Content = "(no output)"
 		}
@@ -161,7 +162,7 @@ func blocks(m Message) []any {
 		content = append(content, block{Type: "text", Text: m.Content})
 	}
 	for _, call := range m.ToolCalls {
-		content = append(content, block{Type: "tool_use", ID: wireName(call.ID), Name: wireName(call.Name), Input: sentArguments(call)})
+		content = append(content, block{Type: "tool_use", ID: toolname.Wire(call.ID), Name: toolname.Wire(call.Name), Input: sentArguments(call)})
 	}
 	var thinking []json.RawMessage
 	if len(content) > 0 && json.Unmarshal(m.Opaque, &thinking) == nil {

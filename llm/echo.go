@@ -4,6 +4,8 @@ import (
 	"context"
 	"regexp"
 	"strings"
+
+	"leather/internal/bounded"
 )
 
 const (
@@ -27,7 +29,7 @@ func (echo) Complete(ctx context.Context, req Request) (*Reply, error) {
 			text = m.Content
 		}
 	}
-	text = clip(strings.TrimSpace(pageFrame.ReplaceAllString(text, "")), maxEchoBytes)
+	text = bounded.Excerpt(strings.TrimSpace(pageFrame.ReplaceAllString(text, "")), maxEchoBytes)
 	content := strings.TrimSpace(echoBanner + "\n" + text)
 	return &Reply{Message: Message{Role: Assistant, Content: content}, Finish: FinishStop}, nil
 }

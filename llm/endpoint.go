@@ -10,12 +10,14 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"leather/internal/plainjson"
+	"leather/internal/remote"
 )
 
 const (
@@ -62,8 +64,8 @@ var versioned = regexp.MustCompile(`/v\d+\w*(/openai)?$`)
 
 // newEndpoint accepts base with or without the API version and the route.
 func newEndpoint(base, route string, o Options, sign func(http.Header, string)) (*endpoint, error) {
-	u, err := url.Parse(base)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, ok := remote.ParseURL(base)
+	if !ok {
 		return nil, errors.New("the endpoint must be a URL that starts with http:// or https://")
 	}
 	u.Path = strings.TrimRight(u.Path, "/")
@@ -108,7 +110,7 @@ func (e *endpoint) readKey(ctx context.Context) (string, error) {
 }
 
 func (e *endpoint) exchange(ctx context.Context, key string, body any, d decoder) error {
-	data, err := marshal(body)
+	data, err := plainjson.Marshal(body)
 	if err != nil {
 		return fmt.Errorf("encode the request: %w", err)
 	}
@@ -184,18 +186,6 @@ func (e *endpoint) broken(err error) error {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return fmt.Errorf("the reply from %s is larger than the limit of %d MiB", e.host, maxReplyBytes>>20)
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
 	// Not wrapped: a dial timeout would pass for the caller's own deadline.
-	return &OutageError{Reason: Unreachable, Err: errors.New("call " + e.host + ": " + err.Error())}
-}
-
-// marshal leaves <, > and & as they are, so that people and scripts can search the result.
-func marshal(v any) ([]byte, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return buf.Bytes(), err
+	return &OutageError{Reason: Unreachable, Err: errors.New("call " + e.host + ": " + remote.WithoutURL(err).Error())}
 }

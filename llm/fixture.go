@@ -16,6 +16,7 @@ import (
 
 	"leather/api"
 	"leather/internal/bounded"
+	"leather/internal/plainjson"
 )
 
 const maxFixtureMiB = 64
@@ -113,7 +114,7 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 			last = req.Messages[n-1]
 		}
 		return nil, fmt.Errorf("fixture %s is exhausted at call %d (it holds %d); add a reply or record it again; last message (%s): %q",
-			f.path, number, len(f.lines), last.Role, clip(last.Content, maxMessageBytes))
+			f.path, number, len(f.lines), last.Role, bounded.Excerpt(last.Content, maxMessageBytes))
 	}
 	line := f.lines[number-1]
 	reply := &Reply{
@@ -125,7 +126,7 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 		},
 	}
 	for i, c := range line.ToolCalls {
-		call := newCall(cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", number, i+1)), c.Name, argumentText(c.Arguments))
+		call := newCall(cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", number, i+1)), c.Name, plainjson.Text(c.Arguments))
 		var broken brokenArguments
 		if json.Unmarshal(call.Arguments, &broken) == nil && broken.Raw != "" {
 			call.Arguments, call.Malformed = json.RawMessage(noArguments), broken.Raw

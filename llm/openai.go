@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"leather/api"
+	"leather/internal/toolname"
 )
 
 // goAhead is the user message for conversations that a server would refuse without one.
@@ -126,7 +127,7 @@ func (c *openAI) request(req Request) *chatRequest {
 	for _, tool := range req.Tools {
 		body.ToolChoice, body.ParallelToolCalls = "auto", new(false)
 		body.Tools = append(body.Tools, chatTool{Type: "function", Function: chatFunction{
-			Name: wireName(tool.Name), Description: tool.Description, Parameters: wireSchema(tool.Schema),
+			Name: toolname.Wire(tool.Name), Description: tool.Description, Parameters: wireSchema(tool.Schema),
 		}})
 	}
 	if len(req.OutputSchema) > 0 {
@@ -154,7 +155,7 @@ func chatMessages(messages []Message) []chatMessage {
 		sent := chatMessage{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
 		for _, call := range m.ToolCalls {
 			sent.ToolCalls = append(sent.ToolCalls, chatTool{ID: call.ID, Type: "function", Function: chatFunction{
-				Name: wireName(call.Name), Arguments: string(sentArguments(call)),
+				Name: toolname.Wire(call.Name), Arguments: string(sentArguments(call)),
 			}})
 		}
 		switch {

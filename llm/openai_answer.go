@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/plainjson"
 )
 
 // chatChunk is a whole answer or one event of a stream; they differ only in
@@ -136,7 +137,7 @@ func (a *chatAnswer) add(data []byte, streamed bool) error {
 			return err
 		}
 		call.name = cmp.Or(call.name, d.Function.Name)
-		call.arguments = append(call.arguments, argumentText(d.Function.Arguments)...)
+		call.arguments = append(call.arguments, plainjson.Text(d.Function.Arguments)...)
 	}
 	return nil
 }
@@ -150,7 +151,7 @@ func (a *chatAnswer) continued(d callDelta) *partialCall {
 		}
 		// Where ids and indexes tell nothing, a name after whole arguments is the next call.
 		if d.Function.Name != "" && json.Valid(call.arguments) &&
-			(d.Function.Name != call.name || argumentText(d.Function.Arguments) != "") {
+			(d.Function.Name != call.name || plainjson.Text(d.Function.Arguments) != "") {
 			return nil
 		}
 		return call

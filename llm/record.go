@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"sync"
+
+	"leather/internal/plainjson"
 )
 
 // recordings orders writes, and holds the files that this process has emptied,
@@ -47,13 +49,13 @@ func (r *recorder) Complete(ctx context.Context, req Request) (*Reply, error) {
 	}
 	for _, call := range reply.Message.ToolCalls {
 		if call.Malformed != "" {
-			call.Arguments, _ = marshal(brokenArguments{Raw: call.Malformed}) // a string always encodes
+			call.Arguments, _ = plainjson.Marshal(brokenArguments{Raw: call.Malformed}) // a string always encodes
 		}
 		line.ToolCalls = append(line.ToolCalls, fixtureCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
 	}
-	data, err := marshal(line)
+	data, err := plainjson.Marshal(line)
 	if err == nil {
-		err = r.write(data)
+		err = r.write(append(data, '\n'))
 	}
 	if err != nil {
 		// A recording with a gap would replay every later reply out of turn.

@@ -9,11 +9,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"leather/internal/bounded"
+	"leather/internal/remote"
 )
 
 const (
 	statusOverloaded = 529
 	maxMessageBytes  = 500
+	maxRetryAfter    = 24 * time.Hour
 	// A shorter key is a placeholder, and would match ordinary words.
 	minKeyBytes = 6
 )
@@ -63,12 +67,7 @@ func refusalOf(resp *http.Response, body []byte) *refusal {
 	if to, err := resp.Location(); err == nil {
 		r.Message = fmt.Sprintf("redirected to %s://%s%s; make that the endpoint", to.Scheme, to.Host, to.Path)
 	}
-	after := resp.Header.Get("Retry-After")
-	if wait, err := time.ParseDuration(after + "s"); err == nil {
-		r.retryAfter = max(wait, 0)
-	} else if at, err := http.ParseTime(after); err == nil {
-		r.retryAfter = max(time.Until(at), 0)
-	}
+	r.retryAfter, _ = remote.RetryAfter(resp.Header, maxRetryAfter)
 	return r
 }
 
@@ -86,7 +85,7 @@ func (r *refusal) classify(key string) error {
 	if len(key) >= minKeyBytes {
 		r.Message = strings.ReplaceAll(r.Message, key, "[REDACTED]")
 	}
-	r.Message = clip(strings.Join(strings.Fields(r.Message), " "), maxMessageBytes)
+	r.Message = bounded.Excerpt(strings.Join(strings.Fields(r.Message), " "), maxMessageBytes)
 	status := r.status
 	if code, err := strconv.Atoi(fmt.Sprint(r.Code)); err == nil && status == http.StatusOK {
 		status = code
@@ -111,12 +110,4 @@ func (r *refusal) classify(key string) error {
 		return outage(Overloaded)
 	}
 	return r
-}
-
-// clip cuts text to about limit bytes, between characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"leather/internal/plainjson"
 )
 
 const thinkOpen, thinkClose, callOpen = "<think>", "</think>", "<tool_call>"
@@ -50,7 +52,7 @@ func splitCalls(text string, offered bool) (calls []ToolCall, rest string) {
 			if parsed.Arguments == nil {
 				parsed.Arguments = parsed.Parameters
 			}
-			calls = append(calls, newCall("", parsed.Name, argumentText(parsed.Arguments)))
+			calls = append(calls, newCall("", parsed.Name, plainjson.Text(parsed.Arguments)))
 		case offered && body != "" && (closed || name != nil):
 			call := newCall("", "", "")
 			call.Malformed = body

@@ -4,18 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
+
+	"leather/internal/plainjson"
+	"leather/internal/toolname"
 )
 
 const (
-	maxNameBytes = 64
-	maxCalls     = 1000
-	noArguments  = "{}"
+	maxCalls    = 1000
+	noArguments = "{}"
 	// unnamed stands in for a call's missing name, which servers refuse in history.
 	unnamed = "unnamed"
 )
@@ -36,30 +36,16 @@ func (r *Reply) checked() (*Reply, error) {
 	return r, nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
-// wireName returns a name that every server accepts. It depends on name alone,
-// so the calls in a conversation's history keep matching their tools.
-func wireName(name string) string {
-	safe := unsafeInName.ReplaceAllString(name, "_")
-	if safe == name && name != "" && len(name) <= maxNameBytes {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	suffix := fmt.Sprintf("_%x", sum[:4])
-	return safe[:min(len(safe), maxNameBytes-len(suffix))] + suffix
-}
-
-// realName undoes [wireName] for any tool that the model has seen in req.
+// realName undoes [toolname.Wire] for any tool that the model has seen in req.
 func realName(req Request, wire string) string {
 	for _, tool := range req.Tools {
-		if wireName(tool.Name) == wire {
+		if toolname.Wire(tool.Name) == wire {
 			return tool.Name
 		}
 	}
 	for _, m := range req.Messages {
 		for _, call := range m.ToolCalls {
-			if wireName(call.Name) == wire {
+			if toolname.Wire(call.Name) == wire {
 				return call.Name
 			}
 		}
@@ -97,20 +83,11 @@ func withoutNullRequired(schema json.RawMessage) json.RawMessage {
 	return bytes.ReplaceAll(compact.Bytes(), []byte(`"required":null`), []byte(`"required":[]`))
 }
 
-// argumentText returns arguments that came as a JSON string or as a JSON value.
-func argumentText(value json.RawMessage) string {
-	var text string
-	if json.Unmarshal(value, &text) == nil {
-		return text
-	}
-	return string(value)
-}
-
 // newCall keeps the promises of [ToolCall] whatever text the model wrote.
 func newCall(id, name, arguments string) ToolCall {
 	call := ToolCall{ID: id, Name: cmp.Or(name, unnamed), Arguments: json.RawMessage(noArguments)}
 	// Some models encode the object twice.
-	text := strings.TrimSpace(argumentText(json.RawMessage(arguments)))
+	text := strings.TrimSpace(plainjson.Text(json.RawMessage(arguments)))
 	var compact bytes.Buffer
 	switch {
 	case text == "":

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"leather/internal/bounded"
 )
 
 const (
@@ -166,7 +168,7 @@ type tail struct {
 
 // add returns the line as it is kept.
 func (t *tail) add(line string) string {
-	line = strings.ToValidUTF8(strings.Clone(line[:min(len(line), stderrLineBytes)]), "")
+	line = strings.Clone(bounded.Head(line, stderrLineBytes))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.last = append(t.last[max(0, len(t.last)+1-stderrLines):], line)

@@ -9,12 +9,14 @@ import (
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"leather/internal/remote"
 )
 
 // httpTransport returns a transport for config, and a function that frees its connections.
 func httpTransport(config Config) (sdk.Transport, func(), error) {
-	origin, err := url.Parse(config.URL)
-	if err != nil || origin.Host == "" || origin.Scheme != "http" && origin.Scheme != "https" {
+	origin, ok := remote.ParseURL(config.URL)
+	if !ok {
 		return nil, nil, errors.New("the url must start with http:// or https://")
 	}
 	pool := http.DefaultTransport.(*http.Transport).Clone()

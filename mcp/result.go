@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"leather/internal/bounded"
 )
 
 const maxResultBytes = 16 << 20
@@ -30,7 +32,7 @@ func render(result *sdk.CallToolResult) Result {
 	}
 	text := strings.Join(parts, "\n")
 	if len(text) > maxResultBytes {
-		text = strings.ToValidUTF8(text[:maxResultBytes], "") + fmt.Sprintf("\n[result cut at %d MiB]", maxResultBytes>>20)
+		text = bounded.Head(text, maxResultBytes) + fmt.Sprintf("\n[result cut at %d MiB]", maxResultBytes>>20)
 	}
 	return Result{Text: text, IsError: result.IsError}
 }

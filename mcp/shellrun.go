@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,6 +14,9 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"leather/internal/bounded"
+	"leather/internal/plainjson"
 )
 
 const (
@@ -32,14 +34,9 @@ func (t *shellTool) commandLine(given map[string]json.RawMessage) ([]string, err
 	values := map[string]string{}
 	maps.Copy(values, t.Defaults)
 	for name, raw := range given {
-		if string(raw) == "null" {
-			continue
+		if string(raw) != "null" {
+			values[name] = plainjson.Text(raw)
 		}
-		var text string
-		if json.Unmarshal(raw, &text) != nil {
-			text = string(raw)
-		}
-		values[name] = text
 	}
 	for _, name := range t.Required {
 		if _, ok := values[name]; !ok {
@@ -84,7 +81,7 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 	defer cancel()
 
 	limit := cmp.Or(t.OutputCapBytes, s.file.OutputCapBytes, defaultOutputCap)
-	stdout, stderr := &cappedOutput{limit: limit}, &cappedOutput{limit: limit}
+	stdout, stderr := &bounded.Buffer{Limit: limit}, &bounded.Buffer{Limit: limit}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Args[0], cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Command, stdout, stderr, pipeGrace
 	g, release, err := s.warden.start(cmd)
@@ -107,14 +104,14 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 		if exit.Exited() {
 			status = fmt.Sprintf("exit %d", exit.ExitCode())
 		}
-		if said := cmp.Or(strings.TrimSpace(stderr.String()), strings.TrimSpace(stdout.String())); said != "" {
+		if said := cmp.Or(strings.TrimSpace(capped(stderr)), strings.TrimSpace(capped(stdout))); said != "" {
 			status += ": " + said
 		}
 		return "", errors.New(status)
 	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", err
 	}
-	return stdout.String(), nil
+	return capped(stdout), nil
 }
 
 // adopt lets what a command left in the background run until the shell ends.
@@ -126,28 +123,14 @@ func (s *shell) adopt(g *group) {
 	}
 }
 
-// cappedOutput keeps the start of what is written and discards the rest, so
-// that the command can run to its end.
-type cappedOutput struct {
-	limit  int
-	kept   []byte
-	capped bool
-}
-
-func (o *cappedOutput) Write(p []byte) (int, error) {
-	n := min(len(p), o.limit-len(o.kept))
-	o.kept = append(o.kept, p[:n]...)
-	o.capped = o.capped || n < len(p)
-	return len(p), nil
-}
-
-func (o *cappedOutput) String() string {
-	if !o.capped {
-		return string(o.kept)
+// capped returns what a command printed. If that was too much, it ends at a whole line and says so.
+func capped(output *bounded.Buffer) string {
+	text := output.String()
+	if !output.Dropped() {
+		return text
 	}
-	whole := o.kept
-	if i := bytes.LastIndexByte(whole, '\n'); i > 0 {
-		whole = whole[:i]
+	if i := strings.LastIndexByte(text, '\n'); i > 0 {
+		text = text[:i]
 	}
-	return strings.ToValidUTF8(string(whole), "") + "\n[output capped]\n"
+	return strings.ToValidUTF8(text, "") + "\n[output capped]\n"
 }

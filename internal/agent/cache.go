@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"leather/internal/plainjson"
 )
 
 // maxCacheFilesRead bounds the work of [CacheStats].
@@ -53,7 +55,7 @@ func (r *run) cacheKey(system string) string {
 		user = append(user, fmt.Sprintf("%s %x", in.From, sha256.Sum256(in.Content)))
 	}
 	if len(r.def.OutputSchema) > 0 {
-		user = append(user, canonical(r.def.OutputSchema))
+		user = append(user, plainjson.Canonical(r.def.OutputSchema))
 	}
 	sum := sha256.New()
 	for _, part := range []string{r.def.Name, system, strings.Join(user, "\x01"), r.def.Model} {

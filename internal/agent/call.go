@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/plainjson"
 	"leather/internal/tools"
 	"leather/llm"
 	"leather/mcp"
@@ -28,7 +29,7 @@ const (
 // call answers one tool call. A result longer than limit bytes is paged.
 func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	r.box.calls++
-	args := canonical(call.Arguments)
+	args := plainjson.Canonical(call.Arguments)
 	key := call.Name + " " + args
 	delivered, paging := r.shelf.delivered, r.isPaging(t, call.Name) && call.Malformed == ""
 	var step *Step

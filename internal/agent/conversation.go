@@ -1,14 +1,13 @@
 package agent
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"leather/internal/plainjson"
 	"leather/llm"
 )
 
@@ -25,26 +24,12 @@ func newEntry(m llm.Message, turn int) entry {
 	const callFraming = 80 // bytes of JSON around a call, its id included
 	text := m.Content + m.Reasoning
 	for _, call := range m.ToolCalls {
-		text += call.Name + canonical(call.Arguments)
+		text += call.Name + plainjson.Canonical(call.Arguments)
 	}
 	return entry{
 		Message: m, turn: turn, checksum: crc32.ChecksumIEEE([]byte(text)),
 		tokens: messageTokens + estimate(len(text)+callFraming*len(m.ToolCalls)),
 	}
-}
-
-// canonical returns JSON in the one form that it keeps however it is stored: compact, with sorted keys.
-func canonical(raw json.RawMessage) string {
-	dec := json.NewDecoder(bytes.NewReader(raw))
-	dec.UseNumber()
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	var value any
-	if dec.Decode(&value) != nil || enc.Encode(value) != nil {
-		return string(raw)
-	}
-	return strings.TrimSuffix(b.String(), "\n")
 }
 
 // conversation is what the model is sent.
@@ -123,7 +108,7 @@ func (c conversation) text() string {
 	for _, e := range c {
 		fmt.Fprintf(&b, "%s: %s\n", e.Role, e.Content)
 		for _, call := range e.ToolCalls {
-			fmt.Fprintf(&b, "(calls %s %s)\n", call.Name, canonical(call.Arguments))
+			fmt.Fprintf(&b, "(calls %s %s)\n", call.Name, plainjson.Canonical(call.Arguments))
 		}
 	}
 	return b.String()

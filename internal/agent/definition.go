@@ -12,6 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/config"
+	"leather/internal/plainjson"
 	"leather/internal/tools"
 )
 
@@ -228,7 +229,7 @@ func (d *Definition) revise(spec api.AgentSpec) string {
 	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	// Nothing in a spec that was read from a file fails to encode.
 	encoded, _ := json.Marshal(spec)
-	return shortHash(fmt.Appendf(nil, "%s %q %q %q", canonical(encoded), d.Library.Hash(), d.Provider, d.Model))
+	return shortHash(fmt.Appendf(nil, "%s %q %q %q", plainjson.Canonical(encoded), d.Library.Hash(), d.Provider, d.Model))
 }
 
 func shortHash(data []byte) string {

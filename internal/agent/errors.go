@@ -42,15 +42,6 @@ func permanentf(format string, args ...any) error {
 	return &deadEnd{reason: fmt.Sprintf(format, args...), permanent: true}
 }
 
-// scrubbed is an error whose text has lost its secrets.
-type scrubbed struct {
-	text  string
-	cause error
-}
-
-func (e *scrubbed) Error() string { return e.text }
-func (e *scrubbed) Unwrap() error { return e.cause }
-
 // IsOutage reports whether the model, or an MCP server that had not yet been
 // sent the call, is down. The run should wait and resume, spending no attempt.
 func IsOutage(err error) bool {

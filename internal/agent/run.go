@@ -12,6 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/prompt"
+	"leather/internal/secret"
 	"leather/internal/tools"
 	"leather/llm"
 )
@@ -259,7 +260,7 @@ func (r *run) conclude(caller context.Context, err error) (Result, error) {
 	if errors.Is(err, ErrParked) {
 		return r.result, err
 	}
-	err = &scrubbed{text: r.clean(err.Error()), cause: err}
+	err = secret.ScrubError(err, r.clean)
 	// An attempt that only retraced its journal to a recorded failure has nothing to add.
 	if IsOutage(err) || !r.acted && r.journal.lastFailure() != nil {
 		return r.result, err

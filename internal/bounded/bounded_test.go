@@ -22,7 +22,15 @@ func TestBufferKeepsTheStart(t *testing.T) {
 			t.Errorf("wrote %d bytes of %q: %v", n, text, err)
 		}
 	}
-	if b.String() != "abcd" || dropped != 1 {
+	if b.String() != "abcd" || dropped != 1 || !b.Dropped() {
 		t.Errorf("kept %q, and dropped %d writes", b.String(), dropped)
+	}
+}
+
+func TestExcerptCutsBetweenCharacters(t *testing.T) {
+	for n, want := range map[int]string{1: "a…", 2: "a…", 3: "aé…", 4: "aéb", 5: "aéb"} {
+		if got := Excerpt("aéb", n); got != want {
+			t.Errorf("%d bytes: got %q, want %q", n, got, want)
+		}
 	}
 }

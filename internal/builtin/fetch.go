@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
+	"leather/internal/remote"
 	"leather/internal/tools"
 	"leather/internal/version"
 )
@@ -53,11 +54,7 @@ func (r *reply) statusText() string {
 func (k *Kit) get(ctx context.Context, client *http.Client, address *url.URL, header http.Header) (_ *reply, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, webTimeout, fmt.Errorf("no complete answer within %s", webTimeout))
 	defer cancel()
-	defer func() {
-		if failed, ok := errors.AsType[*url.Error](err); ok {
-			err = failed.Err
-		}
-	}()
+	defer func() { err = remote.WithoutURL(err) }()
 	if err := k.opts.Bench.Admit(ctx, address.Hostname()); err != nil {
 		return nil, err
 	}
@@ -81,8 +78,8 @@ type fetchArgs struct {
 }
 
 func (k *Kit) fetchPage(ctx context.Context, args fetchArgs) (string, error) {
-	address, err := url.Parse(strings.TrimSpace(args.URL))
-	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+	address, ok := remote.ParseURL(strings.TrimSpace(args.URL))
+	if !ok || address.Hostname() == "" {
 		return "", errors.New("url must be an address that starts with http:// or https://")
 	}
 	client := &http.Client{

@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"leather/api"
+	"leather/internal/bounded"
 	"leather/internal/config"
 	"leather/internal/secret"
 	"leather/internal/tools"
@@ -149,5 +150,5 @@ func whole(name string, n json.Number, most int) (int, error) {
 // cut scrubs text before it shortens it, so that no half of a secret is left.
 func (k *Kit) cut(text string, limit int) (_ string, shortened bool) {
 	text = strings.ToValidUTF8(k.opts.Secrets.Scrub(text), "\uFFFD")
-	return strings.ToValidUTF8(text[:min(len(text), limit)], ""), len(text) > limit
+	return bounded.Head(text, limit), len(text) > limit
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"leather/internal/bounded"
 	"leather/internal/tools"
 )
 
@@ -82,8 +83,8 @@ func (k *Kit) Execute(ctx context.Context, p Program) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var stdout, stderr stream
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, outputGrace
+	stdout, stderr := &bounded.Buffer{Limit: maxStreamBytes + spareBytes}, &bounded.Buffer{Limit: maxStreamBytes + spareBytes}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, outputGrace
 	// A session of its own is a process group to kill, and has no way to the user's terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -153,20 +154,13 @@ func checkDir(ctx context.Context, path string) error {
 	return dir.Close()
 }
 
-// stream keeps the start of an output, and lets the program write on.
-type stream []byte
-
-func (s *stream) Write(p []byte) (int, error) {
-	*s = append(*s, p[:min(len(p), maxStreamBytes+spareBytes-len(*s))]...)
-	return len(p), nil
-}
-
-func (k *Kit) section(name string, s stream) string {
-	if len(s) == 0 {
+func (k *Kit) section(name string, output *bounded.Buffer) string {
+	text := output.String()
+	if text == "" {
 		return ""
 	}
-	text, shortened := k.cut(string(s), maxStreamBytes)
-	if text = strings.TrimSuffix(text, "\n"); shortened || len(s) == maxStreamBytes+spareBytes {
+	text, shortened := k.cut(text, maxStreamBytes)
+	if text = strings.TrimSuffix(text, "\n"); shortened || output.Dropped() {
 		text += fmt.Sprintf("\n[%s cut at %d KiB]", name, maxStreamBytes>>10)
 	}
 	return "\n" + name + ":\n" + text

@@ -3,9 +3,10 @@
 package feed
 
 import (
-	"strings"
 	"sync"
 	"time"
+
+	"leather/internal/bounded"
 )
 
 const (
@@ -60,9 +61,7 @@ func (f *Feed) Publish(e Event) int64 {
 	if f == nil {
 		return 0
 	}
-	if text := e.Payload.Text; len(text) > maxTextBytes {
-		e.Payload.Text = strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
-	}
+	e.Payload.Text = bounded.Excerpt(e.Payload.Text, maxTextBytes)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.newest++

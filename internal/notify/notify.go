@@ -125,13 +125,14 @@ func deliver(call *remote.Call, timeout time.Duration, saysOK bool) *Error {
 	passing := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict ||
 		status == http.StatusTooEarly || status == http.StatusTooManyRequests || slices.Contains(slackPassingErrors, v.Error)
 	asked := time.Duration(min(max(v.Parameters.RetryAfter, 0), maxRetryAfter.Seconds()) * float64(time.Second))
+	inHeader, _ := remote.RetryAfter(reply.Header, maxRetryAfter)
 	cause := call.Excerpt(cmp.Or(v.Description, v.Error, string(body), http.StatusText(status)))
 	if status/100 == 3 {
 		cause = "the address redirects; give the final one"
 	}
 	return &Error{
 		Permanent:  !passing,
-		RetryAfter: max(asked, remote.RetryAfter(reply.Header, maxRetryAfter)),
+		RetryAfter: max(asked, inHeader),
 		message:    fmt.Sprintf("status %d: %s", status, cause),
 	}
 }

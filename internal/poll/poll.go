@@ -97,8 +97,9 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
 	switch {
 	case reply.StatusCode/100 != 2:
+		wait, _ := remote.RetryAfter(reply.Header, maxRetryAfter)
 		return nil, &Error{
-			RetryAfter: remote.RetryAfter(reply.Header, maxRetryAfter),
+			RetryAfter: wait,
 			message:    strings.TrimSpace(fmt.Sprintf("status %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))),
 		}
 	case err != nil:

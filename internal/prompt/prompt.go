@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+
+	"leather/internal/plainjson"
 )
 
 var placeholder = regexp.MustCompile(`\{\{\s*\.?([\pL\pN_][\pL\pN_.-]*)\s*\}\}`)
@@ -78,11 +80,8 @@ func field(v any, path string) (string, bool) {
 	if text, ok := v.(string); ok {
 		return text, true
 	}
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return strings.TrimSuffix(b.String(), "\n"), err == nil
+	text, err := plainjson.Marshal(v)
+	return string(text), err == nil
 }
 
 // structured gives back the shape of a payload field that arrived as text, so

@@ -34,8 +34,8 @@ type Call struct {
 // NewCall prepares a request. The address's credentials, path and query values
 // and the headers' values are all treated as private.
 func NewCall(ctx context.Context, method, address string, headers map[string]string, body string) (*Call, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, ok := ParseURL(address)
+	if !ok {
 		return nil, errors.New("the address is not a URL that starts with http:// or https://; is a variable in it unset?")
 	}
 	r, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
@@ -105,10 +105,7 @@ func (c *Call) Explain(err error, timeout time.Duration) string {
 	if errors.Is(err, context.DeadlineExceeded) && c.Context().Err() == nil {
 		return fmt.Sprintf("no complete reply within the limit of %s", timeout)
 	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	return c.Excerpt(err.Error())
+	return c.Excerpt(WithoutURL(err).Error())
 }
 
 // Excerpt returns the start of text on one line, without private values, which
@@ -125,14 +122,28 @@ func (c *Call) Excerpt(text string) string {
 	return string(runes)
 }
 
-// RetryAfter reads that header, in seconds or as a date. It is 0 if there is none.
-func RetryAfter(h http.Header, limit time.Duration) time.Duration {
+// ParseURL is ok only for an http:// or https:// address with a host. It gives no error, which would quote the address.
+func ParseURL(address string) (_ *url.URL, ok bool) {
+	u, err := url.Parse(address)
+	return u, err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+// WithoutURL returns the cause of a failed request, without the address that package http puts before it.
+func WithoutURL(err error) error {
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err
+	}
+	return err
+}
+
+// RetryAfter reads that header, in seconds or as a date. The wait is from 0 to limit.
+func RetryAfter(h http.Header, limit time.Duration) (wait time.Duration, asked bool) {
 	text := h.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, limit.Seconds()) * float64(time.Second))
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, limit.Seconds()) * float64(time.Second)), true
 	}
 	if at, err := http.ParseTime(text); err == nil {
-		return min(max(time.Until(at), 0), limit)
+		return min(max(time.Until(at), 0), limit), true
 	}
-	return 0
+	return 0, false
 }

@@ -54,7 +54,7 @@ func TestRetryAfter(t *testing.T) {
 		"": 0, "soon": 0, "-1": 0, "2": 2 * time.Second, "99999999999999999999": time.Minute,
 		"Mon, 01 Jan 2001 00:00:00 GMT": 0, "Fri, 01 Jan 2500 00:00:00 GMT": time.Minute,
 	} {
-		if got := RetryAfter(http.Header{"Retry-After": {text}}, time.Minute); got != want {
+		if got, _ := RetryAfter(http.Header{"Retry-After": {text}}, time.Minute); got != want {
 			t.Errorf("%q: %s", text, got)
 		}
 	}

@@ -124,3 +124,16 @@ func (r *Resolver) Scrub(text string) string {
 	}
 	return text
 }
+
+// ScrubError returns an error with the text of err as scrub leaves it, and err as its cause.
+func ScrubError(err error, scrub func(string) string) error {
+	return &scrubbedError{text: scrub(err.Error()), cause: err}
+}
+
+type scrubbedError struct {
+	text  string
+	cause error
+}
+
+func (e *scrubbedError) Error() string { return e.text }
+func (e *scrubbedError) Unwrap() error { return e.cause }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"leather/internal/plainjson"
 	"leather/internal/tools"
 	"leather/llm"
 	"leather/store"
@@ -70,11 +71,8 @@ func tool[Args, Result any](name string, method func(*Family, context.Context, A
 		if err != nil {
 			return "", err
 		}
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(result)
-		return strings.TrimSpace(text.String()), err
+		text, err := plainjson.Marshal(result)
+		return string(text), err
 	}
 	return tools.Builtin{Name: name, Description: description, Schema: json.RawMessage(`{"type":"object",` + schema + `}`),
 		Idempotent: true, Waits: true, Call: call}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/toolname"
 	"leather/mcp"
 )
 
@@ -43,7 +44,7 @@ type Set struct {
 
 // Find returns the tool with a name, as the model sees it or as it is written, or nil.
 func (s *Set) Find(name string) *Tool {
-	name = wireName(name)
+	name = toolname.Wire(name)
 	for _, t := range s.Tools {
 		if t.Name == name {
 			return t

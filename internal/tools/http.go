@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"leather/api"
+	"leather/internal/bounded"
+	"leather/internal/remote"
 	"leather/internal/version"
 )
 
@@ -54,9 +54,9 @@ func (t *Tool) method() string { return strings.ToUpper(cmp.Or(t.spec.HTTP.Metho
 
 // statusError is a reply other than 2xx.
 type statusError struct {
-	code       int
-	body       string
-	retryAfter string
+	code   int
+	body   string
+	header http.Header
 }
 
 func (e *statusError) Error() string {
@@ -92,7 +92,7 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 func (t *Tool) send(ctx context.Context, r *request) (string, error) {
 	req, err := http.NewRequestWithContext(ctx, t.method(), r.url.String(), bytes.NewReader(r.body))
 	if err != nil {
-		return "", withoutURL(err)
+		return "", remote.WithoutURL(err)
 	}
 	req.Header, req.Host = r.header.Clone(), r.header.Get("Host")
 	if req.UserAgent() == "" {
@@ -100,7 +100,7 @@ func (t *Tool) send(ctx context.Context, r *request) (string, error) {
 	}
 	resp, err := t.bench.client.Do(req)
 	if err != nil {
-		return "", fmt.Errorf("%s %s: %w", req.Method, r.url.Host, withoutURL(err))
+		return "", fmt.Errorf("%s %s: %w", req.Method, r.url.Host, remote.WithoutURL(err))
 	}
 	defer resp.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
@@ -108,22 +108,13 @@ func (t *Tool) send(ctx context.Context, r *request) (string, error) {
 	text := t.bench.env.Secrets.Scrub(string(data))
 	switch {
 	case resp.StatusCode/100 != 2:
-		return "", &statusError{resp.StatusCode, strings.TrimSpace(cut(text, maxErrorBytes)), resp.Header.Get("Retry-After")}
+		return "", &statusError{resp.StatusCode, strings.TrimSpace(bounded.Head(text, maxErrorBytes)), resp.Header}
 	case err != nil:
 		return "", fmt.Errorf("read the reply of %s: %w", r.url.Host, err)
 	case len(data) > maxReplyBytes:
-		return cut(text, maxReplyBytes) + fmt.Sprintf("\n[reply cut at %d MiB]", maxReplyBytes>>20), nil
+		return bounded.Head(text, maxReplyBytes) + fmt.Sprintf("\n[reply cut at %d MiB]", maxReplyBytes>>20), nil
 	}
 	return strings.ToValidUTF8(text, "\uFFFD"), nil
-}
-
-func cut(text string, limit int) string { return strings.ToValidUTF8(text[:min(len(text), limit)], "") }
-
-func withoutURL(err error) error {
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err
-	}
-	return err
 }
 
 // mayPass reports whether a later attempt could fare better.
@@ -142,7 +133,7 @@ func (b *Bench) backOff(ctx context.Context, policy *api.Retry, attempt int, err
 		delay *= 2
 	}
 	if status, ok := errors.AsType[*statusError](err); ok && (policy.HonorRetryAfter == nil || *policy.HonorRetryAfter) {
-		if asked, ok := parseRetryAfter(status.retryAfter); ok {
+		if asked, ok := remote.RetryAfter(status.header, longest); ok {
 			b.backoffs.Add(1)
 			delay = asked
 		}
@@ -157,12 +148,4 @@ func (b *Bench) backOff(ctx context.Context, policy *api.Retry, attempt int, err
 	case <-ctx.Done():
 		return false
 	}
-}
-
-func parseRetryAfter(header string) (time.Duration, bool) {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second, true
-	}
-	when, err := http.ParseTime(header)
-	return time.Until(when), err == nil
 }

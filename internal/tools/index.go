@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/bounded"
 )
 
 // The most bytes that each part of the index takes, however large the window.
@@ -47,7 +48,7 @@ func listSkills(skills []*api.Skill, budget int) string {
 	}
 	text := fmt.Sprintf("There are %d, too many to list here. %s", len(skills), search)
 	if delete(sources, ""); len(sources) > 0 {
-		text += " Their sources: " + shorten(strings.Join(slices.Sorted(maps.Keys(sources)), ", "), 200)
+		text += " Their sources: " + bounded.Excerpt(strings.Join(slices.Sorted(maps.Keys(sources)), ", "), 200)
 	}
 	return text
 }
@@ -63,21 +64,14 @@ func routingNotes(notes []*api.Skill, budget int) (text string) {
 		}
 	}
 	if len(left) > 0 {
-		text += "\n\nRead these notes on choosing and using the skills with read_skill: " + shorten(strings.Join(left, ", "), 400)
+		text += "\n\nRead these notes on choosing and using the skills with read_skill: " + bounded.Excerpt(strings.Join(left, ", "), 400)
 	}
 	return text
 }
 
 // Summary returns a skill's description on one line of about that many bytes at most.
 func Summary(s *api.Skill, width int) string {
-	return shorten(strings.Join(strings.Fields(s.Spec.Description), " "), width)
-}
-
-func shorten(text string, width int) string {
-	if len(text) <= width {
-		return text
-	}
-	return strings.ToValidUTF8(text[:width], "") + "…"
+	return bounded.Excerpt(strings.Join(strings.Fields(s.Spec.Description), " "), width)
 }
 
 // Instructions returns what the MCP servers behind the tools ask to have in the

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"leather/api"
+	"leather/internal/toolname"
 )
 
 // Scope is the tools of an agent or of one turn, as its spec names them.
@@ -198,7 +199,7 @@ func (l *Library) Skill(name string) (api.SkillSpec, bool) {
 func (l *Library) Extracts() []api.Extract {
 	rules := slices.Clone(l.Rules)
 	for i := range rules {
-		rules[i].Tool = wireName(rules[i].Tool)
+		rules[i].Tool = toolname.Wire(rules[i].Tool)
 	}
 	return rules
 }

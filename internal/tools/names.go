@@ -1,20 +1,16 @@
 package tools
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"leather/internal/toolname"
 )
 
-const (
-	separator    = "__"
-	maxNameBytes = 64
-)
+const separator = "__"
 
 func qualify(server, tool string) string { return server + separator + tool }
 
@@ -39,33 +35,19 @@ func isGlob(entry string) bool { return strings.ContainsAny(entry, `*?[\`) }
 // names may hold. A name also matches as the model sees it.
 func match(glob, name string) bool {
 	if !isGlob(glob) {
-		return glob == name || glob == wireName(name)
+		return glob == name || glob == toolname.Wire(name)
 	}
 	ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 	return ok
 }
 
 // Match reports whether a name or glob stands for the tool with a name.
-func Match(entry, name string) bool { return match(entry, name) || wireName(entry) == name }
+func Match(entry, name string) bool { return match(entry, name) || toolname.Wire(entry) == name }
 
 func matchAny(globs []string, names ...string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return match(glob, name) })
 	})
-}
-
-var notInWireName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
-// wireName returns a name that model providers accept. One that has to change
-// ends in a hash of the original, so that different names stay different.
-func wireName(name string) string {
-	if len(name) <= maxNameBytes && !notInWireName.MatchString(name) {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	suffix := fmt.Sprintf("_%x", sum[:4])
-	safe := notInWireName.ReplaceAllString(name, "_")
-	return safe[:min(len(safe), maxNameBytes-len(suffix))] + suffix
 }
 
 // nearest returns the known name that name is most likely a slip for, or "".

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"leather/api"
+	"leather/internal/plainjson"
+	"leather/internal/remote"
 	"leather/internal/secret"
 )
 
@@ -42,10 +44,11 @@ func (f *filler) request(ctx context.Context) (*request, error) {
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
-	r := &request{header: http.Header{}}
-	if r.url, err = url.Parse(address); err != nil || r.url.Host == "" || r.url.Scheme != "http" && r.url.Scheme != "https" {
+	target, ok := remote.ParseURL(address)
+	if !ok {
 		return nil, fmt.Errorf("url %s does not come out as an http:// or https:// address", spec.URL)
 	}
+	r := &request{url: target, header: http.Header{}}
 	query, queryErr := f.values(ctx, "query", spec.Query)
 	body, bodyErr := f.values(ctx, "body", spec.Body)
 	headers, headersErr := f.values(ctx, "headers", spec.Headers)
@@ -128,22 +131,13 @@ func (f *filler) fill(template string, credential bool, escape func(before, valu
 			filled += value
 			continue
 		}
-		value, err := escape(filled, argumentText(f.args[key[2]]), template[done:])
+		value, err := escape(filled, plainjson.Text(f.args[key[2]]), template[done:])
 		if err != nil {
 			return "", fmt.Errorf("argument %q %w", key[2], err)
 		}
 		filled += value
 	}
 	return filled + template[done:], nil
-}
-
-// argumentText returns a string itself, nothing for null or an absent argument, and else the JSON.
-func argumentText(raw json.RawMessage) string {
-	var text string
-	if json.Unmarshal(raw, &text) != nil {
-		return string(raw)
-	}
-	return text
 }
 
 var (

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/secret"
+	"leather/internal/toolname"
 	"leather/mcp"
 )
 
@@ -47,7 +49,7 @@ func (b *Bench) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool {
 		schema = remote.Schema
 	}
 	t := &Tool{
-		Name: wireName(spec.Name), Description: cmp.Or(spec.Description, remote.Description),
+		Name: toolname.Wire(spec.Name), Description: cmp.Or(spec.Description, remote.Description),
 		Schema: objectSchema(schema), MaxRepeats: cmp.Or(spec.MaxRepeats, 1),
 		Idempotent: remote.ReadOnly || remote.Idempotent,
 		bench:      b, origin: origin, spec: spec,
@@ -83,7 +85,7 @@ func (t *Tool) Call(ctx context.Context, args json.RawMessage) (string, error) {
 	scrub := t.bench.env.Secrets.Scrub
 	result, err := t.call(ctx, args)
 	if err != nil {
-		return "", &scrubbedError{scrub(err.Error()), err}
+		return "", secret.ScrubError(err, scrub)
 	}
 	result = scrub(result)
 	if t.spec.OutputFile != "" && t.bench.rehearsal == nil {
@@ -140,15 +142,6 @@ func (t *Tool) callMCP(ctx context.Context, args json.RawMessage) (string, error
 	}
 	return result.Text, err
 }
-
-// scrubbedError keeps a cause for errors.Is and errors.As, but not its text.
-type scrubbedError struct {
-	text  string
-	cause error
-}
-
-func (e *scrubbedError) Error() string { return e.text }
-func (e *scrubbedError) Unwrap() error { return e.cause }
 
 // replaceFile writes a file under dir, in one step, and through no link that leads out.
 func replaceFile(dir, name, content string) error {
