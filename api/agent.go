@@ -98,17 +98,11 @@ type AgentStatus struct {
 func (s *AgentSpec) validate(c *checker) { s.check(c) }
 
 func (t *Tuning) check(c *checker) {
-	checkTemperature(c, t.Temperature)
+	c.temperature(t.Temperature)
 	if t.TopP != nil && *t.TopP > 1 {
 		c.fail("spec.topP", "must be from 0 to 1")
 	}
-	checkGlobs(c, "spec.tools", t.Tools)
-}
-
-func checkTemperature(c *checker, t *float64) {
-	if t != nil && *t > 2 {
-		c.fail("spec.temperature", "must be from 0 to 2")
-	}
+	c.globs("spec.tools", t.Tools)
 }
 
 var agentKind = &Kind{

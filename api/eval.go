@@ -93,6 +93,14 @@ type CaseResult struct {
 	Tokens int64  `json:"tokens" doc:"What the agent spent."`
 }
 
+// SubjectOf returns the resource that obj decides about although it is not named there: an Eval's Agent.
+func SubjectOf(obj Object) (subject Ref, ok bool) {
+	if e, ok := obj.(*Eval); ok {
+		return Ref{Kind: KindAgent, Name: e.Spec.Agent}, true
+	}
+	return Ref{}, false
+}
+
 // Accepts reports whether that many passes are enough.
 func (s *EvalSpec) Accepts(passed, total int) bool {
 	least := 1.0
@@ -130,7 +138,7 @@ func (one Case) check(c *checker, path string) {
 	for i, stub := range one.Stubs {
 		at := fmt.Sprintf("%s.stubs[%d]", path, i)
 		if stub.Tool != "" {
-			checkGlobs(c, at+".tool", []string{stub.Tool})
+			c.glob(at+".tool", stub.Tool)
 		}
 		if stub.Result != "" && stub.Error != "" {
 			c.fail(at+".error", "cannot be set together with result")
@@ -159,8 +167,8 @@ func (e Expectation) check(c *checker, path string) {
 	if _, err := regexp.Compile(e.Regex); err != nil {
 		c.fail(path+".regex", "%s", strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
-	checkGlobs(c, path+".toolCalled", e.ToolCalled)
-	checkGlobs(c, path+".toolNotCalled", e.ToolNotCalled)
+	c.globs(path+".toolCalled", e.ToolCalled)
+	c.globs(path+".toolNotCalled", e.ToolNotCalled)
 }
 
 var evalKind = &Kind{

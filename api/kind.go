@@ -37,8 +37,10 @@ const (
 
 // Kind describes one kind of resource or record.
 type Kind struct {
+	// Name is one of the constants above.
 	Name string
-	Doc  string
+	// Doc says in a sentence what the kind is for.
+	Doc string
 	// Record marks what leather writes and users only read.
 	Record bool
 	// Columns are the kind's own columns in a table.
@@ -50,7 +52,8 @@ type Kind struct {
 type Column struct {
 	Name string
 	// Wide columns appear only with -o wide.
-	Wide  bool
+	Wide bool
+	// Value returns the cell of an object of the kind. Ages are counted up to now.
 	Value func(obj Named, now time.Time) string
 }
 
@@ -135,6 +138,7 @@ func wide(c Column) Column {
 	return c
 }
 
+// limit shows a limit for which 0 is none.
 func limit(n int) string {
 	if n == 0 {
 		return "unlimited"

@@ -52,7 +52,7 @@ type ModelStatus struct {
 
 func (s *ModelSpec) validate(c *checker) {
 	c.url("spec.endpoint", s.Endpoint)
-	checkTemperature(c, s.Temperature)
+	c.temperature(s.Temperature)
 	if s.SummarizeThreshold > 1 {
 		c.fail("spec.summarizeThreshold", "must be from 0 to 1")
 	}

@@ -76,11 +76,3 @@ type KeptSkill struct {
 	// BaseDir is used once the Skill itself is gone.
 	BaseDir string `json:"baseDir,omitempty"`
 }
-
-// SubjectOf returns the resource that obj decides about although it is not named there: an Eval's Agent.
-func SubjectOf(obj Object) (subject Ref, ok bool) {
-	if e, ok := obj.(*Eval); ok {
-		return Ref{Kind: KindAgent, Name: e.Spec.Agent}, true
-	}
-	return Ref{}, false
-}

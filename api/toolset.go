@@ -1,10 +1,6 @@
 package api
 
-import (
-	"fmt"
-	"path"
-	"strings"
-)
+import "strings"
 
 // Toolset is a named list of tools, and the policy over them.
 type Toolset = Resource[ToolsetSpec, ToolsStatus]
@@ -25,17 +21,9 @@ type ToolsStatus struct {
 }
 
 func (s *ToolsetSpec) validate(c *checker) {
-	checkGlobs(c, "spec.tools", s.Tools)
-	checkGlobs(c, "spec.requireApproval", s.RequireApproval)
-	checkGlobs(c, "spec.idempotent", s.Idempotent)
-}
-
-func checkGlobs(c *checker, field string, globs []string) {
-	for i, glob := range globs {
-		if _, err := path.Match(glob, ""); err != nil || glob == "" {
-			c.fail(fmt.Sprintf("%s[%d]", field, i), "%q is neither a tool's name nor a glob", glob)
-		}
-	}
+	c.globs("spec.tools", s.Tools)
+	c.globs("spec.requireApproval", s.RequireApproval)
+	c.globs("spec.idempotent", s.Idempotent)
 }
 
 var toolsetKind = &Kind{

@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/url"
+	"path"
 	"reflect"
 	"regexp"
 	"slices"
@@ -172,5 +173,24 @@ func (c *checker) labels(path string, labels map[string]string) {
 		if faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...); len(faults) > 0 {
 			c.fail(path+"."+key, "a label's key and value are up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end")
 		}
+	}
+}
+
+// glob checks a tool's name or glob.
+func (c *checker) glob(field, glob string) {
+	if _, err := path.Match(glob, ""); err != nil || glob == "" {
+		c.fail(field, "%q is neither a tool's name nor a glob", glob)
+	}
+}
+
+func (c *checker) globs(field string, globs []string) {
+	for i, glob := range globs {
+		c.glob(fmt.Sprintf("%s[%d]", field, i), glob)
+	}
+}
+
+func (c *checker) temperature(t *float64) {
+	if t != nil && *t > 2 {
+		c.fail("spec.temperature", "must be from 0 to 2")
 	}
 }

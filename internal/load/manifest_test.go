@@ -103,6 +103,7 @@ func TestErrors(t *testing.T) {
 		{"cron range", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: 61 * * * *}"), `x.yaml:4: field "schedule"`},
 		{"time zone", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: once, timeZone: Mars/X}"), `field "timeZone"`},
 		{"condition", "x.yaml", manifest("Route", "r", "{curing: c, match: {source: s, when: 'body.a =='}}"), `field "when"`},
+		{"stub's glob", "x.yaml", manifest("Eval", "e", "{agent: a, cases: [{name: c, stubs: [{tool: '['}], expect: {regex: x}}]}"), `field "tool": "[" is neither`},
 		{"schema", "x.yaml", manifest("Agent", "a", "{outputSchema: {properties: {a: {type: strng}}}}"), `did you mean "string"?`},
 		{"literal secret", "x.yaml", manifest("Model", "m", "{apiKey: hunter2}"), `field "apiKey": a manifest cannot hold a secret's value`},
 		{"secret as a key", "x.yaml", manifest("Model", "m", "{apiKey: {hunter2}}"), `field "apiKey": must be {env: NAME}`},
