@@ -281,6 +281,14 @@ func (d *Definition) Servers() (names []string) {
 	return slices.Compact(names)
 }
 
+// Zone returns the job's time zone, or else the local one.
+func (d *Definition) Zone() *time.Location {
+	if zone, err := time.LoadLocation(d.TimeZone); d.TimeZone != "" && err == nil {
+		return zone
+	}
+	return time.Local
+}
+
 // EmptyParameters returns the names of the parameters that have no value, sorted.
 func (d *Definition) EmptyParameters() []string {
 	names := slices.Sorted(maps.Keys(d.Parameters))

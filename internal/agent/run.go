@@ -41,7 +41,7 @@ type run struct {
 	saying string
 	// acted says that this attempt has got beyond the journal.
 	acted bool
-	// unrendered is the fault of a prompt that is past a limit.
+	// unrendered is the fault of a prompt or parameter that is past a limit.
 	unrendered error
 }
 
@@ -59,7 +59,8 @@ func newRun(ctx context.Context, req Request) *run {
 	}
 	r.ctx, r.clock = startClock(tools.WithRun(ctx, r.def.Library, r.def.Workspace), limit)
 	r.window = newWindow(r.def)
-	r.vars, r.box.done = req.Variables(), map[string]outcome{}
+	r.vars, r.unrendered = req.variables()
+	r.box.done = map[string]outcome{}
 	for _, s := range req.Past {
 		r.count(s.Usage())
 	}
@@ -73,22 +74,29 @@ func (r *run) count(u api.Usage) {
 
 // Variables returns the built-ins, overridden by parameters, overridden by the request's.
 func (r Request) Variables() map[string]string {
-	now := r.Started.Local()
-	if r.Definition.TimeZone != "" {
-		if zone, err := time.LoadLocation(r.Definition.TimeZone); err == nil {
-			now = now.In(zone)
-		}
-	}
+	vars, _ := r.variables() // [Run] reports the error
+	return vars
+}
+
+// variables fails on a parameter that is past a limit, which it leaves as written.
+func (r Request) variables() (vars map[string]string, fault error) {
+	now := r.Started.In(r.Definition.Zone())
 	builtin := map[string]string{
 		"agent_name": r.Definition.Name, "schedule": r.Definition.Schedule,
 		"now": now.Format(time.DateTime), "tags": strings.Join(r.Definition.Tags, ", "),
 	}
-	vars := maps.Clone(builtin)
-	for name, value := range r.Definition.Parameters {
-		vars[name], _ = prompt.Render(value, builtin) // past a limit, it stays as written
-	}
+	vars = maps.Clone(builtin)
 	maps.Copy(vars, r.Vars)
-	return vars
+	for name, value := range r.Definition.Parameters {
+		if _, given := r.Vars[name]; given {
+			continue
+		}
+		var err error
+		if vars[name], err = prompt.Render(value, builtin); err != nil {
+			fault = permanentf("fill in parameter %q: %v", name, err)
+		}
+	}
+	return vars, fault
 }
 
 // clean makes text fit to be stored: free of secrets, and the same after a trip through JSON.
@@ -133,7 +141,7 @@ func (r *run) render(text string) string {
 }
 
 func (r *run) execute() error {
-	if err := context.Cause(r.ctx); err != nil {
+	if err := cmp.Or(context.Cause(r.ctx), r.unrendered); err != nil {
 		return err
 	}
 	if err := r.hook(preRun, r.def.Hooks.PreRun); err != nil {

@@ -253,5 +253,7 @@ func TestARunawayTemplateEndsTheRunBeforeAnyCall(t *testing.T) {
 	for _, spec := range []api.AgentSpec{{SystemPrompt: runaway}, {SystemPrompt: "S", Turns: turns(runaway)}} {
 		same(t, "give up", verdict(r.fail(r.request(spec), "more steps than the limit")))
 	}
+	req := r.request(api.AgentSpec{SystemPrompt: "{{topic}}", Tuning: api.Tuning{Parameters: map[string]string{"topic": runaway}}})
+	same(t, "give up", verdict(r.fail(req, `parameter "topic": the template takes more steps than the limit`)))
 	same(t, 0, len(r.model.Requests()))
 }

@@ -5,17 +5,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"leather/api"
 	"leather/internal/cron"
 	"leather/internal/load/node"
+	"leather/internal/prompt"
 	"leather/internal/when"
 )
 
 // Validate returns every fault that a defaulted resource has on its own: those
-// of [api.Validate], and those in its schedule, conditions and JSON Schemas.
+// of [api.Validate], and those in its schedule, output paths, conditions and JSON Schemas.
 func Validate(obj api.Object) []api.FieldError {
 	faults := ownFaults(obj)
 	if e, ok := obj.(*api.Eval); ok && e.Spec.CasesFile != "" {
@@ -50,6 +52,10 @@ func ownFaults(obj api.Object) []api.FieldError {
 			zone = ""
 		}
 		check("spec.schedule", checkSchedule(spec.Schedule, zone, spec.DayMatch == "both"))
+		for i, o := range spec.Output {
+			_, err := prompt.OutputPath(o.Path, obj.Head().Name, time.Time{})
+			check(fmt.Sprintf("spec.output[%d].path", i), err)
+		}
 	case *api.RouteSpec:
 		check("spec.match.when", checkCondition(spec.Match.When, "body"))
 	case *api.CuringSpec:

@@ -11,9 +11,11 @@ func TestLimits(t *testing.T) {
 	for text, want := range map[string]error{
 		"{{range 9000000000}}{{end}}": errSteps,
 		`{{define "a"}}{{with 1}}{{range 99999}}{{range 99999}}{{end}}{{end}}{{end}}{{end}}{{template "a"}}`: errSteps,
-		"{{big}}{{big}}":                   errSize,
-		"{{range 2}}{{big}}{{end}}":        errSize,
-		strings.Repeat("{{if 1}}", 10_001): errActions,
+		`{{$x := "x"}}{{range 28}}{{$x = print $x $x}}{{end}}`:                                               errSize,
+		`{{len (printf "%s%s" .big .big)}}`:                                                                  errSize,
+		"{{big}}{{big}}":                                                                                     errSize,
+		"{{range 2}}{{big}}{{end}}":                                                                          errSize,
+		strings.Repeat("{{if 1}}", 10_001):                                                                   errActions,
 	} {
 		if got, err := Render(text, vars); !errors.Is(err, want) || got != text {
 			t.Errorf("%.40s: %d bytes and %v, want the text and %v", text, len(got), err, want)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"text/template"
 	"text/template/parse"
 )
 
@@ -55,4 +56,22 @@ func countSteps(block *parse.ListNode) {
 		countSteps(branch.ElseList)
 	}
 	block.Nodes = slices.Insert(block.Nodes, 0, parse.Node(&parse.TextNode{NodeType: parse.NodeText}))
+}
+
+// builders replace the template functions that make text, with which a loop could double a variable without writing it.
+var builders = template.FuncMap{
+	"print": limited(fmt.Sprint), "println": limited(fmt.Sprintln),
+	"html": limited(template.HTMLEscaper), "js": limited(template.JSEscaper), "urlquery": limited(template.URLQueryEscaper),
+	"printf": func(format string, args ...any) (string, error) { return withinLimit(fmt.Sprintf(format, args...)) },
+}
+
+func limited(build func(...any) string) func(...any) (string, error) {
+	return func(args ...any) (string, error) { return withinLimit(build(args...)) }
+}
+
+func withinLimit(text string) (string, error) {
+	if len(text) > maxBytes {
+		return "", errSize
+	}
+	return text, nil
 }

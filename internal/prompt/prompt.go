@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"time"
 
 	"leather/internal/plainjson"
 )
@@ -49,6 +50,11 @@ func Render(text string, vars map[string]string) (string, error) {
 		return text, errSize
 	}
 	return plain, nil
+}
+
+// OutputPath fills in the path of a file output.
+func OutputPath(path, agent string, now time.Time) (string, error) {
+	return Render(path, map[string]string{"date": now.Format(time.DateOnly), "agent": agent})
 }
 
 func nameIn(m string) string { return strings.TrimPrefix(strings.TrimSpace(m[2:len(m)-2]), ".") }
@@ -114,7 +120,7 @@ func execute(text string, vars map[string]string) (string, error) {
 	equal := func(a any, others ...any) bool {
 		return slices.ContainsFunc(others, func(b any) bool { return fmt.Sprint(a) == fmt.Sprint(b) })
 	}
-	t, err := template.New("").Funcs(template.FuncMap{
+	t, err := template.New("").Funcs(builders).Funcs(template.FuncMap{
 		"placeholder": func(dot any, m string) string {
 			if value, ok := field(dot, nameIn(m)); ok {
 				return value

@@ -121,8 +121,11 @@ func (a *attempt) output(tx *store.Tx, o api.Output, out answer) error {
 	case api.OutputQueue:
 		return a.chain(tx, out, o.Queue, map[string]string{"content": out.text, "agent": name})
 	case api.OutputFile:
-		vars := map[string]string{"date": tx.Now().In(a.zone()).Format(time.DateOnly), "agent": name}
-		path, _ := prompt.Render(o.Path, vars) // past a limit, it stays as written
+		path, err := prompt.OutputPath(o.Path, name, tx.Now().In(a.job.recipe.Definition.Zone()))
+		if err != nil {
+			// Returning the error would undo the step, and with it the other outputs.
+			return tx.AddEvent(a.job.owner, api.EventWarning, "OutputFailed", fmt.Sprintf("%s: fill in the path of a file output: %v", a.run.Name, err))
+		}
 		d.Path = secret.Path(a.job.baseDir, path)
 		return a.send(tx, d.Path, d)
 	case api.OutputHTTP:
@@ -136,15 +139,6 @@ func (a *attempt) output(tx *store.Tx, o api.Output, out answer) error {
 		return a.send(tx, o.Backend, d)
 	}
 	return nil // an artifact is already stored
-}
-
-func (a *attempt) zone() *time.Location {
-	if name := a.job.recipe.Definition.TimeZone; name != "" {
-		if zone, err := time.LoadLocation(name); err == nil {
-			return zone
-		}
-	}
-	return time.Local
 }
 
 // deliverFailure tells the Notifiers that asked for it that the job has given up.
