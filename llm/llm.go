@@ -144,3 +144,8 @@ func newProvider(spec api.ModelSpec, o Options) (Client, error) {
 	}
 	return nil, fmt.Errorf("unknown provider %q; use openai, anthropic, fixture or echo", spec.Provider)
 }
+
+// Ping is the smallest request there is, to learn whether a model answers at all.
+func Ping(model string) Request {
+	return Request{Model: model, MaxTokens: 1, Messages: []Message{{Role: User, Content: "ping"}}}
+}

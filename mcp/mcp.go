@@ -68,6 +68,7 @@ type DownError struct {
 	Err  error
 }
 
+// Error says whether the call may have arrived, and why the connection is down.
 func (e *DownError) Error() string {
 	if e.Sent {
 		return "the connection broke during the call: " + e.Err.Error()

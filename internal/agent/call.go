@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -246,21 +245,4 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 	step := r.outcome(call, text, err)
 	step.Duration = api.Duration(time.Since(began))
 	return step, nil
-}
-
-// extract keeps parts of a successful result as variables.
-func (r *run) extract(tool, result string) {
-	for _, rule := range r.def.Library.Extracts() {
-		if rule.Tool != tool {
-			continue
-		}
-		pattern, err := regexp.Compile("(?m)" + rule.Pattern)
-		if err != nil {
-			continue // Validation refuses such a skill.
-		}
-		if m := pattern.FindStringSubmatch(result); len(m) > 1 {
-			r.vars[rule.Store] = m[1]
-			r.observe(Event{Kind: EventExtract, Name: rule.Store, Text: m[1]})
-		}
-	}
 }

@@ -169,3 +169,14 @@ func (r *run) cleanMessage(m llm.Message) llm.Message {
 	}
 	return m
 }
+
+// spend tells the family's budget of tokens. It fails once that is exceeded.
+func (r *run) spend(tokens int64) error {
+	if r.Spend == nil {
+		return nil
+	}
+	if err := r.Spend(tokens); err != nil {
+		return permanentf("%v", err)
+	}
+	return nil
+}

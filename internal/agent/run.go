@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"strings"
 	"time"
 
 	"leather/api"
-	"leather/internal/prompt"
 	"leather/internal/secret"
 	"leather/internal/tools"
 	"leather/llm"
@@ -72,33 +70,6 @@ func (r *run) count(u api.Usage) {
 	r.result.Usage.CompletionTokens += u.CompletionTokens
 }
 
-// Variables returns the built-ins, overridden by parameters, overridden by the request's.
-func (r Request) Variables() map[string]string {
-	vars, _ := r.variables() // [Run] reports the error
-	return vars
-}
-
-// variables fails on a parameter that is past a limit, which it leaves as written.
-func (r Request) variables() (vars map[string]string, fault error) {
-	now := r.Started.In(r.Definition.Zone())
-	builtin := map[string]string{
-		"agent_name": r.Definition.Name, "schedule": r.Definition.Schedule,
-		"now": now.Format(time.DateTime), "tags": strings.Join(r.Definition.Tags, ", "),
-	}
-	vars = maps.Clone(builtin)
-	maps.Copy(vars, r.Vars)
-	for name, value := range r.Definition.Parameters {
-		if _, given := r.Vars[name]; given {
-			continue
-		}
-		var err error
-		if vars[name], err = prompt.Render(value, builtin); err != nil {
-			fault = permanentf("fill in parameter %q: %v", name, err)
-		}
-	}
-	return vars, fault
-}
-
 // clean makes text fit to be stored: free of secrets, and the same after a trip through JSON.
 func (r *run) clean(text string) string {
 	if r.Scrub != nil {
@@ -129,15 +100,6 @@ func (r *run) confirm() error {
 	}
 	defer r.clock.pause()()
 	return r.Confirm()
-}
-
-// render fills in a prompt. One that is past a limit ends the run before the next call of the model.
-func (r *run) render(text string) string {
-	text, err := prompt.Render(text, r.vars)
-	if err != nil {
-		r.unrendered = permanentf("fill in a prompt: %v", err)
-	}
-	return text
 }
 
 func (r *run) execute() error {
@@ -199,7 +161,7 @@ func (r *run) converse(system string) (string, error) {
 			r.talk.clear(system != "")
 		}
 		if spec.Scoped() {
-			t.scope, t.paging = scopeOf(spec), len(r.shelf.books) > 0
+			t.scope, t.paging = new(tools.TurnScope(spec)), len(r.shelf.books) > 0
 			r.system(paragraphs(r.skillText(spec.Skills), r.turnIndex(spec)))
 		}
 		text := r.render(spec.Prompt)

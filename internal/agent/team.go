@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -101,37 +100,4 @@ func (d *Definition) roster() string {
 // narrow removes the tools that a subagent is not given.
 func (d *Definition) narrow(set *tools.Set) {
 	set.Tools = slices.DeleteFunc(set.Tools, func(t *tools.Tool) bool { return d.Only != nil && !slices.Contains(d.Only, t.Name) })
-}
-
-// Caller is what a run may use on the turn in which it calls a tool.
-type Caller struct {
-	Scope tools.Scope
-	// Tools are named as the model sees them.
-	Tools []string
-}
-
-type callerKey struct{}
-
-// CallerOf returns the maker of the tool call that was given ctx.
-func CallerOf(ctx context.Context) Caller {
-	box, ok := ctx.Value(callerKey{}).(*toolbox)
-	if !ok {
-		return Caller{}
-	}
-	c := Caller{Scope: *box.scope}
-	for _, t := range box.set.Tools {
-		c.Tools = append(c.Tools, t.Name)
-	}
-	return c
-}
-
-// spend tells the family's budget of tokens. It fails once that is exceeded.
-func (r *run) spend(tokens int64) error {
-	if r.Spend == nil {
-		return nil
-	}
-	if err := r.Spend(tokens); err != nil {
-		return permanentf("%v", err)
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -65,7 +66,7 @@ type outcome struct {
 
 // bind returns the tools that can really be called in a scope, which may be nil.
 func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
-	if scope == nil || empty(scope) {
+	if scope == nil || scope.Empty() {
 		return &tools.Set{}, nil
 	}
 	if box := &r.box; box.scope != scope {
@@ -87,7 +88,7 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 func (r *run) offer(t *turn) (offer, error) {
 	var o offer
 	box := &r.box
-	if t.scope != nil && !empty(t.scope) {
+	if t.scope != nil && !t.scope.Empty() {
 		for step := r.journal.take(StepTools); step != nil; step = r.journal.take(StepTools) {
 			box.listed = newOffer(step.Tools...)
 		}
@@ -131,4 +132,26 @@ func (r *run) skillText(names []string) (text string) {
 		}
 	}
 	return text
+}
+
+// Caller is what a run may use on the turn in which it calls a tool.
+type Caller struct {
+	Scope tools.Scope
+	// Tools are named as the model sees them.
+	Tools []string
+}
+
+type callerKey struct{}
+
+// CallerOf returns the maker of the tool call that was given ctx.
+func CallerOf(ctx context.Context) Caller {
+	box, ok := ctx.Value(callerKey{}).(*toolbox)
+	if !ok {
+		return Caller{}
+	}
+	c := Caller{Scope: *box.scope}
+	for _, t := range box.set.Tools {
+		c.Tools = append(c.Tools, t.Name)
+	}
+	return c
 }

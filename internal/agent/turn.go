@@ -34,7 +34,7 @@ type turn struct {
 // turn sends a prompt, and serves the model's tool calls until it answers.
 func (r *run) turn(t *turn, text string) (string, error) {
 	r.turns++
-	if r.wantsJSON(t) && t.scope != nil && (t.paging || !empty(t.scope)) {
+	if r.wantsJSON(t) && t.scope != nil && (t.paging || !t.scope.Empty()) {
 		// A request that offers tools does not carry the schema.
 		text = paragraphs(text, r.schemaPrompt())
 	}

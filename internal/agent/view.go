@@ -25,7 +25,7 @@ func Declared(b Basis, _ tools.Scope) (Basis, error) { return b, nil }
 func ResolveThrough(b Basis, job *api.Lifecycle, own, team View) (*Definition, error) {
 	var extra tools.Scope
 	if job != nil {
-		extra = tools.Scope{Skills: job.Spec.Skills, Toolsets: job.Spec.Toolsets, Tools: job.Spec.Tools}
+		extra = tools.TuningScope(job.Spec.Tuning)
 	}
 	seen, err := own(b, extra)
 	if err != nil {

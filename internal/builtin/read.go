@@ -124,7 +124,7 @@ func (k *Kit) readFile(ctx context.Context, args readArgs) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	k.withheld()
+	k.withheld() // only so that their values are scrubbed
 	lines := bufio.NewScanner(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxReadBytes+len("\r\n"))
 	text, err := k.numbered(ctx, lines, first, last)

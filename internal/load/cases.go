@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -152,37 +151,4 @@ func onLine(n *yaml.Node, line int) *yaml.Node {
 		onLine(child, line)
 	}
 	return n
-}
-
-// eval checks what an Eval names. An unknown tool only warns, as a case may guard against one that has been removed.
-func (c *checker) eval(obj api.Object, spec *api.EvalSpec) {
-	c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
-	seen := map[api.Ref]bool{}
-	first := func(kind, name string) bool {
-		ref := api.Ref{Kind: kind, Name: name}
-		defer func() { seen[ref] = true }()
-		return !seen[ref]
-	}
-	for i, one := range spec.Cases {
-		at := fmt.Sprintf("spec.cases[%d]", i)
-		field := func(key string) string {
-			if d := c.decls[obj.Ref()]; d != nil && !d.Written(at) {
-				return "spec.casesFile"
-			}
-			return at + key
-		}
-		if j := one.Expect.Judge; j != nil && first(api.KindModel, j.ModelRef) {
-			c.need(obj, field(".expect.judge.modelRef"), api.KindModel, j.ModelRef, false)
-		}
-		names := slices.Concat(one.Expect.ToolCalled, one.Expect.ToolNotCalled)
-		for _, stub := range one.Stubs {
-			names = append(names, stub.Tool)
-		}
-		for _, name := range names {
-			if first("tool", name) && name != "*" && !strings.HasPrefix(name, "hide_") && !c.hasTool(name) && !c.excused(name) {
-				hint := cmp.Or(c.suggestTool(name), "; an MCP tool is written server__tool")
-				c.add(obj, field(".name"), true, "case %q names the tool %q, which does not exist%s", one.Name, name, hint)
-			}
-		}
-	}
 }

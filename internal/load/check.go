@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -55,7 +56,7 @@ func (c *checker) add(obj api.Object, field string, warning bool, format string,
 
 func (c *checker) references(obj api.Object) {
 	if t := tuning(obj); t != nil {
-		c.scope(obj, "spec", api.Turn{Skills: t.Skills, Toolsets: t.Toolsets, Tools: t.Tools}, t.OptionalTools)
+		c.scope(obj, "spec", tools.TuningScope(*t), t.OptionalTools)
 	}
 	switch spec := obj.SpecValue().(type) {
 	case *api.AgentSpec:
@@ -64,7 +65,7 @@ func (c *checker) references(obj api.Object) {
 			c.need(obj, fmt.Sprintf("spec.subagents[%d]", i), api.KindAgent, name, false)
 		}
 		for i, turn := range spec.Turns {
-			c.scope(obj, fmt.Sprintf("spec.turns[%d]", i), turn, spec.OptionalTools)
+			c.scope(obj, fmt.Sprintf("spec.turns[%d]", i), tools.TurnScope(turn), spec.OptionalTools)
 		}
 	case *api.LifecycleSpec:
 		c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
@@ -88,7 +89,7 @@ func (c *checker) references(obj api.Object) {
 	case *api.ModelSpec:
 		c.need(obj, "spec.fallback", api.KindModel, spec.Fallback, false)
 	case *api.ToolsetSpec:
-		c.scope(obj, "spec", api.Turn{Tools: spec.Tools}, false)
+		c.scope(obj, "spec", tools.Scope{Tools: spec.Tools}, false)
 	case *api.SkillSpec:
 		for i, tool := range spec.Tools {
 			if tool.MCP != nil {
@@ -100,7 +101,7 @@ func (c *checker) references(obj api.Object) {
 	}
 }
 
-func (c *checker) scope(obj api.Object, field string, names api.Turn, optional bool) {
+func (c *checker) scope(obj api.Object, field string, names tools.Scope, optional bool) {
 	for i, name := range names.Skills {
 		matches := func(s api.Object) bool { return tools.MatchSkill(name, s.(*api.Skill)) }
 		if name != "*" && (!tools.IsSkillGlob(name) || !slices.ContainsFunc(c.all.List(api.KindSkill), matches)) {
@@ -119,6 +120,39 @@ func (c *checker) scope(obj api.Object, field string, names api.Turn, optional b
 			c.need(obj, at, api.KindMCPServer, server, optional)
 		} else if !c.excused(name) {
 			c.add(obj, at, optional, "no skill has a tool %q%s", name, c.suggestTool(name))
+		}
+	}
+}
+
+// eval checks what an Eval names. An unknown tool only warns, as a case may guard against one that has been removed.
+func (c *checker) eval(obj api.Object, spec *api.EvalSpec) {
+	c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
+	seen := map[api.Ref]bool{}
+	first := func(kind, name string) bool {
+		ref := api.Ref{Kind: kind, Name: name}
+		defer func() { seen[ref] = true }()
+		return !seen[ref]
+	}
+	for i, one := range spec.Cases {
+		at := fmt.Sprintf("spec.cases[%d]", i)
+		field := func(key string) string {
+			if d := c.decls[obj.Ref()]; d != nil && !d.Written(at) {
+				return "spec.casesFile"
+			}
+			return at + key
+		}
+		if j := one.Expect.Judge; j != nil && first(api.KindModel, j.ModelRef) {
+			c.need(obj, field(".expect.judge.modelRef"), api.KindModel, j.ModelRef, false)
+		}
+		names := slices.Concat(one.Expect.ToolCalled, one.Expect.ToolNotCalled)
+		for _, stub := range one.Stubs {
+			names = append(names, stub.Tool)
+		}
+		for _, name := range names {
+			if first("tool", name) && name != "*" && !strings.HasPrefix(name, "hide_") && !c.hasTool(name) && !c.excused(name) {
+				hint := cmp.Or(c.suggestTool(name), "; an MCP tool is written server__tool")
+				c.add(obj, field(".name"), true, "case %q names the tool %q, which does not exist%s", one.Name, name, hint)
+			}
 		}
 	}
 }

@@ -53,9 +53,9 @@ func (r *Result) holdGated() {
 
 // revisedBy returns the resources that an agent's revision is made of.
 func revisedBy(cat api.Catalog, a *api.Agent) []api.Ref {
-	scopes := []tools.Scope{{Skills: a.Spec.Skills, Toolsets: a.Spec.Toolsets, Tools: a.Spec.Tools}}
+	scopes := []tools.Scope{tools.TuningScope(a.Spec.Tuning)}
 	for _, t := range a.Spec.Turns {
-		scopes = append(scopes, tools.Scope{Skills: t.Skills, Toolsets: t.Toolsets, Tools: t.Tools})
+		scopes = append(scopes, tools.TurnScope(t))
 	}
 	library := tools.Collect(cat, scopes...)
 	refs := append(library.Members(), a.Ref(), api.Ref{Kind: api.KindModel, Name: cmp.Or(a.Spec.ModelRef, api.DefaultModel)})

@@ -1,3 +1,6 @@
+// Package load turns files into resources, and says with file and line what is
+// wrong in them. It reads manifests itself, and short files through package
+// classic; past it, nothing knows which was used. Start reading at [Loader].
 package load
 
 import (

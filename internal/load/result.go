@@ -8,7 +8,11 @@ import (
 
 	"leather/api"
 	"leather/internal/load/classic"
+	"leather/internal/load/node"
 )
+
+// Problem is an error or a warning about one place in a file.
+type Problem = node.Problem
 
 // Result is what a set of files declares, and what is wrong in them.
 type Result struct {

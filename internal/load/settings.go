@@ -1,6 +1,3 @@
-// Package load turns files into resources, and says with file and line what is
-// wrong in them. It reads manifests itself, and short files through package
-// classic; past it, nothing knows which was used.
 package load
 
 import (
@@ -9,9 +6,6 @@ import (
 	"leather/internal/load/classic"
 	"leather/internal/load/node"
 )
-
-// Problem is an error or a warning about one place in a file.
-type Problem = node.Problem
 
 // Settings reads a config.yaml as leniently as a short file. The node is always
 // a map, with aliases expanded and no key repeated; after an error it holds

@@ -42,7 +42,7 @@ func (r *Resolver) Remember(value string) {
 	r.values = slices.Compact(r.values)
 	r.mu.Unlock()
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
-		r.RememberCredentials(value)
+		r.rememberCredentials(value)
 		for segment := range strings.SplitSeq(u.Path, "/") {
 			if len(segment) >= minPathKeyBytes {
 				r.Remember(segment)
@@ -51,8 +51,8 @@ func (r *Resolver) Remember(value string) {
 	}
 }
 
-// RememberCredentials remembers those that an address holds.
-func (r *Resolver) RememberCredentials(address string) {
+// rememberCredentials remembers those that an address holds.
+func (r *Resolver) rememberCredentials(address string) {
 	_, credentials := SplitAddress(address)
 	for _, value := range credentials {
 		if len(value) >= minPartBytes {

@@ -160,7 +160,7 @@ func (r *Resolver) Value(ctx context.Context, v api.Value, baseDir string) (stri
 	text := envPlaceholder.ReplaceAllStringFunc(v.Text, func(m string) string {
 		return r.Env(envPlaceholder.FindStringSubmatch(m)[1])
 	})
-	r.RememberCredentials(text)
+	r.rememberCredentials(text)
 	return text, nil
 }
 
@@ -186,6 +186,6 @@ func (r *Resolver) Endpoint(address string) string {
 	if public, _ := SplitAddress(whole); public == address {
 		address = whole
 	}
-	r.RememberCredentials(address)
+	r.rememberCredentials(address)
 	return address
 }

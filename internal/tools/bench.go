@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -88,12 +89,6 @@ func (b *Bench) Stats() Stats {
 	return Stats{Retries: b.retries.Load(), Backoffs: b.backoffs.Load(), RateLimitWaits: b.rateLimitWaits.Load()}
 }
 
-// ParseRateLimit checks that text is N/s, N/m or N/h.
-func ParseRateLimit(text string) error {
-	_, err := newLimiter(text)
-	return err
-}
-
 func newLimiter(text string) (*rate.Limiter, error) {
 	count, unit, _ := strings.Cut(text, "/")
 	n, err := strconv.Atoi(strings.TrimSpace(count))
@@ -117,20 +112,6 @@ func (b *Bench) Admit(ctx context.Context, name string) error {
 	return reconfirm(ctx)
 }
 
-type confirmKey struct{}
-
-// Confirming returns a context in which a call that has waited, for a rate limit or to try again, goes on only if confirm lets it.
-func Confirming(ctx context.Context, confirm func() error) context.Context {
-	return context.WithValue(ctx, confirmKey{}, confirm)
-}
-
-func reconfirm(ctx context.Context) error {
-	if confirm, ok := ctx.Value(confirmKey{}).(func() error); ok {
-		return confirm()
-	}
-	return nil
-}
-
 // report passes a failure on, unless the caller itself called it off.
 func (b *Bench) report(ctx context.Context, f Failure) {
 	f.Agent, _ = ctx.Value(callerKey{}).(string)
@@ -145,9 +126,21 @@ func (b *Bench) report(ctx context.Context, f Failure) {
 	b.env.OnFailure(f)
 }
 
-type callerKey struct{}
-
-// CalledBy names the agent whose tool calls use the context.
-func CalledBy(ctx context.Context, agent string) context.Context {
-	return context.WithValue(ctx, callerKey{}, agent)
+// Instructions returns what the MCP servers behind the tools ask to have in the
+// system prompt: for each, its own instructions and then its resource's.
+func (b *Bench) Instructions(l *Library, tools []*Tool) string {
+	var parts []string
+	for _, name := range l.Servers() {
+		if !slices.ContainsFunc(tools, func(t *Tool) bool { return t.spec.MCP != nil && t.spec.MCP.Server == name }) {
+			continue
+		}
+		var own string
+		if running := b.env.Servers(name); running != nil {
+			own = strings.TrimSpace(running.State().Instructions)
+		}
+		if text := strings.TrimSpace(own + "\n\n" + l.ServerNotes[name]); text != "" {
+			parts = append(parts, fmt.Sprintf("Instructions for the tools of the MCP server %s:\n%s", name, text))
+		}
+	}
+	return strings.Join(parts, "\n\n")
 }

@@ -150,6 +150,20 @@ func (r *binder) listed(server string) ([]mcp.Tool, bool) {
 	return nil, false
 }
 
+// skill binds one entry of a scope's skills.
+func (r *binder) skill(entry string) {
+	spec, named := r.lib.Skills[entry]
+	for _, tool := range spec.Tools {
+		r.add(r.skillTool(entry, tool)...)
+	}
+	switch {
+	case r.lib.Brings(entry):
+		r.add(r.builtinTools(entry, packTools)...)
+	case !named && entry != "*":
+		r.lackResource(api.KindSkill, entry, ReasonSkillNotFound)
+	}
+}
+
 // skillTool returns the one tool that spec defines, or none if its MCP tool is not there.
 func (r *binder) skillTool(skill string, spec api.Tool) []*Tool {
 	var remote mcp.Tool

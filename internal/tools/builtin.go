@@ -121,33 +121,3 @@ func (c *Count) UnmarshalJSON(data []byte) error {
 	}
 	return nil
 }
-
-// Workspace is where a run's built-in tools work.
-type Workspace struct {
-	// Dir is absolute. Without it, the tools that touch files or run programs refuse.
-	Dir string `json:"dir,omitempty"`
-	// Yolo lifts the confinement to Dir and the check for dangerous commands. Only a command line sets it.
-	Yolo bool `json:"yolo,omitempty"`
-}
-
-type (
-	libraryKey   struct{}
-	workspaceKey struct{}
-)
-
-// WithRun returns the context for a run's tool calls.
-func WithRun(ctx context.Context, l *Library, w Workspace) context.Context {
-	return context.WithValue(context.WithValue(ctx, libraryKey{}, l), workspaceKey{}, w)
-}
-
-// LibraryOf returns the library of the run that makes a call, or an empty one.
-func LibraryOf(ctx context.Context) *Library {
-	l, _ := ctx.Value(libraryKey{}).(*Library)
-	return cmp.Or(l, &Library{})
-}
-
-// WorkspaceOf returns the workspace of the run that makes a call.
-func WorkspaceOf(ctx context.Context) Workspace {
-	w, _ := ctx.Value(workspaceKey{}).(Workspace)
-	return w
-}

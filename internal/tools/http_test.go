@@ -191,7 +191,7 @@ func TestRateLimits(t *testing.T) {
 		t.Errorf("%d waits, want 2", got)
 	}
 	for _, text := range list("", "5", "0/s", "-1/m", "5/d", "x/s") {
-		if _, err := tools.NewBench(tools.Env{RateLimits: map[string]string{"a": text}}); err == nil || tools.ParseRateLimit(text) == nil {
+		if _, err := tools.NewBench(tools.Env{RateLimits: map[string]string{"a": text}}); err == nil {
 			t.Errorf("%q passed as a rate", text)
 		}
 	}

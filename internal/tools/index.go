@@ -73,22 +73,3 @@ func routingNotes(notes []*api.Skill, budget int) (text string) {
 func Summary(s *api.Skill, width int) string {
 	return bounded.Excerpt(strings.Join(strings.Fields(s.Spec.Description), " "), width)
 }
-
-// Instructions returns what the MCP servers behind the tools ask to have in the
-// system prompt: for each, its own instructions and then its resource's.
-func (b *Bench) Instructions(l *Library, tools []*Tool) string {
-	var parts []string
-	for _, name := range l.Servers() {
-		if !slices.ContainsFunc(tools, func(t *Tool) bool { return t.spec.MCP != nil && t.spec.MCP.Server == name }) {
-			continue
-		}
-		var own string
-		if running := b.env.Servers(name); running != nil {
-			own = strings.TrimSpace(running.State().Instructions)
-		}
-		if text := strings.TrimSpace(own + "\n\n" + l.ServerNotes[name]); text != "" {
-			parts = append(parts, fmt.Sprintf("Instructions for the tools of the MCP server %s:\n%s", name, text))
-		}
-	}
-	return strings.Join(parts, "\n\n")
-}

@@ -19,8 +19,21 @@ import (
 // Scope is the tools of an agent or of one turn, as its spec names them.
 type Scope struct{ Skills, Toolsets, Tools []string }
 
+// TurnScope returns the tools that a turn names for itself.
+func TurnScope(t api.Turn) Scope {
+	return Scope{Skills: t.Skills, Toolsets: t.Toolsets, Tools: t.Tools}
+}
+
+// TuningScope returns the tools that an Agent or a Lifecycle names for all turns.
+func TuningScope(t api.Tuning) Scope {
+	return Scope{Skills: t.Skills, Toolsets: t.Toolsets, Tools: t.Tools}
+}
+
+// Empty reports whether the scope names nothing.
+func (s Scope) Empty() bool { return len(s.Skills)+len(s.Toolsets)+len(s.Tools) == 0 }
+
 // Library is the skills and toolsets that one agent can reach. A run is stored
-// with it, as JSON, and resumes on it. Only this package reads its fields.
+// with it, as JSON, and resumes on it.
 type Library struct {
 	Skills   map[string]api.SkillSpec   `json:"skills,omitempty"`
 	Toolsets map[string]api.ToolsetSpec `json:"toolsets,omitempty"`

@@ -118,17 +118,3 @@ func (l *Library) Moved(move func(dir string) string) *Library {
 	}
 	return &library
 }
-
-// skill binds one entry of a scope's skills.
-func (r *binder) skill(entry string) {
-	spec, named := r.lib.Skills[entry]
-	for _, tool := range spec.Tools {
-		r.add(r.skillTool(entry, tool)...)
-	}
-	switch {
-	case r.lib.Brings(entry):
-		r.add(r.builtinTools(entry, packTools)...)
-	case !named && entry != "*":
-		r.lackResource(api.KindSkill, entry, ReasonSkillNotFound)
-	}
-}

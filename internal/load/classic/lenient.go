@@ -1,8 +1,7 @@
-// Package classic reads short files: a spec alone, in snake_case, with every
-// spelling that classic leather takes.
 package classic
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -160,7 +159,7 @@ func (w *rewriter) enter(entry level) bool {
 	switch outer := w.levels[keep-1]; {
 	case outer.rank() == entry.rank():
 	case keep > node.MaxDepth:
-		w.refuse("", "values are nested deeper than the limit of 64 levels")
+		w.refuse("", fmt.Sprintf("values are nested deeper than the limit of %d levels", node.MaxDepth))
 		return false
 	case keep == len(w.levels) && outer.open:
 		entry.indent, entry.key = outer.indent+2, outer.key

@@ -1,3 +1,5 @@
+// Package classic reads short files: a spec alone, in snake_case, with every
+// spelling that classic leather takes.
 package classic
 
 import (
@@ -17,7 +19,7 @@ type File struct {
 	HideDir, ArtifactDir, CuringDir string
 }
 
-// Decl is a resource, with what [Link] needs to know about how it was written.
+// Decl is a resource, with what [Links] needs to know about how it was written.
 type Decl struct {
 	*node.Decl
 	// implied marks the Lifecycle that an agent's front matter makes.
@@ -25,7 +27,7 @@ type Decl struct {
 	// enabled and queueInput are those of a front matter, or of a job.
 	enabled    *bool
 	queueInput string
-	// linked is what Link last made of it.
+	// linked is what [Links.Resolve] last made of it.
 	linked api.Object
 }
 

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Problem is an error or a warning about one place in a file.
@@ -63,31 +60,4 @@ func (r *Report) add(p Problem) {
 // Failed reports whether there is an error.
 func (r *Report) Failed() bool {
 	return slices.ContainsFunc(r.Problems, func(p Problem) bool { return !p.Warning })
-}
-
-var separators = strings.NewReplacer("_", "", "-", "")
-
-// Suggest returns `; did you mean "x"?` for the known word nearest to typed,
-// or nothing if none is near.
-func Suggest(typed string, known []string) string {
-	fold := func(s string) string { return separators.Replace(strings.ToLower(s)) }
-	word := fold(typed)
-	best, least := "", min(max(len(word)/3, 2), len(word)-1, 4)+1
-	for _, candidate := range known {
-		other := fold(candidate)
-		if len(word) > len(other)+least {
-			continue
-		}
-		distance := levenshtein.ComputeDistance(word, other)
-		if len(word) >= 4 && strings.Contains(other, word) {
-			distance = min(distance, 2)
-		}
-		if distance < least {
-			best, least = candidate, distance
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
 }

@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"maps"
+	"regexp"
+	"strings"
+	"time"
+
+	"leather/internal/prompt"
+)
+
+// Variables returns the built-ins, overridden by parameters, overridden by the request's.
+func (r Request) Variables() map[string]string {
+	vars, _ := r.variables() // [Run] reports the error
+	return vars
+}
+
+// variables fails on a parameter that is past a limit, which it leaves as written.
+func (r Request) variables() (vars map[string]string, fault error) {
+	now := r.Started.In(r.Definition.Zone())
+	builtin := map[string]string{
+		"agent_name": r.Definition.Name, "schedule": r.Definition.Schedule,
+		"now": now.Format(time.DateTime), "tags": strings.Join(r.Definition.Tags, ", "),
+	}
+	vars = maps.Clone(builtin)
+	maps.Copy(vars, r.Vars)
+	for name, value := range r.Definition.Parameters {
+		if _, given := r.Vars[name]; given {
+			continue
+		}
+		var err error
+		if vars[name], err = prompt.Render(value, builtin); err != nil {
+			fault = permanentf("fill in parameter %q: %v", name, err)
+		}
+	}
+	return vars, fault
+}
+
+// render fills in a prompt. One that is past a limit ends the run before the next call of the model.
+func (r *run) render(text string) string {
+	text, err := prompt.Render(text, r.vars)
+	if err != nil {
+		r.unrendered = permanentf("fill in a prompt: %v", err)
+	}
+	return text
+}
+
+// extract keeps parts of a successful result as variables.
+func (r *run) extract(tool, result string) {
+	for _, rule := range r.def.Library.Extracts() {
+		if rule.Tool != tool {
+			continue
+		}
+		pattern, err := regexp.Compile("(?m)" + rule.Pattern)
+		if err != nil {
+			continue // Validation refuses such a skill.
+		}
+		if m := pattern.FindStringSubmatch(result); len(m) > 1 {
+			r.vars[rule.Store] = m[1]
+			r.observe(Event{Kind: EventExtract, Name: rule.Store, Text: m[1]})
+		}
+	}
+}
