@@ -1,14 +1,97 @@
 package main
 
 import (
+	"encoding/json"
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"leather/api"
+	"leather/store"
 )
 
-// Each archive in testdata/formats is a snapshot of a store in a released format. They never change.
+// What is in testdata/formats never changes.
+func TestKeptFormatsOpenWhole(t *testing.T) {
+	t.Parallel()
+	stores, err := filepath.Glob("testdata/formats/*/" + store.FileName)
+	if err != nil || len(stores) == 0 {
+		t.Fatalf("no kept formats: %v", err)
+	}
+	for _, path := range stores {
+		dir, err := filepath.Abs(filepath.Dir(path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Run(filepath.Base(dir), func(t *testing.T) { opensWhole(t, dir) })
+	}
+}
+
+// opensWhole checks that what [fillStore] wrote shows as it did then, and that its unfinished work goes on.
+func opensWhole(t *testing.T, dir string) {
+	var shown map[string]any
+	data, err := os.ReadFile(filepath.Join(dir, keptShown))
+	if err := errors.Join(err, json.Unmarshal(data, &shown)); err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range []string{store.FileName, keptSnapshot} {
+		t.Run(file, func(t *testing.T) {
+			o := keptOffice(t)
+			if file == keptSnapshot {
+				o.useStore(newStore(t))
+				o.run("snapshot", "restore", "--input", filepath.Join(dir, file))
+			} else {
+				copyFile(t, filepath.Join(dir, file), o.path("state/"+file))
+			}
+			for command, then := range shown {
+				o.same("leather "+command, then, withoutAdditions(o.show(command), then))
+			}
+			o.finishKeptWork()
+		})
+	}
+}
+
+// withoutAdditions drops the JSON fields that were not there then, as a later version may add some.
+func withoutAdditions(now, then any) any {
+	switch now := now.(type) {
+	case map[string]any:
+		old, _ := then.(map[string]any)
+		for key, value := range now {
+			if was, ok := old[key]; ok {
+				now[key] = withoutAdditions(value, was)
+			} else {
+				delete(now, key)
+			}
+		}
+	case []any:
+		old, _ := then.([]any)
+		for i := range min(len(now), len(old)) {
+			now[i] = withoutAdditions(now[i], old[i])
+		}
+	}
+	return now
+}
+
+func (o *office) finishKeptWork() {
+	o.open()
+	o.shows(`Work\|did look/1`, "replay", "run/"+o.runs(api.Succeeded)[0].Name)
+	o.shows(`(?s)the parked note.*did look/2.*calls send`, "logs", o.runs(api.Parked)[0].Name)
+	o.shows(`refused`, "dlq", "inspect")
+	o.shows(`^job +\w+ +clerk +inbox +0 +0 +1 +1 `, "get", "curings")
+
+	o.declare(keptSpecs) // the addresses that the store has are long gone
+	o.model.Reply(errands())
+	o.run("deny", items[api.Approval](o.workspace, "approvals")[0].Name, "--reason", "too late")
+	o.run("dlq", "requeue", "--all")
+	o.run("resume", "curing/later")
+	o.serve()
+	o.shows(`did look/2\|error: .*too late`, "get", "artifacts", "-o", "content")
+	o.awaitPage("Sort the naïve notes")
+	o.shows(`^job +True +clerk +inbox +0 +0 +3 +0 `, "get", "curings")
+	o.same("model calls and tool calls", []int{3, 0}, []int{len(o.model.Requests()), len(o.called())})
+}
+
 func TestFormat1KeepsOpening(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

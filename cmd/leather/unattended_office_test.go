@@ -47,15 +47,24 @@ func openOffice(t *testing.T, database string, specs officeSpecs) *office {
 	if database != "" {
 		o.useStore(database)
 	}
-	o.outside = httptest.NewServer(http.HandlerFunc(o.receive))
-	t.Cleanup(o.outside.Close)
+	o.listen()
 	o.declare(specs)
-	var err error
-	if o.store, err = o.location().Open(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = o.store.Close() })
+	o.open()
 	return o
+}
+
+func (o *office) listen() {
+	o.outside = httptest.NewServer(http.HandlerFunc(o.receive))
+	o.t.Cleanup(o.outside.Close)
+}
+
+func (o *office) open() {
+	o.t.Helper()
+	var err error
+	if o.store, err = o.location().Open(o.t.Context()); err != nil {
+		o.t.Fatal(err)
+	}
+	o.t.Cleanup(func() { _ = o.store.Close() })
 }
 
 func officeResource(kind, name, spec string) string {
