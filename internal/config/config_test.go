@@ -214,3 +214,17 @@ func TestLogger(t *testing.T) {
 	file, err := os.ReadFile(s.LogFile)
 	same(t, []any{1, 2, 2, nil}, []any{strings.Count(stderr.String(), line), strings.Count(string(file), line), strings.Count(string(file), "\n"), err})
 }
+
+func TestAnAddressIsShownWithoutItsCredentials(t *testing.T) {
+	home(t)
+	for address, want := range map[string]string{
+		"https://llm.test/v1?b=2&a=1":             "https://llm.test/v1?b=2&a=1",
+		"https://me:hunter2@llm.test/v1":          "https://me:xxxxx@llm.test/v1",
+		"https://hunter2@llm.test/v1":             "https://xxxxx@llm.test/v1",
+		"https://hunter2:@llm.test/v1":            "https://xxxxx@llm.test/v1",
+		"https://llm.test/v1?api_key=hunter2&v=1": "https://llm.test/v1?api_key=xxxxx&v=1",
+	} {
+		s := mustLoad(t, "--llm-endpoint", address)
+		same(t, []string{want, want}, []string{s.Shown("llm_endpoint"), entry(s, "llm_endpoint").Value})
+	}
+}

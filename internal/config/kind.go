@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"leather/api"
+	"leather/internal/secret"
 	"leather/store"
 )
 
@@ -201,10 +202,27 @@ func (s setting) show(v value) string {
 	case s.kind.name == kindDatabase:
 		return store.Location{URL: v.text}.String()
 	case s.kind.name == kindURL:
-		if u, err := url.Parse(v.text); err == nil {
-			return u.Redacted()
-		}
-		return "(not a URL)"
+		return showURL(v.text)
 	}
 	return v.text
+}
+
+// showURL masks what [secret.SplitAddress] takes for credentials.
+func showURL(text string) string {
+	const mask = "xxxxx" // as Redacted writes a password
+	u, err := url.Parse(text)
+	if err != nil {
+		return "(not a URL)"
+	}
+	if password, _ := u.User.Password(); u.User != nil && password == "" {
+		u.User = url.User(mask)
+	}
+	query := u.Query()
+	for name := range query {
+		if secret.LooksSecret(name) {
+			query.Set(name, mask)
+			u.RawQuery = query.Encode()
+		}
+	}
+	return u.Redacted()
 }

@@ -20,7 +20,7 @@ import (
 var ErrNoHome = errors.New("state_dir: there is no home directory for ~ to stand for; set HOME or --state-dir")
 
 // Settings are the effective settings. Paths are absolute, or empty if unset.
-// Each field is described by its row of the table; see [Settings.Entries].
+// Each field is described by its row of the table; see [Describe].
 type Settings struct {
 	WorkDir    string // where relative paths started
 	ConfigFile string // need not exist
@@ -108,17 +108,12 @@ type Subagents struct {
 	Model, ReasoningEffort string
 }
 
-// Entry describes one setting and where its value came from.
+// Entry is one setting's value, and where it came from.
 type Entry struct {
 	Key     string
 	Value   string   // a secret is masked
 	Source  string   // default, yaml, env or flag
 	Shadows []string // the values that it overrides, each as "PLACE: VALUE"
-	Doc     string
-	Default string
-	// Flag and Env are its other spellings, or empty if it has none.
-	Flag, Env string
-	Live      bool // an edit takes effect without a restart
 }
 
 // Entries lists every setting, in the table's order. The path of config.yaml
@@ -127,12 +122,9 @@ func (s *Settings) Entries() []Entry {
 	entries := make([]Entry, len(table))
 	for i, row := range table {
 		c := s.chosen[row.key]
-		e := Entry{Key: row.key, Value: row.show(c.value), Source: c.source, Doc: row.doc, Default: row.fallback, Live: row.is(live)}
+		e := Entry{Key: row.key, Value: row.show(c.value), Source: c.source}
 		if row.key == "config" {
 			e.Key = "config_file"
-		}
-		if !row.is(yamlOnly) {
-			e.Flag, e.Env = "--"+row.flag(), row.env()
 		}
 		for _, hidden := range c.shadows {
 			e.Shadows = append(e.Shadows, hidden.place+": "+row.show(hidden))
@@ -151,6 +143,12 @@ func (s *Settings) IsSet(key string) bool {
 // Value returns a setting as text, a secret's literal included. It is empty
 // for a secret given as a reference.
 func (s *Settings) Value(key string) string { return s.chosen[tableKey(key)].text }
+
+// Shown returns a setting as it may be printed, with its secrets masked.
+func (s *Settings) Shown(key string) string {
+	row, _ := findSetting(tableKey(key))
+	return row.show(s.chosen[row.key].value)
+}
 
 // Location returns where the store is.
 func (s *Settings) Location() store.Location { return store.Location{Dir: s.StateDir, URL: s.Store} }
