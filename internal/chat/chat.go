@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"leather/internal/agent"
+	"leather/internal/console"
 	"leather/internal/work"
 	"leather/llm"
 )
@@ -132,7 +133,7 @@ func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 		return false
 	}
 	if s.Record.add(report.Result, err == nil && !compact); s.Stats {
-		s.View.Note("tokens: %s", tokens(report.Result.Usage))
+		s.View.Note("tokens: %s", console.Tokens(report.Result.Usage))
 	}
 	s.save()
 	return err == nil

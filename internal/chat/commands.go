@@ -17,8 +17,6 @@ import (
 // skillsListed is how many skills /help names.
 const skillsListed = 20
 
-var tokens = console.Tokens
-
 type command struct {
 	name, about string
 	run         func(*Session, context.Context)
@@ -38,7 +36,7 @@ func commands() []command {
 func (s *Session) stats(context.Context) {
 	messages := s.context()
 	s.View.Print(fmt.Sprintf("agent:   %s\nmodel:   %s\nturns:   %d\ncontext: %s, about %d of %d tokens, tools aside\ntokens:  %s\n",
-		s.def.Name, modelOf(s.def), s.Record.Turns, count(len(messages), "message"), agent.Tokens(messages), s.def.MaxTokens, tokens(s.Record.Usage)))
+		s.def.Name, modelOf(s.def), s.Record.Turns, count(len(messages), "message"), agent.Tokens(messages), s.def.MaxTokens, console.Tokens(s.Record.Usage)))
 }
 
 func (s *Session) show(context.Context) {

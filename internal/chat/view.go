@@ -159,7 +159,7 @@ func (v *View) describe(e agent.Event) string {
 		return fmt.Sprintf("request: %s, %s, about %d tokens, up to %d for the reply",
 			count(len(e.Request.Messages), "message"), count(len(e.Request.Tools), "tool"), e.Tokens, e.Request.MaxTokens)
 	case e.Kind == agent.EventReply && (v.Dev || v.Verbose):
-		return fmt.Sprintf("reply in %s: %s", took, tokens(e.Usage))
+		return fmt.Sprintf("reply in %s: %s", took, console.Tokens(e.Usage))
 	}
 	return ""
 }

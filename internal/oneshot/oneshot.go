@@ -91,8 +91,7 @@ func New(o Options) (r *Runner, err error) {
 
 // Resolve merges job, which may be nil, over the agent, its Model and the settings.
 func (r *Runner) Resolve(a *api.Agent, job *api.Lifecycle) (*agent.Definition, error) {
-	s := r.opts.Settings
-	return agent.Resolve(r.opts.Catalog, a, job, agent.DefaultsOf(s))
+	return agent.Resolve(r.opts.Catalog, a, job, agent.DefaultsOf(r.opts.Settings))
 }
 
 // prepareModel readies a Model and its fallbacks.

@@ -21,19 +21,16 @@ func OwnerOf(s *api.Source) string {
 		return api.OwnerGit + s.Name
 	}
 	if s.Spec.Classic != nil && s.Origin.Owner == OwnerServe {
-		return s.Name // classic, but for a node whose directories differ from another's
+		return s.Name // "classic", unless this node's directories differ from another's
 	}
 	if s.Spec.Classic != nil {
 		return api.OwnerClassic
 	}
 	if len(s.Spec.Skills) > 0 {
-		return SkillsOwner(s.Name)
+		return api.OwnerSkills + s.Name
 	}
 	return secret.Path(s.Origin.BaseDir, s.Spec.Path)
 }
-
-// SkillsOwner returns the owner of what the named Source of skill directories applies.
-func SkillsOwner(source string) string { return api.OwnerSkills + source }
 
 func ownsSkills(owner string) bool { return strings.HasPrefix(owner, api.OwnerSkills) }
 

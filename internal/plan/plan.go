@@ -20,31 +20,31 @@ import (
 // Request is what one source declares now.
 type Request struct {
 	// Owner is the source's identity: see [api.Origin].
-	Owner string `json:"owner"`
+	Owner string
 	// Objects are valid and defaulted, and say which file they came from.
-	Objects []api.Object `json:"-"`
+	Objects []api.Object
 	// Transient sources are named only by the running server.
-	Transient bool `json:"-"`
+	Transient bool
 	// Partial lets what can land do so, as in a watched directory. Otherwise a conflict or a refused prune fails the whole.
-	Partial bool `json:"-"`
+	Partial bool
 	// Subset says that Objects are only those that changed, so the source's others are left alone.
-	Subset bool `json:"-"`
+	Subset bool
 	// Broken maps each unreadable file or directory to its fault. What it declared keeps its last good spec.
-	Broken map[string]string `json:"-"`
+	Broken map[string]string
 	// Held maps resources that keep their last good spec to the reason.
-	Held map[api.Ref]string `json:"-"`
+	Held map[api.Ref]string
 	// Gated maps those of Objects whose spec may not change now to the reason. An Agent among them is not created either.
-	Gated map[api.Ref]string `json:"-"`
+	Gated map[api.Ref]string
 	// Commit is where a git Source read Objects.
-	Commit string `json:"-"`
+	Commit string
 	// Others holds what other Sources declare now, by owner, as far as that is known. A resource
 	// that one of them declares is left for it and not pruned, and one that its owner has let go may be taken.
-	Others map[string]api.Set `json:"-"`
+	Others map[string]api.Set
 
-	Prune      bool `json:"prune,omitempty"`
-	AllowEmpty bool `json:"allowEmpty,omitempty"`
+	Prune      bool
+	AllowEmpty bool
 	// Force takes resources that a watched source still declares.
-	Force bool `json:"force,omitempty"`
+	Force bool
 }
 
 // Verb is what happens to one resource.
