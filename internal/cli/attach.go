@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -19,6 +19,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/client"
 	"leather/internal/feed"
 	"leather/internal/server"
 )
@@ -40,8 +41,9 @@ type attachment struct {
 	last int64
 	// origin tells the server that numbered it from one that has started since.
 	origin string
+	web    http.Client
 	// socket is set if the server is reached through its state directory.
-	socket *http.Client
+	socket bool
 }
 
 func attachCommand(e *env) *cobra.Command {
@@ -67,14 +69,16 @@ func attachCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-func (a *attachment) follow(ctx context.Context, once bool) error {
+func (a *attachment) follow(ctx context.Context, once bool) (err error) {
 	for i, name := range a.filter {
 		a.filter[i] = strings.TrimSpace(name)
 	}
+	if a.web.Transport, err = a.serverTransport(); err != nil {
+		return err
+	}
 	if s := a.settings; s.Server == "" && !s.IsSet("api_addr") {
-		dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, s.Location()) }
-		if conn, err := dial(ctx, "", ""); err == nil && conn.Close() == nil {
-			a.socket = &http.Client{Transport: &http.Transport{DialContext: dial}}
+		if socket := client.Socket(ctx, s.Location()); socket != nil {
+			a.web.Transport, a.socket = socket, true
 		}
 	}
 	for pause := time.Second; ; pause = min(2*pause, longestReconnect) {
@@ -83,7 +87,7 @@ func (a *attachment) follow(ctx context.Context, once bool) error {
 			return err
 		}
 		connected, err := a.stream(ctx, token)
-		if err == nil || once || ctx.Err() != nil || errors.Is(err, errRefused) {
+		if err == nil || once || ctx.Err() != nil || errors.Is(err, errRefused) || errors.As(err, new(*tls.CertificateVerificationError)) {
 			return err
 		}
 		if connected {
@@ -99,16 +103,16 @@ func (a *attachment) follow(ctx context.Context, once bool) error {
 
 func (a *attachment) token(ctx context.Context) (string, error) {
 	s := a.settings
-	if a.socket != nil {
+	if a.socket {
 		return "", nil
 	} else if given := cmp.Or(s.Token, s.APIToken); !given.IsZero() {
 		return a.secrets.Resolve(ctx, given, s.WorkDir)
 	} else if s.Server != "" {
 		return "", errors.New("--server needs --token")
 	}
-	data, err := os.ReadFile(filepath.Join(s.StateDir, "devtools.token"))
+	data, err := os.ReadFile(filepath.Join(s.StateDir, server.TokenFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("there is no devtools.token in %s; start leather serve first", s.StateDir)
+		return "", fmt.Errorf("there is no %s in %s; start leather serve first", server.TokenFile, s.StateDir)
 	}
 	return strings.TrimSpace(string(data)), err
 }
@@ -125,7 +129,7 @@ func (a *attachment) stream(ctx context.Context, token string) (connected bool, 
 		req.Header.Set("Last-Event-ID", strconv.FormatInt(a.last, 10))
 		req.Header.Set(feed.OriginHeader, a.origin)
 	}
-	resp, err := cmp.Or(a.socket, http.DefaultClient).Do(req)
+	resp, err := a.web.Do(req)
 	if err != nil {
 		return false, err
 	}

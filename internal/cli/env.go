@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"time"
 
@@ -91,14 +93,11 @@ func (e *env) connect(ctx context.Context, need access, wantServer bool) (c *cli
 				return nil, fmt.Errorf("read the token: %w", err)
 			}
 		}
-		c = client.Remote(s.Server, token)
-		if strings.HasPrefix(strings.ToLower(s.Server), "https:") {
-			roots, err := certificate.Roots(s.StateDir, s.ServerCA)
-			if err != nil {
-				return nil, fmt.Errorf("read the certificate to trust: %w", err)
-			}
-			c.Trust(roots)
+		transport, err := e.serverTransport()
+		if err != nil {
+			return nil, err
 		}
+		c = client.Remote(s.Server, token, transport)
 	} else {
 		if err := e.adoptClassic(ctx, need, false); err != nil {
 			return nil, err
@@ -113,6 +112,21 @@ func (e *env) connect(ctx context.Context, need access, wantServer bool) (c *cli
 	}
 	e.closers = append(e.closers, c)
 	return c, nil
+}
+
+// serverTransport returns the way to --server, which over https is verified by --server-ca.
+func (e *env) serverTransport() (http.RoundTripper, error) {
+	s := e.settings
+	if !strings.HasPrefix(strings.ToLower(s.Server), "https:") {
+		return http.DefaultTransport, nil
+	}
+	roots, err := certificate.Roots(s.StateDir, s.ServerCA)
+	if err != nil {
+		return nil, fmt.Errorf("read the certificate to trust: %w", err)
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	return transport, nil
 }
 
 // withClient makes the RunE of a command that works on what is already stored.

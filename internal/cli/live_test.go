@@ -1,8 +1,14 @@
 package cli_test
 
 import (
+	"encoding/pem"
 	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -106,4 +112,21 @@ func TestRecordsCanBeReadAndActedOn(t *testing.T) {
 	r.expect("dlq inspect", 0, `^i1 +- +- +3 +\S+ +inbox-dlq +r0 +status 400 bad$`)
 	r.expect("dlq inspect --queue inbox-dlq", 0, `^ID +tool +agent +attempt +enqueued_at +error$`)
 	r.expect("dlq requeue i1 --queue inbox-dlq", 0, "^requeued i1 → inbox$")
+}
+
+func TestAttachVerifiesAServerAsOtherCommandsDo(t *testing.T) {
+	r := newRemote(t)
+	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "data: {\"kind\":\"tool.call\"}\n\n")
+	}))
+	web.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+	web.StartTLS()
+	defer web.Close()
+	authority := filepath.Join(t.TempDir(), "tls.crt")
+	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.url = web.URL
+	r.expect("attach --no-reconnect --server-ca "+authority, 0, "tool.call")
+	r.expect("attach", 1, "^To trust a self-signed server")
 }

@@ -14,16 +14,8 @@ import (
 
 	"leather/api"
 	"leather/internal/client"
+	"leather/internal/compat"
 )
-
-// jobLine is a job as status shows it, and as classic leather's jobs.json holds it.
-type jobLine struct {
-	Name   string `json:"agent_name"`
-	Status string `json:"status"`
-	Last   int64  `json:"last_run"`
-	Next   int64  `json:"next_run"`
-	Runs   int64  `json:"run_count"`
-}
 
 func statusCommand(e *env) *cobra.Command {
 	return &cobra.Command{
@@ -32,7 +24,7 @@ func statusCommand(e *env) *cobra.Command {
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "config state-dir"},
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			jobs, err := e.jobLines(ctx, c)
+			jobs, err := e.jobs(ctx, c)
 			if err != nil {
 				return err
 			}
@@ -41,7 +33,7 @@ func statusCommand(e *env) *cobra.Command {
 			if s.Store != "" {
 				fmt.Fprintf(e.out, "store:      %s\n", s.Location())
 			}
-			fmt.Fprintf(e.out, "endpoint:   %s\nmax tokens: %d\n\n", e.shown("llm_endpoint"), s.MaxTokens)
+			fmt.Fprintf(e.out, "endpoint:   %s\nmax tokens: %d\n\n", s.Shown("llm_endpoint"), s.MaxTokens)
 			if len(jobs) == 0 {
 				fmt.Fprintln(e.out, "no jobs are stored; leather serve stores them")
 			}
@@ -51,36 +43,26 @@ func statusCommand(e *env) *cobra.Command {
 			}
 			for _, j := range jobs {
 				fmt.Fprintf(e.out, "%-*s  %-9s  last=%s  next=%s  runs=%d\n",
-					widest, oneLine(j.Name), j.Status, unixOr(j.Last, "never"), unixOr(j.Next, "n/a"), j.Runs)
+					widest, oneLine(j.Name), j.Status, unixOr(j.LastRun, "never"), unixOr(j.NextRun, "n/a"), j.Runs)
 			}
 			return nil
 		}),
 	}
 }
 
-// shown returns a setting with its secrets masked.
-func (e *env) shown(key string) (value string) {
-	for _, entry := range e.settings.Entries() {
-		if entry.Key == key {
-			value = entry.Value
-		}
-	}
-	return value
-}
-
-// jobLines returns the Lifecycles or, until a server has stored any, the jobs that classic leather left.
-func (e *env) jobLines(ctx context.Context, c *client.Client) (jobs []jobLine, err error) {
+// jobs returns the Lifecycles or, until a server has stored any, the jobs that classic leather left.
+func (e *env) jobs(ctx context.Context, c *client.Client) (jobs []compat.Job, err error) {
 	list, err := c.List(ctx, client.Query{Kind: api.FindKind(api.KindLifecycle)})
 	if err != nil {
 		return nil, err
 	}
 	for _, obj := range list.Items {
-		jobs = append(jobs, jobLineOf(obj.(*api.Lifecycle)))
+		jobs = append(jobs, compat.JobOf(obj.(*api.Lifecycle)))
 	}
 	if len(jobs) > 0 || !c.Offline() {
 		return jobs, nil
 	}
-	path := filepath.Join(e.settings.StateDir, "jobs.json")
+	path := filepath.Join(e.settings.StateDir, compat.JobsFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -91,22 +73,6 @@ func (e *env) jobLines(ctx context.Context, c *client.Client) (jobs []jobLine, e
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
 	return jobs, nil
-}
-
-func jobLineOf(l *api.Lifecycle) jobLine {
-	s := l.Status
-	j := jobLine{Name: l.Name, Status: "pending", Last: s.LastRun.Unix(), Next: s.NextRun.Unix(), Runs: s.Runs}
-	switch {
-	case api.IsSuspended(l):
-		j.Status = "suspended"
-	case s.Running > 0:
-		j.Status = "running"
-	case s.LastResult == string(api.Succeeded):
-		j.Status = "success"
-	case s.LastResult != "":
-		j.Status = "error"
-	}
-	return j
 }
 
 func unixOr(seconds int64, unset string) string {

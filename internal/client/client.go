@@ -25,13 +25,13 @@ type Client struct {
 	close           func() error
 }
 
-// Remote returns a client of the server at a URL.
-func Remote(address, token string) *Client {
+// Remote returns a client of the server at a URL. A nil transport is the default one.
+func Remote(address, token string, transport http.RoundTripper) *Client {
 	where := address
 	if u, err := url.Parse(address); err == nil {
 		where = u.Redacted()
 	}
-	return &Client{http: new(http.Client), base: strings.TrimRight(address, "/"), token: token, where: "the server at " + where}
+	return &Client{http: &http.Client{Transport: transport}, base: strings.TrimRight(address, "/"), token: token, where: "the server at " + where}
 }
 
 // Where names the store or server, to end a sentence.

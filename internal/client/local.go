@@ -41,24 +41,35 @@ const (
 // Local returns a client of the state directory's server or, if none runs, of its store.
 func Local(ctx context.Context, opts Options) (*Client, error) {
 	c := &Client{base: localBase, where: "the store in " + opts.location().String()}
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return server.DialSocket(ctx, opts.location())
+	transport := Socket(ctx, opts.location())
+	for deadline := time.Now().Add(opts.Patience); transport == nil && time.Now().Before(deadline); {
+		time.Sleep(dialInterval)
+		transport = Socket(ctx, opts.location())
 	}
-	for deadline := time.Now().Add(opts.Patience); ; time.Sleep(dialInterval) {
-		if conn, err := dial(ctx, "", ""); err == nil {
-			if other := server.SocketStore(opts.StateDir); other != "" && opts.Store == "" {
-				c.where = "the store in " + other
-				c.http = &http.Client{Transport: &http.Transport{DialContext: dial}} // it cannot go on without the server
-				return c, conn.Close()
-			}
-			c.http = &http.Client{Transport: socket{&http.Transport{DialContext: dial, ExpectContinueTimeout: holdBody}, c, opts}}
-			return c, conn.Close()
-		}
-		if !time.Now().Before(deadline) {
-			break
-		}
+	if transport == nil {
+		return c, c.openStore(ctx, opts)
 	}
-	return c, c.openStore(ctx, opts)
+	if other := server.SocketStore(opts.StateDir); other != "" && opts.Store == "" {
+		c.where, c.http = "the store in "+other, &http.Client{Transport: transport} // it cannot go on without the server
+		return c, nil
+	}
+	transport.ExpectContinueTimeout = holdBody
+	c.http = &http.Client{Transport: socket{transport, c, opts}}
+	return c, nil
+}
+
+// Socket returns the way to the state directory's server, or nil if none answers.
+func Socket(ctx context.Context, at store.Location) *http.Transport {
+	conn, err := server.DialSocket(ctx, at)
+	if err != nil {
+		return nil
+	}
+	_ = conn.Close() // nothing was sent
+	return socketTransport(at)
+}
+
+func socketTransport(at store.Location) *http.Transport {
+	return &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, at) }}
 }
 
 // openStore makes c call the handler in this process.

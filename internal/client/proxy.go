@@ -1,7 +1,6 @@
 package client
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"log"
@@ -11,12 +10,6 @@ import (
 
 	"leather/internal/server"
 )
-
-// Link returns the address of DevTools with its token, or "" if the server has no API listener.
-func (c *Client) Link(ctx context.Context) (string, error) {
-	link, err := call[server.Link](ctx, c, http.MethodGet, "link", nil, nil)
-	return link.URL, err
-}
 
 // Proxy returns a handler that passes each request on with this client's
 // rights, so it must be guarded. It outlasts a restart of the server.

@@ -15,6 +15,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/server"
+	"leather/internal/work"
 )
 
 // Query picks objects of one kind.
@@ -71,22 +72,18 @@ func (c *Client) List(ctx context.Context, q Query) (List, error) {
 
 // Resources returns all resources.
 func (c *Client) Resources(ctx context.Context) (api.Set, error) {
+	reply, err := call[server.List[json.RawMessage]](ctx, c, http.MethodGet, "resources", nil, nil)
 	set := api.Set{}
-	for _, kind := range api.Kinds() {
-		if kind.Record {
-			continue
-		}
-		list, err := c.List(ctx, Query{Kind: kind})
+	for _, data := range reply.Items {
+		named, err := api.Decode(data)
 		if err != nil {
 			return nil, err
 		}
-		for _, obj := range list.Items {
-			if obj.Head().UID != "" { // a queue that is only named is no resource
-				set[obj.Ref()] = obj.(api.Object)
-			}
+		if obj, ok := named.(api.Object); ok {
+			set[obj.Ref()] = obj
 		}
 	}
-	return set, nil
+	return set, err
 }
 
 // Watch calls each for every change after a list's version. It returns only with an error: that of each, or why the watch ended.
@@ -119,6 +116,11 @@ func (c *Client) Journal(ctx context.Context, run string, follow bool, each func
 	return lines(ctx, c, pathOf(api.Ref{Kind: api.KindRun, Name: run})+"/journal", url.Values{"follow": {strconv.FormatBool(follow)}}, each)
 }
 
+// Given returns what a run was started with.
+func (c *Client) Given(ctx context.Context, run string) (work.Given, error) {
+	return call[work.Given](ctx, c, http.MethodGet, pathOf(api.Ref{Kind: api.KindRun, Name: run})+"/input", nil, nil)
+}
+
 // Content returns the first bytes of a hide, up to a limit.
 func (c *Client) Content(ctx context.Context, hide string, limit int64) ([]byte, error) {
 	r, err := c.open(ctx, http.MethodGet, pathOf(api.Ref{Kind: api.KindHide, Name: hide})+"/content", nil, nil)
@@ -141,4 +143,20 @@ func (c *Client) Top(ctx context.Context, since time.Duration) ([]server.AgentUs
 		params.Set("since", since.String())
 	}
 	return call[[]server.AgentUsage](ctx, c, http.MethodGet, "top", params, nil)
+}
+
+// Rollout returns an agent's revisions, and which of them serves.
+func (c *Client) Rollout(ctx context.Context, agent api.Ref, withContent bool) (api.Rollout, error) {
+	return call[api.Rollout](ctx, c, http.MethodGet, pathOf(agent)+"/revisions", url.Values{"content": {strconv.FormatBool(withContent)}}, nil)
+}
+
+// Access returns what it takes to use the server's TLS listener. host is how the caller knows its machine, or "".
+func (c *Client) Access(ctx context.Context, host string) (server.Access, error) {
+	return call[server.Access](ctx, c, http.MethodGet, "access", url.Values{"host": {host}}, nil)
+}
+
+// Link returns the address of DevTools with its token, or "" if the server has no API listener.
+func (c *Client) Link(ctx context.Context) (string, error) {
+	link, err := call[server.Link](ctx, c, http.MethodGet, "link", nil, nil)
+	return link.URL, err
 }

@@ -2,21 +2,18 @@ package client
 
 import (
 	"context"
-	"net"
 	"net/http"
 	"net/url"
 
-	"leather/internal/server"
 	"leather/store"
 )
 
 // Slots returns a function that waits for a slot of a Model in the state
 // directory's server. With no server there is nobody to share with, and it returns at once.
 func Slots(at store.Location) func(ctx context.Context, model string) (giveBack func()) {
-	c := &Client{base: localBase, http: &http.Client{Transport: &http.Transport{
-		DisableKeepAlives: true,
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, at) },
-	}}}
+	transport := socketTransport(at)
+	transport.DisableKeepAlives = true
+	c := &Client{base: localBase, http: &http.Client{Transport: transport}}
 	return func(ctx context.Context, model string) func() {
 		loan, err := c.open(ctx, http.MethodPost, "slot", url.Values{"model": {model}}, nil)
 		if err != nil {

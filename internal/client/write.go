@@ -17,9 +17,14 @@ func (c *Client) Apply(ctx context.Context, req server.Apply) (server.Result, er
 	return post[server.Result](ctx, c, "apply", req)
 }
 
-// Act does one of delete, suspend, resume, trigger, cancel, approve and deny.
+// Act does one of delete, suspend, resume, trigger, cancel, approve, deny and rollout/promote.
 func (c *Client) Act(ctx context.Context, verb string, action server.Action) (server.Result, error) {
 	return post[server.Result](ctx, c, verb, action)
+}
+
+// Undo takes agents back to an earlier revision.
+func (c *Client) Undo(ctx context.Context, req server.Undo) (server.Result, error) {
+	return post[server.Result](ctx, c, "rollout/undo", req)
 }
 
 // Requeue gives dead letters a fresh start, and returns them in their new queues.
@@ -30,7 +35,7 @@ func (c *Client) Requeue(ctx context.Context, req server.Requeue) ([]api.Item, e
 // intakePath is the one route outside the resource API. It holds a queue to its maxDepth, and words its errors the classic way.
 const intakePath = "/intake"
 
-// Ingest stores input and queues it, whatever the queue's depth. A dry run only says where it would go.
+// Ingest stores input and queues it. A dry run only says where it would go.
 func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
 	params := url.Values{
 		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/atomicfile"
 	"leather/internal/cron"
 	"leather/internal/handover"
 	"leather/internal/history"
@@ -19,14 +19,31 @@ import (
 	"leather/store"
 )
 
-// job is a Lifecycle that is not suspended.
-type job struct {
+// Job is a Lifecycle as classic leather's routes and jobs.json show it.
+type Job struct {
 	Name      string `json:"agent_name"`
 	Status    string `json:"status"`
 	LastRun   int64  `json:"last_run"`
 	NextRun   int64  `json:"next_run"`
 	LastError string `json:"last_error,omitempty"`
 	Runs      int64  `json:"run_count"`
+}
+
+// JobOf converts a Lifecycle.
+func JobOf(lc *api.Lifecycle) Job {
+	s := lc.Status
+	j := Job{Name: lc.Name, Status: "pending", LastRun: unix(s.LastRun), NextRun: unix(s.NextRun), LastError: s.LastError, Runs: s.Runs}
+	switch {
+	case api.IsSuspended(lc):
+		j.Status = "suspended"
+	case s.Running > 0:
+		j.Status = "running"
+	case s.LastResult == string(api.Succeeded):
+		j.Status = history.Success
+	case s.LastResult != "":
+		j.Status = history.Error
+	}
+	return j
 }
 
 func (l *Live) lifecycles() (active []*api.Lifecycle) {
@@ -38,24 +55,16 @@ func (l *Live) lifecycles() (active []*api.Lifecycle) {
 	return active
 }
 
-// jobs reads the store and the clock, as a stored status can be a second behind.
-func (l *Live) jobs(ctx context.Context) ([]job, error) {
-	jobs := []job{}
+// jobs leaves out those that are suspended. It reads the store and the clock, as a stored status can be a second behind.
+func (l *Live) jobs(ctx context.Context) ([]Job, error) {
+	jobs := []Job{}
 	for _, lc := range l.lifecycles() {
 		lc = lc.Copy().(*api.Lifecycle)
 		if err := work.Observe(l.Store.Read(ctx), lc); err != nil {
 			return nil, err
 		}
-		s := lc.Status
-		j := job{Name: lc.Name, Status: "pending", LastRun: unix(s.LastRun), LastError: s.LastError, Runs: s.Runs}
-		switch {
-		case s.Running > 0:
-			j.Status = "running"
-		case s.LastResult == string(api.Succeeded):
-			j.Status = history.Success
-		case s.LastResult != "":
-			j.Status = history.Error
-		}
+		j := JobOf(lc)
+		j.NextRun = 0
 		if schedule, err := cron.Parse(lc.Spec.Schedule, lc.Spec.TimeZone, lc.Spec.DayMatch == "both"); err == nil && !schedule.Once() {
 			j.NextRun = unix(schedule.Next(time.Now()))
 		}
@@ -64,7 +73,10 @@ func (l *Live) jobs(ctx context.Context) ([]job, error) {
 	return jobs, nil
 }
 
-// KeepJobsFile rewrites jobs.json in the state directory after each run of a
+// JobsFile is the file in the state directory that lists the jobs.
+const JobsFile = "jobs.json"
+
+// KeepJobsFile rewrites [JobsFile] after each run of a
 // Lifecycle. Runs that end together share one write.
 func (l *Live) KeepJobsFile(log *slog.Logger) {
 	var (
@@ -80,7 +92,7 @@ func (l *Live) KeepJobsFile(log *slog.Logger) {
 			return
 		}
 		written = ended.Load()
-		if err := l.writeJobs(filepath.Join(l.Store.Dir(), "jobs.json")); err != nil {
+		if err := l.writeJobs(filepath.Join(l.Store.Dir(), JobsFile)); err != nil {
 			log.Warn("cannot write jobs.json", "error", err)
 		}
 	})
@@ -95,10 +107,7 @@ func (l *Live) writeJobs(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return atomicfile.Replace(path, data)
 }
 
 func (l *Live) history() []history.Record { return history.Newest(l.History.Figures()) }

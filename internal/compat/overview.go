@@ -16,7 +16,7 @@ import (
 
 // source is what the overview routes tell of: a running server, or a recording.
 type source interface {
-	jobs(context.Context) ([]job, error)
+	jobs(context.Context) ([]Job, error)
 	metrics(context.Context) (metrics, error)
 	history() []history.Record
 }
@@ -101,7 +101,7 @@ type snapshot struct {
 	Commit     string                  `json:"commit"`
 	CapturedAt json.RawMessage         `json:"captured_at"`
 	Config     *settings               `json:"config"`
-	Jobs       []job                   `json:"jobs"`
+	Jobs       []Job                   `json:"jobs"`
 	Metrics    map[string]agentMetrics `json:"metrics"`
 	History    []history.Record        `json:"history"`
 }

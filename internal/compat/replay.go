@@ -75,7 +75,7 @@ func MarkReplay(next http.Handler) http.Handler {
 // capture is a saved reply of /snapshot.
 type capture struct{ snapshot }
 
-func (c capture) jobs(context.Context) ([]job, error) { return append([]job{}, c.Jobs...), nil }
+func (c capture) jobs(context.Context) ([]Job, error) { return append([]Job{}, c.Jobs...), nil }
 
 func (c capture) history() []history.Record { return append([]history.Record{}, c.History...) }
 

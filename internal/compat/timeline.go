@@ -53,11 +53,11 @@ func (t *timeline) history() []history.Record { return history.Newest(t.figures(
 
 func (t *timeline) metrics(context.Context) (metrics, error) { return metricsOf(t.figures()), nil }
 
-func (t *timeline) jobs(context.Context) ([]job, error) {
+func (t *timeline) jobs(context.Context) ([]Job, error) {
 	figures := t.figures()
-	return convert(slices.Sorted(maps.Keys(figures)), func(name string) job {
+	return convert(slices.Sorted(maps.Keys(figures)), func(name string) Job {
 		last := figures[name].Recent[0]
-		return job{Name: name, Status: last.Status, LastRun: last.Time.Start, LastError: last.Error, Runs: figures[name].Runs}
+		return Job{Name: name, Status: last.Status, LastRun: last.Time.Start, LastError: last.Error, Runs: figures[name].Runs}
 	}), nil
 }
 

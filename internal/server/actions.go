@@ -152,7 +152,10 @@ func suspend(on bool) func(*acting, api.Ref) error {
 			a.did(ref, string(plan.Unchanged))
 			return nil
 		}
-		reason := map[bool]string{true: "Suspended", false: "Resumed"}[on]
+		reason := "Resumed"
+		if on {
+			reason = "Suspended"
+		}
 		a.did(ref, strings.ToLower(reason))
 		return errors.Join(a.tx.PutResource(obj), a.tx.AddEvent(ref, api.EventNormal, reason, "by "+a.By))
 	}

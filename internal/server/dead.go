@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"leather/api"
+	"leather/internal/handover"
 	"leather/store"
 )
 
@@ -61,7 +62,7 @@ func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
 			dead = store.WithTheirGroups(dead, req.IDs)
 		} else if req.From == "" {
 			// A failed tool call is a note, not work: nothing would take it from where it went.
-			dead = slices.DeleteFunc(dead, func(it *store.Item) bool { return it.Queue == "outbound"+store.DeadSuffix && it.DiedIn == "" })
+			dead = slices.DeleteFunc(dead, func(it *store.Item) bool { return it.Queue == handover.OutboundDead && it.DiedIn == "" })
 		}
 		for _, it := range dead {
 			home := cmp.Or(req.To, it.Home())

@@ -12,53 +12,9 @@ import (
 	k8sversion "k8s.io/apimachinery/pkg/version"
 
 	"leather/api"
-	"leather/internal/certificate"
 	"leather/internal/version"
 	"leather/store"
 )
-
-const (
-	accessPattern = "GET " + Prefix + "/access"
-	linkPattern   = "GET " + Prefix + "/link"
-)
-
-// Access is the reply to GET access: what a client needs to use the TLS listener.
-type Access struct {
-	// Address is HOST:PORT.
-	Address string `json:"address"`
-	Token   string `json:"token"`
-	certificate.Trust
-}
-
-// OfferAccess adds GET access, whose callers have the token already or need none.
-// find is given the host by which the caller knows this machine, or "".
-func (s *Server) OfferAccess(find func(host string) (Access, error)) {
-	s.mux.Handle(accessPattern, s.handler(func(w http.ResponseWriter, r *http.Request) error {
-		access, err := find(r.URL.Query().Get("host"))
-		if err != nil {
-			return err
-		}
-		w.Header().Set("Cache-Control", "no-store")
-		return reply(w, http.StatusOK, access)
-	}))
-}
-
-// Link is the reply to GET link. URL leads to DevTools and holds the token; it is empty if the server has no API listener.
-type Link struct {
-	URL string `json:"url"`
-}
-
-// OfferLink adds GET link, whose callers have the token already or need none.
-func (s *Server) OfferLink(find func() (string, error)) {
-	s.mux.Handle(linkPattern, s.handler(func(w http.ResponseWriter, _ *http.Request) error {
-		url, err := find()
-		if err != nil {
-			return err
-		}
-		w.Header().Set("Cache-Control", "no-store")
-		return reply(w, http.StatusOK, Link{url})
-	}))
-}
 
 // kubernetesRoute reports whether a Kubernetes client may be the caller, who reads an error only as a Status.
 func kubernetesRoute(r *http.Request) bool {
@@ -80,8 +36,9 @@ func serverVersion(w http.ResponseWriter, _ *http.Request) error {
 const openAPIPath = "/openapi/v3" + Prefix
 
 func openAPIIndex(w http.ResponseWriter, _ *http.Request) error {
-	paths := map[string]map[string]string{Prefix[1:]: {"serverRelativeURL": openAPIPath}}
-	return reply(w, http.StatusOK, map[string]any{"paths": paths})
+	return reply(w, http.StatusOK, struct {
+		Paths map[string]map[string]string `json:"paths"`
+	}{map[string]map[string]string{Prefix[1:]: {"serverRelativeURL": openAPIPath}}})
 }
 
 // openAPI says only that validation is the server's business. Without that,
@@ -96,6 +53,11 @@ func openAPI(w http.ResponseWriter, _ *http.Request) error {
 			Kind       metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
 			Parameters []parameter             `json:"parameters"`
 		}
+		document struct {
+			OpenAPI string                          `json:"openapi"`
+			Info    map[string]string               `json:"info"`
+			Paths   map[string]map[string]operation `json:"paths"`
+		}
 	)
 	group, v, _ := strings.Cut(api.Version, "/")
 	paths := map[string]map[string]operation{}
@@ -105,7 +67,7 @@ func openAPI(w http.ResponseWriter, _ *http.Request) error {
 		}
 	}
 	info := map[string]string{"title": "leather", "version": version.Version()}
-	return reply(w, http.StatusOK, map[string]any{"openapi": "3.0.0", "info": info, "paths": paths})
+	return reply(w, http.StatusOK, document{"3.0.0", info, paths})
 }
 
 // emptyOpenAPI does the same for an old kubectl: no bytes are a protobuf document with no schema.

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"leather/api"
@@ -123,4 +125,22 @@ func TestTokenIsGeneratedOnce(t *testing.T) {
 	given, err := server.Token(t.Context(), dir, api.Secret{Setting: "api_token"}, secrets)
 	f.check(err)
 	f.equal("from the settings", given)
+}
+
+func TestThoseWhoStartTogetherShareOneToken(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "state")
+	tokens := make([]string, 16)
+	var starting sync.WaitGroup
+	for i := range tokens {
+		starting.Go(func() {
+			var err error
+			if tokens[i], err = server.Token(t.Context(), dir, api.Secret{}, new(secret.Resolver)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	starting.Wait()
+	if distinct := slices.Compact(tokens); len(distinct) != 1 || distinct[0] == "" {
+		t.Errorf("tokens = %q, want one", distinct)
+	}
 }

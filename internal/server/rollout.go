@@ -16,13 +16,6 @@ import (
 	"leather/store"
 )
 
-// Undo is the body of POST rollout/undo. That of POST rollout/promote is an [Action].
-type Undo struct {
-	Action
-	// ToRevision is a number or a hash. Empty is the one before.
-	ToRevision string `json:"toRevision,omitempty"`
-}
-
 // rollout answers with an agent's [api.Rollout], and with ?content=true its revisions' content.
 func (s *Server) rollout(w http.ResponseWriter, r *http.Request) error {
 	shown, err := s.revisions(r, flag(r, "content"))

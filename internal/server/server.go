@@ -1,9 +1,10 @@
 // Package server is leather's one HTTP handler, and the listeners that offer it.
 //
 // Resources and records are read in the Kubernetes REST dialect, and changed by
-// posting to a verb; wire.go lists both. A server offers the handler on a Unix
-// socket and, behind [Server.TCP], on the network. With no server, commands call
-// it in their own process.
+// posting to a verb; server.go lists the routes, and wire.go their bodies.
+//
+// A server offers the handler on a Unix socket and, behind [Server.TCP], on the
+// network. With no server, commands call it in their own process.
 package server
 
 import (
@@ -129,7 +130,7 @@ func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) er
 	}
 }
 
-// Bare returns a handler with no store. It has only /healthz and the routes that are added to it.
+// Bare returns a handler with no store. Behind [Server.TCP] it has the probes, the page and the routes that are added to it.
 func Bare(secrets *secret.Resolver, log *slog.Logger) *Server {
 	return &Server{opts: Options{Secrets: secrets, Log: log}, mux: http.NewServeMux()}
 }

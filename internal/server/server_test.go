@@ -43,7 +43,7 @@ func setup(t *testing.T, live *server.Live) *fixture {
 	f.web.Config = server.NewHTTP(f.server, slog.New(slog.DiscardHandler))
 	f.web.Start()
 	f.web.Client().Transport.(*http.Transport).ExpectContinueTimeout = time.Minute
-	f.client = client.Remote(f.web.URL, "")
+	f.client = client.Remote(f.web.URL, "", nil)
 	t.Cleanup(func() {
 		f.web.Close()
 		f.check(f.store.Close())

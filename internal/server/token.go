@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,35 +12,41 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/atomicfile"
 	"leather/internal/secret"
 )
 
-const (
-	tokenFile  = "devtools.token"
-	tokenBytes = 32
-)
+// TokenFile holds the generated token, in the state directory.
+const TokenFile = "devtools.token"
 
 // Token returns the API token: apiToken if that is set, or else the one that is
-// generated once and kept in the state directory. Only the holder of the store's
-// lock may be the first to call it.
+// generated once and kept in the state directory, which it makes if need be.
 func Token(ctx context.Context, stateDir string, apiToken api.Secret, secrets *secret.Resolver) (string, error) {
 	if !apiToken.IsZero() {
 		return secrets.Resolve(ctx, apiToken, "")
 	}
-	path := filepath.Join(stateDir, tokenFile)
+	path := filepath.Join(stateDir, TokenFile)
 	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		data = newToken()
+		if err = atomicfile.Create(path, data); errors.Is(err, fs.ErrExist) {
+			data, err = os.ReadFile(path) // another process came first
+		}
+	case err == nil && len(bytes.TrimSpace(data)) == 0:
+		data = newToken()
+		err = atomicfile.Replace(path, data)
+	}
+	if err != nil {
 		return "", err
 	}
 	token := strings.TrimSpace(string(data))
-	if token == "" {
-		random := make([]byte, tokenBytes)
-		_, _ = rand.Read(random) // it never fails
-		token = fmt.Sprintf("%x", random)
-		if err := os.WriteFile(path, []byte(token+"\n"), 0o600); err != nil {
-			return "", err
-		}
-	}
 	secrets.Remember(token)
 	return token, nil
+}
+
+func newToken() []byte {
+	var random [32]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return fmt.Appendf(nil, "%x\n", random)
 }

@@ -64,6 +64,13 @@ type Action struct {
 	By     string `json:"by,omitempty"`
 }
 
+// Undo is the body of POST rollout/undo. That of POST rollout/promote is an [Action].
+type Undo struct {
+	Action
+	// ToRevision is a number or a hash. Empty is the one before.
+	ToRevision string `json:"toRevision,omitempty"`
+}
+
 // Result is the reply to an [Apply] or an [Action].
 type Result struct {
 	Changes  []Change `json:"changes"`
