@@ -62,7 +62,7 @@ func applyCommand(e *env) *cobra.Command {
 			if !a.wait {
 				return nil
 			}
-			if err := e.await(cmd.Context(), c, kept, readyOrSuspended, timeout); err != nil {
+			if err := e.awaitApplied(cmd.Context(), c, kept, timeout); err != nil {
 				return fmt.Errorf("applied, but %w", err)
 			}
 			return nil

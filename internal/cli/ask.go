@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/user"
 	"strings"
 	"sync"
 
@@ -25,7 +24,7 @@ func (e *env) newAsker() asker {
 		asking.Lock()
 		defer asking.Unlock()
 		fmt.Fprint(e.errOut, question)
-		line, err := await(ctx, func() (string, error) { return readLine(e.stdin) })
+		line, err := awaitRead(ctx, func() (string, error) { return readLine(e.stdin) })
 		if err != nil || !isTerminal(e.stdin) {
 			fmt.Fprintln(e.errOut) // no line end was echoed
 		}
@@ -43,23 +42,6 @@ func readLine(r io.Reader) (string, error) {
 		if _, err := io.ReadFull(r, next); err != nil || next[0] == '\n' {
 			return string(line), err
 		}
-	}
-}
-
-// await waits for a read. That cannot be called off, so once ctx has ended the command must end too.
-func await[T any](ctx context.Context, read func() (T, error)) (none T, err error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	case err := <-done:
-		return value, err
 	}
 }
 
@@ -89,8 +71,5 @@ func (a asker) approve(ctx context.Context, call agent.Call) (d agent.Decision, 
 	if d.Approved = answer == "y" || answer == "yes"; !d.Approved {
 		d.Reason = "the user said no"
 	}
-	if u, err := user.Current(); err == nil {
-		by = u.Username
-	}
-	return d, by, err
+	return d, userName(), err
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"leather/internal/client"
 	"leather/internal/eval"
 	"leather/internal/impact"
-	"leather/internal/oneshot"
 	"leather/internal/plan"
 	"leather/internal/server"
 	"leather/internal/tools"
@@ -176,11 +174,10 @@ func (e *env) replayChanged(ctx context.Context, d *diffing, report *impact.Repo
 		}
 		m.Spec.Record, catalog[m.Ref()] = "", m
 	}
-	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
+	runner, err := e.quietRunner(catalog)
 	if err != nil {
 		return err
 	}
-	e.closers = append(e.closers, runner)
 	return report.Replay(ctx, d.replay, impact.Replayer{
 		Client: d.client, Catalog: catalog,
 		Harness: func(def *agent.Definition) (eval.Harness, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -17,7 +16,6 @@ import (
 
 	"leather/api"
 	"leather/internal/builtin"
-	"leather/internal/oneshot"
 	"leather/store"
 )
 
@@ -88,11 +86,10 @@ func (e *env) check(ctx context.Context, paths []string) error {
 	w.skills = skills.Objects
 	e.warnOf(append(w.faults, skills.Errors()...))
 	catalog := w.catalog(e.settings.Model(), "")
-	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
+	runner, err := e.quietRunner(catalog)
 	if err != nil {
 		return err
 	}
-	defer runner.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("no answer within %s", probeTimeout))
 	defer cancel()
 	objects := append(catalog.List(api.KindModel), catalog.List(api.KindMCPServer)...)

@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +21,7 @@ import (
 	"leather/internal/config"
 	"leather/internal/load"
 	"leather/internal/secret"
+	"leather/internal/server"
 )
 
 // env is what a command works with. settings and secrets are set before its RunE.
@@ -60,6 +65,23 @@ func (e *env) start(cmd *cobra.Command, _ []string) error {
 		e.warn(e.settings.Warnings...)
 	}
 	return nil
+}
+
+// startAnywhere is start for a command that works without a home directory, as under cron or in a container.
+func (e *env) startAnywhere(cmd *cobra.Command, args []string) error {
+	err := e.start(cmd, args)
+	if !errors.Is(err, config.ErrNoHome) {
+		return err
+	}
+	// Nothing can be made under the null device, so a temporary store stands in.
+	return cmp.Or(cmd.Flags().Set("state-dir", os.DevNull), e.start(cmd, args))
+}
+
+// interruptible ends at the first SIGINT or SIGTERM. A second one ends the process.
+func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 func (e *env) loadSettings(cmd *cobra.Command) (err error) {
@@ -127,6 +149,11 @@ func (e *env) serverTransport() (http.RoundTripper, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return transport, nil
+}
+
+// apiToken returns a function that reads this machine's API token.
+func (e *env) apiToken(ctx context.Context) func() (string, error) {
+	return func() (string, error) { return server.Token(ctx, e.settings.StateDir, e.settings.APIToken, e.secrets) }
 }
 
 // withClient makes the RunE of a command that works on what is already stored.

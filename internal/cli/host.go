@@ -63,11 +63,10 @@ func (e *env) openHost(ctx context.Context, command string, opts *controllers.Op
 		defer unlock()
 		return nil, errors.Join(err, h.store.Close())
 	}
-	var member *node.Node
 	e.closers = append(e.closers, closerFunc(func() error {
 		defer unlock()
-		if member != nil {
-			member.Leave(context.WithoutCancel(ctx))
+		if opts.Node != nil {
+			opts.Node.Leave(context.WithoutCancel(ctx))
 		}
 		leave()
 		return h.store.Close()
@@ -76,7 +75,6 @@ func (e *env) openHost(ctx context.Context, command string, opts *controllers.Op
 		Version: version.Version(), MaxRuns: e.settings.MaxRuns, Guest: opts.CuringsOnly}); err != nil {
 		return nil, err
 	}
-	member = opts.Node
 	opts.Store, opts.Settings, opts.Secrets, opts.Log, opts.Feed = h.store, e.settings, e.secrets, h.log, h.feed
 	opts.Tracer = e.openTracer(h.log)
 	opts.Prepared, opts.Watch, opts.Report = h.importClassic, h.watch, h.ended
@@ -117,7 +115,7 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 	if err != nil {
 		return err
 	}
-	token := func() (string, error) { return server.Token(ctx, h.store.Dir(), h.settings.APIToken, h.secrets) }
+	token := h.apiToken(ctx)
 	if url := h.listeners.intakeURL(); url != "" {
 		opts.ChildEnv = []string{"LEATHER_INTAKE_URL=" + url}
 		_, err = token()

@@ -84,7 +84,7 @@ func (e *env) findAccess(ctx context.Context) (access server.Access, err error) 
 	if err != nil {
 		return access, err
 	}
-	return accessTo(s.TLSAddr, "", certs, func() (string, error) { return server.Token(ctx, s.StateDir, s.APIToken, e.secrets) })
+	return accessTo(s.TLSAddr, "", certs, e.apiToken(ctx))
 }
 
 // accessTo describes the TLS listener at addr to a caller who knows its machine as known, which may be "".

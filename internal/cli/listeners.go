@@ -136,6 +136,21 @@ func (l *listeners) serveOn(listener net.Listener, handler http.Handler, log *sl
 	})
 }
 
+// serveAlone serves one handler on one listener. Close what it returns.
+func serveAlone(listener net.Listener, handler http.Handler, log *slog.Logger) *listeners {
+	l := &listeners{api: listener, failed: make(chan struct{})}
+	l.serveOn(listener, handler, log)
+	return l
+}
+
+// await returns when ctx ends or a listener fails.
+func (l *listeners) await(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-l.failed:
+	}
+}
+
 func (l *listeners) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
 	defer cancel()

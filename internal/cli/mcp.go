@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strconv"
 	"sync"
@@ -12,7 +11,6 @@ import (
 
 	"leather/api"
 	"leather/internal/client"
-	"leather/internal/oneshot"
 )
 
 func mcpCommand(e *env) *cobra.Command {
@@ -78,11 +76,10 @@ func (e *env) tryServers(ctx context.Context, stored api.Set, paths []string) er
 	e.warnOf(w.toolFaults())
 	w.stored = stored
 	catalog := w.catalog(e.settings.Model(), "")
-	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
+	runner, err := e.quietRunner(catalog)
 	if err != nil {
 		return err
 	}
-	defer runner.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("no answer within %s", probeTimeout))
 	defer cancel()
 	servers := catalog.List(api.KindMCPServer)

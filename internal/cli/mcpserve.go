@@ -85,12 +85,7 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone must not kill us before its runs are recorded
 		return service.ServeStdio(ctx, e.stdin, e.stdout)
 	}
-	if opts.Remote != nil {
-		if _, err := e.openStore(ctx); err != nil { // makes the state directory, for the token
-			return err
-		}
-	}
-	token := func() (string, error) { return server.Token(ctx, e.settings.StateDir, e.settings.APIToken, e.secrets) }
+	token := e.apiToken(ctx)
 	if _, err := token(); err != nil {
 		return err
 	}
@@ -98,14 +93,11 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 	if err != nil {
 		return err
 	}
-	handler, l := server.Bare(e.secrets, d.log), &listeners{failed: make(chan struct{})}
+	handler := server.Bare(e.secrets, d.log)
 	handler.Handle(expose.Path, service.Handler())
-	l.serveOn(listener, handler.TCP(token, listener.Addr()), d.log)
+	l := serveAlone(listener, handler.TCP(token, listener.Addr()), d.log)
 	d.log.Info("mcp listening", "addr", listener.Addr().String(), "path", expose.Path)
-	select {
-	case <-ctx.Done():
-	case <-l.failed:
-	}
+	l.await(ctx)
 	_ = service.Close() // ends the calls that the listener would wait for
 	l.close()
 	return l.err()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -86,11 +85,6 @@ func (f *agentFlags) subject() string {
 		return f.agent
 	}
 	return "agent/" + f.agent
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func (e *env) newView(f *agentFlags, calls bool) *chat.View {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -122,7 +123,7 @@ func selected(ctx context.Context, c *client.Client, args []string, selector str
 		}
 	}
 	if len(refs) == 0 {
-		return nil, &client.Error{Code: 404, Message: "nothing matches"}
+		return nil, &client.Error{Code: http.StatusNotFound, Message: "nothing matches"}
 	}
 	return refs, nil
 }

@@ -5,13 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/compat"
+	"leather/internal/server"
 	"leather/internal/work"
 	"leather/store"
 )
@@ -83,4 +88,46 @@ func (e *env) replayRun(ctx context.Context, id string) error {
 		return fmt.Errorf("%s is %s, so its journal is not whole: %w", run.Ref(), run.Phase, err)
 	}
 	return err
+}
+
+// serveReplay serves a recording until it is told to stop. It leaves the store alone, so a server may run beside it.
+func (e *env) serveReplay(ctx context.Context) error {
+	s := e.settings
+	switch {
+	case !s.API:
+		return errors.New("a replay is only served over HTTP; add --api")
+	case s.Replay != "" && s.ReplayLive != "":
+		return errors.New("replay and replay_live cannot both be set")
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	log, logFile, err := s.Logger(e.stderr, false, e.secrets.Scrub)
+	if err != nil {
+		return err
+	}
+	e.closers = append(e.closers, logFile)
+	replay, err := compat.OpenReplay(s, log)
+	if err != nil {
+		return err
+	}
+	token := e.apiToken(ctx)
+	if _, err := token(); err != nil {
+		return err
+	}
+	listener, err := listenTCP("--api-addr", s.APIAddr)
+	if err != nil {
+		return err
+	}
+	handler := server.Bare(e.secrets, log)
+	replay.Mount(handler)
+	l := serveAlone(listener, compat.MarkReplay(handler.TCP(token, listener.Addr())), log)
+	log.Info("api listening", "addr", listener.Addr().String())
+	e.pointAtPage(ctx, listener, "it asks for the API token")
+	log.Info("serving", "replay", s.Replay+s.ReplayLive)
+	if s.RunDuration > 0 {
+		defer time.AfterFunc(s.RunDuration, stop).Stop()
+	}
+	l.await(ctx)
+	l.close()
+	return l.err()
 }

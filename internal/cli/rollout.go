@@ -197,7 +197,11 @@ func verdictsOf(r api.Revision) string {
 	var words []string
 	for i, v := range r.Verdicts {
 		if !slices.ContainsFunc(r.Verdicts[i+1:], func(later api.KeptVerdict) bool { return later.Eval == v.Eval }) {
-			words = append(words, fmt.Sprintf("%s %s %d/%d", v.Eval, map[bool]string{true: "passed", false: "failed"}[v.Pass], v.Passed, v.Total))
+			outcome := "failed"
+			if v.Pass {
+				outcome = "passed"
+			}
+			words = append(words, fmt.Sprintf("%s %s %d/%d", v.Eval, outcome, v.Passed, v.Total))
 		}
 	}
 	if r.PromotedBy != "" {

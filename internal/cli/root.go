@@ -1,5 +1,6 @@
-// Package cli is the leather command. Each command is a file, with a function
-// that takes the [env] they all share, and a line in root.go.
+// Package cli is the leather command. A command is a function of the [env] that
+// all share, in a file of its name, and a line in root.go. Those that read or change
+// resources go through package client; serve and workflow run build a [host].
 package cli
 
 import (

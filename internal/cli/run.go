@@ -4,20 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/config"
 	"leather/internal/load"
 	"leather/internal/oneshot"
 	"leather/internal/work"
@@ -95,32 +90,6 @@ func (e *env) runArgs(ctx context.Context, f *runFlags, args []string) error {
 	}
 	e.warn("interrupted")
 	return nil
-}
-
-// startAnywhere is start for a command that works without a home directory, as under cron or in a container.
-func (e *env) startAnywhere(cmd *cobra.Command, args []string) error {
-	err := e.start(cmd, args)
-	if !errors.Is(err, config.ErrNoHome) {
-		return err
-	}
-	// Nothing can be made under the null device, so a temporary store stands in.
-	return cmp.Or(cmd.Flags().Set("state-dir", os.DevNull), e.start(cmd, args))
-}
-
-// interruptible ends at the first SIGINT or SIGTERM. A second one ends the process.
-func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
-// subject is what run runs.
-type subject struct {
-	agent *api.Agent
-	job   *api.Lifecycle // may be nil
-	// name is what logs, history and outputs call it.
-	name    string
-	catalog api.Set
 }
 
 func (e *env) run(ctx context.Context, f *runFlags, what string) error {
@@ -204,83 +173,4 @@ func (e *env) loop(ctx context.Context, f *runFlags, runner *oneshot.Runner, s s
 		}
 	}
 	return nil
-}
-
-// printAnswer leaves the bytes alone, unless they go to a terminal.
-func (e *env) printAnswer(answer string) error {
-	out := e.stdout
-	if isTerminal(out) {
-		out = e.out
-	}
-	_, err := io.WriteString(out, strings.TrimSuffix(answer, "\n")+"\n")
-	return err
-}
-
-// subjectOf takes what as a file if there is one of that name, and else as KIND/NAME.
-func (e *env) subjectOf(w *workspace, what string, classic bool) (subject, error) {
-	prefix, name, _ := strings.Cut(what, "/")
-	info, err := os.Stat(what)
-	switch isFile := err == nil && !info.IsDir(); {
-	case isFile:
-		return e.subjectInFile(w, what, classic)
-	case namesResource(what) && !namesFile(what):
-		e.warnOf(w.faults)
-		return e.subjectNamed(w, api.Ref{Kind: api.FindKind(prefix).Name, Name: name})
-	case err == nil:
-		return subject{}, fmt.Errorf("%s is a directory; to run an agent in it, use leather run -f %[1]s agent/NAME", what)
-	case strings.Contains(what, " "):
-		return subject{}, fmt.Errorf("there is no file %q; to make it a task, end it with a full stop", what)
-	}
-	return subject{}, err
-}
-
-func (e *env) subjectInFile(w *workspace, path string, classic bool) (s subject, err error) {
-	file := load.AgentFile(path, "", e.settings.WorkDir)
-	if err := e.report([]source{{Result: file}}); err != nil {
-		return s, err
-	}
-	e.warnOf(w.toolFaults())
-	a, jobs := agentOf(file)
-	s = subject{agent: a, name: a.Name, catalog: w.catalog(e.settings.Model(), "")}
-	for _, obj := range file.Objects {
-		s.catalog[obj.Ref()] = obj
-	}
-	if len(jobs) > 0 {
-		s.job = jobs[0]
-	}
-	// As under the classic settings, a tool that nothing defines is left out. One in a broken file may be a guard.
-	if classic && strings.HasSuffix(path, ".md") && len(w.toolFaults()) == 0 {
-		a.Spec.OptionalTools = true
-	}
-	return s, nil
-}
-
-func (e *env) subjectNamed(w *workspace, ref api.Ref) (s subject, err error) {
-	obj, err := w.find(ref)
-	if err != nil {
-		return s, err
-	}
-	s = subject{name: ref.Name, catalog: w.catalog(e.settings.Model(), obj.Head().Origin.Owner)}
-	if job, ok := obj.(*api.Lifecycle); ok {
-		s.job = job
-		if obj, err = w.find(api.Ref{Kind: api.KindAgent, Name: job.Spec.Agent}); err != nil {
-			return s, err
-		}
-	} else if job := api.Lookup[*api.Lifecycle](s.catalog, api.KindLifecycle, ref.Name); job != nil && job.Spec.Agent == ref.Name {
-		s.job = job
-	}
-	s.agent = obj.(*api.Agent)
-	return s, nil
-}
-
-// artifactDir returns the tannery's, or "". A tannery that exists must be readable.
-func (e *env) artifactDir() (string, error) {
-	if e.settings.Tannery == "" {
-		return "", nil
-	}
-	dirs, err := load.Tannery(e.settings.Tannery)
-	if err != nil {
-		return "", fmt.Errorf("read the tannery: %w", err)
-	}
-	return dirs.ArtifactDir, nil
 }

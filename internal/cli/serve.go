@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 
 	"leather/api"
 	"leather/controllers"
-	"leather/internal/config"
 	"leather/internal/memory"
 	"leather/internal/version"
 	"leather/store"
@@ -34,7 +32,7 @@ Each -f is watched while this server runs; edits take effect as they are saved.`
 		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source store node-name node-label max-runs run-duration max-jobs log-level pretty stats"},
 		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths) },
 	}
-	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "A `PATH` to watch: a directory or a file. Can be repeated.")
+	addFileFlag(cmd, &paths, "A `PATH` to watch: a directory or a file. Can be repeated.")
 	return cmd
 }
 
@@ -75,10 +73,6 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 
 // printBanner tells a person what has started. Scripts have /healthz and the log.
 func (h *host) printBanner(ctx context.Context) {
-	inactive := func(obj api.Object) bool {
-		ready := obj.CommonStatus().Condition(api.Ready)
-		return ready != nil && ready.Reason == api.ReasonSourceInactive
-	}
 	var loaded []string
 	for _, kind := range []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook} {
 		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), inactive)
@@ -121,18 +115,6 @@ func absolute(paths []string) (abs []string, err error) {
 		abs = append(abs, path)
 	}
 	return abs, nil
-}
-
-// usesClassic reports whether the classic directory settings are a source: when
-// one is given or, with no -f, when a default place exists.
-func usesClassic(s *config.Settings, hasPaths bool) bool {
-	if slices.ContainsFunc([]string{"agent_dir", "tool_dir", "worker_dir", "mcp_servers_file", "tannery"}, s.IsSet) {
-		return true
-	}
-	return !hasPaths && slices.ContainsFunc([]string{s.AgentDir, s.MCPServersFile}, func(path string) bool {
-		_, err := os.Stat(path)
-		return !errors.Is(err, fs.ErrNotExist)
-	})
 }
 
 // await returns when it is time to stop.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,13 +91,9 @@ func (e *env) openDesign(paths []string) (*design, error) {
 		return nil, err
 	}
 	w := workspace{declared: api.NewSet(objectsOf(sources)...), skills: e.readSkillDirs().Objects}
-	d := &design{catalog: w.catalog(e.settings.Model(), ""), sources: sources}
-	var err error
-	d.Runner, err = oneshot.New(oneshot.Options{Catalog: d.catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
-	if err == nil {
-		e.closers = append(e.closers, d)
-	}
-	return d, err
+	catalog := w.catalog(e.settings.Model(), "")
+	runner, err := e.quietRunner(catalog)
+	return &design{runner, catalog, sources}, err
 }
 
 // evals returns those with the given names, or all.

@@ -11,7 +11,6 @@ import (
 var (
 	plain   = console.Plain
 	oneLine = console.OneLine
-	cells   = console.Cells
 )
 
 // plainWriter applies plain to each write, which must hold whole characters.
@@ -53,7 +52,7 @@ func (t *table) add(row ...string) {
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
-		t.widths[i] = max(t.widths[i], cells(shown[i]))
+		t.widths[i] = max(t.widths[i], console.Cells(shown[i]))
 	}
 	t.rows = append(t.rows, shown)
 }
@@ -67,7 +66,7 @@ func (t *table) String() string {
 		for i, cell := range row {
 			line.WriteString(cell)
 			if i < len(row)-1 {
-				line.WriteString(strings.Repeat(" ", t.widths[i]-cells(cell)+gap))
+				line.WriteString(strings.Repeat(" ", t.widths[i]-console.Cells(cell)+gap))
 			}
 		}
 		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")

@@ -57,6 +57,8 @@ func (e *env) showPage(ctx context.Context, open bool) error {
 		return err
 	} else if c.Offline() {
 		return e.noServer()
+	} else if c.Direct() {
+		return fmt.Errorf("no server of %s runs in %s; start one with leather serve, or name another machine's with --server", c.Where(), e.settings.StateDir)
 	}
 	link, err := c.Link(ctx)
 	if err != nil {
@@ -75,19 +77,17 @@ func (e *env) offerPage(ctx context.Context, c *client.Client, open bool) error 
 	if err != nil {
 		return err
 	}
-	l, log, token := listeners{failed: make(chan struct{})}, slog.New(slog.DiscardHandler), rand.Text()
-	if l.api, err = net.Listen("tcp", anyLoopbackPort); err != nil {
+	listener, err := net.Listen("tcp", anyLoopbackPort)
+	if err != nil {
 		return err
 	}
+	log, token := slog.New(slog.DiscardHandler), rand.Text()
 	handler := server.Bare(e.secrets, log)
 	handler.Handle("/", proxy)
-	l.serveOn(l.api, handler.Private(func() (string, error) { return token, nil }), log)
+	l := serveAlone(listener, handler.Private(func() (string, error) { return token, nil }), log)
 	fmt.Fprintf(e.errOut, "Offering DevTools for %s until you press Ctrl-C.\n", c.Where())
-	e.showLink(ctx, pageLink(l.api, token), open)
-	select {
-	case <-ctx.Done():
-	case <-l.failed:
-	}
+	e.showLink(ctx, pageLink(listener, token), open)
+	l.await(ctx)
 	l.close()
 	return l.err()
 }
@@ -133,7 +133,7 @@ func (e *env) pointAtPage(ctx context.Context, api net.Listener, otherwise strin
 	}
 	line := pageLink(api, "") + " (" + otherwise + ")"
 	if isTerminal(e.stderr) {
-		if token, err := server.Token(ctx, e.settings.StateDir, e.settings.APIToken, e.secrets); err == nil {
+		if token, err := e.apiToken(ctx)(); err == nil {
 			line = pageLink(api, token)
 		}
 	}
@@ -146,15 +146,14 @@ func onDesktop() bool {
 
 // openInBrowser keeps the token out of the browser's arguments, which other
 // users can read: it passes an address that leads to the link once.
-func openInBrowser(ctx context.Context, link string) (err error) {
-	l := listeners{failed: make(chan struct{})}
-	if l.api, err = net.Listen("tcp", anyLoopbackPort); err != nil {
+func openInBrowser(ctx context.Context, link string) error {
+	listener, err := net.Listen("tcp", anyLoopbackPort)
+	if err != nil {
 		return err
 	}
-	defer l.close()
 	var used atomic.Bool
 	path, outcome := "/"+rand.Text(), make(chan error, 2)
-	l.serveOn(l.api, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	l := serveAlone(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != path || used.Swap(true) {
 			http.NotFound(w, r)
 			return
@@ -162,11 +161,12 @@ func openInBrowser(ctx context.Context, link string) (err error) {
 		http.Redirect(w, r, link, http.StatusSeeOther)
 		outcome <- nil
 	}), slog.New(slog.DiscardHandler))
+	defer l.close()
 	opener := "xdg-open"
 	if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), "http://"+l.api.Addr().String()+path)
+	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), "http://"+listener.Addr().String()+path)
 	go func() { // a browser outlives this command
 		if err := browser.Run(); err != nil {
 			outcome <- fmt.Errorf("%s: %w", browser.Args[0], err)

@@ -129,11 +129,11 @@ func refused(obj api.Object) bool {
 
 var errMet = errors.New("the goal is met")
 
-// await is [env.awaitUnless] that gives up at a verdict. Agents go first, as the rest may be waiting for theirs.
-func (e *env) await(ctx context.Context, c *client.Client, refs []api.Ref, want goal, timeout time.Duration) error {
+// awaitApplied gives up at a verdict. Agents go first, as the rest may be waiting for theirs.
+func (e *env) awaitApplied(ctx context.Context, c *client.Client, refs []api.Ref, timeout time.Duration) error {
 	isAgent := func(ref api.Ref) bool { return ref.Kind == api.KindAgent }
 	agents := slices.DeleteFunc(slices.Clone(refs), func(ref api.Ref) bool { return !isAgent(ref) })
-	return e.awaitUnless(ctx, c, append(agents, slices.DeleteFunc(slices.Clone(refs), isAgent)...), want, refused, timeout)
+	return e.awaitUnless(ctx, c, append(agents, slices.DeleteFunc(slices.Clone(refs), isAgent)...), readyOrSuspended, refused, timeout)
 }
 
 // awaitUnless returns once each resource has met the goal, or one is hopeless. At the timeout, it says why each of the others has not.

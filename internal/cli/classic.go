@@ -3,17 +3,17 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
-	"time"
+	"slices"
 
 	"leather/internal/compat"
+	"leather/internal/config"
 	"leather/internal/handover"
 	"leather/internal/history"
 	"leather/internal/load"
-	"leather/internal/server"
 )
 
 // newHistory returns the recorder that the history settings ask for.
@@ -113,52 +113,26 @@ func (h *host) addClassicRoutes(runs *history.Recorder) {
 	live.KeepJobsFile(h.log)
 }
 
-// serveReplay serves a recording until it is told to stop. It leaves the store alone, so a server may run beside it.
-func (e *env) serveReplay(ctx context.Context) error {
-	s := e.settings
-	switch {
-	case !s.API:
-		return errors.New("a replay is only served over HTTP; add --api")
-	case s.Replay != "" && s.ReplayLive != "":
-		return errors.New("replay and replay_live cannot both be set")
+// usesClassic reports whether the classic directory settings are a source: when
+// one is given or, with no -f, when a default place exists.
+func usesClassic(s *config.Settings, hasPaths bool) bool {
+	if slices.ContainsFunc([]string{"agent_dir", "tool_dir", "worker_dir", "mcp_servers_file", "tannery"}, s.IsSet) {
+		return true
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	log, logFile, err := s.Logger(e.stderr, false, e.secrets.Scrub)
+	return !hasPaths && slices.ContainsFunc([]string{s.AgentDir, s.MCPServersFile}, func(path string) bool {
+		_, err := os.Stat(path)
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+}
+
+// artifactDir returns the tannery's, or "". A tannery that exists must be readable.
+func (e *env) artifactDir() (string, error) {
+	if e.settings.Tannery == "" {
+		return "", nil
+	}
+	dirs, err := load.Tannery(e.settings.Tannery)
 	if err != nil {
-		return err
+		return "", fmt.Errorf("read the tannery: %w", err)
 	}
-	e.closers = append(e.closers, logFile)
-	replay, err := compat.OpenReplay(s, log)
-	if err != nil {
-		return err
-	}
-	token := func() (string, error) { return server.Token(ctx, s.StateDir, s.APIToken, e.secrets) }
-	if err := os.MkdirAll(s.StateDir, 0o700); err != nil {
-		return err
-	}
-	if _, err := token(); err != nil {
-		return err
-	}
-	l := listeners{failed: make(chan struct{})}
-	if l.api, err = listenTCP("--api-addr", s.APIAddr); err != nil {
-		return err
-	}
-	handler := server.Bare(e.secrets, log)
-	replay.Mount(handler)
-	l.serveOn(l.api, compat.MarkReplay(handler.TCP(token, l.api.Addr())), log)
-	log.Info("api listening", "addr", l.api.Addr().String())
-	e.pointAtPage(ctx, l.api, "it asks for the API token")
-	log.Info("serving", "replay", s.Replay+s.ReplayLive)
-	var timeUp <-chan time.Time
-	if s.RunDuration > 0 {
-		timeUp = time.After(s.RunDuration)
-	}
-	select {
-	case <-ctx.Done():
-	case <-timeUp:
-	case <-l.failed:
-	}
-	l.close()
-	return l.err()
+	return dirs.ArtifactDir, nil
 }

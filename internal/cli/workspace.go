@@ -2,10 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/load"
 	"leather/internal/load/node"
+	"leather/internal/oneshot"
 	"leather/internal/rollout"
 	"leather/internal/tools"
 	"leather/store"
@@ -109,73 +109,11 @@ func (e *env) warnOf(problems []load.Problem) {
 	}
 }
 
-// agentOf returns the first agent that a file declares, and the jobs that go with it, in their order.
-// The jobs of a lifecycle file count whichever agent they name, and come before the agent's own.
-func agentOf(r *load.Result) (a *api.Agent, jobs []*api.Lifecycle) {
-	var own []*api.Lifecycle
-	for _, obj := range r.Objects {
-		if found, ok := obj.(*api.Agent); ok && a == nil {
-			a = found
-		}
-	}
-	for _, obj := range r.Objects {
-		switch job, ok := obj.(*api.Lifecycle); {
-		case !ok || a == nil:
-		case job.Origin.File != a.Origin.File:
-			jobs = append(jobs, job)
-		case job.Spec.Agent == a.Name:
-			own = append(own, job)
-		}
-	}
-	if len(jobs) == 0 {
-		return a, own
-	}
-	return a, jobs
-}
-
-// keepingOutputs returns a copy of job, which may be nil, with only the outputs of the given types.
-func keepingOutputs(job *api.Lifecycle, types ...string) *api.Lifecycle {
-	if job == nil {
-		return nil
-	}
-	job = job.Copy().(*api.Lifecycle)
-	job.Spec.Output = slices.DeleteFunc(job.Spec.Output, func(o api.Output) bool { return !slices.Contains(types, o.Type) })
-	return job
-}
-
-// openStore opens the state directory without its lock, until the command ends. Where no
-// store can be made, as with a read-only home directory, a temporary one stands in.
-func (e *env) openStore(ctx context.Context) (*store.Store, error) {
-	if err := e.adoptClassic(ctx, existing, false); err != nil {
-		e.warn(err.Error())
-	}
-	st, err := e.settings.Location().Open(ctx)
+// quietRunner returns a runner that records and logs nothing. It is closed when the command ends.
+func (e *env) quietRunner(catalog api.Set) (*oneshot.Runner, error) {
+	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
 	if err == nil {
-		e.closers = append(e.closers, st)
-		return st, nil
+		e.closers = append(e.closers, runner)
 	}
-	if e.hasStore() {
-		return nil, err
-	}
-	e.warn(fmt.Sprintf("nothing is recorded, as no store can be made in %s: %v", e.settings.StateDir, err))
-	return e.temporaryStore(ctx)
-}
-
-func (e *env) hasStore() bool {
-	_, err := os.Stat(filepath.Join(e.settings.StateDir, store.FileName))
-	return err == nil || e.settings.Store != ""
-}
-
-// temporaryStore returns a store that is removed when the command ends.
-func (e *env) temporaryStore(ctx context.Context) (*store.Store, error) {
-	dir, err := os.MkdirTemp("", "leather")
-	if err != nil {
-		return nil, err
-	}
-	st, err := store.Open(ctx, dir)
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	e.closers = append(e.closers, closerFunc(func() error { return errors.Join(st.Close(), os.RemoveAll(dir)) }))
-	return st, nil
+	return runner, err
 }

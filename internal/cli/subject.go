@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"leather/api"
+	"leather/internal/load"
+)
+
+// subject is what run runs.
+type subject struct {
+	agent *api.Agent
+	job   *api.Lifecycle // may be nil
+	// name is what logs, history and outputs call it.
+	name    string
+	catalog api.Set
+}
+
+// namesFile reports whether an argument is, or can only be meant as, a file.
+func namesFile(arg string) bool {
+	if hasFileEnding(arg) {
+		return true
+	}
+	info, err := os.Stat(arg)
+	return err == nil && !info.IsDir()
+}
+
+func hasFileEnding(arg string) bool {
+	return slices.Contains([]string{".md", ".yaml", ".yml"}, filepath.Ext(arg))
+}
+
+func namesResource(arg string) bool {
+	prefix, name, _ := strings.Cut(arg, "/")
+	kind := api.FindKind(prefix)
+	return name != "" && kind != nil && (kind.Name == api.KindAgent || kind.Name == api.KindLifecycle)
+}
+
+// isTask tells a task from a file, a directory, KIND/NAME and a mistyped path.
+func isTask(arg string) bool {
+	pathLike := strings.Contains(arg, "/") && !strings.Contains(arg, "://") && !strings.ContainsFunc(arg, unicode.IsSpace)
+	return !namesFile(arg) && !isDir(arg) && (!pathLike || strings.LastIndex(arg, "/") == 0)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// subjectOf takes what as a file if there is one of that name, and else as KIND/NAME.
+func (e *env) subjectOf(w *workspace, what string, classic bool) (subject, error) {
+	prefix, name, _ := strings.Cut(what, "/")
+	info, err := os.Stat(what)
+	switch isFile := err == nil && !info.IsDir(); {
+	case isFile:
+		return e.subjectInFile(w, what, classic)
+	case namesResource(what) && !namesFile(what):
+		e.warnOf(w.faults)
+		return e.subjectNamed(w, api.Ref{Kind: api.FindKind(prefix).Name, Name: name})
+	case err == nil:
+		return subject{}, fmt.Errorf("%s is a directory; to run an agent in it, use leather run -f %[1]s agent/NAME", what)
+	case strings.Contains(what, " "):
+		return subject{}, fmt.Errorf("there is no file %q; to make it a task, end it with a full stop", what)
+	}
+	return subject{}, err
+}
+
+func (e *env) subjectInFile(w *workspace, path string, classic bool) (s subject, err error) {
+	file := load.AgentFile(path, "", e.settings.WorkDir)
+	if err := e.report([]source{{Result: file}}); err != nil {
+		return s, err
+	}
+	e.warnOf(w.toolFaults())
+	a, jobs := agentOf(file)
+	s = subject{agent: a, name: a.Name, catalog: w.catalog(e.settings.Model(), "")}
+	for _, obj := range file.Objects {
+		s.catalog[obj.Ref()] = obj
+	}
+	if len(jobs) > 0 {
+		s.job = jobs[0]
+	}
+	// As under the classic settings, a tool that nothing defines is left out. One in a broken file may be a guard.
+	if classic && strings.HasSuffix(path, ".md") && len(w.toolFaults()) == 0 {
+		a.Spec.OptionalTools = true
+	}
+	return s, nil
+}
+
+func (e *env) subjectNamed(w *workspace, ref api.Ref) (s subject, err error) {
+	obj, err := w.find(ref)
+	if err != nil {
+		return s, err
+	}
+	s = subject{name: ref.Name, catalog: w.catalog(e.settings.Model(), obj.Head().Origin.Owner)}
+	if job, ok := obj.(*api.Lifecycle); ok {
+		s.job = job
+		if obj, err = w.find(api.Ref{Kind: api.KindAgent, Name: job.Spec.Agent}); err != nil {
+			return s, err
+		}
+	} else if job := api.Lookup[*api.Lifecycle](s.catalog, api.KindLifecycle, ref.Name); job != nil && job.Spec.Agent == ref.Name {
+		s.job = job
+	}
+	s.agent = obj.(*api.Agent)
+	return s, nil
+}
+
+// agentOf returns the first agent that a file declares, and the jobs that go with it, in their order.
+// The jobs of a lifecycle file count whichever agent they name, and come before the agent's own.
+func agentOf(r *load.Result) (a *api.Agent, jobs []*api.Lifecycle) {
+	var own []*api.Lifecycle
+	for _, obj := range r.Objects {
+		if found, ok := obj.(*api.Agent); ok && a == nil {
+			a = found
+		}
+	}
+	for _, obj := range r.Objects {
+		switch job, ok := obj.(*api.Lifecycle); {
+		case !ok || a == nil:
+		case job.Origin.File != a.Origin.File:
+			jobs = append(jobs, job)
+		case job.Spec.Agent == a.Name:
+			own = append(own, job)
+		}
+	}
+	if len(jobs) == 0 {
+		return a, own
+	}
+	return a, jobs
+}
+
+// keepingOutputs returns a copy of job, which may be nil, with only the outputs of the given types.
+func keepingOutputs(job *api.Lifecycle, types ...string) *api.Lifecycle {
+	if job == nil {
+		return nil
+	}
+	job = job.Copy().(*api.Lifecycle)
+	job.Spec.Output = slices.DeleteFunc(job.Spec.Output, func(o api.Output) bool { return !slices.Contains(types, o.Type) })
+	return job
+}
