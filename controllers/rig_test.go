@@ -169,7 +169,7 @@ func (r *rig) submit(queue string) {
 // artifacts describes each artifact by what made it, sorted.
 func (r *rig) artifacts() (lines []string) {
 	r.Helper()
-	all, err := r.store.Read(r.Context()).Artifacts("", store.Page{})
+	all, err := r.store.Read(r.Context()).Artifacts(store.ArtifactFilter{})
 	r.must(err)
 	for _, a := range all {
 		lines = append(lines, fmt.Sprint(a.Curing, " ", a.Queue, " ", a.Agent, " ", a.Revision, " ", strings.Fields(strings.ReplaceAll(a.Content, "|", " "))[0]))

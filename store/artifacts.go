@@ -7,7 +7,7 @@ func (tx *Tx) AddArtifact(a *api.Artifact, content Blob) error {
 	tx.stamp(&a.Header, api.KindArtifact, "artifact")
 	a.Digest = content.digest
 	tx.touch(Records)
-	if err := tx.hold(content); err != nil {
+	if err := tx.Keep(content); err != nil {
 		return err
 	}
 	return tx.exec(`INSERT INTO artifacts (id, created_at, size, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit)
@@ -32,19 +32,14 @@ func (t text) Scan(src any) error {
 	return nil
 }
 
-// Artifacts lists the artifacts of a curing, or with "" all of them.
-func (r Reader) Artifacts(curing string, p Page) ([]*api.Artifact, error) {
-	return r.FindArtifacts(ArtifactFilter{Page: p, Curing: curing})
-}
-
 // ArtifactFilter picks artifacts. A field that is unset picks all.
 type ArtifactFilter struct {
 	Page
 	Curing, Agent, Run string
 }
 
-// FindArtifacts lists the artifacts that a filter picks.
-func (r Reader) FindArtifacts(f ArtifactFilter) ([]*api.Artifact, error) {
+// Artifacts lists the artifacts that a filter picks.
+func (r Reader) Artifacts(f ArtifactFilter) ([]*api.Artifact, error) {
 	var w where
 	w.add(f.Curing != "", "curing = ?", f.Curing)
 	w.add(f.Agent != "", "agent = ?", f.Agent)

@@ -20,16 +20,15 @@ type Backlog struct {
 // come together under their first segment, so that many single-use queues cost
 // no more than one. Dead-letter queues, and those under a segment in apart, come singly.
 func (r Reader) Backlogs(apart map[string]bool) ([]*Backlog, error) {
-	const dead = `substr(queue, length(queue) - 3) = '` + DeadSuffix + `'`
 	lanes, err := r.backlogs("lane", `lane <> ''`)
 	if err != nil {
 		return nil, err
 	}
-	all, err := r.backlogs("queue", `queue NOT LIKE '%/%' OR `+dead)
+	all, err := r.backlogs("queue", `queue NOT LIKE '%/%' OR `+isDead)
 	for _, whole := range lanes {
 		parts, partsErr := []*Backlog{whole}, error(nil)
 		if first := strings.TrimSuffix(whole.Queue, "/"); apart[first] {
-			parts, partsErr = r.backlogs("queue", `queue >= ? AND queue < ? AND NOT `+dead, first+"/", first+"0")
+			parts, partsErr = r.backlogs("queue", `queue >= ? AND queue < ? AND NOT `+isDead, first+"/", first+"0")
 		}
 		all, err = append(all, parts...), errors.Join(err, partsErr)
 	}
@@ -43,9 +42,4 @@ func (r Reader) backlogs(column, condition string, args ...any) ([]*Backlog, err
 			SELECT `+column+` AS name, count(*) FILTER (WHERE state = 0) AS waiting, count(*) FILTER (WHERE state = 1) AS running,
 				count(*) FILTER (WHERE state = 2) AS parked, min(seq) FILTER (WHERE state = 0) AS head
 			FROM items WHERE `+condition+` GROUP BY `+column+`) AS counted`, args...)
-}
-
-// Ping fails unless the database answers a read.
-func (r Reader) Ping() error {
-	return r.scan(`SELECT coalesce(max(version), 0) FROM resources`, nil, new(int64))
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -26,12 +27,9 @@ func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
 	return nil
 }
 
-// DeadLetters returns the items that wait in any dead-letter queue, oldest first.
-func (r Reader) DeadLetters() ([]*Item, error) { return r.FirstDeadLetters(math.MaxInt32) }
-
-// FirstDeadLetters returns the oldest of them.
-func (r Reader) FirstDeadLetters(limit int) ([]*Item, error) {
-	return r.items(`seq IN (SELECT seq FROM items WHERE `+isDead+` AND state = 0) ORDER BY seq LIMIT ?`, limit)
+// DeadLetters returns the oldest items that wait in any dead-letter queue; with a limit of 0, all of them.
+func (r Reader) DeadLetters(limit int) ([]*Item, error) {
+	return r.items(`seq IN (SELECT seq FROM items WHERE `+isDead+` AND state = 0) ORDER BY seq LIMIT ?`, cmp.Or(limit, math.MaxInt32))
 }
 
 // WithTheirGroups returns the dead letters that have one of the ids, and those that

@@ -34,6 +34,3 @@ func (tx *Tx) See(scope, key, note string, expires time.Time) (isNew bool, err e
 	n, err := tx.change(`INSERT INTO seen VALUES (?,?,?,?) ON CONFLICT DO NOTHING`, scope, key, note, micros(expires))
 	return n > 0, err
 }
-
-// Wake signals the watchers of a topic once the transaction commits.
-func (tx *Tx) Wake(t Topic) { tx.touch(t) }

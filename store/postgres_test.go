@@ -240,7 +240,7 @@ func TestAStoreMovesToPostgreSQLAndBack(t *testing.T) {
 	contents := func(s opened) (all []any) {
 		r := s.Read(t.Context())
 		runs, runsErr := r.Runs(store.RunFilter{})
-		artifacts, artifactsErr := r.Artifacts("", store.Page{})
+		artifacts, artifactsErr := r.Artifacts(store.ArtifactFilter{})
 		items, err := r.Waiting("q", 100)
 		s.must(errors.Join(runsErr, artifactsErr, err))
 		for _, it := range items {

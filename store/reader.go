@@ -5,8 +5,6 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
-	"math"
-	"strings"
 	"time"
 )
 
@@ -20,6 +18,11 @@ type Reader struct {
 // Read returns a Reader whose calls end with ctx.
 func (s *Store) Read(ctx context.Context) Reader {
 	return Reader{ctx: ctx, db: s.engine, home: s.at.checkouts()}
+}
+
+// Ping fails unless the database answers a read.
+func (r Reader) Ping() error {
+	return r.scan(`SELECT coalesce(max(version), 0) FROM resources`, nil, new(int64))
 }
 
 // exec runs a statement. In a transaction its failure may show only at a later
@@ -90,27 +93,6 @@ func (w *where) add(set bool, condition string, args ...any) {
 		w.sql += " AND " + condition
 		w.args = append(w.args, args...)
 	}
-}
-
-// Page picks records, newest first.
-type Page struct {
-	// Limit is the most to return; 0 is all.
-	Limit int
-	// Since leaves out those created before it.
-	Since time.Time
-	// Before picks those stored before the record of that name, and none if it is gone.
-	Before string
-}
-
-// newest completes a selection that ends in the name of a table of records.
-func (w *where) newest(selection string, p Page) (string, []any) {
-	table := selection[strings.LastIndexByte(selection, ' ')+1:]
-	w.add(p.Before != "", "seq < (SELECT seq FROM "+table+" WHERE id = ?)", p.Before)
-	w.add(!p.Since.IsZero(), "created_at >= ?", micros(p.Since))
-	if p.Limit <= 0 {
-		p.Limit = math.MaxInt32
-	}
-	return selection + " WHERE TRUE" + w.sql + " ORDER BY seq DESC LIMIT ?", append(w.args, p.Limit)
 }
 
 func micros(t time.Time) int64 {

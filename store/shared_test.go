@@ -153,8 +153,8 @@ func TestSummariesAndLineage(t *testing.T) {
 		backlogs, backlogsErr := r.Backlogs(map[string]bool{"p": true})
 		figures, figuresErr := r.Figures(store.FiguresFilter{FinishedSince: time.Unix(1, 0)})
 		runs, runsErr := r.RunsOn("parked", 10)
-		hides, hidesErr := r.Hides(store.Page{Before: "parked"})
-		dead, deadErr := r.DeadLetters()
+		hides, hidesErr := r.Hides(store.HideFilter{Page: store.Page{Before: "parked"}})
+		dead, deadErr := r.DeadLetters(0)
 		s.must(errors.Join(backlogsErr, figuresErr, runsErr, hidesErr, deadErr))
 		waiting := map[string]int{}
 		for _, b := range backlogs {

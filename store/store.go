@@ -84,9 +84,6 @@ func open(ctx context.Context, at Location) (s *Store, err error) {
 // Location returns where the store is.
 func (s *Store) Location() Location { return s.at }
 
-// Away returns an [ErrAway] while the database is known to be unavailable, and else nil. It does not wait.
-func (s *Store) Away() error { return context.Cause(s.engine.present()) }
-
 // Now returns the time by the database's clock, as last compared with this machine's.
 func (s *Store) Now() time.Time { return s.engine.now() }
 

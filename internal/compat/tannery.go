@@ -21,7 +21,7 @@ func newestFirst[T api.Named](records []T) []T {
 }
 
 func (l *Live) hides(r *http.Request) (any, error) {
-	hides, err := l.Store.Read(r.Context()).Hides(store.Page{})
+	hides, err := l.Store.Read(r.Context()).Hides(store.HideFilter{})
 	return convert(newestFirst(hides), handover.ClassicHide), err
 }
 
@@ -61,7 +61,7 @@ func (l *Live) cut(r *http.Request) (any, error) {
 }
 
 func (l *Live) artifacts(r *http.Request) (any, error) {
-	artifacts, err := l.Store.Read(r.Context()).Artifacts(r.URL.Query().Get("curing"), store.Page{})
+	artifacts, err := l.Store.Read(r.Context()).Artifacts(store.ArtifactFilter{Curing: r.URL.Query().Get("curing")})
 	return convert(newestFirst(artifacts), work.Classic), err
 }
 

@@ -77,7 +77,7 @@ func (d *door) send(r *http.Request, want int) *httptest.ResponseRecorder {
 func (d *door) holds(hides int, depths map[string]int) {
 	d.t.Helper()
 	r := d.Store.Read(d.t.Context())
-	stored, hideErr := r.Hides(store.Page{})
+	stored, hideErr := r.Hides(store.HideFilter{})
 	queues, queueErr := r.Queues()
 	if err := errors.Join(hideErr, queueErr); err != nil {
 		d.t.Fatal(err)

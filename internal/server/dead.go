@@ -15,7 +15,7 @@ import (
 // deadIn returns what waits in a queue, or with "" in any dead-letter queue. A limit of 0 is all.
 func deadIn(r store.Reader, queue string, limit int) ([]*store.Item, error) {
 	if limit = cmp.Or(limit, math.MaxInt32); queue == "" {
-		return r.FirstDeadLetters(limit)
+		return r.DeadLetters(limit)
 	}
 	return r.Waiting(queue, limit)
 }

@@ -123,9 +123,9 @@ func (s *Server) stored(r store.Reader, q query, p store.Page) ([]api.Named, err
 		return named(r.Runs(store.RunFilter{Page: p, Owner: api.Ref{Kind: q.exact("owner.kind"), Name: q.exact("owner.name")},
 			Agent: q.exact("agent"), Phase: api.Phase(q.exact("phase")), Parent: q.exact("parent")}))
 	case api.KindHide:
-		return named(r.FindHides(store.HideFilter{Page: p, Kind: q.exact("hideKind"), Source: q.exact("source")}))
+		return named(r.Hides(store.HideFilter{Page: p, Kind: q.exact("hideKind"), Source: q.exact("source")}))
 	case api.KindArtifact:
-		return named(r.FindArtifacts(store.ArtifactFilter{Page: p, Curing: q.exact("curing"), Agent: q.exact("agent"), Run: q.exact("run")}))
+		return named(r.Artifacts(store.ArtifactFilter{Page: p, Curing: q.exact("curing"), Agent: q.exact("agent"), Run: q.exact("run")}))
 	case api.KindEvent:
 		return named(r.Events(q.ref("involvedObject"), p))
 	case api.KindApproval:

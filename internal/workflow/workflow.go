@@ -41,7 +41,7 @@ type Workflow struct {
 // Begin notes what the store already holds. Call it before any curing starts.
 func Begin(ctx context.Context, st *store.Store) (*Workflow, error) {
 	w := &Workflow{store: st, began: time.Now(), wasDead: map[[2]string]bool{}, noticed: map[string]bool{}}
-	dead, err := st.Read(ctx).DeadLetters()
+	dead, err := st.Read(ctx).DeadLetters(0)
 	for _, it := range dead {
 		w.wasDead[[2]string{it.Queue, it.ID}] = true
 	}
@@ -182,7 +182,7 @@ func (w *Workflow) notice(text string) {
 
 // DeadLetters returns the items given up on since [Begin]: those of declared queues, and the others.
 func (w *Workflow) DeadLetters(ctx context.Context) (declared, others []*store.Item, err error) {
-	dead, err := w.store.Read(ctx).DeadLetters()
+	dead, err := w.store.Read(ctx).DeadLetters(0)
 	for _, it := range dead {
 		home := it.Home()
 		switch {
@@ -198,5 +198,5 @@ func (w *Workflow) DeadLetters(ctx context.Context) (declared, others []*store.I
 
 // Artifacts returns those that a curing has made since [Begin], newest first.
 func (w *Workflow) Artifacts(ctx context.Context, curing string) ([]*api.Artifact, error) {
-	return w.store.Read(ctx).Artifacts(curing, store.Page{Since: w.began})
+	return w.store.Read(ctx).Artifacts(store.ArtifactFilter{Curing: curing, Page: store.Page{Since: w.began}})
 }

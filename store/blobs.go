@@ -1,0 +1,66 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+)
+
+// Blob is bytes with their digest. Make it before the transaction, so that hashing holds up no other write.
+type Blob struct {
+	data   []byte
+	digest string
+}
+
+// NewBlob hashes data, which must not change afterwards.
+func NewBlob(data []byte) Blob {
+	if data == nil {
+		data = []byte{}
+	}
+	sum := sha256.Sum256(data)
+	return Blob{data: data, digest: hex.EncodeToString(sum[:])}
+}
+
+// Digest returns the SHA-256 in hex.
+func (b Blob) Digest() string { return b.digest }
+
+// Keep stores bytes under their digest until [Tx.Discard] has been called as often.
+func (tx *Tx) Keep(b Blob) error {
+	return tx.exec(`INSERT INTO blobs VALUES (?, 1, ?) ON CONFLICT (digest) DO UPDATE SET refs = blobs.refs + 1`, b.digest, b.data)
+}
+
+// Discard undoes one [Tx.Keep].
+func (tx *Tx) Discard(digest string) error {
+	if n, err := tx.change(`DELETE FROM blobs WHERE digest = ? AND refs = 1`, digest); err != nil || n > 0 {
+		return err
+	}
+	return tx.exec(`UPDATE blobs SET refs = refs - 1 WHERE digest = ?`, digest)
+}
+
+// Content returns the bytes with that digest.
+func (r Reader) Content(digest string) (data []byte, err error) {
+	if err := r.scan(`SELECT data FROM blobs WHERE digest = ?`, []any{digest}, &data); err != nil {
+		return nil, fmt.Errorf("content %s: %w", digest, err)
+	}
+	return data, nil
+}
+
+// Kept is [Reader.Content] for JSON, whose paths into a git checkout it makes this machine's.
+func (r Reader) Kept(digest string) ([]byte, error) {
+	data, err := r.Content(digest)
+	return r.home.adopt(data, r.home.has), err
+}
+
+// deleteContent removes a hide or an artifact, and its share of its bytes.
+func (tx *Tx) deleteContent(table, id string) error {
+	var digest string
+	err := tx.scan(`DELETE FROM `+table+` WHERE id = ? RETURNING digest`, []any{id}, &digest)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	tx.touch(Records)
+	return tx.Discard(digest)
+}
