@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"leather/api"
 	"leather/internal/notify"
@@ -76,7 +75,13 @@ func writeFile(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, []byte(text), 0o600)
+	// It must be on disk before the outbox forgets it. It is not renamed into place, as path may be a link or a device.
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	return errors.Join(err, f.Close())
 }
 
 func (c *courier) post(ctx context.Context, d delivery, key string) error {
@@ -121,53 +126,4 @@ func (c *courier) notify(ctx context.Context, d delivery, key string) error {
 		}
 	}
 	return nil
-}
-
-// ArtifactFiles is the scope in which the store has seen each artifact that has
-// a file, so that the file is never imported, even once the record has expired.
-const ArtifactFiles = "artifact files"
-
-// ClassicArtifact is an artifact as classic leather's files and routes show it.
-type ClassicArtifact struct {
-	ID        string `json:"id"`
-	HideID    string `json:"hide_id"`
-	HideKind  string `json:"hide_kind"`
-	Curing    string `json:"curing_name"`
-	Agent     string `json:"agent_name"`
-	Queue     string `json:"queue,omitempty"`
-	Content   string `json:"content"`
-	CreatedAt int64  `json:"created_at"`
-}
-
-// Classic converts an artifact. Of several input hides it names the first.
-func Classic(a *api.Artifact) ClassicArtifact {
-	c := ClassicArtifact{ID: a.Name, HideKind: a.HideKind, Curing: a.Curing, Agent: a.Agent, Queue: a.Queue,
-		Content: a.Content, CreatedAt: a.CreationTimestamp.Unix()}
-	if len(a.Hides) > 0 {
-		c.HideID = a.Hides[0]
-	}
-	return c
-}
-
-// mirror writes an artifact's file. Scripts count the files of a curing's
-// directory, so it is written one level up and renamed into place.
-func (c *courier) mirror(ctx context.Context, d delivery) error {
-	a, err := c.Store.Read(context.WithoutCancel(ctx)).Artifact(d.Artifact)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil // expired meanwhile
-	} else if err != nil {
-		return err
-	}
-	data, err := json.Marshal(Classic(a))
-	if err != nil {
-		return err
-	}
-	dir, temporary := filepath.Join(d.Path, strings.ReplaceAll(a.Curing, "/", "-")), filepath.Join(d.Path, "."+a.Name)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	if err := os.WriteFile(temporary, data, 0o600); err != nil {
-		return errors.Join(err, os.Remove(temporary))
-	}
-	return os.Rename(temporary, filepath.Join(dir, a.Name+".json"))
 }

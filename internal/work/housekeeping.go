@@ -2,12 +2,10 @@ package work
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
 	"leather/api"
-	"leather/internal/tools"
 	"leather/store"
 )
 
@@ -76,35 +74,4 @@ func (e *Engine) expireApprovals(ctx context.Context) {
 			return
 		}
 	}
-}
-
-const (
-	// outboundDead lists the tool calls that did not get through. Nothing consumes it.
-	outboundDead = "outbound" + store.DeadSuffix
-	// maxOutboundDead keeps a tool that fails for months from filling the disk.
-	maxOutboundDead = 1000
-)
-
-// NoteToolFailure adds a call that did not get through to outbound-dlq, which keeps the newest thousand.
-func NoteToolFailure(ctx context.Context, st *store.Store, f tools.Failure) error {
-	payload, err := json.Marshal(struct {
-		Tool    string          `json:"tool"`
-		Target  string          `json:"target"`
-		Agent   string          `json:"agent"`
-		Error   string          `json:"error"`
-		Attempt int             `json:"attempt"`
-		Args    json.RawMessage `json:"args"`
-	}{f.Tool, f.Target, f.Agent, f.Error, f.Attempts, f.Args})
-	if err != nil {
-		return err
-	}
-	return st.Update(ctx, func(tx *store.Tx) error {
-		full, err := tx.Holds(store.Selector{Queue: outboundDead}, maxOutboundDead)
-		if full {
-			oldest, listErr := tx.Waiting(outboundDead, 1)
-			err = errors.Join(listErr, tx.Remove(oldest...))
-		}
-		return errors.Join(err, tx.Enqueue(&api.Item{ID: store.NewID("odlq"), Queue: outboundDead,
-			Agent: f.Agent, Payload: payload, Attempts: f.Attempts, Error: f.Error}))
-	})
 }

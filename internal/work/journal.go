@@ -1,20 +1,15 @@
 package work
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 
 	"leather/api"
 	"leather/internal/agent"
 	"leather/store"
 )
-
-var errHideMissing = errors.New("hide missing")
 
 // journal keeps an attempt's steps in the store.
 type journal struct {
@@ -87,61 +82,4 @@ func (a *attempt) encode(run *api.Run, steps []agent.Step) (encoded []json.RawMe
 		}
 	}
 	return encoded, nil
-}
-
-func recipeOf(r store.Reader, run string) (recipe Recipe, err error) {
-	data, err := r.Definition(run)
-	if err == nil {
-		err = json.Unmarshal(data, &recipe)
-	}
-	return recipe, err
-}
-
-// request reads back what a run was given and, if asked, what it has journalled. known are inputs that need no reading.
-func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool, known ...agent.Input) (agent.Request, error) {
-	req := agent.Request{
-		Definition: recipe.Definition, PageSize: recipe.PageSize, FanIn: recipe.FanIn,
-		Message: cmp.Or(run.Subagent.Question, recipe.Message), Vars: recipe.Vars, Started: run.CreationTimestamp, Chat: recipe.Chat,
-	}
-	if recipe.Stdin != "" {
-		req.Inputs = []agent.Input{{ID: "stdin", Source: "stdin", Content: []byte(recipe.Stdin)}}
-	}
-	for _, id := range run.Hides {
-		if i := slices.IndexFunc(known, func(in agent.Input) bool { return in.ID == id }); i >= 0 {
-			req.Inputs = append(req.Inputs, known[i])
-			continue
-		}
-		in, err := input(r, id, math.MaxInt64)
-		if errors.Is(err, store.ErrNotFound) {
-			return req, fmt.Errorf("%w: %s has been deleted", errHideMissing, id)
-		} else if err != nil {
-			return req, err
-		}
-		req.Inputs = append(req.Inputs, in)
-	}
-	if !withPast {
-		return req, nil
-	}
-	steps, err := r.Steps(run.Name, 0)
-	req.Past = make([]agent.Step, len(steps))
-	for i, step := range steps {
-		err = errors.Join(err, json.Unmarshal(step, &req.Past[i]))
-	}
-	return req, err
-}
-
-// input reads a hide of up to maxBytes.
-func input(r store.Reader, id string, maxBytes int64) (agent.Input, error) {
-	kind, source, content, err := r.HideContent(id, maxBytes)
-	return agent.Input{ID: id, Kind: kind, Source: source, From: source, Content: content}, err
-}
-
-// Replay executes a stored run again from its journal, with no model and no tool. See [agent.Replay].
-func Replay(ctx context.Context, r store.Reader, id string) (*api.Run, agent.Result, error) {
-	run, req, err := Journalled(r, id)
-	if err != nil {
-		return nil, agent.Result{}, err
-	}
-	result, err := agent.Replay(ctx, req)
-	return run, result, err
 }
