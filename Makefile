@@ -142,8 +142,8 @@ postgresql:
 		$$sudo apt-get update -q && $$sudo apt-get install -qy --no-install-recommends postgresql; }
 
 # Runs the stories and the other tests of the real binary with every store on PostgreSQL.
-test-postgres: postgresql $(KUBECTL)
-	PATH="$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_STORE=postgres $(GO) test $(TESTFLAGS) -tags peers ./cmd/leather
+test-postgres: postgresql $(PEERS)/node_modules $(KUBECTL)
+	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test $(TESTFLAGS) -tags peers ./cmd/leather
 
 clean:
 	rm -rf bin dist .state .tools

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"os"
@@ -26,7 +27,7 @@ func TestMCPServeConforms(t *testing.T) {
 		exposedAgent("test_error_handling", "modelRef: none")+"---\n"+exposedCuring)
 	address := strings.TrimPrefix(w.serveMCP("-f", "ws").url(), "http://")
 	// The suite cannot send a token. The proxy adds it, and leaves Host and Origin as they came.
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: withMCPToken{}, Rewrite: func(r *httputil.ProxyRequest) {
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: withMCPToken{http.DefaultTransport}, Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", address
 	}})
 	t.Cleanup(proxy.Close)
