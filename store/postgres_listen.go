@@ -148,9 +148,8 @@ func (p *postgres) resubscribe(ctx context.Context) *pgx.Conn {
 		if err == nil {
 			p.pool.Reset()
 			p.returned.Store(new(time.Now()))
-			if p.present().Err() != nil {
-				p.presence.Store(newPresence())
-			}
+			// The calls in flight would wait on connections that went the way of the listener's.
+			p.presence.Swap(newPresence()).end(away(errors.New("the connection was lost")))
 			p.topics.wake(everything)
 			return conn
 		}

@@ -39,6 +39,8 @@ type postgresTx struct {
 	p       *postgres
 	conn    *pgx.Conn
 	pending *pgx.Batch
+	// during is the presence in which conn was made, and which it does not outlast.
+	during context.Context
 	// failed is the error of a statement of this job, after which no other can run.
 	failed error
 	// wrote covers the transaction, and jobWrote the job.
@@ -72,7 +74,9 @@ func (t *postgresTx) begin(ctx context.Context) error {
 
 func (t *postgresTx) lock(ctx context.Context) error {
 	t.pending, t.failed, t.wrote, t.jobWrote = new(pgx.Batch), nil, false, false
-	if t.conn == nil || t.conn.IsClosed() {
+	if t.conn == nil || t.conn.IsClosed() || t.during.Err() != nil {
+		t.disconnect()
+		t.during = t.p.present()
 		if err := t.p.call(ctx, callTimeout, func(ctx context.Context) (err error) {
 			t.conn, err = t.p.connect(ctx)
 			return err
