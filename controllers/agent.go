@@ -31,7 +31,7 @@ func (c agents) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 		return err
 	}
 	def, toolNames, err := c.resolve(p, a, nil)
-	if errors.Is(err, reconciler.ErrUnsettled) {
+	if reconciler.Undecided(err) {
 		return err
 	}
 	a.Status.Revision, a.Status.Model, a.Status.Tools = "", "", toolNames
@@ -142,11 +142,12 @@ func unavailable(p *reconciler.Pass, err error) error {
 
 // withinBudget says which daily budget holds the work, if one does. Either name may be empty.
 func (s *System) withinBudget(p *reconciler.Pass, agentName, model string) error {
-	spent, err := work.Spent(s.opts.Store.Read(p.Context()), p, agentName, model, time.Now())
+	now := s.opts.Store.Now()
+	spent, err := work.Spent(s.opts.Store.Read(p.Context()), p, agentName, model, now)
 	if spent == nil {
 		return err
 	}
-	p.Again(min(time.Until(spent.Lifts), time.Minute))
+	p.Again(min(spent.Lifts.Sub(now), time.Minute))
 	why := &reconciler.NotReady{Reason: reasonBudgetExhausted, Message: spent.Message}
 	if spent.Of != p.Ref() {
 		why.On = &spent.Of

@@ -265,15 +265,21 @@ func lineOf(node string, obj api.Object) api.NodeStatus {
 			line.Message += fmt.Sprintf(", pid: %d", s.PID)
 		}
 	}
+	if degraded := obj.CommonStatus().Condition(api.Degraded); degraded != nil && ready.Status == metav1.ConditionTrue {
+		line.Reason, line.Message = degraded.Reason, degraded.Message
+	}
 	return line
 }
 
-// rank is 0 for ready, and rises as a node has less to do with the resource.
+// rank is 0 for ready and not degraded, and rises as a node has less to do with the resource.
 func rank(obj api.Object) int {
 	ready := obj.CommonStatus().Condition(api.Ready)
+	if ready.Status == metav1.ConditionTrue && obj.CommonStatus().Condition(api.Degraded) == nil {
+		return 0
+	}
 	statuses := []metav1.ConditionStatus{metav1.ConditionTrue, metav1.ConditionUnknown, metav1.ConditionFalse}
 	if i := slices.Index([]string{api.ReasonStandby, reasonNotHere, reasonNoMatch}, ready.Reason); i >= 0 {
-		return len(statuses) + i
+		return 1 + len(statuses) + i
 	}
-	return slices.Index(statuses, ready.Status)
+	return 1 + slices.Index(statuses, ready.Status)
 }

@@ -26,7 +26,7 @@ const (
 type claims struct {
 	// Names holds the owners whose transient resources may run.
 	Names map[string]bool `json:"names,omitempty"`
-	// Holds has the directory of each Source and Worker, by reference, that is on the node.
+	// Holds has the directory of each Source, by reference, that is on the node.
 	Holds map[string]string `json:"holds,omitempty"`
 	// Settings are the resources that its settings declare.
 	Settings []api.Ref `json:"settings,omitempty"`
@@ -134,7 +134,7 @@ func (c *cluster) names(owner string) bool {
 	return c.own.Names[owner] || c.roster.othersName(owner)
 }
 
-// hold reports whether a resource's directory is this node's. One that was there stays so, and its loss is a fault.
+// hold reports whether a Source's directory is this node's. One that was there stays so, and its loss is a fault.
 func (c *cluster) hold(ref api.Ref, dir string, there bool) (held bool) {
 	if !c.shared {
 		return true

@@ -56,7 +56,7 @@ func (c curings) job(p *reconciler.Pass, curing *api.Curing) (job *work.Job, mod
 
 // hold stops a consumer that cannot go on. One whose dependency has just been edited carries on until that is settled.
 func (s *System) hold(owner api.Ref, why error) error {
-	if !errors.Is(why, reconciler.ErrUnsettled) {
+	if !reconciler.Undecided(why) {
 		s.engine.Drain(owner)
 	}
 	return why

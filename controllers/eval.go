@@ -20,7 +20,7 @@ type evals struct {
 // Reconcile has the agent's declared revision judged, unless it has been, and reports the verdict.
 func (c evals) Reconcile(p *reconciler.Pass, e *api.Eval) error {
 	judging, err := c.step(p, e)
-	if !judging && !errors.Is(err, reconciler.ErrUnsettled) {
+	if !judging && !reconciler.Undecided(err) {
 		c.Stop(e.Name)
 	}
 	return err

@@ -51,7 +51,7 @@ func (c *mcpServers) Reconcile(p *reconciler.Pass, s *api.MCPServer) error {
 	c.mu.Lock()
 	server := c.byName[s.Name]
 	c.mu.Unlock()
-	if err := c.mirrors.need(p, s); err != nil && server == nil {
+	if err := c.mirrors.need(p, s); err != nil && server == nil || reconciler.Undecided(err) {
 		return err
 	} else if err != nil {
 		return report(s, server.State()) // it is replaced, if need be, once the files are there

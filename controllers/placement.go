@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,22 +13,25 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/source"
 	"leather/reconciler"
 )
 
 // The reasons for which one node does not do what another may.
 const (
-	reasonNoMatch     = "NoMatchingNode"
-	reasonNotHere     = "PathNotFound"
-	reasonCheckingOut = "CheckingOut"
+	reasonNoMatch = "NoMatchingNode"
+	reasonNotHere = "PathNotFound"
 )
 
-// What a node's message starts with, for those reasons.
-const (
-	lacksLabels = "lacks the labels "
-	lacksPath   = "does not have "
-)
+// lack words a reason for standing aside.
+type lack struct {
+	// here comes before what one node lacks, and everywhere is the format for when all do.
+	here, everywhere string
+}
+
+var lacks = map[string]lack{
+	reasonNoMatch: {"lacks the labels ", "no live node has the labels %s; start one with leather serve --node-label, or change nodeSelector"},
+	reasonNotHere: {"does not have ", "no live node that may run it has %s; create it, or correct the path"},
+}
 
 // pathRecheck is how often a node looks for a directory that it lacks.
 const pathRecheck = 2 * time.Second
@@ -38,9 +40,19 @@ func standby(format string, args ...any) error {
 	return &reconciler.NotReady{Reason: api.ReasonStandby, Message: fmt.Sprintf(format, args...), Starting: true}
 }
 
-// notHere is no fault of this node's, and so not in its log. It is one of the resource's if every node says it.
-func notHere(path string) error {
-	return &reconciler.NotReady{Reason: reasonNotHere, Message: lacksPath + path, Starting: true}
+// standAside says what this node lacks. Among several that is no fault of its own, and so not in its log.
+func (s *System) standAside(reason, what string) error {
+	if !s.cluster.shared {
+		return reconciler.Waiting(reason, lacks[reason].everywhere, what)
+	}
+	return &reconciler.NotReady{Reason: reason, Message: lacks[reason].here + what, Starting: true}
+}
+
+// nowhere makes a fault of a reason for standing aside, as no node has given a better one.
+func nowhere(ready *api.Condition) {
+	if words, ok := lacks[ready.Reason]; ok {
+		ready.Status, ready.Message = metav1.ConditionFalse, fmt.Sprintf(words.everywhere, strings.TrimPrefix(ready.Message, words.here))
+	}
 }
 
 func exists(path string) bool {
@@ -53,24 +65,7 @@ func (s *System) selected(selector map[string]string) error {
 	if labels.SelectorFromSet(selector).Matches(labels.Set(s.opts.Node.Labels())) {
 		return nil
 	}
-	if s.cluster.shared {
-		return &reconciler.NotReady{Reason: reasonNoMatch, Message: lacksLabels + labels.Set(selector).String(), Starting: true}
-	}
-	return reconciler.Waiting(reasonNoMatch, "%s", noMatch(labels.Set(selector).String()))
-}
-
-func noMatch(selector string) string {
-	return "no live node has the labels " + selector + "; start one with leather serve --node-label, or change nodeSelector"
-}
-
-// nowhere makes a fault of a reason for standing aside, as no node has given a better one.
-func nowhere(ready *api.Condition) {
-	switch ready.Reason {
-	case reasonNoMatch:
-		ready.Status, ready.Message = metav1.ConditionFalse, noMatch(strings.TrimPrefix(ready.Message, lacksLabels))
-	case reasonNotHere:
-		ready.Status, ready.Message = metav1.ConditionFalse, "no live node that may run it has "+strings.TrimPrefix(ready.Message, lacksPath)
-	}
+	return s.standAside(reasonNoMatch, labels.Set(selector).String())
 }
 
 // needFiles waits for the files that a run would use. job may be nil.
@@ -103,48 +98,8 @@ func (s *System) needFiles(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle,
 	for _, dir := range dirs {
 		if err == nil && dir != "" && !exists(dir) {
 			p.Again(pathRecheck)
-			return notHere(dir)
+			return s.standAside(reasonNotHere, dir)
 		}
 	}
 	return err
-}
-
-// mirrors keeps this node's checkouts at the applied commits. On SQLite the syncer's own checkout is the only one.
-type mirrors struct {
-	*System
-	bySource sync.Map
-}
-
-// need waits until this node has the commit that a resource's Source has applied.
-func (m *mirrors) need(p *reconciler.Pass, obj api.Object) error {
-	origin := obj.Head().Origin
-	if name, fromGit := strings.CutPrefix(origin.Owner, api.OwnerGit); fromGit {
-		return m.of(p, name, origin.Commit)
-	}
-	return nil
-}
-
-// of waits for a Source's applied commit. Having the known one spares it asking the store.
-func (m *mirrors) of(p *reconciler.Pass, name, known string) error {
-	if !m.cluster.shared {
-		return nil
-	}
-	found, running := m.bySource.LoadOrStore(name, &source.Mirror{Store: m.opts.Store, Source: name, Changed: m.loop.Resync})
-	mirror := found.(*source.Mirror)
-	if !running {
-		m.syncers.Ensure("mirror "+name, "", mirror.Run)
-	}
-	have, failed := mirror.State()
-	if have != "" && have == known {
-		return nil
-	}
-	want, err := source.Applied(m.opts.Store.Read(p.Context()), name)
-	switch {
-	case err != nil || want == have:
-		return err
-	case failed != nil:
-		return reconciler.Waiting("CheckoutFailed", "cannot check out commit %s of source/%s: %v", api.ShortCommit(want), name, failed)
-	}
-	return &reconciler.NotReady{Reason: reasonCheckingOut, Starting: true,
-		Message: fmt.Sprintf("checking out commit %s of source/%s", api.ShortCommit(want), name)}
 }

@@ -51,7 +51,7 @@ func (c *sources) turn(s *api.Source) error {
 		where, has = s.Origin.BaseDir, exists(s.Origin.BaseDir)
 	}
 	if !c.cluster.hold(s.Ref(), owner, has) {
-		return notHere(where)
+		return c.standAside(reasonNotHere, where)
 	}
 	c.cluster.name(owner, true)
 	if keeper := c.cluster.keeper(s.Ref()); keeper != "" {

@@ -120,7 +120,7 @@ func (s *System) reloadSettings(ctx context.Context) (notice string) {
 	if err != nil && s.Catalog().Get(defaultModel) != nil {
 		return notice
 	}
-	if err := s.storeSettings(ctx); err != nil && ctx.Err() == nil {
+	if err := s.storeSettings(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrAway) {
 		return "cannot store the settings: " + err.Error()
 	}
 	return notice

@@ -48,7 +48,9 @@ func (c *sources) Reconcile(p *reconciler.Pass, s *api.Source) error {
 		c.unfollow(s.Name)
 		if s.Spec.Git == nil {
 			p.Again(pathRecheck)
-		} else if err := c.mirrors.of(p, s.Name, ""); err != nil {
+		} else if err := c.mirrors.of(p, s.Name, ""); reconciler.Undecided(err) {
+			return err
+		} else if err != nil {
 			return standby("%v", err)
 		}
 		return err

@@ -214,6 +214,11 @@ func (s *System) start(ctx context.Context) error {
 	loopCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stopLoop = stop
 	s.looping.Go(func() { s.loop.Run(loopCtx) })
+	// Or it would work on what was edited, undone or suspended while it was away.
+	s.opts.Node.BeforeRejoining(func(ctx context.Context) error {
+		s.loop.Resync()
+		return s.loop.Settle(ctx)
+	})
 	return s.Settle(ctx)
 }
 

@@ -1,6 +1,10 @@
 package controllers
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+
 	"leather/api"
 	"leather/internal/secret"
 	"leather/reconciler"
@@ -40,9 +44,10 @@ func (c workers) turn(p *reconciler.Pass, w *api.Worker) (guard func(*store.Tx) 
 	} else if w.Spec.Path == "" {
 		return c.opts.Node.Leads, nil
 	}
-	if dir := secret.Path(w.Origin.BaseDir, w.Spec.Path); !c.cluster.hold(w.Ref(), dir, exists(dir)) {
+	dir := secret.Path(w.Origin.BaseDir, w.Spec.Path)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		p.Again(pathRecheck)
-		return nil, notHere(dir)
+		return nil, c.standAside(reasonNotHere, dir)
 	}
 	return func(*store.Tx) error { return nil }, nil
 }

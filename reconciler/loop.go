@@ -26,13 +26,15 @@ const (
 	figuresPeriod = time.Second
 	firstRetry    = 100 * time.Millisecond
 	longestRetry  = time.Minute
+	// storeRetry does not grow, so that all is well soon after an outage of any length.
+	storeRetry = time.Second
 )
 
 // Controller keeps what runs equal to the resources of one kind. The loop never
 // calls it for one resource from two goroutines at once.
 type Controller[T api.Object] interface {
 	// Reconcile starts or updates what obj runs, and may fill in obj's status.
-	// Nil means ready; a [*NotReady] says why not; any other error is retried with backoff.
+	// Nil means ready; a [*NotReady] says why not; any other error, unless [Undecided], is retried with backoff.
 	Reconcile(p *Pass, obj T) error
 	// Stop ends what the named resource runs, if anything, without waiting for work in flight.
 	// It is called when the resource is deleted, suspended or left without its source.
@@ -151,12 +153,14 @@ func (l *Loop) Run(ctx context.Context) {
 	}
 	resync := time.NewTicker(resyncPeriod)
 	defer resync.Stop()
-	for ctx.Err() == nil {
+	for failing := false; ctx.Err() == nil; {
 		var retry <-chan time.Time
 		if err := l.Load(ctx); err != nil && ctx.Err() == nil {
-			l.Log.Error("cannot read resources", "error", err)
-			retry = time.After(time.Second)
+			if retry = time.After(storeRetry); !failing {
+				l.Log.Error("cannot read resources", "error", err)
+			}
 		}
+		failing = retry != nil
 		select {
 		case <-changed:
 		case <-retry:

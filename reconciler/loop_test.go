@@ -183,6 +183,21 @@ func TestAnErrorIsRetriedWithBackoff(t *testing.T) {
 	})
 }
 
+func TestAnOutageOfTheStoreLeavesTheStatusAndEndsWithIt(t *testing.T) {
+	inRig(t, func(r *rig) {
+		r.put("a", "")
+		r.failWith(func(string) error { return store.ErrAway })
+		r.loop.Resync()
+		time.Sleep(5 * time.Minute)
+		r.equal("ready", r.ready("a").Message)
+
+		r.failWith(func(string) error { return reconciler.Waiting("Found", "meanwhile") })
+		time.Sleep(time.Second)
+		r.settle()
+		r.equal([]string{"Warning Found", "Normal Ready"}, r.events("a"))
+	})
+}
+
 func TestWaitingIsRetriedOnlyByTheResync(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.put("a", "missing")

@@ -37,6 +37,10 @@ func Waiting(reason, format string, args ...any) error {
 // Return it and leave what runs alone: another pass follows.
 var ErrUnsettled = errors.New("a dependency is yet to be reconciled")
 
+// Undecided reports whether an error says nothing of the resource: it is [ErrUnsettled], or the
+// database is away. The status then stays as it is, and another pass follows.
+func Undecided(err error) bool { return errors.Is(err, ErrUnsettled) || errors.Is(err, store.ErrAway) }
+
 // Pass is one reconciliation of one resource. It is an [api.Catalog] whose reads become dependencies.
 type Pass struct {
 	ctx      context.Context
@@ -163,7 +167,10 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	if l.Passed != nil {
 		l.Passed(ref.Kind, outcomeOf(err), time.Since(started))
 	}
-	if errors.Is(err, ErrUnsettled) || ctx.Err() != nil {
+	if errors.Is(err, store.ErrAway) {
+		l.queue.AddAfter(ref, storeRetry)
+	}
+	if Undecided(err) || ctx.Err() != nil {
 		return
 	}
 	l.cache.keepReads(ref, p.reads)

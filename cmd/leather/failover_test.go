@@ -250,11 +250,7 @@ func TestAnOutageLongerThanALeaseKillsNoNode(t *testing.T) {
 	lapsed := time.Now().Add(before[0].Expires.Sub(before[0].Renewed))
 	o.model.Release()
 	for _, p := range nodes {
-		resp, err := http.Post(p.url()+"/intake?kind=note&curing=job", "text/plain", strings.NewReader("x"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		o.same("intake", []any{http.StatusServiceUnavailable, nil}, []any{resp.StatusCode, resp.Body.Close()})
+		o.same("intake", http.StatusServiceUnavailable, p.intake("job"))
 	}
 	o.eventually("the leases to run out", func() bool { return time.Now().After(lapsed) })
 	database.Start(t)

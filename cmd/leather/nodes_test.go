@@ -167,6 +167,22 @@ func TestANodeTakesOnlyWorkThatItCanRun(t *testing.T) {
 	}
 }
 
+func TestAResourceIsDegradedOnlyIfItIsOnEveryNode(t *testing.T) {
+	all := machines(t, "a", "b")
+	for _, w := range all {
+		w.env = append(w.env, "HOOK_KEY=hook-key")
+	}
+	a, b := all[0], all[1]
+	a.pipe(resourceYAML("Webhook", "in", "{secret: {env: HOOK_KEY}}"), "apply", "-f", "-")
+	a.serve()
+	a.shows(`Degraded +True +NotListening`, "describe", "webhook/in")
+	b.serve("--webhook-addr", "127.0.0.1:0")
+	b.shows(`a +True +NotListening .*\n +b +True +Ready`, "describe", "webhook/in")
+	if c := items[api.Webhook](b, "webhooks")[0].Status.Condition(api.Degraded); c != nil {
+		t.Errorf("degraded, although b listens: %s", c.Message)
+	}
+}
+
 func TestClassicDirectoriesStayWithTheirNodes(t *testing.T) {
 	all := machines(t, "a", "b")
 	for i, w := range all {

@@ -49,6 +49,8 @@ func Join(ctx context.Context, o Options) (n *Node, err error) {
 		}
 		if last, ok := seen[rival.Incarnation]; ok && rival.Renewed.After(last) {
 			return nil, n.refusal(rival)
+		} else if !ok && !o.Guest {
+			o.Log.Info("a node of this name holds a lease; waiting to see whether it lives", "node", rival.Name)
 		}
 		seen[rival.Incarnation] = rival.Renewed
 		time.Sleep(retryAfter)
@@ -211,7 +213,15 @@ func (n *Node) keep(ctx context.Context) {
 	}
 }
 
+// BeforeRejoining sets what must succeed before a node that was given up takes work again.
+func (n *Node) BeforeRejoining(catchUp func(context.Context) error) { n.catchUp.Store(&catchUp) }
+
 func (n *Node) rejoin(ctx context.Context) error {
+	if catchUp := n.catchUp.Load(); catchUp != nil && !n.refused {
+		if err := (*catchUp)(ctx); err != nil {
+			return err
+		}
+	}
 	rival, err := n.enter(ctx, false, n.refused)
 	if n.refused = rival != nil; n.refused {
 		return fmt.Errorf("another server has taken the name %q; give each its own --node-name", rival.Name)

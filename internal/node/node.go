@@ -51,6 +51,7 @@ type Node struct {
 	renewing sync.Mutex
 	// refused is set while another has its name.
 	refused  bool
+	catchUp  atomic.Pointer[func(context.Context) error]
 	stop     func()
 	watchers sync.Map
 	// returns are the places being given back. leaving keeps one from starting while they are waited for.

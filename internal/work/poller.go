@@ -76,6 +76,9 @@ func (p *poller) run(ctx context.Context) {
 		health, pause := round(ctx)
 		if ctx.Err() != nil {
 			return
+		} else if errors.Is(health.Err, store.ErrAway) {
+			sleep(ctx, storeRetry) // no fault of what is polled, so the poll is still due
+			continue
 		}
 		if pause = cmp.Or(pause, p.worker.Spec.Interval.Std()); health.Err == nil {
 			failures = 0
