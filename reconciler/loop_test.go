@@ -194,7 +194,7 @@ func TestAnOutageOfTheStoreLeavesTheStatusAndEndsWithIt(t *testing.T) {
 		r.failWith(func(string) error { return reconciler.Waiting("Found", "meanwhile") })
 		time.Sleep(time.Second)
 		r.settle()
-		r.equal([]string{"Warning Found", "Normal Ready"}, r.events("a"))
+		r.equal([]string{"Normal Ready", "Warning Found"}, r.events("a"))
 	})
 }
 
