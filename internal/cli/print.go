@@ -15,6 +15,7 @@ import (
 
 	"leather/api"
 	"leather/internal/client"
+	"leather/internal/plainjson"
 	"leather/internal/server"
 )
 
@@ -92,6 +93,14 @@ func (p *printer) encode(v any) error {
 	}
 	if err == nil {
 		_, err = p.stdout.Write(data)
+	}
+	return err
+}
+
+func (e *env) printJSONLine(v any) error {
+	data, err := plainjson.Marshal(v)
+	if err == nil {
+		_, err = fmt.Fprintf(e.out, "%s\n", data)
 	}
 	return err
 }

@@ -82,9 +82,7 @@ func (e *env) printOutcome(format string, r work.Report, failure error) error {
 			o.ToolCalls = append(o.ToolCalls, outcomeCall{call.Name, json.RawMessage(call.Args), call.Error})
 		}
 	}
-	enc := json.NewEncoder(e.out)
-	enc.SetEscapeHTML(false)
-	return cmp.Or(failure, enc.Encode(o))
+	return cmp.Or(failure, e.printJSONLine(o))
 }
 
 // printAnswer leaves the bytes alone, unless they go to a terminal.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"leather/api"
@@ -41,9 +40,7 @@ func (e *env) caseFromRun(ctx context.Context, f *testFlags) error {
 	}
 	e.warn(notes...)
 	if f.format == "json" {
-		encoder := json.NewEncoder(e.out)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(c)
+		return e.printJSONLine(c)
 	}
 	data, err := load.WriteCase(c)
 	if err == nil {

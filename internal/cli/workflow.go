@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"leather/api"
 	"leather/controllers"
+	"leather/internal/bounded"
 	"leather/internal/intake"
 	"leather/internal/workflow"
 	"leather/store"
@@ -174,5 +174,5 @@ func shownOf(a *api.Artifact) string {
 	if len(a.Content) <= artifactShown {
 		return a.Content
 	}
-	return strings.ToValidUTF8(a.Content[:artifactShown], "") + "\n[truncated]"
+	return bounded.Head(a.Content, artifactShown) + "\n[truncated]"
 }

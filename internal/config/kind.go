@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"leather/api"
+	"leather/internal/bounded"
 	"leather/internal/secret"
 	"leather/store"
 )
@@ -194,7 +195,7 @@ func (s setting) show(v value) string {
 		}
 		return "{" + strings.Join(places, ", ") + "}"
 	case s.kind.name == kindSecret && len(v.text) > 8:
-		return strings.ToValidUTF8(v.text[:4], "") + "****"
+		return bounded.Head(v.text, 4) + "****"
 	case s.kind.name == kindSecret && v.text != "":
 		return "****"
 	case s.kind.name == kindPatterns:

@@ -7,6 +7,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/bounded"
 )
 
 // maxKeptBytes bounds an answer and a reason in a result, which is stored as status.
@@ -35,7 +36,7 @@ func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.Eval
 	}
 	return api.CaseResult{
 		Name: c.Name, Passed: len(faults) == 0, Tokens: out.Usage.Total(),
-		Why: clip(h.clean("%s", strings.Join(faults, "; ")), maxKeptBytes), Answer: clip(out.Answer, maxKeptBytes),
+		Why: bounded.Excerpt(h.clean("%s", strings.Join(faults, "; ")), maxKeptBytes), Answer: bounded.Excerpt(out.Answer, maxKeptBytes),
 	}, nil
 }
 
@@ -55,11 +56,4 @@ func inputs(c api.Case) []api.CaseInput {
 		return []api.CaseInput{{Content: c.Input}}
 	}
 	return c.Inputs
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -8,6 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/bounded"
 	"leather/internal/tools"
 )
 
@@ -22,14 +23,14 @@ func unmet(e api.Expectation, out Outcome) (faults []string) {
 		}
 	}
 	for _, text := range e.Contains {
-		need(strings.Contains(out.Answer, text), "the answer does not contain %q", clip(text, maxQuotedBytes))
+		need(strings.Contains(out.Answer, text), "the answer does not contain %q", bounded.Excerpt(text, maxQuotedBytes))
 	}
 	for _, text := range e.NotContains {
-		need(!strings.Contains(out.Answer, text), "the answer contains %q", clip(text, maxQuotedBytes))
+		need(!strings.Contains(out.Answer, text), "the answer contains %q", bounded.Excerpt(text, maxQuotedBytes))
 	}
 	trimmed := strings.TrimSpace(out.Answer)
 	if e.Equals != nil {
-		need(trimmed == strings.TrimSpace(*e.Equals), "the answer does not equal %q", clip(*e.Equals, maxQuotedBytes))
+		need(trimmed == strings.TrimSpace(*e.Equals), "the answer does not equal %q", bounded.Excerpt(*e.Equals, maxQuotedBytes))
 	}
 	matched, _ := regexp.MatchString(e.Regex, trimmed) // Validation refuses one that does not compile.
 	need(matched, "the answer does not match %#q", e.Regex)

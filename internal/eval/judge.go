@@ -10,6 +10,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/bounded"
+	"leather/internal/plainjson"
 	"leather/llm"
 )
 
@@ -39,13 +41,10 @@ func (h Harness) judge(ctx context.Context, def *agent.Definition, c api.Case, a
 		given = append(given, in.Content)
 	}
 	input := strings.TrimSpace(strings.Join(append(given, c.Message), "\n\n"))
-	var data strings.Builder
-	enc := json.NewEncoder(&data)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(struct { // Strings always encode.
+	data, _ := plainjson.Marshal(struct { // Strings always encode.
 		Input  string `json:"input"`
 		Answer string `json:"answer"`
-	}{clip(input, judgeInputBytes), answer})
+	}{bounded.Excerpt(input, judgeInputBytes), answer})
 
 	way := h.Model
 	if h.Judges != nil {
@@ -53,7 +52,7 @@ func (h Harness) judge(ctx context.Context, def *agent.Definition, c api.Case, a
 	}
 	reply, err := ask(ctx, &doubted{Model: way(j.ModelRef)}, max(def.Timeout.Std(), judgeTimeout), llm.Request{
 		MaxTokens: judgeTokens, OutputSchema: json.RawMessage(verdictSchema),
-		Messages: []llm.Message{{Role: llm.System, Content: fmt.Sprintf(judgePrompt, j.Rubric)}, {Role: llm.User, Content: data.String()}},
+		Messages: []llm.Message{{Role: llm.System, Content: fmt.Sprintf(judgePrompt, j.Rubric)}, {Role: llm.User, Content: string(data)}},
 	})
 	if err != nil && (ctx.Err() != nil || agent.IsOutage(err)) {
 		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("ask the judge, model/%s: %w", j.ModelRef, err))
@@ -76,7 +75,7 @@ func objections(reply string) []string {
 	}
 	switch err := json.Unmarshal([]byte(text), &verdict); {
 	case err != nil || verdict.Pass == nil:
-		return []string{fmt.Sprintf("the judge's verdict cannot be read: %q", clip(reply, maxQuotedBytes))}
+		return []string{fmt.Sprintf("the judge's verdict cannot be read: %q", bounded.Excerpt(reply, maxQuotedBytes))}
 	case !*verdict.Pass:
 		return []string{"the judge says no: " + cmp.Or(verdict.Reason, "it gave no reason")}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"leather/api"
+	"leather/internal/bounded"
 	"leather/internal/tools"
 )
 
@@ -31,7 +32,7 @@ func (s *stubs) answer(tool string, args json.RawMessage) (string, error) {
 		}
 	}
 	if chosen < 0 {
-		if note := fmt.Sprintf("no stub answered %s %s", tool, clip(string(args), maxQuotedBytes)); !slices.Contains(s.missed, note) {
+		if note := fmt.Sprintf("no stub answered %s %s", tool, bounded.Excerpt(string(args), maxQuotedBytes)); !slices.Contains(s.missed, note) {
 			s.missed = append(s.missed, note)
 		}
 		return "", errors.New("the tool has no answer to this call")

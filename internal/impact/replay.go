@@ -1,9 +1,9 @@
 package impact
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +15,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/client"
 	"leather/internal/eval"
+	"leather/internal/plainjson"
 	"leather/internal/tools"
 )
 
@@ -177,18 +178,10 @@ func inputOf(req agent.Request) string {
 
 // showCall spells equal calls alike, whatever the order and spacing of their arguments.
 func showCall(tool string, args []byte) string {
-	if len(strings.TrimSpace(string(args))) == 0 {
+	if len(bytes.TrimSpace(args)) == 0 {
 		return tool + " {}"
 	}
-	var values any
-	decoder, b := json.NewDecoder(strings.NewReader(string(args))), new(strings.Builder)
-	decoder.UseNumber()
-	encoder := json.NewEncoder(b)
-	encoder.SetEscapeHTML(false)
-	if decoder.Decode(&values) != nil || encoder.Encode(values) != nil {
-		return tool + " " + string(args)
-	}
-	return tool + " " + strings.TrimSpace(b.String())
+	return tool + " " + plainjson.Canonical(args)
 }
 
 var errNotInJournal = errors.New("this call was not made: it is a replay, and the recorded run has no result for it")
