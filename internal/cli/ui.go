@@ -53,11 +53,12 @@ itself, on a loopback port and with a token of its own, until interrupted.`,
 
 func (e *env) showPage(ctx context.Context, open bool) error {
 	c, err := e.connect(ctx, existing, true)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if c.Offline() {
+	case c.Offline():
 		return e.noServer()
-	} else if c.Direct() {
+	case c.Direct():
 		return fmt.Errorf("no server of %s runs in %s; start one with leather serve, or name another machine's with --server", c.Where(), e.settings.StateDir)
 	}
 	link, err := c.Link(ctx)
