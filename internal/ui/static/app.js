@@ -1,62 +1,28 @@
-// The entry point: draws the view that the address names, and again whenever what it shows has changed.
+// The entry point: connects to the server, and has the page drawn whenever the address or what it shows has changed.
 /** @import { ServerStatus } from './lib/types.js' */
-import { Refusal, request } from './lib/api.js';
-import { byId, update } from './lib/dom.js';
+import { request } from './lib/api.js';
+import { byId } from './lib/dom.js';
 import { follow } from './lib/live.js';
-import { empty, heading } from './lib/parts.js';
 import { current } from './lib/route.js';
 import { askForToken, closeTokenPrompt, countWaiting, markSection, setUpShell, showConnection } from './lib/shell.js';
 import { takeToken } from './lib/token.js';
+import { draw, isDrawn } from './page.js';
 import { viewOf } from './views/index.js';
 import { replay } from './views/replay.js';
 
-const container = byId('view');
+/** Times such as "5m ago" and the charts' periods move on with no change on the server. */
+const staleAfter = 30000;
+
 let replaying = false;
 let connection = new AbortController();
-/** Counts drawings, so that a slow one does not cover a later one. */
-let drawings = 0;
-/** The path whose view is on the page. @type {string | undefined} */
-let drawn;
 
 const view = () => (replaying ? { draw: replay, topics: [] } : viewOf(current()));
 
-/** @param {unknown} error */
-function failure(error) {
-  if (error instanceof Refusal && error.status === 404) return [heading('Not found'), empty('It is gone, or never was', error.message)];
-  if (error instanceof Refusal) return [heading('Refused'), empty(`The server answered ${error.status}`, error.message)];
-  return [heading('Not loaded'), empty('This page could not be loaded', `${error}. It loads by itself once the server answers.`, 'leather serve --api')];
-}
+const refreshIfConnected = () => connection.signal.aborted || refresh();
 
 /** @param {'link' | 'control' | 'change'} cause */
-async function draw(cause) {
-  const [mine, route] = [++drawings, current()];
-  const path = route.path.join('/');
-  container.ariaBusy = String(path !== drawn);
-  const content = await view().draw(route).catch((error) => {
-    const unreachable = !(error instanceof Refusal) || error.status > 500;
-    if (unreachable && mine === drawings) setTimeout(() => connection.signal.aborted || refresh(), 2000);
-    // What is on the page is worth more than an error, while the server is away.
-    return unreachable && path === drawn ? undefined : failure(error);
-  });
-  if (mine !== drawings || !content) return;
-  container.ariaBusy = 'false';
-  const arrived = path !== drawn;
-  if (arrived) container.replaceChildren();
-  // A row outstays a live update, but not a new filter.
-  if (cause !== 'change') for (const row of container.querySelectorAll('[data-linger]')) row.removeAttribute('data-linger');
-  update(container, content);
-  document.title = `${container.querySelector('h1')?.textContent} · leather`;
-  if (cause === 'link') for (const form of container.querySelectorAll('form')) form.reset();
-  if (arrived && drawn !== undefined) byId('main').focus({ preventScroll: true });
-  if (arrived || cause === 'link') scrollTo(0, 0);
-  if (arrived) centre(container.querySelector('.graph [aria-current]'));
-  if (arrived || cause !== 'change') container.querySelector('[aria-current=step]')?.scrollIntoView({ block: 'nearest' });
-  drawn = path;
-}
-
-/** Scrolls a graph sideways to one of its nodes. @param {HTMLElement | null} node */
-function centre(node) {
-  node?.parentElement?.scrollTo(node.offsetLeft - (node.parentElement.clientWidth - node.offsetWidth) / 2, 0);
+async function show(cause) {
+  if (await draw(view(), cause)) setTimeout(refreshIfConnected, 2000);
 }
 
 /** The drawing that the user asked for. A live update waits for it. */
@@ -82,7 +48,7 @@ function paced(work, rest) {
   };
 }
 
-const refresh = paced(() => asked.then(() => draw('change')), () => view().rest ?? 300);
+const refresh = paced(() => asked.then(() => show('change')), () => view().rest ?? 300);
 const recount = paced(countWaiting, () => 1000);
 
 /** @param {string[]} topics */
@@ -119,7 +85,7 @@ async function connect() {
   }
   closeTokenPrompt();
   byId('sections').hidden = replaying;
-  if (drawn === current().path.join('/')) refresh();
+  if (isDrawn()) refresh();
   else navigate();
   if (signal.aborted || document.hidden) return;
   if (replaying) pollRecording(signal);
@@ -128,12 +94,12 @@ async function connect() {
 
 function navigate() {
   markSection(current().path[0] ?? '');
-  asked = draw('link');
+  asked = show('link');
 }
 
 addEventListener('hashchange', () => (takeToken() ? connect() : navigate()));
-addEventListener('redraw', () => (asked = draw('control')));
-addEventListener('resize', () => container.querySelector('.graph') && refresh());
+addEventListener('redraw', () => (asked = show('control')));
+addEventListener('resize', () => document.querySelector('.graph') && refresh());
 addEventListener('unauthorized', () => {
   connection.abort();
   askForToken();
@@ -143,6 +109,8 @@ document.addEventListener('visibilitychange', () => {
   if (document.hidden) connection.abort();
   else connect();
 });
+
+setInterval(() => isDrawn() && refreshIfConnected(), staleAfter);
 
 takeToken();
 setUpShell(connect);

@@ -1,9 +1,8 @@
 // The pieces that several views share.
 /** @import { Content } from './dom.js' */
-/** @import { Condition, List, Resource } from './types.js' */
 import { el, svg } from './dom.js';
 import { ago, count, moment } from './format.js';
-import { current, here, pageOf } from './route.js';
+import { pageOf } from './route.js';
 
 /** @typedef {'good' | 'bad' | 'warn' | 'busy' | 'idle'} Tone */
 
@@ -65,61 +64,5 @@ export function verbatim(text) {
     cut < text.length && el('details', {}, el('summary', {}, `${count(text.length - cut)} more characters`), el('pre', {}, text.slice(cut))));
 }
 
-/** @template T @typedef {[title: string, cell: (row: T) => Content, style?: 'number' | 'wide']} Column */
-
-/**
- * With linger, a row that the user is in stays when newer rows push it out.
- * @template T @param {string} label @param {T[]} rows @param {(row: T) => string} key @param {Column<T>[]} columns
- */
-export const table = (label, rows, key, columns, linger = false) =>
-  el('div', { class: 'table' }, el('table', { 'aria-label': label },
-    el('thead', {}, el('tr', {}, columns.map(([title, , style]) => el('th', { scope: 'col', class: style }, title)))),
-    el('tbody', {}, rows.map((row) => el('tr', { 'data-key': key(row), 'data-linger': linger },
-      columns.map(([title, cell, style]) => el('td', { class: style, 'data-label': title }, cell(row))))))));
-
 /** @param {{metadata: {name: string}}} object */
 export const nameOf = (object) => object.metadata.name;
-
-/** The parameters that ask for the page of records that the address names. */
-export const page = () => ({ limit: 50, continue: current().params.get('after') });
-
-/** @param {List<unknown>} listed */
-export const pager = (listed) =>
-  el('nav', { class: 'pager', 'aria-label': 'Pages' },
-    current().params.has('after') && el('a', { class: 'button', 'data-key': 'newest', href: here({ after: null }) }, 'Newest'),
-    listed.metadata.continue && el('a', { class: 'button', href: here({ after: listed.metadata.continue }) }, 'Older'));
-
-/** @type {Record<string, Tone>} */
-const tones = {
-  Succeeded: 'good', Approved: 'good', Failed: 'bad', Denied: 'bad', Running: 'busy', Waiting: 'warn', Parked: 'warn', Pending: 'warn', Warning: 'warn',
-};
-
-/** A run's phase, an approval's state or an event's type. @param {string} word */
-export const phase = (word) => badge(tones[word] ?? 'idle', word);
-
-/** @param {Condition} condition @returns {Tone} */
-export function toneOf({ type, status, reason }) {
-  if (reason === 'Suspended' || status === 'Unknown') return 'idle';
-  if ((status === 'True') !== (type === 'Degraded')) return 'good';
-  return type === 'Ready' ? 'bad' : 'warn';
-}
-
-/** Sums up conditions by the worst of them. @param {Condition[]} [conditions] @returns {{tone: Tone, word: string, why: string}} */
-export function health(conditions = []) {
-  const ready = conditions.find((c) => c.type === 'Ready');
-  const worst = ready && [ready, ...conditions].find((c) => toneOf(c) !== 'good');
-  if (worst) return { tone: toneOf(worst), word: worst.reason, why: worst.message };
-  return ready ? { tone: 'good', word: 'Ready', why: '' } : { tone: 'idle', word: 'Pending', why: '' };
-}
-
-/** @param {Resource} resource */
-export function readiness(resource) {
-  const { tone, word } = health(resource.status?.conditions);
-  return badge(tone, word);
-}
-
-/** Readiness, and under it the reason for any trouble. @param {Resource} resource */
-export function readinessAndWhy(resource) {
-  const { why } = health(resource.status?.conditions);
-  return [readiness(resource), why && el('div', { class: 'why' }, why)];
-}

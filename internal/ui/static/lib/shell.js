@@ -2,7 +2,6 @@
 /** @import { Approval, Item, List } from './types.js' */
 import { get, list } from './api.js';
 import { byId } from './dom.js';
-import { ago } from './format.js';
 import { getToken, recall, remember, setToken } from './token.js';
 
 const most = 99;
@@ -68,11 +67,6 @@ export function setUpShell(connect) {
     event.preventDefault();
     field.focus();
   });
-  setInterval(() => {
-    for (const { firstChild: text, dateTime } of document.querySelectorAll('time')) {
-      if (text && text.nodeValue !== ago(dateTime)) text.nodeValue = ago(dateTime);
-    }
-  }, 10000);
 }
 
 export const closeTokenPrompt = () => login.close();

@@ -4,7 +4,9 @@ import { list, post } from '../lib/api.js';
 import { action } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { json, preview } from '../lib/format.js';
-import { code, empty, heading, link, nameOf, page, pager, phase, quiet, section, table, time, verbatim } from '../lib/parts.js';
+import { phase } from '../lib/health.js';
+import { code, empty, heading, link, nameOf, quiet, section, time, verbatim } from '../lib/parts.js';
+import { page, pager, table } from '../lib/table.js';
 
 /** @param {Approval} approval */
 export function pendingCard(approval) {

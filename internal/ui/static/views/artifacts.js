@@ -4,8 +4,9 @@
 import { get, list } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
 import { preview } from '../lib/format.js';
-import { code, empty, facts, heading, link, nameOf, noMatch, page, pager, section, table, time, verbatim } from '../lib/parts.js';
+import { code, empty, facts, heading, link, nameOf, noMatch, section, time, verbatim } from '../lib/parts.js';
 import { href } from '../lib/route.js';
+import { page, pager, table } from '../lib/table.js';
 import { lineage } from './lineage.js';
 
 /** @param {Route} route */

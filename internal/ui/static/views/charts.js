@@ -5,8 +5,9 @@ import { get, list } from '../lib/api.js';
 import { choice, filters } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { compact, count, duration, millis, moment, tokens } from '../lib/format.js';
-import { empty, heading, nameOf, quiet, section, table } from '../lib/parts.js';
+import { empty, heading, nameOf, quiet, section } from '../lib/parts.js';
 import { href } from '../lib/route.js';
+import { table } from '../lib/table.js';
 
 /** @typedef {'succeeded' | 'failed' | 'promptTokens' | 'completionTokens' | 'p50Ms' | 'p95Ms'} Measure */
 /** @typedef {{start: string} & Partial<Record<Measure, number>>} Bucket */

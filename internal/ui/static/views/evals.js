@@ -3,7 +3,9 @@
 import { list } from '../lib/api.js';
 import { el } from '../lib/dom.js';
 import { count, plural } from '../lib/format.js';
-import { badge, code, empty, heading, health, link, nameOf, notice, quiet, table, time } from '../lib/parts.js';
+import { health } from '../lib/health.js';
+import { badge, code, empty, heading, link, nameOf, notice, quiet, time } from '../lib/parts.js';
+import { table } from '../lib/table.js';
 
 /** Failed cases come first. @param {string} name @param {CaseResult[]} cases */
 export const casesTable = (name, cases) =>

@@ -1,10 +1,11 @@
 // What has happened to the resources.
 /** @import { Route } from '../lib/route.js' */
-/** @import { Column } from '../lib/parts.js' */
+/** @import { Column } from '../lib/table.js' */
 /** @import { Happening, List } from '../lib/types.js' */
 import { list } from '../lib/api.js';
 import { choice, filters } from '../lib/controls.js';
-import { badge, empty, heading, nameOf, noMatch, page, pager, refLink, table, time } from '../lib/parts.js';
+import { badge, empty, heading, nameOf, noMatch, refLink, time } from '../lib/parts.js';
+import { page, pager, table } from '../lib/table.js';
 
 /** @type {Column<Happening>} */
 const objectColumn = ['Resource', (event) => refLink(event.involvedObject)];

@@ -6,8 +6,9 @@ import { action, choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { bytes } from '../lib/format.js';
 import { outline } from '../lib/outline.js';
-import { code, empty, facts, heading, link, nameOf, noMatch, page, pager, quiet, section, table, time, verbatim } from '../lib/parts.js';
+import { code, empty, facts, heading, link, nameOf, noMatch, quiet, section, time, verbatim } from '../lib/parts.js';
 import { href } from '../lib/route.js';
+import { page, pager, table } from '../lib/table.js';
 import { lineage } from './lineage.js';
 
 const mostBytes = 256 << 10;

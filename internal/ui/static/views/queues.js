@@ -5,8 +5,9 @@ import { get, post } from '../lib/api.js';
 import { action, choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, json, plural, preview } from '../lib/format.js';
-import { badge, code, empty, heading, link, noMatch, quiet, section, table, time, verbatim } from '../lib/parts.js';
+import { badge, code, empty, heading, link, noMatch, quiet, section, time, verbatim } from '../lib/parts.js';
 import { href } from '../lib/route.js';
+import { table } from '../lib/table.js';
 import { addressOf, stateOf } from './flow.js';
 
 const mostItems = 100;

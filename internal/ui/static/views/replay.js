@@ -4,7 +4,8 @@ import { parse, request } from '../lib/api.js';
 import { action } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, duration, moment, plural, preview } from '../lib/format.js';
-import { empty, heading, phase, quiet } from '../lib/parts.js';
+import { phase } from '../lib/health.js';
+import { empty, heading, quiet } from '../lib/parts.js';
 import { redraw } from '../lib/route.js';
 import { timeline } from './timeline.js';
 

@@ -1,12 +1,14 @@
 // All resources, or those of one kind with the columns that `leather get` has.
 /** @import { Route } from '../lib/route.js' */
 /** @import { Resource } from '../lib/types.js' */
-/** @import { Column } from '../lib/parts.js' */
+/** @import { Column } from '../lib/table.js' */
 import { get } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { plural, words } from '../lib/format.js';
-import { code, empty, heading, health, link, noMatch, quiet, readinessAndWhy, table } from '../lib/parts.js';
+import { health, readinessAndWhy } from '../lib/health.js';
+import { code, empty, heading, link, noMatch, quiet } from '../lib/parts.js';
+import { table } from '../lib/table.js';
 
 const kinds = ['Agent', 'Curing', 'Lifecycle', 'Worker', 'Webhook', 'Route', 'Queue', 'Model', 'Toolset', 'Skill', 'MCPServer', 'Notifier', 'Eval', 'Source'];
 

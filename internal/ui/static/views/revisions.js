@@ -3,7 +3,8 @@
 import { get, optional } from '../lib/api.js';
 import { choice, filters } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
-import { badge, code, link, quiet, section, table, time } from '../lib/parts.js';
+import { badge, code, link, quiet, section, time } from '../lib/parts.js';
+import { table } from '../lib/table.js';
 
 /** @param {string} line of a unified diff */
 function diffLine(line) {

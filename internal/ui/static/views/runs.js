@@ -5,7 +5,9 @@ import { list } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, duration, elapsed, preview, tokens } from '../lib/format.js';
-import { code, empty, heading, link, nameOf, noMatch, page, pager, phase, refLink, table, time } from '../lib/parts.js';
+import { phase } from '../lib/health.js';
+import { code, empty, heading, link, nameOf, noMatch, refLink, time } from '../lib/parts.js';
+import { page, pager, table } from '../lib/table.js';
 
 const phases = ['Running', 'Waiting', 'Parked', 'Succeeded', 'Failed', 'Cancelled'];
 

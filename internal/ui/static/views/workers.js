@@ -2,8 +2,10 @@
 /** @import { List, Worker } from '../lib/types.js' */
 import { list } from '../lib/api.js';
 import { count } from '../lib/format.js';
+import { readinessAndWhy } from '../lib/health.js';
 import { outline } from '../lib/outline.js';
-import { code, empty, heading, link, nameOf, quiet, readinessAndWhy, table, time } from '../lib/parts.js';
+import { code, empty, heading, link, nameOf, quiet, time } from '../lib/parts.js';
+import { table } from '../lib/table.js';
 import { verbButton } from './resource.js';
 
 export async function workers() {
