@@ -44,11 +44,17 @@ func TestDevToolsRequeueADeadLetter(t *testing.T) {
 	b := o.browse(o.run("ui"))
 	b.click("Dead letters")
 	b.sees("No dead letters")
-	o.ingest("job", "x")
+	for range 3 {
+		o.ingest("job", "x")
+	}
+	b.sees("3 dead letters")
 	b.sees("the model is sulking")
 	o.model.Reply(errands())
 	b.click("Requeue")
 	o.await(1, api.Succeeded)
+	b.sees("2 dead letters")
+	b.click("Requeue all")
+	o.await(3, api.Succeeded)
 	b.sees("No dead letters")
 }
 
@@ -65,6 +71,87 @@ func TestDevToolsApproveACall(t *testing.T) {
 	o.await(1, api.Succeeded)
 	o.same("calls", []string{"send/1"}, o.called())
 	b.sees("Nothing waits for you")
+}
+
+func TestDevToolsDenyByKeyboardAndCancel(t *testing.T) {
+	o := newOffice(t, officeSpecs{toolset: "requireApproval: [send]"})
+	o.model.Reply(errands([]string{"send/1"}))
+	o.serve(withAPI...)
+	o.ingest("job", "x")
+	o.await(1, api.Parked)
+	b := o.browse(o.run("ui"))
+	b.click("Approvals")
+	b.do(chromedp.SendKeys(chromedp.Search(`//input[@aria-label="Reason"]`), "not to"))
+	o.ingest("job", "y")
+	b.eventually("the second card", func() bool { return strings.Count(b.text(), "wants to call") == 2 })
+	b.do(chromedp.KeyEvent("day\t\t\r"))
+	if answer := o.answer(o.await(1, api.Succeeded)); !strings.Contains(answer, "not today") {
+		t.Errorf("the reason, typed across a live update, did not reach the model: %s", answer)
+	}
+	b.visit("#/runs/" + o.await(1, api.Parked).Name)
+	b.click("Cancel run")
+	o.await(1, api.Cancelled)
+	o.same("calls", 0, len(o.called()))
+}
+
+func TestDevToolsSuspendAndTrigger(t *testing.T) {
+	o := newOffice(t, officeSpecs{})
+	o.model.Reply(errands())
+	o.pipe(officeResource("Lifecycle", "rounds", `agent: clerk, schedule: "0 0 29 2 *", prompt: Go.`), "apply", "-f", "-")
+	o.serve(withAPI...)
+	b := o.browse(o.run("ui"))
+	b.sees("rounds")
+	for _, page := range []string{"agents/clerk", "lifecycles/rounds"} {
+		b.visit("#/resources/" + page)
+		b.click("Suspend")
+		b.sees("Resume")
+		if strings.Contains(evaluate[string](b, `document.querySelector('.actions').innerText`), "Trigger") {
+			t.Errorf("%s offers a trigger that would be refused", page)
+		}
+		b.click("Resume")
+		b.sees(" resumed")
+	}
+	b.click("Trigger")
+	o.await(1, api.Succeeded)
+}
+
+func TestDevToolsKeepASharedLinkWhileAskingForTheToken(t *testing.T) {
+	o := newOffice(t, officeSpecs{prompt: "Keep the books"})
+	p := o.serve(withAPI...)
+	b := o.browse(p.url() + "/ui/#/resources/agents/clerk")
+	b.sees("needs its token")
+	b.do(chromedp.KeyEvent("\x1b\x1b"))
+	b.sees("needs its token")
+	field := chromedp.Search(`//input[@id="token"]`)
+	b.do(chromedp.SendKeys(field, "wrong\r"))
+	b.sees("refused that token")
+	b.do(chromedp.SendKeys(field, strings.TrimSpace(o.run("ui"))+"\r"))
+	b.sees("Keep the books")
+}
+
+func TestDevToolsNestASubagent(t *testing.T) {
+	o := newOffice(t, officeSpecs{agent: `tools: ["*_subagent*"]`})
+	calls := []modeltest.ToolCall{
+		{Name: "create_subagent", Arguments: `{"name":"scout","question":"Look around."}`},
+		{Name: "run_subagent", Arguments: `{"id":"subagent-1","wait":true}`},
+	}
+	o.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if round := repliesIn(r); round < len(calls) && strings.HasPrefix(r.System(), "Work") {
+			return modeltest.Response{ToolCalls: calls[round : round+1]}
+		}
+		return modeltest.Response{Content: "All is quiet."}
+	})
+	o.serve(withAPI...)
+	o.ingest("job", "the night's report")
+	child := o.await(2, api.Succeeded)
+	b := o.browse(o.run("ui"))
+	b.sees("inbox")
+	b.visit("#/runs/" + child.Parent + "?step=2")
+	o.same("the prompt's line", "the night's report", evaluate[string](b, `document.querySelector('.is-prompt .gist').textContent`))
+	b.click("Show all")
+	b.sees("Subagent scout")
+	b.visit("#/runs/" + child.Name)
+	o.same("the child's agent", "#/resources/agents/clerk", evaluate[string](b, `document.querySelector('[data-key=Agent] a').hash`))
 }
 
 func TestDevToolsShowEveryViewAndKeepMarkupText(t *testing.T) {

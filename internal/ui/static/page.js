@@ -15,11 +15,11 @@ let drawn;
 /** Reports whether the view on the page is the one that the address names. */
 export const isDrawn = () => drawn === current().path.join('/');
 
-/** @param {unknown} error */
+/** @param {Error} error */
 function failure(error) {
   if (error instanceof Refusal && error.status === 404) return [heading('Not found'), empty('It is gone, or never was', error.message)];
   if (error instanceof Refusal) return [heading('Refused'), empty(`The server answered ${error.status}`, error.message)];
-  return [heading('Not loaded'), empty('This page could not be loaded', `${error}. It loads by itself once the server answers.`, 'leather serve --api')];
+  return [heading('Not loaded'), empty('This page will load by itself', `For now, ${error.message}.`, 'leather serve --api')];
 }
 
 /** Scrolls a graph sideways to one of its nodes. @param {HTMLElement | null} node */

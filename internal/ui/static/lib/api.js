@@ -19,7 +19,9 @@ export class Refusal extends Error {
 export async function request(path, init = {}) {
   const token = getToken();
   const headers = { ...init.headers, ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(new URL(`../${path}`, location.href), { cache: 'no-store', ...init, headers });
+  const response = await fetch(new URL(`../${path}`, location.href), { cache: 'no-store', ...init, headers }).catch((cause) => {
+    throw new Error('the server does not answer', { cause });
+  });
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event('unauthorized'));
   const body = await response.json().catch(() => ({}));

@@ -4,6 +4,8 @@
 import { el } from './dom.js';
 import { badge } from './parts.js';
 
+/** @typedef {{tone: Tone, word: string, why: string}} Health */
+
 /** @type {Record<string, Tone>} */
 const tones = {
   Succeeded: 'good', Approved: 'good', Failed: 'bad', Denied: 'bad', Running: 'busy', Waiting: 'warn', Parked: 'warn', Pending: 'warn', Warning: 'warn',
@@ -19,7 +21,7 @@ export function toneOf({ type, status, reason }) {
   return type === 'Ready' ? 'bad' : 'warn';
 }
 
-/** Sums up conditions by the worst of them. @param {Condition[]} [conditions] @returns {{tone: Tone, word: string, why: string}} */
+/** Sums up conditions by the worst of them. @param {Condition[]} [conditions] @returns {Health} */
 export function health(conditions = []) {
   const ready = conditions.find((c) => c.type === 'Ready');
   const worst = ready && [ready, ...conditions].find((c) => toneOf(c) !== 'good');
@@ -33,8 +35,8 @@ export function readiness(resource) {
   return badge(tone, word);
 }
 
-/** Readiness, and under it the reason for any trouble. @param {Resource} resource */
-export function readinessAndWhy(resource) {
-  const { why } = health(resource.status?.conditions);
-  return [readiness(resource), why && el('div', { class: 'why' }, why)];
-}
+/** A badge, and under it the reason for any trouble. @param {Health} state */
+export const explained = ({ tone, word, why }) => [badge(tone, word), why && el('div', { class: 'why' }, why)];
+
+/** @param {Resource} resource */
+export const readinessAndWhy = (resource) => explained(health(resource.status?.conditions));

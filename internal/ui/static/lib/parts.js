@@ -36,6 +36,9 @@ export const code = (text) => text && el('code', {}, text);
 /** @param {string} kind @param {string | undefined} name @param {Content} [text] */
 export const link = (kind, name, text = name) => name && el('a', { href: pageOf(kind, name) }, text);
 
+/** A child that no Agent declares is named after its parent, as in fixer/subagent. @param {string} name */
+export const agentLink = (name) => link('Agent', name.replace(/\/subagent$/, ''), name);
+
 /** A link that reads as on the command line, such as curing/triage. @param {{kind: string, name: string}} [ref] */
 export const refLink = (ref) => ref && link(ref.kind, ref.name, `${ref.kind.toLowerCase()}/${ref.name}`);
 

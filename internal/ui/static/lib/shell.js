@@ -46,13 +46,15 @@ const login = /** @type {HTMLDialogElement} */ (byId('login'));
 
 export function askForToken() {
   byId('refused').hidden = !getToken();
+  login.returnValue = '';
   if (!login.open) login.showModal();
 }
 
 /** @param {() => void} connect is called once a token has been typed in */
 export function setUpShell(connect) {
   setUpTheme();
-  login.oncancel = (event) => event.preventDefault();
+  // A browser lets a second Escape close a dialog, and there is nothing behind this one.
+  login.onclose = () => login.returnValue || login.showModal();
   login.onsubmit = (event) => {
     event.preventDefault();
     const field = /** @type {HTMLInputElement} */ (byId('token'));
@@ -69,4 +71,4 @@ export function setUpShell(connect) {
   });
 }
 
-export const closeTokenPrompt = () => login.close();
+export const closeTokenPrompt = () => login.close('connected');

@@ -9,7 +9,7 @@
 /** @typedef {{conditions?: Condition[], waitingFor?: Ref}} Status */
 /**
  * @template [Spec={}] @template [Figures={}]
- * @typedef {Header & {spec: Spec & {description?: string, suspend?: boolean}, status?: Status & Figures}} Resource
+ * @typedef {Header & {spec: Spec & {description?: string, suspend?: boolean, agent?: string, curing?: string}, status?: Status & Figures}} Resource
  */
 /** @typedef {Resource<{url?: string | object, path?: string, interval: string, output: {queue: string}}, {lastPoll?: string, items: number}>} Worker */
 /** @typedef {{name: string, passed: boolean, why?: string, answer?: string, tokens: number}} CaseResult */

@@ -5,11 +5,11 @@ import { action } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { json, preview } from '../lib/format.js';
 import { phase } from '../lib/health.js';
-import { code, empty, heading, link, nameOf, quiet, section, time, verbatim } from '../lib/parts.js';
+import { agentLink, code, empty, heading, link, nameOf, quiet, section, time, verbatim } from '../lib/parts.js';
 import { page, pager, table } from '../lib/table.js';
 
-/** @param {Approval} approval */
-export function pendingCard(approval) {
+/** @param {Approval} approval @param {boolean} withRun */
+export function pendingCard(approval, withRun) {
   const name = nameOf(approval);
   /** @param {string} verb @param {string} done */
   const decide = (verb, done) => async (/** @type {HTMLElement} */ button) => {
@@ -19,14 +19,14 @@ export function pendingCard(approval) {
   };
   return el('article', { class: 'card asking', 'data-key': name, 'aria-label': name },
     el('header', {},
-      el('h2', {}, link('Agent', approval.agent), ' wants to call ', code(approval.tool)),
+      el('h2', {}, agentLink(approval.agent), ' wants to call ', code(approval.tool)),
+      withRun && link('Run', approval.run, 'See the run'),
       el('span', { class: 'end quiet' }, 'Expires ', time(approval.expiresAt))),
     verbatim(json(approval.arguments)),
     el('footer', {},
-      action('Approve', decide('approve', 'Approved'), { style: 'primary' }),
-      action('Deny', decide('deny', 'Denied')),
       el('input', { 'aria-label': 'Reason', placeholder: 'Reason (optional)' }),
-      link('Run', approval.run, 'See the run')));
+      action('Approve', decide('approve', 'Approved'), { style: 'primary' }),
+      action('Deny', decide('deny', 'Denied'))));
 }
 
 export async function approvals() {
@@ -36,12 +36,12 @@ export async function approvals() {
   return [
     heading('Approvals', { about: 'A run parks at a guarded tool until someone decides. The longest wait is first.' }),
     pending.items.length
-      ? pending.items.toReversed().slice(0, 100).map(pendingCard)
+      ? pending.items.toReversed().slice(0, 100).map((a) => pendingCard(a, true))
       : empty('Nothing waits for you', ['Calls to the tools that a Toolset lists under ', code('requireApproval'), ' appear here.'], 'leather explain toolset'),
     decided.length > 0 && section('Decided', table('Decided', decided, nameOf, [
       ['Tool', (a) => link('Run', a.run, a.tool)],
       ['State', (a) => phase(a.state)],
-      ['Agent', (a) => link('Agent', a.agent)],
+      ['Agent', (a) => agentLink(a.agent)],
       ['Arguments', (a) => [code(preview(json(a.arguments))), a.reason && el('div', { class: 'why' }, a.reason)], 'wide'],
       ['By', (a) => quiet(a.decidedBy)],
       ['When', (a) => time(a.decidedAt)],

@@ -4,7 +4,7 @@
 import { get, list } from '../lib/api.js';
 import { choice, filters } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
-import { compact, count, duration, millis, moment, tokens } from '../lib/format.js';
+import { compact, count, duration, millis, moment, plural, tokens } from '../lib/format.js';
 import { empty, heading, nameOf, quiet, section } from '../lib/parts.js';
 import { href } from '../lib/route.js';
 import { table } from '../lib/table.js';
@@ -41,7 +41,7 @@ function figures(buckets) {
   const latest = buckets.findLast((bucket) => bucket.succeeded || bucket.failed);
   if (!latest) return empty('No run ended in this period', 'Choose a longer one, or put some work in.', 'leather ingest FILE --kind note --curing NAME');
   return el('div', { class: 'charts' },
-    bars(buckets, { title: 'Throughput', total: `${count(sum('succeeded') + sum('failed'))} runs`, format: count, stacked: true,
+    bars(buckets, { title: 'Throughput', total: plural(sum('succeeded') + sum('failed'), 'run'), format: count, stacked: true,
       series: [['succeeded', 'Succeeded', 'good'], ['failed', 'Failed', 'bad']] }),
     bars(buckets, { title: 'Latency', total: `${duration(latest.p50Ms ?? 0)} lately`, format: duration, stacked: false,
       series: [['p50Ms', 'Median', 'busy'], ['p95Ms', '95th percentile', 'busy faint']] }),
@@ -67,7 +67,7 @@ export async function charts({ params }) {
       ['Runs', (row) => count(row.runs), 'number'],
       ['Failed', (row) => (row.failed ? el('a', { href: href(['runs'], { agent: row.agent, phase: 'Failed' }) }, count(row.failed)) : quiet('0')), 'number'],
       ['Tokens', (row) => count(tokens(row.usage)), 'number'],
-      ['Cost', (row) => (row.cost ? row.cost.toFixed(4) : quiet('–')), 'number'],
+      ['Cost', (row) => row.cost > 0 && row.cost.toFixed(4), 'number'],
       ['Median', (row) => took(row.p50), 'number'],
       ['95th percentile', (row) => took(row.p95), 'number'],
     ])),

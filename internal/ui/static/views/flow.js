@@ -1,6 +1,6 @@
 // The way that work takes, from where it comes in to where it goes.
 /** @import { Route } from '../lib/route.js' */
-/** @import { Tone } from '../lib/parts.js' */
+/** @import { Health } from '../lib/health.js' */
 /** @import { Edge, Flow, FlowNode } from '../lib/types.js' */
 import { get } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
@@ -10,7 +10,7 @@ import { graph } from '../lib/graph.js';
 import { badge, empty, heading, icon, noMatch, quiet } from '../lib/parts.js';
 import { href, pageOf } from '../lib/route.js';
 
-/** @param {FlowNode} node @returns {{tone: Tone, word: string, why: string}} */
+/** @param {FlowNode} node @returns {Health} */
 export function stateOf({ ready, reason = 'Pending', message = '', warning }) {
   if (ready === 'True') return warning ? { tone: 'warn', word: 'Warning', why: warning } : { tone: 'good', word: 'Ready', why: '' };
   return { tone: ready === 'False' && reason !== 'Suspended' ? 'bad' : 'idle', word: reason, why: message };

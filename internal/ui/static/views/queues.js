@@ -5,7 +5,8 @@ import { get, post } from '../lib/api.js';
 import { action, choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, json, plural, preview } from '../lib/format.js';
-import { badge, code, empty, heading, link, noMatch, quiet, section, time, verbatim } from '../lib/parts.js';
+import { explained } from '../lib/health.js';
+import { code, empty, heading, link, noMatch, quiet, section, time, verbatim } from '../lib/parts.js';
 import { href } from '../lib/route.js';
 import { table } from '../lib/table.js';
 import { addressOf, stateOf } from './flow.js';
@@ -28,13 +29,10 @@ export async function queues({ params }) {
     filters(search('q', 'Filter by name'), el('span', { class: 'total' }, plural(rows.length, 'queue'))),
     rows.length === 0 ? none : table('Queues', rows, (q) => q.id, [
       ['Queue', (q) => el('a', { href: addressOf(q) }, q.name)],
-      ['State', (q) => {
-        const { tone, word, why } = stateOf(q);
-        return [badge(tone, word), why && el('div', { class: 'why' }, why)];
-      }, 'wide'],
+      ['State', (q) => explained(stateOf(q)), 'wide'],
       ['Waiting', (q) => figure(q.depth), 'number'],
       ['Running', (q) => figure(q.running), 'number'],
-      ['Parked', (q) => figure(q.parked), 'number'],
+      ['Parked', (q) => (q.parked ? el('a', { class: 'badge warn', href: href(['approvals']) }, `${count(q.parked)} parked`) : figure()), 'number'],
       ['Dead', (q) => (q.dead ? el('a', { class: 'badge bad', href: deadOf(q.name) }, `${count(q.dead)} dead`) : figure()), 'number'],
     ]),
   ];

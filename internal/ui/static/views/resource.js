@@ -8,15 +8,13 @@ import { el } from '../lib/dom.js';
 import { count, words } from '../lib/format.js';
 import { readiness, toneOf } from '../lib/health.js';
 import { outline } from '../lib/outline.js';
-import { badge, code, facts, heading, notice, quiet, refLink, section, time, verbatim } from '../lib/parts.js';
+import { badge, code, facts, heading, link, notice, quiet, refLink, section, time, verbatim } from '../lib/parts.js';
 import { href } from '../lib/route.js';
 import { table } from '../lib/table.js';
 import { casesTable } from './evals.js';
 import { eventsTable } from './events.js';
 import { waitingIn } from './queues.js';
 import { revisions } from './revisions.js';
-
-const suspendable = ['Curing', 'Lifecycle', 'Worker', 'Queue', 'Webhook', 'Route', 'Source', 'Model', 'MCPServer', 'Notifier'];
 
 /** Suspends, resumes or triggers. @param {'Suspend' | 'Resume' | 'Trigger'} verb @param {Resource} resource */
 export const verbButton = (verb, { kind, metadata: { name } }, text = String(verb)) =>
@@ -27,15 +25,18 @@ export const verbButton = (verb, { kind, metadata: { name } }, text = String(ver
   }, { label: `${text} ${name}` });
 
 /** @param {Resource} resource */
+export const isSuspended = ({ metadata, spec }) => Boolean(metadata.suspended || spec.suspend);
+
+/** @param {Resource} resource */
 function actions(resource) {
   const { kind, metadata: { name, suspended, uid } } = resource;
   const to = (/** @type {string} */ text, /** @type {string} */ address) => el('a', { class: 'button', href: address }, text);
   return [
     kind === 'Agent' && to('Runs', href(['runs'], { agent: name })),
     ['Curing', 'Lifecycle'].includes(kind) && [to('Runs', href(['runs'], { owner: `${kind}/${name}` })), to('Artifacts', href(['artifacts'], { curing: name }))],
-    ['Lifecycle', 'Worker'].includes(kind) && verbButton('Trigger', resource),
+    ['Lifecycle', 'Worker'].includes(kind) && !isSuspended(resource) && verbButton('Trigger', resource),
     // A queue that nothing declares has nowhere to keep the mark.
-    (suspended || (uid && suspendable.includes(kind))) && verbButton(suspended ? 'Resume' : 'Suspend', resource),
+    (suspended || uid) && verbButton(suspended ? 'Resume' : 'Suspend', resource),
   ];
 }
 
@@ -48,13 +49,15 @@ function figure(value) {
 }
 
 /** @param {Resource} resource */
-function summary({ metadata, status }) {
+function summary({ metadata, spec, status }) {
   const { file, line, owner, commit } = metadata.origin ?? {};
   const figures = Object.entries(status ?? {}).filter(([key]) => !['conditions', 'observedGeneration', 'waitingFor', 'cases'].includes(key));
   return [
     facts([
       ['Waiting for', refLink(status?.waitingFor)],
-      ...figures.map(([key, value]) => /** @type {[string, Content]} */ ([words(key), figure(value)])),
+      ['Agent', link('Agent', spec.agent)],
+      ['Curing', link('Curing', spec.curing)],
+      ...figures.map(([key, value]) => /** @type {[string, Content]} */ ([words(key), key === 'pid' ? String(value) : figure(value)])),
       ['Labels', Object.entries(metadata.labels ?? {}).map((pair) => pair.join('=')).join(', ')],
       ['Generation', metadata.generation],
       ['Created', time(metadata.creationTimestamp)],

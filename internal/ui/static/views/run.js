@@ -1,18 +1,18 @@
 // One run: its figures, its timeline with its subagents' inside, and its lineage.
 /** @import { Route } from '../lib/route.js' */
-/** @import { Span } from './timeline.js' */
+/** @import { Scale } from './timeline.js' */
 /** @import { Approval, List, Run, Step } from '../lib/types.js' */
 import { get, journal, list, optional, post } from '../lib/api.js';
 import { action } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, duration, elapsed, plural, preview, tokens } from '../lib/format.js';
 import { phase } from '../lib/health.js';
-import { code, facts, heading, link, nameOf, notice, quiet, refLink, section, time } from '../lib/parts.js';
+import { agentLink, code, facts, heading, link, nameOf, notice, quiet, refLink, section, time } from '../lib/parts.js';
 import { href } from '../lib/route.js';
 import { pendingCard } from './approvals.js';
 import { lineage } from './lineage.js';
 import { position, stepper } from './stepper.js';
-import { argumentsOf, condense, timeline } from './timeline.js';
+import { argumentsOf, condense, scaleOf, timeline } from './timeline.js';
 
 /** @typedef {{run: Run, steps: Step[], children: Family[]}} Family */
 
@@ -32,6 +32,9 @@ async function familyOf(run) {
   return family;
 }
 
+/** @param {Family} family @returns {Step[]} */
+const allSteps = ({ steps, children }) => [...steps, ...children.flatMap(allSteps)];
+
 /** Returns the step under which a child is shown: the call that started it, or else made it. @param {Step[]} steps @param {Run} child */
 function anchor(steps, child) {
   const id = JSON.stringify(child.subagent?.id ?? nameOf(child));
@@ -40,8 +43,8 @@ function anchor(steps, child) {
   return [started, made, steps.length - 1].find((i) => i >= 0);
 }
 
-/** @param {Family} family @param {Span} span @param {number} [at] @returns {HTMLElement} */
-function nestedTimeline({ steps, children }, span, at) {
+/** @param {Family} family @param {Scale} scale @param {number} [at] @returns {HTMLElement} */
+function nestedTimeline({ steps, children }, scale, at) {
   const under = Map.groupBy(children, (child) => anchor(steps, child.run));
   const nested = (/** @type {number} */ i) => under.get(i)?.map((child) =>
     el('details', { class: 'subagent', 'data-key': nameOf(child.run), open: children.length <= 3 },
@@ -50,15 +53,15 @@ function nestedTimeline({ steps, children }, span, at) {
         phase(child.run.phase),
         el('span', { class: 'gist' }, preview(child.run.subagent?.question)),
         quiet(plural(tokens(child.run.usage), 'token'))),
-      nestedTimeline(child, span),
+      nestedTimeline(child, scale),
       el('p', {}, link('Run', nameOf(child.run), 'Open this run'))));
-  return timeline(steps, span, { at, nested });
+  return timeline(steps, scale, { at, nested });
 }
 
 /** @param {Run} found */
 const figures = (found) =>
   facts([
-    ['Agent', link('Agent', found.agent)],
+    ['Agent', agentLink(found.agent)],
     ['Started by', found.parent ? link('Run', found.parent, 'its parent run') : refLink(found.owner)],
     ['Model', link('Model', found.model)],
     ['Node', found.node],
@@ -85,18 +88,17 @@ export async function run({ path: [, name] }) {
   /** @type {Promise<List<Approval>>} */
   const pending = list('approvals', { run: name, state: 'Pending' });
   const [family, relatives, { items: asking }] = await Promise.all([familyOf(found), lineage('runs', name), pending]);
-  const start = Date.parse(found.metadata.creationTimestamp);
   const { steps } = family;
   return [
     heading(name, { back: ['Runs', href(['runs'])], state: phase(found.phase), actions: !found.finishedAt && cancel(name) }),
-    found.error && notice(found.phase === 'Failed' ? 'bad' : 'warn', found.error),
+    found.error && asking.length === 0 && notice(found.phase === 'Failed' ? 'bad' : 'warn', found.error),
     figures(found),
-    asking.map(pendingCard),
+    asking.map((approval) => pendingCard(approval, false)),
     section('Timeline',
       found.finishedAt && steps.length > 1 && stepper(steps),
       steps.length
-        ? nestedTimeline(family, { start, end: start + elapsed(found) }, found.finishedAt ? position(steps) : undefined)
-        : quiet(found.finishedAt ? 'No steps are kept for this run.' : 'No steps yet.')),
+        ? nestedTimeline(family, scaleOf(allSteps(family)), found.finishedAt ? position(steps) : undefined)
+        : quiet(found.finishedAt ? 'No steps are kept for this run.' : "Steps appear with the model's first reply.")),
     relatives,
   ];
 }

@@ -6,7 +6,7 @@ import { choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, duration, elapsed, preview, tokens } from '../lib/format.js';
 import { phase } from '../lib/health.js';
-import { code, empty, heading, link, nameOf, noMatch, refLink, time } from '../lib/parts.js';
+import { agentLink, code, empty, heading, link, nameOf, noMatch, refLink, time } from '../lib/parts.js';
 import { page, pager, table } from '../lib/table.js';
 
 const phases = ['Running', 'Waiting', 'Parked', 'Succeeded', 'Failed', 'Cancelled'];
@@ -16,10 +16,10 @@ const runsTable = (rows) =>
   table('Runs', rows, nameOf, [
     ['Run', (run) => link('Run', nameOf(run), code(nameOf(run)))],
     ['Phase', (run) => phase(run.phase)],
-    ['Agent', (run) => link('Agent', run.agent)],
+    ['Agent', (run) => agentLink(run.agent)],
     ['For', (run) => [
       run.parent ? link('Run', run.parent, 'its parent run') : refLink(run.owner),
-      run.error && el('div', { class: 'why' }, preview(run.error)),
+      run.error && el('div', { class: 'why brief', title: run.error }, preview(run.error)),
     ], 'wide'],
     ['Tokens', (run) => count(tokens(run.usage)), 'number'],
     ['Took', (run) => run.finishedAt && duration(elapsed(run)), 'number'],

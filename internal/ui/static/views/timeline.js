@@ -2,10 +2,10 @@
 /** @import { Content } from '../lib/dom.js' */
 /** @import { Step } from '../lib/types.js' */
 import { el } from '../lib/dom.js';
-import { count, duration, json, millis, plural, preview, tokens } from '../lib/format.js';
+import { count, duration, json, millis, moment, plural, preview, tokens } from '../lib/format.js';
 import { code, verbatim } from '../lib/parts.js';
 
-/** @typedef {{start: number, end: number}} Span */
+/** @typedef {{starts: Map<Step, number>, length: number}} Scale Where each step's bar starts, and how long the track is, in ms. */
 
 /** @type {Record<string, string>} */
 const titles = {
@@ -35,9 +35,13 @@ export function argumentsOf(steps, i) {
   return '';
 }
 
+/** The lines around a page of a hide, which would fill the one line that there is for its content. */
+const pageFrame = /^\[HIDE id=.*\]\n.*\n|^\[END page \d+\/\d+\]$/gm;
+
 /** @param {Step} step @returns {Content} */
 function gist({ kind, name, text, error, tools, reply, approved, replayed }) {
   if (kind === 'tools') return tools?.map((tool) => tool.name).join(', ') ?? 'none';
+  if (kind === 'prompt') return preview(text?.replace(pageFrame, ''));
   if (kind === 'approval') return [code(name), approved ? ' approved' : ' denied'];
   if (name) return [code(name), ' ', kind === 'start' ? 'has no result yet' : preview(error || text), replayed && ' (repeats an earlier call)'];
   const calls = reply?.message.toolCalls?.map((call) => call.name).join(', ');
@@ -62,19 +66,35 @@ function body({ kind, text, error, tools, reply, estimated }, given) {
   ];
 }
 
-/** A step is written when it ends. @param {Step} step @param {Span} span */
-function bar(step, { start, end }) {
-  const took = millis(step.duration);
-  const share = (/** @type {number} */ ms) => `${Math.max(0, Math.min(100, (100 * ms) / Math.max(1, end - start))).toFixed(1)}%`;
-  const offset = Date.parse(step.at) - took - start;
-  return el('span', { class: 'track', title: `${duration(offset)} in` }, el('span', { style: `left:${share(offset)};width:${share(took)}` }));
+/**
+ * Leaves out the time in which no step is at work, so that a wait for a person does not squeeze every bar into one point.
+ * @param {Step[]} steps @returns {Scale}
+ */
+export function scaleOf(steps) {
+  // A step is written when it ends.
+  const began = (/** @type {Step} */ step) => Date.parse(step.at) - millis(step.duration);
+  const starts = new Map();
+  let [length, reached] = [0, 0];
+  for (const step of steps.toSorted((a, b) => began(a) - began(b))) {
+    const start = length - Math.max(0, reached - began(step));
+    starts.set(step, start);
+    length = Math.max(length, start + millis(step.duration));
+    reached = Math.max(reached, Date.parse(step.at));
+  }
+  return { starts, length };
+}
+
+/** @param {Step} step @param {Scale} scale */
+function bar(step, { starts, length }) {
+  const share = (ms = 0) => `${((100 * ms) / Math.max(1, length)).toFixed(1)}%`;
+  return el('span', { class: 'track', title: moment(step.at) }, el('span', { style: `left:${share(starts.get(step))};width:${share(millis(step.duration))}` }));
 }
 
 /**
  * With at, the steps after that one are left out, and it is open. nested gives what goes under a step.
- * @param {Step[]} steps @param {Span} [span] @param {{at?: number, nested?: (i: number) => Content}} [options]
+ * @param {Step[]} steps @param {Scale} [scale] @param {{at?: number, nested?: (i: number) => Content}} [options]
  */
-export function timeline(steps, span, { at, nested } = {}) {
+export function timeline(steps, scale, { at, nested } = {}) {
   const answer = steps.findLastIndex((step) => ['reply', 'cache', 'failure'].includes(step.kind) && !step.reply?.message.toolCalls);
   return el('ol', { class: 'timeline' }, steps.slice(0, at).map((step, i) => {
     const current = i + 1 === at;
@@ -85,7 +105,7 @@ export function timeline(steps, span, { at, nested } = {}) {
           el('span', { class: 'gist' }, gist(step)),
           el('span', { class: 'spent' }, step.reply && plural(tokens(step.reply.usage), 'token')),
           el('span', { class: 'took' }, step.duration && duration(millis(step.duration))),
-          span && bar(step, span)),
+          scale && bar(step, scale)),
         el('div', { class: 'body' }, body(step, argumentsOf(steps, i)))),
       nested?.(i));
   }));
