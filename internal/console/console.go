@@ -1,4 +1,5 @@
 // Package console shows runs to a person at a terminal, and adds up their tokens.
+// Its text functions make anyone's words safe to print there, and fit them to a width.
 package console
 
 import (
@@ -56,7 +57,7 @@ func New(out io.Writer, o Options) *Console { return &Console{opts: o, out: out}
 
 // Watch shows what a run does, as it does it.
 func (c *Console) Watch(run *api.Run, e agent.Event) {
-	who := cmp.Or(run.Owner.Name, run.Agent)
+	who := jobOf(run)
 	switch e.Kind {
 	case agent.EventTurn:
 		c.block(who, cyan, "user", c.prompt(e.Text))
@@ -82,6 +83,8 @@ func (c *Console) Watch(run *api.Run, e agent.Event) {
 		}
 	}
 }
+
+func jobOf(run *api.Run) string { return cmp.Or(run.Owner.Name, run.Agent) }
 
 // prompt cuts short a prompt that holds a page of a hide.
 func (c *Console) prompt(text string) string {
@@ -111,7 +114,7 @@ func (c *Console) activity(who string, e agent.Event) {
 
 // Report shows how an attempt ended.
 func (c *Console) Report(r work.Report) {
-	who := cmp.Or(r.Run.Owner.Name, r.Run.Agent)
+	who := jobOf(r.Run)
 	tail := " " + r.Elapsed.Round(time.Millisecond).String()
 	if c.opts.Stats {
 		tail += ", tokens: " + Tokens(r.Result.Usage)

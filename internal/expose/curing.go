@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
 	"leather/internal/client"
@@ -95,7 +96,7 @@ func holds(ctx context.Context, c *client.Client, ref api.Ref) (why string, err 
 	if c.Offline() {
 		return fmt.Sprintf("no server is running on %s; start one with leather serve", c.Where()), nil
 	}
-	if ready := curing.Status.Condition(api.Ready); ready != nil && ready.Status == "False" {
+	if ready := curing.Status.Condition(api.Ready); ready != nil && ready.Status == metav1.ConditionFalse {
 		return fmt.Sprintf("%s is not ready (%s): %s", ref, ready.Reason, ready.Message), nil
 	}
 	return "", nil

@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -24,7 +23,6 @@ import (
 	"leather/internal/feed"
 	"leather/internal/metrics"
 	"leather/internal/secret"
-	"leather/internal/server"
 	"leather/internal/tracing"
 	"leather/internal/version"
 	"leather/internal/work"
@@ -34,15 +32,10 @@ import (
 const (
 	// DefaultWait is below the minute after which many clients give up on a call.
 	DefaultWait = 45 * time.Second
-	// Path is where streamable HTTP is served.
-	Path = "/mcp"
 
 	lookInterval = time.Second
-	sessionIdle  = 24 * time.Hour
 	// maxMessage bounds a request. It leaves room for a text of maxText that is all escapes.
 	maxMessage = 8 * maxText
-	// sessionless is the first version of the protocol that has no sessions.
-	sessionless = "2026-07-28"
 
 	instructions = "Each tool hands work to a leather agent or curing, except those named leather_*, which only read. " +
 		"If a curing's tool answers before the work is done, do not call it again: ask leather_run about the id."
@@ -187,22 +180,6 @@ func (s *Service) connect(ctx context.Context) (c *client.Client, done func(), e
 	}
 	c, err = client.Local(ctx, client.Options{StateDir: s.opts.Store.Dir(), Store: s.opts.Store.Location().URL, Secrets: s.opts.Secrets})
 	return c, func() { _ = c.Close() }, err // what it wrote is committed by then
-}
-
-// Handler serves streamable HTTP, to clients with and without sessions. It trusts its callers; see [server.Server.TCP].
-func (s *Service) Handler() http.Handler {
-	get := func(*http.Request) *mcp.Server { return s.server }
-	stateful := mcp.NewStreamableHTTPHandler(get, &mcp.StreamableHTTPOptions{SessionTimeout: sessionIdle, MaxRequestBodyBytes: maxMessage})
-	stateless := mcp.NewStreamableHTTPHandler(get, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxMessage})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := server.UntilShutdown(r.Context())
-		defer cancel()
-		if r.Header.Get("Mcp-Protocol-Version") >= sessionless {
-			stateless.ServeHTTP(w, r.WithContext(ctx))
-		} else {
-			stateful.ServeHTTP(w, r.WithContext(ctx))
-		}
-	})
 }
 
 // Close cancels the calls in flight, and returns once their runs are recorded.

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
 	"leather/internal/client"
@@ -110,7 +111,7 @@ func (s *Service) resources(ctx context.Context, c *client.Client, q resourceQue
 func troubles(obj api.Object) string {
 	var all []string
 	for _, c := range obj.CommonStatus().Conditions {
-		if (c.Status == "True") == (c.Type == api.Degraded) {
+		if (c.Status == metav1.ConditionTrue) == (c.Type == api.Degraded) {
 			all = append(all, c.Reason+": "+c.Message)
 		}
 	}
