@@ -43,7 +43,7 @@ export async function approvals() {
       ['State', (a) => phase(a.state)],
       ['Agent', (a) => agentLink(a.agent)],
       ['Arguments', (a) => [code(preview(json(a.arguments))), a.reason && el('div', { class: 'why' }, a.reason)], 'wide'],
-      ['By', (a) => quiet(a.decidedBy)],
+      ['By', (a) => a.decidedBy && quiet(a.decidedBy)],
       ['When', (a) => time(a.decidedAt)],
     ], true)),
     pager(recent),

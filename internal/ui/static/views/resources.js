@@ -39,7 +39,7 @@ const ownColumns = (listed) =>
 /** @type {Column<Row>[]} */
 const commonColumns = [
   ['Kind', ({ object }) => object.kind],
-  ['File', ({ object }) => quiet(code(object.metadata.origin?.file?.split('/').pop()))],
+  ['File', ({ object }) => object.metadata.origin?.file && quiet(code(object.metadata.origin.file.split('/').pop()))],
 ];
 
 /** @param {Route} route */
