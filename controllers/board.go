@@ -65,7 +65,6 @@ func (c *cluster) publish(ref api.Ref, obj api.Object) {
 		return
 	}
 	obj = obj.Copy()
-	obj.CommonStatus().Nodes = nil
 	switch s := obj.StatusValue().(type) {
 	case *api.CuringStatus:
 		*s = api.CuringStatus{Status: s.Status, Revision: s.Revision}

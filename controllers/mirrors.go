@@ -49,3 +49,11 @@ func (m *mirrors) of(p *reconciler.Pass, name, known string) error {
 	return &reconciler.NotReady{Reason: "CheckingOut", Starting: true,
 		Message: fmt.Sprintf("checking out commit %s of source/%s", api.ShortCommit(want), name)}
 }
+
+// forget ends the mirror of a checkout that has been removed. A pass that needs it starts another.
+func (m *mirrors) forget(name string) {
+	m.syncers.Stop("mirror " + name)
+	if _, ran := m.bySource.LoadAndDelete(name); ran {
+		m.loop.Resync()
+	}
+}

@@ -124,7 +124,7 @@ func (c *sources) Stop(name string) {
 // tidy removes the checkouts of deleted git Sources. Their resources and runs can outlast them, so it keeps looking.
 func (c *sources) tidy(ctx context.Context) {
 	for ctx.Err() == nil {
-		if err := source.Tidy(ctx, c.opts.Store); err != nil && ctx.Err() == nil {
+		if err := source.Tidy(ctx, c.opts.Store, c.mirrors.forget); err != nil && ctx.Err() == nil {
 			c.opts.Log.Warn("cannot remove the checkout of a deleted source", "error", err)
 		}
 		select {

@@ -19,7 +19,8 @@ import (
 // setConditions writes the outcome of a pass into obj's status, and returns an event for each transition.
 func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady, progress *api.Condition) []api.Event {
 	status := obj.CommonStatus()
-	if status.WaitingFor = nil; why != nil {
+	// The nodes of a stored status are no finding of this pass.
+	if status.Nodes, status.WaitingFor = nil, nil; why != nil {
 		status.WaitingFor = why.On
 	}
 	conditions := []api.Condition{readiness(why), {Type: api.Synced, Status: metav1.ConditionTrue, Reason: "Synced", Message: "its spec is as declared"}}

@@ -108,6 +108,27 @@ func TestTheLeadPassesOn(t *testing.T) {
 	g.probes(2)
 }
 
+func TestAFollowerChecksOutASourceThatWasDeletedAndIsBack(t *testing.T) {
+	all := machines(t, "a", "b")
+	a, b := all[0], all[1]
+	repo := a.repository("team")
+	repo.push("key", "its-key", "all.yaml", agentYAML("sorter", "Sort.")+resourceYAML("Model", "default", "{model: m, endpoint: '"+b.model.URL+"', apiKey: {file: key}}")+
+		resourceYAML("Curing", "c", "{agent: sorter, queue: q, nodeSelector: {works: 'yes'}}"))
+	a.serve()
+	b.serve("--node-label", "works=yes")
+	b.follow("team", "url: '"+repo.bare+"'")
+	b.shows(`^c +True`, "get", "curings")
+	b.run("delete", "source/team", "--prune")
+	b.eventually("the checkout to go", func() bool {
+		_, err := os.Stat(b.path("state/git/team"))
+		return err != nil
+	})
+	b.follow("team", "url: '"+repo.bare+"'")
+	b.shows(`^c +True`, "get", "curings")
+	b.ingest("c", "text")
+	b.awaitArtifacts(1)
+}
+
 func TestADirectoryBelongsToTheNodeThatHasIt(t *testing.T) {
 	all := machines(t, "a", "b")
 	a, b := all[0], all[1]

@@ -168,7 +168,13 @@ func TestASnapshotMovesAnInstallationBetweenEngines(t *testing.T) {
 		w.awaitArtifacts(2 * (i + 1))
 		w.run("snapshot", "save", "--output", archive)
 		if url == "" {
+			if nodes := items[api.Curing](w, "curings")[0].Status.Nodes; nodes != nil {
+				t.Errorf("on SQLite, a curing has the nodes %v", nodes)
+			}
 			continue
+		}
+		if _, stderr, code := w.try("", "snapshot", "save", "--store", ""); code == 0 || !strings.Contains(stderr, "give that with --store") {
+			t.Errorf("saving SQLite beside a server on PostgreSQL: exit %d: %s", code, stderr)
 		}
 		for _, want := range []string{"is in use", "is not empty; add --force"} {
 			_, stderr, code := w.try("", "snapshot", "restore", "--input", archive, "--state-dir", "other")

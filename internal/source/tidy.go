@@ -13,7 +13,8 @@ import (
 )
 
 // Tidy removes this machine's copy of each repository that no Source, resource or unfinished run has a use for.
-func Tidy(ctx context.Context, st *store.Store) (err error) {
+// It tells gone of each that it may have removed, as a [Mirror] of that one no longer knows what is checked out.
+func Tidy(ctx context.Context, st *store.Store, gone func(source string)) (err error) {
 	for _, name := range git.Sources(st.Dir()) {
 		repo := git.Open(st.Dir(), name)
 		needed := func() (bool, error) { return inUse(ctx, st.Read(ctx), name, repo) }
@@ -21,6 +22,7 @@ func Tidy(ctx context.Context, st *store.Store) (err error) {
 		keep, failed := needed()
 		if failed == nil && !keep {
 			failed = repo.Remove(ctx, needed)
+			gone(name)
 		}
 		if failed != nil {
 			err = errors.Join(err, fmt.Errorf("source/%s: %w", name, failed))
