@@ -188,3 +188,22 @@ func (c *sources) retire(ctx context.Context, keep map[string]bool) error {
 		return err
 	})
 }
+
+// usable is a catalog without the resources whose source is inactive.
+type usable struct {
+	api.Catalog
+	sources *sources
+}
+
+// Get implements [api.Catalog].
+func (u usable) Get(ref api.Ref) api.Object {
+	if obj := u.Catalog.Get(ref); obj != nil && !u.sources.inactive(obj) {
+		return obj
+	}
+	return nil
+}
+
+// List implements [api.Catalog].
+func (u usable) List(kind string) []api.Object {
+	return slices.DeleteFunc(slices.Clone(u.Catalog.List(kind)), u.sources.inactive)
+}

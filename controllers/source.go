@@ -144,11 +144,9 @@ func (c *sources) follow(s *api.Source) *followed {
 		ref := s.Ref()
 		changed := func() { c.loop.Requeue(ref) }
 		if f = (&followed{version: version}); s.Spec.Git != nil {
-			g := source.NewGit(c.opts.Store, s, c.followers, c.opts.Log, changed)
-			f.Follower, g.Guard = g, c.opts.Node.Leads
+			f.Follower = source.NewGit(c.opts.Store, s, c.opts.Node.Leads, c.followers, c.opts.Log, changed)
 		} else {
-			d := source.New(c.opts.Store, s, c.followers, changed)
-			f.Follower, d.Guard = d, c.cluster.asKeeper(ref)
+			f.Follower = source.New(c.opts.Store, s, c.cluster.asKeeper(ref), c.followers, changed)
 		}
 		c.byName[s.Name] = f
 	}

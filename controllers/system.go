@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"leather/api"
 	"leather/internal/admit"
@@ -136,17 +137,18 @@ func (s *System) assemble() (err error) {
 	o := s.opts
 	s.servers = &mcpServers{System: s, byName: map[string]*mcpServer{}}
 	s.sources = &sources{System: s, byName: map[string]*followed{}, named: map[string]bool{}, stopped: make(chan struct{}, 1)}
-	s.loop = reconciler.New(reconciler.Options{
+	loop := reconciler.Options{
 		Store: o.Store, Log: o.Log, Scrub: o.Secrets.Scrub, Active: s.sources.names,
 		// These follow from how the process was started, harm no work, or have a warning of the notifier's own.
 		Quiet:   []string{"CuringsOnly", "NotListening", "QueueMismatch", "Incomplete", "NotifierNotReady"},
 		Observe: func(ctx context.Context, obj api.Object) error { return work.Observe(o.Store.Read(ctx), obj) },
-	})
-	if s.cluster, s.mirrors = newCluster(s), (&mirrors{System: s}); s.cluster.shared {
-		s.loop.Adapt, s.loop.Publish = s.cluster.adapt, s.cluster.publish
+		Passed:  func(kind, outcome string, took time.Duration) { s.metrics.Reconciled(kind, outcome, took) },
 	}
+	if s.cluster, s.mirrors = newCluster(s), (&mirrors{System: s}); s.cluster.shared {
+		loop.Adapt, loop.Publish = s.cluster.adapt, s.cluster.publish
+	}
+	s.loop = reconciler.New(loop)
 	s.metrics = metrics.New(o.Store, s.Catalog())
-	s.loop.Passed = s.metrics.Reconciled
 	s.models = s.newPool()
 	s.bench, err = tools.NewBench(tools.Env{Servers: s.servers.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits,
 		OnFailure: func(f tools.Failure) {

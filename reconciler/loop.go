@@ -63,7 +63,7 @@ type Options struct {
 
 // Loop runs the controllers.
 type Loop struct {
-	Options
+	opts        Options
 	controllers map[string]controller
 	queue       workqueue.TypedRateLimitingInterface[api.Ref]
 	cache       cache
@@ -83,7 +83,7 @@ type controller struct {
 // New returns a loop with no controllers.
 func New(o Options) *Loop {
 	return &Loop{
-		Options:     o,
+		opts:        o,
 		controllers: map[string]controller{},
 		queue: workqueue.NewTypedRateLimitingQueue(
 			workqueue.NewTypedItemExponentialFailureRateLimiter[api.Ref](firstRetry, longestRetry)),
@@ -141,7 +141,7 @@ func (l *Loop) Settle(ctx context.Context) error {
 // Run reconciles until ctx ends, lets the passes in flight finish, and stores
 // their status. It stops nothing that the controllers run.
 func (l *Loop) Run(ctx context.Context) {
-	changed, stop := l.Store.Watch(store.Resources)
+	changed, stop := l.opts.Store.Watch(store.Resources)
 	defer stop()
 	var running sync.WaitGroup
 	running.Go(func() { l.statuses.run(ctx) })
@@ -157,7 +157,7 @@ func (l *Loop) Run(ctx context.Context) {
 		var retry <-chan time.Time
 		if err := l.Load(ctx); err != nil && ctx.Err() == nil {
 			if retry = time.After(storeRetry); !failing {
-				l.Log.Error("cannot read resources", "error", err)
+				l.opts.Log.Error("cannot read resources", "error", err)
 			}
 		}
 		failing = retry != nil
@@ -179,14 +179,14 @@ func (l *Loop) Run(ctx context.Context) {
 func (l *Loop) Load(ctx context.Context) error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
-	changes, err := l.Store.Read(ctx).Changes(l.version)
+	changes, err := l.opts.Store.Read(ctx).Changes(l.version)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
 	l.version = changes[len(changes)-1].Object.Head().ResourceVersion
 	for _, change := range changes {
-		if l.Adapt != nil && !change.Deleted {
-			l.Adapt(change.Object)
+		if l.opts.Adapt != nil && !change.Deleted {
+			l.opts.Adapt(change.Object)
 		}
 	}
 	changed := l.cache.apply(changes)

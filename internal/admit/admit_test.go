@@ -194,7 +194,7 @@ func TestSlots(t *testing.T) {
 		b.add("a", api.ModelSpec{Model: "m", Concurrency: 1})
 		first, second := b.ask("1"), b.ask("2")
 		b.Remove("a")
-		check(t, []string{"m", ModelMissing, ModelMissing}, []string{<-first, <-second, b.Down("a").Reason})
+		check(t, []string{"m", modelMissing, modelMissing}, []string{<-first, <-second, b.Down("a").Reason})
 	})
 }
 

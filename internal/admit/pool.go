@@ -15,8 +15,8 @@ import (
 	"leather/llm"
 )
 
-// ModelMissing is the reason of the outage of a Model that the pool does not hold.
-const ModelMissing = "ModelMissing"
+// modelMissing is the reason of the outage of a Model that the pool does not hold.
+const modelMissing = "ModelMissing"
 
 // Options configure a [Pool].
 type Options struct {
@@ -165,7 +165,7 @@ func (p *Pool) Close() {
 }
 
 // Down returns why a Model takes no calls, or nil. A Model starts healthy; one
-// that the pool does not hold is down with reason [ModelMissing].
+// that the pool does not hold is down with reason [modelMissing].
 func (p *Pool) Down(name string) *llm.OutageError {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -187,7 +187,7 @@ func (p *Pool) Serving(name string) string {
 }
 
 func missing(name string) *llm.OutageError {
-	return &llm.OutageError{Reason: ModelMissing, Err: fmt.Errorf("model %q is not available; apply a Model of that name, or see: leather describe model/%s", name, name)}
+	return &llm.OutageError{Reason: modelMissing, Err: fmt.Errorf("model %q is not available; apply a Model of that name, or see: leather describe model/%s", name, name)}
 }
 
 // route returns the first Model along name's fallbacks that is neither down

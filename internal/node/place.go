@@ -62,7 +62,7 @@ func (t *Term) await(ctx context.Context, ticket store.Ticket) error {
 func (n *Node) giveBack(t *Term, ticket store.Ticket) {
 	n.leaving.RLock()
 	defer n.leaving.RUnlock()
-	if t.Over() {
+	if t.ctx.Err() != nil {
 		return
 	}
 	n.returns.Go(func() {

@@ -24,9 +24,6 @@ func (n *Node) newTerm(id string) *Term {
 	return t
 }
 
-// Over reports whether the term is known to have ended.
-func (t *Term) Over() bool { return t.ctx.Err() != nil }
-
 // Bind returns a context that ends with the term, with the cause [ErrLost], and in which no write outlasts it.
 func (t *Term) Bind(parent context.Context) (context.Context, context.CancelFunc) {
 	if t.ID == "" {

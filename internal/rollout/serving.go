@@ -14,8 +14,8 @@ import (
 // The reasons for which no revision of an agent can take work.
 const (
 	ReasonNoRevision      = "NoServingRevision"
-	ReasonProviderChanged = "ProviderChanged"
-	ReasonEndpointChanged = "EndpointChanged"
+	reasonProviderChanged = "ProviderChanged"
+	reasonEndpointChanged = "EndpointChanged"
 )
 
 // Serving returns the view in which each agent is its serving revision. gates returns an agent's gating Evals.
@@ -70,11 +70,11 @@ func (e *entry) stranded(cat api.Catalog, c *Candidate, content *api.RevisionCon
 		return why(agent.ReasonModelNotFound, "%s, which has gone", ref)
 	}
 	if provider := cmp.Or(m.Spec.Provider, api.ProviderOpenAI); provider != content.Provider && !commandsOwn(m) {
-		return why(ReasonProviderChanged, "provider %s, and %s now has %s", content.Provider, ref, provider)
+		return why(reasonProviderChanged, "provider %s, and %s now has %s", content.Provider, ref, provider)
 	}
 	// The new server would refuse the old id, or answer with the model that has yet to pass.
 	if c.host.ModelRef == ref.Name && e.Host.ModelRef == ref.Name && c.host != e.Host && c.parts.Model != e.Parts.Model {
-		return why(ReasonEndpointChanged, "the model %s, and %s has moved to another endpoint, for %s", content.Model, ref, c.Definition.Model)
+		return why(reasonEndpointChanged, "the model %s, and %s has moved to another endpoint, for %s", content.Model, ref, c.Definition.Model)
 	}
 	return nil
 }

@@ -2,8 +2,8 @@
 // agent's history, with the content of its revisions and their verdicts, in the store.
 //
 // candidate.go turns what is declared into a revision, state.go decides,
-// record.go stores, judges.go runs the
-// Evals, and serving.go gives a run the revision that was decided on.
+// record.go stores, judges.go runs the Evals, and serving.go gives a run the
+// revision that was decided on.
 package rollout
 
 import (

@@ -18,10 +18,8 @@ import (
 
 // GitSyncer follows one Source with a repository. Each commit lands whole or not at all.
 type GitSyncer struct {
-	// Guard is as in [Syncer].
-	Guard func(*store.Tx) error
-
 	store   *store.Store
+	guard   Guard
 	source  *api.Source
 	repo    git.Repo
 	peers   Peers
@@ -55,9 +53,9 @@ type appliedMark struct {
 }
 
 // NewGit returns a syncer for a git Source. It calls changed after each sync that alters its [State].
-func NewGit(st *store.Store, s *api.Source, peers Peers, log *slog.Logger, changed func()) *GitSyncer {
+func NewGit(st *store.Store, s *api.Source, guard Guard, peers Peers, log *slog.Logger, changed func()) *GitSyncer {
 	return &GitSyncer{
-		store: st, source: s.Copy().(*api.Source), repo: git.Open(st.Dir(), s.Name), peers: peers, changed: changed,
+		store: st, guard: guard, source: s.Copy().(*api.Source), repo: git.Open(st.Dir(), s.Name), peers: peers, changed: changed,
 		log: log.With("resource", s.Ref().String()), fetching: make(chan struct{}, 1), fetched: make(chan struct{}, 1),
 	}
 }
@@ -260,7 +258,7 @@ func (g *GitSyncer) apply(ctx context.Context, c *commit, seen time.Time, whole 
 	}
 	if err == nil && (p.Writes() || stored != want) {
 		err = g.store.Update(ctx, func(tx *store.Tx) error {
-			if err := cmp.Or(guard(g.Guard, tx), g.current(tx.Reader), decide(tx.Reader)); err != nil {
+			if err := cmp.Or(g.guard.check(tx), g.current(tx.Reader), decide(tx.Reader)); err != nil {
 				return err
 			}
 			return g.land(tx, p, want, stored)

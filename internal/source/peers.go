@@ -2,12 +2,14 @@ package source
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"leather/api"
 	"leather/internal/plan"
+	"leather/store"
 )
 
 // Follower keeps the store equal to one Source.
@@ -21,6 +23,16 @@ type Follower interface {
 
 	// declares returns the Source's owner and what its files declare, as seen no earlier than since. It is not ok if that is unknown.
 	declares(ctx context.Context, since time.Time) (owner string, declared api.Set, ok bool)
+}
+
+// Guard is asked in each of a follower's transactions. Its error means that another node keeps the Source now.
+type Guard func(*store.Tx) error
+
+func (g Guard) check(tx *store.Tx) error {
+	if err := g(tx); err != nil {
+		return fmt.Errorf("%w: %w", errSuperseded, err)
+	}
+	return nil
 }
 
 // Peers returns the followers of all Sources. They ask each other before a resource

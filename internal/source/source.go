@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -31,30 +30,10 @@ const (
 	retryAfter    = time.Second
 )
 
-// State is how the latest sync went.
-type State struct {
-	// Synced is false until the first sync has ended.
-	Synced     bool
-	Resources  int
-	LastChange time.Time
-	// Errors are the faults in the files, and the resources that another source holds.
-	Errors   []string
-	Warnings []string
-	// Empty is set while the files declare nothing and the resources are kept.
-	Empty bool
-	// Err is why the store could not be written, and WatchErr why only rescans find changes.
-	Err, WatchErr error
-	// Commit is a repository's applied commit, and Attempted its newest. FetchErr is why there may be a newer one.
-	Commit, Attempted string
-	FetchErr          error
-}
-
 // Syncer follows one Source of files on this machine.
 type Syncer struct {
-	// Guard, if set, is asked in each transaction. Its error means that another node keeps the Source now.
-	Guard func(*store.Tx) error
-
 	store   *store.Store
+	guard   Guard
 	spec    api.SourceSpec
 	baseDir string
 	request plan.Request
@@ -77,9 +56,9 @@ type Syncer struct {
 }
 
 // New returns a syncer for a Source. It calls changed after each sync that alters its [State].
-func New(st *store.Store, s *api.Source, peers Peers, changed func()) *Syncer {
+func New(st *store.Store, s *api.Source, guard Guard, peers Peers, changed func()) *Syncer {
 	return &Syncer{
-		store: st, spec: s.Spec, baseDir: s.Origin.BaseDir, peers: peers, changed: changed,
+		store: st, guard: guard, spec: s.Spec, baseDir: s.Origin.BaseDir, peers: peers, changed: changed,
 		request: plan.Request{Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty},
 	}
 }
@@ -249,20 +228,10 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 
 // begin fails unless this node may write the resources. For a thorough sync, it returns their mark.
 func (s *Syncer) begin(tx *store.Tx, thorough bool) (mark, error) {
-	if err := guard(s.Guard, tx); err != nil || !thorough {
+	if err := s.guard.check(tx); err != nil || !thorough {
 		return mark{}, err
 	}
 	return s.agreed.read(tx.Reader)
-}
-
-func guard(check func(*store.Tx) error, tx *store.Tx) error {
-	if check == nil {
-		return nil
-	}
-	if err := check(tx); err != nil {
-		return fmt.Errorf("%w: %w", errSuperseded, err)
-	}
-	return nil
 }
 
 // edits returns the objects that differ from those last applied. It is not ok if any has gone, or a file is broken.
@@ -279,37 +248,4 @@ func (s *Syncer) edits(result *load.Result) (edited []api.Object, ok bool) {
 		delete(was, obj.Ref())
 	}
 	return edited, len(was) == 0
-}
-
-func (state *State) describe(result *load.Result, p *plan.Plan) {
-	state.Resources, state.Empty = len(result.Objects), p.Empty
-	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Clone(p.Shadowed)
-	for _, obj := range result.Objects {
-		if ref := obj.Ref(); ref.Kind == api.KindAgent && result.Gated[ref] != "" {
-			state.Warnings = append(state.Warnings, ref.String()+" is neither created nor changed while the file of its gate is broken")
-		}
-	}
-	state.note(result)
-	state.noteChange(p)
-}
-
-// note adds what is wrong in the files.
-func (state *State) note(result *load.Result) {
-	state.Warnings = slices.Concat(result.Notes, state.Warnings)
-	for _, problem := range result.Problems {
-		if problem.Warning {
-			state.Warnings = append(state.Warnings, problem.String())
-		} else {
-			state.Errors = append(state.Errors, problem.String())
-		}
-	}
-	if len(state.Errors) == 0 {
-		state.Errors = slices.Sorted(maps.Values(result.Broken))
-	}
-}
-
-func (state *State) noteChange(p *plan.Plan) {
-	if slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Verb != plan.Unchanged }) {
-		state.LastChange = time.Now()
-	}
 }
