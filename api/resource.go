@@ -137,6 +137,12 @@ func IsSuspended(obj Object) bool {
 	return obj.Head().Suspended || ok && s.suspended()
 }
 
+// IsInactive reports whether obj's status says that no server names its source.
+func IsInactive(obj Object) bool {
+	ready := obj.CommonStatus().Condition(Ready)
+	return ready != nil && ready.Reason == ReasonSourceInactive
+}
+
 // Suspension is embedded in the specs of the kinds that run something.
 type Suspension struct {
 	Suspend bool `json:"suspend,omitempty" doc:"Stop what this resource runs. Work in flight ends, and waiting work stays."`

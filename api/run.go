@@ -33,6 +33,12 @@ type Usage struct {
 // Total returns both counts together.
 func (u Usage) Total() int64 { return u.PromptTokens + u.CompletionTokens }
 
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.PromptTokens += other.PromptTokens
+	u.CompletionTokens += other.CompletionTokens
+}
+
 // Run records one run of an agent, over all its attempts.
 type Run struct {
 	Header

@@ -112,7 +112,7 @@ func (c *mcpServers) secretsInherited(cat api.Catalog, s *api.MCPServer) []strin
 	if s.Spec.Command == "" {
 		return nil
 	}
-	names := append(tools.Withheld(cat), c.Settings().APIToken.Env, c.Settings().APIKey.Env, c.Settings().BraveAPIKey.Env)
+	names := append(tools.Withheld(cat), c.Settings().SecretVariables()...)
 	return slices.DeleteFunc(names, func(name string) bool {
 		_, named := s.Spec.Env[name]
 		return named || os.Getenv(name) == ""

@@ -173,6 +173,7 @@ func (s *System) assemble() (err error) {
 	if !o.CuringsOnly {
 		engine.CacheDir, engine.MaxJobs = o.Settings.CacheDir, o.Settings.MaxJobs
 	}
+	engine.SecretVariables = func() []string { return s.Settings().SecretVariables() }
 	s.engine = work.New(engine)
 	return nil
 }

@@ -83,7 +83,9 @@ func TestAccessNeedsTheTokenOnEveryListener(t *testing.T) {
 				}
 				body, _ := io.ReadAll(resp.Body)
 				_ = resp.Body.Close()
-				if want := token == "open-sesame" && listener != "webhooks"; strings.Contains(string(body), "open-sesame") != want {
+				// Whatever starts with /ui is a file of the page, or nothing.
+				want := token == "open-sesame" && listener != "webhooks" && !strings.HasPrefix(path, "/ui/")
+				if strings.Contains(string(body), "open-sesame") != want {
 					t.Errorf("%s %s with the token %q: %s %s", listener, path, token, resp.Status, body)
 				}
 			}

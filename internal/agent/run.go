@@ -66,8 +66,7 @@ func newRun(ctx context.Context, req Request) *run {
 }
 
 func (r *run) count(u api.Usage) {
-	r.result.Usage.PromptTokens += u.PromptTokens
-	r.result.Usage.CompletionTokens += u.CompletionTokens
+	r.result.Usage.Add(u)
 }
 
 // clean makes text fit to be stored: free of secrets, and the same after a trip through JSON.

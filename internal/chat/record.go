@@ -55,8 +55,7 @@ func (r *Record) add(result agent.Result, answered bool) {
 	if answered {
 		r.Turns++
 	}
-	r.Usage.PromptTokens += result.Usage.PromptTokens
-	r.Usage.CompletionTokens += result.Usage.CompletionTokens
+	r.Usage.Add(result.Usage)
 }
 
 // save scrubs again, as a secret may have become known since an earlier turn.

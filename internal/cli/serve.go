@@ -75,13 +75,13 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 func (h *host) printBanner(ctx context.Context) {
 	var loaded []string
 	for _, kind := range []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook} {
-		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), inactive)
+		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), api.IsInactive)
 		if len(objects) > 0 {
 			loaded = append(loaded, count(len(objects), strings.ToLower(kind)))
 		}
 	}
 	for _, obj := range h.system.Catalog().List(api.KindSource) {
-		if s := obj.(*api.Source); s.Spec.Git != nil && s.Status.Commit == "" && !api.IsSuspended(s) && !inactive(s) {
+		if s := obj.(*api.Source); s.Spec.Git != nil && s.Status.Commit == "" && !api.IsSuspended(s) && !api.IsInactive(s) {
 			loaded = append(loaded, "fetching "+s.Ref().String())
 		}
 	}

@@ -135,12 +135,7 @@ func (e *env) findSkills(ctx context.Context, paths []string) (skills []*api.Ski
 
 // inUse is false for what only a server's own sources brought in, while no server names them.
 func inUse(obj api.Object, offline bool) bool {
-	return !obj.Head().Origin.Transient || !offline && !inactive(obj)
-}
-
-func inactive(obj api.Object) bool {
-	ready := obj.CommonStatus().Condition(api.Ready)
-	return ready != nil && ready.Reason == api.ReasonSourceInactive
+	return !obj.Head().Origin.Transient || !offline && !api.IsInactive(obj)
 }
 
 func (e *env) listSkills(ctx context.Context, paths []string, from string) error {

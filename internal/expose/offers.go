@@ -78,8 +78,8 @@ func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
 	served, stored, settings := s.served(ctx), api.NewSet(objects...), s.opts.Settings()
 	all := maps.Clone(stored)
 	maps.DeleteFunc(all, func(_ api.Ref, obj api.Object) bool {
-		origin, ready := obj.Head().Origin, obj.CommonStatus().Condition(api.Ready)
-		return (origin.Transient || origin.Owner == api.OwnerSettings) && (!served || ready != nil && ready.Reason == api.ReasonSourceInactive)
+		origin := obj.Head().Origin
+		return (origin.Transient || origin.Owner == api.OwnerSettings) && (!served || api.IsInactive(obj))
 	})
 	own := settings.Model()
 	chosen := s.opts.Files != nil && (settings.IsSet("model") || settings.IsSet("llm_endpoint"))

@@ -60,8 +60,7 @@ func Expand(pattern, hide, correlation string) string {
 }
 
 func inactive(obj api.Object) bool {
-	ready := obj.CommonStatus().Condition(api.Ready)
-	return ready != nil && ready.Reason == api.ReasonSourceInactive && obj.Head().Origin.Transient
+	return api.IsInactive(obj) && obj.Head().Origin.Transient
 }
 
 // conditionError is a route's condition that could not be evaluated on a body.

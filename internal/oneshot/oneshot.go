@@ -84,7 +84,7 @@ func New(o Options) (r *Runner, err error) {
 	r.engine = work.New(work.Options{
 		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
 		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents,
-		Feed: o.Feed, Metrics: o.Metrics, Tracer: o.Tracer,
+		Feed: o.Feed, Metrics: o.Metrics, Tracer: o.Tracer, SecretVariables: o.Settings.SecretVariables,
 	})
 	return r, nil
 }
@@ -158,7 +158,7 @@ func (r *Runner) start(s *api.MCPServer) *mcp.Server {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.servers[s.Name] == nil {
-		withheld := append(tools.Withheld(r.opts.Catalog), r.opts.Settings.APIToken.Env, r.opts.Settings.APIKey.Env, r.opts.Settings.BraveAPIKey.Env)
+		withheld := append(tools.Withheld(r.opts.Catalog), r.opts.Settings.SecretVariables()...)
 		r.servers[s.Name] = mcp.Keep(func(ctx context.Context) (mcp.Config, error) {
 			return tools.DialConfig(ctx, s, r.opts.Secrets, withheld, nil)
 		}, nil)

@@ -89,8 +89,7 @@ func usageOf(runs []*store.RunFigures) (row AgentUsage, succeeded int) {
 	row.Runs = len(runs)
 	var latencies []api.Duration
 	for _, run := range runs {
-		row.Usage.PromptTokens += run.Usage.PromptTokens
-		row.Usage.CompletionTokens += run.Usage.CompletionTokens
+		row.Usage.Add(run.Usage)
 		row.Cost += run.Cost
 		if run.Phase == api.Failed {
 			row.Failed++

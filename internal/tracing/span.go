@@ -88,8 +88,7 @@ func (s *Span) Chat(m Model, began time.Time, req llm.Request, reply *llm.Reply,
 	_, span := s.tracer.Start(s.ctx, "chat "+m.ID, trace.WithTimestamp(began), trace.WithSpanKind(trace.SpanKindClient),
 		m.attributes("chat"), trace.WithAttributes(attribute.Int("gen_ai.request.max_tokens", req.MaxTokens)))
 	if reply != nil {
-		s.used.PromptTokens += reply.Usage.PromptTokens
-		s.used.CompletionTokens += reply.Usage.CompletionTokens
+		s.used.Add(reply.Usage)
 		span.SetAttributes(attribute.StringSlice("gen_ai.response.finish_reasons", []string{reply.Finish}))
 		setUsage(span, reply.Usage)
 	}

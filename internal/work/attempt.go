@@ -121,22 +121,25 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 	req.Definition = a.pinned(ctx, req.Definition)
 	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
 	req.Journal, req.Scrub, req.Log, req.Observe = newJournal(ctx, a, req.Past), a.Secrets.Scrub, a.Log, a.observe
-	if h := req.Definition.Hooks; h != (api.Hooks{}) {
-		// A hook that signs a request to a webhook has no other way to ask for the secret.
-		named := func(name string) bool {
-			return name != tools.StoreVariable && strings.Contains(h.PreRun+" "+h.PostSuccess+" "+h.PostError, name)
-		}
-		req.HookEnv = without(os.Environ(), slices.DeleteFunc(tools.Withheld(a.Catalog), named))
+	if hooks := req.Definition.Hooks; hooks != (api.Hooks{}) {
+		req.HookEnv = a.hookEnv(hooks)
 	}
 	adjust(&req)
 	meter.attach(&req)
 	return a.runFamily(tools.CalledBy(ctx, req.Definition.Name), req)
 }
 
-func without(environ, names []string) []string {
-	return slices.DeleteFunc(environ, func(entry string) bool {
+// hookEnv is the environment without leather's own secrets, but for those that a hook names:
+// one that signs a request to a webhook has no other way to ask for the secret.
+func (e *Engine) hookEnv(h api.Hooks) []string {
+	withheld := tools.Withheld(e.Catalog)
+	if e.SecretVariables != nil {
+		withheld = append(withheld, e.SecretVariables()...)
+	}
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(names, name)
+		named := name != tools.StoreVariable && strings.Contains(h.PreRun+" "+h.PostSuccess+" "+h.PostError, name)
+		return slices.Contains(withheld, name) && !named
 	})
 }
 

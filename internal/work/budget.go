@@ -41,8 +41,7 @@ func (a *attempt) line(who admit.Caller) *admit.Line {
 // charge adds a reply to a run, under the Model that gave it and at that Model's prices.
 func (a *attempt) charge(run *api.Run, usage api.Usage) {
 	run.Model = cmp.Or(a.serving, run.Model)
-	run.Usage.PromptTokens += usage.PromptTokens
-	run.Usage.CompletionTokens += usage.CompletionTokens
+	run.Usage.Add(usage)
 	if m := api.Lookup[*api.Model](a.Catalog, api.KindModel, run.Model); m != nil {
 		run.Cost += m.Spec.Prices.Cost(usage)
 	}

@@ -63,8 +63,7 @@ func (a *attempt) runFamily(ctx context.Context, req agent.Request) (result agen
 		}
 		if a.below.Load() > 0 {
 			below, _ := a.usageBelow() // it only adds to what is shown
-			result.Usage.PromptTokens += below.PromptTokens
-			result.Usage.CompletionTokens += below.CompletionTokens
+			result.Usage.Add(below)
 		}
 	}()
 	if len(req.Past) > 0 {
@@ -95,8 +94,7 @@ func (a *attempt) usageBelow() (sum api.Usage, err error) {
 	runs, err := a.Store.Read(context.Background()).Runs(store.RunFilter{Root: a.root().run.Name})
 	for _, run := range runs {
 		if strings.HasPrefix(run.Name, a.run.Name+"-") {
-			sum.PromptTokens += run.Usage.PromptTokens
-			sum.CompletionTokens += run.Usage.CompletionTokens
+			sum.Add(run.Usage)
 		}
 	}
 	return sum, err

@@ -65,6 +65,8 @@ type Options struct {
 	// Subagents are the limits on each run's children.
 	Subagents config.Subagents
 
+	// SecretVariables returns those that settings are read from, which hooks do not inherit.
+	SecretVariables func() []string
 	// Counted is told of a resource whose counters have changed.
 	Counted func(api.Ref)
 	// Changed is told of a resource whose readiness may have changed.

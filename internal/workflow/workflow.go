@@ -80,7 +80,7 @@ func (w *Workflow) enters(c *api.Curing) bool {
 // curings leaves out those of sources that this process does not name.
 func (w *Workflow) curings() (active []*api.Curing) {
 	for _, obj := range w.Catalog.List(api.KindCuring) {
-		if ready := obj.CommonStatus().Condition(api.Ready); ready == nil || ready.Reason != api.ReasonSourceInactive {
+		if !api.IsInactive(obj) {
 			active = append(active, obj.(*api.Curing))
 		}
 	}
