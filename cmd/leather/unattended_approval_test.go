@@ -16,6 +16,7 @@ func TestApprovals(t *testing.T) {
 	first := items[api.Approval](o.workspace, "approvals")[0].Name
 	o.shows(first+` .*send .*\{"n":"1"\}`, "get", "approvals")
 	o.awaitPage("leather approve " + first)
+	o.eventually("the log to say so", func() bool { return strings.Contains(p.log(), "waits for leather approve "+first) })
 	o.shows(`"pending": 0`, "get", "notifier/pager", "-o", "json")
 
 	// The queue and the Model have one slot each, and the parked run holds neither.

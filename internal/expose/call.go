@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"leather/internal/bounded"
 	"leather/api"
 )
 
@@ -133,8 +133,5 @@ const maxBrief = 1000
 
 // brief makes a message fit to send: short, and with no secret.
 func (s *Service) brief(message string) string {
-	if message = s.opts.Secrets.Scrub(message); len(message) > maxBrief {
-		return strings.ToValidUTF8(message[:maxBrief], "") + "…"
-	}
-	return message
+	return bounded.Excerpt(s.opts.Secrets.Scrub(message), maxBrief)
 }

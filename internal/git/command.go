@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"leather/api"
 	"leather/internal/bounded"
+	"leather/api"
 )
 
 // settings override the user's, so that git runs no hook, leaves no process behind, and writes files as they were committed.
@@ -71,7 +71,7 @@ var (
 func complaint(stderr string) string {
 	const enough = 600
 	text := strings.Join(strings.Fields(noise.ReplaceAllString(userInfo.ReplaceAllString(stderr, "://"), "")), " ")
-	return strings.ToValidUTF8(text[:min(len(text), enough)], "")
+	return bounded.Head(text, enough)
 }
 
 // lock waits until no other goroutine or process holds the named lock.

@@ -4,8 +4,7 @@
 package history
 
 import (
-	"strings"
-
+	"leather/internal/bounded"
 	"leather/internal/agent"
 	"leather/internal/work"
 )
@@ -91,5 +90,5 @@ func cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit], "") + "…[capped]"
+	return bounded.Head(text, limit) + "…[capped]"
 }

@@ -77,6 +77,12 @@ func (a *attempt) report(r Report) {
 	}
 }
 
+// reportParked tells whoever watches the server why the run has gone quiet.
+func (a *attempt) reportParked() {
+	a.Log.Warn("approval needed", "resource", a.job.owner.String(), "run", a.run.Name, "message", a.run.Error)
+	a.publishQueue("queue.park", a.job, a.items[0], a.announced, a.run.Error)
+}
+
 func (a *attempt) reportFailure(r Report, about []any) {
 	switch {
 	case errors.Is(r.Err, errHideMissing):

@@ -41,6 +41,8 @@ func (a *attempt) settle(ctx, leased context.Context, r *Report) (counts bool) {
 	}
 	if ended && a.run.Phase != api.Cancelled {
 		a.report(*r)
+	} else if a.run.Phase == api.Parked {
+		a.reportParked()
 	}
 	return a.run.Phase == api.Succeeded || ended && a.job.mode != hides
 }
