@@ -47,6 +47,12 @@ func TestKilledAtEveryStep(t *testing.T) {
 		o.model.Reply(threeReplies)
 		return o, o.serve()
 	}
+	// The server must not die before ingest has its answer.
+	ingest := func(o *office) {
+		o.model.Hold()
+		o.ingest("job", "x")
+		o.model.Release()
+	}
 	for round := range 3 {
 		t.Run(fmt.Sprint("in model call ", round+1), func(t *testing.T) {
 			o, p := start(t, officeSpecs{})
@@ -56,7 +62,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 				}
 				return threeReplies(r)
 			})
-			o.ingest("job", "x")
+			ingest(o)
 			o.checkResume(p)
 			o.same("calls", threeCalls, o.called())
 			o.same("steps", stepsOfThreeReplies, len(o.journal()))
@@ -78,7 +84,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 					p.kill()
 				}
 			})
-			o.ingest("job", "x")
+			ingest(o)
 			answer := o.checkResume(p)
 			o.same("calls", c.want, o.called())
 			o.same("the model was told of an unknown outcome", len(c.want) == len(threeCalls), strings.Contains(answer, "outcome is unknown"))
@@ -88,9 +94,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 	for steps := 4; steps <= stepsOfThreeReplies; steps++ {
 		t.Run(fmt.Sprint("on seeing step ", steps), func(t *testing.T) {
 			o, p := start(t, officeSpecs{})
-			o.model.Hold()
-			o.ingest("job", "x")
-			o.model.Release()
+			ingest(o)
 			for deadline := time.Now().Add(patience); len(o.journal()) < steps && time.Now().Before(deadline); {
 				time.Sleep(time.Millisecond)
 			}
@@ -100,7 +104,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 	}
 	t.Run("after the last reply", func(t *testing.T) {
 		o, p := start(t, officeSpecs{agent: `hooks: {postSuccess: "kill -9 $PPID"}`})
-		o.ingest("job", "x")
+		ingest(o)
 		o.same("answer", "Work|did send/1|did look/2|did send/3", o.checkResume(p))
 		o.same("model calls", 3, len(o.model.Requests()))
 	})

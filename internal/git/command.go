@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"leather/internal/bounded"
 	"leather/api"
+	"leather/internal/bounded"
 )
 
 // settings override the user's, so that git runs no hook, leaves no process behind, and writes files as they were committed.
