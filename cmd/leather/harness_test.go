@@ -45,6 +45,8 @@ func newWorkspace(t testing.TB) *workspace {
 		"LEATHER_LLM_ENDPOINT=" + w.model.URL, "LEATHER_MODEL=test", "GORACE=atexit_sleep_ms=0 halt_on_error=1",
 	}
 	w.useStore(newStore(t))
+	// A git that a killed server had started may still be writing.
+	t.Cleanup(func() { poll(func() bool { return os.RemoveAll(w.dir) == nil }) })
 	return w
 }
 
