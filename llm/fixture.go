@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -72,6 +73,9 @@ func newFixture(file string, o Options) (Client, error) {
 	for i, text := range bytes.Split(lineEnd.ReplaceAll(data, []byte("\n")), []byte("\n")) {
 		if text = bytes.TrimSpace(text); len(text) == 0 || text[0] == '#' {
 			continue
+		}
+		if !utf8.Valid(text) {
+			return nil, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", path, i+1)
 		}
 		line, err := parseFixtureLine(text)
 		if err != nil {

@@ -47,11 +47,12 @@ func TestFixtureReplaysInOrderAcrossRebuilds(t *testing.T) {
 
 func TestBadFixtures(t *testing.T) {
 	for text, want := range map[string]string{
-		"# nothing\n":         "is empty",
-		"{}\n\n{oops":         "f.jsonl:3: invalid character",
-		"null":                "f.jsonl:1: a reply is a JSON object",
-		`{"content":1}`:       "f.jsonl:1: content cannot be a JSON number",
-		`{"tool_calls":[{}]}`: "f.jsonl:1: tool call 1 has no name",
+		"# nothing\n":            "is empty",
+		"{}\n\n{oops":            "f.jsonl:3: invalid character",
+		"{\"content\":\"\xe9\"}": "f.jsonl:1: this is not UTF-8 text",
+		"null":                   "f.jsonl:1: a reply is a JSON object",
+		`{"content":1}`:          "f.jsonl:1: content cannot be a JSON number",
+		`{"tool_calls":[{}]}`:    "f.jsonl:1: tool call 1 has no name",
 	} {
 		_, err := New(replaying, withFixture(t, text))
 		checkError(t, err, want)

@@ -174,6 +174,8 @@ func TestCheckShellTools(t *testing.T) {
 		"a good file":  {shellTools, nil},
 		"an empty one": {"", []mcp.ShellProblem{{Line: 1, Message: "not valid JSON: unexpected end of JSON input", Fatal: true}}},
 		"a huge one":   {strings.Repeat(" ", 4<<20+1), []mcp.ShellProblem{{Line: 1, Message: "the file is larger than the limit of 4 MiB", Fatal: true}}},
+		"Latin-1": {"{\"tools\":[{\"name\":\"a\",\"description\":\"d\",\n\"command\":\"caf\xe9\"}]}",
+			[]mcp.ShellProblem{{Line: 2, Message: "this is not UTF-8 text; save the file as UTF-8"}}},
 		"a last comma": {"{\"tools\":[\n{},\n]}", []mcp.ShellProblem{{Line: 3, Message: "not valid JSON: invalid character ']' looking for beginning of value", Fatal: true}}},
 		"a wrong type": {"{\"tools\":[{\n\"args\":\"-l\"}]}", []mcp.ShellProblem{{Line: 2, Message: "tools.args: found string where a list belongs", Fatal: true}}},
 		"every fault at once": {`{"tools": [

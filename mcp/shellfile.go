@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/encoding/unicode"
@@ -89,6 +90,9 @@ func parseShellFile(data []byte) (*shellFile, []ShellProblem) {
 		c.decodeError(err)
 		c.problems[0].Fatal = true
 		return nil, c.problems
+	}
+	if !utf8.Valid(data) {
+		c.add(int64(bytes.IndexRune(data, utf8.RuneError)), "this is not UTF-8 text; save the file as UTF-8")
 	}
 	c.index(json.NewDecoder(bytes.NewReader(data)), "", reflect.TypeFor[shellFile]())
 	if file.OutputCapBytes < 0 {

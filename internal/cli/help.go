@@ -19,6 +19,20 @@ func addHelp(root *cobra.Command) {
 	root.SetHelpCommand(&cobra.Command{
 		Use: "help [COMMAND | settings]", Short: "Show a command's help, or all settings",
 		Annotations: map[string]string{noSettings: "yes"},
+		ValidArgsFunction: func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			var topics []string
+			if cmd, _, err := root.Find(args); err == nil {
+				for _, sub := range cmd.Commands() {
+					if sub.IsAvailableCommand() {
+						topics = append(topics, sub.Name())
+					}
+				}
+			}
+			if len(args) == 0 {
+				topics = append(topics, "settings")
+			}
+			return starting(typed, topics)
+		},
 		RunE: func(help *cobra.Command, args []string) error {
 			if slices.Equal(args, []string{"settings"}) {
 				_, err := fmt.Fprintf(help.OutOrStdout(), "A setting comes from its flag, then LEATHER_NAME, then config.yaml.\n\n%s",

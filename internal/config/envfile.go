@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
@@ -119,25 +120,18 @@ func parseEnvFile(data []byte, file string) (envFile, error) {
 	if line := overflows(lines, sizes); line > 0 {
 		return nil, fmt.Errorf("%s:%d: the variables expand past the limit of %d MiB", file, line, maxFileMiB)
 	}
-	parse := func(n int) (map[string]string, bool) {
-		values, err := godotenv.Unmarshal(known + strings.Join(lines[:n], "\n") + "\n")
-		return values, err == nil
-	}
-	values, ok := parse(len(lines))
-	if !ok {
+	values, err := godotenv.Unmarshal(known + strings.Join(lines, "\n") + "\n")
+	if err != nil {
 		// The parser's own error has no line, and quotes the file with its secrets.
-		good := min(len(lines)-1, maxSearchedLines)
-		for ; good > 0; good-- {
-			if _, ok := parse(good); ok {
-				break
-			}
-		}
-		return nil, fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", file, good+1)
+		return nil, fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", file, badLine(lines))
 	}
 	variables := envFile{}
 	for i, line := range lines {
 		if m := assignment.FindStringSubmatch(line); m != nil {
 			if text, ok := values[m[1]]; ok {
+				if !utf8.ValidString(line) && strings.ContainsRune(text, utf8.RuneError) {
+					return nil, fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", file, i+1)
+				}
 				variables[m[1]] = value{text: text, source: fromEnv, place: fmt.Sprintf("%s:%d", file, i+1)}
 			}
 		}
@@ -145,5 +139,16 @@ func parseEnvFile(data []byte, file string) (envFile, error) {
 	return variables, nil
 }
 
-// maxSearchedLines bounds the search for a bad line, which parses once for each.
-const maxSearchedLines = 1000
+// maxValueLines bounds the search for the end of a quoted value, which parses it once for each line.
+const maxValueLines = 200
+
+// badLine returns the line at which the first assignment that does not parse begins.
+func badLine(lines []string) int {
+	start := 0
+	for end := 1; end <= min(len(lines), start+maxValueLines); end++ {
+		if _, err := godotenv.Unmarshal(strings.Join(lines[start:end], "\n") + "\n"); err == nil {
+			start = end
+		}
+	}
+	return min(start+1, len(lines))
+}

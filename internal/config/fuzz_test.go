@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,17 @@ func TestEnvLinesMayEndInAnyWay(t *testing.T) {
 	f, err := parseEnvFile([]byte("# note\rA=1\r\nB=2\r"), ".env")
 	same(t, nil, err)
 	same(t, "1 2 .env:3", f["A"].text+" "+f["B"].text+" "+f["B"].place)
+}
+
+func TestAnEnvFileIsRefusedAtItsBadLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"A=\"one\ntwo\"\nB='open\nC=1\n":             ".env:3: expected NAME=value",
+		strings.Repeat("A=1\n", 2000) + "if [ x ]\n": ".env:2001: expected NAME=value",
+		"# caf\xe9\nA=1 # caf\xe9\nB=caf\xe9\n":      ".env:3: this is not UTF-8 text",
+	} {
+		_, err := parseEnvFile([]byte(text), ".env")
+		holds(t, fmt.Sprint(err), want)
+	}
 }
 
 // An env file gives the same as Windows saves it, and its error quotes none of it.

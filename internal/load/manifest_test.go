@@ -82,6 +82,11 @@ func TestOtherPeoplesFilesArePassedOver(t *testing.T) {
 	same(t, []int{0, 0, 0, 2}, []int{len(r.Objects), len(r.Files), len(r.Empty), len(r.Notes)})
 }
 
+func TestAShortFileSavedAsTextIsPointedOut(t *testing.T) {
+	r, dir := read(t, files{"a.agent.md.txt": "?", "notes.txt": "?", "b.agent.md.bak": "?"})
+	same(t, []string{dir + "/a.agent.md.txt is passed over: rename it to a.agent.md"}, r.Notes)
+}
+
 func TestErrors(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := range 12 {
@@ -113,6 +118,7 @@ func TestErrors(t *testing.T) {
 		{"alias bomb in a short file", "x.curing.yaml", bomb, "aliases expand past the limit"},
 		{"alias loop", "x.yaml", manifest("Queue", "q", "&a {x: *a}"), "nested deeper than the limit"},
 		{"a fence", "x.yaml", "```yaml\n" + manifest("Queue", "q", "{}") + "```\n", "remove the Markdown fence"},
+		{"a fence in a short file", "x.toolset.yaml", "```yaml\nname: a\ntools: [b]\n", "x.toolset.yaml:1: this is not YAML; remove the Markdown fence"},
 		{"a no-break space", "x.yaml", "apiVersion: leather/v1\nkind:\u00a0Queue\nspec: {}\n", "line 2 has a no-break space"},
 		{"too large", "x.yaml", manifest("Queue", "q", "{}") + strings.Repeat("#", 4<<20), "larger than the limit of 4 MiB"},
 		{"Latin-1", "x.agent.md", "---\nname: a\n---\ncaf\xe9\n", "x.agent.md:4: this is not UTF-8"},

@@ -175,8 +175,17 @@ func (s *scan) visit(l link, mode fs.FileMode) {
 	case mode.IsRegular():
 		if form, ok := l.wanted(); ok {
 			s.file(l.path, l.target, l.reading(form))
+		} else if meant, ok := l.savedAsText(); ok {
+			s.Notes = append(s.Notes, l.path+" is passed over: rename it to "+filepath.Base(meant))
 		}
 	}
+}
+
+// savedAsText recognises a short file to whose name Notepad or TextEdit has added .txt, and returns the path without it.
+func (l link) savedAsText() (string, bool) {
+	ext := filepath.Ext(l.path)
+	meant := strings.TrimSuffix(l.path, ext)
+	return meant, strings.EqualFold(ext, ".txt") && classic.FormOf(meant)&classic.Any&l.forms != 0
 }
 
 // wanted tells from a file's name whether to read it, and as what. An editor's

@@ -100,6 +100,9 @@ func (w *rewriter) line() {
 	case marker.MatchString(w.lines[w.at]):
 		w.reset()
 		return
+	case column == 0 && strings.HasPrefix(text, "```"):
+		w.refuse("", "this is not YAML; remove the Markdown fence")
+		return
 	case !w.tabs && column > len(w.lines[w.at])-len(text):
 		w.tabs = true
 		w.invalid("", "indent with spaces, not tabs")
