@@ -60,7 +60,7 @@ dist: share
 		echo "dist/$$name.tar.gz"; \
 		mkdir -p dist/$$name; \
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch GOARM=6 $(GO) build $(DISTFLAGS) -ldflags '$(LDFLAGS)' -o dist/$$name/bin/ ./cmd/...; \
-		cp -R bin/share README.md docs examples dist/$$name; \
+		cp -R bin/share README.md docs examples manifests dist/$$name; \
 		chmod -R a+rX,go-w dist/$$name; \
 		tar --owner=0 --group=0 -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \

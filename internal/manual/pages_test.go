@@ -169,6 +169,18 @@ func TestUnknownNamesAreFound(t *testing.T) {
 	}
 }
 
+var sourcePath = regexp.MustCompile(`^(api|cmd|controllers|internal|llm|manifests|reconciler|store)/[\w./-]*$`)
+
+func TestPagesNameOnlySourceThatExists(t *testing.T) {
+	for _, name := range handWritten(t) {
+		for _, m := range span.FindAllStringSubmatch(fenced.ReplaceAllString(read(t, name), ""), -1) {
+			if _, err := fs.Stat(top, path.Clean(m[1])); err != nil && sourcePath.MatchString(m[1]) {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	}
+}
+
 // follow says why a link on a page leads nowhere.
 func follow(page, target string) error {
 	file, anchor, _ := strings.Cut(target, "#")
