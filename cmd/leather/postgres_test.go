@@ -176,6 +176,9 @@ func TestASnapshotMovesAnInstallationBetweenEngines(t *testing.T) {
 		if _, stderr, code := w.try("", "snapshot", "save", "--store", ""); code == 0 || !strings.Contains(stderr, "give that with --store") {
 			t.Errorf("saving SQLite beside a server on PostgreSQL: exit %d: %s", code, stderr)
 		}
+		if _, stderr, _ := w.try("", "run", "a task", "--store", ""); !strings.Contains(stderr, "which this command does not see") {
+			t.Errorf("running on SQLite beside a server on PostgreSQL: %s", stderr)
+		}
 		for _, want := range []string{"is in use", "is not empty; add --force"} {
 			_, stderr, code := w.try("", "snapshot", "restore", "--input", archive, "--state-dir", "other")
 			if code == 0 || !strings.Contains(stderr, want) {

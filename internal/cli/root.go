@@ -83,7 +83,7 @@ type group struct {
 // Main runs leather with the arguments after the program's name, and returns
 // the exit code: 0, 1 for a failure or 2 for a mistake in usage.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	e := &env{stdin: stdin, stdout: stdout, stderr: stderr, out: plainWriter{stdout}, errOut: plainWriter{stderr}}
+	e := &env{stdin: stdin, stdout: stdout, stderr: stderr, out: plainWriter{stdout}, errOut: plainWriter{hidingPasswords(stderr, args)}}
 	root := newRoot(e)
 	root.SetArgs(normalize(root, args))
 	cmd, err := root.ExecuteC()

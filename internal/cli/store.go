@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"leather/internal/server"
 	"leather/store"
 )
 
@@ -15,6 +16,11 @@ import (
 func (e *env) openStore(ctx context.Context) (*store.Store, error) {
 	if err := e.adoptClassic(ctx, existing, false); err != nil {
 		e.warn(err.Error())
+	}
+	if e.settings.Store == "" {
+		if other := server.ServedElsewhere(ctx, e.settings.StateDir); other != "" {
+			e.warn(fmt.Sprintf("the server here keeps its state in %s, which this command does not see; give that with --store or LEATHER_STORE", other))
+		}
 	}
 	st, err := e.settings.Location().Open(ctx)
 	if err == nil {

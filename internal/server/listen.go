@@ -141,3 +141,13 @@ func atSocket[T any](stateDir string, use func(address string) (T, error)) (none
 	}
 	return use(filepath.Join(link, socketName))
 }
+
+// ServedElsewhere names the PostgreSQL database of the state directory's running server, if it has one.
+func ServedElsewhere(ctx context.Context, stateDir string) string {
+	conn, err := DialSocket(ctx, store.Location{Dir: stateDir})
+	if err != nil {
+		return ""
+	}
+	defer conn.Close()
+	return SocketStore(stateDir)
+}

@@ -62,7 +62,7 @@ type file struct{ entry, path string }
 // counts its files. A server may be running: the database is copied as of one moment.
 // storeURL names a PostgreSQL database, or is empty; the archive is the same for both engines.
 func Save(ctx context.Context, dirs handover.Dirs, storeURL, output string) (saved int, err error) {
-	if other := servedElsewhere(ctx, dirs.State); storeURL == "" && other != "" {
+	if other := server.ServedElsewhere(ctx, dirs.State); storeURL == "" && other != "" {
 		return 0, fmt.Errorf("the server in %s keeps its state in %s; give that with --store or LEATHER_STORE", dirs.State, other)
 	}
 	// Listing comes first, so that each artifact file has its record in the copy.
@@ -95,16 +95,6 @@ func Save(ctx context.Context, dirs handover.Dirs, storeURL, output string) (sav
 		return 0, err
 	}
 	return saved, os.Rename(out.Name(), output)
-}
-
-// servedElsewhere names the PostgreSQL database of the state directory's running server, if it has one.
-func servedElsewhere(ctx context.Context, stateDir string) string {
-	conn, err := server.DialSocket(ctx, store.Location{Dir: stateDir})
-	if err != nil {
-		return ""
-	}
-	defer conn.Close()
-	return server.SocketStore(stateDir)
 }
 
 func list(dirs handover.Dirs) (files []file, err error) {
