@@ -24,7 +24,7 @@ const (
 	worthBytes = 2 << 20
 	// A server's live heap is so small that Go would collect every few items of a burst.
 	// headroomBytes, allocated and never touched, are that much more room between collections.
-	headroomBytes = 12 << 20
+	headroomBytes = 8 << 20
 )
 
 // Manage frees unused memory each time the process comes to rest, until stop is called.

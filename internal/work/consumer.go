@@ -111,18 +111,21 @@ func (c *consumer) await(ctx context.Context, job *Job, changed <-chan struct{},
 			c.launch(a)
 		}
 	case <-changed:
+		c.Counted(job.owner)
 	case <-c.poked:
 	case <-c.at(due):
 	case <-ctx.Done():
 	}
-	// The look that follows answers both signals.
-	for _, signal := range []<-chan struct{}{changed, c.poked} {
-		select {
-		case <-signal:
-		default:
-		}
+	// The look that follows answers both signals. A poke moves no counter: the pass that updates them pokes.
+	select {
+	case <-c.poked:
+	default:
 	}
-	c.Counted(job.owner)
+	select {
+	case <-changed:
+		c.Counted(job.owner)
+	default:
+	}
 }
 
 // take starts every run that can start now, and returns when to look again unprompted.
