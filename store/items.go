@@ -195,20 +195,21 @@ type Counts struct {
 	Waiting, Running, Parked int
 }
 
-const countItems = `count(*) FILTER (WHERE state = 0),
-	count(DISTINCT CASE WHEN state = 1 THEN run END), count(DISTINCT CASE WHEN state = 2 THEN run END)`
-
 // Count adds up the selected queues.
 func (r Reader) Count(s Selector) (c Counts, err error) {
 	condition, args := s.where()
-	err = r.scan(`SELECT `+countItems+` FROM items WHERE `+condition, args, &c.Waiting, &c.Running, &c.Parked)
+	// Three counts, so that the many that wait are only stepped over.
+	from := ` FROM items WHERE ` + condition + ` AND state = `
+	err = r.scan(`SELECT (SELECT count(*)`+from+`0), (SELECT count(DISTINCT run)`+from+`1), (SELECT count(DISTINCT run)`+from+`2)`,
+		slices.Repeat(args, 3), &c.Waiting, &c.Running, &c.Parked)
 	return c, err
 }
 
 // Queues lists the queues that hold anything, by name, without leather's own.
 func (r Reader) Queues() ([]*Counts, error) {
 	return list(r, func(c *Counts) []any { return []any{&c.Queue, &c.Waiting, &c.Running, &c.Parked} },
-		`SELECT queue, `+countItems+` FROM items WHERE queue NOT LIKE '@%' GROUP BY queue ORDER BY queue`)
+		`SELECT queue, count(*) FILTER (WHERE state = 0), count(DISTINCT CASE WHEN state = 1 THEN run END),
+		count(DISTINCT CASE WHEN state = 2 THEN run END) FROM items WHERE queue NOT LIKE '@%' GROUP BY queue ORDER BY queue`)
 }
 
 // QueueNames lists the queues under a prefix that hold anything, in a time that does not grow with their depth.
