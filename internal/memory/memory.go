@@ -12,6 +12,8 @@ import (
 	"runtime/metrics"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -20,8 +22,9 @@ const (
 	period      = 5 * time.Second
 	// A process that allocates less than quietBytes in a period is at rest.
 	quietBytes = 256 << 10
-	// Less than worthBytes is not worth a collection.
-	worthBytes = 2 << 20
+	// So many bytes allocated are a sign of work that is worth tidying up after.
+	worthCollecting = 2 << 20
+	worthUnmapping  = 64 << 10
 	// A server's live heap is so small that Go would collect every few items of a burst.
 	// headroomBytes, allocated and never touched, are that much more room between collections.
 	headroomBytes = 8 << 20
@@ -39,32 +42,45 @@ func Manage() (stop func()) {
 }
 
 func trimAtRest(ctx context.Context) {
-	defer runtime.KeepAlive(make([]byte, headroomBytes))
+	headroom := make([]byte, headroomBytes)
+	defer runtime.KeepAlive(headroom)
+	_ = unix.Madvise(headroom, unix.MADV_DONTNEED) // Go may have touched it, to clear it
 	tick := time.NewTicker(firstPeriod)
 	defer tick.Stop()
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	for p := new(pace); ; {
+	collect, unmap := pace{worth: worthCollecting}, pace{worth: worthUnmapping}
+	for {
 		select {
 		case <-tick.C:
 		case <-ctx.Done():
 			return
 		}
-		if metrics.Read(allocated); p.due(allocated[0].Value.Uint64()) {
+		total := allocated()
+		collected := collect.due(total)
+		if collected {
 			runtime.GC() // it takes two collections to empty a sync.Pool
 			debug.FreeOSMemory()
-			unmapProgram()
 			tick.Reset(period)
+		}
+		if unmap.due(total) || collected {
+			unmapProgram()
+			unmap.trimmed = allocated() // its own work is no cause for more
 		}
 	}
 }
 
-// pace holds the total of bytes allocated at the last look, and at the last trim.
-type pace struct{ looked, trimmed uint64 }
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// pace holds the total of bytes allocated at the last look and at the last trim, and how many more are worth another.
+type pace struct{ looked, trimmed, worth uint64 }
 
 func (p *pace) due(allocated uint64) bool {
 	quiet := allocated-p.looked < quietBytes
 	p.looked = allocated
-	if !quiet || allocated-p.trimmed < worthBytes {
+	if !quiet || allocated-p.trimmed < p.worth {
 		return false
 	}
 	p.trimmed = allocated

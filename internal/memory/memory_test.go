@@ -3,7 +3,7 @@ package memory
 import "testing"
 
 func TestATrimFollowsEachBurstOnce(t *testing.T) {
-	var p pace
+	p := pace{worth: worthCollecting}
 	var total uint64
 	for _, step := range []struct {
 		what      string
