@@ -29,8 +29,8 @@ func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOver
 
 // Lines returns an [Input] with no editing. Prompts go to prompts.
 func Lines(r io.Reader, prompts io.Writer) Input {
-	lines := bufio.NewReaderSize(r, maxLineBytes+len("\r\n"))
-	return &plainLines{prompts: prompts, reads: reads{read: func() (string, error) { return readLine(lines) }}}
+	lines := &lineReader{from: bufio.NewReaderSize(r, maxLineBytes+len("\r\n"))}
+	return &plainLines{prompts: prompts, reads: reads{read: lines.read}}
 }
 
 type plainLines struct {
@@ -47,19 +47,26 @@ func (p *plainLines) Answer(ctx context.Context, prompt string) (string, error) 
 	return p.next(ctx)
 }
 
-func readLine(r *bufio.Reader) (string, error) {
-	data, err := r.ReadSlice('\n')
+type lineReader struct {
+	from *bufio.Reader
+	// midLine is set after a line was refused before its end.
+	midLine bool
+}
+
+func (r *lineReader) read() (string, error) {
+	for r.midLine {
+		_, err := r.from.ReadSlice('\n')
+		if r.midLine = errors.Is(err, bufio.ErrBufferFull); !r.midLine && err != nil {
+			return "", err
+		}
+	}
+	data, err := r.from.ReadSlice('\n')
 	line := strings.TrimRight(string(data), "\r\n")
-	long := len(line) > maxLineBytes
-	for errors.Is(err, bufio.ErrBufferFull) {
-		_, err = r.ReadSlice('\n')
-		long = true
+	if r.midLine = errors.Is(err, bufio.ErrBufferFull); r.midLine || len(line) > maxLineBytes {
+		return "", errLongLine
 	}
 	if errors.Is(err, io.EOF) && len(data) > 0 {
 		err = nil
-	}
-	if long && err == nil {
-		return "", errLongLine
 	}
 	return line, err
 }
