@@ -9,8 +9,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"leather/internal/bounded"
 	"leather/api"
+	"leather/internal/bounded"
 )
 
 const (

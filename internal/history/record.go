@@ -4,8 +4,8 @@
 package history
 
 import (
-	"leather/internal/bounded"
 	"leather/internal/agent"
+	"leather/internal/bounded"
 	"leather/internal/work"
 )
 
