@@ -13,8 +13,8 @@ const (
 	maxBatch = 256
 	// recentTopics is how far back a repeated topic is looked for. Waking one twice does no harm.
 	recentTopics = 16
-	// foreignWriteCheck bounds how long another process's write goes unnoticed.
-	foreignWriteCheck = 500 * time.Millisecond
+	// foreignWriteCheck bounds how long another process's write goes unnoticed. Waking for it is most of what rest costs.
+	foreignWriteCheck = 900 * time.Millisecond
 )
 
 var errClosed = errors.New("the store is closed")
