@@ -100,16 +100,23 @@ func pass(client net.Conn, target string, next *atomic.Pointer[fault]) {
 
 func TestACommitThatLosesItsConnectionSaysWhatHappened(t *testing.T) {
 	t.Parallel()
-	at, next := relay(t, onPostgres(t))
+	direct := onPostgres(t)
+	at, next := relay(t, direct)
 	s := openAt(t, at)
 	s.write(putQueue("first"))
+	// Commits are slow, so that each is still running when its caller first asks about it.
+	pgtest.Exec(t, direct.URL, `CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.1); RETURN NEW; END';
+		CREATE TRIGGER slow BEFORE INSERT ON process_commits FOR EACH ROW EXECUTE FUNCTION slow()`)
 	commit := func(name string, sent bool) error {
 		// Only the notification that goes with the commit names the channel.
 		next.Store(&fault{"leather_", func(client, server net.Conn, data []byte) {
-			if _ = client.Close(); sent {
+			if sent {
+				// The connection ends when the answer cannot be passed on. Were it to end sooner,
+				// the driver would ask the server to cancel the commit, and might be in time.
+				_ = client.SetWriteDeadline(time.Unix(1, 0))
 				_, _ = server.Write(data)
 			} else {
-				_ = server.Close()
+				_, _ = client.Close(), server.Close()
 			}
 		}})
 		return s.Update(t.Context(), putQueue(name))
