@@ -16,6 +16,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"leather/internal/version"
+	"leather/internal/warden"
 )
 
 const (
@@ -32,7 +33,7 @@ type shell struct {
 	file   *shellFile
 	slots  chan struct{}
 	calls  sync.WaitGroup
-	warden warden
+	warden warden.Warden
 
 	mu         sync.Mutex
 	cancels    map[string]context.CancelFunc // by request id
@@ -82,7 +83,7 @@ func serveShell(file *shellFile, stdin io.Reader, stdout io.Writer) error {
 		}
 	}
 	s.calls.Wait()
-	s.warden.dismiss()
+	s.warden.Dismiss()
 	for _, g := range s.background {
 		g.kill()
 	}

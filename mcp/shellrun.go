@@ -84,11 +84,12 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 	stdout, stderr := &bounded.Buffer{Limit: limit}, &bounded.Buffer{Limit: limit}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Args[0], cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Command, stdout, stderr, pipeGrace
-	g, release, err := s.warden.start(cmd)
+	release, err := s.warden.Start(cmd)
 	if err != nil {
 		return "", err
 	}
 	defer release()
+	g := &group{cmd: cmd, ids: []int{cmd.Process.Pid}}
 	stop := context.AfterFunc(ctx, func() { g.signal(syscall.SIGKILL) })
 	err = cmd.Wait()
 	if !stop() {

@@ -16,6 +16,7 @@ import (
 
 	"leather/internal/bounded"
 	"leather/internal/tools"
+	"leather/internal/warden"
 )
 
 const (
@@ -88,9 +89,11 @@ func (k *Kit) Execute(ctx context.Context, p Program) (string, error) {
 	// A session of its own is a process group to kill, and has no way to the user's terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err := cmd.Start(); err != nil {
+	release, err := warden.Start(cmd)
+	if err != nil {
 		return "", fmt.Errorf("start %s: %w", p.Command, err)
 	}
+	defer release()
 	err = cmd.Wait()
 	_ = cmd.Cancel() // what it left in the background, if anything
 	output := k.section("stdout", stdout) + k.section("stderr", stderr)

@@ -15,6 +15,7 @@ import (
 
 	"leather/api"
 	"leather/internal/bounded"
+	"leather/internal/warden"
 )
 
 // settings override the user's, so that git runs no hook, leaves no process behind, and writes files as they were committed.
@@ -46,7 +47,13 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 	stdout := bounded.Buffer{Limit: maxListingMiB << 20, Full: func() { stop(errLongListing) }}
 	stderr := bounded.Buffer{Limit: 64 << 10}
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	switch err := cmd.Run(); {
+	// The next server clears git's locks, so a git must not outlive this one.
+	release, err := warden.Start(cmd)
+	if err == nil {
+		err = cmd.Wait()
+		release()
+	}
+	switch {
 	case errors.Is(context.Cause(ctx), errLongListing):
 		return "", errLongListing
 	case err == nil || errors.Is(err, exec.ErrWaitDelay): // a shared ssh connection may keep the pipes open
