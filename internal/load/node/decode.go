@@ -75,6 +75,7 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 			*target = string(toJSON(n))
 			return nil
 		}
+		d.checkAddress(key.Value, n)
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
