@@ -2,6 +2,8 @@ package intake_test
 
 import (
 	"bufio"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,6 +53,10 @@ func newDoor(t *testing.T, routes ...api.RouteSpec) *door {
 }
 
 func (d *door) add(obj api.Object) { d.set[obj.Ref()] = obj }
+
+func (d *door) route(name string) *api.Route {
+	return api.Lookup[*api.Route](d.set, api.KindRoute, name)
+}
 
 func (d *door) limit(queue string, depth int) {
 	d.add(&api.Queue{Header: api.NewHeader(api.KindQueue, queue), Spec: api.QueueSpec{MaxDepth: depth}})
@@ -104,7 +110,8 @@ func TestRefusalsStoreNothing(t *testing.T) {
 		"no matching route":  {204, func(_ *door, r *http.Request) { r.Header.Set("X-Event-Type", "star") }},
 		"a missing secret":   {503, func(d *door, _ *http.Request) { d.hook.Spec.Secret.Env = "DOOR_UNSET" }},
 		"a suspended hook":   {503, func(d *door, _ *http.Request) { d.hook.Spec.Suspend = true }},
-		"a route to nowhere": {503, func(d *door, _ *http.Request) { api.Lookup[*api.Route](d.set, api.KindRoute, "r0").Spec.Queue = "" }},
+		"a suspended route":  {503, func(d *door, _ *http.Request) { d.route("r0").Spec.Suspend = true }},
+		"a route to nowhere": {503, func(d *door, _ *http.Request) { d.route("r0").Spec.Queue = "" }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDoor(t, api.RouteSpec{Match: api.Match{EventType: "push"}, Curing: "c", Queue: "q"})
@@ -148,6 +155,39 @@ func TestFanOutSharesOneHide(t *testing.T) {
 	if err != nil || len(events) != 1 || events[0].Reason != "ConditionFailed" {
 		t.Errorf("the faulty route's events: %+v, %v", events, err)
 	}
+}
+
+func TestASuspendedRouteRefusesOnlyWhatItAloneWouldTake(t *testing.T) {
+	d := newDoor(t, api.RouteSpec{Queue: "held", Match: api.Match{When: "body.n > 0"}}, api.RouteSpec{Queue: "open", Match: api.Match{When: "body.n > 1"}})
+	d.route("r0").Spec.Suspend = true
+	d.send(delivery("0", `{"n":0}`), 204)
+	if said := d.send(delivery("1", `{"n":1}`), 503).Body.String(); !strings.Contains(said, "route/r0 is suspended") {
+		t.Errorf("the refusal is %s", said)
+	}
+	d.send(delivery("2", `{"n":2}`), 202)
+	d.holds(1, map[string]int{"open": 1})
+	d.route("r0").Spec.Suspend = false
+	d.send(delivery("1", `{"n":1}`), 202)
+	d.holds(2, map[string]int{"open": 1, "held": 1})
+}
+
+func TestSlacksChallengeIsAnsweredOnlyWhenSigned(t *testing.T) {
+	d := newDoor(t, api.RouteSpec{Queue: "q"})
+	d.hook.Spec.Scheme, d.hook.Spec.MaxBodyBytes = "slack", 100
+	challenge := func(key string) *http.Request {
+		body, now := `{"type":"url_verification","challenge":"a\"b"}`, fmt.Sprint(time.Now().Unix())
+		mac := hmac.New(sha256.New, []byte(key))
+		fmt.Fprintf(mac, "v0:%s:%s", now, body)
+		r := delivery("", body)
+		r.Header.Set("X-Slack-Request-Timestamp", now)
+		r.Header.Set("X-Slack-Signature", fmt.Sprintf("v0=%x", mac.Sum(nil)))
+		return r
+	}
+	d.send(challenge("guess"), 401)
+	if said := d.send(challenge("open-sesame"), 200).Body.String(); said != `{"challenge":"a\"b"}`+"\n" {
+		t.Errorf("the answer is %s", said)
+	}
+	d.holds(0, map[string]int{})
 }
 
 func TestSimultaneousRedeliveriesAreStoredOnce(t *testing.T) {

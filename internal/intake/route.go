@@ -24,6 +24,8 @@ var (
 	ErrInvalid = errors.New("cannot take it")
 	// errNoQueue means that a matching route cannot say where work goes yet.
 	errNoQueue = errors.New("has no queue")
+	// errSuspended means that every matching route is suspended.
+	errSuspended = errors.New("is suspended")
 )
 
 // Target is one queue that input goes to.
@@ -71,29 +73,39 @@ type conditionError struct {
 
 func (e conditionError) Error() string { return fmt.Sprintf("%s: match.when: %v", e.route, e.cause) }
 
-// matching returns the routes that take the input, in order. A condition that
-// cannot be evaluated on this body does not match, and is reported in faults.
-func matching(cat api.Catalog, source, eventType string, body []byte) (routes []*api.Route, faults []conditionError) {
+// match is what the routes make of some input.
+type match struct {
+	// routes take it, in order, and suspended would.
+	routes, suspended []*api.Route
+	// faults are the conditions that cannot be evaluated on it, and so do not match.
+	faults []conditionError
+}
+
+func matching(cat api.Catalog, source, eventType string, body []byte) (found match) {
 	decoded := sync.OnceValue(func() any { return when.Decode(body) })
 	for _, obj := range cat.List(api.KindRoute) {
 		r := obj.(*api.Route)
 		m := r.Spec.Match
-		if m.Source != source || m.EventType != "" && m.EventType != eventType || api.IsSuspended(r) || inactive(r) {
+		if m.Source != source || m.EventType != "" && m.EventType != eventType || inactive(r) {
 			continue
 		}
 		if m.When != "" {
 			matches, err := evaluate(m.When, decoded())
-			if err != nil {
-				faults = append(faults, conditionError{r.Ref(), err})
+			if err != nil && !api.IsSuspended(r) {
+				found.faults = append(found.faults, conditionError{r.Ref(), err})
 			}
 			if !matches {
 				continue
 			}
 		}
-		routes = append(routes, r)
+		if api.IsSuspended(r) {
+			found.suspended = append(found.suspended, r)
+		} else {
+			found.routes = append(found.routes, r)
+		}
 	}
-	slices.SortStableFunc(routes, func(a, b *api.Route) int { return cmp.Compare(a.Spec.Order, b.Spec.Order) })
-	return routes, faults
+	slices.SortStableFunc(found.routes, func(a, b *api.Route) int { return cmp.Compare(a.Spec.Order, b.Spec.Order) })
+	return found
 }
 
 // conditions holds each compiled expression by its source.

@@ -47,17 +47,17 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 			return r, fmt.Errorf("%w: curing/%s does not exist; apply it first, or name a queue", ErrInvalid, r.Curing)
 		}
 	case r.Queue == "":
-		routes, faults := matching(cat, req.Source, req.EventType, req.Content)
-		if len(routes) == 0 && faults != nil {
-			return r, fmt.Errorf("%w: %w", ErrInvalid, faults[0])
-		} else if len(routes) == 0 {
+		found := matching(cat, req.Source, req.EventType, req.Content)
+		if len(found.routes) == 0 && found.faults != nil {
+			return r, fmt.Errorf("%w: %w", ErrInvalid, found.faults[0])
+		} else if len(found.routes) == 0 {
 			return r, nil
 		}
-		queue, err := QueueOf(cat, routes[0])
+		queue, err := QueueOf(cat, found.routes[0])
 		if err != nil {
 			return r, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
-		r.Curing, r.Queue = routes[0].Spec.Curing, queue
+		r.Curing, r.Queue = found.routes[0].Spec.Curing, queue
 	}
 	if err := api.CheckQueueName(r.Queue); err != nil {
 		return r, fmt.Errorf("%w: %w", ErrInvalid, err)

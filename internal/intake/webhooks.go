@@ -145,7 +145,7 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 	switch {
 	case errors.Is(err, store.ErrAway):
 		return http.StatusServiceUnavailable, store.ErrAway // its address is not the sender's to know
-	case errors.Is(err, ErrFull), errors.Is(err, errNoQueue), store.IsFull(err):
+	case errors.Is(err, ErrFull), errors.Is(err, errNoQueue), errors.Is(err, errSuspended), store.IsFull(err):
 		return http.StatusServiceUnavailable, err
 	case err != nil:
 		return http.StatusInternalServerError, err
@@ -206,8 +206,8 @@ type acceptance struct {
 // take stores a verified delivery for every matching route. With no match it returns nil.
 func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delivery, body []byte) (*acceptance, error) {
 	source := cmp.Or(hook.Spec.Source, hook.Name)
-	routes, faults := matching(h.Catalog, source, d.EventType, body)
-	for _, fault := range faults {
+	found := matching(h.Catalog, source, d.EventType, body)
+	for _, fault := range found.faults {
 		h.Log.Warn("route condition failed", "webhook", hook.Name, "error", fault)
 		// The sender hears nothing of it, so describe has to tell.
 		if err := h.Store.Update(ctx, func(tx *store.Tx) error {
@@ -216,7 +216,11 @@ func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delive
 			return nil, err
 		}
 	}
-	if len(routes) == 0 {
+	routes := found.routes
+	if len(routes) == 0 && len(found.suspended) > 0 {
+		// A success would tell the sender that it need not send this again.
+		return nil, fmt.Errorf("%s %w", found.suspended[0].Ref(), errSuspended)
+	} else if len(routes) == 0 {
 		if len(hook.Spec.Sync) == 0 {
 			h.Log.Info("no route matches", "webhook", hook.Name, "source", source, "event_type", d.EventType)
 		}
