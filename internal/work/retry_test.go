@@ -46,12 +46,14 @@ func (b bubble) must(err error) {
 	}
 }
 
-// undelivered posts a delivery that is to fail, and returns its dead letter, which must appear after just that long.
-func (b bubble) undelivered(queue string, d delivery, after time.Duration) *store.Item {
+// undelivered posts a delivery of some age that is to fail, and returns its dead letter, which must appear after just that long.
+func (b bubble) undelivered(queue string, d delivery, age, after time.Duration) *store.Item {
 	b.t.Helper()
 	payload, err := json.Marshal(d)
 	b.must(err)
-	b.must(b.Store.Update(b.t.Context(), func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: queue, Payload: payload}) }))
+	b.must(b.Store.Update(b.t.Context(), func(tx *store.Tx) error {
+		return tx.Enqueue(&api.Item{Queue: queue, Payload: payload, EnqueuedAt: tx.Now().Add(-age)})
+	}))
 	b.tasks.Ensure("outbox", "", b.dispatch)
 	held := func(d time.Duration) (waiting, dead []*store.Item) {
 		time.Sleep(d)
@@ -78,7 +80,7 @@ func TestADeliveryIsTriedTwelveTimesAndThenKept(t *testing.T) {
 		b.must(os.WriteFile(file, nil, 0o600))
 		// The pauses are 1 s, 2 s and so on to 512 s, and then the longest.
 		dead := b.undelivered(outboxQueue(api.OutputFile, "x"),
-			delivery{Type: api.OutputFile, Path: filepath.Join(file, "below"), Text: "answer", Owner: owner, Run: "r"}, 1023*time.Second+10*time.Minute)
+			delivery{Type: api.OutputFile, Path: filepath.Join(file, "below"), Text: "answer", Owner: owner, Run: "r"}, 0, 1023*time.Second+10*time.Minute)
 		if dead.Attempts != 12 || dead.Run != "r" || !strings.Contains(dead.Error, "not a directory") {
 			b.t.Errorf("the dead letter is %+v", dead.Item)
 		}
@@ -91,7 +93,8 @@ func TestADeliveryIsTriedTwelveTimesAndThenKept(t *testing.T) {
 
 func TestAMessageWaitsADayForItsNotifier(t *testing.T) {
 	inBubble(t, func(b bubble) {
-		dead := b.undelivered(outboxQueue(api.OutputNotify, "phone"), delivery{Type: api.OutputNotify, Notifier: "phone", Text: "answer"}, 24*time.Hour)
+		dead := b.undelivered(outboxQueue(api.OutputNotify, "phone"),
+			delivery{Type: api.OutputNotify, Notifier: "phone", Text: "answer"}, 23*time.Hour+50*time.Minute, 10*time.Minute)
 		if dead.Attempts != 1 || dead.Error != "notifier/phone is missing or not ready" {
 			b.t.Errorf("the dead letter is %+v", dead.Item)
 		}
