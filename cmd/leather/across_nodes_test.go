@@ -95,7 +95,9 @@ func TestNodesDoNothingTwice(t *testing.T) {
 	o.pipe(officeResource("Lifecycle", "boot", fmt.Sprintf(`agent: clerk, schedule: once, output: [{type: http, url: "%s/booted"}]`, o.outside.URL))+
 		officeResource("Queue", "pairs", "concurrency: 8")+
 		officeResource("Curing", "join", "agent: clerk, queue: pairs, collectSize: 2, collectBy: correlation_id, output: {notify: pager}"), "apply", "-f", "-")
-	nodes := o.startNodes("a b c", "--max-runs", "1")
+	// The node that restarts comes last: were it the only one to have seen boot fire, boot would be due again.
+	o.startNodes("b c", "--max-runs", "1")
+	nodes := o.startNodes("a", "--max-runs", "1")
 	const groups = 15
 	for i := range 2 * groups {
 		o.same("error", nil, o.store.Update(t.Context(), func(tx *store.Tx) error {

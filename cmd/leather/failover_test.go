@@ -50,6 +50,16 @@ func (p *process) send(signal syscall.Signal) {
 	}
 }
 
+// freeze returns once every thread has stopped, which can be well after the signal.
+func (p *process) freeze() {
+	p.t.Helper()
+	p.send(syscall.SIGSTOP)
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(p.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil || !status.Stopped() {
+		p.t.Fatalf("the process did not stop: status %#x, %v", status, err)
+	}
+}
+
 func (p *process) awaitLog(text string) {
 	p.t.Helper()
 	if !poll(func() bool { return strings.Contains(p.log(), text) }) {
@@ -129,7 +139,7 @@ func TestThreeNodesLoseAndDoubleNothing(t *testing.T) {
 	flow(100, 400)
 	nodes["a"].kill()
 	flow(200, 500)
-	nodes["b"].send(syscall.SIGSTOP)
+	nodes["b"].freeze()
 	w.eventually("both to be given up", func() bool {
 		all, err := st.Read(t.Context()).Nodes()
 		return err == nil && !all[0].Live() && !all[1].Live()
@@ -181,7 +191,7 @@ func TestAFrozenNodeWakesToFindItsRunGone(t *testing.T) {
 	o.ingest("job", "x")
 	o.awaitRequests(2)
 	o.startNodes("b")
-	frozen.send(syscall.SIGSTOP)
+	frozen.freeze()
 	o.model.Release() // it wakes to a reply that asks for send/2, and has the Model's one slot
 	run := o.await(1, api.Succeeded)
 	steps := func() int {
@@ -204,7 +214,7 @@ func TestAFrozenNodeDoesNotFireWhatWasSuspendedMeanwhile(t *testing.T) {
 	o.pipe(ticking+officeResource("Lifecycle", "witness", "agent: clerk, schedule: '@every 1s'"), "apply", "-f", "-")
 	frozen := o.startNodes("a")["a"]
 	o.eventually("a firing", func() bool { return succeeded(t, o.store, "clock") > 0 })
-	frozen.send(syscall.SIGSTOP)
+	frozen.freeze()
 	o.run("suspend", "lifecycle/tick")
 	slot := func() (mark struct{ Slot time.Time }) {
 		_, err := o.store.Read(t.Context()).Mark("slot/tick", &mark)
