@@ -228,7 +228,7 @@ func TestAFrozenLeaderFollowsWhenItWakes(t *testing.T) {
 	onA, onB := &gated{workspace: a}, &gated{workspace: b}
 	onB.rollsOut(0, "successfully")
 
-	_ = frozen.cmd.Process.Signal(syscall.SIGSTOP)
+	frozen.freeze()
 	b.shows(`^b +Live +leader`, "get", "nodes")
 	second := repo.push("all.yaml", agentYAML("sorter", "good two")+gateYAML("check", "gate: true")+curing)
 	b.syncs("team", second)
