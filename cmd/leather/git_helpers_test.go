@@ -86,6 +86,7 @@ func (w *workspace) sourceIs(name, reason, applied, attempted string) (message s
 	}) {
 		w.t.Fatalf("source/%s never was %s on %q after %q; last: %+v", name, reason, applied, attempted, status)
 	}
+	w.settle() // what the commit declares is reconciled apart from its Source
 	return status.Condition(api.Ready).Message
 }
 

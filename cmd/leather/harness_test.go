@@ -87,8 +87,13 @@ func (w *workspace) try(stdin string, args ...string) (stdout, stderr string, co
 	var out, errOut bytes.Buffer
 	cmd := w.command(args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &out, &errOut
+	began := time.Now()
 	if err := cmd.Run(); err != nil && cmd.ProcessState == nil {
 		w.t.Fatal(err)
+	}
+	// Only a write that took this long can have been answered before it had taken effect.
+	if time.Since(began) >= settleTimeout && cmd.ProcessState.Success() && len(args) > 0 && slices.Contains(settling, args[0]) {
+		w.settle()
 	}
 	return out.String(), errOut.String(), cmd.ProcessState.ExitCode()
 }

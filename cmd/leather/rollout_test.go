@@ -54,6 +54,7 @@ func (g *gated) says(code int, pattern string, args ...string) {
 func (g *gated) rollsOut(code int, pattern string) {
 	g.t.Helper()
 	g.says(code, pattern, "rollout", "status", "agent/sorter", "--timeout", patience.String())
+	g.settle() // the curing follows its agent
 }
 
 // request waits for the first request with text in its last user message.
@@ -135,7 +136,7 @@ func TestGateHoldsAFirstRevision(t *testing.T) {
 	g.run("ingest", "--queue", "inbox", "--kind", "note", g.file("early", "early item"))
 	g.declare("systemPrompt: bad one", gateYAML("check", "gate: true"))
 	g.says(1, "applied, but agent/sorter has not rolled out: EvalFailed.*nothing serves", "apply", "-f", "c", "--wait", "--timeout", "10m")
-	g.says(0, "triage +False .*waits for agent/sorter.*crash-report", "get", "curings")
+	g.shows("triage +False .*waits for agent/sorter.*crash-report", "get", "curings")
 	g.says(1, "nothing serves", "run", "agent/sorter")
 	if n := len(g.model.Requests()); n != 1 {
 		t.Fatalf("%d requests, want only the case", n)
