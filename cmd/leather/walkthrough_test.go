@@ -58,7 +58,9 @@ func (w *workspace) takeStep(commands, sample string) {
 	case err != nil:
 		w.t.Fatalf("%s\n%v\n%s", commands, err, out)
 	case background:
-		w.spawn(strings.Fields(server)[1:]...)
+		// A reader takes longer over the next step than a server needs to start. The banner shows at any log level.
+		p := w.spawn(strings.Fields(server)[1:]...)
+		w.eventually("the server's banner", func() bool { return strings.Contains(p.log(), "loaded:") })
 	case sample != "" && !poll(func() bool { out, _ = w.shell(last); return shown(sample).MatchString(out) }):
 		w.t.Fatalf("%s never showed:\n%s\nIt shows:\n%s", last, sample, out)
 	}
