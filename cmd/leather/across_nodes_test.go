@@ -27,6 +27,7 @@ import (
 
 func TestLimitsHoldAcrossNodes(t *testing.T) {
 	o := newSharedOffice(t, officeSpecs{model: "concurrency: 2", queue: "concurrency: 5", agent: "budget: {runsPerDay: 20}", alerts: "events: [BudgetExhausted]"})
+	o.atNoon()
 	var calls atomic.Int32
 	reply := errands()
 	o.model.Reply(func(r modeltest.Request) modeltest.Response {

@@ -89,6 +89,7 @@ func followsEdits(e *editor) {
 func TestMCPServeAgentsKeepTheirLimits(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
+	w.atNoon()
 	w.write("ws/label.yaml", exposedAgent("label", `systemPrompt: Label., budget: {runsPerDay: 1}, outputSchema: {type: object, required: [label]}`))
 	w.write("ws/writer.yaml", exposedAgent("writer", `systemPrompt: Write., toolsets: [guarded]`)+
 		"---\n{apiVersion: leather/v1, kind: Toolset, metadata: {name: guarded}, spec: {tools: [write_file], requireApproval: [write_file]}}\n")

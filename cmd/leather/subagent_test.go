@@ -30,6 +30,7 @@ func newFamily(t *testing.T, lead string, tasks map[string][]string) *family {
 	t.Helper()
 	t.Parallel()
 	f := &family{workspace: newWorkspace(t), gates: map[string]chan struct{}{}}
+	f.atNoon() // at midnight the daily figures start again, and the schedule may fire
 	f.env = append(f.env, "LEATHER_MAX_TOOL_ROUNDS=40", "LEATHER_MAX_TOKENS=64000")
 	f.write("w/lead.yaml", "apiVersion: leather/v1\nkind: Agent\nmetadata: {name: lead}\nspec:\n  turns: [{prompt: lead}]\n  "+lead+`
 ---

@@ -123,6 +123,7 @@ func TestTraceOfACommandNestsSubagentsAndHoldsNoText(t *testing.T) {
 func TestOneTraceSpansStagesARetryAndARestart(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
+	w.atNoon() // the schedule is to fire only when triggered
 	sink := newOTLPSink(w)
 	var calls atomic.Int32
 	w.model.Reply(func(modeltest.Request) modeltest.Response {

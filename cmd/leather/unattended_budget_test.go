@@ -12,15 +12,15 @@ import (
 )
 
 // atNoon gives leather a time zone in which midnight is far off, and returns that midnight.
-func (o *office) atNoon() time.Time {
+func (w *workspace) atNoon() time.Time {
 	now, zone := time.Now().UTC(), "UTC"
 	if now.Hour() < 6 || now.Hour() >= 18 {
 		zone = "Etc/GMT-12"
 	}
-	o.env = append(o.env, "TZ="+zone)
+	w.env = append(w.env, "TZ="+zone)
 	location, err := time.LoadLocation(zone)
 	if err != nil {
-		o.t.Skip(err)
+		w.t.Fatal(err)
 	}
 	year, month, day := now.In(location).Date()
 	return time.Date(year, month, day+1, 0, 0, 0, 0, location)
