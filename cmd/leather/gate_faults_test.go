@@ -34,6 +34,13 @@ func TestGateTakesARefusingModelForDown(t *testing.T) {
 func TestGateTakesASilentModelForDown(t *testing.T) {
 	g := newGated(t)
 	g.serve()
+	// No ping is ever answered. One that was, after a case had timed out, would put the blame on the case.
+	g.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if !strings.Contains(r.LastUser(), "probe") {
+			<-t.Context().Done()
+		}
+		return modeltest.Response{Content: "good"}
+	})
 	g.model.Hold()
 	g.apply("systemPrompt: good, timeout: 1s", gateYAML("check", "gate: true"))
 	g.shows("EvalDelayed.*did not answer", "get", "agents")

@@ -86,7 +86,7 @@ func TestTheLeadPassesOn(t *testing.T) {
 			t.Errorf("%s met %q with %q, want %q with %q", item, r.System(), r.Header.Get("Authorization"), prompt, key)
 		}
 	}
-	meets("ant", "good one", "first-key")
+	meets(`"ant"`, "good one", "first-key")
 	for _, ref := range []string{"source/team", "worker/w", "eval/check"} {
 		b.shows(`a +True .*\n +b +Unknown +Standby`, "describe", ref)
 	}
@@ -103,7 +103,7 @@ func TestTheLeadPassesOn(t *testing.T) {
 	g.rollsOut(0, "successfully")
 	site.document.Store(`[{"id":"ant"},{"id":"bee"}]`)
 	b.run("trigger", "worker/w")
-	meets("bee", "good two", "second-key")
+	meets(`"bee"`, "good two", "second-key") // in quotes, as the hex digits of an id can spell it too
 	b.awaitArtifacts(3)
 	g.probes(2)
 }
