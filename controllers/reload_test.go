@@ -25,8 +25,9 @@ func TestHotReload(t *testing.T) {
 			r.save("w/keep.toolset.yaml", "name: keep\ntools: [x]\n")
 			r.save("w/a.agent.md", "---\nname: [\n---\n")
 			r.awaitReason(api.KindAgent, "a", api.Synced, "LastGoodSpec")
+			r.clock.stop()
 			r.must(os.Rename(r.path("w/a.agent.md"), r.path("w/a.agent.md~")))
-			time.Sleep(40 * time.Millisecond) // the editor's pause
+			r.pause(40 * time.Millisecond)
 			r.save("w/a.agent.md", two)
 		}},
 		"a move into a new subdirectory, and an edit there": {plain, func(r *rig) {
@@ -127,10 +128,10 @@ func TestADirectoryThatFillsAgainFileByFileLosesNothing(t *testing.T) {
 		r.must(os.Rename(r.path("w/"+name), r.path(name)))
 	}
 	r.awaitReason(api.KindSource, "w", api.Ready, "Empty")
-	for _, name := range []string{"a.agent.md", "b.agent.md"} {
-		r.must(os.Rename(r.path(name), r.path("w/"+name)))
-		time.Sleep(40 * time.Millisecond) // a slow copy
-	}
+	r.clock.stop()
+	r.must(os.Rename(r.path("a.agent.md"), r.path("w/a.agent.md")))
+	r.pause(40 * time.Millisecond) // a slow copy
+	r.must(os.Rename(r.path("b.agent.md"), r.path("w/b.agent.md")))
 	r.awaitReason(api.KindAgent, "b", api.Synced, "Synced")
 	await(r, uid, func() string { return r.stored(api.KindAgent)[1].Head().UID })
 }

@@ -48,6 +48,7 @@ type rig struct {
 	model  *modeltest.Server
 	store  *store.Store
 	system *controllers.System
+	clock  clock
 }
 
 const patience = 25 * time.Second
@@ -82,6 +83,7 @@ func (r *rig) start(dirs ...string) {
 	settings, err := config.Load(flags)
 	r.must(err)
 	o := controllers.Options{Store: r.store, Settings: settings, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler), Feed: new(feed.Feed)}
+	o.SetSourceClock(r.clock.now)
 	for _, dir := range dirs {
 		o.Paths = append(o.Paths, r.path(dir))
 	}

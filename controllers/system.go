@@ -65,6 +65,9 @@ type Options struct {
 	Tracer *tracing.Tracer
 	Watch  func(*api.Run, agent.Event)
 	Report func(work.Report)
+
+	// sourceClock, if set by a test, is each [source.Syncer]'s Now.
+	sourceClock func() time.Time
 }
 
 // System is the running controllers.

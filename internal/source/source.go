@@ -32,6 +32,9 @@ const (
 
 // Syncer follows one Source of files on this machine.
 type Syncer struct {
+	// Now is the clock by which a removal or a fault has lasted. Replace it only before the first sync.
+	Now func() time.Time
+
 	store   *store.Store
 	guard   Guard
 	spec    api.SourceSpec
@@ -58,7 +61,7 @@ type Syncer struct {
 // New returns a syncer for a Source. It calls changed after each sync that alters its [State].
 func New(st *store.Store, s *api.Source, guard Guard, peers Peers, changed func()) *Syncer {
 	return &Syncer{
-		store: st, guard: guard, spec: s.Spec, baseDir: s.Origin.BaseDir, peers: peers, changed: changed,
+		Now: time.Now, store: st, guard: guard, spec: s.Spec, baseDir: s.Origin.BaseDir, peers: peers, changed: changed,
 		request: plan.Request{Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty},
 	}
 }
@@ -155,11 +158,16 @@ func (s *Syncer) doubt(p *plan.Plan) time.Duration {
 			fmt.Fprintln(&harm, c.Ref, c.Verb)
 		}
 	}
-	if harm.String() != s.doubted {
-		s.doubted, s.doubtedSince = harm.String(), time.Now()
+	if harm.Len() == 0 {
+		s.doubted = ""
+		return 0
 	}
-	wait := confirmAfter - time.Since(s.doubtedSince)
-	if s.doubted == "" || wait <= 0 {
+	now := s.Now()
+	if harm.String() != s.doubted {
+		s.doubted, s.doubtedSince = harm.String(), now
+	}
+	wait := confirmAfter - now.Sub(s.doubtedSince)
+	if wait <= 0 {
 		s.doubted = ""
 		return 0
 	}
