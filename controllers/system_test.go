@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"leather/api"
 )
@@ -20,20 +21,25 @@ func TestShutdownEndsEverythingAndLosesNoWork(t *testing.T) {
 	r.save("w/mcp-servers.yaml", fmt.Sprintf("servers:\n  - name: shell\n    command: %q\n    args: [shell-mcp, tools.json]\n", self))
 	r.save("w/host.toolset.yaml", "name: host\ntools: [shell__today]\n")
 	r.save("w/a.agent.md", "---\nname: a\ntoolsets: [host]\n---\none\n")
-	r.save("w/a.lifecycle.yaml", "agent: a\nschedule: '@every 24h'\nprompt: hello\n")
+	// A firing would be a second run, so the slot is half a day away.
+	r.save("w/a.lifecycle.yaml", fmt.Sprintf("agent: a\nschedule: '0 %d * * *'\nprompt: hello\n", (time.Now().Hour()+12)%24))
 	r.save("w/c.curing.yaml", "name: c\nagent: a\nqueue: q\n")
 	r.save("w/in.worker.yaml", "name: in\npath: inbox\noutput: {queue: q, hide_kind: note}\n")
 	r.save("w/inbox/note.txt", "text")
 	r.model.Hold()
 	r.start("w")
 	await(r, 1, func() int { return len(r.model.Requests()) })
-	pid := r.stored(api.KindMCPServer)[0].(*api.MCPServer).Status.PID
+	var pid int
+	await(r, true, func() bool { // a run can begin before the server's status is stored
+		pid = r.stored(api.KindMCPServer)[0].(*api.MCPServer).Status.PID
+		return pid != 0
+	})
 
 	now, cancel := context.WithCancel(t.Context())
 	cancel()
 	r.system.Shutdown(now)
 	r.system = nil
-	if pid == 0 || syscall.Kill(pid, 0) == nil {
+	if syscall.Kill(pid, 0) == nil {
 		t.Errorf("the MCP server, pid %d, outlived the shutdown", pid)
 	}
 
