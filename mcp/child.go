@@ -34,6 +34,7 @@ type child struct {
 	replies       *bufio.Reader
 	writing       chan struct{} // held while a message is being written
 	written       int64         // bytes put into stdin; guarded by writing
+	grace         time.Duration // how long its pipes are read once it is dead
 
 	exited   chan struct{} // closed once the group is gone and stderr is read
 	exitErr  error
@@ -60,7 +61,7 @@ func startChild(config Config, stderr *tail) (*child, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 	c := &child{
 		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(outR, 64<<10),
-		writing: make(chan struct{}, 1), exited: make(chan struct{}),
+		writing: make(chan struct{}, 1), exited: make(chan struct{}), grace: pipeGrace + config.exitSlack,
 	}
 	if err = errors.Join(err0, err1, err2); err == nil {
 		c.group, err = startGroup(cmd)
@@ -98,7 +99,7 @@ func (c *child) attend(input, stderr *os.File, keep func(line string)) {
 	})
 	c.exitErr = cmp.Or(c.group.cmd.Wait(), errors.New("exit status 0"))
 	c.group.kill()
-	deadline := time.Now().Add(pipeGrace)
+	deadline := time.Now().Add(c.grace)
 	_, _ = stderr.SetReadDeadline(deadline), c.stdout.SetReadDeadline(deadline)
 	draining.Wait()
 
@@ -133,7 +134,7 @@ func (c *child) exitsWithin(d time.Duration) bool {
 // obituary says how the process ended, or is nil if it lives.
 func (c *child) obituary() error {
 	switch {
-	case !c.exitsWithin(pipeGrace + 100*time.Millisecond):
+	case !c.exitsWithin(c.grace + 100*time.Millisecond):
 		return nil
 	case c.lastLine == "":
 		return c.exitErr

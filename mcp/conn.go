@@ -163,7 +163,7 @@ func (c *conn) listTools(ctx context.Context) ([]Tool, error) {
 // answers reports whether the server still responds. It asks for the tools
 // because the oldest and the newest revisions have no ping in common.
 func (c *conn) answers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout+c.config.probeSlack)
 	defer cancel()
 	_, err := c.session.ListTools(ctx, nil)
 	return err == nil || refusalIn(err) != nil

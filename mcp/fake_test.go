@@ -24,6 +24,9 @@ import (
 // TestMain lets the test binary stand in for the programs that the tests start.
 func TestMain(m *testing.M) {
 	switch os.Args[min(1, len(os.Args)-1)] {
+	case "shell-mcp-timed-from-pid":
+		mcp.StartShellTimeoutsAfter(func() { awaitFile("pid") })
+		fallthrough
 	case "shell-mcp":
 		os.Exit(mcp.ShellMain(os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	case "fake":
@@ -113,6 +116,9 @@ func (f fake) result(req fakeRequest) string {
 		}
 		return `{"tools":[{"name":"` + name + `","inputSchema":{"type":"object"}}],"nextCursor":"again"}`
 	}
+	if mark := req.Params.Arguments.Mark; mark != "" {
+		_ = os.WriteFile(mark, nil, 0o600)
+	}
 	if f.quirk == "locked" {
 		toolCalls.Lock()
 		defer toolCalls.Unlock()
@@ -122,11 +128,8 @@ func (f fake) result(req fakeRequest) string {
 
 func (f fake) call(req fakeRequest) string {
 	args := req.Params.Arguments
-	if args.Mark != "" {
-		_ = os.WriteFile(args.Mark, nil, 0o600)
-	}
-	for args.Until != "" && !exists(args.Until) {
-		time.Sleep(5 * time.Millisecond)
+	if args.Until != "" {
+		awaitFile(args.Until)
 	}
 	switch req.Params.Name {
 	case "raw":
@@ -143,6 +146,12 @@ func (f fake) call(req fakeRequest) string {
 		args.Text = fmt.Sprint(cmd.Process.Pid)
 	}
 	return `{"content":[{"type":"text","text":"` + args.Text + strings.Repeat("x", args.Size) + `"}]}`
+}
+
+func awaitFile(path string) {
+	for !exists(path) {
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 // newOnly serves only the revision that has no handshake.

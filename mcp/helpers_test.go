@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -74,14 +75,50 @@ func hold(t *testing.T, s *mcp.Server) (release func() error) {
 	}
 }
 
-// timeOut makes a call that outlasts its deadline.
-func timeOut(t *testing.T, s *mcp.Server, tool, args string) {
+// deadline is a context whose time is up when it is cancelled.
+type deadline struct {
+	context.Context
+	watched atomic.Bool
+}
+
+func (d *deadline) Done() <-chan struct{} {
+	d.watched.Store(true)
+	return d.Context.Done()
+}
+
+func (d *deadline) Err() error {
+	if d.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+// timeOut makes a call that outlasts its deadline. A call that ran out of time before it had a connection would
+// leave the server untouched, so its time starts once it watches its context, and has made the marks, if any.
+func timeOut(t *testing.T, s *mcp.Server, tool, args string, marks ...string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-	defer cancel()
-	if _, err := s.Call(ctx, tool, json.RawMessage(args)); !errors.Is(err, context.DeadlineExceeded) {
+	running, pass := context.WithCancel(t.Context())
+	defer pass()
+	ctx, done := &deadline{Context: running}, make(chan error, 1)
+	go func() {
+		_, err := s.Call(ctx, tool, json.RawMessage(args))
+		done <- err
+	}()
+	eventually(t, "the call has a connection", ctx.watched.Load)
+	for _, mark := range marks {
+		eventually(t, "the call arrives", func() bool { return exists(mark) })
+	}
+	defer time.AfterFunc(200*time.Millisecond, pass).Stop()
+	if err := <-done; !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("hung call: %v, want its deadline", err)
 	}
+}
+
+// timeOutAt times a call out that has reached a fake, and there waits for the file until, if that is not "".
+func timeOutAt(t *testing.T, s *mcp.Server, until string) {
+	t.Helper()
+	mark := filepath.Join(t.TempDir(), "mark")
+	timeOut(t, s, "echo", fmt.Sprintf(`{"mark":%q,"until":%q}`, mark, until), mark)
 }
 
 func wantDown(t *testing.T, err error, sent bool, text string) {

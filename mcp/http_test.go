@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -94,6 +96,14 @@ func TestHTTPOutage(t *testing.T) {
 	_, err := s.Call(t.Context(), "echo", nil)
 	wantDown(t, err, false, "Service Unavailable")
 	web.set(well)
+	eventually(t, "a call finds the server well", func() bool {
+		began := time.Now()
+		_, err := s.Call(t.Context(), "echo", json.RawMessage(`{"text":"hi"}`))
+		if err != nil && time.Since(began) < time.Second {
+			t.Errorf("a call did not wait its second for a connection: %v", err)
+		}
+		return err == nil
+	})
 	wantEcho(t, s)
 
 	web.Close()

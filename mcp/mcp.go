@@ -2,7 +2,10 @@
 // server behind shell-mcp. Start reading at [Keep] and [ShellMain].
 package mcp
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Config is a program to start or an address to dial.
 type Config struct {
@@ -20,6 +23,9 @@ type Config struct {
 	Transport string
 	// Scrub, if set, removes secrets from the errors and stderr lines in [State].
 	Scrub func(string) string
+
+	// Tests add these to the waits for a probe's answer and for a dying process.
+	probeSlack, exitSlack time.Duration
 }
 
 func (c Config) scrub(text string) string {

@@ -22,7 +22,7 @@ func peer(t *testing.T, name string, args ...string) *mcp.Server {
 	if !exists(path) {
 		t.Fatalf("%s is missing: run npm install beside a copy of testdata/peers/package.json, and set LEATHER_TEST_PEERS to that directory", path)
 	}
-	return connect(t, mcp.Config{Command: path, Args: args, Env: os.Environ()})
+	return connect(t, mcp.Config{Command: path, Args: args, Env: os.Environ()}.AwaitingProbes().AwaitingExits())
 }
 
 func TestServerEverything(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 	"leather/mcp"
 )
 
-const hang = `{"until":"/dev/null/never"}`
+const never = "/dev/null/never"
 
 func TestOldNoisyServerWithEndlessCursor(t *testing.T) {
 	t.Parallel()
@@ -87,7 +87,7 @@ func TestResults(t *testing.T) {
 
 func TestFaultyRepliesFailOneCallOnly(t *testing.T) {
 	t.Parallel()
-	s := connect(t, self("fake", "plain"))
+	s := connect(t, self("fake", "plain").AwaitingProbes())
 	for _, c := range []struct{ tool, args, want string }{
 		{"unknown", `{}`, "no such tool"},
 		{"echo", `{"text":`, "not valid JSON"},
@@ -112,9 +112,9 @@ func TestHungCall(t *testing.T) {
 	t.Parallel()
 	t.Run("leaves a concurrent server and its other calls alone", func(t *testing.T) {
 		t.Parallel()
-		s := connect(t, self("fake", "plain"))
+		s := connect(t, self("fake", "plain").AwaitingProbes())
 		release := hold(t, s)
-		timeOut(t, s, "echo", hang)
+		timeOutAt(t, s, never)
 		wantEcho(t, s)
 		if err := release(); err != nil || s.State().Restarts != 0 {
 			t.Errorf("other call: %v; restarts: %d", err, s.State().Restarts)
@@ -124,7 +124,7 @@ func TestHungCall(t *testing.T) {
 		t.Parallel()
 		s := connect(t, self("fake", "serial"))
 		old := s.State().PID
-		timeOut(t, s, "echo", hang)
+		timeOutAt(t, s, never)
 		wantEcho(t, s)
 		wantGone(t, old)
 	})
@@ -142,16 +142,16 @@ func TestHungCall(t *testing.T) {
 	})
 	t.Run("twice has a server replaced that only seems well", func(t *testing.T) {
 		t.Parallel()
-		s := connect(t, self("fake", "locked"))
-		timeOut(t, s, "echo", hang)
-		timeOut(t, s, "echo", "")
+		s := connect(t, self("fake", "locked").AwaitingProbes())
+		timeOutAt(t, s, never)
+		timeOutAt(t, s, "")
 		wantEcho(t, s)
 	})
 }
 
 func TestCrashFailsOnlyTheCallInFlight(t *testing.T) {
 	t.Parallel()
-	s := connect(t, self("fake", "plain"))
+	s := connect(t, self("fake", "plain").AwaitingExits())
 	orphan := call(t, s, "spawn", "")
 	_, err := s.Call(t.Context(), "crash", nil)
 	wantDown(t, err, true, "exit status 7: out of cheese")
@@ -171,7 +171,7 @@ func TestCrashFailsOnlyTheCallInFlight(t *testing.T) {
 
 func TestCallThatADyingServerNeverReadIsSentAgain(t *testing.T) {
 	t.Parallel()
-	s := connect(t, self("fake", "serial"))
+	s := connect(t, self("fake", "serial").AwaitingExits())
 	pid, release := s.State().PID, hold(t, s)
 	// Whether the call is written before or after the kill, it must succeed.
 	kill := time.AfterFunc(100*time.Millisecond, func() { _ = syscall.Kill(pid, syscall.SIGKILL) })
@@ -190,7 +190,7 @@ func TestFailureToStartIsExplained(t *testing.T) {
 		"exit status 3: bad token [REDACTED]": dies,
 		"exit status 0":                       {Command: "true"},
 	} {
-		if err := keep(t, config).Wait(t.Context()); fmt.Sprint(err) != want {
+		if err := keep(t, config.AwaitingExits()).Wait(t.Context()); fmt.Sprint(err) != want {
 			t.Errorf("error = %v, want %s", err, want)
 		}
 	}

@@ -22,15 +22,21 @@ const shellTools = `{"output_cap_bytes": 40, "tools": [
   "required": ["a", "b"], "defaults": {"b": "B"}},
  {"name": "number", "description": "d", "command": "echo", "args": ["{{n}}", "{{env.GREETING}}"], "patterns": {"n": "^\\d+$"}},
  {"name": "sh", "description": "d", "command": "sh", "args": ["-c", "{{script}}"]},
- {"name": "quick", "description": "d", "command": "sh", "args": ["-c", "{{script}}"], "timeout_seconds": 0.5, "output_cap_bytes": 5},
+ {"name": "quick", "description": "d", "command": "sh", "args": ["-c", "{{script}}"], "timeout_seconds": 0.5},
+ {"name": "terse", "description": "d", "command": "sh", "args": ["-c", "{{script}}"], "output_cap_bytes": 5},
  {"name": "absent", "description": "d", "command": "no-such-program"},
  {"name": "extra", "description": "d", "command": "no-such-program", "optional": true}
 ]}`
 
 func startShell(t *testing.T) (s *mcp.Server, dir string) {
 	t.Helper()
+	return startShellAs(t, "shell-mcp")
+}
+
+func startShellAs(t *testing.T, program string) (s *mcp.Server, dir string) {
+	t.Helper()
 	dir = t.TempDir()
-	config := self("shell-mcp", write(t, filepath.Join(dir, "tools.json"), shellTools))
+	config := self(program, write(t, filepath.Join(dir, "tools.json"), shellTools))
 	config.Dir, config.Env = dir, append(config.Env, "GREETING=hello")
 	return connect(t, config), dir
 }
@@ -52,8 +58,8 @@ func TestShellCalls(t *testing.T) {
 		"failure falls back on stdout":    {"sh", script("echo out; exit 1"), "error: exit 1: out"},
 		"there is no stdin":               {"sh", script("cat"), ""},
 		"output is cut at a line":         {"sh", script("seq 100000 300000"), "100000\n100001\n100002\n100003\n100004\n[output capped]\n"},
-		"output is cut at a character":    {"quick", script("printf ééé"), "éé\n[output capped]\n"},
-		"output at the cap is whole":      {"quick", script("printf 12345"), "12345"},
+		"output is cut at a character":    {"terse", script("printf ééé"), "éé\n[output capped]\n"},
+		"output at the cap is whole":      {"terse", script("printf 12345"), "12345"},
 		"a missing program fails":         {"absent", "", `error: executable "no-such-program" not found`},
 		"an optional one does not":        {"extra", "", "no-such-program is not installed"},
 	} {
@@ -76,7 +82,7 @@ func TestShellCommandsEnd(t *testing.T) {
 	}
 	t.Run("at their timeout", func(t *testing.T) {
 		t.Parallel()
-		s, dir := startShell(t)
+		s, dir := startShellAs(t, "shell-mcp-timed-from-pid")
 		got, err := s.Call(t.Context(), "quick", json.RawMessage(script(family+"; wait")))
 		if diff := cmp.Diff(mcp.Result{Text: "error: timed out after 500ms", IsError: true}, got); diff != "" || err != nil {
 			t.Error(diff, err)

@@ -64,6 +64,9 @@ func (t *shellTool) commandLine(given map[string]json.RawMessage) ([]string, err
 	return args, nil
 }
 
+// withTimeoutCause is replaced by a test that chooses when a command's time starts.
+var withTimeoutCause = context.WithTimeoutCause
+
 // run returns what the tool's command printed.
 func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.RawMessage) (string, error) {
 	args, err := t.commandLine(given)
@@ -77,7 +80,7 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 		return "", err
 	}
 	timeout := time.Duration(min(cmp.Or(t.TimeoutSeconds, defaultTimeoutSeconds), maxTimeoutSeconds) * float64(time.Second))
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+	ctx, cancel := withTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
 
 	limit := cmp.Or(t.OutputCapBytes, s.file.OutputCapBytes, defaultOutputCap)
