@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"leather/api"
 	"leather/internal/bounded"
@@ -44,13 +45,15 @@ type Kit struct {
 	// sandbox returns why programs cannot be confined here, or nil.
 	sandbox func() error
 	warned  sync.Once
+	// withTimeout starts a program's time.
+	withTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
 	// writing keeps one run's edit from undoing another's.
 	writing sync.Mutex
 }
 
 // New returns a kit, which holds nothing that needs closing.
 func New(o Options) *Kit {
-	return &Kit{opts: o, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, sandbox: CheckSandbox}
+	return &Kit{opts: o, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, sandbox: CheckSandbox, withTimeout: context.WithTimeout}
 }
 
 // Tools returns the tools, for [tools.Bench.Offer].

@@ -78,7 +78,7 @@ func (k *Kit) Execute(ctx context.Context, p Program) (string, error) {
 		return "", err
 	}
 	seconds = cmp.Or(seconds, defaultSeconds)
-	limited, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
+	limited, cancel := k.withTimeout(ctx, time.Duration(seconds)*time.Second)
 	defer cancel()
 	cmd, err := k.command(limited, p)
 	if err != nil {

@@ -31,6 +31,25 @@ func TestPrograms(t *testing.T) {
 	r.same(maxStreamBytes/2, strings.Count(got, "z"))
 }
 
+// startTimeoutsAfter keeps a program's time from running until begun is closed.
+func (r *rig) startTimeoutsAfter(begun <-chan struct{}) {
+	withTimeout := r.withTimeout
+	r.withTimeout = func(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+		ctx, cancel := context.WithCancel(ctx)
+		go func() {
+			defer cancel()
+			select {
+			case <-begun:
+				limited, stop := withTimeout(ctx, d)
+				defer stop()
+				<-limited.Done()
+			case <-ctx.Done():
+			}
+		}()
+		return ctx, cancel
+	}
+}
+
 func TestNothingOutlivesACall(t *testing.T) {
 	for name, c := range map[string]struct{ then, timeout, want string }{
 		"a timeout":       {"wait", "2", "error: timed out after 2 s and was killed"},
@@ -44,12 +63,13 @@ func TestNothingOutlivesACall(t *testing.T) {
 			ctx, cancel := context.WithCancel(r.ctx())
 			defer cancel()
 			// The pipe ends once every process that holds it is gone.
-			ended := make(chan error, 1)
+			begun, ended := make(chan struct{}), make(chan error, 1)
+			r.startTimeoutsAfter(begun)
 			go func() {
 				pipe, err := os.Open(r.path("pipe"))
 				if err == nil {
 					_, _ = pipe.Read(make([]byte, 1))
-					if c.want == "" {
+					if close(begun); c.want == "" {
 						cancel()
 					}
 					_, err = io.Copy(io.Discard, pipe)
