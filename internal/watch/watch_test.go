@@ -73,8 +73,12 @@ func TestChangesGiveHints(t *testing.T) {
 			must(t, w.Err())
 			must(t, c.change()...)
 			hint(t, w)
-			if added := w.Set(dirs); added != c.added {
-				t.Errorf("added = %v", added)
+			// A hint can come in the middle of a change. A new directory that got the old one's inode then shows only after the next.
+			for w.Set(dirs) != c.added {
+				if !c.added {
+					t.Fatal("Set added a watch")
+				}
+				hint(t, w)
 			}
 			must(t, write(c.dir+"/b"))
 			hint(t, w)
