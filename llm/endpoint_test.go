@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"strings"
 	"sync"
 	"testing"
@@ -158,15 +159,23 @@ func TestConcurrentCallsKeepTheirConnections(t *testing.T) {
 		arrived.Wait()
 		_, _ = io.WriteString(w, saying("ok", "stop"))
 	})
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{PutIdleConn: func(err error) {
+		if err != nil {
+			t.Errorf("a connection was not kept: %v", err)
+		}
+	}})
 	for range 2 {
 		var done sync.WaitGroup
 		mu.Lock()
 		arrived.Add(calls)
 		mu.Unlock()
 		for range calls {
-			done.Go(func() { must(client.Complete(t.Context(), hello)) })
+			done.Go(func() { must(client.Complete(ctx, hello)) })
 		}
 		done.Wait()
 	}
-	check(t, calls, len(connections))
+	// net/http does not offer a connection to the pool if the goroutine that wrote to it is 50 ms behind the reply.
+	if len(connections) >= calls+calls/2 {
+		t.Errorf("%d connections for twice %d calls", len(connections), calls)
+	}
 }
