@@ -104,7 +104,7 @@ func TestACommitThatLosesItsConnectionSaysWhatHappened(t *testing.T) {
 	at, next := relay(t, direct)
 	s := openAt(t, at)
 	s.write(putQueue("first"))
-	// Commits are slow, so that each is still running when its caller first asks about it.
+	// Commits are slow, so that a request to cancel one would always be in time.
 	pgtest.Exec(t, direct.URL, `CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.1); RETURN NEW; END';
 		CREATE TRIGGER slow BEFORE INSERT ON process_commits FOR EACH ROW EXECUTE FUNCTION slow()`)
 	commit := func(name string, sent bool) error {
