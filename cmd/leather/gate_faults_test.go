@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"leather/api"
@@ -34,18 +35,29 @@ func TestGateTakesARefusingModelForDown(t *testing.T) {
 func TestGateTakesASilentModelForDown(t *testing.T) {
 	g := newGated(t)
 	g.serve()
-	// No ping is ever answered. One that was, after a case had timed out, would put the blame on the case.
-	g.model.Reply(func(r modeltest.Request) modeltest.Response {
-		if !strings.Contains(r.LastUser(), "probe") {
-			<-t.Context().Done()
-		}
-		return modeltest.Response{Content: "good"}
-	})
 	g.model.Hold()
 	g.apply("systemPrompt: good, timeout: 1s", gateYAML("check", "gate: true"))
 	g.shows("EvalDelayed.*did not answer", "get", "agents")
 	g.model.Release()
 	g.rollsOut(0, "successfully")
+}
+
+func TestGateBlamesNoCaseForAModelThatWasLoading(t *testing.T) {
+	g := newGated(t)
+	g.serve()
+	var loaded atomic.Bool
+	g.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if !strings.Contains(r.LastUser(), "probe") {
+			loaded.Store(true) // just in time for the ping
+		} else if !loaded.Load() || strings.Contains(r.System(), "endless") {
+			<-t.Context().Done()
+		}
+		return modeltest.Response{Content: "good"}
+	})
+	g.apply("systemPrompt: good, timeout: 3s", gateYAML("check", "gate: true"))
+	g.rollsOut(0, "successfully")
+	g.apply("systemPrompt: good but endless, timeout: 1s", gateYAML("check", "gate: true"))
+	g.rollsOut(1, "EvalFailed")
 }
 
 func TestABrokenGateHoldsTheEditThatCameWithIt(t *testing.T) {

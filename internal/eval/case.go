@@ -13,14 +13,24 @@ import (
 // maxKeptBytes bounds an answer and a reason in a result, which is stored as status.
 const maxKeptBytes = 2000
 
-// Case tries one case of spec. The error is as of [Harness.Try].
-func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {
+// stubbed runs a case on fresh stubs, and also returns the calls that had none.
+func (h Harness) stubbed(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (out Outcome, missed []string, err error) {
 	stubs := &stubs{all: c.Stubs, used: map[int]bool{}}
 	stand := Tools{Answer: stubs.answer}
 	if h.StandIn && len(def.Library.Servers()) > 0 {
 		stand.Known = known(spec)
 	}
-	out, err := h.Try(ctx, request(def, c), stand)
+	out, err = h.Try(ctx, request(def, c), stand)
+	return out, stubs.missed, err
+}
+
+// Case tries one case of spec. The error is as of [Harness.Try].
+func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {
+	out, missed, err := h.stubbed(ctx, def, spec, c)
+	// The model has answered a ping since, but may have been down or loading until then.
+	if err == nil && out.cutOff {
+		out, missed, err = h.stubbed(ctx, def, spec, c)
+	}
 	if err != nil {
 		return api.CaseResult{}, err
 	}
@@ -32,7 +42,7 @@ func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.Eval
 		}
 	}
 	if len(faults) > 0 {
-		faults = append(faults, stubs.missed...)
+		faults = append(faults, missed...)
 	}
 	return api.CaseResult{
 		Name: c.Name, Passed: len(faults) == 0, Tokens: out.Usage.Total(),

@@ -45,6 +45,8 @@ type Outcome struct {
 	Usage api.Usage
 	// Failure is why the run gave no answer, or nil.
 	Failure error
+	// cutOff says that it timed out while it waited for the model.
+	cutOff bool
 }
 
 // Try runs given.Definition on given's Inputs, PageSize, FanIn, Message, Vars,
@@ -79,7 +81,7 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 	if err != nil && (ctx.Err() != nil || agent.IsOutage(err)) {
 		return out, err
 	}
-	out.Failure = err
+	out.Failure, out.cutOff = err, model.cutOff
 	return out, model.silent(ctx, &def)
 }
 
