@@ -10,6 +10,8 @@ import (
 	"time"
 )
 
+const lockName = "leather.lock"
+
 // LockedError means that another process works the state directory's queues.
 type LockedError struct {
 	Dir string
@@ -28,7 +30,7 @@ func Lock(dir, command string) (unlock func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(filepath.Join(dir, "leather.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +50,20 @@ func Lock(dir, command string) (unlock func(), err error) {
 	_ = f.Truncate(0)
 	_, _ = fmt.Fprintf(f, "%s (pid %d, since %s)\n", command, os.Getpid(), time.Now().Format(time.RFC3339))
 	return unlock, nil
+}
+
+// LockedSince returns when the process that last took the [Lock] did so, or the zero time if it has gone.
+// It goes by that one's note, as trying the lock could turn away a server that is starting.
+func LockedSince(dir string) time.Time {
+	note, _ := os.ReadFile(filepath.Join(dir, lockName))
+	_, holder, _ := strings.Cut(string(note), " (pid ")
+	var pid int
+	var since string
+	if _, err := fmt.Sscanf(holder, "%d, since %s", &pid, &since); err != nil || syscall.Kill(pid, 0) != nil {
+		return time.Time{}
+	}
+	taken, _ := time.Parse(time.RFC3339+")", since)
+	return taken
 }
 
 // lockDir waits for a brief lock on the directory itself.

@@ -25,7 +25,7 @@ type Options struct {
 	Secrets *secret.Resolver
 	// Create makes the store if there is none. Otherwise a missing store reads as empty, and keeps no write.
 	Create bool
-	// Patience is how long to look for a server that may be starting.
+	// Patience is how long to look for a server that may be starting, but has not yet taken its lock.
 	Patience time.Duration
 }
 
@@ -34,6 +34,8 @@ func (o Options) location() store.Location { return store.Location{Dir: o.StateD
 const (
 	localBase    = "http://leather"
 	dialInterval = 20 * time.Millisecond
+	// slowestStart is how long a server may take from locking its state directory to listening.
+	slowestStart = 30 * time.Second
 	// holdBody is how long a request's body waits for a handler before it is sent anyway.
 	holdBody = 10 * time.Second
 )
@@ -42,7 +44,7 @@ const (
 func Local(ctx context.Context, opts Options) (*Client, error) {
 	c := &Client{base: localBase, where: "the store in " + opts.location().String()}
 	transport := Socket(ctx, opts.location())
-	for deadline := time.Now().Add(opts.Patience); transport == nil && time.Now().Before(deadline); {
+	for began := time.Now(); transport == nil && ctx.Err() == nil && opts.expectsServer(began); {
 		time.Sleep(dialInterval)
 		transport = Socket(ctx, opts.location())
 	}
@@ -56,6 +58,10 @@ func Local(ctx context.Context, opts Options) (*Client, error) {
 	transport.ExpectContinueTimeout = holdBody
 	c.http = &http.Client{Transport: socket{transport, c, opts}}
 	return c, nil
+}
+
+func (o Options) expectsServer(began time.Time) bool {
+	return o.Patience > 0 && (time.Since(began) < o.Patience || time.Since(store.LockedSince(o.StateDir)).Abs() < slowestStart)
 }
 
 // Socket returns the way to the state directory's server, or nil if none answers.

@@ -1,12 +1,19 @@
 package client_test
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"leather/api"
 	"leather/internal/client"
@@ -57,6 +64,45 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 			must(next(c))
 			if !c.Offline() {
 				t.Error("the client still claims a server")
+			}
+		})
+	}
+}
+
+func TestACommandThatWaitsGivesAStartingServerTime(t *testing.T) {
+	for name, c := range map[string]struct {
+		// holder is the process in the lock's note, and age that of the note.
+		holder        int
+		age, patience time.Duration
+		looksFor      time.Duration
+	}{
+		"a server that is starting":    {os.Getpid(), 10 * time.Second, time.Second, 20 * time.Second},
+		"one that has gone":            {math.MaxInt32, 0, time.Second, time.Second},
+		"an old note with a reused id": {os.Getpid(), time.Hour, time.Second, time.Second},
+		"a command that does not wait": {os.Getpid(), 0, 0, 0},
+	} {
+		dir := t.TempDir()
+		synctest.Test(t, func(t *testing.T) {
+			unlock, err := store.Lock(dir, "leather serve")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer unlock()
+			path := filepath.Join(dir, "leather.lock")
+			note, err := os.ReadFile(path)
+			note = bytes.Replace(note, fmt.Append(nil, "pid ", os.Getpid()), fmt.Append(nil, "pid ", c.holder), 1)
+			if err := errors.Join(err, os.WriteFile(path, note, 0o600)); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(c.age)
+			began := time.Now()
+			local, err := client.Local(t.Context(), client.Options{StateDir: dir, Patience: c.patience})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer local.Close()
+			if took := time.Since(began); took != c.looksFor {
+				t.Errorf("%s: it looked for %s, want %s", name, took, c.looksFor)
 			}
 		})
 	}
