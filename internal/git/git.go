@@ -70,8 +70,14 @@ func (r Repo) Fetch(ctx context.Context, remote, ref string) (commit string, err
 	return "", err
 }
 
-// prepare makes the cache, or clears the locks that a killed git left in it.
+// prepare clears the locks that a killed git left in the cache, and makes that if there is none.
 func (r Repo) prepare(ctx context.Context) error {
+	locks, _ := fs.Glob(os.DirFS(r.cache()), "*.lock") // the pattern is valid
+	for _, name := range locks {
+		if err := os.RemoveAll(filepath.Join(r.cache(), name)); err != nil {
+			return err
+		}
+	}
 	refs := filepath.Join(r.cache(), "refs", "leather")
 	if _, err := os.Stat(refs); errors.Is(err, fs.ErrNotExist) {
 		if _, err := r.run(ctx, "", "init", "--quiet", "--bare", "--template="); err != nil {

@@ -22,13 +22,14 @@ func writeFiles(t *testing.T, dir, content string, names ...string) {
 	}
 }
 
-func TestCheckoutSetsAsideWhatItWouldOverwrite(t *testing.T) {
+// newRemote returns an empty copy of a repository, and a function that commits files there and checks them out here.
+func newRemote(t *testing.T) (r Repo, deploy func(names ...string)) {
 	t.Parallel()
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("git is not installed")
 	}
 	remote, r := t.TempDir(), Open(t.TempDir(), "config")
-	deploy := func(names ...string) {
+	return r, func(names ...string) {
 		writeFiles(t, remote, "committed", names...)
 		for _, args := range []string{"init -q", "add -A", "-c user.name=test -c user.email=test@example.com commit -qm Change"} {
 			cmd := exec.Command("git", strings.Fields(args)...)
@@ -42,6 +43,21 @@ func TestCheckoutSetsAsideWhatItWouldOverwrite(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestTheLocksOfAKilledGitAreCleared(t *testing.T) {
+	r, deploy := newRemote(t)
+	writeFiles(t, r.cache(), "", "config.lock", "HEAD.lock")
+	deploy("first")
+	writeFiles(t, r.cache(), "", "packed-refs.lock", fetched+".lock")
+	writeFiles(t, r.dir, "", "work.index.lock")
+	if deploy("second"); !exists(filepath.Join(r.Work(), "second")) || exists(filepath.Join(r.cache(), "packed-refs.lock")) {
+		t.Error("the second commit is not checked out, or a lock is left")
+	}
+}
+
+func TestCheckoutSetsAsideWhatItWouldOverwrite(t *testing.T) {
+	r, deploy := newRemote(t)
 	deploy("edited", "same")
 	writeFiles(t, r.Work(), "written", "edited", "added", "dir/log", "file", "spared")
 	deploy("added", "dir", "file/inner")
