@@ -168,6 +168,10 @@ func TestASuspendedRouteRefusesOnlyWhatItAloneWouldTake(t *testing.T) {
 	d.holds(1, map[string]int{"open": 1})
 	d.route("r0").Spec.Suspend = false
 	d.send(delivery("1", `{"n":1}`), 202)
+	d.route("r0").Spec.Suspend = true
+	if said := d.send(delivery("1", `{"n":1}`), 202).Body.String(); !strings.Contains(said, `"duplicate":true`) {
+		t.Errorf("a redelivery is answered with %s", said)
+	}
 	d.holds(2, map[string]int{"open": 1, "held": 1})
 }
 

@@ -218,6 +218,9 @@ func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delive
 	}
 	routes := found.routes
 	if len(routes) == 0 && len(found.suspended) > 0 {
+		if first, err := firstAnswer(h.Store.Read(ctx), hook, deliveryKey(d.ID)); first != nil || err != nil {
+			return first, err
+		}
 		// A success would tell the sender that it need not send this again.
 		return nil, fmt.Errorf("%s %w", found.suspended[0].Ref(), errSuspended)
 	} else if len(routes) == 0 {
@@ -227,10 +230,7 @@ func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delive
 		return nil, nil
 	}
 	a := newArrival(cmp.Or(routes[0].Spec.HideKind, source), source, d.EventType, body)
-	a.hide.Details["webhook"] = hook.Name
-	if a.delivery = d.ID; len(d.ID) > maxDeliveryID {
-		a.delivery = store.NewBlob([]byte(d.ID)).Digest()
-	}
+	a.hide.Details["webhook"], a.delivery = hook.Name, deliveryKey(d.ID)
 	for _, r := range routes {
 		queue, err := QueueOf(h.Catalog, r)
 		if err != nil {
@@ -248,21 +248,39 @@ func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delive
 	return answer, nil
 }
 
+func deliveryKey(id string) string {
+	if len(id) > maxDeliveryID {
+		return store.NewBlob([]byte(id)).Digest()
+	}
+	return id
+}
+
+// firstAnswer returns the answer to a redelivery, or nil if the delivery is new.
+func firstAnswer(r store.Reader, hook *api.Webhook, key string) (*acceptance, error) {
+	note, seen, err := r.Seen(hook.Ref().String(), key)
+	if !seen || err != nil {
+		return nil, err
+	}
+	first := &acceptance{Duplicate: true}
+	return first, json.Unmarshal([]byte(note), first)
+}
+
 func (h *Webhooks) storeOnce(tx *store.Tx, hook *api.Webhook, a *arrival, answer *acceptance) error {
 	if a.delivery != "" {
-		scope := hook.Ref().String()
 		note, err := json.Marshal(answer)
 		if err != nil {
 			return err
 		}
-		isNew, err := tx.See(scope, a.delivery, string(note), tx.Now().Add(deliveryMemory))
+		isNew, err := tx.See(hook.Ref().String(), a.delivery, string(note), tx.Now().Add(deliveryMemory))
 		if err != nil {
 			return err
 		}
 		if !isNew {
-			first, _, err := tx.Seen(scope, a.delivery)
-			*answer = acceptance{Duplicate: true}
-			return errors.Join(err, json.Unmarshal([]byte(first), answer))
+			first, err := firstAnswer(tx.Reader, hook, a.delivery)
+			if first != nil {
+				*answer = *first
+			}
+			return err
 		}
 	}
 	if err := a.checkDepth(tx, h.Catalog); err != nil {
