@@ -65,26 +65,31 @@ func (d *Decoder) textOrSecret(path, key string, n *yaml.Node, v *api.Value) err
 	return nil
 }
 
+// inAddress finds a credential in text that may hold an address among other words, and templates within it.
+// It knows fewer names than [secret.LooksSecret], as a tool's query has a sort_key or max_tokens.
+var inAddress = regexp.MustCompile(`(?i)://[^/\s:@]*:[^/\s@{]+@|https?://[^/\s:@{]+@|` +
+	`[?&](key|token|secret|password|(api|access|auth|private|client)[_-]?(key|token|secret))=[^&\s{]`)
+
 // checkAddress warns of a credential in an address whose field takes no reference.
 func (d *Decoder) checkAddress(key string, n *yaml.Node) {
 	switch Snake(key) {
 	case "endpoint", "api_url", "url", "args":
 		// A Source's is refused outright.
-		if d.decl.Object.Head().Kind != api.KindSource && holdsCredential(n.Value) {
-			d.Report.Warnf(n.Line, key, "holds a credential, and is stored and shown as written; give it in a field that takes %s", references)
+		if d.decl.Object.Head().Kind != api.KindSource && inAddress.MatchString(n.Value) {
+			d.Report.Warnf(n.Line, key, "seems to hold a credential, and is stored and shown as written; give it in a field that takes %s", references)
 		}
 	}
 }
 
 // holdsCredential reports whether text is a URL with a password, or with a
-// query parameter that is named like one and is no template.
+// query parameter that is named like one.
 func holdsCredential(text string) bool {
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" {
 		return false
 	}
-	for name, values := range u.Query() {
-		if secret.LooksSecret(name) && !strings.Contains(values[0], "{{") {
+	for name := range u.Query() {
+		if secret.LooksSecret(name) {
 			return true
 		}
 	}
