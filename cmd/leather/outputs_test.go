@@ -73,7 +73,7 @@ func TestAPathThatRunsAwayOnlyTodayIsAnEvent(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.declare(`Lifecycle l {agent: a, schedule: once, prompt: hello, output: [{type: artifact}, ` +
-		`{type: file, path: '{{if gt .date "2000"}}{{range 9000000000}}{{end}}{{end}}out.txt'}]}`)
+		`{type: file, path: '{{if gt .date "2000"}}{{range 2000000000}}{{end}}{{end}}out.txt'}]}`)
 	w.serve("-f", "ws")
 	w.shows(`OutputFailed.*more steps than the limit`, "describe", "lifecycle/l")
 	wantParts(t, w.answersOf("l", 1)[0], "S|hello")

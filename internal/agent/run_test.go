@@ -248,7 +248,7 @@ func TestCancellingLeavesNoFailure(t *testing.T) {
 }
 
 func TestARunawayTemplateEndsTheRunBeforeAnyCall(t *testing.T) {
-	const runaway = "{{range 9000000000}}{{end}}"
+	const runaway = "{{range 2000000000}}{{end}}"
 	r := newRig(t)
 	for _, spec := range []api.AgentSpec{{SystemPrompt: runaway}, {SystemPrompt: "S", Turns: turns(runaway)}} {
 		same(t, "give up", verdict(r.fail(r.request(spec), "more steps than the limit")))

@@ -107,7 +107,7 @@ func TestErrors(t *testing.T) {
 		{"wrong type", "x.yaml", manifest("Queue", "q", "{concurrency: many}"), `field "concurrency": "many" is not a whole number`},
 		{"cron range", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: 61 * * * *}"), `x.yaml:4: field "schedule"`},
 		{"time zone", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: once, timeZone: Mars/X}"), `field "timeZone"`},
-		{"runaway path", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: once, output: [{type: file, path: '{{range 9000000000}}{{end}}'}]}"), `x.yaml:4: field "path": the template takes more steps`},
+		{"runaway path", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: once, output: [{type: file, path: '{{range 2000000000}}{{end}}'}]}"), `x.yaml:4: field "path": the template takes more steps`},
 		{"condition", "x.yaml", manifest("Route", "r", "{curing: c, match: {source: s, when: 'body.a =='}}"), `field "when"`},
 		{"stub's glob", "x.yaml", manifest("Eval", "e", "{agent: a, cases: [{name: c, stubs: [{tool: '['}], expect: {regex: x}}]}"), `field "tool": "[" is neither`},
 		{"schema", "x.yaml", manifest("Agent", "a", "{outputSchema: {properties: {a: {type: strng}}}}"), `did you mean "string"?`},

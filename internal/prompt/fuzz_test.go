@@ -9,7 +9,7 @@ import (
 func TestLimits(t *testing.T) {
 	vars := map[string]string{"big": strings.Repeat("x", 33<<20)}
 	for text, want := range map[string]error{
-		"{{range 9000000000}}{{end}}": errSteps,
+		"{{range 2000000000}}{{end}}": errSteps,
 		`{{define "a"}}{{with 1}}{{range 99999}}{{range 99999}}{{end}}{{end}}{{end}}{{end}}{{template "a"}}`: errSteps,
 		`{{$x := "x"}}{{range 28}}{{$x = print $x $x}}{{end}}`:                                               errSize,
 		`{{len (printf "%s%s" .big .big)}}`:                                                                  errSize,
