@@ -15,12 +15,13 @@ import (
 	"time"
 
 	"leather/internal/bounded"
+	"leather/internal/output"
 )
 
 const (
 	// How long a process gets to leave after the end of its stdin, and again after TERM.
 	exitGrace = time.Second
-	// How long the pipes of a dead process are read, if one that left its group holds them open.
+	// How long the pipes of a dead process are waited on, if one that left its group holds them open.
 	pipeGrace = 500 * time.Millisecond
 
 	stderrLines     = 10
@@ -34,7 +35,7 @@ type child struct {
 	replies       *bufio.Reader
 	writing       chan struct{} // held while a message is being written
 	written       int64         // bytes put into stdin; guarded by writing
-	grace         time.Duration // how long its pipes are read once it is dead
+	grace         time.Duration // how long its pipes are waited on once it is dead
 
 	exited   chan struct{} // closed once the group is gone and stderr is read
 	exitErr  error
@@ -60,7 +61,7 @@ func startChild(config Config, stderr *tail) (*child, error) {
 	defer closeAll(outW, errW)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 	c := &child{
-		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(outR, 64<<10),
+		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(output.Reader(outR), 64<<10),
 		writing: make(chan struct{}, 1), exited: make(chan struct{}), grace: pipeGrace + config.exitSlack,
 	}
 	if err = errors.Join(err0, err1, err2); err == nil {
@@ -87,7 +88,7 @@ func (c *child) attend(input, stderr *os.File, keep func(line string)) {
 	defer closeAll(input, stderr)
 	var draining sync.WaitGroup
 	draining.Go(func() {
-		for r := bufio.NewReader(stderr); ; {
+		for r := bufio.NewReader(output.Reader(stderr)); ; {
 			line, _, err := readLine(r, 16<<10)
 			if text := strings.TrimSpace(string(line)); text != "" {
 				keep(text)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"leather/internal/bounded"
+	"leather/internal/output"
 	"leather/internal/plainjson"
 )
 
@@ -86,15 +87,21 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 	limit := cmp.Or(t.OutputCapBytes, s.file.OutputCapBytes, defaultOutputCap)
 	stdout, stderr := &bounded.Buffer{Limit: limit}, &bounded.Buffer{Limit: limit}
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Args[0], cmd.Stdout, cmd.Stderr, cmd.WaitDelay = t.Command, stdout, stderr, pipeGrace
+	cmd.Args[0] = t.Command
+	finish, err := output.Capture(cmd, stdout, stderr, pipeGrace)
+	if err != nil {
+		return "", err
+	}
 	release, err := s.warden.Start(cmd)
 	if err != nil {
+		finish()
 		return "", err
 	}
 	defer release()
 	g := &group{cmd: cmd, ids: []int{cmd.Process.Pid}}
 	stop := context.AfterFunc(ctx, func() { g.signal(syscall.SIGKILL) })
 	err = cmd.Wait()
+	finish()
 	if !stop() {
 		err = context.Cause(ctx)
 	}
@@ -112,7 +119,7 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 			status += ": " + said
 		}
 		return "", errors.New(status)
-	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	} else if err != nil {
 		return "", err
 	}
 	return capped(stdout), nil
@@ -128,9 +135,9 @@ func (s *shell) adopt(g *group) {
 }
 
 // capped returns what a command printed. If that was too much, it ends at a whole line and says so.
-func capped(output *bounded.Buffer) string {
-	text := output.String()
-	if !output.Dropped() {
+func capped(printed *bounded.Buffer) string {
+	text := printed.String()
+	if !printed.Dropped() {
 		return text
 	}
 	if i := strings.LastIndexByte(text, '\n'); i > 0 {

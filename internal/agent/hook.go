@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"leather/internal/bounded"
+	"leather/internal/output"
 	"leather/internal/prompt"
 )
 
@@ -57,21 +58,23 @@ func (r *run) runHook(name, command string) error {
 	if env == nil {
 		env = os.Environ()
 	}
-	output := bounded.Buffer{Limit: 16 * hookOutputBytes}
+	printed := bounded.Buffer{Limit: 16 * hookOutputBytes}
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = r.def.BaseDir, slices.Concat(env, values), &output, &output
+	cmd.Dir, cmd.Env = r.def.BaseDir, slices.Concat(env, values)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	// A child left in the background keeps the output open.
-	cmd.WaitDelay = 100 * time.Millisecond
-	err := cmd.Run()
+	finish, err := output.Capture(cmd, &printed, &printed, 100*time.Millisecond)
+	if err == nil {
+		err = cmd.Run()
+		finish()
+	}
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
 		return nil
 	}
 	if ctx.Err() != nil {
 		err = fmt.Errorf("killed after %s", hookTimeout)
 	}
-	shown := clip(r.clean(strings.TrimSpace(output.String())), hookOutputBytes)
+	shown := clip(r.clean(strings.TrimSpace(printed.String())), hookOutputBytes)
 	r.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
 	return nil
 }

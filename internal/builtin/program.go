@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"leather/internal/bounded"
+	"leather/internal/output"
 	"leather/internal/tools"
 	"leather/internal/warden"
 )
@@ -85,27 +86,32 @@ func (k *Kit) Execute(ctx context.Context, p Program) (string, error) {
 		return "", err
 	}
 	stdout, stderr := &bounded.Buffer{Limit: maxStreamBytes + spareBytes}, &bounded.Buffer{Limit: maxStreamBytes + spareBytes}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, outputGrace
+	finish, err := output.Capture(cmd, stdout, stderr, outputGrace)
+	if err != nil {
+		return "", fmt.Errorf("start %s: %w", p.Command, err)
+	}
 	// A session of its own is a process group to kill, and has no way to the user's terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	release, err := warden.Start(cmd)
 	if err != nil {
+		finish()
 		return "", fmt.Errorf("start %s: %w", p.Command, err)
 	}
 	defer release()
 	err = cmd.Wait()
+	finish()
 	_ = cmd.Cancel() // what it left in the background, if anything
-	output := k.section("stdout", stdout) + k.section("stderr", stderr)
+	printed := k.section("stdout", stdout) + k.section("stderr", stderr)
 	switch state := cmd.ProcessState; {
 	case state != nil && state.Exited():
-		return fmt.Sprintf("exit code %d%s", state.ExitCode(), output), nil
+		return fmt.Sprintf("exit code %d%s", state.ExitCode(), printed), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case limited.Err() != nil:
-		return "", fmt.Errorf("timed out after %d s and was killed%s", seconds, output)
+		return "", fmt.Errorf("timed out after %d s and was killed%s", seconds, printed)
 	}
-	return "", fmt.Errorf("%s ended with %w%s", p.Command, err, output)
+	return "", fmt.Errorf("%s ended with %w%s", p.Command, err, printed)
 }
 
 func (k *Kit) command(ctx context.Context, p Program) (*exec.Cmd, error) {
@@ -157,13 +163,13 @@ func checkDir(ctx context.Context, path string) error {
 	return dir.Close()
 }
 
-func (k *Kit) section(name string, output *bounded.Buffer) string {
-	text := output.String()
+func (k *Kit) section(name string, printed *bounded.Buffer) string {
+	text := printed.String()
 	if text == "" {
 		return ""
 	}
 	text, shortened := k.cut(text, maxStreamBytes)
-	if text = strings.TrimSuffix(text, "\n"); shortened || output.Dropped() {
+	if text = strings.TrimSuffix(text, "\n"); shortened || printed.Dropped() {
 		text += fmt.Sprintf("\n[%s cut at %d KiB]", name, maxStreamBytes>>10)
 	}
 	return "\n" + name + ":\n" + text

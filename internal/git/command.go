@@ -15,6 +15,7 @@ import (
 
 	"leather/api"
 	"leather/internal/bounded"
+	"leather/internal/output"
 	"leather/internal/warden"
 )
 
@@ -43,20 +44,24 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 	// In a session of its own, ssh has no terminal to ask on, and ends together with git.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = 2 * time.Second
+	cmd.WaitDelay = 2 * time.Second // from TERM to KILL
 	stdout := bounded.Buffer{Limit: maxListingMiB << 20, Full: func() { stop(errLongListing) }}
 	stderr := bounded.Buffer{Limit: 64 << 10}
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	finish, err := output.Capture(cmd, &stdout, &stderr, 2*time.Second) // a shared ssh connection may keep the pipes open
+	if err != nil {
+		return "", err
+	}
 	// The next server clears git's locks, so a git must not outlive this one.
 	release, err := warden.Start(cmd)
 	if err == nil {
+		defer release()
 		err = cmd.Wait()
-		release()
 	}
+	finish()
 	switch {
 	case errors.Is(context.Cause(ctx), errLongListing):
 		return "", errLongListing
-	case err == nil || errors.Is(err, exec.ErrWaitDelay): // a shared ssh connection may keep the pipes open
+	case err == nil:
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)

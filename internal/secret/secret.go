@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 
 	"leather/api"
 	"leather/internal/bounded"
+	"leather/internal/output"
 )
 
 const (
@@ -79,8 +81,12 @@ func readPass(ctx context.Context, entry string) (string, error) {
 	}
 	cmd := exec.CommandContext(ctx, "pass", "show", entry)
 	out := &bounded.Buffer{Limit: maxMiB << 20}
-	cmd.Stdout, cmd.WaitDelay = out, time.Second
-	if err := cmd.Run(); err != nil {
+	finish, err := output.Capture(cmd, out, io.Discard, time.Second)
+	if err == nil {
+		err = cmd.Run()
+		finish()
+	}
+	if err != nil {
 		return "", fmt.Errorf("pass show %s: %w", entry, err)
 	}
 	line, _, _ := strings.Cut(out.String(), "\n")
