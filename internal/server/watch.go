@@ -12,12 +12,13 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"leather/api"
 	"leather/store"
 )
 
-// recordLag is how long before its commit a record may have been dated.
+// recordLag is how much older than the one stored before it a record may be dated, as clocks get set back.
 const recordLag = 2 * time.Second
 
 // watcher reports how the objects that a query picks differ from its last look.
@@ -122,7 +123,9 @@ func (wt *watcher) look(r store.Reader) error {
 // current returns the resources, or else the records that are recent or can still change, oldest first.
 func (wt *watcher) current(r store.Reader) ([]api.Named, error) {
 	since := wt.since
-	wt.since = time.Now().Add(-recordLag)
+	if err := wt.advance(r); err != nil {
+		return nil, err
+	}
 	found, _, err := wt.matching(r, wt.query, store.Page{Since: since})
 	if err != nil || !wt.kind.Record {
 		return found, err
@@ -141,6 +144,21 @@ func (wt *watcher) current(r store.Reader) ([]api.Named, error) {
 	return found, nil
 }
 
+// advance moves since up to the newest record. The clock would not do: a record is dated
+// before its commit, which a slow disk can hold up for any time.
+func (wt *watcher) advance(r store.Reader) error {
+	if !wt.kind.Record || wt.kind.Name == api.KindNode {
+		return nil
+	}
+	newest, err := wt.stored(r, query{kind: wt.kind, fields: fields.Everything()}, store.Page{Limit: 1})
+	if err != nil || len(newest) == 0 {
+		return err
+	}
+	next := max(wt.since.UnixMicro(), versionOf(newest[0])-recordLag.Microseconds())
+	wt.since = time.UnixMicro(min(next, time.Now().Add(-recordLag).UnixMicro()))
+	return nil
+}
+
 func unfinished(record api.Named) bool {
 	switch o := record.(type) {
 	case *api.Run:
@@ -153,7 +171,10 @@ func unfinished(record api.Named) bool {
 
 // begin brings the caller from what it knows to what a list would show now.
 func (wt *watcher) begin(r store.Reader) error {
-	wt.seen, wt.since = map[string]api.Named{}, time.Now().Add(-recordLag)
+	wt.seen = map[string]api.Named{}
+	if err := wt.advance(r); err != nil {
+		return err
+	}
 	if wt.kind.Record && wt.from > 0 {
 		wt.since = time.UnixMicro(min(wt.from, wt.since.UnixMicro()))
 	}
@@ -167,7 +188,9 @@ func (wt *watcher) begin(r store.Reader) error {
 	}
 	if wt.kind.Record {
 		for _, obj := range recent {
-			if !slices.ContainsFunc(listed, func(o api.Named) bool { return o.Ref() == obj.Ref() }) {
+			if wt.from == 0 {
+				wt.seen[obj.Head().Name] = obj // listed, or else past the list's limit
+			} else if !slices.ContainsFunc(listed, func(o api.Named) bool { return o.Ref() == obj.Ref() }) {
 				listed = append(listed, obj)
 			}
 		}
