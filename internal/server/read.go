@@ -171,10 +171,11 @@ func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMet
 		if items, looked, err = s.matching(r, q, p); err != nil {
 			return nil, listMeta, err
 		}
-		listMeta.ResourceVersion = "1"
-		if len(items) > 0 {
-			listMeta.ResourceVersion = strconv.FormatInt(versionOf(items[0]), 10)
+		version := int64(1)
+		for _, obj := range items {
+			version = max(version, versionOf(obj))
 		}
+		listMeta.ResourceVersion = strconv.FormatInt(version, 10)
 		if q.limit > 0 && len(items) > q.limit {
 			listMeta.Continue = items[q.limit-1].Head().Name
 			return items[:q.limit], listMeta, nil
@@ -185,10 +186,16 @@ func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMet
 	}
 }
 
-// versionOf orders an object against a list's resourceVersion. For a record, that is the time of its creation.
+// versionOf orders an object against a list's resourceVersion. For a record, that is when it finished or else was created.
 func versionOf(obj api.Named) int64 {
-	if _, isResource := obj.(api.Object); isResource {
-		return obj.Head().ResourceVersion
+	created := obj.Head().CreationTimestamp.UnixMicro()
+	switch o := obj.(type) {
+	case api.Object:
+		return o.Head().ResourceVersion
+	case *api.Run:
+		return max(created, o.FinishedAt.UnixMicro())
+	case *api.Approval:
+		return max(created, o.DecidedAt.UnixMicro())
 	}
-	return obj.Head().CreationTimestamp.UnixMicro()
+	return created
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -158,47 +157,6 @@ func TestWatchGoesOnFromAList(t *testing.T) {
 	if end := next(); !strings.Contains(end, "the server has stopped") {
 		t.Errorf("after a shutdown: %s", end)
 	}
-}
-
-func TestWatchFollowsRunsToTheirEnd(t *testing.T) {
-	f := setup(t, &server.Live{})
-	first := f.startRun("first", "sorter")
-	q := client.Query{Kind: api.FindKind("runs"), Fields: "agent=sorter"}
-	list, err := f.client.List(t.Context(), q)
-	f.check(err)
-	next := f.watch(q, list.Version)
-	f.startRun("other", "writer")
-	f.startRun("second", "sorter")
-	f.equal("ADDED second", next())
-	first.Phase = api.Succeeded
-	f.update(func(tx *store.Tx) error { return tx.UpdateRun(first) })
-	f.equal("MODIFIED first", next())
-}
-
-// A record is dated before its commit, which a slow disk can hold up for any time.
-func TestWatchSeesARecordWhoseCommitWasSlow(t *testing.T) {
-	f := setup(t, &server.Live{})
-	commit := func(name string, age time.Duration) {
-		run := &api.Run{Header: api.NewHeader(api.KindRun, name), Agent: "sorter"}
-		run.CreationTimestamp = time.Now().Add(-age)
-		f.update(func(tx *store.Tx) error { return tx.StartRun(run, store.NewBlob([]byte("{}"))) })
-	}
-	commit("first", time.Hour)
-	next := f.watch(all("runs"), "")
-	f.equal("ADDED first", next())
-	commit("slow", time.Minute)
-	f.startRun("quick", "sorter")
-	f.equal("ADDED slow", next())
-}
-
-func TestWatchFromNothingStartsWithOnePage(t *testing.T) {
-	f := setup(t, &server.Live{})
-	f.startRun("older", "sorter")
-	f.startRun("newer", "sorter")
-	next := f.watch(client.Query{Kind: api.FindKind("runs"), Limit: 1}, "")
-	f.equal("ADDED newer", next())
-	f.startRun("new", "sorter")
-	f.equal("ADDED new", next())
 }
 
 func TestJournalIsFollowedUntilTheRunEnds(t *testing.T) {

@@ -12,14 +12,10 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"leather/api"
 	"leather/store"
 )
-
-// recordLag is how much older than the one stored before it a record may be dated, as clocks get set back.
-const recordLag = 2 * time.Second
 
 // watcher reports how the objects that a query picks differ from its last look.
 // Like a controller it sees states, so changes in quick succession are one event.
@@ -31,8 +27,6 @@ type watcher struct {
 	// from is the version that the caller already knows, or 0.
 	from int64
 	seen map[string]api.Named
-	// since is where the next look at records starts.
-	since time.Time
 }
 
 func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
@@ -54,7 +48,11 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
 		defer cancel()
 	}
 	wt := &watcher{Server: s, query: q, stream: stream{w: w}, request: r, from: from}
-	err := s.follow(ctx, &wt.stream, wt.look, topicsOf(q.kind)...)
+	look := wt.look
+	if q.kind.Record && q.kind.Name != api.KindNode { // nodes are few, and they go
+		look = (&recordWatcher{watcher: wt}).look
+	}
+	err := s.follow(ctx, &wt.stream, look, topicsOf(q.kind)...)
 	if err != nil && wt.started {
 		_ = wt.send(WatchEvent[any]{Failed, s.status(err)}) // the stream ends either way
 		return nil
@@ -88,7 +86,7 @@ func (wt *watcher) look(r store.Reader) error {
 			return err
 		}
 	}
-	current, err := wt.current(r)
+	current, _, err := wt.matching(r, wt.query, store.Page{})
 	if err != nil {
 		return err
 	}
@@ -109,9 +107,6 @@ func (wt *watcher) look(r store.Reader) error {
 		wt.seen[name] = obj
 		delete(before, name)
 	}
-	if wt.kind.Record && wt.kind.Name != api.KindNode {
-		return nil // the rest have only grown old
-	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		if err := wt.emit(Deleted, before[name]); err != nil {
 			return err
@@ -120,82 +115,14 @@ func (wt *watcher) look(r store.Reader) error {
 	return nil
 }
 
-// current returns the resources, or else the records that are recent or can still change, oldest first.
-func (wt *watcher) current(r store.Reader) ([]api.Named, error) {
-	since := wt.since
-	if err := wt.advance(r); err != nil {
-		return nil, err
-	}
-	found, _, err := wt.matching(r, wt.query, store.Page{Since: since})
-	if err != nil || !wt.kind.Record {
-		return found, err
-	}
-	for _, old := range wt.seen {
-		if !unfinished(old) || slices.ContainsFunc(found, func(obj api.Named) bool { return obj.Ref() == old.Ref() }) {
-			continue
-		}
-		if obj, err := wt.one(r, old.Ref()); err == nil {
-			found = append(found, obj)
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return nil, err
-		}
-	}
-	slices.Reverse(found)
-	return found, nil
-}
-
-// advance moves since up to the newest record. The clock would not do: a record is dated
-// before its commit, which a slow disk can hold up for any time.
-func (wt *watcher) advance(r store.Reader) error {
-	if !wt.kind.Record || wt.kind.Name == api.KindNode {
-		return nil
-	}
-	newest, err := wt.stored(r, query{kind: wt.kind, fields: fields.Everything()}, store.Page{Limit: 1})
-	if err != nil || len(newest) == 0 {
-		return err
-	}
-	next := max(wt.since.UnixMicro(), versionOf(newest[0])-recordLag.Microseconds())
-	wt.since = time.UnixMicro(min(next, time.Now().Add(-recordLag).UnixMicro()))
-	return nil
-}
-
-func unfinished(record api.Named) bool {
-	switch o := record.(type) {
-	case *api.Run:
-		return !o.Phase.Final()
-	case *api.Approval:
-		return o.State == api.ApprovalPending
-	}
-	return false
-}
-
 // begin brings the caller from what it knows to what a list would show now.
 func (wt *watcher) begin(r store.Reader) error {
 	wt.seen = map[string]api.Named{}
-	if err := wt.advance(r); err != nil {
-		return err
-	}
-	if wt.kind.Record && wt.from > 0 {
-		wt.since = time.UnixMicro(min(wt.from, wt.since.UnixMicro()))
-	}
-	recent, _, err := wt.matching(r, wt.query, store.Page{Since: wt.since})
-	if err != nil {
-		return err
-	}
 	listed, listMeta, err := wt.page(r, wt.query)
 	if err != nil {
 		return err
 	}
-	if wt.kind.Record {
-		for _, obj := range recent {
-			if wt.from == 0 {
-				wt.seen[obj.Head().Name] = obj // listed, or else past the list's limit
-			} else if !slices.ContainsFunc(listed, func(o api.Named) bool { return o.Ref() == obj.Ref() }) {
-				listed = append(listed, obj)
-			}
-		}
-		slices.Reverse(listed)
-	} else if err := wt.deletedSince(r); err != nil {
+	if err := wt.deletedSince(r); err != nil {
 		return err
 	}
 	for _, obj := range listed {
@@ -205,6 +132,11 @@ func (wt *watcher) begin(r store.Reader) error {
 			}
 		}
 	}
+	return wt.endInitial(listMeta)
+}
+
+// endInitial says that the initial events are over, if the caller asked for them.
+func (wt *watcher) endInitial(listMeta metav1.ListMeta) error {
 	if !flag(wt.request, "sendInitialEvents") {
 		return nil
 	}
@@ -214,7 +146,7 @@ func (wt *watcher) begin(r store.Reader) error {
 }
 
 func (wt *watcher) deletedSince(r store.Reader) error {
-	if wt.from == 0 {
+	if wt.from == 0 || wt.kind.Record {
 		return nil
 	}
 	changes, err := r.Changes(wt.from)
