@@ -77,6 +77,7 @@ func (a *attempt) deliver(tx *store.Tx, out answer) (err error) {
 		err = tx.AddEvent(a.job.owner, api.EventWarning, "BranchFailed", a.run.Name+": "+out.fault.Error())
 	}
 	if out.artifact != nil {
+		out.artifact.CreationTimestamp = tx.Now() // not that of a failed try, which a watch has passed
 		err = errors.Join(err, tx.AddArtifact(out.artifact, out.content))
 		if a.ArtifactDir != "" {
 			_, seeErr := tx.See(ArtifactFiles, out.artifact.Name, "", time.Time{})

@@ -87,6 +87,7 @@ func (a *attempt) park(tx *store.Tx) error {
 	if ok, err := a.record(tx, api.Parked, why); !ok {
 		return err
 	}
+	a.asks.CreationTimestamp = tx.Now() // not that of a failed try, which a watch has passed
 	return errors.Join(tx.AddApproval(a.asks), tx.Park(a.items...),
 		tx.AddEvent(a.job.owner, api.EventNormal, "ApprovalNeeded", a.run.Name+": "+why))
 }
