@@ -16,8 +16,8 @@ import (
 // pipeBytes is the most that a pipe holds, unless root has raised the system's limit.
 const pipeBytes = 1 << 20
 
-// Capture connects cmd's output, which goes to one writer if both are the same. Call finish once cmd has
-// ended or failed to start: it waits up to grace for a child's output, and then the writers are left alone.
+// Capture connects cmd's output, through one pipe if both writers are the same. A nil stderr is the null device.
+// Call finish once cmd has ended or failed to start: it waits up to grace for a child's output, and then the writers are left alone.
 func Capture(cmd *exec.Cmd, stdout, stderr io.Writer, grace time.Duration) (finish func(), err error) {
 	var copying sync.WaitGroup
 	var pipes [][2]*os.File
@@ -29,7 +29,7 @@ func Capture(cmd *exec.Cmd, stdout, stderr io.Writer, grace time.Duration) (fini
 		copying.Wait()
 	}
 	writers := []io.Writer{stdout, stderr}
-	if stdout == stderr {
+	if stderr == stdout || stderr == nil {
 		writers = writers[:1]
 	}
 	for _, to := range writers {
@@ -44,7 +44,9 @@ func Capture(cmd *exec.Cmd, stdout, stderr io.Writer, grace time.Duration) (fini
 			_, _ = io.Copy(to, Reader(r)) // It ends at the deadline, if not before.
 		})
 	}
-	cmd.Stdout, cmd.Stderr = pipes[0][1], pipes[len(pipes)-1][1]
+	if cmd.Stdout = pipes[0][1]; stderr != nil {
+		cmd.Stderr = pipes[len(pipes)-1][1]
+	}
 	return finish, nil
 }
 

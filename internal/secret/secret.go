@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,7 +80,7 @@ func readPass(ctx context.Context, entry string) (string, error) {
 	}
 	cmd := exec.CommandContext(ctx, "pass", "show", entry)
 	out := &bounded.Buffer{Limit: maxMiB << 20}
-	finish, err := output.Capture(cmd, out, io.Discard, time.Second)
+	finish, err := output.Capture(cmd, out, nil, time.Second)
 	if err == nil {
 		err = cmd.Run()
 		finish()

@@ -14,7 +14,8 @@ func TestResolve(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "key"), []byte("\uFEFFfrom-file\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	script := "#!/bin/sh\n[ \"$2\" = known ] && printf 'from-pass\\nlogin: me\\n'\n"
+	// An agent that pass starts keeps its stderr, so that must not be a pipe.
+	script := "#!/bin/sh\n[ \"$2\" = known ] && [ ! -p /dev/fd/2 ] && printf 'from-pass\\nlogin: me\\n'\n"
 	if err := os.WriteFile(filepath.Join(dir, "pass"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
