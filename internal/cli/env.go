@@ -35,6 +35,8 @@ type env struct {
 	settings *config.Settings
 	secrets  *secret.Resolver
 
+	// timeout is a --timeout that limits the wait for a starting server, or 0.
+	timeout time.Duration
 	// started is set once flags and arguments have been accepted.
 	started bool
 	closers []io.Closer
@@ -55,6 +57,9 @@ func (e *env) start(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	e.started = true
+	if timeout, err := cmd.Flags().GetDuration("timeout"); err == nil && timeout.String() != cmd.Flag("timeout").DefValue {
+		e.timeout = max(timeout, startupGrace)
+	}
 	if cmd.Annotations[noSettings] != "" || cmd.Name() == cobra.ShellCompRequestCmd {
 		return nil
 	}
@@ -126,7 +131,7 @@ func (e *env) connect(ctx context.Context, need access, wantServer bool) (c *cli
 		}
 		opts := client.Options{StateDir: s.StateDir, Store: s.Store, Secrets: e.secrets, Create: need == creating}
 		if wantServer {
-			opts.Patience = startupGrace
+			opts.Patience, opts.Timeout = startupGrace, e.timeout
 		}
 		if c, err = client.Local(ctx, opts); err != nil {
 			return nil, err

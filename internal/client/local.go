@@ -27,6 +27,8 @@ type Options struct {
 	Create bool
 	// Patience is how long to look for a server that may be starting, but has not yet taken its lock.
 	Patience time.Duration
+	// Timeout, if set, cuts short the longer wait for one that has taken it.
+	Timeout time.Duration
 }
 
 func (o Options) location() store.Location { return store.Location{Dir: o.StateDir, URL: o.Store} }
@@ -61,7 +63,11 @@ func Local(ctx context.Context, opts Options) (*Client, error) {
 }
 
 func (o Options) expectsServer(began time.Time) bool {
-	return o.Patience > 0 && (time.Since(began) < o.Patience || time.Since(store.LockedSince(o.StateDir)).Abs() < slowestStart)
+	waited := time.Since(began)
+	if o.Patience == 0 || waited < o.Patience {
+		return o.Patience > 0
+	}
+	return (o.Timeout == 0 || waited < o.Timeout) && time.Since(store.LockedSince(o.StateDir)).Abs() < slowestStart
 }
 
 // Socket returns the way to the state directory's server, or nil if none answers.

@@ -72,14 +72,15 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 func TestACommandThatWaitsGivesAStartingServerTime(t *testing.T) {
 	for name, c := range map[string]struct {
 		// holder is the process in the lock's note, and age that of the note.
-		holder        int
-		age, patience time.Duration
-		looksFor      time.Duration
+		holder            int
+		age, patience     time.Duration
+		timeout, looksFor time.Duration
 	}{
-		"a server that is starting":    {os.Getpid(), 10 * time.Second, time.Second, 20 * time.Second},
-		"one that has gone":            {math.MaxInt32, 0, time.Second, time.Second},
-		"an old note with a reused id": {os.Getpid(), time.Hour, time.Second, time.Second},
-		"a command that does not wait": {os.Getpid(), 0, 0, 0},
+		"a server that is starting":    {os.Getpid(), 10 * time.Second, time.Second, 0, 20 * time.Second},
+		"a shorter timeout":            {os.Getpid(), 0, time.Second, 2 * time.Second, 2 * time.Second},
+		"one that has gone":            {math.MaxInt32, 0, time.Second, 0, time.Second},
+		"an old note with a reused id": {os.Getpid(), time.Hour, time.Second, 0, time.Second},
+		"a command that does not wait": {os.Getpid(), 0, 0, 0, 0},
 	} {
 		dir := t.TempDir()
 		synctest.Test(t, func(t *testing.T) {
@@ -96,7 +97,7 @@ func TestACommandThatWaitsGivesAStartingServerTime(t *testing.T) {
 			}
 			time.Sleep(c.age)
 			began := time.Now()
-			local, err := client.Local(t.Context(), client.Options{StateDir: dir, Patience: c.patience})
+			local, err := client.Local(t.Context(), client.Options{StateDir: dir, Patience: c.patience, Timeout: c.timeout})
 			if err != nil {
 				t.Fatal(err)
 			}
