@@ -167,6 +167,31 @@ func TestDiffReplayOffersMCPToolsFromTheJournal(t *testing.T) {
 	}
 }
 
+func TestDiffReplayBlamesNoAgentForAModelThatWasLoading(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	var loaded atomic.Bool
+	w.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if r.LastUser() != "Early" && r.LastUser() != "Late" {
+			loaded.Store(true) // just in time for the ping
+		} else if r.LastUser() == "Late" && !loaded.Load() {
+			<-t.Context().Done()
+		}
+		return modeltest.Response{Content: r.LastUser()}
+	})
+	site := func(prompt string) {
+		w.write("site/all.yaml", manifests("Agent echo {systemPrompt: Echo., timeout: 3s}", "Lifecycle daily {agent: echo, schedule: once, prompt: "+prompt+"}"))
+	}
+	site("Early")
+	w.run("apply", "-f", "site")
+	p := w.serve()
+	w.shows("Succeeded", "get", "runs")
+	p.stop()
+	loaded.Store(false)
+	site("Late")
+	w.differs("-f site --replay 1", `^answer +Early +│ Late$`)
+}
+
 func TestDiffOfAPullRequest(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("git"); err != nil {

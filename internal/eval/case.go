@@ -27,8 +27,7 @@ func (h Harness) stubbed(ctx context.Context, def *agent.Definition, spec *api.E
 // Case tries one case of spec. The error is as of [Harness.Try].
 func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {
 	out, missed, err := h.stubbed(ctx, def, spec, c)
-	// The model has answered a ping since, but may have been down or loading until then.
-	if err == nil && out.cutOff {
+	if err == nil && out.CutOff {
 		out, missed, err = h.stubbed(ctx, def, spec, c)
 	}
 	if err != nil {

@@ -45,8 +45,9 @@ type Outcome struct {
 	Usage api.Usage
 	// Failure is why the run gave no answer, or nil.
 	Failure error
-	// cutOff says that it timed out while it waited for the model.
-	cutOff bool
+	// CutOff says that it timed out while it waited for the model. That has answered a ping
+	// since, but may have been down or loading until then, so a second try is fair.
+	CutOff bool
 }
 
 // Try runs given.Definition on given's Inputs, PageSize, FanIn, Message, Vars,
@@ -81,7 +82,7 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 	if err != nil && (ctx.Err() != nil || agent.IsOutage(err)) {
 		return out, err
 	}
-	out.Failure, out.cutOff = err, model.cutOff
+	out.Failure, out.CutOff = err, model.cutOff
 	return out, model.silent(ctx, &def)
 }
 

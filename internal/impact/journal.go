@@ -71,6 +71,14 @@ func (j *journal) answer(tool string, args json.RawMessage) (string, error) {
 	return found.result.Text, nil
 }
 
+// rewind forgets a replay's calls.
+func (j *journal) rewind() {
+	j.lacked = nil
+	for _, c := range j.calls {
+		c.used = false
+	}
+}
+
 // tools returns the MCP tools as the past run saw them, since no server is started to list them.
 func (j *journal) tools(def *agent.Definition) (schemas map[string]json.RawMessage, descriptions map[string]string) {
 	remote := map[string]string{}

@@ -151,6 +151,10 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 	schemas, descriptions := past.tools(def)
 	harness.Bench = harness.Bench.Describing(descriptions)
 	out, err := harness.Try(ctx, req, eval.Tools{Answer: past.answer, Known: schemas})
+	if err == nil && out.CutOff {
+		past.rewind()
+		out, err = harness.Try(ctx, req, eval.Tools{Answer: past.answer, Known: schemas})
+	}
 	done.new = outcome{answer: out.Answer, tokens: out.Usage.Total()}
 	if out.Failure != nil {
 		done.new.answer = "FAILED: " + out.Failure.Error()
