@@ -119,8 +119,8 @@ type RunFilter struct {
 	Phase api.Phase
 	// Parent picks the children of a run, and Root all that descend from one that has no parent.
 	Parent, Root string
-	// Ended picks those in a final phase.
-	Ended bool
+	// Ended picks those in a final phase, and Open the others.
+	Ended, Open bool
 }
 
 // Runs lists runs.
@@ -133,6 +133,7 @@ func (r Reader) Runs(f RunFilter) ([]*api.Run, error) {
 	w.add(f.Parent != "", "parent <> '' AND parent = ?", f.Parent)
 	w.add(f.Root != "", "root <> '' AND root = ?", f.Root)
 	w.add(f.Ended, "finished_at <> 0")
+	w.add(f.Open, "finished_at = 0")
 	query, args := w.newest(selectRuns, f.Page)
 	return list(r, runColumns, query, args...)
 }

@@ -117,7 +117,7 @@ func (wt *watcher) look(r store.Reader) error {
 
 // begin brings the caller from what it knows to what a list would show now.
 func (wt *watcher) begin(r store.Reader) error {
-	wt.seen = map[string]api.Named{}
+	wt.seen, wt.limit = map[string]api.Named{}, 0 // every look takes in all
 	listed, listMeta, err := wt.page(r, wt.query)
 	if err != nil {
 		return err

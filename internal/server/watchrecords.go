@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
 	"leather/api"
@@ -25,6 +26,8 @@ type recordWatcher struct {
 	// newest names the last record stored, and since is where the next look starts.
 	newest string
 	since  time.Time
+	// told holds unfinished records that the caller knows of, though they may match no more.
+	told map[string]bool
 }
 
 func (wt *recordWatcher) look(r store.Reader) error {
@@ -35,6 +38,9 @@ func (wt *recordWatcher) look(r store.Reader) error {
 	}
 	newest, since := wt.newest, wt.since
 	err := wt.advance(r)
+	if wt.since.Before(since) { // the clock was set back
+		since = wt.since
+	}
 	var found []api.Named
 	if err == nil && wt.newest != newest {
 		if found, _, err = wt.matching(r, wt.wide, store.Page{Since: since}); err == nil {
@@ -48,17 +54,29 @@ func (wt *recordWatcher) look(r store.Reader) error {
 		return err
 	}
 	for _, obj := range slices.Backward(found) {
-		if old := wt.seen[obj.Head().Name]; old != nil && wt.matches(old) {
-			if !reflect.DeepEqual(old, obj) {
-				err = wt.emit(Modified, obj)
-			}
-		} else if wt.matches(obj) {
-			err = wt.emit(Added, obj)
-		}
-		if err != nil {
+		if err := wt.report(obj); err != nil {
 			return err
 		}
-		wt.seen[obj.Head().Name] = obj
+	}
+	return nil
+}
+
+// report tells of a record once it matches, and from then on of each change up to its end.
+func (wt *recordWatcher) report(obj api.Named) error {
+	name := obj.Head().Name
+	old := wt.seen[name]
+	if old != nil && (!unfinished(old) || reflect.DeepEqual(old, obj)) {
+		return nil
+	}
+	told := wt.told[name] || old != nil && wt.matches(old)
+	wt.seen[name] = obj
+	if delete(wt.told, name); told && unfinished(obj) {
+		wt.told[name] = true
+	}
+	if told {
+		return wt.emit(Modified, obj)
+	} else if wt.matches(obj) {
+		return wt.emit(Added, obj)
 	}
 	return nil
 }
@@ -100,6 +118,7 @@ func (wt *recordWatcher) withUnfinished(r store.Reader, found []api.Named) ([]ap
 		switch obj, err := wt.one(r, old.Ref()); {
 		case errors.Is(err, store.ErrNotFound):
 			delete(wt.seen, name)
+			delete(wt.told, name)
 		case err != nil:
 			return nil, err
 		default:
@@ -109,10 +128,15 @@ func (wt *recordWatcher) withUnfinished(r store.Reader, found []api.Named) ([]ap
 	return found, nil
 }
 
-// unfinishedStates are, by kind, the states in which a record can still change.
-var unfinishedStates = map[string][]fields.Set{
-	api.KindRun:      {{"phase": string(api.Running)}, {"phase": string(api.Waiting)}, {"phase": string(api.Parked)}},
-	api.KindApproval: {{"state": api.ApprovalPending}},
+// allUnfinished returns the records of a kind that can still change.
+func allUnfinished(r store.Reader, kind string) ([]api.Named, error) {
+	switch kind {
+	case api.KindRun:
+		return named(r.Runs(store.RunFilter{Open: true}))
+	case api.KindApproval:
+		return named(r.Approvals(store.ApprovalFilter{State: api.ApprovalPending}))
+	}
+	return nil, nil
 }
 
 func unfinished(record api.Named) bool {
@@ -130,17 +154,9 @@ func (wt *recordWatcher) begin(r store.Reader) error {
 	if err := wt.takeStock(r); err != nil {
 		return err
 	}
-	listed, listMeta, err := wt.page(r, wt.query)
+	listed, listMeta, err := wt.sinceList(r)
 	if err != nil {
 		return err
-	}
-	if wt.from > 0 {
-		later, _, err := wt.matching(r, wt.query, store.Page{Since: time.UnixMicro(wt.from)})
-		if err != nil {
-			return err
-		}
-		fresh := byName(later)
-		listed = append(later, slices.DeleteFunc(listed, func(obj api.Named) bool { return fresh[obj.Head().Name] != nil })...)
 	}
 	for _, obj := range slices.Backward(listed) {
 		if wt.seen[obj.Head().Name] = obj; wt.from == 0 || obj.Head().CreationTimestamp.UnixMicro() > wt.from {
@@ -153,6 +169,22 @@ func (wt *recordWatcher) begin(r store.Reader) error {
 		}
 	}
 	return wt.endInitial(listMeta)
+}
+
+// sinceList returns a page. If the caller has one, it reaches back as far as that did.
+func (wt *recordWatcher) sinceList(r store.Reader) ([]api.Named, metav1.ListMeta, error) {
+	q := wt.query
+	if wt.from == 0 || q.limit == 0 {
+		return wt.page(r, q)
+	}
+	later, _, err := wt.matching(r, q, store.Page{Since: time.UnixMicro(wt.from + 1)})
+	if err != nil {
+		return nil, metav1.ListMeta{}, err
+	}
+	q.limit += len(later)
+	listed, listMeta, err := wt.page(r, q)
+	paged := byName(listed) // still newer ones may have pushed some off
+	return append(listed, slices.DeleteFunc(later, func(obj api.Named) bool { return paged[obj.Head().Name] != nil })...), listMeta, err
 }
 
 // takeStock notes the records that later looks will come upon, whether or not a list would show them.
@@ -171,15 +203,8 @@ func (wt *recordWatcher) takeStock(r store.Reader) (err error) {
 	if err != nil {
 		return err
 	}
-	wt.seen = byName(recent)
-	for _, state := range unfinishedStates[wt.kind.Name] {
-		q := wt.wide
-		q.fields = fields.AndSelectors(q.fields, state.AsSelector())
-		open, _, err := wt.matching(r, q, store.Page{})
-		if err != nil {
-			return err
-		}
-		maps.Copy(wt.seen, byName(open))
-	}
-	return nil
+	open, err := allUnfinished(r, wt.kind.Name)
+	open = slices.DeleteFunc(open, func(obj api.Named) bool { return !wt.wide.matches(obj) })
+	wt.seen, wt.told = byName(append(recent, open...)), map[string]bool{}
+	return err
 }

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,7 +18,7 @@ func (f *fixture) startRunDated(name string, age time.Duration) *api.Run {
 	return run
 }
 
-func (f *fixture) endRun(run *api.Run, phase api.Phase) {
+func (f *fixture) setPhase(run *api.Run, phase api.Phase) {
 	run.Phase = phase
 	f.update(func(tx *store.Tx) error { return tx.UpdateRun(run) })
 }
@@ -61,11 +62,11 @@ func TestWatchSeesARecordWhoseCommitWasSlow(t *testing.T) {
 func TestWatchTellsWhatEndedAfterTheListAndRepeatsNothing(t *testing.T) {
 	f := setup(t, &server.Live{})
 	open := f.startRunDated("open", time.Hour)
-	f.endRun(f.startRunDated("ended", time.Minute), api.Succeeded)
+	f.setPhase(f.startRunDated("ended", time.Minute), api.Succeeded)
 	f.startRunDated("imported", 2*time.Hour)
 	list, err := f.client.List(t.Context(), all("runs"))
 	f.check(err)
-	f.endRun(open, api.Failed)
+	f.setPhase(open, api.Failed)
 	f.startRun("later", "sorter")
 	next := f.watch(all("runs"), list.Version)
 	f.equal("MODIFIED open", next())
@@ -77,10 +78,61 @@ func TestWatchTellsWhatEndedAfterTheListAndRepeatsNothing(t *testing.T) {
 func TestWatchSeesAnOldRunComeToMatch(t *testing.T) {
 	f := setup(t, &server.Live{})
 	failing, passing := f.startRunDated("failing", time.Hour), f.startRunDated("passing", time.Hour)
-	f.endRun(f.startRun("first", "sorter"), api.Failed)
+	f.setPhase(f.startRun("first", "sorter"), api.Failed)
 	next := f.watch(client.Query{Kind: api.FindKind("runs"), Fields: "agent=sorter,phase=Failed"}, "")
 	f.equal("ADDED first", next())
-	f.endRun(passing, api.Succeeded)
-	f.endRun(failing, api.Failed)
+	f.setPhase(passing, api.Succeeded)
+	f.setPhase(failing, api.Failed)
 	f.equal("ADDED failing", next())
+}
+
+func TestWatchTellsTheEndOfARunThatLeftThePage(t *testing.T) {
+	f := setup(t, &server.Live{})
+	old, q := f.startRunDated("old", time.Minute), client.Query{Kind: api.FindKind("runs"), Limit: 2}
+	f.startRun("listed", "sorter")
+	list, err := f.client.List(t.Context(), q)
+	f.check(err)
+	f.setPhase(old, api.Succeeded)
+	f.startRun("new", "sorter")
+	next := f.watch(q, list.Version)
+	f.equal("MODIFIED old", next())
+}
+
+func TestWatchFollowsARunOutOfItsFilterAndTellsItsEndOnce(t *testing.T) {
+	f := setup(t, &server.Live{})
+	run := f.startRun("r", "sorter")
+	next := f.watch(client.Query{Kind: api.FindKind("runs"), Fields: "phase=Running"}, "")
+	f.equal("ADDED r", next())
+	for _, phase := range []api.Phase{api.Waiting, api.Running, api.Parked, api.Cancelled} {
+		f.setPhase(run, phase)
+		f.equal("MODIFIED r", next())
+	}
+	f.startRun("second", "sorter")
+	f.equal("ADDED second", next())
+}
+
+func TestWatchTellsOfACancelledRunOnce(t *testing.T) {
+	f := setup(t, &server.Live{})
+	run := f.startRun("r", "sorter")
+	next := f.watch(all("runs"), "")
+	f.equal("ADDED r", next())
+	f.setPhase(run, api.Cancelled)
+	f.equal("MODIFIED r", next())
+	f.setPhase(run, api.Failed) // as its worker stops
+	f.startRun("second", "sorter")
+	f.equal("ADDED second", next())
+}
+
+func TestWatchOfNodesTakesNoOldOneForNew(t *testing.T) {
+	var count atomic.Int32
+	count.Store(2)
+	began := time.Now().Add(-time.Hour)
+	f := setup(t, &server.Live{Nodes: func(store.Reader) ([]*store.Node, error) {
+		return []*store.Node{{Name: "a", Started: began}, {Name: "b", Started: began}, {Name: "c", Started: began.Add(time.Minute)}}[:count.Load()], nil
+	}})
+	q := client.Query{Kind: api.FindKind("nodes"), Limit: 1}
+	list, err := f.client.List(t.Context(), q)
+	f.check(err)
+	count.Store(3)
+	f.equal("ADDED c", f.watch(q, list.Version)())
 }
