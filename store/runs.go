@@ -36,16 +36,18 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 
 // UpdateRun stores a run's phase, attempts, error, artifact, model, usage and cost,
 // and adds what is new to the tallies. A run that was cancelled meanwhile stays
-// so: its Phase and Error are set to say that, and its usage still counts.
+// so: its Phase, Error and FinishedAt are set to say that, and its usage still counts.
 // A run that ends cancels its children.
 func (tx *Tx) UpdateRun(run *api.Run) error {
 	var before api.Run
-	if err := tx.scan(`SELECT phase, error, prompt_tokens, completion_tokens FROM runs WHERE id = ?`, []any{run.Name},
-		&before.Phase, &before.Error, &before.Usage.PromptTokens, &before.Usage.CompletionTokens); err != nil {
+	if err := tx.scan(`SELECT phase, error, finished_at, prompt_tokens, completion_tokens FROM runs WHERE id = ?`, []any{run.Name},
+		&before.Phase, &before.Error, moment{&before.FinishedAt}, &before.Usage.PromptTokens, &before.Usage.CompletionTokens); err != nil {
 		return fmt.Errorf("run %q: %w", run.Name, err)
 	}
 	if before.Phase == api.Cancelled {
-		run.Phase, run.Error = before.Phase, before.Error
+		run.Phase, run.Error, run.FinishedAt = before.Phase, before.Error, before.FinishedAt
+	} else if run.Phase.Final() {
+		run.FinishedAt = tx.now
 	}
 	run.Usage.PromptTokens = max(run.Usage.PromptTokens, before.Usage.PromptTokens)
 	run.Usage.CompletionTokens = max(run.Usage.CompletionTokens, before.Usage.CompletionTokens)
@@ -53,9 +55,6 @@ func (tx *Tx) UpdateRun(run *api.Run) error {
 		PromptTokens:     run.Usage.PromptTokens - before.Usage.PromptTokens,
 		CompletionTokens: run.Usage.CompletionTokens - before.Usage.CompletionTokens,
 	}}
-	if run.Phase.Final() {
-		run.FinishedAt = tx.now
-	}
 	switch {
 	case before.Phase.Final():
 	case run.Phase == api.Succeeded:

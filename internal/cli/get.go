@@ -110,13 +110,6 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 	if g.client.Offline() {
 		return g.noServer()
 	}
-	list, err := g.client.List(ctx, q)
-	if err != nil {
-		return err
-	}
-	if q.Kind.Record {
-		slices.Reverse(list.Items)
-	}
 	rows := g.newRows(q.Kind, nil, true)
 	show := func(eventType string, obj api.Named) error {
 		if !g.tabular() {
@@ -131,11 +124,6 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 		rows.add(obj)
 		return nil
 	}
-	for _, obj := range list.Items {
-		if err := show(server.Added, obj); err != nil {
-			return err
-		}
-	}
 	flush := func() error {
 		if g.tabular() && !g.noHeaders && isTerminal(g.stdout) {
 			rows.rehead()
@@ -146,10 +134,15 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 		var text strings.Builder
 		return errors.Join(rows.flush(&text), g.printFitted(text.String()))
 	}
-	if err := flush(); err != nil {
-		return err
+	listed := func(objects []api.Named) error {
+		for _, obj := range objects {
+			if err := show(server.Added, obj); err != nil {
+				return err
+			}
+		}
+		return flush()
 	}
-	return g.client.Watch(ctx, q, list.Version, func(eventType string, obj api.Named) error {
+	return g.client.Follow(ctx, q, listed, func(eventType string, obj api.Named) error {
 		return errors.Join(show(eventType, obj), flush())
 	})
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -84,31 +83,6 @@ func (c *Client) Resources(ctx context.Context) (api.Set, error) {
 		}
 	}
 	return set, err
-}
-
-// Watch calls each for every change after a list's version. It returns only with an error: that of each, or why the watch ended.
-func (c *Client) Watch(ctx context.Context, q Query, version string, each func(eventType string, obj api.Named) error) error {
-	params := q.params()
-	params.Set("watch", "true")
-	params.Set("resourceVersion", version)
-	err := lines(ctx, c, q.Kind.Plural(), params, func(event server.WatchEvent[json.RawMessage]) error {
-		if event.Type == server.Failed {
-			refusal := new(Error)
-			if err := json.Unmarshal(event.Object, refusal); err != nil {
-				return err
-			}
-			return refusal
-		}
-		obj, err := api.Decode(event.Object)
-		if err != nil {
-			return err
-		}
-		return each(event.Type, obj)
-	})
-	if err == nil {
-		return fmt.Errorf("the server has stopped, and with it the watch on %s", c.where)
-	}
-	return err
 }
 
 // Journal calls each for every step of a run. With follow and a server, it goes on until either ends.

@@ -142,7 +142,7 @@ func (wt *watcher) endInitial(listMeta metav1.ListMeta) error {
 	}
 	end := metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: api.Version, Kind: wt.kind.Name}}
 	end.ResourceVersion, end.Annotations = listMeta.ResourceVersion, map[string]string{metav1.InitialEventsAnnotationKey: "true"}
-	return wt.send(WatchEvent[any]{bookmark, end})
+	return wt.send(WatchEvent[any]{Bookmark, end})
 }
 
 func (wt *watcher) deletedSince(r store.Reader) error {

@@ -200,10 +200,10 @@ func (wt *recordWatcher) takeStock(r store.Reader) (err error) {
 		return err
 	}
 	recent, _, err := wt.matching(r, wt.wide, store.Page{Since: wt.since})
-	if err != nil {
-		return err
+	var open []api.Named
+	if err == nil && wt.exact("metadata.name") == "" { // one with a name is found at any age
+		open, err = allUnfinished(r, wt.kind.Name)
 	}
-	open, err := allUnfinished(r, wt.kind.Name)
 	open = slices.DeleteFunc(open, func(obj api.Named) bool { return !wt.wide.matches(obj) })
 	wt.seen, wt.told = byName(append(recent, open...)), map[string]bool{}
 	return err

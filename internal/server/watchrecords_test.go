@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -121,6 +123,48 @@ func TestWatchTellsOfACancelledRunOnce(t *testing.T) {
 	f.setPhase(run, api.Failed) // as its worker stops
 	f.startRun("second", "sorter")
 	f.equal("ADDED second", next())
+}
+
+func TestWatchDoesNotRepeatACancellationThatWasListed(t *testing.T) {
+	f := setup(t, &server.Live{})
+	run := f.startRun("r", "sorter")
+	f.setPhase(run, api.Cancelled)
+	list, err := f.client.List(t.Context(), all("runs"))
+	f.check(err)
+	f.setPhase(run, api.Failed) // as its worker stops
+	f.startRun("second", "sorter")
+	f.equal("ADDED second", f.watch(all("runs"), list.Version)())
+}
+
+func TestWatchFollowsAnOldRunByName(t *testing.T) {
+	f := setup(t, &server.Live{})
+	run := f.startRunDated("old", time.Hour)
+	f.startRun("new", "sorter")
+	next := f.watch(client.Named(run.Ref()), "")
+	f.equal("ADDED old", next())
+	f.setPhase(run, api.Succeeded)
+	f.equal("MODIFIED old", next())
+}
+
+func TestFollowTellsOfARunThatLeavesTheFilterJustAfterTheList(t *testing.T) {
+	for _, phase := range []api.Phase{api.Succeeded, api.Parked} {
+		t.Run(string(phase), func(t *testing.T) {
+			f := setup(t, &server.Live{})
+			f.startRunDated("older", time.Hour)
+			run := f.startRun("r", "sorter")
+			var told []string
+			err := f.client.Follow(t.Context(), client.Query{Kind: api.FindKind("runs"), Fields: "phase=Running"}, func(listed []api.Named) error {
+				for _, obj := range listed {
+					told = append(told, obj.Head().Name)
+				}
+				f.setPhase(run, phase)
+				return nil
+			}, func(eventType string, obj api.Named) error {
+				return fmt.Errorf("%s %s %s", eventType, obj.Head().Name, obj.(*api.Run).Phase)
+			})
+			f.equal("older, r, MODIFIED r "+string(phase), strings.Join(append(told, err.Error()), ", "))
+		})
+	}
 }
 
 func TestWatchOfNodesTakesNoOldOneForNew(t *testing.T) {

@@ -26,12 +26,13 @@ type WatchEvent[T any] struct {
 }
 
 // The types of a [WatchEvent]. The object of a Failed event is a [metav1.Status].
+// A Bookmark ends the initial events, if those were asked for.
 const (
 	Added    = "ADDED"
 	Modified = "MODIFIED"
 	Deleted  = "DELETED"
 	Failed   = "ERROR"
-	bookmark = "BOOKMARK"
+	Bookmark = "BOOKMARK"
 )
 
 // Apply is the body of POST apply. It lands whole or not at all.
