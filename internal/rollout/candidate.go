@@ -94,14 +94,23 @@ type library struct {
 	Toolsets map[string]api.ToolsetSpec `json:"toolsets,omitempty"`
 }
 
+func (c *Candidate) content() *api.RevisionContent {
+	content := &api.RevisionContent{
+		Agent: c.agent.Spec, Provider: c.Definition.Provider, Model: c.Definition.Model, DefaultToolsets: c.defaultToolsets,
+		Skills: map[string]api.KeptSkill{}, Toolsets: c.Definition.Library.Toolsets,
+	}
+	content.Agent.Budget, content.Agent.Expose = api.AgentBudget{}, false
+	for _, s := range c.skills {
+		content.Skills[s.Name] = api.KeptSkill{Spec: s.Spec, Source: s.Labels[api.SourceLabel], BaseDir: s.Origin.BaseDir}
+	}
+	return content
+}
+
 // keep stores the candidate's content, and returns the digests to find it by.
 func (c *Candidate) keep(tx *store.Tx) (digests []string, err error) {
-	own := api.RevisionContent{Agent: c.agent.Spec, Provider: c.Definition.Provider, Model: c.Definition.Model, DefaultToolsets: c.defaultToolsets}
-	own.Agent.Budget, own.Agent.Expose = api.AgentBudget{}, false
-	shared := library{Skills: map[string]api.KeptSkill{}, Toolsets: c.Definition.Library.Toolsets}
-	for _, s := range c.skills {
-		shared.Skills[s.Name] = api.KeptSkill{Spec: s.Spec, Source: s.Labels[api.SourceLabel], BaseDir: s.Origin.BaseDir}
-	}
+	own := c.content()
+	shared := library{Skills: own.Skills, Toolsets: own.Toolsets}
+	own.Skills, own.Toolsets = nil, nil
 	for _, part := range []any{own, shared} {
 		data, err := json.Marshal(part)
 		if err != nil {

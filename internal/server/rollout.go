@@ -37,7 +37,7 @@ func (s *Server) revisions(r *http.Request, content bool) (none api.Rollout, err
 		return none, err
 	}
 	d.catchUp(state, time.Now())
-	return state.Show(reader, d.gates, content)
+	return state.Show(reader, d.candidate, d.gates, content)
 }
 
 // revisionDiff answers with a unified diff of two revisions, each given by number or hash.
