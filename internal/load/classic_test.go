@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -70,6 +71,15 @@ func TestFrontMatterAndJobs(t *testing.T) {
 	}
 	same(t, []string{dir + `/a.agent.md:5: field "temprature": is unknown and ignored; did you mean "temperature"?`},
 		get[*api.Agent](t, r, api.KindAgent, "a").Origin.Warnings)
+}
+
+func TestShortFilesSetTheToolTimeout(t *testing.T) {
+	r, _ := read(t, files{
+		"a.agent.md":       "---\nname: a\ntool_timeout: 30s\n---\n",
+		"a.lifecycle.yaml": "agent: a\nschedule: once\ntool_timeout: 2m\n",
+	})
+	same(t, 30*time.Second, get[*api.Agent](t, r, api.KindAgent, "a").Spec.ToolTimeout.Std())
+	same(t, 2*time.Minute, get[*api.Lifecycle](t, r, api.KindLifecycle, "a").Spec.ToolTimeout.Std())
 }
 
 func TestSloppyToolSchemaOnlyWarns(t *testing.T) {
