@@ -28,6 +28,7 @@ func (p Phase) Final() bool { return p == Succeeded || p == Failed || p == Cance
 type Usage struct {
 	PromptTokens     int64 `json:"promptTokens" doc:"Tokens sent."`
 	CompletionTokens int64 `json:"completionTokens" doc:"Tokens received."`
+	CachedTokens     int64 `json:"cachedTokens,omitempty" doc:"The tokens sent that the server had in its cache, where it says."`
 }
 
 // Total returns both counts together.
@@ -37,6 +38,7 @@ func (u Usage) Total() int64 { return u.PromptTokens + u.CompletionTokens }
 func (u *Usage) Add(other Usage) {
 	u.PromptTokens += other.PromptTokens
 	u.CompletionTokens += other.CompletionTokens
+	u.CachedTokens += other.CachedTokens
 }
 
 // Run records one run of an agent, over all its attempts.

@@ -35,7 +35,9 @@ func (e *OutageError) Unwrap() error { return e.Err }
 type OverflowError struct {
 	// Window is the size in tokens that the server named, or 0.
 	Window int
-	Err    error
+	// PromptTokens is the server's count of the prompt, or 0.
+	PromptTokens int
+	Err          error
 }
 
 // Error returns the cause's text.

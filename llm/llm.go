@@ -38,6 +38,10 @@ type Request struct {
 	// so far, without reasoning and calls. A text that does not continue the one
 	// before replaces it. The [Reply] has the last word, and may come unannounced.
 	OnText func(soFar string) `json:"-"`
+	// OnProgress, if set, is called whenever part of the reply arrives.
+	OnProgress func() `json:"-"`
+	// Window is the context size that the caller has planned for. A server that sizes its context by the request is told.
+	Window int
 }
 
 // Role says who a message is from.

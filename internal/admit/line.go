@@ -29,6 +29,20 @@ func (p *Pool) For(model string, who Caller) *Line {
 	return &Line{pool: p, model: model, who: who}
 }
 
+// Capabilities returns what is known of the Model that takes the line's calls now.
+func (l *Line) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
+	l.pool.mu.Lock()
+	m, _ := l.pool.route(l.model, nil)
+	var prober llm.Client
+	if m != nil {
+		prober = m.link.prober
+	}
+	l.pool.mu.Unlock()
+	// If the server cannot be asked, the call that follows says why.
+	capabilities, _ := llm.Describe(ctx, prober, modelID)
+	return capabilities
+}
+
 // slot is the right to make one call.
 type slot struct {
 	model   *model
