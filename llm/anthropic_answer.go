@@ -52,9 +52,12 @@ type messagesAnswer struct {
 	indexed map[int]*partialBlock
 	stop    string
 	usage   messagesUsage
+	events  int // those that began or added to a block
 }
 
 func (a *messagesAnswer) finished() bool { return a.stop != "" }
+
+func (a *messagesAnswer) progress() int { return a.events }
 
 // parse decodes data and takes from it what any kind of chunk may carry.
 func (a *messagesAnswer) parse(data []byte) (*messagesChunk, error) {
@@ -104,6 +107,7 @@ func (a *messagesAnswer) event(data []byte) (bool, error) {
 	}
 	switch chunk.Type {
 	case "content_block_start":
+		a.events++
 		return false, a.start(chunk.Index, chunk.Block)
 	case "content_block_delta":
 		b, d := a.indexed[chunk.Index], chunk.Delta
@@ -113,6 +117,7 @@ func (a *messagesAnswer) event(data []byte) (bool, error) {
 		b.added.WriteString(d.Text + d.Thinking + d.PartialJSON)
 		b.Signature += d.Signature
 		b.raw = nil
+		a.events++
 	}
 	return chunk.Type == "message_stop", nil
 }
@@ -134,20 +139,17 @@ var stopReasons = map[string]string{
 	"model_context_window_exceeded": FinishLength,
 }
 
-func (a *messagesAnswer) reply(req Request) *Reply {
+func (a *messagesAnswer) reply(req Request, from origin) *Reply {
 	reply := &Reply{Finish: cmp.Or(stopReasons[a.stop], a.stop)}
 	reply.Usage.PromptTokens = a.usage.Input + a.usage.CacheWrite + a.usage.CacheRead
+	reply.Usage.CachedTokens = a.usage.CacheRead
 	reply.Usage.CompletionTokens = a.usage.Output
 	m := &reply.Message
 	var thinking []json.RawMessage
-	for i, b := range a.blocks {
+	for _, b := range a.blocks {
 		switch b.Type {
 		case "tool_use":
-			call := newCall(b.ID, b.Name, cmp.Or(b.added.String(), string(b.Input)))
-			if i == len(a.blocks)-1 && reply.Finish == FinishLength {
-				call.cutOff()
-			}
-			m.ToolCalls = append(m.ToolCalls, call)
+			m.ToolCalls = append(m.ToolCalls, newCall(b.ID, b.Name, cmp.Or(b.added.String(), string(b.Input))))
 		case "thinking", "redacted_thinking":
 			text := b.Thinking + b.added.String()
 			m.Reasoning += text
@@ -157,11 +159,9 @@ func (a *messagesAnswer) reply(req Request) *Reply {
 			thinking = append(thinking, b.raw)
 		}
 	}
-	if thinking != nil {
-		m.Opaque, _ = json.Marshal(thinking) // each has been parsed or built above
-	}
-	// Local servers offer this API too, and leave the tags in the text.
-	thought, answer := splitThinking(a.text())
-	m.Reasoning, m.Content = cmp.Or(m.Reasoning, thought), answer
-	return reply.settle(req)
+	// Local servers offer this API too, and leave reasoning and calls in the text.
+	m.Content = a.text()
+	reply.interpret(req)
+	m.attach(from, attachment{Blocks: thinking})
+	return reply
 }

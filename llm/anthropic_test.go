@@ -11,6 +11,7 @@ const thinkingBlocks = `[{"signature":"sig","thinking":"hm","type":"thinking"},{
 
 func TestAnthropicRequest(t *testing.T) {
 	const user = `"messages":[{"role":"user","content":[{"type":"text","text":"hello"}]}]`
+	const cached = `"cache_control":{"type":"ephemeral"}`
 	const proceed = `{"role":"user","content":[{"type":"text","text":"Proceed."}]}`
 	for name, c := range map[string]struct {
 		req  Request
@@ -20,11 +21,12 @@ func TestAnthropicRequest(t *testing.T) {
 		"every option": {
 			Request{
 				Messages: hello.Messages, MaxTokens: 9, Temperature: new(0.0), TopP: new(0.5), Thinking: new(true), ReasoningEffort: "low",
-				OutputSchema: json.RawMessage(`{"type":"object"}`), Tools: []Tool{{Name: "f", Description: "d", Schema: json.RawMessage(`{"properties":{}}`)}},
+				OutputSchema: json.RawMessage(`{"type":"string"}`), Tools: []Tool{{Name: "f", Description: "d", Schema: json.RawMessage(`{"properties":{}}`)}},
 			},
-			`{"model":"m","max_tokens":9,` + user + `,"temperature":0,"top_p":0.5,"thinking":{"type":"adaptive"},
-			"output_config":{"effort":"low","format":{"type":"json_schema","schema":{"type":"object"}}},
-			"tools":[{"name":"f","description":"d","input_schema":{"type":"object","properties":{}}}]}`,
+			`{"model":"m","max_tokens":9,"temperature":0,"top_p":0.5,"thinking":{"type":"adaptive"},
+			"messages":[{"role":"user","content":[{"type":"text","text":"hello",` + cached + `}]}],
+			"output_config":{"effort":"low","format":{"type":"json_schema","schema":{"type":"string"}}},
+			"tools":[{"name":"f","description":"d","input_schema":{"type":"object","properties":{}},` + cached + `}]}`,
 		},
 		"results lead the next turn, thinking goes back, empty text does not": {
 			Request{Messages: []Message{
@@ -37,16 +39,19 @@ func TestAnthropicRequest(t *testing.T) {
 				{Role: ToolResult, ToolCallID: "2", Content: "error: bad", IsError: true},
 				{Role: Assistant},
 			}},
-			`{"model":"m","max_tokens":4096,"system":"s1\n\ns2","messages":[
+			`{"model":"m","max_tokens":4096,"system":[{"type":"text","text":"s1",` + cached + `}],"messages":[
 			{"role":"user","content":[{"type":"text","text":"u"}]},
 			{"role":"assistant","content":[` + thinkingBlocks[1:len(thinkingBlocks)-1] + `,
 				{"type":"tool_use","id":"1","name":"f","input":{"a":1}},{"type":"tool_use","id":"2","name":"f","input":{}}]},
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"(no output)"},
-				{"type":"tool_result","tool_use_id":"2","content":"error: bad","is_error":true},{"type":"text","text":"more"}]}]}`,
+				{"type":"tool_result","tool_use_id":"2","content":"error: bad","is_error":true}]},
+			{"role":"assistant","content":[{"type":"text","text":"I have the results."}]},
+			{"role":"user","content":[{"type":"text","text":"more\n\ns2",` + cached + `}]}]}`,
 		},
 		"the user starts and ends, and another provider's data stays behind": {
 			Request{Messages: []Message{{Role: Assistant, Content: "a", Opaque: json.RawMessage(inReasoningField)}}},
-			`{"model":"m","max_tokens":4096,"messages":[` + proceed + `,{"role":"assistant","content":[{"type":"text","text":"a"}]},` + proceed + `]}`,
+			`{"model":"m","max_tokens":4096,"messages":[` + proceed + `,{"role":"assistant","content":[{"type":"text","text":"a"}]},
+			{"role":"user","content":[{"type":"text","text":"Proceed.",` + cached + `}]}]}`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -60,8 +65,9 @@ func TestAnthropicRequest(t *testing.T) {
 
 func TestAnthropicReply(t *testing.T) {
 	full := replyCase{
-		want:   Message{Content: "ab", Reasoning: "hm", Opaque: json.RawMessage(thinkingBlocks), ToolCalls: []ToolCall{call("t1", "f", `{"a":1}`), call("t2", "f", "{}")}},
-		finish: "tool_calls", usage: api.Usage{PromptTokens: 15, CompletionTokens: 7},
+		want:   Message{Content: "ab", Reasoning: "hm", ToolCalls: []ToolCall{call("t1", "f", `{"a":1}`), call("t2", "f", "{}")}},
+		finish: "tool_calls", usage: api.Usage{PromptTokens: 15, CompletionTokens: 7, CachedTokens: 5},
+		attached: Message{Opaque: json.RawMessage(thinkingBlocks)}.attachment(),
 	}
 	streamed := full
 	full.body = `{"content":[` + thinkingBlocks[1:len(thinkingBlocks)-1] + `,{"type":"text","text":"ab"},

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ import (
 const (
 	maxReplyBytes = 32 << 20
 	maxErrorBytes = 64 << 10
+	// askTimeout bounds a question about the server, which needs no work from a model.
+	askTimeout = 10 * time.Second
 )
 
 // httpClient is shared, so that a rebuilt client keeps its connections. It has
@@ -48,14 +51,19 @@ type decoder interface {
 	event(data []byte) (last bool, err error)
 	// finished reports whether the server has said why the reply ended.
 	finished() bool
+	// progress grows with each event that shows the model at work.
+	progress() int
+	// text returns the reply's content so far.
+	text() string
 }
 
 // endpoint is the HTTP side that the providers share.
 type endpoint struct {
-	url  string
-	host string // all of the URL that errors show; the rest may hold credentials
-	key  func(context.Context) (string, error)
-	sign func(h http.Header, key string)
+	root    url.URL // what comes before the API version
+	version string  // such as "/v1"; empty if the route follows the root
+	host    string  // all of the URL that errors show; the rest may hold credentials
+	key     func(context.Context) (string, error)
+	sign    func(h http.Header, key string)
 
 	thinkers thinkers
 }
@@ -68,22 +76,50 @@ func newEndpoint(base, route string, o Options, sign func(http.Header, string)) 
 	if !ok {
 		return nil, errors.New("the endpoint must be a URL that starts with http:// or https://")
 	}
-	u.Path = strings.TrimRight(u.Path, "/")
-	switch {
-	case strings.HasSuffix(u.Path, route):
-	case versioned.MatchString(u.Path):
-		u.Path += route
-	default:
-		u.Path += "/v1" + route
+	path, whole := strings.CutSuffix(strings.TrimRight(u.Path, "/"), route)
+	version := versioned.FindString(path)
+	u.Path = strings.TrimSuffix(path, version)
+	if version == "" && !whole {
+		version = "/v1"
 	}
-	return &endpoint{url: u.String(), host: u.Scheme + "://" + u.Host, key: o.Key, sign: sign}, nil
+	return &endpoint{root: *u, version: version, host: u.Scheme + "://" + u.Host, key: o.Key, sign: sign}, nil
 }
 
-// post sends body and feeds the answer to d.
-func (e *endpoint) post(ctx context.Context, body any, d decoder) error {
+// at returns the URL of a path under the root.
+func (e *endpoint) at(path string) url.URL {
+	u := e.root
+	u.Path += path
+	return u
+}
+
+// post sends body to a route of the versioned API, and feeds the answer to d.
+func (e *endpoint) post(ctx context.Context, route string, body any, d decoder) error {
+	return e.call(ctx, e.at(e.version+route), body, func(answer *bufio.Reader) error { return e.read(answer, d) })
+}
+
+// ask puts a question about the server. An answer of another shape fills in as much of into as it fits.
+func (e *endpoint) ask(ctx context.Context, u url.URL, body, into any) error {
+	limited, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	err := e.call(limited, u, body, func(answer *bufio.Reader) error {
+		data, err := io.ReadAll(answer)
+		if err != nil {
+			return e.broken(err)
+		}
+		_ = json.Unmarshal(data, into)
+		return nil
+	})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return e.broken(fmt.Errorf("no answer in %s", askTimeout))
+	}
+	return err
+}
+
+// call makes one request, which is a GET if body is nil, and hands a successful answer to read.
+func (e *endpoint) call(ctx context.Context, u url.URL, body any, read func(*bufio.Reader) error) error {
 	key, err := e.readKey(ctx)
 	if err == nil {
-		err = e.exchange(ctx, key, body, d)
+		err = e.exchange(ctx, key, u, body, read)
 	}
 	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("call %s: %w", e.host, ctx.Err())
@@ -109,16 +145,27 @@ func (e *endpoint) readKey(ctx context.Context) (string, error) {
 	return key, nil
 }
 
-func (e *endpoint) exchange(ctx context.Context, key string, body any, d decoder) error {
+func newRequest(ctx context.Context, u url.URL, body any) (*http.Request, error) {
+	if body == nil {
+		return http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	}
 	data, err := plainjson.Marshal(body)
 	if err != nil {
-		return fmt.Errorf("encode the request: %w", err)
+		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(data))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, u.String(), bytes.NewReader(data))
 	if err != nil {
-		return e.broken(err)
+		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	return req, nil
+}
+
+func (e *endpoint) exchange(ctx context.Context, key string, u url.URL, body any, read func(*bufio.Reader) error) error {
+	req, err := newRequest(ctx, u, body)
+	if err != nil {
+		return fmt.Errorf("encode the request: %w", remote.WithoutURL(err))
+	}
 	e.sign(req.Header, key)
 	resp, err := httpClient.Do(req)
 	if err != nil {
@@ -130,7 +177,7 @@ func (e *endpoint) exchange(ctx context.Context, key string, body any, d decoder
 		data, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
 		return refusalOf(resp, data)
 	}
-	return e.read(bufio.NewReader(http.MaxBytesReader(nil, resp.Body, maxReplyBytes)), d)
+	return read(bufio.NewReader(http.MaxBytesReader(nil, resp.Body, maxReplyBytes)))
 }
 
 var streamLine = regexp.MustCompile(`^(:|(data|event|id|retry|error):|$)`)
@@ -168,9 +215,34 @@ func (e *endpoint) read(body *bufio.Reader, d decoder) error {
 			return nil
 		}
 		if atEnd {
-			return e.broken(errors.New("the reply stopped before its end"))
+			return e.broken(errUnfinished)
 		}
 	}
+}
+
+var errUnfinished = errors.New("the reply stopped before its end")
+
+// readValues reads a stream that is one JSON value after another.
+func (e *endpoint) readValues(body io.Reader, d decoder) error {
+	values := json.NewDecoder(body)
+	for !d.finished() {
+		var data json.RawMessage
+		err := values.Decode(&data)
+		if _, garbled := errors.AsType[*json.SyntaxError](err); garbled {
+			data, _ = io.ReadAll(values.Buffered()) // it reads from memory
+			return explain(err, data)
+		}
+		if errors.Is(err, io.EOF) {
+			return e.broken(errUnfinished)
+		}
+		if err != nil {
+			return e.broken(err)
+		}
+		if _, err := d.event(data); err != nil {
+			return explain(err, data)
+		}
+	}
+	return nil
 }
 
 // explain puts what the server sent into an error from decoding it.

@@ -31,6 +31,8 @@ type fixtureLine struct {
 	PromptTokens     int64         `json:"prompt_tokens,omitempty"`
 	CompletionTokens int64         `json:"completion_tokens,omitempty"`
 	TotalTokens      int64         `json:"total_tokens,omitempty"`
+	CachedTokens     int64         `json:"cached_tokens,omitempty"`
+	Window           int           `json:"context_window,omitempty"`
 	ToolCalls        []fixtureCall `json:"tool_calls,omitempty"`
 }
 
@@ -107,16 +109,22 @@ func parseFixtureLine(text []byte) (line fixtureLine, err error) {
 	return line, err
 }
 
+// Describe gives the largest window that was recorded, so that the input is paged as it was then.
+func (f *fixture) Describe(context.Context, string) (Capabilities, error) {
+	window := 0
+	for _, line := range f.lines {
+		window = max(window, line.Window)
+	}
+	return Capabilities{Window: window, MaxWindow: window}, nil
+}
+
 func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	number := f.calls.Add(1)
 	if number > int64(len(f.lines)) {
-		var last Message
-		if n := len(req.Messages); n > 0 {
-			last = req.Messages[n-1]
-		}
+		last := lastOf(req.Messages)
 		return nil, fmt.Errorf("fixture %s is exhausted at call %d (it holds %d); add a reply or record it again; last message (%s): %q",
 			f.path, number, len(f.lines), last.Role, bounded.Excerpt(last.Content, maxMessageBytes))
 	}
@@ -126,6 +134,7 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 		Finish:  line.Finish,
 		Usage: api.Usage{
 			PromptTokens:     line.PromptTokens,
+			CachedTokens:     line.CachedTokens,
 			CompletionTokens: cmp.Or(line.CompletionTokens, max(line.TotalTokens-line.PromptTokens, 0)),
 		},
 	}

@@ -87,3 +87,17 @@ func TestFixtureLinesMayEndInAnyWay(t *testing.T) {
 	}
 	check(t, 3, len(must(newFixture(path, Options{})).(*fixture).lines))
 }
+
+func TestRecordingKeepsTheWindow(t *testing.T) {
+	s := llamaCppSite("")
+	s.set("/v1/chat/completions", answering(200, `{"choices":[{}],"usage":{"prompt_tokens_details":{"cached_tokens":4}}}`))
+	path := filepath.Join(t.TempDir(), "replies.jsonl")
+	recording := connect(t, api.ModelSpec{Record: path}, s)
+	check(t, 4096, must(Describe(t.Context(), recording, "")).Window)
+	for _, window := range []int{1000, 3000, 0} {
+		must(recording.Complete(t.Context(), Request{Window: window}))
+	}
+	playing := must(newFixture(path, Options{}))
+	check(t, Capabilities{Window: 3000, MaxWindow: 3000}, must(Describe(t.Context(), playing, "")))
+	check(t, 4, must(playing.Complete(t.Context(), hello)).Usage.CachedTokens)
+}

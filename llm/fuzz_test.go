@@ -50,14 +50,15 @@ func FuzzWire(f *testing.F) {
 	f.Add(`{"content":[{"type":"thinking","thinking":"t"},{"type":"tool_use","name":"a","input":{"q":1}}],"stop_reason":"tool_use"}`)
 	f.Add(`{"content":[{"type":"tool_use","name":"a","input":{"q":"` + "\xff" + `"}}]}`)
 	f.Add(stream(`{"type":"content_block_start","content_block":{"type":"tool_use"}}`, `{"type":"content_block_delta","delta":{"partial_json":"["}}`, `{"type":"message_stop"}`))
+	f.Add(`{"message":{"tool_calls":[{"function":{"name":"a","arguments":[]}}]},"done":true}`)
 	f.Add(`error: {"message":"prompt is too long: 9 > 8"}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, answer := range []interface {
 			decoder
-			reply(Request) *Reply
-		}{new(chatAnswer), new(messagesAnswer)} {
+			reply(Request, origin) *Reply
+		}{new(chatAnswer), new(messagesAnswer), new(ollamaAnswer)} {
 			if new(endpoint).read(bufio.NewReader(strings.NewReader(body)), answer) == nil {
-				checkCallsAreSound(t, answer.reply(withATool))
+				checkCallsAreSound(t, answer.reply(withATool, "here"))
 			}
 		}
 	})
@@ -80,7 +81,7 @@ func FuzzStream(f *testing.F) {
 			}
 			send(text, `{"content":`, `}`)
 			send(arguments, `{"tool_calls":[{"index":0,"function":{"arguments":`, `}}]}`)
-			reply := a.reply(withATool)
+			reply := a.reply(withATool, "here")
 			checkCallsAreSound(t, reply)
 			for i := range reply.Message.ToolCalls {
 				reply.Message.ToolCalls[i].ID = "" // made up at random

@@ -38,7 +38,8 @@ type Request struct {
 	// so far, without reasoning and calls. A text that does not continue the one
 	// before replaces it. The [Reply] has the last word, and may come unannounced.
 	OnText func(soFar string) `json:"-"`
-	// OnProgress, if set, is called whenever part of the reply arrives.
+	// OnProgress, if set, is called whenever a stream brings part of the reply, or word of the prompt being read.
+	// llama.cpp and Ollama always stream.
 	OnProgress func() `json:"-"`
 	// Window is the context size that the caller has planned for. A server that sizes its context by the request is told.
 	Window int
@@ -66,7 +67,7 @@ type Message struct {
 	IsError bool `json:"isError,omitempty"`
 	// Reasoning is what the model thought before answering. It is never part of Content.
 	Reasoning string `json:"reasoning,omitempty"`
-	// Opaque is what the provider wants back unchanged, such as signed thinking blocks.
+	// Opaque is what the provider wants back unchanged, such as signed thinking blocks. No other provider is sent it.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 }
 

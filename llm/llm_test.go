@@ -29,8 +29,17 @@ func withKey(key string) Options {
 	return Options{Key: func(context.Context) (string, error) { return key, nil }}
 }
 
-// serve returns a client of spec's provider whose server is handler.
+// serve returns a client of spec's provider whose server tells nothing of itself, and has handler answer each chat.
 func serve(t *testing.T, spec api.ModelSpec, handler http.HandlerFunc) Client {
+	t.Helper()
+	mux := http.NewServeMux()
+	mux.Handle("GET /", http.NotFoundHandler())
+	mux.Handle("POST /", handler)
+	return connect(t, spec, mux)
+}
+
+// connect returns a client of spec's provider whose server is handler.
+func connect(t *testing.T, spec api.ModelSpec, handler http.Handler) Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
@@ -85,6 +94,9 @@ func checkError(t *testing.T, err error, want string) {
 	}
 }
 
+// inReasoningField is how older journals mark reasoning that came in the field of that name.
+const inReasoningField = `"reasoning"`
+
 // invented stands for any id that the client made up.
 const invented = "?"
 
@@ -102,6 +114,8 @@ type replyCase struct {
 	want   Message
 	finish string
 	usage  api.Usage
+	// attached is what the reply holds for its provider, apart from the name of that.
+	attached attachment
 }
 
 // checkReplies runs each case streamed and not: the answer's own form decides how it is read.
@@ -129,6 +143,9 @@ func checkReplies(t *testing.T, provider string, cases map[string]replyCase) {
 						got.Message.ToolCalls[i].ID = invented
 					}
 				}
+				attached := got.Message.attachment()
+				attached.From, got.Message.Opaque = "", nil
+				check(t, c.attached, attached)
 				check(t, &Reply{Message: c.want, Finish: c.finish, Usage: c.usage}, got)
 			}
 		})

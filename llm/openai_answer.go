@@ -22,10 +22,22 @@ type chatChunk struct {
 		Finish  string          `json:"finish_reason"`
 		Error   json.RawMessage `json:"error"`
 	} `json:"choices"`
-	Usage struct {
-		Prompt     int64 `json:"prompt_tokens"`
-		Completion int64 `json:"completion_tokens"`
-	} `json:"usage"`
+	Usage chatUsage `json:"usage"`
+	// Timings and PromptProgress are llama.cpp's.
+	Timings struct {
+		Cached int64 `json:"cache_n"`
+	} `json:"timings"`
+	PromptProgress json.RawMessage `json:"prompt_progress"`
+}
+
+type chatUsage struct {
+	Prompt     int64 `json:"prompt_tokens"`
+	Completion int64 `json:"completion_tokens"`
+	Total      int64 `json:"total_tokens"`
+	CacheHits  int64 `json:"prompt_cache_hit_tokens"`
+	Details    struct {
+		Cached int64 `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
 }
 
 type chatDelta struct {
@@ -34,6 +46,9 @@ type chatDelta struct {
 	ReasoningContent looseText   `json:"reasoning_content"`
 	Reasoning        looseText   `json:"reasoning"`
 	ToolCalls        []callDelta `json:"tool_calls"`
+
+	Details []reasoningDetail `json:"reasoning_details"`
+	Extra   json.RawMessage   `json:"extra_content"`
 }
 
 type callDelta struct {
@@ -43,6 +58,7 @@ type callDelta struct {
 		Name      string          `json:"name"`
 		Arguments json.RawMessage `json:"arguments"`
 	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content"`
 }
 
 // looseText is a string, null, or a list of parts of which the text ones count.
@@ -65,17 +81,19 @@ func (t *looseText) UnmarshalJSON(data []byte) error {
 // chatAnswer is the [decoder] of chat completions.
 type chatAnswer struct {
 	content, reasoning strings.Builder
-	opaque             json.RawMessage
+	attached           attachment
 	calls              []*partialCall
 	chosen, refused    bool
 	finish             string
 	usage              api.Usage
+	events             int // those that brought part of the reply, or word of the prompt being read
 }
 
 type partialCall struct {
 	index     *int
 	id, name  string
 	arguments []byte
+	extra     json.RawMessage
 }
 
 func (a *chatAnswer) whole(data []byte) error {
@@ -95,6 +113,10 @@ func (a *chatAnswer) event(data []byte) (bool, error) {
 
 func (a *chatAnswer) finished() bool { return a.finish != "" }
 
+func (a *chatAnswer) progress() int { return a.events }
+
+func (a *chatAnswer) text() string { return a.content.String() }
+
 func (a *chatAnswer) add(data []byte, streamed bool) error {
 	var chunk chatChunk
 	err := json.Unmarshal(data, &chunk)
@@ -104,8 +126,10 @@ func (a *chatAnswer) add(data []byte, streamed bool) error {
 	if err != nil {
 		return err
 	}
-	a.usage.PromptTokens = cmp.Or(chunk.Usage.Prompt, a.usage.PromptTokens)
-	a.usage.CompletionTokens = cmp.Or(chunk.Usage.Completion, a.usage.CompletionTokens)
+	a.count(chunk)
+	if isSet(chunk.PromptProgress) {
+		a.events++
+	}
 	if len(chunk.Choices) == 0 {
 		return nil
 	}
@@ -121,11 +145,37 @@ func (a *chatAnswer) add(data []byte, streamed bool) error {
 	if streamed {
 		delta = cmp.Or(choice.Delta, delta)
 	}
+	return a.addDelta(delta, streamed)
+}
+
+// count keeps the latest of each figure, as servers spread them over the events.
+func (a *chatAnswer) count(chunk chatChunk) {
+	u := chunk.Usage
+	if u.Prompt > 0 {
+		// Some servers count thinking in the total alone.
+		u.Completion = max(u.Completion, u.Total-u.Prompt)
+	}
+	a.usage.PromptTokens = cmp.Or(u.Prompt, a.usage.PromptTokens)
+	a.usage.CompletionTokens = cmp.Or(u.Completion, a.usage.CompletionTokens)
+	a.usage.CachedTokens = cmp.Or(u.Details.Cached, u.CacheHits, chunk.Timings.Cached, a.usage.CachedTokens)
+}
+
+func (a *chatAnswer) addDelta(delta *chatDelta, streamed bool) error {
+	content, reasoning := cmp.Or(delta.Content, delta.Refusal), cmp.Or(delta.ReasoningContent, delta.Reasoning)
+	if content != "" || reasoning != "" || len(delta.ToolCalls) > 0 || len(delta.Details) > 0 {
+		a.events++
+	}
 	a.refused = a.refused || delta.Refusal != ""
-	a.content.WriteString(string(cmp.Or(delta.Content, delta.Refusal)))
-	a.reasoning.WriteString(string(cmp.Or(delta.ReasoningContent, delta.Reasoning)))
+	a.content.WriteString(string(content))
+	a.reasoning.WriteString(string(reasoning))
 	if delta.ReasoningContent == "" && delta.Reasoning != "" {
-		a.opaque = json.RawMessage(inReasoningField)
+		a.attached.InReasoningField = true
+	}
+	if isSet(delta.Extra) {
+		a.attached.Extra = delta.Extra
+	}
+	for _, detail := range delta.Details {
+		a.attached.addDetail(detail, streamed)
 	}
 	for _, d := range delta.ToolCalls {
 		call := a.continued(d)
@@ -138,6 +188,9 @@ func (a *chatAnswer) add(data []byte, streamed bool) error {
 		}
 		call.name = cmp.Or(call.name, d.Function.Name)
 		call.arguments = append(call.arguments, plainjson.Text(d.Function.Arguments)...)
+		if isSet(d.Extra) {
+			call.extra = d.Extra
+		}
 	}
 	return nil
 }
@@ -159,20 +212,19 @@ func (a *chatAnswer) continued(d callDelta) *partialCall {
 	return nil
 }
 
-func (a *chatAnswer) reply(req Request) *Reply {
-	thought, content := splitThinking(a.content.String())
-	m := Message{Content: content, Reasoning: cmp.Or(a.reasoning.String(), thought), Opaque: a.opaque}
+func (a *chatAnswer) reply(req Request, from origin) *Reply {
+	m := Message{Content: a.content.String(), Reasoning: a.reasoning.String()}
 	for _, call := range a.calls {
 		m.ToolCalls = append(m.ToolCalls, newCall(call.id, call.name, string(call.arguments)))
-	}
-	if len(m.ToolCalls) == 0 {
-		m.ToolCalls, m.Content = splitCalls(m.Content, len(req.Tools) > 0)
-	} else if a.finish == FinishLength {
-		m.ToolCalls[len(m.ToolCalls)-1].cutOff()
 	}
 	reply := &Reply{Message: m, Finish: a.finish, Usage: a.usage}
 	if a.refused {
 		reply.Finish = "refusal"
 	}
-	return reply.settle(req)
+	reply.interpret(req)
+	for i, call := range a.calls {
+		a.attached.addCallExtra(reply.Message.ToolCalls[i].ID, call.extra)
+	}
+	reply.Message.attach(from, a.attached)
+	return reply
 }

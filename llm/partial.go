@@ -9,24 +9,28 @@ import (
 // when the chat template writes the opening tag. Only the closing tag gives that away.
 type thinkers struct{ ids sync.Map }
 
-// watch returns a decoder that tells req.OnText of the answer while d reads a stream.
-// text returns what d has of the reply's content.
-func (t *thinkers) watch(req Request, d decoder, text func() string) decoder {
-	if req.OnText == nil {
-		return d
-	}
+// watch returns a decoder that tells req.OnProgress and req.OnText of the reply while d reads a stream.
+func (t *thinkers) watch(req Request, d decoder) decoder {
 	return watcher{d, func() {
-		soFar := text()
-		before, _, closed := strings.Cut(soFar, thinkClose)
-		if closed && !strings.Contains(before, thinkOpen) {
-			t.ids.Store(req.Model, true)
+		if req.OnProgress != nil {
+			req.OnProgress()
 		}
-		if _, thinks := t.ids.Load(req.Model); closed || !thinks {
-			if answer := answerSoFar(soFar); answer != "" {
-				req.OnText(answer)
-			}
+		if req.OnText != nil {
+			t.show(req, d.text())
 		}
 	}}
+}
+
+func (t *thinkers) show(req Request, soFar string) {
+	before, _, closed := strings.Cut(soFar, thinkClose)
+	if closed && !strings.Contains(before, thinkOpen) {
+		t.ids.Store(req.Model, true)
+	}
+	if _, thinks := t.ids.Load(req.Model); closed || !thinks {
+		if answer := answerSoFar(soFar); answer != "" {
+			req.OnText(answer)
+		}
+	}
 }
 
 type watcher struct {
@@ -35,8 +39,9 @@ type watcher struct {
 }
 
 func (w watcher) event(data []byte) (bool, error) {
+	before := w.progress()
 	last, err := w.decoder.event(data)
-	if err == nil {
+	if err == nil && w.progress() > before {
 		w.changed()
 	}
 	return last, err

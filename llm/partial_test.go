@@ -21,6 +21,10 @@ func trickle(t *testing.T, provider, text string) llm.Client {
 		piece, end = `{"type":"content_block_delta","delta":{"text":%s}}`, `{"type":"message_stop"}`
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			http.NotFound(w, r)
+			return
+		}
 		var asked struct{ Stream bool }
 		if json.NewDecoder(r.Body).Decode(&asked) != nil || !asked.Stream {
 			t.Error("no stream was asked for")

@@ -35,6 +35,10 @@ func newRecorder(client Client, file string, o Options) (Client, error) {
 	return r, nil
 }
 
+func (r *recorder) Describe(ctx context.Context, model string) (Capabilities, error) {
+	return Describe(ctx, r.client, model)
+}
+
 func (r *recorder) Complete(ctx context.Context, req Request) (*Reply, error) {
 	reply, err := r.client.Complete(ctx, req)
 	if err != nil {
@@ -46,6 +50,8 @@ func (r *recorder) Complete(ctx context.Context, req Request) (*Reply, error) {
 		PromptTokens:     reply.Usage.PromptTokens,
 		CompletionTokens: reply.Usage.CompletionTokens,
 		TotalTokens:      reply.Usage.Total(),
+		CachedTokens:     reply.Usage.CachedTokens,
+		Window:           req.Window,
 	}
 	for _, call := range reply.Message.ToolCalls {
 		if call.Malformed != "" {

@@ -18,6 +18,8 @@ const (
 	noArguments = "{}"
 	// unnamed stands in for a call's missing name, which servers refuse in history.
 	unnamed = "unnamed"
+	// callIDLength is the only length that Mistral and its templates accept.
+	callIDLength = 9
 )
 
 // checkCalls refuses a reply with so many tool calls that the model must be repeating itself.
@@ -53,36 +55,6 @@ func realName(req Request, wire string) string {
 	return wire
 }
 
-// wireSchema returns a schema with the same meaning in the form that grammar
-// back ends insist on. Properties keep their order, which models follow.
-func wireSchema(schema json.RawMessage) json.RawMessage {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(withoutNullRequired(schema), &fields) != nil || fields == nil {
-		fields = map[string]json.RawMessage{}
-	}
-	if fields["type"] == nil {
-		fields["type"] = json.RawMessage(`"object"`)
-	}
-	if p := fields["properties"]; p == nil || string(p) == "null" {
-		fields["properties"] = json.RawMessage("{}")
-		if fields["additionalProperties"] == nil {
-			fields["additionalProperties"] = json.RawMessage("true")
-		}
-	}
-	data, _ := json.Marshal(fields) // every value has just been parsed
-	return data
-}
-
-// withoutNullRequired works on the text, where a quote inside a string is
-// escaped and so cannot match. Invalid JSON is returned as it is.
-func withoutNullRequired(schema json.RawMessage) json.RawMessage {
-	var compact bytes.Buffer
-	if json.Compact(&compact, schema) != nil {
-		return schema
-	}
-	return bytes.ReplaceAll(compact.Bytes(), []byte(`"required":null`), []byte(`"required":[]`))
-}
-
 // newCall keeps the promises of [ToolCall] whatever text the model wrote.
 func newCall(id, name, arguments string) ToolCall {
 	call := ToolCall{ID: id, Name: cmp.Or(name, unnamed), Arguments: json.RawMessage(noArguments)}
@@ -112,6 +84,20 @@ func (c *ToolCall) cutOff() {
 	c.Arguments = json.RawMessage(noArguments)
 }
 
+// interpret takes reasoning and calls out of the text of a reply, as a server sent it, and settles the reply.
+func (r *Reply) interpret(req Request) {
+	m := &r.Message
+	thought, answer := splitThinking(m.Content)
+	m.Reasoning, m.Content = cmp.Or(m.Reasoning, thought), answer
+	if len(m.ToolCalls) == 0 {
+		m.ToolCalls, m.Content = splitCalls(m.Content, len(req.Tools) > 0)
+	}
+	if len(m.ToolCalls) > 0 && r.Finish == FinishLength {
+		m.ToolCalls[len(m.ToolCalls)-1].cutOff()
+	}
+	r.settle(req)
+}
+
 // settle gives each call its real name and an id of its own, and makes the
 // finish reason agree with the calls.
 func (r *Reply) settle(req Request) *Reply {
@@ -121,7 +107,7 @@ func (r *Reply) settle(req Request) *Reply {
 		call := &r.Message.ToolCalls[i]
 		call.Name = realName(req, call.Name)
 		if seen[call.ID] {
-			call.ID = rand.Text()[:9] // the only length that Mistral's templates accept
+			call.ID = rand.Text()[:callIDLength]
 		}
 		seen[call.ID] = true
 	}

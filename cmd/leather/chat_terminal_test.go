@@ -110,7 +110,7 @@ func TestChatStreamsAndCtrlCKeepsTheConversation(t *testing.T) {
 	target, _ := url.Parse(w.model.URL)
 	var calls atomic.Int32
 	endless := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		if calls.Add(1) != 2 {
+		if r.Method != http.MethodPost || calls.Add(1) != 2 {
 			httputil.NewSingleHostReverseProxy(target).ServeHTTP(rw, r)
 			return
 		}

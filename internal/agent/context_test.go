@@ -153,7 +153,7 @@ func TestCompactionKeepsThePromptAndWholeExchanges(t *testing.T) {
 			r.script(say(long), use("look", "a"), full, c.summary, say("done"))
 			r.run(r.request(api.AgentSpec{SystemPrompt: "S", Turns: []api.Turn{{Prompt: "One."}, {Prompt: "Two.", Skills: desk.Skills}}}))
 			contains(t, r.model.Requests()[3].LastUser(), "One.", long, "did look a")
-			same(t, slices.Concat([]string{"system: S", "system: Use the desk."}, c.want, []string{"assistant: ", "tool: did look b"}), lines(r.lastRequest()))
+			same(t, slices.Concat([]string{"system: S\n\nUse the desk."}, c.want, []string{"assistant: ", "tool: did look b"}), lines(r.lastRequest()))
 		})
 	}
 }

@@ -55,7 +55,7 @@ func TestTurnsScopesAndVariables(t *testing.T) {
 		"system: At 2026-01-02 03:04:05.", "user: Hi {{who}}\n\nFind {{now}}.", "assistant: Looking.", "tool: did look {{who}}", "assistant: one",
 		"user: Got {{who}}.", "assistant: ", `tool: error: tool "look" is not available on this turn`,
 	}, lines(requests[3]))
-	same(t, []string{"system: At 2026-01-02 03:04:05.", "system: Use the desk.", "user: Still {{who}} {{unknown}}."}, lines(requests[4]))
+	same(t, []string{"system: At 2026-01-02 03:04:05.\n\nUse the desk.", "user: Still {{who}} {{unknown}}."}, lines(requests[4]))
 	same(t, []string{"Looking.\none", "three"}, []string{result.Turns[0].Response, result.Output})
 	same(t, []string{"look {{who}}"}, r.calls())
 }
