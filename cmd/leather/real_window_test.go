@@ -34,7 +34,8 @@ func TestRealModelReadsALongInput(t *testing.T) {
 func TestRealModelReadsAllOfAnInputBeforeATurn(t *testing.T) {
 	onBothServers(t, realmodel.Thin, func(_ *testing.T, w *realWorkspace) {
 		text := realmodel.Text(1, 24<<10)
-		w.declare(realAgent("reader", "You read logs.", fmt.Sprintf("turns: [{prompt: %q}]", realTask)), realCuring("reader", ""))
+		turns := fmt.Sprintf("turns: [{prompt: %q}]", realTask)
+		w.declare(realAgent("reader", "You read logs.", turns), realCuring("reader", ""))
 		w.serve()
 		w.ingest("reader", text)
 

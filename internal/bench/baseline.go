@@ -17,7 +17,7 @@ func (t *trial) buildBaseline() (string, error) {
 	steps := [][]string{
 		{"git", "archive", "--output", archive, t.baseline},
 		{"tar", "-xf", archive, "-C", source},
-		{"go", "build", "-C", source, "-trimpath", "-o", "bin/", "./cmd/leather"},
+		{"go", "build", "-C", source, "-o", "bin/", "./cmd/leather"},
 	}
 	for _, step := range steps {
 		cmd := exec.CommandContext(t.ctx, step[0], step[1:]...)

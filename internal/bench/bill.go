@@ -50,7 +50,8 @@ func (t *trial) billText(kilobytes, window int, wantCalls, wantRatio target) err
 	}
 	total := m.total()
 	t.report(fmt.Sprintf("%d KB in a window of %d: calls", kilobytes, window), float64(total.calls), plain, wantCalls)
-	t.report("  prompt tokens, against the text's", float64(total.promptTokens)/float64(len(text)/bytesPerToken), multiple, wantRatio)
+	ratio := float64(total.promptTokens) / float64(len(text)/bytesPerToken)
+	t.report("  prompt tokens, against the text's", ratio, multiple, wantRatio)
 	t.note("  of those, cached", total.cachedPercent(), percent)
 	t.report("  lines that reached the model whole", m.readPercent(text), percent, atLeast(100))
 	return nil
