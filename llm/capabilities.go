@@ -1,6 +1,9 @@
 package llm
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // Capabilities is what a server says of one of its models. A zero field is one that it did not tell.
 type Capabilities struct {
@@ -15,6 +18,18 @@ type Capabilities struct {
 	// Tools and Images say whether the model takes them.
 	Tools, Images *bool
 }
+
+// DefaultWindow is the window of a model of which nothing is known.
+const DefaultWindow = 8192
+
+// WindowInUse returns the window to plan for. One that the user set wins, unless it is 0 or above the real one.
+func (c Capabilities) WindowInUse(set int) int {
+	window := cmp.Or(set, c.Window, DefaultWindow)
+	return min(window, cmp.Or(c.MaxWindow, c.Window, window))
+}
+
+// RefusesTools reports whether the model is known to take no tools.
+func (c Capabilities) RefusesTools() bool { return c.Tools != nil && !*c.Tools }
 
 // Describer is a [Client] whose server can be asked about its models.
 type Describer interface {

@@ -1,23 +1,39 @@
 package llm
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // The reasons of an [OutageError].
 const (
-	Unreachable = "Unreachable"
-	Overloaded  = "Overloaded"
-	KeyRejected = "KeyRejected"
-	KeyMissing  = "KeyMissing"
+	Unreachable   = "Unreachable"
+	Overloaded    = "Overloaded"
+	KeyRejected   = "KeyRejected"
+	KeyMissing    = "KeyMissing"
+	NoCredit      = "NoCredit"
+	ModelNotFound = "ModelNotFound"
+	// Failing is the reason of a server that refuses even a [Ping], in a way that no other reason names.
+	Failing = "Failing"
+	// ToolsUnsupported is the reason of a model that is up, but takes no request with tools.
+	ToolsUnsupported = "ToolsUnsupported"
 )
 
+// ErrTimedOut is the cause with which a caller ends a context whose time has run out, as opposed to losing interest.
+var ErrTimedOut = errors.New("the run timed out")
+
 // OutageError is a failure that looks like the endpoint's fault, not the
-// request's: a broken connection, throttling, a gateway error, or a key that is
-// rejected or cannot be read. The caller's own deadline or cancellation is never one.
+// request's: a broken connection, throttling, a gateway error, a missing model or
+// credit, or a key that is rejected or cannot be read. The caller's own deadline or cancellation is never one.
 type OutageError struct {
 	Reason string
 	// RetryAfter is the wait that the server asked for, or 0.
 	RetryAfter time.Duration
-	Err        error
+	// Quota says that the account is over a limit, which a smaller request may still be within.
+	Quota bool
+	// Advice says what to do, where the server's words allow more than the reason does.
+	Advice string
+	Err    error
 }
 
 // Error returns the cause's text.
@@ -37,7 +53,9 @@ type OverflowError struct {
 	Window int
 	// PromptTokens is the server's count of the prompt, or 0.
 	PromptTokens int
-	Err          error
+	// Shared says that the context ran out during the call, so that other calls may have filled it.
+	Shared bool
+	Err    error
 }
 
 // Error returns the cause's text.

@@ -24,11 +24,14 @@ const (
 
 // refusal is an error that a server sent, at any status or inside a stream.
 type refusal struct {
-	Message string `json:"message"`
-	Type    string `json:"type"`
-	Param   string `json:"param"`
-	Code    any    `json:"code"` // a name, or an HTTP status
-	Window  int    `json:"n_ctx"`
+	Message      string `json:"message"`
+	Type         string `json:"type"`
+	Param        string `json:"param"`
+	Code         any    `json:"code"` // a name, or an HTTP status
+	Window       int    `json:"n_ctx"`
+	PromptTokens int    `json:"n_prompt_tokens"`
+	// Details is where Google says how long to wait.
+	Details []struct{ RetryDelay string } `json:"details"`
 
 	status     int
 	retryAfter time.Duration
@@ -38,8 +41,13 @@ type refusal struct {
 func (r *refusal) Error() string { return fmt.Sprintf("status %d: %s", r.status, r.Message) }
 
 // refusalIn reads an error that is a string, an object, either of those under
-// "error", or not JSON at all.
+// "error", the first in a list of those, or not JSON at all.
 func refusalIn(data []byte) *refusal {
+	var list []json.RawMessage
+	_ = json.Unmarshal(data, &list) // anything else leaves the list empty
+	if len(list) > 0 {
+		data = list[0]
+	}
 	var outer struct{ Error json.RawMessage }
 	if json.Unmarshal(data, &outer) == nil && isSet(outer.Error) {
 		data = outer.Error
@@ -49,6 +57,10 @@ func refusalIn(data []byte) *refusal {
 		_ = json.Unmarshal(data, r) // a field of another type leaves the rest usable
 	}
 	r.Message = cmp.Or(r.Message, string(data))
+	for _, detail := range r.Details {
+		delay, _ := time.ParseDuration(detail.RetryDelay) // most details have none
+		r.retryAfter = max(r.retryAfter, min(delay, maxRetryAfter))
+	}
 	return r
 }
 
@@ -67,15 +79,22 @@ func refusalOf(resp *http.Response, body []byte) *refusal {
 	if to, err := resp.Location(); err == nil {
 		r.Message = fmt.Sprintf("redirected to %s://%s%s; make that the endpoint", to.Scheme, to.Host, to.Path)
 	}
-	r.retryAfter, _ = remote.RetryAfter(resp.Header, maxRetryAfter)
+	asked, _ := remote.RetryAfter(resp.Header, maxRetryAfter)
+	r.retryAfter = max(r.retryAfter, asked)
 	return r
 }
 
 var (
 	throttled = regexp.MustCompile(`(?i)rate[ _]limit|throttl|too many requests|overloaded_error`)
-	overflow  = regexp.MustCompile(`(?i)exceed_context_size|context_length_exceeded|maximum context length|` +
-		`trying to keep the first|prompt is too long|exceeds? (the )?(available )?context (size|window|limit|length)`)
-	windowSize = regexp.MustCompile(`(?i)context (?:length|size) (?:is |of |\()(?:only )?(\d+)|> (\d+)`)
+	noCredit  = regexp.MustCompile(`(?i)insufficient[ _](quota|balance|credit|funds)|credit balance is too low`)
+	loading   = regexp.MustCompile(`(?i)loading (the )?model|model is (still |currently )?loading`)
+	noTools   = regexp.MustCompile(`(?i)not support (tools|(tool|function)[ _](use|call))|` +
+		`(tools|tool use|(tool|function) calling) (is|are) not supported|` +
+		`no endpoints found that support tool|tools param requires|requires --enable-auto-tool-choice`)
+	noModel = regexp.MustCompile(`(?i)model_not_found|not_found_error.* model: |` +
+		`\bmodels?\b\S*( \S+)? (is |was )?(not found|does not exist)|(unknown|invalid|not a valid) model\b`)
+	// These are Ollama's words for a model that has not been pulled.
+	notPulled = regexp.MustCompile(`model ['"]([^'"\s]+)['"] not found`)
 )
 
 // classify turns r into the error that callers branch on. Servers quote the
@@ -90,24 +109,41 @@ func (r *refusal) classify(key string) error {
 	if code, err := strconv.Atoi(fmt.Sprint(r.Code)); err == nil && status == http.StatusOK {
 		status = code
 	}
-	outage := func(reason string) error { return &OutageError{Reason: reason, RetryAfter: r.retryAfter, Err: r} }
+	outage := &OutageError{RetryAfter: r.retryAfter, Err: r}
+	outage.Quota = status == http.StatusTooManyRequests || status == http.StatusPaymentRequired
 	switch {
 	case r.unreadable:
 		return r
+	case status == http.StatusPaymentRequired, noCredit.MatchString(text):
+		outage.Reason = NoCredit
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return outage(KeyRejected)
+		outage.Reason = KeyRejected
 	case status == http.StatusTooManyRequests, throttled.MatchString(text):
-		// Before overflow, because limits on tokens a minute are worded like it.
-		return outage(Overloaded)
-	case overflow.MatchString(text):
-		if m := windowSize.FindStringSubmatch(text); m != nil && r.Window == 0 {
-			r.Window, _ = strconv.Atoi(m[1] + m[2])
-		}
-		return &OverflowError{Window: r.Window, Err: r}
+		// This comes before overflow, because limits on tokens a minute are worded like it.
+		outage.Reason = Overloaded
+	case isOverflow(text):
+		return r.overflow(text)
+	case noTools.MatchString(text):
+		outage.Reason = ToolsUnsupported
+	case noModel.MatchString(text):
+		outage.Reason, outage.Advice = ModelNotFound, pullAdvice(r.Message)
+	case loading.MatchString(text):
+		outage.Reason, outage.Advice = Overloaded, "its server is still loading the model, so wait"
 	case status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
-		return outage(Unreachable)
+		outage.Reason = Unreachable
 	case status == http.StatusServiceUnavailable, status == statusOverloaded:
-		return outage(Overloaded)
+		outage.Reason = Overloaded
+	default:
+		return r
 	}
-	return r
+	return outage
+}
+
+// pullAdvice names the command that fetches a missing model, if the message is Ollama's.
+func pullAdvice(message string) string {
+	match := notPulled.FindStringSubmatch(message)
+	if match == nil {
+		return ""
+	}
+	return "run ollama pull " + match[1] + ", or correct the model id"
 }
