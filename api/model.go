@@ -1,5 +1,7 @@
 package api
 
+import "strconv"
+
 // Model is a model endpoint: admission to it, and its health.
 type Model = Resource[ModelSpec, ModelStatus]
 
@@ -18,7 +20,8 @@ type ModelSpec struct {
 	Model              string      `json:"model,omitempty" doc:"The model id, unless an Agent gives its own."`
 	APIKey             Secret      `json:"apiKey,omitzero" doc:"The API key."`
 	Stream             bool        `json:"stream,omitempty" doc:"Ask for streamed replies."`
-	Concurrency        int         `json:"concurrency,omitempty" doc:"Calls in flight, shared by all users; 0 is unlimited."`
+	Concurrency        int         `json:"concurrency,omitempty" doc:"Calls in flight, shared by all users. The server's slots, where it tells them, are the default and the most; otherwise 0 is unlimited."`
+	IdleTimeout        Duration    `json:"idleTimeout,omitempty" doc:"How long a call may go with no part of its reply arriving. Default: from 5m to 2h, by the size of the calls in flight."`
 	Fallback           string      `json:"fallback,omitempty" doc:"A Model that takes the calls while this one is down."`
 	ContextWindow      int         `json:"contextWindow,omitempty" default:"8192" doc:"The tokens that one request may hold, reply included."`
 	CompletionReserve  int         `json:"completionReserve,omitempty" default:"1024" doc:"Tokens kept free for the reply."`
@@ -43,11 +46,25 @@ func (p Prices) Cost(u Usage) float64 {
 	return (float64(u.PromptTokens)*p.Input + float64(u.CompletionTokens)*p.Output) / 1e6
 }
 
-// ModelStatus is what the model has been used for today.
+// ModelStatus is what the server has told of the model, and what it has been used for today.
 type ModelStatus struct {
 	Status
-	RunsToday   int64 `json:"runsToday" doc:"Runs started since local midnight."`
-	TokensToday int64 `json:"tokensToday" doc:"Tokens spent since local midnight."`
+	Server        string `json:"server,omitempty" doc:"The program that serves it, if known."`
+	ContextWindow int    `json:"contextWindow,omitempty" doc:"The window in use: the spec's unless that is above the server's, else the server's, else 8192."`
+	Slots         int    `json:"slots,omitempty" doc:"The calls that the server works on at once, if known."`
+	Tools         *bool  `json:"tools,omitempty" doc:"Whether the model takes tools, if known."`
+	Images        *bool  `json:"images,omitempty" doc:"Whether the model takes images, if known."`
+	RunsToday     int64  `json:"runsToday" doc:"Runs started since local midnight."`
+	TokensToday   int64  `json:"tokensToday" doc:"Tokens spent since local midnight."`
+}
+
+// ConcurrencyInUse returns a Model's limit on calls in flight: the one that is set, unless
+// that is 0 or above the server's slots. Slots is 0 if unknown, and the result is 0 if unlimited.
+func ConcurrencyInUse(set, slots int) int {
+	if set == 0 || slots == 0 {
+		return max(set, slots)
+	}
+	return min(set, slots)
 }
 
 func (s *ModelSpec) validate(c *checker) {
@@ -65,6 +82,7 @@ func (s *ModelSpec) validate(c *checker) {
 	}
 	if s.Provider == ProviderFixture || s.Provider == ProviderEcho {
 		c.unused("spec", variant, use{"endpoint", s.Endpoint != ""}, use{"apiKey", !s.APIKey.IsZero()}, use{"stream", s.Stream})
+		c.unused("spec", variant, use{"idleTimeout", s.IdleTimeout != 0})
 	}
 }
 
@@ -74,9 +92,32 @@ var modelKind = &Kind{
 	Columns: []Column{
 		column("PROVIDER", func(m *Model) string { return m.Spec.Provider }),
 		column("MODEL", func(m *Model) string { return m.Spec.Model }),
-		column("CONCURRENCY", func(m *Model) string { return limit(m.Spec.Concurrency) }),
+		column("CONCURRENCY", func(m *Model) string { return limit(ConcurrencyInUse(m.Spec.Concurrency, m.Status.Slots)) }),
 		countColumn("TOKENS TODAY", func(m *Model) int64 { return m.Status.TokensToday }),
 		wide(column("ENDPOINT", func(m *Model) string { return m.Spec.Endpoint })),
 		wide(column("FALLBACK", func(m *Model) string { return m.Spec.Fallback })),
+		wide(column("WINDOW", func(m *Model) string { return knownCount(m.Status.ContextWindow) })),
+		wide(column("SLOTS", func(m *Model) string { return knownCount(m.Status.Slots) })),
+		wide(column("TOOLS", func(m *Model) string { return knownFlag(m.Status.Tools) })),
+		wide(column("IMAGES", func(m *Model) string { return knownFlag(m.Status.Images) })),
 	},
+}
+
+// knownCount shows a number for which 0 is unknown.
+func knownCount(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+// knownFlag shows a flag for which nil is unknown.
+func knownFlag(flag *bool) string {
+	switch {
+	case flag == nil:
+		return ""
+	case *flag:
+		return "yes"
+	}
+	return "no"
 }

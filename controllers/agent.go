@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/admit"
 	"leather/internal/agent"
 	"leather/internal/rollout"
 	"leather/internal/tools"
@@ -43,7 +44,7 @@ func (c agents) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 	if err != nil {
 		return err
 	}
-	return c.withinBudget(p, a.Name, c.models.Serving(def.ModelRef))
+	return c.withinBudget(p, a.Name, c.servingModel(def))
 }
 
 // resolve returns what a run of the agent would be given, and its tools. job may be nil.
@@ -72,8 +73,9 @@ func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (
 	if len(missing) > 0 {
 		p.Degrade("ToolsMissing", "runs without %s; define them, or remove them from the agent", strings.Join(missing, ", "))
 	}
-	if err := s.needModel(p, def.ModelRef); err != nil && !errors.Is(toolErr, reconciler.ErrUnsettled) {
-		return def, toolNames, err
+	modelErr := s.needModel(p, def, len(toolNames) > 0)
+	if modelErr != nil && !errors.Is(toolErr, reconciler.ErrUnsettled) {
+		return def, toolNames, modelErr
 	}
 	return def, toolNames, toolErr
 }
@@ -81,24 +83,55 @@ func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (
 // needMember waits for what a listed subagent runs on. It does not wait for
 // the Agent itself to be ready, as two may list each other.
 func (s *System) needMember(p *reconciler.Pass, def, member *agent.Definition) error {
-	if err := needTools(p, member.Library); err != nil || member.ModelRef == def.ModelRef {
+	err := needTools(p, member.Library)
+	if err != nil || member.ModelRef == def.ModelRef && member.Model == def.Model {
 		return err
 	}
-	if err := s.needModel(p, member.ModelRef); err != nil {
+	toolNames, _, _ := member.Check(s.bench) // the team's check has reported any fault
+	err = s.needModel(p, member, len(toolNames) > 0)
+	if err != nil || member.ModelRef == def.ModelRef {
 		return err
 	}
-	return s.withinBudget(p, "", s.models.Serving(member.ModelRef))
+	return s.withinBudget(p, "", s.servingModel(member))
 }
 
-func (s *System) needModel(p *reconciler.Pass, name string) error {
+// servingModel returns the Model that takes a definition's calls now, or "".
+func (s *System) servingModel(def *agent.Definition) string {
+	name, _ := s.models.Serving(def.ModelRef, def.Model)
+	return name
+}
+
+// needModel waits until the definition's Model, or a fallback, takes calls with its model id and its tools.
+func (s *System) needModel(p *reconciler.Pass, def *agent.Definition, hasTools bool) error {
+	name := def.ModelRef
 	err := p.Need(api.Ref{Kind: api.KindModel, Name: name})
-	serving := s.models.Serving(name)
-	if errors.Is(err, reconciler.ErrUnsettled) || serving == "" && err != nil {
+	if errors.Is(err, reconciler.ErrUnsettled) {
 		return err
 	}
-	if serving != "" && serving != name {
+	serving, outage := s.models.Serving(name, def.Model)
+	if serving != name {
+		p.Again(admit.Recheck)
+	}
+	modelIsUp := s.models.Down(name) == nil
+	switch {
+	case serving == "" && modelIsUp:
+		return reconciler.Waiting(outage.Reason, "its model id %s fails: %v", def.Model, outage)
+	case serving == "":
+		return err
+	case serving != name && modelIsUp:
+		p.Degrade("OnFallback", "its model id %s fails on model/%s, and model/%s takes its calls", def.Model, name, serving)
+	case serving != name:
 		p.Degrade("OnFallback", "model/%s is down, and model/%s takes its calls", name, serving)
-		p.Get(api.Ref{Kind: api.KindModel, Name: serving}) // for its budget
+	}
+	p.Get(api.Ref{Kind: api.KindModel, Name: serving}) // for its budget
+	s.models.Prepare(name, def.Model)
+	if !hasTools {
+		return nil
+	}
+	refusal := s.models.CheckTools(name, def.Model)
+	if refusal != nil {
+		p.Again(admit.Recheck)
+		return reconciler.Waiting(refusal.Reason, "it needs tools, but %v", refusal)
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (c curings) job(p *reconciler.Pass, curing *api.Curing) (job *work.Job, mod
 		return nil, "", reconciler.Waiting("InvalidSpec", "%v", err)
 	}
 	curing.Status.Revision = def.Revision
-	return job, c.models.Serving(def.ModelRef), checkNotifiers(p, job)
+	return job, c.servingModel(def), checkNotifiers(p, job)
 }
 
 // hold stops a consumer that cannot go on. One whose dependency has just been edited carries on until that is settled.

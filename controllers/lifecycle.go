@@ -50,5 +50,5 @@ func (c lifecycles) job(p *reconciler.Pass, l *api.Lifecycle) (job *work.Job, mo
 	if job, err = work.LifecycleJob(l, def, queue); err != nil {
 		return nil, "", err
 	}
-	return job, c.models.Serving(def.ModelRef), checkNotifiers(p, job)
+	return job, c.servingModel(def), checkNotifiers(p, job)
 }

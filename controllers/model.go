@@ -10,13 +10,14 @@ import (
 
 type models struct{ *System }
 
-// Reconcile keeps the model in the pool, and reports what its breaker knows.
+// Reconcile keeps the model in the pool, and reports what the pool has learnt of it.
 func (c models) Reconcile(p *reconciler.Pass, m *api.Model) error {
 	if err := cmp.Or(c.models.Set(m), c.needKey(p, m)); err != nil {
 		c.models.Remove(m.Name)
 		p.Again(secretRecheck)
 		return reconciler.Waiting("InvalidModel", "%v", err)
 	}
+	c.describe(m)
 	if name := m.Spec.Fallback; name != "" && p.Get(api.Ref{Kind: api.KindModel, Name: name}) == nil {
 		p.Degrade("FallbackNotFound", "its fallback, model/%s, does not exist", name)
 	}
@@ -24,6 +25,14 @@ func (c models) Reconcile(p *reconciler.Pass, m *api.Model) error {
 		return reconciler.Waiting(down.Reason, "%v", down)
 	}
 	return c.withinBudget(p, "", m.Name)
+}
+
+// describe puts what is known of the model in its status.
+func (c models) describe(m *api.Model) {
+	known := c.models.Known(m.Name)
+	m.Status.Server, m.Status.Slots = known.Server, known.Slots
+	m.Status.Tools, m.Status.Images = known.Tools, known.Images
+	m.Status.ContextWindow = known.WindowInUse(m.Spec.ContextWindow)
 }
 
 // needKey keeps a node that lacks the key from taking work that another can do. pass is too slow to ask on each pass.

@@ -112,13 +112,11 @@ func TestClassicRequeueGivesOneMoreTry(t *testing.T) {
 	t.Parallel()
 	w := newTannery(t, oldState)
 	w.write("state/queues/inbox.jsonl", "")
-	w.model.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{Status: 400, Content: "no"} })
+	w.model.Reply(modeltest.Refusing(400, "no"))
 	p := w.serve(append(withTannery, onAnyPort...)...)
 	p.answers("POST /queues/inbox/requeue", `200 {"requeued":1,"failed":null}`)
 	w.eventually("a second death", func() bool { return strings.Contains(p.curl("GET /queues/inbox-dlq"), `"attempt_count":4`) })
-	if n := len(w.model.Requests()); n != 1 {
-		t.Errorf("%d requests, want 1", n)
-	}
+	w.wantFailedAttempts(1)
 	_, stderr, code := w.try("", "replay", items[api.Run](w, "runs")[0].Name)
 	if mustMatch(t, stderr, `as its journal does, and fails: .*400`); code != 0 {
 		t.Errorf("replaying the failed run: exit %d", code)

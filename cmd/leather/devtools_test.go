@@ -37,9 +37,7 @@ func TestDevToolsShowAnEditLive(t *testing.T) {
 
 func TestDevToolsRequeueADeadLetter(t *testing.T) {
 	o := newOffice(t, officeSpecs{queue: "maxAttempts: 1"})
-	o.model.Reply(func(modeltest.Request) modeltest.Response {
-		return modeltest.Response{Status: http.StatusBadRequest, Content: "the model is sulking"}
-	})
+	o.model.Reply(modeltest.Refusing(http.StatusBadRequest, "the model is sulking"))
 	o.serve(withAPI...)
 	b := o.browse(o.run("ui"))
 	b.click("Dead letters")

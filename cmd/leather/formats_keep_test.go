@@ -78,7 +78,7 @@ func fillStore(t *testing.T, dir string) {
 	o.model.Reply(errands([]string{"look/2"}, []string{"send/3"}))
 	o.ingest("job", "the parked note")
 	o.await(1, api.Parked)
-	o.model.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{Status: 400, Content: "refused"} })
+	o.model.Reply(modeltest.Refusing(400, "refused"))
 	o.ingest("job", "the dead note")
 	o.awaitPage("dlq")
 	o.shows(`"pending": 0`, "get", "notifier/pager", "-o", "json")

@@ -18,7 +18,8 @@ func TestGateTakesARefusingModelForDown(t *testing.T) {
 	g.apply("systemPrompt: one")
 	g.model.SetDown(http.StatusInternalServerError)
 	g.apply("systemPrompt: good two", gateYAML("check", "gate: true"))
-	g.shows("sorter +True .*EvalDelayed.*500", "get", "agents")
+	g.shows("sorter +False .*ModelNotReady.*500", "get", "agents")
+	g.shows("EvalDelayed", "describe", "agent/sorter")
 	g.model.SetDown(0)
 	g.rollsOut(0, "successfully")
 

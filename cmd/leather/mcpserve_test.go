@@ -170,9 +170,7 @@ func TestMCPServeCurings(t *testing.T) {
 	remote.expect("leather_artifact", `{"offset": 32766, "id": `+artifact+`}`, `"content":"€`, `€end"`)
 	remote.expect("leather_run", `{"id": "run_none"}`, toolError, "not found")
 
-	w.model.Reply(func(modeltest.Request) modeltest.Response {
-		return modeltest.Response{Status: http.StatusBadRequest, Content: "no good"}
-	})
+	w.model.Reply(modeltest.Refusing(http.StatusBadRequest, "no good"))
 	e.expect("curing_triage", `{"text": "third"}`, toolError, "no good")
 }
 

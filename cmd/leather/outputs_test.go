@@ -103,6 +103,9 @@ func TestNotifyOn(t *testing.T) {
 		if strings.Contains(r.LastUser(), "broken") {
 			return modeltest.Response{Status: http.StatusBadRequest, Content: "not today"}
 		}
+		if r.IsProbe() {
+			return modeltest.Response{Content: "pong"}
+		}
 		return modeltest.Response{Content: strings.Split(r.LastUser(), "\n")[2]} // the page's content
 	})
 	var resources, outputs []string

@@ -70,7 +70,7 @@ func TestFailedFiringIsRetriedOnlyIfAsked(t *testing.T) {
 	w.declare("Lifecycle plain {agent: a, schedule: once}", "Lifecycle twice {agent: a, schedule: once, maxAttempts: 2}")
 	w.serve("-f", "ws")
 	w.shows(`^plain .* Failed .*\ntwice .* Failed `, "get", "lifecycles")
-	w.wantModelCalls(3)
+	w.wantFailedAttempts(3)
 	if dead := w.run("dlq", "inspect"); dead != "" {
 		t.Errorf("a firing was dead-lettered:\n%s", dead)
 	}

@@ -48,12 +48,12 @@ func (w *workspace) answersOf(curing string, n int) (texts []string) {
 	return texts
 }
 
-// failWhile makes the model refuse every request for as long as the result is set.
+// failWhile makes the model refuse every request but probes for as long as the result is set.
 func (w *workspace) failWhile() *atomic.Bool {
 	failing := new(atomic.Bool)
 	failing.Store(true)
 	w.model.Reply(func(r modeltest.Request) modeltest.Response {
-		if failing.Load() {
+		if failing.Load() && !r.IsProbe() {
 			return modeltest.Response{Status: http.StatusBadRequest, Content: "not today"}
 		}
 		return modeltest.Response{Content: r.LastUser()}
@@ -313,7 +313,7 @@ func TestDeadLettersOnALiveServer(t *testing.T) {
 	}
 	w.shows(`^c +True +a +q +0 +0 +0 +3 `, "get", "curings")
 	w.shows(` 2 +\S+ +q-dlq +run\S+ .*not today`, "dlq", "inspect")
-	w.wantModelCalls(6)
+	w.wantFailedAttempts(6)
 
 	failing.Store(false)
 	if _, stderr, code := w.try("", "dlq", "requeue", firstDeadLetter(w, "q-dlq"), "nonesuch"); code != 1 || !strings.Contains(stderr, "nonesuch") {

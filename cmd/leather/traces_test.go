@@ -126,8 +126,8 @@ func TestOneTraceSpansStagesARetryAndARestart(t *testing.T) {
 	w.atNoon() // the schedule is to fire only when triggered
 	sink := newOTLPSink(w)
 	var calls atomic.Int32
-	w.model.Reply(func(modeltest.Request) modeltest.Response {
-		if calls.Add(1) == 1 {
+	w.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if !r.IsProbe() && calls.Add(1) <= 2 { // a call is made twice before it fails
 			return modeltest.Response{Status: http.StatusBadRequest, Content: "private"}
 		}
 		return modeltest.Response{Content: "private"}

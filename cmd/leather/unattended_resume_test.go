@@ -152,9 +152,9 @@ func (o *office) repeatable(call string) bool {
 
 func TestRetryResumes(t *testing.T) {
 	o := newOffice(t, officeSpecs{})
-	var failed atomic.Bool
+	var failures atomic.Int32
 	o.model.Reply(func(r modeltest.Request) modeltest.Response {
-		if repliesIn(r) == 2 && !failed.Swap(true) {
+		if repliesIn(r) == 2 && failures.Add(1) <= 2 { // a call is made twice before it fails
 			return modeltest.Response{Status: http.StatusBadRequest, Content: "hiccup"}
 		}
 		return threeReplies(r)
@@ -163,7 +163,7 @@ func TestRetryResumes(t *testing.T) {
 	o.serve()
 	run := o.await(1, api.Succeeded)
 	o.same("calls", threeCalls, o.called())
-	o.same("attempts and model calls", []int{2, 4}, []int{run.Attempts, len(o.model.Requests())})
+	o.same("attempts, and model calls with two probes", []int{2, 7}, []int{run.Attempts, len(o.model.Requests())})
 }
 
 func TestResumedRunKeepsItsRevision(t *testing.T) {

@@ -55,6 +55,22 @@ type fake struct {
 	calls []string
 	at    []time.Duration
 	start time.Time
+
+	told      llm.Capabilities
+	questions int
+}
+
+func (f *fake) Describe(context.Context, string) (llm.Capabilities, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.questions++
+	return f.told, nil
+}
+
+func (f *fake) tell(c llm.Capabilities) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.told = c
 }
 
 func (f *fake) Complete(ctx context.Context, req llm.Request) (*llm.Reply, error) {
@@ -98,11 +114,16 @@ func onBench(t *testing.T, name string, test func(*testing.T, *bench)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			b := &bench{t: t, changes: make(chan string, 100)}
-			b.Pool = NewPool(Options{OnChange: func(model string) { b.changes <- model + ">" + b.Serving(model) }})
+			b.Pool = NewPool(Options{OnChange: b.noteChange})
 			defer b.Close()
 			test(t, b)
 		})
 	})
+}
+
+func (b *bench) noteChange(model string) {
+	serving, _ := b.Serving(model, "")
+	b.changes <- model + ">" + serving
 }
 
 func (b *bench) set(name string, spec api.ModelSpec) {
@@ -115,7 +136,7 @@ func (b *bench) set(name string, spec api.ModelSpec) {
 func (b *bench) add(name string, spec api.ModelSpec) *fake {
 	b.set(name, spec)
 	f, k := &fake{start: time.Now()}, b.models[name].link
-	k.client, k.prober = f, f
+	k.client, k.prober, k.local = f, f, false
 	return f
 }
 
@@ -199,7 +220,7 @@ func TestSlots(t *testing.T) {
 }
 
 func TestBreaker(t *testing.T) {
-	onBench(t, "one probe opens it for every caller, and any answer closes it", func(t *testing.T, b *bench) {
+	onBench(t, "one probe opens it for every caller, and only an answer closes it", func(t *testing.T, b *bench) {
 		f := b.add("a", api.ModelSpec{Concurrency: 2})
 		f.failWith(unreachable)
 		for _, result := range []<-chan string{b.ask("x"), b.ask("x"), b.ask("waiter")} {
@@ -212,16 +233,20 @@ func TestBreaker(t *testing.T) {
 		check(t, nil, b.changed())
 		f.failWith(errors.New("status 400"))
 		time.Sleep(maxBackoff + 2*time.Second)
+		check(t, []string{"a>"}, b.changed())
+		check(t, llm.Failing, b.Down("a").Reason)
+		f.failWith(nil)
+		time.Sleep(maxBackoff + 2*time.Second)
 		check(t, []string{"a>a"}, b.changed())
 	})
 	for retryAfter, want := range map[time.Duration]string{
-		0: "[250ms 500ms 1s 2s 3s 3s]", 2 * time.Second: "[2s 2s 2s 2s 3s 3s]", time.Hour: "[30s 30s 30s 30s 30s 30s]",
+		0: "[250ms 500ms 1s 2s 3s 3s]", 2 * time.Second: "[2s 2s 2s 2s 3s 3s]", time.Hour: "[1m0s 1m0s 1m0s 1m0s 1m0s 1m0s]",
 	} {
 		onBench(t, fmt.Sprint("probes back off with Retry-After ", retryAfter), func(t *testing.T, b *bench) {
 			f := b.add("a", api.ModelSpec{})
 			f.failWith(&llm.OutageError{Reason: llm.Overloaded, RetryAfter: retryAfter})
 			b.ask("x")
-			time.Sleep(5 * time.Minute)
+			time.Sleep(10 * time.Minute)
 			b.Close()
 			var pauses []time.Duration
 			for i := range 6 {
@@ -247,7 +272,7 @@ func TestBreaker(t *testing.T) {
 		check(t, "m", <-result)
 		check(t, time.Second+minBackoff, time.Duration(b.waited.Load()))
 	})
-	onBench(t, "a run's deadline is no outage", func(t *testing.T, b *bench) {
+	onBench(t, "a caller that loses interest starts no probe", func(t *testing.T, b *bench) {
 		f := b.add("a", api.ModelSpec{})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
@@ -260,14 +285,6 @@ func TestBreaker(t *testing.T) {
 		check(t, llm.Unreachable, <-b.ask("x"))
 		time.Sleep(6 * minPatience)
 		check(t, []string{"a>", "a>a"}, b.changed())
-	})
-	onBench(t, "an agent's dead model id does not hold the Model for ever", func(t *testing.T, b *bench) {
-		b.add("a", api.ModelSpec{Model: "m"}).fail = func(id, _ string) error { return map[string]error{"dead": unreachable}[id] }
-		req := asking("x")
-		req.Model = "dead"
-		check(t, llm.Unreachable, <-b.start(t.Context(), Caller{}, req))
-		time.Sleep(time.Minute)
-		check(t, "m", <-b.ask("y"))
 	})
 	onBench(t, "only a new target closes it", func(t *testing.T, b *bench) {
 		f := b.add("a", api.ModelSpec{})
@@ -305,10 +322,10 @@ func TestFallback(t *testing.T) {
 	})
 	onBench(t, "a cycle ends, and a later link heals the whole chain", func(t *testing.T, b *bench) {
 		b.add("a", api.ModelSpec{Model: "big", Fallback: "b"}).failWith(unreachable)
-		b.add("b", api.ModelSpec{Fallback: "a"}).failWith(&llm.OutageError{Reason: llm.KeyRejected})
+		b.add("b", api.ModelSpec{Model: "small", Fallback: "a"}).failWith(&llm.OutageError{Reason: llm.KeyRejected})
 		check(t, llm.Unreachable, <-b.ask("x"))
 		check(t, []string{"a>", "a>b", "b>"}, b.changed())
-		b.set("b", api.ModelSpec{Fallback: "c"})
+		b.set("b", api.ModelSpec{Model: "small", Fallback: "c"})
 		b.add("c", api.ModelSpec{})
 		check(t, []string{"a>c", "b>c"}, b.changed())
 		check(t, "big", <-b.ask("x"))

@@ -3,7 +3,6 @@ package admit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"leather/llm"
@@ -12,87 +11,135 @@ import (
 const (
 	minBackoff    = 250 * time.Millisecond
 	maxBackoff    = 3 * time.Second
-	maxRetryAfter = 30 * time.Second
+	maxRetryAfter = time.Minute
 
 	// A probe's patience doubles each time that it runs out, because a server
 	// may start loading its model afresh whenever the client hangs up.
 	minPatience = 15 * time.Second
 	maxPatience = 4 * time.Minute
 
-	// The failed call's model id may be an agent's own, and gone for good. One
-	// probe in this many uses the Model's, so that it cannot stay down for ever.
-	ownIDEvery = 10
+	// An agent's own model id may be a mistake that has been corrected. Its probes end once nobody has wanted it for this long.
+	abandonAfter = 5 * time.Minute
 )
 
 // verdict is the result of the probe that follows a failed call.
 type verdict struct {
-	done    chan struct{}
-	healthy bool // read after done
+	done chan struct{}
+	// outage is nil if the probe was answered. Read it after done.
+	outage *llm.OutageError
 }
 
-// investigate returns the probe that will judge a failed call, starting one if
-// none is in flight. It returns nil if the link is already down or replaced.
-func (p *Pool) investigate(s *slot) *verdict {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	k := s.link
-	if k.down != nil || k.ctx.Err() != nil {
-		return nil
+// investigate returns the verdict on a deployment at which a call has failed, and starts a probe if none is
+// in flight. The probe asks for the call's window, as a server may load its model again for another.
+// The caller holds the lock.
+func (p *Pool) investigate(d *deployment, window int) *verdict {
+	if d.verdict != nil {
+		return d.verdict
 	}
-	if k.verdict == nil {
-		v := &verdict{done: make(chan struct{})}
-		k.verdict = v
-		p.probes.Go(func() { p.watch(s.model, k, s.modelID, v) })
+	v := &verdict{done: make(chan struct{}), outage: d.down}
+	if d.down != nil || d.retired() {
+		close(v.done)
+		return v
 	}
-	return k.verdict
+	d.verdict = v
+	pr := &probe{deployment: d, window: window, patience: minPatience}
+	if limit := d.model.idleTimeout; limit > 0 {
+		pr.patience = min(limit, minPatience)
+	}
+	p.tasks.Go(func() { p.watch(pr, v) })
+	return v
 }
 
-// watch gives the verdict, then probes until the link is healthy or retired.
-func (p *Pool) watch(m *model, k *link, modelID string, v *verdict) {
-	patience := minPatience
-	check := func(id string) (outage *llm.OutageError) {
-		if err := k.probe(id, &patience); err != nil {
-			outage, _ = errors.AsType[*llm.OutageError](p.describe(m.name, err))
+// watch gives the verdict, then probes until the deployment is healthy, retired or abandoned.
+func (p *Pool) watch(pr *probe, v *verdict) {
+	d := pr.deployment
+	outage := p.probe(pr)
+	p.update(func() {
+		d.verdict = nil
+		if outage != nil && !p.opts.OneShot {
+			p.trip(d, outage)
 		}
-		p.update(func() {
-			if k.ctx.Err() != nil {
-				return
-			}
-			k.down, k.verdict = outage, nil
-			if outage != nil {
-				m.gate.evict()
-			}
-		})
-		return outage
-	}
-	outage := check(modelID)
-	v.healthy = outage == nil && k.ctx.Err() == nil
+	})
+	v.outage = outage
 	close(v.done)
-	for n := 1; outage != nil && sleep(k.ctx, backoff(n-1, outage)); n++ {
-		id := modelID
-		if n%ownIDEvery == 0 && k.target.model != "" {
-			id = k.target.model
+	if p.opts.OneShot {
+		return
+	}
+	for n := 0; outage != nil; n++ {
+		sleep(d.link.ctx, backoff(n, outage.RetryAfter))
+		if d.retired() {
+			return
 		}
-		outage = check(id)
+		outage = p.probe(pr)
+		p.update(func() { outage = p.revise(d, outage) })
 	}
 }
 
-// probe makes the smallest call there is. Silence counts as an outage here,
-// although a run's own deadline does not: nothing about a probe is slow.
-func (k *link) probe(modelID string, patience *time.Duration) error {
-	ctx, cancel := context.WithTimeout(k.ctx, *patience)
-	defer cancel()
-	_, err := k.prober.Complete(ctx, llm.Ping(modelID))
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = &llm.OutageError{Reason: llm.Unreachable, Err: fmt.Errorf("no answer within %s", *patience)}
-		*patience = min(2**patience, maxPatience)
+// trip opens a breaker. If the id is an agent's own, the Model's is probed too, since the whole server may be down.
+func (p *Pool) trip(d *deployment, outage *llm.OutageError) {
+	if d.retired() {
+		return
 	}
-	return err
+	d.down = outage
+	d.model.gate.evict(func(w *waiter) bool { return w.modelID == d.id })
+	if outage.Reason == llm.ModelNotFound {
+		return
+	}
+	d.link.lastTripped = d
+	if !d.isOwn() && d.link.target.model != "" {
+		p.investigate(d.model.deployment(""), 0)
+	}
+}
+
+// revise takes the result of a further probe, and returns the outage that now stands.
+func (p *Pool) revise(d *deployment, outage *llm.OutageError) *llm.OutageError {
+	d.down = outage
+	switch {
+	case outage == nil:
+		// The server may have been restarted with other settings.
+		d.facts.refusals = refusals{}
+		p.ask(d)
+	case !d.isOwn() && time.Since(d.wanted) >= abandonAfter:
+		d.down, d.facts.told = nil, llm.Capabilities{}
+		d.facts.askedAt = time.Time{}
+	}
+	return d.down
+}
+
+// probe is a series of the smallest calls that there are.
+type probe struct {
+	deployment *deployment
+	window     int
+	patience   time.Duration
+}
+
+// probe makes one of them, and returns the outage that it shows, or nil.
+func (p *Pool) probe(pr *probe) *llm.OutageError {
+	d := pr.deployment
+	ctx, cancel := context.WithTimeout(d.link.ctx, pr.patience)
+	defer cancel()
+	ping := llm.Ping(d.id)
+	ping.Window = pr.window
+	heard := d.link.heard.Load()
+	_, err := d.link.prober.Complete(ctx, ping)
+	overflow, _ := errors.AsType[*llm.OverflowError](err)
+	switch {
+	case err == nil, d.retired():
+		return nil
+	case overflow != nil && overflow.Shared:
+		return nil // other calls have filled the context, so the server is at work
+	case ctx.Err() != nil && d.link.heard.Load() != heard:
+		return nil // the probe stood behind calls that are being answered
+	case ctx.Err() != nil:
+		err = silence(pr.patience)
+		pr.patience = min(2*pr.patience, maxPatience)
+	}
+	return p.outageOf(d.model.name, err)
 }
 
 // backoff returns the pause after so many earlier ones.
-func backoff(earlier int, outage *llm.OutageError) time.Duration {
-	return max(min(minBackoff<<min(earlier, 8), maxBackoff), min(outage.RetryAfter, maxRetryAfter))
+func backoff(earlier int, retryAfter time.Duration) time.Duration {
+	return max(min(minBackoff<<min(earlier, 8), maxBackoff), min(retryAfter, maxRetryAfter))
 }
 
 // sleep reports whether d passed before ctx ended.

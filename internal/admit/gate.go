@@ -1,6 +1,10 @@
 package admit
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 const (
 	// maxOvertakes is how many calls may pass the one that has waited longest.
@@ -24,50 +28,112 @@ type Caller struct {
 // gate hands out a Model's slots. The pool's lock guards it.
 type gate struct {
 	limit     int // 0 is unlimited
-	inFlight  int
+	context   sharedContext
+	running   []*waiter
 	waiters   []*waiter // oldest first
 	overtakes int       // grants that have passed waiters[0]
 	grants    uint64
 	lastTurn  map[string]uint64 // by queue, the value of grants when it was last served
 }
 
+// waiter is a call that waits for a slot, or has one.
 type waiter struct {
 	who     Caller
+	modelID string
+	tokens  int           // the estimate of its prompt and reply
+	work    time.Duration // how long a slow machine takes over it
+	alone   bool          // it must have the server to itself
+
 	granted bool
 	done    chan struct{} // closed when granted or evicted
+	// accompanied says that another call was in flight at some time, and peak is the most tokens that were.
+	accompanied bool
+	peak        int
 }
 
-// join queues a caller, and grants its slot at once if one is free.
-func (g *gate) join(who Caller) *waiter {
-	w := &waiter{who: who, done: make(chan struct{})}
+// join queues a call, and grants its slot at once if one is free.
+func (g *gate) join(w *waiter) {
+	w.done = make(chan struct{})
 	g.waiters = append(g.waiters, w)
 	g.fill()
-	return w
 }
 
 // leave gives up w's slot, or its place in line.
 func (g *gate) leave(w *waiter) {
-	if w.granted {
-		g.inFlight--
-		g.fill()
-	} else if i := slices.Index(g.waiters, w); i >= 0 {
-		g.waiters = slices.Delete(g.waiters, i, i+1)
-	}
+	same := func(other *waiter) bool { return other == w }
+	g.running = slices.DeleteFunc(g.running, same)
+	g.waiters = slices.DeleteFunc(g.waiters, same)
+	g.fill()
 }
 
-// evict sends every waiter away without a slot.
-func (g *gate) evict() {
+// evict sends the waiters that match away without a slot.
+func (g *gate) evict(match func(*waiter) bool) {
 	for _, w := range g.waiters {
-		close(w.done)
+		if match(w) {
+			close(w.done)
+		}
 	}
-	g.waiters, g.overtakes = nil, 0
+	g.waiters, g.overtakes = slices.DeleteFunc(g.waiters, match), 0
+	g.fill()
 }
 
-// fill grants the free slots.
+// relax follows a success. Once the backlog is gone, the next calls may fill the whole context again.
+func (g *gate) relax() {
+	if len(g.running) == 1 && len(g.waiters) == 0 {
+		g.context.budget = g.context.window
+	}
+}
+
+// hasRoom reports whether w may start now.
+func (g *gate) hasRoom(w *waiter) bool {
+	switch {
+	case len(g.running) == 0:
+		return true
+	case w.alone, g.running[0].alone, g.limit > 0 && len(g.running) >= g.limit:
+		return false
+	}
+	return g.context.fits(g.tokensInFlight() + w.tokens)
+}
+
+// places returns how many calls like w may be in flight on all servers together; 0 is unlimited.
+func (g *gate) places(w *waiter) int {
+	if g.context.budget == 0 {
+		return g.limit
+	}
+	if w.alone {
+		return 1
+	}
+	fitting := max(g.context.budget/max(w.tokens, 1), 1)
+	return min(fitting, cmp.Or(g.limit, fitting))
+}
+
+func (g *gate) tokensInFlight() (tokens int) {
+	for _, w := range g.running {
+		tokens += w.tokens
+	}
+	return tokens
+}
+
+// start gives w its slot.
+func (g *gate) start(w *waiter) {
+	g.running = append(g.running, w)
+	tokens := g.tokensInFlight()
+	for _, r := range g.running {
+		r.peak = max(r.peak, tokens)
+		r.accompanied = r.accompanied || len(g.running) > 1
+	}
+	w.granted = true
+	close(w.done)
+}
+
+// fill grants the free slots. A small call does not pass a large one whose turn it is, which could then wait for ever.
 func (g *gate) fill() {
-	for len(g.waiters) > 0 && (g.limit <= 0 || g.inFlight < g.limit) {
+	for len(g.waiters) > 0 {
 		i := g.next()
 		w := g.waiters[i]
+		if !g.hasRoom(w) {
+			return
+		}
 		g.waiters = slices.Delete(g.waiters, i, i+1)
 		g.overtakes++
 		if i == 0 {
@@ -78,9 +144,7 @@ func (g *gate) fill() {
 		}
 		g.grants++
 		g.lastTurn[w.who.Queue] = g.grants
-		g.inFlight++
-		w.granted = true
-		close(w.done)
+		g.start(w)
 	}
 }
 

@@ -13,17 +13,20 @@ import (
 func (p *Pool) Lend(ctx context.Context, name string) (giveBack func()) {
 	p.mu.Lock()
 	m := p.models[name]
-	if m == nil || m.link.down != nil {
+	if m == nil || m.down() != nil {
 		p.mu.Unlock()
 		return func() {}
 	}
-	w := m.gate.join(Caller{Interactive: true})
+	d := m.deployment("")
+	// The call's size is not known, so it counts as all of a shared context.
+	w := &waiter{who: Caller{Interactive: true}, modelID: d.id, tokens: m.gate.context.budget, work: workTime(llm.DefaultWindow, 0)}
+	m.gate.join(w)
+	s := &slot{deployment: d, waiter: w}
 	p.mu.Unlock()
-	s := &slot{model: m, waiter: w}
 	select {
 	case <-w.done:
 		if w.granted {
-			_ = p.share(ctx, s, func() func() { return func() {} })
+			_ = p.share(ctx, s, noPause)
 		}
 	case <-ctx.Done():
 	}
@@ -35,14 +38,16 @@ func (p *Pool) share(ctx context.Context, s *slot, waiting func() func()) (err e
 	if p.opts.Share == nil {
 		return nil
 	}
+	m := s.deployment.model
 	p.mu.Lock()
-	limit := s.model.gate.limit
+	limit := m.gate.places(s.waiter)
 	p.mu.Unlock()
 	if limit <= 0 {
 		return nil
 	}
 	defer waiting()()
-	if s.unshare, err = p.opts.Share(ctx, s.model.name, limit, s.waiter.who.Interactive); err != nil {
+	s.unshare, err = p.opts.Share(ctx, m.name, limit, s.waiter.who.Interactive)
+	if err != nil {
 		return cmp.Or[error](ctx.Err(), &llm.OutageError{Reason: llm.Unreachable, Err: err})
 	}
 	return nil
@@ -54,5 +59,5 @@ func (p *Pool) borrow(ctx context.Context, s *slot, waiting func() func()) (give
 		return func() {}
 	}
 	defer waiting()()
-	return p.opts.Borrow(ctx, s.model.name)
+	return p.opts.Borrow(ctx, s.deployment.model.name)
 }

@@ -1,23 +1,21 @@
 package admit
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"time"
 
 	"leather/llm"
 )
-
-// maxStrikes is how often a call may fail like an outage while probes succeed,
-// before the fault is taken to be the request's own.
-const maxStrikes = 3
 
 // Line is one caller's way to one Model. It holds nothing between calls.
 type Line struct {
 	// Before, if set, is told which Model is about to take a call, once the call
 	// has its slot. Its error is returned as it is, and the call is not made.
 	Before func(model string) error
+	// JudgeTimeouts makes a call that ends with [llm.ErrTimedOut] wait for a probe, and
+	// return an outage if that fails too. It starts as true unless a person is waiting.
+	JudgeTimeouts bool
 
 	pool  *Pool
 	model string
@@ -26,29 +24,31 @@ type Line struct {
 
 // For returns a line to a Model, which need not exist yet.
 func (p *Pool) For(model string, who Caller) *Line {
-	return &Line{pool: p, model: model, who: who}
+	return &Line{JudgeTimeouts: !who.Interactive, pool: p, model: model, who: who}
 }
 
-// Capabilities returns what is known of the Model that takes the line's calls now.
-func (l *Line) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
-	l.pool.mu.Lock()
-	m, _ := l.pool.route(l.model, nil)
-	var prober llm.Client
-	if m != nil {
-		prober = m.link.prober
-	}
-	l.pool.mu.Unlock()
-	// If the server cannot be asked, the call that follows says why.
-	capabilities, _ := llm.Describe(ctx, prober, modelID)
-	return capabilities
+// call is one request on its way through a line.
+type call struct {
+	line    *Line
+	pool    *Pool
+	req     llm.Request
+	waiting func() (resume func())
+
+	// failed holds the Models that this call has given up on, although no breaker is open.
+	failed map[string]*llm.OutageError
+	// strikes counts, by Model, its failures after which a probe was answered.
+	strikes map[string]int
+	// crowded counts its failures in a context that other calls may have filled.
+	crowded int
 }
 
 // slot is the right to make one call.
 type slot struct {
-	model   *model
-	waiter  *waiter
-	link    *link
-	modelID string
+	deployment *deployment
+	waiter     *waiter
+	// request is the call's, as this deployment is to get it.
+	request   llm.Request
+	idleLimit time.Duration
 	// unshare is set once it has the slot of [Options.Share].
 	unshare func()
 }
@@ -57,97 +57,113 @@ type slot struct {
 // before each wait that is not the model's own work, and resume after it.
 //
 // Its own error is an [llm.OutageError] only when neither the Model nor a fallback
-// takes calls, so the work can wait without spending an attempt.
+// takes the call, so the work can wait without spending an attempt.
 func (l *Line) Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error) {
 	if waiting == nil {
-		waiting = func() func() { return func() {} }
+		waiting = noPause
 	}
-	p := l.pool
-	failed := map[string]*llm.OutageError{} // stands in for the breaker in a one-shot pool
-	for strikes := 0; ; {
-		s, err := l.acquire(ctx, req.Model, failed, waiting)
+	c := &call{line: l, pool: l.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{}, strikes: map[string]int{}}
+	for {
+		s, err := c.acquire(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if err = p.share(ctx, s, waiting); err == nil && l.Before != nil {
-			err = l.Before(s.model.name)
-		}
-		if err != nil {
-			p.vacate(s)
-			return nil, err
-		}
-		reply, verdict, err := l.attempt(ctx, s, req, waiting)
-		outage, isOutage := errors.AsType[*llm.OutageError](err)
-		switch {
-		case !isOutage:
+		reply, err := c.attempt(ctx, s)
+		next, ok := errors.AsType[retry](err)
+		if !ok {
 			return reply, err
-		case p.opts.OneShot:
-			failed[s.model.name] = outage
-		case verdict != nil && verdict.healthy:
-			if strikes++; strikes == maxStrikes {
-				return nil, blame(outage)
-			}
+		}
+		if next.after > 0 {
 			resume := waiting()
-			sleep(ctx, backoff(strikes-1, outage))
+			sleep(ctx, next.after)
 			resume()
 		}
 	}
 }
 
 // acquire waits for a slot on whichever Model serves the line.
-func (l *Line) acquire(ctx context.Context, modelID string, failed map[string]*llm.OutageError, waiting func() func()) (*slot, error) {
-	p := l.pool
+func (c *call) acquire(ctx context.Context) (*slot, error) {
+	p := c.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for ctx.Err() == nil {
-		m, outage := p.route(l.model, failed)
-		if m == nil {
+		d, outage := p.want(c.line.model, c.req.Model, c.failed)
+		if d == nil {
 			return nil, outage
 		}
-		asked := cmp.Or(modelID, p.models[l.model].link.target.model)
-		w := m.gate.join(l.who)
-		if !w.granted {
-			p.mu.Unlock()
-			await(ctx, w.done, waiting)
-			p.mu.Lock()
-		}
-		if !w.granted || ctx.Err() != nil || m.link.down != nil {
-			m.gate.leave(w)
+		p.learn(ctx, d, c.waiting)
+		if d.down != nil || d.retired() {
 			continue
 		}
-		s := &slot{model: m, waiter: w, link: m.link, modelID: cmp.Or(modelID, m.link.target.model)}
-		if m.name != l.model {
-			s.modelID = cmp.Or(m.link.target.model, asked)
+		// Some servers drop the tools without a word, and the model then makes up its answer.
+		if len(c.req.Tools) > 0 && d.facts.capabilities().RefusesTools() {
+			return nil, takesNoTools(d)
 		}
-		return s, nil
+		w := c.waiterAt(d)
+		d.model.gate.join(w)
+		if !w.granted {
+			p.mu.Unlock()
+			await(ctx, w.done, c.waiting)
+			p.mu.Lock()
+		}
+		if w.granted && ctx.Err() == nil && d.down == nil && !d.retired() {
+			return &slot{deployment: d, waiter: w, request: c.requestFor(d), idleLimit: d.model.idleLimit()}, nil
+		}
+		d.model.gate.leave(w)
 	}
 	return nil, ctx.Err()
 }
 
-// attempt makes the call and gives up the slot. After an outage it keeps the
+func (c *call) waiterAt(d *deployment) *waiter {
+	prompt := promptTokens(c.req)
+	reply := replyTokens(c.req, d.facts.capabilities().WindowInUse(0))
+	return &waiter{
+		who: c.line.who, modelID: d.id,
+		tokens: prompt + reply, work: workTime(prompt, c.req.MaxTokens), alone: c.crowded >= maxCrowded,
+	}
+}
+
+func (c *call) requestFor(d *deployment) llm.Request {
+	req := c.req
+	req.Model = d.id
+	if limit := d.model.contextWindow; limit > 0 && d.model.name != c.line.model {
+		req.Window = min(req.Window, limit)
+	}
+	return req
+}
+
+// attempt makes the call and gives up the slot. After a failure it keeps the
 // slot until a probe has judged, so the probe stays within the Model's limit
 // and no waiter is let in to fail in the same way.
-func (l *Line) attempt(ctx context.Context, s *slot, req llm.Request, waiting func() func()) (*llm.Reply, *verdict, error) {
-	p := l.pool
+func (c *call) attempt(ctx context.Context, s *slot) (*llm.Reply, error) {
+	p, d := c.pool, s.deployment
 	defer p.vacate(s)
-	defer p.borrow(ctx, s, waiting)()
-	req.Model = s.modelID
-	reply, err := s.link.client.Complete(ctx, req)
-	if err == nil {
-		return reply, nil, nil
+	err := p.share(ctx, s, c.waiting)
+	if err == nil && c.line.Before != nil {
+		err = c.line.Before(d.model.name)
 	}
-	if ctx.Err() != nil {
-		return nil, nil, ctx.Err()
+	if err != nil {
+		return nil, err
 	}
-	err = p.describe(s.model.name, err)
-	if _, ok := errors.AsType[*llm.OutageError](err); !ok || p.opts.OneShot {
-		return nil, nil, err
+	giveBack := p.borrow(ctx, s, c.waiting)
+	defer giveBack()
+	reply, err := d.link.send(ctx, s.request, s.idleLimit)
+	if err != nil {
+		return nil, c.judge(ctx, s, err)
 	}
-	v := p.investigate(s)
-	if v != nil && !await(ctx, v.done, waiting) {
-		return nil, nil, ctx.Err()
+	p.noteSuccess(d)
+	return reply, nil
+}
+
+func (p *Pool) noteSuccess(d *deployment) {
+	p.mu.Lock()
+	d.facts.serves = true
+	d.model.gate.relax()
+	tripped := d.link.lastTripped != nil
+	p.mu.Unlock()
+	if tripped {
+		p.update(func() { d.link.lastTripped = nil })
 	}
-	return nil, v, err
 }
 
 func (p *Pool) vacate(s *slot) {
@@ -156,8 +172,11 @@ func (p *Pool) vacate(s *slot) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.model.gate.leave(s.waiter)
+	s.deployment.model.gate.leave(s.waiter)
 }
+
+// noPause stands for a caller that has no clock to stop.
+func noPause() (resume func()) { return func() {} }
 
 // await reports whether done closed before ctx ended.
 func await(ctx context.Context, done <-chan struct{}, waiting func() func()) bool {
@@ -169,35 +188,4 @@ func await(ctx context.Context, done <-chan struct{}, waiting func() func()) boo
 	case <-ctx.Done():
 		return false
 	}
-}
-
-var advice = map[string]string{
-	llm.Unreachable: "check that its server is running and that the endpoint is right",
-	llm.Overloaded:  "wait for its server, or lower the Model's concurrency",
-	llm.KeyRejected: "check the Model's API key",
-	llm.KeyMissing:  "provide the key where the Model's apiKey says",
-}
-
-// advised is an outage's cause and what to do about it.
-type advised struct{ cause, advice string }
-
-func (a advised) Error() string { return a.cause + "; " + a.advice }
-
-// describe names the Model in a client's error and scrubs it. The error is
-// rebuilt and not wrapped, so that unwrapping it cannot reveal a secret.
-func (p *Pool) describe(name string, err error) error {
-	text := p.opts.Secrets.Scrub(fmt.Sprintf("model %q: %v", name, err))
-	if outage, ok := errors.AsType[*llm.OutageError](err); ok {
-		return &llm.OutageError{Reason: outage.Reason, RetryAfter: outage.RetryAfter, Err: advised{text, advice[outage.Reason]}}
-	}
-	if overflow, ok := errors.AsType[*llm.OverflowError](err); ok {
-		return &llm.OverflowError{Window: overflow.Window, Err: errors.New(text)}
-	}
-	return errors.New(text)
-}
-
-// blame turns an outage that only one request meets into an ordinary error.
-func blame(outage *llm.OutageError) error {
-	last, _ := errors.AsType[advised](outage.Err)
-	return fmt.Errorf("%s; this request failed %d times while the model answered others, so check its size and content", last.cause, maxStrikes)
 }

@@ -13,7 +13,7 @@ import (
 var ErrParked = errors.New("waiting for approval")
 
 // ErrTimedOut is wrapped by the error of a run whose clock ran out.
-var ErrTimedOut = errors.New("the run timed out")
+var ErrTimedOut = llm.ErrTimedOut
 
 // Divergence says that a run does not go as its journal does.
 type Divergence struct {

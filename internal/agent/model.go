@@ -140,7 +140,7 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 		}
 		r.count(step.Usage())
 		r.observe(Event{Kind: EventReply, Text: step.Reply.Message.Content, Usage: step.Usage(), Duration: step.Duration.Std()})
-	case r.ctx.Err() != nil:
+	case r.ctx.Err() != nil && !IsOutage(err):
 		return nil, context.Cause(r.ctx)
 	case overflowed:
 		step.Kind, step.Window, step.Error = StepOverflow, overflow.Window, r.clean(err.Error())

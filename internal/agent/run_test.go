@@ -175,7 +175,7 @@ func (q queued) Complete(ctx context.Context, _ llm.Request, waiting func() func
 	case <-time.After(q.work):
 		return &llm.Reply{Message: llm.Message{Content: "done"}}, nil
 	case <-ctx.Done():
-		return nil, &llm.OutageError{Err: ctx.Err()}
+		return nil, ctx.Err()
 	}
 }
 

@@ -31,7 +31,8 @@ func doctorCommand(e *env) *cobra.Command {
 		Use:   "doctor [--check]",
 		Short: "Show each setting and where it comes from",
 		Long: `Show each setting, where it comes from and what it overrides. Secrets are masked.
-It contacts nothing, unless --check is given.`,
+It contacts nothing, unless --check is given. That also shows each model's window
+and, where its server tells, its slots and whether it takes tools and images.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "config env-file"},
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -36,7 +36,7 @@ func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.Eval
 	faults := unmet(c.Expect, out)
 	// A judge costs a call, and could not save the case.
 	if len(faults) == 0 && c.Expect.Judge != nil {
-		if faults, err = h.judge(ctx, def, c, out.Answer); err != nil {
+		if faults, err = h.judge(ctx, c, out.Answer); err != nil {
 			return api.CaseResult{}, err
 		}
 	}

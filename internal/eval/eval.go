@@ -45,7 +45,7 @@ type Outcome struct {
 	Usage api.Usage
 	// Failure is why the run gave no answer, or nil.
 	Failure error
-	// CutOff says that it timed out while it waited for the model. That has answered a ping
+	// CutOff says that it timed out while it waited for the model. That has answered a probe
 	// since, but may have been down or loading until then, so a second try is fair.
 	CutOff bool
 }
@@ -68,9 +68,8 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 			return stand.Answer(tool, args)
 		},
 	})
-	model := &doubted{Model: h.Model(def.ModelRef)}
 	result, err := agent.Run(ctx, agent.Request{
-		Definition: &def, Model: model, Bench: bench, Scrub: h.Scrub,
+		Definition: &def, Model: h.Model(def.ModelRef), Bench: bench, Scrub: h.Scrub,
 		Inputs: given.Inputs, PageSize: given.PageSize, FanIn: given.FanIn, Message: given.Message, Vars: given.Vars,
 		Chat: given.Chat, Started: given.Started, Timeout: given.Timeout,
 		Approve: func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil },
@@ -82,8 +81,8 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 	if err != nil && (ctx.Err() != nil || agent.IsOutage(err)) {
 		return out, err
 	}
-	out.Failure, out.CutOff = err, model.cutOff
-	return out, model.silent(ctx, &def)
+	out.Failure, out.CutOff = err, errors.Is(err, agent.ErrTimedOut)
+	return out, nil
 }
 
 func (h Harness) clean(format string, args ...any) string {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -29,12 +28,10 @@ Reply with only JSON: {"reason": "one sentence", "pass": true or false}`
 	judgeTokens = 2048
 	// judgeInputBytes bounds the input that a judge is shown. The answer is shown whole.
 	judgeInputBytes = 8000
-	// judgeTimeout is the least time that a judge gets, waiting for a slot aside.
-	judgeTimeout = 5 * time.Minute
 )
 
 // judge returns why the answer does not meet the case's rubric. The error is as of [Harness.Try].
-func (h Harness) judge(ctx context.Context, def *agent.Definition, c api.Case, answer string) (faults []string, err error) {
+func (h Harness) judge(ctx context.Context, c api.Case, answer string) (faults []string, err error) {
 	j := c.Expect.Judge
 	var given []string
 	for _, in := range inputs(c) {
@@ -50,10 +47,10 @@ func (h Harness) judge(ctx context.Context, def *agent.Definition, c api.Case, a
 	if h.Judges != nil {
 		way = h.Judges
 	}
-	reply, err := ask(ctx, &doubted{Model: way(j.ModelRef)}, max(def.Timeout.Std(), judgeTimeout), llm.Request{
+	reply, err := way(j.ModelRef).Complete(ctx, llm.Request{
 		MaxTokens: judgeTokens, OutputSchema: json.RawMessage(verdictSchema),
 		Messages: []llm.Message{{Role: llm.System, Content: fmt.Sprintf(judgePrompt, j.Rubric)}, {Role: llm.User, Content: string(data)}},
-	})
+	}, nil)
 	if err != nil && (ctx.Err() != nil || agent.IsOutage(err)) {
 		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("ask the judge, model/%s: %w", j.ModelRef, err))
 	} else if err != nil {

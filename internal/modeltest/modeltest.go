@@ -18,12 +18,14 @@ type Server struct {
 
 	http *httptest.Server
 
-	mu       sync.Mutex
-	script   func(Request) Response
-	requests []Request
-	down     int
-	held     chan struct{} // nil unless replies are held; closed to release them
-	arrived  chan struct{} // closed and replaced at each request
+	mu        sync.Mutex
+	script    func(Request) Response
+	requests  []Request
+	down      int
+	props     *Props
+	questions int
+	held      chan struct{} // nil unless replies are held; closed to release them
+	arrived   chan struct{} // closed and replaced at each request
 }
 
 // New starts a server that stops with the test.
@@ -105,6 +107,10 @@ func (s *Server) Release() {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && r.URL.Path == "/props" {
+		s.serveProps(w, r)
+		return
+	}
 	if r.Method != http.MethodPost || r.URL.Path != "/v1/chat/completions" {
 		http.NotFound(w, r)
 		return

@@ -40,6 +40,9 @@ func (r Request) LastUser() string {
 	return ""
 }
 
+// IsProbe reports whether the request only asks if the model is up, as one does after a failed call.
+func (r Request) IsProbe() bool { return len(r.Messages) == 1 && r.Messages[0].Content == "ping" }
+
 // Last returns the last message, whatever its role.
 func (r Request) Last() Message {
 	if len(r.Messages) == 0 {
@@ -108,6 +111,16 @@ type Response struct {
 	Usage  api.Usage
 	// Status, if not 0 or 200, makes this an error whose message is Content.
 	Status int
+}
+
+// Refusing returns a script for a model that is up, as probes find, and fails every other request.
+func Refusing(status int, message string) func(Request) Response {
+	return func(r Request) Response {
+		if r.IsProbe() {
+			return Response{Content: "pong"}
+		}
+		return Response{Status: status, Content: message}
+	}
 }
 
 func (r Response) write(w http.ResponseWriter, number int) {

@@ -15,7 +15,11 @@ import (
 func (r *Runner) Harness() eval.Harness {
 	return eval.Harness{
 		Bench: r.bench, Scrub: r.opts.Secrets.Scrub, StandIn: true,
-		Model: func(name string) agent.Model { return r.models.For(name, admit.Caller{Interactive: true}) },
+		Model: func(name string) agent.Model {
+			line := r.models.For(name, admit.Caller{Interactive: true})
+			line.JudgeTimeouts = true // a server that hangs must not fail a case
+			return line
+		},
 	}
 }
 

@@ -40,12 +40,53 @@ func (r *Runner) probeModel(ctx context.Context, m *api.Model) (string, error) {
 	} else if len(ids) == 0 {
 		return "", errors.New("no model id is set; give the model setting, or model on the Model or an agent")
 	}
+	line := pool.For(m.Name, admit.Caller{Interactive: true})
+	var found []string
 	for _, id := range ids {
-		if _, err := pool.For(m.Name, admit.Caller{Interactive: true}).Complete(ctx, llm.Ping(id), func() func() { return func() {} }); err != nil {
+		known := line.Capabilities(ctx, id)
+		ping := llm.Ping(id)
+		ping.Window = known.WindowInUse(m.Spec.ContextWindow)
+		_, err := line.Complete(ctx, ping, nil)
+		if err != nil {
 			return "", fmt.Errorf("%s: %w", id, cmp.Or(context.Cause(ctx), err))
 		}
+		found = append(found, fmt.Sprintf("%s (%s)", id, describeModel(known, m.Spec.ContextWindow)))
 	}
-	return "answers as " + strings.Join(ids, ", "), nil
+	return "answers as " + strings.Join(found, ", "), nil
+}
+
+// describeModel lists the window in use, and what else the server has told.
+func describeModel(known llm.Capabilities, contextWindow int) string {
+	var parts []string
+	if known.Server != "" {
+		parts = append(parts, known.Server)
+	}
+	inUse := known.WindowInUse(contextWindow)
+	window := fmt.Sprintf("window %d", inUse)
+	switch {
+	case inUse < contextWindow:
+		window += fmt.Sprintf(" although contextWindow is %d", contextWindow)
+	case known.Window == 0 && contextWindow == 0:
+		window += " assumed"
+	}
+	parts = append(parts, window)
+	if known.Slots > 0 {
+		parts = append(parts, fmt.Sprintf("slots %d", known.Slots))
+	}
+	if known.Tools != nil {
+		parts = append(parts, takes("tools", *known.Tools))
+	}
+	if known.Images != nil {
+		parts = append(parts, takes("images", *known.Images))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func takes(what string, yes bool) string {
+	if yes {
+		return what
+	}
+	return "no " + what
 }
 
 // modelIDs returns the Model's own id or, if it has none, those that its agents and their jobs give.

@@ -134,6 +134,7 @@ func (a *attempt) carryChild(ctx, hold context.Context, run *api.Run) error {
 			c.recipe.Definition.Library.Share(member.Library)
 		}
 		c.recipe.Definition.Library.Reopen(a.Catalog)
+		a.repoint(c.recipe.Definition, a.root().recipe.Definition)
 		result, err = c.execute(ctx, c.equipChild)
 	}
 	var held error

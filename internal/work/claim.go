@@ -51,7 +51,8 @@ func (c *claim) lease(tx *store.Tx, room int) error {
 		return err
 	}
 	for range min(room, free) {
-		model := c.Models.Serving(c.job.recipe.Definition.ModelRef)
+		def := c.job.recipe.Definition
+		model, _ := c.Models.Serving(def.ModelRef, def.Model)
 		if model == "" || !c.quota.reserve() {
 			c.due = tx.Now().Add(holdRecheck)
 			return nil
@@ -187,6 +188,11 @@ func (a *attempt) findRun(tx *store.Tx) error {
 		if a.Catalog.Get(ref) == nil {
 			return a.dropRun(tx, ref.String()+" was deleted; its item starts again on the current revision")
 		}
+	}
+	current := a.job.recipe.Definition
+	a.repoint(def, current)
+	if a.lacksTools(def) && !a.lacksTools(current) {
+		return a.dropRun(tx, "its model takes no tools; its item starts again on the current revision")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/llm"
 	"leather/store"
 )
 
@@ -98,10 +99,16 @@ func (a *attempt) wait(tx *store.Tx, cause error) error {
 		return err
 	}
 	// While the job's own model is down its consumer takes nothing, and the queue keeps its order.
-	held := a.Models.Serving(a.job.recipe.Definition.ModelRef) == "" || errors.Is(cause, errStopping)
+	def := a.job.recipe.Definition
+	serving, _ := a.Models.Serving(def.ModelRef, def.Model)
+	held := serving == "" || errors.Is(cause, errStopping)
+	pause := outagePause
+	if outage, ok := errors.AsType[*llm.OutageError](cause); ok && outage.Quota {
+		pause = min(max(pause, outage.RetryAfter), longestRetryPause)
+	}
 	for _, it := range a.items {
 		if it.NotBefore = (time.Time{}); !held {
-			it.NotBefore = tx.Now().Add(outagePause)
+			it.NotBefore = tx.Now().Add(pause)
 		}
 	}
 	return tx.Release(a.items...)
