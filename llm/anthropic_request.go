@@ -18,7 +18,7 @@ const (
 var (
 	promptCache  = newOption(`cache_control|system.*(string|unmarshal)`)
 	outputEffort = newOption(`effort|output_config\W+extra`)
-	thinkingType = newOption(`thinking\.(type|enabled|adaptive)|thinking.*(not support|not permitted)|not support.*thinking|adaptive`)
+	thinkingType = newOption(`adaptive|thinking\.(type|enabled)|thinking.*not (support|permitted)|not support.*thinking`)
 )
 
 type messagesRequest struct {

@@ -125,7 +125,8 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 	number := f.calls.Add(1)
 	if number > int64(len(f.lines)) {
 		last := lastOf(req.Messages)
-		return nil, fmt.Errorf("fixture %s is exhausted at call %d (it holds %d); add a reply or record it again; last message (%s): %q",
+		return nil, fmt.Errorf("fixture %s is exhausted at call %d (it holds %d); "+
+			"add a reply or record it again; last message (%s): %q",
 			f.path, number, len(f.lines), last.Role, bounded.Excerpt(last.Content, maxMessageBytes))
 	}
 	line := f.lines[number-1]

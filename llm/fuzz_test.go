@@ -18,7 +18,7 @@ func TestLimits(t *testing.T) {
 		"as text":  `{"choices":[{"message":{"content":"` + strings.Repeat(`<tool_call>{\"name\":\"a\"}</tool_call>`, maxCalls+1) + `"}}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := serve(t, api.ModelSpec{Provider: api.ProviderOpenAI}, answering(http.StatusOK, body)).Complete(t.Context(), Request{})
+			_, err := serve(t, api.ModelSpec{Provider: api.ProviderOpenAI}, answering(http.StatusOK, body)).Complete(t.Context(), withATool)
 			checkError(t, err, "more tool calls than the limit of 1000")
 		})
 	}
@@ -26,7 +26,9 @@ func TestLimits(t *testing.T) {
 	checkError(t, err, "limit of 64 MiB")
 }
 
-var withATool = Request{Tools: []Tool{{Name: "a"}}}
+var withATool = Request{Tools: []Tool{{
+	Name: "a", Schema: json.RawMessage(`{"properties":{"q":{"type":["integer","array"]},"r":{"$ref":"#"}},"type":"object"}`),
+}}}
 
 // checkCallsAreSound holds a reply to the promises of [ToolCall].
 func checkCallsAreSound(t *testing.T, reply *Reply) {
@@ -68,6 +70,8 @@ func FuzzWire(f *testing.F) {
 func FuzzStream(f *testing.F) {
 	f.Add("<think>a</think> é", `{"q":"é"}`, uint8(0))
 	f.Add(`x<tool_call>{"name":"a","parameters":"{\"q\":1}"}</tool_call><tool_call><function=b>`, "", uint8(3))
+	f.Add(`[a(q='1', r={"q":"[1]"})]`, "", uint8(2))
+	f.Add("`x` [TOOL_CALLS]a[ARGS]{}<function=a><parameter=q>1</parameter>", "", uint8(2))
 	f.Add("plan</think>", `"{\"q\":1}"`, uint8(1))
 	f.Fuzz(func(t *testing.T, text, arguments string, size uint8) {
 		read := func(size int) *Reply {
@@ -81,6 +85,7 @@ func FuzzStream(f *testing.F) {
 			}
 			send(text, `{"content":`, `}`)
 			send(arguments, `{"tool_calls":[{"index":0,"function":{"arguments":`, `}}]}`)
+			answerSoFar(text, newCallFinder(withATool))
 			reply := a.reply(withATool, "here")
 			checkCallsAreSound(t, reply)
 			for i := range reply.Message.ToolCalls {

@@ -65,12 +65,14 @@ func TestOllamaReply(t *testing.T) {
 `))
 	signs, shown := 0, ""
 	client := connect(t, api.ModelSpec{}, s)
-	reply := must(client.Complete(t.Context(), Request{OnProgress: func() { signs++ }, OnText: func(text string) { shown = text }}))
+	req := Request{OnProgress: func() { signs++ }, OnText: func(text string) { shown = text }}
+	reply := must(client.Complete(t.Context(), req))
 	check(t, 3, signs)
 	check(t, "ab", shown)
 	check(t, &Reply{
 		Message: Message{
-			Role: Assistant, Content: "ab", Reasoning: "r", ToolCalls: []ToolCall{call("c1", "f", `{"n":1}`)}, Opaque: reply.Message.Opaque,
+			Role: Assistant, Content: "ab", Reasoning: "r", ToolCalls: []ToolCall{call("c1", "f", `{"n":1}`)},
+			Opaque: reply.Message.Opaque,
 		},
 		Finish: FinishToolCalls, Usage: api.Usage{PromptTokens: 11, CompletionTokens: 3},
 	}, reply)

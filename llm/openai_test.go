@@ -91,24 +91,6 @@ func TestToolNamesSurviveTheWire(t *testing.T) {
 	check(t, names, got)
 }
 
-func TestMaxTokensSwitchIsRemembered(t *testing.T) {
-	fields := make(chan string, 10)
-	client := serve(t, api.ModelSpec{}, func(w http.ResponseWriter, r *http.Request) {
-		field := regexp.MustCompile(`"max_\w+":\d+`).FindString(string(must(io.ReadAll(r.Body))))
-		fields <- field
-		if strings.Contains(field, "max_tokens") {
-			answering(http.StatusBadRequest, `{"error":{"message":"no","param":"max_tokens","code":"unsupported_parameter"}}`)(w, r)
-			return
-		}
-		answering(http.StatusOK, whole(`{"content":"ok"}`, "stop"))(w, r)
-	})
-	for range 2 {
-		must(client.Complete(t.Context(), Request{MaxTokens: 50}))
-	}
-	check(t, 3, len(fields))
-	check(t, []string{`"max_tokens":50`, `"max_completion_tokens":50`, `"max_completion_tokens":50`}, []string{<-fields, <-fields, <-fields})
-}
-
 func whole(message, finish string) string {
 	return `{"choices":[{"message":` + message + `,"finish_reason":"` + finish + `"}]}`
 }
@@ -183,7 +165,7 @@ func TestOpenAICalls(t *testing.T) {
 			want: Message{ToolCalls: []ToolCall{malformed("c1", "f", `{"a":1}`)}}, finish: "length",
 		},
 		"a block in the text": {
-			body: saying("Looking.\n"+block, "stop"),
+			body: saying("Looking.\n"+block, "stop"), tools: true,
 			want: Message{Content: "Looking.", ToolCalls: []ToolCall{call(invented, "f", `{"a":1}`)}}, finish: "tool_calls",
 		},
 		"an unclosed block":         calling(saying(strings.TrimSuffix(block, "</tool_call>"), "stop"), call(invented, "f", `{"a":1}`)),

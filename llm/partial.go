@@ -11,26 +11,28 @@ type thinkers struct{ ids sync.Map }
 
 // watch returns a decoder that tells req.OnProgress and req.OnText of the reply while d reads a stream.
 func (t *thinkers) watch(req Request, d decoder) decoder {
+	calls := newCallFinder(req)
 	return watcher{d, func() {
 		if req.OnProgress != nil {
 			req.OnProgress()
 		}
-		if req.OnText != nil {
-			t.show(req, d.text())
+		if req.OnText == nil || t.stillThinking(req.Model, d.text()) {
+			return
+		}
+		if answer := answerSoFar(d.text(), calls); answer != "" {
+			req.OnText(answer)
 		}
 	}}
 }
 
-func (t *thinkers) show(req Request, soFar string) {
-	before, _, closed := strings.Cut(soFar, thinkClose)
-	if closed && !strings.Contains(before, thinkOpen) {
-		t.ids.Store(req.Model, true)
+// stillThinking reports whether an unfinished text is all reasoning, going by the model's earlier replies.
+func (t *thinkers) stillThinking(model, text string) bool {
+	if unopenedThinkingEnd(text) >= 0 {
+		t.ids.Store(model, true)
+		return false
 	}
-	if _, thinks := t.ids.Load(req.Model); closed || !thinks {
-		if answer := answerSoFar(soFar); answer != "" {
-			req.OnText(answer)
-		}
-	}
+	_, thinks := t.ids.Load(model)
+	return thinks && !strings.Contains(text, thinkClose)
 }
 
 type watcher struct {
@@ -47,16 +49,21 @@ func (w watcher) event(data []byte) (bool, error) {
 	return last, err
 }
 
-// answerSoFar returns the part of an unfinished text that is neither reasoning, nor a call, nor perhaps the start of a tag.
-func answerSoFar(text string) string {
+// answerSoFar returns the part of an unfinished text that is neither reasoning, nor a call, nor perhaps the start of either.
+func answerSoFar(text string, calls callFinder) string {
 	_, text = splitThinking(text)
-	text, _, _ = strings.Cut(text, callOpen)
-	if i := strings.LastIndexByte(text, '<'); i >= 0 {
-		for _, tag := range []string{thinkOpen, thinkClose, callOpen} {
-			if strings.HasPrefix(tag, text[i:]) {
-				return strings.TrimSpace(text[:i])
-			}
+	text = calls.settled(text)
+	text = withoutStartOf(text, thinkOpen)
+	text = withoutStartOf(text, thinkClose)
+	return strings.TrimSpace(text)
+}
+
+// withoutStartOf takes an unfinished mark off the end of a text.
+func withoutStartOf(text, mark string) string {
+	for n := len(mark) - 1; n > 0; n-- {
+		if before, ok := strings.CutSuffix(text, mark[:n]); ok {
+			return before
 		}
 	}
-	return strings.TrimSpace(text)
+	return text
 }

@@ -47,7 +47,7 @@ func trickle(t *testing.T, provider, text string) llm.Client {
 func wantGrowth(t *testing.T, client llm.Client, want string) {
 	t.Helper()
 	var last string
-	_, err := client.Complete(t.Context(), llm.Request{OnText: func(soFar string) {
+	_, err := client.Complete(t.Context(), llm.Request{Tools: []llm.Tool{{Name: "ping"}}, OnText: func(soFar string) {
 		if last = soFar; !strings.HasPrefix(want, soFar) {
 			t.Errorf("showed %q, which does not start %q", soFar, want)
 		}
@@ -60,10 +60,21 @@ func wantGrowth(t *testing.T, client llm.Client, want string) {
 func TestOnlyTheAnswerIsStreamed(t *testing.T) {
 	for _, provider := range []string{api.ProviderOpenAI, api.ProviderAnthropic} {
 		for text, want := range map[string]string{
-			"a < b, <thin ice>":                            "a < b, <thin ice>",
-			"\n<think>a plan</think>\n\nHéllo":             "Héllo",
-			"<think>cut off":                               "",
-			`Looking. <tool_call>{"name":"x"}</tool_call>`: "Looking.",
+			"a < b, <thin ice>":                                              "a < b, <thin ice>",
+			"\n<think>a plan</think>\n\nHéllo":                               "Héllo",
+			"<think>cut off":                                                 "",
+			`Looking. <tool_call>{"name":"x"}</tool_call>`:                   "Looking.",
+			"Looking.\n<function=ping><parameter=a>1</parameter></function>": "Looking.",
+			`Looking.[TOOL_CALLS]ping[ARGS]{}`:                               "Looking.",
+			"Looking.\n" + `{"name":"ping","parameters":{}}`:                 "Looking.",
+			`{"name":"ping","parameters":{}}`:                                "",
+			`<|python_tag|>{"name":"ping","parameters":{}}`:                  "",
+			`[ping(host="a")]`:                                               "",
+			"```tool_code\nping(host='a')\n```":                              "",
+			"ping is up":                                                     "ping is up",
+			"It cuts at `</think>` too early.":                               "It cuts at `</think>` too early.",
+			"The <tool_call> tag opens a call.":                              "The <tool_call> tag opens a call.",
+			"So:\n```\n<tool_call>{}</tool_call>\n```\nSee?":                 "So:\n```\n<tool_call>{}</tool_call>\n```\nSee?",
 		} {
 			t.Run(provider+" "+text, func(t *testing.T) { wantGrowth(t, trickle(t, provider, text), want) })
 		}

@@ -27,7 +27,8 @@ func TestToolSchemas(t *testing.T) {
 		},
 		"allOf requires everything, through references": {
 			`{"$defs":{"d":{"properties":{"a":{}},"required":["a"]}},"allOf":[{"$ref":"#/$defs/d"},{"required":["b"]}]}`,
-			`{"$defs":{"d":{"properties":{"a":{}},"required":["a"]}},"properties":{"a":{}},"required":["a","b"],"type":"object"}`,
+			`{"$defs":{"d":{"properties":{"a":{}},"required":["a"]}},` +
+				`"properties":{"a":{}},"required":["a","b"],"type":"object"}`,
 		},
 		"a circle": {`{"anyOf":[{"$ref":"#"},{"$ref":"#"}],"properties":{}}`, `{"properties":{},"type":"object"}`},
 	} {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"leather/internal/plainjson"
@@ -27,7 +28,8 @@ func checkCalls(n int) error {
 	if n <= maxCalls {
 		return nil
 	}
-	return &refusal{status: http.StatusOK, unreadable: true, Message: fmt.Sprintf("the reply has more tool calls than the limit of %d", maxCalls)}
+	message := fmt.Sprintf("the reply has more tool calls than the limit of %d", maxCalls)
+	return &refusal{status: http.StatusOK, unreadable: true, Message: message}
 }
 
 // checked returns the reply, unless it is past a limit.
@@ -90,7 +92,7 @@ func (r *Reply) interpret(req Request) {
 	thought, answer := splitThinking(m.Content)
 	m.Reasoning, m.Content = cmp.Or(m.Reasoning, thought), answer
 	if len(m.ToolCalls) == 0 {
-		m.ToolCalls, m.Content = splitCalls(m.Content, len(req.Tools) > 0)
+		m.ToolCalls, m.Content = newCallFinder(req).split(m.Content)
 	}
 	if len(m.ToolCalls) > 0 && r.Finish == FinishLength {
 		m.ToolCalls[len(m.ToolCalls)-1].cutOff()
@@ -98,14 +100,17 @@ func (r *Reply) interpret(req Request) {
 	r.settle(req)
 }
 
-// settle gives each call its real name and an id of its own, and makes the
-// finish reason agree with the calls.
+// settle gives each call its real name, arguments of the right types and an id
+// of its own, and makes the finish reason agree with the calls.
 func (r *Reply) settle(req Request) *Reply {
 	r.Message.Role = Assistant
 	seen := map[string]bool{"": true}
 	for i := range r.Message.ToolCalls {
 		call := &r.Message.ToolCalls[i]
 		call.Name = realName(req, call.Name)
+		if at := slices.IndexFunc(req.Tools, func(tool Tool) bool { return tool.Name == call.Name }); at >= 0 {
+			call.Arguments = convertArguments(call.Arguments, req.Tools[at].Schema)
+		}
 		if seen[call.ID] {
 			call.ID = rand.Text()[:callIDLength]
 		}

@@ -159,7 +159,7 @@ func TestAnAgentFindsSkillsInItsWorkdir(t *testing.T) {
 
 func TestSubagentToolsTakeNumbersAsSmallModelsWriteThem(t *testing.T) {
 	f := newFamily(t, familyTools, map[string][]string{"lead": {
-		spawnStep("child", `,"execution_mode":1`), spawnStep("child", `,"timeout_seconds":"soon"`),
+		spawnStep("child", `,"execution_mode":[]`), spawnStep("child", `,"timeout_seconds":"soon"`),
 		spawnStep("child", `,"timeout_seconds":"900","wait_timeout_seconds":5.0`), idStep("run", "1", ""), idStep("await", "1", `,"timeout_seconds":"60"`),
 	}})
 	f.lead(nil, "error: execution_mode cannot be", `"soon" is not a whole number`, "cut to 300", "did child")
