@@ -16,6 +16,12 @@ TOOLS = $(CURDIR)/.tools
 LINT_VERSION = v2.15.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 PEERS = $(TOOLS)/peers
+REAL = $(TOOLS)/real
+LLAMA_CPP_VERSION = 9222
+OLLAMA_VERSION = 0.24.0
+WEIGHTS_URL = https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main
+WEIGHTS = $(addprefix $(REAL)/weights/,config.json generation_config.json special_tokens_map.json \
+	tokenizer.json tokenizer_config.json model.safetensors)
 LINT_JS = $(TOOLS)/lint-js
 KUBECTL := $(or $(shell command -v kubectl),$(TOOLS)/kubectl/bin/kubectl)
 # The MCP conformance suite and eslint need Node.js 22. NODE is empty if the one on PATH will do.
@@ -87,8 +93,8 @@ test-all: $(PEERS)/node_modules $(KUBECTL)
 
 # Measures the binary against its targets. BENCH="idle reload" picks scenarios; see docs/performance.md.
 .PHONY: bench
-bench: build
-	$(GO) run ./internal/bench $(BENCH)
+bench: build $(if $(filter bill-real,$(BENCH)),real-model)
+	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/bench $(BENCH)
 
 test-race:
 	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
@@ -102,8 +108,8 @@ fuzz:
 	done
 
 lint: $(LINT) lint-js
-	$(GO) vet -tags peers ./...
-	$(LINT) run --build-tags peers ./...
+	$(GO) vet -tags peers,real ./...
+	$(LINT) run --build-tags peers,real ./...
 
 lint-js: $(LINT_JS)/node_modules
 	PATH="$(NODE_PATH_PREFIX)$$PATH" NODE_PATH=$< $</.bin/eslint --config internal/ui/eslint.config.cjs --max-warnings 0 .
@@ -144,6 +150,36 @@ postgresql:
 # Runs the stories and the other tests of the real binary with every store on PostgreSQL.
 test-postgres: postgresql $(PEERS)/node_modules $(KUBECTL)
 	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test $(TESTFLAGS) -tags peers ./cmd/leather
+
+# Runs the real binary against llama.cpp and Ollama, with a small model.
+.PHONY: test-real real-model
+test-real: real-model $(REAL)/templates/node_modules
+	LEATHER_TEST_REAL=$(REAL) $(GO) test -count=1 -timeout 30m -tags real -run '^TestRealModel' $(TESTFLAGS) ./cmd/leather
+
+real-model: $(REAL)/models/imported
+
+$(REAL)/models/imported: $(REAL)/llama.cpp/$(LLAMA_CPP_VERSION) $(REAL)/ollama/$(OLLAMA_VERSION) $(WEIGHTS) \
+		internal/realmodel/import.go internal/realmodel/tools.gotmpl
+	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/realmodel/import
+	touch $@
+
+# Each server has a prefix of its own, because Ollama crashes if it finds llama.cpp's libraries.
+$(REAL)/llama.cpp/$(LLAMA_CPP_VERSION) $(REAL)/ollama/$(OLLAMA_VERSION):
+	@command -v micromamba >/dev/null || { echo "install micromamba, to fetch llama.cpp and Ollama" >&2; exit 1; }
+	rm -rf $(@D)
+	micromamba create -qy -p $(@D) --override-channels -c conda-forge '$(notdir $(@D))=$(@F)=cpu*'
+	touch $@
+
+$(WEIGHTS):
+	@command -v curl >/dev/null || { echo "install curl, to fetch the model" >&2; exit 1; }
+	curl -fsSL --retry 3 --create-dirs -o $@.part $(WEIGHTS_URL)/$(@F)
+	mv $@.part $@
+
+$(REAL)/templates/node_modules: internal/realmodel/package.json | $(NODE)
+	mkdir -p $(@D)
+	cp $< $(@D)/
+	cd $(@D) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts
+	touch $@
 
 clean:
 	rm -rf bin dist .state .tools

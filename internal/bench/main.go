@@ -37,14 +37,21 @@ var scenarios = []scenario{
 	{"get", get, 30 * time.Minute},
 	{"binary", binary, time.Minute},
 	{"soak", soak, time.Hour},
+	{"bill", modelBill, 5 * time.Minute},
+}
+
+// optional scenarios run only when they are named.
+var optional = []scenario{
+	{"bill-real", realBill, 45 * time.Minute},
 }
 
 // A bench is what all trials share.
 type bench struct {
-	bin   string
-	scale float64
-	keep  bool
-	out   io.Writer
+	bin      string
+	baseline string
+	scale    float64
+	keep     bool
+	out      io.Writer
 	// echoes is the machine's HTTP rate, or 0 until a trial asks for it.
 	echoes float64
 }
@@ -52,6 +59,7 @@ type bench struct {
 func main() {
 	b := &bench{out: os.Stdout}
 	flag.StringVar(&b.bin, "bin", "bin/leather", "the binary to measure, with shell-mcp beside it")
+	flag.StringVar(&b.baseline, "baseline", "08a848a", "the commit that bill-real builds and compares with")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply the counts of items, files and edits; the targets are for 1")
 	flag.BoolVar(&b.keep, "keep", false, "keep each scenario's workspaces, stores and logs")
 	flag.Parse()
@@ -86,13 +94,14 @@ func (b *bench) run(ctx context.Context, names []string) error {
 	return nil
 }
 
-// choose returns the named scenarios, or all for no name.
+// choose returns the named scenarios, or for no name all that are not optional.
 func choose(names []string) (chosen []scenario, err error) {
 	if len(names) == 0 {
 		return scenarios, nil
 	}
+	all := slices.Concat(scenarios, optional)
 	var known []string
-	for _, s := range scenarios {
+	for _, s := range all {
 		known = append(known, s.name)
 	}
 	for _, name := range names {
@@ -100,7 +109,7 @@ func choose(names []string) (chosen []scenario, err error) {
 		if i < 0 {
 			return nil, fmt.Errorf("no scenario is called %q; choose from %v", name, known)
 		}
-		chosen = append(chosen, scenarios[i])
+		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
 }

@@ -19,6 +19,8 @@ const (
 	megabytes unit = "%.1f MB"
 	percent   unit = "%.2f%%"
 	perSecond unit = "%.0f/s"
+	seconds   unit = "%.0f s"
+	multiple  unit = "%.2f times"
 	plain     unit = "%.0f"
 )
 

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -21,6 +20,7 @@ import (
 type server struct {
 	sender
 	*trial
+	bin       string
 	model     *model
 	workspace workspace
 	// root holds the workspace, and beside it the home directory and the log.
@@ -33,6 +33,21 @@ type server struct {
 
 // serve writes a workspace, starts a server on it, and returns once that is healthy.
 func (t *trial) serve(w workspace, answer script) (*server, error) {
+	s, err := t.newServer(t.bin)
+	if err != nil {
+		return nil, err
+	}
+	s.workspace = w
+	s.model = startModel(answer)
+	t.cleanups = append(t.cleanups, s.model.Close)
+	if err := writeFiles(s.path(""), w.files(s.addr(), s.model.URL)); err != nil {
+		return nil, err
+	}
+	return s, s.start()
+}
+
+// newServer picks a directory and a port for a server.
+func (t *trial) newServer(bin string) (*server, error) {
 	root, err := os.MkdirTemp(t.dir, "")
 	if err != nil {
 		return nil, err
@@ -41,13 +56,12 @@ func (t *trial) serve(w workspace, answer script) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{sender: newSender("http://" + free.Addr().String()), trial: t, model: startModel(answer), workspace: w, root: root}
-	t.cleanups = append(t.cleanups, s.model.Close)
-	if err := errors.Join(free.Close(), writeFiles(s.path(""), w.files(free.Addr().String(), s.model.URL))); err != nil {
-		return nil, err
-	}
-	return s, s.start()
+	defer free.Close()
+	return &server{sender: newSender("http://" + free.Addr().String()), trial: t, bin: bin, root: root}, nil
 }
+
+// addr returns the host and port of its API.
+func (s *server) addr() string { return strings.TrimPrefix(s.url, "http://") }
 
 // path returns the place of a file in the workspace.
 func (s *server) path(name string) string { return filepath.Join(s.root, "workspace", name) }
