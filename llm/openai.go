@@ -58,7 +58,11 @@ func (c *openAI) complete(ctx context.Context, req Request) (*Reply, error) {
 	if len(req.Tools) > 0 && isFalse(d.Tools) {
 		// llama.cpp would answer as if none had been offered. It may be restarted with another template.
 		c.server.forget()
-		return nil, fmt.Errorf("model %q does not support tools; start %s with a chat template that does", req.Model, d.Server)
+		return nil, &OutageError{
+			Reason: ToolsUnsupported,
+			Advice: "start llama.cpp with a chat template that has tools",
+			Err:    fmt.Errorf("model %q does not support tools", req.Model),
+		}
 	}
 	return c.negotiate(req.Model, func(t *terms) (*Reply, error) {
 		var answer chatAnswer

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -76,6 +77,11 @@ func (s *server) askModel(ctx context.Context, id *identity, model string) (desc
 		describe = describeOllama
 	}
 	d, err := describe(ctx, s.endpoint, model)
+	if id.program == serverOllama && lacksPage(err) {
+		// Another program keeps its version where Ollama does.
+		s.known.Store(&identity{})
+		return describeListed(ctx, s.endpoint, model)
+	}
 	if err != nil {
 		return description{}, err
 	}
@@ -155,6 +161,12 @@ func statusOf(err error) int {
 		return 0
 	}
 	return r.status
+}
+
+// lacksPage reports whether a server has no such page, as opposed to no such model.
+func lacksPage(err error) bool {
+	status := statusOf(err)
+	return status == http.StatusMethodNotAllowed || status == http.StatusNotFound && !strings.Contains(err.Error(), "model")
 }
 
 // unavailable reports whether a request failed because the server cannot be reached, or cannot answer for now.

@@ -187,6 +187,11 @@ func TestAnUnknownServerIsAskedOnceUnderItsOwnPath(t *testing.T) {
 	}
 }
 
+func TestAVersionAloneDoesNotMakeOllama(t *testing.T) {
+	s := newSite(map[string]string{"/api/version": `{"version":"2"}`, "/v1/chat/completions": saying("ok", "stop")})
+	check(t, "ok", must(connect(t, api.ModelSpec{}, s).Complete(t.Context(), hello)).Message.Content)
+}
+
 func TestAGatewayThatFailsOnOtherPathsIsUsable(t *testing.T) {
 	for _, failure := range []http.HandlerFunc{answering(403, ""), answering(503, ""), hangUp} {
 		s := newSite(map[string]string{"/v1/chat/completions": saying("ok", "stop")})
@@ -256,7 +261,7 @@ func TestLlamaCppIsNotSentWhatItsTemplateWouldDrop(t *testing.T) {
 	s := llamaCppSite(`"supports_tools":false,"supports_tool_calls":false,"supports_system_role":false`)
 	client := connect(t, api.ModelSpec{}, s)
 	_, err := client.Complete(t.Context(), Request{Messages: hello.Messages, Tools: []Tool{{Name: "f"}}})
-	checkError(t, err, "does not support tools")
+	check(t, ToolsUnsupported, kind(err))
 
 	must(client.Complete(t.Context(), Request{Messages: script("system s", "user u", "call f", "tool r", "user end")}))
 	_, body := s.take()
