@@ -47,7 +47,7 @@ type Tuning struct {
 	ReasoningEffort   string            `json:"reasoningEffort,omitempty" doc:"Passed to the model, such as low or high; none leaves it out."`
 	MaxTokens         int               `json:"maxTokens,omitempty" doc:"The token budget of one request. Default: the Model's contextWindow."`
 	CompletionReserve int               `json:"completionReserve,omitempty" doc:"Tokens kept free for the reply. Default: the Model's."`
-	Timeout           Duration          `json:"timeout,omitempty" doc:"Bounds the whole run, waiting aside. Default: the llm_timeout setting."`
+	Timeout           Duration          `json:"timeout,omitempty" doc:"Bounds the whole run, waiting aside. Default: the llm_timeout setting, or else no bound."`
 	ToolTimeout       Duration          `json:"toolTimeout,omitempty" doc:"Bounds one tool call. Default: the tool_timeout setting."`
 	ToolRounds        int               `json:"toolRounds,omitempty" doc:"Model calls in one turn. Default: the max_tool_rounds setting."`
 	Skills            []string          `json:"skills,omitempty" doc:"Skills, whose tools and prompt text the agent gets."`

@@ -17,9 +17,9 @@ type CuringSpec struct {
 	Queue                 string            `json:"queue,omitempty" doc:"The queue to consume."`
 	QueuePrefix           string            `json:"queuePrefix,omitempty" doc:"Consume every queue named PREFIX/anything instead."`
 	HideTypes             []string          `json:"hideTypes,omitempty" doc:"The hide kinds expected, shown by describe. It filters nothing."`
-	PageSizeBytes         int               `json:"pageSizeBytes,omitempty" default:"3800" doc:"The size of the pages in which the agent reads a hide."`
+	PageSizeBytes         int               `json:"pageSizeBytes,omitempty" doc:"The most bytes of a hide that one request holds. Default: as many as fit the model's window."`
 	MaxAttempts           int               `json:"maxAttempts,omitempty" default:"3" doc:"Tries of one item before it moves to QUEUE-dlq."`
-	TimeoutSeconds        *int              `json:"timeoutSeconds,omitempty" default:"900" doc:"Bounds a run, on top of the agent's timeout; 0 is no bound."`
+	TimeoutSeconds        *int              `json:"timeoutSeconds,omitempty" doc:"Bounds a run, on top of the agent's timeout. Default, or 0: no bound."`
 	Priority              int               `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
 	CollectSize           int               `json:"collectSize,omitempty" doc:"Wait for this many items and run once on all of them."`
 	CollectBy             string            `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`

@@ -13,6 +13,9 @@ const (
 	ProviderEcho      = "echo"
 )
 
+// DefaultContextWindow is the window of a Model of which neither the user nor its server tells.
+const DefaultContextWindow = 8192
+
 // ModelSpec is where a model is served and how it is shared.
 type ModelSpec struct {
 	Provider           string      `json:"provider,omitempty" default:"openai" enum:"openai|anthropic|fixture|echo" doc:"The wire format. fixture replays a file, and echo answers with the prompt."`
@@ -23,7 +26,7 @@ type ModelSpec struct {
 	Concurrency        int         `json:"concurrency,omitempty" doc:"Calls in flight, shared by all users. The server's slots, where it tells them, are the default and the most; otherwise 0 is unlimited."`
 	IdleTimeout        Duration    `json:"idleTimeout,omitempty" doc:"How long a call may go with no part of its reply arriving. Default: from 5m to 2h, by the size of the calls in flight."`
 	Fallback           string      `json:"fallback,omitempty" doc:"A Model that takes the calls while this one is down."`
-	ContextWindow      int         `json:"contextWindow,omitempty" default:"8192" doc:"The tokens that one request may hold, reply included."`
+	ContextWindow      int         `json:"contextWindow,omitempty" doc:"The tokens that one request may hold, reply included, if the server has as many. Default: what the server says, or else 8192."`
 	CompletionReserve  int         `json:"completionReserve,omitempty" default:"1024" doc:"Tokens kept free for the reply."`
 	ReasoningReserve   int         `json:"reasoningReserve,omitempty" doc:"Further tokens kept free for thinking."`
 	SummarizeThreshold float64     `json:"summarizeThreshold,omitempty" default:"0.85" doc:"The share of the budget at which a conversation is summarised."`

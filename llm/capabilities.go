@@ -17,6 +17,8 @@ type Capabilities struct {
 	Slots int
 	// Tools and Images say whether the model takes them.
 	Tools, Images *bool
+	// TurnsPages says that the model is a fixture whose replies call the paging tools, and so must be given the same pages.
+	TurnsPages bool
 }
 
 // DefaultWindow is the window of a model of which nothing is known.

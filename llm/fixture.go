@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
@@ -110,12 +112,14 @@ func parseFixtureLine(text []byte) (line fixtureLine, err error) {
 }
 
 // Describe gives the largest window that was recorded, so that the input is paged as it was then.
+// A fixture with no window that calls the paging tools, as classic leather's do, is for pages of a fixed size.
 func (f *fixture) Describe(context.Context, string) (Capabilities, error) {
-	window := 0
+	window, turnsPages := 0, false
 	for _, line := range f.lines {
 		window = max(window, line.Window)
+		turnsPages = turnsPages || slices.ContainsFunc(line.ToolCalls, func(c fixtureCall) bool { return strings.HasPrefix(c.Name, "hide_") })
 	}
-	return Capabilities{Window: window, MaxWindow: window}, nil
+	return Capabilities{Window: window, MaxWindow: window, TurnsPages: turnsPages && window == 0}, nil
 }
 
 func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {

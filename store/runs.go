@@ -40,8 +40,9 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 // A run that ends cancels its children.
 func (tx *Tx) UpdateRun(run *api.Run) error {
 	var before api.Run
-	if err := tx.scan(`SELECT phase, error, finished_at, prompt_tokens, completion_tokens FROM runs WHERE id = ?`, []any{run.Name},
-		&before.Phase, &before.Error, moment{&before.FinishedAt}, &before.Usage.PromptTokens, &before.Usage.CompletionTokens); err != nil {
+	if err := tx.scan(`SELECT phase, error, finished_at, prompt_tokens, completion_tokens, cached_tokens FROM runs WHERE id = ?`,
+		[]any{run.Name}, &before.Phase, &before.Error, moment{&before.FinishedAt},
+		&before.Usage.PromptTokens, &before.Usage.CompletionTokens, &before.Usage.CachedTokens); err != nil {
 		return fmt.Errorf("run %q: %w", run.Name, err)
 	}
 	if before.Phase == api.Cancelled {
@@ -51,6 +52,7 @@ func (tx *Tx) UpdateRun(run *api.Run) error {
 	}
 	run.Usage.PromptTokens = max(run.Usage.PromptTokens, before.Usage.PromptTokens)
 	run.Usage.CompletionTokens = max(run.Usage.CompletionTokens, before.Usage.CompletionTokens)
+	run.Usage.CachedTokens = max(run.Usage.CachedTokens, before.Usage.CachedTokens)
 	added := Tally{Usage: api.Usage{
 		PromptTokens:     run.Usage.PromptTokens - before.Usage.PromptTokens,
 		CompletionTokens: run.Usage.CompletionTokens - before.Usage.CompletionTokens,
@@ -64,10 +66,10 @@ func (tx *Tx) UpdateRun(run *api.Run) error {
 	}
 	tx.touch(Records)
 	if err := tx.exec(`UPDATE runs SET phase = ?, attempts = ?, error = ?, artifact = ?, prompt_tokens = ?, completion_tokens = ?,
-		model = ?, cost = ?, finished_at = ?, subagent = ?, node = ?,
+		cached_tokens = ?, model = ?, cost = ?, finished_at = ?, subagent = ?, node = ?,
 		size = (SELECT coalesce(sum(octet_length(data)), 0) FROM steps WHERE run = runs.id) WHERE id = ?`,
 		run.Phase, run.Attempts, run.Error, run.Artifact, run.Usage.PromptTokens, run.Usage.CompletionTokens,
-		run.Model, run.Cost, micros(run.FinishedAt), asJSON{run.Subagent}, run.Node, run.Name); err != nil {
+		run.Usage.CachedTokens, run.Model, run.Cost, micros(run.FinishedAt), asJSON{run.Subagent}, run.Node, run.Name); err != nil {
 		return err
 	}
 	if err := tx.tally(run, added); err != nil || !run.Phase.Final() {
@@ -102,12 +104,13 @@ func (tx *Tx) CancelRun(id, reason string) error {
 }
 
 const selectRuns = `SELECT id, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
-	attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit, node FROM runs`
+	attempts, error, artifact, prompt_tokens, completion_tokens, cached_tokens, cost, finished_at,
+	parent, root, subagent, git_commit, node FROM runs`
 
 func runColumns(r *api.Run) []any {
 	return recordColumns(&r.Header, api.KindRun, &r.Agent, &r.Revision, &r.Model, &r.Owner.Kind, &r.Owner.Name, &r.Queue,
 		asJSON{&r.Hides}, &r.Phase, &r.Attempts, &r.Error, &r.Artifact, &r.Usage.PromptTokens, &r.Usage.CompletionTokens,
-		&r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit, &r.Node)
+		&r.Usage.CachedTokens, &r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit, &r.Node)
 }
 
 // RunFilter picks runs. A field that is unset picks all.

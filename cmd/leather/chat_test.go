@@ -189,8 +189,7 @@ func TestTaskReadsStdin(t *testing.T) {
 
 	w.model.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{Content: "noted"} })
 	w.pipe(strings.Repeat("a line of the log\n", 3000)+"the end\n", "run", "sum up")
-	requests := w.model.Requests()
-	w.wantSaid(requests[len(requests)-2].LastUser(), "the end")
+	w.wantSaid(w.newestRequest().LastUser(), "noted", "the end")
 	if len(w.newestTools()) == 0 || len(w.newestRequest().Body) > 30_000 {
 		t.Errorf("after the pages came %s", w.newestRequest().Body)
 	}

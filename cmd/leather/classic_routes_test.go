@@ -86,7 +86,7 @@ func TestClassicTanneryRoutes(t *testing.T) {
 		"GET /artifacts/none", `404 {"error":"…"}`,
 		"DELETE /artifacts/artifact_1", `405 {"error":"…"}`,
 		"GET /curings", `200 [{"name":"sort","agent":"sorter","hide_types":null,"queue":"other","page_size_bytes":3800,"max_attempts":3,`+
-			`"timeout_seconds":900,"output":{},"source_path":"…/sort.curing.yaml"}]`,
+			`"timeout_seconds":0,"output":{},"source_path":"…/sort.curing.yaml"}]`,
 		"GET /workers", `200 []`,
 		"GET /jobs", `200 []`,
 		"GET /history", `200 []`,
@@ -182,7 +182,7 @@ func TestClassicHistoryIsServedKeptAndReplayed(t *testing.T) {
 	p.answers(append(shared,
 		"GET /jobs/good", `200 {"agent_name":"good",…}`,
 		"GET /status", `200 {"started_at":…,"agent_count":2,"scheduler_tick":"1m0s","max_concurrent_jobs":4}`,
-		"GET /config", `200 {"agent_dir":"…/agents","log_level":"info","log_format":"text","model":"test",…"llm_timeout":"1m0s",…}`,
+		"GET /config", `200 {"agent_dir":"…/agents","log_level":"info","log_format":"text","model":"test",…"llm_timeout":"0s",…}`,
 		"GET /snapshot", `200 {"version":…"recent_runs":null,…"schedule":"once","model":"test","system_prompt":"Be good.","user_prompt":"Hello.","tags":["a"],…`)...)
 	w.write("saved.json", strings.TrimPrefix(p.curl("GET /snapshot"), "200 "))
 	p.stop()

@@ -251,7 +251,7 @@ func TestFanInReachesLaterPages(t *testing.T) {
 		hide = strings.Fields(w.pipe(text, "ingest", "--kind", "note", "--queue", "join/x"))[1]
 	}
 	w.model.Reply(func(r modeltest.Request) modeltest.Response {
-		if r.Last().Role == "tool" {
+		if r.Last().Role == "tool" || len(r.Tools) == 0 {
 			return modeltest.Response{Content: r.Last().Content}
 		}
 		return modeltest.Response{ToolCalls: []modeltest.ToolCall{{Name: "hide_jump", Arguments: `{"page":2,"hide_id":"` + hide + `"}`}}}

@@ -162,7 +162,7 @@ func TestSubagentToolsTakeNumbersAsSmallModelsWriteThem(t *testing.T) {
 		spawnStep("child", `,"execution_mode":[]`), spawnStep("child", `,"timeout_seconds":"soon"`),
 		spawnStep("child", `,"timeout_seconds":"900","wait_timeout_seconds":5.0`), idStep("run", "1", ""), idStep("await", "1", `,"timeout_seconds":"60"`),
 	}})
-	f.lead(nil, "error: execution_mode cannot be", `"soon" is not a whole number`, "cut to 300", "did child")
+	f.lead([]string{"--subagent-timeout-seconds", "300"}, "error: execution_mode cannot be", `"soon" is not a whole number`, "cut to 300", "did child")
 }
 
 func TestARuleForReadSkillCoversLoadSkill(t *testing.T) {

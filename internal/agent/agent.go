@@ -22,6 +22,8 @@ type Model interface {
 	// Complete calls waiting before it queues for a slot, and resume when it
 	// has one. The run's clock stands still in between.
 	Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error)
+	// Capabilities returns what the server says of a model id. If it cannot be asked, nothing is known.
+	Capabilities(ctx context.Context, modelID string) llm.Capabilities
 }
 
 // Direct returns a [Model] that calls the client with no admission.
@@ -31,6 +33,11 @@ type direct struct{ client llm.Client }
 
 func (d direct) Complete(ctx context.Context, req llm.Request, _ func() func()) (*llm.Reply, error) {
 	return d.client.Complete(ctx, req)
+}
+
+func (d direct) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
+	capabilities, _ := llm.Describe(ctx, d.client, modelID) // the call that follows meets the same fault
+	return capabilities
 }
 
 // Input is a hide that a run reads.
@@ -66,7 +73,7 @@ type Request struct {
 	Bench      *tools.Bench
 
 	Inputs []Input
-	// PageSize is the size of an input's pages in bytes; 0 is the default.
+	// PageSize is the most bytes of an input that a request may hold; 0 leaves it to the window.
 	PageSize int
 	// FanIn heads each input with its number and producer.
 	FanIn bool
@@ -118,6 +125,8 @@ type Result struct {
 	// on which the server reported none.
 	Usage  api.Usage
 	Cached bool
+	// Window is the tokens that a request could hold, as the run came to know it.
+	Window int
 	// SystemPrompt is the agent's own, without the text of its skills.
 	SystemPrompt string
 	Turns        []TurnRecord
@@ -152,6 +161,7 @@ func Run(ctx context.Context, req Request) (Result, error) {
 	r := newRun(ctx, req)
 	defer r.clock.stop()
 	result, err := r.conclude(ctx, r.execute())
+	result.Window = r.window.size
 	result.Conversation = r.conversation(err != nil)
 	return result, err
 }
@@ -163,7 +173,8 @@ func Replay(ctx context.Context, req Request) (Result, error) {
 	req.Journal, req.Observe, req.Log, req.CacheDir = nil, nil, nil, ""
 	r := newRun(ctx, req)
 	defer r.clock.stop()
-	r.journal.strict = true
+	r.journal.replaying = true
+	r.journal.strict = req.Definition.Layout == currentLayout
 	err := r.execute()
 	if diverged := r.journal.exhausted(); diverged != nil {
 		err = diverged

@@ -33,7 +33,7 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	delivered, paging := r.shelf.delivered, r.isPaging(t, call.Name) && call.Malformed == ""
 	var step *Step
 	if paging {
-		step = r.page(t, call)
+		step = r.page(call)
 	} else {
 		var err error
 		if step, err = r.settle(t, call, key); err != nil {
@@ -71,9 +71,9 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 }
 
 // page serves a paging tool. That has no effect on the world, so every attempt does it anew.
-func (r *run) page(t *turn, call llm.ToolCall) *Step {
+func (r *run) page(call llm.ToolCall) *Step {
 	r.announce(call)
-	text, err := r.turnPage(t, call)
+	text, err := r.turnPage(call)
 	step := r.outcome(call, text, err)
 	r.report(step)
 	r.journal.note(*step)

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -43,6 +42,7 @@ func (r *run) inherit() {
 	for _, m := range r.Chat.Earlier {
 		if m.Role != llm.System {
 			r.talk.add(m, earlierTurn)
+			r.noteCalls(m)
 		}
 	}
 }
@@ -51,8 +51,8 @@ func (r *run) inherit() {
 func (r *run) condense() (string, error) {
 	system, _, _ := r.talk.split()
 	summary, err := r.summarise(r.talk[len(system):], r.window.target()/2)
-	if err != nil || summary == nil {
-		return "", cmp.Or(err, deadEndf("the model gave no summary"))
+	if err != nil {
+		return "", err
 	}
 	r.talk = slices.Concat(system, summary)
 	return summary[len(summary)-1].Content, nil

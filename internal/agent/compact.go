@@ -1,11 +1,11 @@
 package agent
 
 import (
-	"cmp"
 	"log/slog"
 	"slices"
 	"strings"
 
+	"leather/internal/page"
 	"leather/llm"
 )
 
@@ -18,9 +18,9 @@ const (
 	minClipBytes = 256
 )
 
-// fit compacts the conversation if it has reached its threshold. What cannot be
-// compacted is sent whole, as the server may hold more than we were told, until it has refused.
-func (r *run) fit(offer offer, refused bool) error {
+// fit makes the conversation smaller if it has reached its threshold, and drops nothing that the model has not read.
+// What cannot be made smaller is sent whole, as the server may hold more than we were told.
+func (r *run) fit(t *turn, offer offer, refused bool) error {
 	size := func(c conversation) int { return r.window.correct(c.tokens() + offer.tokens) }
 	if !refused && size(r.talk) < r.window.target() {
 		return nil
@@ -30,87 +30,93 @@ func (r *run) fit(offer offer, refused bool) error {
 	summarised := len(old) > 0 && old[len(old)-1].turn == 0
 	little := size(r.talk) <= r.window.room() && r.window.correct(old.tokens()) < r.window.size/32
 	if len(old) > 0 && (refused || !summarised && !little) {
-		free := r.window.target() - size(slices.Concat(system, recent))
-		summary, err := r.summarise(old, free)
-		switch {
-		case err != nil:
+		summary, err := r.summarise(old, r.window.target()-size(slices.Concat(system, recent)))
+		if err != nil {
 			return err
-		case summary == nil:
-			r.talk = r.talk.truncate(estimate(r.window.bytes(free)) / 2)
-		default:
-			r.talk = slices.Concat(system, summary, recent)
 		}
+		r.talk = slices.Concat(system, summary, recent)
 		r.observe(Event{Kind: EventCompact, Tokens: size(r.talk)})
 	}
+	if t.inputs && size(r.talk) > r.window.room() {
+		if err := r.refitInputs(t, offer); err != nil {
+			return err
+		}
+	}
 	if over := size(r.talk) - r.window.room(); refused && over > 0 {
-		r.talk.clipResults(r.window.bytes(over))
+		r.repageResults(r.window.bytes(over))
 	}
 	return nil
 }
 
-// summarise returns an exchange that stands for old in about free tokens, or nil if the model gave none.
+// refitInputs writes the prompt that holds the inputs again, for the window as it is now known.
+func (r *run) refitInputs(t *turn, offer offer) error {
+	at := slices.IndexFunc(r.talk, func(e entry) bool { return e.turn == r.turns && e.Role == llm.User })
+	if at < 0 || r.reading.byTools && t.replied {
+		// A summary stands for it, or the model already knows the pages by their numbers.
+		return nil
+	}
+	text, err := r.withInputs(t, offer)
+	if err != nil || text == r.talk[at].Content {
+		return err
+	}
+	r.record().Prompt = r.clean(text)
+	r.journal.note(Step{Kind: StepPrompt, Turn: r.turns, Text: r.record().Prompt})
+	r.talk[at] = newEntry(llm.Message{Role: llm.User, Content: text}, r.turns)
+	return nil
+}
+
+// summarise returns an exchange that stands for old in about free tokens. What one request cannot hold is summarised in parts.
 func (r *run) summarise(old conversation, free int) (conversation, error) {
-	var ask conversation
-	ask.add(llm.Message{Role: llm.System, Content: summariser}, 0)
-	limit := r.window.bytes(r.window.room()-ask.tokens()) * 9 / 10
-	ask.add(llm.Message{Role: llm.User, Content: clip(old.text(), max(limit, minClipBytes))}, 0)
-	q := r.question(ask, offer{}, r.window.reserve)
-	if q.Temperature != nil {
-		// Only then is the model known to take a temperature.
-		q.Temperature = new(summaryTemperature)
-	}
 	r.log(slog.LevelDebug, "summarising the conversation", "messages", len(old), "tokens", old.tokens())
-	step, err := r.complete(StepSummary, q)
-	if err != nil {
-		return nil, err
+	capacity := func() int {
+		tokens := r.window.room() - r.window.correct(estimate(len(summariser))+2*messageTokens)
+		return max(r.window.bytes(tokens)*9/10, minPageBytes)
 	}
-	if step.Reply == nil || strings.TrimSpace(step.Reply.Message.Content) == "" {
-		r.log(slog.LevelWarn, "summary failed, dropping the oldest messages", "error", cmp.Or(step.Error, "the reply was empty"))
-		return nil, nil
+	size := capacity()
+	parts := page.New("", "", []byte(old.text()), size)
+	var summaries []string
+	for n := 1; n <= parts.Pages(); {
+		part, _ := parts.Cut(n)
+		step, err := r.askForSummary(part.Content)
+		switch {
+		case err != nil:
+			return nil, err
+		case step.Kind != StepOverflow:
+			summaries = append(summaries, step.Reply.Message.Content)
+			n++
+		case size == minPageBytes:
+			return nil, r.tooLarge(step)
+		default:
+			size = max(min(capacity(), part.SizeBytes*9/10), minPageBytes)
+			parts.Recut(n, size)
+		}
 	}
-	limit = r.window.bytes(max(free*3/4, r.window.size/16))
+	limit := max(r.window.bytes(max(free*3/4, r.window.size/16))/len(summaries), minClipBytes)
+	var text string
+	for _, part := range summaries {
+		text = paragraphs(text, clip(part, limit))
+	}
 	var summary conversation
 	summary.add(llm.Message{Role: llm.User, Content: summaryRequest}, 0)
-	summary.add(llm.Message{Role: llm.Assistant, Content: clip(step.Reply.Message.Content, max(limit, minClipBytes))}, 0)
+	summary.add(llm.Message{Role: llm.Assistant, Content: text}, 0)
 	return summary, nil
 }
 
-// truncate drops the oldest exchanges, whole, until those that can be compacted fit in that many tokens.
-func (c conversation) truncate(tokens int) (kept conversation) {
-	prompt, start := c.newest()
-	for i := start - 1; i >= 0; i-- {
-		if i == prompt || c[i].Role == llm.System {
-			continue
+// askForSummary returns a summary that is not empty, or the refusal of its request.
+func (r *run) askForSummary(text string) (*Step, error) {
+	var ask conversation
+	ask.add(llm.Message{Role: llm.System, Content: summariser}, 0)
+	ask.add(llm.Message{Role: llm.User, Content: text}, 0)
+	for range 2 {
+		q := r.question(ask, offer{}, r.window.reserve)
+		if q.Temperature != nil {
+			// Only then is the model known to take a temperature.
+			q.Temperature = new(summaryTemperature)
 		}
-		if tokens -= c[i].tokens; tokens < 0 {
-			break
-		}
-		// What is kept must open with a user message.
-		if c[i].Role == llm.User || c[i].Role == llm.Assistant && i > prompt {
-			start = i
-		}
-	}
-	for i, e := range c {
-		if e.Role == llm.System || i == prompt || i >= start {
-			kept = append(kept, e)
+		step, err := r.complete(StepSummary, q)
+		if err != nil || step.Kind == StepOverflow || strings.TrimSpace(step.Reply.Message.Content) != "" {
+			return step, err
 		}
 	}
-	return kept
-}
-
-// clipResults takes about that many bytes out of the tool results, from each by its size.
-func (c conversation) clipResults(bytes int) {
-	total := 0
-	for _, e := range c {
-		if e.Role == llm.ToolResult {
-			total += len(e.Content)
-		}
-	}
-	for i, e := range c {
-		if e.Role == llm.ToolResult && total > 0 {
-			left := float64(len(e.Content)) * (0.9 - float64(bytes)/float64(total))
-			e.Content = clip(e.Content, max(int(left), minClipBytes))
-			c[i] = newEntry(e.Message, e.turn)
-		}
-	}
+	return nil, deadEndf("the conversation has filled the window, and the model gave no summary of it")
 }

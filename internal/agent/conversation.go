@@ -3,7 +3,6 @@ package agent
 import (
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -82,24 +81,6 @@ func (c conversation) split() (system, old, recent conversation) {
 		}
 	}
 	return system, old, recent
-}
-
-// keepNote reduces the turns from first on to a stub of their prompt, their
-// calls to real tools, and the answer.
-func (c *conversation) keepNote(first int, stub string) {
-	start := slices.IndexFunc(*c, func(e entry) bool { return e.turn >= first })
-	kept := conversation{newEntry(llm.Message{Role: llm.User, Content: stub}, first)}
-	keep := false
-	for _, e := range (*c)[start:] {
-		if e.Role != llm.ToolResult {
-			keep = len(e.ToolCalls) > 0 && !slices.ContainsFunc(e.ToolCalls, func(call llm.ToolCall) bool { return IsPagingTool(call.Name) })
-		}
-		if keep {
-			kept = append(kept, e)
-		}
-	}
-	kept = append(kept, (*c)[len(*c)-1])
-	*c = append((*c)[:start], kept...)
 }
 
 // text writes the conversation out for a model to summarise.

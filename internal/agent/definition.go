@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -14,13 +15,18 @@ import (
 type ResultPaging struct {
 	// Bytes is the most that a page holds; 0 leaves it to the context.
 	Bytes int `json:"bytes,omitempty"`
-	// Always pages every result longer than a page, which then defaults to the size of an input's.
+	// Always pages every result longer than a page, which then defaults to [page.DefaultSize].
 	Always bool `json:"always,omitempty"`
 }
+
+// currentLayout puts the inputs last in a prompt, and reads long ones by taking notes.
+const currentLayout = 1
 
 // Definition is all that a run needs from resources. A run is stored with it,
 // as JSON, and resumes on it. Runs share it, and do not change it.
 type Definition struct {
+	// Layout numbers the way in which prompts are put together. It is 0 in the runs that store format 3 holds.
+	Layout int `json:"layout,omitempty"`
 	// Name is the job's, or else the agent's.
 	Name     string `json:"name"`
 	Agent    string `json:"agent"`
@@ -46,7 +52,9 @@ type Definition struct {
 	Thinking        *bool    `json:"thinking,omitempty"`
 	ReasoningEffort string   `json:"reasoningEffort,omitempty"`
 
-	MaxTokens int `json:"maxTokens"`
+	// MaxTokens is the agent's budget for a request, and ContextWindow its Model's. Each is 0 unless the user set it.
+	MaxTokens     int `json:"maxTokens"`
+	ContextWindow int `json:"contextWindow,omitempty"`
 	// Reserve is the completion and reasoning reserves together.
 	Reserve            int          `json:"reserve"`
 	SummarizeThreshold float64      `json:"summarizeThreshold"`
@@ -63,6 +71,9 @@ type Definition struct {
 	Scope         tools.Scope    `json:"scope"`
 	OptionalTools bool           `json:"optionalTools,omitempty"`
 	Library       *tools.Library `json:"library"`
+	// Deferred maps a tool to another: the model is told of the first only once it has called the second.
+	// That changes the tool list, and so suits only tools that most runs never use.
+	Deferred map[string]string `json:"deferred,omitempty"`
 	// Workspace starts as the agent's base directory.
 	Workspace tools.Workspace `json:"workspace,omitzero"`
 
@@ -76,6 +87,11 @@ type Definition struct {
 
 	Cache api.Cache `json:"cache,omitzero"`
 	Hooks api.Hooks `json:"hooks,omitzero"`
+}
+
+// DeclaredWindow returns the tokens that a request may hold, as far as is known without asking the server.
+func (d *Definition) DeclaredWindow() int {
+	return cmp.Or(d.MaxTokens, d.ContextWindow, api.DefaultContextWindow)
 }
 
 // scopes returns the agent's scope, then those of its turns.

@@ -14,9 +14,9 @@ type journal struct {
 	sink Journal
 	past []Step
 	next int
-	// strict makes it a fault to go past the last step, or to send other words than were journalled.
-	strict   bool
-	diverged error
+	// replaying makes it a fault to go past the last step, and strict to send other words than were journalled.
+	replaying, strict bool
+	diverged          error
 
 	pending []Step
 	// due says that pending holds something that was paid for and must not be lost.
@@ -41,7 +41,7 @@ func (j *journal) peek() *Step {
 }
 
 // live reports whether what happens next happens for the first time.
-func (j *journal) live() bool { return !j.strict && j.peek() == nil }
+func (j *journal) live() bool { return !j.replaying && j.peek() == nil }
 
 // take returns the next step if it is of one of these kinds.
 func (j *journal) take(kinds ...string) *Step {

@@ -16,32 +16,45 @@ import (
 
 // ask sends the conversation, made to fit, and allows a reply of up to size tokens.
 func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
-	offer, err := r.offer(t)
-	if err != nil {
-		return nil, err
-	}
-	for refused := false; ; refused = true {
-		if err := r.fit(offer, refused); err != nil {
+	var refusal *Step
+	refusedTokens := 0
+	for {
+		offer, err := r.offer(t)
+		if err != nil {
 			return nil, err
 		}
+		if err := r.fit(t, offer, refusal != nil); err != nil {
+			return nil, err
+		}
+		if refusal != nil {
+			// A result that has just been paged brings the paging tools.
+			if offer, err = r.offer(t); err != nil {
+				return nil, err
+			}
+		}
 		q := r.question(r.talk, offer, size)
+		if refusal != nil && q.tokens+q.MaxTokens >= refusedTokens {
+			return nil, r.tooLarge(refusal)
+		}
 		if r.wantsJSON(t) && len(offer.tools) == 0 {
 			// Beside tools, a server's grammar would keep the model from calling them.
 			q.OutputSchema = r.def.OutputSchema
 		}
 		r.log(slog.LevelDebug, "calling LLM", "model", r.def.Model, "messages", len(q.Messages), "round", t.round)
 		step, err := r.complete(StepReply, q)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case step.Kind == StepReply:
-			return step.Reply, nil
-		case refused:
-			return nil, deadEndf("the request does not fit the model's context window, even compacted: %s", step.Error)
 		}
-		r.log(slog.LevelWarn, "context window exceeded, compacting", "error", step.Error)
-		r.window.shrink(step.Window, r.window.correct(q.tokens), q.MaxTokens)
+		if step.Kind == StepReply {
+			return step.Reply, nil
+		}
+		refusal, refusedTokens = step, q.tokens+q.MaxTokens
 	}
+}
+
+// tooLarge is the error of a request that was refused and cannot be made smaller.
+func (r *run) tooLarge(refusal *Step) error {
+	return deadEndf("the request does not fit the model's context window, even compacted: %s", refusal.Error)
 }
 
 // question is a request with what is needed to account for it.
@@ -49,6 +62,8 @@ type question struct {
 	llm.Request
 	outline Outline
 	tokens  int // before correction
+	// subject is the page on which it asks for notes.
+	subject string
 }
 
 func (r *run) question(talk conversation, offer offer, size int) *question {
@@ -56,7 +71,7 @@ func (r *run) question(talk conversation, offer offer, size int) *question {
 	q.Request = llm.Request{
 		Model: r.def.Model, Tools: offer.tools, MaxTokens: r.window.replySize(q.tokens, size),
 		Temperature: r.def.Temperature, TopP: r.def.TopP, Thinking: r.def.Thinking, ReasoningEffort: r.def.ReasoningEffort,
-		Messages: make([]llm.Message, len(talk)),
+		Messages: make([]llm.Message, len(talk)), Window: r.window.limit,
 	}
 	q.outline = Outline{Messages: len(talk), MaxTokens: q.MaxTokens, Checksum: offer.checksum}
 	for i, e := range talk {
@@ -76,19 +91,20 @@ func (r *run) complete(kind string, q *question) (*Step, error) {
 	case err != nil:
 	case step == nil:
 		step, err = r.send(kind, q)
-	case step.Request == nil || step.Reply == nil && (step.Error == "" || step.Kind == StepReply):
+	case step.Request == nil || step.Reply == nil && step.Kind != StepOverflow:
 		err = r.journal.diverge(r.journal.next, "the journal's %s step is incomplete", step.Kind)
 	case r.journal.strict:
 		err = r.compare(*step.Request, q.outline)
 	}
-	if err != nil || step.Reply == nil {
-		return step, err
+	if err != nil {
+		return nil, err
 	}
-	if reported := int(step.Usage().PromptTokens); !step.Estimated && r.def.Provider != api.ProviderFixture {
-		if r.window.learn(q.tokens, reported) {
-			r.log(slog.LevelWarn, "the server counted far fewer tokens than were sent and may have cut the prompt; check its context length",
-				"estimated", q.tokens, "reported", reported)
-		}
+	switch {
+	case step.Kind == StepOverflow:
+		r.log(slog.LevelWarn, "context window exceeded, compacting", "error", step.Error)
+		r.window.refused(step, q.tokens)
+	case !step.Estimated && !r.window.fixed:
+		r.window.learn(q.tokens, int(step.Usage().PromptTokens))
 	}
 	r.spent += step.Usage().Total()
 	if limit := r.def.TokensPerRun; limit > 0 && r.spent > limit {
@@ -126,7 +142,7 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 	}
 	began := time.Now()
 	reply, err := r.Model.Complete(r.ctx, q.Request, r.clock.pause)
-	step := &Step{Kind: kind, Request: &q.outline, Duration: api.Duration(time.Since(began))}
+	step := &Step{Kind: kind, Name: q.subject, Request: &q.outline, Duration: api.Duration(time.Since(began))}
 	overflow, overflowed := errors.AsType[*llm.OverflowError](err)
 	switch {
 	case err == nil:
@@ -140,12 +156,15 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 		}
 		r.count(step.Usage())
 		r.observe(Event{Kind: EventReply, Text: step.Reply.Message.Content, Usage: step.Usage(), Duration: step.Duration.Std()})
+		if counted := int(reply.Usage.PromptTokens); !r.window.fixed && r.window.wasCut(q, counted) {
+			step.Kind, step.Window = StepOverflow, counted
+			step.Error = fmt.Sprintf("the server cut the prompt: it read %d tokens of about %d", counted, q.tokens)
+		}
 	case r.ctx.Err() != nil && !IsOutage(err):
 		return nil, context.Cause(r.ctx)
 	case overflowed:
-		step.Kind, step.Window, step.Error = StepOverflow, overflow.Window, r.clean(err.Error())
-	case kind == StepSummary && !IsOutage(err):
-		step.Error = r.clean(err.Error())
+		step.Kind, step.Error = StepOverflow, r.clean(err.Error())
+		step.Window, step.PromptTokens = overflow.Window, overflow.PromptTokens
 	default:
 		return nil, fmt.Errorf("call the model: %w", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,7 +17,7 @@ const (
 	hideJump   = "hide_jump"
 	hideSearch = "hide_search"
 
-	// Room kept beside an input's page, for its frame, the prompt and the paging tools.
+	// Room kept beside tool results, for the calls, a page's frame and the paging tools.
 	pageOverheadTokens = 512
 	minPageBytes       = 512
 )
@@ -46,6 +45,16 @@ type book struct {
 	highest int
 	// read is the number of pages from the start that have all been seen.
 	read int
+	// picked says that the model has searched or jumped, and so has chosen what to read.
+	picked bool
+}
+
+func newBook(pages *page.Book) *book { return &book{Book: pages, seen: map[int]bool{}} }
+
+// recut cuts all of the book anew, and forgets which pages were seen.
+func (b *book) recut(size int) {
+	b.Recut(1, size)
+	*b = *newBook(b.Book)
 }
 
 // shelf holds a run's books: its inputs in order, then its paged results.
@@ -56,15 +65,10 @@ type shelf struct {
 	delivered int
 }
 
-func (s *shelf) add(id, source string, content []byte, size int) *book {
-	b := &book{Book: page.New(id, source, content, size), seen: map[int]bool{}}
+func (s *shelf) add(pages *page.Book) *book {
+	b := newBook(pages)
 	s.books = append(s.books, b)
 	return b
-}
-
-// paged reports whether any book has more than one page.
-func (s *shelf) paged() bool {
-	return slices.ContainsFunc(s.books, func(b *book) bool { return b.Pages() > 1 })
 }
 
 // find forgives a wrong id when only one book can be meant.
@@ -85,27 +89,16 @@ func (s *shelf) find(id string) (*book, error) {
 	return nil, fmt.Errorf("there is no hide %q; those with more pages are: %s", id, cmp.Or(strings.Join(long, ", "), "none"))
 }
 
-// shelve pages the inputs, in smaller pages than asked for if the first ones would not fit the window.
-func (r *run) shelve(system string) {
-	size, first := cmp.Or(r.PageSize, page.DefaultSize), 0
-	for _, in := range r.Inputs {
-		first += min(size, len(in.Content))
-	}
-	// If the system prompt alone is too much, the window is larger than we were told, or nothing can help.
-	if free := r.window.bytes(r.window.room() - estimate(len(system)) - pageOverheadTokens); free > 0 && first > free {
-		size = min(size, max(free*2/3/len(r.Inputs), minPageBytes))
-	}
-	for i, in := range r.Inputs {
-		r.shelf.add(cmp.Or(in.ID, "input_"+strconv.Itoa(i+1)), cmp.Or(in.Source, in.Kind), in.Content, size)
-	}
+// frame returns a page that exists, as the model sees it. advice, if set, replaces the frame's own.
+func (r *run) frame(pages *page.Book, n int, advice string) string {
+	cut, _ := pages.Cut(n)
+	cut.ReflectionHint = advice
+	r.observe(Event{Kind: EventCut, Cut: &cut})
+	return cut.Frame()
 }
 
-// deliver returns a page in its frame.
-func (r *run) deliver(b *book, n int, hint string) (string, error) {
-	cut, err := b.Cut(n)
-	if err != nil {
-		return "", err
-	}
+// deliver returns a page that exists, and counts it as seen.
+func (r *run) deliver(b *book, n int) string {
 	if !b.seen[n] {
 		b.seen[n], b.highest = true, max(b.highest, n)
 		r.shelf.delivered++
@@ -113,15 +106,7 @@ func (r *run) deliver(b *book, n int, hint string) (string, error) {
 	for b.seen[b.read+1] {
 		b.read++
 	}
-	cut.ReflectionHint = hint
-	r.observe(Event{Kind: EventCut, Cut: &cut})
-	return cut.Frame(), nil
-}
-
-// firstPage delivers the first page that the model has not seen, of which there must be one.
-func (r *run) firstPage(b *book, hint string) string {
-	frame, _ := r.deliver(b, b.read+1, hint)
-	return frame
+	return r.frame(b.Book, n, "")
 }
 
 // resultLimit returns the size in bytes past which each of that many results is paged.
@@ -129,7 +114,7 @@ func (r *run) resultLimit(calls int) int {
 	system, _, recent := r.talk.split()
 	fixed := system.tokens() + recent[0].tokens + r.box.listed.tokens + pageOverheadTokens
 	room := r.window.target()
-	return max(r.window.bytes(max((room-r.window.correct(fixed))*2/3, room/4))/calls, minPageBytes)
+	return max(r.window.bytes(max(room-r.window.correct(fixed), room/4))/calls, minPageBytes)
 }
 
 // paginate returns a tool's result, or its first page if it is larger than limit or than the settings allow.
@@ -144,16 +129,41 @@ func (r *run) paginate(tool, content string, limit int) string {
 	if len(content) <= limit {
 		return content
 	}
+	return r.shelveResult(tool, content, size)
+}
+
+// shelveResult makes a book of a result, and returns its first page.
+func (r *run) shelveResult(source, content string, size int) string {
 	r.shelf.results++
-	return r.firstPage(r.shelf.add("result_"+strconv.Itoa(r.shelf.results), tool, []byte(content), size), "")
+	pages := page.New("result_"+strconv.Itoa(r.shelf.results), source, []byte(content), size)
+	return r.deliver(r.shelf.add(pages), 1)
+}
+
+// repageResults takes about that many bytes out of the conversation by paging its tool results, each by its size.
+func (r *run) repageResults(bytes int) {
+	total := 0
+	for _, e := range r.talk {
+		if e.Role == llm.ToolResult {
+			total += len(e.Content)
+		}
+	}
+	kept := 0.9 - float64(bytes+r.window.bytes(pageOverheadTokens))/float64(max(total, 1))
+	for i, e := range r.talk {
+		size := max(int(float64(len(e.Content))*kept), minPageBytes)
+		if e.Role == llm.ToolResult && len(e.Content) > size+frameBytes {
+			e.Content = r.shelveResult("tool", e.Content, size)
+			r.talk[i] = newEntry(e.Message, e.turn)
+		}
+	}
 }
 
 // turnPage serves a call to a paging tool.
-func (r *run) turnPage(t *turn, call llm.ToolCall) (string, error) {
+func (r *run) turnPage(call llm.ToolCall) (string, error) {
 	var args struct {
-		HideID json.RawMessage `json:"hide_id"`
-		Page   json.Number     `json:"page"`
-		Query  string          `json:"query"`
+		HideID  json.RawMessage `json:"hide_id"`
+		Current json.Number     `json:"current_page"`
+		Page    json.Number     `json:"page"`
+		Query   string          `json:"query"`
 	}
 	if json.Unmarshal(call.Arguments, &args) != nil {
 		return "", errors.New("page must be a number, and query a string")
@@ -163,31 +173,27 @@ func (r *run) turnPage(t *turn, call llm.ToolCall) (string, error) {
 		return "", err
 	}
 	n, preface := b.highest+1, ""
-	switch {
-	case b == t.awaits && t.arrived > 0:
-		return "", errors.New("pages come one at a time; first give the facts of the one you have")
-	case call.Name == hideJump:
+	switch call.Name {
+	case hideNext:
+		// Small models get the number wrong, so it counts only if the run has no better one.
+		if current, err := args.Current.Int64(); err == nil && b.highest == 0 {
+			n = int(current) + 1
+		}
+	case hideJump:
 		if n, err = strconv.Atoi(strings.TrimSuffix(args.Page.String(), ".0")); err != nil {
 			return "", errors.New("page must be a whole number")
 		}
-	case call.Name == hideSearch:
+	case hideSearch:
 		if args.Query == "" {
 			return "", errors.New("query is required")
 		}
 		if n = b.Search(args.Query); n == 0 {
 			n, preface = 1, "No page contains that text. This is page 1.\n"
 		}
-	case b == t.awaits:
-		n = b.read + 1
 	}
-	if b != t.awaits || b.seen[n] {
-		frame, err := r.deliver(b, n, "")
-		return preface + frame, err
-	}
-	frame, err := r.deliver(b, n, reflectionHint)
-	if err != nil {
+	if _, err := b.Cut(n); err != nil {
 		return "", err
 	}
-	t.arrived = n
-	return paragraphs(frame, askForFacts), nil
+	b.picked = b.picked || call.Name != hideNext
+	return preface + r.deliver(b, n), nil
 }

@@ -2,7 +2,6 @@ package agent_test
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -22,7 +21,7 @@ func TestToolResultsArePaged(t *testing.T) {
 		"in pages of the size set":   {agent.ResultPaging{Bytes: 1000}, 40000, "[HIDE id=result_1 source=look page=1/40 bytes=1000]"},
 		"always, if that is enabled": {agent.ResultPaging{Always: true}, 5000, "[HIDE id=result_1 source=look page=1/2 bytes=3800]"},
 		"unless they are one page":   {agent.ResultPaging{Always: true, Bytes: 5000}, 5000, "xxx"},
-		"and never past the context": {agent.ResultPaging{Always: true, Bytes: 1 << 20}, 40000, "[HIDE id=result_1 source=look page=1/3 "},
+		"and never past the context": {agent.ResultPaging{Always: true, Bytes: 1 << 20}, 40000, "[HIDE id=result_1 source=look page=1/2 "},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -33,21 +32,6 @@ func TestToolResultsArePaged(t *testing.T) {
 			r.run(req)
 			same(t, c.want, r.results()[0][:len(c.want)])
 			same(t, strings.HasPrefix(c.want, "[HIDE"), strings.Contains(offered(r.lastRequest()), "hide_next"))
-		})
-	}
-}
-
-func TestAServerThatCutsPromptsIsReportedOnce(t *testing.T) {
-	for reported, warnings := range map[int64]int{0: 0, 2048: 1, 4900: 0} {
-		t.Run(fmt.Sprint(reported, " of 5000 tokens"), func(t *testing.T) {
-			r := newRig(t)
-			reply := response{Content: "ok", Usage: api.Usage{PromptTokens: reported}}
-			r.script(reply, reply)
-			var log strings.Builder
-			req := r.request(api.AgentSpec{Turns: turns(strings.Repeat("word ", 4000), "Again.")})
-			req.Log = slog.New(slog.NewTextHandler(&log, nil))
-			r.run(req)
-			same(t, warnings, strings.Count(log.String(), "may have cut the prompt"))
 		})
 	}
 }

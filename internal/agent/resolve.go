@@ -131,11 +131,13 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 	api.Default(&defaulted)
 	s, m := a.Spec, defaulted.Spec
 	d := &Definition{
-		Name: a.Name, Agent: a.Name, ModelRef: model.Name, Provider: m.Provider, Model: cmp.Or(s.Model, m.Model),
+		Layout: currentLayout,
+		Name:   a.Name, Agent: a.Name, ModelRef: model.Name, Provider: m.Provider, Model: cmp.Or(s.Model, m.Model),
 		BaseDir: a.Origin.BaseDir, Commit: a.Origin.Commit, Tags: s.Tags, ResultPaging: defaults.ResultPaging, Recorded: m.Record != "",
 		SystemPrompt: s.SystemPrompt, Turns: s.Turns, Parameters: map[string]string{}, OutputSchema: s.OutputSchema,
 		Temperature: cmp.Or(s.Temperature, m.Temperature), TopP: s.TopP, Thinking: s.Thinking, ReasoningEffort: s.ReasoningEffort,
-		MaxTokens: cmp.Or(s.MaxTokens, m.ContextWindow), SummarizeThreshold: m.SummarizeThreshold, TokensPerRun: s.Budget.TokensPerRun,
+		MaxTokens: s.MaxTokens, ContextWindow: m.ContextWindow,
+		SummarizeThreshold: m.SummarizeThreshold, TokensPerRun: s.Budget.TokensPerRun,
 		Timeout:       cmp.Or(s.Timeout, api.Duration(defaults.Timeout)),
 		ToolTimeout:   cmp.Or(s.ToolTimeout, api.Duration(defaults.ToolTimeout)),
 		ToolRounds:    cmp.Or(s.ToolRounds, defaults.ToolRounds, defaultToolRounds),
@@ -152,7 +154,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 	}
 	scopes := d.scopes()
 	d.Library = tools.Collect(cat, scopes...)
-	d.Library.WriteIndex(d.MaxTokens)
+	d.Library.WriteIndex(d.DeclaredWindow())
 	// Backward, so that the agent's own skills win over a turn's.
 	for _, scope := range slices.Backward(scopes) {
 		for _, name := range scope.Skills {

@@ -18,6 +18,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/modeltest"
+	"leather/llm"
 	"leather/mcp"
 )
 
@@ -46,7 +47,7 @@ func errand(t *testing.T) (*rig, agent.Request) {
 		switch last := req.Last().Content; {
 		case strings.HasPrefix(req.System(), "You condense"):
 			return say("so far")
-		case strings.HasSuffix(last, "Go."):
+		case strings.HasPrefix(last, "Go "):
 			return use("look", "<a>")
 		case last == "did look <a>":
 			return call("hide_next", `{"hide_id":"h","current_page":1}`)
@@ -58,7 +59,7 @@ func errand(t *testing.T) (*rig, agent.Request) {
 			return say("after: " + last)
 		}
 	})
-	req := r.request(api.AgentSpec{SystemPrompt: "S", Turns: turns("Go.", "Send {{found}}."), Tuning: api.Tuning{
+	req := r.request(api.AgentSpec{SystemPrompt: "S", Turns: turns("Go on with hide_next.", "Send {{found}}."), Tuning: api.Tuning{
 		Toolsets: []string{"guarded"}, Hooks: api.Hooks{PreRun: "printf a >> hooks", PostSuccess: "printf b >> hooks"},
 	}})
 	req.Inputs, req.PageSize = []agent.Input{{ID: "h", Content: []byte("0123456789")}}, 5
@@ -70,7 +71,7 @@ func TestResumeFromEveryStep(t *testing.T) {
 	r, req := errand(t)
 	want := r.run(req)
 	whole := journalOf(req).steps
-	same(t, "hook system prompt tools reply start result reply result reply prompt summary reply approval start result reply hook", kinds(whole))
+	same(t, "hook system tools prompt reply start result reply result reply prompt summary reply approval start result reply hook", kinds(whole))
 	for n := 1; n <= len(whole); n++ {
 		t.Run(fmt.Sprint(n, " ", whole[n-1].Kind), func(t *testing.T) {
 			t.Parallel()
@@ -192,7 +193,7 @@ func TestReplayFindsDivergence(t *testing.T) {
 	r.run(req)
 	for want, change := range map[string]func(*agent.Request){
 		`step 2: the system differs at line 1: was "S", now "T"`: func(q *agent.Request) { q.Definition.SystemPrompt = "T" },
-		`step 3: the prompt differs at line 3: was "01234"`:      func(q *agent.Request) { q.Inputs = []agent.Input{{ID: "h", Content: []byte("abcde56789")}} },
+		`step 4: the prompt differs at line 5: was "01234"`:      func(q *agent.Request) { q.Inputs = []agent.Input{{ID: "h", Content: []byte("abcde56789")}} },
 		"step 5: the request differs in the tokens allowed":      func(q *agent.Request) { q.Definition.Reserve = 10 },
 		"step 8: the journal ends":                               func(q *agent.Request) { q.Past = q.Past[:7] },
 		"step 18: the run ends":                                  func(q *agent.Request) { q.Definition.Hooks.PostSuccess = "" },
@@ -206,6 +207,26 @@ func TestReplayFindsDivergence(t *testing.T) {
 		}
 		contains(t, err.Error(), want)
 	}
+}
+
+// Store format 3 holds runs whose first prompt begins with page 1, and whose journal lists the tools after it.
+func TestARunOfTheFirstLayoutReplaysAndGoesOn(t *testing.T) {
+	r := newRig(t)
+	r.script(say("n2"), say("final"))
+	req := r.request(api.AgentSpec{Turns: turns("Go."), Tuning: api.Tuning{Tools: []string{"send"}}})
+	req.Definition.Layout, req.PageSize = 0, 5
+	req.Inputs = []agent.Input{{ID: "h", Content: []byte("0123456789")}}
+	send := llm.ToolCall{ID: "1", Name: "send", Arguments: []byte("{}")}
+	req.Past = []agent.Step{
+		{Kind: agent.StepPrompt, Text: "01234\n\nGo."},
+		{Kind: agent.StepTools, Tools: []agent.ToolDefinition{{Name: "send"}}},
+		{Kind: agent.StepReply, Request: &agent.Outline{}, Reply: &llm.Reply{Message: llm.Message{Role: llm.Assistant, ToolCalls: []llm.ToolCall{send}}}},
+		{Kind: agent.StepStart}, {Kind: agent.StepResult, Text: "sent"},
+		{Kind: agent.StepReply, Request: &agent.Outline{}, Reply: &llm.Reply{Message: llm.Message{Content: "early"}}},
+	}
+	replayed, err := agent.Replay(t.Context(), req)
+	must(t, err)
+	same(t, []any{"early", "final", 0}, []any{replayed.Output, r.run(req).Output, len(r.calls())})
 }
 
 func TestTranscript(t *testing.T) {

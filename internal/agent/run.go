@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strings"
 	"time"
@@ -27,12 +26,14 @@ type run struct {
 	journal journal
 	result  Result
 
-	vars   map[string]string
-	talk   conversation
-	window window
-	shelf  shelf
-	box    toolbox
-	turns  int
+	vars    map[string]string
+	talk    conversation
+	server  Server
+	window  window
+	shelf   shelf
+	reading reading
+	box     toolbox
+	turns   int
 	// spent counts the tokens up to the step that the run has reached.
 	spent int64
 	// saying is the text of the newest reply, until that is part of talk.
@@ -56,9 +57,9 @@ func newRun(ctx context.Context, req Request) *run {
 		limit = min(limit, req.Timeout)
 	}
 	r.ctx, r.clock = startClock(tools.WithRun(ctx, r.def.Library, r.def.Workspace), limit)
-	r.window = newWindow(r.def)
+	r.window = newWindow(r.def, Server{})
 	r.vars, r.unrendered = req.variables()
-	r.box.done = map[string]outcome{}
+	r.box.done, r.box.called = map[string]outcome{}, map[string]bool{}
 	for _, s := range req.Past {
 		r.count(s.Usage())
 	}
@@ -140,10 +141,10 @@ func (r *run) converse(system string) (string, error) {
 		return "", err
 	}
 	system = paragraphs(system, instructions)
-	r.shelve(system)
-	if len(r.def.Turns) == 0 && len(r.Inputs) == 1 && !r.FanIn && r.shelf.paged() {
-		return r.reflect(system, r.shelf.books[0])
+	if err := r.askServer(); err != nil {
+		return "", err
 	}
+	r.openInputs(system)
 	r.system(system)
 	if r.inherit(); r.Chat != nil && r.Chat.Compact {
 		return r.condense()
@@ -152,41 +153,30 @@ func (r *run) converse(system string) (string, error) {
 	if len(turns) == 0 {
 		turns = []api.Turn{{}}
 	}
+	var t *turn
 	var answer string
 	for i, spec := range turns {
-		t := &turn{scope: &r.def.Scope, paging: r.shelf.paged(), last: i == len(turns)-1}
+		t = &turn{scope: &r.def.Scope, last: i == len(turns)-1}
 		if spec.Clear {
 			r.journal.note(Step{Kind: StepClear})
 			r.talk.clear(system != "")
 		}
 		if spec.Scoped() {
-			t.scope, t.paging = new(tools.TurnScope(spec)), len(r.shelf.books) > 0
+			t.scope = new(tools.TurnScope(spec))
 			r.system(paragraphs(r.skillText(spec.Skills), r.turnIndex(spec)))
 		}
-		text := r.render(spec.Prompt)
+		t.text = r.render(spec.Prompt)
 		if r.unrendered != nil {
 			return "", r.unrendered
 		}
 		if i == 0 {
-			text = paragraphs(r.opening(), r.Message, text)
+			t.message, t.inputs = r.Message, len(r.Inputs) > 0
 		}
-		if answer, err = r.turn(t, cmp.Or(text, goAhead)); err != nil {
+		if answer, err = r.turn(t); err != nil {
 			return "", err
 		}
 	}
-	return answer, nil
-}
-
-// opening returns the first page of each input.
-func (r *run) opening() string {
-	blocks := make([]string, len(r.Inputs))
-	for i, in := range r.Inputs {
-		blocks[i] = r.firstPage(r.shelf.books[i], "")
-		if r.FanIn {
-			blocks[i] = fmt.Sprintf("--- ANALYSIS %d (from: %s) ---\n%s", i+1, cmp.Or(in.From, in.Source), blocks[i])
-		}
-	}
-	return paragraphs(blocks...)
+	return r.catchUp(t, answer)
 }
 
 func (r *run) system(text string) {

@@ -52,7 +52,7 @@ func TestTurnsScopesAndVariables(t *testing.T) {
 	requests := r.model.Requests()
 	same(t, []string{"look", "", "look send"}, []string{offered(requests[0]), offered(requests[2]), offered(requests[4])})
 	same(t, []string{
-		"system: At 2026-01-02 03:04:05.", "user: Hi {{who}}\n\nFind {{now}}.", "assistant: Looking.", "tool: did look {{who}}", "assistant: one",
+		"system: At 2026-01-02 03:04:05.", "user: Find {{now}}.\n\nHi {{who}}", "assistant: Looking.", "tool: did look {{who}}", "assistant: one",
 		"user: Got {{who}}.", "assistant: ", `tool: error: tool "look" is not available on this turn`,
 	}, lines(requests[3]))
 	same(t, []string{"system: At 2026-01-02 03:04:05.\n\nUse the desk.", "user: Still {{who}} {{unknown}}."}, lines(requests[4]))
@@ -166,6 +166,8 @@ func TestToolTimeoutFailsOneCall(t *testing.T) {
 
 // queued is a model that makes each call wait for a slot, and then takes a while.
 type queued struct{ wait, work time.Duration }
+
+func (queued) Capabilities(context.Context, string) llm.Capabilities { return llm.Capabilities{} }
 
 func (q queued) Complete(ctx context.Context, _ llm.Request, waiting func() func()) (*llm.Reply, error) {
 	resume := waiting()

@@ -21,12 +21,14 @@ const (
 	StepSystem       = "system"       // Text
 	StepInstructions = "instructions" // Text: what the MCP servers add to the system prompt
 	StepCache        = "cache"        // Text is the cached answer
+	StepServer       = "server"       // Server, if anything is known of it
 	StepClear        = "clear"        // the conversation was forgotten
 	StepPrompt       = "prompt"       // Turn, Text
 	StepTools        = "tools"        // Tools: what the scope holds from here on
 	StepReply        = "reply"        // Request, Reply, Estimated, Duration
 	StepSummary      = "summary"      // as a reply, or Request and Error
-	StepOverflow     = "overflow"     // Request, Error, Window
+	StepNote         = "note"         // as a reply; Name is the page
+	StepOverflow     = "overflow"     // Request, Error, Window, PromptTokens; Reply if the server cut the prompt
 	StepApproval     = "approval"     // Name, CallID, Approved; Text is the reason
 	StepStart        = "start"        // Name, CallID; written before the call is sent
 	StepUnsent       = "unsent"       // Name, CallID, Error: the call just started reached no server
@@ -50,8 +52,10 @@ type Step struct {
 	Reply   *llm.Reply       `json:"reply,omitempty"`
 	// Estimated says that the reply's usage is ours, as the server reported none.
 	Estimated bool `json:"estimated,omitempty"`
-	// Window is the context size that the server named when it refused a request.
-	Window int `json:"window,omitempty"`
+	// Window and PromptTokens are the sizes that the server named when it refused a request.
+	Window       int     `json:"window,omitempty"`
+	PromptTokens int     `json:"promptTokens,omitempty"`
+	Server       *Server `json:"server,omitempty"`
 
 	Approved bool `json:"approved,omitempty"`
 	// Replayed marks a result that repeats an earlier call's.

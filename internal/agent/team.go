@@ -19,8 +19,11 @@ const (
 	ReasonSubagentNotReady = "SubagentNotReady"
 )
 
+// CreateSubagent is the tool without which the other [SubagentTools] have nothing to work on.
+const CreateSubagent = "create_subagent"
+
 // SubagentTools are the built-in tools that an Agent gets by listing subagents.
-var SubagentTools = []string{"create_subagent", "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent"}
+var SubagentTools = []string{CreateSubagent, "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent"}
 
 // recruit resolves every Agent that d lists, and those that they list. Lists may form a cycle.
 func (d *Definition) recruit(b Basis, view View) error {

@@ -53,6 +53,8 @@ type toolbox struct {
 	set         *tools.Set
 	definitions []ToolDefinition
 	checksum    uint32
+	// called holds the names of the tools that the conversation has called.
+	called map[string]bool
 
 	calls int
 	// done holds the successful calls, by tool and arguments.
@@ -75,13 +77,33 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 			return nil, err
 		}
 		r.def.narrow(set)
-		box.scope, box.set, box.definitions = scope, set, nil
-		for _, t := range set.Tools {
-			box.definitions = append(box.definitions, ToolDefinition{Name: t.Name, Description: r.clean(t.Description), Schema: t.Schema})
-		}
-		box.checksum = newOffer(box.definitions...).checksum
+		box.scope, box.set = scope, set
+		r.describeTools()
 	}
 	return r.box.set, nil
+}
+
+// describeTools writes the definitions of the bound tools, but for those that are still deferred.
+func (r *run) describeTools() {
+	box := &r.box
+	box.definitions = nil
+	for _, t := range box.set.Tools {
+		if after, deferred := r.def.Deferred[t.Name]; !deferred || box.called[after] {
+			box.definitions = append(box.definitions, ToolDefinition{Name: t.Name, Description: r.clean(t.Description), Schema: t.Schema})
+		}
+	}
+	box.checksum = newOffer(box.definitions...).checksum
+}
+
+// noteCalls releases the tools that wait for one of a message's calls.
+func (r *run) noteCalls(m llm.Message) {
+	for _, call := range m.ToolCalls {
+		first := !r.box.called[call.Name]
+		r.box.called[call.Name] = true
+		if first && len(r.def.Deferred) > 0 && r.box.set != nil {
+			r.describeTools()
+		}
+	}
 }
 
 // offer returns the tools for a turn's next request.
@@ -115,7 +137,9 @@ func (r *run) offer(t *turn) (offer, error) {
 }
 
 // pages reports whether the turn has the paging tools.
-func (r *run) pages(t *turn) bool { return t.scope != nil && (t.paging || r.shelf.results > 0) }
+func (r *run) pages(t *turn) bool {
+	return t.scope != nil && (r.reading.byTools || r.reading.lookUp || r.shelf.results > 0)
+}
 
 // isPaging reports whether a call goes to a paging tool, which a skill's tool of that name shadows.
 func (r *run) isPaging(t *turn, name string) bool {

@@ -47,7 +47,9 @@ func (s Step) describe() (heading, body string) {
 			names[i] = tool.Name
 		}
 		return "tools: " + cmp.Or(strings.Join(names, ", "), "none"), ""
-	case StepReply, StepSummary:
+	case StepServer:
+		return "model server", s.Server.String()
+	case StepReply, StepSummary, StepNote:
 		return s.describeReply(took)
 	case StepOverflow:
 		return "request too large for the model", s.Error
@@ -79,8 +81,11 @@ func (s Step) describeReply(took time.Duration) (heading, body string) {
 		return "summary failed", s.Error
 	}
 	who, about := "assistant", ""
-	if s.Kind == StepSummary {
+	switch s.Kind {
+	case StepSummary:
 		who = "summary"
+	case StepNote:
+		who = "notes on " + s.Name
 	}
 	if s.Estimated {
 		about = "about "

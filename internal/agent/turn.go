@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"log/slog"
 	"slices"
 	"strings"
@@ -13,16 +14,14 @@ import (
 type turn struct {
 	// scope is nil if the turn has no tools at all, not even for paging.
 	scope *tools.Scope
-	// paging offers the paging tools, which a paged tool result does too.
-	paging bool
+	// text is the prompt, and message is the user's own text, which follows it.
+	text, message string
+	// inputs says that the run's inputs come last in the prompt. With catchUp, only notes on their unread pages do.
+	inputs, catchUp bool
 	// last says that the answer is the run's output.
 	last bool
-	// note says that the answer is a note on a page, for which a poor one will do.
-	note bool
-	// awaits is the input whose next page the model should fetch; arrived is that page's number.
-	awaits  *book
-	arrived int
 
+	replied bool
 	round   int
 	repairs int
 	// said is the text that came with tool calls.
@@ -32,19 +31,17 @@ type turn struct {
 }
 
 // turn sends a prompt, and serves the model's tool calls until it answers.
-func (r *run) turn(t *turn, text string) (string, error) {
+func (r *run) turn(t *turn) (string, error) {
 	r.turns++
-	if r.wantsJSON(t) && t.scope != nil && (t.paging || !t.scope.Empty()) {
-		// A request that offers tools does not carry the schema.
-		text = paragraphs(text, r.schemaPrompt())
+	if err := r.open(t); err != nil {
+		return "", err
 	}
-	r.observe(Event{Kind: EventTurn, Text: text, Vars: r.vars})
-	r.result.Turns = append(r.result.Turns, TurnRecord{Prompt: r.prompt(text)})
 	for t.round < r.def.ToolRounds {
 		reply, err := r.answer(t)
 		if err != nil {
 			return "", err
 		}
+		t.replied = true
 		r.record().Usage = reply.Usage
 		if len(reply.Message.ToolCalls) > 0 {
 			if err := r.serve(t, reply.Message); err != nil {
@@ -78,6 +75,31 @@ func (r *run) turn(t *turn, text string) (string, error) {
 	return "", deadEndf("turn %d has no answer after %d tool rounds; raise toolRounds if it needs more", r.turns, r.def.ToolRounds)
 }
 
+// open adds the turn's prompt, with what is the same in every run first.
+func (r *run) open(t *turn) error {
+	if r.server.NoTools {
+		t.scope = nil
+	}
+	if r.wantsJSON(t) {
+		// A server's grammar can force the form, but only the prompt tells the model what it may choose.
+		t.text = paragraphs(t.text, r.schemaPrompt())
+	}
+	t.text = paragraphs(t.text, t.message)
+	text := cmp.Or(t.text, goAhead)
+	if t.inputs {
+		offer, err := r.offer(t)
+		if err != nil {
+			return err
+		}
+		if text, err = r.withInputs(t, offer); err != nil {
+			return err
+		}
+	}
+	r.observe(Event{Kind: EventTurn, Text: text, Vars: r.vars})
+	r.result.Turns = append(r.result.Turns, TurnRecord{Prompt: r.prompt(text)})
+	return nil
+}
+
 func (r *run) record() *TurnRecord { return &r.result.Turns[len(r.result.Turns)-1] }
 
 // prompt adds a user message, and returns it as it is journalled.
@@ -106,7 +128,7 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 		cut := slices.Contains(unfinished, reply.Finish)
 		blank := len(m.ToolCalls) == 0 && strings.TrimSpace(m.Content) == "" && (len(t.said) == 0 || r.wantsJSON(t))
 		switch {
-		case !cut && !blank, retried && t.note && len(m.ToolCalls) == 0:
+		case !cut && !blank:
 			return reply, nil
 		case retried && reply.Finish == llm.FinishLength:
 			return nil, deadEndf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room", reply.Finish)
@@ -127,6 +149,7 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 func (r *run) serve(t *turn, m llm.Message) error {
 	limit := r.resultLimit(len(m.ToolCalls))
 	r.talk.add(m, r.turns)
+	r.noteCalls(m)
 	r.saying = ""
 	pagesBefore, onlyPaging := r.shelf.delivered, true
 	for _, call := range m.ToolCalls {
@@ -141,9 +164,6 @@ func (r *run) serve(t *turn, m llm.Message) error {
 	// Reading on is progress, and bounded by the number of pages, so it costs no round.
 	if !onlyPaging || r.shelf.delivered == pagesBefore {
 		t.round++
-	}
-	if t.arrived > 0 && t.scope != nil {
-		t.scope, t.round = nil, 0
 	}
 	return nil
 }

@@ -1,44 +1,65 @@
 package agent
 
+import (
+	"cmp"
+	"strings"
+
+	"leather/api"
+	"leather/llm"
+)
+
 const (
 	bytesPerToken = 4
 	messageTokens = 4
 	// A smaller request says more about the chat template than about the text.
 	minTokensToLearn = 256
-	// A smaller request fits any server's window, so it cannot have been cut.
-	minTokensToBeCut = 2048
+	// minReplyTokens is the least room in which a reply is worth asking for.
+	minReplyTokens = 64
+	// maxScale is the most that a text can be denser than the estimate, at one token to a byte.
+	maxScale = bytesPerToken
 )
 
 func estimate(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
 
 // window is the token budget of one request, and what the server's counts have taught about it.
 type window struct {
-	size, reserve int
-	// threshold is the prompt size at which the conversation is summarised.
-	threshold int
+	// limit is the model's context window, and size is as much of it as the agent uses.
+	limit, size int
+	// known says that the server has named its window.
+	known   bool
+	reserve int
+	// threshold is the share of size at which the conversation is summarised.
+	threshold float64
 	// The server's count is about scale times our estimate, plus offset.
 	scale  float64
 	offset int
-	warned bool
 	// fixed keeps to the estimate, so that a fixture is summarised at the same call as when it was recorded.
 	fixed bool
 }
 
-func newWindow(d *Definition) window {
-	w := window{size: d.MaxTokens, reserve: d.Reserve, threshold: int(float64(d.MaxTokens) * d.SummarizeThreshold), scale: 1}
-	w.fixed = d.Recorded
-	if w.reserve >= w.size {
-		// As with a reasoning model on default settings: the budget cannot be meant to include the reply.
-		w.size += w.reserve
+// newWindow sizes a run's window. What the user set wins, unless it is more than the server has.
+func newWindow(d *Definition, server Server) window {
+	limit := max(cmp.Or(d.ContextWindow, server.Window, api.DefaultContextWindow), d.MaxTokens)
+	if server.MaxWindow > 0 {
+		limit = min(limit, server.MaxWindow)
 	}
-	return w
+	size := min(cmp.Or(d.MaxTokens, limit), limit)
+	if d.Reserve >= size {
+		// As with a reasoning model: the agent's budget cannot be meant to include the reply.
+		size = min(size+d.Reserve, limit)
+	}
+	return window{
+		limit: limit, size: size, known: server.Window > 0,
+		reserve: d.Reserve, threshold: d.SummarizeThreshold, scale: 1,
+		fixed: d.Recorded || d.Provider == api.ProviderFixture,
+	}
 }
 
 // room is the most that a prompt should hold. A large reserve gives way before a prompt has less than half.
 func (w *window) room() int { return w.size - min(w.reserve, w.size/2) }
 
 // target is the prompt size that compaction keeps below.
-func (w *window) target() int { return min(w.threshold, w.room()) }
+func (w *window) target() int { return min(int(float64(w.size)*w.threshold), w.room()) }
 
 // correct turns our estimate of a request into the count expected of the server.
 func (w *window) correct(tokens int) int { return int(float64(tokens)*w.scale) + w.offset }
@@ -46,36 +67,65 @@ func (w *window) correct(tokens int) int { return int(float64(tokens)*w.scale) +
 // bytes returns about how much text makes that many of the server's tokens.
 func (w *window) bytes(tokens int) int { return int(float64(tokens) * bytesPerToken / w.scale) }
 
-// replySize returns as much of want as fits beside a prompt, and at least the part of the reserve that never gives way.
+// replySize returns as much of want as fits beside a prompt.
 func (w *window) replySize(promptTokens, want int) int {
-	withMargin := w.correct(promptTokens) * 11 / 10
-	return max(min(want, w.size-withMargin), w.size-w.room())
+	prompt := w.correct(promptTokens)
+	reserved := w.size - w.room()
+	// A prompt that leaves no room is sent in case the window is larger than we were told, and then needs its reserve.
+	if free := w.limit - prompt; free >= minReplyTokens {
+		reserved = min(reserved, free)
+	}
+	withMargin := prompt * 11 / 10
+	return min(want, max(w.size-withMargin, reserved))
 }
 
-// learn takes the server's count of a request. It reports, once, that the server seems to have cut one.
-func (w *window) learn(estimated, reported int) (suspect bool) {
+// learn takes the server's count of a request. A count that is too low to believe teaches nothing.
+func (w *window) learn(estimated, reported int) {
 	if reported < estimated*6/10 {
-		suspect = estimated >= minTokensToBeCut && !w.warned
-		w.warned = w.warned || suspect
-		return suspect
-	}
-	if w.fixed {
-		return false
-	}
-	if estimated >= minTokensToLearn {
-		w.scale = min(float64(reported)/float64(estimated), 3)
-	}
-	w.offset = max(0, reported-int(float64(estimated)*w.scale))
-	return false
-}
-
-// shrink follows the refusal of a request. If the window that the server named
-// does not explain it, all that is known is that the prompt was too long.
-func (w *window) shrink(named, promptTokens, replyTokens int) {
-	if named > 0 && named < promptTokens+replyTokens {
-		w.size = min(w.size, named)
 		return
 	}
-	half := max(promptTokens/2, minTokensToLearn)
-	w.size = min(w.size, half+min(w.reserve, half))
+	if estimated >= minTokensToLearn {
+		w.scale = min(float64(reported)/float64(estimated), maxScale)
+	}
+	w.offset = max(0, reported-int(float64(estimated)*w.scale))
+}
+
+// refused follows the refusal of a request of that many tokens by our estimate, so that the next one is smaller.
+func (w *window) refused(refusal *Step, estimated int) {
+	if named := refusal.Window; named > 0 {
+		w.limit, w.size, w.known = min(w.limit, named), min(w.size, named), true
+	}
+	w.learn(estimated, refusal.PromptTokens)
+	prompt := w.correct(estimated)
+	switch {
+	case prompt > w.room() && refusal.Window > 0:
+		// The numbers that the server gave explain it.
+	case w.known && w.scale < maxScale:
+		// The window is as we thought, so the text is denser. The next reply says by how much.
+		filling := float64(w.limit) / float64(estimated)
+		w.scale = min(max(w.scale*1.5, filling), maxScale)
+	default:
+		half := max(prompt/2, minTokensToLearn)
+		w.size = min(w.size, half+min(w.reserve, half))
+	}
+}
+
+// wasCut reports whether a server that has not named its window dropped part of a prompt, to judge by its count.
+func (w *window) wasCut(q *question, reported int) bool {
+	// No server has a smaller window, so a lower count is not one of the whole prompt.
+	const smallestWindow = 1000
+	if w.known || reported < smallestWindow || reported >= q.tokens*6/10 {
+		return false
+	}
+	// Padded text has few tokens for its bytes, but no text has fewer tokens than words.
+	return reported < countWords(q.Messages)
+}
+
+func countWords(messages []llm.Message) (words int) {
+	for _, m := range messages {
+		for range strings.FieldsSeq(m.Content) {
+			words++
+		}
+	}
+	return words
 }

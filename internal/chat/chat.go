@@ -32,6 +32,8 @@ type Session struct {
 	Record Record
 	Dir    string
 
+	// window is the size of the context in the newest turn, or 0 before the first.
+	window int
 	// def is the agent as the newest turn had it.
 	def *agent.Definition
 	// mu guards stop, and lets one run of a family at a time ask a question.
@@ -132,7 +134,9 @@ func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 	if report.Run == nil {
 		return false
 	}
-	if s.Record.add(report.Result, err == nil && !compact); s.Stats {
+	s.window = report.Result.Window
+	s.Record.add(report.Result, err == nil && !compact)
+	if s.Stats {
 		s.View.Note("tokens: %s", console.Tokens(report.Result.Usage))
 	}
 	s.save()

@@ -36,7 +36,8 @@ func commands() []command {
 func (s *Session) stats(context.Context) {
 	messages := s.context()
 	s.View.Print(fmt.Sprintf("agent:   %s\nmodel:   %s\nturns:   %d\ncontext: %s, about %d of %d tokens, tools aside\ntokens:  %s\n",
-		s.def.Name, modelOf(s.def), s.Record.Turns, count(len(messages), "message"), agent.Tokens(messages), s.def.MaxTokens, console.Tokens(s.Record.Usage)))
+		s.def.Name, modelOf(s.def), s.Record.Turns, count(len(messages), "message"),
+		agent.Tokens(messages), cmp.Or(s.window, s.def.DeclaredWindow()), console.Tokens(s.Record.Usage)))
 }
 
 func (s *Session) show(context.Context) {

@@ -88,9 +88,6 @@ func (p *Partner) Ready(ctx context.Context) (*agent.Definition, error) {
 		a = p.adHoc(ctx, cat)
 	}
 	defaults := agent.DefaultsOf(s)
-	if !s.IsSet("llm_timeout") {
-		defaults.Timeout = 0 // a person is there to stop it
-	}
 	if s.IsSet("max_iterations") || !s.IsSet("max_tool_rounds") {
 		defaults.ToolRounds = s.MaxIterations
 	}
@@ -108,11 +105,19 @@ func (p *Partner) Ready(ctx context.Context) (*agent.Definition, error) {
 			all.Toolsets = append(all.Toolsets, toolset.Head().Name)
 		}
 		def.Library = def.Library.Under(tools.Collect(cat, all))
+		def.Deferred = deferredTools(def)
 	}
 	for _, name := range def.EmptyParameters() {
 		p.Warn(fmt.Sprintf("the parameter %s has no value", name))
 	}
-	return def, p.Runner.Prepare(ctx, def)
+	if err := p.Runner.Prepare(ctx, def); err != nil {
+		return def, err
+	}
+	if p.Agent == nil && len(p.AllowTools) == 0 && !p.Yolo {
+		// Nobody asked for its tools, so it can do without them on a model that takes none.
+		def.OptionalTools = true
+	}
+	return def, nil
 }
 
 // Message returns what the model is sent for a line: the line itself, or for /SKILL args the skill's instructions.
@@ -143,6 +148,22 @@ func (p *Partner) Turn(def *agent.Definition, message string) work.Once {
 		once.Chat.ReplyTokens = replyTokens
 	}
 	return once
+}
+
+// deferredTools keeps the ad-hoc agent's first request short, as a small model reads every tool's description before it answers.
+func deferredTools(def *agent.Definition) map[string]string {
+	deferred := map[string]string{"load_skill": "load_skill"} // another name for read_skill
+	for _, name := range agent.SubagentTools {
+		if name != agent.CreateSubagent {
+			deferred[name] = agent.CreateSubagent
+		}
+	}
+	if !def.Library.Brings(def.Scope.Skills...) {
+		for _, name := range []string{"list_skills", "read_skill", "execute_skill"} {
+			deferred[name] = name
+		}
+	}
+	return deferred
 }
 
 // adHoc returns the agent that nobody declared: the harmless built-in tools, every skill, and each MCP server that answers.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,7 @@ func statusCommand(e *env) *cobra.Command {
 			if s.Store != "" {
 				fmt.Fprintf(e.out, "store:      %s\n", s.Location())
 			}
-			fmt.Fprintf(e.out, "endpoint:   %s\nmax tokens: %d\n\n", s.Shown("llm_endpoint"), s.MaxTokens)
+			fmt.Fprintf(e.out, "endpoint:   %s\nmax tokens: %d\n\n", s.Shown("llm_endpoint"), cmp.Or(s.MaxTokens, api.DefaultContextWindow))
 			if len(jobs) == 0 {
 				fmt.Fprintln(e.out, "no jobs are stored; leather serve stores them")
 			}

@@ -19,7 +19,7 @@ func topCommand(e *env) *cobra.Command {
 	var since time.Duration
 	cmd := &cobra.Command{
 		Use:     "top",
-		Short:   "Show runs, tokens, cost and latency per agent",
+		Short:   "Show runs, tokens, cost, latency and cached share per agent",
 		Example: "leather top --since 1h",
 		Args:    cobra.NoArgs,
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -32,20 +32,28 @@ func topCommand(e *env) *cobra.Command {
 				return nil
 			}
 			slices.SortStableFunc(agents, func(a, b server.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
-			t := newTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95")
+			t := newTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95", "CACHED")
 			for _, a := range agents {
 				cost := ""
 				if a.Cost > 0 {
 					cost = strconv.FormatFloat(a.Cost, 'f', 4, 64)
 				}
 				t.add(a.Agent, strconv.Itoa(a.Runs), strconv.Itoa(a.Failed), fmt.Sprint(a.Usage.PromptTokens),
-					fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost, latency(a.P50), latency(a.P95))
+					fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost, latency(a.P50), latency(a.P95), cachedShare(a.Usage))
 			}
 			return t.flush(e.out)
 		}),
 	}
 	cmd.Flags().DurationVar(&since, "since", 24*time.Hour, "Count the runs that began within this time; 0 is all that are stored.")
 	return cmd
+}
+
+// cachedShare returns the share of the prompt tokens that servers said they had in their cache.
+func cachedShare(u api.Usage) string {
+	if u.PromptTokens == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d%%", 100*u.CachedTokens/u.PromptTokens)
 }
 
 func latency(d api.Duration) string { return d.Std().Round(time.Millisecond).String() }

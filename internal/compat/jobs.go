@@ -137,7 +137,7 @@ func (l *Live) describe(lc *api.Lifecycle, f history.Figures) agentMetrics {
 		return m
 	}
 	m.Model, m.SystemPrompt, m.Tags = def.Model, l.Scrub(def.SystemPrompt), def.Tags
-	m.MaxTokens, m.Temperature, m.TimeoutMS = def.MaxTokens, def.Temperature, def.Timeout.Std().Milliseconds()
+	m.MaxTokens, m.Temperature, m.TimeoutMS = def.DeclaredWindow(), def.Temperature, def.Timeout.Std().Milliseconds()
 	if len(def.Turns) > 0 {
 		m.UserPrompt = l.Scrub(def.Turns[0].Prompt)
 	}

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"leather/api"
 	"leather/internal/config"
 	"leather/internal/history"
 	"leather/internal/server"
@@ -130,7 +132,7 @@ func (o overview) config() *settings {
 	}
 	return &settings{
 		AgentDir: s.AgentDir, LogLevel: s.LogLevel, LogFormat: s.LogFormat, Model: s.ModelID, Temperature: s.Temperature,
-		MaxTokens: s.MaxTokens, CompletionReserve: s.CompletionReserve, ReasoningReserve: s.ReasoningReserve,
+		MaxTokens: cmp.Or(s.MaxTokens, api.DefaultContextWindow), CompletionReserve: s.CompletionReserve, ReasoningReserve: s.ReasoningReserve,
 		SummarizeThreshold: s.SummarizeThreshold, LLMEndpoint: endpoint, LLMTimeout: s.LLMTimeout.String(),
 		SchedulerTick: s.SchedulerTick.String(), MaxConcurrentJobs: s.MaxConcurrentJobs, APIAddr: s.APIAddr,
 	}

@@ -57,7 +57,7 @@ func (l *Live) cut(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, server.Refuse(http.StatusInternalServerError, "page %q is not a number", r.PathValue("page"))
 	}
-	return page.New(hide.Name, hide.Source, content, page.DefaultSize).Cut(n)
+	return page.NewFull(hide.Name, hide.Source, content, page.DefaultSize).Cut(n)
 }
 
 func (l *Live) artifacts(r *http.Request) (any, error) {
@@ -98,8 +98,9 @@ func (l *Live) curings(*http.Request) (any, error) {
 		s := c.Spec
 		shown := curing{
 			Name: c.Name, Description: s.Description, Agent: cmp.Or(s.Lifecycle, s.Agent), HideTypes: s.HideTypes, Queue: s.Queue,
-			PageSizeBytes: s.PageSizeBytes, MaxAttempts: s.MaxAttempts, TimeoutSeconds: s.TimeoutSeconds,
-			CollectSize: s.CollectSize, QueuePrefix: s.QueuePrefix, SourcePath: c.Origin.File,
+			PageSizeBytes: cmp.Or(s.PageSizeBytes, page.DefaultSize), MaxAttempts: s.MaxAttempts,
+			TimeoutSeconds: cmp.Or(s.TimeoutSeconds, new(0)),
+			CollectSize:    s.CollectSize, QueuePrefix: s.QueuePrefix, SourcePath: c.Origin.File,
 		}
 		shown.Output.Notify, shown.Output.Queue = s.Output.Notify, s.Output.Queue
 		if s.CollectSize > 0 {

@@ -83,7 +83,7 @@ func TestDefaults(t *testing.T) {
 	same(t, []any{dir + "/.leather/.state/cache", int64(1 << 30), 720 * time.Hour, int64(10485760), false, 0},
 		[]any{s.CacheDir, s.RetainRunsBytes, s.RetainRuns, s.RunMaxBytes, s.IsSet("state_dir"), len(s.Warnings)})
 	same(t, api.Classic{AgentDir: dir + "/.leather/agents", MCPServersFile: dir + "/.leather/mcp-servers.yaml"}, s.Classic())
-	same(t, api.ModelSpec{Provider: "openai", Endpoint: "http://localhost:11434", ContextWindow: 8192, CompletionReserve: 1024, SummarizeThreshold: 0.85}, s.Model().Spec)
+	same(t, api.ModelSpec{Provider: "openai", Endpoint: "http://localhost:11434", CompletionReserve: 1024, SummarizeThreshold: 0.85}, s.Model().Spec)
 	for _, row := range table {
 		if err := row.kind.set(new(Settings), row.key, value{text: row.fallback}); err != nil {
 			t.Errorf("the default of %s %v", row.key, err)
@@ -134,7 +134,7 @@ func TestBadValuesWarnAndCountAsUnset(t *testing.T) {
 	write(t, configFile, "max_tokens: many\nloop: 2\nmodl: x\napi: yes\nlog_level:\n")
 	t.Setenv("LEATHER_LOOP", "x")
 	s := mustLoad(t)
-	same(t, []any{8192, 2, false, "info"}, []any{s.MaxTokens, s.Loop, s.API, s.LogLevel})
+	same(t, []any{0, 2, false, "info"}, []any{s.MaxTokens, s.Loop, s.API, s.LogLevel})
 	holds(t, strings.Join(s.Warnings, "\n"), "config.yaml:1: max_tokens must be", "LEATHER_LOOP: loop must be",
 		`config.yaml:3: unknown key "modl"; did you mean "model"?`, "config.yaml:4: api must be true or false", "config.yaml:5: log_level is empty")
 }

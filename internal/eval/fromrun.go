@@ -11,7 +11,6 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/page"
 	"leather/internal/prompt"
 	"leather/internal/tools"
 )
@@ -28,9 +27,7 @@ func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agen
 		return c, nil, err
 	}
 	c = api.Case{Name: run.Name, Message: req.Message, Vars: pinned(req)}
-	if req.PageSize != page.DefaultSize {
-		c.PageSizeBytes = req.PageSize
-	}
+	c.PageSizeBytes = req.PageSize
 	for _, in := range req.Inputs {
 		c.Inputs = append(c.Inputs, api.CaseInput{ID: in.ID, Source: in.Source, Content: strings.ToValidUTF8(string(in.Content), "\uFFFD")})
 	}

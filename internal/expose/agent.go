@@ -40,8 +40,8 @@ func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell fu
 	}
 	var denials denials
 	once := work.Once{Definition: o.def, Message: args.Text, Vars: map[string]string{}, Ask: denials.deny}
-	// MaxTokens bytes are about a quarter of the window. More than that is read in pages.
-	if len(args.Text) > o.def.MaxTokens {
+	// That many bytes are about a quarter of the window. More than that is an input, which can be read in pages.
+	if len(args.Text) > o.def.DeclaredWindow() {
 		once.Message, once.Stdin = "", args.Text
 	}
 	for name, value := range args.Parameters {

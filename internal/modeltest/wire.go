@@ -141,6 +141,9 @@ func (r Response) write(w http.ResponseWriter, number int) {
 			"message":       Message{Role: "assistant", Content: r.Content, ToolCalls: calls},
 			"finish_reason": cmp.Or(r.Finish, finish),
 		}},
-		"usage": object{"prompt_tokens": r.Usage.PromptTokens, "completion_tokens": r.Usage.CompletionTokens},
+		"usage": object{
+			"prompt_tokens": r.Usage.PromptTokens, "completion_tokens": r.Usage.CompletionTokens,
+			"prompt_tokens_details": object{"cached_tokens": r.Usage.CachedTokens},
+		},
 	})
 }

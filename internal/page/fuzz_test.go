@@ -17,7 +17,7 @@ func FuzzPages(f *testing.F) {
 		bytes, valid := 0, utf8.Valid(book.text)
 		for n := 1; n <= book.Pages(); n++ {
 			cut, err := book.Cut(n)
-			if err != nil || !utf8.ValidString(cut.Content) || cut.SizeBytes > book.size+3 {
+			if err != nil || !utf8.ValidString(cut.Content) || cut.SizeBytes > max(int(size), utf8.UTFMax) {
 				t.Fatalf("page %d: %+v, %v", n, cut, err)
 			}
 			if found := book.Search(cut.Content); valid && (found < 1 || found > n) {

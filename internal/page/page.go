@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -12,24 +13,32 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// DefaultSize is the size of a page in bytes, unless a curing sets another.
+// DefaultSize is the size of a page in bytes, where neither a setting nor a window decides it.
 const DefaultSize = 3800
 
-// Book is a text in pages. Page n starts at the character that holds byte
-// (n-1)*size, so a page can differ from that size by three bytes.
+// Book is a text in pages.
 type Book struct {
 	id, source string
 	text       []byte
-	size       int
+	// starts holds the offset of each page. An empty text has one page.
+	starts []int
+	// full pages are cut at their size, and not at the line end before it.
+	full bool
 }
 
-// New pages content, which it does not copy. A size of 0 is [DefaultSize].
+// New cuts content, which it does not copy, into pages of at most size bytes that end with a line where they can.
 // Content that starts with a byte order mark is decoded first.
 func New(id, source string, content []byte, size int) *Book {
-	if size <= 0 {
-		size = DefaultSize
-	}
-	return &Book{id: id, source: source, text: decode(content), size: max(size, utf8.UTFMax)}
+	b := &Book{id: id, source: source, text: decode(content), starts: []int{0}}
+	b.Recut(1, size)
+	return b
+}
+
+// NewFull is [New] with pages that are filled to the last character.
+func NewFull(id, source string, content []byte, size int) *Book {
+	b := &Book{id: id, source: source, text: decode(content), starts: []int{0}, full: true}
+	b.Recut(1, size)
+	return b
 }
 
 func decode(content []byte) []byte {
@@ -49,21 +58,50 @@ func IsText(content []byte) bool { return utf8.Valid(decode(content)) }
 // ID returns the id that the book's pages carry.
 func (b *Book) ID() string { return b.id }
 
-// Pages returns the number of pages. An empty text has one.
-func (b *Book) Pages() int { return (max(len(b.text), 1)-1)/b.size + 1 }
+// Pages returns the number of pages.
+func (b *Book) Pages() int { return len(b.starts) }
+
+// BytesFrom returns the size of page n and all those after it.
+func (b *Book) BytesFrom(n int) int { return len(b.text) - b.start(n) }
+
+// Recut cuts the text from page n on into pages of at most size bytes. The pages before n stay as they are.
+func (b *Book) Recut(n, size int) {
+	if n > b.Pages() {
+		return
+	}
+	size = max(size, utf8.UTFMax)
+	b.starts = b.starts[:n]
+	for start := b.starts[n-1]; len(b.text)-start > size; {
+		start += b.pageLength(b.text[start:], size)
+		b.starts = append(b.starts, start)
+	}
+}
+
+// pageLength returns where to cut a text that is longer than size: after a line, else after a word, else between characters.
+func (b *Book) pageLength(text []byte, size int) int {
+	if !b.full {
+		for _, separator := range []byte("\n ") {
+			// A page that is less than half full would cost more calls than a split line is worth.
+			end := bytes.LastIndexByte(text[:size], separator) + 1
+			if end > size/2 {
+				return end
+			}
+		}
+	}
+	for end := size; end > size-utf8.UTFMax; end-- {
+		if utf8.RuneStart(text[end]) {
+			return end
+		}
+	}
+	return size
+}
 
 // start returns the offset of page n, or the text's length past the last page.
 func (b *Book) start(n int) int {
 	if n > b.Pages() {
 		return len(b.text)
 	}
-	at := (n - 1) * b.size
-	for i := at; i > 0 && i > at-utf8.UTFMax; i-- {
-		if utf8.RuneStart(b.text[i]) {
-			return i
-		}
-	}
-	return at
+	return b.starts[n-1]
 }
 
 // Cut returns page n, counted from 1. Bytes that are not UTF-8 become U+FFFD.
@@ -89,11 +127,8 @@ func (b *Book) Search(query string) int {
 	if match == nil {
 		return 0
 	}
-	n := match[0]/b.size + 1
-	if n < b.Pages() && match[0] >= b.start(n+1) {
-		n++
-	}
-	return n
+	startsUpToMatch, _ := slices.BinarySearch(b.starts, match[0]+1)
+	return startsUpToMatch
 }
 
 // Cut is one page. Its field names are the keys of the HTTP API's reply.

@@ -13,14 +13,12 @@ func TestPagesHoldTheWholeTextInWholeCharacters(t *testing.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("a\né世😀"))).Draw(t, "text")
 		size := rapid.IntRange(4, 20).Draw(t, "size")
 		book := New("h", "s", []byte(text), size)
-		if want := max(1, (len(text)+size-1)/size); book.Pages() != want {
-			t.Fatalf("%d pages, want %d", book.Pages(), want)
-		}
+		book.Recut(rapid.IntRange(1, 3).Draw(t, "from"), rapid.IntRange(4, size).Draw(t, "smaller"))
 		var joined string
 		firstWide := 0
 		for n := 1; n <= book.Pages(); n++ {
 			cut, err := book.Cut(n)
-			if err != nil || cut.SizeBytes > size+3 || cut.IsFinal != (n == book.Pages()) {
+			if err != nil || cut.SizeBytes > size || cut.IsFinal != (n == book.Pages()) {
 				t.Fatalf("page %d: %+v, %v", n, cut, err)
 			}
 			if firstWide == 0 && strings.Contains(cut.Content, "😀") {
@@ -32,6 +30,24 @@ func TestPagesHoldTheWholeTextInWholeCharacters(t *testing.T) {
 			t.Fatalf("pages join to %q; search gives %d, want %d", joined, book.Search("😀"), firstWide)
 		}
 	})
+}
+
+func TestPagesEndWithALineOrAWordWhereTheyCan(t *testing.T) {
+	for text, want := range map[string][]string{
+		"one two\nthree four\nfive": {"one two\n", "three four\n", "five"},
+		"a\nlong phrases go on":     {"a\nlong ", "phrases go ", "on"},
+		"a\nunbrokenlength":         {"a\nunbrokenle", "ngth"},
+	} {
+		book := New("h", "s", []byte(text), 12)
+		var got []string
+		for n := 1; n <= book.Pages(); n++ {
+			cut, _ := book.Cut(n)
+			got = append(got, cut.Content)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+	}
 }
 
 func TestFrame(t *testing.T) {
@@ -54,7 +70,7 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestSearchAndRange(t *testing.T) {
-	book := New("h", "s", []byte("....--Étoile (a)"), 4)
+	book := NewFull("h", "s", []byte("....--Étoile (a)"), 4)
 	for query, want := range map[string]int{"éTOILE": 2, "(A)": 4, "moon": 0, "\xff": 0} {
 		if got := book.Search(query); got != want {
 			t.Errorf("%q is on page %d, want %d", query, got, want)

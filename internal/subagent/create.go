@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ type pace struct {
 	ExecutionMode  string      `json:"execution_mode"`
 }
 
-// apply sets what was given. The note says if that is more than the limit allows.
+// apply sets what was given. The note says if that is more than the limit allows. A limit of 0 is none.
 func (p pace) apply(s *api.Subagent, limit int) (note string, err error) {
 	if err := errors.Join(notNegative("timeout_seconds", p.TimeoutSeconds), oneOf("execution_mode", p.ExecutionMode, "parallel", "sequential")); err != nil {
 		return "", err
@@ -34,11 +35,13 @@ func (p pace) apply(s *api.Subagent, limit int) (note string, err error) {
 	if p.ExecutionMode != "" {
 		s.Sequential = p.ExecutionMode == "sequential"
 	}
-	if p.TimeoutSeconds > 0 || s.Timeout == 0 {
-		s.Timeout = api.Duration(time.Duration(min(cmp.Or(int(p.TimeoutSeconds), limit), limit)) * time.Second)
-	}
-	if int(p.TimeoutSeconds) > limit {
+	seconds := cmp.Or(int(p.TimeoutSeconds), limit)
+	if limit > 0 && seconds > limit {
+		seconds = limit
 		note = fmt.Sprintf("timeout_seconds is cut to %d by the setting subagent_timeout_seconds", limit)
+	}
+	if p.TimeoutSeconds > 0 || s.Timeout == 0 {
+		s.Timeout = api.Duration(time.Duration(min(seconds, math.MaxInt32)) * time.Second)
 	}
 	return note, nil
 }

@@ -61,11 +61,13 @@ func (f *Family) adHoc(caller agent.Caller) agent.Definition {
 	p := f.Definition
 	name := strings.TrimSuffix(p.Agent, "/subagent") + "/subagent"
 	return agent.Definition{
-		Name: name, Agent: name, Revision: p.Revision, Commit: p.Commit, BaseDir: p.BaseDir, Tags: p.Tags, TimeZone: p.TimeZone,
+		Layout: p.Layout,
+		Name:   name, Agent: name, Revision: p.Revision, Commit: p.Commit, BaseDir: p.BaseDir, Tags: p.Tags, TimeZone: p.TimeZone,
 		SystemPrompt: systemPrompt, Parameters: p.Parameters,
 		ModelRef: p.ModelRef, Provider: p.Provider, Model: cmp.Or(f.Limits.Model, p.Model), Recorded: p.Recorded,
 		Temperature: p.Temperature, TopP: p.TopP, Thinking: p.Thinking, ReasoningEffort: cmp.Or(f.Limits.ReasoningEffort, p.ReasoningEffort),
-		MaxTokens: p.MaxTokens, Reserve: p.Reserve, SummarizeThreshold: p.SummarizeThreshold, ResultPaging: p.ResultPaging,
+		MaxTokens: p.MaxTokens, ContextWindow: p.ContextWindow, Reserve: p.Reserve,
+		SummarizeThreshold: p.SummarizeThreshold, ResultPaging: p.ResultPaging,
 		ToolTimeout: p.ToolTimeout, ToolRounds: f.Limits.MaxIterations,
 		Scope: caller.Scope, Only: caller.Tools, OptionalTools: p.OptionalTools, Library: p.Library, Subagents: p.Subagents,
 	}

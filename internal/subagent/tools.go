@@ -16,21 +16,21 @@ import (
 
 const (
 	idProperty   = `"id":{"type":"string"}`
-	modeProperty = `"execution_mode":{"type":"string","enum":["parallel","sequential"],"description":"sequential runs it alone. Default parallel."}`
+	modeProperty = `"execution_mode":{"type":"string","enum":["parallel","sequential"]}`
 )
 
 // Tools returns the six tools. They work in a context that [New] has made.
 func Tools() []tools.Builtin {
 	create := tool("create_subagent", (*Family).create,
-		"Create a subagent for one task, and get its id. It sees nothing of this conversation, and ends when you give your answer. Start it with run_subagent.",
+		"Create a subagent for one task, then start it with run_subagent. It cannot see this conversation, and ends when you answer.",
 		`"required":["question"],"properties":{
 			"question":{"type":"string","description":"The whole task."},
-			"name":{"type":"string","description":"A label."},
-			"agent":{"type":"string","description":"Only if your instructions list agents: the one to use."},
-			"allowed_tools":{"type":"array","items":{"type":"string"},"description":"Keep only these tools. Default: all of yours."},
-			"timeout_seconds":{"type":"integer","description":"How long it may run."},`+modeProperty+`,
-			"overflow_mode":{"type":"string","enum":["wait_for_slot","fail_fast"],"description":"If too many are active. Default wait_for_slot."},
-			"wait_timeout_seconds":{"type":"integer","description":"How long to wait for a slot. Default 300."}}`)
+			"name":{"type":"string"},
+			"agent":{"type":"string","description":"One that your instructions list, if any."},
+			"allowed_tools":{"type":"array","items":{"type":"string"}},
+			"timeout_seconds":{"type":"integer"},`+modeProperty+`,
+			"overflow_mode":{"type":"string","enum":["wait_for_slot","fail_fast"]},
+			"wait_timeout_seconds":{"type":"integer"}}`)
 	create.Idempotent = false
 	return []tools.Builtin{
 		create,

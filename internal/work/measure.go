@@ -79,6 +79,11 @@ func (m *meter) served() tracing.Model {
 	return tracing.Model{Name: def.ModelRef, Provider: def.Provider, ID: def.Model}
 }
 
+// Capabilities implements [agent.Model].
+func (m *meter) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
+	return m.model.Capabilities(ctx, modelID)
+}
+
 // Complete implements [agent.Model]. The wait for a slot is no part of a call's time.
 func (m *meter) Complete(ctx context.Context, req llm.Request, waiting func() func()) (*llm.Reply, error) {
 	asked := time.Now()

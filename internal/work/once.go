@@ -21,7 +21,7 @@ type Once struct {
 	Lifecycle *api.Lifecycle
 	Message   string
 	Vars      map[string]string
-	// Stdin, unless empty, is read as a hide is, in pages of up to half the window.
+	// Stdin, unless empty, is read as a hide is.
 	Stdin string
 	// Chat and Stream are those of [agent.Request].
 	Chat   *agent.Chat
@@ -39,9 +39,6 @@ func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 	// The recipe is stored as JSON, and must come back the same.
 	clean := func(text string) string { return strings.ToValidUTF8(e.Secrets.Scrub(text), "\uFFFD") }
 	job := &Job{mode: firings, recipe: Recipe{Definition: def, Message: clean(o.Message), Vars: o.Vars, Chat: o.Chat, Stdin: clean(o.Stdin)}}
-	if o.Stdin != "" {
-		job.recipe.PageSize = def.MaxTokens * 3 / 2 // bytes, of which a token has about four
-	}
 	if o.Lifecycle != nil {
 		job.outputs, job.baseDir = o.Lifecycle.Spec.Output, o.Lifecycle.Origin.BaseDir
 	}

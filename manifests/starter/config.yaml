@@ -4,8 +4,6 @@
 # Any server that speaks OpenAI's chat API. This is Ollama's address.
 llm_endpoint: http://localhost:11434
 model: qwen3:4b
-# The time that a whole run may take.
-llm_timeout: 5m
 
 # Relative paths start at the working directory, not at this file.
 agent_dir: AGENT_DIR

@@ -30,6 +30,7 @@
 /**
  * @typedef {{kind: string, at: string, turn?: number, name?: string, callId?: string, text?: string, error?: string,
  *   tools?: {name: string, description?: string}[], estimated?: boolean, approved?: boolean, replayed?: boolean, duration?: string, given?: unknown,
+ *   server?: {window?: number, noTools?: boolean},
  *   reply?: {message: {content?: string, reasoning?: string, toolCalls?: ToolCall[]}, finish: string, usage: Usage}}} Step
  */
 /** @typedef {Header & {hideKind: string, source: string, sizeBytes: number, digest: string, details?: Record<string, string>}} Hide */

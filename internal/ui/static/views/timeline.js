@@ -10,6 +10,7 @@ import { code, verbatim } from '../lib/parts.js';
 /** @type {Record<string, string>} */
 const titles = {
   hook: 'Hook', system: 'System', instructions: 'Instructions', cache: 'Cached answer', clear: 'Cleared', prompt: 'Prompt', tools: 'Tools',
+  server: 'Server', note: 'Notes',
   reply: 'Reply', summary: 'Summary', overflow: 'Overflow', approval: 'Approval', start: 'Tool call', unsent: 'Not sent', result: 'Tool call', failure: 'Failure',
 };
 
@@ -39,7 +40,9 @@ export function argumentsOf(steps, i) {
 const pageFrame = /^\[HIDE id=.*\]\n.*\n|^\[END page \d+\/\d+\]$/gm;
 
 /** @param {Step} step @returns {Content} */
-function gist({ kind, name, text, error, tools, reply, approved, replayed }) {
+function gist({ kind, name, text, error, tools, reply, approved, replayed, server }) {
+  if (server) return [server.window && `A window of ${count(server.window)} tokens. `, server.noTools && 'It takes no tools.'];
+  if (kind === 'note') return `On ${name}: ${preview(reply?.message.content)}`;
   if (kind === 'tools') return tools?.map((tool) => tool.name).join(', ') ?? 'none';
   if (kind === 'prompt') return preview(text?.replace(pageFrame, ''));
   if (kind === 'approval') return [code(name), approved ? ' approved' : ' denied'];

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"leather/api"
+	"leather/internal/modeltest"
+)
+
+func TestADefaultCuringReadsWhatFitsInOneCall(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.model.Reply(func(modeltest.Request) modeltest.Response {
+		return modeltest.Response{Content: "read", Usage: api.Usage{PromptTokens: 6400, CachedTokens: 1600, CompletionTokens: 1}}
+	})
+	w.declare("Curing read {agent: a, queue: inbox}")
+	w.serve("-f", "ws")
+	text := strings.Repeat("a line of the log\n", 1365) + "the end"
+	w.ingest("read", text)
+	w.answersOf("read", 1)
+
+	requests := w.model.Requests()
+	if len(requests) != 1 || !strings.Contains(requests[0].LastUser(), text) || len(requests[0].Tools) > 0 {
+		t.Errorf("24 KB took %d calls, of which the first had %d bytes and the tools %v", len(requests), len(requests[0].Body), requests[0].Tools)
+	}
+	w.shows(`(?m)^a +1 +0 +6400 .* 25%$`, "top")
+}
+
+func TestTheAssistantHearsOfToolsWhenItCanUseThem(t *testing.T) {
+	w := chatWorkspace(t)
+	w.run("run", "say hi")
+	if want := []string{"create_subagent", "fetch_page", "list_files", "read_file", "web_search"}; !slices.Equal(want, slices.Sorted(slices.Values(w.newestTools()))) {
+		t.Errorf("the first request offers %v", w.newestTools())
+	}
+	w.run("run", `call create_subagent {"question":"count"}`)
+	w.wantSaid(strings.Join(w.newestTools(), " "), "run_subagent", "await_subagent")
+}

@@ -1,0 +1,171 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"leather/api"
+	"leather/internal/page"
+)
+
+const (
+	// frameBytes is about what a page's frame adds to its text.
+	frameBytes = 200
+
+	notesPreface   = "This input was too long to show whole, so you have read it a page at a time. These are your notes."
+	lastPageAdvice = "This is the last page. Your notes above stand for the pages before it."
+	unreadRequest  = "You answered before you had read all of your input, so here are your notes on the rest. " +
+		"Give your final answer now, with these in mind too."
+)
+
+// input is a text that the run must read, and the notes that stand for its first pages.
+type input struct {
+	*book
+	// heading tells the inputs of a fan-in apart.
+	heading string
+	notes   []string
+	// next is the first page that has no note.
+	next int
+}
+
+// rest returns the size of the text that no note stands for.
+func (in *input) rest() int { return in.BytesFrom(in.next) }
+
+// size returns about how many bytes the input takes in a prompt.
+func (in *input) size() int {
+	size := len(in.heading) + in.rest() + frameBytes
+	for _, note := range in.notes {
+		size += len(note) + len("\n\n")
+	}
+	return size
+}
+
+// reading is how a run's inputs reach the model.
+//
+// They go whole into the first prompt if they fit. If not, notes replace as many pages as it takes.
+// An agent that turns pages itself gets the first page of each instead, and notes on any that it leaves unread.
+type reading struct {
+	inputs []*input
+	// pageSize is the most text of one input that a request may hold.
+	pageSize int
+	// byTools says that the agent turns the pages.
+	byTools bool
+	// lookUp says that it may look at the pages that its notes stand for.
+	lookUp bool
+	notes  noteTaker
+}
+
+func (rd *reading) size() (bytes int) {
+	for _, in := range rd.inputs {
+		bytes += in.size()
+	}
+	return bytes
+}
+
+var namesPagingTool = regexp.MustCompile(`\bhide_(next|jump|search)\b`)
+
+// openInputs puts the inputs on the shelf, each as one page.
+func (r *run) openInputs(system string) {
+	rd := &r.reading
+	rd.pageSize = cmp.Or(r.PageSize, math.MaxInt)
+	if len(r.Inputs) == 0 {
+		return
+	}
+	told := namesPagingTool.MatchString(system) ||
+		slices.ContainsFunc(r.def.Turns, func(t api.Turn) bool { return namesPagingTool.MatchString(t.Prompt) })
+	rd.byTools = told && !r.server.NoTools
+	rd.notes.system = system
+	cut := page.New
+	if r.server.TurnsPages || r.def.Layout < currentLayout && len(r.Past) > 0 {
+		// A fixture and a journal answer by position, so they need the pages with which they were made.
+		rd.byTools, rd.pageSize, cut = true, cmp.Or(r.PageSize, page.DefaultSize), page.NewFull
+	}
+	for i, given := range r.Inputs {
+		id := cmp.Or(given.ID, "input_"+strconv.Itoa(i+1))
+		pages := cut(id, cmp.Or(given.Source, given.Kind), given.Content, math.MaxInt)
+		in := &input{book: r.shelf.add(pages), next: 1}
+		if r.FanIn {
+			in.heading = fmt.Sprintf("--- ANALYSIS %d (from: %s) ---\n", i+1, cmp.Or(given.From, given.Source))
+		}
+		rd.inputs = append(rd.inputs, in)
+		// Pages of a size that the user chose fit beside the notes, where those sized to the window would not.
+		rd.lookUp = rd.lookUp || in.rest() > rd.pageSize && (len(r.def.Turns) > 0 || r.FanIn)
+	}
+}
+
+// withInputs returns the turn's prompt: its text, which is the same for every item and so stays in the server's cache,
+// and then the inputs, made to fit.
+func (r *run) withInputs(t *turn, offer offer) (string, error) {
+	system, _, _ := r.talk.split()
+	beside := system.tokens() + offer.tokens + messageTokens + estimate(len(t.text))
+	free := func() int {
+		tokens := r.window.room() - r.window.correct(beside)
+		if len(offer.tools) > 0 {
+			tokens -= r.window.size / 5 // for what the tools return
+		}
+		// If the rest of the prompt is too much by itself, the window is larger than we were told, or nothing can help.
+		return max(r.window.bytes(max(tokens, r.window.size/8)), minPageBytes)
+	}
+	if r.reading.byTools && !t.catchUp {
+		return paragraphs(t.text, r.firstPages(free())), nil
+	}
+	if err := r.reduce(free, t.catchUp); err != nil {
+		return "", err
+	}
+	return paragraphs(t.text, r.showInputs()), nil
+}
+
+// firstPages returns the first page of each input, in smaller pages than asked for if those would not fit.
+func (r *run) firstPages(free int) string {
+	rd := &r.reading
+	need := 0
+	for _, in := range rd.inputs {
+		need += min(rd.pageSize, in.rest()) + frameBytes
+	}
+	if need > free {
+		rd.pageSize = min(rd.pageSize, max(free*2/3/len(rd.inputs), minPageBytes))
+	}
+	blocks := make([]string, len(rd.inputs))
+	for i, in := range rd.inputs {
+		in.recut(rd.pageSize)
+		blocks[i] = in.heading + r.deliver(in.book, 1)
+	}
+	return paragraphs(blocks...)
+}
+
+// showInputs returns each input's notes, and the rest of its text as one page.
+func (r *run) showInputs() string {
+	blocks := make([]string, len(r.reading.inputs))
+	for i, in := range r.reading.inputs {
+		var notes, rest, advice string
+		if len(in.notes) > 0 {
+			notes, advice = paragraphs(notesPreface, paragraphs(in.notes...)), lastPageAdvice
+		}
+		if in.next <= in.Pages() {
+			in.Recut(in.next, math.MaxInt)
+			rest = r.frame(in.Book, in.next, advice)
+		}
+		blocks[i] = in.heading + paragraphs(notes, rest)
+	}
+	return paragraphs(blocks...)
+}
+
+// catchUp has an agent that turns its own pages answer again, if it has left some unread.
+func (r *run) catchUp(last *turn, answer string) (string, error) {
+	rd := &r.reading
+	if !rd.byTools || r.journal.replaying && r.def.Layout < currentLayout {
+		return answer, nil
+	}
+	rd.inputs = slices.DeleteFunc(rd.inputs, func(in *input) bool { return in.picked || in.read == in.Pages() })
+	if len(rd.inputs) == 0 {
+		return answer, nil
+	}
+	for _, in := range rd.inputs {
+		in.next = in.read + 1
+	}
+	return r.turn(&turn{scope: last.scope, last: true, inputs: true, catchUp: true, text: unreadRequest})
+}

@@ -1,0 +1,192 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+
+	"leather/internal/page"
+	"leather/llm"
+)
+
+const (
+	notesRequest = "The input for your task is too long to show at once, so you get it a page at a time. " +
+		"Do not do the task yet. Take notes on the page below: all that the task will need from it, " +
+		"with names and numbers exact, as briefly as you can. Only your notes are kept."
+	notesAdvice = "Do not guess at pages you have not seen."
+	notesCue    = "Your notes on this page:"
+	notesCutOff = "(These notes were cut off.)"
+)
+
+// noteTaker is what the requests for notes have in common, and what their replies have taught.
+type noteTaker struct {
+	system string
+	// request is the text ahead of each page. It is made for the first one.
+	request string
+	// smaller is the size of pages since a note needed more room than a reply has, or 0.
+	smaller int
+	// longWinded says that smaller pages did not make the notes fit.
+	longWinded bool
+	// thinks says that the model needs its whole reserve before it writes anything.
+	thinks bool
+	// merged is the size of the inputs when they were last made one text.
+	merged int
+}
+
+// reduce takes notes until the inputs fit in free bytes. With all, no page is left as it is.
+// free is asked again after each call, as the server's counts change it.
+func (r *run) reduce(free func() int, all bool) error {
+	rd := &r.reading
+	for {
+		longest := slices.MaxFunc(rd.inputs, func(a, b *input) int { return cmp.Compare(a.rest(), b.rest()) })
+		over := rd.size() - free()
+		var err error
+		switch {
+		case longest.rest() > rd.pageSize || all && longest.rest() > 0:
+			err = r.takeNote(longest, rd.pageSize)
+		case over <= 0:
+			return nil
+		case longest.rest() > r.window.bytes(r.noteTokens()):
+			// The page is no longer than it must be, so that the answer is written from as much of the text as can be.
+			enough := (over + r.window.bytes(r.noteTokens())) * 11 / 10
+			err = r.takeNote(longest, enough)
+		default:
+			err = r.mergeInputs()
+			all = false
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// mergeInputs makes one text of notes and short inputs that are too long together, to be read in its turn.
+func (r *run) mergeInputs() error {
+	rd := &r.reading
+	size := rd.size()
+	if rd.notes.merged > 0 && size >= rd.notes.merged {
+		return deadEndf("the input does not fit the window of %d tokens, and the model's notes on it get no shorter", r.window.size)
+	}
+	rd.notes.merged = size
+	merged := page.New("notes", "notes", []byte(r.showInputs()), math.MaxInt)
+	rd.inputs, rd.pageSize = []*input{{book: newBook(merged), next: 1}}, math.MaxInt
+	return nil
+}
+
+// noteRequest returns the request for notes on a page. The page comes last, so that the server has the rest in its cache.
+func (r *run) noteRequest(frame string) (ask conversation) {
+	n := &r.reading.notes
+	if n.request == "" {
+		n.request = paragraphs(notesRequest, r.task())
+	}
+	if n.system != "" {
+		ask.add(llm.Message{Role: llm.System, Content: n.system}, 0)
+	}
+	ask.add(llm.Message{Role: llm.User, Content: paragraphs(n.request, frame, notesCue)}, 0)
+	return ask
+}
+
+// task returns all that the run will be asked beyond its system prompt.
+func (r *run) task() (task string) {
+	for _, t := range r.def.Turns {
+		task = paragraphs(task, r.render(t.Prompt))
+	}
+	task = paragraphs(task, r.Message)
+	if len(r.def.OutputSchema) > 0 {
+		task = paragraphs(task, r.schemaPrompt())
+	}
+	if task == "" {
+		return ""
+	}
+	return "The task, for later:\n" + task
+}
+
+// pageCapacity returns the bytes of the largest page that a request for notes can hold, with a margin for the estimate.
+func (r *run) pageCapacity() int {
+	beside := r.noteRequest("").tokens() + estimate(frameBytes)
+	tokens := max(r.window.room()-r.window.correct(beside), r.window.size/8)
+	return max(r.window.bytes(tokens)*9/10, minPageBytes)
+}
+
+// noteTokens returns the room for a note's text, which must be well short of a page for notes to make an input smaller.
+func (r *run) noteTokens() int {
+	return max(min(r.window.reserve, r.window.room()/4), minReplyTokens)
+}
+
+// takeNote replaces an input's next page, of at most size bytes, with the model's notes on it.
+func (r *run) takeNote(in *input, size int) error {
+	n := &r.reading.notes
+	if len(in.notes) == 0 {
+		r.log(slog.LevelInfo, "reflection mode active", "hide_id", in.ID(), "bytes", in.rest())
+	}
+	for blanks := 0; ; {
+		pageBytes := r.cutPage(in, size)
+		step, err := r.askForNote(in)
+		if err != nil {
+			return err
+		}
+		if step.Kind == StepOverflow {
+			if r.cutPage(in, size) >= pageBytes && pageBytes <= minPageBytes {
+				return r.tooLarge(step)
+			}
+			size = min(size, max(pageBytes*9/10, minPageBytes))
+			continue
+		}
+		note := strings.TrimSpace(step.Reply.Message.Content)
+		cutOff := step.Reply.Finish == llm.FinishLength
+		switch {
+		case note == "" && blanks == 0:
+			blanks++
+			n.thinks = n.thinks || cutOff
+			continue
+		case note == "" && step.Reply.Finish != llm.FinishStop:
+			return deadEndf("the model wrote no notes on page %d of %s (finish reason %s); raise completionReserve if it needs more room",
+				in.next, in.ID(), step.Reply.Finish)
+		case cutOff && n.trySmallerPages(pageBytes):
+			continue
+		case cutOff:
+			note += "\n" + notesCutOff
+		}
+		in.notes = append(in.notes, fmt.Sprintf("Notes on page %d:\n%s", in.next, cmp.Or(note, "(none)")))
+		in.next++
+		return nil
+	}
+}
+
+// trySmallerPages follows a note that was cut off. If half a page fills the reply too, the model would fill it on any page.
+func (n *noteTaker) trySmallerPages(pageBytes int) bool {
+	if n.longWinded || n.smaller > 0 {
+		n.longWinded, n.smaller = true, 0
+		return false
+	}
+	n.smaller = max(pageBytes/2, minPageBytes)
+	return true
+}
+
+// cutPage makes an input's next page as large as it can be up to size, and returns its size.
+func (r *run) cutPage(in *input, size int) int {
+	most := min(r.pageCapacity(), r.reading.pageSize, cmp.Or(r.reading.notes.smaller, math.MaxInt))
+	in.Recut(in.next, min(size, most))
+	if size < most {
+		in.Recut(in.next+1, most)
+	}
+	return in.rest() - in.BytesFrom(in.next+1)
+}
+
+// askForNote returns the reply to a request for notes on an input's next page, or its refusal.
+func (r *run) askForNote(in *input) (*Step, error) {
+	ask := r.noteRequest(in.heading + r.frame(in.Book, in.next, notesAdvice))
+	if r.unrendered != nil {
+		return nil, r.unrendered
+	}
+	size := r.noteTokens()
+	if r.reading.notes.thinks || r.window.reserve > r.window.size/2 {
+		size = r.window.reserve
+	}
+	q := r.question(ask, offer{}, size)
+	q.subject = fmt.Sprintf("page %d of %s", in.next, in.ID())
+	return r.complete(StepNote, q)
+}

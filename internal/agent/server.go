@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"leather/internal/tools"
+	"leather/llm"
+)
+
+// Server is what a run's requests depend on of [llm.Capabilities]. It is journalled, since a later attempt may be told otherwise.
+type Server struct {
+	Window    int  `json:"window,omitempty"`
+	MaxWindow int  `json:"maxWindow,omitempty"`
+	NoTools   bool `json:"noTools,omitempty"`
+	// TurnsPages says that the model is a fixture whose replies call the paging tools.
+	TurnsPages bool `json:"turnsPages,omitempty"`
+}
+
+// String says what is known, for a person to read.
+func (s *Server) String() string {
+	var facts []string
+	if s.Window > 0 {
+		facts = append(facts, fmt.Sprintf("a window of %d tokens", s.Window))
+	}
+	if s.NoTools {
+		facts = append(facts, "takes no tools")
+	}
+	if s.TurnsPages {
+		facts = append(facts, "a fixture that turns pages")
+	}
+	return strings.Join(facts, ", ")
+}
+
+// askServer sizes the run to its model, and makes sure that the model can do what the agent needs.
+func (r *run) askServer() error {
+	if step := r.journal.take(StepServer); step != nil && step.Server != nil {
+		r.server = *step.Server
+	} else if r.journal.live() {
+		told := r.Model.Capabilities(r.ctx, r.def.Model)
+		r.server = Server{
+			Window: told.Window, MaxWindow: told.MaxWindow,
+			NoTools: told.Tools != nil && !*told.Tools, TurnsPages: told.TurnsPages,
+		}
+		if err := r.checkTools(); err != nil {
+			return err
+		}
+		if r.server != (Server{}) {
+			r.journal.add(Step{Kind: StepServer, Server: &r.server})
+		}
+	}
+	r.window = newWindow(r.def, r.server)
+	return nil
+}
+
+// checkTools fails if the agent needs tools and the model takes none. Some servers would drop them without a word.
+func (r *run) checkTools() error {
+	if !r.server.NoTools || !r.def.HasTools() {
+		return nil
+	}
+	if r.def.OptionalTools {
+		r.log(slog.LevelWarn, "the model takes no tools, so the agent goes without them", "model", r.def.ModelRef)
+		return nil
+	}
+	cause := fmt.Errorf("agent %q needs tools, and model %q takes none; choose a model that does, or set optionalTools",
+		r.def.Agent, r.def.ModelRef)
+	return &llm.OutageError{Reason: llm.ToolsUnsupported, Err: cause}
+}
+
+// HasTools reports whether any turn is given tools.
+func (d *Definition) HasTools() bool {
+	return slices.ContainsFunc(d.scopes(), func(scope tools.Scope) bool { return !scope.Empty() })
+}
