@@ -29,11 +29,25 @@ func TestADefaultCuringReadsWhatFitsInOneCall(t *testing.T) {
 }
 
 func TestTheAssistantHearsOfToolsWhenItCanUseThem(t *testing.T) {
-	w := chatWorkspace(t)
+	t.Parallel()
+	w := newWorkspace(t)
+	w.answersBack()
 	w.run("run", "say hi")
 	if want := []string{"create_subagent", "fetch_page", "list_files", "read_file", "web_search"}; !slices.Equal(want, slices.Sorted(slices.Values(w.newestTools()))) {
 		t.Errorf("the first request offers %v", w.newestTools())
 	}
 	w.run("run", `call create_subagent {"question":"count"}`)
 	w.wantSaid(strings.Join(w.newestTools(), " "), "run_subagent", "await_subagent")
+}
+
+func TestAFixtureThatTurnsPagesStillPlays(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	next := `{"tool_calls":[{"name":"hide_next","arguments":{"hide_id":"h","current_page":1}}]}`
+	w.write("ws/replies.jsonl", `{"content":"facts 1"}`+"\n"+next+"\n"+`{"content":"facts 2"}`+"\n"+`{"content":"the answer"}`+"\n")
+	w.declare("Model played {provider: fixture, fixture: replies.jsonl}", "Agent reader {modelRef: played, systemPrompt: Read.}",
+		"Curing read {agent: reader, queue: inbox}")
+	w.serve("-f", "ws")
+	w.ingest("read", strings.Repeat("a line of the log\n", 300))
+	wantParts(t, w.answersOf("read", 1)[0], "the answer")
 }

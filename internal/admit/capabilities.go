@@ -161,7 +161,7 @@ func (p *Pool) askOnce(d *deployment) {
 
 // ask puts the question to d's server in the background, unless one is in flight. The caller holds the lock.
 func (p *Pool) ask(d *deployment) {
-	if d.facts.asking != nil || d.link.local || d.retired() {
+	if d.facts.asking != nil || d.retired() {
 		return
 	}
 	asking := make(chan struct{})

@@ -158,7 +158,7 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 	case before.sent > 0 && (tool == nil || !tool.Idempotent):
 		return refuse(unknownOutcome)
 	case call.Malformed != "":
-		return refuse("the arguments are not a valid JSON object: %s", clip(call.Malformed, minClipBytes))
+		return refuse("this call could not be read; make it again as a tool call whose arguments are a JSON object: %s", clip(call.Malformed, minClipBytes))
 	case tool == nil:
 		return refuse("tool %q is not available on this turn", call.Name)
 	case tool.MaxRepeats > 0 && done.count >= tool.MaxRepeats:

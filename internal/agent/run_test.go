@@ -76,7 +76,7 @@ func TestRepeatsAreReplayedAndFailuresAreNot(t *testing.T) {
 	results := r.results()
 	contains(t, results[0], "error: ", "400")
 	same(t, []string{"result 2", "[replay: identical call completed earlier this run; result repeated below]\nresult 2"}, results[1:3])
-	contains(t, results[3], "error: the arguments are not a valid JSON object")
+	contains(t, results[3], "error: this call could not be read")
 	same(t, 2, len(r.calls()))
 	contains(t, log.String(), `INFO msg="executing tool" agent=clerk tool=send`, `ERROR msg="tool execution failed" agent=clerk tool=send error=`,
 		`INFO msg="agent completed" agent=clerk tokens=`, `INFO msg="agent response content" agent=clerk content=done`,
