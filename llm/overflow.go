@@ -20,19 +20,21 @@ var (
 	contextFull = regexp.MustCompile(`(?i)context size has been exceeded|failed to find (a memory slot|free space in the KV cache)`)
 
 	// A number that is added to, or said to be too much, is the request's size whatever words come before it.
-	excessCount = regexp.MustCompile(`(?i)` + tokenCount + `( tokens)?\)? (\+|>|exceed|is (too|longer|larger|greater|more|over|above))`)
+	excessCount = regexp.MustCompile(`(?i)` + tokenCount +
+		`( tokens)?\)? (\+|>|exceed|is (too|longer|larger|greater|more|over|above))`)
 
 	// Each pattern ties its number to words that say what it is, because a refusal holds several.
 	windowPatterns = patterns(
-		`(?:context[ _-]?(?:length|size|window|limit)|(?:maximum|max)[ _](?:model|prompt|input)[ _]len(?:gth)?|model token limit|n_ctx)`+
-			`(?: is| of| only)*[ :=(]+`+tokenCount,
-		tokenCount+`(?:[ -]tokens?)? (?:maximum context|context (?:length|size|window|limit))`,
+		`(?:context[ _-]?(?:length|size|window|limit)|(?:maximum|max)[ _](?:model|prompt|input)[ _]len(?:gth)?|`+
+			`model token limit|n_ctx)(?: is| of| only)*[ :=(]+`+tokenCount,
+		tokenCount+`(?: maximum|[ -]tokens?) context (?:length|size|window|limit)`,
 		`(?:prompt is too long|context limit): [* ]+`+tokenCount,
 		`(?:maximum number of tokens allowed|configured limit of|max_new_tokens\W+must be <=)[ (]+`+tokenCount,
 	)
 	promptPatterns = patterns(
 		tokenCount+`\W+(?:in (?:the|your) (?:messages|prompt)|of text input|inputs?\W+tokens)`,
-		`(?:messages resulted in|(?:prompt|request) contains|prompt is too long:|input token count|to keep the first|n_keep:)[ (]+`+tokenCount,
+		`(?:messages resulted in|(?:prompt|request) contains|prompt is too long:|input token count|`+
+			`to keep the first|n_keep:)[ (]+`+tokenCount,
 		`(?:request|input|prompt) \((?:length )?`+tokenCount,
 		`context limit: `+tokenCount+` \+`,
 	)

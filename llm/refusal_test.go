@@ -21,7 +21,7 @@ func TestOverflowsHoweverWorded(t *testing.T) {
 		{0, 0, "the input length exceeds the context length"},
 		{0, 0, "the prompt is longer than the context length currently available to the model"},
 		{8192, 9000, "This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens."},
-		{8192, 8000, "maximum context length is 8192 tokens. You requested 9024 tokens (8000 in the messages, 1024 in the completion)"},
+		{8192, 8000, "maximum context length is 8192 tokens. You asked for 9024 (8000 in the messages, 1024 in the completion)"},
 		{272000, 300000, "Input tokens exceed the configured limit of 272,000 tokens. Your messages resulted in 300,000 tokens."},
 		{4096, 3500, "maximum context length is 4096 tokens and your request has 3500 input tokens (1024 > 4096 - 3500)"},
 		{4096, 5000, "The decoder prompt (length 5000) is longer than the maximum model length of 4096."},
@@ -38,6 +38,7 @@ func TestOverflowsHoweverWorded(t *testing.T) {
 		{0, 0, "the request exceeds the context window of 128k tokens"},
 		{0, 0, "prompt too long; exceeded max context length by 312 tokens"},
 		{0, 0, "context length exceeded in request 4711, as 3 > 2"},
+		{0, 0, "upstream error 400 context length exceeded"},
 		{0, 0, "context length 9000 exceeds the limit"},
 		{0, 0, "context length of 9000 tokens is too long"},
 	} {
@@ -57,6 +58,7 @@ func TestAFullContextMayBeShared(t *testing.T) {
 	for _, err := range []error{classified(500, body), refusalIn([]byte(body)).classify("")} {
 		overflow, _ := errors.AsType[*OverflowError](err)
 		check(t, true, overflow.Shared)
+		check(t, 0, overflow.Window)
 	}
 }
 

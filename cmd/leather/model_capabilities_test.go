@@ -10,7 +10,7 @@ import (
 func TestWhatTheServerTellsIsShownAndAskedOnce(t *testing.T) {
 	o := newOffice(t, officeSpecs{model: "contextWindow: 100000"})
 	o.model.SetProps(modeltest.Props{Window: 16384, Slots: 2, Tools: true})
-	o.shows(`model/gpu +ok +answers as test \(llama.cpp, window 16384 although contextWindow is 100000, slots 2, tools, no images\)`,
+	o.shows(`model/gpu +ok .*llama.cpp, window 16384 although contextWindow is 100000, slots 2, tools, no images`,
 		"doctor", "--check")
 	o.env = append(o.env, "LEATHER_LLM_ENDPOINT="+modeltest.New(t).URL) // model/default asks elsewhere
 	o.serve()

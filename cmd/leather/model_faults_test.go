@@ -159,4 +159,5 @@ func TestCallsThatShareAContextAllFinish(t *testing.T) {
 	o.model.Release()
 	o.finishesUncharged(12)
 	o.same("calls that failed", int32(4), crowded.Load())
+	o.shows(`^gpu .* 8192 +4 `, "get", "models", "-o", "wide")
 }
