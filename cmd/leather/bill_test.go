@@ -36,8 +36,11 @@ func TestTheAssistantHearsOfToolsWhenItCanUseThem(t *testing.T) {
 	if want := []string{"create_subagent", "fetch_page", "list_files", "read_file", "web_search"}; !slices.Equal(want, slices.Sorted(slices.Values(w.newestTools()))) {
 		t.Errorf("the first request offers %v", w.newestTools())
 	}
+	if size := len(w.newestRequest().Body); size > 2200 {
+		t.Errorf("the first request has %d bytes", size)
+	}
 	w.run("run", `call create_subagent {"question":"count"}`)
-	w.wantSaid(strings.Join(w.newestTools(), " "), "run_subagent", "await_subagent")
+	w.wantSaid(string(w.newestRequest().Body), `"await_subagent"`, `"overflow_mode"`)
 }
 
 func TestAFixtureThatTurnsPagesStillPlays(t *testing.T) {

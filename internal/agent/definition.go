@@ -71,7 +71,7 @@ type Definition struct {
 	Scope         tools.Scope    `json:"scope"`
 	OptionalTools bool           `json:"optionalTools,omitempty"`
 	Library       *tools.Library `json:"library"`
-	// Deferred maps a tool to another: the model is told of the first only once it has called the second.
+	// Deferred maps a tool, or "TOOL PARAMETER", to another tool: the model is told of the first once it has called the second.
 	// That changes the tool list, and so suits only tools that most runs never use.
 	Deferred map[string]string `json:"deferred,omitempty"`
 	// Workspace starts as the agent's base directory.

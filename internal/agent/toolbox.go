@@ -83,29 +83,6 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 	return r.box.set, nil
 }
 
-// describeTools writes the definitions of the bound tools, but for those that are still deferred.
-func (r *run) describeTools() {
-	box := &r.box
-	box.definitions = nil
-	for _, t := range box.set.Tools {
-		if after, deferred := r.def.Deferred[t.Name]; !deferred || box.called[after] {
-			box.definitions = append(box.definitions, ToolDefinition{Name: t.Name, Description: r.clean(t.Description), Schema: t.Schema})
-		}
-	}
-	box.checksum = newOffer(box.definitions...).checksum
-}
-
-// noteCalls releases the tools that wait for one of a message's calls.
-func (r *run) noteCalls(m llm.Message) {
-	for _, call := range m.ToolCalls {
-		first := !r.box.called[call.Name]
-		r.box.called[call.Name] = true
-		if first && len(r.def.Deferred) > 0 && r.box.set != nil {
-			r.describeTools()
-		}
-	}
-}
-
 // offer returns the tools for a turn's next request.
 func (r *run) offer(t *turn) (offer, error) {
 	var o offer

@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"encoding/json"
+	"maps"
+
+	"leather/llm"
+)
+
+// describeTools writes the definitions of the bound tools, less what [Definition.Deferred] still holds back.
+func (r *run) describeTools() {
+	box := &r.box
+	box.definitions = nil
+	for _, t := range box.set.Tools {
+		if r.deferred(t.Name) {
+			continue
+		}
+		definition := ToolDefinition{Name: t.Name, Description: r.clean(t.Description), Schema: r.shownSchema(t.Name, t.Schema)}
+		box.definitions = append(box.definitions, definition)
+	}
+	box.checksum = newOffer(box.definitions...).checksum
+}
+
+func (r *run) deferred(name string) bool {
+	after, ok := r.def.Deferred[name]
+	return ok && !r.box.called[after]
+}
+
+// shownSchema returns a tool's schema without its deferred parameters.
+func (r *run) shownSchema(tool string, schema json.RawMessage) json.RawMessage {
+	if len(r.def.Deferred) == 0 {
+		return schema
+	}
+	var fields, parameters map[string]json.RawMessage
+	if json.Unmarshal(schema, &fields) != nil || json.Unmarshal(fields["properties"], &parameters) != nil {
+		return schema
+	}
+	all := len(parameters)
+	maps.DeleteFunc(parameters, func(name string, _ json.RawMessage) bool { return r.deferred(tool + " " + name) })
+	if len(parameters) == all {
+		return schema
+	}
+	// Every value has just been parsed, so none fails to encode.
+	fields["properties"], _ = json.Marshal(parameters)
+	shown, _ := json.Marshal(fields)
+	return shown
+}
+
+// noteCalls releases the tools that wait for one of a message's calls.
+func (r *run) noteCalls(m llm.Message) {
+	for _, call := range m.ToolCalls {
+		first := !r.box.called[call.Name]
+		r.box.called[call.Name] = true
+		if first && len(r.def.Deferred) > 0 && r.box.set != nil {
+			r.describeTools()
+		}
+	}
+}
