@@ -9,6 +9,23 @@ import (
 	"leather/internal/realmodel"
 )
 
+func TestRealModelIsDescribed(t *testing.T) {
+	onBothServers(t, realmodel.Thin, func(_ *testing.T, w *realWorkspace) {
+		// The window that is asked for is above the real one, which therefore wins.
+		spec := fmt.Sprintf("endpoint: %q, model: %s, contextWindow: 100000", w.proxy.URL, realmodel.Thin)
+		w.declare(officeResource("Model", "large", spec))
+		w.serve()
+
+		// Ollama does not tell its slots.
+		slots := "4"
+		if w.server.IsOllama() {
+			slots = "-"
+		}
+		w.shows(`WINDOW +SLOTS +TOOLS +IMAGES`, "get", "models", "-o", "wide")
+		w.shows(fmt.Sprintf(`^large +True .* %d +%s +yes +no\b`, realmodel.Window, slots), "get", "models", "-o", "wide")
+	})
+}
+
 func TestRealModelWithoutToolSupport(t *testing.T) {
 	onBothServers(t, realmodel.NoTools, func(t *testing.T, w *realWorkspace) {
 		text := realmodel.Text(1, 6<<10)
@@ -24,6 +41,7 @@ func TestRealModelWithoutToolSupport(t *testing.T) {
 		w.awaitArtifacts(1)
 		w.wantEveryLineRead(realTask, text)
 		w.shows(`^operator +False .*(?i:tools)`, "get", "agents")
+		w.shows(fmt.Sprintf(`^default +True .* %d +\S+ +no +no\b`, realmodel.Window), "get", "models", "-o", "wide")
 
 		w.run("run", "Say hello to Ada.")
 		w.wantPrompt("Say hello to Ada.")

@@ -70,7 +70,7 @@ func TestRealModelReadsThreeFilesOnOllama(t *testing.T) {
 // Each item fits the window alone, but three at once do not, and nothing that llama.cpp reports says so.
 func TestRealModelSharesTheContextOfLlamaCPP(t *testing.T) {
 	t.Parallel()
-	const count, size = 12, 12_000
+	const count, size = 12, 13_500
 	w := newRealWorkspace(t, onLlamaCPP, realmodel.Thin)
 	w.declare(realAgent("reader", realTask, ""), realCuring("reader", ""), officeResource("Queue", "reader", "concurrency: 4"))
 	var texts []string

@@ -46,6 +46,8 @@ func (in Install) StartOllama(ctx context.Context, env ...string) (*Server, erro
 	s.ollama = true
 	s.env = append(s.env, "OLLAMA_HOST="+s.URL, "OLLAMA_MODELS="+in.path("models", "ollama"))
 	s.env = append(s.env, "OLLAMA_NOPRUNE=1", "OLLAMA_NO_CLOUD=1")
+	// On a CPU, Ollama reads a long prompt twice as fast without flash attention.
+	s.env = append(s.env, "OLLAMA_FLASH_ATTENTION=0")
 	s.env = append(s.env, env...)
 	if err := s.start(ctx, "/api/version", in.path("ollama", "bin", "ollama"), "serve"); err != nil {
 		return nil, err
