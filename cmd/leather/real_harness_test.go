@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// realPatience bounds a wait for the model. It is long because it only ever runs out on a failure.
-	realPatience = 10 * time.Minute
+	// realPatience bounds the wait for the server's next answer. It is long because it only ever runs out on a failure.
+	realPatience = 3 * time.Minute
 	// realReplyTokens is where the proxy ends a reply.
 	realReplyTokens = 16
 )
@@ -105,7 +105,12 @@ func (w *realWorkspace) declare(resources ...string) {
 func (w *realWorkspace) awaitArtifacts(n int) []api.Artifact {
 	w.t.Helper()
 	deadline := time.Now().Add(realPatience)
+	accepted := 0
 	for {
+		if calls := slices.DeleteFunc(w.proxy.Calls(), realmodel.Call.Refused); len(calls) > accepted {
+			accepted = len(calls)
+			deadline = time.Now().Add(realPatience)
+		}
 		artifacts := items[api.Artifact](w.workspace, "artifacts")
 		if len(artifacts) >= n {
 			return artifacts

@@ -83,8 +83,11 @@ func TestRealModelSharesTheContextOfLlamaCPP(t *testing.T) {
 	w.awaitArtifacts(count)
 
 	w.wantEveryLineRead(realTask, strings.Join(texts, ""))
+	calls := w.proxy.Calls()
+	accepted := slices.DeleteFunc(slices.Clone(calls), realmodel.Call.Refused)
+	t.Logf("llama.cpp refused %d of %d calls", len(calls)-len(accepted), len(calls))
 	overflows := func(call realmodel.Call) bool { return 3*call.PromptTokens() > realmodel.Window }
-	if !slices.ContainsFunc(w.proxy.Calls(), overflows) {
+	if !slices.ContainsFunc(accepted, overflows) {
 		t.Error("no prompt was a third of the window, so the slots never competed for it")
 	}
 	if failed := slices.DeleteFunc(items[api.Run](w.workspace, "runs"), realSucceeded); len(failed) > 0 {
