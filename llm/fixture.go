@@ -112,12 +112,13 @@ func parseFixtureLine(text []byte) (line fixtureLine, err error) {
 }
 
 // Describe gives the largest window that was recorded, so that the input is paged as it was then.
-// A fixture with no window that calls the paging tools, as classic leather's do, is for pages of a fixed size.
+// Classic leather's fixtures have no window. One of those that was recorded, or calls the paging tools, is for pages of a fixed size.
 func (f *fixture) Describe(context.Context, string) (Capabilities, error) {
+	isPaging := func(c fixtureCall) bool { return strings.HasPrefix(c.Name, "hide_") }
 	window, turnsPages := 0, false
 	for _, line := range f.lines {
 		window = max(window, line.Window)
-		turnsPages = turnsPages || slices.ContainsFunc(line.ToolCalls, func(c fixtureCall) bool { return strings.HasPrefix(c.Name, "hide_") })
+		turnsPages = turnsPages || line.TotalTokens > 0 || slices.ContainsFunc(line.ToolCalls, isPaging)
 	}
 	return Capabilities{Window: window, MaxWindow: window, TurnsPages: turnsPages && window == 0}, nil
 }

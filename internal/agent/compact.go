@@ -3,7 +3,6 @@ package agent
 import (
 	"log/slog"
 	"slices"
-	"strings"
 
 	"leather/internal/page"
 	"leather/llm"
@@ -12,6 +11,7 @@ import (
 const (
 	summariser = "You condense conversations. Write a short summary of the one you are given. " +
 		"Keep what was asked, every fact, name, number and decision that may matter later, and what tools returned."
+	summaryPurpose     = "Do not do the work below. It will be done from your summary, so keep all that it needs."
 	summaryRequest     = "Summarise our conversation so far."
 	summaryTemperature = 0.3
 	// minClipBytes is the least that is left of a text that had to be clipped.
@@ -65,16 +65,34 @@ func (r *run) refitInputs(t *turn, offer offer) error {
 	return nil
 }
 
-// summarise returns an exchange that stands for old in about free tokens. What one request cannot hold is summarised in parts.
+// summarise returns an exchange that stands for old, in about free tokens if the model can be that brief.
 func (r *run) summarise(old conversation, free int) (conversation, error) {
 	r.log(slog.LevelDebug, "summarising the conversation", "messages", len(old), "tokens", old.tokens())
+	limit := r.window.bytes(max(free*3/4, r.window.size/16))
+	text := old.text()
+	for again := true; again; {
+		parts, err := r.summariseParts(text)
+		if err != nil {
+			return nil, err
+		}
+		shorter := paragraphs(parts...)
+		again = len(parts) > 1 && len(shorter) > limit && len(shorter) < len(text)
+		text = shorter
+	}
+	var summary conversation
+	summary.add(llm.Message{Role: llm.User, Content: summaryRequest}, 0)
+	summary.add(llm.Message{Role: llm.Assistant, Content: text}, 0)
+	return summary, nil
+}
+
+// summariseParts returns a summary of each part of a text, in as few parts as requests can hold.
+func (r *run) summariseParts(text string) (summaries []string, err error) {
 	capacity := func() int {
-		tokens := r.window.room() - r.window.correct(estimate(len(summariser))+2*messageTokens)
+		tokens := r.window.room() - r.window.correct(estimate(len(r.summaryBrief()))+2*messageTokens)
 		return max(r.window.bytes(tokens)*9/10, minPageBytes)
 	}
 	size := capacity()
-	parts := page.New("", "", []byte(old.text()), size)
-	var summaries []string
+	parts := page.New("", "", []byte(text), size)
 	for n := 1; n <= parts.Pages(); {
 		part, _ := parts.Cut(n)
 		step, err := r.askForSummary(part.Content)
@@ -91,32 +109,42 @@ func (r *run) summarise(old conversation, free int) (conversation, error) {
 			parts.Recut(n, size)
 		}
 	}
-	limit := max(r.window.bytes(max(free*3/4, r.window.size/16))/len(summaries), minClipBytes)
-	var text string
-	for _, part := range summaries {
-		text = paragraphs(text, clip(part, limit))
-	}
-	var summary conversation
-	summary.add(llm.Message{Role: llm.User, Content: summaryRequest}, 0)
-	summary.add(llm.Message{Role: llm.Assistant, Content: text}, 0)
-	return summary, nil
+	return summaries, nil
 }
 
-// askForSummary returns a summary that is not empty, or the refusal of its request.
+// summaryBrief returns the summariser's system prompt. It shows the work that remains, so that the summary keeps what that needs.
+func (r *run) summaryBrief() string {
+	limit := max(r.window.bytes(r.window.size/16), minClipBytes)
+	work := paragraphs(clip(r.reading.notes.system, limit), clip(r.task(), limit))
+	if work == "" {
+		return summariser
+	}
+	return paragraphs(summariser, summaryPurpose, work)
+}
+
+// askForSummary returns a whole summary, or the refusal of its request. An empty or cut-off one is asked for once more.
 func (r *run) askForSummary(text string) (*Step, error) {
 	var ask conversation
-	ask.add(llm.Message{Role: llm.System, Content: summariser}, 0)
+	ask.add(llm.Message{Role: llm.System, Content: r.summaryBrief()}, 0)
 	ask.add(llm.Message{Role: llm.User, Content: text}, 0)
-	for range 2 {
-		q := r.question(ask, offer{}, r.window.reserve)
+	size := r.window.reserve
+	for retried := false; ; retried = true {
+		q := r.question(ask, offer{}, size)
 		if q.Temperature != nil {
 			// Only then is the model known to take a temperature.
 			q.Temperature = new(summaryTemperature)
 		}
 		step, err := r.complete(StepSummary, q)
-		if err != nil || step.Kind == StepOverflow || strings.TrimSpace(step.Reply.Message.Content) != "" {
+		if err != nil || step.Kind == StepOverflow {
 			return step, err
 		}
+		if step.Reply.Finish != llm.FinishLength && noteIn(step.Reply) != "" {
+			return step, nil
+		}
+		if retried {
+			return nil, deadEndf("the conversation has filled the window, and the model gave no summary of it (finish reason %s)",
+				step.Reply.Finish)
+		}
+		size *= 2
 	}
-	return nil, deadEndf("the conversation has filled the window, and the model gave no summary of it")
 }

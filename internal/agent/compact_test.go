@@ -19,6 +19,7 @@ func TestCompactionKeepsThePromptAndWholeExchanges(t *testing.T) {
 	r.script(say(long), use("look", "a"), full, say("so far"), say("done"))
 	r.run(r.request(api.AgentSpec{SystemPrompt: "S", Tuning: desk, Turns: turns("One.", "Two.")}))
 	contains(t, r.model.Requests()[3].LastUser(), "One.", long, "did look a")
+	contains(t, r.model.Requests()[3].System(), "Use the desk.", "Two.")
 	same(t, []string{
 		"system: S\n\nUse the desk.", "user: Summarise our conversation so far.", "assistant: so far",
 		"user: Two.", "assistant: ", "tool: did look b",
@@ -30,8 +31,9 @@ func TestNothingIsDroppedWithoutASummary(t *testing.T) {
 		summary       response
 		text, verdict string
 	}{
-		"that failed":   {response{Status: 400, Content: "no"}, "status 400", "resume"},
-		"that is blank": {say(""), "gave no summary", "start again"},
+		"that failed":     {response{Status: 400, Content: "no"}, "status 400", "resume"},
+		"that is blank":   {say(""), "gave no summary", "start again"},
+		"that is cut off": {response{Content: "First, the", Finish: "length"}, "gave no summary", "start again"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

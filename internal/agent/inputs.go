@@ -18,7 +18,7 @@ const (
 
 	notesPreface   = "This input was too long to show whole, so you have read it a page at a time. These are your notes."
 	lastPageAdvice = "This is the last page. Your notes above stand for the pages before it."
-	unreadRequest  = "You answered before you had read all of your input, so here are your notes on the rest. " +
+	unreadRequest  = "You answered before you had read all pages, so here are your notes on the rest. " +
 		"Give your final answer now, with these in mind too."
 )
 
@@ -72,13 +72,13 @@ var namesPagingTool = regexp.MustCompile(`\bhide_(next|jump|search)\b`)
 func (r *run) openInputs(system string) {
 	rd := &r.reading
 	rd.pageSize = cmp.Or(r.PageSize, math.MaxInt)
+	rd.notes.system = system
 	if len(r.Inputs) == 0 {
 		return
 	}
 	told := namesPagingTool.MatchString(system) ||
 		slices.ContainsFunc(r.def.Turns, func(t api.Turn) bool { return namesPagingTool.MatchString(t.Prompt) })
 	rd.byTools = told && !r.server.NoTools
-	rd.notes.system = system
 	cut := page.New
 	if r.server.TurnsPages || r.def.Layout < currentLayout && len(r.Past) > 0 {
 		// A fixture and a journal answer by position, so they need the pages with which they were made.
@@ -154,18 +154,35 @@ func (r *run) showInputs() string {
 	return paragraphs(blocks...)
 }
 
-// catchUp has an agent that turns its own pages answer again, if it has left some unread.
-func (r *run) catchUp(last *turn, answer string) (string, error) {
+// catchUp has the model answer a turn again if it has left pages unread: those of its tool results,
+// and after the last turn those of inputs whose pages it turns itself.
+func (r *run) catchUp(t *turn, answer string) (string, error) {
 	rd := &r.reading
-	if !rd.byTools || r.journal.replaying && r.def.Layout < currentLayout {
+	unread := r.shelf.unread
+	r.shelf.unread = nil
+	if r.answersByPosition() {
+		unread = nil
+	}
+	// Classic leather took notes only for an agent with no turns and one input.
+	scripted := r.server.TurnsPages && (len(r.def.Turns) > 0 || r.FanIn) || r.journal.replaying && r.def.Layout < currentLayout
+	if t.last && rd.byTools && !scripted {
+		unread = slices.Concat(rd.inputs, unread)
+	}
+	unread = slices.DeleteFunc(unread, func(in *input) bool { return in.picked || in.read == in.Pages() })
+	if len(unread) == 0 {
 		return answer, nil
 	}
-	rd.inputs = slices.DeleteFunc(rd.inputs, func(in *input) bool { return in.picked || in.read == in.Pages() })
-	if len(rd.inputs) == 0 {
-		return answer, nil
-	}
-	for _, in := range rd.inputs {
+	for _, in := range unread {
 		in.next = in.read + 1
 	}
-	return r.turn(&turn{scope: last.scope, last: true, inputs: true, catchUp: true, text: unreadRequest})
+	inputs, pageSize := rd.inputs, rd.pageSize
+	rd.inputs, rd.notes.merged = unread, 0
+	answer, err := r.turn(&turn{scope: t.scope, last: t.last, inputs: true, catchUp: true, text: unreadRequest})
+	rd.inputs, rd.pageSize, r.shelf.unread = inputs, pageSize, nil
+	return answer, err
+}
+
+// answersByPosition reports whether the replies come from a fixture or a journal that has none for notes on tool results.
+func (r *run) answersByPosition() bool {
+	return r.def.Layout < currentLayout || r.def.Provider == api.ProviderFixture && r.server.Window == 0
 }

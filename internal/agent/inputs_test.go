@@ -215,11 +215,59 @@ func TestNotesThatNeedMoreRoomGetSmallerPages(t *testing.T) {
 }
 
 func TestAPageWithoutNotesFailsTheRun(t *testing.T) {
+	for name, reply := range map[string]response{
+		"only thinking": {Content: "<think>on and on", Finish: "length"},
+		"blank":         say(" "),
+		"filtered":      {Content: "The first", Finish: "content_filter"},
+		"a tool call":   {Content: "Let me look.", ToolCalls: []modeltest.ToolCall{{Name: "look", Arguments: "{}"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.script(reply)
+			req := r.request(api.AgentSpec{})
+			req.Inputs = []agent.Input{{ID: "h", Content: ledger(1000)}}
+			r.fail(req, "wrote no notes on page 1 of h")
+			same(t, 2, len(r.model.Requests()))
+		})
+	}
+}
+
+func TestPromptsThatFillTheWindowFailAtOnce(t *testing.T) {
 	r := newRig(t)
-	r.script(response{Content: "<think>on and on", Finish: "length"})
-	req := r.request(api.AgentSpec{})
-	req.Inputs = []agent.Input{{ID: "h", Content: ledger(1000)}}
-	r.fail(req, "wrote no notes on page 1 of h")
+	r.model.Reply(newReader(8192, 4).answer)
+	req := r.request(api.AgentSpec{SystemPrompt: strings.Repeat("word ", 9000)})
+	req.Inputs = []agent.Input{{Content: ledger(100)}}
+	r.fail(req, "the agent's own prompts take about 11")
+	same(t, 1, len(r.model.Requests()))
+}
+
+func TestAToolResultThatIsLeftUnreadGetsNotes(t *testing.T) {
+	for name, second := range map[string]response{
+		"after an answer":           say("early"),
+		"after a search that fails": call("hide_search", `{"hide_id":"result_1","query":"absent"}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			model := newReader(8192, 4)
+			r.model.Reply(func(req modeltest.Request) response {
+				reply := model.answer(req)
+				if len(r.model.Requests()) == 2 {
+					return second
+				}
+				if len(reply.ToolCalls) > 0 && reply.ToolCalls[0].Name == "hide_next" {
+					return say("done")
+				}
+				return reply
+			})
+			r.onTool(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(ledger(1000)) })
+			req := r.request(api.AgentSpec{Tuning: desk, Turns: turns("One.", "Two.")})
+			r.run(req)
+			same(t, []int{1000, 0}, []int{len(model.seen), model.refused})
+			same(t, "Two.", r.lastRequest().LastUser())
+			_, err := agent.Replay(t.Context(), resumed(req))
+			must(t, err)
+		})
+	}
 }
 
 func TestWhatEveryItemSharesComesFirst(t *testing.T) {
@@ -245,13 +293,24 @@ func TestAnAgentThatTurnsPagesGetsNotesOnThoseItLeft(t *testing.T) {
 }
 
 func TestAFixtureThatTurnsPagesKeepsItsOrder(t *testing.T) {
-	r := newRig(t)
 	next := call("hide_next", `{"hide_id":"h","current_page":1}`)
-	r.script(say("n1"), next, say("n2"), next, say("n3"), say("final"), say("too many"))
-	req := r.request(api.AgentSpec{})
-	req.Model = described{req.Model, llm.Capabilities{TurnsPages: true}}
-	req.Inputs = []agent.Input{{ID: "h", Content: []byte(strings.Repeat(strings.Repeat("x", 2499)+"\n", 4))}}
-	same(t, "final", r.run(req).Output)
+	for name, c := range map[string]struct {
+		turns   []api.Turn
+		replies []response
+	}{
+		"with calls":       {nil, []response{say("n1"), next, say("n2"), next, say("n3")}},
+		"without them":     {nil, []response{say("n1"), say("no"), say("n2"), say("no"), say("n3")}},
+		"that read page 1": {turns("Check it."), nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.script(append(c.replies, say("final"), say("too many"))...)
+			req := r.request(api.AgentSpec{Turns: c.turns})
+			req.Model = described{req.Model, llm.Capabilities{TurnsPages: true}}
+			req.Inputs = []agent.Input{{ID: "h", Content: []byte(strings.Repeat(strings.Repeat("x", 2499)+"\n", 4))}}
+			same(t, "final", r.run(req).Output)
+		})
+	}
 }
 
 func TestAnAgentThatSearchesChoosesItsPages(t *testing.T) {
@@ -289,6 +348,15 @@ func TestAModelWithoutTools(t *testing.T) {
 			same(t, "", offered(r.lastRequest()))
 		})
 	}
+	t.Run("may show that only by a refusal", func(t *testing.T) {
+		r := newRig(t)
+		r.script(response{Status: 400, Content: "small does not support tools"}, say("done"))
+		req := r.request(api.AgentSpec{Tuning: api.Tuning{Tools: []string{"look"}, OptionalTools: true}})
+		same(t, "done", r.run(req).Output)
+		same(t, "", offered(r.lastRequest()))
+		_, err := agent.Replay(t.Context(), resumed(req))
+		must(t, err)
+	})
 	t.Run("keeps one that needs them waiting", func(t *testing.T) {
 		r, req := start(t, api.AgentSpec{Tuning: desk})
 		same(t, "wait", verdict(r.fail(req, `agent "clerk" needs tools`)))
@@ -297,18 +365,29 @@ func TestAModelWithoutTools(t *testing.T) {
 }
 
 func TestAPromptThatTheServerCutIsPagedAgain(t *testing.T) {
-	r := newRig(t)
-	r.model.Reply(func(req modeltest.Request) response {
-		const kept = 2048
-		if tokens := len(req.Body) / 4; tokens <= kept {
-			return response{Content: "whole", Usage: api.Usage{PromptTokens: int64(tokens)}}
-		}
-		return response{Content: "cut", Usage: api.Usage{PromptTokens: kept}}
-	})
-	req := r.request(api.AgentSpec{})
-	req.Inputs = []agent.Input{{Content: []byte(strings.Repeat("word ", 4000))}}
-	same(t, "whole", r.run(req).Output)
-	same(t, false, strings.Contains(r.lastRequest().LastUser(), "\ncut"))
+	for name, c := range map[string]struct {
+		kept  int
+		input string
+		told  llm.Capabilities
+	}{
+		"to less than its words":    {kept: 2500, input: strings.Repeat("word ", 4000)},
+		"by a third":                {kept: 4096, input: string(ledger(240))},
+		"below the window it named": {kept: 2048, input: strings.Repeat("word ", 4000), told: fixedWindow(8192)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.model.Reply(func(req modeltest.Request) response {
+				if tokens := len(req.Body) / 4; tokens <= c.kept {
+					return response{Content: "whole", Usage: api.Usage{PromptTokens: int64(tokens)}}
+				}
+				return response{Content: "cut", Usage: api.Usage{PromptTokens: int64(c.kept)}}
+			})
+			req := r.request(api.AgentSpec{})
+			req.Model, req.Inputs = described{req.Model, c.told}, []agent.Input{{Content: []byte(c.input)}}
+			same(t, "whole", r.run(req).Output)
+			same(t, false, strings.Contains(r.lastRequest().LastUser(), "\ncut"))
+		})
+	}
 }
 
 func TestPaddedTextIsNotTakenForCut(t *testing.T) {

@@ -45,16 +45,31 @@ func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
 		if err != nil {
 			return nil, err
 		}
-		if step.Kind == StepReply {
+		switch step.Kind {
+		case StepReply:
 			return step.Reply, nil
+		case StepServer:
+			r.log(slog.LevelWarn, "the model takes no tools, so the agent goes without them", "model", r.def.ModelRef)
+			r.server.NoTools, t.scope = true, nil
+		default:
+			refusal, refusedTokens = step, q.tokens+q.MaxTokens
 		}
-		refusal, refusedTokens = step, q.tokens+q.MaxTokens
 	}
 }
 
 // tooLarge is the error of a request that was refused and cannot be made smaller.
 func (r *run) tooLarge(refusal *Step) error {
+	if tokens := r.promptTokens(); tokens >= r.window.limit {
+		return deadEndf("the agent's own prompts take about %d tokens, so the request does not fit the model's context window of %d: %s",
+			tokens, r.window.limit, refusal.Error)
+	}
 	return deadEndf("the request does not fit the model's context window, even compacted: %s", refusal.Error)
+}
+
+// promptTokens returns the size of what no paging or summary can shorten: the system messages and the task.
+func (r *run) promptTokens() int {
+	system, _, _ := r.talk.split()
+	return r.window.correct(system.tokens() + estimate(len(r.task())))
 }
 
 // question is a request with what is needed to account for it.
@@ -84,14 +99,14 @@ func (r *run) question(talk conversation, offer offer, size int) *question {
 	return q
 }
 
-// complete returns the step that answers q: one of the given kind, or an overflow.
+// complete returns the step that answers q: one of the given kind, an overflow, or the news that the model takes no tools.
 func (r *run) complete(kind string, q *question) (*Step, error) {
-	step, err := r.journal.recall(kind, StepOverflow)
+	step, err := r.journal.recall(kind, StepOverflow, StepServer)
 	switch {
 	case err != nil:
 	case step == nil:
 		step, err = r.send(kind, q)
-	case step.Request == nil || step.Reply == nil && step.Kind != StepOverflow:
+	case step.Request == nil || step.Reply == nil && step.Kind == kind:
 		err = r.journal.diverge(r.journal.next, "the journal's %s step is incomplete", step.Kind)
 	case r.journal.strict:
 		err = r.compare(*step.Request, q.outline)
@@ -103,7 +118,7 @@ func (r *run) complete(kind string, q *question) (*Step, error) {
 	case step.Kind == StepOverflow:
 		r.log(slog.LevelWarn, "context window exceeded, compacting", "error", step.Error)
 		r.window.refused(step, q.tokens)
-	case !step.Estimated && !r.window.fixed:
+	case step.Kind == kind && !step.Estimated && !r.window.fixed:
 		r.window.learn(q.tokens, int(step.Usage().PromptTokens))
 	}
 	r.spent += step.Usage().Total()
@@ -165,6 +180,8 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 	case overflowed:
 		step.Kind, step.Error = StepOverflow, r.clean(err.Error())
 		step.Window, step.PromptTokens = overflow.Window, overflow.PromptTokens
+	case r.canDropTools(q, err):
+		step.Kind, step.Server = StepServer, &Server{NoTools: true}
 	default:
 		return nil, fmt.Errorf("call the model: %w", err)
 	}

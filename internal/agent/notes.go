@@ -15,7 +15,7 @@ import (
 const (
 	notesRequest = "The input for your task is too long to show at once, so you get it a page at a time. " +
 		"Do not do the task yet. Take notes on the page below: all that the task will need from it, " +
-		"with names and numbers exact, as briefly as you can. Only your notes are kept."
+		"with names and numbers exact, as briefly as you can. If it needs nothing, say so. Only your notes are kept."
 	notesAdvice = "Do not guess at pages you have not seen."
 	notesCue    = "Your notes on this page:"
 	notesCutOff = "(These notes were cut off.)"
@@ -122,38 +122,57 @@ func (r *run) takeNote(in *input, size int) error {
 	if len(in.notes) == 0 {
 		r.log(slog.LevelInfo, "reflection mode active", "hide_id", in.ID(), "bytes", in.rest())
 	}
-	for blanks := 0; ; {
+	if r.server.TurnsPages {
+		// This reply is the one that turns the page.
+		r.cutPage(in, size)
+		if _, err := r.askForNote(in); err != nil {
+			return err
+		}
+	}
+	for retried := false; ; {
 		pageBytes := r.cutPage(in, size)
 		step, err := r.askForNote(in)
 		if err != nil {
 			return err
 		}
 		if step.Kind == StepOverflow {
-			if r.cutPage(in, size) >= pageBytes && pageBytes <= minPageBytes {
+			smallest := r.cutPage(in, size) >= pageBytes && pageBytes <= minPageBytes
+			if smallest || r.promptTokens() >= r.window.limit {
 				return r.tooLarge(step)
 			}
 			size = min(size, max(pageBytes*9/10, minPageBytes))
 			continue
 		}
-		note := strings.TrimSpace(step.Reply.Message.Content)
+		note := noteIn(step.Reply)
 		cutOff := step.Reply.Finish == llm.FinishLength
 		switch {
-		case note == "" && blanks == 0:
-			blanks++
+		case note == "" && !retried:
+			retried = true
 			n.thinks = n.thinks || cutOff
 			continue
-		case note == "" && step.Reply.Finish != llm.FinishStop:
-			return deadEndf("the model wrote no notes on page %d of %s (finish reason %s); raise completionReserve if it needs more room",
-				in.next, in.ID(), step.Reply.Finish)
+		case note == "" && cutOff:
+			return deadEndf("the model wrote no notes on page %d of %s before it was cut off; raise completionReserve", in.next, in.ID())
+		case note == "":
+			return deadEndf("the model wrote no notes on page %d of %s (finish reason %s)", in.next, in.ID(), step.Reply.Finish)
 		case cutOff && n.trySmallerPages(pageBytes):
 			continue
 		case cutOff:
+			r.log(slog.LevelWarn, "notes cut off; raise completionReserve if they need more room", "hide_id", in.ID(), "page", in.next)
 			note += "\n" + notesCutOff
 		}
-		in.notes = append(in.notes, fmt.Sprintf("Notes on page %d:\n%s", in.next, cmp.Or(note, "(none)")))
+		in.notes = append(in.notes, fmt.Sprintf("Notes on page %d:\n%s", in.next, note))
 		in.next++
 		return nil
 	}
+}
+
+// noteIn returns a reply's text, or nothing if the reply is a tool call or the provider broke it off.
+func noteIn(reply *llm.Reply) string {
+	brokenOff := reply.Finish != llm.FinishLength && slices.Contains(unfinished, reply.Finish)
+	if brokenOff || len(reply.Message.ToolCalls) > 0 {
+		return ""
+	}
+	return strings.TrimSpace(reply.Message.Content)
 }
 
 // trySmallerPages follows a note that was cut off. If half a page fills the reply too, the model would fill it on any page.

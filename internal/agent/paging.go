@@ -45,7 +45,7 @@ type book struct {
 	highest int
 	// read is the number of pages from the start that have all been seen.
 	read int
-	// picked says that the model has searched or jumped, and so has chosen what to read.
+	// picked says that the model has jumped, or found what it searched for, and so has chosen what to read.
 	picked bool
 }
 
@@ -61,6 +61,8 @@ func (b *book) recut(size int) {
 type shelf struct {
 	books   []*book
 	results int
+	// unread holds the turn's results that leather has paged unasked, and so must see read.
+	unread []*input
 	// delivered counts the pages seen, each once.
 	delivered int
 }
@@ -136,7 +138,11 @@ func (r *run) paginate(tool, content string, limit int) string {
 func (r *run) shelveResult(source, content string, size int) string {
 	r.shelf.results++
 	pages := page.New("result_"+strconv.Itoa(r.shelf.results), source, []byte(content), size)
-	return r.deliver(r.shelf.add(pages), 1)
+	b := r.shelf.add(pages)
+	if !r.def.ResultPaging.Always {
+		r.shelf.unread = append(r.shelf.unread, &input{book: b})
+	}
+	return r.deliver(b, 1)
 }
 
 // repageResults takes about that many bytes out of the conversation by paging its tool results, each by its size.
@@ -194,6 +200,6 @@ func (r *run) turnPage(call llm.ToolCall) (string, error) {
 	if _, err := b.Cut(n); err != nil {
 		return "", err
 	}
-	b.picked = b.picked || call.Name != hideNext
+	b.picked = b.picked || call.Name != hideNext && preface == ""
 	return preface + r.deliver(b, n), nil
 }

@@ -153,10 +153,9 @@ func (r *run) converse(system string) (string, error) {
 	if len(turns) == 0 {
 		turns = []api.Turn{{}}
 	}
-	var t *turn
 	var answer string
 	for i, spec := range turns {
-		t = &turn{scope: &r.def.Scope, last: i == len(turns)-1}
+		t := &turn{scope: &r.def.Scope, last: i == len(turns)-1}
 		if spec.Clear {
 			r.journal.note(Step{Kind: StepClear})
 			r.talk.clear(system != "")
@@ -175,8 +174,11 @@ func (r *run) converse(system string) (string, error) {
 		if answer, err = r.turn(t); err != nil {
 			return "", err
 		}
+		if answer, err = r.catchUp(t, answer); err != nil {
+			return "", err
+		}
 	}
-	return r.catchUp(t, answer)
+	return answer, nil
 }
 
 func (r *run) system(text string) {

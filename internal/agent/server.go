@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -15,7 +16,7 @@ type Server struct {
 	Window    int  `json:"window,omitempty"`
 	MaxWindow int  `json:"maxWindow,omitempty"`
 	NoTools   bool `json:"noTools,omitempty"`
-	// TurnsPages says that the model is a fixture whose replies call the paging tools.
+	// TurnsPages says that the model is a fixture in classic leather's order, with a reply to turn each page and one for its notes.
 	TurnsPages bool `json:"turnsPages,omitempty"`
 }
 
@@ -42,7 +43,7 @@ func (r *run) askServer() error {
 		told := r.Model.Capabilities(r.ctx, r.def.Model)
 		r.server = Server{
 			Window: told.Window, MaxWindow: told.MaxWindow,
-			NoTools: told.Tools != nil && !*told.Tools, TurnsPages: told.TurnsPages,
+			NoTools: told.RefusesTools(), TurnsPages: told.TurnsPages,
 		}
 		if err := r.checkTools(); err != nil {
 			return err
@@ -67,6 +68,15 @@ func (r *run) checkTools() error {
 	cause := fmt.Errorf("agent %q needs tools, and model %q takes none; choose a model that does, or set optionalTools",
 		r.def.Agent, r.def.ModelRef)
 	return &llm.OutageError{Reason: llm.ToolsUnsupported, Err: cause}
+}
+
+// canDropTools reports whether err says that the model takes no tools, and the agent can go on without them.
+func (r *run) canDropTools(q *question, err error) bool {
+	outage, ok := errors.AsType[*llm.OutageError](err)
+	if !ok || outage.Reason != llm.ToolsUnsupported {
+		return false
+	}
+	return len(q.Tools) > 0 && (r.def.OptionalTools || !r.def.HasTools())
 }
 
 // HasTools reports whether any turn is given tools.

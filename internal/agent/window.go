@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"math/bits"
 	"strings"
 
 	"leather/api"
@@ -87,6 +88,10 @@ func (w *window) learn(estimated, reported int) {
 	if estimated >= minTokensToLearn {
 		w.scale = min(float64(reported)/float64(estimated), maxScale)
 	}
+	if !w.known {
+		// A low count may be that of a prompt that was cut, and must not make the next one larger.
+		w.scale = max(w.scale, 1)
+	}
 	w.offset = max(0, reported-int(float64(estimated)*w.scale))
 }
 
@@ -110,15 +115,29 @@ func (w *window) refused(refusal *Step, estimated int) {
 	}
 }
 
-// wasCut reports whether a server that has not named its window dropped part of a prompt, to judge by its count.
+// wasCut reports whether the server dropped part of a prompt, to judge by its count.
+// One that has named its window is expected to refuse such a prompt, so it takes both signs to doubt it.
 func (w *window) wasCut(q *question, reported int) bool {
 	// No server has a smaller window, so a lower count is not one of the whole prompt.
 	const smallestWindow = 1000
-	if w.known || reported < smallestWindow || reported >= q.tokens*6/10 {
+	if reported < smallestWindow {
 		return false
 	}
 	// Padded text has few tokens for its bytes, but no text has fewer tokens than words.
-	return reported < countWords(q.Messages)
+	tooFew := reported < q.tokens*6/10 && reported < countWords(q.Messages)
+	// A server that cuts fills its window, with or without room for the reply.
+	full := reported < w.correct(q.tokens)*85/100 && (isWindowSize(reported) || isWindowSize(reported+q.MaxTokens))
+	if w.known {
+		return tooFew && full
+	}
+	return tooFew || full
+}
+
+// isWindowSize reports whether a count is a power of two, give or take a chat template's own tokens.
+func isWindowSize(tokens int) bool {
+	const below, above = 24, 8
+	power := 1 << (bits.Len(uint(tokens+below)) - 1)
+	return tokens <= power+above
 }
 
 func countWords(messages []llm.Message) (words int) {

@@ -34,6 +34,9 @@ func (a *attempt) settle(ctx, leased context.Context, r *Report) (counts bool) {
 		outcome = a.park
 	case ctx.Err() != nil || a.stalled || agent.IsOutage(r.Err):
 		outcome = func(tx *store.Tx) error { return a.wait(tx, r.Err) }
+	case errors.As(r.Err, new(*agent.Divergence)):
+		// The journal was written by another release. That is no fault of the item, which starts again.
+		outcome = func(tx *store.Tx) error { return a.retry(tx, r.Err.Error(), false) }
 	default:
 		outcome, ended = a.failure(r), true
 	}
