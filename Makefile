@@ -87,8 +87,8 @@ docs:
 test:
 	$(GO) test $(TESTFLAGS) ./...
 
-# Adds the tests against real MCP servers, which need Node.js and npm, and those with kubectl and Chromium.
-test-all: $(PEERS)/node_modules $(KUBECTL)
+# Adds the tests against real MCP servers, which need Node.js, npm and Python, and those with kubectl and Chromium.
+test-all: $(PEERS)/node_modules $(PEERS)/python/installed $(KUBECTL)
 	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
 
 # Measures the binary against its targets. BENCH="idle reload" picks scenarios; see docs/performance.md.
@@ -123,6 +123,12 @@ $(LINT_JS)/node_modules: internal/ui/package.json | $(NODE)
 
 $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# The Python SDK's first major version has habits of its own over HTTP.
+$(PEERS)/python/installed: mcp/testdata/peers/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
 
 $(PEERS)/node_modules: mcp/testdata/peers/package.json | $(NODE)
 	mkdir -p $(PEERS)

@@ -1,11 +1,15 @@
 package mcp
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
+	"mime"
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -34,7 +38,7 @@ func httpTransport(config Config) (sdk.Transport, func(), error) {
 // The statuses with which a server turns a request away unread. 404 is a session that it forgot.
 var turnedAway = []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable}
 
-// courier adds the configured headers, bounds replies, and notes which requests got through.
+// courier adds the configured headers, bounds and mends replies, and notes which requests got through.
 type courier struct {
 	next    http.RoundTripper
 	origin  *url.URL
@@ -56,11 +60,42 @@ func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
+	if lostSession(req, resp) {
+		// With a JSON-RPC error in the body, the SDK would take it for the tool's refusal and keep the session.
+		_ = resp.Body.Close()
+		resp.StatusCode, resp.Body = http.StatusNotFound, http.NoBody
+	}
 	if !slices.Contains(turnedAway, resp.StatusCode) {
 		markSent(req.Context(), 0)
 	}
 	if req.Method == http.MethodPost {
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
 	}
+	switch mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); mediaType {
+	case "application/json":
+		resp.Body = mendDocument(resp.Body)
+	case "text/event-stream":
+		resp.Body = mendEvents(resp.Body)
+	}
 	return resp, nil
+}
+
+var sessionRefusal = regexp.MustCompile(`(?i)(no valid|invalid|unknown) session|session (not found|has (expired|been terminated))|not initialized`)
+
+// lostSession reports whether the server has forgotten the request's session. The protocol says 404, and some say 400.
+func lostSession(req *http.Request, resp *http.Response) bool {
+	if req.Header.Get("Mcp-Session-Id") == "" {
+		return false
+	}
+	if resp.StatusCode != http.StatusBadRequest {
+		return resp.StatusCode == http.StatusNotFound
+	}
+	// The start of the body is only looked at, so the SDK can still read all of it.
+	body := bufio.NewReader(resp.Body)
+	start, _ := body.Peek(512)
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, resp.Body}
+	return sessionRefusal.Match(start)
 }

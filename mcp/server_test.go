@@ -91,7 +91,7 @@ func TestFaultyRepliesFailOneCallOnly(t *testing.T) {
 	for _, c := range []struct{ tool, args, want string }{
 		{"unknown", `{}`, "no such tool"},
 		{"echo", `{"text":`, "not valid JSON"},
-		{"raw", `{"result":{"content":[{"type":"smell"}]}}`, "smell"},
+		{"raw", `{"result":{"content":7}}`, "content"},
 		{"echo", fmt.Sprintf(`{"size":%d}`, 64<<20), "larger than 64 MiB"},
 	} {
 		_, err := s.Call(t.Context(), c.tool, json.RawMessage(c.args))

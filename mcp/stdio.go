@@ -43,6 +43,9 @@ func (c *child) Read(context.Context) (jsonrpc.Message, error) {
 				return reply, nil
 			}
 		} else if msg, err := jsonrpc.DecodeMessage(line); err == nil {
+			if response, ok := msg.(*jsonrpc.Response); ok {
+				response.Result = mendResult(response.Result)
+			}
 			return msg, nil
 		}
 		if err != nil {
