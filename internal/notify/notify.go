@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,6 +35,9 @@ type Error struct {
 	RetryAfter time.Duration
 
 	message string
+	status  int
+	// movedTo is the id that a Telegram group has had since it became a supergroup, or 0.
+	movedTo int64
 }
 
 // Error implements error.
@@ -62,9 +66,22 @@ func Check(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) error
 	return nil
 }
 
-// Send delivers one part in one request. Type webhook gets the JSON object
+// Send delivers one part. Type webhook gets the JSON object
 // {"agent", "tags", "text"}.
 func Send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) error {
+	failure := send(ctx, n, secrets, p)
+	if failure != nil && failure.movedTo != 0 {
+		moved := *n
+		moved.Spec.ChatID = strconv.FormatInt(failure.movedTo, 10)
+		failure = send(ctx, &moved, secrets, p)
+	}
+	if failure != nil {
+		return failure
+	}
+	return nil
+}
+
+func send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) *Error {
 	call, err := prepare(ctx, n, secrets, p)
 	if err != nil {
 		// Not permanent: the message goes out once the Notifier is put right.
@@ -72,11 +89,16 @@ func Send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part
 	}
 	call.Default("Idempotency-Key", p.Key)
 	saysOK := n.Spec.Type == "telegram" || n.Spec.Type == "slack" && n.Spec.URL.IsZero()
-	if failure := deliver(call, sendTimeout, saysOK); failure != nil {
-		failure.message = n.Spec.Type + ": " + secrets.Scrub(failure.message)
-		return failure
+	failure := deliver(call, sendTimeout, saysOK)
+	if failure == nil {
+		return nil
 	}
-	return nil
+	failure.message = n.Spec.Type + ": " + secrets.Scrub(failure.message)
+	if n.Spec.Type == "signal" && failure.status == http.StatusBadRequest {
+		// The bridge gives this status to every failure, those of its own network included.
+		failure.Permanent = false
+	}
+	return failure
 }
 
 // Post sends the body as plain text, unless a header says otherwise.
@@ -101,6 +123,7 @@ type verdict struct {
 	Description string `json:"description"`
 	Parameters  struct {
 		RetryAfter float64 `json:"retry_after"`
+		MigrateTo  int64   `json:"migrate_to_chat_id"`
 	} `json:"parameters"`
 }
 
@@ -134,5 +157,7 @@ func deliver(call *remote.Call, timeout time.Duration, saysOK bool) *Error {
 		Permanent:  !passing,
 		RetryAfter: max(asked, inHeader),
 		message:    fmt.Sprintf("status %d: %s", status, cause),
+		status:     status,
+		movedTo:    v.Parameters.MigrateTo,
 	}
 }

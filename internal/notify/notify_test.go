@@ -178,3 +178,33 @@ func TestPartsSplitAndLoseNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestSignalsBadRequestIsTriedAgain(t *testing.T) {
+	base := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":"Failed to send message: java.net.UnknownHostException"}`, http.StatusBadRequest)
+	})
+	n := &api.Notifier{Spec: api.NotifierSpec{Type: "signal", APIURL: base, From: "+1", To: "+2"}}
+	failure, ok := errors.AsType[*Error](Send(t.Context(), n, secrets(), Part{Text: "hi"}))
+	if !ok || failure.Permanent {
+		t.Errorf("the failure is %+v", failure)
+	}
+}
+
+func TestTelegramFollowsAGroupThatHasMoved(t *testing.T) {
+	var bodies []string
+	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies = append(bodies, string(body))
+		if strings.Contains(string(body), `"-1"`) {
+			http.Error(w, `{"ok":false,"error_code":400,"parameters":{"migrate_to_chat_id":-1001234567890123}}`, http.StatusBadRequest)
+		}
+	})
+	n := &api.Notifier{Spec: api.NotifierSpec{Type: "telegram", APIURL: base, Token: tokenRef, ChatID: "-1"}}
+	if err := Send(t.Context(), n, secrets(), Part{Text: "hi"}); err != nil {
+		t.Fatal(err)
+	}
+	want := []string{`{"chat_id":"-1","text":"hi"}`, `{"chat_id":"-1001234567890123","text":"hi"}`}
+	if diff := cmp.Diff(want, bodies); diff != "" {
+		t.Error(diff)
+	}
+}
