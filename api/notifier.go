@@ -27,12 +27,13 @@ const (
 	AlertDeadLetter      = "DeadLetter"
 	AlertBudgetExhausted = "BudgetExhausted"
 	AlertNoSuccess       = "NoSuccess"
+	AlertHookFailed      = "HookFailed"
 	AlertApproval        = "Approval"
 )
 
 // Alerts is a Notifier's subscription.
 type Alerts struct {
-	Events       []string `json:"events" required:"true" enum:"NotReady|DeadLetter|BudgetExhausted|NoSuccess|Approval" doc:"The incidents to announce."`
+	Events       []string `json:"events" required:"true" enum:"NotReady|DeadLetter|BudgetExhausted|NoSuccess|HookFailed|Approval" doc:"The incidents to announce."`
 	NotReadyFor  Duration `json:"notReadyFor,omitempty" default:"5m" doc:"NotReady: how long a resource must have been so."`
 	NoSuccessFor Duration `json:"noSuccessFor,omitempty" default:"25h" doc:"NoSuccess: how long a Lifecycle must have gone without one."`
 }

@@ -73,7 +73,7 @@ func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (
 	if len(missing) > 0 {
 		p.Degrade("ToolsMissing", "runs without %s; define them, or remove them from the agent", strings.Join(missing, ", "))
 	}
-	modelErr := s.needModel(p, def, len(toolNames) > 0)
+	modelErr := s.needModel(p, def, len(toolNames) > 0 && !def.OptionalTools)
 	if modelErr != nil && !errors.Is(toolErr, reconciler.ErrUnsettled) {
 		return def, toolNames, modelErr
 	}
@@ -88,7 +88,7 @@ func (s *System) needMember(p *reconciler.Pass, def, member *agent.Definition) e
 		return err
 	}
 	toolNames, _, _ := member.Check(s.bench) // the team's check has reported any fault
-	err = s.needModel(p, member, len(toolNames) > 0)
+	err = s.needModel(p, member, len(toolNames) > 0 && !member.OptionalTools)
 	if err != nil || member.ModelRef == def.ModelRef {
 		return err
 	}
@@ -102,7 +102,7 @@ func (s *System) servingModel(def *agent.Definition) string {
 }
 
 // needModel waits until the definition's Model, or a fallback, takes calls with its model id and its tools.
-func (s *System) needModel(p *reconciler.Pass, def *agent.Definition, hasTools bool) error {
+func (s *System) needModel(p *reconciler.Pass, def *agent.Definition, needsTools bool) error {
 	name := def.ModelRef
 	err := p.Need(api.Ref{Kind: api.KindModel, Name: name})
 	if errors.Is(err, reconciler.ErrUnsettled) {
@@ -125,7 +125,7 @@ func (s *System) needModel(p *reconciler.Pass, def *agent.Definition, hasTools b
 	}
 	p.Get(api.Ref{Kind: api.KindModel, Name: serving}) // for its budget
 	s.models.Prepare(name, def.Model)
-	if !hasTools {
+	if !needsTools {
 		return nil
 	}
 	refusal := s.models.CheckTools(name, def.Model)

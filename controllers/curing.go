@@ -19,6 +19,9 @@ func (c curings) Reconcile(p *reconciler.Pass, curing *api.Curing) error {
 		return c.hold(curing.Ref(), err)
 	}
 	c.engine.Consume(job)
+	if err := checkHooks(p, c.engine, job); err != nil {
+		return err
+	}
 	return c.withinBudget(p, curing.Spec.Agent, model)
 }
 
@@ -69,6 +72,15 @@ func (s *System) limits(p *reconciler.Pass, queue string) (*api.Queue, error) {
 		return nil, cmp.Or(p.Need(q.Ref()), reconciler.ErrUnsettled)
 	}
 	return q, nil
+}
+
+// checkHooks marks a job Degraded while a hook's latest run has failed. That stops no run.
+func checkHooks(p *reconciler.Pass, engine *work.Engine, job *work.Job) error {
+	failing, err := engine.FailingHooks(p.Context(), job)
+	if failing != "" {
+		p.Degrade(api.AlertHookFailed, "%s", failing)
+	}
+	return err
 }
 
 // checkNotifiers marks a job Degraded for each Notifier that cannot send. That stops no run.

@@ -24,6 +24,9 @@ func (c lifecycles) Reconcile(p *reconciler.Pass, l *api.Lifecycle) (err error) 
 		return c.hold(l.Ref(), err)
 	}
 	c.engine.Consume(job)
+	if err := checkHooks(p, c.engine, job); err != nil {
+		return err
+	}
 	return c.withinBudget(p, l.Spec.Agent, model)
 }
 

@@ -121,7 +121,7 @@ func (s *System) register() {
 	reconciler.Register(s.loop, api.KindCuring, curings{s})
 	reconciler.Register(s.loop, api.KindEval, evals{s, &rollout.Judges{
 		Store: s.opts.Store, Models: s.models, Bench: s.bench, Scrub: s.opts.Secrets.Scrub, Tasks: s.syncers, Changed: s.loop.Requeue,
-		Guard: s.opts.Node.Leads,
+		Guard: s.opts.Node.Leads, Account: s.accountEval,
 	}})
 	reconciler.Register(s.loop, api.KindLifecycle, lifecycles{s})
 	reconciler.Register(s.loop, api.KindMCPServer, s.servers)

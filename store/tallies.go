@@ -45,6 +45,11 @@ func (tx *Tx) tally(run *api.Run, add Tally) (err error) {
 		add.Started, add.Succeeded, add.Failed, add.Usage.PromptTokens, add.Usage.CompletionTokens)
 }
 
+// Spend counts the tokens of a call that belongs to no run.
+func (tx *Tx) Spend(owner api.Ref, agent, model string, usage api.Usage) error {
+	return tx.tally(&api.Run{Owner: owner, Agent: agent, Model: model}, Tally{Usage: usage})
+}
+
 // Tally adds up runs.
 func (r Reader) Tally(f TallyFilter) (t Tally, err error) {
 	var w where

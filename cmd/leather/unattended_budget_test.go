@@ -1,14 +1,20 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"path"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"leather/api"
 	"leather/internal/modeltest"
+	"leather/store"
 )
 
 // atNoon gives leather a time zone in which midnight is far off, and returns that midnight.
@@ -101,4 +107,53 @@ func TestFallbackIsChargedForWhatItServes(t *testing.T) {
 	}
 	o.same("tokens today", map[string]int64{"default": 0, "gpu": 110, "spare": 220}, tokens)
 	o.shows("OnFallback", "describe", "agent/clerk")
+}
+
+func TestEvalsAndTheirJudgesCountAgainstBudgets(t *testing.T) {
+	o := newOffice(t, officeSpecs{model: "budget: {tokensPerDay: 400}"})
+	o.model.Reply(func(modeltest.Request) modeltest.Response {
+		return modeltest.Response{Content: `{"pass":true,"reason":"fine"}`, Usage: api.Usage{PromptTokens: 100, CompletionTokens: 10}}
+	})
+	o.write("eval.yaml", officeResource("Eval", "check", "agent: clerk, cases: [{name: one, input: x, expect: {judge: {rubric: Fine, modelRef: gpu}}}]"))
+	tokens := func() int64 {
+		tally, err := o.store.Read(t.Context()).Tally(store.TallyFilter{Agent: "clerk", Model: "gpu"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return tally.Usage.Total()
+	}
+	o.run("test", "-f", "office.yaml", "-f", "eval.yaml")
+	o.same("tokens after the command", int64(220), tokens())
+
+	o.run("apply", "-f", "eval.yaml")
+	o.serve()
+	o.shows(`gpu +False .*BudgetExhausted`, "get", "models")
+	o.same("tokens after the server's judging", int64(440), tokens())
+	_, stderr, _ := o.try("", "test", "-f", "office.yaml", "-f", "eval.yaml")
+	o.wantSaid(stderr, "tokensPerDay of 400")
+}
+
+func TestAToolsFailureRaisesNoDeadLetterAlert(t *testing.T) {
+	o := newOffice(t, officeSpecs{})
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, _ := strconv.Atoi(path.Base(r.URL.Path))
+		w.WriteHeader(status)
+	}))
+	t.Cleanup(refusing.Close)
+	o.write("skill.yaml", officeResource("Skill", "probe", fmt.Sprintf(`tools: [{name: probe, http: {url: "%s/{{.n}}"}}]`, refusing.URL))+
+		officeResource("Agent", "prober", "modelRef: gpu, skills: [probe], systemPrompt: Probe")+
+		officeResource("Curing", "probe", "agent: prober, queue: probes"))
+	o.run("apply", "-f", "skill.yaml")
+	o.model.Reply(errands([]string{"probe/404", "probe/502"}))
+	o.serve()
+	o.ingest("probe", "x")
+	o.shows(`HTTP 404`, "logs", o.await(1, api.Succeeded).Name)
+	listed := o.run("dlq", "inspect")
+	o.same("404 and 502 listed", []bool{false, true}, []bool{strings.Contains(listed, "HTTP 404"), strings.Contains(listed, "HTTP 502")})
+
+	// A real dead letter shows that the alerts have been checked since.
+	o.model.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{} })
+	o.ingest("job", "x")
+	o.awaitPage("inbox-dlq")
+	o.same("alerts about tool calls", 0, o.paged("outbound-dlq"))
 }

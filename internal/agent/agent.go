@@ -109,6 +109,8 @@ type Request struct {
 	CacheDir string
 	// HookEnv is the environment of hooks; nil is this process's.
 	HookEnv []string
+	// HookEnded, if set, is told of each hook that has run, and why it failed. A failed hook does not fail the run.
+	HookEnded func(name string, failure error)
 	// Scrub removes secrets from whatever is journalled, logged or returned.
 	Scrub func(string) string
 	Log   *slog.Logger

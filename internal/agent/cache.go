@@ -42,7 +42,7 @@ func (r *run) cacheKey(system string) string {
 	}
 	var user []string
 	if r.def.Cache.Key != "" {
-		system, user = r.def.Revision, []string{r.render(r.def.Cache.Key)}
+		system, user = "", []string{r.render(r.def.Cache.Key)}
 	} else {
 		for _, t := range r.def.Turns {
 			user = append(user, r.render(t.Prompt))
@@ -54,14 +54,24 @@ func (r *run) cacheKey(system string) string {
 	for _, in := range r.Inputs {
 		user = append(user, fmt.Sprintf("%s %x", in.From, sha256.Sum256(in.Content)))
 	}
-	if len(r.def.OutputSchema) > 0 {
-		user = append(user, plainjson.Canonical(r.def.OutputSchema))
-	}
 	sum := sha256.New()
-	for _, part := range []string{r.def.Name, system, strings.Join(user, "\x01"), r.def.Model} {
+	for _, part := range []string{r.def.Name, system, strings.Join(user, "\x01"), r.design()} {
 		fmt.Fprintf(sum, "%s\x00", part)
 	}
 	return fmt.Sprintf("%x.json", sum.Sum(nil))
+}
+
+// design returns all that shapes an answer besides the rendered prompts: the agent's revision,
+// what a Lifecycle or a command has laid over it, and the tools that its servers have now.
+func (r *run) design() string {
+	d := r.def
+	names, _, _ := d.Check(r.Bench) // If a server is down, the key is another, and the run goes on to wait for it.
+	// A definition is stored as JSON, so none of its parts fails to encode.
+	design, _ := json.Marshal([]any{
+		d.Revision, d.Library.Hash(), d.Model, d.SystemPrompt, d.Turns, d.Scope, names, d.Workspace.Dir,
+		d.Temperature, d.TopP, d.Thinking, d.ReasoningEffort, d.OutputSchema,
+	})
+	return plainjson.Canonical(design)
 }
 
 // cached returns the answer that the cache holds, or held when the run began.

@@ -56,7 +56,7 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 		m.Content = replayNotice + r.paginate(call.Name, step.Text, limit)
 	default:
 		m.Content, progress = r.paginate(call.Name, step.Text, limit), true
-		r.box.done[key] = outcome{count: r.box.done[key].count + 1, last: step.Text}
+		r.box.done[key] = outcome{count: r.box.done[key].count + 1, last: step.Text, at: len(r.box.made)}
 		r.extract(call.Name, step.Text)
 	}
 	r.talk.add(m, r.turns)
@@ -122,6 +122,9 @@ func (r *run) settle(t *turn, call llm.ToolCall, key string) (*Step, error) {
 		}
 		switch step.Kind {
 		case StepResult:
+			if before.sent > 0 {
+				r.box.made = append(r.box.made, call.Name)
+			}
 			return step, nil
 		case StepApproval:
 			before.approval = step
@@ -134,6 +137,9 @@ func (r *run) settle(t *turn, call llm.ToolCall, key string) (*Step, error) {
 	step, err := r.decide(t, call, key, before)
 	if err != nil {
 		return nil, err
+	}
+	if before.sent > 0 || step.Duration > 0 {
+		r.box.made = append(r.box.made, call.Name)
 	}
 	r.report(step)
 	r.journal.keep(*step)
@@ -161,7 +167,7 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 		return refuse("this call could not be read; make it again as a tool call whose arguments are a JSON object: %s", clip(call.Malformed, minClipBytes))
 	case tool == nil:
 		return refuse("tool %q is not available on this turn", call.Name)
-	case tool.MaxRepeats > 0 && done.count >= tool.MaxRepeats:
+	case r.box.replays(tool, done, set):
 		step := r.outcome(call, done.last, nil)
 		step.Replayed = true
 		return answer(step)
@@ -243,6 +249,6 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 		err = fmt.Errorf("%s (%w)", unknownOutcome, err)
 	}
 	step := r.outcome(call, text, err)
-	step.Duration = api.Duration(time.Since(began))
+	step.Duration = api.Duration(max(time.Since(began), 1)) // 0 is a call that was not made
 	return step, nil
 }

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -10,9 +12,11 @@ import (
 	"syscall"
 	"time"
 
+	"leather/api"
 	"leather/internal/bounded"
 	"leather/internal/output"
 	"leather/internal/prompt"
+	"leather/internal/warden"
 )
 
 const (
@@ -63,18 +67,43 @@ func (r *run) runHook(name, command string) error {
 	cmd.Dir, cmd.Env = r.def.BaseDir, slices.Concat(env, values)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	finish, err := output.Capture(cmd, &printed, &printed, 100*time.Millisecond)
-	if err == nil {
-		err = cmd.Run()
-		finish()
+	err := runLimited(cmd, &printed)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("killed after %s", hookTimeout)
 	}
+	if err != nil {
+		shown := clip(r.clean(strings.TrimSpace(printed.String())), hookOutputBytes)
+		r.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
+		err = errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", err, shown), ": "))
+		r.journal.keep(Step{Kind: StepHookFailure, Name: name, Error: err.Error()})
+	}
+	if r.HookEnded != nil {
+		r.HookEnded(name, err)
+	}
+	return nil
+}
+
+// runLimited runs a hook's command, whose limit holds even if this process is killed.
+func runLimited(cmd *exec.Cmd, printed io.Writer) error {
+	finish, err := output.Capture(cmd, printed, printed, 100*time.Millisecond)
+	if err != nil {
+		return err
+	}
+	defer finish()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	// It comes a little later than the context's limit, which can say what happened.
+	release := warden.Limit(cmd.Process.Pid, hookTimeout+time.Second)
+	defer release()
+	err = cmd.Wait()
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
 		return nil
 	}
-	if ctx.Err() != nil {
-		err = fmt.Errorf("killed after %s", hookTimeout)
-	}
-	shown := clip(r.clean(strings.TrimSpace(printed.String())), hookOutputBytes)
-	r.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
-	return nil
+	return err
+}
+
+// HookCommand returns the command of the hook with a name, as [Request.HookEnded] gives it.
+func HookCommand(hooks api.Hooks, name string) string {
+	return map[string]string{preRun: hooks.PreRun, postSuccess: hooks.PostSuccess, postError: hooks.PostError}[name]
 }

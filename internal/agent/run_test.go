@@ -3,7 +3,6 @@ package agent_test
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -205,8 +204,9 @@ func TestCache(t *testing.T) {
 	hooks, _ := os.ReadFile(filepath.Join(r.dir, "hooks"))
 	same(t, "abab", string(hooks))
 
-	file := filepath.Join(req.CacheDir, fmt.Sprintf("%x.json", sha256.Sum256([]byte("clerk\x00S\x00P\x00small\x00"))))
-	must(t, os.WriteFile(file, []byte(`{"value":"old","expires_at":1}`), 0o600))
+	files, err := filepath.Glob(filepath.Join(req.CacheDir, "*.json"))
+	must(t, err)
+	must(t, os.WriteFile(files[0], []byte(`{"value":"old","expires_at":1}`), 0o600))
 	stats, err := agent.CacheStats(req.CacheDir)
 	must(t, err)
 	same(t, agent.CacheUsage{Dir: req.CacheDir, Entries: 1, Expired: 1, SizeBytes: 30}, stats)
@@ -216,6 +216,52 @@ func TestCache(t *testing.T) {
 	same(t, "third false", answer())
 	req.Inputs[0].ID = "h2"
 	same(t, "third true", answer())
+}
+
+func TestTheCacheKeyCoversAllThatShapesAnAnswer(t *testing.T) {
+	for _, key := range []string{"", "fixed"} {
+		r := newRig(t)
+		cached := func(change func(*api.Tuning), override func(*agent.Definition)) bool {
+			spec := api.AgentSpec{SystemPrompt: "S", Tuning: api.Tuning{Cache: &api.Cache{Enabled: true, Key: key}}}
+			change(&spec.Tuning)
+			req := r.request(spec)
+			override(req.Definition)
+			req.CacheDir = filepath.Join(r.dir, "cache")
+			return r.run(req).Cached
+		}
+		asDeclared, asResolved := func(*api.Tuning) {}, func(*agent.Definition) {}
+		same(t, []bool{false, true, false, false, false}, []bool{
+			cached(asDeclared, asResolved),
+			cached(asDeclared, asResolved),
+			cached(func(t *api.Tuning) { t.Tools = []string{"look"} }, asResolved),
+			cached(asDeclared, func(d *agent.Definition) { d.Temperature = new(0.1) }),
+			cached(asDeclared, func(d *agent.Definition) { d.Turns = turns("A Lifecycle's prompt.") }),
+		})
+	}
+}
+
+func TestARepeatRunsAgainOnceTheWorldMayHaveChanged(t *testing.T) {
+	for name, c := range map[string]struct {
+		maxRepeats int
+		between    response
+		want       []string
+	}{
+		"after a call that may write":     {0, use("send", "fix"), []string{"look a", "send fix", "look a"}},
+		"but not after one that reads":    {0, use("look", "b"), []string{"look a", "look b"}},
+		"nor after one that was not made": {0, use("absent", "b"), []string{"look a"}},
+		"nor past a limit that is set":    {1, use("send", "fix"), []string{"look a", "send fix"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			api.Lookup[*api.Skill](r.catalog, api.KindSkill, "desk").Spec.Tools[0].MaxRepeats = c.maxRepeats
+			// The outage makes the repeat depend on what a resumed run knows of the calls before it.
+			r.script(use("look", "a"), c.between, response{Status: 503}, use("look", "a"), say("done"))
+			req := r.request(api.AgentSpec{Tuning: desk})
+			r.fail(req, "503")
+			r.run(resumed(req))
+			same(t, c.want, r.calls())
+		})
+	}
 }
 
 func TestSecretsAreInNothingThatIsKept(t *testing.T) {

@@ -18,6 +18,7 @@ type Journal interface {
 // The kinds of [Step], with the fields that each sets. They are stored, so they never change.
 const (
 	StepHook         = "hook"         // Name; written before the hook starts
+	StepHookFailure  = "hookFailure"  // Name, Error
 	StepSystem       = "system"       // Text
 	StepInstructions = "instructions" // Text: what the MCP servers add to the system prompt
 	StepCache        = "cache"        // Text is the cached answer

@@ -59,11 +59,28 @@ type toolbox struct {
 	calls int
 	// done holds the successful calls, by tool and arguments.
 	done map[string]outcome
+	// made names the tool of each call that was really made, in order.
+	made []string
 }
 
 type outcome struct {
 	count int
 	last  string
+	// at is the length of [toolbox.made] after the latest of them.
+	at int
+}
+
+// replays reports whether a call gets the result of an identical one. Unless the tool has a limit of its own,
+// it does so only while nothing has been called that may have changed the world.
+func (b *toolbox) replays(tool *tools.Tool, done outcome, set *tools.Set) bool {
+	if tool.MaxRepeats != 0 {
+		return tool.MaxRepeats > 0 && done.count >= tool.MaxRepeats
+	}
+	mayChange := func(name string) bool {
+		other := set.Find(name)
+		return other == nil || !other.ReadOnly
+	}
+	return done.count > 0 && !slices.ContainsFunc(b.made[done.at:], mayChange)
 }
 
 // bind returns the tools that can really be called in a scope, which may be nil.

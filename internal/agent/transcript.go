@@ -33,6 +33,8 @@ func (s Step) describe() (heading, body string) {
 	switch s.Kind {
 	case StepHook:
 		return "hook " + s.Name, ""
+	case StepHookFailure:
+		return "hook " + s.Name + " failed", s.Error
 	case StepCache:
 		return "answer from the cache", s.Text
 	case StepInstructions:

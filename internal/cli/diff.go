@@ -163,7 +163,7 @@ func (e *env) rememberSecrets(resources api.Set) {
 	e.secrets.Remember(e.settings.Value("llm_api_key"))
 }
 
-// replayChanged calls the Models from this process. It has no store, so nothing can be recorded or delivered.
+// replayChanged calls the Models from this process. No run is recorded, and nothing is delivered.
 func (e *env) replayChanged(ctx context.Context, d *diffing, report *impact.Report) error {
 	catalog := maps.Clone(report.After)
 	maps.Copy(catalog, d.local)
@@ -174,7 +174,7 @@ func (e *env) replayChanged(ctx context.Context, d *diffing, report *impact.Repo
 		}
 		m.Spec.Record, catalog[m.Ref()] = "", m
 	}
-	runner, err := e.quietRunner(catalog)
+	runner, err := e.evalRunner(ctx, catalog)
 	if err != nil {
 		return err
 	}
@@ -182,7 +182,7 @@ func (e *env) replayChanged(ctx context.Context, d *diffing, report *impact.Repo
 		Client: d.client, Catalog: catalog,
 		Harness: func(def *agent.Definition) (eval.Harness, error) {
 			_, err := runner.PrepareAlone(def.ModelRef)
-			return runner.Harness(), err
+			return runner.Harness(def.Agent), err
 		},
 		Starting: func(run *api.Run) { fmt.Fprintf(e.errOut, "replaying %s of agent/%s\n", run.Ref(), run.Agent) },
 	})

@@ -87,7 +87,7 @@ func (e *env) check(ctx context.Context, paths []string) error {
 	w.skills = skills.Objects
 	e.warnOf(append(w.faults, skills.Errors()...))
 	catalog := w.catalog(e.settings.Model(), "")
-	runner, err := e.quietRunner(catalog)
+	runner, err := e.quietRunner(catalog, nil)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (e *env) tryServers(ctx context.Context, stored api.Set, paths []string) er
 	e.warnOf(w.toolFaults())
 	w.stored = stored
 	catalog := w.catalog(e.settings.Model(), "")
-	runner, err := e.quietRunner(catalog)
+	runner, err := e.quietRunner(catalog, nil)
 	if err != nil {
 		return err
 	}

@@ -85,14 +85,14 @@ type design struct {
 	sources []source
 }
 
-func (e *env) openDesign(paths []string) (*design, error) {
+func (e *env) openDesign(ctx context.Context, paths []string) (*design, error) {
 	sources := e.readFiles(paths)
 	if err := e.report(sources); err != nil {
 		return nil, err
 	}
 	w := workspace{declared: api.NewSet(objectsOf(sources)...), skills: e.readSkillDirs().Objects}
 	catalog := w.catalog(e.settings.Model(), "")
-	runner, err := e.quietRunner(catalog)
+	runner, err := e.evalRunner(ctx, catalog)
 	return &design{runner, catalog, sources}, err
 }
 
@@ -120,7 +120,7 @@ func (d *design) evals(names []string) (chosen []*api.Eval, err error) {
 
 func (e *env) test(ctx context.Context, f *testFlags, names []string) (ok bool, err error) {
 	t := tester{env: e, repeat: f.repeat}
-	if t.own, err = e.openDesign(f.paths); err != nil {
+	if t.own, err = e.openDesign(ctx, f.paths); err != nil {
 		return false, err
 	}
 	evals, err := t.own.evals(names)
@@ -132,7 +132,7 @@ func (e *env) test(ctx context.Context, f *testFlags, names []string) (ok bool, 
 		return !p.Warning || !slices.ContainsFunc(evals, func(ev *api.Eval) bool { return ev.Origin.File == p.File })
 	}))
 	if len(f.against) > 0 {
-		if t.other, err = e.openDesign(f.against); err != nil {
+		if t.other, err = e.openDesign(ctx, f.against); err != nil {
 			return false, fmt.Errorf("--against: %w", err)
 		}
 	}
@@ -193,8 +193,8 @@ func (t tester) enter(ctx context.Context, d *design, name, label string, result
 		t.warn(t.secrets.Scrub(oneLine(down.Error())) + "; the model is told only of those of its tools that the agent or a case names")
 	}
 	// Both designs get the same judges.
-	h := d.Harness()
-	h.Judges, results.Revision, results.Cases = t.own.Harness().Model, def.Revision, []*eval.CaseReport{}
+	h := d.Harness(name)
+	h.Judges, results.Revision, results.Cases = t.own.Harness(name).Model, def.Revision, []*eval.CaseReport{}
 	return entrant{label, h, def, results}, nil
 }
 

@@ -110,10 +110,30 @@ func (e *env) warnOf(problems []load.Problem) {
 }
 
 // quietRunner returns a runner that records and logs nothing. It is closed when the command ends.
-func (e *env) quietRunner(catalog api.Set) (*oneshot.Runner, error) {
-	runner, err := oneshot.New(oneshot.Options{Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler)})
+func (e *env) quietRunner(catalog api.Set, st *store.Store) (*oneshot.Runner, error) {
+	runner, err := oneshot.New(oneshot.Options{
+		Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler), Store: st,
+	})
 	if err == nil {
 		e.closers = append(e.closers, runner)
 	}
 	return runner, err
+}
+
+// evalRunner returns a quiet runner for evals and replays. It has the store only if there are daily tokens to count against.
+func (e *env) evalRunner(ctx context.Context, catalog api.Set) (*oneshot.Runner, error) {
+	if !limitsDailyTokens(catalog) {
+		return e.quietRunner(catalog, nil)
+	}
+	st, err := e.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.quietRunner(catalog, st)
+}
+
+func limitsDailyTokens(catalog api.Set) bool {
+	byModel := func(obj api.Object) bool { return obj.(*api.Model).Spec.Budget.TokensPerDay > 0 }
+	byAgent := func(obj api.Object) bool { return obj.(*api.Agent).Spec.Budget.TokensPerDay > 0 }
+	return slices.ContainsFunc(catalog.List(api.KindModel), byModel) || slices.ContainsFunc(catalog.List(api.KindAgent), byAgent)
 }

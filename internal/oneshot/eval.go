@@ -8,17 +8,21 @@ import (
 	"leather/internal/admit"
 	"leather/internal/agent"
 	"leather/internal/eval"
+	"leather/internal/work"
 )
 
 // Harness returns what runs agents with no effect on the world. Their Models
-// must have been through [Runner.PrepareAlone].
-func (r *Runner) Harness() eval.Harness {
+// must have been through [Runner.PrepareAlone]. If the runner has a store, the calls count against their budgets and the Agent's.
+func (r *Runner) Harness(agentName string) eval.Harness {
 	return eval.Harness{
 		Bench: r.bench, Scrub: r.opts.Secrets.Scrub, StandIn: true,
 		Model: func(name string) agent.Model {
 			line := r.models.For(name, admit.Caller{Interactive: true})
 			line.JudgeTimeouts = true // a server that hangs must not fail a case
-			return line
+			if r.opts.Store == nil {
+				return line
+			}
+			return work.Account{Store: r.opts.Store, Catalog: r.opts.Catalog, Agent: agentName}.Model(line, name)
 		},
 	}
 }

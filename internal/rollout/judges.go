@@ -33,6 +33,8 @@ type Judges struct {
 	Bench  *tools.Bench
 	Scrub  func(string) string
 	Tasks  Tasks
+	// Account makes the calls on a line to a Model count against the budgets of that Model and of the Eval's Agent.
+	Account func(e *api.Eval, line *admit.Line, model string) agent.Model
 	// Guard is asked before a verdict is stored.
 	Guard func(*store.Tx) error
 	// Changed is told of an Eval, and of its Agent, when there is a verdict or a delay. It must not block.
@@ -165,5 +167,5 @@ func (j *Judges) line(e *api.Eval, model string) agent.Model {
 		}
 		return &llm.OutageError{Reason: llm.Unreachable, Err: fmt.Errorf("model/%s is down, and its fallback cannot stand in for a verdict", model)}
 	}
-	return line
+	return j.Account(e, line, model)
 }

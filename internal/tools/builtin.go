@@ -33,10 +33,10 @@ type Builtin struct {
 }
 
 var (
-	defaultBuiltins = []string{
-		"list_files", "read_file", "web_search", "fetch_page", "list_skills", "read_skill", "load_skill",
+	readingBuiltins = []string{"list_files", "read_file", "web_search", "fetch_page", "list_skills", "read_skill", "load_skill"}
+	defaultBuiltins = slices.Concat(readingBuiltins, []string{
 		"create_subagent", "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent",
-	}
+	})
 	guardedBuiltins = []string{"write_file", "append_file", "edit_file", "execute_program", "execute_skill", "shell"}
 
 	builtinOrigin = api.Ref{Kind: "Builtin", Name: "leather"}
@@ -73,7 +73,7 @@ func (r *binder) builtinTools(entry string, names []string) (tools []*Tool) {
 		case builtin != nil:
 			spec := api.Tool{Name: name, Description: builtin.Description, Parameters: builtin.Schema, MaxRepeats: cmp.Or(builtin.MaxRepeats, -1)}
 			t := r.bench.newTool(builtinOrigin, spec, mcp.Tool{Idempotent: builtin.Idempotent})
-			t.builtin = builtin
+			t.builtin, t.ReadOnly = builtin, slices.Contains(readingBuiltins, name)
 			tools = append(tools, t)
 		case !isGlob(entry):
 			r.lackTool(name, "", ": this command does not offer it")

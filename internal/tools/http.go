@@ -83,7 +83,10 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 		if attempt > 1 {
 			err = fmt.Errorf("after %d attempts: %w", attempt, err)
 		}
-		t.bench.report(ctx, Failure{Tool: t.spec.Name, Target: t.spec.HTTP.URL, Error: err.Error(), Attempts: attempt, Args: args})
+		// A refusal, such as a 404, is an answer: the call got through, and only its run need tell of it.
+		if mayPass(err) {
+			t.bench.report(ctx, Failure{Tool: t.spec.Name, Target: t.spec.HTTP.URL, Error: err.Error(), Attempts: attempt, Args: args})
+		}
 		return "", err
 	}
 }

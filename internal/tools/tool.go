@@ -26,8 +26,10 @@ type Tool struct {
 	Name, Description string
 	// Schema describes an object, and always has properties.
 	Schema json.RawMessage
-	// MaxRepeats is how many identical calls really run; -1 is all of them.
+	// MaxRepeats is how many identical calls really run; -1 is all of them, and 0 one for each state of the world.
 	MaxRepeats int
+	// ReadOnly reports whether the tool is known to change nothing.
+	ReadOnly bool
 	// Idempotent reports whether a call whose outcome is unknown may be made again.
 	Idempotent    bool
 	NeedsApproval bool
@@ -50,12 +52,13 @@ func (b *Bench) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool {
 	}
 	t := &Tool{
 		Name: toolname.Wire(spec.Name), Description: cmp.Or(spec.Description, remote.Description),
-		Schema: objectSchema(schema), MaxRepeats: cmp.Or(spec.MaxRepeats, 1),
+		Schema: objectSchema(schema), MaxRepeats: spec.MaxRepeats, ReadOnly: remote.ReadOnly,
 		Idempotent: remote.ReadOnly || remote.Idempotent,
 		bench:      b, origin: origin, spec: spec,
 	}
 	if spec.HTTP != nil {
-		t.Idempotent = t.method() == http.MethodGet || t.method() == http.MethodHead
+		t.ReadOnly = t.method() == http.MethodGet || t.method() == http.MethodHead
+		t.Idempotent = t.ReadOnly
 	}
 	return t
 }

@@ -145,9 +145,11 @@ func (a *alerter) checkResources(r store.Reader) error {
 		if ready == nil || ready.Reason == api.ReasonSuspended || ready.Reason == api.ReasonSourceInactive {
 			a.keepOpen(api.AlertNotReady, obj.Ref().String())
 			a.keepOpen(api.AlertNoSuccess, obj.Ref().String())
+			a.keepOpen(api.AlertHookFailed, obj.Ref().String())
 			continue
 		}
 		a.checkReady(obj, ready)
+		err = errors.Join(err, a.checkHooks(r, obj.Ref()))
 		if l, ok := obj.(*api.Lifecycle); ok && l.Spec.Schedule != "" {
 			a.checkSuccess(l)
 		}
@@ -191,6 +193,18 @@ func (a *alerter) checkBudgets(r store.Reader) (err error) {
 	return err
 }
 
+func (a *alerter) checkHooks(r store.Reader, owner api.Ref) error {
+	runsHooks := owner.Kind == api.KindCuring || owner.Kind == api.KindLifecycle
+	if !runsHooks || !slices.Contains(a.Events, api.AlertHookFailed) {
+		return nil
+	}
+	failures, err := readHookFailures(r, owner)
+	if len(failures) > 0 {
+		a.raise(api.AlertHookFailed, owner.String(), fmt.Sprintf("%s: %s", owner, failures), owner.String()+" has no failing hook")
+	}
+	return err
+}
+
 func (a *alerter) checkSuccess(l *api.Lifecycle) {
 	last, name := l.Status.LastSuccess, l.Ref().String()
 	if last.Before(l.CreationTimestamp) {
@@ -211,7 +225,7 @@ func (a *alerter) checkDeadLetters(r store.Reader) error {
 		if !strings.HasSuffix(q.Queue, store.DeadSuffix) {
 			continue
 		}
-		head, headErr := r.Waiting(q.Queue, 1)
+		head, headErr := firstDeadLetter(r, q.Queue)
 		if err = errors.Join(err, headErr); len(head) > 0 {
 			a.raise(api.AlertDeadLetter, q.Queue, fmt.Sprintf("%s holds dead letters; see leather dlq inspect. The first, %s: %s", q.Queue, head[0].ID, head[0].Error),
 				q.Queue+" holds no dead letters")

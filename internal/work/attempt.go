@@ -94,12 +94,7 @@ func (a *attempt) track(parent context.Context) (ctx context.Context, release fu
 // tell lets the controllers know that counters, and perhaps budgets, have moved.
 func (a *attempt) tell() {
 	a.Counted(a.job.owner)
-	a.Counted(api.Ref{Kind: api.KindModel, Name: a.run.Model})
-	for _, of := range []struct{ agent, model string }{{agent: a.root().run.Agent}, {model: a.run.Model}} {
-		if spent, _ := Spent(a.Store.Read(context.Background()), a.Catalog, of.agent, of.model, a.Store.Now()); spent != nil {
-			a.Changed(spent.Of)
-		}
-	}
+	a.Charged(a.root().run.Agent, a.run.Model)
 }
 
 func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (result agent.Result, err error) {
@@ -122,7 +117,7 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
 	req.Journal, req.Scrub, req.Log, req.Observe = newJournal(ctx, a, req.Past), a.Secrets.Scrub, a.Log, a.observe
 	if hooks := req.Definition.Hooks; hooks != (api.Hooks{}) {
-		req.HookEnv = a.hookEnv(hooks)
+		req.HookEnv, req.HookEnded = a.hookEnv(hooks), a.hookEnded
 	}
 	adjust(&req)
 	meter.attach(&req)

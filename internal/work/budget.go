@@ -3,13 +3,11 @@ package work
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"leather/api"
 	"leather/internal/admit"
-	"leather/llm"
 	"leather/store"
 )
 
@@ -29,11 +27,7 @@ func (a *attempt) line(who admit.Caller) *admit.Line {
 	line := a.Models.For(a.recipe.Definition.ModelRef, who)
 	line.Before = func(model string) error {
 		a.serving = model
-		spent, err := Spent(a.Store.Read(context.Background()), a.Catalog, a.root().run.Agent, model, a.Store.Now())
-		if spent != nil && spent.Tokens {
-			return &llm.OutageError{Reason: api.AlertBudgetExhausted, Err: errors.New(spent.Message)}
-		}
-		return outage(err)
+		return checkTokens(a.Store, a.Catalog, a.root().run.Agent, model)
 	}
 	return line
 }
@@ -44,6 +38,16 @@ func (a *attempt) charge(run *api.Run, usage api.Usage) {
 	run.Usage.Add(usage)
 	if m := api.Lookup[*api.Model](a.Catalog, api.KindModel, run.Model); m != nil {
 		run.Cost += m.Spec.Prices.Cost(usage)
+	}
+}
+
+// Charged lets the controllers know that an Agent and a Model have spent tokens, and perhaps their budgets.
+func (e *Engine) Charged(agent, model string) {
+	e.Counted(api.Ref{Kind: api.KindModel, Name: model})
+	for _, of := range []struct{ agent, model string }{{agent: agent}, {model: model}} {
+		if spent, _ := Spent(e.Store.Read(context.Background()), e.Catalog, of.agent, of.model, e.Store.Now()); spent != nil {
+			e.Changed(spent.Of)
+		}
 	}
 }
 

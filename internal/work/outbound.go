@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"leather/api"
 	"leather/internal/tools"
@@ -16,6 +17,16 @@ const (
 	// maxOutboundDead keeps a tool that fails for months from filling the disk.
 	maxOutboundDead = 1000
 )
+
+// firstDeadLetter returns the oldest item of a dead-letter queue, if it has one.
+// A failed tool call is none: its run went on, and there is nothing to requeue.
+func firstDeadLetter(r store.Reader, queue string) ([]*store.Item, error) {
+	if queue != outboundDead {
+		return r.Waiting(queue, 1)
+	}
+	items, err := r.Waiting(queue, maxOutboundDead+1)
+	return slices.DeleteFunc(items, func(it *store.Item) bool { return it.DiedIn == "" }), err
+}
 
 // NoteToolFailure adds a call that did not get through to outbound-dlq, which keeps the newest thousand.
 func NoteToolFailure(ctx context.Context, st *store.Store, f tools.Failure) error {

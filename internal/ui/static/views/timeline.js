@@ -10,7 +10,7 @@ import { code, verbatim } from '../lib/parts.js';
 /** @type {Record<string, string>} */
 const titles = {
   hook: 'Hook', system: 'System', instructions: 'Instructions', cache: 'Cached answer', clear: 'Cleared', prompt: 'Prompt', tools: 'Tools',
-  server: 'Server', note: 'Notes',
+  hookFailure: 'Hook failed', server: 'Server', note: 'Notes',
   reply: 'Reply', summary: 'Summary', overflow: 'Overflow', approval: 'Approval', start: 'Tool call', unsent: 'Not sent', result: 'Tool call', failure: 'Failure',
 };
 
