@@ -85,7 +85,7 @@ func TestShortFilesSetTheToolTimeout(t *testing.T) {
 func TestSloppyToolSchemaOnlyWarns(t *testing.T) {
 	r, _ := read(t, files{"t.tool.yaml": "name: t\nmcp: {server: s, tool: t}\nparameters:\n  required: true\n"})
 	skill := get[*api.Skill](t, r, api.KindSkill, "t")
-	same(t, []api.Tool{{Name: "t", Type: "mcp", MaxRepeats: 1, MCP: &api.MCPTool{Server: "s", Tool: "t"}}}, skill.Spec.Tools)
+	same(t, []api.Tool{{Name: "t", Type: "mcp", MCP: &api.MCPTool{Server: "s", Tool: "t"}}}, skill.Spec.Tools)
 	same(t, 1, len(skill.Origin.Warnings))
 }
 

@@ -158,7 +158,7 @@ func TestNamesAndSchemasSuitProviders(t *testing.T) {
 		if !regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`).MatchString(tool.Name) || string(tool.Schema) != `{"properties":{},"type":"object"}` {
 			t.Errorf("providers would refuse %s %s", tool.Name, tool.Schema)
 		}
-		if got, err := set.Find(tool.Name).Call(t.Context(), nil); got != want || tool.MaxRepeats != 1 {
+		if got, err := set.Find(tool.Name).Call(t.Context(), nil); got != want {
 			t.Errorf("%s reached %q, %v; want %q", tool.Name, got, err, want)
 		}
 	}

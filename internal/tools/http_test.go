@@ -153,7 +153,8 @@ func TestRetries(t *testing.T) {
 			if !strings.HasPrefix(got, c.want) || b.Stats() != c.stats || int(calls.Load()) != len(c.statuses) {
 				t.Errorf("got %q after %d calls, with %+v", got, calls.Load(), b.Stats())
 			}
-			if failed := strings.HasPrefix(got, "error:"); failed != (reported == len(c.statuses)) {
+			// A refusal did get through.
+			if lost := c.statuses[len(c.statuses)-1] >= 500; lost != (reported == len(c.statuses)) {
 				t.Errorf("%d attempts were reported as failed", reported)
 			}
 		})
