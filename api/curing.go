@@ -23,7 +23,7 @@ type CuringSpec struct {
 	Priority              int               `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
 	CollectSize           int               `json:"collectSize,omitempty" doc:"Wait for this many items and run once on all of them."`
 	CollectBy             string            `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`
-	CollectTimeoutSeconds *int              `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A group still short after this long is dead-lettered; 0 waits for ever."`
+	CollectTimeoutSeconds *int              `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A short group is dead-lettered once no leg has been on its way for this long; 0 waits for ever."`
 	Output                CuringOutput      `json:"output,omitzero" doc:"Where the answer goes, besides the artifact."`
 	Expose                bool              `json:"expose,omitempty" doc:"Offer the curing as a tool of leather mcp serve."`
 	NodeSelector          map[string]string `json:"nodeSelector,omitempty" doc:"Run only on the nodes that have all these labels; see serve --node-label."`

@@ -19,7 +19,7 @@ type RouteSpec struct {
 // Match selects intake.
 type Match struct {
 	Source    string `json:"source" required:"true" doc:"The source, exactly."`
-	EventType string `json:"eventType,omitempty" doc:"The event type, exactly. Default: any."`
+	EventType string `json:"eventType,omitempty" doc:"The event type, exactly. Default: any but GitHub's ping."`
 	When      string `json:"when,omitempty" doc:"An expr expression over the JSON body."`
 }
 
@@ -27,6 +27,7 @@ type Match struct {
 type RouteStatus struct {
 	Status
 	Queue string `json:"queue,omitempty" doc:"The queue or pattern in use."`
+	Held  int    `json:"held,omitempty" doc:"Items that wait until the route is resumed, or has a queue."`
 }
 
 func (s *RouteSpec) validate(c *checker) {
@@ -42,6 +43,7 @@ var routeKind = &Kind{
 		column("EVENT", func(r *Route) string { return cmp.Or(r.Spec.Match.EventType, "*") }),
 		column("CURING", func(r *Route) string { return r.Spec.Curing }),
 		column("QUEUE", func(r *Route) string { return cmp.Or(r.Spec.QueuePattern, r.Spec.Queue, r.Status.Queue) }),
+		countColumn("HELD", func(r *Route) int { return r.Status.Held }),
 		wide(column("WHEN", func(r *Route) string { return r.Spec.Match.When })),
 	},
 }

@@ -15,7 +15,7 @@ type WebhookSpec struct {
 	Scheme       string   `json:"scheme,omitempty" default:"github" enum:"github|gitea|forgejo|gitlab|slack|stripe|standard|bearer" doc:"How requests are signed."`
 	Secret       Secret   `json:"secret,omitzero" doc:"The signing secret or token. Without one the webhook is not ready."`
 	Path         string   `json:"path,omitempty" doc:"The URL path. Default: /webhooks/NAME."`
-	MaxBodyBytes int64    `json:"maxBodyBytes,omitempty" default:"5242880" doc:"A larger body gets 413."`
+	MaxBodyBytes int64    `json:"maxBodyBytes,omitempty" default:"26214400" doc:"A larger body gets 413. Of a form, the payload in it counts."`
 	Sync         []string `json:"sync,omitempty" doc:"The Sources that each delivery syncs at once, as for a push to their repository."`
 	Suspension
 }
@@ -25,6 +25,7 @@ type WebhookStatus struct {
 	Status
 	Accepted int64 `json:"accepted" doc:"Deliveries stored since the server started."`
 	Rejected int64 `json:"rejected" doc:"Requests refused since the server started."`
+	Unrouted int64 `json:"unrouted,omitempty" doc:"Deliveries that no route took, since the server started."`
 }
 
 // WebhookPath returns the URL path at which w listens.
@@ -54,5 +55,6 @@ var webhookKind = &Kind{
 		column("SOURCE", func(w *Webhook) string { return cmp.Or(w.Spec.Source, w.Name) }),
 		countColumn("ACCEPTED", func(w *Webhook) int64 { return w.Status.Accepted }),
 		countColumn("REJECTED", func(w *Webhook) int64 { return w.Status.Rejected }),
+		countColumn("UNROUTED", func(w *Webhook) int64 { return w.Status.Unrouted }),
 	},
 }

@@ -132,13 +132,14 @@ func sum(stored api.Object, witnesses []witness) (best api.Object, events []api.
 		}
 		if s, ok := obj.StatusValue().(*api.WebhookStatus); ok {
 			hook.Accepted, hook.Rejected = hook.Accepted+s.Accepted, hook.Rejected+s.Rejected
+			hook.Unrouted += s.Unrouted
 		}
 	}
 	if best == nil || pending && rank(best) > 0 {
 		return nil, nil
 	}
 	if s, ok := best.StatusValue().(*api.WebhookStatus); ok {
-		s.Accepted, s.Rejected = hook.Accepted, hook.Rejected
+		s.Accepted, s.Rejected, s.Unrouted = hook.Accepted, hook.Rejected, hook.Unrouted
 	}
 	*best.Head() = *stored.Head()
 	status := best.CommonStatus()

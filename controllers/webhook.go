@@ -14,7 +14,7 @@ type webhooks struct {
 
 // Reconcile says whether the webhook can take requests. Intake reads webhooks from the catalog.
 func (c webhooks) Reconcile(p *reconciler.Pass, w *api.Webhook) error {
-	w.Status.Accepted, w.Status.Rejected = c.webhooks.Counts(w.Name)
+	w.Status.Accepted, w.Status.Rejected, w.Status.Unrouted = c.webhooks.Counts(w.Name)
 	path := api.WebhookPath(w)
 	if first := intake.Listener(usable{p, c.sources}, path); first != nil && first.Name != w.Name {
 		return reconciler.Waiting("PathTaken", "%s already listens at %s; give one of them another path", first.Ref(), path)

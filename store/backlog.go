@@ -39,7 +39,7 @@ func (r Reader) Backlogs(apart map[string]bool) ([]*Backlog, error) {
 func (r Reader) backlogs(column, condition string, args ...any) ([]*Backlog, error) {
 	return list(r, func(b *Backlog) []any { return []any{&b.Queue, &b.Waiting, &b.Running, &b.Parked, moment{&b.Oldest}} },
 		`SELECT name, waiting, running, parked, coalesce((SELECT enqueued_at FROM items WHERE seq = head), 0) FROM (
-			SELECT `+column+` AS name, count(*) FILTER (WHERE state = 0) AS waiting, count(*) FILTER (WHERE state = 1) AS running,
-				count(*) FILTER (WHERE state = 2) AS parked, min(seq) FILTER (WHERE state = 0) AS head
+			SELECT `+column+` AS name, count(*) FILTER (WHERE state <= 0) AS waiting, count(*) FILTER (WHERE state = 1) AS running,
+				count(*) FILTER (WHERE state = 2) AS parked, min(seq) FILTER (WHERE state <= 0) AS head
 			FROM items WHERE `+condition+` GROUP BY `+column+`) AS counted`, args...)
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 
 	"leather/api"
@@ -25,18 +24,6 @@ type Want struct {
 	Collect int
 	// CollectBy is hide_id, correlation_id or curing_name. Under a prefix, each queue is a group.
 	CollectBy string
-}
-
-func (w Want) groupKey() string {
-	switch {
-	case w.Prefix != "":
-		return "queue"
-	case w.CollectBy == "correlation_id":
-		return "correlation"
-	case w.CollectBy == "curing_name":
-		return "curing"
-	}
-	return "hide"
 }
 
 // Room returns how many more runs may take items of the selected queues.
@@ -75,24 +62,6 @@ func (tx *Tx) triedTogether(queue, run string) ([]*Item, error) {
 		run, queue)
 }
 
-func (tx *Tx) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
-	column := w.groupKey()
-	var queue, run, key string
-	err := tx.scan(`SELECT min(queue), run, CASE WHEN run = '' THEN `+column+` ELSE '' END AS grouping_key
-		FROM items WHERE `+condition+` AND (run <> '' OR `+column+` <> '')
-		GROUP BY run, grouping_key HAVING run <> '' OR count(*) >= ? ORDER BY min(seq) LIMIT 1`,
-		append(args, w.Collect), &queue, &run, &key)
-	switch {
-	case errors.Is(err, ErrNotFound):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case run != "":
-		return tx.triedTogether(queue, run)
-	}
-	return tx.items(`queue = ? AND state = 0 AND run = '' AND `+column+` = ? ORDER BY seq LIMIT ?`+skipLocked, queue, key, w.Collect)
-}
-
 // Lease gives items to a run of a node's incarnation. They stay stored until they
 // are removed, and [Tx.Rescue] or [Tx.Reclaim] takes them back if the process dies.
 func (tx *Tx) Lease(holder, run string, items ...*Item) error {
@@ -100,22 +69,6 @@ func (tx *Tx) Lease(holder, run string, items ...*Item) error {
 		it.Run = run
 	}
 	return tx.setState(leased, holder, items)
-}
-
-// Groups returns the oldest fan-in groups that are not full. Items with an empty key never fill one.
-func (r Reader) Groups(w Want, limit int) ([]*api.Group, error) {
-	condition, args := w.where()
-	column := w.groupKey()
-	return list(r, func(g *api.Group) []any { return []any{&g.Key, &g.Size, moment{&g.Since}} },
-		`SELECT `+column+`, count(*), min(enqueued_at) FROM items WHERE `+condition+` AND state = 0 AND run = ''
-		GROUP BY `+column+` HAVING count(*) < ? OR `+column+` = '' ORDER BY min(enqueued_at) LIMIT ?`,
-		append(args, w.Collect, limit)...)
-}
-
-// GroupItems returns the items of one of the [Reader.Groups].
-func (r Reader) GroupItems(w Want, key string) ([]*Item, error) {
-	condition, args := w.where()
-	return r.items(condition+` AND state = 0 AND run = '' AND `+w.groupKey()+` = ? ORDER BY seq`, append(args, key)...)
 }
 
 // Rescue lets the items that a dead process held wait again, and counts them.

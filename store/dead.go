@@ -29,7 +29,7 @@ func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
 
 // DeadLetters returns the oldest items that wait in any dead-letter queue; with a limit of 0, all of them.
 func (r Reader) DeadLetters(limit int) ([]*Item, error) {
-	return r.items(`seq IN (SELECT seq FROM items WHERE `+isDead+` AND state = 0) ORDER BY seq LIMIT ?`, cmp.Or(limit, math.MaxInt32))
+	return r.items(`seq IN (SELECT seq FROM items WHERE `+isDead+` AND state <= 0) ORDER BY seq LIMIT ?`, cmp.Or(limit, math.MaxInt32))
 }
 
 // WithTheirGroups returns the dead letters that have one of the ids, and those that

@@ -10,7 +10,8 @@ import (
 	"leather/api"
 )
 
-// The states of an item.
+// The states of an item. There is also -1, gathered: it waits like any other, but a fan-in
+// has found its group short and set it aside. So all that wait have a state of 0 or less.
 const (
 	waiting = iota
 	leased
@@ -160,12 +161,16 @@ func (tx *Tx) Drain(queue string) (int, error) {
 		api.Cancelled, micros(tx.now), api.Waiting, queue, waiting); err != nil {
 		return 0, err
 	}
-	return tx.change(`DELETE FROM items WHERE queue = ? AND state = ?`, queue, waiting)
+	return tx.change(`DELETE FROM items WHERE queue = ? AND state <= ?`, queue, waiting)
 }
 
 // Waiting returns the first items that wait in a queue, due or not.
 func (r Reader) Waiting(queue string, limit int) ([]*Item, error) {
-	return r.items(`queue = ? AND state = ? ORDER BY seq LIMIT ?`, queue, waiting, limit)
+	// The index is in arrival order only within each state.
+	return r.items(`seq IN (
+		SELECT seq FROM (SELECT seq FROM items WHERE queue = ? AND state = 0 ORDER BY seq LIMIT ?) AS plain UNION ALL
+		SELECT seq FROM (SELECT seq FROM items WHERE queue = ? AND state = -1 ORDER BY seq LIMIT ?) AS gathered
+		) ORDER BY seq LIMIT ?`, queue, limit, queue, limit, limit)
 }
 
 // Holds reports whether the selected queues have at least n items, waiting or at work.
@@ -174,13 +179,16 @@ func (r Reader) Holds(s Selector, n int) (bool, error) {
 	// Counting takes as long as the queue is deep. The span of its sequence
 	// numbers bounds its depth from above, and the index gives that at once.
 	var atMost int64
-	if err := r.scan(`SELECT coalesce(
-		(SELECT seq FROM items WHERE `+condition+` AND state = 0 ORDER BY seq DESC LIMIT 1) -
-		(SELECT seq FROM items WHERE `+condition+` AND state = 0 ORDER BY seq LIMIT 1) + 1, 0) +
-		(SELECT count(*) FROM items WHERE `+condition+` AND state > 0)`, slices.Repeat(args, 3), &atMost); err != nil || atMost < int64(n) {
+	from := ` FROM items WHERE ` + condition + ` AND state `
+	span := func(state string) string {
+		return `coalesce((SELECT seq` + from + state + ` ORDER BY seq DESC LIMIT 1) -
+			(SELECT seq` + from + state + ` ORDER BY seq LIMIT 1) + 1, 0)`
+	}
+	err := r.scan(`SELECT `+span(`= 0`)+` + `+span(`= -1`)+` + (SELECT count(*)`+from+`> 0)`, slices.Repeat(args, 5), &atMost)
+	if err != nil || atMost < int64(n) {
 		return false, err
 	}
-	err := r.scan(`SELECT 1 FROM items WHERE `+condition+` LIMIT 1 OFFSET ?`, append(args, n-1), new(int))
+	err = r.scan(`SELECT 1 FROM items WHERE `+condition+` LIMIT 1 OFFSET ?`, append(args, n-1), new(int))
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
@@ -199,8 +207,9 @@ type Counts struct {
 func (r Reader) Count(s Selector) (c Counts, err error) {
 	condition, args := s.where()
 	// Three counts, so that the many that wait are only stepped over.
-	from := ` FROM items WHERE ` + condition + ` AND state = `
-	err = r.scan(`SELECT (SELECT count(*)`+from+`0), (SELECT count(DISTINCT run)`+from+`1), (SELECT count(DISTINCT run)`+from+`2)`,
+	from := ` FROM items WHERE ` + condition + ` AND state `
+	err = r.scan(`SELECT (SELECT count(*)`+from+`<= 0),
+		(SELECT count(DISTINCT run)`+from+`= 1), (SELECT count(DISTINCT run)`+from+`= 2)`,
 		slices.Repeat(args, 3), &c.Waiting, &c.Running, &c.Parked)
 	return c, err
 }
@@ -208,7 +217,7 @@ func (r Reader) Count(s Selector) (c Counts, err error) {
 // Queues lists the queues that hold anything, by name, without leather's own.
 func (r Reader) Queues() ([]*Counts, error) {
 	return list(r, func(c *Counts) []any { return []any{&c.Queue, &c.Waiting, &c.Running, &c.Parked} },
-		`SELECT queue, count(*) FILTER (WHERE state = 0), count(DISTINCT CASE WHEN state = 1 THEN run END),
+		`SELECT queue, count(*) FILTER (WHERE state <= 0), count(DISTINCT CASE WHEN state = 1 THEN run END),
 		count(DISTINCT CASE WHEN state = 2 THEN run END) FROM items WHERE queue NOT LIKE '@%' GROUP BY queue ORDER BY queue`)
 }
 

@@ -116,6 +116,13 @@ func (r Reader) Resource(ref api.Ref) (api.Object, error) {
 	return found[0], nil
 }
 
+// Deleted reports whether a resource has existed, and does so no longer.
+func (r Reader) Deleted(ref api.Ref) (deleted bool, err error) {
+	err = r.scan(`SELECT EXISTS (SELECT 1 FROM resources WHERE kind = ? AND name = ? AND deleted)`,
+		[]any{ref.Kind, ref.Name}, &deleted)
+	return deleted, err
+}
+
 const nextVersion = `(SELECT coalesce(max(version), 0) + 1 FROM resources)`
 
 // PutResource stores obj's metadata and spec, and keeps the stored status. An

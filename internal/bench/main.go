@@ -31,6 +31,7 @@ var scenarios = []scenario{
 	{"tools", tools, 2 * time.Minute},
 	{"latency", latency, 2 * time.Minute},
 	{"backlog", backlog, 15 * time.Minute},
+	{"fan-in", fanIn, 15 * time.Minute},
 	{"reload", reload, 5 * time.Minute},
 	{"idle", idle, 5 * time.Minute},
 	{"apply", apply, 5 * time.Minute},

@@ -101,7 +101,7 @@ func (e *env) routeByFiles(req *intake.Request, paths []string) error {
 		sources = append(sources, source{Result: result})
 	}
 	if receipt, err := intake.Resolve(api.NewSet(objectsOf(sources)...), *req); err == nil {
-		req.Curing, req.Queue = receipt.Curing, receipt.Queue
+		req.Curing, req.Queue, req.HeldBy = receipt.Curing, receipt.Queue, receipt.HeldBy
 	} else if req.Curing == "" {
 		return err
 	}
@@ -117,6 +117,9 @@ func (e *env) printReceipt(req intake.Request, receipt intake.Receipt, dryRun bo
 		lines = append(lines, [2]string{"curing", receipt.Curing}, [2]string{"queue", receipt.Queue})
 	} else {
 		e.warn(fmt.Sprintf("no route matches source %q, so the hide goes to no queue; name a curing with --curing", req.Source))
+	}
+	if receipt.HeldBy != "" {
+		e.warn(fmt.Sprintf("route/%s is suspended, and holds the input until it is resumed", receipt.HeldBy))
 	}
 	for _, line := range lines {
 		fmt.Fprintf(e.out, "%s%-9s %s\n", prefix, line[0], line[1])

@@ -127,6 +127,9 @@ func (h *host) work(ctx context.Context, flow *workflow.Workflow, w workflowRun)
 	if err != nil {
 		return receipt, err
 	}
+	if receipt.HeldBy != "" {
+		return receipt, fmt.Errorf("route/%s is suspended; resume it, or name a curing\nthe input was not stored", receipt.HeldBy)
+	}
 	entry, err := flow.Enter(ctx, receipt.Queue)
 	if err != nil {
 		return receipt, fmt.Errorf("%w\nthe input was not stored", err)

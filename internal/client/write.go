@@ -39,7 +39,7 @@ const intakePath = "/intake"
 func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
 	params := url.Values{
 		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType},
-		"curing": {req.Curing}, "queue": {req.Queue}, "dryRun": {strconv.FormatBool(dryRun)},
+		"curing": {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "dryRun": {strconv.FormatBool(dryRun)},
 	}
 	path := intakePath
 	if req.IgnoreDepth || dryRun {

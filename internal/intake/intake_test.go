@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -103,15 +104,13 @@ func TestRefusalsStoreNothing(t *testing.T) {
 		status int
 		spoil  func(*door, *http.Request)
 	}{
-		"another method":     {405, func(_ *door, r *http.Request) { r.Method = http.MethodGet }},
-		"a long body":        {413, func(_ *door, r *http.Request) { *r = *delivery("id", long) }},
-		"a long stream":      {413, func(_ *door, r *http.Request) { r.Body, r.ContentLength = io.NopCloser(strings.NewReader(long)), -1 }},
-		"a wrong token":      {401, func(_ *door, r *http.Request) { r.Header.Set("Authorization", "Bearer guess") }},
-		"no matching route":  {204, func(_ *door, r *http.Request) { r.Header.Set("X-Event-Type", "star") }},
-		"a missing secret":   {503, func(d *door, _ *http.Request) { d.hook.Spec.Secret.Env = "DOOR_UNSET" }},
-		"a suspended hook":   {503, func(d *door, _ *http.Request) { d.hook.Spec.Suspend = true }},
-		"a suspended route":  {503, func(d *door, _ *http.Request) { d.route("r0").Spec.Suspend = true }},
-		"a route to nowhere": {503, func(d *door, _ *http.Request) { d.route("r0").Spec.Queue = "" }},
+		"another method":    {405, func(_ *door, r *http.Request) { r.Method = http.MethodGet }},
+		"a long body":       {413, func(_ *door, r *http.Request) { *r = *delivery("id", long) }},
+		"a long stream":     {413, func(_ *door, r *http.Request) { r.Body, r.ContentLength = io.NopCloser(strings.NewReader(long)), -1 }},
+		"a wrong token":     {401, func(_ *door, r *http.Request) { r.Header.Set("Authorization", "Bearer guess") }},
+		"no matching route": {204, func(_ *door, r *http.Request) { r.Header.Set("X-Event-Type", "star") }},
+		"a missing secret":  {503, func(d *door, _ *http.Request) { d.hook.Spec.Secret.Env = "DOOR_UNSET" }},
+		"a suspended hook":  {503, func(d *door, _ *http.Request) { d.hook.Spec.Suspend = true }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDoor(t, api.RouteSpec{Match: api.Match{EventType: "push"}, Curing: "c", Queue: "q"})
@@ -157,22 +156,30 @@ func TestFanOutSharesOneHide(t *testing.T) {
 	}
 }
 
-func TestASuspendedRouteRefusesOnlyWhatItAloneWouldTake(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "held", Match: api.Match{When: "body.n > 0"}}, api.RouteSpec{Queue: "open", Match: api.Match{When: "body.n > 1"}})
+func TestARouteHoldsNoMoreThanItsQueueMay(t *testing.T) {
+	d := newDoor(t, api.RouteSpec{Queue: "tight"}, api.RouteSpec{Queue: "open"})
+	d.limit("tight", 1)
 	d.route("r0").Spec.Suspend = true
-	d.send(delivery("0", `{"n":0}`), 204)
-	if said := d.send(delivery("1", `{"n":1}`), 503).Body.String(); !strings.Contains(said, "route/r0 is suspended") {
+	if said := d.send(delivery("1", "{}"), 202).Body.String(); !strings.Contains(said, `"held_by":"r0"`) {
+		t.Errorf("the receipt is %s", said)
+	}
+	if said := d.send(delivery("2", "{}"), 503).Body.String(); !strings.Contains(said, "route/r0 is full") {
 		t.Errorf("the refusal is %s", said)
 	}
-	d.send(delivery("2", `{"n":2}`), 202)
 	d.holds(1, map[string]int{"open": 1})
-	d.route("r0").Spec.Suspend = false
-	d.send(delivery("1", `{"n":1}`), 202)
-	d.route("r0").Spec.Suspend = true
-	if said := d.send(delivery("1", `{"n":1}`), 202).Body.String(); !strings.Contains(said, `"duplicate":true`) {
-		t.Errorf("a redelivery is answered with %s", said)
+}
+
+func TestTheLimitIsOnThePayloadOfAForm(t *testing.T) {
+	d := newDoor(t, api.RouteSpec{Queue: "q"})
+	form := func(payload string) *http.Request {
+		r := delivery("", "payload="+url.QueryEscape(payload))
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		return r
 	}
-	d.holds(2, map[string]int{"open": 1, "held": 1})
+	d.send(form(`"`+strings.Repeat("{", 30)+`"`), 202)
+	d.send(form(`"`+strings.Repeat("x", 31)+`"`), 413)
+	d.send(form(strings.Repeat("{", 30)), 413) // It is no JSON, so it stays a form.
+	d.holds(1, map[string]int{"q": 1})
 }
 
 func TestSlacksChallengeIsAnsweredOnlyWhenSigned(t *testing.T) {

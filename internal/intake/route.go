@@ -22,24 +22,31 @@ var (
 	ErrFull = errors.New("is full")
 	// ErrInvalid means that the request can never be stored as it is.
 	ErrInvalid = errors.New("cannot take it")
-	// errNoQueue means that a matching route cannot say where work goes yet.
-	errNoQueue = errors.New("has no queue")
-	// errSuspended means that every matching route is suspended.
-	errSuspended = errors.New("is suspended")
 )
 
 // Target is one queue that input goes to.
 type Target struct {
 	Curing string `json:"curing"`
 	Queue  string `json:"queue"`
+	// HeldBy names the route, if that holds the input for now.
+	HeldBy string `json:"held_by,omitempty"`
+}
+
+// targetOf returns where a route leads. Its queue may be a pattern, and is empty if the route cannot tell yet.
+func targetOf(cat api.Catalog, r *api.Route) Target {
+	t := Target{Curing: r.Spec.Curing, Queue: cmp.Or(r.Spec.QueuePattern, r.Spec.Queue, curingQueue(cat, r.Spec.Curing))}
+	if t.Queue == "" || api.IsSuspended(r) {
+		t.HeldBy = r.Name
+	}
+	return t
 }
 
 // QueueOf returns the queue, or the pattern, that a route leads to.
 func QueueOf(cat api.Catalog, r *api.Route) (string, error) {
-	if queue := cmp.Or(r.Spec.QueuePattern, r.Spec.Queue, curingQueue(cat, r.Spec.Curing)); queue != "" {
+	if queue := targetOf(cat, r).Queue; queue != "" {
 		return queue, nil
 	}
-	return "", fmt.Errorf("%s %w, as curing/%s does not exist", r.Ref(), errNoQueue, r.Spec.Curing)
+	return "", fmt.Errorf("%s has no queue, as curing/%s does not exist", r.Ref(), r.Spec.Curing)
 }
 
 func curingQueue(cat api.Catalog, name string) string {
@@ -75,18 +82,20 @@ func (e conditionError) Error() string { return fmt.Sprintf("%s: match.when: %v"
 
 // match is what the routes make of some input.
 type match struct {
-	// routes take it, in order, and suspended would.
-	routes, suspended []*api.Route
+	// routes take it, in order. Those that are suspended will hold it.
+	routes []*api.Route
 	// faults are the conditions that cannot be evaluated on it, and so do not match.
 	faults []conditionError
 }
 
-func matching(cat api.Catalog, source, eventType string, body []byte) (found match) {
+// matching finds the routes for some input. With namedOnly, a route must name the event type.
+func matching(cat api.Catalog, source, eventType string, namedOnly bool, body []byte) (found match) {
 	decoded := sync.OnceValue(func() any { return when.Decode(body) })
 	for _, obj := range cat.List(api.KindRoute) {
 		r := obj.(*api.Route)
 		m := r.Spec.Match
-		if m.Source != source || m.EventType != "" && m.EventType != eventType || inactive(r) {
+		takesType := m.EventType == eventType || m.EventType == "" && !namedOnly
+		if m.Source != source || !takesType || inactive(r) {
 			continue
 		}
 		if m.When != "" {
@@ -98,11 +107,7 @@ func matching(cat api.Catalog, source, eventType string, body []byte) (found mat
 				continue
 			}
 		}
-		if api.IsSuspended(r) {
-			found.suspended = append(found.suspended, r)
-		} else {
-			found.routes = append(found.routes, r)
-		}
+		found.routes = append(found.routes, r)
 	}
 	slices.SortStableFunc(found.routes, func(a, b *api.Route) int { return cmp.Compare(a.Spec.Order, b.Spec.Order) })
 	return found

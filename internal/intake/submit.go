@@ -21,6 +21,8 @@ type Request struct {
 	Kind, Source, EventType string
 	// Curing and Queue say where it goes. Without Curing, the first matching route does.
 	Curing, Queue string
+	// HeldBy names a suspended route that chose Curing and Queue. The input waits until that is resumed.
+	HeldBy string
 	// IgnoreDepth queues it even past maxDepth, as a batch of ingests expects.
 	IgnoreDepth bool
 	// Hold keeps it from being worked for a while.
@@ -32,11 +34,21 @@ type Receipt struct {
 	HideID string `json:"hide_id"`
 	Curing string `json:"curing,omitempty"`
 	Queue  string `json:"queue,omitempty"`
+	// HeldBy names the route, if that holds the input for now.
+	HeldBy string `json:"held_by,omitempty"`
+}
+
+// itemPayload is the payload of an arrival's item.
+type itemPayload struct {
+	HideID string `json:"hide_id"`
+	Curing string `json:"curing"`
+	// Queue is where a held item was meant to go.
+	Queue string `json:"queue,omitempty"`
 }
 
 // Resolve says where a request would go. Its queue may still hold {{hide_id}}.
 func Resolve(cat api.Catalog, req Request) (Receipt, error) {
-	r := Receipt{Curing: req.Curing, Queue: req.Queue}
+	r := Receipt{Curing: req.Curing, Queue: req.Queue, HeldBy: req.HeldBy}
 	switch {
 	case req.Kind == "":
 		return r, fmt.Errorf("%w: it has no kind", ErrInvalid)
@@ -47,7 +59,7 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 			return r, fmt.Errorf("%w: curing/%s does not exist; apply it first, or name a queue", ErrInvalid, r.Curing)
 		}
 	case r.Queue == "":
-		found := matching(cat, req.Source, req.EventType, req.Content)
+		found := matching(cat, req.Source, req.EventType, false, req.Content)
 		if len(found.routes) == 0 && found.faults != nil {
 			return r, fmt.Errorf("%w: %w", ErrInvalid, found.faults[0])
 		} else if len(found.routes) == 0 {
@@ -57,7 +69,7 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 		if err != nil {
 			return r, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
-		r.Curing, r.Queue = found.routes[0].Spec.Curing, queue
+		r.Curing, r.Queue, r.HeldBy = found.routes[0].Spec.Curing, queue, targetOf(cat, found.routes[0]).HeldBy
 	}
 	if err := api.CheckQueueName(r.Queue); err != nil {
 		return r, fmt.Errorf("%w: %w", ErrInvalid, err)
@@ -76,7 +88,7 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 		a.notBefore = time.Now().Add(req.Hold)
 	}
 	if r.HideID = a.hide.Name; r.Queue != "" {
-		r.Queue = a.add(r.Curing, r.Queue)
+		r.Queue = a.add(Target{r.Curing, r.Queue, r.HeldBy})
 	}
 	return r, st.Update(ctx, func(tx *store.Tx) error {
 		if !req.IgnoreDepth {
@@ -108,10 +120,10 @@ func newArrival(kind, source, eventType string, content []byte) *arrival {
 	return a
 }
 
-func (a *arrival) add(curing, pattern string) (queue string) {
-	queue = Expand(pattern, a.hide.Name, a.hide.Name)
-	a.targets = append(a.targets, Target{Curing: curing, Queue: queue})
-	return queue
+func (a *arrival) add(t Target) (queue string) {
+	t.Queue = Expand(t.Queue, a.hide.Name, a.hide.Name)
+	a.targets = append(a.targets, t)
+	return t.Queue
 }
 
 func (a *arrival) store(tx *store.Tx) error {
@@ -119,14 +131,15 @@ func (a *arrival) store(tx *store.Tx) error {
 		return err
 	}
 	for i, t := range a.targets {
-		payload, err := json.Marshal(struct {
-			HideID string `json:"hide_id"`
-			Curing string `json:"curing"`
-		}{a.hide.Name, t.Curing})
+		queue, fields := t.Queue, itemPayload{HideID: a.hide.Name, Curing: t.Curing}
+		if t.HeldBy != "" {
+			queue, fields.Queue = HeldQueue(t.HeldBy), t.Queue
+		}
+		payload, err := json.Marshal(fields)
 		if err != nil {
 			return err
 		}
-		item := api.Item{Queue: t.Queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
+		item := api.Item{Queue: queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
 			Payload: payload, NotBefore: a.notBefore}
 		if a.delivery != "" {
 			item.ID = fmt.Sprintf("%s-%d", a.delivery, i)
@@ -140,11 +153,24 @@ func (a *arrival) store(tx *store.Tx) error {
 
 func (a *arrival) checkDepth(tx *store.Tx, cat api.Catalog) error {
 	for _, t := range a.targets {
-		if err := CheckDepth(tx.Reader, cat, t.Queue); err != nil {
+		if err := t.checkDepth(tx.Reader, cat); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// checkDepth lets a route hold as much as its queue may.
+func (t Target) checkDepth(r store.Reader, cat api.Catalog) error {
+	q := Limits(cat, t.Queue)
+	if t.HeldBy == "" || q == nil || q.Spec.MaxDepth == 0 {
+		return CheckDepth(r, cat, t.Queue)
+	}
+	full, err := r.Holds(store.Selector{Queue: HeldQueue(t.HeldBy)}, q.Spec.MaxDepth)
+	if full {
+		return fmt.Errorf("suspended route/%s %w, at the maxDepth of %d of queue %q", t.HeldBy, ErrFull, q.Spec.MaxDepth, q.Name)
+	}
+	return err
 }
 
 // Limits returns the Queue that governs a queue: the one of its name, or else of its nearest prefix. It may be nil.

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,7 +46,11 @@ type Webhooks struct {
 	passes map[api.Secret]passResult
 }
 
-type counts struct{ accepted, rejected atomic.Int64 }
+type counts struct {
+	accepted, rejected, unrouted atomic.Int64
+	// unroutedTypes holds the event types for which an event has said that no route takes them.
+	unroutedTypes sync.Map
+}
 
 type passResult struct {
 	value string
@@ -61,10 +66,10 @@ func (h *Webhooks) countsOf(name string) *counts {
 	return c.(*counts)
 }
 
-// Counts returns how many requests a webhook has stored and refused.
-func (h *Webhooks) Counts(name string) (accepted, rejected int64) {
+// Counts returns how many requests a webhook has stored, refused, and found no route for.
+func (h *Webhooks) Counts(name string) (accepted, rejected, unrouted int64) {
 	c := h.countsOf(name)
-	return c.accepted.Load(), c.rejected.Load()
+	return c.accepted.Load(), c.rejected.Load(), c.unrouted.Load()
 }
 
 // Listener returns the Webhook that has a path, or nil. Of several, it is the first by name.
@@ -133,6 +138,10 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 	if err != nil {
 		return http.StatusUnauthorized, err
 	}
+	body = webhook.Payload(body)
+	if int64(len(body)) > hook.Spec.MaxBodyBytes {
+		return http.StatusRequestEntityTooLarge, tooLarge(hook.Spec.MaxBodyBytes)
+	}
 	if delivery.Challenge != "" {
 		reply(w, http.StatusOK, map[string]string{"challenge": delivery.Challenge})
 		return 0, nil
@@ -145,7 +154,7 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 	switch {
 	case errors.Is(err, store.ErrAway):
 		return http.StatusServiceUnavailable, store.ErrAway // its address is not the sender's to know
-	case errors.Is(err, ErrFull), errors.Is(err, errNoQueue), errors.Is(err, errSuspended), store.IsFull(err):
+	case errors.Is(err, ErrFull), store.IsFull(err):
 		return http.StatusServiceUnavailable, err
 	case err != nil:
 		return http.StatusInternalServerError, err
@@ -153,11 +162,28 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 		h.countsOf(hook.Name).accepted.Add(1)
 		reply(w, http.StatusAccepted, map[string][]string{"sync": syncing})
 	case accepted == nil:
+		h.noteUnrouted(r.Context(), hook, delivery)
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		reply(w, http.StatusAccepted, accepted)
 	}
 	return 0, nil
+}
+
+// noteUnrouted counts a delivery that no route took. The first of each event type is also told as an event.
+func (h *Webhooks) noteUnrouted(ctx context.Context, hook *api.Webhook, d webhook.Delivery) {
+	source, c := cmp.Or(hook.Spec.Source, hook.Name), h.countsOf(hook.Name)
+	c.unrouted.Add(1)
+	h.Log.Info("no route matches", "webhook", hook.Name, "source", source, "event_type", d.EventType)
+	_, told := c.unroutedTypes.LoadOrStore(d.EventType, true)
+	if told {
+		return
+	}
+	message := fmt.Sprintf("no route took a delivery of source %q and event type %q; more of them are only counted", source, d.EventType)
+	err := h.Store.Update(ctx, func(tx *store.Tx) error { return tx.AddEvent(hook.Ref(), api.EventNormal, "Unrouted", message) })
+	if err != nil {
+		h.Log.Warn("cannot store an event", "webhook", hook.Name, "error", err)
+	}
 }
 
 // syncSources triggers the Sources that a webhook names, and returns those that will sync.
@@ -179,15 +205,23 @@ func (h *Webhooks) syncSources(ctx context.Context, hook *api.Webhook) (syncing 
 	return syncing, err
 }
 
+func tooLarge(limit int64) error {
+	return fmt.Errorf("the body is larger than maxBodyBytes, %d", limit)
+}
+
+// readBody lets a form be as large as a payload of the limit can become in it.
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, status int, err error) {
-	tooLarge := fmt.Errorf("the body is larger than maxBodyBytes, %d", limit)
-	if r.ContentLength > limit {
-		return nil, http.StatusRequestEntityTooLarge, tooLarge
+	encodedLimit := limit
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
+		encodedLimit = int64(len(webhook.FormPrefix)) + limit*webhook.FormGrowth
 	}
-	body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if r.ContentLength > encodedLimit {
+		return nil, http.StatusRequestEntityTooLarge, tooLarge(limit)
+	}
+	body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, encodedLimit))
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
-		return nil, http.StatusRequestEntityTooLarge, tooLarge
+		return nil, http.StatusRequestEntityTooLarge, tooLarge(limit)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, http.StatusRequestTimeout, errors.New("the body came too slowly")
 	case err != nil:
@@ -206,7 +240,7 @@ type acceptance struct {
 // take stores a verified delivery for every matching route. With no match it returns nil.
 func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delivery, body []byte) (*acceptance, error) {
 	source := cmp.Or(hook.Spec.Source, hook.Name)
-	found := matching(h.Catalog, source, d.EventType, body)
+	found := matching(h.Catalog, source, d.EventType, d.Ping, body)
 	for _, fault := range found.faults {
 		h.Log.Warn("route condition failed", "webhook", hook.Name, "error", fault)
 		// The sender hears nothing of it, so describe has to tell.
@@ -217,28 +251,16 @@ func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delive
 		}
 	}
 	routes := found.routes
-	if len(routes) == 0 && len(found.suspended) > 0 {
-		if first, err := firstAnswer(h.Store.Read(ctx), hook, deliveryKey(d.ID)); first != nil || err != nil {
-			return first, err
-		}
-		// A success would tell the sender that it need not send this again.
-		return nil, fmt.Errorf("%s %w", found.suspended[0].Ref(), errSuspended)
-	} else if len(routes) == 0 {
-		if len(hook.Spec.Sync) == 0 {
-			h.Log.Info("no route matches", "webhook", hook.Name, "source", source, "event_type", d.EventType)
-		}
+	if len(routes) == 0 {
 		return nil, nil
 	}
 	a := newArrival(cmp.Or(routes[0].Spec.HideKind, source), source, d.EventType, body)
 	a.hide.Details["webhook"], a.delivery = hook.Name, deliveryKey(d.ID)
 	for _, r := range routes {
-		queue, err := QueueOf(h.Catalog, r)
-		if err != nil {
-			return nil, err
-		}
-		a.add(r.Spec.Curing, queue)
+		a.add(targetOf(h.Catalog, r))
 	}
-	answer := &acceptance{Receipt: Receipt{a.hide.Name, a.targets[0].Curing, a.targets[0].Queue}, Routes: a.targets}
+	first := a.targets[0]
+	answer := &acceptance{Receipt: Receipt{a.hide.Name, first.Curing, first.Queue, first.HeldBy}, Routes: a.targets}
 	if err := h.Store.Update(ctx, func(tx *store.Tx) error { return h.storeOnce(tx, hook, a, answer) }); err != nil {
 		return nil, err
 	}
@@ -294,6 +316,9 @@ func (h *Webhooks) announce(hook *api.Webhook, a *arrival) {
 	received := h.Feed.Publish(feed.Event{Kind: "webhook.received", Source: "http", EntityKind: "webhook", EntityID: hook.Name,
 		Payload: feed.Payload{HideID: a.hide.Name}})
 	for _, t := range a.targets {
+		if t.HeldBy != "" {
+			continue
+		}
 		h.Feed.Publish(feed.Event{Kind: "queue.enqueue", Source: "http", EntityKind: "queue", EntityID: t.Queue, ParentSeq: received,
 			Payload: feed.Payload{HideID: a.hide.Name, Curing: t.Curing, Queue: t.Queue}})
 	}

@@ -15,6 +15,8 @@ type Delivery struct {
 	// ID stays the same when the sender delivers again. It is empty if the sender gives none.
 	ID        string
 	EventType string
+	// Ping says that the sender only tries the connection.
+	Ping bool
 	// Challenge is Slack's url_verification: answer with it, and store nothing.
 	Challenge string
 }
@@ -49,6 +51,7 @@ func Verify(scheme, secret string, r *http.Request, body []byte, now time.Time) 
 		return Delivery{}, err
 	}
 	d.EventType = cmp.Or(d.EventType, r.URL.Query().Get("event_type"))
+	d.Ping = scheme == "github" && d.EventType == "ping"
 	return d, nil
 }
 

@@ -20,9 +20,9 @@ type consumer struct {
 	poked chan struct{}
 	// running lets a full consumer skip asking the store.
 	running atomic.Int32
-	// since is when it began, and sweepAt when the next fan-in group can be overdue.
-	since, sweepAt time.Time
-	swept          *Job
+	sweeper sweeper
+	// grouped is the Want by which the items that wait have been grouped.
+	grouped store.Want
 	// heldBy is the spent budget that the last claim met, if any.
 	heldBy api.Ref
 }
@@ -40,7 +40,7 @@ func (e *Engine) Consume(job *Job) {
 	if c != nil {
 		c.job.Store(nil)
 	}
-	c = &consumer{Engine: e, poked: make(chan struct{}, 1), since: e.Store.Now()}
+	c = &consumer{Engine: e, poked: make(chan struct{}, 1)}
 	c.job.Store(job)
 	e.consumers[job.owner] = c
 	e.tasks.Ensure("consume "+job.owner.String(), fmt.Sprint(job.want.Selector), c.loop)
@@ -130,7 +130,11 @@ func (c *consumer) await(ctx context.Context, job *Job, changed <-chan struct{},
 
 // take starts every run that can start now, and returns when to look again unprompted.
 func (c *consumer) take(ctx context.Context, job *Job) (due time.Time, err error) {
-	if err := c.sweep(ctx, job); err != nil {
+	if err := c.regroup(ctx, job); err != nil {
+		return due, err
+	}
+	sweepAt, err := c.sweep(ctx, job)
+	if err != nil {
 		return due, err
 	}
 	for more := true; more && ctx.Err() == nil; {
@@ -153,7 +157,20 @@ func (c *consumer) take(ctx context.Context, job *Job) (due time.Time, err error
 		}
 		due, more = cl.due, cl.more
 	}
-	return earliest(due, c.sweepAt), nil
+	return earliest(due, sweepAt), nil
+}
+
+// regroup puts back the items that a fan-in has set aside under another spec.
+func (c *consumer) regroup(ctx context.Context, job *Job) error {
+	if c.grouped == job.want {
+		return nil
+	}
+	err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.Regroup(job.want.Selector) })
+	if err != nil {
+		return err
+	}
+	c.grouped = job.want
+	return nil
 }
 
 func (c *consumer) launch(a *attempt) {

@@ -151,6 +151,7 @@ func (e *Engine) Start(ctx context.Context, keep func() store.Retention) error {
 	e.chores.Ensure("outbox", "", e.dispatch)
 	e.chores.Ensure("cancellations", "", e.followCancellations)
 	e.chores.Ensure("approvals", "", e.expireApprovals)
+	e.chores.Ensure("held", "", e.releaseHeld)
 	e.chores.Ensure("retention", "", func(ctx context.Context) { e.retain(ctx, keep) })
 	return nil
 }

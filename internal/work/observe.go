@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/intake"
 	"leather/store"
 )
 
@@ -27,6 +28,10 @@ func Observe(r store.Reader, obj api.Object) error {
 	case *api.Notifier:
 		counts, err := r.Count(store.Selector{Queue: outboxQueue(api.OutputNotify, obj.Name)})
 		obj.Status.Pending = counts.Waiting
+		return err
+	case *api.Route:
+		counts, err := r.Count(store.Selector{Queue: intake.HeldQueue(obj.Name)})
+		obj.Status.Held = counts.Waiting
 		return err
 	case *api.Worker:
 		var mark pollMark

@@ -1,0 +1,106 @@
+package intake
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"leather/api"
+	"leather/store"
+)
+
+// releaseBatch is the most items that one transaction moves on.
+const releaseBatch = 500
+
+// HeldQueues are where input waits while its route is suspended or has no queue. Each route has one.
+var HeldQueues = store.Selector{Prefix: "@held"}
+
+// HeldQueue returns a route's. It ends in a full stop, so that no name can make it look like a dead-letter queue.
+func HeldQueue(route string) string { return HeldQueues.Prefix + "/" + route + "." }
+
+// HoldingRoutes returns the routes that hold input, whether or not they still exist.
+func HoldingRoutes(r store.Reader) ([]api.Ref, error) {
+	queues, err := r.QueueNames(HeldQueues.Prefix)
+	var routes []api.Ref
+	for _, queue := range queues {
+		name := strings.TrimSuffix(strings.TrimPrefix(queue, HeldQueues.Prefix+"/"), ".")
+		routes = append(routes, api.Ref{Kind: api.KindRoute, Name: name})
+	}
+	return routes, err
+}
+
+// Release moves on the oldest items that a route holds, if it can take them now. They go where it leads now.
+// If it has been deleted, they become dead letters of the queue that they were meant for.
+func Release(tx *store.Tx, route api.Ref) error {
+	deleted, err := tx.Deleted(route)
+	if err != nil {
+		return err
+	}
+	if deleted {
+		return abandon(tx, route)
+	}
+	target, err := currentTarget(tx.Reader, route)
+	if err != nil || target.Queue == "" {
+		return err
+	}
+	items, err := tx.Waiting(HeldQueue(route.Name), releaseBatch)
+	if err != nil {
+		return err
+	}
+	for _, it := range items {
+		it.Curing, it.EnqueuedAt = target.Curing, tx.Now()
+		it.Payload, err = json.Marshal(itemPayload{HideID: it.Hide, Curing: target.Curing})
+		if err != nil {
+			return err
+		}
+		if err := tx.Move(Expand(target.Queue, it.Hide, it.Correlation), it); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// currentTarget returns where a route leads, or no queue if it must go on holding.
+// It reads the store, which a catalog may lag behind.
+func currentTarget(r store.Reader, ref api.Ref) (Target, error) {
+	obj, err := r.Resource(ref)
+	if errors.Is(err, store.ErrNotFound) {
+		return Target{}, nil // ingest has read it from a file that is yet to be applied.
+	}
+	if err != nil || api.IsSuspended(obj) {
+		return Target{}, err
+	}
+	route := obj.(*api.Route)
+	known := api.NewSet()
+	curing, err := r.Resource(api.Ref{Kind: api.KindCuring, Name: route.Spec.Curing})
+	if err == nil {
+		known = api.NewSet(curing)
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return Target{}, err
+	}
+	return targetOf(known, route), nil
+}
+
+func abandon(tx *store.Tx, route api.Ref) error {
+	items, err := tx.Waiting(HeldQueue(route.Name), releaseBatch)
+	if err != nil {
+		return err
+	}
+	tx.Wake(HeldQueues.Topic())
+	for _, it := range items {
+		var payload itemPayload
+		if err := json.Unmarshal(it.Payload, &payload); err != nil {
+			return fmt.Errorf("read the held item %s: %w", it.ID, err)
+		}
+		it.Queue = payload.Queue
+		if it.Queue == "" {
+			it.Queue = payload.Curing
+		}
+		it.Error = route.String() + " was deleted while it held this item"
+		if err := tx.DeadLetter(it.Queue+store.DeadSuffix, it); err != nil {
+			return err
+		}
+	}
+	return nil
+}
