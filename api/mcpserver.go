@@ -11,7 +11,7 @@ type MCPServer = Resource[MCPServerSpec, MCPServerStatus]
 // MCPServerSpec is a program to start or an address to dial.
 type MCPServerSpec struct {
 	Command      string           `json:"command,omitempty" doc:"The program to start, with no shell."`
-	Args         []string         `json:"args,omitempty" doc:"Its arguments."`
+	Args         []Value          `json:"args,omitempty" doc:"Its arguments, each text or a secret."`
 	Env          map[string]Value `json:"env,omitempty" doc:"Added to its environment, which otherwise lacks model keys, webhook secrets and the API token."`
 	URL          Value            `json:"url,omitzero" doc:"The address of a server that is already running."`
 	Headers      map[string]Value `json:"headers,omitempty" doc:"Request headers, with url."`
@@ -46,7 +46,7 @@ var mcpServerKind = &Kind{
 	Columns: []Column{
 		countColumn("TOOLS", func(s *MCPServer) int { return len(s.Status.Tools) }),
 		countColumn("RESTARTS", func(s *MCPServer) int { return s.Status.Restarts }),
-		column("TARGET", func(s *MCPServer) string { return cmp.Or(s.Spec.Command, s.Spec.URL.Text) }),
+		column("TARGET", func(s *MCPServer) string { return cmp.Or(s.Spec.Command, s.Spec.URL.String()) }),
 		wide(countColumn("PID", func(s *MCPServer) int { return s.Status.PID })),
 		wide(column("NAMES", func(s *MCPServer) string { return strings.Join(s.Status.Tools, ",") })),
 	},

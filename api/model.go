@@ -19,7 +19,7 @@ const DefaultContextWindow = 8192
 // ModelSpec is where a model is served and how it is shared.
 type ModelSpec struct {
 	Provider           string      `json:"provider,omitempty" default:"openai" enum:"openai|anthropic|fixture|echo" doc:"The wire format. fixture replays a file, and echo answers with the prompt."`
-	Endpoint           string      `json:"endpoint,omitempty" doc:"The base URL, with or without /v1. Default: http://localhost:11434, or Anthropic's own."`
+	Endpoint           Value       `json:"endpoint,omitzero" doc:"The base URL, with or without /v1. Default: http://localhost:11434, or Anthropic's own."`
 	Model              string      `json:"model,omitempty" doc:"The model id, unless an Agent gives its own."`
 	APIKey             Secret      `json:"apiKey,omitzero" doc:"The API key."`
 	Stream             bool        `json:"stream,omitempty" doc:"Ask for streamed replies."`
@@ -71,7 +71,7 @@ func ConcurrencyInUse(set, slots int) int {
 }
 
 func (s *ModelSpec) validate(c *checker) {
-	c.url("spec.endpoint", s.Endpoint)
+	c.url("spec.endpoint", s.Endpoint.Text)
 	c.temperature(s.Temperature)
 	if s.SummarizeThreshold > 1 {
 		c.fail("spec.summarizeThreshold", "must be from 0 to 1")
@@ -84,7 +84,7 @@ func (s *ModelSpec) validate(c *checker) {
 		c.unused("spec", variant, use{"fixture", s.Fixture != ""})
 	}
 	if s.Provider == ProviderFixture || s.Provider == ProviderEcho {
-		c.unused("spec", variant, use{"endpoint", s.Endpoint != ""}, use{"apiKey", !s.APIKey.IsZero()}, use{"stream", s.Stream})
+		c.unused("spec", variant, use{"endpoint", !s.Endpoint.IsZero()}, use{"apiKey", !s.APIKey.IsZero()}, use{"stream", s.Stream})
 		c.unused("spec", variant, use{"idleTimeout", s.IdleTimeout != 0})
 	}
 }
@@ -97,7 +97,7 @@ var modelKind = &Kind{
 		column("MODEL", func(m *Model) string { return m.Spec.Model }),
 		column("CONCURRENCY", func(m *Model) string { return limit(ConcurrencyInUse(m.Spec.Concurrency, m.Status.Slots)) }),
 		countColumn("TOKENS TODAY", func(m *Model) int64 { return m.Status.TokensToday }),
-		wide(column("ENDPOINT", func(m *Model) string { return m.Spec.Endpoint })),
+		wide(column("ENDPOINT", func(m *Model) string { return m.Spec.Endpoint.String() })),
 		wide(column("FALLBACK", func(m *Model) string { return m.Spec.Fallback })),
 		wide(column("WINDOW", func(m *Model) string { return knownCount(m.Status.ContextWindow) })),
 		wide(column("SLOTS", func(m *Model) string { return knownCount(m.Status.Slots) })),

@@ -7,7 +7,7 @@ type Notifier = Resource[NotifierSpec, NotifierStatus]
 // makes the Notifier not ready; it is no load error.
 type NotifierSpec struct {
 	Type    string           `json:"type" required:"true" enum:"telegram|signal|slack|ntfy|webhook" doc:"The service."`
-	APIURL  string           `json:"apiUrl,omitempty" doc:"telegram, signal, ntfy, and slack with a token: the service's base URL."`
+	APIURL  Value            `json:"apiUrl,omitzero" doc:"telegram, signal, ntfy, and slack with a token: the service's base URL."`
 	URL     Value            `json:"url,omitzero" doc:"webhook, a Slack incoming webhook, or an ntfy topic: the address to post to."`
 	Token   Secret           `json:"token,omitzero" doc:"The bot token or bearer token."`
 	ChatID  string           `json:"chatId,omitempty" doc:"telegram: the chat."`
@@ -45,7 +45,7 @@ type NotifierStatus struct {
 }
 
 func (s *NotifierSpec) validate(c *checker) {
-	c.url("spec.apiUrl", s.APIURL)
+	c.url("spec.apiUrl", s.APIURL.Text)
 	c.url("spec.url", s.URL.Text)
 	c.unused("spec", "type "+s.Type,
 		use{"chatId", s.ChatID != "" && s.Type != "telegram"},
@@ -55,7 +55,7 @@ func (s *NotifierSpec) validate(c *checker) {
 		use{"channel", s.Channel != "" && s.Type != "slack"},
 		use{"topic", !s.Topic.IsZero() && s.Type != "ntfy"},
 		use{"url", !s.URL.IsZero() && (s.Type == "telegram" || s.Type == "signal")},
-		use{"apiUrl", s.APIURL != "" && s.Type == "webhook"},
+		use{"apiUrl", !s.APIURL.IsZero() && s.Type == "webhook"},
 	)
 }
 

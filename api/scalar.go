@@ -61,6 +61,21 @@ type Value struct {
 // IsZero reports whether v holds neither.
 func (v Value) IsZero() bool { return v == Value{} }
 
+// String returns v as a file spells it: its text, or a reference such as {env: NAME}.
+func (v Value) String() string {
+	s := v.Secret
+	var places []string
+	for _, place := range [][2]string{{"pass", s.Pass}, {"file", s.File}, {"env", s.Env}, {"at", s.At}, {"setting", s.Setting}} {
+		if place[1] != "" {
+			places = append(places, place[0]+": "+place[1])
+		}
+	}
+	if places == nil {
+		return v.Text
+	}
+	return "{" + strings.Join(places, ", ") + "}"
+}
+
 // MarshalJSON implements [json.Marshaler].
 func (v Value) MarshalJSON() ([]byte, error) {
 	if v.Secret.IsZero() {

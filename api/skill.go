@@ -23,7 +23,7 @@ type SkillSpec struct {
 	Parameters         map[string]string `json:"parameters,omitempty" doc:"Defaults for {{name}} in prompts."`
 	RequiredEnv        []string          `json:"requiredEnv,omitempty" doc:"If set, the only variables that the skill's HTTP tools may read."`
 	Extract            []Extract         `json:"extract,omitempty" doc:"Rules that keep part of a tool result as a variable for later turns."`
-	Tools              []Tool            `json:"tools,omitempty" doc:"The tools. Their names are unique across all skills."`
+	Tools              []Tool            `json:"tools,omitempty" doc:"The tools. Two skills of one turn cannot share a name."`
 }
 
 // SourceLabel is the label that names the pack, or other place, that a skill came from.
@@ -55,7 +55,7 @@ type Tool struct {
 // HTTPTool is a request template. It takes {{.argument}} and {{env:NAME}}.
 type HTTPTool struct {
 	Method  string           `json:"method,omitempty" default:"GET" doc:"The method."`
-	URL     string           `json:"url" required:"true" doc:"The address; takes {{.argument}} and {{env:NAME}}, as the maps do."`
+	URL     Value            `json:"url" required:"true" doc:"The address; takes {{.argument}} and {{env:NAME}}, as the maps do."`
 	Headers map[string]Value `json:"headers,omitempty" doc:"Request headers."`
 	Query   map[string]Value `json:"query,omitempty" doc:"Query parameters."`
 	Body    map[string]Value `json:"body,omitempty" doc:"Sent as a JSON object of strings."`
@@ -113,7 +113,7 @@ func (t Tool) check(c *checker, path string) {
 		c.unused(path, "type mcp", use{"http", t.HTTP != nil}, use{"retry", t.Retry != nil})
 	}
 	if t.HTTP != nil {
-		c.url(path+".http.url", t.HTTP.URL)
+		c.url(path+".http.url", t.HTTP.URL.Text)
 	}
 	if t.MaxRepeats < -1 {
 		c.fail(path+".maxRepeats", "must be -1 or more")

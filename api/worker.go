@@ -56,6 +56,6 @@ var workerKind = &Kind{
 		column("INTERVAL", func(w *Worker) string { return w.Spec.Interval.String() }),
 		timeColumn("LAST POLL", func(w *Worker) time.Time { return w.Status.LastPoll }),
 		countColumn("ITEMS", func(w *Worker) int64 { return w.Status.Items }),
-		wide(column("FROM", func(w *Worker) string { return cmp.Or(w.Spec.URL.Text, w.Spec.Path) })),
+		wide(column("FROM", func(w *Worker) string { return cmp.Or(w.Spec.URL.String(), w.Spec.Path) })),
 	},
 }

@@ -165,14 +165,14 @@ func (c *mcpServers) running(name string) *mcp.Server {
 
 // shellTools returns the hash of the file that a shell-mcp server reads, and the first fault that would keep it from starting.
 func (c *mcpServers) shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha256.Size]byte, fault string) {
-	words := append([]string{s.Spec.Command}, s.Spec.Args...)
-	at := slices.IndexFunc(words, func(word string) bool { return filepath.Base(word) == "shell-mcp" })
+	words := append([]api.Value{{Text: s.Spec.Command}}, s.Spec.Args...)
+	at := slices.IndexFunc(words, func(word api.Value) bool { return filepath.Base(word.Text) == "shell-mcp" })
 	if at < 0 {
 		return hash, ""
 	}
 	file := os.Getenv(shellToolsVariable)
 	if at+1 < len(words) {
-		file = words[at+1]
+		file, _ = c.opts.Secrets.Value(p.Context(), words[at+1], s.Origin.BaseDir) // Connecting reports a secret that fails.
 	} else if own, ok := s.Spec.Env[shellToolsVariable]; ok && own.Secret.IsZero() {
 		file, _ = c.opts.Secrets.Value(p.Context(), own, s.Origin.BaseDir) // Only a secret can fail.
 	}

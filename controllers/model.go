@@ -17,6 +17,9 @@ func (c models) Reconcile(p *reconciler.Pass, m *api.Model) error {
 		p.Again(secretRecheck)
 		return reconciler.Waiting("InvalidModel", "%v", err)
 	}
+	if from := m.Spec.Endpoint.Secret; from.File != "" || from.At != "" {
+		p.Again(secretRecheck) // the file may be given another address
+	}
 	c.describe(m)
 	if name := m.Spec.Fallback; name != "" && p.Get(api.Ref{Kind: api.KindModel, Name: name}) == nil {
 		p.Degrade("FallbackNotFound", "its fallback, model/%s, does not exist", name)

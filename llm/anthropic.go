@@ -19,7 +19,7 @@ type anthropic struct {
 }
 
 func newAnthropic(spec api.ModelSpec, o Options) (Client, error) {
-	e, err := newEndpoint(cmp.Or(spec.Endpoint, "https://api.anthropic.com"), messagesRoute, o, func(h http.Header, key string) {
+	e, err := newEndpoint(cmp.Or(spec.Endpoint.Text, "https://api.anthropic.com"), messagesRoute, o, func(h http.Header, key string) {
 		h.Set("Anthropic-Version", "2023-06-01")
 		if key != "" {
 			h.Set("X-Api-Key", key)

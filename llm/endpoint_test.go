@@ -25,7 +25,7 @@ func TestEndpointForms(t *testing.T) {
 		"/v1beta/openai":              "/v1beta/openai/chat/completions",
 		"/d/chat/completions?api=new": "/d/chat/completions?api=new",
 	} {
-		r, _ := sent(t, api.ModelSpec{Endpoint: base}, hello)
+		r, _ := sent(t, api.ModelSpec{Endpoint: api.Value{Text: base}}, hello)
 		check(t, want, r.RequestURI)
 	}
 }
@@ -101,7 +101,7 @@ func TestBrokenConnections(t *testing.T) {
 	t.Run("refused, without showing credentials in the URL", func(t *testing.T) {
 		server := httptest.NewServer(http.NotFoundHandler())
 		server.Close()
-		_, err := must(New(api.ModelSpec{Endpoint: server.URL + "/?key=" + testKey}, Options{})).Complete(t.Context(), hello)
+		_, err := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL + "/?key=" + testKey}}, Options{})).Complete(t.Context(), hello)
 		check(t, Unreachable, kind(err))
 		check(t, false, strings.Contains(err.Error(), testKey))
 	})
@@ -123,7 +123,7 @@ func TestBrokenConnections(t *testing.T) {
 		server.Hold()
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() { server.Await(1); cancel() }()
-		_, err := must(New(api.ModelSpec{Endpoint: server.URL}, Options{})).Complete(ctx, hello)
+		_, err := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL}}, Options{})).Complete(ctx, hello)
 		check(t, "plain", kind(err))
 		check(t, true, errors.Is(err, context.Canceled))
 	})
@@ -133,7 +133,7 @@ func TestKeyIsReadAtEachCall(t *testing.T) {
 	server := modeltest.New(t)
 	var key string
 	var fault error
-	client := must(New(api.ModelSpec{Endpoint: server.URL}, Options{Key: func(context.Context) (string, error) { return key, fault }}))
+	client := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL}}, Options{Key: func(context.Context) (string, error) { return key, fault }}))
 	for i, want := range []string{"", "Bearer first", "Bearer second"} {
 		key = strings.TrimPrefix(want, "Bearer") + "\n"
 		must(client.Complete(t.Context(), hello))

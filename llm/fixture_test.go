@@ -68,7 +68,7 @@ func TestRecordingReplays(t *testing.T) {
 		{Content: "a<b", Usage: api.Usage{PromptTokens: 2, CompletionTokens: 3}},
 	} {
 		server.Reply(func(modeltest.Request) modeltest.Response { return response })
-		rebuilt := must(New(api.ModelSpec{Endpoint: server.URL, Record: replaying.Fixture}, o))
+		rebuilt := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL}, Record: replaying.Fixture}, o))
 		live = append(live, must(rebuilt.Complete(t.Context(), hello)))
 	}
 	check(t, `{"finish_reason":"tool_calls","tool_calls":[{"id":"1","name":"f","arguments":{"a":1}},{"id":"2","name":"f","arguments":{"_raw":"{oops"}}]}

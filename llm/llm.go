@@ -123,7 +123,7 @@ func (o Options) path(file string) (string, error) {
 	return filepath.Abs(file)
 }
 
-// New returns a client for spec. It calls no server, but it reads
+// New returns a client for spec, whose endpoint is plain text. It calls no server, but it reads
 // spec.Fixture, and empties spec.Record the first time that this process names it.
 func New(spec api.ModelSpec, o Options) (Client, error) {
 	client, err := newProvider(spec, o)

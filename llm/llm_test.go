@@ -43,7 +43,7 @@ func connect(t *testing.T, spec api.ModelSpec, handler http.Handler) Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	spec.Endpoint, spec.Model = server.URL+spec.Endpoint, "m"
+	spec.Endpoint.Text, spec.Model = server.URL+spec.Endpoint.Text, "m"
 	return must(New(spec, withKey(testKey)))
 }
 
@@ -155,7 +155,7 @@ func checkReplies(t *testing.T, provider string, cases map[string]replyCase) {
 func TestNewRefuses(t *testing.T) {
 	for want, spec := range map[string]api.ModelSpec{
 		`unknown provider "other"`: {Provider: "other"},
-		"starts with http://":      {Endpoint: "localhost:11434"},
+		"starts with http://":      {Endpoint: api.Value{Text: "localhost:11434"}},
 		"read fixture":             {Provider: api.ProviderFixture, Fixture: "absent.jsonl"},
 		"start recording":          {Provider: api.ProviderEcho, Record: "absent/out.jsonl"},
 	} {

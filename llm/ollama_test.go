@@ -13,7 +13,7 @@ import (
 func TestOllamaRequest(t *testing.T) {
 	const fixed = `"model":"m","stream":true,"truncate":false,"shift":false,`
 	s := ollamaSite()
-	client := connect(t, api.ModelSpec{Endpoint: "/v1"}, s)
+	client := connect(t, api.ModelSpec{Endpoint: api.Value{Text: "/v1"}}, s)
 	must(client.Complete(t.Context(), hello))
 	_, body := s.take()
 	checkJSON(t, `{`+fixed+`"messages":[{"role":"user","content":"hello"}],"options":{"num_ctx":8192}}`, body)

@@ -23,7 +23,7 @@ type openAI struct {
 }
 
 func newOpenAI(spec api.ModelSpec, o Options) (Client, error) {
-	e, err := newEndpoint(cmp.Or(spec.Endpoint, "http://localhost:11434"), chatRoute, o, func(h http.Header, key string) {
+	e, err := newEndpoint(cmp.Or(spec.Endpoint.Text, "http://localhost:11434"), chatRoute, o, func(h http.Header, key string) {
 		if key != "" {
 			h.Set("Authorization", "Bearer "+key)
 		}

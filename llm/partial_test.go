@@ -37,7 +37,7 @@ func trickle(t *testing.T, provider, text string) llm.Client {
 		fmt.Fprintf(w, "data: %s\n\n", end)
 	}))
 	t.Cleanup(server.Close)
-	client, err := llm.New(api.ModelSpec{Provider: provider, Endpoint: server.URL}, llm.Options{})
+	client, err := llm.New(api.ModelSpec{Provider: provider, Endpoint: api.Value{Text: server.URL}}, llm.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

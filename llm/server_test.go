@@ -124,7 +124,7 @@ func TestDescribe(t *testing.T) {
 			want: Capabilities{Server: "vLLM", Window: 7000, MaxWindow: 7000},
 		},
 		"OpenRouter": {
-			spec: api.ModelSpec{Endpoint: "/api/v1"},
+			spec: api.ModelSpec{Endpoint: api.Value{Text: "/api/v1"}},
 			site: listing("/api/v1/models",
 				`"context_length":9,"supported_parameters":["seed"],"architecture":{"input_modalities":["text","image"]}`),
 			want: Capabilities{Window: 9, MaxWindow: 9, Tools: no, Images: yes},
@@ -175,7 +175,7 @@ func TestAnUnknownServerIsAskedOnceUnderItsOwnPath(t *testing.T) {
 	const chat = "/llm/v1/chat/completions?k=1"
 	for path, want := range map[string]string{"": "/llm/props?k=1", chat: "/llm/props?k=1 /llm/api/version?k=1"} {
 		s := newSite(map[string]string{path: saying("ok", "stop")})
-		client := connect(t, api.ModelSpec{Endpoint: "/llm/v1?k=1"}, s)
+		client := connect(t, api.ModelSpec{Endpoint: api.Value{Text: "/llm/v1?k=1"}}, s)
 		var calls sync.WaitGroup
 		for range 3 {
 			calls.Go(func() { must(client.Complete(t.Context(), hello)) })

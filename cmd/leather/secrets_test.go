@@ -88,6 +88,7 @@ func plant(w *workspace, peer string) (sent []string) {
 	resources := []string{
 		`Model refusing {endpoint: "PEER/bad", model: m, apiKey: $model}`,
 		`Model other {provider: anthropic, endpoint: "PEER/bad", model: m, apiKey: {file: ../model.key}}`,
+		`Model hidden {endpoint: @bad-endpoint, model: m}`, `MCPServer told {command: sh, args: [told.sh, --token, {env: ARGUMENT}]}`,
 		`Agent refused {systemPrompt: S, modelRef: refusing}`, `Curing refused {agent: refused, queue: refused, maxAttempts: 1}`,
 		`Agent other {systemPrompt: S, modelRef: other}`, `Curing other {agent: other, queue: other, maxAttempts: 1}`,
 		`MCPServer good {url: @mcp-server, headers: {X-Key: $mcp-header}}`,
@@ -95,8 +96,9 @@ func plant(w *workspace, peer string) (sent []string) {
 		`MCPServer shell {command: shell-mcp, args: [shell-tools.json], env: {OWN: {env: FROM_ENV_FILE}}}`,
 		`Toolset all {tools: ["good__*", "shell__*"]}`,
 		`Skill web {tools: [{name: ok, http: {method: POST, url: "PEER/ok", headers: {X-Key: $tool-header}, query: {q: $tool-query}}},
-  {name: bad, http: {url: "PEER/bad", headers: {X-Key: $bad-tool-header}, query: {q: $bad-tool-query}}}]}`,
-		`Agent user {systemPrompt: Use tools., toolsets: [all], skills: [web]}`,
+  {name: bad, http: {url: "PEER/bad", headers: {X-Key: $bad-tool-header}, query: {q: $bad-tool-query}}},
+  {name: hidden, http: {url: @ok-tool}}]}`,
+		`Agent user {systemPrompt: Use tools., toolsets: [all], skills: [web, short]}`,
 		`Lifecycle job {agent: user, schedule: once, prompt: Go., output: [{type: artifact},
   {type: http, url: @ok-output, headers: {X-Key: $output-header}}, {type: http, url: @bad-output, headers: {X-Key: $bad-output-header}},
   {type: notify, backend: hook}, {type: notify, backend: telegram}, {type: notify, backend: ntfy}, {type: notify, backend: short}]}`,
@@ -118,11 +120,14 @@ func plant(w *workspace, peer string) (sent []string) {
 		"notify:\n  backends:\n    - {name: short, type: webhook, url: \"PEER/bad/hush-short-notifier\"}\n"))
 	w.write("ws/shell-tools.json", `{"tools":[{"name":"own","description":"d","command":"sh","args":["-c","echo own is $OWN; echo $OWN >&2"]}]}`)
 	w.write("ws/loud.sh", `echo "my token is $API_TOKEN" >&2; exit 1`)
-	w.write("ws/mcp-servers.yaml", "servers:\n  - name: loud\n    command: sh loud.sh\n    env:\n      API_TOKEN: hush-short-server\n")
+	w.write("ws/mcp-servers.yaml", "servers:\n  - name: loud\n    command: sh loud.sh\n    env:\n      API_TOKEN: hush-short-server\n"+
+		"  - name: split\n    command: sh told.sh --token hush-short-argument\n")
+	w.write("ws/told.sh", `echo "I was told $2" >&2; exit 1`)
+	w.write("ws/short.tool.yaml", fill("name: short\nhttp:\n  url: PEER/ok?q={{.q}}&api_key=hush-short-tool\n"))
 	w.write("ws/short.worker.yaml", fill("name: short\ntype: http_poll\nurl: PEER/ok?token=hush-short-query\ninterval: 1h\n"+
 		"headers:\n  Authorization: Bearer hush-short-header\noutput:\n  queue: inbox\n  dedup_key: id\n"))
-	w.env = append(w.env, "HOOK=hush-webhook", "LEATHER_CONFIG="+w.path("config.yaml"))
-	return append(sent, "hush-model-file", "hush-short-notifier", "hush-short-query", "hush-short-header")
+	w.env = append(w.env, "HOOK=hush-webhook", "ARGUMENT=hush-argument", "LEATHER_CONFIG="+w.path("config.yaml"))
+	return append(sent, "hush-model-file", "hush-short-notifier", "hush-short-query", "hush-short-header", "hush-short-tool")
 }
 
 // callEveryTool makes the model call each tool once, and then repeat its own key.
@@ -178,6 +183,8 @@ func TestSecretsShowNowhere(t *testing.T) {
 	}
 	w.answersOf("inbox", 3)
 	w.shows(`^loud +False .*my token is \[REDACTED\]`, "get", "mcpservers")
+	w.shows(`^told +False .*I was told \[REDACTED\]`, "get", "mcpservers")
+	w.shows(`^split +False .*I was told \[REDACTED\]`, "get", "mcpservers")
 
 	for _, command := range []string{"get all -o yaml", "get all -o wide", "events", "logs lifecycle/job", "logs curing/refused", "describe mcpserver/bad",
 		"describe worker/short", "describe notifier/telegram", "describe lifecycle/job", "dlq inspect --queue refused-dlq", "diff -f ws", "validate -f ws",

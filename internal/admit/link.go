@@ -56,7 +56,7 @@ type deployment struct {
 }
 
 func (p *Pool) connect(t target) (*link, error) {
-	spec := api.ModelSpec{Provider: t.provider, Endpoint: t.endpoint, Model: t.model, Stream: t.stream}
+	spec := api.ModelSpec{Provider: t.provider, Endpoint: api.Value{Text: t.endpoint}, Model: t.model, Stream: t.stream}
 	if t.fixture != "" {
 		spec.Fixture = secret.Path(t.baseDir, t.fixture)
 	}

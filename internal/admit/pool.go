@@ -6,6 +6,7 @@ package admit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -74,8 +75,12 @@ func NewPool(o Options) *Pool {
 // of endpoint, key or model id closes the breaker. After an error the pool is as it was.
 func (p *Pool) Set(res *api.Model) (err error) {
 	spec := res.Spec
+	endpoint, err := p.opts.Secrets.Endpoint(context.Background(), spec.Endpoint, res.Origin.BaseDir)
+	if err != nil {
+		return fmt.Errorf("endpoint: %w", err)
+	}
 	t := target{
-		provider: spec.Provider, endpoint: p.opts.Secrets.Endpoint(spec.Endpoint), model: spec.Model,
+		provider: spec.Provider, endpoint: endpoint, model: spec.Model,
 		fixture: spec.Fixture, record: spec.Record, baseDir: res.Origin.BaseDir,
 		key: spec.APIKey, stream: spec.Stream,
 	}

@@ -31,7 +31,7 @@ func complete(t *testing.T, p *Pool) (*llm.Reply, error) {
 
 func TestHealsWhenTheKeyArrivesAndRecordsNoProbe(t *testing.T) {
 	server, dir, changes := modeltest.New(t), t.TempDir(), make(chan string, 10)
-	m := resource("a", api.ModelSpec{Endpoint: server.URL, APIKey: api.Secret{File: "key"}, Record: "out.jsonl"})
+	m := resource("a", api.ModelSpec{Endpoint: api.Value{Text: server.URL}, APIKey: api.Secret{File: "key"}, Record: "out.jsonl"})
 	m.Origin.BaseDir = dir
 	p := poolOf(t, Options{OnChange: func(model string) { changes <- model }}, m)
 	check(t, llm.KeyMissing, outcome(complete(t, p)))
@@ -49,8 +49,8 @@ func TestHealsWhenTheKeyArrivesAndRecordsNoProbe(t *testing.T) {
 func TestOneShotTriesEachModelOnce(t *testing.T) {
 	first, second := modeltest.New(t), modeltest.New(t)
 	p := poolOf(t, Options{OneShot: true},
-		resource("a", api.ModelSpec{Endpoint: first.URL, Fallback: "b"}),
-		resource("b", api.ModelSpec{Endpoint: second.URL, Fallback: "a"}))
+		resource("a", api.ModelSpec{Endpoint: api.Value{Text: first.URL}, Fallback: "b"}),
+		resource("b", api.ModelSpec{Endpoint: api.Value{Text: second.URL}, Fallback: "a"}))
 	first.SetDown(http.StatusUnauthorized)
 	check(t, "|hi", outcome(complete(t, p)))
 	second.SetDown(http.StatusServiceUnavailable)
@@ -65,7 +65,7 @@ func TestOneShotTriesEachModelOnce(t *testing.T) {
 
 func TestErrorsAreScrubbedAndKeepTheirType(t *testing.T) {
 	server := modeltest.New(t)
-	p := poolOf(t, Options{}, resource("a", api.ModelSpec{Endpoint: server.URL}))
+	p := poolOf(t, Options{}, resource("a", api.ModelSpec{Endpoint: api.Value{Text: server.URL}}))
 	p.opts.Secrets.Remember("hunter22")
 	server.Reply(func(modeltest.Request) modeltest.Response {
 		return modeltest.Response{Status: http.StatusBadRequest, Content: "hunter22: maximum context length is 99 tokens"}

@@ -59,10 +59,10 @@ func newRig(t *testing.T) *rig {
 	}))
 	t.Cleanup(service.Close)
 	tool := func(name, method string) api.Tool {
-		return api.Tool{Name: name, HTTP: &api.HTTPTool{Method: method, URL: service.URL + "/" + name, Query: map[string]api.Value{"q": {Text: "{{.q}}"}}}}
+		return api.Tool{Name: name, HTTP: &api.HTTPTool{Method: method, URL: api.Value{Text: service.URL + "/" + name}, Query: map[string]api.Value{"q": {Text: "{{.q}}"}}}}
 	}
 	r.catalog = api.NewSet(
-		resource(&api.Model{Spec: api.ModelSpec{Endpoint: r.model.URL, Model: "small"}}, api.KindModel, "default"),
+		resource(&api.Model{Spec: api.ModelSpec{Endpoint: api.Value{Text: r.model.URL}, Model: "small"}}, api.KindModel, "default"),
 		resource(&api.Skill{Spec: api.SkillSpec{
 			SystemPromptAppend: "Use the desk.", Tools: []api.Tool{tool("look", "GET"), tool("send", "POST")},
 			Extract: []api.Extract{{Tool: "look", Pattern: `^did look (.*)$`, Store: "found"}},

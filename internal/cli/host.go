@@ -144,7 +144,7 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 // endpoint fails if the default Model gives calls nowhere to go.
 func (h *host) endpoint() error {
 	m := api.Lookup[*api.Model](h.system.Catalog(), api.KindModel, api.DefaultModel)
-	if m == nil || m.Spec.Provider == api.ProviderOpenAI && m.Spec.Endpoint == "" {
+	if m == nil || m.Spec.Provider == api.ProviderOpenAI && m.Spec.Endpoint.IsZero() {
 		return errors.New("no model endpoint is set")
 	}
 	return nil

@@ -83,7 +83,7 @@ func TestDefaults(t *testing.T) {
 	same(t, []any{dir + "/.leather/.state/cache", int64(1 << 30), 720 * time.Hour, int64(10485760), false, 0},
 		[]any{s.CacheDir, s.RetainRunsBytes, s.RetainRuns, s.RunMaxBytes, s.IsSet("state_dir"), len(s.Warnings)})
 	same(t, api.Classic{AgentDir: dir + "/.leather/agents", MCPServersFile: dir + "/.leather/mcp-servers.yaml"}, s.Classic())
-	same(t, api.ModelSpec{Provider: "openai", Endpoint: "http://localhost:11434", CompletionReserve: 1024, SummarizeThreshold: 0.85}, s.Model().Spec)
+	same(t, api.ModelSpec{Provider: "openai", Endpoint: api.Value{Text: "http://localhost:11434"}, CompletionReserve: 1024, SummarizeThreshold: 0.85}, s.Model().Spec)
 	for _, row := range table {
 		if err := row.kind.set(new(Settings), row.key, value{text: row.fallback}); err != nil {
 			t.Errorf("the default of %s %v", row.key, err)
@@ -166,7 +166,7 @@ func TestModelIsValidAndHoldsNoSecret(t *testing.T) {
 	const key = "--llm-api-key=sk-s3cr3t-value"
 	for arg, provider := range map[string]string{"--llm-fixture=f": "fixture", "--llm-provider=echo": "echo", "--llm-provider=anthropic": "anthropic"} {
 		m := mustLoad(t, key, arg).Model()
-		same(t, []any{provider, 0, false}, []any{m.Spec.Provider, len(api.Validate(m)), strings.Contains(m.Spec.Endpoint, "localhost")})
+		same(t, []any{provider, 0, false}, []any{m.Spec.Provider, len(api.Validate(m)), strings.Contains(m.Spec.Endpoint.Text, "localhost")})
 	}
 	write(t, configFile, "llm_api_key: short\n")
 	s := mustLoad(t, key)

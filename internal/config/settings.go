@@ -189,7 +189,7 @@ func (s *Settings) Model() *api.Model {
 	}
 	if s.LLMProvider == api.ProviderOpenAI || s.LLMProvider == api.ProviderAnthropic {
 		// The Model is stored, so whoever calls it reads any credentials in the address from the setting.
-		m.Spec.Endpoint, _ = secret.SplitAddress(s.LLMEndpoint)
+		m.Spec.Endpoint.Text, _ = secret.SplitAddress(s.LLMEndpoint)
 		m.Spec.APIKey = s.APIKey
 	}
 	api.Default(m)

@@ -11,7 +11,7 @@ import (
 func TestAGateSaysWhenWorkPauses(t *testing.T) {
 	t.Parallel()
 	model := func(name, provider, endpoint, id string) *api.Model {
-		return &api.Model{Header: api.NewHeader(api.KindModel, name), Spec: api.ModelSpec{Provider: provider, Endpoint: endpoint, Model: id}}
+		return &api.Model{Header: api.NewHeader(api.KindModel, name), Spec: api.ModelSpec{Provider: provider, Endpoint: api.Value{Text: endpoint}, Model: id}}
 	}
 	sorter := func(modelRef string, tools ...string) *api.Agent {
 		a := &api.Agent{Header: api.NewHeader(api.KindAgent, "sorter")}

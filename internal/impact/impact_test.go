@@ -59,7 +59,9 @@ func TestCredentialsAreHidden(t *testing.T) {
 	t.Parallel()
 	text := created(t,
 		&api.MCPServer{Header: api.NewHeader(api.KindMCPServer, "a"), Spec: api.MCPServerSpec{
-			Command: "serve", Args: []string{"--api-key=hunter2", "--token", "hunter2", "postgres://me:hunter2@db/x", "--verbose"},
+			Command: "serve", Args: []api.Value{
+				{Text: "--api-key=hunter2"}, {Text: "--token"}, {Text: "hunter2"}, {Text: "postgres://me:hunter2@db/x"}, {Text: "--verbose"},
+			},
 			Env: map[string]api.Value{"PASSWORD": {Text: "hunter2"}, "TOKEN": {Text: "{{env:MINE}}"}, "API_KEY": {Secret: api.Secret{Env: "KEY"}}},
 		}},
 		&api.Worker{Header: api.NewHeader(api.KindWorker, "b"), Spec: api.WorkerSpec{URL: api.Value{Text: "https://hunter2@example.com/?page=2&access_token=hunter2"}}},

@@ -223,10 +223,10 @@ func (c *checker) shellTools(obj api.Object, spec *api.MCPServerSpec) {
 		return
 	}
 	for i, arg := range spec.Args {
-		if filepath.Ext(arg) != ".json" {
+		if filepath.Ext(arg.Text) != ".json" || strings.Contains(arg.Text, "{{") {
 			continue
 		}
-		file := secret.Path(obj.Head().Origin.BaseDir, arg)
+		file := secret.Path(obj.Head().Origin.BaseDir, arg.Text)
 		data, err := readFile(file)
 		if err != nil {
 			// It may be written later, or exist only where the server runs.

@@ -12,6 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/load"
+	"leather/internal/secret"
 )
 
 var places = api.Classic{AgentDir: "agents", ToolDir: "tools", WorkerDir: "workers", MCPServersFile: "mcp-servers.yaml", Tannery: "tannery.yaml"}
@@ -129,7 +130,7 @@ func TestLiteral(t *testing.T) {
 		write(t, dir, files{"tannery.yaml": step.text})
 		var got []string
 		for _, obj := range r.Objects {
-			value, err := load.Literal(obj.(*api.Webhook).Spec.Secret.At)
+			value, err := (&secret.Resolver{At: load.Literal}).Resolve(t.Context(), obj.(*api.Webhook).Spec.Secret, "")
 			must(t, err)
 			got = append(got, value)
 		}

@@ -1,16 +1,13 @@
 package load
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
-	"leather/api"
 	"leather/internal/load/classic"
 	"leather/internal/load/node"
-	"leather/internal/secret"
 )
 
 var literals = struct {
@@ -48,7 +45,7 @@ func Literal(place string) (string, error) {
 	value, ok := f.values[key]
 	switch {
 	case ok:
-		return new(secret.Resolver).Value(context.Background(), api.Value{Text: value}, "")
+		return value, nil
 	case f.fault != nil:
 		return "", f.fault
 	}

@@ -28,7 +28,8 @@ func Validate(obj api.Object) []api.FieldError {
 
 // ownFaults is [Validate] for a resource whose other files are yet to be read.
 func ownFaults(obj api.Object) []api.FieldError {
-	faults := api.Validate(obj)
+	texts := api.Texts(obj)
+	faults := append(api.Validate(obj), literalCredentials(texts)...)
 	check := func(path string, err error) bool {
 		if err != nil {
 			faults = append(faults, api.FieldError{Path: path, Message: err.Error()})

@@ -12,7 +12,7 @@ import (
 
 func TestHeldRequestIsRecordedThenAnswered(t *testing.T) {
 	s := New(t)
-	client, err := llm.New(api.ModelSpec{Endpoint: s.URL, Model: "m"}, llm.Options{})
+	client, err := llm.New(api.ModelSpec{Endpoint: api.Value{Text: s.URL}, Model: "m"}, llm.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -50,12 +50,12 @@ func TestSend(t *testing.T) {
 		spec             api.NotifierSpec
 		path, auth, body string
 	}{
-		{api.NotifierSpec{Type: "telegram", APIURL: base + "/", Token: tokenRef, ChatID: "-1"}, "/bot" + token + "/sendMessage", "", `{"chat_id":"-1","text":"a_\u003c"}`},
-		{api.NotifierSpec{Type: "signal", APIURL: base, From: "+1", To: "+2"}, "/v2/send", "", `{"message":"a_\u003c","number":"+1","recipients":["+2"]}`},
-		{api.NotifierSpec{Type: "signal", APIURL: base, From: "+1", GroupID: "group.x", Token: tokenRef}, "/v2/send", bearer, `{"message":"a_\u003c","number":"+1","recipients":["group.x"]}`},
+		{api.NotifierSpec{Type: "telegram", APIURL: api.Value{Text: base + "/"}, Token: tokenRef, ChatID: "-1"}, "/bot" + token + "/sendMessage", "", `{"chat_id":"-1","text":"a_\u003c"}`},
+		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", To: "+2"}, "/v2/send", "", `{"message":"a_\u003c","number":"+1","recipients":["+2"]}`},
+		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", GroupID: "group.x", Token: tokenRef}, "/v2/send", bearer, `{"message":"a_\u003c","number":"+1","recipients":["group.x"]}`},
 		{api.NotifierSpec{Type: "slack", URL: hook}, "/hook", "", `{"text":"a_\u0026lt;","mrkdwn":false}`},
-		{api.NotifierSpec{Type: "slack", APIURL: base, Token: tokenRef, Channel: "C"}, "/api/chat.postMessage", bearer, `{"channel":"C","text":"a_\u0026lt;","mrkdwn":false}`},
-		{api.NotifierSpec{Type: "ntfy", APIURL: base, Topic: api.Value{Text: "news"}, Token: tokenRef}, "/news", bearer, "a_<"},
+		{api.NotifierSpec{Type: "slack", APIURL: api.Value{Text: base}, Token: tokenRef, Channel: "C"}, "/api/chat.postMessage", bearer, `{"channel":"C","text":"a_\u0026lt;","mrkdwn":false}`},
+		{api.NotifierSpec{Type: "ntfy", APIURL: api.Value{Text: base}, Topic: api.Value{Text: "news"}, Token: tokenRef}, "/news", bearer, "a_<"},
 		{api.NotifierSpec{Type: "ntfy", URL: hook}, "/hook", "", "a_<"},
 		{api.NotifierSpec{Type: "webhook", URL: hook, Token: tokenRef}, "/hook", bearer, `{"agent":"bot","tags":[],"text":"a_\u003c"}`},
 	} {
@@ -119,7 +119,7 @@ func TestFailures(t *testing.T) {
 				w.WriteHeader(c.status)
 				fmt.Fprint(w, c.body)
 			})
-			spec := api.NotifierSpec{Type: c.service, APIURL: base, Token: tokenRef, ChatID: "1", Channel: "C", Topic: api.Value{Text: "zq"}}
+			spec := api.NotifierSpec{Type: c.service, APIURL: api.Value{Text: base}, Token: tokenRef, ChatID: "1", Channel: "C", Topic: api.Value{Text: "zq"}}
 			err := Send(t.Context(), &api.Notifier{Spec: spec}, secrets(), Part{Text: "x"})
 			got, ok := errors.AsType[*Error](err)
 			if !ok || got.Permanent != c.permanent || got.RetryAfter != c.after || !strings.Contains(got.message, c.want) ||
@@ -183,7 +183,7 @@ func TestSignalsBadRequestIsTriedAgain(t *testing.T) {
 	base := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"error":"Failed to send message: java.net.UnknownHostException"}`, http.StatusBadRequest)
 	})
-	n := &api.Notifier{Spec: api.NotifierSpec{Type: "signal", APIURL: base, From: "+1", To: "+2"}}
+	n := &api.Notifier{Spec: api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", To: "+2"}}
 	failure, ok := errors.AsType[*Error](Send(t.Context(), n, secrets(), Part{Text: "hi"}))
 	if !ok || failure.Permanent {
 		t.Errorf("the failure is %+v", failure)
@@ -199,7 +199,7 @@ func TestTelegramFollowsAGroupThatHasMoved(t *testing.T) {
 			http.Error(w, `{"ok":false,"error_code":400,"parameters":{"migrate_to_chat_id":-1001234567890123}}`, http.StatusBadRequest)
 		}
 	})
-	n := &api.Notifier{Spec: api.NotifierSpec{Type: "telegram", APIURL: base, Token: tokenRef, ChatID: "-1"}}
+	n := &api.Notifier{Spec: api.NotifierSpec{Type: "telegram", APIURL: api.Value{Text: base}, Token: tokenRef, ChatID: "-1"}}
 	if err := Send(t.Context(), n, secrets(), Part{Text: "hi"}); err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ import (
 // target is a Notifier with its secrets read.
 type target struct {
 	api.NotifierSpec
-	url, token, topic string
+	url, token, topic, apiURL string
 }
 
 // A service returns where a part goes, and the value to send: a string as
@@ -79,6 +79,7 @@ func resolve(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) (ta
 	}{
 		{"token", api.Value{Secret: t.Token}, &t.token},
 		{"url", t.URL, &t.url},
+		{"apiUrl", t.APIURL, &t.apiURL},
 		{"topic", t.Topic, &t.topic},
 	} {
 		value, err := secrets.Value(ctx, field.from, n.Origin.BaseDir)
@@ -89,14 +90,14 @@ func resolve(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) (ta
 			return t, fmt.Errorf("%s is empty; is a variable in it unset?", field.name)
 		}
 	}
-	if t.url != "" && (t.APIURL != "" || t.topic != "") {
+	if t.url != "" && (t.apiURL != "" || t.topic != "") {
 		return t, errors.New("url is the whole address, so apiUrl and topic cannot be set beside it")
 	}
 	return t, nil
 }
 
 func (t target) base(fallback string) string {
-	return strings.TrimRight(cmp.Or(t.APIURL, fallback), "/")
+	return strings.TrimRight(cmp.Or(t.apiURL, fallback), "/")
 }
 
 func telegram(t target, p Part) (string, any, error) {

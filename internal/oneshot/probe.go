@@ -31,7 +31,7 @@ func (r *Runner) probeModel(ctx context.Context, m *api.Model) (string, error) {
 	m.Spec.Record, m.Spec.Fallback = "", ""
 	pool := admit.NewPool(admit.Options{Secrets: r.opts.Secrets, OneShot: true})
 	defer pool.Close()
-	if err := pool.Set(m); err != nil || m.Spec.Endpoint == "" {
+	if err := pool.Set(m); err != nil || m.Spec.Endpoint.IsZero() {
 		return "provider " + m.Spec.Provider + " needs no server", err
 	}
 	ids, inUse := r.modelIDs(m)

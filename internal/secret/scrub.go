@@ -41,6 +41,11 @@ func (r *Resolver) Remember(value string) {
 	slices.SortFunc(r.values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	r.values = slices.Compact(r.values)
 	r.mu.Unlock()
+	for _, part := range credentialsIn(value, inAddress, inArgument) {
+		if len(part) >= minPartBytes {
+			r.Remember(part)
+		}
+	}
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
 		r.rememberCredentials(value)
 		for segment := range strings.SplitSeq(u.Path, "/") {

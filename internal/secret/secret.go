@@ -42,6 +42,21 @@ type Resolver struct {
 // Resolve returns the secret's value, or an error that names each place tried.
 // A relative file is read from baseDir.
 func (r *Resolver) Resolve(ctx context.Context, s api.Secret, baseDir string) (string, error) {
+	return r.resolve(ctx, s, baseDir, func(place string) (string, error) {
+		literal, err := r.readAt(place)
+		return r.expand(literal), err
+	})
+}
+
+// Template returns v's text or its secret, and leaves {{env:NAME}} to the caller.
+func (r *Resolver) Template(ctx context.Context, v api.Value, baseDir string) (string, error) {
+	if v.Secret.IsZero() {
+		return v.Text, nil
+	}
+	return r.resolve(ctx, v.Secret, baseDir, r.readAt)
+}
+
+func (r *Resolver) resolve(ctx context.Context, s api.Secret, baseDir string, readAt func(string) (string, error)) (string, error) {
 	var faults []string
 	for _, place := range []struct {
 		name string
@@ -50,7 +65,7 @@ func (r *Resolver) Resolve(ctx context.Context, s api.Secret, baseDir string) (s
 		{s.Pass, func(entry string) (string, error) { return readPass(ctx, entry) }},
 		{s.File, func(file string) (string, error) { return readFile(baseDir, file) }},
 		{s.Env, readEnv},
-		{s.At, r.readAt},
+		{s.At, readAt},
 		{s.Setting, r.readSetting},
 	} {
 		if place.name == "" {
@@ -162,11 +177,38 @@ func (r *Resolver) Value(ctx context.Context, v api.Value, baseDir string) (stri
 	if !v.Secret.IsZero() {
 		return r.Resolve(ctx, v.Secret, baseDir)
 	}
-	text := envPlaceholder.ReplaceAllStringFunc(v.Text, func(m string) string {
-		return r.Env(envPlaceholder.FindStringSubmatch(m)[1])
-	})
+	text := r.expand(v.Text)
 	r.rememberCredentials(text)
 	return text, nil
+}
+
+func (r *Resolver) expand(text string) string {
+	return envPlaceholder.ReplaceAllStringFunc(text, func(m string) string {
+		return r.Env(envPlaceholder.FindStringSubmatch(m)[1])
+	})
+}
+
+// Required is [Resolver.Value] for a field in which an unset variable is an error.
+func (r *Resolver) Required(ctx context.Context, v api.Value, baseDir string) (string, error) {
+	for _, m := range envPlaceholder.FindAllStringSubmatch(v.Text, -1) {
+		if os.Getenv(m[1]) == "" {
+			return "", fmt.Errorf("environment variable %s is not set", m[1])
+		}
+	}
+	return r.Value(ctx, v, baseDir)
+}
+
+// Arguments resolves the arguments of a program.
+func (r *Resolver) Arguments(ctx context.Context, args []api.Value, baseDir string) ([]string, error) {
+	var words []string
+	for i, arg := range args {
+		word, err := r.Required(ctx, arg, baseDir)
+		if err != nil {
+			return nil, fmt.Errorf("args[%d]: %w", i, err)
+		}
+		words = append(words, word)
+	}
+	return words, nil
 }
 
 // Values resolves each entry of a map, such as headers.
@@ -186,11 +228,15 @@ func (r *Resolver) Values(ctx context.Context, values map[string]api.Value, base
 }
 
 // Endpoint returns a Model's endpoint, with the credentials that the setting llm_endpoint has for that very address.
-func (r *Resolver) Endpoint(address string) string {
+func (r *Resolver) Endpoint(ctx context.Context, endpoint api.Value, baseDir string) (string, error) {
+	address, err := r.Required(ctx, endpoint, baseDir)
+	if err != nil {
+		return "", err
+	}
 	whole, _ := r.readSetting("llm_endpoint") // without settings there is nothing to add
 	if public, _ := SplitAddress(whole); public == address {
 		address = whole
 	}
 	r.rememberCredentials(address)
-	return address
+	return address, nil
 }

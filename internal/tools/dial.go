@@ -18,7 +18,7 @@ import (
 // spec's env.
 func DialConfig(ctx context.Context, s *api.MCPServer, secrets *secret.Resolver, withheld, extra []string) (mcp.Config, error) {
 	dir := s.Origin.BaseDir
-	config := mcp.Config{Command: s.Spec.Command, Args: s.Spec.Args, Dir: dir, Transport: s.Spec.Transport, Scrub: secrets.Scrub}
+	config := mcp.Config{Command: s.Spec.Command, Dir: dir, Transport: s.Spec.Transport, Scrub: secrets.Scrub}
 	if s.Spec.Command == "" {
 		var err error
 		if config.URL, err = secrets.Value(ctx, s.Spec.URL, dir); err != nil {
@@ -37,6 +37,10 @@ func DialConfig(ctx context.Context, s *api.MCPServer, secrets *secret.Resolver,
 	own, err := secrets.Values(ctx, s.Spec.Env, dir)
 	if err != nil {
 		return mcp.Config{}, fmt.Errorf("env %w", err)
+	}
+	config.Args, err = secrets.Arguments(ctx, s.Spec.Args, dir)
+	if err != nil {
+		return mcp.Config{}, err
 	}
 	env := map[string]string{}
 	for _, pair := range os.Environ() {
@@ -67,7 +71,8 @@ func Withheld(cat api.Catalog) []string {
 	names := []string{"LEATHER_API_TOKEN", "LEATHER_BRAVE_API_KEY", "LEATHER_LLM_API_KEY", StoreVariable,
 		"OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"}
 	for _, obj := range cat.List(api.KindModel) {
-		names = append(names, obj.(*api.Model).Spec.APIKey.Env)
+		spec := obj.(*api.Model).Spec
+		names = append(names, spec.APIKey.Env, spec.Endpoint.Secret.Env)
 	}
 	for _, obj := range cat.List(api.KindWebhook) {
 		names = append(names, obj.(*api.Webhook).Spec.Secret.Env)

@@ -30,7 +30,7 @@ func server(name string) *api.MCPServer {
 
 // web is an HTTP tool that is bound but never called.
 func web(name, method string) api.Tool {
-	return api.Tool{Name: name, HTTP: &api.HTTPTool{Method: method, URL: "http://unused.invalid"}}
+	return api.Tool{Name: name, HTTP: &api.HTTPTool{Method: method, URL: api.Value{Text: "http://unused.invalid"}}}
 }
 
 func alias(name, server, tool string) api.Tool {

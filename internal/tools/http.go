@@ -85,7 +85,8 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 		}
 		// A refusal, such as a 404, is an answer: the call got through, and only its run need tell of it.
 		if mayPass(err) {
-			t.bench.report(ctx, Failure{Tool: t.spec.Name, Target: t.spec.HTTP.URL, Error: err.Error(), Attempts: attempt, Args: args})
+			target := cmp.Or(t.spec.HTTP.URL.Text, req.url.Host)
+			t.bench.report(ctx, Failure{Tool: t.spec.Name, Target: target, Error: err.Error(), Attempts: attempt, Args: args})
 		}
 		return "", err
 	}

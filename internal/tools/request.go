@@ -36,17 +36,21 @@ type filler struct {
 
 func (f *filler) request(ctx context.Context) (*request, error) {
 	spec := f.tool.spec.HTTP
+	template, err := f.template(ctx, spec.URL)
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
 	// Were it taken as empty, an argument after it would choose the host.
-	if host := hostVariable.FindStringSubmatch(spec.URL); host != nil && os.Getenv(host[1]) == "" {
+	if host := hostVariable.FindStringSubmatch(template); host != nil && os.Getenv(host[1]) == "" {
 		return nil, fmt.Errorf("url: variable %s is not set", host[1])
 	}
-	address, err := f.fill(spec.URL, false, escapeInURL)
+	address, err := f.fill(template, false, escapeInURL)
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
 	target, ok := remote.ParseURL(address)
 	if !ok {
-		return nil, fmt.Errorf("url %s does not come out as an http:// or https:// address", spec.URL)
+		return nil, fmt.Errorf("url %s does not come out as an http:// or https:// address", template)
 	}
 	r := &request{url: target, header: http.Header{}}
 	query, queryErr := f.values(ctx, "query", spec.Query)
@@ -76,24 +80,26 @@ func (f *filler) request(ctx context.Context) (*request, error) {
 func (f *filler) values(ctx context.Context, field string, templates map[string]api.Value) (map[string]string, error) {
 	filled := make(map[string]string, len(templates))
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
-		var err error
-		if v := templates[name]; v.Secret.IsZero() {
-			filled[name], err = f.fill(v.Text, secret.LooksSecret(name), func(_, value, _ string) (string, error) { return value, nil })
-		} else {
-			filled[name], err = f.secret(ctx, v.Secret)
+		v := templates[name]
+		text, err := f.template(ctx, v)
+		// A literal that was left in its file is still a template. Any other secret goes in as it is.
+		if err == nil && (v.Secret.IsZero() || v.Secret.At != "") {
+			text, err = f.fill(text, secret.LooksSecret(name), func(_, value, _ string) (string, error) { return value, nil })
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s.%s: %w", field, name, err)
 		}
+		filled[name] = text
 	}
 	return filled, nil
 }
 
-func (f *filler) secret(ctx context.Context, s api.Secret) (string, error) {
-	if err := f.mayRead(s.Env); s.Env != "" && err != nil {
+// template returns v's text or its secret, with nothing filled in.
+func (f *filler) template(ctx context.Context, v api.Value) (string, error) {
+	if err := f.mayRead(v.Secret.Env); v.Secret.Env != "" && err != nil {
 		return "", err
 	}
-	return f.tool.bench.env.Secrets.Resolve(ctx, s, f.tool.baseDir)
+	return f.tool.bench.env.Secrets.Template(ctx, v, f.tool.baseDir)
 }
 
 func (f *filler) mayRead(variable string) error {

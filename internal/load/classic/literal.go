@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,12 +20,20 @@ func Literals(form Form, text string, r *node.Report) map[string]string {
 		if !node.IsNull(n) {
 			values[key] = n.Value
 		}
+		if strings.HasSuffix(key, ".command") {
+			for i, word := range strings.Fields(n.Value) {
+				values[wordKey(key, i)] = word
+			}
+		}
 	}
 	return values
 }
 
-// keys gives each value a dotted key, such as webhooks.github.secret. An entry
-// of a list goes by what it is and not by where it stands, so that moving it
+// wordKey names an item of a list of words, or a word of a command.
+func wordKey(key string, index int) string { return key + "." + strconv.Itoa(index) }
+
+// keys gives each value a dotted key, such as webhooks.github.secret. A map
+// in a list goes by what it is and not by where it stands, so that moving it
 // never hands its secret to another.
 func keys(docs []*yaml.Node) map[*yaml.Node]string {
 	found, taken := map[*yaml.Node]string{}, map[string]int{}
@@ -39,9 +48,11 @@ func keys(docs []*yaml.Node) map[*yaml.Node]string {
 		for name, value := range node.Pairs(n) {
 			visit(key+"."+url.PathEscape(name.Value), value)
 		}
-		for _, item := range node.Items(n) {
+		for i, item := range node.Items(n) {
 			if node.IsList(n) && node.IsMap(item) {
 				visit(key+"."+identity(item), item)
+			} else if node.IsList(n) {
+				visit(wordKey(key, i), item)
 			}
 		}
 	}

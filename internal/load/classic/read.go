@@ -101,12 +101,15 @@ func (rd *reader) declare(kind string, m *yaml.Node, also ...string) *Decl {
 	metadata := node.Move(m, "name", "labels", "annotations")
 	d := &Decl{Decl: node.Decoder{
 		Report: rd.Report,
-		Place:  func(n *yaml.Node) string { return rd.Report.File + "#" + rd.keys[n] },
+		Place:  rd.place,
 		Also:   append(also, "name", "labels", "annotations"),
 	}.Decode(kind, m.Line, metadata, m)}
 	rd.Decls = append(rd.Decls, d)
 	return d
 }
+
+// place returns the FILE#KEY of a value.
+func (rd *reader) place(n *yaml.Node) string { return rd.Report.File + "#" + rd.keys[n] }
 
 // entries takes the list of maps under key out of m.
 func (rd *reader) entries(m *yaml.Node, key string) []*yaml.Node {
@@ -204,7 +207,12 @@ func (rd *reader) servers(doc *yaml.Node) {
 		split := node.IsNull(node.Get(m, "args"))
 		spec := &rd.declare(api.KindMCPServer, m).Object.(*api.MCPServer).Spec
 		if words := strings.Fields(spec.Command); split && len(words) > 1 {
-			spec.Command, spec.Args = words[0], words[1:]
+			spec.Command = words[0]
+			for _, word := range words[1:] {
+				spec.Args = append(spec.Args, api.Value{Text: word})
+			}
+			command := rd.place(node.Get(m, "command"))
+			node.HideArguments(spec.Args, func(i int) string { return wordKey(command, i+1) })
 		}
 	}
 	rd.leftovers(doc, "servers")

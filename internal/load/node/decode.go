@@ -75,7 +75,6 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 			*target = string(toJSON(n))
 			return nil
 		}
-		d.checkAddress(key.Value, n)
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -148,11 +147,13 @@ func (d *Decoder) slice(path string, key, n *yaml.Node, v reflect.Value) error {
 	items := n.Content
 	switch {
 	case IsList(n):
+	case n.Kind == yaml.ScalarNode && d.decl.Short && v.Type() == reflect.TypeFor[[]api.Value]():
+		items = Items(n)
 	case n.Kind == yaml.ScalarNode && d.decl.Object.Ref().Kind == api.KindEval && v.Type().Elem().Kind() == reflect.String:
 		items = Items(n) // a comma in an expected text is part of it
 	case !d.decl.Short || IsMap(n) != (v.Type().Elem().Kind() == reflect.Struct):
 		return errors.New("must be a list")
-	case IsMap(n) || IsProse(key.Value) || key.Value == "args":
+	case IsMap(n) || IsProse(key.Value):
 		items = Items(n)
 	default:
 		items = Words(n.Value, n.Line).Content
@@ -161,6 +162,9 @@ func (d *Decoder) slice(path string, key, n *yaml.Node, v reflect.Value) error {
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
 		d.field(fmt.Sprintf("%s[%d]", path, i), Scalar(key.Value, item.Line), item, v.Index(i))
+	}
+	if args, ok := v.Interface().([]api.Value); ok && d.decl.Short {
+		HideArguments(args, func(i int) string { return d.Place(items[i]) })
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package node
 
 import (
 	"errors"
-	"net/url"
 	"reflect"
 	"regexp"
 	"slices"
@@ -14,7 +13,8 @@ import (
 	"leather/internal/secret"
 )
 
-const references = "{env: NAME}, {file: PATH} or {pass: ENTRY}"
+// References is how a message spells the ways to refer to a secret.
+const References = "{env: NAME}, {file: PATH} or {pass: ENTRY}"
 
 var onlyEnv = regexp.MustCompile(`^\{\{\s*env[:.]\s*(\w+)\s*\}\}$`)
 
@@ -27,11 +27,11 @@ func (d *Decoder) secret(path string, n *yaml.Node, s *api.Secret) error {
 		s.Env = m[1]
 	case n.Kind != yaml.ScalarNode:
 		// Its keys are not named: a mistyped literal may have become one.
-		return errors.New("must be " + references)
+		return errors.New("must be " + References)
 	case d.decl.Short:
 		s.At = d.Place(n)
 	default:
-		return errors.New("a manifest cannot hold a secret's value; write " + references)
+		return errors.New("a manifest cannot hold a secret's value; write " + References)
 	}
 	return nil
 }
@@ -51,48 +51,33 @@ func (d *Decoder) textOrSecret(path, key string, n *yaml.Node, v *api.Value) err
 	if n.Kind != yaml.ScalarNode {
 		return d.secret(path, n, &v.Secret)
 	}
-	address := d.decl.Object.Head().Kind == api.KindNotifier && (path == "spec.url" || path == "spec.topic")
-	credential := secret.LooksSecret(key) || holdsCredential(n.Value)
-	switch {
-	case n.Value == "" || strings.Contains(n.Value, "{{"):
-	case d.decl.Short && (credential || address):
-		v.Secret.At = d.Place(n)
-		return nil
-	case credential:
-		d.Report.Warnf(n.Line, key, "looks like a credential, and is stored as written; to keep it out of the store, write %s", references)
-	}
 	v.Text = n.Value
+	literal := n.Value != "" && !strings.Contains(n.Value, "{{")
+	sure := secret.IsLiteral(key, n.Value) // validation refuses it in a manifest
+	possible := literal && (secret.LooksSecret(key) || mayHoldCredential(n.Value))
+	address := literal && d.decl.Object.Head().Kind == api.KindNotifier && (path == "spec.url" || path == "spec.topic")
+	switch {
+	case d.decl.Short && (sure || possible || address):
+		*v = api.Value{Secret: api.Secret{At: d.Place(n)}}
+	case possible && !sure:
+		d.Report.Warnf(n.Line, key, "may be a credential; if it is, write %s to keep it out of the store", References)
+	}
 	return nil
 }
 
-// inAddress finds a credential in text that may hold an address among other words, and templates within it.
-// It knows fewer names than [secret.LooksSecret], as a tool's query has a sort_key or max_tokens.
-var inAddress = regexp.MustCompile(`(?i)://[^/\s:@]*:[^/\s@{]+@|https?://[^/\s:@{]+@|` +
-	`[?&](key|token|secret|password|(api|access|auth|private|client)[_-]?(key|token|secret))=[^&\s{]`)
-
-// checkAddress warns of a credential in an address whose field takes no reference.
-func (d *Decoder) checkAddress(key string, n *yaml.Node) {
-	switch Snake(key) {
-	case "endpoint", "api_url", "url", "args":
-		// A Source's is refused outright.
-		if d.decl.Object.Head().Kind != api.KindSource && inAddress.MatchString(n.Value) {
-			d.Report.Warnf(n.Line, key, "seems to hold a credential, and is stored and shown as written; give it in a field that takes %s", references)
+// HideArguments replaces each argument that spells out a credential with the place where it stands.
+func HideArguments(args []api.Value, place func(index int) string) {
+	before := ""
+	for i, arg := range args {
+		if secret.IsLiteralArgument(before, arg.Text) {
+			args[i] = api.Value{Secret: api.Secret{At: place(i)}}
 		}
+		before = arg.Text
 	}
 }
 
-// holdsCredential reports whether text is a URL with a password, or with a
-// query parameter that is named like one.
-func holdsCredential(text string) bool {
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" {
-		return false
-	}
-	for name := range u.Query() {
-		if secret.LooksSecret(name) {
-			return true
-		}
-	}
-	_, has := u.User.Password()
-	return has
+// mayHoldCredential reports whether text is a URL with a query parameter that is named like a credential.
+func mayHoldCredential(text string) bool {
+	_, credentials := secret.SplitAddress(text)
+	return len(credentials) > 0
 }
