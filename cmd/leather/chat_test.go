@@ -1,15 +1,18 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
@@ -198,16 +201,41 @@ func TestTaskReadsStdin(t *testing.T) {
 	}
 }
 
-func TestTaskGoesOnWithoutAnIdleStdin(t *testing.T) {
-	w := chatWorkspace(t)
-	cmd := w.command("run", "hello")
-	if _, err := cmd.StdinPipe(); err != nil {
-		t.Fatal(err)
+func TestTaskIsNotAnsweredWithoutASlowStdin(t *testing.T) {
+	start := func(t *testing.T) (*workspace, *exec.Cmd, io.WriteCloser) {
+		w := chatWorkspace(t)
+		cmd := w.command("run", "hello")
+		producer, err := cmd.StdinPipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return w, cmd, producer
 	}
-	output, err := cmd.CombinedOutput()
-	if w.wantSaid(string(output), "nothing came on stdin", "re: hello"); err != nil {
-		t.Error(err)
-	}
+	t.Run("a script is told to choose", func(t *testing.T) {
+		w, cmd, _ := start(t)
+		output, _ := cmd.CombinedOutput()
+		w.wantSaid(string(output), "nothing came on stdin", "</dev/null")
+		if code := cmd.ProcessState.ExitCode(); code != 2 {
+			t.Errorf("exit code %d, want 2", code)
+		}
+	})
+	t.Run("at a terminal it is waited for", func(t *testing.T) {
+		w, cmd, producer := start(t)
+		screen, terminal, err := pty.Open()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer screen.Close()
+		defer terminal.Close()
+		go func() {
+			notice, _ := bufio.NewReader(screen).ReadString('\n')
+			fmt.Fprint(producer, "after "+notice)
+			producer.Close()
+		}()
+		cmd.Stderr = terminal
+		answer, _ := cmd.Output()
+		w.wantSaid(string(answer), "after", "waiting for stdin")
+	})
 }
 
 func TestRunFileLeavesAScriptsStdinAlone(t *testing.T) {

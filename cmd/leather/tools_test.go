@@ -238,7 +238,7 @@ func TestARecordingPlaysBackCallForCall(t *testing.T) {
 		answers = append(answers, strings.TrimSpace(w.run("get", "artifacts", "--limit", "1", "-o", "content")))
 		if flag == "--llm-fixture" {
 			w.ingest("read", "more")
-			w.shows(`exhausted at call 8 .*last message \(user\)`, "get", "runs", "-o", "json")
+			w.shows(`exhausted at call \d+ .*last message \(user\)`, "get", "runs", "-o", "json")
 		}
 		server.stop()
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -16,7 +15,7 @@ import (
 
 const (
 	maxStdinMiB = 16
-	// stdinPatience is how long a pipe may stay silent before it counts as one that was only inherited.
+	// stdinPatience is how long a pipe may stay silent before it may be one that was only inherited.
 	stdinPatience = 3 * time.Second
 )
 
@@ -26,9 +25,17 @@ func (e *env) readStdin(ctx context.Context, f *runFlags) (string, error) {
 		if isDevice(file) {
 			return "", nil
 		}
-		if silent(ctx, file) {
-			e.warn(fmt.Sprintf("nothing came on stdin within %s, so it is left out; to wait for it, add the argument -", stdinPatience))
+		switch {
+		case !silent(ctx, file):
+		case isSocket(file):
+			// That is no shell's pipeline. Node.js, for one, leaves a socket open for each child.
 			return "", nil
+		case isTerminal(e.stderr):
+			e.warn("waiting for stdin")
+		default:
+			// In a script, it may be a slow producer or a CI job's own pipe, which never ends.
+			return "", usagef("nothing came on stdin within %s; add the argument - to wait for it, or </dev/null to go without",
+				stdinPatience)
 		}
 	}
 	data, err := awaitRead(ctx, func() ([]byte, error) { return bounded.Read(chat.Text(e.stdin), "stdin", maxStdinMiB) })
@@ -51,6 +58,11 @@ func silent(ctx context.Context, file *os.File) bool {
 		}
 	}
 	return true
+}
+
+func isSocket(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeSocket != 0
 }
 
 // poll waits for a file to have data or to end, and returns the events that came.
