@@ -119,6 +119,31 @@ func TestRedirects(t *testing.T) {
 	}
 }
 
+func TestASecretGoesOnlyToAHostThatTheSkillNames(t *testing.T) {
+	base := serve(t, mirror)
+	host := strings.TrimPrefix(base, "http://")
+	t.Setenv("HUB_TOKEN", "hunter2/secret")
+	const refused = `error: the request holds a secret, so argument "to" can choose its host only from an enum`
+	for name, c := range map[string]struct{ url, header, parameters, to, want string }{
+		"a whole address":  {"{{.to}}", "{{env:HUB_TOKEN}}", `{}`, base, refused},
+		"a host":           {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{}`, host, refused},
+		"in the query":     {"http://{{to}}/?k={{env:HUB_TOKEN}}", "", `{}`, host, refused},
+		"outside an enum":  {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{"properties":{"to":{"enum":["pi"]}}}`, host, refused},
+		"from an enum":     {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{"properties":{"to":{"enum":["` + host + `"]}}}`, host, "/a [REDACTED]"},
+		"with no secret":   {"http://{{to}}/a", "plain", `{}`, host, "/a plain"},
+		"with one missing": {base + "/{{to}}/{{n}}", "", `{"required":["to","n"]}`, "a", `error: argument "n" is required`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := request(api.HTTPTool{URL: api.Value{Text: c.url}, Headers: values("X-Note", c.header)})
+			s.Spec.Tools[0].Parameters = json.RawMessage(c.parameters)
+			got := outcome(t.Context(), t, newBench(t, tools.Env{}), s, fmt.Sprintf(`{"to":%q}`, c.to))
+			if !strings.HasPrefix(got, c.want) {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
 func TestRetries(t *testing.T) {
 	const drop = 0
 	quick := &api.Retry{MaxAttempts: 3, BaseDelay: 1}

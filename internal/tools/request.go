@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,10 @@ type request struct {
 type filler struct {
 	tool *Tool
 	args map[string]json.RawMessage
+	// hostArgument names the argument that chooses the host, if one does.
+	hostArgument string
+	// hasSecret says that a secret has been filled in.
+	hasSecret bool
 }
 
 func (f *filler) request(ctx context.Context) (*request, error) {
@@ -43,6 +48,9 @@ func (f *filler) request(ctx context.Context) (*request, error) {
 	// Were it taken as empty, an argument after it would choose the host.
 	if host := hostVariable.FindStringSubmatch(template); host != nil && os.Getenv(host[1]) == "" {
 		return nil, fmt.Errorf("url: variable %s is not set", host[1])
+	}
+	if host := hostArgument.FindStringSubmatch(template); host != nil {
+		f.hostArgument = cmp.Or(host[1], host[2])
 	}
 	address, err := f.fill(template, false, escapeInURL)
 	if err != nil {
@@ -57,6 +65,9 @@ func (f *filler) request(ctx context.Context) (*request, error) {
 	body, bodyErr := f.values(ctx, "body", spec.Body)
 	headers, headersErr := f.values(ctx, "headers", spec.Headers)
 	if err := errors.Join(queryErr, bodyErr, headersErr); err != nil {
+		return nil, err
+	}
+	if err := f.checkArguments(); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
@@ -76,11 +87,35 @@ func (f *filler) request(ctx context.Context) (*request, error) {
 	return r, nil
 }
 
+// checkArguments refuses a call that lacks a required argument, or would take a secret to a host that the skill does not name.
+func (f *filler) checkArguments() error {
+	var schema struct {
+		Required   []string
+		Properties map[string]struct{ Enum []any }
+	}
+	_ = json.Unmarshal(f.tool.Schema, &schema) // A part that has another shape requires and allows nothing.
+	for _, name := range schema.Required {
+		if f.args[name] == nil {
+			return fmt.Errorf("argument %q is required", name)
+		}
+	}
+	if f.hostArgument == "" || !f.hasSecret {
+		return nil
+	}
+	host := plainjson.Text(f.args[f.hostArgument])
+	if slices.Contains(schema.Properties[f.hostArgument].Enum, any(host)) {
+		return nil
+	}
+	return fmt.Errorf("the request holds a secret, so argument %q can choose its host only from an enum in the tool's parameters",
+		f.hostArgument)
+}
+
 // values fills in a map. Its entries are encoded whole, so arguments go in as they are.
 func (f *filler) values(ctx context.Context, field string, templates map[string]api.Value) (map[string]string, error) {
 	filled := make(map[string]string, len(templates))
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
 		v := templates[name]
+		f.hasSecret = f.hasSecret || !v.Secret.IsZero()
 		text, err := f.template(ctx, v)
 		// A literal that was left in its file is still a template. Any other secret goes in as it is.
 		if err == nil && (v.Secret.IsZero() || v.Secret.At != "") {
@@ -110,8 +145,10 @@ func (f *filler) mayRead(variable string) error {
 }
 
 var (
-	placeholder    = regexp.MustCompile(`\{\{(.*?)\}\}`)
-	hostVariable   = regexp.MustCompile(`^(?:\w+://)?\{\{\s*env[:.]\s*(\w+)`)
+	placeholder  = regexp.MustCompile(`\{\{(.*?)\}\}`)
+	hostVariable = regexp.MustCompile(`^(?:\w+://)?\{\{\s*env[:.]\s*(\w+)`)
+	// hostArgument matches an argument in the place of the host. One that a domain follows names only a part of it.
+	hostArgument   = regexp.MustCompile(`^(?:\s*\{\{\s*\.?([\pL\pN_-]+)\s*\}\}|\w+://\{\{\s*\.?([\pL\pN_-]+)\s*\}\}(?:$|[^.]))`)
 	placeholderKey = regexp.MustCompile(`^\s*(?:env[:.]\s*(\w+)|\.?([\pL\pN_-]+))\s*$`)
 )
 
@@ -133,6 +170,7 @@ func (f *filler) fill(template string, credential bool, escape func(before, valu
 			value := f.tool.bench.env.Secrets.Env(variable)
 			if credential || secret.LooksSecret(variable) {
 				f.tool.bench.env.Secrets.Remember(value)
+				f.hasSecret = true
 			}
 			filled += value
 			continue
