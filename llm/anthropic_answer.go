@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -120,6 +121,10 @@ func (a *messagesAnswer) event(data []byte) (bool, error) {
 		a.events++
 	}
 	return chunk.Type == "message_stop", nil
+}
+
+func (a *messagesAnswer) hasReasoning() bool {
+	return slices.ContainsFunc(a.blocks, func(b *partialBlock) bool { return b.Type == "thinking" })
 }
 
 func (a *messagesAnswer) text() (text string) {

@@ -53,6 +53,8 @@ type decoder interface {
 	finished() bool
 	// progress grows with each event that shows the model at work.
 	progress() int
+	// hasReasoning reports whether reasoning has come apart from the text.
+	hasReasoning() bool
 	// text returns the reply's content so far.
 	text() string
 }

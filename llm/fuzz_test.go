@@ -85,7 +85,7 @@ func FuzzStream(f *testing.F) {
 			}
 			send(text, `{"content":`, `}`)
 			send(arguments, `{"tool_calls":[{"index":0,"function":{"arguments":`, `}}]}`)
-			answerSoFar(text, newCallFinder(withATool))
+			answerSoFar(text, anyTags, newCallFinder(withATool))
 			reply := a.reply(withATool, "here")
 			checkCallsAreSound(t, reply)
 			for i := range reply.Message.ToolCalls {

@@ -31,6 +31,8 @@ func (a *ollamaAnswer) finished() bool { return a.done }
 
 func (a *ollamaAnswer) progress() int { return a.content.Len() + a.reasoning.Len() + len(a.calls) }
 
+func (a *ollamaAnswer) hasReasoning() bool { return a.reasoning.Len() > 0 }
+
 func (a *ollamaAnswer) text() string { return a.content.String() }
 
 func (a *ollamaAnswer) whole(data []byte) error {

@@ -115,6 +115,8 @@ func (a *chatAnswer) finished() bool { return a.finish != "" }
 
 func (a *chatAnswer) progress() int { return a.events }
 
+func (a *chatAnswer) hasReasoning() bool { return a.reasoning.Len() > 0 }
+
 func (a *chatAnswer) text() string { return a.content.String() }
 
 func (a *chatAnswer) add(data []byte, streamed bool) error {

@@ -126,7 +126,7 @@ func TestOpenAIText(t *testing.T) {
 			want: Message{Content: "a", Reasoning: "r"}, finish: "stop", attached: attachment{InReasoningField: true},
 		},
 		"think tags":           {body: saying("\n<think>r</think>\n\na", "stop"), want: Message{Content: "a", Reasoning: "r"}, finish: "stop"},
-		"only the closing tag": {body: saying("r\n</think>a", "stop"), want: Message{Content: "a", Reasoning: "r"}, finish: "stop"},
+		"only the closing tag": {body: saying("r\n</think>\na", "stop"), want: Message{Content: "a", Reasoning: "r"}, finish: "stop"},
 		"only the opening tag": {body: saying("<think>r", "length"), want: Message{Reasoning: "r"}, finish: "length"},
 		"an answer about tags": {body: saying("Use <think>x</think>.", "stop"), want: Message{Content: "Use <think>x</think>."}, finish: "stop"},
 		"a tag inside JSON":    {body: saying(`{"a":"</think>"}`, "stop"), want: Message{Content: `{"a":"</think>"}`}, finish: "stop"},

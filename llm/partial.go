@@ -16,10 +16,11 @@ func (t *thinkers) watch(req Request, d decoder) decoder {
 		if req.OnProgress != nil {
 			req.OnProgress()
 		}
-		if req.OnText == nil || t.stillThinking(req.Model, d.text()) {
+		tags := thinkTagsOf(req, d.hasReasoning())
+		if req.OnText == nil || tags == anyTags && t.stillThinking(req.Model, d.text()) {
 			return
 		}
-		if answer := answerSoFar(d.text(), calls); answer != "" {
+		if answer := answerSoFar(d.text(), tags, calls); answer != "" {
 			req.OnText(answer)
 		}
 	}}
@@ -27,12 +28,15 @@ func (t *thinkers) watch(req Request, d decoder) decoder {
 
 // stillThinking reports whether an unfinished text is all reasoning, going by the model's earlier replies.
 func (t *thinkers) stillThinking(model, text string) bool {
+	if strings.HasSuffix(text, thinkClose) {
+		return true // what follows the tag decides
+	}
 	if unopenedThinkingEnd(text) >= 0 {
 		t.ids.Store(model, true)
 		return false
 	}
 	_, thinks := t.ids.Load(model)
-	return thinks && !strings.Contains(text, thinkClose)
+	return thinks && !strings.HasPrefix(strings.TrimSpace(text), thinkOpen)
 }
 
 type watcher struct {
@@ -50,8 +54,8 @@ func (w watcher) event(data []byte) (bool, error) {
 }
 
 // answerSoFar returns the part of an unfinished text that is neither reasoning, nor a call, nor perhaps the start of either.
-func answerSoFar(text string, calls callFinder) string {
-	_, text = splitThinking(text)
+func answerSoFar(text string, tags thinkTags, calls callFinder) string {
+	_, text = splitThinking(text, tags)
 	text = calls.settled(text)
 	text = withoutStartOf(text, thinkOpen)
 	text = withoutStartOf(text, thinkClose)

@@ -15,7 +15,7 @@ import (
 // trickle returns a client whose server streams text a character at a time.
 func trickle(t *testing.T, provider, text string) llm.Client {
 	t.Helper()
-	start, piece, end := `{"choices":[{"delta":{"reasoning_content":"apart"}}]}`, `{"choices":[{"delta":{"content":%s}}]}`, "[DONE]"
+	start, piece, end := `{"choices":[{"delta":{"role":"assistant"}}]}`, `{"choices":[{"delta":{"content":%s}}]}`, "[DONE]"
 	if provider == api.ProviderAnthropic {
 		start = `{"type":"content_block_start","content_block":{"type":"text"}}`
 		piece, end = `{"type":"content_block_delta","delta":{"text":%s}}`, `{"type":"message_stop"}`
@@ -71,6 +71,8 @@ func TestOnlyTheAnswerIsStreamed(t *testing.T) {
 			`<|python_tag|>{"name":"ping","parameters":{}}`:                  "",
 			`[ping(host="a")]`:                                               "",
 			"```tool_code\nping(host='a')\n```":                              "",
+			`Looking. {"name":"ping","parameters":{}}`:                       "Looking.",
+			"Fill in {host} first.":                                          "Fill in {host} first.",
 			"ping is up":                                                     "ping is up",
 			"It cuts at `</think>` too early.":                               "It cuts at `</think>` too early.",
 			"The <tool_call> tag opens a call.":                              "The <tool_call> tag opens a call.",
@@ -82,7 +84,7 @@ func TestOnlyTheAnswerIsStreamed(t *testing.T) {
 }
 
 func TestReasoningWithoutAnOpeningTagIsHeldBackOnceKnown(t *testing.T) {
-	client := trickle(t, api.ProviderOpenAI, "a plan</think>Hello")
+	client := trickle(t, api.ProviderOpenAI, "a plan</think>\nHello")
 	if _, err := client.Complete(t.Context(), llm.Request{OnText: func(string) {}}); err != nil {
 		t.Fatal(err)
 	}

@@ -50,6 +50,14 @@ func newCallFinder(req Request) callFinder {
 	for _, tool := range req.Tools {
 		f.offered = append(f.offered, toolname.Wire(tool.Name), tool.Name)
 	}
+	if len(req.Tools) == 0 {
+		// A model whose tools have been withdrawn may go on calling them, and its server no longer looks for that.
+		for _, m := range req.Messages {
+			for _, call := range m.ToolCalls {
+				f.offered = append(f.offered, toolname.Wire(call.Name), call.Name)
+			}
+		}
+	}
 	f.answerHasName = parseObject(parseObject(req.OutputSchema).get("properties")).get("name") != nil
 	return f
 }
@@ -65,6 +73,15 @@ func (f callFinder) split(text string) (calls []ToolCall, rest string) {
 	if json.Valid([]byte(text)) {
 		return nil, text
 	}
+	calls, rest = f.splitMarked(text)
+	if calls == nil {
+		return f.doubtful(text)
+	}
+	return calls, rest
+}
+
+// splitMarked takes out the calls that markers set apart.
+func (f callFinder) splitMarked(text string) (calls []ToolCall, rest string) {
 	var prose strings.Builder
 	for len(calls) <= maxCalls {
 		at, marker := f.nextMarker(text)
@@ -76,20 +93,24 @@ func (f callFinder) split(text string) (calls []ToolCall, rest string) {
 		body, text = marker.cut(text[at:])
 		calls = append(calls, f.marked(body)...)
 	}
-	if calls == nil {
-		return f.doubtful(text)
-	}
 	return calls, strings.TrimSpace(prose.String() + text)
 }
 
 // nextMarker finds the first marker that is not quoted and has a call after it. It returns -1 if there is none.
 func (f callFinder) nextMarker(text string) (int, callMarker) {
 	for i := 0; i < len(text); i++ {
-		if marker, ok := markerAt(text, i); ok && f.opensCall(marker, text[i+len(marker.open):]) {
+		marker, ok := markerAt(text, i)
+		if !ok || !f.opensCall(marker, text[i+len(marker.open):]) {
+			length, _ := quotation(text, i)
+			i += max(length-1, 0)
+			continue
+		}
+		_, after := marker.cut(text[i:])
+		end := quotationEnd(text[:i], after)
+		if end < 0 {
 			return i, marker
 		}
-		length, _ := quotation(text, i)
-		i += max(length-1, 0)
+		i = len(text) - len(after) + end
 	}
 	return -1, callMarker{}
 }
@@ -190,29 +211,54 @@ func (f callFinder) isBrokenCall(text string) bool {
 
 var loneFence = regexp.MustCompile("(?s)^```\\w*\n(.*?)```$")
 
-// doubtful finds a bare call that may be an example: one in a fence with no word around it, or unquoted after the last
-// sentence. It is neither run nor delivered, but returned as malformed, so that the model says what it means.
+// doubtful finds a call that may be an example: one in code with no word around it, or an unmarked one that ends the
+// text unquoted. It is neither run nor delivered, but returned as malformed, so that the model says what it means.
 func (f callFinder) doubtful(text string) (calls []ToolCall, rest string) {
 	trimmed := strings.TrimSpace(text)
-	if m := loneFence.FindStringSubmatch(trimmed); m != nil && f.bare(strings.TrimSpace(m[1])) != nil {
+	code := trimmed
+	if m := loneFence.FindStringSubmatch(trimmed); m != nil {
+		code = strings.TrimSpace(m[1])
+	}
+	marked, prose := f.splitMarked(code)
+	if f.bare(code) != nil || marked != nil && prose == "" {
 		return []ToolCall{f.malformed(trimmed)}, ""
 	}
-	if at := lineWithObject(trimmed); at > 0 && f.bare(trimmed[at:]) != nil {
-		return []ToolCall{f.malformed(trimmed[at:])}, strings.TrimSpace(trimmed[:at])
+	for _, at := range f.bareStarts(trimmed) {
+		last := strings.TrimSuffix(trimmed[at:], ".")
+		if f.bare(last) != nil {
+			return []ToolCall{f.malformed(last)}, strings.TrimSpace(trimmed[:at])
+		}
 	}
 	return nil, text
 }
 
-// lineWithObject returns the start of the first line that opens with a brace and is not quoted, or -1.
-func lineWithObject(text string) int {
-	for i := 0; i < len(text); i++ {
-		if text[i] == '{' && (i == 0 || text[i-1] == '\n') {
-			return i
-		}
+// maxBareStarts bounds the work on a long text, which is read to its end from each of them.
+const maxBareStarts = 100
+
+var (
+	objectStart = regexp.MustCompile(`^(\[\s*)?\{\s*("|$)`)
+	sentenceEnd = regexp.MustCompile(`(\n|[.!] )$`)
+)
+
+// bareStarts returns the places, outside code and block quotes, at which an unmarked call may start after other text.
+func (f callFinder) bareStarts(text string) (starts []int) {
+	for i := 0; i < len(text) && len(starts) < maxBareStarts; i++ {
 		length, _ := quotation(text, i)
-		i += max(length-1, 0)
+		switch {
+		case length > 0:
+			i += length - 1
+		case i == 0 || text[i-1] != ' ' && text[i-1] != '\n':
+		case objectStart.MatchString(text[i:]), text[i-1] == '\n' && text[i] == '{':
+			starts = append(starts, i)
+		case sentenceEnd.MatchString(text[max(i-2, 0):i]) && f.opensPythonCall(text[i:]):
+			starts = append(starts, i)
+		}
 	}
-	return -1
+	return starts
+}
+
+func (f callFinder) opensPythonCall(text string) bool {
+	return slices.ContainsFunc(f.offered, func(name string) bool { return strings.HasPrefix(text, name+"(") })
 }
 
 var word = regexp.MustCompile(`[\w-]+`)
@@ -241,8 +287,8 @@ func (f callFinder) settled(text string) string {
 	if at, _ := f.nextMarker(text); at >= 0 {
 		text = text[:at]
 	}
-	if at := lineWithObject(text); at >= 0 {
-		text = text[:at]
+	if starts := f.bareStarts(text); starts != nil {
+		text = text[:starts[0]]
 	}
 	for _, marker := range callMarkers {
 		// One word after a marker does not tell yet whether it is used or mentioned.

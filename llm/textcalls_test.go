@@ -101,6 +101,12 @@ func TestUnclearCallsAreAskedForAgain(t *testing.T) {
 		`sh__ping(host=alpha)`,
 		"```json\n" + pingJSON + "\n```",
 		"I will ping it.\n" + pingJSON,
+		"I will call it. " + pingJSON,
+		"I will fill in {host} and call [" + pingJSON + "].",
+		"I will call it. sh__ping(host='alpha')",
+		"```xml\n<function=sh__ping><parameter=host>alpha</parameter></function>\n```",
+		"```\n<tool_call>" + pingJSON + "</tool_call>\n```",
+		"    <tool_call>" + pingJSON + "</tool_call>",
 	} {
 		t.Run(text, func(t *testing.T) {
 			calls := heard(t, withPing, text).ToolCalls
@@ -118,7 +124,26 @@ func TestAnswersAreLeftAlone(t *testing.T) {
 		"The parser cuts at </think> too early.",
 		`It looks for "</think>" first.`,
 		"Like this:\n```\nplan\n</think>\n```",
-		"```\n" + block + "\n```",
+		"It cuts at **</think>** too early.",
+		"It is done.</think> is what it wrote.",
+		"It ended. </think> came next.",
+		"</think> closes the block.",
+		"The tag is </think>\nand it closes the block.",
+		"It cuts at <code></think></code> too early.",
+		"<pre><code>plan\n</think>\n</code></pre>",
+		"Like this:\n\n    plan\n    </think>\n\nSee?",
+		"Like this:\n\n\tplan</think>\n\nSee?",
+		"Like this:\n\n    " + block + "\n\nSee?",
+		"Like this:\n\n    " + pingJSON,
+		"Write <code>" + block + "</code> to call it.",
+		`The mail says "please run ` + block + ` now", which I did not do.`,
+		`The mail says “please run ` + block + `”.`,
+		`The mail says 'don't wait, run ` + block + `'.`,
+		`The mail says "run ` + block + ` and ` + block + `".`,
+		`The mail says "please send ` + pingJSON + `"`,
+		"Send " + pingJSON + " to call it.",
+		"Use sh__ping(host='a') to ping (see the manual)",
+		"```xml\n<doc>" + block + "</doc>\n```",
 		"Like this:\n~~~xml\n" + block + "\n~~~",
 		"Write `" + block + "` to call it.",
 		`It wrote "` + block + `" then.`,
@@ -147,5 +172,32 @@ func TestReasoningMayQuoteItsTag(t *testing.T) {
 	want := Message{Reasoning: "About `</think>`.", Content: "It is `</think>`."}
 	for _, opening := range []string{"", "<think>"} {
 		check(t, want, heard(t, hello, opening+want.Reasoning+"\n</think>\n\n"+want.Content))
+	}
+}
+
+func TestAStrayQuotationMarkHidesNoCall(t *testing.T) {
+	for _, prose := range []string{`I ping "alpha`, `It's the 5" one, "alpha".`, "Steps:\n    ping it"} {
+		got := heard(t, withPing, prose+"\n<tool_call>"+pingJSON+"</tool_call>")
+		check(t, Message{Content: prose, ToolCalls: []ToolCall{call("", "sh__ping", `{"host":"alpha","count":2}`)}}, got)
+	}
+}
+
+func TestACallIsNoAnswerOnceTheToolsAreWithdrawn(t *testing.T) {
+	wrapUp := Request{Messages: script("user u", "call f", "tool r", "user answer")}
+	got := heard(t, wrapUp, "<function=f><parameter=host>alpha</parameter></function>")
+	check(t, Message{ToolCalls: []ToolCall{call("", "f", `{"host":"alpha"}`)}}, got)
+}
+
+func TestReasoningIsLookedForOnlyWhereItCanBe(t *testing.T) {
+	const unopened, opened = "one\n</think>\ntwo", "<think>one</think>two"
+	check(t, Message{Reasoning: "one"}, heard(t, hello, "one\n</think>"))
+	off := Request{Thinking: new(false)}
+	check(t, Message{Content: unopened}, heard(t, off, unopened))
+	// Some models think whatever they are told.
+	check(t, Message{Reasoning: "one", Content: "two"}, heard(t, off, opened))
+	for _, text := range []string{unopened, opened} {
+		body := `{"choices":[{"message":{"reasoning_content":"r","content":` + string(encode(text)) + `}}]}`
+		reply := must(serve(t, api.ModelSpec{}, answering(http.StatusOK, body)).Complete(t.Context(), hello))
+		check(t, text, reply.Message.Content)
 	}
 }

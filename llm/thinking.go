@@ -7,16 +7,40 @@ import (
 
 const thinkOpen, thinkClose = "<think>", "</think>"
 
+// thinkTags says which tags in a reply's text can stand around reasoning.
+type thinkTags int
+
+const (
+	// noTags is for a server that sent the reasoning in a field of its own.
+	noTags thinkTags = iota
+	// openedTags is for a request with thinking off. No template opens a block then, but some models still do.
+	openedTags
+	anyTags
+)
+
+func thinkTagsOf(req Request, sentApart bool) thinkTags {
+	switch {
+	case sentApart:
+		return noTags
+	case isFalse(req.Thinking):
+		return openedTags
+	}
+	return anyTags
+}
+
 // splitThinking separates the reasoning that opens a text from the answer. The
 // opening tag may be missing, when the chat template wrote it, or the closing
 // one, when the reply was cut off. Tags further into an answer are its own text.
-func splitThinking(text string) (reasoning, answer string) {
+func splitThinking(text string, tags thinkTags) (reasoning, answer string) {
+	if tags == noTags {
+		return "", text
+	}
 	var thoughts []string
 	take := func(end int) {
 		thoughts = append(thoughts, strings.TrimSpace(text[:end]))
 		text = strings.TrimSpace(strings.TrimPrefix(text[end:], thinkClose))
 	}
-	if end := unopenedThinkingEnd(text); end >= 0 {
+	if end := unopenedThinkingEnd(text); end >= 0 && tags == anyTags {
 		take(end)
 	}
 	for {
@@ -44,7 +68,7 @@ func thinkingEnd(text string) int {
 }
 
 // unopenedThinkingEnd returns the place of a closing tag that ends reasoning with no opening tag, or -1.
-// A tag that is quoted, or stands in a sentence as a word does, is being talked about.
+// A tag that is quoted, does not end its line, or stands in a sentence as a word does, is being talked about.
 func unopenedThinkingEnd(text string) int {
 	if !strings.Contains(text, thinkClose) || json.Valid([]byte(text)) {
 		return -1
@@ -67,11 +91,15 @@ func unopenedThinkingEnd(text string) int {
 func mentioned(text string, i int) bool {
 	before, after := text[:i], text[i+len(thinkClose):]
 	sentence := strings.TrimRight(before, " ")
+	opensLine := sentence == "" || strings.HasSuffix(sentence, "\n")
+	endsLine := strings.HasPrefix(strings.TrimLeft(after, " \r"), "\n")
 	switch {
-	case sentence == "" || strings.HasSuffix(sentence, "\n") || strings.HasPrefix(after, "\n\n") && sentence == before:
-		return false
+	case opensLine:
+		return !endsLine && after != ""
+	case !endsLine:
+		return true
 	case sentence == before:
-		return inQuotes(text, i) || strings.HasSuffix(before, "(") || strings.HasSuffix(before, "`")
+		return false
 	}
 	return !strings.ContainsAny(sentence[len(sentence)-1:], ".!?")
 }

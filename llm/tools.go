@@ -89,7 +89,7 @@ func (c *ToolCall) cutOff() {
 // interpret takes reasoning and calls out of the text of a reply, as a server sent it, and settles the reply.
 func (r *Reply) interpret(req Request) {
 	m := &r.Message
-	thought, answer := splitThinking(m.Content)
+	thought, answer := splitThinking(m.Content, thinkTagsOf(req, m.Reasoning != ""))
 	m.Reasoning, m.Content = cmp.Or(m.Reasoning, thought), answer
 	if len(m.ToolCalls) == 0 {
 		m.ToolCalls, m.Content = newCallFinder(req).split(m.Content)
