@@ -30,6 +30,9 @@ func (c Capabilities) WindowInUse(set int) int {
 	return min(window, cmp.Or(c.MaxWindow, c.Window, window))
 }
 
+// SizedByRequest reports whether the server loads the model with the window that a request asks for.
+func (c Capabilities) SizedByRequest() bool { return c.Server == serverOllama }
+
 // RefusesTools reports whether the model is known to take no tools.
 func (c Capabilities) RefusesTools() bool { return c.Tools != nil && !*c.Tools }
 

@@ -31,6 +31,8 @@ type OutageError struct {
 	RetryAfter time.Duration
 	// Quota says that the account is over a limit, which a smaller request may still be within.
 	Quota bool
+	// Suspect says that the server has gone down on this very work more than once in a row, so other work should go first.
+	Suspect bool
 	// Advice says what to do, where the server's words allow more than the reason does.
 	Advice string
 	Err    error
@@ -51,6 +53,8 @@ func (e *OutageError) Unwrap() error { return e.Err }
 type OverflowError struct {
 	// Window is the size in tokens that the server named, or 0.
 	Window int
+	// Chosen says that Window is the one that the call asked for, and so no limit of the server's.
+	Chosen bool
 	// PromptTokens is the server's count of the prompt, or 0.
 	PromptTokens int
 	// Shared says that the context ran out during the call, so that other calls may have filled it.

@@ -18,7 +18,7 @@ type ollama struct {
 	negotiator
 
 	mu      sync.Mutex
-	windows map[string]int // the largest that each model has been run with
+	windows map[string]int // the largest that each model has been run with since it last failed
 }
 
 func newOllama(e *endpoint) *ollama { return &ollama{endpoint: e, windows: map[string]int{}} }
@@ -34,7 +34,9 @@ func (c *ollama) complete(ctx context.Context, req Request, d description) (*Rep
 		})
 		if overflow, ok := errors.AsType[*OverflowError](err); ok {
 			c.keepWindow(req.Model, window)
-			overflow.Window = window // Ollama does not name it
+			overflow.Window, overflow.Chosen = window, true // Ollama does not name it
+		} else if err != nil && ctx.Err() == nil && StatusOf(err)/100 != 4 {
+			c.forgetWindow(req.Model)
 		}
 		if err != nil {
 			return nil, err
@@ -43,7 +45,7 @@ func (c *ollama) complete(ctx context.Context, req Request, d description) (*Rep
 	})
 }
 
-// window returns the context size to ask for. It never shrinks, because each change makes Ollama load the model again.
+// window returns the context size to ask for. It does not shrink, because each change makes Ollama load the model again.
 func (c *ollama) window(req Request, d description) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -57,12 +59,19 @@ func (c *ollama) window(req Request, d description) int {
 	return window
 }
 
-// keepWindow notes a window that the model was loaded with. One that did not fit in memory is not held against later calls.
+// keepWindow notes a window that the model was loaded with.
 func (c *ollama) keepWindow(model string, window int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	name := ollamaName(model)
 	c.windows[name] = max(c.windows[name], window)
+}
+
+// forgetWindow follows a failure of the server, which may no longer have the memory for the window that it once had.
+func (c *ollama) forgetWindow(model string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.windows, ollamaName(model))
 }
 
 type ollamaRequest struct {

@@ -33,7 +33,7 @@ func TestOllamaRequest(t *testing.T) {
 			{"role":"tool","content":"r","tool_name":"f","tool_call_id":"1"}]}`, body)
 }
 
-func TestOllamaWindowNeverShrinks(t *testing.T) {
+func TestOllamaWindowShrinksOnlyAfterTheServerHasFailed(t *testing.T) {
 	s := ollamaSite()
 	client, healthy := connect(t, api.ModelSpec{}, s), s.pages["/api/chat"]
 	asked := func(model string, window int) int {
@@ -49,10 +49,14 @@ func TestOllamaWindowNeverShrinks(t *testing.T) {
 	check(t, 16384, asked("m:latest", 4096))
 	check(t, 8192, asked("other", 8192))
 
+	s.set("/api/chat", answering(http.StatusBadRequest, `{"error":"a bad request"}`))
+	check(t, 16384, asked("m", 4096))
+	check(t, 16384, asked("m", 4096))
+
 	s.set("/api/chat", answering(http.StatusInternalServerError, `{"error":"model requires more system memory"}`))
 	check(t, 32768, asked("m", 99999))
 	s.set("/api/chat", healthy)
-	check(t, 16384, asked("m", 0))
+	check(t, 4096, asked("m", 4096))
 }
 
 func TestOllamaReply(t *testing.T) {

@@ -16,6 +16,11 @@ var (
 		`tokens in (the |your )?(prompt|input|messages|request)|\b(prompt|input|conversation) (is |was )?too (long|large)`)
 	tooMuch = regexp.MustCompile(`(?i)exceed|overflow|too (long|large|big|many)|(longer|larger|greater|more) than|` +
 		`maximum (context|prompt|input)|must be (<|less|at most)|reduce the|not fit|is full|to keep the first`)
+	// These words do for both parts, unless they go on to ask for patience.
+	tooManyTokens = regexp.MustCompile(`(?i)too many (input |prompt )?tokens`)
+	askingToWait  = regexp.MustCompile(`(?i)\bwait\b|per (min|hour|day)`)
+	// A limit on tokens in a period is given with the size of the request.
+	tokenRate = regexp.MustCompile(`(?is)tokens per .*\blimit:? ` + tokenCount + `.*\brequested:? ~?` + tokenCount)
 	// These are llama.cpp's words when the context runs out during a call, which other calls may have filled.
 	contextFull = regexp.MustCompile(`(?i)context size has been exceeded|failed to find (a memory slot|free space in the KV cache)`)
 
@@ -28,7 +33,7 @@ var (
 		`(?:context[ _-]?(?:length|size|window|limit)|(?:maximum|max)[ _](?:model|prompt|input)[ _]len(?:gth)?|`+
 			`model token limit|n_ctx)(?: is| of| only)*[ :=(]+`+tokenCount,
 		tokenCount+`(?: maximum|[ -]tokens?) context (?:length|size|window|limit)`,
-		`(?:prompt is too long|context limit): [* ]+`+tokenCount,
+		`(?:prompt is too long|context limit|too many (?:input |prompt )?tokens): [* ]+`+tokenCount,
 		`(?:maximum number of tokens allowed|configured limit of|max_new_tokens\W+must be <=)[ (]+`+tokenCount,
 	)
 	promptPatterns = patterns(
@@ -37,6 +42,7 @@ var (
 			`to keep the first|n_keep:)[ (]+`+tokenCount,
 		`(?:request|input|prompt) \((?:length )?`+tokenCount,
 		`context limit: `+tokenCount+` \+`,
+		`too many (?:input |prompt )?tokens: `+tokenCount+`(?: tokens)? >`,
 	)
 )
 
@@ -50,7 +56,19 @@ func patterns(sources ...string) []*regexp.Regexp {
 
 // isOverflow reports whether a refusal's text says that the request does not fit the context.
 func isOverflow(text string) bool {
+	if tooManyTokens.MatchString(text) && !askingToWait.MatchString(text) {
+		return true
+	}
 	return contextFull.MatchString(text) || aboutSize.MatchString(text) && tooMuch.MatchString(text)
+}
+
+// outgrownRate returns a limit on tokens in a period that the request exceeds by itself, so that no wait will help, or 0.
+func outgrownRate(text string) int {
+	match := tokenRate.FindStringSubmatch(text)
+	if match == nil || parseCount(match[2]) <= parseCount(match[1]) {
+		return 0
+	}
+	return parseCount(match[1])
 }
 
 // overflow describes a refusal that [isOverflow]. Its fields are trusted before its text.
@@ -69,13 +87,18 @@ func (r *refusal) overflow(text string) *OverflowError {
 func findCount(patterns []*regexp.Regexp, text string) int {
 	for _, pattern := range patterns {
 		match := pattern.FindStringSubmatch(text)
-		if match == nil {
-			continue
-		}
-		count, err := strconv.Atoi(strings.ReplaceAll(match[1], ",", ""))
-		if err == nil {
-			return count
+		if match != nil {
+			return parseCount(match[1])
 		}
 	}
 	return 0
+}
+
+// parseCount returns the number that [tokenCount] captured, or 0 if it is out of range.
+func parseCount(digits string) int {
+	count, err := strconv.Atoi(strings.ReplaceAll(digits, ",", ""))
+	if err != nil {
+		return 0
+	}
+	return count
 }

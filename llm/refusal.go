@@ -111,9 +111,14 @@ func (r *refusal) classify(key string) error {
 	}
 	outage := &OutageError{RetryAfter: r.retryAfter, Err: r}
 	outage.Quota = status == http.StatusTooManyRequests || status == http.StatusPaymentRequired
+	rate := outgrownRate(text)
 	switch {
 	case r.unreadable:
 		return r
+	case rate > 0:
+		return &OverflowError{Window: rate, Err: r}
+	case status == http.StatusRequestEntityTooLarge:
+		return r.overflow(text)
 	case status == http.StatusPaymentRequired, noCredit.MatchString(text):
 		outage.Reason = NoCredit
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:

@@ -33,6 +33,7 @@ func TestOverflowsHoweverWorded(t *testing.T) {
 		{4096, 4000, "`inputs` tokens + `max_new_tokens` must be <= 4096. Given: 4000 `inputs` tokens and 1024 `max_new_tokens`"},
 		{4096, 5000, "The input (5000 tokens) is longer than the model's context length (4096 tokens)."},
 		{4096, 9000, "The tokens to keep are greater than the context length (n_keep: 9000 >= n_ctx: 4096)"},
+		{4000, 6000, "Too many tokens: 6000 > 4000"},
 		{0, 0, "Please reduce the length of the messages or completion."},
 		{0, 0, "Input is too long for requested model."},
 		{0, 0, "the request exceeds the context window of 128k tokens"},
@@ -53,6 +54,24 @@ func TestOverflowsHoweverWorded(t *testing.T) {
 	}
 }
 
+func TestARequestThatNoWaitWillLetInIsAnOverflow(t *testing.T) {
+	for _, c := range []struct {
+		status, window int
+		body           string
+	}{
+		{429, 6000, "Request too large for gpt-4o on tokens per min (TPM): Limit 6000, Requested 9000."},
+		{429, 30000, "Rate limit reached on tokens per min (TPM): Limit 30,000, Used 0, Requested 31,000."},
+		{413, 6000, `{"error":{"message":"tokens per minute (TPM): Limit 6000, Requested 9000","code":"rate_limit_exceeded"}}`},
+		{413, 0, "<html>nginx</html>"},
+		{413, 0, ""},
+	} {
+		overflow, ok := errors.AsType[*OverflowError](classified(c.status, c.body))
+		if !ok || overflow.Window != c.window {
+			t.Errorf("%d %s: got %#v, want an overflow of %d", c.status, c.body, overflow, c.window)
+		}
+	}
+}
+
 func TestAFullContextMayBeShared(t *testing.T) {
 	const body = `{"error":{"code":500,"message":"Context size has been exceeded.","type":"server_error"}}`
 	for _, err := range []error{classified(500, body), refusalIn([]byte(body)).classify("")} {
@@ -69,6 +88,10 @@ func TestReasonsOfRefusals(t *testing.T) {
 	}{
 		{500, "plain", "context deadline exceeded"},
 		{400, "plain", "max_tokens: 100000 > 64000, which is the maximum allowed number of output tokens"},
+		{400, "plain", "Too many tokens, please wait before trying again."},
+		{429, Overloaded, "Rate limit reached on tokens per min (TPM): Limit 6000, Used 5000, Requested 2000."},
+		{429, Overloaded, "Rate limit reached on tokens per min (TPM): Limit 0, Requested 2000."},
+		{429, Overloaded, "Rate limit reached on requests per min (RPM): Limit 10, Requested 11."},
 		{404, "plain", "404 page not found"},
 		{404, ModelNotFound, `{"error":"model 'absent' not found"}`},
 		{404, ModelNotFound, "The model `gpt-9` does not exist."},

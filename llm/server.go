@@ -42,7 +42,7 @@ func (s *server) forget() { s.known.Store(nil) }
 // forgetIfGone forgets the server after an error that suggests that another may take its place.
 func (s *server) forgetIfGone(err error) {
 	outage, ok := errors.AsType[*OutageError](err)
-	if ok && outage.Reason == Unreachable || statusOf(err) == http.StatusNotFound {
+	if ok && outage.Reason == Unreachable || StatusOf(err) == http.StatusNotFound {
 		s.forget()
 	}
 }
@@ -154,8 +154,8 @@ func (s *server) settleProgram(ctx context.Context) (string, error) {
 	return program, ctx.Err()
 }
 
-// statusOf returns the HTTP status of a refusal, and 0 for any other error.
-func statusOf(err error) int {
+// StatusOf returns the HTTP status of a refusal, and 0 for any other error.
+func StatusOf(err error) int {
 	r, ok := errors.AsType[*refusal](err)
 	if !ok {
 		return 0
@@ -165,13 +165,13 @@ func statusOf(err error) int {
 
 // lacksPage reports whether a server has no such page, as opposed to no such model.
 func lacksPage(err error) bool {
-	status := statusOf(err)
+	status := StatusOf(err)
 	return status == http.StatusMethodNotAllowed || status == http.StatusNotFound && !strings.Contains(err.Error(), "model")
 }
 
 // unavailable reports whether a request failed because the server cannot be reached, or cannot answer for now.
 func unavailable(err error) bool {
-	switch status := statusOf(err); status {
+	switch status := StatusOf(err); status {
 	case 0:
 		return err != nil
 	case http.StatusRequestTimeout, http.StatusTooManyRequests:
@@ -183,6 +183,6 @@ func unavailable(err error) bool {
 
 // answered reports whether a request got the server's own lasting answer, if only that it has no such page.
 func answered(err error) bool {
-	status := statusOf(err)
+	status := StatusOf(err)
 	return !unavailable(err) && status != http.StatusUnauthorized && status != http.StatusForbidden
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -160,4 +161,85 @@ func TestCallsThatShareAContextAllFinish(t *testing.T) {
 	o.finishesUncharged(12)
 	o.same("calls that failed", int32(4), crowded.Load())
 	o.shows(`^gpu .* 8192 +4 `, "get", "models", "-o", "wide")
+}
+
+func TestAnItemThatCrashesTheServerDoesNotStarveItsQueue(t *testing.T) {
+	o := newOffice(t, officeSpecs{queue: "concurrency: 1"})
+	var restarting atomic.Bool
+	var crashes, crashesBeforeOthers atomic.Int32
+	o.model.Reply(func(r modeltest.Request) modeltest.Response {
+		switch {
+		case restarting.Swap(false):
+		case r.IsProbe():
+			return modeltest.Response{Content: "pong"}
+		case strings.Contains(fmt.Sprint(r.Messages), "poison"):
+			crashes.Add(1)
+			restarting.Store(true)
+		default:
+			crashesBeforeOthers.Store(crashes.Load())
+			return modeltest.Response{Content: "fine"}
+		}
+		return modeltest.Response{Status: http.StatusBadGateway, Content: "gone"}
+	})
+	for _, text := range []string{"poison", "x", "y"} {
+		o.ingest("job", text)
+	}
+	o.serve()
+	failed := o.await(1, api.Failed)
+	o.await(2, api.Succeeded)
+	o.same("crashes before the other items ran", int32(2), crashesBeforeOthers.Load())
+	o.same("crashes", int32(4), crashes.Load())
+	o.same("attempts", 2, failed.Attempts)
+	o.same("it says why", true, strings.Contains(failed.Error, "went down 4 times"))
+}
+
+func TestAnInputIsPagedAgainForASmallerFallback(t *testing.T) {
+	o := newOffice(t, officeSpecs{model: "fallback: default"})
+	o.model.SetProps(modeltest.Props{Window: 32768, Slots: 1, Tools: true})
+	o.model.Reply(failsWith(http.StatusInternalServerError, "oops"))
+	spare := modeltest.New(t)
+	spare.SetProps(modeltest.Props{Window: 4096, Slots: 1, Tools: true})
+	o.env = append(o.env, "LEATHER_LLM_ENDPOINT="+spare.URL)
+	spare.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{Content: "noted"} })
+	var input strings.Builder
+	for line := range 1000 {
+		fmt.Fprintf(&input, "This is line %04d of the text.\n", line)
+	}
+	o.ingest("job", input.String())
+	o.serve()
+	o.finishesUncharged(1)
+	seen := ""
+	for _, r := range spare.Requests() {
+		text := fmt.Sprint(r.Messages)
+		o.same("the request fits", true, len(text) < 4*4096)
+		seen += text
+	}
+	for line := range strings.Lines(input.String()) {
+		if !strings.Contains(seen, strings.TrimSpace(line)) {
+			t.Fatalf("the fallback never saw %q", line)
+		}
+	}
+}
+
+func TestARefusalOfALargeRequestSpendsNoAttempt(t *testing.T) {
+	t.Parallel()
+	for name, refusal := range map[string]modeltest.Response{
+		"tokens a minute": {Status: 429, Content: "Request too large on tokens per min (TPM): Limit 6000, Requested 9000"},
+		"a proxy's limit": {Status: 413, Content: "no"},
+		"unknown words":   {Status: 400, Content: "no"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := newOffice(t, officeSpecs{})
+			o.model.SetProps(modeltest.Props{Window: 131072, Slots: 1, Tools: true})
+			o.model.Reply(func(r modeltest.Request) modeltest.Response {
+				if len(r.Body) > 24000 {
+					return refusal
+				}
+				return modeltest.Response{Content: "noted"}
+			})
+			o.ingest("job", strings.Repeat("This is one more line of text.\n", 1100))
+			o.serve()
+			o.finishesUncharged(1)
+		})
+	}
 }

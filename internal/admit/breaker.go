@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -42,10 +43,7 @@ func (p *Pool) investigate(d *deployment, window int) *verdict {
 		return v
 	}
 	d.verdict = v
-	pr := &probe{deployment: d, window: window, patience: minPatience}
-	if limit := d.model.idleTimeout; limit > 0 {
-		pr.patience = min(limit, minPatience)
-	}
+	pr := &probe{deployment: d, window: window}
 	p.tasks.Go(func() { p.watch(pr, v) })
 	return v
 }
@@ -53,7 +51,7 @@ func (p *Pool) investigate(d *deployment, window int) *verdict {
 // watch gives the verdict, then probes until the deployment is healthy, retired or abandoned.
 func (p *Pool) watch(pr *probe, v *verdict) {
 	d := pr.deployment
-	outage := p.probe(pr)
+	outage := p.examine(pr)
 	p.update(func() {
 		d.verdict = nil
 		if outage != nil && !p.opts.OneShot {
@@ -70,7 +68,7 @@ func (p *Pool) watch(pr *probe, v *verdict) {
 		if d.retired() {
 			return
 		}
-		outage = p.probe(pr)
+		outage = p.examine(pr)
 		p.update(func() { outage = p.revise(d, outage) })
 	}
 }
@@ -102,6 +100,9 @@ func (p *Pool) revise(d *deployment, outage *llm.OutageError) *llm.OutageError {
 	case !d.isOwn() && time.Since(d.wanted) >= abandonAfter:
 		d.down, d.facts.told = nil, llm.Capabilities{}
 		d.facts.askedAt = time.Time{}
+	case outage.Reason == llm.Failing && d.facts.failure != nil:
+		// The server is there now, and what it is decides whether a smaller window is worth a probe.
+		p.ask(d)
 	}
 	return d.down
 }
@@ -110,29 +111,43 @@ func (p *Pool) revise(d *deployment, outage *llm.OutageError) *llm.OutageError {
 type probe struct {
 	deployment *deployment
 	window     int
-	patience   time.Duration
+	// silent says that the latest one ran out of time.
+	silent bool
+	// doubted says that the window may be why the server fails, and halved that it is no longer the call's.
+	doubted, halved bool
+}
+
+// leastPatience returns how long a probe gets on a server that has not been found slow.
+func (m *model) leastPatience() time.Duration {
+	return min(cmp.Or(m.idleTimeout, minPatience), minPatience)
 }
 
 // probe makes one of them, and returns the outage that it shows, or nil.
-func (p *Pool) probe(pr *probe) *llm.OutageError {
+func (p *Pool) probe(pr *probe, window int) *llm.OutageError {
 	d := pr.deployment
-	ctx, cancel := context.WithTimeout(d.link.ctx, pr.patience)
+	p.mu.Lock()
+	patience := max(d.patience, d.model.leastPatience())
+	p.mu.Unlock()
+	ctx, cancel := context.WithTimeout(d.link.ctx, patience)
 	defer cancel()
 	ping := llm.Ping(d.id)
-	ping.Window = pr.window
+	ping.Window = window
 	heard := d.link.heard.Load()
 	_, err := d.link.prober.Complete(ctx, ping)
+	pr.silent = ctx.Err() != nil
 	overflow, _ := errors.AsType[*llm.OverflowError](err)
 	switch {
 	case err == nil, d.retired():
 		return nil
 	case overflow != nil && overflow.Shared:
 		return nil // other calls have filled the context, so the server is at work
-	case ctx.Err() != nil && d.link.heard.Load() != heard:
+	case pr.silent && d.link.heard.Load() != heard:
 		return nil // the probe stood behind calls that are being answered
-	case ctx.Err() != nil:
-		err = silence(pr.patience)
-		pr.patience = min(2*pr.patience, maxPatience)
+	case pr.silent:
+		err = silence(patience)
+		p.mu.Lock()
+		d.patience = min(2*patience, maxPatience)
+		p.mu.Unlock()
 	}
 	return p.outageOf(d.model.name, err)
 }

@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type facts struct {
 	asking chan struct{}
 
 	refusals refusals
+	// memory outlasts an outage, since it is how one ended.
+	memory memoryLimit
 }
 
 // refusals is what a server has revealed by refusing calls.
@@ -49,10 +52,18 @@ func (f *facts) capabilities() llm.Capabilities {
 	if f.refusals.window > 0 {
 		c.Window, c.MaxWindow = f.refusals.window, f.refusals.window
 	}
+	if limit := f.memory.window; limit > 0 {
+		c.Window, c.MaxWindow = min(c.Window, limit), min(cmp.Or(c.MaxWindow, limit), limit)
+	}
 	if f.refusals.noTools {
 		c.Tools = new(false)
 	}
 	return c
+}
+
+// outgrows reports whether a request asks for a window that the server has turned out to have no memory for.
+func (f *facts) outgrows(req llm.Request) bool {
+	return f.memory.window > 0 && req.Window > f.memory.window
 }
 
 // due reports whether to ask again.
@@ -70,6 +81,7 @@ func (f *facts) due() bool {
 
 // Capabilities returns what is known of the Model that takes the line's calls now, after asking its
 // server if the last answer is old. A fallback's window is the one in use there, and so is never 0.
+// By default no more of it is offered than the line's own Model has, to which the calls may return.
 func (l *Line) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
 	p := l.pool
 	p.mu.Lock()
@@ -82,8 +94,11 @@ func (l *Line) Capabilities(ctx context.Context, modelID string) llm.Capabilitie
 	p.learn(ctx, d, noPause)
 	c := d.facts.capabilities()
 	if d.model.name != l.model {
-		c.Window = c.WindowInUse(d.model.contextWindow)
-		c.MaxWindow = c.Window
+		c.MaxWindow = d.windowAsFallback()
+		c.Window = c.MaxWindow
+		if own := p.models[l.model]; own != nil {
+			c.Window = min(c.Window, own.deployment(modelID).facts.capabilities().WindowInUse(own.contextWindow))
+		}
 	}
 	return c
 }
@@ -189,6 +204,9 @@ func (d *deployment) answered(told llm.Capabilities, err error) {
 	if restarted || time.Since(f.refusals.at) >= refusalLife {
 		f.refusals = refusals{}
 	}
+	if time.Since(f.memory.at) >= refusalLife {
+		f.memory = memoryLimit{}
+	}
 	gainedTools := told.Tools != nil && *told.Tools && f.told.RefusesTools()
 	if gainedTools || time.Since(f.refusals.at) >= answerLife {
 		f.refusals.noTools = false
@@ -208,7 +226,7 @@ func (p *Pool) noteFailure(d *deployment, err error) {
 			return
 		case outage != nil && outage.Reason == llm.ToolsUnsupported:
 			f.refusals.noTools, f.refusals.at = true, time.Now()
-		case overflow != nil && overflow.Window > 0:
+		case overflow != nil && overflow.Window > 0 && !overflow.Chosen:
 			f.refusals.window, f.refusals.at = overflow.Window, time.Now()
 		}
 		f.askedAt, f.serves = time.Time{}, false

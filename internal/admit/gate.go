@@ -21,6 +21,8 @@ type Caller struct {
 	Priority int
 	// Queue is the key for fairness: at one priority, queues take turns.
 	Queue string
+	// Run names the work across its attempts, so that a request that keeps crashing the server is known. It may be empty.
+	Run string
 	// Interactive calls, for which a person is waiting, go before any priority.
 	Interactive bool
 }

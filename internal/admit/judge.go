@@ -3,6 +3,7 @@ package admit
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"leather/llm"
@@ -31,13 +32,17 @@ func (c *call) judge(ctx context.Context, s *slot, err error) error {
 		return c.judgeEnded(ctx, s)
 	}
 	p, d := c.pool, s.deployment
-	name := d.model.name
+	name, status := d.model.name, llm.StatusOf(err)
 	err = p.describe(name, err)
 	if d.link.local {
 		return err
 	}
 	p.noteFailure(d, err)
 	if overflow, ok := errors.AsType[*llm.OverflowError](err); ok {
+		if status == http.StatusRequestEntityTooLarge && overflow.Window == 0 {
+			// The limit may be a proxy's, in bytes, and far below the model's window.
+			overflow.Window = halfWindow(s.request)
+		}
 		return c.judgeOverflow(s, overflow)
 	}
 	outage, _ := errors.AsType[*llm.OutageError](err)
@@ -58,11 +63,38 @@ func (c *call) judge(ctx context.Context, s *slot, err error) error {
 		return ctx.Err()
 	case v.outage != nil:
 		c.failed[name] = v.outage
+		if knockedOver(outage, v.outage) {
+			c.tripped = v.outage
+		}
 		return retry{}
-	case d.retired():
+	case d.retired(), p.outgrown(s):
 		return retry{}
+	case outage == nil && status/100 == 4:
+		return c.strikeRefusal(s, err)
 	}
 	return c.strike(name, err)
+}
+
+// outgrown reports whether a probe has found that the server has no memory for the window of a slot's request.
+func (p *Pool) outgrown(s *slot) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return s.deployment.facts.outgrows(s.request)
+}
+
+// strikeRefusal counts a refusal in words that no rule knows. If it stands, and the request is large, size may be the cause.
+func (c *call) strikeRefusal(s *slot, refusal error) error {
+	err := c.strike(s.deployment.model.name, refusal)
+	_, again := errors.AsType[retry](err)
+	window := halfWindow(s.request)
+	if again || window == 0 || c.req.Window == 0 {
+		return err // a caller that planned for no window cannot make its request smaller
+	}
+	guessedBefore := c.line.guessed.Swap(true)
+	if guessedBefore {
+		return err
+	}
+	return &llm.OverflowError{Window: window, Err: refusal}
 }
 
 func (c *call) investigate(s *slot) *verdict {
@@ -103,10 +135,13 @@ func (c *call) judgeEnded(ctx context.Context, s *slot) error {
 		return ctx.Err()
 	}
 	<-v.done // the probe's patience bounds this
-	if v.outage != nil {
-		return v.outage
+	if v.outage == nil {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	if knockedOver(nil, v.outage) {
+		c.tripped = v.outage
+	}
+	return v.outage
 }
 
 // judgeOverflow tells a request that is too large from one that failed beside others, in a context that they share.

@@ -155,6 +155,19 @@ func TestSilence(t *testing.T) {
 		b.use(api.ModelSpec{}, hang, quick)
 		check(t, "context deadline exceeded", <-b.start(timingOut(t, time.Second), Caller{}, asking("x")))
 	})
+	onBench(t, "or was answered only when given longer, until the server is quick again", func(t *testing.T, b *bench) {
+		b.use(api.ModelSpec{}, slow(17*time.Second), slow(17*time.Second))
+		timeOut := func() string { return <-b.start(timingOut(t, 5*time.Second), Caller{}, asking("x")) }
+		check(t, llm.Unreachable, timeOut())
+		time.Sleep(time.Minute)
+		check(t, "", <-b.ask("x"))
+		check(t, "context deadline exceeded", timeOut())
+		check(t, "context deadline exceeded", timeOut())
+		b.models["a"].link.client = quick
+		check(t, "", <-b.ask("x"))
+		b.models["a"].link.client = hang
+		check(t, llm.Unreachable, timeOut())
+	})
 	onBench(t, "or waits behind calls that are moving", func(t *testing.T, b *bench) {
 		b.use(api.ModelSpec{}, trickle(5), hang)
 		b.ask("moving")

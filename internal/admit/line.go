@@ -3,12 +3,13 @@ package admit
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"leather/llm"
 )
 
-// Line is one caller's way to one Model. It holds nothing between calls.
+// Line is one caller's way to one Model. It holds no slot between calls.
 type Line struct {
 	// Before, if set, is told which Model is about to take a call, once the call
 	// has its slot. Its error is returned as it is, and the call is not made.
@@ -20,6 +21,8 @@ type Line struct {
 	pool  *Pool
 	model string
 	who   Caller
+	// guessed says that a refusal in unknown words has been taken for an overflow, which is tried only once.
+	guessed atomic.Bool
 }
 
 // For returns a line to a Model, which need not exist yet.
@@ -40,6 +43,8 @@ type call struct {
 	strikes map[string]int
 	// crowded counts its failures in a context that other calls may have filled.
 	crowded int
+	// tripped is the outage that began while the call was in flight, if the call may have caused it.
+	tripped *llm.OutageError
 }
 
 // slot is the right to make one call.
@@ -66,12 +71,12 @@ func (l *Line) Complete(ctx context.Context, req llm.Request, waiting func() (re
 	for {
 		s, err := c.acquire(ctx)
 		if err != nil {
-			return nil, err
+			return nil, c.countTrip(err)
 		}
 		reply, err := c.attempt(ctx, s)
 		next, ok := errors.AsType[retry](err)
 		if !ok {
-			return reply, err
+			return reply, c.countTrip(err)
 		}
 		if next.after > 0 {
 			resume := waiting()
@@ -99,6 +104,10 @@ func (c *call) acquire(ctx context.Context) (*slot, error) {
 		if len(c.req.Tools) > 0 && d.facts.capabilities().RefusesTools() {
 			return nil, takesNoTools(d)
 		}
+		req, err := c.requestFor(d)
+		if err != nil {
+			return nil, err
+		}
 		w := c.waiterAt(d)
 		d.model.gate.join(w)
 		if !w.granted {
@@ -106,8 +115,8 @@ func (c *call) acquire(ctx context.Context) (*slot, error) {
 			await(ctx, w.done, c.waiting)
 			p.mu.Lock()
 		}
-		if w.granted && ctx.Err() == nil && d.down == nil && !d.retired() {
-			return &slot{deployment: d, waiter: w, request: c.requestFor(d), idleLimit: d.model.idleLimit()}, nil
+		if w.granted && ctx.Err() == nil && d.down == nil && !d.retired() && !d.facts.outgrows(req) {
+			return &slot{deployment: d, waiter: w, request: req, idleLimit: d.model.idleLimit()}, nil
 		}
 		d.model.gate.leave(w)
 	}
@@ -119,17 +128,9 @@ func (c *call) waiterAt(d *deployment) *waiter {
 	reply := replyTokens(c.req, d.facts.capabilities().WindowInUse(0))
 	return &waiter{
 		who: c.line.who, modelID: d.id,
-		tokens: prompt + reply, work: workTime(prompt, c.req.MaxTokens), alone: c.crowded >= maxCrowded,
+		tokens: prompt + reply, work: workTime(prompt, c.req.MaxTokens),
+		alone: c.crowded >= maxCrowded || c.pool.trips[c.line.who.Run] >= suspectTrips,
 	}
-}
-
-func (c *call) requestFor(d *deployment) llm.Request {
-	req := c.req
-	req.Model = d.id
-	if limit := d.model.contextWindow; limit > 0 && d.model.name != c.line.model {
-		req.Window = min(req.Window, limit)
-	}
-	return req
 }
 
 // attempt makes the call and gives up the slot. After a failure it keeps the
@@ -147,16 +148,21 @@ func (c *call) attempt(ctx context.Context, s *slot) (*llm.Reply, error) {
 	}
 	giveBack := p.borrow(ctx, s, c.waiting)
 	defer giveBack()
+	began := time.Now()
 	reply, err := d.link.send(ctx, s.request, s.idleLimit)
 	if err != nil {
 		return nil, c.judge(ctx, s, err)
 	}
-	p.noteSuccess(d)
+	p.noteSuccess(d, c.line.who, time.Since(began))
 	return reply, nil
 }
 
-func (p *Pool) noteSuccess(d *deployment) {
+func (p *Pool) noteSuccess(d *deployment, who Caller, took time.Duration) {
 	p.mu.Lock()
+	delete(p.trips, who.Run)
+	if took < d.model.leastPatience() {
+		d.patience = 0
+	}
 	d.facts.serves = true
 	d.model.gate.relax()
 	tripped := d.link.lastTripped != nil

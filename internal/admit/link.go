@@ -53,6 +53,8 @@ type deployment struct {
 	down    *llm.OutageError // nil while the breaker is closed
 	verdict *verdict         // the probe that failed calls are waiting for
 	facts   facts
+	// patience is how long a probe gets since one has run out of time, and 0 once a call has been quick again.
+	patience time.Duration
 }
 
 func (p *Pool) connect(t target) (*link, error) {

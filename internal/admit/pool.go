@@ -38,6 +38,8 @@ type Pool struct {
 
 	mu     sync.Mutex // guards every model, gate, link and deployment too
 	models map[string]*model
+	// trips counts, by [Caller.Run], the times that a server has gone down on its call since one was answered.
+	trips  map[string]int
 	closed bool
 }
 
@@ -68,7 +70,7 @@ func NewPool(o Options) *Pool {
 	if o.Secrets == nil {
 		o.Secrets = new(secret.Resolver)
 	}
-	return &Pool{opts: o, models: map[string]*model{}}
+	return &Pool{opts: o, models: map[string]*model{}, trips: map[string]int{}}
 }
 
 // Set adds or updates a Model. Calls in flight and waiting carry on. A change

@@ -24,6 +24,7 @@ type Exhausted struct {
 // tokens of the root's Agent and of the Model that takes it. If they are spent, the run
 // waits as it does for an outage.
 func (a *attempt) line(who admit.Caller) *admit.Line {
+	who.Run = a.run.Name
 	line := a.Models.For(a.recipe.Definition.ModelRef, who)
 	line.Before = func(model string) error {
 		a.serving = model

@@ -106,13 +106,17 @@ func (a *attempt) wait(tx *store.Tx, cause error) error {
 	serving, _ := a.Models.Serving(def.ModelRef, def.Model)
 	held := serving == "" || errors.Is(cause, errStopping)
 	pause := outagePause
-	if outage, ok := errors.AsType[*llm.OutageError](cause); ok && outage.Quota {
-		pause = min(max(pause, outage.RetryAfter), longestRetryPause)
+	down, _ := errors.AsType[*llm.OutageError](cause)
+	if down != nil && down.Quota {
+		pause = min(max(pause, down.RetryAfter), longestRetryPause)
 	}
 	for _, it := range a.items {
 		if it.NotBefore = (time.Time{}); !held {
 			it.NotBefore = tx.Now().Add(pause)
 		}
+	}
+	if down != nil && down.Suspect && !a.job.want.Serial {
+		return tx.Move(a.items[0].Queue, a.items...) // so that it does not knock the server over again before the others have run
 	}
 	return tx.Release(a.items...)
 }
