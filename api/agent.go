@@ -21,6 +21,7 @@ type AgentSpec struct {
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty" doc:"A JSON Schema that the answer must satisfy."`
 	Subagents    []string        `json:"subagents,omitempty" doc:"Agents that this one may start as subagents. Listing any brings the subagent tools."`
 	Budget       AgentBudget     `json:"budget,omitzero" doc:"Limits on what the agent spends."`
+	Sandbox      Sandbox         `json:"sandbox,omitzero" doc:"What the programs that the agent runs may reach besides the work directory."`
 	Expose       bool            `json:"expose,omitempty" doc:"Offer the agent as a tool of leather mcp serve. No part of its revision."`
 	Tuning
 }
@@ -95,7 +96,10 @@ type AgentStatus struct {
 	Tools     []string `json:"tools,omitempty" doc:"Every tool that some turn can call."`
 }
 
-func (s *AgentSpec) validate(c *checker) { s.check(c) }
+func (s *AgentSpec) validate(c *checker) {
+	s.check(c)
+	s.Sandbox.check(c)
+}
 
 func (t *Tuning) check(c *checker) {
 	c.temperature(t.Temperature)

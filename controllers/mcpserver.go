@@ -177,7 +177,7 @@ func (c *mcpServers) shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha
 		file, _ = c.opts.Secrets.Value(p.Context(), own, s.Origin.BaseDir) // Only a secret can fail.
 	}
 	p.Again(shellToolsRecheck)
-	path := secret.Path(s.Origin.BaseDir, cmp.Or(file, "~/.leather/shell-tools.json"))
+	path := secret.Path(s.Origin.BaseDir, cmp.Or(file, mcp.DefaultShellTools))
 	data, err := bounded.ReadFile(path, mcp.MaxShellToolsMiB)
 	if err != nil {
 		return hash, err.Error()

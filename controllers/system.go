@@ -162,7 +162,7 @@ func (s *System) assemble() (err error) {
 	if err != nil {
 		return err
 	}
-	s.kit = builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Bench: s.bench, Secrets: o.Secrets, Log: o.Log})
+	s.kit = builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Bench: s.bench, Secrets: o.Secrets})
 	s.bench.Offer(subagent.Tools()...)
 	s.bench.Offer(s.kit.Tools()...)
 	s.bench.Offer(skill.Tools(s.kit)...)

@@ -19,6 +19,9 @@ import (
 	"leather/api"
 )
 
+// DefaultShellTools is the file that shell-mcp reads if it is given none.
+const DefaultShellTools = "~/.leather/shell-tools.json"
+
 // MaxShellToolsMiB is the size of the largest shell-tools.json.
 const MaxShellToolsMiB = 4
 

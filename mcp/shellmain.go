@@ -40,7 +40,7 @@ func ShellMain(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "shell-mcp: expected one file, but got %q\n\n%s", args, shellUsage)
 		return 2
 	}
-	path, data, err := readShellFile(cmp.Or(path, os.Getenv("SHELL_MCP_CONFIG"), "~/.leather/shell-tools.json"))
+	path, data, err := readShellFile(cmp.Or(path, os.Getenv("SHELL_MCP_CONFIG"), DefaultShellTools))
 	if err != nil {
 		fmt.Fprintln(stderr, "shell-mcp:", err)
 		return 1

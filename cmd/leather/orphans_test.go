@@ -32,7 +32,7 @@ func (w *workspace) killsWithIt(server *process, file string) {
 }
 
 func TestAnAgentsProgramEndsWithAKilledServer(t *testing.T) {
-	w := newWorkbench(t, "tools: [shell]", `shell {"command": "./linger", "timeout_seconds": 120}`)
+	w := newWorkbench(t, "tools: [shell], sandbox: {enabled: false}", `shell {"command": "./linger", "timeout_seconds": 120}`)
 	w.script("shop/linger", fmt.Sprintf(lingering, "pid"))
 	server := w.serve("-f", "shop")
 	w.ingest("job", "x")

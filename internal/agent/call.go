@@ -180,7 +180,7 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 	if a := before.approval; a != nil && !a.Approved {
 		return refuse("the call was denied and did not run: %s", cmp.Or(a.Text, "no reason was given"))
 	}
-	return r.invoke(tool, call)
+	return r.invoke(tool, call, before.approval != nil)
 }
 
 func (r *run) approve(tool *tools.Tool, call llm.ToolCall, risk string) (*Step, error) {
@@ -210,7 +210,7 @@ func (r *run) approve(tool *tools.Tool, call llm.ToolCall, risk string) (*Step, 
 
 // invoke makes the call. If the run is stopped meanwhile, the journal is left
 // with a start and no result, which is the truth.
-func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
+func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step, error) {
 	if err := context.Cause(r.ctx); err != nil {
 		return nil, err
 	}
@@ -224,6 +224,7 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall) (*Step, error) {
 		return nil, err
 	}
 	ctx := tools.Confirming(context.WithValue(r.ctx, callerKey{}, &r.box), r.confirm)
+	ctx = tools.WithApproval(ctx, approved)
 	if tool.Waits() {
 		defer r.clock.pause()()
 	} else if limit := r.def.ToolTimeout.Std(); limit > 0 {

@@ -143,7 +143,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 		ToolRounds:    cmp.Or(s.ToolRounds, defaults.ToolRounds, defaultToolRounds),
 		Scope:         tools.Scope{Skills: s.Skills, Toolsets: slices.Concat(defaults.Toolsets, s.Toolsets), Tools: s.Tools},
 		OptionalTools: s.OptionalTools, Cache: *cmp.Or(s.Cache, &api.Cache{}), Hooks: s.Hooks,
-		Workspace: tools.Workspace{Dir: a.Origin.BaseDir},
+		Workspace: tools.Workspace{Dir: a.Origin.BaseDir, Sandbox: s.Sandbox},
 	}
 	if thinker.MatchString(d.Model) {
 		m.CompletionReserve = max(m.CompletionReserve, thinkerReserve)

@@ -3,6 +3,7 @@ package builtin
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"leather/internal/tools"
@@ -32,6 +33,11 @@ var unquote = strings.NewReplacer("\\\n", " ", `\`, "", `"`, "", `'`, "")
 
 // Risk returns why a program needs approval, or "".
 func (k *Kit) Risk(ctx context.Context, p Program) string {
+	risks := []string{k.danger(ctx, p), k.sandboxRisk(tools.WorkspaceOf(ctx))}
+	return strings.Join(slices.DeleteFunc(risks, func(risk string) bool { return risk == "" }), ", and ")
+}
+
+func (k *Kit) danger(ctx context.Context, p Program) string {
 	s := k.opts.Settings()
 	if !s.DangerousCommandConfirm || tools.WorkspaceOf(ctx).Yolo {
 		return ""

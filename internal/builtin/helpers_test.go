@@ -1,10 +1,8 @@
 package builtin
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/config"
+	"leather/internal/sandbox"
 	"leather/internal/secret"
 	"leather/internal/tools"
 )
@@ -26,19 +25,20 @@ type rig struct {
 	catalog  api.Set
 	space    tools.Workspace
 	outside  string
-	log      bytes.Buffer
+	// approved has each call made as if a person had approved it.
+	approved bool
 }
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{t: t, catalog: api.Set{}, space: tools.Workspace{Dir: t.TempDir()}, outside: t.TempDir()}
-	r.settings.DangerousCommandConfirm = true
+	r.settings.DangerousCommandConfirm, r.settings.StateDir, r.settings.WorkDir = true, t.TempDir(), r.space.Dir
+	t.Cleanup(func() { must(t, sandbox.RemoveAll(r.settings.StateDir)) })
 	secrets := &secret.Resolver{Setting: func(name string) string { return "value-of-" + name }}
 	bench, err := tools.NewBench(tools.Env{Secrets: secrets})
 	must(t, err)
 	r.Kit = New(Options{
 		Settings: func() *config.Settings { return &r.settings }, Catalog: r.catalog, Bench: bench, Secrets: secrets,
-		Log: slog.New(slog.NewTextHandler(&r.log, nil)),
 	})
 	bench.Offer(r.Tools()...)
 	return r
@@ -51,7 +51,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (r *rig) ctx() context.Context { return tools.WithRun(r.t.Context(), nil, r.space) }
+func (r *rig) ctx() context.Context {
+	return tools.WithApproval(tools.WithRun(r.t.Context(), nil, r.space), r.approved)
+}
 
 func (r *rig) path(name string) string { return absolute(r.space.Dir, name) }
 

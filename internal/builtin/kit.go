@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -20,20 +19,22 @@ import (
 	"leather/api"
 	"leather/internal/bounded"
 	"leather/internal/config"
+	"leather/internal/sandbox"
 	"leather/internal/secret"
 	"leather/internal/tools"
 )
 
-// Options say what a [Kit] works with. Each is required.
+// Options say what a [Kit] works with. Each but Stored is required.
 type Options struct {
 	// Settings returns the settings in force. It is asked at each call.
 	Settings func() *config.Settings
-	// Catalog names the variables that hold leather's own secrets.
+	// Catalog names leather's own secrets, and the files that it loads and runs.
 	Catalog api.Catalog
+	// Stored returns the resources of a server that shares the store, whose files are guarded as well.
+	Stored func(context.Context) ([]api.Object, error)
 	// Bench keeps the rate limits of hosts.
 	Bench   *tools.Bench
 	Secrets *secret.Resolver
-	Log     *slog.Logger
 }
 
 // Kit carries out the tools. It is safe for concurrent use.
@@ -42,9 +43,9 @@ type Kit struct {
 	// lookup and dial are how fetch_page reaches the network.
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial   func(ctx context.Context, network, address string) (net.Conn, error)
-	// sandbox returns why programs cannot be confined here, or nil.
-	sandbox func() error
-	warned  sync.Once
+	// checkSandbox is [sandbox.Check], and enforceable holds the policies that have passed it.
+	checkSandbox func(sandbox.Policy, string) error
+	enforceable  sync.Map
 	// withTimeout starts a program's time.
 	withTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
 	// writing keeps one run's edit from undoing another's.
@@ -53,7 +54,10 @@ type Kit struct {
 
 // New returns a kit, which holds nothing that needs closing.
 func New(o Options) *Kit {
-	return &Kit{opts: o, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext, sandbox: CheckSandbox, withTimeout: context.WithTimeout}
+	return &Kit{
+		opts: o, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext,
+		checkSandbox: sandbox.Check, withTimeout: context.WithTimeout,
+	}
 }
 
 // Tools returns the tools, for [tools.Bench.Offer].
@@ -64,6 +68,19 @@ func (k *Kit) Tools() []tools.Builtin {
 // UsesFiles reports whether a tool is one of those that need the work directory.
 func (k *Kit) UsesFiles(name string) bool {
 	return slices.ContainsFunc(slices.Concat(k.fileTools(), k.programTools()), func(t tools.Builtin) bool { return t.Name == name })
+}
+
+// resources returns every resource whose secrets and files are guarded.
+func (k *Kit) resources(ctx context.Context) (all []api.Object, err error) {
+	if k.opts.Stored != nil {
+		if all, err = k.opts.Stored(ctx); err != nil {
+			return nil, fmt.Errorf("read the stored resources: %w", err)
+		}
+	}
+	for _, kind := range api.Kinds() {
+		all = append(all, k.opts.Catalog.List(kind.Name)...)
+	}
+	return all, nil
 }
 
 // withheld returns the variables that hold leather's own secrets. It has their

@@ -17,8 +17,8 @@ import (
 // place is a path that a call names, and the way to it.
 type place struct {
 	tree
-	// name is the path within tree, and given is how the call wrote it.
-	name, given string
+	// name is the path within tree, given is how the call wrote it, and path is absolute.
+	name, given, path string
 }
 
 // tree is an [os.Root], or [anywhere].
@@ -45,11 +45,11 @@ func locate(ctx context.Context, path string) (*place, error) {
 	p := &place{tree: anywhere{}, name: filepath.Clean(path), given: cmp.Or(path, ".")}
 	if w.Yolo {
 		p.name = absolute(w.Dir, path)
+		p.path = p.name
 		return p, nil
 	}
 	if filepath.IsAbs(path) {
-		resolved, _ := filepath.EvalSymlinks(w.Dir) // what pwd prints
-		for _, dir := range []string{w.Dir, resolved} {
+		for _, dir := range []string{w.Dir, resolved(w.Dir)} { // The second is what pwd prints.
 			if name, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(name) {
 				p.name = name
 			}
@@ -62,7 +62,7 @@ func locate(ctx context.Context, path string) (*place, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the work directory: %w", err)
 	}
-	p.tree = root
+	p.tree, p.path = root, filepath.Join(w.Dir, p.name)
 	return p, nil
 }
 

@@ -40,6 +40,8 @@ type Program struct {
 	Timeout json.Number `json:"timeout_seconds"`
 	// Env is added to the environment, as KEY=value.
 	Env []string `json:"-"`
+	// Read are further directories that it may read.
+	Read []string `json:"-"`
 }
 
 func (p Program) throughShell() Program {
@@ -78,40 +80,95 @@ func (k *Kit) Execute(ctx context.Context, p Program) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	seconds = cmp.Or(seconds, defaultSeconds)
-	limited, cancel := k.withTimeout(ctx, time.Duration(seconds)*time.Second)
-	defer cancel()
-	cmd, err := k.command(limited, p)
+	w := tools.WorkspaceOf(ctx)
+	cmd, err := k.command(ctx, p)
 	if err != nil {
 		return "", err
 	}
+	seconds = cmp.Or(seconds, defaultSeconds)
+	risk := k.sandboxRisk(w)
+	switch {
+	case risk != "" && !tools.IsApproved(ctx):
+		return "", fmt.Errorf("this call needs approval (%s)", risk)
+	case risk != "" || unconfined(w):
+		printed, err := k.run(ctx, cmd, seconds)
+		return outcome(p, cmd.ProcessState, printed, err)
+	}
+	return k.runConfined(ctx, p, cmd, seconds)
+}
+
+func (k *Kit) runConfined(ctx context.Context, p Program, cmd *exec.Cmd, seconds int) (string, error) {
+	cmd.Env = append(cmd.Env, sandboxVariables...)
+	c, err := k.confine(ctx, cmd, p.Read)
+	if err != nil {
+		return "", fmt.Errorf("prepare the sandbox: %w", err)
+	}
+	defer c.Close()
+	printed, err := k.run(ctx, cmd, seconds)
+	if failure := c.Failure(); err == nil && failure != nil {
+		err = fmt.Errorf("%s ended with %w", p.Command, failure)
+	}
+	printed += c.refusals(cmd.Env, printed, err != nil || !cmd.ProcessState.Success(), k.withheld())
+	k.writing.Lock()
+	dropped := c.commit()
+	k.writing.Unlock()
+	result, err := outcome(p, cmd.ProcessState, printed, err)
+	switch {
+	case dropped == nil:
+		return result, err
+	case err != nil:
+		return "", fmt.Errorf("%w\n%w", dropped, err)
+	}
+	return "", fmt.Errorf("%w\n%s", dropped, result)
+}
+
+// run returns what cmd printed, and an error if it did not start or had to be killed.
+func (k *Kit) run(ctx context.Context, cmd *exec.Cmd, seconds int) (printed string, err error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	limited, cancel := k.withTimeout(ctx, time.Duration(seconds)*time.Second)
+	defer cancel()
 	stdout, stderr := &bounded.Buffer{Limit: maxStreamBytes + spareBytes}, &bounded.Buffer{Limit: maxStreamBytes + spareBytes}
 	finish, err := output.Capture(cmd, stdout, stderr, outputGrace)
 	if err != nil {
-		return "", fmt.Errorf("start %s: %w", p.Command, err)
+		return "", fmt.Errorf("start the program: %w", err)
 	}
-	// A session of its own is a process group to kill, and has no way to the user's terminal.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	release, err := warden.Start(cmd)
 	if err != nil {
 		finish()
-		return "", fmt.Errorf("start %s: %w", p.Command, err)
+		return "", fmt.Errorf("start the program: %w", err)
 	}
 	defer release()
+	kill := func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // The group may be gone.
+	stop := context.AfterFunc(limited, kill)
 	err = cmd.Wait()
+	stop()
 	finish()
-	_ = cmd.Cancel() // what it left in the background, if anything
-	printed := k.section("stdout", stdout) + k.section("stderr", stderr)
+	kill() // This ends what it left in the background, if anything.
+	printed = k.section("stdout", stdout) + k.section("stderr", stderr)
 	switch state := cmd.ProcessState; {
-	case state != nil && state.Exited():
-		return fmt.Sprintf("exit code %d%s", state.ExitCode(), printed), nil
+	case state == nil:
+		return printed, err
+	case state.Exited():
+		return printed, nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case limited.Err() != nil:
-		return "", fmt.Errorf("timed out after %d s and was killed%s", seconds, printed)
+		return printed, fmt.Errorf("timed out after %d s and was killed", seconds)
 	}
-	return "", fmt.Errorf("%s ended with %w%s", p.Command, err, printed)
+	return printed, nil
+}
+
+// outcome is what the model is told of a program that has ended.
+func outcome(p Program, state *os.ProcessState, printed string, err error) (string, error) {
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%w%s", err, printed)
+	case !state.Exited():
+		return "", fmt.Errorf("%s ended with %s%s", p.Command, state, printed)
+	}
+	return fmt.Sprintf("exit code %d%s", state.ExitCode(), printed), nil
 }
 
 func (k *Kit) command(ctx context.Context, p Program) (*exec.Cmd, error) {
@@ -129,26 +186,24 @@ func (k *Kit) command(ctx context.Context, p Program) (*exec.Cmd, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, path, p.Args...)
-	withheld := k.withheld()
-	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(withheld, name)
-	})
-	cmd.Dir, cmd.Env = dir, slices.Concat(inherited, []string{"PWD=" + filepath.Clean(dir)}, p.Env)
-	if w.Yolo {
-		return cmd, nil
-	}
-	if err := k.sandbox(); err != nil {
-		k.warned.Do(func() { k.opts.Log.Warn(Unconfined, "reason", err) })
-	} else {
-		confine(cmd, w.Dir)
-	}
+	cmd := exec.Command(path, p.Args...)
+	cmd.Dir, cmd.Env = dir, slices.Concat(k.environment(w), []string{"PWD=" + filepath.Clean(dir)}, p.Env)
+	// A session of its own is a process group to kill, and has no way to the user's terminal.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, nil
 }
 
-// Unconfined says what it means that [CheckSandbox] fails.
-const Unconfined = "executed programs are not sandboxed, and can write wherever this user can"
+// environment returns the variables that a program inherits.
+func (k *Kit) environment(w tools.Workspace) []string {
+	for _, name := range w.Sandbox.Env {
+		k.opts.Secrets.Env(name) // This has the value scrubbed if it is named like a credential.
+	}
+	withheld := k.withheld()
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		return slices.Contains(withheld, name) || !unconfined(w) && !inherits(w.Sandbox, name, value)
+	})
+}
 
 func checkDir(ctx context.Context, path string) error {
 	p, err := locate(ctx, path)

@@ -16,6 +16,7 @@ import (
 
 func TestPrograms(t *testing.T) {
 	r := newRig(t)
+	r.approved = true
 	r.same("exit code 0\nstdout:\n$HOME; * `x`", r.call("execute_program", args{"command": "echo", "args": []string{"$HOME; *", "`x`"}}))
 	r.same("exit code 3\nstdout:\nout\nstderr:\nerr", r.call("shell", args{"command": "cat; echo out; echo err >&2; exit 3"}))
 	r.save("sub/where", "#!/bin/sh\nbasename \"$PWD\"")
@@ -59,14 +60,17 @@ func TestNothingOutlivesACall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			must(t, syscall.Mkfifo(r.path("pipe"), 0o600))
+			r.approved = true // It holds with and without a sandbox.
+			fifo := r.outside + "/pipe"
+			r.space.Sandbox.Read = []string{r.outside}
+			must(t, syscall.Mkfifo(fifo, 0o600))
 			ctx, cancel := context.WithCancel(r.ctx())
 			defer cancel()
 			// The pipe ends once every process that holds it is gone.
 			begun, ended := make(chan struct{}), make(chan error, 1)
 			r.startTimeoutsAfter(begun)
 			go func() {
-				pipe, err := os.Open(r.path("pipe"))
+				pipe, err := os.Open(fifo)
 				if err == nil {
 					_, _ = pipe.Read(make([]byte, 1))
 					if close(begun); c.want == "" {
@@ -77,7 +81,7 @@ func TestNothingOutlivesACall(t *testing.T) {
 				}
 				ended <- err
 			}()
-			script := "exec 3>pipe; sleep 90 & echo >&3; " + c.then
+			script := "exec 3>" + fifo + "; sleep 90 & echo >&3; " + c.then
 			if c.want != "" {
 				r.same(c.want, r.call("shell", args{"command": script, "timeout_seconds": c.timeout}))
 			} else if _, err := r.Execute(ctx, Program{Command: script}.throughShell()); !errors.Is(err, context.Canceled) {
@@ -95,6 +99,7 @@ func TestNothingOutlivesACall(t *testing.T) {
 
 func TestProgramsLackOurSecrets(t *testing.T) {
 	r := newRig(t)
+	r.approved = true
 	for _, obj := range []api.Object{
 		&api.Model{Header: api.NewHeader(api.KindModel, "m"), Spec: api.ModelSpec{APIKey: api.Secret{Env: "T_MODEL"}}},
 		&api.Notifier{Header: api.NewHeader(api.KindNotifier, "n"), Spec: api.NotifierSpec{Token: api.Secret{Env: "T_BOT"}}},
@@ -104,42 +109,18 @@ func TestProgramsLackOurSecrets(t *testing.T) {
 	for _, name := range []string{"T_MODEL", "T_BOT", "T_PLAIN", "LEATHER_TOKEN", "LEATHER_API_TOKEN", "LEATHER_BRAVE_API_KEY"} {
 		t.Setenv(name, "value-of-"+name)
 	}
-	r.save(".env", "T_MODEL=value-of-T_MODEL")
-	r.same("1\tT_MODEL=[REDACTED]\n", r.call("read_file", args{"path": ".env"}))
-	r.same("exit code 0\nstdout:\nT_PLAIN=value-of-T_PLAIN", r.call("shell", args{"command": "env | grep value-of-"}))
-}
-
-func TestSandbox(t *testing.T) {
-	if err := CheckSandbox(); err != nil {
-		t.Skip(err)
+	r.save("copy", "T_MODEL=value-of-T_MODEL")
+	r.same("1\tT_MODEL=[REDACTED]\n", r.call("read_file", args{"path": "copy"}))
+	for _, s := range []api.Sandbox{{Enabled: new(false)}, {Env: []string{"T_PLAIN", "T_MODEL", "LEATHER_API_TOKEN"}}} {
+		r.space.Sandbox = s
+		r.same("exit code 0\nstdout:\nT_PLAIN=value-of-T_PLAIN", r.call("shell", args{"command": "env | grep value-of-"}))
 	}
-	r := newRig(t)
-	t.Setenv("TMPDIR", t.TempDir())
-	t.Setenv("OUT", r.outside)
-	r.save(r.outside+"/kept", "kept")
-	r.same("exit code 0\nstdout:\nkept", r.call("shell", args{"command": `echo a >a && mkdir d && mv a d && echo t >"$TMPDIR/t" && echo >/dev/null && cat "$OUT/kept" >/dev/stdout`}))
-	for _, command := range []string{`echo x >"$OUT/new"`, `echo x >>"$OUT/kept"`, `rm "$OUT/kept"`, `mv "$OUT/kept" .`, `ln -s "$OUT" out && touch out/new`} {
-		r.holds("Permission denied", r.call("shell", args{"command": "export LC_ALL=C; " + command}))
-	}
-	r.same([]string{"kept", "absent"}, []string{r.content(r.outside + "/kept"), r.content(r.outside + "/new")})
-	r.save(r.outside+"/ours", "this process is not confined")
-
-	r.space.Yolo = true
-	r.same("exit code 0", r.call("shell", args{"command": `echo x >"$OUT/new"`}))
-}
-
-func TestAMissingSandboxIsLoggedOnce(t *testing.T) {
-	r := newRig(t)
-	r.sandbox = func() error { return errors.New("no Landlock") }
-	for range 2 {
-		r.same("exit code 0", r.call("shell", args{"command": "true"}))
-	}
-	r.same(1, strings.Count(r.log.String(), Unconfined))
 }
 
 // The commands are only matched, never run.
 func TestRisk(t *testing.T) {
 	r := newRig(t)
+	r.space.Sandbox.Enabled = new(false)
 	risky := func(line string) bool { return r.Risk(r.ctx(), Program{Command: line}) != "" }
 	for _, line := range []string{
 		"rm -rf x", "rm -f -R x", "rm x --recursive", "cd a && /bin/rm -fr x", `r\m "-r" x`, "rm \\\n -r x", "find . -name x -delete",

@@ -31,14 +31,16 @@ func (k *Kit) fileTools() []tools.Builtin {
 	file, content := required("path", "The file, relative to the work directory."), required("content", "The text.")
 	return []tools.Builtin{
 		define(tools.Builtin{Name: "list_files", Idempotent: true, Description: "List the files under a directory, three levels deep. Directories end in /."},
-			listFiles, optional("path", "string", "The directory. Default: the work directory.")),
+			k.listFiles, optional("path", "string", "The directory. Default: the work directory.")),
 		define(tools.Builtin{Name: "read_file", Idempotent: true, Description: "Read a text file. Each line comes after its number and a tab."},
 			k.readFile, file, optional("start_line", "integer", "The first line, counted from 1."), optional("end_line", "integer", "The last line.")),
-		define(tools.Builtin{Name: "write_file", Idempotent: true, Description: "Create or replace a file, and the directories above it."},
+		define(tools.Builtin{Name: "write_file", Idempotent: true, Risk: riskOf(k.writerRisk(os.O_TRUNC)),
+			Description: "Create or replace a file, and the directories above it."},
 			k.writer(os.O_TRUNC, "wrote"), file, content),
-		define(tools.Builtin{Name: "append_file", Description: "Add text to the end of a file, creating it if need be."},
+		define(tools.Builtin{Name: "append_file", Risk: riskOf(k.writerRisk(os.O_APPEND)),
+			Description: "Add text to the end of a file, creating it if need be."},
 			k.writer(os.O_APPEND, "appended"), file, content),
-		define(tools.Builtin{Name: "edit_file", Description: "Replace text that occurs exactly once in a file."},
+		define(tools.Builtin{Name: "edit_file", Risk: riskOf(k.editRisk), Description: "Replace text that occurs exactly once in a file."},
 			k.editFile, file, required("old_str", "The exact text, without line numbers."), required("new_str", "What replaces it.")),
 	}
 }
@@ -48,15 +50,22 @@ type listArgs struct {
 }
 
 // listFiles goes level by level, so that one large directory cannot crowd out its neighbours.
-func listFiles(ctx context.Context, args listArgs) (string, error) {
+func (k *Kit) listFiles(ctx context.Context, args listArgs) (string, error) {
 	p, err := locate(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}
 	defer p.Close()
+	secrets, err := k.secrets(ctx)
+	if err != nil {
+		return "", err
+	}
 	var found []string
 	for queue := []string{""}; len(queue) > 0 && len(found) <= maxEntries; queue = queue[1:] {
 		entries, err := p.entries(queue[0])
+		if secrets.isOwn(resolved(path.Join(p.path, queue[0]))) {
+			entries, err = nil, p.explain(errSecret)
+		}
 		if err != nil && queue[0] == "" {
 			return "", err
 		} else if err != nil {
@@ -119,7 +128,10 @@ func (k *Kit) readFile(ctx context.Context, args readArgs) (string, error) {
 		return "", err
 	}
 	defer p.Close()
-	f, err := p.file(os.O_RDONLY)
+	// A program's changes must not land between the check and the opening.
+	k.writing.Lock()
+	f, err := k.openChecked(ctx, p, os.O_RDONLY)
+	k.writing.Unlock()
 	if err != nil {
 		return "", err
 	}
@@ -132,6 +144,14 @@ func (k *Kit) readFile(ctx context.Context, args readArgs) (string, error) {
 		return "", p.explain(err)
 	}
 	return text, nil
+}
+
+// openChecked opens a file, unless it holds secrets.
+func (k *Kit) openChecked(ctx context.Context, p *place, flag int) (*os.File, error) {
+	if err := k.CheckRead(ctx, p.path); err != nil {
+		return nil, p.explain(err)
+	}
+	return p.file(flag)
 }
 
 var errBinary = errors.New("not a text file")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"leather/internal/tools"
 )
 
 const maxEditBytes = 16 << 20
@@ -20,6 +23,39 @@ const maxEditBytes = 16 << 20
 type writeArgs struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
+}
+
+// riskOf makes a [tools.Builtin.Risk] of a function. A call that fails here will be refused, so it carries no risk.
+func riskOf[T any](risk func(context.Context, T) (string, error)) func(context.Context, json.RawMessage) string {
+	return func(ctx context.Context, raw json.RawMessage) string {
+		var args T
+		if err := json.Unmarshal(raw, &args); err != nil {
+			return ""
+		}
+		why, _ := risk(ctx, args)
+		return why
+	}
+}
+
+// checkApproved asks for a call's risk again as it is made, because the files may have changed since it was let through.
+func checkApproved[T any](ctx context.Context, risk func(context.Context, T) (string, error), args T) error {
+	why, err := risk(ctx, args)
+	if why != "" && !tools.IsApproved(ctx) {
+		return fmt.Errorf("this call needs approval (%s)", why)
+	}
+	return err
+}
+
+func (k *Kit) writerRisk(flag int) func(context.Context, writeArgs) (string, error) {
+	return func(ctx context.Context, args writeArgs) (string, error) {
+		return k.writeRisk(ctx, args.Path, func(old []byte) []byte {
+			if flag == os.O_TRUNC {
+				old = nil
+			}
+			added, _ := encodingOf(old).NewEncoder().Bytes([]byte(args.Content)) // The write would fail alike.
+			return append(old, added...)
+		})
+	}
 }
 
 // writer returns write_file or append_file.
@@ -32,6 +68,9 @@ func (k *Kit) writer(flag int, did string) func(context.Context, writeArgs) (str
 		defer p.Close()
 		k.writing.Lock()
 		defer k.writing.Unlock()
+		if err := checkApproved(ctx, k.writerRisk(flag), args); err != nil {
+			return "", err
+		}
 		if err := p.MkdirAll(filepath.Dir(p.name), 0o777); err != nil {
 			return "", p.explain(err)
 		}
@@ -63,6 +102,17 @@ type editArgs struct {
 	New  string `json:"new_str"`
 }
 
+func (k *Kit) editRisk(ctx context.Context, args editArgs) (string, error) {
+	// Whether old_str matches would tell what a secret file holds, so no approval lets one be edited.
+	if err := k.CheckRead(ctx, absolute(tools.WorkspaceOf(ctx).Dir, args.Path)); err != nil {
+		return "", fmt.Errorf("%s: %w", args.Path, err)
+	}
+	return k.writeRisk(ctx, args.Path, func(old []byte) []byte {
+		data, _ := edited(old, args) // The edit would fail alike.
+		return data
+	})
+}
+
 // editFile writes in place, which keeps the file's mode, owner and links.
 func (k *Kit) editFile(ctx context.Context, args editArgs) (string, error) {
 	p, err := locate(ctx, args.Path)
@@ -72,7 +122,10 @@ func (k *Kit) editFile(ctx context.Context, args editArgs) (string, error) {
 	defer p.Close()
 	k.writing.Lock()
 	defer k.writing.Unlock()
-	f, err := p.file(os.O_RDWR)
+	if err := checkApproved(ctx, k.editRisk, args); err != nil {
+		return "", err
+	}
+	f, err := k.openChecked(ctx, p, os.O_RDWR)
 	if err != nil {
 		return "", err
 	}
@@ -89,21 +142,25 @@ func rewrite(f *os.File, args editArgs) error {
 	} else if len(data) > maxEditBytes {
 		return fmt.Errorf("over the limit of %d MiB", maxEditBytes>>20)
 	}
+	if data, err = edited(data, args); err != nil {
+		return err
+	}
+	if _, err := f.WriteAt(data, 0); err != nil {
+		return err
+	}
+	return f.Truncate(int64(len(data)))
+}
+
+func edited(data []byte, args editArgs) ([]byte, error) {
 	coding := encodingOf(data)
 	text, err := coding.NewDecoder().String(string(data))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if text, err = replaceOnce(text, args.Old, args.New); err != nil {
-		return err
+		return nil, err
 	}
-	if text, err = coding.NewEncoder().String(text); err != nil {
-		return err
-	}
-	if _, err := f.WriteAt([]byte(text), 0); err != nil {
-		return err
-	}
-	return f.Truncate(int64(len(text)))
+	return coding.NewEncoder().Bytes([]byte(text))
 }
 
 // encodingOf goes by the byte order mark, which it treats as part of the text.

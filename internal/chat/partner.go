@@ -62,7 +62,7 @@ func (o Overrides) Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, de
 	}
 	def.ReasoningEffort = cmp.Or(o.ReasoningEffort, def.ReasoningEffort)
 	def.ToolRounds, def.WrapUp = cmp.Or(o.MaxIterations, def.ToolRounds), o.MaxIterations > 0
-	def.Workspace = tools.Workspace{Dir: cmp.Or(o.WorkDir, def.Workspace.Dir), Yolo: o.Yolo}
+	def.Workspace.Dir, def.Workspace.Yolo = cmp.Or(o.WorkDir, def.Workspace.Dir), o.Yolo
 	return def, nil
 }
 

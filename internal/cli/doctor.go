@@ -65,8 +65,9 @@ func (e *env) printSettings() error {
 	if shadows != "" {
 		fmt.Fprintf(e.out, "\nOverridden:\n%s", shadows)
 	}
-	if why := builtin.CheckSandbox(); why != nil {
-		e.warn(fmt.Sprintf("%s: %v", builtin.Unconfined, why))
+	if why := builtin.CheckSandbox(e.settings, false); why != nil {
+		e.warn(fmt.Sprintf("there is no sandbox here: %v; each program that an agent runs needs approval, "+
+			"unless the Agent says sandbox: {enabled: false}", why))
 	}
 	return err
 }
@@ -103,8 +104,12 @@ func (e *env) check(ctx context.Context, paths []string) error {
 		})
 	}
 	probes.Wait()
-	if builtin.CheckSandbox() == nil {
-		findings = append(findings, finding{what: "sandbox", detail: "Landlock lets executed programs write only to the work and temp directories"})
+	if builtin.CheckSandbox(e.settings, false) == nil {
+		detail := "programs reach only the work directory and the toolchains, and none of leather's secrets"
+		if why := builtin.CheckSandbox(e.settings, true); why != nil {
+			detail += fmt.Sprintf("; with sandbox.network each needs approval: %v", why)
+		}
+		findings = append(findings, finding{what: "sandbox", detail: detail})
 	}
 	return e.printFindings(append([]finding{state}, findings...))
 }

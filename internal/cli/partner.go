@@ -33,7 +33,7 @@ func (f *agentFlags) add(e *env, cmd *cobra.Command) {
 	addFileFlag(cmd, &f.paths, "A `PATH` with the agent, or with its model and tools. Can be repeated.")
 	flags.StringVar(&f.System, "system", "", "The `TEXT` that replaces the system prompt.")
 	flags.StringSliceVar(&f.AllowTools, "allow-tool", nil, "Add the tool with this `NAME`, such as write_file or shell. Can be repeated.")
-	flags.BoolVar(&f.Yolo, "yolo", false, "Lift the confinement to the work directory and the check for dangerous commands. Without an agent, also add every built-in tool.")
+	flags.BoolVar(&f.Yolo, "yolo", false, "Lift the confinement to the work directory, the sandbox and the check for dangerous commands. Without an agent, also add every built-in tool.")
 	flags.StringVar(&f.WorkDir, "workdir", "", "The `DIR` in which built-in tools work. It defaults to the agent's base directory, or else the current one.")
 	flags.BoolVar(&f.verbose, "verbose", false, "Show each step on stderr, with what tools return.")
 	_ = cmd.RegisterFlagCompletionFunc("agent", e.completeNames(api.KindAgent))

@@ -169,6 +169,24 @@ func (s *Settings) SecretVariables() (names []string) {
 	return names
 }
 
+// SecretFiles returns the files from which a secret setting is read, or in which it stands.
+func (s *Settings) SecretFiles() []string {
+	files := []string{s.EnvFile, s.TLSKey}
+	for _, row := range table {
+		c := s.chosen[row.key]
+		if c.ref.File != "" {
+			files = append(files, secret.Path(s.WorkDir, c.ref.File))
+		}
+		for _, v := range append([]value{c.value}, c.shadows...) {
+			masked := v.text != "" && (row.kind.name == kindSecret || strings.Contains(v.text, "://") && row.show(v) != v.text)
+			if masked && v.source == fromYAML {
+				files = append(files, s.ConfigFile)
+			}
+		}
+	}
+	return files
+}
+
 func tableKey(key string) string {
 	if key == "config_file" {
 		return "config"

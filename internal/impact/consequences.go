@@ -99,6 +99,7 @@ func (r *Report) runner(ref api.Ref) {
 	}
 	if ref.Kind == api.KindAgent {
 		r.gate(ref, was, now)
+		r.sandbox(ref)
 	}
 	if ref.Kind == api.KindAgent || !r.asItsAgent(was, now) {
 		r.tools(ref, was, now)

@@ -71,7 +71,7 @@ func New(o Options) (r *Runner, err error) {
 		return nil, err
 	}
 	kit := builtin.New(builtin.Options{
-		Settings: func() *config.Settings { return o.Settings }, Catalog: o.Catalog, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
+		Settings: func() *config.Settings { return o.Settings }, Catalog: o.Catalog, Bench: r.bench, Secrets: o.Secrets, Stored: r.stored,
 	})
 	r.bench.Offer(subagent.Tools()...)
 	r.bench.Offer(kit.Tools()...)
@@ -87,6 +87,14 @@ func New(o Options) (r *Runner, err error) {
 		Feed: o.Feed, Metrics: o.Metrics, Tracer: o.Tracer, SecretVariables: o.Settings.SecretVariables,
 	})
 	return r, nil
+}
+
+// stored returns the store's resources, of which the catalog may hold only some.
+func (r *Runner) stored(ctx context.Context) ([]api.Object, error) {
+	if r.opts.Store == nil {
+		return nil, nil
+	}
+	return r.opts.Store.Read(ctx).Resources("")
 }
 
 // Resolve merges job, which may be nil, over the agent, its Model and the settings.

@@ -69,7 +69,7 @@ func program(ctx context.Context, raw json.RawMessage) (p builtin.Program, err e
 	}
 	p = args.Program
 	if p.Command, p.Args = line[0], line[1:]; s.Spec.Directory != "" {
-		p.Env = []string{"SKILL_DIR=" + directory(s)}
+		p.Env, p.Read = []string{"SKILL_DIR=" + directory(s)}, []string{directory(s)}
 	}
 	return p, nil
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"leather/api"
+	"leather/internal/builtin"
 	"leather/internal/secret"
 	"leather/internal/tools"
 )
@@ -29,15 +30,21 @@ const (
 	filesShown   = 40
 )
 
-func readTool(name string) tools.Builtin {
+func readTool(name string, kit *builtin.Kit) tools.Builtin {
 	return tools.Builtin{
-		Name: name, Description: "Read a skill's instructions, or one of its bundled files.", Idempotent: true, Call: read,
+		Name: name, Description: "Read a skill's instructions, or one of its bundled files.", Idempotent: true, Call: reader{kit.CheckRead}.read,
 		Schema: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},` +
 			`"file":{"type":"string","description":"A path inside the skill; leave out for the instructions"},"offset":{"type":"integer"}},"required":["name"]}`),
 	}
 }
 
-func read(ctx context.Context, raw json.RawMessage) (string, error) {
+// reader is read_skill.
+type reader struct {
+	// check refuses the files that hold secrets.
+	check func(ctx context.Context, path string) error
+}
+
+func (r reader) read(ctx context.Context, raw json.RawMessage) (string, error) {
 	var args struct {
 		Name, File string
 		Offset     tools.Count
@@ -52,6 +59,9 @@ func read(ctx context.Context, raw json.RawMessage) (string, error) {
 	}
 	if args.File != "" {
 		text, err := readFile(s, args.File)
+		if err == nil {
+			err = r.check(ctx, path.Join(directory(s), args.File))
+		}
 		if err != nil {
 			return "", fmt.Errorf("read %s of skill %s: %w", args.File, s.Name, err)
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
+	"leather/internal/builtin"
+	"leather/internal/config"
 	"leather/internal/tools"
 )
 
@@ -48,7 +50,9 @@ func setup(t *testing.T) (ctx context.Context, dir string) {
 }
 
 func TestReadAndList(t *testing.T) {
-	ctx, _ := setup(t)
+	ctx, dir := setup(t)
+	settings := &config.Settings{EnvFile: dir + "/run.py"}
+	read := readTool("read_skill", builtin.New(builtin.Options{Settings: func() *config.Settings { return settings }, Catalog: api.Set{}})).Call
 	for _, c := range []struct {
 		behaviour  string
 		call       func(context.Context, json.RawMessage) (string, error)
@@ -63,6 +67,7 @@ func TestReadAndList(t *testing.T) {
 		{"a path out", read, `{"name":"pdf","file":"../outside"}`, "escapes"},
 		{"a link out", read, `{"name":"pdf","file":"link"}`, "escapes"},
 		{"a dot file", read, `{"name":"pdf","file":".env"}`, "starts with a dot"},
+		{"a secret's file", read, `{"name":"pdf","file":"run.py"}`, "holds leather's state or a secret"},
 		{"a binary file", read, `{"name":"pdf","file":"logo.png"}`, "not text"},
 		{"a huge file", read, `{"name":"pdf","file":"x.log"}`, "limit of 4 MiB"},
 		{"no directory", read, `{"name":"job-01","file":"skill.go"}`, "no bundled files"},

@@ -13,7 +13,7 @@ import (
 
 // Tools returns the built-in tools for skills. kit runs their commands.
 func Tools(kit *builtin.Kit) []tools.Builtin {
-	return []tools.Builtin{listTool, readTool("read_skill"), readTool("load_skill"), executeTool(kit)}
+	return []tools.Builtin{listTool, readTool("read_skill", kit), readTool("load_skill", kit), executeTool(kit)}
 }
 
 func decode(raw json.RawMessage, args any) error {

@@ -52,7 +52,9 @@ func (f *Family) derive(caller agent.Caller, args createArgs) (*agent.Definition
 	if len(d.Subagents) > 0 {
 		d.Team = f.Definition.Team
 	}
-	d.Workspace, d.ToolRounds, d.WrapUp = f.Definition.Workspace, min(d.ToolRounds, f.Limits.MaxIterations), true
+	// A listed Agent works where its parent does, in the sandbox that its own file gives it.
+	d.Workspace.Dir, d.Workspace.Yolo = f.Definition.Workspace.Dir, f.Definition.Workspace.Yolo
+	d.ToolRounds, d.WrapUp = min(d.ToolRounds, f.Limits.MaxIterations), true
 	return &d, nil
 }
 
@@ -68,7 +70,7 @@ func (f *Family) adHoc(caller agent.Caller) agent.Definition {
 		Temperature: p.Temperature, TopP: p.TopP, Thinking: p.Thinking, ReasoningEffort: cmp.Or(f.Limits.ReasoningEffort, p.ReasoningEffort),
 		MaxTokens: p.MaxTokens, ContextWindow: p.ContextWindow, Reserve: p.Reserve,
 		SummarizeThreshold: p.SummarizeThreshold, ResultPaging: p.ResultPaging,
-		ToolTimeout: p.ToolTimeout, ToolRounds: f.Limits.MaxIterations,
+		ToolTimeout: p.ToolTimeout, ToolRounds: f.Limits.MaxIterations, Workspace: p.Workspace,
 		Scope: caller.Scope, Only: caller.Tools, OptionalTools: p.OptionalTools, Library: p.Library, Subagents: p.Subagents,
 	}
 }

@@ -3,6 +3,8 @@ package tools
 import (
 	"cmp"
 	"context"
+
+	"leather/api"
 )
 
 // Workspace is where a run's built-in tools work.
@@ -11,6 +13,8 @@ type Workspace struct {
 	Dir string `json:"dir,omitempty"`
 	// Yolo lifts the confinement to Dir and the check for dangerous commands. Only a command line sets it.
 	Yolo bool `json:"yolo,omitempty"`
+	// Sandbox is the agent's own.
+	Sandbox api.Sandbox `json:"sandbox,omitzero"`
 }
 
 // The keys of what a call's context carries.
@@ -19,6 +23,7 @@ type (
 	workspaceKey struct{}
 	callerKey    struct{}
 	confirmKey   struct{}
+	approvedKey  struct{}
 )
 
 // WithRun returns the context for a run's tool calls.
@@ -37,6 +42,14 @@ func WorkspaceOf(ctx context.Context) Workspace {
 	w, _ := ctx.Value(workspaceKey{}).(Workspace)
 	return w
 }
+
+// WithApproval records whether a person has approved a call. Each call sets it, so that a subagent's inherit no approval.
+func WithApproval(ctx context.Context, approved bool) context.Context {
+	return context.WithValue(ctx, approvedKey{}, approved)
+}
+
+// IsApproved reports whether a person has approved the call.
+func IsApproved(ctx context.Context) bool { return ctx.Value(approvedKey{}) == true }
 
 // CalledBy names the agent whose tool calls use the context.
 func CalledBy(ctx context.Context, agent string) context.Context {
