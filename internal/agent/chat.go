@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,7 +12,8 @@ const (
 	// earlierTurn is the turn of the messages that a run inherits.
 	earlierTurn = -1
 
-	wrapUpRequest = "You have used all the tool calls allowed for this request. " +
+	wrapUpReminder = "That call was not made, as no tools are left. Answer in words."
+	wrapUpRequest  = "You have used all the tool calls allowed for this request. " +
 		"Answer it now from what you have found, and say what is still open."
 	brokenOff = "(This answer was broken off.)"
 )
@@ -63,10 +65,23 @@ func (r *run) wrapUp(t *turn) (answer string, ok bool, err error) {
 	r.observe(Event{Kind: EventWrapUp})
 	t.scope = nil
 	r.prompt(wrapUpRequest)
+	// A journal of the first layout has no reply to a reminder.
+	reminded := r.def.Layout < currentLayout
 	for again := true; again; {
 		reply, err := r.answer(t)
-		if err != nil || len(reply.Message.ToolCalls) > 0 && strings.TrimSpace(reply.Message.Content) == "" {
+		if err != nil {
 			return "", false, err
+		}
+		said := strings.TrimSpace(reply.Message.Content)
+		calls := len(reply.Message.ToolCalls) > 0
+		if calls && !reminded {
+			reminded = true
+			r.talk.add(llm.Message{Role: llm.Assistant, Content: cmp.Or(said, "(a tool call)")}, r.turns)
+			r.prompt(wrapUpReminder)
+			continue
+		}
+		if calls && said == "" {
+			return "", false, nil
 		}
 		r.record().Usage = reply.Usage
 		if answer, again, err = r.accept(t, reply.Message); err != nil {

@@ -305,3 +305,12 @@ func TestARunawayTemplateEndsTheRunBeforeAnyCall(t *testing.T) {
 	same(t, "give up", verdict(r.fail(req, `parameter "topic": the template takes more steps than the limit`)))
 	same(t, 0, len(r.model.Requests()))
 }
+
+func TestACallInTheWrapUpIsNotTheAnswer(t *testing.T) {
+	r := newRig(t)
+	r.script(use("look", "a"), say("Let me check.\n<function=look><parameter=q>b</parameter></function>"), say("done"))
+	req := r.request(api.AgentSpec{Tuning: desk})
+	req.Definition.ToolRounds, req.Definition.WrapUp = 1, true
+	same(t, "done", r.run(req).Output)
+	same(t, []string{"look a"}, r.calls())
+}
