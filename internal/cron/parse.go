@@ -79,6 +79,8 @@ func (s *Schedule) parse(words []string, bothDays bool) error {
 		return s.parse(strings.Fields(fields), bothDays)
 	case strings.Contains(words[0], "tz="):
 		return errors.New("the zone belongs in timeZone")
+	case hasYear(words):
+		return yearError(words)
 	case len(words) == 5:
 		return s.parseFields(append([]string{"0"}, words...), bothDays)
 	case len(words) == 6:
@@ -121,6 +123,9 @@ func (s *Schedule) parseFields(words []string, bothDays bool) error {
 		fields, ok := spec.(*robfig.SpecSchedule)
 		if err != nil || !ok || strings.Contains(text, "*-") || strings.Trim(text, ",") == "" {
 			return fmt.Errorf("%s %q is not valid; use %s, as *, n, a rising range a-b or a list, each with an optional /step", f.name, words[i], f.values)
+		}
+		if err := checkField(i, f.name, words[i]); err != nil {
+			return err
 		}
 		parsed = *fields
 		*f.into = set(*f.from)

@@ -1,0 +1,73 @@
+package cron
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"leather/api"
+)
+
+// cycles has, for each field from second to weekday, how many values it has and how long one lasts. Months differ, so theirs is 0.
+var cycles = []struct {
+	values int
+	unit   time.Duration
+}{{60, time.Second}, {60, time.Minute}, {24, time.Hour}, {31, 24 * time.Hour}, {12, 0}, {7, 24 * time.Hour}}
+
+// checkField refuses what the parser takes although it does not do what it seems to.
+func checkField(index int, name, text string) error {
+	if strings.Contains(text, "?") && name != "day of month" && name != "weekday" {
+		return fmt.Errorf("%s %q is not valid; ? stands only for a day, so write *", name, text)
+	}
+	cycle := cycles[index]
+	for item := range strings.SplitSeq(text, ",") {
+		_, stepText, _ := strings.Cut(item, "/")
+		step, err := strconv.ParseInt(stepText, 10, 64)
+		if err != nil || step <= int64(cycle.values) {
+			continue
+		}
+		fault := fmt.Sprintf("%s %q does not fire every %d, as a step starts again after %d", name, item, step, cycle.values)
+		interval := time.Duration(step) * cycle.unit
+		if cycle.unit == 0 || int64(interval/cycle.unit) != step {
+			return errors.New(fault)
+		}
+		return fmt.Errorf(`%s; for that interval write "@every %s"`, fault, api.Duration(interval))
+	}
+	return nil
+}
+
+// hasYear recognises the spellings that end in a year: Amazon's with six fields, and Quartz's with seven.
+// Both need a ? in one of their day fields.
+func hasYear(words []string) bool {
+	n := len(words)
+	return (n == 6 || n == 7) && (words[n-4] == "?" || words[n-2] == "?")
+}
+
+// countedDay finds the numbers in a weekday field, with the / or # that makes one a count and not a day.
+var countedDay = regexp.MustCompile(`[/#]?\d+`)
+
+// yearError gives our spelling of such a schedule, if there is one.
+func yearError(words []string) error {
+	const fault = "its last field seems to be a year, which leather does not take"
+	fields, year := words[:len(words)-1], words[len(words)-1]
+	// Those dialects count Sunday as 1.
+	weekday := countedDay.ReplaceAllStringFunc(fields[len(fields)-1], func(number string) string {
+		day, err := strconv.Atoi(number)
+		if err != nil || day < 1 || day > 7 {
+			return number
+		}
+		return strings.ToLower(time.Weekday(day - 1).String()[:3])
+	})
+	spelling := strings.Join(fields[:len(fields)-1], " ") + " " + weekday
+	spelling = strings.ReplaceAll(spelling, "?", "*")
+	if _, err := Parse(spelling, "", false); err != nil {
+		return errors.New(fault + "; write minute, hour, day of month, month and weekday, with seconds in front if you need them")
+	}
+	if year != "*" {
+		return fmt.Errorf("%s; %q fires in every year", fault, spelling)
+	}
+	return fmt.Errorf("%s; write %q", fault, spelling)
+}
