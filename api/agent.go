@@ -41,7 +41,7 @@ func (t Turn) Scoped() bool { return t.Skills != nil || t.Toolsets != nil || t.T
 
 // Tuning holds the fields of an Agent that a Lifecycle can override. Zero means inherit.
 type Tuning struct {
-	Model             string            `json:"model,omitempty" doc:"A model id to use instead of the Model's."`
+	Model             string            `json:"model,omitempty" doc:"A model id to use instead of the Model's. inherit is the same as none."`
 	Temperature       *float64          `json:"temperature,omitempty" doc:"From 0 to 2. Sent only when set here or on the Model."`
 	TopP              *float64          `json:"topP,omitempty" doc:"From 0 to 1. Sent only when set."`
 	Thinking          *bool             `json:"thinking,omitempty" doc:"False asks a reasoning model not to think."`
@@ -99,6 +99,13 @@ type AgentStatus struct {
 func (s *AgentSpec) validate(c *checker) {
 	s.check(c)
 	s.Sandbox.check(c)
+}
+
+// normalize takes model: inherit, which other tools' agent files have, for what leaving it out means.
+func (t *Tuning) normalize() {
+	if strings.EqualFold(t.Model, "inherit") {
+		t.Model = ""
+	}
 }
 
 func (t *Tuning) check(c *checker) {

@@ -84,6 +84,9 @@ func Default(obj Object) {
 			panic(fmt.Sprintf("api: default of %s: %v", path, err))
 		}
 	})
+	if spec, ok := obj.SpecValue().(interface{ normalize() }); ok {
+		spec.normalize()
+	}
 }
 
 func setDefault(v reflect.Value, text string) error {

@@ -9,6 +9,7 @@ import (
 
 	"leather/api"
 	"leather/internal/load/node"
+	"leather/internal/prompt"
 )
 
 // body is the lines of an agent file below its front matter.
@@ -46,11 +47,11 @@ var Scheduling = []string{
 
 func (rd *reader) agent(m *yaml.Node, b body) {
 	job, enabled := node.Move(m, Scheduling...), rd.flag(m, "enabled")
-	prompt, turns := b.parts()
+	system, turns := b.parts(rd.Report)
 	for _, part := range []struct {
 		key   string
 		value *yaml.Node
-	}{{"system_prompt", prompt}, {"turns", turns}} {
+	}{{"system_prompt", system}, {"turns", turns}} {
 		if part.value.Value == "" && len(part.value.Content) == 0 {
 			continue
 		}
@@ -77,23 +78,69 @@ func (rd *reader) agent(m *yaml.Node, b body) {
 	}
 }
 
-// parts splits the body at each line that holds --- and nothing else.
-func (b body) parts() (systemPrompt, turns *yaml.Node) {
-	turns = node.List(b.first)
-	for start := 0; start <= len(b.lines); {
-		length := slices.IndexFunc(b.lines[start:], func(line string) bool { return strings.TrimRight(line, " \t") == "---" })
-		if length < 0 {
-			length = len(b.lines) - start
+// breaks returns the indexes of the lines that hold --- and nothing else, outside code fences.
+func (b body) breaks() (found []int) {
+	fenced := prompt.Fenced(b.lines)
+	for i, line := range b.lines {
+		if !fenced[i] && strings.TrimRight(line, " \t") == "---" {
+			found = append(found, i)
 		}
-		part := body{lines: b.lines[start : start+length], first: b.first + start}
+	}
+	return found
+}
+
+// parts splits the body at its breaks.
+func (b body) parts(r *node.Report) (systemPrompt, turns *yaml.Node) {
+	turns = node.List(b.first)
+	var rules []int // the lines of the breaks that look like Markdown
+	start, declares, headings := 0, false, false
+	for _, end := range append(b.breaks(), len(b.lines)) {
+		part := body{lines: b.lines[start:end], first: b.first + start}
 		if start == 0 {
-			systemPrompt = part.text()
+			systemPrompt, headings = part.text(), part.hasHeading()
 		} else if turn := part.turn(); len(turn.Content) > 0 {
 			turns.Content = append(turns.Content, turn)
+			declares = declares || len(turn.Content) > 2 || node.Get(turn, "prompt") == nil
+			if b.looksLikeRule(start-1, headings) {
+				rules = append(rules, part.first-1)
+			}
 		}
-		start += length + 1
+		start = end + 1
+	}
+	// Whoever opens a turn with a declaration knows what --- does.
+	if len(rules) > 0 && !declares {
+		r.Warnf(rules[0], "", "this --- looks like Markdown, but it ends the system prompt or a turn, and each part after it "+
+			"is a call of the model. For a rule, write *** in its place. If you mean a turn, put clear: false below it")
 	}
 	return systemPrompt, turns
+}
+
+var (
+	heading = regexp.MustCompile(`^#{1,6} `)
+	// title is a line that --- below it would make a heading.
+	title = regexp.MustCompile(`^\pL[\pL\pN &/'-]{0,40}$`)
+)
+
+func (b body) hasHeading() bool {
+	fenced := prompt.Fenced(b.lines)
+	for i, line := range b.lines {
+		if !fenced[i] && heading.MatchString(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// looksLikeRule reports whether the break at an index underlines a title, comes before a heading,
+// or stands apart in a text that has headings.
+func (b body) looksLikeRule(at int, headings bool) bool {
+	blank := func(i int) bool { return i < 0 || i >= len(b.lines) || strings.TrimSpace(b.lines[i]) == "" }
+	next := at + 1
+	for next < len(b.lines)-1 && blank(next) {
+		next++
+	}
+	underlines := at > 2 && title.MatchString(b.lines[at-1]) && blank(at-2) && blank(at+1)
+	return underlines || heading.MatchString(b.lines[next]) || headings && blank(at-1)
 }
 
 func (b body) text() *yaml.Node {
