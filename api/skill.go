@@ -23,7 +23,7 @@ type SkillSpec struct {
 	Parameters         map[string]string `json:"parameters,omitempty" doc:"Defaults for {{name}} in prompts."`
 	RequiredEnv        []string          `json:"requiredEnv,omitempty" doc:"If set, the only variables that the skill's HTTP tools may read."`
 	Extract            []Extract         `json:"extract,omitempty" doc:"Rules that keep part of a tool result as a variable for later turns."`
-	Tools              []Tool            `json:"tools,omitempty" doc:"The tools. Two skills of one turn cannot share a name."`
+	Tools              []Tool            `json:"tools,omitempty" doc:"The tools. Skills may share a name, unless one agent has both."`
 }
 
 // SourceLabel is the label that names the pack, or other place, that a skill came from.

@@ -18,11 +18,11 @@ import (
 )
 
 // Check returns what is wrong between the resources of r: references that lead
-// nowhere, tools defined twice, queues that nothing consumes, cycles, and
+// nowhere, tools that an agent has twice, queues that nothing consumes, cycles, and
 // faults in the files of shell-mcp. known is what exists besides, or nil.
 // r.Problems are not repeated.
 func Check(r *Result, known api.Catalog) []Problem {
-	c := &checker{Result: r, all: api.Set{}, tools: map[string]*api.Skill{}, names: map[string][]string{}}
+	c := &checker{Result: r, all: api.Set{}, tools: map[string]bool{}, names: map[string][]string{}}
 	for _, kind := range api.Kinds() {
 		if known != nil && !kind.Record {
 			maps.Copy(c.all, api.NewSet(known.List(kind.Name)...))
@@ -33,6 +33,7 @@ func Check(r *Result, known api.Catalog) []Problem {
 	for _, obj := range r.Objects {
 		c.references(obj)
 	}
+	c.clashes()
 	c.flow()
 	return sorted(c.found)
 }
@@ -40,9 +41,11 @@ func Check(r *Result, known api.Catalog) []Problem {
 type checker struct {
 	*Result
 	all   api.Set
-	tools map[string]*api.Skill // by the name of a tool that it defines
-	names map[string][]string   // by kind, filled on demand
+	tools map[string]bool     // the names of the skills' tools
+	names map[string][]string // by kind, filled on demand
 	found []Problem
+	// sharedNames says that two skills define a tool of one name.
+	sharedNames bool
 }
 
 func (c *checker) add(obj api.Object, field string, warning bool, format string, args ...any) {
@@ -163,7 +166,7 @@ func (c *checker) suggestTool(name string) string {
 
 // hasTool takes a server's word for its tools, as they are known only once it runs.
 func (c *checker) hasTool(glob string) bool {
-	if c.tools[glob] != nil || len(tools.MatchBuiltins(glob)) > 0 {
+	if c.tools[glob] || len(tools.MatchBuiltins(glob)) > 0 {
 		return true
 	}
 	matches := func(pattern, name string) bool {
@@ -201,19 +204,11 @@ func (c *checker) namesOf(kind string) []string {
 	return c.names[kind]
 }
 
-// indexTools takes the result's own skills last, so that a clash is reported in its files.
 func (c *checker) indexTools() {
-	own := api.NewSet(c.Objects...)
-	others := slices.DeleteFunc(c.all.List(api.KindSkill), func(obj api.Object) bool { return own[obj.Ref()] != nil })
-	for _, obj := range append(others, own.List(api.KindSkill)...) {
-		skill := obj.(*api.Skill)
-		for i, tool := range skill.Spec.Tools {
-			if first := c.tools[tool.Name]; first == nil {
-				c.tools[tool.Name] = skill
-			} else if own[obj.Ref()] != nil {
-				c.add(obj, fmt.Sprintf("spec.tools[%d].name", i), false, "tool %q is also defined by %s at %s:%d",
-					tool.Name, first.Ref(), first.Origin.File, first.Origin.Line)
-			}
+	for _, obj := range c.all.List(api.KindSkill) {
+		for _, tool := range obj.(*api.Skill).Spec.Tools {
+			c.sharedNames = c.sharedNames || c.tools[tool.Name]
+			c.tools[tool.Name] = true
 		}
 	}
 }

@@ -29,7 +29,6 @@ func TestCheck(t *testing.T) {
 		`warning: c.curing.yaml:5: field "queue": work goes round in a cycle: curing/c -> curing/d -> curing/c`,
 		`warning: c.curing.yaml:6: field "notify": notifier "phone" is not found`,
 		`warning: e.worker.yaml:4: field "queue": nothing consumes queue "inbx"; did you mean "inbox"?`,
-		`f.tool.yaml:1: field "name": tool "fetch" is also defined by skill/stored at s.yaml:1`,
 		`warning: mcp-servers.yaml:3: field "command": absent.json: cannot be read: no such file or directory`,
 	}, lines(dir, load.Check(r, api.NewSet(stored))))
 }
@@ -45,4 +44,29 @@ func TestCheckDoesNotRepeatABrokenFile(t *testing.T) {
 	r, dir := read(t, files{"a.agent.md": "---\nname: sorter\ntimeout: soon\n---\n", "c.curing.yaml": "name: c\nagent: sorter\nqueue: q\n"})
 	same(t, "curing/c", refs(r))
 	same(t, []string(nil), lines(dir, load.Check(r, nil)))
+}
+
+func TestTwoSkillsMayShareAToolsNameUnlessAnAgentHasBoth(t *testing.T) {
+	const fault = ` gets a tool "fetch" from both skill/one at one.skill.yaml:1 and skill/two at two.skill.yaml:1; ` +
+		"rename one, or name only one of the skills"
+	const tool = "\ntools:\n- name: fetch\n  http: {url: 'http://h'}\n"
+	r, dir := read(t, files{
+		"one.skill.yaml": "name: one" + tool, "two.skill.yaml": "name: two" + tool,
+		"a.agent.md":       "---\nname: a\nskills: [one]\n---\nS\n---\ntools: [fetch]\nGo.\n",
+		"b.agent.md":       "---\nname: b\nskills: [two]\n---\n",
+		"c.agent.md":       "---\nname: c\nskills: [one, two]\nschedule: once\n---\n",
+		"d.agent.md":       "---\nname: d\ntools: [fetch]\n---\n",
+		"e.lifecycle.yaml": "name: e\nagent: b\nschedule: once\nskills: [one, two]\n",
+	})
+	same(t, []string{
+		`c.agent.md:3: field "skills": agent/c` + fault,
+		`d.agent.md:1: field "skills": agent/d` + fault,
+		`e.lifecycle.yaml:4: field "skills": lifecycle/e` + fault,
+	}, lines(dir, load.Check(r, nil)))
+
+	alone, dir := read(t, files{"two.skill.yaml": "name: two" + tool})
+	known := api.NewSet(get[*api.Skill](t, r, api.KindSkill, "one"), get[*api.Agent](t, r, api.KindAgent, "d"))
+	if got := lines(dir, load.Check(alone, known)); len(got) != 1 || !strings.HasPrefix(got[0], `two.skill.yaml:3: field "name": agent/d gets`) {
+		t.Errorf("a skill that gives a stored agent a second tool: got %q", got)
+	}
 }

@@ -229,3 +229,21 @@ func TestLibrary(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolsNameMeansTheSkillThatTheAgentNames(t *testing.T) {
+	one, two := skill("one", web("twin", "")), skill("two", web("twin", ""), web("other", ""))
+	one.Spec.Extract = []api.Extract{{Tool: "twin", Pattern: "(1)", Store: "found"}}
+	two.Spec.Extract = []api.Extract{{Tool: "twin", Pattern: "(2)", Store: "found"}}
+	turn := tools.Scope{Tools: list("twin", "other")}
+	l := tools.Collect(api.NewSet(one, two), tools.Scope{Skills: list("one")}, turn)
+	set, err := newBench(t, tools.Env{}).Bind(l, turn, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(list("twin", "other"), namesOf(set, nil)); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(one.Spec.Extract, l.Extracts()); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -55,8 +55,17 @@ type Library struct {
 
 // Collect copies what the scopes reach, including each skill that defines a tool
 // they name. It never fails: [Bench.Bind] reports what is missing.
-func Collect(cat api.Catalog, scopes ...Scope) *Library {
-	c := collector{cat: cat, reached: map[string]bool{}, Library: &Library{
+func Collect(cat api.Catalog, scopes ...Scope) *Library { return collect(cat, scopes).Library }
+
+// Clashes returns each tool that the scopes reach in more than one skill, with the names of those skills.
+func Clashes(cat api.Catalog, scopes ...Scope) map[string][]string {
+	reached := collect(cat, scopes).reached
+	maps.DeleteFunc(reached, func(_ string, skills []string) bool { return len(skills) < 2 })
+	return reached
+}
+
+func collect(cat api.Catalog, scopes []Scope) *collector {
+	c := &collector{cat: cat, reached: map[string][]string{}, Library: &Library{
 		Skills: map[string]api.SkillSpec{}, Toolsets: map[string]api.ToolsetSpec{},
 		BaseDirs: map[string]string{}, Declared: map[string]bool{}, Nearest: map[string]string{}, ServerNotes: map[string]string{},
 	}}
@@ -78,8 +87,9 @@ func Collect(cat api.Catalog, scopes ...Scope) *Library {
 	}
 	c.Pack = newPack(cat, c.onDemand(skills))
 	if len(entries) == 0 && len(c.reached) == 0 {
-		return c.Library
+		return c
 	}
+	c.named = maps.Clone(c.reached)
 	// Any skill may define a tool that an entry names, or a rule about one.
 	for _, obj := range cat.List(api.KindSkill) {
 		c.all = append(c.all, obj.(*api.Skill))
@@ -89,7 +99,11 @@ func Collect(cat api.Catalog, scopes ...Scope) *Library {
 	}
 	for _, skill := range c.all {
 		for _, rule := range skill.Spec.Extract {
-			if c.reached[rule.Tool] || isQualified(rule.Tool) && matchAny(entries, rule.Tool) {
+			ownTool := slices.ContainsFunc(skill.Spec.Tools, func(t api.Tool) bool { return t.Name == rule.Tool })
+			if ownTool && !slices.Contains(c.reached[rule.Tool], skill.Name) {
+				continue // If the agent has a tool of that name, it is another skill's.
+			}
+			if c.reached[rule.Tool] != nil || isQualified(rule.Tool) && matchAny(entries, rule.Tool) {
 				c.Rules = append(c.Rules, rule)
 			}
 		}
@@ -99,7 +113,7 @@ func Collect(cat api.Catalog, scopes ...Scope) *Library {
 			c.ServerNotes[name] = s.Spec.Instructions
 		}
 	}
-	return c.Library
+	return c
 }
 
 // onDemand returns those entries of skills that may stand for instructions.
@@ -112,9 +126,10 @@ func (c *collector) onDemand(entries []string) []string {
 
 type collector struct {
 	*Library
-	cat     api.Catalog
-	all     []*api.Skill
-	reached map[string]bool // the names of skill tools
+	cat api.Catalog
+	all []*api.Skill
+	// reached has the skills in which each tool was reached. named is the part of it that came with the scopes' skills.
+	reached, named map[string][]string
 }
 
 // get returns a resource or, having noted the nearest name, nil.
@@ -138,15 +153,23 @@ func (c *collector) names(kind string) (names []string) {
 func (c *collector) take(skill *api.Skill, glob string) {
 	spec := skill.Spec
 	spec.Instructions, spec.RoutingNotes = "", "" // the pack holds these
+	spec.Tools = slices.DeleteFunc(slices.Clone(spec.Tools), func(t api.Tool) bool { return !c.offers(skill, t) })
 	c.Skills[skill.Name], c.BaseDirs[skill.Name] = spec, skill.Origin.BaseDir
-	for _, t := range skill.Spec.Tools {
+	for _, t := range spec.Tools {
 		if match(glob, t.Name) {
-			c.reached[t.Name] = true
+			if !slices.Contains(c.reached[t.Name], skill.Name) {
+				c.reached[t.Name] = append(c.reached[t.Name], skill.Name)
+			}
 			if t.MCP != nil {
 				c.needServer(t.MCP.Server)
 			}
 		}
 	}
+}
+
+// offers reports whether a tool's name means that skill's tool. It does not if it means one in a skill that the scopes name.
+func (c *collector) offers(skill *api.Skill, t api.Tool) bool {
+	return c.named[t.Name] == nil || slices.Contains(c.named[t.Name], skill.Name)
 }
 
 func (c *collector) needServer(name string) {
@@ -159,7 +182,7 @@ func (c *collector) follow(entry string) {
 	for _, skill := range c.all {
 		for _, t := range skill.Spec.Tools {
 			known = append(known, t.Name)
-			if match(entry, t.Name) {
+			if match(entry, t.Name) && c.offers(skill, t) {
 				found = true
 				c.take(skill, entry)
 			}
