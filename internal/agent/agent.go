@@ -113,7 +113,9 @@ type Request struct {
 	HookEnded func(name string, failure error)
 	// Scrub removes secrets from whatever is journalled, logged or returned.
 	Scrub func(string) string
-	Log   *slog.Logger
+	// HasWeakSecret, if set, reports whether Scrub removes an ordinary word.
+	HasWeakSecret func() bool
+	Log           *slog.Logger
 	// Observe is told what happens, on the goroutine of [Run]. It does not hear of Past.
 	Observe func(Event)
 	// Stream is given the text of each reply as it grows, and at last whole. See [llm.Request.OnText].
@@ -127,6 +129,8 @@ type Result struct {
 	// on which the server reported none.
 	Usage  api.Usage
 	Cached bool
+	// Warnings are reasons to doubt Output.
+	Warnings []string
 	// Window is the tokens that a request could hold, as the run came to know it.
 	Window int
 	// SystemPrompt is the agent's own, without the text of its skills.

@@ -58,6 +58,7 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 		m.Content, progress = r.paginate(call.Name, step.Text, limit), true
 		r.box.done[key] = outcome{count: r.box.done[key].count + 1, last: step.Text, at: len(r.box.made)}
 		r.extract(call.Name, step.Text)
+		r.checkRedacted("the result of "+call.Name, []byte(step.Text))
 	}
 	r.talk.add(m, r.turns)
 

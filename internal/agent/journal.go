@@ -25,9 +25,9 @@ type journal struct {
 	broken error
 }
 
-// aftermath reports whether s was written because an attempt or a hook failed. A later attempt passes over it.
+// aftermath reports whether s was written because an attempt or a hook failed, or as a warning. A later attempt passes over it.
 func aftermath(s Step) bool {
-	return s.Kind == StepFailure || s.Kind == StepHookFailure || s.Kind == StepHook && s.Name == postError
+	return s.Kind == StepFailure || s.Kind == StepHookFailure || s.Kind == StepWarning || s.Kind == StepHook && s.Name == postError
 }
 
 func (j *journal) peek() *Step {

@@ -162,6 +162,7 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 	switch {
 	case err == nil:
 		step.Reply = &llm.Reply{Message: r.cleanMessage(reply.Message), Finish: reply.Finish, Usage: reply.Usage}
+		r.checkAltered(reply.Message, step.Reply.Message)
 		if step.Estimated = reply.Usage == (api.Usage{}); step.Estimated {
 			said := newEntry(step.Reply.Message, 0).tokens - messageTokens
 			step.Reply.Usage = api.Usage{PromptTokens: int64(r.window.correct(q.tokens)), CompletionTokens: int64(said)}

@@ -62,6 +62,9 @@ func newRun(ctx context.Context, req Request) *run {
 	r.box.done, r.box.called = map[string]outcome{}, map[string]bool{}
 	for _, s := range req.Past {
 		r.count(s.Usage())
+		if s.Kind == StepWarning {
+			r.result.Warnings = append(r.result.Warnings, s.Text)
+		}
 	}
 	return r
 }
@@ -143,6 +146,10 @@ func (r *run) converse(system string) (string, error) {
 	system = paragraphs(system, instructions)
 	if err := r.askServer(); err != nil {
 		return "", err
+	}
+	r.checkRedacted("the message", []byte(r.Message))
+	for _, input := range r.Inputs {
+		r.checkRedacted("the input", input.Content)
 	}
 	r.openInputs(system)
 	r.system(system)

@@ -34,6 +34,7 @@ const (
 	StepStart        = "start"        // Name, CallID; written before the call is sent
 	StepUnsent       = "unsent"       // Name, CallID, Error: the call just started reached no server
 	StepResult       = "result"       // Name, CallID, Text or Error, Replayed, Duration
+	StepWarning      = "warning"      // Text
 	StepFailure      = "failure"      // Error: an attempt ended here
 )
 

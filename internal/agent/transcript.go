@@ -35,6 +35,8 @@ func (s Step) describe() (heading, body string) {
 		return "hook " + s.Name, ""
 	case StepHookFailure:
 		return "hook " + s.Name + " failed", s.Error
+	case StepWarning:
+		return "warning", s.Text
 	case StepCache:
 		return "answer from the cache", s.Text
 	case StepInstructions:

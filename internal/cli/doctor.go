@@ -39,6 +39,7 @@ and, where its server tells, its slots and whether it takes tools and images.`,
 			if len(paths) > 0 && !check {
 				return usagef("-f says what --check probes; give both")
 			}
+			e.warnOfWeakSettings(cmd.Context())
 			if err := e.printSettings(); err != nil || !check {
 				return err
 			}
@@ -88,6 +89,7 @@ func (e *env) check(ctx context.Context, paths []string) error {
 	w.skills = skills.Objects
 	e.warnOf(append(w.faults, skills.Errors()...))
 	catalog := w.catalog(e.settings.Model(), "")
+	e.warnOfWeakSecrets(ctx, catalog)
 	runner, err := e.quietRunner(catalog, nil)
 	if err != nil {
 		return err

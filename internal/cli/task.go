@@ -54,6 +54,7 @@ type outcome struct {
 	Agent     string        `json:"agent"`
 	Answer    string        `json:"answer"`
 	Error     string        `json:"error,omitempty"`
+	Warnings  []string      `json:"warnings,omitempty"`
 	Usage     api.Usage     `json:"usage"`
 	ToolCalls []outcomeCall `json:"toolCalls"`
 }
@@ -74,6 +75,7 @@ func (e *env) printOutcome(format string, r work.Report, failure error) error {
 		return e.printAnswer(r.Result.Output)
 	}
 	o := outcome{Run: r.Run.Name, Agent: r.Definition.Name, Answer: r.Result.Output, Usage: r.Result.Usage, ToolCalls: []outcomeCall{}}
+	o.Warnings = r.Result.Warnings
 	if failure != nil {
 		o.Error = e.secrets.Scrub(failure.Error())
 	}

@@ -3,8 +3,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"strings"
 	"time"
@@ -185,6 +187,18 @@ func (s *Settings) SecretFiles() []string {
 		}
 	}
 	return files
+}
+
+// Secrets yields the key and the reference of each secret setting that has a value.
+func (s *Settings) Secrets() iter.Seq2[string, api.Secret] {
+	return func(yield func(string, api.Secret) bool) {
+		for _, row := range table {
+			c := s.chosen[row.key]
+			if row.kind.name == kindSecret && !c.empty() && !yield(row.key, cmp.Or(c.ref, api.Secret{Setting: row.key})) {
+				return
+			}
+		}
+	}
 }
 
 func tableKey(key string) string {

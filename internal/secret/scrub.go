@@ -17,7 +17,8 @@ const (
 	minPartBytes = 12
 	// A segment of a secret address's path is taken for a key from this length.
 	minPathKeyBytes = 24
-	redacted        = "[REDACTED]"
+	// Redacted is what stands in for a value.
+	Redacted = "[REDACTED]"
 )
 
 // Remember adds a value to those that Scrub removes, in each form in which a peer may repeat it.
@@ -125,7 +126,7 @@ func (r *Resolver) Scrub(text string) string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for _, value := range r.values {
-		text = strings.ReplaceAll(text, value, redacted)
+		text = strings.ReplaceAll(text, value, Redacted)
 	}
 	return text
 }

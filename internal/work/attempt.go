@@ -116,6 +116,7 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 	req.Definition = a.pinned(ctx, req.Definition)
 	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
 	req.Journal, req.Scrub, req.Log, req.Observe = newJournal(ctx, a, req.Past), a.Secrets.Scrub, a.Log, a.observe
+	req.HasWeakSecret = a.Secrets.HasWeak
 	if hooks := req.Definition.Hooks; hooks != (api.Hooks{}) {
 		req.HookEnv, req.HookEnded = a.hookEnv(hooks), a.hookEnded
 	}

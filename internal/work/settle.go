@@ -76,11 +76,28 @@ func (a *attempt) success(result agent.Result, last ...json.RawMessage) func(*st
 		if ok, err := a.record(tx, api.Succeeded, ""); !ok {
 			return err
 		}
+		if err := a.addWarnings(tx, result.Warnings); err != nil {
+			return err
+		}
 		if err := a.deliver(tx, answer); err != nil {
 			return err
 		}
 		return tx.Remove(a.items...)
 	}
+}
+
+// addWarnings makes events of the reasons to doubt a run's answer.
+func (a *attempt) addWarnings(tx *store.Tx, warnings []string) error {
+	about := a.job.owner
+	if about.Name == "" {
+		about = api.Ref{Kind: api.KindAgent, Name: a.run.Agent}
+	}
+	for _, warning := range warnings {
+		if err := tx.AddEvent(about, api.EventWarning, "RunWarning", a.run.Name+": "+warning); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *attempt) park(tx *store.Tx) error {
