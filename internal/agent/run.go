@@ -109,6 +109,9 @@ func (r *run) execute() error {
 	if err := cmp.Or(context.Cause(r.ctx), r.unrendered); err != nil {
 		return err
 	}
+	if err := r.checkSpelling(); err != nil {
+		return err
+	}
 	if err := r.hook(preRun, r.def.Hooks.PreRun); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package agent
 import (
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,8 +37,34 @@ func (r Request) variables() (vars map[string]string, fault error) {
 	return vars, fault
 }
 
+// checkSpelling fails a run that has yet to begin if one of its prompts misspells a variable, so that it wastes no call.
+func (r *run) checkSpelling() error {
+	if len(r.Past) > 0 {
+		return nil
+	}
+	known := slices.Sorted(maps.Keys(r.vars))
+	for _, rule := range r.def.Library.Extracts() {
+		known = append(known, rule.Store)
+	}
+	texts := []string{r.def.SystemPrompt, r.def.Cache.Key}
+	for _, turn := range r.def.Turns {
+		texts = append(texts, turn.Prompt)
+	}
+	for _, text := range texts {
+		for _, stray := range prompt.Strays(text, known) {
+			if stray.Nearest != "" {
+				return permanentf("fill in a prompt: %s", stray)
+			}
+		}
+	}
+	return nil
+}
+
 // render fills in a prompt. One that is past a limit ends the run before the next call of the model.
 func (r *run) render(text string) string {
+	for _, stray := range prompt.Strays(text, slices.Sorted(maps.Keys(r.vars))) {
+		r.warn(stray.String())
+	}
 	text, err := prompt.Render(text, r.vars)
 	if err != nil {
 		r.unrendered = permanentf("fill in a prompt: %v", err)

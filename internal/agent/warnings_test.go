@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"leather/api"
+	"leather/internal/agent"
 	"leather/internal/secret"
 )
 
@@ -25,4 +26,20 @@ func TestARunSaysThatRemovingASecretAlteredIt(t *testing.T) {
 	r.script(say("I wrote [REDACTED] myself."))
 	req.Journal = &journal{}
 	same(t, nil, r.run(req).Warnings)
+}
+
+func TestAMisspeltVariableFailsTheRunBeforeAnyCall(t *testing.T) {
+	r := newRig(t)
+	req := r.request(api.AgentSpec{Turns: turns("Begin.", "Sum up {{titel}}.")})
+	req.Vars = map[string]string{"title": "T"}
+	err := r.fail(req, "{{titel}} is no variable; did you mean {{title}}?")
+	same(t, true, agent.IsPermanent(err))
+	same(t, 0, len(r.model.Requests()))
+}
+
+func TestARunWarnsOfAVariableThatHasNoValue(t *testing.T) {
+	r := newRig(t)
+	result := r.run(r.request(api.AgentSpec{Tuning: desk, Turns: turns(`Keep {{"{{"}}name}}.`, "Tell of {{found}}.")}))
+	same(t, []string{"{{found}} has no value, and is sent as typed"}, result.Warnings)
+	same(t, "Keep {{name}}.", result.Turns[0].Prompt)
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -227,4 +228,11 @@ func TestAnAddressIsShownWithoutItsCredentials(t *testing.T) {
 		s := mustLoad(t, "--llm-endpoint", address)
 		same(t, []string{want, want}, []string{s.Shown("llm_endpoint"), entry(s, "llm_endpoint").Value})
 	}
+}
+
+func TestASettingIsNotFilledInFromTheEnvironment(t *testing.T) {
+	home(t)
+	write(t, configFile, "model: \"{{env:MODEL}}\"\n")
+	_, err := tryLoad()
+	holds(t, fmt.Sprint(err), "config.yaml:1: model is not filled in from {{env:NAME}}; write the value, or set LEATHER_MODEL")
 }

@@ -236,6 +236,9 @@ func (s *Settings) Classic() api.Classic {
 // check finds the faults that cannot be passed over.
 func (s *Settings) check() error {
 	for _, row := range table {
+		if c := s.chosen[row.key]; row.kind.name != kindSecret && envPlaceholder.MatchString(c.text) {
+			return fmt.Errorf("%s: %s is not filled in from {{env:NAME}}; write the value, or set %s", c.place, row.key, row.env())
+		}
 		if c := s.chosen[row.key]; row.kind.name == kindURL && c.text != "" && !isWebURL(c.text) {
 			return fmt.Errorf("%s: %s must be a URL that starts with http:// or https://", c.place, row.key)
 		}

@@ -18,8 +18,8 @@ import (
 )
 
 // Check returns what is wrong between the resources of r: references that lead
-// nowhere, tools that an agent has twice, queues that nothing consumes, cycles, and
-// faults in the files of shell-mcp. known is what exists besides, or nil.
+// nowhere, tools that an agent has twice, unknown variables, queues that nothing
+// consumes, cycles, and faults in the files of shell-mcp. known is what exists besides, or nil.
 // r.Problems are not repeated.
 func Check(r *Result, known api.Catalog) []Problem {
 	c := &checker{Result: r, all: api.Set{}, tools: map[string]bool{}, names: map[string][]string{}}
@@ -34,6 +34,7 @@ func Check(r *Result, known api.Catalog) []Problem {
 		c.references(obj)
 	}
 	c.clashes()
+	c.prompts()
 	c.flow()
 	return sorted(c.found)
 }

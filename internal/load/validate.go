@@ -30,6 +30,11 @@ func Validate(obj api.Object) []api.FieldError {
 func ownFaults(obj api.Object) []api.FieldError {
 	texts := api.Texts(obj)
 	faults := append(api.Validate(obj), literalCredentials(texts)...)
+	for _, stray := range strayPlaceholders(obj, texts) {
+		if !slices.ContainsFunc(faults, func(f api.FieldError) bool { return f.Path == stray.Path }) {
+			faults = append(faults, stray)
+		}
+	}
 	check := func(path string, err error) bool {
 		if err != nil {
 			faults = append(faults, api.FieldError{Path: path, Message: err.Error()})

@@ -235,7 +235,7 @@ func (r *Resolver) Endpoint(ctx context.Context, endpoint api.Value, baseDir str
 	}
 	whole, _ := r.readSetting("llm_endpoint") // without settings there is nothing to add
 	if public, _ := SplitAddress(whole); public == address {
-		address = whole
+		address = r.expand(whole)
 	}
 	r.rememberCredentials(address)
 	return address, nil
