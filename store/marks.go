@@ -34,3 +34,8 @@ func (tx *Tx) See(scope, key, note string, expires time.Time) (isNew bool, err e
 	n, err := tx.change(`INSERT INTO seen VALUES (?,?,?,?) ON CONFLICT DO NOTHING`, scope, key, note, micros(expires))
 	return n > 0, err
 }
+
+// SetNote records key in scope for ever, and replaces any note that it has.
+func (tx *Tx) SetNote(scope, key, note string) error {
+	return tx.exec(`INSERT INTO seen VALUES (?,?,?,0) ON CONFLICT (scope, key) DO UPDATE SET value = excluded.value`, scope, key, note)
+}

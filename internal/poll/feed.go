@@ -5,48 +5,59 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mmcdole/gofeed"
 )
 
-// entry is the payload of a feed's item. Every field is always present, so a
-// prompt can name any of them.
-type entry struct {
-	Title     string `json:"title"`
-	Link      string `json:"link"`
-	ID        string `json:"id"`
-	Published string `json:"published"` // RFC 3339 in UTC, or ""
-	Summary   string `json:"summary"`
-	Content   string `json:"content"`
-	Author    string `json:"author"`
-	Feed      string `json:"feed"` // the feed's title
-}
-
 // readFeed adds every entry, oldest first. Dates only order them: feeds edit
 // dates and insert entries in the past.
-func (b *Batch) readFeed(text string) error {
-	feed, err := parseFeed(text)
+func (b *Batch) readFeed(text string, base linkBase) error {
+	feed, err := parseFeed(withoutIllegalCharacters(text))
 	if err != nil {
 		return err
 	}
+	base = base.orElse(feed.Link)
 	var entries []entry
 	for _, item := range slices.Backward(feed.Items) { // by custom the newest is first
-		entries = append(entries, newEntry(feed, item))
+		entries = append(entries, newEntry(feed, item, base))
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.Published, b.Published) })
 
 	seen := map[string]bool{}
-	for i, key := range entryKeys(entries) {
-		payload, err := encode(entries[i])
+	for i, item := range identify(entries, strings.TrimSpace(feed.Link)) {
+		item.Payload, err = encode(entries[i])
 		if err != nil {
 			return err
 		}
-		b.add(seen, key, payload)
+		b.add(seen, item)
 	}
 	return nil
+}
+
+var characterOrCDATA = regexp.MustCompile(`(?s)<!\[CDATA\[.*?\]\]>|&#(?:[0-9]+|x[0-9a-fA-F]+);`)
+
+// withoutIllegalCharacters drops the characters that XML forbids, such as &#8;, for one of which the parser refuses a whole feed.
+func withoutIllegalCharacters(text string) string {
+	if strings.HasPrefix(text, "{") {
+		return text
+	}
+	text = strings.NewReplacer("\uFFFE", "", "\uFFFF", "").Replace(text)
+	return characterOrCDATA.ReplaceAllStringFunc(text, func(found string) string {
+		digits, base := strings.Trim(found, "&#;"), 10
+		if digits[0] == 'x' {
+			digits, base = digits[1:], 16
+		}
+		code, err := strconv.ParseUint(digits, base, 32)
+		isControl := code < ' ' && code != '\t' && code != '\n' && code != '\r'
+		if err == nil && (isControl || code == 0xFFFE || code == 0xFFFF) {
+			return ""
+		}
+		return found
+	})
 }
 
 const maxFeedDepth = 10_000
@@ -79,44 +90,4 @@ func tooDeep(text string) bool {
 		}
 	}
 	return true
-}
-
-func newEntry(feed *gofeed.Feed, item *gofeed.Item) entry {
-	e := entry{
-		Title: item.Title, Link: strings.TrimSpace(item.Link), ID: strings.TrimSpace(item.GUID),
-		Summary: item.Description, Content: item.Content, Feed: feed.Title,
-	}
-	if at := cmp.Or(item.PublishedParsed, item.UpdatedParsed); at != nil {
-		e.Published = at.UTC().Format(time.RFC3339)
-	}
-	if len(item.Authors) > 0 && item.Authors[0] != nil {
-		e.Author = cmp.Or(item.Authors[0].Name, item.Authors[0].Email)
-	}
-	return e
-}
-
-func (e entry) hash() string { return digest(e.Title, e.Summary, e.Content) }
-
-// entryKeys gives each entry its id, else its link, else a hash of its text.
-// Where different entries share a key, the link is added, and then the hash.
-func entryKeys(entries []entry) []string {
-	keys := make([]string, len(entries))
-	for i, e := range entries {
-		keys[i] = cmp.Or(e.ID, e.Link, e.hash())
-	}
-	for _, detail := range []func(entry) string{func(e entry) string { return e.Link }, entry.hash} {
-		first, shared := map[string]string{}, map[string]bool{}
-		for i, e := range entries {
-			if other, ok := first[keys[i]]; ok && other != detail(e) {
-				shared[keys[i]] = true
-			}
-			first[keys[i]] = detail(e)
-		}
-		for i, e := range entries {
-			if shared[keys[i]] {
-				keys[i] += " " + detail(e)
-			}
-		}
-	}
-	return keys
 }

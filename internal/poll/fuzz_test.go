@@ -9,7 +9,7 @@ import (
 
 func TestDeepNestingIsRefused(t *testing.T) {
 	var b Batch
-	if err := b.readFeed(`<rss xmlns:a="a"><channel>` + strings.Repeat("<a:b>", 800_000)); err == nil || !strings.Contains(err.Error(), "limit of 10000 levels") {
+	if err := b.readFeed(`<rss xmlns:a="a"><channel>`+strings.Repeat("<a:b>", 800_000), linkBase{}); err == nil || !strings.Contains(err.Error(), "limit of 10000 levels") {
 		t.Errorf("a feed: %v", err)
 	}
 	if err := b.readPage(document{strings.Repeat("<div>", 800_000), "html"}, ""); err == nil || !strings.Contains(err.Error(), "512") {
@@ -31,7 +31,7 @@ func FuzzReply(f *testing.F) {
 		doc := newDocument(body, "")
 		for _, read := range []func(*Batch) error{
 			func(b *Batch) error { return b.readJSON(doc.text, "", "id") },
-			func(b *Batch) error { return b.readFeed(doc.text) },
+			func(b *Batch) error { return b.readFeed(doc.text, newLinkBase("http://example.com/")) },
 			func(b *Batch) error { return b.readPage(doc, "") },
 		} {
 			var b Batch

@@ -41,7 +41,7 @@ func (b *Batch) readJSON(text, itemsPath, dedupKey string) error {
 				continue
 			}
 		}
-		b.add(seen, key, object)
+		b.add(seen, Item{Key: key, Payload: object})
 	}
 	return nil
 }

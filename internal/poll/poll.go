@@ -25,6 +25,8 @@ const (
 	timeout       = 30 * time.Second
 	maxReplyBytes = 4 << 20
 	maxRetryAfter = 5 * time.Minute
+	// readerVersion changes when replies that were read before must be read once more, as for keys of a new form.
+	readerVersion = "2"
 )
 
 // Validators are what one poll tells the next. Store them together with the
@@ -50,6 +52,11 @@ type Item struct {
 	Key     string          // unique in its batch; "" is never deduplicated
 	Payload json.RawMessage // a compact object
 	Content []byte          // the hide
+
+	// A feed's entry is also recognised by its aliases. Its traits are only stored, for a later poll to recognise it by.
+	aliases, traits []string
+	// label is an entry's id, or else its link.
+	label string
 }
 
 // Error is a failed poll. It holds no credentials or query values of the URL.
@@ -81,7 +88,7 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	if err != nil {
 		return nil, err
 	}
-	spec := digest(fmt.Sprint(w.Spec.URL, w.Spec.Headers), w.Spec.Format, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
+	spec := digest(readerVersion, fmt.Sprint(w.Spec.URL, w.Spec.Headers), w.Spec.Format, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
 	if prev.Spec == spec || prev.Spec == "" {
 		call.Default("If-None-Match", prev.ETag)
 		call.Default("If-Modified-Since", prev.LastModified)
@@ -116,7 +123,7 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	case "json":
 		err = batch.readJSON(doc.text, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
 	case "feed":
-		if err = batch.readFeed(doc.text); err != nil {
+		if err = batch.readFeed(doc.text, feedBase(w, call, reply, sent)); err != nil {
 			err = fmt.Errorf("the reply is not an RSS, Atom or JSON feed: %s", call.Excerpt(err.Error()))
 		}
 	case "page":
@@ -143,11 +150,22 @@ func prepare(ctx context.Context, w *api.Worker, secrets *secret.Resolver) (*rem
 }
 
 // add appends an item, unless the batch has its key already.
-func (b *Batch) add(seen map[string]bool, key string, payload []byte) {
-	if key == "" || !seen[key] {
-		seen[key] = true
-		b.Items = append(b.Items, Item{Key: key, Payload: payload, Content: payload})
+func (b *Batch) add(seen map[string]bool, item Item) {
+	if item.Key == "" || !seen[item.Key] {
+		seen[item.Key] = true
+		item.Content = item.Payload
+		b.Items = append(b.Items, item)
 	}
+}
+
+// feedBase returns the address that a feed came from, unless that is or holds a secret.
+func feedBase(w *api.Worker, call *remote.Call, reply *http.Response, sent *secret.Resolver) linkBase {
+	base := newLinkBase(reply.Request.URL.String())
+	isSecret := !w.Spec.URL.Secret.IsZero() || !strings.HasPrefix(sent.Scrub(call.URL.String()), "http")
+	if isSecret || sent.Scrub(base.address.String()) != base.address.String() {
+		return linkBase{}
+	}
+	return base
 }
 
 func digest(parts ...string) string {

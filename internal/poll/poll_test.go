@@ -50,7 +50,8 @@ func TestJSON(t *testing.T) {
 	spec.ItemsPath = "data.items"
 	const big = `{"id":9007199254740993}`
 	got := mustFetch(t, worker(t, spec, reply("\uFEFF"+`{"data":{"items":[`+big+`, {"x":1}, {"id":null}, `+big+`]}}`)), Validators{})
-	if diff := cmp.Diff([]Item{{"9007199254740993", []byte(big), []byte(big)}}, got.Items); diff != "" || got.Dropped != 2 {
+	want := []Item{{Key: "9007199254740993", Payload: []byte(big), Content: []byte(big)}}
+	if diff := cmp.Diff(want, got.Items, cmp.AllowUnexported(Item{})); diff != "" || got.Dropped != 2 {
 		t.Error(diff, got.Dropped)
 	}
 }
@@ -61,7 +62,7 @@ func TestFeedKeysOldestFirst(t *testing.T) {
 		want       []string
 	}{
 		{"out of order", rss("<guid>a</guid><pubDate>Mon, 05 Jan 2026 00:00:00 GMT</pubDate>", "<guid>b</guid><pubDate>Tue, 06 Jan 2026 00:00:00 GMT</pubDate>"), []string{"a", "b"}},
-		{"no dates or ids", rss("<link>l</link>", "<title>t</title>"), []string{digest("t", "", ""), "l"}},
+		{"no dates or ids", rss("<link>l</link>", "<title>t</title>"), []string{digest("t", "", ""), "l " + digest("", "", "")}},
 		{"one guid", rss("<guid>g</guid><link>2</link>", "<guid>g</guid><link>1</link>"), []string{"g 1", "g 2"}},
 		{"one link", rss("<link>l</link><title>b</title>", "<link>l</link><title>a</title>"), []string{"l " + digest("a", "", ""), "l " + digest("b", "", "")}},
 		{"listed twice", rss("<guid>g</guid>", "<guid>g</guid>"), []string{"g"}},
@@ -82,13 +83,14 @@ func TestFeedKeysOldestFirst(t *testing.T) {
 func TestFeedPayloadInAnyCharset(t *testing.T) {
 	atom := func(charset, title string) string {
 		return `<?xml version="1.0" encoding="` + charset + `"?><feed xmlns="http://www.w3.org/2005/Atom"><title>F</title><entry><title>` + title +
-			`</title><id>i</id><link href="l"/><updated>2026-01-01T01:00:00+01:00</updated><summary>s</summary><content>c</content><author><name>a</name></author></entry></feed>`
+			`</title><id>i</id><link href="http://l"/><updated>2026-01-01T01:00:00+01:00</updated><summary>s</summary><content>c</content><author><name>a</name></author></entry></feed>`
 	}
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(atom("UTF-16", "café"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `{"title":"café","link":"l","id":"i","published":"2026-01-01T00:00:00Z","summary":"s","content":"c","author":"a","feed":"F"}`
+	const want = `{"title":"café","link":"http://l","id":"i","published":"2026-01-01T00:00:00Z","summary":"s","content":"c",` +
+		`"author":"a","feed":"F","enclosures":[]}`
 	for _, body := range []string{atom("UTF-8", "café"), atom("ISO-8859-1", "caf\xe9"), atom("ISO-8859-1", "café"), wide} {
 		if diff := cmp.Diff(want, string(mustFetch(t, worker(t, api.WorkerSpec{}, reply(body)), Validators{}).Items[0].Payload)); diff != "" {
 			t.Error(diff)

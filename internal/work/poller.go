@@ -216,30 +216,35 @@ func (p *poller) keep(ctx context.Context, health PollHealth, batch *poll.Batch,
 	return health
 }
 
+// seenKeys is a worker's [poll.Memory] within a transaction.
+type seenKeys struct {
+	tx    *store.Tx
+	scope string
+}
+
+func (s seenKeys) Note(key string) (string, bool, error) { return s.tx.Seen(s.scope, key) }
+
+func (s seenKeys) SetNote(key, note string) error { return s.tx.SetNote(s.scope, key, note) }
+
 func (p *poller) queue(tx *store.Tx, found poll.Item, silent bool) (queued bool, err error) {
-	w, scope := p.worker, p.worker.Ref().String()
-	if found.Key != "" {
-		if _, seen, err := tx.Seen(scope, found.Key); seen || err != nil {
-			return false, err
-		}
+	w, memory := p.worker, seenKeys{tx, p.worker.Ref().String()}
+	isNew, err := found.IsNew(memory)
+	if err != nil || !isNew {
+		return false, err
 	}
-	if !silent {
-		if err := intake.CheckDepth(tx.Reader, p.Catalog, w.Spec.Output.Queue); err != nil {
-			return false, err
-		}
+	if silent {
+		return false, found.Remember(memory)
+	}
+	if err := intake.CheckDepth(tx.Reader, p.Catalog, w.Spec.Output.Queue); err != nil {
+		return false, err
+	}
+	if err := found.Remember(memory); err != nil {
+		return false, err
 	}
 	// As the producer's name, Curing lets a fan-in gather a worker's items with collectBy curing_name.
 	item := api.Item{Queue: w.Spec.Output.Queue, Curing: w.Name, Payload: found.Payload}
-	if found.Key != "" {
-		if _, err := tx.See(scope, found.Key, "", time.Time{}); err != nil {
-			return false, err
-		}
-		if w.Spec.Output.DedupKey != "" {
-			item.ID = w.Name + "-" + found.Key
-		}
-	}
-	if silent {
-		return false, nil
+	if w.Spec.Output.DedupKey != "" {
+		item.ID = w.Name + "-" + found.Key
 	}
 	hide := api.Hide{HideKind: cmp.Or(w.Spec.Output.HideKind, w.Name), Source: w.Name}
 	if w.Spec.Path != "" {
