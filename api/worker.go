@@ -2,6 +2,12 @@ package api
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -33,6 +39,40 @@ type WorkerStatus struct {
 	Status
 	LastPoll time.Time `json:"lastPoll,omitzero" doc:"When the last poll ended."`
 	Items    int64     `json:"items" doc:"Items queued so far."`
+}
+
+// WorkerAddress is a digest of what w polls, and of how it tells the items apart.
+// Headers count, since one URL shows each account its own items.
+// The places of [WorkerLiterals] do not, as they move with the file.
+func WorkerAddress(w *Worker) string {
+	s := w.Spec
+	resolve := func(path string) string {
+		switch {
+		case path == "":
+			return ""
+		case filepath.IsAbs(path), strings.HasPrefix(path, "~/"):
+			return filepath.Clean(path)
+		}
+		return filepath.Join(w.Origin.BaseDir, path)
+	}
+	describe := func(v Value) string {
+		v.Secret.File, v.Secret.At = resolve(v.Secret.File), ""
+		return fmt.Sprint(v)
+	}
+	parts := []string{describe(s.URL), resolve(s.Path), s.ItemsPath, s.Output.DedupKey, fmt.Sprint(s.Format == "page")}
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		parts = append(parts, name, describe(s.Headers[name]))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+}
+
+// WorkerLiterals returns w's URL and headers that hold a credential as a literal. The spec has only their places.
+func WorkerLiterals(w *Worker) []Value {
+	values := []Value{w.Spec.URL}
+	for _, name := range slices.Sorted(maps.Keys(w.Spec.Headers)) {
+		values = append(values, w.Spec.Headers[name])
+	}
+	return slices.DeleteFunc(values, func(v Value) bool { return v.Secret.At == "" })
 }
 
 func (s *WorkerSpec) validate(c *checker) {

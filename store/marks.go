@@ -39,3 +39,14 @@ func (tx *Tx) See(scope, key, note string, expires time.Time) (isNew bool, err e
 func (tx *Tx) SetNote(scope, key, note string) error {
 	return tx.exec(`INSERT INTO seen VALUES (?,?,?,0) ON CONFLICT (scope, key) DO UPDATE SET value = excluded.value`, scope, key, note)
 }
+
+// CopySeen adds the keys of one scope to another.
+func (tx *Tx) CopySeen(from, to string) error {
+	return tx.exec(`INSERT INTO seen SELECT CAST(? AS TEXT), key, value, expires_at FROM seen WHERE scope = ?
+		ON CONFLICT (scope, key) DO UPDATE SET value = excluded.value`, to, from)
+}
+
+// ForgetSeen removes the keys of a scope.
+func (tx *Tx) ForgetSeen(scope string) error {
+	return tx.exec(`DELETE FROM seen WHERE scope = ?`, scope)
+}

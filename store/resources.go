@@ -150,6 +150,11 @@ func (tx *Tx) PutStatus(obj api.Object) error {
 
 // DeleteResource removes a resource. Its queued work, records and marks stay.
 func (tx *Tx) DeleteResource(ref api.Ref) error {
+	if ref.Kind == api.KindWorker {
+		if err := tx.noteDeletedWorker(ref); err != nil {
+			return err
+		}
+	}
 	tx.touch(Resources)
 	n, err := tx.change(`UPDATE resources SET deleted = TRUE, spec = '{}', status = '{}', version = `+nextVersion+`
 		WHERE kind = ? AND name = ? AND NOT deleted`, ref.Kind, ref.Name)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -148,5 +149,77 @@ func TestWorkerHonoursRetryAfter(t *testing.T) {
 	w.eventually("ten polls of the other", func() bool { return calm.unchanged.Load() >= enough })
 	if n := polls.Load(); n != 1 {
 		t.Errorf("%d polls, want 1", n)
+	}
+}
+
+func TestWhatAWorkerHasSeenFollowsItsAddress(t *testing.T) {
+	t.Parallel()
+	w, site := newWorkspace(t), newPolledSite(t, `[{"id":"ant"}]`)
+	worker := func(name, queue string) string {
+		return "Worker " + name + " {url: '" + site.url + "', interval: 1h, output: {queue: " + queue + ", dedupKey: id}}"
+	}
+	wantDepth := func(name, queue string, depth int) {
+		t.Helper()
+		w.run("apply", "-f", "ws", "--prune")
+		w.shows(`^`+name+` +True`, "get", "workers")
+		w.eventually("the items", func() bool {
+			isAsDeep := func(q api.Queue) bool { return q.Name == queue && q.Status.Depth == depth }
+			return slices.ContainsFunc(items[api.Queue](w, "queues"), isAsDeep)
+		})
+	}
+	w.declare(worker("old", "q"))
+	w.serve()
+	wantDepth("old", "q", 1)
+
+	site.document.Store(`[{"id":"bee"},{"id":"ant"}]`)
+	w.declare(worker("new", "q"))
+	w.differs("-f ws --prune", `worker/new carries on from worker/old`)
+	wantDepth("new", "q", 2)
+	w.shows(`Inherited.*worker/old`, "describe", "worker/new")
+
+	w.declare(worker("old", "q")) // The old name knows what the new one has seen since.
+	wantDepth("old", "q", 2)
+	w.declare(worker("old", "q"), worker("twin", "q"), worker("second", "other"))
+	w.differs("-f ws", `worker/twin carries on from worker/old`, `! worker/second starts, and queues all`)
+	wantDepth("twin", "q", 2)
+	wantDepth("second", "other", 2)
+
+	w.run("reset", "worker/old")
+	wantDepth("old", "q", 4)
+	w.refuses("only a worker can", "reset", "agent/a")
+}
+
+func TestARenamedWorkerSkipsNothingToItsBaseline(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("drop/before.txt", "before")
+	const spec = " {path: ../drop, baseline: true, output: {queue: q}}"
+	w.declare("Worker old"+spec, "Curing c {agent: a, queue: q}")
+	server := w.serve("-f", "ws")
+	w.shows(`^old +True`, "get", "workers")
+	server.stop()
+
+	w.write("drop/between.txt", "between")
+	w.declare("Worker new"+spec, "Curing c {agent: a, queue: q}")
+	w.serve("-f", "ws")
+	wantParts(t, w.answersOf("c", 1)[0], "between")
+}
+
+func TestACredentialInAWorkersFileIsPartOfItsAddress(t *testing.T) {
+	t.Parallel()
+	w, site := newWorkspace(t), newPolledSite(t, `[{"id":"ant"}]`)
+	w.serve()
+	for i, step := range []struct {
+		token string
+		depth int
+	}{{"first-account", 1}, {"first-account", 1}, {"second-account", 2}} {
+		name := fmt.Sprint("w", i)
+		w.write("ws/"+name+".worker.yaml", "name: "+name+"\nurl: "+site.url+"\nheaders: {Authorization: "+step.token+"}\n"+
+			"output: {queue: q, dedup_key: id}")
+		w.run("apply", "-f", "ws")
+		w.shows(`^`+name+` +True`, "get", "workers")
+		if depth := items[api.Queue](w, "queues")[0].Status.Depth; depth != step.depth {
+			t.Errorf("after worker/%s, %d items wait, want %d", name, depth, step.depth)
+		}
 	}
 }

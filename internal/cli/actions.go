@@ -77,6 +77,10 @@ func triggerCommand(e *env) *cobra.Command {
 	return resourceCommand(e, "trigger", "Fire a Lifecycle, poll a Worker, sync a Source, restart an MCPServer or run an Eval now", "leather trigger lifecycle/digest")
 }
 
+func resetCommand(e *env) *cobra.Command {
+	return resourceCommand(e, "reset", "Make a Worker forget what it has seen, and start afresh", "leather reset worker/news")
+}
+
 // recordCommand returns a command that does verb to records of a kind.
 func recordCommand(e *env, verb, kind, use, short string) *cobra.Command {
 	var action server.Action

@@ -37,6 +37,7 @@ func groups() []group {
 			suspendCommand,
 			resumeCommand,
 			triggerCommand,
+			resetCommand,
 			rolloutCommand,
 		}},
 		{"See what is going on", []command{

@@ -17,7 +17,7 @@ func (c *Client) Apply(ctx context.Context, req server.Apply) (server.Result, er
 	return post[server.Result](ctx, c, "apply", req)
 }
 
-// Act does one of delete, suspend, resume, trigger, cancel, approve, deny and rollout/promote.
+// Act does one of delete, suspend, resume, trigger, reset, cancel, approve, deny and rollout/promote.
 func (c *Client) Act(ctx context.Context, verb string, action server.Action) (server.Result, error) {
 	return post[server.Result](ctx, c, verb, action)
 }

@@ -42,6 +42,9 @@ func (r *Report) foresee(queues []*api.Queue, now time.Time) {
 	for _, ref := range r.either(api.KindMCPServer) {
 		r.mcpServer(ref)
 	}
+	for _, ref := range r.either(api.KindWorker) {
+		r.worker(ref)
+	}
 	for _, kind := range []string{api.KindWorker, api.KindWebhook, api.KindRoute, api.KindQueue} {
 		for _, ref := range r.either(kind) {
 			r.suspension(ref)

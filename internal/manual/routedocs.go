@@ -40,6 +40,7 @@ var routeGroups = []struct {
 			{"POST /suspend", "`refs`"},
 			{"POST /resume", "`refs`"},
 			{"POST /trigger", "`refs`"},
+			{"POST /reset", "`refs`"},
 			{"POST /approve", "`refs`, `reason`, `by`"},
 			{"POST /deny", "`refs`, `reason`, `by`"},
 			{"POST /cancel", "`refs`, `reason`, `by`"},

@@ -175,6 +175,25 @@ func trigger(a *acting, ref api.Ref) error {
 	return nil
 }
 
+func reset(a *acting, ref api.Ref) error {
+	obj, err := a.resource(ref)
+	if err != nil {
+		return err
+	}
+	w, ok := obj.(*api.Worker)
+	if !ok {
+		return Refuse(http.StatusBadRequest, "%s cannot be reset; only a worker can", ref)
+	}
+	if err := work.Reset(a.tx, w); err != nil {
+		return err
+	}
+	if w.Spec.Baseline {
+		a.warn("%s has baseline: true, so its next poll only marks what is there as seen", ref)
+	}
+	a.did(ref, "reset")
+	return a.tx.AddEvent(ref, api.EventNormal, "Reset", "by "+a.By)
+}
+
 func cancel(a *acting, ref api.Ref) error {
 	if ref.Kind != api.KindRun {
 		return Refuse(http.StatusBadRequest, "%s is not a run", ref)

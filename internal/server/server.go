@@ -121,6 +121,7 @@ func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) er
 		"POST " + Prefix + "/suspend": s.action(suspend(true), s.settle),
 		"POST " + Prefix + "/resume":  s.action(suspend(false), s.settle),
 		"POST " + Prefix + "/trigger": s.action(trigger, s.settle),
+		"POST " + Prefix + "/reset":   s.action(reset, s.settle),
 		"POST " + Prefix + "/cancel":  s.action(cancel, nil),
 		"POST " + Prefix + "/approve": s.action(decide(api.ApprovalApproved), nil),
 		"POST " + Prefix + "/deny":    s.action(decide(api.ApprovalDenied), nil),

@@ -52,7 +52,7 @@ type Declared struct {
 	Objects []json.RawMessage `json:"objects"`
 }
 
-// Action is the body of POST delete, suspend, resume, trigger, cancel, approve
+// Action is the body of POST delete, suspend, resume, trigger, reset, cancel, approve
 // and deny. It lands for all its objects or for none.
 type Action struct {
 	Refs []api.Ref `json:"refs"`

@@ -30,15 +30,6 @@ type PollHealth struct {
 	Note string
 }
 
-// pollMark is what a worker keeps between polls.
-type pollMark struct {
-	Validators poll.Validators `json:"validators"`
-	Polled     bool            `json:"polled"`
-	Items      int64           `json:"items"`
-}
-
-func pollKey(worker string) string { return "poll/" + worker }
-
 // Poll keeps a worker polling, and returns how its last poll went. An edit or a trigger polls at once.
 // guard is asked in each transaction, and its error keeps the poll from being stored.
 func (e *Engine) Poll(w *api.Worker, guard func(*store.Tx) error) PollHealth {
@@ -59,6 +50,8 @@ type poller struct {
 	worker *api.Worker
 	folder poll.Folder
 	guard  func(*store.Tx) error
+	// inherited says that the worker's memory is its own, and ready for a poll.
+	inherited bool
 }
 
 func (p *poller) run(ctx context.Context) {
@@ -73,8 +66,9 @@ func (p *poller) run(ctx context.Context) {
 		}
 	}
 	for failures := 0; ; {
-		health, pause := round(ctx)
-		if ctx.Err() != nil {
+		health, pause := p.begin(ctx, round)
+		if ctx.Err() != nil || errors.Is(health.Err, errReplaced) {
+			<-ctx.Done()
 			return
 		} else if errors.Is(health.Err, store.ErrAway) {
 			sleep(ctx, storeRetry) // no fault of what is polled, so the poll is still due
@@ -97,6 +91,44 @@ func (p *poller) run(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// begin does one round. Before its first, a new worker takes over what its predecessor has seen.
+func (p *poller) begin(ctx context.Context, round func(context.Context) (PollHealth, time.Duration)) (PollHealth, time.Duration) {
+	if !p.inherited {
+		literals, err := literalsOf(ctx, p.worker, p.Secrets)
+		if err != nil {
+			return PollHealth{Err: err}, 0
+		}
+		err = p.update(ctx, func(tx *store.Tx) error { return inherit(tx, p.worker, literals) })
+		if err != nil {
+			return PollHealth{Err: err}, 0
+		}
+		p.inherited = true
+	}
+	return round(ctx)
+}
+
+// errReplaced means that a worker was deleted, reset or triggered during a poll, which must then store nothing.
+var errReplaced = errors.New("the worker has changed")
+
+// update writes for as long as this poller is the one that should.
+func (p *poller) update(ctx context.Context, write func(*store.Tx) error) error {
+	return p.Store.Update(ctx, func(tx *store.Tx) error {
+		if err := p.guard(tx); err != nil {
+			return err
+		}
+		current, err := tx.Resource(p.worker.Ref())
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return errReplaced
+		case err != nil:
+			return err
+		case current.Head().UID != p.worker.UID || current.Head().Triggers != p.worker.Triggers:
+			return errReplaced
+		}
+		return write(tx)
+	})
 }
 
 func (p *poller) publish(health PollHealth) {
@@ -185,10 +217,7 @@ func filePayload(f poll.File) json.RawMessage {
 // keep stores a batch's new items with their keys and, once all are in, its validators.
 // complete says that the batch ends a poll.
 func (p *poller) keep(ctx context.Context, health PollHealth, batch *poll.Batch, complete bool) PollHealth {
-	health.Err = p.Store.Update(ctx, func(tx *store.Tx) error {
-		if err := p.guard(tx); err != nil {
-			return err
-		}
+	health.Err = p.update(ctx, func(tx *store.Tx) error {
 		var mark pollMark
 		if _, err := tx.Mark(pollKey(p.worker.Name), &mark); err != nil {
 			return err
@@ -215,16 +244,6 @@ func (p *poller) keep(ctx context.Context, health PollHealth, batch *poll.Batch,
 	})
 	return health
 }
-
-// seenKeys is a worker's [poll.Memory] within a transaction.
-type seenKeys struct {
-	tx    *store.Tx
-	scope string
-}
-
-func (s seenKeys) Note(key string) (string, bool, error) { return s.tx.Seen(s.scope, key) }
-
-func (s seenKeys) SetNote(key, note string) error { return s.tx.SetNote(s.scope, key, note) }
 
 func (p *poller) queue(tx *store.Tx, found poll.Item, silent bool) (queued bool, err error) {
 	w, memory := p.worker, seenKeys{tx, p.worker.Ref().String()}
