@@ -35,6 +35,8 @@ type Validators struct {
 	ETag         string `json:"etag,omitempty"`
 	LastModified string `json:"lastModified,omitempty"`
 	PageHash     string `json:"pageHash,omitempty"`
+	// Paged says that the reply had a next page, which can change while the first does not.
+	Paged bool `json:"paged,omitempty"`
 	// Spec identifies the request and how its reply was read. After an edit to
 	// either, an unchanged reply must be read again.
 	Spec string `json:"spec,omitempty"`
@@ -45,6 +47,10 @@ type Batch struct {
 	Items      []Item
 	Validators Validators
 	Dropped    int // objects that lack the dedup key
+	// Next is the address of a JSON reply's next page, for [FetchNext]. It may hold secrets.
+	Next string
+	// Digest identifies the reply's content.
+	Digest string
 }
 
 // Item is one piece of work.
@@ -63,6 +69,8 @@ type Item struct {
 type Error struct {
 	// RetryAfter is the pause that the server asked for, up to five minutes, or 0.
 	RetryAfter time.Duration
+	// Status is that of the server's refusal, or 0.
+	Status int
 
 	message string
 }
@@ -72,21 +80,36 @@ func (e *Error) Error() string { return e.message }
 
 // Fetch polls w's URL once. An unchanged reply gives a batch with no items.
 func Fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Validators) (*Batch, error) {
-	batch, err := fetch(ctx, w, secrets, prev)
-	if err != nil {
-		failure := &Error{message: secrets.Scrub(err.Error())}
-		if refusal, ok := errors.AsType[*Error](err); ok {
-			failure.RetryAfter = refusal.RetryAfter
-		}
-		return nil, failure
-	}
-	return batch, nil
+	batch, err := fetch(ctx, w, secrets, prev, "")
+	return batch, scrubbed(err, secrets)
 }
 
-func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Validators) (*Batch, error) {
+// FetchNext reads the page at a batch's Next.
+func FetchNext(ctx context.Context, w *api.Worker, secrets *secret.Resolver, next string) (*Batch, error) {
+	batch, err := fetch(ctx, w, secrets, Validators{}, next)
+	return batch, scrubbed(err, secrets)
+}
+
+func scrubbed(err error, secrets *secret.Resolver) error {
+	if err == nil {
+		return nil
+	}
+	failure := &Error{message: secrets.Scrub(err.Error())}
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		failure.RetryAfter, failure.Status = refusal.RetryAfter, refusal.Status
+	}
+	return failure
+}
+
+func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Validators, next string) (*Batch, error) {
 	call, sent, err := prepare(ctx, w, secrets)
 	if err != nil {
 		return nil, err
+	}
+	if next != "" {
+		if err := turnTo(call, next); err != nil {
+			return nil, err
+		}
 	}
 	spec := digest(readerVersion, fmt.Sprint(w.Spec.URL, w.Spec.Headers), w.Spec.Format, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
 	if prev.Spec == spec || prev.Spec == "" {
@@ -99,7 +122,12 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode == http.StatusNotModified || reply.StatusCode == http.StatusNoContent {
-		return &Batch{Validators: prev}, nil
+		batch := &Batch{Validators: prev}
+		if w.Spec.Output.DedupKey != "" {
+			batch.Next = nextPage(reply) // A full page stays the same when a second one appears.
+			batch.Validators.Paged = prev.Paged || batch.Next != ""
+		}
+		return batch, nil
 	}
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
 	switch {
@@ -107,6 +135,7 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 		wait, _ := remote.RetryAfter(reply.Header, maxRetryAfter)
 		return nil, &Error{
 			RetryAfter: wait,
+			Status:     reply.StatusCode,
 			message:    strings.TrimSpace(fmt.Sprintf("status %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))),
 		}
 	case err != nil:
@@ -117,11 +146,17 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 
 	doc := newDocument(body, reply.Header.Get("Content-Type"))
 	doc.text = sent.Scrub(doc.text) // a private feed repeats its token in its links
-	batch := &Batch{Validators: Validators{ETag: reply.Header.Get("ETag"), LastModified: reply.Header.Get("Last-Modified"), Spec: spec}}
+	batch := &Batch{Digest: digest(doc.text)}
+	batch.Validators = Validators{ETag: reply.Header.Get("ETag"), LastModified: reply.Header.Get("Last-Modified"), Spec: spec}
 	format, err := doc.format(w.Spec)
 	switch format {
 	case "json":
 		err = batch.readJSON(doc.text, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
+		// Some servers name a next page even after the last.
+		if len(batch.Items)+batch.Dropped > 0 {
+			batch.Next = nextPage(reply)
+			batch.Validators.Paged = batch.Next != ""
+		}
 	case "feed":
 		if err = batch.readFeed(doc.text, feedBase(w, call, reply, sent)); err != nil {
 			err = fmt.Errorf("the reply is not an RSS, Atom or JSON feed: %s", call.Excerpt(err.Error()))

@@ -52,6 +52,8 @@ type poller struct {
 	guard  func(*store.Tx) error
 	// inherited says that the worker's memory is its own, and ready for a poll.
 	inherited bool
+	listing   listing
+	fetches   int
 }
 
 func (p *poller) run(ctx context.Context) {
@@ -144,21 +146,6 @@ func (p *poller) publish(health PollHealth) {
 	}
 }
 
-func (p *poller) fetch(ctx context.Context) (health PollHealth, pause time.Duration) {
-	var mark pollMark
-	if _, health.Err = p.Store.Read(ctx).Mark(pollKey(p.worker.Name), &mark); health.Err != nil {
-		return health, 0
-	}
-	batch, err := poll.Fetch(ctx, p.worker, p.Secrets, mark.Validators)
-	if err != nil {
-		return PollHealth{Err: err}, 0
-	}
-	if batch.Dropped > 0 {
-		health.Note = fmt.Sprintf("%d objects lack the dedupKey %q and were left out", batch.Dropped, p.worker.Spec.Output.DedupKey)
-	}
-	return p.keep(ctx, health, batch, true), 0
-}
-
 // scan stores each settled file that is new, one to a transaction since they can be large.
 func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause time.Duration) {
 	if err := p.baseline(ctx, dir); err != nil {
@@ -181,14 +168,20 @@ func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause
 			}
 			continue
 		}
-		if health = p.keep(ctx, health, &poll.Batch{Items: []poll.Item{{Key: f.Key, Content: content, Payload: filePayload(f)}}}, false); health.Err != nil {
-			return health, 0
+		item := poll.Item{Key: f.Key, Content: content, Payload: filePayload(f)}
+		result, err := p.keep(ctx, &poll.Batch{Items: []poll.Item{item}}, keepOptions{})
+		if err != nil {
+			return PollHealth{Err: err}, 0
+		}
+		if result.full != nil {
+			health.Note = result.full.Error()
 		}
 	}
 	if pending {
 		return health, settleRecheck
 	}
-	return p.keep(ctx, health, &poll.Batch{}, true), 0
+	_, health.Err = p.keep(ctx, &poll.Batch{}, keepOptions{first: true})
+	return health, 0
 }
 
 // baseline marks every file as seen, if this is a silent first poll. It does not
@@ -206,7 +199,8 @@ func (p *poller) baseline(ctx context.Context, dir string) error {
 	for _, f := range files {
 		batch.Items = append(batch.Items, poll.Item{Key: f.Key})
 	}
-	return p.keep(ctx, PollHealth{}, &batch, true).Err
+	_, err = p.keep(ctx, &batch, keepOptions{first: true})
+	return err
 }
 
 func filePayload(f poll.File) json.RawMessage {
@@ -214,27 +208,49 @@ func filePayload(f poll.File) json.RawMessage {
 	return payload
 }
 
+// keepOptions says how a batch is stored.
+type keepOptions struct {
+	// first says that the batch's validators are those for the next poll, and that the worker has now polled.
+	first bool
+	// silent marks its items as seen and queues none, as any batch of a baseline's first poll does.
+	silent bool
+}
+
+// kept is what became of a batch.
+type kept struct {
+	fresh, known int
+	// full is the error of a queue that could not take all.
+	full error
+}
+
 // keep stores a batch's new items with their keys and, once all are in, its validators.
-// complete says that the batch ends a poll.
-func (p *poller) keep(ctx context.Context, health PollHealth, batch *poll.Batch, complete bool) PollHealth {
-	health.Err = p.update(ctx, func(tx *store.Tx) error {
+func (p *poller) keep(ctx context.Context, batch *poll.Batch, how keepOptions) (result kept, err error) {
+	err = p.update(ctx, func(tx *store.Tx) error {
+		result = kept{}
 		var mark pollMark
 		if _, err := tx.Mark(pollKey(p.worker.Name), &mark); err != nil {
 			return err
 		}
-		before, silent, full := mark, p.worker.Spec.Baseline && !mark.Polled, false
+		before, silent := mark, how.silent || p.worker.Spec.Baseline && !mark.Polled
 		for _, item := range batch.Items {
-			queued, err := p.queue(tx, item, silent)
-			if full = errors.Is(err, intake.ErrFull); full {
-				health.Note = err.Error() + "; the rest is left for a later poll"
+			isNew, err := p.queue(tx, item, silent)
+			if errors.Is(err, intake.ErrFull) {
+				result.full = fmt.Errorf("%w; the rest is left for a later poll", err)
 				break
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
-			} else if queued {
-				mark.Items++
+			}
+			if isNew {
+				result.fresh++
+			} else {
+				result.known++
 			}
 		}
-		if complete && !full {
+		if !silent {
+			mark.Items += int64(result.fresh)
+		}
+		if how.first && result.full == nil {
 			mark.Validators, mark.Polled = batch.Validators, true
 		}
 		if mark == before {
@@ -242,17 +258,17 @@ func (p *poller) keep(ctx context.Context, health PollHealth, batch *poll.Batch,
 		}
 		return tx.SetMark(pollKey(p.worker.Name), mark)
 	})
-	return health
+	return result, err
 }
 
-func (p *poller) queue(tx *store.Tx, found poll.Item, silent bool) (queued bool, err error) {
+func (p *poller) queue(tx *store.Tx, found poll.Item, silent bool) (isNew bool, err error) {
 	w, memory := p.worker, seenKeys{tx, p.worker.Ref().String()}
-	isNew, err := found.IsNew(memory)
+	isNew, err = found.IsNew(memory)
 	if err != nil || !isNew {
 		return false, err
 	}
 	if silent {
-		return false, found.Remember(memory)
+		return true, found.Remember(memory)
 	}
 	if err := intake.CheckDepth(tx.Reader, p.Catalog, w.Spec.Output.Queue); err != nil {
 		return false, err

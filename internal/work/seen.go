@@ -17,6 +17,8 @@ type pollMark struct {
 	Validators poll.Validators `json:"validators"`
 	Polled     bool            `json:"polled"`
 	Items      int64           `json:"items"`
+	// ReadThrough says that the worker has once reached the last page, so that its baseline covers them all.
+	ReadThrough bool `json:"readThrough,omitempty"`
 	// UID tells the worker from an earlier one of its name. A store of format 3 has none.
 	UID string `json:"uid,omitempty"`
 	// Literals is from [literalsOf].
