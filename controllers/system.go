@@ -264,6 +264,9 @@ func (s *System) Ready(ctx context.Context) error {
 	if s.draining.Load() {
 		return errors.New("the server is stopping")
 	}
+	if fault := s.opts.Store.Fault(); fault != nil {
+		return fault
+	}
 	if err := s.opts.Store.Read(ctx).Ping(); err != nil {
 		s.opts.Log.Warn("the store does not answer", "error", err)
 		return errors.New("the store does not answer")

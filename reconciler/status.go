@@ -28,6 +28,8 @@ type statusWriter struct {
 	// writes are those of [Pass.Later], and owed counts them by resource until they are stored.
 	writes []lateWrite
 	owed   map[api.Ref]int
+	// failing is set from a failed flush until one succeeds, so that a lasting fault is logged once.
+	failing bool
 }
 
 type lateWrite struct {
@@ -109,6 +111,8 @@ func (w *statusWriter) flush(ctx context.Context) (stored bool) {
 	err := w.store.Update(ctx, func(tx *store.Tx) error { return writeStatuses(tx, changed, events, writes) })
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	failedBefore := w.failing
+	w.failing = err != nil
 	if err == nil {
 		for _, late := range writes {
 			if w.owed[late.of]--; w.owed[late.of] == 0 {
@@ -117,7 +121,7 @@ func (w *statusWriter) flush(ctx context.Context) (stored bool) {
 		}
 		return true
 	}
-	if ctx.Err() == nil {
+	if !failedBefore && ctx.Err() == nil {
 		w.log.Error("cannot store status", "error", err)
 	}
 	if changed == nil {

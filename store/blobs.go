@@ -7,6 +7,10 @@ import (
 	"fmt"
 )
 
+// ErrAltered means that stored bytes no longer match their digest.
+var ErrAltered = errors.New("its stored bytes have changed, so they are not used; check the disk, " +
+	"then store the same bytes again, or " + restoreCommand)
+
 // Blob is bytes with their digest. Make it before the transaction, so that hashing holds up no other write.
 type Blob struct {
 	data   []byte
@@ -25,9 +29,10 @@ func NewBlob(data []byte) Blob {
 // Digest returns the SHA-256 in hex.
 func (b Blob) Digest() string { return b.digest }
 
-// Keep stores bytes under their digest until [Tx.Discard] has been called as often.
+// Keep stores bytes under their digest until [Tx.Discard] has been called as often. It mends a copy that has been altered.
 func (tx *Tx) Keep(b Blob) error {
-	return tx.exec(`INSERT INTO blobs VALUES (?, 1, ?) ON CONFLICT (digest) DO UPDATE SET refs = blobs.refs + 1`, b.digest, b.data)
+	return tx.exec(`INSERT INTO blobs VALUES (?, 1, ?) ON CONFLICT (digest) DO UPDATE SET refs = blobs.refs + 1,
+		data = CASE WHEN blobs.data = excluded.data THEN blobs.data ELSE excluded.data END`, b.digest, b.data)
 }
 
 // Discard undoes one [Tx.Keep].
@@ -38,10 +43,13 @@ func (tx *Tx) Discard(digest string) error {
 	return tx.exec(`UPDATE blobs SET refs = refs - 1 WHERE digest = ?`, digest)
 }
 
-// Content returns the bytes with that digest.
+// Content returns the bytes with that digest, or [ErrAltered].
 func (r Reader) Content(digest string) (data []byte, err error) {
 	if err := r.scan(`SELECT data FROM blobs WHERE digest = ?`, []any{digest}, &data); err != nil {
 		return nil, fmt.Errorf("content %s: %w", digest, err)
+	}
+	if NewBlob(data).digest != digest {
+		return nil, fmt.Errorf("content %s: %w", digest, ErrAltered)
 	}
 	return data, nil
 }

@@ -16,6 +16,8 @@ type engine interface {
 	attend(s *Store, run string) (leave func(), err error)
 	reap(ctx context.Context, s *Store) error
 	backup(ctx context.Context, path string) error
+	fault() *Fault
+	verify(ctx context.Context) error
 	close() error
 }
 

@@ -1,6 +1,10 @@
 package store
 
-import "leather/api"
+import (
+	"fmt"
+
+	"leather/api"
+)
 
 // AddHide stores a hide, and fills in its size, its digest and what its header lacks.
 func (tx *Tx) AddHide(h *api.Hide, content Blob) error {
@@ -42,9 +46,14 @@ func (r Reader) Hide(id string) (*api.Hide, error) {
 }
 
 // HideContent returns what a run needs of a hide. One that is larger than maxBytes is [ErrNotFound].
+// One whose bytes have changed or are lost is [ErrAltered].
 func (r Reader) HideContent(id string, maxBytes int64) (kind, source string, content []byte, err error) {
-	err = r.scan(`SELECT kind, source, data FROM hides JOIN blobs USING (digest) WHERE id = ? AND size <= ?`,
-		[]any{id, maxBytes}, &kind, &source, &content)
+	var digest string
+	err = r.scan(`SELECT kind, source, digest, data FROM hides LEFT JOIN blobs USING (digest) WHERE id = ? AND size <= ?`,
+		[]any{id, maxBytes}, &kind, &source, &digest, &content)
+	if err == nil && NewBlob(content).digest != digest {
+		return "", "", nil, fmt.Errorf("hide/%s: %w", id, ErrAltered)
+	}
 	return kind, source, content, err
 }
 

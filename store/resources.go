@@ -38,7 +38,7 @@ func (row *resourceRow) decode() (api.Object, error) {
 		into any
 	}{{row.metadata, &obj.Head().Metadata}, {row.spec, obj.SpecValue()}, {row.status, obj.StatusValue()}} {
 		if err := json.Unmarshal(part.data, part.into); err != nil {
-			return nil, fmt.Errorf("read %s: %w", obj.Ref(), err)
+			return nil, fmt.Errorf("the stored %s is damaged (%w); %s", obj.Ref(), err, restoreCommand)
 		}
 	}
 	obj.Head().ResourceVersion = row.version

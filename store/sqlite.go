@@ -4,16 +4,25 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
 )
 
-const maxReaders = 4
+const (
+	maxReaders = 4
+	// smallestDatabase is the size of SQLite's header. SQLite takes a file of one byte or none for a new database.
+	smallestDatabase = 100
+	// logName and indexName are the files that SQLite keeps beside the database.
+	logName   = FileName + "-wal"
+	indexName = FileName + "-shm"
+)
 
 // embedded is the SQLite engine: one file in the state directory.
 type embedded struct {
@@ -21,17 +30,21 @@ type embedded struct {
 	dir string
 	db  *sql.DB
 	tx  *embeddedTx
+	// files are the database and its log as they were opened, by name.
+	files map[string]fs.FileInfo
 }
 
 func openEmbedded(ctx context.Context, dir string, t *topics) (*embedded, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, FileName)
-	if err := create(ctx, path); err != nil {
+	if err := checkWritable(dir); err != nil {
 		return nil, err
 	}
-	db, err := connect(path)
+	if err := create(ctx, dir); err != nil {
+		return nil, err
+	}
+	db, err := connect(filepath.Join(dir, FileName))
 	if err != nil {
 		return nil, err
 	}
@@ -39,40 +52,62 @@ func openEmbedded(ctx context.Context, dir string, t *topics) (*embedded, error)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	// Readers keep 128 KiB of pages, since every commit empties their caches. The writer's lasts.
-	if _, err := conn.ExecContext(ctx, `PRAGMA cache_size = -2000`); err != nil {
+	// Readers keep 128 KiB of pages, since every commit empties their caches. The writer's lasts. Its first read opens the log.
+	if _, err := conn.ExecContext(ctx, `PRAGMA cache_size = -2000; PRAGMA schema_version`); err != nil {
 		return nil, errors.Join(err, conn.Close(), db.Close())
 	}
-	tx := &embeddedTx{statements: &statements{on: conn}, conn: conn, topics: t}
-	return &embedded{statements: &statements{on: db}, dir: dir, db: db, tx: tx}, nil
+	found := new(damage)
+	e := &embedded{statements: newStatements(db, found), dir: dir, db: db, files: map[string]fs.FileInfo{}}
+	e.tx = &embeddedTx{statements: newStatements(conn, found), conn: conn, topics: t, checkFiles: e.checkFiles}
+	for _, name := range []string{FileName, logName} {
+		e.files[name], err = os.Stat(filepath.Join(dir, name))
+		if err != nil {
+			return nil, errors.Join(err, e.close())
+		}
+	}
+	return e, nil
 }
 
-// create makes a missing database under a lock, because SQLite does not wait
-// for a second process that also switches a new file to WAL.
-func create(ctx context.Context, path string) error {
-	unlock, err := lockDir(filepath.Dir(path))
+// create makes a missing database under another name, so that an empty file is never one that a crash left half made.
+func create(ctx context.Context, dir string) error {
+	unlock, err := lockDir(dir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		return nil
+	path := filepath.Join(dir, FileName)
+	info, err := os.Stat(path)
+	if err == nil && info.Size() < smallestDatabase {
+		return damaged("it has been emptied")
 	}
-	// SQLite would make the file readable by everyone.
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	db, err := connect(path)
+	// SQLite would take the log of a database that has been moved away for the new one's.
+	for _, name := range []string{logName, indexName} {
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	draft := path + ".new"
+	// SQLite would make the file readable by everyone.
+	if err := os.WriteFile(draft, nil, 0o600); err != nil {
+		return err
+	}
+	db, err := connect(draft)
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.PingContext(ctx), db.Close())
+	if err := errors.Join(db.PingContext(ctx), db.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
 }
 
 func connect(path string) (*sql.DB, error) {
 	// As durable as fsync, without waiting for the file's times. Where it is missing, fsync stays.
 	_, _ = sqlite.Fdatasync(true)
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{"_txlock": {"immediate"}, "_pragma": {
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)",
 		"journal_size_limit(16777216)", "temp_store(MEMORY)", "cache_size(-128)",
 	}}.Encode()}
@@ -105,11 +140,18 @@ type embeddedTx struct {
 	topics *topics
 	// dataVersion changes when another connection commits.
 	dataVersion int64
+	checkFiles  func() *Fault
 }
 
 func (t *embeddedTx) do(query string) error { return t.exec(context.Background(), query, nil) }
 
-func (t *embeddedTx) begin(context.Context) error           { return t.do(`BEGIN IMMEDIATE`) }
+func (t *embeddedTx) begin(context.Context) error {
+	if fault := t.checkFiles(); fault != nil {
+		return fault
+	}
+	return t.do(`BEGIN IMMEDIATE`)
+}
+
 func (t *embeddedTx) startJob() (time.Time, error)          { return time.Now(), t.do(`SAVEPOINT job`) }
 func (t *embeddedTx) keepJob() error                        { return t.do(`RELEASE job`) }
 func (t *embeddedTx) commit(context.Context, []Topic) error { return t.do(`COMMIT`) }
@@ -139,10 +181,28 @@ func (t *embeddedTx) noticeForeignWrites() {
 
 // statements prepares each query once.
 type statements struct {
-	on interface {
-		PrepareContext(context.Context, string) (*sql.Stmt, error)
-	}
+	on       preparer
 	prepared sync.Map
+	damage   *damage
+}
+
+type preparer interface {
+	PrepareContext(context.Context, string) (*sql.Stmt, error)
+}
+
+// damage holds the first damage that any connection has met.
+type damage = atomic.Pointer[Fault]
+
+func newStatements(on preparer, found *damage) *statements { return &statements{on: on, damage: found} }
+
+// noted returns err, as a [*Fault] that is remembered if it tells of damage.
+func (s *statements) noted(err error) error {
+	if !isCorrupt(err) {
+		return err
+	}
+	fault := damaged(err.Error())
+	s.damage.CompareAndSwap(nil, fault)
+	return fault
 }
 
 func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
@@ -151,7 +211,7 @@ func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
 	}
 	stmt, err := s.on.PrepareContext(ctx, query)
 	if err != nil {
-		return nil, err
+		return nil, s.noted(err)
 	}
 	if first, raced := s.prepared.LoadOrStore(query, stmt); raced {
 		return first.(*sql.Stmt), stmt.Close()
@@ -178,7 +238,7 @@ func (s *statements) change(ctx context.Context, query string, args []any) (int,
 	}
 	result, err := stmt.ExecContext(ctx, args...)
 	if err != nil {
-		return 0, err
+		return 0, s.noted(err)
 	}
 	n, err := result.RowsAffected()
 	return int(n), err
@@ -191,7 +251,7 @@ func (s *statements) query(ctx context.Context, query string, args []any, each f
 	}
 	rows, err := stmt.QueryContext(ctx, args...)
 	if err != nil {
-		return err
+		return s.noted(err)
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -199,5 +259,5 @@ func (s *statements) query(ctx context.Context, query string, args []any, each f
 			return err
 		}
 	}
-	return rows.Err()
+	return s.noted(rows.Err())
 }

@@ -14,10 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
-	"modernc.org/sqlite"
-	sqlitelib "modernc.org/sqlite/lib"
 )
 
 // FileName is the database's name inside a state directory.
@@ -26,8 +22,8 @@ const FileName = "leather.db"
 var (
 	// ErrNotFound means that no such resource, record or item is stored.
 	ErrNotFound = errors.New("not found")
-	// ErrAway means that PostgreSQL cannot be reached or used for now. The store
-	// reconnects by itself, wakes every watcher, and the same call can then succeed.
+	// ErrAway means that the database cannot be reached or used for now. Unless it is a [*Fault],
+	// the store reconnects by itself, wakes every watcher, and the same call can then succeed.
 	ErrAway = errors.New("the database is unavailable")
 	// ErrUnsure means that the database went away during a commit, and stayed away for
 	// too long to be asked about it. It comes with [ErrAway], and is the only error
@@ -52,6 +48,9 @@ func Open(ctx context.Context, dir string) (*Store, error) { return Location{Dir
 // Open opens the store, and creates or migrates its tables if need be.
 func (l Location) Open(ctx context.Context) (*Store, error) {
 	s, err := open(ctx, l)
+	if err != nil && !l.Shared() {
+		err = explain(l.Dir, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store in %s: %w", l, err)
 	}
@@ -99,23 +98,4 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 		return fmt.Errorf("copy the store to %s: %w", path, err)
 	}
 	return nil
-}
-
-// fullFor is longer than anything waits before it repeats a refused write.
-const fullFor = 3 * time.Second
-
-// Full reports whether this process's writes are being refused for want of room.
-func (s *Store) Full() bool {
-	last := s.refused.Load()
-	return last != nil && time.Since(*last) < fullFor
-}
-
-// IsFull reports whether a write failed for want of room. Nothing of it is
-// stored, and the same write can succeed later.
-func IsFull(err error) bool {
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return e.Code == codeDiskFull
-	}
-	var e *sqlite.Error
-	return errors.As(err, &e) && (e.Code() == sqlitelib.SQLITE_FULL || e.Code() == sqlitelib.SQLITE_IOERR_WRITE)
 }

@@ -16,6 +16,7 @@ import (
 
 	"leather/api"
 	"leather/internal/builtin"
+	"leather/internal/client"
 	"leather/store"
 )
 
@@ -48,7 +49,7 @@ and, where its server tells, its slots and whether it takes tools and images.`,
 			return e.check(ctx, paths)
 		},
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "Also try the state directory, each model and each MCP server.")
+	cmd.Flags().BoolVar(&check, "check", false, "Also read the whole store, and try each model and each MCP server.")
 	addFileFlag(cmd, &paths, "With --check, a `PATH` whose models and MCP servers are tried too. Can be repeated.")
 	return cmd
 }
@@ -157,5 +158,28 @@ func (e *env) checkState(ctx context.Context) (*store.Store, finding) {
 	if f.err = cmp.Or(f.err, err); err == nil {
 		f.detail, e.closers = f.detail+", and "+which+" opens", append(e.closers, st)
 	}
+	if f.err == nil {
+		f.err = checkStore(ctx, st)
+	}
+	if fault, ok := errors.AsType[*store.Fault](f.err); ok && fault.Reason == store.ReasonDamaged {
+		return nil, f
+	}
 	return st, f
+}
+
+// checkStore reads all that is stored, and tries whether there is room for more.
+func checkStore(ctx context.Context, st *store.Store) error {
+	if err := st.Verify(ctx); err != nil {
+		return err
+	}
+	if fault := st.Fault(); fault != nil {
+		return fault
+	}
+	if !st.HasRoom() {
+		return fmt.Errorf("the disk or the quota of %s is full; free some room", st.Dir())
+	}
+	if err := st.Read(ctx).VerifyContent(); err != nil {
+		return err
+	}
+	return client.CheckReady(ctx, st.Location())
 }

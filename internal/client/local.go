@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -78,6 +79,32 @@ func Socket(ctx context.Context, at store.Location) *http.Transport {
 	}
 	_ = conn.Close() // nothing was sent
 	return socketTransport(at)
+}
+
+// CheckReady returns why the state directory's server is not ready. With no server, it is nil.
+func CheckReady(ctx context.Context, at store.Location) error {
+	transport := Socket(ctx, at)
+	if transport == nil {
+		return nil
+	}
+	defer transport.CloseIdleConnections()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, localBase+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return fmt.Errorf("ask its server: %w", err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusOK {
+		return nil
+	}
+	var reply struct{ Error string }
+	if err := json.NewDecoder(resp.Body).Decode(&reply); err != nil {
+		return fmt.Errorf("ask its server: %w", err)
+	}
+	return fmt.Errorf("its server is not ready: %s", reply.Error)
 }
 
 func socketTransport(at store.Location) *http.Transport {

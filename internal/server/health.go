@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"leather/store"
 )
 
 type health struct {
@@ -29,6 +31,10 @@ func (s *Server) healthz(w http.ResponseWriter, _ *http.Request) error {
 	if s.opts.Store != nil {
 		if err := unix.Access(s.opts.Store.Dir(), unix.W_OK); err != nil {
 			h.Checks.StateDir = check{Error: fmt.Sprintf("the state directory cannot be written: %v", err)}
+		}
+		// A restart mends no full disk, and a supervisor restarts what is unhealthy.
+		if fault := s.opts.Store.Fault(); fault != nil && fault.Reason != store.ReasonFull {
+			h.Checks.StateDir = check{Error: fault.Message}
 		}
 	}
 	if s.opts.Endpoint != nil {

@@ -35,19 +35,21 @@ func (s *Server) present(r store.Reader, named api.Named) error {
 		stopped(obj)
 	case status.ObservedGeneration < obj.Head().Generation || status.Condition(api.Ready) == nil:
 		setUnknown(obj, api.ReasonPending, "the server has not acted on this spec yet")
-	case s.opts.Store.Full():
-		s.setDiskFull(obj)
+	}
+	if s.opts.Live != nil && !api.IsSuspended(obj) && !api.IsInactive(obj) {
+		s.setFault(obj)
 	}
 	return nil
 }
 
-// setDiskFull gives what takes in or does work the one reason that cannot be stored.
-func (s *Server) setDiskFull(obj api.Object) {
+// setFault gives what takes in or does work the reasons that cannot be stored.
+func (s *Server) setFault(obj api.Object) {
 	switch obj.(type) {
 	case *api.Curing, *api.Lifecycle, *api.Worker, *api.Webhook:
-		if ready := obj.CommonStatus().Condition(api.Ready); ready.Status == metav1.ConditionTrue {
-			ready.Status, ready.Reason = metav1.ConditionFalse, "DiskFull"
-			ready.Message = "no room to write in " + s.opts.Store.Location().String() + "; free some, and work resumes by itself"
+		ready, fault := obj.CommonStatus().Condition(api.Ready), s.opts.Store.Fault()
+		if fault != nil && ready != nil {
+			ready.Status, ready.Reason = metav1.ConditionFalse, fault.Reason
+			ready.Message = s.opts.Store.Location().String() + ": " + fault.Message
 		}
 	}
 }

@@ -1,0 +1,123 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"leather/api"
+	"leather/store"
+)
+
+// flip changes one bit of the last place in a closed store's file that holds text.
+func (o opened) flip(text string) {
+	o.t.Helper()
+	o.must(o.Close())
+	path := filepath.Join(o.Dir(), store.FileName)
+	data, err := os.ReadFile(path)
+	o.must(err)
+	at := bytes.LastIndex(data, []byte(text))
+	if at < 0 {
+		o.t.Fatalf("the file does not hold %q", text)
+	}
+	data[at] ^= 1
+	o.must(os.WriteFile(path, data, 0o600))
+}
+
+func (o opened) wantFault(reason string) {
+	o.t.Helper()
+	err := o.Update(o.t.Context(), putQueue("lost"))
+	refusal, _ := errors.AsType[*store.Fault](err)
+	for _, fault := range []*store.Fault{refusal, o.Fault()} {
+		if fault == nil || fault.Reason != reason || !strings.Contains(fault.Message, "snapshot restore") {
+			o.t.Errorf("the fault is %v, and a write gives %v; want %s", fault, err, reason)
+		}
+	}
+}
+
+func TestAFlippedBitIsFoundAndStopsWrites(t *testing.T) {
+	for name, text := range map[string]string{"an index": "the-queue", "a column's name": "died_in", "a resource": `{"name":"declared"`} {
+		t.Run(name, func(t *testing.T) {
+			s := openIn(t, t.TempDir())
+			s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: "the-queue"}) })
+			s.write(putQueue("declared"))
+			s.must(s.Verify(t.Context()))
+			s.flip(text)
+			s = openIn(t, s.Dir())
+			s.equal(true, s.Verify(t.Context()) != nil)
+			s.wantFault(store.ReasonDamaged)
+		})
+	}
+}
+
+func TestAlteredContentIsRefusedUntilItIsStoredAgain(t *testing.T) {
+	s, content := openIn(t, t.TempDir()), store.NewBlob([]byte("pay 100"))
+	add := func(name string) {
+		s.write(func(tx *store.Tx) error {
+			return tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, content)
+		})
+	}
+	add("first")
+	s.flip("pay 100")
+	s = openIn(t, s.Dir())
+	r := s.Read(t.Context())
+	_, _, _, hideErr := r.HideContent("first", 100)
+	_, contentErr := r.Content(content.Digest())
+	for _, err := range []error{hideErr, contentErr, r.VerifyContent()} {
+		s.equal(true, errors.Is(err, store.ErrAltered))
+	}
+	add("second")
+	s.must(r.VerifyContent())
+}
+
+func TestAHideThatLostItsBytesIsAltered(t *testing.T) {
+	s, content := openIn(t, t.TempDir()), store.NewBlob([]byte("pay 100"))
+	s.write(func(tx *store.Tx) error {
+		return tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, "h")}, content)
+	})
+	s.write(func(tx *store.Tx) error { return tx.Discard(content.Digest()) })
+	r := s.Read(t.Context())
+	_, _, _, hideErr := r.HideContent("h", 100)
+	s.equal(true, errors.Is(hideErr, store.ErrAltered))
+	s.equal(true, errors.Is(r.VerifyContent(), store.ErrAltered))
+}
+
+func TestADamagedResourceSaysHowToRestoreIt(t *testing.T) {
+	s := openIn(t, t.TempDir())
+	s.write(putQueue("declared"))
+	s.flip(`Z"`) // the end of a time, so that the JSON stays valid
+	s = openIn(t, s.Dir())
+	_, err := s.Read(t.Context()).Resources("")
+	if err == nil || !strings.Contains(err.Error(), "snapshot restore") {
+		t.Errorf("error = %v", err)
+	}
+}
+
+func TestNoWriteGoesToFilesThatAreGone(t *testing.T) {
+	for _, name := range []string{".", store.FileName, store.FileName + "-wal"} {
+		s := openIn(t, filepath.Join(t.TempDir(), "state"))
+		path, away := filepath.Join(s.Dir(), name), filepath.Join(t.TempDir(), "away")
+		s.must(os.Rename(path, away))
+		s.wantFault(store.ReasonRemoved)
+		s.must(os.Rename(away, path))
+		s.write(putQueue("kept"))
+		s.equal([]string{"kept"}, s.names())
+	}
+}
+
+func TestAnEmptiedFileIsNoNewStore(t *testing.T) {
+	s := openIn(t, t.TempDir())
+	path := filepath.Join(s.Dir(), store.FileName)
+	s.write(putQueue("q"))
+	s.must(os.Truncate(path, 0))
+	s.wantFault(store.ReasonDamaged)
+	if _, err := store.Open(t.Context(), s.Dir()); err == nil || !strings.Contains(err.Error(), "it has been emptied") {
+		t.Errorf("error = %v", err)
+	}
+	// The log that it leaves is not taken for the new store's.
+	s.must(os.Remove(path))
+	s.equal([]string(nil), openIn(t, s.Dir()).names())
+}
