@@ -147,6 +147,7 @@ func (c *sources) follow(s *api.Source) *followed {
 			f.Follower = source.NewGit(c.opts.Store, s, c.opts.Node.Leads, c.followers, c.opts.Log, changed)
 		} else {
 			syncer := source.New(c.opts.Store, s, c.cluster.asKeeper(ref), c.followers, changed)
+			syncer.Force = c.opts.Force && c.named[plan.OwnerOf(s)]
 			if f.Follower = syncer; c.opts.sourceClock != nil {
 				syncer.Now = c.opts.sourceClock
 			}

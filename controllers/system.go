@@ -48,6 +48,8 @@ type Options struct {
 
 	// Paths are absolute. Each is a watched Source for this process.
 	Paths []string
+	// Force lets Paths and Classic take, at the start, what belongs to another workspace.
+	Force bool
 	// Classic makes one more of the classic directory settings.
 	Classic bool
 	// SkillDirs are watched for SKILL.md files; the first wins.

@@ -13,11 +13,13 @@ type Reader struct {
 	ctx  context.Context
 	db   querier
 	home checkouts
+	// dir holds the database's file, if it has one.
+	dir string
 }
 
 // Read returns a Reader whose calls end with ctx.
 func (s *Store) Read(ctx context.Context) Reader {
-	return Reader{ctx: ctx, db: s.engine, home: s.at.checkouts()}
+	return Reader{ctx: ctx, db: s.engine, home: s.at.checkouts(), dir: s.at.databaseDir()}
 }
 
 // Ping fails unless the database answers a read.

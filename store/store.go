@@ -72,7 +72,7 @@ func open(ctx context.Context, at Location) (s *Store, err error) {
 	if err := migrate(ctx, s.engine); err != nil {
 		return nil, errors.Join(err, s.engine.close())
 	}
-	s.writer = startWriter(s.engine.writing(), &s.topics, at.checkouts())
+	s.writer = startWriter(s.engine.writing(), &s.topics, at)
 	s.close = sync.OnceValue(func() error {
 		s.writer.stop()
 		return s.engine.close()

@@ -69,6 +69,7 @@ type writer struct {
 	tx     transaction
 	topics *topics
 	home   checkouts
+	dir    string
 	jobs   chan *Write
 	// open ends when the store is closed.
 	open    context.Context
@@ -76,8 +77,8 @@ type writer struct {
 	stopped chan struct{}
 }
 
-func startWriter(tx transaction, t *topics, home checkouts) *writer {
-	w := &writer{tx: tx, home: home, topics: t, jobs: make(chan *Write), stopped: make(chan struct{})}
+func startWriter(tx transaction, t *topics, at Location) *writer {
+	w := &writer{tx: tx, home: at.checkouts(), dir: at.databaseDir(), topics: t, jobs: make(chan *Write), stopped: make(chan struct{})}
 	w.open, w.quit = context.WithCancel(context.Background())
 	tx.noticeForeignWrites()
 	go w.run()
@@ -159,7 +160,7 @@ func (w *writer) apply(j *Write) error {
 	if err != nil {
 		return err
 	}
-	tx := &Tx{Reader: Reader{ctx: context.Background(), db: w.tx, home: w.home}, now: now.Truncate(time.Microsecond)}
+	tx := &Tx{Reader: Reader{ctx: context.Background(), db: w.tx, home: w.home, dir: w.dir}, now: now.Truncate(time.Microsecond)}
 	if j.err = contain(j.fn, tx); j.err == nil {
 		j.touched, j.err = tx.touched, w.tx.keepJob()
 	}

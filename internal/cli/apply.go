@@ -28,7 +28,7 @@ func (a *applying) addFlags(cmd *cobra.Command) {
 	addFileFlag(cmd, &a.paths, fileUsage)
 	cmd.Flags().BoolVar(&a.prune, "prune", false, "Delete what the directory applied before and no longer declares.")
 	cmd.Flags().BoolVar(&a.AllowEmpty, "allow-empty", false, "Prune even if the directory declares nothing at all.")
-	cmd.Flags().BoolVar(&a.Force, "force", false, "Take resources that a watched source still declares.")
+	cmd.Flags().BoolVar(&a.Force, "force", false, "Take resources that a watched source or another workspace still declares.")
 }
 
 func applyCommand(e *env) *cobra.Command {

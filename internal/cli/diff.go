@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -111,7 +112,13 @@ func (e *env) dryRun(ctx context.Context, d *diffing) (result server.Result, err
 	}
 	if len(copies) == 0 {
 		_, result, err = e.apply(ctx, &d.applying)
-		return result, err
+		if err == nil || !strings.Contains(err.Error(), plan.ApartOrForce) {
+			return result, err
+		}
+		// Another checkout is worth comparing, though apply would not take it as it is.
+		e.warn(strings.Split(err.Error(), "\n")...)
+		d.Force = true
+		return d.client.Apply(ctx, d.Apply)
 	} else if len(paths) > 0 {
 		return result, usagef("%s is no part of the repository of %s; compare it by itself", paths[0], copies[0].Source.Ref())
 	}

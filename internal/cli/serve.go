@@ -21,8 +21,13 @@ import (
 	"leather/store"
 )
 
+const forceUsage = "Take the resources and queues that another workspace has in this state directory."
+
 func serveCommand(e *env) *cobra.Command {
-	var paths []string
+	var (
+		paths []string
+		force bool
+	)
 	cmd := &cobra.Command{
 		Use:   "serve [-f DIR]...",
 		Short: "Run the controllers",
@@ -30,13 +35,14 @@ func serveCommand(e *env) *cobra.Command {
 Each -f is watched while this server runs; edits take effect as they are saved.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source store node-name node-label max-runs run-duration max-jobs log-level pretty stats"},
-		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths) },
+		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths, force) },
 	}
 	addFileFlag(cmd, &paths, "A `PATH` to watch: a directory or a file. Can be repeated.")
+	cmd.Flags().BoolVar(&force, "force", false, forceUsage)
 	return cmd
 }
 
-func (e *env) serve(ctx context.Context, paths []string) (err error) {
+func (e *env) serve(ctx context.Context, paths []string, force bool) (err error) {
 	if e.settings.TLSCert != "" && e.settings.TLSAddr == "" {
 		return usagef("tls_cert needs tls_addr, the HOST:PORT on which to use it")
 	}
@@ -49,7 +55,7 @@ func (e *env) serve(ctx context.Context, paths []string) (err error) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
-	opts := controllers.Options{Classic: usesClassic(e.settings, len(paths) > 0), SkillDirs: e.watchedSkillDirs()}
+	opts := controllers.Options{Classic: usesClassic(e.settings, len(paths) > 0), SkillDirs: e.watchedSkillDirs(), Force: force}
 	if opts.Paths, err = absolute(paths); err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ type workflowRun struct {
 	intake.Request
 	paths           []string
 	settle, timeout time.Duration
+	force           bool
 }
 
 func workflowCommand(e *env) *cobra.Command {
@@ -53,6 +54,7 @@ the entry curing's new artifacts. It takes the place of a server, so none may be
 	flags.StringVar(&w.Queue, "queue", "", "The entry queue. Default: the curing's.")
 	flags.DurationVar(&w.settle, "settle", time.Second, "How long nothing must happen before it ends.")
 	flags.DurationVar(&w.timeout, "timeout", 0, "Fail after this long; 0 is never.")
+	flags.BoolVar(&w.force, "force", false, forceUsage)
 	addFileFlag(run, &w.paths, "A `PATH` with the curings, besides or instead of the tannery. Can be repeated.")
 	cmd := &cobra.Command{Use: "workflow", Short: "Put one input through the curings, with no server", RunE: needsSubcommand}
 	cmd.AddCommand(run)
@@ -91,7 +93,7 @@ func (e *env) runWorkflow(ctx context.Context, w workflowRun) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("timeout after %s", w.timeout))
 		defer cancel()
 	}
-	opts := controllers.Options{CuringsOnly: true, Paths: w.paths, Classic: usesClassic(e.settings, len(w.paths) > 0)}
+	opts := controllers.Options{CuringsOnly: true, Paths: w.paths, Classic: usesClassic(e.settings, len(w.paths) > 0), Force: w.force}
 	h, err := e.openHost(ctx, "leather workflow run", &opts)
 	if err != nil {
 		return err

@@ -97,17 +97,21 @@ func (p *planner) heir(stored api.Object) string {
 	return ""
 }
 
+func (p *planner) readSources() (err error) {
+	if p.sources == nil {
+		p.sources, err = p.read.Resources(api.KindSource)
+	}
+	return err
+}
+
 // mayTake reports whether the request may take over another source's resource, and notes a conflict if not.
 func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 	if p.Owner == api.OwnerSettings {
 		// The settings yield to a manifest, and that is no conflict.
 		return p.Force, nil
 	}
-	if p.sources == nil {
-		var err error
-		if p.sources, err = p.read.Resources(api.KindSource); err != nil {
-			return false, err
-		}
+	if err := p.readSources(); err != nil {
+		return false, err
 	}
 	// Skill directories yield to a directory of resources, and among themselves to the first to come.
 	switch held := stored.Head().Origin; {
@@ -126,8 +130,15 @@ func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 		return false, nil
 	}
 	watcher := p.holder(stored)
-	if watcher == nil || p.Force {
+	if p.Force {
 		return true, nil
+	}
+	if watcher == nil {
+		foreign, err := p.foreign(wanted, stored)
+		if foreign {
+			p.clash("%s: %s belongs to another workspace, %s", place(wanted), stored.Ref(), place(stored))
+		}
+		return !foreign, err
 	}
 	where := fmt.Sprintf("%s, which %s watches", place(stored), watcher.Ref())
 	if watcher.Spec.Git != nil {

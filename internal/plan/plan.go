@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/load"
 	"leather/store"
 )
 
@@ -27,6 +28,9 @@ type Request struct {
 	Transient bool
 	// Partial lets what can land do so, as in a watched directory. Otherwise a conflict or a refused prune fails the whole.
 	Partial bool
+	// Starting is set as a server starts on the source. If the source is new to the store, or takes
+	// the place of other classic settings, a clash with another workspace then fails the whole.
+	Starting bool
 	// Subset says that Objects are only those that changed, so the source's others are left alone.
 	Subset bool
 	// Broken maps each unreadable file or directory to its fault. What it declared keeps its last good spec.
@@ -40,10 +44,14 @@ type Request struct {
 	// Others holds what other Sources declare now, by owner, as far as that is known. A resource
 	// that one of them declares is left for it and not pruned, and one that its owner has let go may be taken.
 	Others map[string]api.Set
+	// Together are the owners that are applied along with this one, and so of its workspace.
+	Together []string
+	// Files are those that the classic settings lead to, or nil for another source or if they are not all known.
+	Files []string
 
 	Prune      bool
 	AllowEmpty bool
-	// Force takes resources that a watched source still declares.
+	// Force takes resources that a watched source or another workspace still declares.
 	Force bool
 }
 
@@ -76,6 +84,7 @@ type Plan struct {
 	Shadowed []string
 	// Empty is set when a Partial request would have pruned everything that it owns.
 	Empty bool
+	owner string
 }
 
 // Refusal means that the request cannot land as it is. It says what to do.
@@ -93,7 +102,12 @@ func Make(r store.Reader, req Request) (*Plan, error) {
 			return nil, err
 		}
 	}
-	p := &planner{Request: req, read: r, undeclared: api.NewSet(owned...)}
+	p := &planner{Request: req, read: r, aside: api.Set{}, plan: Plan{owner: req.Owner}}
+	owned, err := p.setAside(owned)
+	if err != nil {
+		return nil, err
+	}
+	p.undeclared = api.NewSet(owned...)
 	for _, obj := range req.Objects {
 		if err := p.declare(obj); err != nil {
 			return nil, err
@@ -101,6 +115,8 @@ func Make(r store.Reader, req Request) (*Plan, error) {
 	}
 	p.leftovers(owned)
 	switch {
+	case p.clashed && (!req.Partial || req.Starting && (len(owned) == 0 || len(p.aside) > 0)):
+		return nil, &Refusal{strings.Join(p.plan.Conflicts, "\n")}
 	case req.Partial:
 	case len(p.plan.Conflicts) > 0:
 		return nil, &Refusal{strings.Join(p.plan.Conflicts, "\n") + "\nremove it there first, or take it with --force"}
@@ -133,7 +149,10 @@ func (p *Plan) Apply(tx *store.Tx) error {
 			return fmt.Errorf("store %s: %w", c.Ref, err)
 		}
 	}
-	return nil
+	if !isLocal(p.owner) {
+		return nil
+	}
+	return tx.NoteUseBy(p.owner)
 }
 
 type planner struct {
@@ -142,7 +161,13 @@ type planner struct {
 	// undeclared starts as all that the source owns.
 	undeclared api.Set
 	sources    []api.Object
-	plan       Plan
+	// aside holds what has been set aside, as it will be stored, and consumers what takes items, by queue.
+	aside     api.Set
+	consumers map[string][]api.Object
+	loader    load.Loader
+	// clashed is set if a conflict is with another workspace.
+	clashed bool
+	plan    Plan
 }
 
 func (p *planner) declare(wanted api.Object) error {
@@ -153,6 +178,9 @@ func (p *planner) declare(wanted api.Object) error {
 	}
 	delete(p.undeclared, ref)
 	if stored == nil {
+		stored = p.aside[ref]
+	}
+	if stored == nil {
 		var err error
 		if stored, err = p.read.Resource(ref); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
@@ -162,6 +190,9 @@ func (p *planner) declare(wanted api.Object) error {
 		if may, err := p.mayTake(wanted, stored); err != nil || !may {
 			return err
 		}
+	}
+	if may, err := p.mayConsume(wanted, stored); err != nil || !may {
+		return err
 	}
 	p.plan.Changes = append(p.plan.Changes, p.change(wanted, stored))
 	return nil

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"leather/api"
@@ -156,6 +158,9 @@ func (a Apply) decode() ([]plan.Request, error) {
 			req.Objects = append(req.Objects, obj)
 		}
 		requests = append(requests, req)
+	}
+	for i := range requests {
+		requests[i].Together = slices.Collect(maps.Keys(owners))
 	}
 	if len(faults) > 0 {
 		return nil, Refuse(http.StatusUnprocessableEntity, "%s", strings.Join(faults, "\n"))

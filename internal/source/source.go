@@ -34,6 +34,8 @@ const (
 type Syncer struct {
 	// Now is the clock by which a removal or a fault has lasted. Replace it only before the first sync.
 	Now func() time.Time
+	// Force lets [Syncer.Sync] take what belongs to another workspace.
+	Force bool
 
 	store   *store.Store
 	guard   Guard
@@ -181,6 +183,7 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	state := before
 	req := s.request
 	req.Objects, req.Broken, req.Held, req.Gated = result.Objects, result.Broken, result.Held, result.Gated
+	req.Files, req.Force, req.Starting = s.classicFiles(result), s.Force && !s.running, req.Transient && !s.running
 	var p *plan.Plan
 	var now mark
 	var unasked bool
@@ -232,6 +235,17 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 		return retryAfter
 	}
 	return 0
+}
+
+// classicFiles returns all the files of the classic settings. They are not known while the tannery, which names some, is broken.
+func (s *Syncer) classicFiles(result *load.Result) []string {
+	if s.spec.Classic == nil {
+		return nil
+	}
+	if _, broken := result.Broken[secret.Path(s.baseDir, s.spec.Classic.Tannery)]; broken && s.spec.Classic.Tannery != "" {
+		return nil
+	}
+	return append([]string{}, result.Files...)
 }
 
 // begin fails unless this node may write the resources. For a thorough sync, it returns their mark.
