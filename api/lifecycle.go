@@ -14,7 +14,7 @@ type LifecycleSpec struct {
 	Schedule         string            `json:"schedule,omitempty" doc:"Cron with 5 fields, or 6 with seconds first; @daily and its like; @every 5m; or once, at each server start."`
 	TimeZone         string            `json:"timeZone,omitempty" doc:"An IANA zone such as Europe/Paris. Default: the server's."`
 	DayMatch         string            `json:"dayMatch,omitempty" default:"either" enum:"either|both" doc:"With day of month and weekday both set, which must match. Short files default to both."`
-	CatchUp          *Duration         `json:"catchUp,omitempty" default:"1h" doc:"Slots missed no longer ago than this make one firing; 0 makes none."`
+	CatchUp          *Duration         `json:"catchUp,omitempty" default:"24h" doc:"Slots missed no longer ago than this make one firing; 0 makes none."`
 	MaxAttempts      int               `json:"maxAttempts,omitempty" default:"1" doc:"Tries of one firing."`
 	Priority         int               `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
 	Prompt           string            `json:"prompt,omitempty" doc:"The user turn, for an agent that has no turns."`

@@ -197,6 +197,9 @@ func (s *System) newPool() *admit.Pool {
 
 // start syncs before it reconciles, so that nothing runs on a spec that was edited while no server ran.
 func (s *System) start(ctx context.Context) error {
+	if err := s.engine.RecallTime(ctx); err != nil {
+		return fmt.Errorf("read the store: %w", err)
+	}
 	if s.cluster.shared {
 		s.syncers.Ensure("cluster", "", s.cluster.run)
 	}

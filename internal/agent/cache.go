@@ -87,7 +87,9 @@ func (r *run) cached(key string) (string, bool) {
 	if err != nil || entry.Value == "" {
 		return "", false
 	}
-	if entry.expired() {
+	// An entry that would outlast the TTL was stored under a longer one, or by a clock that was ahead.
+	ttl := r.def.Cache.TTL.Std()
+	if entry.expired() || ttl > 0 && entry.ExpiresAt > time.Now().Add(ttl).Unix() {
 		_ = os.Remove(path)
 		return "", false
 	}

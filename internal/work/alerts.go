@@ -27,7 +27,7 @@ func (e *Engine) Alert(n *api.Notifier) {
 		e.Unalert(n.Name)
 		return
 	}
-	a := &alerter{Engine: e, notifier: n.Name, Alerts: *n.Spec.Alerts}
+	a := &alerter{Engine: e, notifier: n.Name, Alerts: *n.Spec.Alerts, began: time.Now()}
 	e.tasks.Ensure("alert "+n.Name, fmt.Sprint(a.Alerts), a.run)
 }
 
@@ -43,6 +43,7 @@ type alerter struct {
 	*Engine
 	api.Alerts
 	notifier string
+	began    time.Time
 	// announced is what is stored; open and messages are the check in progress.
 	announced, open incidents
 	messages        []string
@@ -157,6 +158,14 @@ func (a *alerter) checkResources(r store.Reader) error {
 	return err
 }
 
+// since returns how long ago a stored time was. One that a wrong clock put in the future counts from the alerter's start.
+func (a *alerter) since(t time.Time) time.Duration {
+	if setBack(t, time.Now()) {
+		t = a.began
+	}
+	return time.Since(t)
+}
+
 func (a *alerter) checkReady(obj api.Object, ready *api.Condition) {
 	name := obj.Ref().String()
 	if ready.Status == metav1.ConditionTrue {
@@ -167,7 +176,7 @@ func (a *alerter) checkReady(obj api.Object, ready *api.Condition) {
 	if on := obj.CommonStatus().WaitingFor; ready.Status != metav1.ConditionFalse || on != nil && a.Catalog.Get(*on) != nil {
 		return
 	}
-	if ready.Reason != api.AlertBudgetExhausted && time.Since(ready.LastTransitionTime.Time) >= a.NotReadyFor.Std() {
+	if ready.Reason != api.AlertBudgetExhausted && a.since(ready.LastTransitionTime.Time) >= a.NotReadyFor.Std() {
 		a.raise(api.AlertNotReady, name, fmt.Sprintf("%s has not been ready for %s: %s", name, a.NotReadyFor, ready.Message),
 			name+" is no longer failing")
 	}
@@ -210,7 +219,7 @@ func (a *alerter) checkSuccess(l *api.Lifecycle) {
 	if last.Before(l.CreationTimestamp) {
 		last = l.CreationTimestamp
 	}
-	if time.Since(last) >= a.NoSuccessFor.Std() {
+	if a.since(last) >= a.NoSuccessFor.Std() {
 		a.raise(api.AlertNoSuccess, name, fmt.Sprintf("%s has had no successful run for %s; see leather describe %s", name, a.NoSuccessFor, name),
 			name+" is no longer overdue")
 	}

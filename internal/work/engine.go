@@ -103,6 +103,7 @@ type Engine struct {
 	// cancellations counts the times that the runs in flight were looked through for cancelled ones.
 	cancellations atomic.Int64
 	stopping      atomic.Bool
+	clock         clock
 
 	mu        sync.Mutex
 	consumers map[api.Ref]*consumer
@@ -148,6 +149,8 @@ func (e *Engine) Start(ctx context.Context, keep func() store.Retention) error {
 			e.Log.Info("resuming interrupted work", "items", rescued)
 		}
 	}
+	e.chores.Ensure("clock", "", e.followClock)
+	e.chores.Ensure("verification", "", e.verify)
 	e.chores.Ensure("outbox", "", e.dispatch)
 	e.chores.Ensure("cancellations", "", e.followCancellations)
 	e.chores.Ensure("approvals", "", e.expireApprovals)

@@ -25,7 +25,7 @@ func (e *Engine) retain(ctx context.Context, limits func() store.Retention) {
 		}
 		e.reap(ctx)
 		keep, pause := limits(), retentionPeriod
-		removed, err := e.Store.Expire(ctx, keep, e.Store.Now())
+		removed, err := e.Store.Expire(ctx, keep, e.believedTime(doubtBeforeDeleting))
 		if err != nil && ctx.Err() == nil {
 			e.Log.Error("cannot expire records", "error", err)
 		} else if removed > 0 {
@@ -37,6 +37,23 @@ func (e *Engine) retain(ctx context.Context, limits func() store.Retention) {
 			}
 		}
 		if !sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// verifyShare is how many times as long as a check of the database takes, the pause before the next is.
+const verifyShare = 1000
+
+// verify checks the database now and from time to time, since damage can stall a queue with no error.
+func (e *Engine) verify(ctx context.Context) {
+	for {
+		began := time.Now()
+		err := e.Store.Verify(ctx)
+		if err != nil && ctx.Err() == nil {
+			e.Log.Error("the store fails its check", "state_dir", e.Store.Dir(), "error", err)
+		}
+		if !sleep(ctx, max(retentionPeriod, verifyShare*time.Since(began))) {
 			return
 		}
 	}
@@ -56,8 +73,8 @@ func (e *Engine) expireApprovals(ctx context.Context) {
 		var next time.Time
 		pending, err := e.Store.Read(ctx).Approvals(store.ApprovalFilter{State: api.ApprovalPending})
 		for _, a := range pending {
-			if a.ExpiresAt.After(e.Store.Now()) {
-				next = earliest(next, a.ExpiresAt)
+			if left := a.ExpiresAt.Sub(e.believedTime(doubtBeforeGivingUp)); left > 0 {
+				next = earliest(next, e.Store.Now().Add(left))
 				continue
 			}
 			err = errors.Join(err, e.Store.Update(ctx, func(tx *store.Tx) error {

@@ -161,7 +161,7 @@ func (c *courier) own(ctx context.Context, items []*store.Item) []*store.Item {
 }
 
 func (c *courier) patient(it *store.Item) bool {
-	return c.Store.Now().Sub(it.EnqueuedAt) < notifierPatience
+	return c.believedTime(doubtBeforeGivingUp).Sub(it.EnqueuedAt) < notifierPatience
 }
 
 // carryBatch delivers the first items. If they have to wait for their Notifier, it returns until when.

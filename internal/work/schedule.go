@@ -61,6 +61,9 @@ func (e *Engine) dueOnce(tx *store.Tx, l *api.Lifecycle) (bool, error) {
 	}
 	key, fired := "once/"+l.Name, time.Time{}
 	_, markErr := tx.Mark(key, &fired)
+	if setBack(fired, tx.Now()) {
+		fired = time.Time{}
+	}
 	live, err := e.Node.Live(tx.Reader)
 	if err = errors.Join(err, markErr); err != nil || slices.ContainsFunc(live, func(n *store.Node) bool { return !n.Started.After(fired) }) {
 		return false, err
@@ -96,15 +99,29 @@ func (t *timer) run(ctx context.Context) {
 		} else if failures = 0; next.IsZero() {
 			<-ctx.Done()
 		}
-		for t.Store.Now().Before(next) && ctx.Err() == nil {
-			sleep(ctx, min(next.Sub(t.Store.Now()), longestSleep))
-		}
+		t.await(ctx, next)
 		t.Counted(t.lifecycle.Ref())
 	}
 }
 
+// await returns at a time of day, or once the clock has been set back, which may bring another slot before it.
+func (t *timer) await(ctx context.Context, next time.Time) {
+	for now := t.Store.Now(); now.Before(next); now = t.Store.Now() {
+		if !sleep(ctx, min(next.Sub(now), longestSleep)) || setBack(now, t.Store.Now()) {
+			return
+		}
+	}
+}
+
+// tooFarAhead reports whether a mark was made by a clock that was so wrong that waiting for it would stop the schedule.
+// Waiting is right for an hour of slots, or for the next slot alone if that is within a day: they have fired.
+func (t *timer) tooFarAhead(mark, now time.Time) bool {
+	ahead := mark.Sub(now)
+	return ahead > leap || ahead > furthestAhead && mark.After(t.schedule.Next(now))
+}
+
 // advance stores the newest slot that has come, and reports whether it should fire.
-// The mark never moves back, so neither an edit, a restart nor a clock set back repeats a slot.
+// The mark moves back only from far ahead, so neither an edit, a restart nor a small step of the clock repeats a slot.
 func (t *timer) advance(tx *store.Tx) (dealtWith time.Time, due bool, err error) {
 	if outdated, err := t.outdated(tx); err != nil || outdated {
 		return tx.Now(), false, err
@@ -113,7 +130,13 @@ func (t *timer) advance(tx *store.Tx) (dealtWith time.Time, due bool, err error)
 	if _, err := tx.Mark(key, &mark); err != nil {
 		return dealtWith, false, err
 	}
-	edited := mark.Schedule != t.identity
+	if setBack(t.began, tx.Now()) {
+		t.began = tx.Now()
+	}
+	edited, rewound := mark.Schedule != t.identity, t.tooFarAhead(mark.Slot, tx.Now())
+	if rewound {
+		mark.Slot = tx.Now()
+	}
 	if edited && mark.Slot.Before(t.began) {
 		mark.Slot = t.began
 	}
@@ -126,7 +149,7 @@ func (t *timer) advance(tx *store.Tx) (dealtWith time.Time, due bool, err error)
 				fmt.Sprintf("the slot at %s was missed by more than catchUp, %s", slot.Format(time.RFC3339), t.lifecycle.Spec.CatchUp))
 		}
 	}
-	if edited || !slot.IsZero() {
+	if edited || rewound || !slot.IsZero() {
 		err = errors.Join(err, tx.SetMark(key, slotMark{Slot: mark.Slot, Schedule: t.identity}))
 	}
 	return mark.Slot, due, err

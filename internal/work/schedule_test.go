@@ -96,6 +96,7 @@ func TestSlotFiresOnce(t *testing.T) {
 
 func TestMissedSlots(t *testing.T) {
 	inClockwork(t, "@daily", func(c *clockwork) {
+		c.edit(func(s *api.LifecycleSpec) { s.CatchUp = new(api.Duration(time.Hour)) })
 		c.restartAfter(72*time.Hour + 59*time.Minute)
 		c.after(0, 1, "three missed, the last within catchUp")
 		c.restartAfter(24*time.Hour + 2*time.Minute)
