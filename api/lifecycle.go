@@ -21,11 +21,21 @@ type LifecycleSpec struct {
 	Prompts          []string          `json:"prompts,omitempty" doc:"User turns that replace the agent's, and prompt."`
 	QueueInput       string            `json:"queueInput,omitempty" doc:"Run once for each item of this queue, with its payload as variables."`
 	QueueBatchSize   int               `json:"queueBatchSize,omitempty" default:"1" doc:"Items that one firing takes. Without a schedule, items are taken as they come."`
-	QueueMaxAttempts int               `json:"queueMaxAttempts,omitempty" doc:"Tries of one item before it is dead-lettered; 0 is for ever."`
+	QueueMaxAttempts *int              `json:"queueMaxAttempts,omitempty" doc:"Tries of one item before it is dead-lettered; 0 is for ever. Default: 3."`
 	Output           []Output          `json:"output,omitempty" doc:"Where each answer goes."`
 	NodeSelector     map[string]string `json:"nodeSelector,omitempty" doc:"Run only on the nodes that have all these labels; see serve --node-label."`
 	Tuning
 	Suspension
+}
+
+const defaultItemAttempts = 3
+
+// ItemAttempts returns how often an item of QueueInput is tried, or 0 for ever.
+func (s *LifecycleSpec) ItemAttempts() int {
+	if s.QueueMaxAttempts == nil {
+		return defaultItemAttempts
+	}
+	return *s.QueueMaxAttempts
 }
 
 // The types of [Output].

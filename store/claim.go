@@ -20,6 +20,8 @@ type Want struct {
 	Serial bool
 	// StartedOnly offers only items whose run can go on from its journal.
 	StartedOnly bool
+	// NoRetries leaves out the items that have an Error.
+	NoRetries bool
 	// Collect is the size of a fan-in group; below 2 there are no groups.
 	Collect int
 	// CollectBy is hide_id, correlation_id or curing_name. Under a prefix, each queue is a group.
@@ -40,6 +42,9 @@ func (tx *Tx) Next(w Want) ([]*Item, error) {
 	condition, args := w.where()
 	if w.Serial {
 		condition = `seq = (SELECT min(seq) FROM items WHERE ` + condition + `)`
+	}
+	if w.NoRetries {
+		condition += ` AND error = ''`
 	}
 	if w.StartedOnly {
 		condition += ` AND run <> '' AND (SELECT phase FROM runs WHERE runs.id = items.run) = 'Waiting'`

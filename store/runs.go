@@ -82,6 +82,13 @@ func (tx *Tx) UpdateRun(run *api.Run) error {
 	return err
 }
 
+// AdoptRun gives a run to another owner.
+func (tx *Tx) AdoptRun(run *api.Run, owner api.Ref) error {
+	run.Owner = owner
+	tx.touch(Records)
+	return tx.exec(`UPDATE runs SET owner_kind = ?, owner_name = ? WHERE id = ?`, owner.Kind, owner.Name, run.Name)
+}
+
 // CancelRun ends a run for good, or returns [ErrEnded]. Its items are dropped:
 // at once, or by the process that holds them, which [Cancellations] wakes.
 func (tx *Tx) CancelRun(id, reason string) error {

@@ -50,6 +50,29 @@ func TestApprovals(t *testing.T) {
 	}
 }
 
+func TestAnApprovalOutlivesTheNameOfItsCuring(t *testing.T) {
+	o := newOffice(t, officeSpecs{toolset: "requireApproval: [send]"})
+	o.model.Reply(errands([]string{"send/1"}))
+	o.ingest("job", "x")
+	o.ingest("job", "y")
+	o.serve()
+	o.await(2, api.Parked)
+	approvals := items[api.Approval](o.workspace, "approvals")
+
+	o.run("delete", "curing/job")
+	_, warning, _ := o.try("", "approve", approvals[0].Name)
+	wantParts(t, warning, "does not go on", "curing/job was deleted", "leather cancel "+approvals[0].Run)
+
+	o.write("renamed.yaml", officeResource("Curing", "renamed", "agent: clerk, queue: inbox"))
+	o.run("apply", "-f", "renamed.yaml", "--wait")
+	_, warning, _ = o.try("", "approve", approvals[1].Name)
+	o.same("the warning once a curing takes the queue", "", warning)
+	run := o.await(2, api.Succeeded)
+	o.same("owner", "curing/renamed", run.Owner.String())
+	o.same("calls", []string{"send/1", "send/1"}, o.called())
+	o.same("runs", 2, len(o.runs("")))
+}
+
 func TestApprovalExpiryDenies(t *testing.T) {
 	o := newOffice(t, officeSpecs{toolset: "requireApproval: [send], approvalTimeout: 1s"})
 	o.model.Reply(errands([]string{"send/1"}))

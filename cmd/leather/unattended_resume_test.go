@@ -166,6 +166,29 @@ func TestRetryResumes(t *testing.T) {
 	o.same("attempts, and model calls with two probes", []int{2, 7}, []int{run.Attempts, len(o.model.Requests())})
 }
 
+func TestAScheduledItemResumesAndEndsAsADeadLetter(t *testing.T) {
+	o := newOffice(t, officeSpecs{})
+	o.write("batch.yaml", officeResource("Lifecycle", "batch", "agent: clerk, schedule: '0 0 29 2 *', queueInput: later, prompt: Go"))
+	o.run("apply", "-f", "batch.yaml")
+	o.model.Reply(func(r modeltest.Request) modeltest.Response {
+		if repliesIn(r) > 0 {
+			return modeltest.Response{Status: http.StatusBadRequest, Content: "never"}
+		}
+		return errands([]string{"send/1"})(r)
+	})
+	o.pipe("x", "ingest", "--kind", "note", "--queue", "later")
+	o.serve()
+	for tries := 1; tries <= 3; tries++ {
+		o.run("trigger", "lifecycle/batch")
+		o.eventually("one try for each firing", func() bool {
+			runs := o.runs("")
+			return len(runs) == 1 && runs[0].Attempts == tries && runs[0].Phase != api.Running
+		})
+	}
+	o.shows("later-dlq", "dlq", "inspect")
+	o.same("calls", []string{"send/1"}, o.called())
+}
+
 func TestResumedRunKeepsItsRevision(t *testing.T) {
 	o := newOffice(t, officeSpecs{prompt: "Old"})
 	o.model.Hold()

@@ -218,6 +218,19 @@ func decide(state string) func(*acting, api.Ref) error {
 			return err
 		}
 		a.did(ref, strings.ToLower(state))
-		return nil
+		return a.warnOfObstacle(ref.Name)
 	}
+}
+
+// warnOfObstacle says so if a decision does not let its run go on.
+func (a *acting) warnOfObstacle(approval string) error {
+	decided, err := a.tx.Approval(approval)
+	if err != nil {
+		return err
+	}
+	obstacle, err := work.Obstacle(a.tx.Reader, decided.Run)
+	if obstacle != "" {
+		a.warn("run/%s does not go on: %s", decided.Run, obstacle)
+	}
+	return err
 }

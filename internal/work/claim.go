@@ -85,7 +85,9 @@ func (c *claim) leaseOne(tx *store.Tx, model string) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	want.StartedOnly = want.StartedOnly || credit == 0
+	if credit == 0 {
+		want.StartedOnly, want.NoRetries = true, true // what was interrupted goes on, and what failed waits for a firing
+	}
 	items, err := tx.Next(want)
 	if err != nil {
 		return nil, err
@@ -134,14 +136,15 @@ func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit in
 		_, err := c.bury(tx, c.job, items, why)
 		return nil, err
 	}
-	if a.run != nil {
-		a.resumed, a.run.Phase, a.run.Error, a.run.Node = true, api.Running, "", a.nodeName()
-		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(c.term.ID, a.run.Name, items...))
-	}
-	if credit > 0 {
+	if credit > 0 && (a.run == nil || items[0].Error != "") {
 		if err := tx.SetMark(creditMark(c.job.owner.Name), credit-1); err != nil {
 			return nil, err
 		}
+		items[0].Error = "" // if this try is interrupted, it needs no further firing
+	}
+	if a.run != nil {
+		a.resumed, a.run.Phase, a.run.Error, a.run.Node = true, api.Running, "", a.nodeName()
+		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(c.term.ID, a.run.Name, items...))
 	}
 	if err := a.startRun(tx, model); err != nil {
 		return nil, err
@@ -164,9 +167,6 @@ func (a *attempt) findRun(tx *store.Tx) error {
 	if a.recipe, err = recipeOf(tx.Reader, run.Name); err != nil {
 		return a.dropRun(tx, err.Error())
 	}
-	if run.Owner != a.job.owner && a.Catalog.Get(run.Owner) == nil {
-		return a.dropRun(tx, run.Owner.String()+" was deleted; its item starts again")
-	}
 	def := a.recipe.Definition
 	// The job's skills come before the catalog's, which may hold a candidate that is refused.
 	for _, member := range def.Members() {
@@ -175,24 +175,16 @@ func (a *attempt) findRun(tx *store.Tx) error {
 		}
 	}
 	def.Library.Reopen(a.Catalog)
-	var needs []api.Ref
-	for _, member := range def.Members() {
-		needs = append(needs, api.Ref{Kind: api.KindModel, Name: member.ModelRef})
-		for _, server := range member.Library.Servers() {
-			if member.Library.Declared[server] {
-				needs = append(needs, api.Ref{Kind: api.KindMCPServer, Name: server})
-			}
-		}
-	}
-	for _, ref := range needs {
-		if a.Catalog.Get(ref) == nil {
-			return a.dropRun(tx, ref.String()+" was deleted; its item starts again on the current revision")
-		}
-	}
 	current := a.job.recipe.Definition
+	if gone := missingFor(a.Catalog, run, a.recipe, a.job.owner, current.Agent); gone != (api.Ref{}) {
+		return a.dropRun(tx, gone.String()+" was deleted; its item starts again on the current revision")
+	}
 	a.repoint(def, current)
 	if a.lacksTools(def) && !a.lacksTools(current) {
 		return a.dropRun(tx, "its model takes no tools; its item starts again on the current revision")
+	}
+	if run.Owner != a.job.owner && a.Catalog.Get(run.Owner) == nil {
+		return tx.AdoptRun(run, a.job.owner)
 	}
 	return nil
 }
@@ -242,8 +234,8 @@ func (a *attempt) addInput(tx *store.Tx, it *store.Item) error {
 	}
 	a.run.Hides = append(a.run.Hides, hide.Name)
 	in, err := input(tx.Reader, hide.Name, smallInput)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrAltered) {
+		return nil // the run reads it again, and fails if it cannot
 	}
 	a.inputs = append(a.inputs, in)
 	return err

@@ -114,7 +114,7 @@ func LifecycleJob(l *api.Lifecycle, def *agent.Definition, q *api.Queue) (job *J
 		maxAttempts: l.Spec.MaxAttempts, priority: l.Spec.Priority, outputs: l.Spec.Output,
 	}
 	if l.Spec.QueueInput != "" {
-		job.mode, job.want.Serial, job.maxAttempts = batches, false, l.Spec.QueueMaxAttempts
+		job.mode, job.want.Serial, job.maxAttempts = batches, false, l.Spec.ItemAttempts()
 		if l.Spec.Schedule == "" {
 			job.mode = payloads
 			job.limitBy(q)

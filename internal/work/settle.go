@@ -145,11 +145,10 @@ func (a *attempt) failure(r *Report) func(*store.Tx) error {
 		it.Attempts, it.Error = a.run.Attempts, why
 	}
 	last := a.job.maxAttempts > 0 && a.run.Attempts >= a.job.maxAttempts ||
-		agent.IsPermanent(r.Err) || errors.Is(r.Err, errHideMissing)
+		agent.IsPermanent(r.Err) || errors.Is(r.Err, errHideMissing) || errors.Is(r.Err, store.ErrAltered)
 	return func(tx *store.Tx) (err error) {
 		if !last {
-			// A batch's item waits for a later firing, which renders its prompts anew.
-			return a.retry(tx, why, agent.Resumable(r.Err) && a.job.mode != batches)
+			return a.retry(tx, why, agent.Resumable(r.Err))
 		}
 		if ok, err := a.record(tx, api.Failed, why); !ok {
 			return err
@@ -168,7 +167,7 @@ func (a *attempt) retry(tx *store.Tx, why string, resume bool) error {
 		return err
 	}
 	if a.job.mode == batches {
-		return tx.Move(a.items[0].Queue, a.items...)
+		return tx.Move(a.items[0].Queue, a.items...) // to wait for a later firing
 	}
 	for _, it := range a.items {
 		it.NotBefore = tx.Now().Add(backoff(a.run.Attempts, longestRetryPause))
