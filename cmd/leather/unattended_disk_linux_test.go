@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func TestFullDiskHoldsWorkAndLosesNothing(t *testing.T) {
 		t.Skip("the limit does not reach PostgreSQL's files")
 	}
 	o.model.Reply(threeReplies)
-	p := o.serve()
+	p := o.serve("--api", "--api-addr", "127.0.0.1:0")
 	var roomy unix.Rlimit
 	if err := unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_FSIZE, nil, &roomy); err != nil {
 		t.Fatal(err)
@@ -36,11 +37,14 @@ func TestFullDiskHoldsWorkAndLosesNothing(t *testing.T) {
 	if _, stderr, code := o.try("y", "ingest", "--kind", "note", "--curing", "job"); code == 0 || !strings.Contains(stderr, "disk") {
 		t.Errorf("ingest on a full disk: exit %d, %s", code, stderr)
 	}
+	o.awaitReply("GET", p.url()+"/readyz", http.StatusServiceUnavailable, "disk is full")
 	o.same("model calls on a full disk", 1, len(o.model.Requests()))
+	o.wantFailure(doctorCheck, "disk is full")
 
 	limit(roomy.Cur)
 	run := o.await(1, api.Succeeded)
 	o.same("calls", threeCalls, o.called())
 	o.same("runs, attempts and tokens", []int{1, 1, 330}, []int{len(o.runs("")), run.Attempts, int(run.Usage.Total())})
 	o.shows("True", "get", "curing/job")
+	o.awaitReply("GET", p.url()+"/readyz", http.StatusOK, "ready")
 }

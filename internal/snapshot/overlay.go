@@ -18,7 +18,7 @@ const newFiles = "new"
 // directory that they are for, so that a rename can move them.
 type overlay struct {
 	// scratch holds each directory's own.
-	scratch         map[string]string
+	scratch         map[string]*scratchDir
 	staged, evicted []place
 	// made lists the directories that did not exist, and moves the renames done, in order.
 	made  []string
@@ -39,20 +39,20 @@ func (o *overlay) mkdir(dir string) error {
 }
 
 func (o *overlay) stage(dir, name string, modified time.Time, content io.Reader) error {
-	if o.scratch[dir] == "" {
+	if o.scratch[dir] == nil {
 		if err := o.mkdir(dir); err != nil {
 			return err
 		}
-		scratch, err := os.MkdirTemp(dir, ".restore")
+		scratch, err := newScratchDir(dir, restorePrefix)
 		if err != nil {
 			return err
 		}
 		if o.scratch == nil {
-			o.scratch = map[string]string{}
+			o.scratch = map[string]*scratchDir{}
 		}
 		o.scratch[dir] = scratch
 	}
-	path := filepath.Join(o.scratch[dir], newFiles, name)
+	path := filepath.Join(o.scratch[dir].path, newFiles, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -84,10 +84,10 @@ func (o *overlay) commit() error {
 		case err == nil && info.IsDir():
 			err = fmt.Errorf("%s is a directory, where the archive has a file", target)
 		case err == nil:
-			err = o.move(target, filepath.Join(o.scratch[p.dir], strconv.Itoa(i)))
+			err = o.move(target, filepath.Join(o.scratch[p.dir].path, strconv.Itoa(i)))
 		}
 		if err == nil && i >= len(o.evicted) {
-			err = o.move(filepath.Join(o.scratch[p.dir], newFiles, p.name), target)
+			err = o.move(filepath.Join(o.scratch[p.dir].path, newFiles, p.name), target)
 		}
 		if err != nil {
 			return err
@@ -113,8 +113,11 @@ func (o *overlay) finish(failure error) error {
 			}
 		}
 	}
-	for _, scratch := range o.scratch {
-		_ = os.RemoveAll(scratch) // the outcome stands either way
+	for dir, scratch := range o.scratch {
+		scratch.remove()
+		if failure == nil {
+			sweep(dir, restorePrefix) // not sooner, as they may hold the only copy of what a killed restore replaced
+		}
 	}
 	if failure != nil {
 		for _, dir := range slices.Backward(o.made) {

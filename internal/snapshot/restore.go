@@ -34,7 +34,8 @@ func Restore(ctx context.Context, dirs handover.Dirs, storeURL string, archive i
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return done, err
 	}
-	if !force && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != lockName }) {
+	isState := func(e fs.DirEntry) bool { return e.Name() != lockName && !isScratchDir(e, restorePrefix) }
+	if !force && slices.ContainsFunc(entries, isState) {
 		return done, fmt.Errorf("%s is not empty; add --force to restore over it", dirs.State)
 	}
 	u := &unpacker{dirs: dirs, Restored: Restored{Classic: true}}
@@ -167,4 +168,4 @@ func (u *unpacker) checkDatabase(ctx context.Context) error {
 	return st.Close()
 }
 
-func (u *unpacker) stagingOf(dir string) string { return filepath.Join(u.scratch[dir], newFiles) }
+func (u *unpacker) stagingOf(dir string) string { return filepath.Join(u.scratch[dir].path, newFiles) }

@@ -70,23 +70,20 @@ func Save(ctx context.Context, dirs handover.Dirs, storeURL, output string) (sav
 	if err != nil {
 		return 0, err
 	}
-	scratch, err := os.MkdirTemp(filepath.Dir(output), ".snapshot")
+	sweep(filepath.Dir(output), savePrefix)
+	scratch, err := newScratchDir(filepath.Dir(output), savePrefix)
 	if err != nil {
 		return 0, fmt.Errorf("write %s: %w", output, err)
 	}
-	defer os.RemoveAll(scratch)
+	defer scratch.remove()
 	if at := (store.Location{Dir: dirs.State, URL: storeURL}); at.Exists() {
-		st, err := at.Open(ctx)
-		if err != nil {
-			return 0, err
-		}
-		backup := file{databaseEntry, filepath.Join(scratch, store.FileName)}
-		if err := errors.Join(st.Backup(ctx, backup.path), st.Close()); err != nil {
+		backup := file{databaseEntry, filepath.Join(scratch.path, store.FileName)}
+		if err := copyDatabase(ctx, at, backup.path); err != nil {
 			return 0, err
 		}
 		files = append([]file{backup}, files...)
 	}
-	out, err := os.OpenFile(filepath.Join(scratch, "archive"), os.O_WRONLY|os.O_CREATE, 0o600)
+	out, err := os.OpenFile(filepath.Join(scratch.path, "archive"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return 0, err
 	}
@@ -97,6 +94,19 @@ func Save(ctx context.Context, dirs handover.Dirs, storeURL, output string) (sav
 	return saved, os.Rename(out.Name(), output)
 }
 
+// copyDatabase refuses a damaged one, whose archive could take the place of the last good one.
+func copyDatabase(ctx context.Context, at store.Location, path string) error {
+	st, err := at.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	if err := st.Verify(ctx); err != nil {
+		return fmt.Errorf("check the store in %s: %w", at, err)
+	}
+	return st.Backup(ctx, path)
+}
+
 func list(dirs handover.Dirs) (files []file, err error) {
 	for _, t := range trees(dirs) {
 		if t.dir == "" {
@@ -105,6 +115,9 @@ func list(dirs handover.Dirs) (files []file, err error) {
 		if err := fs.WalkDir(os.DirFS(t.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil
+			}
+			if err == nil && isScratchDir(entry, restorePrefix) {
+				return fs.SkipDir
 			}
 			if err == nil && entry.Type().IsRegular() && name != lockName && !strings.HasPrefix(name, ".artifact_") {
 				files = append(files, file{t.prefix + name, filepath.Join(t.dir, name)})
