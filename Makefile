@@ -1,7 +1,7 @@
 GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 COMMIT ?= $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
-LDFLAGS = -s -w -X leather/internal/version.version=$(VERSION) -X leather/internal/version.commit=$(COMMIT)
+LDFLAGS = -s -w -X leather/internal/base/version.version=$(VERSION) -X leather/internal/base/version.commit=$(COMMIT)
 TESTFLAGS ?=
 
 PREFIX ?= /usr/local
@@ -49,7 +49,7 @@ new-example:
 .PHONY: share install dist test-dist
 share:
 	rm -rf bin/share
-	CGO_ENABLED=0 $(GO) run ./internal/manual -share bin/share
+	CGO_ENABLED=0 $(GO) run ./internal/dev/manual -share bin/share
 
 install: build share
 	umask 022 && mkdir -p "$(ROOT)/bin"
@@ -82,7 +82,7 @@ test-dist:
 # Rewrites docs/reference and manifests/schemas from the code.
 .PHONY: docs
 docs:
-	CGO_ENABLED=0 $(GO) run ./internal/manual
+	CGO_ENABLED=0 $(GO) run ./internal/dev/manual
 
 test:
 	$(GO) test $(TESTFLAGS) ./...
@@ -94,7 +94,7 @@ test-all: $(PEERS)/node_modules $(PEERS)/python/installed $(KUBECTL)
 # Measures the binary against its targets. BENCH="idle reload" picks scenarios; see docs/performance.md.
 .PHONY: bench
 bench: build $(if $(filter bill-real,$(BENCH)),real-model)
-	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/bench $(BENCH)
+	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/dev/bench $(BENCH)
 
 test-race:
 	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
@@ -112,10 +112,10 @@ lint: $(LINT) lint-js
 	$(LINT) run --build-tags peers,real ./...
 
 lint-js: $(LINT_JS)/node_modules
-	PATH="$(NODE_PATH_PREFIX)$$PATH" NODE_PATH=$< $</.bin/eslint --config internal/ui/eslint.config.cjs --max-warnings 0 .
-	PATH="$(NODE_PATH_PREFIX)$$PATH" $</.bin/tsc --project internal/ui
+	PATH="$(NODE_PATH_PREFIX)$$PATH" NODE_PATH=$< $</.bin/eslint --config internal/serve/ui/eslint.config.cjs --max-warnings 0 .
+	PATH="$(NODE_PATH_PREFIX)$$PATH" $</.bin/tsc --project internal/serve/ui
 
-$(LINT_JS)/node_modules: internal/ui/package.json | $(NODE)
+$(LINT_JS)/node_modules: internal/serve/ui/package.json | $(NODE)
 	mkdir -p $(LINT_JS)
 	cp $< $(LINT_JS)/
 	cd $(LINT_JS) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts
@@ -165,8 +165,8 @@ test-real: real-model $(REAL)/templates/node_modules
 real-model: $(REAL)/models/imported
 
 $(REAL)/models/imported: $(REAL)/llama.cpp/$(LLAMA_CPP_VERSION) $(REAL)/ollama/$(OLLAMA_VERSION) $(WEIGHTS) \
-		internal/realmodel/import.go internal/realmodel/tools.gotmpl
-	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/realmodel/import
+		internal/dev/realmodel/import.go internal/dev/realmodel/tools.gotmpl
+	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/dev/realmodel/import
 	touch $@
 
 # Each server has a prefix of its own, because Ollama crashes if it finds llama.cpp's libraries.
@@ -181,7 +181,7 @@ $(WEIGHTS):
 	curl -fsSL --retry 3 --create-dirs -o $@.part $(WEIGHTS_URL)/$(@F)
 	mv $@.part $@
 
-$(REAL)/templates/node_modules: internal/realmodel/package.json | $(NODE)
+$(REAL)/templates/node_modules: internal/dev/realmodel/package.json | $(NODE)
 	mkdir -p $(@D)
 	cp $< $(@D)/
 	cd $(@D) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts

@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
-	"leather/internal/admit"
 	"leather/internal/agent"
-	"leather/internal/rollout"
-	"leather/internal/tools"
+	"leather/internal/agent/models"
+	"leather/internal/agent/tools"
+	"leather/internal/spec/rollout"
 	"leather/internal/work"
 	"leather/reconciler"
 )
@@ -110,7 +110,7 @@ func (s *System) needModel(p *reconciler.Pass, def *agent.Definition, needsTools
 	}
 	serving, outage := s.models.Serving(name, def.Model)
 	if serving != name {
-		p.Again(admit.Recheck)
+		p.Again(models.Recheck)
 	}
 	modelIsUp := s.models.Down(name) == nil
 	switch {
@@ -130,7 +130,7 @@ func (s *System) needModel(p *reconciler.Pass, def *agent.Definition, needsTools
 	}
 	refusal := s.models.CheckTools(name, def.Model)
 	if refusal != nil {
-		p.Again(admit.Recheck)
+		p.Again(models.Recheck)
 		return reconciler.Waiting(refusal.Reason, "it needs tools, but %v", refusal)
 	}
 	return nil

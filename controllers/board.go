@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
-	"leather/internal/node"
+	"leather/internal/work/cluster"
 	"leather/reconciler"
 	"leather/store"
 )
@@ -101,7 +101,7 @@ func (b *board) write(ctx context.Context, st *store.Store, nodes roster, fence 
 		}
 		return err
 	})
-	if errors.Is(err, node.ErrNotLeader) {
+	if errors.Is(err, cluster.ErrNotLeader) {
 		return nil
 	}
 	return err

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/node"
-	"leather/internal/rollout"
+	"leather/internal/spec/rollout"
+	"leather/internal/work/cluster"
 	"leather/store"
 )
 
@@ -22,10 +22,10 @@ const (
 	exchangeRetry = time.Second
 )
 
-// cluster is what this node knows of the others, and tells them. On SQLite there are none, and it stores nothing.
-type cluster struct {
+// membership is what this node knows of the others, and tells them. On SQLite there are none, and it stores nothing.
+type membership struct {
 	system *System
-	node   *node.Node
+	node   *cluster.Node
 	shared bool
 	wake   chan struct{}
 
@@ -46,13 +46,13 @@ type cluster struct {
 	board board
 }
 
-func newCluster(s *System) *cluster {
-	return &cluster{system: s, node: s.opts.Node, shared: s.opts.Node.Shared(), wake: make(chan struct{}, 1),
+func newMembership(s *System) *membership {
+	return &membership{system: s, node: s.opts.Node, shared: s.opts.Node.Shared(), wake: make(chan struct{}, 1),
 		own: claims{Names: map[string]bool{}, Holds: map[string]string{}}, statuses: map[string]nodeStatus{}, board: board{stored: api.Set{}, summed: map[api.Ref]bool{}}}
 }
 
 // change edits what this node publishes.
-func (c *cluster) change(edit func() (changed bool)) {
+func (c *membership) change(edit func() (changed bool)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if edit() {
@@ -64,7 +64,7 @@ func (c *cluster) change(edit func() (changed bool)) {
 }
 
 // name says whether this node names an owner.
-func (c *cluster) name(owner string, named bool) {
+func (c *membership) name(owner string, named bool) {
 	c.change(func() bool {
 		was := c.own.Names[owner]
 		if c.own.Names[owner] = true; !named {
@@ -75,14 +75,14 @@ func (c *cluster) name(owner string, named bool) {
 }
 
 // names reports whether any live node names an owner.
-func (c *cluster) names(owner string) bool {
+func (c *membership) names(owner string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.own.Names[owner] || c.roster.othersName(owner)
 }
 
 // hold reports whether a Source's directory is this node's. One that was there stays so, and its loss is a fault.
-func (c *cluster) hold(ref api.Ref, dir string, there bool) (held bool) {
+func (c *membership) hold(ref api.Ref, dir string, there bool) (held bool) {
 	if !c.shared {
 		return true
 	}
@@ -99,14 +99,14 @@ func (c *cluster) hold(ref api.Ref, dir string, there bool) (held bool) {
 }
 
 // keeper returns the node that syncs a directory Source in place of this one, or "".
-func (c *cluster) keeper(source api.Ref) string {
+func (c *membership) keeper(source api.Ref) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.roster.keeper(source)
 }
 
 // asKeeper returns the fence of a directory Source's writes.
-func (c *cluster) asKeeper(source api.Ref) func(*store.Tx) error {
+func (c *membership) asKeeper(source api.Ref) func(*store.Tx) error {
 	return func(tx *store.Tx) error {
 		nodes, err := c.read(tx.Reader)
 		if other := nodes.keeper(source); other != "" {
@@ -116,7 +116,7 @@ func (c *cluster) asKeeper(source api.Ref) func(*store.Tx) error {
 	}
 }
 
-func (c *cluster) read(r store.Reader) (roster, error) {
+func (c *membership) read(r store.Reader) (roster, error) {
 	nodes := roster{self: c.node.Name()}
 	live, err := c.node.Live(r)
 	slices.SortStableFunc(live, func(a, b *store.Node) int { return a.Started.Compare(b.Started) })
@@ -129,7 +129,7 @@ func (c *cluster) read(r store.Reader) (roster, error) {
 }
 
 // run exchanges whenever there may be news.
-func (c *cluster) run(ctx context.Context) {
+func (c *membership) run(ctx context.Context) {
 	s := c.system
 	stored, stopStored := s.opts.Store.Watch(store.Nodes, store.Resources)
 	defer stopStored()
@@ -160,7 +160,7 @@ func (c *cluster) run(ctx context.Context) {
 }
 
 // requeueRollouts has this node serve what the leader has let through. Agents that run as declared need no pass.
-func (c *cluster) requeueRollouts() {
+func (c *membership) requeueRollouts() {
 	loop := c.system.loop
 	for _, e := range loop.Catalog().List(api.KindEval) {
 		loop.Requeue(api.Ref{Kind: api.KindAgent, Name: e.(*api.Eval).Spec.Agent})
@@ -173,7 +173,7 @@ func (c *cluster) requeueRollouts() {
 }
 
 // exchange publishes this node's report and takes in the others'. The leader then stores the statuses that they add up to.
-func (c *cluster) exchange(ctx context.Context) error {
+func (c *membership) exchange(ctx context.Context) error {
 	if !c.shared {
 		return nil
 	}
@@ -205,7 +205,7 @@ func (c *cluster) exchange(ctx context.Context) error {
 	return c.board.write(ctx, c.system.opts.Store, nodes, c.node.Leads)
 }
 
-func (c *cluster) report() nodeReport {
+func (c *membership) report() nodeReport {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	report := nodeReport{claims: claims{maps.Clone(c.own.Names), maps.Clone(c.own.Holds), c.own.Settings}}

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"leather/api"
-	"leather/internal/intake"
 	"leather/internal/work"
+	"leather/internal/work/intake"
 	"leather/reconciler"
 )
 

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/bounded"
-	"leather/internal/secret"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/base/fsx"
+	"leather/internal/base/secret"
 	"leather/mcp"
 	"leather/reconciler"
 )
@@ -178,7 +178,7 @@ func (c *mcpServers) shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha
 	}
 	p.Again(shellToolsRecheck)
 	path := secret.Path(s.Origin.BaseDir, cmp.Or(file, mcp.DefaultShellTools))
-	data, err := bounded.ReadFile(path, mcp.MaxShellToolsMiB)
+	data, err := fsx.ReadFile(path, mcp.MaxShellToolsMiB)
 	if err != nil {
 		return hash, err.Error()
 	}

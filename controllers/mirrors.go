@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"leather/api"
-	"leather/internal/source"
+	"leather/internal/spec/source"
 	"leather/reconciler"
 )
 

@@ -8,10 +8,10 @@ import (
 	"leather/reconciler"
 )
 
-type models struct{ *System }
+type modelController struct{ *System }
 
 // Reconcile keeps the model in the pool, and reports what the pool has learnt of it.
-func (c models) Reconcile(p *reconciler.Pass, m *api.Model) error {
+func (c modelController) Reconcile(p *reconciler.Pass, m *api.Model) error {
 	if err := cmp.Or(c.models.Set(m), c.needKey(p, m)); err != nil {
 		c.models.Remove(m.Name)
 		p.Again(secretRecheck)
@@ -31,7 +31,7 @@ func (c models) Reconcile(p *reconciler.Pass, m *api.Model) error {
 }
 
 // describe puts what is known of the model in its status.
-func (c models) describe(m *api.Model) {
+func (c modelController) describe(m *api.Model) {
 	known := c.models.Known(m.Name)
 	m.Status.Server, m.Status.Slots = known.Server, known.Slots
 	m.Status.Tools, m.Status.Images = known.Tools, known.Images
@@ -39,7 +39,7 @@ func (c models) describe(m *api.Model) {
 }
 
 // needKey keeps a node that lacks the key from taking work that another can do. pass is too slow to ask on each pass.
-func (c models) needKey(p *reconciler.Pass, m *api.Model) error {
+func (c modelController) needKey(p *reconciler.Pass, m *api.Model) error {
 	key := m.Spec.APIKey
 	if !c.cluster.shared || key.IsZero() || key.Pass != "" {
 		return nil
@@ -51,7 +51,7 @@ func (c models) needKey(p *reconciler.Pass, m *api.Model) error {
 }
 
 // Stop lets the calls in flight end. The settings stand in for a default that has gone.
-func (c models) Stop(name string) {
+func (c modelController) Stop(name string) {
 	c.models.Remove(name)
 	if name == api.DefaultModel {
 		c.reassertSettings()

@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"leather/api"
-	"leather/internal/notify"
 	"leather/internal/work"
+	"leather/internal/work/outbox/notify"
 	"leather/reconciler"
 )
 

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"leather/api"
-	"leather/internal/load"
+	"leather/internal/spec/load"
 )
 
 // step is one thing that a user does to one of two agents and two curings.

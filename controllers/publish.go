@@ -45,7 +45,7 @@ func unpackStatuses(packed []byte) (statuses map[string]nodeStatus) {
 }
 
 // publish takes the outcome of a pass, without the busy counters: those are read from the store when they are shown.
-func (c *cluster) publish(ref api.Ref, obj api.Object) {
+func (c *membership) publish(ref api.Ref, obj api.Object) {
 	if obj == nil {
 		c.change(func() bool {
 			delete(c.statuses, ref.String())
@@ -75,7 +75,7 @@ func (c *cluster) publish(ref api.Ref, obj api.Object) {
 }
 
 // settle returns once the stored statuses include this node's, or the leader has had time to see to that.
-func (c *cluster) settle(ctx context.Context) error {
+func (c *membership) settle(ctx context.Context) error {
 	if !c.shared {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (c *cluster) settle(ctx context.Context) error {
 	}
 }
 
-func (c *cluster) echoed(ctx context.Context) (bool, error) {
+func (c *membership) echoed(ctx context.Context) (bool, error) {
 	c.exchanging.Lock()
 	defer c.exchanging.Unlock()
 	if err := c.board.catchUp(c.system.opts.Store.Read(ctx)); err != nil {

@@ -18,12 +18,12 @@ import (
 
 	"leather/api"
 	"leather/controllers"
-	"leather/internal/config"
-	"leather/internal/feed"
-	"leather/internal/intake"
-	"leather/internal/modeltest"
-	"leather/internal/secret"
-	"leather/internal/statustest"
+	"leather/internal/base/secret"
+	"leather/internal/dev/modeltest"
+	"leather/internal/dev/statustest"
+	"leather/internal/spec/config"
+	"leather/internal/work/intake"
+	"leather/internal/work/telemetry/feed"
 	"leather/mcp"
 	"leather/store"
 )

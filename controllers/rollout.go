@@ -5,8 +5,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/rollout"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/spec/rollout"
 	"leather/reconciler"
 	"leather/store"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/intake"
 	"leather/internal/work"
+	"leather/internal/work/intake"
 	"leather/reconciler"
 )
 

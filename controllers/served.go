@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/plan"
-	"leather/internal/secret"
+	"leather/internal/base/secret"
+	"leather/internal/spec/plan"
 	"leather/store"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/load"
-	"leather/internal/plan"
-	"leather/internal/watch"
+	"leather/internal/base/watch"
+	"leather/internal/spec/load"
+	"leather/internal/spec/plan"
 	"leather/store"
 )
 
@@ -25,7 +25,7 @@ const (
 
 var defaultModel = api.Ref{Kind: api.KindModel, Name: api.DefaultModel}
 
-func (s *System) defaults() agent.Defaults { return agent.DefaultsOf(s.Settings()) }
+func (s *System) defaults() agent.Defaults { return s.Settings().AgentDefaults() }
 
 func (s *System) retention() store.Retention {
 	set := s.Settings()
@@ -136,7 +136,7 @@ func (s *System) notice(ctx context.Context, notice string) {
 
 // useSettings makes this node run on its own Model/default and Notifiers, whatever another node has stored.
 // Unless they are complete, those that are missing stay.
-func (c *cluster) useSettings(ctx context.Context, objects []api.Object, complete bool) error {
+func (c *membership) useSettings(ctx context.Context, objects []api.Object, complete bool) error {
 	if !c.shared {
 		return nil
 	}
@@ -159,7 +159,7 @@ func (c *cluster) useSettings(ctx context.Context, objects []api.Object, complet
 }
 
 // adapt gives a resource of the settings the spec that this node's settings declare.
-func (c *cluster) adapt(obj api.Object) {
+func (c *membership) adapt(obj api.Object) {
 	c.mu.Lock()
 	own := c.settings[obj.Ref()]
 	c.mu.Unlock()

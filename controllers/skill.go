@@ -2,7 +2,7 @@ package controllers
 
 import (
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 	"leather/reconciler"
 )
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/plan"
-	"leather/internal/source"
+	"leather/internal/spec/plan"
+	"leather/internal/spec/source"
 	"leather/reconciler"
 )
 

@@ -16,21 +16,21 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/admit"
 	"leather/internal/agent"
-	"leather/internal/builtin"
-	"leather/internal/config"
-	"leather/internal/feed"
-	"leather/internal/intake"
-	"leather/internal/metrics"
-	"leather/internal/node"
-	"leather/internal/rollout"
-	"leather/internal/secret"
-	"leather/internal/skill"
-	"leather/internal/subagent"
-	"leather/internal/tools"
-	"leather/internal/tracing"
+	"leather/internal/agent/models"
+	"leather/internal/agent/tools"
+	"leather/internal/agent/tools/builtin"
+	"leather/internal/agent/tools/skill"
+	"leather/internal/base/secret"
+	"leather/internal/spec/config"
+	"leather/internal/spec/rollout"
 	"leather/internal/work"
+	"leather/internal/work/cluster"
+	"leather/internal/work/intake"
+	"leather/internal/work/subagent"
+	"leather/internal/work/telemetry/feed"
+	"leather/internal/work/telemetry/metrics"
+	"leather/internal/work/telemetry/tracing"
 	"leather/reconciler"
 	"leather/store"
 )
@@ -44,7 +44,7 @@ type Options struct {
 	Log      *slog.Logger
 	Feed     *feed.Feed
 	// Node has joined, and is left by the caller. If it is nil, the system is alone.
-	Node *node.Node
+	Node *cluster.Node
 
 	// Paths are absolute. Each is a watched Source for this process.
 	Paths []string
@@ -78,12 +78,12 @@ type System struct {
 	settings atomic.Pointer[config.Settings]
 	loop     *reconciler.Loop
 	engine   *work.Engine
-	models   *admit.Pool
+	models   *models.Pool
 	bench    *tools.Bench
 	webhooks *intake.Webhooks
 	servers  *mcpServers
 	sources  *sources
-	cluster  *cluster
+	cluster  *membership
 	mirrors  *mirrors
 	kit      *builtin.Kit
 	metrics  *metrics.Metrics
@@ -100,7 +100,7 @@ type System struct {
 // Start stores what the sources declare, starts the controllers, and returns once each resource has been reconciled.
 func Start(ctx context.Context, o Options) (*System, error) {
 	if o.Node == nil {
-		o.Node = node.Alone(node.Options{Name: o.Settings.Node(), Labels: o.Settings.NodeLabels})
+		o.Node = cluster.Alone(cluster.Options{Name: o.Settings.Node(), Labels: o.Settings.NodeLabels})
 	}
 	s := &System{opts: o, syncers: work.NewTasks(o.Log), reassert: make(chan struct{}, 1), stopLoop: func() {}}
 	s.settings.Store(o.Settings)
@@ -127,7 +127,7 @@ func (s *System) register() {
 	}})
 	reconciler.Register(s.loop, api.KindLifecycle, lifecycles{s})
 	reconciler.Register(s.loop, api.KindMCPServer, s.servers)
-	reconciler.Register(s.loop, api.KindModel, models{s})
+	reconciler.Register(s.loop, api.KindModel, modelController{s})
 	reconciler.Register(s.loop, api.KindNotifier, notifiers{s, new(sync.Map)})
 	reconciler.Register(s.loop, api.KindQueue, queues{})
 	reconciler.Register(s.loop, api.KindRoute, routes{})
@@ -149,7 +149,7 @@ func (s *System) assemble() (err error) {
 		Observe: func(ctx context.Context, obj api.Object) error { return work.Observe(o.Store.Read(ctx), obj) },
 		Passed:  func(kind, outcome string, took time.Duration) { s.metrics.Reconciled(kind, outcome, took) },
 	}
-	if s.cluster, s.mirrors = newCluster(s), (&mirrors{System: s}); s.cluster.shared {
+	if s.cluster, s.mirrors = newMembership(s), (&mirrors{System: s}); s.cluster.shared {
 		loop.Adapt, loop.Publish = s.cluster.adapt, s.cluster.publish
 	}
 	s.loop = reconciler.New(loop)
@@ -183,8 +183,8 @@ func (s *System) assemble() (err error) {
 	return nil
 }
 
-func (s *System) newPool() *admit.Pool {
-	o := admit.Options{Secrets: s.opts.Secrets, OnChange: func(name string) {
+func (s *System) newPool() *models.Pool {
+	o := models.Options{Secrets: s.opts.Secrets, OnChange: func(name string) {
 		s.loop.RequeueDependants(api.Ref{Kind: api.KindModel, Name: name})
 	}}
 	if n := s.opts.Node; n.Shared() {
@@ -192,7 +192,7 @@ func (s *System) newPool() *admit.Pool {
 			return n.Term().Take(ctx, "model/"+model, slots, interactive)
 		}
 	}
-	return admit.NewPool(o)
+	return models.NewPool(o)
 }
 
 // start syncs before it reconciles, so that nothing runs on a spec that was edited while no server ran.
@@ -251,7 +251,7 @@ func (s *System) Shutdown(ctx context.Context) {
 }
 
 // Node returns this server as one of those that share the store.
-func (s *System) Node() *node.Node { return s.opts.Node }
+func (s *System) Node() *cluster.Node { return s.opts.Node }
 
 // Catalog returns the resources with their newest status.
 func (s *System) Catalog() api.Catalog { return s.loop.Catalog() }

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 	"leather/reconciler"
 )
 

@@ -2,8 +2,8 @@ package controllers
 
 import (
 	"leather/api"
-	"leather/internal/intake"
-	"leather/internal/webhook"
+	"leather/internal/work/intake"
+	"leather/internal/work/intake/webhook"
 	"leather/reconciler"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"leather/api"
-	"leather/internal/secret"
+	"leather/internal/base/secret"
 	"leather/reconciler"
 	"leather/store"
 )

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
-
-	"leather/internal/toolname"
 )
 
 const (
@@ -82,7 +80,7 @@ func (c *anthropic) request(req Request, t *terms) *messagesRequest {
 	body.Temperature, body.TopP = t.sampling(req)
 	for _, tool := range req.Tools {
 		body.Tools = append(body.Tools, messagesTool{
-			Name: toolname.Wire(tool.Name), Description: tool.Description, Schema: wireSchema(tool.Schema),
+			Name: WireName(tool.Name), Description: tool.Description, Schema: wireSchema(tool.Schema),
 		})
 	}
 	if effort := req.effort(); effort != "" {
@@ -139,7 +137,7 @@ func (b *messagesRequest) addMessage(m Message, to origin, t *terms) {
 func blocks(m Message) []any {
 	blank := strings.TrimSpace(m.Content) == ""
 	if isResult(m) {
-		result := &block{Type: "tool_result", ToolUseID: toolname.Wire(m.ToolCallID), Content: m.Content, IsError: m.IsError}
+		result := &block{Type: "tool_result", ToolUseID: WireName(m.ToolCallID), Content: m.Content, IsError: m.IsError}
 		if blank {
 			result.Content = "(no output)"
 		}
@@ -151,7 +149,7 @@ func blocks(m Message) []any {
 	}
 	for _, call := range m.ToolCalls {
 		content = append(content, &block{
-			Type: "tool_use", ID: toolname.Wire(call.ID), Name: toolname.Wire(call.Name), Input: sentArguments(call),
+			Type: "tool_use", ID: WireName(call.ID), Name: WireName(call.Name), Input: sentArguments(call),
 		})
 	}
 	return content

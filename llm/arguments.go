@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // maxArgumentDepth bounds the work on arguments that a recursive schema lets nest without end.
@@ -156,7 +156,7 @@ var wholeNumber = regexp.MustCompile(`^(-?\d+)\.0+$`)
 // readings returns what else a value may stand for, the likeliest first: the JSON that a string holds,
 // a number without a fraction of zero, or the text of a number or boolean.
 func readings(value json.RawMessage) (others []json.RawMessage) {
-	text := strings.TrimSpace(plainjson.Text(value))
+	text := strings.TrimSpace(textx.FromJSON(value))
 	switch kindOf(value) {
 	case "string":
 		if word, ok := pythonWords[text]; ok {

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // An origin identifies a model at an endpoint. It is a hash, because journals keep it and a URL may hold credentials.
@@ -44,7 +44,7 @@ func (a *attachment) addDetail(next reasoningDetail, streamed bool) {
 		switch {
 		case !isSet(value):
 		case key == "text" || key == "summary":
-			last[key] = encode(plainjson.Text(last[key]) + plainjson.Text(value))
+			last[key] = encode(textx.FromJSON(last[key]) + textx.FromJSON(value))
 		default:
 			last[key] = value
 		}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // The parsers here each read one way of writing calls, and return nil for any other text.
@@ -68,13 +68,13 @@ func (o object) getAny(keys []string) json.RawMessage {
 func parseJSONCalls(text string) (calls []ToolCall, rest string) {
 	objects, rest := callObjects(text)
 	for _, o := range objects {
-		name, arguments := plainjson.Text(o.getAny(nameKeys)), o.getAny(argumentKeys)
+		name, arguments := textx.FromJSON(o.getAny(nameKeys)), o.getAny(argumentKeys)
 		o.delete("id", "type")
 		// Arguments under an unknown key must not be taken for none.
 		if name == "" || arguments == nil && len(o) > 1 {
 			return nil, text
 		}
-		calls = append(calls, newCall("", name, plainjson.Text(arguments)))
+		calls = append(calls, newCall("", name, textx.FromJSON(arguments)))
 	}
 	return calls, rest
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"leather/internal/toolname"
 )
 
 // What stands in for a message that a chat template insists on.
@@ -118,7 +116,7 @@ func callsAsText(messages []Message) []Message {
 	for i, m := range messages {
 		out[i] = Message{Role: m.Role, Content: m.Content}
 		for _, call := range m.ToolCalls {
-			names[call.ID] = toolname.Wire(call.Name)
+			names[call.ID] = WireName(call.Name)
 			out[i].Content = paragraphs(out[i].Content, fmt.Sprintf("I called %s with %s.", names[call.ID], sentArguments(call)))
 		}
 		if isResult(m) {

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"leather/internal/bounded"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -29,7 +29,7 @@ func (echo) Complete(ctx context.Context, req Request) (*Reply, error) {
 			text = m.Content
 		}
 	}
-	text = bounded.Excerpt(strings.TrimSpace(pageFrame.ReplaceAllString(text, "")), maxEchoBytes)
+	text = textx.Excerpt(strings.TrimSpace(pageFrame.ReplaceAllString(text, "")), maxEchoBytes)
 	content := strings.TrimSpace(echoBanner + "\n" + text)
 	return &Reply{Message: Message{Role: Assistant, Content: content}, Finish: FinishStop}, nil
 }

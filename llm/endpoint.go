@@ -17,8 +17,8 @@ import (
 	"time"
 	"unicode"
 
-	"leather/internal/plainjson"
-	"leather/internal/remote"
+	"leather/internal/base/httpx"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -74,7 +74,7 @@ var versioned = regexp.MustCompile(`/v\d+\w*(/openai)?$`)
 
 // newEndpoint accepts base with or without the API version and the route.
 func newEndpoint(base, route string, o Options, sign func(http.Header, string)) (*endpoint, error) {
-	u, ok := remote.ParseURL(base)
+	u, ok := httpx.ParseURL(base)
 	if !ok {
 		return nil, errors.New("the endpoint must be a URL that starts with http:// or https://")
 	}
@@ -151,7 +151,7 @@ func newRequest(ctx context.Context, u url.URL, body any) (*http.Request, error)
 	if body == nil {
 		return http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	}
-	data, err := plainjson.Marshal(body)
+	data, err := textx.MarshalJSON(body)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func newRequest(ctx context.Context, u url.URL, body any) (*http.Request, error)
 func (e *endpoint) exchange(ctx context.Context, key string, u url.URL, body any, read func(*bufio.Reader) error) error {
 	req, err := newRequest(ctx, u, body)
 	if err != nil {
-		return fmt.Errorf("encode the request: %w", remote.WithoutURL(err))
+		return fmt.Errorf("encode the request: %w", httpx.WithoutURL(err))
 	}
 	e.sign(req.Header, key)
 	resp, err := httpClient.Do(req)
@@ -261,5 +261,5 @@ func (e *endpoint) broken(err error) error {
 		return fmt.Errorf("the reply from %s is larger than the limit of %d MiB", e.host, maxReplyBytes>>20)
 	}
 	// Not wrapped: a dial timeout would pass for the caller's own deadline.
-	return &OutageError{Reason: Unreachable, Err: errors.New("call " + e.host + ": " + remote.WithoutURL(err).Error())}
+	return &OutageError{Reason: Unreachable, Err: errors.New("call " + e.host + ": " + httpx.WithoutURL(err).Error())}
 }

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 func TestEndpointForms(t *testing.T) {

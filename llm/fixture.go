@@ -18,8 +18,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"leather/api"
-	"leather/internal/bounded"
-	"leather/internal/plainjson"
+	"leather/internal/base/fsx"
+	"leather/internal/base/textx"
 )
 
 const maxFixtureMiB = 64
@@ -66,7 +66,7 @@ func newFixture(file string, o Options) (Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := bounded.ReadFile(path, maxFixtureMiB)
+	data, err := fsx.ReadFile(path, maxFixtureMiB)
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
@@ -132,7 +132,7 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 		last := lastOf(req.Messages)
 		return nil, fmt.Errorf("fixture %s is exhausted at call %d (it holds %d); "+
 			"add a reply or record it again; last message (%s): %q",
-			f.path, number, len(f.lines), last.Role, bounded.Excerpt(last.Content, maxMessageBytes))
+			f.path, number, len(f.lines), last.Role, textx.Excerpt(last.Content, maxMessageBytes))
 	}
 	line := f.lines[number-1]
 	reply := &Reply{
@@ -145,7 +145,7 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 		},
 	}
 	for i, c := range line.ToolCalls {
-		call := newCall(cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", number, i+1)), c.Name, plainjson.Text(c.Arguments))
+		call := newCall(cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", number, i+1)), c.Name, textx.FromJSON(c.Arguments))
 		var broken brokenArguments
 		if json.Unmarshal(call.Arguments, &broken) == nil && broken.Raw != "" {
 			call.Arguments, call.Malformed = json.RawMessage(noArguments), broken.Raw

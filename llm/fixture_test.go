@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 var replaying = api.ModelSpec{Provider: api.ProviderFixture, Fixture: "f.jsonl"}

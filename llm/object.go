@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // An object is a JSON object that keeps the order of its members. Models fill in a schema's properties in that order.
@@ -49,7 +49,7 @@ func parseList(data json.RawMessage) []json.RawMessage {
 // parseStrings reads a string, or the strings of an array.
 func parseStrings(data json.RawMessage) []string {
 	if bytes.HasPrefix(data, []byte(`"`)) {
-		return []string{plainjson.Text(data)}
+		return []string{textx.FromJSON(data)}
 	}
 	var list []string
 	_ = json.Unmarshal(data, &list)
@@ -58,7 +58,7 @@ func parseStrings(data json.RawMessage) []string {
 
 // encode is for strings, and for values made of JSON that has been parsed, which always encode.
 func encode(v any) json.RawMessage {
-	data, _ := plainjson.Marshal(v)
+	data, _ := textx.MarshalJSON(v)
 	return data
 }
 

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
-
-	"leather/internal/toolname"
 )
 
 var think = newOption(`\bthink(ing)?\b`)
@@ -122,7 +120,7 @@ func (c *ollama) request(req Request, window int, form template, t *terms) *olla
 	for _, m := range conversation(req, form, t) {
 		sent := ollamaMessage{Role: m.Role, Content: m.Content, ToolName: names[m.ToolCallID], ToolCallID: m.ToolCallID}
 		for _, call := range m.ToolCalls {
-			names[call.ID] = toolname.Wire(call.Name)
+			names[call.ID] = WireName(call.Name)
 			sent.ToolCalls = append(sent.ToolCalls, ollamaCall{call.ID, ollamaFunction{names[call.ID], sentArguments(call)}})
 		}
 		reasoning, attached := m.owed(c.origin(req.Model), t)

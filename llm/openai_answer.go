@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // chatChunk is a whole answer or one event of a stream; they differ only in
@@ -189,7 +189,7 @@ func (a *chatAnswer) addDelta(delta *chatDelta, streamed bool) error {
 			return err
 		}
 		call.name = cmp.Or(call.name, d.Function.Name)
-		call.arguments = append(call.arguments, plainjson.Text(d.Function.Arguments)...)
+		call.arguments = append(call.arguments, textx.FromJSON(d.Function.Arguments)...)
 		if isSet(d.Extra) {
 			call.extra = d.Extra
 		}
@@ -206,7 +206,7 @@ func (a *chatAnswer) continued(d callDelta) *partialCall {
 		}
 		// Where ids and indexes tell nothing, a name after whole arguments is the next call.
 		if d.Function.Name != "" && json.Valid(call.arguments) &&
-			(d.Function.Name != call.name || plainjson.Text(d.Function.Arguments) != "") {
+			(d.Function.Name != call.name || textx.FromJSON(d.Function.Arguments) != "") {
 			return nil
 		}
 		return call

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-
-	"leather/internal/toolname"
 )
 
 // leastTokenLimit is the smallest limit that every server takes.
@@ -117,7 +115,7 @@ func chatTools(tools []Tool) []chatTool {
 	var out []chatTool
 	for _, tool := range tools {
 		out = append(out, chatTool{Type: "function", Function: chatFunction{
-			Name: toolname.Wire(tool.Name), Description: tool.Description, Parameters: wireSchema(tool.Schema),
+			Name: WireName(tool.Name), Description: tool.Description, Parameters: wireSchema(tool.Schema),
 		}})
 	}
 	return out
@@ -191,7 +189,7 @@ func (b *chatRequest) addMessage(m Message, to origin, t *terms) {
 		}
 		sent.ToolCalls = append(sent.ToolCalls, chatTool{
 			ID: sentCallID(call.ID, t), Type: "function", Extra: extra,
-			Function: chatFunction{Name: toolname.Wire(call.Name), Arguments: string(sentArguments(call))},
+			Function: chatFunction{Name: WireName(call.Name), Arguments: string(sentArguments(call))},
 		})
 	}
 	// Reasoning matters to a later reply only where there are tools.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // recordings orders writes, and holds the files that this process has emptied,
@@ -55,11 +55,11 @@ func (r *recorder) Complete(ctx context.Context, req Request) (*Reply, error) {
 	}
 	for _, call := range reply.Message.ToolCalls {
 		if call.Malformed != "" {
-			call.Arguments, _ = plainjson.Marshal(brokenArguments{Raw: call.Malformed}) // a string always encodes
+			call.Arguments, _ = textx.MarshalJSON(brokenArguments{Raw: call.Malformed}) // a string always encodes
 		}
 		line.ToolCalls = append(line.ToolCalls, fixtureCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
 	}
-	data, err := plainjson.Marshal(line)
+	data, err := textx.MarshalJSON(line)
 	if err == nil {
 		err = r.write(append(data, '\n'))
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"leather/internal/bounded"
-	"leather/internal/remote"
+	"leather/internal/base/httpx"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -79,7 +79,7 @@ func refusalOf(resp *http.Response, body []byte) *refusal {
 	if to, err := resp.Location(); err == nil {
 		r.Message = fmt.Sprintf("redirected to %s://%s%s; make that the endpoint", to.Scheme, to.Host, to.Path)
 	}
-	asked, _ := remote.RetryAfter(resp.Header, maxRetryAfter)
+	asked, _ := httpx.RetryAfter(resp.Header, maxRetryAfter)
 	r.retryAfter = max(r.retryAfter, asked)
 	return r
 }
@@ -104,7 +104,7 @@ func (r *refusal) classify(key string) error {
 	if len(key) >= minKeyBytes {
 		r.Message = strings.ReplaceAll(r.Message, key, "[REDACTED]")
 	}
-	r.Message = bounded.Excerpt(strings.Join(strings.Fields(r.Message), " "), maxMessageBytes)
+	r.Message = textx.Excerpt(strings.Join(strings.Fields(r.Message), " "), maxMessageBytes)
 	status := r.status
 	if code, err := strconv.Atoi(fmt.Sprint(r.Code)); err == nil && status == http.StatusOK {
 		status = code

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // maxSchemaSteps bounds the work on a schema whose references go round in a circle, or fan out.
@@ -57,7 +57,7 @@ var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 // follow returns what a $ref points at, or nil.
 func (r *resolver) follow(ref json.RawMessage) json.RawMessage {
 	r.steps++
-	path, local := strings.CutPrefix(plainjson.Text(ref), "#")
+	path, local := strings.CutPrefix(textx.FromJSON(ref), "#")
 	if !local || r.steps > maxSchemaSteps {
 		return nil
 	}

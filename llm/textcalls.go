@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"leather/internal/toolname"
 )
 
 // A callMarker is how one family of models sets a call apart in its text. The closing
@@ -48,13 +46,13 @@ type callFinder struct {
 func newCallFinder(req Request) callFinder {
 	var f callFinder
 	for _, tool := range req.Tools {
-		f.offered = append(f.offered, toolname.Wire(tool.Name), tool.Name)
+		f.offered = append(f.offered, WireName(tool.Name), tool.Name)
 	}
 	if len(req.Tools) == 0 {
 		// A model whose tools have been withdrawn may go on calling them, and its server no longer looks for that.
 		for _, m := range req.Messages {
 			for _, call := range m.ToolCalls {
-				f.offered = append(f.offered, toolname.Wire(call.Name), call.Name)
+				f.offered = append(f.offered, WireName(call.Name), call.Name)
 			}
 		}
 	}

@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/plainjson"
-	"leather/internal/toolname"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -43,13 +42,13 @@ func (r *Reply) checked() (*Reply, error) {
 // realName undoes [toolname.Wire] for any tool that the model has seen in req.
 func realName(req Request, wire string) string {
 	for _, tool := range req.Tools {
-		if toolname.Wire(tool.Name) == wire {
+		if WireName(tool.Name) == wire {
 			return tool.Name
 		}
 	}
 	for _, m := range req.Messages {
 		for _, call := range m.ToolCalls {
-			if toolname.Wire(call.Name) == wire {
+			if WireName(call.Name) == wire {
 				return call.Name
 			}
 		}
@@ -61,7 +60,7 @@ func realName(req Request, wire string) string {
 func newCall(id, name, arguments string) ToolCall {
 	call := ToolCall{ID: id, Name: cmp.Or(name, unnamed), Arguments: json.RawMessage(noArguments)}
 	// Some models encode the object twice.
-	text := strings.TrimSpace(plainjson.Text(json.RawMessage(arguments)))
+	text := strings.TrimSpace(textx.FromJSON(json.RawMessage(arguments)))
 	var compact bytes.Buffer
 	switch {
 	case text == "":

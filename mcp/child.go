@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"leather/internal/bounded"
-	"leather/internal/output"
+	"leather/internal/base/proc"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -61,7 +61,7 @@ func startChild(config Config, stderr *tail) (*child, error) {
 	defer closeAll(outW, errW)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 	c := &child{
-		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(output.Reader(outR), 64<<10),
+		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(proc.PipeReader(outR), 64<<10),
 		writing: make(chan struct{}, 1), exited: make(chan struct{}), grace: pipeGrace + config.exitSlack,
 	}
 	if err = errors.Join(err0, err1, err2); err == nil {
@@ -88,7 +88,7 @@ func (c *child) attend(input, stderr *os.File, keep func(line string)) {
 	defer closeAll(input, stderr)
 	var draining sync.WaitGroup
 	draining.Go(func() {
-		for r := bufio.NewReader(output.Reader(stderr)); ; {
+		for r := bufio.NewReader(proc.PipeReader(stderr)); ; {
 			line, _, err := readLine(r, 16<<10)
 			if text := strings.TrimSpace(string(line)); text != "" {
 				keep(text)
@@ -170,7 +170,7 @@ type tail struct {
 
 // add returns the line as it is kept.
 func (t *tail) add(line string) string {
-	line = strings.Clone(bounded.Head(line, stderrLineBytes))
+	line = strings.Clone(textx.Head(line, stderrLineBytes))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.last = append(t.last[max(0, len(t.last)+1-stderrLines):], line)

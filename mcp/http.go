@@ -14,12 +14,12 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"leather/internal/remote"
+	"leather/internal/base/httpx"
 )
 
 // httpTransport returns a transport for config, and a function that frees its connections.
 func httpTransport(config Config) (sdk.Transport, func(), error) {
-	origin, ok := remote.ParseURL(config.URL)
+	origin, ok := httpx.ParseURL(config.URL)
 	if !ok {
 		return nil, nil, errors.New("the url must start with http:// or https://")
 	}

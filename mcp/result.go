@@ -8,7 +8,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"leather/internal/bounded"
+	"leather/internal/base/textx"
 )
 
 const maxResultBytes = 16 << 20
@@ -32,7 +32,7 @@ func render(result *sdk.CallToolResult) Result {
 	}
 	text := strings.Join(parts, "\n")
 	if len(text) > maxResultBytes {
-		text = bounded.Head(text, maxResultBytes) + fmt.Sprintf("\n[result cut at %d MiB]", maxResultBytes>>20)
+		text = textx.Head(text, maxResultBytes) + fmt.Sprintf("\n[result cut at %d MiB]", maxResultBytes>>20)
 	}
 	return Result{Text: text, IsError: result.IsError}
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"leather/internal/version"
-	"leather/internal/warden"
+	"leather/internal/base/proc"
+	"leather/internal/base/version"
 )
 
 const (
@@ -33,7 +33,7 @@ type shell struct {
 	file   *shellFile
 	slots  chan struct{}
 	calls  sync.WaitGroup
-	warden warden.Warden
+	warden proc.Warden
 
 	mu         sync.Mutex
 	cancels    map[string]context.CancelFunc // by request id

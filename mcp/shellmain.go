@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"leather/internal/version"
+	"leather/internal/base/version"
 )
 
 const shellUsage = `Usage: shell-mcp [FILE]

@@ -15,9 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"leather/internal/bounded"
-	"leather/internal/output"
-	"leather/internal/plainjson"
+	"leather/internal/base/proc"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -36,7 +35,7 @@ func (t *shellTool) commandLine(given map[string]json.RawMessage) ([]string, err
 	maps.Copy(values, t.Defaults)
 	for name, raw := range given {
 		if string(raw) != "null" {
-			values[name] = plainjson.Text(raw)
+			values[name] = textx.FromJSON(raw)
 		}
 	}
 	for _, name := range t.Required {
@@ -85,10 +84,10 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 	defer cancel()
 
 	limit := cmp.Or(t.OutputCapBytes, s.file.OutputCapBytes, defaultOutputCap)
-	stdout, stderr := &bounded.Buffer{Limit: limit}, &bounded.Buffer{Limit: limit}
+	stdout, stderr := &proc.Buffer{Limit: limit}, &proc.Buffer{Limit: limit}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Args[0] = t.Command
-	finish, err := output.Capture(cmd, stdout, stderr, pipeGrace)
+	finish, err := proc.Capture(cmd, stdout, stderr, pipeGrace)
 	if err != nil {
 		return "", err
 	}
@@ -135,7 +134,7 @@ func (s *shell) adopt(g *group) {
 }
 
 // capped returns what a command printed. If that was too much, it ends at a whole line and says so.
-func capped(printed *bounded.Buffer) string {
+func capped(printed *proc.Buffer) string {
 	text := printed.String()
 	if !printed.Dropped() {
 		return text

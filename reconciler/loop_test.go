@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/internal/statustest"
+	"leather/internal/dev/statustest"
 	"leather/reconciler"
 	"leather/store"
 )

@@ -70,3 +70,6 @@ func (tx *Tx) Requeue(queue string, it *Item) error {
 	fresh.Run, fresh.DiedIn, fresh.EnqueuedAt, fresh.NotBefore = "", "", tx.now, time.Time{}
 	return tx.Move(queue, &fresh)
 }
+
+// OutboundDead is the queue of tool calls that did not get through. Nothing consumes it.
+const OutboundDead = "outbound" + DeadSuffix

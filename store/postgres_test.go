@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/pgtest"
+	"leather/internal/dev/pgtest"
 	"leather/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 func TestADefaultCuringReadsWhatFitsInOneCall(t *testing.T) {

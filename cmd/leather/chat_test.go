@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // answersBack makes the model answer "re: MESSAGE". The message "call TOOL ARGS" makes it call that, and report the result.

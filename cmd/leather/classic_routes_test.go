@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 var onAnyPort = []string{"--api", "--api-addr", "127.0.0.1:0"}

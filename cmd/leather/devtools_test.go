@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 var withAPI = []string{"--api", "--api-addr", "127.0.0.1:0"}

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/console"
-	"leather/internal/modeltest"
+	"leather/internal/cli/console"
+	"leather/internal/dev/modeltest"
 )
 
 // manifests turns lines of the form "Kind name {spec}" into a file.

@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/internal/eval"
-	"leather/internal/modeltest"
+	"leather/internal/agent/eval"
+	"leather/internal/dev/modeltest"
 )
 
 // tested runs leather test, and checks its exit code and that each pattern is in what it printed.

@@ -15,8 +15,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"leather/api"
-	"leather/internal/modeltest"
-	"leather/internal/pgtest"
+	"leather/internal/dev/modeltest"
+	"leather/internal/dev/pgtest"
 	"leather/store"
 )
 

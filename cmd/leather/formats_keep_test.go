@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 	"leather/store"
 )
 

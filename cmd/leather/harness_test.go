@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 	"leather/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // idIn returns the arguments of leather_run for a curing's answer.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 func TestWhatTheServerTellsIsShownAndAskedOnce(t *testing.T) {

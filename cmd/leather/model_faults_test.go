@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // finishesUncharged waits for so many runs to succeed, each at its first attempt.

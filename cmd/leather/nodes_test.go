@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/pgtest"
+	"leather/internal/dev/pgtest"
 )
 
 // machines returns workspaces that have nothing in common but a database. Each has its own model.

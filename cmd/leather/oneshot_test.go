@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // fanOutWorkspace has a curing whose tool posts a part to LEATHER_INTAKE_URL, and one that works the parts.

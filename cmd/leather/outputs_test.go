@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // receiver stands for the services that deliveries go to.

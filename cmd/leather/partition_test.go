@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/pgtest"
+	"leather/internal/dev/pgtest"
 )
 
 // behindLink starts a node that reaches the database through a network of its own.

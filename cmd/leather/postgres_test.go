@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/pgtest"
+	"leather/internal/dev/pgtest"
 	"leather/store"
 )
 

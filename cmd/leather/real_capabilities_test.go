@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"leather/internal/realmodel"
+	"leather/internal/dev/realmodel"
 )
 
 func TestRealModelIsDescribed(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/realmodel"
+	"leather/internal/dev/realmodel"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/realmodel"
+	"leather/internal/dev/realmodel"
 )
 
 // These tests do a user's jobs with the whole model. It answers badly, so they assert what holds whatever it says.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"leather/internal/realmodel"
+	"leather/internal/dev/realmodel"
 )
 
 // TestRealModelWithStrictTemplates gives llama.cpp the chat templates of other models. Some

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/realmodel"
+	"leather/internal/dev/realmodel"
 )
 
 // These tests fill the window. They use the thin model, since only the servers' handling of the prompt matters.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 func declaration(kind, name, spec string) string {

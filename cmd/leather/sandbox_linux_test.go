@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/builtin"
-	"leather/internal/config"
+	"leather/internal/agent/tools/builtin"
+	"leather/internal/spec/config"
 )
 
 // needsSandbox skips a test on a machine that has none, and one that needs programs which are not installed.

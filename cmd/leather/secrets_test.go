@@ -21,7 +21,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // Every planted secret starts with hush, which no encoding but base64 changes. The URLs' passwords are looked for in that too.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"leather/internal/client"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 	"leather/store"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 func init() {

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // family scripts a model by task. A task's steps are tool calls, written "NAME ARGUMENTS".

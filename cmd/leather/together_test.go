@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 const countingSkill = "---\nname: count\ndescription: Counts.\ncommands: [sh scripts/count.sh]\n---\nCOUNT BODY\n"

@@ -17,7 +17,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 // otlpSink is a collector that decodes OTLP over HTTP.

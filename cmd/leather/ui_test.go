@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"leather/internal/console"
-	"leather/internal/server"
+	"leather/internal/cli/console"
+	"leather/internal/serve/server"
 )
 
 var pageLink = regexp.MustCompile(`(http://[\d.:]+)/ui/#token=(\w+)`)

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 	"leather/store"
 )
 

@@ -15,7 +15,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 	"leather/store"
 )
 

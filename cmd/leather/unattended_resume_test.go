@@ -12,7 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 	"leather/llm"
 )
 

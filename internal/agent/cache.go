@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // maxCacheFilesRead bounds the work of [CacheStats].
@@ -71,7 +71,7 @@ func (r *run) design() string {
 		d.Revision, d.Library.Hash(), d.Model, d.SystemPrompt, d.Turns, d.Scope, names, d.Workspace.Dir,
 		d.Temperature, d.TopP, d.Thinking, d.ReasoningEffort, d.OutputSchema,
 	})
-	return plainjson.Canonical(design)
+	return textx.CanonicalJSON(design)
 }
 
 // cached returns the answer that the cache holds, or held when the run began.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/plainjson"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/base/textx"
 	"leather/llm"
 	"leather/mcp"
 )
@@ -28,7 +28,7 @@ const (
 // call answers one tool call. A result longer than limit bytes is paged.
 func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	r.box.calls++
-	args := plainjson.Canonical(call.Arguments)
+	args := textx.CanonicalJSON(call.Arguments)
 	key := call.Name + " " + args
 	delivered, paging := r.shelf.delivered, r.isPaging(t, call.Name) && call.Malformed == ""
 	var step *Step

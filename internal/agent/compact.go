@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"slices"
 
-	"leather/internal/page"
+	"leather/internal/agent/paging"
 	"leather/llm"
 )
 
@@ -92,7 +92,7 @@ func (r *run) summariseParts(text string) (summaries []string, err error) {
 		return max(r.window.bytes(tokens)*9/10, minPageBytes)
 	}
 	size := capacity()
-	parts := page.New("", "", []byte(text), size)
+	parts := paging.New("", "", []byte(text), size)
 	for n := 1; n <= parts.Pages(); {
 		part, _ := parts.Cut(n)
 		step, err := r.askForSummary(part.Content)

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 )
 
 func TestCompactionKeepsThePromptAndWholeExchanges(t *testing.T) {

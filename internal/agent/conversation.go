@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 	"leather/llm"
 )
 
@@ -23,7 +23,7 @@ func newEntry(m llm.Message, turn int) entry {
 	const callFraming = 80 // bytes of JSON around a call, its id included
 	text := m.Content + m.Reasoning
 	for _, call := range m.ToolCalls {
-		text += call.Name + plainjson.Canonical(call.Arguments)
+		text += call.Name + textx.CanonicalJSON(call.Arguments)
 	}
 	return entry{
 		Message: m, turn: turn, checksum: crc32.ChecksumIEEE([]byte(text)),
@@ -89,7 +89,7 @@ func (c conversation) text() string {
 	for _, e := range c {
 		fmt.Fprintf(&b, "%s: %s\n", e.Role, e.Content)
 		for _, call := range e.ToolCalls {
-			fmt.Fprintf(&b, "(calls %s %s)\n", call.Name, plainjson.Canonical(call.Arguments))
+			fmt.Fprintf(&b, "(calls %s %s)\n", call.Name, textx.CanonicalJSON(call.Arguments))
 		}
 	}
 	return b.String()

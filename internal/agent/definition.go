@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 )
 
 // ResultPaging says how tool results are paged. One that would crowd the context always is.

@@ -9,7 +9,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 )
 
 func (r *rig) resolve(spec api.AgentSpec, job *api.LifecycleSpec) (*agent.Definition, error) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 	"leather/llm"
 	"leather/mcp"
 )

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/page"
+	"leather/internal/agent/paging"
 	"leather/llm"
 )
 
@@ -39,7 +39,7 @@ type Event struct {
 	Tokens   int
 	Usage    api.Usage
 	Duration time.Duration
-	Cut      *page.Cut
+	Cut      *paging.Cut
 }
 
 // observe passes on a copy of e that has been scrubbed.

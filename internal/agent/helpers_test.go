@@ -16,8 +16,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/modeltest"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/dev/modeltest"
 	"leather/llm"
 )
 

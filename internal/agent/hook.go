@@ -13,10 +13,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/bounded"
-	"leather/internal/output"
-	"leather/internal/prompt"
-	"leather/internal/warden"
+	"leather/internal/agent/prompt"
+	"leather/internal/base/proc"
 )
 
 const (
@@ -62,7 +60,7 @@ func (r *run) runHook(name, command string) error {
 	if env == nil {
 		env = os.Environ()
 	}
-	printed := bounded.Buffer{Limit: 16 * hookOutputBytes}
+	printed := proc.Buffer{Limit: 16 * hookOutputBytes}
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
 	cmd.Dir, cmd.Env = r.def.BaseDir, slices.Concat(env, values)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -85,7 +83,7 @@ func (r *run) runHook(name, command string) error {
 
 // runLimited runs a hook's command, whose limit holds even if this process is killed.
 func runLimited(cmd *exec.Cmd, printed io.Writer) error {
-	finish, err := output.Capture(cmd, printed, printed, 100*time.Millisecond)
+	finish, err := proc.Capture(cmd, printed, printed, 100*time.Millisecond)
 	if err != nil {
 		return err
 	}
@@ -94,7 +92,7 @@ func runLimited(cmd *exec.Cmd, printed io.Writer) error {
 		return err
 	}
 	// It comes a little later than the context's limit, which can say what happened.
-	release := warden.Limit(cmd.Process.Pid, hookTimeout+time.Second)
+	release := proc.Limit(cmd.Process.Pid, hookTimeout+time.Second)
 	defer release()
 	err = cmd.Wait()
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"leather/api"
-	"leather/internal/page"
+	"leather/internal/agent/paging"
 )
 
 const (
@@ -79,10 +79,10 @@ func (r *run) openInputs(system string) {
 	told := namesPagingTool.MatchString(system) ||
 		slices.ContainsFunc(r.def.Turns, func(t api.Turn) bool { return namesPagingTool.MatchString(t.Prompt) })
 	rd.byTools = told && !r.server.NoTools
-	cut := page.New
+	cut := paging.New
 	if r.server.TurnsPages || r.def.Layout < currentLayout && len(r.Past) > 0 {
 		// A fixture and a journal answer by position, so they need the pages with which they were made.
-		rd.byTools, rd.pageSize, cut = true, cmp.Or(r.PageSize, page.DefaultSize), page.NewFull
+		rd.byTools, rd.pageSize, cut = true, cmp.Or(r.PageSize, paging.DefaultSize), paging.NewFull
 	}
 	for i, given := range r.Inputs {
 		id := cmp.Or(given.ID, "input_"+strconv.Itoa(i+1))

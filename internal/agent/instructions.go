@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 )
 
 // serverInstructions returns what the run's MCP servers add to the system prompt.

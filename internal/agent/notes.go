@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/page"
+	"leather/internal/agent/paging"
 	"leather/llm"
 )
 
@@ -71,7 +71,7 @@ func (r *run) mergeInputs() error {
 		return deadEndf("the input does not fit the window of %d tokens, and the model's notes on it get no shorter", r.window.size)
 	}
 	rd.notes.merged = size
-	merged := page.New("notes", "notes", []byte(r.showInputs()), math.MaxInt)
+	merged := paging.New("notes", "notes", []byte(r.showInputs()), math.MaxInt)
 	rd.inputs, rd.pageSize = []*input{{book: newBook(merged), next: 1}}, math.MaxInt
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"leather/internal/page"
+	"leather/internal/agent/paging"
 	"leather/llm"
 )
 
@@ -40,7 +40,7 @@ func IsPagingTool(name string) bool {
 
 // book is an input or a large tool result, and how much of it the model has had.
 type book struct {
-	*page.Book
+	*paging.Book
 	seen    map[int]bool
 	highest int
 	// read is the number of pages from the start that have all been seen.
@@ -49,7 +49,7 @@ type book struct {
 	picked bool
 }
 
-func newBook(pages *page.Book) *book { return &book{Book: pages, seen: map[int]bool{}} }
+func newBook(pages *paging.Book) *book { return &book{Book: pages, seen: map[int]bool{}} }
 
 // recut cuts all of the book anew, and forgets which pages were seen.
 func (b *book) recut(size int) {
@@ -67,7 +67,7 @@ type shelf struct {
 	delivered int
 }
 
-func (s *shelf) add(pages *page.Book) *book {
+func (s *shelf) add(pages *paging.Book) *book {
 	b := newBook(pages)
 	s.books = append(s.books, b)
 	return b
@@ -92,7 +92,7 @@ func (s *shelf) find(id string) (*book, error) {
 }
 
 // frame returns a page that exists, as the model sees it. advice, if set, replaces the frame's own.
-func (r *run) frame(pages *page.Book, n int, advice string) string {
+func (r *run) frame(pages *paging.Book, n int, advice string) string {
 	cut, _ := pages.Cut(n)
 	cut.ReflectionHint = advice
 	r.observe(Event{Kind: EventCut, Cut: &cut})
@@ -123,7 +123,7 @@ func (r *run) resultLimit(calls int) int {
 func (r *run) paginate(tool, content string, limit int) string {
 	size := max(limit/2, minPageBytes)
 	if asked := r.def.ResultPaging; asked.Always || asked.Bytes > 0 {
-		size = min(cmp.Or(asked.Bytes, page.DefaultSize), limit)
+		size = min(cmp.Or(asked.Bytes, paging.DefaultSize), limit)
 	}
 	if r.def.ResultPaging.Always {
 		limit = size
@@ -137,7 +137,7 @@ func (r *run) paginate(tool, content string, limit int) string {
 // shelveResult makes a book of a result, and returns its first page.
 func (r *run) shelveResult(source, content string, size int) string {
 	r.shelf.results++
-	pages := page.New("result_"+strconv.Itoa(r.shelf.results), source, []byte(content), size)
+	pages := paging.New("result_"+strconv.Itoa(r.shelf.results), source, []byte(content), size)
 	b := r.shelf.add(pages)
 	if !r.def.ResultPaging.Always {
 		r.shelf.unread = append(r.shelf.unread, &input{book: b})

@@ -11,9 +11,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/config"
-	"leather/internal/plainjson"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/base/textx"
 )
 
 // The reasons for which [Resolve] fails.
@@ -39,14 +38,6 @@ type Defaults struct {
 	// Toolsets go ahead of the agent's own.
 	Toolsets     []string
 	ResultPaging ResultPaging
-}
-
-// DefaultsOf returns the defaults that the settings give.
-func DefaultsOf(s *config.Settings) Defaults {
-	return Defaults{
-		Timeout: s.LLMTimeout, ToolTimeout: s.ToolTimeout, ToolRounds: s.MaxToolRounds, Toolsets: s.DefaultToolsets,
-		ResultPaging: ResultPaging{Bytes: s.HidePageSize, Always: s.HideEnabled},
-	}
 }
 
 // Resolve merges job, which may be nil, over the agent, over its Model, over
@@ -170,7 +161,7 @@ func (d *Definition) revise(spec api.AgentSpec) string {
 	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	// Nothing in a spec that was read from a file fails to encode.
 	encoded, _ := json.Marshal(spec)
-	return shortHash(fmt.Appendf(nil, "%s %q %q %q", plainjson.Canonical(encoded), d.Library.Hash(), d.Provider, d.Model))
+	return shortHash(fmt.Appendf(nil, "%s %q %q %q", textx.CanonicalJSON(encoded), d.Library.Hash(), d.Provider, d.Model))
 }
 
 func shortHash(data []byte) string {

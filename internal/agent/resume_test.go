@@ -17,7 +17,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/modeltest"
+	"leather/internal/dev/modeltest"
 	"leather/llm"
 	"leather/mcp"
 )

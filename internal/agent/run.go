@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/secret"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/base/secret"
 	"leather/llm"
 )
 

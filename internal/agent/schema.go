@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 const maxRepairs = 2
@@ -48,7 +48,7 @@ func Conforming(raw json.RawMessage, answer string) (string, error) {
 func (r *run) wantsJSON(t *turn) bool { return t.last && len(r.def.OutputSchema) > 0 }
 
 func (r *run) schemaPrompt() string {
-	return "Your final answer must be only JSON that satisfies this schema:\n" + plainjson.Canonical(r.def.OutputSchema)
+	return "Your final answer must be only JSON that satisfies this schema:\n" + textx.CanonicalJSON(r.def.OutputSchema)
 }
 
 // conform returns an answer that satisfies the schema, or asks the model to repair it.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 	"leather/llm"
 )
 

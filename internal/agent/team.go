@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 )
 
 // The reasons for which a listed subagent keeps its parent from running.

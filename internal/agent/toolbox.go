@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/plainjson"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/base/textx"
 	"leather/llm"
 )
 
@@ -28,7 +28,7 @@ var pagingOffers = func() (offers []offer) {
 func newOffer(definitions ...ToolDefinition) (o offer) {
 	const toolFraming = 80 // bytes of JSON around a definition
 	for _, d := range definitions {
-		text := d.Name + d.Description + plainjson.Canonical(d.Schema)
+		text := d.Name + d.Description + textx.CanonicalJSON(d.Schema)
 		o.tools = append(o.tools, llm.Tool(d))
 		o.tokens += estimate(len(text) + toolFraming)
 		o.checksum = o.checksum*31 + crc32.ChecksumIEEE([]byte(text))

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode"
 
-	"leather/internal/plainjson"
+	"leather/internal/base/textx"
 )
 
 // Transcript writes steps for a person to read. Each is written by itself, so
@@ -100,7 +100,7 @@ func (s Step) describeReply(took time.Duration) (heading, body string) {
 	}
 	body = paragraphs(body, m.Content)
 	for _, call := range m.ToolCalls {
-		body += fmt.Sprintf("\ncalls %s %s", call.Name, cmp.Or(call.Malformed, plainjson.Canonical(call.Arguments)))
+		body += fmt.Sprintf("\ncalls %s %s", call.Name, cmp.Or(call.Malformed, textx.CanonicalJSON(call.Arguments)))
 	}
 	heading = fmt.Sprintf("%s (%s%d+%d tokens, %s, %s)", who, about, usage.PromptTokens, usage.CompletionTokens, took, s.Reply.Finish)
 	return heading, strings.TrimPrefix(body, "\n")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"leather/internal/prompt"
+	"leather/internal/agent/prompt"
 )
 
 // Variables returns the built-ins, overridden by parameters, overridden by the request's.

@@ -2,7 +2,7 @@ package agent
 
 import (
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 )
 
 // Basis is what one agent is resolved from.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/secret"
+	"leather/internal/base/secret"
 	"leather/llm"
 )
 

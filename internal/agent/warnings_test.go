@@ -7,7 +7,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/secret"
+	"leather/internal/base/secret"
 )
 
 func TestARunSaysThatRemovingASecretAlteredIt(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/client"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 )
 
 func userName() string {

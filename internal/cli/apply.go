@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/client"
-	"leather/internal/plan"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
+	"leather/internal/spec/plan"
 )
 
 // applying holds the flags that apply and diff share.

@@ -19,9 +19,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/client"
-	"leather/internal/feed"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
+	"leather/internal/work/telemetry/feed"
 )
 
 const (

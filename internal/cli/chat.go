@@ -15,8 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/chat"
-	"leather/internal/secret"
+	"leather/internal/base/secret"
+	"leather/internal/cli/chat"
 )
 
 func chatCommand(e *env) *cobra.Command {

@@ -9,11 +9,11 @@ import (
 	"os"
 	"slices"
 
-	"leather/internal/compat"
-	"leather/internal/config"
-	"leather/internal/handover"
-	"leather/internal/history"
-	"leather/internal/load"
+	"leather/internal/legacy/history"
+	"leather/internal/legacy/importer"
+	"leather/internal/legacy/routes"
+	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 )
 
 // newHistory returns the recorder that the history settings ask for.
@@ -30,8 +30,8 @@ func (e *env) newHistory(log *slog.Logger) *history.Recorder {
 }
 
 // classicDirs returns where classic leather keeps its state. State is set even with an error.
-func (e *env) classicDirs() (handover.Dirs, error) {
-	dirs := handover.Dirs{State: e.settings.StateDir}
+func (e *env) classicDirs() (importer.Dirs, error) {
+	dirs := importer.Dirs{State: e.settings.StateDir}
 	if e.settings.Tannery == "" {
 		return dirs, nil
 	}
@@ -41,7 +41,7 @@ func (e *env) classicDirs() (handover.Dirs, error) {
 }
 
 // createDirs only warns, as the store holds all that would go there.
-func (e *env) createDirs(dirs handover.Dirs) {
+func (e *env) createDirs(dirs importer.Dirs) {
 	if err := dirs.Create(); err != nil {
 		e.warn(err.Error())
 	}
@@ -53,7 +53,7 @@ func (h *host) setAsideStrays(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return handover.SetAside(ctx, h.store, []string{s.AgentDir, s.ToolDir, s.WorkerDir, s.MCPServersFile, s.Tannery, tannery.CuringDir})
+	return importer.SetAside(ctx, h.store, []string{s.AgentDir, s.ToolDir, s.WorkerDir, s.MCPServersFile, s.Tannery, tannery.CuringDir})
 }
 
 // importClassic takes over what classic leather left, before anything runs.
@@ -68,7 +68,7 @@ func (h *host) importClassic(ctx context.Context) error {
 	if err != nil || !dirs.HoldAny() {
 		return err
 	}
-	done, err := handover.Import(ctx, h.store, dirs, false)
+	done, err := importer.Import(ctx, h.store, dirs, false)
 	for _, skipped := range done.Skipped {
 		h.log.Warn("not imported", "error", skipped)
 	}
@@ -78,7 +78,7 @@ func (h *host) importClassic(ctx context.Context) error {
 	if done.Items+done.Hides+done.Artifacts > 0 {
 		h.log.Info("imported classic state", "items", done.Items, "hides", done.Hides, "artifacts", done.Artifacts)
 	}
-	return handover.SeedWorkers(ctx, h.store)
+	return importer.SeedWorkers(ctx, h.store)
 }
 
 // adoptClassic is importClassic for a command that comes before any server, so
@@ -95,7 +95,7 @@ func (e *env) adoptClassic(ctx context.Context, need access, again bool) error {
 	if err != nil {
 		return err
 	}
-	done, err := handover.Import(ctx, st, dirs, again)
+	done, err := importer.Import(ctx, st, dirs, again)
 	for _, skipped := range done.Skipped {
 		e.warn("not imported: " + skipped)
 	}
@@ -107,7 +107,7 @@ func (h *host) addClassicRoutes(runs *history.Recorder) {
 	if runs == nil {
 		runs = h.newHistory(h.log)
 	}
-	live := &compat.Live{Store: h.store, Catalog: h.system.Catalog(), Settings: h.system.Settings, Feed: h.feed,
+	live := &routes.Live{Store: h.store, Catalog: h.system.Catalog(), Settings: h.system.Settings, Feed: h.feed,
 		History: runs, ToolStats: h.system.ToolStats, Scrub: h.secrets.Scrub, Prometheus: h.system.Metrics().Handler(h.system.Ready)}
 	live.Mount(h.handler)
 	live.KeepJobsFile(h.log)

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/client"
+	"leather/internal/serve/client"
 )
 
 func completionCommand(e *env) *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/load"
+	"leather/internal/spec/load"
 )
 
 func convertCommand(e *env) *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/client"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 )
 
 func deleteCommand(e *env) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"leather/api"
-	"leather/internal/client"
+	"leather/internal/serve/client"
 )
 
 const (

@@ -12,12 +12,12 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/client"
-	"leather/internal/eval"
-	"leather/internal/impact"
-	"leather/internal/plan"
-	"leather/internal/server"
-	"leather/internal/tools"
+	"leather/internal/agent/eval"
+	"leather/internal/agent/tools"
+	"leather/internal/cli/diff"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
+	"leather/internal/spec/plan"
 )
 
 const maxReplays = 1000
@@ -76,11 +76,11 @@ func (e *env) diff(ctx context.Context, d *diffing) (err error) {
 	if err != nil {
 		return err
 	}
-	in := impact.Input{Stored: d.stored, Changes: result.Changes, Model: e.settings.Model(), Defaults: agent.DefaultsOf(e.settings), Now: time.Now()}
+	in := diff.Input{Stored: d.stored, Changes: result.Changes, Model: e.settings.Model(), Defaults: e.settings.AgentDefaults(), Now: time.Now()}
 	for _, q := range queues.Items {
 		in.Queues = append(in.Queues, q.(*api.Queue))
 	}
-	report, err := impact.Assess(in)
+	report, err := diff.Assess(in)
 	if err != nil {
 		return err
 	}
@@ -101,10 +101,10 @@ func (e *env) diff(ctx context.Context, d *diffing) (err error) {
 
 // dryRun applies the files as apply would or, in a git Source's working copy, as that Source would.
 func (e *env) dryRun(ctx context.Context, d *diffing) (result server.Result, err error) {
-	var copies []impact.WorkingCopy
+	var copies []diff.WorkingCopy
 	var paths []string
 	for _, path := range d.paths {
-		found := impact.WorkingCopies(ctx, path, d.stored)
+		found := diff.WorkingCopies(ctx, path, d.stored)
 		if len(found) == 0 {
 			paths = append(paths, path)
 		}
@@ -171,7 +171,7 @@ func (e *env) rememberSecrets(resources api.Set) {
 }
 
 // replayChanged calls the Models from this process. No run is recorded, and nothing is delivered.
-func (e *env) replayChanged(ctx context.Context, d *diffing, report *impact.Report) error {
+func (e *env) replayChanged(ctx context.Context, d *diffing, report *diff.Report) error {
 	catalog := maps.Clone(report.After)
 	maps.Copy(catalog, d.local)
 	for _, obj := range catalog.List(api.KindModel) {
@@ -185,7 +185,7 @@ func (e *env) replayChanged(ctx context.Context, d *diffing, report *impact.Repo
 	if err != nil {
 		return err
 	}
-	return report.Replay(ctx, d.replay, impact.Replayer{
+	return report.Replay(ctx, d.replay, diff.Replayer{
 		Client: d.client, Catalog: catalog,
 		Harness: func(def *agent.Definition) (eval.Harness, error) {
 			_, err := runner.PrepareAlone(def.ModelRef)

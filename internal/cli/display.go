@@ -11,7 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/console"
+	"leather/internal/cli/console"
 	"leather/internal/work"
 )
 

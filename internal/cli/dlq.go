@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/client"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 	"leather/store"
 )
 

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"leather/api"
-	"leather/internal/builtin"
-	"leather/internal/client"
+	"leather/internal/agent/tools/builtin"
+	"leather/internal/serve/client"
 	"leather/store"
 )
 

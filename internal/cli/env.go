@@ -16,12 +16,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/certificate"
-	"leather/internal/client"
-	"leather/internal/config"
-	"leather/internal/load"
-	"leather/internal/secret"
-	"leather/internal/server"
+	"leather/internal/base/secret"
+	"leather/internal/serve/certificate"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
+	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 )
 
 // env is what a command works with. settings and secrets are set before its RunE.

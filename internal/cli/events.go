@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"leather/api"
-	"leather/internal/client"
+	"leather/internal/serve/client"
 )
 
 func eventsCommand(e *env) *cobra.Command {

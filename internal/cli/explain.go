@@ -10,8 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/load/node"
-	"leather/internal/shape"
+	"leather/internal/base/textx"
 )
 
 func explainCommand(e *env) *cobra.Command {
@@ -37,13 +36,13 @@ func explainCommand(e *env) *cobra.Command {
 			writeField(e.out, f, "")
 			if i := slices.Index(keysOf(f.Type), "spec"); i >= 0 {
 				// A resource's envelope is always the same, and its spec is what a reader is after.
-				f = shape.Fields(f.Type)[i]
+				f = api.NestedFields(f.Type)[i]
 				defer fmt.Fprintf(e.out, "\nSee also %[1]s.metadata and %[1]s.status.\n", args[0])
 				fmt.Fprint(e.out, "\nFields of spec:\n")
-			} else if len(shape.Fields(f.Type)) > 0 {
+			} else if len(api.NestedFields(f.Type)) > 0 {
 				fmt.Fprint(e.out, "\nFields:\n")
 			}
-			for _, inner := range shape.Fields(f.Type) {
+			for _, inner := range api.NestedFields(f.Type) {
 				writeField(e.out, inner, "  ")
 			}
 			return nil
@@ -65,24 +64,24 @@ func findField(path string) (api.Field, error) {
 	for _, key := range keys[1:] {
 		i := slices.Index(keysOf(f.Type), key)
 		if i < 0 {
-			return f, fmt.Errorf("%s has no field %q%s", f.Key, key, node.Suggest(key, keysOf(f.Type)))
+			return f, fmt.Errorf("%s has no field %q%s", f.Key, key, textx.Suggest(key, keysOf(f.Type)))
 		}
 		parent := f.Key
-		f = shape.Fields(f.Type)[i]
+		f = api.NestedFields(f.Type)[i]
 		f.Key = parent + "." + key
 	}
 	return f, nil
 }
 
 func keysOf(t reflect.Type) (keys []string) {
-	for _, f := range shape.Fields(t) {
+	for _, f := range api.NestedFields(t) {
 		keys = append(keys, f.Key)
 	}
 	return keys
 }
 
 func writeField(w io.Writer, f api.Field, margin string) {
-	traits := []string{shape.Name(f.Type)}
+	traits := []string{api.TypeName(f.Type)}
 	if f.Required {
 		traits = append(traits, "required")
 	}

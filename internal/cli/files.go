@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/load"
+	"leather/internal/spec/load"
 )
 
 // source is what one -f declares.

@@ -11,13 +11,13 @@ import (
 
 	"leather/api"
 	"leather/controllers"
-	"leather/internal/feed"
-	"leather/internal/history"
-	"leather/internal/node"
-	"leather/internal/server"
-	"leather/internal/tracing"
-	"leather/internal/version"
+	"leather/internal/base/version"
+	"leather/internal/legacy/history"
+	"leather/internal/serve/server"
 	"leather/internal/work"
+	"leather/internal/work/cluster"
+	"leather/internal/work/telemetry/feed"
+	"leather/internal/work/telemetry/tracing"
 	"leather/store"
 )
 
@@ -71,7 +71,7 @@ func (e *env) openHost(ctx context.Context, command string, opts *controllers.Op
 		leave()
 		return h.store.Close()
 	}))
-	if opts.Node, err = node.Join(ctx, node.Options{Store: h.store, Log: h.log, Name: e.settings.Node(), Labels: e.settings.NodeLabels,
+	if opts.Node, err = cluster.Join(ctx, cluster.Options{Store: h.store, Log: h.log, Name: e.settings.Node(), Labels: e.settings.NodeLabels,
 		Version: version.Version(), MaxRuns: e.settings.MaxRuns, Guest: opts.CuringsOnly}); err != nil {
 		return nil, err
 	}

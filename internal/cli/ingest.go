@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/bounded"
-	"leather/internal/intake"
-	"leather/internal/load"
-	"leather/internal/page"
+	"leather/internal/agent/paging"
+	"leather/internal/base/fsx"
+	"leather/internal/spec/load"
+	"leather/internal/work/intake"
 )
 
 func ingestCommand(e *env) *cobra.Command {
@@ -76,8 +76,8 @@ func (e *env) readInput(args []string) ([]byte, error) {
 		defer file.Close()
 		name, input = args[0], file
 	}
-	data, err := bounded.Read(input, name, intake.MaxBytes>>20)
-	if !page.IsText(data) {
+	data, err := fsx.Read(input, name, intake.MaxBytes>>20)
+	if !paging.IsText(data) {
 		e.warn(name + " is not UTF-8 text; it is kept as it is, but a model reads \uFFFD for the bytes that are not")
 	}
 	return data, err

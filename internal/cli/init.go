@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/secret"
+	"leather/internal/base/secret"
 	"leather/manifests"
 )
 

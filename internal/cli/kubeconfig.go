@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/certificate"
-	"leather/internal/server"
+	"leather/internal/serve/certificate"
+	"leather/internal/serve/server"
 )
 
 func kubeconfigCommand(e *env) *cobra.Command {

@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"leather/internal/certificate"
-	"leather/internal/config"
-	"leather/internal/server"
+	"leather/internal/serve/certificate"
+	"leather/internal/serve/server"
+	"leather/internal/spec/config"
 )
 
 // requestGrace is how long requests in flight get to end at a shutdown.

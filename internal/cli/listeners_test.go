@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"leather/internal/config"
-	"leather/internal/server"
+	"leather/internal/serve/server"
+	"leather/internal/spec/config"
 	"leather/store"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"leather/api"
 	"leather/internal/cli"
-	"leather/internal/server"
+	"leather/internal/serve/server"
 	"leather/store"
 )
 

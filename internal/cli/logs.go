@@ -12,8 +12,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/client"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 )
 
 func logsCommand(e *env) *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/client"
+	"leather/internal/serve/client"
 )
 
 func mcpCommand(e *env) *cobra.Command {

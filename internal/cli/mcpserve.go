@@ -15,11 +15,11 @@ import (
 
 	"leather/api"
 	"leather/controllers"
-	"leather/internal/config"
-	"leather/internal/expose"
-	"leather/internal/load"
-	"leather/internal/secret"
-	"leather/internal/server"
+	"leather/internal/base/secret"
+	"leather/internal/serve/mcpserver"
+	"leather/internal/serve/server"
+	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 )
 
 type mcpServeFlags struct {
@@ -57,7 +57,7 @@ func mcpServeCommand(e *env) *cobra.Command {
 	}
 	addFileFlag(cmd, &f.paths, "Offer only what this `PATH` declares, and follow its edits. Can be repeated.")
 	cmd.Flags().StringVar(&f.addr, "http", "", "Serve streamable HTTP on this `ADDR`, instead of stdio.")
-	cmd.Flags().DurationVar(&f.wait, "wait", expose.DefaultWait, "How long a curing's tool waits for the artifact before it answers with an id.")
+	cmd.Flags().DurationVar(&f.wait, "wait", mcpserver.DefaultWait, "How long a curing's tool waits for the artifact before it answers with an id.")
 	return cmd
 }
 
@@ -68,9 +68,9 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 		return err
 	}
 	settings := func() *config.Settings { return e.settings }
-	opts := expose.Options{Settings: settings, Secrets: e.secrets, Log: d.log, Wait: f.wait, OnlyFiles: len(f.paths) > 0}
+	opts := mcpserver.Options{Settings: settings, Secrets: e.secrets, Log: d.log, Wait: f.wait, OnlyFiles: len(f.paths) > 0}
 	if e.settings.Server != "" {
-		d.log.Info("with --server only curings are offered; for its agents too, connect to the server's own " + expose.Path)
+		d.log.Info("with --server only curings are offered; for its agents too, connect to the server's own " + mcpserver.Path)
 		opts.Remote, err = e.connect(ctx, existing, false)
 	} else if err = e.report(e.readFiles(f.paths)); err == nil {
 		opts.Files, opts.Report, opts.Tracer = e.followFiles(f.paths), e.newHistory(d.log).Report, e.openTracer(d.log)
@@ -79,7 +79,7 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 	if err != nil {
 		return err
 	}
-	service := expose.New(ctx, opts)
+	service := mcpserver.New(ctx, opts)
 	defer service.Close()
 	if f.addr == "" {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone must not kill us before its runs are recorded
@@ -94,9 +94,9 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 		return err
 	}
 	handler := server.Bare(e.secrets, d.log)
-	handler.Handle(expose.Path, service.Handler())
+	handler.Handle(mcpserver.Path, service.Handler())
 	l := serveAlone(listener, handler.TCP(token, listener.Addr()), d.log)
-	d.log.Info("mcp listening", "addr", listener.Addr().String(), "path", expose.Path)
+	d.log.Info("mcp listening", "addr", listener.Addr().String(), "path", mcpserver.Path)
 	l.await(ctx)
 	_ = service.Close() // ends the calls that the listener would wait for
 	l.close()
@@ -144,10 +144,10 @@ func (h *host) addMCP(ctx context.Context, opts controllers.Options) {
 	if h.history == nil {
 		return // a workflow offers nothing
 	}
-	service := expose.New(ctx, expose.Options{
-		Store: h.store, Wait: expose.DefaultWait, Settings: h.system.Settings, Secrets: h.secrets, Log: h.log,
+	service := mcpserver.New(ctx, mcpserver.Options{
+		Store: h.store, Wait: mcpserver.DefaultWait, Settings: h.system.Settings, Secrets: h.secrets, Log: h.log,
 		Feed: h.feed, Metrics: h.system.Metrics(), Tracer: opts.Tracer, Watch: opts.Watch, Report: opts.Report,
 	})
 	h.closers = append([]io.Closer{service}, h.closers...) // ahead of the store, in which its runs end
-	h.handler.Handle(expose.Path, service.Handler())
+	h.handler.Handle(mcpserver.Path, service.Handler())
 }

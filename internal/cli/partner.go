@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/chat"
-	"leather/internal/load"
-	"leather/internal/load/node"
-	"leather/internal/oneshot"
-	"leather/internal/secret"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/app"
+	"leather/internal/base/secret"
+	"leather/internal/base/textx"
+	"leather/internal/cli/chat"
+	"leather/internal/spec/load"
 )
 
 // agentFlags are the flags with which chat and run choose an agent and adjust it.
@@ -73,7 +73,7 @@ func (f *agentFlags) checkTools(cat api.Catalog) error {
 			return usagef("--allow-tool %q: name each tool, or use --yolo", entry)
 		}
 		if !strings.Contains(entry, "__") && !slices.ContainsFunc(known, func(name string) bool { return tools.Match(entry, name) }) {
-			return usagef("--allow-tool: there is no tool %q%s", entry, node.Suggest(entry, known))
+			return usagef("--allow-tool: there is no tool %q%s", entry, textx.Suggest(entry, known))
 		}
 	}
 	return nil
@@ -103,7 +103,7 @@ func (e *env) openPartner(ctx context.Context, f *agentFlags, view *chat.View) (
 		return nil, err
 	}
 	e.closers = append(e.closers, logFile)
-	opts := oneshot.Options{Settings: s, Secrets: e.secrets, Watch: view.Watch, Log: slog.New(slog.NewMultiHandler(log.Handler(), view.Warnings()))}
+	opts := app.Options{Settings: s, Secrets: e.secrets, Watch: view.Watch, Log: slog.New(slog.NewMultiHandler(log.Handler(), view.Warnings()))}
 	opts.Tracer = e.openTracer(opts.Log)
 	if opts.Store, err = e.openStore(ctx); err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (e *env) openPartner(ctx context.Context, f *agentFlags, view *chat.View) (
 	p = &chat.Partner{Agent: who.agent, Job: who.job, Overrides: f.Overrides, Settings: s, Warn: view.Warn}
 	p.Catalog = e.withLiveSkills(who.catalog, f, view.Warn)
 	opts.Catalog, opts.Report = who.catalog, e.newHistory(opts.Log).Report
-	p.Runner, err = oneshot.New(opts)
+	p.Runner, err = app.New(opts)
 	return p, err
 }
 

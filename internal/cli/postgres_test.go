@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"leather/internal/pgtest"
+	"leather/internal/dev/pgtest"
 	"leather/store"
 )
 

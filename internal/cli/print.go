@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"leather/api"
-	"leather/internal/client"
-	"leather/internal/plainjson"
-	"leather/internal/server"
+	"leather/internal/base/textx"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 )
 
 var formats = []string{"wide", "json", "yaml", "name", "content"}
@@ -98,7 +98,7 @@ func (p *printer) encode(v any) error {
 }
 
 func (e *env) printJSONLine(v any) error {
-	data, err := plainjson.Marshal(v)
+	data, err := textx.MarshalJSON(v)
 	if err == nil {
 		_, err = fmt.Fprintf(e.out, "%s\n", data)
 	}

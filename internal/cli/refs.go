@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/client"
-	"leather/internal/load/node"
+	"leather/internal/base/textx"
+	"leather/internal/serve/client"
 )
 
 func kindNames() (names []string) {
@@ -22,7 +22,7 @@ func parseKind(name string) (*api.Kind, error) {
 	if kind := api.FindKind(name); kind != nil {
 		return kind, nil
 	}
-	hint := node.Suggest(name, kindNames())
+	hint := textx.Suggest(name, kindNames())
 	if hint == "" {
 		hint = "; the kinds are " + strings.Join(kindNames(), ", ")
 	}

@@ -15,8 +15,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/compat"
-	"leather/internal/server"
+	"leather/internal/legacy/routes"
+	"leather/internal/serve/server"
 	"leather/internal/work"
 	"leather/store"
 )
@@ -106,7 +106,7 @@ func (e *env) serveReplay(ctx context.Context) error {
 		return err
 	}
 	e.closers = append(e.closers, logFile)
-	replay, err := compat.OpenReplay(s, log)
+	replay, err := routes.OpenReplay(s, log)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (e *env) serveReplay(ctx context.Context) error {
 	}
 	handler := server.Bare(e.secrets, log)
 	replay.Mount(handler)
-	l := serveAlone(listener, compat.MarkReplay(handler.TCP(token, listener.Addr())), log)
+	l := serveAlone(listener, routes.MarkReplay(handler.TCP(token, listener.Addr())), log)
 	log.Info("api listening", "addr", listener.Addr().String())
 	e.pointAtPage(ctx, listener, "it asks for the API token")
 	log.Info("serving", "replay", s.Replay+s.ReplayLive)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/config"
+	"leather/internal/spec/config"
 )
 
 // groups lists the commands, in the order of the usage text.

@@ -12,9 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"leather/api"
-	"leather/internal/agent"
-	"leather/internal/load"
-	"leather/internal/oneshot"
+	"leather/internal/app"
+	"leather/internal/spec/load"
 	"leather/internal/work"
 )
 
@@ -100,7 +99,7 @@ func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 	if err != nil {
 		return err
 	}
-	opts := oneshot.Options{Settings: e.settings, Secrets: e.secrets, Log: d.log, Watch: d.watch, Tracer: e.openTracer(d.log)}
+	opts := app.Options{Settings: e.settings, Secrets: e.secrets, Log: d.log, Watch: d.watch, Tracer: e.openTracer(d.log)}
 	if f.format == "json" {
 		d.console = nil
 	}
@@ -128,7 +127,7 @@ func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 		return err
 	}
 	opts.Catalog, opts.Report = s.catalog, d.reportTo(e.newHistory(d.log))
-	runner, err := oneshot.New(opts)
+	runner, err := app.New(opts)
 	if err != nil {
 		return err
 	}
@@ -136,11 +135,11 @@ func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 	return e.loop(ctx, f, runner, s, d)
 }
 
-func (e *env) loop(ctx context.Context, f *runFlags, runner *oneshot.Runner, s subject, d *display) (err error) {
+func (e *env) loop(ctx context.Context, f *runFlags, runner *app.Runner, s subject, d *display) (err error) {
 	asker := e.newAsker()
 	// Trying an agent out must not start work further down a pipeline, so its queues get nothing.
 	once := work.Once{Ask: asker.approve, Lifecycle: keepingOutputs(s.job, api.OutputFile, api.OutputHTTP, api.OutputNotify, api.OutputArtifact)}
-	if once.Definition, err = f.Resolve(s.catalog, s.agent, s.job, agent.DefaultsOf(e.settings)); err != nil {
+	if once.Definition, err = f.Resolve(s.catalog, s.agent, s.job, e.settings.AgentDefaults()); err != nil {
 		return err
 	}
 	once.Definition.Name = s.name

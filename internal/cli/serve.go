@@ -16,8 +16,8 @@ import (
 
 	"leather/api"
 	"leather/controllers"
-	"leather/internal/memory"
-	"leather/internal/version"
+	"leather/internal/base/memory"
+	"leather/internal/base/version"
 	"leather/store"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/load"
-	"leather/internal/load/node"
-	"leather/internal/skill"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/agent/tools/skill"
+	"leather/internal/base/textx"
+	"leather/internal/spec/load"
 )
 
 const skillSettings = "skill-source state-dir"
@@ -161,7 +161,7 @@ func (e *env) listSkills(ctx context.Context, paths []string, from string) error
 	case listed:
 		return t.flush(e.out)
 	case from != "":
-		return fmt.Errorf("no skill has the source %q%s", from, node.Suggest(from, labels))
+		return fmt.Errorf("no skill has the source %q%s", from, textx.Suggest(from, labels))
 	}
 	fmt.Fprintf(e.errOut, "No skills in %s, nor in the store.\n", strings.Join(e.settings.SkillDirs(""), ", "))
 	return nil
@@ -179,7 +179,7 @@ func (e *env) showSkill(ctx context.Context, paths []string, name string) error 
 	i := slices.Index(names, name)
 	if i < 0 {
 		e.warn(warnings...) // one of them may be why
-		return fmt.Errorf("skill %q is not found%s", name, node.Suggest(name, names))
+		return fmt.Errorf("skill %q is not found%s", name, textx.Suggest(name, names))
 	}
 	s := skills[i]
 	e.warn(slices.DeleteFunc(warnings, func(w string) bool { return !strings.Contains(w, s.Origin.File) })...)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/handover"
-	"leather/internal/snapshot"
+	"leather/internal/legacy/importer"
+	"leather/internal/serve/snapshot"
 )
 
 func snapshotCommand(e *env) *cobra.Command {
@@ -22,7 +22,7 @@ func snapshotCommand(e *env) *cobra.Command {
 
 // withStateDirs makes the RunE of a command that works on this machine's state
 // files. A signal only ends its context, so that it can clean up.
-func (e *env) withStateDirs(run func(context.Context, handover.Dirs) error) func(*cobra.Command, []string) error {
+func (e *env) withStateDirs(run func(context.Context, importer.Dirs) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		if e.settings.Server != "" {
 			return usagef("this works on a state directory, not through --server; run it on the server's machine")
@@ -47,7 +47,7 @@ func snapshotSaveCommand(e *env) *cobra.Command {
 		Short:       "Write the state to a tar.gz, even while a server runs",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
-		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
+		RunE: e.withStateDirs(func(ctx context.Context, dirs importer.Dirs) error {
 			if output == "" {
 				output = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
 			}
@@ -80,7 +80,7 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 		Long:        "Restore an archive of up to 32 GiB unpacked and 2,000,000 entries. If it fails, nothing is changed.",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
-		RunE: e.withStateDirs(func(ctx context.Context, dirs handover.Dirs) error {
+		RunE: e.withStateDirs(func(ctx context.Context, dirs importer.Dirs) error {
 			archive, err := os.Open(input)
 			if err != nil {
 				return err

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/client"
-	"leather/internal/compat"
+	"leather/internal/legacy/routes"
+	"leather/internal/serve/client"
 )
 
 func statusCommand(e *env) *cobra.Command {
@@ -52,18 +52,18 @@ func statusCommand(e *env) *cobra.Command {
 }
 
 // jobs returns the Lifecycles or, until a server has stored any, the jobs that classic leather left.
-func (e *env) jobs(ctx context.Context, c *client.Client) (jobs []compat.Job, err error) {
+func (e *env) jobs(ctx context.Context, c *client.Client) (jobs []routes.Job, err error) {
 	list, err := c.List(ctx, client.Query{Kind: api.FindKind(api.KindLifecycle)})
 	if err != nil {
 		return nil, err
 	}
 	for _, obj := range list.Items {
-		jobs = append(jobs, compat.JobOf(obj.(*api.Lifecycle)))
+		jobs = append(jobs, routes.JobOf(obj.(*api.Lifecycle)))
 	}
 	if len(jobs) > 0 || !c.Offline() {
 		return jobs, nil
 	}
-	path := filepath.Join(e.settings.StateDir, compat.JobsFile)
+	path := filepath.Join(e.settings.StateDir, routes.JobsFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"leather/internal/server"
+	"leather/internal/serve/server"
 	"leather/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"leather/api"
-	"leather/internal/load"
+	"leather/internal/spec/load"
 )
 
 // subject is what run runs.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/console"
+	"leather/internal/cli/console"
 	"leather/internal/work"
 )
 

@@ -13,11 +13,11 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/eval"
-	"leather/internal/load"
-	"leather/internal/load/node"
-	"leather/internal/oneshot"
-	"leather/internal/secret"
+	"leather/internal/agent/eval"
+	"leather/internal/app"
+	"leather/internal/base/secret"
+	"leather/internal/base/textx"
+	"leather/internal/spec/load"
 )
 
 type testFlags struct {
@@ -80,7 +80,7 @@ leather test --from-run run_123 -o json >> agents/cases.jsonl`,
 
 // design is one set of files, ready to run.
 type design struct {
-	*oneshot.Runner
+	*app.Runner
 	catalog api.Set
 	sources []source
 }
@@ -109,7 +109,7 @@ func (d *design) evals(names []string) (chosen []*api.Eval, err error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("the files declare no eval %q%s", name, node.Suggest(name, known))
+			return nil, fmt.Errorf("the files declare no eval %q%s", name, textx.Suggest(name, known))
 		}
 	}
 	if len(chosen) == 0 {

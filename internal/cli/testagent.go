@@ -12,11 +12,11 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/config"
-	"leather/internal/console"
-	"leather/internal/load"
-	"leather/internal/oneshot"
-	"leather/internal/secret"
+	"leather/internal/app"
+	"leather/internal/base/secret"
+	"leather/internal/cli/console"
+	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 	"leather/internal/work"
 	"leather/llm"
 )
@@ -73,12 +73,12 @@ func (e *env) testAgent(ctx context.Context, path string, r rehearsal) error {
 	model := &api.Model{Header: api.NewHeader(api.KindModel, a.Spec.ModelRef), Spec: api.ModelSpec{Provider: api.ProviderEcho, ContextWindow: r.maxTokens}}
 	api.Default(model)
 	e.secrets = &secret.Resolver{At: load.Literal}
-	opts := oneshot.Options{Catalog: api.NewSet(model), Settings: new(config.Settings), Secrets: e.secrets,
+	opts := app.Options{Catalog: api.NewSet(model), Settings: new(config.Settings), Secrets: e.secrets,
 		Log: slog.New(slog.NewTextHandler(e.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})).With("component", "leather")}
 	if opts.Store, err = e.temporaryStore(ctx); err != nil {
 		return err
 	}
-	runner, err := oneshot.New(opts)
+	runner, err := app.New(opts)
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"leather/api"
-	"leather/internal/eval"
-	"leather/internal/load"
+	"leather/internal/agent/eval"
+	"leather/internal/spec/load"
 	"leather/internal/work"
 )
 

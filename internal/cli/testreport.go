@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"leather/internal/eval"
+	"leather/internal/agent/eval"
 )
 
 func passOrFail(passed bool) string {

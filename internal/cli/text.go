@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/console"
+	"leather/internal/cli/console"
 )
 
 var (

@@ -19,9 +19,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/client"
-	"leather/internal/server"
-	"leather/internal/ui"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
+	"leather/internal/serve/ui"
 )
 
 // browserPatience is how long a browser gets to start and ask for the link.

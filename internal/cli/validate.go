@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/load"
+	"leather/internal/spec/load"
 )
 
 const classicPlaces = "config agent-dir tool-dir worker-dir mcp-servers-file tannery"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/version"
+	"leather/internal/base/version"
 )
 
 func versionCommand(e *env) *cobra.Command {

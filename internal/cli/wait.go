@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
-	"leather/internal/client"
-	"leather/internal/server"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 )
 
 const defaultWait = 30 * time.Second

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/secret"
+	"leather/internal/base/secret"
 )
 
 // warnOfWeakSettings leaves out those in pass, which may ask for a passphrase.

@@ -11,9 +11,9 @@ import (
 
 	"leather/api"
 	"leather/controllers"
-	"leather/internal/bounded"
-	"leather/internal/intake"
-	"leather/internal/workflow"
+	"leather/internal/base/textx"
+	"leather/internal/legacy/workflow"
+	"leather/internal/work/intake"
 	"leather/store"
 )
 
@@ -179,5 +179,5 @@ func shownOf(a *api.Artifact) string {
 	if len(a.Content) <= artifactShown {
 		return a.Content
 	}
-	return bounded.Head(a.Content, artifactShown) + "\n[truncated]"
+	return textx.Head(a.Content, artifactShown) + "\n[truncated]"
 }

@@ -11,11 +11,11 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/load"
-	"leather/internal/load/node"
-	"leather/internal/oneshot"
-	"leather/internal/rollout"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
+	"leather/internal/app"
+	"leather/internal/base/textx"
+	"leather/internal/spec/load"
+	"leather/internal/spec/rollout"
 	"leather/store"
 )
 
@@ -92,7 +92,7 @@ func (w *workspace) find(ref api.Ref) (api.Object, error) {
 			names = append(names, obj.Head().Name)
 		}
 	}
-	return nil, fmt.Errorf("%s is not declared by -f or the agent directory, nor stored%s", ref, node.Suggest(ref.Name, names))
+	return nil, fmt.Errorf("%s is not declared by -f or the agent directory, nor stored%s", ref, textx.Suggest(ref.Name, names))
 }
 
 // toolFaults returns the faults outside the files of agents and their jobs.
@@ -110,8 +110,8 @@ func (e *env) warnOf(problems []load.Problem) {
 }
 
 // quietRunner returns a runner that records and logs nothing. It is closed when the command ends.
-func (e *env) quietRunner(catalog api.Set, st *store.Store) (*oneshot.Runner, error) {
-	runner, err := oneshot.New(oneshot.Options{
+func (e *env) quietRunner(catalog api.Set, st *store.Store) (*app.Runner, error) {
+	runner, err := app.New(app.Options{
 		Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler), Store: st,
 	})
 	if err == nil {
@@ -121,7 +121,7 @@ func (e *env) quietRunner(catalog api.Set, st *store.Store) (*oneshot.Runner, er
 }
 
 // evalRunner returns a quiet runner for evals and replays. It has the store only if there are daily tokens to count against.
-func (e *env) evalRunner(ctx context.Context, catalog api.Set) (*oneshot.Runner, error) {
+func (e *env) evalRunner(ctx context.Context, catalog api.Set) (*app.Runner, error) {
 	if !limitsDailyTokens(catalog) {
 		return e.quietRunner(catalog, nil)
 	}

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
-	"leather/internal/node"
+	"leather/internal/work/cluster"
 	"leather/store"
 )
 
@@ -56,7 +56,7 @@ func (a *alerter) run(ctx context.Context) {
 	defer stopWatching()
 	period := min(slowestAlertCheck, a.NotReadyFor.Std()/4, a.NoSuccessFor.Std()/4)
 	for sleep(ctx, fastestAlertCheck) {
-		if err := a.check(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, node.ErrNotLeader) {
+		if err := a.check(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, cluster.ErrNotLeader) {
 			a.Log.Error("cannot check for alerts", "notifier", a.notifier, "error", err)
 		}
 		select {

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"leather/internal/agent"
-	"leather/internal/feed"
+	"leather/internal/work/telemetry/feed"
 	"leather/store"
 )
 

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/admit"
 	"leather/internal/agent"
-	"leather/internal/node"
-	"leather/internal/tools"
-	"leather/internal/tracing"
+	"leather/internal/agent/models"
+	"leather/internal/agent/tools"
+	"leather/internal/work/cluster"
+	"leather/internal/work/telemetry/tracing"
 	"leather/store"
 )
 
@@ -28,7 +28,7 @@ type attempt struct {
 	recipe  Recipe
 	resumed bool
 	// term holds the lease. It is nil for a command's run, and a subagent has its root's.
-	term *node.Term
+	term *cluster.Term
 	// inputs are those that were read along with the lease.
 	inputs []agent.Input
 	// cancellationsSeen is the engine's count from before the lease.
@@ -62,7 +62,7 @@ func (a *attempt) carryOut() {
 	a.tell()
 	report := Report{Run: a.run, Definition: a.recipe.Definition, Started: time.Now()}
 	report.Result, report.Err = a.execute(ctx, func(req *agent.Request) {
-		req.Model = a.line(admit.Caller{Priority: a.job.priority, Queue: a.job.owner.String()})
+		req.Model = a.line(models.Caller{Priority: a.job.priority, Queue: a.job.owner.String()})
 		req.Approve, req.LeaveLast = a.approve, true
 	})
 	report.Elapsed = time.Since(report.Started)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/admit"
+	"leather/internal/agent/models"
 	"leather/store"
 )
 
@@ -23,7 +23,7 @@ type Exhausted struct {
 // line returns the run's way to its Model. Each call first looks at the daily
 // tokens of the root's Agent and of the Model that takes it. If they are spent, the run
 // waits as it does for an outage.
-func (a *attempt) line(who admit.Caller) *admit.Line {
+func (a *attempt) line(who models.Caller) *models.Line {
 	who.Run = a.run.Name
 	line := a.Models.For(a.recipe.Definition.ModelRef, who)
 	line.Before = func(model string) error {

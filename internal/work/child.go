@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"leather/api"
-	"leather/internal/admit"
 	"leather/internal/agent"
-	"leather/internal/subagent"
+	"leather/internal/agent/models"
+	"leather/internal/work/subagent"
 	"leather/llm"
 	"leather/store"
 )
@@ -174,7 +174,7 @@ func (a *attempt) saveChild(ctx context.Context) error {
 // equipChild gives a child the root's way to models and to approval.
 func (a *attempt) equipChild(req *agent.Request) {
 	root := a.root()
-	req.Model = a.line(admit.Caller{Interactive: root.once != nil, Priority: root.job.priority, Queue: root.job.owner.String()})
+	req.Model = a.line(models.Caller{Interactive: root.once != nil, Priority: root.job.priority, Queue: root.job.owner.String()})
 	switch o := root.once; {
 	case o == nil:
 		req.Model, req.Approve = holdable{req.Model, a.hold}, a.approve

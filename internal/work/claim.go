@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/node"
+	"leather/internal/work/cluster"
 	"leather/store"
 )
 
@@ -25,7 +25,7 @@ const (
 type claim struct {
 	*consumer
 	job      *Job
-	term     *node.Term
+	term     *cluster.Term
 	attempts []*attempt
 	// more says that another claim may find something at once; due is when one may otherwise.
 	more bool

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/node"
+	"leather/internal/work/cluster"
 	"leather/store"
 )
 
@@ -78,7 +78,7 @@ func (c *consumer) loop(ctx context.Context) {
 		if err == nil {
 			failures = 0
 		} else if ctx.Err() == nil {
-			if failures++; failures%60 == 1 && !errors.Is(err, node.ErrLost) {
+			if failures++; failures%60 == 1 && !errors.Is(err, cluster.ErrLost) {
 				c.Log.Error("cannot take work; trying again", "resource", job.owner.String(), "error", err)
 			}
 			due = c.Store.Now().Add(storeRetry)

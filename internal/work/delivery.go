@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"leather/api"
-	"leather/internal/notify"
+	"leather/internal/work/outbox/notify"
 	"leather/store"
 )
 

@@ -15,15 +15,15 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/admit"
 	"leather/internal/agent"
-	"leather/internal/config"
-	"leather/internal/feed"
-	"leather/internal/metrics"
-	"leather/internal/node"
-	"leather/internal/secret"
-	"leather/internal/tools"
-	"leather/internal/tracing"
+	"leather/internal/agent/models"
+	"leather/internal/agent/tools"
+	"leather/internal/base/secret"
+	"leather/internal/spec/config"
+	"leather/internal/work/cluster"
+	"leather/internal/work/telemetry/feed"
+	"leather/internal/work/telemetry/metrics"
+	"leather/internal/work/telemetry/tracing"
 	"leather/llm"
 	"leather/store"
 )
@@ -40,13 +40,13 @@ var (
 type Options struct {
 	Store   *store.Store
 	Catalog api.Catalog
-	Models  *admit.Pool
+	Models  *models.Pool
 	Bench   *tools.Bench
 	Secrets *secret.Resolver
 	Log     *slog.Logger
 	Feed    *feed.Feed
 	// Node is nil for a command, which leases nothing.
-	Node *node.Node
+	Node *cluster.Node
 	// Metrics and Tracer may be nil.
 	Metrics *metrics.Metrics
 	Tracer  *tracing.Tracer
@@ -116,7 +116,7 @@ type Engine struct {
 // New returns an engine that runs nothing yet.
 func New(o Options) *Engine {
 	if o.Node == nil {
-		o.Node = node.Alone(node.Options{})
+		o.Node = cluster.Alone(cluster.Options{})
 	}
 	e := &Engine{
 		Options: o, tasks: NewTasks(o.Log), chores: NewTasks(o.Log),
@@ -196,7 +196,7 @@ func (e *Engine) persistAfter(ctx context.Context, err error, what string, fn fu
 		} else {
 			err = e.Store.Update(context.WithoutCancel(ctx), fn)
 		}
-		if err == nil || errors.Is(err, node.ErrLost) {
+		if err == nil || errors.Is(err, cluster.ErrLost) {
 			return err
 		}
 		if tries%60 == 0 {

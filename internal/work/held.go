@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"leather/internal/intake"
+	"leather/internal/work/intake"
 	"leather/store"
 )
 

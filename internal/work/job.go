@@ -7,7 +7,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/when"
+	"leather/internal/base/expr"
 	"leather/store"
 )
 
@@ -49,7 +49,7 @@ type Job struct {
 }
 
 type branch struct {
-	when  *when.Condition
+	when  *expr.Condition
 	queue string
 }
 
@@ -96,7 +96,7 @@ func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Qu
 		job.outputs = append(job.outputs, job.evenCached...)
 	}
 	for i, b := range c.Spec.Output.Branches {
-		condition, err := when.Compile(b.When, "output")
+		condition, err := expr.Compile(b.When, "output")
 		if err != nil {
 			return nil, fmt.Errorf("output.branches[%d].when: %w", i, err)
 		}

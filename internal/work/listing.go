@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"leather/internal/poll"
+	"leather/internal/work/intake/poll"
 	"leather/store"
 )
 

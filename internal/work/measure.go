@@ -8,8 +8,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/metrics"
-	"leather/internal/tracing"
+	"leather/internal/work/telemetry/metrics"
+	"leather/internal/work/telemetry/tracing"
 	"leather/llm"
 )
 

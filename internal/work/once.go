@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/admit"
 	"leather/internal/agent"
+	"leather/internal/agent/models"
 	"leather/store"
 )
 
@@ -60,7 +60,7 @@ func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 	report := Report{Run: a.run, Definition: def, Started: time.Now()}
 	report.Result, report.Err = a.execute(runCtx, func(req *agent.Request) {
 		if req.Model = o.Model; o.Model == nil {
-			req.Model = a.line(admit.Caller{Interactive: true})
+			req.Model = a.line(models.Caller{Interactive: true})
 		}
 		if req.Stream = o.Stream; o.Ask != nil {
 			req.Approve = func(ctx context.Context, c agent.Call) (agent.Decision, error) { return a.ask(ctx, o, c) }

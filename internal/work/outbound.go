@@ -7,21 +7,17 @@ import (
 	"slices"
 
 	"leather/api"
-	"leather/internal/tools"
+	"leather/internal/agent/tools"
 	"leather/store"
 )
 
-const (
-	// outboundDead lists the tool calls that did not get through. Nothing consumes it.
-	outboundDead = "outbound" + store.DeadSuffix
-	// maxOutboundDead keeps a tool that fails for months from filling the disk.
-	maxOutboundDead = 1000
-)
+// maxOutboundDead keeps a tool that fails for months from filling the disk.
+const maxOutboundDead = 1000
 
 // firstDeadLetter returns the oldest item of a dead-letter queue, if it has one.
 // A failed tool call is none: its run went on, and there is nothing to requeue.
 func firstDeadLetter(r store.Reader, queue string) ([]*store.Item, error) {
-	if queue != outboundDead {
+	if queue != store.OutboundDead {
 		return r.Waiting(queue, 1)
 	}
 	items, err := r.Waiting(queue, maxOutboundDead+1)
@@ -42,12 +38,12 @@ func NoteToolFailure(ctx context.Context, st *store.Store, f tools.Failure) erro
 		return err
 	}
 	return st.Update(ctx, func(tx *store.Tx) error {
-		full, err := tx.Holds(store.Selector{Queue: outboundDead}, maxOutboundDead)
+		full, err := tx.Holds(store.Selector{Queue: store.OutboundDead}, maxOutboundDead)
 		if full {
-			oldest, listErr := tx.Waiting(outboundDead, 1)
+			oldest, listErr := tx.Waiting(store.OutboundDead, 1)
 			err = errors.Join(listErr, tx.Remove(oldest...))
 		}
-		return errors.Join(err, tx.Enqueue(&api.Item{ID: store.NewID("odlq"), Queue: outboundDead,
+		return errors.Join(err, tx.Enqueue(&api.Item{ID: store.NewID("odlq"), Queue: store.OutboundDead,
 			Agent: f.Agent, Payload: payload, Attempts: f.Attempts, Error: f.Error}))
 	})
 }

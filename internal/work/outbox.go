@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/node"
-	"leather/internal/notify"
+	"leather/internal/work/cluster"
+	"leather/internal/work/outbox/notify"
 	"leather/store"
 )
 
@@ -179,7 +179,7 @@ func (c *courier) carryBatch(ctx context.Context, items []*store.Item) (again ti
 		_ = c.persist(ctx, "a delivery", func(tx *store.Tx) error { return tx.Remove(items[:done]...) })
 	}
 	switch {
-	case err == nil || ctx.Err() != nil || errors.Is(err, node.ErrLost):
+	case err == nil || ctx.Err() != nil || errors.Is(err, cluster.ErrLost):
 	case errors.Is(err, errNoNotifier) && c.patient(items[done]):
 		return c.Store.Now().Add(holdRecheck)
 	default:

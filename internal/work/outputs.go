@@ -11,12 +11,12 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/feed"
-	"leather/internal/intake"
-	"leather/internal/prompt"
-	"leather/internal/secret"
-	"leather/internal/tracing"
-	"leather/internal/when"
+	"leather/internal/agent/prompt"
+	"leather/internal/base/expr"
+	"leather/internal/base/secret"
+	"leather/internal/work/intake"
+	"leather/internal/work/telemetry/feed"
+	"leather/internal/work/telemetry/tracing"
 	"leather/store"
 )
 
@@ -57,7 +57,7 @@ func (j *Job) route(output string) (queue string, fault error) {
 	if len(j.branches) == 0 {
 		return j.next, nil
 	}
-	value := when.Decode([]byte(output))
+	value := expr.Decode([]byte(output))
 	for i, b := range j.branches {
 		matches, err := b.when.Match(value)
 		if err != nil {

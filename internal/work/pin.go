@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"leather/internal/agent"
-	"leather/internal/git"
+	"leather/internal/spec/git"
 )
 
 // pinned returns the definition with its directories in a checkout of its own commit, which later commits leave alone.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/intake"
-	"leather/internal/poll"
-	"leather/internal/secret"
-	"leather/internal/watch"
+	"leather/internal/base/secret"
+	"leather/internal/base/watch"
+	"leather/internal/work/intake"
+	"leather/internal/work/intake/poll"
 	"leather/store"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/internal/secret"
+	"leather/internal/base/secret"
 	"leather/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/cron"
+	"leather/internal/base/cron"
 	"leather/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"leather/api"
-	"leather/internal/poll"
-	"leather/internal/secret"
+	"leather/internal/base/secret"
+	"leather/internal/work/intake/poll"
 	"leather/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/intake"
+	"leather/internal/work/intake"
 	"leather/store"
 )
 

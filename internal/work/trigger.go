@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"leather/api"
-	"leather/internal/rollout"
+	"leather/internal/spec/rollout"
 	"leather/store"
 )
 

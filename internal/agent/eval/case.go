@@ -1,0 +1,68 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/base/textx"
+)
+
+// maxKeptBytes bounds an answer and a reason in a result, which is stored as status.
+const maxKeptBytes = 2000
+
+// stubbed runs a case on fresh stubs, and also returns the calls that had none.
+func (h Harness) stubbed(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (out Outcome, missed []string, err error) {
+	stubs := &stubs{all: c.Stubs, used: map[int]bool{}}
+	stand := Tools{Answer: stubs.answer}
+	if h.StandIn && len(def.Library.Servers()) > 0 {
+		stand.Known = known(spec)
+	}
+	out, err = h.Try(ctx, request(def, c), stand)
+	return out, stubs.missed, err
+}
+
+// Case tries one case of spec. The error is as of [Harness.Try].
+func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {
+	out, missed, err := h.stubbed(ctx, def, spec, c)
+	if err == nil && out.CutOff {
+		out, missed, err = h.stubbed(ctx, def, spec, c)
+	}
+	if err != nil {
+		return api.CaseResult{}, err
+	}
+	faults := unmet(c.Expect, out)
+	// A judge costs a call, and could not save the case.
+	if len(faults) == 0 && c.Expect.Judge != nil {
+		if faults, err = h.judge(ctx, c, out.Answer); err != nil {
+			return api.CaseResult{}, err
+		}
+	}
+	if len(faults) > 0 {
+		faults = append(faults, missed...)
+	}
+	return api.CaseResult{
+		Name: c.Name, Passed: len(faults) == 0, Tokens: out.Usage.Total(),
+		Why: textx.Excerpt(h.clean("%s", strings.Join(faults, "; ")), maxKeptBytes), Answer: textx.Excerpt(out.Answer, maxKeptBytes),
+	}, nil
+}
+
+// request gives a case to the agent in the way that a curing gives an item.
+func request(def *agent.Definition, c api.Case) agent.Request {
+	req := agent.Request{Definition: def, Message: c.Message, Vars: c.Vars, PageSize: c.PageSizeBytes, FanIn: len(c.Inputs) > 1}
+	for _, in := range inputs(c) {
+		// Not the name of the case, which could give the answer away.
+		source := cmp.Or(in.Source, "cli")
+		req.Inputs = append(req.Inputs, agent.Input{ID: in.ID, Source: source, From: source, Content: []byte(in.Content)})
+	}
+	return req
+}
+
+func inputs(c api.Case) []api.CaseInput {
+	if c.Input != "" {
+		return []api.CaseInput{{Content: c.Input}}
+	}
+	return c.Inputs
+}

@@ -1,0 +1,94 @@
+// Package eval runs agents with no effect on the world, and judges their answers.
+//
+// [Harness.Try] is one such run. [Harness.Case] puts a case of an Eval through it.
+package eval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/agent/tools"
+)
+
+// Harness is what runs need from the process. It is safe for concurrent use.
+type Harness struct {
+	// Bench says which tools there are. None of them is called.
+	Bench *tools.Bench
+	// Model returns the way to the Model with a name: an agent's or a judge's.
+	Model func(name string) agent.Model
+	// Judges, if set, stands for Model where a judge is asked.
+	Judges func(name string) agent.Model
+	// Scrub, if set, removes secrets from answers and errors.
+	Scrub func(string) string
+	// StandIn lets a run go on while an MCP server is down, with the tools that
+	// the agent and the stubs name. Without it that is an outage.
+	StandIn bool
+}
+
+// Tools stands for an agent's tools.
+type Tools struct {
+	// Answer gets the tool's name as the model sees it. The model is told of an error, and goes on.
+	Answer func(tool string, args json.RawMessage) (string, error)
+	// Known names MCP tools, as server__tool, for [Harness.StandIn]. The values are their schemas, or nil.
+	Known map[string]json.RawMessage
+}
+
+// Outcome is what a run came to.
+type Outcome struct {
+	Answer string
+	// Calls are all that the model asked for, in order.
+	Calls []agent.ToolRecord
+	Usage api.Usage
+	// Failure is why the run gave no answer, or nil.
+	Failure error
+	// CutOff says that it timed out while it waited for the model. That has answered a probe
+	// since, but may have been down or loading until then, so a second try is fair.
+	CutOff bool
+}
+
+// Try runs given.Definition on given's Inputs, PageSize, FanIn, Message, Vars,
+// Chat, Started and Timeout, and reads no other field. No tool, hook or
+// subagent runs, no cache is used, and a call that needs approval has it.
+//
+// The error says that nothing was learnt about the agent: ctx has ended, or
+// there is an outage, as [agent.IsOutage] tells.
+func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Outcome, error) {
+	def := *given.Definition
+	def.Hooks, def.Cache = api.Hooks{}, api.Cache{}
+	bench := h.Bench.Rehearse(tools.Rehearsal{
+		StandIn: h.StandIn, Known: stand.Known,
+		Answer: func(_ context.Context, tool string, args json.RawMessage) (string, error) {
+			if stand.Answer == nil {
+				return "", errors.New("the tool is not available")
+			}
+			return stand.Answer(tool, args)
+		},
+	})
+	result, err := agent.Run(ctx, agent.Request{
+		Definition: &def, Model: h.Model(def.ModelRef), Bench: bench, Scrub: h.Scrub,
+		Inputs: given.Inputs, PageSize: given.PageSize, FanIn: given.FanIn, Message: given.Message, Vars: given.Vars,
+		Chat: given.Chat, Started: given.Started, Timeout: given.Timeout,
+		Approve: func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil },
+	})
+	out := Outcome{Answer: result.Output, Usage: result.Usage}
+	for _, turn := range result.Turns {
+		out.Calls = append(out.Calls, turn.ToolCalls...)
+	}
+	if err != nil && (ctx.Err() != nil || agent.IsOutage(err)) {
+		return out, err
+	}
+	out.Failure, out.CutOff = err, errors.Is(err, agent.ErrTimedOut)
+	return out, nil
+}
+
+func (h Harness) clean(format string, args ...any) string {
+	text := fmt.Sprintf(format, args...)
+	if h.Scrub != nil {
+		return h.Scrub(text)
+	}
+	return text
+}

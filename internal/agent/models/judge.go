@@ -1,0 +1,168 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"leather/llm"
+)
+
+const (
+	// maxStrikes is how often a call may fail like an outage while probes succeed,
+	// before the fault is taken to be the request's own.
+	maxStrikes = 3
+	// Any other failure is tried twice, because the server may have recovered between the call and the probe.
+	maxPlainStrikes = 2
+	// maxCrowded is how often a call may fail among others before it is given the context to itself.
+	maxCrowded = 2
+	// quotaPause is the least that work should wait after it has kept meeting a quota.
+	quotaPause = 5 * time.Second
+)
+
+// retry is the judgement that a call is to be made again, on whichever Model then serves.
+type retry struct{ after time.Duration }
+
+func (retry) Error() string { return "the call is to be made again" }
+
+// judge decides what a failed call means. It returns a [retry], or the error for the caller.
+func (c *call) judge(ctx context.Context, s *slot, err error) error {
+	if ctx.Err() != nil {
+		return c.judgeEnded(ctx, s)
+	}
+	p, d := c.pool, s.deployment
+	name, status := d.model.name, llm.StatusOf(err)
+	err = p.describe(name, err)
+	if d.link.local {
+		return err
+	}
+	p.noteFailure(d, err)
+	if overflow, ok := errors.AsType[*llm.OverflowError](err); ok {
+		if status == http.StatusRequestEntityTooLarge && overflow.Window == 0 {
+			// The limit may be a proxy's, in bytes, and far below the model's window.
+			overflow.Window = halfWindow(s.request)
+		}
+		return c.judgeOverflow(s, overflow)
+	}
+	outage, _ := errors.AsType[*llm.OutageError](err)
+	switch {
+	case outage == nil:
+	case outage.Reason == llm.ToolsUnsupported:
+		return outage
+	case p.opts.OneShot:
+		c.failed[name] = outage
+		return retry{}
+	case outage.Quota && c.strikes[name] > 0:
+		return c.strike(name, err) // another probe would only use up more of the quota
+	}
+	v := c.investigate(s)
+	answered := await(ctx, v.done, c.waiting)
+	switch {
+	case !answered:
+		return ctx.Err()
+	case v.outage != nil:
+		c.failed[name] = v.outage
+		if knockedOver(outage, v.outage) {
+			c.tripped = v.outage
+		}
+		return retry{}
+	case d.retired(), p.outgrown(s):
+		return retry{}
+	case outage == nil && status/100 == 4:
+		return c.strikeRefusal(s, err)
+	}
+	return c.strike(name, err)
+}
+
+// outgrown reports whether a probe has found that the server has no memory for the window of a slot's request.
+func (p *Pool) outgrown(s *slot) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return s.deployment.facts.outgrows(s.request)
+}
+
+// strikeRefusal counts a refusal in words that no rule knows. If it stands, and the request is large, size may be the cause.
+func (c *call) strikeRefusal(s *slot, refusal error) error {
+	err := c.strike(s.deployment.model.name, refusal)
+	_, again := errors.AsType[retry](err)
+	window := halfWindow(s.request)
+	if again || window == 0 || c.req.Window == 0 {
+		return err // a caller that planned for no window cannot make its request smaller
+	}
+	guessedBefore := c.line.guessed.Swap(true)
+	if guessedBefore {
+		return err
+	}
+	return &llm.OverflowError{Window: window, Err: refusal}
+}
+
+func (c *call) investigate(s *slot) *verdict {
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	return c.pool.investigate(s.deployment, s.request.Window)
+}
+
+// strike counts a failure on a Model that answers probes.
+func (c *call) strike(name string, err error) error {
+	c.strikes[name]++
+	strikes := c.strikes[name]
+	outage, ok := errors.AsType[*llm.OutageError](err)
+	switch {
+	case !ok && strikes < maxPlainStrikes:
+		return retry{after: minBackoff}
+	case !ok:
+		return err
+	case strikes < maxStrikes:
+		return retry{after: backoff(strikes-1, outage.RetryAfter)}
+	case outage.Quota:
+		outage.RetryAfter = max(outage.RetryAfter, quotaPause)
+		c.failed[name] = outage
+		return retry{}
+	}
+	return blame(outage)
+}
+
+// judgeEnded tells a run that was too slow for its timeout from a server that answers nothing.
+func (c *call) judgeEnded(ctx context.Context, s *slot) error {
+	timedOut := errors.Is(context.Cause(ctx), llm.ErrTimedOut)
+	unheeded := c.pool.opts.OneShot && !c.line.JudgeTimeouts
+	if !timedOut || unheeded || s.deployment.link.local {
+		return ctx.Err()
+	}
+	v := c.investigate(s)
+	if !c.line.JudgeTimeouts {
+		return ctx.Err()
+	}
+	<-v.done // the probe's patience bounds this
+	if v.outage == nil {
+		return ctx.Err()
+	}
+	if knockedOver(nil, v.outage) {
+		c.tripped = v.outage
+	}
+	return v.outage
+}
+
+// judgeOverflow tells a request that is too large from one that failed beside others, in a context that they share.
+func (c *call) judgeOverflow(s *slot, overflow *llm.OverflowError) error {
+	if !overflow.Shared {
+		return overflow
+	}
+	p, d, w := c.pool, s.deployment, s.waiter
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	window := d.facts.capabilities().Window
+	unseenOthers := p.opts.Share != nil || p.opts.Borrow != nil
+	switch {
+	case w.accompanied:
+		d.model.gate.context.shrink(window, w.peak)
+	case unseenOthers && c.crowded == 0:
+		// As far as is known, another process had a call of the same size in flight.
+		d.model.gate.context.shrink(window, 2*w.tokens)
+	default:
+		return overflow
+	}
+	c.crowded++
+	return retry{}
+}

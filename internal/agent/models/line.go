@@ -1,0 +1,197 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"leather/llm"
+)
+
+// Line is one caller's way to one Model. It holds no slot between calls.
+type Line struct {
+	// Before, if set, is told which Model is about to take a call, once the call
+	// has its slot. Its error is returned as it is, and the call is not made.
+	Before func(model string) error
+	// JudgeTimeouts makes a call that ends with [llm.ErrTimedOut] wait for a probe, and
+	// return an outage if that fails too. It starts as true unless a person is waiting.
+	JudgeTimeouts bool
+
+	pool  *Pool
+	model string
+	who   Caller
+	// guessed says that a refusal in unknown words has been taken for an overflow, which is tried only once.
+	guessed atomic.Bool
+}
+
+// For returns a line to a Model, which need not exist yet.
+func (p *Pool) For(model string, who Caller) *Line {
+	return &Line{JudgeTimeouts: !who.Interactive, pool: p, model: model, who: who}
+}
+
+// call is one request on its way through a line.
+type call struct {
+	line    *Line
+	pool    *Pool
+	req     llm.Request
+	waiting func() (resume func())
+
+	// failed holds the Models that this call has given up on, although no breaker is open.
+	failed map[string]*llm.OutageError
+	// strikes counts, by Model, its failures after which a probe was answered.
+	strikes map[string]int
+	// crowded counts its failures in a context that other calls may have filled.
+	crowded int
+	// tripped is the outage that began while the call was in flight, if the call may have caused it.
+	tripped *llm.OutageError
+}
+
+// slot is the right to make one call.
+type slot struct {
+	deployment *deployment
+	waiter     *waiter
+	// request is the call's, as this deployment is to get it.
+	request   llm.Request
+	idleLimit time.Duration
+	// unshare is set once it has the slot of [Options.Share].
+	unshare func()
+}
+
+// Complete makes a call once a slot is free. It calls waiting, if not nil,
+// before each wait that is not the model's own work, and resume after it.
+//
+// Its own error is an [llm.OutageError] only when neither the Model nor a fallback
+// takes the call, so the work can wait without spending an attempt.
+func (l *Line) Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error) {
+	if waiting == nil {
+		waiting = noPause
+	}
+	c := &call{line: l, pool: l.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{}, strikes: map[string]int{}}
+	for {
+		s, err := c.acquire(ctx)
+		if err != nil {
+			return nil, c.countTrip(err)
+		}
+		reply, err := c.attempt(ctx, s)
+		next, ok := errors.AsType[retry](err)
+		if !ok {
+			return reply, c.countTrip(err)
+		}
+		if next.after > 0 {
+			resume := waiting()
+			sleep(ctx, next.after)
+			resume()
+		}
+	}
+}
+
+// acquire waits for a slot on whichever Model serves the line.
+func (c *call) acquire(ctx context.Context) (*slot, error) {
+	p := c.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for ctx.Err() == nil {
+		d, outage := p.want(c.line.model, c.req.Model, c.failed)
+		if d == nil {
+			return nil, outage
+		}
+		p.learn(ctx, d, c.waiting)
+		if d.down != nil || d.retired() {
+			continue
+		}
+		// Some servers drop the tools without a word, and the model then makes up its answer.
+		if len(c.req.Tools) > 0 && d.facts.capabilities().RefusesTools() {
+			return nil, takesNoTools(d)
+		}
+		req, err := c.requestFor(d)
+		if err != nil {
+			return nil, err
+		}
+		w := c.waiterAt(d)
+		d.model.gate.join(w)
+		if !w.granted {
+			p.mu.Unlock()
+			await(ctx, w.done, c.waiting)
+			p.mu.Lock()
+		}
+		if w.granted && ctx.Err() == nil && d.down == nil && !d.retired() && !d.facts.outgrows(req) {
+			return &slot{deployment: d, waiter: w, request: req, idleLimit: d.model.idleLimit()}, nil
+		}
+		d.model.gate.leave(w)
+	}
+	return nil, ctx.Err()
+}
+
+func (c *call) waiterAt(d *deployment) *waiter {
+	prompt := promptTokens(c.req)
+	reply := replyTokens(c.req, d.facts.capabilities().WindowInUse(0))
+	return &waiter{
+		who: c.line.who, modelID: d.id,
+		tokens: prompt + reply, work: workTime(prompt, c.req.MaxTokens),
+		alone: c.crowded >= maxCrowded || c.pool.trips[c.line.who.Run] >= suspectTrips,
+	}
+}
+
+// attempt makes the call and gives up the slot. After a failure it keeps the
+// slot until a probe has judged, so the probe stays within the Model's limit
+// and no waiter is let in to fail in the same way.
+func (c *call) attempt(ctx context.Context, s *slot) (*llm.Reply, error) {
+	p, d := c.pool, s.deployment
+	defer p.vacate(s)
+	err := p.share(ctx, s, c.waiting)
+	if err == nil && c.line.Before != nil {
+		err = c.line.Before(d.model.name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	giveBack := p.borrow(ctx, s, c.waiting)
+	defer giveBack()
+	began := time.Now()
+	reply, err := d.link.send(ctx, s.request, s.idleLimit)
+	if err != nil {
+		return nil, c.judge(ctx, s, err)
+	}
+	p.noteSuccess(d, c.line.who, time.Since(began))
+	return reply, nil
+}
+
+func (p *Pool) noteSuccess(d *deployment, who Caller, took time.Duration) {
+	p.mu.Lock()
+	delete(p.trips, who.Run)
+	if took < d.model.leastPatience() {
+		d.patience = 0
+	}
+	d.facts.serves = true
+	d.model.gate.relax()
+	tripped := d.link.lastTripped != nil
+	p.mu.Unlock()
+	if tripped {
+		p.update(func() { d.link.lastTripped = nil })
+	}
+}
+
+func (p *Pool) vacate(s *slot) {
+	if s.unshare != nil {
+		s.unshare()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.deployment.model.gate.leave(s.waiter)
+}
+
+// noPause stands for a caller that has no clock to stop.
+func noPause() (resume func()) { return func() {} }
+
+// await reports whether done closed before ctx ended.
+func await(ctx context.Context, done <-chan struct{}, waiting func() func()) bool {
+	resume := waiting()
+	defer resume()
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

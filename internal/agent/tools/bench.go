@@ -1,0 +1,146 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"leather/internal/base/secret"
+	"leather/mcp"
+)
+
+// Env is what tools need from the process.
+type Env struct {
+	// Servers returns the running server with a name, or nil. It is asked at
+	// each call, since servers get replaced.
+	Servers func(name string) *mcp.Server
+	Secrets *secret.Resolver
+	// RateLimits maps a host name or an MCP server's name to N/s, N/m or N/h.
+	RateLimits map[string]string
+	// OnFailure, if set, hears of each HTTP call that failed and each MCP call
+	// that got no answer.
+	OnFailure func(Failure)
+}
+
+// Failure is a call that did not get through. It is free of secrets.
+type Failure struct {
+	// Agent is the caller, if the call's context names one: see [CalledBy].
+	Agent string
+	Tool  string
+	// Target is the URL as the skill writes it, or server/tool.
+	Target   string
+	Error    string
+	Attempts int
+	Args     json.RawMessage
+}
+
+// Stats counts what has held calls up since the process started.
+type Stats struct {
+	// Retries is the attempts after a call's first.
+	Retries int64
+	// Backoffs is the waits that a Retry-After header set.
+	Backoffs int64
+	// RateLimitWaits is the calls that waited for a rate limit.
+	RateLimitWaits int64
+}
+
+// Bench is what all the tools of a process share. It is safe for concurrent use.
+type Bench struct {
+	env      Env
+	client   *http.Client
+	limiters map[string]*rate.Limiter
+	builtins map[string]*Builtin
+	// rehearsal, if set, answers every call.
+	rehearsal *Rehearsal
+	// described holds the descriptions of stand-ins.
+	described map[string]string
+
+	retries, backoffs, rateLimitWaits atomic.Int64
+}
+
+// NewBench fails only on a rate limit that it cannot read.
+func NewBench(env Env) (*Bench, error) {
+	env.Secrets = cmp.Or(env.Secrets, new(secret.Resolver))
+	if env.Servers == nil {
+		env.Servers = func(string) *mcp.Server { return nil }
+	}
+	b := &Bench{env: env, client: newHTTPClient(), limiters: map[string]*rate.Limiter{}, builtins: map[string]*Builtin{}}
+	for name, text := range env.RateLimits {
+		limiter, err := newLimiter(text)
+		if err != nil {
+			return nil, fmt.Errorf("rate limit of %s: %w", name, err)
+		}
+		b.limiters[strings.ToLower(name)] = limiter
+	}
+	return b, nil
+}
+
+// Stats returns the counts so far.
+func (b *Bench) Stats() Stats {
+	return Stats{Retries: b.retries.Load(), Backoffs: b.backoffs.Load(), RateLimitWaits: b.rateLimitWaits.Load()}
+}
+
+func newLimiter(text string) (*rate.Limiter, error) {
+	count, unit, _ := strings.Cut(text, "/")
+	n, err := strconv.Atoi(strings.TrimSpace(count))
+	per := map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour}[strings.TrimSpace(unit)]
+	if err != nil || n < 1 || per == 0 {
+		return nil, fmt.Errorf("%q is not a rate such as 5/s, 60/m or 1000/h", text)
+	}
+	return rate.NewLimiter(rate.Limit(float64(n)/per.Seconds()), n), nil
+}
+
+// Admit waits for the rate limit of a host or server, if it has one.
+func (b *Bench) Admit(ctx context.Context, name string) error {
+	limiter := b.limiters[strings.ToLower(name)]
+	if limiter == nil || limiter.Allow() {
+		return nil
+	}
+	b.rateLimitWaits.Add(1)
+	if limiter.Wait(ctx) != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("the rate limit of %s allows no call before this one times out", name))
+	}
+	return reconfirm(ctx)
+}
+
+// report passes a failure on, unless the caller itself called it off.
+func (b *Bench) report(ctx context.Context, f Failure) {
+	f.Agent, _ = ctx.Value(callerKey{}).(string)
+	if b.env.OnFailure == nil || ctx.Err() == context.Canceled {
+		return
+	}
+	scrub := b.env.Secrets.Scrub
+	f.Target, f.Error, f.Args = scrub(f.Target), scrub(f.Error), json.RawMessage(scrub(string(f.Args)))
+	if !json.Valid(f.Args) {
+		f.Args = nil
+	}
+	b.env.OnFailure(f)
+}
+
+// Instructions returns what the MCP servers behind the tools ask to have in the
+// system prompt: for each, its own instructions and then its resource's.
+func (b *Bench) Instructions(l *Library, tools []*Tool) string {
+	var parts []string
+	for _, name := range l.Servers() {
+		if !slices.ContainsFunc(tools, func(t *Tool) bool { return t.spec.MCP != nil && t.spec.MCP.Server == name }) {
+			continue
+		}
+		var own string
+		if running := b.env.Servers(name); running != nil {
+			own = strings.TrimSpace(running.State().Instructions)
+		}
+		if text := strings.TrimSpace(own + "\n\n" + l.ServerNotes[name]); text != "" {
+			parts = append(parts, fmt.Sprintf("Instructions for the tools of the MCP server %s:\n%s", name, text))
+		}
+	}
+	return strings.Join(parts, "\n\n")
+}

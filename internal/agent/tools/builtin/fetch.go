@@ -1,0 +1,148 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/charset"
+
+	"leather/internal/agent/tools"
+	"leather/internal/base/httpx"
+	"leather/internal/base/version"
+)
+
+const (
+	webTimeout   = 30 * time.Second
+	maxPageBytes = 2 << 20
+	maxTextBytes = 14000
+	maxRedirects = 5
+)
+
+func (k *Kit) webTools() []tools.Builtin {
+	return []tools.Builtin{
+		define(tools.Builtin{Name: "web_search", Idempotent: true, MaxRepeats: 1, Description: "Search the web. Returns titles, addresses and snippets."},
+			k.search, required("query", "What to look for.")),
+		define(tools.Builtin{Name: "fetch_page", Idempotent: true, Description: "Fetch a web page as readable text."},
+			k.fetchPage, required("url", "An http:// or https:// address.")),
+	}
+}
+
+// reply is a response, read up to the limit.
+type reply struct {
+	url         *url.URL // after redirects
+	status      int
+	contentType string
+	body        []byte
+	partial     bool
+}
+
+func (r *reply) statusText() string {
+	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status)))
+}
+
+// get makes one request. Its errors never hold the URL, which may hold a password.
+func (k *Kit) get(ctx context.Context, client *http.Client, address *url.URL, header http.Header) (_ *reply, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, webTimeout, fmt.Errorf("no complete answer within %s", webTimeout))
+	defer cancel()
+	defer func() { err = httpx.WithoutURL(err) }()
+	if err := k.opts.Bench.Admit(ctx, address.Hostname()); err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header, req.Close = header, true
+	req.Header.Set("User-Agent", "leather/"+version.Version())
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes+1))
+	return &reply{resp.Request.URL, resp.StatusCode, resp.Header.Get("Content-Type"), body[:min(len(body), maxPageBytes)], len(body) > maxPageBytes}, err
+}
+
+type fetchArgs struct {
+	URL string `json:"url"`
+}
+
+func (k *Kit) fetchPage(ctx context.Context, args fetchArgs) (string, error) {
+	address, ok := httpx.ParseURL(strings.TrimSpace(args.URL))
+	if !ok || address.Hostname() == "" {
+		return "", errors.New("url must be an address that starts with http:// or https://")
+	}
+	client := &http.Client{
+		// It has no proxy, which would do the dialling and so escape the check.
+		Transport: &http.Transport{DialContext: k.guardedDial, DisableKeepAlives: true, TLSHandshakeTimeout: dialTimeout},
+		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+			if len(via) > maxRedirects {
+				return fmt.Errorf("more than %d redirects", maxRedirects)
+			}
+			return nil
+		},
+	}
+	page, err := k.get(ctx, client, address, http.Header{"Accept": {"text/html, text/*;q=0.9, */*;q=0.5"}})
+	if err != nil {
+		return "", fmt.Errorf("fetch %s: %w", address.Host, err)
+	} else if page.status/100 != 2 {
+		return "", fmt.Errorf("fetch %s: %s", page.url.Host, page.statusText())
+	}
+	text, err := page.text()
+	if err != nil {
+		return "", fmt.Errorf("fetch %s: %w", page.url.Host, err)
+	}
+	text, shortened := k.cut(cmp.Or(text, "[the page has no text; it may need JavaScript]"), maxTextBytes)
+	if shortened {
+		text += fmt.Sprintf("\n[text cut at %d bytes]", maxTextBytes)
+	} else if page.partial {
+		text += fmt.Sprintf("\n[only the first %d MiB of the page were read]", maxPageBytes>>20)
+	}
+	return text, nil
+}
+
+// decoded returns the body as UTF-8.
+func (r *reply) decoded() (string, error) {
+	coding, _, certain := charset.DetermineEncoding(r.body, r.contentType)
+	text := string(r.body)
+	// The guess is made from the first KiB alone. The last character may have been cut in two.
+	if !certain && utf8.ValidString(text) || !certain && r.partial && len(text)-len(strings.ToValidUTF8(text, "")) < utf8.UTFMax {
+		return text, nil
+	}
+	text, err := coding.NewDecoder().String(text)
+	return strings.TrimPrefix(text, "\uFEFF"), err
+}
+
+func (r *reply) document() (*html.Node, error) {
+	text, err := r.decoded()
+	if err != nil {
+		return nil, err
+	}
+	return html.Parse(strings.NewReader(text))
+}
+
+func (r *reply) text() (string, error) {
+	sniffed := http.DetectContentType(r.body)
+	mediaType, _, _ := mime.ParseMediaType(cmp.Or(r.contentType, sniffed))
+	switch {
+	case mediaType == "text/html", mediaType == "application/xhtml+xml":
+		doc, err := r.document()
+		if err != nil {
+			return "", err
+		}
+		return readable(doc, r.url), nil
+	case strings.HasPrefix(mediaType, "text/"), strings.HasPrefix(sniffed, "text/"):
+		return r.decoded()
+	}
+	return "", fmt.Errorf("the page is %s, not text", cmp.Or(mediaType, sniffed))
+}

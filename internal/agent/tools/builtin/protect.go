@@ -1,0 +1,207 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"leather/api"
+	"leather/internal/agent/tools"
+	"leather/internal/base/proc/sandbox"
+	"leather/internal/base/secret"
+	"leather/internal/spec/load"
+)
+
+// protection decides which writes need approval: those that change what leather loads or runs.
+// The file tools ask it before they write, and a program's changes pass it on their way out of the sandbox.
+type protection struct {
+	secrets *secrets
+	// known are the files that the settings and resources name.
+	known pathSet
+	// allowed are the paths that the agent's sandbox names for writing.
+	allowed []string
+}
+
+func (k *Kit) protection(ctx context.Context) (*protection, error) {
+	resources, err := k.resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w, s := tools.WorkspaceOf(ctx), k.opts.Settings()
+	p := &protection{secrets: k.secretsAmong(resources, w), allowed: grantedPaths(w, w.Sandbox.Write)}
+	self, _ := os.Executable() // It is empty if it is not known.
+	paths := []string{
+		self, s.ConfigFile, s.MCPServersFile, s.Tannery, s.TLSCert, s.ServerCA, secret.Path("", "~/.leather"),
+		// A leather that starts in one of these directories takes the file for its settings.
+		filepath.Join(s.WorkDir, "config.yaml"), filepath.Join(w.Dir, "config.yaml"),
+	}
+	paths = slices.Concat(paths, s.SkillDirs(w.Dir), gitPaths(w.Dir), onPath("sh"), onPath("git"), onPath("ssh"), onPath("pass"))
+	for _, obj := range resources {
+		paths = append(paths, filesOf(obj)...)
+	}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		// An agent that was put to work inside such a directory keeps the rest of it.
+		if path != "" && !sandbox.Within(resolved(path), p.secrets.workDir) {
+			p.known.add(path)
+		}
+	}
+	return p, nil
+}
+
+// filesOf returns the files that leather loads or runs for a resource.
+func filesOf(obj api.Object) []string {
+	origin := obj.Head().Origin
+	var names []string
+	switch spec := obj.SpecValue().(type) {
+	case *api.SkillSpec:
+		names = []string{spec.Directory}
+	case *api.ModelSpec:
+		names = []string{spec.Fixture}
+	case *api.EvalSpec:
+		names = load.Includes(origin.File, origin.BaseDir)
+	case *api.MCPServerSpec:
+		names = serverFiles(spec, origin.BaseDir)
+	case *api.SourceSpec:
+		names = append(localRepository(spec.Git, origin.BaseDir), spec.Skills...)
+	}
+	for _, text := range api.Texts(obj) {
+		if strings.Contains(text.Path, ".hooks.") {
+			names = append(names, scriptsIn(text.Text)...)
+		}
+	}
+	var files []string
+	for _, name := range append(names, origin.File) {
+		if name != "" {
+			files = append(files, secret.Path(origin.BaseDir, name))
+		}
+	}
+	return files
+}
+
+// reason returns why changing a file needs approval, or "". No directory in path is a link.
+// content returns what the file will hold, and is called only if that matters.
+func (p *protection) reason(path string, content func() []byte) string {
+	switch name := strings.ToLower(filepath.Base(path)); {
+	case p.secrets.isOwn(path) || anyBelow(path, p.secrets.own.targets) || anyBelow(path, p.secrets.own.links):
+		return "it holds leather's state or a secret"
+	case slices.Contains(p.allowed, path):
+		return ""
+	case isEnvFile(path):
+		return "it is an env file"
+	case p.known.reliesOn(path), name == "shell-tools.json":
+		return "leather loads or runs it"
+	case isGitHook(path), isGitConfig(path) && addsGitCommand(head(path), content()):
+		return "git runs it, or what it names"
+	case load.MayDeclare(path) && (load.Declares(path, content()) || load.Declares(path, head(path))):
+		return "it declares resources"
+	}
+	return ""
+}
+
+// head returns as much of a file as edit_file takes, which is more than leather loads, or nothing if it cannot be read.
+func head(path string) []byte {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := io.ReadAll(io.LimitReader(f, maxEditBytes+1)) // What was read is all there is to judge.
+	return data
+}
+
+// allow is the check on each change of a program that may write to the given directories.
+func (p *protection) allow(change sandbox.Change, writable []string) error {
+	why := p.reason(change.Path, func() []byte { return head(change.Staged) })
+	if why == "" && change.Link != "" && !slices.Contains(p.allowed, change.Path) {
+		why = linkReason(change, writable)
+	}
+	switch {
+	case why == "":
+		return nil
+	case p.secrets.isOwn(change.Path):
+		return errSecret
+	}
+	return fmt.Errorf("%s, so it needs approval; use write_file, or name it in the Agent's sandbox.write", why)
+}
+
+// linkReason returns why a new symbolic link could bring leather to load something, or "".
+func linkReason(change sandbox.Change, writable []string) string {
+	to := change.Link
+	if !filepath.IsAbs(to) {
+		to = filepath.Dir(change.Path) + "/" + to
+	}
+	target := resolved(to)
+	switch {
+	case load.MayDeclare(change.Path), isGitConfig(change.Path), inGitDir(change.Path):
+		return "it is a link under a name that leather or git loads"
+	case exists(target) && !isDir(target):
+		return ""
+	case !belowAny(writable, target), strings.Contains(strings.TrimLeft(change.Link, "./"), ".."):
+		return "it is a link that leads out of the work directory"
+	case declaresBelow(target):
+		return "it is a link to a directory of resources"
+	}
+	return ""
+}
+
+func declaresBelow(dir string) bool {
+	found := errors.New("found")
+	return errors.Is(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if load.MayDeclare(path) && load.Declares(path, head(path)) {
+			return found
+		}
+		return nil
+	}), found)
+}
+
+// writeRisk returns why a file tool needs approval to make a file hold some content, or "".
+func (k *Kit) writeRisk(ctx context.Context, given string, content func(old []byte) []byte) (string, error) {
+	w := tools.WorkspaceOf(ctx)
+	if w.Yolo {
+		return "", nil
+	}
+	place, err := locate(ctx, given)
+	if err != nil {
+		return "", err
+	}
+	defer place.Close()
+	p, err := k.protection(ctx)
+	if err != nil {
+		return "", err
+	}
+	target := resolved(place.path)
+	if !sandbox.Within(p.secrets.workDir, target) {
+		return "", nil // The write will be refused.
+	}
+	after := func() []byte { return content(head(target)) }
+	why := p.reason(target, after)
+	if why == "" {
+		// The name may be a link that leather loads.
+		why = p.reason(filepath.Join(resolved(filepath.Dir(place.path)), filepath.Base(place.path)), after)
+	}
+	info, err := os.Stat(target)
+	switch {
+	case why != "" || err != nil || slices.Contains(p.allowed, target):
+	case sandbox.HardLinked(info):
+		why = "it has a second name, which leather may load"
+	case p.secrets.check(target) != nil:
+		why = "it is an env file"
+	}
+	switch {
+	case why == "":
+		return "", nil
+	case p.secrets.isOwn(target):
+		return fmt.Sprintf("writes %s: %s", given, why), nil
+	}
+	return fmt.Sprintf("writes %s: %s; naming it in the Agent's sandbox.write would allow that", given, why), nil
+}

@@ -1,0 +1,190 @@
+package builtin
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"leather/internal/agent/tools"
+)
+
+const (
+	maxEntries   = 300
+	maxDepth     = 3
+	maxReadBytes = 512 << 10
+)
+
+func (k *Kit) fileTools() []tools.Builtin {
+	file, content := required("path", "The file, relative to the work directory."), required("content", "The text.")
+	return []tools.Builtin{
+		define(tools.Builtin{Name: "list_files", Idempotent: true, Description: "List the files under a directory, three levels deep. Directories end in /."},
+			k.listFiles, optional("path", "string", "The directory. Default: the work directory.")),
+		define(tools.Builtin{Name: "read_file", Idempotent: true, Description: "Read a text file. Each line comes after its number and a tab."},
+			k.readFile, file, optional("start_line", "integer", "The first line, counted from 1."), optional("end_line", "integer", "The last line.")),
+		define(tools.Builtin{Name: "write_file", Idempotent: true, Risk: riskOf(k.writerRisk(os.O_TRUNC)),
+			Description: "Create or replace a file, and the directories above it."},
+			k.writer(os.O_TRUNC, "wrote"), file, content),
+		define(tools.Builtin{Name: "append_file", Risk: riskOf(k.writerRisk(os.O_APPEND)),
+			Description: "Add text to the end of a file, creating it if need be."},
+			k.writer(os.O_APPEND, "appended"), file, content),
+		define(tools.Builtin{Name: "edit_file", Risk: riskOf(k.editRisk), Description: "Replace text that occurs exactly once in a file."},
+			k.editFile, file, required("old_str", "The exact text, without line numbers."), required("new_str", "What replaces it.")),
+	}
+}
+
+type listArgs struct {
+	Path string `json:"path"`
+}
+
+// listFiles goes level by level, so that one large directory cannot crowd out its neighbours.
+func (k *Kit) listFiles(ctx context.Context, args listArgs) (string, error) {
+	p, err := locate(ctx, args.Path)
+	if err != nil {
+		return "", err
+	}
+	defer p.Close()
+	secrets, err := k.secrets(ctx)
+	if err != nil {
+		return "", err
+	}
+	var found []string
+	for queue := []string{""}; len(queue) > 0 && len(found) <= maxEntries; queue = queue[1:] {
+		entries, err := p.entries(queue[0])
+		if secrets.isOwn(resolved(path.Join(p.path, queue[0]))) {
+			entries, err = nil, p.explain(errSecret)
+		}
+		if err != nil && queue[0] == "" {
+			return "", err
+		} else if err != nil {
+			found[slices.Index(found, queue[0])] += " (cannot be read)"
+		}
+		for _, entry := range entries {
+			name := queue[0] + entry.Name()
+			if entry.IsDir() {
+				if strings.HasPrefix(entry.Name(), ".") {
+					continue
+				}
+				if name += "/"; strings.Count(name, "/") < maxDepth {
+					queue = append(queue, name)
+				}
+			}
+			found = append(found, name)
+		}
+	}
+	var note string
+	if len(found) > maxEntries {
+		found, note = found[:maxEntries], fmt.Sprintf("\n[cut at %d entries; list a directory further down]", maxEntries)
+	}
+	slices.Sort(found)
+	if dir := path.Clean(args.Path); dir != "." {
+		for i := range found {
+			found[i] = strings.TrimSuffix(dir, "/") + "/" + found[i]
+		}
+	}
+	return cmp.Or(strings.Join(found, "\n"), "[no files]") + note, nil
+}
+
+func (p *place) entries(beneath string) ([]fs.DirEntry, error) {
+	dir, err := p.dir(beneath)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+type readArgs struct {
+	Path  string      `json:"path"`
+	Start json.Number `json:"start_line"`
+	End   json.Number `json:"end_line"`
+}
+
+func (k *Kit) readFile(ctx context.Context, args readArgs) (string, error) {
+	first, firstErr := whole("start_line", args.Start, math.MaxInt32)
+	last, lastErr := whole("end_line", args.End, math.MaxInt32)
+	if err := errors.Join(firstErr, lastErr); err != nil {
+		return "", err
+	}
+	if first, last = max(first, 1), cmp.Or(last, math.MaxInt32); last < first {
+		return "", fmt.Errorf("end_line %d is before start_line %d", last, first)
+	}
+	p, err := locate(ctx, args.Path)
+	if err != nil {
+		return "", err
+	}
+	defer p.Close()
+	// A program's changes must not land between the check and the opening.
+	k.writing.Lock()
+	f, err := k.openChecked(ctx, p, os.O_RDONLY)
+	k.writing.Unlock()
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	k.withheld() // only so that their values are scrubbed
+	lines := bufio.NewScanner(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxReadBytes+len("\r\n"))
+	text, err := k.numbered(ctx, lines, first, last)
+	if err != nil {
+		return "", p.explain(err)
+	}
+	return text, nil
+}
+
+// openChecked opens a file, unless it holds secrets.
+func (k *Kit) openChecked(ctx context.Context, p *place, flag int) (*os.File, error) {
+	if err := k.CheckRead(ctx, p.path); err != nil {
+		return nil, p.explain(err)
+	}
+	return p.file(flag)
+}
+
+var errBinary = errors.New("not a text file")
+
+// numbered returns the lines from first to last, each after its number.
+func (k *Kit) numbered(ctx context.Context, lines *bufio.Scanner, first, last int) (string, error) {
+	var chosen []string
+	n, size := 0, 0
+	for n < last && ctx.Err() == nil && lines.Scan() {
+		if n++; bytes.IndexByte(lines.Bytes(), 0) >= 0 {
+			return "", errBinary
+		} else if n < first {
+			continue
+		}
+		if size += len(lines.Bytes()); size+len(chosen) > maxReadBytes {
+			return "", fmt.Errorf("over the limit of %d KiB at line %d; read it in parts with start_line and end_line", maxReadBytes>>10, n)
+		}
+		chosen = append(chosen, lines.Text())
+	}
+	switch err := cmp.Or(ctx.Err(), lines.Err()); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return "", fmt.Errorf("line %d is over the limit of %d KiB", n+1, maxReadBytes>>10)
+	case err != nil:
+		return "", err
+	case n == 0:
+		return "[the file is empty]", nil
+	case n < first:
+		return "", fmt.Errorf("start_line %d is past the last line, %d", first, n)
+	}
+	// Numbers would keep a secret of several lines from being recognised.
+	var text strings.Builder
+	for i, line := range strings.Split(k.opts.Secrets.Scrub(strings.Join(chosen, "\n")), "\n") {
+		fmt.Fprintf(&text, "%d\t%s\n", first+i, line)
+	}
+	return text.String(), nil
+}

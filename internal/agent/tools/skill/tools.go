@@ -1,0 +1,37 @@
+package skill
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"leather/api"
+	"leather/internal/agent/tools"
+	"leather/internal/agent/tools/builtin"
+	"leather/internal/base/textx"
+)
+
+// Tools returns the built-in tools for skills. kit runs their commands.
+func Tools(kit *builtin.Kit) []tools.Builtin {
+	return []tools.Builtin{listTool, readTool("read_skill", kit), readTool("load_skill", kit), executeTool(kit)}
+}
+
+func decode(raw json.RawMessage, args any) error {
+	if err := json.Unmarshal(raw, args); err != nil {
+		return fmt.Errorf("read the arguments: %w", err)
+	}
+	return nil
+}
+
+func find(skills []*api.Skill, name string) (*api.Skill, error) {
+	if name == "" {
+		return nil, errors.New("name is required")
+	}
+	names := make([]string, len(skills))
+	for i, s := range skills {
+		if names[i] = s.Name; s.Name == name {
+			return s, nil
+		}
+	}
+	return nil, fmt.Errorf("this agent has no skill %q%s", name, textx.Suggest(name, names))
+}

@@ -1,0 +1,176 @@
+// Package chat is a conversation between a person and an agent. Each turn is
+// one run, which inherits the messages of the turn before. Start reading at [Session.Talk].
+package chat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync"
+
+	"leather/internal/agent"
+	"leather/internal/cli/console"
+	"leather/internal/work"
+	"leather/llm"
+)
+
+// Session is one sitting. Set its exported fields, and call Talk.
+type Session struct {
+	Partner *Partner
+	Input   Input
+	View    *View
+	// Approve is [work.Once.Ask].
+	Approve func(context.Context, agent.Call) (d agent.Decision, by string, err error)
+	// Stats shows the tokens of each turn.
+	Stats bool
+	// Record is the conversation, which is saved in Dir after each change, unless that is empty.
+	Record Record
+	Dir    string
+
+	// window is the size of the context in the newest turn, or 0 before the first.
+	window int
+	// def is the agent as the newest turn had it.
+	def *agent.Definition
+	// mu guards stop, and lets one run of a family at a time ask a question.
+	mu   sync.Mutex
+	stop context.CancelFunc
+}
+
+// Talk answers first, unless it is empty, and then each line until the person leaves or ctx ends.
+func (s *Session) Talk(ctx context.Context, first string) (err error) {
+	if s.def, err = s.Partner.Ready(ctx); err != nil {
+		return err
+	}
+	// A Ctrl-C that comes between two listeners must not end the process.
+	ignored := make(chan os.Signal, 1)
+	signal.Notify(ignored, os.Interrupt)
+	defer signal.Stop(ignored)
+	s.greet()
+	for line := first; s.hear(ctx, line) && ctx.Err() == nil; {
+		waiting, stop := signal.NotifyContext(ctx, os.Interrupt)
+		line, err = s.Input.Line(waiting, s.completions)
+		stop()
+		switch {
+		case errors.Is(err, errLongLine):
+			s.View.Note("error: %v", err)
+		case errors.Is(err, io.EOF), errors.Is(err, context.Canceled):
+			return nil
+		case err != nil:
+			return fmt.Errorf("read a line: %w", err)
+		}
+	}
+	return nil
+}
+
+func (s *Session) greet() {
+	if _, typed := s.Input.(*Editor); typed {
+		s.View.Note("%s on %s, in %s. /help lists the commands; Ctrl-D leaves.", s.def.Name, modelOf(s.def), s.def.Workspace.Dir)
+	}
+	if len(s.Record.Messages) > 0 {
+		s.View.Note("resumed after %s; /show prints the conversation", count(s.Record.Turns, "turn"))
+	}
+}
+
+// hear acts on a line, and reports whether the conversation goes on.
+func (s *Session) hear(ctx context.Context, line string) bool {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	s.mu.Lock()
+	s.stop = stop
+	s.mu.Unlock()
+
+	words := strings.Fields(line)
+	if len(words) == 0 {
+		return true
+	}
+	name, isCommand := commandIn(line)
+	i := slices.IndexFunc(commands(), func(c command) bool { return isCommand && c.name == name })
+	switch {
+	case len(words) == 1 && (name == "quit" || name == "exit"):
+		s.View.Print("bye\n")
+		return false
+	case i >= 0 && len(words) == 1:
+		commands()[i].run(s, ctx)
+	default:
+		message, err := s.Partner.Message(line)
+		switch {
+		case err == nil:
+			s.turn(ctx, message, false)
+		case i >= 0:
+			s.View.Note("error: /%s takes no arguments", name)
+		default:
+			s.View.Note("error: %v", err)
+		}
+	}
+	return true
+}
+
+// turn carries out one run, and reports whether it succeeded. A failure ends only the turn.
+func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
+	var report work.Report
+	def, err := s.Partner.Ready(ctx)
+	if err == nil {
+		once := s.Partner.Turn(def, message)
+		once.Chat.Earlier, once.Chat.Compact = s.Record.Messages, compact
+		once.Ask, once.Stream = s.Approve, s.View.Stream
+		s.def = def
+		report, err = s.Partner.Runner.Run(ctx, once)
+	}
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		if e, typed := s.Input.(*Editor); typed {
+			fmt.Fprint(e.screen, "\r") // over the ^C that the terminal echoed
+		}
+		s.View.Note("interrupted")
+	default:
+		s.View.Note("error: %v", err)
+	}
+	if report.Run == nil {
+		return false
+	}
+	s.window = report.Result.Window
+	s.Record.add(report.Result, err == nil && !compact)
+	if s.Stats {
+		s.View.Note("tokens: %s", console.Tokens(report.Result.Usage))
+	}
+	s.save()
+	return err == nil
+}
+
+// Ask puts a question in the middle of a turn. Leaving it unanswered stops the turn.
+func (s *Session) Ask(ctx context.Context, question string) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// An editor redraws its prompt at each key, so that must be short.
+	i := max(0, strings.LastIndex(question, "["))
+	s.View.Note("%s", strings.TrimSpace(question[:i]))
+	answer, err := s.Input.Answer(ctx, question[i:])
+	if err != nil && ctx.Err() == nil {
+		s.stop()
+	}
+	return answer, err
+}
+
+func (s *Session) save() {
+	if s.Dir == "" {
+		return
+	}
+	if err := s.Record.save(s.Dir, s.View.secrets.Scrub); err != nil {
+		s.View.Note("warning: the conversation is not saved for --resume: %v", err)
+		s.Dir = ""
+	}
+}
+
+// context returns the messages that the next turn starts with.
+func (s *Session) context() []llm.Message {
+	if len(s.Record.Messages) == 0 && s.def.SystemPrompt != "" {
+		return []llm.Message{{Role: llm.System, Content: s.def.SystemPrompt}}
+	}
+	return s.Record.Messages
+}

@@ -1,0 +1,216 @@
+package diff
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/agent/tools"
+	"leather/internal/work/intake"
+)
+
+// world is the resources on one side of a change, resolved as a server would.
+type world struct {
+	api.Set
+	defaults agent.Defaults
+	bench    *tools.Bench
+	// runners holds each Agent, Curing and Lifecycle.
+	runners map[api.Ref]*runner
+}
+
+// runner is something that runs an agent.
+type runner struct {
+	obj   api.Object
+	agent string
+	// job is the Lifecycle whose overrides apply, or nil.
+	job *api.Lifecycle
+	// def is nil if it cannot be resolved. fault is why it cannot run.
+	def   *agent.Definition
+	fault error
+	// uses is the resources that it depends on.
+	uses []api.Ref
+	// tools says of each tool whether its calls wait for approval.
+	tools map[string]bool
+}
+
+var runnerKinds = []string{api.KindAgent, api.KindCuring, api.KindLifecycle}
+
+func newWorld(set api.Set, defaults agent.Defaults, bench *tools.Bench) world {
+	w := world{Set: set, defaults: defaults, bench: bench, runners: map[api.Ref]*runner{}}
+	for ref, obj := range set {
+		if slices.Contains(runnerKinds, ref.Kind) {
+			r := &runner{obj: obj}
+			r.fault = w.resolve(r)
+			w.runners[ref] = r
+		}
+	}
+	return w
+}
+
+func agentRef(name string) api.Ref { return api.Ref{Kind: api.KindAgent, Name: name} }
+
+func (w world) resolve(r *runner) (err error) {
+	switch o := r.obj.(type) {
+	case *api.Agent:
+		r.agent = o.Name
+	case *api.Lifecycle:
+		r.agent, r.job = o.Spec.Agent, o
+		w.noteLimits(r, o.Spec.QueueInput)
+		for _, output := range o.Spec.Output {
+			r.uses = append(r.uses, api.Ref{Kind: api.KindNotifier, Name: output.Backend})
+		}
+	case *api.Curing:
+		r.agent = o.Spec.Agent
+		w.noteLimits(r, cmp.Or(o.Spec.Queue, o.Spec.QueuePrefix))
+		r.uses = append(r.uses, api.Ref{Kind: api.KindNotifier, Name: o.Spec.Output.Notify})
+		if name := o.Spec.Lifecycle; name != "" {
+			if r.job = api.Lookup[*api.Lifecycle](w, api.KindLifecycle, name); r.job == nil || r.job.Spec.Agent != r.agent {
+				return fmt.Errorf("agent %q has no lifecycle %q", r.agent, name)
+			}
+			r.uses = append(r.uses, r.job.Ref())
+		}
+	}
+	a := api.Lookup[*api.Agent](w, api.KindAgent, r.agent)
+	if a == nil {
+		return fmt.Errorf("agent %q not found", r.agent)
+	}
+	if r.def, err = agent.Resolve(withModelID{w.Set}, a, r.job, w.defaults); err != nil {
+		return err
+	}
+	for _, member := range r.def.Members() {
+		r.uses = append(r.uses, agentRef(member.Agent), api.Ref{Kind: api.KindModel, Name: member.ModelRef})
+		r.uses = append(r.uses, member.Library.Members()...)
+	}
+	for _, name := range r.def.Servers() {
+		r.uses = append(r.uses, api.Ref{Kind: api.KindMCPServer, Name: name})
+	}
+	r.tools = w.toolsOf(r.def)
+	_, _, err = r.def.Check(w.bench)
+	return err
+}
+
+func (w world) noteLimits(r *runner, queue string) {
+	if q := intake.Limits(w, queue); q != nil {
+		r.uses = append(r.uses, q.Ref())
+	}
+}
+
+// withModelID supposes that the server's settings, which a command may not share, choose a model.
+type withModelID struct{ api.Set }
+
+func (c withModelID) Get(ref api.Ref) api.Object {
+	m, ok := c.Set[ref].(*api.Model)
+	if !ok || m.Spec.Model != "" || m.Origin.Owner != api.OwnerSettings {
+		return c.Set[ref]
+	}
+	chosen := *m
+	chosen.Spec.Model = api.DefaultModel
+	return &chosen
+}
+
+func scopesOf(def *agent.Definition) []tools.Scope {
+	scopes := []tools.Scope{def.Scope}
+	for _, t := range def.Turns {
+		scopes = append(scopes, tools.Scope{Skills: t.Skills, Toolsets: t.Toolsets, Tools: t.Tools})
+	}
+	return scopes
+}
+
+func (w world) toolsOf(def *agent.Definition) map[string]bool {
+	found := map[string]bool{}
+	for _, scope := range scopesOf(def) {
+		set, err := w.bench.Bind(def.Library, scope, true)
+		if err != nil {
+			return nil // Check reports it
+		}
+		for _, t := range set.Tools {
+			found[strings.ReplaceAll(t.Name, anyName, "*")] = t.NeedsApproval
+		}
+	}
+	return found
+}
+
+// anyName takes the place of a glob's star, in the name of a tool that stands for all that the glob may match.
+const anyName = "0any0"
+
+// likelyTools returns the MCP tools that the servers last listed. For a server
+// that has listed none, it returns one for each name and glob that speaks of it.
+func likelyTools(before, after api.Set) map[string]json.RawMessage {
+	known, listed := listedTools(before), map[string]bool{}
+	for _, obj := range before.List(api.KindMCPServer) {
+		listed[obj.Head().Name] = len(obj.(*api.MCPServer).Status.Tools) > 0
+	}
+	var entries []string
+	for _, set := range []api.Set{before, after} {
+		for _, obj := range set {
+			switch spec := obj.SpecValue().(type) {
+			case *api.ToolsetSpec:
+				entries = append(append(entries, spec.Tools...), spec.RequireApproval...)
+			case *api.LifecycleSpec:
+				entries = append(entries, spec.Tools...)
+			case *api.AgentSpec:
+				entries = append(entries, spec.Tools...)
+				for _, t := range spec.Turns {
+					entries = append(entries, t.Tools...)
+				}
+			}
+		}
+	}
+	for _, entry := range entries {
+		if server, _, ok := strings.Cut(entry, "__"); ok && !listed[server] {
+			known[strings.ReplaceAll(entry, "*", anyName)] = nil
+		}
+	}
+	return known
+}
+
+func listedTools(set api.Set) map[string]json.RawMessage {
+	known := map[string]json.RawMessage{}
+	for _, obj := range set.List(api.KindMCPServer) {
+		for _, tool := range obj.(*api.MCPServer).Status.Tools {
+			known[obj.Head().Name+"__"+tool] = nil
+		}
+	}
+	return known
+}
+
+// consumes reports whether anything that can run takes items from a queue.
+func (w world) consumes(queue string) bool {
+	for _, r := range w.runners {
+		takes := false
+		switch o := r.obj.(type) {
+		case *api.Curing:
+			takes = o.Spec.Queue == queue || o.Spec.QueuePrefix != "" && strings.HasPrefix(queue, o.Spec.QueuePrefix+"/")
+		case *api.Lifecycle:
+			takes = o.Spec.QueueInput == queue
+		}
+		if takes && r.fault == nil && !suspendedBySpec(r.obj) {
+			return true
+		}
+	}
+	return false
+}
+
+// suspendedBySpec leaves out leather suspend, which no file changes. obj may be nil.
+func suspendedBySpec(obj api.Object) bool {
+	if obj == nil {
+		return false
+	}
+	obj = obj.Copy()
+	obj.Head().Suspended = false
+	return api.IsSuspended(obj)
+}
+
+// gates returns the Evals that a new revision of an agent must pass.
+func (w world) gates(agentName string) (names []string) {
+	for _, obj := range w.List(api.KindEval) {
+		if spec := obj.(*api.Eval).Spec; spec.Gate && spec.Agent == agentName {
+			names = append(names, obj.Ref().String())
+		}
+	}
+	return names
+}

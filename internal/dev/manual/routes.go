@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"leather/internal/legacy/routes"
+	"leather/internal/serve/mcpserver"
+	"leather/internal/serve/server"
+	"leather/internal/serve/ui"
+)
+
+// patternSet is a [compat.Mux] that only takes note.
+type patternSet map[string]bool
+
+func (s patternSet) Handle(pattern string, _ http.Handler) { s[pattern] = true }
+
+// served returns the pattern of each route that a server or a replay answers.
+func served() patternSet {
+	all := patternSet{mcpserver.Path: true, "GET " + ui.Path: true, "POST /webhooks/{name}": true}
+	for _, pattern := range server.Patterns() {
+		all[pattern] = true
+	}
+	(&routes.Live{Prometheus: http.NotFoundHandler()}).Mount(all)
+	new(routes.Replay).Mount(all)
+	// These only refuse what nothing else takes, and the last is a replay's stand-in.
+	for _, pattern := range []string{"/apis/", "/api/v1/", "/api/devtools/", "GET /queues/{name...}"} {
+		delete(all, pattern)
+	}
+	return all
+}
+
+var wildcard = regexp.MustCompile(`\{(\w+)(\.\.\.)?\}`)
+
+// routesPage fails unless the routes that are described are just those that are served.
+func routesPage() (string, error) {
+	p, left := newPage("HTTP routes", "the route tables and internal/dev/manual/routedocs.go"), served()
+	p.paragraph("For who may call what, and the rules that the routes share, see [the HTTP API](../http.md).")
+	var faults []error
+	for _, group := range routeGroups {
+		p.paragraph("## %s\n\n%s", group.title, group.intro)
+		var rows [][]string
+		for _, r := range group.routes {
+			if pattern := strings.Replace(r.pattern, "/", group.prefix+"/", 1); left[pattern] {
+				delete(left, pattern)
+			} else {
+				faults = append(faults, fmt.Errorf("%q is not served: take it out of internal/dev/manual/routedocs.go", pattern))
+			}
+			shown := wildcard.ReplaceAllStringFunc(r.pattern, func(w string) string { return strings.ToUpper(strings.Trim(w, "{.}")) })
+			rows = append(rows, []string{code(shown), r.doc})
+		}
+		p.table([]string{"Route", cmp.Or(group.column, "Reply")}, rows)
+	}
+	for _, pattern := range slices.Sorted(maps.Keys(left)) {
+		faults = append(faults, fmt.Errorf("%q is served: describe it in internal/dev/manual/routedocs.go, and run make docs", pattern))
+	}
+	return p.String(), errors.Join(faults...)
+}

@@ -1,0 +1,146 @@
+package importer
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/store"
+)
+
+// Item is an item as classic leather's files and routes show it.
+type Item struct {
+	ID          string          `json:"id"`
+	Agent       string          `json:"agent_name,omitempty"`
+	Payload     json.RawMessage `json:"payload"`
+	EnqueuedAt  int64           `json:"enqueued_at"`
+	Attempts    int             `json:"attempt_count"`
+	Curing      string          `json:"curing_name,omitempty"`
+	Hide        string          `json:"hide_id,omitempty"`
+	HideKind    string          `json:"hide_kind,omitempty"`
+	Correlation string          `json:"correlation_id,omitempty"`
+	Tool        string          `json:"tool_name,omitempty"`
+	Target      string          `json:"tool_target,omitempty"`
+}
+
+// failedCall is the payload of an item in [store.OutboundDead].
+type failedCall struct{ Tool, Target, Error string }
+
+func failedCallOf(queue string, payload json.RawMessage) (call failedCall) {
+	if queue == store.OutboundDead {
+		_ = json.Unmarshal(payload, &call) // any other payload names no call
+	}
+	return call
+}
+
+// ClassicItem converts an item.
+func ClassicItem(it api.Item) Item {
+	call := failedCallOf(it.Queue, it.Payload)
+	return Item{ID: it.ID, Agent: it.Agent, Payload: it.Payload, EnqueuedAt: it.EnqueuedAt.Unix(), Attempts: it.Attempts,
+		Curing: it.Curing, Hide: it.Hide, HideKind: it.HideKind, Correlation: it.Correlation, Tool: call.Tool, Target: call.Target}
+}
+
+func parseItem(queue string, line []byte) (api.Item, error) {
+	var it Item
+	if err := json.Unmarshal(line, &it); err != nil {
+		return api.Item{}, err
+	}
+	if string(it.Payload) == "null" {
+		it.Payload = nil
+	}
+	switch {
+	case len(it.Payload) > 0 && it.Payload[0] != '{':
+		return api.Item{}, errors.New("its payload is not an object")
+	case it.ID == "" && it.Hide == "" && it.Payload == nil:
+		return api.Item{}, errors.New("it has no id, hide_id or payload")
+	}
+	return api.Item{ID: it.ID, Queue: queue, Hide: it.Hide, HideKind: it.HideKind, Correlation: it.Correlation, Curing: it.Curing,
+		Agent: it.Agent, Payload: it.Payload, Attempts: it.Attempts, EnqueuedAt: moment(it.EnqueuedAt),
+		Error: failedCallOf(queue, it.Payload).Error}, nil
+}
+
+// moment leaves a missing time zero, for the store to fill in.
+func moment(unix int64) time.Time {
+	if unix <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(unix, 0)
+}
+
+func (im *importer) queues(ctx context.Context, dir string) error {
+	for _, name := range im.find(dir, "*.jsonl") {
+		path, queue := filepath.Join(dir, name), strings.TrimSuffix(name, ".jsonl")
+		data, err := os.ReadFile(path)
+		if err = errors.Join(err, api.CheckQueueName(queue)); err != nil {
+			im.skip(path, err)
+		} else if err := im.queue(ctx, queue, path, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// queue imports a file in one transaction, which keeps its order. If it has
+// changed since, as when a bad line was mended, only the new items are added.
+func (im *importer) queue(ctx context.Context, queue, path string, data []byte) error {
+	scope, digest := "classic queue "+queue, store.NewBlob(data).Digest()
+	if _, done, err := im.store.Read(ctx).Seen(scope, digest); done || err != nil {
+		return err
+	}
+	var items []api.Item
+	for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n")) {
+		if it, err := parseItem(queue, line); err == nil {
+			items = append(items, it)
+		} else if len(bytes.TrimSpace(line)) > 0 {
+			im.skip(fmt.Sprintf("%s:%d", path, i+1), err)
+		}
+	}
+	return im.store.Update(ctx, func(tx *store.Tx) error {
+		// A poller without a dedup key, or a webhook's redelivery, can repeat an id.
+		repeats := map[string]int{}
+		for _, it := range items {
+			key := fmt.Sprint(it.ID, " ", it.EnqueuedAt.Unix(), " ")
+			repeats[key]++
+			isNew, err := tx.See(scope, fmt.Sprint(key, repeats[key]), "", time.Time{})
+			if isNew {
+				im.Items++
+				err = tx.Enqueue(&it)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		_, err := tx.See(scope, digest, "", time.Time{})
+		return err
+	})
+}
+
+// SeedWorkers tells each Worker the keys of its imported items that still wait,
+// so that its first poll does not queue them again.
+func SeedWorkers(ctx context.Context, st *store.Store) error {
+	resources, err := st.Read(ctx).Resources(api.KindWorker)
+	for _, obj := range resources {
+		w, ok := obj.(*api.Worker)
+		if !ok || w.Spec.Output.DedupKey == "" {
+			continue
+		}
+		err = errors.Join(err, st.Update(ctx, func(tx *store.Tx) error {
+			items, err := tx.Waiting(w.Spec.Output.Queue, math.MaxInt32)
+			for _, it := range items {
+				if key, own := strings.CutPrefix(it.ID, w.Name+"-"); own && err == nil {
+					_, err = tx.See(w.Ref().String(), key, "", time.Time{})
+				}
+			}
+			return err
+		}))
+	}
+	return err
+}

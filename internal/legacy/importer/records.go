@@ -1,0 +1,181 @@
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/work"
+	"leather/store"
+)
+
+// Hide is a hide's metadata as classic leather's files and routes show it.
+type Hide struct {
+	ID        string            `json:"id"`
+	Kind      string            `json:"kind"`
+	Source    string            `json:"source"`
+	SizeBytes int64             `json:"size_bytes"`
+	CreatedAt int64             `json:"created_at"`
+	Metadata  map[string]string `json:"metadata,omitempty"`
+}
+
+// ClassicHide converts a hide.
+func ClassicHide(h *api.Hide) Hide {
+	return Hide{h.Name, h.HideKind, h.Source, h.SizeBytes, h.CreationTimestamp.Unix(), h.Details}
+}
+
+// recordFiles is how one sort of record lies on disk.
+type recordFiles struct {
+	// scope holds the ids that are not to be imported, even after retention has removed their records.
+	scope, pattern string
+	idOf           func(path string) string
+	read           func(id, path string) (record, error)
+}
+
+// record is one that is ready to be stored.
+type record struct {
+	id   string
+	size int
+	add  func(*store.Tx) error
+}
+
+var (
+	hideFiles = recordFiles{"hide files", "meta.json",
+		func(path string) string { return filepath.Base(filepath.Dir(path)) }, readHide}
+	artifactFiles = recordFiles{work.ArtifactFiles, "*.json",
+		func(path string) string { return strings.TrimSuffix(filepath.Base(path), ".json") }, readArtifact}
+)
+
+func readJSON(path string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
+}
+
+// hideGrace keeps old hides from expiring as soon as they are imported.
+const hideGrace = 30 * 24 * time.Hour
+
+func readHide(id, path string) (record, error) {
+	var meta Hide
+	if err := readJSON(path, &meta); err != nil {
+		return record{}, err
+	}
+	content, err := os.ReadFile(filepath.Join(filepath.Dir(path), "content"))
+	hide := api.Hide{Header: api.NewHeader(api.KindHide, id), HideKind: meta.Kind, Source: meta.Source, Details: meta.Metadata}
+	hide.CreationTimestamp = moment(meta.CreatedAt)
+	blob := store.NewBlob(content)
+	return record{id, len(content), func(tx *store.Tx) error {
+		if _, err := tx.Hide(id); !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		return errors.Join(tx.AddHide(&hide, blob), tx.SpareHide(id, tx.Now().Add(hideGrace)))
+	}}, err
+}
+
+func readArtifact(id, path string) (record, error) {
+	var c work.ClassicArtifact
+	if err := readJSON(path, &c); err != nil {
+		return record{}, err
+	}
+	if c.ID != id {
+		return record{}, errors.New("its id is not the file's name")
+	}
+	a := api.Artifact{Header: api.NewHeader(api.KindArtifact, id), Curing: cmp.Or(c.Curing, filepath.Base(filepath.Dir(path))),
+		Agent: c.Agent, Queue: c.Queue, HideKind: c.HideKind}
+	if a.CreationTimestamp = moment(c.CreatedAt); c.HideID != "" {
+		a.Hides = []string{c.HideID}
+	}
+	blob := store.NewBlob([]byte(c.Content))
+	return record{id, len(c.Content), func(tx *store.Tx) error {
+		if _, err := tx.Artifact(id); !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		return tx.AddArtifact(&a, blob)
+	}}, nil
+}
+
+// A transaction takes this many records or bytes, so that memory stays bounded.
+const (
+	batchRecords = 500
+	batchBytes   = 16 << 20
+)
+
+func (im *importer) records(ctx context.Context, files recordFiles, dir string, count *int) error {
+	if dir == "" {
+		return nil
+	}
+	if _, done, err := im.store.Read(ctx).Seen(files.scope, dir); done && !im.again || err != nil {
+		return err
+	}
+	// Both sorts lie exactly one directory down. Whatever else is there is the user's.
+	names := slices.DeleteFunc(im.find(dir, files.pattern), func(name string) bool { return strings.Count(name, "/") != 1 })
+	if len(names) == 0 {
+		return nil
+	}
+	paths, err := im.unseen(ctx, files, dir, names)
+	var batch []record
+	size := 0
+	for i := 0; err == nil && i < len(paths); i++ {
+		rec, readErr := files.read(files.idOf(paths[i]), paths[i])
+		if readErr != nil {
+			im.skip(paths[i], readErr)
+		} else {
+			batch, size = append(batch, rec), size+rec.size
+		}
+		if len(batch) == batchRecords || size >= batchBytes || i == len(paths)-1 {
+			err = im.store.Update(ctx, func(tx *store.Tx) error { return addNew(tx, files.scope, batch, count) })
+			batch, size = nil, 0
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return im.store.Update(ctx, func(tx *store.Tx) error {
+		_, err := tx.See(files.scope, dir, "", time.Time{})
+		return err
+	})
+}
+
+// unseen returns the files still to be imported, oldest first, as the store lists records in the order of their arrival.
+func (im *importer) unseen(ctx context.Context, files recordFiles, dir string, names []string) (paths []string, err error) {
+	created := map[string]int64{}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if _, seen, err := im.store.Read(ctx).Seen(files.scope, files.idOf(path)); err != nil {
+			return nil, err
+		} else if seen {
+			continue
+		}
+		var stamp struct {
+			CreatedAt int64 `json:"created_at"`
+		}
+		_ = readJSON(path, &stamp) // reading the whole record reports the fault
+		paths, created[path] = append(paths, path), stamp.CreatedAt
+	}
+	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(created[a], created[b]) })
+	return paths, nil
+}
+
+func addNew(tx *store.Tx, scope string, batch []record, count *int) error {
+	for _, rec := range batch {
+		isNew, err := tx.See(scope, rec.id, "", time.Time{})
+		if isNew {
+			*count++
+			err = rec.add(tx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package routes
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/legacy/importer"
+	"leather/internal/serve/server"
+	"leather/store"
+)
+
+type queue struct {
+	Name string         `json:"name"`
+	Len  int            `json:"len"`
+	Head *importer.Item `json:"head,omitempty"`
+}
+
+// queues lists those that hold anything, and those that a resource names.
+func (l *Live) queues(r *http.Request) (any, error) {
+	lens := map[string]int{}
+	for _, q := range all[*api.Queue](l.Catalog, api.KindQueue) {
+		lens[q.Name] = 0
+	}
+	for _, c := range all[*api.Curing](l.Catalog, api.KindCuring) {
+		lens[c.Spec.Queue] = 0
+	}
+	for _, lc := range all[*api.Lifecycle](l.Catalog, api.KindLifecycle) {
+		lens[lc.Spec.QueueInput] = 0
+	}
+	for _, w := range all[*api.Worker](l.Catalog, api.KindWorker) {
+		lens[w.Spec.Output.Queue] = 0
+	}
+	delete(lens, "")
+	held, err := l.Store.Read(r.Context()).Queues()
+	for _, c := range held {
+		lens[c.Queue] = c.Waiting
+	}
+	return convert(slices.Sorted(maps.Keys(lens)), func(name string) queue { return queue{Name: name, Len: lens[name]} }), err
+}
+
+// queue takes the verb from the end of the path, as a queue's name may hold slashes.
+func (l *Live) queue(r *http.Request) (any, error) {
+	name := r.PathValue("name")
+	if err := api.CheckQueueName(name); err != nil {
+		return nil, server.Refuse(http.StatusBadRequest, "%v", err)
+	}
+	if home, ok := strings.CutSuffix(name, "/requeue"); ok && r.Method == http.MethodPost {
+		return l.requeue(r.Context(), home)
+	}
+	if r.Method != http.MethodDelete {
+		return l.peek(r.Context(), name)
+	}
+	if r.URL.Query().Get("confirm") != "yes" {
+		return nil, server.Refuse(http.StatusBadRequest, "add ?confirm=yes to delete what waits in %s", name)
+	}
+	var drained int
+	err := l.Store.Update(r.Context(), func(tx *store.Tx) (err error) {
+		drained, err = tx.Drain(name)
+		return err
+	})
+	return map[string]int{"drained": drained}, err
+}
+
+func (l *Live) peek(ctx context.Context, name string) (queue, error) {
+	counts, countErr := l.Store.Read(ctx).Count(store.Selector{Queue: name})
+	first, err := l.Store.Read(ctx).Waiting(name, 1)
+	q := queue{Name: name, Len: counts.Waiting}
+	if len(first) > 0 {
+		head := importer.ClassicItem(first[0].Item)
+		q.Head = &head
+	}
+	return q, errors.Join(countErr, err)
+}
+
+// requeue keeps the attempt counts, so that each item gets one more try.
+func (l *Live) requeue(ctx context.Context, home string) (any, error) {
+	var moved struct {
+		Requeued int `json:"requeued"`
+		// Failed stays null: all move, or none does.
+		Failed *struct{} `json:"failed"`
+	}
+	err := l.Store.Update(ctx, func(tx *store.Tx) error {
+		dead, err := tx.Waiting(home+store.DeadSuffix, math.MaxInt32)
+		for i := 0; err == nil && i < len(dead); i++ {
+			err = tx.Requeue(home, dead[i])
+		}
+		moved.Requeued = len(dead)
+		return err
+	})
+	return moved, err
+}
+
+type worker struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Interval string `json:"interval"`
+	Queue    string `json:"queue"`
+	LastPoll int64  `json:"last_poll_at"`
+	QueueLen int    `json:"queue_len"`
+}
+
+func (l *Live) worker(ctx context.Context, w *api.Worker) (worker, error) {
+	counts, err := l.Store.Read(ctx).Count(store.Selector{Queue: w.Spec.Output.Queue})
+	shown := worker{w.Name, "http_poll", w.Spec.Interval.Std().String(), w.Spec.Output.Queue, unix(w.Status.LastPoll), counts.Waiting}
+	if w.Spec.Path != "" {
+		shown.Type = "folder"
+	}
+	return shown, err
+}
+
+func (l *Live) workers(r *http.Request) (any, error) {
+	var failed error
+	workers := convert(all[*api.Worker](l.Catalog, api.KindWorker), func(w *api.Worker) worker {
+		shown, err := l.worker(r.Context(), w)
+		failed = errors.Join(failed, err)
+		return shown
+	})
+	return workers, failed
+}
+
+func (l *Live) cacheStats(*http.Request) (any, error) { return agent.CacheStats(l.Settings().CacheDir) }

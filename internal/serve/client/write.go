@@ -1,0 +1,49 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"leather/api"
+	"leather/internal/serve/server"
+	"leather/internal/work/intake"
+)
+
+// Apply stores resources, all or none.
+func (c *Client) Apply(ctx context.Context, req server.Apply) (server.Result, error) {
+	return post[server.Result](ctx, c, "apply", req)
+}
+
+// Act does one of delete, suspend, resume, trigger, reset, cancel, approve, deny and rollout/promote.
+func (c *Client) Act(ctx context.Context, verb string, action server.Action) (server.Result, error) {
+	return post[server.Result](ctx, c, verb, action)
+}
+
+// Undo takes agents back to an earlier revision.
+func (c *Client) Undo(ctx context.Context, req server.Undo) (server.Result, error) {
+	return post[server.Result](ctx, c, "rollout/undo", req)
+}
+
+// Requeue gives dead letters a fresh start, and returns them in their new queues.
+func (c *Client) Requeue(ctx context.Context, req server.Requeue) ([]api.Item, error) {
+	return post[[]api.Item](ctx, c, "requeue", req)
+}
+
+// intakePath is the one route outside the resource API. It holds a queue to its maxDepth, and words its errors the classic way.
+const intakePath = "/intake"
+
+// Ingest stores input and queues it. A dry run only says where it would go.
+func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
+	params := url.Values{
+		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType},
+		"curing": {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "dryRun": {strconv.FormatBool(dryRun)},
+	}
+	path := intakePath
+	if req.IgnoreDepth || dryRun {
+		path = "ingest"
+	}
+	return call[intake.Receipt](ctx, c, http.MethodPost, path, params, bytes.NewReader(req.Content))
+}

@@ -1,0 +1,173 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leather/api"
+	"leather/internal/serve/client"
+	"leather/internal/work/intake"
+)
+
+const (
+	// origin is the kind and the source of the hides that tools store.
+	origin    = "mcp"
+	queued    = "Queued"
+	firstLook = 20 * time.Millisecond
+)
+
+var errNotExposed = errors.New("it is not exposed")
+
+// outcome is where a piece of work stands.
+type outcome struct {
+	ID       string `json:"id" jsonschema:"What to give to leather_run."`
+	State    string `json:"state" jsonschema:"Queued, Running, Waiting, Parked, Succeeded, Failed or Cancelled."`
+	Why      string `json:"why,omitempty" jsonschema:"Why it failed or waits."`
+	Run      string `json:"run,omitempty"`
+	Agent    string `json:"agent,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	Tokens   int64  `json:"tokens,omitempty"`
+	Artifact string `json:"artifact,omitempty"`
+	Answer   string `json:"answer,omitempty" jsonschema:"The artifact's content."`
+	Output   any    `json:"output,omitempty" jsonschema:"The answer as a value, if it is a JSON object or array."`
+	Next     int    `json:"next,omitempty" jsonschema:"If the answer is cut short, the offset to give to leather_artifact."`
+}
+
+// cure stores text for a Curing, and waits a while. Once stored, the work is the server's, whatever becomes of the call.
+func (s *Service) cure(ctx context.Context, ref api.Ref, text string, tell func(string)) (*mcp.CallToolResult, error) {
+	c, done, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	held, err := holds(ctx, c, ref)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was stored: %w", err)
+	}
+	receipt, err := c.Ingest(ctx, intake.Request{Content: []byte(text), Kind: origin, Source: origin, EventType: origin, Curing: ref.Name}, false)
+	if _, refused := errors.AsType[*client.Error](err); refused {
+		return nil, fmt.Errorf("nothing was stored: %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	tell("stored as " + receipt.HideID)
+	out := outcome{ID: receipt.HideID, State: queued, Why: s.brief(held)}
+	if held == "" {
+		out = s.await(ctx, c, receipt.HideID, tell)
+	}
+	summary := out.Answer
+	switch api.Phase(out.State) {
+	case api.Failed, api.Cancelled:
+		return nil, fmt.Errorf("%s %s: %s", out.Run, strings.ToLower(out.State), out.Why)
+	case api.Succeeded:
+		if out.Next > 0 {
+			summary += fmt.Sprintf("\n[Cut short. Read on with leather_artifact: id %s, offset %d.]", out.Artifact, out.Next)
+		}
+	default:
+		summary = fmt.Sprintf("The work is stored, and not done yet (%s). Ask leather_run about the id %s.", out.standing(), out.ID)
+	}
+	result := textResult(summary)
+	result.StructuredContent = out
+	return result, nil
+}
+
+func (o outcome) standing() string { return strings.TrimSuffix(o.State+": "+o.Why, ": ") }
+
+// holds says why a Curing's work would have to wait, if it would. It fails if nothing is there to ever take the work.
+func holds(ctx context.Context, c *client.Client, ref api.Ref) (why string, err error) {
+	obj, err := c.Get(ctx, ref)
+	if client.IsNotFound(err) {
+		return "", fmt.Errorf("%s does not have it; start leather serve -f on its directory, or add it with leather apply", c.Where())
+	} else if err != nil {
+		return "", err
+	}
+	curing, ok := obj.(*api.Curing)
+	if !ok || !exposed(curing) {
+		return "", fmt.Errorf("as %s has it, %w", c.Where(), errNotExposed)
+	}
+	if c.Offline() {
+		return fmt.Sprintf("no server is running on %s; start one with leather serve", c.Where()), nil
+	}
+	if ready := curing.Status.Condition(api.Ready); ready != nil && ready.Status == metav1.ConditionFalse {
+		return fmt.Sprintf("%s is not ready (%s): %s", ref, ready.Reason, ready.Message), nil
+	}
+	return "", nil
+}
+
+// await returns where a hide's work stands when it ends or needs a person, or when the wait is over.
+func (s *Service) await(ctx context.Context, c *client.Client, hide string, tell func(string)) outcome {
+	ctx, cancel := context.WithTimeout(ctx, s.opts.Wait)
+	defer cancel()
+	out := outcome{ID: hide, State: queued}
+	for pause := firstLook; ; pause = min(2*pause, lookInterval/2) {
+		select {
+		case <-ctx.Done():
+			return out
+		case <-time.After(pause):
+		}
+		was := out.standing()
+		if now, err := s.outcomeOf(ctx, c, api.Ref{Kind: api.KindHide, Name: hide}); err == nil {
+			out = now
+		} else if ctx.Err() == nil {
+			out.Why = s.brief(err.Error())
+		}
+		if phase := api.Phase(out.State); phase.Final() || phase == api.Parked {
+			return out
+		}
+		if out.standing() != was {
+			tell(out.standing())
+		}
+	}
+}
+
+// outcomeOf takes a run, or a hide for its newest run.
+func (s *Service) outcomeOf(ctx context.Context, c *client.Client, ref api.Ref) (outcome, error) {
+	out := outcome{ID: ref.Name, State: queued}
+	record, err := c.Get(ctx, ref)
+	if err != nil {
+		return out, err
+	}
+	run, ok := record.(*api.Run)
+	if !ok {
+		if run, err = runOf(ctx, c, record.Head()); run == nil {
+			return out, err
+		}
+	}
+	out.State, out.Why, out.Run, out.Artifact = string(run.Phase), s.brief(run.Error), run.Name, run.Artifact
+	out.Agent, out.Revision, out.Tokens = run.Agent, run.Revision, run.Usage.Total()
+	if run.Artifact == "" {
+		return out, nil
+	}
+	p, err := s.readArtifact(ctx, c, artifactQuery{ID: run.Artifact})
+	out.Answer, out.Next = p.Content, p.Next
+	if text := strings.TrimSpace(p.Content); p.Next == 0 && json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "{[") {
+		out.Output = json.RawMessage(text)
+	}
+	return out, err
+}
+
+// runOf looks through the runs that are no older than a hide. It returns nil if none has taken it.
+func runOf(ctx context.Context, c *client.Client, hide *api.Header) (*api.Run, error) {
+	for limit := 32; ; limit *= 8 {
+		list, err := c.List(ctx, client.Query{Kind: api.FindKind(api.KindRun), Limit: limit})
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range list.Items {
+			if run, ok := item.(*api.Run); ok && slices.Contains(run.Hides, hide.Name) && run.Parent == "" {
+				return run, nil
+			}
+		}
+		if !list.More || list.Items[len(list.Items)-1].Head().CreationTimestamp.Before(hide.CreationTimestamp) {
+			return nil, nil
+		}
+	}
+}

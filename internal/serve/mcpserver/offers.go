@@ -1,0 +1,104 @@
+package mcpserver
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/serve/client"
+	"leather/internal/serve/server"
+	"leather/internal/spec/rollout"
+)
+
+const remoteTimeout = 15 * time.Second
+
+// offer is an exposed Agent or Curing, as it is now.
+type offer struct {
+	object api.Object
+	// For an Agent, def is its serving revision in catalog, or fault says why it has none.
+	def     *agent.Definition
+	catalog api.Set
+	fault   error
+}
+
+func exposed(obj api.Named) bool {
+	switch o := obj.(type) {
+	case *api.Agent:
+		return o.Spec.Expose
+	case *api.Curing:
+		return o.Spec.Expose
+	}
+	return false
+}
+
+func (s *Service) offers(ctx context.Context) (map[api.Ref]offer, error) {
+	offers := map[api.Ref]offer{}
+	if s.opts.Remote != nil {
+		ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
+		defer cancel()
+		list, err := s.opts.Remote.List(ctx, client.Query{Kind: api.FindKind(api.KindCuring)})
+		for _, obj := range list.Items {
+			if c, ok := obj.(*api.Curing); ok && exposed(c) {
+				offers[c.Ref()] = offer{object: c}
+			}
+		}
+		return offers, err
+	}
+	var files api.Set
+	if s.opts.Files != nil {
+		files = s.opts.Files()
+	}
+	catalog, err := s.catalog(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	evals := catalog.List(api.KindEval)
+	serving := rollout.Serving(s.opts.Store.Read(ctx), func(name string) []*api.Eval { return rollout.Gates(evals, name) })
+	for ref, obj := range catalog {
+		if !exposed(obj) || s.opts.OnlyFiles && files[ref] == nil {
+			continue
+		}
+		o := offer{object: obj, catalog: catalog}
+		if a, ok := obj.(*api.Agent); ok {
+			o.def, o.fault = agent.ResolveThrough(agent.Basis{Catalog: catalog, Agent: a, Defaults: s.opts.Settings().AgentDefaults()}, nil, serving, serving)
+		}
+		offers[ref] = o
+	}
+	return offers, nil
+}
+
+// catalog lays the files over what is stored. What only a server's own sources and settings brought in counts while it runs.
+func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
+	objects, err := s.opts.Store.Read(ctx).Resources("")
+	if err != nil {
+		return nil, err
+	}
+	served, stored, settings := s.served(ctx), api.NewSet(objects...), s.opts.Settings()
+	all := maps.Clone(stored)
+	maps.DeleteFunc(all, func(_ api.Ref, obj api.Object) bool {
+		origin := obj.Head().Origin
+		return (origin.Transient || origin.Owner == api.OwnerSettings) && (!served || api.IsInactive(obj))
+	})
+	own := settings.Model()
+	chosen := s.opts.Files != nil && (settings.IsSet("model") || settings.IsSet("llm_endpoint"))
+	if m := all[own.Ref()]; m == nil || chosen && m.Head().Origin.Owner == api.OwnerSettings {
+		all[own.Ref()] = own
+	}
+	for ref, obj := range files {
+		// A file that has been applied declares the same resource, so its rollout and its suspension hold.
+		if was := stored[ref]; was != nil && was.Head().Origin.File == obj.Head().Origin.File {
+			obj = obj.Copy()
+			obj.Head().UID, obj.Head().Suspended = was.Head().UID, was.Head().Suspended
+		}
+		all[ref] = obj
+	}
+	return all, nil
+}
+
+// served reports whether a server runs on the store.
+func (s *Service) served(ctx context.Context) bool {
+	conn, err := server.DialSocket(ctx, s.opts.Store.Location())
+	return err == nil && conn.Close() == nil
+}

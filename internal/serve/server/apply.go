@@ -1,0 +1,190 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/spec/load"
+	"leather/internal/spec/plan"
+	"leather/store"
+)
+
+// errDryRun rolls a transaction back.
+var errDryRun = errors.New("dry run")
+
+func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
+	var req Apply
+	if err := readJSON(w, r, &req); err != nil {
+		return err
+	}
+	requests, err := req.decode()
+	if err != nil {
+		return err
+	}
+	var changes []plan.Change
+	err = s.opts.Store.Update(r.Context(), func(tx *store.Tx) (err error) {
+		if changes, err = land(tx, requests, req.Watch); err == nil && req.DryRun {
+			return errDryRun
+		}
+		return err
+	})
+	if err == nil {
+		s.settle(r.Context())
+	} else if !errors.Is(err, errDryRun) {
+		return err
+	}
+	result := Result{Changes: make([]Change, len(changes))}
+	for i, c := range changes {
+		result.Changes[i] = Change{Ref: c.Ref, Verb: string(c.Verb)}
+		if warning := drifts(c); warning != "" && !req.Watch {
+			result.Warnings = append(result.Warnings, warning)
+		}
+		if req.DryRun && c.Verb != plan.Unchanged {
+			result.Changes[i].Before, result.Changes[i].After = encoded(c.Before), encoded(c.After)
+		}
+	}
+	return reply(w, http.StatusOK, result)
+}
+
+// drifts says so if a change is one that a git Source will undo.
+func drifts(c plan.Change) string {
+	if c.After == nil {
+		return ""
+	}
+	origin := c.After.Head().Origin
+	name, ok := strings.CutPrefix(origin.TakenFrom, api.OwnerGit)
+	if !ok || strings.HasPrefix(origin.Owner, api.OwnerGit) {
+		return ""
+	}
+	return fmt.Sprintf("source/%s owns %s, and will undo this at its next sync; change it in the repository, or run leather suspend source/%[1]s", name, c.Ref)
+}
+
+func encoded(obj api.Object) json.RawMessage {
+	if obj == nil {
+		return nil
+	}
+	data, _ := json.Marshal(obj) // it has just been stored as JSON
+	return data
+}
+
+// land applies all sources before it prunes any, so that a resource which moves between them keeps its state.
+func land(tx *store.Tx, requests []plan.Request, watch bool) (changes []plan.Change, err error) {
+	step := func(req plan.Request) error {
+		p, err := plan.Make(tx.Reader, req)
+		if err != nil {
+			return err
+		}
+		for _, c := range p.Changes {
+			if !req.Prune || c.Verb == plan.Pruned {
+				changes = append(changes, c)
+			}
+		}
+		return p.Apply(tx)
+	}
+	for _, req := range requests {
+		req.Prune = false
+		if err := step(req); err != nil {
+			return nil, err
+		}
+	}
+	for _, req := range requests {
+		if req.Prune {
+			err = step(req)
+		}
+		if watch && err == nil {
+			err = keepWatching(tx, req, step)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return changes, nil
+}
+
+func keepWatching(tx *store.Tx, req plan.Request, step func(plan.Request) error) error {
+	source, err := plan.SourceFor(tx.Reader, req.Owner)
+	if err != nil {
+		return err
+	}
+	owner := source.Origin.Owner
+	if owner == "" || owner == plan.OwnerServe || owner == plan.OwnerWatch {
+		owner = plan.OwnerWatch
+		source.Spec.AllowEmpty = source.Spec.AllowEmpty || req.AllowEmpty
+	}
+	// A Source that a file declares stays that file's.
+	return step(plan.Request{Owner: owner, Objects: []api.Object{source}, Transient: owner != plan.OwnerWatch && source.Origin.Transient})
+}
+
+// decode returns the sources as plan takes them, or all that is wrong in them.
+func (a Apply) decode() ([]plan.Request, error) {
+	var (
+		requests []plan.Request
+		faults   []string
+		declared = map[api.Ref]string{}
+		owners   = map[string]bool{"": true}
+	)
+	for _, source := range a.Sources {
+		if owners[source.Owner] {
+			faults = append(faults, fmt.Sprintf("owner %q: each source needs an owner of its own", source.Owner))
+		} else if _, err := os.Stat(source.Owner); a.Watch && (err != nil || !filepath.IsAbs(source.Owner)) {
+			faults = append(faults, source.Owner+" cannot be watched: it is no path on the server's machine")
+		}
+		owners[source.Owner] = true
+		req := plan.Request{Owner: source.Owner, Prune: source.Prune, AllowEmpty: a.AllowEmpty, Force: a.Force}
+		for i, data := range source.Objects {
+			obj, err := decodeResource(data)
+			if err != nil {
+				faults = append(faults, fmt.Sprintf("%s: object %d: %v", source.Owner, i+1, err))
+				continue
+			}
+			place := cmp.Or(obj.Head().Origin.File, source.Owner)
+			for _, fault := range load.Validate(obj) {
+				faults = append(faults, fmt.Sprintf("%s: %s: %v", place, obj.Ref(), fault))
+			}
+			if first, twice := declared[obj.Ref()]; twice {
+				faults = append(faults, fmt.Sprintf("%s: %s is also declared by %s", place, obj.Ref(), first))
+			}
+			declared[obj.Ref()] = place
+			req.Objects = append(req.Objects, obj)
+		}
+		requests = append(requests, req)
+	}
+	for i := range requests {
+		requests[i].Together = slices.Collect(maps.Keys(owners))
+	}
+	if len(faults) > 0 {
+		return nil, Refuse(http.StatusUnprocessableEntity, "%s", strings.Join(faults, "\n"))
+	}
+	return requests, nil
+}
+
+func decodeResource(data []byte) (api.Object, error) {
+	named, err := api.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	obj, ok := named.(api.Object)
+	if !ok {
+		return nil, fmt.Errorf("%s is a record, which only leather writes", named.Ref())
+	}
+	if got := obj.Head().APIVersion; got != api.Version {
+		return nil, fmt.Errorf("apiVersion is %q, not %s", got, api.Version)
+	}
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(api.FindKind(obj.Head().Kind).New("")); err != nil {
+		return nil, err
+	}
+	api.Default(obj)
+	return obj, nil
+}

@@ -1,0 +1,83 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+
+	"leather/api"
+	"leather/store"
+)
+
+// deadIn returns what waits in a queue, or with "" in any dead-letter queue. A limit of 0 is all.
+func deadIn(r store.Reader, queue string, limit int) ([]*store.Item, error) {
+	if limit = cmp.Or(limit, math.MaxInt32); queue == "" {
+		return r.DeadLetters(limit)
+	}
+	return r.Waiting(queue, limit)
+}
+
+func (s *Server) deadLetters(w http.ResponseWriter, r *http.Request) error {
+	limit, err := countParam(r, "limit", 0)
+	if err != nil {
+		return err
+	}
+	dead, err := deadIn(s.opts.Store.Read(r.Context()), r.URL.Query().Get("queue"), limit)
+	if err != nil {
+		return err
+	}
+	items := make([]api.Item, len(dead))
+	for i, it := range dead {
+		items[i] = it.Item
+	}
+	return reply(w, http.StatusOK, items)
+}
+
+func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
+	var req Requeue
+	if err := readJSON(w, r, &req); err != nil {
+		return err
+	}
+	if req.All == (len(req.IDs) > 0) {
+		return Refuse(http.StatusBadRequest, "give either ids or all")
+	}
+	if err := api.CheckQueueName(req.To); req.To != "" && err != nil {
+		return Refuse(http.StatusBadRequest, "%v", err)
+	}
+	moved := []api.Item{}
+	err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
+		dead, err := deadIn(tx.Reader, req.From, 0)
+		if err != nil {
+			return err
+		}
+		for _, id := range req.IDs {
+			if !slices.ContainsFunc(dead, func(it *store.Item) bool { return it.ID == id }) {
+				return fmt.Errorf("item %q %w in %s", id, store.ErrNotFound, cmp.Or(req.From, "any dead-letter queue"))
+			}
+		}
+		if !req.All {
+			dead = store.WithTheirGroups(dead, req.IDs)
+		} else if req.From == "" {
+			// A failed tool call is a note, not work: nothing would take it from where it went.
+			dead = slices.DeleteFunc(dead, func(it *store.Item) bool { return it.Queue == store.OutboundDead && it.DiedIn == "" })
+		}
+		for _, it := range dead {
+			home := cmp.Or(req.To, it.Home())
+			if home == "" {
+				return Refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
+			}
+			it.Attempts, it.Error = 0, ""
+			if err := tx.Requeue(home, it); err != nil {
+				return err
+			}
+			moved = append(moved, api.Item{ID: it.ID, Queue: home, Hide: it.Hide, EnqueuedAt: tx.Now()})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, moved)
+}

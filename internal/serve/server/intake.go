@@ -1,0 +1,79 @@
+package server
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+
+	"leather/api"
+	"leather/internal/work/intake"
+	"leather/internal/work/telemetry/feed"
+)
+
+// classicIntake is POST /intake, which respects a queue's maxDepth.
+func (s *Server) classicIntake(w http.ResponseWriter, r *http.Request) error {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return Refuse(http.StatusMethodNotAllowed, "intake takes only POST")
+	}
+	var req intake.Request
+	if s.opts.Live != nil {
+		req.Hold = s.opts.Live.IntakeHold
+	}
+	return s.take(w, r, req, false)
+}
+
+// ingest is the route of leather ingest, whose batches go past maxDepth.
+func (s *Server) ingest(w http.ResponseWriter, r *http.Request) error {
+	return s.take(w, r, intake.Request{IgnoreDepth: true}, flag(r, "dryRun"))
+}
+
+func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request, dryRun bool) (err error) {
+	params := r.URL.Query()
+	req.Kind, req.Source, req.EventType = params.Get("kind"), cmp.Or(params.Get("source"), "api"), params.Get("event_type")
+	req.Curing, req.Queue, req.HeldBy = params.Get("curing"), params.Get("queue"), params.Get("held_by")
+	if req.Kind == "" {
+		return Refuse(http.StatusBadRequest, "the parameter kind is required")
+	}
+	if r.ContentLength > intake.MaxBytes {
+		return bodyError(&http.MaxBytesError{Limit: intake.MaxBytes})
+	}
+	if req.Content, err = io.ReadAll(http.MaxBytesReader(w, r.Body, intake.MaxBytes)); err != nil {
+		return bodyError(err)
+	}
+	catalog, err := s.catalog(r)
+	if err != nil {
+		return err
+	}
+	var receipt intake.Receipt
+	code := http.StatusAccepted
+	if dryRun {
+		code = http.StatusOK
+		receipt, err = intake.Resolve(catalog, req)
+	} else {
+		receipt, err = intake.Submit(r.Context(), s.opts.Store, catalog, req)
+	}
+	if err != nil {
+		return err
+	}
+	if s.opts.Live != nil && !dryRun {
+		announce(s.opts.Live.Feed, receipt)
+	}
+	return reply(w, code, receipt)
+}
+
+func announce(f *feed.Feed, r intake.Receipt) {
+	payload := feed.Payload{HideID: r.HideID, Curing: r.Curing, Queue: r.Queue}
+	received := f.Publish(feed.Event{Kind: "intake.received", Source: "http", EntityKind: "hide", EntityID: r.HideID, Payload: payload})
+	if r.Queue != "" && r.HeldBy == "" {
+		f.Publish(feed.Event{Kind: "queue.enqueue", Source: "http", EntityKind: "queue", EntityID: r.Queue, ParentSeq: received, Payload: payload})
+	}
+}
+
+func (s *Server) catalog(r *http.Request) (api.Catalog, error) {
+	if s.opts.Live != nil && s.opts.Live.Catalog != nil {
+		return s.opts.Live.Catalog, nil
+	}
+	resources, err := s.opts.Store.Read(r.Context()).Resources("")
+	return api.NewSet(resources...), err
+}

@@ -1,0 +1,91 @@
+package server_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"leather/api"
+	"leather/internal/serve/server"
+	"leather/store"
+)
+
+const largeRuns, largeCurings = 100_000, 250
+
+// seedRun stores one stage of a four-stage pipeline, as a curing would have.
+func seedRun(tx *store.Tx, i int) error {
+	name := fmt.Sprint("c", i%largeCurings)
+	hide := api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprintf("hide_%06d", i)), HideKind: "note"}
+	if i%4 > 0 {
+		hide.Details = map[string]string{"run": fmt.Sprintf("run_%06d", i-1), "artifact": fmt.Sprintf("artifact_%06d", i-1)}
+	}
+	run := api.Run{Header: api.NewHeader(api.KindRun, fmt.Sprintf("run_%06d", i)), Agent: name,
+		Owner: api.Ref{Kind: api.KindCuring, Name: name}, Hides: []string{hide.Name}}
+	artifact := api.Artifact{Header: api.NewHeader(api.KindArtifact, fmt.Sprintf("artifact_%06d", i)), Curing: name, Run: run.Name}
+	content := store.NewBlob([]byte(hide.Name))
+	for _, err := range []error{tx.AddHide(&hide, content), tx.StartRun(&run, store.NewBlob(nil)), tx.AddArtifact(&artifact, content)} {
+		if err != nil {
+			return err
+		}
+	}
+	run.Phase, run.Artifact, run.Usage = api.Succeeded, artifact.Name, api.Usage{PromptTokens: 900, CompletionTokens: 80}
+	return tx.UpdateRun(&run)
+}
+
+func seedResources(tx *store.Tx) error {
+	for i := range largeCurings {
+		name := fmt.Sprint("c", i)
+		curing := &api.Curing{Header: api.NewHeader(api.KindCuring, name), Spec: api.CuringSpec{Agent: name, Queue: name}}
+		if i%4 < 3 {
+			curing.Spec.Output.Queue = fmt.Sprint("c", i+1)
+		}
+		for _, obj := range []api.Object{curing, &api.Agent{Header: api.NewHeader(api.KindAgent, name)}} {
+			if err := tx.PutResource(obj); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// BenchmarkLargeStore times what DevTools asks of a store with 100,000 runs and 500 resources.
+func BenchmarkLargeStore(b *testing.B) {
+	st, err := store.Open(b.Context(), b.TempDir())
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer st.Close()
+	began := time.Now()
+	err = st.Update(b.Context(), seedResources)
+	for first := 0; first < largeRuns && err == nil; first += 100 {
+		err = st.Update(b.Context(), func(tx *store.Tx) (err error) {
+			for i := first; i < first+100 && err == nil; i++ {
+				err = seedRun(tx, i)
+			}
+			return err
+		})
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Logf("seeded in %s", time.Since(began))
+	handler := server.New(server.Options{Store: st, Live: new(server.Live)})
+	for _, path := range []string{
+		"flow", "resources", "queues", "deadletters?limit=200", "series", "series?agent=c7", "top",
+		"runs?limit=50", "runs?limit=50&continue=run_000100", "runs?fieldSelector=agent=c7", "runs?fieldSelector=phase=Failed",
+		"runs?fieldSelector=owner.name=c7", "runs?fieldSelector=parent=run_000100", "runs/run_000100/journal",
+		"hides?continue=hide_000200", "hides?fieldSelector=hideKind=none", "artifacts?fieldSelector=run=run_000100",
+		"lineage/hides/hide_000100", "lineage/artifacts/artifact_000103",
+	} {
+		b.Run(path, func(b *testing.B) {
+			for b.Loop() {
+				w := httptest.NewRecorder()
+				if handler.ServeHTTP(w, httptest.NewRequestWithContext(b.Context(), http.MethodGet, server.Prefix+"/"+path, nil)); w.Code != http.StatusOK {
+					b.Fatal(w.Body)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,179 @@
+// Package server is leather's one HTTP handler, and the listeners that offer it.
+//
+// Resources and records are read in the Kubernetes REST dialect, and changed by
+// posting to a verb; server.go lists the routes, and wire.go their bodies.
+//
+// A server offers the handler on a Unix socket and, behind [Server.TCP], on the
+// network. With no server, commands call it in their own process.
+package server
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/base/secret"
+	"leather/internal/work/intake"
+	"leather/internal/work/telemetry/feed"
+	"leather/store"
+)
+
+// Options are what a [Server] works with. Only Store is required.
+type Options struct {
+	Store *store.Store
+	// Secrets scrubs error messages.
+	Secrets *secret.Resolver
+	Log     *slog.Logger
+	// Endpoint says why no model endpoint is set, for /healthz. It must not call the model.
+	Endpoint func() error
+	// Live is nil unless controllers run in this process.
+	Live *Live
+}
+
+// Live is what a running server adds.
+type Live struct {
+	// Catalog holds the resources that intake is routed by.
+	Catalog  api.Catalog
+	Webhooks *intake.Webhooks
+	// Feed, if set, is told of what intake takes.
+	Feed *feed.Feed
+	// IntakeHold is how long what is posted to /intake waits before it is worked.
+	IntakeHold time.Duration
+	// Settle returns once the stored changes have been reconciled.
+	Settle func(context.Context) error
+	// Ready says why /readyz fails. Anyone may read its error.
+	Ready func(context.Context) error
+	// Nodes lists this server, for a store that keeps no list.
+	Nodes func(store.Reader) ([]*store.Node, error)
+	// Lend waits for a slot of a Model.
+	Lend func(ctx context.Context, model string) (giveBack func())
+}
+
+// Server is the handler. It trusts its callers; see [Server.TCP].
+type Server struct {
+	opts Options
+	mux  *http.ServeMux
+}
+
+// New returns the handler for a store.
+func New(opts Options) *Server {
+	if opts.Secrets == nil {
+		opts.Secrets = new(secret.Resolver)
+	}
+	if opts.Log == nil {
+		opts.Log = slog.New(slog.DiscardHandler)
+	}
+	s := &Server{opts: opts, mux: http.NewServeMux()}
+	for pattern, handle := range s.routes() {
+		s.mux.Handle(pattern, s.handler(handle))
+	}
+	return s
+}
+
+// Patterns lists the routes that [New] and the Offer methods add, in no order.
+func Patterns() []string {
+	return append(slices.Collect(maps.Keys(new(Server).routes())), accessPattern, linkPattern)
+}
+
+func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) error {
+	return map[string]func(http.ResponseWriter, *http.Request) error{
+		"/healthz":          s.healthz,
+		"/readyz":           s.readyz,
+		"/intake":           s.classicIntake,
+		"/apis/":            noRoute,
+		"GET /api":          coreVersions,
+		"GET /apis":         groups,
+		"GET /apis/leather": group,
+		"GET " + Prefix:     kinds,
+
+		"GET /version":       serverVersion,
+		"GET /openapi/v2":    emptyOpenAPI,
+		"GET /openapi/v3":    openAPIIndex,
+		"GET " + openAPIPath: openAPI,
+		"GET /api/v1/events": s.coreEvents,
+		"/api/v1/":           noRoute,
+
+		"GET " + Prefix + "/{kind}":                  s.list,
+		"GET " + Prefix + "/{kind}/{name...}":        s.get,
+		"GET " + Prefix + "/runs/{name}/journal":     s.journal,
+		"GET " + Prefix + "/runs/{name}/input":       s.given,
+		"GET " + Prefix + "/hides/{name}/content":    s.content,
+		"GET " + Prefix + "/agents/{name}/revisions": s.rollout,
+		"GET " + Prefix + "/deadletters":             s.deadLetters,
+		"GET " + Prefix + "/top":                     s.top,
+		"GET " + Prefix + "/series":                  s.series,
+		"GET " + Prefix + "/resources":               s.resources,
+		"GET " + Prefix + "/flow":                    s.flow,
+		"GET " + Prefix + "/changes":                 s.changes,
+		"GET " + Prefix + "/lineage/{kind}/{name}":   s.lineage,
+		"GET " + Prefix + "/agents/{name}/diff":      s.revisionDiff,
+
+		"POST " + Prefix + "/apply":   s.apply,
+		"POST " + Prefix + "/ingest":  s.ingest,
+		"POST " + Prefix + "/slot":    s.slot,
+		"POST " + Prefix + "/requeue": s.requeue,
+		"POST " + Prefix + "/delete":  s.action(remove, s.settle),
+		"POST " + Prefix + "/suspend": s.action(suspend(true), s.settle),
+		"POST " + Prefix + "/resume":  s.action(suspend(false), s.settle),
+		"POST " + Prefix + "/trigger": s.action(trigger, s.settle),
+		"POST " + Prefix + "/reset":   s.action(reset, s.settle),
+		"POST " + Prefix + "/cancel":  s.action(cancel, nil),
+		"POST " + Prefix + "/approve": s.action(decide(api.ApprovalApproved), nil),
+		"POST " + Prefix + "/deny":    s.action(decide(api.ApprovalDenied), nil),
+
+		"POST " + Prefix + "/rollout/undo":    s.undo,
+		"POST " + Prefix + "/rollout/promote": s.action(s.promote, s.settle),
+	}
+}
+
+// Bare returns a handler with no store. Behind [Server.TCP] it has the probes, the page and the routes that are added to it.
+func Bare(secrets *secret.Resolver, log *slog.Logger) *Server {
+	return &Server{opts: Options{Secrets: secrets, Log: log}, mux: http.NewServeMux()}
+}
+
+// Handle adds a route, with a pattern as [http.ServeMux] takes it.
+func (s *Server) Handle(pattern string, h http.Handler) { s.mux.Handle(pattern, h) }
+
+// ServeHTTP implements [http.Handler].
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if hook := s.webhook(r); hook != nil {
+		hook.ServeHTTP(w, r)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+// webhook returns the handler of the Webhook that r is for, or nil.
+func (s *Server) webhook(r *http.Request) http.Handler {
+	if s.opts.Live == nil || s.opts.Live.Webhooks == nil || under(r, "/apis") {
+		return nil
+	}
+	return s.opts.Live.Webhooks.Handler(r.URL.Path)
+}
+
+// under leaves the path uncleaned: an escaped ".." is part of a name, and leads nowhere else.
+func under(r *http.Request, dir string) bool { return strings.HasPrefix(r.URL.Path+"/", dir+"/") }
+
+const settleTimeout = 2 * time.Second
+
+// settle lets the controllers catch up, so that the caller's next read is
+// current. If they take longer, that read says Pending.
+func (s *Server) settle(ctx context.Context) {
+	if s.opts.Live == nil || s.opts.Live.Settle == nil {
+		return
+	}
+	ctx, stop := context.WithTimeout(ctx, settleTimeout)
+	defer stop()
+	if err := s.opts.Live.Settle(ctx); err != nil {
+		s.opts.Log.Debug("answering before the controllers have settled", "error", err)
+	}
+}
+
+func (s *Server) noServer() string {
+	return "no server is running on " + s.opts.Store.Location().String() + "; start one with leather serve"
+}

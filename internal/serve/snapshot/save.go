@@ -1,0 +1,174 @@
+// Package snapshot saves a state directory as a tar.gz and restores it. The
+// layout is that of classic leather's archives, with the database and a format
+// number added, so one reader takes both.
+package snapshot
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"leather/internal/legacy/importer"
+	"leather/internal/serve/server"
+	"leather/store"
+)
+
+const (
+	// format rises when an older leather would restore an archive wrongly. Classic's archives state none.
+	format        = 1
+	formatEntry   = "format"
+	databaseEntry = "state/" + store.FileName
+	lockName      = "leather.lock"
+
+	maxNameBytes       = 4096
+	maxEntries         = 2_000_000
+	maxBytes     int64 = 32 << 30
+)
+
+// tree is a directory that an archive holds under prefix. dir is empty if it is not configured.
+type tree struct{ prefix, dir string }
+
+func trees(dirs importer.Dirs) []tree {
+	return []tree{
+		{"state/queues/", dirs.Queues()}, {"state/runs/", filepath.Join(dirs.State, "runs")},
+		{"state/cache/", filepath.Join(dirs.State, "cache")},
+		{"tannery/hides/", dirs.Hides}, {"tannery/artifacts/", dirs.Artifacts},
+	}
+}
+
+// budget holds an archive to the limits, in both directions: what is saved can be restored.
+type budget struct{ entries, bytes int64 }
+
+func (b *budget) spend(size int64) error {
+	if size > maxBytes-b.bytes {
+		return fmt.Errorf("the content is larger than the limit of %d GiB", maxBytes>>30)
+	}
+	if b.entries, b.bytes = b.entries+1, b.bytes+size; b.entries > maxEntries {
+		return fmt.Errorf("there are more entries than the limit of %d", maxEntries)
+	}
+	return nil
+}
+
+type file struct{ entry, path string }
+
+// Save writes an archive to output, which appears only once it is whole, and
+// counts its files. A server may be running: the database is copied as of one moment.
+// storeURL names a PostgreSQL database, or is empty; the archive is the same for both engines.
+func Save(ctx context.Context, dirs importer.Dirs, storeURL, output string) (saved int, err error) {
+	if other := server.ServedElsewhere(ctx, dirs.State); storeURL == "" && other != "" {
+		return 0, fmt.Errorf("the server in %s keeps its state in %s; give that with --store or LEATHER_STORE", dirs.State, other)
+	}
+	// Listing comes first, so that each artifact file has its record in the copy.
+	files, err := list(dirs)
+	if err != nil {
+		return 0, err
+	}
+	sweep(filepath.Dir(output), savePrefix)
+	scratch, err := newScratchDir(filepath.Dir(output), savePrefix)
+	if err != nil {
+		return 0, fmt.Errorf("write %s: %w", output, err)
+	}
+	defer scratch.remove()
+	if at := (store.Location{Dir: dirs.State, URL: storeURL}); at.Exists() {
+		backup := file{databaseEntry, filepath.Join(scratch.path, store.FileName)}
+		if err := copyDatabase(ctx, at, backup.path); err != nil {
+			return 0, err
+		}
+		files = append([]file{backup}, files...)
+	}
+	out, err := os.OpenFile(filepath.Join(scratch.path, "archive"), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	saved, err = pack(ctx, out, files)
+	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
+		return 0, err
+	}
+	return saved, os.Rename(out.Name(), output)
+}
+
+// copyDatabase refuses a damaged one, whose archive could take the place of the last good one.
+func copyDatabase(ctx context.Context, at store.Location, path string) error {
+	st, err := at.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	if err := st.Verify(ctx); err != nil {
+		return fmt.Errorf("check the store in %s: %w", at, err)
+	}
+	return st.Backup(ctx, path)
+}
+
+func list(dirs importer.Dirs) (files []file, err error) {
+	for _, t := range trees(dirs) {
+		if t.dir == "" {
+			continue
+		}
+		if err := fs.WalkDir(os.DirFS(t.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			if err == nil && isScratchDir(entry, restorePrefix) {
+				return fs.SkipDir
+			}
+			if err == nil && entry.Type().IsRegular() && name != lockName && !strings.HasPrefix(name, ".artifact_") {
+				files = append(files, file{t.prefix + name, filepath.Join(t.dir, name)})
+			}
+			return err
+		}); err != nil {
+			return nil, fmt.Errorf("read %s: %w", t.dir, err)
+		}
+	}
+	return files, nil
+}
+
+func pack(ctx context.Context, out io.Writer, files []file) (packed int, err error) {
+	zip := gzip.NewWriter(out)
+	archive := tar.NewWriter(zip)
+	number := fmt.Appendln(nil, format)
+	if err := archive.WriteHeader(&tar.Header{Name: formatEntry, Mode: 0o600, Size: int64(len(number))}); err != nil {
+		return 0, err
+	}
+	if _, err := archive.Write(number); err != nil {
+		return 0, err
+	}
+	used := budget{1, int64(len(number))}
+	for _, f := range files {
+		switch err := errors.Join(context.Cause(ctx), add(archive, f, &used)); {
+		case err == nil:
+			packed++
+		case !errors.Is(err, fs.ErrNotExist): // a server may have rotated it away
+			return 0, fmt.Errorf("save %s: %w", f.path, err)
+		}
+	}
+	return packed, errors.Join(archive.Close(), zip.Close())
+}
+
+// add leaves out what is appended to the file meanwhile.
+func add(archive *tar.Writer, f file, used *budget) error {
+	in, err := os.Open(f.path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	if err := used.spend(info.Size()); err != nil {
+		return err
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: f.entry, Mode: 0o600, Size: info.Size(), ModTime: info.ModTime()}); err != nil {
+		return err
+	}
+	_, err = io.CopyN(archive, in, info.Size())
+	return err
+}

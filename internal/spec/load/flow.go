@@ -1,0 +1,120 @@
+package load
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/base/textx"
+)
+
+// outlet is a field that sends work to a queue.
+type outlet struct{ field, queue string }
+
+func outlets(obj api.Object) []outlet {
+	var all []outlet
+	switch spec := obj.SpecValue().(type) {
+	case *api.CuringSpec:
+		all = append(all, outlet{"spec.output.queue", spec.Output.Queue})
+		for i, branch := range spec.Output.Branches {
+			all = append(all, outlet{fmt.Sprintf("spec.output.branches[%d].queue", i), branch.Queue})
+		}
+	case *api.LifecycleSpec:
+		for i, o := range spec.Output {
+			all = append(all, outlet{fmt.Sprintf("spec.output[%d].queue", i), o.Queue})
+		}
+	case *api.WorkerSpec:
+		all = append(all, outlet{"spec.output.queue", spec.Output.Queue})
+	case *api.RouteSpec:
+		all = append(all, outlet{"spec.queue", spec.Queue})
+		if spec.QueuePattern != "" {
+			all[0] = outlet{"spec.queuePattern", spec.QueuePattern}
+		}
+	}
+	return slices.DeleteFunc(all, func(o outlet) bool { return o.queue == "" })
+}
+
+// consumers holds who takes from each queue. A prefix is kept with its slash.
+type consumers map[string][]api.Object
+
+func (c consumers) of(queue string) []api.Object {
+	found := slices.Clone(c[queue])
+	for i := range len(queue) - 1 {
+		if queue[i] == '/' {
+			found = append(found, c[queue[:i+1]]...)
+		}
+	}
+	return found
+}
+
+// flow warns about work that would wait for ever, or go round for ever.
+func (c *checker) flow() {
+	takers := consumers{}
+	for _, obj := range append(c.all.List(api.KindCuring), c.all.List(api.KindLifecycle)...) {
+		var queue string
+		switch spec := obj.SpecValue().(type) {
+		case *api.CuringSpec:
+			if queue = spec.Queue; queue == "" {
+				queue = strings.TrimSuffix(spec.QueuePrefix, "/") + "/"
+			}
+		case *api.LifecycleSpec:
+			queue = spec.QueueInput
+		}
+		if queue != "" {
+			takers[queue] = append(takers[queue], obj)
+		}
+	}
+	queues := slices.Sorted(maps.Keys(takers))
+	for _, obj := range c.Objects {
+		for _, o := range outlets(obj) {
+			// The consumer may be among what could not be loaded.
+			if len(takers.of(o.queue)) == 0 && len(c.Broken)+len(c.Held) == 0 {
+				c.add(obj, o.field, true, "nothing consumes queue %q%s", o.queue, textx.Suggest(o.queue, queues))
+			}
+		}
+	}
+	c.cycles(takers)
+}
+
+func (c *checker) cycles(takers consumers) {
+	type step struct {
+		obj   api.Object
+		field string
+	}
+	var (
+		trail []step
+		visit func(api.Object)
+	)
+	own, done, open := api.NewSet(c.Objects...), map[api.Ref]bool{}, map[api.Ref]int{}
+	report := func(loop []step) {
+		var names []string
+		for _, s := range loop {
+			names = append(names, s.obj.Ref().String())
+		}
+		if i := slices.IndexFunc(loop, func(s step) bool { return own[s.obj.Ref()] != nil }); i >= 0 {
+			c.add(loop[i].obj, loop[i].field, true, "work goes round in a cycle: %s -> %s", strings.Join(names, " -> "), names[0])
+		}
+	}
+	visit = func(obj api.Object) {
+		if start, ok := open[obj.Ref()]; ok {
+			report(trail[start:])
+		}
+		if done[obj.Ref()] {
+			return
+		}
+		done[obj.Ref()], open[obj.Ref()] = true, len(trail)
+		for _, o := range outlets(obj) {
+			trail = append(trail, step{obj, o.field})
+			for _, next := range takers.of(o.queue) {
+				visit(next)
+			}
+			trail = trail[:len(trail)-1]
+		}
+		delete(open, obj.Ref())
+	}
+	for _, obj := range c.Objects {
+		visit(obj)
+	}
+}

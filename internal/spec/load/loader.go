@@ -1,0 +1,94 @@
+// Package load turns files into resources, and says with file and line what is
+// wrong in them. It reads manifests itself, and short files through package
+// classic; past it, nothing knows which was used. Start reading at [Loader].
+package load
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"leather/api"
+	"leather/internal/base/secret"
+	"leather/internal/spec/load/short"
+)
+
+// Loader reads directories again and again, parsing only what has changed. It
+// also remembers which files were ours, so that one which is now half-written
+// counts as broken and not as somebody else's. The zero value is ready for use,
+// by several goroutines.
+type Loader struct {
+	mu    sync.Mutex
+	scans map[string]map[string]*entry // by what was asked for, then by path
+}
+
+type entry struct {
+	stamp
+	*file
+}
+
+// Path reads a directory and all below it, or one file.
+func (l *Loader) Path(path string) *Result {
+	path = absolute(path)
+	return l.scan(path, func(s *scan) {
+		target, info, err := s.resolve(path)
+		switch {
+		case err != nil:
+			s.fail(path, err)
+		case info.IsDir():
+			s.directory(path, target, search{forms: short.Any, baseDir: path, recursive: true, source: sourceLabel(path)})
+		default:
+			form := short.FormOf(path)
+			how := search{baseDir: filepath.Dir(path), source: sourceLabel(filepath.Dir(path))}.reading(form & short.Any)
+			how.named = form != short.Config
+			s.file(path, target, how)
+		}
+		s.followLinks()
+		for _, f := range s.files {
+			if f.form != short.Tannery || f.good == nil {
+				continue
+			}
+			if f.good.HideDir != "" || f.good.ArtifactDir != "" {
+				s.Notes = append(s.Notes, f.path+": hide_dir and artifact_dir apply only when --tannery names this file")
+			}
+			s.curings(f)
+		}
+	})
+}
+
+// Classic reads the places that the classic settings name, none recursively.
+// A place that does not exist is empty. Relative paths start at baseDir.
+func (l *Loader) Classic(c api.Classic, baseDir string) *Result {
+	baseDir = absolute(baseDir)
+	return l.scan(fmt.Sprint(c, baseDir), func(s *scan) {
+		s.optionalTools = true
+		s.optionalFile(c.MCPServersFile, reading{form: short.Servers, baseDir: baseDir})
+		tannery := s.optionalFile(c.Tannery, reading{form: short.Tannery, baseDir: baseDir})
+		s.optionalDirectory(c.AgentDir, search{forms: short.Agent | short.Lifecycle, baseDir: baseDir})
+		s.optionalDirectory(c.ToolDir, search{forms: short.Skill | short.Toolset | short.Tool, baseDir: baseDir})
+		s.optionalDirectory(c.WorkerDir, search{forms: short.Worker, baseDir: baseDir})
+		s.curings(tannery)
+	})
+}
+
+func (l *Loader) scan(key string, visit func(*scan)) *Result {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.scans == nil {
+		l.scans = map[string]map[string]*entry{}
+	}
+	before := l.scans[key]
+	s := &scan{Result: newResult(), before: before, after: make(map[string]*entry, len(before)), visited: make(map[visitKey]bool, len(before))}
+	visit(s)
+	s.readNotes()
+	unseen := s.unseen()
+	l.scans[key] = s.after
+	return s.assemble(s.files, unseen)
+}
+
+func absolute(path string) string {
+	// Without a working directory, reading the relative path says what is wrong.
+	dir, _ := os.Getwd()
+	return secret.Path(dir, path)
+}

@@ -1,0 +1,126 @@
+package rollout
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/agent/tools"
+	"leather/store"
+)
+
+// parts are digests of the three things that a revision is made of. The last two are empty if the agent does not resolve.
+type parts struct {
+	Agent   string `json:"agent"`
+	Library string `json:"library,omitempty"`
+	Model   string `json:"model,omitempty"`
+}
+
+// host is where a revision's model id is asked for. It is zero for a Model that is a command's own.
+type host struct {
+	ModelRef string `json:"modelRef"`
+	// Endpoint is a digest.
+	Endpoint string `json:"endpoint"`
+}
+
+// Candidate is an agent as it is declared now.
+type Candidate struct {
+	// Revision is empty, and Definition nil, if it does not resolve. Neither includes its team.
+	Revision   string
+	Definition *agent.Definition
+	// Fault is why it cannot run. An outage is none.
+	Fault *Fault
+
+	agent           *api.Agent
+	parts           parts
+	host            host
+	defaultToolsets []string
+	skills          []*api.Skill
+}
+
+// Capture resolves an agent, and notes what it was resolved from.
+func Capture(b agent.Basis) *Candidate {
+	spec := b.Agent.Spec
+	spec.Budget, spec.Expose = api.AgentBudget{}, false
+	c := &Candidate{agent: b.Agent, parts: parts{Agent: digest(spec)}, defaultToolsets: b.Defaults.Toolsets}
+	def, err := b.Alone()
+	if err != nil {
+		c.Blame(err)
+		return c
+	}
+	c.Revision, c.Definition = def.Revision, def
+	c.parts.Library, c.parts.Model = def.Library.Hash()[:16], def.Provider+" "+def.Model
+	c.skills = skillsOf(b.Catalog, def.Library)
+	if m := api.Lookup[*api.Model](b.Catalog, api.KindModel, def.ModelRef); m != nil && m.UID != "" {
+		c.host = host{ModelRef: m.Name, Endpoint: digest(m.Spec.Endpoint)}
+	}
+	return c
+}
+
+// Blame makes err, which may be nil, the candidate's fault.
+func (c *Candidate) Blame(err error) {
+	if u, ok := errors.AsType[*tools.Unavailable](err); ok {
+		c.Fault = &Fault{Reason: u.Reason, Message: u.Message}
+	} else if err != nil {
+		c.Fault = &Fault{Reason: "InvalidSpec", Message: err.Error()}
+	}
+}
+
+// skillsOf returns each skill that has given something to a library.
+func skillsOf(cat api.Catalog, l *tools.Library) []*api.Skill {
+	onDemand, notes := l.OnDemand()
+	skills := slices.Concat(onDemand, notes)
+	for _, ref := range l.Members() {
+		if s, ok := cat.Get(ref).(*api.Skill); ok {
+			skills = append(skills, s)
+		}
+	}
+	if len(l.Extracts()) == 0 {
+		return skills
+	}
+	for _, obj := range cat.List(api.KindSkill) {
+		if s := obj.(*api.Skill); slices.ContainsFunc(s.Spec.Extract, func(rule api.Extract) bool { return slices.Contains(l.Rules, rule) }) {
+			skills = append(skills, s)
+		}
+	}
+	return skills
+}
+
+// library is the part of [api.RevisionContent] that is stored apart.
+type library struct {
+	Skills   map[string]api.KeptSkill   `json:"skills,omitempty"`
+	Toolsets map[string]api.ToolsetSpec `json:"toolsets,omitempty"`
+}
+
+func (c *Candidate) content() *api.RevisionContent {
+	content := &api.RevisionContent{
+		Agent: c.agent.Spec, Provider: c.Definition.Provider, Model: c.Definition.Model, DefaultToolsets: c.defaultToolsets,
+		Skills: map[string]api.KeptSkill{}, Toolsets: c.Definition.Library.Toolsets,
+	}
+	content.Agent.Budget, content.Agent.Expose = api.AgentBudget{}, false
+	for _, s := range c.skills {
+		content.Skills[s.Name] = api.KeptSkill{Spec: s.Spec, Source: s.Labels[api.SourceLabel], BaseDir: s.Origin.BaseDir}
+	}
+	return content
+}
+
+// keep stores the candidate's content, and returns the digests to find it by.
+func (c *Candidate) keep(tx *store.Tx) (digests []string, err error) {
+	own := c.content()
+	shared := library{Skills: own.Skills, Toolsets: own.Toolsets}
+	own.Skills, own.Toolsets = nil, nil
+	for _, part := range []any{own, shared} {
+		data, err := json.Marshal(part)
+		if err != nil {
+			return nil, err
+		}
+		blob := store.NewBlob(data)
+		if err := tx.Keep(blob); err != nil {
+			return nil, err
+		}
+		digests = append(digests, blob.Digest())
+	}
+	return digests, nil
+}

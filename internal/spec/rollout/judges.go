@@ -1,0 +1,171 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/agent/eval"
+	"leather/internal/agent/models"
+	"leather/internal/agent/tools"
+	"leather/llm"
+	"leather/store"
+)
+
+const (
+	firstPause   = 250 * time.Millisecond
+	longestPause = 5 * time.Second
+)
+
+// Tasks owns goroutines, one for each name and version.
+type Tasks interface {
+	Ensure(name, version string, run func(context.Context)) (started bool)
+	Stop(name string)
+}
+
+// Judges puts revisions through Evals in the background, and stores the verdicts.
+type Judges struct {
+	Store  *store.Store
+	Models *models.Pool
+	Bench  *tools.Bench
+	Scrub  func(string) string
+	Tasks  Tasks
+	// Account makes the calls on a line to a Model count against the budgets of that Model and of the Eval's Agent.
+	Account func(e *api.Eval, line *models.Line, model string) agent.Model
+	// Guard is asked before a verdict is stored.
+	Guard func(*store.Tx) error
+	// Changed is told of an Eval, and of its Agent, when there is a verdict or a delay. It must not block.
+	Changed func(api.Ref)
+
+	mu       sync.Mutex
+	hearings map[string]*hearing
+}
+
+// Trial is one Eval on one revision.
+type Trial struct {
+	Eval      *api.Eval
+	Candidate *Candidate
+	// Definition is the candidate's, with its team.
+	Definition *agent.Definition
+}
+
+func (t Trial) version() string {
+	return fmt.Sprint(t.Eval.UID, " ", t.Eval.Triggers, " ", Digest(t.Eval), " ", t.Candidate.Revision)
+}
+
+// hearing is a trial that has begun. [Judges.mu] guards it.
+type hearing struct {
+	// Trial is the latest of its version, so that a retry has the limits and the servers of now.
+	Trial
+	delay error
+}
+
+// Ensure starts a trial unless it has begun, and cancels any other of that Eval. It returns what holds the trial up, if anything does.
+func (j *Judges) Ensure(t Trial) (delay error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if h := j.hearings[t.Eval.Name]; h != nil && h.version() == t.version() {
+		h.Trial = t
+		return h.delay
+	}
+	if j.hearings == nil {
+		j.hearings = map[string]*hearing{}
+	}
+	h := &hearing{Trial: t}
+	j.hearings[t.Eval.Name] = h
+	j.Tasks.Ensure(t.Eval.Ref().String(), t.version(), func(ctx context.Context) { j.hear(ctx, h) })
+	return nil
+}
+
+// Begun reports whether [Judges.Ensure] has started the trial.
+func (j *Judges) Begun(t Trial) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	h := j.hearings[t.Eval.Name]
+	return h != nil && h.version() == t.version()
+}
+
+// Stop cancels an Eval's trial.
+func (j *Judges) Stop(name string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.hearings, name)
+	j.Tasks.Stop(api.Ref{Kind: api.KindEval, Name: name}.String())
+}
+
+func (j *Judges) hear(ctx context.Context, h *hearing) {
+	t := j.latest(h)
+	spec, verdict := &t.Eval.Spec, api.Verdict{Revision: t.Candidate.Revision}
+	harness := eval.Harness{Bench: j.Bench, Scrub: j.Scrub, Model: func(name string) agent.Model { return j.line(t.Eval, name) }}
+	for _, one := range spec.Cases {
+		var result api.CaseResult
+		if !j.persist(ctx, h, func() (err error) {
+			result, err = harness.Case(ctx, j.latest(h).Definition, spec, one)
+			return err
+		}) {
+			return
+		}
+		if verdict.Cases = append(verdict.Cases, result); result.Passed {
+			verdict.Passed++
+		}
+	}
+	verdict.Total = len(spec.Cases)
+	verdict.PassRate = float64(verdict.Passed) / float64(max(verdict.Total, 1))
+	if j.persist(ctx, h, func() error {
+		return j.Store.Update(ctx, func(tx *store.Tx) error {
+			if err := j.Guard(tx); err != nil {
+				return err
+			}
+			return record(tx, t, verdict)
+		})
+	}) {
+		j.Changed(api.Ref{Kind: api.KindAgent, Name: spec.Agent})
+		j.Changed(t.Eval.Ref())
+	}
+}
+
+func (j *Judges) latest(h *hearing) Trial {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return h.Trial
+}
+
+// persist repeats a step until it succeeds, and reports whether it did before ctx ended.
+func (j *Judges) persist(ctx context.Context, h *hearing, step func() error) bool {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := step()
+		if ctx.Err() != nil {
+			return false
+		}
+		j.mu.Lock()
+		news, ref := err != nil || h.delay != nil, h.Eval.Ref()
+		h.delay = err
+		j.mu.Unlock()
+		if news {
+			j.Changed(ref)
+		}
+		if err == nil {
+			return true
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// line takes turns with the other users of a Model, and refuses its fallback.
+func (j *Judges) line(e *api.Eval, model string) agent.Model {
+	line := j.Models.For(model, models.Caller{Queue: e.Ref().String()})
+	line.Before = func(serving string) error {
+		if serving == model {
+			return nil
+		}
+		return &llm.OutageError{Reason: llm.Unreachable, Err: fmt.Errorf("model/%s is down, and its fallback cannot stand in for a verdict", model)}
+	}
+	return j.Account(e, line, model)
+}

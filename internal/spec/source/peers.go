@@ -1,0 +1,81 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"leather/api"
+	"leather/internal/spec/plan"
+	"leather/store"
+)
+
+// Follower keeps the store equal to one Source.
+type Follower interface {
+	// Sync does what it can without a network. Call it only before Run.
+	Sync(context.Context) State
+	// Run syncs until the context ends.
+	Run(context.Context)
+	// State returns how the latest sync went.
+	State() State
+
+	// declares returns the Source's owner and what its files declare, as seen no earlier than since. It is not ok if that is unknown.
+	declares(ctx context.Context, since time.Time) (owner string, declared api.Set, ok bool)
+}
+
+// Guard is asked in each of a follower's transactions. Its error means that another node keeps the Source now.
+type Guard func(*store.Tx) error
+
+func (g Guard) check(tx *store.Tx) error {
+	if err := g(tx); err != nil {
+		return fmt.Errorf("%w: %w", errSuperseded, err)
+	}
+	return nil
+}
+
+// Peers returns the followers of all Sources. They ask each other before a resource
+// is pruned, so that one which moves between two keeps its state whichever of them sees it first.
+type Peers func() []Follower
+
+// surveyPatience bounds how long another Source's remote holds up a sync.
+const surveyPatience = 10 * time.Second
+
+// survey returns what the Sources other than self declare, by owner.
+func (peers Peers) survey(ctx context.Context, self Follower, since time.Time) map[string]api.Set {
+	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
+	defer cancel()
+	var (
+		mu     sync.Mutex
+		asking sync.WaitGroup
+		others = map[string]api.Set{}
+	)
+	for _, peer := range peers() {
+		if peer == self {
+			continue
+		}
+		asking.Go(func() {
+			if owner, declared, ok := peer.declares(ctx, since); ok {
+				mu.Lock()
+				defer mu.Unlock()
+				others[owner] = declared
+			}
+		})
+	}
+	asking.Wait()
+	return others
+}
+
+func prunes(p *plan.Plan) bool {
+	return slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Verb == plan.Pruned })
+}
+
+func (s *Syncer) declares(context.Context, time.Time) (string, api.Set, bool) {
+	// A skill that another source has too is shadowed, and not moving.
+	if len(s.spec.Skills) > 0 {
+		return "", nil, false
+	}
+	result := s.load()
+	return s.request.Owner, api.NewSet(result.Objects...), len(result.Broken)+len(result.Held)+len(result.Empty) == 0
+}

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package warden
-
-import "syscall"
-
-// dieWithParent does nothing, as only Linux has a parent-death signal.
-func dieWithParent(*syscall.SysProcAttr) {}

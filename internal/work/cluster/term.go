@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"leather/store"
+)
+
+// Term is one incarnation of a node, from joining until it leaves or is given up for dead.
+type Term struct {
+	// ID is the holder of what it leases. It is empty for a node that is alone.
+	ID    string
+	node  *Node
+	began time.Time
+	ctx   context.Context
+	end   context.CancelCauseFunc
+}
+
+func (n *Node) newTerm(id string) *Term {
+	t := &Term{ID: id, node: n, began: time.Now()}
+	t.ctx, t.end = context.WithCancelCause(context.Background())
+	return t
+}
+
+// Bind returns a context that ends with the term, with the cause [ErrLost], and in which no write outlasts it.
+func (t *Term) Bind(parent context.Context) (context.Context, context.CancelFunc) {
+	if t.ID == "" {
+		return parent, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(store.Fenced(parent, t.Holds))
+	stop := context.AfterFunc(t.ctx, func() { cancel(ErrLost) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// Holds returns [ErrLost] unless the term stands, as it then does until tx commits.
+func (t *Term) Holds(tx *store.Tx) error {
+	_, err := t.expires(tx.Reader)
+	return err
+}
+
+func (t *Term) expires(r store.Reader) (at time.Time, err error) {
+	if t.ID == "" {
+		return at, nil
+	}
+	if _, at, err = r.Standing(t.node.Name(), t.ID); errors.Is(err, store.ErrNotFound) {
+		t.lose()
+		return at, ErrLost
+	}
+	return at, err
+}
+
+func (t *Term) lose() {
+	if t.end(ErrLost); t.node.Term() == t {
+		t.node.leader.Store(false)
+		t.node.signal()
+	}
+}
+
+// Confirm asks the database whether the term will stand for some seconds yet,
+// as is due before anything that cannot be undone. It waits out an outage, and asks once even if ctx has ended.
+func (t *Term) Confirm(ctx context.Context) error {
+	st := t.node.opts.Store
+	for t.ID != "" {
+		expires, err := t.expires(st.Read(context.WithoutCancel(ctx)))
+		switch {
+		case errors.Is(err, ErrLost):
+			return err
+		case err == nil && expires.Sub(st.Now()) > leaseFor/2:
+			return nil
+		case err == nil && t.node.renew(ctx, t) == nil:
+			continue
+		}
+		select {
+		case <-time.After(retryAfter):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+// Package notify sends text to messaging services and plain HTTP endpoints.
+// It makes one attempt; its errors tell the outbox whether to make another.
+package notify
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/base/httpx"
+	"leather/internal/base/secret"
+)
+
+const (
+	sendTimeout   = 15 * time.Second
+	postTimeout   = 30 * time.Second
+	maxRetryAfter = 24 * time.Hour
+	maxReplyBytes = 64 << 10
+	plainText     = "text/plain; charset=utf-8"
+)
+
+// Error is a failed delivery. It never holds a token, a secret URL or a topic.
+type Error struct {
+	// Permanent means that the same request would be refused again.
+	Permanent bool
+	// RetryAfter is the pause that the service asked for, or 0.
+	RetryAfter time.Duration
+
+	message string
+	status  int
+	// movedTo is the id that a Telegram group has had since it became a supergroup, or 0.
+	movedTo int64
+}
+
+// Error implements error.
+func (e *Error) Error() string { return e.message }
+
+// Part is one piece of a [Message].
+type Part struct {
+	Agent string
+	Tags  []string
+	Text  string // from [Parts]
+	Key   string // the same on every attempt; sent as Idempotency-Key
+}
+
+// Request is an HTTP output.
+type Request struct {
+	Method, URL string // the method defaults to POST
+	Headers     map[string]string
+	Body, Key   string
+}
+
+// Check says what n lacks for its type, or which secret cannot be read. It contacts nothing.
+func Check(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) error {
+	if _, err := prepare(ctx, n, secrets, Part{}); err != nil {
+		return &Error{message: err.Error()}
+	}
+	return nil
+}
+
+// Send delivers one part. Type webhook gets the JSON object
+// {"agent", "tags", "text"}.
+func Send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) error {
+	failure := send(ctx, n, secrets, p)
+	if failure != nil && failure.movedTo != 0 {
+		moved := *n
+		moved.Spec.ChatID = strconv.FormatInt(failure.movedTo, 10)
+		failure = send(ctx, &moved, secrets, p)
+	}
+	if failure != nil {
+		return failure
+	}
+	return nil
+}
+
+func send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) *Error {
+	call, err := prepare(ctx, n, secrets, p)
+	if err != nil {
+		// Not permanent: the message goes out once the Notifier is put right.
+		return &Error{message: err.Error()}
+	}
+	call.Default("Idempotency-Key", p.Key)
+	saysOK := n.Spec.Type == "telegram" || n.Spec.Type == "slack" && n.Spec.URL.IsZero()
+	failure := deliver(call, sendTimeout, saysOK)
+	if failure == nil {
+		return nil
+	}
+	failure.message = n.Spec.Type + ": " + secrets.Scrub(failure.message)
+	if n.Spec.Type == "signal" && failure.status == http.StatusBadRequest {
+		// The bridge gives this status to every failure, those of its own network included.
+		failure.Permanent = false
+	}
+	return failure
+}
+
+// Post sends the body as plain text, unless a header says otherwise.
+func Post(ctx context.Context, r Request) error {
+	call, err := httpx.NewCall(ctx, strings.ToUpper(cmp.Or(r.Method, http.MethodPost)), r.URL, r.Headers, r.Body)
+	if err != nil {
+		return &Error{Permanent: true, message: err.Error()}
+	}
+	call.Default("Content-Type", plainText)
+	call.Default("Idempotency-Key", r.Key)
+	if failure := deliver(call, postTimeout, false); failure != nil {
+		return failure
+	}
+	return nil
+}
+
+// verdict is the envelope in which Telegram and Slack's Web API answer.
+type verdict struct {
+	OK          bool   `json:"ok"`
+	Error       string `json:"error"`
+	ErrorCode   int    `json:"error_code"`
+	Description string `json:"description"`
+	Parameters  struct {
+		RetryAfter float64 `json:"retry_after"`
+		MigrateTo  int64   `json:"migrate_to_chat_id"`
+	} `json:"parameters"`
+}
+
+var slackPassingErrors = []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+
+// deliver sends call. With saysOK, success also needs a verdict that says so.
+func deliver(call *httpx.Call, timeout time.Duration, saysOK bool) *Error {
+	reply, err := call.Do(timeout)
+	if err != nil {
+		return &Error{message: call.Explain(err, timeout)}
+	}
+	defer reply.Body.Close()
+	// The status decides if the body is cut short or is no verdict.
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes))
+	var v verdict
+	hasVerdict := saysOK && json.Unmarshal(body, &v) == nil
+	if reply.StatusCode/100 == 2 && (!hasVerdict || v.OK || v == verdict{}) {
+		return nil
+	}
+
+	status := cmp.Or(v.ErrorCode, reply.StatusCode)
+	passing := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict ||
+		status == http.StatusTooEarly || status == http.StatusTooManyRequests || slices.Contains(slackPassingErrors, v.Error)
+	asked := time.Duration(min(max(v.Parameters.RetryAfter, 0), maxRetryAfter.Seconds()) * float64(time.Second))
+	inHeader, _ := httpx.RetryAfter(reply.Header, maxRetryAfter)
+	cause := call.Excerpt(cmp.Or(v.Description, v.Error, string(body), http.StatusText(status)))
+	if status/100 == 3 {
+		cause = "the address redirects; give the final one"
+	}
+	return &Error{
+		Permanent:  !passing,
+		RetryAfter: max(asked, inHeader),
+		message:    fmt.Sprintf("status %d: %s", status, cause),
+		status:     status,
+		movedTo:    v.Parameters.MigrateTo,
+	}
+}

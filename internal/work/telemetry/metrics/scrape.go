@@ -1,0 +1,98 @@
+package metrics
+
+import (
+	"context"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"leather/api"
+	"leather/internal/base/version"
+)
+
+// scrapeTimeout bounds a scrape's reads of the store.
+const scrapeTimeout = 5 * time.Second
+
+// Wanted reports whether a request's Accept header is a scraper's. Many clients
+// name text/plain beside JSON or HTML, so without a version it counts only alone.
+func Wanted(r *http.Request) bool {
+	accepted := strings.Split(strings.Join(r.Header.Values("Accept"), ","), ",")
+	for _, entry := range accepted {
+		switch kind, params, _ := mime.ParseMediaType(entry); {
+		case params["q"] == "0":
+		case kind == "application/openmetrics-text", kind == "application/vnd.google.protobuf",
+			kind == "text/plain" && (params["version"] != "" || len(accepted) == 1):
+			return true
+		}
+	}
+	return false
+}
+
+// Handler answers scrapes. ready is the check behind /readyz.
+func (m *Metrics) Handler(ready func(context.Context) error) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), state{m, ready})
+	// Compressing would keep a megabyte for the sake of a few kilobytes.
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+}
+
+// state collects the counters, with what the store and the catalog hold now.
+type state struct {
+	*Metrics
+	ready func(context.Context) error
+}
+
+// Describe implements [prometheus.Collector]. It names nothing, so that registering reads nothing.
+func (state) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements [prometheus.Collector].
+func (s state) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	// While the store does not answer, the queues are left out and the rest still tells.
+	err := s.collectQueues(ctx, out)
+	gauge(out, "leather_ready", "1 while the server takes work and its store answers.")(truth(err == nil && s.ready(ctx) == nil))
+	gauge(out, "leather_build_info", "Always 1, with the version.", "version")(1, version.Version())
+	ready := gauge(out, "leather_resource_ready", "1 if the resource is Ready.", "kind", "name")
+	suspended := gauge(out, "leather_resource_suspended", "1 if the resource is suspended, and so not Ready on purpose.", "kind", "name")
+	for _, kind := range api.Kinds() {
+		for _, obj := range s.catalog.List(kind.Name) {
+			ready(truth(api.IsReady(obj)), kind.Name, obj.Head().Name)
+			suspended(truth(api.IsSuspended(obj)), kind.Name, obj.Head().Name)
+		}
+	}
+	s.mu.Lock()
+	s.forgetDeleted()
+	for _, obj := range s.catalog.List(api.KindAgent) {
+		// A rate misses the first failure unless its series was there at zero.
+		s.runs.WithLabelValues(obj.Head().Name, Succeeded)
+		s.runs.WithLabelValues(obj.Head().Name, Failed)
+		s.labelled[obj.Head().Ref()] = true
+	}
+	s.mu.Unlock()
+	for _, c := range s.all {
+		c.Collect(out)
+	}
+}
+
+// gauge returns the function that reports one series of a gauge.
+func gauge(out chan<- prometheus.Metric, name, help string, labels ...string) func(float64, ...string) {
+	desc := prometheus.NewDesc(name, help, labels, nil)
+	return func(value float64, values ...string) {
+		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, values...); err == nil {
+			out <- metric
+		}
+	}
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
