@@ -69,7 +69,7 @@ func (b *board) hear(nodes roster) {
 	}
 }
 
-func (b *board) write(ctx context.Context, st *store.Store, nodes roster, fence func(*store.Tx) error) error {
+func (b *board) write(ctx context.Context, st *store.Store, nodes roster, fence store.Fence) error {
 	if err := b.catchUp(st.Read(ctx)); err != nil {
 		return err
 	}

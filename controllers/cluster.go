@@ -106,13 +106,13 @@ func (c *membership) keeper(source api.Ref) string {
 }
 
 // asKeeper returns the fence of a directory Source's writes.
-func (c *membership) asKeeper(source api.Ref) func(*store.Tx) error {
-	return func(tx *store.Tx) error {
-		nodes, err := c.read(tx.Reader)
+func (c *membership) asKeeper(source api.Ref) store.Fence {
+	return func(r store.Reader) error {
+		nodes, err := c.read(r)
 		if other := nodes.keeper(source); other != "" {
 			return fmt.Errorf("node %s syncs it", other)
 		}
-		return cmp.Or(err, c.node.Holds(tx))
+		return cmp.Or(err, c.node.Holds(r))
 	}
 }
 

@@ -35,7 +35,7 @@ func (s *System) advance(p *reconciler.Pass, a *api.Agent) (*api.Condition, erro
 			return nil, err
 		}
 		write := func(tx *store.Tx) (err error) {
-			if s.opts.Node.Leads(tx) != nil {
+			if s.opts.Node.Leads(tx.Reader) != nil {
 				return nil //nolint:nilerr // it is for the new leader to write
 			}
 			_, err = rollout.Update(tx, a.Name, candidate, func(stored *rollout.State) error {

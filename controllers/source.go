@@ -146,7 +146,7 @@ func (c *sources) follow(s *api.Source) *followed {
 		if f = (&followed{version: version}); s.Spec.Git != nil {
 			f.Follower = source.NewGit(c.opts.Store, s, c.opts.Node.Leads, c.followers, c.opts.Log, changed)
 		} else {
-			syncer := source.New(c.opts.Store, s, c.cluster.asKeeper(ref), c.followers, changed)
+			syncer := source.New(c.opts.Store, s, source.Guard(c.cluster.asKeeper(ref)), c.followers, changed)
 			syncer.Force = c.opts.Force && c.named[plan.OwnerOf(s)]
 			if f.Follower = syncer; c.opts.sourceClock != nil {
 				syncer.Now = c.opts.sourceClock

@@ -38,7 +38,7 @@ func (c workers) Reconcile(p *reconciler.Pass, w *api.Worker) error {
 }
 
 // turn says why this node does not poll. Every node that has a drop folder watches it, as the folders may differ.
-func (c workers) turn(p *reconciler.Pass, w *api.Worker) (guard func(*store.Tx) error, err error) {
+func (c workers) turn(p *reconciler.Pass, w *api.Worker) (guard store.Fence, err error) {
 	if w.Spec.Path == "" && !c.opts.Node.Leader() {
 		return nil, standby("the leader polls it")
 	} else if w.Spec.Path == "" {
@@ -49,7 +49,7 @@ func (c workers) turn(p *reconciler.Pass, w *api.Worker) (guard func(*store.Tx) 
 		p.Again(pathRecheck)
 		return nil, c.standAside(reasonNotHere, dir)
 	}
-	return func(*store.Tx) error { return nil }, nil
+	return func(store.Reader) error { return nil }, nil
 }
 
 // Stop ends the polling.

@@ -66,20 +66,23 @@ func (tx *Tx) RemoveNode(name string) error {
 	return tx.exec(`DELETE FROM nodes WHERE name = ?`, name)
 }
 
+// Fence is a condition on a write, such as that this node leads. It reads within the write's transaction.
+type Fence func(Reader) error
+
 type fenceKey struct{}
 
-// Fenced returns a context in which each [Store.Update] first calls check, and fails with its error.
-func Fenced(ctx context.Context, check func(*Tx) error) context.Context {
+// Fenced returns a context in which each write first calls check, and fails with its error.
+func Fenced(ctx context.Context, check Fence) context.Context {
 	return context.WithValue(ctx, fenceKey{}, check)
 }
 
 func fence(ctx context.Context, fn func(*Tx) error) func(*Tx) error {
-	check, ok := ctx.Value(fenceKey{}).(func(*Tx) error)
+	check, ok := ctx.Value(fenceKey{}).(Fence)
 	if !ok {
 		return fn
 	}
 	return func(tx *Tx) error {
-		if err := check(tx); err != nil {
+		if err := check(tx.Reader); err != nil {
 			return err
 		}
 		return fn(tx)

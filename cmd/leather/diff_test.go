@@ -52,8 +52,8 @@ func TestDiffFollowsAChangeToItsConsequences(t *testing.T) {
 	w.write("site/kept.yaml", manifests(kept...))
 	w.write("site/edited.yaml", manifests(
 		"Toolset repo {tools: [read_file, write_file, 'gh__*'], requireApproval: [write_file, 'gh__merge_*']}",
-		"Model big {provider: echo, model: one}", "MCPServer gh {command: gh-mcp, env: {GH_TOKEN: hunter2-old}}",
-		"Lifecycle daily {agent: sorter, schedule: '0 9 29 2 *', timeZone: UTC, prompt: Go.}",
+		"Model big {provider: echo, model: one}", "MCPServer gh {command: gh-mcp, env: {GH_TOKEN: {env: OLD}}}",
+		"Lifecycle daily {agent: sorter, schedule: '0 9 29 2 *', timeZone: UTC, prompt: Go., hooks: {preRun: TOKEN=hunter2-old sync}}",
 		"Curing archive {agent: idle, queue: old}", "Agent gone {systemPrompt: Bye.}"))
 	w.run("apply", "-f", "site")
 	w.ingest("archive", "one")
@@ -61,11 +61,11 @@ func TestDiffFollowsAChangeToItsConsequences(t *testing.T) {
 	w.pipe("three", "ingest", "--kind", "note", "--queue", "join/7")
 	w.write("site/edited.yaml", manifests(
 		"Toolset repo {tools: [shell, write_file, 'gh__*']}",
-		"Model big {provider: echo, model: two}", "MCPServer gh {command: gh-mcp, args: [--token, hunter2-arg], env: {GH_TOKEN: hunter2-new}}",
-		"Lifecycle daily {agent: sorter, schedule: '30 7 29 2 *', timeZone: UTC, prompt: Run.}", "Queue drafts {concurrency: 2}"))
+		"Model big {provider: echo, model: two}", "MCPServer gh {command: gh-mcp, env: {GH_TOKEN: {env: NEW}}}",
+		"Lifecycle daily {agent: sorter, schedule: '30 7 29 2 *', timeZone: UTC, prompt: Run., hooks: {preRun: TOKEN=hunter2-new sync}}", "Queue drafts {concurrency: 2}"))
 	out := w.differs("-f site --prune",
 		`^- spec.tools: \[read_file, write_file, gh__\*\]\n\+ spec.tools: \[shell, write_file, gh__\*\]$`,
-		`spec.env.GH_TOKEN: a hidden value changes`, `^curing/archive pruned$`,
+		`spec.hooks.preRun: a hidden value changes`, `^curing/archive pruned$`,
 		`agent/sorter gets a new revision, through toolset/repo$`, `agent/sorter is gated by eval/sorts`,
 		`^! agent/sorter gains tools: shell$`, `agent/sorter loses tools: read_file$`,
 		`^! agent/sorter no longer needs approval for gh__merge_\*, write_file$`,

@@ -242,7 +242,7 @@ func TestARecordingPlaysBackCallForCall(t *testing.T) {
 		}
 		server.stop()
 	}
-	if diff := cmp.Diff([]string{"reply 7", "reply 7"}, answers); diff != "" || len(w.model.Requests()) != 7 {
+	if diff := cmp.Diff([]string{"reply 8", "reply 8"}, answers); diff != "" || len(w.model.Requests()) != 8 {
 		t.Errorf("%d requests; answers (-want +got):\n%s", len(w.model.Requests()), diff)
 	}
 }

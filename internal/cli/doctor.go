@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -90,7 +91,9 @@ func (e *env) check(ctx context.Context, paths []string) error {
 	w.skills = skills.Objects
 	e.warnOf(append(w.faults, skills.Errors()...))
 	catalog := w.catalog(e.settings.Model(), "")
-	e.warnOfWeakSecrets(ctx, catalog)
+	withServed := maps.Clone(w.stored)
+	maps.Copy(withServed, catalog)
+	e.warnOfWeakSecrets(ctx, withServed)
 	runner, err := e.quietRunner(catalog, nil)
 	if err != nil {
 		return err

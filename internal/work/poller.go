@@ -32,7 +32,7 @@ type PollHealth struct {
 
 // Poll keeps a worker polling, and returns how its last poll went. An edit or a trigger polls at once.
 // guard is asked in each transaction, and its error keeps the poll from being stored.
-func (e *Engine) Poll(w *api.Worker, guard func(*store.Tx) error) PollHealth {
+func (e *Engine) Poll(w *api.Worker, guard store.Fence) PollHealth {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p := &poller{Engine: e, worker: w, guard: guard}
@@ -49,7 +49,7 @@ type poller struct {
 	*Engine
 	worker *api.Worker
 	folder poll.Folder
-	guard  func(*store.Tx) error
+	guard  store.Fence
 	// inherited says that the worker's memory is its own, and ready for a poll.
 	inherited bool
 	listing   listing
@@ -117,7 +117,7 @@ var errReplaced = errors.New("the worker has changed")
 // update writes for as long as this poller is the one that should.
 func (p *poller) update(ctx context.Context, write func(*store.Tx) error) error {
 	return p.Store.Update(ctx, func(tx *store.Tx) error {
-		if err := p.guard(tx); err != nil {
+		if err := p.guard(tx.Reader); err != nil {
 			return err
 		}
 		current, err := tx.Resource(p.worker.Ref())

@@ -123,7 +123,10 @@ func TestAFailingPollBacksOffUntilItWorks(t *testing.T) {
 	inBubble(t, func(b bubble) {
 		worker := &api.Worker{Header: api.NewHeader(api.KindWorker, "w"), Spec: api.WorkerSpec{URL: api.Value{Text: site.URL}, Interval: api.Duration(m)}}
 		api.Default(worker)
-		poll := func() PollHealth { return b.Poll(worker, func(*store.Tx) error { return nil }) }
+		if err := b.Store.Update(b.t.Context(), func(tx *store.Tx) error { return tx.PutResource(worker) }); err != nil {
+			b.t.Fatal(err)
+		}
+		poll := func() PollHealth { return b.Poll(worker, func(store.Reader) error { return nil }) }
 		poll()
 		due := time.Now()
 		for i, step := range script {

@@ -36,7 +36,7 @@ type Judges struct {
 	// Account makes the calls on a line to a Model count against the budgets of that Model and of the Eval's Agent.
 	Account func(e *api.Eval, line *models.Line, model string) agent.Model
 	// Guard is asked before a verdict is stored.
-	Guard func(*store.Tx) error
+	Guard store.Fence
 	// Changed is told of an Eval, and of its Agent, when there is a verdict or a delay. It must not block.
 	Changed func(api.Ref)
 
@@ -116,7 +116,7 @@ func (j *Judges) hear(ctx context.Context, h *hearing) {
 	verdict.PassRate = float64(verdict.Passed) / float64(max(verdict.Total, 1))
 	if j.persist(ctx, h, func() error {
 		return j.Store.Update(ctx, func(tx *store.Tx) error {
-			if err := j.Guard(tx); err != nil {
+			if err := j.Guard(tx.Reader); err != nil {
 				return err
 			}
 			return record(tx, t, verdict)

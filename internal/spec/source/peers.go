@@ -26,10 +26,10 @@ type Follower interface {
 }
 
 // Guard is asked in each of a follower's transactions. Its error means that another node keeps the Source now.
-type Guard func(*store.Tx) error
+type Guard store.Fence
 
 func (g Guard) check(tx *store.Tx) error {
-	if err := g(tx); err != nil {
+	if err := g(tx.Reader); err != nil {
 		return fmt.Errorf("%w: %w", errSuperseded, err)
 	}
 	return nil

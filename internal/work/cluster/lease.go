@@ -166,7 +166,7 @@ func (n *Node) renew(ctx context.Context, t *Term) error {
 	defer n.renewing.Unlock()
 	var leads bool
 	err := n.opts.Store.Update(ctx, func(tx *store.Tx) error {
-		if err := t.Holds(tx); err != nil {
+		if err := t.Holds(tx.Reader); err != nil {
 			return err
 		}
 		live, err := n.survey(tx, false, func(*store.Node) bool { return false })

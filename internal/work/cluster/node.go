@@ -99,15 +99,15 @@ func (n *Node) signal() {
 	}
 }
 
-// Holds returns [ErrLost] unless the current incarnation stands, as it then does until tx commits.
-func (n *Node) Holds(tx *store.Tx) error { return n.Term().Holds(tx) }
+// Holds returns [ErrLost] unless the current incarnation stands, as it then does until the write commits.
+func (n *Node) Holds(r store.Reader) error { return n.Term().Holds(r) }
 
-// Leads returns [ErrNotLeader] unless this node leads, as it then does until tx commits. It suits [store.Fenced].
-func (n *Node) Leads(tx *store.Tx) error {
+// Leads returns [ErrNotLeader] unless this node leads, as it then does until the write commits. It suits [store.Fenced].
+func (n *Node) Leads(r store.Reader) error {
 	if !n.shared {
 		return nil
 	}
-	leader, _, err := tx.Standing(n.Name(), n.Term().ID)
+	leader, _, err := r.Standing(n.Name(), n.Term().ID)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !leader {
 		return ErrNotLeader
 	}

@@ -37,9 +37,9 @@ func (t *Term) Bind(parent context.Context) (context.Context, context.CancelFunc
 	}
 }
 
-// Holds returns [ErrLost] unless the term stands, as it then does until tx commits.
-func (t *Term) Holds(tx *store.Tx) error {
-	_, err := t.expires(tx.Reader)
+// Holds returns [ErrLost] unless the term stands, as it then does until the write commits.
+func (t *Term) Holds(r store.Reader) error {
+	_, err := t.expires(r)
 	return err
 }
 
