@@ -2,104 +2,33 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
-	"slices"
 
+	"leather/internal/legacy"
 	"leather/internal/legacy/history"
-	"leather/internal/legacy/importer"
 	"leather/internal/legacy/routes"
 	"leather/internal/spec/config"
-	"leather/internal/spec/load"
 )
 
 // newHistory returns the recorder that the history settings ask for.
 func (e *env) newHistory(log *slog.Logger) *history.Recorder {
-	s := e.settings
-	opts := history.Options{MaxBytes: s.RunMaxBytes, Scrub: e.secrets.Scrub, Log: log}
-	if s.PersistRuns {
-		opts.Dir = s.RunHistoryDir
-	}
-	if s.PersistRunsDetail == "tools" {
-		opts.ToolCap = s.PersistRunsToolCap
-	}
-	return history.New(opts)
+	return history.FromSettings(e.settings, e.secrets.Scrub, log)
 }
 
-// classicDirs returns where classic leather keeps its state. State is set even with an error.
-func (e *env) classicDirs() (importer.Dirs, error) {
-	dirs := importer.Dirs{State: e.settings.StateDir}
-	if e.settings.Tannery == "" {
-		return dirs, nil
-	}
-	tannery, err := load.Tannery(e.settings.Tannery)
-	dirs.Hides, dirs.Artifacts = tannery.HideDir, tannery.ArtifactDir
-	return dirs, err
-}
-
-// createDirs only warns, as the store holds all that would go there.
-func (e *env) createDirs(dirs importer.Dirs) {
-	if err := dirs.Create(); err != nil {
-		e.warn(err.Error())
-	}
-}
-
-func (h *host) setAsideStrays(ctx context.Context) error {
-	s := h.settings
-	tannery, err := load.Tannery(s.Tannery)
-	if err != nil {
-		return err
-	}
-	return importer.SetAside(ctx, h.store, []string{s.AgentDir, s.ToolDir, s.WorkerDir, s.MCPServersFile, s.Tannery, tannery.CuringDir})
-}
-
-// importClassic takes over what classic leather left, before anything runs.
 func (h *host) importClassic(ctx context.Context) error {
-	if err := h.setAsideStrays(ctx); err != nil {
-		return err
-	}
-	dirs, err := h.classicDirs()
-	if err == nil && h.settings.Tannery != "" {
-		h.createDirs(dirs)
-	}
-	if err != nil || !dirs.HoldAny() {
-		return err
-	}
-	done, err := importer.Import(ctx, h.store, dirs, false)
-	for _, skipped := range done.Skipped {
-		h.log.Warn("not imported", "error", skipped)
-	}
-	if err != nil {
-		return err
-	}
-	if done.Items+done.Hides+done.Artifacts > 0 {
-		h.log.Info("imported classic state", "items", done.Items, "hides", done.Hides, "artifacts", done.Artifacts)
-	}
-	return importer.SeedWorkers(ctx, h.store)
+	return legacy.TakeOver(ctx, h.store, h.settings, h.log)
 }
 
-// adoptClassic is importClassic for a command that comes before any server, so
-// that it sees the classic state and queues nothing ahead of it.
+// adoptClassic imports the state of classic leather for a command that comes before any server.
 func (e *env) adoptClassic(ctx context.Context, need access, again bool) error {
-	dirs, _ := e.classicDirs() // the commands that need the tannery report its faults
-	if need == creating && e.settings.Tannery != "" {
-		e.createDirs(dirs)
+	if need == creating {
+		if err := legacy.CreateDirs(e.settings); err != nil {
+			e.warn(err.Error())
+		}
 	}
-	if !dirs.HoldAny() {
-		return nil
-	}
-	st, err := e.settings.Location().Open(ctx)
-	if err != nil {
-		return err
-	}
-	done, err := importer.Import(ctx, st, dirs, again)
-	for _, skipped := range done.Skipped {
-		e.warn("not imported: " + skipped)
-	}
-	return errors.Join(err, st.Close())
+	warnings, err := legacy.Import(ctx, e.settings, again)
+	e.warn(warnings...)
+	return err
 }
 
 // addClassicRoutes adds the routes of classic leather to the host's handler. runs is nil if no history is kept.
@@ -113,26 +42,6 @@ func (h *host) addClassicRoutes(runs *history.Recorder) {
 	live.KeepJobsFile(h.log)
 }
 
-// usesClassic reports whether the classic directory settings are a source: when
-// one is given or, with no -f, when a default place exists.
-func usesClassic(s *config.Settings, hasPaths bool) bool {
-	if slices.ContainsFunc([]string{"agent_dir", "tool_dir", "worker_dir", "mcp_servers_file", "tannery"}, s.IsSet) {
-		return true
-	}
-	return !hasPaths && slices.ContainsFunc([]string{s.AgentDir, s.MCPServersFile}, func(path string) bool {
-		_, err := os.Stat(path)
-		return !errors.Is(err, fs.ErrNotExist)
-	})
-}
+func usesClassic(s *config.Settings, hasPaths bool) bool { return legacy.InUse(s, hasPaths) }
 
-// artifactDir returns the tannery's, or "". A tannery that exists must be readable.
-func (e *env) artifactDir() (string, error) {
-	if e.settings.Tannery == "" {
-		return "", nil
-	}
-	dirs, err := load.Tannery(e.settings.Tannery)
-	if err != nil {
-		return "", fmt.Errorf("read the tannery: %w", err)
-	}
-	return dirs.ArtifactDir, nil
-}
+func (e *env) artifactDir() (string, error) { return legacy.ArtifactDir(e.settings) }

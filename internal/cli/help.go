@@ -101,16 +101,6 @@ func writeCommands(w io.Writer, parent *cobra.Command) {
 	}
 }
 
-// helpCode is the exit code of a command that did not fail. Those of classic leather answer --help with 2, as they did there.
-func helpCode(cmd *cobra.Command) int {
-	const classic = "serve run test-agent validate ingest workflow status doctor init dlq snapshot replay attach chat"
-	path := strings.Fields(cmd.CommandPath())
-	if asked, _ := cmd.Flags().GetBool("help"); asked && len(path) > 1 && slices.Contains(strings.Fields(classic), path[1]) {
-		return 2
-	}
-	return 0
-}
-
 // needsSubcommand is the RunE of a command that only holds others.
 func needsSubcommand(cmd *cobra.Command, args []string) error {
 	var names []string

@@ -10,7 +10,7 @@ import (
 	"leather/api"
 	"leather/internal/agent/paging"
 	"leather/internal/base/fsx"
-	"leather/internal/spec/load"
+	"leather/internal/legacy"
 	"leather/internal/work/intake"
 )
 
@@ -94,7 +94,7 @@ func (e *env) routeByFiles(req *intake.Request, paths []string) error {
 		if _, err := os.Stat(tannery); err != nil {
 			e.warn(fmt.Sprintf("the tannery reads as empty: %v", err))
 		}
-		result := new(load.Loader).Classic(api.Classic{Tannery: tannery}, e.settings.WorkDir)
+		result := legacy.LoadTannery(e.settings)
 		if e.printProblems(result.Errors()); result.Broken[tannery] != "" {
 			return fmt.Errorf("%s is broken, so nothing is stored", tannery)
 		}

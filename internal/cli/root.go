@@ -4,16 +4,15 @@
 package cli
 
 import (
-	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/legacy/cmdline"
 	"leather/internal/spec/config"
 )
 
@@ -86,10 +85,10 @@ type group struct {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	e := &env{stdin: stdin, stdout: stdout, stderr: stderr, out: plainWriter{stdout}, errOut: plainWriter{hidingPasswords(stderr, args)}}
 	root := newRoot(e)
-	root.SetArgs(normalize(root, args))
+	root.SetArgs(cmdline.Normalize(root, args))
 	cmd, err := root.ExecuteC()
 	if err = errors.Join(err, e.close()); err == nil {
-		return helpCode(cmd)
+		return cmdline.HelpExitCode(cmd)
 	}
 	code, exit := 1, new(exitError)
 	if errors.As(err, &exit) {
@@ -142,39 +141,4 @@ func newRoot(e *env) *cobra.Command {
 	}
 	addHelp(root)
 	return root
-}
-
-// normalize rewrites what Go's flag package allows, as classic leather did: a
-// long flag with one dash, and -v for the version.
-func normalize(root *cobra.Command, args []string) []string {
-	if len(args) > 0 && slices.Contains([]string{"-v", "-version", "--version"}, args[0]) {
-		return []string{"version"}
-	}
-	cmd, _, _ := root.Find(doubleDashes(root, args))
-	if cmd = cmp.Or(cmd, root); cmd.DisableFlagParsing {
-		return args
-	}
-	return doubleDashes(cmd, args)
-}
-
-func doubleDashes(cmd *cobra.Command, args []string) []string {
-	cmd.InitDefaultHelpFlag()
-	args = append([]string{}, args...)
-	for i := 0; i < len(args) && args[i] != "--"; i++ {
-		if !strings.HasPrefix(args[i], "-") {
-			continue
-		}
-		bare := strings.TrimPrefix(args[i][1:], "-")
-		name, _, hasValue := strings.Cut(bare, "=")
-		flag := cmd.Flag(name)
-		if flag != nil {
-			args[i] = "--" + bare
-		} else if len(name) == 1 {
-			flag = cmd.Flags().ShorthandLookup(name)
-		}
-		if flag != nil && !hasValue && flag.NoOptDefVal == "" {
-			i++ // the next one is its value, dash or not
-		}
-	}
-	return args
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/legacy/importer"
+	"leather/internal/legacy"
 	"leather/internal/serve/snapshot"
 )
 
@@ -22,7 +22,7 @@ func snapshotCommand(e *env) *cobra.Command {
 
 // withStateDirs makes the RunE of a command that works on this machine's state
 // files. A signal only ends its context, so that it can clean up.
-func (e *env) withStateDirs(run func(context.Context, importer.Dirs) error) func(*cobra.Command, []string) error {
+func (e *env) withStateDirs(run func(context.Context, snapshot.Dirs) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		if e.settings.Server != "" {
 			return usagef("this works on a state directory, not through --server; run it on the server's machine")
@@ -30,13 +30,13 @@ func (e *env) withStateDirs(run func(context.Context, importer.Dirs) error) func
 		if _, err := os.Stat(e.settings.Tannery); e.settings.Tannery != "" && err != nil {
 			return fmt.Errorf("read the tannery: %w", err)
 		}
-		dirs, err := e.classicDirs()
+		dirs, err := legacy.StateDirs(e.settings)
 		if err != nil {
 			return err
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		return run(ctx, dirs)
+		return run(ctx, snapshot.Dirs(dirs))
 	}
 }
 
@@ -47,7 +47,7 @@ func snapshotSaveCommand(e *env) *cobra.Command {
 		Short:       "Write the state to a tar.gz, even while a server runs",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
-		RunE: e.withStateDirs(func(ctx context.Context, dirs importer.Dirs) error {
+		RunE: e.withStateDirs(func(ctx context.Context, dirs snapshot.Dirs) error {
 			if output == "" {
 				output = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
 			}
@@ -80,7 +80,7 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 		Long:        "Restore an archive of up to 32 GiB unpacked and 2,000,000 entries. If it fails, nothing is changed.",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
-		RunE: e.withStateDirs(func(ctx context.Context, dirs importer.Dirs) error {
+		RunE: e.withStateDirs(func(ctx context.Context, dirs snapshot.Dirs) error {
 			archive, err := os.Open(input)
 			if err != nil {
 				return err

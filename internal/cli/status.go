@@ -3,17 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/legacy"
 	"leather/internal/legacy/routes"
 	"leather/internal/serve/client"
 )
@@ -63,17 +59,7 @@ func (e *env) jobs(ctx context.Context, c *client.Client) (jobs []routes.Job, er
 	if len(jobs) > 0 || !c.Offline() {
 		return jobs, nil
 	}
-	path := filepath.Join(e.settings.StateDir, routes.JobsFile)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err == nil {
-		err = json.Unmarshal(data, &jobs)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
-	}
-	return jobs, nil
+	return legacy.ReadJobs(e.settings.StateDir)
 }
 
 func unixOr(seconds int64, unset string) string {

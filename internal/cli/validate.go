@@ -3,12 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/legacy"
 	"leather/internal/spec/load"
 )
 
@@ -33,7 +32,7 @@ func validateCommand(e *env) *cobra.Command {
 			warned := false
 			if len(paths) == 0 {
 				sources = e.readClassic()
-				problems, warned = e.classicProblems(sources), len(e.settings.Warnings) > 0
+				problems, warned = legacy.Check(e.settings, api.NewSet(objectsOf(sources)...)), len(e.settings.Warnings) > 0
 			}
 			e.warn(e.settings.Warnings...)
 			problems = append(problems, crossCheck(sources, api.NewSet(e.readSkillDirs().Objects...))...)
@@ -83,29 +82,4 @@ func (e *env) printChecked(sources []source, problems []load.Problem, classic, o
 	} else {
 		fmt.Fprintf(e.out, "\n%d file(s) checked\n", len(files))
 	}
-}
-
-// classicProblems returns what is wrong between a classic workspace and its settings.
-func (e *env) classicProblems(sources []source) (problems []load.Problem) {
-	s := e.settings
-	if _, err := os.Stat(s.AgentDir); err != nil {
-		problems = append(problems, load.Problem{File: s.AgentDir, Message: "the agent directory does not exist; set --agent-dir, or give files with -f"})
-	}
-	if _, err := os.Stat(s.Tannery); s.Tannery != "" && err != nil {
-		problems = append(problems, load.Problem{File: s.Tannery, Message: "the tannery file does not exist"})
-	}
-	all := api.NewSet(objectsOf(sources)...)
-	if s.ModelID != "" || s.LLMProvider == api.ProviderEcho || s.LLMProvider == api.ProviderFixture || all[s.Model().Ref()] != nil {
-		return problems
-	}
-	for _, obj := range all.List(api.KindAgent) {
-		a := obj.(*api.Agent)
-		jobs := slices.DeleteFunc(all.List(api.KindLifecycle), func(job api.Object) bool { return job.(*api.Lifecycle).Spec.Agent != a.Name })
-		jobsSay := len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job api.Object) bool { return job.(*api.Lifecycle).Spec.Model == "" })
-		if a.Spec.ModelRef == api.DefaultModel && a.Spec.Model == "" && !jobsSay {
-			problems = append(problems, load.Problem{File: a.Origin.File, Key: "model",
-				Message: "no model is set: give one here, in the lifecycle, in config.yaml or with --model"})
-		}
-	}
-	return problems
 }

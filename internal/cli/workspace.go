@@ -14,6 +14,7 @@ import (
 	"leather/internal/agent/tools"
 	"leather/internal/app"
 	"leather/internal/base/textx"
+	"leather/internal/legacy"
 	"leather/internal/spec/load"
 	"leather/internal/spec/rollout"
 	"leather/store"
@@ -34,8 +35,7 @@ func (e *env) readWorkspace(ctx context.Context, paths []string, st *store.Store
 	s, w := e.settings, &workspace{stored: api.Set{}}
 	sources := []source{{Result: load.Notifiers(s.ConfigFile, s.WorkDir)}}
 	if usesClassic(s, len(paths) > 0) {
-		places := api.Classic{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}
-		sources = append(sources, source{Result: new(load.Loader).Classic(places, s.WorkDir)})
+		sources = append(sources, source{Result: legacy.LoadAgents(new(load.Loader), s)})
 	}
 	for _, source := range sources {
 		w.faults = append(w.faults, source.Errors()...)

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"leather/api"
+	"leather/internal/spec/config"
 	"leather/internal/work"
 )
 
@@ -31,6 +32,18 @@ type Recorder struct {
 
 // New returns a recorder that holds nothing yet.
 func New(o Options) *Recorder { return &Recorder{opts: o} }
+
+// FromSettings returns the recorder that the history settings ask for.
+func FromSettings(s *config.Settings, scrub func(string) string, log *slog.Logger) *Recorder {
+	opts := Options{MaxBytes: s.RunMaxBytes, Scrub: scrub, Log: log}
+	if s.PersistRuns {
+		opts.Dir = s.RunHistoryDir
+	}
+	if s.PersistRunsDetail == "tools" {
+		opts.ToolCap = s.PersistRunsToolCap
+	}
+	return New(opts)
+}
 
 // Report records an attempt. Only a Lifecycle's stays in memory, and of a
 // command's own runs only successes are written.

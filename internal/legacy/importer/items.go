@@ -78,10 +78,16 @@ func moment(unix int64) time.Time {
 func (im *importer) queues(ctx context.Context, dir string) error {
 	for _, name := range im.find(dir, "*.jsonl") {
 		path, queue := filepath.Join(dir, name), strings.TrimSuffix(name, ".jsonl")
-		data, err := os.ReadFile(path)
-		if err = errors.Join(err, api.CheckQueueName(queue)); err != nil {
+		if err := api.CheckQueueName(queue); err != nil {
 			im.skip(path, err)
-		} else if err := im.queue(ctx, queue, path, data); err != nil {
+			continue
+		}
+		data, err := os.ReadFile(path)
+		if err != nil {
+			im.skip(path, err)
+			continue
+		}
+		if err := im.queue(ctx, queue, path, data); err != nil {
 			return err
 		}
 	}
@@ -95,52 +101,55 @@ func (im *importer) queue(ctx context.Context, queue, path string, data []byte) 
 	if _, done, err := im.store.Read(ctx).Seen(scope, digest); done || err != nil {
 		return err
 	}
-	var items []api.Item
+	var items []store.ImportedItem
+	// A poller without a dedup key, or a webhook's redelivery, can repeat an id.
+	repeats := map[string]int{}
 	for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n")) {
-		if it, err := parseItem(queue, line); err == nil {
-			items = append(items, it)
-		} else if len(bytes.TrimSpace(line)) > 0 {
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		it, err := parseItem(queue, line)
+		if err != nil {
 			im.skip(fmt.Sprintf("%s:%d", path, i+1), err)
+			continue
 		}
+		key := fmt.Sprint(it.ID, " ", it.EnqueuedAt.Unix(), " ")
+		repeats[key]++
+		items = append(items, store.ImportedItem{Key: fmt.Sprint(key, repeats[key]), Item: it})
 	}
-	return im.store.Update(ctx, func(tx *store.Tx) error {
-		// A poller without a dedup key, or a webhook's redelivery, can repeat an id.
-		repeats := map[string]int{}
-		for _, it := range items {
-			key := fmt.Sprint(it.ID, " ", it.EnqueuedAt.Unix(), " ")
-			repeats[key]++
-			isNew, err := tx.See(scope, fmt.Sprint(key, repeats[key]), "", time.Time{})
-			if isNew {
-				im.Items++
-				err = tx.Enqueue(&it)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		_, err := tx.See(scope, digest, "", time.Time{})
+	imported, err := im.store.ImportItems(ctx, scope, items)
+	if err != nil {
 		return err
-	})
+	}
+	im.Items += imported
+	return im.store.MarkImported(ctx, scope, digest)
 }
 
 // SeedWorkers tells each Worker the keys of its imported items that still wait,
 // so that its first poll does not queue them again.
 func SeedWorkers(ctx context.Context, st *store.Store) error {
-	resources, err := st.Read(ctx).Resources(api.KindWorker)
-	for _, obj := range resources {
+	workers, err := st.Read(ctx).Resources(api.KindWorker)
+	if err != nil {
+		return err
+	}
+	for _, obj := range workers {
 		w, ok := obj.(*api.Worker)
 		if !ok || w.Spec.Output.DedupKey == "" {
 			continue
 		}
-		err = errors.Join(err, st.Update(ctx, func(tx *store.Tx) error {
-			items, err := tx.Waiting(w.Spec.Output.Queue, math.MaxInt32)
-			for _, it := range items {
-				if key, own := strings.CutPrefix(it.ID, w.Name+"-"); own && err == nil {
-					_, err = tx.See(w.Ref().String(), key, "", time.Time{})
-				}
-			}
+		items, err := st.Read(ctx).Waiting(w.Spec.Output.Queue, math.MaxInt32)
+		if err != nil {
 			return err
-		}))
+		}
+		var keys []string
+		for _, it := range items {
+			if key, own := strings.CutPrefix(it.ID, w.Name+"-"); own {
+				keys = append(keys, key)
+			}
+		}
+		if err := st.MarkImported(ctx, w.Ref().String(), keys...); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -42,9 +42,8 @@ type recordFiles struct {
 
 // record is one that is ready to be stored.
 type record struct {
-	id   string
+	store.ImportedRecord
 	size int
-	add  func(*store.Tx) error
 }
 
 var (
@@ -71,15 +70,12 @@ func readHide(id, path string) (record, error) {
 		return record{}, err
 	}
 	content, err := os.ReadFile(filepath.Join(filepath.Dir(path), "content"))
+	if err != nil {
+		return record{}, err
+	}
 	hide := api.Hide{Header: api.NewHeader(api.KindHide, id), HideKind: meta.Kind, Source: meta.Source, Details: meta.Metadata}
 	hide.CreationTimestamp = moment(meta.CreatedAt)
-	blob := store.NewBlob(content)
-	return record{id, len(content), func(tx *store.Tx) error {
-		if _, err := tx.Hide(id); !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		return errors.Join(tx.AddHide(&hide, blob), tx.SpareHide(id, tx.Now().Add(hideGrace)))
-	}}, err
+	return record{store.ImportedRecord{Hide: &hide, Content: store.NewBlob(content), Grace: hideGrace}, len(content)}, nil
 }
 
 func readArtifact(id, path string) (record, error) {
@@ -92,16 +88,11 @@ func readArtifact(id, path string) (record, error) {
 	}
 	a := api.Artifact{Header: api.NewHeader(api.KindArtifact, id), Curing: cmp.Or(c.Curing, filepath.Base(filepath.Dir(path))),
 		Agent: c.Agent, Queue: c.Queue, HideKind: c.HideKind}
-	if a.CreationTimestamp = moment(c.CreatedAt); c.HideID != "" {
+	a.CreationTimestamp = moment(c.CreatedAt)
+	if c.HideID != "" {
 		a.Hides = []string{c.HideID}
 	}
-	blob := store.NewBlob([]byte(c.Content))
-	return record{id, len(c.Content), func(tx *store.Tx) error {
-		if _, err := tx.Artifact(id); !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		return tx.AddArtifact(&a, blob)
-	}}, nil
+	return record{store.ImportedRecord{Artifact: &a, Content: store.NewBlob([]byte(c.Content))}, len(c.Content)}, nil
 }
 
 // A transaction takes this many records or bytes, so that memory stays bounded.
@@ -123,27 +114,37 @@ func (im *importer) records(ctx context.Context, files recordFiles, dir string, 
 		return nil
 	}
 	paths, err := im.unseen(ctx, files, dir, names)
-	var batch []record
-	size := 0
-	for i := 0; err == nil && i < len(paths); i++ {
-		rec, readErr := files.read(files.idOf(paths[i]), paths[i])
-		if readErr != nil {
-			im.skip(paths[i], readErr)
-		} else {
-			batch, size = append(batch, rec), size+rec.size
-		}
-		if len(batch) == batchRecords || size >= batchBytes || i == len(paths)-1 {
-			err = im.store.Update(ctx, func(tx *store.Tx) error { return addNew(tx, files.scope, batch, count) })
-			batch, size = nil, 0
-		}
-	}
 	if err != nil {
 		return err
 	}
-	return im.store.Update(ctx, func(tx *store.Tx) error {
-		_, err := tx.See(files.scope, dir, "", time.Time{})
-		return err
-	})
+	for len(paths) > 0 {
+		var batch []store.ImportedRecord
+		batch, paths = im.readBatch(files, paths)
+		imported, err := im.store.ImportRecords(ctx, files.scope, batch)
+		if err != nil {
+			return err
+		}
+		*count += imported
+	}
+	return im.store.MarkImported(ctx, files.scope, dir)
+}
+
+// readBatch reads files until they fill one commit, and returns the paths that are left.
+func (im *importer) readBatch(files recordFiles, paths []string) (batch []store.ImportedRecord, rest []string) {
+	size := 0
+	for i, path := range paths {
+		if len(batch) == batchRecords || size >= batchBytes {
+			return batch, paths[i:]
+		}
+		rec, err := files.read(files.idOf(path), path)
+		if err != nil {
+			im.skip(path, err)
+			continue
+		}
+		batch = append(batch, rec.ImportedRecord)
+		size += rec.size
+	}
+	return batch, nil
 }
 
 // unseen returns the files still to be imported, oldest first, as the store lists records in the order of their arrival.
@@ -151,31 +152,20 @@ func (im *importer) unseen(ctx context.Context, files recordFiles, dir string, n
 	created := map[string]int64{}
 	for _, name := range names {
 		path := filepath.Join(dir, name)
-		if _, seen, err := im.store.Read(ctx).Seen(files.scope, files.idOf(path)); err != nil {
+		_, seen, err := im.store.Read(ctx).Seen(files.scope, files.idOf(path))
+		if err != nil {
 			return nil, err
-		} else if seen {
+		}
+		if seen {
 			continue
 		}
 		var stamp struct {
 			CreatedAt int64 `json:"created_at"`
 		}
 		_ = readJSON(path, &stamp) // reading the whole record reports the fault
-		paths, created[path] = append(paths, path), stamp.CreatedAt
+		paths = append(paths, path)
+		created[path] = stamp.CreatedAt
 	}
 	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(created[a], created[b]) })
 	return paths, nil
-}
-
-func addNew(tx *store.Tx, scope string, batch []record, count *int) error {
-	for _, rec := range batch {
-		isNew, err := tx.See(scope, rec.id, "", time.Time{})
-		if isNew {
-			*count++
-			err = rec.add(tx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

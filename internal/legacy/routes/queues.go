@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -60,11 +59,7 @@ func (l *Live) queue(r *http.Request) (any, error) {
 	if r.URL.Query().Get("confirm") != "yes" {
 		return nil, server.Refuse(http.StatusBadRequest, "add ?confirm=yes to delete what waits in %s", name)
 	}
-	var drained int
-	err := l.Store.Update(r.Context(), func(tx *store.Tx) (err error) {
-		drained, err = tx.Drain(name)
-		return err
-	})
+	drained, err := l.Store.DrainQueue(r.Context(), name)
 	return map[string]int{"drained": drained}, err
 }
 
@@ -81,20 +76,12 @@ func (l *Live) peek(ctx context.Context, name string) (queue, error) {
 
 // requeue keeps the attempt counts, so that each item gets one more try.
 func (l *Live) requeue(ctx context.Context, home string) (any, error) {
-	var moved struct {
+	moved, err := l.Store.RetryDeadLetters(ctx, home)
+	return struct {
 		Requeued int `json:"requeued"`
 		// Failed stays null: all move, or none does.
 		Failed *struct{} `json:"failed"`
-	}
-	err := l.Store.Update(ctx, func(tx *store.Tx) error {
-		dead, err := tx.Waiting(home+store.DeadSuffix, math.MaxInt32)
-		for i := 0; err == nil && i < len(dead); i++ {
-			err = tx.Requeue(home, dead[i])
-		}
-		moved.Requeued = len(dead)
-		return err
-	})
-	return moved, err
+	}{Requeued: moved}, err
 }
 
 type worker struct {

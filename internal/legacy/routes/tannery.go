@@ -35,7 +35,7 @@ func (l *Live) hideOf(r *http.Request) (*api.Hide, error) {
 
 func (l *Live) hide(r *http.Request) (any, error) {
 	if r.Method == http.MethodDelete {
-		return nil, l.Store.Update(r.Context(), func(tx *store.Tx) error { return tx.DeleteHide(r.PathValue("id")) })
+		return nil, l.Store.DeleteHide(r.Context(), r.PathValue("id"))
 	}
 	hide, err := l.hideOf(r)
 	if err != nil {

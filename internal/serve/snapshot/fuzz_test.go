@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"leather/internal/legacy/importer"
 )
 
 func archiveOf(t testing.TB, names ...string) []byte {
@@ -34,7 +32,7 @@ func restore(t *testing.T, archive []byte) error {
 	_ = zip.Close()
 	top := t.TempDir()
 	state := filepath.Join(top, "a", "state")
-	done, failure := Restore(t.Context(), importer.Dirs{State: state}, "", &zipped, false)
+	done, failure := Restore(t.Context(), Dirs{State: state}, "", &zipped, false)
 	files := 0
 	err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || path == filepath.Join(state, lockName) {

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/legacy/importer"
 	"leather/store"
 )
 
@@ -29,7 +28,7 @@ type Restored struct {
 
 // Restore lays an archive's files over dirs; its database replaces the one there, or the one at
 // storeURL. Without force the state directory and that database must be empty. After an error all is as it was.
-func Restore(ctx context.Context, dirs importer.Dirs, storeURL string, archive io.Reader, force bool) (done Restored, err error) {
+func Restore(ctx context.Context, dirs Dirs, storeURL string, archive io.Reader, force bool) (done Restored, err error) {
 	entries, err := os.ReadDir(dirs.State)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return done, err
@@ -87,7 +86,7 @@ func (u *unpacker) commitTo(ctx context.Context, at store.Location, force bool) 
 type unpacker struct {
 	overlay
 	Restored
-	dirs importer.Dirs
+	dirs Dirs
 	used budget
 }
 

@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"leather/internal/legacy/importer"
 	"leather/internal/serve/server"
 	"leather/store"
 )
@@ -32,14 +31,19 @@ const (
 	maxBytes     int64 = 32 << 30
 )
 
+// Dirs are the directories that an archive holds. Hides and Artifacts are empty without a tannery.
+type Dirs struct{ State, Hides, Artifacts string }
+
 // tree is a directory that an archive holds under prefix. dir is empty if it is not configured.
 type tree struct{ prefix, dir string }
 
-func trees(dirs importer.Dirs) []tree {
+func trees(dirs Dirs) []tree {
 	return []tree{
-		{"state/queues/", dirs.Queues()}, {"state/runs/", filepath.Join(dirs.State, "runs")},
+		{"state/queues/", filepath.Join(dirs.State, "queues")},
+		{"state/runs/", filepath.Join(dirs.State, "runs")},
 		{"state/cache/", filepath.Join(dirs.State, "cache")},
-		{"tannery/hides/", dirs.Hides}, {"tannery/artifacts/", dirs.Artifacts},
+		{"tannery/hides/", dirs.Hides},
+		{"tannery/artifacts/", dirs.Artifacts},
 	}
 }
 
@@ -61,7 +65,7 @@ type file struct{ entry, path string }
 // Save writes an archive to output, which appears only once it is whole, and
 // counts its files. A server may be running: the database is copied as of one moment.
 // storeURL names a PostgreSQL database, or is empty; the archive is the same for both engines.
-func Save(ctx context.Context, dirs importer.Dirs, storeURL, output string) (saved int, err error) {
+func Save(ctx context.Context, dirs Dirs, storeURL, output string) (saved int, err error) {
 	if other := server.ServedElsewhere(ctx, dirs.State); storeURL == "" && other != "" {
 		return 0, fmt.Errorf("the server in %s keeps its state in %s; give that with --store or LEATHER_STORE", dirs.State, other)
 	}
@@ -107,7 +111,7 @@ func copyDatabase(ctx context.Context, at store.Location, path string) error {
 	return st.Backup(ctx, path)
 }
 
-func list(dirs importer.Dirs) (files []file, err error) {
+func list(dirs Dirs) (files []file, err error) {
 	for _, t := range trees(dirs) {
 		if t.dir == "" {
 			continue

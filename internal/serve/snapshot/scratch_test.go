@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"leather/internal/legacy/importer"
 	"leather/store"
 )
 
@@ -39,12 +38,12 @@ func TestWhatAKilledCommandLeftIsRemovedByTheNext(t *testing.T) {
 	}
 
 	output := filepath.Join(backups, "all.tar.gz")
-	_, err = Save(t.Context(), importer.Dirs{State: from}, "", output)
+	_, err = Save(t.Context(), Dirs{State: from}, "", output)
 	must(err)
 	archive, err := os.Open(output)
 	must(err)
 	defer archive.Close()
-	_, err = Restore(t.Context(), importer.Dirs{State: to}, "", archive, false)
+	_, err = Restore(t.Context(), Dirs{State: to}, "", archive, false)
 	must(err)
 	for path, want := range stays {
 		if _, err := os.Stat(path); (err == nil) != want {

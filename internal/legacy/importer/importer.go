@@ -35,11 +35,14 @@ func (d Dirs) Create() (err error) {
 // HoldAny reports whether there may be anything to import. It does not open the store.
 func (d Dirs) HoldAny() bool {
 	for _, dir := range []string{d.Queues(), d.Hides, d.Artifacts} {
-		if file, err := os.Open(dir); err == nil {
-			names, _ := file.Readdirnames(1)
-			if _ = file.Close(); len(names) > 0 {
-				return true
-			}
+		file, err := os.Open(dir)
+		if err != nil {
+			continue
+		}
+		names, _ := file.Readdirnames(1)
+		_ = file.Close() // it was only read
+		if len(names) > 0 {
+			return true
 		}
 	}
 	return false
@@ -62,18 +65,21 @@ type importer struct {
 // artifacts are read once, unless again is set because files have been added.
 func Import(ctx context.Context, st *store.Store, dirs Dirs, again bool) (Summary, error) {
 	im := &importer{store: st, again: again}
-	// Hides go first: a running server takes an item at once.
-	err := im.records(ctx, hideFiles, dirs.Hides, &im.Hides)
-	if err == nil {
-		err = im.records(ctx, artifactFiles, dirs.Artifacts, &im.Artifacts)
+	if err := im.all(ctx, dirs); err != nil {
+		return im.Summary, fmt.Errorf("import the state of classic leather: %w", err)
 	}
-	if err == nil {
-		err = im.queues(ctx, dirs.Queues())
+	return im.Summary, nil
+}
+
+// all imports the hides before the items, as a running server takes an item at once.
+func (im *importer) all(ctx context.Context, dirs Dirs) error {
+	if err := im.records(ctx, hideFiles, dirs.Hides, &im.Hides); err != nil {
+		return err
 	}
-	if err != nil {
-		err = fmt.Errorf("import the state of classic leather: %w", err)
+	if err := im.records(ctx, artifactFiles, dirs.Artifacts, &im.Artifacts); err != nil {
+		return err
 	}
-	return im.Summary, err
+	return im.queues(ctx, dirs.Queues())
 }
 
 func (im *importer) skip(place string, cause error) {

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"math"
+
+	"leather/api"
+)
+
+// DrainQueue deletes the items that wait in a queue, cancels the runs that they had begun, and counts the items.
+func (s *Store) DrainQueue(ctx context.Context, queue string) (drained int, err error) {
+	err = s.Update(ctx, func(tx *Tx) (err error) {
+		drained, err = tx.Drain(queue)
+		return err
+	})
+	return drained, err
+}
+
+// RetryDeadLetters moves all the dead letters of a queue back to its tail, and counts them.
+// They keep their attempt counts, so each gets one more try.
+func (s *Store) RetryDeadLetters(ctx context.Context, queue string) (moved int, err error) {
+	err = s.Update(ctx, func(tx *Tx) error {
+		dead, err := tx.Waiting(queue+DeadSuffix, math.MaxInt32)
+		if err != nil {
+			return err
+		}
+		for _, it := range dead {
+			if err := tx.Requeue(queue, it); err != nil {
+				return err
+			}
+		}
+		moved = len(dead)
+		return nil
+	})
+	return moved, err
+}
+
+// DeleteHide removes a hide. One that is already gone is no error.
+func (s *Store) DeleteHide(ctx context.Context, id string) error {
+	return s.Update(ctx, func(tx *Tx) error { return tx.DeleteHide(id) })
+}
+
+// TransferResources hands resources of an owner to other owners, and clears their sync errors.
+// newOwner returns the owner for a resource of the given origin, or "" to leave the resource as it is.
+func (s *Store) TransferResources(ctx context.Context, owner string, newOwner func(api.Origin) string) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		owned, err := tx.Owned(owner)
+		if err != nil {
+			return err
+		}
+		for _, obj := range owned {
+			origin := &obj.Head().Origin
+			next := newOwner(*origin)
+			if next == "" {
+				continue
+			}
+			origin.Owner, origin.SyncError = next, ""
+			if err := tx.PutResource(obj); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
