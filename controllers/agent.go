@@ -50,7 +50,7 @@ func (c agents) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 // resolve returns what a run of the agent would be given, and its tools. job may be nil.
 // The definition is returned with any error that an outage can cause.
 func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (*agent.Definition, []string, error) {
-	def, err := agent.ResolveThrough(s.basis(p, a), job, s.serving(p), s.serving(p))
+	def, err := agent.Resolver{Catalog: usable{p, s.sources}, Defaults: s.defaults(), View: s.serving(p)}.Resolve(a, job)
 	// Half of an edit could be a new prompt without the Eval that gates it.
 	if err := p.Coherent(); err != nil {
 		return nil, nil, err

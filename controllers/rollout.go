@@ -104,7 +104,7 @@ func (s *System) candidate(p *reconciler.Pass, a *api.Agent) (*rollout.Candidate
 			}
 			return declared, nil
 		}
-		def, err = agent.ResolveThrough(s.basis(p, a), nil, agent.Declared, team)
+		def, err = agent.Resolver{Catalog: usable{p, s.sources}, Defaults: s.defaults(), TeamView: team}.Resolve(a, nil)
 	}
 	c.Blame(err)
 	return c, def, nil

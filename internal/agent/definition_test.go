@@ -17,7 +17,8 @@ func (r *rig) resolve(spec api.AgentSpec, job *api.LifecycleSpec) (*agent.Defini
 	if job != nil {
 		lifecycle = resource(&api.Lifecycle{Spec: *job}, api.KindLifecycle, "nightly")
 	}
-	return agent.Resolve(r.catalog, resource(&api.Agent{Spec: spec}, api.KindAgent, "clerk"), lifecycle, agent.Defaults{Timeout: time.Minute})
+	resolver := agent.Resolver{Catalog: r.catalog, Defaults: agent.Defaults{Timeout: time.Minute}}
+	return resolver.Resolve(resource(&api.Agent{Spec: spec}, api.KindAgent, "clerk"), lifecycle)
 }
 
 func TestAJobOverridesEveryTuningField(t *testing.T) {

@@ -95,7 +95,7 @@ func (r *rig) request(spec api.AgentSpec) agent.Request {
 	r.t.Helper()
 	a := resource(&api.Agent{Spec: spec}, api.KindAgent, "clerk")
 	a.Origin.BaseDir = r.dir
-	def, err := agent.Resolve(r.catalog, a, nil, agent.Defaults{})
+	def, err := agent.Resolver{Catalog: r.catalog}.Resolve(a, nil)
 	must(r.t, err)
 	client, err := llm.New(*r.modelSpec(), llm.Options{})
 	must(r.t, err)

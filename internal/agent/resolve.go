@@ -15,7 +15,7 @@ import (
 	"leather/internal/base/textx"
 )
 
-// The reasons for which [Resolve] fails.
+// The reasons for which [Resolver.Resolve] fails.
 const (
 	ReasonModelNotFound       = "ModelNotFound"
 	ReasonNoModelID           = "NoModelID"
@@ -40,13 +40,48 @@ type Defaults struct {
 	ResultPaging ResultPaging
 }
 
-// Resolve merges job, which may be nil, over the agent, over its Model, over
-// the defaults. The error is a [*tools.Unavailable].
-func Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
-	return ResolveThrough(Basis{Catalog: cat, Agent: a, Defaults: defaults}, job, Declared, Declared)
+// Resolver turns resources into the [Definition] that a run is given. Every definition is made by its Resolve.
+type Resolver struct {
+	Catalog  api.Catalog
+	Defaults Defaults
+	// View picks the revision of the agent. Nil means [Declared].
+	View View
+	// TeamView picks the revision of each subagent. Nil means View.
+	TeamView View
+	// WithoutTeam leaves the subagents out, so that the Revision is the agent's own.
+	WithoutTeam bool
 }
 
-func resolveAlone(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults Defaults) (*Definition, error) {
+// Resolve merges job, which may be nil, over the agent, over its Model, over
+// the defaults. A fault in the resources is a [*tools.Unavailable].
+func (r Resolver) Resolve(a *api.Agent, job *api.Lifecycle) (*Definition, error) {
+	if r.View == nil {
+		r.View = Declared
+	}
+	if r.TeamView == nil {
+		r.TeamView = r.View
+	}
+	var extra tools.Scope
+	if job != nil {
+		extra = tools.TuningScope(job.Spec.Tuning)
+	}
+	declared := Basis{Catalog: r.Catalog, Agent: a, Defaults: r.Defaults}
+	chosen, err := r.View(declared, extra)
+	if err != nil {
+		return nil, err
+	}
+	d, err := resolveAlone(chosen, job)
+	if err != nil || r.WithoutTeam {
+		return d, err
+	}
+	if err := d.recruit(declared, r.TeamView); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func resolveAlone(b Basis, job *api.Lifecycle) (*Definition, error) {
+	cat, a, defaults := b.Catalog, b.Agent, b.Defaults
 	ref := api.Ref{Kind: api.KindModel, Name: cmp.Or(a.Spec.ModelRef, api.DefaultModel)}
 	model := api.Lookup[*api.Model](cat, ref.Kind, ref.Name)
 	if model == nil {

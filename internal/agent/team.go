@@ -45,7 +45,7 @@ func (d *Definition) recruit(b Basis, view View) error {
 		if err != nil {
 			return ofSubagent(ref.Name, err)
 		}
-		member, err := seen.Alone()
+		member, err := resolveAlone(seen, nil)
 		if err != nil {
 			return ofSubagent(ref.Name, err)
 		}

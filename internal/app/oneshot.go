@@ -99,7 +99,7 @@ func (r *Runner) stored(ctx context.Context) ([]api.Object, error) {
 
 // Resolve merges job, which may be nil, over the agent, its Model and the settings.
 func (r *Runner) Resolve(a *api.Agent, job *api.Lifecycle) (*agent.Definition, error) {
-	return agent.Resolve(r.opts.Catalog, a, job, r.opts.Settings.AgentDefaults())
+	return agent.Resolver{Catalog: r.opts.Catalog, Defaults: r.opts.Settings.AgentDefaults()}.Resolve(a, job)
 }
 
 // prepareModel readies a Model and its fallbacks.

@@ -47,6 +47,9 @@ func (a *attempt) observe(e agent.Event) {
 	if a.Watch != nil {
 		a.Watch(a.run, e)
 	}
+	if once := a.root().once; once != nil && once.Watch != nil {
+		once.Watch(a.run, e)
+	}
 	kind, shown := feedKinds[e.Kind]
 	if !shown {
 		return

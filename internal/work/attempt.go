@@ -120,6 +120,9 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 	if hooks := req.Definition.Hooks; hooks != (api.Hooks{}) {
 		req.HookEnv, req.HookEnded = a.hookEnv(hooks), a.hookEnded
 	}
+	if a.root().once != nil {
+		req.CacheDir = "" // someone waits for a fresh answer
+	}
 	adjust(&req)
 	meter.attach(&req)
 	return a.runFamily(tools.CalledBy(ctx, req.Definition.Name), req)

@@ -28,6 +28,8 @@ type Once struct {
 	Stream func(soFar string)
 	// Ask decides a call that needs approval, and says who did. Nil denies it.
 	Ask func(context.Context, agent.Call) (d agent.Decision, by string, err error)
+	// Watch, if set, is told what the run and its subagents do, as [Options.Watch] is.
+	Watch func(*api.Run, agent.Event)
 	// Model replaces the pool's, if set.
 	Model agent.Model
 }

@@ -38,7 +38,7 @@ type Overrides struct {
 	View agent.View
 }
 
-// Resolve is [agent.Resolve] with the overrides laid over the agent and its job, which may be nil.
+// Resolve is [agent.Resolver.Resolve] with the overrides laid over the agent and its job, which may be nil.
 func (o Overrides) Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults agent.Defaults) (*agent.Definition, error) {
 	view := o.View
 	if view == nil {
@@ -56,7 +56,7 @@ func (o Overrides) Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, de
 		job = job.Copy().(*api.Lifecycle)
 		job.Spec.Tools = append(job.Spec.Tools, o.AllowTools...)
 	}
-	def, err := agent.ResolveThrough(agent.Basis{Catalog: cat, Agent: a, Defaults: defaults}, job, own, view)
+	def, err := agent.Resolver{Catalog: cat, Defaults: defaults, View: own, TeamView: view}.Resolve(a, job)
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 		job = owner.job
 	}
 	a := api.Lookup[*api.Agent](with.Catalog, ref.Kind, ref.Name)
-	def, err := agent.Resolve(with.Catalog, a, job, r.after.defaults)
+	def, err := agent.Resolver{Catalog: with.Catalog, Defaults: r.after.defaults}.Resolve(a, job)
 	if why, ok := errors.AsType[*tools.Unavailable](err); ok {
 		done.skipped = why.Message
 		return done, nil

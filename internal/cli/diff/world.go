@@ -78,7 +78,8 @@ func (w world) resolve(r *runner) (err error) {
 	if a == nil {
 		return fmt.Errorf("agent %q not found", r.agent)
 	}
-	if r.def, err = agent.Resolve(withModelID{w.Set}, a, r.job, w.defaults); err != nil {
+	resolver := agent.Resolver{Catalog: withModelID{w.Set}, Defaults: w.defaults}
+	if r.def, err = resolver.Resolve(a, r.job); err != nil {
 		return err
 	}
 	for _, member := range r.def.Members() {

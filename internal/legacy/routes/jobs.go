@@ -131,7 +131,7 @@ func (l *Live) describe(lc *api.Lifecycle, f history.Figures) agentMetrics {
 	if a == nil {
 		return m
 	}
-	def, err := agent.Resolve(l.Catalog, a, lc, agent.Defaults{Timeout: l.Settings().LLMTimeout})
+	def, err := agent.Resolver{Catalog: l.Catalog, Defaults: agent.Defaults{Timeout: l.Settings().LLMTimeout}}.Resolve(a, lc)
 	if err != nil {
 		return m
 	}

@@ -62,7 +62,7 @@ func (s *Service) offers(ctx context.Context) (map[api.Ref]offer, error) {
 		}
 		o := offer{object: obj, catalog: catalog}
 		if a, ok := obj.(*api.Agent); ok {
-			o.def, o.fault = agent.ResolveThrough(agent.Basis{Catalog: catalog, Agent: a, Defaults: s.opts.Settings().AgentDefaults()}, nil, serving, serving)
+			o.def, o.fault = agent.Resolver{Catalog: catalog, Defaults: s.opts.Settings().AgentDefaults(), View: serving}.Resolve(a, nil)
 		}
 		offers[ref] = o
 	}

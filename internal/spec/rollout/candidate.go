@@ -45,7 +45,7 @@ func Capture(b agent.Basis) *Candidate {
 	spec := b.Agent.Spec
 	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	c := &Candidate{agent: b.Agent, parts: parts{Agent: digest(spec)}, defaultToolsets: b.Defaults.Toolsets}
-	def, err := b.Alone()
+	def, err := agent.Resolver{Catalog: b.Catalog, Defaults: b.Defaults, WithoutTeam: true}.Resolve(b.Agent, nil)
 	if err != nil {
 		c.Blame(err)
 		return c
