@@ -11,6 +11,8 @@ type Hide struct {
 	Header
 	HideKind  string            `json:"hideKind" doc:"What sort of input it is."`
 	Source    string            `json:"source" doc:"Where it came from."`
+	MediaType string            `json:"mediaType,omitempty" doc:"What its bytes are, such as application/json, if its sender or its file's name said so."`
+	FileName  string            `json:"fileName,omitempty" doc:"The name of the file that it came from, if any."`
 	SizeBytes int64             `json:"sizeBytes" doc:"Its length."`
 	Digest    string            `json:"digest" doc:"The SHA-256 of its bytes."`
 	Details   map[string]string `json:"details,omitempty" doc:"What intake knew, such as the event type or the artifact that it repeats."`

@@ -12,12 +12,15 @@ var ErrDecided = errors.New("is already decided")
 
 // AddApproval stores a pending approval.
 func (tx *Tx) AddApproval(a *api.Approval) error {
-	tx.stamp(&a.Header, api.KindApproval, "approval")
+	if err := tx.stamp(&a.Header, api.KindApproval, "approval"); err != nil {
+		return err
+	}
 	a.State = api.ApprovalPending
 	tx.touch(Approvals)
-	return tx.exec(`INSERT INTO approvals (id, created_at, run, call_key, agent, tool, arguments, state, reason, decided_by, decided_at, expires_at)
-		VALUES (?,?,?,?,?,?,?,?,'','',0,?)`,
-		a.Name, micros(a.CreationTimestamp), a.Run, a.Call, a.Agent, a.Tool, string(a.Arguments), a.State, micros(a.ExpiresAt))
+	return tx.exec(`INSERT INTO approvals (seq, version, id, created_at, run, call_key, agent, tool, arguments, state,
+		reason, decided_by, decided_at, expires_at) VALUES (?,?,?,?,?,?,?,?,?,?,'','',0,?)`,
+		a.ResourceVersion, a.ResourceVersion, a.Name, micros(a.CreationTimestamp), a.Run, a.Call, a.Agent, a.Tool,
+		string(a.Arguments), a.State, micros(a.ExpiresAt))
 }
 
 // Decide records the decision on a pending approval and lets its run go on.
@@ -39,13 +42,20 @@ func (tx *Tx) Decide(id, state, reason, by string) error {
 	}
 	tx.touch(Approvals)
 	tx.touch(Records)
-	return errors.Join(
-		tx.exec(`UPDATE approvals SET state = ?, reason = ?, decided_by = ?, decided_at = ? WHERE id = ?`, state, reason, by, micros(tx.now), id),
-		tx.exec(`UPDATE runs SET phase = ?, error = '' WHERE id = ? AND phase = ?`, api.Waiting, a.Run, api.Parked),
-		tx.Release(items...))
+	err = tx.updateVersioned("approvals", `state = ?, reason = ?, decided_by = ?, decided_at = ?`,
+		[]any{state, reason, by, micros(tx.now)}, `id = ?`, id)
+	if err != nil {
+		return err
+	}
+	err = tx.updateVersioned("runs", `phase = ?, error = ''`, []any{api.Waiting}, `id = ? AND phase = ?`, a.Run, api.Parked)
+	if err != nil {
+		return err
+	}
+	return tx.Release(items...)
 }
 
-const selectApprovals = `SELECT id, created_at, run, call_key, agent, tool, arguments, state, reason, decided_by, decided_at, expires_at FROM approvals`
+const selectApprovals = `SELECT id, version, created_at, run, call_key, agent, tool, arguments, state,
+	reason, decided_by, decided_at, expires_at FROM approvals`
 
 func approvalColumns(a *api.Approval) []any {
 	return recordColumns(&a.Header, api.KindApproval, &a.Run, &a.Call, &a.Agent, &a.Tool, (*[]byte)(&a.Arguments),

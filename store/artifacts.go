@@ -2,20 +2,33 @@ package store
 
 import "leather/api"
 
+var insertArtifact = insertInto("artifacts",
+	"seq, id, created_at, size, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit", "")
+
 // AddArtifact stores an artifact with the given content, and fills in its digest and what its header lacks.
 func (tx *Tx) AddArtifact(a *api.Artifact, content Blob) error {
-	tx.stamp(&a.Header, api.KindArtifact, "artifact")
+	if err := tx.stamp(&a.Header, api.KindArtifact, "artifact"); err != nil {
+		return err
+	}
 	a.Digest = content.digest
 	tx.touch(Records)
 	if err := tx.Keep(content); err != nil {
 		return err
 	}
-	return tx.exec(`INSERT INTO artifacts (id, created_at, size, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit)
-		VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`, a.Name, micros(a.CreationTimestamp), len(content.data), a.Digest,
-		a.Curing, a.Agent, a.Revision, a.Run, a.Queue, asJSON{a.Hides}, a.HideKind, a.Commit)
+	return tx.buffer.add(insertArtifact, a.ResourceVersion, a.Name, micros(a.CreationTimestamp), len(content.data), a.Digest,
+		a.Curing, a.Agent, a.Revision, a.Run, a.Queue, jsonText(a.Hides), a.HideKind, a.Commit)
 }
 
-const selectArtifacts = `SELECT id, created_at, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit,
+func (tx *Tx) deleteArtifact(id string) error {
+	var digest string
+	if err := tx.scan(`DELETE FROM artifacts WHERE id = ? RETURNING digest`, []any{id}, &digest); err != nil {
+		return err
+	}
+	tx.touch(Records)
+	return tx.Discard(digest)
+}
+
+const selectArtifacts = `SELECT id, seq, created_at, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit,
 	(SELECT data FROM blobs WHERE blobs.digest = artifacts.digest) FROM artifacts`
 
 func artifactColumns(a *api.Artifact) []any {

@@ -29,11 +29,12 @@ func NewBlob(data []byte) Blob {
 // Digest returns the SHA-256 in hex.
 func (b Blob) Digest() string { return b.digest }
 
-// Keep stores bytes under their digest until [Tx.Discard] has been called as often. It mends a copy that has been altered.
-func (tx *Tx) Keep(b Blob) error {
-	return tx.exec(`INSERT INTO blobs VALUES (?, 1, ?) ON CONFLICT (digest) DO UPDATE SET refs = blobs.refs + 1,
-		data = CASE WHEN blobs.data = excluded.data THEN blobs.data ELSE excluded.data END`, b.digest, b.data)
-}
+var insertBlob = insertInto("blobs", "digest, refs, data", `ON CONFLICT (digest) DO UPDATE SET refs = blobs.refs + excluded.refs,
+	data = CASE WHEN blobs.data = excluded.data THEN blobs.data ELSE excluded.data END`).
+	merging(1, func(into, _ []any) { into[1] = into[1].(int64) + 1 })
+
+// Keep stores bytes under their digest until [Tx.Discard] has been called as often. It repairs a copy that has been altered.
+func (tx *Tx) Keep(b Blob) error { return tx.buffer.add(insertBlob, b.digest, int64(1), b.data) }
 
 // Discard undoes one [Tx.Keep].
 func (tx *Tx) Discard(digest string) error {
@@ -57,18 +58,8 @@ func (r Reader) Content(digest string) (data []byte, err error) {
 // Kept is [Reader.Content] for JSON, whose paths into a git checkout it makes this machine's.
 func (r Reader) Kept(digest string) ([]byte, error) {
 	data, err := r.Content(digest)
-	return r.home.adopt(data, r.home.has), err
-}
-
-// deleteContent removes a hide or an artifact, and its share of its bytes.
-func (tx *Tx) deleteContent(table, id string) error {
-	var digest string
-	err := tx.scan(`DELETE FROM `+table+` WHERE id = ? RETURNING digest`, []any{id}, &digest)
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return nil, err
 	}
-	tx.touch(Records)
-	return tx.Discard(digest)
+	return r.relocateAll(data)
 }

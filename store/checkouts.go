@@ -1,55 +1,77 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"sync"
 
 	"leather/api"
 )
 
-// checkouts is where this machine keeps the files of git Sources, or "" if no other machine uses the store.
-//
-// Resources, revisions and runs' definitions hold absolute paths into the
-// checkout of whichever node stored them. They are read as paths into this node's.
-type checkouts string
+// Resources, revisions and runs' definitions hold absolute paths into the checkouts of git Sources, which are in the
+// state directory of whichever process stored them. The store lists those directories, and reads a path into any of
+// them as one into this process's. So the paths hold on another node, and after a restore to another place.
 
-func (l Location) checkouts() checkouts {
-	if !l.Shared() {
-		return ""
-	}
-	return checkouts(filepath.Join(l.Dir, "git"))
+const checkoutsDir = "git"
+
+func (tx *Tx) recordStateDir(dir string) error {
+	return tx.exec(`INSERT INTO state_dirs VALUES (?) ON CONFLICT DO NOTHING`, dir)
 }
 
-// inCheckout matches the start of a JSON string that is a path into STATE/git/NAME/work.
-var inCheckout = regexp.MustCompile(`([:,\[]")(?:/[^"]*?)??/git/([^/"]+)(/work["/])`)
+// otherStateDirs returns those that have written to the store, without this process's.
+func (r Reader) otherStateDirs() ([]string, error) {
+	return values[string](r, `SELECT path FROM state_dirs WHERE path <> ?`, r.at.Dir)
+}
 
-// adopt moves the paths in JSON that lead into the checkouts that it is told to, by their directory's name.
-func (c checkouts) adopt(data []byte, wanted func(name string) bool) []byte {
-	if c == "" {
-		return data
+// relocate returns JSON with its paths into the checkout of that name moved from the other state directories to this one.
+func (r Reader) relocate(data []byte, others []string, checkout string) []byte {
+	own := jsonPrefix(filepath.Join(r.at.Dir, checkoutsDir, checkout) + "/")
+	for _, dir := range others {
+		data = bytes.ReplaceAll(data, jsonPrefix(filepath.Join(dir, checkoutsDir, checkout)+"/"), own)
 	}
-	return inCheckout.ReplaceAllFunc(data, func(match []byte) []byte {
-		part := inCheckout.FindSubmatch(match)
-		if !wanted(string(part[2])) {
-			return match
+	return data
+}
+
+// jsonPrefix returns how a JSON string begins that starts with text.
+func jsonPrefix(text string) []byte {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted[:len(quoted)-1]
+}
+
+// relocateAll is relocate for each checkout that this state directory has.
+func (r Reader) relocateAll(data []byte) ([]byte, error) {
+	if !bytes.Contains(data, []byte("/"+checkoutsDir+"/")) {
+		return data, nil
+	}
+	others, err := r.otherStateDirs()
+	if err != nil {
+		return nil, err
+	}
+	checkouts, _ := os.ReadDir(filepath.Join(r.at.Dir, checkoutsDir)) // There is none before the first git Source.
+	for _, checkout := range checkouts {
+		data = r.relocate(data, others, checkout.Name())
+	}
+	return data, nil
+}
+
+// relocateRows is relocate for the resources that a git Source owns, and that Source's checkout.
+func (r Reader) relocateRows(rows []*resourceRow) error {
+	otherStateDirs := sync.OnceValues(r.otherStateDirs)
+	for _, row := range rows {
+		source, fromGit := strings.CutPrefix(row.owner, api.OwnerGit)
+		if !fromGit {
+			continue
 		}
-		quoted, _ := json.Marshal(string(c)) // a string always encodes
-		return []byte(string(part[1]) + string(quoted[1:len(quoted)-1]) + "/" + string(part[2]) + string(part[3]))
-	})
-}
-
-func (c checkouts) has(name string) bool {
-	_, err := os.Stat(filepath.Join(string(c), name, "cache.git"))
-	return err == nil
-}
-
-func (c checkouts) adoptRow(row *resourceRow) {
-	if source, ok := strings.CutPrefix(row.owner, api.OwnerGit); ok {
-		own := func(name string) bool { return name == url.PathEscape(source) }
-		row.metadata, row.spec = c.adopt(row.metadata, own), c.adopt(row.spec, own)
+		others, err := otherStateDirs()
+		if err != nil {
+			return err
+		}
+		row.metadata = r.relocate(row.metadata, others, url.PathEscape(source))
+		row.spec = r.relocate(row.spec, others, url.PathEscape(source))
 	}
+	return nil
 }

@@ -106,8 +106,9 @@ func (tx *Tx) rescueAll(crashed bool, condition string) (int, error) {
 func (tx *Tx) rescue(it *Item, crashed bool) error {
 	tx.touchItem(it)
 	tx.touch(Records)
-	if _, err := tx.change(`UPDATE runs SET phase = ?, error = 'the server stopped during the run' 
-		WHERE (id = ? OR root <> '' AND root = ?) AND phase = ?`, api.Waiting, it.Run, it.Run, api.Running); err != nil {
+	err := tx.updateVersioned("runs", `phase = ?, error = 'the server stopped during the run'`, []any{api.Waiting},
+		`(id = ? OR root <> '' AND root = ?) AND phase = ?`, it.Run, it.Run, api.Running)
+	if err != nil {
 		return err
 	}
 	cancelled, err := tx.change(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`, it.seq, it.Run, api.Cancelled)

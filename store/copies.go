@@ -22,23 +22,23 @@ func (l Location) databaseDir() string {
 func (tx *Tx) NoteUseBy(owner string) error {
 	var noted string
 	_, err := tx.Mark(stateDirMark(owner), &noted)
-	if err != nil || noted == tx.dir {
+	if err != nil || noted == tx.at.databaseDir() {
 		return err
 	}
-	return tx.SetMark(stateDirMark(owner), tx.dir)
+	return tx.SetMark(stateDirMark(owner), tx.at.databaseDir())
 }
 
 // UsesOriginal reports whether this store is a copy, and an owner last used the original, which still exists.
 func (r Reader) UsesOriginal(owner string) (bool, error) {
 	var noted string
 	_, err := r.Mark(stateDirMark(owner), &noted)
-	if err != nil || noted == "" || noted == r.dir {
+	if err != nil || noted == "" || noted == r.at.databaseDir() {
 		return false, err
 	}
 	original, originalErr := os.Stat(filepath.Join(noted, FileName))
-	if r.dir == "" {
+	if r.at.databaseDir() == "" {
 		return originalErr == nil, nil
 	}
-	own, ownErr := os.Stat(filepath.Join(r.dir, FileName))
+	own, ownErr := os.Stat(filepath.Join(r.at.databaseDir(), FileName))
 	return originalErr == nil && ownErr == nil && !os.SameFile(original, own), nil
 }

@@ -18,6 +18,8 @@ type engine interface {
 	backup(ctx context.Context, path string) error
 	fault() *Fault
 	verify(ctx context.Context) error
+	// statementCount returns how many statements have been sent to the database.
+	statementCount() int64
 	close() error
 }
 
@@ -30,16 +32,13 @@ type querier interface {
 
 type scanner interface{ Scan(dest ...any) error }
 
-// transaction runs one write transaction after another, each a series of jobs.
+// transaction runs one write transaction after another.
 type transaction interface {
 	querier
 	// begin returns once no other process is writing.
 	begin(ctx context.Context) error
-	startJob() (now time.Time, err error)
-	// keepJob ends a job. If it fails, undoJob follows.
-	keepJob() error
-	// undoJob takes a job back. If it fails, the whole transaction is lost.
-	undoJob() error
+	// now returns the time by the database's clock.
+	now() time.Time
 	// commit also tells other processes what was touched. ctx only limits the search for a lost outcome.
 	commit(ctx context.Context, touched []Topic) error
 	rollback()

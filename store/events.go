@@ -2,14 +2,20 @@ package store
 
 import "leather/api"
 
+var insertEvent = insertInto("events", "seq, id, created_at, size, kind, name, type, reason, message", "")
+
 // AddEvent records that something happened to a resource.
 func (tx *Tx) AddEvent(object api.Ref, eventType, reason, message string) error {
+	version, err := tx.nextVersion()
+	if err != nil {
+		return err
+	}
 	tx.touch(Events)
-	return tx.exec(`INSERT INTO events (id, created_at, size, kind, name, type, reason, message) VALUES (?,?,?,?,?,?,?,?)`,
-		NewID("event"), micros(tx.now), len(object.Name)+len(reason)+len(message), object.Kind, object.Name, eventType, reason, message)
+	size := len(object.Name) + len(reason) + len(message)
+	return tx.buffer.add(insertEvent, version, NewID("event"), micros(tx.now), size, object.Kind, object.Name, eventType, reason, message)
 }
 
-const selectEvents = `SELECT id, created_at, kind, name, type, reason, message FROM events`
+const selectEvents = `SELECT id, seq, created_at, kind, name, type, reason, message FROM events`
 
 func eventColumns(e *api.Event) []any {
 	return recordColumns(&e.Header, api.KindEvent, &e.Object.Kind, &e.Object.Name, &e.Type, &e.Reason, &e.Message)

@@ -1,27 +1,39 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 
 	"leather/api"
 )
 
+// detailRun is the detail of a hide that names the run whose answer it is.
+const detailRun = "run"
+
+var insertHide = insertInto("hides", "seq, id, created_at, size, digest, kind, source, media_type, file_name, details", "")
+
 // AddHide stores a hide, and fills in its size, its digest and what its header lacks.
 func (tx *Tx) AddHide(h *api.Hide, content Blob) error {
-	tx.stamp(&h.Header, api.KindHide, "hide_"+h.HideKind)
+	if err := tx.stamp(&h.Header, api.KindHide, "hide_"+h.HideKind); err != nil {
+		return err
+	}
 	h.SizeBytes, h.Digest = int64(len(content.data)), content.digest
 	tx.touch(Records)
 	if err := tx.Keep(content); err != nil {
 		return err
 	}
-	return tx.exec(`INSERT INTO hides (id, created_at, size, digest, kind, source, details) VALUES (?,?,?,?,?,?,?)`,
-		h.Name, micros(h.CreationTimestamp), h.SizeBytes, h.Digest, h.HideKind, h.Source, asJSON{h.Details})
+	if err := tx.addLineage(h.Name, h.Details[detailRun]); err != nil {
+		return err
+	}
+	return tx.buffer.add(insertHide, h.ResourceVersion, h.Name, micros(h.CreationTimestamp), h.SizeBytes, h.Digest,
+		h.HideKind, h.Source, h.MediaType, h.FileName, jsonText(h.Details))
 }
 
-const selectHides = `SELECT id, created_at, size, digest, kind, source, details FROM hides`
+const selectHides = `SELECT id, seq, created_at, size, digest, kind, source, media_type, file_name, details FROM hides`
 
 func hideColumns(h *api.Hide) []any {
-	return recordColumns(&h.Header, api.KindHide, &h.SizeBytes, &h.Digest, &h.HideKind, &h.Source, asJSON{&h.Details})
+	return recordColumns(&h.Header, api.KindHide,
+		&h.SizeBytes, &h.Digest, &h.HideKind, &h.Source, &h.MediaType, &h.FileName, asJSON{&h.Details})
 }
 
 // HideFilter picks hides. A field that is unset picks all.
@@ -58,4 +70,19 @@ func (r Reader) HideContent(id string, maxBytes int64) (kind, source string, con
 }
 
 // DeleteHide removes a hide. One that is already gone is no error.
-func (tx *Tx) DeleteHide(id string) error { return tx.deleteContent("hides", id) }
+func (tx *Tx) DeleteHide(id string) error {
+	var digest string
+	var details map[string]string
+	err := tx.scan(`DELETE FROM hides WHERE id = ? RETURNING digest, details`, []any{id}, &digest, asJSON{&details})
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	tx.touch(Records)
+	if err := tx.deleteLineage(id, details[detailRun]); err != nil {
+		return err
+	}
+	return tx.Discard(digest)
+}

@@ -83,28 +83,26 @@ func (tx *Tx) Enqueue(it *api.Item) error {
 	return tx.insert(&Item{Item: *it})
 }
 
+var insertItem = insertInto("items", `id, queue, lane, state, hide, hide_kind, correlation, curing, agent, payload,
+	attempts, crashes, error, run, enqueued_at, not_before, died_in`, "")
+
 func (tx *Tx) insert(it *Item) error {
 	tx.touch(Selector{Queue: it.Queue}.Topic())
-	return tx.exec(`INSERT INTO items (id, queue, lane, state, hide, hide_kind, correlation, curing, agent, payload,
-		attempts, crashes, error, run, enqueued_at, not_before, died_in) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
-		it.ID, it.Queue, lane(it.Queue), waiting, it.Hide, it.HideKind, it.Correlation, it.Curing, it.Agent, string(it.Payload),
-		it.Attempts, it.Crashes, it.Error, it.Run, micros(it.EnqueuedAt), micros(it.NotBefore), it.DiedIn)
+	return tx.buffer.add(insertItem, it.ID, it.Queue, lane(it.Queue), waiting, it.Hide, it.HideKind, it.Correlation, it.Curing,
+		it.Agent, string(it.Payload), it.Attempts, it.Crashes, it.Error, it.Run, micros(it.EnqueuedAt), micros(it.NotBefore), it.DiedIn)
 }
+
+var deleteItem = deleteFrom("items", `seq = ? AND id = ?`)
 
 // Remove deletes items whose work is done. One that is already gone is no error.
 func (tx *Tx) Remove(items ...*Item) error {
 	for _, it := range items {
-		if _, err := tx.remove(it); err != nil {
+		tx.touchItem(it)
+		if err := tx.buffer.add(deleteItem, it.seq, it.ID); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (tx *Tx) remove(it *Item) (found bool, err error) {
-	tx.touchItem(it)
-	n, err := tx.change(`DELETE FROM items WHERE seq = ? AND id = ?`, it.seq, it.ID)
-	return n > 0, err
 }
 
 func (tx *Tx) touchItem(it *Item) {
@@ -136,11 +134,12 @@ func (tx *Tx) setState(state int, holder string, items []*Item) error {
 // Move puts items, with their fields as given, at the tail of a queue.
 func (tx *Tx) Move(queue string, items ...*Item) error {
 	for _, it := range items {
-		found, err := tx.remove(it)
+		tx.touchItem(it)
+		found, err := tx.change(`DELETE FROM items WHERE seq = ? AND id = ?`, it.seq, it.ID)
 		if err != nil {
 			return err
 		}
-		if !found {
+		if found == 0 {
 			continue
 		}
 		moved := *it
@@ -156,9 +155,9 @@ func (tx *Tx) Move(queue string, items ...*Item) error {
 func (tx *Tx) Drain(queue string) (int, error) {
 	tx.touch(Selector{Queue: queue}.Topic())
 	tx.touch(Records)
-	if err := tx.exec(`UPDATE runs SET phase = ?, error = 'its queue was drained', finished_at = ?
-		WHERE phase = ? AND id IN (SELECT run FROM items WHERE queue = ? AND state = ?)`,
-		api.Cancelled, micros(tx.now), api.Waiting, queue, waiting); err != nil {
+	err := tx.updateVersioned("runs", `phase = ?, error = 'its queue was drained', finished_at = ?`, []any{api.Cancelled, micros(tx.now)},
+		`phase = ? AND id IN (SELECT run FROM items WHERE queue = ? AND state = ?)`, api.Waiting, queue, waiting)
+	if err != nil {
 		return 0, err
 	}
 	return tx.change(`DELETE FROM items WHERE queue = ? AND state <= ?`, queue, waiting)

@@ -1,31 +1,41 @@
 package store
 
-import (
-	"encoding/json"
-	"slices"
-	"strings"
-	"time"
+import "leather/api"
 
-	"leather/api"
-)
+// The lineage table has a row from each hide to each run that had it as an input,
+// and from each run to each hide that was made of its answer. A row goes when its product does.
 
-// Lineage has no index: each would cost every run, and a look at 100,000 takes some tens of milliseconds.
+var insertLineage = insertInto("lineage", "source, product", "ON CONFLICT DO NOTHING")
+
+func (tx *Tx) addLineage(product string, sources ...string) error {
+	for _, source := range sources {
+		if source == "" {
+			continue
+		}
+		if err := tx.buffer.add(insertLineage, source, product); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) deleteLineage(product string, sources ...string) error {
+	for _, source := range sources {
+		if err := tx.exec(`DELETE FROM lineage WHERE source = ? AND product = ?`, source, product); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const madeOf = ` WHERE id IN (SELECT product FROM lineage WHERE lineage.source = ?) ORDER BY seq`
 
 // RunsOn returns the runs that had a hide as an input, oldest first.
 func (r Reader) RunsOn(hide string, limit int) ([]*api.Run, error) {
-	quoted, err := json.Marshal(hide)
-	if err != nil {
-		return nil, err
-	}
-	pattern := "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(string(quoted)) + "%"
-	runs, err := list(r, runColumns, selectRuns+` WHERE hides LIKE ? ESCAPE '\' ORDER BY seq LIMIT ?`, pattern, limit)
-	// SQLite's LIKE ignores case.
-	return slices.DeleteFunc(runs, func(run *api.Run) bool { return !slices.Contains(run.Hides, hide) }), err
+	return list(r, runColumns, selectRuns+madeOf+` LIMIT ?`, hide, limit)
 }
 
-// HidesFrom returns the hides that were made of a run's answer. They have the time of
-// its end, as has its artifact: one transaction stores them all.
-func (r Reader) HidesFrom(run string, ended time.Time) ([]*api.Hide, error) {
-	hides, err := list(r, hideColumns, selectHides+` WHERE created_at = ? ORDER BY seq`, micros(ended))
-	return slices.DeleteFunc(hides, func(h *api.Hide) bool { return h.Details["run"] != run || run == "" }), err
+// HidesFrom returns the hides that were made of a run's answer.
+func (r Reader) HidesFrom(run string) ([]*api.Hide, error) {
+	return list(r, hideColumns, selectHides+madeOf, run)
 }

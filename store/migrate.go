@@ -60,6 +60,21 @@ func upgrade(ctx context.Context, tx transaction) error {
 		if err := tx.define(ctx, fmt.Sprintf("%s\n;INSERT INTO format VALUES (%d)", script, version+1)); err != nil {
 			return fmt.Errorf("%s: %w", files[version], err)
 		}
+		if err := fill(tx, version+1); err != nil {
+			return fmt.Errorf("%s: %w", files[version], err)
+		}
 	}
 	return nil
+}
+
+// fill does the part of a migration that SQL cannot do alike on both engines.
+func fill(conn transaction, format int) error {
+	if format != 4 {
+		return nil
+	}
+	tx := newTx(conn, Location{})
+	if err := fillFormat4(tx); err != nil {
+		return err
+	}
+	return tx.buffer.flushAll()
 }

@@ -146,15 +146,14 @@ func TestTheLockNamesItsHolder(t *testing.T) {
 	unlock()
 }
 
-func TestWritesThatArriveTogetherShareACommitAndFailAlone(t *testing.T) {
+func TestWritesThatArriveTogetherFailAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, release := openIn(t, t.TempDir()), make(chan struct{})
-		var visible []string
 		writes := []func(*store.Tx) error{
 			func(tx *store.Tx) error { <-release; return putQueue("first")(tx) },
 			func(tx *store.Tx) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) },
 			func(tx *store.Tx) error { _ = putQueue("panicked")(tx); panic("boom") },
-			func(tx *store.Tx) error { visible = s.names(); return putQueue("last")(tx) },
+			func(tx *store.Tx) error { return putQueue("last")(tx) },
 		}
 		stored := make([]bool, len(writes))
 		var writing sync.WaitGroup
@@ -164,9 +163,35 @@ func TestWritesThatArriveTogetherShareACommitAndFailAlone(t *testing.T) {
 		}
 		close(release)
 		writing.Wait()
-		s.equal([]string(nil), visible)
 		s.equal([]bool{true, false, false, true}, stored)
 		s.equal([]string{"first", "last"}, s.names())
+	})
+}
+
+func TestWritesThatArriveTogetherShareTheirStatements(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, release := openIn(t, t.TempDir()), make(chan struct{})
+		s.write(putQueue("q"))
+		before := s.Statements()
+		var writing sync.WaitGroup
+		for i := range 10 {
+			writing.Go(func() {
+				_ = s.Update(t.Context(), func(tx *store.Tx) error {
+					<-release
+					if i == 5 {
+						return errors.New("refused before any change")
+					}
+					return tx.Enqueue(&api.Item{Queue: "q"})
+				})
+			})
+			synctest.Wait()
+		}
+		close(release)
+		writing.Wait()
+		s.equal(int64(len([]string{"BEGIN", "INSERT", "COMMIT"})), s.Statements()-before)
+		counts, err := s.Read(t.Context()).Count(store.Selector{Queue: "q"})
+		s.must(err)
+		s.equal(9, counts.Waiting)
 	})
 }
 

@@ -47,6 +47,8 @@ type postgres struct {
 	schema atomic.Int32
 	// ahead is how far the database's clock is ahead of this machine's.
 	ahead atomic.Int64
+	// statements counts those that have been sent.
+	statements atomic.Int64
 	// presence ends when the listener cannot reconnect; returned is when it last could.
 	presence      atomic.Pointer[presence]
 	returned      atomic.Pointer[time.Time]
@@ -193,7 +195,10 @@ func (p *postgres) call(ctx context.Context, limit time.Duration, fn func(contex
 	return fmt.Errorf("%w: no answer within %s", ErrAway, limit)
 }
 
+func (p *postgres) statementCount() int64 { return p.statements.Load() }
+
 func (p *postgres) query(ctx context.Context, query string, args []any, each func(scanner) error) error {
+	p.statements.Add(1)
 	args, err := encode(args)
 	if err != nil {
 		return err

@@ -171,7 +171,8 @@ func (t *postgresTx) copyIn(ctx context.Context, from Reader, force bool) error 
 		if err := to.scan(`SELECT EXISTS (SELECT FROM `+table.name+`)`, nil, &holds); err != nil {
 			return err
 		}
-		if names = append(names, table.name); holds && !force {
+		names = append(names, table.name)
+		if holds && !force && table.name != "state_dirs" {
 			return ErrNotEmpty
 		}
 	}
@@ -216,6 +217,8 @@ func sizeOf(fields []any) (size int) {
 	for _, field := range fields {
 		switch v := field.(type) {
 		case []byte:
+			size += len(v)
+		case string:
 			size += len(v)
 		case *sql.NullString:
 			size += len(v.String)

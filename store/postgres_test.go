@@ -148,7 +148,9 @@ func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
 					if close(holding); when == "between statements" {
 						<-thaw
 					}
-					next.Store(&fault{"too late", func(_, server net.Conn, data []byte) { _, _ = server.Write(data[:len(data)-2]) }})
+					next.Store(&fault{"too late", func(_, server net.Conn, data []byte) {
+						_, _ = server.Write(data[:bytes.Index(data, []byte("too late"))])
+					}})
 					return putQueue("too late")(tx)
 				})
 			}()

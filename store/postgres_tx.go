@@ -34,17 +34,15 @@ const evictStalled = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_sta
 
 // postgresTx is the connection that writes. A statement whose result nobody
 // needs travels with the next that has one, as every round trip holds up all nodes.
-// The savepoint job always stands at the start of the current job.
 type postgresTx struct {
 	p       *postgres
 	conn    *pgx.Conn
 	pending *pgx.Batch
 	// during is the presence in which conn was made, and which it does not outlast.
 	during context.Context
-	// failed is the error of a statement of this job, after which no other can run.
+	// failed is the error of a statement, after which no other can run.
 	failed error
-	// wrote covers the transaction, and jobWrote the job.
-	wrote, jobWrote bool
+	wrote  bool
 	// began is the database's time when the lock was had, and beganHere this machine's.
 	began, beganHere time.Time
 	// committed is set once this process has a row in process_commits.
@@ -73,7 +71,7 @@ func (t *postgresTx) begin(ctx context.Context) error {
 }
 
 func (t *postgresTx) lock(ctx context.Context) error {
-	t.pending, t.failed, t.wrote, t.jobWrote = new(pgx.Batch), nil, false, false
+	t.pending, t.failed, t.wrote = new(pgx.Batch), nil, false
 	if t.conn == nil || t.conn.IsClosed() || t.during.Err() != nil {
 		t.disconnect()
 		t.during = t.p.present()
@@ -91,7 +89,6 @@ func (t *postgresTx) lock(ctx context.Context) error {
 		defer func() { t.beganHere = time.Now() }()
 		return row.Scan(&t.began, nil)
 	})
-	t.pending.Queue(`SAVEPOINT job`)
 	if err := t.flush(ctx); err != nil || t.doubt == nil {
 		return err
 	}
@@ -102,6 +99,7 @@ func (t *postgresTx) lock(ctx context.Context) error {
 func (t *postgresTx) flush(ctx context.Context) error {
 	batch := t.pending
 	t.pending = new(pgx.Batch)
+	t.p.statements.Add(int64(batch.Len()))
 	return t.send(ctx, callTimeout, func(ctx context.Context) error { return t.conn.SendBatch(ctx, batch).Close() })
 }
 
@@ -131,13 +129,12 @@ func (t *postgresTx) queue(query string, args []any) (*pgx.QueuedQuery, error) {
 		return nil, err
 	}
 	if !strings.HasPrefix(query, "SELECT") {
-		t.wrote, t.jobWrote = true, true
+		t.wrote = true
 	}
 	return t.pending.Queue(translate(query), args...), t.failed
 }
 
 func (t *postgresTx) exec(ctx context.Context, query string, args []any) error {
-	t.jobWrote = true
 	if _, err := t.queue(query, args); err != nil || t.pending.Len() < maxPending {
 		return err
 	}
@@ -166,38 +163,16 @@ func (t *postgresTx) query(ctx context.Context, query string, args []any, each f
 	return t.flush(ctx)
 }
 
-func (t *postgresTx) startJob() (time.Time, error) {
-	t.jobWrote = false
-	return t.began.Add(time.Since(t.beganHere)), nil
-}
-
-func (t *postgresTx) keepJob() error {
-	if !t.jobWrote {
-		return t.failed
-	}
-	t.pending.Queue(`RELEASE job`)
-	t.pending.Queue(`SAVEPOINT job`)
-	return t.flush(context.Background())
-}
-
-func (t *postgresTx) undoJob() error {
-	if !t.jobWrote && t.failed == nil {
-		return nil
-	}
-	return t.undo(`ROLLBACK TO job`)
-}
+func (t *postgresTx) now() time.Time { return t.began.Add(time.Since(t.beganHere)) }
 
 func (t *postgresTx) rollback() {
-	if t.undo(`ROLLBACK`) != nil {
-		t.disconnect()
-	}
-}
-
-func (t *postgresTx) undo(statement string) error {
-	if t.pending = new(pgx.Batch); t.conn != nil {
+	t.pending = new(pgx.Batch)
+	if t.conn != nil {
 		t.failed = nil
 	}
-	return t.run(context.Background(), callTimeout, statement)
+	if err := t.run(context.Background(), callTimeout, `ROLLBACK`); err != nil {
+		t.disconnect()
+	}
 }
 
 // run sends statements that have no arguments.
@@ -210,6 +185,9 @@ func (t *postgresTx) run(ctx context.Context, limit time.Duration, script string
 
 func (t *postgresTx) define(ctx context.Context, script string) error {
 	t.wrote = true
+	if err := t.flush(ctx); err != nil {
+		return err
+	}
 	return t.run(ctx, 0, processTables+";"+translateSchema(script))
 }
 

@@ -10,16 +10,18 @@ import (
 
 // Reader reads the store. Outside a transaction, each call sees the latest commit.
 type Reader struct {
-	ctx  context.Context
-	db   querier
-	home checkouts
-	// dir holds the database's file, if it has one.
-	dir string
+	ctx context.Context
+	db  querier
+	at  Location
+	now time.Time
 }
+
+// Now returns the time of the transaction, or of the call to [Store.Read], by the database's clock.
+func (r Reader) Now() time.Time { return r.now }
 
 // Read returns a Reader whose calls end with ctx.
 func (s *Store) Read(ctx context.Context) Reader {
-	return Reader{ctx: ctx, db: s.engine, home: s.at.checkouts(), dir: s.at.databaseDir()}
+	return Reader{ctx: ctx, db: s.engine, at: s.at, now: s.Now()}
 }
 
 // Ping fails unless the database answers a read.
@@ -120,6 +122,12 @@ type asJSON struct{ v any }
 func (j asJSON) Value() (driver.Value, error) {
 	data, err := json.Marshal(j.v)
 	return string(data), err
+}
+
+// jsonText encodes a value that always encodes. A buffered row needs that done at once, as the value may change later.
+func jsonText(v any) string {
+	data, _ := json.Marshal(v)
+	return string(data)
 }
 
 func (j asJSON) Scan(src any) error {

@@ -2,14 +2,59 @@ package store
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"leather/api"
 )
 
+// Every change to a record takes the next number of one sequence, which is then the record's resourceVersion.
+// A record's seq is the number of its creation. Runs and approvals keep that of their latest change in version.
+
+// versionBlock is how many numbers a transaction reserves at once. What it does not use is skipped.
+const versionBlock = 256
+
+func (tx *Tx) nextVersion() (int64, error) {
+	if tx.lastVersion == tx.reservedVersion {
+		err := tx.scan(`INSERT INTO counters VALUES ('records', ?) ON CONFLICT (name) DO UPDATE SET last = counters.last + ?
+			RETURNING last`, []any{1 + versionBlock, versionBlock}, &tx.reservedVersion)
+		if err != nil {
+			return 0, err
+		}
+		tx.lastVersion = tx.reservedVersion - versionBlock
+	}
+	tx.lastVersion++
+	return tx.lastVersion, nil
+}
+
+// updateVersioned sets columns of the runs or approvals that meet a condition, and gives each a new version.
+func (tx *Tx) updateVersioned(table, set string, setArgs []any, condition string, conditionArgs ...any) error {
+	seqs, err := values[int64](tx.Reader, `SELECT seq FROM `+table+` WHERE `+condition+` ORDER BY seq`, conditionArgs...)
+	if err != nil {
+		return err
+	}
+	for _, seq := range seqs {
+		version, err := tx.nextVersion()
+		if err != nil {
+			return err
+		}
+		args := slices.Concat(setArgs, []any{version, seq})
+		if err := tx.exec(`UPDATE `+table+` SET `+set+`, version = ? WHERE seq = ?`, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RecordVersion returns a number that is below that of every later change to a record, and of no earlier one. It is at least 1.
+func (r Reader) RecordVersion() (version int64, err error) {
+	err = r.scan(`SELECT coalesce(max(last), 1) FROM counters WHERE name = 'records'`, nil, &version)
+	return version, err
+}
+
 // stamp completes a new record's header. A name and a time that are given stay.
-func (tx *Tx) stamp(h *api.Header, kind, idPrefix string) {
+func (tx *Tx) stamp(h *api.Header, kind, idPrefix string) (err error) {
 	h.APIVersion, h.Kind = api.Version, kind
 	if h.Name == "" {
 		h.Name = NewID(idPrefix)
@@ -17,12 +62,14 @@ func (tx *Tx) stamp(h *api.Header, kind, idPrefix string) {
 	if h.CreationTimestamp.IsZero() {
 		h.CreationTimestamp = tx.now
 	}
+	h.ResourceVersion, err = tx.nextVersion()
+	return err
 }
 
-// recordColumns prepares a record's header for scanning, and returns its two columns before the others.
+// recordColumns prepares a record's header for scanning, and returns its three columns before the others.
 func recordColumns(h *api.Header, kind string, others ...any) []any {
 	*h = api.NewHeader(kind, "")
-	return append([]any{&h.Name, moment{&h.CreationTimestamp}}, others...)
+	return append([]any{&h.Name, &h.ResourceVersion, moment{&h.CreationTimestamp}}, others...)
 }
 
 // Page picks records, newest first.
@@ -33,15 +80,25 @@ type Page struct {
 	Since time.Time
 	// Before picks those stored before the record of that name, and none if it is gone.
 	Before string
+	// CreatedAfter picks those created after a [Reader.RecordVersion].
+	CreatedAfter int64
+	// ChangedAfter picks those created or changed after one, with the latest change first.
+	ChangedAfter int64
 }
 
 // newest completes a selection that ends in the name of a table of records.
 func (w *where) newest(selection string, p Page) (string, []any) {
 	table := selection[strings.LastIndexByte(selection, ' ')+1:]
+	order := "seq"
+	if p.ChangedAfter > 0 && (table == "runs" || table == "approvals") {
+		order = "version"
+	}
+	w.add(p.ChangedAfter > 0, order+" > ?", p.ChangedAfter)
+	w.add(p.CreatedAfter > 0, "seq > ?", p.CreatedAfter)
 	w.add(p.Before != "", "seq < (SELECT seq FROM "+table+" WHERE id = ?)", p.Before)
 	w.add(!p.Since.IsZero(), "created_at >= ?", micros(p.Since))
 	if p.Limit <= 0 {
 		p.Limit = math.MaxInt32
 	}
-	return selection + " WHERE TRUE" + w.sql + " ORDER BY seq DESC LIMIT ?", append(w.args, p.Limit)
+	return selection + " WHERE TRUE" + w.sql + " ORDER BY " + order + " DESC LIMIT ?", append(w.args, p.Limit)
 }

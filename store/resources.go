@@ -51,10 +51,12 @@ func (r Reader) changes(condition string, args ...any) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.relocateRows(rows); err != nil {
+		return nil, err
+	}
 	changes := make([]Change, len(rows))
 	for i, row := range rows {
 		changes[i].Deleted = row.deleted
-		r.home.adoptRow(row)
 		if changes[i].Object, err = row.decode(); err != nil {
 			return nil, err
 		}
@@ -123,7 +125,7 @@ func (r Reader) Deleted(ref api.Ref) (deleted bool, err error) {
 	return deleted, err
 }
 
-const nextVersion = `(SELECT coalesce(max(version), 0) + 1 FROM resources)`
+const nextResourceVersion = `(SELECT coalesce(max(version), 0) + 1 FROM resources)`
 
 // PutResource stores obj's metadata and spec, and keeps the stored status. An
 // object with no UID is new: it gets one, a creation time and an empty status.
@@ -134,7 +136,7 @@ func (tx *Tx) PutResource(obj api.Object) error {
 		meta.UID, meta.CreationTimestamp = rand.Text(), tx.now.UTC().Truncate(time.Second)
 	}
 	tx.touch(Resources)
-	return tx.exec(`INSERT INTO resources VALUES (?, ?, `+nextVersion+`, FALSE, ?, ?, ?, '{}')
+	return tx.exec(`INSERT INTO resources VALUES (?, ?, `+nextResourceVersion+`, FALSE, ?, ?, ?, '{}')
 		ON CONFLICT (kind, name) DO UPDATE SET version = excluded.version, deleted = FALSE,
 			owner = excluded.owner, metadata = excluded.metadata, spec = excluded.spec,
 			status = CASE WHEN resources.deleted THEN excluded.status ELSE resources.status END`,
@@ -144,7 +146,7 @@ func (tx *Tx) PutResource(obj api.Object) error {
 // PutStatus stores obj's status, unless the resource has been deleted.
 func (tx *Tx) PutStatus(obj api.Object) error {
 	tx.touch(Resources)
-	return tx.exec(`UPDATE resources SET status = ?, version = `+nextVersion+` WHERE kind = ? AND name = ? AND NOT deleted`,
+	return tx.exec(`UPDATE resources SET status = ?, version = `+nextResourceVersion+` WHERE kind = ? AND name = ? AND NOT deleted`,
 		asJSON{obj.StatusValue()}, obj.Head().Kind, obj.Head().Name)
 }
 
@@ -156,7 +158,7 @@ func (tx *Tx) DeleteResource(ref api.Ref) error {
 		}
 	}
 	tx.touch(Resources)
-	n, err := tx.change(`UPDATE resources SET deleted = TRUE, spec = '{}', status = '{}', version = `+nextVersion+`
+	n, err := tx.change(`UPDATE resources SET deleted = TRUE, spec = '{}', status = '{}', version = `+nextResourceVersion+`
 		WHERE kind = ? AND name = ? AND NOT deleted`, ref.Kind, ref.Name)
 	if err == nil && n == 0 {
 		return fmt.Errorf("%s %w", ref, ErrNotFound)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -43,10 +42,10 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)`, micros(now.Add(-abandonedAfter))), (*Tx).deleteRun},
 		// A hide that a run made of an item's payload is named by the run alone.
 		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
-			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND id NOT IN (
-			SELECT input.value FROM runs, ` + eachHide + ` AS input
-			WHERE input.value IS NOT NULL AND runs.id IN (SELECT run FROM items WHERE run <> ''))`, (*Tx).DeleteHide},
-		{"artifacts", keep.Artifacts, `TRUE`, func(tx *Tx, id string) error { return tx.deleteContent("artifacts", id) }},
+			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND NOT EXISTS (
+			SELECT 1 FROM lineage JOIN items ON items.run = lineage.product WHERE lineage.source = hides.id AND items.run <> '')`,
+			(*Tx).DeleteHide},
+		{"artifacts", keep.Artifacts, `TRUE`, (*Tx).deleteArtifact},
 		{"events", keep.Events, `TRUE`, nil},
 	} {
 		n, err := s.expire(ctx, t, now)
@@ -59,6 +58,7 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 		if err != nil || removed == 0 {
 			return err
 		}
+		tx.definitions = nil
 		return tx.exec(`DELETE FROM definitions WHERE digest NOT IN (SELECT definition FROM runs)`)
 	})
 }
@@ -124,8 +124,15 @@ func (t recordTable) remove(tx *Tx, seqs []int64) (removed int, err error) {
 
 func (tx *Tx) deleteRun(id string) error {
 	tx.touch(Records)
-	return errors.Join(
-		tx.exec(`DELETE FROM steps WHERE run = ?`, id),
-		tx.exec(`DELETE FROM approvals WHERE run = ?`, id),
-		tx.exec(`DELETE FROM runs WHERE id = ?`, id))
+	var hides []string
+	if err := tx.scan(`DELETE FROM runs WHERE id = ? RETURNING hides`, []any{id}, asJSON{&hides}); err != nil {
+		return err
+	}
+	if err := tx.deleteLineage(id, hides...); err != nil {
+		return err
+	}
+	if err := tx.exec(`DELETE FROM steps WHERE run = ?`, id); err != nil {
+		return err
+	}
+	return tx.exec(`DELETE FROM approvals WHERE run = ?`, id)
 }

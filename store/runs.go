@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"leather/api"
 )
@@ -11,82 +12,138 @@ import (
 // ErrEnded means that a run has already succeeded, failed or been cancelled.
 var ErrEnded = errors.New("has already ended")
 
-// StartRun stores a new run as Running, with the definition that it must end on.
+var insertRun = insertInto("runs", `seq, version, id, created_at, size, definition, agent, revision, model, owner_kind, owner_name,
+	queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at,
+	parent, root, subagent, git_commit, node`, "")
+
+// StartRun stores a new run with the definition that it must end on. It is Running unless it has another phase.
 func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
-	tx.stamp(&run.Header, api.KindRun, "run")
-	run.Phase = api.Running
-	tx.touch(Records)
-	err := tx.scan(`SELECT 1 FROM definitions WHERE digest = ?`, []any{definition.digest}, new(int))
-	if errors.Is(err, ErrNotFound) {
-		err = tx.exec(`INSERT INTO definitions VALUES (?, ?)`, definition.digest, string(definition.data))
-	}
-	if err != nil {
+	if err := tx.stamp(&run.Header, api.KindRun, "run"); err != nil {
 		return err
 	}
-	if err := tx.exec(`INSERT INTO runs (id, created_at, size, definition, agent, revision, model, owner_kind, owner_name,
-		queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at, parent, root, subagent, git_commit, node)
-		VALUES (?,?,0,?,?,?,?,?,?,?,?,?,?,'','',0,0,0,0,?,?,?,?,?)`,
-		run.Name, micros(run.CreationTimestamp), definition.digest, run.Agent, run.Revision, run.Model,
-		run.Owner.Kind, run.Owner.Name, run.Queue, asJSON{run.Hides}, run.Phase, run.Attempts,
-		run.Parent, run.Root, asJSON{run.Subagent}, run.Commit, run.Node); err != nil {
+	if run.Phase != api.Waiting {
+		run.Phase = api.Running
+	}
+	tx.touch(Records)
+	if err := tx.addDefinition(definition); err != nil {
+		return err
+	}
+	if err := tx.addLineage(run.Name, run.Hides...); err != nil {
+		return err
+	}
+	err := tx.buffer.add(insertRun, run.ResourceVersion, run.ResourceVersion, run.Name, micros(run.CreationTimestamp), 0,
+		definition.digest, run.Agent, run.Revision, run.Model, run.Owner.Kind, run.Owner.Name,
+		run.Queue, jsonText(run.Hides), string(run.Phase), run.Attempts, run.Error, "", 0, 0, 0.0, 0,
+		run.Parent, run.Root, jsonText(run.Subagent), run.Commit, run.Node)
+	if err != nil {
 		return err
 	}
 	return tx.tally(run, Tally{Started: 1})
 }
 
-// UpdateRun stores a run's phase, attempts, error, artifact, model, usage and cost,
-// and adds what is new to the tallies. A run that was cancelled meanwhile stays
-// so: its Phase, Error and FinishedAt are set to say that, and its usage still counts.
-// A run that ends cancels its children.
-func (tx *Tx) UpdateRun(run *api.Run) error {
-	var before api.Run
-	if err := tx.scan(`SELECT phase, error, finished_at, prompt_tokens, completion_tokens, cached_tokens FROM runs WHERE id = ?`,
-		[]any{run.Name}, &before.Phase, &before.Error, moment{&before.FinishedAt},
-		&before.Usage.PromptTokens, &before.Usage.CompletionTokens, &before.Usage.CachedTokens); err != nil {
-		return fmt.Errorf("run %q: %w", run.Name, err)
+func (tx *Tx) addDefinition(definition Blob) error {
+	if slices.Contains(tx.definitions, definition.digest) {
+		return nil
 	}
-	if before.Phase == api.Cancelled {
-		run.Phase, run.Error, run.FinishedAt = before.Phase, before.Error, before.FinishedAt
-	} else if run.Phase.Final() {
+	tx.definitions = append(tx.definitions, definition.digest)
+	err := tx.scan(`SELECT 1 FROM definitions WHERE digest = ?`, []any{definition.digest}, new(int))
+	if errors.Is(err, ErrNotFound) {
+		return tx.exec(`INSERT INTO definitions VALUES (?, ?)`, definition.digest, string(definition.data))
+	}
+	return err
+}
+
+// Progress is what a run has done since it was last stored.
+type Progress struct {
+	// Steps are added to its journal.
+	Steps []json.RawMessage
+	// Usage is what they cost. The run's own Usage includes it already.
+	Usage api.Usage
+}
+
+var insertStep = insertInto("steps", "run, data", "")
+
+// saveRun stores a run's progress, and its phase, attempts, error, artifact, model, usage and cost.
+// A run that ends cancels its children. One that has been cancelled meanwhile stays so: its Phase,
+// Error and FinishedAt are set to say that, and its progress still counts.
+func (tx *Tx) saveRun(run *api.Run, progress Progress) error {
+	size := 0
+	for _, step := range progress.Steps {
+		size += len(step)
+		if err := tx.buffer.add(insertStep, run.Name, string(step)); err != nil {
+			return err
+		}
+	}
+	version, err := tx.nextVersion()
+	if err != nil {
+		return err
+	}
+	added := Tally{Usage: progress.Usage}
+	if run.Phase.Final() {
 		run.FinishedAt = tx.now
 	}
-	run.Usage.PromptTokens = max(run.Usage.PromptTokens, before.Usage.PromptTokens)
-	run.Usage.CompletionTokens = max(run.Usage.CompletionTokens, before.Usage.CompletionTokens)
-	run.Usage.CachedTokens = max(run.Usage.CachedTokens, before.Usage.CachedTokens)
-	added := Tally{Usage: api.Usage{
-		PromptTokens:     run.Usage.PromptTokens - before.Usage.PromptTokens,
-		CompletionTokens: run.Usage.CompletionTokens - before.Usage.CompletionTokens,
-	}}
+	tx.touch(Records)
+	const setUsage = `prompt_tokens = ?, completion_tokens = ?, cached_tokens = ?, cost = ?, model = ?, size = size + ?`
+	usage := []any{run.Usage.PromptTokens, run.Usage.CompletionTokens, run.Usage.CachedTokens, run.Cost, run.Model, size}
+	var hasOpenChildren bool
+	err = tx.scan(`UPDATE`+orFail+` runs SET `+setUsage+`, phase = ?, attempts = ?, error = ?, artifact = ?, finished_at = ?,
+		subagent = ?, node = ?, version = ? WHERE id = ? AND finished_at = 0
+		RETURNING EXISTS (SELECT 1 FROM runs AS child WHERE `+openChildOf+`)`,
+		append(usage, string(run.Phase), run.Attempts, run.Error, run.Artifact, micros(run.FinishedAt),
+			jsonText(run.Subagent), run.Node, version, run.Name, run.Name), &hasOpenChildren)
 	switch {
-	case before.Phase.Final():
+	case errors.Is(err, ErrNotFound):
+		err = tx.scan(`UPDATE runs SET `+setUsage+` WHERE id = ? RETURNING phase, error, finished_at`,
+			append(usage, run.Name), &run.Phase, &run.Error, moment{&run.FinishedAt})
 	case run.Phase == api.Succeeded:
 		added.Succeeded = 1
 	case run.Phase.Final():
 		added.Failed = 1
 	}
-	tx.touch(Records)
-	if err := tx.exec(`UPDATE runs SET phase = ?, attempts = ?, error = ?, artifact = ?, prompt_tokens = ?, completion_tokens = ?,
-		cached_tokens = ?, model = ?, cost = ?, finished_at = ?, subagent = ?, node = ?,
-		size = (SELECT coalesce(sum(octet_length(data)), 0) FROM steps WHERE run = runs.id) WHERE id = ?`,
-		run.Phase, run.Attempts, run.Error, run.Artifact, run.Usage.PromptTokens, run.Usage.CompletionTokens,
-		run.Usage.CachedTokens, run.Model, run.Cost, micros(run.FinishedAt), asJSON{run.Subagent}, run.Node, run.Name); err != nil {
+	if err != nil {
+		return fmt.Errorf("run %q: %w", run.Name, err)
+	}
+	if err := tx.tally(run, added); err != nil {
 		return err
 	}
-	if err := tx.tally(run, added); err != nil || !run.Phase.Final() {
+	if hasOpenChildren && run.Phase.Final() {
+		return tx.cancelChildren(run.Name)
+	}
+	return nil
+}
+
+const openChildOf = `parent <> '' AND parent = ? AND finished_at = 0`
+
+func (tx *Tx) cancelChildren(parent string) error {
+	children, err := values[string](tx.Reader, `SELECT id FROM runs WHERE `+openChildOf, parent)
+	if err != nil {
 		return err
 	}
-	children, err := values[string](tx.Reader, `SELECT id FROM runs WHERE parent <> '' AND parent = ? AND finished_at = 0`, run.Name)
 	for _, child := range children {
-		err = errors.Join(err, tx.CancelRun(child, "its parent ended"))
+		if err := tx.CancelRun(child, "its parent ended"); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+// UpdateRun stores a run, and counts the tokens that are new.
+func (tx *Tx) UpdateRun(run *api.Run) error {
+	before, err := tx.Run(run.Name)
+	if err != nil {
+		return err
+	}
+	return tx.saveRun(run, Progress{Usage: api.Usage{
+		PromptTokens:     run.Usage.PromptTokens - before.Usage.PromptTokens,
+		CompletionTokens: run.Usage.CompletionTokens - before.Usage.CompletionTokens,
+	}})
 }
 
 // AdoptRun gives a run to another owner.
 func (tx *Tx) AdoptRun(run *api.Run, owner api.Ref) error {
 	run.Owner = owner
 	tx.touch(Records)
-	return tx.exec(`UPDATE runs SET owner_kind = ?, owner_name = ? WHERE id = ?`, owner.Kind, owner.Name, run.Name)
+	return tx.updateVersioned("runs", `owner_kind = ?, owner_name = ?`, []any{owner.Kind, owner.Name}, `id = ?`, run.Name)
 }
 
 // CancelRun ends a run for good, or returns [ErrEnded]. Its items are dropped:
@@ -103,14 +160,17 @@ func (tx *Tx) CancelRun(id, reason string) error {
 	tx.touch(Cancellations)
 	tx.touch(Approvals)
 	tx.touch(Selector{Queue: run.Queue}.Topic())
-	return errors.Join(
-		tx.UpdateRun(run),
-		tx.exec(`DELETE FROM items WHERE run <> '' AND run = ? AND state <> 1`, id),
-		tx.exec(`UPDATE approvals SET state = ?, reason = 'the run was cancelled', decided_at = ? WHERE run = ? AND state = ?`,
-			api.ApprovalDenied, micros(tx.now), id, api.ApprovalPending))
+	if err := tx.saveRun(run, Progress{}); err != nil {
+		return err
+	}
+	if err := tx.exec(`DELETE FROM items WHERE run <> '' AND run = ? AND state <> 1`, id); err != nil {
+		return err
+	}
+	return tx.updateVersioned("approvals", `state = ?, reason = 'the run was cancelled', decided_at = ?`,
+		[]any{api.ApprovalDenied, micros(tx.now)}, `run = ? AND state = ?`, id, api.ApprovalPending)
 }
 
-const selectRuns = `SELECT id, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
+const selectRuns = `SELECT id, version, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
 	attempts, error, artifact, prompt_tokens, completion_tokens, cached_tokens, cost, finished_at,
 	parent, root, subagent, git_commit, node FROM runs`
 
@@ -164,7 +224,7 @@ func (r Reader) Definition(run string) (data json.RawMessage, err error) {
 		[]any{run}, (*[]byte)(&data)); err != nil {
 		return nil, fmt.Errorf("the definition of run %q: %w", run, err)
 	}
-	return r.home.adopt(data, r.home.has), nil
+	return r.relocateAll(data)
 }
 
 // AppendSteps adds to a run's journal.
@@ -172,6 +232,9 @@ func (tx *Tx) AppendSteps(run string, steps ...json.RawMessage) error {
 	tx.touch(Records)
 	for _, step := range steps {
 		if err := tx.exec(`INSERT INTO steps (run, data) VALUES (?, ?)`, run, string(step)); err != nil {
+			return err
+		}
+		if err := tx.exec(`UPDATE runs SET size = size + ? WHERE id = ?`, len(step), run); err != nil {
 			return err
 		}
 	}

@@ -124,6 +124,8 @@ func (e *embedded) writing() transaction     { return e.tx }
 func (e *embedded) present() context.Context { return context.Background() }
 func (e *embedded) now() time.Time           { return time.Now() }
 
+func (e *embedded) statementCount() int64 { return e.count.Load() + e.tx.count.Load() }
+
 func (e *embedded) backup(ctx context.Context, path string) error {
 	_, err := e.db.ExecContext(ctx, `VACUUM INTO ?`, path)
 	return err
@@ -152,16 +154,9 @@ func (t *embeddedTx) begin(context.Context) error {
 	return t.do(`BEGIN IMMEDIATE`)
 }
 
-func (t *embeddedTx) startJob() (time.Time, error)          { return time.Now(), t.do(`SAVEPOINT job`) }
-func (t *embeddedTx) keepJob() error                        { return t.do(`RELEASE job`) }
-func (t *embeddedTx) commit(context.Context, []Topic) error { return t.do(`COMMIT`) }
+func (t *embeddedTx) now() time.Time { return time.Now() }
 
-func (t *embeddedTx) undoJob() error {
-	if err := t.do(`ROLLBACK TO job`); err != nil {
-		return err
-	}
-	return t.keepJob()
-}
+func (t *embeddedTx) commit(context.Context, []Topic) error { return t.do(`COMMIT`) }
 
 // rollback fails if SQLite has already rolled back.
 func (t *embeddedTx) rollback() { _ = t.do(`ROLLBACK`) }
@@ -184,6 +179,7 @@ type statements struct {
 	on       preparer
 	prepared sync.Map
 	damage   *damage
+	count    atomic.Int64
 }
 
 type preparer interface {
@@ -206,6 +202,7 @@ func (s *statements) noted(err error) error {
 }
 
 func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
+	s.count.Add(1)
 	if stmt, ok := s.prepared.Load(query); ok {
 		return stmt.(*sql.Stmt), nil
 	}

@@ -61,7 +61,8 @@ func open(ctx context.Context, at Location) (s *Store, err error) {
 	if at.Dir, err = filepath.Abs(at.Dir); err != nil {
 		return nil, err
 	}
-	if s = (&Store{at: at}); at.Shared() {
+	s = &Store{at: at}
+	if at.Shared() {
 		s.engine, err = openPostgres(ctx, at.URL, &s.topics)
 	} else {
 		s.engine, err = openEmbedded(ctx, at.Dir, &s.topics)
@@ -85,6 +86,9 @@ func (s *Store) Location() Location { return s.at }
 
 // Now returns the time by the database's clock, as last compared with this machine's.
 func (s *Store) Now() time.Time { return s.engine.now() }
+
+// Statements returns how many SQL statements this process has run, including reads and the bounds of transactions.
+func (s *Store) Statements() int64 { return s.engine.statementCount() }
 
 // Dir returns the state directory's absolute path.
 func (s *Store) Dir() string { return s.at.Dir }

@@ -24,6 +24,22 @@ type TallyFilter struct {
 
 func day(t time.Time) string { return t.Local().Format(time.DateOnly) }
 
+const tallyKeyColumns = 5
+
+var insertTally = insertInto("tallies",
+	"owner_name, owner_kind, day, agent, model, started, succeeded, failed, prompt_tokens, completion_tokens",
+	`ON CONFLICT (owner_name, owner_kind, day, agent, model) DO UPDATE SET
+		started = tallies.started + excluded.started,
+		succeeded = tallies.succeeded + excluded.succeeded,
+		failed = tallies.failed + excluded.failed,
+		prompt_tokens = tallies.prompt_tokens + excluded.prompt_tokens,
+		completion_tokens = tallies.completion_tokens + excluded.completion_tokens`).
+	merging(tallyKeyColumns, func(into, row []any) {
+		for i := tallyKeyColumns; i < len(row); i++ {
+			into[i] = into[i].(int64) + row[i].(int64)
+		}
+	})
+
 // tally counts a child as a part of its root: its tokens are the root's, and it is no further run.
 func (tx *Tx) tally(run *api.Run, add Tally) (err error) {
 	payer := run
@@ -34,14 +50,7 @@ func (tx *Tx) tally(run *api.Run, add Tally) (err error) {
 	if err != nil || add == (Tally{}) {
 		return err
 	}
-	return tx.exec(`INSERT INTO tallies VALUES (?,?,?,?,?,?,?,?,?,?)
-		ON CONFLICT (owner_name, owner_kind, day, agent, model) DO UPDATE SET
-			started = tallies.started + excluded.started,
-			succeeded = tallies.succeeded + excluded.succeeded,
-			failed = tallies.failed + excluded.failed,
-			prompt_tokens = tallies.prompt_tokens + excluded.prompt_tokens,
-			completion_tokens = tallies.completion_tokens + excluded.completion_tokens`,
-		payer.Owner.Name, payer.Owner.Kind, day(tx.now), payer.Agent, run.Model,
+	return tx.buffer.add(insertTally, payer.Owner.Name, payer.Owner.Kind, day(tx.now), payer.Agent, run.Model,
 		add.Started, add.Succeeded, add.Failed, add.Usage.PromptTokens, add.Usage.CompletionTokens)
 }
 

@@ -5,52 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"time"
 )
 
 const (
 	maxBatch = 256
-	// recentTopics is how far back a repeated topic is looked for. Waking one twice does no harm.
-	recentTopics = 16
-	// foreignWriteCheck bounds how long another process's write goes unnoticed. Waking for it is most of what rest costs.
+	// foreignWriteCheck bounds how long another process's write goes unnoticed. Waking for it is most of an idle server's cost.
 	foreignWriteCheck = 900 * time.Millisecond
 )
 
 var errClosed = errors.New("the store is closed")
 
-// Tx is one transaction. It reads its own writes.
-type Tx struct {
-	Reader
-	now     time.Time
-	touched []Topic
-}
-
-// Now returns the transaction's time, by the database's clock.
-func (tx *Tx) Now() time.Time { return tx.now }
-
-func (tx *Tx) touch(t Topic) { tx.touched = including(tx.touched, t) }
-
-func including(set []Topic, more ...Topic) []Topic {
-	for _, t := range more {
-		if !slices.Contains(set[max(len(set)-recentTopics, 0):], t) {
-			set = append(set, t)
-		}
-	}
-	return set
-}
-
-// Update runs fn in a transaction and returns once it is on disk. If fn fails,
-// none of its writes remain. Calls that arrive together share one fsync, and
-// run one after another, across all processes: fn must be quick and must not call Update.
+// Update runs fn in a transaction and returns once it is on disk. If fn fails, none of its writes remain.
+// Calls that arrive together share one fsync, and run one after another across all processes, so fn must be quick.
+// It runs again if another call of its batch fails.
 //
 // Once fn has been accepted, Update waits for the outcome even if ctx ends, so
 // an error means that nothing was stored, unless it is [ErrUnsure].
 func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	j := NewWrite(ctx, fn)
+	write := NewWrite(ctx, fn)
 	present := s.engine.present()
 	select {
-	case s.writer.jobs <- j:
+	case s.writer.writes <- write:
 	case <-s.writer.open.Done():
 		return errClosed
 	case <-present.Done():
@@ -58,29 +34,31 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if IsFull(j.Wait()) {
+	err := write.Wait()
+	if IsFull(err) {
 		s.refused.Store(new(time.Now()))
 	}
-	return j.err
+	return err
 }
 
 // writer owns the one connection that writes.
 type writer struct {
-	tx     transaction
+	conn   transaction
 	topics *topics
-	home   checkouts
-	dir    string
-	jobs   chan *Write
+	at     Location
+	writes chan *Write
+	// dirRecorded is set once the store lists this process's state directory.
+	dirRecorded bool
 	// open ends when the store is closed.
 	open    context.Context
 	quit    context.CancelFunc
 	stopped chan struct{}
 }
 
-func startWriter(tx transaction, t *topics, at Location) *writer {
-	w := &writer{tx: tx, home: at.checkouts(), dir: at.databaseDir(), topics: t, jobs: make(chan *Write), stopped: make(chan struct{})}
+func startWriter(conn transaction, t *topics, at Location) *writer {
+	w := &writer{conn: conn, at: at, topics: t, writes: make(chan *Write), stopped: make(chan struct{})}
 	w.open, w.quit = context.WithCancel(context.Background())
-	tx.noticeForeignWrites()
+	conn.noticeForeignWrites()
 	go w.run()
 	return w
 }
@@ -96,88 +74,113 @@ func (w *writer) run() {
 	defer ticker.Stop()
 	for {
 		select {
-		case first := <-w.jobs:
-			w.commit(first)
+		case first := <-w.writes:
+			w.commitBatch(first)
 		case <-ticker.C:
-			w.tx.noticeForeignWrites()
+			w.conn.noticeForeignWrites()
 		case <-w.open.Done():
 			return
 		}
 	}
 }
 
-// commit runs first, the jobs that arrive meanwhile and those that follow them in one database transaction.
-func (w *writer) commit(first *Write) {
-	batch := []*Write{first}
-	var touched []Topic
-	followed := false
-	err := w.tx.begin(context.Background())
-	for i := 0; err == nil && i < len(batch); i++ {
-		if err = w.apply(batch[i]); batch[i].err == nil {
-			touched = including(touched, batch[i].touched...)
+// commitBatch commits a write together with those that arrive meanwhile. The writes share a transaction
+// and have no savepoints. So if one spoils the transaction, which is rare, each is committed again by itself.
+func (w *writer) commitBatch(first *Write) {
+	batch, err := w.commit(first, true)
+	oneMayBeAtFault := err != nil && len(batch) > 1 && !errors.Is(err, ErrAway) && !errors.Is(err, ErrUnsure)
+	for _, write := range batch {
+		if oneMayBeAtFault {
+			write.err = nil
+			_, err = w.commit(write, false)
 		}
-		if err != nil || i < len(batch)-1 {
+		if err != nil && (write.err == nil || errors.Is(err, ErrAway)) {
+			write.err = fmt.Errorf("write to the store: %w", err)
+		}
+		close(write.done)
+	}
+}
+
+// commit runs first in a transaction, and with gather also the writes that are ready to join it. It returns all that it took.
+func (w *writer) commit(first *Write, gather bool) (batch []*Write, err error) {
+	batch = []*Write{first}
+	defer func() {
+		if err != nil {
+			w.conn.rollback()
+		}
+	}()
+	if err := w.conn.begin(context.Background()); err != nil {
+		return batch, err
+	}
+	tx := newTx(w.conn, w.at)
+	followed := false
+	for i := 0; i < len(batch); i++ {
+		if err := apply(tx, batch[i]); err != nil {
+			return batch, err
+		}
+		if !gather || i < len(batch)-1 {
 			continue
 		}
 		if next := w.waiting(len(batch)); next != nil {
 			batch = append(batch, next)
 		} else if !followed {
-			batch, followed = append(batch, w.topics.following(touched)...), true
+			batch = append(batch, w.topics.following(tx.touched)...)
+			followed = true
 		}
 	}
-	if err == nil {
-		err = w.tx.commit(w.open, touched)
-	}
-	if err != nil {
-		w.tx.rollback()
-	} else {
-		w.topics.wake(touched...)
-	}
-	for _, j := range batch {
-		if j.err == nil && err != nil {
-			j.err = fmt.Errorf("write to the store: %w", err)
-		}
-		close(j.done)
-	}
+	return batch, w.finish(tx)
 }
 
-// waiting returns a job that is ready to join a batch of that size, or nil.
+func (w *writer) finish(tx *Tx) error {
+	recordDir := !w.dirRecorded && tx.buffer.writes > 0
+	if recordDir {
+		if err := tx.recordStateDir(w.at.Dir); err != nil {
+			return err
+		}
+	}
+	if err := tx.buffer.flushAll(); err != nil {
+		return err
+	}
+	if err := w.conn.commit(w.open, tx.touched); err != nil {
+		return err
+	}
+	w.dirRecorded = w.dirRecorded || recordDir
+	w.topics.wake(tx.touched...)
+	return nil
+}
+
+// waiting returns a write that is ready to join a batch of that size, or nil.
 func (w *writer) waiting(size int) *Write {
 	if size >= maxBatch {
 		return nil
 	}
 	select {
-	case next := <-w.jobs:
+	case next := <-w.writes:
 		return next
 	default:
 		return nil
 	}
 }
 
-// apply runs one job inside a savepoint. Its error means that the whole transaction is lost.
-func (w *writer) apply(j *Write) error {
-	now, err := w.tx.startJob()
-	if err != nil {
-		return err
+// apply runs one write. It returns an error if the transaction cannot be committed any more.
+// A write that is refused before it has changed anything fails alone.
+func apply(tx *Tx, write *Write) error {
+	tx.now = tx.buffer.conn.now().Truncate(time.Microsecond)
+	writesBefore := tx.buffer.writes
+	write.err = recovering(write.fn, tx)
+	if tx.buffer.failed != nil {
+		return tx.buffer.failed
 	}
-	tx := &Tx{Reader: Reader{ctx: context.Background(), db: w.tx, home: w.home, dir: w.dir}, now: now.Truncate(time.Microsecond)}
-	if j.err = contain(j.fn, tx); j.err == nil {
-		j.touched, j.err = tx.touched, w.tx.keepJob()
+	if write.err != nil && tx.buffer.writes > writesBefore {
+		return errHalfWritten
 	}
-	if j.err == nil {
-		return nil
-	}
-	switch err := w.tx.undoJob(); {
-	case err == nil:
-		return nil
-	case errors.Is(err, ErrAway):
-		j.err = err // whatever the job made of its failed calls
-	}
-	return j.err
+	return nil
 }
 
-// contain keeps one caller's panic from taking down the writer.
-func contain(fn func(*Tx) error, tx *Tx) (err error) {
+var errHalfWritten = errors.New("a write failed after it had made changes")
+
+// recovering keeps one caller's panic from taking down the writer.
+func recovering(fn func(*Tx) error, tx *Tx) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())

@@ -122,10 +122,10 @@ func madeOf(r store.Reader, record api.Named) ([]api.Ref, error) {
 		if err != nil || o.Artifact != "" {
 			return append(refs(api.KindArtifact, o.Artifact), children...), err
 		}
-		hides, err := refsOf(r.HidesFrom(o.Name, o.FinishedAt))
+		hides, err := refsOf(r.HidesFrom(o.Name))
 		return append(hides, children...), err
 	case *api.Artifact:
-		return refsOf(r.HidesFrom(o.Run, o.CreationTimestamp))
+		return refsOf(r.HidesFrom(o.Run))
 	}
 	return nil, nil
 }

@@ -162,6 +162,11 @@ func (s *Server) page(r store.Reader, q query) ([]api.Named, metav1.ListMeta, er
 
 // recordPage looks further and further back, until it has a page and knows whether there is another.
 func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMeta metav1.ListMeta, err error) {
+	// The version is read first, so that a watch from it misses nothing.
+	version, err := r.RecordVersion()
+	if err != nil {
+		return nil, listMeta, err
+	}
 	p := store.Page{Before: q.after}
 	if q.limit > 0 {
 		p.Limit = q.limit + 1
@@ -171,9 +176,10 @@ func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMet
 		if items, looked, err = s.matching(r, q, p); err != nil {
 			return nil, listMeta, err
 		}
-		version := int64(1)
-		for _, obj := range items {
-			version = max(version, versionOf(obj))
+		if q.kind.Name == api.KindNode {
+			for _, node := range items {
+				version = max(version, versionOf(node))
+			}
 		}
 		listMeta.ResourceVersion = strconv.FormatInt(version, 10)
 		if q.limit > 0 && len(items) > q.limit {
@@ -186,16 +192,10 @@ func (s *Server) recordPage(r store.Reader, q query) (items []api.Named, listMet
 	}
 }
 
-// versionOf orders an object against a list's resourceVersion. For a record, that is when it finished or else was created.
+// versionOf orders an object against a list's resourceVersion. A node has only the time at which it started.
 func versionOf(obj api.Named) int64 {
-	created := obj.Head().CreationTimestamp.UnixMicro()
-	switch o := obj.(type) {
-	case api.Object:
-		return o.Head().ResourceVersion
-	case *api.Run:
-		return max(created, o.FinishedAt.UnixMicro())
-	case *api.Approval:
-		return max(created, o.DecidedAt.UnixMicro())
+	if obj.Head().Kind == api.KindNode {
+		return obj.Head().CreationTimestamp.UnixMicro()
 	}
-	return created
+	return obj.Head().ResourceVersion
 }

@@ -50,7 +50,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
 	wt := &watcher{Server: s, query: q, stream: stream{w: w}, request: r, from: from}
 	look := wt.look
 	if q.kind.Record && q.kind.Name != api.KindNode { // nodes are few, and they go
-		look = (&recordWatcher{watcher: wt}).look
+		look = (&recordWatcher{watch: wt}).look
 	}
 	err := s.follow(ctx, &wt.stream, look, topicsOf(q.kind)...)
 	if err != nil && wt.started {

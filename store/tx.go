@@ -1,0 +1,33 @@
+package store
+
+import (
+	"context"
+	"slices"
+)
+
+// recentTopics is how far back a repeated topic is looked for. Waking one twice does no harm.
+const recentTopics = 16
+
+// Tx is one database transaction, which the writes of a batch use in turn. It reads its own writes.
+type Tx struct {
+	Reader
+	buffer  *buffer
+	touched []Topic
+	// lastVersion is the latest version given to a record, and reservedVersion the last that may be given.
+	lastVersion, reservedVersion int64
+	// definitions holds the digests of the definitions that are known to be stored.
+	definitions []string
+}
+
+func newTx(conn transaction, at Location) *Tx {
+	b := &buffer{conn: conn}
+	return &Tx{Reader: Reader{ctx: context.Background(), db: b, at: at}, buffer: b}
+}
+
+// touch has the watchers of a topic woken after the commit.
+func (tx *Tx) touch(t Topic) {
+	recent := tx.touched[max(len(tx.touched)-recentTopics, 0):]
+	if !slices.Contains(recent, t) {
+		tx.touched = append(tx.touched, t)
+	}
+}
