@@ -64,7 +64,7 @@ func (s *System) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle) (
 	toolErr := needTools(p, def.Library)
 	var toolNames, missing []string
 	if toolErr == nil {
-		toolNames, missing, err = def.Check(s.bench)
+		toolNames, missing, err = def.Check(s.registry)
 		toolErr = unavailable(p, err)
 	}
 	for _, member := range def.Members()[1:] {
@@ -87,7 +87,7 @@ func (s *System) needMember(p *reconciler.Pass, def, member *agent.Definition) e
 	if err != nil || member.ModelRef == def.ModelRef && member.Model == def.Model {
 		return err
 	}
-	toolNames, _, _ := member.Check(s.bench) // the team's check has reported any fault
+	toolNames, _, _ := member.Check(s.registry) // the team's check has reported any fault
 	err = s.needModel(p, member, len(toolNames) > 0 && !member.OptionalTools)
 	if err != nil || member.ModelRef == def.ModelRef {
 		return err

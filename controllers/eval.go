@@ -99,7 +99,7 @@ func (c evals) needJudges(p *reconciler.Pass, e *api.Eval, def *agent.Definition
 }
 
 // accountEval makes an Eval's calls count against the daily budgets of its Agent and of the Model.
-func (s *System) accountEval(e *api.Eval, line *models.Line, model string) agent.Model {
+func (s *System) accountEval(e *api.Eval, line *models.Client, model string) agent.Model {
 	account := work.Account{Store: s.opts.Store, Catalog: s.Catalog(), Owner: e.Ref(), Agent: e.Spec.Agent}
 	account.Charged = func(model string) { s.engine.Charged(e.Spec.Agent, model) }
 	return account.Model(line, model)

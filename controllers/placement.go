@@ -92,7 +92,7 @@ func (s *System) needFiles(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle,
 			dirs = append(dirs, member.BaseDir)
 		}
 	}
-	if names, _, _ := def.Check(s.bench); slices.ContainsFunc(names, s.kit.UsesFiles) {
+	if names, _, _ := def.Check(s.registry); slices.ContainsFunc(names, s.builtins.UsesFiles) {
 		dirs = append(dirs, def.BaseDir)
 	}
 	for _, dir := range dirs {

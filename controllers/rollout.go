@@ -92,7 +92,7 @@ func (s *System) candidate(p *reconciler.Pass, a *api.Agent) (*rollout.Candidate
 	if err := needTools(p, def.Library); errors.Is(err, reconciler.ErrUnsettled) {
 		return nil, nil, err
 	}
-	_, _, err := def.Check(s.bench)
+	_, _, err := def.Check(s.registry)
 	if u, ok := errors.AsType[*tools.Unavailable](err); ok && u.Reason == tools.ReasonMCPServerNotReady {
 		err = nil
 	}

@@ -79,13 +79,13 @@ type System struct {
 	loop     *reconciler.Loop
 	engine   *work.Engine
 	models   *models.Pool
-	bench    *tools.Bench
+	registry *tools.Registry
 	webhooks *intake.Webhooks
 	servers  *mcpServers
 	sources  *sources
 	cluster  *membership
 	mirrors  *mirrors
-	kit      *builtin.Kit
+	builtins *builtin.Provider
 	metrics  *metrics.Metrics
 	draining atomic.Bool
 	// syncers are the goroutines that follow files and judge revisions.
@@ -122,7 +122,7 @@ func (s *System) register() {
 	reconciler.Register(s.loop, api.KindAgent, agents{System: s})
 	reconciler.Register(s.loop, api.KindCuring, curings{s})
 	reconciler.Register(s.loop, api.KindEval, evals{s, &rollout.Judges{
-		Store: s.opts.Store, Models: s.models, Bench: s.bench, Scrub: s.opts.Secrets.Scrub, Tasks: s.syncers, Changed: s.loop.Requeue,
+		Store: s.opts.Store, Models: s.models, Tools: s.registry, Secrets: s.opts.Secrets, Tasks: s.syncers, Changed: s.loop.Requeue,
 		Guard: s.opts.Node.Leads, Account: s.accountEval,
 	}})
 	reconciler.Register(s.loop, api.KindLifecycle, lifecycles{s})
@@ -155,7 +155,7 @@ func (s *System) assemble() (err error) {
 	s.loop = reconciler.New(loop)
 	s.metrics = metrics.New(o.Store, s.Catalog())
 	s.models = s.newPool()
-	s.bench, err = tools.NewBench(tools.Env{Servers: s.servers.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits,
+	s.registry, err = tools.NewRegistry(tools.Options{Servers: s.servers.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits,
 		OnFailure: func(f tools.Failure) {
 			if err := work.NoteToolFailure(context.Background(), o.Store, f); err != nil {
 				o.Log.Error("cannot store a failed tool call", "error", err)
@@ -164,13 +164,13 @@ func (s *System) assemble() (err error) {
 	if err != nil {
 		return err
 	}
-	s.kit = builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Bench: s.bench, Secrets: o.Secrets})
-	s.bench.Offer(subagent.Tools()...)
-	s.bench.Offer(s.kit.Tools()...)
-	s.bench.Offer(skill.Tools(s.kit)...)
+	s.builtins = builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Registry: s.registry, Secrets: o.Secrets})
+	s.registry.Register(subagent.Tools()...)
+	s.registry.Register(s.builtins.Tools()...)
+	s.registry.Register(skill.Tools(s.builtins)...)
 	s.webhooks = &intake.Webhooks{Store: o.Store, Catalog: s.Catalog(), Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Counted: s.loop.Refresh}
 	engine := work.Options{
-		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Bench: s.bench, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Node: o.Node,
+		Store: o.Store, Catalog: s.Catalog(), Models: s.models, Tools: s.registry, Secrets: o.Secrets, Log: o.Log, Feed: o.Feed, Node: o.Node,
 		ArtifactDir: o.ArtifactDir, MaxScheduled: o.Settings.MaxConcurrentJobs, MaxRuns: o.Settings.MaxRuns,
 		Muted: o.CuringsOnly, Subagents: o.Settings.Subagents,
 		Counted: s.loop.Refresh, Changed: s.loop.Requeue, Watch: o.Watch, Report: o.Report, Metrics: s.metrics, Tracer: o.Tracer,
@@ -188,7 +188,7 @@ func (s *System) newPool() *models.Pool {
 		s.loop.RequeueDependants(api.Ref{Kind: api.KindModel, Name: name})
 	}}
 	if n := s.opts.Node; n.Shared() {
-		o.Share = func(ctx context.Context, model string, slots int, interactive bool) (func(), error) {
+		o.AcquireShared = func(ctx context.Context, model string, slots int, interactive bool) (func(), error) {
 			return n.Term().Take(ctx, "model/"+model, slots, interactive)
 		}
 	}
@@ -288,13 +288,13 @@ func (s *System) Settings() *config.Settings { return s.settings.Load() }
 // Webhooks returns the handler of the Webhook resources.
 func (s *System) Webhooks() *intake.Webhooks { return s.webhooks }
 
-// Lend waits for a slot of a Model, ahead of all background work, for a call that a command makes itself.
-func (s *System) Lend(ctx context.Context, model string) (giveBack func()) {
-	return s.models.Lend(ctx, model)
+// AcquireModel waits for a slot of a Model, ahead of all background work, for a call that a command makes itself.
+func (s *System) AcquireModel(ctx context.Context, model string) (release func()) {
+	return s.models.Acquire(ctx, model)
 }
 
 // ToolStats counts what has held tool calls up.
-func (s *System) ToolStats() tools.Stats { return s.bench.Stats() }
+func (s *System) ToolStats() tools.Stats { return s.registry.Stats() }
 
 // Spent is closed once the jobs that the max_jobs setting allows are done.
 func (s *System) Spent() <-chan struct{} { return s.engine.Spent() }

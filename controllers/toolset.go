@@ -24,7 +24,7 @@ func (s *System) bind(p *reconciler.Pass, scope tools.Scope, status *api.ToolsSt
 	if err := needTools(p, library); err != nil {
 		return err
 	}
-	set, err := s.bench.Bind(library, scope, false)
+	set, err := s.registry.Bind(library, scope, false)
 	if err != nil {
 		return unavailable(p, err)
 	}

@@ -37,7 +37,7 @@ func readCacheEntry(path string) (entry cacheEntry, size int, err error) {
 
 // cacheKey returns the name of the run's file in the cache, or "" if it uses none.
 func (r *run) cacheKey(system string) string {
-	if r.CacheDir == "" || !r.def.Cache.Enabled {
+	if r.runner.CacheDir == "" || !r.def.Cache.Enabled {
 		return ""
 	}
 	var user []string
@@ -48,10 +48,10 @@ func (r *run) cacheKey(system string) string {
 			user = append(user, r.render(t.Prompt))
 		}
 	}
-	if r.Message != "" {
-		user = append(user, r.Message)
+	if r.task.Message != "" {
+		user = append(user, r.task.Message)
 	}
-	for _, in := range r.Inputs {
+	for _, in := range r.task.Inputs {
 		user = append(user, fmt.Sprintf("%s %x", in.From, sha256.Sum256(in.Content)))
 	}
 	sum := sha256.New()
@@ -65,7 +65,7 @@ func (r *run) cacheKey(system string) string {
 // what a Lifecycle or a command has laid over it, and the tools that its servers have now.
 func (r *run) design() string {
 	d := r.def
-	names, _, _ := d.Check(r.Bench) // If a server is down, the key is another, and the run goes on to wait for it.
+	names, _, _ := d.Check(r.runner.Tools) // If a server is down, the key is another, and the run goes on to wait for it.
 	// A definition is stored as JSON, so none of its parts fails to encode.
 	design, _ := json.Marshal([]any{
 		d.Revision, d.Library.Hash(), d.Model, d.SystemPrompt, d.Turns, d.Scope, names, d.Workspace.Dir,
@@ -82,7 +82,7 @@ func (r *run) cached(key string) (string, bool) {
 	if key == "" || !r.journal.live() {
 		return "", false
 	}
-	path := filepath.Join(r.CacheDir, key)
+	path := filepath.Join(r.runner.CacheDir, key)
 	entry, _, err := readCacheEntry(path)
 	if err != nil || entry.Value == "" {
 		return "", false
@@ -106,8 +106,8 @@ func (r *run) remember(key, answer string) {
 	}
 	// A reader takes a half-written file for a miss, so nothing more than a plain write is needed.
 	data, err := json.Marshal(entry)
-	if err = errors.Join(err, os.MkdirAll(r.CacheDir, 0o700)); err == nil {
-		err = os.WriteFile(filepath.Join(r.CacheDir, key), data, 0o600)
+	if err = errors.Join(err, os.MkdirAll(r.runner.CacheDir, 0o700)); err == nil {
+		err = os.WriteFile(filepath.Join(r.runner.CacheDir, key), data, 0o600)
 	}
 	if err != nil {
 		r.log(slog.LevelWarn, "cache write failed", "error", err)

@@ -186,13 +186,13 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 
 func (r *run) approve(tool *tools.Tool, call llm.ToolCall, risk string) (*Step, error) {
 	decision := Decision{Reason: "it needs approval, and there is nobody to ask"}
-	if r.Approve != nil {
+	if r.guards.Approve != nil {
 		if err := r.ready(); err != nil {
 			return nil, err
 		}
 		resume := r.clock.pause()
 		var err error
-		decision, err = r.Approve(r.ctx, Call{
+		decision, err = r.guards.Approve(r.ctx, Call{
 			Key: strconv.Itoa(r.box.calls), Tool: tool.Name, Arguments: call.Arguments, Risk: risk,
 			Timeout: cmp.Or(tool.ApprovalTimeout, tools.DefaultApprovalTimeout),
 		})
@@ -224,7 +224,7 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step,
 		r.journal.keep(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.clean(err.Error())})
 		return nil, err
 	}
-	ctx := tools.Confirming(context.WithValue(r.ctx, callerKey{}, &r.box), r.confirm)
+	ctx := tools.WithConfirm(context.WithValue(r.ctx, callerKey{}, &r.box), r.confirm)
 	ctx = tools.WithApproval(ctx, approved)
 	if tool.Waits() {
 		defer r.clock.pause()()

@@ -38,10 +38,10 @@ func Tokens(messages []llm.Message) (total int) {
 
 // inherit continues the earlier conversation, if there is one.
 func (r *run) inherit() {
-	if r.Chat == nil {
+	if r.task.Chat == nil {
 		return
 	}
-	for _, m := range r.Chat.Earlier {
+	for _, m := range r.task.Chat.Earlier {
 		if m.Role != llm.System {
 			r.talk.add(m, earlierTurn)
 			r.noteCalls(m)
@@ -95,8 +95,8 @@ func (r *run) wrapUp(t *turn) (answer string, ok bool, err error) {
 
 // stream passes on the text of the reply that is arriving.
 func (r *run) stream(soFar string) {
-	if r.saying = strings.TrimSpace(r.clean(soFar)); r.Stream != nil && r.saying != "" {
-		r.Stream(r.saying)
+	if r.saying = strings.TrimSpace(r.clean(soFar)); r.observer.OnText != nil && r.saying != "" {
+		r.observer.OnText(r.saying)
 	}
 }
 
@@ -104,12 +104,12 @@ func (r *run) stream(soFar string) {
 // stays as far as it got, since its calls have happened and its words have been
 // read. One that got nowhere is left out, so that it can be typed again.
 func (r *run) conversation(failed bool) []llm.Message {
-	if r.Chat == nil {
+	if r.task.Chat == nil {
 		return nil
 	}
 	replied := slices.ContainsFunc(r.talk, func(e entry) bool { return e.turn > 0 && e.Role == llm.Assistant })
 	if failed && !replied && r.saying == "" {
-		return r.Chat.Earlier
+		return r.task.Chat.Earlier
 	}
 	var messages []llm.Message
 	var open []llm.ToolCall

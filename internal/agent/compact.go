@@ -115,7 +115,7 @@ func (r *run) summariseParts(text string) (summaries []string, err error) {
 // summaryBrief returns the summariser's system prompt. It shows the work that remains, so that the summary keeps what that needs.
 func (r *run) summaryBrief() string {
 	limit := max(r.window.bytes(r.window.size/16), minClipBytes)
-	work := paragraphs(clip(r.reading.notes.system, limit), clip(r.task(), limit))
+	work := paragraphs(clip(r.reading.notes.system, limit), clip(r.taskText(), limit))
 	if work == "" {
 		return summariser
 	}

@@ -107,7 +107,7 @@ func (d *Definition) scopes() []tools.Scope {
 
 // Check binds every scope. It returns, sorted, the tools that some turn can
 // call and what optional tools go without. The error is a [*tools.Unavailable].
-func (d *Definition) Check(b *tools.Bench) (toolNames, missing []string, err error) {
+func (d *Definition) Check(b *tools.Registry) (toolNames, missing []string, err error) {
 	for _, scope := range d.scopes() {
 		set, err := b.Bind(d.Library, scope, d.OptionalTools)
 		if err != nil {

@@ -108,15 +108,16 @@ func TestResolveSaysWhatIsWrong(t *testing.T) {
 }
 
 func TestCheckCoversEveryTurn(t *testing.T) {
-	req := newRig(t).request(api.AgentSpec{
+	r := newRig(t)
+	req := r.request(api.AgentSpec{
 		Turns:  []api.Turn{{Skills: []string{"desk", "gone"}}},
 		Tuning: api.Tuning{Tools: []string{"send"}, OptionalTools: true, Parameters: map[string]string{"a": "", "b": "set"}},
 	})
-	names, missing, err := req.Definition.Check(req.Bench)
+	names, missing, err := req.Definition.Check(r.runner.Tools)
 	must(t, err)
 	same(t, [][]string{{"look", "send"}, {"skill/gone"}, {"a"}}, [][]string{names, missing, req.Definition.EmptyParameters()})
 	req.Definition.OptionalTools = false
-	if _, _, err := req.Definition.Check(req.Bench); err == nil {
+	if _, _, err := req.Definition.Check(r.runner.Tools); err == nil {
 		t.Error("a missing skill passed")
 	}
 }

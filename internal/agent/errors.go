@@ -9,7 +9,7 @@ import (
 	"leather/mcp"
 )
 
-// ErrParked is what [Request.Approve] returns to end the attempt until a person has decided.
+// ErrParked is what [Guards.Approve] returns to end the attempt until a person has decided.
 var ErrParked = errors.New("waiting for approval")
 
 // ErrTimedOut is wrapped by the error of a run whose clock ran out.

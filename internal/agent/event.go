@@ -44,7 +44,7 @@ type Event struct {
 
 // observe passes on a copy of e that has been scrubbed.
 func (r *run) observe(e Event) {
-	if r.Observe == nil || !r.journal.live() {
+	if r.observer.OnEvent == nil || !r.journal.live() {
 		return
 	}
 	e.Turn, e.Text = r.turns, r.clean(e.Text)
@@ -69,5 +69,5 @@ func (r *run) observe(e Event) {
 		cut.Content = r.clean(cut.Content)
 		e.Cut = &cut
 	}
-	r.Observe(e)
+	r.observer.OnEvent(e)
 }

@@ -28,7 +28,8 @@ type rig struct {
 	t       *testing.T
 	model   *modeltest.Server
 	catalog api.Set
-	env     tools.Env
+	env     tools.Options
+	runner  agent.Runner
 	dir     string
 
 	mu     sync.Mutex
@@ -99,9 +100,9 @@ func (r *rig) request(spec api.AgentSpec) agent.Request {
 	must(r.t, err)
 	client, err := llm.New(*r.modelSpec(), llm.Options{})
 	must(r.t, err)
-	bench, err := tools.NewBench(r.env)
+	r.runner.Tools, err = tools.NewRegistry(r.env)
 	must(r.t, err)
-	return agent.Request{Definition: stored(def), Model: agent.Direct(client), Bench: bench, Journal: &journal{}}
+	return agent.Request{Task: agent.Task{Definition: stored(def)}, Model: agent.Direct(client), History: agent.History{Journal: &journal{}}}
 }
 
 // script answers the requests in order, and repeats its last response.
@@ -114,14 +115,14 @@ func (r *rig) script(responses ...response) {
 
 func (r *rig) run(req agent.Request) agent.Result {
 	r.t.Helper()
-	result, err := agent.Run(r.t.Context(), req)
+	result, err := r.runner.Run(r.t.Context(), req)
 	must(r.t, err)
 	return result
 }
 
 func (r *rig) fail(req agent.Request, text string) error {
 	r.t.Helper()
-	_, err := agent.Run(r.t.Context(), req)
+	_, err := r.runner.Run(r.t.Context(), req)
 	if err == nil || !strings.Contains(err.Error(), text) {
 		r.t.Fatalf("error is %v, want %q", err, text)
 	}
@@ -192,10 +193,10 @@ func (j *journal) Append(_ context.Context, steps ...agent.Step) error {
 	return nil
 }
 
-func journalOf(req agent.Request) *journal { return req.Journal.(*journal) }
+func journalOf(req agent.Request) *journal { return req.History.Journal.(*journal) }
 
 func resumed(req agent.Request) agent.Request {
-	req.Past = slices.Clone(journalOf(req).steps)
+	req.History.Past = slices.Clone(journalOf(req).steps)
 	return req
 }
 

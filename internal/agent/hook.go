@@ -56,9 +56,9 @@ func (r *run) runHook(name, command string) error {
 	defer cancel()
 
 	script, values := prompt.Shell(command, r.vars)
-	env := r.HookEnv
-	if env == nil {
-		env = os.Environ()
+	env := os.Environ()
+	if r.runner.HookEnv != nil {
+		env = r.runner.HookEnv(r.def.Hooks)
 	}
 	printed := proc.Buffer{Limit: 16 * hookOutputBytes}
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
@@ -71,12 +71,12 @@ func (r *run) runHook(name, command string) error {
 	}
 	if err != nil {
 		shown := clip(r.clean(strings.TrimSpace(printed.String())), hookOutputBytes)
-		r.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
+		r.runner.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
 		err = errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", err, shown), ": "))
 		r.journal.keep(Step{Kind: StepHookFailure, Name: name, Error: err.Error()})
 	}
-	if r.HookEnded != nil {
-		r.HookEnded(name, err)
+	if r.observer.OnHook != nil {
+		r.observer.OnHook(name, err)
 	}
 	return nil
 }
@@ -101,7 +101,7 @@ func runLimited(cmd *exec.Cmd, printed io.Writer) error {
 	return err
 }
 
-// HookCommand returns the command of the hook with a name, as [Request.HookEnded] gives it.
+// HookCommand returns the command of the hook with a name, as [Observer.OnHook] gives it.
 func HookCommand(hooks api.Hooks, name string) string {
 	return map[string]string{preRun: hooks.PreRun, postSuccess: hooks.PostSuccess, postError: hooks.PostError}[name]
 }

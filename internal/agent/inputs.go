@@ -71,29 +71,29 @@ var namesPagingTool = regexp.MustCompile(`\bhide_(next|jump|search)\b`)
 // openInputs puts the inputs on the shelf, each as one page.
 func (r *run) openInputs(system string) {
 	rd := &r.reading
-	rd.pageSize = cmp.Or(r.PageSize, math.MaxInt)
+	rd.pageSize = cmp.Or(r.task.PageSize, math.MaxInt)
 	rd.notes.system = system
-	if len(r.Inputs) == 0 {
+	if len(r.task.Inputs) == 0 {
 		return
 	}
 	told := namesPagingTool.MatchString(system) ||
 		slices.ContainsFunc(r.def.Turns, func(t api.Turn) bool { return namesPagingTool.MatchString(t.Prompt) })
 	rd.byTools = told && !r.server.NoTools
 	cut := paging.New
-	if r.server.TurnsPages || r.def.Layout < currentLayout && len(r.Past) > 0 {
+	if r.server.TurnsPages || r.def.Layout < currentLayout && len(r.history.Past) > 0 {
 		// A fixture and a journal answer by position, so they need the pages with which they were made.
-		rd.byTools, rd.pageSize, cut = true, cmp.Or(r.PageSize, paging.DefaultSize), paging.NewFull
+		rd.byTools, rd.pageSize, cut = true, cmp.Or(r.task.PageSize, paging.DefaultSize), paging.NewFull
 	}
-	for i, given := range r.Inputs {
+	for i, given := range r.task.Inputs {
 		id := cmp.Or(given.ID, "input_"+strconv.Itoa(i+1))
 		pages := cut(id, cmp.Or(given.Source, given.Kind), given.Content, math.MaxInt)
 		in := &input{book: r.shelf.add(pages), next: 1}
-		if r.FanIn {
+		if r.task.FanIn {
 			in.heading = fmt.Sprintf("--- ANALYSIS %d (from: %s) ---\n", i+1, cmp.Or(given.From, given.Source))
 		}
 		rd.inputs = append(rd.inputs, in)
 		// Pages of a size that the user chose fit beside the notes, where those sized to the window would not.
-		rd.lookUp = rd.lookUp || in.rest() > rd.pageSize && (len(r.def.Turns) > 0 || r.FanIn)
+		rd.lookUp = rd.lookUp || in.rest() > rd.pageSize && (len(r.def.Turns) > 0 || r.task.FanIn)
 	}
 }
 
@@ -164,7 +164,7 @@ func (r *run) catchUp(t *turn, answer string) (string, error) {
 		unread = nil
 	}
 	// Classic leather took notes only for an agent with no turns and one input.
-	scripted := r.server.TurnsPages && (len(r.def.Turns) > 0 || r.FanIn) || r.journal.replaying && r.def.Layout < currentLayout
+	scripted := r.server.TurnsPages && (len(r.def.Turns) > 0 || r.task.FanIn) || r.journal.replaying && r.def.Layout < currentLayout
 	if t.last && rd.byTools && !scripted {
 		unread = slices.Concat(rd.inputs, unread)
 	}

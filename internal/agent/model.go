@@ -69,7 +69,7 @@ func (r *run) tooLarge(refusal *Step) error {
 // promptTokens returns the size of what no paging or summary can shorten: the system messages and the task.
 func (r *run) promptTokens() int {
 	system, _, _ := r.talk.split()
-	return r.window.correct(system.tokens() + estimate(len(r.task())))
+	return r.window.correct(system.tokens() + estimate(len(r.taskText())))
 }
 
 // question is a request with what is needed to account for it.
@@ -151,12 +151,12 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 		return nil, err
 	}
 	r.observe(Event{Kind: EventContext, Request: &q.Request, Tokens: r.window.correct(q.tokens)})
-	shown := kind == StepReply && r.Stream != nil
+	shown := kind == StepReply && r.observer.OnText != nil
 	if r.saying = ""; shown {
 		q.OnText = r.stream
 	}
 	began := time.Now()
-	reply, err := r.Model.Complete(r.ctx, q.Request, r.clock.pause)
+	reply, err := r.model.Complete(r.ctx, q.Request, r.clock.pause)
 	step := &Step{Kind: kind, Name: q.subject, Request: &q.outline, Duration: api.Duration(time.Since(began))}
 	overflow, overflowed := errors.AsType[*llm.OverflowError](err)
 	switch {
@@ -209,10 +209,10 @@ func (r *run) cleanMessage(m llm.Message) llm.Message {
 
 // spend tells the family's budget of tokens. It fails once that is exceeded.
 func (r *run) spend(tokens int64) error {
-	if r.Spend == nil {
+	if r.guards.Spend == nil {
 		return nil
 	}
-	if err := r.Spend(tokens); err != nil {
+	if err := r.guards.Spend(tokens); err != nil {
 		return permanentf("%v", err)
 	}
 	return nil

@@ -80,7 +80,7 @@ func (r *run) mergeInputs() error {
 func (r *run) noteRequest(frame string) (ask conversation) {
 	n := &r.reading.notes
 	if n.request == "" {
-		n.request = paragraphs(notesRequest, r.task())
+		n.request = paragraphs(notesRequest, r.taskText())
 	}
 	if n.system != "" {
 		ask.add(llm.Message{Role: llm.System, Content: n.system}, 0)
@@ -89,12 +89,12 @@ func (r *run) noteRequest(frame string) (ask conversation) {
 	return ask
 }
 
-// task returns all that the run will be asked beyond its system prompt.
-func (r *run) task() (task string) {
+// taskText returns all that the run will be asked beyond its system prompt.
+func (r *run) taskText() (task string) {
 	for _, t := range r.def.Turns {
 		task = paragraphs(task, r.render(t.Prompt))
 	}
-	task = paragraphs(task, r.Message)
+	task = paragraphs(task, r.task.Message)
 	if len(r.def.OutputSchema) > 0 {
 		task = paragraphs(task, r.schemaPrompt())
 	}

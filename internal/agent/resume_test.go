@@ -63,7 +63,7 @@ func errand(t *testing.T) (*rig, agent.Request) {
 		Toolsets: []string{"guarded"}, Hooks: api.Hooks{PreRun: "printf a >> hooks", PostSuccess: "printf b >> hooks"},
 	}})
 	req.Inputs, req.PageSize = []agent.Input{{ID: "h", Content: []byte("0123456789")}}, 5
-	req.Approve = func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil }
+	req.Guards.Approve = func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil }
 	return r, req
 }
 
@@ -76,7 +76,7 @@ func TestResumeFromEveryStep(t *testing.T) {
 		t.Run(fmt.Sprint(n, " ", whole[n-1].Kind), func(t *testing.T) {
 			t.Parallel()
 			r, req := errand(t)
-			req.Past, journalOf(req).steps = whole[:n], slices.Clone(whole[:n])
+			req.History.Past, journalOf(req).steps = whole[:n], slices.Clone(whole[:n])
 			got := r.run(req)
 
 			rest := whole[n:]
@@ -105,7 +105,7 @@ func TestNothingHappensThatTheJournalCouldNotRecord(t *testing.T) {
 		r, req := errand(t)
 		j := journalOf(req)
 		j.limit = limit
-		if _, err := agent.Run(t.Context(), req); !errors.Is(err, errPowerCut) {
+		if _, err := r.runner.Run(t.Context(), req); !errors.Is(err, errPowerCut) {
 			t.Fatalf("cut at step %d: %v", limit, err)
 		}
 		j.limit = 0
@@ -122,7 +122,7 @@ func TestApproval(t *testing.T) {
 	req := r.request(api.AgentSpec{Tuning: api.Tuning{Toolsets: []string{"guarded"}}})
 	decisions := map[string]agent.Decision{}
 	var asked []string
-	req.Approve = func(_ context.Context, c agent.Call) (agent.Decision, error) {
+	req.Guards.Approve = func(_ context.Context, c agent.Call) (agent.Decision, error) {
 		asked = append(asked, fmt.Sprint(c.Key, " ", c.Tool, " ", c.Timeout))
 		if d, ok := decisions[c.Key]; ok {
 			return d, nil
@@ -130,7 +130,7 @@ func TestApproval(t *testing.T) {
 		return agent.Decision{}, agent.ErrParked
 	}
 	for i, d := range []agent.Decision{{Reason: "not today"}, {Approved: true}} {
-		if _, err := agent.Run(t.Context(), resumed(req)); !errors.Is(err, agent.ErrParked) {
+		if _, err := r.runner.Run(t.Context(), resumed(req)); !errors.Is(err, agent.ErrParked) {
 			t.Fatal(err)
 		}
 		decisions[fmt.Sprint(i+2)] = d
@@ -141,7 +141,7 @@ func TestApproval(t *testing.T) {
 	same(t, 4, len(r.model.Requests()))
 
 	r.script(use("send", "d"), say("done"))
-	req.Approve = nil
+	req.Guards.Approve = nil
 	r.run(req)
 	same(t, []string{"look a", "send c"}, r.calls())
 }
@@ -172,14 +172,14 @@ func TestResumeAfterAnMCPServerWasDownAndChanged(t *testing.T) {
 	same(t, "wait", verdict(r.fail(req, "not ready")))
 
 	running = connect(t, "kept", "old")
-	req.Observe = func(e agent.Event) {
+	req.Observer.OnEvent = func(e agent.Event) {
 		if e.Kind == agent.EventToolResult {
 			running = nil
 		}
 	}
 	same(t, "wait", verdict(r.fail(resumed(req), "not running")))
 
-	running, req.Observe = connect(t, "kept", "new"), nil
+	running, req.Observer.OnEvent = connect(t, "kept", "new"), nil
 	r.run(resumed(req))
 	same(t, []string{"did old", "did kept"}, r.results())
 	same(t, "box__kept box__new", offered(r.lastRequest()))
@@ -195,11 +195,11 @@ func TestReplayFindsDivergence(t *testing.T) {
 		`step 2: the system differs at line 1: was "S", now "T"`: func(q *agent.Request) { q.Definition.SystemPrompt = "T" },
 		`step 4: the prompt differs at line 5: was "01234"`:      func(q *agent.Request) { q.Inputs = []agent.Input{{ID: "h", Content: []byte("abcde56789")}} },
 		"step 5: the request differs in the tokens allowed":      func(q *agent.Request) { q.Definition.Reserve = 10 },
-		"step 8: the journal ends":                               func(q *agent.Request) { q.Past = q.Past[:7] },
+		"step 8: the journal ends":                               func(q *agent.Request) { q.History.Past = q.History.Past[:7] },
 		"step 18: the run ends":                                  func(q *agent.Request) { q.Definition.Hooks.PostSuccess = "" },
 	} {
 		changed := resumed(req)
-		changed.Definition, changed.Model, changed.Bench = stored(req.Definition), nil, nil
+		changed.Definition, changed.Model = stored(req.Definition), nil
 		change(&changed)
 		_, err := agent.Replay(t.Context(), changed)
 		if _, ok := errors.AsType[*agent.Divergence](err); !ok {
@@ -217,7 +217,7 @@ func TestARunOfTheFirstLayoutReplaysAndGoesOn(t *testing.T) {
 	req.Definition.Layout, req.PageSize = 0, 5
 	req.Inputs = []agent.Input{{ID: "h", Content: []byte("0123456789")}}
 	send := llm.ToolCall{ID: "1", Name: "send", Arguments: []byte("{}")}
-	req.Past = []agent.Step{
+	req.History.Past = []agent.Step{
 		{Kind: agent.StepPrompt, Text: "01234\n\nGo."},
 		{Kind: agent.StepTools, Tools: []agent.ToolDefinition{{Name: "send"}}},
 		{Kind: agent.StepReply, Request: &agent.Outline{}, Reply: &llm.Reply{Message: llm.Message{Role: llm.Assistant, ToolCalls: []llm.ToolCall{send}}}},
@@ -247,12 +247,12 @@ func TestNothingIsDoneWithoutConfirmation(t *testing.T) {
 	r.script(use("send", "a"), say("done"))
 	req := r.request(api.AgentSpec{Tuning: desk})
 	req.Definition.Hooks.PostError = "touch hooked"
-	req.Confirm = func() error { return errPowerCut }
+	req.Guards.Confirm = func() error { return errPowerCut }
 	_ = r.fail(req, "power cut")
 	_, err := os.Stat(filepath.Join(r.dir, "hooked"))
 	same(t, []any{0, true}, []any{len(r.calls()), os.IsNotExist(err)})
 
-	req.Confirm = func() error { return nil }
+	req.Guards.Confirm = func() error { return nil }
 	r.run(resumed(req))
 	same(t, []string{"did send a"}, r.results())
 }

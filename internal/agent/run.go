@@ -19,7 +19,13 @@ const goAhead = "Proceed."
 
 // run is the state of one attempt.
 type run struct {
-	Request
+	runner   Runner
+	task     Task
+	model    Model
+	history  History
+	guards   Guards
+	observer Observer
+
 	def     *Definition
 	ctx     context.Context // ends with the caller's, or when the clock runs out
 	clock   *clock
@@ -44,13 +50,19 @@ type run struct {
 	unrendered error
 }
 
-func newRun(ctx context.Context, req Request) *run {
-	r := &run{Request: req, def: req.Definition, journal: journal{sink: req.Journal, past: req.Past}}
-	if r.Log == nil {
-		r.Log = slog.New(slog.DiscardHandler)
+func newRun(ctx context.Context, runner Runner, req Request) *run {
+	r := &run{
+		runner: runner, task: req.Task, model: req.Model, history: req.History, guards: req.Guards, observer: req.Observer,
+		def: req.Definition, journal: journal{sink: req.History.Journal, past: req.History.Past},
 	}
-	if r.Started.IsZero() {
-		r.Started = time.Now()
+	if r.runner.Secrets == nil {
+		r.runner.Secrets = new(secret.Resolver)
+	}
+	if r.runner.Log == nil {
+		r.runner.Log = slog.New(slog.DiscardHandler)
+	}
+	if r.task.Started.IsZero() {
+		r.task.Started = time.Now()
 	}
 	limit := cmp.Or(r.def.Timeout.Std(), req.Timeout)
 	if req.Timeout > 0 {
@@ -60,7 +72,7 @@ func newRun(ctx context.Context, req Request) *run {
 	r.window = newWindow(r.def, Server{})
 	r.vars, r.unrendered = req.variables()
 	r.box.done, r.box.called = map[string]outcome{}, map[string]bool{}
-	for _, s := range req.Past {
+	for _, s := range req.History.Past {
 		r.count(s.Usage())
 		if s.Kind == StepWarning {
 			r.result.Warnings = append(r.result.Warnings, s.Text)
@@ -75,16 +87,14 @@ func (r *run) count(u api.Usage) {
 
 // clean makes text fit to be stored: free of secrets, and the same after a trip through JSON.
 func (r *run) clean(text string) string {
-	if r.Scrub != nil {
-		text = r.Scrub(text)
-	}
+	text = r.runner.Secrets.Scrub(text)
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // log writes a message about the agent, unless an earlier attempt already has.
 func (r *run) log(level slog.Level, message string, args ...any) {
-	if r.Log.Enabled(r.ctx, level) && r.journal.live() {
-		r.Log.Log(r.ctx, level, message, append([]any{"agent", r.def.Name}, args...)...)
+	if r.runner.Log.Enabled(r.ctx, level) && r.journal.live() {
+		r.runner.Log.Log(r.ctx, level, message, append([]any{"agent", r.def.Name}, args...)...)
 	}
 }
 
@@ -98,11 +108,11 @@ func (r *run) ready() error {
 }
 
 func (r *run) confirm() error {
-	if r.Confirm == nil {
+	if r.guards.Confirm == nil {
 		return nil
 	}
 	defer r.clock.pause()()
-	return r.Confirm()
+	return r.guards.Confirm()
 }
 
 func (r *run) execute() error {
@@ -150,13 +160,13 @@ func (r *run) converse(system string) (string, error) {
 	if err := r.askServer(); err != nil {
 		return "", err
 	}
-	r.checkRedacted("the message", []byte(r.Message))
-	for _, input := range r.Inputs {
+	r.checkRedacted("the message", []byte(r.task.Message))
+	for _, input := range r.task.Inputs {
 		r.checkRedacted("the input", input.Content)
 	}
 	r.openInputs(system)
 	r.system(system)
-	if r.inherit(); r.Chat != nil && r.Chat.Compact {
+	if r.inherit(); r.task.Chat != nil && r.task.Chat.Compact {
 		return r.condense()
 	}
 	turns := r.def.Turns
@@ -179,7 +189,7 @@ func (r *run) converse(system string) (string, error) {
 			return "", r.unrendered
 		}
 		if i == 0 {
-			t.message, t.inputs = r.Message, len(r.Inputs) > 0
+			t.message, t.inputs = r.task.Message, len(r.task.Inputs) > 0
 		}
 		if answer, err = r.turn(t); err != nil {
 			return "", err
@@ -215,7 +225,7 @@ func (r *run) conclude(caller context.Context, err error) (Result, error) {
 	if err == nil {
 		err = r.journal.diverged
 	}
-	if err == nil && r.LeaveLast {
+	if err == nil && r.history.LeaveLast {
 		r.result.Last = r.journal.drain()
 	}
 	if flushed := r.journal.flush(caller); flushed != nil {
@@ -239,7 +249,7 @@ func (r *run) conclude(caller context.Context, err error) (Result, error) {
 	r.journal.keep(Step{Kind: StepFailure, Error: err.Error()})
 	r.vars["error"] = err.Error()
 	if failed := errors.Join(r.runHook(postError, r.def.Hooks.PostError), r.journal.flush(caller)); failed != nil {
-		r.Log.Warn("run failure not journalled", "agent", r.def.Name, "error", r.clean(failed.Error()))
+		r.runner.Log.Warn("run failure not journalled", "agent", r.def.Name, "error", r.clean(failed.Error()))
 	}
 	return r.result, err
 }

@@ -17,6 +17,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/base/secret"
 	"leather/llm"
 )
 
@@ -70,7 +71,7 @@ func TestRepeatsAreReplayedAndFailuresAreNot(t *testing.T) {
 	r.script(call("send", `{"q":"a","n":1}`), call("send", `{"q":"a","n":1}`), call("send", `{"n":1, "q":"a"}`), call("send", `{"q":`), say("done"))
 	var log bytes.Buffer
 	req := r.request(api.AgentSpec{Tuning: desk})
-	req.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	r.runner.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	r.run(req)
 	results := r.results()
 	contains(t, results[0], "error: ", "400")
@@ -181,13 +182,14 @@ func (q queued) Complete(ctx context.Context, _ llm.Request, waiting func() func
 }
 
 func TestTimeoutCountsWorkAndNotWaiting(t *testing.T) {
-	req := newRig(t).request(api.AgentSpec{Turns: turns("a", "b"), Tuning: api.Tuning{Timeout: api.Duration(time.Minute)}})
+	r := newRig(t)
+	req := r.request(api.AgentSpec{Turns: turns("a", "b"), Tuning: api.Tuning{Timeout: api.Duration(time.Minute)}})
 	req.Model = queued{wait: time.Hour, work: 25 * time.Second}
 	synctest.Test(t, func(t *testing.T) {
-		_, err := agent.Run(t.Context(), req)
+		_, err := r.runner.Run(t.Context(), req)
 		must(t, err)
 		req.Timeout = 40 * time.Second
-		_, err = agent.Run(t.Context(), req)
+		_, err = r.runner.Run(t.Context(), req)
 		same(t, "the run timed out after 40s: resume", fmt.Sprint(err, ": ", verdict(err)))
 	})
 }
@@ -198,18 +200,18 @@ func TestCache(t *testing.T) {
 	req := r.request(api.AgentSpec{SystemPrompt: "S", Turns: turns("P"), Tuning: api.Tuning{
 		Cache: &api.Cache{Enabled: true, TTL: api.Duration(time.Hour)}, Hooks: api.Hooks{PreRun: "printf a >> hooks", PostSuccess: "printf b >> hooks; exit 1"},
 	}})
-	req.CacheDir = filepath.Join(r.dir, "cache")
+	r.runner.CacheDir = filepath.Join(r.dir, "cache")
 	answer := func() string { result := r.run(req); return fmt.Sprint(result.Output, " ", result.Cached) }
 	same(t, []string{"first false", "first true"}, []string{answer(), answer()})
 	hooks, _ := os.ReadFile(filepath.Join(r.dir, "hooks"))
 	same(t, "abab", string(hooks))
 
-	files, err := filepath.Glob(filepath.Join(req.CacheDir, "*.json"))
+	files, err := filepath.Glob(filepath.Join(r.runner.CacheDir, "*.json"))
 	must(t, err)
 	must(t, os.WriteFile(files[0], []byte(`{"value":"old","expires_at":1}`), 0o600))
-	stats, err := agent.CacheStats(req.CacheDir)
+	stats, err := agent.CacheStats(r.runner.CacheDir)
 	must(t, err)
-	same(t, agent.CacheUsage{Dir: req.CacheDir, Entries: 1, Expired: 1, SizeBytes: 30}, stats)
+	same(t, agent.CacheUsage{Dir: r.runner.CacheDir, Entries: 1, Expired: 1, SizeBytes: 30}, stats)
 	same(t, "second false", answer())
 
 	req.Inputs = []agent.Input{{ID: "h1", Content: []byte("text")}}
@@ -226,7 +228,7 @@ func TestTheCacheKeyCoversAllThatShapesAnAnswer(t *testing.T) {
 			change(&spec.Tuning)
 			req := r.request(spec)
 			override(req.Definition)
-			req.CacheDir = filepath.Join(r.dir, "cache")
+			r.runner.CacheDir = filepath.Join(r.dir, "cache")
 			return r.run(req).Cached
 		}
 		asDeclared, asResolved := func(*api.Tuning) {}, func(*agent.Definition) {}
@@ -271,10 +273,11 @@ func TestSecretsAreInNothingThatIsKept(t *testing.T) {
 	req := r.request(api.AgentSpec{SystemPrompt: key, Turns: turns("a", "b"), Tuning: api.Tuning{Skills: desk.Skills, Hooks: api.Hooks{PreRun: "echo {{k}}; false"}}})
 	var kept bytes.Buffer
 	req.Inputs, req.Vars = []agent.Input{{Content: []byte(key)}}, map[string]string{"k": key}
-	req.Scrub = strings.NewReplacer(key, "[REDACTED]").Replace
-	req.Log = slog.New(slog.NewTextHandler(&kept, nil))
-	req.Observe = func(e agent.Event) { must(t, json.NewEncoder(&kept).Encode(e)) }
-	result, err := agent.Run(t.Context(), req)
+	r.runner.Secrets = new(secret.Resolver)
+	r.runner.Secrets.Remember(key)
+	r.runner.Log = slog.New(slog.NewTextHandler(&kept, nil))
+	req.Observer.OnEvent = func(e agent.Event) { must(t, json.NewEncoder(&kept).Encode(e)) }
+	result, err := r.runner.Run(t.Context(), req)
 	must(t, json.NewEncoder(&kept).Encode([]any{result, err.Error(), journalOf(req).steps}))
 	contains(t, kept.String(), "hook failed", "it is [REDACTED]", `"Kind":"extract"`, `"Kind":"cut"`, `"Kind":"context"`)
 	if strings.Contains(kept.String(), key) {
@@ -289,7 +292,7 @@ func TestCancellingLeavesNoFailure(t *testing.T) {
 	r.onTool(func(_ http.ResponseWriter, req *http.Request) { cancel(shutdown); <-req.Context().Done() })
 	r.script(use("send", "a"))
 	req := r.request(api.AgentSpec{Tuning: api.Tuning{Skills: desk.Skills, Hooks: api.Hooks{PostError: "true"}}})
-	if _, err := agent.Run(ctx, req); !errors.Is(err, shutdown) {
+	if _, err := r.runner.Run(ctx, req); !errors.Is(err, shutdown) {
 		t.Fatal(err)
 	}
 	same(t, "system prompt tools reply start", kinds(journalOf(req).steps))

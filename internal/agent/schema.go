@@ -29,8 +29,8 @@ func compileSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
 	return schema.Resolve(nil)
 }
 
-// Conforming returns the JSON in an answer, if it satisfies the schema.
-func Conforming(raw json.RawMessage, answer string) (string, error) {
+// ValidateOutput returns the JSON in an answer, if it satisfies the schema.
+func ValidateOutput(raw json.RawMessage, answer string) (string, error) {
 	schema, err := compileSchema(raw)
 	if err != nil {
 		return "", err
@@ -53,7 +53,7 @@ func (r *run) schemaPrompt() string {
 
 // conform returns an answer that satisfies the schema, or asks the model to repair it.
 func (r *run) conform(t *turn, answer string) (_ string, again bool, _ error) {
-	valid, err := Conforming(r.def.OutputSchema, answer)
+	valid, err := ValidateOutput(r.def.OutputSchema, answer)
 	if err == nil {
 		return valid, false, nil
 	}

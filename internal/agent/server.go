@@ -40,7 +40,7 @@ func (r *run) askServer() error {
 	if step := r.journal.take(StepServer); step != nil && step.Server != nil {
 		r.server = *step.Server
 	} else if r.journal.live() {
-		told := r.Model.Capabilities(r.ctx, r.def.Model)
+		told := r.model.Capabilities(r.ctx, r.def.Model)
 		r.server = Server{
 			Window: told.Window, MaxWindow: told.MaxWindow,
 			NoTools: told.RefusesTools(), TurnsPages: told.TurnsPages,

@@ -79,7 +79,7 @@ func (d *Definition) Members() []*Definition {
 	return members
 }
 
-func (d *Definition) checkTeam(b *tools.Bench) error {
+func (d *Definition) checkTeam(b *tools.Registry) error {
 	for _, member := range d.Members()[1:] {
 		if _, _, err := member.Check(b); err != nil {
 			return ofSubagent(member.Agent, err)

@@ -89,7 +89,7 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 		return &tools.Set{}, nil
 	}
 	if box := &r.box; box.scope != scope {
-		set, err := r.Bench.Bind(r.def.Library, *scope, r.def.OptionalTools)
+		set, err := r.runner.Tools.Bind(r.def.Library, *scope, r.def.OptionalTools)
 		if err != nil {
 			return nil, err
 		}

@@ -116,8 +116,8 @@ var unfinished = []string{llm.FinishLength, "content_filter", "refusal", "pause_
 // answer gets a reply that can be acted on. An empty or cut-off one is asked for once more.
 func (r *run) answer(t *turn) (*llm.Reply, error) {
 	size := r.window.reserve
-	if r.Chat != nil {
-		size = max(size, r.Chat.ReplyTokens)
+	if r.task.Chat != nil {
+		size = max(size, r.task.Chat.ReplyTokens)
 	}
 	for retried := false; ; retried = true {
 		reply, err := r.ask(t, size)
@@ -175,7 +175,7 @@ func (r *run) accept(t *turn, m llm.Message) (answer string, again bool, err err
 		answer = ""
 	}
 	// In a chat, what came with the calls is commentary, unless it is all there is.
-	if len(t.said) > 0 && !r.wantsJSON(t) && (r.Chat == nil || answer == "") {
+	if len(t.said) > 0 && !r.wantsJSON(t) && (r.task.Chat == nil || answer == "") {
 		answer = strings.TrimSuffix(strings.Join(t.said, "\n")+"\n"+answer, "\n")
 	}
 	kept := m.Content

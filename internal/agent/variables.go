@@ -10,23 +10,23 @@ import (
 	"leather/internal/agent/prompt"
 )
 
-// Variables returns the built-ins, overridden by parameters, overridden by the request's.
-func (r Request) Variables() map[string]string {
-	vars, _ := r.variables() // [Run] reports the error
+// Variables returns the built-ins, overridden by parameters, overridden by the task's.
+func (t Task) Variables() map[string]string {
+	vars, _ := t.variables() // [Runner.Run] reports the error
 	return vars
 }
 
 // variables fails on a parameter that is past a limit, which it leaves as written.
-func (r Request) variables() (vars map[string]string, fault error) {
-	now := r.Started.In(r.Definition.Zone())
+func (t Task) variables() (vars map[string]string, fault error) {
+	now := t.Started.In(t.Definition.Zone())
 	builtin := map[string]string{
-		"agent_name": r.Definition.Name, "schedule": r.Definition.Schedule,
-		"now": now.Format(time.DateTime), "tags": strings.Join(r.Definition.Tags, ", "),
+		"agent_name": t.Definition.Name, "schedule": t.Definition.Schedule,
+		"now": now.Format(time.DateTime), "tags": strings.Join(t.Definition.Tags, ", "),
 	}
 	vars = maps.Clone(builtin)
-	maps.Copy(vars, r.Vars)
-	for name, value := range r.Definition.Parameters {
-		if _, given := r.Vars[name]; given {
+	maps.Copy(vars, t.Vars)
+	for name, value := range t.Definition.Parameters {
+		if _, given := t.Vars[name]; given {
 			continue
 		}
 		var err error
@@ -39,7 +39,7 @@ func (r Request) variables() (vars map[string]string, fault error) {
 
 // checkSpelling fails a run that has yet to begin if one of its prompts misspells a variable, so that it wastes no call.
 func (r *run) checkSpelling() error {
-	if len(r.Past) > 0 {
+	if len(r.history.Past) > 0 {
 		return nil
 	}
 	known := slices.Sorted(maps.Keys(r.vars))

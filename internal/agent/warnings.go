@@ -42,7 +42,7 @@ func (r *run) checkAltered(said, kept llm.Message) {
 
 // checkRedacted warns if a text that the model is given may have lost an ordinary word. It arrives with its secrets removed.
 func (r *run) checkRedacted(what string, text []byte) {
-	if r.HasWeakSecret != nil && bytes.Contains(text, []byte(secret.Redacted)) && r.HasWeakSecret() {
+	if bytes.Contains(text, []byte(secret.Redacted)) && r.runner.Secrets.HasWeak() {
 		r.warn(what + wasAltered)
 	}
 }

@@ -16,7 +16,7 @@ func TestARunSaysThatRemovingASecretAlteredIt(t *testing.T) {
 	r.onTool(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "a banana") })
 	r.script(use("look", "fruit"), say("Eat a banana."))
 	req := r.request(api.AgentSpec{Tuning: desk})
-	req.Scrub, req.HasWeakSecret = secrets.Scrub, secrets.HasWeak
+	r.runner.Secrets = secrets
 	result := r.run(req)
 	same(t, "Eat a [REDACTED].", result.Output)
 	same(t, 2, len(result.Warnings))
@@ -24,7 +24,7 @@ func TestARunSaysThatRemovingASecretAlteredIt(t *testing.T) {
 	same(t, result.Warnings, r.run(resumed(req)).Warnings)
 
 	r.script(say("I wrote [REDACTED] myself."))
-	req.Journal = &journal{}
+	req.History.Journal = &journal{}
 	same(t, nil, r.run(req).Warnings)
 }
 

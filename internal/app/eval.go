@@ -15,10 +15,10 @@ import (
 // must have been through [Runner.PrepareAlone]. If the runner has a store, the calls count against their budgets and the Agent's.
 func (r *Runner) Harness(agentName string) eval.Harness {
 	return eval.Harness{
-		Bench: r.bench, Scrub: r.opts.Secrets.Scrub, StandIn: true,
+		Tools: r.registry, Secrets: r.opts.Secrets, InferTools: true,
 		Model: func(name string) agent.Model {
-			line := r.models.For(name, models.Caller{Interactive: true})
-			line.JudgeTimeouts = true // a server that hangs must not fail a case
+			line := r.models.Client(name, models.Caller{Interactive: true})
+			line.ProbeOnTimeout = true // a server that hangs must not fail a case
 			if r.opts.Store == nil {
 				return line
 			}

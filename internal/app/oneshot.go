@@ -42,8 +42,8 @@ type Options struct {
 	Log      *slog.Logger
 	// Store records the runs. It needs no lock, and may be nil if nothing is run.
 	Store *store.Store
-	// Borrow, if set, waits for a slot of a Model, in place of asking the store's server for one.
-	Borrow func(ctx context.Context, model string) (giveBack func())
+	// AcquireRemote, if set, waits for a slot of a Model, in place of asking the store's server for one.
+	AcquireRemote func(ctx context.Context, model string) (giveBack func())
 	// The rest are those of [work.Options].
 	ArtifactDir string
 	Feed        *feed.Feed
@@ -55,10 +55,10 @@ type Options struct {
 
 // Runner runs agents now. Close it.
 type Runner struct {
-	opts   Options
-	models *models.Pool
-	bench  *tools.Bench
-	engine *work.Engine
+	opts     Options
+	models   *models.Pool
+	registry *tools.Registry
+	engine   *work.Engine
 
 	mu      sync.Mutex
 	servers map[string]*mcp.Server
@@ -67,22 +67,22 @@ type Runner struct {
 // New returns a runner that has started nothing yet.
 func New(o Options) (r *Runner, err error) {
 	r = &Runner{opts: o, servers: map[string]*mcp.Server{}}
-	if r.bench, err = tools.NewBench(tools.Env{Servers: r.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits}); err != nil {
+	if r.registry, err = tools.NewRegistry(tools.Options{Servers: r.running, Secrets: o.Secrets, RateLimits: o.Settings.RateLimits}); err != nil {
 		return nil, err
 	}
-	kit := builtin.New(builtin.Options{
-		Settings: func() *config.Settings { return o.Settings }, Catalog: o.Catalog, Bench: r.bench, Secrets: o.Secrets, Stored: r.stored,
+	builtins := builtin.New(builtin.Options{
+		Settings: func() *config.Settings { return o.Settings }, Catalog: o.Catalog, Registry: r.registry, Secrets: o.Secrets, Stored: r.stored,
 	})
-	r.bench.Offer(subagent.Tools()...)
-	r.bench.Offer(kit.Tools()...)
-	r.bench.Offer(skill.Tools(kit)...)
-	sharing := models.Options{Secrets: o.Secrets, OneShot: true, Borrow: o.Borrow}
-	if o.Store != nil && o.Borrow == nil {
-		sharing.Borrow = client.Slots(o.Store.Location())
+	r.registry.Register(subagent.Tools()...)
+	r.registry.Register(builtins.Tools()...)
+	r.registry.Register(skill.Tools(builtins)...)
+	sharing := models.Options{Secrets: o.Secrets, OneShot: true, AcquireRemote: o.AcquireRemote}
+	if o.Store != nil && o.AcquireRemote == nil {
+		sharing.AcquireRemote = client.Slots(o.Store.Location())
 	}
 	r.models = models.NewPool(sharing)
 	r.engine = work.New(work.Options{
-		Store: o.Store, Catalog: o.Catalog, Models: r.models, Bench: r.bench, Secrets: o.Secrets, Log: o.Log,
+		Store: o.Store, Catalog: o.Catalog, Models: r.models, Tools: r.registry, Secrets: o.Secrets, Log: o.Log,
 		ArtifactDir: o.ArtifactDir, Watch: o.Watch, Report: o.Report, Subagents: o.Settings.Subagents,
 		Feed: o.Feed, Metrics: o.Metrics, Tracer: o.Tracer, SecretVariables: o.Settings.SecretVariables,
 	})
@@ -139,7 +139,7 @@ func (r *Runner) Prepare(ctx context.Context, def *agent.Definition) error {
 			return fmt.Errorf("%s: %w", s.Ref(), err)
 		}
 	}
-	_, missing, err := def.Check(r.bench)
+	_, missing, err := def.Check(r.registry)
 	if len(missing) > 0 {
 		r.opts.Log.Info("running without tools that are not defined", "agent", def.Name, "missing", strings.Join(missing, ", "))
 	}

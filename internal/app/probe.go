@@ -40,7 +40,7 @@ func (r *Runner) probeModel(ctx context.Context, m *api.Model) (string, error) {
 	} else if len(ids) == 0 {
 		return "", errors.New("no model id is set; give the model setting, or model on the Model or an agent")
 	}
-	line := pool.For(m.Name, models.Caller{Interactive: true})
+	line := pool.Client(m.Name, models.Caller{Interactive: true})
 	var found []string
 	for _, id := range ids {
 		known := line.Capabilities(ctx, id)

@@ -129,7 +129,7 @@ func (h *host) start(ctx context.Context, opts controllers.Options) (err error) 
 		h.listeners.close()
 		return err
 	}
-	live := &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed, Lend: h.system.Lend}
+	live := &server.Live{Catalog: h.system.Catalog(), Webhooks: h.system.Webhooks(), Settle: h.system.Settle, Feed: h.feed, AcquireModel: h.system.AcquireModel}
 	live.Ready, live.Nodes = h.system.Ready, h.system.Node().Live
 	if opts.CuringsOnly && h.settings.LLMProvider == api.ProviderFixture {
 		live.IntakeHold = fixtureHold

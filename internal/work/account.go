@@ -22,7 +22,7 @@ type Account struct {
 }
 
 // Model returns a line whose calls wait while the tokens of the Agent or the Model are spent, and count against them.
-func (a Account) Model(line *models.Line, name string) agent.Model {
+func (a Account) Model(line *models.Client, name string) agent.Model {
 	before := line.Before
 	line.Before = func(model string) error {
 		if before != nil {

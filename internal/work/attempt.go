@@ -63,7 +63,7 @@ func (a *attempt) carryOut() {
 	report := Report{Run: a.run, Definition: a.recipe.Definition, Started: time.Now()}
 	report.Result, report.Err = a.execute(ctx, func(req *agent.Request) {
 		req.Model = a.line(models.Caller{Priority: a.job.priority, Queue: a.job.owner.String()})
-		req.Approve, req.LeaveLast = a.approve, true
+		req.Guards.Approve, req.History.LeaveLast = a.approve, true
 	})
 	report.Elapsed = time.Since(report.Started)
 	counts := a.settle(ctx, leased, &report)
@@ -111,21 +111,15 @@ func (a *attempt) execute(ctx context.Context, adjust func(*agent.Request)) (res
 		return result, outage(err)
 	}
 	if term := a.root().term; term != nil && a.Node.Shared() {
-		req.Confirm = func() error { return term.Confirm(ctx) }
+		req.Guards.Confirm = func() error { return term.Confirm(ctx) }
 	}
 	req.Definition = a.pinned(ctx, req.Definition)
-	req.Bench, req.Timeout, req.CacheDir = a.Bench, a.job.timeout, a.CacheDir
-	req.Journal, req.Scrub, req.Log, req.Observe = newJournal(ctx, a, req.Past), a.Secrets.Scrub, a.Log, a.observe
-	req.HasWeakSecret = a.Secrets.HasWeak
-	if hooks := req.Definition.Hooks; hooks != (api.Hooks{}) {
-		req.HookEnv, req.HookEnded = a.hookEnv(hooks), a.hookEnded
-	}
-	if a.root().once != nil {
-		req.CacheDir = "" // someone waits for a fresh answer
-	}
+	req.Timeout = a.job.timeout
+	req.History.Journal = newJournal(ctx, a, req.History.Past)
+	req.Observer = agent.Observer{OnEvent: a.observe, OnHook: a.hookEnded}
 	adjust(&req)
 	meter.attach(&req)
-	return a.runFamily(tools.CalledBy(ctx, req.Definition.Name), req)
+	return a.runFamily(tools.WithAgent(ctx, req.Definition.Name), req)
 }
 
 // hookEnv is the environment without leather's own secrets, but for those that a hook names:

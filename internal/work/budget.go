@@ -23,9 +23,9 @@ type Exhausted struct {
 // line returns the run's way to its Model. Each call first looks at the daily
 // tokens of the root's Agent and of the Model that takes it. If they are spent, the run
 // waits as it does for an outage.
-func (a *attempt) line(who models.Caller) *models.Line {
+func (a *attempt) line(who models.Caller) *models.Client {
 	who.Run = a.run.Name
-	line := a.Models.For(a.recipe.Definition.ModelRef, who)
+	line := a.Models.Client(a.recipe.Definition.ModelRef, who)
 	line.Before = func(model string) error {
 		a.serving = model
 		return checkTokens(a.Store, a.Catalog, a.root().run.Agent, model)

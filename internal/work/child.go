@@ -52,7 +52,7 @@ func (a *attempt) runFamily(ctx context.Context, req agent.Request) (result agen
 		a.hold, a.asking, a.floor = context.Background(), ctx, make(chan struct{}, 1)
 	}
 	family, ctx := subagent.New(ctx, subagent.Parent{
-		Store: a.Store, Bench: a.Bench, Limits: a.Subagents, Run: a.run.Name, Root: a.root().run.Name,
+		Store: a.Store, Tools: a.Tools, Limits: a.Subagents, Run: a.run.Name, Root: a.root().run.Name,
 		Definition: req.Definition, Hold: a.hold, Execute: a.carryChild, Idle: a.yieldFloor,
 		Encode: func(d *agent.Definition) (store.Blob, error) { return Recipe{Definition: d}.blob() },
 	})
@@ -66,7 +66,7 @@ func (a *attempt) runFamily(ctx context.Context, req agent.Request) (result agen
 			result.Usage.Add(below)
 		}
 	}()
-	if len(req.Past) > 0 {
+	if len(req.History.Past) > 0 {
 		below, err := a.usageBelow()
 		if err != nil {
 			return result, outage(err)
@@ -77,10 +77,14 @@ func (a *attempt) runFamily(ctx context.Context, req agent.Request) (result agen
 			return result, outage(err)
 		}
 	}
-	req.Spend = a.spend
-	if result, err = agent.Run(ctx, req); len(result.Last) > 0 && family.Started() {
+	req.Guards.Spend = a.spend
+	runner := agent.Runner{Tools: a.Tools, Secrets: a.Secrets, Log: a.Log, CacheDir: a.CacheDir, HookEnv: a.hookEnv}
+	if a.root().once != nil {
+		runner.CacheDir = "" // someone waits for a fresh answer
+	}
+	if result, err = runner.Run(ctx, req); len(result.Last) > 0 && family.Started() {
 		// What has been paid for does not wait for the children to stop.
-		err, result.Last = req.Journal.Append(ctx, result.Last...), nil
+		err, result.Last = req.History.Journal.Append(ctx, result.Last...), nil
 	}
 	return result, err
 }
@@ -177,12 +181,12 @@ func (a *attempt) equipChild(req *agent.Request) {
 	req.Model = a.line(models.Caller{Interactive: root.once != nil, Priority: root.job.priority, Queue: root.job.owner.String()})
 	switch o := root.once; {
 	case o == nil:
-		req.Model, req.Approve = holdable{req.Model, a.hold}, a.approve
+		req.Model, req.Guards.Approve = holdable{req.Model, a.hold}, a.approve
 	case o.Model != nil:
 		req.Model = o.Model
 	}
 	if root.once != nil && root.once.Ask != nil {
-		req.Approve = a.askForChild
+		req.Guards.Approve = a.askForChild
 	}
 }
 

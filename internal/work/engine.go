@@ -41,7 +41,7 @@ type Options struct {
 	Store   *store.Store
 	Catalog api.Catalog
 	Models  *models.Pool
-	Bench   *tools.Bench
+	Tools   *tools.Registry
 	Secrets *secret.Resolver
 	Log     *slog.Logger
 	Feed    *feed.Feed

@@ -24,9 +24,9 @@ type Given struct {
 	Started time.Time     `json:"started"`
 }
 
-// Request returns the start of the same run.
-func (g Given) Request() agent.Request {
-	return agent.Request{
+// Task returns the start of the same run.
+func (g Given) Task() agent.Task {
+	return agent.Task{
 		Definition: g.Definition, Inputs: g.Inputs, PageSize: g.PageSize, FanIn: g.FanIn,
 		Message: g.Message, Vars: g.Vars, Chat: g.Chat, Started: g.Started,
 	}
@@ -68,10 +68,10 @@ func recipeOf(r store.Reader, run string) (recipe Recipe, err error) {
 
 // request reads back what a run was given and, if asked, what it has journalled. known are inputs that need no reading.
 func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool, known ...agent.Input) (agent.Request, error) {
-	req := agent.Request{
+	req := agent.Request{Task: agent.Task{
 		Definition: recipe.Definition, PageSize: recipe.PageSize, FanIn: recipe.FanIn,
 		Message: cmp.Or(run.Subagent.Question, recipe.Message), Vars: recipe.Vars, Started: run.CreationTimestamp, Chat: recipe.Chat,
-	}
+	}}
 	if recipe.Stdin != "" {
 		req.Inputs = []agent.Input{{ID: "stdin", Source: "stdin", Content: []byte(recipe.Stdin)}}
 	}
@@ -92,9 +92,9 @@ func request(r store.Reader, run *api.Run, recipe Recipe, withPast bool, known .
 		return req, nil
 	}
 	steps, err := r.Steps(run.Name, 0)
-	req.Past = make([]agent.Step, len(steps))
+	req.History.Past = make([]agent.Step, len(steps))
 	for i, step := range steps {
-		err = errors.Join(err, json.Unmarshal(step, &req.Past[i]))
+		err = errors.Join(err, json.Unmarshal(step, &req.History.Past[i]))
 	}
 	return req, err
 }

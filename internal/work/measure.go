@@ -51,9 +51,9 @@ func (a *attempt) origin(ctx context.Context) tracing.Origin {
 
 // attach puts the meter between a run and its model and observer.
 func (m *meter) attach(req *agent.Request) {
-	observe := req.Observe
+	observe := req.Observer.OnEvent
 	m.model, req.Model = req.Model, m
-	req.Observe = func(e agent.Event) {
+	req.Observer.OnEvent = func(e agent.Event) {
 		m.count(e)
 		observe(e)
 	}

@@ -23,7 +23,7 @@ type Once struct {
 	Vars      map[string]string
 	// Stdin, unless empty, is read as a hide is.
 	Stdin string
-	// Chat and Stream are those of [agent.Request].
+	// Chat and Stream are [agent.Task.Chat] and [agent.Observer.OnText].
 	Chat   *agent.Chat
 	Stream func(soFar string)
 	// Ask decides a call that needs approval, and says who did. Nil denies it.
@@ -64,8 +64,8 @@ func (e *Engine) RunOnce(ctx context.Context, o Once) (Report, error) {
 		if req.Model = o.Model; o.Model == nil {
 			req.Model = a.line(models.Caller{Interactive: true})
 		}
-		if req.Stream = o.Stream; o.Ask != nil {
-			req.Approve = func(ctx context.Context, c agent.Call) (agent.Decision, error) { return a.ask(ctx, o, c) }
+		if req.Observer.OnText = o.Stream; o.Ask != nil {
+			req.Guards.Approve = func(ctx context.Context, c agent.Call) (agent.Decision, error) { return a.ask(ctx, o, c) }
 		}
 	})
 	report.Elapsed = time.Since(report.Started)

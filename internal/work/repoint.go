@@ -24,6 +24,6 @@ func (e *Engine) lacksTools(def *agent.Definition) bool {
 	if e.Models.CheckTools(def.ModelRef, def.Model) == nil {
 		return false
 	}
-	toolNames, _, _ := def.Check(e.Bench) // the run reports any fault
+	toolNames, _, _ := def.Check(e.Tools) // the run reports any fault
 	return len(toolNames) > 0
 }

@@ -16,11 +16,11 @@ const maxKeptBytes = 2000
 // stubbed runs a case on fresh stubs, and also returns the calls that had none.
 func (h Harness) stubbed(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (out Outcome, missed []string, err error) {
 	stubs := &stubs{all: c.Stubs, used: map[int]bool{}}
-	stand := Tools{Answer: stubs.answer}
-	if h.StandIn && len(def.Library.Servers()) > 0 {
+	stand := ToolStubs{Answer: stubs.answer}
+	if h.InferTools && len(def.Library.Servers()) > 0 {
 		stand.Known = known(spec)
 	}
-	out, err = h.Try(ctx, request(def, c), stand)
+	out, err = h.Try(ctx, taskOf(def, c), stand)
 	return out, stubs.missed, err
 }
 
@@ -49,15 +49,15 @@ func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.Eval
 	}, nil
 }
 
-// request gives a case to the agent in the way that a curing gives an item.
-func request(def *agent.Definition, c api.Case) agent.Request {
-	req := agent.Request{Definition: def, Message: c.Message, Vars: c.Vars, PageSize: c.PageSizeBytes, FanIn: len(c.Inputs) > 1}
+// taskOf gives a case to the agent in the way that a curing gives an item.
+func taskOf(def *agent.Definition, c api.Case) agent.Task {
+	task := agent.Task{Definition: def, Message: c.Message, Vars: c.Vars, PageSize: c.PageSizeBytes, FanIn: len(c.Inputs) > 1}
 	for _, in := range inputs(c) {
 		// Not the name of the case, which could give the answer away.
 		source := cmp.Or(in.Source, "cli")
-		req.Inputs = append(req.Inputs, agent.Input{ID: in.ID, Source: source, From: source, Content: []byte(in.Content)})
+		task.Inputs = append(task.Inputs, agent.Input{ID: in.ID, Source: source, From: source, Content: []byte(in.Content)})
 	}
-	return req
+	return task
 }
 
 func inputs(c api.Case) []api.CaseInput {

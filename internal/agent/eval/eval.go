@@ -12,25 +12,26 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/tools"
+	"leather/internal/base/secret"
 )
 
 // Harness is what runs need from the process. It is safe for concurrent use.
 type Harness struct {
-	// Bench says which tools there are. None of them is called.
-	Bench *tools.Bench
+	// Tools says which tools there are. None of them is called.
+	Tools *tools.Registry
 	// Model returns the way to the Model with a name: an agent's or a judge's.
 	Model func(name string) agent.Model
 	// Judges, if set, stands for Model where a judge is asked.
 	Judges func(name string) agent.Model
-	// Scrub, if set, removes secrets from answers and errors.
-	Scrub func(string) string
-	// StandIn lets a run go on while an MCP server is down, with the tools that
+	// Secrets, if set, are removed from answers and errors.
+	Secrets *secret.Resolver
+	// InferTools lets a run go on while an MCP server is down, with the tools that
 	// the agent and the stubs name. Without it that is an outage.
-	StandIn bool
+	InferTools bool
 }
 
-// Tools stands for an agent's tools.
-type Tools struct {
+// ToolStubs stands for an agent's tools.
+type ToolStubs struct {
 	// Answer gets the tool's name as the model sees it. The model is told of an error, and goes on.
 	Answer func(tool string, args json.RawMessage) (string, error)
 	// Known names MCP tools, as server__tool, for [Harness.StandIn]. The values are their schemas, or nil.
@@ -50,17 +51,15 @@ type Outcome struct {
 	CutOff bool
 }
 
-// Try runs given.Definition on given's Inputs, PageSize, FanIn, Message, Vars,
-// Chat, Started and Timeout, and reads no other field. No tool, hook or
-// subagent runs, no cache is used, and a call that needs approval has it.
+// Try runs a task. No tool, hook or subagent runs, no cache is used, and a call that needs approval has it.
 //
 // The error says that nothing was learnt about the agent: ctx has ended, or
 // there is an outage, as [agent.IsOutage] tells.
-func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Outcome, error) {
-	def := *given.Definition
+func (h Harness) Try(ctx context.Context, task agent.Task, stand ToolStubs) (Outcome, error) {
+	def := *task.Definition
 	def.Hooks, def.Cache = api.Hooks{}, api.Cache{}
-	bench := h.Bench.Rehearse(tools.Rehearsal{
-		StandIn: h.StandIn, Known: stand.Known,
+	registry := h.Tools.DryRun(tools.Stubs{
+		InferTools: h.InferTools, Known: stand.Known,
 		Answer: func(_ context.Context, tool string, args json.RawMessage) (string, error) {
 			if stand.Answer == nil {
 				return "", errors.New("the tool is not available")
@@ -68,12 +67,10 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 			return stand.Answer(tool, args)
 		},
 	})
-	result, err := agent.Run(ctx, agent.Request{
-		Definition: &def, Model: h.Model(def.ModelRef), Bench: bench, Scrub: h.Scrub,
-		Inputs: given.Inputs, PageSize: given.PageSize, FanIn: given.FanIn, Message: given.Message, Vars: given.Vars,
-		Chat: given.Chat, Started: given.Started, Timeout: given.Timeout,
-		Approve: func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil },
-	})
+	task.Definition = &def
+	approveAll := func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil }
+	runner := agent.Runner{Tools: registry, Secrets: h.Secrets}
+	result, err := runner.Run(ctx, agent.Request{Task: task, Model: h.Model(def.ModelRef), Guards: agent.Guards{Approve: approveAll}})
 	out := Outcome{Answer: result.Output, Usage: result.Usage}
 	for _, turn := range result.Turns {
 		out.Calls = append(out.Calls, turn.ToolCalls...)
@@ -87,8 +84,8 @@ func (h Harness) Try(ctx context.Context, given agent.Request, stand Tools) (Out
 
 func (h Harness) clean(format string, args ...any) string {
 	text := fmt.Sprintf(format, args...)
-	if h.Scrub != nil {
-		return h.Scrub(text)
+	if h.Secrets != nil {
+		return h.Secrets.Scrub(text)
 	}
 	return text
 }

@@ -35,7 +35,7 @@ func unmet(e api.Expectation, out Outcome) (faults []string) {
 	matched, _ := regexp.MatchString(e.Regex, trimmed) // Validation refuses one that does not compile.
 	need(matched, "the answer does not match %#q", e.Regex)
 	if len(e.JSONSchema) > 0 {
-		_, err := agent.Conforming(e.JSONSchema, out.Answer)
+		_, err := agent.ValidateOutput(e.JSONSchema, out.Answer)
 		need(err == nil, "the answer does not satisfy jsonSchema: %v", err)
 	}
 	for _, entry := range e.ToolCalled {

@@ -144,7 +144,7 @@ func (b *bench) add(name string, spec api.ModelSpec) *fake {
 func (b *bench) start(ctx context.Context, who Caller, req llm.Request) <-chan string {
 	result := make(chan string, 1)
 	go func() {
-		result <- outcome(b.For("a", who).Complete(ctx, req, func() func() {
+		result <- outcome(b.Client("a", who).Complete(ctx, req, func() func() {
 			since := time.Now()
 			return func() { b.waited.Add(int64(time.Since(since))) }
 		}))

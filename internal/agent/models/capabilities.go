@@ -82,7 +82,7 @@ func (f *facts) due() bool {
 // Capabilities returns what is known of the Model that takes the line's calls now, after asking its
 // server if the last answer is old. A fallback's window is the one in use there, and so is never 0.
 // By default no more of it is offered than the line's own Model has, to which the calls may return.
-func (l *Line) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
+func (l *Client) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
 	p := l.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()

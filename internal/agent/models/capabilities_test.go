@@ -14,7 +14,7 @@ import (
 func window(tokens int) llm.Capabilities { return llm.Capabilities{Window: tokens, MaxWindow: tokens} }
 
 func (b *bench) capabilities() llm.Capabilities {
-	return b.For("a", Caller{}).Capabilities(b.t.Context(), "")
+	return b.Client("a", Caller{}).Capabilities(b.t.Context(), "")
 }
 
 func withTools(text string) llm.Request {
@@ -68,7 +68,7 @@ func TestCapabilities(t *testing.T) {
 	onBench(t, "hold the window that a refusal named", func(t *testing.T, b *bench) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.failWith(&llm.OverflowError{Window: 2048, PromptTokens: 3000})
-		_, err := b.For("a", Caller{}).Complete(t.Context(), asking("x"), nil)
+		_, err := b.Client("a", Caller{}).Complete(t.Context(), asking("x"), nil)
 		overflow, _ := errors.AsType[*llm.OverflowError](err)
 		check(t, 3000, overflow.PromptTokens)
 		check(t, window(2048), b.capabilities())

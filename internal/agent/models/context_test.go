@@ -88,14 +88,14 @@ func TestSharedContext(t *testing.T) {
 	onBench(t, "a call that fails alone is an overflow", func(t *testing.T, b *bench) {
 		b.use(api.ModelSpec{}, &unified{bytesPerToken: 4}, llamaCpp)
 		small := b.ask("x")
-		_, err := b.For("a", Caller{}).Complete(t.Context(), asking(strings.Repeat("x", 40000)), nil)
+		_, err := b.Client("a", Caller{}).Complete(t.Context(), asking(strings.Repeat("x", 40000)), nil)
 		_, overflowed := errors.AsType[*llm.OverflowError](err)
 		check(t, true, overflowed)
 		check(t, "done", <-small)
 	})
 	onBench(t, "servers on one store take only the places that fit", func(t *testing.T, b *bench) {
 		var places []int
-		b.opts.Share = func(_ context.Context, _ string, slots int, _ bool) (func(), error) {
+		b.opts.AcquireShared = func(_ context.Context, _ string, slots int, _ bool) (func(), error) {
 			places = append(places, slots)
 			return func() {}, nil
 		}

@@ -90,7 +90,7 @@ func (c *call) strikeRefusal(s *slot, refusal error) error {
 	if again || window == 0 || c.req.Window == 0 {
 		return err // a caller that planned for no window cannot make its request smaller
 	}
-	guessedBefore := c.line.guessed.Swap(true)
+	guessedBefore := c.client.guessed.Swap(true)
 	if guessedBefore {
 		return err
 	}
@@ -126,12 +126,12 @@ func (c *call) strike(name string, err error) error {
 // judgeEnded tells a run that was too slow for its timeout from a server that answers nothing.
 func (c *call) judgeEnded(ctx context.Context, s *slot) error {
 	timedOut := errors.Is(context.Cause(ctx), llm.ErrTimedOut)
-	unheeded := c.pool.opts.OneShot && !c.line.JudgeTimeouts
+	unheeded := c.pool.opts.OneShot && !c.client.ProbeOnTimeout
 	if !timedOut || unheeded || s.deployment.link.local {
 		return ctx.Err()
 	}
 	v := c.investigate(s)
-	if !c.line.JudgeTimeouts {
+	if !c.client.ProbeOnTimeout {
 		return ctx.Err()
 	}
 	<-v.done // the probe's patience bounds this
@@ -153,7 +153,7 @@ func (c *call) judgeOverflow(s *slot, overflow *llm.OverflowError) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	window := d.facts.capabilities().Window
-	unseenOthers := p.opts.Share != nil || p.opts.Borrow != nil
+	unseenOthers := p.opts.AcquireShared != nil || p.opts.AcquireRemote != nil
 	switch {
 	case w.accompanied:
 		d.model.gate.context.shrink(window, w.peak)

@@ -7,10 +7,10 @@ import (
 	"leather/llm"
 )
 
-// Lend waits for a slot of a Model, ahead of all background work, for a call
+// Acquire waits for a slot of a Model, ahead of all background work, for a call
 // that another process makes. If the Model is down or unknown, or ctx ends, it
 // returns with no slot: the borrower's own call will say what is wrong.
-func (p *Pool) Lend(ctx context.Context, name string) (giveBack func()) {
+func (p *Pool) Acquire(ctx context.Context, name string) (release func()) {
 	p.mu.Lock()
 	m := p.models[name]
 	if m == nil || m.down() != nil {
@@ -35,7 +35,7 @@ func (p *Pool) Lend(ctx context.Context, name string) (giveBack func()) {
 
 // share waits for the slot that [Options.Share] stands for. The gate has put this server's calls in order.
 func (p *Pool) share(ctx context.Context, s *slot, waiting func() func()) (err error) {
-	if p.opts.Share == nil {
+	if p.opts.AcquireShared == nil {
 		return nil
 	}
 	m := s.deployment.model
@@ -46,7 +46,7 @@ func (p *Pool) share(ctx context.Context, s *slot, waiting func() func()) (err e
 		return nil
 	}
 	defer waiting()()
-	s.unshare, err = p.opts.Share(ctx, m.name, limit, s.waiter.who.Interactive)
+	s.unshare, err = p.opts.AcquireShared(ctx, m.name, limit, s.waiter.who.Interactive)
 	if err != nil {
 		return cmp.Or[error](ctx.Err(), &llm.OutageError{Reason: llm.Unreachable, Err: err})
 	}
@@ -54,10 +54,10 @@ func (p *Pool) share(ctx context.Context, s *slot, waiting func() func()) (err e
 }
 
 // borrow waits for the slot that [Options.Borrow] stands for.
-func (p *Pool) borrow(ctx context.Context, s *slot, waiting func() func()) (giveBack func()) {
-	if p.opts.Borrow == nil {
+func (p *Pool) borrow(ctx context.Context, s *slot, waiting func() func()) (release func()) {
+	if p.opts.AcquireRemote == nil {
 		return func() {}
 	}
 	defer waiting()()
-	return p.opts.Borrow(ctx, s.deployment.model.name)
+	return p.opts.AcquireRemote(ctx, s.deployment.model.name)
 }

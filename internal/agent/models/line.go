@@ -9,14 +9,14 @@ import (
 	"leather/llm"
 )
 
-// Line is one caller's way to one Model. It holds no slot between calls.
-type Line struct {
+// Client is one caller's way to one Model. It holds no slot between calls.
+type Client struct {
 	// Before, if set, is told which Model is about to take a call, once the call
 	// has its slot. Its error is returned as it is, and the call is not made.
 	Before func(model string) error
-	// JudgeTimeouts makes a call that ends with [llm.ErrTimedOut] wait for a probe, and
+	// ProbeOnTimeout makes a call that ends with [llm.ErrTimedOut] wait for a probe, and
 	// return an outage if that fails too. It starts as true unless a person is waiting.
-	JudgeTimeouts bool
+	ProbeOnTimeout bool
 
 	pool  *Pool
 	model string
@@ -25,14 +25,14 @@ type Line struct {
 	guessed atomic.Bool
 }
 
-// For returns a line to a Model, which need not exist yet.
-func (p *Pool) For(model string, who Caller) *Line {
-	return &Line{JudgeTimeouts: !who.Interactive, pool: p, model: model, who: who}
+// Client returns a line to a Model, which need not exist yet.
+func (p *Pool) Client(model string, who Caller) *Client {
+	return &Client{ProbeOnTimeout: !who.Interactive, pool: p, model: model, who: who}
 }
 
 // call is one request on its way through a line.
 type call struct {
-	line    *Line
+	client  *Client
 	pool    *Pool
 	req     llm.Request
 	waiting func() (resume func())
@@ -63,11 +63,11 @@ type slot struct {
 //
 // Its own error is an [llm.OutageError] only when neither the Model nor a fallback
 // takes the call, so the work can wait without spending an attempt.
-func (l *Line) Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error) {
+func (l *Client) Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error) {
 	if waiting == nil {
 		waiting = noPause
 	}
-	c := &call{line: l, pool: l.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{}, strikes: map[string]int{}}
+	c := &call{client: l, pool: l.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{}, strikes: map[string]int{}}
 	for {
 		s, err := c.acquire(ctx)
 		if err != nil {
@@ -92,7 +92,7 @@ func (c *call) acquire(ctx context.Context) (*slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for ctx.Err() == nil {
-		d, outage := p.want(c.line.model, c.req.Model, c.failed)
+		d, outage := p.want(c.client.model, c.req.Model, c.failed)
 		if d == nil {
 			return nil, outage
 		}
@@ -127,9 +127,9 @@ func (c *call) waiterAt(d *deployment) *waiter {
 	prompt := promptTokens(c.req)
 	reply := replyTokens(c.req, d.facts.capabilities().WindowInUse(0))
 	return &waiter{
-		who: c.line.who, modelID: d.id,
+		who: c.client.who, modelID: d.id,
 		tokens: prompt + reply, work: workTime(prompt, c.req.MaxTokens),
-		alone: c.crowded >= maxCrowded || c.pool.trips[c.line.who.Run] >= suspectTrips,
+		alone: c.crowded >= maxCrowded || c.pool.trips[c.client.who.Run] >= suspectTrips,
 	}
 }
 
@@ -140,20 +140,20 @@ func (c *call) attempt(ctx context.Context, s *slot) (*llm.Reply, error) {
 	p, d := c.pool, s.deployment
 	defer p.vacate(s)
 	err := p.share(ctx, s, c.waiting)
-	if err == nil && c.line.Before != nil {
-		err = c.line.Before(d.model.name)
+	if err == nil && c.client.Before != nil {
+		err = c.client.Before(d.model.name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	giveBack := p.borrow(ctx, s, c.waiting)
-	defer giveBack()
+	release := p.borrow(ctx, s, c.waiting)
+	defer release()
 	began := time.Now()
 	reply, err := d.link.send(ctx, s.request, s.idleLimit)
 	if err != nil {
 		return nil, c.judge(ctx, s, err)
 	}
-	p.noteSuccess(d, c.line.who, time.Since(began))
+	p.noteSuccess(d, c.client.who, time.Since(began))
 	return reply, nil
 }
 

@@ -21,10 +21,10 @@ type Options struct {
 	// OneShot makes calls fail promptly: what looks like an outage is taken for
 	// one without a probe, and none is remembered. A fallback is still tried.
 	OneShot bool
-	// Borrow, if set, waits before each call for a slot in the process that shares the Model. See [Pool.Lend].
-	Borrow func(ctx context.Context, model string) (giveBack func())
-	// Share, if set, waits for one of the slots of a Model that has a limit, where the pools of several servers share them.
-	Share func(ctx context.Context, model string, slots int, interactive bool) (giveBack func(), err error)
+	// AcquireRemote, if set, waits before each call for a slot in the process that shares the Model. See [Pool.Lend].
+	AcquireRemote func(ctx context.Context, model string) (release func())
+	// AcquireShared, if set, waits for one of the slots of a Model that has a limit, where the pools of several servers share them.
+	AcquireShared func(ctx context.Context, model string, slots int, interactive bool) (release func(), err error)
 	// OnChange, if set, is told of each Model whose [Pool.Down], [Pool.Serving],
 	// [Pool.Known] or [Pool.CheckTools] has changed, other than by adding or removing that Model.
 	// It is called without locks, from any goroutine, and must not block.

@@ -26,7 +26,7 @@ func poolOf(t *testing.T, o Options, models ...*api.Model) *Pool {
 }
 
 func complete(t *testing.T, p *Pool) (*llm.Reply, error) {
-	return p.For("a", Caller{}).Complete(t.Context(), asking("hi"), nil)
+	return p.Client("a", Caller{}).Complete(t.Context(), asking("hi"), nil)
 }
 
 func TestHealsWhenTheKeyArrivesAndRecordsNoProbe(t *testing.T) {

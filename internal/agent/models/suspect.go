@@ -29,7 +29,7 @@ func knockedOver(failure, probed *llm.OutageError) bool {
 // countTrip takes the error that ends a call. If the server went down on that call, it counts this against the run.
 func (c *call) countTrip(err error) error {
 	outage, ok := errors.AsType[*llm.OutageError](err)
-	run := c.line.who.Run
+	run := c.client.who.Run
 	if !ok || c.tripped == nil || run == "" {
 		return err
 	}

@@ -29,7 +29,7 @@ func TestARequestThatCrashesTheServer(t *testing.T) {
 		b.fragile(unreachable)
 		for _, suspect := range []bool{false, true} {
 			neighbour := b.start(t.Context(), Caller{Run: "good"}, asking("x"))
-			_, err := b.For("a", Caller{Run: "bad"}).Complete(t.Context(), asking("poison"), nil)
+			_, err := b.Client("a", Caller{Run: "bad"}).Complete(t.Context(), asking("poison"), nil)
 			outage, _ := errors.AsType[*llm.OutageError](err)
 			check(t, suspect, outage.Suspect)
 			check(t, llm.Unreachable, <-neighbour)

@@ -34,7 +34,7 @@ func (c *call) requestFor(d *deployment) (llm.Request, error) {
 	if req.Window == 0 && d.facts.memory.window > 0 {
 		req.Window = d.facts.capabilities().Window // the server's default may be what did not fit
 	}
-	if d.model.name != c.line.model {
+	if d.model.name != c.client.model {
 		window = d.windowAsFallback()
 		req.Window = window
 	}

@@ -24,7 +24,7 @@ func planned(tokens, window int) llm.Request {
 }
 
 // sizing makes a call, and returns "overflow" and the window that it names, or else its [outcome].
-func sizing(t *testing.T, line *Line, req llm.Request) string {
+func sizing(t *testing.T, line *Client, req llm.Request) string {
 	reply, err := line.Complete(t.Context(), req, nil)
 	if overflow, ok := errors.AsType[*llm.OverflowError](err); ok {
 		return fmt.Sprint("overflow ", overflow.Window)
@@ -45,7 +45,7 @@ func TestARequestThatWasSizedForAnotherModel(t *testing.T) {
 		b.add("a", api.ModelSpec{Model: "big", Fallback: "b"}).failWith(unreachable)
 		f := b.add("b", api.ModelSpec{Model: "small"})
 		f.tell(window(4096))
-		line := b.For("a", Caller{})
+		line := b.Client("a", Caller{})
 		check(t, "overflow 4096", sizing(t, line, planned(6000, 32768)))
 		check(t, "", f.seen())
 		check(t, "small", sizing(t, line, planned(3000, 4096)))
@@ -54,7 +54,7 @@ func TestARequestThatWasSizedForAnotherModel(t *testing.T) {
 		b.add("a", api.ModelSpec{Model: "big", Fallback: "b"}).failWith(unreachable)
 		b.add("b", api.ModelSpec{Model: "small"}).tell(ollama)
 		b.models["b"].link.client = mirror{}
-		line, wordy := b.For("a", Caller{}), planned(300, 200000)
+		line, wordy := b.Client("a", Caller{}), planned(300, 200000)
 		check(t, "8192 1024", sizing(t, line, wordy))
 		check(t, "8192 1024", sizing(t, line, planned(300, 4096)))
 		wordy.MaxTokens = 16000
@@ -62,7 +62,7 @@ func TestARequestThatWasSizedForAnotherModel(t *testing.T) {
 	})
 	onBench(t, "is checked on its way back too", func(t *testing.T, b *bench) {
 		b.add("a", api.ModelSpec{Model: "m"}).tell(window(4096))
-		check(t, "overflow 4096", sizing(t, b.For("a", Caller{}), planned(6000, 8192)))
+		check(t, "overflow 4096", sizing(t, b.Client("a", Caller{}), planned(6000, 8192)))
 	})
 	onBench(t, "is not planned for more than the first Model has", func(t *testing.T, b *bench) {
 		f := b.add("a", api.ModelSpec{Model: "m", Fallback: "b"})
@@ -125,7 +125,7 @@ func (o *smallOllama) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func TestAWindowThatIsTooLargeForTheMachineIsGivenUp(t *testing.T) {
 	o := &smallOllama{memory: 65536}
 	p := serving(t, o.ServeHTTP)
-	line := p.For("a", Caller{})
+	line := p.Client("a", Caller{})
 	check(t, "65536", sizing(t, line, planned(10, 65536)))
 	o.setMemory(20000)
 	check(t, "overflow 16384", sizing(t, line, planned(30000, 65536)))
@@ -135,7 +135,7 @@ func TestAWindowThatIsTooLargeForTheMachineIsGivenUp(t *testing.T) {
 }
 
 func TestAnOllamaOverflowLeavesTheLargestWindowAlone(t *testing.T) {
-	line := serving(t, (&smallOllama{memory: 65536}).ServeHTTP).For("a", Caller{})
+	line := serving(t, (&smallOllama{memory: 65536}).ServeHTTP).Client("a", Caller{})
 	check(t, "overflow 8192", sizing(t, line, planned(9000, 8192)))
 	check(t, 131072, line.Capabilities(t.Context(), "").MaxWindow)
 	check(t, "32768", sizing(t, line, planned(9000, 32768)))
@@ -166,18 +166,18 @@ func TestOllamaAfterAnOutage(t *testing.T) {
 	onBench(t, "comes back with a window that does not crash it, for an hour", func(t *testing.T, b *bench) {
 		server := &crashing{memory: 20000}
 		b.use(api.ModelSpec{Model: "m"}, server, server)
-		check(t, llm.Unreachable, sizing(t, b.For("a", Caller{}), planned(30000, 65536)))
+		check(t, llm.Unreachable, sizing(t, b.Client("a", Caller{}), planned(30000, 65536)))
 		time.Sleep(2 * time.Minute)
-		check(t, "overflow 16384", sizing(t, b.For("a", Caller{}), planned(30000, 65536)))
+		check(t, "overflow 16384", sizing(t, b.Client("a", Caller{}), planned(30000, 65536)))
 		time.Sleep(refusalLife)
 		check(t, 131072, b.capabilities().MaxWindow)
 	})
 	onBench(t, "keeps its window if that was not the cause", func(t *testing.T, b *bench) {
 		server := &crashing{memory: 65536, back: time.Now().Add(time.Minute)}
 		b.use(api.ModelSpec{Model: "m"}, server, server)
-		check(t, llm.Unreachable, sizing(t, b.For("a", Caller{}), planned(30000, 65536)))
+		check(t, llm.Unreachable, sizing(t, b.Client("a", Caller{}), planned(30000, 65536)))
 		time.Sleep(2 * time.Minute)
-		check(t, "65536 1024", sizing(t, b.For("a", Caller{}), planned(30000, 65536)))
+		check(t, "65536 1024", sizing(t, b.Client("a", Caller{}), planned(30000, 65536)))
 	})
 }
 
@@ -201,18 +201,18 @@ func TestARefusalThatNamesNoSize(t *testing.T) {
 	large := planned(6000, 8192)
 	t.Run("is taken for an overflow at half the size, once", func(t *testing.T) {
 		t.Parallel()
-		line := refusing(t, http.StatusBadRequest).For("a", Caller{})
+		line := refusing(t, http.StatusBadRequest).Client("a", Caller{})
 		check(t, "overflow 4027", sizing(t, line, large))
 		check(t, `model "a": status 400: no`, sizing(t, line, planned(3000, 4027)))
 		check(t, 0, line.Capabilities(t.Context(), "").Window)
 	})
 	t.Run("unless the request is small, or the fault is the server's", func(t *testing.T) {
 		t.Parallel()
-		check(t, `model "a": status 400: no`, sizing(t, refusing(t, 400).For("a", Caller{}), planned(100, 8192)))
-		check(t, `model "a": status 500: no`, sizing(t, refusing(t, 500).For("a", Caller{}), large))
+		check(t, `model "a": status 400: no`, sizing(t, refusing(t, 400).Client("a", Caller{}), planned(100, 8192)))
+		check(t, `model "a": status 500: no`, sizing(t, refusing(t, 500).Client("a", Caller{}), large))
 	})
 	t.Run("is always one if its status is 413", func(t *testing.T) {
-		line := refusing(t, http.StatusRequestEntityTooLarge).For("a", Caller{})
+		line := refusing(t, http.StatusRequestEntityTooLarge).Client("a", Caller{})
 		check(t, "overflow 4027", sizing(t, line, large))
 		check(t, "overflow 2527", sizing(t, line, planned(3000, 4027)))
 	})

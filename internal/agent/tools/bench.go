@@ -18,8 +18,8 @@ import (
 	"leather/mcp"
 )
 
-// Env is what tools need from the process.
-type Env struct {
+// Options is what tools need from the process.
+type Options struct {
 	// Servers returns the running server with a name, or nil. It is asked at
 	// each call, since servers get replaced.
 	Servers func(name string) *mcp.Server
@@ -53,27 +53,27 @@ type Stats struct {
 	RateLimitWaits int64
 }
 
-// Bench is what all the tools of a process share. It is safe for concurrent use.
-type Bench struct {
-	env      Env
+// Registry is what all the tools of a process share. It is safe for concurrent use.
+type Registry struct {
+	opts     Options
 	client   *http.Client
 	limiters map[string]*rate.Limiter
 	builtins map[string]*Builtin
-	// rehearsal, if set, answers every call.
-	rehearsal *Rehearsal
-	// described holds the descriptions of stand-ins.
-	described map[string]string
+	// stubs, if set, answers every call.
+	stubs *Stubs
+	// descriptions holds the descriptions of stand-ins.
+	descriptions map[string]string
 
 	retries, backoffs, rateLimitWaits atomic.Int64
 }
 
-// NewBench fails only on a rate limit that it cannot read.
-func NewBench(env Env) (*Bench, error) {
+// NewRegistry fails only on a rate limit that it cannot read.
+func NewRegistry(env Options) (*Registry, error) {
 	env.Secrets = cmp.Or(env.Secrets, new(secret.Resolver))
 	if env.Servers == nil {
 		env.Servers = func(string) *mcp.Server { return nil }
 	}
-	b := &Bench{env: env, client: newHTTPClient(), limiters: map[string]*rate.Limiter{}, builtins: map[string]*Builtin{}}
+	b := &Registry{opts: env, client: newHTTPClient(), limiters: map[string]*rate.Limiter{}, builtins: map[string]*Builtin{}}
 	for name, text := range env.RateLimits {
 		limiter, err := newLimiter(text)
 		if err != nil {
@@ -85,7 +85,7 @@ func NewBench(env Env) (*Bench, error) {
 }
 
 // Stats returns the counts so far.
-func (b *Bench) Stats() Stats {
+func (b *Registry) Stats() Stats {
 	return Stats{Retries: b.retries.Load(), Backoffs: b.backoffs.Load(), RateLimitWaits: b.rateLimitWaits.Load()}
 }
 
@@ -99,8 +99,8 @@ func newLimiter(text string) (*rate.Limiter, error) {
 	return rate.NewLimiter(rate.Limit(float64(n)/per.Seconds()), n), nil
 }
 
-// Admit waits for the rate limit of a host or server, if it has one.
-func (b *Bench) Admit(ctx context.Context, name string) error {
+// WaitForRateLimit waits for the rate limit of a host or server, if it has one.
+func (b *Registry) WaitForRateLimit(ctx context.Context, name string) error {
 	limiter := b.limiters[strings.ToLower(name)]
 	if limiter == nil || limiter.Allow() {
 		return nil
@@ -113,29 +113,29 @@ func (b *Bench) Admit(ctx context.Context, name string) error {
 }
 
 // report passes a failure on, unless the caller itself called it off.
-func (b *Bench) report(ctx context.Context, f Failure) {
+func (b *Registry) report(ctx context.Context, f Failure) {
 	f.Agent, _ = ctx.Value(callerKey{}).(string)
-	if b.env.OnFailure == nil || ctx.Err() == context.Canceled {
+	if b.opts.OnFailure == nil || ctx.Err() == context.Canceled {
 		return
 	}
-	scrub := b.env.Secrets.Scrub
+	scrub := b.opts.Secrets.Scrub
 	f.Target, f.Error, f.Args = scrub(f.Target), scrub(f.Error), json.RawMessage(scrub(string(f.Args)))
 	if !json.Valid(f.Args) {
 		f.Args = nil
 	}
-	b.env.OnFailure(f)
+	b.opts.OnFailure(f)
 }
 
 // Instructions returns what the MCP servers behind the tools ask to have in the
 // system prompt: for each, its own instructions and then its resource's.
-func (b *Bench) Instructions(l *Library, tools []*Tool) string {
+func (b *Registry) Instructions(l *Library, tools []*Tool) string {
 	var parts []string
 	for _, name := range l.Servers() {
 		if !slices.ContainsFunc(tools, func(t *Tool) bool { return t.spec.MCP != nil && t.spec.MCP.Server == name }) {
 			continue
 		}
 		var own string
-		if running := b.env.Servers(name); running != nil {
+		if running := b.opts.Servers(name); running != nil {
 			own = strings.TrimSpace(running.State().Instructions)
 		}
 		if text := strings.TrimSpace(own + "\n\n" + l.ServerNotes[name]); text != "" {

@@ -56,8 +56,8 @@ func (s *Set) Find(name string) *Tool {
 // Bind resolves a scope of l. The error is an [*Unavailable]. With optional,
 // what does not exist is left out instead; a server that exists but is down is
 // an error even so, since work should wait out an outage.
-func (b *Bench) Bind(l *Library, s Scope, optional bool) (*Set, error) {
-	r := &binder{bench: b, lib: l, scope: s, optional: optional, set: &Set{}, skills: slices.Sorted(maps.Keys(l.Skills))}
+func (b *Registry) Bind(l *Library, s Scope, optional bool) (*Set, error) {
+	r := &binder{registry: b, lib: l, scope: s, optional: optional, set: &Set{}, skills: slices.Sorted(maps.Keys(l.Skills))}
 	for _, name := range s.Skills {
 		r.skill(name)
 	}
@@ -82,7 +82,7 @@ func (b *Bench) Bind(l *Library, s Scope, optional bool) (*Set, error) {
 
 // binder is the state of one Bind.
 type binder struct {
-	bench    *Bench
+	registry *Registry
 	lib      *Library
 	scope    Scope
 	skills   []string
@@ -129,22 +129,22 @@ func (r *binder) add(tools ...*Tool) {
 // listed returns the tools of a server, or false after recording why it has none.
 func (r *binder) listed(server string) ([]mcp.Tool, bool) {
 	why := "it is not running"
-	if running := r.bench.env.Servers(server); running != nil {
+	if running := r.registry.opts.Servers(server); running != nil {
 		state := running.State()
 		if state.Connected || state.Reconnecting {
 			return state.Tools, true
 		}
 		why = "it is starting"
 		if state.Err != nil {
-			why = r.bench.env.Secrets.Scrub(state.Err.Error())
+			why = r.registry.opts.Secrets.Scrub(state.Err.Error())
 		}
 	} else if !r.lib.Declared[server] {
 		r.lackResource(api.KindMCPServer, server, ReasonMCPServerNotFound)
 		return nil, false
 	}
-	if rehearsal := r.bench.rehearsal; rehearsal != nil && rehearsal.StandIn {
+	if rehearsal := r.registry.stubs; rehearsal != nil && rehearsal.InferTools {
 		r.madeUp = true
-		return r.standIns(server), true
+		return r.inferredTools(server), true
 	}
 	r.fail(&Unavailable{api.Ref{Kind: api.KindMCPServer, Name: server}, ReasonMCPServerNotReady, fmt.Sprintf("mcpserver %q is not ready: %s", server, why)})
 	return nil, false
@@ -180,7 +180,7 @@ func (r *binder) skillTool(skill string, spec api.Tool) []*Tool {
 		}
 		remote = listed[i]
 	}
-	t := r.bench.newTool(api.Ref{Kind: api.KindSkill, Name: skill}, spec, remote)
+	t := r.registry.newTool(api.Ref{Kind: api.KindSkill, Name: skill}, spec, remote)
 	t.baseDir, t.allowedEnv = r.lib.BaseDirs[skill], r.lib.Skills[skill].RequiredEnv
 	return []*Tool{t}
 }
@@ -220,7 +220,7 @@ func (r *binder) serverTools(entry string, needed bool) (tools []*Tool) {
 		for _, remote := range listed {
 			if name := qualify(server, remote.Name); match(entry, name) {
 				spec := api.Tool{Name: name, MCP: &api.MCPTool{Server: server, Tool: remote.Name}}
-				tools = append(tools, r.bench.newTool(api.Ref{Kind: api.KindMCPServer, Name: server}, spec, remote))
+				tools = append(tools, r.registry.newTool(api.Ref{Kind: api.KindMCPServer, Name: server}, spec, remote))
 			}
 		}
 		why = fmt.Sprintf(" on mcpserver %q", server)

@@ -17,10 +17,10 @@ import (
 	"leather/mcp"
 )
 
-func workshop(t *testing.T) (*tools.Bench, api.Set) {
+func workshop(t *testing.T) (*tools.Registry, api.Set) {
 	running := map[string]*mcp.Server{"git": runGit(t), "broken": keep(t, mcp.Config{Command: "gitt"})}
 	running["my__git"] = running["git"]
-	return newBench(t, tools.Env{Servers: func(name string) *mcp.Server { return running[name] }}), api.NewSet(
+	return newBench(t, tools.Options{Servers: func(name string) *mcp.Server { return running[name] }}), api.NewSet(
 		server("git"), server("my__git"), server("broken"), server("idle"),
 		skill("hub", web("hub_get", ""), web("hub_post", "post")),
 		skill("vcs", alias("publish", "git", "push")),
@@ -171,7 +171,7 @@ func TestMCPCalls(t *testing.T) {
 	var failures []tools.Failure
 	secrets := new(secret.Resolver)
 	secrets.Remember("hunter2secret")
-	b := newBench(t, tools.Env{Secrets: secrets, OnFailure: func(f tools.Failure) { failures = append(failures, f) }, Servers: func(string) *mcp.Server {
+	b := newBench(t, tools.Options{Secrets: secrets, OnFailure: func(f tools.Failure) { failures = append(failures, f) }, Servers: func(string) *mcp.Server {
 		s := next[0]
 		next = next[min(1, len(next)-1):]
 		return s
@@ -236,7 +236,7 @@ func TestAToolsNameMeansTheSkillThatTheAgentNames(t *testing.T) {
 	two.Spec.Extract = []api.Extract{{Tool: "twin", Pattern: "(2)", Store: "found"}}
 	turn := tools.Scope{Tools: list("twin", "other")}
 	l := tools.Collect(api.NewSet(one, two), tools.Scope{Skills: list("one")}, turn)
-	set, err := newBench(t, tools.Env{}).Bind(l, turn, false)
+	set, err := newBench(t, tools.Options{}).Bind(l, turn, false)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -57,9 +57,9 @@ func MatchBuiltins(entry string) []string {
 	return slices.DeleteFunc(BuiltinNames(), func(name string) bool { return !match(entry, name) })
 }
 
-// Offer puts implementations on the bench, before its first Bind. An agent
+// Register puts implementations on the bench, before its first Bind. An agent
 // gets one only if its scope names it.
-func (b *Bench) Offer(builtins ...Builtin) {
+func (b *Registry) Register(builtins ...Builtin) {
 	for _, builtin := range builtins {
 		b.builtins[builtin.Name] = &builtin
 	}
@@ -68,11 +68,11 @@ func (b *Bench) Offer(builtins ...Builtin) {
 // builtinTools returns those of the named built-ins that no skill's tool shadows.
 func (r *binder) builtinTools(entry string, names []string) (tools []*Tool) {
 	for _, name := range names {
-		switch builtin := r.bench.builtins[name]; {
+		switch builtin := r.registry.builtins[name]; {
 		case r.lib.defines(name):
 		case builtin != nil:
 			spec := api.Tool{Name: name, Description: builtin.Description, Parameters: builtin.Schema, MaxRepeats: cmp.Or(builtin.MaxRepeats, -1)}
-			t := r.bench.newTool(builtinOrigin, spec, mcp.Tool{Idempotent: builtin.Idempotent})
+			t := r.registry.newTool(builtinOrigin, spec, mcp.Tool{Idempotent: builtin.Idempotent})
 			t.builtin, t.ReadOnly = builtin, slices.Contains(readingBuiltins, name)
 			tools = append(tools, t)
 		case !isGlob(entry):
@@ -93,7 +93,7 @@ func (l *Library) defines(tool string) bool {
 
 // Risk returns why this call needs approval whatever the toolsets say, or "".
 func (t *Tool) Risk(ctx context.Context, args json.RawMessage) string {
-	if t.builtin == nil || t.builtin.Risk == nil || t.bench.rehearsal != nil {
+	if t.builtin == nil || t.builtin.Risk == nil || t.registry.stubs != nil {
 		return ""
 	}
 	return t.builtin.Risk(ctx, args)

@@ -18,13 +18,13 @@ func TestOnlyAGlobWithALetterMatchesBuiltins(t *testing.T) {
 }
 
 func TestABuiltinThatIsNotOfferedIsMissing(t *testing.T) {
-	bench, err := tools.NewBench(tools.Env{})
+	registry, err := tools.NewRegistry(tools.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	bench.Offer(tools.Builtin{Name: "read_file"})
+	registry.Register(tools.Builtin{Name: "read_file"})
 	scope := tools.Scope{Tools: []string{"read_*", "shell"}}
-	set, err := bench.Bind(tools.Collect(api.Set{}, scope), scope, true)
+	set, err := registry.Bind(tools.Collect(api.Set{}, scope), scope, true)
 	if err != nil || len(set.Tools) != 1 || !cmp.Equal(set.Missing, []string{"tool/shell"}) {
 		t.Errorf("set = %+v, %v", set, err)
 	}

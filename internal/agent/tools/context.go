@@ -51,13 +51,13 @@ func WithApproval(ctx context.Context, approved bool) context.Context {
 // IsApproved reports whether a person has approved the call.
 func IsApproved(ctx context.Context) bool { return ctx.Value(approvedKey{}) == true }
 
-// CalledBy names the agent whose tool calls use the context.
-func CalledBy(ctx context.Context, agent string) context.Context {
+// WithAgent names the agent whose tool calls use the context.
+func WithAgent(ctx context.Context, agent string) context.Context {
 	return context.WithValue(ctx, callerKey{}, agent)
 }
 
-// Confirming returns a context in which a call that has waited, for a rate limit or to try again, goes on only if confirm lets it.
-func Confirming(ctx context.Context, confirm func() error) context.Context {
+// WithConfirm returns a context in which a call that has waited, for a rate limit or to try again, goes on only if confirm lets it.
+func WithConfirm(ctx context.Context, confirm func() error) context.Context {
 	return context.WithValue(ctx, confirmKey{}, confirm)
 }
 

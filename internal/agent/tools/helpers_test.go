@@ -67,9 +67,9 @@ func keep(t *testing.T, config mcp.Config) *mcp.Server {
 	return s
 }
 
-func newBench(t *testing.T, env tools.Env) *tools.Bench {
+func newBench(t *testing.T, env tools.Options) *tools.Registry {
 	t.Helper()
-	b, err := tools.NewBench(env)
+	b, err := tools.NewRegistry(env)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +89,7 @@ func stored(t *testing.T, l *tools.Library) (again *tools.Library) {
 	return again
 }
 
-func bind(t *testing.T, b *tools.Bench, cat api.Catalog, scope tools.Scope, others ...tools.Scope) *tools.Set {
+func bind(t *testing.T, b *tools.Registry, cat api.Catalog, scope tools.Scope, others ...tools.Scope) *tools.Set {
 	t.Helper()
 	set, err := b.Bind(stored(t, tools.Collect(cat, append(others, scope)...)), scope, false)
 	if err != nil {

@@ -70,14 +70,14 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 	}
 	policy := cmp.Or(t.spec.Retry, &api.Retry{})
 	for attempt := 1; ; attempt++ {
-		if err := t.bench.Admit(ctx, req.url.Hostname()); err != nil {
+		if err := t.registry.WaitForRateLimit(ctx, req.url.Hostname()); err != nil {
 			return "", err
 		}
 		result, err := t.send(ctx, req)
 		if err == nil {
 			return result, nil
 		}
-		if attempt < policy.MaxAttempts && mayPass(err) && t.bench.backOff(ctx, policy, attempt, err) && reconfirm(ctx) == nil {
+		if attempt < policy.MaxAttempts && mayPass(err) && t.registry.backOff(ctx, policy, attempt, err) && reconfirm(ctx) == nil {
 			continue
 		}
 		if attempt > 1 {
@@ -86,7 +86,7 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 		// A refusal, such as a 404, is an answer: the call got through, and only its run need tell of it.
 		if mayPass(err) {
 			target := cmp.Or(t.spec.HTTP.URL.Text, req.url.Host)
-			t.bench.report(ctx, Failure{Tool: t.spec.Name, Target: target, Error: err.Error(), Attempts: attempt, Args: args})
+			t.registry.report(ctx, Failure{Tool: t.spec.Name, Target: target, Error: err.Error(), Attempts: attempt, Args: args})
 		}
 		return "", err
 	}
@@ -102,14 +102,14 @@ func (t *Tool) send(ctx context.Context, r *request) (string, error) {
 	if req.UserAgent() == "" {
 		req.Header.Set("User-Agent", "leather/"+version.Version())
 	}
-	resp, err := t.bench.client.Do(req)
+	resp, err := t.registry.client.Do(req)
 	if err != nil {
 		return "", fmt.Errorf("%s %s: %w", req.Method, r.url.Host, httpx.WithoutURL(err))
 	}
 	defer resp.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
 	// Scrubbed before it is cut, so that no half of a secret is left.
-	text := t.bench.env.Secrets.Scrub(string(data))
+	text := t.registry.opts.Secrets.Scrub(string(data))
 	switch {
 	case resp.StatusCode/100 != 2:
 		return "", &statusError{resp.StatusCode, strings.TrimSpace(textx.Head(text, maxErrorBytes)), resp.Header}
@@ -130,7 +130,7 @@ func mayPass(err error) bool {
 }
 
 // backOff waits after a failed attempt, and reports whether there is time for another.
-func (b *Bench) backOff(ctx context.Context, policy *api.Retry, attempt int, err error) bool {
+func (b *Registry) backOff(ctx context.Context, policy *api.Retry, attempt int, err error) bool {
 	longest := cmp.Or(policy.MaxDelay.Std(), 30*time.Second)
 	delay := cmp.Or(policy.BaseDelay.Std(), time.Second)
 	for i := 1; i < attempt && delay < longest; i++ {

@@ -36,7 +36,7 @@ func mirror(w http.ResponseWriter, r *http.Request) {
 func values(name, text string) map[string]api.Value { return map[string]api.Value{name: {Text: text}} }
 
 // outcome returns the result of calling the skill's first tool, or its error.
-func outcome(ctx context.Context, t *testing.T, b *tools.Bench, s *api.Skill, args string) string {
+func outcome(ctx context.Context, t *testing.T, b *tools.Registry, s *api.Skill, args string) string {
 	t.Helper()
 	result, err := bind(t, b, api.NewSet(s), tools.Scope{Skills: list(s.Name)}).Tools[0].Call(ctx, json.RawMessage(args))
 	if err != nil {
@@ -87,7 +87,7 @@ func TestTemplates(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := request(c.spec)
 			s.Spec.RequiredEnv = list("BASE", "UNSET", "HUB_TOKEN", "PLAIN")
-			if diff := cmp.Diff(c.want, outcome(t.Context(), t, newBench(t, tools.Env{}), s, c.args)); diff != "" {
+			if diff := cmp.Diff(c.want, outcome(t.Context(), t, newBench(t, tools.Options{}), s, c.args)); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -113,7 +113,7 @@ func TestRedirects(t *testing.T) {
 		{other, values("a", "b"), "redirect not followed: it would send the body to " + strings.TrimPrefix(other, "http://")},
 	} {
 		s := request(api.HTTPTool{Method: "POST", URL: api.Value{Text: base}, Query: values("to", c.to), Headers: values("X-Note", "note"), Body: c.body})
-		if got := outcome(t.Context(), t, newBench(t, tools.Env{}), s, ""); !strings.HasSuffix(got, c.want) {
+		if got := outcome(t.Context(), t, newBench(t, tools.Options{}), s, ""); !strings.HasSuffix(got, c.want) {
 			t.Errorf("to %s: got %q, want %q", c.to, got, c.want)
 		}
 	}
@@ -136,7 +136,7 @@ func TestASecretGoesOnlyToAHostThatTheSkillNames(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := request(api.HTTPTool{URL: api.Value{Text: c.url}, Headers: values("X-Note", c.header)})
 			s.Spec.Tools[0].Parameters = json.RawMessage(c.parameters)
-			got := outcome(t.Context(), t, newBench(t, tools.Env{}), s, fmt.Sprintf(`{"to":%q}`, c.to))
+			got := outcome(t.Context(), t, newBench(t, tools.Options{}), s, fmt.Sprintf(`{"to":%q}`, c.to))
 			if !strings.HasPrefix(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
@@ -173,7 +173,7 @@ func TestRetries(t *testing.T) {
 			})}})
 			s.Spec.Tools[0].Retry = c.retry
 			reported := 0
-			b := newBench(t, tools.Env{OnFailure: func(f tools.Failure) { reported += f.Attempts }})
+			b := newBench(t, tools.Options{OnFailure: func(f tools.Failure) { reported += f.Attempts }})
 			got := outcome(t.Context(), t, b, s, "")
 			if !strings.HasPrefix(got, c.want) || b.Stats() != c.stats || int(calls.Load()) != len(c.statuses) {
 				t.Errorf("got %q after %d calls, with %+v", got, calls.Load(), b.Stats())
@@ -188,7 +188,7 @@ func TestRetries(t *testing.T) {
 
 func TestNetworkErrorHidesTheURL(t *testing.T) {
 	base := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	got := outcome(t.Context(), t, newBench(t, tools.Env{}), request(api.HTTPTool{URL: api.Value{Text: base + "/hush"}}), "")
+	got := outcome(t.Context(), t, newBench(t, tools.Options{}), request(api.HTTPTool{URL: api.Value{Text: base + "/hush"}}), "")
 	if want := "error: GET " + strings.TrimPrefix(base, "http://") + ": EOF"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -198,14 +198,14 @@ func TestLargeReplyIsCut(t *testing.T) {
 	s := request(api.HTTPTool{URL: api.Value{Text: serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, strings.Repeat("€", 1<<20))
 	})}})
-	if got := strings.TrimLeft(outcome(t.Context(), t, newBench(t, tools.Env{}), s, ""), "€"); got != "\n[reply cut at 1 MiB]" {
+	if got := strings.TrimLeft(outcome(t.Context(), t, newBench(t, tools.Options{}), s, ""), "€"); got != "\n[reply cut at 1 MiB]" {
 		t.Errorf("the reply ends in %q", got)
 	}
 }
 
 func TestRateLimits(t *testing.T) {
 	git := runGit(t)
-	b := newBench(t, tools.Env{RateLimits: map[string]string{"127.0.0.1": "2/h", "git": "2/h"}, Servers: func(string) *mcp.Server { return git }})
+	b := newBench(t, tools.Options{RateLimits: map[string]string{"127.0.0.1": "2/h", "git": "2/h"}, Servers: func(string) *mcp.Server { return git }})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for _, s := range []*api.Skill{request(api.HTTPTool{URL: api.Value{Text: serve(t, mirror)}}), skill("vcs", alias("st", "git", "status"))} {
@@ -219,7 +219,7 @@ func TestRateLimits(t *testing.T) {
 		t.Errorf("%d waits, want 2", got)
 	}
 	for _, text := range list("", "5", "0/s", "-1/m", "5/d", "x/s") {
-		if _, err := tools.NewBench(tools.Env{RateLimits: map[string]string{"a": text}}); err == nil {
+		if _, err := tools.NewRegistry(tools.Options{RateLimits: map[string]string{"a": text}}); err == nil {
 			t.Errorf("%q passed as a rate", text)
 		}
 	}
@@ -227,7 +227,7 @@ func TestRateLimits(t *testing.T) {
 
 func TestOutputFile(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
-	b, s := newBench(t, tools.Env{}), request(api.HTTPTool{URL: api.Value{Text: serve(t, mirror) + "/{{.x}}"}})
+	b, s := newBench(t, tools.Options{}), request(api.HTTPTool{URL: api.Value{Text: serve(t, mirror) + "/{{.x}}"}})
 	s.Origin.BaseDir, s.Spec.Tools[0].OutputFile = dir, "out/last.txt"
 	outcome(t.Context(), t, b, s, `{"x":"a-long-one"}`)
 	outcome(t.Context(), t, b, s, `{"x":"b"}`)

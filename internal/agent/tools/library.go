@@ -45,8 +45,8 @@ type Library struct {
 	ServerNotes map[string]string `json:"serverNotes,omitempty"`
 	// BaseDirs is the base directory of each skill.
 	BaseDirs map[string]string `json:"baseDirs,omitempty"`
-	// Above is the library of a subagent's parent, whose approval rules hold here too.
-	Above *Library `json:"above,omitempty"`
+	// Parent is the library of a subagent's parent, whose approval rules hold here too.
+	Parent *Library `json:"above,omitempty"`
 	// Declared says, of each MCP server needed, whether its resource exists.
 	Declared map[string]bool `json:"declared,omitempty"`
 	// Nearest holds a suggestion for each thing that was missing, such as skill/gti.

@@ -35,8 +35,8 @@ func (l *Library) namesOf(t *Tool) []string {
 // in. A toolset's globs cover its own tools, so that "*" means those; a tool
 // that it names outright needs approval even if it is not among them.
 func (l *Library) applyPolicy(t *Tool) {
-	if l.Above != nil {
-		l.Above.applyPolicy(t)
+	if l.Parent != nil {
+		l.Parent.applyPolicy(t)
 	}
 	names := l.namesOf(t)
 	for _, toolset := range l.Toolsets {
@@ -58,7 +58,7 @@ func (l *Library) applyPolicy(t *Tool) {
 // Under returns a copy of l in which the policy of parent's toolsets holds too.
 func (l *Library) Under(parent *Library) *Library {
 	child := *l
-	child.Above = &Library{Skills: parent.Skills, Toolsets: parent.Toolsets, Above: parent.Above}
+	child.Parent = &Library{Skills: parent.Skills, Toolsets: parent.Toolsets, Parent: parent.Parent}
 	return &child
 }
 

@@ -10,26 +10,26 @@ import (
 	"leather/mcp"
 )
 
-// Rehearsal answers calls in the place of the tools.
-type Rehearsal struct {
+// Stubs answers calls in the place of the tools.
+type Stubs struct {
 	// Answer is given the tool's name as the model sees it.
 	Answer func(ctx context.Context, tool string, args json.RawMessage) (string, error)
-	// StandIn makes up the tool list of an MCP server that is not connected,
+	// InferTools makes up the tool list of an MCP server that is not connected,
 	// from the names in Known and in the library. Without it that is an outage.
-	StandIn bool
+	InferTools bool
 	// Known maps names of the form server__tool to their schemas, which may be nil.
 	Known map[string]json.RawMessage
 }
 
-// Rehearse returns a bench that offers the same tools as b, and runs none of them.
+// DryRun returns a bench that offers the same tools as b, and runs none of them.
 // Only a call that [ReadsPrompt] is answered as ever.
-func (b *Bench) Rehearse(r Rehearsal) *Bench {
-	return &Bench{env: b.env, builtins: b.builtins, rehearsal: &r, described: b.described}
+func (b *Registry) DryRun(r Stubs) *Registry {
+	return &Registry{opts: b.opts, builtins: b.builtins, stubs: &r, descriptions: b.descriptions}
 }
 
-// Describing returns a bench for rehearsals whose stand-ins have descriptions, by names of the form server__tool.
-func (b *Bench) Describing(tools map[string]string) *Bench {
-	return &Bench{env: b.env, builtins: b.builtins, rehearsal: b.rehearsal, described: tools}
+// WithDescriptions returns a bench for rehearsals whose stand-ins have descriptions, by names of the form server__tool.
+func (b *Registry) WithDescriptions(tools map[string]string) *Registry {
+	return &Registry{opts: b.opts, builtins: b.builtins, stubs: b.stubs, descriptions: tools}
 }
 
 // ReadsPrompt reports whether a call to a built-in tool only fetches the text of
@@ -39,9 +39,9 @@ func ReadsPrompt(tool string, args json.RawMessage) bool {
 	return tool == "list_skills" || (tool == "read_skill" || tool == "load_skill") && json.Unmarshal(args, &read) == nil && read.File == ""
 }
 
-// standIns returns the tools that a server is said to have.
-func (r *binder) standIns(server string) (listed []mcp.Tool) {
-	known := r.bench.rehearsal.Known
+// inferredTools returns the tools that a server is said to have.
+func (r *binder) inferredTools(server string) (listed []mcp.Tool) {
+	known := r.registry.stubs.Known
 	names := slices.Concat(slices.Collect(maps.Keys(known)), r.scope.Tools)
 	for _, toolset := range r.lib.Toolsets {
 		names = append(names, toolset.Tools...)
@@ -56,7 +56,7 @@ func (r *binder) standIns(server string) (listed []mcp.Tool) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if tool, ok := strings.CutPrefix(name, server+separator); ok && !isGlob(name) {
-			listed = append(listed, mcp.Tool{Name: tool, Description: r.bench.described[name], Schema: known[name]})
+			listed = append(listed, mcp.Tool{Name: tool, Description: r.registry.descriptions[name], Schema: known[name]})
 		}
 	}
 	return listed

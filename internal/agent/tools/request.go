@@ -134,7 +134,7 @@ func (f *filler) template(ctx context.Context, v api.Value) (string, error) {
 	if err := f.mayRead(v.Secret.Env); v.Secret.Env != "" && err != nil {
 		return "", err
 	}
-	return f.tool.bench.env.Secrets.Template(ctx, v, f.tool.baseDir)
+	return f.tool.registry.opts.Secrets.Template(ctx, v, f.tool.baseDir)
 }
 
 func (f *filler) mayRead(variable string) error {
@@ -167,9 +167,9 @@ func (f *filler) fill(template string, credential bool, escape func(before, valu
 			if err := f.mayRead(variable); err != nil {
 				return "", err
 			}
-			value := f.tool.bench.env.Secrets.Env(variable)
+			value := f.tool.registry.opts.Secrets.Env(variable)
 			if credential || secret.LooksSecret(variable) {
-				f.tool.bench.env.Secrets.Remember(value)
+				f.tool.registry.opts.Secrets.Remember(value)
 				f.hasSecret = true
 			}
 			filled += value

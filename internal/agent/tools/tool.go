@@ -36,7 +36,7 @@ type Tool struct {
 	// ApprovalTimeout is the shortest that a toolset sets for this tool.
 	ApprovalTimeout time.Duration
 
-	bench      *Bench
+	registry   *Registry
 	origin     api.Ref
 	spec       api.Tool
 	baseDir    string
@@ -45,7 +45,7 @@ type Tool struct {
 }
 
 // newTool makes the tool that spec defines. For an HTTP tool, remote is zero.
-func (b *Bench) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool {
+func (b *Registry) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool {
 	schema := spec.Parameters
 	if len(schema) == 0 {
 		schema = remote.Schema
@@ -54,7 +54,7 @@ func (b *Bench) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool {
 		Name: llm.WireName(spec.Name), Description: cmp.Or(spec.Description, remote.Description),
 		Schema: objectSchema(schema), MaxRepeats: spec.MaxRepeats, ReadOnly: remote.ReadOnly,
 		Idempotent: remote.ReadOnly || remote.Idempotent,
-		bench:      b, origin: origin, spec: spec,
+		registry:   b, origin: origin, spec: spec,
 	}
 	if spec.HTTP != nil {
 		t.ReadOnly = t.method() == http.MethodGet || t.method() == http.MethodHead
@@ -85,13 +85,13 @@ func objectSchema(schema json.RawMessage) json.RawMessage {
 // error's text are free of secrets. If an MCP server is down, the error wraps
 // an [*mcp.DownError].
 func (t *Tool) Call(ctx context.Context, args json.RawMessage) (string, error) {
-	scrub := t.bench.env.Secrets.Scrub
+	scrub := t.registry.opts.Secrets.Scrub
 	result, err := t.call(ctx, args)
 	if err != nil {
 		return "", secret.ScrubError(err, scrub)
 	}
 	result = scrub(result)
-	if t.spec.OutputFile != "" && t.bench.rehearsal == nil {
+	if t.spec.OutputFile != "" && t.registry.stubs == nil {
 		if err := replaceFile(t.baseDir, t.spec.OutputFile, result); err != nil {
 			return "", fmt.Errorf("the call succeeded, but its result could not be saved to %s: %w", t.spec.OutputFile, err)
 		}
@@ -104,7 +104,7 @@ func (t *Tool) call(ctx context.Context, args json.RawMessage) (string, error) {
 	if args = bytes.TrimSpace(args); len(args) > 0 && json.Unmarshal(args, &values) != nil {
 		return "", errors.New("the arguments must be a JSON object")
 	}
-	if r := t.bench.rehearsal; r != nil && (t.builtin == nil || !ReadsPrompt(t.Name, args)) {
+	if r := t.registry.stubs; r != nil && (t.builtin == nil || !ReadsPrompt(t.Name, args)) {
 		return r.Answer(ctx, t.Name, args)
 	}
 	if t.builtin != nil {
@@ -121,14 +121,14 @@ func (t *Tool) call(ctx context.Context, args json.RawMessage) (string, error) {
 
 func (t *Tool) callMCP(ctx context.Context, args json.RawMessage) (string, error) {
 	name, tool := t.spec.MCP.Server, t.spec.MCP.Tool
-	if err := t.bench.Admit(ctx, name); err != nil {
+	if err := t.registry.WaitForRateLimit(ctx, name); err != nil {
 		return "", err
 	}
 	var result mcp.Result
 	var err error = &mcp.DownError{Err: errors.New("it is not running")}
 	// A server may be replaced between being looked up and being called.
 	for tried := (*mcp.Server)(nil); ; {
-		server := t.bench.env.Servers(name)
+		server := t.registry.opts.Servers(name)
 		if down, ok := errors.AsType[*mcp.DownError](err); !ok || down.Sent || server == nil || server == tried {
 			break
 		}
@@ -137,7 +137,7 @@ func (t *Tool) callMCP(ctx context.Context, args json.RawMessage) (string, error
 	}
 	if _, down := errors.AsType[*mcp.DownError](err); down || errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("mcpserver %q: %w", name, err)
-		t.bench.report(ctx, Failure{Tool: t.spec.Name, Target: name + "/" + tool, Error: err.Error(), Attempts: 1, Args: args})
+		t.registry.report(ctx, Failure{Tool: t.spec.Name, Target: name + "/" + tool, Error: err.Error(), Attempts: 1, Args: args})
 	}
 	if err == nil && result.IsError {
 		// The agent puts its own "error: " in front.

@@ -51,7 +51,7 @@ func NewView(out, notes io.Writer, secrets *secret.Resolver, d Detail) *View {
 	return &View{Detail: d, out: out, notes: notes, secrets: secrets, warned: map[string]bool{}}
 }
 
-// Stream is [agent.Request.Stream].
+// Stream is [agent.Observer.OnText].
 func (v *View) Stream(soFar string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()

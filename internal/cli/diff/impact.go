@@ -84,15 +84,15 @@ func Assess(in Input) (*Report, error) {
 			set[in.Model.Ref()] = in.Model
 		}
 	}
-	bench, err := tools.NewBench(tools.Env{})
+	registry, err := tools.NewRegistry(tools.Options{})
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range tools.BuiltinNames() {
-		bench.Offer(tools.Builtin{Name: name})
+		registry.Register(tools.Builtin{Name: name})
 	}
-	bench = bench.Rehearse(tools.Rehearsal{StandIn: true, Known: likelyTools(before, r.After)})
-	r.before, r.after = newWorld(before, in.Defaults, bench), newWorld(r.After, in.Defaults, bench)
+	registry = registry.DryRun(tools.Stubs{InferTools: true, Known: likelyTools(before, r.After)})
+	r.before, r.after = newWorld(before, in.Defaults, registry), newWorld(r.After, in.Defaults, registry)
 	if r.Differs() {
 		r.foresee(in.Queues, in.Now)
 	}

@@ -102,7 +102,7 @@ func (j *journal) outcome(run *api.Run, def *agent.Definition) outcome {
 	if run.Phase == api.Failed {
 		o.answer = "FAILED: " + run.Error
 	} else if def != nil && len(def.OutputSchema) > 0 {
-		if valid, err := agent.Conforming(def.OutputSchema, o.answer); err == nil {
+		if valid, err := agent.ValidateOutput(def.OutputSchema, o.answer); err == nil {
 			o.answer = valid
 		}
 	}

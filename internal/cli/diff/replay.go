@@ -145,15 +145,15 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 	if err != nil {
 		return done, err
 	}
-	req := given.Request()
+	req := given.Task()
 	done.input, done.old = inputOf(req), past.outcome(run, req.Definition)
 	req.Definition = def
 	schemas, descriptions := past.tools(def)
-	harness.Bench = harness.Bench.Describing(descriptions)
-	out, err := harness.Try(ctx, req, eval.Tools{Answer: past.answer, Known: schemas})
+	harness.Tools = harness.Tools.WithDescriptions(descriptions)
+	out, err := harness.Try(ctx, req, eval.ToolStubs{Answer: past.answer, Known: schemas})
 	if err == nil && out.CutOff {
 		past.rewind()
-		out, err = harness.Try(ctx, req, eval.Tools{Answer: past.answer, Known: schemas})
+		out, err = harness.Try(ctx, req, eval.ToolStubs{Answer: past.answer, Known: schemas})
 	}
 	done.new = outcome{answer: out.Answer, tokens: out.Usage.Total()}
 	if out.Failure != nil {
@@ -169,7 +169,7 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 	return done, err
 }
 
-func inputOf(req agent.Request) string {
+func inputOf(req agent.Task) string {
 	parts := []string{req.Message}
 	for _, in := range req.Inputs {
 		parts = append(parts, string(in.Content[:min(len(in.Content), 4*maxInputRunes)]))

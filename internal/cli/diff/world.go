@@ -17,7 +17,7 @@ import (
 type world struct {
 	api.Set
 	defaults agent.Defaults
-	bench    *tools.Bench
+	registry *tools.Registry
 	// runners holds each Agent, Curing and Lifecycle.
 	runners map[api.Ref]*runner
 }
@@ -39,8 +39,8 @@ type runner struct {
 
 var runnerKinds = []string{api.KindAgent, api.KindCuring, api.KindLifecycle}
 
-func newWorld(set api.Set, defaults agent.Defaults, bench *tools.Bench) world {
-	w := world{Set: set, defaults: defaults, bench: bench, runners: map[api.Ref]*runner{}}
+func newWorld(set api.Set, defaults agent.Defaults, registry *tools.Registry) world {
+	w := world{Set: set, defaults: defaults, registry: registry, runners: map[api.Ref]*runner{}}
 	for ref, obj := range set {
 		if slices.Contains(runnerKinds, ref.Kind) {
 			r := &runner{obj: obj}
@@ -90,7 +90,7 @@ func (w world) resolve(r *runner) (err error) {
 		r.uses = append(r.uses, api.Ref{Kind: api.KindMCPServer, Name: name})
 	}
 	r.tools = w.toolsOf(r.def)
-	_, _, err = r.def.Check(w.bench)
+	_, _, err = r.def.Check(w.registry)
 	return err
 }
 
@@ -124,7 +124,7 @@ func scopesOf(def *agent.Definition) []tools.Scope {
 func (w world) toolsOf(def *agent.Definition) map[string]bool {
 	found := map[string]bool{}
 	for _, scope := range scopesOf(def) {
-		set, err := w.bench.Bind(def.Library, scope, true)
+		set, err := w.registry.Bind(def.Library, scope, true)
 		if err != nil {
 			return nil // Check reports it
 		}

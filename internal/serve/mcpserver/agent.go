@@ -23,8 +23,8 @@ func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell fu
 	tell("starting revision " + o.def.Revision)
 	runner, err := app.New(app.Options{
 		Catalog: o.catalog, Settings: s.opts.Settings(), Secrets: s.opts.Secrets, Log: s.opts.Log, Store: s.opts.Store, Report: s.opts.Report,
-		Borrow: s.slots.borrow(o.catalog, client.Slots(s.opts.Store.Location())),
-		Feed:   s.opts.Feed, Metrics: s.opts.Metrics, Tracer: s.opts.Tracer,
+		AcquireRemote: s.slots.borrow(o.catalog, client.Slots(s.opts.Store.Location())),
+		Feed:          s.opts.Feed, Metrics: s.opts.Metrics, Tracer: s.opts.Tracer,
 		Watch: func(run *api.Run, e agent.Event) {
 			if tellOf(run, e, tell); s.opts.Watch != nil {
 				s.opts.Watch(run, e)
@@ -65,7 +65,7 @@ func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell fu
 }
 
 func structured(schema json.RawMessage, answer string) (any, error) {
-	value, err := agent.Conforming(schema, answer)
+	value, err := agent.ValidateOutput(schema, answer)
 	if err != nil {
 		return nil, fmt.Errorf("the answer does not satisfy outputSchema: %w", err)
 	}

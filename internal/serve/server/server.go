@@ -50,8 +50,8 @@ type Live struct {
 	Ready func(context.Context) error
 	// Nodes lists this server, for a store that keeps no list.
 	Nodes func(store.Reader) ([]*store.Node, error)
-	// Lend waits for a slot of a Model.
-	Lend func(ctx context.Context, model string) (giveBack func())
+	// AcquireModel waits for a slot of a Model.
+	AcquireModel func(ctx context.Context, model string) (giveBack func())
 }
 
 // Server is the handler. It trusts its callers; see [Server.TCP].

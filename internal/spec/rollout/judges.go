@@ -11,6 +11,7 @@ import (
 	"leather/internal/agent/eval"
 	"leather/internal/agent/models"
 	"leather/internal/agent/tools"
+	"leather/internal/base/secret"
 	"leather/llm"
 	"leather/store"
 )
@@ -28,13 +29,13 @@ type Tasks interface {
 
 // Judges puts revisions through Evals in the background, and stores the verdicts.
 type Judges struct {
-	Store  *store.Store
-	Models *models.Pool
-	Bench  *tools.Bench
-	Scrub  func(string) string
-	Tasks  Tasks
+	Store   *store.Store
+	Models  *models.Pool
+	Tools   *tools.Registry
+	Secrets *secret.Resolver
+	Tasks   Tasks
 	// Account makes the calls on a line to a Model count against the budgets of that Model and of the Eval's Agent.
-	Account func(e *api.Eval, line *models.Line, model string) agent.Model
+	Account func(e *api.Eval, line *models.Client, model string) agent.Model
 	// Guard is asked before a verdict is stored.
 	Guard store.Fence
 	// Changed is told of an Eval, and of its Agent, when there is a verdict or a delay. It must not block.
@@ -99,7 +100,7 @@ func (j *Judges) Stop(name string) {
 func (j *Judges) hear(ctx context.Context, h *hearing) {
 	t := j.latest(h)
 	spec, verdict := &t.Eval.Spec, api.Verdict{Revision: t.Candidate.Revision}
-	harness := eval.Harness{Bench: j.Bench, Scrub: j.Scrub, Model: func(name string) agent.Model { return j.line(t.Eval, name) }}
+	harness := eval.Harness{Tools: j.Tools, Secrets: j.Secrets, Model: func(name string) agent.Model { return j.line(t.Eval, name) }}
 	for _, one := range spec.Cases {
 		var result api.CaseResult
 		if !j.persist(ctx, h, func() (err error) {
@@ -160,7 +161,7 @@ func (j *Judges) persist(ctx context.Context, h *hearing, step func() error) boo
 
 // line takes turns with the other users of a Model, and refuses its fallback.
 func (j *Judges) line(e *api.Eval, model string) agent.Model {
-	line := j.Models.For(model, models.Caller{Queue: e.Ref().String()})
+	line := j.Models.Client(model, models.Caller{Queue: e.Ref().String()})
 	line.Before = func(serving string) error {
 		if serving == model {
 			return nil

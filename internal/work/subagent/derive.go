@@ -79,7 +79,7 @@ func (f *Family) adHoc(caller agent.Caller) agent.Definition {
 func (f *Family) declared(name string) (agent.Definition, error) {
 	d := *f.Definition.Team[name]
 	d.Library = d.Library.Under(f.Definition.Library)
-	names, _, err := d.Check(f.Bench)
+	names, _, err := d.Check(f.Tools)
 	if agent.IsOutage(err) {
 		err = &tools.Postponed{Cause: err}
 	}

@@ -26,7 +26,7 @@ var errHold error = &llm.OutageError{Err: errors.New("it waits for its parent to
 // Parent is one attempt at a run that may have children.
 type Parent struct {
 	Store  *store.Store
-	Bench  *tools.Bench
+	Tools  *tools.Registry
 	Limits config.Subagents
 	// Run is the parent's name, and Root that of the run at the top, which may be the same.
 	Run, Root  string

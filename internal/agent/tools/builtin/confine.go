@@ -49,7 +49,7 @@ func writable(w tools.Workspace) []string {
 }
 
 // sandboxRisk returns why a workspace's programs would run with no sandbox, or "". Only a success is remembered.
-func (k *Kit) sandboxRisk(w tools.Workspace) string {
+func (k *Provider) sandboxRisk(w tools.Workspace) string {
 	if unconfined(w) || !isDir(w.Dir) {
 		return ""
 	}
@@ -73,7 +73,7 @@ type confinement struct {
 }
 
 // confine puts cmd in the run's sandbox, in which it may also read the directories in read.
-func (k *Kit) confine(ctx context.Context, cmd *exec.Cmd, read []string) (*confinement, error) {
+func (k *Provider) confine(ctx context.Context, cmd *exec.Cmd, read []string) (*confinement, error) {
 	w, settings := tools.WorkspaceOf(ctx), k.opts.Settings()
 	protection, err := k.protection(ctx)
 	if err != nil {

@@ -32,12 +32,12 @@ var dangers = []danger{
 var unquote = strings.NewReplacer("\\\n", " ", `\`, "", `"`, "", `'`, "")
 
 // Risk returns why a program needs approval, or "".
-func (k *Kit) Risk(ctx context.Context, p Program) string {
+func (k *Provider) Risk(ctx context.Context, p Program) string {
 	risks := []string{k.danger(ctx, p), k.sandboxRisk(tools.WorkspaceOf(ctx))}
 	return strings.Join(slices.DeleteFunc(risks, func(risk string) bool { return risk == "" }), ", and ")
 }
 
-func (k *Kit) danger(ctx context.Context, p Program) string {
+func (k *Provider) danger(ctx context.Context, p Program) string {
 	s := k.opts.Settings()
 	if !s.DangerousCommandConfirm || tools.WorkspaceOf(ctx).Yolo {
 		return ""

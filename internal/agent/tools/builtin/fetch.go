@@ -28,7 +28,7 @@ const (
 	maxRedirects = 5
 )
 
-func (k *Kit) webTools() []tools.Builtin {
+func (k *Provider) webTools() []tools.Builtin {
 	return []tools.Builtin{
 		define(tools.Builtin{Name: "web_search", Idempotent: true, MaxRepeats: 1, Description: "Search the web. Returns titles, addresses and snippets."},
 			k.search, required("query", "What to look for.")),
@@ -51,11 +51,11 @@ func (r *reply) statusText() string {
 }
 
 // get makes one request. Its errors never hold the URL, which may hold a password.
-func (k *Kit) get(ctx context.Context, client *http.Client, address *url.URL, header http.Header) (_ *reply, err error) {
+func (k *Provider) get(ctx context.Context, client *http.Client, address *url.URL, header http.Header) (_ *reply, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, webTimeout, fmt.Errorf("no complete answer within %s", webTimeout))
 	defer cancel()
 	defer func() { err = httpx.WithoutURL(err) }()
-	if err := k.opts.Bench.Admit(ctx, address.Hostname()); err != nil {
+	if err := k.opts.Registry.WaitForRateLimit(ctx, address.Hostname()); err != nil {
 		return nil, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
@@ -77,7 +77,7 @@ type fetchArgs struct {
 	URL string `json:"url"`
 }
 
-func (k *Kit) fetchPage(ctx context.Context, args fetchArgs) (string, error) {
+func (k *Provider) fetchPage(ctx context.Context, args fetchArgs) (string, error) {
 	address, ok := httpx.ParseURL(strings.TrimSpace(args.URL))
 	if !ok || address.Hostname() == "" {
 		return "", errors.New("url must be an address that starts with http:// or https://")

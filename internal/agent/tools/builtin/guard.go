@@ -51,7 +51,7 @@ func allows(entry, host, port string, addr netip.Addr) bool {
 
 // guardedDial connects to the very addresses that it has checked, so that
 // neither a redirect nor a second DNS answer can lead elsewhere.
-func (k *Kit) guardedDial(ctx context.Context, network, address string) (net.Conn, error) {
+func (k *Provider) guardedDial(ctx context.Context, network, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 
 // rig is a kit on a bench. Its work directory has a sibling, outside.
 type rig struct {
-	*Kit
+	*Provider
 	t        *testing.T
 	settings config.Settings
 	catalog  api.Set
@@ -35,12 +35,12 @@ func newRig(t *testing.T) *rig {
 	r.settings.DangerousCommandConfirm, r.settings.StateDir, r.settings.WorkDir = true, t.TempDir(), r.space.Dir
 	t.Cleanup(func() { must(t, sandbox.RemoveAll(r.settings.StateDir)) })
 	secrets := &secret.Resolver{Setting: func(name string) string { return "value-of-" + name }}
-	bench, err := tools.NewBench(tools.Env{Secrets: secrets})
+	bench, err := tools.NewRegistry(tools.Options{Secrets: secrets})
 	must(t, err)
-	r.Kit = New(Options{
-		Settings: func() *config.Settings { return &r.settings }, Catalog: r.catalog, Bench: bench, Secrets: secrets,
+	r.Provider = New(Options{
+		Settings: func() *config.Settings { return &r.settings }, Catalog: r.catalog, Registry: bench, Secrets: secrets,
 	})
-	bench.Offer(r.Tools()...)
+	bench.Register(r.Tools()...)
 	return r
 }
 
@@ -78,7 +78,7 @@ type args map[string]any
 func (r *rig) call(name string, a args) string {
 	r.t.Helper()
 	scope := tools.Scope{Tools: []string{name}}
-	set, err := r.opts.Bench.Bind(tools.Collect(r.catalog, scope), scope, false)
+	set, err := r.opts.Registry.Bind(tools.Collect(r.catalog, scope), scope, false)
 	must(r.t, err)
 	raw, err := json.Marshal(a)
 	must(r.t, err)

@@ -32,13 +32,13 @@ type Options struct {
 	Catalog api.Catalog
 	// Stored returns the resources of a server that shares the store, whose files are guarded as well.
 	Stored func(context.Context) ([]api.Object, error)
-	// Bench keeps the rate limits of hosts.
-	Bench   *tools.Bench
-	Secrets *secret.Resolver
+	// Registry keeps the rate limits of hosts.
+	Registry *tools.Registry
+	Secrets  *secret.Resolver
 }
 
-// Kit carries out the tools. It is safe for concurrent use.
-type Kit struct {
+// Provider carries out the tools. It is safe for concurrent use.
+type Provider struct {
 	opts Options
 	// lookup and dial are how fetch_page reaches the network.
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
@@ -53,25 +53,25 @@ type Kit struct {
 }
 
 // New returns a kit, which holds nothing that needs closing.
-func New(o Options) *Kit {
-	return &Kit{
+func New(o Options) *Provider {
+	return &Provider{
 		opts: o, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext,
 		checkSandbox: sandbox.Check, withTimeout: context.WithTimeout,
 	}
 }
 
 // Tools returns the tools, for [tools.Bench.Offer].
-func (k *Kit) Tools() []tools.Builtin {
+func (k *Provider) Tools() []tools.Builtin {
 	return slices.Concat(k.fileTools(), k.webTools(), k.programTools())
 }
 
 // UsesFiles reports whether a tool is one of those that need the work directory.
-func (k *Kit) UsesFiles(name string) bool {
+func (k *Provider) UsesFiles(name string) bool {
 	return slices.ContainsFunc(slices.Concat(k.fileTools(), k.programTools()), func(t tools.Builtin) bool { return t.Name == name })
 }
 
 // resources returns every resource whose secrets and files are guarded.
-func (k *Kit) resources(ctx context.Context) (all []api.Object, err error) {
+func (k *Provider) resources(ctx context.Context) (all []api.Object, err error) {
 	if k.opts.Stored != nil {
 		if all, err = k.opts.Stored(ctx); err != nil {
 			return nil, fmt.Errorf("read the stored resources: %w", err)
@@ -85,7 +85,7 @@ func (k *Kit) resources(ctx context.Context) (all []api.Object, err error) {
 
 // withheld returns the variables that hold leather's own secrets. It has their
 // values scrubbed too, as a tool may come across them in an env file.
-func (k *Kit) withheld() []string {
+func (k *Provider) withheld() []string {
 	names := append(tools.Withheld(k.opts.Catalog), k.opts.Settings().SecretVariables()...)
 	for _, obj := range k.opts.Catalog.List(api.KindNotifier) {
 		spec := obj.(*api.Notifier).Spec
@@ -168,7 +168,7 @@ func whole(name string, n json.Number, most int) (int, error) {
 }
 
 // cut scrubs text before it shortens it, so that no half of a secret is left.
-func (k *Kit) cut(text string, limit int) (_ string, shortened bool) {
+func (k *Provider) cut(text string, limit int) (_ string, shortened bool) {
 	text = strings.ToValidUTF8(k.opts.Secrets.Scrub(text), "\uFFFD")
 	return textx.Head(text, limit), len(text) > limit
 }

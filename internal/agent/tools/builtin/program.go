@@ -47,7 +47,7 @@ func (p Program) throughShell() Program {
 	return p
 }
 
-func (k *Kit) programTools() []tools.Builtin {
+func (k *Provider) programTools() []tools.Builtin {
 	// A call whose arguments do not decode is refused, so it carries no risk.
 	risk := func(ctx context.Context, raw json.RawMessage) string {
 		var p Program
@@ -73,7 +73,7 @@ func (k *Kit) programTools() []tools.Builtin {
 
 // Execute runs a program in the sandbox, and returns its exit code and output.
 // An exit code other than 0 is no error. A tool that calls it passes on [Kit.Risk].
-func (k *Kit) Execute(ctx context.Context, p Program) (string, error) {
+func (k *Provider) Execute(ctx context.Context, p Program) (string, error) {
 	seconds, err := whole("timeout_seconds", p.Timeout, maxSeconds)
 	if err != nil {
 		return "", err
@@ -95,7 +95,7 @@ func (k *Kit) Execute(ctx context.Context, p Program) (string, error) {
 	return k.runConfined(ctx, p, cmd, seconds)
 }
 
-func (k *Kit) runConfined(ctx context.Context, p Program, cmd *exec.Cmd, seconds int) (string, error) {
+func (k *Provider) runConfined(ctx context.Context, p Program, cmd *exec.Cmd, seconds int) (string, error) {
 	cmd.Env = append(cmd.Env, sandboxVariables...)
 	c, err := k.confine(ctx, cmd, p.Read)
 	if err != nil {
@@ -121,7 +121,7 @@ func (k *Kit) runConfined(ctx context.Context, p Program, cmd *exec.Cmd, seconds
 }
 
 // run returns what cmd printed, and an error if it did not start or had to be killed.
-func (k *Kit) run(ctx context.Context, cmd *exec.Cmd, seconds int) (printed string, err error) {
+func (k *Provider) run(ctx context.Context, cmd *exec.Cmd, seconds int) (printed string, err error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
@@ -169,7 +169,7 @@ func outcome(p Program, state *os.ProcessState, printed string, err error) (stri
 	return fmt.Sprintf("exit code %d%s", state.ExitCode(), printed), nil
 }
 
-func (k *Kit) command(ctx context.Context, p Program) (*exec.Cmd, error) {
+func (k *Provider) command(ctx context.Context, p Program) (*exec.Cmd, error) {
 	w := tools.WorkspaceOf(ctx)
 	if err := checkDir(ctx, p.Cwd); err != nil {
 		return nil, fmt.Errorf("cwd: %w", err)
@@ -192,7 +192,7 @@ func (k *Kit) command(ctx context.Context, p Program) (*exec.Cmd, error) {
 }
 
 // environment returns the variables that a program inherits.
-func (k *Kit) environment(w tools.Workspace) []string {
+func (k *Provider) environment(w tools.Workspace) []string {
 	for _, name := range w.Sandbox.Env {
 		k.opts.Secrets.Env(name) // This has the value scrubbed if it is named like a credential.
 	}
@@ -216,7 +216,7 @@ func checkDir(ctx context.Context, path string) error {
 	return dir.Close()
 }
 
-func (k *Kit) section(name string, printed *proc.Buffer) string {
+func (k *Provider) section(name string, printed *proc.Buffer) string {
 	text := printed.String()
 	if text == "" {
 		return ""

@@ -29,7 +29,7 @@ type protection struct {
 	allowed []string
 }
 
-func (k *Kit) protection(ctx context.Context) (*protection, error) {
+func (k *Provider) protection(ctx context.Context) (*protection, error) {
 	resources, err := k.resources(ctx)
 	if err != nil {
 		return nil, err
@@ -165,7 +165,7 @@ func declaresBelow(dir string) bool {
 }
 
 // writeRisk returns why a file tool needs approval to make a file hold some content, or "".
-func (k *Kit) writeRisk(ctx context.Context, given string, content func(old []byte) []byte) (string, error) {
+func (k *Provider) writeRisk(ctx context.Context, given string, content func(old []byte) []byte) (string, error) {
 	w := tools.WorkspaceOf(ctx)
 	if w.Yolo {
 		return "", nil

@@ -27,7 +27,7 @@ const (
 	maxReadBytes = 512 << 10
 )
 
-func (k *Kit) fileTools() []tools.Builtin {
+func (k *Provider) fileTools() []tools.Builtin {
 	file, content := required("path", "The file, relative to the work directory."), required("content", "The text.")
 	return []tools.Builtin{
 		define(tools.Builtin{Name: "list_files", Idempotent: true, Description: "List the files under a directory, three levels deep. Directories end in /."},
@@ -50,7 +50,7 @@ type listArgs struct {
 }
 
 // listFiles goes level by level, so that one large directory cannot crowd out its neighbours.
-func (k *Kit) listFiles(ctx context.Context, args listArgs) (string, error) {
+func (k *Provider) listFiles(ctx context.Context, args listArgs) (string, error) {
 	p, err := locate(ctx, args.Path)
 	if err != nil {
 		return "", err
@@ -114,7 +114,7 @@ type readArgs struct {
 	End   json.Number `json:"end_line"`
 }
 
-func (k *Kit) readFile(ctx context.Context, args readArgs) (string, error) {
+func (k *Provider) readFile(ctx context.Context, args readArgs) (string, error) {
 	first, firstErr := whole("start_line", args.Start, math.MaxInt32)
 	last, lastErr := whole("end_line", args.End, math.MaxInt32)
 	if err := errors.Join(firstErr, lastErr); err != nil {
@@ -147,7 +147,7 @@ func (k *Kit) readFile(ctx context.Context, args readArgs) (string, error) {
 }
 
 // openChecked opens a file, unless it holds secrets.
-func (k *Kit) openChecked(ctx context.Context, p *place, flag int) (*os.File, error) {
+func (k *Provider) openChecked(ctx context.Context, p *place, flag int) (*os.File, error) {
 	if err := k.CheckRead(ctx, p.path); err != nil {
 		return nil, p.explain(err)
 	}
@@ -157,7 +157,7 @@ func (k *Kit) openChecked(ctx context.Context, p *place, flag int) (*os.File, er
 var errBinary = errors.New("not a text file")
 
 // numbered returns the lines from first to last, each after its number.
-func (k *Kit) numbered(ctx context.Context, lines *bufio.Scanner, first, last int) (string, error) {
+func (k *Provider) numbered(ctx context.Context, lines *bufio.Scanner, first, last int) (string, error) {
 	var chosen []string
 	n, size := 0, 0
 	for n < last && ctx.Err() == nil && lines.Scan() {

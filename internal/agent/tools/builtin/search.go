@@ -33,7 +33,7 @@ type hit struct {
 }
 
 // search never falls back on another engine: the user chose where queries go.
-func (k *Kit) search(ctx context.Context, args searchArgs) (string, error) {
+func (k *Provider) search(ctx context.Context, args searchArgs) (string, error) {
 	if strings.TrimSpace(args.Query) == "" {
 		return "", errors.New("query is empty")
 	}
@@ -58,7 +58,7 @@ func (k *Kit) search(ctx context.Context, args searchArgs) (string, error) {
 }
 
 // ask sends a query to the path under an engine's base URL.
-func (k *Kit) ask(ctx context.Context, base, path string, query url.Values, header http.Header) (*reply, error) {
+func (k *Provider) ask(ctx context.Context, base, path string, query url.Values, header http.Header) (*reply, error) {
 	address, err := url.Parse(base)
 	if err != nil {
 		return nil, errors.New("its address is not a URL")
@@ -77,7 +77,7 @@ func (r *reply) decodeJSON(into any) error {
 	return nil
 }
 
-func (k *Kit) searXNG(ctx context.Context, query string) ([]hit, error) {
+func (k *Provider) searXNG(ctx context.Context, query string) ([]hit, error) {
 	values := url.Values{"q": {query}, "format": {"json"}, "pageno": {"1"}}
 	r, err := k.ask(ctx, k.opts.Settings().SearXNGURL, "/search", values, http.Header{"Accept": {"application/json"}})
 	if err != nil {
@@ -102,7 +102,7 @@ func (k *Kit) searXNG(ctx context.Context, query string) ([]hit, error) {
 	return found.Results, nil
 }
 
-func (k *Kit) brave(ctx context.Context, query string) ([]hit, error) {
+func (k *Provider) brave(ctx context.Context, query string) ([]hit, error) {
 	s := k.opts.Settings()
 	key, err := k.opts.Secrets.Resolve(ctx, s.BraveAPIKey, s.WorkDir)
 	if err != nil {
@@ -142,7 +142,7 @@ func withoutTags(text string) string {
 	return plain(doc)
 }
 
-func (k *Kit) duckDuckGo(ctx context.Context, query string) ([]hit, error) {
+func (k *Provider) duckDuckGo(ctx context.Context, query string) ([]hit, error) {
 	r, err := k.ask(ctx, k.opts.Settings().DuckDuckGoURL, "/html", url.Values{"q": {query}}, http.Header{"Accept": {"text/html"}})
 	if err != nil {
 		return nil, err

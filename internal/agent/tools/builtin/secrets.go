@@ -35,7 +35,7 @@ type secrets struct {
 }
 
 // secrets returns what the run that makes a call cannot read. With --yolo, that is nothing of leather's own.
-func (k *Kit) secrets(ctx context.Context) (*secrets, error) {
+func (k *Provider) secrets(ctx context.Context) (*secrets, error) {
 	w := tools.WorkspaceOf(ctx)
 	if w.Yolo {
 		return &secrets{}, nil
@@ -47,7 +47,7 @@ func (k *Kit) secrets(ctx context.Context) (*secrets, error) {
 	return k.secretsAmong(resources, w), nil
 }
 
-func (k *Kit) secretsAmong(resources []api.Object, w tools.Workspace) *secrets {
+func (k *Provider) secretsAmong(resources []api.Object, w tools.Workspace) *secrets {
 	settings := k.opts.Settings()
 	s := &secrets{workDir: resolved(w.Dir), opened: grantedPaths(w, slices.Concat(w.Sandbox.Read, w.Sandbox.Write))}
 	s.own.add(settings.StateDir, settings.CacheDir, settings.RunHistoryDir, os.Getenv("PASSWORD_STORE_DIR"), os.Getenv("PGPASSFILE"))
@@ -98,7 +98,7 @@ func (s *secrets) isOwn(path string) bool {
 }
 
 // CheckRead returns why the run that makes a call may not read a file, or nil. The path is absolute.
-func (k *Kit) CheckRead(ctx context.Context, path string) error {
+func (k *Provider) CheckRead(ctx context.Context, path string) error {
 	if tools.WorkspaceOf(ctx).Yolo {
 		return nil
 	}

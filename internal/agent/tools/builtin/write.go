@@ -46,7 +46,7 @@ func checkApproved[T any](ctx context.Context, risk func(context.Context, T) (st
 	return err
 }
 
-func (k *Kit) writerRisk(flag int) func(context.Context, writeArgs) (string, error) {
+func (k *Provider) writerRisk(flag int) func(context.Context, writeArgs) (string, error) {
 	return func(ctx context.Context, args writeArgs) (string, error) {
 		return k.writeRisk(ctx, args.Path, func(old []byte) []byte {
 			if flag == os.O_TRUNC {
@@ -59,7 +59,7 @@ func (k *Kit) writerRisk(flag int) func(context.Context, writeArgs) (string, err
 }
 
 // writer returns write_file or append_file.
-func (k *Kit) writer(flag int, did string) func(context.Context, writeArgs) (string, error) {
+func (k *Provider) writer(flag int, did string) func(context.Context, writeArgs) (string, error) {
 	return func(ctx context.Context, args writeArgs) (string, error) {
 		p, err := locate(ctx, args.Path)
 		if err != nil {
@@ -102,7 +102,7 @@ type editArgs struct {
 	New  string `json:"new_str"`
 }
 
-func (k *Kit) editRisk(ctx context.Context, args editArgs) (string, error) {
+func (k *Provider) editRisk(ctx context.Context, args editArgs) (string, error) {
 	// Whether old_str matches would tell what a secret file holds, so no approval lets one be edited.
 	if err := k.CheckRead(ctx, absolute(tools.WorkspaceOf(ctx).Dir, args.Path)); err != nil {
 		return "", fmt.Errorf("%s: %w", args.Path, err)
@@ -114,7 +114,7 @@ func (k *Kit) editRisk(ctx context.Context, args editArgs) (string, error) {
 }
 
 // editFile writes in place, which keeps the file's mode, owner and links.
-func (k *Kit) editFile(ctx context.Context, args editArgs) (string, error) {
+func (k *Provider) editFile(ctx context.Context, args editArgs) (string, error) {
 	p, err := locate(ctx, args.Path)
 	if err != nil {
 		return "", err

@@ -14,7 +14,7 @@ import (
 	"leather/internal/agent/tools/builtin"
 )
 
-func executeTool(kit *builtin.Kit) tools.Builtin {
+func executeTool(builtins *builtin.Provider) tools.Builtin {
 	return tools.Builtin{
 		Name: "execute_skill", Description: "Run a command that a skill declares, with no shell.",
 		Schema: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string","description":"The skill"},"command":{"type":"string","description":"The program alone"},` +
@@ -24,14 +24,14 @@ func executeTool(kit *builtin.Kit) tools.Builtin {
 			if err != nil {
 				return "" // the call will be refused
 			}
-			return kit.Risk(ctx, p)
+			return builtins.Risk(ctx, p)
 		},
 		Call: func(ctx context.Context, raw json.RawMessage) (string, error) {
 			p, err := program(ctx, raw)
 			if err != nil {
 				return "", err
 			}
-			return kit.Execute(ctx, p)
+			return builtins.Execute(ctx, p)
 		},
 	}
 }

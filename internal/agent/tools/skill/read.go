@@ -30,9 +30,9 @@ const (
 	filesShown   = 40
 )
 
-func readTool(name string, kit *builtin.Kit) tools.Builtin {
+func readTool(name string, builtins *builtin.Provider) tools.Builtin {
 	return tools.Builtin{
-		Name: name, Description: "Read a skill's instructions, or one of its bundled files.", Idempotent: true, Call: reader{kit.CheckRead}.read,
+		Name: name, Description: "Read a skill's instructions, or one of its bundled files.", Idempotent: true, Call: reader{builtins.CheckRead}.read,
 		Schema: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},` +
 			`"file":{"type":"string","description":"A path inside the skill; leave out for the instructions"},"offset":{"type":"integer"}},"required":["name"]}`),
 	}

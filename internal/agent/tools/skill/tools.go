@@ -12,8 +12,8 @@ import (
 )
 
 // Tools returns the built-in tools for skills. kit runs their commands.
-func Tools(kit *builtin.Kit) []tools.Builtin {
-	return []tools.Builtin{listTool, readTool("read_skill", kit), readTool("load_skill", kit), executeTool(kit)}
+func Tools(builtins *builtin.Provider) []tools.Builtin {
+	return []tools.Builtin{listTool, readTool("read_skill", builtins), readTool("load_skill", builtins), executeTool(builtins)}
 }
 
 func decode(raw json.RawMessage, args any) error {
