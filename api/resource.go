@@ -47,9 +47,10 @@ type Origin struct {
 
 // The owners that are not paths.
 const (
-	OwnerClassic  = "classic"
-	OwnerSettings = "settings"
-	OwnerStdin    = "stdin"
+	// OwnerDirectories owns what is found in the [Directories] of the settings.
+	OwnerDirectories = "classic"
+	OwnerSettings    = "settings"
+	OwnerStdin       = "stdin"
 	// OwnerSkills, then a Source's name, owns what that Source finds in its skill directories.
 	OwnerSkills = "skills:"
 	// OwnerGit, then a Source's name, owns what that Source finds in its repository.

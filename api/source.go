@@ -10,18 +10,18 @@ type Source = Resource[SourceSpec, SourceStatus]
 
 // SourceSpec is what to watch.
 type SourceSpec struct {
-	Path       string   `json:"path,omitempty" doc:"The directory, read recursively, or one file."`
-	Git        *Git     `json:"git,omitempty" doc:"A git repository instead. Each commit is applied as a whole or not at all."`
-	Classic    *Classic `json:"classic,omitempty" doc:"The directories of a classic workspace instead. serve sets this from its settings."`
-	Skills     []string `json:"skills,omitempty" doc:"Directories of SKILL.md files instead, the one that wins first. serve sets this from its settings."`
-	Interval   Duration `json:"interval,omitempty" default:"30s" doc:"The time between fetches, or between rescans for file systems that send no events. Each also corrects drift."`
-	Prune      *bool    `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
-	AllowEmpty bool     `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
+	Path        string       `json:"path,omitempty" doc:"The directory, read recursively, or one file."`
+	Git         *Git         `json:"git,omitempty" doc:"A git repository instead. Each commit is applied as a whole or not at all."`
+	Directories *Directories `json:"classic,omitempty" doc:"The directories of a classic workspace instead. serve sets this from its settings."`
+	Skills      []string     `json:"skills,omitempty" doc:"Directories of SKILL.md files instead, the one that wins first. serve sets this from its settings."`
+	Interval    Duration     `json:"interval,omitempty" default:"30s" doc:"The time between fetches, or between rescans for file systems that send no events. Each also corrects drift."`
+	Prune       *bool        `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
+	AllowEmpty  bool         `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
 	Suspension
 }
 
-// Classic is the places that classic leather reads. None is read recursively.
-type Classic struct {
+// Directories are the places that the settings name, each for certain kinds. None is read recursively.
+type Directories struct {
 	AgentDir       string `json:"agentDir,omitempty" doc:"Agents and lifecycles."`
 	ToolDir        string `json:"toolDir,omitempty" doc:"Skills and toolsets."`
 	WorkerDir      string `json:"workerDir,omitempty" doc:"Workers."`
@@ -41,7 +41,7 @@ type SourceStatus struct {
 
 func (s *SourceSpec) validate(c *checker) {
 	if s.Git != nil {
-		c.unused("spec", "git", use{"classic", s.Classic != nil}, use{"skills", len(s.Skills) > 0})
+		c.unused("spec", "git", use{"classic", s.Directories != nil}, use{"skills", len(s.Skills) > 0})
 		if s.Path != "" {
 			c.fail("spec.path", "cannot be set together with git; a directory in the repository goes in git.path")
 		}
@@ -49,14 +49,14 @@ func (s *SourceSpec) validate(c *checker) {
 		return
 	}
 	if len(s.Skills) > 0 {
-		c.unused("spec", "skills", use{"path", s.Path != ""}, use{"classic", s.Classic != nil})
+		c.unused("spec", "skills", use{"path", s.Path != ""}, use{"classic", s.Directories != nil})
 		return
 	}
-	if s.Classic == nil && s.Path == "" {
+	if s.Directories == nil && s.Path == "" {
 		c.fail("spec.path", "is required, unless git is set")
 		return
 	}
-	c.oneOf("path", s.Path != "", "classic", s.Classic != nil)
+	c.oneOf("path", s.Path != "", "classic", s.Directories != nil)
 }
 
 var sourceKind = &Kind{
@@ -64,7 +64,7 @@ var sourceKind = &Kind{
 	Doc: "A directory or a git repository of resources that the server watches and keeps applied.",
 	Columns: []Column{
 		column("PATH", func(s *Source) string {
-			if s.Spec.Classic != nil {
+			if s.Spec.Directories != nil {
 				return "(classic settings)"
 			}
 			if g := s.Spec.Git; g != nil {

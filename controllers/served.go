@@ -126,7 +126,7 @@ func (c *sources) nameOwn(tx *store.Tx) (err error) {
 		c.own, err = append(c.own, s), errors.Join(err, failed)
 	}
 	if c.opts.Classic {
-		add(api.OwnerClassic, api.SourceSpec{Classic: new(c.opts.Settings.Classic())})
+		add(api.OwnerDirectories, api.SourceSpec{Directories: new(c.opts.Settings.Classic())})
 	}
 	if len(c.opts.SkillDirs) > 0 {
 		add(skillsSource, api.SourceSpec{Skills: c.opts.SkillDirs, AllowEmpty: true})

@@ -83,7 +83,7 @@ func (l *Loop) whyStopped(obj api.Object) error {
 	switch head := obj.Head(); {
 	case head.Origin.Transient && !l.opts.Active(head.Origin.Owner):
 		hint := "serve it with -f, or apply it to keep it running"
-		if strings.HasPrefix(head.Origin.Owner, api.OwnerClassic) || strings.HasPrefix(head.Origin.Owner, api.OwnerSkills) {
+		if strings.HasPrefix(head.Origin.Owner, api.OwnerDirectories) || strings.HasPrefix(head.Origin.Owner, api.OwnerSkills) {
 			hint = "serve with the settings that loaded it, or delete it"
 		}
 		return Waiting(api.ReasonSourceInactive, "this server does not name its source, %s; %s", head.Origin.Owner, hint)

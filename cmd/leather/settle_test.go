@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -46,7 +46,7 @@ func settle(at store.Location) error {
 	}
 	defer socket.CloseIdleConnections()
 	for {
-		req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://leather"+server.Prefix+"/resume", strings.NewReader("{}"))
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://leather"+wire.Prefix+"/resume", strings.NewReader("{}"))
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"leather/internal/cli/console"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 var pageLink = regexp.MustCompile(`(http://[\d.:]+)/ui/#token=(\w+)`)
@@ -65,11 +65,11 @@ func TestUILeadsToTheServersOwnPage(t *testing.T) {
 
 	w.write("a/a.agent.md", "---\nname: a\n---\nAfter.\n")
 	w.shows(`^2 `, "rollout", "history", "agent/a")
-	if _, body := w.fetchWith(token, origin+server.Prefix+"/agents/a/diff?from=1&to=2"); !regexp.MustCompile(`\\n- .*Before.*\\n\+ .*After`).MatchString(body) {
+	if _, body := w.fetchWith(token, origin+wire.Prefix+"/agents/a/diff?from=1&to=2"); !regexp.MustCompile(`\\n- .*Before.*\\n\+ .*After`).MatchString(body) {
 		t.Errorf("the diff of two revisions: %s", body)
 	}
 	remote, own := w.link(w.spawn("ui", "--server", origin, "--token", token))
-	if code, body := w.fetchWith(own, remote+server.Prefix+"/agents/a"); code != http.StatusOK || own == token {
+	if code, body := w.fetchWith(own, remote+wire.Prefix+"/agents/a"); code != http.StatusOK || own == token {
 		t.Errorf("through --server: %d %s", code, body)
 	}
 }
@@ -88,11 +88,11 @@ func TestUIOffersThePageForAServerWithNoPort(t *testing.T) {
 	}
 	expect(http.StatusOK, "", "/ui/")
 	expect(http.StatusUnauthorized, "", "/hides")
-	expect(http.StatusOK, token, server.Prefix+"/flow")
+	expect(http.StatusOK, token, wire.Prefix+"/flow")
 	p.stop()
-	expect(http.StatusBadGateway, token, server.Prefix+"/flow")
+	expect(http.StatusBadGateway, token, wire.Prefix+"/flow")
 	w.serve()
-	expect(http.StatusOK, token, server.Prefix+"/flow")
+	expect(http.StatusOK, token, wire.Prefix+"/flow")
 	ui.stop()
 }
 

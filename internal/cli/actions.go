@@ -10,7 +10,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func userName() string {
@@ -21,7 +21,7 @@ func userName() string {
 }
 
 // act sends an action in the name of the user, and prints what came of it.
-func (e *env) act(ctx context.Context, c *client.Client, verb string, action server.Action) error {
+func (e *env) act(ctx context.Context, c *client.Client, verb string, action wire.Action) error {
 	action.By = userName()
 	result, err := c.Act(ctx, verb, action)
 	if err != nil {
@@ -58,7 +58,7 @@ func resourceCommand(e *env, verb, short, example string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return e.act(ctx, c, verb, server.Action{Refs: refs})
+			return e.act(ctx, c, verb, wire.Action{Refs: refs})
 		}),
 	}
 	pick.addFlags(cmd)
@@ -83,7 +83,7 @@ func resetCommand(e *env) *cobra.Command {
 
 // recordCommand returns a command that does verb to records of a kind.
 func recordCommand(e *env, verb, kind, use, short string) *cobra.Command {
-	var action server.Action
+	var action wire.Action
 	cmd := &cobra.Command{
 		Use: verb + " " + use, Short: short,
 		Args:              cobra.MinimumNArgs(1),

@@ -13,7 +13,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/plan"
 )
 
@@ -21,7 +21,7 @@ import (
 type applying struct {
 	paths       []string
 	prune, wait bool
-	server.Apply
+	wire.Apply
 }
 
 func (a *applying) addFlags(cmd *cobra.Command) {
@@ -85,7 +85,7 @@ func noArgsButFiles(_ *cobra.Command, args []string) error {
 }
 
 // apply reads the files, reports all their problems and, if none is an error, sends them.
-func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result server.Result, err error) {
+func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result wire.Result, err error) {
 	if len(a.paths) == 0 {
 		return nil, result, usagef("give the files with -f DIR, -f FILE or -f -")
 	}
@@ -103,7 +103,7 @@ func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result 
 		return nil, result, err
 	}
 	for _, s := range sources {
-		declared := server.Declared{Owner: s.owner, Prune: a.prune && !s.single}
+		declared := wire.Declared{Owner: s.owner, Prune: a.prune && !s.single}
 		if declared.Prune {
 			maps.DeleteFunc(known, func(_ api.Ref, obj api.Object) bool { return obj.Head().Origin.Owner == s.owner })
 		} else if a.prune {
@@ -133,7 +133,7 @@ func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result 
 	return c, result, err
 }
 
-func (e *env) printResult(result server.Result, dryRun bool) {
+func (e *env) printResult(result wire.Result, dryRun bool) {
 	suffix := ""
 	if dryRun {
 		suffix = " (dry run)"

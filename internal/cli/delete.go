@@ -7,12 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func deleteCommand(e *env) *cobra.Command {
 	var (
-		action server.Action
+		action wire.Action
 		pick   selection
 		paths  []string
 	)

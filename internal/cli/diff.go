@@ -16,7 +16,7 @@ import (
 	"leather/internal/agent/tools"
 	"leather/internal/cli/diff"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/plan"
 )
 
@@ -35,7 +35,7 @@ type diffing struct {
 }
 
 func diffCommand(e *env) *cobra.Command {
-	d := diffing{applying: applying{Apply: server.Apply{DryRun: true}}}
+	d := diffing{applying: applying{Apply: wire.Apply{DryRun: true}}}
 	cmd := &cobra.Command{
 		Use:   "diff -f DIR|FILE|-",
 		Short: "Show what apply would change, and what follows from that",
@@ -100,7 +100,7 @@ func (e *env) diff(ctx context.Context, d *diffing) (err error) {
 }
 
 // dryRun applies the files as apply would or, in a git Source's working copy, as that Source would.
-func (e *env) dryRun(ctx context.Context, d *diffing) (result server.Result, err error) {
+func (e *env) dryRun(ctx context.Context, d *diffing) (result wire.Result, err error) {
 	var copies []diff.WorkingCopy
 	var paths []string
 	for _, path := range d.paths {
@@ -137,7 +137,7 @@ func (e *env) dryRun(ctx context.Context, d *diffing) (result server.Result, err
 		if err := e.report(sources); err != nil {
 			return result, fmt.Errorf("%w, so %s would refuse the commit", err, c.Source.Ref())
 		}
-		declared := server.Declared{Owner: owner, Prune: d.prune || *spec.Prune}
+		declared := wire.Declared{Owner: owner, Prune: d.prune || *spec.Prune}
 		for _, obj := range objectsOf(sources) {
 			data, err := c.Encode(obj)
 			if err != nil {

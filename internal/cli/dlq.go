@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -61,7 +61,7 @@ func inspectCommand(e *env) *cobra.Command {
 }
 
 func requeueCommand(e *env) *cobra.Command {
-	var req server.Requeue
+	var req wire.Requeue
 	cmd := &cobra.Command{
 		Use:     "requeue ID... | --all",
 		Short:   "Put dead letters back on their queues, with no attempts spent",

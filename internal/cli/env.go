@@ -129,7 +129,7 @@ func (e *env) connect(ctx context.Context, need access, wantServer bool) (c *cli
 		if err := e.adoptClassic(ctx, need, false); err != nil {
 			return nil, err
 		}
-		opts := client.Options{StateDir: s.StateDir, Store: s.Store, Secrets: e.secrets, Create: need == creating}
+		opts := client.Options{StateDir: s.StateDir, Store: s.Store, Handler: server.InProcess(e.secrets), Create: need == creating}
 		if wantServer {
 			opts.Patience, opts.Timeout = startupGrace, e.timeout
 		}

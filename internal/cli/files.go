@@ -68,7 +68,7 @@ func (e *env) readClassic() []source {
 	s := e.settings
 	return []source{
 		{Result: load.Notifiers(s.ConfigFile, s.WorkDir), owner: api.OwnerSettings},
-		{Result: new(load.Loader).Classic(s.Classic(), s.WorkDir), owner: api.OwnerClassic},
+		{Result: new(load.Loader).Directories(s.Classic(), s.WorkDir), owner: api.OwnerDirectories},
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 const defaultLimit = 100
@@ -118,7 +118,7 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 			}
 			return g.one(ctx, obj)
 		}
-		if resource, ok := obj.(api.Object); ok && eventType == server.Deleted {
+		if resource, ok := obj.(api.Object); ok && eventType == wire.Deleted {
 			resource.CommonStatus().Conditions = []api.Condition{{Type: api.Ready, Status: "False", Reason: "Deleted"}}
 		}
 		rows.add(obj)
@@ -136,7 +136,7 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 	}
 	listed := func(objects []api.Named) error {
 		for _, obj := range objects {
-			if err := show(server.Added, obj); err != nil {
+			if err := show(wire.Added, obj); err != nil {
 				return err
 			}
 		}

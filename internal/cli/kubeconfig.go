@@ -15,6 +15,7 @@ import (
 
 	"leather/internal/serve/certificate"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func kubeconfigCommand(e *env) *cobra.Command {
@@ -58,7 +59,7 @@ users:
 `
 
 // findAccess asks the server, which may have had its settings as flags. With none, it goes by this command's.
-func (e *env) findAccess(ctx context.Context) (access server.Access, err error) {
+func (e *env) findAccess(ctx context.Context) (access wire.Access, err error) {
 	s := e.settings
 	c, err := e.connect(ctx, existing, true)
 	if err != nil {
@@ -88,7 +89,7 @@ func (e *env) findAccess(ctx context.Context) (access server.Access, err error) 
 }
 
 // accessTo describes the TLS listener at addr to a caller who knows its machine as known, which may be "".
-func accessTo(addr, known string, certs certificate.Source, token func() (string, error)) (access server.Access, err error) {
+func accessTo(addr, known string, certs certificate.Source, token func() (string, error)) (access wire.Access, err error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return access, err
@@ -105,9 +106,9 @@ func accessTo(addr, known string, certs certificate.Source, token func() (string
 
 // offerAccess lets leather kubeconfig ask about the TLS listener.
 func (l *listeners) offerAccess(handler *server.Server, token func() (string, error)) {
-	handler.OfferAccess(func(host string) (server.Access, error) {
+	handler.OfferAccess(func(host string) (wire.Access, error) {
 		if l.tls == nil {
-			return server.Access{}, server.Refuse(http.StatusConflict, "the server has no TLS listener; restart it with --tls-addr 127.0.0.1:7750")
+			return wire.Access{}, server.Refuse(http.StatusConflict, "the server has no TLS listener; restart it with --tls-addr 127.0.0.1:7750")
 		}
 		return accessTo(l.tls.Addr().String(), host, l.certs, token)
 	})

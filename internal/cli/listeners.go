@@ -15,6 +15,7 @@ import (
 
 	"leather/internal/serve/certificate"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/config"
 )
 
@@ -65,7 +66,7 @@ func (l *listeners) open(s *config.Settings) (err error) {
 		err = l.openTLS(s)
 	}
 	if err == nil {
-		l.socket, err = server.ListenSocket(s.Location())
+		l.socket, err = wire.ListenSocket(s.Location())
 	}
 	if err != nil {
 		l.close()

@@ -13,7 +13,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func logsCommand(e *env) *cobra.Command {
@@ -107,7 +107,7 @@ func (e *env) runLogs(ctx context.Context, c *client.Client, ref api.Ref, follow
 func (e *env) serverLogs(ctx context.Context, c *client.Client, ref api.Ref, follow bool) error {
 	var shown []string
 	show := func(eventType string, obj api.Named) error {
-		if eventType == server.Deleted {
+		if eventType == wire.Deleted {
 			return fmt.Errorf("%s has been deleted", ref)
 		}
 		// The status holds a window of lines, which may overlap the last one.
@@ -125,7 +125,7 @@ func (e *env) serverLogs(ctx context.Context, c *client.Client, ref api.Ref, fol
 	if err != nil {
 		return err
 	}
-	if err := show(server.Added, obj); err != nil || !follow {
+	if err := show(wire.Added, obj); err != nil || !follow {
 		return err
 	}
 	return c.Watch(ctx, client.Named(ref), "", show)

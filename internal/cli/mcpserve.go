@@ -117,7 +117,7 @@ func (e *env) followFiles(paths []string) func() api.Set {
 		defer mu.Unlock()
 		var results []*load.Result
 		if usesClassic(s, len(paths) > 0) {
-			results = append(results, loader.Classic(api.Classic{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}, s.WorkDir))
+			results = append(results, loader.Directories(api.Directories{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}, s.WorkDir))
 		}
 		for _, path := range paths {
 			results = append(results, loader.Path(secret.Path(s.WorkDir, path)))

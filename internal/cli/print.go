@@ -17,6 +17,7 @@ import (
 	"leather/internal/base/textx"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 var formats = []string{"wide", "json", "yaml", "name", "content"}
@@ -49,7 +50,7 @@ func (p *printer) one(ctx context.Context, obj api.Named) error {
 func (p *printer) many(ctx context.Context, objects []api.Named) (err error) {
 	switch {
 	case p.format == "json" || p.format == "yaml":
-		return p.encode(server.List[api.Named]{APIVersion: "v1", Kind: "List", Items: append([]api.Named{}, objects...)})
+		return p.encode(wire.List[api.Named]{APIVersion: "v1", Kind: "List", Items: append([]api.Named{}, objects...)})
 	case !p.tabular():
 		for _, obj := range objects {
 			if err == nil {

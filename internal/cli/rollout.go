@@ -15,14 +15,14 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func rolloutCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "rollout", Short: "Follow, list, undo or force the revisions of an agent", RunE: needsSubcommand}
 	cmd.AddCommand(rolloutStatusCommand(e), rolloutHistoryCommand(e), rolloutUndoCommand(e),
 		agentCommand(e, "promote", "Let the declared revision serve, whatever its Evals say", func(ctx context.Context, c *client.Client, ref api.Ref) error {
-			return e.act(ctx, c, "rollout/promote", server.Action{Refs: []api.Ref{ref}})
+			return e.act(ctx, c, "rollout/promote", wire.Action{Refs: []api.Ref{ref}})
 		}))
 	return cmd
 }
@@ -79,7 +79,7 @@ func rolloutStatusCommand(e *env) *cobra.Command {
 func (e *env) followRollout(ctx context.Context, c *client.Client, ref api.Ref, watch bool, timeout time.Duration) error {
 	var last string
 	look := func(eventType string, named api.Named) error {
-		if eventType == server.Deleted {
+		if eventType == wire.Deleted {
 			return fmt.Errorf("%s was deleted", ref)
 		}
 		progress := progressOf(named.(*api.Agent))
@@ -94,7 +94,7 @@ func (e *env) followRollout(ctx context.Context, c *client.Client, ref api.Ref, 
 	}
 	list, err := c.List(ctx, client.Named(ref))
 	if err == nil && len(list.Items) > 0 {
-		err = look(server.Added, list.Items[0])
+		err = look(wire.Added, list.Items[0])
 	}
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -213,7 +213,7 @@ func verdictsOf(r api.Revision) string {
 func rolloutUndoCommand(e *env) *cobra.Command {
 	var to string
 	cmd := agentCommand(e, "undo", "Serve an earlier revision until the agent's file next changes", func(ctx context.Context, c *client.Client, ref api.Ref) error {
-		result, err := c.Undo(ctx, server.Undo{Action: server.Action{Refs: []api.Ref{ref}, By: userName()}, ToRevision: to})
+		result, err := c.Undo(ctx, wire.Undo{Action: wire.Action{Refs: []api.Ref{ref}, By: userName()}, ToRevision: to})
 		if err == nil {
 			e.printResult(result, false)
 		}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -18,7 +18,7 @@ func (e *env) openStore(ctx context.Context) (*store.Store, error) {
 		e.warn(err.Error())
 	}
 	if e.settings.Store == "" {
-		if other := server.ServedElsewhere(ctx, e.settings.StateDir); other != "" {
+		if other := wire.ServedElsewhere(ctx, e.settings.StateDir); other != "" {
 			e.warn(fmt.Sprintf("the server here keeps its state in %s, which this command does not see; give that with --store or LEATHER_STORE", other))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func topCommand(e *env) *cobra.Command {
@@ -31,7 +31,7 @@ func topCommand(e *env) *cobra.Command {
 				fmt.Fprintf(e.errOut, "No runs of that time in %s.\n", c.Where())
 				return nil
 			}
-			slices.SortStableFunc(agents, func(a, b server.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
+			slices.SortStableFunc(agents, func(a, b wire.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
 			t := newTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95", "CACHED")
 			for _, a := range agents {
 				cost := ""

@@ -84,7 +84,7 @@ func (e *env) offerPage(ctx context.Context, c *client.Client, open bool) error 
 	}
 	log, token := slog.New(slog.DiscardHandler), rand.Text()
 	handler := server.Bare(e.secrets, log)
-	handler.Handle("/", proxy)
+	handler.Handle("/", server.EndOnShutdown(proxy))
 	l := serveAlone(listener, handler.Private(func() (string, error) { return token, nil }), log)
 	fmt.Fprintf(e.errOut, "Offering DevTools for %s until you press Ctrl-C.\n", c.Where())
 	e.showLink(ctx, pageLink(listener, token), open)

@@ -14,7 +14,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 const defaultWait = 30 * time.Second
@@ -167,7 +167,7 @@ func (e *env) awaitUnless(ctx context.Context, c *client.Client, refs []api.Ref,
 		}
 		err = c.Watch(waiting, q, list.Version, func(eventType string, named api.Named) error {
 			obj := named.(api.Object)
-			if eventType == server.Deleted {
+			if eventType == wire.Deleted {
 				obj = nil
 			}
 			if why = want(ref, obj); why == "" {

@@ -29,12 +29,12 @@ func InUse(s *config.Settings, hasPaths bool) bool {
 
 // LoadAgents loads the classic workspace's agents, tools and MCP servers, and leaves out its workers and tannery.
 func LoadAgents(loader *load.Loader, s *config.Settings) *load.Result {
-	return loader.Classic(api.Classic{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}, s.WorkDir)
+	return loader.Directories(api.Directories{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}, s.WorkDir)
 }
 
 // LoadTannery loads the tannery alone, with its routes and curings.
 func LoadTannery(s *config.Settings) *load.Result {
-	return new(load.Loader).Classic(api.Classic{Tannery: s.Tannery}, s.WorkDir)
+	return new(load.Loader).Directories(api.Directories{Tannery: s.Tannery}, s.WorkDir)
 }
 
 // ArtifactDir returns the tannery's directory of artifacts, or "". A tannery that exists must be readable.

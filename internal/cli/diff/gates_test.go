@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func TestAGateSaysWhenWorkPauses(t *testing.T) {
@@ -40,10 +40,10 @@ func TestAGateSaysWhenWorkPauses(t *testing.T) {
 			t.Parallel()
 			in := Input{Stored: api.NewSet(old, other, git, gate, sorter("old", "git__log")), Model: model(api.DefaultModel, api.ProviderEcho, "", "")}
 			for _, obj := range c.put {
-				in.Changes = append(in.Changes, server.Change{Ref: obj.Ref(), Verb: "configured", Before: encode(in.Stored[obj.Ref()]), After: encode(obj)})
+				in.Changes = append(in.Changes, wire.Change{Ref: obj.Ref(), Verb: "configured", Before: encode(in.Stored[obj.Ref()]), After: encode(obj)})
 			}
 			if c.remove != nil {
-				in.Changes = append(in.Changes, server.Change{Ref: c.remove.Ref(), Verb: "pruned", Before: encode(c.remove)})
+				in.Changes = append(in.Changes, wire.Change{Ref: c.remove.Ref(), Verb: "pruned", Before: encode(c.remove)})
 			}
 			r, err := Assess(in)
 			if err != nil {

@@ -11,14 +11,14 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/tools"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/plan"
 )
 
 // Input is a dry run, and the state that it was made against.
 type Input struct {
 	Stored  api.Set
-	Changes []server.Change
+	Changes []wire.Change
 	// Queues are all the queues, declared or not, with their depths.
 	Queues []*api.Queue
 	// Model stands for Model/default where none is stored or declared.
@@ -100,7 +100,7 @@ func Assess(in Input) (*Report, error) {
 }
 
 // add takes both sides from the dry run, which is newer than the list of what is stored.
-func (r *Report) add(c server.Change, before api.Set) error {
+func (r *Report) add(c wire.Change, before api.Set) error {
 	was, err := put(before, c.Ref, c.Before)
 	if err != nil {
 		return err

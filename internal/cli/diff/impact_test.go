@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 func created(t *testing.T, objects ...api.Object) *Report {
 	t.Helper()
 	in := Input{Model: &api.Model{Header: api.NewHeader(api.KindModel, api.DefaultModel), Spec: api.ModelSpec{Provider: api.ProviderEcho}}}
 	for _, obj := range objects {
-		in.Changes = append(in.Changes, server.Change{Ref: obj.Ref(), Verb: "created", After: encode(obj)})
+		in.Changes = append(in.Changes, wire.Change{Ref: obj.Ref(), Verb: "created", After: encode(obj)})
 	}
 	r, err := Assess(in)
 	if err != nil {

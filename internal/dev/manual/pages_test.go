@@ -16,7 +16,7 @@ import (
 
 	"leather/api"
 	"leather/internal/cli"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/config"
 )
 
@@ -133,12 +133,12 @@ func (p product) unknownInCommand(words []string) (names []string) {
 func (p product) serves(method, at string) bool {
 	for pattern := range served() {
 		_, rest, _ := strings.Cut(pattern, "/")
-		if dir := strings.TrimSuffix(at, "/") + "/"; strings.HasPrefix("/"+rest, dir) || strings.HasPrefix("/"+rest, server.Prefix+dir) {
+		if dir := strings.TrimSuffix(at, "/") + "/"; strings.HasPrefix("/"+rest, dir) || strings.HasPrefix("/"+rest, wire.Prefix+dir) {
 			return true
 		}
 	}
-	for _, full := range []string{at, server.Prefix + at} {
-		kind, _, _ := strings.Cut(strings.TrimPrefix(full, server.Prefix+"/"), "/")
+	for _, full := range []string{at, wire.Prefix + at} {
+		kind, _, _ := strings.Cut(strings.TrimPrefix(full, wire.Prefix+"/"), "/")
 		for _, m := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
 			_, pattern := p.routes.Handler(&http.Request{Method: m, URL: &url.URL{Path: full}})
 			if pattern != "" && (method == "" || method == m) && (!strings.Contains(pattern, "v1/{kind}") || api.FindKind(kind) != nil) {

@@ -1,6 +1,6 @@
 package main
 
-import "leather/internal/serve/server"
+import "leather/internal/serve/wire"
 
 // routeDoc describes the route that is registered with a pattern, less its group's prefix.
 type routeDoc struct{ pattern, doc string }
@@ -10,7 +10,7 @@ var routeGroups = []struct {
 	routes                       []routeDoc
 }{
 	{
-		title: "Reading", prefix: server.Prefix,
+		title: "Reading", prefix: wire.Prefix,
 		intro: "Under `/apis/leather/v1`. A KIND is plural and in lower case.",
 		routes: []routeDoc{
 			{"GET /{kind}", "A list, such as `/curings` or `/runs`. With `?watch=true`, a line with `type` and `object` for each change; changes in quick succession are one event"},
@@ -32,7 +32,7 @@ var routeGroups = []struct {
 		},
 	},
 	{
-		title: "Writing", prefix: server.Prefix, column: "Takes",
+		title: "Writing", prefix: wire.Prefix, column: "Takes",
 		intro: "Under `/apis/leather/v1`. Unless a row says otherwise, it lists the keys of a JSON body.",
 		routes: []routeDoc{
 			{"POST /apply", "`sources: [{owner, objects, prune}]`, `allowEmpty`, `force`, `dryRun`, `watch`"},

@@ -17,7 +17,7 @@ import (
 // The owner of each becomes its own file, which this process does not watch. So it
 // keeps its state, and its workspace takes it back when it is served again.
 func SetAside(ctx context.Context, st *store.Store, places []string) error {
-	return st.TransferResources(ctx, api.OwnerClassic, func(origin api.Origin) string {
+	return st.TransferResources(ctx, api.OwnerDirectories, func(origin api.Origin) string {
 		named := slices.Contains(places, origin.File) || slices.Contains(places, filepath.Dir(origin.File))
 		if named || origin.SyncError == "" {
 			return ""

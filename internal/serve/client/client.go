@@ -13,7 +13,7 @@ import (
 	"net/url"
 	"strings"
 
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 // Client is a connection to one store. Close it.
@@ -69,10 +69,10 @@ func IsNotFound(err error) bool {
 
 const maxErrorBytes = 1 << 20
 
-// open sends a request to a path under [server.Prefix], and returns the body of a reply that is no refusal.
+// open sends a request to a path under [wire.Prefix], and returns the body of a reply that is no refusal.
 func (c *Client) open(ctx context.Context, method, path string, params url.Values, body io.Reader) (io.ReadCloser, error) {
 	if path != intakePath {
-		path = server.Prefix + "/" + path
+		path = wire.Prefix + "/" + path
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {

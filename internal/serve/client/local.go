@@ -12,9 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"leather/internal/base/secret"
-	"leather/internal/serve/server"
-	"leather/internal/work/telemetry/feed"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -22,8 +20,9 @@ import (
 type Options struct {
 	StateDir string
 	// Store is a PostgreSQL URL. Without one, the state directory's server is used whichever store it has.
-	Store   string
-	Secrets *secret.Resolver
+	Store string
+	// Handler makes the handler that this process calls when no server answers. served says that another machine serves the store.
+	Handler func(st *store.Store, served bool) http.Handler
 	// Create makes the store if there is none. Otherwise a missing store reads as empty, and keeps no write.
 	Create bool
 	// Patience is how long to look for a server that may be starting, but has not yet taken its lock.
@@ -54,7 +53,7 @@ func Local(ctx context.Context, opts Options) (*Client, error) {
 	if transport == nil {
 		return c, c.openStore(ctx, opts)
 	}
-	if other := server.SocketStore(opts.StateDir); other != "" && opts.Store == "" {
+	if other := wire.SocketStore(opts.StateDir); other != "" && opts.Store == "" {
 		c.where, c.http = "the store in "+other, &http.Client{Transport: transport} // it cannot go on without the server
 		return c, nil
 	}
@@ -73,7 +72,7 @@ func (o Options) expectsServer(began time.Time) bool {
 
 // Socket returns the way to the state directory's server, or nil if none answers.
 func Socket(ctx context.Context, at store.Location) *http.Transport {
-	conn, err := server.DialSocket(ctx, at)
+	conn, err := wire.DialSocket(ctx, at)
 	if err != nil {
 		return nil
 	}
@@ -108,7 +107,7 @@ func CheckReady(ctx context.Context, at store.Location) error {
 }
 
 func socketTransport(at store.Location) *http.Transport {
-	return &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return server.DialSocket(ctx, at) }}
+	return &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return wire.DialSocket(ctx, at) }}
 }
 
 // openStore makes c call the handler in this process.
@@ -132,11 +131,7 @@ func (c *Client) openStore(ctx context.Context, opts Options) error {
 	if err != nil {
 		return errors.Join(err, st.Close(), discard())
 	}
-	handler := server.Options{Store: st, Secrets: opts.Secrets}
-	if served { // by another machine, whose status can be trusted and watched
-		handler.Live = &server.Live{Feed: new(feed.Feed)}
-	}
-	c.http = &http.Client{Transport: inProcess{server.New(handler)}}
+	c.http = &http.Client{Transport: inProcess{opts.Handler(st, served)}}
 	c.offline, c.direct, c.close = !served, true, func() error { return errors.Join(st.Close(), discard()) }
 	return nil
 }

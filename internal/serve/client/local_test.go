@@ -19,6 +19,7 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -27,9 +28,9 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 	for name, next := range map[string]func(*client.Client) error{
 		"a read": func(c *client.Client) error { _, err := c.Resources(t.Context()); return err },
 		"a write": func(c *client.Client) error {
-			declared := server.Declared{Owner: api.OwnerStdin}
+			declared := wire.Declared{Owner: api.OwnerStdin}
 			declared.Objects = append(declared.Objects, queue)
-			_, err := c.Apply(t.Context(), server.Apply{Sources: []server.Declared{declared}})
+			_, err := c.Apply(t.Context(), wire.Apply{Sources: []wire.Declared{declared}})
 			return err
 		},
 	} {
@@ -40,11 +41,11 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			opts := client.Options{StateDir: t.TempDir(), Secrets: new(secret.Resolver)}
+			opts := client.Options{StateDir: t.TempDir(), Handler: server.InProcess(new(secret.Resolver))}
 			st, err := store.Open(t.Context(), opts.StateDir)
 			must(err)
 			defer st.Close()
-			listener, err := server.ListenSocket(store.Location{Dir: opts.StateDir})
+			listener, err := wire.ListenSocket(store.Location{Dir: opts.StateDir})
 			must(err)
 			c, err := client.Local(t.Context(), opts)
 			must(err)
@@ -97,7 +98,7 @@ func TestACommandThatWaitsGivesAStartingServerTime(t *testing.T) {
 			}
 			time.Sleep(c.age)
 			began := time.Now()
-			local, err := client.Local(t.Context(), client.Options{StateDir: dir, Patience: c.patience, Timeout: c.timeout})
+			local, err := client.Local(t.Context(), client.Options{StateDir: dir, Handler: server.InProcess(nil), Patience: c.patience, Timeout: c.timeout})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -112,8 +113,8 @@ func TestACommandThatWaitsGivesAStartingServerTime(t *testing.T) {
 func TestAWriteIsRepeatedOnlyIfTheServerNeverTookIt(t *testing.T) {
 	for name, taken := range map[string]bool{"dropped unread": false, "dropped once read": true} {
 		t.Run(name, func(t *testing.T) {
-			opts := client.Options{StateDir: t.TempDir(), Secrets: new(secret.Resolver), Create: true}
-			listener, err := server.ListenSocket(store.Location{Dir: opts.StateDir})
+			opts := client.Options{StateDir: t.TempDir(), Handler: server.InProcess(new(secret.Resolver)), Create: true}
+			listener, err := wire.ListenSocket(store.Location{Dir: opts.StateDir})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -132,7 +133,7 @@ func TestAWriteIsRepeatedOnlyIfTheServerNeverTookIt(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer c.Close()
-			if _, err := c.Apply(t.Context(), server.Apply{}); (err != nil) != taken || c.Offline() == taken {
+			if _, err := c.Apply(t.Context(), wire.Apply{}); (err != nil) != taken || c.Offline() == taken {
 				t.Errorf("error = %v, offline = %t", err, c.Offline())
 			}
 		})

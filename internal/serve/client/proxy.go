@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-
-	"leather/internal/serve/server"
 )
 
 // Proxy returns a handler that passes each request on with this client's
@@ -35,9 +33,5 @@ func (c *Client) Proxy() (http.Handler, error) {
 			_ = json.NewEncoder(w).Encode(map[string]string{"error": "cannot reach " + c.where}) // the caller may have gone
 		},
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := server.UntilShutdown(r.Context())
-		defer cancel()
-		proxy.ServeHTTP(w, r.WithContext(ctx))
-	}), nil
+	return proxy, nil
 }

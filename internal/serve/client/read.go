@@ -13,7 +13,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/work"
 )
 
@@ -59,7 +59,7 @@ func (c *Client) Get(ctx context.Context, ref api.Ref) (api.Named, error) {
 
 // List returns what a query picks.
 func (c *Client) List(ctx context.Context, q Query) (List, error) {
-	reply, err := call[server.List[json.RawMessage]](ctx, c, http.MethodGet, q.Kind.Plural(), q.params(), nil)
+	reply, err := call[wire.List[json.RawMessage]](ctx, c, http.MethodGet, q.Kind.Plural(), q.params(), nil)
 	list := List{Items: make([]api.Named, len(reply.Items)), More: reply.Metadata.Continue != "", Version: reply.Metadata.ResourceVersion}
 	for i, data := range reply.Items {
 		if err == nil {
@@ -71,7 +71,7 @@ func (c *Client) List(ctx context.Context, q Query) (List, error) {
 
 // Resources returns all resources.
 func (c *Client) Resources(ctx context.Context) (api.Set, error) {
-	reply, err := call[server.List[json.RawMessage]](ctx, c, http.MethodGet, "resources", nil, nil)
+	reply, err := call[wire.List[json.RawMessage]](ctx, c, http.MethodGet, "resources", nil, nil)
 	set := api.Set{}
 	for _, data := range reply.Items {
 		named, err := api.Decode(data)
@@ -111,12 +111,12 @@ func (c *Client) DeadLetters(ctx context.Context, queue string) ([]api.Item, err
 }
 
 // Top adds up each agent's runs of the last while, or with 0 all that are stored.
-func (c *Client) Top(ctx context.Context, since time.Duration) ([]server.AgentUsage, error) {
+func (c *Client) Top(ctx context.Context, since time.Duration) ([]wire.AgentUsage, error) {
 	params := url.Values{}
 	if since != 0 {
 		params.Set("since", since.String())
 	}
-	return call[[]server.AgentUsage](ctx, c, http.MethodGet, "top", params, nil)
+	return call[[]wire.AgentUsage](ctx, c, http.MethodGet, "top", params, nil)
 }
 
 // Rollout returns an agent's revisions, and which of them serves.
@@ -125,12 +125,12 @@ func (c *Client) Rollout(ctx context.Context, agent api.Ref, withContent bool) (
 }
 
 // Access returns what it takes to use the server's TLS listener. host is how the caller knows its machine, or "".
-func (c *Client) Access(ctx context.Context, host string) (server.Access, error) {
-	return call[server.Access](ctx, c, http.MethodGet, "access", url.Values{"host": {host}}, nil)
+func (c *Client) Access(ctx context.Context, host string) (wire.Access, error) {
+	return call[wire.Access](ctx, c, http.MethodGet, "access", url.Values{"host": {host}}, nil)
 }
 
 // Link returns the address of DevTools with its token, or "" if the server has no API listener.
 func (c *Client) Link(ctx context.Context) (string, error) {
-	link, err := call[server.Link](ctx, c, http.MethodGet, "link", nil, nil)
+	link, err := call[wire.Link](ctx, c, http.MethodGet, "link", nil, nil)
 	return link.URL, err
 }

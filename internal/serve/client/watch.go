@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"leather/api"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 )
 
 // Watch calls each for every change after a list's version. It returns only with an error: that of each, or why the watch ended.
@@ -45,7 +45,7 @@ func (c *Client) followInOne(ctx context.Context, q Query, listed func([]api.Nam
 	begun := false
 	return c.watch(ctx, q.Kind, params, func(eventType string, obj api.Named) error {
 		switch {
-		case eventType == server.Bookmark:
+		case eventType == wire.Bookmark:
 			begun = true
 			return listed(initial)
 		case begun:
@@ -58,11 +58,11 @@ func (c *Client) followInOne(ctx context.Context, q Query, listed func([]api.Nam
 
 func (c *Client) watch(ctx context.Context, kind *api.Kind, params url.Values, each func(string, api.Named) error) error {
 	params.Set("watch", "true")
-	err := lines(ctx, c, kind.Plural(), params, func(event server.WatchEvent[json.RawMessage]) error {
+	err := lines(ctx, c, kind.Plural(), params, func(event wire.WatchEvent[json.RawMessage]) error {
 		switch event.Type {
-		case server.Bookmark:
+		case wire.Bookmark:
 			return each(event.Type, nil)
-		case server.Failed:
+		case wire.Failed:
 			refusal := new(Error)
 			if err := json.Unmarshal(event.Object, refusal); err != nil {
 				return err

@@ -8,31 +8,31 @@ import (
 	"strconv"
 
 	"leather/api"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/work/intake"
 )
 
 // Apply stores resources, all or none.
-func (c *Client) Apply(ctx context.Context, req server.Apply) (server.Result, error) {
-	return post[server.Result](ctx, c, "apply", req)
+func (c *Client) Apply(ctx context.Context, req wire.Apply) (wire.Result, error) {
+	return post[wire.Result](ctx, c, "apply", req)
 }
 
 // Act does one of delete, suspend, resume, trigger, reset, cancel, approve, deny and rollout/promote.
-func (c *Client) Act(ctx context.Context, verb string, action server.Action) (server.Result, error) {
-	return post[server.Result](ctx, c, verb, action)
+func (c *Client) Act(ctx context.Context, verb string, action wire.Action) (wire.Result, error) {
+	return post[wire.Result](ctx, c, verb, action)
 }
 
 // Undo takes agents back to an earlier revision.
-func (c *Client) Undo(ctx context.Context, req server.Undo) (server.Result, error) {
-	return post[server.Result](ctx, c, "rollout/undo", req)
+func (c *Client) Undo(ctx context.Context, req wire.Undo) (wire.Result, error) {
+	return post[wire.Result](ctx, c, "rollout/undo", req)
 }
 
 // Requeue gives dead letters a fresh start, and returns them in their new queues.
-func (c *Client) Requeue(ctx context.Context, req server.Requeue) ([]api.Item, error) {
+func (c *Client) Requeue(ctx context.Context, req wire.Requeue) ([]api.Item, error) {
 	return post[[]api.Item](ctx, c, "requeue", req)
 }
 
-// intakePath is the one route outside the resource API. It holds a queue to its maxDepth, and words its errors the classic way.
+// intakePath is the one route outside the resource API. It holds a queue to its maxDepth, and its errors are no Status.
 const intakePath = "/intake"
 
 // Ingest stores input and queues it. A dry run only says where it would go.

@@ -21,6 +21,7 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/base/version"
 	"leather/internal/serve/client"
+	"leather/internal/serve/server"
 	"leather/internal/spec/config"
 	"leather/internal/work"
 	"leather/internal/work/telemetry/feed"
@@ -178,7 +179,7 @@ func (s *Service) connect(ctx context.Context) (c *client.Client, done func(), e
 	if s.opts.Remote != nil {
 		return s.opts.Remote, func() {}, nil
 	}
-	c, err = client.Local(ctx, client.Options{StateDir: s.opts.Store.Dir(), Store: s.opts.Store.Location().URL, Secrets: s.opts.Secrets})
+	c, err = client.Local(ctx, client.Options{StateDir: s.opts.Store.Dir(), Store: s.opts.Store.Location().URL, Handler: server.InProcess(s.opts.Secrets)})
 	return c, func() { _ = c.Close() }, err // what it wrote is committed by then
 }
 

@@ -8,7 +8,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/rollout"
 )
 
@@ -99,6 +99,6 @@ func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
 
 // served reports whether a server runs on the store.
 func (s *Service) served(ctx context.Context) bool {
-	conn, err := server.DialSocket(ctx, s.opts.Store.Location())
+	conn, err := wire.DialSocket(ctx, s.opts.Store.Location())
 	return err == nil && conn.Close() == nil
 }

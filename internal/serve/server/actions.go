@@ -10,31 +10,33 @@ import (
 	"slices"
 	"strings"
 
+	"leather/internal/serve/wire"
+
 	"leather/api"
 	"leather/internal/spec/plan"
 	"leather/internal/work"
 	"leather/store"
 )
 
-// acting is an [Action] inside its transaction.
+// acting is an [wire.Action] inside its transaction.
 type acting struct {
-	Action
+	wire.Action
 	tx     *store.Tx
-	result Result
+	result wire.Result
 }
 
 func (a *acting) did(ref api.Ref, verb string) {
-	a.result.Changes = append(a.result.Changes, Change{Ref: ref, Verb: verb})
+	a.result.Changes = append(a.result.Changes, wire.Change{Ref: ref, Verb: verb})
 }
 
 func (a *acting) warn(format string, args ...any) {
 	a.result.Warnings = append(a.result.Warnings, fmt.Sprintf(format, args...))
 }
 
-// action returns the route that does verb to each object of an [Action], and then calls after, if set.
+// action returns the route that does verb to each object of an [wire.Action], and then calls after, if set.
 func (s *Server) action(verb func(*acting, api.Ref) error, after func(context.Context)) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		var action Action
+		var action wire.Action
 		if err := readJSON(w, r, &action); err != nil {
 			return err
 		}
@@ -42,8 +44,8 @@ func (s *Server) action(verb func(*acting, api.Ref) error, after func(context.Co
 	}
 }
 
-func (s *Server) act(w http.ResponseWriter, r *http.Request, action Action, verb func(*acting, api.Ref) error, after func(context.Context)) error {
-	a := acting{Action: action, result: Result{Changes: []Change{}}}
+func (s *Server) act(w http.ResponseWriter, r *http.Request, action wire.Action, verb func(*acting, api.Ref) error, after func(context.Context)) error {
+	a := acting{Action: action, result: wire.Result{Changes: []wire.Change{}}}
 	a.By = cmp.Or(a.By, "the API")
 	if host, _, err := net.SplitHostPort(r.RemoteAddr); err == nil {
 		a.By += " from " + host
@@ -68,7 +70,7 @@ func (a *acting) each(verb func(*acting, api.Ref) error) error {
 			return err
 		}
 		ref.Kind = kind.Name
-		if slices.ContainsFunc(a.result.Changes, func(c Change) bool { return c.Ref == ref }) {
+		if slices.ContainsFunc(a.result.Changes, func(c wire.Change) bool { return c.Ref == ref }) {
 			continue
 		}
 		if err := verb(a, ref); errors.Is(err, store.ErrNotFound) && a.IgnoreNotFound {

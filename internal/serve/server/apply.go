@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"leather/internal/serve/wire"
+
 	"leather/api"
 	"leather/internal/spec/load"
 	"leather/internal/spec/plan"
@@ -23,11 +25,11 @@ import (
 var errDryRun = errors.New("dry run")
 
 func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
-	var req Apply
+	var req wire.Apply
 	if err := readJSON(w, r, &req); err != nil {
 		return err
 	}
-	requests, err := req.decode()
+	requests, err := decodeApply(req)
 	if err != nil {
 		return err
 	}
@@ -43,9 +45,9 @@ func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
 	} else if !errors.Is(err, errDryRun) {
 		return err
 	}
-	result := Result{Changes: make([]Change, len(changes))}
+	result := wire.Result{Changes: make([]wire.Change, len(changes))}
 	for i, c := range changes {
-		result.Changes[i] = Change{Ref: c.Ref, Verb: string(c.Verb)}
+		result.Changes[i] = wire.Change{Ref: c.Ref, Verb: string(c.Verb)}
 		if warning := drifts(c); warning != "" && !req.Watch {
 			result.Warnings = append(result.Warnings, warning)
 		}
@@ -126,7 +128,7 @@ func keepWatching(tx *store.Tx, req plan.Request, step func(plan.Request) error)
 }
 
 // decode returns the sources as plan takes them, or all that is wrong in them.
-func (a Apply) decode() ([]plan.Request, error) {
+func decodeApply(a wire.Apply) ([]plan.Request, error) {
 	var (
 		requests []plan.Request
 		faults   []string

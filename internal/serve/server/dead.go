@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 
+	"leather/internal/serve/wire"
+
 	"leather/api"
 	"leather/store"
 )
@@ -36,7 +38,7 @@ func (s *Server) deadLetters(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
-	var req Requeue
+	var req wire.Requeue
 	if err := readJSON(w, r, &req); err != nil {
 		return err
 	}

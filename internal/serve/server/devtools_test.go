@@ -10,12 +10,13 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
 func (f *fixture) read(path string, into any) {
 	f.Helper()
-	code, body := f.send(http.MethodGet, server.Prefix+path, "")
+	code, body := f.send(http.MethodGet, wire.Prefix+path, "")
 	if code != http.StatusOK {
 		f.Fatalf("%s: %d %s", path, code, body)
 	}
@@ -34,7 +35,7 @@ func (f *fixture) seed(n int) {
 
 func TestChangesNameWhatToReadAgain(t *testing.T) {
 	f := setup(t, &server.Live{})
-	req, err := http.NewRequestWithContext(f.Context(), http.MethodGet, f.web.URL+server.Prefix+"/changes", nil)
+	req, err := http.NewRequestWithContext(f.Context(), http.MethodGet, f.web.URL+wire.Prefix+"/changes", nil)
 	f.check(err)
 	resp, err := f.web.Client().Do(req)
 	f.check(err)
@@ -91,7 +92,7 @@ func TestSeriesCountsRunsWhenTheyEnd(t *testing.T) {
 	failed.Phase = api.Failed
 	f.update(func(tx *store.Tx) error { return tx.UpdateRun(failed) })
 	for query, want := range map[string][]int64{"": {3, 1, 2700}, "&agent=c1": {1, 1, 900}} {
-		var series server.Series
+		var series wire.Series
 		f.read("/series?since=24h&buckets=4"+query, &series)
 		f.equal([]float64{4, 6 * 3600}, []float64{float64(len(series.Buckets)), series.StepSeconds})
 		got := make([]int64, 3)
@@ -110,7 +111,7 @@ func TestDevToolsRoutesRefuseBadInput(t *testing.T) {
 		"/deadletters?limit=x": 400, "/lineage/agents/a": 400, "/lineage/runs/none": 404,
 		"/agents/a/diff?from=7&to=8": 404, "/changes": 503,
 	} {
-		if code, body := f.send(http.MethodGet, server.Prefix+path, ""); code != want {
+		if code, body := f.send(http.MethodGet, wire.Prefix+path, ""); code != want {
 			t.Errorf("%s: %d %s, want %d", path, code, body, want)
 		}
 	}

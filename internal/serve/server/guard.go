@@ -70,7 +70,7 @@ func (s *Server) open(rest http.Handler) http.Handler {
 	})
 }
 
-// crossOrigin checks reads too: classic routes change things on a GET. Only a link to the console may be followed.
+// crossOrigin checks reads too: some routes outside /apis change things on a GET. Only a link to the console may be followed.
 func crossOrigin(r *http.Request) bool {
 	switch r.Header.Get("Sec-Fetch-Site") {
 	case "same-origin", "none":

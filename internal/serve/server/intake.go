@@ -10,8 +10,8 @@ import (
 	"leather/internal/work/telemetry/feed"
 )
 
-// classicIntake is POST /intake, which respects a queue's maxDepth.
-func (s *Server) classicIntake(w http.ResponseWriter, r *http.Request) error {
+// intake is POST /intake, which respects a queue's maxDepth.
+func (s *Server) intake(w http.ResponseWriter, r *http.Request) error {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
 		return Refuse(http.StatusMethodNotAllowed, "intake takes only POST")

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"leather/internal/serve/wire"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	semver "k8s.io/apimachinery/pkg/util/version"
@@ -33,12 +35,12 @@ func serverVersion(w http.ResponseWriter, _ *http.Request) error {
 	})
 }
 
-const openAPIPath = "/openapi/v3" + Prefix
+const openAPIPath = "/openapi/v3" + wire.Prefix
 
 func openAPIIndex(w http.ResponseWriter, _ *http.Request) error {
 	return reply(w, http.StatusOK, struct {
 		Paths map[string]map[string]string `json:"paths"`
-	}{map[string]map[string]string{Prefix[1:]: {"serverRelativeURL": openAPIPath}}})
+	}{map[string]map[string]string{wire.Prefix[1:]: {"serverRelativeURL": openAPIPath}}})
 }
 
 // openAPI says only that validation is the server's business. Without that,
@@ -62,7 +64,7 @@ func openAPI(w http.ResponseWriter, _ *http.Request) error {
 	group, v, _ := strings.Cut(api.Version, "/")
 	paths := map[string]map[string]operation{}
 	for _, kind := range api.Kinds() {
-		paths[Prefix+"/"+kind.Plural()+"/{name}"] = map[string]operation{
+		paths[wire.Prefix+"/"+kind.Plural()+"/{name}"] = map[string]operation{
 			"patch": {metav1.GroupVersionKind{Group: group, Version: v, Kind: kind.Name}, []parameter{{"fieldValidation", "query"}}},
 		}
 	}
@@ -102,7 +104,7 @@ func (s *Server) coreEvents(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	list := List[coreEvent]{APIVersion: "v1", Kind: "EventList", Items: make([]coreEvent, len(events))}
+	list := wire.List[coreEvent]{APIVersion: "v1", Kind: "EventList", Items: make([]coreEvent, len(events))}
 	for i, e := range events {
 		at := metav1.NewTime(e.CreationTimestamp)
 		list.Items[len(events)-1-i] = coreEvent{metav1.ObjectMeta{Name: e.Name, CreationTimestamp: at}, e.Object, e.Type, e.Reason, e.Message, at, at, "leather"}

@@ -9,6 +9,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -82,7 +83,7 @@ func BenchmarkLargeStore(b *testing.B) {
 		b.Run(path, func(b *testing.B) {
 			for b.Loop() {
 				w := httptest.NewRecorder()
-				if handler.ServeHTTP(w, httptest.NewRequestWithContext(b.Context(), http.MethodGet, server.Prefix+"/"+path, nil)); w.Code != http.StatusOK {
+				if handler.ServeHTTP(w, httptest.NewRequestWithContext(b.Context(), http.MethodGet, wire.Prefix+"/"+path, nil)); w.Code != http.StatusOK {
 					b.Fatal(w.Body)
 				}
 			}

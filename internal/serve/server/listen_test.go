@@ -17,6 +17,7 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/work/intake"
 	"leather/store"
 )
@@ -24,7 +25,7 @@ import (
 func TestWhoMayCallOverTCP(t *testing.T) {
 	secretFile := filepath.Join(t.TempDir(), "secret")
 	hooks := api.Set{}
-	for name, path := range map[string]string{"in": "/webhooks/in", "greedy": server.Prefix + "/agents"} {
+	for name, path := range map[string]string{"in": "/webhooks/in", "greedy": wire.Prefix + "/agents"} {
 		hook := &api.Webhook{Header: api.NewHeader(api.KindWebhook, name), Spec: api.WebhookSpec{Path: path, Secret: api.Secret{File: secretFile}}}
 		api.Default(hook)
 		hooks[hook.Ref()] = hook
@@ -38,7 +39,7 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 	token := func() (string, error) { return "sesame", nil }
 	local := f.server.TCP(token, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	public, only := f.server.TCP(token, &net.TCPAddr{IP: net.IPv4zero}), f.server.WebhooksOnly()
-	const agents, bearer, reachedWebhook = server.Prefix + "/agents", "Authorization: Bearer sesame", http.StatusMethodNotAllowed
+	const agents, bearer, reachedWebhook = wire.Prefix + "/agents", "Authorization: Bearer sesame", http.StatusMethodNotAllowed
 	for name, tc := range map[string]struct {
 		handler       http.Handler
 		path, headers string
@@ -88,11 +89,11 @@ func TestSocketWorksInADeepDirectory(t *testing.T) {
 	path := filepath.Join(dir, "leather.sock")
 	f.check(os.Mkdir(dir, 0o700))
 	f.check(os.WriteFile(path, nil, 0o600)) // as dead as what a killed server leaves
-	l, err := server.ListenSocket(store.Location{Dir: dir})
+	l, err := wire.ListenSocket(store.Location{Dir: dir})
 	f.check(err)
 	web := &httptest.Server{Listener: l, Config: server.NewHTTP(f.server, slog.New(slog.DiscardHandler))}
 	web.Start()
-	if _, err := server.ListenSocket(store.Location{Dir: dir}); err == nil {
+	if _, err := wire.ListenSocket(store.Location{Dir: dir}); err == nil {
 		t.Error("took the socket of a running server")
 	}
 	info, err := os.Stat(path)
@@ -100,7 +101,7 @@ func TestSocketWorksInADeepDirectory(t *testing.T) {
 	f.equal(os.ModeSocket|0o600, info.Mode())
 
 	f.apply(agent("sorter", "Hi."))
-	f.client, err = client.Local(t.Context(), client.Options{StateDir: dir})
+	f.client, err = client.Local(t.Context(), client.Options{StateDir: dir, Handler: server.InProcess(nil)})
 	f.check(err)
 	f.equal([]string{"sorter"}, f.names(all("agents")))
 	f.check(f.client.Close())

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 
+	"leather/internal/serve/wire"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
@@ -40,7 +42,9 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
 		table.ListMeta = listMeta
 		return reply(w, http.StatusOK, table)
 	}
-	return reply(w, http.StatusOK, List[api.Named]{api.Version, q.kind.Name + "List", listMeta, append([]api.Named{}, items...)})
+	return reply(w, http.StatusOK, wire.List[api.Named]{
+		APIVersion: api.Version, Kind: q.kind.Name + "List", Metadata: listMeta, Items: append([]api.Named{}, items...),
+	})
 }
 
 // resources lists every resource, of whatever kind.
@@ -49,7 +53,7 @@ func (s *Server) resources(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return reply(w, http.StatusOK, List[api.Object]{APIVersion: "v1", Kind: "List", Items: all})
+	return reply(w, http.StatusOK, wire.List[api.Object]{APIVersion: "v1", Kind: "List", Items: all})
 }
 
 func (s *Server) presented(r store.Reader) ([]api.Object, error) {

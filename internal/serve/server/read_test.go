@@ -14,6 +14,7 @@ import (
 	loop "leather/internal/agent"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -61,7 +62,7 @@ func TestTableSaysWhyOnlyIfSomethingIsWrong(t *testing.T) {
 	f := setup(t, &server.Live{})
 	f.apply(agent("sorter", "Hi."))
 	lastColumn := func() (string, any) {
-		_, body := f.send("GET", server.Prefix+"/agents", "", "Accept", "application/json;as=Table;v=v1;g=meta.k8s.io,application/json")
+		_, body := f.send("GET", wire.Prefix+"/agents", "", "Accept", "application/json;as=Table;v=v1;g=meta.k8s.io,application/json")
 		var table metav1.Table
 		f.check(json.Unmarshal([]byte(body), &table))
 		last := len(table.ColumnDefinitions) - 1
@@ -89,7 +90,7 @@ func TestMistakesAreAnsweredWithAStatus(t *testing.T) {
 		"POST /apply":                      400,
 	} {
 		method, path, _ := strings.Cut(request, " ")
-		code, body := f.send(method, server.Prefix+path, "")
+		code, body := f.send(method, wire.Prefix+path, "")
 		var status metav1.Status
 		f.check(json.Unmarshal([]byte(body), &status))
 		if code != want || int(status.Code) != want || status.Kind != "Status" || status.Reason == "" {
@@ -108,8 +109,8 @@ func TestRecordsComeInPages(t *testing.T) {
 		return err
 	})
 	page := func(params string) []any {
-		var list server.List[api.Hide]
-		_, body := f.send(http.MethodGet, server.Prefix+"/hides?"+params, "")
+		var list wire.List[api.Hide]
+		_, body := f.send(http.MethodGet, wire.Prefix+"/hides?"+params, "")
 		f.check(json.Unmarshal([]byte(body), &list))
 		return []any{len(list.Items), list.Items[0].Name, list.Metadata.Continue}
 	}
@@ -136,7 +137,7 @@ func (f *fixture) watch(q client.Query, version string) (next func() string) {
 func TestWatchGoesOnFromAList(t *testing.T) {
 	f := setup(t, &server.Live{})
 	remove := func(name string) {
-		_, err := f.client.Act(t.Context(), "delete", server.Action{Refs: []api.Ref{{Kind: "agents", Name: name}}})
+		_, err := f.client.Act(t.Context(), "delete", wire.Action{Refs: []api.Ref{{Kind: "agents", Name: name}}})
 		f.check(err)
 	}
 	f.apply(agent("old", "Hi."), agent("gone", "Hi."))
@@ -189,5 +190,5 @@ func TestTopAddsUpEachAgent(t *testing.T) {
 		t.Errorf("latencies: %+v", rows[0])
 	}
 	rows[0].P50, rows[0].P95 = 0, 0
-	f.equal([]server.AgentUsage{{Agent: "sorter", Runs: 3, Failed: 1, Usage: api.Usage{PromptTokens: 30, CompletionTokens: 3}, Cost: 1.5}}, rows)
+	f.equal([]wire.AgentUsage{{Agent: "sorter", Runs: 3, Failed: 1, Usage: api.Usage{PromptTokens: 30, CompletionTokens: 3}, Cost: 1.5}}, rows)
 }

@@ -85,7 +85,7 @@ func (s *Server) handler(handle func(http.ResponseWriter, *http.Request) error) 
 	})
 }
 
-// fail answers with a Status on the resource routes, and in classic's form elsewhere.
+// fail answers with a Status on the resource routes, and with {"error": message} elsewhere.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status := s.status(err)
 	switch code := int(status.Code); {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"leather/internal/serve/wire"
+
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
@@ -108,7 +110,7 @@ func (d declaration) catchUp(state *rollout.State, now time.Time) {
 }
 
 func (s *Server) undo(w http.ResponseWriter, r *http.Request) error {
-	var body Undo
+	var body wire.Undo
 	if err := readJSON(w, r, &body); err != nil {
 		return err
 	}

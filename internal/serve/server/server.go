@@ -1,7 +1,7 @@
 // Package server is leather's one HTTP handler, and the listeners that offer it.
 //
 // Resources and records are read in the Kubernetes REST dialect, and changed by
-// posting to a verb; server.go lists the routes, and wire.go their bodies.
+// posting to a verb; server.go lists the routes, and package wire their bodies.
 //
 // A server offers the handler on a Unix socket and, behind [Server.TCP], on the
 // network. With no server, commands call it in their own process.
@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"leather/internal/serve/wire"
 
 	"leather/api"
 	"leather/internal/base/secret"
@@ -75,6 +77,18 @@ func New(opts Options) *Server {
 	return s
 }
 
+// InProcess returns the function that makes the handler for a command which opens the store itself.
+// served says that a server on another machine works the store, whose status can then be trusted and watched.
+func InProcess(secrets *secret.Resolver) func(st *store.Store, served bool) http.Handler {
+	return func(st *store.Store, served bool) http.Handler {
+		opts := Options{Store: st, Secrets: secrets}
+		if served {
+			opts.Live = &Live{Feed: new(feed.Feed)}
+		}
+		return New(opts)
+	}
+}
+
 // Patterns lists the routes that [New] and the Offer methods add, in no order.
 func Patterns() []string {
 	return append(slices.Collect(maps.Keys(new(Server).routes())), accessPattern, linkPattern)
@@ -82,14 +96,14 @@ func Patterns() []string {
 
 func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) error {
 	return map[string]func(http.ResponseWriter, *http.Request) error{
-		"/healthz":          s.healthz,
-		"/readyz":           s.readyz,
-		"/intake":           s.classicIntake,
-		"/apis/":            noRoute,
-		"GET /api":          coreVersions,
-		"GET /apis":         groups,
-		"GET /apis/leather": group,
-		"GET " + Prefix:     kinds,
+		"/healthz":           s.healthz,
+		"/readyz":            s.readyz,
+		"/intake":            s.intake,
+		"/apis/":             noRoute,
+		"GET /api":           coreVersions,
+		"GET /apis":          groups,
+		"GET /apis/leather":  group,
+		"GET " + wire.Prefix: kinds,
 
 		"GET /version":       serverVersion,
 		"GET /openapi/v2":    emptyOpenAPI,
@@ -98,36 +112,36 @@ func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) er
 		"GET /api/v1/events": s.coreEvents,
 		"/api/v1/":           noRoute,
 
-		"GET " + Prefix + "/{kind}":                  s.list,
-		"GET " + Prefix + "/{kind}/{name...}":        s.get,
-		"GET " + Prefix + "/runs/{name}/journal":     s.journal,
-		"GET " + Prefix + "/runs/{name}/input":       s.given,
-		"GET " + Prefix + "/hides/{name}/content":    s.content,
-		"GET " + Prefix + "/agents/{name}/revisions": s.rollout,
-		"GET " + Prefix + "/deadletters":             s.deadLetters,
-		"GET " + Prefix + "/top":                     s.top,
-		"GET " + Prefix + "/series":                  s.series,
-		"GET " + Prefix + "/resources":               s.resources,
-		"GET " + Prefix + "/flow":                    s.flow,
-		"GET " + Prefix + "/changes":                 s.changes,
-		"GET " + Prefix + "/lineage/{kind}/{name}":   s.lineage,
-		"GET " + Prefix + "/agents/{name}/diff":      s.revisionDiff,
+		"GET " + wire.Prefix + "/{kind}":                  s.list,
+		"GET " + wire.Prefix + "/{kind}/{name...}":        s.get,
+		"GET " + wire.Prefix + "/runs/{name}/journal":     s.journal,
+		"GET " + wire.Prefix + "/runs/{name}/input":       s.given,
+		"GET " + wire.Prefix + "/hides/{name}/content":    s.content,
+		"GET " + wire.Prefix + "/agents/{name}/revisions": s.rollout,
+		"GET " + wire.Prefix + "/deadletters":             s.deadLetters,
+		"GET " + wire.Prefix + "/top":                     s.top,
+		"GET " + wire.Prefix + "/series":                  s.series,
+		"GET " + wire.Prefix + "/resources":               s.resources,
+		"GET " + wire.Prefix + "/flow":                    s.flow,
+		"GET " + wire.Prefix + "/changes":                 s.changes,
+		"GET " + wire.Prefix + "/lineage/{kind}/{name}":   s.lineage,
+		"GET " + wire.Prefix + "/agents/{name}/diff":      s.revisionDiff,
 
-		"POST " + Prefix + "/apply":   s.apply,
-		"POST " + Prefix + "/ingest":  s.ingest,
-		"POST " + Prefix + "/slot":    s.slot,
-		"POST " + Prefix + "/requeue": s.requeue,
-		"POST " + Prefix + "/delete":  s.action(remove, s.settle),
-		"POST " + Prefix + "/suspend": s.action(suspend(true), s.settle),
-		"POST " + Prefix + "/resume":  s.action(suspend(false), s.settle),
-		"POST " + Prefix + "/trigger": s.action(trigger, s.settle),
-		"POST " + Prefix + "/reset":   s.action(reset, s.settle),
-		"POST " + Prefix + "/cancel":  s.action(cancel, nil),
-		"POST " + Prefix + "/approve": s.action(decide(api.ApprovalApproved), nil),
-		"POST " + Prefix + "/deny":    s.action(decide(api.ApprovalDenied), nil),
+		"POST " + wire.Prefix + "/apply":   s.apply,
+		"POST " + wire.Prefix + "/ingest":  s.ingest,
+		"POST " + wire.Prefix + "/slot":    s.slot,
+		"POST " + wire.Prefix + "/requeue": s.requeue,
+		"POST " + wire.Prefix + "/delete":  s.action(remove, s.settle),
+		"POST " + wire.Prefix + "/suspend": s.action(suspend(true), s.settle),
+		"POST " + wire.Prefix + "/resume":  s.action(suspend(false), s.settle),
+		"POST " + wire.Prefix + "/trigger": s.action(trigger, s.settle),
+		"POST " + wire.Prefix + "/reset":   s.action(reset, s.settle),
+		"POST " + wire.Prefix + "/cancel":  s.action(cancel, nil),
+		"POST " + wire.Prefix + "/approve": s.action(decide(api.ApprovalApproved), nil),
+		"POST " + wire.Prefix + "/deny":    s.action(decide(api.ApprovalDenied), nil),
 
-		"POST " + Prefix + "/rollout/undo":    s.undo,
-		"POST " + Prefix + "/rollout/promote": s.action(s.promote, s.settle),
+		"POST " + wire.Prefix + "/rollout/undo":    s.undo,
+		"POST " + wire.Prefix + "/rollout/promote": s.action(s.promote, s.settle),
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"leather/api"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -96,7 +97,7 @@ func agent(name, prompt string) json.RawMessage {
 
 func (f *fixture) apply(objects ...json.RawMessage) {
 	f.Helper()
-	_, err := f.client.Apply(f.Context(), server.Apply{Sources: []server.Declared{{Owner: "/site", Objects: objects}}})
+	_, err := f.client.Apply(f.Context(), wire.Apply{Sources: []wire.Declared{{Owner: "/site", Objects: objects}}})
 	f.check(err)
 }
 

@@ -6,27 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"leather/internal/serve/wire"
+
 	"leather/api"
 	"leather/store"
 )
 
 const defaultBuckets, maxBuckets = 60, 500
-
-// Series is the reply to GET series: the runs that have ended, by when they did.
-type Series struct {
-	StepSeconds float64  `json:"stepSeconds"`
-	Buckets     []Bucket `json:"buckets"`
-}
-
-// Bucket is one step of a [Series].
-type Bucket struct {
-	Start     time.Time `json:"start"`
-	Succeeded int       `json:"succeeded"`
-	Failed    int       `json:"failed"`
-	api.Usage
-	P50 int64 `json:"p50Ms"`
-	P95 int64 `json:"p95Ms"`
-}
 
 // top adds up the stored runs of each agent.
 func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
@@ -44,7 +30,7 @@ func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
 	for _, run := range runs {
 		byAgent[run.Agent] = append(byAgent[run.Agent], run)
 	}
-	rows := []AgentUsage{}
+	rows := []wire.AgentUsage{}
 	for _, agent := range slices.Sorted(maps.Keys(byAgent)) {
 		row, _ := usageOf(byAgent[agent])
 		row.Agent = agent
@@ -76,16 +62,16 @@ func (s *Server) series(w http.ResponseWriter, r *http.Request) error {
 			ended[max(i, 0)] = append(ended[max(i, 0)], run)
 		}
 	}
-	series := Series{StepSeconds: step.Seconds()}
+	series := wire.Series{StepSeconds: step.Seconds()}
 	for i, runs := range ended {
 		sum, succeeded := usageOf(runs)
-		series.Buckets = append(series.Buckets, Bucket{Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed,
+		series.Buckets = append(series.Buckets, wire.Bucket{Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed,
 			Usage: sum.Usage, P50: time.Duration(sum.P50).Milliseconds(), P95: time.Duration(sum.P95).Milliseconds()})
 	}
 	return reply(w, http.StatusOK, series)
 }
 
-func usageOf(runs []*store.RunFigures) (row AgentUsage, succeeded int) {
+func usageOf(runs []*store.RunFigures) (row wire.AgentUsage, succeeded int) {
 	row.Runs = len(runs)
 	var latencies []api.Duration
 	for _, run := range runs {

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"leather/internal/serve/wire"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
@@ -54,7 +56,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
 	}
 	err := s.follow(ctx, &wt.stream, look, topicsOf(q.kind)...)
 	if err != nil && wt.started {
-		_ = wt.send(WatchEvent[any]{Failed, s.status(err)}) // the stream ends either way
+		_ = wt.send(wire.WatchEvent[any]{Type: wire.Failed, Object: s.status(err)}) // the stream ends either way
 		return nil
 	}
 	return err
@@ -77,7 +79,7 @@ func topicsOf(kind *api.Kind) []store.Topic {
 }
 
 func (wt *watcher) emit(eventType string, obj api.Named) error {
-	return wt.send(WatchEvent[any]{eventType, shaped(wt.request, wt.kind, obj)})
+	return wt.send(wire.WatchEvent[any]{Type: eventType, Object: shaped(wt.request, wt.kind, obj)})
 }
 
 func (wt *watcher) look(r store.Reader) error {
@@ -95,11 +97,11 @@ func (wt *watcher) look(r store.Reader) error {
 	for _, obj := range current {
 		name := obj.Head().Name
 		if old := before[name]; old == nil {
-			err = wt.emit(Added, obj)
+			err = wt.emit(wire.Added, obj)
 		} else if old.Head().UID != obj.Head().UID {
-			err = errors.Join(wt.emit(Deleted, old), wt.emit(Added, obj))
+			err = errors.Join(wt.emit(wire.Deleted, old), wt.emit(wire.Added, obj))
 		} else if !reflect.DeepEqual(old, obj) {
-			err = wt.emit(Modified, obj)
+			err = wt.emit(wire.Modified, obj)
 		}
 		if err != nil {
 			return err
@@ -108,7 +110,7 @@ func (wt *watcher) look(r store.Reader) error {
 		delete(before, name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if err := wt.emit(Deleted, before[name]); err != nil {
+		if err := wt.emit(wire.Deleted, before[name]); err != nil {
 			return err
 		}
 	}
@@ -127,7 +129,7 @@ func (wt *watcher) begin(r store.Reader) error {
 	}
 	for _, obj := range listed {
 		if wt.seen[obj.Head().Name] = obj; wt.from == 0 || versionOf(obj) > wt.from {
-			if err := wt.emit(Added, obj); err != nil {
+			if err := wt.emit(wire.Added, obj); err != nil {
 				return err
 			}
 		}
@@ -142,7 +144,7 @@ func (wt *watcher) endInitial(listMeta metav1.ListMeta) error {
 	}
 	end := metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: api.Version, Kind: wt.kind.Name}}
 	end.ResourceVersion, end.Annotations = listMeta.ResourceVersion, map[string]string{metav1.InitialEventsAnnotationKey: "true"}
-	return wt.send(WatchEvent[any]{Bookmark, end})
+	return wt.send(wire.WatchEvent[any]{Type: wire.Bookmark, Object: end})
 }
 
 func (wt *watcher) deletedSince(r store.Reader) error {
@@ -152,7 +154,7 @@ func (wt *watcher) deletedSince(r store.Reader) error {
 	changes, err := r.Changes(wt.from)
 	for _, c := range changes {
 		if err == nil && c.Deleted && c.Object.Head().Kind == wt.kind.Name && wt.matches(c.Object) {
-			err = wt.emit(Deleted, c.Object)
+			err = wt.emit(wire.Deleted, c.Object)
 		}
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -67,14 +68,14 @@ func (w *recordWatcher) send(record api.Named) error {
 	}
 	w.sent[name] = record
 	if !known {
-		return w.watch.emit(Added, record)
+		return w.watch.emit(wire.Added, record)
 	}
 	// A step in a run's journal raises its version, and may change nothing that the caller sees.
 	old.Head().ResourceVersion = record.Head().ResourceVersion
 	if !unfinished(old) || reflect.DeepEqual(old, record) {
 		return nil
 	}
-	return w.watch.emit(Modified, record)
+	return w.watch.emit(wire.Modified, record)
 }
 
 func unfinished(record api.Named) bool {
@@ -114,7 +115,7 @@ func (w *recordWatcher) sendList(r store.Reader) error {
 	w.sent = map[string]api.Named{}
 	for _, record := range slices.Backward(listed) {
 		w.sent[record.Head().Name] = record
-		if err := w.watch.emit(Added, record); err != nil {
+		if err := w.watch.emit(wire.Added, record); err != nil {
 			return err
 		}
 	}
@@ -139,10 +140,10 @@ func (w *recordWatcher) resume(r store.Reader) error {
 	}
 	eventTypes := map[string]string{}
 	for _, record := range changed {
-		eventTypes[record.Head().Name] = Modified
+		eventTypes[record.Head().Name] = wire.Modified
 	}
 	for _, record := range created {
-		eventTypes[record.Head().Name] = Added
+		eventTypes[record.Head().Name] = wire.Added
 	}
 	w.sent = map[string]api.Named{}
 	for _, record := range open {

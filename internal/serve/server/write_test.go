@@ -11,13 +11,14 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/internal/work/intake"
 	"leather/store"
 )
 
 func TestApplyNamesEveryFaultAndStoresNothing(t *testing.T) {
 	f := setup(t, nil)
-	_, err := f.client.Apply(t.Context(), server.Apply{Sources: []server.Declared{{Owner: "/site", Objects: []json.RawMessage{
+	_, err := f.client.Apply(t.Context(), wire.Apply{Sources: []wire.Declared{{Owner: "/site", Objects: []json.RawMessage{
 		agent("good", "Hi."), agent("good", "Again."),
 		manifest("Agent", "typo", `{"systemPromt":"Hi."}`),
 		manifest("Curing", "bare", `{"queue":"inbox"}`),
@@ -35,13 +36,13 @@ func TestResourceThatMovesKeepsItsState(t *testing.T) {
 	var settled atomic.Int32
 	f := setup(t, &server.Live{Settle: func(context.Context) error { settled.Add(1); return nil }})
 	f.apply(agent("sorter", "Hi."))
-	_, err := f.client.Act(t.Context(), "suspend", server.Action{Refs: []api.Ref{sorter}})
+	_, err := f.client.Act(t.Context(), "suspend", wire.Action{Refs: []api.Ref{sorter}})
 	f.check(err)
-	result, err := f.client.Apply(t.Context(), server.Apply{Sources: []server.Declared{
+	result, err := f.client.Apply(t.Context(), wire.Apply{Sources: []wire.Declared{
 		{Owner: "/site", Prune: true}, {Owner: "/other", Objects: []json.RawMessage{agent("sorter", "Hi.")}},
 	}})
 	f.check(err)
-	f.equal([]server.Change{{Ref: sorter, Verb: "unchanged"}}, result.Changes)
+	f.equal([]wire.Change{{Ref: sorter, Verb: "unchanged"}}, result.Changes)
 	obj, err := f.client.Get(t.Context(), sorter)
 	f.check(err)
 	f.equal([]any{true, "/other", int32(3)}, []any{obj.Head().Suspended, obj.Head().Origin.Owner, settled.Load()})
@@ -50,7 +51,7 @@ func TestResourceThatMovesKeepsItsState(t *testing.T) {
 func TestActionLandsWholeOrNotAtAll(t *testing.T) {
 	f := setup(t, nil)
 	f.apply(agent("sorter", "Hi."))
-	if _, err := f.client.Act(t.Context(), "delete", server.Action{Refs: []api.Ref{sorter, {Kind: "Agent", Name: "nope"}}}); err == nil {
+	if _, err := f.client.Act(t.Context(), "delete", wire.Action{Refs: []api.Ref{sorter, {Kind: "Agent", Name: "nope"}}}); err == nil {
 		t.Error("deleted an agent that does not exist")
 	}
 	f.equal([]string{"sorter"}, f.names(all("agents")))
@@ -60,7 +61,7 @@ func TestDecisionIsRecordedOnce(t *testing.T) {
 	f := setup(t, nil)
 	approval := &api.Approval{Run: f.startRun("r", "sorter").Name, Arguments: []byte("{}"), ExpiresAt: time.Now().Add(time.Hour)}
 	f.update(func(tx *store.Tx) error { return tx.AddApproval(approval) })
-	action := server.Action{Refs: []api.Ref{approval.Ref()}, Reason: "not today", By: "ops"}
+	action := wire.Action{Refs: []api.Ref{approval.Ref()}, Reason: "not today", By: "ops"}
 	_, err := f.client.Act(t.Context(), "deny", action)
 	f.check(err)
 	if _, err := f.client.Act(t.Context(), "approve", action); err == nil || !strings.Contains(err.Error(), "already decided") {
@@ -78,14 +79,14 @@ func TestRequeueGivesAFreshStart(t *testing.T) {
 			tx.Enqueue(&api.Item{ID: "a", Queue: "inbox-dlq", Attempts: 3, Error: "boom"}),
 			tx.Enqueue(&api.Item{ID: "b", Queue: "review-dlq", Attempts: 3}))
 	})
-	_, err := f.client.Requeue(t.Context(), server.Requeue{IDs: []string{"a"}})
+	_, err := f.client.Requeue(t.Context(), wire.Requeue{IDs: []string{"a"}})
 	f.check(err)
 	waiting, err := f.store.Read(t.Context()).Waiting("inbox", 10)
 	f.check(err)
 	f.equal([]any{1, "a", 0}, []any{len(waiting), waiting[0].ID, waiting[0].Attempts})
 	f.equal([]string{"inbox", "review-dlq"}, f.names(all("queues")))
 
-	_, err = f.client.Requeue(t.Context(), server.Requeue{All: true})
+	_, err = f.client.Requeue(t.Context(), wire.Requeue{All: true})
 	f.check(err)
 	f.equal([]string{"inbox", "review"}, f.names(all("queues")))
 }

@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"leather/internal/serve/server"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -66,7 +66,7 @@ type file struct{ entry, path string }
 // counts its files. A server may be running: the database is copied as of one moment.
 // storeURL names a PostgreSQL database, or is empty; the archive is the same for both engines.
 func Save(ctx context.Context, dirs Dirs, storeURL, output string) (saved int, err error) {
-	if other := server.ServedElsewhere(ctx, dirs.State); storeURL == "" && other != "" {
+	if other := wire.ServedElsewhere(ctx, dirs.State); storeURL == "" && other != "" {
 		return 0, fmt.Errorf("the server in %s keeps its state in %s; give that with --store or LEATHER_STORE", dirs.State, other)
 	}
 	// Listing comes first, so that each artifact file has its record in the copy.

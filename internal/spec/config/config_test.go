@@ -83,7 +83,7 @@ func TestDefaults(t *testing.T) {
 	s := mustLoad(t)
 	same(t, []any{dir + "/.leather/.state/cache", int64(1 << 30), 720 * time.Hour, int64(10485760), false, 0},
 		[]any{s.CacheDir, s.RetainRunsBytes, s.RetainRuns, s.RunMaxBytes, s.IsSet("state_dir"), len(s.Warnings)})
-	same(t, api.Classic{AgentDir: dir + "/.leather/agents", MCPServersFile: dir + "/.leather/mcp-servers.yaml"}, s.Classic())
+	same(t, api.Directories{AgentDir: dir + "/.leather/agents", MCPServersFile: dir + "/.leather/mcp-servers.yaml"}, s.Classic())
 	same(t, api.ModelSpec{Provider: "openai", Endpoint: api.Value{Text: "http://localhost:11434"}, CompletionReserve: 1024, SummarizeThreshold: 0.85}, s.Model().Spec)
 	for _, row := range table {
 		if err := row.kind.set(new(Settings), row.key, value{text: row.fallback}); err != nil {

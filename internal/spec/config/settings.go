@@ -229,8 +229,8 @@ func (s *Settings) Model() *api.Model {
 }
 
 // Classic returns the places of a classic workspace. Those left at their defaults need not exist.
-func (s *Settings) Classic() api.Classic {
-	return api.Classic{AgentDir: s.AgentDir, ToolDir: s.ToolDir, WorkerDir: s.WorkerDir, MCPServersFile: s.MCPServersFile, Tannery: s.Tannery}
+func (s *Settings) Classic() api.Directories {
+	return api.Directories{AgentDir: s.AgentDir, ToolDir: s.ToolDir, WorkerDir: s.WorkerDir, MCPServersFile: s.MCPServersFile, Tannery: s.Tannery}
 }
 
 // check finds the faults that cannot be passed over.

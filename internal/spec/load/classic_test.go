@@ -15,13 +15,13 @@ import (
 	"leather/internal/spec/load"
 )
 
-var places = api.Classic{AgentDir: "agents", ToolDir: "tools", WorkerDir: "workers", MCPServersFile: "mcp-servers.yaml", Tannery: "tannery.yaml"}
+var places = api.Directories{AgentDir: "agents", ToolDir: "tools", WorkerDir: "workers", MCPServersFile: "mcp-servers.yaml", Tannery: "tannery.yaml"}
 
 func workspace(t *testing.T) (r *load.Result, dir string) {
 	t.Helper()
 	dir, err := filepath.Abs("testdata/classic")
 	must(t, err)
-	r = new(load.Loader).Classic(places, dir)
+	r = new(load.Loader).Directories(places, dir)
 	notifiers := load.Notifiers("config.yaml", dir)
 	r.Objects, r.Problems = append(r.Objects, notifiers.Objects...), append(r.Problems, notifiers.Problems...)
 	return r, dir
@@ -40,7 +40,7 @@ func TestClassicWorkspace(t *testing.T) {
 	same(t, []string{dir + "/.state/hides", "", dir + "/curings"}, []string{dirs.HideDir, dirs.ArtifactDir, dirs.CuringDir})
 
 	recursive := new(load.Loader).Path(dir)
-	same(t, refs(new(load.Loader).Classic(places, dir)), refs(recursive))
+	same(t, refs(new(load.Loader).Directories(places, dir)), refs(recursive))
 	same(t, 2, len(recursive.Notes))
 }
 
@@ -49,14 +49,14 @@ func TestClassicPlaces(t *testing.T) {
 		"agents/a.agent.md": "---\nname: a\n---\n", "agents/old/b.agent.md": "---\nname: b\n---\n",
 		"agents/c.toolset.yaml": "name: c\n",
 	})
-	r := new(load.Loader).Classic(places, dir)
+	r := new(load.Loader).Directories(places, dir)
 	same(t, "agent/a", refs(r))
 	same(t, []string(nil), lines(dir, r.Problems))
 	same(t, api.Origin{File: dir + "/agents/a.agent.md", Line: 1, BaseDir: dir}, r.Objects[0].Head().Origin)
 	if !slices.Contains(r.Dirs, dir) {
 		t.Errorf("%v lacks the directory in which the absent places would appear", r.Dirs)
 	}
-	same(t, "agent/a toolset/c", refs(new(load.Loader).Classic(api.Classic{AgentDir: "agents", ToolDir: "agents"}, dir)))
+	same(t, "agent/a toolset/c", refs(new(load.Loader).Directories(api.Directories{AgentDir: "agents", ToolDir: "agents"}, dir)))
 }
 
 func TestFrontMatterAndJobs(t *testing.T) {

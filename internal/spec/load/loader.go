@@ -57,9 +57,9 @@ func (l *Loader) Path(path string) *Result {
 	})
 }
 
-// Classic reads the places that the classic settings name, none recursively.
+// Directories reads the places that the settings name, none recursively.
 // A place that does not exist is empty. Relative paths start at baseDir.
-func (l *Loader) Classic(c api.Classic, baseDir string) *Result {
+func (l *Loader) Directories(c api.Directories, baseDir string) *Result {
 	baseDir = absolute(baseDir)
 	return l.scan(fmt.Sprint(c, baseDir), func(s *scan) {
 		s.optionalTools = true

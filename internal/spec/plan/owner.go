@@ -20,11 +20,11 @@ func OwnerOf(s *api.Source) string {
 	if s.Spec.Git != nil {
 		return api.OwnerGit + s.Name
 	}
-	if s.Spec.Classic != nil && s.Origin.Owner == OwnerServe {
+	if s.Spec.Directories != nil && s.Origin.Owner == OwnerServe {
 		return s.Name // "classic", unless this node's directories differ from another's
 	}
-	if s.Spec.Classic != nil {
-		return api.OwnerClassic
+	if s.Spec.Directories != nil {
+		return api.OwnerDirectories
 	}
 	if len(s.Spec.Skills) > 0 {
 		return api.OwnerSkills + s.Name
@@ -48,7 +48,7 @@ func SourceFor(r store.Reader, path string) (*api.Source, error) {
 		return nil, err
 	}
 	name := strings.Trim(filepath.Base(path), "./")
-	taken := name == "" || name == api.OwnerClassic
+	taken := name == "" || name == api.OwnerDirectories
 	for _, obj := range stored {
 		s := obj.(*api.Source)
 		if OwnerOf(s) == path {

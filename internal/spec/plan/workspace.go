@@ -20,7 +20,7 @@ const ApartOrForce = "give each workspace a --state-dir of its own, or pass --fo
 
 // isLocal reports whether an owner is made of files on this machine.
 func isLocal(owner string) bool {
-	return filepath.IsAbs(owner) || strings.HasPrefix(owner, api.OwnerClassic)
+	return filepath.IsAbs(owner) || strings.HasPrefix(owner, api.OwnerDirectories)
 }
 
 // foreign reports whether a stored resource belongs to another workspace than the wanted one.
@@ -105,7 +105,7 @@ func (p *planner) setAside(owned []api.Object) (own []api.Object, err error) {
 		}
 		aside := stored.Copy()
 		origin := &aside.Head().Origin
-		origin.Owner, origin.Transient = api.OwnerClassic+":"+filepath.Dir(file), true
+		origin.Owner, origin.Transient = api.OwnerDirectories+":"+filepath.Dir(file), true
 		p.aside[stored.Ref()] = aside
 		p.plan.Changes = append(p.plan.Changes, Change{Ref: stored.Ref(), Verb: Unchanged, Before: stored, After: aside, write: true})
 	}

@@ -113,8 +113,8 @@ func (s *Syncer) Run(ctx context.Context) {
 
 func (s *Syncer) load() *load.Result {
 	switch {
-	case s.spec.Classic != nil:
-		return s.loader.Classic(*s.spec.Classic, s.baseDir)
+	case s.spec.Directories != nil:
+		return s.loader.Directories(*s.spec.Directories, s.baseDir)
 	case len(s.spec.Skills) > 0:
 		var dirs []string
 		for _, dir := range s.spec.Skills {
@@ -239,10 +239,10 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 
 // classicFiles returns all the files of the classic settings. They are not known while the tannery, which names some, is broken.
 func (s *Syncer) classicFiles(result *load.Result) []string {
-	if s.spec.Classic == nil {
+	if s.spec.Directories == nil {
 		return nil
 	}
-	if _, broken := result.Broken[secret.Path(s.baseDir, s.spec.Classic.Tannery)]; broken && s.spec.Classic.Tannery != "" {
+	if _, broken := result.Broken[secret.Path(s.baseDir, s.spec.Directories.Tannery)]; broken && s.spec.Directories.Tannery != "" {
 		return nil
 	}
 	return append([]string{}, result.Files...)

@@ -1,11 +1,15 @@
-package server
+// Package wire is what the server and its clients share: the bodies of requests
+// and replies, and the Unix socket by which they meet in a state directory.
+package wire
 
 import (
 	"encoding/json"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/serve/certificate"
 )
 
 // Prefix starts the path of every resource route.
@@ -107,4 +111,33 @@ type AgentUsage struct {
 	// P50 and P95 are over the runs that succeeded or failed.
 	P50 api.Duration `json:"p50"`
 	P95 api.Duration `json:"p95"`
+}
+
+// Access is the reply to GET access: what a client needs to use the TLS listener.
+type Access struct {
+	// Address is HOST:PORT.
+	Address string `json:"address"`
+	Token   string `json:"token"`
+	certificate.Trust
+}
+
+// Link is the reply to GET link. URL leads to DevTools and holds the token; it is empty if the server has no API listener.
+type Link struct {
+	URL string `json:"url"`
+}
+
+// Series is the reply to GET series: the runs that have ended, by when they did.
+type Series struct {
+	StepSeconds float64  `json:"stepSeconds"`
+	Buckets     []Bucket `json:"buckets"`
+}
+
+// Bucket is one step of a [Series].
+type Bucket struct {
+	Start     time.Time `json:"start"`
+	Succeeded int       `json:"succeeded"`
+	Failed    int       `json:"failed"`
+	api.Usage
+	P50 int64 `json:"p50Ms"`
+	P95 int64 `json:"p95Ms"`
 }
