@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/spec/rollout"
 	"leather/internal/work/cluster"
 	"leather/store"
 )
@@ -133,7 +132,7 @@ func (c *membership) run(ctx context.Context) {
 	s := c.system
 	stored, stopStored := s.opts.Store.Watch(store.Nodes, store.Resources)
 	defer stopStored()
-	rolled, stopRolled := s.opts.Store.Watch(rollout.Topic)
+	rolled, stopRolled := s.opts.Store.Watch(store.Rollouts)
 	defer stopRolled()
 	role, stopRole := c.node.Watch()
 	defer stopRole()

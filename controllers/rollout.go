@@ -34,17 +34,18 @@ func (s *System) advance(p *reconciler.Pass, a *api.Agent) (*api.Condition, erro
 		if err := p.Coherent(); err != nil {
 			return nil, err
 		}
-		write := func(tx *store.Tx) (err error) {
-			if s.opts.Node.Leads(tx.Reader) != nil {
-				return nil //nolint:nilerr // it is for the new leader to write
+		write := func(r store.Reader) (*store.RolloutChange, error) {
+			if s.opts.Node.Leads(r) != nil {
+				return nil, nil //nolint:nilerr // it is for the new leader to write
 			}
-			_, err = rollout.Update(tx, a.Name, candidate, func(stored *rollout.State) error {
-				if stored.Advance(candidate, gates, tx.Now()); steered {
-					state = stored
-				}
+			stored, change, err := rollout.Update(r, a.Name, candidate, func(stored *rollout.State) error {
+				stored.Advance(candidate, gates, s.opts.Store.Now())
 				return nil
 			})
-			return err
+			if steered && err == nil {
+				state = stored
+			}
+			return change, err
 		}
 		switch {
 		case !steered:
@@ -52,7 +53,7 @@ func (s *System) advance(p *reconciler.Pass, a *api.Agent) (*api.Condition, erro
 		case !flushed:
 			return nil, errors.New("the store takes no writes, so the rollout waits")
 		default:
-			if err := s.opts.Store.Update(p.Context(), write); err != nil {
+			if err := s.opts.Store.UpdateRollout(p.Context(), write); err != nil {
 				return nil, err
 			}
 		}

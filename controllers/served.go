@@ -80,7 +80,7 @@ func (c *sources) prime(ctx context.Context) error {
 	if err := c.retire(ctx, c.named); err != nil {
 		return err
 	}
-	if err := c.opts.Store.Update(ctx, c.declare); err != nil {
+	if err := c.declare(ctx); err != nil {
 		return err
 	}
 	// A Source can declare another.
@@ -152,22 +152,23 @@ func (c *sources) ownName(tx *store.Tx, name string, spec api.SourceSpec) (strin
 	return name, tx.SetMark(key, user{first.Machine, me.Places})
 }
 
-func (c *sources) declare(tx *store.Tx) error {
+// declare stores a Source for each served path that has none, and the Sources of the settings.
+func (c *sources) declare(ctx context.Context) error {
+	var steps []store.EditFunc
 	for _, path := range c.opts.Paths {
-		s, err := plan.SourceFor(tx.Reader, path)
-		if err == nil && s.UID == "" {
+		steps = append(steps, func(r store.Reader) (store.Edit, error) {
+			s, err := plan.SourceFor(r, path)
+			if err != nil || s.UID != "" {
+				return store.Edit{}, err
+			}
 			s.Origin = api.Origin{Owner: plan.OwnerServe, Transient: true, BaseDir: c.opts.Settings.WorkDir}
-			err = tx.PutResource(s)
-		}
-		if err != nil {
-			return err
-		}
+			return store.Edit{Put: []api.Object{s}}, nil
+		})
 	}
-	p, err := plan.Make(tx.Reader, plan.Request{Owner: plan.OwnerServe, Transient: true, Subset: true, Objects: c.own})
-	if err != nil {
-		return err
-	}
-	return p.Apply(tx)
+	steps = append(steps, func(r store.Reader) (store.Edit, error) {
+		return plan.Edit(r, plan.Request{Owner: plan.OwnerServe, Transient: true, Subset: true, Objects: c.own})
+	})
+	return c.opts.Store.EditResources(ctx, steps...)
 }
 
 // retire deletes the Sources that a server made for itself, but for those of the given owners and those that

@@ -45,30 +45,29 @@ func (s *System) storeSettings(ctx context.Context) error {
 	if err := s.cluster.useSettings(ctx, own, len(notifiers.Broken) == 0); err != nil {
 		return err
 	}
-	return s.opts.Store.Update(ctx, func(tx *store.Tx) error {
-		req := plan.Request{Owner: api.OwnerSettings, Partial: true, Prune: true, Broken: notifiers.Broken}
-		nodes, err := s.cluster.read(tx.Reader)
+	req := plan.Request{Owner: api.OwnerSettings, Partial: true, Prune: true, Broken: notifiers.Broken}
+	deleteInactive := func(r store.Reader) (edit store.Edit, err error) {
+		nodes, err := s.cluster.read(r)
 		if err != nil {
-			return err
+			return edit, err
 		}
-		if req.Objects, err = nodes.settingsToStore(tx.Reader, own); err != nil {
-			return err
+		req.Objects, err = nodes.settingsToStore(r, own)
+		if err != nil {
+			return edit, err
 		}
 		for _, obj := range req.Objects {
-			stored, err := tx.Resource(obj.Ref())
-			if err == nil && s.sources.inactive(stored) && !nodes.othersName(stored.Head().Origin.Owner) {
-				err = tx.DeleteResource(obj.Ref())
-			}
+			stored, err := r.Resource(obj.Ref())
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
-				return err
+				return edit, err
+			}
+			if err == nil && s.sources.inactive(stored) && !nodes.othersName(stored.Head().Origin.Owner) {
+				edit.Delete = append(edit.Delete, obj.Ref())
 			}
 		}
-		p, err := plan.Make(tx.Reader, req)
-		if err != nil {
-			return err
-		}
-		return p.Apply(tx)
-	})
+		return edit, nil
+	}
+	apply := func(r store.Reader) (store.Edit, error) { return plan.Edit(r, req) }
+	return s.opts.Store.EditResources(ctx, deleteInactive, apply)
 }
 
 func (s *System) reassertSettings() {

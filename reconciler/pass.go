@@ -125,7 +125,7 @@ func (p *Pass) Progress(c api.Condition) { p.progress = &c }
 func (p *Pass) Announce(note string) { p.note = note }
 
 // Later stores something with the next batch of statuses, so that the pass does not wait for the disk.
-func (p *Pass) Later(write func(*store.Tx) error) { p.loop.statuses.later(p.ref, write) }
+func (p *Pass) Later(write store.RolloutFunc) { p.loop.statuses.later(p.ref, write) }
 
 // Flush returns once what earlier passes over the resource gave to [Pass.Later] is stored, and reports whether it is.
 func (p *Pass) Flush() (stored bool) {

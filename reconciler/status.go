@@ -34,10 +34,10 @@ type statusWriter struct {
 
 type lateWrite struct {
 	of    api.Ref
-	write func(*store.Tx) error
+	write store.RolloutFunc
 }
 
-func (w *statusWriter) later(of api.Ref, write func(*store.Tx) error) {
+func (w *statusWriter) later(of api.Ref, write store.RolloutFunc) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.owed == nil {
@@ -136,7 +136,7 @@ func (w *statusWriter) flush(ctx context.Context) (stored bool) {
 
 func writeStatuses(tx *store.Tx, changed api.Set, events []api.Event, writes []lateWrite) error {
 	for _, late := range writes {
-		if err := late.write(tx); err != nil {
+		if err := tx.UpdateRollout(late.write); err != nil {
 			return err
 		}
 	}

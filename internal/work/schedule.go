@@ -176,9 +176,12 @@ func (e *Engine) fire(ctx context.Context, l *api.Lifecycle, due func(*store.Tx)
 		if fire, err := due(tx); err != nil || !fire {
 			return err
 		}
-		found, err := queueFiring(tx, l)
+		edit, found, err := firing(tx.Reader, l)
+		if err != nil {
+			return err
+		}
 		empty = !found
-		return err
+		return tx.Edit(edit)
 	})
 	// A firing on an empty queueInput runs nothing, and is still a job done.
 	if err == nil && empty && e.quota.reserve() {
@@ -187,23 +190,25 @@ func (e *Engine) fire(ctx context.Context, l *api.Lifecycle, due func(*store.Tx)
 	return err
 }
 
-// queueFiring lets a lifecycle run once more, unless a firing already waits. It reports whether there is anything to run.
-func queueFiring(tx *store.Tx, l *api.Lifecycle) (bool, error) {
+// firing returns the edit that lets a lifecycle run once more, unless a firing already waits.
+// It reports whether there is anything to run.
+func firing(r store.Reader, l *api.Lifecycle) (edit store.Edit, found bool, err error) {
 	selected := lifecycleSelector(l)
-	waiting, err := tx.Waiting(selected.Queue, max(l.Spec.QueueBatchSize, 1))
+	waiting, err := r.Waiting(selected.Queue, max(l.Spec.QueueBatchSize, 1))
 	if err != nil {
-		return false, err
+		return edit, false, err
 	}
 	if l.Spec.QueueInput != "" {
 		if len(waiting) == 0 {
-			return false, nil
+			return edit, false, nil
 		}
-		tx.Wake(selected.Topic())
-		return true, tx.SetMark(creditMark(l.Name), min(len(waiting), l.Spec.QueueBatchSize))
+		edit.Wake = []store.Topic{selected.Topic()}
+		edit.Marks = map[string]any{creditMark(l.Name): min(len(waiting), l.Spec.QueueBatchSize)}
+		return edit, true, nil
 	}
 	// One that waits to go on, after an outage or a failure, stands for the slots since as well.
-	if len(waiting) > 0 {
-		return true, nil
+	if len(waiting) == 0 {
+		edit.Enqueue = []api.Item{{Queue: selected.Queue, Agent: l.Spec.Agent}}
 	}
-	return true, tx.Enqueue(&api.Item{Queue: selected.Queue, Agent: l.Spec.Agent})
+	return edit, true, nil
 }

@@ -101,13 +101,10 @@ func takeOver(tx *store.Tx, w *api.Worker, literals string, own pollMark) (pollM
 	return own, nil
 }
 
-// Reset makes a worker forget all that it has seen, and poll at once.
-func Reset(tx *store.Tx, w *api.Worker) error {
-	if err := tx.ForgetSeen(w.Ref().String()); err != nil {
-		return err
-	}
-	if err := tx.SetMark(pollKey(w.Name), pollMark{UID: w.UID}); err != nil {
-		return err
-	}
-	return raise(tx, w)
+// Reset returns the edit that makes a worker forget all that it has seen, and poll at once.
+func Reset(w *api.Worker) store.Edit {
+	edit := raise(w)
+	edit.ForgetSeen = w.Ref().String()
+	edit.Marks = map[string]any{pollKey(w.Name): pollMark{UID: w.UID}}
+	return edit
 }

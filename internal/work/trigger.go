@@ -1,7 +1,6 @@
 package work
 
 import (
-	"errors"
 	"fmt"
 
 	"leather/api"
@@ -9,28 +8,31 @@ import (
 	"leather/store"
 )
 
-// Trigger asks for a resource's work to be done now.
-func Trigger(tx *store.Tx, obj api.Object) error {
+// Trigger returns the edit that asks for a resource's work to be done now.
+func Trigger(r store.Reader, obj api.Object) (edit store.Edit, err error) {
 	if api.IsSuspended(obj) {
-		return fmt.Errorf("%s is suspended; resume it first", obj.Ref())
+		return edit, fmt.Errorf("%s is suspended; resume it first", obj.Ref())
 	}
 	switch obj := obj.(type) {
 	case *api.Lifecycle:
 		if obj.Spec.Schedule == "" {
-			return fmt.Errorf("%s has no schedule: it takes the items of %s as they come", obj.Ref(), obj.Spec.QueueInput)
+			return edit, fmt.Errorf("%s has no schedule: it takes the items of %s as they come", obj.Ref(), obj.Spec.QueueInput)
 		}
-		_, err := queueFiring(tx, obj)
-		return err
+		edit, _, err = firing(r, obj)
+		return edit, err
 	case *api.Eval:
-		return errors.Join(rollout.Forget(tx, obj), raise(tx, obj))
+		edit = raise(obj)
+		edit.Rollout, err = rollout.Forget(r, obj)
+		return edit, err
 	case *api.Worker, *api.Source, *api.MCPServer:
-		return raise(tx, obj)
+		return raise(obj), nil
 	}
-	return fmt.Errorf("%s cannot be triggered; lifecycles, workers, sources, mcpservers and evals can", obj.Ref())
+	return edit, fmt.Errorf("%s cannot be triggered; lifecycles, workers, sources, mcpservers and evals can", obj.Ref())
 }
 
-func raise(tx *store.Tx, obj api.Object) error {
+// raise returns the edit that counts a trigger, which the resource's controller then acts on.
+func raise(obj api.Object) store.Edit {
 	raised := obj.Copy()
 	raised.Head().Triggers++
-	return tx.PutResource(raised)
+	return store.Edit{Put: []api.Object{raised}}
 }

@@ -50,7 +50,7 @@ func TestACommandOutlivesItsServer(t *testing.T) {
 			c, err := client.Local(t.Context(), opts)
 			must(err)
 			defer c.Close()
-			srv := server.NewHTTP(server.New(server.Options{Store: st, Secrets: opts.Secrets}), slog.New(slog.DiscardHandler))
+			srv := server.NewHTTP(server.New(server.Options{Store: st, Secrets: new(secret.Resolver)}), slog.New(slog.DiscardHandler))
 			served := make(chan error)
 			go func() { served <- srv.Serve(listener) }()
 			must(next(c))

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -18,132 +17,161 @@ import (
 	"leather/store"
 )
 
-// acting is an [wire.Action] inside its transaction.
-type acting struct {
+// action is a [wire.Action] that is being carried out, with its result so far.
+type action struct {
 	wire.Action
-	tx     *store.Tx
 	result wire.Result
 }
 
-func (a *acting) did(ref api.Ref, verb string) {
-	a.result.Changes = append(a.result.Changes, wire.Change{Ref: ref, Verb: verb})
-}
-
-func (a *acting) warn(format string, args ...any) {
-	a.result.Warnings = append(a.result.Warnings, fmt.Sprintf(format, args...))
-}
-
-// action returns the route that does verb to each object of an [wire.Action], and then calls after, if set.
-func (s *Server) action(verb func(*acting, api.Ref) error, after func(context.Context)) func(http.ResponseWriter, *http.Request) error {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		var action wire.Action
-		if err := readJSON(w, r, &action); err != nil {
-			return err
-		}
-		return s.act(w, r, action, verb, after)
-	}
-}
-
-func (s *Server) act(w http.ResponseWriter, r *http.Request, action wire.Action, verb func(*acting, api.Ref) error, after func(context.Context)) error {
-	a := acting{Action: action, result: wire.Result{Changes: []wire.Change{}}}
+func newAction(r *http.Request, body wire.Action) *action {
+	a := &action{Action: body}
 	a.By = cmp.Or(a.By, "the API")
 	if host, _, err := net.SplitHostPort(r.RemoteAddr); err == nil {
 		a.By += " from " + host
 	}
-	err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
-		a.tx = tx
-		return a.each(verb)
-	})
+	a.reset()
+	return a
+}
+
+func readAction(w http.ResponseWriter, r *http.Request) (*action, error) {
+	var body wire.Action
+	if err := readJSON(w, r, &body); err != nil {
+		return nil, err
+	}
+	return newAction(r, body), nil
+}
+
+// reset empties the result, as the store may ask for the action's changes more than once.
+func (a *action) reset() { a.result = wire.Result{Changes: []wire.Change{}} }
+
+func (a *action) report(ref api.Ref, verb string) {
+	a.result.Changes = append(a.result.Changes, wire.Change{Ref: ref, Verb: verb})
+}
+
+func (a *action) warn(format string, args ...any) {
+	a.result.Warnings = append(a.result.Warnings, fmt.Sprintf(format, args...))
+}
+
+// visit calls do with one of the action's objects, unless the result has it already.
+func (a *action) visit(ref api.Ref, do func(api.Ref) error) error {
+	kind, err := findKind(ref.Kind)
 	if err != nil {
 		return err
 	}
-	if after != nil {
-		after(r.Context())
+	ref.Kind = kind.Name
+	if slices.ContainsFunc(a.result.Changes, func(c wire.Change) bool { return c.Ref == ref }) {
+		return nil
 	}
-	return reply(w, http.StatusOK, a.result)
+	err = do(ref)
+	if errors.Is(err, store.ErrNotFound) && a.IgnoreNotFound {
+		a.warn("%v", err)
+		return nil
+	}
+	return err
 }
 
-func (a *acting) each(verb func(*acting, api.Ref) error) error {
-	for _, ref := range a.Refs {
-		kind, err := findKind(ref.Kind)
+// verb returns the edit that an action makes for one resource, and reports it in the action's result.
+type verb func(*action, store.Reader, api.Ref) (store.Edit, error)
+
+// resourceAction returns the route that does a verb to each resource of a [wire.Action].
+func (s *Server) resourceAction(do verb) route {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		a, err := readAction(w, r)
 		if err != nil {
 			return err
 		}
-		ref.Kind = kind.Name
-		if slices.ContainsFunc(a.result.Changes, func(c wire.Change) bool { return c.Ref == ref }) {
-			continue
-		}
-		if err := verb(a, ref); errors.Is(err, store.ErrNotFound) && a.IgnoreNotFound {
-			a.warn("%v", err)
-		} else if err != nil {
-			return err
-		}
+		return s.editResources(w, r, a, do)
 	}
-	return nil
 }
 
-// resource returns the stored resource that an action is for.
-func (a *acting) resource(ref api.Ref) (api.Object, error) {
+func (s *Server) editResources(w http.ResponseWriter, r *http.Request, a *action, do verb) error {
+	steps := make([]store.EditFunc, len(a.Refs))
+	for i, ref := range a.Refs {
+		steps[i] = func(read store.Reader) (edit store.Edit, err error) {
+			if i == 0 {
+				a.reset()
+			}
+			err = a.visit(ref, func(ref api.Ref) (err error) {
+				edit, err = do(a, read, ref)
+				return err
+			})
+			return edit, err
+		}
+	}
+	if err := s.opts.Store.EditResources(r.Context(), steps...); err != nil {
+		return err
+	}
+	s.settle(r.Context())
+	return reply(w, http.StatusOK, a.result)
+}
+
+// storedResource returns the resource that an action is for.
+func storedResource(r store.Reader, ref api.Ref) (api.Object, error) {
 	if api.FindKind(ref.Kind).Record {
 		return nil, Refuse(http.StatusBadRequest, "%s is a record, which only leather writes", ref)
 	}
-	obj, err := a.tx.Resource(ref)
+	obj, err := r.Resource(ref)
 	if errors.Is(err, store.ErrNotFound) && ref.Kind == api.KindQueue {
 		err = fmt.Errorf("%w: this needs a Queue resource of that name", err)
 	}
 	return obj, err
 }
 
-func remove(a *acting, ref api.Ref) error {
-	obj, err := a.resource(ref)
+func remove(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error) {
+	obj, err := storedResource(r, ref)
 	if err != nil {
-		return err
+		return edit, err
 	}
 	source, isSource := obj.(*api.Source)
 	if a.Prune && !isSource {
-		return Refuse(http.StatusBadRequest, "only a Source has resources to prune, and %s is none", ref)
+		return edit, Refuse(http.StatusBadRequest, "only a Source has resources to prune, and %s is none", ref)
 	}
-	if err := a.delete(ref, "deleted"); err != nil {
-		return err
-	}
-	sources, err := a.tx.Resources(api.KindSource)
+	a.delete(&edit, ref, "deleted")
+	sources, err := r.Resources(api.KindSource)
 	if err != nil {
-		return err
+		return edit, err
 	}
-	watcher := plan.Watcher(sources, obj)
-	returns := watcher != nil && !slices.Contains(a.Refs, watcher.Ref())
-	if returns && watcher.Spec.Git != nil {
-		a.warn("%s owns %s, and will bring it back at its next sync; remove it from %s in the repository, or use leather suspend",
-			watcher.Ref(), ref, obj.Head().Origin.File)
-	} else if returns {
-		a.warn("%s watches %s, and will bring %s back; remove it there, or use leather suspend", watcher.Ref(), obj.Head().Origin.File, ref)
-	} else if owner := obj.Head().Origin.Owner; owner == plan.OwnerServe {
-		a.warn("%s comes from the settings and flags of leather serve, which will bring it back at its next start", ref)
-	} else if owner == api.OwnerSettings {
-		a.warn("%s comes from the settings and flags of leather serve, which will bring it back", ref)
-	}
+	a.warnOfReturn(obj, plan.Watcher(sources, obj))
 	if !a.Prune {
-		return nil
+		return edit, nil
 	}
-	owned, err := a.tx.Owned(plan.OwnerOf(source))
+	owned, err := r.Owned(plan.OwnerOf(source))
 	for _, child := range owned {
-		if err == nil {
-			err = a.delete(child.Ref(), string(plan.Pruned))
+		if child.Ref() != ref {
+			a.delete(&edit, child.Ref(), string(plan.Pruned))
 		}
 	}
-	return err
+	return edit, err
 }
 
-func (a *acting) delete(ref api.Ref, verb string) error {
-	a.did(ref, verb)
-	return errors.Join(a.tx.DeleteResource(ref), a.tx.AddEvent(ref, api.EventNormal, "Deleted", verb+" by "+a.By))
+func (a *action) delete(edit *store.Edit, ref api.Ref, verb string) {
+	a.report(ref, verb)
+	edit.Delete = append(edit.Delete, ref)
+	edit.AddEvent(ref, "Deleted", verb+" by "+a.By)
 }
 
-func suspend(on bool) func(*acting, api.Ref) error {
-	return func(a *acting, ref api.Ref) error {
-		obj, err := a.resource(ref)
+// warnOfReturn says what will bring a deleted resource back. watcher is the Source that applies it, or nil.
+func (a *action) warnOfReturn(obj api.Object, watcher *api.Source) {
+	ref, origin := obj.Ref(), obj.Head().Origin
+	watched := watcher != nil && watcher.Ref() != ref && !slices.Contains(a.Refs, watcher.Ref())
+	switch {
+	case watched && watcher.Spec.Git != nil:
+		a.warn("%s owns %s, and will bring it back at its next sync; remove it from %s in the repository, or use leather suspend",
+			watcher.Ref(), ref, origin.File)
+	case watched:
+		a.warn("%s watches %s, and will bring %s back; remove it there, or use leather suspend", watcher.Ref(), origin.File, ref)
+	case origin.Owner == plan.OwnerServe:
+		a.warn("%s comes from the settings and flags of leather serve, which will bring it back at its next start", ref)
+	case origin.Owner == api.OwnerSettings:
+		a.warn("%s comes from the settings and flags of leather serve, which will bring it back", ref)
+	}
+}
+
+func suspend(on bool) verb {
+	return func(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error) {
+		obj, err := storedResource(r, ref)
 		if err != nil {
-			return err
+			return edit, err
 		}
 		was := obj.Head().Suspended
 		obj.Head().Suspended = on
@@ -151,88 +179,127 @@ func suspend(on bool) func(*acting, api.Ref) error {
 			a.warn("%s stays suspended, because its spec says so", ref)
 		}
 		if was == on {
-			a.did(ref, string(plan.Unchanged))
-			return nil
+			a.report(ref, string(plan.Unchanged))
+			return edit, nil
 		}
 		reason := "Resumed"
 		if on {
 			reason = "Suspended"
 		}
-		a.did(ref, strings.ToLower(reason))
-		return errors.Join(a.tx.PutResource(obj), a.tx.AddEvent(ref, api.EventNormal, reason, "by "+a.By))
+		a.report(ref, strings.ToLower(reason))
+		edit.Put = []api.Object{obj}
+		edit.AddEvent(ref, reason, "by "+a.By)
+		return edit, nil
 	}
 }
 
-func trigger(a *acting, ref api.Ref) error {
-	obj, err := a.resource(ref)
+func trigger(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error) {
+	obj, err := storedResource(r, ref)
 	if err != nil {
-		return err
+		return edit, err
 	}
-	if err := work.Trigger(a.tx, obj); store.IsFull(err) || errors.Is(err, store.ErrAway) {
-		return err
-	} else if err != nil {
-		return Refuse(http.StatusConflict, "%v", err)
+	edit, err = work.Trigger(r, obj)
+	if store.IsFull(err) || errors.Is(err, store.ErrAway) {
+		return edit, err
 	}
-	a.did(ref, "triggered")
-	return nil
+	if err != nil {
+		return edit, Refuse(http.StatusConflict, "%v", err)
+	}
+	a.report(ref, "triggered")
+	return edit, nil
 }
 
-func reset(a *acting, ref api.Ref) error {
-	obj, err := a.resource(ref)
+func reset(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error) {
+	obj, err := storedResource(r, ref)
 	if err != nil {
-		return err
+		return edit, err
 	}
 	w, ok := obj.(*api.Worker)
 	if !ok {
-		return Refuse(http.StatusBadRequest, "%s cannot be reset; only a worker can", ref)
-	}
-	if err := work.Reset(a.tx, w); err != nil {
-		return err
+		return edit, Refuse(http.StatusBadRequest, "%s cannot be reset; only a worker can", ref)
 	}
 	if w.Spec.Baseline {
 		a.warn("%s has baseline: true, so its next poll only marks what is there as seen", ref)
 	}
-	a.did(ref, "reset")
-	return a.tx.AddEvent(ref, api.EventNormal, "Reset", "by "+a.By)
+	a.report(ref, "reset")
+	edit = work.Reset(w)
+	edit.AddEvent(ref, "Reset", "by "+a.By)
+	return edit, nil
 }
 
-func cancel(a *acting, ref api.Ref) error {
-	if ref.Kind != api.KindRun {
-		return Refuse(http.StatusBadRequest, "%s is not a run", ref)
+// chooseRecords returns the names of the action's records that pass check, and reports verb for each.
+func (a *action) chooseRecords(verb string, check func(api.Ref) error) (names []string, err error) {
+	a.reset()
+	for _, ref := range a.Refs {
+		err := a.visit(ref, func(ref api.Ref) error {
+			if err := check(ref); err != nil {
+				return err
+			}
+			a.report(ref, verb)
+			names = append(names, ref.Name)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func (s *Server) cancel(w http.ResponseWriter, r *http.Request) error {
+	a, err := readAction(w, r)
+	if err != nil {
+		return err
 	}
 	reason := "cancelled by " + a.By
 	if a.Reason != "" {
 		reason += ": " + a.Reason
 	}
-	if err := a.tx.CancelRun(ref.Name, reason); err != nil {
-		return err
-	}
-	a.did(ref, "cancelled")
-	return nil
-}
-
-func decide(state string) func(*acting, api.Ref) error {
-	return func(a *acting, ref api.Ref) error {
-		if ref.Kind != api.KindApproval {
-			return Refuse(http.StatusBadRequest, "%s is not an approval", ref)
-		}
-		if err := a.tx.Decide(ref.Name, state, a.Reason, a.By); err != nil {
+	err = s.opts.Store.CancelRuns(r.Context(), reason, func(read store.Reader) ([]string, error) {
+		return a.chooseRecords("cancelled", func(ref api.Ref) error {
+			if ref.Kind != api.KindRun {
+				return Refuse(http.StatusBadRequest, "%s is not a run", ref)
+			}
+			_, err := read.Run(ref.Name)
 			return err
-		}
-		a.did(ref, strings.ToLower(state))
-		return a.warnOfObstacle(ref.Name)
-	}
-}
-
-// warnOfObstacle says so if a decision does not let its run go on.
-func (a *acting) warnOfObstacle(approval string) error {
-	decided, err := a.tx.Approval(approval)
+		})
+	})
 	if err != nil {
 		return err
 	}
-	obstacle, err := work.Obstacle(a.tx.Reader, decided.Run)
+	return reply(w, http.StatusOK, a.result)
+}
+
+// decide returns the route that gives approvals a state.
+func (s *Server) decide(state string) route {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		a, err := readAction(w, r)
+		if err != nil {
+			return err
+		}
+		decision := store.Decision{State: state, Reason: a.Reason, By: a.By}
+		err = s.opts.Store.DecideApprovals(r.Context(), decision, func(read store.Reader) ([]string, error) {
+			return a.chooseRecords(strings.ToLower(state), func(ref api.Ref) error { return a.checkApproval(read, ref) })
+		})
+		if err != nil {
+			return err
+		}
+		return reply(w, http.StatusOK, a.result)
+	}
+}
+
+// checkApproval fails unless ref is a stored approval. It warns if a decision will not let the run go on.
+func (a *action) checkApproval(r store.Reader, ref api.Ref) error {
+	if ref.Kind != api.KindApproval {
+		return Refuse(http.StatusBadRequest, "%s is not an approval", ref)
+	}
+	approval, err := r.Approval(ref.Name)
+	if err != nil || approval.State != api.ApprovalPending {
+		return err // the store refuses one that is decided
+	}
+	obstacle, err := work.Obstacle(r, approval.Run)
 	if obstacle != "" {
-		a.warn("run/%s does not go on: %s", decided.Run, obstacle)
+		a.warn("run/%s does not go on: %s", approval.Run, obstacle)
 	}
 	return err
 }

@@ -3,8 +3,8 @@ package server
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -21,9 +21,6 @@ import (
 	"leather/store"
 )
 
-// errDryRun rolls a transaction back.
-var errDryRun = errors.New("dry run")
-
 func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
 	var req wire.Apply
 	if err := readJSON(w, r, &req); err != nil {
@@ -33,17 +30,12 @@ func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var changes []plan.Change
-	err = s.opts.Store.Update(r.Context(), func(tx *store.Tx) (err error) {
-		if changes, err = land(tx, requests, req.Watch); err == nil && req.DryRun {
-			return errDryRun
-		}
+	changes, err := s.applyRequests(r.Context(), requests, req.Watch, req.DryRun)
+	if err != nil {
 		return err
-	})
-	if err == nil {
+	}
+	if !req.DryRun {
 		s.settle(r.Context())
-	} else if !errors.Is(err, errDryRun) {
-		return err
 	}
 	result := wire.Result{Changes: make([]wire.Change, len(changes))}
 	for i, c := range changes {
@@ -79,55 +71,72 @@ func encoded(obj api.Object) json.RawMessage {
 	return data
 }
 
-// land applies all sources before it prunes any, so that a resource which moves between them keeps its state.
-func land(tx *store.Tx, requests []plan.Request, watch bool) (changes []plan.Change, err error) {
-	step := func(req plan.Request) error {
-		p, err := plan.Make(tx.Reader, req)
-		if err != nil {
-			return err
-		}
-		for _, c := range p.Changes {
-			if !req.Prune || c.Verb == plan.Pruned {
-				changes = append(changes, c)
-			}
-		}
-		return p.Apply(tx)
-	}
+// applyRequests applies all sources before it prunes any, so that a resource which moves between them keeps its state.
+func (s *Server) applyRequests(ctx context.Context, requests []plan.Request, watch, dryRun bool) ([]plan.Change, error) {
+	var steps applySteps
 	for _, req := range requests {
 		req.Prune = false
-		if err := step(req); err != nil {
-			return nil, err
-		}
+		steps.add(func(store.Reader) (plan.Request, error) { return req, nil })
 	}
 	for _, req := range requests {
 		if req.Prune {
-			err = step(req)
+			steps.add(func(store.Reader) (plan.Request, error) { return req, nil })
 		}
-		if watch && err == nil {
-			err = keepWatching(tx, req, step)
-		}
-		if err != nil {
-			return nil, err
+		if watch {
+			steps.add(func(r store.Reader) (plan.Request, error) { return watchRequest(r, req) })
 		}
 	}
-	return changes, nil
+	write := s.opts.Store.EditResources
+	if dryRun {
+		write = s.opts.Store.DryRunEdits
+	}
+	if err := write(ctx, steps.edits...); err != nil {
+		return nil, err
+	}
+	return slices.Concat(steps.changes...), nil
 }
 
-func keepWatching(tx *store.Tx, req plan.Request, step func(plan.Request) error) error {
-	source, err := plan.SourceFor(tx.Reader, req.Owner)
+// applySteps are the steps of one apply, each with the changes that it reports.
+type applySteps struct {
+	edits   []store.EditFunc
+	changes [][]plan.Change
+}
+
+// add appends a step that plans a request. One that prunes reports only that, as an earlier step has reported the rest.
+func (a *applySteps) add(request func(store.Reader) (plan.Request, error)) {
+	step := len(a.edits)
+	a.changes = append(a.changes, nil)
+	a.edits = append(a.edits, func(r store.Reader) (store.Edit, error) {
+		req, err := request(r)
+		if err != nil {
+			return store.Edit{}, err
+		}
+		p, err := plan.Make(r, req)
+		if err != nil {
+			return store.Edit{}, err
+		}
+		reported := func(c plan.Change) bool { return req.Prune && c.Verb != plan.Pruned }
+		a.changes[step] = slices.DeleteFunc(slices.Clone(p.Changes), reported)
+		return p.Edit(), nil
+	})
+}
+
+// watchRequest returns the request for the Source that keeps applying the owner of req.
+func watchRequest(r store.Reader, req plan.Request) (plan.Request, error) {
+	source, err := plan.SourceFor(r, req.Owner)
 	if err != nil {
-		return err
-	}
-	owner := source.Origin.Owner
-	if owner == "" || owner == plan.OwnerServe || owner == plan.OwnerWatch {
-		owner = plan.OwnerWatch
-		source.Spec.AllowEmpty = source.Spec.AllowEmpty || req.AllowEmpty
+		return plan.Request{}, err
 	}
 	// A Source that a file declares stays that file's.
-	return step(plan.Request{Owner: owner, Objects: []api.Object{source}, Transient: owner != plan.OwnerWatch && source.Origin.Transient})
+	owner, transient := source.Origin.Owner, source.Origin.Transient
+	if owner == "" || owner == plan.OwnerServe || owner == plan.OwnerWatch {
+		owner, transient = plan.OwnerWatch, false
+		source.Spec.AllowEmpty = source.Spec.AllowEmpty || req.AllowEmpty
+	}
+	return plan.Request{Owner: owner, Objects: []api.Object{source}, Transient: transient}, nil
 }
 
-// decode returns the sources as plan takes them, or all that is wrong in them.
+// decodeApply returns the sources as plan takes them, or all that is wrong in them.
 func decodeApply(a wire.Apply) ([]plan.Request, error) {
 	var (
 		requests []plan.Request

@@ -15,7 +15,8 @@ import (
 
 // deadIn returns what waits in a queue, or with "" in any dead-letter queue. A limit of 0 is all.
 func deadIn(r store.Reader, queue string, limit int) ([]*store.Item, error) {
-	if limit = cmp.Or(limit, math.MaxInt32); queue == "" {
+	limit = cmp.Or(limit, math.MaxInt32)
+	if queue == "" {
 		return r.DeadLetters(limit)
 	}
 	return r.Waiting(queue, limit)
@@ -45,41 +46,51 @@ func (s *Server) requeue(w http.ResponseWriter, r *http.Request) error {
 	if req.All == (len(req.IDs) > 0) {
 		return Refuse(http.StatusBadRequest, "give either ids or all")
 	}
-	if err := api.CheckQueueName(req.To); req.To != "" && err != nil {
-		return Refuse(http.StatusBadRequest, "%v", err)
+	if req.To != "" {
+		if err := api.CheckQueueName(req.To); err != nil {
+			return Refuse(http.StatusBadRequest, "%v", err)
+		}
 	}
-	moved := []api.Item{}
-	err := s.opts.Store.Update(r.Context(), func(tx *store.Tx) error {
-		dead, err := deadIn(tx.Reader, req.From, 0)
-		if err != nil {
-			return err
-		}
-		for _, id := range req.IDs {
-			if !slices.ContainsFunc(dead, func(it *store.Item) bool { return it.ID == id }) {
-				return fmt.Errorf("item %q %w in %s", id, store.ErrNotFound, cmp.Or(req.From, "any dead-letter queue"))
-			}
-		}
-		if !req.All {
-			dead = store.WithTheirGroups(dead, req.IDs)
-		} else if req.From == "" {
-			// A failed tool call is a note, not work: nothing would take it from where it went.
-			dead = slices.DeleteFunc(dead, func(it *store.Item) bool { return it.Queue == store.OutboundDead && it.DiedIn == "" })
-		}
-		for _, it := range dead {
-			home := cmp.Or(req.To, it.Home())
-			if home == "" {
-				return Refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
-			}
-			it.Attempts, it.Error = 0, ""
-			if err := tx.Requeue(home, it); err != nil {
-				return err
-			}
-			moved = append(moved, api.Item{ID: it.ID, Queue: home, Hide: it.Hide, EnqueuedAt: tx.Now()})
-		}
-		return nil
+	var chosen []store.Requeueing
+	err := s.opts.Store.RequeueDeadLetters(r.Context(), func(read store.Reader) (_ []store.Requeueing, err error) {
+		chosen, err = chooseDeadLetters(read, req)
+		return chosen, err
 	})
 	if err != nil {
 		return err
 	}
+	moved, now := make([]api.Item, len(chosen)), s.opts.Store.Now()
+	for i, one := range chosen {
+		moved[i] = api.Item{ID: one.Item.ID, Queue: one.Queue, Hide: one.Item.Hide, EnqueuedAt: now}
+	}
 	return reply(w, http.StatusOK, moved)
+}
+
+// chooseDeadLetters returns the dead letters that a request picks, with their attempts reset.
+func chooseDeadLetters(r store.Reader, req wire.Requeue) ([]store.Requeueing, error) {
+	dead, err := deadIn(r, req.From, 0)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range req.IDs {
+		if !slices.ContainsFunc(dead, func(it *store.Item) bool { return it.ID == id }) {
+			return nil, fmt.Errorf("item %q %w in %s", id, store.ErrNotFound, cmp.Or(req.From, "any dead-letter queue"))
+		}
+	}
+	if !req.All {
+		dead = store.WithTheirGroups(dead, req.IDs)
+	} else if req.From == "" {
+		// A failed tool call is a note, not work: nothing would take it from where it went.
+		dead = slices.DeleteFunc(dead, func(it *store.Item) bool { return it.Queue == store.OutboundDead && it.DiedIn == "" })
+	}
+	var chosen []store.Requeueing
+	for _, it := range dead {
+		queue := cmp.Or(req.To, it.Home())
+		if queue == "" {
+			return nil, Refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
+		}
+		it.Attempts, it.Error = 0, ""
+		chosen = append(chosen, store.Requeueing{Item: it, Queue: queue})
+	}
+	return chosen, nil
 }

@@ -77,7 +77,7 @@ func (s *Server) status(err error) *metav1.Status {
 }
 
 // handler answers the error that handle returns, which it does before it writes.
-func (s *Server) handler(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
+func (s *Server) handler(handle route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := handle(w, r); err != nil {
 			s.fail(w, r, err)

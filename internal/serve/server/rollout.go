@@ -114,37 +114,39 @@ func (s *Server) undo(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &body); err != nil {
 		return err
 	}
-	return s.act(w, r, body.Action, s.steer("RolledBack", "rolled back to", func(state *rollout.State, a *acting) error {
-		return state.GoBack(body.ToRevision, a.By, a.tx.Now())
-	}), s.settle)
+	goBack := func(state *rollout.State, by string, now time.Time) error {
+		return state.GoBack(body.ToRevision, by, now)
+	}
+	return s.editResources(w, r, newAction(r, body.Action), s.changeRollout("RolledBack", "rolled back to", goBack))
 }
 
-func (s *Server) promote(a *acting, ref api.Ref) error {
-	return s.steer(api.ReasonPromoted, "promoted to", func(state *rollout.State, a *acting) error {
-		return state.Promote(a.By, a.tx.Now())
-	})(a, ref)
+func (s *Server) promote(a *action, r store.Reader, ref api.Ref) (store.Edit, error) {
+	return s.changeRollout(api.ReasonPromoted, "promoted to", (*rollout.State).Promote)(a, r, ref)
 }
 
-// steer returns the verb that makes a person's change to an agent's rollout.
-func (s *Server) steer(reason, did string, change func(*rollout.State, *acting) error) func(*acting, api.Ref) error {
-	return func(a *acting, ref api.Ref) error {
-		d, err := s.declared(a.tx.Reader, ref)
+// changeRollout returns the verb that makes a person's change to an agent's rollout.
+func (s *Server) changeRollout(reason, did string, change func(state *rollout.State, by string, now time.Time) error) verb {
+	return func(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error) {
+		d, err := s.declared(r, ref)
 		if err != nil {
-			return err
+			return edit, err
 		}
-		state, err := rollout.Update(a.tx, ref.Name, d.candidate, func(state *rollout.State) error {
-			d.catchUp(state, a.tx.Now())
-			if err := change(state, a); err != nil {
+		now := s.opts.Store.Now()
+		state, changed, err := rollout.Update(r, ref.Name, d.candidate, func(state *rollout.State) error {
+			d.catchUp(state, now)
+			if err := change(state, a.By, now); err != nil {
 				return Refuse(http.StatusConflict, "%v", err)
 			}
 			return nil
 		})
 		if err != nil {
-			return err
+			return edit, err
 		}
 		what := did + " revision " + state.Serving
-		a.did(ref, what)
-		d.agent.Triggers++ // which has whichever server runs look at it again
-		return errors.Join(a.tx.PutResource(d.agent), a.tx.AddEvent(ref, api.EventNormal, reason, what+" by "+a.By))
+		a.report(ref, what)
+		d.agent.Triggers++ // so that whichever server runs looks at it again
+		edit = store.Edit{Put: []api.Object{d.agent}, Rollout: changed}
+		edit.AddEvent(ref, reason, what+" by "+a.By)
+		return edit, nil
 	}
 }

@@ -94,8 +94,11 @@ func Patterns() []string {
 	return append(slices.Collect(maps.Keys(new(Server).routes())), accessPattern, linkPattern)
 }
 
-func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) error {
-	return map[string]func(http.ResponseWriter, *http.Request) error{
+// route answers one request. It returns an error only before it has written.
+type route func(http.ResponseWriter, *http.Request) error
+
+func (s *Server) routes() map[string]route {
+	return map[string]route{
 		"/healthz":           s.healthz,
 		"/readyz":            s.readyz,
 		"/intake":            s.intake,
@@ -131,17 +134,17 @@ func (s *Server) routes() map[string]func(http.ResponseWriter, *http.Request) er
 		"POST " + wire.Prefix + "/ingest":  s.ingest,
 		"POST " + wire.Prefix + "/slot":    s.slot,
 		"POST " + wire.Prefix + "/requeue": s.requeue,
-		"POST " + wire.Prefix + "/delete":  s.action(remove, s.settle),
-		"POST " + wire.Prefix + "/suspend": s.action(suspend(true), s.settle),
-		"POST " + wire.Prefix + "/resume":  s.action(suspend(false), s.settle),
-		"POST " + wire.Prefix + "/trigger": s.action(trigger, s.settle),
-		"POST " + wire.Prefix + "/reset":   s.action(reset, s.settle),
-		"POST " + wire.Prefix + "/cancel":  s.action(cancel, nil),
-		"POST " + wire.Prefix + "/approve": s.action(decide(api.ApprovalApproved), nil),
-		"POST " + wire.Prefix + "/deny":    s.action(decide(api.ApprovalDenied), nil),
+		"POST " + wire.Prefix + "/delete":  s.resourceAction(remove),
+		"POST " + wire.Prefix + "/suspend": s.resourceAction(suspend(true)),
+		"POST " + wire.Prefix + "/resume":  s.resourceAction(suspend(false)),
+		"POST " + wire.Prefix + "/trigger": s.resourceAction(trigger),
+		"POST " + wire.Prefix + "/reset":   s.resourceAction(reset),
+		"POST " + wire.Prefix + "/cancel":  s.cancel,
+		"POST " + wire.Prefix + "/approve": s.decide(api.ApprovalApproved),
+		"POST " + wire.Prefix + "/deny":    s.decide(api.ApprovalDenied),
 
 		"POST " + wire.Prefix + "/rollout/undo":    s.undo,
-		"POST " + wire.Prefix + "/rollout/promote": s.action(s.promote, s.settle),
+		"POST " + wire.Prefix + "/rollout/promote": s.resourceAction(s.promote),
 	}
 }
 

@@ -93,7 +93,7 @@ type Refusal struct{ Message string }
 // Error implements error.
 func (e *Refusal) Error() string { return e.Message }
 
-// Make plans a request. Call it in the transaction that applies the plan.
+// Make plans a request. To store the plan, call it in a step of [store.Store.EditResources] and return [Plan.Edit].
 func Make(r store.Reader, req Request) (*Plan, error) {
 	var owned []api.Object
 	if !req.Subset {
@@ -131,28 +131,34 @@ func (p *Plan) Writes() bool {
 	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.write })
 }
 
-// Apply stores the plan, with an event for each real change.
-func (p *Plan) Apply(tx *store.Tx) error {
+// Edit returns what the store has to write, with an event for each real change.
+func (p *Plan) Edit() store.Edit {
+	var edit store.Edit
 	for _, c := range p.Changes {
-		var err error
 		switch {
 		case c.Verb == Pruned:
-			err = errors.Join(tx.DeleteResource(c.Ref),
-				tx.AddEvent(c.Ref, api.EventNormal, "Pruned", c.Before.Head().Origin.Owner+" no longer declares it"))
+			edit.Delete = append(edit.Delete, c.Ref)
+			edit.AddEvent(c.Ref, "Pruned", c.Before.Head().Origin.Owner+" "+undeclared)
 		case c.Verb == Configured:
-			err = errors.Join(tx.PutResource(c.After),
-				tx.AddEvent(c.Ref, api.EventNormal, "Configured", fmt.Sprintf("generation %d, from %s", c.After.Head().Generation, place(c.After))))
+			edit.Put = append(edit.Put, c.After)
+			edit.AddEvent(c.Ref, "Configured", fmt.Sprintf("generation %d, from %s", c.After.Head().Generation, place(c.After)))
 		case c.write:
-			err = tx.PutResource(c.After)
-		}
-		if err != nil {
-			return fmt.Errorf("store %s: %w", c.Ref, err)
+			edit.Put = append(edit.Put, c.After)
 		}
 	}
-	if !isLocal(p.owner) {
-		return nil
+	if isLocal(p.owner) {
+		edit.UsedBy = p.owner
 	}
-	return tx.NoteUseBy(p.owner)
+	return edit
+}
+
+// Edit plans a request, and returns what the store has to write for it.
+func Edit(r store.Reader, req Request) (store.Edit, error) {
+	p, err := Make(r, req)
+	if err != nil {
+		return store.Edit{}, err
+	}
+	return p.Edit(), nil
 }
 
 type planner struct {

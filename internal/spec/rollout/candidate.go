@@ -106,21 +106,18 @@ func (c *Candidate) content() *api.RevisionContent {
 	return content
 }
 
-// keep stores the candidate's content, and returns the digests to find it by.
-func (c *Candidate) keep(tx *store.Tx) (digests []string, err error) {
+// blobs returns the candidate's content as it is stored: the agent's own, and its library's.
+func (c *Candidate) blobs() ([]store.Blob, error) {
 	own := c.content()
 	shared := library{Skills: own.Skills, Toolsets: own.Toolsets}
 	own.Skills, own.Toolsets = nil, nil
+	var blobs []store.Blob
 	for _, part := range []any{own, shared} {
 		data, err := json.Marshal(part)
 		if err != nil {
 			return nil, err
 		}
-		blob := store.NewBlob(data)
-		if err := tx.Keep(blob); err != nil {
-			return nil, err
-		}
-		digests = append(digests, blob.Digest())
+		blobs = append(blobs, store.NewBlob(data))
 	}
-	return digests, nil
+	return blobs, nil
 }

@@ -115,14 +115,13 @@ func (j *Judges) hear(ctx context.Context, h *hearing) {
 	}
 	verdict.Total = len(spec.Cases)
 	verdict.PassRate = float64(verdict.Passed) / float64(max(verdict.Total, 1))
-	if j.persist(ctx, h, func() error {
-		return j.Store.Update(ctx, func(tx *store.Tx) error {
-			if err := j.Guard(tx.Reader); err != nil {
-				return err
-			}
-			return record(tx, t, verdict)
+	save := func() error {
+		verdict.JudgedAt = j.Store.Now().UTC().Truncate(time.Microsecond)
+		return j.Store.UpdateRollout(store.Fenced(ctx, j.Guard), func(r store.Reader) (*store.RolloutChange, error) {
+			return recordVerdict(r, t, verdict)
 		})
-	}) {
+	}
+	if j.persist(ctx, h, save) {
 		j.Changed(api.Ref{Kind: api.KindAgent, Name: spec.Agent})
 		j.Changed(t.Eval.Ref())
 	}

@@ -11,15 +11,10 @@ import (
 	"leather/store"
 )
 
-// Topic is woken when an agent's state changes.
-const Topic store.Topic = "rollouts"
-
-func key(agent string) string { return "rollout:" + agent }
-
 // Read returns an agent's state, which is empty until it is first stored.
 func Read(r store.Reader, agent string) (*State, error) {
 	s := &State{Agent: agent}
-	if _, err := r.Mark(key(agent), s); err != nil {
+	if err := r.Rollout(agent, s); err != nil {
 		return nil, fmt.Errorf("read the rollout of agent/%s: %w", agent, err)
 	}
 	return s, nil
@@ -32,71 +27,88 @@ func (s *State) Preview(c *Candidate, gates []*api.Eval) (changed bool) {
 	return digest(s) != before
 }
 
-// Update changes an agent's state, and writes only if it differs. c is the candidate that change may advance to, or nil.
-func Update(tx *store.Tx, agent string, c *Candidate, change func(*State) error) (*State, error) {
-	s, err := Read(tx.Reader, agent)
+// Update applies update to an agent's stored state. It returns the new state, and the change for the store, which is
+// nil if the state is the same. c is the candidate that update may advance to, or nil.
+func Update(r store.Reader, agent string, c *Candidate, update func(*State) error) (*State, *store.RolloutChange, error) {
+	s, err := Read(r, agent)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	before, had := digest(s), slices.Clone(s.Revisions)
-	if err := change(s); err != nil || digest(s) == before {
-		return s, err
+	if err := update(s); err != nil {
+		return nil, nil, err
 	}
+	if digest(s) == before {
+		return s, nil, nil
+	}
+	change := &store.RolloutChange{Agent: agent, State: s}
 	for _, e := range s.Revisions {
-		if e.Blobs == nil && err == nil {
-			e.Blobs, err = c.keep(tx)
+		if e.Blobs != nil {
+			continue
 		}
+		blobs, err := c.blobs()
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, blob := range blobs {
+			e.Blobs = append(e.Blobs, blob.Digest())
+		}
+		change.Keep = append(change.Keep, blobs...)
 	}
 	for _, e := range had {
 		if !slices.Contains(s.Revisions, e) {
-			for _, blob := range e.Blobs {
-				err = errors.Join(err, tx.Discard(blob))
-			}
+			change.Discard = append(change.Discard, e.Blobs...)
 		}
 	}
-	tx.Wake(Topic)
-	return s, errors.Join(err, tx.SetMark(key(agent), s))
+	return s, change, nil
 }
 
-// record keeps a verdict, unless the Eval has been triggered since it was asked.
-func record(tx *store.Tx, t Trial, verdict api.Verdict) error {
+// recordVerdict returns the change that keeps a verdict, or nil if the Eval has been triggered or deleted since the trial began.
+func recordVerdict(r store.Reader, t Trial, verdict api.Verdict) (*store.RolloutChange, error) {
 	of := t.Eval
-	now, err := tx.Resource(of.Ref())
-	if errors.Is(err, store.ErrNotFound) || err == nil && now.Head().Triggers != of.Triggers {
-		return nil
-	} else if err != nil {
-		return err
+	current, err := r.Resource(of.Ref())
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil || current.Head().Triggers != of.Triggers {
+		return nil, err
 	}
 	v := api.KeptVerdict{Eval: of.Name, Digest: Digest(of), Pass: of.Spec.Accepts(verdict.Passed, verdict.Total), Verdict: verdict}
-	if v.JudgedAt = tx.Now().UTC(); len(v.Cases) > keptCases {
+	if len(v.Cases) > keptCases {
 		failed := slices.DeleteFunc(slices.Clone(v.Cases), func(one api.CaseResult) bool { return one.Passed })
 		v.Cases = failed[:min(len(failed), keptCases)]
 	}
-	_, err = Update(tx, of.Spec.Agent, nil, func(s *State) error {
+	_, change, err := Update(r, of.Spec.Agent, nil, func(s *State) error {
 		e := s.entry(t.Candidate.Revision)
 		if e == nil {
 			return fmt.Errorf("revision %s is not in the agent's history yet", t.Candidate.Revision)
 		}
 		e.forget(of)
-		e.Verdicts = append(e.Verdicts, v)
-		others := func(old api.KeptVerdict) bool { return old.Eval != of.Name }
-		if own := slices.DeleteFunc(slices.Clone(e.Verdicts), others); len(own) > keptVerdicts {
-			e.Verdicts = slices.DeleteFunc(e.Verdicts, func(old api.KeptVerdict) bool { return !others(old) && old.Digest == own[0].Digest })
-		}
+		e.addVerdict(v)
 		return nil
 	})
-	return err
+	return change, err
 }
 
-// Forget drops an Eval's verdict on the declared revision, so that it is judged again.
-func Forget(tx *store.Tx, of *api.Eval) error {
-	_, err := Update(tx, of.Spec.Agent, nil, func(s *State) error {
+// addVerdict appends a verdict, and drops the oldest of its Eval if there are then too many.
+func (e *entry) addVerdict(v api.KeptVerdict) {
+	e.Verdicts = append(e.Verdicts, v)
+	own := slices.DeleteFunc(slices.Clone(e.Verdicts), func(old api.KeptVerdict) bool { return old.Eval != v.Eval })
+	if len(own) > keptVerdicts {
+		oldest := own[0].Digest
+		e.Verdicts = slices.DeleteFunc(e.Verdicts, func(old api.KeptVerdict) bool { return old.Eval == v.Eval && old.Digest == oldest })
+	}
+}
+
+// Forget returns the change that drops an Eval's verdict on the declared revision, so that it is judged again.
+func Forget(r store.Reader, of *api.Eval) (*store.RolloutChange, error) {
+	_, change, err := Update(r, of.Spec.Agent, nil, func(s *State) error {
 		if e := s.entry(s.Declared); e != nil {
 			e.forget(of)
 		}
 		return nil
 	})
-	return err
+	return change, err
 }
 
 func (e *entry) forget(of *api.Eval) {

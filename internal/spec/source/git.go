@@ -233,47 +233,71 @@ var (
 )
 
 // apply makes the store equal to a commit, and writes nothing if it is. If whole, a conflict or a refused prune lands nothing.
+// The plan is nil only if there is an error.
 func (g *GitSyncer) apply(ctx context.Context, c *commit, seen time.Time, whole bool) (p *plan.Plan, landed bool, err error) {
-	s := g.source
-	req := plan.Request{Owner: plan.OwnerOf(s), Commit: c.id, Objects: c.objects, Transient: s.Origin.Transient,
-		Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty}
-	want, stored := appliedMark{UID: s.UID, Commit: c.id, Path: c.path}, appliedMark{}
-	decide := func(r store.Reader) (err error) {
-		if stored, err = g.mark(r); err != nil {
-			return err
-		}
-		if p, err = plan.Make(r, req); err == nil && whole && (len(p.Conflicts) > 0 || p.Empty) {
-			return errRefused
-		}
-		return err
-	}
-	if err = decide(g.store.Read(ctx)); p != nil && (prunes(p) || p.Empty || whole && len(p.Conflicts) > 0) {
-		req.Others = g.peers.survey(ctx, g, seen)
-		err = decide(g.store.Read(ctx))
-	}
-	// The files come first: what the commit starts may need them.
-	if err == nil && (g.applied == nil || g.applied.id != c.id) {
-		g.applied = nil // so that a failure from here on brings the last good files back
-		err = g.repo.Checkout(ctx, c.id)
-	}
-	if err == nil && (p.Writes() || stored != want) {
-		err = g.store.Update(ctx, func(tx *store.Tx) error {
-			if err := cmp.Or(g.guard.check(tx), g.current(tx.Reader), decide(tx.Reader)); err != nil {
-				return err
-			}
-			return g.land(tx, p, want, stored)
-		})
-	}
+	p, err = g.land(ctx, c, seen, whole)
 	if err == nil {
 		g.applied = c
 		return p, true, nil
 	}
-	if _, failed := g.restore(context.WithoutCancel(ctx)); errors.Is(err, errRefused) {
+	_, restoreErr := g.restore(context.WithoutCancel(ctx))
+	if errors.Is(err, errRefused) {
 		return p, false, nil
-	} else if failed != nil {
-		g.log.Warn("cannot check out the applied commit", "error", failed)
+	}
+	if restoreErr != nil {
+		g.log.Warn("cannot check out the applied commit", "error", restoreErr)
 	}
 	return p, false, err
+}
+
+// land checks a commit out and stores its resources. It fails with errRefused if they have to land whole and cannot.
+func (g *GitSyncer) land(ctx context.Context, c *commit, seen time.Time, whole bool) (*plan.Plan, error) {
+	s := g.source
+	req := plan.Request{Owner: plan.OwnerOf(s), Commit: c.id, Objects: c.objects, Transient: s.Origin.Transient,
+		Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty}
+	want := appliedMark{UID: s.UID, Commit: c.id, Path: c.path}
+	p, stored, err := g.plan(g.store.Read(ctx), req, whole)
+	if p != nil && (prunes(p) || p.Empty || whole && len(p.Conflicts) > 0) {
+		req.Others = g.peers.survey(ctx, g, seen)
+		p, stored, err = g.plan(g.store.Read(ctx), req, whole)
+	}
+	if err != nil {
+		return p, err
+	}
+	// The files come first: what the commit starts may need them.
+	if g.applied == nil || g.applied.id != c.id {
+		g.applied = nil // so that a failure from here on brings the last good files back
+		if err := g.repo.Checkout(ctx, c.id); err != nil {
+			return p, err
+		}
+	}
+	if !p.Writes() && stored == want {
+		return p, nil
+	}
+	err = g.store.EditResources(g.guard.fence(ctx), func(r store.Reader) (edit store.Edit, err error) {
+		if err := g.current(r); err != nil {
+			return edit, err
+		}
+		p, stored, err = g.plan(r, req, whole)
+		if err != nil {
+			return edit, err
+		}
+		return g.edit(p, want, stored), nil
+	})
+	return p, err
+}
+
+// plan returns the plan of a request and the stored mark. The plan also comes with errRefused.
+func (g *GitSyncer) plan(r store.Reader, req plan.Request, whole bool) (*plan.Plan, appliedMark, error) {
+	stored, err := g.mark(r)
+	if err != nil {
+		return nil, stored, err
+	}
+	p, err := plan.Make(r, req)
+	if err == nil && whole && (len(p.Conflicts) > 0 || p.Empty) {
+		err = errRefused
+	}
+	return p, stored, err
 }
 
 // current keeps a sync that is under way from undoing a delete with --prune.
@@ -285,22 +309,21 @@ func (g *GitSyncer) current(r store.Reader) error {
 	return err
 }
 
-func (g *GitSyncer) land(tx *store.Tx, p *plan.Plan, want, stored appliedMark) error {
-	if err := p.Apply(tx); err != nil {
-		return err
-	}
+// edit returns a plan's edit with the new mark or, if the commit is the stored one, with an event for each drift.
+func (g *GitSyncer) edit(p *plan.Plan, want, stored appliedMark) store.Edit {
+	edit := p.Edit()
 	if want != stored {
-		return errors.Join(tx.SetMark(markKey(g.source.Name), want), tx.AddEvent(g.source.Ref(), api.EventNormal, "Applied", "commit "+want.Commit))
+		edit.Marks = map[string]any{markKey(g.source.Name): want}
+		edit.AddEvent(g.source.Ref(), "Applied", "commit "+want.Commit)
+		return edit
 	}
 	for _, c := range p.Changes {
 		if c.Verb == plan.Created || c.Verb == plan.Configured {
 			message := fmt.Sprintf("%s is again as commit %s declares it", c.Ref, api.ShortCommit(want.Commit))
-			if err := tx.AddEvent(g.source.Ref(), api.EventNormal, "DriftCorrected", message); err != nil {
-				return err
-			}
+			edit.AddEvent(g.source.Ref(), "DriftCorrected", message)
 		}
 	}
-	return nil
+	return edit
 }
 
 // sweep removes the checkouts that no unfinished run needs.

@@ -25,14 +25,17 @@ type Follower interface {
 	declares(ctx context.Context, since time.Time) (owner string, declared api.Set, ok bool)
 }
 
-// Guard is asked in each of a follower's transactions. Its error means that another node keeps the Source now.
+// Guard is a condition on each of a follower's writes. Its error means that another node syncs the Source now.
 type Guard store.Fence
 
-func (g Guard) check(tx *store.Tx) error {
-	if err := g(tx.Reader); err != nil {
-		return fmt.Errorf("%w: %w", errSuperseded, err)
-	}
-	return nil
+// fence returns a context in which a write fails with errSuperseded unless the guard allows it.
+func (g Guard) fence(ctx context.Context) context.Context {
+	return store.Fenced(ctx, func(r store.Reader) error {
+		if err := g(r); err != nil {
+			return fmt.Errorf("%w: %w", errSuperseded, err)
+		}
+		return nil
+	})
 }
 
 // Peers returns the followers of all Sources. They ask each other before a resource

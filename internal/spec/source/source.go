@@ -50,11 +50,9 @@ type Syncer struct {
 	applied *load.Result
 	agreed  mark
 	// running is set once there will be a later look to confirm what this one sees.
-	running bool
-	// doubted is the removals and faults last seen, and since when.
-	doubted      string
-	doubtedSince time.Time
-	blankSince   map[string]time.Time
+	running     bool
+	unconfirmed unconfirmed
+	blankSince  map[string]time.Time
 
 	mu    sync.Mutex
 	state State
@@ -152,78 +150,63 @@ func (s *Syncer) declaredIn(file string) bool {
 	return held || slices.ContainsFunc(s.applied.Objects, func(obj api.Object) bool { return obj.Head().Origin.File == file })
 }
 
-// doubt returns how long to wait before a plan that prunes resources, or marks them broken, is believed.
-func (s *Syncer) doubt(p *plan.Plan) time.Duration {
-	var harm strings.Builder
+// unconfirmed is the removals and faults that a plan held, and when they were first seen.
+type unconfirmed struct {
+	changes string
+	since   time.Time
+}
+
+// confirm returns how long to wait before a plan that prunes resources, or marks them broken, is believed,
+// and what the next sync has to remember for that.
+func (u unconfirmed) confirm(p *plan.Plan, now time.Time) (next unconfirmed, wait time.Duration) {
+	var changes strings.Builder
 	for _, c := range p.Changes {
 		if c.Verb == plan.Pruned || c.After.Head().Origin.SyncError != "" {
-			fmt.Fprintln(&harm, c.Ref, c.Verb)
+			fmt.Fprintln(&changes, c.Ref, c.Verb)
 		}
 	}
-	if harm.Len() == 0 {
-		s.doubted = ""
-		return 0
+	if changes.Len() == 0 {
+		return unconfirmed{}, 0
 	}
-	now := s.Now()
-	if harm.String() != s.doubted {
-		s.doubted, s.doubtedSince = harm.String(), now
+	if changes.String() != u.changes {
+		u = unconfirmed{changes: changes.String(), since: now}
 	}
-	wait := confirmAfter - now.Sub(s.doubtedSince)
+	wait = confirmAfter - now.Sub(u.since)
 	if wait <= 0 {
-		s.doubted = ""
-		return 0
+		return unconfirmed{}, 0
 	}
-	return wait
+	return u, wait
 }
 
 // apply stores a result, and returns how soon to sync again without a hint, or 0. Unless
 // thorough, it looks only at the resources whose files changed, and so corrects no drift.
 func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, watchErr error) (again time.Duration) {
-	before := s.State()
-	state := before
 	req := s.request
 	req.Objects, req.Broken, req.Held, req.Gated = result.Objects, result.Broken, result.Held, result.Gated
-	req.Files, req.Force, req.Starting = s.classicFiles(result), s.Force && !s.running, req.Transient && !s.running
-	var p *plan.Plan
-	var now mark
-	var unasked bool
-	land := func(tx *store.Tx) (err error) {
-		if now, err = s.begin(tx, thorough); err != nil {
-			return err
-		}
-		if edited, ok := s.edits(result); ok && len(before.Errors) == 0 && !before.Empty && (!thorough || now.digest == s.agreed.digest) {
-			req.Objects, req.Subset = edited, true
-		}
-		if p, err = plan.Make(tx.Reader, req); err != nil {
-			return err
-		}
-		if s.running && req.Others == nil {
-			if again = s.doubt(p); again > 0 {
-				return nil
-			}
-		}
-		if unasked = req.Others == nil && len(s.spec.Skills) == 0 && (prunes(p) || p.Empty); unasked {
-			return nil
-		}
-		return p.Apply(tx)
-	}
-	if state.Err = s.store.Update(ctx, land); unasked && state.Err == nil {
+	req.Files = s.directoryFiles(result)
+	req.Force = s.Force && !s.running
+	req.Starting = req.Transient && !s.running
+	d, err := s.write(ctx, req, result, thorough)
+	if err == nil && d.askPeers {
 		req.Others = s.peers.survey(ctx, s, time.Now())
-		state.Err = s.store.Update(ctx, land)
+		d, err = s.write(ctx, req, result, thorough)
 	}
-	if again > 0 {
-		return again
+	if d.wait > 0 {
+		return d.wait
 	}
+	before := s.State()
+	state := before
 	switch {
-	case state.Err == nil:
-		s.applied, s.agreed = result, s.agreed.after(now, req, p)
-		state.describe(result, p)
-	case errors.Is(state.Err, context.Canceled):
+	case err == nil:
+		s.applied = result
+		s.agreed = s.agreed.after(d.mark, d.request, d.plan)
+		state.describe(result, d.plan)
+	case errors.Is(err, context.Canceled):
 		return 0
-	case errors.Is(state.Err, errSuperseded):
+	case errors.Is(err, errSuperseded):
 		return retryAfter
 	}
-	state.Synced, state.WatchErr = true, watchErr
+	state.Synced, state.Err, state.WatchErr = true, err, watchErr
 	s.mu.Lock()
 	s.state = state
 	s.mu.Unlock()
@@ -231,29 +214,75 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 		s.changed()
 	}
 	// No file event here tells of another source letting a resource go.
-	if state.Err != nil || len(p.Conflicts) > 0 {
+	if err != nil || len(d.plan.Conflicts) > 0 {
 		return retryAfter
 	}
 	return 0
 }
 
-// classicFiles returns all the files of the classic settings. They are not known while the tannery, which names some, is broken.
-func (s *Syncer) classicFiles(result *load.Result) []string {
-	if s.spec.Directories == nil {
+// decision is what a sync makes of the store as it is at one moment.
+type decision struct {
+	request plan.Request
+	plan    *plan.Plan
+	// mark is that of the resources before the plan. It is zero unless the sync is thorough.
+	mark        mark
+	unconfirmed unconfirmed
+	// The plan is not stored if wait is set, or if it prunes and the other Sources are yet to be asked.
+	wait     time.Duration
+	askPeers bool
+}
+
+// write plans a request and stores the plan, unless the decision says why not.
+func (s *Syncer) write(ctx context.Context, req plan.Request, result *load.Result, thorough bool) (decision, error) {
+	d := decision{unconfirmed: s.unconfirmed}
+	err := s.store.EditResources(s.guard.fence(ctx), func(r store.Reader) (edit store.Edit, err error) {
+		d, err = s.decide(r, req, result, thorough)
+		if err != nil || d.wait > 0 || d.askPeers {
+			return edit, err
+		}
+		return d.plan.Edit(), nil
+	})
+	s.unconfirmed = d.unconfirmed
+	return d, err
+}
+
+func (s *Syncer) decide(r store.Reader, req plan.Request, result *load.Result, thorough bool) (d decision, err error) {
+	d.unconfirmed = s.unconfirmed
+	if thorough {
+		d.mark, err = s.agreed.read(r)
+		if err != nil {
+			return d, err
+		}
+	}
+	last := s.State()
+	edited, onlyEdits := s.edits(result)
+	drifted := thorough && d.mark.digest != s.agreed.digest
+	if onlyEdits && len(last.Errors) == 0 && !last.Empty && !drifted {
+		req.Objects, req.Subset = edited, true
+	}
+	d.request = req
+	d.plan, err = plan.Make(r, req)
+	if err != nil || req.Others != nil {
+		return d, err
+	}
+	if s.running {
+		d.unconfirmed, d.wait = s.unconfirmed.confirm(d.plan, s.Now())
+	}
+	d.askPeers = d.wait == 0 && len(s.spec.Skills) == 0 && (prunes(d.plan) || d.plan.Empty)
+	return d, nil
+}
+
+// directoryFiles returns all the files in the directories of the settings, or nil for another Source.
+// They are not known while the tannery, which names some, is broken.
+func (s *Syncer) directoryFiles(result *load.Result) []string {
+	dirs := s.spec.Directories
+	if dirs == nil {
 		return nil
 	}
-	if _, broken := result.Broken[secret.Path(s.baseDir, s.spec.Directories.Tannery)]; broken && s.spec.Directories.Tannery != "" {
+	if _, broken := result.Broken[secret.Path(s.baseDir, dirs.Tannery)]; broken && dirs.Tannery != "" {
 		return nil
 	}
 	return append([]string{}, result.Files...)
-}
-
-// begin fails unless this node may write the resources. For a thorough sync, it returns their mark.
-func (s *Syncer) begin(tx *store.Tx, thorough bool) (mark, error) {
-	if err := s.guard.check(tx); err != nil || !thorough {
-		return mark{}, err
-	}
-	return s.agreed.read(tx.Reader)
 }
 
 // edits returns the objects that differ from those last applied. It is not ok if any has gone, or a file is broken.
