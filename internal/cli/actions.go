@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
+	"leather/internal/spec/config"
 )
 
 func userName() string {
@@ -21,15 +23,17 @@ func userName() string {
 }
 
 // act sends an action in the name of the user, and prints what came of it.
-func (e *env) act(ctx context.Context, c *client.Client, verb string, action wire.Action) error {
+func act(
+	ctx context.Context, streams *output.Streams, settings *config.Settings, c *client.Client, verb string, action wire.Action,
+) error {
 	action.By = userName()
 	result, err := c.Act(ctx, verb, action)
 	if err != nil {
 		return err
 	}
-	e.printResult(result, false)
+	printResult(streams, result, false)
 	if c.Offline() && (verb == "trigger" || verb == "approve") {
-		e.warn(fmt.Sprintf("nothing happens yet, because %v", e.noServer()))
+		streams.Warnf("nothing happens yet, because %v", noServer(settings))
 	}
 	return nil
 }
@@ -52,13 +56,13 @@ func resourceCommand(e *env, verb, short, example string) *cobra.Command {
 	var pick selection
 	cmd := &cobra.Command{
 		Use: verb + " KIND/NAME...", Short: short, Example: example,
-		ValidArgsFunction: e.completeTarget,
+		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			refs, err := selected(ctx, c, args, pick.selector, pick.all)
 			if err != nil {
 				return err
 			}
-			return e.act(ctx, c, verb, wire.Action{Refs: refs})
+			return act(ctx, e.streams, e.settings, c, verb, wire.Action{Refs: refs})
 		}),
 	}
 	pick.addFlags(cmd)
@@ -74,7 +78,8 @@ func resumeCommand(e *env) *cobra.Command {
 }
 
 func triggerCommand(e *env) *cobra.Command {
-	return resourceCommand(e, "trigger", "Fire a Lifecycle, poll a Worker, sync a Source, restart an MCPServer or run an Eval now", "leather trigger lifecycle/digest")
+	return resourceCommand(e, "trigger",
+		"Fire a Lifecycle, poll a Worker, sync a Source, restart an MCPServer or run an Eval now", "leather trigger lifecycle/digest")
 }
 
 func resetCommand(e *env) *cobra.Command {
@@ -87,7 +92,7 @@ func recordCommand(e *env, verb, kind, use, short string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: verb + " " + use, Short: short,
 		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: e.completeNames(kind),
+		ValidArgsFunction: completeNames(e, kind),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			if len(args) > 1 && api.FindKind(args[0]) == api.FindKind(kind) {
 				args = args[1:]
@@ -95,7 +100,7 @@ func recordCommand(e *env, verb, kind, use, short string) *cobra.Command {
 			for _, arg := range args {
 				action.Refs = append(action.Refs, recordRef(kind, arg))
 			}
-			return e.act(ctx, c, verb, action)
+			return act(ctx, e.streams, e.settings, c, verb, action)
 		}),
 	}
 	cmd.Flags().StringVar(&action.Reason, "reason", "", "Why, for the record.")

@@ -12,19 +12,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
 	"leather/internal/spec/plan"
 )
 
-// applying holds the flags that apply and diff share.
-type applying struct {
+// applyFlags holds the flags that apply and diff share.
+type applyFlags struct {
 	paths       []string
 	prune, wait bool
 	wire.Apply
 }
 
-func (a *applying) addFlags(cmd *cobra.Command) {
+func (a *applyFlags) addFlags(cmd *cobra.Command) {
 	addFileFlag(cmd, &a.paths, fileUsage)
 	cmd.Flags().BoolVar(&a.prune, "prune", false, "Delete what the directory applied before and no longer declares.")
 	cmd.Flags().BoolVar(&a.AllowEmpty, "allow-empty", false, "Prune even if the directory declares nothing at all.")
@@ -33,7 +34,7 @@ func (a *applying) addFlags(cmd *cobra.Command) {
 
 func applyCommand(e *env) *cobra.Command {
 	var (
-		a       applying
+		a       applyFlags
 		timeout time.Duration
 	)
 	cmd := &cobra.Command{
@@ -48,7 +49,7 @@ func applyCommand(e *env) *cobra.Command {
 			if a.Watch && slices.Contains(a.paths, "-") {
 				return usagef("stdin cannot be watched")
 			}
-			c, result, err := e.apply(cmd.Context(), &a)
+			c, result, err := newApplier(e).apply(cmd.Context(), &a)
 			if err != nil {
 				return err
 			}
@@ -58,11 +59,12 @@ func applyCommand(e *env) *cobra.Command {
 					kept = append(kept, change.Ref)
 				}
 			}
-			e.printResult(result, a.DryRun)
+			printResult(e.streams, result, a.DryRun)
 			if !a.wait {
 				return nil
 			}
-			if err := e.awaitApplied(cmd.Context(), c, kept, timeout); err != nil {
+			w := waiter{client: c, settings: e.settings, timeout: timeout}
+			if err := w.awaitApplied(cmd.Context(), kept); err != nil {
 				return fmt.Errorf("applied, but %w", err)
 			}
 			return nil
@@ -84,18 +86,29 @@ func noArgsButFiles(_ *cobra.Command, args []string) error {
 	return nil
 }
 
+// applier sends files to the store or to a server.
+type applier struct {
+	streams *output.Streams
+	files   fileReader
+	conn    connector
+}
+
+func newApplier(e *env) applier {
+	return applier{streams: e.streams, files: e.files(), conn: e.connector()}
+}
+
 // apply reads the files, reports all their problems and, if none is an error, sends them.
-func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result wire.Result, err error) {
+func (p applier) apply(ctx context.Context, a *applyFlags) (c *client.Client, result wire.Result, err error) {
 	if len(a.paths) == 0 {
 		return nil, result, usagef("give the files with -f DIR, -f FILE or -f -")
 	}
-	sources := e.readFiles(a.paths)
+	sources := p.files.read(a.paths)
 	empty := len(objectsOf(sources)) == 0 && !a.prune && !a.Watch
 	need := creating
 	if a.DryRun || empty || failed(sources) {
 		need = existing
 	}
-	if c, err = e.connect(ctx, need, a.wait); err != nil {
+	if c, err = p.conn.connect(ctx, need, a.wait); err != nil {
 		return nil, result, err
 	}
 	known, err := c.Resources(ctx)
@@ -107,7 +120,7 @@ func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result 
 		if declared.Prune {
 			maps.DeleteFunc(known, func(_ api.Ref, obj api.Object) bool { return obj.Head().Origin.Owner == s.owner })
 		} else if a.prune {
-			e.warn(s.owner + " is not a directory, so nothing is pruned for it")
+			p.streams.Warn(s.owner + " is not a directory, so nothing is pruned for it")
 		}
 		for _, obj := range s.Objects {
 			data, err := json.Marshal(obj)
@@ -123,7 +136,7 @@ func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result 
 	for i := range between {
 		between[i].Warning = true
 	}
-	if err := e.report(sources, between...); err != nil {
+	if err := report(p.streams, sources, between...); err != nil {
 		return nil, result, fmt.Errorf("%w, so nothing is applied", err)
 	}
 	if empty {
@@ -133,13 +146,13 @@ func (e *env) apply(ctx context.Context, a *applying) (c *client.Client, result 
 	return c, result, err
 }
 
-func (e *env) printResult(result wire.Result, dryRun bool) {
+func printResult(streams *output.Streams, result wire.Result, dryRun bool) {
 	suffix := ""
 	if dryRun {
 		suffix = " (dry run)"
 	}
 	for _, change := range result.Changes {
-		fmt.Fprintf(e.out, "%s %s%s\n", change.Ref, change.Verb, suffix)
+		fmt.Fprintf(streams.Out, "%s %s%s\n", change.Ref, change.Verb, suffix)
 	}
-	e.warn(result.Warnings...)
+	streams.Warn(result.Warnings...)
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"leather/internal/agent"
+	"leather/internal/cli/console"
 )
 
 // asker puts questions to a person.
@@ -60,13 +61,13 @@ func (a asker) parameters(ctx context.Context, def *agent.Definition) (vars map[
 func (a asker) approve(ctx context.Context, call agent.Call) (d agent.Decision, by string, err error) {
 	if !isTerminal(a.stdin) {
 		const why = "it needs approval, and there is no terminal to ask at"
-		a.warn(fmt.Sprintf("the call of %s is denied: %s", oneLine(call.Tool), why))
+		a.warn(fmt.Sprintf("the call of %s is denied: %s", console.OneLine(call.Tool), why))
 		return agent.Decision{Reason: why}, "leather", nil
 	}
 	if call.Risk != "" {
-		a.warn(oneLine(call.Risk))
+		a.warn(console.OneLine(call.Risk))
 	}
-	answer, err := a.ask(ctx, fmt.Sprintf("Allow %s %s? [y/N] ", oneLine(call.Tool), oneLine(a.secrets.Scrub(string(call.Arguments)))))
+	answer, err := a.ask(ctx, fmt.Sprintf("Allow %s %s? [y/N] ", console.OneLine(call.Tool), console.OneLine(a.secrets.Scrub(string(call.Arguments)))))
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	if d.Approved = answer == "y" || answer == "yes"; !d.Approved {
 		d.Reason = "the user said no"

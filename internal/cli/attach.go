@@ -19,8 +19,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/base/secret"
+	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
+	"leather/internal/spec/config"
 	"leather/internal/work/telemetry/feed"
 )
 
@@ -33,10 +37,12 @@ const (
 
 var errRefused = errors.New("refused")
 
-// attachment follows a server's event stream.
-type attachment struct {
-	*env
-	filter []string
+// eventStream follows a server's event stream.
+type eventStream struct {
+	streams  *output.Streams
+	settings *config.Settings
+	secrets  *secret.Resolver
+	filter   []string
 	// last is the sequence number to resume after.
 	last int64
 	// origin tells the server that numbered it from one that has started since.
@@ -47,7 +53,7 @@ type attachment struct {
 }
 
 func attachCommand(e *env) *cobra.Command {
-	a, once := &attachment{env: e}, false
+	a, once := &eventStream{streams: e.streams}, false
 	cmd := &cobra.Command{
 		Use:         "attach",
 		Short:       "Follow what a server does, a line per event",
@@ -58,10 +64,12 @@ func attachCommand(e *env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			if err := a.follow(ctx, once); ctx.Err() == nil {
-				return err
+			a.settings, a.secrets = e.settings, e.secrets
+			err := a.follow(ctx, once)
+			if ctx.Err() != nil {
+				return nil
 			}
-			return nil
+			return err
 		},
 	}
 	cmd.Flags().StringSliceVar(&a.filter, "filter", nil, "Show only these event kinds or sources, separated by commas.")
@@ -69,11 +77,11 @@ func attachCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-func (a *attachment) follow(ctx context.Context, once bool) (err error) {
+func (a *eventStream) follow(ctx context.Context, once bool) (err error) {
 	for i, name := range a.filter {
 		a.filter[i] = strings.TrimSpace(name)
 	}
-	if a.web.Transport, err = a.serverTransport(); err != nil {
+	if a.web.Transport, err = serverTransport(a.settings); err != nil {
 		return err
 	}
 	if s := a.settings; s.Server == "" && !s.IsSet("api_addr") {
@@ -87,13 +95,14 @@ func (a *attachment) follow(ctx context.Context, once bool) (err error) {
 			return err
 		}
 		connected, err := a.stream(ctx, token)
-		if err == nil || once || ctx.Err() != nil || errors.Is(err, errRefused) || errors.As(err, new(*tls.CertificateVerificationError)) {
+		if err == nil || once || ctx.Err() != nil || errors.Is(err, errRefused) ||
+			errors.As(err, new(*tls.CertificateVerificationError)) {
 			return err
 		}
 		if connected {
 			pause = time.Second
 		}
-		a.warn(fmt.Sprintf("%s; trying again in %s", a.secrets.Scrub(err.Error()), pause))
+		a.streams.Warnf("%s; trying again in %s", a.secrets.Scrub(err.Error()), pause)
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -101,13 +110,15 @@ func (a *attachment) follow(ctx context.Context, once bool) (err error) {
 	}
 }
 
-func (a *attachment) token(ctx context.Context) (string, error) {
+func (a *eventStream) token(ctx context.Context) (string, error) {
 	s := a.settings
 	if a.socket {
 		return "", nil
-	} else if given := cmp.Or(s.Token, s.APIToken); !given.IsZero() {
+	}
+	if given := cmp.Or(s.Token, s.APIToken); !given.IsZero() {
 		return a.secrets.Resolve(ctx, given, s.WorkDir)
-	} else if s.Server != "" {
+	}
+	if s.Server != "" {
 		return "", errors.New("--server needs --token")
 	}
 	data, err := os.ReadFile(filepath.Join(s.StateDir, server.TokenFile))
@@ -118,7 +129,7 @@ func (a *attachment) token(ctx context.Context) (string, error) {
 }
 
 // stream prints events until the connection ends, and returns nil if the server ended it.
-func (a *attachment) stream(ctx context.Context, token string) (connected bool, err error) {
+func (a *eventStream) stream(ctx context.Context, token string) (connected bool, err error) {
 	base := strings.TrimRight(cmp.Or(a.settings.Server, "http://"+a.settings.APIAddr), "/")
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/api/devtools/events", nil)
 	if err != nil {
@@ -149,7 +160,7 @@ func (a *attachment) stream(ctx context.Context, token string) (connected bool, 
 		case field == "event":
 			kind = value
 		case field == "data" && kind == "gap":
-			a.warn("some events were missed")
+			a.streams.Warn("some events were missed")
 		case field == "data":
 			var event feed.Event
 			if err := json.Unmarshal([]byte(value), &event); err != nil {
@@ -163,8 +174,9 @@ func (a *attachment) stream(ctx context.Context, token string) (connected bool, 
 	return true, lines.Err()
 }
 
-func (a *attachment) print(e feed.Event) error {
-	if a.last = e.Seq; len(a.filter) > 0 && !slices.Contains(a.filter, e.Kind) && !slices.Contains(a.filter, e.Source) {
+func (a *eventStream) print(e feed.Event) error {
+	a.last = e.Seq
+	if len(a.filter) > 0 && !slices.Contains(a.filter, e.Kind) && !slices.Contains(a.filter, e.Source) {
 		return nil
 	}
 	p := e.Payload
@@ -179,10 +191,12 @@ func (a *attachment) print(e feed.Event) error {
 	if e.Err != "" {
 		line += fmt.Sprintf(" err=%q", e.Err)
 	}
-	for _, detail := range [][2]string{{"curing", p.Curing}, {"tool", p.Tool}, {"text", p.Text}, {"hide", p.HideID}, {"run", p.Run}} {
+	for _, detail := range [][2]string{
+		{"curing", p.Curing}, {"tool", p.Tool}, {"text", p.Text}, {"hide", p.HideID}, {"run", p.Run},
+	} {
 		if detail[1] != "" {
 			line += " " + detail[0] + "=" + detail[1]
 		}
 	}
-	return a.printFitted(oneLine(line))
+	return a.streams.PrintFitted(console.OneLine(line))
 }

@@ -19,18 +19,6 @@ func (h *host) importClassic(ctx context.Context) error {
 	return legacy.TakeOver(ctx, h.store, h.settings, h.log)
 }
 
-// adoptClassic imports the state of classic leather for a command that comes before any server.
-func (e *env) adoptClassic(ctx context.Context, need access, again bool) error {
-	if need == creating {
-		if err := legacy.CreateDirs(e.settings); err != nil {
-			e.warn(err.Error())
-		}
-	}
-	warnings, err := legacy.Import(ctx, e.settings, again)
-	e.warn(warnings...)
-	return err
-}
-
 // addClassicRoutes adds the routes of classic leather to the host's handler. runs is nil if no history is kept.
 func (h *host) addClassicRoutes(runs *history.Recorder) {
 	if runs == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/console"
 	"leather/internal/serve/client"
 )
 
@@ -23,29 +24,31 @@ func completionCommand(e *env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch args[0] {
 			case "bash":
-				return cmd.Root().GenBashCompletionV2(e.stdout, true)
+				return cmd.Root().GenBashCompletionV2(e.streams.RawOut, true)
 			case "zsh":
-				return cmd.Root().GenZshCompletion(e.stdout)
+				return cmd.Root().GenZshCompletion(e.streams.RawOut)
 			}
-			return cmd.Root().GenFishCompletion(e.stdout, true)
+			return cmd.Root().GenFishCompletion(e.streams.RawOut, true)
 		},
 	}
 }
 
 const completionTimeout = 2 * time.Second
 
-func starting(typed string, words []string) ([]string, cobra.ShellCompDirective) {
-	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) }), cobra.ShellCompDirectiveNoFileComp
+func completeFrom(typed string, words []string) ([]string, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(words, func(word string) bool {
+		return !strings.HasPrefix(word, typed)
+	}), cobra.ShellCompDirectiveNoFileComp
 }
 
-// names lists a kind's objects, each after a prefix. A prompt is no place for errors, so on one it lists none.
-func (e *env) names(cmd *cobra.Command, kind *api.Kind, prefix string) (names []string) {
+// listNames lists a kind's objects, each after a prefix. A prompt is no place for errors, so on one it lists none.
+func listNames(e *env, cmd *cobra.Command, kind *api.Kind, prefix string) (names []string) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	if kind == nil || e.loadSettings(cmd) != nil {
 		return nil
 	}
-	c, err := e.connect(ctx, existing, false)
+	c, err := e.connector().connect(ctx, existing, false)
 	if err != nil {
 		return nil
 	}
@@ -58,26 +61,28 @@ func (e *env) names(cmd *cobra.Command, kind *api.Kind, prefix string) (names []
 		return nil
 	}
 	for _, obj := range list.Items {
-		names = append(names, prefix+oneLine(obj.Head().Name))
+		names = append(names, prefix+console.OneLine(obj.Head().Name))
 	}
 	return names
 }
 
-func (e *env) completeNames(kind string) cobra.CompletionFunc {
+func completeNames(e *env, kind string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return starting(typed, e.names(cmd, api.FindKind(kind), ""))
+		return completeFrom(typed, listNames(e, cmd, api.FindKind(kind), ""))
 	}
 }
 
 // completeTarget completes what parseTarget reads.
-func (e *env) completeTarget(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 && !strings.Contains(args[0], "/") {
-		return e.completeNames(args[0])(cmd, args, typed)
+func completeTarget(e *env) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 && !strings.Contains(args[0], "/") {
+			return completeNames(e, args[0])(cmd, args, typed)
+		}
+		if kind, _, ok := strings.Cut(typed, "/"); ok {
+			return completeFrom(typed, listNames(e, cmd, api.FindKind(kind), kind+"/"))
+		}
+		return completeFrom(typed, kindNames())
 	}
-	if kind, _, ok := strings.Cut(typed, "/"); ok {
-		return starting(typed, e.names(cmd, api.FindKind(kind), kind+"/"))
-	}
-	return starting(typed, kindNames())
 }
 
 func completeFields(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -90,6 +95,6 @@ func completeFields(_ *cobra.Command, _ []string, typed string) ([]string, cobra
 			}
 		}
 	}
-	paths, directive := starting(typed, paths)
+	paths, directive := completeFrom(typed, paths)
 	return paths, directive | cobra.ShellCompDirectiveNoSpace
 }

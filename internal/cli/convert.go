@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/spec/load"
 )
 
@@ -29,11 +30,11 @@ func convertCommand(e *env) *cobra.Command {
 		Args:        noArgsButFiles,
 		Annotations: map[string]string{helpSettings: classicPlaces},
 		RunE: func(*cobra.Command, []string) error {
-			sources := e.readFiles(paths)
+			sources := e.files().read(paths)
 			if len(paths) == 0 {
-				sources = e.readClassic()
+				sources = e.files().readClassic()
 			}
-			if err := e.report(sources); err != nil {
+			if err := report(e.streams, sources); err != nil {
 				return err
 			}
 			objects := objectsOf(sources)
@@ -50,10 +51,10 @@ func convertCommand(e *env) *cobra.Command {
 				return err
 			}
 			if dir != "" {
-				return e.writeManifests(dir, files, objects[0].Head().Origin.BaseDir)
+				return writeManifests(e.streams, dir, files, objects[0].Head().Origin.BaseDir)
 			}
 			for _, name := range slices.Sorted(maps.Keys(files)) {
-				if _, err := fmt.Fprintf(e.stdout, "---\n%s", files[name]); err != nil {
+				if _, err := fmt.Fprintf(e.streams.RawOut, "---\n%s", files[name]); err != nil {
 					return err
 				}
 			}
@@ -65,7 +66,7 @@ func convertCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-func (e *env) writeManifests(dir string, files map[string][]byte, baseDir string) error {
+func writeManifests(streams *output.Streams, dir string, files map[string][]byte, baseDir string) error {
 	names := slices.Sorted(maps.Keys(files))
 	for _, name := range names {
 		if old, err := os.ReadFile(filepath.Join(dir, name)); err == nil && !bytes.Equal(old, files[name]) {
@@ -74,13 +75,17 @@ func (e *env) writeManifests(dir string, files map[string][]byte, baseDir string
 	}
 	for _, name := range names {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, files[name], 0o644)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 			return err
 		}
-		fmt.Fprintln(e.out, "created:", path)
+		if err := os.WriteFile(path, files[name], 0o644); err != nil {
+			return err
+		}
+		fmt.Fprintln(streams.Out, "created:", path)
 	}
 	if abs, err := filepath.Abs(dir); err == nil && abs != baseDir {
-		fmt.Fprintf(e.errOut, "note: relative paths in these resources started at %s, and now start at the directory given to -f\n", baseDir)
+		fmt.Fprintf(streams.ErrOut,
+			"note: relative paths in these resources started at %s, and now start at the directory given to -f\n", baseDir)
 	}
 	return nil
 }

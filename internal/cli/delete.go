@@ -20,19 +20,19 @@ func deleteCommand(e *env) *cobra.Command {
 		Use:               "delete KIND/NAME... | -f DIR|FILE|-",
 		Short:             "Remove resources; their queued work and records stay",
 		Example:           "leather delete curing/triage\nleather delete source/agents --prune",
-		ValidArgsFunction: e.completeTarget,
+		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) (err error) {
 			if len(paths) == 0 {
 				if action.Refs, err = selected(ctx, c, args, pick.selector, pick.all); err != nil {
 					return err
 				}
-				return e.act(ctx, c, "delete", action)
+				return act(ctx, e.streams, e.settings, c, "delete", action)
 			}
 			if len(args) > 0 || pick != (selection{}) {
 				return usagef("give either -f, or kinds and names")
 			}
-			sources := e.readFiles(paths)
-			if err := e.report(sources); err != nil {
+			sources := e.files().read(paths)
+			if err := report(e.streams, sources); err != nil {
 				return err
 			}
 			for _, obj := range objectsOf(sources) {
@@ -42,7 +42,7 @@ func deleteCommand(e *env) *cobra.Command {
 				return errors.New("the files declare no resource")
 			}
 			action.IgnoreNotFound = true
-			return e.act(ctx, c, "delete", action)
+			return act(ctx, e.streams, e.settings, c, "delete", action)
 		}),
 	}
 	addFileFlag(cmd, &paths, "Delete what a `PATH` declares: a directory, a file, or - for stdin. Can be repeated.")

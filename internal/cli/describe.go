@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"leather/api"
+	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 )
 
@@ -27,7 +29,7 @@ func describeCommand(e *env) *cobra.Command {
 		Use:               "describe KIND[/NAME]...",
 		Short:             "Show a resource's spec, status, file and events, and why it is not ready",
 		Example:           "leather describe curing/triage\nleather describe artifact/ID",
-		ValidArgsFunction: e.completeTarget,
+		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			t, err := parseTarget(args)
 			if err != nil {
@@ -39,22 +41,24 @@ func describeCommand(e *env) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if objects = append(objects, list.Items...); list.More {
-					defer fmt.Fprintf(e.errOut, "There are more %s than these %d newest.\n", kind.Plural(), describedRecords)
+				objects = append(objects, list.Items...)
+				if list.More {
+					defer fmt.Fprintf(e.streams.ErrOut, "There are more %s than these %d newest.\n", kind.Plural(), describedRecords)
 				}
 			}
 			if len(objects) == 0 && missing == nil {
-				fmt.Fprintf(e.errOut, "No %s in %s.\n", args[0], c.Where())
+				fmt.Fprintf(e.streams.ErrOut, "No %s in %s.\n", args[0], c.Where())
 			}
 			for i, obj := range objects {
 				d := description{client: c}
-				if d.describe(ctx, obj); d.err != nil {
+				d.describe(ctx, obj)
+				if d.err != nil {
 					return d.err
 				}
 				if i > 0 {
-					fmt.Fprint(e.out, "\n\n")
+					fmt.Fprint(e.streams.Out, "\n\n")
 				}
-				fmt.Fprint(e.out, d.String())
+				fmt.Fprint(e.streams.Out, d.String())
 			}
 			return missing
 		}),
@@ -70,18 +74,18 @@ type description struct {
 
 func (d *description) field(name, value string) {
 	if value != "" {
-		fmt.Fprintf(d, "%-12s %s\n", name+":", oneLine(value))
+		fmt.Fprintf(d, "%-12s %s\n", name+":", console.OneLine(value))
 	}
 }
 
 func (d *description) section(title, body string) {
 	if body != "" {
-		fmt.Fprintf(d, "\n%s:\n%s\n", title, indent(body, "  "))
+		fmt.Fprintf(d, "\n%s:\n%s\n", title, output.Indent(body, "  "))
 	}
 }
 
 func (d *description) outline(title string, v any, without ...string) {
-	text, err := outline(v, without...)
+	text, err := output.Outline(v, without...)
 	d.err = errors.Join(d.err, err)
 	d.section(title, text)
 }
@@ -91,7 +95,7 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 	d.field("Name", head.Name)
 	d.field("Kind", head.Kind)
 	if !head.CreationTimestamp.IsZero() {
-		d.field("Created", head.CreationTimestamp.Local().Format(time.DateTime)+" ("+ago(head.CreationTimestamp)+")")
+		d.field("Created", head.CreationTimestamp.Local().Format(time.DateTime)+" ("+output.Ago(head.CreationTimestamp)+")")
 	}
 	envelope := []string{"apiVersion", "kind", "metadata", "content"}
 	switch obj := named.(type) {
@@ -104,8 +108,10 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 		d.outline("Details", obj, envelope...)
 		data, err := d.client.Content(ctx, obj.Name, describedBytes)
 		d.err = errors.Join(d.err, err)
-		if d.section("Content", string(data)); obj.SizeBytes > describedBytes {
-			fmt.Fprintf(d, "\nThese are the first %d of %d bytes; leather get %s -o content prints all.\n", describedBytes, obj.SizeBytes, obj.Ref())
+		d.section("Content", string(data))
+		if obj.SizeBytes > describedBytes {
+			fmt.Fprintf(d, "\nThese are the first %d of %d bytes; leather get %s -o content prints all.\n",
+				describedBytes, obj.SizeBytes, obj.Ref())
 		}
 	case *api.Run:
 		d.outline("Details", obj, envelope...)
@@ -117,13 +123,14 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 
 func (d *description) children(ctx context.Context, run *api.Run) {
 	list, err := d.client.List(ctx, client.Query{Kind: api.FindKind(api.KindRun), Fields: "parent=" + run.Name})
-	if d.err = errors.Join(d.err, err); err != nil || len(list.Items) == 0 {
+	d.err = errors.Join(d.err, err)
+	if err != nil || len(list.Items) == 0 {
 		return
 	}
-	children := newTable("RUN", "NAME", "PHASE", "TOKENS")
+	children := output.NewTable("RUN", "NAME", "PHASE", "TOKENS")
 	for _, item := range slices.Backward(list.Items) {
 		child := item.(*api.Run)
-		children.add(child.Name, child.Subagent.Name, string(child.Phase), strconv.FormatInt(child.Usage.Total(), 10))
+		children.Add(child.Name, child.Subagent.Name, string(child.Phase), strconv.FormatInt(child.Usage.Total(), 10))
 	}
 	d.section("Subagents", children.String())
 }
@@ -150,33 +157,34 @@ func (d *description) resource(ctx context.Context, obj api.Object) {
 	d.section("Warnings", strings.Join(head.Origin.Warnings, "\n"))
 	d.outline("Spec", obj.SpecValue())
 	d.outline("Status", obj.StatusValue(), "observedGeneration", "conditions", "waitingFor", "groups", "nodes")
-	conditions := newTable("TYPE", "STATUS", "REASON", "SINCE", "MESSAGE")
+	conditions := output.NewTable("TYPE", "STATUS", "REASON", "SINCE", "MESSAGE")
 	for _, c := range status.Conditions {
-		conditions.add(c.Type, string(c.Status), c.Reason, ago(c.LastTransitionTime.Time), c.Message)
+		conditions.Add(c.Type, string(c.Status), c.Reason, output.Ago(c.LastTransitionTime.Time), c.Message)
 	}
 	d.section("Conditions", conditions.String())
 	if len(status.Nodes) > 0 {
-		nodes := newTable("NODE", "READY", "REASON", "MESSAGE")
+		nodes := output.NewTable("NODE", "READY", "REASON", "MESSAGE")
 		for _, n := range status.Nodes {
-			nodes.add(n.Name, n.Ready, n.Reason, n.Message)
+			nodes.Add(n.Name, n.Ready, n.Reason, n.Message)
 		}
 		d.section("Nodes", nodes.String())
 	}
 	if curing, ok := obj.(*api.Curing); ok && len(curing.Status.Groups) > 0 {
-		groups := newTable("GROUP", "ITEMS", "SINCE")
+		groups := output.NewTable("GROUP", "ITEMS", "SINCE")
 		for _, g := range curing.Status.Groups {
-			groups.add(g.Key, fmt.Sprintf("%d of %d", g.Size, curing.Spec.CollectSize), ago(g.Since))
+			groups.Add(g.Key, fmt.Sprintf("%d of %d", g.Size, curing.Spec.CollectSize), output.Ago(g.Since))
 		}
 		d.section("Waiting groups", groups.String())
 	}
 	list, err := d.client.List(ctx, eventsOf(obj.Ref(), describedEvents))
-	if d.err = errors.Join(d.err, err); err != nil || len(list.Items) == 0 {
+	d.err = errors.Join(d.err, err)
+	if err != nil || len(list.Items) == 0 {
 		return
 	}
-	events := newTable("WHEN", "TYPE", "REASON", "MESSAGE")
+	events := output.NewTable("WHEN", "TYPE", "REASON", "MESSAGE")
 	for _, item := range slices.Backward(list.Items) {
 		event := item.(*api.Event)
-		events.add(ago(event.CreationTimestamp), event.Type, event.Reason, event.Message)
+		events.Add(output.Ago(event.CreationTimestamp), event.Type, event.Reason, event.Message)
 	}
 	d.section("Events", events.String())
 }

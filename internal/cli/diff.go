@@ -14,19 +14,30 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/eval"
 	"leather/internal/agent/tools"
+	"leather/internal/app"
+	"leather/internal/base/secret"
 	"leather/internal/cli/diff"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
+	"leather/internal/spec/config"
 	"leather/internal/spec/plan"
 )
 
 const maxReplays = 1000
 
-// diffing holds the flags of diff, and what it has read.
-type diffing struct {
-	applying
+// differ holds the flags of diff, what it works with, and what it has read.
+type differ struct {
+	applyFlags
 	replay int
 	format string
+
+	streams  *output.Streams
+	settings *config.Settings
+	secrets  *secret.Resolver
+	applier  applier
+	// newRunner returns what calls the models for --replay.
+	newRunner func(context.Context, api.Set) (*app.Runner, error)
 
 	client *client.Client
 	stored api.Set
@@ -35,7 +46,7 @@ type diffing struct {
 }
 
 func diffCommand(e *env) *cobra.Command {
-	d := diffing{applying: applying{Apply: wire.Apply{DryRun: true}}}
+	d := differ{applyFlags: applyFlags{Apply: wire.Apply{DryRun: true}}}
 	cmd := &cobra.Command{
 		Use:   "diff -f DIR|FILE|-",
 		Short: "Show what apply would change, and what follows from that",
@@ -51,7 +62,9 @@ The exit code is 0 for nothing, 1 for something and 2 for an error.`,
 			if cmd.Flags().Changed("replay") && (d.replay < 1 || d.replay > maxReplays) {
 				return usagef("--replay takes a number of runs, from 1 to %d", maxReplays)
 			}
-			return e.diff(cmd.Context(), &d)
+			d.streams, d.settings, d.secrets = e.streams, e.settings, e.secrets
+			d.applier, d.newRunner = newApplier(e), e.evalRunner
+			return d.run(cmd.Context())
 		},
 	}
 	d.addFlags(cmd)
@@ -60,23 +73,25 @@ The exit code is 0 for nothing, 1 for something and 2 for an error.`,
 	return cmd
 }
 
-func (e *env) diff(ctx context.Context, d *diffing) (err error) {
-	if d.client, err = e.connect(ctx, existing, false); err != nil {
+func (d *differ) run(ctx context.Context) (err error) {
+	if d.client, err = d.applier.conn.connect(ctx, existing, false); err != nil {
 		return err
 	}
 	if d.stored, err = d.client.Resources(ctx); err != nil {
 		return err
 	}
-	result, err := e.dryRun(ctx, d)
+	result, err := d.dryRun(ctx)
 	if err != nil {
 		return err
 	}
-	e.warn(result.Warnings...)
+	d.streams.Warn(result.Warnings...)
 	queues, err := d.client.List(ctx, client.Query{Kind: api.FindKind(api.KindQueue)})
 	if err != nil {
 		return err
 	}
-	in := diff.Input{Stored: d.stored, Changes: result.Changes, Model: e.settings.Model(), Defaults: e.settings.AgentDefaults(), Now: time.Now()}
+	in := diff.Input{
+		Stored: d.stored, Changes: result.Changes, Model: d.settings.Model(), Defaults: d.settings.AgentDefaults(), Now: time.Now(),
+	}
 	for _, q := range queues.Items {
 		in.Queues = append(in.Queues, q.(*api.Queue))
 	}
@@ -84,14 +99,14 @@ func (e *env) diff(ctx context.Context, d *diffing) (err error) {
 	if err != nil {
 		return err
 	}
-	e.rememberSecrets(report.After)
+	d.rememberSecrets(report.After)
 	if d.replay > 0 {
-		err = e.replayChanged(ctx, d, report) // what is known so far is still worth printing
+		err = d.replayChanged(ctx, report) // what is known so far is still worth printing
 	}
 	if d.format == "markdown" {
-		fmt.Fprint(e.out, report.Markdown(e.secrets.Scrub))
+		fmt.Fprint(d.streams.Out, report.Markdown(d.secrets.Scrub))
 	} else {
-		fmt.Fprint(e.out, report.Text(e.columns(), e.secrets.Scrub))
+		fmt.Fprint(d.streams.Out, report.Text(d.streams.Columns(), d.secrets.Scrub))
 	}
 	if err == nil && report.Differs() {
 		return &exitError{code: 1}
@@ -100,7 +115,7 @@ func (e *env) diff(ctx context.Context, d *diffing) (err error) {
 }
 
 // dryRun applies the files as apply would or, in a git Source's working copy, as that Source would.
-func (e *env) dryRun(ctx context.Context, d *diffing) (result wire.Result, err error) {
+func (d *differ) dryRun(ctx context.Context) (result wire.Result, err error) {
 	var copies []diff.WorkingCopy
 	var paths []string
 	for _, path := range d.paths {
@@ -111,17 +126,23 @@ func (e *env) dryRun(ctx context.Context, d *diffing) (result wire.Result, err e
 		copies = append(copies, found...)
 	}
 	if len(copies) == 0 {
-		_, result, err = e.apply(ctx, &d.applying)
+		_, result, err = d.applier.apply(ctx, &d.applyFlags)
 		if err == nil || !strings.Contains(err.Error(), plan.ApartOrForce) {
 			return result, err
 		}
 		// Another checkout is worth comparing, though apply would not take it as it is.
-		e.warn(strings.Split(err.Error(), "\n")...)
+		d.streams.Warn(strings.Split(err.Error(), "\n")...)
 		d.Force = true
 		return d.client.Apply(ctx, d.Apply)
-	} else if len(paths) > 0 {
+	}
+	if len(paths) > 0 {
 		return result, usagef("%s is no part of the repository of %s; compare it by itself", paths[0], copies[0].Source.Ref())
 	}
+	return d.dryRunAsSources(ctx, copies)
+}
+
+// dryRunAsSources applies each working copy as the next commit of its Source.
+func (d *differ) dryRunAsSources(ctx context.Context, copies []diff.WorkingCopy) (result wire.Result, err error) {
 	d.local = api.Set{}
 	req, owners := d.Apply, map[string]bool{}
 	for _, c := range copies {
@@ -129,12 +150,12 @@ func (e *env) dryRun(ctx context.Context, d *diffing) (result wire.Result, err e
 		if owners[owner] {
 			continue
 		}
-		fmt.Fprintf(e.errOut, "note: comparing %s as the next commit of %s\n", c.Dir, c.Source.Ref())
+		fmt.Fprintf(d.streams.ErrOut, "note: comparing %s as the next commit of %s\n", c.Dir, c.Source.Ref())
 		if err := c.CheckLinks(ctx); err != nil {
 			return result, err
 		}
-		sources := e.readFiles([]string{c.Dir})
-		if err := e.report(sources); err != nil {
+		sources := d.applier.files.read([]string{c.Dir})
+		if err := report(d.streams, sources); err != nil {
 			return result, fmt.Errorf("%w, so %s would refuse the commit", err, c.Source.Ref())
 		}
 		declared := wire.Declared{Owner: owner, Prune: d.prune || *spec.Prune}
@@ -143,16 +164,20 @@ func (e *env) dryRun(ctx context.Context, d *diffing) (result wire.Result, err e
 			if err != nil {
 				return result, fmt.Errorf("%s: %w", obj.Ref(), err)
 			}
-			declared.Objects, d.local[obj.Ref()] = append(declared.Objects, data), obj
+			declared.Objects = append(declared.Objects, data)
+			d.local[obj.Ref()] = obj
 		}
-		req.Sources, req.AllowEmpty, owners[owner] = append(req.Sources, declared), req.AllowEmpty || spec.AllowEmpty, true
+		req.Sources = append(req.Sources, declared)
+		req.AllowEmpty = req.AllowEmpty || spec.AllowEmpty
+		owners[owner] = true
 	}
-	req.Force = req.Force || !d.contested(owners)
+	req.Force = req.Force || !d.heldElsewhere(owners)
 	return d.client.Apply(ctx, req)
 }
 
-// contested reports whether another watched source holds something that these owners declare. Among themselves, resources move freely.
-func (d *diffing) contested(owners map[string]bool) bool {
+// heldElsewhere reports whether another watched source holds something that these owners declare. Among themselves,
+// resources move freely.
+func (d *differ) heldElsewhere(owners map[string]bool) bool {
 	sources := d.stored.List(api.KindSource)
 	for ref := range d.local {
 		if held := d.stored[ref]; held != nil && !owners[held.Head().Origin.Owner] && plan.Watcher(sources, held) != nil {
@@ -163,25 +188,26 @@ func (d *diffing) contested(owners map[string]bool) bool {
 }
 
 // rememberSecrets keeps leather's own keys out of the report, should one have been pasted into a file.
-func (e *env) rememberSecrets(resources api.Set) {
-	for _, name := range append(tools.Withheld(resources), e.settings.SecretVariables()...) {
-		e.secrets.Remember(os.Getenv(name))
+func (d *differ) rememberSecrets(resources api.Set) {
+	for _, name := range append(tools.Withheld(resources), d.settings.SecretVariables()...) {
+		d.secrets.Remember(os.Getenv(name))
 	}
-	e.secrets.Remember(e.settings.Value("llm_api_key"))
+	d.secrets.Remember(d.settings.Value("llm_api_key"))
 }
 
 // replayChanged calls the Models from this process. No run is recorded, and nothing is delivered.
-func (e *env) replayChanged(ctx context.Context, d *diffing, report *diff.Report) error {
+func (d *differ) replayChanged(ctx context.Context, report *diff.Report) error {
 	catalog := maps.Clone(report.After)
 	maps.Copy(catalog, d.local)
 	for _, obj := range catalog.List(api.KindModel) {
 		m := obj.Copy().(*api.Model)
-		if own := e.settings.Model().Spec; m.Origin.Owner == api.OwnerSettings && e.settings.IsSet("llm_endpoint") {
+		if own := d.settings.Model().Spec; m.Origin.Owner == api.OwnerSettings && d.settings.IsSet("llm_endpoint") {
 			m.Spec.Endpoint, m.Spec.APIKey = own.Endpoint, own.APIKey
 		}
-		m.Spec.Record, catalog[m.Ref()] = "", m
+		m.Spec.Record = ""
+		catalog[m.Ref()] = m
 	}
-	runner, err := e.evalRunner(ctx, catalog)
+	runner, err := d.newRunner(ctx, catalog)
 	if err != nil {
 		return err
 	}
@@ -191,6 +217,6 @@ func (e *env) replayChanged(ctx context.Context, d *diffing, report *diff.Report
 			_, err := runner.PrepareAlone(def.ModelRef)
 			return runner.Harness(def.Agent), err
 		},
-		Starting: func(run *api.Run) { fmt.Fprintf(e.errOut, "replaying %s of agent/%s\n", run.Ref(), run.Agent) },
+		Starting: func(run *api.Run) { fmt.Fprintf(d.streams.ErrOut, "replaying %s of agent/%s\n", run.Ref(), run.Agent) },
 	})
 }

@@ -3,11 +3,6 @@ package cli
 import (
 	"io"
 	"log/slog"
-	"os"
-	"strconv"
-	"strings"
-
-	"golang.org/x/term"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -44,10 +39,6 @@ func (e *env) openDisplay(fileOnly bool) (*display, error) {
 	return d, nil
 }
 
-func wantsColor() bool {
-	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb"
-}
-
 func (d *display) watch(run *api.Run, event agent.Event) {
 	if d.console != nil {
 		d.console.Watch(run, event)
@@ -65,37 +56,4 @@ func (e *env) printTotals(w io.Writer, d *display) {
 	if e.settings.Stats {
 		_, _ = io.WriteString(w, d.totals.String()) // the work is done, whoever still reads
 	}
-}
-
-// isDevice is classic leather's test for a terminal, which /dev/null passes too.
-func isDevice(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
-}
-
-// printFitted prints whole lines: cut to the width of a terminal, and as they are to anything else.
-func (e *env) printFitted(lines string) error {
-	var fitted strings.Builder
-	width := 0
-	if isTerminal(e.stdout) {
-		width = e.columns()
-	}
-	for line := range strings.Lines(lines) {
-		fitted.WriteString(console.Fit(strings.TrimSuffix(line, "\n"), width) + "\n")
-	}
-	_, err := io.WriteString(e.out, fitted.String())
-	return err
-}
-
-// columns returns COLUMNS, or else the width of the terminal, or 0.
-func (e *env) columns() int {
-	n, err := strconv.Atoi(os.Getenv("COLUMNS"))
-	if file, ok := e.stdout.(*os.File); ok && err != nil {
-		n, _, _ = term.GetSize(int(file.Fd()))
-	}
-	return n
 }

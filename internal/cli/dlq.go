@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
 	"leather/store"
@@ -36,24 +37,24 @@ func inspectCommand(e *env) *cobra.Command {
 				return err
 			}
 			if len(items) == 0 {
-				fmt.Fprintf(e.errOut, "Nothing waits in %s of %s.\n", cmp.Or(queue, "the dead-letter queues"), c.Where())
+				fmt.Fprintf(e.streams.ErrOut, "Nothing waits in %s of %s.\n", cmp.Or(queue, "the dead-letter queues"), c.Where())
 				return nil
 			}
-			// Classic leather's columns keep their places, and with --queue they are the only ones.
-			row := func(classic []string, queueName, run, fault string) []string {
+			// Scripts rely on the places of the first columns, and with --queue those are the only ones.
+			row := func(first []string, queueName, run, fault string) []string {
 				if queue == "" {
-					classic = append(classic, queueName, run)
+					first = append(first, queueName, run)
 				}
-				return append(classic, fault)
+				return append(first, fault)
 			}
-			t := newTable(row([]string{"ID", "tool", "agent", "attempt", "enqueued_at"}, "queue", "run", "error")...)
+			t := output.NewTable(row([]string{"ID", "tool", "agent", "attempt", "enqueued_at"}, "queue", "run", "error")...)
 			for _, it := range items {
 				var payload struct{ Tool string }
 				_ = json.Unmarshal(it.Payload, &payload) // only a failed tool call names a tool
-				classic := []string{it.ID, payload.Tool, it.Agent, strconv.Itoa(it.Attempts), it.EnqueuedAt.Local().Format(time.RFC3339)}
-				t.add(row(classic, it.Queue, it.Run, it.Error)...)
+				first := []string{it.ID, payload.Tool, it.Agent, strconv.Itoa(it.Attempts), it.EnqueuedAt.Local().Format(time.RFC3339)}
+				t.Add(row(first, it.Queue, it.Run, it.Error)...)
 			}
-			return t.flush(e.out)
+			return t.Flush(e.streams.Out)
 		}),
 	}
 	cmd.Flags().StringVar(&queue, "queue", "", deadQueueUsage)
@@ -67,7 +68,8 @@ func requeueCommand(e *env) *cobra.Command {
 		Short:   "Put dead letters back on their queues, with no attempts spent",
 		Example: "leather dlq requeue --all --queue inbox-dlq",
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			if req.IDs = args; req.All == (len(args) > 0) {
+			req.IDs = args
+			if req.All == (len(args) > 0) {
 				return usagef("give either ids or --all")
 			}
 			if req.From != "" && req.To == "" && !strings.HasSuffix(req.From, store.DeadSuffix) {
@@ -75,10 +77,10 @@ func requeueCommand(e *env) *cobra.Command {
 			}
 			moved, err := c.Requeue(ctx, req)
 			if err == nil && len(moved) == 0 {
-				fmt.Fprintf(e.errOut, "No dead letters in %s.\n", c.Where())
+				fmt.Fprintf(e.streams.ErrOut, "No dead letters in %s.\n", c.Where())
 			}
 			for _, it := range moved {
-				fmt.Fprintf(e.out, "requeued %s → %s\n", it.ID, it.Queue)
+				fmt.Fprintf(e.streams.Out, "requeued %s → %s\n", it.ID, it.Queue)
 			}
 			return err
 		}),

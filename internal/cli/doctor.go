@@ -17,6 +17,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/tools/builtin"
+	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/store"
 )
@@ -41,7 +43,7 @@ and, where its server tells, its slots and whether it takes tools and images.`,
 			if len(paths) > 0 && !check {
 				return usagef("-f says what --check probes; give both")
 			}
-			e.warnOfWeakSettings(cmd.Context())
+			warnOfWeakSettings(cmd.Context(), e.streams, e.settings, e.secrets)
 			if err := e.printSettings(); err != nil || !check {
 				return err
 			}
@@ -57,14 +59,14 @@ and, where its server tells, its slots and whether it takes tools and images.`,
 
 // printSettings keeps SOURCE the last column, as scripts expect, and lists what is overridden apart.
 func (e *env) printSettings() error {
-	t, shadows := newTable("KEY", "VALUE", "SOURCE"), ""
+	t, shadows := output.NewTable("KEY", "VALUE", "SOURCE"), ""
 	for _, entry := range e.settings.Entries() {
-		t.add(entry.Key, cmp.Or(entry.Value, "(empty)"), entry.Source)
+		t.Add(entry.Key, cmp.Or(entry.Value, "(empty)"), entry.Source)
 		for _, hidden := range entry.Shadows {
-			shadows += fmt.Sprintf("  %s shadows %s\n", entry.Key, oneLine(hidden))
+			shadows += fmt.Sprintf("  %s shadows %s\n", entry.Key, console.OneLine(hidden))
 		}
 	}
-	err := t.flush(e.out)
+	err := t.Flush(e.out)
 	if shadows != "" {
 		fmt.Fprintf(e.out, "\nOverridden:\n%s", shadows)
 	}
@@ -93,7 +95,7 @@ func (e *env) check(ctx context.Context, paths []string) error {
 	catalog := w.catalog(e.settings.Model(), "")
 	withServed := maps.Clone(w.stored)
 	maps.Copy(withServed, catalog)
-	e.warnOfWeakSecrets(ctx, withServed)
+	warnOfWeakSecrets(ctx, e.streams, e.settings, e.secrets, withServed)
 	runner, err := e.quietRunner(catalog, nil)
 	if err != nil {
 		return err
@@ -121,16 +123,16 @@ func (e *env) check(ctx context.Context, paths []string) error {
 }
 
 func (e *env) printFindings(findings []finding) error {
-	t, failures := newTable("CHECK", "RESULT", "DETAIL"), 0
+	t, failures := output.NewTable("CHECK", "RESULT", "DETAIL"), 0
 	for _, f := range findings {
 		result := "ok"
 		if f.err != nil {
 			result, f.detail, failures = "failed", f.err.Error(), failures+1
 		}
-		t.add(f.what, result, e.secrets.Scrub(f.detail))
+		t.Add(f.what, result, e.secrets.Scrub(f.detail))
 	}
 	fmt.Fprintln(e.out)
-	if err := t.flush(e.out); err != nil || failures == 0 {
+	if err := t.Flush(e.out); err != nil || failures == 0 {
 		return err
 	}
 	return fmt.Errorf("%s failed", count(failures, "check"))

@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 )
 
@@ -23,7 +22,7 @@ func eventsCommand(e *env) *cobra.Command {
 		Use:               "events [KIND[/NAME]]",
 		Short:             "List what happened to resources, oldest first",
 		Example:           "leather events\nleather events curing/triage -w",
-		ValidArgsFunction: e.completeTarget,
+		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			var about api.Ref
 			if len(args) > 0 {
@@ -40,9 +39,9 @@ func eventsCommand(e *env) *cobra.Command {
 				}
 			}
 			if watch && c.Offline() {
-				return e.noServer()
+				return noServer(e.settings)
 			}
-			return e.events(ctx, c, eventsOf(about, limit), watch)
+			return printEvents(ctx, e.streams, c, eventsOf(about, limit), watch)
 		}),
 	}
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "After the list, print each new event.")
@@ -50,32 +49,32 @@ func eventsCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-func (e *env) events(ctx context.Context, c *client.Client, q client.Query, watch bool) error {
+func printEvents(ctx context.Context, streams *output.Streams, c *client.Client, q client.Query, watch bool) error {
 	list, err := c.List(ctx, q)
 	if err != nil {
 		return err
 	}
 	if len(list.Items) == 0 && !watch {
-		fmt.Fprintf(e.errOut, "No events in %s.\n", c.Where())
+		fmt.Fprintf(streams.ErrOut, "No events in %s.\n", c.Where())
 		return nil
 	}
 	if list.More {
-		fmt.Fprintf(e.errOut, "There are more events than these %d newest; --limit 0 lists all.\n", len(list.Items))
+		fmt.Fprintf(streams.ErrOut, "There are more events than these %d newest; --limit 0 lists all.\n", len(list.Items))
 	}
-	t := newTable("TIME", "TYPE", "REASON", "OBJECT", "MESSAGE")
+	t := output.NewTable("TIME", "TYPE", "REASON", "OBJECT", "MESSAGE")
 	add := func(obj api.Named) {
 		event := obj.(*api.Event)
-		t.add(event.CreationTimestamp.Local().Format(timestamp), event.Type, event.Reason, event.Object.String(), event.Message)
+		t.Add(event.CreationTimestamp.Local().Format(timestamp), event.Type, event.Reason, event.Object.String(), event.Message)
 	}
 	for _, obj := range slices.Backward(list.Items) {
 		add(obj)
 	}
-	if err := t.flush(e.out); err != nil || !watch {
+	if err := t.Flush(streams.Out); err != nil || !watch {
 		return err
 	}
 	return c.Watch(ctx, q, list.Version, func(_ string, obj api.Named) error {
 		add(obj)
-		return t.flush(e.out)
+		return t.Flush(streams.Out)
 	})
 }
 
@@ -93,10 +92,3 @@ func eventsOf(ref api.Ref, limit int) client.Query {
 
 // timestamp has no space in it, so that it is one field of a table.
 const timestamp = "2006-01-02T15:04:05"
-
-func ago(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return duration.HumanDuration(max(time.Since(t), 0)) + " ago"
-}

@@ -11,6 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/textx"
+	"leather/internal/cli/output"
 )
 
 func explainCommand(e *env) *cobra.Command {
@@ -23,27 +24,27 @@ func explainCommand(e *env) *cobra.Command {
 		ValidArgsFunction: completeFields,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				t := newTable("KIND", "WHAT IT IS")
+				t := output.NewTable("KIND", "WHAT IT IS")
 				for _, kind := range api.Kinds() {
-					t.add(kind.Name, kind.Doc)
+					t.Add(kind.Name, kind.Doc)
 				}
-				return t.flush(e.out)
+				return t.Flush(e.streams.Out)
 			}
 			f, err := findField(args[0])
 			if err != nil {
 				return err
 			}
-			writeField(e.out, f, "")
+			writeField(e.streams.Out, f, "")
 			if i := slices.Index(keysOf(f.Type), "spec"); i >= 0 {
 				// A resource's envelope is always the same, and its spec is what a reader is after.
 				f = api.NestedFields(f.Type)[i]
-				defer fmt.Fprintf(e.out, "\nSee also %[1]s.metadata and %[1]s.status.\n", args[0])
-				fmt.Fprint(e.out, "\nFields of spec:\n")
+				defer fmt.Fprintf(e.streams.Out, "\nSee also %[1]s.metadata and %[1]s.status.\n", args[0])
+				fmt.Fprint(e.streams.Out, "\nFields of spec:\n")
 			} else if len(api.NestedFields(f.Type)) > 0 {
-				fmt.Fprint(e.out, "\nFields:\n")
+				fmt.Fprint(e.streams.Out, "\nFields:\n")
 			}
 			for _, inner := range api.NestedFields(f.Type) {
-				writeField(e.out, inner, "  ")
+				writeField(e.streams.Out, inner, "  ")
 			}
 			return nil
 		},

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
+	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
 
@@ -28,15 +30,22 @@ func addFileFlag(cmd *cobra.Command, paths *[]string, usage string) {
 
 const fileUsage = "A `PATH` to read: a directory, a file, or - for stdin. Can be repeated."
 
-// readFiles loads each -f once, and reports a name that two of them declare.
-func (e *env) readFiles(paths []string) (sources []source) {
+// fileReader reads the files that a command is given, and those that the settings name.
+type fileReader struct {
+	streams  *output.Streams
+	settings *config.Settings
+}
+
+// read loads each -f once, and reports a name that two of them declare.
+func (r fileReader) read(paths []string) (sources []source) {
 	var loader load.Loader
 	declared := api.Set{}
 	for _, path := range paths {
 		s := source{owner: api.OwnerStdin, single: true}
 		if path != "-" {
-			if s.owner = filepath.Clean(path); !filepath.IsAbs(path) {
-				s.owner = filepath.Join(e.settings.WorkDir, path)
+			s.owner = filepath.Clean(path)
+			if !filepath.IsAbs(path) {
+				s.owner = filepath.Join(r.settings.WorkDir, path)
 			}
 			info, err := os.Stat(s.owner)
 			s.single = err == nil && !info.IsDir()
@@ -47,7 +56,7 @@ func (e *env) readFiles(paths []string) (sources []source) {
 		case path == "":
 			s.Result = &load.Result{Problems: []load.Problem{{File: "-f", Message: "the path is empty"}}}
 		case path == "-":
-			s.Result = load.Reader(api.OwnerStdin, e.stdin, e.settings.WorkDir)
+			s.Result = load.Reader(api.OwnerStdin, r.streams.In, r.settings.WorkDir)
 		default:
 			s.Result = loader.Path(s.owner)
 		}
@@ -64,8 +73,8 @@ func (e *env) readFiles(paths []string) (sources []source) {
 }
 
 // readClassic loads the workspace that the classic settings name, with config.yaml's notifiers.
-func (e *env) readClassic() []source {
-	s := e.settings
+func (r fileReader) readClassic() []source {
+	s := r.settings
 	return []source{
 		{Result: load.Notifiers(s.ConfigFile, s.WorkDir), owner: api.OwnerSettings},
 		{Result: new(load.Loader).Directories(s.Classic(), s.WorkDir), owner: api.OwnerDirectories},
@@ -95,31 +104,32 @@ func crossCheck(sources []source, known api.Set) (problems []load.Problem) {
 }
 
 // report prints the sources' notes and problems, and then more. If there are errors, it returns one that counts them.
-func (e *env) report(sources []source, more ...load.Problem) error {
+func report(streams *output.Streams, sources []source, more ...load.Problem) error {
 	var problems []load.Problem
 	for _, s := range sources {
 		for _, note := range s.Notes {
-			fmt.Fprintln(e.errOut, "note:", note)
+			fmt.Fprintln(streams.ErrOut, "note:", note)
 		}
 		problems = append(problems, s.Problems...)
 	}
-	if n := e.printProblems(append(problems, more...)); n > 0 {
-		return fmt.Errorf("found %s", count(n, "error"))
+	if n := printProblems(streams, append(problems, more...)); n > 0 {
+		return fmt.Errorf("found %s", output.Count(n, "error"))
 	}
 	return nil
 }
 
-// printProblems writes problems to stderr, spaced as classic leather's findings are, and counts the errors.
-func (e *env) printProblems(problems []load.Problem) (errors int) {
+// printProblems writes problems to stderr, and counts the errors. Scripts rely on the spacing.
+func printProblems(streams *output.Streams, problems []load.Problem) (errors int) {
 	for _, p := range problems {
 		level, field := "warning", ""
 		if !p.Warning {
-			level, errors = "error", errors+1
+			level = "error"
+			errors++
 		}
 		if p.Key != "" {
 			field = fmt.Sprintf(" field %q: ", p.Key)
 		}
-		fmt.Fprintf(e.errOut, "%s: %s: %s%s\n", level, placeOf(api.Origin{File: p.File, Line: p.Line}), field, p.Message)
+		fmt.Fprintf(streams.ErrOut, "%s: %s: %s%s\n", level, placeOf(api.Origin{File: p.File, Line: p.Line}), field, p.Message)
 	}
 	return errors
 }
@@ -129,11 +139,4 @@ func placeOf(origin api.Origin) string {
 		return origin.File
 	}
 	return origin.File + ":" + strconv.Itoa(origin.Line)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

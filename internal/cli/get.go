@@ -10,27 +10,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
+	"leather/internal/spec/config"
 )
 
 const defaultLimit = 100
 
-type getting struct {
+// getter lists and watches objects.
+type getter struct {
 	printer
-	query client.Query
-	watch bool
+	settings *config.Settings
+	query    client.Query
+	watch    bool
 }
 
 func getCommand(e *env) *cobra.Command {
-	g := getting{printer: printer{env: e}}
+	g := getter{printer: printer{streams: e.streams}}
 	cmd := &cobra.Command{
 		Use:   "get KIND[,KIND] [NAME...] | KIND/NAME... | all",
 		Short: "List resources, runs, hides, artifacts, approvals or nodes",
 		Example: "leather get all\nleather get curings -l team=infra -w\nleather get agent/sorter -o yaml\n" +
 			"leather get runs --field-selector phase=Failed\nleather get artifacts --limit 1 -o content",
-		ValidArgsFunction: e.completeTarget,
-		RunE:              e.withClient(g.run),
+		ValidArgsFunction: completeTarget(e),
+		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+			g.client, g.settings = c, e.settings
+			return g.run(ctx, args)
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&g.format, "output", "o", "", "The `FORMAT`: wide, json, yaml, name, or content for hides and artifacts.")
@@ -43,7 +50,8 @@ func getCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-func (g *getting) run(ctx context.Context, c *client.Client, args []string) error {
+func (g *getter) run(ctx context.Context, args []string) error {
+	c := g.client
 	t, err := parseTarget(args)
 	switch {
 	case err != nil:
@@ -55,7 +63,6 @@ func (g *getting) run(ctx context.Context, c *client.Client, args []string) erro
 	case g.watch && len(t.kinds)+len(t.refs) > 1:
 		return usagef("-w follows one kind, or one object")
 	}
-	g.client = c
 	if g.watch {
 		if len(t.refs) > 0 {
 			return g.follow(ctx, client.Named(t.refs[0]))
@@ -69,13 +76,16 @@ func (g *getting) run(ctx context.Context, c *client.Client, args []string) erro
 	} else if missing != nil && len(objects) == 0 {
 		return missing
 	}
-	for _, g.query.Kind = range t.kinds {
+	for _, kind := range t.kinds {
+		g.query.Kind = kind
 		list, err := c.List(ctx, g.query)
 		if err != nil {
 			return err
 		}
-		if objects = append(objects, list.Items...); list.More && g.format != "content" {
-			defer fmt.Fprintf(g.errOut, "There are more %s than these %d newest; --limit 0 lists all.\n", g.query.Kind.Plural(), len(list.Items))
+		objects = append(objects, list.Items...)
+		if list.More && g.format != "content" {
+			defer fmt.Fprintf(g.streams.ErrOut, "There are more %s than these %d newest; --limit 0 lists all.\n",
+				kind.Plural(), len(list.Items))
 		}
 	}
 	if len(objects) == 0 {
@@ -86,7 +96,7 @@ func (g *getting) run(ctx context.Context, c *client.Client, args []string) erro
 		if g.query.Labels+g.query.Fields != "" {
 			what = "matching " + what
 		}
-		fmt.Fprintf(g.errOut, "No %s in %s.\n", what, c.Where())
+		fmt.Fprintf(g.streams.ErrOut, "No %s in %s.\n", what, c.Where())
 	}
 	g.qualified = len(t.kinds) > 1 || len(byKind(objects)) > 1
 	return errors.Join(g.many(ctx, objects), missing)
@@ -96,9 +106,12 @@ func (g *getting) run(ctx context.Context, c *client.Client, args []string) erro
 func fetch(ctx context.Context, c *client.Client, refs []api.Ref) (objects []api.Named, missing error) {
 	for _, ref := range refs {
 		obj, err := c.Get(ctx, ref)
-		if missing = errors.Join(missing, err); err == nil {
+		switch {
+		case err == nil:
 			objects = append(objects, obj)
-		} else if !client.IsNotFound(err) {
+		case client.IsNotFound(err):
+			missing = errors.Join(missing, err)
+		default:
 			return nil, err
 		}
 	}
@@ -106,33 +119,36 @@ func fetch(ctx context.Context, c *client.Client, refs []api.Ref) (objects []api
 }
 
 // follow prints what q picks, and then each change, until the server or this process stops.
-func (g *getting) follow(ctx context.Context, q client.Query) error {
+func (g *getter) follow(ctx context.Context, q client.Query) error {
 	if g.client.Offline() {
-		return g.noServer()
+		return noServer(g.settings)
 	}
 	rows := g.newRows(q.Kind, nil, true)
 	show := func(eventType string, obj api.Named) error {
 		if !g.tabular() {
 			if g.format == "yaml" {
-				fmt.Fprintln(g.out, "---")
+				fmt.Fprintln(g.streams.Out, "---")
 			}
 			return g.one(ctx, obj)
 		}
 		if resource, ok := obj.(api.Object); ok && eventType == wire.Deleted {
 			resource.CommonStatus().Conditions = []api.Condition{{Type: api.Ready, Status: "False", Reason: "Deleted"}}
 		}
-		rows.add(obj)
+		rows.addObject(obj)
 		return nil
 	}
 	flush := func() error {
-		if g.tabular() && !g.noHeaders && isTerminal(g.stdout) {
-			rows.rehead()
+		if g.tabular() && !g.noHeaders && output.IsTerminal(g.streams.RawOut) {
+			rows.RepeatHeader()
 		}
 		if g.format == "wide" {
-			return rows.flush(g.out)
+			return rows.Flush(g.streams.Out)
 		}
 		var text strings.Builder
-		return errors.Join(rows.flush(&text), g.printFitted(text.String()))
+		if err := rows.Flush(&text); err != nil {
+			return err
+		}
+		return g.streams.PrintFitted(text.String())
 	}
 	listed := func(objects []api.Named) error {
 		for _, obj := range objects {
@@ -143,6 +159,9 @@ func (g *getting) follow(ctx context.Context, q client.Query) error {
 		return flush()
 	}
 	return g.client.Follow(ctx, q, listed, func(eventType string, obj api.Named) error {
-		return errors.Join(show(eventType, obj), flush())
+		if err := show(eventType, obj); err != nil {
+			return err
+		}
+		return flush()
 	})
 }

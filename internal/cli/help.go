@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"leather/internal/cli/output"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -31,7 +33,7 @@ func addHelp(root *cobra.Command) {
 			if len(args) == 0 {
 				topics = append(topics, "settings")
 			}
-			return starting(typed, topics)
+			return completeFrom(typed, topics)
 		},
 		RunE: func(help *cobra.Command, args []string) error {
 			if slices.Equal(args, []string{"settings"}) {
@@ -57,7 +59,7 @@ func writeHelp(w io.Writer, cmd *cobra.Command) {
 		fmt.Fprintf(w, "  %s\n", cmd.UseLine())
 	}
 	if cmd.Example != "" {
-		fmt.Fprintf(w, "\nExamples:\n%s\n", indent(cmd.Example, "  "))
+		fmt.Fprintf(w, "\nExamples:\n%s\n", output.Indent(cmd.Example, "  "))
 	}
 	if flags := HelpFlags(cmd); flags.HasAvailableFlags() {
 		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(helpWidth))

@@ -19,5 +19,5 @@ func TestEveryCommandHasHelp(t *testing.T) {
 			walk(sub)
 		}
 	}
-	walk(newRoot(new(env)))
+	walk(Commands())
 }

@@ -10,6 +10,7 @@ import (
 	"leather/api"
 	"leather/internal/agent/paging"
 	"leather/internal/base/fsx"
+	"leather/internal/cli/output"
 	"leather/internal/legacy"
 	"leather/internal/work/intake"
 )
@@ -31,26 +32,27 @@ func ingestCommand(e *env) *cobra.Command {
 				return usagef("--kind is required")
 			}
 			req.EventType = cmp.Or(req.EventType, req.Kind)
-			if req.Content, err = e.readInput(args); err != nil {
+			if req.Content, err = e.files().readInput(args); err != nil {
 				return err
 			}
-			if err := e.routeByFiles(&req, paths); err != nil {
+			if err := e.files().routeByFiles(&req, paths); err != nil {
 				return err
 			}
 			need := creating
 			if dryRun {
 				need = existing
 			}
-			c, err := e.connect(cmd.Context(), need, false)
+			c, err := e.connector().connect(cmd.Context(), need, false)
 			if err != nil {
 				return err
 			}
 			req.IgnoreDepth = true
 			receipt, err := c.Ingest(cmd.Context(), req, dryRun)
-			if err == nil {
-				e.printReceipt(req, receipt, dryRun)
+			if err != nil {
+				return err
 			}
-			return err
+			printReceipt(e.streams, req, receipt, dryRun)
+			return nil
 		},
 	}
 	flags := cmd.Flags()
@@ -61,13 +63,13 @@ func ingestCommand(e *env) *cobra.Command {
 	flags.StringVar(&req.Queue, "queue", "", "The queue. Default: the curing's.")
 	flags.BoolVar(&dryRun, "dry-run", false, "Say where it would go, and store nothing.")
 	addFileFlag(cmd, &paths, "Look for the route or curing in this `PATH` before the store. Can be repeated.")
-	_ = cmd.RegisterFlagCompletionFunc("curing", e.completeNames(api.KindCuring))
+	_ = cmd.RegisterFlagCompletionFunc("curing", completeNames(e, api.KindCuring))
 	return cmd
 }
 
 // readInput returns the bytes of the file that args name, or of stdin, up to the limit of a hide.
-func (e *env) readInput(args []string) ([]byte, error) {
-	name, input := "stdin", e.stdin
+func (r fileReader) readInput(args []string) ([]byte, error) {
+	name, input := "stdin", r.streams.In
 	if len(args) > 0 && args[0] != "-" {
 		file, err := os.Open(args[0])
 		if err != nil {
@@ -78,29 +80,31 @@ func (e *env) readInput(args []string) ([]byte, error) {
 	}
 	data, err := fsx.Read(input, name, intake.MaxBytes>>20)
 	if !paging.IsText(data) {
-		e.warn(name + " is not UTF-8 text; it is kept as it is, but a model reads \uFFFD for the bytes that are not")
+		r.streams.Warn(name + " is not UTF-8 text; it is kept as it is, but a model reads \uFFFD for the bytes that are not")
 	}
 	return data, err
 }
 
 // routeByFiles fills in the curing and queue that -f or the tannery give, as
 // no server may have stored them yet. What they do not know is left to the store.
-func (e *env) routeByFiles(req *intake.Request, paths []string) error {
-	sources := e.readFiles(paths)
+func (r fileReader) routeByFiles(req *intake.Request, paths []string) error {
+	sources := r.read(paths)
 	if failed(sources) {
-		return e.report(sources)
+		return report(r.streams, sources)
 	}
-	if tannery := e.settings.Tannery; tannery != "" {
+	if tannery := r.settings.Tannery; tannery != "" {
 		if _, err := os.Stat(tannery); err != nil {
-			e.warn(fmt.Sprintf("the tannery reads as empty: %v", err))
+			r.streams.Warnf("the tannery reads as empty: %v", err)
 		}
-		result := legacy.LoadTannery(e.settings)
-		if e.printProblems(result.Errors()); result.Broken[tannery] != "" {
+		result := legacy.LoadTannery(r.settings)
+		printProblems(r.streams, result.Errors())
+		if result.Broken[tannery] != "" {
 			return fmt.Errorf("%s is broken, so nothing is stored", tannery)
 		}
 		sources = append(sources, source{Result: result})
 	}
-	if receipt, err := intake.Resolve(api.NewSet(objectsOf(sources)...), *req); err == nil {
+	receipt, err := intake.Resolve(api.NewSet(objectsOf(sources)...), *req)
+	if err == nil {
 		req.Curing, req.Queue, req.HeldBy = receipt.Curing, receipt.Queue, receipt.HeldBy
 	} else if req.Curing == "" {
 		return err
@@ -108,20 +112,21 @@ func (e *env) routeByFiles(req *intake.Request, paths []string) error {
 	return nil
 }
 
-func (e *env) printReceipt(req intake.Request, receipt intake.Receipt, dryRun bool) {
+func printReceipt(streams *output.Streams, req intake.Request, receipt intake.Receipt, dryRun bool) {
 	prefix, lines := "", [][2]string{{"hide_id", receipt.HideID}}
 	if dryRun {
-		prefix, lines = "[dry-run] ", [][2]string{{"hide_id", "(not created)"}, {"kind", req.Kind}, {"source", req.Source}}
+		prefix = "[dry-run] "
+		lines = [][2]string{{"hide_id", "(not created)"}, {"kind", req.Kind}, {"source", req.Source}}
 	}
 	if receipt.Queue != "" {
 		lines = append(lines, [2]string{"curing", receipt.Curing}, [2]string{"queue", receipt.Queue})
 	} else {
-		e.warn(fmt.Sprintf("no route matches source %q, so the hide goes to no queue; name a curing with --curing", req.Source))
+		streams.Warnf("no route matches source %q, so the hide goes to no queue; name a curing with --curing", req.Source)
 	}
 	if receipt.HeldBy != "" {
-		e.warn(fmt.Sprintf("route/%s is suspended, and holds the input until it is resumed", receipt.HeldBy))
+		streams.Warnf("route/%s is suspended, and holds the input until it is resumed", receipt.HeldBy)
 	}
 	for _, line := range lines {
-		fmt.Fprintf(e.out, "%s%-9s %s\n", prefix, line[0], line[1])
+		fmt.Fprintf(streams.Out, "%s%-9s %s\n", prefix, line[0], line[1])
 	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/internal/base/secret"
+	"leather/internal/cli/output"
 	"leather/manifests"
 )
 
@@ -28,14 +28,14 @@ func initCommand(e *env) *cobra.Command {
 		Example:     "leather init --dir my-agents && cd my-agents && make run",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{noSettings: "yes"},
-		RunE:        func(*cobra.Command, []string) error { return e.initWorkspace(dir, overwrite) },
+		RunE:        func(*cobra.Command, []string) error { return initWorkspace(e.streams, dir, overwrite) },
 	}
 	cmd.Flags().StringVar(&dir, "dir", "~/.leather", "Where to write it.")
 	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "Replace files that exist.")
 	return cmd
 }
 
-func (e *env) initWorkspace(dir string, overwrite bool) error {
+func initWorkspace(streams *output.Streams, dir string, overwrite bool) error {
 	if strings.HasPrefix(dir+"/", "~/") {
 		if _, err := os.UserHomeDir(); err != nil {
 			return fmt.Errorf("%w; give --dir", err)
@@ -46,35 +46,43 @@ func (e *env) initWorkspace(dir string, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	paths := strings.NewReplacer("AGENT_DIR", strconv.Quote(filepath.Join(abs, "agents")), "STATE_DIR", strconv.Quote(filepath.Join(abs, ".state")))
+	paths := strings.NewReplacer("AGENT_DIR", strconv.Quote(filepath.Join(abs, "agents")),
+		"STATE_DIR", strconv.Quote(filepath.Join(abs, ".state")))
 	kept := 0
 	err = fs.WalkDir(manifests.Starter, "starter", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(cmp.Or(dir, "."), strings.TrimPrefix(name, "starter"))
-		if err != nil || entry.IsDir() {
-			return errors.Join(err, os.MkdirAll(path, 0o700))
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.MkdirAll(path, 0o700)
 		}
 		if _, err := os.Lstat(path); err == nil && !overwrite {
 			kept++
-			fmt.Fprintf(e.errOut, "exists: %s\n", path)
+			fmt.Fprintf(streams.ErrOut, "exists: %s\n", path)
 			return nil
 		}
 		data, err := manifests.Starter.ReadFile(name)
-		if err == nil {
-			err = os.WriteFile(path, []byte(paths.Replace(string(data))), 0o600)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			fmt.Fprintf(e.out, "created: %s\n", path)
+		if err := os.WriteFile(path, []byte(paths.Replace(string(data))), 0o600); err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintf(streams.Out, "created: %s\n", path)
+		return nil
 	})
-	if err == nil && kept > 0 {
-		return fmt.Errorf("kept %s; --overwrite replaces them", count(kept, "existing file"))
-	} else if err == nil {
-		config := filepath.Join(abs, "config.yaml")
-		fmt.Fprintf(e.errOut, "\nRun its agent now, with no model:\n\n  %s run --config %s agent/my-agent --llm-provider echo\n\n"+
-			"For real answers, name your model in %s and leave out the last flag.\n", shellWord(os.Args[0]), shellWord(config), config)
+	if err != nil {
+		return err
 	}
-	return err
+	if kept > 0 {
+		return fmt.Errorf("kept %s; --overwrite replaces them", output.Count(kept, "existing file"))
+	}
+	const next = "\nRun its agent now, with no model:\n\n  %s run --config %s agent/my-agent --llm-provider echo\n\n" +
+		"For real answers, name your model in %s and leave out the last flag.\n"
+	config := filepath.Join(abs, "config.yaml")
+	fmt.Fprintf(streams.ErrOut, next, shellWord(os.Args[0]), shellWord(config), config)
+	return nil
 }
 
 var plainWord = regexp.MustCompile(`^[\w./-]+$`)

@@ -87,7 +87,9 @@ func TestWaitSaysWhyAndEndsWhenReady(t *testing.T) {
 func TestRecordsCanBeReadAndActedOn(t *testing.T) {
 	r := newRemote(t)
 	run := &api.Run{Header: api.NewHeader(api.KindRun, "r1"), Agent: "sorter", Owner: api.Ref{Kind: api.KindCuring, Name: "triage"}}
-	git := &api.MCPServer{Header: api.NewHeader(api.KindMCPServer, "git"), Status: api.MCPServerStatus{Stderr: []string{"no repository"}}}
+	git := &api.MCPServer{
+		Header: api.NewHeader(api.KindMCPServer, "git"), Status: api.MCPServerStatus{Stderr: []string{"no repository"}},
+	}
 	r.update(func(tx *store.Tx) error {
 		return errors.Join(
 			tx.PutResource(git), tx.PutStatus(git),
@@ -95,7 +97,8 @@ func TestRecordsCanBeReadAndActedOn(t *testing.T) {
 			tx.AppendSteps("r1", []byte(`{"kind":"prompt","turn":1,"text":"Label it."}`)),
 			tx.AddArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, "a1"), Run: "r1"}, store.NewBlob([]byte("bug\x1b[2J"))),
 			tx.AddApproval(&api.Approval{
-				Header: api.NewHeader(api.KindApproval, "p1"), Run: "r1", Tool: "rm", Arguments: []byte(`{"path":"a b"}`), ExpiresAt: time.Now().Add(time.Hour),
+				Header: api.NewHeader(api.KindApproval, "p1"), Run: "r1", Tool: "rm",
+				Arguments: []byte(`{"path":"a b"}`), ExpiresAt: time.Now().Add(time.Hour),
 			}),
 			tx.Enqueue(&api.Item{ID: "i1", Queue: "inbox-dlq", Attempts: 3, Run: "r0", Error: "status 400\nbad"}))
 	})
@@ -123,7 +126,8 @@ func TestAttachVerifiesAServerAsOtherCommandsDo(t *testing.T) {
 	web.StartTLS()
 	defer web.Close()
 	authority := filepath.Join(t.TempDir(), "tls.crt")
-	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), 0o600); err != nil {
+	err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	r.url = web.URL

@@ -12,6 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
 )
@@ -25,7 +26,7 @@ func logsCommand(e *env) *cobra.Command {
 			"For an MCPServer, show the last lines of its stderr.",
 		Example:           "leather logs curing/triage -f\nleather logs mcpserver/git",
 		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: e.completeTarget,
+		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			if len(args) == 1 && !strings.Contains(args[0], "/") && api.FindKind(args[0]) == nil {
 				args = []string{api.KindRun, args[0]}
@@ -37,13 +38,13 @@ func logsCommand(e *env) *cobra.Command {
 				return usagef("give one run or resource")
 			}
 			if refs[0].Kind == api.KindMCPServer {
-				return e.serverLogs(ctx, c, refs[0], follow)
+				return printServerLogs(ctx, e.streams, c, refs[0], follow)
 			}
 			run, err := latestRun(ctx, c, refs[0], follow)
 			if err != nil {
 				return err
 			}
-			return e.runLogs(ctx, c, run, follow)
+			return printRunLogs(ctx, e.streams, c, run, follow)
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "Go on until the run has ended. If there is none yet, wait for it.")
@@ -84,8 +85,8 @@ func latestRun(ctx context.Context, c *client.Client, ref api.Ref, wait bool) (r
 	return run, err
 }
 
-func (e *env) runLogs(ctx context.Context, c *client.Client, ref api.Ref, follow bool) error {
-	err := c.Journal(ctx, ref.Name, follow, func(step agent.Step) error { return agent.Transcript(e.out, []agent.Step{step}) })
+func printRunLogs(ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref, follow bool) error {
+	err := c.Journal(ctx, ref.Name, follow, func(step agent.Step) error { return agent.Transcript(streams.Out, []agent.Step{step}) })
 	if err != nil {
 		return err
 	}
@@ -94,17 +95,19 @@ func (e *env) runLogs(ctx context.Context, c *client.Client, ref api.Ref, follow
 		return err
 	}
 	run := obj.(*api.Run)
-	fmt.Fprintf(e.out, "\n%s %s after %s and %d tokens", ref, run.Phase, run.Elapsed(time.Now()).Round(time.Millisecond), run.Usage.Total())
+	fmt.Fprintf(streams.Out, "\n%s %s after %s and %d tokens",
+		ref, run.Phase, run.Elapsed(time.Now()).Round(time.Millisecond), run.Usage.Total())
 	if run.Error != "" {
-		fmt.Fprint(e.out, ": ", run.Error)
+		fmt.Fprint(streams.Out, ": ", run.Error)
 	}
-	if fmt.Fprintln(e.out); follow && !run.Phase.Final() {
+	fmt.Fprintln(streams.Out)
+	if follow && !run.Phase.Final() {
 		return fmt.Errorf("%s has not ended, and no server works on it", ref)
 	}
 	return nil
 }
 
-func (e *env) serverLogs(ctx context.Context, c *client.Client, ref api.Ref, follow bool) error {
+func printServerLogs(ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref, follow bool) error {
 	var shown []string
 	show := func(eventType string, obj api.Named) error {
 		if eventType == wire.Deleted {
@@ -116,7 +119,7 @@ func (e *env) serverLogs(ctx context.Context, c *client.Client, ref api.Ref, fol
 			shown = shown[1:]
 		}
 		for _, line := range lines[len(shown):] {
-			fmt.Fprintln(e.out, line)
+			fmt.Fprintln(streams.Out, line)
 		}
 		shown = lines
 		return nil

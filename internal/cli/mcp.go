@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 )
 
@@ -109,11 +110,11 @@ func (e *env) printConnections(rows []connection) error {
 		fmt.Fprintln(e.errOut, "No MCP servers are declared; give their files with -f.")
 		return nil
 	}
-	t := newTable("NAME", "STATE", "TOOLS", "DETAIL")
+	t := output.NewTable("NAME", "STATE", "TOOLS", "DETAIL")
 	for _, row := range rows {
-		t.add(row.name, row.state, strconv.Itoa(row.tools), e.secrets.Scrub(row.detail))
+		t.Add(row.name, row.state, strconv.Itoa(row.tools), e.secrets.Scrub(row.detail))
 	}
-	if err := t.flush(e.out); err != nil {
+	if err := t.Flush(e.out); err != nil {
 		return err
 	}
 	if n := len(slices.DeleteFunc(rows, func(row connection) bool { return row.state != down })); n > 0 {

@@ -36,7 +36,7 @@ func (f *agentFlags) add(e *env, cmd *cobra.Command) {
 	flags.BoolVar(&f.Yolo, "yolo", false, "Lift the confinement to the work directory, the sandbox and the check for dangerous commands. Without an agent, also add every built-in tool.")
 	flags.StringVar(&f.WorkDir, "workdir", "", "The `DIR` in which built-in tools work. It defaults to the agent's base directory, or else the current one.")
 	flags.BoolVar(&f.verbose, "verbose", false, "Show each step on stderr, with what tools return.")
-	_ = cmd.RegisterFlagCompletionFunc("agent", e.completeNames(api.KindAgent))
+	_ = cmd.RegisterFlagCompletionFunc("agent", completeNames(e, api.KindAgent))
 	_ = cmd.RegisterFlagCompletionFunc("allow-tool", cobra.FixedCompletions(tools.BuiltinNames(), cobra.ShellCompDirectiveNoFileComp))
 }
 

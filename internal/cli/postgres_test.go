@@ -24,7 +24,8 @@ func TestUISaysSoWhenTheServerIsOnAnotherMachine(t *testing.T) {
 	}
 	defer leave()
 	var out strings.Builder
-	if code := Main([]string{"ui", "--store", at.URL}, strings.NewReader(""), &out, &out); code != 1 || !strings.Contains(out.String(), "with --server") {
+	code := Main([]string{"ui", "--store", at.URL}, strings.NewReader(""), &out, &out)
+	if code != 1 || !strings.Contains(out.String(), "with --server") {
 		t.Errorf("exit %d: %s", code, &out)
 	}
 }

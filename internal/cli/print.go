@@ -2,19 +2,14 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-	"sigs.k8s.io/yaml"
-
 	"leather/api"
-	"leather/internal/base/textx"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
 	"leather/internal/serve/wire"
@@ -24,7 +19,7 @@ var formats = []string{"wide", "json", "yaml", "name", "content"}
 
 // printer writes objects in the format of -o.
 type printer struct {
-	*env
+	streams   *output.Streams
 	client    *client.Client
 	format    string
 	noHeaders bool
@@ -37,9 +32,9 @@ func (p *printer) tabular() bool { return p.format == "" || p.format == "wide" }
 func (p *printer) one(ctx context.Context, obj api.Named) error {
 	switch p.format {
 	case "json", "yaml":
-		return p.encode(obj)
+		return p.streams.Encode(p.format, obj)
 	case "name":
-		_, err := fmt.Fprintln(p.out, obj.Ref())
+		_, err := fmt.Fprintln(p.streams.Out, obj.Ref())
 		return err
 	case "content":
 		return p.content(ctx, obj)
@@ -50,60 +45,38 @@ func (p *printer) one(ctx context.Context, obj api.Named) error {
 func (p *printer) many(ctx context.Context, objects []api.Named) (err error) {
 	switch {
 	case p.format == "json" || p.format == "yaml":
-		return p.encode(wire.List[api.Named]{APIVersion: "v1", Kind: "List", Items: append([]api.Named{}, objects...)})
+		return p.streams.Encode(p.format, wire.List[api.Named]{
+			APIVersion: "v1", Kind: "List", Items: append([]api.Named{}, objects...),
+		})
 	case !p.tabular():
 		for _, obj := range objects {
-			if err == nil {
-				err = p.one(ctx, obj)
+			if err := p.one(ctx, obj); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	}
 	var tables []string
 	for _, same := range byKind(objects) {
 		rows := p.newRows(api.FindKind(same[0].Head().Kind), same, false)
 		for _, obj := range same {
-			rows.add(obj)
+			rows.addObject(obj)
 		}
 		tables = append(tables, rows.String())
 	}
-	_, err = io.WriteString(p.out, strings.Join(tables, "\n"))
+	_, err = io.WriteString(p.streams.Out, strings.Join(tables, "\n"))
 	return err
 }
 
 // byKind splits objects wherever the kind changes.
-func byKind(objects []api.Named) (runs [][]api.Named) {
+func byKind(objects []api.Named) (groups [][]api.Named) {
 	for i, obj := range objects {
 		if i == 0 || obj.Head().Kind != objects[i-1].Head().Kind {
-			runs = append(runs, nil)
+			groups = append(groups, nil)
 		}
-		runs[len(runs)-1] = append(runs[len(runs)-1], obj)
+		groups[len(groups)-1] = append(groups[len(groups)-1], obj)
 	}
-	return runs
-}
-
-func (p *printer) encode(v any) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(v)
-	data := []byte(plain(text.String()))
-	if err == nil && p.format == "yaml" {
-		data, err = yaml.JSONToYAML(data)
-	}
-	if err == nil {
-		_, err = p.stdout.Write(data)
-	}
-	return err
-}
-
-func (e *env) printJSONLine(v any) error {
-	data, err := textx.MarshalJSON(v)
-	if err == nil {
-		_, err = fmt.Fprintf(e.out, "%s\n", data)
-	}
-	return err
+	return groups
 }
 
 // content writes the bytes of a hide or an artifact: exactly, unless they go to a terminal.
@@ -119,22 +92,17 @@ func (p *printer) content(ctx context.Context, obj api.Named) (err error) {
 	default:
 		return usagef("only hides and artifacts have content")
 	}
-	if isTerminal(p.stdout) {
-		_, err = fmt.Fprintln(p.out, strings.TrimSuffix(string(data), "\n"))
+	if output.IsTerminal(p.streams.RawOut) {
+		_, err = fmt.Fprintln(p.streams.Out, strings.TrimSuffix(string(data), "\n"))
 	} else {
-		_, err = p.stdout.Write(data)
+		_, err = p.streams.RawOut.Write(data)
 	}
 	return err
 }
 
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 // rows is a table of one kind.
 type rows struct {
-	table
+	output.Table
 	columns   []api.Column
 	qualified bool
 	last      map[string][]string
@@ -142,19 +110,21 @@ type rows struct {
 
 func (p *printer) newRows(kind *api.Kind, objects []api.Named, watching bool) *rows {
 	r := &rows{qualified: p.qualified, last: map[string][]string{}}
-	r.columns = slices.DeleteFunc(server.Columns(kind, objects, watching), func(c api.Column) bool { return c.Wide && p.format != "wide" })
+	r.columns = slices.DeleteFunc(server.Columns(kind, objects, watching), func(c api.Column) bool {
+		return c.Wide && p.format != "wide"
+	})
 	var header []string
 	for _, c := range r.columns {
 		header = append(header, c.Name)
 	}
 	if p.tabular() && !p.noHeaders {
-		r.table.add(header...)
+		r.Table.Add(header...)
 	}
 	return r
 }
 
-// add appends an object's row, unless that is the same as its last.
-func (r *rows) add(obj api.Named) {
+// addObject appends an object's row, unless that is the same as its last.
+func (r *rows) addObject(obj api.Named) {
 	var row []string
 	now := time.Now()
 	for _, c := range r.columns {
@@ -165,6 +135,6 @@ func (r *rows) add(obj api.Named) {
 	}
 	if !slices.Equal(r.last[row[0]], row) {
 		r.last[row[0]] = row
-		r.table.add(row...)
+		r.Table.Add(row...)
 	}
 }

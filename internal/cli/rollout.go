@@ -14,24 +14,30 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
 )
 
 func rolloutCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "rollout", Short: "Follow, list, undo or force the revisions of an agent", RunE: needsSubcommand}
-	cmd.AddCommand(rolloutStatusCommand(e), rolloutHistoryCommand(e), rolloutUndoCommand(e),
-		agentCommand(e, "promote", "Let the declared revision serve, whatever its Evals say", func(ctx context.Context, c *client.Client, ref api.Ref) error {
-			return e.act(ctx, c, "rollout/promote", wire.Action{Refs: []api.Ref{ref}})
-		}))
+	cmd.AddCommand(rolloutStatusCommand(e), rolloutHistoryCommand(e), rolloutUndoCommand(e), rolloutPromoteCommand(e))
 	return cmd
+}
+
+func rolloutPromoteCommand(e *env) *cobra.Command {
+	const short = "Let the declared revision serve, whatever its Evals say"
+	return agentCommand(e, "promote", short, func(ctx context.Context, c *client.Client, ref api.Ref) error {
+		return act(ctx, e.streams, e.settings, c, "rollout/promote", wire.Action{Refs: []api.Ref{ref}})
+	})
 }
 
 // agentCommand returns a rollout command, which takes agent/NAME, agent NAME or NAME.
 func agentCommand(e *env, verb, short string, run func(context.Context, *client.Client, api.Ref) error) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " agent/NAME", Short: short, Example: "leather rollout " + verb + " agent/sorter",
-		ValidArgsFunction: e.completeNames(api.KindAgent),
+		ValidArgsFunction: completeNames(e, api.KindAgent),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			if len(args) == 1 && !strings.Contains(args[0], "/") {
 				args = []string{"agent", args[0]}
@@ -53,22 +59,23 @@ func rolloutStatusCommand(e *env) *cobra.Command {
 		timeout time.Duration
 		watch   bool
 	)
-	cmd := agentCommand(e, "status", "Wait until the declared revision serves; exit 1 if it is refused", func(ctx context.Context, c *client.Client, ref api.Ref) error {
+	const short = "Wait until the declared revision serves; exit 1 if it is refused"
+	cmd := agentCommand(e, "status", short, func(ctx context.Context, c *client.Client, ref api.Ref) error {
 		rollout, err := c.Rollout(ctx, ref, false)
 		if err != nil {
 			return err
 		}
 		if !c.Offline() {
-			return e.followRollout(ctx, c, ref, watch, timeout)
+			return followRollout(ctx, e.streams, c, ref, watch, timeout)
 		}
 		if len(rollout.Revisions) == 0 {
-			return e.noServer() // whose settings may give the agent its Model
+			return noServer(e.settings) // whose settings may give the agent its Model
 		}
-		done, err := e.tellProgress(ref, rollout.Progress)
+		done, err := printProgress(e.streams, ref, rollout.Progress)
 		if !done && watch {
-			return e.noServer()
+			return noServer(e.settings)
 		}
-		e.warn(fmt.Sprintf("nothing runs, because %v", e.noServer()))
+		e.streams.Warnf("nothing runs, because %v", noServer(e.settings))
 		return err
 	})
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "How long to wait; 0 is for as long as it takes.")
@@ -76,7 +83,9 @@ func rolloutStatusCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-func (e *env) followRollout(ctx context.Context, c *client.Client, ref api.Ref, watch bool, timeout time.Duration) error {
+func followRollout(
+	ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref, watch bool, timeout time.Duration,
+) error {
 	var last string
 	look := func(eventType string, named api.Named) error {
 		if eventType == wire.Deleted {
@@ -87,10 +96,11 @@ func (e *env) followRollout(ctx context.Context, c *client.Client, ref api.Ref, 
 			return nil
 		}
 		last = progress.Message
-		if done, err := e.tellProgress(ref, progress); done || !watch {
-			return cmp.Or(err, errMet)
+		done, err := printProgress(streams, ref, progress)
+		if err == nil && (done || !watch) {
+			return errMet
 		}
-		return nil
+		return err
 	}
 	list, err := c.List(ctx, client.Named(ref))
 	if err == nil && len(list.Items) > 0 {
@@ -124,30 +134,32 @@ func progressOf(a *api.Agent) api.Condition {
 	}
 	why := api.Condition{Status: metav1.ConditionUnknown, Message: strings.TrimPrefix(whyNotReady(a), a.Ref().String()+" ")}
 	// What it needs may be down for a while. Anything else takes a person.
-	if ready := a.Status.Condition(api.Ready); ready != nil && ready.Status == metav1.ConditionFalse && !strings.HasSuffix(ready.Reason, "NotReady") {
+	ready := a.Status.Condition(api.Ready)
+	if ready != nil && ready.Status == metav1.ConditionFalse && !strings.HasSuffix(ready.Reason, "NotReady") {
 		why = *ready
 	}
 	return why
 }
 
-func (e *env) tellProgress(ref api.Ref, progress api.Condition) (done bool, err error) {
+func printProgress(streams *output.Streams, ref api.Ref, progress api.Condition) (done bool, err error) {
 	switch {
 	case progress.Status == metav1.ConditionFalse:
 		return true, fmt.Errorf("%s: %s: %s", ref, progress.Reason, progress.Message)
 	case progress.Status == metav1.ConditionUnknown:
-		fmt.Fprintf(e.out, "Waiting for %s: %s\n", ref, oneLine(progress.Message))
+		fmt.Fprintf(streams.Out, "Waiting for %s: %s\n", ref, console.OneLine(progress.Message))
 		return false, nil
 	case progress.Reason == api.ReasonUndone:
-		fmt.Fprintf(e.out, "%s rolled back: %s\n", ref, oneLine(progress.Message))
+		fmt.Fprintf(streams.Out, "%s rolled back: %s\n", ref, console.OneLine(progress.Message))
 	default:
-		fmt.Fprintf(e.out, "%s successfully rolled out: %s\n", ref, oneLine(progress.Message))
+		fmt.Fprintf(streams.Out, "%s successfully rolled out: %s\n", ref, console.OneLine(progress.Message))
 	}
 	return true, nil
 }
 
 func rolloutHistoryCommand(e *env) *cobra.Command {
 	var format, only string
-	cmd := agentCommand(e, "history", "List an agent's revisions, with their commits and verdicts", func(ctx context.Context, c *client.Client, ref api.Ref) error {
+	const short = "List an agent's revisions, with their commits and verdicts"
+	cmd := agentCommand(e, "history", short, func(ctx context.Context, c *client.Client, ref api.Ref) error {
 		if !slices.Contains([]string{"", "json", "yaml"}, format) {
 			return usagef("-o %s: give json or yaml", format)
 		}
@@ -155,23 +167,27 @@ func rolloutHistoryCommand(e *env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		p := &printer{env: e, format: cmp.Or(format, "yaml")}
-		switch i := slices.IndexFunc(rollout.Revisions, func(r api.Revision) bool { return r.Revision == only || strconv.Itoa(r.Number) == only }); {
+		encoding := cmp.Or(format, "yaml")
+		i := slices.IndexFunc(rollout.Revisions, func(r api.Revision) bool {
+			return r.Revision == only || strconv.Itoa(r.Number) == only
+		})
+		switch {
 		case i >= 0:
-			return p.encode(rollout.Revisions[i])
+			return e.streams.Encode(encoding, rollout.Revisions[i])
 		case only != "":
 			return fmt.Errorf("%s has no revision %q", ref, only)
 		case format != "":
-			return p.encode(rollout)
+			return e.streams.Encode(encoding, rollout)
 		case len(rollout.Revisions) == 0:
-			fmt.Fprintf(e.errOut, "%s has no revision yet; leather describe %[1]s says why.\n", ref)
+			fmt.Fprintf(e.streams.ErrOut, "%s has no revision yet; leather describe %[1]s says why.\n", ref)
 			return nil
 		}
-		rows := newTable("NUMBER", "REVISION", "STATE", "DECLARED", "COMMIT", "VERDICT")
+		rows := output.NewTable("NUMBER", "REVISION", "STATE", "DECLARED", "COMMIT", "VERDICT")
 		for _, r := range rollout.Revisions {
-			rows.add(strconv.Itoa(r.Number), r.Revision, stateOf(rollout, r), ago(r.Created), api.ShortCommit(r.Commit), verdictsOf(r))
+			rows.Add(strconv.Itoa(r.Number), r.Revision, stateOf(rollout, r),
+				output.Ago(r.Created), api.ShortCommit(r.Commit), verdictsOf(r))
 		}
-		return rows.flush(e.out)
+		return rows.Flush(e.streams.Out)
 	})
 	cmd.Flags().StringVarP(&format, "output", "o", "", "Print `FORMAT` instead of a table: json or yaml.")
 	cmd.Flags().StringVar(&only, "revision", "", "Print the `REVISION` with that number or hash, with its content.")
@@ -212,12 +228,14 @@ func verdictsOf(r api.Revision) string {
 
 func rolloutUndoCommand(e *env) *cobra.Command {
 	var to string
-	cmd := agentCommand(e, "undo", "Serve an earlier revision until the agent's file next changes", func(ctx context.Context, c *client.Client, ref api.Ref) error {
+	const short = "Serve an earlier revision until the agent's file next changes"
+	cmd := agentCommand(e, "undo", short, func(ctx context.Context, c *client.Client, ref api.Ref) error {
 		result, err := c.Undo(ctx, wire.Undo{Action: wire.Action{Refs: []api.Ref{ref}, By: userName()}, ToRevision: to})
-		if err == nil {
-			e.printResult(result, false)
+		if err != nil {
+			return err
 		}
-		return err
+		printResult(e.streams, result, false)
+		return nil
 	})
 	cmd.Flags().StringVar(&to, "to-revision", "", "The `REVISION` to go back to, by number or hash. Default: the one before.")
 	return cmd

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/cli/output"
 	"leather/internal/legacy/cmdline"
 	"leather/internal/spec/config"
 )
@@ -83,11 +84,14 @@ type group struct {
 // Main runs leather with the arguments after the program's name, and returns
 // the exit code: 0, 1 for a failure or 2 for a mistake in usage.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	e := &env{stdin: stdin, stdout: stdout, stderr: stderr, out: plainWriter{stdout}, errOut: plainWriter{hidingPasswords(stderr, args)}}
+	streams := output.NewStreams(stdin, stdout, stderr, args)
+	e := &env{streams: streams, stdin: stdin, stdout: stdout, stderr: stderr, out: streams.Out, errOut: streams.ErrOut}
 	root := newRoot(e)
 	root.SetArgs(cmdline.Normalize(root, args))
 	cmd, err := root.ExecuteC()
-	if err = errors.Join(err, e.close()); err == nil {
+	closeErr := e.closers.close()
+	err = errors.Join(err, closeErr)
+	if err == nil {
 		return cmdline.HelpExitCode(cmd)
 	}
 	code, exit := 1, new(exitError)
@@ -100,12 +104,12 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		if e.secrets != nil {
 			message = e.secrets.Scrub(message)
 		}
-		fmt.Fprintf(e.errOut, "%s: %s\n", cmd.CommandPath(), strings.TrimSpace(message))
+		fmt.Fprintf(e.streams.ErrOut, "%s: %s\n", cmd.CommandPath(), strings.TrimSpace(message))
 		if errors.As(err, new(x509.UnknownAuthorityError)) && e.settings != nil && e.settings.Server != "" {
-			fmt.Fprintln(e.errOut, "To trust a self-signed server, pass the tls.crt of its state directory with --server-ca.")
+			fmt.Fprintln(e.streams.ErrOut, "To trust a self-signed server, pass the tls.crt of its state directory with --server-ca.")
 		}
 		if !e.started {
-			fmt.Fprintf(e.errOut, "See %s --help.\n", cmd.CommandPath())
+			fmt.Fprintf(e.streams.ErrOut, "See %s --help.\n", cmd.CommandPath())
 		}
 	}
 	if cmd.Name() == "diff" && err.Error() != "" {
@@ -115,7 +119,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 // Commands returns the tree of commands, to be described and not run.
-func Commands() *cobra.Command { return newRoot(new(env)) }
+func Commands() *cobra.Command { return newRoot(&env{streams: new(output.Streams)}) }
 
 func newRoot(e *env) *cobra.Command {
 	cobra.EnableCommandSorting = false
@@ -127,9 +131,9 @@ func newRoot(e *env) *cobra.Command {
 		PersistentPreRunE: e.start,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.SetIn(e.stdin)
-	root.SetOut(e.stdout)
-	root.SetErr(e.stderr)
+	root.SetIn(e.streams.In)
+	root.SetOut(e.streams.RawOut)
+	root.SetErr(e.streams.RawErr)
 	config.AddFlags(root.PersistentFlags())
 	for _, g := range groups() {
 		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title + ":"})

@@ -13,7 +13,7 @@ func shellMCPCommand(e *env) *cobra.Command {
 		Annotations:        map[string]string{noSettings: "yes"},
 		DisableFlagParsing: true,
 		RunE: func(_ *cobra.Command, args []string) error {
-			return &exitError{code: mcp.ShellMain(args, e.stdin, e.stdout, e.stderr)}
+			return &exitError{code: mcp.ShellMain(args, e.streams.In, e.streams.RawOut, e.streams.RawErr)}
 		},
 	}
 }

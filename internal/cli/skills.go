@@ -15,6 +15,9 @@ import (
 	"leather/internal/agent/tools"
 	"leather/internal/agent/tools/skill"
 	"leather/internal/base/textx"
+	"leather/internal/cli/console"
+	"leather/internal/cli/output"
+	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
 
@@ -26,13 +29,15 @@ func skillsCommand(e *env) *cobra.Command {
 	list := &cobra.Command{
 		Use: "list", Short: "List the skills, and warn of each that is shadowed or faulty", Args: cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: skillSettings},
-		RunE:        func(cmd *cobra.Command, _ []string) error { return e.listSkills(cmd.Context(), paths, from) },
+		RunE:        func(cmd *cobra.Command, _ []string) error { return newSkillFinder(e).list(cmd.Context(), paths, from) },
 	}
 	list.Flags().StringVar(&from, "source", "", "List only the skills with this `LABEL`, such as project, home or a pack's name.")
 	show := &cobra.Command{
 		Use: "show NAME", Short: "Show a skill and its instructions", Args: cobra.ExactArgs(1),
 		Annotations: map[string]string{helpSettings: skillSettings},
-		RunE:        func(cmd *cobra.Command, args []string) error { return e.showSkill(cmd.Context(), paths, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return newSkillFinder(e).show(cmd.Context(), paths, args[0])
+		},
 	}
 	addFileFlag(list, &paths, fileUsage)
 	addFileFlag(show, &paths, fileUsage)
@@ -54,14 +59,18 @@ func (e *env) watchedSkillDirs() []string {
 	return dirs
 }
 
-func (e *env) readSkillDirs() *load.Result { return new(load.Loader).Skills(e.settings.SkillDirs("")) }
+func (r fileReader) readSkillDirs() *load.Result {
+	return new(load.Loader).Skills(r.settings.SkillDirs(""))
+}
 
 // problemsFor returns the errors, any of which may have cost an agent a skill, and the warnings about those that it names.
 func problemsFor(a *api.Agent, found *load.Result) []load.Problem {
 	named := map[string]bool{}
 	for _, obj := range found.Objects {
 		s, ok := obj.(*api.Skill)
-		named[obj.Head().Origin.File] = ok && slices.ContainsFunc(a.Spec.Skills, func(entry string) bool { return tools.MatchSkill(entry, s) })
+		named[obj.Head().Origin.File] = ok && slices.ContainsFunc(a.Spec.Skills, func(entry string) bool {
+			return tools.MatchSkill(entry, s)
+		})
 	}
 	return slices.DeleteFunc(slices.Clone(found.Problems), func(p load.Problem) bool { return p.Warning && !named[p.File] })
 }
@@ -74,12 +83,15 @@ func (told problemNews) of(problems []load.Problem) (warnings []string) {
 	const shown = 3
 	var more int
 	for _, p := range problems {
-		switch text := p.String(); {
-		case told[text]:
-		case len(warnings) < shown || filepath.Base(p.File) != "SKILL.md":
-			warnings, told[text] = append(warnings, text), true
-		default:
-			more, told[text] = more+1, true
+		text := p.String()
+		if told[text] {
+			continue
+		}
+		told[text] = true
+		if len(warnings) < shown || filepath.Base(p.File) != "SKILL.md" {
+			warnings = append(warnings, text)
+		} else {
+			more++
 		}
 	}
 	if more > 0 {
@@ -88,9 +100,21 @@ func (told problemNews) of(problems []load.Problem) (warnings []string) {
 	return warnings
 }
 
-// findSkills lays -f over the store, over the skill directories. It also returns what is shadowed or faulty.
-func (e *env) findSkills(ctx context.Context, paths []string) (skills []*api.Skill, warnings []string, err error) {
-	c, err := e.connect(ctx, existing, false)
+// skillFinder finds the skills that agents can use.
+type skillFinder struct {
+	streams  *output.Streams
+	settings *config.Settings
+	files    fileReader
+	conn     connector
+}
+
+func newSkillFinder(e *env) skillFinder {
+	return skillFinder{streams: e.streams, settings: e.settings, files: e.files(), conn: e.connector()}
+}
+
+// find lays -f over the store, over the skill directories. It also returns what is shadowed or faulty.
+func (f skillFinder) find(ctx context.Context, paths []string) (skills []*api.Skill, warnings []string, err error) {
+	c, err := f.conn.connect(ctx, existing, false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +123,7 @@ func (e *env) findSkills(ctx context.Context, paths []string) (skills []*api.Ski
 		return nil, nil, err
 	}
 	all := api.Set{}
-	lay := func(objects []api.Object, problems []load.Problem) {
+	overlay := func(objects []api.Object, problems []load.Problem) {
 		for _, p := range problems {
 			warnings = append(warnings, p.String())
 		}
@@ -111,11 +135,11 @@ func (e *env) findSkills(ctx context.Context, paths []string) (skills []*api.Ski
 			all[obj.Ref()] = obj
 		}
 	}
-	if e.settings.Server == "" {
-		dirs := e.readSkillDirs()
-		lay(dirs.Objects, dirs.Problems)
+	if f.settings.Server == "" {
+		dirs := f.files.readSkillDirs()
+		overlay(dirs.Objects, dirs.Problems)
 	}
-	lay(slices.DeleteFunc(stored.List(api.KindSkill), func(obj api.Object) bool { return !inUse(obj, c.Offline()) }), nil)
+	overlay(slices.DeleteFunc(stored.List(api.KindSkill), func(obj api.Object) bool { return !inUse(obj, c.Offline()) }), nil)
 	for _, obj := range stored.List(api.KindSource) {
 		for _, problem := range obj.(*api.Source).Status.Problems {
 			if !c.Offline() && strings.Contains(strings.ToLower(problem), "skill") {
@@ -123,11 +147,12 @@ func (e *env) findSkills(ctx context.Context, paths []string) (skills []*api.Ski
 			}
 		}
 	}
-	for _, s := range e.readFiles(paths) {
-		lay(s.Objects, s.Problems)
+	for _, s := range f.files.read(paths) {
+		overlay(s.Objects, s.Problems)
 	}
 	for _, obj := range all.List(api.KindSkill) {
-		skills, warnings = append(skills, obj.(*api.Skill)), append(warnings, obj.Head().Origin.Warnings...)
+		skills = append(skills, obj.(*api.Skill))
+		warnings = append(warnings, obj.Head().Origin.Warnings...)
 	}
 	slices.Sort(warnings)
 	return skills, slices.Compact(warnings), nil
@@ -138,37 +163,38 @@ func inUse(obj api.Object, offline bool) bool {
 	return !obj.Head().Origin.Transient || !offline && !api.IsInactive(obj)
 }
 
-func (e *env) listSkills(ctx context.Context, paths []string, from string) error {
-	skills, warnings, err := e.findSkills(ctx, paths)
+func (f skillFinder) list(ctx context.Context, paths []string, from string) error {
+	skills, warnings, err := f.find(ctx, paths)
 	if err != nil {
 		return err
 	}
-	e.warn(warnings...)
-	t, listed := newTable("NAME", "SOURCE", "DESCRIPTION"), false
+	f.streams.Warn(warnings...)
+	t, listed := output.NewTable("NAME", "SOURCE", "DESCRIPTION"), false
 	var labels []string
 	for _, s := range skills {
 		label, about := s.Labels[api.SourceLabel], tools.Summary(s, 100)
-		if labels = append(labels, label); from != "" && label != from {
+		labels = append(labels, label)
+		if from != "" && label != from {
 			continue
 		}
 		if about == "" && s.Spec.RoutingNotes != "" {
 			about = "(routing notes)"
 		}
-		t.add(s.Name, label, about)
+		t.Add(s.Name, label, about)
 		listed = true
 	}
 	switch {
 	case listed:
-		return t.flush(e.out)
+		return t.Flush(f.streams.Out)
 	case from != "":
 		return fmt.Errorf("no skill has the source %q%s", from, textx.Suggest(from, labels))
 	}
-	fmt.Fprintf(e.errOut, "No skills in %s, nor in the store.\n", strings.Join(e.settings.SkillDirs(""), ", "))
+	fmt.Fprintf(f.streams.ErrOut, "No skills in %s, nor in the store.\n", strings.Join(f.settings.SkillDirs(""), ", "))
 	return nil
 }
 
-func (e *env) showSkill(ctx context.Context, paths []string, name string) error {
-	skills, warnings, err := e.findSkills(ctx, paths)
+func (f skillFinder) show(ctx context.Context, paths []string, name string) error {
+	skills, warnings, err := f.find(ctx, paths)
 	if err != nil {
 		return err
 	}
@@ -178,26 +204,27 @@ func (e *env) showSkill(ctx context.Context, paths []string, name string) error 
 	}
 	i := slices.Index(names, name)
 	if i < 0 {
-		e.warn(warnings...) // one of them may be why
+		f.streams.Warn(warnings...) // one of them may be why
 		return fmt.Errorf("skill %q is not found%s", name, textx.Suggest(name, names))
 	}
 	s := skills[i]
-	e.warn(slices.DeleteFunc(warnings, func(w string) bool { return !strings.Contains(w, s.Origin.File) })...)
+	f.streams.Warn(slices.DeleteFunc(warnings, func(w string) bool { return !strings.Contains(w, s.Origin.File) })...)
 	var toolNames []string
 	for _, t := range s.Spec.Tools {
 		toolNames = append(toolNames, t.Name)
 	}
 	for _, line := range [][2]string{
 		{"Name", s.Name}, {"Source", s.Labels[api.SourceLabel]}, {"File", s.Origin.File}, {"Description", s.Spec.Description},
-		{"Tools", strings.Join(toolNames, ", ")}, {"Commands", strings.Join(s.Spec.Commands, ", ")}, {"Bundled", strings.Join(skill.Files(s), ", ")},
+		{"Tools", strings.Join(toolNames, ", ")}, {"Commands", strings.Join(s.Spec.Commands, ", ")},
+		{"Bundled", strings.Join(skill.Files(s), ", ")},
 	} {
 		if line[1] != "" {
-			fmt.Fprintf(e.out, "%-13s%s\n", line[0]+":", oneLine(line[1]))
+			fmt.Fprintf(f.streams.Out, "%-13s%s\n", line[0]+":", console.OneLine(line[1]))
 		}
 	}
 	for _, text := range []string{s.Spec.SystemPromptAppend, skill.Text(s)} {
 		if text != "" {
-			fmt.Fprintf(e.out, "\n%s\n", strings.TrimSpace(text))
+			fmt.Fprintf(f.streams.Out, "\n%s\n", strings.TrimSpace(text))
 		}
 	}
 	return nil

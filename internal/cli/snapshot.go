@@ -22,7 +22,7 @@ func snapshotCommand(e *env) *cobra.Command {
 
 // withStateDirs makes the RunE of a command that works on this machine's state
 // files. A signal only ends its context, so that it can clean up.
-func (e *env) withStateDirs(run func(context.Context, snapshot.Dirs) error) func(*cobra.Command, []string) error {
+func withStateDirs(e *env, run func(context.Context, snapshot.Dirs) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		if e.settings.Server != "" {
 			return usagef("this works on a state directory, not through --server; run it on the server's machine")
@@ -41,31 +41,31 @@ func (e *env) withStateDirs(run func(context.Context, snapshot.Dirs) error) func
 }
 
 func snapshotSaveCommand(e *env) *cobra.Command {
-	var output string
+	var file string
 	cmd := &cobra.Command{
 		Use:         "save",
 		Short:       "Write the state to a tar.gz, even while a server runs",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
-		RunE: e.withStateDirs(func(ctx context.Context, dirs snapshot.Dirs) error {
-			if output == "" {
-				output = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
+		RunE: withStateDirs(e, func(ctx context.Context, dirs snapshot.Dirs) error {
+			if file == "" {
+				file = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
 			}
-			files, err := snapshot.Save(ctx, dirs, e.settings.Store, output)
+			files, err := snapshot.Save(ctx, dirs, e.settings.Store, file)
 			if err != nil {
 				return err
 			}
-			info, err := os.Stat(output)
+			info, err := os.Stat(file)
 			if err == nil {
-				fmt.Fprintf(e.out, "snapshot saved: %s (%d files, %.1f KiB)\n", output, files, float64(info.Size())/1024)
+				fmt.Fprintf(e.streams.Out, "snapshot saved: %s (%d files, %.1f KiB)\n", file, files, float64(info.Size())/1024)
 			}
 			if files == 0 {
-				e.warn("there is no state in " + dirs.State)
+				e.streams.Warn("there is no state in " + dirs.State)
 			}
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&output, "output", "", "The `FILE` to write. Default: leather-snapshot-TIME.tar.gz.")
+	cmd.Flags().StringVar(&file, "output", "", "The `FILE` to write. Default: leather-snapshot-TIME.tar.gz.")
 	return cmd
 }
 
@@ -80,7 +80,7 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 		Long:        "Restore an archive of up to 32 GiB unpacked and 2,000,000 entries. If it fails, nothing is changed.",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "state-dir store tannery"},
-		RunE: e.withStateDirs(func(ctx context.Context, dirs snapshot.Dirs) error {
+		RunE: withStateDirs(e, func(ctx context.Context, dirs snapshot.Dirs) error {
 			archive, err := os.Open(input)
 			if err != nil {
 				return err
@@ -91,21 +91,22 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 				return fmt.Errorf("%s: %w", input, err)
 			}
 			if n := len(done.Skipped); n > 0 {
-				e.warn(fmt.Sprintf("skipped %d of its files, such as %s; those under tannery/ need --tannery", n, done.Skipped[0]))
+				e.streams.Warnf("skipped %d of its files, such as %s; those under tannery/ need --tannery", n, done.Skipped[0])
 			}
-			if err := e.adoptClassic(ctx, creating, done.Classic); err != nil {
-				e.warn(err.Error())
+			if err := importClassicState(ctx, e.streams, e.settings, creating, done.Classic); err != nil {
+				e.streams.Warn(err.Error())
 			}
 			into := dirs.State
 			if e.settings.Store != "" && !done.Classic {
 				into += " and " + e.settings.Location().String()
 			}
-			fmt.Fprintf(e.out, "snapshot restored: %d files → %s\n", done.Files, into)
+			fmt.Fprintf(e.streams.Out, "snapshot restored: %d files → %s\n", done.Files, into)
 			return nil
 		}),
 	}
 	cmd.Flags().StringVar(&input, "input", "", "The archive. Required.")
-	cmd.Flags().BoolVar(&force, "force", false, "Restore over a state directory or database that is not empty, replacing the database.")
+	cmd.Flags().BoolVar(&force, "force", false,
+		"Restore over a state directory or database that is not empty, replacing the database.")
 	_ = cmd.MarkFlagRequired("input")
 	return cmd
 }

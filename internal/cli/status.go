@@ -9,9 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/console"
 	"leather/internal/legacy"
 	"leather/internal/legacy/routes"
 	"leather/internal/serve/client"
+	"leather/internal/spec/config"
 )
 
 func statusCommand(e *env) *cobra.Command {
@@ -21,34 +23,35 @@ func statusCommand(e *env) *cobra.Command {
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "config state-dir"},
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			jobs, err := e.jobs(ctx, c)
+			jobs, err := listJobs(ctx, e.settings, c)
 			if err != nil {
 				return err
 			}
 			s := e.settings
-			fmt.Fprintf(e.out, "agent dir:  %s\nstate dir:  %s\n", s.AgentDir, s.StateDir)
+			fmt.Fprintf(e.streams.Out, "agent dir:  %s\nstate dir:  %s\n", s.AgentDir, s.StateDir)
 			if s.Store != "" {
-				fmt.Fprintf(e.out, "store:      %s\n", s.Location())
+				fmt.Fprintf(e.streams.Out, "store:      %s\n", s.Location())
 			}
-			fmt.Fprintf(e.out, "endpoint:   %s\nmax tokens: %d\n\n", s.Shown("llm_endpoint"), cmp.Or(s.MaxTokens, api.DefaultContextWindow))
+			fmt.Fprintf(e.streams.Out, "endpoint:   %s\nmax tokens: %d\n\n",
+				s.Shown("llm_endpoint"), cmp.Or(s.MaxTokens, api.DefaultContextWindow))
 			if len(jobs) == 0 {
-				fmt.Fprintln(e.out, "no jobs are stored; leather serve stores them")
+				fmt.Fprintln(e.streams.Out, "no jobs are stored; leather serve stores them")
 			}
 			widest := 0
 			for _, j := range jobs {
 				widest = max(widest, len([]rune(j.Name)))
 			}
 			for _, j := range jobs {
-				fmt.Fprintf(e.out, "%-*s  %-9s  last=%s  next=%s  runs=%d\n",
-					widest, oneLine(j.Name), j.Status, unixOr(j.LastRun, "never"), unixOr(j.NextRun, "n/a"), j.Runs)
+				fmt.Fprintf(e.streams.Out, "%-*s  %-9s  last=%s  next=%s  runs=%d\n",
+					widest, console.OneLine(j.Name), j.Status, unixOr(j.LastRun, "never"), unixOr(j.NextRun, "n/a"), j.Runs)
 			}
 			return nil
 		}),
 	}
 }
 
-// jobs returns the Lifecycles or, until a server has stored any, the jobs that classic leather left.
-func (e *env) jobs(ctx context.Context, c *client.Client) (jobs []routes.Job, err error) {
+// listJobs returns the Lifecycles or, until a server has stored any, the jobs that classic leather left.
+func listJobs(ctx context.Context, settings *config.Settings, c *client.Client) (jobs []routes.Job, err error) {
 	list, err := c.List(ctx, client.Query{Kind: api.FindKind(api.KindLifecycle)})
 	if err != nil {
 		return nil, err
@@ -59,7 +62,7 @@ func (e *env) jobs(ctx context.Context, c *client.Client) (jobs []routes.Job, er
 	if len(jobs) > 0 || !c.Offline() {
 		return jobs, nil
 	}
-	return legacy.ReadJobs(e.settings.StateDir)
+	return legacy.ReadJobs(settings.StateDir)
 }
 
 func unixOr(seconds int64, unset string) string {

@@ -14,7 +14,7 @@ import (
 // openStore opens the state directory without its lock, until the command ends. Where no
 // store can be made, as with a read-only home directory, a temporary one stands in.
 func (e *env) openStore(ctx context.Context) (*store.Store, error) {
-	if err := e.adoptClassic(ctx, existing, false); err != nil {
+	if err := importClassicState(ctx, e.streams, e.settings, existing, false); err != nil {
 		e.warn(err.Error())
 	}
 	if e.settings.Store == "" {

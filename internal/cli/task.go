@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"strings"
 
 	"leather/api"
 	"leather/internal/cli/console"
@@ -85,14 +83,4 @@ func (e *env) printOutcome(format string, r work.Report, failure error) error {
 		}
 	}
 	return cmp.Or(failure, e.printJSONLine(o))
-}
-
-// printAnswer leaves the bytes alone, unless they go to a terminal.
-func (e *env) printAnswer(answer string) error {
-	out := e.stdout
-	if isTerminal(out) {
-		out = e.out
-	}
-	_, err := io.WriteString(out, strings.TrimSuffix(answer, "\n")+"\n")
-	return err
 }

@@ -17,6 +17,7 @@ import (
 	"leather/internal/app"
 	"leather/internal/base/secret"
 	"leather/internal/base/textx"
+	"leather/internal/cli/console"
 	"leather/internal/spec/load"
 )
 
@@ -190,7 +191,7 @@ func (t tester) enter(ctx context.Context, d *design, name, label string, result
 		return entrant{}, err
 	}
 	for _, down := range d.ListTools(ctx, def) {
-		t.warn(t.secrets.Scrub(oneLine(down.Error())) + "; the model is told only of those of its tools that the agent or a case names")
+		t.warn(t.secrets.Scrub(console.OneLine(down.Error())) + "; the model is told only of those of its tools that the agent or a case names")
 	}
 	// Both designs get the same judges.
 	h := d.Harness(name)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"leather/internal/agent/eval"
+	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 )
 
 func passOrFail(passed bool) string {
@@ -19,7 +21,7 @@ func passOrFail(passed bool) string {
 
 func (e *env) printReports(reports []*eval.Report, f *testFlags) error {
 	if f.format == "json" {
-		return (&printer{env: e, format: f.format}).encode(struct {
+		return e.streams.Encode(f.format, struct {
 			Items []*eval.Report `json:"items"`
 		}{reports})
 	}
@@ -31,20 +33,20 @@ func (e *env) printReports(reports []*eval.Report, f *testFlags) error {
 	for _, r := range reports {
 		for _, c := range r.Cases {
 			if run := c.FirstFailure(); run != nil {
-				text := fmt.Sprintf("--- FAIL %s/%s: %s\n", r.Name, c.Name, oneLine(run.Why))
+				text := fmt.Sprintf("--- FAIL %s/%s: %s\n", r.Name, c.Name, console.OneLine(run.Why))
 				if run.Answer != "" {
-					text += indent(run.Answer, "    | ") + "\n"
+					text += output.Indent(run.Answer, "    | ") + "\n"
 				}
 				parts = append(parts, text)
 			}
 		}
 		verdicts += verdictOf(r, f.repeat > 1)
 	}
-	_, err := fmt.Fprint(e.out, strings.Join(append(parts, verdicts), "\n"))
+	_, err := fmt.Fprint(e.streams.Out, strings.Join(append(parts, verdicts), "\n"))
 	return err
 }
 
-func caseTable(reports []*eval.Report, f *testFlags) *table {
+func caseTable(reports []*eval.Report, f *testFlags) *output.Table {
 	score := func(c *eval.CaseReport) string {
 		if f.repeat == 1 {
 			return passOrFail(c.Passed > 0)
@@ -56,7 +58,7 @@ func caseTable(reports []*eval.Report, f *testFlags) *table {
 	if len(f.against) > 0 {
 		header = append(header, "AGAINST", "TOKENS", "CHANGE")
 	}
-	t := newTable(header...)
+	t := output.NewTable(header...)
 	for _, r := range reports {
 		for i, c := range r.Cases {
 			row := []string{r.Name, c.Name, score(c), tokens(c)}
@@ -64,7 +66,7 @@ func caseTable(reports []*eval.Report, f *testFlags) *table {
 				other := r.Against.Cases[i]
 				row = append(row, score(other), tokens(other), []string{"worse", "same", "better"}[1+cmp.Compare(c.Passed, other.Passed)])
 			}
-			t.add(row...)
+			t.Add(row...)
 		}
 	}
 	return t
@@ -85,10 +87,11 @@ func verdictOf(r *eval.Report, repeated bool) string {
 		}
 		return text
 	}
-	text := fmt.Sprintf("%-5s eval/%s: %s; it needs %.4g%%\n", strings.ToUpper(passOrFail(r.OK)), r.Name, rate(r.Score), 100*r.MinPassRate)
+	text := fmt.Sprintf("%-5s eval/%s: %s; it needs %.4g%%\n",
+		strings.ToUpper(passOrFail(r.OK)), r.Name, rate(r.Score), 100*r.MinPassRate)
 	if c := r.Comparison; c != nil {
 		text += fmt.Sprintf("      against: %s\n      better on %s, worse on %d, the same on %d (sign test, p = %.2g)\n",
-			rate(r.Against.Score), count(c.Better, "case"), c.Worse, c.Same, c.P)
+			rate(r.Against.Score), output.Count(c.Better, "case"), c.Worse, c.Same, c.P)
 	}
 	return text
 }

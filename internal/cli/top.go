@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
 )
@@ -28,20 +29,21 @@ func topCommand(e *env) *cobra.Command {
 				return err
 			}
 			if len(agents) == 0 {
-				fmt.Fprintf(e.errOut, "No runs of that time in %s.\n", c.Where())
+				fmt.Fprintf(e.streams.ErrOut, "No runs of that time in %s.\n", c.Where())
 				return nil
 			}
 			slices.SortStableFunc(agents, func(a, b wire.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
-			t := newTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95", "CACHED")
+			t := output.NewTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95", "CACHED")
 			for _, a := range agents {
 				cost := ""
 				if a.Cost > 0 {
 					cost = strconv.FormatFloat(a.Cost, 'f', 4, 64)
 				}
-				t.add(a.Agent, strconv.Itoa(a.Runs), strconv.Itoa(a.Failed), fmt.Sprint(a.Usage.PromptTokens),
-					fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost, latency(a.P50), latency(a.P95), cachedShare(a.Usage))
+				t.Add(a.Agent, strconv.Itoa(a.Runs), strconv.Itoa(a.Failed), fmt.Sprint(a.Usage.PromptTokens),
+					fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost,
+					latency(a.P50), latency(a.P95), cachedShare(a.Usage))
 			}
-			return t.flush(e.out)
+			return t.Flush(e.streams.Out)
 		}),
 	}
 	cmd.Flags().DurationVar(&since, "since", 24*time.Hour, "Count the runs that began within this time; 0 is all that are stored.")

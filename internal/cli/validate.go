@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/output"
 	"leather/internal/legacy"
 	"leather/internal/spec/load"
 )
@@ -27,28 +28,29 @@ func validateCommand(e *env) *cobra.Command {
 		Args:        noArgsButFiles,
 		Annotations: map[string]string{ownWarnings: "yes", helpSettings: classicPlaces},
 		RunE: func(*cobra.Command, []string) error {
-			sources := e.readFiles(paths)
+			sources := e.files().read(paths)
 			var problems []load.Problem
 			warned := false
 			if len(paths) == 0 {
-				sources = e.readClassic()
-				problems, warned = legacy.Check(e.settings, api.NewSet(objectsOf(sources)...)), len(e.settings.Warnings) > 0
+				sources = e.files().readClassic()
+				problems = legacy.Check(e.settings, api.NewSet(objectsOf(sources)...))
+				warned = len(e.settings.Warnings) > 0
 			}
-			e.warn(e.settings.Warnings...)
-			problems = append(problems, crossCheck(sources, api.NewSet(e.readSkillDirs().Objects...))...)
+			e.streams.Warn(e.settings.Warnings...)
+			problems = append(problems, crossCheck(sources, api.NewSet(e.files().readSkillDirs().Objects...))...)
 			for _, s := range sources {
 				if len(paths) > 0 && len(s.Objects) == 0 && len(s.Errors()) == 0 {
 					problems = append(problems, load.Problem{File: s.owner, Message: "declares no resource"})
 				}
 			}
-			err := e.report(sources, problems...)
+			err := report(e.streams, sources, problems...)
 			for _, s := range sources {
 				problems = append(problems, s.Problems...)
 			}
 			if err == nil && strict && (warned || len(problems) > 0) {
 				err = errors.New("with --strict, a warning is an error")
 			}
-			e.printChecked(sources, problems, len(paths) == 0, err == nil)
+			printChecked(e.streams, sources, problems, len(paths) == 0, err == nil)
 			return err
 		},
 	}
@@ -57,8 +59,8 @@ func validateCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-// printChecked keeps classic leather's form: a line for each good resource, and a count of files.
-func (e *env) printChecked(sources []source, problems []load.Problem, classic, ok bool) {
+// printChecked prints a line for each good resource, and a count of files.
+func printChecked(streams *output.Streams, sources []source, problems []load.Problem, classic, ok bool) {
 	files, bad := map[string]bool{}, map[string]bool{}
 	for _, p := range problems {
 		bad[p.File] = bad[p.File] || !p.Warning
@@ -74,12 +76,12 @@ func (e *env) printChecked(sources []source, problems []load.Problem, classic, o
 			name = obj.Head().Name
 		}
 		if !bad[file] {
-			fmt.Fprintf(e.out, "ok:     %s  (%s)\n", name, file)
+			fmt.Fprintf(streams.Out, "ok:     %s  (%s)\n", name, file)
 		}
 	}
 	if ok {
-		fmt.Fprintf(e.out, "\nvalidated %d file(s) — no errors\n", len(files))
+		fmt.Fprintf(streams.Out, "\nvalidated %d file(s) — no errors\n", len(files))
 	} else {
-		fmt.Fprintf(e.out, "\n%d file(s) checked\n", len(files))
+		fmt.Fprintf(streams.Out, "\n%d file(s) checked\n", len(files))
 	}
 }

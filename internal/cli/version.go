@@ -16,7 +16,8 @@ func versionCommand(e *env) *cobra.Command {
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{noSettings: "yes"},
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(e.out, "leather %s (%s) %s/%s\n", version.Version(), version.Commit(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(e.streams.Out, "leather %s (%s) %s/%s\n",
+				version.Version(), version.Commit(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

@@ -15,6 +15,7 @@ import (
 	"leather/api"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
+	"leather/internal/spec/config"
 )
 
 const defaultWait = 30 * time.Second
@@ -29,10 +30,11 @@ func waitCommand(e *env) *cobra.Command {
 		timeout time.Duration
 	)
 	cmd := &cobra.Command{
-		Use:               "wait KIND/NAME...",
-		Short:             "Wait until resources are ready, meet a condition or are gone",
-		Example:           "leather wait curing/triage --for Ready --timeout 30s\nleather wait agents --all --for condition=Synced=False",
-		ValidArgsFunction: e.completeTarget,
+		Use:   "wait KIND/NAME...",
+		Short: "Wait until resources are ready, meet a condition or are gone",
+		Example: "leather wait curing/triage --for Ready --timeout 30s\n" +
+			"leather wait agents --all --for condition=Synced=False",
+		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			want, err := parseGoal(until)
 			if err != nil {
@@ -42,11 +44,12 @@ func waitCommand(e *env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := e.awaitUnless(ctx, c, refs, want, func(api.Object) bool { return false }, timeout); err != nil {
+			w := waiter{client: c, settings: e.settings, timeout: timeout}
+			if err := w.await(ctx, refs, want, func(api.Object) bool { return false }); err != nil {
 				return err
 			}
 			for _, ref := range refs {
-				fmt.Fprintln(e.out, ref, "condition met")
+				fmt.Fprintln(e.streams.Out, ref, "condition met")
 			}
 			return nil
 		}),
@@ -76,7 +79,8 @@ func parseGoal(text string) (goal, error) {
 	conditionType = spelled(conditionType, api.Ready, api.Synced, api.Degraded, api.Progressing)
 	value = spelled(cmp.Or(value, "True"), "True", "False", "Unknown")
 	if conditionType == "" || value == "" {
-		return nil, usagef("--for %s: give delete, or condition=Ready|Synced|Degraded|Progressing with an optional =True|False|Unknown", text)
+		return nil, usagef("--for %s: give delete, "+
+			"or condition=Ready|Synced|Degraded|Progressing with an optional =True|False|Unknown", text)
 	}
 	return conditionIs(conditionType, value), nil
 }
@@ -124,20 +128,32 @@ func readyOrSuspended(ref api.Ref, obj api.Object) string {
 
 // refused reports whether a verdict stands against obj, which waiting does not change.
 func refused(obj api.Object) bool {
-	return obj != nil && slices.ContainsFunc(obj.CommonStatus().Conditions, func(c api.Condition) bool { return c.Reason == api.ReasonEvalFailed })
+	return obj != nil && slices.ContainsFunc(obj.CommonStatus().Conditions, func(c api.Condition) bool {
+		return c.Reason == api.ReasonEvalFailed
+	})
 }
 
 var errMet = errors.New("the goal is met")
 
-// awaitApplied gives up at a verdict. Agents go first, as the rest may be waiting for theirs.
-func (e *env) awaitApplied(ctx context.Context, c *client.Client, refs []api.Ref, timeout time.Duration) error {
-	isAgent := func(ref api.Ref) bool { return ref.Kind == api.KindAgent }
-	agents := slices.DeleteFunc(slices.Clone(refs), func(ref api.Ref) bool { return !isAgent(ref) })
-	return e.awaitUnless(ctx, c, append(agents, slices.DeleteFunc(slices.Clone(refs), isAgent)...), readyOrSuspended, refused, timeout)
+// waiter waits until resources meet a goal.
+type waiter struct {
+	client   *client.Client
+	settings *config.Settings
+	timeout  time.Duration
 }
 
-// awaitUnless returns once each resource has met the goal, or one is hopeless. At the timeout, it says why each of the others has not.
-func (e *env) awaitUnless(ctx context.Context, c *client.Client, refs []api.Ref, want goal, hopeless func(api.Object) bool, timeout time.Duration) error {
+// awaitApplied gives up at a verdict. Agents go first, as the rest may be waiting for theirs.
+func (w waiter) awaitApplied(ctx context.Context, refs []api.Ref) error {
+	isAgent := func(ref api.Ref) bool { return ref.Kind == api.KindAgent }
+	agents := slices.DeleteFunc(slices.Clone(refs), func(ref api.Ref) bool { return !isAgent(ref) })
+	others := slices.DeleteFunc(slices.Clone(refs), isAgent)
+	return w.await(ctx, append(agents, others...), readyOrSuspended, refused)
+}
+
+// await returns once each resource has met the goal, or giveUp is true of one. At the timeout, it says why each of
+// the others has not.
+func (w waiter) await(ctx context.Context, refs []api.Ref, want goal, giveUp func(api.Object) bool) error {
+	c, timeout := w.client, w.timeout
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	refs, err := dropMet(ctx, c, refs, want)
@@ -156,30 +172,35 @@ func (e *env) awaitUnless(ctx context.Context, c *client.Client, refs []api.Ref,
 		}
 		why := want(ref, nil)
 		for _, obj := range list.Items {
-			if why = want(ref, obj.(api.Object)); why != "" && hopeless(obj.(api.Object)) {
+			why = want(ref, obj.(api.Object))
+			if why != "" && giveUp(obj.(api.Object)) {
 				return errors.New(why)
 			}
 		}
 		if why == "" {
 			continue
-		} else if c.Offline() {
-			return e.noServer()
+		}
+		if c.Offline() {
+			return noServer(w.settings)
 		}
 		err = c.Watch(waiting, q, list.Version, func(eventType string, named api.Named) error {
 			obj := named.(api.Object)
 			if eventType == wire.Deleted {
 				obj = nil
 			}
-			if why = want(ref, obj); why == "" {
+			why = want(ref, obj)
+			if why == "" {
 				return errMet
-			} else if hopeless(obj) {
+			}
+			if giveUp(obj) {
 				return errors.New(why)
 			}
 			return nil
 		})
 		if errors.Is(err, errMet) {
 			continue
-		} else if waiting.Err() == nil {
+		}
+		if waiting.Err() == nil {
 			return err
 		}
 		unmet = append(unmet, why)

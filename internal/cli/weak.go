@@ -7,22 +7,26 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
+	"leather/internal/cli/output"
+	"leather/internal/spec/config"
 )
 
 // warnOfWeakSettings leaves out those in pass, which may ask for a passphrase.
-func (e *env) warnOfWeakSettings(ctx context.Context) {
-	for key, ref := range e.settings.Secrets() {
+func warnOfWeakSettings(ctx context.Context, streams *output.Streams, settings *config.Settings, secrets *secret.Resolver) {
+	for key, ref := range settings.Secrets() {
 		if ref.Pass == "" {
-			e.warnIfWeak(ctx, key, api.Value{Secret: ref}, e.settings.WorkDir)
+			warnIfWeak(ctx, streams, secrets, key, api.Value{Secret: ref}, settings.WorkDir)
 		}
 	}
 }
 
 // warnOfWeakSecrets reads the secrets that warnOfWeakSettings does not.
-func (e *env) warnOfWeakSecrets(ctx context.Context, catalog api.Catalog) {
-	for key, ref := range e.settings.Secrets() {
+func warnOfWeakSecrets(
+	ctx context.Context, streams *output.Streams, settings *config.Settings, secrets *secret.Resolver, catalog api.Catalog,
+) {
+	for key, ref := range settings.Secrets() {
 		if ref.Pass != "" {
-			e.warnIfWeak(ctx, key, api.Value{Secret: ref}, e.settings.WorkDir)
+			warnIfWeak(ctx, streams, secrets, key, api.Value{Secret: ref}, settings.WorkDir)
 		}
 	}
 	for _, kind := range api.Kinds() {
@@ -34,18 +38,21 @@ func (e *env) warnOfWeakSecrets(ctx context.Context, catalog api.Catalog) {
 			fromSettings := kind.Name == api.KindModel && origin.Owner == api.OwnerSettings
 			for _, text := range api.Texts(obj) {
 				if text.TakesSecret && !fromSettings {
-					e.warnIfWeak(ctx, fmt.Sprintf("%s of %s", strings.TrimPrefix(text.Path, "spec."), obj.Ref()), text.Value, origin.BaseDir)
+					warnIfWeak(ctx, streams, secrets, fmt.Sprintf("%s of %s", strings.TrimPrefix(text.Path, "spec."), obj.Ref()),
+						text.Value, origin.BaseDir)
 				}
 			}
 		}
 	}
 }
 
-func (e *env) warnIfWeak(ctx context.Context, what string, v api.Value, baseDir string) {
-	own := &secret.Resolver{At: e.secrets.At, Setting: e.secrets.Setting}
+func warnIfWeak(
+	ctx context.Context, streams *output.Streams, secrets *secret.Resolver, what string, v api.Value, baseDir string,
+) {
+	own := &secret.Resolver{At: secrets.At, Setting: secrets.Setting}
 	_, _ = own.Value(ctx, v, baseDir) // What uses a secret reports that it cannot be read.
 	if own.HasWeak() {
-		e.warn(what + " is a weak secret: it reads like ordinary text, which becomes " + secret.Redacted +
+		streams.Warn(what + " is a weak secret: it reads like ordinary text, which becomes " + secret.Redacted +
 			" in answers too; give it a random value, or none if none is needed")
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package output
 
 import (
 	"io"
@@ -8,13 +8,16 @@ import (
 
 var databasePassword = regexp.MustCompile(`postgres(?:ql)?://(?:[^:@]*(:.+@)|.*(password=[^&]+))`)
 
-// hidingPasswords is for a database's URL that was typed in the wrong place, and is quoted back in an error.
-func hidingPasswords(w io.Writer, args []string) io.Writer {
+// hidePasswords drops the password of any database URL in args, as an error may quote one typed in the wrong place.
+func hidePasswords(w io.Writer, args []string) io.Writer {
 	var pairs []string
 	for _, arg := range args {
-		if m := databasePassword.FindStringSubmatch(arg); m != nil && m[1] != "" {
+		m := databasePassword.FindStringSubmatch(arg)
+		switch {
+		case m == nil:
+		case m[1] != "":
 			pairs = append(pairs, m[1], "@")
-		} else if m != nil {
+		default:
 			pairs = append(pairs, m[2], "password=")
 		}
 	}

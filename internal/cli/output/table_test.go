@@ -1,4 +1,4 @@
-package cli
+package output
 
 import (
 	"strings"
@@ -7,11 +7,11 @@ import (
 
 func TestAWatchRepeatsItsHeaderWhenAColumnMoves(t *testing.T) {
 	var got strings.Builder
-	rows := newTable("NAME", "WHY")
+	rows := NewTable("NAME", "WHY")
 	for _, row := range [][]string{{"a", "x"}, {"longer", "y"}, {"b", "a long reason"}} {
-		rows.add(row...)
-		rows.rehead()
-		if err := rows.flush(&got); err != nil {
+		rows.Add(row...)
+		rows.RepeatHeader()
+		if err := rows.Flush(&got); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,4 +1,4 @@
-package cli
+package output
 
 import (
 	"encoding/json"
@@ -7,19 +7,21 @@ import (
 	"strconv"
 	"strings"
 
+	"leather/internal/cli/console"
+
 	"go.yaml.in/yaml/v3"
 )
 
-// outline writes a struct for a person to read: as YAML with the keys in their
+// Outline writes a struct for a person to read: as YAML with the keys in their
 // order, less some at the top. Unlike a YAML encoder, it never folds or quotes
 // text of several lines, so a prompt reads, and differs, line by line.
-func outline(v any, without ...string) (string, error) {
+func Outline(v any, without ...string) (string, error) {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return "", err
 	}
 	var doc yaml.Node
-	if err := yaml.Unmarshal([]byte(plain(string(data))), &doc); err != nil {
+	if err := yaml.Unmarshal([]byte(console.Plain(string(data))), &doc); err != nil {
 		return "", err
 	}
 	return entries(doc.Content[0], without), nil
@@ -30,7 +32,7 @@ func entries(n *yaml.Node, without []string) string {
 	if n.Kind == yaml.SequenceNode {
 		for _, item := range n.Content {
 			if len(item.Content) > 0 {
-				b.WriteString("-" + indent(entries(item, nil), "  ")[1:] + "\n")
+				b.WriteString("-" + Indent(entries(item, nil), "  ")[1:] + "\n")
 			} else {
 				b.WriteString("-" + afterKey(item))
 			}
@@ -39,7 +41,7 @@ func entries(n *yaml.Node, without []string) string {
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
 		if !slices.Contains(without, pair[0].Value) {
-			fmt.Fprintf(&b, "%s:%s", oneLine(pair[0].Value), afterKey(pair[1]))
+			fmt.Fprintf(&b, "%s:%s", console.OneLine(pair[0].Value), afterKey(pair[1]))
 		}
 	}
 	return b.String()
@@ -50,7 +52,7 @@ func afterKey(n *yaml.Node) string {
 	text := n.Value
 	switch {
 	case len(n.Content) > 0:
-		return "\n" + indent(entries(n, nil), "  ") + "\n"
+		return "\n" + Indent(entries(n, nil), "  ") + "\n"
 	case n.Kind == yaml.MappingNode:
 		return " {}\n"
 	case n.Kind == yaml.SequenceNode:
