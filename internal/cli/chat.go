@@ -70,7 +70,7 @@ func (e *env) chat(ctx context.Context, f *agentFlags, first string) (err error)
 		return err
 	}
 	s.Approve = asker{e, s.Ask}.approve
-	return s.Talk(ctx, first)
+	return s.Run(ctx, first)
 }
 
 // conversation returns a new one or, with --resume, the last, whose agent and workspace stand in for flags left out.

@@ -1,5 +1,5 @@
 // Package chat is a conversation between a person and an agent. Each turn is
-// one run, which inherits the messages of the turn before. Start reading at [Session.Talk].
+// one run, which inherits the messages of the turn before. Start reading at [Session.Run].
 package chat
 
 import (
@@ -15,11 +15,12 @@ import (
 
 	"leather/internal/agent"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 	"leather/internal/work"
 	"leather/llm"
 )
 
-// Session is one sitting. Set its exported fields, and call Talk.
+// Session is one conversation at a terminal. Set its exported fields, and call Run.
 type Session struct {
 	Partner *Partner
 	Input   Input
@@ -36,13 +37,13 @@ type Session struct {
 	window int
 	// def is the agent as the newest turn had it.
 	def *agent.Definition
-	// mu guards stop, and lets one run of a family at a time ask a question.
+	// mu guards stop, and lets only one of a run and its subagents at a time ask a question.
 	mu   sync.Mutex
 	stop context.CancelFunc
 }
 
-// Talk answers first, unless it is empty, and then each line until the person leaves or ctx ends.
-func (s *Session) Talk(ctx context.Context, first string) (err error) {
+// Run answers first, unless it is empty, and then each line until the person leaves or ctx ends.
+func (s *Session) Run(ctx context.Context, first string) (err error) {
 	if s.def, err = s.Partner.Ready(ctx); err != nil {
 		return err
 	}
@@ -51,7 +52,12 @@ func (s *Session) Talk(ctx context.Context, first string) (err error) {
 	signal.Notify(ignored, os.Interrupt)
 	defer signal.Stop(ignored)
 	s.greet()
-	for line := first; s.hear(ctx, line) && ctx.Err() == nil; {
+	line := first
+	for {
+		goOn := s.handleLine(ctx, line)
+		if !goOn || ctx.Err() != nil {
+			return nil
+		}
 		waiting, stop := signal.NotifyContext(ctx, os.Interrupt)
 		line, err = s.Input.Line(waiting, s.completions)
 		stop()
@@ -64,7 +70,6 @@ func (s *Session) Talk(ctx context.Context, first string) (err error) {
 			return fmt.Errorf("read a line: %w", err)
 		}
 	}
-	return nil
 }
 
 func (s *Session) greet() {
@@ -72,12 +77,12 @@ func (s *Session) greet() {
 		s.View.Note("%s on %s, in %s. /help lists the commands; Ctrl-D leaves.", s.def.Name, modelOf(s.def), s.def.Workspace.Dir)
 	}
 	if len(s.Record.Messages) > 0 {
-		s.View.Note("resumed after %s; /show prints the conversation", count(s.Record.Turns, "turn"))
+		s.View.Note("resumed after %s; /show prints the conversation", output.Count(s.Record.Turns, "turn"))
 	}
 }
 
-// hear acts on a line, and reports whether the conversation goes on.
-func (s *Session) hear(ctx context.Context, line string) bool {
+// handleLine acts on a line, and reports whether the conversation goes on.
+func (s *Session) handleLine(ctx context.Context, line string) bool {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	s.mu.Lock()

@@ -91,7 +91,8 @@ func TestLinesUpToTheLimit(t *testing.T) {
 }
 
 func TestALongLineIsRefusedBeforeItEnds(t *testing.T) {
-	unfinished := io.MultiReader(strings.NewReader(strings.Repeat("x", 2*maxLineBytes)), iotest.ErrReader(errors.New("read too far")))
+	unfinished := io.MultiReader(strings.NewReader(strings.Repeat("x", 2*maxLineBytes)),
+		iotest.ErrReader(errors.New("read too far")))
 	if _, err := Lines(unfinished, io.Discard).Line(t.Context(), nil); !errors.Is(err, errLongLine) {
 		t.Errorf("error = %v", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/tools"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 	"leather/llm"
 )
 
@@ -36,7 +37,7 @@ func commands() []command {
 func (s *Session) stats(context.Context) {
 	messages := s.context()
 	s.View.Print(fmt.Sprintf("agent:   %s\nmodel:   %s\nturns:   %d\ncontext: %s, about %d of %d tokens, tools aside\ntokens:  %s\n",
-		s.def.Name, modelOf(s.def), s.Record.Turns, count(len(messages), "message"),
+		s.def.Name, modelOf(s.def), s.Record.Turns, output.Count(len(messages), "message"),
 		agent.Tokens(messages), cmp.Or(s.window, s.def.DeclaredWindow()), console.Tokens(s.Record.Usage)))
 }
 
@@ -64,7 +65,9 @@ func (s *Session) compact(ctx context.Context) {
 		s.View.Print("there is nothing to compact\n")
 		return
 	}
-	if before := agent.Tokens(s.Record.Messages); s.turn(ctx, "", true) {
+	before := agent.Tokens(s.Record.Messages)
+	compacted := s.turn(ctx, "", true)
+	if compacted {
 		s.View.Print(fmt.Sprintf("compacted from about %d to %d tokens\n", before, agent.Tokens(s.Record.Messages)))
 	}
 }
@@ -113,10 +116,3 @@ func (s *Session) completions() []string {
 }
 
 func modelOf(def *agent.Definition) string { return cmp.Or(def.Model, def.Provider) }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

@@ -17,7 +17,8 @@ type eraser struct{ key rune }
 
 // filter hands the library a key that changes nothing, in place of one that is the eraser's.
 func (e *eraser) filter(key rune) (rune, bool) {
-	if e.key = key; key == keyDelete || key == readline.CharCtrlW || key == readline.MetaBackspace {
+	e.key = key
+	if key == keyDelete || key == readline.CharCtrlW || key == readline.MetaBackspace {
 		return readline.CharBell, true
 	}
 	return key, true

@@ -56,13 +56,15 @@ type lineReader struct {
 func (r *lineReader) read() (string, error) {
 	for r.midLine {
 		_, err := r.from.ReadSlice('\n')
-		if r.midLine = errors.Is(err, bufio.ErrBufferFull); !r.midLine && err != nil {
+		r.midLine = errors.Is(err, bufio.ErrBufferFull)
+		if !r.midLine && err != nil {
 			return "", err
 		}
 	}
 	data, err := r.from.ReadSlice('\n')
 	line := strings.TrimRight(string(data), "\r\n")
-	if r.midLine = errors.Is(err, bufio.ErrBufferFull); r.midLine || len(line) > maxLineBytes {
+	r.midLine = errors.Is(err, bufio.ErrBufferFull)
+	if r.midLine || len(line) > maxLineBytes {
 		return "", errLongLine
 	}
 	if errors.Is(err, io.EOF) && len(data) > 0 {

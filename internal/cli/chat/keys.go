@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unicode"
+
+	"leather/internal/cli/output"
 )
 
 // What turns a terminal's bracketed paste on and off, and what it then sends around a paste.
@@ -21,9 +23,9 @@ const (
 	maxInlinePaste = 400
 )
 
-// respelled has the keys that the library misreads, each with what it gets instead. Home and
+// remappedKeys has the keys that the library misreads, each with what it gets instead. Home and
 // End are as tmux, screen, rxvt and the Linux console send them. Ctrl-Space would end its input.
-var respelled = map[string]string{
+var remappedKeys = map[string]string{
 	"\x1b[1~": "\x1b[H", "\x1b[7~": "\x1b[H", "\x1b[4~": "\x1b[F", "\x1b[8~": "\x1b[F",
 	"\x1b[3~": string(keyDelete), "\x00": "", cursorMark: "",
 }
@@ -53,10 +55,14 @@ func newKeys(terminal io.Reader) *keys {
 }
 
 func (k *keys) Read(p []byte) (int, error) {
-	for k.ready == "" && !k.sift() {
+	for k.ready == "" {
+		if found := k.scan(); found {
+			break
+		}
 		ctx := *k.ctx.Load()
 		text, err := k.next(ctx)
-		if k.raw += text; err != nil && ctx.Err() != nil {
+		k.raw += text
+		if err != nil && ctx.Err() != nil {
 			k.ready = ctrlC
 		} else if err != nil {
 			return 0, err
@@ -67,8 +73,8 @@ func (k *keys) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// sift moves keys from raw to ready, and reports whether there were any.
-func (k *keys) sift() bool {
+// scan moves keys from raw to ready, and reports whether there were any.
+func (k *keys) scan() bool {
 	before, rest, opened := strings.Cut(k.raw, pasteStart)
 	pasted, after, closed := strings.Cut(rest, pasteEnd)
 	switch {
@@ -80,10 +86,13 @@ func (k *keys) sift() bool {
 		rest = unfinishedKey.FindString(k.raw)
 		k.ready, k.raw = strings.TrimSuffix(k.raw, rest), rest
 	}
-	for key, instead := range respelled {
+	for key, instead := range remappedKeys {
 		k.ready = strings.ReplaceAll(k.ready, key, instead)
 	}
-	return k.ready != "" || closed && k.sift()
+	if k.ready == "" && closed {
+		return k.scan()
+	}
+	return k.ready != ""
 }
 
 func (k *keys) label(pasted string) string {
@@ -93,7 +102,7 @@ func (k *keys) label(pasted string) string {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	label := fmt.Sprintf("[paste %d: %s]", len(k.pastes)/2+1, count(strings.Count(pasted, "\n")+1, "line"))
+	label := fmt.Sprintf("[paste %d: %s]", len(k.pastes)/2+1, output.Count(strings.Count(pasted, "\n")+1, "line"))
 	k.pastes = append(k.pastes, label, pasted)
 	return label
 }

@@ -61,7 +61,8 @@ func (r *Record) add(result agent.Result, answered bool) {
 // save scrubs again, as a secret may have become known since an earlier turn.
 func (r *Record) save(dir string, scrub func(string) string) error {
 	clean := *r
-	clean.System, clean.Messages = scrub(r.System), slices.Clone(r.Messages)
+	clean.System = scrub(r.System)
+	clean.Messages = slices.Clone(r.Messages)
 	for i := range clean.Messages {
 		clean.Messages[i].Content = scrub(clean.Messages[i].Content)
 	}

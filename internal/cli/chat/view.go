@@ -13,6 +13,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/base/secret"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 )
 
 // How much of a tool's arguments, and of its result, is shown.
@@ -67,7 +68,8 @@ func (v *View) advance(text string) {
 	rest, continues := strings.CutPrefix(text, v.shown)
 	if !continues || v.shown == "" {
 		v.endLine()
-		if rest = text; v.Label != "" {
+		rest = text
+		if v.Label != "" {
 			rest = v.Label + ": " + text
 		}
 	}
@@ -119,15 +121,15 @@ func (v *View) Watch(run *api.Run, e agent.Event) {
 	if run.Parent != "" {
 		in = "    (subagent) "
 	} else if e.Kind == agent.EventContext || e.Kind == agent.EventReply {
-		v.turnOver(e.Kind == agent.EventReply)
+		v.endReply(e.Kind == agent.EventReply)
 	}
 	if text := v.describe(e); text != "" {
 		v.Note("%s%s", in, text)
 	}
 }
 
-// turnOver makes way for the next reply. Only a whole one has an end that is safe to show.
-func (v *View) turnOver(whole bool) {
+// endReply makes way for the next reply. Only a whole one has an end that is safe to show.
+func (v *View) endReply(whole bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if whole {
@@ -150,14 +152,14 @@ func (v *View) describe(e agent.Event) string {
 		return "✗ " + console.OneLine(e.Name+": "+shorten(e.Error, 2*limit))
 	case e.Kind == agent.EventToolResult && v.Verbose:
 		body := strings.ReplaceAll("\n"+strings.TrimRight(shorten(e.Text, limit), "\n"), "\n", "\n      ")
-		return fmt.Sprintf("← %s: %s in %s%s", console.OneLine(e.Name), count(len(e.Text), "byte"), took, body)
+		return fmt.Sprintf("← %s: %s in %s%s", console.OneLine(e.Name), output.Count(len(e.Text), "byte"), took, body)
 	case e.Kind == agent.EventWrapUp:
 		return "out of tool rounds, so the model is asked to wrap up; --max-iterations allows more"
 	case e.Kind == agent.EventCompact && (calls || v.Dev):
 		return fmt.Sprintf("compacted the conversation to about %d tokens", e.Tokens)
 	case e.Kind == agent.EventContext && v.Dev:
 		return fmt.Sprintf("request: %s, %s, about %d tokens, up to %d for the reply",
-			count(len(e.Request.Messages), "message"), count(len(e.Request.Tools), "tool"), e.Tokens, e.Request.MaxTokens)
+			output.Count(len(e.Request.Messages), "message"), output.Count(len(e.Request.Tools), "tool"), e.Tokens, e.Request.MaxTokens)
 	case e.Kind == agent.EventReply && (v.Dev || v.Verbose):
 		return fmt.Sprintf("reply in %s: %s", took, console.Tokens(e.Usage))
 	}
@@ -166,7 +168,8 @@ func (v *View) describe(e agent.Event) string {
 
 func shorten(text string, runes int) string {
 	for i := range text {
-		if runes--; runes < 0 {
+		runes--
+		if runes < 0 {
 			return text[:i] + "…"
 		}
 	}
@@ -176,7 +179,7 @@ func shorten(text string, runes int) string {
 // Warnings returns a log handler that shows warnings. Errors are those of tools and turns, which are shown anyway.
 func (v *View) Warnings() slog.Handler { return warnings{v} }
 
-type warnings struct{ *View }
+type warnings struct{ view *View }
 
 func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level == slog.LevelWarn }
 func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
@@ -189,6 +192,6 @@ func (w warnings) Handle(_ context.Context, r slog.Record) error {
 			text += fmt.Sprintf("; %s: %s", a.Key, a.Value)
 		}
 	}
-	w.Note("warning: %s", console.OneLine(text))
+	w.view.Note("warning: %s", console.OneLine(text))
 	return nil
 }

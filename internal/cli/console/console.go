@@ -136,7 +136,8 @@ func (c *Console) block(who, color, title, body string) {
 	var b strings.Builder
 	const margin = "  "
 	at, width := time.Now().Format(time.TimeOnly), c.opts.Width()
-	who, title = Fit(OneLine(who), width-len(at)-1), OneLine(title)
+	who = Fit(OneLine(who), width-len(at)-1)
+	title = OneLine(title)
 	b.WriteString(c.paint(dim, at) + " " + who)
 	if width >= narrowest && Cells(at+" "+who+margin+title) > width {
 		b.WriteByte('\n')

@@ -45,9 +45,13 @@ func TestEachOptionShowsItsPart(t *testing.T) {
 		"all":      {Options{}, user + "a  tool ls\na  ls answered in 0s\n  x\n" + answer + "a  done in 0s\n"},
 		"messages": {Options{MessagesOnly: true}, user + answer},
 		"stats":    {Options{MessagesOnly: true, Stats: true}, user + answer + "a  done in 0s, tokens: prompt=3 response=1 total=4\n"},
-		"per turn": {Options{MessagesOnly: true, TokensPerTurn: true}, user + answer + "a  turn 1 tokens: prompt=3 response=1 total=4\n"},
-		"vars":     {Options{MessagesOnly: true, ShowVars: true}, user + "a  variables\n  k = v\na  extracted\n  file = x\n" + answer},
-		"context":  {Options{MessagesOnly: true, ShowContext: true}, user + "a  context: 1 messages, about 3 tokens\n  [user] hi\n" + answer},
+		"per turn": {
+			Options{MessagesOnly: true, TokensPerTurn: true}, user + answer + "a  turn 1 tokens: prompt=3 response=1 total=4\n",
+		},
+		"vars": {Options{MessagesOnly: true, ShowVars: true}, user + "a  variables\n  k = v\na  extracted\n  file = x\n" + answer},
+		"context": {
+			Options{MessagesOnly: true, ShowContext: true}, user + "a  context: 1 messages, about 3 tokens\n  [user] hi\n" + answer,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(c.want, show(c.opts)); diff != "" {
@@ -80,7 +84,8 @@ func TestWarningsAreShownWithoutSecrets(t *testing.T) {
 	log.Info("serving")
 	log.Error("tool execution failed", "tool", "ls")
 	log.Warn("problem in a file", "problem", "a.yaml:1: hunter2")
-	if diff := cmp.Diff("leather  problem in a file\n  problem: a.yaml:1: ***\n", clock.ReplaceAllString(out.String(), "")); diff != "" {
+	diff := cmp.Diff("leather  problem in a file\n  problem: a.yaml:1: ***\n", clock.ReplaceAllString(out.String(), ""))
+	if diff != "" {
 		t.Error(diff)
 	}
 }

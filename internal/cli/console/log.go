@@ -11,7 +11,7 @@ import (
 // run's block tells of, such as a broken file. Otherwise a console would hide them.
 func (c *Console) Warnings() slog.Handler { return warnings{c} }
 
-type warnings struct{ *Console }
+type warnings struct{ console *Console }
 
 func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
 func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
@@ -25,6 +25,6 @@ func (w warnings) Handle(_ context.Context, r slog.Record) error {
 		}
 		fmt.Fprintf(&details, "%s: %s\n", a.Key, a.Value)
 	}
-	w.block("leather", yellow, w.opts.Scrub(r.Message), w.opts.Scrub(details.String()))
+	w.console.block("leather", yellow, w.console.opts.Scrub(r.Message), w.console.opts.Scrub(details.String()))
 	return nil
 }

@@ -48,7 +48,8 @@ func Fit(line string, columns int) string {
 	}
 	used := 0
 	for i, r := range line {
-		if used += Cells(string(r)); used >= columns {
+		used += Cells(string(r))
+		if used >= columns {
 			return line[:i] + "…"
 		}
 	}
@@ -77,14 +78,16 @@ func wrap(line string, columns int) (parts []string) {
 		if r == ' ' {
 			space = i
 		}
-		if used += Cells(string(r)); used <= columns {
+		used += Cells(string(r))
+		if used <= columns {
 			continue
 		}
 		end, next := i, i
 		if space > start {
 			end, next = space, space+1
 		}
-		parts, start = append(parts, line[start:end]), next
+		parts = append(parts, line[start:end])
+		start = next
 		used = Cells(line[start : i+len(string(r))])
 	}
 	return append(parts, line[start:])

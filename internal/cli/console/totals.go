@@ -30,7 +30,8 @@ type total struct {
 }
 
 func (t *total) add(other total) {
-	t.runs, t.failed = t.runs+other.runs, t.failed+other.failed
+	t.runs += other.runs
+	t.failed += other.failed
 	t.PromptTokens += other.PromptTokens
 	t.CompletionTokens += other.CompletionTokens
 }

@@ -41,8 +41,9 @@ func (r *Recorder) persist(rec Record) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(append(line, '\n'))
-	return errors.Join(rotateErr, err, file.Close())
+	_, writeErr := file.Write(append(line, '\n'))
+	closeErr := file.Close()
+	return errors.Join(rotateErr, writeErr, closeErr)
 }
 
 // rotate compresses a job's file. Within one second it takes the next free second's name.
@@ -55,16 +56,29 @@ func rotate(stem string) error {
 	var packed *os.File
 	for at := time.Now().UTC(); packed == nil; at = at.Add(time.Second) {
 		name := stem + "-" + at.Format("20060102T150405") + extension + ".gz"
-		if packed, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+		packed, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
-	zip := gzip.NewWriter(packed)
-	_, err = io.Copy(zip, plain)
-	if err = errors.Join(err, zip.Close(), packed.Sync(), packed.Close()); err != nil {
-		return errors.Join(err, os.Remove(packed.Name()))
+	if err := compress(packed, plain); err != nil {
+		removeErr := os.Remove(packed.Name())
+		return errors.Join(err, removeErr)
 	}
 	return os.Remove(plain.Name())
+}
+
+// compress writes from to a file as gzip, syncs the file and closes it.
+func compress(to *os.File, from io.Reader) error {
+	defer to.Close()
+	zip := gzip.NewWriter(to)
+	if _, err := io.Copy(zip, from); err != nil {
+		return err
+	}
+	if err := zip.Close(); err != nil {
+		return err
+	}
+	return to.Sync()
 }
 
 // Load returns the records of a directory's *.jsonl files, oldest first. A line that is none is logged and skipped.

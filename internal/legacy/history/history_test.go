@@ -20,7 +20,8 @@ import (
 )
 
 func setup(o Options) *Recorder {
-	o.Log, o.Scrub = slog.New(slog.DiscardHandler), strings.NewReplacer("hunter2", "***").Replace
+	o.Log = slog.New(slog.DiscardHandler)
+	o.Scrub = strings.NewReplacer("hunter2", "***").Replace
 	return New(o)
 }
 
@@ -81,7 +82,8 @@ func TestMemoryIsBoundedAndTotalsAreNot(t *testing.T) {
 	for i := 1; i <= 300; i++ {
 		for _, name := range []string{"a", "b", "c"} {
 			run := report(api.KindLifecycle, name)
-			run.Started, run.Elapsed = time.Unix(int64(i), 0), time.Duration(i)*time.Millisecond
+			run.Started = time.Unix(int64(i), 0)
+			run.Elapsed = time.Duration(i) * time.Millisecond
 			r.Report(run)
 		}
 	}

@@ -55,13 +55,16 @@ type toolCall struct {
 
 func (o Options) record(r work.Report) Record {
 	rec := Record{Agent: r.Definition.Name, Status: Success, SystemPrompt: o.Scrub(r.Result.SystemPrompt)}
-	rec.Time.Start, rec.Time.DurationMS = r.Started.Unix(), r.Elapsed.Milliseconds()
+	rec.Time.Start = r.Started.Unix()
+	rec.Time.DurationMS = r.Elapsed.Milliseconds()
 	if r.Err != nil {
 		rec.Status, rec.Error = Error, o.Scrub(r.Err.Error())
 		return rec
 	}
 	usage := r.Result.Usage
-	rec.Tokens.Prompt, rec.Tokens.Response, rec.Tokens.Total = usage.PromptTokens, usage.CompletionTokens, usage.Total()
+	rec.Tokens.Prompt = usage.PromptTokens
+	rec.Tokens.Response = usage.CompletionTokens
+	rec.Tokens.Total = usage.Total()
 	rec.LastResponse = o.Scrub(r.Result.Output)
 	for _, t := range r.Result.Turns {
 		rec.Turns = append(rec.Turns, turn{

@@ -25,9 +25,9 @@ type Recorder struct {
 	opts    Options
 	writing sync.Mutex
 
-	mu        sync.Mutex
-	ledger    Ledger
-	scheduled func()
+	mu         sync.Mutex
+	aggregator Aggregator
+	scheduled  func()
 }
 
 // New returns a recorder that holds nothing yet.
@@ -61,7 +61,7 @@ func (r *Recorder) Report(report work.Report) {
 	}
 	if owner == api.KindLifecycle {
 		r.mu.Lock()
-		r.ledger.Add(rec)
+		r.aggregator.Add(rec)
 		scheduled := r.scheduled
 		r.mu.Unlock()
 		if scheduled != nil {
@@ -74,7 +74,7 @@ func (r *Recorder) Report(report work.Report) {
 func (r *Recorder) OnScheduled(f func()) {
 	r.mu.Lock()
 	r.scheduled = f
-	missed := len(r.ledger.jobs) > 0
+	missed := len(r.aggregator.jobs) > 0
 	r.mu.Unlock()
 	if missed {
 		f()
@@ -85,5 +85,5 @@ func (r *Recorder) OnScheduled(f func()) {
 func (r *Recorder) Figures() map[string]Figures {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.ledger.Figures()
+	return r.aggregator.Figures()
 }

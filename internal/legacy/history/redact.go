@@ -37,7 +37,8 @@ func redactValue(value any) any {
 		}
 	case map[string]any:
 		for key := range v {
-			if v[key] = redactValue(v[key]); secret.LooksSecret(key) {
+			v[key] = redactValue(v[key])
+			if secret.LooksSecret(key) {
 				v[key] = redacted
 			}
 		}

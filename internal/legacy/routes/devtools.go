@@ -11,6 +11,7 @@ import (
 	"leather/internal/base/version"
 	"leather/internal/serve/server"
 	"leather/internal/work/telemetry/feed"
+	"leather/store"
 )
 
 const (
@@ -20,7 +21,10 @@ const (
 
 // devtools shows the feed.
 type devtools struct {
-	*Live
+	feed    *feed.Feed
+	catalog api.Catalog
+	store   *store.Store
+	scrub   func(string) string
 	started time.Time
 	// dropped counts the events that streams have missed by falling behind.
 	subscribers, dropped atomic.Int64
@@ -55,7 +59,7 @@ func (d *devtools) answer(rt route) http.HandlerFunc {
 		}
 		code := server.StatusCode(err)
 		reply(w, code, map[string]map[string]string{"error": {
-			"code": strings.ReplaceAll(strings.ToLower(http.StatusText(code)), " ", "_"), "message": d.Scrub(err.Error())}})
+			"code": strings.ReplaceAll(strings.ToLower(http.StatusText(code)), " ", "_"), "message": d.scrub(err.Error())}})
 	}
 }
 
@@ -65,6 +69,15 @@ func clamped(r *http.Request, name string, fallback, most int) int {
 		return min(n, most)
 	}
 	return fallback
+}
+
+type feedSnapshot struct {
+	Version    string       `json:"version"`
+	Commit     string       `json:"commit"`
+	StartedAt  int64        `json:"started_at"`
+	CapturedAt int64        `json:"captured_at"`
+	Recent     []feed.Event `json:"recent_events"`
+	Bus        busStats     `json:"bus_stats"`
 }
 
 type busStats struct {
@@ -79,18 +92,18 @@ type busStats struct {
 }
 
 func (d *devtools) snapshot(r *http.Request) (any, error) {
-	oldest, newest, room := d.Feed.Span()
-	size, recent := min(newest, int64(room)), clamped(r, "recent", defaultRecent, maxRecent)
-	events, _ := d.Feed.After(newest - int64(recent))
-	return struct {
-		Version    string       `json:"version"`
-		Commit     string       `json:"commit"`
-		StartedAt  int64        `json:"started_at"`
-		CapturedAt int64        `json:"captured_at"`
-		Recent     []feed.Event `json:"recent_events"`
-		Bus        busStats     `json:"bus_stats"`
-	}{version.Version(), version.Commit(), d.started.Unix(), time.Now().Unix(), append([]feed.Event{}, events[:min(len(events), recent)]...),
-		busStats{room, size, oldest, newest, newest, newest - size, d.dropped.Load(), d.subscribers.Load()}}, nil
+	oldest, newest, room := d.feed.Span()
+	size := min(newest, int64(room))
+	recent := clamped(r, "recent", defaultRecent, maxRecent)
+	events, _ := d.feed.After(newest - int64(recent))
+	return feedSnapshot{
+		Version: version.Version(), Commit: version.Commit(), StartedAt: d.started.Unix(), CapturedAt: time.Now().Unix(),
+		Recent: append([]feed.Event{}, events[:min(len(events), recent)]...),
+		Bus: busStats{
+			Capacity: room, Size: size, Oldest: oldest, Newest: newest, Published: newest, Evicted: newest - size,
+			Dropped: d.dropped.Load(), Subscribers: d.subscribers.Load(),
+		},
+	}, nil
 }
 
 // event returns the kept events, and the one among them that text numbers.
@@ -99,7 +112,7 @@ func (d *devtools) event(text string) (kept []feed.Event, found feed.Event, err 
 	if err != nil {
 		return nil, found, server.Refuse(http.StatusBadRequest, "%q is not a sequence number", text)
 	}
-	kept, _ = d.Feed.After(0)
+	kept, _ = d.feed.After(0)
 	if len(kept) == 0 || seq < kept[0].Seq || seq > kept[len(kept)-1].Seq {
 		return nil, found, server.Refuse(http.StatusNotFound, "event %d not found", seq)
 	}
@@ -117,13 +130,13 @@ func (d *devtools) inspect(r *http.Request) (_ any, err error) {
 	case found.Kind == "event":
 		_, found.Payload, err = d.event(found.ID)
 	case found.Kind == "queue" && api.CheckQueueName(found.ID) == nil:
-		found.Payload, err = d.peek(r.Context(), found.ID)
+		found.Payload, err = peekQueue(r.Context(), d.store, found.ID)
 	case found.Kind == "worker":
-		w := api.Lookup[*api.Worker](d.Catalog, api.KindWorker, found.ID)
+		w := api.Lookup[*api.Worker](d.catalog, api.KindWorker, found.ID)
 		if w == nil {
 			return nil, server.Refuse(http.StatusNotFound, "worker %q not found", found.ID)
 		}
-		found.Payload, err = d.worker(r.Context(), w)
+		found.Payload, err = workerOf(r.Context(), d.store, w)
 	default:
 		err = server.Refuse(http.StatusBadRequest, "ask for inspect/event/SEQ, inspect/queue/NAME or inspect/worker/NAME")
 	}
@@ -148,12 +161,14 @@ func (d *devtools) trace(r *http.Request) (any, error) {
 		if !n.Cold {
 			n.Event = kept[parent-kept[0].Seq]
 		}
-		nodes, parent = append(nodes, n), n.Event.ParentSeq
+		nodes = append(nodes, n)
+		parent = n.Event.ParentSeq
 	}
 	levels := map[int64]int{root.Seq: 0}
 	for _, e := range kept {
 		if level, related := levels[e.ParentSeq]; related && level < depth {
-			nodes, levels[e.Seq] = append(nodes, node{Event: e}), level+1
+			nodes = append(nodes, node{Event: e})
+			levels[e.Seq] = level + 1
 		}
 	}
 	return struct {

@@ -30,25 +30,32 @@ func (d *devtools) events(w http.ResponseWriter, r *http.Request) {
 	defer ping.Stop()
 
 	from, _ := strconv.ParseInt(cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("from")), 10, 64)
-	origin, text := strconv.FormatInt(d.started.UnixNano(), 10), []byte(nil)
+	origin := strconv.FormatInt(d.started.UnixNano(), 10)
 	w.Header().Set(feed.OriginHeader, origin)
-	if oldest, newest, _ := d.Feed.Span(); cmp.Or(r.Header.Get(feed.OriginHeader), origin) != origin {
-		text, from = appendGap(text, from, oldest, newest), 0
+	var text []byte
+	oldest, newest, _ := d.feed.Span()
+	if asked := r.Header.Get(feed.OriginHeader); asked != "" && asked != origin {
+		text = appendGap(text, from, oldest, newest)
+		from = 0
 	} else if from > newest || from < 0 {
 		from = 0 // a position from before a restart
 	}
 	for {
-		events, more := d.Feed.After(from)
+		events, more := d.feed.After(from)
 		if len(events) > 0 && from > 0 && events[0].Seq > from+1 {
 			d.dropped.Add(events[0].Seq - from - 1)
 			text = appendGap(text, from, events[0].Seq, events[len(events)-1].Seq)
 		}
 		for _, e := range events {
 			data, _ := json.Marshal(e) // an event always encodes
-			text, from = fmt.Appendf(text, "id: %d\nevent: %s\ndata: %s\n\n", e.Seq, e.Kind, data), e.Seq
+			text = fmt.Appendf(text, "id: %d\nevent: %s\ndata: %s\n\n", e.Seq, e.Kind, data)
+			from = e.Seq
 		}
 		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // without deadlines there is no network to stall
-		if _, err := w.Write(text); err != nil || control.Flush() != nil || ctx.Err() != nil {
+		if _, err := w.Write(text); err != nil {
+			return
+		}
+		if err := control.Flush(); err != nil || ctx.Err() != nil {
 			return
 		}
 		text = nil

@@ -11,9 +11,9 @@ import (
 )
 
 func TestEventsResumeFromAPosition(t *testing.T) {
-	d := &devtools{Live: &Live{Feed: new(feed.Feed)}}
+	d := &devtools{feed: new(feed.Feed)}
 	for range 4100 {
-		d.Feed.Publish(feed.Event{Kind: "tool.call"})
+		d.feed.Publish(feed.Event{Kind: "tool.call"})
 	}
 	for name, c := range map[string]struct{ lastID, want string }{
 		"one that is kept":         {"4098", "id: 4099\nevent: tool.call\n"},

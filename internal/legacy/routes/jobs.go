@@ -31,7 +31,8 @@ type Job struct {
 // JobOf converts a Lifecycle.
 func JobOf(lc *api.Lifecycle) Job {
 	s := lc.Status
-	j := Job{Name: lc.Name, Status: "pending", LastRun: unix(s.LastRun), NextRun: unix(s.NextRun), LastError: s.LastError, Runs: s.Runs}
+	j := Job{Name: lc.Name, Status: "pending", LastRun: unix(s.LastRun),
+		NextRun: unix(s.NextRun), LastError: s.LastError, Runs: s.Runs}
 	switch {
 	case api.IsSuspended(lc):
 		j.Status = "suspended"
@@ -117,7 +118,10 @@ func (l *Live) metrics(ctx context.Context) (metrics, error) {
 		m.Agents[lc.Name] = l.describe(lc, m.Agents[lc.Name].Figures)
 	}
 	dead, err := l.Store.Read(ctx).Count(store.Selector{Queue: store.OutboundDead})
-	m.Retries, m.Backoffs, m.RateLimitWaits, m.OutboundDead = stats.Retries, stats.Backoffs, stats.RateLimitWaits, dead.Waiting
+	m.Retries = stats.Retries
+	m.Backoffs = stats.Backoffs
+	m.RateLimitWaits = stats.RateLimitWaits
+	m.OutboundDead = dead.Waiting
 	return m, err
 }
 
@@ -136,7 +140,9 @@ func (l *Live) describe(lc *api.Lifecycle, f history.Figures) agentMetrics {
 		return m
 	}
 	m.Model, m.SystemPrompt, m.Tags = def.Model, l.Scrub(def.SystemPrompt), def.Tags
-	m.MaxTokens, m.Temperature, m.TimeoutMS = def.DeclaredWindow(), def.Temperature, def.Timeout.Std().Milliseconds()
+	m.MaxTokens = def.DeclaredWindow()
+	m.Temperature = def.Temperature
+	m.TimeoutMS = def.Timeout.Std().Milliseconds()
 	if len(def.Turns) > 0 {
 		m.UserPrompt = l.Scrub(def.Turns[0].Prompt)
 	}

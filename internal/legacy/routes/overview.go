@@ -132,7 +132,8 @@ func (o overview) config() *settings {
 	}
 	return &settings{
 		AgentDir: s.AgentDir, LogLevel: s.LogLevel, LogFormat: s.LogFormat, Model: s.ModelID, Temperature: s.Temperature,
-		MaxTokens: cmp.Or(s.MaxTokens, api.DefaultContextWindow), CompletionReserve: s.CompletionReserve, ReasoningReserve: s.ReasoningReserve,
+		MaxTokens: cmp.Or(s.MaxTokens, api.DefaultContextWindow), CompletionReserve: s.CompletionReserve,
+		ReasoningReserve:   s.ReasoningReserve,
 		SummarizeThreshold: s.SummarizeThreshold, LLMEndpoint: endpoint, LLMTimeout: s.LLMTimeout.String(),
 		SchedulerTick: s.SchedulerTick.String(), MaxConcurrentJobs: s.MaxConcurrentJobs, APIAddr: s.APIAddr,
 	}
@@ -142,7 +143,8 @@ func (o overview) status(r *http.Request) (any, error) {
 	jobs, err := o.source.jobs(r.Context())
 	c := o.config()
 	s := status{
-		StartedAt: o.started.Unix(), Uptime: int64(time.Since(o.started).Seconds()), Version: version.Version(), Commit: version.Commit(),
+		StartedAt: o.started.Unix(), Uptime: int64(time.Since(o.started).Seconds()),
+		Version: version.Version(), Commit: version.Commit(),
 		LLMEndpoint: c.LLMEndpoint, AgentCount: len(jobs), SchedulerTick: c.SchedulerTick, MaxConcurrentJobs: c.MaxConcurrentJobs,
 	}
 	if o.replaying != nil {

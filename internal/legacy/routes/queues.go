@@ -2,7 +2,6 @@ package routes
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -54,7 +53,7 @@ func (l *Live) queue(r *http.Request) (any, error) {
 		return l.requeue(r.Context(), home)
 	}
 	if r.Method != http.MethodDelete {
-		return l.peek(r.Context(), name)
+		return peekQueue(r.Context(), l.Store, name)
 	}
 	if r.URL.Query().Get("confirm") != "yes" {
 		return nil, server.Refuse(http.StatusBadRequest, "add ?confirm=yes to delete what waits in %s", name)
@@ -63,15 +62,18 @@ func (l *Live) queue(r *http.Request) (any, error) {
 	return map[string]int{"drained": drained}, err
 }
 
-func (l *Live) peek(ctx context.Context, name string) (queue, error) {
-	counts, countErr := l.Store.Read(ctx).Count(store.Selector{Queue: name})
-	first, err := l.Store.Read(ctx).Waiting(name, 1)
+func peekQueue(ctx context.Context, st *store.Store, name string) (queue, error) {
+	counts, err := st.Read(ctx).Count(store.Selector{Queue: name})
+	if err != nil {
+		return queue{}, err
+	}
+	first, err := st.Read(ctx).Waiting(name, 1)
 	q := queue{Name: name, Len: counts.Waiting}
 	if len(first) > 0 {
 		head := importer.ClassicItem(first[0].Item)
 		q.Head = &head
 	}
-	return q, errors.Join(countErr, err)
+	return q, err
 }
 
 // requeue keeps the attempt counts, so that each item gets one more try.
@@ -93,9 +95,12 @@ type worker struct {
 	QueueLen int    `json:"queue_len"`
 }
 
-func (l *Live) worker(ctx context.Context, w *api.Worker) (worker, error) {
-	counts, err := l.Store.Read(ctx).Count(store.Selector{Queue: w.Spec.Output.Queue})
-	shown := worker{w.Name, "http_poll", w.Spec.Interval.Std().String(), w.Spec.Output.Queue, unix(w.Status.LastPoll), counts.Waiting}
+func workerOf(ctx context.Context, st *store.Store, w *api.Worker) (worker, error) {
+	counts, err := st.Read(ctx).Count(store.Selector{Queue: w.Spec.Output.Queue})
+	shown := worker{
+		Name: w.Name, Type: "http_poll", Interval: w.Spec.Interval.Std().String(),
+		Queue: w.Spec.Output.Queue, LastPoll: unix(w.Status.LastPoll), QueueLen: counts.Waiting,
+	}
 	if w.Spec.Path != "" {
 		shown.Type = "folder"
 	}
@@ -103,13 +108,15 @@ func (l *Live) worker(ctx context.Context, w *api.Worker) (worker, error) {
 }
 
 func (l *Live) workers(r *http.Request) (any, error) {
-	var failed error
-	workers := convert(all[*api.Worker](l.Catalog, api.KindWorker), func(w *api.Worker) worker {
-		shown, err := l.worker(r.Context(), w)
-		failed = errors.Join(failed, err)
-		return shown
-	})
-	return workers, failed
+	workers := []worker{}
+	for _, w := range all[*api.Worker](l.Catalog, api.KindWorker) {
+		shown, err := workerOf(r.Context(), l.Store, w)
+		if err != nil {
+			return nil, err
+		}
+		workers = append(workers, shown)
+	}
+	return workers, nil
 }
 
 func (l *Live) cacheStats(*http.Request) (any, error) { return agent.CacheStats(l.Settings().CacheDir) }

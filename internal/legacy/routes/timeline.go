@@ -18,9 +18,9 @@ const maxSpeed = 1e9
 // timeline reveals run records as a clock, which starts at the first, passes them.
 type timeline struct {
 	mu sync.Mutex
-	// ahead holds those still hidden, oldest first.
-	ahead    []history.Record
-	revealed history.Ledger
+	// hidden holds the records that the clock has not reached, oldest first.
+	hidden   []history.Record
+	revealed history.Aggregator
 	// clock, in Unix seconds, was last moved at moved.
 	clock, speed float64
 	moved        time.Time
@@ -28,24 +28,26 @@ type timeline struct {
 }
 
 func newTimeline(records []history.Record, speed float64) *timeline {
-	return &timeline{ahead: records, clock: float64(records[0].Time.Start), speed: speed, moved: time.Now()}
+	return &timeline{hidden: records, clock: float64(records[0].Time.Start), speed: speed, moved: time.Now()}
 }
 
-// advance locks the timeline and brings it up to now.
-func (t *timeline) advance() (unlock func()) {
-	t.mu.Lock()
+// advance brings the timeline up to now. The caller holds mu.
+func (t *timeline) advance() {
 	now := time.Now()
 	if !t.paused {
 		t.clock += now.Sub(t.moved).Seconds() * t.speed
 	}
-	for t.moved = now; len(t.ahead) > 0 && float64(t.ahead[0].Time.Start) <= t.clock; t.ahead = t.ahead[1:] {
-		t.revealed.Add(t.ahead[0])
+	t.moved = now
+	for len(t.hidden) > 0 && float64(t.hidden[0].Time.Start) <= t.clock {
+		t.revealed.Add(t.hidden[0])
+		t.hidden = t.hidden[1:]
 	}
-	return t.mu.Unlock
 }
 
 func (t *timeline) figures() map[string]history.Figures {
-	defer t.advance()()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.advance()
 	return t.revealed.Figures()
 }
 
@@ -62,12 +64,16 @@ func (t *timeline) jobs(context.Context) ([]Job, error) {
 }
 
 func (t *timeline) describe(s *status) {
-	defer t.advance()()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.advance()
 	s.ReplayLive, s.ClockAt, s.Speed, s.Paused = true, int64(t.clock), t.speed, t.paused
 }
 
 func (t *timeline) control(r *http.Request) (any, error) {
-	defer t.advance()()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.advance()
 	switch action := r.URL.Query().Get("action"); action {
 	case "pause", "resume":
 		t.paused = action == "pause"

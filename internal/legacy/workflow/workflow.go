@@ -5,7 +5,6 @@ package workflow
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -19,8 +18,8 @@ import (
 
 const (
 	interval = 50 * time.Millisecond
-	// patience lets a model or an MCP server get over a hiccup before the workflow gives up.
-	patience = 2 * time.Second
+	// notReadyGrace lets a model or an MCP server recover from a short fault before the workflow gives up.
+	notReadyGrace = 2 * time.Second
 )
 
 // Workflow is one pass of the curings over their queues.
@@ -54,14 +53,15 @@ func (w *Workflow) Enter(ctx context.Context, queue string) (*api.Curing, error)
 		var fault error
 		starting := false
 		for _, c := range w.curings() {
-			if !w.enters(c) {
+			if !w.readsEntry(c) {
 				continue
 			}
 			if api.IsReady(c) {
 				return c, nil
 			}
 			why := notReady(c)
-			fault, starting = cmp.Or(fault, why), starting || why == nil
+			fault = cmp.Or(fault, why)
+			starting = starting || why == nil
 		}
 		if !starting {
 			return nil, cmp.Or(fault, fmt.Errorf("no curing works queue %q", queue))
@@ -72,7 +72,7 @@ func (w *Workflow) Enter(ctx context.Context, queue string) (*api.Curing, error)
 	}
 }
 
-func (w *Workflow) enters(c *api.Curing) bool {
+func (w *Workflow) readsEntry(c *api.Curing) bool {
 	return c.Spec.Queue == w.entry || c.Spec.QueuePrefix != "" && strings.HasPrefix(w.entry, c.Spec.QueuePrefix+"/")
 }
 
@@ -106,8 +106,9 @@ func (w *Workflow) Await(ctx context.Context, settle time.Duration) error {
 	defer ticker.Stop()
 	busyAt, healthyAt := time.Now(), time.Now()
 	for idle := 0; ; {
-		busy, stuck, err := w.survey(context.WithoutCancel(ctx))
-		if idle++; busy {
+		busy, stuck, err := w.poll(context.WithoutCancel(ctx))
+		idle++
+		if busy {
 			busyAt, idle = time.Now(), 0
 		}
 		if stuck == nil {
@@ -116,7 +117,7 @@ func (w *Workflow) Await(ctx context.Context, settle time.Duration) error {
 		switch {
 		case err != nil:
 			return err
-		case time.Since(healthyAt) > patience:
+		case time.Since(healthyAt) > notReadyGrace:
 			return stuck
 		// Twice, as an item can pass from a queue not yet looked at to one that has been.
 		case idle >= 2 && time.Since(busyAt) >= settle:
@@ -130,7 +131,7 @@ func (w *Workflow) Await(ctx context.Context, settle time.Duration) error {
 	}
 }
 
-func (w *Workflow) survey(ctx context.Context) (busy bool, stuck, err error) {
+func (w *Workflow) poll(ctx context.Context) (busy bool, stuck, err error) {
 	for _, c := range w.curings() {
 		counts, err := w.store.Read(ctx).Count(work.CuringSelector(c))
 		if err != nil {
@@ -139,11 +140,11 @@ func (w *Workflow) survey(ctx context.Context) (busy bool, stuck, err error) {
 		if counts.Parked > 0 {
 			w.notice(fmt.Sprintf("%s waits for an approval; see leather get approvals", c.Ref()))
 		}
-		waits := counts.Waiting > 0 && (!api.IsSuspended(c) || w.enters(c) || w.declared(c.Spec.Queue))
+		waits := counts.Waiting > 0 && (!api.IsSuspended(c) || w.readsEntry(c) || w.declared(c.Spec.Queue))
 		if why := notReady(c); waits && why != nil {
 			stuck = cmp.Or(stuck, why)
 		} else if waits && c.Spec.CollectSize > 1 && counts.Running == 0 {
-			if waits, err = w.collects(ctx, c, counts.Waiting); err != nil {
+			if waits, err = w.groupCanFill(ctx, c, counts.Waiting); err != nil {
 				return false, nil, err
 			}
 		}
@@ -152,18 +153,24 @@ func (w *Workflow) survey(ctx context.Context) (busy bool, stuck, err error) {
 	return busy, stuck, nil
 }
 
-// collects reports whether a fan-in is worth waiting for. A group that is short
+// groupCanFill reports whether a fan-in is worth waiting for. A group that is short
 // is so only in a declared queue, and only while none of its parts can have died.
-func (w *Workflow) collects(ctx context.Context, c *api.Curing, waiting int) (bool, error) {
+func (w *Workflow) groupCanFill(ctx context.Context, c *api.Curing, waiting int) (bool, error) {
 	r := w.store.Read(ctx)
-	due, dueErr := r.NextDue(work.CuringSelector(c), time.Now())
+	due, err := r.NextDue(work.CuringSelector(c), time.Now())
+	if err != nil {
+		return false, err
+	}
 	want := store.Want{Selector: work.CuringSelector(c), Collect: c.Spec.CollectSize, CollectBy: c.Spec.CollectBy}
-	short, groupsErr := r.Groups(want, waiting)
+	short, err := r.Groups(want, waiting)
+	if err != nil {
+		return false, err
+	}
 	for _, g := range short {
 		waiting -= g.Size
 	}
-	if err := errors.Join(dueErr, groupsErr); err != nil || waiting > 0 || !due.IsZero() {
-		return true, err
+	if waiting > 0 || !due.IsZero() {
+		return true, nil
 	}
 	if !w.declared(c.Spec.Queue) {
 		return false, nil

@@ -38,7 +38,8 @@ func restore(t *testing.T, archive []byte) error {
 		if err != nil || entry.IsDir() || path == filepath.Join(state, lockName) {
 			return err
 		}
-		if files++; failure != nil || !strings.HasPrefix(path, state+"/") || !entry.Type().IsRegular() {
+		files++
+		if failure != nil || !strings.HasPrefix(path, state+"/") || !entry.Type().IsRegular() {
 			t.Errorf("%s is there after %v", path, failure)
 		}
 		return nil
@@ -50,7 +51,8 @@ func restore(t *testing.T, archive []byte) error {
 }
 
 func TestALongNameIsRefused(t *testing.T) {
-	if err := restore(t, archiveOf(t, "state/runs/a", strings.Repeat("x", 5000))); err == nil || !strings.Contains(err.Error(), "limit of 4096 bytes") {
+	err := restore(t, archiveOf(t, "state/runs/a", strings.Repeat("x", 5000)))
+	if err == nil || !strings.Contains(err.Error(), "limit of 4096 bytes") {
 		t.Error(err)
 	}
 }

@@ -63,8 +63,14 @@ func (o *overlay) stage(dir, name string, modified time.Time, content io.Reader)
 		return err
 	}
 	o.staged = append(o.staged, place{dir, name})
-	_, err = io.Copy(out, content)
-	return errors.Join(err, out.Sync(), out.Close(), os.Chtimes(path, modified, modified))
+	defer out.Close()
+	if _, err := io.Copy(out, content); err != nil {
+		return err
+	}
+	if err := out.Sync(); err != nil {
+		return err
+	}
+	return os.Chtimes(path, modified, modified)
 }
 
 // evict has files removed from a directory in which something is staged.

@@ -56,7 +56,8 @@ func Restore(ctx context.Context, dirs Dirs, storeURL string, archive io.Reader,
 	if err != nil {
 		return done, err
 	}
-	unlock, u.Files = release, len(u.staged)
+	unlock = release
+	u.Files = len(u.staged)
 	if storeURL == "" || u.Classic {
 		return u.Restored, u.commit()
 	}
@@ -116,9 +117,10 @@ func (u *unpacker) unpack(ctx context.Context, in io.Reader) error {
 
 func (u *unpacker) entry(h *tar.Header, content io.Reader) error {
 	name := path.Clean(h.Name)
-	switch err := u.used.spend(h.Size); {
-	case err != nil:
+	if err := u.used.spend(h.Size); err != nil {
 		return err
+	}
+	switch {
 	case path.IsAbs(name) || slices.Contains(strings.Split(h.Name, "/"), ".."):
 		return errors.New("it leads outside the archive")
 	case h.Typeflag == tar.TypeDir || h.Typeflag == tar.TypeXGlobalHeader:

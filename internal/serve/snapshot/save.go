@@ -54,7 +54,9 @@ func (b *budget) spend(size int64) error {
 	if size > maxBytes-b.bytes {
 		return fmt.Errorf("the content is larger than the limit of %d GiB", maxBytes>>30)
 	}
-	if b.entries, b.bytes = b.entries+1, b.bytes+size; b.entries > maxEntries {
+	b.entries++
+	b.bytes += size
+	if b.entries > maxEntries {
 		return fmt.Errorf("there are more entries than the limit of %d", maxEntries)
 	}
 	return nil
@@ -91,8 +93,12 @@ func Save(ctx context.Context, dirs Dirs, storeURL, output string) (saved int, e
 	if err != nil {
 		return 0, err
 	}
+	defer out.Close()
 	saved, err = pack(ctx, out, files)
-	if err := errors.Join(err, out.Sync(), out.Close()); err != nil {
+	if err != nil {
+		return 0, err
+	}
+	if err := out.Sync(); err != nil {
 		return 0, err
 	}
 	return saved, os.Rename(out.Name(), output)
@@ -116,7 +122,7 @@ func list(dirs Dirs) (files []file, err error) {
 		if t.dir == "" {
 			continue
 		}
-		if err := fs.WalkDir(os.DirFS(t.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		err := fs.WalkDir(os.DirFS(t.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil
 			}
@@ -127,7 +133,8 @@ func list(dirs Dirs) (files []file, err error) {
 				files = append(files, file{t.prefix + name, filepath.Join(t.dir, name)})
 			}
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", t.dir, err)
 		}
 	}
@@ -146,14 +153,20 @@ func pack(ctx context.Context, out io.Writer, files []file) (packed int, err err
 	}
 	used := budget{1, int64(len(number))}
 	for _, f := range files {
-		switch err := errors.Join(context.Cause(ctx), add(archive, f, &used)); {
+		if err := context.Cause(ctx); err != nil {
+			return 0, fmt.Errorf("save %s: %w", f.path, err)
+		}
+		switch err := add(archive, f, &used); {
 		case err == nil:
 			packed++
 		case !errors.Is(err, fs.ErrNotExist): // a server may have rotated it away
 			return 0, fmt.Errorf("save %s: %w", f.path, err)
 		}
 	}
-	return packed, errors.Join(archive.Close(), zip.Close())
+	if err := archive.Close(); err != nil {
+		return 0, err
+	}
+	return packed, zip.Close()
 }
 
 // add leaves out what is appended to the file meanwhile.

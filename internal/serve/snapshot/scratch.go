@@ -22,7 +22,8 @@ type scratchDir struct {
 }
 
 func newScratchDir(parent, prefix string) (*scratchDir, error) {
-	defer holdParent(parent)()
+	unlock := lockParent(parent)
+	defer unlock()
 	path, err := os.MkdirTemp(parent, prefix)
 	if err != nil {
 		return nil, err
@@ -42,8 +43,8 @@ func (d *scratchDir) remove() {
 	_ = d.lock.Close()
 }
 
-// holdParent keeps a sweep from finding a scratch directory that is made and not yet locked.
-func holdParent(parent string) (release func()) {
+// lockParent keeps a sweep from finding a scratch directory that is made and not yet locked.
+func lockParent(parent string) (unlock func()) {
 	dir, err := os.Open(parent)
 	if err != nil {
 		return func() {} // what cannot be opened cannot be swept
@@ -60,7 +61,8 @@ func isScratchDir(entry os.DirEntry, prefix string) bool {
 
 // sweep removes the scratch directories that killed processes left in parent, as far as it can.
 func sweep(parent, prefix string) {
-	defer holdParent(parent)()
+	unlock := lockParent(parent)
+	defer unlock()
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if !isScratchDir(entry, prefix) {

@@ -84,7 +84,9 @@ func TestDefaults(t *testing.T) {
 	same(t, []any{dir + "/.leather/.state/cache", int64(1 << 30), 720 * time.Hour, int64(10485760), false, 0},
 		[]any{s.CacheDir, s.RetainRunsBytes, s.RetainRuns, s.RunMaxBytes, s.IsSet("state_dir"), len(s.Warnings)})
 	same(t, api.Directories{AgentDir: dir + "/.leather/agents", MCPServersFile: dir + "/.leather/mcp-servers.yaml"}, s.Classic())
-	same(t, api.ModelSpec{Provider: "openai", Endpoint: api.Value{Text: "http://localhost:11434"}, CompletionReserve: 1024, SummarizeThreshold: 0.85}, s.Model().Spec)
+	same(t, api.ModelSpec{
+		Provider: "openai", Endpoint: api.Value{Text: "http://localhost:11434"}, CompletionReserve: 1024, SummarizeThreshold: 0.85,
+	}, s.Model().Spec)
 	for _, row := range table {
 		if err := row.kind.set(new(Settings), row.key, value{text: row.fallback}); err != nil {
 			t.Errorf("the default of %s %v", row.key, err)
@@ -100,7 +102,9 @@ func TestPrecedence(t *testing.T) {
 	t.Setenv("LEATHER_LOOP", "4")
 	s := mustLoad(t, "--model", "flag")
 	same(t, []any{"flag", 4, 3, 2, dir + "/t"}, []any{s.ModelID, s.Loop, s.MaxJobs, s.MaxTokens, s.ToolDir})
-	same(t, []string{"LEATHER_MODEL: env", dir + "/" + dotEnv + ":1: file", dir + "/" + configFile + ":1: yaml"}, entry(s, "model").Shadows)
+	same(t, []string{
+		"LEATHER_MODEL: env", dir + "/" + dotEnv + ":1: file", dir + "/" + configFile + ":1: yaml",
+	}, entry(s, "model").Shadows)
 	same(t, []string{"4", "3"}, []string{os.Getenv("LEATHER_LOOP"), os.Getenv("LEATHER_MAX_JOBS")})
 }
 
@@ -126,8 +130,12 @@ notify:
       type: signal
 `, "\n", "\r\n"))
 	s := mustLoad(t, "--config", "c/config.yaml")
-	same(t, []any{"1.10", new(0.0), dir + "/t.yaml", dir + "/r.json", 2160 * time.Hour, api.Secret{Env: "KEY"}, []string{"a", "b"}, map[string]string{"example.com": "2/s"}, "phone", []string(nil)},
-		[]any{s.ModelID, s.Temperature, s.Tannery, s.Replay, s.RetainRuns, s.APIKey, s.DefaultToolsets, s.RateLimits, s.Value("notify.backends"), s.Warnings})
+	same(t, []any{
+		"1.10", new(0.0), dir + "/t.yaml", dir + "/r.json", 2160 * time.Hour, api.Secret{Env: "KEY"}, []string{"a", "b"},
+		map[string]string{"example.com": "2/s"}, "phone", []string(nil),
+	},
+		[]any{s.ModelID, s.Temperature, s.Tannery, s.Replay, s.RetainRuns, s.APIKey, s.DefaultToolsets,
+			s.RateLimits, s.Value("notify.backends"), s.Warnings})
 }
 
 func TestBadValuesWarnAndCountAsUnset(t *testing.T) {
@@ -137,7 +145,8 @@ func TestBadValuesWarnAndCountAsUnset(t *testing.T) {
 	s := mustLoad(t)
 	same(t, []any{0, 2, false, "info"}, []any{s.MaxTokens, s.Loop, s.API, s.LogLevel})
 	holds(t, strings.Join(s.Warnings, "\n"), "config.yaml:1: max_tokens must be", "LEATHER_LOOP: loop must be",
-		`config.yaml:3: unknown key "modl"; did you mean "model"?`, "config.yaml:4: api must be true or false", "config.yaml:5: log_level is empty")
+		`config.yaml:3: unknown key "modl"; did you mean "model"?`, "config.yaml:4: api must be true or false",
+		"config.yaml:5: log_level is empty")
 }
 
 func TestUnreadFilesArePointedOut(t *testing.T) {
@@ -153,8 +162,9 @@ func TestUnreadFilesArePointedOut(t *testing.T) {
 func TestErrors(t *testing.T) {
 	home(t)
 	for args, want := range map[string]string{
-		"--env-file missing": "does not exist", "--llm-fixture a --llm-record b": "cannot both", "--llm-provider fixture": "needs llm_fixture",
-		"--temperature 3": "0 to 2", "--llm-endpoint host:1": "http://", "--config .": "directory",
+		"--env-file missing": "does not exist", "--llm-fixture a --llm-record b": "cannot both",
+		"--llm-provider fixture": "needs llm_fixture",
+		"--temperature 3":        "0 to 2", "--llm-endpoint host:1": "http://", "--config .": "directory",
 	} {
 		if _, err := tryLoad(strings.Fields(args)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", args, err)
@@ -165,13 +175,18 @@ func TestErrors(t *testing.T) {
 func TestModelIsValidAndHoldsNoSecret(t *testing.T) {
 	home(t)
 	const key = "--llm-api-key=sk-s3cr3t-value"
-	for arg, provider := range map[string]string{"--llm-fixture=f": "fixture", "--llm-provider=echo": "echo", "--llm-provider=anthropic": "anthropic"} {
+	for arg, provider := range map[string]string{
+		"--llm-fixture=f": "fixture", "--llm-provider=echo": "echo", "--llm-provider=anthropic": "anthropic",
+	} {
 		m := mustLoad(t, key, arg).Model()
-		same(t, []any{provider, 0, false}, []any{m.Spec.Provider, len(api.Validate(m)), strings.Contains(m.Spec.Endpoint.Text, "localhost")})
+		same(t, []any{provider, 0, false}, []any{
+			m.Spec.Provider, len(api.Validate(m)), strings.Contains(m.Spec.Endpoint.Text, "localhost"),
+		})
 	}
 	write(t, configFile, "llm_api_key: short\n")
 	s := mustLoad(t, key)
-	same(t, []any{api.Secret{Setting: "llm_api_key"}, "sk-s3cr3t-value", "sk-s****"}, []any{s.Model().Spec.APIKey, s.Value("llm_api_key"), entry(s, "llm_api_key").Value})
+	same(t, []any{api.Secret{Setting: "llm_api_key"}, "sk-s3cr3t-value", "sk-s****"},
+		[]any{s.Model().Spec.APIKey, s.Value("llm_api_key"), entry(s, "llm_api_key").Value})
 	holds(t, entry(s, "llm_api_key").Shadows[0], ":1: ****")
 }
 
@@ -194,7 +209,8 @@ func TestReload(t *testing.T) {
 			t.Fatal(err)
 		}
 		s = next
-		same(t, []any{"b", 200, (*float64)(nil), 2, []string{"loop"}}, []any{s.ModelID, s.MaxTokens, s.Temperature, s.Loop, needRestart})
+		same(t, []any{"b", 200, (*float64)(nil), 2, []string{"loop"}},
+			[]any{s.ModelID, s.MaxTokens, s.Temperature, s.Loop, needRestart})
 	}
 }
 
@@ -213,7 +229,9 @@ func TestLogger(t *testing.T) {
 	}
 	const line = `level=INFO msg="a X" component=leather error="EOF\nX"`
 	file, err := os.ReadFile(s.LogFile)
-	same(t, []any{1, 2, 2, nil}, []any{strings.Count(stderr.String(), line), strings.Count(string(file), line), strings.Count(string(file), "\n"), err})
+	same(t, []any{1, 2, 2, nil}, []any{
+		strings.Count(stderr.String(), line), strings.Count(string(file), line), strings.Count(string(file), "\n"), err,
+	})
 }
 
 func TestAnAddressIsShownWithoutItsCredentials(t *testing.T) {

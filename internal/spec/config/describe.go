@@ -19,7 +19,8 @@ func Describe() (all []Description) {
 	for _, row := range table {
 		d := Description{Type: row.kind.name, Values: row.kind.values, Default: row.fallback, Doc: row.doc, Live: row.is(live)}
 		if !row.is(yamlOnly) {
-			d.Flag, d.Env = row.flag(), row.env()
+			d.Flag = row.flag()
+			d.Env = row.env()
 		}
 		if !row.is(notYAML) {
 			d.Keys = []string{row.key}

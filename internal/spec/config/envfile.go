@@ -95,7 +95,8 @@ func overflows(lines []string, sizes map[string]int) int {
 			size = min(size+sizes[m[1]], maxFileMiB<<20+1)
 		}
 		sizes[name] += size
-		if total += size; total > maxFileMiB<<20 {
+		total += size
+		if total > maxFileMiB<<20 {
 			return i + 1
 		}
 	}

@@ -7,7 +7,8 @@ import (
 )
 
 func TestEnvFileLimits(t *testing.T) {
-	if _, err := parseEnvFile([]byte("A=xx\n"+strings.Repeat("A=$A${A}\n", 60)), ".env"); err == nil || !strings.Contains(err.Error(), "past the limit of 4 MiB") {
+	if _, err := parseEnvFile([]byte("A=xx\n"+strings.Repeat("A=$A${A}\n", 60)), ".env"); err == nil ||
+		!strings.Contains(err.Error(), "past the limit of 4 MiB") {
 		t.Errorf("doubling: %v", err)
 	}
 	if _, err := readFile("/dev/zero"); err == nil || !strings.Contains(err.Error(), "limit of 4 MiB") {
@@ -37,7 +38,8 @@ func FuzzEnvFile(f *testing.F) {
 	f.Add("# a note\nexport A=hush # why\nB=\"two\nlines $A\"\nC: 'hush'")
 	f.Add("A=\"hush\nhush")
 	f.Fuzz(func(t *testing.T, text string) {
-		if text = "\n" + strings.ToValidUTF8(text, ""); strings.Contains(text, "\r") {
+		text = "\n" + strings.ToValidUTF8(text, "")
+		if strings.Contains(text, "\r") {
 			return
 		}
 		plain, err := parseEnvFile([]byte(text), ".env")

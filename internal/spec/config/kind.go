@@ -131,7 +131,8 @@ func size(field func(*Settings) *int64) kind {
 
 func splitList(t string) (items []string) {
 	for item := range strings.SplitSeq(t, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -176,7 +177,8 @@ func backends() kind {
 // secretRef stores a literal as a reference to the setting, so that it reaches no store.
 func secretRef(field func(*Settings) *api.Secret) kind {
 	return kind{name: kindSecret, set: func(s *Settings, key string, v value) error {
-		if *field(s) = v.ref; v.text != "" {
+		*field(s) = v.ref
+		if v.text != "" {
 			*field(s) = api.Secret{Setting: key}
 		}
 		return nil

@@ -89,7 +89,8 @@ func (s *Settings) Reload() (next *Settings, needRestart []string, err error) {
 func (l *loader) read(running *Settings) error {
 	// An env file named outside config.yaml comes first, as it may name config.yaml.
 	configRow, envRow := table[0], table[1]
-	if l.resolve(envRow); l.IsSet(envRow.key) {
+	l.resolve(envRow)
+	if l.IsSet(envRow.key) {
 		if err := l.readEnvFile(running); err != nil {
 			return err
 		}
@@ -101,7 +102,8 @@ func (l *loader) read(running *Settings) error {
 	if running != nil && running.hasConfig && !l.hasConfig {
 		return fmt.Errorf("%s is now empty or missing; restart to run without it", l.ConfigFile)
 	}
-	if l.resolve(envRow); l.env == nil {
+	l.resolve(envRow)
+	if l.env == nil {
 		if err := l.readEnvFile(running); err != nil {
 			return err
 		}
@@ -115,8 +117,8 @@ func (l *loader) read(running *Settings) error {
 	return l.check()
 }
 
-// offers returns what each source gives for a setting, strongest first.
-func (l *loader) offers(row setting) (values []value) {
+// candidates returns what each source gives for a setting, strongest first.
+func (l *loader) candidates(row setting) (values []value) {
 	if !row.is(yamlOnly) {
 		if l.flags != nil && l.flags.Changed(row.flag()) {
 			values = append(values, value{text: l.flags.Lookup(row.flag()).Value.String(), source: fromFlag, place: "--" + row.flag()})
@@ -137,7 +139,7 @@ func (l *loader) offers(row setting) (values []value) {
 // resolve chooses a setting's value. An empty flag asks for the default.
 func (l *loader) resolve(row setting) {
 	var usable, blank []value
-	for _, v := range l.offers(row) {
+	for _, v := range l.candidates(row) {
 		switch err := row.kind.set(new(Settings), row.key, v); {
 		case err != nil:
 			l.warn("%s: %s %v, so %q is passed over", v.place, row.key, err, row.show(v))

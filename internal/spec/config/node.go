@@ -21,7 +21,8 @@ func nodeName(field func(*Settings) *string) kind {
 }
 
 func labels(field func(*Settings) *map[string]string) kind {
-	return scalar(kindList, "KEY=VALUE, such as gpu=true, in letters, digits, dots, dashes and underscores", field, func(t string) (map[string]string, bool) {
+	const want = "KEY=VALUE, such as gpu=true, in letters, digits, dots, dashes and underscores"
+	return scalar(kindList, want, field, func(t string) (map[string]string, bool) {
 		all := map[string]string{}
 		for _, pair := range splitList(t) {
 			parts := labelPattern.FindStringSubmatch(pair)

@@ -164,7 +164,8 @@ func (s *Settings) SecretVariables() (names []string) {
 		if row.kind.name != kindSecret {
 			continue
 		}
-		if names = append(names, row.env()); s.chosen[row.key].ref.Env != "" {
+		names = append(names, row.env())
+		if s.chosen[row.key].ref.Env != "" {
 			names = append(names, s.chosen[row.key].ref.Env)
 		}
 	}
@@ -230,10 +231,12 @@ func (s *Settings) Model() *api.Model {
 
 // Classic returns the places of a classic workspace. Those left at their defaults need not exist.
 func (s *Settings) Classic() api.Directories {
-	return api.Directories{AgentDir: s.AgentDir, ToolDir: s.ToolDir, WorkerDir: s.WorkerDir, MCPServersFile: s.MCPServersFile, Tannery: s.Tannery}
+	return api.Directories{
+		AgentDir: s.AgentDir, ToolDir: s.ToolDir, WorkerDir: s.WorkerDir, MCPServersFile: s.MCPServersFile, Tannery: s.Tannery,
+	}
 }
 
-// check finds the faults that cannot be passed over.
+// check finds the errs that cannot be passed over.
 func (s *Settings) check() error {
 	for _, row := range table {
 		if c := s.chosen[row.key]; row.kind.name != kindSecret && envPlaceholder.MatchString(c.text) {

@@ -107,7 +107,9 @@ var table = []setting{
 
 	{"dangerous_command_confirm", "true", live, boolean(func(s *Settings) *bool { return &s.DangerousCommandConfirm }),
 		"A built-in tool needs approval to run a dangerous command."},
-	{"dangerous_command_patterns", "default", live, patterns(func(s *Settings) *[]*regexp.Regexp { return &s.DangerousCommandPatterns }),
+	{"dangerous_command_patterns", "default", live, patterns(func(s *Settings) *[]*regexp.Regexp {
+		return &s.DangerousCommandPatterns
+	}),
 		"Regular expressions for dangerous commands, one to a flag or line. The entry default is leather's own list."},
 	{"fetch_allow_hosts", "", live, list(func(s *Settings) *[]string { return &s.FetchAllowHosts }),
 		"Private hosts that fetch_page may reach, each as HOST, HOST:PORT or a CIDR range, separated by commas."},

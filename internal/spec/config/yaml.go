@@ -27,17 +27,17 @@ func (l *loader) readConfig() error {
 		return nil
 	}
 	root, problems := load.Settings(data, l.ConfigFile)
-	var faults []error
+	var errs []error
 	for _, p := range problems {
 		if p.Warning {
 			l.warn("%s", p)
 		} else {
-			faults = append(faults, errors.New(p.String()))
+			errs = append(errs, errors.New(p.String()))
 		}
 	}
 	l.yaml, l.hasConfig = map[string]value{}, len(root.Content) > 0
 	l.readKeys("", root)
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 func (l *loader) missingConfig() {

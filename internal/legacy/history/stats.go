@@ -24,16 +24,17 @@ type Figures struct {
 	Recent []Record `json:"recent_runs"`
 }
 
-// Ledger adds records up by job. The zero value is empty.
-type Ledger struct{ jobs map[string]Figures }
+// Aggregator adds records up by job. The zero value is empty.
+type Aggregator struct{ jobs map[string]Figures }
 
 // Add counts a record as the newest of its job.
-func (l *Ledger) Add(rec Record) {
+func (l *Aggregator) Add(rec Record) {
 	if l.jobs == nil {
 		l.jobs = map[string]Figures{}
 	}
 	f := l.jobs[rec.Agent]
-	if f.Runs++; rec.Status == Error {
+	f.Runs++
+	if rec.Status == Error {
 		f.Errors++
 	}
 	f.PromptTokens += rec.Tokens.Prompt
@@ -44,7 +45,7 @@ func (l *Ledger) Add(rec Record) {
 }
 
 // Figures returns a copy of each job's.
-func (l *Ledger) Figures() map[string]Figures {
+func (l *Aggregator) Figures() map[string]Figures {
 	all := make(map[string]Figures, len(l.jobs))
 	for name, f := range l.jobs {
 		f.Recent = slices.Clone(f.Recent)
@@ -55,7 +56,9 @@ func (l *Ledger) Figures() map[string]Figures {
 		}
 		slices.Sort(durations)
 		rank := func(percent int) int64 { return durations[(len(durations)*percent-1)/100] }
-		f.P50, f.P95, f.P99 = rank(50), rank(95), rank(99)
+		f.P50 = rank(50)
+		f.P95 = rank(95)
+		f.P99 = rank(99)
 		all[name] = f
 	}
 	return all

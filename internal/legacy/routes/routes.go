@@ -39,7 +39,8 @@ type Live struct {
 // Mount adds the classic routes that the server does not have itself.
 func (l *Live) Mount(mux Mux) {
 	started := time.Now()
-	overview{source: l, settings: l.Settings, started: started}.routes().mount(scraped{mux, l.Prometheus}, l.Scrub)
+	o := overview{source: l, settings: l.Settings, started: started}
+	o.routes().mount(metricsMux{mux, l.Prometheus}, l.Scrub)
 	routes{
 		"/queues":           l.queues,
 		"/queues/{name...}": l.queue,
@@ -53,7 +54,8 @@ func (l *Live) Mount(mux Mux) {
 		"/artifacts/{id}":         only(http.MethodGet, l.artifact),
 		"/curings":                only(http.MethodGet, l.curings),
 	}.mount(mux, l.Scrub)
-	(&devtools{Live: l, started: started}).mount(mux)
+	dev := &devtools{feed: l.Feed, catalog: l.Catalog, store: l.Store, scrub: l.Scrub, started: started}
+	dev.mount(mux)
 }
 
 // route returns the body of a 200 reply, or nil for 204.
