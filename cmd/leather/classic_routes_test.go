@@ -75,7 +75,8 @@ func TestClassicTanneryRoutes(t *testing.T) {
 		"POST /hides", `405 {"error":"…"}`,
 		"GET /hides/hide_note_1", `200 `+oldHide,
 		"PUT /hides/hide_note_1", `404 …`,
-		"GET /hides/hide_note_1/cuts/1", `200 {"HideID":"hide_note_1","Source":"cli","PageNumber":1,"TotalPages":1,"SizeBytes":5,"Content":"first","IsFinal":true,"ReflectionHint":""}`,
+		"GET /hides/hide_note_1/cuts/1", `200 {"HideID":"hide_note_1","Source":"cli","PageNumber":1,"TotalPages":1,`+
+			`"SizeBytes":5,"Content":"first","IsFinal":true,"ReflectionHint":""}`,
 		"GET /hides/hide_note_1/cuts/2", `500 {"error":"…"}`,
 		"DELETE /hides/hide_note_1", `204 `,
 		"DELETE /hides/hide_note_1", `204 `,
@@ -85,12 +86,14 @@ func TestClassicTanneryRoutes(t *testing.T) {
 		"GET /artifacts/artifact_1", `200 `+oldArtifact,
 		"GET /artifacts/none", `404 {"error":"…"}`,
 		"DELETE /artifacts/artifact_1", `405 {"error":"…"}`,
-		"GET /curings", `200 [{"name":"sort","agent":"sorter","hide_types":null,"queue":"other","page_size_bytes":3800,"max_attempts":3,`+
+		"GET /curings",
+		`200 [{"name":"sort","agent":"sorter","hide_types":null,"queue":"other","page_size_bytes":3800,"max_attempts":3,`+
 			`"timeout_seconds":0,"output":{},"source_path":"…/sort.curing.yaml"}]`,
 		"GET /workers", `200 []`,
 		"GET /jobs", `200 []`,
 		"GET /history", `200 []`,
-		"GET /metrics", `200 {"agents":{},"leather_tool_retry_total":0,"leather_tool_backoff_total":0,"leather_tool_rate_limit_wait_total":0,"leather_outbound_dlq_depth":1}`,
+		"GET /metrics", `200 {"agents":{},"leather_tool_retry_total":0,"leather_tool_backoff_total":0,`+
+			`"leather_tool_rate_limit_wait_total":0,"leather_outbound_dlq_depth":1}`,
 		"GET /cache/stats", `200 {"dir":"…/cache","entry_count":0,"expired_count":0,"size_bytes":0}`,
 		"GET /replay/control?action=pause", `404 …`,
 	)
@@ -98,14 +101,18 @@ func TestClassicTanneryRoutes(t *testing.T) {
 
 func TestClassicWorkerDoesNotRequeueItsImportedItems(t *testing.T) {
 	t.Parallel()
-	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[{"id":1},{"id":2}]`) }))
+	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `[{"id":1},{"id":2}]`)
+	}))
 	t.Cleanup(feed.Close)
 	w := newWorkspace(t)
 	w.write("state/queues/news.jsonl", `{"id":"poll-1","payload":{"id":1},"enqueued_at":1700000000,"attempt_count":0}`)
-	w.write("workers/poll.worker.yaml", "name: poll\ntype: http_poll\ninterval: 1h\nurl: "+feed.URL+"\noutput:\n  queue: news\n  dedup_key: id\n")
+	w.write("workers/poll.worker.yaml",
+		"name: poll\ntype: http_poll\ninterval: 1h\nurl: "+feed.URL+"\noutput:\n  queue: news\n  dedup_key: id\n")
 	p := w.serve(append(onAnyPort, "--worker-dir", "workers")...)
 	w.eventually("the poll", func() bool { return !strings.Contains(p.curl("GET /workers"), `"last_poll_at":0`) })
-	p.answers("GET /workers", `200 [{"name":"poll","type":"http_poll","interval":"1h0m0s","queue":"news","last_poll_at":…,"queue_len":2}]`)
+	p.answers("GET /workers",
+		`200 [{"name":"poll","type":"http_poll","interval":"1h0m0s","queue":"news","last_poll_at":…,"queue_len":2}]`)
 }
 
 func TestClassicRequeueGivesOneMoreTry(t *testing.T) {
@@ -118,7 +125,8 @@ func TestClassicRequeueGivesOneMoreTry(t *testing.T) {
 	w.eventually("a second death", func() bool { return strings.Contains(p.curl("GET /queues/inbox-dlq"), `"attempt_count":4`) })
 	w.wantFailedAttempts(1)
 	_, stderr, code := w.try("", "replay", items[api.Run](w, "runs")[0].Name)
-	if mustMatch(t, stderr, `as its journal does, and fails: .*400`); code != 0 {
+	mustMatch(t, stderr, `as its journal does, and fails: .*400`)
+	if code != 0 {
 		t.Errorf("replaying the failed run: exit %d", code)
 	}
 }
@@ -133,11 +141,13 @@ func TestClassicDevtoolsShowTheFeed(t *testing.T) {
 		"GET /api/devtools/snapshot?"+token, `200 {"version":…"recent_events":[],"bus_stats":{"capacity":4096,"size":0,…}}`,
 		"POST /intake?kind=note&queue=spare", `202 {"hide_id":"hide_note_…","queue":"spare"}`,
 		"GET /api/devtools/snapshot?recent=1&"+token, `200 {…"recent_events":[{"seq":2,…"size":2,"oldest_seq":1,"newest_seq":2,…}}`,
-		"GET /api/devtools/inspect/event/1?"+token, `200 {"kind":"event","id":"1","payload":{"seq":1,…"kind":"intake.received","source":"http",…}}`,
+		"GET /api/devtools/inspect/event/1?"+
+			token, `200 {"kind":"event","id":"1","payload":{"seq":1,…"kind":"intake.received","source":"http",…}}`,
 		"GET /api/devtools/inspect/queue/spare?"+token, `200 {"kind":"queue","id":"spare","payload":{"name":"spare","len":1,…}}`,
 		"GET /api/devtools/inspect/worker/none?"+token, `404 {"error":{"code":"not_found","message":"…"}}`,
 		"GET /api/devtools/inspect/thing/1?"+token, `400 …`,
-		"GET /api/devtools/trace/1?"+token, `200 {"root_seq":1,"depth":6,"nodes":[{"event":{"seq":1,…"cold":false},{"event":{"seq":2,…}]}`,
+		"GET /api/devtools/trace/1?"+
+			token, `200 {"root_seq":1,"depth":6,"nodes":[{"event":{"seq":1,…"cold":false},{"event":{"seq":2,…}]}`,
 		"GET /api/devtools/trace/2?depth=99&"+token, `200 {"root_seq":2,"depth":64,"nodes":[{"event":{"seq":2,…{"event":{"seq":1,…}]}`,
 		"GET /api/devtools/trace/9?"+token, `404 …`,
 		"GET /api/devtools/trace/x?"+token, `400 …`,
@@ -173,17 +183,22 @@ func TestClassicHistoryIsServedKeptAndReplayed(t *testing.T) {
 	p := w.serve(append(onAnyPort, "--agent-dir", "agents", "--persist-runs")...)
 	w.eventually("both runs", func() bool { return strings.Count(p.curl("GET /history"), "agent_name") == 2 })
 	const (
-		record = `{"agent_name":"good","time":{"start_ts":…,"duration_ms":…},"status":"success","tokens":{"prompt":7,"response":2,"total":9},"system_prompt":"Be good.",` +
-			`"turns":[{"prompt":"Hello.","response":"Hi.","prompt_tokens":7,"completion_tokens":2,"total_tokens":9}],"last_response":"Hi."}`
-		jobs = `200 [{"agent_name":"bad","status":"error","last_run":…,"next_run":0,"last_error":"…400…","run_count":1},{"agent_name":"good","status":"success",…"run_count":1}]`
+		record = `{"agent_name":"good","time":{"start_ts":…,"duration_ms":…},"status":"success",` +
+			`"tokens":{"prompt":7,"response":2,"total":9},"system_prompt":"Be good.",` +
+			`"turns":[{"prompt":"Hello.","response":"Hi.","prompt_tokens":7,` +
+			`"completion_tokens":2,"total_tokens":9}],"last_response":"Hi."}`
+		jobs = `200 [{"agent_name":"bad","status":"error","last_run":…,"next_run":0,"last_error":"…400…",` +
+			`"run_count":1},{"agent_name":"good","status":"success",…"run_count":1}]`
 	)
 	shared := []string{"GET /history", `200 […` + record + `…]`, "GET /jobs", jobs, "GET /jobs/none", `404 {"error":"…"}`,
-		"GET /metrics", `200 {"agents":{"bad":{"run_count":1,"error_count":1,…"good":{"run_count":1,"error_count":0,"total_prompt_tokens":7,…"recent_runs":[` + record + `]…`}
+		"GET /metrics", `200 {"agents":{"bad":{"run_count":1,"error_count":1,…"good":{"run_count":1,` +
+			`"error_count":0,"total_prompt_tokens":7,…"recent_runs":[` + record + `]…`}
 	p.answers(append(shared,
 		"GET /jobs/good", `200 {"agent_name":"good",…}`,
 		"GET /status", `200 {"started_at":…,"agent_count":2,"scheduler_tick":"1m0s","max_concurrent_jobs":4}`,
 		"GET /config", `200 {"agent_dir":"…/agents","log_level":"info","log_format":"text","model":"test",…"llm_timeout":"0s",…}`,
-		"GET /snapshot", `200 {"version":…"recent_runs":null,…"schedule":"once","model":"test","system_prompt":"Be good.","user_prompt":"Hello.","tags":["a"],…`)...)
+		"GET /snapshot", `200 {"version":…"recent_runs":null,…"schedule":"once","model":"test",`+
+			`"system_prompt":"Be good.","user_prompt":"Hello.","tags":["a"],…`)...)
 	w.write("saved.json", strings.TrimPrefix(p.curl("GET /snapshot"), "200 "))
 	p.stop()
 	if file := w.onDisk()["state/jobs.json"]; strings.Count(file, `"run_count":1`) != 2 {
@@ -197,20 +212,26 @@ func TestClassicHistoryIsServedKeptAndReplayed(t *testing.T) {
 	}
 	p = replay("replay", "saved.json")
 	p.answers(append(shared, "GET /status", `200 {…"replay_mode":true,"replay_captured_at":…}`, "GET /healthz", `200 …`,
-		"GET /cache/stats", `503 …`, "GET /queues", `200 []`, "POST /intake?kind=x", `404 …`, "GET /replay/control?action=pause", `404 …`)...)
+		"GET /cache/stats", `503 …`, "GET /queues", `200 []`, "POST /intake?kind=x", `404 …`,
+		"GET /replay/control?action=pause", `404 …`)...)
 	p.stop()
 
-	w.write("state/runs/late.jsonl", "torn\n"+`{"agent_name":"late","time":{"start_ts":4000000000,"duration_ms":5},"status":"success"}`)
+	w.write("state/runs/late.jsonl",
+		"torn\n"+`{"agent_name":"late","time":{"start_ts":4000000000,"duration_ms":5},"status":"success"}`)
 	p = replay("serve", "--api", "--replay-live", "state/runs")
 	w.eventually("the first runs", func() bool { return strings.Count(p.curl("GET /history"), "agent_name") == 2 })
 	p.answers(append(shared, "GET /replay/control?action=pause", `200 {"speed":1,"paused":true,"clock_at":…}`,
-		"GET /replay/control?action=speed&speed=NaN", `400 …`, "GET /replay/control?action=speed&speed=1e9", `200 {"speed":1000000000,"paused":true,…}`,
-		"GET /status", `200 {…"agent_count":2,…"replay_live_mode":true,…"replay_paused":true}`, "POST /replay/control?action=resume", `200 {…"paused":false,…}`)...)
+		"GET /replay/control?action=speed&speed=NaN", `400 …`,
+		"GET /replay/control?action=speed&speed=1e9", `200 {"speed":1000000000,"paused":true,…}`,
+		"GET /status", `200 {…"agent_count":2,…"replay_live_mode":true,…"replay_paused":true}`,
+		"POST /replay/control?action=resume", `200 {…"paused":false,…}`)...)
 	w.eventually("the late run", func() bool { return strings.HasPrefix(p.curl("GET /history"), `200 [{"agent_name":"late"`) })
 	mustMatch(t, p.log(), `late.jsonl:1`)
 
 	w.write("empty.json", "{}")
-	for _, args := range [][]string{{"replay", "empty.json"}, {"replay", "none.json"}, {"replay", "-l", "agents"}, {"serve", "--replay", "saved.json"}} {
+	for _, args := range [][]string{
+		{"replay", "empty.json"}, {"replay", "none.json"}, {"replay", "-l", "agents"}, {"serve", "--replay", "saved.json"},
+	} {
 		if _, stderr, code := w.try("", append(args, "--api-addr", "127.0.0.1:0")...); code != 1 {
 			t.Errorf("%v: exit %d, %s", args, code, stderr)
 		}
@@ -238,7 +259,8 @@ func TestReplayOfARunCallsNoModelAndFindsADivergence(t *testing.T) {
 	}
 	for arg, want := range map[string]string{run: `diverges from its journal at step 1: .*Burn it`, "run/none": `not found`} {
 		_, stderr, code := w.try("", "replay", arg)
-		if mustMatch(t, stderr, want); code != 1 {
+		mustMatch(t, stderr, want)
+		if code != 1 {
 			t.Errorf("replay %s: exit %d", arg, code)
 		}
 	}

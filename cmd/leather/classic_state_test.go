@@ -23,23 +23,31 @@ import (
 )
 
 const (
-	oldHide     = `{"id":"hide_note_1","kind":"note","source":"cli","size_bytes":5,"created_at":1700000001,"metadata":{"event_type":"push"}}`
-	oldItem     = `{"id":"item_1","payload":{"hide_id":"hide_note_1","curing":"sort"},"enqueued_at":1700000001,"attempt_count":1,"curing_name":"sort","hide_id":"hide_note_1","hide_kind":"note"}`
-	oldArtifact = `{"id":"artifact_1","hide_id":"hide_note_0","hide_kind":"note","curing_name":"sort","agent_name":"sorter","queue":"inbox","content":"done before","created_at":1700000000}`
+	oldHide = `{"id":"hide_note_1","kind":"note","source":"cli","size_bytes":5,` +
+		`"created_at":1700000001,"metadata":{"event_type":"push"}}`
+	oldItem = `{"id":"item_1","payload":{"hide_id":"hide_note_1","curing":"sort"},"enqueued_at":1700000001,` +
+		`"attempt_count":1,"curing_name":"sort","hide_id":"hide_note_1","hide_kind":"note"}`
+	oldArtifact = `{"id":"artifact_1","hide_id":"hide_note_0","hide_kind":"note","curing_name":"sort","agent_name":"sorter",` +
+		`"queue":"inbox","content":"done before","created_at":1700000000}`
 )
 
 // oldState is what classic leather leaves on disk, by its path in a snapshot.
 var oldState = map[string]string{
-	"state/queues/inbox.jsonl":      "\ufeff" + oldItem + "\r\n{\"id\":\"torn\n" + `{"id":"item_2","payload":{},"enqueued_at":1700000002,"attempt_count":0,"hide_id":"hide_note_2"}` + "\n",
-	"state/queues/inbox-dlq.jsonl":  `{"id":"item_3","payload":{},"enqueued_at":1700000003,"attempt_count":3,"hide_id":"hide_note_3"}` + "\n",
+	"state/queues/inbox.jsonl": "\ufeff" + oldItem + "\r\n{\"id\":\"torn\n" +
+		`{"id":"item_2","payload":{},"enqueued_at":1700000002,"attempt_count":0,"hide_id":"hide_note_2"}` + "\n",
+	"state/queues/inbox-dlq.jsonl": `{"id":"item_3","payload":{},"enqueued_at":1700000003,` +
+		`"attempt_count":3,"hide_id":"hide_note_3"}` + "\n",
 	"state/queues/scan/x-dlq.jsonl": `{"id":"item_4","payload":null,"enqueued_at":1700000004,"attempt_count":2}`,
-	"state/queues/outbound-dlq.jsonl": `{"id":"odlq_1","agent_name":"sorter","payload":{"tool":"fetch","target":"example.org","error":"status 502"},` +
+	"state/queues/outbound-dlq.jsonl": `{"id":"odlq_1","agent_name":"sorter","payload":{"tool":"fetch",` +
+		`"target":"example.org","error":"status 502"},` +
 		`"enqueued_at":1700000005,"attempt_count":1,"tool_name":"fetch","tool_target":"example.org"}`,
-	"tannery/hides/hide_note_1/meta.json":    oldHide,
-	"tannery/hides/hide_note_1/content":      "first",
-	"tannery/hides/hide_note_2/meta.json":    `{"id":"hide_note_2","kind":"note","source":"cli","size_bytes":6,"created_at":1700000002}`,
-	"tannery/hides/hide_note_2/content":      "second",
-	"tannery/hides/hide_note_3/meta.json":    `{"id":"hide_note_3","kind":"note","source":"cli","size_bytes":5,"created_at":1700000003}`,
+	"tannery/hides/hide_note_1/meta.json": oldHide,
+	"tannery/hides/hide_note_1/content":   "first",
+	"tannery/hides/hide_note_2/meta.json": `{"id":"hide_note_2","kind":"note","source":"cli",` +
+		`"size_bytes":6,"created_at":1700000002}`,
+	"tannery/hides/hide_note_2/content": "second",
+	"tannery/hides/hide_note_3/meta.json": `{"id":"hide_note_3","kind":"note","source":"cli",` +
+		`"size_bytes":5,"created_at":1700000003}`,
 	"tannery/hides/hide_note_3/content":      "third",
 	"tannery/artifacts/sort/artifact_1.json": oldArtifact,
 }
@@ -50,7 +58,8 @@ var withTannery = []string{"--tannery", "tannery.yaml", "--agent-dir", "agents"}
 func newTannery(t *testing.T, files map[string]string) *workspace {
 	t.Helper()
 	w := newWorkspace(t)
-	w.write("tannery.yaml", "hide_dir: tannery/hides\nartifact_dir: tannery/artifacts\ncuring_dir: curings\nqueues:\n  inbox:\n    concurrency: 1\n  spare:\n    concurrency: 1\n")
+	w.write("tannery.yaml", "hide_dir: tannery/hides\nartifact_dir: tannery/artifacts\ncuring_dir: curings\n"+
+		"queues:\n  inbox:\n    concurrency: 1\n  spare:\n    concurrency: 1\n")
 	w.write("curings/sort.curing.yaml", "name: sort\nagent: sorter\nqueue: inbox\n")
 	w.write("agents/sorter.agent.md", "---\nname: sorter\n---\nSort it.\n")
 	for name, content := range files {
@@ -69,7 +78,8 @@ func (w *workspace) onDisk() map[string]string {
 	w.t.Helper()
 	files := map[string]string{}
 	if err := fs.WalkDir(os.DirFS(w.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if files[name] = "dir"; err == nil && entry.Type().IsRegular() {
+		files[name] = "dir"
+		if err == nil && entry.Type().IsRegular() {
 			var data []byte
 			data, err = os.ReadFile(w.path(name))
 			files[name] = string(data)
@@ -148,7 +158,9 @@ func TestClassicCommandsThatRaceImportOnce(t *testing.T) {
 
 func TestExpiredArtifactsStayGoneThoughTheirFilesRemain(t *testing.T) {
 	t.Parallel()
-	w := newTannery(t, map[string]string{"tannery/hides/hide_note_1/meta.json": oldHide, "tannery/hides/hide_note_1/content": "first"})
+	w := newTannery(t, map[string]string{
+		"tannery/hides/hide_note_1/meta.json": oldHide, "tannery/hides/hide_note_1/content": "first",
+	})
 	p := w.serve(withTannery...)
 	w.ingest("sort", "text")
 	w.awaitArtifactFiles(1)
@@ -193,10 +205,12 @@ func tarball(t *testing.T, files map[string]string, more ...tar.Header) string {
 
 func TestSnapshotRestoresAClassicArchive(t *testing.T) {
 	t.Parallel()
-	w := newTannery(t, map[string]string{"old.tar.gz": tarball(t, oldState, tar.Header{Name: "state/queues/", Typeflag: tar.TypeDir})})
+	w := newTannery(t,
+		map[string]string{"old.tar.gz": tarball(t, oldState, tar.Header{Name: "state/queues/", Typeflag: tar.TypeDir})})
 	stdout, stderr, _ := w.try("", "snapshot", "restore", "--input", "old.tar.gz")
 	mustMatch(t, stdout+stderr, `^snapshot restored: 4 files → .*/state\n`, `skipped 7 .*--tannery`)
-	if _, stderr, code := w.try("", "snapshot", "restore", "--input", "old.tar.gz"); code != 1 || !strings.Contains(stderr, "--force") {
+	if _, stderr, code := w.try("", "snapshot", "restore", "--input", "old.tar.gz"); code != 1 ||
+		!strings.Contains(stderr, "--force") {
 		t.Errorf("over content: exit %d, %s", code, stderr)
 	}
 	mustMatch(t, w.tanned("snapshot", "restore", "--input", "old.tar.gz", "--force"), `restored: 11 files`)
@@ -214,7 +228,8 @@ func TestSnapshotOfARunningServerResumesElsewhere(t *testing.T) {
 	w.ingest("sort", "in flight")
 	w.model.Await(2)
 	mustMatch(t, w.tanned("snapshot", "save", "--output", "s.tar.gz"), `^snapshot saved: s.tar.gz \(2 files, .*\)\n$`)
-	if _, stderr, code := w.try("", "snapshot", "restore", "--input", "s.tar.gz", "--force"); code != 1 || !strings.Contains(stderr, "locked") {
+	_, stderr, code := w.try("", "snapshot", "restore", "--input", "s.tar.gz", "--force")
+	if code != 1 || !strings.Contains(stderr, "locked") {
 		t.Errorf("under a server: exit %d, %s", code, stderr)
 	}
 
@@ -257,19 +272,25 @@ func TestSnapshotRestoreThatFailsChangesNothing(t *testing.T) {
 	for name, c := range map[string]struct{ archive, want string }{
 		"an entry that climbs out": {tarball(t, oldState, tar.Header{Name: "state/queues/../../out"}), "leads outside"},
 		"an absolute entry":        {tarball(t, oldState, tar.Header{Name: filepath.Join(t.TempDir(), "out")}), "leads outside"},
-		"a link":                   {tarball(t, oldState, tar.Header{Name: "state/runs/l", Typeflag: tar.TypeSymlink, Linkname: "x"}), "link"},
-		"too much":                 {tarball(t, oldState, tar.Header{Name: "state/runs/big", Size: 33 << 30}), "limit of 32 GiB"},
-		"a cut archive":            {whole[:len(whole)-4], "unexpected EOF"},
-		"no archive":               {"plain text, and more of it", "not a tar.gz"},
-		"a newer archive":          {tarball(t, map[string]string{"format": "2\n"}), "newer"},
-		"a newer database":         {tarball(t, map[string]string{"state/leather.db": newerDatabase(t)}), "newer"},
-		"no database":              {tarball(t, map[string]string{"state/leather.db": strings.Repeat("text", 999)}), "database cannot be used"},
-		"an empty database":        {tarball(t, map[string]string{"state/leather.db": ""}), "database cannot be used"},
-		"a directory in the way":   {tarball(t, oldState, tar.Header{Name: "state/runs/kept"}), "is a directory"},
+		"a link": {
+			tarball(t, oldState, tar.Header{Name: "state/runs/l", Typeflag: tar.TypeSymlink, Linkname: "x"}), "link",
+		},
+		"too much":         {tarball(t, oldState, tar.Header{Name: "state/runs/big", Size: 33 << 30}), "limit of 32 GiB"},
+		"a cut archive":    {whole[:len(whole)-4], "unexpected EOF"},
+		"no archive":       {"plain text, and more of it", "not a tar.gz"},
+		"a newer archive":  {tarball(t, map[string]string{"format": "2\n"}), "newer"},
+		"a newer database": {tarball(t, map[string]string{"state/leather.db": newerDatabase(t)}), "newer"},
+		"no database": {
+			tarball(t, map[string]string{"state/leather.db": strings.Repeat("text", 999)}), "database cannot be used",
+		},
+		"an empty database":      {tarball(t, map[string]string{"state/leather.db": ""}), "database cannot be used"},
+		"a directory in the way": {tarball(t, oldState, tar.Header{Name: "state/runs/kept"}), "is a directory"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := newTannery(t, map[string]string{"a.tar.gz": c.archive, "state/queues/inbox.jsonl": "mine", "state/runs/kept/file": "mine"})
+			w := newTannery(t, map[string]string{
+				"a.tar.gz": c.archive, "state/queues/inbox.jsonl": "mine", "state/runs/kept/file": "mine",
+			})
 			before := w.onDisk()
 			_, stderr, code := w.try("", append([]string{"snapshot", "restore", "--input", "a.tar.gz", "--force"}, withTannery...)...)
 			if code != 1 || !strings.Contains(stderr, c.want) {
