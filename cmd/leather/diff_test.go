@@ -21,7 +21,8 @@ func manifests(lines ...string) string {
 	var b strings.Builder
 	for _, line := range lines {
 		parts := strings.SplitN(line, " ", 3)
-		b.WriteString("---\napiVersion: leather/v1\nkind: " + parts[0] + "\nmetadata: {name: " + parts[1] + "}\nspec: " + parts[2] + "\n")
+		b.WriteString("---\napiVersion: leather/v1\nkind: " + parts[0] + "\nmetadata: {name: " +
+			parts[1] + "}\nspec: " + parts[2] + "\n")
 	}
 	return b.String()
 }
@@ -45,9 +46,12 @@ func TestDiffFollowsAChangeToItsConsequences(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	kept := []string{
-		"Agent sorter {systemPrompt: Sort., toolsets: [repo]}", "Agent writer {systemPrompt: Write., modelRef: big}", "Agent idle {systemPrompt: Rest.}",
-		"Curing triage {agent: sorter, queue: inbox}", "Curing drafts {agent: writer, queue: drafts}", "Curing rest {agent: idle, queue: rest}",
-		"Eval sorts {agent: sorter, gate: true, cases: [{name: a, input: b, expect: {contains: [b]}}]}", "Curing orphan {agent: gone, queuePrefix: join}",
+		"Agent sorter {systemPrompt: Sort., toolsets: [repo]}", "Agent writer {systemPrompt: Write., modelRef: big}",
+		"Agent idle {systemPrompt: Rest.}",
+		"Curing triage {agent: sorter, queue: inbox}", "Curing drafts {agent: writer, queue: drafts}",
+		"Curing rest {agent: idle, queue: rest}",
+		"Eval sorts {agent: sorter, gate: true, cases: [{name: a, input: b, expect: {contains: [b]}}]}",
+		"Curing orphan {agent: gone, queuePrefix: join}",
 	}
 	w.write("site/kept.yaml", manifests(kept...))
 	w.write("site/edited.yaml", manifests(
@@ -62,16 +66,19 @@ func TestDiffFollowsAChangeToItsConsequences(t *testing.T) {
 	w.write("site/edited.yaml", manifests(
 		"Toolset repo {tools: [shell, write_file, 'gh__*']}",
 		"Model big {provider: echo, model: two}", "MCPServer gh {command: gh-mcp, env: {GH_TOKEN: {env: NEW}}}",
-		"Lifecycle daily {agent: sorter, schedule: '30 7 29 2 *', timeZone: UTC, prompt: Run., hooks: {preRun: TOKEN=hunter2-new sync}}", "Queue drafts {concurrency: 2}"))
+		"Lifecycle daily {agent: sorter, schedule: '30 7 29 2 *', timeZone: UTC, prompt: Run., hooks: "+
+			"{preRun: TOKEN=hunter2-new sync}}", "Queue drafts {concurrency: 2}"))
 	out := w.differs("-f site --prune",
 		`^- spec.tools: \[read_file, write_file, gh__\*\]\n\+ spec.tools: \[shell, write_file, gh__\*\]$`,
 		`spec.hooks.preRun: a hidden value changes`, `^curing/archive pruned$`,
 		`agent/sorter gets a new revision, through toolset/repo$`, `agent/sorter is gated by eval/sorts`,
 		`^! agent/sorter gains tools: shell$`, `agent/sorter loses tools: read_file$`,
 		`^! agent/sorter no longer needs approval for gh__merge_\*, write_file$`,
-		`agent/writer gets a new revision, through model/big`, `agent/writer is gated by no Eval`, `curing/drafts is affected through model/big, queue/drafts$`,
+		`agent/writer gets a new revision, through model/big`, `agent/writer is gated by no Eval`,
+		`curing/drafts is affected through model/big, queue/drafts$`,
 		`curing/triage is affected through .*toolset/repo`, `lifecycle/daily is affected through .*toolset/repo`,
-		`lifecycle/daily changes its own prompt, which is not gated`, `lifecycle/daily next runs at .*02-29 07:30:00 UTC, instead of .*02-29 09:00:00 UTC`,
+		`lifecycle/daily changes its own prompt, which is not gated`,
+		`lifecycle/daily next runs at .*02-29 07:30:00 UTC, instead of .*02-29 09:00:00 UTC`,
 		`mcpserver/gh restarts`, `curing/archive stops`, `^! curing/orphan cannot run: agent "gone" not found`,
 		`^! queue/old is left with no consumer, and 2 items wait`, `^! queue/join/7 is left with no consumer, and 1 item waits`)
 	if found := regexp.MustCompile(`hunter2|agent/idle|curing/rest|queue/inbox`).FindString(out); found != "" {
@@ -113,7 +120,8 @@ func TestDiffReplaysWithoutActing(t *testing.T) {
 	site("Dig.")
 	w.env = append(w.env, "COLUMNS=110")
 	want := []string{`(?s)input +third.*input +second`, `^answer +Sort known-crash +│ Dig. known-crash$`,
-		`^tools +lookup {"q":"crash"} +│ lookup {"q":"more"} \(not in the journal\)\n +│ lookup {"q":"crash"}$`, `^tokens +\d+ +│ \d+ \([+-]\d+\)$`}
+		`^tools +lookup {"q":"crash"} +│ lookup {"q":"more"} \(not in the journal\)\n +│ lookup {"q":"crash"}$`,
+		`^tokens +\d+ +│ \d+ \([+-]\d+\)$`}
 	out := w.differs("-f site --replay 2", want...)
 	for line := range strings.Lines(out) {
 		if console.Cells(line) > 111 || strings.Contains(line, "first") {
@@ -129,7 +137,8 @@ func TestDiffReplaysWithoutActing(t *testing.T) {
 	}
 	w.shows(`^next +\w+ +3 `, "get", "queues")
 	w.model.SetDown(http.StatusServiceUnavailable)
-	if stdout, stderr, code := w.try("", "diff", "-f", "site", "--replay", "1"); code != 2 || !strings.Contains(stdout, "+ spec.systemPrompt: Dig.") {
+	stdout, stderr, code := w.try("", "diff", "-f", "site", "--replay", "1")
+	if code != 2 || !strings.Contains(stdout, "+ spec.systemPrompt: Dig.") {
 		t.Errorf("with the model down: exit %d\n%s%s", code, stdout, stderr)
 	}
 }
@@ -143,10 +152,13 @@ func TestDiffReplayOffersMCPToolsFromTheJournal(t *testing.T) {
 		}
 		return modeltest.Response{Content: r.LastUser() + " " + r.Last().Content}
 	})
-	w.write("site/tools.json", `{"tools": [{"name": "count", "description": "Counts calls.", "command": "sh", "args": ["-c", "echo >> calls; echo counted"]}]}`)
+	w.write("site/tools.json", `{"tools": [{"name": "count", "description": "Counts calls.", `+
+		`"command": "sh", "args": ["-c", "echo >> calls; echo counted"]}]}`)
 	site := func(prompt string) {
-		w.write("site/all.yaml", manifests("MCPServer sh {command: sh, args: [-c, 'echo >> starts; exec leather shell-mcp tools.json']}",
-			"Agent counter {systemPrompt: Count., tools: ['sh__*']}", "Lifecycle daily {agent: counter, schedule: once, prompt: "+prompt+"}"))
+		w.write("site/all.yaml",
+			manifests("MCPServer sh {command: sh, args: [-c, 'echo >> starts; exec leather shell-mcp tools.json']}",
+				"Agent counter {systemPrompt: Count., tools: ['sh__*']}",
+				"Lifecycle daily {agent: counter, schedule: once, prompt: "+prompt+"}"))
 	}
 	site("Early")
 	w.run("apply", "-f", "site")
@@ -180,7 +192,8 @@ func TestDiffReplayBlamesNoAgentForAModelThatWasLoading(t *testing.T) {
 		return modeltest.Response{Content: r.LastUser()}
 	})
 	site := func(prompt string) {
-		w.write("site/all.yaml", manifests("Agent echo {systemPrompt: Echo., timeout: 3s}", "Lifecycle daily {agent: echo, schedule: once, prompt: "+prompt+"}"))
+		w.write("site/all.yaml", manifests("Agent echo {systemPrompt: Echo., timeout: 3s}",
+			"Lifecycle daily {agent: echo, schedule: once, prompt: "+prompt+"}"))
 	}
 	site("Early")
 	w.run("apply", "-f", "site")
@@ -208,9 +221,12 @@ func TestDiffOfAPullRequest(t *testing.T) {
 	w.write("seed/site/sorter.yaml", manifests("Agent sorter {systemPrompt: Sort.}"))
 	w.write("seed/site/triage.yaml", manifests("Curing triage {agent: sorter, queue: inbox}"))
 	w.write("seed/site/notes/SKILL.md", "---\nname: notes\ndescription: Notes.\n---\nTake notes.\n")
-	w.write("seed/site/gh.skill.yaml", "name: gh\ntools:\n- name: issues\n  http:\n    url: http://127.0.0.1/\n    headers: {Authorization: hunter2-literal}\n")
+	w.write("seed/site/gh.skill.yaml",
+		"name: gh\ntools:\n- name: issues\n  http:\n    url: http://127.0.0.1/\n    headers: {Authorization: hunter2-literal}\n")
 	w.write("seed/other/stray.yaml", manifests("Agent stray {systemPrompt: No.}"))
-	for _, args := range []string{"init seed", "-C seed add .", "-C seed commit -m one", "clone --bare seed remote.git", "clone remote.git pr"} {
+	for _, args := range []string{
+		"init seed", "-C seed add .", "-C seed commit -m one", "clone --bare seed remote.git", "clone remote.git pr",
+	} {
 		git(args)
 	}
 	w.pipe(manifests("Source config {git: {url: 'file://"+w.path("remote.git")+"', path: site}}"), "apply", "-f", "-")

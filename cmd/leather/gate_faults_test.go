@@ -172,7 +172,8 @@ func TestGateJudgesFiftyAgentsAtOnce(t *testing.T) {
 	all := func(prompt func(int) string) (text string) {
 		for i := range 50 {
 			name := fmt.Sprint("a", i)
-			text += declaration("Agent", name, "systemPrompt: "+prompt(i)) + strings.Replace(gateYAML(name, "gate: true"), "sorter", name, 1)
+			text += declaration("Agent", name, "systemPrompt: "+prompt(i)) +
+				strings.Replace(gateYAML(name, "gate: true"), "sorter", name, 1)
 		}
 		return text
 	}

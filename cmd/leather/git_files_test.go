@@ -14,7 +14,8 @@ func TestGitKeepsWhatRunsAndOutputsWrite(t *testing.T) {
 	w := newWorkspace(t)
 	r := w.repository("config")
 	commit := r.push("ws/c.yaml", echoCuring, "ws/kept.md", "committed\n",
-		"ws/a.yaml", resourceYAML("Agent", "a", "{systemPrompt: x, hooks: {preRun: 'mkdir -p memory; echo x >> memory/notes; cp memory/notes "+w.path("seen")+"'}}"),
+		"ws/a.yaml", resourceYAML("Agent", "a",
+			"{systemPrompt: x, hooks: {preRun: 'mkdir -p memory; echo x >> memory/notes; cp memory/notes "+w.path("seen")+"'}}"),
 		"ws/l.yaml", agentYAML("b", "x")+resourceYAML("Lifecycle", "l",
 			"{agent: b, schedule: once, prompt: Report, output: [{type: file, path: out/report.md}, {type: file, path: kept.md}]}"))
 	w.serve()
@@ -42,7 +43,9 @@ func TestGitKeepsWhatRunsAndOutputsWrite(t *testing.T) {
 	}
 
 	w.run("delete", "source/config", "--prune")
-	want := []string{w.path(home + "commits/" + commit + "/config/ws/memory/notes"), aside[0], w.path(home + "work/ws/out/report.md")}
+	want := []string{
+		w.path(home + "commits/" + commit + "/config/ws/memory/notes"), aside[0], w.path(home + "work/ws/out/report.md"),
+	}
 	var left []string
 	if !poll(func() bool {
 		left = nil

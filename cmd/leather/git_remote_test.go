@@ -28,7 +28,9 @@ func TestGitOverHTTPS(t *testing.T) {
 	r := w.repository("config")
 	commit := r.push("a.yaml", agentYAML("a", "one"))
 	program, _ := exec.LookPath("git")
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + w.dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{
+		Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + w.dir, "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	var hung atomic.Bool
 	site := httptest.NewUnstartedServer(http.HandlerFunc(func(reply http.ResponseWriter, req *http.Request) {
 		switch _, password, _ := req.BasicAuth(); {

@@ -17,7 +17,8 @@ func TestGitCommitLandsWholeOrNotAtAll(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	r := w.repository("config")
-	first := r.push("ws/a.yaml", agentYAML("a", "one"), "ws/c.yaml", echoCuring, "ws/old.yaml", agentYAML("old", "x"), "other.yaml", agentYAML("outside", "x"))
+	first := r.push("ws/a.yaml", agentYAML("a", "one"), "ws/c.yaml", echoCuring, "ws/old.yaml",
+		agentYAML("old", "x"), "other.yaml", agentYAML("outside", "x"))
 	server := w.serve()
 	w.follow("config", "url: 'file://"+r.bare+"', path: ws")
 	w.sourceIs("config", "Ready", first, first)
@@ -26,7 +27,8 @@ func TestGitCommitLandsWholeOrNotAtAll(t *testing.T) {
 
 	bad := r.push("ws/a.yaml", agentYAML("a", "two"), "ws/old.yaml", "", "ws/b.yaml", resourceYAML("Agent", "b", "{systemPromt: x}"))
 	w.run("trigger", "source/config")
-	wantParts(t, w.sourceIs("config", "InvalidFiles", first, bad), bad[:12]+" is not applied: ws/b.yaml:5", first[:12]+" keeps running")
+	wantParts(t, w.sourceIs("config", "InvalidFiles", first, bad),
+		bad[:12]+" is not applied: ws/b.yaml:5", first[:12]+" keeps running")
 	w.wantPrompt("a", "one")
 	w.wantPrompt("old", "x")
 
@@ -38,10 +40,12 @@ func TestGitCommitLandsWholeOrNotAtAll(t *testing.T) {
 	_, warning, _ := w.try("", "delete", "agent/a")
 	wantParts(t, warning, "source/config owns agent/a", "ws/a.yaml")
 	w.serve()
-	wantParts(t, w.sourceIs("config", "FetchFailed", first, bad), "does not appear to be a git repository", first[:12]+" keeps running")
+	wantParts(t, w.sourceIs("config", "FetchFailed", first, bad),
+		"does not appear to be a git repository", first[:12]+" keeps running")
 	w.ingest("c", "hello")
 	w.answersOf("c", 1)
-	if run, artifact := items[api.Run](w, "runs")[0], items[api.Artifact](w, "artifacts")[0]; run.Commit != first || artifact.Commit != first {
+	run, artifact := items[api.Run](w, "runs")[0], items[api.Artifact](w, "artifacts")[0]
+	if run.Commit != first || artifact.Commit != first {
 		t.Errorf("the run records %q and the artifact %q, want %s", run.Commit, artifact.Commit, first)
 	}
 
@@ -105,7 +109,9 @@ func TestGitSymlinks(t *testing.T) {
 	w.wantPrompt("a", "shared")
 	r.git("remote", "add", "origin", r.bare)
 	w.run("diff", "-f", "config")
-	for _, target := range []string{w.path("private"), "../../../../../../private", "../top/..", "missing/../../..", "../elsewhere"} {
+	for _, target := range []string{
+		w.path("private"), "../../../../../../private", "../top/..", "missing/../../..", "../elsewhere",
+	} {
 		r.link("ws/out", target)
 		w.refuses("would refuse the commit: ws/out: is a symlink", "diff", "-f", "config")
 		bad := r.push()
@@ -142,7 +148,8 @@ func TestGitDriftAndIdleness(t *testing.T) {
 	w.shows(`^a +True`, "get", "agents")
 
 	_, refusal, code := w.try(agentYAML("a", "mine"), "apply", "-f", "-")
-	if wantParts(t, refusal, "a.yaml:2 in the repository of source/config, which owns it"); code == 0 {
+	wantParts(t, refusal, "a.yaml:2 in the repository of source/config, which owns it")
+	if code == 0 {
 		t.Error("apply took a Source's resource")
 	}
 	_, warning, _ := w.try(agentYAML("a", "mine"), "apply", "--force", "-f", "-")
@@ -164,7 +171,8 @@ func TestGitMovesKeepState(t *testing.T) {
 	w := newWorkspace(t)
 	r := w.repository("config")
 	x, y := agentYAML("x", "x"), agentYAML("y", "y")
-	commit := r.push("left/x.yaml", x, "left/k.yaml", agentYAML("k", "k"), "left/l.yaml", agentYAML("l", "l"), "right/y.yaml", y, "right/r.yaml", agentYAML("r", "r"))
+	commit := r.push("left/x.yaml", x, "left/k.yaml", agentYAML("k", "k"), "left/l.yaml",
+		agentYAML("l", "l"), "right/y.yaml", y, "right/r.yaml", agentYAML("r", "r"))
 	w.write("ws/w.yaml", agentYAML("w", "w"))
 	w.serve("-f", "ws")
 	for _, side := range []string{"left", "right"} {
@@ -212,7 +220,8 @@ func TestGitCommitDisturbsOnlyWhatItTouches(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	r := w.repository("config")
-	wait := "touch " + w.path("began") + "; until [ -e " + w.path("go") + " ]; do sleep 0.05; done; cat version >> " + w.path("seen") + "; echo x >> README.md"
+	wait := "touch " + w.path("began") + "; until [ -e " + w.path("go") + " ]; do sleep 0.05; done; cat version >> " +
+		w.path("seen") + "; echo x >> README.md"
 	first := r.push("version", "one\n", "c.yaml", echoCuring,
 		"a.yaml", resourceYAML("Agent", "a", "{systemPrompt: x, skills: [greet], hooks: {preRun: '"+wait+"'}}"),
 		"greet/SKILL.md", "---\nname: greet\ndescription: Greets.\n---\nSay hello.\n",
@@ -235,7 +244,8 @@ func TestGitCommitDisturbsOnlyWhatItTouches(t *testing.T) {
 		t.Errorf("the runs saw %q, want each its own commit's file", got)
 	}
 	after, now := w.agentNamed("a"), items[api.MCPServer](w, "mcpservers")[0]
-	if after.Generation != 1 || after.Status.Revision != before.Status.Revision || now.Generation != 1 || now.Status.PID != server.Status.PID {
+	if after.Generation != 1 || after.Status.Revision != before.Status.Revision ||
+		now.Generation != 1 || now.Status.PID != server.Status.PID {
 		t.Errorf("the commit disturbed what it did not change:\n%+v\n%+v", after, now)
 	}
 	if all := w.run("get", "all", "-o", "json"); strings.Contains(all, "hunter2") || strings.Contains(all, "scratch") {

@@ -18,7 +18,8 @@ func declaration(kind, name, spec string) string {
 
 // gateYAML passes an agent whose prompt holds "good", as the model answers with its prompt.
 func gateYAML(name, more string) string {
-	return declaration("Eval", name, "agent: sorter, "+more+", cases: [{name: crash-report, input: probe, expect: {contains: [good]}}]")
+	return declaration("Eval", name,
+		"agent: sorter, "+more+", cases: [{name: crash-report, input: probe, expect: {contains: [good]}}]")
 }
 
 // gated is a workspace with the agent sorter, and the curing triage to give it real items.
@@ -33,7 +34,8 @@ func newGated(t *testing.T) *gated {
 }
 
 func (g *gated) declare(agent string, others ...string) {
-	g.write("c/all.yaml", declaration("Agent", "sorter", agent)+declaration("Curing", "triage", "agent: sorter, queue: inbox")+strings.Join(others, ""))
+	g.write("c/all.yaml",
+		declaration("Agent", "sorter", agent)+declaration("Curing", "triage", "agent: sorter, queue: inbox")+strings.Join(others, ""))
 }
 
 func (g *gated) apply(agent string, others ...string) {
@@ -135,7 +137,8 @@ func TestGateHoldsAFirstRevision(t *testing.T) {
 	g.serve()
 	g.run("ingest", "--queue", "inbox", "--kind", "note", g.file("early", "early item"))
 	g.declare("systemPrompt: bad one", gateYAML("check", "gate: true"))
-	g.says(1, "applied, but agent/sorter has not rolled out: EvalFailed.*nothing serves", "apply", "-f", "c", "--wait", "--timeout", "10m")
+	g.says(1, "applied, but agent/sorter has not rolled out: EvalFailed.*nothing serves",
+		"apply", "-f", "c", "--wait", "--timeout", "10m")
 	g.shows("triage +False .*waits for agent/sorter.*crash-report", "get", "curings")
 	g.says(1, "nothing serves", "run", "agent/sorter")
 	if n := len(g.model.Requests()); n != 1 {
@@ -188,7 +191,8 @@ func TestGateCoversSkillsModelsAndSubagents(t *testing.T) {
 	g.serve()
 	const agent = "modelRef: m, skills: [style], tools: ['look*']"
 	skill := func(name, text, tool string) string {
-		return declaration("Skill", name, fmt.Sprintf("systemPromptAppend: %s, tools: [{name: %s, http: {url: '%s'}}]", text, tool, g.model.URL))
+		return declaration("Skill", name,
+			fmt.Sprintf("systemPromptAppend: %s, tools: [{name: %s, http: {url: '%s'}}]", text, tool, g.model.URL))
 	}
 	model := func(id string) string { return declaration("Model", "m", "endpoint: '"+g.model.URL+"', model: "+id) }
 	rest := gateYAML("check", "gate: true") + declaration("Agent", "boss", "subagents: [sorter]") +
