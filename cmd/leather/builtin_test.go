@@ -23,8 +23,9 @@ func newWorkbench(t *testing.T, fields string, calls ...string) workbench {
 	t.Parallel()
 	w := workbench{newWorkspace(t)}
 	w.write("shop/hand.yaml", officeResource("Agent", "hand", "systemPrompt: Work, toolRounds: 20, "+fields))
-	w.write("shop/rest.yaml", officeResource("Toolset", "files", `tools: ["*_file"]`)+officeResource("Curing", "job", "agent: hand, queue: inbox")+
-		officeResource("Skill", "own", fmt.Sprintf("tools: [{name: list_files, description: ours, http: {url: %q}}]", w.model.URL)))
+	w.write("shop/rest.yaml",
+		officeResource("Toolset", "files", `tools: ["*_file"]`)+officeResource("Curing", "job", "agent: hand, queue: inbox")+
+			officeResource("Skill", "own", fmt.Sprintf("tools: [{name: list_files, description: ours, http: {url: %q}}]", w.model.URL)))
 	w.model.Reply(func(req modeltest.Request) modeltest.Response {
 		var results []string
 		for _, m := range req.Messages {
@@ -85,7 +86,8 @@ func TestADeclaredAgentHasOnlyTheBuiltinsThatItNames(t *testing.T) {
 
 func TestValidateSuggestsABuiltin(t *testing.T) {
 	w := newWorkbench(t, "tools: [raed_file]")
-	if stdout, stderr, code := w.try("", "validate", "-f", "shop"); code == 0 || !strings.Contains(stdout+stderr, `did you mean "read_file"`) {
+	stdout, stderr, code := w.try("", "validate", "-f", "shop")
+	if code == 0 || !strings.Contains(stdout+stderr, `did you mean "read_file"`) {
 		t.Errorf("exit %d: %s%s", code, stdout, stderr)
 	}
 }
@@ -151,7 +153,8 @@ func TestTheWebToolsFollowTheSettings(t *testing.T) {
 		fmt.Fprintf(w, `{"web":{"results":[{"title":"Key %s"}]}}`, r.Header.Get("X-Subscription-Token"))
 	}))
 	defer site.Close()
-	w := newWorkbench(t, "tools: [web_search, fetch_page]", `web_search {"query":"oak"}`, fmt.Sprintf(`fetch_page {"url":%q}`, site.URL))
+	w := newWorkbench(t, "tools: [web_search, fetch_page]", `web_search {"query":"oak"}`,
+		fmt.Sprintf(`fetch_page {"url":%q}`, site.URL))
 	w.env = append(w.env, "LEATHER_BRAVE_API_KEY=a-key-for-brave", "LEATHER_BRAVE_URL="+site.URL, "LEATHER_DUCKDUCKGO_URL="+site.URL)
 	w.answers("setting fetch_allow_hosts can open it")
 	w.answers(`done|1. Key [REDACTED]|{"web":`, "--fetch-allow-hosts", site.Listener.Addr().String())

@@ -38,7 +38,8 @@ func (w *workspace) atTerminal(args ...string) *chatTerminal {
 		_ = p.cmd.Wait()
 	}()
 	w.t.Cleanup(func() {
-		if p.kill(); w.t.Failed() || strings.Contains(p.log(), "DATA RACE") {
+		p.kill()
+		if w.t.Failed() || strings.Contains(p.log(), "DATA RACE") {
 			w.t.Errorf("the screen:\n%q", p.log())
 		}
 		keyboard.Close()
@@ -65,7 +66,8 @@ func (c *chatTerminal) press(keys string, texts ...string) {
 
 func (c *chatTerminal) leave(keys string) {
 	c.t.Helper()
-	if c.press(keys); c.wait() != 0 {
+	c.press(keys)
+	if c.wait() != 0 {
 		c.t.Errorf("exit %d", c.wait())
 	}
 }
@@ -87,7 +89,8 @@ func TestChatLineEditor(t *testing.T) {
 		{"see \x1b[200~a\rb\x1b[201~\r", "see a\nb"},
 		{"/rev\tit\r", "Be strict.\n\nArguments: it"},
 	} {
-		if c.press(step[0], "re: ", "> "); w.newestRequest().LastUser() != step[1] {
+		c.press(step[0], "re: ", "> ")
+		if w.newestRequest().LastUser() != step[1] {
 			t.Errorf("%q sent %q, want %q", step[0], w.newestRequest().LastUser(), step[1])
 		}
 	}
@@ -154,14 +157,16 @@ func TestChatAsksBeforeADangerousCommand(t *testing.T) {
 	// A server refuses a conversation in which a call has no result.
 	open := 0
 	for _, m := range w.newestRequest().Messages {
-		if open += len(m.ToolCalls); m.Role == "tool" {
+		open += len(m.ToolCalls)
+		if m.Role == "tool" {
 			open--
 		}
 	}
 	if open != 0 {
 		t.Errorf("%d calls have no result", open)
 	}
-	if _ = c.cmd.Process.Signal(syscall.SIGTERM); c.wait() != 0 {
+	_ = c.cmd.Process.Signal(syscall.SIGTERM)
+	if c.wait() != 0 {
 		t.Errorf("exit %d after SIGTERM", c.wait())
 	}
 }

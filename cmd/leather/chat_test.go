@@ -78,7 +78,8 @@ func chatWorkspace(t *testing.T) *workspace {
 
 func TestChatPiped(t *testing.T) {
 	w := chatWorkspace(t)
-	stdout, stderr, code := w.try("one\r\n\nfail\n/nope\ntwo \x1b[2J\n/stats\n/show\n/quit\nunread\n", "chat", "--system", "Be brief.", "--stats", "--dev")
+	stdout, stderr, code := w.try("one\r\n\nfail\n/nope\ntwo \x1b[2J\n/stats\n/show\n/quit\nunread\n",
+		"chat", "--system", "Be brief.", "--stats", "--dev")
 	if code != 0 || !strings.HasPrefix(stdout, "re: one\nre: two \\u001b[2J\n") || !strings.HasSuffix(stdout, "\nbye\n") {
 		t.Errorf("exit %d with:\n%s", code, stdout)
 	}
@@ -96,12 +97,14 @@ func TestChatCompactsResumesAndReplays(t *testing.T) {
 	w.env = append(w.env, "LEATHER_LLM_API_KEY="+key)
 	w.pipe("my key is "+key+"\n"+`call read_file {"path":"note.txt"}`+"\n", "chat", "--system", "Be brief.", "--allow-tool", "shell")
 	saved, err := os.ReadFile(w.path("state/chat/last.json"))
-	if info, _ := os.Stat(w.path("state/chat/last.json")); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(string(saved), key) {
+	info, _ := os.Stat(w.path("state/chat/last.json"))
+	if err != nil || info.Mode().Perm() != 0o600 || strings.Contains(string(saved), key) {
 		t.Fatalf("saved %s as %v: %v", saved, info, err)
 	}
 
 	w.pipe("three\n", "chat", "--resume")
-	if r := w.newestRequest(); len(r.Messages) != 8 || !strings.HasPrefix(r.System(), "Be brief.") || slices.Contains(w.newestTools(), "shell") {
+	r := w.newestRequest()
+	if len(r.Messages) != 8 || !strings.HasPrefix(r.System(), "Be brief.") || slices.Contains(w.newestTools(), "shell") {
 		t.Errorf("resumed with %s", r.Body)
 	}
 
@@ -139,8 +142,10 @@ func TestChatWithADeclaredAgent(t *testing.T) {
 
 func TestTheAdHocAgentHasMCPToolsUnderTheirToolsetsRules(t *testing.T) {
 	w := chatWorkspace(t)
-	w.write("shell.json", `{"tools":[{"name":"greet","description":"d","command":"echo","args":["hi"]},{"name":"wipe","description":"d","command":"echo"}]}`)
-	w.write("ws/tools.yaml", fmt.Sprintf(`{apiVersion: leather/v1, kind: MCPServer, metadata: {name: sh}, spec: {command: leather, args: [shell-mcp, %q]}}
+	w.write("shell.json", `{"tools":[{"name":"greet","description":"d","command":"echo",`+
+		`"args":["hi"]},{"name":"wipe","description":"d","command":"echo"}]}`)
+	w.write("ws/tools.yaml",
+		fmt.Sprintf(`{apiVersion: leather/v1, kind: MCPServer, metadata: {name: sh}, spec: {command: leather, args: [shell-mcp, %q]}}
 ---
 {apiVersion: leather/v1, kind: MCPServer, metadata: {name: gone}, spec: {command: no-such-program}}
 ---
@@ -153,7 +158,8 @@ func TestTheAdHocAgentHasMCPToolsUnderTheirToolsetsRules(t *testing.T) {
 func TestTaskPrintsOnlyItsAnswer(t *testing.T) {
 	w := chatWorkspace(t)
 	const write = `call write_file {"path":"new.txt","content":"x"}`
-	if stdout, stderr, _ := w.try("", "run", write); stderr != "" || stdout != "re: error: tool \"write_file\" is not available on this turn\n" {
+	if stdout, stderr, _ := w.try("", "run", write); stderr != "" ||
+		stdout != "re: error: tool \"write_file\" is not available on this turn\n" {
 		t.Errorf("printed %q and %q", stdout, stderr)
 	}
 	w.write("sub/keep", "")
@@ -162,7 +168,8 @@ func TestTaskPrintsOnlyItsAnswer(t *testing.T) {
 		Run, Answer string
 		ToolCalls   []struct{ Name string }
 	}
-	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Run == "" || !strings.HasPrefix(got.Answer, "re: ") || len(got.ToolCalls) != 1 {
+	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Run == "" ||
+		!strings.HasPrefix(got.Answer, "re: ") || len(got.ToolCalls) != 1 {
 		t.Errorf("printed %s: %v", stdout, err)
 	}
 	if _, err := os.Stat(w.path("sub/new.txt")); err != nil {
@@ -180,7 +187,8 @@ func TestTaskPrintsOnlyItsAnswer(t *testing.T) {
 		`"error":"call the model`:   {"-o", "json", "fail"},
 	} {
 		stdout, stderr, code := w.try("", append([]string{"run"}, args...)...)
-		if w.wantSaid(stdout+stderr, want); code == 0 {
+		w.wantSaid(stdout+stderr, want)
+		if code == 0 {
 			t.Errorf("run %q succeeded", args)
 		}
 	}
@@ -258,7 +266,8 @@ func TestRunFileLeavesAScriptsStdinAlone(t *testing.T) {
 		answer, err := cmd.Output()
 		script.Close()
 		left, _ := io.ReadAll(stdin)
-		if stdin.Close(); err != nil || string(answer) != c.answer || string(left) != c.left {
+		stdin.Close()
+		if err != nil || string(answer) != c.answer || string(left) != c.left {
 			t.Errorf("run %s printed %q and left %q, want %q and %q: %v", c.file, answer, left, c.answer, c.left, err)
 		}
 	}

@@ -28,7 +28,8 @@ func (w *workspace) editor(transport mcp.Transport, version string) *editor {
 		ProgressNotificationHandler: counting[*mcp.ProgressNotificationClientRequest](&e.progress),
 	})
 	var err error
-	if e.ClientSession, err = client.Connect(w.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version}); err != nil {
+	if e.ClientSession, err = client.Connect(w.t.Context(), transport,
+		&mcp.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		w.t.Fatal(err)
 	}
 	w.t.Cleanup(func() { _ = e.Close() })
@@ -46,7 +47,9 @@ func (w *workspace) stdioEditor(version string, args ...string) *editor {
 
 func (w *workspace) httpEditor(url, version string) *editor {
 	w.t.Helper()
-	return w.editor(&mcp.StreamableClientTransport{Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: withMCPToken{http.DefaultTransport}}}, version)
+	return w.editor(&mcp.StreamableClientTransport{
+		Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: withMCPToken{http.DefaultTransport}},
+	}, version)
 }
 
 // serveMCP starts leather mcp serve on a port.

@@ -27,9 +27,10 @@ func TestMCPServeConforms(t *testing.T) {
 		exposedAgent("test_error_handling", "modelRef: none")+"---\n"+exposedCuring)
 	address := strings.TrimPrefix(w.serveMCP("-f", "ws").url(), "http://")
 	// The suite cannot send a token. The proxy adds it, and leaves Host and Origin as they came.
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: withMCPToken{http.DefaultTransport}, Rewrite: func(r *httputil.ProxyRequest) {
-		r.Out.URL.Scheme, r.Out.URL.Host = "http", address
-	}})
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: withMCPToken{http.DefaultTransport},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", address
+		}})
 	t.Cleanup(proxy.Close)
 	passed := regexp.MustCompile(`Passed: [1-9]\d*/\d+, 0 failed`)
 	for _, scenario := range []string{

@@ -16,10 +16,12 @@ const (
 	withSessions = "2025-06-18"
 	newestMCP    = ""
 
-	exposedGreeter = "---\nname: greeter\nexpose: true\ndescription: Greets.\nparameters: {who: \"\", tone: warm}\n---\nGreet {{who}}, {{tone}}.\n"
-	exposedCuring  = `{apiVersion: leather/v1, kind: Agent, metadata: {name: sorter}, spec: {systemPrompt: Sort.}}
+	exposedGreeter = "---\nname: greeter\nexpose: true\ndescription: Greets.\n" +
+		"parameters: {who: \"\", tone: warm}\n---\nGreet {{who}}, {{tone}}.\n"
+	exposedCuring = `{apiVersion: leather/v1, kind: Agent, metadata: {name: sorter}, spec: {systemPrompt: Sort.}}
 ---
-{apiVersion: leather/v1, kind: Curing, metadata: {name: triage}, spec: {agent: sorter, queue: inbox, maxAttempts: 1, expose: true}}
+{apiVersion: leather/v1, kind: Curing, metadata: {name: triage},
+  spec: {agent: sorter, queue: inbox, maxAttempts: 1, expose: true}}
 ---
 {apiVersion: leather/v1, kind: Curing, metadata: {name: lost}, spec: {agent: nobody, queue: other, expose: true}}
 `
@@ -90,9 +92,11 @@ func TestMCPServeAgentsKeepTheirLimits(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.atNoon()
-	w.write("ws/label.yaml", exposedAgent("label", `systemPrompt: Label., budget: {runsPerDay: 1}, outputSchema: {type: object, required: [label]}`))
+	w.write("ws/label.yaml",
+		exposedAgent("label", `systemPrompt: Label., budget: {runsPerDay: 1}, outputSchema: {type: object, required: [label]}`))
 	w.write("ws/writer.yaml", exposedAgent("writer", `systemPrompt: Write., toolsets: [guarded]`)+
-		"---\n{apiVersion: leather/v1, kind: Toolset, metadata: {name: guarded}, spec: {tools: [write_file], requireApproval: [write_file]}}\n")
+		"---\n{apiVersion: leather/v1, kind: Toolset, metadata: {name: guarded}, spec: "+
+		"{tools: [write_file], requireApproval: [write_file]}}\n")
 	w.write("ws/lost.yaml", exposedAgent("lost", `modelRef: none`))
 	w.model.Reply(func(r modeltest.Request) modeltest.Response {
 		if strings.HasPrefix(r.System(), "Write.") && r.Last().Role != "tool" {
@@ -121,7 +125,8 @@ func TestMCPServeRunsTheServingRevision(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.write("ws/a.yaml", "{apiVersion: leather/v1, kind: Agent, metadata: {name: a}, spec: {systemPrompt: Good.}}")
-	w.write("ws/eval.yaml", "{apiVersion: leather/v1, kind: Eval, metadata: {name: e}, spec: {agent: a, gate: true, cases: [{name: c, input: x, expect: {contains: [Good]}}]}}")
+	w.write("ws/eval.yaml", "{apiVersion: leather/v1, kind: Eval, metadata: {name: e}, spec: {agent: a, "+
+		"gate: true, cases: [{name: c, input: x, expect: {contains: [Good]}}]}}")
 	w.serve("-f", "ws")
 	w.run("wait", "agent/a", "--for", "Ready")
 	revision := items[api.Agent](w, "agents")[0].Status.Revision
@@ -181,7 +186,11 @@ func TestMCPServeNeedsTheToken(t *testing.T) {
 		for _, c := range []struct {
 			token, origin string
 			want          int
-		}{{"", "", http.StatusUnauthorized}, {"wrong", "", http.StatusUnauthorized}, {mcpToken, "https://other.example", http.StatusForbidden}} {
+		}{
+			{"", "", http.StatusUnauthorized},
+			{"wrong", "", http.StatusUnauthorized},
+			{mcpToken, "https://other.example", http.StatusForbidden},
+		} {
 			req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, p.url()+"/mcp", strings.NewReader("{}"))
 			req.Header.Set("Authorization", "Bearer "+c.token)
 			req.Header.Set("Origin", c.origin)
@@ -189,7 +198,8 @@ func TestMCPServeNeedsTheToken(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _ = resp.Body.Close(); resp.StatusCode != c.want {
+			_ = resp.Body.Close()
+			if resp.StatusCode != c.want {
 				t.Errorf("%+v: %s", c, resp.Status)
 			}
 		}
@@ -202,7 +212,8 @@ func TestMCPServeCallsShareAModel(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.write("ws/a.yaml", exposedAgent("a", "systemPrompt: Answer.")+
-		"---\n{apiVersion: leather/v1, kind: Model, metadata: {name: default}, spec: {model: m, concurrency: 1, endpoint: '"+w.model.URL+"'}}\n")
+		"---\n{apiVersion: leather/v1, kind: Model, metadata: {name: default}, spec: {model: m, concurrency: 1, endpoint: '"+
+		w.model.URL+"'}}\n")
 	e := w.stdioEditor(newestMCP, "-f", "ws")
 	w.model.Hold()
 	var calls sync.WaitGroup

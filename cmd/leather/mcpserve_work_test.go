@@ -46,7 +46,8 @@ func TestMCPCallsAreSeenLikeOtherRuns(t *testing.T) {
 func TestMCPCuringKeepsWorkForAServerUpToMaxDepth(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.write("ws/all.yaml", manifests("Agent a {systemPrompt: Sort.}", "Queue inbox {maxDepth: 1}", "Curing c {agent: a, queuePrefix: inbox, expose: true}"))
+	w.write("ws/all.yaml", manifests("Agent a {systemPrompt: Sort.}", "Queue inbox {maxDepth: 1}",
+		"Curing c {agent: a, queuePrefix: inbox, expose: true}"))
 	w.serve("-f", "ws").stop()
 	e := w.stdioEditor(newestMCP, "-f", "ws")
 	id := idIn(e.expect("curing_c", `{"text": "kept"}`, "The work is stored", "no server is running"))
@@ -118,10 +119,12 @@ func TestMCPServeAnswersAPipeToItsEnd(t *testing.T) {
 	w.write("ws/a.yaml", exposedAgent("a", "systemPrompt: Answer."))
 	const call = `{"jsonrpc":"2.0","method":"tools/call","params":{"name":"a","arguments":{"text":"hi"}},"id":`
 	out := w.pipe("\uFEFF"+strings.Join([]string{
-		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"sh"}}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2024-11-05",` +
+			`"capabilities":{},"clientInfo":{"name":"sh"}}}`,
 		`{"jsonrpc":"2.0","method":"notifications/initialized"}`, "", "garbage", `{"id":2}`,
 		call + `3}`, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":3}}`,
 		`{"jsonrpc":"2.0","id":4,"method":"none"}`, call + `"last"}`,
 	}, "\r\n"), "mcp", "serve", "-f", "ws")
-	mustMatch(t, out, `"protocolVersion":"2024-11-05"`, `-32700,"message":"line 4 `, `-32600,"message":"line 5 `, `"id":4,"error"`, `"id":"last".*Answer.\|hi`)
+	mustMatch(t, out, `"protocolVersion":"2024-11-05"`, `-32700,"message":"line 4 `,
+		`-32600,"message":"line 5 `, `"id":4,"error"`, `"id":"last".*Answer.\|hi`)
 }

@@ -24,7 +24,8 @@ func fanOutWorkspace(t *testing.T) *workspace {
 	w.write("curings/part.curing.yaml", "name: part\nagent: doer\nqueue: parts\n")
 	w.write("agents/planner.agent.md", "---\nname: planner\nskills: [split]\n---\nPlan.\n")
 	w.write("agents/doer.agent.md", "---\nname: doer\n---\nDo.\n")
-	w.write("tools/split.skill.yaml", "name: split\ntools:\n  - name: post\n    type: mcp\n    mcp:\n      server: shell\n      tool: post\n")
+	w.write("tools/split.skill.yaml",
+		"name: split\ntools:\n  - name: post\n    type: mcp\n    mcp:\n      server: shell\n      tool: post\n")
 	w.write("mcp-servers.yaml", "servers:\n  - name: shell\n    command: shell-mcp shell-tools.json\n")
 	w.write("shell-tools.json", `{"tools":[{"name":"post","description":"Post","command":"sh",
 		"args":["-c","curl -fsS -d 'the part' \"$LEATHER_INTAKE_URL?kind=part&curing=part&queue=parts\""]}]}`)
@@ -80,7 +81,8 @@ func TestInterruptedRunExitsZeroBesideAServer(t *testing.T) {
 func TestAttachFollowsUntilTheServerStops(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	if _, stderr, code := w.try("", "attach", "--api-addr", "127.0.0.1:0"); code != 1 || !strings.Contains(stderr, "devtools.token") {
+	if _, stderr, code := w.try("", "attach", "--api-addr", "127.0.0.1:0"); code != 1 ||
+		!strings.Contains(stderr, "devtools.token") {
 		t.Errorf("with no token: exit %d, %s", code, stderr)
 	}
 	w.write("agents/tick.agent.md", "---\nname: tick\nschedule: once\n---\nTick.\n")

@@ -57,14 +57,16 @@ func TestALargePackFitsASmallWindow(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	for i := range 500 {
-		w.writeSkill("pack", fmt.Sprintf("routine-%03d", i), strings.Repeat("Handle a routine chore. ", 20), strings.Repeat("Step. ", 1000))
+		w.writeSkill("pack", fmt.Sprintf("routine-%03d", i), strings.Repeat("Handle a routine chore. ", 20),
+			strings.Repeat("Step. ", 1000))
 	}
 	w.writeSkill("more", "zebra", "Count stripes.", "Start at the tail.")
 	w.write("pack/RESOLVER.md", strings.Repeat("Route. ", 3000))
 	w.write("pack/conventions/tone.md", "Be brief.")
 	w.write("a.agent.md", "---\nname: a\nskills: ['*']\n---\nHelp.")
 	w.model.Reply(callsInTurn(`list_skills {"query":"a chore about stripes"}`, `read_skill {"name":"zebra"}`))
-	wantPhrases(t, w.run("run", "a.agent.md", "--max-tokens", "4096", "--skill-source", "pack", "--skill-source", "more"), "Start at the tail.")
+	wantPhrases(t, w.run("run", "a.agent.md", "--max-tokens", "4096", "--skill-source", "pack", "--skill-source", "more"),
+		"Start at the tail.")
 
 	requests := w.model.Requests()
 	wantPhrases(t, requests[0].System(), "There are 501", "Be brief.", "read_skill: pack.RESOLVER")
@@ -134,11 +136,12 @@ func memoryServer(t *testing.T) string {
 func TestInstructionsAndSkillsSurviveAResume(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.write("ws/all.yaml", officeResource("MCPServer", "brain", fmt.Sprintf("url: %q, instructions: Cite what you recall.", memoryServer(t)))+
-		officeResource("Toolset", "mind", `tools: ["brain__*"], requireApproval: ["*"]`)+
-		officeResource("Skill", "filing", "description: File things., instructions: Sort by date.")+
-		officeResource("Agent", "a", "systemPrompt: Help., toolsets: [mind], skills: [filing]")+
-		officeResource("Curing", "job", "agent: a, queue: in"))
+	w.write("ws/all.yaml",
+		officeResource("MCPServer", "brain", fmt.Sprintf("url: %q, instructions: Cite what you recall.", memoryServer(t)))+
+			officeResource("Toolset", "mind", `tools: ["brain__*"], requireApproval: ["*"]`)+
+			officeResource("Skill", "filing", "description: File things., instructions: Sort by date.")+
+			officeResource("Agent", "a", "systemPrompt: Help., toolsets: [mind], skills: [filing]")+
+			officeResource("Curing", "job", "agent: a, queue: in"))
 	w.shows(`^brain +connected +1 +memory 1`, "mcp", "status", "-f", "ws")
 	w.model.Reply(callsInTurn("brain__recall {}", `read_skill {"name":"filing"}`))
 	server := w.serve("-f", "ws")
@@ -153,7 +156,8 @@ func TestInstructionsAndSkillsSurviveAResume(t *testing.T) {
 	requests := w.model.Requests()
 	first, last := requests[0], requests[len(requests)-1]
 	wantPhrases(t, first.System(), "- filing: File things.", "Recall first, edition", "Cite what you recall.")
-	if len(requests) != 3 || last.System() != first.System() || last.Last().Content != "Sort by date." || strings.Contains(first.System(), "Sort by") {
+	if len(requests) != 3 || last.System() != first.System() || last.Last().Content != "Sort by date." ||
+		strings.Contains(first.System(), "Sort by") {
 		t.Errorf("%d requests; the first had %q, and the last %+v", len(requests), first.System(), last.Messages)
 	}
 	w.run("replay", "run/"+items[api.Run](w, "runs")[0].Name)
@@ -162,7 +166,8 @@ func TestInstructionsAndSkillsSurviveAResume(t *testing.T) {
 func TestMCPStatusFailsWhenAServerIsDown(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.write("s.yaml", officeResource("MCPServer", "gone", "command: ./missing")+officeResource("MCPServer", "off", "command: ./missing, suspend: true"))
+	w.write("s.yaml", officeResource("MCPServer", "gone", "command: ./missing")+
+		officeResource("MCPServer", "off", "command: ./missing, suspend: true"))
 	w.run("apply", "-f", "s.yaml")
 	for _, serving := range []bool{false, true} {
 		if serving {

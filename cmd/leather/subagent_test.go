@@ -116,7 +116,8 @@ func (f *family) holds(text string, want ...string) {
 	rest := text
 	for _, part := range want {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			f.t.Fatalf("%s is missing, or out of order, in:\n%s", part, text)
 		}
 	}
@@ -196,7 +197,8 @@ func TestSubagentLimits(t *testing.T) {
 	f.write("home/.leather/config.yaml", "subagent_max_children: 2\nsubagent_max_iterations: 2\nsubagent_model: small\n")
 	f.env = append(f.env, "LEATHER_SUBAGENT_MAX_RESULT_CHARS=20", "LEATHER_SUBAGENT_REASONING_EFFORT=low")
 	f.lead([]string{"--subagent-max-parallel", "1", "--subagent-max-aggregate-chars", "15", "--subagent-timeout-seconds", "200"},
-		"cut to 200", "subagent_max_children is 2; none has been started", `"id":"subagent-2","status":"queued","note":"it has not ended`,
+		"cut to 200", "subagent_max_children is 2; none has been started",
+		`"id":"subagent-2","status":"queued","note":"it has not ended`,
 		"subagent_max_children is 2; await or cancel one", "none ended within 1 seconds",
 		`"did `+long[:32]+`\n[truncated after 20 characters]"`,
 		`"did `+long[:12]+`\n[truncated after 10 characters]"`, `"output":"did a"`, "from 1 to 12 ids")
@@ -242,7 +244,8 @@ func TestNestedSubagentsShareOneSlot(t *testing.T) {
 	f.phases(api.Succeeded, api.Succeeded, api.Succeeded)
 	runs := f.runs()
 	f.holds(runs[2].Subagent.Result, `tool "read_file" is not available`)
-	f.holds(runs[1].Subagent.Result, `"read_file" is not among`, `"id":"subagent-1-1","status":"completed"`, `you have no subagent "subagent-1"`)
+	f.holds(runs[1].Subagent.Result, `"read_file" is not among`, `"id":"subagent-1-1","status":"completed"`,
+		`you have no subagent "subagent-1"`)
 	f.holds(f.run("logs", runs[0].Name), `"shell" is not among`, `[{"id":"subagent-1","status":"completed"}]`,
 		`{"id":"subagent-1-1","status":"completed"}]`, "only its parent can run")
 	f.shows(`"runsToday": 1,\s+"tokensToday": 14000`, "get", "model/default", "-o", "json")
@@ -282,12 +285,14 @@ func TestDeclaredSubagentUnderItsParentsApprovals(t *testing.T) {
 		"write": {`write_file {"path":"note","content":"yes"}`, `write_file {"path":"other","content":"no"}`},
 	})
 	f.write("w/careful.toolset.yaml", "name: careful\ntools: [read_file]\nrequire_approval: [write_file]\n")
-	if stdout, stderr, code := f.try("", "validate", "-f", "w"); code == 0 || !strings.Contains(stdout+stderr, `agent "writer" is not found`) {
+	stdout, stderr, code := f.try("", "validate", "-f", "w")
+	if code == 0 || !strings.Contains(stdout+stderr, `agent "writer" is not found`) {
 		t.Errorf("validate: exit %d\n%s%s", code, stdout, stderr)
 	}
 	server := f.serve("-f", "w")
 	f.shows(`False .*subagent "writer" not found`, "get", "agent/lead")
-	f.write("w/writer.agent.md", "---\nname: writer\ndescription: Keeps notes.\ntools: [write_file]\nsubagents: [lead]\n---\nYou write.\n")
+	f.write("w/writer.agent.md",
+		"---\nname: writer\ndescription: Keeps notes.\ntools: [write_file]\nsubagents: [lead]\n---\nYou write.\n")
 	f.run("wait", "lifecycle/job", "--for", "Ready", "--timeout", "60s")
 	f.run("trigger", "lifecycle/job")
 	f.phases(api.Parked, api.Parked)
@@ -308,7 +313,8 @@ func TestDeclaredSubagentUnderItsParentsApprovals(t *testing.T) {
 	if note, err := os.ReadFile(f.path("w/note")); string(note) != "yes" || denied == nil {
 		t.Errorf("the approved call left %q (%v), and the denied one %v", note, err, denied)
 	}
-	f.holds(f.run("logs", "agent/lead"), `agent "lead" is not one that you may start; those are: writer`, `"name":"writer","status":"completed"`)
+	f.holds(f.run("logs", "agent/lead"), `agent "lead" is not one that you may start; those are: writer`,
+		`"name":"writer","status":"completed"`)
 	f.run("replay", f.runs()[0].Name)
 
 	// With no terminal, a command denies the call.
@@ -345,8 +351,9 @@ func TestSubagentWaitsOutAnOutage(t *testing.T) {
 	f := newFamily(t, "subagents: [remote]", map[string][]string{"lead": {spawnStep("ask", `,"name":"remote"`), finishStep("1")}})
 	other := modeltest.New(t)
 	other.SetDown(http.StatusServiceUnavailable)
-	f.write("w/remote.yaml", "apiVersion: leather/v1\nkind: Model\nmetadata: {name: other}\nspec: {endpoint: "+other.URL+", model: far}\n---\n"+
-		"apiVersion: leather/v1\nkind: Agent\nmetadata: {name: remote}\nspec: {modelRef: other, systemPrompt: far}\n")
+	f.write("w/remote.yaml",
+		"apiVersion: leather/v1\nkind: Model\nmetadata: {name: other}\nspec: {endpoint: "+other.URL+", model: far}\n---\n"+
+			"apiVersion: leather/v1\nkind: Agent\nmetadata: {name: remote}\nspec: {modelRef: other, systemPrompt: far}\n")
 	f.fire()
 	f.phases(api.Waiting, api.Waiting)
 	f.shows(`False .*model/other`, "get", "agent/lead")
@@ -415,7 +422,9 @@ func TestSubagentsEndWithTheChatTurn(t *testing.T) {
 }
 
 func TestCancellingRunsOfAFamily(t *testing.T) {
-	f := newFamily(t, familyTools, map[string][]string{"lead": {spawnStep("hang", ""), finishStep("1"), spawnStep("stay", ""), finishStep("2")}})
+	f := newFamily(t, familyTools, map[string][]string{"lead": {
+		spawnStep("hang", ""), finishStep("1"), spawnStep("stay", ""), finishStep("2"),
+	}})
 	f.block("hang")
 	f.block("stay")
 	f.fire()

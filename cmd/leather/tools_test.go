@@ -16,7 +16,8 @@ import (
 
 // The misspelt key is a fault that shell-mcp only warns of.
 const benchTools = `{"coment": "", "tools": [
-  {"name": "env", "description": "d", "command": "sh", "args": ["-c", "echo model=${MODEL_KEY:+set} hook=${HOOK_KEY:+set} named=${NAMED_KEY:+set} plain=$PLAIN"]},
+  {"name": "env", "description": "d", "command": "sh",
+   "args": ["-c", "echo model=${MODEL_KEY:+set} hook=${HOOK_KEY:+set} named=${NAMED_KEY:+set} plain=$PLAIN"]},
   {"name": "hang", "description": "d", "command": "sh", "args": ["-c", "echo $$ >>hung; exec sleep 600"], "timeout_seconds": 600},
   {"name": "say", "description": "d", "command": "echo", "args": ["hello"]}
 ]}`
@@ -112,7 +113,8 @@ func TestMCPCrashMidCallFailsThatCallOnly(t *testing.T) {
 	}
 	w.answers(`^got error: .*outcome is unknown(?s:.*) \| hello$`)
 	w.processesEnd(command)
-	if now := w.serverProcess(first.PID); now.Restarts != 1 || !strings.Contains(strings.Join(now.Stderr, "\n"), `unknown key "coment"`) {
+	now := w.serverProcess(first.PID)
+	if now.Restarts != 1 || !strings.Contains(strings.Join(now.Stderr, "\n"), `unknown key "coment"`) {
 		t.Errorf("status shows %d restarts and stderr %q", now.Restarts, now.Stderr)
 	}
 }
@@ -178,7 +180,8 @@ func TestChildrenLackLeathersSecrets(t *testing.T) {
 	w.ingest("use", "call:sh__env")
 	w.answers(`^got model= hook=set named=set plain=text$`)
 
-	w.write("res/hook.yaml", "apiVersion: leather/v1\nkind: Webhook\nmetadata: {name: in}\nspec: {source: in, secret: {env: HOOK_KEY}}\n")
+	w.write("res/hook.yaml",
+		"apiVersion: leather/v1\nkind: Webhook\nmetadata: {name: in}\nspec: {source: in, secret: {env: HOOK_KEY}}\n")
 	w.serverProcess(first.PID)
 	w.ingest("use", "call:sh__env")
 	w.answers(`^got model= hook= named=set plain=text$`)
@@ -199,7 +202,8 @@ func TestClassicAgentRunsWithoutAMissingSkill(t *testing.T) {
 	t.Parallel()
 	w := toolBench(t)
 	w.write("agents/a.agent.md", "---\nname: a\nschedule: once\nskills: [talk, gone]\n---\nTalk.\n---\ncall:greet\n")
-	w.write("tools/talk.skill.yaml", "name: talk\ntools:\n  - name: greet\n    type: mcp\n    mcp:\n      server: sh\n      tool: say\n")
+	w.write("tools/talk.skill.yaml",
+		"name: talk\ntools:\n  - name: greet\n    type: mcp\n    mcp:\n      server: sh\n      tool: say\n")
 	w.write("mcp-servers.yaml", "servers:\n  - name: sh\n    command: shell-mcp res/shell-tools.json\n")
 	server := w.serve("--agent-dir", "agents", "--tool-dir", "tools", "--mcp-servers-file", "mcp-servers.yaml")
 	w.run("wait", "agent/a", "--for", "condition=Degraded")
@@ -226,7 +230,9 @@ func TestARecordingPlaysBackCallForCall(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.model.Reply(func(req modeltest.Request) modeltest.Response {
-		return modeltest.Response{Content: fmt.Sprint("reply ", len(w.model.Requests())), Usage: api.Usage{PromptTokens: int64(len(req.Body)) * 3 / 4}}
+		return modeltest.Response{
+			Content: fmt.Sprint("reply ", len(w.model.Requests())), Usage: api.Usage{PromptTokens: int64(len(req.Body)) * 3 / 4},
+		}
 	})
 	w.write("res/a.agent.md", "---\nname: a\n---\nRead."+strings.Repeat("\n---\n"+strings.Repeat("word ", 1200), 6))
 	w.write("res/a.curing.yaml", "name: read\nagent: a\nqueue: q\nmax_attempts: 1\n")
