@@ -78,7 +78,8 @@ func (w *workspace) stock(queue string, n int) *store.Store {
 	if err := st.Update(w.t.Context(), func(tx *store.Tx) (err error) {
 		for i := range n {
 			hide := api.Hide{HideKind: "note"}
-			err = errors.Join(err, tx.AddHide(&hide, store.NewBlob(fmt.Append(nil, "item ", i))), tx.Enqueue(&api.Item{Queue: queue, Hide: hide.Name}))
+			err = errors.Join(err, tx.AddHide(&hide, store.NewBlob(fmt.Append(nil, "item ", i))),
+				tx.Enqueue(&api.Item{Queue: queue, Hide: hide.Name}))
 		}
 		return err
 	}); err != nil {
@@ -206,7 +207,8 @@ func TestAFrozenNodeWakesToFindItsRunGone(t *testing.T) {
 	o.same("calls", []string{"send/1", "send/2"}, o.called())
 	o.same("answer", "Work|did send/1|did send/2", o.answer(run))
 	o.same("run", run, o.await(1, api.Succeeded))
-	o.same("node, attempts, steps and model calls", []any{"b", 1, before, 4}, []any{run.Node, run.Attempts, steps(), len(o.model.Requests())})
+	o.same("node, attempts, steps and model calls", []any{"b", 1, before, 4},
+		[]any{run.Node, run.Attempts, steps(), len(o.model.Requests())})
 }
 
 func TestAFrozenNodeDoesNotFireWhatWasSuspendedMeanwhile(t *testing.T) {
@@ -233,7 +235,8 @@ func TestADeadNodesDeliveryIsMadeByAnother(t *testing.T) {
 	answer := make(chan struct{})
 	defer close(answer)
 	o.duringCalls(func(string) { <-answer })
-	o.pipe(officeResource("Lifecycle", "boot", fmt.Sprintf(`agent: clerk, schedule: once, output: [{type: http, url: "%s/booted"}]`, o.outside.URL)), "apply", "-f", "-")
+	o.pipe(officeResource("Lifecycle", "boot",
+		fmt.Sprintf(`agent: clerk, schedule: once, output: [{type: http, url: "%s/booted"}]`, o.outside.URL)), "apply", "-f", "-")
 	dying := o.startNodes("a")["a"]
 	o.eventually("the first try", func() bool { return len(o.called()) == 1 })
 	o.duringCalls(nil)
@@ -247,7 +250,9 @@ func TestADeadNodesDeliveryIsMadeByAnother(t *testing.T) {
 func TestAnOutageLongerThanALeaseKillsNoNode(t *testing.T) {
 	t.Parallel()
 	database := pgtest.New(t)
-	o := openOffice(t, database.URL(t), officeSpecs{model: "concurrency: 2, budget: {tokensPerDay: 100000}", queue: "concurrency: 4"})
+	o := openOffice(t, database.URL(t), officeSpecs{
+		model: "concurrency: 2, budget: {tokensPerDay: 100000}", queue: "concurrency: 4",
+	})
 	o.model.Reply(errands([]string{"send/1"}))
 	o.model.Hold()
 	nodes := o.startNodes("a b", "--max-runs", "2", "--api", "--api-addr", "127.0.0.1:0")
@@ -296,7 +301,9 @@ func TestAStoppingNodeHandsItsRunOver(t *testing.T) {
 	o.awaitRequests(2)
 	o.model.Release()
 	run := o.await(1, api.Succeeded)
-	o.same("node, attempts and a loss", []any{"b", 1, false}, []any{run.Node, run.Attempts, strings.Contains(staying.log(), "is lost")})
+	o.same("node, attempts and a loss", []any{"b", 1, false}, []any{
+		run.Node, run.Attempts, strings.Contains(staying.log(), "is lost"),
+	})
 }
 
 // BenchmarkTakeover measures from a node's kill -9 until another has repeated its run's model call.

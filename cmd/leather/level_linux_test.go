@@ -62,6 +62,7 @@ func TestGoroutinesAndHandlesReturnToTheirLevel(t *testing.T) {
 	}
 	var g, h int
 	if !poll(func() bool { g, h = level(); return g <= goroutines+poolRoom && h <= handles+poolRoom }) {
-		t.Errorf("after %d items and %d edits, goroutines went from %d to %d, and handles from %d to %d", sent, edits, goroutines, g, handles, h)
+		t.Errorf("after %d items and %d edits, goroutines went from %d to %d, and handles from %d to %d",
+			sent, edits, goroutines, g, handles, h)
 	}
 }

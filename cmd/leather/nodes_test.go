@@ -24,7 +24,8 @@ func machines(t *testing.T, names ...string) (all []*workspace) {
 	for _, name := range names {
 		w := newWorkspace(t)
 		w.useStore(url)
-		w.env, all = append(w.env, "LEATHER_NODE_NAME="+name), append(all, w)
+		w.env = append(w.env, "LEATHER_NODE_NAME="+name)
+		all = append(all, w)
 	}
 	return all
 }
@@ -70,7 +71,8 @@ func TestTheLeadPassesOn(t *testing.T) {
 	a, b, site := all[0], all[1], newPolledSite(t, `[{"id":"ant"}]`)
 	repo := a.repository("team")
 	files := func(prompt string) string {
-		return agentYAML("sorter", prompt) + gateYAML("check", "gate: true") + resourceYAML("Model", "default", "{model: m, endpoint: '"+b.model.URL+"', apiKey: {file: key}}") +
+		return agentYAML("sorter", prompt) + gateYAML("check", "gate: true") +
+			resourceYAML("Model", "default", "{model: m, endpoint: '"+b.model.URL+"', apiKey: {file: key}}") +
 			resourceYAML("Curing", "c", "{agent: sorter, queue: q, nodeSelector: {works: 'yes'}}") +
 			resourceYAML("Worker", "w", "{url: '"+site.url+"', interval: 1h, output: {queue: q, dedupKey: id}}")
 	}
@@ -112,8 +114,9 @@ func TestAFollowerChecksOutASourceThatWasDeletedAndIsBack(t *testing.T) {
 	all := machines(t, "a", "b")
 	a, b := all[0], all[1]
 	repo := a.repository("team")
-	repo.push("key", "its-key", "all.yaml", agentYAML("sorter", "Sort.")+resourceYAML("Model", "default", "{model: m, endpoint: '"+b.model.URL+"', apiKey: {file: key}}")+
-		resourceYAML("Curing", "c", "{agent: sorter, queue: q, nodeSelector: {works: 'yes'}}"))
+	repo.push("key", "its-key", "all.yaml",
+		agentYAML("sorter", "Sort.")+resourceYAML("Model", "default", "{model: m, endpoint: '"+b.model.URL+"', apiKey: {file: key}}")+
+			resourceYAML("Curing", "c", "{agent: sorter, queue: q, nodeSelector: {works: 'yes'}}"))
 	a.serve()
 	b.serve("--node-label", "works=yes")
 	b.follow("team", "url: '"+repo.bare+"'")
@@ -168,9 +171,11 @@ func TestANodeTakesOnlyWorkThatItCanRun(t *testing.T) {
 	a.serve()
 	b.serve()
 	a.write("res/shell-tools.json", benchTools)
-	a.write("res/all.yaml", resourceYAML("MCPServer", "sh", "{command: shell-mcp, args: [shell-tools.json], env: {KEY: {env: TOOL_KEY}}}")+
-		resourceYAML("Agent", "a", `{systemPrompt: Go on., tools: ["sh__*"]}`)+resourceYAML("Curing", "c", "{agent: a, queue: q}")+
-		resourceYAML("Notifier", "n", fmt.Sprintf("{type: webhook, url: '%s', alerts: {events: [NotReady], notReadyFor: 100ms}}", hook.URL)))
+	a.write("res/all.yaml",
+		resourceYAML("MCPServer", "sh", "{command: shell-mcp, args: [shell-tools.json], env: {KEY: {env: TOOL_KEY}}}")+
+			resourceYAML("Agent", "a", `{systemPrompt: Go on., tools: ["sh__*"]}`)+resourceYAML("Curing", "c", "{agent: a, queue: q}")+
+			resourceYAML("Notifier", "n",
+				fmt.Sprintf("{type: webhook, url: '%s', alerts: {events: [NotReady], notReadyFor: 100ms}}", hook.URL)))
 	a.run("apply", "-f", "res", "--wait")
 	a.shows(`a +False +ConnectFailed .*TOOL_KEY.*\n +b +True +Ready +tools: 3`, "describe", "mcpserver/sh")
 	for i := range 5 {

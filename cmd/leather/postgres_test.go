@@ -67,7 +67,8 @@ func TestWorkWaitsOutADatabaseOutage(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _ = resp.Body.Close(); resp.StatusCode != want || want == http.StatusServiceUnavailable && resp.Header.Get("Retry-After") == "" {
+			_ = resp.Body.Close()
+			if resp.StatusCode != want || want == http.StatusServiceUnavailable && resp.Header.Get("Retry-After") == "" {
 				t.Fatalf("%s: %s %v, want %d", path, resp.Status, resp.Header, want)
 			}
 		}
@@ -116,7 +117,8 @@ func TestTheDatabasePasswordIsNeverShown(t *testing.T) {
 	url := pgtest.URL(t)
 	w.useStore(url)
 	w.write("res/job.yaml", twoStages+`---
-{apiVersion: leather/v1, kind: Lifecycle, metadata: {name: job}, spec: {agent: a, schedule: once, hooks: {preRun: 'env >hook.env # LEATHER_STORE'}}}
+{apiVersion: leather/v1, kind: Lifecycle, metadata: {name: job},
+  spec: {agent: a, schedule: once, hooks: {preRun: 'env >hook.env # LEATHER_STORE'}}}
 ---
 {apiVersion: leather/v1, kind: MCPServer, metadata: {name: m}, spec: {command: sh, args: [-c, 'env >e && mv e mcp.env']}}
 `)
@@ -129,9 +131,12 @@ func TestTheDatabasePasswordIsNeverShown(t *testing.T) {
 	}
 	defer resp.Body.Close()
 	config, _ := io.ReadAll(resp.Body)
-	shown := []string{p.log(), string(config), w.textOf("res/hook.env"), w.textOf("res/mcp.env"), w.textOf("state/leather.sock.store")}
+	shown := []string{
+		p.log(), string(config), w.textOf("res/hook.env"), w.textOf("res/mcp.env"), w.textOf("state/leather.sock.store"),
+	}
 	for _, args := range [][]string{
-		{"doctor", "--check"}, {"doctor", "--store", url + "x"}, {"status"}, {"get", "curing/none"}, {"get", "workers"}, {"replay", "run_1"},
+		{"doctor", "--check"}, {"doctor", "--store", url + "x"}, {"status"},
+		{"get", "curing/none"}, {"get", "workers"}, {"replay", "run_1"},
 		{"get", "all", "--store", url + "&sslmode=bad"}, {"get", "all", "--store", strings.Replace(url, "@", "/@", 1)},
 		{"get", "all", "--store", strings.Replace(url, "leather:", "other:", 1)},
 	} {
@@ -158,7 +163,8 @@ func TestASnapshotMovesAnInstallationBetweenEngines(t *testing.T) {
 	archive := newWorkspace(t).path("a.tar.gz")
 	for i, url := range []string{"", pgtest.URL(t), ""} {
 		w := newWorkspace(t)
-		if w.useStore(url); i == 0 {
+		w.useStore(url)
+		if i == 0 {
 			w.pipe(twoStages, "apply", "-f", "-")
 		} else {
 			w.run("snapshot", "restore", "--input", archive)
@@ -173,7 +179,8 @@ func TestASnapshotMovesAnInstallationBetweenEngines(t *testing.T) {
 			}
 			continue
 		}
-		if _, stderr, code := w.try("", "snapshot", "save", "--store", ""); code == 0 || !strings.Contains(stderr, "give that with --store") {
+		if _, stderr, code := w.try("", "snapshot", "save", "--store", ""); code == 0 ||
+			!strings.Contains(stderr, "give that with --store") {
 			t.Errorf("saving SQLite beside a server on PostgreSQL: exit %d: %s", code, stderr)
 		}
 		if _, stderr, _ := w.try("", "run", "a task", "--store", ""); !strings.Contains(stderr, "which this command does not see") {
@@ -194,7 +201,10 @@ func TestASnapshotMovesAnInstallationBetweenEngines(t *testing.T) {
 // BenchmarkTwoStages measures the ceiling of one database: items posted to a
 // real server and taken through two curings, with a model that takes no time.
 func BenchmarkTwoStages(b *testing.B) {
-	for name, url := range map[string]func() string{"sqlite": func() string { return "" }, "postgres": func() string { return pgtest.New(b).URL(b) }} {
+	for name, url := range map[string]func() string{
+		"sqlite":   func() string { return "" },
+		"postgres": func() string { return pgtest.New(b).URL(b) },
+	} {
 		b.Run(name, func(b *testing.B) { twoStagesOn(b, url()) })
 	}
 }
@@ -203,7 +213,8 @@ func twoStagesOn(b *testing.B, url string) {
 	w := newWorkspace(b)
 	w.useStore(url)
 	w.pipe(twoStages, "apply", "-f", "-")
-	intake := w.serve("--llm-provider", api.ProviderEcho, "--api", "--api-addr", "127.0.0.1:0").url() + "/intake?kind=note&curing=first"
+	intake := w.serve("--llm-provider", api.ProviderEcho, "--api", "--api-addr", "127.0.0.1:0").url() +
+		"/intake?kind=note&curing=first"
 	st, err := w.location().Open(b.Context())
 	if err != nil {
 		b.Fatal(err)

@@ -81,7 +81,8 @@ func TestSkillsReloadBetweenChatTurns(t *testing.T) {
 			stdout, stderr, _ := f.try("/kept\n/kept now\n/odd\n/gone\n", "chat", "-f", "w", "--skill-source", "pack")
 			f.holds(stdout, "heard OLD BODY", "heard NEW BODY", "Arguments: now", "heard ODD BODY")
 			f.holds(stderr, "odd/SKILL.md", "no command or skill /gone")
-			if system := f.model.Requests()[1].System(); !strings.Contains(system, "New words.") || strings.Contains(system, "Soon gone.") {
+			system := f.model.Requests()[1].System()
+			if !strings.Contains(system, "New words.") || strings.Contains(system, "Soon gone.") {
 				t.Errorf("the index is stale:\n%s", system)
 			}
 		})
@@ -90,7 +91,9 @@ func TestSkillsReloadBetweenChatTurns(t *testing.T) {
 
 func TestFaultySkillsAreNamedOnce(t *testing.T) {
 	for name, dir := range map[string]string{"project": ".agents/skills", "workspace": "w/skills"} {
-		for how, args := range map[string][]string{"task": {"run", "a task"}, "chat": {"chat"}, "declared": {"chat", "--agent", "lead"}, "file": {"run", "agent/lead"}} {
+		for how, args := range map[string][]string{
+			"task": {"run", "a task"}, "chat": {"chat"}, "declared": {"chat", "--agent", "lead"}, "file": {"run", "agent/lead"},
+		} {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				f := newFamily(t, `skills: ["*"]`, nil)
 				f.write(dir+"/odd/SKILL.md", "---\nname: odd\ndescription: Use when: asked\n---\nODD BODY\n")
@@ -123,8 +126,10 @@ func TestAChildCannotWidenWhatItWasGiven(t *testing.T) {
 	if err := os.Symlink("../outside", f.path("in/link")); err != nil {
 		t.Fatal(err)
 	}
-	got := f.run("run", "lead on", "-f", "w", "--workdir", "in", "--subagent-max-depth", "2", "--allow-tool", "write_file,append_file,execute_program")
-	f.holds(got, "can only narrow", "subagent-2", "can only narrow", "outside the work directory", "leads outside", "subagent-3", "denied", "outside the work directory", "denied")
+	got := f.run("run", "lead on", "-f", "w", "--workdir", "in", "--subagent-max-depth", "2",
+		"--allow-tool", "write_file,append_file,execute_program")
+	f.holds(got, "can only narrow", "subagent-2", "can only narrow", "outside the work directory",
+		"leads outside", "subagent-3", "denied", "outside the work directory", "denied")
 	if diff := cmp.Diff([][]string{nil, {"read_file"}}, [][]string{f.offered("bare"), f.offered("low")}); diff != "" {
 		t.Errorf("tools (-want +got)\n%s", diff)
 	}
@@ -139,7 +144,8 @@ func TestManySkillWarningsAreCounted(t *testing.T) {
 		f.write(".agents/skills/"+name+"/SKILL.md", "")
 	}
 	_, stderr, _ := f.try("", "run", "a task")
-	if f.holds(stderr, "a/SKILL.md", "b/SKILL.md", "c/SKILL.md", "and 2 more"); strings.Count(stderr, "warning:") != 4 {
+	f.holds(stderr, "a/SKILL.md", "b/SKILL.md", "c/SKILL.md", "and 2 more")
+	if strings.Count(stderr, "warning:") != 4 {
 		t.Errorf("want four warnings in:\n%s", stderr)
 	}
 }
@@ -160,9 +166,11 @@ func TestAnAgentFindsSkillsInItsWorkdir(t *testing.T) {
 func TestSubagentToolsTakeNumbersAsSmallModelsWriteThem(t *testing.T) {
 	f := newFamily(t, familyTools, map[string][]string{"lead": {
 		spawnStep("child", `,"execution_mode":[]`), spawnStep("child", `,"timeout_seconds":"soon"`),
-		spawnStep("child", `,"timeout_seconds":"900","wait_timeout_seconds":5.0`), idStep("run", "1", ""), idStep("await", "1", `,"timeout_seconds":"60"`),
+		spawnStep("child", `,"timeout_seconds":"900","wait_timeout_seconds":5.0`),
+		idStep("run", "1", ""), idStep("await", "1", `,"timeout_seconds":"60"`),
 	}})
-	f.lead([]string{"--subagent-timeout-seconds", "300"}, "error: execution_mode cannot be", `"soon" is not a whole number`, "cut to 300", "did child")
+	f.lead([]string{"--subagent-timeout-seconds", "300"}, "error: execution_mode cannot be",
+		`"soon" is not a whole number`, "cut to 300", "did child")
 }
 
 func TestARuleForReadSkillCoversLoadSkill(t *testing.T) {
