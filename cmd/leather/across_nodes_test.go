@@ -26,7 +26,9 @@ import (
 )
 
 func TestLimitsHoldAcrossNodes(t *testing.T) {
-	o := newSharedOffice(t, officeSpecs{model: "concurrency: 2", queue: "concurrency: 5", agent: "budget: {runsPerDay: 20}", alerts: "events: [BudgetExhausted]"})
+	o := newSharedOffice(t, officeSpecs{
+		model: "concurrency: 2", queue: "concurrency: 5", agent: "budget: {runsPerDay: 20}", alerts: "events: [BudgetExhausted]",
+	})
 	o.atNoon()
 	var calls atomic.Int32
 	reply := errands()
@@ -93,9 +95,11 @@ func TestAnyNodeDecidesAndCancels(t *testing.T) {
 
 func TestNodesDoNothingTwice(t *testing.T) {
 	o := newSharedOffice(t, officeSpecs{})
-	o.pipe(officeResource("Lifecycle", "boot", fmt.Sprintf(`agent: clerk, schedule: once, output: [{type: http, url: "%s/booted"}]`, o.outside.URL))+
+	o.pipe(officeResource("Lifecycle", "boot",
+		fmt.Sprintf(`agent: clerk, schedule: once, output: [{type: http, url: "%s/booted"}]`, o.outside.URL))+
 		officeResource("Queue", "pairs", "concurrency: 8")+
-		officeResource("Curing", "join", "agent: clerk, queue: pairs, collectSize: 2, collectBy: correlation_id, output: {notify: pager}"), "apply", "-f", "-")
+		officeResource("Curing", "join",
+			"agent: clerk, queue: pairs, collectSize: 2, collectBy: correlation_id, output: {notify: pager}"), "apply", "-f", "-")
 	// The node that restarts comes last: were it the only one to have seen boot fire, boot would be due again.
 	o.startNodes("b c", "--max-runs", "1")
 	nodes := o.startNodes("a", "--max-runs", "1")
@@ -108,7 +112,8 @@ func TestNodesDoNothingTwice(t *testing.T) {
 	nodes["a"].stop()
 	o.startNodes("a")
 	o.eventually("the work and its deliveries", func() bool { return o.count("items") == 0 })
-	o.same("runs, messages and posts", []any{groups + 1, groups, []string{"booted"}}, []any{o.count("runs"), o.paged(""), o.called()})
+	o.same("runs, messages and posts", []any{groups + 1, groups, []string{"booted"}},
+		[]any{o.count("runs"), o.paged(""), o.called()})
 }
 
 func TestIntakeIsOneAcrossNodes(t *testing.T) {

@@ -23,7 +23,8 @@ func TestADefaultCuringReadsWhatFitsInOneCall(t *testing.T) {
 
 	requests := w.model.Requests()
 	if len(requests) != 1 || !strings.Contains(requests[0].LastUser(), text) || len(requests[0].Tools) > 0 {
-		t.Errorf("24 KB took %d calls, of which the first had %d bytes and the tools %v", len(requests), len(requests[0].Body), requests[0].Tools)
+		t.Errorf("24 KB took %d calls, of which the first had %d bytes and the tools %v",
+			len(requests), len(requests[0].Body), requests[0].Tools)
 	}
 	w.shows(`(?m)^a +1 +0 +6400 .* 25%$`, "top")
 }
@@ -33,7 +34,8 @@ func TestTheAssistantHearsOfToolsWhenItCanUseThem(t *testing.T) {
 	w := newWorkspace(t)
 	w.answersBack()
 	w.run("run", "say hi")
-	if want := []string{"create_subagent", "fetch_page", "list_files", "read_file", "web_search"}; !slices.Equal(want, slices.Sorted(slices.Values(w.newestTools()))) {
+	want := []string{"create_subagent", "fetch_page", "list_files", "read_file", "web_search"}
+	if !slices.Equal(want, slices.Sorted(slices.Values(w.newestTools()))) {
 		t.Errorf("the first request offers %v", w.newestTools())
 	}
 	if size := len(w.newestRequest().Body); size > 2200 {

@@ -165,9 +165,12 @@ func TestDevToolsShowEveryViewAndKeepMarkupText(t *testing.T) {
 	for _, ref := range strings.Fields(o.run("get", "all", "-o", "name")) {
 		views = append(views, "#/resources/"+strings.Replace(ref, "/", "s/", 1))
 	}
-	withMarkup := []string{"#/runs/" + run.Name, "#/resources/agents/clerk", "#/hides/" + run.Hides[0], "#/artifacts/" + run.Artifact}
+	withMarkup := []string{
+		"#/runs/" + run.Name, "#/resources/agents/clerk", "#/hides/" + run.Hides[0], "#/artifacts/" + run.Artifact,
+	}
 	for i, view := range append(withMarkup, views...) {
-		if b.visit(view); i < len(withMarkup) {
+		b.visit(view)
+		if i < len(withMarkup) {
 			b.sees(markup)
 		}
 		title := evaluate[string](b, `document.querySelector('#view h1').textContent`)
@@ -178,7 +181,8 @@ func TestDevToolsShowEveryViewAndKeepMarkupText(t *testing.T) {
 	o.same("the console", "", b.console())
 
 	// The policy is a second guard, and what it refuses would have been heard.
-	o.same("markup from a script", "TypeError", evaluate[string](b, `try { document.body.innerHTML = '<b>'; '' } catch (e) { e.name }`))
+	o.same("markup from a script", "TypeError",
+		evaluate[string](b, `try { document.body.innerHTML = '<b>'; '' } catch (e) { e.name }`))
 	o.eventually("the refusal on the console", func() bool { return strings.Contains(b.console(), "TrustedHTML") })
 }
 
@@ -215,7 +219,8 @@ func TestDevToolsPlayARecording(t *testing.T) {
 	b.sees("early")
 	b.click("Pause")
 	b.sees("Resume")
-	evaluate[bool](b, `{ const s = document.querySelector('[aria-label=Speed]'); s.value = 3600; s.dispatchEvent(new Event('input')) }`)
+	evaluate[bool](b,
+		`{ const s = document.querySelector('[aria-label=Speed]'); s.value = 3600; s.dispatchEvent(new Event('input')) }`)
 	w.eventually("the speed", func() bool {
 		return strings.Contains(p.curl("GET /status"), `"replay_speed":3600,"replay_paused":true`)
 	})

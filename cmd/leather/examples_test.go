@@ -57,7 +57,8 @@ func TestANewExampleRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, ok := range map[string]bool{"mine": true, "gate": false, "": false, "../out": false, "two words": false} {
-		if out, err := exec.Command("make", "-C", dir, "-f", makefile, "new-example", "NAME="+name).CombinedOutput(); (err == nil) != ok {
+		out, err := exec.Command("make", "-C", dir, "-f", makefile, "new-example", "NAME="+name).CombinedOutput()
+		if (err == nil) != ok {
 			t.Errorf("NAME=%s: %v\n%s", name, err, out)
 		}
 	}

@@ -53,7 +53,8 @@ func newWorkspace(t testing.TB) *workspace {
 // useStore puts the commands that follow on a PostgreSQL database or, with "", on SQLite.
 func (w *workspace) useStore(url string) {
 	w.env = slices.DeleteFunc(w.env, func(pair string) bool { return strings.HasPrefix(pair, "LEATHER_STORE=") })
-	if w.store = url; url != "" {
+	w.store = url
+	if url != "" {
 		w.env = append(w.env, "LEATHER_STORE="+url)
 	}
 }
@@ -196,7 +197,8 @@ func (w *workspace) spawn(args ...string) *process {
 		_ = p.cmd.Wait() // wait reports the code
 	}()
 	w.t.Cleanup(func() {
-		if p.kill(); w.t.Failed() || strings.Contains(p.log(), "DATA RACE") {
+		p.kill()
+		if w.t.Failed() || strings.Contains(p.log(), "DATA RACE") {
 			w.t.Errorf("leather %s:\n%s", strings.Join(args, " "), p.log())
 		}
 	})

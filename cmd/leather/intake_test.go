@@ -50,12 +50,14 @@ func TestASuspendedRouteHoldsItsInput(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.env = append(w.env, "HOOK=key")
-	w.declare("Webhook github {secret: {env: HOOK}}", "Curing left {agent: a, queue: left}", "Curing right {agent: a, queuePrefix: right}",
+	w.declare("Webhook github {secret: {env: HOOK}}", "Curing left {agent: a, queue: left}",
+		"Curing right {agent: a, queuePrefix: right}",
 		"Route left {match: {source: github}, curing: left, order: 2}", "Route right {match: {source: github}, curing: right}")
 	server := w.serve("-f", "ws", "--api", "--api-addr", "127.0.0.1:0")
 	w.run("suspend", "route/right")
 	wantParts(t, asGitHub(t, http.StatusAccepted, server, "1", "apple"), `"held_by":"right"`)
-	wantParts(t, sendHook(t, http.StatusAccepted, http.MethodPost, server.url()+"/intake?kind=note&source=github", "pear"), `"held_by":"right"`)
+	wantParts(t, sendHook(t, http.StatusAccepted, http.MethodPost, server.url()+"/intake?kind=note&source=github", "pear"),
+		`"held_by":"right"`)
 	_, stderr, _ := w.try("plum", "ingest", "--kind", "note", "--source", "github")
 	wantParts(t, stderr, "route/right is suspended")
 	w.answersOf("left", 1)
@@ -132,7 +134,8 @@ func TestFanInDoesNotWaitForWorkThatNothingConsumes(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.env = append(w.env, "HOOK=key")
-	w.declare("Webhook github {secret: {env: HOOK}}", "Curing join {agent: a, queue: join, collectSize: 2, collectTimeoutSeconds: 1}",
+	w.declare("Webhook github {secret: {env: HOOK}}",
+		"Curing join {agent: a, queue: join, collectSize: 2, collectTimeoutSeconds: 1}",
 		"Route in {match: {source: github}, curing: join}", "Route astray {match: {source: github}, curing: join, queue: unread}")
 	asGitHub(t, http.StatusAccepted, w.serveHooks("ws"), "1", "apple")
 	w.shows(`join-dlq .*only 1 of 2 items`, "dlq", "inspect")

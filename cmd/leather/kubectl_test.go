@@ -63,16 +63,18 @@ func TestKubectlReads(t *testing.T) {
 	for args, pattern := range map[string]string{
 		"wait --for=condition=Ready curing/triage --timeout=60s": `^curing.leather/triage condition met\n$`,
 
-		"api-resources":                    `^NAME .*\n(?s:.*)curings +leather/v1 +false +Curing`,
-		"version":                          `Server Version: .*v\d+\.\d+`,
-		"get curings":                      `^NAME +READY +AGENT +QUEUE +DEPTH .*REASON\nlate +False +writer .*\ntriage +True +sorter +inbox`,
+		"api-resources": `^NAME .*\n(?s:.*)curings +leather/v1 +false +Curing`,
+		"version":       `Server Version: .*v\d+\.\d+`,
+		"get curings": `^NAME +READY +AGENT +QUEUE +DEPTH .*REASON\n` +
+			`late +False +writer .*\ntriage +True +sorter +inbox`,
 		"get curing triage -o wide":        `OUTPUT +REVISION`,
 		"get all":                          `(?s)agent.leather/sorter.*curing.leather/triage`,
 		"get events":                       `Configured +agent/sorter`,
 		"get agent/sorter -o yaml":         `systemPrompt: Label this issue`,
 		"get curings -l team=infra -oname": `^curing.leather/triage\n$`,
-		"describe agent sorter":            `(?s)System Prompt: +Label this issue.*Events:.*Normal +Configured +\d+s +leather +generation 2`,
-		"describe curings":                 `(?s)Name: +late.*writer.*Name: +triage`,
+		"describe agent sorter": `(?s)System Prompt: +Label this issue.*Events:.*` +
+			`Normal +Configured +\d+s +leather +generation 2`,
+		"describe curings": `(?s)Name: +late.*writer.*Name: +triage`,
 	} {
 		w.kubectlSays(args, true, pattern)
 	}

@@ -48,11 +48,14 @@ func TestMetricsAnswerEachCallerInItsFormat(t *testing.T) {
 	t.Parallel()
 	p := newWorkspace(t).serve(onAnyPort...)
 	const (
-		prometheus2 = "application/openmetrics-text;version=1.0.0,application/openmetrics-text;version=0.0.1;q=0.75,text/plain;version=0.0.4;q=0.5,*/*;q=0.1"
-		prometheus3 = "application/openmetrics-text;version=1.0.0;escaping=allow-utf-8;q=0.6,application/openmetrics-text;version=0.0.1;q=0.5," +
+		prometheus2 = "application/openmetrics-text;version=1.0.0,application/openmetrics-text;version=0.0.1;q=0.75," +
+			"text/plain;version=0.0.4;q=0.5,*/*;q=0.1"
+		prometheus3 = "application/openmetrics-text;version=1.0.0;escaping=allow-utf-8;q=0.6," +
+			"application/openmetrics-text;version=0.0.1;q=0.5," +
 			"text/plain;version=1.0.0;escaping=allow-utf-8;q=0.4,text/plain;version=0.0.4;q=0.3,*/*;q=0.2"
-		protobuf = "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited;q=0.7,text/plain;version=0.0.4;q=0.3"
-		browser  = "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8"
+		protobuf = "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited;q=0.7," +
+			"text/plain;version=0.0.4;q=0.3"
+		browser = "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8"
 	)
 	for accept, want := range map[string]string{
 		prometheus2: "text/plain; version=0.0.4", prometheus3: "text/plain; version=0.0.4", protobuf: "application/vnd.google.protobuf",
@@ -80,19 +83,24 @@ func TestMetricsCountWorkUnderBoundedLabels(t *testing.T) {
 	})
 	w.write("w/note.txt", "hello")
 	w.write("w/agent.yaml", manifests("Agent sorter {systemPrompt: Sort., tools: [read_file]}"))
-	w.write("w/all.yaml", manifests(`Curing sort {agent: sorter, queue: inbox, maxAttempts: 1, output: {queue: "review/{{correlation_id}}"}}`,
-		"Curing review {agent: absent, queuePrefix: review}"))
+	w.write("w/all.yaml",
+		manifests(`Curing sort {agent: sorter, queue: inbox, maxAttempts: 1, output: {queue: "review/{{correlation_id}}"}}`,
+			"Curing review {agent: absent, queuePrefix: review}"))
 	p := w.serve(append(onAnyPort, "-f", "w")...)
 	for _, text := range []string{"one", "two", "poison"} {
 		w.ingest("sort", text)
 	}
-	body := p.counts(`leather_dead_letters{queue="inbox"} 1`, `leather_queue_depth{queue="review"} 2`, `leather_queue_depth{queue="inbox"} 0`,
-		`leather_runs_total{agent="sorter",outcome="succeeded"} 2`, `leather_runs_total{agent="sorter",outcome="failed"} 1`, "leather_runs_in_flight 0",
-		`leather_tokens_total{agent="sorter",model="default",type="input"} 600`, `leather_tokens_total{agent="sorter",model="default",type="output"} 60`,
+	body := p.counts(`leather_dead_letters{queue="inbox"} 1`, `leather_queue_depth{queue="review"} 2`,
+		`leather_queue_depth{queue="inbox"} 0`,
+		`leather_runs_total{agent="sorter",outcome="succeeded"} 2`,
+		`leather_runs_total{agent="sorter",outcome="failed"} 1`, "leather_runs_in_flight 0",
+		`leather_tokens_total{agent="sorter",model="default",type="input"} 600`,
+		`leather_tokens_total{agent="sorter",model="default",type="output"} 60`,
 		`leather_model_call_duration_seconds_count{model="default"} 6`, `leather_model_calls_total{model="default",outcome="error"} 1`,
 		`leather_tool_call_duration_seconds_count{tool="read_file"} 2`, `leather_tool_calls_total{outcome="error",tool="(unknown)"} 2`,
 		`leather_resource_ready{kind="Curing",name="review"} 0`, `leather_resource_ready{kind="Curing",name="sort"} 1`)
-	mustMatch(t, body, `leather_reconciles_total{kind="Curing",outcome="waiting"} [1-9]`, `leather_queue_oldest_age_seconds{queue="review"} [0-9.]*[1-9]`)
+	mustMatch(t, body, `leather_reconciles_total{kind="Curing",outcome="waiting"} [1-9]`,
+		`leather_queue_oldest_age_seconds{queue="review"} [0-9.]*[1-9]`)
 	if problems, err := promlint.New(strings.NewReader(body)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("promlint: %v, %v", problems, err)
 	}
@@ -109,7 +117,8 @@ func TestMetricsCountWorkUnderBoundedLabels(t *testing.T) {
 
 func TestMetricsCountASubagentAsItsParent(t *testing.T) {
 	f := newFamily(t, familyTools, map[string][]string{"lead": {spawnStep("part", ""), finishStep("1")}})
-	f.fire(onAnyPort...).counts(`leather_runs_total{agent="lead",outcome="succeeded"} 2`, `leather_tokens_total{agent="lead",model="default",type="input"} 3600`)
+	f.fire(onAnyPort...).counts(`leather_runs_total{agent="lead",outcome="succeeded"} 2`,
+		`leather_tokens_total{agent="lead",model="default",type="input"} 3600`)
 }
 
 func TestReadyzIsOpenAndFailsWhileDraining(t *testing.T) {

@@ -113,7 +113,8 @@ func TestNotifyOn(t *testing.T) {
 		resources = append(resources, "Notifier "+on+" {type: webhook, url: '"+rc.url+"/"+on+"'}")
 		outputs = append(outputs, "{type: notify, backend: "+on+", 'on': "+on+"}")
 	}
-	w.declare(append(resources, "Lifecycle l {agent: a, queueInput: q, queueMaxAttempts: 1, output: ["+strings.Join(outputs, ",")+"]}")...)
+	w.declare(append(resources,
+		"Lifecycle l {agent: a, queueInput: q, queueMaxAttempts: 1, output: ["+strings.Join(outputs, ",")+"]}")...)
 	for _, text := range []string{"up", "up", "down", "broken", "down", "up"} {
 		w.pipe(text, "ingest", "--kind", "note", "--queue", "q")
 	}
@@ -163,7 +164,9 @@ func TestLongMessageWaitsForItsNotifierAndArrivesWhole(t *testing.T) {
 		t.Errorf("the parts make %d bytes, from %q", len(whole), whole[:20])
 	}
 	w.shows(`^n +True +telegram +0 `, "get", "notifiers")
-	w.eventually("the fault to clear", func() bool { return !strings.Contains(w.run("get", "notifier/n", "-o", "json"), "DeliveryFailing") })
+	w.eventually("the fault to clear", func() bool {
+		return !strings.Contains(w.run("get", "notifier/n", "-o", "json"), "DeliveryFailing")
+	})
 }
 
 func TestCommandTriesItsOwnDeliveries(t *testing.T) {

@@ -66,7 +66,8 @@ func TestANodeReplacesConnectionsThatFallSilent(t *testing.T) {
 	o.ingest("job", "x")
 	o.await(1, api.Succeeded)
 	o.same("intake", http.StatusAccepted, node.intake("job"))
-	if node.stop(); strings.Contains(node.log(), "no answer within") {
+	node.stop()
+	if strings.Contains(node.log(), "no answer within") {
 		t.Error("it waited for a call to time out")
 	}
 }

@@ -27,7 +27,8 @@ import (
 // Every planted secret starts with hush, which no encoding but base64 changes. The URLs' passwords are looked for in that too.
 var planted = regexp.MustCompile(`hush-[a-z-]+|` + base64.StdEncoding.EncodeToString([]byte("me:hush-u")))
 
-// parrot is a peer that repeats each request in its reply: as a refusal under /bad, as an MCP server under /mcp, and else as a list.
+// parrot is a peer that repeats each request in its reply: as a refusal under /bad, as an MCP server under /mcp, and
+// else as a list.
 type parrot struct {
 	*httptest.Server
 	mu    sync.Mutex
@@ -73,14 +74,17 @@ func (p *parrot) hasHeard(text string) bool {
 
 // plant writes a workspace with a secret of its own in each place that takes one, and returns those that go to the parrot.
 func plant(w *workspace, peer string) (sent []string) {
-	// In the text below, $name is a reference to a secret with characters that peers escape, and @name one to a URL that holds three.
+	// In the text below, $name is a reference to a secret with characters that peers escape, and @name one to a URL
+	// that holds three.
 	fill := func(text string) string {
 		text = regexp.MustCompile(`[$@][a-z-]+`).ReplaceAllStringFunc(text, func(m string) string {
 			variable, value := strings.ToUpper(strings.ReplaceAll(m[1:], "-", "_")), "hush-"+m[1:]+`+/"&=`
 			if route, _, _ := strings.Cut(m[1:], "-"); m[0] == '@' {
-				value = fmt.Sprintf("%s/%s/hush-%s-path-0123456789?key=hush-%[3]s-query", strings.Replace(peer, "//", "//me:hush-url-"+m[1:]+"@", 1), route, m[1:])
+				value = fmt.Sprintf("%s/%s/hush-%s-path-0123456789?key=hush-%[3]s-query",
+					strings.Replace(peer, "//", "//me:hush-url-"+m[1:]+"@", 1), route, m[1:])
 			}
-			w.env, sent = append(w.env, variable+"="+value), append(sent, "hush-"+m[1:])
+			w.env = append(w.env, variable+"="+value)
+			sent = append(sent, "hush-"+m[1:])
 			return "{env: " + variable + "}"
 		})
 		return strings.ReplaceAll(text, "PEER", peer)
@@ -100,8 +104,10 @@ func plant(w *workspace, peer string) (sent []string) {
   {name: hidden, http: {url: @ok-tool}}]}`,
 		`Agent user {systemPrompt: Use tools., toolsets: [all], skills: [web, short]}`,
 		`Lifecycle job {agent: user, schedule: once, prompt: Go., output: [{type: artifact},
-  {type: http, url: @ok-output, headers: {X-Key: $output-header}}, {type: http, url: @bad-output, headers: {X-Key: $bad-output-header}},
-  {type: notify, backend: hook}, {type: notify, backend: telegram}, {type: notify, backend: ntfy}, {type: notify, backend: short}]}`,
+  {type: http, url: @ok-output, headers: {X-Key: $output-header}},
+  {type: http, url: @bad-output, headers: {X-Key: $bad-output-header}},
+  {type: notify, backend: hook}, {type: notify, backend: telegram},
+  {type: notify, backend: ntfy}, {type: notify, backend: short}]}`,
 		`Notifier hook {type: webhook, url: @bad-notifier, headers: {X-Key: $notifier-header}}`,
 		`Notifier telegram {type: telegram, apiUrl: "PEER/bad", chatId: "1", token: $telegram}`,
 		`Notifier ntfy {type: ntfy, apiUrl: "PEER/bad", topic: $topic, token: $ntfy}`,
@@ -116,12 +122,15 @@ func plant(w *workspace, peer string) (sent []string) {
 	w.declare(resources...)
 	w.write("model.key", "hush-model-file\r\n")
 	w.write(".env", "FROM_ENV_FILE=hush-env-file\n")
-	w.write("config.yaml", fill("llm_api_key: hush-setting\napi_token: hush-api-token\nbrave_api_key: hush-brave\npersist_runs: true\npersist_runs_detail: tools\n"+
+	w.write("config.yaml", fill("llm_api_key: hush-setting\napi_token: hush-api-token\n"+
+		"brave_api_key: hush-brave\npersist_runs: true\npersist_runs_detail: tools\n"+
 		"notify:\n  backends:\n    - {name: short, type: webhook, url: \"PEER/bad/hush-short-notifier\"}\n"))
-	w.write("ws/shell-tools.json", `{"tools":[{"name":"own","description":"d","command":"sh","args":["-c","echo own is $OWN; echo $OWN >&2"]}]}`)
+	w.write("ws/shell-tools.json",
+		`{"tools":[{"name":"own","description":"d","command":"sh","args":["-c","echo own is $OWN; echo $OWN >&2"]}]}`)
 	w.write("ws/loud.sh", `echo "my token is $API_TOKEN" >&2; exit 1`)
-	w.write("ws/mcp-servers.yaml", "servers:\n  - name: loud\n    command: sh loud.sh\n    env:\n      API_TOKEN: hush-short-server\n"+
-		"  - name: split\n    command: sh told.sh --token hush-short-argument\n")
+	w.write("ws/mcp-servers.yaml",
+		"servers:\n  - name: loud\n    command: sh loud.sh\n    env:\n      API_TOKEN: hush-short-server\n"+
+			"  - name: split\n    command: sh told.sh --token hush-short-argument\n")
 	w.write("ws/told.sh", `echo "I was told $2" >&2; exit 1`)
 	w.write("ws/short.tool.yaml", fill("name: short\nhttp:\n  url: PEER/ok?q={{.q}}&api_key=hush-short-tool\n"))
 	w.write("ws/short.worker.yaml", fill("name: short\ntype: http_poll\nurl: PEER/ok?token=hush-short-query\ninterval: 1h\n"+
@@ -168,13 +177,15 @@ func TestSecretsShowNowhere(t *testing.T) {
 	w.model.Reply(callEveryTool)
 	server := w.serve("-f", "ws", "--api", "--api-addr", "127.0.0.1:0", "--log-level", "debug")
 	get := func(route string, headers ...string) string {
-		text := sendHook(t, http.StatusOK, http.MethodGet, server.url()+route, "", append(headers, "Authorization", "Bearer hush-api-token")...)
+		text := sendHook(t, http.StatusOK, http.MethodGet, server.url()+route, "",
+			append(headers, "Authorization", "Bearer hush-api-token")...)
 		wantNoSecret(t, route, text)
 		return text
 	}
 	w.shows(`^lab +True`, "get", "webhooks")
 	for token, status := range map[string]int{"hush-webhook": http.StatusAccepted, "hush-wrong": http.StatusUnauthorized} {
-		wantNoSecret(t, "the webhook", sendHook(t, status, http.MethodPost, server.url()+"/webhooks/lab", "{}", "X-Gitlab-Token", token))
+		wantNoSecret(t, "the webhook",
+			sendHook(t, status, http.MethodPost, server.url()+"/webhooks/lab", "{}", "X-Gitlab-Token", token))
 	}
 	w.ingest("refused", "x")
 	w.ingest("other", "x")
@@ -186,8 +197,10 @@ func TestSecretsShowNowhere(t *testing.T) {
 	w.shows(`^told +False .*I was told \[REDACTED\]`, "get", "mcpservers")
 	w.shows(`^split +False .*I was told \[REDACTED\]`, "get", "mcpservers")
 
-	for _, command := range []string{"get all -o yaml", "get all -o wide", "events", "logs lifecycle/job", "logs curing/refused", "describe mcpserver/bad",
-		"describe worker/short", "describe notifier/telegram", "describe lifecycle/job", "dlq inspect --queue refused-dlq", "diff -f ws", "validate -f ws",
+	for _, command := range []string{"get all -o yaml", "get all -o wide", "events",
+		"logs lifecycle/job", "logs curing/refused", "describe mcpserver/bad",
+		"describe worker/short", "describe notifier/telegram", "describe lifecycle/job",
+		"dlq inspect --queue refused-dlq", "diff -f ws", "validate -f ws",
 		"doctor", "status", "convert -f ws -o converted", "snapshot save --output state.tar.gz"} {
 		if said := w.tells(t, command); strings.Contains(said, "unknown ") {
 			t.Errorf("%s: %s", command, said)
@@ -198,8 +211,9 @@ func TestSecretsShowNowhere(t *testing.T) {
 		journals += get("/apis/leather/v1/runs/" + run.Name + "/journal")
 	}
 	wantParts(t, journals, "own is [REDACTED]", "my key is Bearer [REDACTED]", "X-Key")
-	for _, route := range strings.Fields(`/status /config /snapshot /queues /queues/refused-dlq /workers /curings /hides /artifacts /healthz
-		/api/devtools/snapshot?recent=1000 /apis/leather/v1/resources /apis/leather/v1/flow /apis/leather/v1/runs /apis/leather/v1/hides`) {
+	for _, route := range strings.Fields(`/status /config /snapshot /queues /queues/refused-dlq /workers
+		/curings /hides /artifacts /healthz /api/devtools/snapshot?recent=1000
+		/apis/leather/v1/resources /apis/leather/v1/flow /apis/leather/v1/runs /apis/leather/v1/hides`) {
 		get(route)
 	}
 	wantParts(t, get("/metrics", "Accept", "text/plain;version=0.0.4"), "# TYPE")

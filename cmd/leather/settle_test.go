@@ -56,7 +56,8 @@ func settle(at store.Location) error {
 			return fmt.Errorf("wait for the controllers: %w", err)
 		}
 		body, _ := io.ReadAll(resp.Body)
-		if _ = resp.Body.Close(); resp.StatusCode != http.StatusOK {
+		_ = resp.Body.Close()
+		if resp.StatusCode != http.StatusOK {
 			return fmt.Errorf("wait for the controllers: %s: %s", resp.Status, body)
 		}
 		if time.Since(began) < settleTimeout {

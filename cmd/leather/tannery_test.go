@@ -254,7 +254,9 @@ func TestFanInReachesLaterPages(t *testing.T) {
 		if r.Last().Role == "tool" || len(r.Tools) == 0 {
 			return modeltest.Response{Content: r.Last().Content}
 		}
-		return modeltest.Response{ToolCalls: []modeltest.ToolCall{{Name: "hide_jump", Arguments: `{"page":2,"hide_id":"` + hide + `"}`}}}
+		return modeltest.Response{ToolCalls: []modeltest.ToolCall{{
+			Name: "hide_jump", Arguments: `{"page":2,"hide_id":"` + hide + `"}`,
+		}}}
 	})
 	w.serve("-f", "ws")
 	wantParts(t, w.answersOf("join", 1)[0], "the end")
@@ -286,7 +288,8 @@ func TestFirstMatchingBranchWins(t *testing.T) {
 		return modeltest.Response{Content: strings.Split(r.LastUser(), "\n")[2]} // the page's content
 	})
 	w.declare("Curing high {agent: a, queue: high}", "Curing low {agent: a, queue: low}", "Curing rest {agent: a, queue: rest}",
-		"Curing sort {agent: a, queue: in, output: {queue: rest, branches: [{when: output.n > 5, queue: high}, {when: output.n > 1, queue: low}]}}")
+		"Curing sort {agent: a, queue: in, output: {queue: rest, branches: [{when: output.n > 5, "+
+			"queue: high}, {when: output.n > 1, queue: low}]}}")
 	w.serve("-f", "ws")
 	want := map[string][]string{"high": {`{"n":9}`}, "low": {`{"n":2}`}, "rest": {"prose", `{"n":"many"}`, `{"n":0}`, `{}`}}
 	for curing, texts := range want {
@@ -316,7 +319,8 @@ func TestDeadLettersOnALiveServer(t *testing.T) {
 	w.wantFailedAttempts(6)
 
 	failing.Store(false)
-	if _, stderr, code := w.try("", "dlq", "requeue", firstDeadLetter(w, "q-dlq"), "nonesuch"); code != 1 || !strings.Contains(stderr, "nonesuch") {
+	_, stderr, code := w.try("", "dlq", "requeue", firstDeadLetter(w, "q-dlq"), "nonesuch")
+	if code != 1 || !strings.Contains(stderr, "nonesuch") {
 		t.Errorf("an unknown id: exit %d, %s", code, stderr)
 	}
 	w.run("dlq", "requeue", firstDeadLetter(w, "q-dlq"))

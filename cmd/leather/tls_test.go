@@ -54,7 +54,8 @@ func TestTLSWithAGivenCertificate(t *testing.T) {
 	w.refuses("my.crt", "serve", "--tls-addr", "127.0.0.1:0", "--tls-cert", "my.crt", "--tls-key", "my.crt")
 	p := w.serve("--tls-addr", "127.0.0.1:0", "--tls-cert", "my.crt", "--tls-key", "my.key", "--api-token", "open-sesame")
 	w.write("my.key", "half a renewal")
-	w.shows("^default ", "get", "models", "--server", strings.Replace(p.url(), "http:", "https:", 1), "--server-ca", "my.crt", "--token", "open-sesame")
+	w.shows("^default ", "get", "models", "--server", strings.Replace(p.url(), "http:", "https:", 1),
+		"--server-ca", "my.crt", "--token", "open-sesame")
 	if config := w.run("kubeconfig"); !strings.Contains(config, base64.StdEncoding.EncodeToString(cert)) {
 		t.Errorf("the certificate is not in:\n%s", config)
 	}
@@ -63,7 +64,8 @@ func TestTLSWithAGivenCertificate(t *testing.T) {
 func TestAccessNeedsTheTokenOnEveryListener(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	p := w.serve("--api", "--api-addr", "127.0.0.1:0", "--tls-addr", "127.0.0.1:0", "--webhook-addr", "127.0.0.1:0", "--api-token", "open-sesame")
+	p := w.serve("--api", "--api-addr", "127.0.0.1:0", "--tls-addr", "127.0.0.1:0",
+		"--webhook-addr", "127.0.0.1:0", "--api-token", "open-sesame")
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(w.textOf("state/tls.crt")))
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
@@ -73,7 +75,9 @@ func TestAccessNeedsTheTokenOnEveryListener(t *testing.T) {
 			found = regexp.MustCompile(listener + ` listening.* addr=(\S+)`).FindStringSubmatch(p.log())
 			return found != nil
 		})
-		for _, path := range []string{"/apis/leather/v1/access", "//apis/leather/v1/access", "/%61pis/leather/v1/access", "/ui/../apis/leather/v1/access"} {
+		for _, path := range []string{
+			"/apis/leather/v1/access", "//apis/leather/v1/access", "/%61pis/leather/v1/access", "/ui/../apis/leather/v1/access",
+		} {
 			for _, token := range []string{"", "guess", "open-sesame"} {
 				req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, scheme+found[1]+path, nil)
 				req.Header.Set("Authorization", "Bearer "+token)

@@ -94,7 +94,8 @@ func (s *otlpSink) holds(t *testing.T, traces int, want ...string) (attributes s
 		if span.GetStatus().GetCode() == tracepb.Status_STATUS_CODE_ERROR {
 			line += "!"
 		}
-		got, attributes = append(got, line), attributes+span.GetName()+attributeText(span.GetAttributes())+"\n"
+		got = append(got, line)
+		attributes = attributes + span.GetName() + attributeText(span.GetAttributes()) + "\n"
 	}
 	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" || len(ids) != traces {
 		t.Errorf("%d traces, want %d; spans (-want +got):\n%s", len(ids), traces, diff)
@@ -104,15 +105,19 @@ func (s *otlpSink) holds(t *testing.T, traces int, want ...string) (attributes s
 
 func TestTraceOfACommandNestsSubagentsAndHoldsNoText(t *testing.T) {
 	f := newFamily(t, familyTools, map[string][]string{"lead": {spawnStep("private task", ""), finishStep("1"), "private_tool {}"}})
-	sink := newOTLPSink(f.workspace, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=URL/own", "OTEL_EXPORTER_OTLP_HEADERS=authorization=Basic%20a2V5=, x-team=a",
+	sink := newOTLPSink(f.workspace, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=URL/own",
+		"OTEL_EXPORTER_OTLP_HEADERS=authorization=Basic%20a2V5=, x-team=a",
 		"OTEL_SERVICE_NAME=tannery", "OTEL_RESOURCE_ATTRIBUTES=team=infra", "OTEL_EXPORTER_OTLP_COMPRESSION=gzip")
 	f.lead(nil, "did private task")
 	const lead, child = "invoke_agent lead", "invoke_agent lead/subagent"
 	chat := lead + " > chat test"
 	attributes := sink.holds(t, 1, lead, lead+" > "+child, child+" > chat test", chat, chat, chat, chat,
 		lead+" > execute_tool create_subagent", lead+" > execute_tool run_subagent", lead+" > execute_tool (unknown)!")
-	mustMatch(t, attributes, `chat test gen_ai.operation.name=chat gen_ai.provider.name=openai gen_ai.request.model=test .*input_tokens=900 gen_ai.usage.output_tokens=100`,
-		`gen_ai.operation.name=invoke_agent .*gen_ai.agent.name=lead .*leather.run=run_.*input_tokens=3600`, `gen_ai.tool.name=run_subagent .*gen_ai.tool.call.id=\w+`)
+	mustMatch(t, attributes,
+		`chat test gen_ai.operation.name=chat gen_ai.provider.name=openai gen_ai.request.model=test `+
+			`.*input_tokens=900 gen_ai.usage.output_tokens=100`,
+		`gen_ai.operation.name=invoke_agent .*gen_ai.agent.name=lead .*leather.run=run_.*input_tokens=3600`,
+		`gen_ai.tool.name=run_subagent .*gen_ai.tool.call.id=\w+`)
 	mustMatch(t, sink.about, "service.name=tannery", "team=infra")
 	mustMatch(t, sink.wire, `^/own `, `Authorization:\[Basic a2V5=\]`, `X-Team:\[a\]`, `application/x-protobuf`)
 	if strings.Contains(sink.wire, "private") {
@@ -159,8 +164,10 @@ func TestAFanInJoinsTheTraceAndLinksItsOtherInputs(t *testing.T) {
 	sink := newOTLPSink(w, "HOOK=key")
 	w.write("w/all.yaml", manifests("Agent a {systemPrompt: Read.}", "Agent join {systemPrompt: Join.}",
 		"Curing left {agent: a, queue: left, output: {queue: both}}", "Curing right {agent: a, queue: right, output: {queue: both}}",
-		"Curing join {agent: join, queue: both, collectSize: 2, collectBy: correlation_id}", "Webhook github {source: test, secret: {env: HOOK}}",
-		"Route left {match: {source: test}, hideKind: note, curing: left}", "Route right {match: {source: test}, hideKind: note, curing: right}"))
+		"Curing join {agent: join, queue: both, collectSize: 2, collectBy: correlation_id}",
+		"Webhook github {source: test, secret: {env: HOOK}}",
+		"Route left {match: {source: test}, hideKind: note, curing: left}",
+		"Route right {match: {source: test}, hideKind: note, curing: right}"))
 	p := w.serve(append(onAnyPort, "-f", "w")...)
 	asGitHub(t, http.StatusAccepted, p, "1", "{}")
 	w.shows(`Succeeded +join`, "get", "runs")
@@ -175,7 +182,8 @@ func TestAFanInJoinsTheTraceAndLinksItsOtherInputs(t *testing.T) {
 func TestVariablesThatSendNoTrace(t *testing.T) {
 	t.Parallel()
 	for variable, warning := range map[string]string{
-		"OTEL_EXPORTER_OTLP_ENDPOINT=": "", "OTEL_SDK_DISABLED=TRUE": "", "OTEL_TRACES_EXPORTER=none": "", "OTEL_TRACES_SAMPLER=always_off": "",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=": "", "OTEL_SDK_DISABLED=TRUE": "",
+		"OTEL_TRACES_EXPORTER=none": "", "OTEL_TRACES_SAMPLER=always_off": "",
 		"OTEL_EXPORTER_OTLP_PROTOCOL=grpc":     "traces are off.*OTEL_EXPORTER_OTLP_PROTOCOL.*grpc.*speaks only http/protobuf",
 		"OTEL_TRACES_EXPORTER=zipkin":          "traces are off.*zipkin",
 		"OTEL_EXPORTER_OTLP_ENDPOINT=private":  "traces are off.*OTEL_EXPORTER_OTLP_ENDPOINT is not a URL",

@@ -65,7 +65,8 @@ func TestUILeadsToTheServersOwnPage(t *testing.T) {
 
 	w.write("a/a.agent.md", "---\nname: a\n---\nAfter.\n")
 	w.shows(`^2 `, "rollout", "history", "agent/a")
-	if _, body := w.fetchWith(token, origin+wire.Prefix+"/agents/a/diff?from=1&to=2"); !regexp.MustCompile(`\\n- .*Before.*\\n\+ .*After`).MatchString(body) {
+	if _, body := w.fetchWith(token,
+		origin+wire.Prefix+"/agents/a/diff?from=1&to=2"); !regexp.MustCompile(`\\n- .*Before.*\\n\+ .*After`).MatchString(body) {
 		t.Errorf("the diff of two revisions: %s", body)
 	}
 	remote, own := w.link(w.spawn("ui", "--server", origin, "--token", token))

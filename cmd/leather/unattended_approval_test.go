@@ -37,7 +37,8 @@ func TestApprovals(t *testing.T) {
 	}
 	o.await(2, api.Succeeded)
 
-	o.same("answer", "Work|did send/1|did look/2|error: the call was denied and did not run: not on Fridays", o.answer(o.runs(api.Succeeded)[1]))
+	o.same("answer", "Work|did send/1|did look/2|error: the call was denied and did not run: not on Fridays",
+		o.answer(o.runs(api.Succeeded)[1]))
 	o.same("calls", []string{"send/1", "look/2"}, o.called())
 	o.same("model calls and announcements", []int{4, 1}, []int{len(o.model.Requests()), o.paged("leather approve " + first)})
 	for _, a := range items[api.Approval](o.workspace, "approvals") {

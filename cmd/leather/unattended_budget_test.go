@@ -114,7 +114,8 @@ func TestEvalsAndTheirJudgesCountAgainstBudgets(t *testing.T) {
 	o.model.Reply(func(modeltest.Request) modeltest.Response {
 		return modeltest.Response{Content: `{"pass":true,"reason":"fine"}`, Usage: api.Usage{PromptTokens: 100, CompletionTokens: 10}}
 	})
-	o.write("eval.yaml", officeResource("Eval", "check", "agent: clerk, cases: [{name: one, input: x, expect: {judge: {rubric: Fine, modelRef: gpu}}}]"))
+	o.write("eval.yaml",
+		officeResource("Eval", "check", "agent: clerk, cases: [{name: one, input: x, expect: {judge: {rubric: Fine, modelRef: gpu}}}]"))
 	tokens := func() int64 {
 		tally, err := o.store.Read(t.Context()).Tally(store.TallyFilter{Agent: "clerk", Model: "gpu"})
 		if err != nil {
@@ -140,16 +141,19 @@ func TestAToolsFailureRaisesNoDeadLetterAlert(t *testing.T) {
 		w.WriteHeader(status)
 	}))
 	t.Cleanup(refusing.Close)
-	o.write("skill.yaml", officeResource("Skill", "probe", fmt.Sprintf(`tools: [{name: probe, http: {url: "%s/{{.n}}"}}]`, refusing.URL))+
-		officeResource("Agent", "prober", "modelRef: gpu, skills: [probe], systemPrompt: Probe")+
-		officeResource("Curing", "probe", "agent: prober, queue: probes"))
+	o.write("skill.yaml",
+		officeResource("Skill", "probe", fmt.Sprintf(`tools: [{name: probe, http: {url: "%s/{{.n}}"}}]`, refusing.URL))+
+			officeResource("Agent", "prober", "modelRef: gpu, skills: [probe], systemPrompt: Probe")+
+			officeResource("Curing", "probe", "agent: prober, queue: probes"))
 	o.run("apply", "-f", "skill.yaml")
 	o.model.Reply(errands([]string{"probe/404", "probe/502"}))
 	o.serve()
 	o.ingest("probe", "x")
 	o.shows(`HTTP 404`, "logs", o.await(1, api.Succeeded).Name)
 	listed := o.run("dlq", "inspect")
-	o.same("404 and 502 listed", []bool{false, true}, []bool{strings.Contains(listed, "HTTP 404"), strings.Contains(listed, "HTTP 502")})
+	o.same("404 and 502 listed", []bool{false, true}, []bool{
+		strings.Contains(listed, "HTTP 404"), strings.Contains(listed, "HTTP 502"),
+	})
 
 	// A real dead letter shows that the alerts have been checked since.
 	o.model.Reply(func(modeltest.Request) modeltest.Response { return modeltest.Response{} })

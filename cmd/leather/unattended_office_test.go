@@ -81,7 +81,8 @@ func (o *office) declare(s officeSpecs) {
 		officeResource("Agent", "clerk", "modelRef: gpu, toolsets: [desk], systemPrompt: "+cmp.Or(s.prompt, "Work")+", "+s.agent)+
 		officeResource("Queue", "inbox", s.queue)+
 		officeResource("Curing", "job", "agent: clerk, queue: inbox, maxAttempts: 2")+
-		officeResource("Notifier", "pager", fmt.Sprintf("type: webhook, url: %q, alerts: {%s}", url+"/page", cmp.Or(s.alerts, "events: [DeadLetter]"))))
+		officeResource("Notifier", "pager", fmt.Sprintf("type: webhook, url: %q, alerts: {%s}",
+			url+"/page", cmp.Or(s.alerts, "events: [DeadLetter]"))))
 	o.run("apply", "-f", "office.yaml")
 }
 
@@ -91,7 +92,8 @@ func (o *office) receive(w http.ResponseWriter, r *http.Request) {
 	o.mu.Lock()
 	onCall := o.onCall
 	if call == "page" {
-		o.pages, onCall = append(o.pages, string(body)), nil
+		o.pages = append(o.pages, string(body))
+		onCall = nil
 	} else {
 		o.calls = append(o.calls, call)
 	}

@@ -87,7 +87,8 @@ func TestKilledAtEveryStep(t *testing.T) {
 			ingest(o)
 			answer := o.checkResume(p)
 			o.same("calls", c.want, o.called())
-			o.same("the model was told of an unknown outcome", len(c.want) == len(threeCalls), strings.Contains(answer, "outcome is unknown"))
+			o.same("the model was told of an unknown outcome", len(c.want) == len(threeCalls),
+				strings.Contains(answer, "outcome is unknown"))
 		})
 	}
 	// Steps before the first reply are stored together with it.
@@ -168,7 +169,8 @@ func TestRetryResumes(t *testing.T) {
 
 func TestAScheduledItemResumesAndEndsAsADeadLetter(t *testing.T) {
 	o := newOffice(t, officeSpecs{})
-	o.write("batch.yaml", officeResource("Lifecycle", "batch", "agent: clerk, schedule: '0 0 29 2 *', queueInput: later, prompt: Go"))
+	o.write("batch.yaml",
+		officeResource("Lifecycle", "batch", "agent: clerk, schedule: '0 0 29 2 *', queueInput: later, prompt: Go"))
 	o.run("apply", "-f", "batch.yaml")
 	o.model.Reply(func(r modeltest.Request) modeltest.Response {
 		if repliesIn(r) > 0 {
