@@ -13,6 +13,7 @@ import (
 
 	"leather/api"
 	"leather/internal/cli/output"
+	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
 
@@ -30,40 +31,45 @@ func convertCommand(e *env) *cobra.Command {
 		Args:        noArgsButFiles,
 		Annotations: map[string]string{helpSettings: classicPlaces},
 		RunE: func(*cobra.Command, []string) error {
-			sources := e.files().read(paths)
-			if len(paths) == 0 {
-				sources = e.files().readClassic()
-			}
-			if err := report(e.streams, sources); err != nil {
-				return err
-			}
-			objects := objectsOf(sources)
-			if len(objects) == 0 {
-				return errors.New("there is nothing to convert; name the workspace with --config, --agent-dir or -f")
-			}
-			model := e.settings.Model()
-			if len(paths) == 0 && api.NewSet(objects...)[model.Ref()] == nil &&
-				slices.ContainsFunc([]string{"model", "llm_endpoint", "llm_provider"}, e.settings.IsSet) {
-				objects = append(objects, model)
-			}
-			files, err := load.Convert(objects)
-			if err != nil {
-				return err
-			}
-			if dir != "" {
-				return writeManifests(e.streams, dir, files, objects[0].Head().Origin.BaseDir)
-			}
-			for _, name := range slices.Sorted(maps.Keys(files)) {
-				if _, err := fmt.Fprintf(e.streams.RawOut, "---\n%s", files[name]); err != nil {
-					return err
-				}
-			}
-			return nil
+			return convert(e.streams, e.settings, e.files(), paths, dir)
 		},
 	}
 	addFileFlag(cmd, &paths, fileUsage)
 	cmd.Flags().StringVarP(&dir, "output", "o", "", "Write a file for each resource into `DIR`, instead of all to stdout.")
 	return cmd
+}
+
+// convert writes manifests into dir, or with "" to stdout.
+func convert(streams *output.Streams, settings *config.Settings, files fileReader, paths []string, dir string) error {
+	sources := files.read(paths)
+	if len(paths) == 0 {
+		sources = files.readClassic()
+	}
+	if err := report(streams, sources); err != nil {
+		return err
+	}
+	objects := objectsOf(sources)
+	if len(objects) == 0 {
+		return errors.New("there is nothing to convert; name the workspace with --config, --agent-dir or -f")
+	}
+	model := settings.Model()
+	if len(paths) == 0 && api.NewSet(objects...)[model.Ref()] == nil &&
+		slices.ContainsFunc([]string{"model", "llm_endpoint", "llm_provider"}, settings.IsSet) {
+		objects = append(objects, model)
+	}
+	manifests, err := load.Convert(objects)
+	if err != nil {
+		return err
+	}
+	if dir != "" {
+		return writeManifests(streams, dir, manifests, objects[0].Head().Origin.BaseDir)
+	}
+	for _, name := range slices.Sorted(maps.Keys(manifests)) {
+		if _, err := fmt.Fprintf(streams.RawOut, "---\n%s", manifests[name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeManifests(streams *output.Streams, dir string, files map[string][]byte, baseDir string) error {

@@ -31,38 +31,42 @@ func describeCommand(e *env) *cobra.Command {
 		Example:           "leather describe curing/triage\nleather describe artifact/ID",
 		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			t, err := parseTarget(args)
-			if err != nil {
-				return err
-			}
-			objects, missing := fetch(ctx, c, t.refs)
-			for _, kind := range t.kinds {
-				list, err := c.List(ctx, client.Query{Kind: kind, Limit: describedRecords})
-				if err != nil {
-					return err
-				}
-				objects = append(objects, list.Items...)
-				if list.More {
-					defer fmt.Fprintf(e.streams.ErrOut, "There are more %s than these %d newest.\n", kind.Plural(), describedRecords)
-				}
-			}
-			if len(objects) == 0 && missing == nil {
-				fmt.Fprintf(e.streams.ErrOut, "No %s in %s.\n", args[0], c.Where())
-			}
-			for i, obj := range objects {
-				d := description{client: c}
-				d.describe(ctx, obj)
-				if d.err != nil {
-					return d.err
-				}
-				if i > 0 {
-					fmt.Fprint(e.streams.Out, "\n\n")
-				}
-				fmt.Fprint(e.streams.Out, d.String())
-			}
-			return missing
+			return describe(ctx, e.streams, c, args)
 		}),
 	}
+}
+
+func describe(ctx context.Context, streams *output.Streams, c *client.Client, args []string) error {
+	t, err := parseTarget(args)
+	if err != nil {
+		return err
+	}
+	objects, missing := fetch(ctx, c, t.refs)
+	for _, kind := range t.kinds {
+		list, err := c.List(ctx, client.Query{Kind: kind, Limit: describedRecords})
+		if err != nil {
+			return err
+		}
+		objects = append(objects, list.Items...)
+		if list.More {
+			defer fmt.Fprintf(streams.ErrOut, "There are more %s than these %d newest.\n", kind.Plural(), describedRecords)
+		}
+	}
+	if len(objects) == 0 && missing == nil {
+		fmt.Fprintf(streams.ErrOut, "No %s in %s.\n", args[0], c.Where())
+	}
+	for i, obj := range objects {
+		d := description{client: c}
+		d.describe(ctx, obj)
+		if d.err != nil {
+			return d.err
+		}
+		if i > 0 {
+			fmt.Fprint(streams.Out, "\n\n")
+		}
+		fmt.Fprint(streams.Out, d.String())
+	}
+	return missing
 }
 
 // description is the text for one object, and what went wrong in making it.

@@ -32,33 +32,37 @@ func inspectCommand(e *env) *cobra.Command {
 		Short: "List dead letters, with why each failed",
 		Args:  cobra.NoArgs,
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			items, err := c.DeadLetters(ctx, queue)
-			if err != nil {
-				return err
-			}
-			if len(items) == 0 {
-				fmt.Fprintf(e.streams.ErrOut, "Nothing waits in %s of %s.\n", cmp.Or(queue, "the dead-letter queues"), c.Where())
-				return nil
-			}
-			// Scripts rely on the places of the first columns, and with --queue those are the only ones.
-			row := func(first []string, queueName, run, fault string) []string {
-				if queue == "" {
-					first = append(first, queueName, run)
-				}
-				return append(first, fault)
-			}
-			t := output.NewTable(row([]string{"ID", "tool", "agent", "attempt", "enqueued_at"}, "queue", "run", "error")...)
-			for _, it := range items {
-				var payload struct{ Tool string }
-				_ = json.Unmarshal(it.Payload, &payload) // only a failed tool call names a tool
-				first := []string{it.ID, payload.Tool, it.Agent, strconv.Itoa(it.Attempts), it.EnqueuedAt.Local().Format(time.RFC3339)}
-				t.Add(row(first, it.Queue, it.Run, it.Error)...)
-			}
-			return t.Flush(e.streams.Out)
+			return printDeadLetters(ctx, e.streams, c, queue)
 		}),
 	}
 	cmd.Flags().StringVar(&queue, "queue", "", deadQueueUsage)
 	return cmd
+}
+
+func printDeadLetters(ctx context.Context, streams *output.Streams, c *client.Client, queue string) error {
+	items, err := c.DeadLetters(ctx, queue)
+	if err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		fmt.Fprintf(streams.ErrOut, "Nothing waits in %s of %s.\n", cmp.Or(queue, "the dead-letter queues"), c.Where())
+		return nil
+	}
+	// Scripts rely on the places of the first columns, and with --queue those are the only ones.
+	row := func(first []string, queueName, run, fault string) []string {
+		if queue == "" {
+			first = append(first, queueName, run)
+		}
+		return append(first, fault)
+	}
+	t := output.NewTable(row([]string{"ID", "tool", "agent", "attempt", "enqueued_at"}, "queue", "run", "error")...)
+	for _, it := range items {
+		var payload struct{ Tool string }
+		_ = json.Unmarshal(it.Payload, &payload) // only a failed tool call names a tool
+		first := []string{it.ID, payload.Tool, it.Agent, strconv.Itoa(it.Attempts), it.EnqueuedAt.Local().Format(time.RFC3339)}
+		t.Add(row(first, it.Queue, it.Run, it.Error)...)
+	}
+	return t.Flush(streams.Out)
 }
 
 func requeueCommand(e *env) *cobra.Command {

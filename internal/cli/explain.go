@@ -23,32 +23,36 @@ func explainCommand(e *env) *cobra.Command {
 		Annotations:       map[string]string{noSettings: "yes"},
 		ValidArgsFunction: completeFields,
 		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				t := output.NewTable("KIND", "WHAT IT IS")
-				for _, kind := range api.Kinds() {
-					t.Add(kind.Name, kind.Doc)
-				}
-				return t.Flush(e.streams.Out)
-			}
-			f, err := findField(args[0])
-			if err != nil {
-				return err
-			}
-			writeField(e.streams.Out, f, "")
-			if i := slices.Index(keysOf(f.Type), "spec"); i >= 0 {
-				// A resource's envelope is always the same, and its spec is what a reader is after.
-				f = api.NestedFields(f.Type)[i]
-				defer fmt.Fprintf(e.streams.Out, "\nSee also %[1]s.metadata and %[1]s.status.\n", args[0])
-				fmt.Fprint(e.streams.Out, "\nFields of spec:\n")
-			} else if len(api.NestedFields(f.Type)) > 0 {
-				fmt.Fprint(e.streams.Out, "\nFields:\n")
-			}
-			for _, inner := range api.NestedFields(f.Type) {
-				writeField(e.streams.Out, inner, "  ")
-			}
-			return nil
+			return explain(e.streams, args)
 		},
 	}
+}
+
+func explain(streams *output.Streams, args []string) error {
+	if len(args) == 0 {
+		t := output.NewTable("KIND", "WHAT IT IS")
+		for _, kind := range api.Kinds() {
+			t.Add(kind.Name, kind.Doc)
+		}
+		return t.Flush(streams.Out)
+	}
+	f, err := findField(args[0])
+	if err != nil {
+		return err
+	}
+	writeField(streams.Out, f, "")
+	if i := slices.Index(keysOf(f.Type), "spec"); i >= 0 {
+		// A resource's envelope is always the same, and its spec is what a reader is after.
+		f = api.NestedFields(f.Type)[i]
+		defer fmt.Fprintf(streams.Out, "\nSee also %[1]s.metadata and %[1]s.status.\n", args[0])
+		fmt.Fprint(streams.Out, "\nFields of spec:\n")
+	} else if len(api.NestedFields(f.Type)) > 0 {
+		fmt.Fprint(streams.Out, "\nFields:\n")
+	}
+	for _, inner := range api.NestedFields(f.Type) {
+		writeField(streams.Out, inner, "  ")
+	}
+	return nil
 }
 
 // findField follows a path such as curing.spec.output, in which "spec." may be left out. Its Key is the whole path.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 
@@ -35,24 +36,7 @@ func ingestCommand(e *env) *cobra.Command {
 			if req.Content, err = e.files().readInput(args); err != nil {
 				return err
 			}
-			if err := e.files().routeByFiles(&req, paths); err != nil {
-				return err
-			}
-			need := creating
-			if dryRun {
-				need = existing
-			}
-			c, err := e.connector().connect(cmd.Context(), need, false)
-			if err != nil {
-				return err
-			}
-			req.IgnoreDepth = true
-			receipt, err := c.Ingest(cmd.Context(), req, dryRun)
-			if err != nil {
-				return err
-			}
-			printReceipt(e.streams, req, receipt, dryRun)
-			return nil
+			return ingest(cmd.Context(), e.streams, e.files(), e.connector(), req, paths, dryRun)
 		},
 	}
 	flags := cmd.Flags()
@@ -65,6 +49,29 @@ func ingestCommand(e *env) *cobra.Command {
 	addFileFlag(cmd, &paths, "Look for the route or curing in this `PATH` before the store. Can be repeated.")
 	_ = cmd.RegisterFlagCompletionFunc("curing", completeNames(e, api.KindCuring))
 	return cmd
+}
+
+func ingest(
+	ctx context.Context, streams *output.Streams, files fileReader, conn connector, req intake.Request, paths []string, dryRun bool,
+) error {
+	if err := files.routeByFiles(&req, paths); err != nil {
+		return err
+	}
+	need := creating
+	if dryRun {
+		need = existing
+	}
+	c, err := conn.connect(ctx, need, false)
+	if err != nil {
+		return err
+	}
+	req.IgnoreDepth = true
+	receipt, err := c.Ingest(ctx, req, dryRun)
+	if err != nil {
+		return err
+	}
+	printReceipt(streams, req, receipt, dryRun)
+	return nil
 }
 
 // readInput returns the bytes of the file that args name, or of stdin, up to the limit of a hide.

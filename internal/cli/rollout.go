@@ -160,38 +160,43 @@ func rolloutHistoryCommand(e *env) *cobra.Command {
 	var format, only string
 	const short = "List an agent's revisions, with their commits and verdicts"
 	cmd := agentCommand(e, "history", short, func(ctx context.Context, c *client.Client, ref api.Ref) error {
-		if !slices.Contains([]string{"", "json", "yaml"}, format) {
-			return usagef("-o %s: give json or yaml", format)
-		}
-		rollout, err := c.Rollout(ctx, ref, only != "")
-		if err != nil {
-			return err
-		}
-		encoding := cmp.Or(format, "yaml")
-		i := slices.IndexFunc(rollout.Revisions, func(r api.Revision) bool {
-			return r.Revision == only || strconv.Itoa(r.Number) == only
-		})
-		switch {
-		case i >= 0:
-			return e.streams.Encode(encoding, rollout.Revisions[i])
-		case only != "":
-			return fmt.Errorf("%s has no revision %q", ref, only)
-		case format != "":
-			return e.streams.Encode(encoding, rollout)
-		case len(rollout.Revisions) == 0:
-			fmt.Fprintf(e.streams.ErrOut, "%s has no revision yet; leather describe %[1]s says why.\n", ref)
-			return nil
-		}
-		rows := output.NewTable("NUMBER", "REVISION", "STATE", "DECLARED", "COMMIT", "VERDICT")
-		for _, r := range rollout.Revisions {
-			rows.Add(strconv.Itoa(r.Number), r.Revision, stateOf(rollout, r),
-				output.Ago(r.Created), api.ShortCommit(r.Commit), verdictsOf(r))
-		}
-		return rows.Flush(e.streams.Out)
+		return printRevisions(ctx, e.streams, c, ref, format, only)
 	})
 	cmd.Flags().StringVarP(&format, "output", "o", "", "Print `FORMAT` instead of a table: json or yaml.")
 	cmd.Flags().StringVar(&only, "revision", "", "Print the `REVISION` with that number or hash, with its content.")
 	return cmd
+}
+
+// printRevisions prints all of an agent's revisions, or only the one with that number or hash.
+func printRevisions(ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref, format, only string) error {
+	if !slices.Contains([]string{"", "json", "yaml"}, format) {
+		return usagef("-o %s: give json or yaml", format)
+	}
+	rollout, err := c.Rollout(ctx, ref, only != "")
+	if err != nil {
+		return err
+	}
+	encoding := cmp.Or(format, "yaml")
+	i := slices.IndexFunc(rollout.Revisions, func(r api.Revision) bool {
+		return r.Revision == only || strconv.Itoa(r.Number) == only
+	})
+	switch {
+	case i >= 0:
+		return streams.Encode(encoding, rollout.Revisions[i])
+	case only != "":
+		return fmt.Errorf("%s has no revision %q", ref, only)
+	case format != "":
+		return streams.Encode(encoding, rollout)
+	case len(rollout.Revisions) == 0:
+		fmt.Fprintf(streams.ErrOut, "%s has no revision yet; leather describe %[1]s says why.\n", ref)
+		return nil
+	}
+	rows := output.NewTable("NUMBER", "REVISION", "STATE", "DECLARED", "COMMIT", "VERDICT")
+	for _, r := range rollout.Revisions {
+		rows.Add(strconv.Itoa(r.Number), r.Revision, stateOf(rollout, r),
+			output.Ago(r.Created), api.ShortCommit(r.Commit), verdictsOf(r))
+	}
+	return rows.Flush(streams.Out)
 }
 
 func stateOf(rollout api.Rollout, r api.Revision) string {

@@ -24,30 +24,34 @@ func topCommand(e *env) *cobra.Command {
 		Example: "leather top --since 1h",
 		Args:    cobra.NoArgs,
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			agents, err := c.Top(ctx, since)
-			if err != nil {
-				return err
-			}
-			if len(agents) == 0 {
-				fmt.Fprintf(e.streams.ErrOut, "No runs of that time in %s.\n", c.Where())
-				return nil
-			}
-			slices.SortStableFunc(agents, func(a, b wire.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
-			t := output.NewTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95", "CACHED")
-			for _, a := range agents {
-				cost := ""
-				if a.Cost > 0 {
-					cost = strconv.FormatFloat(a.Cost, 'f', 4, 64)
-				}
-				t.Add(a.Agent, strconv.Itoa(a.Runs), strconv.Itoa(a.Failed), fmt.Sprint(a.Usage.PromptTokens),
-					fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost,
-					latency(a.P50), latency(a.P95), cachedShare(a.Usage))
-			}
-			return t.Flush(e.streams.Out)
+			return printTop(ctx, e.streams, c, since)
 		}),
 	}
 	cmd.Flags().DurationVar(&since, "since", 24*time.Hour, "Count the runs that began within this time; 0 is all that are stored.")
 	return cmd
+}
+
+func printTop(ctx context.Context, streams *output.Streams, c *client.Client, since time.Duration) error {
+	agents, err := c.Top(ctx, since)
+	if err != nil {
+		return err
+	}
+	if len(agents) == 0 {
+		fmt.Fprintf(streams.ErrOut, "No runs of that time in %s.\n", c.Where())
+		return nil
+	}
+	slices.SortStableFunc(agents, func(a, b wire.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
+	t := output.NewTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95", "CACHED")
+	for _, a := range agents {
+		cost := ""
+		if a.Cost > 0 {
+			cost = strconv.FormatFloat(a.Cost, 'f', 4, 64)
+		}
+		t.Add(a.Agent, strconv.Itoa(a.Runs), strconv.Itoa(a.Failed), fmt.Sprint(a.Usage.PromptTokens),
+			fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost,
+			latency(a.P50), latency(a.P95), cachedShare(a.Usage))
+	}
+	return t.Flush(streams.Out)
 }
 
 // cachedShare returns the share of the prompt tokens that servers said they had in their cache.

@@ -9,6 +9,7 @@ import (
 	"leather/api"
 	"leather/internal/cli/output"
 	"leather/internal/legacy"
+	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
 
@@ -28,35 +29,40 @@ func validateCommand(e *env) *cobra.Command {
 		Args:        noArgsButFiles,
 		Annotations: map[string]string{ownWarnings: "yes", helpSettings: classicPlaces},
 		RunE: func(*cobra.Command, []string) error {
-			sources := e.files().read(paths)
-			var problems []load.Problem
-			warned := false
-			if len(paths) == 0 {
-				sources = e.files().readClassic()
-				problems = legacy.Check(e.settings, api.NewSet(objectsOf(sources)...))
-				warned = len(e.settings.Warnings) > 0
-			}
-			e.streams.Warn(e.settings.Warnings...)
-			problems = append(problems, crossCheck(sources, api.NewSet(e.files().readSkillDirs().Objects...))...)
-			for _, s := range sources {
-				if len(paths) > 0 && len(s.Objects) == 0 && len(s.Errors()) == 0 {
-					problems = append(problems, load.Problem{File: s.owner, Message: "declares no resource"})
-				}
-			}
-			err := report(e.streams, sources, problems...)
-			for _, s := range sources {
-				problems = append(problems, s.Problems...)
-			}
-			if err == nil && strict && (warned || len(problems) > 0) {
-				err = errors.New("with --strict, a warning is an error")
-			}
-			printChecked(e.streams, sources, problems, len(paths) == 0, err == nil)
-			return err
+			return validate(e.streams, e.settings, e.files(), paths, strict)
 		},
 	}
 	addFileFlag(cmd, &paths, fileUsage)
 	cmd.Flags().BoolVar(&strict, "strict", false, "Fail on a warning too.")
 	return cmd
+}
+
+// validate checks the files of -f or, with none, the workspace that the settings name.
+func validate(streams *output.Streams, settings *config.Settings, files fileReader, paths []string, strict bool) error {
+	sources := files.read(paths)
+	var problems []load.Problem
+	warned := false
+	if len(paths) == 0 {
+		sources = files.readClassic()
+		problems = legacy.Check(settings, api.NewSet(objectsOf(sources)...))
+		warned = len(settings.Warnings) > 0
+	}
+	streams.Warn(settings.Warnings...)
+	problems = append(problems, crossCheck(sources, api.NewSet(files.readSkillDirs().Objects...))...)
+	for _, s := range sources {
+		if len(paths) > 0 && len(s.Objects) == 0 && len(s.Errors()) == 0 {
+			problems = append(problems, load.Problem{File: s.owner, Message: "declares no resource"})
+		}
+	}
+	err := report(streams, sources, problems...)
+	for _, s := range sources {
+		problems = append(problems, s.Problems...)
+	}
+	if err == nil && strict && (warned || len(problems) > 0) {
+		err = errors.New("with --strict, a warning is an error")
+	}
+	printChecked(streams, sources, problems, len(paths) == 0, err == nil)
+	return err
 }
 
 // printChecked prints a line for each good resource, and a count of files.
