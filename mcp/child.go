@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +29,7 @@ const (
 
 // child is a server process. It is its own transport; see stdio.go.
 type child struct {
-	group         *group
+	group         *proc.Group
 	stdin, stdout *os.File
 	replies       *bufio.Reader
 	writing       chan struct{} // held while a message is being written
@@ -51,21 +50,20 @@ func startChild(config Config, stderr *tail) (*child, error) {
 	if _, err := os.Stat(cmp.Or(config.Dir, ".")); err != nil {
 		return nil, fmt.Errorf("working directory: %w", err)
 	}
-	cmd := exec.Command(path, args...)
-	cmd.Dir, cmd.Env = config.Dir, append([]string{}, config.Env...)
+	cmd := proc.Command{Path: path, Args: args, Dir: config.Dir, Env: append([]string{}, config.Env...)}
 
-	// The pipes of exec.Cmd close when the process ends, which would lose its last words.
+	// These pipes stay open after the process ends, so that its last output can still be read.
 	inR, inW, err0 := os.Pipe()
 	outR, outW, err1 := os.Pipe()
 	errR, errW, err2 := os.Pipe()
 	defer closeAll(outW, errW)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = inR, outW, errW
 	c := &child{
 		stdin: inW, stdout: outR, replies: bufio.NewReaderSize(proc.PipeReader(outR), 64<<10),
 		writing: make(chan struct{}, 1), exited: make(chan struct{}), grace: pipeGrace + config.exitSlack,
 	}
-	if err = errors.Join(err0, err1, err2); err == nil {
-		c.group, err = startGroup(cmd)
+	err = errors.Join(err0, err1, err2)
+	if err == nil {
+		c.group, err = proc.StartGroup(cmd, inR, outW, errW)
 	}
 	if err != nil {
 		closeAll(inR, inW, outR, errR)
@@ -98,10 +96,13 @@ func (c *child) attend(input, stderr *os.File, keep func(line string)) {
 			}
 		}
 	})
-	c.exitErr = cmp.Or(c.group.cmd.Wait(), errors.New("exit status 0"))
-	c.group.kill()
+	c.exitErr = c.group.Wait()
+	if c.exitErr == nil {
+		c.exitErr = errors.New("exit status 0")
+	}
 	deadline := time.Now().Add(c.grace)
-	_, _ = stderr.SetReadDeadline(deadline), c.stdout.SetReadDeadline(deadline)
+	_ = stderr.SetReadDeadline(deadline)
+	_ = c.stdout.SetReadDeadline(deadline)
 	draining.Wait()
 
 	closeAll(c.stdin)
@@ -121,7 +122,7 @@ func (c *child) diedBefore(offset int64) bool {
 	}
 }
 
-func (c *child) pid() int { return c.group.cmd.Process.Pid }
+func (c *child) pid() int { return c.group.PID() }
 
 func (c *child) exitsWithin(d time.Duration) bool {
 	select {
@@ -153,11 +154,11 @@ func (c *child) stop(gently bool) {
 		select {
 		case <-c.exited:
 		default:
-			c.group.signal(sig)
+			c.group.Signal(sig)
 			c.exitsWithin(exitGrace)
 		}
 	}
-	_ = c.group.cmd.Process.Kill() // It may have moved to another group.
+	c.group.KillProgram()
 	<-c.exited
 	closeAll(c.stdout)
 }

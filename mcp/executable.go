@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
+
+	"leather/internal/base/proc"
 )
 
 // notFoundError is an executable that does not exist.
@@ -17,16 +17,8 @@ func (e notFoundError) Error() string { return fmt.Sprintf("executable %q not fo
 
 // findExecutable looks for a bare name on PATH, and for a relative path from dir.
 func findExecutable(name, dir string) (string, error) {
-	path := name
-	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
-		abs, err := filepath.Abs(filepath.Join(dir, name))
-		if err != nil {
-			return "", err
-		}
-		path = abs
-	}
-	path, err := exec.LookPath(path)
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+	path, err := proc.LookPath(name, dir)
+	if errors.Is(err, proc.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return "", notFoundError(name)
 	}
 	return path, err
@@ -43,7 +35,7 @@ func serverCommand(config Config) (string, []string, error) {
 	if err != nil {
 		return "", nil, fmt.Errorf("find %s: %w", config.Command, err)
 	}
-	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), config.Command)); err == nil {
+	if beside, err := proc.LookPath(filepath.Join(filepath.Dir(self), config.Command), ""); err == nil {
 		return beside, config.Args, nil
 	}
 	if config.Command == "shell-mcp" {

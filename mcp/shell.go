@@ -30,14 +30,13 @@ var shellRevisions = []string{"2024-11-05", "2025-03-26", "2025-06-18", handshak
 // handshake and drops the calls in flight when its input ends; scripts pipe in
 // a few lines and expect an answer to each.
 type shell struct {
-	file   *shellFile
-	slots  chan struct{}
-	calls  sync.WaitGroup
-	warden proc.Warden
+	file     *shellFile
+	slots    chan struct{}
+	calls    sync.WaitGroup
+	commands proc.Supervisor
 
-	mu         sync.Mutex
-	cancels    map[string]context.CancelFunc // by request id
-	background []*group
+	mu      sync.Mutex
+	cancels map[string]context.CancelFunc // by request id
 
 	writing  sync.Mutex
 	out      *json.Encoder
@@ -83,10 +82,7 @@ func serveShell(file *shellFile, stdin io.Reader, stdout io.Writer) error {
 		}
 	}
 	s.calls.Wait()
-	s.warden.Dismiss()
-	for _, g := range s.background {
-		g.kill()
-	}
+	s.commands.Close()
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"leather/internal/base/proc"
@@ -85,34 +83,15 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 
 	limit := cmp.Or(t.OutputCapBytes, s.file.OutputCapBytes, defaultOutputCap)
 	stdout, stderr := &proc.Buffer{Limit: limit}, &proc.Buffer{Limit: limit}
-	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Args[0] = t.Command
-	finish, err := proc.Capture(cmd, stdout, stderr, pipeGrace)
-	if err != nil {
-		return "", err
-	}
-	release, err := s.warden.Start(cmd)
-	if err != nil {
-		finish()
-		return "", err
-	}
-	defer release()
-	g := &group{cmd: cmd, ids: []int{cmd.Process.Pid}}
-	stop := context.AfterFunc(ctx, func() { g.signal(syscall.SIGKILL) })
-	err = cmd.Wait()
-	finish()
-	if !stop() {
-		err = context.Cause(ctx)
-	}
-	if err != nil && ctx.Err() != nil {
-		g.kill()
+	cmd := proc.Command{Path: path, Name: t.Command, Args: args, Stdout: stdout, Stderr: stderr, OutputGrace: pipeGrace}
+	err = s.commands.Run(ctx, cmd)
+	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	s.adopt(g)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		status := exit.String()
-		if exit.Exited() {
-			status = fmt.Sprintf("exit %d", exit.ExitCode())
+	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
+		status := exit.Error()
+		if exit.State.Exited() {
+			status = fmt.Sprintf("exit %d", exit.State.ExitCode())
 		}
 		if said := cmp.Or(strings.TrimSpace(capped(stderr)), strings.TrimSpace(capped(stdout))); said != "" {
 			status += ": " + said
@@ -122,15 +101,6 @@ func (s *shell) run(ctx context.Context, t *shellTool, given map[string]json.Raw
 		return "", err
 	}
 	return capped(stdout), nil
-}
-
-// adopt lets what a command left in the background run until the shell ends.
-func (s *shell) adopt(g *group) {
-	if g.lingers() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.background = append(slices.DeleteFunc(s.background, func(g *group) bool { return !g.lingers() }), g)
-	}
 }
 
 // capped returns what a command printed. If that was too much, it ends at a whole line and says so.

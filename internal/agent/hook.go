@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"leather/api"
@@ -38,7 +35,7 @@ func (r *run) hook(name, command string) error {
 	return r.runHook(name, command)
 }
 
-// runHook fails only if the journal or [Request.Confirm] does. A hook that has started is let run to
+// runHook fails only if the journal or [Guards.Confirm] does. A hook that has started runs to
 // its end, even through a shutdown, as no later attempt will run it again.
 func (r *run) runHook(name, command string) error {
 	if command == "" {
@@ -61,11 +58,12 @@ func (r *run) runHook(name, command string) error {
 		env = r.runner.HookEnv(r.def.Hooks)
 	}
 	printed := proc.Buffer{Limit: 16 * hookOutputBytes}
-	cmd := exec.CommandContext(ctx, "sh", "-c", script)
-	cmd.Dir, cmd.Env = r.def.BaseDir, slices.Concat(env, values)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err := runLimited(cmd, &printed)
+	err := proc.Run(ctx, proc.Command{
+		Path: "sh", Args: []string{"-c", script}, Dir: r.def.BaseDir, Env: slices.Concat(env, values),
+		Stdout: &printed, Stderr: &printed, OutputGrace: 100 * time.Millisecond,
+		// This limit comes a little later than the context's, which can say what happened.
+		Isolation: proc.OwnGroup, OrphanLimit: hookTimeout + time.Second,
+	})
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("killed after %s", hookTimeout)
 	}
@@ -79,26 +77,6 @@ func (r *run) runHook(name, command string) error {
 		r.observer.OnHook(name, err)
 	}
 	return nil
-}
-
-// runLimited runs a hook's command, whose limit holds even if this process is killed.
-func runLimited(cmd *exec.Cmd, printed io.Writer) error {
-	finish, err := proc.Capture(cmd, printed, printed, 100*time.Millisecond)
-	if err != nil {
-		return err
-	}
-	defer finish()
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	// It comes a little later than the context's limit, which can say what happened.
-	release := proc.Limit(cmd.Process.Pid, hookTimeout+time.Second)
-	defer release()
-	err = cmd.Wait()
-	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return nil
-	}
-	return err
 }
 
 // HookCommand returns the command of the hook with a name, as [Observer.OnHook] gives it.

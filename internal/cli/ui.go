@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/base/proc"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
 	"leather/internal/serve/ui"
@@ -167,10 +167,10 @@ func openInBrowser(ctx context.Context, link string) error {
 	if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	browser := exec.Command(cmp.Or(os.Getenv("BROWSER"), opener), "http://"+listener.Addr().String()+path)
+	browser := proc.Command{Path: cmp.Or(os.Getenv("BROWSER"), opener), Args: []string{"http://" + listener.Addr().String() + path}}
 	go func() { // a browser outlives this command
-		if err := browser.Run(); err != nil {
-			outcome <- fmt.Errorf("%s: %w", browser.Args[0], err)
+		if err := proc.Run(context.WithoutCancel(ctx), browser); err != nil {
+			outcome <- fmt.Errorf("%s: %w", browser.Path, err)
 		}
 	}()
 	select {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,6 +105,24 @@ func TestOnlyTheStoreHoldsSQL(t *testing.T) {
 		part := partOf(file)
 		if part != "store" && part != "dev" && slices.Contains(imports, "database/sql") {
 			t.Errorf("%s imports database/sql", file)
+		}
+	}
+}
+
+// startsProcess matches the calls that start a process without os/exec.
+var startsProcess = regexp.MustCompile(`\b(os|syscall|unix)\.(StartProcess|ForkExec|Exec)\(`)
+
+func TestOnlyProcStartsAProcess(t *testing.T) {
+	for file, imports := range importsByFile(t) {
+		if strings.HasPrefix(file, "internal/base/proc/") || partOf(file) == "dev" {
+			continue
+		}
+		source, err := fs.ReadFile(top, file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if slices.Contains(imports, "os/exec") || startsProcess.Match(source) {
+			t.Errorf("%s starts a process by itself; use leather/internal/base/proc", file)
 		}
 	}
 }

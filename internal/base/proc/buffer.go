@@ -12,8 +12,12 @@ type Buffer struct {
 // Write implements io.Writer, and never fails.
 func (b *Buffer) Write(p []byte) (int, error) {
 	n := min(len(p), b.Limit-len(b.kept))
-	b.kept, b.dropped = append(b.kept, p[:n]...), b.dropped || n < len(p)
-	if n < len(p) && b.Full != nil {
+	b.kept = append(b.kept, p[:n]...)
+	if n == len(p) {
+		return n, nil
+	}
+	b.dropped = true
+	if b.Full != nil {
 		b.Full()
 	}
 	return len(p), nil

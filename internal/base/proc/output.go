@@ -13,39 +13,50 @@ import (
 // pipeBytes is the most that a pipe holds, unless root has raised the system's limit.
 const pipeBytes = 1 << 20
 
-// Capture connects cmd's output, through one pipe if both writers are the same. A nil stderr is the null device.
-// Call finish once cmd has ended or failed to start: it waits up to grace for a child's output, and then the writers are left alone.
+// capture connects cmd's output, through one pipe if both writers are the same. Call drain once cmd has ended or
+// failed to start: it waits up to grace for the output of cmd's children, and after that nothing more is written.
 // [exec.Cmd.WaitDelay] would drop what is still in the pipe, so that a machine that stalls would cut a result short.
-func Capture(cmd *exec.Cmd, stdout, stderr io.Writer, grace time.Duration) (finish func(), err error) {
+func capture(cmd *exec.Cmd, stdout, stderr io.Writer, grace time.Duration) (drain func(), err error) {
+	type pipe struct{ r, w *os.File }
+	var pipes []pipe
 	var copying sync.WaitGroup
-	var pipes [][2]*os.File
-	finish = func() {
+	drain = func() {
 		deadline := time.Now().Add(grace)
-		for _, pipe := range pipes {
-			_, _ = pipe[0].SetReadDeadline(deadline), pipe[1].Close() // The first fails if the copy is over.
+		for _, p := range pipes {
+			_ = p.r.SetReadDeadline(deadline) // It fails if the copy is over.
+			_ = p.w.Close()
 		}
 		copying.Wait()
 	}
-	writers := []io.Writer{stdout, stderr}
-	if stderr == stdout || stderr == nil {
-		writers = writers[:1]
-	}
-	for _, to := range writers {
+	connect := func(to io.Writer) (io.Writer, error) {
+		if to == nil {
+			return nil, nil
+		}
 		r, w, err := os.Pipe()
 		if err != nil {
-			finish()
 			return nil, err
 		}
-		pipes = append(pipes, [2]*os.File{r, w})
+		pipes = append(pipes, pipe{r, w})
 		copying.Go(func() {
 			defer r.Close()
 			_, _ = io.Copy(to, PipeReader(r)) // It ends at the deadline, if not before.
 		})
+		return w, nil
 	}
-	if cmd.Stdout = pipes[0][1]; stderr != nil {
-		cmd.Stderr = pipes[len(pipes)-1][1]
+	cmd.Stdout, err = connect(stdout)
+	if err != nil {
+		return nil, err
 	}
-	return finish, nil
+	if stderr == stdout {
+		cmd.Stderr = cmd.Stdout
+		return drain, nil
+	}
+	cmd.Stderr, err = connect(stderr)
+	if err != nil {
+		drain()
+		return nil, err
+	}
+	return drain, nil
 }
 
 // PipeReader reads the end of an [os.Pipe]. Its deadline ends the waiting, but what has arrived is still read.

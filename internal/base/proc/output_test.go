@@ -4,9 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -15,17 +13,12 @@ import (
 
 func run(t *testing.T, script string, stdout, stderr io.Writer, grace time.Duration) {
 	t.Helper()
-	cmd := exec.Command("sh", "-c", script)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	finish, err := proc.Capture(cmd, stdout, stderr, grace)
-	if err != nil {
+	cmd := shell(script)
+	cmd.Stdout, cmd.Stderr, cmd.OutputGrace = stdout, stderr, grace
+	cmd.Isolation, cmd.KillBackground = proc.OwnGroup, true
+	if err := proc.Run(t.Context(), cmd); err != nil {
 		t.Fatal(err)
 	}
-	defer finish()
-	if err := cmd.Run(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
 }
 
 func TestAChildThatKeepsThePipeOpenCostsNoOutput(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -93,13 +92,8 @@ func readPass(ctx context.Context, entry string) (string, error) {
 	if strings.HasPrefix(entry, "-") {
 		return "", fmt.Errorf("pass entry %q starts with a dash", entry)
 	}
-	cmd := exec.CommandContext(ctx, "pass", "show", entry)
 	out := &proc.Buffer{Limit: maxMiB << 20}
-	finish, err := proc.Capture(cmd, out, nil, time.Second)
-	if err == nil {
-		err = cmd.Run()
-		finish()
-	}
+	err := proc.Run(ctx, proc.Command{Path: "pass", Args: []string{"show", entry}, Stdout: out, OutputGrace: time.Second})
 	if err != nil {
 		return "", fmt.Errorf("pass show %s: %w", entry, err)
 	}

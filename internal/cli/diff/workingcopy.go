@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"leather/api"
+	"leather/internal/base/proc"
 	"leather/internal/base/secret"
 	"leather/internal/spec/git"
 	"leather/internal/spec/load"
@@ -65,8 +65,9 @@ func WorkingCopies(ctx context.Context, dir string, stored api.Set) (copies []Wo
 }
 
 func gitIn(ctx context.Context, dir string, args ...string) (string, bool) {
-	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
-	return strings.TrimSuffix(string(out), "\n"), err == nil
+	var out strings.Builder
+	err := proc.Run(ctx, proc.Command{Path: "git", Args: append([]string{"-C", dir}, args...), Stdout: &out})
+	return strings.TrimSuffix(out.String(), "\n"), err == nil
 }
 
 // CheckLinks finds a symlink for which the Source would refuse a commit of these files.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,7 +31,7 @@ var elsewhere = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NA
 func (r Repo) run(ctx context.Context, tree string, args ...string) (string, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
+	cmd := proc.Command{Path: "git", Args: slices.Concat(settings, args)}
 	cmd.Dir = r.dir
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), elsewhere.MatchString), "GIT_DIR="+r.cache(), "LC_ALL=C",
 		"GIT_ALLOW_PROTOCOL="+strings.Join(api.GitSchemes, ":"),
@@ -41,22 +40,14 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 		cmd.Dir, cmd.Env = tree, append(cmd.Env, "GIT_WORK_TREE="+tree, "GIT_INDEX_FILE="+indexOf(tree))
 	}
 	// In a session of its own, ssh has no terminal to ask on, and ends together with git.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = 2 * time.Second // from TERM to KILL
+	// The next server clears git's locks, so a git must not outlive this one.
+	cmd.Isolation = proc.OwnSession
+	cmd.TermGrace = 2 * time.Second
 	stdout := proc.Buffer{Limit: maxListingMiB << 20, Full: func() { stop(errLongListing) }}
 	stderr := proc.Buffer{Limit: 64 << 10}
-	finish, err := proc.Capture(cmd, &stdout, &stderr, 2*time.Second) // a shared ssh connection may keep the pipes open
-	if err != nil {
-		return "", err
-	}
-	// The next server clears git's locks, so a git must not outlive this one.
-	release, err := proc.Start(cmd)
-	if err == nil {
-		defer release()
-		err = cmd.Wait()
-	}
-	finish()
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.OutputGrace = 2 * time.Second // a shared ssh connection may keep the pipes open
+	err := proc.Run(ctx, cmd)
 	switch {
 	case errors.Is(context.Cause(ctx), errLongListing):
 		return "", errLongListing
@@ -64,7 +55,7 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case errors.Is(err, exec.ErrNotFound):
+	case errors.Is(err, proc.ErrNotFound):
 		return "", errors.New("git is not installed, or not on the server's PATH")
 	case stderr.String() == "":
 		return "", fmt.Errorf("git %s: %w", args[0], err)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"leather/internal/agent/tools"
+	"leather/internal/base/proc"
 	"leather/internal/base/proc/sandbox"
 	"leather/internal/base/secret"
 	"leather/internal/spec/config"
@@ -73,7 +73,7 @@ type confinement struct {
 }
 
 // confine puts cmd in the run's sandbox, in which it may also read the directories in read.
-func (k *Provider) confine(ctx context.Context, cmd *exec.Cmd, read []string) (*confinement, error) {
+func (k *Provider) confine(ctx context.Context, cmd *proc.Command, read []string) (*confinement, error) {
 	w, settings := tools.WorkspaceOf(ctx), k.opts.Settings()
 	protection, err := k.protection(ctx)
 	if err != nil {

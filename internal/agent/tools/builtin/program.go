@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"leather/internal/agent/tools"
@@ -89,28 +87,28 @@ func (k *Provider) Execute(ctx context.Context, p Program) (string, error) {
 	case risk != "" && !tools.IsApproved(ctx):
 		return "", fmt.Errorf("this call needs approval (%s)", risk)
 	case risk != "" || unconfined(w):
-		printed, err := k.run(ctx, cmd, seconds)
-		return outcome(p, cmd.ProcessState, printed, err)
+		return k.run(ctx, cmd, seconds).report(p)
 	}
 	return k.runConfined(ctx, p, cmd, seconds)
 }
 
-func (k *Provider) runConfined(ctx context.Context, p Program, cmd *exec.Cmd, seconds int) (string, error) {
+func (k *Provider) runConfined(ctx context.Context, p Program, cmd *proc.Command, seconds int) (string, error) {
 	cmd.Env = append(cmd.Env, sandboxVariables...)
 	c, err := k.confine(ctx, cmd, p.Read)
 	if err != nil {
 		return "", fmt.Errorf("prepare the sandbox: %w", err)
 	}
 	defer c.Close()
-	printed, err := k.run(ctx, cmd, seconds)
-	if failure := c.Failure(); err == nil && failure != nil {
-		err = fmt.Errorf("%s ended with %w", p.Command, failure)
+	ran := k.run(ctx, cmd, seconds)
+	if failure := c.Failure(); ran.err == nil && failure != nil {
+		ran.err = fmt.Errorf("%s ended with %w", p.Command, failure)
 	}
-	printed += c.refusals(cmd.Env, printed, err != nil || !cmd.ProcessState.Success(), k.withheld())
+	failed := ran.err != nil || ran.exit != nil
+	ran.printed += c.refusals(cmd.Env, ran.printed, failed, k.withheld())
 	k.writing.Lock()
 	dropped := c.commit()
 	k.writing.Unlock()
-	result, err := outcome(p, cmd.ProcessState, printed, err)
+	result, err := ran.report(p)
 	switch {
 	case dropped == nil:
 		return result, err
@@ -120,75 +118,67 @@ func (k *Provider) runConfined(ctx context.Context, p Program, cmd *exec.Cmd, se
 	return "", fmt.Errorf("%w\n%s", dropped, result)
 }
 
-// run returns what cmd printed, and an error if it did not start or had to be killed.
-func (k *Provider) run(ctx context.Context, cmd *exec.Cmd, seconds int) (printed string, err error) {
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
-	}
+// execution is what came of running a program.
+type execution struct {
+	printed string
+	// exit is set if the program ended without success.
+	exit *proc.ExitError
+	// err is set if the program did not start or had to be killed.
+	err error
+}
+
+func (k *Provider) run(ctx context.Context, cmd *proc.Command, seconds int) execution {
 	limited, cancel := k.withTimeout(ctx, time.Duration(seconds)*time.Second)
 	defer cancel()
-	stdout, stderr := &proc.Buffer{Limit: maxStreamBytes + spareBytes}, &proc.Buffer{Limit: maxStreamBytes + spareBytes}
-	finish, err := proc.Capture(cmd, stdout, stderr, outputGrace)
-	if err != nil {
-		return "", fmt.Errorf("start the program: %w", err)
-	}
-	release, err := proc.Start(cmd)
-	if err != nil {
-		finish()
-		return "", fmt.Errorf("start the program: %w", err)
-	}
-	defer release()
-	kill := func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // The group may be gone.
-	stop := context.AfterFunc(limited, kill)
-	err = cmd.Wait()
-	stop()
-	finish()
-	kill() // This ends what it left in the background, if anything.
-	printed = k.section("stdout", stdout) + k.section("stderr", stderr)
-	switch state := cmd.ProcessState; {
-	case state == nil:
-		return printed, err
-	case state.Exited():
-		return printed, nil
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	case limited.Err() != nil:
-		return printed, fmt.Errorf("timed out after %d s and was killed", seconds)
-	}
-	return printed, nil
-}
-
-// outcome is what the model is told of a program that has ended.
-func outcome(p Program, state *os.ProcessState, printed string, err error) (string, error) {
+	stdout := &proc.Buffer{Limit: maxStreamBytes + spareBytes}
+	stderr := &proc.Buffer{Limit: maxStreamBytes + spareBytes}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	err := proc.Run(limited, *cmd)
+	printed := k.section("stdout", stdout) + k.section("stderr", stderr)
+	exit, started := errors.AsType[*proc.ExitError](err)
 	switch {
-	case err != nil:
-		return "", fmt.Errorf("%w%s", err, printed)
-	case !state.Exited():
-		return "", fmt.Errorf("%s ended with %s%s", p.Command, state, printed)
+	case err == nil, started && exit.State.Exited():
+		return execution{printed: printed, exit: exit}
+	case ctx.Err() != nil:
+		return execution{err: context.Cause(ctx)}
+	case limited.Err() != nil:
+		return execution{printed: printed, err: fmt.Errorf("timed out after %d s and was killed", seconds)}
+	case !started:
+		return execution{err: fmt.Errorf("start the program: %w", err)}
 	}
-	return fmt.Sprintf("exit code %d%s", state.ExitCode(), printed), nil
+	return execution{printed: printed, exit: exit}
 }
 
-func (k *Provider) command(ctx context.Context, p Program) (*exec.Cmd, error) {
+// report returns what the model is told of the program.
+func (e execution) report(p Program) (string, error) {
+	switch {
+	case e.err != nil:
+		return "", fmt.Errorf("%w%s", e.err, e.printed)
+	case e.exit == nil:
+		return "exit code 0" + e.printed, nil
+	case !e.exit.State.Exited():
+		return "", fmt.Errorf("%s ended with %w%s", p.Command, e.exit, e.printed)
+	}
+	return fmt.Sprintf("exit code %d%s", e.exit.State.ExitCode(), e.printed), nil
+}
+
+func (k *Provider) command(ctx context.Context, p Program) (*proc.Command, error) {
 	w := tools.WorkspaceOf(ctx)
 	if err := checkDir(ctx, p.Cwd); err != nil {
 		return nil, fmt.Errorf("cwd: %w", err)
 	}
-	dir, path := absolute(w.Dir, p.Cwd), p.Command
-	if strings.Contains(path, "/") {
-		path = absolute(dir, path)
-	}
-	path, err := exec.LookPath(path)
+	dir := absolute(w.Dir, p.Cwd)
+	path, err := proc.LookPath(p.Command, dir)
 	if err != nil && strings.Contains(p.Command, " ") {
 		return nil, fmt.Errorf("there is no program %q; command is the program alone, and args its arguments", p.Command)
 	} else if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(path, p.Args...)
-	cmd.Dir, cmd.Env = dir, slices.Concat(k.environment(w), []string{"PWD=" + filepath.Clean(dir)}, p.Env)
-	// A session of its own is a process group to kill, and has no way to the user's terminal.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd, nil
+	env := slices.Concat(k.environment(w), []string{"PWD=" + filepath.Clean(dir)}, p.Env)
+	return &proc.Command{
+		Path: path, Args: p.Args, Dir: dir, Env: env,
+		Isolation: proc.OwnSession, KillBackground: true, OutputGrace: outputGrace,
+	}, nil
 }
 
 // environment returns the variables that a program inherits.

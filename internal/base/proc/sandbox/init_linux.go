@@ -5,25 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"leather/internal/base/proc"
 )
 
 // initName, as its own name, tells this binary to be the first process of a sandbox.
 const initName = "leather-sandbox"
 
 // wrap has cmd start as a copy of this process, in new namespaces. /proc/self/exe works even after an upgrade has replaced it.
-func (b *Box) wrap(cmd *exec.Cmd) {
-	cmd.Path, cmd.Args, cmd.Dir = "/proc/self/exe", []string{initName, b.Scratch}, "/"
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	attr := cmd.SysProcAttr
+func (b *Box) wrap(cmd *proc.Command) {
+	cmd.Path = "/proc/self/exe"
+	cmd.Name = initName
+	cmd.Args = []string{b.Scratch}
+	cmd.Dir = "/"
+	attr := &cmd.Attr
 	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 	if !b.Network {
 		attr.Cloneflags |= unix.CLONE_NEWNET

@@ -4,16 +4,18 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"leather/internal/base/proc"
 )
 
 // Policy is what a program may reach. Its paths are absolute.
@@ -47,7 +49,7 @@ const (
 )
 
 // Confine has cmd, which has not started, run under a policy. Its changes are staged in a new directory below parent.
-func Confine(cmd *exec.Cmd, p Policy, parent string) (*Box, error) {
+func Confine(cmd *proc.Command, p Policy, parent string) (*Box, error) {
 	if err := supports(p); err != nil {
 		return nil, err
 	}
@@ -58,7 +60,10 @@ func Confine(cmd *exec.Cmd, p Policy, parent string) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{Policy: p, Scratch: scratch, Dir: cmd.Dir, Args: cmd.Args}
+	b := &Box{Policy: p, Scratch: scratch, Dir: cmd.Dir}
+	if cmd.Path != "" {
+		b.Args = append([]string{cmd.Path}, cmd.Args...)
+	}
 	encoded, _ := json.Marshal(b) // It holds only strings and numbers.
 	if err := os.WriteFile(filepath.Join(scratch, boxFile), encoded, 0o600); err != nil {
 		_ = b.Close() // The first error says more.
@@ -70,16 +75,16 @@ func Confine(cmd *exec.Cmd, p Policy, parent string) (*Box, error) {
 
 // Check sets up a sandbox with no program in it, and returns why that failed, or nil.
 func Check(p Policy, parent string) error {
-	cmd := &exec.Cmd{Dir: "/", Env: []string{}}
-	b, err := Confine(cmd, p, parent)
+	cmd := proc.Command{Dir: "/", Env: []string{}}
+	b, err := Confine(&cmd, p, parent)
 	if err != nil {
 		return err
 	}
 	defer b.Close()
-	if err := cmd.Start(); err != nil {
+	err = proc.Run(context.Background(), cmd)
+	if _, started := errors.AsType[*proc.ExitError](err); err != nil && !started {
 		return fmt.Errorf("this user cannot make user namespaces: %w", err)
 	}
-	err = cmd.Wait()
 	if failure := b.Failure(); failure != nil {
 		return failure
 	}

@@ -4,14 +4,16 @@ package sandbox
 
 import (
 	"errors"
-	"os/exec"
+
+	"leather/internal/base/proc"
 )
 
 var errNotLinux = errors.New("the sandbox needs Linux")
 
 func supports(Policy) error { return errNotLinux }
 
-func (*Box) wrap(cmd *exec.Cmd) { cmd.Err = errNotLinux }
+// wrap is never reached, as no policy is supported.
+func (*Box) wrap(*proc.Command) {}
 
 // ListeningPorts needs Linux.
 func ListeningPorts(string) ([]int, error) { return nil, errNotLinux }

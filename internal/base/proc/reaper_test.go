@@ -7,10 +7,10 @@ import (
 )
 
 func TestAShellThatDiedIsReplacedAndToldOfEveryGroup(t *testing.T) {
-	var w Warden
+	var r reaper
 	start := func() (*exec.Cmd, func()) {
-		cmd := exec.Command("sleep", "60")
-		release, err := w.Start(cmd)
+		cmd := Command{Path: "sleep", Args: []string{"60"}, Isolation: OwnGroup}.build()
+		release, err := r.start(cmd)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -20,16 +20,17 @@ func TestAShellThatDiedIsReplacedAndToldOfEveryGroup(t *testing.T) {
 	released, release := start()
 	release()
 	before, _ := start()
-	if err := w.cmd.Process.Kill(); err != nil {
+	if err := r.shell.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := w.cmd.Process.Wait(); err != nil {
+	if _, err := r.shell.Process.Wait(); err != nil {
 		t.Fatal(err)
 	}
 	after, _ := start()
-	w.Dismiss()
+	r.close()
 
-	for cmd, want := range map[*exec.Cmd]string{before: "signal: killed", after: "signal: killed", released: "signal: terminated"} {
+	wanted := map[*exec.Cmd]string{before: "signal: killed", after: "signal: killed", released: "signal: terminated"}
+	for cmd, want := range wanted {
 		if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
 			t.Fatal(err)
 		}

@@ -7,9 +7,8 @@ import (
 	"time"
 )
 
-// Limit kills a process group after d, whether or not this process still lives, unless release is called first.
-// It suits a program that should be left to finish if leather is killed.
-func Limit(group int, d time.Duration) (release func()) {
+// killAfter kills a process group after d, whether or not this process still lives, unless release is called first.
+func killAfter(group int, d time.Duration) (release func()) {
 	seconds := int((d + time.Second - 1) / time.Second)
 	timer := exec.Command("/bin/sh", "-c", fmt.Sprintf("sleep %d && kill -s KILL -- -%d", seconds, group))
 	timer.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
