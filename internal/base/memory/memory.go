@@ -24,7 +24,6 @@ const (
 	quietBytes = 256 << 10
 	// So many bytes allocated are a sign of work that is worth tidying up after.
 	worthCollecting = 2 << 20
-	worthUnmapping  = 64 << 10
 	// A server's live heap is so small that Go would collect every few items of a burst.
 	// headroomBytes, allocated and never touched, are that much more room between collections.
 	headroomBytes = 8 << 20
@@ -47,23 +46,17 @@ func trimAtRest(ctx context.Context) {
 	_ = unix.Madvise(headroom, unix.MADV_DONTNEED) // Go may have touched it, to clear it
 	tick := time.NewTicker(firstPeriod)
 	defer tick.Stop()
-	collect, unmap := pace{worth: worthCollecting}, pace{worth: worthUnmapping}
+	var rest restDetector
 	for {
 		select {
 		case <-tick.C:
 		case <-ctx.Done():
 			return
 		}
-		total := allocated()
-		collected := collect.due(total)
-		if collected {
+		if rest.trimDue(allocated()) {
 			runtime.GC() // it takes two collections to empty a sync.Pool
 			debug.FreeOSMemory()
 			tick.Reset(period)
-		}
-		if unmap.due(total) || collected {
-			unmapProgram()
-			unmap.trimmed = allocated() // its own work is no cause for more
 		}
 	}
 }
@@ -74,15 +67,16 @@ func allocated() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// pace holds the total of bytes allocated at the last look and at the last trim, and how many more are worth another.
-type pace struct{ looked, trimmed, worth uint64 }
+// restDetector holds the total of bytes allocated at the last check and at the last trim.
+type restDetector struct{ checked, trimmed uint64 }
 
-func (p *pace) due(allocated uint64) bool {
-	quiet := allocated-p.looked < quietBytes
-	p.looked = allocated
-	if !quiet || allocated-p.trimmed < p.worth {
+// trimDue reports whether the process has come to rest after enough work, and if so counts that as a trim.
+func (d *restDetector) trimDue(allocated uint64) bool {
+	quiet := allocated-d.checked < quietBytes
+	d.checked = allocated
+	if !quiet || allocated-d.trimmed < worthCollecting {
 		return false
 	}
-	p.trimmed = allocated
+	d.trimmed = allocated
 	return true
 }

@@ -3,7 +3,7 @@ package memory
 import "testing"
 
 func TestATrimFollowsEachBurstOnce(t *testing.T) {
-	p := pace{worth: worthCollecting}
+	var rest restDetector
 	var total uint64
 	for _, step := range []struct {
 		what      string
@@ -19,7 +19,8 @@ func TestATrimFollowsEachBurstOnce(t *testing.T) {
 		{"a little more", 1 << 20, false},
 		{"at rest after enough", 0, true},
 	} {
-		if total += step.allocated; p.due(total) != step.want {
+		total += step.allocated
+		if rest.trimDue(total) != step.want {
 			t.Errorf("%s: want due to be %v", step.what, step.want)
 		}
 	}
