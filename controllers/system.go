@@ -23,6 +23,7 @@ import (
 	"leather/internal/agent/tools/skill"
 	"leather/internal/base/secret"
 	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 	"leather/internal/spec/rollout"
 	"leather/internal/work"
 	"leather/internal/work/cluster"
@@ -164,7 +165,11 @@ func (s *System) assemble() (err error) {
 	if err != nil {
 		return err
 	}
-	s.builtins = builtin.New(builtin.Options{Settings: s.Settings, Catalog: s.Catalog(), Registry: s.registry, Secrets: o.Secrets})
+	s.builtins = builtin.New(builtin.Options{
+		Settings: func() builtin.Settings { return s.Settings().Builtin() },
+		Loader:   builtin.Loader{MayDeclare: load.MayDeclare, Declares: load.Declares, Includes: load.Includes},
+		Catalog:  s.Catalog(), Registry: s.registry, Secrets: o.Secrets,
+	})
 	s.registry.Register(subagent.Tools()...)
 	s.registry.Register(s.builtins.Tools()...)
 	s.registry.Register(skill.Tools(s.builtins)...)

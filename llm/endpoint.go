@@ -192,7 +192,7 @@ func (e *endpoint) read(body *bufio.Reader, d decoder) error {
 		if err != nil && !atEnd {
 			return e.broken(err)
 		}
-		line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF")))
+		line := bytes.TrimSpace(textx.Decode(raw))
 		if !streamLine.Match(line) {
 			rest, err := io.ReadAll(body)
 			if err != nil {

@@ -14,9 +14,6 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"leather/api"
 	"leather/internal/base/fsx"
 	"leather/internal/base/textx"
@@ -67,12 +64,10 @@ func newFixture(file string, o Options) (Client, error) {
 		return nil, err
 	}
 	data, err := fsx.ReadFile(path, maxFixtureMiB)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("read fixture: %w", err)
 	}
+	data = textx.Decode(data)
 	f := &fixture{path: path}
 	for i, text := range bytes.Split(lineEnd.ReplaceAll(data, []byte("\n")), []byte("\n")) {
 		if text = bytes.TrimSpace(text); len(text) == 0 || text[0] == '#' {

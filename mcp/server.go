@@ -5,11 +5,13 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"leather/internal/base/retry"
 )
 
+var reconnectBackoff = retry.Backoff{Base: 100 * time.Millisecond, Max: 10 * time.Second}
+
 const (
-	minBackoff = 100 * time.Millisecond
-	maxBackoff = 10 * time.Second
 	// How long a new process holds back for the old one, which may have a lock or a port.
 	handover = 500 * time.Millisecond
 )
@@ -122,7 +124,7 @@ func (s *Server) setDown(err error) {
 }
 
 func (s *Server) keep(ctx context.Context) {
-	delay, connections := minBackoff, 0
+	var failures, connections int
 	for ctx.Err() == nil {
 		c, state, err := s.connect(ctx)
 		if err != nil {
@@ -133,13 +135,14 @@ func (s *Server) keep(ctx context.Context) {
 			connections++
 			s.publish(func() { s.current, s.state = c, state })
 			s.serve(ctx, c)
-			if c.worked.Load() || time.Since(began) > maxBackoff {
-				delay = minBackoff
+			if c.worked.Load() || time.Since(began) > reconnectBackoff.Max {
+				failures = 0
 			}
 		}
-		pause(ctx, minBackoff, nil)
-		pause(ctx, delay-minBackoff, s.hurry)
-		delay = min(2*delay, maxBackoff)
+		failures++
+		// A caller that is waiting cuts the pause short, but never below its base.
+		pause(ctx, reconnectBackoff.Base, nil)
+		pause(ctx, reconnectBackoff.Pause(failures)-reconnectBackoff.Base, s.hurry)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"leather/internal/base/proc"
+	"leather/internal/base/textx"
 	"leather/internal/base/version"
 )
 
@@ -74,7 +75,7 @@ func serveShell(file *shellFile, stdin io.Reader, stdout io.Writer) error {
 	for r := bufio.NewReader(stdin); err == nil; {
 		var line, end []byte
 		line, end, err = readLine(r, maxShellRequestBytes)
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+		line = bytes.TrimSpace(textx.Decode(line))
 		if end != nil {
 			s.refuse(idAtEnds(line, end), jsonrpc.CodeInvalidRequest, "the request is larger than %d MiB", maxShellRequestBytes>>20)
 		} else if len(line) > 0 {

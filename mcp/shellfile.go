@@ -13,10 +13,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"leather/api"
+	"leather/internal/base/textx"
 )
 
 // DefaultShellTools is the file that shell-mcp reads if it is given none.
@@ -78,10 +77,7 @@ func parseShellFile(data []byte) (*shellFile, []ShellProblem) {
 	if len(data) > maxShellFileBytes {
 		return nil, []ShellProblem{{1, fmt.Sprintf("the file is larger than the limit of %d MiB", MaxShellToolsMiB), true}}
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, []ShellProblem{{1, err.Error(), true}}
-	}
+	data = textx.Decode(data)
 	c := &shellChecker{offsets: map[string]int64{}}
 	for i, b := range data {
 		if b == '\n' {

@@ -14,12 +14,11 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/tools/builtin"
-	"leather/internal/spec/config"
 )
 
 // needsSandbox skips a test on a machine that has none, and one that needs programs which are not installed.
 func needsSandbox(t *testing.T, network bool, programs ...string) {
-	if err := builtin.CheckSandbox(&config.Settings{StateDir: t.TempDir()}, network); err != nil {
+	if err := builtin.CheckSandbox(t.TempDir(), network); err != nil {
 		t.Skip(err)
 	}
 	for _, program := range programs {

@@ -21,6 +21,7 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/serve/client"
 	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 	"leather/internal/work"
 	"leather/internal/work/subagent"
 	"leather/internal/work/telemetry/feed"
@@ -71,7 +72,9 @@ func New(o Options) (r *Runner, err error) {
 		return nil, err
 	}
 	builtins := builtin.New(builtin.Options{
-		Settings: func() *config.Settings { return o.Settings }, Catalog: o.Catalog, Registry: r.registry, Secrets: o.Secrets, Stored: r.stored,
+		Settings: o.Settings.Builtin,
+		Loader:   builtin.Loader{MayDeclare: load.MayDeclare, Declares: load.Declares, Includes: load.Includes},
+		Catalog:  o.Catalog, Registry: r.registry, Secrets: o.Secrets, Stored: r.stored,
 	})
 	r.registry.Register(subagent.Tools()...)
 	r.registry.Register(builtins.Tools()...)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/base/retry"
 	"leather/internal/base/secret"
 	"leather/internal/cli/console"
 	"leather/internal/cli/output"
@@ -89,7 +90,8 @@ func (a *eventStream) follow(ctx context.Context, once bool) (err error) {
 			a.web.Transport, a.socket = socket, true
 		}
 	}
-	for pause := time.Second; ; pause = min(2*pause, longestReconnect) {
+	backoff := retry.Backoff{Base: time.Second, Max: longestReconnect}
+	for failures := 1; ; failures++ {
 		token, err := a.token(ctx)
 		if err != nil {
 			return err
@@ -100,13 +102,11 @@ func (a *eventStream) follow(ctx context.Context, once bool) (err error) {
 			return err
 		}
 		if connected {
-			pause = time.Second
+			failures = 1
 		}
+		pause := backoff.Pause(failures)
 		a.streams.Warnf("%s; trying again in %s", a.secrets.Scrub(err.Error()), pause)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		_ = retry.Sleep(ctx, pause) // The next try reports the end of ctx.
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/internal/base/secret"
+	"leather/internal/base/textx"
 	"leather/internal/cli/chat"
 )
 
@@ -101,7 +102,7 @@ func (e *env) conversation(f *agentFlags, dir string) (r chat.Record, err error)
 // openInput returns a line editor if there is a terminal to draw it on. It is closed when the command ends.
 func (e *env) openInput(dir string, view *chat.View) (chat.Input, error) {
 	if !isTerminal(e.stdin) {
-		return chat.Lines(chat.Text(e.stdin), io.Discard), nil
+		return chat.Lines(textx.NewReader(e.stdin), io.Discard), nil
 	}
 	for _, screen := range []io.Writer{e.stderr, e.stdout} {
 		if isTerminal(screen) && os.Getenv("TERM") != "dumb" {

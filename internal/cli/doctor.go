@@ -70,7 +70,7 @@ func (e *env) printSettings() error {
 	if shadows != "" {
 		fmt.Fprintf(e.out, "\nOverridden:\n%s", shadows)
 	}
-	if why := builtin.CheckSandbox(e.settings, false); why != nil {
+	if why := builtin.CheckSandbox(e.settings.StateDir, false); why != nil {
 		e.warn(fmt.Sprintf("there is no sandbox here: %v; each program that an agent runs needs approval, "+
 			"unless the Agent says sandbox: {enabled: false}", why))
 	}
@@ -112,9 +112,9 @@ func (e *env) check(ctx context.Context, paths []string) error {
 		})
 	}
 	probes.Wait()
-	if builtin.CheckSandbox(e.settings, false) == nil {
+	if builtin.CheckSandbox(e.settings.StateDir, false) == nil {
 		detail := "programs reach only the work directory and the toolchains, and none of leather's secrets"
-		if why := builtin.CheckSandbox(e.settings, true); why != nil {
+		if why := builtin.CheckSandbox(e.settings.StateDir, true); why != nil {
 			detail += fmt.Sprintf("; with sandbox.network each needs approval: %v", why)
 		}
 		findings = append(findings, finding{what: "sandbox", detail: detail})

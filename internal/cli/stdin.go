@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"leather/internal/base/fsx"
-	"leather/internal/cli/chat"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -38,7 +38,7 @@ func (e *env) readStdin(ctx context.Context, f *runFlags) (string, error) {
 				stdinPatience)
 		}
 	}
-	data, err := awaitRead(ctx, func() ([]byte, error) { return fsx.Read(chat.Text(e.stdin), "stdin", maxStdinMiB) })
+	data, err := awaitRead(ctx, func() ([]byte, error) { return fsx.Read(textx.NewReader(e.stdin), "stdin", maxStdinMiB) })
 	switch {
 	case errors.Is(err, unix.EBADF): // nohup leaves a stdin that cannot be read
 	case err != nil:

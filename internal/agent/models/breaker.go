@@ -6,12 +6,13 @@ import (
 	"errors"
 	"time"
 
+	"leather/internal/base/retry"
 	"leather/llm"
 )
 
+var backoff = retry.Backoff{Base: 250 * time.Millisecond, Max: 3 * time.Second}
+
 const (
-	minBackoff    = 250 * time.Millisecond
-	maxBackoff    = 3 * time.Second
 	maxRetryAfter = time.Minute
 
 	// A probe's patience doubles each time that it runs out, because a server
@@ -63,8 +64,8 @@ func (p *Pool) watch(pr *probe, v *verdict) {
 	if p.opts.OneShot {
 		return
 	}
-	for n := 0; outage != nil; n++ {
-		sleep(d.link.ctx, backoff(n, outage.RetryAfter))
+	for n := 1; outage != nil; n++ {
+		_ = retry.Sleep(d.link.ctx, pauseAfter(n, outage.RetryAfter)) // The context ends only when d is retired.
 		if d.retired() {
 			return
 		}
@@ -152,17 +153,7 @@ func (p *Pool) probe(pr *probe, window int) *llm.OutageError {
 	return p.outageOf(d.model.name, err)
 }
 
-// backoff returns the pause after so many earlier ones.
-func backoff(earlier int, retryAfter time.Duration) time.Duration {
-	return max(min(minBackoff<<min(earlier, 8), maxBackoff), min(retryAfter, maxRetryAfter))
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+// pauseAfter returns the pause after the nth failure in a row, which a server's Retry-After can lengthen.
+func pauseAfter(n int, retryAfter time.Duration) time.Duration {
+	return max(backoff.Pause(n), min(retryAfter, maxRetryAfter))
 }

@@ -21,12 +21,12 @@ const (
 	quotaPause = 5 * time.Second
 )
 
-// retry is the judgement that a call is to be made again, on whichever Model then serves.
-type retry struct{ after time.Duration }
+// retryCall is the judgement that a call is to be made again, on whichever Model then serves.
+type retryCall struct{ after time.Duration }
 
-func (retry) Error() string { return "the call is to be made again" }
+func (retryCall) Error() string { return "the call is to be made again" }
 
-// judge decides what a failed call means. It returns a [retry], or the error for the caller.
+// judge decides what a failed call means. It returns a [retryCall], or the error for the caller.
 func (c *call) judge(ctx context.Context, s *slot, err error) error {
 	if ctx.Err() != nil {
 		return c.judgeEnded(ctx, s)
@@ -52,7 +52,7 @@ func (c *call) judge(ctx context.Context, s *slot, err error) error {
 		return outage
 	case p.opts.OneShot:
 		c.failed[name] = outage
-		return retry{}
+		return retryCall{}
 	case outage.Quota && c.strikes[name] > 0:
 		return c.strike(name, err) // another probe would only use up more of the quota
 	}
@@ -66,9 +66,9 @@ func (c *call) judge(ctx context.Context, s *slot, err error) error {
 		if knockedOver(outage, v.outage) {
 			c.tripped = v.outage
 		}
-		return retry{}
+		return retryCall{}
 	case d.retired(), p.outgrown(s):
-		return retry{}
+		return retryCall{}
 	case outage == nil && status/100 == 4:
 		return c.strikeRefusal(s, err)
 	}
@@ -85,7 +85,7 @@ func (p *Pool) outgrown(s *slot) bool {
 // strikeRefusal counts a refusal in words that no rule knows. If it stands, and the request is large, size may be the cause.
 func (c *call) strikeRefusal(s *slot, refusal error) error {
 	err := c.strike(s.deployment.model.name, refusal)
-	_, again := errors.AsType[retry](err)
+	_, again := errors.AsType[retryCall](err)
 	window := halfWindow(s.request)
 	if again || window == 0 || c.req.Window == 0 {
 		return err // a caller that planned for no window cannot make its request smaller
@@ -110,15 +110,15 @@ func (c *call) strike(name string, err error) error {
 	outage, ok := errors.AsType[*llm.OutageError](err)
 	switch {
 	case !ok && strikes < maxPlainStrikes:
-		return retry{after: minBackoff}
+		return retryCall{after: backoff.Base}
 	case !ok:
 		return err
 	case strikes < maxStrikes:
-		return retry{after: backoff(strikes-1, outage.RetryAfter)}
+		return retryCall{after: pauseAfter(strikes, outage.RetryAfter)}
 	case outage.Quota:
 		outage.RetryAfter = max(outage.RetryAfter, quotaPause)
 		c.failed[name] = outage
-		return retry{}
+		return retryCall{}
 	}
 	return blame(outage)
 }
@@ -164,5 +164,5 @@ func (c *call) judgeOverflow(s *slot, overflow *llm.OverflowError) error {
 		return overflow
 	}
 	c.crowded++
-	return retry{}
+	return retryCall{}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/retry"
 	"leather/llm"
 )
 
@@ -114,7 +115,7 @@ type trickle int
 
 func (minutes trickle) Complete(ctx context.Context, req llm.Request) (*llm.Reply, error) {
 	for range minutes {
-		if !sleep(ctx, time.Minute) {
+		if retry.Sleep(ctx, time.Minute) != nil {
 			return nil, ctx.Err()
 		}
 		req.OnProgress()

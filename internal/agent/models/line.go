@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"leather/internal/base/retry"
 	"leather/llm"
 )
 
@@ -74,13 +75,13 @@ func (l *Client) Complete(ctx context.Context, req llm.Request, waiting func() (
 			return nil, c.countTrip(err)
 		}
 		reply, err := c.attempt(ctx, s)
-		next, ok := errors.AsType[retry](err)
+		next, ok := errors.AsType[retryCall](err)
 		if !ok {
 			return reply, c.countTrip(err)
 		}
 		if next.after > 0 {
 			resume := waiting()
-			sleep(ctx, next.after)
+			_ = retry.Sleep(ctx, next.after) // acquire reports the end of ctx.
 			resume()
 		}
 	}

@@ -9,8 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"leather/internal/base/textx"
 )
 
 // DefaultSize is the size of a page in bytes, where neither a setting nor a window decides it.
@@ -26,34 +25,23 @@ type Book struct {
 	full bool
 }
 
-// New cuts content, which it does not copy, into pages of at most size bytes that end with a line where they can.
+// New cuts content into pages of at most size bytes that end with a line where they can.
 // Content that starts with a byte order mark is decoded first.
 func New(id, source string, content []byte, size int) *Book {
-	b := &Book{id: id, source: source, text: decode(content), starts: []int{0}}
+	b := &Book{id: id, source: source, text: textx.Decode(content), starts: []int{0}}
 	b.Recut(1, size)
 	return b
 }
 
 // NewFull is [New] with pages that are filled to the last character.
 func NewFull(id, source string, content []byte, size int) *Book {
-	b := &Book{id: id, source: source, text: decode(content), starts: []int{0}, full: true}
+	b := &Book{id: id, source: source, text: textx.Decode(content), starts: []int{0}, full: true}
 	b.Recut(1, size)
 	return b
 }
 
-func decode(content []byte) []byte {
-	if !bytes.HasPrefix(content, []byte("\xff\xfe")) && !bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		return bytes.TrimPrefix(content, []byte("\uFEFF"))
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil {
-		return content
-	}
-	return text
-}
-
 // IsText reports whether pages would show all of content as it is meant.
-func IsText(content []byte) bool { return utf8.Valid(decode(content)) }
+func IsText(content []byte) bool { return utf8.Valid(textx.Decode(content)) }
 
 // ID returns the id that the book's pages carry.
 func (b *Book) ID() string { return b.id }

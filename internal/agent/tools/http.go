@@ -14,6 +14,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/httpx"
+	"leather/internal/base/retry"
 	"leather/internal/base/textx"
 	"leather/internal/base/version"
 )
@@ -131,25 +132,17 @@ func mayPass(err error) bool {
 
 // backOff waits after a failed attempt, and reports whether there is time for another.
 func (b *Registry) backOff(ctx context.Context, policy *api.Retry, attempt int, err error) bool {
-	longest := cmp.Or(policy.MaxDelay.Std(), 30*time.Second)
-	delay := cmp.Or(policy.BaseDelay.Std(), time.Second)
-	for i := 1; i < attempt && delay < longest; i++ {
-		delay *= 2
-	}
+	backoff := retry.Backoff{Base: cmp.Or(policy.BaseDelay.Std(), time.Second), Max: cmp.Or(policy.MaxDelay.Std(), 30*time.Second)}
+	delay := backoff.Pause(attempt)
 	if status, ok := errors.AsType[*statusError](err); ok && (policy.HonorRetryAfter == nil || *policy.HonorRetryAfter) {
-		if asked, ok := httpx.RetryAfter(status.header, longest); ok {
+		if asked, ok := httpx.RetryAfter(status.header, backoff.Max); ok {
 			b.backoffs.Add(1)
-			delay = asked
+			delay = min(asked, backoff.Max)
 		}
 	}
-	if ctx.Err() != nil {
+	if retry.Sleep(ctx, delay) != nil {
 		return false
 	}
-	select {
-	case <-time.After(min(delay, longest)):
-		b.retries.Add(1)
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	b.retries.Add(1)
+	return true
 }

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"leather/api"
 )
 
 // cycles has, for each field from second to weekday, how many values it has and how long one lasts. Months differ, so theirs is 0.
@@ -34,10 +32,15 @@ func checkField(index int, name, text string) error {
 		if cycle.unit == 0 || int64(interval/cycle.unit) != step {
 			return errors.New(fault)
 		}
-		return fmt.Errorf(`%s; for that interval write "@every %s"`, fault, api.Duration(interval))
+		return fmt.Errorf(`%s; for that interval write "@every %s"`, fault, shortDuration(interval))
 	}
 	return nil
 }
+
+// zeroUnits matches the zero minutes and seconds with which a duration such as 36h0m0s ends.
+var zeroUnits = regexp.MustCompile(`([hm])(0m)?0s$`)
+
+func shortDuration(d time.Duration) string { return zeroUnits.ReplaceAllString(d.String(), "$1") }
 
 // hasYear recognises the spellings that end in a year: Amazon's with six fields, and Quartz's with seven.
 // Both need a ? in one of their day fields.

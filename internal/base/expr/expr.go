@@ -17,6 +17,8 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
+
+	"leather/internal/base/textx"
 )
 
 // Condition is a compiled expression. It is safe for concurrent use.
@@ -105,7 +107,7 @@ func brief(err error) string {
 // models like to answer. Any other text is returned as a string, without the
 // space around it.
 func Decode(text []byte) any {
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	text = bytes.TrimSpace(textx.Decode(text))
 	candidates := [][]byte{text}
 	for _, fence := range fences {
 		for _, block := range fence.FindAllSubmatch(text, -1) {

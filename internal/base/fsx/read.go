@@ -1,4 +1,5 @@
-// Package fsx reads files within a limit, and writes them whole or not at all. docs/limits.md lists the limits.
+// Package fsx reads files and streams up to a limit on their size, and writes files atomically,
+// so that a reader or a crash sees all of the new content or none of it.
 package fsx
 
 import (

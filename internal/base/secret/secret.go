@@ -13,12 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"leather/api"
 	"leather/internal/base/fsx"
 	"leather/internal/base/proc"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -106,10 +104,7 @@ func readPass(ctx context.Context, entry string) (string, error) {
 
 func readFile(baseDir, file string) (string, error) {
 	data, err := fsx.ReadFile(Path(baseDir, file), maxMiB)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	return strings.TrimSpace(string(data)), err
+	return strings.TrimSpace(string(textx.Decode(data))), err
 }
 
 func readEnv(name string) (string, error) {

@@ -1,4 +1,3 @@
-// Package textx shortens text and writes JSON for models and people to read.
 package textx
 
 import (

@@ -13,6 +13,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/base/secret"
+	"leather/internal/base/textx"
 )
 
 func TestStreamedText(t *testing.T) {
@@ -82,7 +83,7 @@ func TestTheCursorReturnsToItsPlace(t *testing.T) {
 
 func TestLinesUpToTheLimit(t *testing.T) {
 	full := strings.Repeat("x", maxLineBytes)
-	in := Lines(Text(strings.NewReader("\uFEFF"+full+"\r\n"+full+"y\n"+full+full+"\nlast")), io.Discard)
+	in := Lines(textx.NewReader(strings.NewReader("\uFEFF"+full+"\r\n"+full+"y\n"+full+full+"\nlast")), io.Discard)
 	for i, want := range []readResult{{full, nil}, {"", errLongLine}, {"", errLongLine}, {"last", nil}, {"", io.EOF}} {
 		if line, err := in.Line(t.Context(), nil); line != want.text || !errors.Is(err, want.err) {
 			t.Errorf("line %d has %d bytes and error %v; want %d and %v", i+1, len(line), err, len(want.text), want.err)

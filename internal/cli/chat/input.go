@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const maxLineBytes = 1 << 20
@@ -23,9 +20,6 @@ type Input interface {
 	// Answer returns the reply to a question, which is not remembered.
 	Answer(ctx context.Context, prompt string) (string, error)
 }
-
-// Text decodes what starts with a byte order mark, and passes anything else unchanged.
-func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // Lines returns an [Input] with no editing. Prompts go to prompts.
 func Lines(r io.Reader, prompts io.Writer) Input {

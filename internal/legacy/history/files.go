@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"leather/internal/base/textx"
 )
 
 const extension = ".jsonl"
@@ -96,7 +98,7 @@ func Load(dir string, warn func(msg string, args ...any)) (records []Record, err
 		if err != nil {
 			return nil, err
 		}
-		for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n")) {
+		for i, line := range bytes.Split(textx.Decode(data), []byte("\n")) {
 			var rec Record
 			switch err := json.Unmarshal(line, &rec); {
 			case err == nil && rec.Agent != "":

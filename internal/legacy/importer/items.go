@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/textx"
 	"leather/store"
 )
 
@@ -104,7 +105,7 @@ func (im *importer) queue(ctx context.Context, queue, path string, data []byte) 
 	var items []store.ImportedItem
 	// A poller without a dedup key, or a webhook's redelivery, can repeat an id.
 	repeats := map[string]int{}
-	for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n")) {
+	for i, line := range bytes.Split(textx.Decode(data), []byte("\n")) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}

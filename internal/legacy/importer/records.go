@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/textx"
 	"leather/internal/work"
 	"leather/store"
 )
@@ -58,7 +58,7 @@ func readJSON(path string, into any) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
+	return json.Unmarshal(textx.Decode(data), into)
 }
 
 // hideGrace keeps old hides from expiring as soon as they are imported.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
 	"leather/internal/base/fsx"
+	"leather/internal/base/textx"
 	"leather/internal/legacy/history"
 	"leather/internal/serve/server"
 	"leather/internal/spec/config"
@@ -42,7 +42,7 @@ func OpenReplay(s *config.Settings, log *slog.Logger) (*Replay, error) {
 		return nil, err
 	}
 	var saved capture
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &saved.snapshot); err != nil {
+	if err := json.Unmarshal(textx.Decode(data), &saved.snapshot); err != nil {
 		return nil, fmt.Errorf("%s is not a saved reply of /snapshot: %w", s.Replay, err)
 	} else if saved.CapturedAt == nil && saved.Jobs == nil && saved.History == nil {
 		return nil, fmt.Errorf("%s is not a saved reply of /snapshot: it has no captured_at, jobs or history", s.Replay)

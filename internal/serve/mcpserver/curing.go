@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/base/retry"
 	"leather/internal/serve/client"
 	"leather/internal/work/intake"
 )
@@ -107,11 +108,10 @@ func (s *Service) await(ctx context.Context, c *client.Client, hide string, tell
 	ctx, cancel := context.WithTimeout(ctx, s.opts.Wait)
 	defer cancel()
 	out := outcome{ID: hide, State: queued}
-	for pause := firstLook; ; pause = min(2*pause, lookInterval/2) {
-		select {
-		case <-ctx.Done():
+	backoff := retry.Backoff{Base: firstLook, Max: lookInterval / 2}
+	for n := 1; ; n++ {
+		if retry.Sleep(ctx, backoff.Pause(n)) != nil {
 			return out
-		case <-time.After(pause):
 		}
 		was := out.standing()
 		if now, err := s.outcomeOf(ctx, c, api.Ref{Kind: api.KindHide, Name: hide}); err == nil {

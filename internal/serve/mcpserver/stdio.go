@@ -12,6 +12,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"leather/internal/base/textx"
 )
 
 // ServeStdio serves one client, until ctx ends, or its input has ended and each request has its answer.
@@ -43,7 +45,7 @@ func (c *stdio) read(in io.Reader) {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxMessage)
 	for n := 1; lines.Scan(); n++ {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+		line := bytes.TrimSpace(textx.Decode(lines.Bytes()))
 		if len(line) == 0 {
 			continue
 		}

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"leather/internal/base/textx"
 )
 
 // envFile is the variables of the env file, by name.
@@ -104,10 +104,7 @@ func overflows(lines []string, sizes map[string]int) int {
 }
 
 func parseEnvFile(data []byte, file string) (envFile, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
+	data = textx.Decode(data)
 	// The parser expands only variables that it has read, so $HOME must be shown to it.
 	var known string
 	sizes := map[string]int{}

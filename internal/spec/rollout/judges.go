@@ -11,6 +11,7 @@ import (
 	"leather/internal/agent/eval"
 	"leather/internal/agent/models"
 	"leather/internal/agent/tools"
+	"leather/internal/base/retry"
 	"leather/internal/base/secret"
 	"leather/llm"
 	"leather/store"
@@ -135,7 +136,8 @@ func (j *Judges) latest(h *hearing) Trial {
 
 // persist repeats a step until it succeeds, and reports whether it did before ctx ended.
 func (j *Judges) persist(ctx context.Context, h *hearing, step func() error) bool {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	backoff := retry.Backoff{Base: firstPause, Max: longestPause}
+	for n := 1; ; n++ {
 		err := step()
 		if ctx.Err() != nil {
 			return false
@@ -150,9 +152,7 @@ func (j *Judges) persist(ctx context.Context, h *hearing, step func() error) boo
 		if err == nil {
 			return true
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if retry.Sleep(ctx, backoff.Pause(n)) != nil {
 			return false
 		}
 	}

@@ -18,17 +18,16 @@ import (
 	"leather/internal/base/proc"
 	"leather/internal/base/proc/sandbox"
 	"leather/internal/base/secret"
-	"leather/internal/spec/config"
 )
 
 // scratchLifetime is how long a work directory's /tmp, or what a killed leather had staged, outlasts its last use.
 const scratchLifetime = 7 * 24 * time.Hour
 
-func scratchDir(s *config.Settings) string { return filepath.Join(resolved(s.StateDir), "sandbox") }
+func scratchDir(s Settings) string { return filepath.Join(resolved(s.StateDir), "sandbox") }
 
 // CheckSandbox returns why programs cannot be confined on this machine, or nil. It leaves no state directory behind.
-func CheckSandbox(s *config.Settings, network bool) error {
-	parent := s.StateDir
+func CheckSandbox(stateDir string, network bool) error {
+	parent := stateDir
 	for !exists(parent) {
 		parent = filepath.Dir(parent)
 	}
@@ -87,7 +86,7 @@ func (k *Provider) confine(ctx context.Context, cmd *proc.Command, read []string
 		return nil, err
 	}
 	if policy.Network = w.Sandbox.Network; policy.Network {
-		if policy.ClosedPorts, err = ownPorts(settings); err != nil {
+		if policy.ClosedPorts, err = ownPorts(settings.Guarded); err != nil {
 			return nil, err
 		}
 	}
@@ -142,7 +141,7 @@ func filePolicy(w tools.Workspace, secrets *secrets, read []string) (sandbox.Pol
 }
 
 // tempDir returns the /tmp that the programs of one work directory share. It removes those that have long been idle.
-func tempDir(s *config.Settings, w tools.Workspace) (string, error) {
+func tempDir(s Settings, w tools.Workspace) (string, error) {
 	sum := sha256.Sum256([]byte(w.Dir))
 	dir := filepath.Join(scratchDir(s), fmt.Sprintf("tmp-%x", sum[:8]))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -166,21 +165,21 @@ func tempDir(s *config.Settings, w tools.Workspace) (string, error) {
 }
 
 // ownPorts returns the ports on which a leather of this user listens, those that the settings give one, and its database's.
-func ownPorts(s *config.Settings) ([]int, error) {
+func ownPorts(g Guarded) ([]int, error) {
 	ports, err := sandbox.ListeningPorts("leather")
 	if err != nil {
 		return nil, fmt.Errorf("find leather's ports: %w", err)
 	}
-	for _, address := range []string{s.APIAddr, s.WebhookAddr, s.TLSAddr} {
+	for _, address := range g.Addresses {
 		_, digits, _ := net.SplitHostPort(address) // One that is unset has no port.
 		if port, err := strconv.Atoi(digits); err == nil {
 			ports = append(ports, port)
 		}
 	}
-	if s.Store == "" {
+	if g.Database == "" {
 		return ports, nil
 	}
-	if database, err := pgconn.ParseConfig(s.Store); err == nil {
+	if database, err := pgconn.ParseConfig(g.Database); err == nil {
 		ports = append(ports, int(database.Port))
 	}
 	return ports, nil

@@ -17,7 +17,7 @@ import (
 
 func newSandboxRig(t *testing.T) *rig {
 	r := newRig(t)
-	if err := CheckSandbox(&r.settings, false); err != nil {
+	if err := CheckSandbox(r.settings.StateDir, false); err != nil {
 		t.Skip(err)
 	}
 	t.Setenv("LC_ALL", "C")
@@ -152,7 +152,7 @@ func TestSandboxNamesAProjectAboveTheWorkDirectory(t *testing.T) {
 func TestSandboxKeepsProgramsFromThisProcess(t *testing.T) {
 	r := newSandboxRig(t)
 	r.space.Sandbox.Network = true
-	if err := CheckSandbox(&r.settings, true); err != nil {
+	if err := CheckSandbox(r.settings.StateDir, true); err != nil {
 		t.Skip(err)
 	}
 	if _, err := exec.LookPath("python3"); err != nil {

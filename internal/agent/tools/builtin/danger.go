@@ -39,13 +39,13 @@ func (k *Provider) Risk(ctx context.Context, p Program) string {
 
 func (k *Provider) danger(ctx context.Context, p Program) string {
 	s := k.opts.Settings()
-	if !s.DangerousCommandConfirm || tools.WorkspaceOf(ctx).Yolo {
+	if !s.ConfirmDangerous || tools.WorkspaceOf(ctx).Yolo {
 		return ""
 	}
 	list := dangers
-	if len(s.DangerousCommandPatterns) > 0 {
+	if len(s.DangerousPatterns) > 0 {
 		list = nil
-		for _, pattern := range s.DangerousCommandPatterns {
+		for _, pattern := range s.DangerousPatterns {
 			if pattern.String() == "default" {
 				list = append(list, dangers...)
 			} else {

@@ -17,7 +17,9 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"leather/internal/agent/tools"
+	"leather/internal/base/htmltext"
 	"leather/internal/base/httpx"
+	"leather/internal/base/textx"
 	"leather/internal/base/version"
 )
 
@@ -119,8 +121,8 @@ func (r *reply) decoded() (string, error) {
 	if !certain && utf8.ValidString(text) || !certain && r.partial && len(text)-len(strings.ToValidUTF8(text, "")) < utf8.UTFMax {
 		return text, nil
 	}
-	text, err := coding.NewDecoder().String(text)
-	return strings.TrimPrefix(text, "\uFEFF"), err
+	decoded, err := coding.NewDecoder().Bytes(r.body)
+	return string(textx.Decode(decoded)), err
 }
 
 func (r *reply) document() (*html.Node, error) {
@@ -140,7 +142,8 @@ func (r *reply) text() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return readable(doc, r.url), nil
+		// Twice the limit is enough for the text to be cut.
+		return htmltext.Markdown(doc, r.url, 2*maxTextBytes), nil
 	case strings.HasPrefix(mediaType, "text/"), strings.HasPrefix(sniffed, "text/"):
 		return r.decoded()
 	}

@@ -14,14 +14,14 @@ import (
 	"leather/internal/agent/tools"
 	"leather/internal/base/proc/sandbox"
 	"leather/internal/base/secret"
-	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 )
 
-// rig is a kit on a bench. Its work directory has a sibling, outside.
+// rig is a provider whose tools are registered. Its work directory has a sibling, outside.
 type rig struct {
 	*Provider
 	t        *testing.T
-	settings config.Settings
+	settings Settings
 	catalog  api.Set
 	space    tools.Workspace
 	outside  string
@@ -32,15 +32,20 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{t: t, catalog: api.Set{}, space: tools.Workspace{Dir: t.TempDir()}, outside: t.TempDir()}
-	r.settings.DangerousCommandConfirm, r.settings.StateDir, r.settings.WorkDir = true, t.TempDir(), r.space.Dir
+	r.settings = Settings{ConfirmDangerous: true, StateDir: t.TempDir()}
+	r.settings.Guarded.LoadedPaths = func(dir string) []string {
+		return []string{filepath.Join(dir, "config.yaml"), filepath.Join(dir, ".agents/skills")}
+	}
+	r.settings.Guarded.SecretVariables = []string{"LEATHER_TOKEN"}
 	t.Cleanup(func() { must(t, sandbox.RemoveAll(r.settings.StateDir)) })
 	secrets := &secret.Resolver{Setting: func(name string) string { return "value-of-" + name }}
-	bench, err := tools.NewRegistry(tools.Options{Secrets: secrets})
+	registry, err := tools.NewRegistry(tools.Options{Secrets: secrets})
 	must(t, err)
 	r.Provider = New(Options{
-		Settings: func() *config.Settings { return &r.settings }, Catalog: r.catalog, Registry: bench, Secrets: secrets,
+		Settings: func() Settings { return r.settings }, Catalog: r.catalog, Registry: registry, Secrets: secrets,
+		Loader: Loader{MayDeclare: load.MayDeclare, Declares: load.Declares, Includes: load.Includes},
 	})
-	bench.Register(r.Tools()...)
+	registry.Register(r.Tools()...)
 	return r
 }
 

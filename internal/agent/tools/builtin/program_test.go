@@ -138,12 +138,12 @@ func TestRisk(t *testing.T) {
 	}
 	r.same("dangerous command: a recursive delete", r.Risk(r.ctx(), Program{Command: "rm", Args: []string{"-r", "x"}}))
 
-	r.settings.DangerousCommandPatterns = []*regexp.Regexp{regexp.MustCompile("^deploy")}
+	r.settings.DangerousPatterns = []*regexp.Regexp{regexp.MustCompile("^deploy")}
 	r.same([]bool{true, false}, []bool{risky("deploy"), risky("rm -r x")})
-	r.settings.DangerousCommandPatterns = append(r.settings.DangerousCommandPatterns, regexp.MustCompile("default"))
+	r.settings.DangerousPatterns = append(r.settings.DangerousPatterns, regexp.MustCompile("default"))
 	r.same([]bool{true, true, false}, []bool{risky("deploy"), risky("rm -r x"), risky("echo default")})
 	r.space.Yolo = true
 	r.same(false, risky("deploy"))
-	r.space.Yolo, r.settings.DangerousCommandConfirm = false, false
+	r.space.Yolo, r.settings.ConfirmDangerous = false, false
 	r.same(false, risky("deploy"))
 }

@@ -16,13 +16,13 @@ import (
 	"leather/internal/agent/tools"
 	"leather/internal/base/proc/sandbox"
 	"leather/internal/base/secret"
-	"leather/internal/spec/load"
 )
 
 // protection decides which writes need approval: those that change what leather loads or runs.
 // The file tools ask it before they write, and a program's changes pass it on their way out of the sandbox.
 type protection struct {
 	secrets *secrets
+	loader  Loader
 	// known are the files that the settings and resources name.
 	known pathSet
 	// allowed are the paths that the agent's sandbox names for writing.
@@ -34,17 +34,16 @@ func (k *Provider) protection(ctx context.Context) (*protection, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, s := tools.WorkspaceOf(ctx), k.opts.Settings()
-	p := &protection{secrets: k.secretsAmong(resources, w), allowed: grantedPaths(w, w.Sandbox.Write)}
+	w := tools.WorkspaceOf(ctx)
+	p := &protection{secrets: k.secretsAmong(resources, w), loader: k.opts.Loader, allowed: grantedPaths(w, w.Sandbox.Write)}
 	self, _ := os.Executable() // It is empty if it is not known.
-	paths := []string{
-		self, s.ConfigFile, s.MCPServersFile, s.Tannery, s.TLSCert, s.ServerCA, secret.Path("", "~/.leather"),
-		// A leather that starts in one of these directories takes the file for its settings.
-		filepath.Join(s.WorkDir, "config.yaml"), filepath.Join(w.Dir, "config.yaml"),
+	paths := []string{self, secret.Path("", "~/.leather")}
+	paths = slices.Concat(paths, gitPaths(w.Dir), onPath("sh"), onPath("git"), onPath("ssh"), onPath("pass"))
+	if loadedPaths := k.opts.Settings().Guarded.LoadedPaths; loadedPaths != nil {
+		paths = append(paths, loadedPaths(w.Dir)...)
 	}
-	paths = slices.Concat(paths, s.SkillDirs(w.Dir), gitPaths(w.Dir), onPath("sh"), onPath("git"), onPath("ssh"), onPath("pass"))
 	for _, obj := range resources {
-		paths = append(paths, filesOf(obj)...)
+		paths = append(paths, p.filesOf(obj)...)
 	}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		// An agent that was put to work inside such a directory keeps the rest of it.
@@ -56,7 +55,7 @@ func (k *Provider) protection(ctx context.Context) (*protection, error) {
 }
 
 // filesOf returns the files that leather loads or runs for a resource.
-func filesOf(obj api.Object) []string {
+func (p *protection) filesOf(obj api.Object) []string {
 	origin := obj.Head().Origin
 	var names []string
 	switch spec := obj.SpecValue().(type) {
@@ -65,7 +64,7 @@ func filesOf(obj api.Object) []string {
 	case *api.ModelSpec:
 		names = []string{spec.Fixture}
 	case *api.EvalSpec:
-		names = load.Includes(origin.File, origin.BaseDir)
+		names = p.loader.Includes(origin.File, origin.BaseDir)
 	case *api.MCPServerSpec:
 		names = serverFiles(spec, origin.BaseDir)
 	case *api.SourceSpec:
@@ -99,7 +98,7 @@ func (p *protection) reason(path string, content func() []byte) string {
 		return "leather loads or runs it"
 	case isGitHook(path), isGitConfig(path) && addsGitCommand(head(path), content()):
 		return "git runs it, or what it names"
-	case load.MayDeclare(path) && (load.Declares(path, content()) || load.Declares(path, head(path))):
+	case p.loader.MayDeclare(path) && (p.loader.Declares(path, content()) || p.loader.Declares(path, head(path))):
 		return "it declares resources"
 	}
 	return ""
@@ -123,7 +122,7 @@ func head(path string) []byte {
 func (p *protection) allow(change sandbox.Change, writable []string) error {
 	why := p.reason(change.Path, func() []byte { return head(change.Staged) })
 	if why == "" && change.Link != "" && !slices.Contains(p.allowed, change.Path) {
-		why = linkReason(change, writable)
+		why = p.linkReason(change, writable)
 	}
 	switch {
 	case why == "":
@@ -135,29 +134,29 @@ func (p *protection) allow(change sandbox.Change, writable []string) error {
 }
 
 // linkReason returns why a new symbolic link could bring leather to load something, or "".
-func linkReason(change sandbox.Change, writable []string) string {
+func (p *protection) linkReason(change sandbox.Change, writable []string) string {
 	to := change.Link
 	if !filepath.IsAbs(to) {
 		to = filepath.Dir(change.Path) + "/" + to
 	}
 	target := resolved(to)
 	switch {
-	case load.MayDeclare(change.Path), isGitConfig(change.Path), inGitDir(change.Path):
+	case p.loader.MayDeclare(change.Path), isGitConfig(change.Path), inGitDir(change.Path):
 		return "it is a link under a name that leather or git loads"
 	case exists(target) && !isDir(target):
 		return ""
 	case !belowAny(writable, target), strings.Contains(strings.TrimLeft(change.Link, "./"), ".."):
 		return "it is a link that leads out of the work directory"
-	case declaresBelow(target):
+	case p.declaresBelow(target):
 		return "it is a link to a directory of resources"
 	}
 	return ""
 }
 
-func declaresBelow(dir string) bool {
+func (p *protection) declaresBelow(dir string) bool {
 	found := errors.New("found")
 	return errors.Is(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		if load.MayDeclare(path) && load.Declares(path, head(path)) {
+		if p.loader.MayDeclare(path) && p.loader.Declares(path, head(path)) {
 			return found
 		}
 		return nil

@@ -19,7 +19,8 @@ func (r *rig) declare(obj api.Object) {
 
 // plantSecrets makes the work directory a home, and returns the names that lead to a secret in it.
 func (r *rig) plantSecrets() []string {
-	r.settings.StateDir, r.settings.EnvFile = r.path("state"), r.path("conf/variables")
+	r.settings.StateDir = r.path("state")
+	r.settings.Guarded.SecretPaths = []string{r.path("conf/variables")}
 	r.declare(&api.Model{Header: api.NewHeader(api.KindModel, "m"), Spec: api.ModelSpec{APIKey: api.Secret{File: "current/key"}}})
 	r.declare(&api.Worker{Header: api.NewHeader(api.KindWorker, "w"), Spec: api.WorkerSpec{
 		Headers: map[string]api.Value{"Authorization": {Secret: api.Secret{At: r.path("literal.txt") + "#token"}}},

@@ -19,23 +19,8 @@ import (
 	"leather/api"
 	"leather/internal/agent/tools"
 	"leather/internal/base/proc/sandbox"
-	"leather/internal/base/secret"
 	"leather/internal/base/textx"
-	"leather/internal/spec/config"
 )
-
-// Options say what a [Kit] works with. Each but Stored is required.
-type Options struct {
-	// Settings returns the settings in force. It is asked at each call.
-	Settings func() *config.Settings
-	// Catalog names leather's own secrets, and the files that it loads and runs.
-	Catalog api.Catalog
-	// Stored returns the resources of a server that shares the store, whose files are guarded as well.
-	Stored func(context.Context) ([]api.Object, error)
-	// Registry keeps the rate limits of hosts.
-	Registry *tools.Registry
-	Secrets  *secret.Resolver
-}
 
 // Provider carries out the tools. It is safe for concurrent use.
 type Provider struct {
@@ -86,7 +71,7 @@ func (k *Provider) resources(ctx context.Context) (all []api.Object, err error) 
 // withheld returns the variables that hold leather's own secrets. It has their
 // values scrubbed too, as a tool may come across them in an env file.
 func (k *Provider) withheld() []string {
-	names := append(tools.Withheld(k.opts.Catalog), k.opts.Settings().SecretVariables()...)
+	names := append(tools.Withheld(k.opts.Catalog), k.opts.Settings().Guarded.SecretVariables...)
 	for _, obj := range k.opts.Catalog.List(api.KindNotifier) {
 		spec := obj.(*api.Notifier).Spec
 		names = append(names, spec.Token.Env, spec.URL.Secret.Env)

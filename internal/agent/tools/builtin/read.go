@@ -15,10 +15,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"leather/internal/agent/tools"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -137,7 +135,7 @@ func (k *Provider) readFile(ctx context.Context, args readArgs) (string, error) 
 	}
 	defer f.Close()
 	k.withheld() // only so that their values are scrubbed
-	lines := bufio.NewScanner(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(textx.NewReader(f))
 	lines.Buffer(nil, maxReadBytes+len("\r\n"))
 	text, err := k.numbered(ctx, lines, first, last)
 	if err != nil {

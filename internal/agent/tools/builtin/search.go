@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"leather/internal/base/htmltext"
 )
 
 const (
@@ -38,7 +41,7 @@ func (k *Provider) search(ctx context.Context, args searchArgs) (string, error) 
 		return "", errors.New("query is empty")
 	}
 	name, engine, advice := "DuckDuckGo", k.duckDuckGo, "; to search with SearXNG set searxng_url, or with Brave set brave_api_key"
-	if s := k.opts.Settings(); s.SearXNGURL != "" {
+	if s := k.opts.Settings().Search; s.SearXNGURL != "" {
 		name, engine, advice = "SearXNG", k.searXNG, ""
 	} else if !s.BraveAPIKey.IsZero() {
 		name, engine, advice = "Brave", k.brave, ""
@@ -79,7 +82,7 @@ func (r *reply) decodeJSON(into any) error {
 
 func (k *Provider) searXNG(ctx context.Context, query string) ([]hit, error) {
 	values := url.Values{"q": {query}, "format": {"json"}, "pageno": {"1"}}
-	r, err := k.ask(ctx, k.opts.Settings().SearXNGURL, "/search", values, http.Header{"Accept": {"application/json"}})
+	r, err := k.ask(ctx, k.opts.Settings().Search.SearXNGURL, "/search", values, http.Header{"Accept": {"application/json"}})
 	if err != nil {
 		return nil, err
 	} else if r.status == http.StatusForbidden {
@@ -103,8 +106,8 @@ func (k *Provider) searXNG(ctx context.Context, query string) ([]hit, error) {
 }
 
 func (k *Provider) brave(ctx context.Context, query string) ([]hit, error) {
-	s := k.opts.Settings()
-	key, err := k.opts.Secrets.Resolve(ctx, s.BraveAPIKey, s.WorkDir)
+	s := k.opts.Settings().Search
+	key, err := k.opts.Secrets.Resolve(ctx, s.BraveAPIKey, s.BaseDir)
 	if err != nil {
 		return nil, fmt.Errorf("brave_api_key: %w", err)
 	}
@@ -139,11 +142,11 @@ func withoutTags(text string) string {
 	if err != nil {
 		return text
 	}
-	return plain(doc)
+	return htmltext.Inline(doc)
 }
 
 func (k *Provider) duckDuckGo(ctx context.Context, query string) ([]hit, error) {
-	r, err := k.ask(ctx, k.opts.Settings().DuckDuckGoURL, "/html", url.Values{"q": {query}}, http.Header{"Accept": {"text/html"}})
+	r, err := k.ask(ctx, k.opts.Settings().Search.DuckDuckGoURL, "/html", url.Values{"q": {query}}, http.Header{"Accept": {"text/html"}})
 	if err != nil {
 		return nil, err
 	} else if r.status != http.StatusOK {
@@ -156,25 +159,31 @@ func (k *Provider) duckDuckGo(ctx context.Context, query string) ([]hit, error) 
 	var hits []hit
 	current := new(hit) // of an advertisement, it is not among hits
 	for n := range doc.Descendants() {
-		if classed("result__snippet")(n) {
-			current.Snippet = plain(n)
-		} else if classed("result__a")(n) {
+		if hasClass(n, "result__snippet") {
+			current.Snippet = htmltext.Inline(n)
+		} else if hasClass(n, "result__a") {
 			if current = new(hit); !isAdvertisement(n) {
-				href, _ := attribute(n, "href")
-				hits = append(hits, hit{Title: plain(n), URL: unwrap(href)})
+				href, _ := htmltext.Attribute(n, "href")
+				hits = append(hits, hit{Title: htmltext.Inline(n), URL: unwrap(href)})
 				current = &hits[len(hits)-1]
 			}
 		}
 	}
-	if len(hits) == 0 && find(doc, classed("no-results")) == nil {
+	saysNoResults := func(n *html.Node) bool { return hasClass(n, "no-results") }
+	if len(hits) == 0 && htmltext.Find(doc, saysNoResults) == nil {
 		return nil, errors.New("its page holds no results that can be read, and may be a challenge")
 	}
 	return hits, nil
 }
 
+func hasClass(n *html.Node, class string) bool {
+	classes, _ := htmltext.Attribute(n, "class")
+	return slices.Contains(strings.Fields(classes), class)
+}
+
 func isAdvertisement(link *html.Node) bool {
 	for n := range link.Ancestors() {
-		if classed("result--ad")(n) {
+		if hasClass(n, "result--ad") {
 			return true
 		}
 	}

@@ -49,12 +49,12 @@ func TestSearch(t *testing.T) {
 				fmt.Fprint(w, c.body)
 			}))
 			defer server.Close()
-			r.settings.DuckDuckGoURL, r.settings.BraveURL = server.URL, server.URL+"/"
+			r.settings.Search.DuckDuckGoURL, r.settings.Search.BraveURL = server.URL, server.URL+"/"
 			if engine != "duckduckgo" {
-				r.settings.BraveAPIKey = api.Secret{Setting: "brave_api_key"}
+				r.settings.Search.BraveAPIKey = api.Secret{Setting: "brave_api_key"}
 			}
 			if engine == "searxng" {
-				r.settings.SearXNGURL = server.URL + "/search"
+				r.settings.Search.SearXNGURL = server.URL + "/search"
 			}
 			if got := r.call("web_search", args{"query": "a&b c"}); !strings.HasSuffix(got, c.want) {
 				t.Errorf("got %q, want it to end in %q", got, c.want)

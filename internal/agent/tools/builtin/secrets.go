@@ -50,8 +50,8 @@ func (k *Provider) secrets(ctx context.Context) (*secrets, error) {
 func (k *Provider) secretsAmong(resources []api.Object, w tools.Workspace) *secrets {
 	settings := k.opts.Settings()
 	s := &secrets{workDir: resolved(w.Dir), opened: grantedPaths(w, slices.Concat(w.Sandbox.Read, w.Sandbox.Write))}
-	s.own.add(settings.StateDir, settings.CacheDir, settings.RunHistoryDir, os.Getenv("PASSWORD_STORE_DIR"), os.Getenv("PGPASSFILE"))
-	s.own.add(settings.SecretFiles()...)
+	s.own.add(settings.StateDir, os.Getenv("PASSWORD_STORE_DIR"), os.Getenv("PGPASSFILE"))
+	s.own.add(settings.Guarded.SecretPaths...)
 	for _, path := range credentials {
 		s.own.add(secret.Path("", path))
 	}

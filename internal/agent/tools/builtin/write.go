@@ -163,7 +163,7 @@ func edited(data []byte, args editArgs) ([]byte, error) {
 	return coding.NewEncoder().Bytes([]byte(text))
 }
 
-// encodingOf goes by the byte order mark, which it treats as part of the text.
+// encodingOf returns the encoding in which an edited file is written back. The byte order mark stays part of the text.
 func encodingOf(data []byte) encoding.Encoding {
 	switch {
 	case bytes.HasPrefix(data, []byte("\xff\xfe")):

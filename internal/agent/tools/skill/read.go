@@ -15,13 +15,11 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"leather/api"
 	"leather/internal/agent/tools"
 	"leather/internal/agent/tools/builtin"
 	"leather/internal/base/secret"
+	"leather/internal/base/textx"
 )
 
 const (
@@ -142,7 +140,7 @@ func readFile(s *api.Skill, name string) (string, error) {
 	case info.Size() > maxFileBytes:
 		return "", errors.New("it is larger than the limit of 4 MiB")
 	}
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(f, maxFileBytes), unicode.BOMOverride(transform.Nop)))
+	data, err := io.ReadAll(textx.NewReader(io.LimitReader(f, maxFileBytes)))
 	if err == nil && bytes.IndexByte(data, 0) >= 0 {
 		err = errors.New("it is not text")
 	}

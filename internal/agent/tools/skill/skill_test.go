@@ -15,7 +15,6 @@ import (
 	"leather/api"
 	"leather/internal/agent/tools"
 	"leather/internal/agent/tools/builtin"
-	"leather/internal/spec/config"
 )
 
 func newSkill(name string, spec api.SkillSpec) *api.Skill {
@@ -51,8 +50,10 @@ func setup(t *testing.T) (ctx context.Context, dir string) {
 
 func TestReadAndList(t *testing.T) {
 	ctx, dir := setup(t)
-	settings := &config.Settings{EnvFile: dir + "/run.py"}
-	read := readTool("read_skill", builtin.New(builtin.Options{Settings: func() *config.Settings { return settings }, Catalog: api.Set{}})).Call
+	settings := func() builtin.Settings {
+		return builtin.Settings{Guarded: builtin.Guarded{SecretPaths: []string{dir + "/run.py"}}}
+	}
+	read := readTool("read_skill", builtin.New(builtin.Options{Settings: settings, Catalog: api.Set{}})).Call
 	for _, c := range []struct {
 		behaviour  string
 		call       func(context.Context, json.RawMessage) (string, error)

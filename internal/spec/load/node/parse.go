@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"leather/internal/base/textx"
 )
 
 // The limits on one file.
@@ -27,14 +27,13 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Text decodes a file as editors save it to UTF-8 with plain newlines. After
 // an error, the text is still good for telling whose file it is.
 func Text(data []byte, r *Report) string {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	text := newlines.Replace(string(decoded))
+	text := newlines.Replace(string(textx.Decode(data)))
 	switch nul := strings.IndexByte(text, 0); {
 	case len(data) > MaxBytes:
 		r.Errorf(0, "", "the file is larger than the limit of 4 MiB")
 	case nul >= 0:
 		r.Errorf(lineAt(text, nul), "", "this line holds a NUL byte; save the file as UTF-8 text")
-	case err != nil || !utf8.ValidString(text):
+	case !utf8.ValidString(text):
 		r.Errorf(lineAt(text, strings.IndexRune(text, utf8.RuneError)), "", "this is not UTF-8 text; save the file as UTF-8")
 	}
 	return text

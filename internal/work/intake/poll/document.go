@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"leather/api"
+	"leather/internal/base/textx"
 )
 
 // document is a reply in UTF-8.
@@ -39,7 +40,7 @@ func newDocument(body []byte, contentType string) document {
 			body = decoded
 		}
 	}
-	text := strings.TrimPrefix(strings.ToValidUTF8(string(body), "\uFFFD"), "\uFEFF")
+	text := strings.ToValidUTF8(string(textx.Decode(body)), "\uFFFD")
 	// The declaration goes, or the feed parser would decode the text a second time.
 	return document{strings.TrimSpace(xmlDeclaration.ReplaceAllString(text, "")), strings.ToLower(contentType)}
 }

@@ -19,6 +19,8 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"leather/internal/base/retry"
 )
 
 // retryable are the replies after which OTLP lets a batch be sent again.
@@ -51,13 +53,15 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 	if err != nil {
 		return err
 	}
-	for pause, last := time.Second, false; ; pause *= 2 {
+	backoff := retry.Backoff{Base: time.Second, Max: time.Minute}
+	last := false
+	for n := 1; ; n++ {
 		again, err := c.post(ctx, body)
 		if c.note(err); !again || last {
 			return nil
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(backoff.Pause(n)):
 		case <-c.stopping:
 			last = true
 		case <-ctx.Done():
