@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 )
 
@@ -116,9 +117,40 @@ func (t *Tuning) check(c *checker) {
 	c.globs("spec.tools", t.Tools)
 }
 
+// TuningOf returns the part of obj's spec that tunes an agent, or nil.
+func TuningOf(obj Object) *Tuning {
+	if spec, ok := obj.SpecValue().(interface{ tuning() *Tuning }); ok {
+		return spec.tuning()
+	}
+	return nil
+}
+
+func (t *Tuning) tuning() *Tuning { return t }
+
+// addTools adds the three lists under a path that give an agent tools.
+func (l *referenceList) addTools(path string, skills, toolsets, tools []string, optional bool) {
+	l.each(path+".skills", KindSkill, skills, optional)
+	l.each(path+".toolsets", KindToolset, toolsets, optional)
+	l.each(path+".tools", KindTool, tools, optional)
+}
+
+func (s *AgentSpec) references(refs *referenceList) {
+	for i, turn := range s.Turns {
+		refs.addTools(fmt.Sprintf("spec.turns[%d]", i), turn.Skills, turn.Toolsets, turn.Tools, s.OptionalTools)
+	}
+	refs.need("spec.modelRef", KindModel, s.ModelRef)
+	refs.each("spec.subagents", KindAgent, s.Subagents, false)
+	refs.addTools("spec", s.Skills, s.Toolsets, s.Tools, s.OptionalTools)
+}
+
+func (s *AgentSpec) expressions() []Expression {
+	return []Expression{{Path: "spec.outputSchema", Language: JSONSchema, Text: string(s.OutputSchema)}}
+}
+
 var agentKind = &Kind{
 	Name: KindAgent, make: func() Named { return new(Agent) },
-	Doc: "A prompt, a model and tools, resolved to an immutable revision.",
+	Doc:  "A prompt, a model and tools, resolved to an immutable revision.",
+	Runs: func(a Object) (agent, lifecycle string) { return a.Head().Name, "" },
 	Columns: []Column{
 		column("MODEL", func(a *Agent) string { return cmp.Or(a.Status.Model, a.Spec.Model) }),
 		countColumn("TOOLS", func(a *Agent) int { return len(a.Status.Tools) }),

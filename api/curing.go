@@ -81,17 +81,87 @@ func (s *CuringSpec) validate(c *checker) {
 	}
 }
 
+func (s *CuringSpec) validateIn(c *checker, cat Catalog) {
+	if l := Lookup[*Lifecycle](cat, KindLifecycle, s.Lifecycle); l != nil && l.Spec.Agent != s.Agent {
+		c.fail("spec.lifecycle", "%s runs agent %q, not %q", l.Ref(), l.Spec.Agent, s.Agent)
+	}
+}
+
+func (s *CuringSpec) expressions() (all []Expression) {
+	for i, b := range s.Output.Branches {
+		path := fmt.Sprintf("spec.output.branches[%d].when", i)
+		all = append(all, Expression{Path: path, Language: ExprCondition, Text: b.When, Variable: "output"})
+	}
+	return all
+}
+
+func (s *CuringSpec) references(refs *referenceList) {
+	refs.need("spec.agent", KindAgent, s.Agent)
+	refs.need("spec.lifecycle", KindLifecycle, s.Lifecycle)
+	refs.want("spec.output.notify", KindNotifier, s.Output.Notify)
+}
+
+func (s *CuringSpec) reads() Input { return Input{Queue: s.Queue, Prefix: s.QueuePrefix} }
+
+func (s *CuringSpec) writes() []QueueField {
+	fields := []QueueField{{"spec.output.queue", s.Output.Queue}}
+	for i, b := range s.Output.Branches {
+		fields = append(fields, QueueField{fmt.Sprintf("spec.output.branches[%d].queue", i), b.Queue})
+	}
+	return fields
+}
+
+func (s *CuringStatus) stop() { s.Depth, s.Running = s.Depth+s.Running, 0 }
+
+func (s *CuringStatus) clearCounters() { *s = CuringStatus{Status: s.Status, Revision: s.Revision} }
+
+// CuringQueue returns the queue, or the pattern, that takes work which is meant for a Curing. It is empty if that does not exist.
+func CuringQueue(cat Catalog, name string) string {
+	c := Lookup[*Curing](cat, KindCuring, name)
+	switch {
+	case c == nil:
+		return ""
+	case c.Spec.QueuePrefix != "":
+		return c.Spec.QueuePrefix + "/{{hide_id}}"
+	}
+	return c.Spec.Queue
+}
+
+func curingStage(c *Curing, cat Catalog) Stage {
+	s, out := c.Status, c.Spec.Output
+	stage := Stage{
+		Agent: c.Spec.Agent, Detail: "agent " + c.Spec.Agent,
+		Figures: Figures{Depth: s.Depth, Running: s.Running, Parked: s.Parked, Dead: s.Dead, Done: s.Done},
+	}
+	last := Link{Queue: out.Queue}
+	if out.Queue == "" {
+		last.Output = linkToArtifacts
+	}
+	for _, b := range out.Branches {
+		stage.To = append(stage.To, Link{Queue: b.Queue, Label: b.When})
+		last.Label = "otherwise"
+	}
+	stage.To = append(stage.To, last)
+	if out.Notify != "" {
+		stage.To = append(stage.To, Output{Type: OutputNotify, Backend: out.Notify, On: out.On}.link())
+	}
+	if l := Lookup[*Lifecycle](cat, KindLifecycle, c.Spec.Lifecycle); l != nil {
+		stage.To = append(stage.To, l.Spec.links()...)
+	}
+	return stage
+}
+
 var curingKind = &Kind{
 	Name: KindCuring, make: func() Named { return new(Curing) },
-	Doc: "Consumes a queue: runs an agent on each item and keeps the answer as an artifact.",
+	Doc:   "Consumes a queue: runs an agent on each item and keeps the answer as an artifact.",
+	Works: true, CountsRuns: true, FlowOrder: 5, stage: stageFunc(curingStage),
+	Runs: func(obj Object) (agent, lifecycle string) {
+		spec := &obj.(*Curing).Spec
+		return spec.Agent, spec.Lifecycle
+	},
 	Columns: []Column{
 		column("AGENT", func(c *Curing) string { return c.Spec.Agent }),
-		column("QUEUE", func(c *Curing) string {
-			if c.Spec.QueuePrefix != "" {
-				return c.Spec.QueuePrefix + "/*"
-			}
-			return c.Spec.Queue
-		}),
+		column("QUEUE", func(c *Curing) string { return c.Spec.reads().String() }),
 		countColumn("DEPTH", func(c *Curing) int { return c.Status.Depth }),
 		countColumn("RUNNING", func(c *Curing) int { return c.Status.Running }),
 		countColumn("DONE", func(c *Curing) int64 { return c.Status.Done }),

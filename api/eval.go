@@ -93,14 +93,6 @@ type CaseResult struct {
 	Tokens int64  `json:"tokens" doc:"What the agent spent."`
 }
 
-// SubjectOf returns the resource that obj decides about although it is not named there: an Eval's Agent.
-func SubjectOf(obj Object) (subject Ref, ok bool) {
-	if e, ok := obj.(*Eval); ok {
-		return Ref{Kind: KindAgent, Name: e.Spec.Agent}, true
-	}
-	return Ref{}, false
-}
-
 // Accepts reports whether that many passes are enough.
 func (s *EvalSpec) Accepts(passed, total int) bool {
 	least := 1.0
@@ -169,6 +161,28 @@ func (e Expectation) check(c *checker, path string) {
 	}
 	c.globs(path+".toolCalled", e.ToolCalled)
 	c.globs(path+".toolNotCalled", e.ToolNotCalled)
+}
+
+func (s *EvalSpec) subject() Ref { return Ref{Kind: KindAgent, Name: s.Agent} }
+
+// references has each judging Model once, however many cases name it.
+func (s *EvalSpec) references(refs *referenceList) {
+	refs.need("spec.agent", KindAgent, s.Agent)
+	seen := map[string]bool{}
+	for i, one := range s.Cases {
+		if judge := one.Expect.Judge; judge != nil && !seen[judge.ModelRef] {
+			seen[judge.ModelRef] = true
+			refs.need(fmt.Sprintf("spec.cases[%d].expect.judge.modelRef", i), KindModel, judge.ModelRef)
+		}
+	}
+}
+
+func (s *EvalSpec) expressions() (all []Expression) {
+	for i, one := range s.Cases {
+		path := fmt.Sprintf("spec.cases[%d].expect.jsonSchema", i)
+		all = append(all, Expression{Path: path, Language: JSONSchema, Text: string(one.Expect.JSONSchema)})
+	}
+	return all
 }
 
 var evalKind = &Kind{

@@ -35,9 +35,24 @@ const (
 	KindNode     = "Node"
 )
 
-// Kind describes one kind of resource or record.
+// Kind describes one kind of resource or record. Code elsewhere asks the kind, and keeps no list of kinds.
+//
+// A kind is declared in a file of its own, and listed in [Kinds]. Its spec type says the rest, with struct tags
+// (see [Field]) and with those of these methods that apply:
+//
+//	normalize()                     see [Default]
+//	validate(*checker)              see [Validate]
+//	validateIn(*checker, Catalog)   see [ValidateIn]
+//	expressions() []Expression      see [Expressions]
+//	variables(Text) Variables       see [VariablesOf]
+//	references(*referenceList)      see [References]
+//	subject() Ref                   see [SubjectOf]
+//	reads() Input                   see [Reads]
+//	writes() []QueueField           see [Writes]
+//
+// Its status type may have stop and clearCounters: see [MarkStopped] and [ClearCounters].
 type Kind struct {
-	// Name is one of the constants above.
+	// Name is what a manifest has under kind.
 	Name string
 	// Doc says in a sentence what the kind is for.
 	Doc string
@@ -45,7 +60,29 @@ type Kind struct {
 	Record bool
 	// Columns are the kind's own columns in a table.
 	Columns []Column
-	make    func() Named
+	// Reason returns a record's cell in the column REASON. It is nil if the record has none.
+	Reason func(Named) string
+	// Selectable returns the fields that a field selector can name, besides metadata.name. It may be nil.
+	Selectable func(Named) map[string]string
+
+	// OptionalSpec lets a manifest leave out spec.
+	OptionalSpec bool
+	// Sensitive lists the paths of the fields that are as good as credentials. Loading and diff treat them so.
+	Sensitive []string
+	// Works marks a kind that takes in or does work, which a fault of the store stops.
+	Works bool
+	// CountsRuns marks a kind whose status changes with its runs.
+	CountsRuns bool
+	// Restarts marks a kind whose controller starts afresh when leather trigger raises metadata.triggers.
+	Restarts bool
+	// Runs returns the Agent that a resource is or runs, and the Lifecycle whose overrides apply or "". It may be nil.
+	Runs func(Object) (agent, lifecycle string)
+	// FlowOrder sorts the kinds of the flow graph, from where work comes in to where it is done.
+	FlowOrder int
+
+	// stage describes a resource for [StageOf]. It may be nil.
+	stage func(Object, Catalog) Stage
+	make  func() Named
 }
 
 // Column is one column of a table.
@@ -69,12 +106,15 @@ func Kinds() []*Kind {
 // FindKind returns the kind with that singular or plural name in any case, or nil.
 func FindKind(name string) *Kind {
 	for _, k := range Kinds() {
-		if strings.EqualFold(name, k.Name) || strings.EqualFold(name, k.Name+"s") {
+		if strings.EqualFold(name, k.Name) || len(name) == len(k.Name)+1 && strings.EqualFold(name, k.Name+"s") {
 			return k
 		}
 	}
 	return nil
 }
+
+// KindOf returns the kind of a resource or record.
+func KindOf(obj Named) *Kind { return FindKind(obj.Head().Kind) }
 
 // Plural returns the kind's name in paths, such as curings.
 func (k *Kind) Plural() string { return strings.ToLower(k.Name) + "s" }
@@ -109,6 +149,11 @@ func Decode(data []byte) (Named, error) {
 	}
 	obj.Head().Kind = kind.Name
 	return obj, nil
+}
+
+// typed adapts a function of one kind's type to a field of [Kind].
+func typed[T Named, R any](f func(T) R) func(Named) R {
+	return func(obj Named) R { return f(obj.(T)) }
 }
 
 func column[T Named](name string, value func(T) string) Column {

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -111,9 +113,81 @@ func (o Output) check(c *checker, path string) {
 	c.url(path+".url", o.URL.Text)
 }
 
+func (s *LifecycleSpec) expressions() []Expression {
+	all := []Expression{
+		{Path: "spec.timeZone", Language: TimeZoneName, Text: s.TimeZone},
+		{Path: "spec.schedule", Language: CronSchedule, Text: s.Schedule, TimeZone: s.TimeZone, BothDays: s.DayMatch == "both"},
+	}
+	for i, o := range s.Output {
+		all = append(all, Expression{Path: fmt.Sprintf("spec.output[%d].path", i), Language: PathTemplate, Text: o.Path})
+	}
+	return all
+}
+
+func (s *LifecycleSpec) variables(t Text) Variables {
+	if t.Field != "path" {
+		return Variables{}
+	}
+	return Variables{Names: []string{"agent", "date"}, Noun: "variable of a path", Open: strings.Contains(t.Text, "{{end}}")}
+}
+
+func (s *LifecycleSpec) references(refs *referenceList) {
+	refs.need("spec.agent", KindAgent, s.Agent)
+	for i, o := range s.Output {
+		refs.want(fmt.Sprintf("spec.output[%d].backend", i), KindNotifier, o.Backend)
+	}
+	refs.addTools("spec", s.Skills, s.Toolsets, s.Tools, s.OptionalTools)
+}
+
+func (s *LifecycleSpec) reads() Input { return Input{Queue: s.QueueInput} }
+
+func (s *LifecycleSpec) writes() (fields []QueueField) {
+	for i, o := range s.Output {
+		fields = append(fields, QueueField{fmt.Sprintf("spec.output[%d].queue", i), o.Queue})
+	}
+	return fields
+}
+
+func (s *LifecycleStatus) stop() { s.NextRun, s.Running = time.Time{}, 0 }
+
+func (s *LifecycleSpec) links() (links []Link) {
+	for _, o := range s.Output {
+		links = append(links, o.link())
+	}
+	return links
+}
+
+func (o Output) link() (link Link) {
+	if o.On != "" && o.On != OnAlways {
+		link.Label = "on " + o.On
+	}
+	switch o.Type {
+	case OutputQueue:
+		link.Queue = o.Queue
+	case OutputNotify:
+		link.Resource = Ref{Kind: KindNotifier, Name: o.Backend}
+	case OutputArtifact:
+		link.Output = linkToArtifacts
+	case OutputFile:
+		link.Output = o.Path
+	default:
+		link.Output = o.Type // a URL may hold a key
+	}
+	return link
+}
+
+func lifecycleStage(l *Lifecycle, _ Catalog) Stage {
+	return Stage{
+		Agent: l.Spec.Agent, Detail: cmp.Or(l.Spec.Schedule, "agent "+l.Spec.Agent),
+		Figures: Figures{Running: l.Status.Running, Done: l.Status.Runs}, To: l.Spec.links(),
+	}
+}
+
 var lifecycleKind = &Kind{
 	Name: KindLifecycle, make: func() Named { return new(Lifecycle) },
-	Doc: "Runs an agent on a schedule, or on the items of a queue.",
+	Doc:   "Runs an agent on a schedule, or on the items of a queue.",
+	Works: true, CountsRuns: true, FlowOrder: 4, stage: stageFunc(lifecycleStage),
+	Runs: func(l Object) (agent, lifecycle string) { return l.(*Lifecycle).Spec.Agent, l.Head().Name },
 	Columns: []Column{
 		column("AGENT", func(l *Lifecycle) string { return l.Spec.Agent }),
 		column("SCHEDULE", func(l *Lifecycle) string { return l.Spec.Schedule }),

@@ -40,9 +40,12 @@ func (s *MCPServerSpec) validate(c *checker) {
 	}
 }
 
+func (s *MCPServerStatus) stop() { s.PID = 0 }
+
 var mcpServerKind = &Kind{
 	Name: KindMCPServer, make: func() Named { return new(MCPServer) },
-	Doc: "A live connection to a Model Context Protocol server.",
+	Doc:      "A live connection to a Model Context Protocol server.",
+	Restarts: true,
 	Columns: []Column{
 		countColumn("TOOLS", func(s *MCPServer) int { return len(s.Status.Tools) }),
 		countColumn("RESTARTS", func(s *MCPServer) int { return s.Status.Restarts }),

@@ -89,6 +89,12 @@ func (s *ModelSpec) validate(c *checker) {
 	}
 }
 
+func (s *ModelSpec) references(refs *referenceList) {
+	refs.need("spec.fallback", KindModel, s.Fallback)
+}
+
+func (s *ModelStatus) clearCounters() { s.RunsToday, s.TokensToday = 0, 0 }
+
 var modelKind = &Kind{
 	Name: KindModel, make: func() Named { return new(Model) },
 	Doc: "A model endpoint: admission to it, and its health.",

@@ -59,9 +59,16 @@ func (s *NotifierSpec) validate(c *checker) {
 	)
 }
 
+func notifierStage(n *Notifier, _ Catalog) Stage {
+	return Stage{Figures: Figures{Depth: n.Status.Pending}, OnlyLinked: true}
+}
+
 var notifierKind = &Kind{
 	Name: KindNotifier, make: func() Named { return new(Notifier) },
 	Doc: "A place to send answers and alerts.",
+	// Whoever knows its address can post to it.
+	Sensitive: []string{"spec.url", "spec.topic"},
+	stage:     stageFunc(notifierStage),
 	Columns: []Column{
 		column("TYPE", func(n *Notifier) string { return n.Spec.Type }),
 		countColumn("PENDING", func(n *Notifier) int { return n.Status.Pending }),

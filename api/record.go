@@ -87,6 +87,9 @@ func preview(text string) string {
 var hideKind = &Kind{
 	Name: KindHide, Record: true, make: func() Named { return new(Hide) },
 	Doc: "One piece of raw input.",
+	Selectable: typed(func(h *Hide) map[string]string {
+		return map[string]string{"hideKind": h.HideKind, "source": h.Source}
+	}),
 	Columns: []Column{
 		column("KIND", func(h *Hide) string { return h.HideKind }),
 		column("SOURCE", func(h *Hide) string { return h.Source }),
@@ -98,6 +101,9 @@ var hideKind = &Kind{
 var artifactKind = &Kind{
 	Name: KindArtifact, Record: true, make: func() Named { return new(Artifact) },
 	Doc: "One answer, with its lineage.",
+	Selectable: typed(func(a *Artifact) map[string]string {
+		return map[string]string{"curing": a.Curing, "agent": a.Agent, "run": a.Run}
+	}),
 	Columns: []Column{
 		column("CURING", func(a *Artifact) string { return a.Curing }),
 		column("AGENT", func(a *Artifact) string { return a.Agent }),
@@ -112,6 +118,11 @@ var artifactKind = &Kind{
 var eventKind = &Kind{
 	Name: KindEvent, Record: true, make: func() Named { return new(Event) },
 	Doc: "Something that happened to a resource.",
+	Selectable: typed(func(e *Event) map[string]string {
+		return map[string]string{
+			"type": e.Type, "reason": e.Reason, "involvedObject.kind": e.Object.Kind, "involvedObject.name": e.Object.Name,
+		}
+	}),
 	Columns: []Column{
 		column("TYPE", func(e *Event) string { return e.Type }),
 		column("REASON", func(e *Event) string { return e.Reason }),

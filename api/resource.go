@@ -132,6 +132,17 @@ func Lookup[T Object](c Catalog, kind, name string) T {
 	return found
 }
 
+// All returns the resources of a catalog, kind by kind.
+func All(c Catalog) []Object {
+	var all []Object
+	for _, kind := range Kinds() {
+		if !kind.Record {
+			all = append(all, c.List(kind.Name)...)
+		}
+	}
+	return all
+}
+
 // IsSuspended reports whether the spec or the command line suspends obj.
 func IsSuspended(obj Object) bool {
 	s, ok := obj.SpecValue().(interface{ suspended() bool })

@@ -35,9 +35,44 @@ func (s *RouteSpec) validate(c *checker) {
 	c.queueTemplate("spec.queuePattern", s.QueuePattern)
 }
 
+func (s *RouteSpec) expressions() []Expression {
+	return []Expression{{Path: "spec.match.when", Language: ExprCondition, Text: s.Match.When, Variable: "body"}}
+}
+
+func (s *RouteSpec) references(refs *referenceList) { refs.need("spec.curing", KindCuring, s.Curing) }
+
+// writes leaves out the default, which is the queue that the curing reads.
+func (s *RouteSpec) writes() []QueueField {
+	if s.QueuePattern != "" {
+		return []QueueField{{"spec.queuePattern", s.QueuePattern}}
+	}
+	return []QueueField{{"spec.queue", s.Queue}}
+}
+
+// RouteQueue returns the queue, or the pattern, that a route leads to. It is empty while that depends on a missing Curing.
+func RouteQueue(cat Catalog, r *Route) string {
+	return cmp.Or(r.Spec.QueuePattern, r.Spec.Queue, CuringQueue(cat, r.Spec.Curing))
+}
+
+func routeStage(r *Route, cat Catalog) Stage {
+	match := r.Spec.Match
+	to := Link{Queue: RouteQueue(cat, r)}
+	if to.Queue == "" {
+		to.Resource = Ref{Kind: KindCuring, Name: r.Spec.Curing}
+	}
+	stage := Stage{Detail: cmp.Or(match.When, "source "+match.Source), To: []Link{to}}
+	for _, w := range cat.List(KindWebhook) {
+		if webhookSource(w.(*Webhook)) == match.Source {
+			stage.From = append(stage.From, Link{Resource: w.Ref(), Label: match.EventType})
+		}
+	}
+	return stage
+}
+
 var routeKind = &Kind{
 	Name: KindRoute, make: func() Named { return new(Route) },
-	Doc: "Sends matching intake to a queue.",
+	Doc:       "Sends matching intake to a queue.",
+	FlowOrder: 2, stage: stageFunc(routeStage),
 	Columns: []Column{
 		column("SOURCE", func(r *Route) string { return r.Spec.Match.Source }),
 		column("EVENT", func(r *Route) string { return cmp.Or(r.Spec.Match.EventType, "*") }),

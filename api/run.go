@@ -109,7 +109,13 @@ const (
 
 var runKind = &Kind{
 	Name: KindRun, Record: true, make: func() Named { return new(Run) },
-	Doc: "One run of an agent, over all its attempts.",
+	Doc:    "One run of an agent, over all its attempts.",
+	Reason: typed(func(r *Run) string { return r.Error }),
+	Selectable: typed(func(r *Run) map[string]string {
+		return map[string]string{
+			"agent": r.Agent, "phase": string(r.Phase), "owner.kind": r.Owner.Kind, "owner.name": r.Owner.Name, "parent": r.Parent,
+		}
+	}),
 	Columns: []Column{
 		column("PHASE", func(r *Run) string { return string(r.Phase) }),
 		column("AGENT", func(r *Run) string { return r.Agent }),
@@ -134,6 +140,9 @@ var runKind = &Kind{
 var approvalKind = &Kind{
 	Name: KindApproval, Record: true, make: func() Named { return new(Approval) },
 	Doc: "One tool call that waits, or waited, for a person.",
+	Selectable: typed(func(a *Approval) map[string]string {
+		return map[string]string{"state": a.State, "agent": a.Agent, "run": a.Run}
+	}),
 	Columns: []Column{
 		column("STATE", func(a *Approval) string { return a.State }),
 		column("AGENT", func(a *Approval) string { return a.Agent }),

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -121,6 +123,46 @@ func (t Tool) check(c *checker, path string) {
 	if t.OutputFile != "" && !filepath.IsLocal(t.OutputFile) {
 		c.fail(path+".outputFile", "must be a relative path that stays inside the base directory")
 	}
+}
+
+func (s *SkillSpec) references(refs *referenceList) {
+	for i, t := range s.Tools {
+		if t.MCP != nil {
+			refs.need(fmt.Sprintf("spec.tools[%d].mcp.server", i), KindMCPServer, t.MCP.Server)
+		}
+	}
+}
+
+func (s *SkillSpec) expressions() (all []Expression) {
+	for i, t := range s.Tools {
+		all = append(all, Expression{Path: fmt.Sprintf("spec.tools[%d].parameters", i), Language: JSONSchema, Text: string(t.Parameters)})
+	}
+	return all
+}
+
+func (s *SkillSpec) variables(text Text) Variables {
+	for i, t := range s.Tools {
+		if text.TakesSecret && strings.HasPrefix(text.Path, fmt.Sprintf("spec.tools[%d].http.", i)) {
+			names, open := t.arguments()
+			return Variables{Names: names, Noun: "parameter of this tool", Open: open}
+		}
+	}
+	return Variables{}
+}
+
+// arguments returns the properties of a tool's schema. They are open if the model may well send others.
+func (t Tool) arguments() (names []string, open bool) {
+	var schema, properties map[string]json.RawMessage
+	if err := json.Unmarshal(t.Parameters, &schema); err != nil {
+		return nil, true
+	}
+	if err := json.Unmarshal(schema["properties"], &properties); err != nil {
+		return nil, true
+	}
+	for _, key := range []string{"additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"} {
+		open = open || schema[key] != nil && string(schema[key]) != "false"
+	}
+	return slices.Sorted(maps.Keys(properties)), open
 }
 
 var skillKind = &Kind{

@@ -61,7 +61,8 @@ func (s *SourceSpec) validate(c *checker) {
 
 var sourceKind = &Kind{
 	Name: KindSource, make: func() Named { return new(Source) },
-	Doc: "A directory or a git repository of resources that the server watches and keeps applied.",
+	Doc:      "A directory or a git repository of resources that the server watches and keeps applied.",
+	Restarts: true,
 	Columns: []Column{
 		column("PATH", func(s *Source) string {
 			if s.Spec.Directories != nil {

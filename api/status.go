@@ -59,3 +59,17 @@ func IsReady(obj Object) bool {
 	s := obj.CommonStatus()
 	return s.ObservedGeneration == obj.Head().Generation && meta.IsStatusConditionTrue(s.Conditions, Ready)
 }
+
+// MarkStopped removes from obj's status what is true only while a server runs. Work that was in flight waits again.
+func MarkStopped(obj Object) {
+	if status, ok := obj.StatusValue().(interface{ stop() }); ok {
+		status.stop()
+	}
+}
+
+// ClearCounters removes from obj's status the figures that change with every run, and that the store has anyway.
+func ClearCounters(obj Object) {
+	if status, ok := obj.StatusValue().(interface{ clearCounters() }); ok {
+		status.clearCounters()
+	}
+}

@@ -26,6 +26,10 @@ func (s *ToolsetSpec) validate(c *checker) {
 	c.globs("spec.idempotent", s.Idempotent)
 }
 
+func (s *ToolsetSpec) references(refs *referenceList) {
+	refs.each("spec.tools", KindTool, s.Tools, false)
+}
+
 var toolsetKind = &Kind{
 	Name: KindToolset, make: func() Named { return new(Toolset) },
 	Doc: "A named list of tools, and which of them need approval.",

@@ -36,6 +36,15 @@ func Validate(obj Object) []FieldError {
 	return c.errs
 }
 
+// ValidateIn returns the faults that obj has beside the other resources of a catalog, except for [References] to missing ones.
+func ValidateIn(obj Object, cat Catalog) []FieldError {
+	var c checker
+	if spec, ok := obj.SpecValue().(interface{ validateIn(*checker, Catalog) }); ok {
+		spec.validateIn(&c, cat)
+	}
+	return c.errs
+}
+
 // CheckQueueName says why work cannot be sent to a queue of that name.
 func CheckQueueName(name string) error {
 	if strings.HasPrefix(name, "@") {

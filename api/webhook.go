@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -46,13 +47,26 @@ func (s *WebhookSpec) validate(c *checker) {
 	}
 }
 
+// webhookSource returns the source that routes match on.
+func webhookSource(w *Webhook) string { return cmp.Or(w.Spec.Source, w.Name) }
+
+func webhookStage(w *Webhook, cat Catalog) Stage {
+	stage := Stage{Detail: WebhookPath(w), Figures: Figures{Done: w.Status.Accepted}}
+	matches := func(r Object) bool { return r.(*Route).Spec.Match.Source == webhookSource(w) }
+	if len(w.Spec.Sync) == 0 && !slices.ContainsFunc(cat.List(KindRoute), matches) {
+		stage.Warning = "no Route matches the source " + webhookSource(w)
+	}
+	return stage
+}
+
 var webhookKind = &Kind{
 	Name: KindWebhook, make: func() Named { return new(Webhook) },
-	Doc: "An endpoint that takes signed requests and hands them to the routes.",
+	Doc:   "An endpoint that takes signed requests and hands them to the routes.",
+	Works: true, FlowOrder: 1, stage: stageFunc(webhookStage),
 	Columns: []Column{
 		column("PATH", WebhookPath),
 		column("SCHEME", func(w *Webhook) string { return w.Spec.Scheme }),
-		column("SOURCE", func(w *Webhook) string { return cmp.Or(w.Spec.Source, w.Name) }),
+		column("SOURCE", webhookSource),
 		countColumn("ACCEPTED", func(w *Webhook) int64 { return w.Status.Accepted }),
 		countColumn("REJECTED", func(w *Webhook) int64 { return w.Status.Rejected }),
 		countColumn("UNROUTED", func(w *Webhook) int64 { return w.Status.Unrouted }),

@@ -88,9 +88,18 @@ func (s *WorkerSpec) validate(c *checker) {
 	}
 }
 
+func (s *WorkerSpec) writes() []QueueField {
+	return []QueueField{{"spec.output.queue", s.Output.Queue}}
+}
+
+func workerStage(w *Worker, _ Catalog) Stage {
+	return Stage{Detail: cmp.Or(w.Spec.Path, "every "+w.Spec.Interval.String()), Figures: Figures{Done: w.Status.Items}}
+}
+
 var workerKind = &Kind{
 	Name: KindWorker, make: func() Named { return new(Worker) },
-	Doc: "Polls a URL or watches a drop folder, and queues what is new.",
+	Doc:   "Polls a URL or watches a drop folder, and queues what is new.",
+	Works: true, Restarts: true, FlowOrder: 3, stage: stageFunc(workerStage),
 	Columns: []Column{
 		column("QUEUE", func(w *Worker) string { return w.Spec.Output.Queue }),
 		column("INTERVAL", func(w *Worker) string { return w.Spec.Interval.String() }),

@@ -6,7 +6,6 @@ import (
 
 	"leather/api"
 	"leather/internal/work"
-	"leather/internal/work/intake"
 	"leather/reconciler"
 )
 
@@ -67,7 +66,7 @@ func (s *System) hold(owner api.Ref, why error) error {
 
 // limits returns the Queue that governs a queue, or nil, and waits while it is suspended.
 func (s *System) limits(p *reconciler.Pass, queue string) (*api.Queue, error) {
-	q := intake.Limits(usable{p, s.sources}, queue)
+	q := api.QueueLimits(usable{p, s.sources}, queue)
 	if q != nil && api.IsSuspended(q) {
 		return nil, cmp.Or(p.Need(q.Ref()), reconciler.ErrUnsettled)
 	}

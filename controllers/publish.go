@@ -56,14 +56,7 @@ func (c *membership) publish(ref api.Ref, obj api.Object) {
 		return
 	}
 	obj = obj.Copy()
-	switch s := obj.StatusValue().(type) {
-	case *api.CuringStatus:
-		*s = api.CuringStatus{Status: s.Status, Revision: s.Revision}
-	case *api.QueueStatus:
-		*s = api.QueueStatus{Status: s.Status}
-	case *api.ModelStatus:
-		s.RunsToday, s.TokensToday = 0, 0
-	}
+	api.ClearCounters(obj)
 	data, _ := json.Marshal(obj.StatusValue()) // a status always encodes
 	c.change(func() bool {
 		was, now := c.statuses[ref.String()], nodeStatus{edition(obj), string(data)}

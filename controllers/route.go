@@ -5,7 +5,6 @@ import (
 
 	"leather/api"
 	"leather/internal/work"
-	"leather/internal/work/intake"
 	"leather/reconciler"
 )
 
@@ -14,7 +13,7 @@ type routes struct{ passive }
 // Reconcile reports where the route leads. Intake reads routes from the
 // catalog, and goes on queueing for a curing that is not ready.
 func (routes) Reconcile(p *reconciler.Pass, r *api.Route) error {
-	r.Status.Queue, _ = intake.QueueOf(p, r)
+	r.Status.Queue = api.RouteQueue(p, r)
 	curing := api.Lookup[*api.Curing](p, api.KindCuring, r.Spec.Curing)
 	if curing == nil {
 		return p.Need(api.Ref{Kind: api.KindCuring, Name: r.Spec.Curing})

@@ -76,7 +76,7 @@ func importsByFile(t *testing.T) map[string][]string {
 }
 
 // notYet lists the directories that still import against the order.
-var notYet = []string{"internal/spec/graph", "internal/serve/mcpserver"}
+var notYet = []string{"internal/serve/mcpserver"}
 
 func TestImportsPointDown(t *testing.T) {
 	for file, imports := range importsByFile(t) {

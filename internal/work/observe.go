@@ -12,34 +12,52 @@ import (
 // groupsShown is how many waiting fan-in groups a status lists.
 const groupsShown = 20
 
+// observers holds, for each kind whose status has counters, the function that reads them.
+var observers = map[string]func(store.Reader, api.Object) error{
+	api.KindCuring:    observer(observeCuring),
+	api.KindLifecycle: observer(observeLifecycle),
+	api.KindQueue:     observer(observeQueue),
+	api.KindModel:     observer(observeModel),
+	api.KindNotifier:  observer(observeNotifier),
+	api.KindRoute:     observer(observeRoute),
+	api.KindWorker:    observer(observeWorker),
+}
+
+func observer[T api.Object](observe func(store.Reader, T) error) func(store.Reader, api.Object) error {
+	return func(r store.Reader, obj api.Object) error { return observe(r, obj.(T)) }
+}
+
 // Observe fills in the counters of obj's status from the store.
 func Observe(r store.Reader, obj api.Object) error {
-	switch obj := obj.(type) {
-	case *api.Curing:
-		return observeCuring(r, obj)
-	case *api.Lifecycle:
-		return observeLifecycle(r, obj)
-	case *api.Queue:
-		return observeQueue(r, obj)
-	case *api.Model:
-		today, err := r.Tally(store.TallyFilter{Model: obj.Name, Day: time.Now()})
-		obj.Status.RunsToday, obj.Status.TokensToday = today.Started, today.Usage.Total()
-		return err
-	case *api.Notifier:
-		counts, err := r.Count(store.Selector{Queue: outboxQueue(api.OutputNotify, obj.Name)})
-		obj.Status.Pending = counts.Waiting
-		return err
-	case *api.Route:
-		counts, err := r.Count(store.Selector{Queue: intake.HeldQueue(obj.Name)})
-		obj.Status.Held = counts.Waiting
-		return err
-	case *api.Worker:
-		var mark pollMark
-		_, err := r.Mark(pollKey(obj.Name), &mark)
-		obj.Status.Items = mark.Items
-		return err
+	if observe := observers[obj.Head().Kind]; observe != nil {
+		return observe(r, obj)
 	}
 	return nil
+}
+
+func observeModel(r store.Reader, m *api.Model) error {
+	today, err := r.Tally(store.TallyFilter{Model: m.Name, Day: time.Now()})
+	m.Status.RunsToday, m.Status.TokensToday = today.Started, today.Usage.Total()
+	return err
+}
+
+func observeNotifier(r store.Reader, n *api.Notifier) error {
+	counts, err := r.Count(store.Selector{Queue: outboxQueue(api.OutputNotify, n.Name)})
+	n.Status.Pending = counts.Waiting
+	return err
+}
+
+func observeRoute(r store.Reader, route *api.Route) error {
+	counts, err := r.Count(store.Selector{Queue: intake.HeldQueue(route.Name)})
+	route.Status.Held = counts.Waiting
+	return err
+}
+
+func observeWorker(r store.Reader, w *api.Worker) error {
+	var mark pollMark
+	_, err := r.Mark(pollKey(w.Name), &mark)
+	w.Status.Items = mark.Items
+	return err
 }
 
 // newestRun returns the newest run that the filter picks, or an empty one.

@@ -24,7 +24,8 @@ func Trigger(r store.Reader, obj api.Object) (edit store.Edit, err error) {
 		edit = raise(obj)
 		edit.Rollout, err = rollout.Forget(r, obj)
 		return edit, err
-	case *api.Worker, *api.Source, *api.MCPServer:
+	}
+	if api.KindOf(obj).Restarts {
 		return raise(obj), nil
 	}
 	return edit, fmt.Errorf("%s cannot be triggered; lifecycles, workers, sources, mcpservers and evals can", obj.Ref())

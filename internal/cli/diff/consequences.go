@@ -30,29 +30,23 @@ func (r *Report) either(kind string) (refs []api.Ref) {
 	return refs
 }
 
-func (r *Report) foresee(queues []*api.Queue, now time.Time) {
-	for _, kind := range runnerKinds {
-		for _, ref := range r.either(kind) {
-			r.runner(ref)
-			if kind == api.KindLifecycle {
-				r.schedule(ref, now)
+// explainers holds what can be said of a change to one of these kinds, beyond what is said of any kind.
+var explainers = map[string]func(*Report, api.Ref){
+	api.KindLifecycle: (*Report).schedule,
+	api.KindMCPServer: (*Report).mcpServer,
+	api.KindWorker:    (*Report).worker,
+	api.KindSource:    (*Report).source,
+}
+
+// explain adds the consequences of the change: first for what runs agents, then for the other resources, and last for queues.
+func (r *Report) explain(queues []*api.Queue) {
+	kinds := api.Kinds()
+	slices.SortFunc(kinds, func(a, b *api.Kind) int { return strings.Compare(a.Name, b.Name) })
+	for _, runsAgents := range []bool{true, false} {
+		for _, kind := range kinds {
+			if (kind.Runs != nil) == runsAgents {
+				r.explainKind(kind)
 			}
-		}
-	}
-	for _, ref := range r.either(api.KindMCPServer) {
-		r.mcpServer(ref)
-	}
-	for _, ref := range r.either(api.KindWorker) {
-		r.worker(ref)
-	}
-	for _, kind := range []string{api.KindWorker, api.KindWebhook, api.KindRoute, api.KindQueue} {
-		for _, ref := range r.either(kind) {
-			r.suspension(ref)
-		}
-	}
-	for _, obj := range r.after.List(api.KindSource) {
-		if r.edited[obj.Ref()] && !r.suspension(obj.Ref()) {
-			r.warn(obj.Ref(), "syncs anew; what it then applies is not shown here")
 		}
 	}
 	for _, q := range queues {
@@ -60,12 +54,36 @@ func (r *Report) foresee(queues []*api.Queue, now time.Time) {
 	}
 }
 
-// suspension reports whether the change suspends or resumes a resource, and says so.
-func (r *Report) suspension(ref api.Ref) bool {
-	was, now := r.before.Get(ref), r.after.Get(ref)
+func (r *Report) explainKind(kind *api.Kind) {
+	for _, ref := range r.either(kind.Name) {
+		if kind.Runs != nil {
+			r.runner(ref)
+		} else {
+			r.suspension(ref)
+		}
+		if explain := explainers[kind.Name]; explain != nil {
+			explain(r, ref)
+		}
+	}
+}
+
+func (r *Report) source(ref api.Ref) {
+	if r.after.Get(ref) != nil && r.edited[ref] && !r.togglesSuspension(ref) {
+		r.warn(ref, "syncs anew; what it then applies is not shown here")
+	}
+}
+
+// togglesSuspension reports whether the change suspends or resumes a resource.
+func (r *Report) togglesSuspension(ref api.Ref) bool {
+	now := r.after.Get(ref)
+	return now != nil && suspendedBySpec(r.before.Get(ref)) != suspendedBySpec(now)
+}
+
+// suspension says so if the change suspends or resumes a resource.
+func (r *Report) suspension(ref api.Ref) {
+	now := r.after.Get(ref)
 	switch {
-	case now == nil || suspendedBySpec(was) == suspendedBySpec(now):
-		return false
+	case !r.togglesSuspension(ref):
 	case suspendedBySpec(now):
 		r.warn(ref, "is suspended")
 	case api.IsSuspended(now):
@@ -73,7 +91,6 @@ func (r *Report) suspension(ref api.Ref) bool {
 	default:
 		r.say(ref, "resumes")
 	}
-	return true
 }
 
 func (r *Report) runner(ref api.Ref) {
@@ -84,7 +101,8 @@ func (r *Report) runner(ref api.Ref) {
 		}
 		return
 	}
-	toggled := r.suspension(ref)
+	r.suspension(ref)
+	toggled := r.togglesSuspension(ref)
 	switch {
 	case now.fault != nil && (was == nil || was.fault == nil || was.fault.Error() != now.fault.Error()):
 		r.warn(ref, "cannot run: %s", now.fault.Error())
@@ -210,8 +228,8 @@ func (r *Report) tools(ref api.Ref, was, now *runner) {
 	}
 }
 
-func (r *Report) schedule(ref api.Ref, now time.Time) {
-	was, next := nextRun(r.before.Get(ref), now), nextRun(r.after.Get(ref), now)
+func (r *Report) schedule(ref api.Ref) {
+	was, next := nextRun(r.before.Get(ref), r.now), nextRun(r.after.Get(ref), r.now)
 	show := func(t time.Time) string { return t.Format("Mon 2006-01-02 15:04:05 MST") }
 	switch {
 	case was.IsZero() && !next.IsZero():
@@ -245,7 +263,7 @@ func (r *Report) mcpServer(ref api.Ref) {
 	switch {
 	case now == nil:
 		r.say(ref, "stops")
-	case r.suspension(ref), api.IsSuspended(now):
+	case r.togglesSuspension(ref), api.IsSuspended(now):
 	case was == nil && now.Spec.Command != "":
 		r.warn(ref, "starts, and runs the program %s", now.Spec.Command)
 	case was == nil:

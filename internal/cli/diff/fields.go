@@ -50,8 +50,8 @@ func fieldsOf(obj api.Object) fields {
 			f.walk(path, tree, false)
 		}
 	}
-	for _, path := range []string{"spec.url", "spec.topic"} {
-		if v, ok := f[path]; ok && head.Kind == api.KindNotifier { // whoever knows its address can post to it
+	for _, path := range api.KindOf(obj).Sensitive {
+		if v, ok := f[path]; ok {
 			f[path] = field{v.raw, conceal(v.raw)}
 		}
 	}

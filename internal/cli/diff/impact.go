@@ -37,6 +37,7 @@ type Report struct {
 	replays      []replay
 
 	before, after world
+	now           time.Time
 	// edited holds the resources whose specs differ, come or go.
 	edited map[api.Ref]bool
 }
@@ -67,7 +68,7 @@ func (c consequence) sentence(quote func(string) string) string {
 
 // Assess compares what is stored with what a dry run would leave.
 func Assess(in Input) (*Report, error) {
-	r := &Report{After: api.Set{}, edited: map[api.Ref]bool{}}
+	r := &Report{After: api.Set{}, edited: map[api.Ref]bool{}, now: in.Now}
 	before := api.Set{}
 	maps.Copy(before, in.Stored)
 	maps.Copy(r.After, in.Stored)
@@ -94,7 +95,7 @@ func Assess(in Input) (*Report, error) {
 	registry = registry.DryRun(tools.Stubs{InferTools: true, Known: likelyTools(before, r.After)})
 	r.before, r.after = newWorld(before, in.Defaults, registry), newWorld(r.After, in.Defaults, registry)
 	if r.Differs() {
-		r.foresee(in.Queues, in.Now)
+		r.explain(in.Queues)
 	}
 	return r, nil
 }

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/tools"
-	"leather/internal/work/intake"
 )
 
 // world is the resources on one side of a change, resolved as a server would.
@@ -18,7 +16,7 @@ type world struct {
 	api.Set
 	defaults agent.Defaults
 	registry *tools.Registry
-	// runners holds each Agent, Curing and Lifecycle.
+	// runners holds each resource that is or runs an agent.
 	runners map[api.Ref]*runner
 }
 
@@ -37,12 +35,10 @@ type runner struct {
 	tools map[string]bool
 }
 
-var runnerKinds = []string{api.KindAgent, api.KindCuring, api.KindLifecycle}
-
 func newWorld(set api.Set, defaults agent.Defaults, registry *tools.Registry) world {
 	w := world{Set: set, defaults: defaults, registry: registry, runners: map[api.Ref]*runner{}}
 	for ref, obj := range set {
-		if slices.Contains(runnerKinds, ref.Kind) {
+		if api.KindOf(obj).Runs != nil {
 			r := &runner{obj: obj}
 			r.fault = w.resolve(r)
 			w.runners[ref] = r
@@ -54,24 +50,19 @@ func newWorld(set api.Set, defaults agent.Defaults, registry *tools.Registry) wo
 func agentRef(name string) api.Ref { return api.Ref{Kind: api.KindAgent, Name: name} }
 
 func (w world) resolve(r *runner) (err error) {
-	switch o := r.obj.(type) {
-	case *api.Agent:
-		r.agent = o.Name
-	case *api.Lifecycle:
-		r.agent, r.job = o.Spec.Agent, o
-		w.noteLimits(r, o.Spec.QueueInput)
-		for _, output := range o.Spec.Output {
-			r.uses = append(r.uses, api.Ref{Kind: api.KindNotifier, Name: output.Backend})
-		}
-	case *api.Curing:
-		r.agent = o.Spec.Agent
-		w.noteLimits(r, cmp.Or(o.Spec.Queue, o.Spec.QueuePrefix))
-		r.uses = append(r.uses, api.Ref{Kind: api.KindNotifier, Name: o.Spec.Output.Notify})
-		if name := o.Spec.Lifecycle; name != "" {
-			if r.job = api.Lookup[*api.Lifecycle](w, api.KindLifecycle, name); r.job == nil || r.job.Spec.Agent != r.agent {
-				return fmt.Errorf("agent %q has no lifecycle %q", r.agent, name)
-			}
-			r.uses = append(r.uses, r.job.Ref())
+	var lifecycle string
+	r.agent, lifecycle = api.KindOf(r.obj).Runs(r.obj)
+	for _, ref := range api.References(r.obj) {
+		r.uses = append(r.uses, ref.Ref)
+	}
+	input := api.Reads(r.obj)
+	if q := api.QueueLimits(w, cmp.Or(input.Queue, input.Prefix)); q != nil {
+		r.uses = append(r.uses, q.Ref())
+	}
+	if lifecycle != "" {
+		r.job = api.Lookup[*api.Lifecycle](w, api.KindLifecycle, lifecycle)
+		if r.job == nil || r.job.Spec.Agent != r.agent {
+			return fmt.Errorf("agent %q has no lifecycle %q", r.agent, lifecycle)
 		}
 	}
 	a := api.Lookup[*api.Agent](w, api.KindAgent, r.agent)
@@ -92,12 +83,6 @@ func (w world) resolve(r *runner) (err error) {
 	r.tools = w.toolsOf(r.def)
 	_, _, err = r.def.Check(w.registry)
 	return err
-}
-
-func (w world) noteLimits(r *runner, queue string) {
-	if q := intake.Limits(w, queue); q != nil {
-		r.uses = append(r.uses, q.Ref())
-	}
 }
 
 // withModelID supposes that the server's settings, which a command may not share, choose a model.
@@ -148,17 +133,14 @@ func likelyTools(before, after api.Set) map[string]json.RawMessage {
 	var entries []string
 	for _, set := range []api.Set{before, after} {
 		for _, obj := range set {
-			switch spec := obj.SpecValue().(type) {
-			case *api.ToolsetSpec:
-				entries = append(append(entries, spec.Tools...), spec.RequireApproval...)
-			case *api.LifecycleSpec:
-				entries = append(entries, spec.Tools...)
-			case *api.AgentSpec:
-				entries = append(entries, spec.Tools...)
-				for _, t := range spec.Turns {
-					entries = append(entries, t.Tools...)
+			for _, ref := range api.References(obj) {
+				if ref.Kind == api.KindTool {
+					entries = append(entries, ref.Name)
 				}
 			}
+		}
+		for _, obj := range set.List(api.KindToolset) {
+			entries = append(entries, obj.(*api.Toolset).Spec.RequireApproval...)
 		}
 	}
 	for _, entry := range entries {
@@ -181,15 +163,9 @@ func listedTools(set api.Set) map[string]json.RawMessage {
 
 // consumes reports whether anything that can run takes items from a queue.
 func (w world) consumes(queue string) bool {
-	for _, r := range w.runners {
-		takes := false
-		switch o := r.obj.(type) {
-		case *api.Curing:
-			takes = o.Spec.Queue == queue || o.Spec.QueuePrefix != "" && strings.HasPrefix(queue, o.Spec.QueuePrefix+"/")
-		case *api.Lifecycle:
-			takes = o.Spec.QueueInput == queue
-		}
-		if takes && r.fault == nil && !suspendedBySpec(r.obj) {
+	for ref, obj := range w.Set {
+		broken := w.runners[ref] != nil && w.runners[ref].fault != nil
+		if api.Reads(obj).Takes(queue) && !broken && !suspendedBySpec(obj) {
 			return true
 		}
 	}

@@ -145,7 +145,8 @@ func manifestSchema() *schema {
 		}
 		kinds.Enum = append(kinds.Enum, kind.Name)
 		then := &schema{Properties: keys{"spec": manifest.spec(kind.Name)}}
-		if then.Properties["spec"].Description = kind.Doc; kind.Name != api.KindQueue {
+		then.Properties["spec"].Description = kind.Doc
+		if !kind.OptionalSpec {
 			then.Required = []string{"spec"}
 		}
 		s.AllOf = append(s.AllOf, &schema{If: &schema{Properties: keys{"kind": {Enum: []any{kind.Name}}}, Required: []string{"kind"}}, Then: then})

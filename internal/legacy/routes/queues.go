@@ -2,9 +2,7 @@ package routes
 
 import (
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
 	"leather/api"
@@ -22,25 +20,8 @@ type queue struct {
 
 // queues lists those that hold anything, and those that a resource names.
 func (l *Live) queues(r *http.Request) (any, error) {
-	lens := map[string]int{}
-	for _, q := range all[*api.Queue](l.Catalog, api.KindQueue) {
-		lens[q.Name] = 0
-	}
-	for _, c := range all[*api.Curing](l.Catalog, api.KindCuring) {
-		lens[c.Spec.Queue] = 0
-	}
-	for _, lc := range all[*api.Lifecycle](l.Catalog, api.KindLifecycle) {
-		lens[lc.Spec.QueueInput] = 0
-	}
-	for _, w := range all[*api.Worker](l.Catalog, api.KindWorker) {
-		lens[w.Spec.Output.Queue] = 0
-	}
-	delete(lens, "")
-	held, err := l.Store.Read(r.Context()).Queues()
-	for _, c := range held {
-		lens[c.Queue] = c.Waiting
-	}
-	return convert(slices.Sorted(maps.Keys(lens)), func(name string) queue { return queue{Name: name, Len: lens[name]} }), err
+	existing, err := l.Store.Read(r.Context()).ExistingQueues(l.Catalog)
+	return convert(existing, func(c *store.Counts) queue { return queue{Name: c.Queue, Len: c.Waiting} }), err
 }
 
 // queue takes the verb from the end of the path, as a queue's name may hold slashes.

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/serve/wire"
-
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/plan"
 	"leather/internal/work"
 	"leather/store"

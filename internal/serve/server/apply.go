@@ -13,9 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"leather/internal/serve/wire"
-
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/load"
 	"leather/internal/spec/plan"
 	"leather/store"

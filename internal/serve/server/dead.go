@@ -7,9 +7,8 @@ import (
 	"net/http"
 	"slices"
 
-	"leather/internal/serve/wire"
-
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 

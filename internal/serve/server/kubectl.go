@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"leather/internal/serve/wire"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	semver "k8s.io/apimachinery/pkg/util/version"
@@ -15,6 +13,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/version"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 

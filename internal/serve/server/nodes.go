@@ -30,15 +30,15 @@ func (s *Server) nodes(r store.Reader, after string) (nodes []*api.Node, err err
 	return nodes, err
 }
 
-func (s *Server) oneNode(r store.Reader, ref api.Ref) (*api.Node, error) {
+func (s *Server) oneNode(r store.Reader, name string) (*api.Node, error) {
 	nodes, err := s.nodes(r, "")
 	if err != nil {
 		return nil, err
 	}
 	for _, n := range nodes {
-		if n.Name == ref.Name {
+		if n.Name == name {
 			return n, nil
 		}
 	}
-	return nil, fmt.Errorf("%s %w", ref, store.ErrNotFound)
+	return nil, fmt.Errorf("%s %w", api.Ref{Kind: api.KindNode, Name: name}, store.ErrNotFound)
 }

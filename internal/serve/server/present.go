@@ -2,7 +2,6 @@ package server
 
 import (
 	"slices"
-	"time"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,7 +31,7 @@ func (s *Server) present(r store.Reader, named api.Named) error {
 			message = "suspended, and " + message
 		}
 		setUnknown(obj, api.ReasonNoServer, message)
-		stopped(obj)
+		api.MarkStopped(obj)
 	case status.ObservedGeneration < obj.Head().Generation || status.Condition(api.Ready) == nil:
 		setUnknown(obj, api.ReasonPending, "the server has not acted on this spec yet")
 	}
@@ -44,13 +43,13 @@ func (s *Server) present(r store.Reader, named api.Named) error {
 
 // setFault gives what takes in or does work the reasons that cannot be stored.
 func (s *Server) setFault(obj api.Object) {
-	switch obj.(type) {
-	case *api.Curing, *api.Lifecycle, *api.Worker, *api.Webhook:
-		ready, fault := obj.CommonStatus().Condition(api.Ready), s.opts.Store.Fault()
-		if fault != nil && ready != nil {
-			ready.Status, ready.Reason = metav1.ConditionFalse, fault.Reason
-			ready.Message = s.opts.Store.Location().String() + ": " + fault.Message
-		}
+	if !api.KindOf(obj).Works {
+		return
+	}
+	ready, fault := obj.CommonStatus().Condition(api.Ready), s.opts.Store.Fault()
+	if fault != nil && ready != nil {
+		ready.Status, ready.Reason = metav1.ConditionFalse, fault.Reason
+		ready.Message = s.opts.Store.Location().String() + ": " + fault.Message
 	}
 }
 
@@ -65,18 +64,4 @@ func setUnknown(obj api.Object, reason, message string) {
 		Type: api.Ready, Status: metav1.ConditionUnknown, Reason: reason, Message: message,
 		ObservedGeneration: obj.Head().Generation, LastTransitionTime: metav1.NewTime(obj.Head().CreationTimestamp),
 	})
-}
-
-// stopped removes what the last server left in a status. Work that it held waits again.
-func stopped(obj api.Object) {
-	switch status := obj.StatusValue().(type) {
-	case *api.CuringStatus:
-		status.Depth, status.Running = status.Depth+status.Running, 0
-	case *api.QueueStatus:
-		status.Depth, status.Running = status.Depth+status.Running, 0
-	case *api.LifecycleStatus:
-		status.NextRun, status.Running = time.Time{}, 0
-	case *api.MCPServerStatus:
-		status.PID = 0
-	}
 }

@@ -102,17 +102,8 @@ func (q query) ref(field string) api.Ref {
 // selectable returns the fields that a field selector can name.
 func selectable(obj api.Named) fields.Set {
 	set := fields.Set{}
-	switch o := obj.(type) {
-	case *api.Run:
-		set = fields.Set{"agent": o.Agent, "phase": string(o.Phase), "owner.kind": o.Owner.Kind, "owner.name": o.Owner.Name, "parent": o.Parent}
-	case *api.Hide:
-		set = fields.Set{"hideKind": o.HideKind, "source": o.Source}
-	case *api.Artifact:
-		set = fields.Set{"curing": o.Curing, "agent": o.Agent, "run": o.Run}
-	case *api.Event:
-		set = fields.Set{"type": o.Type, "reason": o.Reason, "involvedObject.kind": o.Object.Kind, "involvedObject.name": o.Object.Name}
-	case *api.Approval:
-		set = fields.Set{"state": o.State, "agent": o.Agent, "run": o.Run}
+	if own := api.KindOf(obj).Selectable; own != nil {
+		set = own(obj)
 	}
 	set["metadata.name"] = obj.Head().Name
 	return set

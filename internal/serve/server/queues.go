@@ -2,15 +2,12 @@ package server
 
 import (
 	"errors"
-	"maps"
 	"net/http"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
 	"leather/internal/spec/graph"
-	"leather/internal/work/intake"
 	"leather/store"
 )
 
@@ -33,29 +30,23 @@ func allQueues(r store.Reader) ([]api.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	holding, err := r.Queues()
+	declared := api.NewSet(resources...)
+	existing, err := r.ExistingQueues(declared)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, counts := range holding {
-		names = append(names, counts.Queue)
-	}
-	for _, obj := range resources {
-		names = append(names, queuesNamed(obj)...)
-	}
-	declared := api.NewSet(resources...)
-	set := maps.Clone(declared)
-	for _, name := range names {
-		ref := api.Ref{Kind: api.KindQueue, Name: name}
-		if name != "" && !strings.Contains(name, "{{") && set[ref] == nil {
-			set[ref] = impliedQueue(declared, name)
+	queues := make([]api.Object, len(existing))
+	for i, counts := range existing {
+		queues[i] = declared.Get(api.Ref{Kind: api.KindQueue, Name: counts.Queue})
+		if queues[i] == nil {
+			queues[i] = impliedQueue(declared, counts.Queue)
 		}
 	}
-	return set.List(api.KindQueue), nil
+	return queues, nil
 }
 
-func oneQueue(r store.Reader, ref api.Ref) (api.Object, error) {
+func oneQueue(r store.Reader, name string) (api.Object, error) {
+	ref := api.Ref{Kind: api.KindQueue, Name: name}
 	declared, notFound := r.Resource(ref)
 	if !errors.Is(notFound, store.ErrNotFound) {
 		return declared, notFound
@@ -70,33 +61,12 @@ func oneQueue(r store.Reader, ref api.Ref) (api.Object, error) {
 	return nil, notFound
 }
 
-// queuesNamed may return empty names and patterns.
-func queuesNamed(obj api.Object) (names []string) {
-	switch spec := obj.SpecValue().(type) {
-	case *api.CuringSpec:
-		names = append(names, spec.Queue, spec.Output.Queue)
-		for _, branch := range spec.Output.Branches {
-			names = append(names, branch.Queue)
-		}
-	case *api.LifecycleSpec:
-		names = append(names, spec.QueueInput)
-		for _, output := range spec.Output {
-			names = append(names, output.Queue)
-		}
-	case *api.WorkerSpec:
-		names = append(names, spec.Output.Queue)
-	case *api.RouteSpec:
-		names = append(names, spec.Queue)
-	}
-	return names
-}
-
 // impliedQueue has the limits of the nearest Queue above it, or else the defaults.
 func impliedQueue(declared api.Catalog, name string) *api.Queue {
 	queue := &api.Queue{Header: api.NewHeader(api.KindQueue, name)}
 	api.Default(queue)
 	ready := api.Condition{Type: api.Ready, Status: metav1.ConditionTrue, Reason: api.ReasonReady, Message: "no Queue declares it, and it needs none"}
-	if above := intake.Limits(declared, name); above != nil {
+	if above := api.QueueLimits(declared, name); above != nil {
 		queue.Spec, ready.Message = above.Spec, "has the limits of "+above.Ref().String()
 		if api.IsSuspended(above) {
 			ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, api.ReasonSuspended, above.Ref().String()+" is suspended"

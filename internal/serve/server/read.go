@@ -5,11 +5,10 @@ import (
 	"net/http"
 	"strconv"
 
-	"leather/internal/serve/wire"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -68,24 +67,7 @@ func (s *Server) presented(r store.Reader) ([]api.Object, error) {
 
 // one returns an object as it is served.
 func (s *Server) one(r store.Reader, ref api.Ref) (obj api.Named, err error) {
-	switch ref.Kind {
-	case api.KindRun:
-		obj, err = r.Run(ref.Name)
-	case api.KindHide:
-		obj, err = r.Hide(ref.Name)
-	case api.KindArtifact:
-		obj, err = r.Artifact(ref.Name)
-	case api.KindEvent:
-		obj, err = r.Event(ref.Name)
-	case api.KindApproval:
-		obj, err = r.Approval(ref.Name)
-	case api.KindNode:
-		obj, err = s.oneNode(r, ref)
-	case api.KindQueue:
-		obj, err = oneQueue(r, ref)
-	default:
-		obj, err = r.Resource(ref)
-	}
+	obj, err = s.storageOf(api.FindKind(ref.Kind)).get(r, ref.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -122,32 +104,7 @@ func (s *Server) matching(r store.Reader, q query, p store.Page) (found []api.Na
 
 // stored leaves to the store as much of q as it has a filter for.
 func (s *Server) stored(r store.Reader, q query, p store.Page) ([]api.Named, error) {
-	switch q.kind.Name {
-	case api.KindRun:
-		return named(r.Runs(store.RunFilter{Page: p, Owner: api.Ref{Kind: q.exact("owner.kind"), Name: q.exact("owner.name")},
-			Agent: q.exact("agent"), Phase: api.Phase(q.exact("phase")), Parent: q.exact("parent")}))
-	case api.KindHide:
-		return named(r.Hides(store.HideFilter{Page: p, Kind: q.exact("hideKind"), Source: q.exact("source")}))
-	case api.KindArtifact:
-		return named(r.Artifacts(store.ArtifactFilter{Page: p, Curing: q.exact("curing"), Agent: q.exact("agent"), Run: q.exact("run")}))
-	case api.KindEvent:
-		return named(r.Events(q.ref("involvedObject"), p))
-	case api.KindApproval:
-		return named(r.Approvals(store.ApprovalFilter{Page: p, State: q.exact("state"), Run: q.exact("run")}))
-	case api.KindNode:
-		return named(s.nodes(r, p.Before))
-	case api.KindQueue:
-		return named(allQueues(r))
-	}
-	return named(r.Resources(q.kind.Name))
-}
-
-func named[T api.Named](objects []T, err error) ([]api.Named, error) {
-	all := make([]api.Named, len(objects))
-	for i, obj := range objects {
-		all[i] = obj
-	}
-	return all, err
+	return s.storageOf(q.kind).list(r, q, p)
 }
 
 // page returns one list. Resources always come whole.

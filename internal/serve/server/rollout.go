@@ -7,13 +7,12 @@ import (
 	"strconv"
 	"time"
 
-	"leather/internal/serve/wire"
-
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/serve/wire"
 	"leather/internal/spec/rollout"
 	"leather/store"
 )

@@ -16,10 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"leather/internal/serve/wire"
-
 	"leather/api"
 	"leather/internal/base/secret"
+	"leather/internal/serve/wire"
 	"leather/internal/work/intake"
 	"leather/internal/work/telemetry/feed"
 	"leather/store"
@@ -60,6 +59,8 @@ type Live struct {
 type Server struct {
 	opts Options
 	mux  *http.ServeMux
+	// storages holds the kinds that are not simply stored resources.
+	storages map[string]storage
 }
 
 // New returns the handler for a store.
@@ -71,6 +72,7 @@ func New(opts Options) *Server {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{opts: opts, mux: http.NewServeMux()}
+	s.storages = s.newStorages()
 	for pattern, handle := range s.routes() {
 		s.mux.Handle(pattern, s.handler(handle))
 	}

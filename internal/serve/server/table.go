@@ -24,7 +24,7 @@ func Columns(kind *api.Kind, objects []api.Named, always bool) []api.Column {
 	}
 	columns = append(columns, kind.Columns...)
 	columns = append(columns, api.Column{Name: "AGE", Value: age})
-	canSay := !kind.Record || kind.Name == api.KindRun
+	canSay := !kind.Record || kind.Reason != nil
 	if always && canSay || slices.ContainsFunc(objects, func(obj api.Named) bool { return trouble(obj) != "" }) {
 		columns = append(columns, api.Column{Name: "REASON", Value: func(obj api.Named, _ time.Time) string { return trouble(obj) }})
 	}
@@ -47,8 +47,8 @@ func age(obj api.Named, now time.Time) string {
 
 // trouble says what is wrong with a resource or a run, or nothing.
 func trouble(named api.Named) string {
-	if run, ok := named.(*api.Run); ok {
-		return run.Error
+	if reason := api.KindOf(named).Reason; reason != nil {
+		return reason(named)
 	}
 	obj, ok := named.(api.Object)
 	if !ok {

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"leather/internal/serve/wire"
-
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 

@@ -11,11 +11,10 @@ import (
 	"strconv"
 	"time"
 
-	"leather/internal/serve/wire"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -54,28 +53,12 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
 	if q.kind.Record && q.kind.Name != api.KindNode { // nodes are few, and they go
 		look = (&recordWatcher{watch: wt}).look
 	}
-	err := s.follow(ctx, &wt.stream, look, topicsOf(q.kind)...)
+	err := s.follow(ctx, &wt.stream, look, s.storageOf(q.kind).topics...)
 	if err != nil && wt.started {
 		_ = wt.send(wire.WatchEvent[any]{Type: wire.Failed, Object: s.status(err)}) // the stream ends either way
 		return nil
 	}
 	return err
-}
-
-func topicsOf(kind *api.Kind) []store.Topic {
-	switch {
-	case kind.Name == api.KindEvent:
-		return []store.Topic{store.Events}
-	case kind.Name == api.KindApproval:
-		return []store.Topic{store.Approvals}
-	case kind.Name == api.KindNode:
-		return []store.Topic{store.Nodes}
-	case kind.Record:
-		return []store.Topic{store.Records}
-	case slices.Contains([]string{api.KindCuring, api.KindQueue, api.KindLifecycle}, kind.Name):
-		return []store.Topic{store.Resources, store.Records} // their counters follow the runs
-	}
-	return []store.Topic{store.Resources}
 }
 
 func (wt *watcher) emit(eventType string, obj api.Named) error {

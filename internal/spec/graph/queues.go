@@ -5,31 +5,30 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/work/intake"
 	"leather/store"
 )
 
 // addConsumedQueues comes first, so that whatever feeds a queue finds its consumer's node.
-func (b *builder) addConsumedQueues() {
-	for _, obj := range b.catalog.List(api.KindCuring) {
-		b.consumedBy(obj.(*api.Curing))
-	}
-	for _, obj := range b.catalog.List(api.KindLifecycle) {
-		if name := obj.(*api.Lifecycle).Spec.QueueInput; name != "" {
-			b.queueNode(name)
+// The kinds that come last in the flow are taken first, as their pipelines are drawn on top.
+func (b *builder) addConsumedQueues(resources []api.Object) {
+	resources = slices.Clone(resources)
+	slices.SortStableFunc(resources, func(x, y api.Object) int { return api.KindOf(y).FlowOrder - api.KindOf(x).FlowOrder })
+	for _, obj := range resources {
+		if input := api.Reads(obj); input != (api.Input{}) {
+			b.inputNode(input)
 		}
 	}
 }
 
-func (b *builder) consumedBy(c *api.Curing) *Node {
-	if c.Spec.QueuePrefix != "" {
-		return b.stem(c.Spec.QueuePrefix + "/")
+func (b *builder) inputNode(input api.Input) *Node {
+	if input.Prefix != "" {
+		return b.prefixNode(input.Prefix + "/")
 	}
-	return b.queueNode(c.Spec.Queue)
+	return b.queueNode(input.Queue)
 }
 
-func (b *builder) stem(start string) *Node {
-	b.stems[start] = true
+func (b *builder) prefixNode(start string) *Node {
+	b.prefixes[start] = true
 	return b.queueNode(start + "*")
 }
 
@@ -39,9 +38,9 @@ func (b *builder) queueNode(name string) *Node {
 	if !isNew {
 		return n
 	}
-	if limits := intake.Limits(b.catalog, name); limits != nil {
+	if limits := api.QueueLimits(b.catalog, name); limits != nil {
 		n.Declared = limits.Name == name
-		n.takeStatus(limits)
+		n.setConditions(limits)
 	}
 	return n
 }
@@ -52,8 +51,8 @@ func (b *builder) known(name string) *Node {
 		return n
 	}
 	for end := len(name); end >= 0; end-- {
-		if b.stems[name[:end]] {
-			return b.stem(name[:end])
+		if b.prefixes[name[:end]] {
+			return b.prefixNode(name[:end])
 		}
 	}
 	return nil
@@ -65,15 +64,15 @@ func (b *builder) queue(name string) *Node {
 		return n
 	}
 	if start, _, isPattern := strings.Cut(name, "{{"); isPattern {
-		return b.stem(start)
+		return b.prefixNode(start)
 	}
 	return b.queueNode(name)
 }
 
-// holder is like queue, but puts single-use queues that nothing names under their prefix.
-func (b *builder) holder(name string) *Node {
+// queueOrPrefix is like queue, but puts single-use queues that nothing names under their prefix.
+func (b *builder) queueOrPrefix(name string) *Node {
 	if first, _, nested := strings.Cut(name, "/"); nested && b.known(name) == nil {
-		return b.stem(first + "/")
+		return b.prefixNode(first + "/")
 	}
 	return b.queue(name)
 }
@@ -81,16 +80,16 @@ func (b *builder) holder(name string) *Node {
 // finishQueues adds the queues that only exist, and what each holds.
 func (b *builder) finishQueues(holding []*store.Counts) {
 	for _, obj := range b.catalog.List(api.KindQueue) {
-		if name := obj.Head().Name; !b.stems[name+"/"] {
+		if name := obj.Head().Name; !b.prefixes[name+"/"] {
 			b.queue(name)
 		}
 	}
 	for _, held := range holding {
 		n := b.byID["queue/"+held.Queue]
 		if home, dead := strings.CutSuffix(held.Queue, store.DeadSuffix); dead {
-			b.holder(home).Dead += held.Waiting
+			b.queueOrPrefix(home).Dead += held.Waiting
 		} else {
-			n = b.holder(held.Queue)
+			n = b.queueOrPrefix(held.Queue)
 		}
 		if n != nil {
 			n.Depth, n.Running, n.Parked = n.Depth+held.Waiting, n.Running+held.Running, n.Parked+held.Parked

@@ -23,16 +23,22 @@ import (
 // r.Problems are not repeated.
 func Check(r *Result, known api.Catalog) []Problem {
 	c := &checker{Result: r, all: api.Set{}, tools: map[string]bool{}, names: map[string][]string{}}
-	for _, kind := range api.Kinds() {
-		if known != nil && !kind.Record {
-			maps.Copy(c.all, api.NewSet(known.List(kind.Name)...))
-		}
+	if known != nil {
+		c.all = api.NewSet(api.All(known)...)
 	}
 	maps.Copy(c.all, api.NewSet(r.Objects...))
 	c.indexTools()
 	for _, obj := range r.Objects {
-		c.references(obj)
+		for _, ref := range api.References(obj) {
+			c.reference(obj, ref)
+		}
+		for _, fault := range api.ValidateIn(obj, c.all) {
+			c.add(obj, fault.Path, false, "%s", fault.Message)
+		}
 	}
+	checkEach(c, c.dayMatch)
+	checkEach(c, c.caseTools)
+	checkEach(c, c.shellTools)
 	c.clashes()
 	c.prompts()
 	c.flow()
@@ -49,114 +55,80 @@ type checker struct {
 	sharedNames bool
 }
 
+// checkEach calls check with the result's resources of one type.
+func checkEach[T api.Object](c *checker, check func(T)) {
+	for _, obj := range c.Objects {
+		if typed, ok := obj.(T); ok {
+			check(typed)
+		}
+	}
+}
+
 func (c *checker) add(obj api.Object, field string, warning bool, format string, args ...any) {
 	origin := obj.Head().Origin
-	p := Problem{File: origin.File, Line: origin.Line, Key: strings.TrimPrefix(field, "spec."), Message: fmt.Sprintf(format, args...), Warning: warning}
+	p := Problem{File: origin.File, Line: origin.Line, Key: strings.TrimPrefix(field, "spec."), Warning: warning}
+	p.Message = fmt.Sprintf(format, args...)
 	if d := c.decls[obj.Ref()]; d != nil {
+		// A case that the file does not hold came from its casesFile.
+		if start, _, _ := strings.Cut(field, "]"); strings.HasPrefix(field, "spec.cases[") && !d.Written(start+"]") {
+			field = "spec.casesFile"
+		}
 		p.Line, p.Key = d.Position(field)
 	}
 	c.found = append(c.found, p)
 }
 
-func (c *checker) references(obj api.Object) {
-	if t := tuning(obj); t != nil {
-		c.scope(obj, "spec", tools.TuningScope(*t), t.OptionalTools)
-	}
-	switch spec := obj.SpecValue().(type) {
-	case *api.AgentSpec:
-		c.need(obj, "spec.modelRef", api.KindModel, spec.ModelRef, false)
-		for i, name := range spec.Subagents {
-			c.need(obj, fmt.Sprintf("spec.subagents[%d]", i), api.KindAgent, name, false)
-		}
-		for i, turn := range spec.Turns {
-			c.scope(obj, fmt.Sprintf("spec.turns[%d]", i), tools.TurnScope(turn), spec.OptionalTools)
-		}
-	case *api.LifecycleSpec:
-		c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
-		for i, o := range spec.Output {
-			c.need(obj, fmt.Sprintf("spec.output[%d].backend", i), api.KindNotifier, o.Backend, true)
-		}
-		if d := c.decls[obj.Ref()]; d != nil && d.Short && !d.Written("spec.dayMatch") && cron.BothDayFields(spec.Schedule) {
-			c.add(obj, "spec.schedule", true, "sets a day of the month and a weekday, and in a short file both must match, unlike in cron; set day_match to both or either")
-		}
-	case *api.CuringSpec:
-		c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
-		c.need(obj, "spec.lifecycle", api.KindLifecycle, spec.Lifecycle, false)
-		c.need(obj, "spec.output.notify", api.KindNotifier, spec.Output.Notify, true)
-		if job := api.Lookup[*api.Lifecycle](c.all, api.KindLifecycle, spec.Lifecycle); job != nil && job.Spec.Agent != spec.Agent {
-			c.add(obj, "spec.lifecycle", false, "%s runs agent %q, not %q", job.Ref(), job.Spec.Agent, spec.Agent)
-		}
-	case *api.EvalSpec:
-		c.eval(obj, spec)
-	case *api.RouteSpec:
-		c.need(obj, "spec.curing", api.KindCuring, spec.Curing, false)
-	case *api.ModelSpec:
-		c.need(obj, "spec.fallback", api.KindModel, spec.Fallback, false)
-	case *api.ToolsetSpec:
-		c.scope(obj, "spec", tools.Scope{Tools: spec.Tools}, false)
-	case *api.SkillSpec:
-		for i, tool := range spec.Tools {
-			if tool.MCP != nil {
-				c.need(obj, fmt.Sprintf("spec.tools[%d].mcp.server", i), api.KindMCPServer, tool.MCP.Server, c.optionalTools)
-			}
-		}
-	case *api.MCPServerSpec:
-		c.shellTools(obj, spec)
+// reference reports a name that leads nowhere.
+func (c *checker) reference(obj api.Object, ref api.Reference) {
+	switch {
+	case ref.Kind == api.KindTool:
+		c.toolReference(obj, ref)
+	case ref.Kind == api.KindSkill && c.isSkillPattern(ref.Name):
+	default:
+		c.need(obj, ref.Path, ref.Kind, ref.Name, ref.Optional || ref.Kind == api.KindMCPServer && c.optionalTools)
 	}
 }
 
-func (c *checker) scope(obj api.Object, field string, names tools.Scope, optional bool) {
-	for i, name := range names.Skills {
-		matches := func(s api.Object) bool { return tools.MatchSkill(name, s.(*api.Skill)) }
-		if name != "*" && (!tools.IsSkillGlob(name) || !slices.ContainsFunc(c.all.List(api.KindSkill), matches)) {
-			c.need(obj, fmt.Sprintf("%s.skills[%d]", field, i), api.KindSkill, name, optional)
-		}
+// isSkillPattern reports whether name is a glob that matches a skill, or is the one that matches all.
+func (c *checker) isSkillPattern(name string) bool {
+	matches := func(s api.Object) bool { return tools.MatchSkill(name, s.(*api.Skill)) }
+	return name == "*" || tools.IsSkillGlob(name) && slices.ContainsFunc(c.all.List(api.KindSkill), matches)
+}
+
+func (c *checker) toolReference(obj api.Object, ref api.Reference) {
+	if c.hasTool(ref.Name) {
+		return
 	}
-	for i, name := range names.Toolsets {
-		c.need(obj, fmt.Sprintf("%s.toolsets[%d]", field, i), api.KindToolset, name, optional)
-	}
-	for i, name := range names.Tools {
-		at := fmt.Sprintf("%s.tools[%d]", field, i)
-		if c.hasTool(name) {
-			continue
-		}
-		if server, _, ok := strings.Cut(name, "__"); ok && !strings.ContainsAny(server, "*?[") {
-			c.need(obj, at, api.KindMCPServer, server, optional)
-		} else if !c.excused(name) {
-			c.add(obj, at, optional, "no skill has a tool %q%s", name, c.suggestTool(name))
-		}
+	if server, _, ok := strings.Cut(ref.Name, "__"); ok && !strings.ContainsAny(server, "*?[") {
+		c.need(obj, ref.Path, api.KindMCPServer, server, ref.Optional)
+	} else if !c.excused(ref.Name) {
+		c.add(obj, ref.Path, ref.Optional, "no skill has a tool %q%s", ref.Name, c.suggestTool(ref.Name))
 	}
 }
 
-// eval checks what an Eval names. An unknown tool only warns, as a case may guard against one that has been removed.
-func (c *checker) eval(obj api.Object, spec *api.EvalSpec) {
-	c.need(obj, "spec.agent", api.KindAgent, spec.Agent, false)
-	seen := map[api.Ref]bool{}
-	first := func(kind, name string) bool {
-		ref := api.Ref{Kind: kind, Name: name}
-		defer func() { seen[ref] = true }()
-		return !seen[ref]
+// dayMatch warns of a schedule that means something else in a short file than it does in cron.
+func (c *checker) dayMatch(l *api.Lifecycle) {
+	if d := c.decls[l.Ref()]; d != nil && d.Short && !d.Written("spec.dayMatch") && cron.BothDayFields(l.Spec.Schedule) {
+		c.add(l, "spec.schedule", true, "sets a day of the month and a weekday, and in a short file both must match, "+
+			"unlike in cron; set day_match to both or either")
 	}
-	for i, one := range spec.Cases {
-		at := fmt.Sprintf("spec.cases[%d]", i)
-		field := func(key string) string {
-			if d := c.decls[obj.Ref()]; d != nil && !d.Written(at) {
-				return "spec.casesFile"
-			}
-			return at + key
-		}
-		if j := one.Expect.Judge; j != nil && first(api.KindModel, j.ModelRef) {
-			c.need(obj, field(".expect.judge.modelRef"), api.KindModel, j.ModelRef, false)
-		}
+}
+
+// caseTools only warns of an unknown tool in an Eval, as a case may guard against one that has been removed.
+func (c *checker) caseTools(e *api.Eval) {
+	seen := map[string]bool{"*": true}
+	for i, one := range e.Spec.Cases {
 		names := slices.Concat(one.Expect.ToolCalled, one.Expect.ToolNotCalled)
 		for _, stub := range one.Stubs {
 			names = append(names, stub.Tool)
 		}
 		for _, name := range names {
-			if first("tool", name) && name != "*" && !strings.HasPrefix(name, "hide_") && !c.hasTool(name) && !c.excused(name) {
+			if !seen[name] && !strings.HasPrefix(name, "hide_") && !c.hasTool(name) && !c.excused(name) {
 				hint := cmp.Or(c.suggestTool(name), "; an MCP tool is written server__tool")
-				c.add(obj, field(".name"), true, "case %q names the tool %q, which does not exist%s", one.Name, name, hint)
+				field := fmt.Sprintf("spec.cases[%d].name", i)
+				c.add(e, field, true, "case %q names the tool %q, which does not exist%s", one.Name, name, hint)
 			}
+			seen[name] = true
 		}
 	}
 }
@@ -214,11 +186,11 @@ func (c *checker) indexTools() {
 	}
 }
 
-func (c *checker) shellTools(obj api.Object, spec *api.MCPServerSpec) {
-	if filepath.Base(spec.Command) != "shell-mcp" {
+func (c *checker) shellTools(obj *api.MCPServer) {
+	if filepath.Base(obj.Spec.Command) != "shell-mcp" {
 		return
 	}
-	for i, arg := range spec.Args {
+	for i, arg := range obj.Spec.Args {
 		if filepath.Ext(arg.Text) != ".json" || strings.Contains(arg.Text, "{{") {
 			continue
 		}

@@ -121,7 +121,7 @@ func finish(decls []*short.Decl, how reading, r *node.Report) {
 	for _, d := range decls {
 		head := d.Object.Head()
 		head.Origin.BaseDir = how.baseDir
-		if t := tuning(d.Object); t != nil && how.optionalTools {
+		if t := api.TuningOf(d.Object); t != nil && how.optionalTools {
 			t.OptionalTools = true
 		}
 		api.Default(d.Object)
@@ -181,15 +181,4 @@ func attachWarnings(decls []*short.Decl, warnings []Problem) {
 			}
 		}
 	}
-}
-
-// tuning returns the fields that Agents and Lifecycles share, or nil.
-func tuning(obj api.Object) *api.Tuning {
-	switch obj := obj.(type) {
-	case *api.Agent:
-		return &obj.Spec.Tuning
-	case *api.Lifecycle:
-		return &obj.Spec.Tuning
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,32 +8,6 @@ import (
 	"leather/api"
 	"leather/internal/base/textx"
 )
-
-// outlet is a field that sends work to a queue.
-type outlet struct{ field, queue string }
-
-func outlets(obj api.Object) []outlet {
-	var all []outlet
-	switch spec := obj.SpecValue().(type) {
-	case *api.CuringSpec:
-		all = append(all, outlet{"spec.output.queue", spec.Output.Queue})
-		for i, branch := range spec.Output.Branches {
-			all = append(all, outlet{fmt.Sprintf("spec.output.branches[%d].queue", i), branch.Queue})
-		}
-	case *api.LifecycleSpec:
-		for i, o := range spec.Output {
-			all = append(all, outlet{fmt.Sprintf("spec.output[%d].queue", i), o.Queue})
-		}
-	case *api.WorkerSpec:
-		all = append(all, outlet{"spec.output.queue", spec.Output.Queue})
-	case *api.RouteSpec:
-		all = append(all, outlet{"spec.queue", spec.Queue})
-		if spec.QueuePattern != "" {
-			all[0] = outlet{"spec.queuePattern", spec.QueuePattern}
-		}
-	}
-	return slices.DeleteFunc(all, func(o outlet) bool { return o.queue == "" })
-}
 
 // consumers holds who takes from each queue. A prefix is kept with its slash.
 type consumers map[string][]api.Object
@@ -52,15 +25,11 @@ func (c consumers) of(queue string) []api.Object {
 // flow warns about work that would wait for ever, or go round for ever.
 func (c *checker) flow() {
 	takers := consumers{}
-	for _, obj := range append(c.all.List(api.KindCuring), c.all.List(api.KindLifecycle)...) {
-		var queue string
-		switch spec := obj.SpecValue().(type) {
-		case *api.CuringSpec:
-			if queue = spec.Queue; queue == "" {
-				queue = strings.TrimSuffix(spec.QueuePrefix, "/") + "/"
-			}
-		case *api.LifecycleSpec:
-			queue = spec.QueueInput
+	for _, obj := range api.All(c.all) {
+		input := api.Reads(obj)
+		queue := input.Queue
+		if input.Prefix != "" {
+			queue = input.Prefix + "/"
 		}
 		if queue != "" {
 			takers[queue] = append(takers[queue], obj)
@@ -68,10 +37,10 @@ func (c *checker) flow() {
 	}
 	queues := slices.Sorted(maps.Keys(takers))
 	for _, obj := range c.Objects {
-		for _, o := range outlets(obj) {
+		for _, o := range api.Writes(obj) {
 			// The consumer may be among what could not be loaded.
-			if len(takers.of(o.queue)) == 0 && len(c.Broken)+len(c.Held) == 0 {
-				c.add(obj, o.field, true, "nothing consumes queue %q%s", o.queue, textx.Suggest(o.queue, queues))
+			if len(takers.of(o.Queue)) == 0 && len(c.Broken)+len(c.Held) == 0 {
+				c.add(obj, o.Path, true, "nothing consumes queue %q%s", o.Queue, textx.Suggest(o.Queue, queues))
 			}
 		}
 	}
@@ -105,9 +74,9 @@ func (c *checker) cycles(takers consumers) {
 			return
 		}
 		done[obj.Ref()], open[obj.Ref()] = true, len(trail)
-		for _, o := range outlets(obj) {
-			trail = append(trail, step{obj, o.field})
-			for _, next := range takers.of(o.queue) {
+		for _, o := range api.Writes(obj) {
+			trail = append(trail, step{obj, o.Path})
+			for _, next := range takers.of(o.Queue) {
 				visit(next)
 			}
 			trail = trail[:len(trail)-1]

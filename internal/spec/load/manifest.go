@@ -97,7 +97,7 @@ func (m *manifests) resource(doc *yaml.Node, kind *api.Kind) {
 		m.Errorf(key.Line, key.Value, "is unknown%s", hint)
 	}
 	// A file cut short before its spec must not replace a good one with defaults.
-	if node.IsNull(spec) && kind.Name != api.KindQueue && len(doc.Content) == 0 {
+	if node.IsNull(spec) && !kind.OptionalSpec && len(doc.Content) == 0 {
 		m.Errorf(doc.Line, "spec", "is required; write spec: {} for all the defaults")
 	}
 	d := node.Decoder{Report: m.Report}.Decode(kind.Name, doc.Line, node.Get(envelope, "metadata"), spec)

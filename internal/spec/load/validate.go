@@ -35,63 +35,44 @@ func ownFaults(obj api.Object) []api.FieldError {
 			faults = append(faults, stray)
 		}
 	}
-	check := func(path string, err error) bool {
-		if err != nil {
-			faults = append(faults, api.FieldError{Path: path, Message: err.Error()})
-		}
-		return err == nil
-	}
-	switch spec := obj.SpecValue().(type) {
-	case *api.AgentSpec:
-		check("spec.outputSchema", checkSchema(spec.OutputSchema))
-	case *api.SkillSpec:
-		for i, tool := range spec.Tools {
-			check(fmt.Sprintf("spec.tools[%d].parameters", i), checkSchema(tool.Parameters))
-		}
-	case *api.EvalSpec:
-		for i, c := range spec.Cases {
-			check(fmt.Sprintf("spec.cases[%d].expect.jsonSchema", i), checkSchema(c.Expect.JSONSchema))
-		}
-	case *api.LifecycleSpec:
-		zone := spec.TimeZone
-		if zone != "" && !check("spec.timeZone", checkSchedule("* * * * *", zone, false)) {
-			zone = ""
-		}
-		check("spec.schedule", checkSchedule(spec.Schedule, zone, spec.DayMatch == "both"))
-		for i, o := range spec.Output {
-			_, err := prompt.OutputPath(o.Path, obj.Head().Name, time.Time{})
-			check(fmt.Sprintf("spec.output[%d].path", i), err)
-		}
-	case *api.RouteSpec:
-		check("spec.match.when", checkCondition(spec.Match.When, "body"))
-	case *api.CuringSpec:
-		for i, branch := range spec.Output.Branches {
-			check(fmt.Sprintf("spec.output.branches[%d].when", i), checkCondition(branch.When, "output"))
+	for _, e := range api.Expressions(obj) {
+		if err := parseExpression(e, obj.Head().Name); err != nil {
+			faults = append(faults, api.FieldError{Path: e.Path, Message: err.Error()})
 		}
 	}
 	return faults
 }
 
-func checkSchedule(expr, zone string, bothDays bool) error {
-	if expr == "" {
+// parseExpression returns what is wrong in an expression of the named resource.
+func parseExpression(e api.Expression, name string) (err error) {
+	if e.Text == "" {
 		return nil
 	}
-	_, err := cron.Parse(expr, zone, bothDays)
+	switch e.Language {
+	case api.JSONSchema:
+		err = checkSchema([]byte(e.Text))
+	case api.ExprCondition:
+		_, err = expr.Compile(e.Text, e.Variable)
+	case api.TimeZoneName:
+		err = checkZone(e.Text)
+	case api.CronSchedule:
+		zone := e.TimeZone
+		if checkZone(zone) != nil {
+			zone = "" // that is a fault of its own field
+		}
+		_, err = cron.Parse(e.Text, zone, e.BothDays)
+	case api.PathTemplate:
+		_, err = prompt.OutputPath(e.Text, name, time.Time{})
+	}
 	return err
 }
 
-func checkCondition(src, variable string) error {
-	if src == "" {
-		return nil
-	}
-	_, err := expr.Compile(src, variable)
+func checkZone(zone string) error {
+	_, err := cron.Parse("* * * * *", zone, false)
 	return err
 }
 
-func checkSchema(raw json.RawMessage) error {
-	if len(raw) == 0 {
-		return nil
-	}
+func checkSchema(raw []byte) error {
 	var schema jsonschema.Schema
 	err := json.Unmarshal(raw, &schema)
 	if err == nil {

@@ -169,7 +169,7 @@ type planner struct {
 	sources    []api.Object
 	// aside holds what has been set aside, as it will be stored, and consumers what takes items, by queue.
 	aside     api.Set
-	consumers map[string][]api.Object
+	consumers map[api.Input][]api.Object
 	loader    load.Loader
 	// clashed is set if a conflict is with another workspace.
 	clashed bool

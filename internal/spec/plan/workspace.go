@@ -114,8 +114,8 @@ func (p *planner) setAside(owned []api.Object) (own []api.Object, err error) {
 
 // mayConsume reports whether a resource may begin to take the items of its queue, and notes a conflict if another workspace does.
 func (p *planner) mayConsume(wanted, stored api.Object) (bool, error) {
-	queue := inputOf(wanted)
-	if queue == "" || p.Force || stored != nil && inputOf(stored) == queue {
+	queue := api.Reads(wanted)
+	if queue == (api.Input{}) || p.Force || stored != nil && api.Reads(stored) == queue {
 		return true, nil
 	}
 	if err := p.readConsumers(); err != nil {
@@ -142,37 +142,22 @@ func (p *planner) mayConsume(wanted, stored api.Object) (bool, error) {
 	return true, nil
 }
 
-// readConsumers lists the stored Curings and Lifecycles by their queue, once.
+// readConsumers lists the stored resources that take items by their queues, once.
 func (p *planner) readConsumers() error {
 	if p.consumers != nil {
 		return nil
 	}
-	p.consumers = map[string][]api.Object{}
-	for _, kind := range []string{api.KindCuring, api.KindLifecycle} {
-		stored, err := p.read.Resources(kind)
-		if err != nil {
-			return err
+	stored, err := p.read.Resources("")
+	if err != nil {
+		return err
+	}
+	p.consumers = map[api.Input][]api.Object{}
+	for _, obj := range stored {
+		if aside := p.aside[obj.Ref()]; aside != nil {
+			obj = aside
 		}
-		for _, obj := range stored {
-			if aside := p.aside[obj.Ref()]; aside != nil {
-				obj = aside
-			}
-			p.consumers[inputOf(obj)] = append(p.consumers[inputOf(obj)], obj)
-		}
+		input := api.Reads(obj)
+		p.consumers[input] = append(p.consumers[input], obj)
 	}
 	return nil
-}
-
-// inputOf names the queues whose items a resource takes, or is empty.
-func inputOf(obj api.Object) string {
-	switch obj := obj.(type) {
-	case *api.Curing:
-		if obj.Spec.QueuePrefix != "" {
-			return obj.Spec.QueuePrefix + "/*"
-		}
-		return obj.Spec.Queue
-	case *api.Lifecycle:
-		return obj.Spec.QueueInput
-	}
-	return ""
 }

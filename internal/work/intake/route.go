@@ -34,30 +34,11 @@ type Target struct {
 
 // targetOf returns where a route leads. Its queue may be a pattern, and is empty if the route cannot tell yet.
 func targetOf(cat api.Catalog, r *api.Route) Target {
-	t := Target{Curing: r.Spec.Curing, Queue: cmp.Or(r.Spec.QueuePattern, r.Spec.Queue, curingQueue(cat, r.Spec.Curing))}
+	t := Target{Curing: r.Spec.Curing, Queue: api.RouteQueue(cat, r)}
 	if t.Queue == "" || api.IsSuspended(r) {
 		t.HeldBy = r.Name
 	}
 	return t
-}
-
-// QueueOf returns the queue, or the pattern, that a route leads to.
-func QueueOf(cat api.Catalog, r *api.Route) (string, error) {
-	if queue := targetOf(cat, r).Queue; queue != "" {
-		return queue, nil
-	}
-	return "", fmt.Errorf("%s has no queue, as curing/%s does not exist", r.Ref(), r.Spec.Curing)
-}
-
-func curingQueue(cat api.Catalog, name string) string {
-	switch c := api.Lookup[*api.Curing](cat, api.KindCuring, name); {
-	case c == nil:
-		return ""
-	case c.Spec.QueuePrefix != "":
-		return c.Spec.QueuePrefix + "/{{hide_id}}"
-	default:
-		return c.Spec.Queue
-	}
 }
 
 // Expand fills in the placeholders of a queue's name.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"leather/api"
@@ -55,7 +54,7 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 	case len(req.Content) > MaxBytes:
 		return r, fmt.Errorf("%w: it is larger than the limit of %d MiB", ErrInvalid, MaxBytes>>20)
 	case r.Curing != "":
-		if r.Queue = cmp.Or(r.Queue, curingQueue(cat, r.Curing)); r.Queue == "" {
+		if r.Queue = cmp.Or(r.Queue, api.CuringQueue(cat, r.Curing)); r.Queue == "" {
 			return r, fmt.Errorf("%w: curing/%s does not exist; apply it first, or name a queue", ErrInvalid, r.Curing)
 		}
 	case r.Queue == "":
@@ -65,11 +64,12 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 		} else if len(found.routes) == 0 {
 			return r, nil
 		}
-		queue, err := QueueOf(cat, found.routes[0])
-		if err != nil {
-			return r, fmt.Errorf("%w: %w", ErrInvalid, err)
+		route := found.routes[0]
+		target := targetOf(cat, route)
+		if target.Queue == "" {
+			return r, fmt.Errorf("%w: %s has no queue, as curing/%s does not exist", ErrInvalid, route.Ref(), route.Spec.Curing)
 		}
-		r.Curing, r.Queue, r.HeldBy = found.routes[0].Spec.Curing, queue, targetOf(cat, found.routes[0]).HeldBy
+		r.Curing, r.Queue, r.HeldBy = target.Curing, target.Queue, target.HeldBy
 	}
 	if err := api.CheckQueueName(r.Queue); err != nil {
 		return r, fmt.Errorf("%w: %w", ErrInvalid, err)
@@ -162,7 +162,7 @@ func (a *arrival) checkDepth(tx *store.Tx, cat api.Catalog) error {
 
 // checkDepth lets a route hold as much as its queue may.
 func (t Target) checkDepth(r store.Reader, cat api.Catalog) error {
-	q := Limits(cat, t.Queue)
+	q := api.QueueLimits(cat, t.Queue)
 	if t.HeldBy == "" || q == nil || q.Spec.MaxDepth == 0 {
 		return CheckDepth(r, cat, t.Queue)
 	}
@@ -173,23 +173,9 @@ func (t Target) checkDepth(r store.Reader, cat api.Catalog) error {
 	return err
 }
 
-// Limits returns the Queue that governs a queue: the one of its name, or else of its nearest prefix. It may be nil.
-func Limits(cat api.Catalog, queue string) *api.Queue {
-	for {
-		if q := api.Lookup[*api.Queue](cat, api.KindQueue, queue); q != nil {
-			return q
-		}
-		slash := strings.LastIndexByte(queue, '/')
-		if slash < 0 {
-			return nil
-		}
-		queue = queue[:slash]
-	}
-}
-
 // CheckDepth returns [ErrFull] if a queue may take no more intake.
 func CheckDepth(r store.Reader, cat api.Catalog, queue string) error {
-	q := Limits(cat, queue)
+	q := api.QueueLimits(cat, queue)
 	if q == nil || q.Spec.MaxDepth == 0 {
 		return nil
 	}

@@ -55,7 +55,7 @@ func (d *Decoder) textOrSecret(path, key string, n *yaml.Node, v *api.Value) err
 	literal := n.Value != "" && !strings.Contains(n.Value, "{{")
 	sure := secret.IsLiteral(key, n.Value) // validation refuses it in a manifest
 	possible := literal && (secret.LooksSecret(key) || mayHoldCredential(n.Value))
-	address := literal && d.decl.Object.Head().Kind == api.KindNotifier && (path == "spec.url" || path == "spec.topic")
+	address := literal && slices.Contains(api.KindOf(d.decl.Object).Sensitive, path)
 	switch {
 	case d.decl.Short && (sure || possible || address):
 		*v = api.Value{Secret: api.Secret{At: d.Place(n)}}

@@ -41,17 +41,14 @@ func (t *total) age() float64 {
 // declared returns a total for each queue and prefix that a resource names, so that an empty one reads 0.
 func declared(cat api.Catalog) map[string]*total {
 	totals := map[string]*total{}
-	for _, obj := range cat.List(api.KindQueue) {
-		totals[obj.Head().Name] = new(total)
+	for _, name := range api.NamedQueues(cat) {
+		totals[name] = new(total)
 	}
-	for _, obj := range cat.List(api.KindCuring) {
-		spec := obj.(*api.Curing).Spec
-		totals[spec.Queue], totals[spec.QueuePrefix] = new(total), new(total)
+	for _, obj := range api.All(cat) {
+		if prefix := api.Reads(obj).Prefix; prefix != "" {
+			totals[prefix] = new(total)
+		}
 	}
-	for _, obj := range cat.List(api.KindLifecycle) {
-		totals[obj.(*api.Lifecycle).Spec.QueueInput] = new(total)
-	}
-	delete(totals, "")
 	return totals
 }
 
@@ -64,7 +61,7 @@ func labelOf(queue string, totals map[string]*total) string {
 }
 
 func (m *Metrics) collectQueues(ctx context.Context, out chan<- prometheus.Metric) error {
-	totals, strays, deliveries := declared(m.catalog), names{}, new(total)
+	totals, unnamed, deliveries := declared(m.catalog), names{}, new(total)
 	apart := map[string]bool{}
 	for name := range totals {
 		if first, _, nested := strings.Cut(name, "/"); nested {
@@ -88,9 +85,10 @@ func (m *Metrics) collectQueues(ctx context.Context, out chan<- prometheus.Metri
 			continue
 		}
 		if totals[label] == nil {
-			if label = strays.admit(label); totals[label] == nil {
-				totals[label] = new(total)
-			}
+			label = unnamed.admit(label)
+		}
+		if totals[label] == nil {
+			totals[label] = new(total)
 		}
 		totals[label].add(b, dead)
 	}

@@ -36,6 +36,9 @@ function figures({ kind, depth = 0, running, parked, dead, done }) {
   return shown.filter(Boolean);
 }
 
+/** A kind that has no icon of its own gets that of any resource. @param {string} kind */
+const kindIcon = (kind) => icon(document.getElementById(`i-${kind.toLowerCase()}`) ? kind.toLowerCase() : 'resource');
+
 /** @param {FlowNode} node @param {Edge[]} incoming */
 function box(node, incoming) {
   const maker = node.kind === 'Output' && node.name === 'artifacts' && incoming.length === 1 && incoming[0].from.replace(/^\w+\//, '');
@@ -44,7 +47,7 @@ function box(node, incoming) {
   const when = incoming.map((edge) => edge.label).filter(Boolean).join(', ');
   const lines = [node.detail, when && `↳ ${when}`].filter(Boolean).map((line) => el('span', { class: 'line' }, line));
   const element = el('a', { class: `node ${tone}`, href: maker ? href(['artifacts'], { curing: maker }) : addressOf(node), title: [node.id, node.detail, when, why].filter(Boolean).join('\n') },
-    el('span', { class: 'kind' }, icon(node.kind.toLowerCase()), node.kind, el('span', { class: 'dot', role: 'img', 'aria-label': word })),
+    el('span', { class: 'kind' }, kindIcon(node.kind), node.kind, el('span', { class: 'dot', role: 'img', 'aria-label': word })),
     el('strong', {}, node.name),
     lines,
     counts.map((figure) => el('span', { class: 'line' }, figure)),

@@ -2,7 +2,7 @@
 /** @import { Route } from '../lib/route.js' */
 /** @import { Resource } from '../lib/types.js' */
 /** @import { Column } from '../lib/table.js' */
-import { get } from '../lib/api.js';
+import { get, request } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { plural, words } from '../lib/format.js';
@@ -10,7 +10,12 @@ import { health, readinessAndWhy } from '../lib/health.js';
 import { code, empty, heading, link, noMatch, quiet } from '../lib/parts.js';
 import { table } from '../lib/table.js';
 
-const kinds = ['Agent', 'Curing', 'Lifecycle', 'Worker', 'Webhook', 'Route', 'Queue', 'Model', 'Toolset', 'Skill', 'MCPServer', 'Notifier', 'Eval', 'Source'];
+/** The kinds of resources that the server has. @returns {Promise<string[]>} */
+async function loadKinds() {
+  /** @type {{resources: {kind: string, categories?: string[]}[]}} */
+  const { resources: all } = await (await request('apis/leather/v1')).json();
+  return all.filter(({ categories }) => categories?.includes('all')).map(({ kind }) => kind);
+}
 
 /** @typedef {{cells: string[], object: Resource}} Row */
 /** @typedef {{columnDefinitions: {name: string, priority: number}[], rows: Row[]}} Table */
@@ -45,7 +50,7 @@ const commonColumns = [
 /** @param {Route} route */
 export async function resources({ params }) {
   const kind = params.get('kind');
-  const listed = await load(kind);
+  const [listed, kinds] = await Promise.all([load(kind), loadKinds()]);
   const all = listed.rows;
   const rows = all.filter((row) => matches(row.object, params));
   const none = all.length ? noMatch('resources') : empty(`No ${kind ? `${kind} ` : ''}resources yet`, 'Declare some in a directory, and apply it.', 'leather apply -f DIR');

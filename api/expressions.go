@@ -1,0 +1,59 @@
+package api
+
+// Language is what an [Expression] is written in.
+type Language int
+
+// The languages of expressions.
+const (
+	JSONSchema Language = iota
+	// ExprCondition is an expr expression over one variable.
+	ExprCondition
+	CronSchedule
+	TimeZoneName
+	// PathTemplate is a file's path with {{date}} and {{agent}}.
+	PathTemplate
+)
+
+// Expression is a field whose text takes a parser to check. [Validate] leaves that to its caller, as this package has none.
+type Expression struct {
+	// Path is as in [FieldError].
+	Path     string
+	Language Language
+	// Text is empty if the field is unset.
+	Text string
+	// Variable is what a condition reads.
+	Variable string
+	// TimeZone and BothDays qualify a schedule.
+	TimeZone string
+	BothDays bool
+}
+
+// Expressions returns the fields of obj's spec that take a parser to check.
+func Expressions(obj Object) []Expression {
+	if spec, ok := obj.SpecValue().(interface{ expressions() []Expression }); ok {
+		return spec.expressions()
+	}
+	return nil
+}
+
+// Variables are the names that a field takes between {{ and }}.
+type Variables struct {
+	Names []string
+	// Noun says what one of them is, such as "variable of a path". It is empty if the field takes none.
+	Noun string
+	// Open says that any other name may be filled in too.
+	Open bool
+}
+
+// VariablesOf returns the variables that one of obj's [Texts] takes, unless it is a prompt.
+func VariablesOf(obj Object, t Text) Variables {
+	if spec, ok := obj.SpecValue().(interface{ variables(Text) Variables }); ok {
+		if own := spec.variables(t); own.Noun != "" {
+			return own
+		}
+	}
+	if t.Field == "queue" || t.Field == "queuePattern" {
+		return Variables{Names: []string{"correlation_id", "hide_id"}, Noun: "variable of a queue's name"}
+	}
+	return Variables{}
+}
