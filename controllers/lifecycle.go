@@ -3,55 +3,71 @@ package controllers
 import (
 	"leather/api"
 	"leather/internal/work"
+	"leather/internal/work/cluster"
 	"leather/reconciler"
 )
 
-type lifecycles struct{ *System }
-
 var errCuringsOnly = reconciler.Waiting("CuringsOnly", "this process runs only curings; start leather serve")
+
+type lifecycleController struct {
+	engine      *work.Engine
+	consumers   consumers
+	resolver    *agentResolver
+	node        *cluster.Node
+	active      *activeSources
+	curingsOnly bool
+}
+
+func newLifecycleController(m *Manager) *lifecycleController {
+	return &lifecycleController{
+		engine: m.deps.Engine, consumers: consumers{engine: m.deps.Engine, store: m.deps.Store},
+		resolver: m.resolver, node: m.deps.Node, active: m.active, curingsOnly: m.opts.CuringsOnly,
+	}
+}
 
 // Reconcile keeps the lifecycle's timer and its consumer running. The timer
 // runs even while the agent cannot, so that one firing waits for it.
-func (c lifecycles) Reconcile(p *reconciler.Pass, l *api.Lifecycle) (err error) {
-	if c.opts.CuringsOnly {
+func (c *lifecycleController) Reconcile(p *reconciler.Pass, l *api.Lifecycle) error {
+	if c.curingsOnly {
 		return errCuringsOnly
 	}
-	if l.Status.NextRun, err = c.engine.Schedule(p.Context(), l); err != nil {
-		return c.hold(l.Ref(), err)
-	}
-	job, model, err := c.job(p, l)
+	next, err := c.engine.Schedule(p.Context(), l)
+	l.Status.NextRun = next
 	if err != nil {
-		return c.hold(l.Ref(), err)
+		return c.consumers.pause(l.Ref(), err)
 	}
-	c.engine.Consume(job)
-	if err := checkHooks(p, c.engine, job); err != nil {
-		return err
+	job, agent, err := c.job(p, l)
+	if err != nil {
+		return c.consumers.pause(l.Ref(), err)
 	}
-	return c.withinBudget(p, l.Spec.Agent, model)
+	return c.consumers.ensure(p, job, agent)
 }
 
 // Stop lets a run in flight end.
-func (c lifecycles) Stop(name string) {
+func (c *lifecycleController) Stop(name string) {
 	c.engine.Unschedule(name)
 	c.engine.Drain(api.Ref{Kind: api.KindLifecycle, Name: name})
 }
 
-func (c lifecycles) job(p *reconciler.Pass, l *api.Lifecycle) (job *work.Job, model string, err error) {
-	if err := c.selected(l.Spec.NodeSelector); err != nil {
-		return nil, "", err
+// job returns what the lifecycle's consumer runs, once all that it needs is ready.
+func (c *lifecycleController) job(p *reconciler.Pass, l *api.Lifecycle) (job *work.Job, agent resolvedAgent, err error) {
+	if err := checkSelected(c.node, l.Spec.NodeSelector); err != nil {
+		return nil, agent, err
 	}
-	def, err := c.runnable(p, l.Spec.Agent, l)
+	agent, err = c.resolver.resolveForJob(p, l.Spec.Agent, l)
 	if err != nil {
-		return nil, "", err
+		return nil, agent, err
 	}
 	var queue *api.Queue
 	if l.Spec.QueueInput != "" {
-		if queue, err = c.limits(p, l.Spec.QueueInput); err != nil {
-			return nil, "", err
+		queue, err = queueLimits(p, c.active, l.Spec.QueueInput)
+		if err != nil {
+			return nil, agent, err
 		}
 	}
-	if job, err = work.LifecycleJob(l, def, queue); err != nil {
-		return nil, "", err
+	job, err = work.LifecycleJob(l, agent.def, queue)
+	if err != nil {
+		return nil, agent, err
 	}
-	return job, c.servingModel(def), checkNotifiers(p, job)
+	return job, agent, checkNotifiers(p, job)
 }

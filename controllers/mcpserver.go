@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -12,7 +11,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/agent/tools"
+	"leather/internal/agent/mcppool"
 	"leather/internal/base/fsx"
 	"leather/internal/base/secret"
 	"leather/mcp"
@@ -26,54 +25,58 @@ const (
 	shellToolsVariable = "SHELL_MCP_CONFIG"
 )
 
-type mcpServers struct {
-	*System
-	mu     sync.Mutex
-	byName map[string]*mcpServer
-	// retiring holds, by name, a channel that is closed once the server last stopped is gone.
-	retiring sync.Map
-	closing  sync.WaitGroup
+type mcpServerController struct {
+	servers *mcppool.Pool
+	secrets *secret.Resolver
+	mirrors *mirrors
+	// toolsHashes holds, by name, the hash of the shell-tools.json that each server was started on.
+	toolsHashes sync.Map
 }
 
-type mcpServer struct {
-	*mcp.Server
-	version string
-	// toolsFile is the hash of the shell-tools.json that it was started on.
-	toolsFile [sha256.Size]byte
-	// withheld names the variables that its process does not inherit.
-	withheld []string
+func newMCPServerController(m *Manager) *mcpServerController {
+	return &mcpServerController{servers: m.deps.MCPServers, secrets: m.deps.Secrets, mirrors: m.mirrors}
 }
 
 // Reconcile keeps one connection, and replaces it when the spec or a
 // shell-tools.json changes, or when its process has what has since become a secret.
-func (c *mcpServers) Reconcile(p *reconciler.Pass, s *api.MCPServer) error {
-	version := fmt.Sprint(s.UID, s.Generation, s.Triggers, s.Origin.BaseDir)
-	c.mu.Lock()
-	server := c.byName[s.Name]
-	c.mu.Unlock()
-	if err := c.mirrors.need(p, s); err != nil && server == nil || reconciler.Undecided(err) {
+func (c *mcpServerController) Reconcile(p *reconciler.Pass, s *api.MCPServer) error {
+	server := c.servers.Get(s.Name)
+	// A server that runs is left alone until the files are there.
+	err := c.mirrors.checkFiles(p, s)
+	if err == nil {
+		server = c.ensure(p, s, server)
+	} else if server == nil || reconciler.Undecided(err) {
 		return err
-	} else if err != nil {
-		return report(s, server.State()) // it is replaced, if need be, once the files are there
 	}
-	toolsFile, fault := c.shellTools(p, s)
-	next := &mcpServer{version: version, toolsFile: toolsFile, withheld: c.secretsInherited(p, s)}
-	exposed := func(name string) bool { return !slices.Contains(server.withheld, name) }
-	switch {
-	case server == nil || server.version != version || slices.ContainsFunc(next.withheld, exposed):
-		server = c.replace(s, next)
-	case server.toolsFile == toolsFile:
-	case fault != "" && server.State().Connected:
-		p.Degrade("LastGoodTools", "runs on its last good tools: %s", fault)
-	default:
-		server = c.replace(s, next)
-	}
-	return report(s, server.State())
+	return reportConnection(s, server.State())
 }
 
-func report(s *api.MCPServer, state mcp.State) error {
+// Stop closes the connection once its calls have ended.
+func (c *mcpServerController) Stop(name string) {
+	c.servers.Stop(name)
+	c.toolsHashes.Delete(name)
+}
+
+// ensure returns the server that is to take calls. running may be nil.
+func (c *mcpServerController) ensure(p *reconciler.Pass, s *api.MCPServer, running *mcp.Server) *mcp.Server {
+	version := func(toolsHash any) string {
+		return fmt.Sprint(s.UID, s.Generation, s.Triggers, s.Origin.BaseDir, toolsHash)
+	}
+	hash, fault := c.readShellTools(p, s)
+	lastHash, _ := c.toolsHashes.Load(s.Name)
+	editIsBroken := fault != "" && hash != lastHash
+	if editIsBroken && c.servers.IsCurrent(p, s, version(lastHash)) && running.State().Connected {
+		p.Degrade("LastGoodTools", "runs on its last good tools: %s", fault)
+		return running
+	}
+	c.toolsHashes.Store(s.Name, hash)
+	return c.servers.Ensure(p, s, version(hash))
+}
+
+func reportConnection(s *api.MCPServer, state mcp.State) error {
 	status := &s.Status
-	status.Server, status.PID, status.Restarts, status.Stderr, status.Tools = state.Name, state.PID, state.Restarts, state.Stderr, nil
+	status.Server, status.PID, status.Restarts, status.Stderr = state.Name, state.PID, state.Restarts, state.Stderr
+	status.Tools = nil
 	for _, tool := range state.Tools {
 		status.Tools = append(status.Tools, tool.Name)
 	}
@@ -86,105 +89,48 @@ func report(s *api.MCPServer, state mcp.State) error {
 	return reconciler.Waiting("ConnectFailed", "%v", state.Err)
 }
 
-// replace starts a server once its predecessor's calls have ended and it is gone, as the two may want the same port or file.
-func (c *mcpServers) replace(s *api.MCPServer, next *mcpServer) *mcpServer {
-	spec, ref := s.Copy().(*api.MCPServer), s.Ref()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.retire(s.Name)
-	gone, _ := c.retiring.Load(s.Name)
-	next.Server = mcp.Keep(func(ctx context.Context) (mcp.Config, error) {
-		if gone != nil {
-			select {
-			case <-gone.(chan struct{}):
-			case <-ctx.Done():
-				return mcp.Config{}, fmt.Errorf("the process that it replaces is still answering a call: %w", context.Cause(ctx))
-			}
+// readShellTools returns the hash of the file that a shell-mcp server reads,
+// and the first fault that would keep it from starting. Both are empty for any other server.
+func (c *mcpServerController) readShellTools(p *reconciler.Pass, s *api.MCPServer) (hash, fault string) {
+	path, ok := c.shellToolsPath(p, s)
+	if !ok {
+		return "", ""
+	}
+	p.RequeueAfter(shellToolsRecheck)
+	data, err := fsx.ReadFile(path, mcp.MaxShellToolsMiB)
+	if err != nil {
+		return "", err.Error()
+	}
+	for _, problem := range mcp.CheckShellTools(data) {
+		if problem.Fatal {
+			fault = fmt.Sprintf("%s:%d: %s", path, problem.Line, problem.Message)
+			break
 		}
-		return tools.DialConfig(ctx, spec, c.opts.Secrets, next.withheld, c.opts.ChildEnv)
-	}, func() { c.loop.RequeueDependants(ref) })
-	c.byName[s.Name] = next
-	return next
-}
-
-// secretsInherited returns the variables with leather's own secrets that a server's process would inherit.
-func (c *mcpServers) secretsInherited(cat api.Catalog, s *api.MCPServer) []string {
-	if s.Spec.Command == "" {
-		return nil
 	}
-	names := append(tools.Withheld(cat), c.Settings().SecretVariables()...)
-	return slices.DeleteFunc(names, func(name string) bool {
-		_, named := s.Spec.Env[name]
-		return named || os.Getenv(name) == ""
-	})
+	return fmt.Sprintf("%x", sha256.Sum256(data)), fault
 }
 
-// Stop closes the connection once its calls have ended.
-func (c *mcpServers) Stop(name string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.retire(name)
-}
-
-// retire is called with the lock held. The wait is bounded by the calls' own timeouts, and by the shutdown.
-func (c *mcpServers) retire(name string) {
-	old := c.byName[name]
-	if old == nil {
-		return
-	}
-	delete(c.byName, name)
-	gone := make(chan struct{})
-	earlier, _ := c.retiring.Swap(name, gone)
-	c.closing.Go(func() {
-		old.Close(context.Background())
-		if earlier != nil {
-			<-earlier.(chan struct{})
-		}
-		close(gone)
-		c.retiring.CompareAndDelete(name, gone)
-	})
-}
-
-func (c *mcpServers) close() {
-	c.mu.Lock()
-	for name := range c.byName {
-		c.retire(name)
-	}
-	c.mu.Unlock()
-	c.closing.Wait()
-}
-
-func (c *mcpServers) running(name string) *mcp.Server {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if server := c.byName[name]; server != nil {
-		return server.Server
-	}
-	return nil
-}
-
-// shellTools returns the hash of the file that a shell-mcp server reads, and the first fault that would keep it from starting.
-func (c *mcpServers) shellTools(p *reconciler.Pass, s *api.MCPServer) (hash [sha256.Size]byte, fault string) {
+func (c *mcpServerController) shellToolsPath(p *reconciler.Pass, s *api.MCPServer) (path string, isShellMCP bool) {
 	words := append([]api.Value{{Text: s.Spec.Command}}, s.Spec.Args...)
 	at := slices.IndexFunc(words, func(word api.Value) bool { return filepath.Base(word.Text) == "shell-mcp" })
 	if at < 0 {
-		return hash, ""
+		return "", false
 	}
 	file := os.Getenv(shellToolsVariable)
 	if at+1 < len(words) {
-		file, _ = c.opts.Secrets.Value(p.Context(), words[at+1], s.Origin.BaseDir) // Connecting reports a secret that fails.
+		file, _ = c.secrets.Value(p.Context(), words[at+1], s.Origin.BaseDir) // connecting reports a secret that fails
 	} else if own, ok := s.Spec.Env[shellToolsVariable]; ok && own.Secret.IsZero() {
-		file, _ = c.opts.Secrets.Value(p.Context(), own, s.Origin.BaseDir) // Only a secret can fail.
+		file, _ = c.secrets.Value(p.Context(), own, s.Origin.BaseDir) // only a secret can fail
 	}
-	p.Again(shellToolsRecheck)
-	path := secret.Path(s.Origin.BaseDir, cmp.Or(file, mcp.DefaultShellTools))
-	data, err := fsx.ReadFile(path, mcp.MaxShellToolsMiB)
-	if err != nil {
-		return hash, err.Error()
+	return secret.Path(s.Origin.BaseDir, cmp.Or(file, mcp.DefaultShellTools)), true
+}
+
+// describeOnNode implements [nodeDescriber].
+func (*mcpServerController) describeOnNode(obj api.Object) string {
+	s := obj.(*api.MCPServer).Status
+	message := fmt.Sprintf("tools: %d, restarts: %d", len(s.Tools), s.Restarts)
+	if s.PID != 0 {
+		message += fmt.Sprintf(", pid: %d", s.PID)
 	}
-	problems := mcp.CheckShellTools(data)
-	if i := slices.IndexFunc(problems, func(p mcp.ShellProblem) bool { return p.Fatal }); i >= 0 {
-		fault = fmt.Sprintf("%s:%d: %s", path, problems[i].Line, problems[i].Message)
-	}
-	return sha256.Sum256(data), fault
+	return message
 }

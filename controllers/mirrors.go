@@ -7,53 +7,64 @@ import (
 
 	"leather/api"
 	"leather/internal/spec/source"
+	"leather/internal/work"
 	"leather/reconciler"
+	"leather/store"
 )
 
 // mirrors keeps this node's checkouts at the applied commits. On SQLite the syncer's own checkout is the only one.
 type mirrors struct {
-	*System
+	store    *store.Store
+	shared   bool
+	tasks    *work.Tasks
+	resync   func()
 	bySource sync.Map
 }
 
-// need waits until this node has the commit that a resource's Source has applied.
-func (m *mirrors) need(p *reconciler.Pass, obj api.Object) error {
+// checkFiles waits until this node has the commit that a resource's Source has applied.
+func (m *mirrors) checkFiles(p *reconciler.Pass, obj api.Object) error {
 	origin := obj.Head().Origin
-	if name, fromGit := strings.CutPrefix(origin.Owner, api.OwnerGit); fromGit {
-		return m.of(p, name, origin.Commit)
-	}
-	return nil
-}
-
-// of waits for a Source's applied commit. Having the known one spares it asking the store.
-func (m *mirrors) of(p *reconciler.Pass, name, known string) error {
-	if !m.cluster.shared {
+	name, fromGit := strings.CutPrefix(origin.Owner, api.OwnerGit)
+	if !fromGit {
 		return nil
 	}
-	found, running := m.bySource.LoadOrStore(name, &source.Mirror{Store: m.opts.Store, Source: name, Changed: m.loop.Resync})
-	mirror := found.(*source.Mirror)
-	if !running {
-		m.syncers.Ensure("mirror "+name, "", mirror.Run)
+	return m.checkSource(p, name, origin.Commit)
+}
+
+// checkSource waits for a Source's applied commit. If this node has the known commit, the store is not asked.
+func (m *mirrors) checkSource(p *reconciler.Pass, name, known string) error {
+	if !m.shared {
+		return nil
 	}
-	have, failed := mirror.State()
+	have, failed := m.ensure(name).State()
 	if have != "" && have == known {
 		return nil
 	}
-	want, err := source.Applied(m.opts.Store.Read(p.Context()), name)
-	switch {
-	case err != nil || want == have:
+	want, err := source.Applied(m.store.Read(p.Context()), name)
+	if err != nil || want == have {
 		return err
-	case failed != nil:
-		return reconciler.Waiting("CheckoutFailed", "cannot check out commit %s of source/%s: %v", api.ShortCommit(want), name, failed)
 	}
-	return &reconciler.NotReady{Reason: "CheckingOut", Starting: true,
-		Message: fmt.Sprintf("checking out commit %s of source/%s", api.ShortCommit(want), name)}
+	commit := fmt.Sprintf("commit %s of source/%s", api.ShortCommit(want), name)
+	if failed != nil {
+		return reconciler.Waiting("CheckoutFailed", "cannot check out %s: %v", commit, failed)
+	}
+	return &reconciler.NotReady{Reason: "CheckingOut", Message: "checking out " + commit, Starting: true}
+}
+
+func (m *mirrors) ensure(name string) *source.Mirror {
+	found, running := m.bySource.LoadOrStore(name, &source.Mirror{Store: m.store, Source: name, Changed: m.resync})
+	mirror := found.(*source.Mirror)
+	if !running {
+		m.tasks.Ensure("mirror "+name, "", mirror.Run)
+	}
+	return mirror
 }
 
 // forget ends the mirror of a checkout that has been removed. A pass that needs it starts another.
 func (m *mirrors) forget(name string) {
-	m.syncers.Stop("mirror " + name)
-	if _, ran := m.bySource.LoadAndDelete(name); ran {
-		m.loop.Resync()
+	m.tasks.Stop("mirror " + name)
+	_, wasRunning := m.bySource.LoadAndDelete(name)
+	if wasRunning {
+		m.resync()
 	}
 }

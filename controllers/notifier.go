@@ -1,31 +1,42 @@
 package controllers
 
 import (
+	"log/slog"
 	"sync"
 
 	"leather/api"
+	"leather/internal/base/secret"
 	"leather/internal/work"
 	"leather/internal/work/outbox/notify"
 	"leather/reconciler"
+	"leather/store"
 )
 
-type notifiers struct {
-	*System
+type notifierController struct {
+	engine  *work.Engine
+	store   *store.Store
+	secrets *secret.Resolver
+	log     *slog.Logger
+	// muted says that this process sends nothing, so a fault deserves no warning.
+	muted bool
 	// warned holds each notifier's fault that is in the log already.
-	warned *sync.Map
+	warned sync.Map
+}
+
+func newNotifierController(m *Manager) *notifierController {
+	d := m.deps
+	return &notifierController{engine: d.Engine, store: d.Store, secrets: d.Secrets, log: d.Log, muted: m.opts.CuringsOnly}
 }
 
 // Reconcile checks that the notifier has all it needs to send, and keeps its alerts running.
-func (c notifiers) Reconcile(p *reconciler.Pass, n *api.Notifier) error {
+func (c *notifierController) Reconcile(p *reconciler.Pass, n *api.Notifier) error {
 	c.engine.Alert(n)
-	if err := notify.Check(p.Context(), n, c.opts.Secrets); err != nil {
-		if before, _ := c.warned.Swap(n.Name, err.Error()); before != err.Error() && !c.opts.CuringsOnly {
-			c.opts.Log.Warn("notify backend init failed", "backend", n.Name, "error", err)
-		}
-		p.Again(secretRecheck)
+	if err := notify.Check(p.Context(), n, c.secrets); err != nil {
+		c.warnOnce(n.Name, err)
+		p.RequeueAfter(secretRecheck)
 		return reconciler.Waiting("Incomplete", "%v", err)
 	}
-	fault, err := work.DeliveryFault(c.opts.Store.Read(p.Context()), n.Name)
+	fault, err := work.DeliveryFault(c.store.Read(p.Context()), n.Name)
 	if fault != "" {
 		p.Degrade("DeliveryFailing", "%s", fault)
 	}
@@ -33,4 +44,11 @@ func (c notifiers) Reconcile(p *reconciler.Pass, n *api.Notifier) error {
 }
 
 // Stop ends its alerts. Its messages wait in the outbox.
-func (c notifiers) Stop(name string) { c.engine.Unalert(name) }
+func (c *notifierController) Stop(name string) { c.engine.Unalert(name) }
+
+func (c *notifierController) warnOnce(name string, fault error) {
+	before, _ := c.warned.Swap(name, fault.Error())
+	if before != fault.Error() && !c.muted {
+		c.log.Warn("notify backend init failed", "backend", name, "error", fault)
+	}
+}

@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -13,46 +12,65 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/agent/tools"
+	"leather/internal/work/cluster"
 	"leather/reconciler"
 )
 
 // The reasons for which one node does not do what another may.
 const (
-	reasonNoMatch = "NoMatchingNode"
-	reasonNotHere = "PathNotFound"
+	reasonNoMatchingNode = "NoMatchingNode"
+	reasonPathNotFound   = "PathNotFound"
 )
 
-// lack words a reason for standing aside.
-type lack struct {
-	// here comes before what one node lacks, and everywhere is the format for when all do.
-	here, everywhere string
-}
-
-var lacks = map[string]lack{
-	reasonNoMatch: {"lacks the labels ", "no live node has the labels %s; start one with leather serve --node-label, or change nodeSelector"},
-	reasonNotHere: {"does not have ", "no live node that may run it has %s; create it, or correct the path"},
+// placementMessages words those reasons.
+var placementMessages = map[string]struct {
+	// oneNode comes before what one node lacks, and allNodes is the format for when all lack it.
+	oneNode, allNodes string
+}{
+	reasonNoMatchingNode: {
+		oneNode:  "lacks the labels ",
+		allNodes: "no live node has the labels %s; start one with leather serve --node-label, or change nodeSelector",
+	},
+	reasonPathNotFound: {
+		oneNode:  "does not have ",
+		allNodes: "no live node that may run it has %s; create it, or correct the path",
+	},
 }
 
 // pathRecheck is how often a node looks for a directory that it lacks.
 const pathRecheck = 2 * time.Second
 
+// standby says that another node does the resource's work.
 func standby(format string, args ...any) error {
 	return &reconciler.NotReady{Reason: api.ReasonStandby, Message: fmt.Sprintf(format, args...), Starting: true}
 }
 
-// standAside says what this node lacks. Among several that is no fault of its own, and so not in its log.
-func (s *System) standAside(reason, what string) error {
-	if !s.cluster.shared {
-		return reconciler.Waiting(reason, lacks[reason].everywhere, what)
+// nodeLacks says what this node lacks. Among several nodes that is no fault, as another may have it.
+func nodeLacks(node *cluster.Node, reason, what string) error {
+	messages := placementMessages[reason]
+	if !node.Shared() {
+		return reconciler.Waiting(reason, messages.allNodes, what)
 	}
-	return &reconciler.NotReady{Reason: reason, Message: lacks[reason].here + what, Starting: true}
+	return &reconciler.NotReady{Reason: reason, Message: messages.oneNode + what, Starting: true}
 }
 
-// nowhere makes a fault of a reason for standing aside, as no node has given a better one.
-func nowhere(ready *api.Condition) {
-	if words, ok := lacks[ready.Reason]; ok {
-		ready.Status, ready.Message = metav1.ConditionFalse, fmt.Sprintf(words.everywhere, strings.TrimPrefix(ready.Message, words.here))
+// markUnschedulable turns what the best of the nodes lacks into a fault of the resource. It leaves other conditions alone.
+func markUnschedulable(ready *api.Condition) {
+	messages, ok := placementMessages[ready.Reason]
+	if !ok {
+		return
 	}
+	ready.Status = metav1.ConditionFalse
+	ready.Message = fmt.Sprintf(messages.allNodes, strings.TrimPrefix(ready.Message, messages.oneNode))
+}
+
+// checkSelected says why a nodeSelector leaves this node out.
+func checkSelected(node *cluster.Node, selector map[string]string) error {
+	if labels.SelectorFromSet(selector).Matches(labels.Set(node.Labels())) {
+		return nil
+	}
+	return nodeLacks(node, reasonNoMatchingNode, labels.Set(selector).String())
 }
 
 func exists(path string) bool {
@@ -60,46 +78,67 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// selected says why a nodeSelector leaves this node out.
-func (s *System) selected(selector map[string]string) error {
-	if labels.SelectorFromSet(selector).Matches(labels.Set(s.opts.Node.Labels())) {
-		return nil
-	}
-	return s.standAside(reasonNoMatch, labels.Set(selector).String())
+// fileChecker keeps a node from taking runs whose files it lacks, where other nodes may have them.
+type fileChecker struct {
+	node      *cluster.Node
+	mirrors   *mirrors
+	tools     *tools.Registry
+	usesFiles func(tool string) bool
 }
 
-// needFiles waits for the files that a run would use. job may be nil.
-func (s *System) needFiles(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) error {
-	if !s.cluster.shared {
+// check waits for the files that a run would use. job may be nil.
+func (c fileChecker) check(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) error {
+	if !c.node.Shared() {
 		return nil
 	}
-	err := s.mirrors.need(p, a)
+	resources := []api.Object{a}
 	if job != nil {
-		err = cmp.Or(err, s.mirrors.need(p, job))
+		resources = append(resources, job)
 	}
-	var dirs []string
+	for _, obj := range append(resources, libraryResources(p, def)...) {
+		if err := c.mirrors.checkFiles(p, obj); err != nil {
+			return err
+		}
+	}
+	for _, dir := range c.dirsOf(def) {
+		if dir != "" && !exists(dir) {
+			p.RequeueAfter(pathRecheck)
+			return nodeLacks(c.node, reasonPathNotFound, dir)
+		}
+	}
+	return nil
+}
+
+// libraryResources returns the skills and toolsets of a definition and its team.
+func libraryResources(cat api.Catalog, def *agent.Definition) (resources []api.Object) {
 	for _, member := range def.Members() {
 		onDemand, _ := member.Library.OnDemand()
 		for _, skill := range onDemand {
-			err, dirs = cmp.Or(err, s.mirrors.need(p, skill)), append(dirs, skill.Origin.BaseDir)
+			resources = append(resources, skill)
 		}
 		for _, ref := range member.Library.Members() {
-			if obj := p.Get(ref); obj != nil {
-				err = cmp.Or(err, s.mirrors.need(p, obj))
+			if obj := cat.Get(ref); obj != nil {
+				resources = append(resources, obj)
 			}
+		}
+	}
+	return resources
+}
+
+// dirsOf returns the directories that a run's skills, hooks and built-in tools work in.
+func (c fileChecker) dirsOf(def *agent.Definition) (dirs []string) {
+	for _, member := range def.Members() {
+		onDemand, _ := member.Library.OnDemand()
+		for _, skill := range onDemand {
+			dirs = append(dirs, skill.Origin.BaseDir)
 		}
 		if member.Hooks != (api.Hooks{}) {
 			dirs = append(dirs, member.BaseDir)
 		}
 	}
-	if names, _, _ := def.Check(s.registry); slices.ContainsFunc(names, s.builtins.UsesFiles) {
+	toolNames, _, _ := def.Check(c.tools) // the check of its tools reports any fault
+	if slices.ContainsFunc(toolNames, c.usesFiles) {
 		dirs = append(dirs, def.BaseDir)
 	}
-	for _, dir := range dirs {
-		if err == nil && dir != "" && !exists(dir) {
-			p.Again(pathRecheck)
-			return s.standAside(reasonNotHere, dir)
-		}
-	}
-	return err
+	return dirs
 }

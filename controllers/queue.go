@@ -5,7 +5,7 @@ import (
 	"leather/reconciler"
 )
 
-type queues struct{ passive }
+type queueController struct{ nothingToStop }
 
 // Reconcile has nothing to start: consumers and intake read a queue's limits, and are its dependants.
-func (queues) Reconcile(*reconciler.Pass, *api.Queue) error { return nil }
+func (queueController) Reconcile(*reconciler.Pass, *api.Queue) error { return nil }

@@ -8,11 +8,11 @@ import (
 	"leather/reconciler"
 )
 
-type routes struct{ passive }
+type routeController struct{ nothingToStop }
 
 // Reconcile reports where the route leads. Intake reads routes from the
 // catalog, and goes on queueing for a curing that is not ready.
-func (routes) Reconcile(p *reconciler.Pass, r *api.Route) error {
+func (routeController) Reconcile(p *reconciler.Pass, r *api.Route) error {
 	r.Status.Queue = api.RouteQueue(p, r)
 	curing := api.Lookup[*api.Curing](p, api.KindCuring, r.Spec.Curing)
 	if curing == nil {

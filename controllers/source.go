@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -11,75 +12,234 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/secret"
 	"leather/internal/spec/plan"
 	"leather/internal/spec/source"
+	"leather/internal/work"
+	"leather/internal/work/cluster"
 	"leather/reconciler"
+	"leather/store"
 )
 
-// problemsShown bounds the list in a Source's status.
-const problemsShown = 50
+const (
+	// problemsShown bounds the list in a Source's status.
+	problemsShown = 50
+	// checkoutSweep is how often the checkouts of deleted Sources are looked for.
+	checkoutSweep = 10 * time.Minute
+)
 
-const tidyEvery = 10 * time.Minute
-
-type sources struct {
-	*System
-	// named holds the owners that this process was started with. It does not change afterwards.
-	named map[string]bool
-	// own are the Sources of the classic settings and of the skill directories.
-	own     []api.Object
+type sourceController struct {
+	store   *store.Store
+	node    *cluster.Node
+	loop    *reconciler.Loop
+	log     *slog.Logger
+	tasks   *work.Tasks
+	members *membership
+	active  *activeSources
+	mirrors *mirrors
+	// workDir is the base directory of this process's own Sources. force and clock are those of [Options].
+	workDir string
+	force   bool
+	clock   func() time.Time
+	// reloads counts the calls of [Manager.Reload], each of which replaces every syncer.
 	reloads atomic.Int64
-	// stopped tells tidy that a Source may be gone.
+	// stopped says that a Source may be gone.
 	stopped chan struct{}
 
-	mu     sync.Mutex
-	byName map[string]*followed
+	mu      sync.Mutex
+	syncers map[string]*syncer
 }
 
-type followed struct {
+// syncer follows the files of one Source.
+type syncer struct {
 	source.Follower
 	version string
 	// logged holds the problems that are in the log already.
 	logged []string
 }
 
+func newSourceController(m *Manager) *sourceController {
+	d := m.deps
+	return &sourceController{
+		store: d.Store, node: d.Node, loop: d.Loop, log: d.Log,
+		tasks: m.tasks, members: m.members, active: m.active, mirrors: m.mirrors,
+		workDir: d.Settings.Load().WorkDir, force: m.opts.Force, clock: m.opts.SourceClock,
+		stopped: make(chan struct{}, 1), syncers: map[string]*syncer{},
+	}
+}
+
 // Reconcile keeps a syncer on the source's files. A trigger starts a fresh one, which reads everything again.
-func (c *sources) Reconcile(p *reconciler.Pass, s *api.Source) error {
-	if err := c.turn(s); err != nil {
-		c.unfollow(s.Name)
-		if s.Spec.Git == nil {
-			p.Again(pathRecheck)
-		} else if err := c.mirrors.of(p, s.Name, ""); reconciler.Undecided(err) {
-			return err
-		} else if err != nil {
-			return standby("%v", err)
+func (c *sourceController) Reconcile(p *reconciler.Pass, s *api.Source) error {
+	if err := c.checkPlacement(s); err != nil {
+		c.stopSyncer(s.Name)
+		return c.standBy(p, s, err)
+	}
+	syncer := c.syncerOf(s)
+	c.tasks.Ensure("source "+s.Name, fmt.Sprintf("%p", syncer), syncer.Run)
+	state := syncer.State()
+	if !state.Synced {
+		return firstSyncPending(s)
+	}
+	c.logProblems(syncer, s, slices.Concat(state.Errors, state.Warnings))
+	setSourceStatus(s, state)
+	if state.WatchErr != nil {
+		p.Degrade("NotWatching", "edits are found only every %s: %v", s.Spec.Interval, state.WatchErr)
+	}
+	return syncFault(s, state)
+}
+
+// Stop leaves the source's resources as they are.
+func (c *sourceController) Stop(name string) {
+	c.stopSyncer(name)
+	s := api.Lookup[*api.Source](c.loop.Catalog(), api.KindSource, name)
+	if s != nil && c.node.Shared() && c.active.isInactive(s) {
+		c.members.setServed(plan.OwnerOf(s), false)
+	}
+	signal(c.stopped)
+}
+
+// checkPlacement says why this node does not sync a Source: a repository is the leader's, and a directory
+// that of the oldest node which has it. The node serves the Source's resources if it can have their files.
+func (c *sourceController) checkPlacement(s *api.Source) error {
+	owner := plan.OwnerOf(s)
+	if s.Spec.Git != nil {
+		c.members.setServed(owner, true)
+		if !c.node.Leader() {
+			return standby("the leader syncs it")
 		}
+		return nil
+	}
+	where, found := c.findDir(s)
+	claimed := c.members.claimDir(s.Ref(), owner, found)
+	if !claimed {
+		return nodeLacks(c.node, reasonPathNotFound, where)
+	}
+	c.members.setServed(owner, true)
+	if other := c.members.syncedBy(s.Ref()); other != "" {
+		return standby("node %s syncs it", other)
+	}
+	return nil
+}
+
+// findDir says where a directory Source has its files, and whether this node has that place.
+func (c *sourceController) findDir(s *api.Source) (where string, found bool) {
+	owner := plan.OwnerOf(s)
+	switch {
+	case s.Origin.Owner == plan.OwnerServe:
+		return owner + " among what it serves", c.active.own[owner]
+	case s.Spec.Path != "":
+		return owner, exists(owner)
+	case len(s.Spec.Skills) > 0:
+		found = slices.ContainsFunc(s.Spec.Skills, func(dir string) bool { return exists(secret.Path(s.Origin.BaseDir, dir)) })
+		return strings.Join(s.Spec.Skills, " or "), found
+	}
+	return s.Origin.BaseDir, exists(s.Origin.BaseDir)
+}
+
+// standBy keeps a node that does not sync a Source ready to take it over, and returns its reason.
+func (c *sourceController) standBy(p *reconciler.Pass, s *api.Source, why error) error {
+	if s.Spec.Git == nil {
+		p.RequeueAfter(pathRecheck)
+		return why
+	}
+	err := c.mirrors.checkSource(p, s.Name, "")
+	switch {
+	case err == nil:
+		return why
+	case reconciler.Undecided(err):
 		return err
 	}
-	f := c.follow(s)
-	c.syncers.Ensure("source "+s.Name, fmt.Sprintf("%p", f), f.Run)
-	state := f.State()
-	if !state.Synced && s.Spec.Git != nil {
-		return &reconciler.NotReady{Reason: "Syncing", Message: "fetching, for at most " + s.Spec.Git.Timeout.String(), Starting: true}
-	} else if !state.Synced {
-		return &reconciler.NotReady{Reason: "Syncing", Message: "reading its files", Starting: true}
+	return standby("%v", err)
+}
+
+// syncerOf returns the Source's syncer, which is new if the Source has changed. It may not be running yet.
+func (c *sourceController) syncerOf(s *api.Source) *syncer {
+	version := fmt.Sprint(s.UID, s.Generation, s.Triggers, s.Origin.BaseDir, s.Origin.Transient, c.reloads.Load())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if current := c.syncers[s.Name]; current == nil || current.version != version {
+		c.syncers[s.Name] = &syncer{Follower: c.newFollower(s), version: version}
 	}
+	return c.syncers[s.Name]
+}
+
+func (c *sourceController) newFollower(s *api.Source) source.Follower {
+	ref := s.Ref()
+	changed := func() { c.loop.Requeue(ref) }
+	if s.Spec.Git != nil {
+		return source.NewGit(c.store, s, c.node.CheckLeader, c.followers, c.log, changed)
+	}
+	follower := source.New(c.store, s, source.Guard(c.members.sourceFence(ref)), c.followers, changed)
+	follower.Force = c.force && c.active.own[plan.OwnerOf(s)]
+	if c.clock != nil {
+		follower.Now = c.clock
+	}
+	return follower
+}
+
+func (c *sourceController) followers() (all []source.Follower) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, syncer := range c.syncers {
+		all = append(all, syncer.Follower)
+	}
+	return all
+}
+
+func (c *sourceController) stopSyncer(name string) {
+	c.tasks.Stop("source " + name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.syncers, name)
+}
+
+func (c *sourceController) logProblems(syncer *syncer, s *api.Source, problems []string) {
+	for _, problem := range problems {
+		if !slices.Contains(syncer.logged, problem) {
+			c.log.Warn("problem in a file", "resource", s.Ref().String(), "problem", problem)
+		}
+	}
+	syncer.logged = problems
+}
+
+// removeCheckouts removes those of deleted git Sources. Their resources and runs can outlast them, so it keeps looking.
+func (c *sourceController) removeCheckouts(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := source.Tidy(ctx, c.store, c.mirrors.forget); err != nil && ctx.Err() == nil {
+			c.log.Warn("cannot remove the checkout of a deleted source", "error", err)
+		}
+		select {
+		case <-c.stopped:
+		case <-time.After(checkoutSweep):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func firstSyncPending(s *api.Source) error {
+	message := "reading its files"
+	if s.Spec.Git != nil {
+		message = "fetching, for at most " + s.Spec.Git.Timeout.String()
+	}
+	return &reconciler.NotReady{Reason: "Syncing", Message: message, Starting: true}
+}
+
+func setSourceStatus(s *api.Source, state source.State) {
 	problems := slices.Concat(state.Errors, state.Warnings)
-	c.logProblems(f, s, problems)
-	s.Status.Resources, s.Status.Problems = state.Resources, problems[:min(len(problems), problemsShown)]
-	s.Status.Commit, s.Status.AttemptedCommit = state.Commit, cmp.Or(state.Attempted, s.Status.AttemptedCommit)
+	s.Status.Problems = problems[:min(len(problems), problemsShown)]
+	s.Status.Resources = state.Resources
+	s.Status.Commit = state.Commit
+	s.Status.AttemptedCommit = cmp.Or(state.Attempted, s.Status.AttemptedCommit)
 	if s.Spec.Git == nil {
 		s.Status.AttemptedCommit = ""
 	}
 	if !state.LastChange.IsZero() {
 		s.Status.LastChange = state.LastChange
 	}
-	if state.WatchErr != nil {
-		p.Degrade("NotWatching", "edits are found only every %s: %v", s.Spec.Interval, state.WatchErr)
-	}
-	return whyUnsynced(s, state)
 }
 
-func whyUnsynced(s *api.Source, state source.State) error {
+// syncFault says why the files are not applied as they are, or returns nil.
+func syncFault(s *api.Source, state source.State) error {
 	var refused, running string
 	if state.Attempted != state.Commit {
 		refused = "commit " + api.ShortCommit(state.Attempted) + " is not applied: "
@@ -95,82 +255,11 @@ func whyUnsynced(s *api.Source, state source.State) error {
 	case n == 1:
 		return reconciler.Waiting("InvalidFiles", "%s%s%s", refused, state.Errors[0], running)
 	case n > 1:
-		return reconciler.Waiting("InvalidFiles", "%s%s (and %d more; see leather describe %s)%s", refused, state.Errors[0], n-1, s.Ref(), running)
+		return reconciler.Waiting("InvalidFiles", "%s%s (and %d more; see leather describe %s)%s",
+			refused, state.Errors[0], n-1, s.Ref(), running)
 	case state.Empty:
-		return reconciler.Waiting("Empty", "%sits files declare nothing, so its resources are kept; set allowEmpty, or run leather delete %s --prune", refused, s.Ref())
+		const format = "%sits files declare nothing, so its resources are kept; set allowEmpty, or run leather delete %s --prune"
+		return reconciler.Waiting("Empty", format, refused, s.Ref())
 	}
 	return nil
-}
-
-func (c *sources) unfollow(name string) {
-	c.syncers.Stop("source " + name)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.byName, name)
-}
-
-// Stop leaves the source's resources as they are.
-func (c *sources) Stop(name string) {
-	c.unfollow(name)
-	if s := api.Lookup[*api.Source](c.Catalog(), api.KindSource, name); s != nil && c.cluster.shared && c.inactive(s) {
-		c.cluster.name(plan.OwnerOf(s), false)
-	}
-	select {
-	case c.stopped <- struct{}{}:
-	default:
-	}
-}
-
-// tidy removes the checkouts of deleted git Sources. Their resources and runs can outlast them, so it keeps looking.
-func (c *sources) tidy(ctx context.Context) {
-	for ctx.Err() == nil {
-		if err := source.Tidy(ctx, c.opts.Store, c.mirrors.forget); err != nil && ctx.Err() == nil {
-			c.opts.Log.Warn("cannot remove the checkout of a deleted source", "error", err)
-		}
-		select {
-		case <-c.stopped:
-		case <-time.After(tidyEvery):
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (c *sources) follow(s *api.Source) *followed {
-	version := fmt.Sprint(s.UID, s.Generation, s.Triggers, s.Origin.BaseDir, s.Origin.Transient, c.reloads.Load())
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	f := c.byName[s.Name]
-	if f == nil || f.version != version {
-		ref := s.Ref()
-		changed := func() { c.loop.Requeue(ref) }
-		if f = (&followed{version: version}); s.Spec.Git != nil {
-			f.Follower = source.NewGit(c.opts.Store, s, c.opts.Node.Leads, c.followers, c.opts.Log, changed)
-		} else {
-			syncer := source.New(c.opts.Store, s, source.Guard(c.cluster.asKeeper(ref)), c.followers, changed)
-			syncer.Force = c.opts.Force && c.named[plan.OwnerOf(s)]
-			if f.Follower = syncer; c.opts.sourceClock != nil {
-				syncer.Now = c.opts.sourceClock
-			}
-		}
-		c.byName[s.Name] = f
-	}
-	return f
-}
-
-func (c *sources) followers() (all []source.Follower) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, f := range c.byName {
-		all = append(all, f.Follower)
-	}
-	return all
-}
-
-func (c *sources) logProblems(f *followed, s *api.Source, problems []string) {
-	for _, problem := range problems {
-		if !slices.Contains(f.logged, problem) {
-			c.opts.Log.Warn("problem in a file", "resource", s.Ref().String(), "problem", problem)
-		}
-	}
-	f.logged = problems
 }

@@ -7,35 +7,72 @@ import (
 	"leather/reconciler"
 )
 
-type webhooks struct {
-	*System
-	passive
+type webhookController struct {
+	nothingToStop
+	webhooks *intake.Webhooks
+	active   *activeSources
+	// listening reports whether the server has a port on which webhooks arrive.
+	listening func() bool
+}
+
+func newWebhookController(m *Manager) *webhookController {
+	settings, curingsOnly := m.deps.Settings, m.opts.CuringsOnly
+	listening := func() bool {
+		s := settings.Load()
+		return s.API || s.WebhookAddr != "" || curingsOnly
+	}
+	return &webhookController{webhooks: m.deps.Webhooks, active: m.active, listening: listening}
 }
 
 // Reconcile says whether the webhook can take requests. Intake reads webhooks from the catalog.
-func (c webhooks) Reconcile(p *reconciler.Pass, w *api.Webhook) error {
+func (c *webhookController) Reconcile(p *reconciler.Pass, w *api.Webhook) error {
 	w.Status.Accepted, w.Status.Rejected, w.Status.Unrouted = c.webhooks.Counts(w.Name)
-	path := api.WebhookPath(w)
-	if first := intake.Listener(usable{p, c.sources}, path); first != nil && first.Name != w.Name {
-		return reconciler.Waiting("PathTaken", "%s already listens at %s; give one of them another path", first.Ref(), path)
+	if err := c.checkPath(p, w); err != nil {
+		return err
 	}
-	key, err := c.webhooks.Secret(p.Context(), w)
-	if err == nil {
-		err = webhook.CheckSecret(w.Spec.Scheme, key)
-	}
-	if err != nil {
-		p.Again(secretRecheck)
+	if err := c.checkSecret(p, w); err != nil {
+		p.RequeueAfter(secretRecheck)
 		return reconciler.Waiting("SecretMissing", "its secret cannot be used: %v", err)
 	}
+	checkSyncedSources(p, w)
+	if !c.listening() {
+		p.Degrade("NotListening", "this server opens no port; start it with --api or --webhook-addr")
+	}
+	return nil
+}
+
+func (c *webhookController) checkPath(p *reconciler.Pass, w *api.Webhook) error {
+	path := api.WebhookPath(w)
+	first := intake.Listener(c.active.filter(p), path)
+	if first != nil && first.Name != w.Name {
+		return reconciler.Waiting("PathTaken", "%s already listens at %s; give one of them another path", first.Ref(), path)
+	}
+	return nil
+}
+
+func (c *webhookController) checkSecret(p *reconciler.Pass, w *api.Webhook) error {
+	key, err := c.webhooks.Secret(p.Context(), w)
+	if err != nil {
+		return err
+	}
+	return webhook.CheckSecret(w.Spec.Scheme, key)
+}
+
+func checkSyncedSources(p *reconciler.Pass, w *api.Webhook) {
 	for _, name := range w.Spec.Sync {
-		if s := p.Get(api.Ref{Kind: api.KindSource, Name: name}); s == nil {
+		s := p.Get(api.Ref{Kind: api.KindSource, Name: name})
+		if s == nil {
 			p.Degrade("SourceNotFound", "cannot sync source/%s, which does not exist; apply it, or correct the name", name)
 		} else if api.IsSuspended(s) {
 			p.Degrade("SourceSuspended", "does not sync %s while that is suspended", s.Ref())
 		}
 	}
-	if set := c.Settings(); !set.API && set.WebhookAddr == "" && !c.opts.CuringsOnly {
-		p.Degrade("NotListening", "this server opens no port; start it with --api or --webhook-addr")
-	}
-	return nil
+}
+
+// addCounters implements [counterAdder].
+func (*webhookController) addCounters(total, other api.Object) {
+	sum, add := &total.(*api.Webhook).Status, other.(*api.Webhook).Status
+	sum.Accepted += add.Accepted
+	sum.Rejected += add.Rejected
+	sum.Unrouted += add.Unrouted
 }

@@ -7,23 +7,57 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
+	"leather/internal/work"
+	"leather/internal/work/cluster"
 	"leather/reconciler"
 	"leather/store"
 )
 
-type workers struct{ *System }
+type workerController struct {
+	engine      *work.Engine
+	node        *cluster.Node
+	curingsOnly bool
+}
+
+func newWorkerController(m *Manager) *workerController {
+	return &workerController{engine: m.deps.Engine, node: m.deps.Node, curingsOnly: m.opts.CuringsOnly}
+}
 
 // Reconcile keeps the worker polling, and reports how its last poll went.
-func (c workers) Reconcile(p *reconciler.Pass, w *api.Worker) error {
-	if c.opts.CuringsOnly {
+func (c *workerController) Reconcile(p *reconciler.Pass, w *api.Worker) error {
+	if c.curingsOnly {
 		return errCuringsOnly
 	}
-	guard, err := c.turn(p, w)
+	fence, err := c.checkPlacement(p, w)
 	if err != nil {
 		c.Stop(w.Name)
 		return err
 	}
-	health := c.engine.Poll(w, guard)
+	health := c.engine.Poll(w, fence)
+	return reportPoll(p, w, health)
+}
+
+// Stop ends the polling.
+func (c *workerController) Stop(name string) { c.engine.Unpoll(name) }
+
+// checkPlacement returns the fence of the worker's writes, or says why this node does not poll.
+// The leader polls a URL. Every node that has a drop folder watches it, as the folders may differ.
+func (c *workerController) checkPlacement(p *reconciler.Pass, w *api.Worker) (store.Fence, error) {
+	if w.Spec.Path == "" {
+		if !c.node.Leader() {
+			return nil, standby("the leader polls it")
+		}
+		return c.node.CheckLeader, nil
+	}
+	dir := secret.Path(w.Origin.BaseDir, w.Spec.Path)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		p.RequeueAfter(pathRecheck)
+		return nil, nodeLacks(c.node, reasonPathNotFound, dir)
+	}
+	return func(store.Reader) error { return nil }, nil
+}
+
+func reportPoll(p *reconciler.Pass, w *api.Worker, health work.PollHealth) error {
 	if health.At.IsZero() {
 		return &reconciler.NotReady{Reason: "Polling", Message: "its first poll has not ended", Starting: true}
 	}
@@ -36,21 +70,3 @@ func (c workers) Reconcile(p *reconciler.Pass, w *api.Worker) error {
 	}
 	return nil
 }
-
-// turn says why this node does not poll. Every node that has a drop folder watches it, as the folders may differ.
-func (c workers) turn(p *reconciler.Pass, w *api.Worker) (guard store.Fence, err error) {
-	if w.Spec.Path == "" && !c.opts.Node.Leader() {
-		return nil, standby("the leader polls it")
-	} else if w.Spec.Path == "" {
-		return c.opts.Node.Leads, nil
-	}
-	dir := secret.Path(w.Origin.BaseDir, w.Spec.Path)
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		p.Again(pathRecheck)
-		return nil, c.standAside(reasonNotHere, dir)
-	}
-	return func(store.Reader) error { return nil }, nil
-}
-
-// Stop ends the polling.
-func (c workers) Stop(name string) { c.engine.Unpoll(name) }

@@ -32,13 +32,13 @@ type entry struct {
 	// current is set once this process has reconciled the object's spec and metadata.
 	current bool
 	// announced is the state that dependants were last told of.
-	announced outlook
+	announced visibleState
 	// edits counts the changes to its spec and metadata.
 	edits int
 }
 
-// outlook is all that a dependant can tell about a resource, counters aside.
-type outlook struct {
+// visibleState is all that a dependant can tell about a resource, counters aside.
+type visibleState struct {
 	edits                         int
 	status, reason, message, note string
 }
@@ -126,7 +126,8 @@ func (c *cache) apply(changes []store.Change) (changed []api.Ref) {
 			e.edits++
 		}
 		delete(c.sorted, ref.Kind)
-		changed = append(append(changed, ref), c.reindex(was, obj)...)
+		changed = append(changed, ref)
+		changed = append(changed, c.reindex(was, obj)...)
 		c.commits.Add(1)
 	}
 	return changed
@@ -150,11 +151,12 @@ func (c *cache) finish(seen entry, reconciled api.Object, note string) (stale []
 	copyStatus(updated, reconciled)
 	e.obj = updated
 	delete(c.sorted, ref.Kind)
-	if e.current = e.edits == seen.edits; !e.current {
+	e.current = e.edits == seen.edits
+	if !e.current {
 		return nil, true // another pass is queued
 	}
 	ready := reconciled.CommonStatus().Condition(api.Ready)
-	now := outlook{e.edits, string(ready.Status), ready.Reason, ready.Message, note}
+	now := visibleState{e.edits, string(ready.Status), ready.Reason, ready.Message, note}
 	if now == e.announced {
 		return nil, true
 	}
@@ -166,7 +168,7 @@ func (c *cache) forceNotify(ref api.Ref) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.kinds[ref.Kind][ref.Name]; e != nil {
-		e.announced = outlook{}
+		e.announced = visibleState{}
 	}
 }
 
@@ -212,7 +214,8 @@ func link(m map[api.Ref]map[api.Ref]bool, from, to api.Ref) {
 }
 
 func unlink(m map[api.Ref]map[api.Ref]bool, from, to api.Ref) {
-	if delete(m[from], to); len(m[from]) == 0 {
+	delete(m[from], to)
+	if len(m[from]) == 0 {
 		delete(m, from)
 	}
 }

@@ -11,19 +11,21 @@ import (
 	"leather/api"
 )
 
+const reasonLastGoodSpec = "LastGoodSpec"
+
 // setConditions writes the outcome of a pass into obj's status, and returns an event for each transition.
 func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady, progress *api.Condition) []api.Event {
 	status := obj.CommonStatus()
-	// The nodes of a stored status are no finding of this pass.
-	if status.Nodes, status.WaitingFor = nil, nil; why != nil {
+	status.Nodes = nil // the nodes of a stored status are no finding of this pass
+	status.WaitingFor = nil
+	if why != nil {
 		status.WaitingFor = why.On
 	}
-	conditions := []api.Condition{readiness(why), {Type: api.Synced, Status: metav1.ConditionTrue, Reason: "Synced", Message: "its spec is as declared"}}
-	if fault := obj.Head().Origin.SyncError; fault != "" {
-		conditions[1] = api.Condition{Type: api.Synced, Status: metav1.ConditionFalse, Reason: "LastGoodSpec", Message: fault}
-	}
+	conditions := []api.Condition{readyCondition(why), syncedCondition(obj)}
 	if degraded != nil {
-		conditions = append(conditions, api.Condition{Type: api.Degraded, Status: metav1.ConditionTrue, Reason: degraded.Reason, Message: degraded.Message})
+		conditions = append(conditions, api.Condition{
+			Type: api.Degraded, Status: metav1.ConditionTrue, Reason: degraded.Reason, Message: degraded.Message,
+		})
 	}
 	if progress != nil {
 		conditions = append(conditions, *progress)
@@ -33,15 +35,23 @@ func (l *Loop) setConditions(obj api.Object, why, degraded *NotReady, progress *
 	}
 	events := SetConditions(obj, conditions)
 	for _, e := range events {
-		level := slog.LevelDebug
-		if e.Type == api.EventWarning && status.WaitingFor == nil && !slices.Contains(l.opts.Quiet, e.Reason) || e.Reason == "LastGoodSpec" {
-			level = slog.LevelWarn
-		} else if e.Type == api.EventWarning {
-			level = slog.LevelInfo
-		}
-		l.opts.Log.Log(context.Background(), level, "status changed", "resource", e.Object.String(), "reason", e.Reason, "message", e.Message)
+		l.opts.Log.Log(context.Background(), l.logLevel(e, status.WaitingFor), "status changed",
+			"resource", e.Object.String(), "reason", e.Reason, "message", e.Message)
 	}
 	return events
+}
+
+// logLevel warns of a fault at the resource that has it, and not at each one that waits for that.
+func (l *Loop) logLevel(e api.Event, waitingFor *api.Ref) slog.Level {
+	switch {
+	case e.Type != api.EventWarning:
+		return slog.LevelDebug
+	case e.Reason == reasonLastGoodSpec:
+		return slog.LevelWarn
+	case waitingFor != nil || slices.Contains(l.hooks.QuietReasons, e.Reason):
+		return slog.LevelInfo
+	}
+	return slog.LevelWarn
 }
 
 // SetConditions makes these the conditions of obj's generation, and returns an event for each transition.
@@ -53,20 +63,26 @@ func SetConditions(obj api.Object, conditions []api.Condition) (events []api.Eve
 	})
 	for _, c := range conditions {
 		c.ObservedGeneration, c.LastTransitionTime = status.ObservedGeneration, metav1.Time{}
-		was, eventType := status.Condition(c.Type), eventTypeOf(obj, c)
-		changed := was == nil || was.Status != c.Status || was.Reason != c.Reason
-		if c.Type == api.Synced {
-			changed = was == nil && eventType == api.EventWarning || was != nil && was.Message != c.Message
-		}
-		if c.Type == api.Progressing {
-			changed = changed || was.Message != c.Message && c.Reason != api.ReasonEvalDelayed
-		}
-		if changed && eventType != "" {
+		eventType := eventTypeOf(obj, c)
+		if eventType != "" && isTransition(status.Condition(c.Type), c) {
 			events = append(events, api.Event{Object: obj.Ref(), Type: eventType, Reason: c.Reason, Message: c.Message})
 		}
 		meta.SetStatusCondition(&status.Conditions, c)
 	}
 	return events
+}
+
+// isTransition reports whether a condition is news. was is nil if the resource did not have it.
+func isTransition(was *api.Condition, now api.Condition) bool {
+	switch {
+	case was == nil:
+		return now.Type != api.Synced || now.Status == metav1.ConditionFalse
+	case now.Type == api.Synced:
+		return was.Message != now.Message
+	case was.Status != now.Status || was.Reason != now.Reason:
+		return true
+	}
+	return now.Type == api.Progressing && was.Message != now.Message && now.Reason != api.ReasonEvalDelayed
 }
 
 // eventTypeOf returns the type of the event that tells of a condition, or "" for none.
@@ -84,7 +100,14 @@ func eventTypeOf(obj api.Object, c api.Condition) string {
 	return api.EventNormal
 }
 
-func readiness(why *NotReady) api.Condition {
+func syncedCondition(obj api.Object) api.Condition {
+	if fault := obj.Head().Origin.SyncError; fault != "" {
+		return api.Condition{Type: api.Synced, Status: metav1.ConditionFalse, Reason: reasonLastGoodSpec, Message: fault}
+	}
+	return api.Condition{Type: api.Synced, Status: metav1.ConditionTrue, Reason: "Synced", Message: "its spec is as declared"}
+}
+
+func readyCondition(why *NotReady) api.Condition {
 	if why == nil {
 		return api.Condition{Type: api.Ready, Status: metav1.ConditionTrue, Reason: api.ReasonReady, Message: "ready"}
 	}

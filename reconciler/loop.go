@@ -22,10 +22,10 @@ import (
 const (
 	workers      = 4
 	resyncPeriod = 10 * time.Minute
-	// figuresPeriod is the least time between two writes of a resource's counters.
-	figuresPeriod = time.Second
-	firstRetry    = 100 * time.Millisecond
-	longestRetry  = time.Minute
+	// countersPeriod is the least time between two writes of a resource's counters.
+	countersPeriod = time.Second
+	firstRetry     = 100 * time.Millisecond
+	longestRetry   = time.Minute
 	// storeRetry does not grow, so that all is well soon after an outage of any length.
 	storeRetry = time.Second
 )
@@ -45,29 +45,34 @@ type Controller[T api.Object] interface {
 type Options struct {
 	Store *store.Store
 	Log   *slog.Logger
-	// Active reports whether this process names the source of transient resources.
-	Active func(owner string) bool
-	// Observe fills in a status's counters, also while the resource is stopped.
-	Observe func(ctx context.Context, obj api.Object) error
 	// Scrub removes secrets from a message.
 	Scrub func(string) string
-	// Quiet are the reasons that the log does not warn of. They stay warnings as events.
-	Quiet []string
-	// Passed, if set, is told how each pass went: ready, waiting or error.
-	Passed func(kind, outcome string, took time.Duration)
-	// Adapt, if set, may change each resource as it is read. See [Loop.Reread].
-	Adapt func(api.Object)
-	// Publish, if set, is given each status in place of the store, and nil for a resource that is gone. It must not block.
+}
+
+// Hooks are how the controllers take part in the passes over every kind. Each may be left out.
+type Hooks struct {
+	// CheckActive returns a [*NotReady] for a resource that must be stopped although it is not suspended.
+	CheckActive func(api.Object) error
+	// Observe fills in a status's counters, also while the resource is stopped.
+	Observe func(ctx context.Context, obj api.Object) error
+	// QuietReasons are those that the log does not warn of. They stay warnings as events.
+	QuietReasons []string
+	// OnReconciled is told how each pass went: ready, waiting or error.
+	OnReconciled func(kind, outcome string, took time.Duration)
+	// Transform may change each resource as it is read. See [Loop.Reload].
+	Transform func(api.Object)
+	// Publish is given each status in place of the store, and nil for a resource that is gone. It must not block.
 	Publish func(api.Ref, api.Object)
 }
 
 // Loop runs the controllers.
 type Loop struct {
 	opts        Options
-	controllers map[string]controller
+	hooks       Hooks
+	controllers map[string]untypedController
 	queue       workqueue.TypedRateLimitingInterface[api.Ref]
 	cache       cache
-	statuses    statusWriter
+	statuses    *statusWriter
 	// syncing orders reads of the store's changes; version is the last one read.
 	syncing sync.Mutex
 	version int64
@@ -75,7 +80,7 @@ type Loop struct {
 	unsettled pending
 }
 
-type controller struct {
+type untypedController struct {
 	reconcile func(*Pass, api.Object) error
 	stop      func(name string)
 }
@@ -84,22 +89,25 @@ type controller struct {
 func New(o Options) *Loop {
 	return &Loop{
 		opts:        o,
-		controllers: map[string]controller{},
+		controllers: map[string]untypedController{},
 		queue: workqueue.NewTypedRateLimitingQueue(
 			workqueue.NewTypedItemExponentialFailureRateLimiter[api.Ref](firstRetry, longestRetry)),
 		cache:     newCache(),
 		unsettled: pending{closed: make(chan struct{})},
-		statuses:  statusWriter{store: o.Store, log: o.Log, wake: make(chan struct{}, 1)},
+		statuses:  newStatusWriter(o.Store, o.Log),
 	}
 }
 
 // Register adds the controller of a kind. Call it before [Loop.Run].
 func Register[T api.Object](l *Loop, kind string, c Controller[T]) {
-	l.controllers[kind] = controller{
+	l.controllers[kind] = untypedController{
 		reconcile: func(p *Pass, obj api.Object) error { return c.Reconcile(p, obj.(T)) },
 		stop:      c.Stop,
 	}
 }
+
+// SetHooks replaces the hooks. Call it before [Loop.Load].
+func (l *Loop) SetHooks(h Hooks) { l.hooks = h }
 
 // Catalog returns the resources as the loop last saw them, with their newest status.
 func (l *Loop) Catalog() api.Catalog { return &l.cache }
@@ -117,7 +125,7 @@ func (l *Loop) RequeueDependants(ref api.Ref) {
 }
 
 // Refresh updates a resource's counters, at most once a second.
-func (l *Loop) Refresh(ref api.Ref) { l.queue.AddAfter(ref, figuresPeriod) }
+func (l *Loop) Refresh(ref api.Ref) { l.queue.AddAfter(ref, countersPeriod) }
 
 // Resync reconciles every resource again.
 func (l *Loop) Resync() {
@@ -146,21 +154,21 @@ func (l *Loop) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { l.statuses.run(ctx) })
 	for range workers {
-		running.Go(func() {
-			for l.next(ctx) {
-			}
-		})
+		running.Go(func() { l.work(ctx) })
 	}
 	resync := time.NewTicker(resyncPeriod)
 	defer resync.Stop()
-	for failing := false; ctx.Err() == nil; {
+	failing := false
+	for ctx.Err() == nil {
 		var retry <-chan time.Time
-		if err := l.Load(ctx); err != nil && ctx.Err() == nil {
-			if retry = time.After(storeRetry); !failing {
-				l.opts.Log.Error("cannot read resources", "error", err)
-			}
+		err := l.Load(ctx)
+		if err != nil {
+			retry = time.After(storeRetry)
 		}
-		failing = retry != nil
+		if err != nil && !failing && ctx.Err() == nil {
+			l.opts.Log.Error("cannot read resources", "error", err)
+		}
+		failing = err != nil
 		select {
 		case <-changed:
 		case <-retry:
@@ -175,7 +183,8 @@ func (l *Loop) Run(ctx context.Context) {
 	l.statuses.flush(context.WithoutCancel(ctx))
 }
 
-// Load brings the catalog up to date, all of a commit at once, and queues what changed. [Loop.Run] calls it on each change.
+// Load brings the catalog up to date, all of a commit at once, and queues what changed.
+// [Loop.Run] calls it on each change.
 func (l *Loop) Load(ctx context.Context) error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
@@ -185,8 +194,8 @@ func (l *Loop) Load(ctx context.Context) error {
 	}
 	l.version = changes[len(changes)-1].Object.Head().ResourceVersion
 	for _, change := range changes {
-		if l.opts.Adapt != nil && !change.Deleted {
-			l.opts.Adapt(change.Object)
+		if l.hooks.Transform != nil && !change.Deleted {
+			l.hooks.Transform(change.Object)
 		}
 	}
 	changed := l.cache.apply(changes)
@@ -199,23 +208,26 @@ func (l *Loop) Load(ctx context.Context) error {
 	return nil
 }
 
-// Reread is [Loop.Load] of every resource, for when Adapt would now make something else of them.
-func (l *Loop) Reread(ctx context.Context) error {
+// Reload is [Loop.Load] of every resource, for when [Hooks.Transform] would now make something else of them.
+func (l *Loop) Reload(ctx context.Context) error {
 	l.syncing.Lock()
 	l.version = 0
 	l.syncing.Unlock()
 	return l.Load(ctx)
 }
 
-func (l *Loop) next(ctx context.Context) bool {
-	ref, shutdown := l.queue.Get()
-	if shutdown {
-		return false
+// work reconciles queued resources until the queue is shut down.
+func (l *Loop) work(ctx context.Context) {
+	for {
+		ref, shutdown := l.queue.Get()
+		if shutdown {
+			return
+		}
+		if ctx.Err() == nil {
+			end := l.unsettled.begin(ref)
+			l.reconcile(ctx, ref)
+			end()
+		}
+		l.queue.Done(ref)
 	}
-	defer l.queue.Done(ref)
-	if ctx.Err() == nil {
-		defer l.unsettled.begin(ref)()
-		l.reconcile(ctx, ref)
-	}
-	return true
 }

@@ -67,15 +67,22 @@ func inRig(t *testing.T, test func(*rig)) {
 
 func (r *rig) start() {
 	r.loop = reconciler.New(reconciler.Options{
-		Store: r.store, Log: slog.New(slog.DiscardHandler), Active: func(owner string) bool { return owner == "named" },
-		Observe: func(context.Context, api.Object) error { return nil },
-		Scrub:   strings.NewReplacer("hunter2", "[secret]").Replace,
+		Store: r.store, Log: slog.New(slog.DiscardHandler), Scrub: strings.NewReplacer("hunter2", "[secret]").Replace,
 	})
+	r.loop.SetHooks(reconciler.Hooks{CheckActive: func(obj api.Object) error {
+		if obj.Head().Origin.Transient {
+			return reconciler.Waiting(api.ReasonSourceInactive, "nothing serves it")
+		}
+		return nil
+	}})
 	reconciler.Register(r.loop, api.KindCuring, r)
 	ctx, cancel := context.WithCancel(r.Context())
 	var running sync.WaitGroup
 	running.Go(func() { r.loop.Run(ctx) })
-	r.stop = func() { cancel(); running.Wait() }
+	r.stop = func() {
+		cancel()
+		running.Wait()
+	}
 	r.settle()
 }
 
@@ -123,9 +130,9 @@ func (r *rig) runs(name string) bool {
 // put creates or edits a curing.
 func (r *rig) put(name, needs string, edits ...func(*api.Curing)) {
 	r.Helper()
-	r.must(r.store.Update(r.Context(), func(tx *store.Tx) error {
+	r.must(r.store.EditResources(r.Context(), func(read store.Reader) (store.Edit, error) {
 		c := &api.Curing{Header: api.NewHeader(api.KindCuring, name)}
-		if stored, err := tx.Resource(c.Ref()); err == nil {
+		if stored, err := read.Resource(c.Ref()); err == nil {
 			c = stored.(*api.Curing)
 		}
 		c.Generation++
@@ -133,14 +140,16 @@ func (r *rig) put(name, needs string, edits ...func(*api.Curing)) {
 		for _, edit := range edits {
 			edit(c)
 		}
-		return tx.PutResource(c)
+		return store.Edit{Put: []api.Object{c}}, nil
 	}))
 	r.settle()
 }
 
 func (r *rig) remove(name string) {
 	r.Helper()
-	r.must(r.store.Update(r.Context(), func(tx *store.Tx) error { return tx.DeleteResource(curing(name)) }))
+	r.must(r.store.EditResources(r.Context(), func(store.Reader) (store.Edit, error) {
+		return store.Edit{Delete: []api.Ref{curing(name)}}, nil
+	}))
 	r.settle()
 }
 
@@ -252,9 +261,15 @@ func TestWhatStopsAResource(t *testing.T) {
 		reason string
 		events []string
 	}{
-		"its spec":                             {func(c *api.Curing) { c.Spec.Suspend = true }, api.ReasonSuspended, []string{"Normal Ready", "Normal Suspended"}},
-		"the command, which has its own event": {func(c *api.Curing) { c.Suspended = true }, api.ReasonSuspended, []string{"Normal Ready"}},
-		"a source that is not named":           {func(c *api.Curing) { c.Origin.Transient = true }, api.ReasonSourceInactive, []string{"Normal Ready", "Normal SourceInactive"}},
+		"its spec": {
+			func(c *api.Curing) { c.Spec.Suspend = true }, api.ReasonSuspended, []string{"Normal Ready", "Normal Suspended"},
+		},
+		"the command, which has its own event": {
+			func(c *api.Curing) { c.Suspended = true }, api.ReasonSuspended, []string{"Normal Ready"},
+		},
+		"an inactive source": {
+			func(c *api.Curing) { c.Origin.Transient = true }, api.ReasonSourceInactive, []string{"Normal Ready", "Normal SourceInactive"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inRig(t, func(r *rig) {

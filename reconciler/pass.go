@@ -42,16 +42,16 @@ func Undecided(err error) bool { return errors.Is(err, ErrUnsettled) || errors.I
 
 // Pass is one reconciliation of one resource. It is an [api.Catalog] whose reads become dependencies.
 type Pass struct {
-	ctx      context.Context
-	loop     *Loop
-	ref      api.Ref
-	reads    map[api.Ref]bool
-	degraded *NotReady
-	again    time.Duration
-	progress *api.Condition
-	note     string
-	// began is the count of commits when the pass began.
-	began int64
+	ctx          context.Context
+	loop         *Loop
+	ref          api.Ref
+	reads        map[api.Ref]bool
+	degraded     *NotReady
+	requeueAfter time.Duration
+	progress     *api.Condition
+	note         string
+	// commits is the count of commits when the pass began.
+	commits int64
 }
 
 // Context ends when the loop stops.
@@ -100,12 +100,12 @@ func (p *Pass) Need(ref api.Ref) error {
 		return nil
 	}
 	ready := e.obj.CommonStatus().Condition(api.Ready)
-	joint := ": "
+	separator := ": "
 	if strings.HasPrefix(ready.Message, waitsFor) {
-		joint = ", which "
+		separator = ", which "
 	}
 	return &NotReady{Reason: ref.Kind + "NotReady", On: &ref, Starting: ready.Status == metav1.ConditionUnknown,
-		Message: waitsFor + ref.String() + joint + ready.Message}
+		Message: waitsFor + ref.String() + separator + ready.Message}
 }
 
 // Degrade notes that the resource runs without something. Several messages are joined under the first reason.
@@ -124,13 +124,26 @@ func (p *Pass) Progress(c api.Condition) { p.progress = &c }
 // Announce has the dependants look again whenever note changes, although readiness stays the same.
 func (p *Pass) Announce(note string) { p.note = note }
 
-// Later stores something with the next batch of statuses, so that the pass does not wait for the disk.
-func (p *Pass) Later(write store.RolloutFunc) { p.loop.statuses.later(p.ref, write) }
+// EditLater stores an edit with the next batch of statuses, so that the pass does not wait for the disk.
+func (p *Pass) EditLater(edit store.EditFunc) { p.loop.statuses.submitEdit(p.ref, edit) }
 
-// Flush returns once what earlier passes over the resource gave to [Pass.Later] is stored, and reports whether it is.
+// Flush returns once what earlier passes over the resource gave to [Pass.EditLater] is stored, and reports whether it is.
 func (p *Pass) Flush() (stored bool) {
-	return !p.loop.statuses.owes(p.ref) || p.loop.statuses.flush(p.ctx)
+	if !p.loop.statuses.hasUnstoredEdits(p.ref) {
+		return true
+	}
+	return p.loop.statuses.flush(p.ctx)
 }
 
-// Again asks for another pass after a while, for what changes without telling us.
-func (p *Pass) Again(after time.Duration) { p.again = max(after, time.Millisecond) }
+// RequeueAfter asks for another pass after a while, for what changes without telling us.
+func (p *Pass) RequeueAfter(after time.Duration) { p.requeueAfter = max(after, time.Millisecond) }
+
+// CheckConsistent returns nil if all that the pass has read is of one commit.
+// If not, it returns [ErrUnsettled], and another pass follows.
+func (p *Pass) CheckConsistent() error {
+	if p.loop.cache.commits.Load() == p.commits {
+		return nil
+	}
+	p.loop.Requeue(p.ref)
+	return ErrUnsettled
+}

@@ -37,7 +37,8 @@ func (p *pending) begin(ref api.Ref) (end func()) {
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.active--; p.active == 0 && len(p.queued) == 0 && p.idle != nil {
+		p.active--
+		if p.active == 0 && len(p.queued) == 0 && p.idle != nil {
 			close(p.idle)
 			p.idle = nil
 		}

@@ -5,43 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"leather/api"
 	"leather/store"
 )
 
-func outcomeOf(err error) string {
-	if _, waits := errors.AsType[*NotReady](err); waits || errors.Is(err, ErrUnsettled) {
-		return "waiting"
-	} else if err != nil {
-		return "error"
-	}
-	return "ready"
-}
-
+// reconcile makes one pass over a resource.
 func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	c, known := l.controllers[ref.Kind]
 	if !known {
 		return
 	}
-	began := l.cache.commits.Load()
+	p := &Pass{ctx: ctx, loop: l, ref: ref, reads: map[api.Ref]bool{}, commits: l.cache.commits.Load()}
 	seen := l.cache.lookup(ref)
 	if seen.obj == nil {
-		_ = l.contain(ref, func() error { c.stop(ref.Name); return nil })
-		if l.queue.Forget(ref); l.opts.Publish != nil {
-			l.opts.Publish(ref, nil)
-		}
-		l.requeueAll(l.cache.forget(ref))
+		l.finalize(c, ref)
 		return
 	}
 	obj := seen.obj.Copy()
-	p := &Pass{ctx: ctx, loop: l, ref: ref, reads: map[api.Ref]bool{}, began: began}
 	started := time.Now()
-	err := l.contain(ref, func() error { return l.step(c, p, obj) })
-	if l.opts.Passed != nil {
-		l.opts.Passed(ref.Kind, outcomeOf(err), time.Since(started))
+	err := l.recoverPanic(ref, func() error { return l.callController(c, p, obj) })
+	if l.hooks.OnReconciled != nil {
+		l.hooks.OnReconciled(ref.Kind, outcomeOf(err), time.Since(started))
 	}
 	if errors.Is(err, store.ErrAway) {
 		l.queue.AddAfter(ref, storeRetry)
@@ -50,14 +36,47 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 		return
 	}
 	l.cache.keepReads(ref, p.reads)
-	events := l.setConditions(obj, l.outcome(p, err), p.degraded, p.progress)
+	why := l.scheduleNext(p, err)
+	l.updateStatus(p, seen, obj, why)
+}
+
+// finalize stops what a deleted resource ran, and tells its dependants.
+func (l *Loop) finalize(c untypedController, ref api.Ref) {
+	_ = l.recoverPanic(ref, func() error { // a panic is logged, and there is no status to put it in
+		c.stop(ref.Name)
+		return nil
+	})
+	l.queue.Forget(ref)
+	if l.hooks.Publish != nil {
+		l.hooks.Publish(ref, nil)
+	}
+	l.requeueAll(l.cache.forget(ref))
+}
+
+// updateStatus keeps the outcome of a pass that began with seen, and tells the dependants.
+func (l *Loop) updateStatus(p *Pass, seen entry, obj api.Object, why *NotReady) {
+	events := l.setConditions(obj, why, p.degraded, p.progress)
 	stale, exists := l.cache.finish(seen, obj, p.note)
-	if exists && l.opts.Publish != nil {
-		l.opts.Publish(ref, obj)
-	} else if exists {
+	if !exists {
+		return
+	}
+	if l.hooks.Publish != nil {
+		l.hooks.Publish(p.ref, obj)
+	} else {
 		l.statuses.submit(seen.obj, obj, events)
 	}
 	l.requeueAll(stale)
+}
+
+func outcomeOf(err error) string {
+	_, waits := errors.AsType[*NotReady](err)
+	switch {
+	case waits || errors.Is(err, ErrUnsettled):
+		return "waiting"
+	case err != nil:
+		return "error"
+	}
+	return "ready"
 }
 
 func (l *Loop) requeueAll(refs []api.Ref) {
@@ -66,28 +85,31 @@ func (l *Loop) requeueAll(refs []api.Ref) {
 	}
 }
 
-func (l *Loop) step(c controller, p *Pass, obj api.Object) error {
+func (l *Loop) callController(c untypedController, p *Pass, obj api.Object) error {
 	err := l.whyStopped(obj)
 	if err != nil {
 		c.stop(p.ref.Name)
 	} else {
 		err = c.reconcile(p, obj)
 	}
-	if observeErr := l.opts.Observe(p.ctx, obj); err == nil {
-		return observeErr
+	if l.hooks.Observe == nil {
+		return err
 	}
-	return err
+	observeErr := l.hooks.Observe(p.ctx, obj)
+	if err != nil {
+		return err
+	}
+	return observeErr
 }
 
 func (l *Loop) whyStopped(obj api.Object) error {
-	switch head := obj.Head(); {
-	case head.Origin.Transient && !l.opts.Active(head.Origin.Owner):
-		hint := "serve it with -f, or apply it to keep it running"
-		if strings.HasPrefix(head.Origin.Owner, api.OwnerDirectories) || strings.HasPrefix(head.Origin.Owner, api.OwnerSkills) {
-			hint = "serve with the settings that loaded it, or delete it"
+	if l.hooks.CheckActive != nil {
+		if err := l.hooks.CheckActive(obj); err != nil {
+			return err
 		}
-		return Waiting(api.ReasonSourceInactive, "this server does not name its source, %s; %s", head.Origin.Owner, hint)
-	case head.Suspended:
+	}
+	switch {
+	case obj.Head().Suspended:
 		return Waiting(api.ReasonSuspended, "suspended; undo that with leather resume %s", obj.Ref())
 	case api.IsSuspended(obj):
 		return Waiting(api.ReasonSuspended, "suspended in its file")
@@ -95,21 +117,22 @@ func (l *Loop) whyStopped(obj api.Object) error {
 	return nil
 }
 
-// outcome schedules the next pass, and returns why the resource is not ready, or nil.
-func (l *Loop) outcome(p *Pass, err error) (why *NotReady) {
-	if err != nil && !errors.As(err, &why) {
+// scheduleNext schedules the next pass, and returns why the resource is not ready, or nil.
+func (l *Loop) scheduleNext(p *Pass, err error) *NotReady {
+	why, waits := errors.AsType[*NotReady](err)
+	if err != nil && !waits {
 		l.queue.AddRateLimited(p.ref)
 		return &NotReady{Reason: "ReconcileFailed", Message: err.Error()}
 	}
 	l.queue.Forget(p.ref)
-	if p.again > 0 {
-		l.queue.AddAfter(p.ref, p.again)
+	if p.requeueAfter > 0 {
+		l.queue.AddAfter(p.ref, p.requeueAfter)
 	}
 	return why
 }
 
-// contain turns a panic into an error of the one resource that caused it.
-func (l *Loop) contain(ref api.Ref, fn func() error) (err error) {
+// recoverPanic turns a panic into an error of the one resource that caused it.
+func (l *Loop) recoverPanic(ref api.Ref, fn func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			l.opts.Log.Error("controller panicked", "resource", ref.String(), "panic", p, "stack", string(debug.Stack()))

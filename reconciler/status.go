@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -12,8 +13,11 @@ import (
 	"leather/store"
 )
 
-// maxUnstoredEvents bounds memory while the store takes no writes.
-const maxUnstoredEvents = 50000
+const (
+	// maxUnstoredEvents bounds memory while the store takes no writes.
+	maxUnstoredEvents = 50000
+	statusRetry       = 2 * time.Second
+)
 
 // statusWriter stores changed statuses in batches, so that no pass waits for the disk.
 type statusWriter struct {
@@ -21,55 +25,55 @@ type statusWriter struct {
 	log   *slog.Logger
 	wake  chan struct{}
 
+	// flushing keeps the batches in order, and guards failing.
 	flushing sync.Mutex
-	mu       sync.Mutex
-	changed  api.Set
-	events   []api.Event
-	// writes are those of [Pass.Later], and owed counts them by resource until they are stored.
-	writes []lateWrite
-	owed   map[api.Ref]int
 	// failing is set from a failed flush until one succeeds, so that a lasting fault is logged once.
 	failing bool
+
+	mu   sync.Mutex
+	next store.StatusBatch
+	// editors holds the resource whose pass gave each edit that is yet to be stored, oldest first.
+	editors []api.Ref
+	// unstored counts those edits by resource.
+	unstored map[api.Ref]int
 }
 
-type lateWrite struct {
-	of    api.Ref
-	write store.RolloutFunc
-}
-
-func (w *statusWriter) later(of api.Ref, write store.RolloutFunc) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.owed == nil {
-		w.owed = map[api.Ref]int{}
+func newStatusWriter(st *store.Store, log *slog.Logger) *statusWriter {
+	return &statusWriter{
+		store: st, log: log, wake: make(chan struct{}, 1),
+		next: store.StatusBatch{Objects: api.Set{}}, unstored: map[api.Ref]int{},
 	}
-	w.writes = append(w.writes, lateWrite{of, write})
-	w.owed[of]++
-	w.signal()
 }
 
-func (w *statusWriter) owes(ref api.Ref) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.owed[ref] > 0
-}
-
+// submit queues a status and its events, unless the status has not changed.
 func (w *statusWriter) submit(before, after api.Object, events []api.Event) {
-	was, _ := json.Marshal(before.StatusValue())
+	was, _ := json.Marshal(before.StatusValue()) // a status always encodes
 	now, _ := json.Marshal(after.StatusValue())
 	if bytes.Equal(was, now) {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.changed == nil {
-		w.changed = api.Set{}
-	}
-	w.changed[after.Ref()] = after
-	if len(w.events) < maxUnstoredEvents {
-		w.events = append(w.events, events...)
+	w.next.Objects[after.Ref()] = after
+	if len(w.next.Events) < maxUnstoredEvents {
+		w.next.Events = append(w.next.Events, events...)
 	}
 	w.signal()
+}
+
+func (w *statusWriter) submitEdit(by api.Ref, edit store.EditFunc) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.next.Edits = append(w.next.Edits, edit)
+	w.editors = append(w.editors, by)
+	w.unstored[by]++
+	w.signal()
+}
+
+func (w *statusWriter) hasUnstoredEdits(by api.Ref) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.unstored[by] > 0
 }
 
 func (w *statusWriter) signal() {
@@ -91,8 +95,9 @@ func (w *statusWriter) run(ctx context.Context) {
 			}
 		case <-retry:
 		}
-		if retry = nil; !w.flush(ctx) {
-			retry = time.After(2 * time.Second)
+		retry = nil
+		if stored := w.flush(ctx); !stored {
+			retry = time.After(statusRetry)
 		}
 	}
 }
@@ -101,54 +106,50 @@ func (w *statusWriter) run(ctx context.Context) {
 func (w *statusWriter) flush(ctx context.Context) (stored bool) {
 	w.flushing.Lock()
 	defer w.flushing.Unlock()
-	w.mu.Lock()
-	changed, events, writes := w.changed, w.events, w.writes
-	w.changed, w.events, w.writes = nil, nil, nil
-	w.mu.Unlock()
-	if len(changed)+len(writes) == 0 {
+	batch := w.take()
+	if len(batch.Objects)+len(batch.Edits) == 0 {
 		return true
 	}
-	err := w.store.Update(ctx, func(tx *store.Tx) error { return writeStatuses(tx, changed, events, writes) })
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	failedBefore := w.failing
-	w.failing = err != nil
-	if err == nil {
-		for _, late := range writes {
-			if w.owed[late.of]--; w.owed[late.of] == 0 {
-				delete(w.owed, late.of)
-			}
-		}
-		return true
-	}
-	if !failedBefore && ctx.Err() == nil {
+	err := w.store.UpdateStatuses(ctx, batch)
+	if err != nil && !w.failing && ctx.Err() == nil {
 		w.log.Error("cannot store status", "error", err)
 	}
-	if changed == nil {
-		changed = api.Set{}
+	w.failing = err != nil
+	if err != nil {
+		w.putBack(batch)
+		return false
 	}
-	for ref, newer := range w.changed {
-		changed[ref] = newer
-	}
-	w.changed, w.events, w.writes = changed, append(events, w.events...), append(writes, w.writes...)
-	return false
+	w.markStored(len(batch.Edits))
+	return true
 }
 
-func writeStatuses(tx *store.Tx, changed api.Set, events []api.Event, writes []lateWrite) error {
-	for _, late := range writes {
-		if err := tx.UpdateRollout(late.write); err != nil {
-			return err
+func (w *statusWriter) take() store.StatusBatch {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	batch := w.next
+	w.next = store.StatusBatch{Objects: api.Set{}}
+	return batch
+}
+
+// putBack queues a batch again, ahead of what has been submitted since it was taken.
+func (w *statusWriter) putBack(batch store.StatusBatch) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.Copy(batch.Objects, w.next.Objects)
+	batch.Events = append(batch.Events, w.next.Events...)
+	batch.Edits = append(batch.Edits, w.next.Edits...)
+	w.next = batch
+}
+
+// markStored notes that the n oldest edits are stored.
+func (w *statusWriter) markStored(n int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, ref := range w.editors[:n] {
+		w.unstored[ref]--
+		if w.unstored[ref] == 0 {
+			delete(w.unstored, ref)
 		}
 	}
-	for _, obj := range changed {
-		if err := tx.PutStatus(obj); err != nil {
-			return err
-		}
-	}
-	for _, e := range events {
-		if err := tx.AddEvent(e.Object, e.Type, e.Reason, e.Message); err != nil {
-			return err
-		}
-	}
-	return nil
+	w.editors = w.editors[n:]
 }

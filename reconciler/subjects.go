@@ -15,7 +15,8 @@ func (p *Pass) About(ref api.Ref) (found []api.Object) {
 	c := &p.loop.cache
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	for _, by := range slices.SortedFunc(maps.Keys(c.about[ref]), func(a, b api.Ref) int { return strings.Compare(a.Name, b.Name) }) {
+	byName := func(a, b api.Ref) int { return strings.Compare(a.Name, b.Name) }
+	for _, by := range slices.SortedFunc(maps.Keys(c.about[ref]), byName) {
 		found = append(found, c.kinds[by.Kind][by.Name].obj)
 	}
 	return found
@@ -40,13 +41,4 @@ func (c *cache) reindex(was, now api.Object) (touched []api.Ref) {
 		}
 	}
 	return touched
-}
-
-// Coherent returns nil if all that the pass has read is of one commit. If not, it returns [ErrUnsettled], and another pass follows.
-func (p *Pass) Coherent() error {
-	if p.loop.cache.commits.Load() == p.began {
-		return nil
-	}
-	p.loop.Requeue(p.ref)
-	return ErrUnsettled
 }

@@ -11,24 +11,24 @@ import (
 	"leather/internal/work"
 )
 
-// Harness returns what runs agents with no effect on the world. Their Models
-// must have been through [Runner.PrepareAlone]. If the runner has a store, the calls count against their budgets and the Agent's.
-func (r *Runner) Harness(agentName string) eval.Harness {
+// Harness returns what runs agents with no effect on the world. Their Models must have been through
+// [Runtime.PrepareAlone]. If the runtime has a store, the calls count against their budgets and the Agent's.
+func (r *Runtime) Harness(agentName string) eval.Harness {
 	return eval.Harness{
-		Tools: r.registry, Secrets: r.opts.Secrets, InferTools: true,
+		Tools: r.tools, Secrets: r.opts.Secrets, InferTools: true,
 		Model: func(name string) agent.Model {
-			line := r.models.Client(name, models.Caller{Interactive: true})
-			line.ProbeOnTimeout = true // a server that hangs must not fail a case
+			client := r.models.Client(name, models.Caller{Interactive: true})
+			client.ProbeOnTimeout = true // a server that hangs must not fail a case
 			if r.opts.Store == nil {
-				return line
+				return client
 			}
-			return work.Account{Store: r.opts.Store, Catalog: r.opts.Catalog, Agent: agentName}.Model(line, name)
+			return work.Account{Store: r.opts.Store, Catalog: r.opts.Catalog, Agent: agentName}.Model(client, name)
 		},
 	}
 }
 
 // PrepareAlone readies a Model without its fallback, whose answers would say nothing about it.
-func (r *Runner) PrepareAlone(name string) (*api.Model, error) {
+func (r *Runtime) PrepareAlone(name string) (*api.Model, error) {
 	m := api.Lookup[*api.Model](r.opts.Catalog, api.KindModel, name)
 	if m == nil {
 		return nil, fmt.Errorf("model %q not found", name)
@@ -42,12 +42,12 @@ func (r *Runner) PrepareAlone(name string) (*api.Model, error) {
 }
 
 // ListTools starts the MCP servers of def's own tools, so that the model is told
-// of them as it would be in earnest. It returns why each of the others does not run.
-func (r *Runner) ListTools(ctx context.Context, def *agent.Definition) (down []error) {
+// of them as in a real run. It returns why each of the others does not run.
+func (r *Runtime) ListTools(ctx context.Context, def *agent.Definition) (down []error) {
 	for _, name := range def.Library.Servers() {
 		s := api.Lookup[*api.MCPServer](r.opts.Catalog, api.KindMCPServer, name)
 		switch {
-		case s == nil || r.running(name) != nil:
+		case s == nil || r.mcpServers.Get(name) != nil:
 		case api.IsSuspended(s):
 			down = append(down, fmt.Errorf("%s is suspended", s.Ref()))
 		default:

@@ -14,7 +14,7 @@ import (
 )
 
 // Probe tries a Model or an MCPServer, and says what it found.
-func (r *Runner) Probe(ctx context.Context, obj api.Object) (string, error) {
+func (r *Runtime) Probe(ctx context.Context, obj api.Object) (string, error) {
 	if api.IsSuspended(obj) {
 		return "suspended, so not tried", nil
 	}
@@ -26,27 +26,31 @@ func (r *Runner) Probe(ctx context.Context, obj api.Object) (string, error) {
 }
 
 // probeModel asks each model id in use for one token. It must not empty a recording, nor be answered by a fallback.
-func (r *Runner) probeModel(ctx context.Context, m *api.Model) (string, error) {
+func (r *Runtime) probeModel(ctx context.Context, m *api.Model) (string, error) {
 	m = m.Copy().(*api.Model)
 	m.Spec.Record, m.Spec.Fallback = "", ""
 	pool := models.NewPool(models.Options{Secrets: r.opts.Secrets, OneShot: true})
 	defer pool.Close()
-	if err := pool.Set(m); err != nil || m.Spec.Endpoint.IsZero() {
-		return "provider " + m.Spec.Provider + " needs no server", err
+	if err := pool.Set(m); err != nil {
+		return "", err
+	}
+	if m.Spec.Endpoint.IsZero() {
+		return "provider " + m.Spec.Provider + " needs no server", nil
 	}
 	ids, inUse := r.modelIDs(m)
 	if len(ids) == 0 && !inUse && len(r.opts.Catalog.List(api.KindModel)) > 1 {
 		return "no agent uses it, and it has no model id to try", nil
-	} else if len(ids) == 0 {
+	}
+	if len(ids) == 0 {
 		return "", errors.New("no model id is set; give the model setting, or model on the Model or an agent")
 	}
-	line := pool.Client(m.Name, models.Caller{Interactive: true})
+	client := pool.Client(m.Name, models.Caller{Interactive: true})
 	var found []string
 	for _, id := range ids {
-		known := line.Capabilities(ctx, id)
+		known := client.Capabilities(ctx, id)
 		ping := llm.Ping(id)
 		ping.Window = known.WindowInUse(m.Spec.ContextWindow)
-		_, err := line.Complete(ctx, ping, nil)
+		_, err := client.Complete(ctx, ping, nil)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", id, cmp.Or(context.Cause(ctx), err))
 		}
@@ -90,14 +94,15 @@ func takes(what string, yes bool) string {
 }
 
 // modelIDs returns the Model's own id or, if it has none, those that its agents and their jobs give.
-func (r *Runner) modelIDs(m *api.Model) (ids []string, inUse bool) {
+func (r *Runtime) modelIDs(m *api.Model) (ids []string, inUse bool) {
 	if m.Spec.Model != "" {
 		return []string{m.Spec.Model}, true
 	}
 	users := map[string]bool{}
 	for _, obj := range r.opts.Catalog.List(api.KindAgent) {
 		if a := obj.(*api.Agent); a.Spec.ModelRef == m.Name {
-			users[a.Name], ids = true, append(ids, a.Spec.Model)
+			users[a.Name] = true
+			ids = append(ids, a.Spec.Model)
 		}
 	}
 	for _, obj := range r.opts.Catalog.List(api.KindLifecycle) {

@@ -37,7 +37,7 @@ type differ struct {
 	secrets  *secret.Resolver
 	applier  applier
 	// newRunner returns what calls the models for --replay.
-	newRunner func(context.Context, api.Set) (*app.Runner, error)
+	newRunner func(context.Context, api.Set) (*app.Runtime, error)
 
 	client *client.Client
 	stored api.Set

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/app"
 	"leather/internal/base/secret"
 	"leather/internal/cli/output"
 	"leather/internal/serve/client"
-	"leather/internal/serve/server"
 	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
@@ -109,7 +109,7 @@ func (e *env) loadSettings(cmd *cobra.Command) (err error) {
 
 // apiToken returns a function that reads this machine's API token.
 func (e *env) apiToken(ctx context.Context) func() (string, error) {
-	return func() (string, error) { return server.Token(ctx, e.settings.StateDir, e.settings.APIToken, e.secrets) }
+	return app.APIToken(ctx, e.settings, e.secrets)
 }
 
 // clientFunc is the work of a command that has a client.

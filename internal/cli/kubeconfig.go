@@ -1,20 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/app"
 	"leather/internal/serve/certificate"
-	"leather/internal/serve/server"
 	"leather/internal/serve/wire"
 )
 
@@ -85,31 +83,5 @@ func (e *env) findAccess(ctx context.Context) (access wire.Access, err error) {
 	if err != nil {
 		return access, err
 	}
-	return accessTo(s.TLSAddr, "", certs, e.apiToken(ctx))
-}
-
-// accessTo describes the TLS listener at addr to a caller who knows its machine as known, which may be "".
-func accessTo(addr, known string, certs certificate.Source, token func() (string, error)) (access wire.Access, err error) {
-	host, port, err := net.SplitHostPort(addr)
-	if err != nil {
-		return access, err
-	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = cmp.Or(known, "127.0.0.1")
-	}
-	access.Address = net.JoinHostPort(host, port)
-	if access.Trust, err = certs.Trust(cmp.Or(known, host)); err == nil {
-		access.Token, err = token()
-	}
-	return access, err
-}
-
-// offerAccess lets leather kubeconfig ask about the TLS listener.
-func (l *listeners) offerAccess(handler *server.Server, token func() (string, error)) {
-	handler.OfferAccess(func(host string) (wire.Access, error) {
-		if l.tls == nil {
-			return wire.Access{}, server.Refuse(http.StatusConflict, "the server has no TLS listener; restart it with --tls-addr 127.0.0.1:7750")
-		}
-		return accessTo(l.tls.Addr().String(), host, l.certs, token)
-	})
+	return app.TLSAccess(s.TLSAddr, "", certs, e.apiToken(ctx))
 }

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"io"
+	"log/slog"
 	"maps"
 	"os"
 	"os/signal"
@@ -14,8 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/controllers"
+	"leather/internal/app"
 	"leather/internal/base/secret"
+	"leather/internal/cli/output"
+	"leather/internal/legacy"
+	"leather/internal/legacy/history"
 	"leather/internal/serve/mcpserver"
 	"leather/internal/serve/server"
 	"leather/internal/spec/config"
@@ -57,7 +60,8 @@ func mcpServeCommand(e *env) *cobra.Command {
 	}
 	addFileFlag(cmd, &f.paths, "Offer only what this `PATH` declares, and follow its edits. Can be repeated.")
 	cmd.Flags().StringVar(&f.addr, "http", "", "Serve streamable HTTP on this `ADDR`, instead of stdio.")
-	cmd.Flags().DurationVar(&f.wait, "wait", mcpserver.DefaultWait, "How long a curing's tool waits for the artifact before it answers with an id.")
+	cmd.Flags().DurationVar(&f.wait, "wait", mcpserver.DefaultWait,
+		"How long a curing's tool waits for the artifact before it answers with an id.")
 	return cmd
 }
 
@@ -67,57 +71,86 @@ func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
 	if err != nil {
 		return err
 	}
-	settings := func() *config.Settings { return e.settings }
-	opts := mcpserver.Options{Settings: settings, Secrets: e.secrets, Log: d.log, Wait: f.wait, OnlyFiles: len(f.paths) > 0}
-	if e.settings.Server != "" {
-		d.log.Info("with --server only curings are offered; for its agents too, connect to the server's own " + mcpserver.Path)
-		opts.Remote, err = e.connect(ctx, existing, false)
-	} else if err = e.report(e.readFiles(f.paths)); err == nil {
-		opts.Files, opts.Report, opts.Tracer = e.followFiles(f.paths), e.newHistory(d.log).Report, e.openTracer(d.log)
-		opts.Store, err = e.openStore(ctx)
-	}
+	opts, err := e.mcpOptions(ctx, f, d.log)
 	if err != nil {
 		return err
 	}
 	service := mcpserver.New(ctx, opts)
 	defer service.Close()
-	if f.addr == "" {
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone must not kill us before its runs are recorded
-		return service.ServeStdio(ctx, e.stdin, e.stdout)
+	if f.addr != "" {
+		return serveMCPOverHTTP(ctx, service, f.addr, e.apiToken(ctx), e.secrets, d.log)
 	}
-	token := e.apiToken(ctx)
+	// A client that has gone must not kill this process before its runs are recorded.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return service.ServeStdio(ctx, e.streams.In, e.streams.RawOut)
+}
+
+// mcpOptions opens what is to be offered: the server of --server, or else the files and the store.
+func (e *env) mcpOptions(ctx context.Context, f mcpServeFlags, log *slog.Logger) (opts mcpserver.Options, err error) {
+	s := e.settings
+	opts = mcpserver.Options{
+		Settings: func() *config.Settings { return s }, Secrets: e.secrets, Log: log, Wait: f.wait, OnlyFiles: len(f.paths) > 0,
+	}
+	if s.Server != "" {
+		log.Info("with --server only curings are offered; for its agents too, connect to the server's own " + mcpserver.Path)
+		opts.Remote, err = e.connector().connect(ctx, existing, false)
+		return opts, err
+	}
+	if err := report(e.streams, e.files().read(f.paths)); err != nil {
+		return opts, err
+	}
+	opts.Files = followFiles(s, f.paths, e.streams)
+	opts.Store, err = e.openStore(ctx)
+	if err != nil {
+		return opts, err
+	}
+	runner, err := app.NewExposedRunner(app.Options{
+		Settings: s, Secrets: e.secrets, Log: log, Store: opts.Store,
+		Tracer: e.openTracer(log), Report: history.FromSettings(s, e.secrets.Scrub, log).Report,
+	})
+	if err != nil {
+		return opts, err
+	}
+	e.closers = slices.Concat(closerList{runner}, e.closers) // ahead of the store, which it reads
+	opts.RunAgent = runner.RunAgent
+	return opts, nil
+}
+
+func serveMCPOverHTTP(
+	ctx context.Context, service *mcpserver.Service, addr string, token func() (string, error),
+	secrets *secret.Resolver, log *slog.Logger,
+) error {
 	if _, err := token(); err != nil {
 		return err
 	}
-	listener, err := listenTCP("--http", f.addr)
+	listener, err := app.ListenTCP("--http", addr)
 	if err != nil {
 		return err
 	}
-	handler := server.Bare(e.secrets, d.log)
+	handler := server.Bare(secrets, log)
 	handler.Handle(mcpserver.Path, service.Handler())
-	l := serveAlone(listener, handler.TCP(token, listener.Addr()), d.log)
-	d.log.Info("mcp listening", "addr", listener.Addr().String(), "path", mcpserver.Path)
-	l.await(ctx)
+	httpServer := app.ServeHTTP(listener, handler.TCP(token, listener.Addr()), log)
+	log.Info("mcp listening", "addr", listener.Addr().String(), "path", mcpserver.Path)
+	httpServer.Wait(ctx)
 	_ = service.Close() // ends the calls that the listener would wait for
-	l.close()
-	return l.err()
+	return httpServer.Close()
 }
 
 // followFiles returns a function that gives what -f, the classic directories and the skill
 // directories declare now. A broken file keeps what it last declared, and is warned of once.
-func (e *env) followFiles(paths []string) func() api.Set {
+func followFiles(s *config.Settings, paths []string, streams *output.Streams) func() api.Set {
 	var (
 		mu     sync.Mutex
 		loader load.Loader
 		last   api.Set
 	)
-	s, news := e.settings, problemNews{}
+	news := problemNews{}
 	return func() api.Set {
 		mu.Lock()
 		defer mu.Unlock()
 		var results []*load.Result
-		if usesClassic(s, len(paths) > 0) {
-			results = append(results, loader.Directories(api.Directories{AgentDir: s.AgentDir, ToolDir: s.ToolDir, MCPServersFile: s.MCPServersFile}, s.WorkDir))
+		if legacy.InUse(s, len(paths) > 0) {
+			results = append(results, legacy.LoadAgents(&loader, s))
 		}
 		for _, path := range paths {
 			results = append(results, loader.Path(secret.Path(s.WorkDir, path)))
@@ -133,21 +166,8 @@ func (e *env) followFiles(paths []string) func() api.Set {
 			maps.Copy(now, api.NewSet(r.Objects...))
 			problems = append(problems, r.Errors()...)
 		}
-		e.warn(news.of(problems)...)
+		streams.Warn(news.of(problems)...)
 		last = now
 		return now
 	}
-}
-
-// addMCP offers the server's exposed resources at /mcp.
-func (h *host) addMCP(ctx context.Context, opts controllers.Options) {
-	if h.history == nil {
-		return // a workflow offers nothing
-	}
-	service := mcpserver.New(ctx, mcpserver.Options{
-		Store: h.store, Wait: mcpserver.DefaultWait, Settings: h.system.Settings, Secrets: h.secrets, Log: h.log,
-		Feed: h.feed, Metrics: h.system.Metrics(), Tracer: opts.Tracer, Watch: opts.Watch, Report: opts.Report,
-	})
-	h.closers = append([]io.Closer{service}, h.closers...) // ahead of the store, in which its runs end
-	h.handler.Handle(mcpserver.Path, service.Handler())
 }

@@ -15,6 +15,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/app"
 	"leather/internal/legacy/routes"
 	"leather/internal/serve/server"
 	"leather/internal/work"
@@ -114,20 +115,19 @@ func (e *env) serveReplay(ctx context.Context) error {
 	if _, err := token(); err != nil {
 		return err
 	}
-	listener, err := listenTCP("--api-addr", s.APIAddr)
+	listener, err := app.ListenTCP("--api-addr", s.APIAddr)
 	if err != nil {
 		return err
 	}
 	handler := server.Bare(e.secrets, log)
 	replay.Mount(handler)
-	l := serveAlone(listener, routes.MarkReplay(handler.TCP(token, listener.Addr())), log)
+	l := app.ServeHTTP(listener, routes.MarkReplay(handler.TCP(token, listener.Addr())), log)
 	log.Info("api listening", "addr", listener.Addr().String())
-	e.pointAtPage(ctx, listener, "it asks for the API token")
+	e.pointAtPage(ctx, listener.Addr(), "it asks for the API token")
 	log.Info("serving", "replay", s.Replay+s.ReplayLive)
 	if s.RunDuration > 0 {
 		defer time.AfterFunc(s.RunDuration, stop).Stop()
 	}
-	l.await(ctx)
-	l.close()
-	return l.err()
+	l.Wait(ctx)
+	return l.Close()
 }

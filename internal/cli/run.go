@@ -135,7 +135,7 @@ func (e *env) run(ctx context.Context, f *runFlags, what string) error {
 	return e.loop(ctx, f, runner, s, d)
 }
 
-func (e *env) loop(ctx context.Context, f *runFlags, runner *app.Runner, s subject, d *display) (err error) {
+func (e *env) loop(ctx context.Context, f *runFlags, runner *app.Runtime, s subject, d *display) (err error) {
 	asker := e.newAsker()
 	// Trying an agent out must not start work further down a pipeline, so its queues get nothing.
 	once := work.Once{Ask: asker.approve, Lifecycle: keepingOutputs(s.job, api.OutputFile, api.OutputHTTP, api.OutputNotify, api.OutputArtifact)}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -15,9 +16,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/controllers"
+	"leather/internal/app"
 	"leather/internal/base/memory"
 	"leather/internal/base/version"
+	"leather/internal/cli/output"
 	"leather/store"
 )
 
@@ -33,9 +35,10 @@ func serveCommand(e *env) *cobra.Command {
 		Short: "Run the controllers",
 		Long: `Run everything that has been applied, and keep it equal to its resources.
 Each -f is watched while this server runs; edits take effect as they are saved.`,
-		Args:        cobra.NoArgs,
-		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source store node-name node-label max-runs run-duration max-jobs log-level pretty stats"},
-		RunE:        func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths, force) },
+		Args: cobra.NoArgs,
+		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source " +
+			"store node-name node-label max-runs run-duration max-jobs log-level pretty stats"},
+		RunE: func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths, force) },
 	}
 	addFileFlag(cmd, &paths, "A `PATH` to watch: a directory or a file. Can be repeated.")
 	cmd.Flags().BoolVar(&force, "force", false, forceUsage)
@@ -48,63 +51,72 @@ func (e *env) serve(ctx context.Context, paths []string, force bool) (err error)
 	}
 	if e.settings.Replay != "" || e.settings.ReplayLive != "" {
 		if e.settings.TLSAddr != "" {
-			e.warn("a replay is not served on tls_addr")
+			e.streams.Warn("a replay is not served on tls_addr")
 		}
 		return e.serveReplay(ctx)
 	}
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
-	opts := controllers.Options{Classic: usesClassic(e.settings, len(paths) > 0), SkillDirs: e.watchedSkillDirs(), Force: force}
-	if opts.Paths, err = absolute(paths); err != nil {
+	paths, err = absolute(paths)
+	if err != nil {
 		return err
 	}
-	h, err := e.openHost(ctx, "leather serve", &opts)
+	opts := app.ServerOptions{Command: "leather serve", Paths: paths, SkillDirs: e.watchedSkillDirs(), Force: force}
+	server, d, err := e.startServer(ctx, opts)
 	if errors.As(err, new(*store.LockedError)) {
 		return &exitError{2, err}
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	if err := h.start(ctx, opts); err != nil {
-		return err
-	}
-	h.printBanner(ctx)
-	h.log.Info("serving", "state_dir", h.store.Dir())
-	defer memory.Manage()()
-	h.await(ctx, signals)
-	h.stop(ctx, drainTimeout, signals)
-	e.printTotals(e.out, h.display)
-	return h.listeners.err()
+	printBanner(e.streams, server)
+	apiAddr, _ := server.Addrs()
+	e.pointAtPage(ctx, apiAddr, "leather ui opens it")
+	d.log.Info("serving", "state_dir", server.Store().Dir())
+	stopManaging := memory.Manage()
+	defer stopManaging()
+	awaitStop(ctx, server, e.settings.RunDuration, signals, d.log)
+	err = stopServer(ctx, server, drainTimeout, signals)
+	e.printTotals(e.streams.Out, d)
+	return err
 }
 
 // printBanner tells a person what has started. Scripts have /healthz and the log.
-func (h *host) printBanner(ctx context.Context) {
+func printBanner(streams *output.Streams, server *app.Server) {
+	fmt.Fprintf(streams.Out, "leather %s\n", version.Version())
+	fmt.Fprintf(streams.Out, "  state:   %s\n", server.Store().Dir())
+	fmt.Fprintf(streams.Out, "  loaded:  %s\n", describeLoaded(server.Catalog()))
+	if at := server.Store().Location(); at.Shared() {
+		fmt.Fprintf(streams.Out, "  store:   %s\n  node:    %s\n", at, server.NodeName())
+	}
+	apiAddr, tlsAddr := server.Addrs()
+	if apiAddr != nil {
+		fmt.Fprintf(streams.ErrOut, "  api:     http://%s\n", apiAddr)
+	}
+	if tlsAddr != nil {
+		fmt.Fprintf(streams.ErrOut, "  tls:     https://%s\n", tlsAddr)
+	}
+}
+
+func describeLoaded(catalog api.Catalog) string {
 	var loaded []string
 	for _, kind := range []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook} {
-		objects := slices.DeleteFunc(slices.Clone(h.system.Catalog().List(kind)), api.IsInactive)
+		objects := slices.DeleteFunc(slices.Clone(catalog.List(kind)), api.IsInactive)
 		if len(objects) > 0 {
-			loaded = append(loaded, count(len(objects), strings.ToLower(kind)))
+			loaded = append(loaded, output.Count(len(objects), strings.ToLower(kind)))
 		}
 	}
-	for _, obj := range h.system.Catalog().List(api.KindSource) {
-		if s := obj.(*api.Source); s.Spec.Git != nil && s.Status.Commit == "" && !api.IsSuspended(s) && !api.IsInactive(s) {
+	for _, obj := range catalog.List(api.KindSource) {
+		s := obj.(*api.Source)
+		if s.Spec.Git != nil && s.Status.Commit == "" && !api.IsSuspended(s) && !api.IsInactive(s) {
 			loaded = append(loaded, "fetching "+s.Ref().String())
 		}
 	}
 	if len(loaded) == 0 {
-		loaded = []string{"nothing yet; add resources with leather apply -f DIR"}
+		return "nothing yet; add resources with leather apply -f DIR"
 	}
-	fmt.Fprintf(h.out, "leather %s\n  state:   %s\n  loaded:  %s\n", version.Version(), h.store.Dir(), strings.Join(loaded, ", "))
-	if at := h.store.Location(); at.Shared() {
-		fmt.Fprintf(h.out, "  store:   %s\n  node:    %s\n", at, h.system.Node().Name())
-	}
-	if h.listeners.api != nil {
-		fmt.Fprintf(h.errOut, "  api:     http://%s\n", h.listeners.api.Addr())
-	}
-	if h.listeners.tls != nil {
-		fmt.Fprintf(h.errOut, "  tls:     https://%s\n", h.listeners.tls.Addr())
-	}
-	h.pointAtPage(ctx, h.listeners.api, "leather ui opens it")
+	return strings.Join(loaded, ", ")
 }
 
 func absolute(paths []string) (abs []string, err error) {
@@ -123,23 +135,23 @@ func absolute(paths []string) (abs []string, err error) {
 	return abs, nil
 }
 
-// await returns when it is time to stop.
-func (h *host) await(ctx context.Context, signals <-chan os.Signal) {
+// awaitStop returns when it is time to stop, and reloads at each SIGHUP until then. A limit of 0 is none.
+func awaitStop(ctx context.Context, server *app.Server, limit time.Duration, signals <-chan os.Signal, log *slog.Logger) {
 	var timeUp <-chan time.Time
-	if d := h.settings.RunDuration; d > 0 {
-		timeUp = time.After(d)
+	if limit > 0 {
+		timeUp = time.After(limit)
 	}
 	for {
 		select {
 		case sig := <-signals:
 			if sig == syscall.SIGHUP {
-				h.log.Info("reloading")
-				h.system.Reload()
+				log.Info("reloading")
+				server.Reload()
 				continue
 			}
 		case <-timeUp:
-		case <-h.system.Spent():
-		case <-h.listeners.failed:
+		case <-server.JobsDone():
+		case <-server.Failed():
 		case <-ctx.Done():
 		}
 		return

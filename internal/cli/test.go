@@ -81,7 +81,7 @@ leather test --from-run run_123 -o json >> agents/cases.jsonl`,
 
 // design is one set of files, ready to run.
 type design struct {
-	*app.Runner
+	*app.Runtime
 	catalog api.Set
 	sources []source
 }
@@ -183,7 +183,7 @@ func (t tester) enter(ctx context.Context, d *design, name, label string, result
 	if a == nil {
 		return entrant{}, fmt.Errorf("the files declare no agent %q", name)
 	}
-	def, err := d.Resolve(a, nil)
+	def, err := d.Resolver().Resolve(a, nil)
 	if err != nil {
 		return entrant{}, err
 	}

@@ -84,7 +84,7 @@ func (e *env) testAgent(ctx context.Context, path string, r rehearsal) error {
 	}
 	defer runner.Close()
 	once := work.Once{Model: agent.Direct(r), Lifecycle: keepingOutputs(job, api.OutputFile, api.OutputHTTP)}
-	if once.Definition, err = runner.Resolve(a, job); err != nil {
+	if once.Definition, err = runner.Resolver().Resolve(a, job); err != nil {
 		return err
 	}
 	once.Definition.OptionalTools = true

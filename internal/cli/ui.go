@@ -9,19 +9,17 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"runtime"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/app"
 	"leather/internal/base/proc"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
-	"leather/internal/serve/ui"
 )
 
 // browserPatience is how long a browser gets to start and ask for the link.
@@ -78,19 +76,18 @@ func (e *env) offerPage(ctx context.Context, c *client.Client, open bool) error 
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", anyLoopbackPort)
+	listener, err := app.ListenLoopback()
 	if err != nil {
 		return err
 	}
 	log, token := slog.New(slog.DiscardHandler), rand.Text()
 	handler := server.Bare(e.secrets, log)
 	handler.Handle("/", server.EndOnShutdown(proxy))
-	l := serveAlone(listener, handler.Private(func() (string, error) { return token, nil }), log)
+	l := app.ServeHTTP(listener, handler.Private(func() (string, error) { return token, nil }), log)
 	fmt.Fprintf(e.errOut, "Offering DevTools for %s until you press Ctrl-C.\n", c.Where())
-	e.showLink(ctx, pageLink(listener, token), open)
-	l.await(ctx)
-	l.close()
-	return l.err()
+	e.showLink(ctx, app.PageLink(listener.Addr(), token), open)
+	l.Wait(ctx)
+	return l.Close()
 }
 
 func (e *env) showLink(ctx context.Context, link string, open bool) {
@@ -102,40 +99,16 @@ func (e *env) showLink(ctx context.Context, link string, open bool) {
 	}
 }
 
-// pageLink leaves out a token of "".
-func pageLink(l net.Listener, token string) string {
-	addr := *l.Addr().(*net.TCPAddr)
-	if addr.IP.IsUnspecified() {
-		addr.IP = net.IPv4(127, 0, 0, 1)
-	}
-	link := "http://" + addr.String() + ui.Path
-	if token != "" {
-		link += "#token=" + strings.ReplaceAll(url.QueryEscape(token), "+", "%20")
-	}
-	return link
-}
-
-// offerLink lets leather ui ask about the API listener.
-func (l *listeners) offerLink(handler *server.Server, token func() (string, error)) {
-	handler.OfferLink(func() (string, error) {
-		if l.api == nil {
-			return "", nil
-		}
-		secret, err := token()
-		return pageLink(l.api, secret), err
-	})
-}
-
 // pointAtPage is a line of a banner. Only a terminal is shown the token, as anything else may be a log.
-func (e *env) pointAtPage(ctx context.Context, api net.Listener, otherwise string) {
+func (e *env) pointAtPage(ctx context.Context, api net.Addr, otherwise string) {
 	if api == nil {
 		fmt.Fprintf(e.out, "  ui:      %s\n", otherwise)
 		return
 	}
-	line := pageLink(api, "") + " (" + otherwise + ")"
+	line := app.PageLink(api, "") + " (" + otherwise + ")"
 	if isTerminal(e.stderr) {
 		if token, err := e.apiToken(ctx)(); err == nil {
-			line = pageLink(api, token)
+			line = app.PageLink(api, token)
 		}
 	}
 	fmt.Fprintf(e.errOut, "  ui:      %s\n", line)
@@ -148,13 +121,13 @@ func onDesktop() bool {
 // openInBrowser keeps the token out of the browser's arguments, which other
 // users can read: it passes an address that leads to the link once.
 func openInBrowser(ctx context.Context, link string) error {
-	listener, err := net.Listen("tcp", anyLoopbackPort)
+	listener, err := app.ListenLoopback()
 	if err != nil {
 		return err
 	}
 	var used atomic.Bool
 	path, outcome := "/"+rand.Text(), make(chan error, 2)
-	l := serveAlone(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	l := app.ServeHTTP(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != path || used.Swap(true) {
 			http.NotFound(w, r)
 			return
@@ -162,7 +135,7 @@ func openInBrowser(ctx context.Context, link string) error {
 		http.Redirect(w, r, link, http.StatusSeeOther)
 		outcome <- nil
 	}), slog.New(slog.DiscardHandler))
-	defer l.close()
+	defer l.Close()
 	opener := "xdg-open"
 	if runtime.GOOS == "darwin" {
 		opener = "open"

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/controllers"
+	"leather/internal/app"
 	"leather/internal/base/textx"
 	"leather/internal/legacy/workflow"
 	"leather/internal/work/intake"
@@ -93,38 +93,33 @@ func (e *env) runWorkflow(ctx context.Context, w workflowRun) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("timeout after %s", w.timeout))
 		defer cancel()
 	}
-	opts := controllers.Options{CuringsOnly: true, Paths: w.paths, Classic: usesClassic(e.settings, len(w.paths) > 0), Force: w.force}
-	h, err := e.openHost(ctx, "leather workflow run", &opts)
-	if err != nil {
-		return err
-	}
 	var flow *workflow.Workflow
-	opts.Prepared = func(ctx context.Context) (err error) {
-		if err = h.importClassic(ctx); err == nil {
-			flow, err = workflow.Begin(ctx, h.store)
-		}
+	opts := app.ServerOptions{Command: "leather workflow run", Workflow: true, Paths: w.paths, Force: w.force}
+	opts.Prepare = func(ctx context.Context, st *store.Store) (err error) {
+		flow, err = workflow.Begin(ctx, st)
 		return err
 	}
-	if err := h.start(ctx, opts); err != nil {
+	server, d, err := e.startServer(ctx, opts)
+	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	flow.Catalog, flow.Notice = h.system.Catalog(), func(text string) { e.warn(text) }
-	receipt, err := h.work(ctx, flow, w)
+	flow.Catalog, flow.Notice = server.Catalog(), func(text string) { e.warn(text) }
+	receipt, err := w.work(ctx, server.Store(), flow)
 	ctx = context.WithoutCancel(ctx)
 	grace := drainTimeout
 	if err != nil {
 		grace = 0
 	}
-	h.stop(ctx, grace, nil)
-	e.printTotals(e.errOut, h.display)
-	if err = cmp.Or(err, h.listeners.err()); err != nil {
+	stopErr := stopServer(ctx, server, grace, nil)
+	e.printTotals(e.errOut, d)
+	if err = cmp.Or(err, stopErr); err != nil {
 		return err
 	}
 	return e.concludeWorkflow(ctx, flow, receipt)
 }
 
 // work stores the input only once its curing is ready, so that a second try does not find it queued already.
-func (h *host) work(ctx context.Context, flow *workflow.Workflow, w workflowRun) (intake.Receipt, error) {
+func (w workflowRun) work(ctx context.Context, st *store.Store, flow *workflow.Workflow) (intake.Receipt, error) {
 	receipt, err := intake.Resolve(flow.Catalog, w.Request)
 	if err != nil {
 		return receipt, err
@@ -137,7 +132,7 @@ func (h *host) work(ctx context.Context, flow *workflow.Workflow, w workflowRun)
 		return receipt, fmt.Errorf("%w\nthe input was not stored", err)
 	}
 	w.Curing = cmp.Or(w.Curing, entry.Name)
-	if receipt, err = intake.Submit(ctx, h.store, flow.Catalog, w.Request); err != nil {
+	if receipt, err = intake.Submit(ctx, st, flow.Catalog, w.Request); err != nil {
 		return receipt, err
 	}
 	if err := flow.Await(ctx, w.settle); err != nil {

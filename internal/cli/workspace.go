@@ -110,7 +110,7 @@ func (e *env) warnOf(problems []load.Problem) {
 }
 
 // quietRunner returns a runner that records and logs nothing. It is closed when the command ends.
-func (e *env) quietRunner(catalog api.Set, st *store.Store) (*app.Runner, error) {
+func (e *env) quietRunner(catalog api.Set, st *store.Store) (*app.Runtime, error) {
 	runner, err := app.New(app.Options{
 		Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler), Store: st,
 	})
@@ -121,7 +121,7 @@ func (e *env) quietRunner(catalog api.Set, st *store.Store) (*app.Runner, error)
 }
 
 // evalRunner returns a quiet runner for evals and replays. It has the store only if there are daily tokens to count against.
-func (e *env) evalRunner(ctx context.Context, catalog api.Set) (*app.Runner, error) {
+func (e *env) evalRunner(ctx context.Context, catalog api.Set) (*app.Runtime, error) {
 	if !limitsDailyTokens(catalog) {
 		return e.quietRunner(catalog, nil)
 	}

@@ -75,17 +75,11 @@ func importsByFile(t *testing.T) map[string][]string {
 	return imports
 }
 
-// notYet lists the directories that still import against the order.
-var notYet = []string{"internal/serve/mcpserver"}
-
 func TestImportsPointDown(t *testing.T) {
 	for file, imports := range importsByFile(t) {
 		from := partOf(file)
 		if layerOf(from) < 0 {
 			t.Errorf("%s is in no layer", file)
-		}
-		if slices.Contains(notYet, path.Dir(file)) {
-			continue
 		}
 		for _, imported := range imports {
 			name, ours := strings.CutPrefix(imported, "leather/")

@@ -91,7 +91,7 @@ func (a *alerter) check(ctx context.Context) error {
 		if _, err := tx.Mark(key, &stored); err != nil || !maps.Equal(stored, a.announced) {
 			return err
 		}
-		if err := a.Node.Leads(tx.Reader); err != nil {
+		if err := a.Node.CheckLeader(tx.Reader); err != nil {
 			return err
 		}
 		for _, text := range a.messages {

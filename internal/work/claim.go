@@ -43,7 +43,7 @@ func (c *claim) lease(tx *store.Tx, room int) error {
 	if c.consumer.job.Load() != c.job {
 		return nil // swapped or drained since; a swap pokes
 	}
-	if err := c.term.Holds(tx.Reader); err != nil {
+	if err := c.term.CheckLease(tx.Reader); err != nil {
 		return err
 	}
 	free, err := tx.Room(c.job.want)

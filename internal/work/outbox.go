@@ -128,7 +128,7 @@ func (c *courier) carryInTurn(ctx context.Context, queue string, head *store.Ite
 	term := c.Node.Term()
 	ctx, unbind := term.Bind(ctx)
 	defer unbind()
-	giveBack, err := term.Take(ctx, queue, 1, false)
+	giveBack, err := term.Acquire(ctx, queue, 1, false)
 	if err != nil {
 		return later
 	}

@@ -73,7 +73,7 @@ type Partner struct {
 	Job   *api.Lifecycle
 	Overrides
 	Settings *config.Settings
-	Runner   *app.Runner
+	Runner   *app.Runtime
 	// Catalog returns the runner's, with the skills as they are now.
 	Catalog func() api.Set
 	// Warn is told of what the agent goes without, at each turn.

@@ -10,36 +10,18 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/app"
-	"leather/internal/serve/client"
 	"leather/internal/work"
 )
 
 // runKey is where a result's _meta names its run.
 const runKey = "leather/run"
 
-// runAgent runs an agent as leather run does, with the MCP servers that it needs started for this call.
+// runAgent runs an agent once, as leather run does.
 func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell func(string)) (*mcp.CallToolResult, error) {
 	tell("starting revision " + o.def.Revision)
-	runner, err := app.New(app.Options{
-		Catalog: o.catalog, Settings: s.opts.Settings(), Secrets: s.opts.Secrets, Log: s.opts.Log, Store: s.opts.Store, Report: s.opts.Report,
-		AcquireRemote: s.slots.borrow(o.catalog, client.Slots(s.opts.Store.Location())),
-		Feed:          s.opts.Feed, Metrics: s.opts.Metrics, Tracer: s.opts.Tracer,
-		Watch: func(run *api.Run, e agent.Event) {
-			if tellOf(run, e, tell); s.opts.Watch != nil {
-				s.opts.Watch(run, e)
-			}
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer runner.Close()
-	if err := runner.Prepare(ctx, o.def); err != nil {
-		return nil, err
-	}
 	var denials denials
 	once := work.Once{Definition: o.def, Message: args.Text, Vars: map[string]string{}, Ask: denials.deny}
+	once.Watch = func(run *api.Run, e agent.Event) { reportEvent(run, e, tell) }
 	// That many bytes are about a quarter of the window. More than that is an input, which can be read in pages.
 	if len(args.Text) > o.def.DeclaredWindow() {
 		once.Message, once.Stdin = "", args.Text
@@ -47,16 +29,18 @@ func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell fu
 	for name, value := range args.Parameters {
 		once.Vars[name] = s.opts.Secrets.Scrub(value)
 	}
-	report, err := runner.Run(ctx, once)
+	report, err := s.opts.RunAgent(ctx, o.catalog, once)
 	if err != nil && report.Run != nil {
 		return nil, fmt.Errorf("%s failed: %w", report.Run.Name, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	result := textResult(report.Result.Output)
 	result.Meta = mcp.Meta{runKey: report.Run.Name}
 	if denials.tool != "" {
-		result.Content = append(result.Content, &mcp.TextContent{Text: fmt.Sprintf("Note: the agent's call of %s was denied: %s.", denials.tool, whyDenied)})
+		note := fmt.Sprintf("Note: the agent's call of %s was denied: %s.", denials.tool, whyDenied)
+		result.Content = append(result.Content, &mcp.TextContent{Text: note})
 	}
 	if len(o.def.OutputSchema) > 0 {
 		result.StructuredContent, err = structured(o.def.OutputSchema, report.Result.Output)
@@ -75,7 +59,7 @@ func structured(schema json.RawMessage, answer string) (any, error) {
 	return json.RawMessage(value), nil
 }
 
-func tellOf(run *api.Run, e agent.Event, tell func(string)) {
+func reportEvent(run *api.Run, e agent.Event, tell func(string)) {
 	switch e.Kind {
 	case agent.EventContext:
 		tell(fmt.Sprintf("%s: asking the model, in turn %d", run.Name, e.Turn))

@@ -43,7 +43,8 @@ func (s *Service) call(ctx context.Context, ref api.Ref, req *mcp.CallToolReques
 	o, ok := offers[ref]
 	if !ok {
 		return nil, errNotExposed
-	} else if err := o.unready(); err != nil {
+	}
+	if err := o.unready(); err != nil {
 		return nil, err
 	}
 	args, err := o.parse(req.Params.Arguments)
@@ -53,7 +54,7 @@ func (s *Service) call(ctx context.Context, ref api.Ref, req *mcp.CallToolReques
 	tell, stop := s.progress(ctx, req)
 	defer stop()
 	if ref.Kind == api.KindCuring {
-		return s.cure(ctx, ref, args.Text, tell)
+		return s.submit(ctx, ref, args.Text, tell)
 	}
 	return s.runAgent(ctx, o, args, tell)
 }
@@ -88,10 +89,13 @@ func (o offer) parse(raw json.RawMessage) (args arguments, err error) {
 	if err := schema.Validate(value); err != nil {
 		return args, err
 	}
-	if err = json.Unmarshal(raw, &args); len(args.Text) > maxText {
-		err = fmt.Errorf("text is larger than the limit of %d MiB", maxText>>20)
+	if err := json.Unmarshal(raw, &args); err != nil {
+		return args, err
 	}
-	return args, err
+	if len(args.Text) > maxText {
+		return args, fmt.Errorf("text is larger than the limit of %d MiB", maxText>>20)
+	}
+	return args, nil
 }
 
 // progress returns a function that tells the caller what is happening, if it asked to be told. Nothing is sent after stop.
@@ -112,7 +116,8 @@ func (s *Service) progress(ctx context.Context, req *mcp.CallToolRequest) (tell 
 		if stopped {
 			return
 		}
-		if last.Progress++; message != "" {
+		last.Progress++
+		if message != "" {
 			last.Message = s.brief(message)
 		}
 		_ = req.Session.NotifyProgress(ctx, new(last)) // the work goes on whether or not anyone listens

@@ -20,9 +20,11 @@ import (
 
 const (
 	// origin is the kind and the source of the hides that tools store.
-	origin    = "mcp"
-	queued    = "Queued"
-	firstLook = 20 * time.Millisecond
+	origin = "mcp"
+	queued = "Queued"
+	// The wait for a curing's work doubles from firstPoll to longestPoll.
+	firstPoll   = 20 * time.Millisecond
+	longestPoll = 500 * time.Millisecond
 )
 
 var errNotExposed = errors.New("it is not exposed")
@@ -42,21 +44,23 @@ type outcome struct {
 	Next     int    `json:"next,omitempty" jsonschema:"If the answer is cut short, the offset to give to leather_artifact."`
 }
 
-// cure stores text for a Curing, and waits a while. Once stored, the work is the server's, whatever becomes of the call.
-func (s *Service) cure(ctx context.Context, ref api.Ref, text string, tell func(string)) (*mcp.CallToolResult, error) {
+// submit stores text for a Curing, and waits a while. Once stored, the work is the server's, whatever becomes of the call.
+func (s *Service) submit(ctx context.Context, ref api.Ref, text string, tell func(string)) (*mcp.CallToolResult, error) {
 	c, done, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	held, err := holds(ctx, c, ref)
+	held, err := whyHeld(ctx, c, ref)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was stored: %w", err)
 	}
-	receipt, err := c.Ingest(ctx, intake.Request{Content: []byte(text), Kind: origin, Source: origin, EventType: origin, Curing: ref.Name}, false)
+	req := intake.Request{Content: []byte(text), Kind: origin, Source: origin, EventType: origin, Curing: ref.Name}
+	receipt, err := c.Ingest(ctx, req, false)
 	if _, refused := errors.AsType[*client.Error](err); refused {
 		return nil, fmt.Errorf("nothing was stored: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	tell("stored as " + receipt.HideID)
@@ -73,21 +77,22 @@ func (s *Service) cure(ctx context.Context, ref api.Ref, text string, tell func(
 			summary += fmt.Sprintf("\n[Cut short. Read on with leather_artifact: id %s, offset %d.]", out.Artifact, out.Next)
 		}
 	default:
-		summary = fmt.Sprintf("The work is stored, and not done yet (%s). Ask leather_run about the id %s.", out.standing(), out.ID)
+		summary = fmt.Sprintf("The work is stored, and not done yet (%s). Ask leather_run about the id %s.", out.summary(), out.ID)
 	}
 	result := textResult(summary)
 	result.StructuredContent = out
 	return result, nil
 }
 
-func (o outcome) standing() string { return strings.TrimSuffix(o.State+": "+o.Why, ": ") }
+func (o outcome) summary() string { return strings.TrimSuffix(o.State+": "+o.Why, ": ") }
 
-// holds says why a Curing's work would have to wait, if it would. It fails if nothing is there to ever take the work.
-func holds(ctx context.Context, c *client.Client, ref api.Ref) (why string, err error) {
+// whyHeld says why a Curing's work would have to wait, if it would. It fails if nothing is there to ever take the work.
+func whyHeld(ctx context.Context, c *client.Client, ref api.Ref) (why string, err error) {
 	obj, err := c.Get(ctx, ref)
 	if client.IsNotFound(err) {
 		return "", fmt.Errorf("%s does not have it; start leather serve -f on its directory, or add it with leather apply", c.Where())
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	curing, ok := obj.(*api.Curing)
@@ -108,12 +113,12 @@ func (s *Service) await(ctx context.Context, c *client.Client, hide string, tell
 	ctx, cancel := context.WithTimeout(ctx, s.opts.Wait)
 	defer cancel()
 	out := outcome{ID: hide, State: queued}
-	backoff := retry.Backoff{Base: firstLook, Max: lookInterval / 2}
+	backoff := retry.Backoff{Base: firstPoll, Max: longestPoll}
 	for n := 1; ; n++ {
 		if retry.Sleep(ctx, backoff.Pause(n)) != nil {
 			return out
 		}
-		was := out.standing()
+		was := out.summary()
 		if now, err := s.outcomeOf(ctx, c, api.Ref{Kind: api.KindHide, Name: hide}); err == nil {
 			out = now
 		} else if ctx.Err() == nil {
@@ -122,8 +127,8 @@ func (s *Service) await(ctx context.Context, c *client.Client, hide string, tell
 		if phase := api.Phase(out.State); phase.Final() || phase == api.Parked {
 			return out
 		}
-		if out.standing() != was {
-			tell(out.standing())
+		if out.summary() != was {
+			tell(out.summary())
 		}
 	}
 }
@@ -137,7 +142,8 @@ func (s *Service) outcomeOf(ctx context.Context, c *client.Client, ref api.Ref) 
 	}
 	run, ok := record.(*api.Run)
 	if !ok {
-		if run, err = runOf(ctx, c, record.Head()); run == nil {
+		run, err = runOf(ctx, c, record.Head())
+		if run == nil {
 			return out, err
 		}
 	}
@@ -148,7 +154,8 @@ func (s *Service) outcomeOf(ctx context.Context, c *client.Client, ref api.Ref) 
 	}
 	p, err := s.readArtifact(ctx, c, artifactQuery{ID: run.Artifact})
 	out.Answer, out.Next = p.Content, p.Next
-	if text := strings.TrimSpace(p.Content); p.Next == 0 && json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "{[") {
+	text := strings.TrimSpace(p.Content)
+	if p.Next == 0 && json.Valid([]byte(text)) && strings.ContainsAny(text[:1], "{[") {
 		out.Output = json.RawMessage(text)
 	}
 	return out, err

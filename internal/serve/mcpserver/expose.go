@@ -1,7 +1,7 @@
 // Package mcpserver is leather as an MCP server: the Agents and Curings that say
 // expose: true are its tools, beside a few that only read status.
 //
-// offers.go decides what is on offer, agent.go runs an Agent in this process,
+// offers.go decides what is on offer, agent.go has an Agent run in this process,
 // and curing.go and status.go work through the HTTP API, as commands do.
 package mcpserver
 
@@ -17,16 +17,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"leather/api"
-	"leather/internal/agent"
 	"leather/internal/base/secret"
 	"leather/internal/base/version"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
 	"leather/internal/spec/config"
 	"leather/internal/work"
-	"leather/internal/work/telemetry/feed"
-	"leather/internal/work/telemetry/metrics"
-	"leather/internal/work/telemetry/tracing"
 	"leather/store"
 )
 
@@ -34,7 +30,7 @@ const (
 	// DefaultWait is below the minute after which many clients give up on a call.
 	DefaultWait = 45 * time.Second
 
-	lookInterval = time.Second
+	relistInterval = time.Second
 	// maxMessage bounds a request. It leaves room for a text of maxText that is all escapes.
 	maxMessage = 8 * maxText
 
@@ -48,10 +44,14 @@ type Options struct {
 	Store *store.Store
 	// Remote is a server elsewhere. Its agents cannot run here, so only its Curings are offered.
 	Remote *client.Client
+	// Live is the catalog of a server in this process. If set, it is offered in place of what is stored.
+	Live api.Catalog
 	// Files, if set, returns what files declare now, which wins over what is stored.
 	Files func() api.Set
 	// OnlyFiles offers nothing that Files does not declare.
 	OnlyFiles bool
+	// RunAgent carries out a run whose definition was resolved from catalog. It is needed with Store.
+	RunAgent func(ctx context.Context, catalog api.Set, once work.Once) (work.Report, error)
 	// Wait is how long a Curing's tool waits for the artifact.
 	Wait time.Duration
 
@@ -59,19 +59,12 @@ type Options struct {
 	Settings func() *config.Settings
 	Secrets  *secret.Resolver
 	Log      *slog.Logger
-	// The rest are those of [work.Options], for the runs of agents.
-	Feed    *feed.Feed
-	Metrics *metrics.Metrics
-	Tracer  *tracing.Tracer
-	Watch   func(*api.Run, agent.Event)
-	Report  func(work.Report)
 }
 
 // Service is the MCP server. Close it.
 type Service struct {
 	opts   Options
 	server *mcp.Server
-	slots  slots
 	// open ends at Close, and busy counts what Close waits for.
 	open context.Context
 	stop context.CancelFunc
@@ -103,7 +96,7 @@ func (s *Service) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		if method != "tools/list" && method != "tools/call" {
 			return next(ctx, method, req)
 		}
-		if !s.enter() {
+		if entered := s.enter(); !entered {
 			return nil, errors.New("leather is stopping")
 		}
 		defer s.busy.Done()
@@ -129,7 +122,7 @@ func (s *Service) enter() bool {
 }
 
 func (s *Service) follow(ctx context.Context) {
-	tick := time.NewTicker(lookInterval)
+	tick := time.NewTicker(relistInterval)
 	defer tick.Stop()
 	for {
 		select {
@@ -161,7 +154,8 @@ func (s *Service) relist(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if now[tool.Name] = string(data); s.listed[tool.Name] != now[tool.Name] {
+		now[tool.Name] = string(data)
+		if s.listed[tool.Name] != now[tool.Name] {
 			s.server.AddTool(tool, s.handler(ref))
 		}
 	}
@@ -179,7 +173,9 @@ func (s *Service) connect(ctx context.Context) (c *client.Client, done func(), e
 	if s.opts.Remote != nil {
 		return s.opts.Remote, func() {}, nil
 	}
-	c, err = client.Local(ctx, client.Options{StateDir: s.opts.Store.Dir(), Store: s.opts.Store.Location().URL, Handler: server.InProcess(s.opts.Secrets)})
+	c, err = client.Local(ctx, client.Options{
+		StateDir: s.opts.Store.Dir(), Store: s.opts.Store.Location().URL, Handler: server.InProcess(s.opts.Secrets),
+	})
 	return c, func() { _ = c.Close() }, err // what it wrote is committed by then
 }
 

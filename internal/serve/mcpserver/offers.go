@@ -34,17 +34,8 @@ func exposed(obj api.Named) bool {
 }
 
 func (s *Service) offers(ctx context.Context) (map[api.Ref]offer, error) {
-	offers := map[api.Ref]offer{}
 	if s.opts.Remote != nil {
-		ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
-		defer cancel()
-		list, err := s.opts.Remote.List(ctx, client.Query{Kind: api.FindKind(api.KindCuring)})
-		for _, obj := range list.Items {
-			if c, ok := obj.(*api.Curing); ok && exposed(c) {
-				offers[c.Ref()] = offer{object: c}
-			}
-		}
-		return offers, err
+		return s.remoteOffers(ctx)
 	}
 	var files api.Set
 	if s.opts.Files != nil {
@@ -56,21 +47,52 @@ func (s *Service) offers(ctx context.Context) (map[api.Ref]offer, error) {
 	}
 	evals := catalog.List(api.KindEval)
 	serving := rollout.Serving(s.opts.Store.Read(ctx), func(name string) []*api.Eval { return rollout.Gates(evals, name) })
+	resolver := agent.Resolver{Catalog: catalog, Defaults: s.opts.Settings().AgentDefaults(), View: serving}
+	offers := map[api.Ref]offer{}
 	for ref, obj := range catalog {
 		if !exposed(obj) || s.opts.OnlyFiles && files[ref] == nil {
 			continue
 		}
 		o := offer{object: obj, catalog: catalog}
 		if a, ok := obj.(*api.Agent); ok {
-			o.def, o.fault = agent.Resolver{Catalog: catalog, Defaults: s.opts.Settings().AgentDefaults(), View: serving}.Resolve(a, nil)
+			o.def, o.fault = resolver.Resolve(a, nil)
 		}
 		offers[ref] = o
 	}
 	return offers, nil
 }
 
+func (s *Service) remoteOffers(ctx context.Context) (map[api.Ref]offer, error) {
+	ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
+	defer cancel()
+	list, err := s.opts.Remote.List(ctx, client.Query{Kind: api.FindKind(api.KindCuring)})
+	offers := map[api.Ref]offer{}
+	for _, obj := range list.Items {
+		if c, ok := obj.(*api.Curing); ok && exposed(c) {
+			offers[c.Ref()] = offer{object: c}
+		}
+	}
+	return offers, err
+}
+
+// activeResources returns those of a server's catalog whose source it serves.
+func activeResources(live api.Catalog) api.Set {
+	all := api.Set{}
+	for _, kind := range api.Kinds() {
+		for _, obj := range live.List(kind.Name) {
+			if !api.IsInactive(obj) {
+				all[obj.Ref()] = obj
+			}
+		}
+	}
+	return all
+}
+
 // catalog lays the files over what is stored. What only a server's own sources and settings brought in counts while it runs.
 func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
+	if s.opts.Live != nil {
+		return activeResources(s.opts.Live), nil
+	}
 	objects, err := s.opts.Store.Read(ctx).Resources("")
 	if err != nil {
 		return nil, err
@@ -100,5 +122,9 @@ func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
 // served reports whether a server runs on the store.
 func (s *Service) served(ctx context.Context) bool {
 	conn, err := wire.DialSocket(ctx, s.opts.Store.Location())
-	return err == nil && conn.Close() == nil
+	if err != nil {
+		return false
+	}
+	_ = conn.Close() // nothing was sent
+	return true
 }

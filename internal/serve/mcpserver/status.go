@@ -34,16 +34,20 @@ func addStatus[In, Out any](s *Service, name, description string, read func(cont
 		Name: statusPrefix + name, Description: description,
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)},
 	}
-	mcp.AddTool(s.server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (_ *mcp.CallToolResult, out Out, err error) {
+	connectAndRead := func(ctx context.Context, in In) (out Out, err error) {
 		c, done, err := s.connect(ctx)
-		if err == nil {
-			defer done()
-			out, err = read(ctx, c, in)
-		}
 		if err != nil {
-			err = errors.New(s.brief(err.Error()))
+			return out, err
 		}
-		return nil, out, err
+		defer done()
+		return read(ctx, c, in)
+	}
+	mcp.AddTool(s.server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
+		out, err := connectAndRead(ctx, in)
+		if err != nil {
+			return nil, out, errors.New(s.brief(err.Error()))
+		}
+		return nil, out, nil
 	})
 }
 
@@ -84,7 +88,7 @@ func (s *Service) resources(ctx context.Context, c *client.Client, q resourceQue
 	}
 	rows := map[api.Ref]resourceRow{}
 	for ref, obj := range stored {
-		rows[ref] = resourceRow{Resource: ref.String(), Ready: api.IsReady(obj), Why: s.brief(troubles(obj))}
+		rows[ref] = resourceRow{Resource: ref.String(), Ready: api.IsReady(obj), Why: s.brief(problemsOf(obj))}
 	}
 	for ref, o := range offers {
 		row, known := rows[ref]
@@ -107,8 +111,8 @@ func (s *Service) resources(ctx context.Context, c *client.Client, q resourceQue
 	})), nil
 }
 
-// troubles returns the conditions that are not as they should be.
-func troubles(obj api.Object) string {
+// problemsOf returns the conditions that are not as they should be.
+func problemsOf(obj api.Object) string {
 	var all []string
 	for _, c := range obj.CommonStatus().Conditions {
 		if (c.Status == metav1.ConditionTrue) == (c.Type == api.Degraded) {

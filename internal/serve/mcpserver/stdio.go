@@ -49,14 +49,12 @@ func (c *stdio) read(in io.Reader) {
 		if len(line) == 0 {
 			continue
 		}
-		// A batch is left to the SDK.
-		if message, err := jsonrpc.DecodeMessage(line); err == nil {
-			c.note(message)
-		} else if code := jsonrpc.CodeParseError; line[0] != '[' || !json.Valid(line) {
-			if json.Valid(line) {
-				code = jsonrpc.CodeInvalidRequest
-			}
-			_, _ = fmt.Fprintf(c, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"line %d is not a JSON-RPC 2.0 message"}}`+"\n", code, n)
+		message, err := jsonrpc.DecodeMessage(line)
+		isBatch := line[0] == '[' && json.Valid(line) // that is left to the SDK
+		if err == nil {
+			c.track(message)
+		} else if !isBatch {
+			c.reject(line, n)
 			continue
 		}
 		if _, err := fmt.Fprintf(c.pass, "%s\n", line); err != nil {
@@ -72,7 +70,18 @@ func (c *stdio) read(in io.Reader) {
 	c.endIfAnswered()
 }
 
-func (c *stdio) note(message jsonrpc.Message) {
+// reject answers the nth line, which is no message.
+func (c *stdio) reject(line []byte, n int) {
+	const reply = `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"line %d is not a JSON-RPC 2.0 message"}}` + "\n"
+	code := jsonrpc.CodeParseError
+	if json.Valid(line) {
+		code = jsonrpc.CodeInvalidRequest
+	}
+	_, _ = fmt.Fprintf(c, reply, code, n) // a client that has gone ends the input too
+}
+
+// track notes a request that is owed an answer.
+func (c *stdio) track(message jsonrpc.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// A subscription is answered only when the session ends.

@@ -67,7 +67,9 @@ type arguments struct {
 }
 
 func closedObject() *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	return &jsonschema.Schema{
+		Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+	}
 }
 
 func (o offer) inputSchema() *jsonschema.Schema {
@@ -84,7 +86,8 @@ func (o offer) inputSchema() *jsonschema.Schema {
 	for name := range o.def.Parameters {
 		parameters.Properties[name] = &jsonschema.Schema{Type: "string"}
 	}
-	if parameters.Required = o.def.EmptyParameters(); len(parameters.Required) > 0 {
+	parameters.Required = o.def.EmptyParameters()
+	if len(parameters.Required) > 0 {
 		schema.Required = []string{"parameters"}
 	}
 	schema.Properties["parameters"] = parameters
@@ -99,5 +102,7 @@ func outputSchema(raw json.RawMessage) (schema any, wrapped bool) {
 	}
 	// With an id of its own, its references still start at its own root.
 	own.ID, own.Schema = cmp.Or(own.ID, "https://leather.invalid/output"), ""
-	return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{wrapper: own}, Required: []string{wrapper}}, true
+	return &jsonschema.Schema{
+		Type: "object", Properties: map[string]*jsonschema.Schema{wrapper: own}, Required: []string{wrapper},
+	}, true
 }

@@ -37,7 +37,8 @@ func TestAWrappedSchemaKeepsItsReferences(t *testing.T) {
 	listed, _ := json.Marshal(schema)
 	value, err := structured(own, "[1]")
 	answer, _ := json.Marshal(value)
-	if _, fault := agent.ValidateOutput(listed, string(answer)); err != nil || fault != nil || string(answer) != `{"result":[1]}` {
+	_, fault := agent.ValidateOutput(listed, string(answer))
+	if err != nil || fault != nil || string(answer) != `{"result":[1]}` {
 		t.Errorf("%s against %s: %v, %v", answer, listed, err, fault)
 	}
 	if _, err := agent.ValidateOutput(listed, `{"result": ["one"]}`); err == nil {

@@ -41,6 +41,7 @@ type Options struct {
 type Node struct {
 	opts   Options
 	shared bool
+	// home is from [stateDirID].
 	home   string
 	term   atomic.Pointer[Term]
 	leader atomic.Bool
@@ -49,14 +50,15 @@ type Node struct {
 	report   atomic.Pointer[json.RawMessage]
 	// renewing keeps the outcomes of renewals in order.
 	renewing sync.Mutex
-	// refused is set while another has its name.
-	refused  bool
-	catchUp  atomic.Pointer[func(context.Context) error]
-	stop     func()
-	watchers sync.Map
-	// returns are the places being given back. leaving keeps one from starting while they are waited for.
-	returns sync.WaitGroup
-	leaving sync.RWMutex
+	// renewer is the goroutine that renews the lease. Only it uses nameTaken, which is set while another node has its name.
+	renewer      sync.WaitGroup
+	stopRenewing context.CancelFunc
+	nameTaken    bool
+	catchUp      atomic.Pointer[func(context.Context) error]
+	watchers     sync.Map
+	// releases are the slots being released. leaving keeps one from starting while they are waited for.
+	releases sync.WaitGroup
+	leaving  sync.RWMutex
 }
 
 // Alone returns the node of a process that shares its work with no other.
@@ -80,7 +82,7 @@ func (n *Node) Shared() bool { return n.shared }
 // Term returns the current incarnation, which has ended if the node has yet to join again.
 func (n *Node) Term() *Term { return n.term.Load() }
 
-// Leader reports whether this node led when it last asked. What must not be done twice checks with [Node.Leads].
+// Leader reports whether this node led when it last asked. What must not be done twice uses [Node.CheckLeader].
 func (n *Node) Leader() bool { return n.leader.Load() }
 
 // Watch returns a channel that receives when [Node.Leader] or [Node.Term] has changed. Signals coalesce.
@@ -90,7 +92,7 @@ func (n *Node) Watch() (changed <-chan struct{}, stop func()) {
 	return c, func() { n.watchers.Delete(c) }
 }
 
-func (n *Node) signal() {
+func (n *Node) notifyWatchers() {
 	for c := range n.watchers.Range {
 		select {
 		case c.(chan struct{}) <- struct{}{}:
@@ -99,11 +101,11 @@ func (n *Node) signal() {
 	}
 }
 
-// Holds returns [ErrLost] unless the current incarnation stands, as it then does until the write commits.
-func (n *Node) Holds(r store.Reader) error { return n.Term().Holds(r) }
+// CheckLease returns [ErrLost] unless the current incarnation stands, as it then does until the write commits.
+func (n *Node) CheckLease(r store.Reader) error { return n.Term().CheckLease(r) }
 
-// Leads returns [ErrNotLeader] unless this node leads, as it then does until the write commits. It suits [store.Fenced].
-func (n *Node) Leads(r store.Reader) error {
+// CheckLeader is a [store.Fence] that returns [ErrNotLeader] unless this node leads, as it then does until the write commits.
+func (n *Node) CheckLeader(r store.Reader) error {
 	if !n.shared {
 		return nil
 	}
@@ -117,7 +119,7 @@ func (n *Node) Leads(r store.Reader) error {
 // Live lists the living nodes by name. [store.Nodes] is woken when they change.
 func (n *Node) Live(r store.Reader) ([]*store.Node, error) {
 	if !n.shared {
-		self := n.row(n.Term())
+		self := n.record(n.Term())
 		self.Incarnation, self.Leader = "alone", true
 		return []*store.Node{self}, nil
 	}
@@ -131,7 +133,8 @@ func (n *Node) Publish(ctx context.Context, v any) error {
 	if err != nil {
 		return err
 	}
-	if old := n.report.Swap(new(json.RawMessage(data))); !n.shared || slices.Equal(*old, data) {
+	old := n.report.Swap(new(json.RawMessage(data)))
+	if !n.shared || slices.Equal(*old, data) {
 		return nil
 	}
 	return n.renew(ctx, n.Term())
@@ -139,12 +142,13 @@ func (n *Node) Publish(ctx context.Context, v any) error {
 
 // Resign leaves the lead to the others for good, as a node does that begins to stop.
 func (n *Node) Resign(ctx context.Context) {
-	if n.resigned.Store(true); n.shared {
+	n.resigned.Store(true)
+	if n.shared {
 		_ = n.renew(ctx, n.Term()) // or the next renewal does it
 	}
 }
 
-func (n *Node) row(t *Term) *store.Node {
+func (n *Node) record(t *Term) *store.Node {
 	o := n.opts
 	return &store.Node{Name: o.Name, Incarnation: t.ID, Home: n.home, Labels: o.Labels, Version: o.Version,
 		MaxRuns: o.MaxRuns, Guest: o.Guest, Started: t.began, Report: *n.report.Load()}

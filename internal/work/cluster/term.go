@@ -11,16 +11,16 @@ import (
 // Term is one incarnation of a node, from joining until it leaves or is given up for dead.
 type Term struct {
 	// ID is the holder of what it leases. It is empty for a node that is alone.
-	ID    string
-	node  *Node
-	began time.Time
-	ctx   context.Context
-	end   context.CancelCauseFunc
+	ID     string
+	node   *Node
+	began  time.Time
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 }
 
 func (n *Node) newTerm(id string) *Term {
 	t := &Term{ID: id, node: n, began: time.Now()}
-	t.ctx, t.end = context.WithCancelCause(context.Background())
+	t.ctx, t.cancel = context.WithCancelCause(context.Background())
 	return t
 }
 
@@ -29,7 +29,7 @@ func (t *Term) Bind(parent context.Context) (context.Context, context.CancelFunc
 	if t.ID == "" {
 		return parent, func() {}
 	}
-	ctx, cancel := context.WithCancelCause(store.Fenced(parent, t.Holds))
+	ctx, cancel := context.WithCancelCause(store.Fenced(parent, t.CheckLease))
 	stop := context.AfterFunc(t.ctx, func() { cancel(ErrLost) })
 	return ctx, func() {
 		stop()
@@ -37,8 +37,8 @@ func (t *Term) Bind(parent context.Context) (context.Context, context.CancelFunc
 	}
 }
 
-// Holds returns [ErrLost] unless the term stands, as it then does until the write commits.
-func (t *Term) Holds(r store.Reader) error {
+// CheckLease returns [ErrLost] unless the term stands, as it then does until the write commits.
+func (t *Term) CheckLease(r store.Reader) error {
 	_, err := t.expires(r)
 	return err
 }
@@ -47,17 +47,19 @@ func (t *Term) expires(r store.Reader) (at time.Time, err error) {
 	if t.ID == "" {
 		return at, nil
 	}
-	if _, at, err = r.Standing(t.node.Name(), t.ID); errors.Is(err, store.ErrNotFound) {
-		t.lose()
+	_, at, err = r.Standing(t.node.Name(), t.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		t.end()
 		return at, ErrLost
 	}
 	return at, err
 }
 
-func (t *Term) lose() {
-	if t.end(ErrLost); t.node.Term() == t {
+func (t *Term) end() {
+	t.cancel(ErrLost)
+	if t.node.Term() == t {
 		t.node.leader.Store(false)
-		t.node.signal()
+		t.node.notifyWatchers()
 	}
 }
 
@@ -67,12 +69,16 @@ func (t *Term) Confirm(ctx context.Context) error {
 	st := t.node.opts.Store
 	for t.ID != "" {
 		expires, err := t.expires(st.Read(context.WithoutCancel(ctx)))
-		switch {
-		case errors.Is(err, ErrLost):
+		if errors.Is(err, ErrLost) {
 			return err
-		case err == nil && expires.Sub(st.Now()) > leaseFor/2:
+		}
+		if err == nil && expires.Sub(st.Now()) > leaseDuration/2 {
 			return nil
-		case err == nil && t.node.renew(ctx, t) == nil:
+		}
+		if err == nil {
+			err = t.node.renew(ctx, t)
+		}
+		if err == nil {
 			continue
 		}
 		select {

@@ -1,8 +1,7 @@
-package controllers_test
+package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,18 +16,16 @@ import (
 	"go.uber.org/goleak"
 
 	"leather/api"
-	"leather/controllers"
 	"leather/internal/base/secret"
 	"leather/internal/dev/modeltest"
 	"leather/internal/dev/statustest"
 	"leather/internal/spec/config"
 	"leather/internal/work/intake"
-	"leather/internal/work/telemetry/feed"
 	"leather/mcp"
 	"leather/store"
 )
 
-// TestMain fails if any system leaves a goroutine behind. Given "shell-mcp FILE", the test binary is an MCP server.
+// TestMain fails if any server leaves a goroutine behind. Given "shell-mcp FILE", the test binary is an MCP server.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "shell-mcp" {
 		os.Exit(mcp.ShellMain(os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
@@ -41,13 +38,14 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-// rig is a system that watches directories under root. Its rescan is too slow to pass a test.
+// rig is a server that watches directories under root. Its rescan is too slow to pass a test.
 type rig struct {
 	*testing.T
-	root   string
-	model  *modeltest.Server
+	root  string
+	model *modeltest.Server
+	// store is a handle of the test's own, which outlasts each server.
 	store  *store.Store
-	system *controllers.System
+	server *Server
 	clock  clock
 }
 
@@ -82,45 +80,55 @@ func (r *rig) start(dirs ...string) {
 	r.must(flags.Parse([]string{"--config", r.path("config.yaml"), "--state-dir", r.store.Dir()}))
 	settings, err := config.Load(flags)
 	r.must(err)
-	o := controllers.Options{Store: r.store, Settings: settings, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler), Feed: new(feed.Feed)}
-	o.SetSourceClock(r.clock.now)
+	o := ServerOptions{
+		Command: "test", Settings: settings, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler),
+		sourceClock: r.clock.now,
+	}
 	for _, dir := range dirs {
 		o.Paths = append(o.Paths, r.path(dir))
 	}
-	r.system, err = controllers.Start(r.Context(), o)
+	r.server, err = StartServer(r.Context(), o)
 	r.must(err)
 }
 
-func (r *rig) stop() {
-	if r.system != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		r.system.Shutdown(ctx)
-		r.system = nil
+func (r *rig) stop() { r.stopWithin(patience) }
+
+func (r *rig) stopWithin(grace time.Duration) {
+	r.Helper()
+	if r.server == nil {
+		return
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	r.must(r.server.Shutdown(ctx))
+	r.must(r.server.Close())
+	r.server = nil
 }
 
 // save renames a file into place.
 func (r *rig) save(name, content string) {
 	r.Helper()
 	temporary := filepath.Join(filepath.Dir(r.path(name)), ".saving")
-	r.must(errors.Join(os.MkdirAll(filepath.Dir(temporary), 0o700), os.WriteFile(temporary, []byte(content), 0o600), os.Rename(temporary, r.path(name))))
+	r.must(os.MkdirAll(filepath.Dir(temporary), 0o700))
+	r.must(os.WriteFile(temporary, []byte(content), 0o600))
+	r.must(os.Rename(temporary, r.path(name)))
 }
 
 // link points a symlink somewhere in one step.
 func (r *rig) link(name, target string) {
 	r.Helper()
 	temporary := filepath.Join(filepath.Dir(r.path(name)), "..linking")
-	r.must(errors.Join(os.Symlink(target, temporary), os.Rename(temporary, r.path(name))))
+	r.must(os.Symlink(target, temporary))
+	r.must(os.Rename(temporary, r.path(name)))
 }
 
 func agentFile(name, prompt string) string { return "---\nname: " + name + "\n---\n" + prompt + "\n" }
 
-// await waits until the system has settled on a state in which got returns want, and every status is sound.
+// await waits until the server has settled on a state in which got returns want, and every status is sound.
 func await[T any](r *rig, want T, got func() T) {
 	r.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		r.must(r.system.Settle(r.Context()))
+		r.must(r.server.manager.Settle(r.Context()))
 		diff, unsound := cmp.Diff(want, got()), statustest.Check(r.stored("")...)
 		if diff == "" && unsound == nil {
 			return
@@ -155,7 +163,8 @@ func (r *rig) awaitAgents(want ...string) {
 func (r *rig) awaitReason(kind, name, condition, want string) {
 	r.Helper()
 	await(r, want, func() string {
-		if obj := r.system.Catalog().Get(api.Ref{Kind: kind, Name: name}); obj != nil && obj.CommonStatus().Condition(condition) != nil {
+		obj := r.server.Catalog().Get(api.Ref{Kind: kind, Name: name})
+		if obj != nil && obj.CommonStatus().Condition(condition) != nil {
 			return obj.CommonStatus().Condition(condition).Reason
 		}
 		return ""
@@ -164,7 +173,8 @@ func (r *rig) awaitReason(kind, name, condition, want string) {
 
 func (r *rig) submit(queue string) {
 	r.Helper()
-	_, err := intake.Submit(r.Context(), r.store, r.system.Catalog(), intake.Request{Content: []byte("text"), Kind: "note", Queue: queue})
+	req := intake.Request{Content: []byte("text"), Kind: "note", Queue: queue}
+	_, err := intake.Submit(r.Context(), r.server.Store(), r.server.Catalog(), req)
 	r.must(err)
 }
 
@@ -174,7 +184,8 @@ func (r *rig) artifacts() (lines []string) {
 	all, err := r.store.Read(r.Context()).Artifacts(store.ArtifactFilter{})
 	r.must(err)
 	for _, a := range all {
-		lines = append(lines, fmt.Sprint(a.Curing, " ", a.Queue, " ", a.Agent, " ", a.Revision, " ", strings.Fields(strings.ReplaceAll(a.Content, "|", " "))[0]))
+		firstWord := strings.Fields(strings.ReplaceAll(a.Content, "|", " "))[0]
+		lines = append(lines, fmt.Sprint(a.Curing, " ", a.Queue, " ", a.Agent, " ", a.Revision, " ", firstWord))
 	}
 	slices.Sort(lines)
 	return lines

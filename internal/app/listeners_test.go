@@ -1,4 +1,4 @@
-package cli
+package app
 
 import (
 	"log/slog"
@@ -23,16 +23,17 @@ func TestToolsNeedNoTokenWhenTheAPIIsOffLoopback(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer st.Close()
-	listener, err := net.Listen("tcp", anyLoopbackPort)
+	listener, err := ListenLoopback()
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := listeners{api: posingAsPublic{listener}}
-	if err := l.open(&config.Settings{StateDir: st.Dir()}); err != nil {
+	log, token := slog.New(slog.DiscardHandler), func() (string, error) { return "token", nil }
+	l := listeners{api: posingAsPublic{listener}, token: token, log: log, http: newHTTPServers(log)}
+	if err := l.openOthers(&config.Settings{StateDir: st.Dir()}); err != nil {
 		t.Fatal(err)
 	}
 	defer l.close()
-	l.serve(server.New(server.Options{Store: st}), func() (string, error) { return "token", nil }, slog.New(slog.DiscardHandler))
+	l.serve(server.New(server.Options{Store: st}))
 	for url, want := range map[string]int{
 		l.intakeURL(): http.StatusAccepted,
 		strings.TrimSuffix(l.intakeURL(), "intake") + "healthz": http.StatusNotFound,
@@ -46,7 +47,8 @@ func TestToolsNeedNoTokenWhenTheAPIIsOffLoopback(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _ = resp.Body.Close(); resp.StatusCode != want {
+		_ = resp.Body.Close()
+		if resp.StatusCode != want {
 			t.Errorf("POST %s: %s, want %d", url, resp.Status, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package controllers_test
+package app
 
 import (
 	"os"
@@ -91,7 +91,8 @@ func (r *rig) git(args ...string) {
 	if _, err := exec.LookPath("git"); err != nil {
 		r.Skip("git is not installed")
 	}
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"}, args...)...)
+	options := []string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"}
+	cmd := exec.Command("git", append(options, args...)...)
 	cmd.Dir, cmd.Env = r.path("w"), []string{"HOME=" + r.root, "PATH=" + os.Getenv("PATH")}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		r.Fatalf("git %v: %v\n%s", args, err, out)
@@ -141,11 +142,14 @@ func TestARescanRestoresWhatIsDeletedAgainAndAgain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.save("w/a.agent.md", agentFile("a", "one"))
-	r.save("top/w.yaml", "apiVersion: leather/v1\nkind: Source\nmetadata: {name: w}\nspec: {path: "+r.path("w")+", interval: 100ms}\n")
+	r.save("top/w.yaml", "apiVersion: leather/v1\nkind: Source\nmetadata: {name: w}\n"+
+		"spec: {path: "+r.path("w")+", interval: 100ms}\n")
 	r.start("top")
 	for range 3 {
 		r.awaitAgents("a=one")
-		r.must(r.store.Update(t.Context(), func(tx *store.Tx) error { return tx.DeleteResource(api.Ref{Kind: api.KindAgent, Name: "a"}) }))
+		r.must(r.server.Store().EditResources(t.Context(), func(store.Reader) (store.Edit, error) {
+			return store.Edit{Delete: []api.Ref{{Kind: api.KindAgent, Name: "a"}}}, nil
+		}))
 	}
 	r.awaitAgents("a=one")
 }

@@ -1,4 +1,4 @@
-package controllers_test
+package app
 
 import (
 	"encoding/json"
@@ -41,14 +41,14 @@ func (s step) content() string {
 	return fmt.Sprintf("name: c%d\nagent: a%d\nqueue: q%[1]d-%[3]d\nsuspend: %t\n", s.file-2, s.variant%2, s.variant/2%2, s.variant == 4)
 }
 
-// history does steps in "w", and keeps the last good files in "good".
-type history struct {
+// editor does steps in "w", and keeps the last good files in "good".
+type editor struct {
 	*rig
 	// sound says of each file in "w" whether it loads.
 	sound map[string]bool
 }
 
-func (h history) do(s step) {
+func (h editor) do(s step) {
 	switch name := files[s.file]; s.verb {
 	case "save":
 		h.save("w/"+name, s.content())
@@ -69,9 +69,9 @@ func (h history) do(s step) {
 	}
 }
 
-func (h history) broken() bool { return slices.Contains(slices.Collect(maps.Values(h.sound)), false) }
+func (h editor) broken() bool { return slices.Contains(slices.Collect(maps.Values(h.sound)), false) }
 
-func (h history) converge() {
+func (h editor) converge() {
 	h.Helper()
 	await(h.rig, specs(new(load.Loader).Path(h.path("good")).Objects), func() map[api.Ref]string {
 		return specs(append(h.stored(api.KindAgent), h.stored(api.KindCuring)...))
@@ -90,7 +90,7 @@ func specs(objects []api.Object) map[api.Ref]string {
 
 // probe puts an item on every queue that a curing may ever have consumed, and returns what became of them.
 func (r *rig) probe() (outcome []string) {
-	r.must(r.system.Settle(r.Context()))
+	r.must(r.server.manager.Settle(r.Context()))
 	ready := 0
 	for _, c := range r.stored(api.KindCuring) {
 		outcome = append(outcome, c.Ref().String()+" "+c.CommonStatus().Condition(api.Ready).Reason)
@@ -111,7 +111,7 @@ func TestWhatRunsEqualsAFreshStartOnTheLastGoodFiles(t *testing.T) {
 	for seed := range 10 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			h := history{newRig(t), map[string]bool{}}
+			h := editor{newRig(t), map[string]bool{}}
 			for file := range files {
 				h.do(step{verb: "save", file: file, variant: file % 2})
 			}
@@ -121,7 +121,8 @@ func TestWhatRunsEqualsAFreshStartOnTheLastGoodFiles(t *testing.T) {
 				if s.stopped {
 					h.stop()
 				}
-				if h.do(s); s.stopped {
+				h.do(s)
+				if s.stopped {
 					h.start("w")
 				}
 				h.converge()

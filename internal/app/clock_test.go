@@ -1,4 +1,4 @@
-package controllers_test
+package app
 
 import (
 	"sync"
@@ -15,7 +15,8 @@ type clock struct {
 func (c *clock) now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.looks++; c.stopped.IsZero() {
+	c.looks++
+	if c.stopped.IsZero() {
 		return time.Now()
 	}
 	return c.stopped

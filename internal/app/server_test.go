@@ -1,7 +1,6 @@
-package controllers_test
+package app
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"syscall"
@@ -35,10 +34,7 @@ func TestShutdownEndsEverythingAndLosesNoWork(t *testing.T) {
 		return pid != 0
 	})
 
-	now, cancel := context.WithCancel(t.Context())
-	cancel()
-	r.system.Shutdown(now)
-	r.system = nil
+	r.stopWithin(0)
 	if syscall.Kill(pid, 0) == nil {
 		t.Errorf("the MCP server, pid %d, outlived the shutdown", pid)
 	}
