@@ -13,9 +13,9 @@ const messagesRoute = "/messages"
 
 // anthropic speaks the Messages API.
 type anthropic struct {
-	*endpoint
-	negotiator
-	spec api.ModelSpec
+	endpoint   *endpoint
+	negotiator negotiator
+	spec       api.ModelSpec
 }
 
 func newAnthropic(spec api.ModelSpec, o Options) (Client, error) {
@@ -30,13 +30,13 @@ func newAnthropic(spec api.ModelSpec, o Options) (Client, error) {
 
 func (c *anthropic) Complete(ctx context.Context, req Request) (*Reply, error) {
 	req.Model = cmp.Or(req.Model, c.spec.Model)
-	return c.negotiate(req.Model, func(t *terms) (*Reply, error) {
+	return c.negotiator.negotiate(req.Model, func(t *negotiation) (*Reply, error) {
 		var answer messagesAnswer
-		err := c.post(ctx, messagesRoute, c.request(req, t), c.thinkers.watch(req, &answer))
+		err := c.endpoint.post(ctx, messagesRoute, c.request(req, t), c.endpoint.reasoningModels.watch(req, &answer))
 		if err != nil {
 			return nil, err
 		}
-		return answer.reply(req, c.origin(req.Model)), nil
+		return answer.reply(req, c.endpoint.origin(req.Model)), nil
 	})
 }
 
@@ -55,7 +55,7 @@ func (c *anthropic) Describe(ctx context.Context, model string) (Capabilities, e
 	if strings.Contains(model, "/") {
 		return Capabilities{}, nil // it is a gateway's id, and would name another path
 	}
-	err := c.ask(ctx, c.at(c.version+"/models/"+model), nil, &entry)
+	err := c.endpoint.ask(ctx, c.endpoint.at(c.endpoint.version+"/models/"+model), nil, &entry)
 	if unavailable(err) {
 		return Capabilities{}, err
 	}

@@ -71,7 +71,7 @@ type cacheControl struct {
 	Type string `json:"type"`
 }
 
-func (c *anthropic) request(req Request, t *terms) *messagesRequest {
+func (c *anthropic) request(req Request, t *negotiation) *messagesRequest {
 	body := &messagesRequest{
 		Model:     req.Model,
 		MaxTokens: cmp.Or(req.MaxTokens, anthropicMaxTokens),
@@ -92,7 +92,7 @@ func (c *anthropic) request(req Request, t *terms) *messagesRequest {
 	}
 	caching := t.try(promptCache, "")
 	for _, m := range conversation(req, template{}, t) {
-		body.addMessage(m, c.origin(req.Model), t)
+		body.addMessage(m, c.endpoint.origin(req.Model), t)
 	}
 	if caching {
 		body.markForCache()
@@ -100,7 +100,7 @@ func (c *anthropic) request(req Request, t *terms) *messagesRequest {
 	return body
 }
 
-func (b *messagesRequest) setThinking(on *bool, t *terms) {
+func (b *messagesRequest) setThinking(on *bool, t *negotiation) {
 	switch {
 	case on == nil:
 	case !*on:
@@ -113,7 +113,7 @@ func (b *messagesRequest) setThinking(on *bool, t *terms) {
 }
 
 // addMessage adds m as the API demands: system text apart, and all the results of a reply in one user turn.
-func (b *messagesRequest) addMessage(m Message, to origin, t *terms) {
+func (b *messagesRequest) addMessage(m Message, to origin, t *negotiation) {
 	if isSystem(m) {
 		b.System = m.Content
 		return
@@ -126,7 +126,7 @@ func (b *messagesRequest) addMessage(m Message, to origin, t *terms) {
 		b.Messages = append(b.Messages, turn{Role: role})
 	}
 	last := &b.Messages[len(b.Messages)-1]
-	_, attached := m.owed(to, t)
+	_, attached := m.reasoningFor(to, t)
 	for _, thinking := range attached.Blocks {
 		last.Content = append(last.Content, thinking)
 	}

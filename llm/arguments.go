@@ -34,7 +34,7 @@ func (c converter) convert(value, schema json.RawMessage, depth int) json.RawMes
 	if shapes == nil || depth == 0 {
 		return value
 	}
-	candidates := append([]json.RawMessage{value}, readings(value)...)
+	candidates := append([]json.RawMessage{value}, alternativeValues(value)...)
 	i := slices.IndexFunc(candidates, func(v json.RawMessage) bool { return fitting(shapes, v) != nil })
 	if i < 0 {
 		return value
@@ -153,9 +153,9 @@ func kindOf(value json.RawMessage) string {
 
 var wholeNumber = regexp.MustCompile(`^(-?\d+)\.0+$`)
 
-// readings returns what else a value may stand for, the likeliest first: the JSON that a string holds,
+// alternativeValues returns what else a value may stand for, the likeliest first: the JSON that a string holds,
 // a number without a fraction of zero, or the text of a number or boolean.
-func readings(value json.RawMessage) (others []json.RawMessage) {
+func alternativeValues(value json.RawMessage) (others []json.RawMessage) {
 	text := strings.TrimSpace(textx.FromJSON(value))
 	switch kindOf(value) {
 	case "string":

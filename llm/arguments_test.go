@@ -40,7 +40,7 @@ func TestArgumentsAreConverted(t *testing.T) {
 			schema := `{"$defs":{"count":` + integer + `,"circle":{"$ref":"#/$defs/circle"}},
 				"properties":{"v":` + c.schema + `},"required":["v"]}`
 			reply := Reply{Message: Message{ToolCalls: []ToolCall{call("1", "f", `{"v":`+c.given+`}`)}}}
-			reply.settle(Request{Tools: []Tool{{Name: "f", Schema: json.RawMessage(schema)}}})
+			reply.normalize(Request{Tools: []Tool{{Name: "f", Schema: json.RawMessage(schema)}}})
 			check(t, `{"v":`+c.want+`}`, string(reply.Message.ToolCalls[0].Arguments))
 		})
 	}

@@ -96,8 +96,8 @@ var returnedReasoning = newOption(`(unknown|unrecognized|unsupported|unexpected|
 	`(reasoning_content|reasoning_details|\breasoning\b).*(unsupported|extra|not (allowed|permitted|supported))|` +
 	`invalid .?signature`)
 
-// owed returns the reasoning and the attachment of m if they go back to the model at to, and else nothing.
-func (m Message) owed(to origin, t *terms) (reasoning string, a attachment) {
+// reasoningFor returns the reasoning and the attachment of m if they go back to the model at to, and else nothing.
+func (m Message) reasoningFor(to origin, t *negotiation) (reasoning string, a attachment) {
 	a = m.attachment()
 	if m.Reasoning == "" && len(m.Opaque) == 0 || a.From != "" && a.From != to {
 		return "", attachment{}

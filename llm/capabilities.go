@@ -17,7 +17,7 @@ type Capabilities struct {
 	Slots int
 	// Tools and Images say whether the model takes them.
 	Tools, Images *bool
-	// TurnsPages says that the model is a fixture in classic leather's order, with a reply to turn each page and one for its notes.
+	// TurnsPages says that the model is a fixture with a reply to turn each page, and then one for its notes.
 	TurnsPages bool
 }
 

@@ -8,8 +8,8 @@ import (
 
 // What stands in for a message that a chat template insists on.
 const (
-	goAhead    = "Proceed."
-	gotResults = "I have the results."
+	placeholderPrompt = "Proceed."
+	placeholderReply  = "I have the results."
 )
 
 var (
@@ -28,7 +28,7 @@ type template struct {
 // conversation returns the messages of req in an order that the strictest templates accept: at most one system message,
 // then user and assistant in turn, with results straight after their calls. Adding a message to a conversation leaves
 // the earlier ones as they were, so a server's cache stays good.
-func conversation(req Request, form template, t *terms) []Message {
+func conversation(req Request, form template, t *negotiation) []Message {
 	messages := req.Messages
 	if slices.ContainsFunc(messages, isSystem) && !form.noSystem {
 		form.noSystem = !t.try(systemRole, "")
@@ -48,7 +48,7 @@ func conversation(req Request, form template, t *terms) []Message {
 		out = appendInTurn(out, m)
 	}
 	if last := lastOf(out); last.Role != User && !isResult(last) && len(last.ToolCalls) == 0 {
-		out = append(out, Message{Role: User, Content: goAhead})
+		out = append(out, Message{Role: User, Content: placeholderPrompt})
 	}
 	return out
 }
@@ -76,10 +76,10 @@ func appendInTurn(out []Message, m Message) []Message {
 		m.Content = paragraphs(last.Content, m.Content)
 		out = out[:len(out)-1]
 	case m.Role == Assistant && (len(out) == 0 || isSystem(last)):
-		out = append(out, Message{Role: User, Content: goAhead})
+		out = append(out, Message{Role: User, Content: placeholderPrompt})
 	case m.Role == User && isResult(last):
 		// The user's words are not added to the result, where a model is taught to distrust instructions.
-		out = append(out, Message{Role: Assistant, Content: gotResults})
+		out = append(out, Message{Role: Assistant, Content: placeholderReply})
 	}
 	return append(out, m)
 }

@@ -26,7 +26,7 @@ func script(lines ...string) []Message {
 }
 
 func arranged(messages []Message, form template) []Message {
-	return conversation(Request{Messages: messages}, form, &terms{known: new(sync.Map)})
+	return conversation(Request{Messages: messages}, form, &negotiation{known: new(sync.Map)})
 }
 
 func TestConversation(t *testing.T) {
@@ -38,7 +38,7 @@ func TestConversation(t *testing.T) {
 		},
 		"the user never follows a result": {
 			script("user u", "call f", "tool r", "user end"),
-			script("user u", "call f", "tool r", "assistant "+gotResults, "user end"),
+			script("user u", "call f", "tool r", "assistant "+placeholderReply, "user end"),
 		},
 		"an empty reply is left out": {script("user u", "assistant ", "user v"), script("user u\n\nv")},
 	} {

@@ -67,7 +67,7 @@ type endpoint struct {
 	key     func(context.Context) (string, error)
 	sign    func(h http.Header, key string)
 
-	thinkers thinkers
+	reasoningModels reasoningModels
 }
 
 var versioned = regexp.MustCompile(`/v\d+\w*(/openai)?$`)
@@ -106,13 +106,13 @@ func (e *endpoint) ask(ctx context.Context, u url.URL, body, into any) error {
 	err := e.call(limited, u, body, func(answer *bufio.Reader) error {
 		data, err := io.ReadAll(answer)
 		if err != nil {
-			return e.broken(err)
+			return e.transportError(err)
 		}
 		_ = json.Unmarshal(data, into)
 		return nil
 	})
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return e.broken(fmt.Errorf("no answer in %s", askTimeout))
+		return e.transportError(fmt.Errorf("no answer in %s", askTimeout))
 	}
 	return err
 }
@@ -171,7 +171,7 @@ func (e *endpoint) exchange(ctx context.Context, key string, u url.URL, body any
 	e.sign(req.Header, key)
 	resp, err := httpClient.Do(req)
 	if err != nil {
-		return e.broken(err)
+		return e.transportError(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
@@ -190,13 +190,13 @@ func (e *endpoint) read(body *bufio.Reader, d decoder) error {
 		raw, err := body.ReadBytes('\n')
 		atEnd := errors.Is(err, io.EOF)
 		if err != nil && !atEnd {
-			return e.broken(err)
+			return e.transportError(err)
 		}
 		line := bytes.TrimSpace(textx.Decode(raw))
 		if !streamLine.Match(line) {
 			rest, err := io.ReadAll(body)
 			if err != nil {
-				return e.broken(err)
+				return e.transportError(err)
 			}
 			document := slices.Concat(line, rest)
 			return explain(d.whole(document), document)
@@ -217,7 +217,7 @@ func (e *endpoint) read(body *bufio.Reader, d decoder) error {
 			return nil
 		}
 		if atEnd {
-			return e.broken(errUnfinished)
+			return e.transportError(errUnfinished)
 		}
 	}
 }
@@ -235,10 +235,10 @@ func (e *endpoint) readValues(body io.Reader, d decoder) error {
 			return explain(err, data)
 		}
 		if errors.Is(err, io.EOF) {
-			return e.broken(errUnfinished)
+			return e.transportError(errUnfinished)
 		}
 		if err != nil {
-			return e.broken(err)
+			return e.transportError(err)
 		}
 		if _, err := d.event(data); err != nil {
 			return explain(err, data)
@@ -255,8 +255,8 @@ func explain(err error, data []byte) error {
 	return &refusal{status: http.StatusOK, unreadable: true, Message: fmt.Sprintf("not a chat reply (%v): %s", err, data)}
 }
 
-// broken describes a failure to send a request or to receive its answer.
-func (e *endpoint) broken(err error) error {
+// transportError describes a failure to send a request or to receive its answer.
+func (e *endpoint) transportError(err error) error {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return fmt.Errorf("the reply from %s is larger than the limit of %d MiB", e.host, maxReplyBytes>>20)
 	}

@@ -107,7 +107,7 @@ func parseFixtureLine(text []byte) (line fixtureLine, err error) {
 }
 
 // Describe gives the largest window that was recorded, so that the input is paged as it was then.
-// Classic leather's fixtures have no window. One of those that was recorded, or calls the paging tools, is for pages of a fixed size.
+// A fixture with no window that has token counts, or calls the paging tools, was made for pages of a fixed size.
 func (f *fixture) Describe(context.Context, string) (Capabilities, error) {
 	isPaging := func(c fixtureCall) bool { return strings.HasPrefix(c.Name, "hide_") }
 	window, turnsPages := 0, false
@@ -147,5 +147,5 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 		}
 		reply.Message.ToolCalls = append(reply.Message.ToolCalls, call)
 	}
-	return reply.settle(req), nil
+	return reply.normalize(req), nil
 }

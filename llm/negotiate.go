@@ -36,8 +36,8 @@ type negotiator struct {
 	refused sync.Map // holds each refused choice
 }
 
-// terms say which options one request may use.
-type terms struct {
+// A negotiation says which options one request may use.
+type negotiation struct {
 	model   string
 	known   *sync.Map
 	blamed  []choice // by refusals of this request
@@ -46,20 +46,20 @@ type terms struct {
 
 // try reports whether the request may use an option with a value, and if so notes that it does.
 // Of the options that a refusal names, the one that was tried first takes the blame.
-func (t *terms) try(o *option, value string) bool {
-	c := choice{t.model, o, value}
-	_, refused := t.known.Load(c)
-	if refused || slices.Contains(t.blamed, c) {
+func (n *negotiation) try(o *option, value string) bool {
+	c := choice{n.model, o, value}
+	_, refused := n.known.Load(c)
+	if refused || slices.Contains(n.blamed, c) {
 		return false
 	}
-	t.current = append(t.current, c)
+	n.current = append(n.current, c)
 	return true
 }
 
 // first returns the first of the values that the request may use, or "".
-func (t *terms) first(o *option, values ...string) string {
+func (n *negotiation) first(o *option, values ...string) string {
 	for _, value := range values {
-		if t.try(o, value) {
+		if n.try(o, value) {
 			return value
 		}
 	}
@@ -67,27 +67,27 @@ func (t *terms) first(o *option, values ...string) string {
 }
 
 // sampling returns those of a request's sampling fields that it may use.
-func (t *terms) sampling(req Request) (heat, nucleus *float64) {
-	if req.TopP != nil && t.try(topP, fmt.Sprint(*req.TopP)) {
+func (n *negotiation) sampling(req Request) (temp, nucleus *float64) {
+	if req.TopP != nil && n.try(topP, fmt.Sprint(*req.TopP)) {
 		nucleus = req.TopP
 	}
-	if req.Temperature != nil && t.try(temperature, fmt.Sprint(*req.Temperature)) {
-		heat = req.Temperature
+	if req.Temperature != nil && n.try(temperature, fmt.Sprint(*req.Temperature)) {
+		temp = req.Temperature
 	}
-	return heat, nucleus
+	return temp, nucleus
 }
 
 // blame gives up the option that err names, and reports whether there was one.
-func (t *terms) blame(err error) bool {
+func (n *negotiation) blame(err error) bool {
 	r, refused := errors.AsType[*refusal](err)
 	_, overflowed := errors.AsType[*OverflowError](err)
 	if !refused || overflowed || r.status != http.StatusBadRequest && r.status != http.StatusUnprocessableEntity {
 		return false
 	}
 	text := fmt.Sprint(r.Code, " ", r.Param, " ", r.Message)
-	for _, c := range t.current {
+	for _, c := range n.current {
 		if c.option.named.MatchString(text) {
-			t.blamed, t.current = append(t.blamed, c), nil
+			n.blamed, n.current = append(n.blamed, c), nil
 			return true
 		}
 	}
@@ -96,8 +96,8 @@ func (t *terms) blame(err error) bool {
 
 // negotiate calls send until the server takes the request, or refuses something that is no option.
 // What was given up is remembered only if that helped, as a refusal may name a field in passing.
-func (n *negotiator) negotiate(model string, send func(*terms) (*Reply, error)) (*Reply, error) {
-	t := &terms{model: model, known: &n.refused}
+func (n *negotiator) negotiate(model string, send func(*negotiation) (*Reply, error)) (*Reply, error) {
+	t := &negotiation{model: model, known: &n.refused}
 	for {
 		reply, err := send(t)
 		if err == nil {

@@ -12,8 +12,8 @@ var think = newOption(`\bthink(ing)?\b`)
 
 // ollama speaks Ollama's own chat API, the only one that can set the window and forbid the cutting of a prompt.
 type ollama struct {
-	*endpoint
-	negotiator
+	endpoint   *endpoint
+	negotiator negotiator
 
 	mu      sync.Mutex
 	windows map[string]int // the largest that each model has been run with since it last failed
@@ -23,12 +23,12 @@ func newOllama(e *endpoint) *ollama { return &ollama{endpoint: e, windows: map[s
 
 func (c *ollama) complete(ctx context.Context, req Request, d description) (*Reply, error) {
 	window := c.window(req, d)
-	return c.negotiate(req.Model, func(t *terms) (*Reply, error) {
+	return c.negotiator.negotiate(req.Model, func(t *negotiation) (*Reply, error) {
 		var answer ollamaAnswer
 		body := c.request(req, window, d.template, t)
-		err := c.call(ctx, c.at("/api/chat"), body, func(stream *bufio.Reader) error {
+		err := c.endpoint.call(ctx, c.endpoint.at("/api/chat"), body, func(stream *bufio.Reader) error {
 			c.keepWindow(req.Model, window)
-			return c.readValues(stream, c.thinkers.watch(req, &answer))
+			return c.endpoint.readValues(stream, c.endpoint.reasoningModels.watch(req, &answer))
 		})
 		if overflow, ok := errors.AsType[*OverflowError](err); ok {
 			c.keepWindow(req.Model, window)
@@ -39,7 +39,7 @@ func (c *ollama) complete(ctx context.Context, req Request, d description) (*Rep
 		if err != nil {
 			return nil, err
 		}
-		return answer.reply(req, c.origin(req.Model)), nil
+		return answer.reply(req, c.endpoint.origin(req.Model)), nil
 	})
 }
 
@@ -109,7 +109,7 @@ type ollamaFunction struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-func (c *ollama) request(req Request, window int, form template, t *terms) *ollamaRequest {
+func (c *ollama) request(req Request, window int, form template, t *negotiation) *ollamaRequest {
 	body := &ollamaRequest{Model: req.Model, Tools: chatTools(req.Tools), Think: ollamaThink(req, t), Stream: true}
 	body.Options.Window, body.Options.MaxTokens = window, req.MaxTokens
 	body.Options.Temperature, body.Options.TopP = req.Temperature, req.TopP
@@ -123,7 +123,7 @@ func (c *ollama) request(req Request, window int, form template, t *terms) *olla
 			names[call.ID] = WireName(call.Name)
 			sent.ToolCalls = append(sent.ToolCalls, ollamaCall{call.ID, ollamaFunction{names[call.ID], sentArguments(call)}})
 		}
-		reasoning, attached := m.owed(c.origin(req.Model), t)
+		reasoning, attached := m.reasoningFor(c.endpoint.origin(req.Model), t)
 		if len(m.ToolCalls) > 0 && attached.Blocks == nil {
 			sent.Thinking = reasoning
 		}
@@ -132,7 +132,7 @@ func (c *ollama) request(req Request, window int, form template, t *terms) *olla
 	return body
 }
 
-func ollamaThink(req Request, t *terms) any {
+func ollamaThink(req Request, t *negotiation) any {
 	effort := req.effort()
 	switch {
 	case isFalse(req.Thinking):

@@ -15,11 +15,11 @@ const chatRoute = "/chat/completions"
 
 // openAI calls a server that has the chat completions API. If that server is Ollama, it is called through its own API.
 type openAI struct {
-	*endpoint
-	negotiator
-	spec   api.ModelSpec
-	server *server
-	ollama *ollama
+	endpoint   *endpoint
+	negotiator negotiator
+	spec       api.ModelSpec
+	server     *server
+	ollama     *ollama
 }
 
 func newOpenAI(spec api.ModelSpec, o Options) (Client, error) {
@@ -48,7 +48,7 @@ func (c *openAI) Complete(ctx context.Context, req Request) (*Reply, error) {
 }
 
 func (c *openAI) complete(ctx context.Context, req Request) (*Reply, error) {
-	d, err := c.server.recall(ctx, req.Model)
+	d, err := c.server.describeCached(ctx, req.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -64,16 +64,16 @@ func (c *openAI) complete(ctx context.Context, req Request) (*Reply, error) {
 			Err:    fmt.Errorf("model %q does not support tools", req.Model),
 		}
 	}
-	return c.negotiate(req.Model, func(t *terms) (*Reply, error) {
+	return c.negotiator.negotiate(req.Model, func(t *negotiation) (*Reply, error) {
 		var answer chatAnswer
-		err := c.post(ctx, chatRoute, c.request(req, d, t), c.thinkers.watch(req, &answer))
+		err := c.endpoint.post(ctx, chatRoute, c.request(req, d, t), c.endpoint.reasoningModels.watch(req, &answer))
 		if ranOutOfTokens(err) {
 			answer.finish, err = FinishLength, nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		return answer.reply(req, c.origin(req.Model)), nil
+		return answer.reply(req, c.endpoint.origin(req.Model)), nil
 	})
 }
 

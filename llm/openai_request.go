@@ -84,7 +84,7 @@ type chatFunction struct {
 	Arguments   string          `json:"arguments,omitempty"`
 }
 
-func (c *openAI) request(req Request, d description, t *terms) *chatRequest {
+func (c *openAI) request(req Request, d description, t *negotiation) *chatRequest {
 	llamaCpp := d.Server == serverLlamaCpp
 	body := &chatRequest{
 		Model:          req.Model,
@@ -106,7 +106,7 @@ func (c *openAI) request(req Request, d description, t *terms) *chatRequest {
 	body.setThinking(req, llamaCpp, t)
 	body.setFormat(req.OutputSchema, t)
 	for _, m := range conversation(req, d.template, t) {
-		body.addMessage(m, c.origin(req.Model), t)
+		body.addMessage(m, c.endpoint.origin(req.Model), t)
 	}
 	return body
 }
@@ -121,7 +121,7 @@ func chatTools(tools []Tool) []chatTool {
 	return out
 }
 
-func (b *chatRequest) setTokenLimit(limit int, t *terms) {
+func (b *chatRequest) setTokenLimit(limit int, t *negotiation) {
 	if limit == 0 {
 		return
 	}
@@ -136,7 +136,7 @@ func (b *chatRequest) setTokenLimit(limit int, t *terms) {
 }
 
 // setThinking turns thinking off in both of the usual ways, since many servers ignore the one that is not theirs.
-func (b *chatRequest) setThinking(req Request, templateSuffices bool, t *terms) {
+func (b *chatRequest) setThinking(req Request, templateSuffices bool, t *negotiation) {
 	if req.Thinking != nil && t.try(templateOptions, "") {
 		b.Template.EnableThinking = req.Thinking
 	}
@@ -158,7 +158,7 @@ func (r Request) effort() string {
 	return r.ReasoningEffort
 }
 
-func (b *chatRequest) setFormat(schema json.RawMessage, t *terms) {
+func (b *chatRequest) setFormat(schema json.RawMessage, t *negotiation) {
 	switch {
 	case len(schema) == 0:
 	case t.try(outputFormat, string(schema)):
@@ -176,8 +176,8 @@ func wantsObject(schema json.RawMessage) bool {
 	return err == nil && top.Type == "object"
 }
 
-func (b *chatRequest) addMessage(m Message, to origin, t *terms) {
-	reasoning, attached := m.owed(to, t)
+func (b *chatRequest) addMessage(m Message, to origin, t *negotiation) {
+	reasoning, attached := m.reasoningFor(to, t)
 	sent := chatMessage{Role: m.Role, Content: m.Content, Details: attached.Details, Extra: attached.Extra}
 	if isResult(m) {
 		sent.ToolCallID = sentCallID(m.ToolCallID, t)
@@ -207,7 +207,7 @@ func (b *chatRequest) addMessage(m Message, to origin, t *terms) {
 }
 
 // sentCallID returns id, or a stand-in of the one form that every server takes.
-func sentCallID(id string, t *terms) string {
+func sentCallID(id string, t *negotiation) string {
 	if t.try(anyCallIDs, "") {
 		return id
 	}

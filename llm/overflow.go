@@ -62,8 +62,8 @@ func isOverflow(text string) bool {
 	return contextFull.MatchString(text) || aboutSize.MatchString(text) && tooMuch.MatchString(text)
 }
 
-// outgrownRate returns a limit on tokens in a period that the request exceeds by itself, so that no wait will help, or 0.
-func outgrownRate(text string) int {
+// exceededRateLimit returns a limit on tokens in a period that the request exceeds by itself, so that no wait will help, or 0.
+func exceededRateLimit(text string) int {
 	match := tokenRate.FindStringSubmatch(text)
 	if match == nil || parseCount(match[2]) <= parseCount(match[1]) {
 		return 0

@@ -5,19 +5,19 @@ import (
 	"sync"
 )
 
-// thinkers holds the model ids whose replies have begun inside a think block, as
+// reasoningModels holds the model ids whose replies have begun inside a think block, as
 // when the chat template writes the opening tag. Only the closing tag gives that away.
-type thinkers struct{ ids sync.Map }
+type reasoningModels struct{ ids sync.Map }
 
 // watch returns a decoder that tells req.OnProgress and req.OnText of the reply while d reads a stream.
-func (t *thinkers) watch(req Request, d decoder) decoder {
+func (r *reasoningModels) watch(req Request, d decoder) decoder {
 	calls := newCallFinder(req)
 	return watcher{d, func() {
 		if req.OnProgress != nil {
 			req.OnProgress()
 		}
 		tags := thinkTagsOf(req, d.hasReasoning())
-		if req.OnText == nil || tags == anyTags && t.stillThinking(req.Model, d.text()) {
+		if req.OnText == nil || tags == anyTags && r.stillThinking(req.Model, d.text()) {
 			return
 		}
 		if answer := answerSoFar(d.text(), tags, calls); answer != "" {
@@ -27,15 +27,15 @@ func (t *thinkers) watch(req Request, d decoder) decoder {
 }
 
 // stillThinking reports whether an unfinished text is all reasoning, going by the model's earlier replies.
-func (t *thinkers) stillThinking(model, text string) bool {
+func (r *reasoningModels) stillThinking(model, text string) bool {
 	if strings.HasSuffix(text, thinkClose) {
 		return true // what follows the tag decides
 	}
 	if unopenedThinkingEnd(text) >= 0 {
-		t.ids.Store(model, true)
+		r.ids.Store(model, true)
 		return false
 	}
-	_, thinks := t.ids.Load(model)
+	_, thinks := r.ids.Load(model)
 	return thinks && !strings.HasPrefix(strings.TrimSpace(text), thinkOpen)
 }
 
@@ -56,7 +56,7 @@ func (w watcher) event(data []byte) (bool, error) {
 // answerSoFar returns the part of an unfinished text that is neither reasoning, nor a call, nor perhaps the start of either.
 func answerSoFar(text string, tags thinkTags, calls callFinder) string {
 	_, text = splitThinking(text, tags)
-	text = calls.settled(text)
+	text = calls.safePrefix(text)
 	text = withoutStartOf(text, thinkOpen)
 	text = withoutStartOf(text, thinkClose)
 	return strings.TrimSpace(text)

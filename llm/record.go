@@ -2,7 +2,6 @@ package llm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -82,6 +81,9 @@ func (r *recorder) write(data []byte) error {
 		return err
 	}
 	recordings.started[r.path] = true
-	_, err = f.Write(data)
-	return errors.Join(err, f.Close())
+	defer f.Close()
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	return f.Close()
 }

@@ -111,7 +111,7 @@ func (r *refusal) classify(key string) error {
 	}
 	outage := &OutageError{RetryAfter: r.retryAfter, Err: r}
 	outage.Quota = status == http.StatusTooManyRequests || status == http.StatusPaymentRequired
-	rate := outgrownRate(text)
+	rate := exceededRateLimit(text)
 	switch {
 	case r.unreadable:
 		return r

@@ -25,9 +25,9 @@ type description struct {
 
 // A server is the program behind a chat completions endpoint. It is identified once, and again after it was gone.
 type server struct {
-	*endpoint
-	turn  chan struct{} // held while asking, so that calls that start together ask once
-	known atomic.Pointer[identity]
+	endpoint *endpoint
+	lock     chan struct{} // held while asking, so that calls that start together ask once
+	known    atomic.Pointer[identity]
 }
 
 type identity struct {
@@ -35,7 +35,7 @@ type identity struct {
 	models  sync.Map // holds the latest description of each model id
 }
 
-func newServer(e *endpoint) *server { return &server{endpoint: e, turn: make(chan struct{}, 1)} }
+func newServer(e *endpoint) *server { return &server{endpoint: e, lock: make(chan struct{}, 1)} }
 
 func (s *server) forget() { s.known.Store(nil) }
 
@@ -59,9 +59,9 @@ func (s *server) describe(ctx context.Context, model string) (description, error
 	return s.askModel(ctx, id, model)
 }
 
-// recall returns what a call to a model has to know, and asks only if that is not known yet.
-func (s *server) recall(ctx context.Context, model string) (description, error) {
-	id, err := s.identify(ctx, s.settleProgram)
+// describeCached returns what a call to a model has to know, and asks only if that is not known yet.
+func (s *server) describeCached(ctx context.Context, model string) (description, error) {
+	id, err := s.identify(ctx, s.requireProgram)
 	if err != nil || id.program == "" {
 		return description{}, err
 	}
@@ -92,10 +92,10 @@ func (s *server) askModel(ctx context.Context, id *identity, model string) (desc
 // identify returns the server's identity, and calls ask if that is not known.
 func (s *server) identify(ctx context.Context, ask func(context.Context) (string, error)) (*identity, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
-		return nil, fmt.Errorf("call %s: %w", s.host, ctx.Err())
+		return nil, fmt.Errorf("call %s: %w", s.endpoint.host, ctx.Err())
 	}
 	if id := s.known.Load(); id != nil {
 		return id, nil
@@ -116,7 +116,7 @@ func (s *server) askProgram(ctx context.Context) (string, error) {
 		Version  string          `json:"version"`
 		Choices  json.RawMessage `json:"choices"`
 	}
-	err := s.ask(ctx, s.at("/props"), nil, &page)
+	err := s.endpoint.ask(ctx, s.endpoint.at("/props"), nil, &page)
 	switch {
 	case unavailable(err):
 		return "", err
@@ -126,7 +126,7 @@ func (s *server) askProgram(ctx context.Context) (string, error) {
 		return "", nil // it gives one answer to every path
 	}
 	propsErr := err
-	err = s.ask(ctx, s.at("/api/version"), nil, &page)
+	err = s.endpoint.ask(ctx, s.endpoint.at("/api/version"), nil, &page)
 	switch {
 	case page.Version != "":
 		return serverOllama, nil
@@ -138,15 +138,15 @@ func (s *server) askProgram(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-// settleProgram is askProgram for a caller that cannot leave the question open. Guessing could send a long prompt to
+// requireProgram is askProgram for a caller that cannot leave the question open. Guessing could send a long prompt to
 // Ollama's /v1, which would cut it unseen. Yet some gateways fail on every path but the chat route, so that route is sent
 // a request with nothing to generate from: a server that answers it, and still fails the question, is such a gateway.
-func (s *server) settleProgram(ctx context.Context) (string, error) {
+func (s *server) requireProgram(ctx context.Context) (string, error) {
 	program, err := s.askProgram(ctx)
 	if err == nil {
 		return program, nil
 	}
-	err = s.ask(ctx, s.at(s.version+chatRoute), chatRequest{Messages: []chatMessage{}}, new(struct{}))
+	err = s.endpoint.ask(ctx, s.endpoint.at(s.endpoint.version+chatRoute), chatRequest{Messages: []chatMessage{}}, new(struct{}))
 	if !answered(err) {
 		return "", err
 	}

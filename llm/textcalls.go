@@ -73,7 +73,7 @@ func (f callFinder) split(text string) (calls []ToolCall, rest string) {
 	}
 	calls, rest = f.splitMarked(text)
 	if calls == nil {
-		return f.doubtful(text)
+		return f.splitAmbiguous(text)
 	}
 	return calls, rest
 }
@@ -209,9 +209,9 @@ func (f callFinder) isBrokenCall(text string) bool {
 
 var loneFence = regexp.MustCompile("(?s)^```\\w*\n(.*?)```$")
 
-// doubtful finds a call that may be an example: one in code with no word around it, or an unmarked one that ends the
+// splitAmbiguous finds a call that may be an example: one in code with no word around it, or an unmarked one that ends the
 // text unquoted. It is neither run nor delivered, but returned as malformed, so that the model says what it means.
-func (f callFinder) doubtful(text string) (calls []ToolCall, rest string) {
+func (f callFinder) splitAmbiguous(text string) (calls []ToolCall, rest string) {
 	trimmed := strings.TrimSpace(text)
 	code := trimmed
 	if m := loneFence.FindStringSubmatch(trimmed); m != nil {
@@ -274,8 +274,8 @@ func (f callFinder) malformed(text string) ToolCall {
 	return call
 }
 
-// settled returns the start of an unfinished text that is surely no call, whatever follows.
-func (f callFinder) settled(text string) string {
+// safePrefix returns the start of an unfinished text that is surely no call, whatever follows.
+func (f callFinder) safePrefix(text string) string {
 	if len(f.offered) == 0 {
 		return text
 	}

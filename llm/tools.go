@@ -39,7 +39,7 @@ func (r *Reply) checked() (*Reply, error) {
 	return r, nil
 }
 
-// realName undoes [toolname.Wire] for any tool that the model has seen in req.
+// realName undoes [WireName] for any tool that the model has seen in req.
 func realName(req Request, wire string) string {
 	for _, tool := range req.Tools {
 		if WireName(tool.Name) == wire {
@@ -85,7 +85,7 @@ func (c *ToolCall) cutOff() {
 	c.Arguments = json.RawMessage(noArguments)
 }
 
-// interpret takes reasoning and calls out of the text of a reply, as a server sent it, and settles the reply.
+// interpret takes reasoning and calls out of the text of a reply, as a server sent it, and normalizes the reply.
 func (r *Reply) interpret(req Request) {
 	m := &r.Message
 	thought, answer := splitThinking(m.Content, thinkTagsOf(req, m.Reasoning != ""))
@@ -96,12 +96,12 @@ func (r *Reply) interpret(req Request) {
 	if len(m.ToolCalls) > 0 && r.Finish == FinishLength {
 		m.ToolCalls[len(m.ToolCalls)-1].cutOff()
 	}
-	r.settle(req)
+	r.normalize(req)
 }
 
-// settle gives each call its real name, arguments of the right types and an id
+// normalize gives each call its real name, arguments of the right types and an id
 // of its own, and makes the finish reason agree with the calls.
-func (r *Reply) settle(req Request) *Reply {
+func (r *Reply) normalize(req Request) *Reply {
 	r.Message.Role = Assistant
 	seen := map[string]bool{"": true}
 	for i := range r.Message.ToolCalls {

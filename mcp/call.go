@@ -14,8 +14,8 @@ import (
 const (
 	// A call waits downPatience for a server whose attempts to connect fail,
 	// and startPatience for one that is starting.
-	downPatience  = time.Second
-	startPatience = 15 * time.Second
+	downTimeout  = time.Second
+	startTimeout = 15 * time.Second
 )
 
 // delivery travels in a call's context, for the transport to note how far the request got.
@@ -60,28 +60,28 @@ func (s *Server) Call(ctx context.Context, tool string, args json.RawMessage) (R
 	}
 }
 
-// acquire waits for a connection in good standing, and counts a call on it.
+// acquire waits for a connection that is not waiting for a probe, and counts a call on it.
 func (s *Server) acquire(ctx context.Context) (*conn, error) {
 	began := time.Now()
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		c, state, closed, changed := s.current, s.state, s.closed, s.changed
-		if c != nil && c.doubts == 0 {
+		if c != nil && c.abandoned == 0 {
 			c.calls.Add(1)
 			s.mu.Unlock()
 			return c, nil
 		}
 		s.mu.Unlock()
 
-		patience := downPatience
+		timeout := downTimeout
 		if state.Connected || state.Connecting || state.Reconnecting {
-			patience = startPatience
+			timeout = startTimeout
 		}
-		left := patience - time.Since(began)
+		left := timeout - time.Since(began)
 		if closed || left <= 0 {
 			return nil, &DownError{Err: cmp.Or(state.Err, errors.New("the server is still starting"))}
 		}
-		offer(s.hurry, struct{}{})
+		trySend(s.skipBackoff, struct{}{})
 		pause(ctx, left, changed)
 	}
 	return nil, ctx.Err()
@@ -96,7 +96,8 @@ func (s *Server) callOn(ctx context.Context, c *conn, params *sdk.CallToolParams
 
 	afterTimeout := c.timedOut.Load()
 	result, err := c.session.CallTool(callCtx, params)
-	if refusal := refusalIn(err); err == nil || refusal != nil {
+	refusal := refusalIn(err)
+	if err == nil || refusal != nil {
 		c.worked.Store(true)
 		c.timedOut.Store(false)
 		if refusal != nil {
@@ -110,11 +111,11 @@ func (s *Server) callOn(ctx context.Context, c *conn, params *sdk.CallToolParams
 		return Result{}, ctx.Err()
 	case s.aborted.Err() != nil:
 		return Result{}, &DownError{Sent: d.sent.Load(), Err: errClosed}
-	case d.sent.Load() && c.answers(context.WithoutCancel(ctx)):
+	case d.sent.Load() && c.responds(context.WithoutCancel(ctx)):
 		return Result{}, c.explain(err)
 	}
 	err = c.explain(err)
-	s.condemn(c, err)
+	s.markFailed(c, err)
 	unread := c.child != nil && c.child.diedBefore(d.end.Load())
 	return Result{}, &DownError{Sent: d.sent.Load() && !unread, Err: err}
 }
@@ -127,20 +128,23 @@ func (s *Server) abandon(c *conn, timedOut, afterTimeout bool) {
 	if c.child == nil {
 		return
 	}
-	if timedOut && c.timedOut.Swap(true) && afterTimeout {
-		s.condemn(c, errStuck)
-		return
+	if timedOut {
+		stillTimedOut := c.timedOut.Swap(true)
+		if stillTimedOut && afterTimeout {
+			s.markFailed(c, errStuck)
+			return
+		}
 	}
-	s.update(func() { c.doubts++ })
-	offer(c.doubted, struct{}{})
+	s.update(func() { c.abandoned++ })
+	trySend(c.needsProbe, struct{}{})
 }
 
-// condemn keeps new calls off c, and has it replaced.
-func (s *Server) condemn(c *conn, why error) {
+// markFailed keeps new calls off c, and has it replaced.
+func (s *Server) markFailed(c *conn, why error) {
 	s.update(func() {
 		if s.current == c {
 			s.current = nil
 		}
 	})
-	offer(c.failed, why)
+	trySend(c.failed, why)
 }

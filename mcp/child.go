@@ -69,7 +69,7 @@ func startChild(config Config, stderr *tail) (*child, error) {
 		closeAll(inR, inW, outR, errR)
 		return nil, err
 	}
-	go c.attend(inR, errR, func(line string) { c.lastLine = stderr.add(config.scrub(line)) })
+	go c.supervise(inR, errR, func(line string) { c.lastLine = stderr.add(config.scrub(line)) })
 	return c, nil
 }
 
@@ -79,9 +79,9 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// attend drains stderr, and cleans up after the process. input is the
+// supervise drains stderr, and cleans up after the process. input is the
 // process's end of stdin, kept to learn what it left unread.
-func (c *child) attend(input, stderr *os.File, keep func(line string)) {
+func (c *child) supervise(input, stderr *os.File, keep func(line string)) {
 	defer close(c.exited)
 	defer closeAll(input, stderr)
 	var draining sync.WaitGroup
@@ -133,8 +133,8 @@ func (c *child) exitsWithin(d time.Duration) bool {
 	}
 }
 
-// obituary says how the process ended, or is nil if it lives.
-func (c *child) obituary() error {
+// exitReason says how the process ended, or is nil if it lives.
+func (c *child) exitReason() error {
 	switch {
 	case !c.exitsWithin(c.grace + 100*time.Millisecond):
 		return nil
@@ -145,9 +145,9 @@ func (c *child) obituary() error {
 }
 
 // stop closes stdin, then sends TERM to the group, then KILL.
-func (c *child) stop(gently bool) {
+func (c *child) stop(graceful bool) {
 	closeAll(c.stdin)
-	if gently {
+	if graceful {
 		c.exitsWithin(exitGrace)
 	}
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {

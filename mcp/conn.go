@@ -39,15 +39,15 @@ type conn struct {
 	child   *child // nil over HTTP
 	release func() // frees what the HTTP transport holds
 
-	calls    sync.WaitGroup
-	worked   atomic.Bool // some call was answered
-	timedOut atomic.Bool // a call timed out, and none was answered since
-	doubts   int         // abandoned calls that no probe has cleared; guarded by Server.mu
+	calls     sync.WaitGroup
+	worked    atomic.Bool // some call was answered
+	timedOut  atomic.Bool // a call timed out, and none was answered since
+	abandoned int         // abandoned calls that no probe has cleared; guarded by Server.mu
 
-	doubted, stale chan struct{}
-	failed         chan error
-	ended          chan struct{}
-	endErr         error // set before ended is closed
+	needsProbe, stale chan struct{}
+	failed            chan error
+	ended             chan struct{}
+	endErr            error // set before ended is closed
 }
 
 // connect makes one attempt. The handshake comes first because old servers
@@ -85,7 +85,7 @@ func (s *Server) connect(ctx context.Context) (*conn, State, error) {
 
 func dial(ctx context.Context, config Config, stderr *tail, revision string) (*conn, error) {
 	c := &conn{
-		config: config, doubted: make(chan struct{}, 1), stale: make(chan struct{}, 1),
+		config: config, needsProbe: make(chan struct{}, 1), stale: make(chan struct{}, 1),
 		failed: make(chan error, 1), ended: make(chan struct{}),
 	}
 	var transport sdk.Transport
@@ -102,7 +102,7 @@ func dial(ctx context.Context, config Config, stderr *tail, revision string) (*c
 	client := sdk.NewClient(&sdk.Implementation{Name: "leather", Version: version.Version()}, &sdk.ClientOptions{
 		// The default offers roots, and file servers prefer those to their own arguments.
 		Capabilities:           &sdk.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { offer(c.stale, struct{}{}) },
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { trySend(c.stale, struct{}{}) },
 	})
 	session, err := client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: revision})
 	if err != nil {
@@ -112,16 +112,19 @@ func dial(ctx context.Context, config Config, stderr *tail, revision string) (*c
 	}
 	c.session = session
 	go func() {
-		c.endErr = cmp.Or(session.Wait(), errors.New("the server closed the connection"))
+		c.endErr = session.Wait()
+		if c.endErr == nil {
+			c.endErr = errors.New("the server closed the connection")
+		}
 		close(c.ended)
 	}()
 	return c, nil
 }
 
-// close ends the session. If gently, a process gets time to leave by itself.
-func (c *conn) close(gently bool) {
+// close ends the session. If graceful, a process gets time to leave by itself.
+func (c *conn) close(graceful bool) {
 	if c.child != nil {
-		c.child.stop(gently)
+		c.child.stop(graceful)
 	} else {
 		defer c.release()
 	}
@@ -160,9 +163,9 @@ func (c *conn) listTools(ctx context.Context) ([]Tool, error) {
 	return slices.SortedFunc(maps.Values(tools), func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) }), nil
 }
 
-// answers reports whether the server still responds. It asks for the tools
+// responds reports whether the server still responds. It asks for the tools
 // because the oldest and the newest revisions have no ping in common.
-func (c *conn) answers(ctx context.Context) bool {
+func (c *conn) responds(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout+c.config.probeSlack)
 	defer cancel()
 	_, err := c.session.ListTools(ctx, nil)
@@ -187,7 +190,7 @@ func (c *conn) explain(err error) error {
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err // The rest is the URL, which may be a secret.
 	} else if c.child != nil && !errors.Is(err, context.Canceled) {
-		err = cmp.Or(c.child.obituary(), err)
+		err = cmp.Or(c.child.exitReason(), err)
 	}
 	return errors.New(c.config.scrub(err.Error()))
 }

@@ -25,7 +25,7 @@ func httpTransport(config Config) (sdk.Transport, func(), error) {
 	}
 	pool := http.DefaultTransport.(*http.Transport).Clone()
 	pool.MaxIdleConnsPerHost = 16
-	client := &http.Client{Transport: &courier{next: pool, origin: origin, headers: config.Headers}}
+	client := &http.Client{Transport: &roundTripper{next: pool, origin: origin, headers: config.Headers}}
 	switch config.Transport {
 	case "", "http":
 		return &sdk.StreamableClientTransport{Endpoint: config.URL, HTTPClient: client, MaxRetries: 1, MaxEventSize: maxMessageBytes}, pool.CloseIdleConnections, nil
@@ -36,24 +36,24 @@ func httpTransport(config Config) (sdk.Transport, func(), error) {
 }
 
 // The statuses with which a server turns a request away unread. 404 is a session that it forgot.
-var turnedAway = []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable}
+var rejectedUnread = []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable}
 
-// courier adds the configured headers, bounds and mends replies, and notes which requests got through.
-type courier struct {
+// roundTripper adds the configured headers, bounds and repairs replies, and notes which requests got through.
+type roundTripper struct {
 	next    http.RoundTripper
 	origin  *url.URL
 	headers map[string]string
 }
 
-func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	// An SSE server names the address for messages itself, and may name another host.
-	if req.URL.Host == c.origin.Host && (req.URL.Scheme == c.origin.Scheme || req.URL.Scheme == "https") {
+	if req.URL.Host == t.origin.Host && (req.URL.Scheme == t.origin.Scheme || req.URL.Scheme == "https") {
 		req = req.Clone(req.Context())
-		for name, value := range c.headers {
+		for name, value := range t.headers {
 			req.Header.Set(name, value)
 		}
 	}
-	resp, err := c.next.RoundTrip(req)
+	resp, err := t.next.RoundTrip(req)
 	if err != nil {
 		if op, ok := errors.AsType[*net.OpError](err); !ok || op.Op != "dial" {
 			markSent(req.Context(), 0)
@@ -65,7 +65,7 @@ func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
 		_ = resp.Body.Close()
 		resp.StatusCode, resp.Body = http.StatusNotFound, http.NoBody
 	}
-	if !slices.Contains(turnedAway, resp.StatusCode) {
+	if !slices.Contains(rejectedUnread, resp.StatusCode) {
 		markSent(req.Context(), 0)
 	}
 	if req.Method == http.MethodPost {
@@ -73,14 +73,15 @@ func (c *courier) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	switch mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); mediaType {
 	case "application/json":
-		resp.Body = mendDocument(resp.Body)
+		resp.Body = repairDocument(resp.Body)
 	case "text/event-stream":
-		resp.Body = mendEvents(resp.Body)
+		resp.Body = repairEvents(resp.Body)
 	}
 	return resp, nil
 }
 
-var sessionRefusal = regexp.MustCompile(`(?i)(no valid|invalid|unknown) session|session (not found|has (expired|been terminated))|not initialized`)
+var sessionRefusal = regexp.MustCompile(`(?i)(no valid|invalid|unknown) session|` +
+	`session (not found|has (expired|been terminated))|not initialized`)
 
 // lostSession reports whether the server has forgotten the request's session. The protocol says 404, and some say 400.
 func lostSession(req *http.Request, resp *http.Response) bool {

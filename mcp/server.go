@@ -21,7 +21,7 @@ var (
 	errStuck  = errors.New("it stopped answering after a call timed out")
 )
 
-// Server is a connection to one MCP server that mends itself. It is safe for concurrent use.
+// Server is a connection to one MCP server that repairs itself. It is safe for concurrent use.
 type Server struct {
 	config   func(context.Context) (Config, error)
 	onChange func()
@@ -29,7 +29,7 @@ type Server struct {
 
 	stop, abort context.CancelFunc // stop ends reconnecting; abort ends the calls in flight
 	aborted     context.Context
-	hurry       chan struct{} // a caller is waiting, so cut the backoff short
+	skipBackoff chan struct{} // a caller is waiting, so cut the backoff short
 	workers     sync.WaitGroup
 
 	mu      sync.Mutex
@@ -46,12 +46,12 @@ type Server struct {
 func Keep(config func(ctx context.Context) (Config, error), onChange func()) *Server {
 	s := &Server{
 		config: config, onChange: onChange, state: State{Connecting: true},
-		hurry: make(chan struct{}, 1), changed: make(chan struct{}),
+		skipBackoff: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.aborted, s.abort = context.WithCancel(context.Background())
-	s.workers.Go(func() { s.keep(ctx) })
+	s.workers.Go(func() { s.reconnectLoop(ctx) })
 	return s
 }
 
@@ -123,7 +123,7 @@ func (s *Server) setDown(err error) {
 	}
 }
 
-func (s *Server) keep(ctx context.Context) {
+func (s *Server) reconnectLoop(ctx context.Context) {
 	var failures, connections int
 	for ctx.Err() == nil {
 		c, state, err := s.connect(ctx)
@@ -142,7 +142,7 @@ func (s *Server) keep(ctx context.Context) {
 		failures++
 		// A caller that is waiting cuts the pause short, but never below its base.
 		pause(ctx, reconnectBackoff.Base, nil)
-		pause(ctx, reconnectBackoff.Pause(failures)-reconnectBackoff.Base, s.hurry)
+		pause(ctx, reconnectBackoff.Pause(failures)-reconnectBackoff.Base, s.skipBackoff)
 	}
 }
 
@@ -175,14 +175,14 @@ func (s *Server) watch(ctx context.Context, c *conn) error {
 			return c.explain(c.endErr)
 		case err := <-c.failed:
 			return err
-		case <-c.doubted:
+		case <-c.needsProbe:
 			s.mu.Lock()
-			doubts := c.doubts
+			abandoned := c.abandoned
 			s.mu.Unlock()
-			if !c.answers(ctx) {
+			if !c.responds(ctx) {
 				return errStuck
 			}
-			s.update(func() { c.doubts -= doubts })
+			s.update(func() { c.abandoned -= abandoned })
 		}
 	}
 }
@@ -197,7 +197,7 @@ func (s *Server) followTools(ctx context.Context, c *conn) {
 		}
 		tools, err := c.listTools(ctx)
 		if err != nil {
-			offer(c.failed, c.explain(err))
+			trySend(c.failed, c.explain(err))
 			return
 		}
 		s.publish(func() {
@@ -217,8 +217,8 @@ func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) {
 	}
 }
 
-// offer sends v unless one is already waiting.
-func offer[T any](ch chan<- T, v T) {
+// trySend sends v unless one is already waiting.
+func trySend[T any](ch chan<- T, v T) {
 	select {
 	case ch <- v:
 	default:

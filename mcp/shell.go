@@ -77,7 +77,7 @@ func serveShell(file *shellFile, stdin io.Reader, stdout io.Writer) error {
 		line, end, err = readLine(r, maxShellRequestBytes)
 		line = bytes.TrimSpace(textx.Decode(line))
 		if end != nil {
-			s.refuse(idAtEnds(line, end), jsonrpc.CodeInvalidRequest, "the request is larger than %d MiB", maxShellRequestBytes>>20)
+			s.replyError(idAtEnds(line, end), jsonrpc.CodeInvalidRequest, "the request is larger than %d MiB", maxShellRequestBytes>>20)
 		} else if len(line) > 0 {
 			s.handle(line)
 		}
@@ -93,7 +93,7 @@ func serveShell(file *shellFile, stdin io.Reader, stdout io.Writer) error {
 func (s *shell) handle(line []byte) {
 	var req shellRequest
 	if err := json.Unmarshal(line, &req); err != nil {
-		s.refuse(nil, jsonrpc.CodeParseError, "not a JSON-RPC request: %v", err)
+		s.replyError(nil, jsonrpc.CodeParseError, "not a JSON-RPC request: %v", err)
 		return
 	}
 	var params shellParams
@@ -103,10 +103,10 @@ func (s *shell) handle(line []byte) {
 	}
 	switch {
 	case req.Method == "notifications/cancelled":
-		s.forget(params.RequestID)
+		s.cancelCall(params.RequestID)
 	case req.ID == nil:
 	case paramsErr != nil:
-		s.refuse(req.ID, jsonrpc.CodeInvalidParams, "invalid params: %v", paramsErr)
+		s.replyError(req.ID, jsonrpc.CodeInvalidParams, "invalid params: %v", paramsErr)
 	case req.Method == "initialize":
 		s.reply(shellResponse{ID: req.ID, Result: shellHello(params.ProtocolVersion)})
 	case req.Method == "ping":
@@ -116,14 +116,14 @@ func (s *shell) handle(line []byte) {
 	case req.Method == "tools/call":
 		s.call(req.ID, params)
 	default:
-		s.refuse(req.ID, jsonrpc.CodeMethodNotFound, "method not found: %s", req.Method)
+		s.replyError(req.ID, jsonrpc.CodeMethodNotFound, "method not found: %s", req.Method)
 	}
 }
 
 func (s *shell) call(id json.RawMessage, params shellParams) {
 	i := s.file.find(params.Name)
 	if i < 0 {
-		s.refuse(id, jsonrpc.CodeInvalidParams, "unknown tool: %s", params.Name)
+		s.replyError(id, jsonrpc.CodeInvalidParams, "unknown tool: %s", params.Name)
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -145,8 +145,8 @@ func (s *shell) call(id json.RawMessage, params shellParams) {
 	})
 }
 
-// forget stops the command of a request that the client gave up on.
-func (s *shell) forget(id json.RawMessage) {
+// cancelCall stops the command of a request that the client gave up on.
+func (s *shell) cancelCall(id json.RawMessage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if cancel := s.cancels[string(id)]; cancel != nil {
@@ -154,7 +154,7 @@ func (s *shell) forget(id json.RawMessage) {
 	}
 }
 
-func (s *shell) refuse(id json.RawMessage, code int64, format string, args ...any) {
+func (s *shell) replyError(id json.RawMessage, code int64, format string, args ...any) {
 	s.reply(shellResponse{ID: id, Error: &jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}})
 }
 
@@ -162,7 +162,10 @@ func (s *shell) reply(resp shellResponse) {
 	resp.JSONRPC = "2.0"
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	s.writeErr = cmp.Or(s.writeErr, s.out.Encode(resp))
+	err := s.out.Encode(resp)
+	if s.writeErr == nil {
+		s.writeErr = err
+	}
 }
 
 type shellResult struct {

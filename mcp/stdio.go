@@ -44,7 +44,7 @@ func (c *child) Read(context.Context) (jsonrpc.Message, error) {
 			}
 		} else if msg, err := jsonrpc.DecodeMessage(line); err == nil {
 			if response, ok := msg.(*jsonrpc.Response); ok {
-				response.Result = mendResult(response.Result)
+				response.Result = repairResult(response.Result)
 			}
 			return msg, nil
 		}

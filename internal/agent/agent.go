@@ -17,7 +17,7 @@ import (
 // Model answers a run's requests.
 type Model interface {
 	// Complete calls waiting before it queues for a slot, and resume when it
-	// has one. The run's clock stands still in between.
+	// has one. The run's clock is paused in between.
 	Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error)
 	// Capabilities returns what the server says of a model id. If it cannot be asked, nothing is known.
 	Capabilities(ctx context.Context, modelID string) llm.Capabilities

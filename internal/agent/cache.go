@@ -35,9 +35,47 @@ func readCacheEntry(path string) (entry cacheEntry, size int, err error) {
 	return entry, len(data), err
 }
 
+// responseCache keeps an agent's answers as files in a directory.
+type responseCache struct {
+	dir string
+	// ttl is 0 for answers that never expire.
+	ttl time.Duration
+}
+
+// get returns the answer under a key, or "".
+func (c responseCache) get(key string) string {
+	path := filepath.Join(c.dir, key)
+	entry, _, err := readCacheEntry(path)
+	if err != nil {
+		return ""
+	}
+	// An entry that would outlast the TTL was stored under a longer one, or by a clock that was ahead.
+	if entry.expired() || c.ttl > 0 && entry.ExpiresAt > time.Now().Add(c.ttl).Unix() {
+		_ = os.Remove(path)
+		return ""
+	}
+	return entry.Value
+}
+
+func (c responseCache) put(key, answer string) error {
+	entry := cacheEntry{Value: answer}
+	if c.ttl > 0 {
+		entry.ExpiresAt = time.Now().Add(c.ttl).Unix()
+	}
+	data, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return err
+	}
+	// A reader takes a half-written file for a miss, so nothing more than a plain write is needed.
+	return os.WriteFile(filepath.Join(c.dir, key), data, 0o600)
+}
+
 // cacheKey returns the name of the run's file in the cache, or "" if it uses none.
 func (r *run) cacheKey(system string) string {
-	if r.runner.CacheDir == "" || !r.def.Cache.Enabled {
+	if r.cache.dir == "" || !r.def.Cache.Enabled {
 		return ""
 	}
 	var user []string
@@ -55,17 +93,18 @@ func (r *run) cacheKey(system string) string {
 		user = append(user, fmt.Sprintf("%s %x", in.From, sha256.Sum256(in.Content)))
 	}
 	sum := sha256.New()
-	for _, part := range []string{r.def.Name, system, strings.Join(user, "\x01"), r.design()} {
+	for _, part := range []string{r.def.Name, system, strings.Join(user, "\x01"), r.fingerprint()} {
 		fmt.Fprintf(sum, "%s\x00", part)
 	}
 	return fmt.Sprintf("%x.json", sum.Sum(nil))
 }
 
-// design returns all that shapes an answer besides the rendered prompts: the agent's revision,
+// fingerprint returns all that shapes an answer besides the rendered prompts: the agent's revision,
 // what a Lifecycle or a command has laid over it, and the tools that its servers have now.
-func (r *run) design() string {
+func (r *run) fingerprint() string {
 	d := r.def
-	names, _, _ := d.Check(r.runner.Tools) // If a server is down, the key is another, and the run goes on to wait for it.
+	// If a server is down, the key is a different one, and the run goes on to wait for the server.
+	names, _, _ := d.Check(r.runner.Tools)
 	// A definition is stored as JSON, so none of its parts fails to encode.
 	design, _ := json.Marshal([]any{
 		d.Revision, d.Library.Hash(), d.Model, d.SystemPrompt, d.Turns, d.Scope, names, d.Workspace.Dir,
@@ -82,36 +121,14 @@ func (r *run) cached(key string) (string, bool) {
 	if key == "" || !r.journal.live() {
 		return "", false
 	}
-	path := filepath.Join(r.runner.CacheDir, key)
-	entry, _, err := readCacheEntry(path)
-	if err != nil || entry.Value == "" {
+	answer := r.cache.get(key)
+	if answer == "" {
 		return "", false
 	}
-	// An entry that would outlast the TTL was stored under a longer one, or by a clock that was ahead.
-	ttl := r.def.Cache.TTL.Std()
-	if entry.expired() || ttl > 0 && entry.ExpiresAt > time.Now().Add(ttl).Unix() {
-		_ = os.Remove(path)
-		return "", false
-	}
-	r.journal.keep(Step{Kind: StepCache, Text: entry.Value})
+	r.journal.addDurable(Step{Kind: StepCache, Text: answer})
 	r.log(slog.LevelInfo, "cache hit")
-	r.log(slog.LevelInfo, "agent response content", "content", entry.Value)
-	return entry.Value, true
-}
-
-func (r *run) remember(key, answer string) {
-	entry := cacheEntry{Value: answer}
-	if ttl := r.def.Cache.TTL.Std(); ttl > 0 {
-		entry.ExpiresAt = time.Now().Add(ttl).Unix()
-	}
-	// A reader takes a half-written file for a miss, so nothing more than a plain write is needed.
-	data, err := json.Marshal(entry)
-	if err = errors.Join(err, os.MkdirAll(r.runner.CacheDir, 0o700)); err == nil {
-		err = os.WriteFile(filepath.Join(r.runner.CacheDir, key), data, 0o600)
-	}
-	if err != nil {
-		r.log(slog.LevelWarn, "cache write failed", "error", err)
-	}
+	r.log(slog.LevelInfo, "agent response content", "content", answer)
+	return answer, true
 }
 
 // CacheUsage is the size of a response cache, in the form of the HTTP API.
@@ -135,7 +152,8 @@ func CacheStats(dir string) (CacheUsage, error) {
 		if filepath.Ext(file.Name()) != ".json" {
 			continue
 		}
-		if usage.Capped = usage.Entries == maxCacheFilesRead; usage.Capped {
+		if usage.Entries == maxCacheFilesRead {
+			usage.Capped = true
 			break
 		}
 		entry, size, err := readCacheEntry(filepath.Join(dir, file.Name()))

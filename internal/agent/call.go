@@ -27,22 +27,22 @@ const (
 
 // call answers one tool call. A result longer than limit bytes is paged.
 func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
-	r.box.calls++
+	r.state.calls++
 	args := textx.CanonicalJSON(call.Arguments)
 	key := call.Name + " " + args
-	delivered, paging := r.shelf.delivered, r.isPaging(t, call.Name) && call.Malformed == ""
+	delivered, paging := r.paged.delivered, r.isPaging(t, call.Name) && call.Malformed == ""
 	var step *Step
 	if paging {
-		step = r.page(call)
+		step = r.runPagingTool(call)
 	} else {
 		var err error
-		if step, err = r.settle(t, call, key); err != nil {
+		if step, err = r.resolveCall(t, call, key); err != nil {
 			return err
 		}
 	}
-	r.record().ToolCalls = append(r.record().ToolCalls, ToolRecord{
+	r.turnRecord().ToolCalls = append(r.turnRecord().ToolCalls, ToolRecord{
 		Name: call.Name, Args: args, Content: step.Text, Error: step.Error, Replayed: step.Replayed, Duration: step.Duration.Std(),
-		Invalid: call.Malformed != "" || step.Error != "" && !paging && !r.box.offered.has(call.Name),
+		Invalid: call.Malformed != "" || step.Error != "" && !paging && !r.state.offered.has(call.Name),
 	})
 
 	m := llm.Message{Role: llm.ToolResult, ToolCallID: call.ID, IsError: step.Error != ""}
@@ -51,16 +51,16 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	case m.IsError:
 		m.Content = "error: " + clip(step.Error, limit)
 	case paging:
-		m.Content, progress = step.Text, r.shelf.delivered > delivered
+		m.Content, progress = step.Text, r.paged.delivered > delivered
 	case step.Replayed:
 		m.Content = replayNotice + r.paginate(call.Name, step.Text, limit)
 	default:
 		m.Content, progress = r.paginate(call.Name, step.Text, limit), true
-		r.box.done[key] = outcome{count: r.box.done[key].count + 1, last: step.Text, at: len(r.box.made)}
+		r.state.succeeded[key] = callHistory{count: r.state.succeeded[key].count + 1, last: step.Text, at: len(r.state.executed)}
 		r.extract(call.Name, step.Text)
 		r.checkRedacted("the result of "+call.Name, []byte(step.Text))
 	}
-	r.talk.add(m, r.turns)
+	r.conv.add(m, r.turns)
 
 	if progress || t.repeats == nil {
 		t.repeats = map[string]int{}
@@ -71,50 +71,50 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	return nil
 }
 
-// page serves a paging tool. That has no effect on the world, so every attempt does it anew.
-func (r *run) page(call llm.ToolCall) *Step {
-	r.announce(call)
-	text, err := r.turnPage(call)
-	step := r.outcome(call, text, err)
-	r.report(step)
-	r.journal.note(*step)
+// runPagingTool serves a paging tool. That has no side effects, so every attempt does it anew.
+func (r *run) runPagingTool(call llm.ToolCall) *Step {
+	r.reportCall(call)
+	text, err := r.readPage(call)
+	step := r.resultStep(call, text, err)
+	r.reportResult(step)
+	r.journal.addDerived(*step)
 	return step
 }
 
-func (r *run) outcome(call llm.ToolCall, text string, err error) *Step {
+func (r *run) resultStep(call llm.ToolCall, text string, err error) *Step {
 	step := &Step{Kind: StepResult, Name: call.Name, CallID: call.ID}
 	if err != nil {
-		step.Error = cmp.Or(r.clean(err.Error()), "the tool failed")
+		step.Error = cmp.Or(r.scrub(err.Error()), "the tool failed")
 	} else {
-		step.Text = r.clean(text)
+		step.Text = r.scrub(text)
 	}
 	return step
 }
 
-func (r *run) announce(call llm.ToolCall) {
+func (r *run) reportCall(call llm.ToolCall) {
 	r.log(slog.LevelInfo, "executing tool", "tool", call.Name)
 	r.observe(Event{Kind: EventToolCall, Name: call.Name, CallID: call.ID, Text: string(call.Arguments)})
 }
 
-func (r *run) report(s *Step) {
+func (r *run) reportResult(s *Step) {
 	if s.Error != "" {
 		r.log(slog.LevelError, "tool execution failed", "tool", s.Name, "error", s.Error)
 	}
 	r.observe(Event{Kind: EventToolResult, Name: s.Name, Text: s.Text, Error: s.Error, Replayed: s.Replayed, Duration: s.Duration.Std()})
 }
 
-// earlier is how far earlier attempts got with a call.
-type earlier struct {
+// priorAttempts is how far earlier attempts got with a call.
+type priorAttempts struct {
 	approval *Step
 	// sent counts the times that it may have reached the tool.
 	sent int
 }
 
-// settle returns a call's result, from the journal or else by making the call.
-func (r *run) settle(t *turn, call llm.ToolCall, key string) (*Step, error) {
-	var before earlier
+// resolveCall returns a call's result, from the journal or else by making the call.
+func (r *run) resolveCall(t *turn, call llm.ToolCall, key string) (*Step, error) {
+	var before priorAttempts
 	for {
-		step, err := r.journal.recall(StepResult, StepApproval, StepStart, StepUnsent)
+		step, err := r.journal.expect(StepResult, StepApproval, StepStart, StepUnsent)
 		if err != nil {
 			return nil, err
 		}
@@ -124,7 +124,7 @@ func (r *run) settle(t *turn, call llm.ToolCall, key string) (*Step, error) {
 		switch step.Kind {
 		case StepResult:
 			if before.sent > 0 {
-				r.box.made = append(r.box.made, call.Name)
+				r.state.executed = append(r.state.executed, call.Name)
 			}
 			return step, nil
 		case StepApproval:
@@ -135,31 +135,31 @@ func (r *run) settle(t *turn, call llm.ToolCall, key string) (*Step, error) {
 			before.sent--
 		}
 	}
-	step, err := r.decide(t, call, key, before)
+	step, err := r.executeCall(t, call, key, before)
 	if err != nil {
 		return nil, err
 	}
 	if before.sent > 0 || step.Duration > 0 {
-		r.box.made = append(r.box.made, call.Name)
+		r.state.executed = append(r.state.executed, call.Name)
 	}
-	r.report(step)
-	r.journal.keep(*step)
+	r.reportResult(step)
+	r.journal.addDurable(*step)
 	return step, nil
 }
 
-// decide runs a call if policy lets it. The error is one that ends the attempt.
-func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*Step, error) {
+// executeCall runs a call if policy lets it. The error is one that ends the attempt.
+func (r *run) executeCall(t *turn, call llm.ToolCall, key string, before priorAttempts) (*Step, error) {
 	set, err := r.bind(t.scope)
 	if err != nil {
 		return nil, err
 	}
-	tool, done := set.Find(call.Name), r.box.done[key]
+	tool, done := set.Find(call.Name), r.state.succeeded[key]
 	answer := func(step *Step) (*Step, error) {
 		r.observe(Event{Kind: EventToolCall, Name: call.Name, CallID: call.ID, Unknown: tool == nil, Text: string(call.Arguments)})
 		return step, nil
 	}
 	refuse := func(format string, args ...any) (*Step, error) {
-		return answer(r.outcome(call, "", fmt.Errorf(format, args...)))
+		return answer(r.resultStep(call, "", fmt.Errorf(format, args...)))
 	}
 	switch {
 	case before.sent > 0 && (tool == nil || !tool.Idempotent):
@@ -168,8 +168,8 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 		return refuse("this call could not be read; make it again as a tool call whose arguments are a JSON object: %s", clip(call.Malformed, minClipBytes))
 	case tool == nil:
 		return refuse("tool %q is not available on this turn", call.Name)
-	case r.box.replays(tool, done, set):
-		step := r.outcome(call, done.last, nil)
+	case r.state.replays(tool, done, set):
+		step := r.resultStep(call, done.last, nil)
 		step.Replayed = true
 		return answer(step)
 	}
@@ -187,13 +187,13 @@ func (r *run) decide(t *turn, call llm.ToolCall, key string, before earlier) (*S
 func (r *run) approve(tool *tools.Tool, call llm.ToolCall, risk string) (*Step, error) {
 	decision := Decision{Reason: "it needs approval, and there is nobody to ask"}
 	if r.guards.Approve != nil {
-		if err := r.ready(); err != nil {
+		if err := r.prepareToAct(); err != nil {
 			return nil, err
 		}
 		resume := r.clock.pause()
 		var err error
 		decision, err = r.guards.Approve(r.ctx, Call{
-			Key: strconv.Itoa(r.box.calls), Tool: tool.Name, Arguments: call.Arguments, Risk: risk,
+			Key: strconv.Itoa(r.state.calls), Tool: tool.Name, Arguments: call.Arguments, Risk: risk,
 			Timeout: cmp.Or(tool.ApprovalTimeout, tools.DefaultApprovalTimeout),
 		})
 		resume()
@@ -204,27 +204,27 @@ func (r *run) approve(tool *tools.Tool, call llm.ToolCall, risk string) (*Step, 
 	if risk != "" && !decision.Approved {
 		decision.Reason = cmp.Or(decision.Reason, "no reason was given") + " (" + risk + ")"
 	}
-	step := Step{Kind: StepApproval, Name: call.Name, CallID: call.ID, Approved: decision.Approved, Text: r.clean(decision.Reason)}
-	r.journal.keep(step)
+	step := Step{Kind: StepApproval, Name: call.Name, CallID: call.ID, Approved: decision.Approved, Text: r.scrub(decision.Reason)}
+	r.journal.addDurable(step)
 	return &step, nil
 }
 
 // invoke makes the call. If the run is stopped meanwhile, the journal is left
-// with a start and no result, which is the truth.
+// with a start and no result, so that the next attempt knows that the outcome is unknown.
 func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step, error) {
 	if err := context.Cause(r.ctx); err != nil {
 		return nil, err
 	}
-	r.acted = true
-	r.journal.keep(Step{Kind: StepStart, Name: call.Name, CallID: call.ID})
+	r.progressed = true
+	r.journal.addDurable(Step{Kind: StepStart, Name: call.Name, CallID: call.ID})
 	if err := r.journal.flush(r.ctx); err != nil {
 		return nil, err
 	}
 	if err := r.confirm(); err != nil {
-		r.journal.keep(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.clean(err.Error())})
+		r.journal.addDurable(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.scrub(err.Error())})
 		return nil, err
 	}
-	ctx := tools.WithConfirm(context.WithValue(r.ctx, callerKey{}, &r.box), r.confirm)
+	ctx := tools.WithConfirm(context.WithValue(r.ctx, callerKey{}, &r.state), r.confirm)
 	ctx = tools.WithApproval(ctx, approved)
 	if tool.Waits() {
 		defer r.clock.pause()()
@@ -233,7 +233,7 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step,
 		ctx, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
 	}
-	r.announce(call)
+	r.reportCall(call)
 	began := time.Now()
 	text, err := tool.Call(ctx, call.Arguments)
 	_, down := errors.AsType[*mcp.DownError](err)
@@ -241,7 +241,7 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step,
 	switch {
 	case err == nil:
 	case unsent(err), postponed:
-		r.journal.keep(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.clean(err.Error())})
+		r.journal.addDurable(Step{Kind: StepUnsent, Name: call.Name, CallID: call.ID, Error: r.scrub(err.Error())})
 		return nil, cmp.Or(context.Cause(r.ctx), fmt.Errorf("call tool %s: %w", call.Name, err))
 	case r.ctx.Err() != nil:
 		return nil, context.Cause(r.ctx)
@@ -250,7 +250,7 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step,
 	case down:
 		err = fmt.Errorf("%s (%w)", unknownOutcome, err)
 	}
-	step := r.outcome(call, text, err)
+	step := r.resultStep(call, text, err)
 	step.Duration = api.Duration(max(time.Since(began), 1)) // 0 is a call that was not made
 	return step, nil
 }

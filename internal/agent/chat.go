@@ -36,27 +36,27 @@ func Tokens(messages []llm.Message) (total int) {
 	return total
 }
 
-// inherit continues the earlier conversation, if there is one.
-func (r *run) inherit() {
+// loadChat continues the earlier conversation, if there is one.
+func (r *run) loadChat() {
 	if r.task.Chat == nil {
 		return
 	}
 	for _, m := range r.task.Chat.Earlier {
 		if m.Role != llm.System {
-			r.talk.add(m, earlierTurn)
-			r.noteCalls(m)
+			r.conv.add(m, earlierTurn)
+			r.recordCalls(m)
 		}
 	}
 }
 
-// condense replaces the conversation with its summary, and returns that.
-func (r *run) condense() (string, error) {
-	system, _, _ := r.talk.split()
-	summary, err := r.summarise(r.talk[len(system):], r.window.target()/2)
+// compactChat replaces the conversation with its summary, and returns that.
+func (r *run) compactChat() (string, error) {
+	system, _, _ := r.conv.split()
+	summary, err := r.summarise(r.conv[len(system):], r.window.target()/2)
 	if err != nil {
 		return "", err
 	}
-	r.talk = slices.Concat(system, summary)
+	r.conv = slices.Concat(system, summary)
 	return summary[len(summary)-1].Content, nil
 }
 
@@ -76,27 +76,27 @@ func (r *run) wrapUp(t *turn) (answer string, ok bool, err error) {
 		calls := len(reply.Message.ToolCalls) > 0
 		if calls && !reminded {
 			reminded = true
-			r.talk.add(llm.Message{Role: llm.Assistant, Content: cmp.Or(said, "(a tool call)")}, r.turns)
+			r.conv.add(llm.Message{Role: llm.Assistant, Content: cmp.Or(said, "(a tool call)")}, r.turns)
 			r.prompt(wrapUpReminder)
 			continue
 		}
 		if calls && said == "" {
 			return "", false, nil
 		}
-		r.record().Usage = reply.Usage
+		r.turnRecord().Usage = reply.Usage
 		if answer, again, err = r.accept(t, reply.Message); err != nil {
 			return "", false, err
 		}
 	}
-	r.record().Response = answer
-	r.observe(Event{Kind: EventAnswer, Text: answer, Usage: r.record().Usage})
+	r.turnRecord().Response = answer
+	r.observe(Event{Kind: EventAnswer, Text: answer, Usage: r.turnRecord().Usage})
 	return answer, true, nil
 }
 
 // stream passes on the text of the reply that is arriving.
 func (r *run) stream(soFar string) {
-	if r.saying = strings.TrimSpace(r.clean(soFar)); r.observer.OnText != nil && r.saying != "" {
-		r.observer.OnText(r.saying)
+	if r.partialReply = strings.TrimSpace(r.scrub(soFar)); r.observer.OnText != nil && r.partialReply != "" {
+		r.observer.OnText(r.partialReply)
 	}
 }
 
@@ -107,26 +107,26 @@ func (r *run) conversation(failed bool) []llm.Message {
 	if r.task.Chat == nil {
 		return nil
 	}
-	replied := slices.ContainsFunc(r.talk, func(e entry) bool { return e.turn > 0 && e.Role == llm.Assistant })
-	if failed && !replied && r.saying == "" {
+	replied := slices.ContainsFunc(r.conv, func(e entry) bool { return e.turn > 0 && e.Role == llm.Assistant })
+	if failed && !replied && r.partialReply == "" {
 		return r.task.Chat.Earlier
 	}
 	var messages []llm.Message
 	var open []llm.ToolCall
-	for _, e := range r.talk {
+	for _, e := range r.conv {
 		if e.Role == llm.ToolResult {
 			open = open[min(1, len(open)):]
 		} else {
 			open = e.ToolCalls
 		}
-		e.Content = r.clean(e.Content)
+		e.Content = r.scrub(e.Content)
 		messages = append(messages, e.Message)
 	}
 	for _, call := range open {
 		messages = append(messages, llm.Message{Role: llm.ToolResult, ToolCallID: call.ID, IsError: true, Content: "error: " + unknownOutcome})
 	}
 	if last := messages[len(messages)-1]; failed && last.Role != llm.Assistant {
-		messages = append(messages, llm.Message{Role: llm.Assistant, Content: paragraphs(r.saying, brokenOff)})
+		messages = append(messages, llm.Message{Role: llm.Assistant, Content: paragraphs(r.partialReply, brokenOff)})
 	}
 	return messages
 }

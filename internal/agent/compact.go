@@ -20,48 +20,48 @@ const (
 
 // fit makes the conversation smaller if it has reached its threshold, and drops nothing that the model has not read.
 // What cannot be made smaller is sent whole, as the server may hold more than we were told.
-func (r *run) fit(t *turn, offer offer, refused bool) error {
+func (r *run) fit(t *turn, offer toolList, refused bool) error {
 	size := func(c conversation) int { return r.window.correct(c.tokens() + offer.tokens) }
-	if !refused && size(r.talk) < r.window.target() {
+	if !refused && size(r.conv) < r.window.target() {
 		return nil
 	}
-	system, old, recent := r.talk.split()
+	system, old, recent := r.conv.split()
 	// A summary of little, or of a summary, would cost a call and free nothing.
 	summarised := len(old) > 0 && old[len(old)-1].turn == 0
-	little := size(r.talk) <= r.window.room() && r.window.correct(old.tokens()) < r.window.size/32
+	little := size(r.conv) <= r.window.room() && r.window.correct(old.tokens()) < r.window.size/32
 	if len(old) > 0 && (refused || !summarised && !little) {
 		summary, err := r.summarise(old, r.window.target()-size(slices.Concat(system, recent)))
 		if err != nil {
 			return err
 		}
-		r.talk = slices.Concat(system, summary, recent)
-		r.observe(Event{Kind: EventCompact, Tokens: size(r.talk)})
+		r.conv = slices.Concat(system, summary, recent)
+		r.observe(Event{Kind: EventCompact, Tokens: size(r.conv)})
 	}
-	if t.inputs && size(r.talk) > r.window.room() {
+	if t.inputs && size(r.conv) > r.window.room() {
 		if err := r.refitInputs(t, offer); err != nil {
 			return err
 		}
 	}
-	if over := size(r.talk) - r.window.room(); refused && over > 0 {
+	if over := size(r.conv) - r.window.room(); refused && over > 0 {
 		r.repageResults(r.window.bytes(over))
 	}
 	return nil
 }
 
 // refitInputs writes the prompt that holds the inputs again, for the window as it is now known.
-func (r *run) refitInputs(t *turn, offer offer) error {
-	at := slices.IndexFunc(r.talk, func(e entry) bool { return e.turn == r.turns && e.Role == llm.User })
-	if at < 0 || r.reading.byTools && t.replied {
+func (r *run) refitInputs(t *turn, offer toolList) error {
+	at := slices.IndexFunc(r.conv, func(e entry) bool { return e.turn == r.turns && e.Role == llm.User })
+	if at < 0 || r.inputState.byTools && t.replied {
 		// A summary stands for it, or the model already knows the pages by their numbers.
 		return nil
 	}
 	text, err := r.withInputs(t, offer)
-	if err != nil || text == r.talk[at].Content {
+	if err != nil || text == r.conv[at].Content {
 		return err
 	}
-	r.record().Prompt = r.clean(text)
-	r.journal.note(Step{Kind: StepPrompt, Turn: r.turns, Text: r.record().Prompt})
-	r.talk[at] = newEntry(llm.Message{Role: llm.User, Content: text}, r.turns)
+	r.turnRecord().Prompt = r.scrub(text)
+	r.journal.addDerived(Step{Kind: StepPrompt, Turn: r.turns, Text: r.turnRecord().Prompt})
+	r.conv[at] = newEntry(llm.Message{Role: llm.User, Content: text}, r.turns)
 	return nil
 }
 
@@ -115,7 +115,7 @@ func (r *run) summariseParts(text string) (summaries []string, err error) {
 // summaryBrief returns the summariser's system prompt. It shows the work that remains, so that the summary keeps what that needs.
 func (r *run) summaryBrief() string {
 	limit := max(r.window.bytes(r.window.size/16), minClipBytes)
-	work := paragraphs(clip(r.reading.notes.system, limit), clip(r.taskText(), limit))
+	work := paragraphs(clip(r.inputState.notes.system, limit), clip(r.taskText(), limit))
 	if work == "" {
 		return summariser
 	}
@@ -129,7 +129,7 @@ func (r *run) askForSummary(text string) (*Step, error) {
 	ask.add(llm.Message{Role: llm.User, Content: text}, 0)
 	size := r.window.reserve
 	for retried := false; ; retried = true {
-		q := r.question(ask, offer{}, size)
+		q := r.newModelRequest(ask, toolList{}, size)
 		if q.Temperature != nil {
 			// Only then is the model known to take a temperature.
 			q.Temperature = new(summaryTemperature)
@@ -142,7 +142,7 @@ func (r *run) askForSummary(text string) (*Step, error) {
 			return step, nil
 		}
 		if retried {
-			return nil, deadEndf("the conversation has filled the window, and the model gave no summary of it (finish reason %s)",
+			return nil, terminalf("the conversation has filled the window, and the model gave no summary of it (finish reason %s)",
 				step.Reply.Finish)
 		}
 		size *= 2

@@ -9,21 +9,21 @@ import (
 
 // describeTools writes the definitions of the bound tools, less what [Definition.Deferred] still holds back.
 func (r *run) describeTools() {
-	box := &r.box
-	box.definitions = nil
-	for _, t := range box.set.Tools {
+	state := &r.state
+	state.definitions = nil
+	for _, t := range state.set.Tools {
 		if r.deferred(t.Name) {
 			continue
 		}
-		definition := ToolDefinition{Name: t.Name, Description: r.clean(t.Description), Schema: r.shownSchema(t.Name, t.Schema)}
-		box.definitions = append(box.definitions, definition)
+		definition := ToolDefinition{Name: t.Name, Description: r.scrub(t.Description), Schema: r.shownSchema(t.Name, t.Schema)}
+		state.definitions = append(state.definitions, definition)
 	}
-	box.checksum = newOffer(box.definitions...).checksum
+	state.checksum = newToolList(state.definitions...).checksum
 }
 
 func (r *run) deferred(name string) bool {
 	after, ok := r.def.Deferred[name]
-	return ok && !r.box.called[after]
+	return ok && !r.state.called[after]
 }
 
 // shownSchema returns a tool's schema without its deferred parameters.
@@ -46,12 +46,12 @@ func (r *run) shownSchema(tool string, schema json.RawMessage) json.RawMessage {
 	return shown
 }
 
-// noteCalls releases the tools that wait for one of a message's calls.
-func (r *run) noteCalls(m llm.Message) {
+// recordCalls releases the tools that wait for one of a message's calls.
+func (r *run) recordCalls(m llm.Message) {
 	for _, call := range m.ToolCalls {
-		first := !r.box.called[call.Name]
-		r.box.called[call.Name] = true
-		if first && len(r.def.Deferred) > 0 && r.box.set != nil {
+		first := !r.state.called[call.Name]
+		r.state.called[call.Name] = true
+		if first && len(r.def.Deferred) > 0 && r.state.set != nil {
 			r.describeTools()
 		}
 	}

@@ -15,7 +15,7 @@ import (
 type ResultPaging struct {
 	// Bytes is the most that a page holds; 0 leaves it to the context.
 	Bytes int `json:"bytes,omitempty"`
-	// Always pages every result longer than a page, which then defaults to [page.DefaultSize].
+	// Always pages every result longer than a page, which then defaults to [paging.DefaultSize].
 	Always bool `json:"always,omitempty"`
 }
 

@@ -26,20 +26,20 @@ func (d *Divergence) Error() string {
 	return fmt.Sprintf("the run diverges from its journal at step %d: %s", d.Step, d.Reason)
 }
 
-// deadEnd is a failure that follows from the journalled replies, so that resuming would only meet it again.
-type deadEnd struct {
+// terminalError is a failure that follows from the journalled replies, so that resuming would only meet it again.
+type terminalError struct {
 	reason    string
 	permanent bool
 }
 
-func (e *deadEnd) Error() string { return e.reason }
+func (e *terminalError) Error() string { return e.reason }
 
-func deadEndf(format string, args ...any) error {
-	return &deadEnd{reason: fmt.Sprintf(format, args...)}
+func terminalf(format string, args ...any) error {
+	return &terminalError{reason: fmt.Sprintf(format, args...)}
 }
 
 func permanentf(format string, args ...any) error {
-	return &deadEnd{reason: fmt.Sprintf(format, args...), permanent: true}
+	return &terminalError{reason: fmt.Sprintf(format, args...), permanent: true}
 }
 
 // IsOutage reports whether the model, or an MCP server that had not yet been
@@ -60,14 +60,14 @@ func unsent(err error) bool {
 // IsPermanent reports whether another attempt cannot help: the run spent its
 // tokensPerRun, or kept repeating one call.
 func IsPermanent(err error) bool {
-	end, ok := errors.AsType[*deadEnd](err)
+	end, ok := errors.AsType[*terminalError](err)
 	return ok && end.permanent
 }
 
 // Resumable reports whether the next attempt should continue from the journal.
 // If not, the journal itself leads to the failure, and only a new run can succeed.
 func Resumable(err error) bool {
-	_, ended := errors.AsType[*deadEnd](err)
+	_, ended := errors.AsType[*terminalError](err)
 	_, diverged := errors.AsType[*Divergence](err)
 	return !ended && !diverged
 }

@@ -47,11 +47,11 @@ func (r *run) observe(e Event) {
 	if r.observer.OnEvent == nil || !r.journal.live() {
 		return
 	}
-	e.Turn, e.Text = r.turns, r.clean(e.Text)
+	e.Turn, e.Text = r.turns, r.scrub(e.Text)
 	if e.Vars != nil {
 		vars := make(map[string]string, len(e.Vars))
 		for name, value := range e.Vars {
-			vars[name] = r.clean(value)
+			vars[name] = r.scrub(value)
 		}
 		e.Vars = vars
 	}
@@ -59,14 +59,14 @@ func (r *run) observe(e Event) {
 		req := *e.Request
 		req.Messages = make([]llm.Message, len(req.Messages))
 		for i, m := range e.Request.Messages {
-			m.Content = r.clean(m.Content)
+			m.Content = r.scrub(m.Content)
 			req.Messages[i] = m
 		}
 		e.Request = &req
 	}
 	if e.Cut != nil {
 		cut := *e.Cut
-		cut.Content = r.clean(cut.Content)
+		cut.Content = r.scrub(cut.Content)
 		e.Cut = &cut
 	}
 	r.observer.OnEvent(e)

@@ -29,7 +29,7 @@ func (r *run) hook(name, command string) error {
 	if command == "" {
 		return nil
 	}
-	if was, err := r.journal.recall(StepHook); was != nil || err != nil {
+	if was, err := r.journal.expect(StepHook); was != nil || err != nil {
 		return err
 	}
 	return r.runHook(name, command)
@@ -41,7 +41,7 @@ func (r *run) runHook(name, command string) error {
 	if command == "" {
 		return nil
 	}
-	r.journal.keep(Step{Kind: StepHook, Name: name})
+	r.journal.addDurable(Step{Kind: StepHook, Name: name})
 	if err := r.journal.flush(r.ctx); err != nil {
 		return err
 	}
@@ -68,10 +68,10 @@ func (r *run) runHook(name, command string) error {
 		err = fmt.Errorf("killed after %s", hookTimeout)
 	}
 	if err != nil {
-		shown := clip(r.clean(strings.TrimSpace(printed.String())), hookOutputBytes)
+		shown := clip(r.scrub(strings.TrimSpace(printed.String())), hookOutputBytes)
 		r.runner.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
 		err = errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", err, shown), ": "))
-		r.journal.keep(Step{Kind: StepHookFailure, Name: name, Error: err.Error()})
+		r.journal.addDurable(Step{Kind: StepHookFailure, Name: name, Error: err.Error()})
 	}
 	if r.observer.OnHook != nil {
 		r.observer.OnHook(name, err)

@@ -24,7 +24,7 @@ const (
 
 // input is a text that the run must read, and the notes that stand for its first pages.
 type input struct {
-	*book
+	*document
 	// heading tells the inputs of a fan-in apart.
 	heading string
 	notes   []string
@@ -44,11 +44,11 @@ func (in *input) size() int {
 	return size
 }
 
-// reading is how a run's inputs reach the model.
+// inputState is how a run's inputs reach the model.
 //
 // They go whole into the first prompt if they fit. If not, notes replace as many pages as it takes.
 // An agent that turns pages itself gets the first page of each instead, and notes on any that it leaves unread.
-type reading struct {
+type inputState struct {
 	inputs []*input
 	// pageSize is the most text of one input that a request may hold.
 	pageSize int
@@ -59,7 +59,7 @@ type reading struct {
 	notes  noteTaker
 }
 
-func (rd *reading) size() (bytes int) {
+func (rd *inputState) size() (bytes int) {
 	for _, in := range rd.inputs {
 		bytes += in.size()
 	}
@@ -68,9 +68,9 @@ func (rd *reading) size() (bytes int) {
 
 var namesPagingTool = regexp.MustCompile(`\bhide_(next|jump|search)\b`)
 
-// openInputs puts the inputs on the shelf, each as one page.
+// openInputs adds the inputs to the paged documents, each as one page.
 func (r *run) openInputs(system string) {
-	rd := &r.reading
+	rd := &r.inputState
 	rd.pageSize = cmp.Or(r.task.PageSize, math.MaxInt)
 	rd.notes.system = system
 	if len(r.task.Inputs) == 0 {
@@ -87,7 +87,7 @@ func (r *run) openInputs(system string) {
 	for i, given := range r.task.Inputs {
 		id := cmp.Or(given.ID, "input_"+strconv.Itoa(i+1))
 		pages := cut(id, cmp.Or(given.Source, given.Kind), given.Content, math.MaxInt)
-		in := &input{book: r.shelf.add(pages), next: 1}
+		in := &input{document: r.paged.add(pages), next: 1}
 		if r.task.FanIn {
 			in.heading = fmt.Sprintf("--- ANALYSIS %d (from: %s) ---\n", i+1, cmp.Or(given.From, given.Source))
 		}
@@ -99,8 +99,8 @@ func (r *run) openInputs(system string) {
 
 // withInputs returns the turn's prompt: its text, which is the same for every item and so stays in the server's cache,
 // and then the inputs, made to fit.
-func (r *run) withInputs(t *turn, offer offer) (string, error) {
-	system, _, _ := r.talk.split()
+func (r *run) withInputs(t *turn, offer toolList) (string, error) {
+	system, _, _ := r.conv.split()
 	beside := system.tokens() + offer.tokens + messageTokens + estimate(len(t.text))
 	free := func() int {
 		tokens := r.window.room() - r.window.correct(beside)
@@ -110,7 +110,7 @@ func (r *run) withInputs(t *turn, offer offer) (string, error) {
 		// If the rest of the prompt is too much by itself, the window is larger than we were told, or nothing can help.
 		return max(r.window.bytes(max(tokens, r.window.size/8)), minPageBytes)
 	}
-	if r.reading.byTools && !t.catchUp {
+	if r.inputState.byTools && !t.catchUp {
 		return paragraphs(t.text, r.firstPages(free())), nil
 	}
 	if err := r.reduce(free, t.catchUp); err != nil {
@@ -121,7 +121,7 @@ func (r *run) withInputs(t *turn, offer offer) (string, error) {
 
 // firstPages returns the first page of each input, in smaller pages than asked for if those would not fit.
 func (r *run) firstPages(free int) string {
-	rd := &r.reading
+	rd := &r.inputState
 	need := 0
 	for _, in := range rd.inputs {
 		need += min(rd.pageSize, in.rest()) + frameBytes
@@ -132,22 +132,22 @@ func (r *run) firstPages(free int) string {
 	blocks := make([]string, len(rd.inputs))
 	for i, in := range rd.inputs {
 		in.recut(rd.pageSize)
-		blocks[i] = in.heading + r.deliver(in.book, 1)
+		blocks[i] = in.heading + r.deliver(in.document, 1)
 	}
 	return paragraphs(blocks...)
 }
 
 // showInputs returns each input's notes, and the rest of its text as one page.
 func (r *run) showInputs() string {
-	blocks := make([]string, len(r.reading.inputs))
-	for i, in := range r.reading.inputs {
+	blocks := make([]string, len(r.inputState.inputs))
+	for i, in := range r.inputState.inputs {
 		var notes, rest, advice string
 		if len(in.notes) > 0 {
 			notes, advice = paragraphs(notesPreface, paragraphs(in.notes...)), lastPageAdvice
 		}
 		if in.next <= in.Pages() {
 			in.Recut(in.next, math.MaxInt)
-			rest = r.frame(in.Book, in.next, advice)
+			rest = r.frame(in.Document, in.next, advice)
 		}
 		blocks[i] = in.heading + paragraphs(notes, rest)
 	}
@@ -157,28 +157,28 @@ func (r *run) showInputs() string {
 // catchUp has the model answer a turn again if it has left pages unread: those of its tool results,
 // and after the last turn those of inputs whose pages it turns itself.
 func (r *run) catchUp(t *turn, answer string) (string, error) {
-	rd := &r.reading
-	unread := r.shelf.unread
-	r.shelf.unread = nil
+	rd := &r.inputState
+	unread := r.paged.unread
+	r.paged.unread = nil
 	if r.answersByPosition() {
 		unread = nil
 	}
-	// Classic leather took notes only for an agent with no turns and one input.
+	// A fixture that turns pages has replies for notes only if the agent has no turns and one input.
 	scripted := r.server.TurnsPages && (len(r.def.Turns) > 0 || r.task.FanIn) || r.journal.replaying && r.def.Layout < currentLayout
 	if t.last && rd.byTools && !scripted {
 		unread = slices.Concat(rd.inputs, unread)
 	}
-	unread = slices.DeleteFunc(unread, func(in *input) bool { return in.picked || in.read == in.Pages() })
+	unread = slices.DeleteFunc(unread, func(in *input) bool { return in.skimmed || in.readPages == in.Pages() })
 	if len(unread) == 0 {
 		return answer, nil
 	}
 	for _, in := range unread {
-		in.next = in.read + 1
+		in.next = in.readPages + 1
 	}
 	inputs, pageSize := rd.inputs, rd.pageSize
 	rd.inputs, rd.notes.merged = unread, 0
 	answer, err := r.turn(&turn{scope: t.scope, last: t.last, inputs: true, catchUp: true, text: unreadRequest})
-	rd.inputs, rd.pageSize, r.shelf.unread = inputs, pageSize, nil
+	rd.inputs, rd.pageSize, r.paged.unread = inputs, pageSize, nil
 	return answer, err
 }
 

@@ -20,13 +20,13 @@ func (r *run) serverInstructions() (string, error) {
 	for _, scope := range r.def.scopes() {
 		// A scope that cannot be bound says so at the turn that needs it.
 		if set, err := r.runner.Tools.Bind(r.def.Library, scope, r.def.OptionalTools); err == nil {
-			r.def.narrow(set)
+			r.def.filterTools(set)
 			all = append(all, set.Tools...)
 		} else if IsOutage(err) {
 			return "", err
 		}
 	}
-	text := r.clean(r.runner.Tools.Instructions(r.def.Library, all))
+	text := r.scrub(r.runner.Tools.Instructions(r.def.Library, all))
 	if text != "" {
 		r.journal.add(Step{Kind: StepInstructions, Text: text})
 	}

@@ -19,19 +19,19 @@ type journal struct {
 	diverged          error
 
 	pending []Step
-	// due says that pending holds something that was paid for and must not be lost.
-	due bool
-	// broken is the error of the write that failed. The run does not act after it.
-	broken error
+	// mustFlush says that pending holds something that was paid for and must not be lost.
+	mustFlush bool
+	// writeErr is the error of the write that failed. The run does not act after it.
+	writeErr error
 }
 
-// aftermath reports whether s was written because an attempt or a hook failed, or as a warning. A later attempt passes over it.
-func aftermath(s Step) bool {
+// isAnnotation reports whether s was written because an attempt or a hook failed, or as a warning. A later attempt passes over it.
+func isAnnotation(s Step) bool {
 	return s.Kind == StepFailure || s.Kind == StepHookFailure || s.Kind == StepWarning || s.Kind == StepHook && s.Name == postError
 }
 
 func (j *journal) peek() *Step {
-	for j.next < len(j.past) && aftermath(j.past[j.next]) {
+	for j.next < len(j.past) && isAnnotation(j.past[j.next]) {
 		j.next++
 	}
 	if j.next == len(j.past) {
@@ -53,8 +53,8 @@ func (j *journal) take(kinds ...string) *Step {
 	return s
 }
 
-// recall returns the next step, which must be of one of these kinds, or nil if the run is live.
-func (j *journal) recall(kinds ...string) (*Step, error) {
+// expect returns the next step, which must be of one of these kinds, or nil if the run is live.
+func (j *journal) expect(kinds ...string) (*Step, error) {
 	if j.diverged != nil || j.live() {
 		return nil, j.diverged
 	}
@@ -72,7 +72,7 @@ func (j *journal) recall(kinds ...string) (*Step, error) {
 
 // lastFailure returns the failure with which the past ends, or nil.
 func (j *journal) lastFailure() *Step {
-	for i := len(j.past) - 1; i >= 0 && aftermath(j.past[i]); i-- {
+	for i := len(j.past) - 1; i >= 0 && isAnnotation(j.past[i]); i-- {
 		if j.past[i].Kind == StepFailure {
 			return &j.past[i]
 		}
@@ -80,9 +80,9 @@ func (j *journal) lastFailure() *Step {
 	return nil
 }
 
-// note records a step that the run derives by itself. A divergence is kept for the next recall.
-func (j *journal) note(s Step) {
-	was, err := j.recall(s.Kind)
+// addDerived records a step that the run derives by itself. A divergence is kept for the next recall.
+func (j *journal) addDerived(s Step) {
+	was, err := j.expect(s.Kind)
 	switch {
 	case err != nil:
 	case was == nil:
@@ -97,8 +97,8 @@ func (j *journal) diverge(step int, format string, args ...any) error {
 	return j.diverged
 }
 
-// exhausted returns a divergence unless the run has gone through the whole journal.
-func (j *journal) exhausted() error {
+// checkConsumed returns a divergence unless the run has gone through the whole journal.
+func (j *journal) checkConsumed() error {
 	if s := j.peek(); s != nil && j.diverged == nil {
 		return j.diverge(j.next+1, "the run ends, where the journal has a %s step", s.Kind)
 	}
@@ -130,16 +130,16 @@ func (j *journal) add(s Step) {
 	}
 }
 
-// keep queues a step that must be durable before the run next acts.
-func (j *journal) keep(s Step) {
+// addDurable queues a step that must be durable before the run next acts.
+func (j *journal) addDurable(s Step) {
 	j.add(s)
-	j.due = true
+	j.mustFlush = true
 }
 
 // drain hands over the queued steps if any of them must be durable.
 func (j *journal) drain() (steps []Step) {
-	if j.due {
-		steps, j.pending, j.due = j.pending, nil, false
+	if j.mustFlush {
+		steps, j.pending, j.mustFlush = j.pending, nil, false
 	}
 	return steps
 }
@@ -149,11 +149,11 @@ func (j *journal) drain() (steps []Step) {
 func (j *journal) flush(ctx context.Context) error {
 	steps := j.drain()
 	if len(steps) == 0 {
-		return j.broken
+		return j.writeErr
 	}
 	if err := j.sink.Append(context.WithoutCancel(ctx), steps...); err != nil {
 		// Anything written after the gap would make the journal unreadable.
-		j.sink, j.broken = nil, fmt.Errorf("write the journal: %w", err)
+		j.sink, j.writeErr = nil, fmt.Errorf("write the journal: %w", err)
 	}
-	return j.broken
+	return j.writeErr
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,7 +18,7 @@ func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
 	var refusal *Step
 	refusedTokens := 0
 	for {
-		offer, err := r.offer(t)
+		offer, err := r.toolsFor(t)
 		if err != nil {
 			return nil, err
 		}
@@ -28,11 +27,11 @@ func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
 		}
 		if refusal != nil {
 			// A result that has just been paged brings the paging tools.
-			if offer, err = r.offer(t); err != nil {
+			if offer, err = r.toolsFor(t); err != nil {
 				return nil, err
 			}
 		}
-		q := r.question(r.talk, offer, size)
+		q := r.newModelRequest(r.conv, offer, size)
 		if refusal != nil && q.tokens+q.MaxTokens >= refusedTokens {
 			return nil, r.tooLarge(refusal)
 		}
@@ -60,20 +59,20 @@ func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
 // tooLarge is the error of a request that was refused and cannot be made smaller.
 func (r *run) tooLarge(refusal *Step) error {
 	if tokens := r.promptTokens(); tokens >= r.window.limit {
-		return deadEndf("the agent's own prompts take about %d tokens, so the request does not fit the model's context window of %d: %s",
+		return terminalf("the agent's own prompts take about %d tokens, so the request does not fit the model's context window of %d: %s",
 			tokens, r.window.limit, refusal.Error)
 	}
-	return deadEndf("the request does not fit the model's context window, even compacted: %s", refusal.Error)
+	return terminalf("the request does not fit the model's context window, even compacted: %s", refusal.Error)
 }
 
 // promptTokens returns the size of what no paging or summary can shorten: the system messages and the task.
 func (r *run) promptTokens() int {
-	system, _, _ := r.talk.split()
+	system, _, _ := r.conv.split()
 	return r.window.correct(system.tokens() + estimate(len(r.taskText())))
 }
 
-// question is a request with what is needed to account for it.
-type question struct {
+// modelRequest is a request with what is needed to account for it.
+type modelRequest struct {
 	llm.Request
 	outline Outline
 	tokens  int // before correction
@@ -81,15 +80,15 @@ type question struct {
 	subject string
 }
 
-func (r *run) question(talk conversation, offer offer, size int) *question {
-	q := &question{tokens: talk.tokens() + offer.tokens}
+func (r *run) newModelRequest(conv conversation, offer toolList, size int) *modelRequest {
+	q := &modelRequest{tokens: conv.tokens() + offer.tokens}
 	q.Request = llm.Request{
 		Model: r.def.Model, Tools: offer.tools, MaxTokens: r.window.replySize(q.tokens, size),
 		Temperature: r.def.Temperature, TopP: r.def.TopP, Thinking: r.def.Thinking, ReasoningEffort: r.def.ReasoningEffort,
-		Messages: make([]llm.Message, len(talk)), Window: r.window.limit,
+		Messages: make([]llm.Message, len(conv)), Window: r.window.limit,
 	}
-	q.outline = Outline{Messages: len(talk), MaxTokens: q.MaxTokens, Checksum: offer.checksum}
-	for i, e := range talk {
+	q.outline = Outline{Messages: len(conv), MaxTokens: q.MaxTokens, Checksum: offer.checksum}
+	for i, e := range conv {
 		q.Messages[i] = e.Message
 		q.outline.Checksum = q.outline.Checksum*31 + e.checksum
 	}
@@ -100,8 +99,8 @@ func (r *run) question(talk conversation, offer offer, size int) *question {
 }
 
 // complete returns the step that answers q: one of the given kind, an overflow, or the news that the model takes no tools.
-func (r *run) complete(kind string, q *question) (*Step, error) {
-	step, err := r.journal.recall(kind, StepOverflow, StepServer)
+func (r *run) complete(kind string, q *modelRequest) (*Step, error) {
+	step, err := r.journal.expect(kind, StepOverflow, StepServer)
 	switch {
 	case err != nil:
 	case step == nil:
@@ -145,14 +144,17 @@ func (r *run) compare(was, now Outline) error {
 	return nil
 }
 
-// send calls the model and journals the outcome, unless it is one that a later attempt may better.
-func (r *run) send(kind string, q *question) (*Step, error) {
-	if err := cmp.Or(r.ready(), r.spend(0)); err != nil {
+// send calls the model and journals the outcome, unless it is a failure that a later attempt may not meet.
+func (r *run) send(kind string, q *modelRequest) (*Step, error) {
+	if err := r.prepareToAct(); err != nil {
+		return nil, err
+	}
+	if err := r.spend(0); err != nil {
 		return nil, err
 	}
 	r.observe(Event{Kind: EventContext, Request: &q.Request, Tokens: r.window.correct(q.tokens)})
 	shown := kind == StepReply && r.observer.OnText != nil
-	if r.saying = ""; shown {
+	if r.partialReply = ""; shown {
 		q.OnText = r.stream
 	}
 	began := time.Now()
@@ -161,7 +163,7 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 	overflow, overflowed := errors.AsType[*llm.OverflowError](err)
 	switch {
 	case err == nil:
-		step.Reply = &llm.Reply{Message: r.cleanMessage(reply.Message), Finish: reply.Finish, Usage: reply.Usage}
+		step.Reply = &llm.Reply{Message: r.scrubMessage(reply.Message), Finish: reply.Finish, Usage: reply.Usage}
 		r.checkAltered(reply.Message, step.Reply.Message)
 		if step.Estimated = reply.Usage == (api.Usage{}); step.Estimated {
 			said := newEntry(step.Reply.Message, 0).tokens - messageTokens
@@ -170,7 +172,7 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 		if shown {
 			r.stream(reply.Message.Content)
 		}
-		r.count(step.Usage())
+		r.addUsage(step.Usage())
 		r.observe(Event{Kind: EventReply, Text: step.Reply.Message.Content, Usage: step.Usage(), Duration: step.Duration.Std()})
 		if counted := int(reply.Usage.PromptTokens); !r.window.fixed && r.window.wasCut(q, counted) {
 			step.Kind, step.Window = StepOverflow, counted
@@ -179,35 +181,36 @@ func (r *run) send(kind string, q *question) (*Step, error) {
 	case r.ctx.Err() != nil && !IsOutage(err):
 		return nil, context.Cause(r.ctx)
 	case overflowed:
-		step.Kind, step.Error = StepOverflow, r.clean(err.Error())
+		step.Kind, step.Error = StepOverflow, r.scrub(err.Error())
 		step.Window, step.PromptTokens = overflow.Window, overflow.PromptTokens
 	case r.canDropTools(q, err):
 		step.Kind, step.Server = StepServer, &Server{NoTools: true}
 	default:
 		return nil, fmt.Errorf("call the model: %w", err)
 	}
-	r.journal.keep(*step)
+	r.journal.addDurable(*step)
 	return step, r.spend(step.Usage().Total())
 }
 
-// cleanMessage scrubs a reply as it arrives, so that a resumed run acts on the same words.
-func (r *run) cleanMessage(m llm.Message) llm.Message {
-	m.Role, m.Content, m.Reasoning = llm.Assistant, r.clean(m.Content), r.clean(m.Reasoning)
-	if opaque := string(m.Opaque); r.clean(opaque) != opaque {
+// scrubMessage scrubs a reply as it arrives, so that a resumed run acts on the same words.
+func (r *run) scrubMessage(m llm.Message) llm.Message {
+	m.Role, m.Content, m.Reasoning = llm.Assistant, r.scrub(m.Content), r.scrub(m.Reasoning)
+	if opaque := string(m.Opaque); r.scrub(opaque) != opaque {
 		m.Opaque = nil
 	}
 	m.ToolCalls = slices.Clone(m.ToolCalls)
 	for i, call := range m.ToolCalls {
-		call.Name, call.Malformed = r.clean(call.Name), r.clean(call.Malformed)
-		if call.Arguments = json.RawMessage(r.clean(string(call.Arguments))); !json.Valid(call.Arguments) {
-			call.Arguments, call.Malformed = json.RawMessage("{}"), string(call.Arguments)
+		call.Name, call.Malformed = r.scrub(call.Name), r.scrub(call.Malformed)
+		if call.Arguments = json.RawMessage(r.scrub(string(call.Arguments))); !json.Valid(call.Arguments) {
+			call.Malformed = string(call.Arguments)
+			call.Arguments = json.RawMessage("{}")
 		}
 		m.ToolCalls[i] = call
 	}
 	return m
 }
 
-// spend tells the family's budget of tokens. It fails once that is exceeded.
+// spend charges tokens to the budget that the run shares with its subagents. It fails once that is exceeded.
 func (r *run) spend(tokens int64) error {
 	if r.guards.Spend == nil {
 		return nil

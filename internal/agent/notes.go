@@ -28,8 +28,8 @@ type noteTaker struct {
 	request string
 	// smaller is the size of pages since a note needed more room than a reply has, or 0.
 	smaller int
-	// longWinded says that smaller pages did not make the notes fit.
-	longWinded bool
+	// verbose says that smaller pages did not make the notes fit.
+	verbose bool
 	// thinks says that the model needs its whole reserve before it writes anything.
 	thinks bool
 	// merged is the size of the inputs when they were last made one text.
@@ -39,7 +39,7 @@ type noteTaker struct {
 // reduce takes notes until the inputs fit in free bytes. With all, no page is left as it is.
 // free is asked again after each call, as the server's counts change it.
 func (r *run) reduce(free func() int, all bool) error {
-	rd := &r.reading
+	rd := &r.inputState
 	for {
 		longest := slices.MaxFunc(rd.inputs, func(a, b *input) int { return cmp.Compare(a.rest(), b.rest()) })
 		over := rd.size() - free()
@@ -65,20 +65,20 @@ func (r *run) reduce(free func() int, all bool) error {
 
 // mergeInputs makes one text of notes and short inputs that are too long together, to be read in its turn.
 func (r *run) mergeInputs() error {
-	rd := &r.reading
+	rd := &r.inputState
 	size := rd.size()
 	if rd.notes.merged > 0 && size >= rd.notes.merged {
-		return deadEndf("the input does not fit the window of %d tokens, and the model's notes on it get no shorter", r.window.size)
+		return terminalf("the input does not fit the window of %d tokens, and the model's notes on it get no shorter", r.window.size)
 	}
 	rd.notes.merged = size
 	merged := paging.New("notes", "notes", []byte(r.showInputs()), math.MaxInt)
-	rd.inputs, rd.pageSize = []*input{{book: newBook(merged), next: 1}}, math.MaxInt
+	rd.inputs, rd.pageSize = []*input{{document: newDocument(merged), next: 1}}, math.MaxInt
 	return nil
 }
 
 // noteRequest returns the request for notes on a page. The page comes last, so that the server has the rest in its cache.
 func (r *run) noteRequest(frame string) (ask conversation) {
-	n := &r.reading.notes
+	n := &r.inputState.notes
 	if n.request == "" {
 		n.request = paragraphs(notesRequest, r.taskText())
 	}
@@ -118,7 +118,7 @@ func (r *run) noteTokens() int {
 
 // takeNote replaces an input's next page, of at most size bytes, with the model's notes on it.
 func (r *run) takeNote(in *input, size int) error {
-	n := &r.reading.notes
+	n := &r.inputState.notes
 	if len(in.notes) == 0 {
 		r.log(slog.LevelInfo, "reflection mode active", "hide_id", in.ID(), "bytes", in.rest())
 	}
@@ -151,12 +151,14 @@ func (r *run) takeNote(in *input, size int) error {
 			n.thinks = n.thinks || cutOff
 			continue
 		case note == "" && cutOff:
-			return deadEndf("the model wrote no notes on page %d of %s before it was cut off; raise completionReserve", in.next, in.ID())
+			return terminalf("the model wrote no notes on page %d of %s before it was cut off; raise completionReserve", in.next, in.ID())
 		case note == "":
-			return deadEndf("the model wrote no notes on page %d of %s (finish reason %s)", in.next, in.ID(), step.Reply.Finish)
-		case cutOff && n.trySmallerPages(pageBytes):
-			continue
+			return terminalf("the model wrote no notes on page %d of %s (finish reason %s)", in.next, in.ID(), step.Reply.Finish)
 		case cutOff:
+			again := n.trySmallerPages(pageBytes)
+			if again {
+				continue
+			}
 			r.log(slog.LevelWarn, "notes cut off; raise completionReserve if they need more room", "hide_id", in.ID(), "page", in.next)
 			note += "\n" + notesCutOff
 		}
@@ -177,8 +179,8 @@ func noteIn(reply *llm.Reply) string {
 
 // trySmallerPages follows a note that was cut off. If half a page fills the reply too, the model would fill it on any page.
 func (n *noteTaker) trySmallerPages(pageBytes int) bool {
-	if n.longWinded || n.smaller > 0 {
-		n.longWinded, n.smaller = true, 0
+	if n.verbose || n.smaller > 0 {
+		n.verbose, n.smaller = true, 0
 		return false
 	}
 	n.smaller = max(pageBytes/2, minPageBytes)
@@ -187,7 +189,7 @@ func (n *noteTaker) trySmallerPages(pageBytes int) bool {
 
 // cutPage makes an input's next page as large as it can be up to size, and returns its size.
 func (r *run) cutPage(in *input, size int) int {
-	most := min(r.pageCapacity(), r.reading.pageSize, cmp.Or(r.reading.notes.smaller, math.MaxInt))
+	most := min(r.pageCapacity(), r.inputState.pageSize, cmp.Or(r.inputState.notes.smaller, math.MaxInt))
 	in.Recut(in.next, min(size, most))
 	if size < most {
 		in.Recut(in.next+1, most)
@@ -197,15 +199,15 @@ func (r *run) cutPage(in *input, size int) int {
 
 // askForNote returns the reply to a request for notes on an input's next page, or its refusal.
 func (r *run) askForNote(in *input) (*Step, error) {
-	ask := r.noteRequest(in.heading + r.frame(in.Book, in.next, notesAdvice))
-	if r.unrendered != nil {
-		return nil, r.unrendered
+	ask := r.noteRequest(in.heading + r.frame(in.Document, in.next, notesAdvice))
+	if r.renderErr != nil {
+		return nil, r.renderErr
 	}
 	size := r.noteTokens()
-	if r.reading.notes.thinks || r.window.reserve > r.window.size/2 {
+	if r.inputState.notes.thinks || r.window.reserve > r.window.size/2 {
 		size = r.window.reserve
 	}
-	q := r.question(ask, offer{}, size)
+	q := r.newModelRequest(ask, toolList{}, size)
 	q.subject = fmt.Sprintf("page %d of %s", in.next, in.ID())
 	return r.complete(StepNote, q)
 }

@@ -38,46 +38,48 @@ func IsPagingTool(name string) bool {
 	return name == hideNext || name == hideJump || name == hideSearch
 }
 
-// book is an input or a large tool result, and how much of it the model has had.
-type book struct {
-	*paging.Book
+// document is an input or a large tool result, and how much of it the model has had.
+type document struct {
+	*paging.Document
 	seen    map[int]bool
 	highest int
-	// read is the number of pages from the start that have all been seen.
-	read int
-	// picked says that the model has jumped, or found what it searched for, and so has chosen what to read.
-	picked bool
+	// readPages is the number of pages from the start that have all been seen.
+	readPages int
+	// skimmed says that the model has jumped, or found what it searched for, and so has chosen what to read.
+	skimmed bool
 }
 
-func newBook(pages *paging.Book) *book { return &book{Book: pages, seen: map[int]bool{}} }
+func newDocument(pages *paging.Document) *document {
+	return &document{Document: pages, seen: map[int]bool{}}
+}
 
-// recut cuts all of the book anew, and forgets which pages were seen.
-func (b *book) recut(size int) {
+// recut cuts all of the document anew, and forgets which pages were seen.
+func (b *document) recut(size int) {
 	b.Recut(1, size)
-	*b = *newBook(b.Book)
+	*b = *newDocument(b.Document)
 }
 
-// shelf holds a run's books: its inputs in order, then its paged results.
-type shelf struct {
-	books   []*book
-	results int
+// pagedDocuments holds a run's documents: its inputs in order, then its paged results.
+type pagedDocuments struct {
+	documents []*document
+	results   int
 	// unread holds the turn's results that leather has paged unasked, and so must see read.
 	unread []*input
 	// delivered counts the pages seen, each once.
 	delivered int
 }
 
-func (s *shelf) add(pages *paging.Book) *book {
-	b := newBook(pages)
-	s.books = append(s.books, b)
+func (s *pagedDocuments) add(pages *paging.Document) *document {
+	b := newDocument(pages)
+	s.documents = append(s.documents, b)
 	return b
 }
 
-// find forgives a wrong id when only one book can be meant.
-func (s *shelf) find(id string) (*book, error) {
+// find forgives a wrong id when only one document can be meant.
+func (s *pagedDocuments) find(id string) (*document, error) {
 	var long []string
-	only := s.books[0]
-	for _, b := range s.books {
+	only := s.documents[0]
+	for _, b := range s.documents {
 		if b.ID() == id {
 			return b, nil
 		}
@@ -85,14 +87,14 @@ func (s *shelf) find(id string) (*book, error) {
 			only, long = b, append(long, b.ID())
 		}
 	}
-	if len(long) == 1 || len(s.books) == 1 {
+	if len(long) == 1 || len(s.documents) == 1 {
 		return only, nil
 	}
 	return nil, fmt.Errorf("there is no hide %q; those with more pages are: %s", id, cmp.Or(strings.Join(long, ", "), "none"))
 }
 
 // frame returns a page that exists, as the model sees it. advice, if set, replaces the frame's own.
-func (r *run) frame(pages *paging.Book, n int, advice string) string {
+func (r *run) frame(pages *paging.Document, n int, advice string) string {
 	cut, _ := pages.Cut(n)
 	cut.ReflectionHint = advice
 	r.observe(Event{Kind: EventCut, Cut: &cut})
@@ -100,21 +102,21 @@ func (r *run) frame(pages *paging.Book, n int, advice string) string {
 }
 
 // deliver returns a page that exists, and counts it as seen.
-func (r *run) deliver(b *book, n int) string {
+func (r *run) deliver(b *document, n int) string {
 	if !b.seen[n] {
 		b.seen[n], b.highest = true, max(b.highest, n)
-		r.shelf.delivered++
+		r.paged.delivered++
 	}
-	for b.seen[b.read+1] {
-		b.read++
+	for b.seen[b.readPages+1] {
+		b.readPages++
 	}
-	return r.frame(b.Book, n, "")
+	return r.frame(b.Document, n, "")
 }
 
 // resultLimit returns the size in bytes past which each of that many results is paged.
 func (r *run) resultLimit(calls int) int {
-	system, _, recent := r.talk.split()
-	fixed := system.tokens() + recent[0].tokens + r.box.listed.tokens + pageOverheadTokens
+	system, _, recent := r.conv.split()
+	fixed := system.tokens() + recent[0].tokens + r.state.listed.tokens + pageOverheadTokens
 	room := r.window.target()
 	return max(r.window.bytes(max(room-r.window.correct(fixed), room/4))/calls, minPageBytes)
 }
@@ -131,16 +133,16 @@ func (r *run) paginate(tool, content string, limit int) string {
 	if len(content) <= limit {
 		return content
 	}
-	return r.shelveResult(tool, content, size)
+	return r.pageResult(tool, content, size)
 }
 
-// shelveResult makes a book of a result, and returns its first page.
-func (r *run) shelveResult(source, content string, size int) string {
-	r.shelf.results++
-	pages := paging.New("result_"+strconv.Itoa(r.shelf.results), source, []byte(content), size)
-	b := r.shelf.add(pages)
+// pageResult makes a document of a result, and returns its first page.
+func (r *run) pageResult(source, content string, size int) string {
+	r.paged.results++
+	pages := paging.New("result_"+strconv.Itoa(r.paged.results), source, []byte(content), size)
+	b := r.paged.add(pages)
 	if !r.def.ResultPaging.Always {
-		r.shelf.unread = append(r.shelf.unread, &input{book: b})
+		r.paged.unread = append(r.paged.unread, &input{document: b})
 	}
 	return r.deliver(b, 1)
 }
@@ -148,23 +150,23 @@ func (r *run) shelveResult(source, content string, size int) string {
 // repageResults takes about that many bytes out of the conversation by paging its tool results, each by its size.
 func (r *run) repageResults(bytes int) {
 	total := 0
-	for _, e := range r.talk {
+	for _, e := range r.conv {
 		if e.Role == llm.ToolResult {
 			total += len(e.Content)
 		}
 	}
 	kept := 0.9 - float64(bytes+r.window.bytes(pageOverheadTokens))/float64(max(total, 1))
-	for i, e := range r.talk {
+	for i, e := range r.conv {
 		size := max(int(float64(len(e.Content))*kept), minPageBytes)
 		if e.Role == llm.ToolResult && len(e.Content) > size+frameBytes {
-			e.Content = r.shelveResult("tool", e.Content, size)
-			r.talk[i] = newEntry(e.Message, e.turn)
+			e.Content = r.pageResult("tool", e.Content, size)
+			r.conv[i] = newEntry(e.Message, e.turn)
 		}
 	}
 }
 
-// turnPage serves a call to a paging tool.
-func (r *run) turnPage(call llm.ToolCall) (string, error) {
+// readPage serves a call to a paging tool.
+func (r *run) readPage(call llm.ToolCall) (string, error) {
 	var args struct {
 		HideID  json.RawMessage `json:"hide_id"`
 		Current json.Number     `json:"current_page"`
@@ -174,7 +176,7 @@ func (r *run) turnPage(call llm.ToolCall) (string, error) {
 	if json.Unmarshal(call.Arguments, &args) != nil {
 		return "", errors.New("page must be a number, and query a string")
 	}
-	b, err := r.shelf.find(strings.Trim(string(args.HideID), `"`))
+	b, err := r.paged.find(strings.Trim(string(args.HideID), `"`))
 	if err != nil {
 		return "", err
 	}
@@ -200,6 +202,6 @@ func (r *run) turnPage(call llm.ToolCall) (string, error) {
 	if _, err := b.Cut(n); err != nil {
 		return "", err
 	}
-	b.picked = b.picked || call.Name != hideNext && preface == ""
+	b.skimmed = b.skimmed || call.Name != hideNext && preface == ""
 	return preface + r.deliver(b, n), nil
 }

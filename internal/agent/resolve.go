@@ -24,11 +24,11 @@ const (
 
 const (
 	defaultToolRounds = 5
-	// thinkerReserve is the least completion reserve of a model known to think at length.
-	thinkerReserve = 8192
+	// reasoningModelReserve is the least completion reserve of a model known to think at length.
+	reasoningModelReserve = 8192
 )
 
-var thinker = regexp.MustCompile(`(?i)qwen3|qwq|deepseek-r1`)
+var reasoningModel = regexp.MustCompile(`(?i)qwen3|qwq|deepseek-r1`)
 
 // Defaults are the settings that an agent inherits.
 type Defaults struct {
@@ -74,7 +74,7 @@ func (r Resolver) Resolve(a *api.Agent, job *api.Lifecycle) (*Definition, error)
 	if err != nil || r.WithoutTeam {
 		return d, err
 	}
-	if err := d.recruit(declared, r.TeamView); err != nil {
+	if err := d.resolveTeam(declared, r.TeamView); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -93,7 +93,7 @@ func resolveAlone(b Basis, job *api.Lifecycle) (*Definition, error) {
 		}
 	}
 	d := define(cat, a, model, defaults)
-	revision := d.revise(a.Spec)
+	revision := d.computeRevision(a.Spec)
 	if job != nil {
 		d = define(cat, overridden(a, job), model, defaults)
 		d.Name, d.Schedule, d.TimeZone = job.Name, job.Spec.Schedule, job.Spec.TimeZone
@@ -171,8 +171,8 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 		OptionalTools: s.OptionalTools, Cache: *cmp.Or(s.Cache, &api.Cache{}), Hooks: s.Hooks,
 		Workspace: tools.Workspace{Dir: a.Origin.BaseDir, Sandbox: s.Sandbox},
 	}
-	if thinker.MatchString(d.Model) {
-		m.CompletionReserve = max(m.CompletionReserve, thinkerReserve)
+	if reasoningModel.MatchString(d.Model) {
+		m.CompletionReserve = max(m.CompletionReserve, reasoningModelReserve)
 	}
 	d.Reserve = cmp.Or(s.CompletionReserve, m.CompletionReserve) + m.ReasoningReserve
 	if d.Subagents = s.Subagents; len(d.Subagents) > 0 {
@@ -192,7 +192,7 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 	return d
 }
 
-func (d *Definition) revise(spec api.AgentSpec) string {
+func (d *Definition) computeRevision(spec api.AgentSpec) string {
 	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	// Nothing in a spec that was read from a file fails to encode.
 	encoded, _ := json.Marshal(spec)

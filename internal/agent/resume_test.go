@@ -163,8 +163,8 @@ func connect(t *testing.T, toolNames ...string) *mcp.Server {
 
 func TestResumeAfterAnMCPServerWasDownAndChanged(t *testing.T) {
 	r := newRig(t)
-	box := resource(&api.MCPServer{}, api.KindMCPServer, "box")
-	r.catalog[box.Ref()] = box
+	state := resource(&api.MCPServer{}, api.KindMCPServer, "box")
+	r.catalog[state.Ref()] = state
 	var running *mcp.Server
 	r.env.Servers = func(string) *mcp.Server { return running }
 	r.script(call("box__old", "{}"), call("box__kept", "{}"), say("done"))

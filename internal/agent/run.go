@@ -14,8 +14,8 @@ import (
 	"leather/llm"
 )
 
-// goAhead is the user turn of a run that has no other, as some servers refuse a request without one.
-const goAhead = "Proceed."
+// defaultPrompt is the user turn of a run that has no other, as some servers refuse a request without one.
+const defaultPrompt = "Proceed."
 
 // run is the state of one attempt.
 type run struct {
@@ -30,30 +30,32 @@ type run struct {
 	ctx     context.Context // ends with the caller's, or when the clock runs out
 	clock   *clock
 	journal journal
+	cache   responseCache
 	result  Result
 
-	vars    map[string]string
-	talk    conversation
-	server  Server
-	window  window
-	shelf   shelf
-	reading reading
-	box     toolbox
-	turns   int
+	vars       map[string]string
+	conv       conversation
+	server     Server
+	window     window
+	paged      pagedDocuments
+	inputState inputState
+	state      toolState
+	turns      int
 	// spent counts the tokens up to the step that the run has reached.
 	spent int64
-	// saying is the text of the newest reply, until that is part of talk.
-	saying string
-	// acted says that this attempt has got beyond the journal.
-	acted bool
-	// unrendered is the fault of a prompt or parameter that is past a limit.
-	unrendered error
+	// partialReply is the text of the newest reply, until that is part of conv.
+	partialReply string
+	// progressed says that this attempt has got beyond the journal.
+	progressed bool
+	// renderErr is the fault of a prompt or parameter that is past a limit.
+	renderErr error
 }
 
 func newRun(ctx context.Context, runner Runner, req Request) *run {
 	r := &run{
 		runner: runner, task: req.Task, model: req.Model, history: req.History, guards: req.Guards, observer: req.Observer,
 		def: req.Definition, journal: journal{sink: req.History.Journal, past: req.History.Past},
+		cache: responseCache{dir: runner.CacheDir, ttl: req.Definition.Cache.TTL.Std()},
 	}
 	if r.runner.Secrets == nil {
 		r.runner.Secrets = new(secret.Resolver)
@@ -70,10 +72,10 @@ func newRun(ctx context.Context, runner Runner, req Request) *run {
 	}
 	r.ctx, r.clock = startClock(tools.WithRun(ctx, r.def.Library, r.def.Workspace), limit)
 	r.window = newWindow(r.def, Server{})
-	r.vars, r.unrendered = req.variables()
-	r.box.done, r.box.called = map[string]outcome{}, map[string]bool{}
+	r.vars, r.renderErr = req.variables()
+	r.state.succeeded, r.state.called = map[string]callHistory{}, map[string]bool{}
 	for _, s := range req.History.Past {
-		r.count(s.Usage())
+		r.addUsage(s.Usage())
 		if s.Kind == StepWarning {
 			r.result.Warnings = append(r.result.Warnings, s.Text)
 		}
@@ -81,12 +83,12 @@ func newRun(ctx context.Context, runner Runner, req Request) *run {
 	return r
 }
 
-func (r *run) count(u api.Usage) {
+func (r *run) addUsage(u api.Usage) {
 	r.result.Usage.Add(u)
 }
 
-// clean makes text fit to be stored: free of secrets, and the same after a trip through JSON.
-func (r *run) clean(text string) string {
+// scrub makes text fit to be stored: free of secrets, and the same after a trip through JSON.
+func (r *run) scrub(text string) string {
 	text = r.runner.Secrets.Scrub(text)
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
@@ -98,9 +100,9 @@ func (r *run) log(level slog.Level, message string, args ...any) {
 	}
 }
 
-// ready must pass before the run touches the world.
-func (r *run) ready() error {
-	r.acted = true
+// prepareToAct makes the journal durable before the run calls anything outside. It fails if the run has been stopped.
+func (r *run) prepareToAct() error {
+	r.progressed = true
 	if err := r.journal.flush(r.ctx); err != nil {
 		return err
 	}
@@ -116,8 +118,11 @@ func (r *run) confirm() error {
 }
 
 func (r *run) execute() error {
-	if err := cmp.Or(context.Cause(r.ctx), r.unrendered); err != nil {
+	if err := context.Cause(r.ctx); err != nil {
 		return err
+	}
+	if r.renderErr != nil {
+		return r.renderErr
 	}
 	if err := r.checkSpelling(); err != nil {
 		return err
@@ -126,12 +131,12 @@ func (r *run) execute() error {
 		return err
 	}
 	own := r.render(r.def.SystemPrompt)
-	r.result.SystemPrompt = r.clean(own)
-	system := paragraphs(own, r.skillText(r.def.Scope.Skills), r.skillIndex(r.def.Scope.Skills), r.def.roster())
+	r.result.SystemPrompt = r.scrub(own)
+	system := paragraphs(own, r.skillText(r.def.Scope.Skills), r.skillIndex(r.def.Scope.Skills), r.def.subagentPrompt())
 
 	key := r.cacheKey(system)
-	if r.unrendered != nil {
-		return r.unrendered
+	if r.renderErr != nil {
+		return r.renderErr
 	}
 	output, hit := r.cached(key)
 	if !hit {
@@ -143,7 +148,9 @@ func (r *run) execute() error {
 			if err := r.journal.flush(r.ctx); err != nil {
 				return err
 			}
-			r.remember(key, output)
+			if err := r.cache.put(key, output); err != nil {
+				r.log(slog.LevelWarn, "cache write failed", "error", err)
+			}
 		}
 	}
 	r.result.Output, r.result.Cached = output, hit
@@ -166,8 +173,8 @@ func (r *run) converse(system string) (string, error) {
 	}
 	r.openInputs(system)
 	r.system(system)
-	if r.inherit(); r.task.Chat != nil && r.task.Chat.Compact {
-		return r.condense()
+	if r.loadChat(); r.task.Chat != nil && r.task.Chat.Compact {
+		return r.compactChat()
 	}
 	turns := r.def.Turns
 	if len(turns) == 0 {
@@ -177,16 +184,16 @@ func (r *run) converse(system string) (string, error) {
 	for i, spec := range turns {
 		t := &turn{scope: &r.def.Scope, last: i == len(turns)-1}
 		if spec.Clear {
-			r.journal.note(Step{Kind: StepClear})
-			r.talk.clear(system != "")
+			r.journal.addDerived(Step{Kind: StepClear})
+			r.conv.clear(system != "")
 		}
 		if spec.Scoped() {
 			t.scope = new(tools.TurnScope(spec))
 			r.system(paragraphs(r.skillText(spec.Skills), r.turnIndex(spec)))
 		}
 		t.text = r.render(spec.Prompt)
-		if r.unrendered != nil {
-			return "", r.unrendered
+		if r.renderErr != nil {
+			return "", r.renderErr
 		}
 		if i == 0 {
 			t.message, t.inputs = r.task.Message, len(r.task.Inputs) > 0
@@ -203,8 +210,8 @@ func (r *run) converse(system string) (string, error) {
 
 func (r *run) system(text string) {
 	if text != "" {
-		r.journal.note(Step{Kind: StepSystem, Text: r.clean(text)})
-		r.talk.add(llm.Message{Role: llm.System, Content: text}, 0)
+		r.journal.addDerived(Step{Kind: StepSystem, Text: r.scrub(text)})
+		r.conv.add(llm.Message{Role: llm.System, Content: text}, 0)
 	}
 }
 
@@ -220,8 +227,8 @@ func paragraphs(parts ...string) string {
 	return text
 }
 
-// conclude journals how the attempt ended, and runs the hook for a failure.
-func (r *run) conclude(caller context.Context, err error) (Result, error) {
+// finish journals how the attempt ended, and runs the hook for a failure.
+func (r *run) finish(caller context.Context, err error) (Result, error) {
 	if err == nil {
 		err = r.journal.diverged
 	}
@@ -241,15 +248,17 @@ func (r *run) conclude(caller context.Context, err error) (Result, error) {
 	if errors.Is(err, ErrParked) {
 		return r.result, err
 	}
-	err = secret.ScrubError(err, r.clean)
+	err = secret.ScrubError(err, r.scrub)
 	// An attempt that only retraced its journal to a recorded failure has nothing to add.
-	if IsOutage(err) || !r.acted && r.journal.lastFailure() != nil {
+	if IsOutage(err) || !r.progressed && r.journal.lastFailure() != nil {
 		return r.result, err
 	}
-	r.journal.keep(Step{Kind: StepFailure, Error: err.Error()})
+	r.journal.addDurable(Step{Kind: StepFailure, Error: err.Error()})
 	r.vars["error"] = err.Error()
-	if failed := errors.Join(r.runHook(postError, r.def.Hooks.PostError), r.journal.flush(caller)); failed != nil {
-		r.runner.Log.Warn("run failure not journalled", "agent", r.def.Name, "error", r.clean(failed.Error()))
+	hookErr := r.runHook(postError, r.def.Hooks.PostError)
+	flushErr := r.journal.flush(caller)
+	if failed := errors.Join(hookErr, flushErr); failed != nil {
+		r.runner.Log.Warn("run failure not journalled", "agent", r.def.Name, "error", r.scrub(failed.Error()))
 	}
 	return r.result, err
 }

@@ -27,7 +27,7 @@ func (runner Runner) Run(ctx context.Context, req Request) (Result, error) {
 	r := newRun(ctx, runner, req)
 	defer r.clock.stop()
 	err := r.execute()
-	result, err := r.conclude(ctx, err)
+	result, err := r.finish(ctx, err)
 	result.Window = r.window.size
 	result.Conversation = r.conversation(err != nil)
 	return result, err
@@ -42,7 +42,7 @@ func Replay(ctx context.Context, req Request) (Result, error) {
 	r.journal.replaying = true
 	r.journal.strict = req.Definition.Layout == currentLayout
 	err := r.execute()
-	if diverged := r.journal.exhausted(); diverged != nil {
+	if diverged := r.journal.checkConsumed(); diverged != nil {
 		err = diverged
 	}
 	return r.result, err

@@ -51,14 +51,14 @@ func (r *run) schemaPrompt() string {
 	return "Your final answer must be only JSON that satisfies this schema:\n" + textx.CanonicalJSON(r.def.OutputSchema)
 }
 
-// conform returns an answer that satisfies the schema, or asks the model to repair it.
-func (r *run) conform(t *turn, answer string) (_ string, again bool, _ error) {
+// enforceSchema returns an answer that satisfies the schema, or asks the model to repair it.
+func (r *run) enforceSchema(t *turn, answer string) (_ string, again bool, _ error) {
 	valid, err := ValidateOutput(r.def.OutputSchema, answer)
 	if err == nil {
 		return valid, false, nil
 	}
 	if t.repairs == maxRepairs {
-		return "", false, deadEndf("the answer does not satisfy outputSchema after %d repairs: %v", maxRepairs, err)
+		return "", false, terminalf("the answer does not satisfy outputSchema after %d repairs: %v", maxRepairs, err)
 	}
 	t.repairs++
 	t.scope, t.round = nil, 0

@@ -16,7 +16,7 @@ type Server struct {
 	Window    int  `json:"window,omitempty"`
 	MaxWindow int  `json:"maxWindow,omitempty"`
 	NoTools   bool `json:"noTools,omitempty"`
-	// TurnsPages says that the model is a fixture in classic leather's order, with a reply to turn each page and one for its notes.
+	// TurnsPages says that the model is a fixture with a reply to turn each page, and then one for its notes.
 	TurnsPages bool `json:"turnsPages,omitempty"`
 }
 
@@ -71,7 +71,7 @@ func (r *run) checkTools() error {
 }
 
 // canDropTools reports whether err says that the model takes no tools, and the agent can go on without them.
-func (r *run) canDropTools(q *question, err error) bool {
+func (r *run) canDropTools(q *modelRequest, err error) bool {
 	outage, ok := errors.AsType[*llm.OutageError](err)
 	if !ok || outage.Reason != llm.ToolsUnsupported {
 		return false

@@ -25,8 +25,8 @@ const CreateSubagent = "create_subagent"
 // SubagentTools are the built-in tools that an Agent gets by listing subagents.
 var SubagentTools = []string{CreateSubagent, "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent"}
 
-// recruit resolves every Agent that d lists, and those that they list. Lists may form a cycle.
-func (d *Definition) recruit(b Basis, view View) error {
+// resolveTeam resolves every Agent that d lists, and those that they list. Lists may form a cycle.
+func (d *Definition) resolveTeam(b Basis, view View) error {
 	// What a subagent does not set for itself is left to the subagent limits.
 	b.Defaults.Timeout, b.Defaults.ToolRounds = 0, math.MaxInt32
 	for names := slices.Clone(d.Subagents); len(names) > 0; names = names[1:] {
@@ -39,7 +39,8 @@ func (d *Definition) recruit(b Basis, view View) error {
 		case b.Agent == nil:
 			return &tools.Unavailable{Ref: ref, Reason: ReasonSubagentNotFound, Message: fmt.Sprintf("subagent %q not found", ref.Name)}
 		case api.IsSuspended(b.Agent):
-			return &tools.Unavailable{Reason: ReasonSubagentNotReady, Message: fmt.Sprintf("subagent %q is suspended; undo that with leather resume %s", ref.Name, ref)}
+			message := fmt.Sprintf("subagent %q is suspended; undo that with leather resume %s", ref.Name, ref)
+			return &tools.Unavailable{Reason: ReasonSubagentNotReady, Message: message}
 		}
 		seen, err := view(b, tools.Scope{})
 		if err != nil {
@@ -88,8 +89,8 @@ func (d *Definition) checkTeam(b *tools.Registry) error {
 	return nil
 }
 
-// roster tells the model of the Agents that it may start.
-func (d *Definition) roster() string {
+// subagentPrompt tells the model of the Agents that it may start.
+func (d *Definition) subagentPrompt() string {
 	if len(d.Subagents) == 0 {
 		return ""
 	}
@@ -100,7 +101,7 @@ func (d *Definition) roster() string {
 	return strings.Join(lines, "\n")
 }
 
-// narrow removes the tools that a subagent is not given.
-func (d *Definition) narrow(set *tools.Set) {
+// filterTools removes the tools that a subagent is not given.
+func (d *Definition) filterTools(set *tools.Set) {
 	set.Tools = slices.DeleteFunc(set.Tools, func(t *tools.Tool) bool { return d.Only != nil && !slices.Contains(d.Only, t.Name) })
 }

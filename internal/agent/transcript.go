@@ -17,8 +17,8 @@ import (
 func Transcript(w io.Writer, steps []Step) error {
 	for _, s := range steps {
 		heading, body := s.describe()
-		text := fmt.Appendf(nil, "%s %s\n", s.At.Local().Format(time.TimeOnly), strings.ReplaceAll(harmless(heading), "\n", `\n`))
-		for line := range strings.Lines(harmless(body)) {
+		text := fmt.Appendf(nil, "%s %s\n", s.At.Local().Format(time.TimeOnly), strings.ReplaceAll(escapeControls(heading), "\n", `\n`))
+		for line := range strings.Lines(escapeControls(body)) {
 			text = fmt.Appendln(text, strings.TrimRight("    "+line, " \n"))
 		}
 		if _, err := w.Write(text); err != nil {
@@ -106,8 +106,8 @@ func (s Step) describeReply(took time.Duration) (heading, body string) {
 	return heading, strings.TrimPrefix(body, "\n")
 }
 
-// harmless spells out what a terminal would obey or reorder instead of showing.
-func harmless(text string) string {
+// escapeControls spells out what a terminal would obey or reorder instead of showing.
+func escapeControls(text string) string {
 	var b strings.Builder
 	for _, c := range strings.ReplaceAll(text, "\r\n", "\n") {
 		if c != '\n' && c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)) {

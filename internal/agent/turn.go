@@ -24,8 +24,8 @@ type turn struct {
 	replied bool
 	round   int
 	repairs int
-	// said is the text that came with tool calls.
-	said []string
+	// interimText is the text that came with tool calls.
+	interimText []string
 	// repeats counts the calls that brought nothing new, since the last that did.
 	repeats map[string]int
 }
@@ -33,7 +33,7 @@ type turn struct {
 // turn sends a prompt, and serves the model's tool calls until it answers.
 func (r *run) turn(t *turn) (string, error) {
 	r.turns++
-	if err := r.open(t); err != nil {
+	if err := r.openTurn(t); err != nil {
 		return "", err
 	}
 	for t.round < r.def.ToolRounds {
@@ -42,9 +42,9 @@ func (r *run) turn(t *turn) (string, error) {
 			return "", err
 		}
 		t.replied = true
-		r.record().Usage = reply.Usage
+		r.turnRecord().Usage = reply.Usage
 		if len(reply.Message.ToolCalls) > 0 {
-			if err := r.serve(t, reply.Message); err != nil {
+			if err := r.runToolCalls(t, reply.Message); err != nil {
 				return "", err
 			}
 			continue
@@ -54,7 +54,7 @@ func (r *run) turn(t *turn) (string, error) {
 			return "", err
 		}
 		if !again {
-			r.record().Response = answer
+			r.turnRecord().Response = answer
 			r.log(slog.LevelInfo, "agent completed", "tokens", reply.Usage.Total(), "finish_reason", reply.Finish)
 			r.log(slog.LevelInfo, "agent response content", "content", answer)
 			r.observe(Event{Kind: EventAnswer, Text: answer, Usage: reply.Usage})
@@ -72,11 +72,11 @@ func (r *run) turn(t *turn) (string, error) {
 			return "", permanentf("stopped: the model spent its %d tool rounds repeating a call without progress", r.def.ToolRounds)
 		}
 	}
-	return "", deadEndf("turn %d has no answer after %d tool rounds; raise toolRounds if it needs more", r.turns, r.def.ToolRounds)
+	return "", terminalf("turn %d has no answer after %d tool rounds; raise toolRounds if it needs more", r.turns, r.def.ToolRounds)
 }
 
-// open adds the turn's prompt, with what is the same in every run first.
-func (r *run) open(t *turn) error {
+// openTurn adds the turn's prompt, with what is the same in every run first.
+func (r *run) openTurn(t *turn) error {
 	if r.server.NoTools {
 		t.scope = nil
 	}
@@ -85,9 +85,9 @@ func (r *run) open(t *turn) error {
 		t.text = paragraphs(t.text, r.schemaPrompt())
 	}
 	t.text = paragraphs(t.text, t.message)
-	text := cmp.Or(t.text, goAhead)
+	text := cmp.Or(t.text, defaultPrompt)
 	if t.inputs {
-		offer, err := r.offer(t)
+		offer, err := r.toolsFor(t)
 		if err != nil {
 			return err
 		}
@@ -100,13 +100,13 @@ func (r *run) open(t *turn) error {
 	return nil
 }
 
-func (r *run) record() *TurnRecord { return &r.result.Turns[len(r.result.Turns)-1] }
+func (r *run) turnRecord() *TurnRecord { return &r.result.Turns[len(r.result.Turns)-1] }
 
 // prompt adds a user message, and returns it as it is journalled.
 func (r *run) prompt(text string) string {
-	stored := r.clean(text)
-	r.journal.note(Step{Kind: StepPrompt, Turn: r.turns, Text: stored})
-	r.talk.add(llm.Message{Role: llm.User, Content: text}, r.turns)
+	stored := r.scrub(text)
+	r.journal.addDerived(Step{Kind: StepPrompt, Turn: r.turns, Text: stored})
+	r.conv.add(llm.Message{Role: llm.User, Content: text}, r.turns)
 	return stored
 }
 
@@ -126,18 +126,18 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 		}
 		m := reply.Message
 		cut := slices.Contains(unfinished, reply.Finish)
-		blank := len(m.ToolCalls) == 0 && strings.TrimSpace(m.Content) == "" && (len(t.said) == 0 || r.wantsJSON(t))
+		blank := len(m.ToolCalls) == 0 && strings.TrimSpace(m.Content) == "" && (len(t.interimText) == 0 || r.wantsJSON(t))
 		switch {
 		case !cut && !blank:
 			return reply, nil
 		case retried && reply.Finish == llm.FinishLength:
-			return nil, deadEndf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room", reply.Finish)
+			return nil, terminalf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room", reply.Finish)
 		case retried && cut:
-			return nil, deadEndf("the model did not finish its reply (finish reason %s): %q", reply.Finish, clip(m.Content, minClipBytes))
+			return nil, terminalf("the model did not finish its reply (finish reason %s): %q", reply.Finish, clip(m.Content, minClipBytes))
 		case retried && m.Reasoning != "":
-			return nil, deadEndf("the model's reply was empty but for its reasoning")
+			return nil, terminalf("the model's reply was empty but for its reasoning")
 		case retried:
-			return nil, deadEndf("the model's reply was empty")
+			return nil, terminalf("the model's reply was empty")
 		case reply.Finish == llm.FinishLength:
 			size *= 2
 		}
@@ -145,13 +145,13 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 	}
 }
 
-// serve answers each call of a message, in order.
-func (r *run) serve(t *turn, m llm.Message) error {
+// runToolCalls answers each call of a message, in order.
+func (r *run) runToolCalls(t *turn, m llm.Message) error {
 	limit := r.resultLimit(len(m.ToolCalls))
-	r.talk.add(m, r.turns)
-	r.noteCalls(m)
-	r.saying = ""
-	pagesBefore, onlyPaging := r.shelf.delivered, true
+	r.conv.add(m, r.turns)
+	r.recordCalls(m)
+	r.partialReply = ""
+	pagesBefore, onlyPaging := r.paged.delivered, true
 	for _, call := range m.ToolCalls {
 		onlyPaging = onlyPaging && r.isPaging(t, call.Name)
 		if err := r.call(t, call, limit); err != nil {
@@ -159,10 +159,10 @@ func (r *run) serve(t *turn, m llm.Message) error {
 		}
 	}
 	if text := strings.TrimSpace(m.Content); text != "" && !onlyPaging {
-		t.said = append(t.said, text)
+		t.interimText = append(t.interimText, text)
 	}
 	// Reading on is progress, and bounded by the number of pages, so it costs no round.
-	if !onlyPaging || r.shelf.delivered == pagesBefore {
+	if !onlyPaging || r.paged.delivered == pagesBefore {
 		t.round++
 	}
 	return nil
@@ -175,16 +175,16 @@ func (r *run) accept(t *turn, m llm.Message) (answer string, again bool, err err
 		answer = ""
 	}
 	// In a chat, what came with the calls is commentary, unless it is all there is.
-	if len(t.said) > 0 && !r.wantsJSON(t) && (r.task.Chat == nil || answer == "") {
-		answer = strings.TrimSuffix(strings.Join(t.said, "\n")+"\n"+answer, "\n")
+	if len(t.interimText) > 0 && !r.wantsJSON(t) && (r.task.Chat == nil || answer == "") {
+		answer = strings.TrimSuffix(strings.Join(t.interimText, "\n")+"\n"+answer, "\n")
 	}
 	kept := m.Content
 	if strings.TrimSpace(kept) == "" {
 		kept = "(no answer)" // Servers refuse an empty message.
 	}
-	r.talk.add(llm.Message{Role: llm.Assistant, Content: kept}, r.turns)
+	r.conv.add(llm.Message{Role: llm.Assistant, Content: kept}, r.turns)
 	if r.wantsJSON(t) {
-		return r.conform(t, answer)
+		return r.enforceSchema(t, answer)
 	}
 	return answer, false, nil
 }

@@ -67,7 +67,7 @@ func (r *run) render(text string) string {
 	}
 	text, err := prompt.Render(text, r.vars)
 	if err != nil {
-		r.unrendered = permanentf("fill in a prompt: %v", err)
+		r.renderErr = permanentf("fill in a prompt: %v", err)
 	}
 	return text
 }

@@ -17,4 +17,3 @@ type View func(declared Basis, extra tools.Scope) (Basis, error)
 
 // Declared is the [View] that replaces nothing.
 func Declared(b Basis, _ tools.Scope) (Basis, error) { return b, nil }
-

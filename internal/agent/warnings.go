@@ -15,7 +15,7 @@ const wasAltered = " was altered: " + secret.Redacted + " stands for the value o
 
 // warn records, once in a run, a reason to doubt its answer.
 func (r *run) warn(text string) {
-	text = r.clean(text)
+	text = r.scrub(text)
 	if slices.Contains(r.result.Warnings, text) {
 		return
 	}

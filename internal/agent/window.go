@@ -117,7 +117,7 @@ func (w *window) refused(refusal *Step, estimated int) {
 
 // wasCut reports whether the server dropped part of a prompt, to judge by its count.
 // One that has named its window is expected to refuse such a prompt, so it takes both signs to doubt it.
-func (w *window) wasCut(q *question, reported int) bool {
+func (w *window) wasCut(q *modelRequest, reported int) bool {
 	// No server has a smaller window, so a lower count is not one of the whole prompt.
 	const smallestWindow = 1000
 	if reported < smallestWindow {

@@ -32,7 +32,8 @@ func (s *stubs) answer(tool string, args json.RawMessage) (string, error) {
 		}
 	}
 	if chosen < 0 {
-		if note := fmt.Sprintf("no stub answered %s %s", tool, textx.Excerpt(string(args), maxQuotedBytes)); !slices.Contains(s.missed, note) {
+		note := fmt.Sprintf("no stub answered %s %s", tool, textx.Excerpt(string(args), maxQuotedBytes))
+		if !slices.Contains(s.missed, note) {
 			s.missed = append(s.missed, note)
 		}
 		return "", errors.New("the tool has no answer to this call")

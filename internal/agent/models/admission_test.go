@@ -57,7 +57,7 @@ type fake struct {
 	at    []time.Duration
 	start time.Time
 
-	told      llm.Capabilities
+	reported  llm.Capabilities
 	questions int
 }
 
@@ -65,13 +65,13 @@ func (f *fake) Describe(context.Context, string) (llm.Capabilities, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.questions++
-	return f.told, nil
+	return f.reported, nil
 }
 
 func (f *fake) tell(c llm.Capabilities) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.told = c
+	f.reported = c
 }
 
 func (f *fake) Complete(ctx context.Context, req llm.Request) (*llm.Reply, error) {
@@ -103,18 +103,18 @@ func (f *fake) seen() string {
 	return strings.Join(f.calls, " ")
 }
 
-// bench is a pool on the fake clock.
-type bench struct {
+// rig is a pool on the fake clock.
+type rig struct {
 	*Pool
 	t       *testing.T
 	changes chan string
 	waited  atomic.Int64 // nanoseconds between waiting and resume
 }
 
-func onBench(t *testing.T, name string, test func(*testing.T, *bench)) {
+func runWithPool(t *testing.T, name string, test func(*testing.T, *rig)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			b := &bench{t: t, changes: make(chan string, 100)}
+			b := &rig{t: t, changes: make(chan string, 100)}
 			b.Pool = NewPool(Options{OnChange: b.noteChange})
 			defer b.Close()
 			test(t, b)
@@ -122,30 +122,30 @@ func onBench(t *testing.T, name string, test func(*testing.T, *bench)) {
 	})
 }
 
-func (b *bench) noteChange(model string) {
+func (b *rig) noteChange(model string) {
 	serving, _ := b.Serving(model, "")
 	b.changes <- model + ">" + serving
 }
 
-func (b *bench) set(name string, spec api.ModelSpec) {
+func (b *rig) set(name string, spec api.ModelSpec) {
 	spec.Provider = api.ProviderEcho
 	if err := b.Set(resource(name, spec)); err != nil {
 		b.t.Fatal(err)
 	}
 }
 
-func (b *bench) add(name string, spec api.ModelSpec) *fake {
+func (b *rig) add(name string, spec api.ModelSpec) *fake {
 	b.set(name, spec)
-	f, k := &fake{start: time.Now()}, b.models[name].link
-	k.client, k.prober, k.local = f, f, false
+	f, k := &fake{start: time.Now()}, b.models[name].conn
+	k.client, k.probeClient, k.local = f, f, false
 	return f
 }
 
 // start begins a call to Model "a", and returns once it is in flight or in line.
-func (b *bench) start(ctx context.Context, who Caller, req llm.Request) <-chan string {
+func (b *rig) start(ctx context.Context, caller Caller, req llm.Request) <-chan string {
 	result := make(chan string, 1)
 	go func() {
-		result <- outcome(b.Client("a", who).Complete(ctx, req, func() func() {
+		result <- outcome(b.Client("a", caller).Complete(ctx, req, func() func() {
 			since := time.Now()
 			return func() { b.waited.Add(int64(time.Since(since))) }
 		}))
@@ -154,9 +154,9 @@ func (b *bench) start(ctx context.Context, who Caller, req llm.Request) <-chan s
 	return result
 }
 
-func (b *bench) ask(text string) <-chan string { return b.start(b.t.Context(), Caller{}, asking(text)) }
+func (b *rig) ask(text string) <-chan string { return b.start(b.t.Context(), Caller{}, asking(text)) }
 
-func (b *bench) changed() []string {
+func (b *rig) changed() []string {
 	synctest.Wait()
 	var all []string
 	for len(b.changes) > 0 {
@@ -175,10 +175,10 @@ func TestOrder(t *testing.T) {
 		{"queues take turns", "aaaabbc", "abcabaa"},
 		{"nothing starves", "HLLHHHHHHHHHHHHHHHHH", "HHHHHHHHHLHHHHHHHHLH"},
 	} {
-		onBench(t, c.name, func(t *testing.T, b *bench) {
+		runWithPool(t, c.name, func(t *testing.T, b *rig) {
 			f := b.add("a", api.ModelSpec{Concurrency: 1})
-			for _, who := range c.arrive {
-				b.start(t.Context(), callers[who], asking(string(who)))
+			for _, caller := range c.arrive {
+				b.start(t.Context(), callers[caller], asking(string(caller)))
 			}
 			time.Sleep(time.Minute)
 			check(t, c.want, strings.ReplaceAll(f.seen(), " ", ""))
@@ -187,7 +187,7 @@ func TestOrder(t *testing.T) {
 }
 
 func TestSlots(t *testing.T) {
-	onBench(t, "only the wait for a slot is reported", func(t *testing.T, b *bench) {
+	runWithPool(t, "only the wait for a slot is reported", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m", Concurrency: 2})
 		b.ask("1")
 		b.ask("2")
@@ -195,7 +195,7 @@ func TestSlots(t *testing.T) {
 		check(t, []time.Duration{0, 0, time.Second}, f.at)
 		check(t, time.Second, time.Duration(b.waited.Load()))
 	})
-	onBench(t, "an edit counts the calls in flight", func(t *testing.T, b *bench) {
+	runWithPool(t, "an edit counts the calls in flight", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Concurrency: 1})
 		b.ask("1")
 		b.ask("2")
@@ -204,7 +204,7 @@ func TestSlots(t *testing.T) {
 		<-last
 		check(t, []time.Duration{0, 0, time.Second}, f.at)
 	})
-	onBench(t, "a cancelled call frees its slot or its place", func(t *testing.T, b *bench) {
+	runWithPool(t, "a cancelled call frees its slot or its place", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m", Concurrency: 1})
 		ctx, cancel := context.WithCancel(t.Context())
 		first, second, third := b.start(ctx, Caller{}, asking("1")), b.start(ctx, Caller{}, asking("2")), b.ask("3")
@@ -212,7 +212,7 @@ func TestSlots(t *testing.T) {
 		check(t, []string{"context canceled", "context canceled", "m"}, []string{<-first, <-second, <-third})
 		check(t, "1 3", f.seen())
 	})
-	onBench(t, "removal lets calls in flight finish", func(t *testing.T, b *bench) {
+	runWithPool(t, "removal lets calls in flight finish", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Model: "m", Concurrency: 1})
 		first, second := b.ask("1"), b.ask("2")
 		b.Remove("a")
@@ -221,7 +221,7 @@ func TestSlots(t *testing.T) {
 }
 
 func TestBreaker(t *testing.T) {
-	onBench(t, "one probe opens it for every caller, and only an answer closes it", func(t *testing.T, b *bench) {
+	runWithPool(t, "one probe opens it for every caller, and only an answer closes it", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Concurrency: 2})
 		f.failWith(unreachable)
 		for _, result := range []<-chan string{b.ask("x"), b.ask("x"), b.ask("waiter")} {
@@ -243,7 +243,7 @@ func TestBreaker(t *testing.T) {
 	for retryAfter, want := range map[time.Duration]string{
 		0: "[250ms 500ms 1s 2s 3s 3s]", 2 * time.Second: "[2s 2s 2s 2s 3s 3s]", time.Hour: "[1m0s 1m0s 1m0s 1m0s 1m0s 1m0s]",
 	} {
-		onBench(t, fmt.Sprint("probes back off with Retry-After ", retryAfter), func(t *testing.T, b *bench) {
+		runWithPool(t, fmt.Sprint("probes back off with Retry-After ", retryAfter), func(t *testing.T, b *rig) {
 			f := b.add("a", api.ModelSpec{})
 			f.failWith(&llm.OutageError{Reason: llm.Overloaded, RetryAfter: retryAfter})
 			b.ask("x")
@@ -256,7 +256,7 @@ func TestBreaker(t *testing.T) {
 			check(t, want, fmt.Sprint(pauses))
 		})
 	}
-	onBench(t, "a request that fails alone is blamed and blocks nobody", func(t *testing.T, b *bench) {
+	runWithPool(t, "a request that fails alone is blamed and blocks nobody", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m", Concurrency: 1})
 		f.fail = func(_, text string) error { return map[string]error{"bad": unreachable}[text] }
 		bad, good := b.ask("bad"), b.ask("good")
@@ -265,7 +265,7 @@ func TestBreaker(t *testing.T) {
 		check(t, "bad ping good bad ping bad ping", f.seen())
 		check(t, nil, b.changed())
 	})
-	onBench(t, "a passing fault is retried, uncharged", func(t *testing.T, b *bench) {
+	runWithPool(t, "a passing fault is retried, uncharged", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.failWith(unreachable)
 		result := b.ask("x")
@@ -273,21 +273,21 @@ func TestBreaker(t *testing.T) {
 		check(t, "m", <-result)
 		check(t, time.Second+backoff.Base, time.Duration(b.waited.Load()))
 	})
-	onBench(t, "a caller that loses interest starts no probe", func(t *testing.T, b *bench) {
+	runWithPool(t, "a caller that loses interest starts no probe", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		check(t, "context deadline exceeded", <-b.start(ctx, Caller{}, asking("x")))
 		check(t, "x", f.seen())
 	})
-	onBench(t, "a silent probe opens it, and patience grows", func(t *testing.T, b *bench) {
+	runWithPool(t, "a silent probe opens it, and patience grows", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{}).failWith(unreachable)
-		b.models["a"].link.prober = slow(3 * minPatience)
+		b.models["a"].conn.probeClient = slow(3 * minProbeTimeout)
 		check(t, llm.Unreachable, <-b.ask("x"))
-		time.Sleep(6 * minPatience)
+		time.Sleep(6 * minProbeTimeout)
 		check(t, []string{"a>", "a>a"}, b.changed())
 	})
-	onBench(t, "only a new target closes it", func(t *testing.T, b *bench) {
+	runWithPool(t, "only a new target closes it", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{})
 		f.failWith(unreachable)
 		<-b.ask("x")
@@ -309,7 +309,7 @@ func (s slow) Complete(ctx context.Context, _ llm.Request) (*llm.Reply, error) {
 }
 
 func TestFallback(t *testing.T) {
-	onBench(t, "takes calls and waiters with its own model id, until recovery", func(t *testing.T, b *bench) {
+	runWithPool(t, "takes calls and waiters with its own model id, until recovery", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "big", Concurrency: 1, Fallback: "b"})
 		b.add("b", api.ModelSpec{Model: "small"})
 		check(t, nil, b.changed())
@@ -321,7 +321,7 @@ func TestFallback(t *testing.T) {
 		check(t, "big", <-b.ask("3"))
 		check(t, []string{"a>a", "a>b"}, b.changed())
 	})
-	onBench(t, "a cycle ends, and a later link heals the whole chain", func(t *testing.T, b *bench) {
+	runWithPool(t, "a cycle ends, and a later link heals the whole chain", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Model: "big", Fallback: "b"}).failWith(unreachable)
 		b.add("b", api.ModelSpec{Model: "small", Fallback: "a"}).failWith(&llm.OutageError{Reason: llm.KeyRejected})
 		check(t, llm.Unreachable, <-b.ask("x"))

@@ -11,28 +11,28 @@ import (
 )
 
 const (
-	// askTimeout bounds the question to a server, and so the wait of those who need its answer.
-	askTimeout = 10 * time.Second
-	// answerLife is how long an answer is used, as a server may be restarted with other settings.
-	answerLife = 5 * time.Minute
-	// refusalLife is longer, as it takes a failed call to learn the same again.
-	refusalLife = time.Hour
+	// describeTimeout bounds a request for capabilities, and so the wait of those who need its answer.
+	describeTimeout = 10 * time.Second
+	// capabilitiesTTL is how long an answer is used, as a server may be restarted with other settings.
+	capabilitiesTTL = 5 * time.Minute
+	// refusalTTL is longer, as it takes a failed call to learn the same again.
+	refusalTTL = time.Hour
 
 	// Recheck is how often someone whose work is held should ask the pool again, with
 	// [Pool.Serving] or [Pool.CheckTools]. The pool stops looking into what nobody asks about.
 	Recheck = 10 * time.Second
 )
 
-// facts is what has been learnt of a deployment, by asking and from refusals.
-type facts struct {
-	told llm.Capabilities
+// serverInfo is what has been learnt of a deployment, by asking and from refusals.
+type serverInfo struct {
+	reported llm.Capabilities
 	// askedAt is zero until the server has been asked, and again once its answer is in doubt.
 	askedAt time.Time
-	// failure is that of the latest question.
+	// failure is that of the latest request for capabilities.
 	failure error
 	// serves says that the latest call succeeded.
 	serves bool
-	// asking is not nil while a question is in flight, and is closed after it.
+	// asking is not nil while such a request is in flight, and is closed after it.
 	asking chan struct{}
 
 	refusals refusals
@@ -47,57 +47,57 @@ type refusals struct {
 	at      time.Time
 }
 
-func (f *facts) capabilities() llm.Capabilities {
-	c := f.told
-	if f.refusals.window > 0 {
-		c.Window, c.MaxWindow = f.refusals.window, f.refusals.window
+func (info *serverInfo) capabilities() llm.Capabilities {
+	c := info.reported
+	if info.refusals.window > 0 {
+		c.Window, c.MaxWindow = info.refusals.window, info.refusals.window
 	}
-	if limit := f.memory.window; limit > 0 {
+	if limit := info.memory.window; limit > 0 {
 		c.Window, c.MaxWindow = min(c.Window, limit), min(cmp.Or(c.MaxWindow, limit), limit)
 	}
-	if f.refusals.noTools {
+	if info.refusals.noTools {
 		c.Tools = new(false)
 	}
 	return c
 }
 
-// outgrows reports whether a request asks for a window that the server has turned out to have no memory for.
-func (f *facts) outgrows(req llm.Request) bool {
-	return f.memory.window > 0 && req.Window > f.memory.window
+// exceedsMemory reports whether a request asks for a window that the server has turned out to have no memory for.
+func (info *serverInfo) exceedsMemory(req llm.Request) bool {
+	return info.memory.window > 0 && req.Window > info.memory.window
 }
 
 // due reports whether to ask again.
-func (f *facts) due() bool {
-	age := time.Since(f.askedAt)
+func (info *serverInfo) due() bool {
+	age := time.Since(info.askedAt)
 	switch {
-	case f.failure == nil, f.serves:
-		// A server that takes calls and fails the question is not asked before each of them.
-		return age >= answerLife
-	case errors.Is(f.failure, context.DeadlineExceeded):
+	case info.failure == nil, info.serves:
+		// A server that takes calls and cannot describe itself is not asked before each of them.
+		return age >= capabilitiesTTL
+	case errors.Is(info.failure, context.DeadlineExceeded):
 		return age >= Recheck
 	}
 	return true
 }
 
-// Capabilities returns what is known of the Model that takes the line's calls now, after asking its
+// Capabilities returns what is known of the Model that takes the client's calls now, after asking its
 // server if the last answer is old. A fallback's window is the one in use there, and so is never 0.
-// By default no more of it is offered than the line's own Model has, to which the calls may return.
-func (l *Client) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
-	p := l.pool
+// By default no more of it is offered than the client's own Model has, to which the calls may return.
+func (cl *Client) Capabilities(ctx context.Context, modelID string) llm.Capabilities {
+	p := cl.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	d, _ := p.want(l.model, modelID, nil)
+	d, _ := p.routeForWork(cl.model, modelID, nil)
 	if d == nil {
 		return llm.Capabilities{}
 	}
 	// If the server cannot be asked, the call that follows says why.
-	p.learn(ctx, d, noPause)
-	c := d.facts.capabilities()
-	if d.model.name != l.model {
+	p.awaitCapabilities(ctx, d, noPause)
+	c := d.info.capabilities()
+	if d.model.name != cl.model {
 		c.MaxWindow = d.windowAsFallback()
 		c.Window = c.MaxWindow
-		if own := p.models[l.model]; own != nil {
-			c.Window = min(c.Window, own.deployment(modelID).facts.capabilities().WindowInUse(own.contextWindow))
+		if own := p.models[cl.model]; own != nil {
+			c.Window = min(c.Window, own.deployment(modelID).info.capabilities().WindowInUse(own.contextWindow))
 		}
 	}
 	return c
@@ -112,13 +112,13 @@ func (p *Pool) Known(name string) llm.Capabilities {
 	if m == nil {
 		return llm.Capabilities{}
 	}
-	if m.link.target.model != "" {
+	if m.conn.target.model != "" {
 		own := m.deployment("")
-		p.askOnce(own)
-		return own.facts.capabilities()
+		p.fetchCapabilitiesOnce(own)
+		return own.info.capabilities()
 	}
-	for _, d := range m.link.named() {
-		c := d.facts.capabilities()
+	for _, d := range m.conn.named() {
+		c := d.info.capabilities()
 		if c != (llm.Capabilities{}) {
 			return c
 		}
@@ -130,9 +130,9 @@ func (p *Pool) Known(name string) llm.Capabilities {
 func (p *Pool) Prepare(name, modelID string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	d, _ := p.want(name, modelID, nil)
+	d, _ := p.routeForWork(name, modelID, nil)
 	if d != nil {
-		p.askOnce(d)
+		p.fetchCapabilitiesOnce(d)
 	}
 }
 
@@ -141,94 +141,95 @@ func (p *Pool) Prepare(name, modelID string) {
 func (p *Pool) CheckTools(name, modelID string) *llm.OutageError {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	d, _ := p.want(name, modelID, nil)
-	if d == nil || !d.facts.capabilities().RefusesTools() {
+	d, _ := p.routeForWork(name, modelID, nil)
+	if d == nil || !d.info.capabilities().RefusesTools() {
 		return nil
 	}
-	if time.Since(d.facts.askedAt) >= Recheck {
-		p.ask(d)
+	if time.Since(d.info.askedAt) >= Recheck {
+		p.refreshCapabilities(d)
 	}
 	return takesNoTools(d)
 }
 
 func takesNoTools(d *deployment) *llm.OutageError {
 	cause := fmt.Sprintf("model %q: %s takes no tools", d.model.name, d.id)
-	return &llm.OutageError{Reason: llm.ToolsUnsupported, Err: advised{cause, advice[llm.ToolsUnsupported]}}
+	return &llm.OutageError{Reason: llm.ToolsUnsupported, Err: advisedError{cause, advice[llm.ToolsUnsupported]}}
 }
 
-// learn asks about d if that is due, and waits for any question in flight. It lets go of the pool's lock to wait.
-func (p *Pool) learn(ctx context.Context, d *deployment, waiting func() func()) {
-	if d.facts.due() {
-		p.ask(d)
+// awaitCapabilities asks about d if that is due, and waits for any such request in flight. It lets go of the pool's lock to wait.
+func (p *Pool) awaitCapabilities(ctx context.Context, d *deployment, waiting func() func()) {
+	if d.info.due() {
+		p.refreshCapabilities(d)
 	}
-	if asking := d.facts.asking; asking != nil {
+	if asking := d.info.asking; asking != nil {
 		p.mu.Unlock()
 		await(ctx, asking, waiting)
 		p.mu.Lock()
 	}
 }
 
-func (p *Pool) askOnce(d *deployment) {
-	if d.facts.askedAt.IsZero() {
-		p.ask(d)
+func (p *Pool) fetchCapabilitiesOnce(d *deployment) {
+	if d.info.askedAt.IsZero() {
+		p.refreshCapabilities(d)
 	}
 }
 
-// ask puts the question to d's server in the background, unless one is in flight. The caller holds the lock.
-func (p *Pool) ask(d *deployment) {
-	if d.facts.asking != nil || d.retired() {
+// refreshCapabilities asks d's server in the background, unless a request is in flight.
+// The caller holds the lock.
+func (p *Pool) refreshCapabilities(d *deployment) {
+	if d.info.asking != nil || d.retired() {
 		return
 	}
 	asking := make(chan struct{})
-	d.facts.asking = asking
+	d.info.asking = asking
 	p.tasks.Go(func() {
 		defer close(asking)
-		ctx, cancel := context.WithTimeout(d.link.ctx, askTimeout)
+		ctx, cancel := context.WithTimeout(d.conn.ctx, describeTimeout)
 		defer cancel()
-		told, err := llm.Describe(ctx, d.link.prober, d.id)
-		p.update(func() { d.answered(told, err) })
+		reported, err := llm.Describe(ctx, d.conn.probeClient, d.id)
+		p.update(func() { d.setCapabilities(reported, err) })
 	})
 }
 
-// answered takes the outcome of a question. After a failure the last answer stands.
-func (d *deployment) answered(told llm.Capabilities, err error) {
-	f := &d.facts
-	f.asking, f.askedAt, f.failure = nil, time.Now(), err
+// setCapabilities takes the outcome of a request for capabilities. After a failure the last answer stands.
+func (d *deployment) setCapabilities(reported llm.Capabilities, err error) {
+	info := &d.info
+	info.asking, info.askedAt, info.failure = nil, time.Now(), err
 	if err != nil || d.retired() {
 		return
 	}
-	restarted := f.told.Window != 0 && (told.Window != f.told.Window || told.Slots != f.told.Slots)
+	restarted := info.reported.Window != 0 && (reported.Window != info.reported.Window || reported.Slots != info.reported.Slots)
 	if restarted {
-		d.model.gate.context = sharedContext{}
+		d.model.queue.context = sharedContext{}
 	}
-	if restarted || time.Since(f.refusals.at) >= refusalLife {
-		f.refusals = refusals{}
+	if restarted || time.Since(info.refusals.at) >= refusalTTL {
+		info.refusals = refusals{}
 	}
-	if time.Since(f.memory.at) >= refusalLife {
-		f.memory = memoryLimit{}
+	if time.Since(info.memory.at) >= refusalTTL {
+		info.memory = memoryLimit{}
 	}
-	gainedTools := told.Tools != nil && *told.Tools && f.told.RefusesTools()
-	if gainedTools || time.Since(f.refusals.at) >= answerLife {
-		f.refusals.noTools = false
+	gainedTools := reported.Tools != nil && *reported.Tools && info.reported.RefusesTools()
+	if gainedTools || time.Since(info.refusals.at) >= capabilitiesTTL {
+		info.refusals.noTools = false
 	}
-	f.told = told
+	info.reported = reported
 	d.model.resize()
 }
 
-// noteFailure keeps what a failed call reveals. Any failure but a quota's puts the last answer in doubt.
-func (p *Pool) noteFailure(d *deployment, err error) {
+// recordFailure keeps what a failed call reveals. Any failure but a quota's puts the last answer in doubt.
+func (p *Pool) recordFailure(d *deployment, err error) {
 	p.update(func() {
-		f := &d.facts
+		info := &d.info
 		outage, _ := errors.AsType[*llm.OutageError](err)
 		overflow, _ := errors.AsType[*llm.OverflowError](err)
 		switch {
 		case outage != nil && outage.Quota:
 			return
 		case outage != nil && outage.Reason == llm.ToolsUnsupported:
-			f.refusals.noTools, f.refusals.at = true, time.Now()
+			info.refusals.noTools, info.refusals.at = true, time.Now()
 		case overflow != nil && overflow.Window > 0 && !overflow.Chosen:
-			f.refusals.window, f.refusals.at = overflow.Window, time.Now()
+			info.refusals.window, info.refusals.at = overflow.Window, time.Now()
 		}
-		f.askedAt, f.serves = time.Time{}, false
+		info.askedAt, info.serves = time.Time{}, false
 	})
 }

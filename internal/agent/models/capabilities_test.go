@@ -13,7 +13,7 @@ import (
 
 func window(tokens int) llm.Capabilities { return llm.Capabilities{Window: tokens, MaxWindow: tokens} }
 
-func (b *bench) capabilities() llm.Capabilities {
+func (b *rig) capabilities() llm.Capabilities {
 	return b.Client("a", Caller{}).Capabilities(b.t.Context(), "")
 }
 
@@ -33,7 +33,7 @@ func (m mute) Describe(ctx context.Context, model string) (llm.Capabilities, err
 }
 
 func TestCapabilities(t *testing.T) {
-	onBench(t, "are asked for once, and again only when old and needed", func(t *testing.T, b *bench) {
+	runWithPool(t, "are asked for once, and again only when old and needed", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.tell(window(4096))
 		check(t, window(4096), b.capabilities())
@@ -47,15 +47,15 @@ func TestCapabilities(t *testing.T) {
 		check(t, window(2048), b.capabilities())
 		check(t, []string{"a>a"}, b.changed())
 	})
-	onBench(t, "have one asker, and a bounded wait", func(t *testing.T, b *bench) {
+	runWithPool(t, "have one asker, and a bounded wait", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
-		b.models["a"].link.prober = mute{f}
+		b.models["a"].conn.probeClient = mute{f}
 		first, second := b.ask("1"), b.ask("2")
 		check(t, []string{"m", "m", "m"}, []string{<-first, <-second, <-b.ask("3")})
-		check(t, askTimeout, f.at[0])
+		check(t, describeTimeout, f.at[0])
 		check(t, 1, f.questions)
 	})
-	onBench(t, "are asked for again after an outage", func(t *testing.T, b *bench) {
+	runWithPool(t, "are asked for again after an outage", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.tell(window(4096))
 		f.failWith(unreachable)
@@ -65,7 +65,7 @@ func TestCapabilities(t *testing.T) {
 		time.Sleep(time.Minute)
 		check(t, window(16384), b.Known("a"))
 	})
-	onBench(t, "hold the window that a refusal named", func(t *testing.T, b *bench) {
+	runWithPool(t, "hold the window that a refusal named", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.failWith(&llm.OverflowError{Window: 2048, PromptTokens: 3000})
 		_, err := b.Client("a", Caller{}).Complete(t.Context(), asking("x"), nil)
@@ -74,24 +74,24 @@ func TestCapabilities(t *testing.T) {
 		check(t, window(2048), b.capabilities())
 		check(t, 2, f.questions)
 		check(t, "x", f.seen())
-		time.Sleep(refusalLife)
+		time.Sleep(refusalTTL)
 		check(t, llm.Capabilities{}, b.capabilities())
 	})
-	onBench(t, "are the fallback's while it serves", func(t *testing.T, b *bench) {
+	runWithPool(t, "are the fallback's while it serves", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Model: "m", Fallback: "b"}).failWith(unreachable)
 		f := b.add("b", api.ModelSpec{ContextWindow: 3000})
 		<-b.ask("x")
 		check(t, window(3000), b.capabilities())
-		for told, want := range map[int]int{4096: 3000, 2048: 2048} {
-			f.tell(window(told))
-			time.Sleep(answerLife)
+		for reported, want := range map[int]int{4096: 3000, 2048: 2048} {
+			f.tell(window(reported))
+			time.Sleep(capabilitiesTTL)
 			check(t, window(want), b.capabilities())
 		}
 	})
 	for concurrency, want := range map[int][]time.Duration{
 		0: {0, 0, time.Second}, 8: {0, 0, time.Second}, 1: {0, time.Second, 2 * time.Second},
 	} {
-		onBench(t, "limit the calls to the slots", func(t *testing.T, b *bench) {
+		runWithPool(t, "limit the calls to the slots", func(t *testing.T, b *rig) {
 			f := b.add("a", api.ModelSpec{Concurrency: concurrency})
 			f.tell(llm.Capabilities{Slots: 2})
 			b.ask("1")
@@ -103,7 +103,7 @@ func TestCapabilities(t *testing.T) {
 }
 
 func TestTools(t *testing.T) {
-	onBench(t, "are not sent to a model that takes none, until it does", func(t *testing.T, b *bench) {
+	runWithPool(t, "are not sent to a model that takes none, until it does", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.tell(llm.Capabilities{Tools: new(false)})
 		check(t, llm.ToolsUnsupported, <-b.start(t.Context(), Caller{}, withTools("tools")))
@@ -115,7 +115,7 @@ func TestTools(t *testing.T) {
 		synctest.Wait()
 		check(t, true, b.CheckTools("a", "") == nil)
 	})
-	onBench(t, "a refusal of them is remembered, and leaves the Model up", func(t *testing.T, b *bench) {
+	runWithPool(t, "a refusal of them is remembered, and leaves the Model up", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.failWith(&llm.OutageError{Reason: llm.ToolsUnsupported})
 		check(t, llm.ToolsUnsupported, <-b.start(t.Context(), Caller{}, withTools("1")))
@@ -123,7 +123,7 @@ func TestTools(t *testing.T) {
 		check(t, "1", f.seen())
 		check(t, true, b.Down("a") == nil)
 	})
-	onBench(t, "are checked on the fallback while it serves", func(t *testing.T, b *bench) {
+	runWithPool(t, "are checked on the fallback while it serves", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Model: "m", Fallback: "b"}).failWith(unreachable)
 		b.add("b", api.ModelSpec{Model: "small"}).tell(llm.Capabilities{Tools: new(false)})
 		check(t, llm.ToolsUnsupported, <-b.start(t.Context(), Caller{}, withTools("x")))

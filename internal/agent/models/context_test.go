@@ -50,7 +50,7 @@ func (u *unified) Complete(ctx context.Context, req llm.Request) (*llm.Reply, er
 }
 
 // askAll makes calls of so many bytes at once, and expects each to succeed.
-func (b *bench) askAll(calls, bytes int) {
+func (b *rig) askAll(calls, bytes int) {
 	var results []<-chan string
 	for range calls {
 		results = append(results, b.ask(strings.Repeat("x", bytes)))
@@ -61,8 +61,8 @@ func (b *bench) askAll(calls, bytes int) {
 }
 
 func TestSharedContext(t *testing.T) {
-	llamaCpp := &fake{told: llm.Capabilities{Window: 8192, MaxWindow: 8192, Slots: 4}}
-	onBench(t, "large calls fail together once, and small ones still run together", func(t *testing.T, b *bench) {
+	llamaCpp := &fake{reported: llm.Capabilities{Window: 8192, MaxWindow: 8192, Slots: 4}}
+	runWithPool(t, "large calls fail together once, and small ones still run together", func(t *testing.T, b *rig) {
 		u := &unified{bytesPerToken: 4}
 		b.use(api.ModelSpec{}, u, llamaCpp)
 		b.askAll(12, 14000)
@@ -74,7 +74,7 @@ func TestSharedContext(t *testing.T) {
 		check(t, 4, u.failures)
 		check(t, "", llamaCpp.seen())
 	})
-	onBench(t, "calls that are larger than their estimates get through", func(t *testing.T, b *bench) {
+	runWithPool(t, "calls that are larger than their estimates get through", func(t *testing.T, b *rig) {
 		u := &unified{bytesPerToken: 1}
 		b.use(api.ModelSpec{}, u, llamaCpp)
 		b.askAll(40, 5000)
@@ -82,11 +82,11 @@ func TestSharedContext(t *testing.T) {
 			t.Errorf("%d calls failed", u.failures)
 		}
 	})
-	onBench(t, "so do those on a server that tells no window", func(t *testing.T, b *bench) {
+	runWithPool(t, "so do those on a server that tells no window", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, &unified{bytesPerToken: 4}, &fake{})
 		b.askAll(12, 14000)
 	})
-	onBench(t, "a call that fails alone is an overflow", func(t *testing.T, b *bench) {
+	runWithPool(t, "a call that fails alone is an overflow", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, &unified{bytesPerToken: 4}, llamaCpp)
 		small := b.ask("x")
 		_, err := b.Client("a", Caller{}).Complete(t.Context(), asking(strings.Repeat("x", 40000)), nil)
@@ -94,14 +94,14 @@ func TestSharedContext(t *testing.T) {
 		check(t, true, overflowed)
 		check(t, "done", <-small)
 	})
-	onBench(t, "servers on one store take only the places that fit", func(t *testing.T, b *bench) {
+	runWithPool(t, "servers on one store take only the places that fit", func(t *testing.T, b *rig) {
 		var places []int
 		b.opts.AcquireShared = func(_ context.Context, _ string, slots int, _ bool) (func(), error) {
 			places = append(places, slots)
 			return func() {}, nil
 		}
 		f := b.add("a", api.ModelSpec{Model: "m"})
-		f.tell(llamaCpp.told)
+		f.tell(llamaCpp.reported)
 		f.failWith(&llm.OverflowError{Shared: true})
 		result := b.ask(strings.Repeat("x", 14000))
 		f.failWith(nil)

@@ -19,10 +19,10 @@ var advice = map[string]string{
 	llm.ToolsUnsupported: "use a model or a chat template that takes tools, or an agent that has none",
 }
 
-// advised is an outage's cause and what to do about it.
-type advised struct{ cause, advice string }
+// advisedError is an outage's cause and what to do about it.
+type advisedError struct{ cause, advice string }
 
-func (a advised) Error() string { return a.cause + "; " + a.advice }
+func (a advisedError) Error() string { return a.cause + "; " + a.advice }
 
 // describe names the Model in a client's error and scrubs it. The error is
 // rebuilt and not wrapped, so that unwrapping it cannot reveal a secret.
@@ -31,7 +31,7 @@ func (p *Pool) describe(name string, err error) error {
 	if outage, ok := errors.AsType[*llm.OutageError](err); ok {
 		rebuilt := *outage
 		rebuilt.Advice = p.opts.Secrets.Scrub(cmp.Or(outage.Advice, advice[outage.Reason]))
-		rebuilt.Err = advised{text, rebuilt.Advice}
+		rebuilt.Err = advisedError{text, rebuilt.Advice}
 		return &rebuilt
 	}
 	if overflow, ok := errors.AsType[*llm.OverflowError](err); ok {
@@ -47,7 +47,7 @@ func (p *Pool) outageOf(name string, err error) *llm.OutageError {
 	outage, ok := errors.AsType[*llm.OutageError](err)
 	switch {
 	case ok:
-	case errors.Is(err, errSilent):
+	case errors.Is(err, errNoAnswer):
 		outage = &llm.OutageError{Reason: llm.Unreachable, Advice: "restart its server if it hangs", Err: err}
 	default:
 		outage = &llm.OutageError{Reason: llm.Failing, Err: err}
@@ -56,9 +56,9 @@ func (p *Pool) outageOf(name string, err error) *llm.OutageError {
 	return described
 }
 
-// blame turns an outage that only one request meets into an ordinary error.
-func blame(outage *llm.OutageError) error {
+// asRequestError turns an outage that only one request meets into an ordinary error.
+func asRequestError(outage *llm.OutageError) error {
 	const format = "%s; this request failed %d times while the model answered others, so check its size and content"
-	last, _ := errors.AsType[advised](outage.Err)
-	return fmt.Errorf(format, last.cause, maxStrikes)
+	last, _ := errors.AsType[advisedError](outage.Err)
+	return fmt.Errorf(format, last.cause, maxOutageFailures)
 }

@@ -22,11 +22,11 @@ const (
 	usualReply = 1024
 )
 
-// errSilent is wrapped by the error of a call or a probe that was given up on.
-var errSilent = errors.New("it did not answer")
+// errNoAnswer is wrapped by the error of a call or a probe that was given up on.
+var errNoAnswer = errors.New("it did not answer")
 
-func silence(limit time.Duration) error {
-	return fmt.Errorf("%w within %s", errSilent, api.Duration(limit))
+func noAnswerError(limit time.Duration) error {
+	return fmt.Errorf("%w within %s", errNoAnswer, api.Duration(limit))
 }
 
 // workTime returns how long a slow machine takes over a request.
@@ -41,14 +41,14 @@ func (m *model) idleLimit() time.Duration {
 		return m.idleTimeout
 	}
 	limit := loadTime
-	for _, w := range m.gate.running {
+	for _, w := range m.queue.running {
 		limit += w.work
 	}
 	return min(limit, longestIdleTime)
 }
 
 // send makes a call, and gives it up if no part of the reply arrives for as long as limit.
-func (k *link) send(parent context.Context, req llm.Request, limit time.Duration) (*llm.Reply, error) {
+func (c *connection) send(parent context.Context, req llm.Request, limit time.Duration) (*llm.Reply, error) {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	timer := time.AfterFunc(limit, cancel)
@@ -56,18 +56,18 @@ func (k *link) send(parent context.Context, req llm.Request, limit time.Duration
 	onProgress := req.OnProgress
 	req.OnProgress = func() {
 		timer.Reset(limit)
-		k.heard.Add(1)
+		c.progress.Add(1)
 		if onProgress != nil {
 			onProgress()
 		}
 	}
-	reply, err := k.client.Complete(ctx, req)
+	reply, err := c.client.Complete(ctx, req)
 	if err == nil {
-		k.heard.Add(1)
+		c.progress.Add(1)
 		return reply, nil
 	}
 	if ctx.Err() != nil && parent.Err() == nil {
-		return nil, fmt.Errorf("%w; if its server is that slow, raise the Model's idleTimeout", silence(limit))
+		return nil, fmt.Errorf("%w; if its server is that slow, raise the Model's idleTimeout", noAnswerError(limit))
 	}
 	return nil, err
 }

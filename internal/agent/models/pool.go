@@ -21,7 +21,7 @@ type Options struct {
 	// OneShot makes calls fail promptly: what looks like an outage is taken for
 	// one without a probe, and none is remembered. A fallback is still tried.
 	OneShot bool
-	// AcquireRemote, if set, waits before each call for a slot in the process that shares the Model. See [Pool.Lend].
+	// AcquireRemote, if set, waits before each call for a slot in the process that shares the Model. See [Pool.Acquire].
 	AcquireRemote func(ctx context.Context, model string) (release func())
 	// AcquireShared, if set, waits for one of the slots of a Model that has a limit, where the pools of several servers share them.
 	AcquireShared func(ctx context.Context, model string, slots int, interactive bool) (release func(), err error)
@@ -34,9 +34,9 @@ type Options struct {
 // Pool holds the Models. It is safe for concurrent use.
 type Pool struct {
 	opts  Options
-	tasks sync.WaitGroup // probes and questions
+	tasks sync.WaitGroup // probes and requests for capabilities
 
-	mu     sync.Mutex // guards every model, gate, link and deployment too
+	mu     sync.Mutex // guards every model, admission queue, connection and deployment too
 	models map[string]*model
 	// trips counts, by [Caller.Run], the times that a server has gone down on its call since one was answered.
 	trips  map[string]int
@@ -51,18 +51,18 @@ type model struct {
 	concurrency, contextWindow int
 	idleTimeout                time.Duration
 
-	gate gate
-	link *link
+	queue admissionQueue
+	conn  *connection
 }
 
-// resize sets the gate's limit from the spec and from what the server has told.
+// resize sets the admission queue's limit from the spec and from what the server has told.
 func (m *model) resize() {
 	slots := 0
-	for _, d := range m.link.deployments {
-		slots = max(slots, d.facts.told.Slots)
+	for _, d := range m.conn.deployments {
+		slots = max(slots, d.info.reported.Slots)
 	}
-	m.gate.limit = api.ConcurrencyInUse(m.concurrency, slots)
-	m.gate.fill()
+	m.queue.limit = api.ConcurrencyInUse(m.concurrency, slots)
+	m.queue.grantFree()
 }
 
 // NewPool returns an empty pool. Close it to stop its probes.
@@ -95,15 +95,15 @@ func (p *Pool) Set(res *api.Model) (err error) {
 		if m == nil {
 			m = &model{name: res.Name}
 		}
-		if m.link == nil || m.link.target != t {
-			var fresh *link
+		if m.conn == nil || m.conn.target != t {
+			var fresh *connection
 			if fresh, err = p.connect(t); err != nil {
 				return
 			}
-			if m.link != nil {
-				m.link.retire()
+			if m.conn != nil {
+				m.conn.retire()
 			}
-			m.link, m.gate.context = fresh, sharedContext{}
+			m.conn, m.queue.context = fresh, sharedContext{}
 		}
 		p.models[m.name] = m
 		m.fallback, m.concurrency = spec.Fallback, spec.Concurrency
@@ -121,8 +121,8 @@ func (p *Pool) Remove(name string) {
 func (p *Pool) drop(name string) {
 	if m := p.models[name]; m != nil {
 		delete(p.models, name)
-		m.link.retire()
-		m.gate.evict(func(*waiter) bool { return true })
+		m.conn.retire()
+		m.queue.evict(func(*waiter) bool { return true })
 	}
 }
 

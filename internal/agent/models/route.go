@@ -31,8 +31,8 @@ func (p *Pool) Down(name string) *llm.OutageError {
 
 // down returns the outage of the Model's own id. One that leaves the id to its agents goes by the latest call.
 func (m *model) down() *llm.OutageError {
-	if m.link.target.model == "" && m.link.lastTripped != nil {
-		return m.link.lastTripped.down
+	if m.conn.target.model == "" && m.conn.lastTripped != nil {
+		return m.conn.lastTripped.down
 	}
 	return m.deployment("").down
 }
@@ -42,17 +42,17 @@ func (m *model) down() *llm.OutageError {
 func (p *Pool) Serving(name, modelID string) (string, *llm.OutageError) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	d, outage := p.want(name, modelID, nil)
+	d, outage := p.routeForWork(name, modelID, nil)
 	if d == nil {
 		return "", outage
 	}
 	return d.model.name, nil
 }
 
-// want routes for someone who has work, which keeps the probes along the way going.
-func (p *Pool) want(name, modelID string, failed map[string]*llm.OutageError) (*deployment, *llm.OutageError) {
+// routeForWork routes for someone who has work, which keeps the probes along the way going.
+func (p *Pool) routeForWork(name, modelID string, failed map[string]*llm.OutageError) (*deployment, *llm.OutageError) {
 	return p.route(name, modelID, func(d *deployment) *llm.OutageError {
-		d.wanted = time.Now()
+		d.lastWanted = time.Now()
 		return cmp.Or(d.down, failed[d.model.name])
 	})
 }
@@ -73,7 +73,7 @@ func (p *Pool) route(name, modelID string, fault func(*deployment) *llm.OutageEr
 			d = m.deployment(modelID)
 			modelID = d.id
 		} else {
-			d = m.deployment(cmp.Or(m.link.target.model, modelID))
+			d = m.deployment(cmp.Or(m.conn.target.model, modelID))
 		}
 		cause := fault(d)
 		if cause == nil {

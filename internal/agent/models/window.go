@@ -22,7 +22,7 @@ type memoryLimit struct {
 
 // windowAsFallback returns the window that a Model has for the calls of another.
 func (d *deployment) windowAsFallback() int {
-	return d.facts.capabilities().WindowInUse(d.model.contextWindow)
+	return d.info.capabilities().WindowInUse(d.model.contextWindow)
 }
 
 // requestFor returns the call's request as d is to get it. One that was planned for a larger window than d has,
@@ -30,15 +30,15 @@ func (d *deployment) windowAsFallback() int {
 func (c *call) requestFor(d *deployment) (llm.Request, error) {
 	req := c.req
 	req.Model = d.id
-	window := d.facts.capabilities().MaxWindow
-	if req.Window == 0 && d.facts.memory.window > 0 {
-		req.Window = d.facts.capabilities().Window // the server's default may be what did not fit
+	window := d.info.capabilities().MaxWindow
+	if req.Window == 0 && d.info.memory.window > 0 {
+		req.Window = d.info.capabilities().Window // the server's default may be what did not fit
 	}
 	if d.model.name != c.client.model {
 		window = d.windowAsFallback()
 		req.Window = window
 	}
-	if window == 0 || c.req.Window <= window || d.link.local {
+	if window == 0 || c.req.Window <= window || d.conn.local {
 		return req, nil
 	}
 	prompt := promptTokens(req)
@@ -61,26 +61,26 @@ func halfWindow(req llm.Request) int {
 	return half + min(req.MaxTokens, half)
 }
 
-// blamesWindow reports whether a probe's failure may come of a window for which the server has no memory.
+// suspectsWindow reports whether a probe's failure may come of a window for which the server has no memory.
 // Silence does not count, as each change of window would make a slow machine start loading again.
-func (p *Pool) blamesWindow(pr *probe, outage *llm.OutageError) bool {
+func (p *Pool) suspectsWindow(pr *probe, outage *llm.OutageError) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	told := pr.deployment.facts.capabilities()
-	if outage == nil || pr.silent || !told.SizedByRequest() {
+	reported := pr.deployment.info.capabilities()
+	if outage == nil || pr.timedOut || !reported.SizedByRequest() {
 		return false
 	}
 	if pr.window == 0 {
-		pr.window = told.Window
+		pr.window = reported.Window
 	}
 	return pr.window > leastWindow && (outage.Reason == llm.Failing || outage.Reason == llm.Unreachable)
 }
 
-// examine probes a deployment, and returns its outage or nil. A window that fails
+// probeWindows probes a deployment, and returns its outage or nil. A window that fails
 // just after the least one was answered is halved, until the server answers with it.
-func (p *Pool) examine(pr *probe) *llm.OutageError {
+func (p *Pool) probeWindows(pr *probe) *llm.OutageError {
 	for {
-		controlled := pr.doubted
+		controlled := pr.windowSuspected
 		if controlled {
 			outage := p.probe(pr, leastWindow)
 			if outage != nil {
@@ -89,10 +89,10 @@ func (p *Pool) examine(pr *probe) *llm.OutageError {
 		}
 		outage := p.probe(pr, pr.window)
 		if outage == nil && pr.halved {
-			p.update(func() { pr.deployment.facts.memory = memoryLimit{pr.window, time.Now()} })
+			p.update(func() { pr.deployment.info.memory = memoryLimit{pr.window, time.Now()} })
 		}
-		pr.doubted = p.blamesWindow(pr, outage)
-		if !pr.doubted {
+		pr.windowSuspected = p.suspectsWindow(pr, outage)
+		if !pr.windowSuspected {
 			return outage
 		}
 		if controlled {

@@ -41,7 +41,7 @@ func (mirror) Complete(_ context.Context, req llm.Request) (*llm.Reply, error) {
 
 func TestARequestThatWasSizedForAnotherModel(t *testing.T) {
 	ollama := llm.Capabilities{Server: "Ollama", Window: 8192, MaxWindow: 131072}
-	onBench(t, "is not sent to a fallback that it does not fit", func(t *testing.T, b *bench) {
+	runWithPool(t, "is not sent to a fallback that it does not fit", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Model: "big", Fallback: "b"}).failWith(unreachable)
 		f := b.add("b", api.ModelSpec{Model: "small"})
 		f.tell(window(4096))
@@ -50,21 +50,21 @@ func TestARequestThatWasSizedForAnotherModel(t *testing.T) {
 		check(t, "", f.seen())
 		check(t, "small", sizing(t, line, planned(3000, 4096)))
 	})
-	onBench(t, "gets the fallback's window if it fits", func(t *testing.T, b *bench) {
+	runWithPool(t, "gets the fallback's window if it fits", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Model: "big", Fallback: "b"}).failWith(unreachable)
 		b.add("b", api.ModelSpec{Model: "small"}).tell(ollama)
-		b.models["b"].link.client = mirror{}
+		b.models["b"].conn.client = mirror{}
 		line, wordy := b.Client("a", Caller{}), planned(300, 200000)
 		check(t, "8192 1024", sizing(t, line, wordy))
 		check(t, "8192 1024", sizing(t, line, planned(300, 4096)))
 		wordy.MaxTokens = 16000
 		check(t, "8192 7784", sizing(t, line, wordy))
 	})
-	onBench(t, "is checked on its way back too", func(t *testing.T, b *bench) {
+	runWithPool(t, "is checked on its way back too", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Model: "m"}).tell(window(4096))
 		check(t, "overflow 4096", sizing(t, b.Client("a", Caller{}), planned(6000, 8192)))
 	})
-	onBench(t, "is not planned for more than the first Model has", func(t *testing.T, b *bench) {
+	runWithPool(t, "is not planned for more than the first Model has", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m", Fallback: "b"})
 		f.tell(ollama)
 		f.failWith(unreachable)
@@ -163,16 +163,16 @@ func (*crashing) Describe(context.Context, string) (llm.Capabilities, error) {
 }
 
 func TestOllamaAfterAnOutage(t *testing.T) {
-	onBench(t, "comes back with a window that does not crash it, for an hour", func(t *testing.T, b *bench) {
+	runWithPool(t, "comes back with a window that does not crash it, for an hour", func(t *testing.T, b *rig) {
 		server := &crashing{memory: 20000}
 		b.use(api.ModelSpec{Model: "m"}, server, server)
 		check(t, llm.Unreachable, sizing(t, b.Client("a", Caller{}), planned(30000, 65536)))
 		time.Sleep(2 * time.Minute)
 		check(t, "overflow 16384", sizing(t, b.Client("a", Caller{}), planned(30000, 65536)))
-		time.Sleep(refusalLife)
+		time.Sleep(refusalTTL)
 		check(t, 131072, b.capabilities().MaxWindow)
 	})
-	onBench(t, "keeps its window if that was not the cause", func(t *testing.T, b *bench) {
+	runWithPool(t, "keeps its window if that was not the cause", func(t *testing.T, b *rig) {
 		server := &crashing{memory: 65536, back: time.Now().Add(time.Minute)}
 		b.use(api.ModelSpec{Model: "m"}, server, server)
 		check(t, llm.Unreachable, sizing(t, b.Client("a", Caller{}), planned(30000, 65536)))

@@ -15,8 +15,8 @@ import (
 // DefaultSize is the size of a page in bytes, where neither a setting nor a window decides it.
 const DefaultSize = 3800
 
-// Book is a text in pages.
-type Book struct {
+// Document is a text in pages.
+type Document struct {
 	id, source string
 	text       []byte
 	// starts holds the offset of each page. An empty text has one page.
@@ -27,15 +27,15 @@ type Book struct {
 
 // New cuts content into pages of at most size bytes that end with a line where they can.
 // Content that starts with a byte order mark is decoded first.
-func New(id, source string, content []byte, size int) *Book {
-	b := &Book{id: id, source: source, text: textx.Decode(content), starts: []int{0}}
+func New(id, source string, content []byte, size int) *Document {
+	b := &Document{id: id, source: source, text: textx.Decode(content), starts: []int{0}}
 	b.Recut(1, size)
 	return b
 }
 
 // NewFull is [New] with pages that are filled to the last character.
-func NewFull(id, source string, content []byte, size int) *Book {
-	b := &Book{id: id, source: source, text: textx.Decode(content), starts: []int{0}, full: true}
+func NewFull(id, source string, content []byte, size int) *Document {
+	b := &Document{id: id, source: source, text: textx.Decode(content), starts: []int{0}, full: true}
 	b.Recut(1, size)
 	return b
 }
@@ -43,17 +43,17 @@ func NewFull(id, source string, content []byte, size int) *Book {
 // IsText reports whether pages would show all of content as it is meant.
 func IsText(content []byte) bool { return utf8.Valid(textx.Decode(content)) }
 
-// ID returns the id that the book's pages carry.
-func (b *Book) ID() string { return b.id }
+// ID returns the id that the document's pages carry.
+func (b *Document) ID() string { return b.id }
 
 // Pages returns the number of pages.
-func (b *Book) Pages() int { return len(b.starts) }
+func (b *Document) Pages() int { return len(b.starts) }
 
 // BytesFrom returns the size of page n and all those after it.
-func (b *Book) BytesFrom(n int) int { return len(b.text) - b.start(n) }
+func (b *Document) BytesFrom(n int) int { return len(b.text) - b.start(n) }
 
 // Recut cuts the text from page n on into pages of at most size bytes. The pages before n stay as they are.
-func (b *Book) Recut(n, size int) {
+func (b *Document) Recut(n, size int) {
 	if n > b.Pages() {
 		return
 	}
@@ -66,7 +66,7 @@ func (b *Book) Recut(n, size int) {
 }
 
 // pageLength returns where to cut a text that is longer than size: after a line, else after a word, else between characters.
-func (b *Book) pageLength(text []byte, size int) int {
+func (b *Document) pageLength(text []byte, size int) int {
 	if !b.full {
 		for _, separator := range []byte("\n ") {
 			// A page that is less than half full would cost more calls than a split line is worth.
@@ -85,7 +85,7 @@ func (b *Book) pageLength(text []byte, size int) int {
 }
 
 // start returns the offset of page n, or the text's length past the last page.
-func (b *Book) start(n int) int {
+func (b *Document) start(n int) int {
 	if n > b.Pages() {
 		return len(b.text)
 	}
@@ -93,7 +93,7 @@ func (b *Book) start(n int) int {
 }
 
 // Cut returns page n, counted from 1. Bytes that are not UTF-8 become U+FFFD.
-func (b *Book) Cut(n int) (Cut, error) {
+func (b *Document) Cut(n int) (Cut, error) {
 	total := b.Pages()
 	if n < 1 || n > total {
 		return Cut{}, fmt.Errorf("page %d is out of range: hide %s has pages 1 to %d", n, b.id, total)
@@ -106,7 +106,7 @@ func (b *Book) Cut(n int) (Cut, error) {
 }
 
 // Search returns the page on which query first starts, ignoring case, or 0.
-func (b *Book) Search(query string) int {
+func (b *Document) Search(query string) int {
 	re, err := regexp.Compile("(?i)" + regexp.QuoteMeta(query))
 	if err != nil {
 		return 0

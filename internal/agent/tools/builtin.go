@@ -14,7 +14,7 @@ import (
 	"leather/mcp"
 )
 
-// Builtin is a tool that leather itself carries out. See [Bench.Offer].
+// Builtin is a tool that leather itself carries out. See [Registry.Register].
 type Builtin struct {
 	// Name is one of [BuiltinNames].
 	Name, Description string
@@ -24,7 +24,7 @@ type Builtin struct {
 	// them, as it must be for a tool that reads or changes state that can change.
 	MaxRepeats int
 	// Waits says that the call only waits for other runs, within limits of its
-	// own. The tool timeout does not apply, and the run's clock stands still.
+	// own. The tool timeout does not apply, and the run's clock is paused.
 	Waits bool
 	// Risk, if set, returns why a call needs approval, or "".
 	Risk func(ctx context.Context, args json.RawMessage) string
@@ -57,26 +57,26 @@ func MatchBuiltins(entry string) []string {
 	return slices.DeleteFunc(BuiltinNames(), func(name string) bool { return !match(entry, name) })
 }
 
-// Register puts implementations on the bench, before its first Bind. An agent
+// Register puts implementations in the registry, before its first Bind. An agent
 // gets one only if its scope names it.
-func (b *Registry) Register(builtins ...Builtin) {
+func (r *Registry) Register(builtins ...Builtin) {
 	for _, builtin := range builtins {
-		b.builtins[builtin.Name] = &builtin
+		r.builtins[builtin.Name] = &builtin
 	}
 }
 
 // builtinTools returns those of the named built-ins that no skill's tool shadows.
-func (r *binder) builtinTools(entry string, names []string) (tools []*Tool) {
+func (b *binder) builtinTools(entry string, names []string) (tools []*Tool) {
 	for _, name := range names {
-		switch builtin := r.registry.builtins[name]; {
-		case r.lib.defines(name):
+		switch builtin := b.registry.builtins[name]; {
+		case b.lib.defines(name):
 		case builtin != nil:
 			spec := api.Tool{Name: name, Description: builtin.Description, Parameters: builtin.Schema, MaxRepeats: cmp.Or(builtin.MaxRepeats, -1)}
-			t := r.registry.newTool(builtinOrigin, spec, mcp.Tool{Idempotent: builtin.Idempotent})
+			t := b.registry.newTool(builtinOrigin, spec, mcp.Tool{Idempotent: builtin.Idempotent})
 			t.builtin, t.ReadOnly = builtin, slices.Contains(readingBuiltins, name)
 			tools = append(tools, t)
 		case !isGlob(entry):
-			r.lackTool(name, "", ": this command does not offer it")
+			b.missingTool(name, "", ": this command does not offer it")
 		}
 	}
 	return tools

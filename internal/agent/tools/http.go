@@ -65,7 +65,7 @@ func (e *statusError) Error() string {
 }
 
 func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[string]json.RawMessage) (string, error) {
-	req, err := (&filler{tool: t, args: values}).request(ctx)
+	req, err := (&requestBuilder{tool: t, args: values}).request(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -78,14 +78,17 @@ func (t *Tool) callHTTP(ctx context.Context, args json.RawMessage, values map[st
 		if err == nil {
 			return result, nil
 		}
-		if attempt < policy.MaxAttempts && mayPass(err) && t.registry.backOff(ctx, policy, attempt, err) && reconfirm(ctx) == nil {
-			continue
+		if attempt < policy.MaxAttempts && isTransient(err) {
+			waited := t.registry.backOff(ctx, policy, attempt, err)
+			if waited && reconfirm(ctx) == nil {
+				continue
+			}
 		}
 		if attempt > 1 {
 			err = fmt.Errorf("after %d attempts: %w", attempt, err)
 		}
 		// A refusal, such as a 404, is an answer: the call got through, and only its run need tell of it.
-		if mayPass(err) {
+		if isTransient(err) {
 			target := cmp.Or(t.spec.HTTP.URL.Text, req.url.Host)
 			t.registry.report(ctx, Failure{Tool: t.spec.Name, Target: target, Error: err.Error(), Attempts: attempt, Args: args})
 		}
@@ -122,8 +125,8 @@ func (t *Tool) send(ctx context.Context, r *request) (string, error) {
 	return strings.ToValidUTF8(text, "\uFFFD"), nil
 }
 
-// mayPass reports whether a later attempt could fare better.
-func mayPass(err error) bool {
+// isTransient reports whether a later attempt could fare better.
+func isTransient(err error) bool {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return status.code == http.StatusTooManyRequests || status.code >= http.StatusInternalServerError
 	}
@@ -131,18 +134,18 @@ func mayPass(err error) bool {
 }
 
 // backOff waits after a failed attempt, and reports whether there is time for another.
-func (b *Registry) backOff(ctx context.Context, policy *api.Retry, attempt int, err error) bool {
+func (r *Registry) backOff(ctx context.Context, policy *api.Retry, attempt int, err error) bool {
 	backoff := retry.Backoff{Base: cmp.Or(policy.BaseDelay.Std(), time.Second), Max: cmp.Or(policy.MaxDelay.Std(), 30*time.Second)}
 	delay := backoff.Pause(attempt)
 	if status, ok := errors.AsType[*statusError](err); ok && (policy.HonorRetryAfter == nil || *policy.HonorRetryAfter) {
 		if asked, ok := httpx.RetryAfter(status.header, backoff.Max); ok {
-			b.backoffs.Add(1)
+			r.backoffs.Add(1)
 			delay = min(asked, backoff.Max)
 		}
 	}
 	if retry.Sleep(ctx, delay) != nil {
 		return false
 	}
-	b.retries.Add(1)
+	r.retries.Add(1)
 	return true
 }

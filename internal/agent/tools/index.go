@@ -16,7 +16,8 @@ const (
 	maxNotesBytes = 48 << 10
 )
 
-const indexOpening = "Skills hold instructions for particular tasks. When one fits the task, call read_skill with its name first, and follow it."
+const indexOpening = "Skills hold instructions for particular tasks. " +
+	"When one fits the task, call read_skill with its name first, and follow it."
 
 // WriteIndex sets what the system prompt says of the on-demand skills. The list
 // of them takes at most an eighth of a window of that many tokens, and so do the routing notes.

@@ -1,7 +1,7 @@
 // Package tools turns the skills, toolsets and tool names of an agent into
 // tools that can be called, and holds the policy over them.
 //
-// [Collect] copies what an agent reaches into a [Library]; [Bench.Bind] resolves
+// [Collect] copies what an agent reaches into a [Library]; [Registry.Bind] resolves
 // one [Scope] of it against the running MCP servers.
 package tools
 
@@ -54,8 +54,8 @@ type Library struct {
 }
 
 // Collect copies what the scopes reach, including each skill that defines a tool
-// they name. It never fails: [Bench.Bind] reports what is missing.
-func Collect(cat api.Catalog, scopes ...Scope) *Library { return collect(cat, scopes).Library }
+// they name. It never fails: [Registry.Bind] reports what is missing.
+func Collect(cat api.Catalog, scopes ...Scope) *Library { return collect(cat, scopes).library }
 
 // Clashes returns each tool that the scopes reach in more than one skill, with the names of those skills.
 func Clashes(cat api.Catalog, scopes ...Scope) map[string][]string {
@@ -65,7 +65,7 @@ func Clashes(cat api.Catalog, scopes ...Scope) map[string][]string {
 }
 
 func collect(cat api.Catalog, scopes []Scope) *collector {
-	c := &collector{cat: cat, reached: map[string][]string{}, Library: &Library{
+	c := &collector{cat: cat, reached: map[string][]string{}, library: &Library{
 		Skills: map[string]api.SkillSpec{}, Toolsets: map[string]api.ToolsetSpec{},
 		BaseDirs: map[string]string{}, Declared: map[string]bool{}, Nearest: map[string]string{}, ServerNotes: map[string]string{},
 	}}
@@ -79,13 +79,13 @@ func collect(cat api.Catalog, scopes []Scope) *collector {
 		}
 		for _, name := range scope.Toolsets {
 			if toolset, ok := c.get(api.KindToolset, name).(*api.Toolset); ok {
-				c.Toolsets[name] = toolset.Spec
+				c.library.Toolsets[name] = toolset.Spec
 				entries = append(entries, toolset.Spec.Tools...)
 			}
 		}
 		entries = append(entries, scope.Tools...)
 	}
-	c.Pack = newPack(cat, c.onDemand(skills))
+	c.library.Pack = newPack(cat, c.onDemand(skills))
 	if len(entries) == 0 && len(c.reached) == 0 {
 		return c
 	}
@@ -104,13 +104,13 @@ func collect(cat api.Catalog, scopes []Scope) *collector {
 				continue // If the agent has a tool of that name, it is another skill's.
 			}
 			if c.reached[rule.Tool] != nil || isQualified(rule.Tool) && matchAny(entries, rule.Tool) {
-				c.Rules = append(c.Rules, rule)
+				c.library.Rules = append(c.library.Rules, rule)
 			}
 		}
 	}
-	for name := range c.Declared {
+	for name := range c.library.Declared {
 		if s := api.Lookup[*api.MCPServer](cat, api.KindMCPServer, name); s != nil && s.Spec.Instructions != "" {
-			c.ServerNotes[name] = s.Spec.Instructions
+			c.library.ServerNotes[name] = s.Spec.Instructions
 		}
 	}
 	return c
@@ -125,9 +125,9 @@ func (c *collector) onDemand(entries []string) []string {
 }
 
 type collector struct {
-	*Library
-	cat api.Catalog
-	all []*api.Skill
+	library *Library
+	cat     api.Catalog
+	all     []*api.Skill
 	// reached has the skills in which each tool was reached. named is the part of it that came with the scopes' skills.
 	reached, named map[string][]string
 }
@@ -137,7 +137,7 @@ func (c *collector) get(kind, name string) api.Object {
 	ref := api.Ref{Kind: kind, Name: name}
 	obj := c.cat.Get(ref)
 	if obj == nil {
-		c.Nearest[ref.String()] = nearest(name, c.names(kind))
+		c.library.Nearest[ref.String()] = nearest(name, c.names(kind))
 	}
 	return obj
 }
@@ -154,7 +154,7 @@ func (c *collector) take(skill *api.Skill, glob string) {
 	spec := skill.Spec
 	spec.Instructions, spec.RoutingNotes = "", "" // the pack holds these
 	spec.Tools = slices.DeleteFunc(slices.Clone(spec.Tools), func(t api.Tool) bool { return !c.offers(skill, t) })
-	c.Skills[skill.Name], c.BaseDirs[skill.Name] = spec, skill.Origin.BaseDir
+	c.library.Skills[skill.Name], c.library.BaseDirs[skill.Name] = spec, skill.Origin.BaseDir
 	for _, t := range spec.Tools {
 		if match(glob, t.Name) {
 			if !slices.Contains(c.reached[t.Name], skill.Name) {
@@ -173,7 +173,7 @@ func (c *collector) offers(skill *api.Skill, t api.Tool) bool {
 }
 
 func (c *collector) needServer(name string) {
-	c.Declared[name] = c.get(api.KindMCPServer, name) != nil
+	c.library.Declared[name] = c.get(api.KindMCPServer, name) != nil
 }
 
 // follow reaches what one name or glob stands for.
@@ -199,14 +199,14 @@ func (c *collector) follow(entry string) {
 		}
 		for _, name := range servers {
 			if match(part, name) && c.cat.Get(api.Ref{Kind: api.KindMCPServer, Name: name}) != nil {
-				c.Declared[name], found = true, true
+				c.library.Declared[name], found = true, true
 			}
 		}
 	}
 	if found {
 		return
 	}
-	c.Nearest[toolLabel(entry)] = nearest(entry, known)
+	c.library.Nearest[toolLabel(entry)] = nearest(entry, known)
 	if len(parts) > 0 && !isGlob(parts[0]) {
 		c.needServer(parts[0])
 	}

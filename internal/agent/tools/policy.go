@@ -63,10 +63,10 @@ func (l *Library) Under(parent *Library) *Library {
 }
 
 // checkPolicy warns of each entry of a toolset's policy that matches none of its tools.
-func (r *binder) checkPolicy(name string, members []*Tool) {
+func (b *binder) checkPolicy(name string, members []*Tool) {
 	var names []string
 	for _, t := range members {
-		names = append(names, r.lib.namesOf(t)...)
+		names = append(names, b.lib.namesOf(t)...)
 	}
 	slices.Sort(names)
 	check := func(field, effect string, entries []string) {
@@ -84,11 +84,11 @@ func (r *binder) checkPolicy(name string, members []*Tool) {
 			} else {
 				warning += fmt.Sprintf("; remove it, or use a name that leather describe toolset/%s lists", name)
 			}
-			if !slices.Contains(r.set.Warnings, warning) {
-				r.set.Warnings = append(r.set.Warnings, warning)
+			if !slices.Contains(b.set.Warnings, warning) {
+				b.set.Warnings = append(b.set.Warnings, warning)
 			}
 		}
 	}
-	check("requireApproval", "no call waits for approval because of it", r.lib.Toolsets[name].RequireApproval)
-	check("idempotent", "it has no effect", r.lib.Toolsets[name].Idempotent)
+	check("requireApproval", "no call waits for approval because of it", b.lib.Toolsets[name].RequireApproval)
+	check("idempotent", "it has no effect", b.lib.Toolsets[name].Idempotent)
 }

@@ -29,8 +29,8 @@ type request struct {
 	body   []byte
 }
 
-// filler fills in the templates of one call.
-type filler struct {
+// requestBuilder fills in the templates of one call.
+type requestBuilder struct {
 	tool *Tool
 	args map[string]json.RawMessage
 	// hostArgument names the argument that chooses the host, if one does.
@@ -39,7 +39,7 @@ type filler struct {
 	hasSecret bool
 }
 
-func (f *filler) request(ctx context.Context) (*request, error) {
+func (f *requestBuilder) request(ctx context.Context) (*request, error) {
 	spec := f.tool.spec.HTTP
 	template, err := f.template(ctx, spec.URL)
 	if err != nil {
@@ -88,7 +88,7 @@ func (f *filler) request(ctx context.Context) (*request, error) {
 }
 
 // checkArguments refuses a call that lacks a required argument, or would take a secret to a host that the skill does not name.
-func (f *filler) checkArguments() error {
+func (f *requestBuilder) checkArguments() error {
 	var schema struct {
 		Required   []string
 		Properties map[string]struct{ Enum []any }
@@ -111,7 +111,7 @@ func (f *filler) checkArguments() error {
 }
 
 // values fills in a map. Its entries are encoded whole, so arguments go in as they are.
-func (f *filler) values(ctx context.Context, field string, templates map[string]api.Value) (map[string]string, error) {
+func (f *requestBuilder) values(ctx context.Context, field string, templates map[string]api.Value) (map[string]string, error) {
 	filled := make(map[string]string, len(templates))
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
 		v := templates[name]
@@ -130,14 +130,16 @@ func (f *filler) values(ctx context.Context, field string, templates map[string]
 }
 
 // template returns v's text or its secret, with nothing filled in.
-func (f *filler) template(ctx context.Context, v api.Value) (string, error) {
-	if err := f.mayRead(v.Secret.Env); v.Secret.Env != "" && err != nil {
-		return "", err
+func (f *requestBuilder) template(ctx context.Context, v api.Value) (string, error) {
+	if v.Secret.Env != "" {
+		if err := f.mayRead(v.Secret.Env); err != nil {
+			return "", err
+		}
 	}
 	return f.tool.registry.opts.Secrets.Template(ctx, v, f.tool.baseDir)
 }
 
-func (f *filler) mayRead(variable string) error {
+func (f *requestBuilder) mayRead(variable string) error {
 	if allowed := f.tool.allowedEnv; len(allowed) > 0 && !slices.Contains(allowed, variable) {
 		return fmt.Errorf("variable %s is not in the requiredEnv of %s", variable, f.tool.origin)
 	}
@@ -155,7 +157,7 @@ var (
 // fill replaces the placeholders in one pass, so that no value is read as a
 // template. escape fits an argument between the text so far and the template's
 // rest. With credential, the variables read are secrets whatever their names.
-func (f *filler) fill(template string, credential bool, escape func(before, value, after string) (string, error)) (string, error) {
+func (f *requestBuilder) fill(template string, credential bool, escape func(before, value, after string) (string, error)) (string, error) {
 	filled, done := "", 0
 	for _, at := range placeholder.FindAllStringSubmatchIndex(template, -1) {
 		filled, done = filled+template[done:at[0]], at[1]

@@ -26,7 +26,8 @@ type Tool struct {
 	Name, Description string
 	// Schema describes an object, and always has properties.
 	Schema json.RawMessage
-	// MaxRepeats is how many identical calls really run; -1 is all of them, and 0 one for each state of the world.
+	// MaxRepeats is how many identical calls really run; -1 is all of them.
+	// At 0, a call runs again only after one that may have had side effects.
 	MaxRepeats int
 	// ReadOnly reports whether the tool is known to change nothing.
 	ReadOnly bool
@@ -45,7 +46,7 @@ type Tool struct {
 }
 
 // newTool makes the tool that spec defines. For an HTTP tool, remote is zero.
-func (b *Registry) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool {
+func (r *Registry) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool {
 	schema := spec.Parameters
 	if len(schema) == 0 {
 		schema = remote.Schema
@@ -54,7 +55,7 @@ func (b *Registry) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool
 		Name: llm.WireName(spec.Name), Description: cmp.Or(spec.Description, remote.Description),
 		Schema: objectSchema(schema), MaxRepeats: spec.MaxRepeats, ReadOnly: remote.ReadOnly,
 		Idempotent: remote.ReadOnly || remote.Idempotent,
-		registry:   b, origin: origin, spec: spec,
+		registry:   r, origin: origin, spec: spec,
 	}
 	if spec.HTTP != nil {
 		t.ReadOnly = t.method() == http.MethodGet || t.method() == http.MethodHead
@@ -63,7 +64,7 @@ func (b *Registry) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool
 	return t
 }
 
-// objectSchema mends what makes providers refuse a whole request.
+// objectSchema repairs what makes providers refuse a whole request.
 func objectSchema(schema json.RawMessage) json.RawMessage {
 	var keys map[string]json.RawMessage
 	if json.Unmarshal(schema, &keys) != nil || len(keys) == 0 {
@@ -77,8 +78,8 @@ func objectSchema(schema json.RawMessage) json.RawMessage {
 	if string(keys["required"]) == "null" {
 		delete(keys, "required")
 	}
-	mended, _ := json.Marshal(keys) // Every value was just decoded.
-	return mended
+	repaired, _ := json.Marshal(keys) // Every value was just decoded.
+	return repaired
 }
 
 // Call runs the tool with a JSON object of arguments. The result and the
@@ -127,7 +128,8 @@ func (t *Tool) callMCP(ctx context.Context, args json.RawMessage) (string, error
 	var result mcp.Result
 	var err error = &mcp.DownError{Err: errors.New("it is not running")}
 	// A server may be replaced between being looked up and being called.
-	for tried := (*mcp.Server)(nil); ; {
+	var tried *mcp.Server
+	for {
 		server := t.registry.opts.Servers(name)
 		if down, ok := errors.AsType[*mcp.DownError](err); !ok || down.Sent || server == nil || server == tried {
 			break

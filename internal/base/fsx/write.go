@@ -1,7 +1,6 @@
 package fsx
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 )
@@ -21,8 +20,14 @@ func write(path string, data []byte, place func(from, to string) error) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	defer file.Close()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
 		return err
 	}
 	return place(file.Name(), path)

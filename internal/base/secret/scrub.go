@@ -77,7 +77,8 @@ func SplitAddress(address string) (public string, credentials []string) {
 		password, _ := u.User.Password()
 		pair := u.User.Username() + ":" + password
 		// With no password, the user is a token.
-		credentials, u.User = append(credentials, cmp.Or(password, u.User.Username()), pair, base64.StdEncoding.EncodeToString([]byte(pair))), nil
+		credentials = append(credentials, cmp.Or(password, u.User.Username()), pair, base64.StdEncoding.EncodeToString([]byte(pair)))
+		u.User = nil
 	}
 	query := u.Query()
 	for name, values := range query {

@@ -145,7 +145,8 @@ func Path(baseDir, path string) string {
 
 var (
 	envPlaceholder = regexp.MustCompile(`\{\{\s*env[:.]\s*(\w+)\s*\}\}`)
-	credentialName = regexp.MustCompile(`(?i)token|secret|passw|credential|authorization|cookie|api[-_]?key|(^|[-_])(key|pass|pat|auth)($|[-_])`)
+	credentialName = regexp.MustCompile(`(?i)token|secret|passw|credential|authorization|cookie|api[-_]?key|` +
+		`(^|[-_])(key|pass|pat|auth)($|[-_])`)
 )
 
 // LooksSecret reports whether a header, key or variable is named like a credential.

@@ -48,33 +48,33 @@ func writable(w tools.Workspace) []string {
 }
 
 // sandboxRisk returns why a workspace's programs would run with no sandbox, or "". Only a success is remembered.
-func (k *Provider) sandboxRisk(w tools.Workspace) string {
+func (pt *programTools) sandboxRisk(w tools.Workspace) string {
 	if unconfined(w) || !isDir(w.Dir) {
 		return ""
 	}
 	policy := sandbox.Policy{Network: w.Sandbox.Network}
 	policy.Write = slices.DeleteFunc(writable(w), func(path string) bool { return !exists(path) })
 	key := fmt.Sprint(policy)
-	if _, ok := k.enforceable.Load(key); ok {
+	if _, ok := pt.enforceable.Load(key); ok {
 		return ""
 	}
-	if err := k.checkSandbox(policy, scratchDir(k.opts.Settings())); err != nil {
+	if err := pt.checkSandbox(policy, scratchDir(pt.settings())); err != nil {
 		return fmt.Sprintf("there is no sandbox here: %v; sandbox: {enabled: false} in the Agent would allow it", err)
 	}
-	k.enforceable.Store(key, true)
+	pt.enforceable.Store(key, true)
 	return ""
 }
 
 // confinement is the sandbox of one call, and the check on what comes out of it.
 type confinement struct {
-	*sandbox.Box
+	box        *sandbox.Box
 	protection *protection
 }
 
 // confine puts cmd in the run's sandbox, in which it may also read the directories in read.
-func (k *Provider) confine(ctx context.Context, cmd *proc.Command, read []string) (*confinement, error) {
-	w, settings := tools.WorkspaceOf(ctx), k.opts.Settings()
-	protection, err := k.protection(ctx)
+func (pt *programTools) confine(ctx context.Context, cmd *proc.Command, read []string) (*confinement, error) {
+	w, settings := tools.WorkspaceOf(ctx), pt.settings()
+	protection, err := pt.guard.protection(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +188,7 @@ func ownPorts(g Guarded) ([]int, error) {
 // commit keeps the program's changes, and returns an error that lists those that it could not keep.
 func (c *confinement) commit() error {
 	const shown = 10
-	dropped := c.Commit(func(change sandbox.Change) error { return c.protection.allow(change, c.Write) })
+	dropped := c.box.Commit(func(change sandbox.Change) error { return c.protection.allow(change, c.box.Write) })
 	if len(dropped) == 0 {
 		return nil
 	}

@@ -221,7 +221,7 @@ func TestSandboxRunsOrdinaryJobs(t *testing.T) {
 func TestWithNoSandboxEachProgramNeedsApproval(t *testing.T) {
 	r := newRig(t)
 	t.Setenv("T_COLOUR", "tan")
-	r.checkSandbox = func(sandbox.Policy, string) error { return errors.New("no user namespaces") }
+	r.programs.checkSandbox = func(sandbox.Policy, string) error { return errors.New("no user namespaces") }
 	call := args{"command": "echo [$T_COLOUR]"}
 	r.holds("no user namespaces; sandbox: {enabled: false}", r.risk("shell", call))
 	r.refuses("needs approval", "shell", call)

@@ -31,14 +31,13 @@ var dangers = []danger{
 
 var unquote = strings.NewReplacer("\\\n", " ", `\`, "", `"`, "", `'`, "")
 
-// Risk returns why a program needs approval, or "".
-func (k *Provider) Risk(ctx context.Context, p Program) string {
-	risks := []string{k.danger(ctx, p), k.sandboxRisk(tools.WorkspaceOf(ctx))}
+func (pt *programTools) risk(ctx context.Context, p Program) string {
+	risks := []string{pt.danger(ctx, p), pt.sandboxRisk(tools.WorkspaceOf(ctx))}
 	return strings.Join(slices.DeleteFunc(risks, func(risk string) bool { return risk == "" }), ", and ")
 }
 
-func (k *Provider) danger(ctx context.Context, p Program) string {
-	s := k.opts.Settings()
+func (pt *programTools) danger(ctx context.Context, p Program) string {
+	s := pt.settings()
 	if !s.ConfirmDangerous || tools.WorkspaceOf(ctx).Yolo {
 		return ""
 	}

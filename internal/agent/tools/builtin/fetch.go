@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"leather/internal/agent/tools"
 	"leather/internal/base/htmltext"
 	"leather/internal/base/httpx"
+	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 	"leather/internal/base/version"
 )
@@ -30,12 +33,23 @@ const (
 	maxRedirects = 5
 )
 
-func (k *Provider) webTools() []tools.Builtin {
+// webTools search the web and fetch pages.
+type webTools struct {
+	settings func() Settings
+	registry *tools.Registry
+	scrubber *secret.Resolver
+	// lookup and dial are how fetch_page reaches the network.
+	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	dial   func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+func (wt *webTools) list() []tools.Builtin {
 	return []tools.Builtin{
-		define(tools.Builtin{Name: "web_search", Idempotent: true, MaxRepeats: 1, Description: "Search the web. Returns titles, addresses and snippets."},
-			k.search, required("query", "What to look for.")),
+		define(tools.Builtin{Name: "web_search", Idempotent: true, MaxRepeats: 1,
+			Description: "Search the web. Returns titles, addresses and snippets."},
+			wt.search, required("query", "What to look for.")),
 		define(tools.Builtin{Name: "fetch_page", Idempotent: true, Description: "Fetch a web page as readable text."},
-			k.fetchPage, required("url", "An http:// or https:// address.")),
+			wt.fetchPage, required("url", "An http:// or https:// address.")),
 	}
 }
 
@@ -53,11 +67,11 @@ func (r *reply) statusText() string {
 }
 
 // get makes one request. Its errors never hold the URL, which may hold a password.
-func (k *Provider) get(ctx context.Context, client *http.Client, address *url.URL, header http.Header) (_ *reply, err error) {
+func (wt *webTools) get(ctx context.Context, client *http.Client, address *url.URL, header http.Header) (_ *reply, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, webTimeout, fmt.Errorf("no complete answer within %s", webTimeout))
 	defer cancel()
 	defer func() { err = httpx.WithoutURL(err) }()
-	if err := k.opts.Registry.WaitForRateLimit(ctx, address.Hostname()); err != nil {
+	if err := wt.registry.WaitForRateLimit(ctx, address.Hostname()); err != nil {
 		return nil, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
@@ -72,21 +86,24 @@ func (k *Provider) get(ctx context.Context, client *http.Client, address *url.UR
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes+1))
-	return &reply{resp.Request.URL, resp.StatusCode, resp.Header.Get("Content-Type"), body[:min(len(body), maxPageBytes)], len(body) > maxPageBytes}, err
+	return &reply{
+		url: resp.Request.URL, status: resp.StatusCode, contentType: resp.Header.Get("Content-Type"),
+		body: body[:min(len(body), maxPageBytes)], partial: len(body) > maxPageBytes,
+	}, err
 }
 
 type fetchArgs struct {
 	URL string `json:"url"`
 }
 
-func (k *Provider) fetchPage(ctx context.Context, args fetchArgs) (string, error) {
+func (wt *webTools) fetchPage(ctx context.Context, args fetchArgs) (string, error) {
 	address, ok := httpx.ParseURL(strings.TrimSpace(args.URL))
 	if !ok || address.Hostname() == "" {
 		return "", errors.New("url must be an address that starts with http:// or https://")
 	}
 	client := &http.Client{
 		// It has no proxy, which would do the dialling and so escape the check.
-		Transport: &http.Transport{DialContext: k.guardedDial, DisableKeepAlives: true, TLSHandshakeTimeout: dialTimeout},
+		Transport: &http.Transport{DialContext: wt.guardedDial, DisableKeepAlives: true, TLSHandshakeTimeout: dialTimeout},
 		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 			if len(via) > maxRedirects {
 				return fmt.Errorf("more than %d redirects", maxRedirects)
@@ -94,7 +111,7 @@ func (k *Provider) fetchPage(ctx context.Context, args fetchArgs) (string, error
 			return nil
 		},
 	}
-	page, err := k.get(ctx, client, address, http.Header{"Accept": {"text/html, text/*;q=0.9, */*;q=0.5"}})
+	page, err := wt.get(ctx, client, address, http.Header{"Accept": {"text/html, text/*;q=0.9, */*;q=0.5"}})
 	if err != nil {
 		return "", fmt.Errorf("fetch %s: %w", address.Host, err)
 	} else if page.status/100 != 2 {
@@ -104,7 +121,7 @@ func (k *Provider) fetchPage(ctx context.Context, args fetchArgs) (string, error
 	if err != nil {
 		return "", fmt.Errorf("fetch %s: %w", page.url.Host, err)
 	}
-	text, shortened := k.cut(cmp.Or(text, "[the page has no text; it may need JavaScript]"), maxTextBytes)
+	text, shortened := truncate(wt.scrubber, cmp.Or(text, "[the page has no text; it may need JavaScript]"), maxTextBytes)
 	if shortened {
 		text += fmt.Sprintf("\n[text cut at %d bytes]", maxTextBytes)
 	} else if page.partial {

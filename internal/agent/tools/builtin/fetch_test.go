@@ -24,13 +24,13 @@ func (r *rig) connect(handler http.HandlerFunc) *internet {
 	server := httptest.NewServer(handler)
 	r.t.Cleanup(server.Close)
 	n := &internet{hosts: map[string][]string{"site.test": {publicAddress}, "wiki.test": {"10.1.2.3"}}}
-	r.lookup = func(_ context.Context, _, host string) (addrs []netip.Addr, _ error) {
+	r.web.lookup = func(_ context.Context, _, host string) (addrs []netip.Addr, _ error) {
 		for _, text := range n.hosts[host] {
 			addrs = append(addrs, netip.MustParseAddr(text))
 		}
 		return addrs, nil
 	}
-	r.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+	r.web.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		n.dialled = append(n.dialled, address)
 		return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
 	}
@@ -113,12 +113,12 @@ func TestFetchLimits(t *testing.T) {
 func TestFetchGivesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
-		r.lookup = func(context.Context, string, string) ([]netip.Addr, error) {
+		r.web.lookup = func(context.Context, string, string) ([]netip.Addr, error) {
 			return []netip.Addr{netip.MustParseAddr(publicAddress)}, nil
 		}
 		ours, silent := net.Pipe()
 		defer silent.Close()
-		r.dial = func(context.Context, string, string) (net.Conn, error) { return ours, nil }
+		r.web.dial = func(context.Context, string, string) (net.Conn, error) { return ours, nil }
 		r.refuses("within 30s", "fetch_page", args{"url": "http://site.test"})
 	})
 }

@@ -19,7 +19,7 @@ func gitPaths(dir string) []string {
 		top = filepath.Dir(top)
 	}
 	for _, file := range []string{paths[0], paths[1] + "/config", top + "/.git/config"} {
-		for _, m := range hooksPath.FindAllSubmatch(head(file), -1) {
+		for _, m := range hooksPath.FindAllSubmatch(readHead(file), -1) {
 			paths = append(paths, secret.Path(top, string(m[1])))
 		}
 	}

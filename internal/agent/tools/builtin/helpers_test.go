@@ -83,7 +83,7 @@ type args map[string]any
 func (r *rig) call(name string, a args) string {
 	r.t.Helper()
 	scope := tools.Scope{Tools: []string{name}}
-	set, err := r.opts.Registry.Bind(tools.Collect(r.catalog, scope), scope, false)
+	set, err := r.web.registry.Bind(tools.Collect(r.catalog, scope), scope, false)
 	must(r.t, err)
 	raw, err := json.Marshal(a)
 	must(r.t, err)

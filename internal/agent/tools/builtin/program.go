@@ -10,10 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"leather/internal/agent/tools"
 	"leather/internal/base/proc"
+	"leather/internal/base/proc/sandbox"
+	"leather/internal/base/secret"
 )
 
 const (
@@ -45,69 +48,83 @@ func (p Program) throughShell() Program {
 	return p
 }
 
-func (k *Provider) programTools() []tools.Builtin {
+// programTools run programs, in a sandbox unless the user has lifted it.
+type programTools struct {
+	settings func() Settings
+	guard    *guard
+	scrubber *secret.Resolver
+	// writing is held while a program's changes are committed. It is shared with [fileTools].
+	writing *sync.Mutex
+	// checkSandbox is [sandbox.Check], and enforceable holds the policies that have passed it.
+	checkSandbox func(sandbox.Policy, string) error
+	enforceable  sync.Map
+	// withTimeout starts a program's time.
+	withTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
+}
+
+func (pt *programTools) list() []tools.Builtin {
 	// A call whose arguments do not decode is refused, so it carries no risk.
 	risk := func(ctx context.Context, raw json.RawMessage) string {
 		var p Program
 		_ = json.Unmarshal(raw, &p)
-		return k.Risk(ctx, p)
+		return pt.risk(ctx, p)
 	}
 	shell := func(ctx context.Context, p Program) (string, error) {
 		if len(p.Args) > 0 {
 			return "", errors.New("shell takes no args; put the whole line in command")
 		}
-		return k.Execute(ctx, p.throughShell())
+		return pt.execute(ctx, p.throughShell())
 	}
 	args := argument{name: "args", Type: "array", Items: &argument{Type: "string"}, Description: "Its arguments."}
 	cwd := optional("cwd", "string", "Where it runs. Default: the work directory.")
 	timeout := optional("timeout_seconds", "integer", fmt.Sprintf("Default %d, at most %d.", defaultSeconds, maxSeconds))
 	return []tools.Builtin{
-		define(tools.Builtin{Name: "execute_program", Risk: risk, Description: "Run a program, with no shell. Returns its exit code and output."},
-			k.Execute, required("command", "The program alone, without arguments."), args, cwd, timeout),
-		define(tools.Builtin{Name: "shell", Risk: risk, Description: "Run a command line with sh -c. Returns its exit code and output."},
+		define(tools.Builtin{Name: "execute_program", Risk: risk,
+			Description: "Run a program, with no shell. Returns its exit code and output."},
+			pt.execute, required("command", "The program alone, without arguments."), args, cwd, timeout),
+		define(tools.Builtin{Name: "shell", Risk: risk,
+			Description: "Run a command line with sh -c. Returns its exit code and output."},
 			shell, required("command", "The command line."), cwd, timeout),
 	}
 }
 
-// Execute runs a program in the sandbox, and returns its exit code and output.
-// An exit code other than 0 is no error. A tool that calls it passes on [Kit.Risk].
-func (k *Provider) Execute(ctx context.Context, p Program) (string, error) {
-	seconds, err := whole("timeout_seconds", p.Timeout, maxSeconds)
+func (pt *programTools) execute(ctx context.Context, p Program) (string, error) {
+	seconds, err := parseCount("timeout_seconds", p.Timeout, maxSeconds)
 	if err != nil {
 		return "", err
 	}
 	w := tools.WorkspaceOf(ctx)
-	cmd, err := k.command(ctx, p)
+	cmd, err := pt.command(ctx, p)
 	if err != nil {
 		return "", err
 	}
 	seconds = cmp.Or(seconds, defaultSeconds)
-	risk := k.sandboxRisk(w)
+	risk := pt.sandboxRisk(w)
 	switch {
 	case risk != "" && !tools.IsApproved(ctx):
 		return "", fmt.Errorf("this call needs approval (%s)", risk)
 	case risk != "" || unconfined(w):
-		return k.run(ctx, cmd, seconds).report(p)
+		return pt.run(ctx, cmd, seconds).report(p)
 	}
-	return k.runConfined(ctx, p, cmd, seconds)
+	return pt.runConfined(ctx, p, cmd, seconds)
 }
 
-func (k *Provider) runConfined(ctx context.Context, p Program, cmd *proc.Command, seconds int) (string, error) {
+func (pt *programTools) runConfined(ctx context.Context, p Program, cmd *proc.Command, seconds int) (string, error) {
 	cmd.Env = append(cmd.Env, sandboxVariables...)
-	c, err := k.confine(ctx, cmd, p.Read)
+	c, err := pt.confine(ctx, cmd, p.Read)
 	if err != nil {
 		return "", fmt.Errorf("prepare the sandbox: %w", err)
 	}
-	defer c.Close()
-	ran := k.run(ctx, cmd, seconds)
-	if failure := c.Failure(); ran.err == nil && failure != nil {
+	defer c.box.Close()
+	ran := pt.run(ctx, cmd, seconds)
+	if failure := c.box.Failure(); ran.err == nil && failure != nil {
 		ran.err = fmt.Errorf("%s ended with %w", p.Command, failure)
 	}
 	failed := ran.err != nil || ran.exit != nil
-	ran.printed += c.refusals(cmd.Env, ran.printed, failed, k.withheld())
-	k.writing.Lock()
+	ran.printed += c.refusals(cmd.Env, ran.printed, failed, pt.guard.withheld())
+	pt.writing.Lock()
 	dropped := c.commit()
-	k.writing.Unlock()
+	pt.writing.Unlock()
 	result, err := ran.report(p)
 	switch {
 	case dropped == nil:
@@ -127,14 +144,14 @@ type execution struct {
 	err error
 }
 
-func (k *Provider) run(ctx context.Context, cmd *proc.Command, seconds int) execution {
-	limited, cancel := k.withTimeout(ctx, time.Duration(seconds)*time.Second)
+func (pt *programTools) run(ctx context.Context, cmd *proc.Command, seconds int) execution {
+	limited, cancel := pt.withTimeout(ctx, time.Duration(seconds)*time.Second)
 	defer cancel()
 	stdout := &proc.Buffer{Limit: maxStreamBytes + spareBytes}
 	stderr := &proc.Buffer{Limit: maxStreamBytes + spareBytes}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	err := proc.Run(limited, *cmd)
-	printed := k.section("stdout", stdout) + k.section("stderr", stderr)
+	printed := pt.section("stdout", stdout) + pt.section("stderr", stderr)
 	exit, started := errors.AsType[*proc.ExitError](err)
 	switch {
 	case err == nil, started && exit.State.Exited():
@@ -162,7 +179,7 @@ func (e execution) report(p Program) (string, error) {
 	return fmt.Sprintf("exit code %d%s", e.exit.State.ExitCode(), e.printed), nil
 }
 
-func (k *Provider) command(ctx context.Context, p Program) (*proc.Command, error) {
+func (pt *programTools) command(ctx context.Context, p Program) (*proc.Command, error) {
 	w := tools.WorkspaceOf(ctx)
 	if err := checkDir(ctx, p.Cwd); err != nil {
 		return nil, fmt.Errorf("cwd: %w", err)
@@ -174,7 +191,7 @@ func (k *Provider) command(ctx context.Context, p Program) (*proc.Command, error
 	} else if err != nil {
 		return nil, err
 	}
-	env := slices.Concat(k.environment(w), []string{"PWD=" + filepath.Clean(dir)}, p.Env)
+	env := slices.Concat(pt.environment(w), []string{"PWD=" + filepath.Clean(dir)}, p.Env)
 	return &proc.Command{
 		Path: path, Args: p.Args, Dir: dir, Env: env,
 		Isolation: proc.OwnSession, KillBackground: true, OutputGrace: outputGrace,
@@ -182,11 +199,11 @@ func (k *Provider) command(ctx context.Context, p Program) (*proc.Command, error
 }
 
 // environment returns the variables that a program inherits.
-func (k *Provider) environment(w tools.Workspace) []string {
+func (pt *programTools) environment(w tools.Workspace) []string {
 	for _, name := range w.Sandbox.Env {
-		k.opts.Secrets.Env(name) // This has the value scrubbed if it is named like a credential.
+		pt.scrubber.Env(name) // This has the value scrubbed if it is named like a credential.
 	}
-	withheld := k.withheld()
+	withheld := pt.guard.withheld()
 	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
 		return slices.Contains(withheld, name) || !unconfined(w) && !inherits(w.Sandbox, name, value)
@@ -206,12 +223,12 @@ func checkDir(ctx context.Context, path string) error {
 	return dir.Close()
 }
 
-func (k *Provider) section(name string, printed *proc.Buffer) string {
+func (pt *programTools) section(name string, printed *proc.Buffer) string {
 	text := printed.String()
 	if text == "" {
 		return ""
 	}
-	text, shortened := k.cut(text, maxStreamBytes)
+	text, shortened := truncate(pt.scrubber, text, maxStreamBytes)
 	if text = strings.TrimSuffix(text, "\n"); shortened || printed.Dropped() {
 		text += fmt.Sprintf("\n[%s cut at %d KiB]", name, maxStreamBytes>>10)
 	}

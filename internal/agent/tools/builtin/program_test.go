@@ -34,8 +34,8 @@ func TestPrograms(t *testing.T) {
 
 // startTimeoutsAfter keeps a program's time from running until begun is closed.
 func (r *rig) startTimeoutsAfter(begun <-chan struct{}) {
-	withTimeout := r.withTimeout
-	r.withTimeout = func(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	withTimeout := r.programs.withTimeout
+	r.programs.withTimeout = func(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 		ctx, cancel := context.WithCancel(ctx)
 		go func() {
 			defer cancel()

@@ -29,17 +29,17 @@ type protection struct {
 	allowed []string
 }
 
-func (k *Provider) protection(ctx context.Context) (*protection, error) {
-	resources, err := k.resources(ctx)
+func (g *guard) protection(ctx context.Context) (*protection, error) {
+	resources, err := g.resources(ctx)
 	if err != nil {
 		return nil, err
 	}
 	w := tools.WorkspaceOf(ctx)
-	p := &protection{secrets: k.secretsAmong(resources, w), loader: k.opts.Loader, allowed: grantedPaths(w, w.Sandbox.Write)}
+	p := &protection{secrets: g.secretsAmong(resources, w), loader: g.loader, allowed: grantedPaths(w, w.Sandbox.Write)}
 	self, _ := os.Executable() // It is empty if it is not known.
 	paths := []string{self, secret.Path("", "~/.leather")}
 	paths = slices.Concat(paths, gitPaths(w.Dir), onPath("sh"), onPath("git"), onPath("ssh"), onPath("pass"))
-	if loadedPaths := k.opts.Settings().Guarded.LoadedPaths; loadedPaths != nil {
+	if loadedPaths := g.settings().Guarded.LoadedPaths; loadedPaths != nil {
 		paths = append(paths, loadedPaths(w.Dir)...)
 	}
 	for _, obj := range resources {
@@ -96,16 +96,16 @@ func (p *protection) reason(path string, content func() []byte) string {
 		return "it is an env file"
 	case p.known.reliesOn(path), name == "shell-tools.json":
 		return "leather loads or runs it"
-	case isGitHook(path), isGitConfig(path) && addsGitCommand(head(path), content()):
+	case isGitHook(path), isGitConfig(path) && addsGitCommand(readHead(path), content()):
 		return "git runs it, or what it names"
-	case p.loader.MayDeclare(path) && (p.loader.Declares(path, content()) || p.loader.Declares(path, head(path))):
+	case p.loader.MayDeclare(path) && (p.loader.Declares(path, content()) || p.loader.Declares(path, readHead(path))):
 		return "it declares resources"
 	}
 	return ""
 }
 
-// head returns as much of a file as edit_file takes, which is more than leather loads, or nothing if it cannot be read.
-func head(path string) []byte {
+// readHead returns as much of a file as edit_file takes, which is more than leather loads, or nothing if it cannot be read.
+func readHead(path string) []byte {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
@@ -120,7 +120,7 @@ func head(path string) []byte {
 
 // allow is the check on each change of a program that may write to the given directories.
 func (p *protection) allow(change sandbox.Change, writable []string) error {
-	why := p.reason(change.Path, func() []byte { return head(change.Staged) })
+	why := p.reason(change.Path, func() []byte { return readHead(change.Staged) })
 	if why == "" && change.Link != "" && !slices.Contains(p.allowed, change.Path) {
 		why = p.linkReason(change, writable)
 	}
@@ -156,7 +156,7 @@ func (p *protection) linkReason(change sandbox.Change, writable []string) string
 func (p *protection) declaresBelow(dir string) bool {
 	found := errors.New("found")
 	return errors.Is(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		if p.loader.MayDeclare(path) && p.loader.Declares(path, head(path)) {
+		if p.loader.MayDeclare(path) && p.loader.Declares(path, readHead(path)) {
 			return found
 		}
 		return nil
@@ -164,7 +164,7 @@ func (p *protection) declaresBelow(dir string) bool {
 }
 
 // writeRisk returns why a file tool needs approval to make a file hold some content, or "".
-func (k *Provider) writeRisk(ctx context.Context, given string, content func(old []byte) []byte) (string, error) {
+func (g *guard) writeRisk(ctx context.Context, given string, content func(old []byte) []byte) (string, error) {
 	w := tools.WorkspaceOf(ctx)
 	if w.Yolo {
 		return "", nil
@@ -174,7 +174,7 @@ func (k *Provider) writeRisk(ctx context.Context, given string, content func(old
 		return "", err
 	}
 	defer place.Close()
-	p, err := k.protection(ctx)
+	p, err := g.protection(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -182,7 +182,7 @@ func (k *Provider) writeRisk(ctx context.Context, given string, content func(old
 	if !sandbox.Within(p.secrets.workDir, target) {
 		return "", nil // The write will be refused.
 	}
-	after := func() []byte { return content(head(target)) }
+	after := func() []byte { return content(readHead(target)) }
 	why := p.reason(target, after)
 	if why == "" {
 		// The name may be a link that leather loads.

@@ -14,8 +14,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"leather/internal/agent/tools"
+	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 )
 
@@ -25,21 +27,34 @@ const (
 	maxReadBytes = 512 << 10
 )
 
-func (k *Provider) fileTools() []tools.Builtin {
-	file, content := required("path", "The file, relative to the work directory."), required("content", "The text.")
+// fileTools list, read and write files.
+type fileTools struct {
+	guard    *guard
+	scrubber *secret.Resolver
+	// writing keeps one run's change from undoing another's. It is shared with [programTools].
+	writing *sync.Mutex
+}
+
+func (ft *fileTools) list() []tools.Builtin {
+	file := required("path", "The file, relative to the work directory.")
+	content := required("content", "The text.")
 	return []tools.Builtin{
-		define(tools.Builtin{Name: "list_files", Idempotent: true, Description: "List the files under a directory, three levels deep. Directories end in /."},
-			k.listFiles, optional("path", "string", "The directory. Default: the work directory.")),
-		define(tools.Builtin{Name: "read_file", Idempotent: true, Description: "Read a text file. Each line comes after its number and a tab."},
-			k.readFile, file, optional("start_line", "integer", "The first line, counted from 1."), optional("end_line", "integer", "The last line.")),
-		define(tools.Builtin{Name: "write_file", Idempotent: true, Risk: riskOf(k.writerRisk(os.O_TRUNC)),
+		define(tools.Builtin{Name: "list_files", Idempotent: true,
+			Description: "List the files under a directory, three levels deep. Directories end in /."},
+			ft.listFiles, optional("path", "string", "The directory. Default: the work directory.")),
+		define(tools.Builtin{Name: "read_file", Idempotent: true,
+			Description: "Read a text file. Each line comes after its number and a tab."},
+			ft.readFile, file,
+			optional("start_line", "integer", "The first line, counted from 1."), optional("end_line", "integer", "The last line.")),
+		define(tools.Builtin{Name: "write_file", Idempotent: true, Risk: riskOf(ft.writerRisk(os.O_TRUNC)),
 			Description: "Create or replace a file, and the directories above it."},
-			k.writer(os.O_TRUNC, "wrote"), file, content),
-		define(tools.Builtin{Name: "append_file", Risk: riskOf(k.writerRisk(os.O_APPEND)),
+			ft.writer(os.O_TRUNC, "wrote"), file, content),
+		define(tools.Builtin{Name: "append_file", Risk: riskOf(ft.writerRisk(os.O_APPEND)),
 			Description: "Add text to the end of a file, creating it if need be."},
-			k.writer(os.O_APPEND, "appended"), file, content),
-		define(tools.Builtin{Name: "edit_file", Risk: riskOf(k.editRisk), Description: "Replace text that occurs exactly once in a file."},
-			k.editFile, file, required("old_str", "The exact text, without line numbers."), required("new_str", "What replaces it.")),
+			ft.writer(os.O_APPEND, "appended"), file, content),
+		define(tools.Builtin{Name: "edit_file", Risk: riskOf(ft.editRisk),
+			Description: "Replace text that occurs exactly once in a file."},
+			ft.editFile, file, required("old_str", "The exact text, without line numbers."), required("new_str", "What replaces it.")),
 	}
 }
 
@@ -48,13 +63,13 @@ type listArgs struct {
 }
 
 // listFiles goes level by level, so that one large directory cannot crowd out its neighbours.
-func (k *Provider) listFiles(ctx context.Context, args listArgs) (string, error) {
+func (ft *fileTools) listFiles(ctx context.Context, args listArgs) (string, error) {
 	p, err := locate(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}
 	defer p.Close()
-	secrets, err := k.secrets(ctx)
+	secrets, err := ft.guard.secrets(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -95,7 +110,7 @@ func (k *Provider) listFiles(ctx context.Context, args listArgs) (string, error)
 	return cmp.Or(strings.Join(found, "\n"), "[no files]") + note, nil
 }
 
-func (p *place) entries(beneath string) ([]fs.DirEntry, error) {
+func (p *location) entries(beneath string) ([]fs.DirEntry, error) {
 	dir, err := p.dir(beneath)
 	if err != nil {
 		return nil, err
@@ -112,9 +127,9 @@ type readArgs struct {
 	End   json.Number `json:"end_line"`
 }
 
-func (k *Provider) readFile(ctx context.Context, args readArgs) (string, error) {
-	first, firstErr := whole("start_line", args.Start, math.MaxInt32)
-	last, lastErr := whole("end_line", args.End, math.MaxInt32)
+func (ft *fileTools) readFile(ctx context.Context, args readArgs) (string, error) {
+	first, firstErr := parseCount("start_line", args.Start, math.MaxInt32)
+	last, lastErr := parseCount("end_line", args.End, math.MaxInt32)
 	if err := errors.Join(firstErr, lastErr); err != nil {
 		return "", err
 	}
@@ -127,17 +142,17 @@ func (k *Provider) readFile(ctx context.Context, args readArgs) (string, error) 
 	}
 	defer p.Close()
 	// A program's changes must not land between the check and the opening.
-	k.writing.Lock()
-	f, err := k.openChecked(ctx, p, os.O_RDONLY)
-	k.writing.Unlock()
+	ft.writing.Lock()
+	f, err := ft.openChecked(ctx, p, os.O_RDONLY)
+	ft.writing.Unlock()
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	k.withheld() // only so that their values are scrubbed
+	ft.guard.withheld() // only so that their values are scrubbed
 	lines := bufio.NewScanner(textx.NewReader(f))
 	lines.Buffer(nil, maxReadBytes+len("\r\n"))
-	text, err := k.numbered(ctx, lines, first, last)
+	text, err := ft.numbered(ctx, lines, first, last)
 	if err != nil {
 		return "", p.explain(err)
 	}
@@ -145,8 +160,8 @@ func (k *Provider) readFile(ctx context.Context, args readArgs) (string, error) 
 }
 
 // openChecked opens a file, unless it holds secrets.
-func (k *Provider) openChecked(ctx context.Context, p *place, flag int) (*os.File, error) {
-	if err := k.CheckRead(ctx, p.path); err != nil {
+func (ft *fileTools) openChecked(ctx context.Context, p *location, flag int) (*os.File, error) {
+	if err := ft.guard.checkRead(ctx, p.path); err != nil {
 		return nil, p.explain(err)
 	}
 	return p.file(flag)
@@ -155,7 +170,7 @@ func (k *Provider) openChecked(ctx context.Context, p *place, flag int) (*os.Fil
 var errBinary = errors.New("not a text file")
 
 // numbered returns the lines from first to last, each after its number.
-func (k *Provider) numbered(ctx context.Context, lines *bufio.Scanner, first, last int) (string, error) {
+func (ft *fileTools) numbered(ctx context.Context, lines *bufio.Scanner, first, last int) (string, error) {
 	var chosen []string
 	n, size := 0, 0
 	for n < last && ctx.Err() == nil && lines.Scan() {
@@ -181,7 +196,7 @@ func (k *Provider) numbered(ctx context.Context, lines *bufio.Scanner, first, la
 	}
 	// Numbers would keep a secret of several lines from being recognised.
 	var text strings.Builder
-	for i, line := range strings.Split(k.opts.Secrets.Scrub(strings.Join(chosen, "\n")), "\n") {
+	for i, line := range strings.Split(ft.scrubber.Scrub(strings.Join(chosen, "\n")), "\n") {
 		fmt.Fprintf(&text, "%d\t%s\n", first+i, line)
 	}
 	return text.String(), nil

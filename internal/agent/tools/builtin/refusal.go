@@ -28,12 +28,12 @@ var (
 // refusals returns a line for each limit that a program seems to have met, with the field that lifts it.
 // The kernel does not say what it refused, so this goes by the command and by what the program printed.
 func (c *confinement) refusals(env []string, printed string, failed bool, withheld []string) string {
-	command := strings.Join(c.Args, " ")
+	command := strings.Join(c.box.Args, " ")
 	var notes []string
-	if !c.Network && (networkFault.MatchString(printed) || failed && strings.Contains(command, "://")) {
+	if !c.box.Network && (networkFault.MatchString(printed) || failed && strings.Contains(command, "://")) {
 		notes = append(notes, "programs have no network; sandbox.network in the Agent would allow it")
 	}
-	if c.Network && c.namesClosedPort(command, printed, failed) {
+	if c.box.Network && c.namesClosedPort(command, printed, failed) {
 		notes = append(notes, "leather's own ports are closed, and no field of sandbox opens them")
 	}
 	if writeFault.MatchString(printed) {
@@ -64,7 +64,7 @@ func (c *confinement) namesClosedPort(command, printed string, failed bool) bool
 	if networkFault.MatchString(printed) {
 		text = command + "\n" + printed
 	}
-	return slices.ContainsFunc(c.ClosedPorts, func(port int) bool { return strings.Contains(text, fmt.Sprint(port)) })
+	return slices.ContainsFunc(c.box.ClosedPorts, func(port int) bool { return strings.Contains(text, fmt.Sprint(port)) })
 }
 
 // unreadable explains the first few paths that a program complains of, and that are there but not in the sandbox.
@@ -87,16 +87,16 @@ func (c *confinement) unreadable(printed string) (notes []string) {
 
 // explain returns why the sandbox keeps a program from a path, or "".
 func (c *confinement) explain(word string) string {
-	path := resolved(secret.Path(c.Dir, word))
+	path := resolved(secret.Path(c.box.Dir, word))
 	if !exists(path) {
 		// The program may have tried to create it.
 		path, word = filepath.Dir(path), filepath.Dir(word)
 	}
-	visible := slices.Concat(c.Read, c.Write, []string{"/dev", "/proc"})
-	if !exists(path) || path == "/tmp" || anyBelow(path, visible) && !slices.Contains(c.Hidden, path) {
+	visible := slices.Concat(c.box.Read, c.box.Write, []string{"/dev", "/proc"})
+	if !exists(path) || path == "/tmp" || anyBelow(path, visible) && !slices.Contains(c.box.Hidden, path) {
 		return ""
 	}
-	if belowAny(visible, path) && !belowAny(c.Hidden, path) {
+	if belowAny(visible, path) && !belowAny(c.box.Hidden, path) {
 		return ""
 	}
 	if refusal := c.protection.secrets.check(path); refusal != nil {
@@ -113,7 +113,7 @@ func (c *confinement) projectAbove() []string {
 	marks := []string{".git", "go.mod", "package.json", "Cargo.toml"}
 	for dir := filepath.Dir(c.protection.secrets.workDir); dir != "/"; dir = filepath.Dir(dir) {
 		isProject := slices.ContainsFunc(marks, func(mark string) bool { return exists(filepath.Join(dir, mark)) })
-		if isProject && !belowAny(slices.Concat(c.Read, c.Write), dir) {
+		if isProject && !belowAny(slices.Concat(c.box.Read, c.box.Write), dir) {
 			const note = "the project at %s is above the work directory; sandbox.read or sandbox.write in the Agent would allow it"
 			return []string{fmt.Sprintf(note, dir)}
 		}

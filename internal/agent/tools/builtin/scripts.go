@@ -96,7 +96,7 @@ func serverFiles(spec *api.MCPServerSpec, baseDir string) []string {
 				Args    []string
 			}
 		}
-		_ = json.Unmarshal(head(secret.Path(baseDir, name)), &file) // shell-mcp runs nothing from a file that is broken.
+		_ = json.Unmarshal(readHead(secret.Path(baseDir, name)), &file) // shell-mcp runs nothing from a file that is broken.
 		paths = append(paths, name)
 		for _, tool := range file.Tools {
 			paths = append(paths, commandFiles(tool.Command, tool.Args)...)

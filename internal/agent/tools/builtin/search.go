@@ -36,15 +36,15 @@ type hit struct {
 }
 
 // search never falls back on another engine: the user chose where queries go.
-func (k *Provider) search(ctx context.Context, args searchArgs) (string, error) {
+func (wt *webTools) search(ctx context.Context, args searchArgs) (string, error) {
 	if strings.TrimSpace(args.Query) == "" {
 		return "", errors.New("query is empty")
 	}
-	name, engine, advice := "DuckDuckGo", k.duckDuckGo, "; to search with SearXNG set searxng_url, or with Brave set brave_api_key"
-	if s := k.opts.Settings().Search; s.SearXNGURL != "" {
-		name, engine, advice = "SearXNG", k.searXNG, ""
+	name, engine, advice := "DuckDuckGo", wt.duckDuckGo, "; to search with SearXNG set searxng_url, or with Brave set brave_api_key"
+	if s := wt.settings().Search; s.SearXNGURL != "" {
+		name, engine, advice = "SearXNG", wt.searXNG, ""
 	} else if !s.BraveAPIKey.IsZero() {
-		name, engine, advice = "Brave", k.brave, ""
+		name, engine, advice = "Brave", wt.brave, ""
 	}
 	hits, err := engine(ctx, args.Query)
 	if err != nil {
@@ -54,20 +54,20 @@ func (k *Provider) search(ctx context.Context, args searchArgs) (string, error) 
 	}
 	var entries []string
 	for i, h := range hits[:min(len(hits), maxResults)] {
-		snippet, _ := k.cut(strings.Join(strings.Fields(h.Snippet), " "), maxSnippetBytes)
+		snippet, _ := truncate(wt.scrubber, strings.Join(strings.Fields(h.Snippet), " "), maxSnippetBytes)
 		entries = append(entries, strings.TrimSpace(fmt.Sprintf("%d. %s\n%s\n%s", i+1, h.Title, h.URL, snippet)))
 	}
 	return strings.Join(entries, "\n\n"), nil
 }
 
 // ask sends a query to the path under an engine's base URL.
-func (k *Provider) ask(ctx context.Context, base, path string, query url.Values, header http.Header) (*reply, error) {
+func (wt *webTools) ask(ctx context.Context, base, path string, query url.Values, header http.Header) (*reply, error) {
 	address, err := url.Parse(base)
 	if err != nil {
 		return nil, errors.New("its address is not a URL")
 	}
 	address.Path, address.RawQuery = strings.TrimSuffix(strings.TrimSuffix(address.Path, "/"), path)+path, query.Encode()
-	return k.get(ctx, searchClient, address, header)
+	return wt.get(ctx, searchClient, address, header)
 }
 
 func (r *reply) decodeJSON(into any) error {
@@ -80,9 +80,9 @@ func (r *reply) decodeJSON(into any) error {
 	return nil
 }
 
-func (k *Provider) searXNG(ctx context.Context, query string) ([]hit, error) {
+func (wt *webTools) searXNG(ctx context.Context, query string) ([]hit, error) {
 	values := url.Values{"q": {query}, "format": {"json"}, "pageno": {"1"}}
-	r, err := k.ask(ctx, k.opts.Settings().Search.SearXNGURL, "/search", values, http.Header{"Accept": {"application/json"}})
+	r, err := wt.ask(ctx, wt.settings().Search.SearXNGURL, "/search", values, http.Header{"Accept": {"application/json"}})
 	if err != nil {
 		return nil, err
 	} else if r.status == http.StatusForbidden {
@@ -105,14 +105,14 @@ func (k *Provider) searXNG(ctx context.Context, query string) ([]hit, error) {
 	return found.Results, nil
 }
 
-func (k *Provider) brave(ctx context.Context, query string) ([]hit, error) {
-	s := k.opts.Settings().Search
-	key, err := k.opts.Secrets.Resolve(ctx, s.BraveAPIKey, s.BaseDir)
+func (wt *webTools) brave(ctx context.Context, query string) ([]hit, error) {
+	s := wt.settings().Search
+	key, err := wt.scrubber.Resolve(ctx, s.BraveAPIKey, s.BaseDir)
 	if err != nil {
 		return nil, fmt.Errorf("brave_api_key: %w", err)
 	}
 	values := url.Values{"q": {query}, "count": {strconv.Itoa(maxResults)}}
-	r, err := k.ask(ctx, s.BraveURL, "/res/v1/web/search", values, http.Header{"Accept": {"application/json"}, "X-Subscription-Token": {key}})
+	r, err := wt.ask(ctx, s.BraveURL, "/res/v1/web/search", values, http.Header{"Accept": {"application/json"}, "X-Subscription-Token": {key}})
 	if err != nil {
 		return nil, err
 	}
@@ -145,8 +145,8 @@ func withoutTags(text string) string {
 	return htmltext.Inline(doc)
 }
 
-func (k *Provider) duckDuckGo(ctx context.Context, query string) ([]hit, error) {
-	r, err := k.ask(ctx, k.opts.Settings().Search.DuckDuckGoURL, "/html", url.Values{"q": {query}}, http.Header{"Accept": {"text/html"}})
+func (wt *webTools) duckDuckGo(ctx context.Context, query string) ([]hit, error) {
+	r, err := wt.ask(ctx, wt.settings().Search.DuckDuckGoURL, "/html", url.Values{"q": {query}}, http.Header{"Accept": {"text/html"}})
 	if err != nil {
 		return nil, err
 	} else if r.status != http.StatusOK {

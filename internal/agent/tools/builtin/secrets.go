@@ -35,20 +35,20 @@ type secrets struct {
 }
 
 // secrets returns what the run that makes a call cannot read. With --yolo, that is nothing of leather's own.
-func (k *Provider) secrets(ctx context.Context) (*secrets, error) {
+func (g *guard) secrets(ctx context.Context) (*secrets, error) {
 	w := tools.WorkspaceOf(ctx)
 	if w.Yolo {
 		return &secrets{}, nil
 	}
-	resources, err := k.resources(ctx)
+	resources, err := g.resources(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return k.secretsAmong(resources, w), nil
+	return g.secretsAmong(resources, w), nil
 }
 
-func (k *Provider) secretsAmong(resources []api.Object, w tools.Workspace) *secrets {
-	settings := k.opts.Settings()
+func (g *guard) secretsAmong(resources []api.Object, w tools.Workspace) *secrets {
+	settings := g.settings()
 	s := &secrets{workDir: resolved(w.Dir), opened: grantedPaths(w, slices.Concat(w.Sandbox.Read, w.Sandbox.Write))}
 	s.own.add(settings.StateDir, os.Getenv("PASSWORD_STORE_DIR"), os.Getenv("PGPASSFILE"))
 	s.own.add(settings.Guarded.SecretPaths...)
@@ -97,12 +97,12 @@ func (s *secrets) isOwn(path string) bool {
 	return applying.covers(path)
 }
 
-// CheckRead returns why the run that makes a call may not read a file, or nil. The path is absolute.
-func (k *Provider) CheckRead(ctx context.Context, path string) error {
+// checkRead returns why the run that makes a call may not read a file, or nil. The path is absolute.
+func (g *guard) checkRead(ctx context.Context, path string) error {
 	if tools.WorkspaceOf(ctx).Yolo {
 		return nil
 	}
-	s, err := k.secrets(ctx)
+	s, err := g.secrets(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,9 +45,9 @@ func checkApproved[T any](ctx context.Context, risk func(context.Context, T) (st
 	return err
 }
 
-func (k *Provider) writerRisk(flag int) func(context.Context, writeArgs) (string, error) {
+func (ft *fileTools) writerRisk(flag int) func(context.Context, writeArgs) (string, error) {
 	return func(ctx context.Context, args writeArgs) (string, error) {
-		return k.writeRisk(ctx, args.Path, func(old []byte) []byte {
+		return ft.guard.writeRisk(ctx, args.Path, func(old []byte) []byte {
 			if flag == os.O_TRUNC {
 				old = nil
 			}
@@ -59,16 +58,16 @@ func (k *Provider) writerRisk(flag int) func(context.Context, writeArgs) (string
 }
 
 // writer returns write_file or append_file.
-func (k *Provider) writer(flag int, did string) func(context.Context, writeArgs) (string, error) {
+func (ft *fileTools) writer(flag int, did string) func(context.Context, writeArgs) (string, error) {
 	return func(ctx context.Context, args writeArgs) (string, error) {
 		p, err := locate(ctx, args.Path)
 		if err != nil {
 			return "", err
 		}
 		defer p.Close()
-		k.writing.Lock()
-		defer k.writing.Unlock()
-		if err := checkApproved(ctx, k.writerRisk(flag), args); err != nil {
+		ft.writing.Lock()
+		defer ft.writing.Unlock()
+		if err := checkApproved(ctx, ft.writerRisk(flag), args); err != nil {
 			return "", err
 		}
 		if err := p.MkdirAll(filepath.Dir(p.name), 0o777); err != nil {
@@ -78,7 +77,11 @@ func (k *Provider) writer(flag int, did string) func(context.Context, writeArgs)
 		if err != nil {
 			return "", err
 		}
-		if err := cmp.Or(add(f, args.Content), f.Close()); err != nil {
+		defer f.Close()
+		if err := add(f, args.Content); err != nil {
+			return "", p.explain(err)
+		}
+		if err := f.Close(); err != nil {
 			return "", p.explain(err)
 		}
 		return fmt.Sprintf("%s %d bytes to %s", did, len(args.Content), args.Path), nil
@@ -102,34 +105,38 @@ type editArgs struct {
 	New  string `json:"new_str"`
 }
 
-func (k *Provider) editRisk(ctx context.Context, args editArgs) (string, error) {
+func (ft *fileTools) editRisk(ctx context.Context, args editArgs) (string, error) {
 	// Whether old_str matches would tell what a secret file holds, so no approval lets one be edited.
-	if err := k.CheckRead(ctx, absolute(tools.WorkspaceOf(ctx).Dir, args.Path)); err != nil {
+	if err := ft.guard.checkRead(ctx, absolute(tools.WorkspaceOf(ctx).Dir, args.Path)); err != nil {
 		return "", fmt.Errorf("%s: %w", args.Path, err)
 	}
-	return k.writeRisk(ctx, args.Path, func(old []byte) []byte {
+	return ft.guard.writeRisk(ctx, args.Path, func(old []byte) []byte {
 		data, _ := edited(old, args) // The edit would fail alike.
 		return data
 	})
 }
 
 // editFile writes in place, which keeps the file's mode, owner and links.
-func (k *Provider) editFile(ctx context.Context, args editArgs) (string, error) {
+func (ft *fileTools) editFile(ctx context.Context, args editArgs) (string, error) {
 	p, err := locate(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}
 	defer p.Close()
-	k.writing.Lock()
-	defer k.writing.Unlock()
-	if err := checkApproved(ctx, k.editRisk, args); err != nil {
+	ft.writing.Lock()
+	defer ft.writing.Unlock()
+	if err := checkApproved(ctx, ft.editRisk, args); err != nil {
 		return "", err
 	}
-	f, err := k.openChecked(ctx, p, os.O_RDWR)
+	f, err := ft.openChecked(ctx, p, os.O_RDWR)
 	if err != nil {
 		return "", err
 	}
-	if err := cmp.Or(rewrite(f, args), f.Close()); err != nil {
+	defer f.Close()
+	if err := rewrite(f, args); err != nil {
+		return "", p.explain(err)
+	}
+	if err := f.Close(); err != nil {
 		return "", p.explain(err)
 	}
 	return "edited " + args.Path, nil

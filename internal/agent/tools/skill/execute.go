@@ -17,8 +17,10 @@ import (
 func executeTool(builtins *builtin.Provider) tools.Builtin {
 	return tools.Builtin{
 		Name: "execute_skill", Description: "Run a command that a skill declares, with no shell.",
-		Schema: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string","description":"The skill"},"command":{"type":"string","description":"The program alone"},` +
-			`"args":{"type":"array","items":{"type":"string"}},"cwd":{"type":"string"},"timeout_seconds":{"type":"integer"}},"required":["name","command"]}`),
+		Schema: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string","description":"The skill"},` +
+			`"command":{"type":"string","description":"The program alone"},` +
+			`"args":{"type":"array","items":{"type":"string"}},"cwd":{"type":"string"},` +
+			`"timeout_seconds":{"type":"integer"}},"required":["name","command"]}`),
 		Risk: func(ctx context.Context, raw json.RawMessage) string {
 			p, err := program(ctx, raw)
 			if err != nil {

@@ -32,7 +32,8 @@ func readTool(name string, builtins *builtin.Provider) tools.Builtin {
 	return tools.Builtin{
 		Name: name, Description: "Read a skill's instructions, or one of its bundled files.", Idempotent: true, Call: reader{builtins.CheckRead}.read,
 		Schema: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},` +
-			`"file":{"type":"string","description":"A path inside the skill; leave out for the instructions"},"offset":{"type":"integer"}},"required":["name"]}`),
+			`"file":{"type":"string","description":"A path inside the skill; leave out for the instructions"},` +
+			`"offset":{"type":"integer"}},"required":["name"]}`),
 	}
 }
 

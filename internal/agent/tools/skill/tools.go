@@ -11,7 +11,7 @@ import (
 	"leather/internal/base/textx"
 )
 
-// Tools returns the built-in tools for skills. kit runs their commands.
+// Tools returns the built-in tools for skills. builtins runs their commands.
 func Tools(builtins *builtin.Provider) []tools.Builtin {
 	return []tools.Builtin{listTool, readTool("read_skill", builtins), readTool("load_skill", builtins), executeTool(builtins)}
 }

@@ -18,7 +18,7 @@ const readOnly = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID
 
 // newRoot is the file system that the program will see, while it is being put together.
 type newRoot struct {
-	*Box
+	box  *Box
 	root *os.Root
 	// sealed are the mounts that become read-only once all mount points have been made in them.
 	sealed []*os.File
@@ -34,7 +34,7 @@ func (b *Box) enterRoot() error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	r := &newRoot{Box: b}
+	r := &newRoot{box: b}
 	err := r.mountEmpty(dir, "0755")
 	if err != nil {
 		return err
@@ -58,15 +58,15 @@ func (b *Box) enterRoot() error {
 }
 
 func (r *newRoot) addTemp() error {
-	if r.Temp == "" {
+	if r.box.Temp == "" {
 		return nil
 	}
-	return r.attach(r.Temp, "/tmp", unix.MS_BIND)
+	return r.attach(r.box.Temp, "/tmp", unix.MS_BIND)
 }
 
 // addTrees mounts a directory before those within it.
 func (r *newRoot) addTrees() error {
-	for _, path := range slices.Sorted(slices.Values(slices.Concat(r.Read, r.Write))) {
+	for _, path := range slices.Sorted(slices.Values(slices.Concat(r.box.Read, r.box.Write))) {
 		if err := r.addTree(path); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
@@ -81,7 +81,7 @@ func (r *newRoot) addTree(path string) error {
 		return err
 	}
 	r.staged++
-	stage := r.layer("stage", r.staged)
+	stage := r.box.layer("stage", r.staged)
 	if info.IsDir() {
 		err = os.Mkdir(stage, 0o700)
 	} else {
@@ -90,7 +90,7 @@ func (r *newRoot) addTree(path string) error {
 	if err != nil {
 		return err
 	}
-	switch i := slices.Index(r.Write, path); {
+	switch i := slices.Index(r.box.Write, path); {
 	case i < 0:
 		err = bind(path, stage, readOnly|unix.MOUNT_ATTR_NODEV)
 	case info.IsDir():
@@ -101,12 +101,12 @@ func (r *newRoot) addTree(path string) error {
 	if err != nil {
 		return err
 	}
-	for _, hidden := range r.Hidden {
+	for _, hidden := range r.box.Hidden {
 		if !Within(path, hidden) {
 			continue
 		}
 		staged := stage + strings.TrimPrefix(hidden, path)
-		if info.IsDir() && slices.Contains(r.Write, path) {
+		if info.IsDir() && slices.Contains(r.box.Write, path) {
 			listAsSocket(staged)
 		}
 		if err := r.mask(staged); err != nil {
@@ -119,7 +119,7 @@ func (r *newRoot) addTree(path string) error {
 var escapeOption = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`)
 
 func (r *newRoot) mountOverlay(i int, target string, mode fs.FileMode) error {
-	upper, work := r.layer("upper", i), r.layer("work", i)
+	upper, work := r.box.layer("upper", i), r.box.layer("work", i)
 	for _, dir := range []string{upper, work} {
 		if err := os.Mkdir(dir, mode.Perm()|0o700); err != nil {
 			return err
@@ -127,11 +127,11 @@ func (r *newRoot) mountOverlay(i int, target string, mode fs.FileMode) error {
 	}
 	// Without these attributes the mount would succeed, and a directory could not be replaced.
 	if err := unix.Setxattr(work, "user.leather", nil, 0); err != nil {
-		return fmt.Errorf("the file system of %s has no extended attributes: %w", r.Scratch, err)
+		return fmt.Errorf("the file system of %s has no extended attributes: %w", r.box.Scratch, err)
 	}
 	// Commit copies the changes out, so they need no sync. Without volatile, each unmount would sync the whole disk.
 	options := fmt.Sprintf("userxattr,volatile,lowerdir=%s,upperdir=%s,workdir=%s",
-		escapeOption.Replace(r.Write[i]), escapeOption.Replace(upper), escapeOption.Replace(work))
+		escapeOption.Replace(r.box.Write[i]), escapeOption.Replace(upper), escapeOption.Replace(work))
 	if err := mount("overlay", target, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return fmt.Errorf("%w; an overlay needs Linux 5.13, and a directory with nothing mounted below it", err)
 	}
@@ -206,8 +206,8 @@ func (r *newRoot) addProc() error {
 }
 
 func (r *newRoot) addLinks() error {
-	trees := slices.Concat(r.Read, r.Write)
-	for path, target := range r.Links {
+	trees := slices.Concat(r.box.Read, r.box.Write)
+	for path, target := range r.box.Links {
 		if slices.ContainsFunc(trees, func(tree string) bool { return Within(tree, path) }) {
 			continue // It came with its tree.
 		}

@@ -61,7 +61,7 @@ type Registry struct {
 	builtins map[string]*Builtin
 	// stubs, if set, answers every call.
 	stubs *Stubs
-	// descriptions holds the descriptions of stand-ins.
+	// descriptions holds the descriptions of inferred tools.
 	descriptions map[string]string
 
 	retries, backoffs, rateLimitWaits atomic.Int64
@@ -73,20 +73,20 @@ func NewRegistry(env Options) (*Registry, error) {
 	if env.Servers == nil {
 		env.Servers = func(string) *mcp.Server { return nil }
 	}
-	b := &Registry{opts: env, client: newHTTPClient(), limiters: map[string]*rate.Limiter{}, builtins: map[string]*Builtin{}}
+	r := &Registry{opts: env, client: newHTTPClient(), limiters: map[string]*rate.Limiter{}, builtins: map[string]*Builtin{}}
 	for name, text := range env.RateLimits {
 		limiter, err := newLimiter(text)
 		if err != nil {
 			return nil, fmt.Errorf("rate limit of %s: %w", name, err)
 		}
-		b.limiters[strings.ToLower(name)] = limiter
+		r.limiters[strings.ToLower(name)] = limiter
 	}
-	return b, nil
+	return r, nil
 }
 
 // Stats returns the counts so far.
-func (b *Registry) Stats() Stats {
-	return Stats{Retries: b.retries.Load(), Backoffs: b.backoffs.Load(), RateLimitWaits: b.rateLimitWaits.Load()}
+func (r *Registry) Stats() Stats {
+	return Stats{Retries: r.retries.Load(), Backoffs: r.backoffs.Load(), RateLimitWaits: r.rateLimitWaits.Load()}
 }
 
 func newLimiter(text string) (*rate.Limiter, error) {
@@ -100,12 +100,12 @@ func newLimiter(text string) (*rate.Limiter, error) {
 }
 
 // WaitForRateLimit waits for the rate limit of a host or server, if it has one.
-func (b *Registry) WaitForRateLimit(ctx context.Context, name string) error {
-	limiter := b.limiters[strings.ToLower(name)]
+func (r *Registry) WaitForRateLimit(ctx context.Context, name string) error {
+	limiter := r.limiters[strings.ToLower(name)]
 	if limiter == nil || limiter.Allow() {
 		return nil
 	}
-	b.rateLimitWaits.Add(1)
+	r.rateLimitWaits.Add(1)
 	if limiter.Wait(ctx) != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("the rate limit of %s allows no call before this one times out", name))
 	}
@@ -113,29 +113,29 @@ func (b *Registry) WaitForRateLimit(ctx context.Context, name string) error {
 }
 
 // report passes a failure on, unless the caller itself called it off.
-func (b *Registry) report(ctx context.Context, f Failure) {
+func (r *Registry) report(ctx context.Context, f Failure) {
 	f.Agent, _ = ctx.Value(callerKey{}).(string)
-	if b.opts.OnFailure == nil || ctx.Err() == context.Canceled {
+	if r.opts.OnFailure == nil || ctx.Err() == context.Canceled {
 		return
 	}
-	scrub := b.opts.Secrets.Scrub
+	scrub := r.opts.Secrets.Scrub
 	f.Target, f.Error, f.Args = scrub(f.Target), scrub(f.Error), json.RawMessage(scrub(string(f.Args)))
 	if !json.Valid(f.Args) {
 		f.Args = nil
 	}
-	b.opts.OnFailure(f)
+	r.opts.OnFailure(f)
 }
 
 // Instructions returns what the MCP servers behind the tools ask to have in the
 // system prompt: for each, its own instructions and then its resource's.
-func (b *Registry) Instructions(l *Library, tools []*Tool) string {
+func (r *Registry) Instructions(l *Library, tools []*Tool) string {
 	var parts []string
 	for _, name := range l.Servers() {
 		if !slices.ContainsFunc(tools, func(t *Tool) bool { return t.spec.MCP != nil && t.spec.MCP.Server == name }) {
 			continue
 		}
 		var own string
-		if running := b.opts.Servers(name); running != nil {
+		if running := r.opts.Servers(name); running != nil {
 			own = strings.TrimSpace(running.State().Instructions)
 		}
 		if text := strings.TrimSpace(own + "\n\n" + l.ServerNotes[name]); text != "" {

@@ -17,8 +17,8 @@ const (
 	maxTripped = 1024
 )
 
-// knockedOver reports whether a call's failure and its probe's are those of a server that the call may have crashed or hung.
-func knockedOver(failure, probed *llm.OutageError) bool {
+// mayHaveCrashed reports whether a call's failure and its probe's are those of a server that the call may have crashed or hung.
+func mayHaveCrashed(failure, probed *llm.OutageError) bool {
 	if failure != nil && failure.Reason != llm.Unreachable || probed.Quota {
 		return false
 	}
@@ -29,7 +29,7 @@ func knockedOver(failure, probed *llm.OutageError) bool {
 // countTrip takes the error that ends a call. If the server went down on that call, it counts this against the run.
 func (c *call) countTrip(err error) error {
 	outage, ok := errors.AsType[*llm.OutageError](err)
-	run := c.client.who.Run
+	run := c.client.caller.Run
 	if !ok || c.tripped == nil || run == "" {
 		return err
 	}
@@ -43,7 +43,7 @@ func (c *call) countTrip(err error) error {
 	trips := p.trips[run]
 	if trips >= maxTrips {
 		const format = "%s; the server went down %d times in a row on this request, so check its size and content"
-		last, _ := errors.AsType[advised](c.tripped.Err)
+		last, _ := errors.AsType[advisedError](c.tripped.Err)
 		return fmt.Errorf(format, last.cause, trips)
 	}
 	marked := *outage

@@ -10,7 +10,7 @@ import (
 	"leather/mcp"
 )
 
-// Stubs answers calls in the place of the tools.
+// Stubs answer calls in the place of the tools.
 type Stubs struct {
 	// Answer is given the tool's name as the model sees it.
 	Answer func(ctx context.Context, tool string, args json.RawMessage) (string, error)
@@ -21,15 +21,15 @@ type Stubs struct {
 	Known map[string]json.RawMessage
 }
 
-// DryRun returns a bench that offers the same tools as b, and runs none of them.
+// DryRun returns a registry that offers the same tools as r, and runs none of them.
 // Only a call that [ReadsPrompt] is answered as ever.
-func (b *Registry) DryRun(r Stubs) *Registry {
-	return &Registry{opts: b.opts, builtins: b.builtins, stubs: &r, descriptions: b.descriptions}
+func (r *Registry) DryRun(stubs Stubs) *Registry {
+	return &Registry{opts: r.opts, builtins: r.builtins, stubs: &stubs, descriptions: r.descriptions}
 }
 
-// WithDescriptions returns a bench for rehearsals whose stand-ins have descriptions, by names of the form server__tool.
-func (b *Registry) WithDescriptions(tools map[string]string) *Registry {
-	return &Registry{opts: b.opts, builtins: b.builtins, stubs: b.stubs, descriptions: tools}
+// WithDescriptions returns a registry for dry runs whose inferred tools have descriptions, by names of the form server__tool.
+func (r *Registry) WithDescriptions(tools map[string]string) *Registry {
+	return &Registry{opts: r.opts, builtins: r.builtins, stubs: r.stubs, descriptions: tools}
 }
 
 // ReadsPrompt reports whether a call to a built-in tool only fetches the text of
@@ -40,13 +40,13 @@ func ReadsPrompt(tool string, args json.RawMessage) bool {
 }
 
 // inferredTools returns the tools that a server is said to have.
-func (r *binder) inferredTools(server string) (listed []mcp.Tool) {
-	known := r.registry.stubs.Known
-	names := slices.Concat(slices.Collect(maps.Keys(known)), r.scope.Tools)
-	for _, toolset := range r.lib.Toolsets {
+func (b *binder) inferredTools(server string) (listed []mcp.Tool) {
+	known := b.registry.stubs.Known
+	names := slices.Concat(slices.Collect(maps.Keys(known)), b.scope.Tools)
+	for _, toolset := range b.lib.Toolsets {
 		names = append(names, toolset.Tools...)
 	}
-	for _, skill := range r.lib.Skills {
+	for _, skill := range b.lib.Skills {
 		for _, t := range skill.Tools {
 			if t.MCP != nil {
 				names = append(names, qualify(t.MCP.Server, t.MCP.Tool))
@@ -56,7 +56,7 @@ func (r *binder) inferredTools(server string) (listed []mcp.Tool) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if tool, ok := strings.CutPrefix(name, server+separator); ok && !isGlob(name) {
-			listed = append(listed, mcp.Tool{Name: tool, Description: r.registry.descriptions[name], Schema: known[name]})
+			listed = append(listed, mcp.Tool{Name: tool, Description: b.registry.descriptions[name], Schema: known[name]})
 		}
 	}
 	return listed

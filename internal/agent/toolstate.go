@@ -11,21 +11,21 @@ import (
 	"leather/llm"
 )
 
-// offer is the tools of a request.
-type offer struct {
+// toolList is the tools of a request.
+type toolList struct {
 	tools    []llm.Tool
 	tokens   int
 	checksum uint32
 }
 
-var pagingOffers = func() (offers []offer) {
+var pagingToolLists = func() (offers []toolList) {
 	for _, tool := range pagingTools {
-		offers = append(offers, newOffer(tool))
+		offers = append(offers, newToolList(tool))
 	}
 	return offers
 }()
 
-func newOffer(definitions ...ToolDefinition) (o offer) {
+func newToolList(definitions ...ToolDefinition) (o toolList) {
 	const toolFraming = 80 // bytes of JSON around a definition
 	for _, d := range definitions {
 		text := d.Name + d.Description + textx.CanonicalJSON(d.Schema)
@@ -36,17 +36,17 @@ func newOffer(definitions ...ToolDefinition) (o offer) {
 	return o
 }
 
-func (o offer) has(name string) bool {
+func (o toolList) has(name string) bool {
 	return slices.ContainsFunc(o.tools, func(t llm.Tool) bool { return t.Name == name })
 }
 
-// toolbox is the state of a run's tools.
-type toolbox struct {
+// toolState is the state of a run's tools.
+type toolState struct {
 	// listed is what the journal last said that the scope holds. Requests are built
 	// from it and not from set, so that a resumed run retraces the same ones.
-	listed offer
+	listed toolList
 	// offered is what the newest request held, paging tools aside.
-	offered offer
+	offered toolList
 
 	// set is scope, bound to the servers as they are in this attempt.
 	scope       *tools.Scope
@@ -57,22 +57,22 @@ type toolbox struct {
 	called map[string]bool
 
 	calls int
-	// done holds the successful calls, by tool and arguments.
-	done map[string]outcome
-	// made names the tool of each call that was really made, in order.
-	made []string
+	// succeeded holds the successful calls, by tool and arguments.
+	succeeded map[string]callHistory
+	// executed names the tool of each call that was really made, in order.
+	executed []string
 }
 
-type outcome struct {
+type callHistory struct {
 	count int
 	last  string
-	// at is the length of [toolbox.made] after the latest of them.
+	// at is the length of [toolState.executed] after the latest of them.
 	at int
 }
 
 // replays reports whether a call gets the result of an identical one. Unless the tool has a limit of its own,
-// it does so only while nothing has been called that may have changed the world.
-func (b *toolbox) replays(tool *tools.Tool, done outcome, set *tools.Set) bool {
+// it does so only while nothing has been called that may have had side effects.
+func (b *toolState) replays(tool *tools.Tool, done callHistory, set *tools.Set) bool {
 	if tool.MaxRepeats != 0 {
 		return tool.MaxRepeats > 0 && done.count >= tool.MaxRepeats
 	}
@@ -80,7 +80,7 @@ func (b *toolbox) replays(tool *tools.Tool, done outcome, set *tools.Set) bool {
 		other := set.Find(name)
 		return other == nil || !other.ReadOnly
 	}
-	return done.count > 0 && !slices.ContainsFunc(b.made[done.at:], mayChange)
+	return done.count > 0 && !slices.ContainsFunc(b.executed[done.at:], mayChange)
 }
 
 // bind returns the tools that can really be called in a scope, which may be nil.
@@ -88,56 +88,56 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 	if scope == nil || scope.Empty() {
 		return &tools.Set{}, nil
 	}
-	if box := &r.box; box.scope != scope {
+	if state := &r.state; state.scope != scope {
 		set, err := r.runner.Tools.Bind(r.def.Library, *scope, r.def.OptionalTools)
 		if err != nil {
 			return nil, err
 		}
-		r.def.narrow(set)
-		box.scope, box.set = scope, set
+		r.def.filterTools(set)
+		state.scope, state.set = scope, set
 		r.describeTools()
 	}
-	return r.box.set, nil
+	return r.state.set, nil
 }
 
-// offer returns the tools for a turn's next request.
-func (r *run) offer(t *turn) (offer, error) {
-	var o offer
-	box := &r.box
+// toolsFor returns the tools for a turn's next request.
+func (r *run) toolsFor(t *turn) (toolList, error) {
+	var o toolList
+	state := &r.state
 	if t.scope != nil && !t.scope.Empty() {
 		for step := r.journal.take(StepTools); step != nil; step = r.journal.take(StepTools) {
-			box.listed = newOffer(step.Tools...)
+			state.listed = newToolList(step.Tools...)
 		}
 		if r.journal.live() {
 			if _, err := r.bind(t.scope); err != nil {
 				return o, err
 			}
-			if box.checksum != box.listed.checksum {
-				r.journal.add(Step{Kind: StepTools, Tools: box.definitions})
-				box.listed = newOffer(box.definitions...)
+			if state.checksum != state.listed.checksum {
+				r.journal.add(Step{Kind: StepTools, Tools: state.definitions})
+				state.listed = newToolList(state.definitions...)
 			}
 		}
-		o = box.listed
+		o = state.listed
 	}
-	box.offered = o
-	if r.pages(t) {
-		for _, p := range pagingOffers {
-			if !box.offered.has(p.tools[0].Name) {
-				o = offer{slices.Concat(o.tools, p.tools), o.tokens + p.tokens, o.checksum*31 + p.checksum}
+	state.offered = o
+	if r.hasPagingTools(t) {
+		for _, p := range pagingToolLists {
+			if !state.offered.has(p.tools[0].Name) {
+				o = toolList{slices.Concat(o.tools, p.tools), o.tokens + p.tokens, o.checksum*31 + p.checksum}
 			}
 		}
 	}
 	return o, nil
 }
 
-// pages reports whether the turn has the paging tools.
-func (r *run) pages(t *turn) bool {
-	return t.scope != nil && (r.reading.byTools || r.reading.lookUp || r.shelf.results > 0)
+// hasPagingTools reports whether the turn has the paging tools.
+func (r *run) hasPagingTools(t *turn) bool {
+	return t.scope != nil && (r.inputState.byTools || r.inputState.lookUp || r.paged.results > 0)
 }
 
 // isPaging reports whether a call goes to a paging tool, which a skill's tool of that name shadows.
 func (r *run) isPaging(t *turn, name string) bool {
-	return IsPagingTool(name) && r.pages(t) && !r.box.offered.has(name)
+	return IsPagingTool(name) && r.hasPagingTools(t) && !r.state.offered.has(name)
 }
 
 // skillText returns what the skills add to the system prompt.
@@ -163,12 +163,12 @@ type callerKey struct{}
 
 // CallerOf returns the maker of the tool call that was given ctx.
 func CallerOf(ctx context.Context) Caller {
-	box, ok := ctx.Value(callerKey{}).(*toolbox)
+	state, ok := ctx.Value(callerKey{}).(*toolState)
 	if !ok {
 		return Caller{}
 	}
-	c := Caller{Scope: *box.scope}
-	for _, t := range box.set.Tools {
+	c := Caller{Scope: *state.scope}
+	for _, t := range state.set.Tools {
 		c.Tools = append(c.Tools, t.Name)
 	}
 	return c

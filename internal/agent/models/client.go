@@ -10,7 +10,7 @@ import (
 	"leather/llm"
 )
 
-// Client is one caller's way to one Model. It holds no slot between calls.
+// Client makes one caller's calls to one Model. It holds no slot between calls.
 type Client struct {
 	// Before, if set, is told which Model is about to take a call, once the call
 	// has its slot. Its error is returned as it is, and the call is not made.
@@ -19,19 +19,19 @@ type Client struct {
 	// return an outage if that fails too. It starts as true unless a person is waiting.
 	ProbeOnTimeout bool
 
-	pool  *Pool
-	model string
-	who   Caller
+	pool   *Pool
+	model  string
+	caller Caller
 	// guessed says that a refusal in unknown words has been taken for an overflow, which is tried only once.
 	guessed atomic.Bool
 }
 
-// Client returns a line to a Model, which need not exist yet.
-func (p *Pool) Client(model string, who Caller) *Client {
-	return &Client{ProbeOnTimeout: !who.Interactive, pool: p, model: model, who: who}
+// Client returns a client to a Model, which need not exist yet.
+func (p *Pool) Client(model string, caller Caller) *Client {
+	return &Client{ProbeOnTimeout: !caller.Interactive, pool: p, model: model, caller: caller}
 }
 
-// call is one request on its way through a line.
+// call is one request on its way through a client.
 type call struct {
 	client  *Client
 	pool    *Pool
@@ -40,10 +40,10 @@ type call struct {
 
 	// failed holds the Models that this call has given up on, although no breaker is open.
 	failed map[string]*llm.OutageError
-	// strikes counts, by Model, its failures after which a probe was answered.
-	strikes map[string]int
-	// crowded counts its failures in a context that other calls may have filled.
-	crowded int
+	// failures counts, by Model, its failures after which a probe was answered.
+	failures map[string]int
+	// sharedOverflows counts its failures in a context that other calls may have filled.
+	sharedOverflows int
 	// tripped is the outage that began while the call was in flight, if the call may have caused it.
 	tripped *llm.OutageError
 }
@@ -55,8 +55,8 @@ type slot struct {
 	// request is the call's, as this deployment is to get it.
 	request   llm.Request
 	idleLimit time.Duration
-	// unshare is set once it has the slot of [Options.Share].
-	unshare func()
+	// releaseShared is set once it has the slot of [Options.AcquireShared].
+	releaseShared func()
 }
 
 // Complete makes a call once a slot is free. It calls waiting, if not nil,
@@ -64,11 +64,11 @@ type slot struct {
 //
 // Its own error is an [llm.OutageError] only when neither the Model nor a fallback
 // takes the call, so the work can wait without spending an attempt.
-func (l *Client) Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error) {
+func (cl *Client) Complete(ctx context.Context, req llm.Request, waiting func() (resume func())) (*llm.Reply, error) {
 	if waiting == nil {
 		waiting = noPause
 	}
-	c := &call{client: l, pool: l.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{}, strikes: map[string]int{}}
+	c := &call{client: cl, pool: cl.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{}, failures: map[string]int{}}
 	for {
 		s, err := c.acquire(ctx)
 		if err != nil {
@@ -87,22 +87,22 @@ func (l *Client) Complete(ctx context.Context, req llm.Request, waiting func() (
 	}
 }
 
-// acquire waits for a slot on whichever Model serves the line.
+// acquire waits for a slot on whichever Model serves the client.
 func (c *call) acquire(ctx context.Context) (*slot, error) {
 	p := c.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for ctx.Err() == nil {
-		d, outage := p.want(c.client.model, c.req.Model, c.failed)
+		d, outage := p.routeForWork(c.client.model, c.req.Model, c.failed)
 		if d == nil {
 			return nil, outage
 		}
-		p.learn(ctx, d, c.waiting)
+		p.awaitCapabilities(ctx, d, c.waiting)
 		if d.down != nil || d.retired() {
 			continue
 		}
 		// Some servers drop the tools without a word, and the model then makes up its answer.
-		if len(c.req.Tools) > 0 && d.facts.capabilities().RefusesTools() {
+		if len(c.req.Tools) > 0 && d.info.capabilities().RefusesTools() {
 			return nil, takesNoTools(d)
 		}
 		req, err := c.requestFor(d)
@@ -110,76 +110,76 @@ func (c *call) acquire(ctx context.Context) (*slot, error) {
 			return nil, err
 		}
 		w := c.waiterAt(d)
-		d.model.gate.join(w)
+		d.model.queue.enqueue(w)
 		if !w.granted {
 			p.mu.Unlock()
 			await(ctx, w.done, c.waiting)
 			p.mu.Lock()
 		}
-		if w.granted && ctx.Err() == nil && d.down == nil && !d.retired() && !d.facts.outgrows(req) {
+		if w.granted && ctx.Err() == nil && d.down == nil && !d.retired() && !d.info.exceedsMemory(req) {
 			return &slot{deployment: d, waiter: w, request: req, idleLimit: d.model.idleLimit()}, nil
 		}
-		d.model.gate.leave(w)
+		d.model.queue.remove(w)
 	}
 	return nil, ctx.Err()
 }
 
 func (c *call) waiterAt(d *deployment) *waiter {
 	prompt := promptTokens(c.req)
-	reply := replyTokens(c.req, d.facts.capabilities().WindowInUse(0))
+	reply := replyTokens(c.req, d.info.capabilities().WindowInUse(0))
 	return &waiter{
-		who: c.client.who, modelID: d.id,
+		caller: c.client.caller, modelID: d.id,
 		tokens: prompt + reply, work: workTime(prompt, c.req.MaxTokens),
-		alone: c.crowded >= maxCrowded || c.pool.trips[c.client.who.Run] >= suspectTrips,
+		exclusive: c.sharedOverflows >= maxSharedOverflows || c.pool.trips[c.client.caller.Run] >= suspectTrips,
 	}
 }
 
 // attempt makes the call and gives up the slot. After a failure it keeps the
-// slot until a probe has judged, so the probe stays within the Model's limit
+// slot until a probe has ended, so the probe stays within the Model's limit
 // and no waiter is let in to fail in the same way.
 func (c *call) attempt(ctx context.Context, s *slot) (*llm.Reply, error) {
 	p, d := c.pool, s.deployment
-	defer p.vacate(s)
-	err := p.share(ctx, s, c.waiting)
+	defer p.release(s)
+	err := p.acquireShared(ctx, s, c.waiting)
 	if err == nil && c.client.Before != nil {
 		err = c.client.Before(d.model.name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	release := p.borrow(ctx, s, c.waiting)
+	release := p.acquireRemote(ctx, s, c.waiting)
 	defer release()
 	began := time.Now()
-	reply, err := d.link.send(ctx, s.request, s.idleLimit)
+	reply, err := d.conn.send(ctx, s.request, s.idleLimit)
 	if err != nil {
-		return nil, c.judge(ctx, s, err)
+		return nil, c.handleFailure(ctx, s, err)
 	}
-	p.noteSuccess(d, c.client.who, time.Since(began))
+	p.recordSuccess(d, c.client.caller, time.Since(began))
 	return reply, nil
 }
 
-func (p *Pool) noteSuccess(d *deployment, who Caller, took time.Duration) {
+func (p *Pool) recordSuccess(d *deployment, caller Caller, took time.Duration) {
 	p.mu.Lock()
-	delete(p.trips, who.Run)
-	if took < d.model.leastPatience() {
-		d.patience = 0
+	delete(p.trips, caller.Run)
+	if took < d.model.baseProbeTimeout() {
+		d.probeTimeout = 0
 	}
-	d.facts.serves = true
-	d.model.gate.relax()
-	tripped := d.link.lastTripped != nil
+	d.info.serves = true
+	d.model.queue.restoreBudget()
+	tripped := d.conn.lastTripped != nil
 	p.mu.Unlock()
 	if tripped {
-		p.update(func() { d.link.lastTripped = nil })
+		p.update(func() { d.conn.lastTripped = nil })
 	}
 }
 
-func (p *Pool) vacate(s *slot) {
-	if s.unshare != nil {
-		s.unshare()
+func (p *Pool) release(s *slot) {
+	if s.releaseShared != nil {
+		s.releaseShared()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.deployment.model.gate.leave(s.waiter)
+	s.deployment.model.queue.remove(s.waiter)
 }
 
 // noPause stands for a caller that has no clock to stop.

@@ -27,34 +27,34 @@ func timingOut(t *testing.T, after time.Duration) context.Context {
 }
 
 // use puts a client in the place of Model "a".
-func (b *bench) use(spec api.ModelSpec, client, prober llm.Client) {
+func (b *rig) use(spec api.ModelSpec, client, prober llm.Client) {
 	b.add("a", spec)
-	k := b.models["a"].link
-	k.client, k.prober = client, prober
+	k := b.models["a"].conn
+	k.client, k.probeClient = client, prober
 }
 
 func TestWhoseFault(t *testing.T) {
-	onBench(t, "any failure that a probe shares is an outage, and the fallback takes over", func(t *testing.T, b *bench) {
+	runWithPool(t, "any failure that a probe shares is an outage, and the fallback takes over", func(t *testing.T, b *rig) {
 		b.add("a", api.ModelSpec{Fallback: "b"}).failWith(errBroke)
 		b.add("b", api.ModelSpec{Model: "small"})
 		check(t, "small", <-b.ask("x"))
 		check(t, llm.Failing, b.Down("a").Reason)
 	})
-	onBench(t, "one that it does not share is the request's, the second time", func(t *testing.T, b *bench) {
+	runWithPool(t, "one that it does not share is the request's, the second time", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{})
 		f.fail = func(_, text string) error { return map[string]error{"bad": errBroke}[text] }
 		check(t, `model "a": status 500`, <-b.ask("bad"))
 		check(t, "bad ping bad ping", f.seen())
 		check(t, nil, b.changed())
 	})
-	onBench(t, "a recovery before the probe costs nothing", func(t *testing.T, b *bench) {
+	runWithPool(t, "a recovery before the probe costs nothing", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Model: "m"})
 		f.failWith(errBroke)
 		result := b.ask("x")
 		f.failWith(nil)
 		check(t, "m", <-result)
 	})
-	onBench(t, "a quota is never the request's, and its wait is kept", func(t *testing.T, b *bench) {
+	runWithPool(t, "a quota is never the request's, and its wait is kept", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{Fallback: "b"})
 		quota := &llm.OutageError{Reason: llm.Overloaded, Quota: true, RetryAfter: 40 * time.Second}
 		f.fail = func(_, text string) error { return map[string]error{"big": quota}[text] }
@@ -65,14 +65,14 @@ func TestWhoseFault(t *testing.T) {
 		b.add("b", api.ModelSpec{Model: "small"})
 		check(t, "small", <-b.ask("big"))
 	})
-	onBench(t, "a provider with no server is neither probed nor asked twice", func(t *testing.T, b *bench) {
+	runWithPool(t, "a provider with no server is neither probed nor asked twice", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{})
-		b.models["a"].link.local = true
+		b.models["a"].conn.local = true
 		f.failWith(errBroke)
 		check(t, `model "a": status 500`, <-b.ask("x"))
 		check(t, "x", f.seen())
 	})
-	onBench(t, "a one-shot pool probes once, tries the fallback and remembers nothing", func(t *testing.T, b *bench) {
+	runWithPool(t, "a one-shot pool probes once, tries the fallback and remembers nothing", func(t *testing.T, b *rig) {
 		b.opts.OneShot = true
 		f := b.add("a", api.ModelSpec{Fallback: "b"})
 		f.failWith(errBroke)
@@ -87,7 +87,7 @@ func TestWhoseFault(t *testing.T) {
 func TestAnAgentsOwnModelID(t *testing.T) {
 	notFound := &llm.OutageError{Reason: llm.ModelNotFound}
 	for _, own := range []string{"m", ""} {
-		onBench(t, "stops only its own calls, and is probed only while wanted", func(t *testing.T, b *bench) {
+		runWithPool(t, "stops only its own calls, and is probed only while wanted", func(t *testing.T, b *rig) {
 			f := b.add("a", api.ModelSpec{Model: own, Concurrency: 1})
 			f.fail = func(id, _ string) error { return map[string]error{"typo": notFound}[id] }
 			wrong, right := b.start(t.Context(), Caller{}, askingOf("typo")), b.start(t.Context(), Caller{}, askingOf("good"))
@@ -100,7 +100,7 @@ func TestAnAgentsOwnModelID(t *testing.T) {
 			time.Sleep(time.Hour)
 			check(t, calls, f.seen())
 		})
-		onBench(t, "shows that the whole server is down", func(t *testing.T, b *bench) {
+		runWithPool(t, "shows that the whole server is down", func(t *testing.T, b *rig) {
 			b.add("a", api.ModelSpec{Model: own}).failWith(unreachable)
 			b.Prepare("a", "idle")
 			check(t, llm.Unreachable, <-b.start(t.Context(), Caller{}, askingOf("good")))
@@ -125,38 +125,38 @@ func (minutes trickle) Complete(ctx context.Context, req llm.Request) (*llm.Repl
 
 func TestSilence(t *testing.T) {
 	const hang, quick = slow(1000 * time.Hour), slow(0)
-	onBench(t, "a call that makes progress is never cut off", func(t *testing.T, b *bench) {
+	runWithPool(t, "a call that makes progress is never cut off", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{IdleTimeout: api.Duration(2 * time.Minute)}, trickle(300), hang)
 		req, parts := asking("x"), 0
 		req.OnProgress = func() { parts++ }
 		check(t, "done", <-b.start(t.Context(), Caller{}, req))
 		check(t, 300, parts)
 	})
-	onBench(t, "the default grows with the request", func(t *testing.T, b *bench) {
+	runWithPool(t, "the default grows with the request", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, slow(30*time.Minute), hang)
 		check(t, "", <-b.ask(strings.Repeat("word ", 5000)))
 		check(t, llm.Unreachable, <-b.ask("x"))
 	})
-	onBench(t, "and with the calls ahead of it", func(t *testing.T, b *bench) {
+	runWithPool(t, "and with the calls ahead of it", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, slow(30*time.Minute), hang)
 		b.ask(strings.Repeat("word ", 5000))
 		check(t, "", <-b.ask("x"))
 	})
-	onBench(t, "is the request's fault if a probe is answered", func(t *testing.T, b *bench) {
+	runWithPool(t, "is the request's fault if a probe is answered", func(t *testing.T, b *rig) {
 		b.opts.OneShot = true
 		b.use(api.ModelSpec{IdleTimeout: api.Duration(time.Second)}, hang, quick)
 		check(t, `model "a": it did not answer within 1s; if its server is that slow, raise the Model's idleTimeout`, <-b.ask("x"))
 	})
-	onBench(t, "a run's timeout is an outage if a probe is silent too", func(t *testing.T, b *bench) {
+	runWithPool(t, "a run's timeout is an outage if a probe is silent too", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, hang, hang)
 		check(t, llm.Unreachable, <-b.start(timingOut(t, time.Second), Caller{}, asking("x")))
 		check(t, []string{"a>"}, b.changed())
 	})
-	onBench(t, "and its own if a probe is answered", func(t *testing.T, b *bench) {
+	runWithPool(t, "and its own if a probe is answered", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, hang, quick)
 		check(t, "context deadline exceeded", <-b.start(timingOut(t, time.Second), Caller{}, asking("x")))
 	})
-	onBench(t, "or was answered only when given longer, until the server is quick again", func(t *testing.T, b *bench) {
+	runWithPool(t, "or was answered only when given longer, until the server is quick again", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, slow(17*time.Second), slow(17*time.Second))
 		timeOut := func() string { return <-b.start(timingOut(t, 5*time.Second), Caller{}, asking("x")) }
 		check(t, llm.Unreachable, timeOut())
@@ -164,22 +164,22 @@ func TestSilence(t *testing.T) {
 		check(t, "", <-b.ask("x"))
 		check(t, "context deadline exceeded", timeOut())
 		check(t, "context deadline exceeded", timeOut())
-		b.models["a"].link.client = quick
+		b.models["a"].conn.client = quick
 		check(t, "", <-b.ask("x"))
-		b.models["a"].link.client = hang
+		b.models["a"].conn.client = hang
 		check(t, llm.Unreachable, timeOut())
 	})
-	onBench(t, "or waits behind calls that are moving", func(t *testing.T, b *bench) {
+	runWithPool(t, "or waits behind calls that are moving", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, trickle(5), hang)
 		b.ask("moving")
 		check(t, "context deadline exceeded", <-b.start(timingOut(t, 50*time.Second), Caller{}, asking("x")))
 		check(t, nil, b.changed())
 	})
-	onBench(t, "a person does not wait for that probe", func(t *testing.T, b *bench) {
+	runWithPool(t, "a person does not wait for that probe", func(t *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, hang, hang)
 		check(t, "context deadline exceeded", <-b.start(timingOut(t, time.Second), Caller{Interactive: true}, asking("x")))
 		check(t, nil, b.changed())
-		time.Sleep(minPatience)
+		time.Sleep(minProbeTimeout)
 		check(t, []string{"a>"}, b.changed())
 	})
 }

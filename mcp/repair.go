@@ -11,7 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// The SDK fails a whole result for one part that it cannot decode, so results are mended before it sees them.
+// The SDK fails a whole result for one part that it cannot decode, so results are repaired before it sees them.
 
 type object = map[string]json.RawMessage
 
@@ -24,40 +24,40 @@ func encode(value any) json.RawMessage {
 	return data
 }
 
-// mendResult returns a tool's result or a list of tools with each unreadable part replaced. Any other result stays as it is.
-func mendResult(result json.RawMessage) json.RawMessage {
+// repairResult returns a tool's result or a list of tools with each unreadable part replaced. Any other result stays as it is.
+func repairResult(result json.RawMessage) json.RawMessage {
 	var fields object
 	if json.Unmarshal(result, &fields) != nil {
 		return result
 	}
 	switch {
 	case fields["content"] != nil && !decodes[sdk.CallToolResult](result):
-		fields["content"] = mendEach(fields["content"], mendBlock)
+		fields["content"] = repairEach(fields["content"], repairBlock)
 	case fields["tools"] != nil && !decodes[sdk.ListToolsResult](result):
-		fields["tools"] = mendEach(fields["tools"], mendTool)
+		fields["tools"] = repairEach(fields["tools"], repairTool)
 	default:
 		return result
 	}
 	return encode(fields)
 }
 
-// mendEach mends the elements of a list, and leaves out those for which mend returns nil.
-func mendEach(list json.RawMessage, mend func(json.RawMessage) json.RawMessage) json.RawMessage {
+// repairEach repairs the elements of a list, and leaves out those for which repair returns nil.
+func repairEach(list json.RawMessage, repair func(json.RawMessage) json.RawMessage) json.RawMessage {
 	var elements []json.RawMessage
 	if json.Unmarshal(list, &elements) != nil {
 		return list
 	}
-	mended := []json.RawMessage{}
+	repaired := []json.RawMessage{}
 	for _, element := range elements {
-		if element = mend(element); element != nil {
-			mended = append(mended, element)
+		if element = repair(element); element != nil {
+			repaired = append(repaired, element)
 		}
 	}
-	return encode(mended)
+	return encode(repaired)
 }
 
-// mendBlock keeps the text of a block that cannot be read, or else says what it was.
-func mendBlock(block json.RawMessage) json.RawMessage {
+// repairBlock keeps the text of a block that cannot be read, or else says what it was.
+func repairBlock(block json.RawMessage) json.RawMessage {
 	if decodes[sdk.CallToolResult](fmt.Appendf(nil, `{"content":[%s]}`, block)) {
 		return block
 	}
@@ -69,8 +69,8 @@ func mendBlock(block json.RawMessage) json.RawMessage {
 	return encode(map[string]string{"type": "text", "text": known.Text})
 }
 
-// mendTool keeps what leather uses of a tool whose other fields cannot be read. One without a name cannot be called.
-func mendTool(tool json.RawMessage) json.RawMessage {
+// repairTool keeps what leather uses of a tool whose other fields cannot be read. One without a name cannot be called.
+func repairTool(tool json.RawMessage) json.RawMessage {
 	if decodes[sdk.Tool](tool) {
 		return tool
 	}
@@ -90,22 +90,22 @@ func mendTool(tool json.RawMessage) json.RawMessage {
 	return encode(map[string]any{"name": known.Name, "description": known.Description, "inputSchema": known.InputSchema, "annotations": hints})
 }
 
-// mendMessage mends the result in a JSON-RPC message, if it has one.
-func mendMessage(message []byte) []byte {
+// repairMessage repairs the result in a JSON-RPC message, if it has one.
+func repairMessage(message []byte) []byte {
 	var fields object
 	if json.Unmarshal(message, &fields) != nil || fields["result"] == nil {
 		return message
 	}
-	mended := mendResult(fields["result"])
-	if bytes.Equal(mended, fields["result"]) {
+	repaired := repairResult(fields["result"])
+	if bytes.Equal(repaired, fields["result"]) {
 		return message
 	}
-	fields["result"] = mended
+	fields["result"] = repaired
 	return encode(fields)
 }
 
-// mendedBody is an HTTP body whose messages are mended as they are read.
-type mendedBody struct {
+// repairedBody is an HTTP body whose messages are repaired as they are read.
+type repairedBody struct {
 	io.Closer
 	// next returns the next part of the body.
 	next    func() ([]byte, error)
@@ -113,7 +113,7 @@ type mendedBody struct {
 	err     error
 }
 
-func (b *mendedBody) Read(p []byte) (int, error) {
+func (b *repairedBody) Read(p []byte) (int, error) {
 	for len(b.pending) == 0 && b.err == nil {
 		b.pending, b.err = b.next()
 	}
@@ -125,22 +125,22 @@ func (b *mendedBody) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// mendDocument mends a body that is one message.
-func mendDocument(body io.ReadCloser) io.ReadCloser {
-	return &mendedBody{Closer: body, next: func() ([]byte, error) {
+// repairDocument repairs a body that is one message.
+func repairDocument(body io.ReadCloser) io.ReadCloser {
+	return &repairedBody{Closer: body, next: func() ([]byte, error) {
 		message, err := io.ReadAll(body)
 		if err != nil {
 			return nil, err
 		}
-		return mendMessage(message), io.EOF
+		return repairMessage(message), io.EOF
 	}}
 }
 
-// mendEvents mends a stream of server-sent events, each of whose messages is on one line.
-func mendEvents(body io.ReadCloser) io.ReadCloser {
+// repairEvents repairs a stream of server-sent events, each of whose messages is on one line.
+func repairEvents(body io.ReadCloser) io.ReadCloser {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxMessageBytes)
-	return &mendedBody{Closer: body, next: func() ([]byte, error) {
+	return &repairedBody{Closer: body, next: func() ([]byte, error) {
 		if !lines.Scan() {
 			if err := lines.Err(); err != nil {
 				return nil, err
@@ -148,7 +148,7 @@ func mendEvents(body io.ReadCloser) io.ReadCloser {
 			return nil, io.EOF
 		}
 		if message, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
-			return fmt.Appendf(nil, "data:%s\n", mendMessage(message)), nil
+			return fmt.Appendf(nil, "data:%s\n", repairMessage(message)), nil
 		}
 		return fmt.Appendf(nil, "%s\n", lines.Bytes()), nil
 	}}

@@ -14,8 +14,8 @@ import (
 	"leather/internal/agent/tools"
 )
 
-// place is a path that a call names, and the way to it.
-type place struct {
+// location is a path that a call names, and the way to it.
+type location struct {
 	tree
 	// name is the path within tree, given is how the call wrote it, and path is absolute.
 	name, given, path string
@@ -36,13 +36,13 @@ func (anywhere) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, err
 func (anywhere) MkdirAll(name string, perm fs.FileMode) error { return os.MkdirAll(name, perm) }
 func (anywhere) Close() error                                 { return nil }
 
-// locate finds a path in the run's workspace. Close the place.
-func locate(ctx context.Context, path string) (*place, error) {
+// locate finds a path in the run's workspace. Close the location.
+func locate(ctx context.Context, path string) (*location, error) {
 	w := tools.WorkspaceOf(ctx)
 	if w.Dir == "" {
 		return nil, errors.New("this agent has no work directory")
 	}
-	p := &place{tree: anywhere{}, name: filepath.Clean(path), given: cmp.Or(path, ".")}
+	p := &location{tree: anywhere{}, name: filepath.Clean(path), given: cmp.Or(path, ".")}
 	if w.Yolo {
 		p.name = absolute(w.Dir, path)
 		p.path = p.name
@@ -74,7 +74,7 @@ func absolute(dir, path string) string {
 }
 
 // explain puts an error in the terms of the call.
-func (p *place) explain(err error) error {
+func (p *location) explain(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err
 	}
@@ -86,7 +86,7 @@ func (p *place) explain(err error) error {
 }
 
 // file opens a regular file. It does not wait for the other end of a pipe.
-func (p *place) file(flag int) (*os.File, error) {
+func (p *location) file(flag int) (*os.File, error) {
 	f, err := p.OpenFile(p.name, flag|syscall.O_NONBLOCK, 0o666)
 	if err != nil {
 		return nil, p.explain(err)
@@ -101,11 +101,12 @@ func (p *place) file(flag int) (*os.File, error) {
 	default:
 		return f, nil
 	}
-	return nil, p.explain(errors.Join(err, f.Close()))
+	_ = f.Close() // Nothing was written.
+	return nil, p.explain(err)
 }
 
-// dir opens the directory at a path beneath the place.
-func (p *place) dir(beneath string) (*os.File, error) {
+// dir opens the directory at a path beneath the location.
+func (p *location) dir(beneath string) (*os.File, error) {
 	f, err := p.OpenFile(filepath.Join(p.name, beneath), os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, p.explain(err)

@@ -10,7 +10,7 @@ import (
 )
 
 // fragile adds Model "a", whose server fails everything for ten seconds once it has been sent "poison".
-func (b *bench) fragile(failure error) {
+func (b *rig) fragile(failure error) {
 	f := b.add("a", api.ModelSpec{Model: "m"})
 	f.fail = func(string, string) error {
 		f.mu.Lock()
@@ -25,7 +25,7 @@ func (b *bench) fragile(failure error) {
 }
 
 func TestARequestThatCrashesTheServer(t *testing.T) {
-	onBench(t, "is a suspect the second time, and fails the third, without its neighbour", func(t *testing.T, b *bench) {
+	runWithPool(t, "is a suspect the second time, and fails the third, without its neighbour", func(t *testing.T, b *rig) {
 		b.fragile(unreachable)
 		for _, suspect := range []bool{false, true} {
 			neighbour := b.start(t.Context(), Caller{Run: "good"}, asking("x"))
@@ -44,7 +44,7 @@ func TestARequestThatCrashesTheServer(t *testing.T) {
 		check(t, map[string]int{"bad": 3}, b.trips)
 	})
 	for _, reason := range []string{llm.Overloaded, llm.KeyRejected, llm.NoCredit} {
-		onBench(t, "is not one that keeps meeting "+reason, func(t *testing.T, b *bench) {
+		runWithPool(t, "is not one that keeps meeting "+reason, func(t *testing.T, b *rig) {
 			b.fragile(&llm.OutageError{Reason: reason})
 			for range 2 * maxTrips {
 				check(t, reason, <-b.start(t.Context(), Caller{Run: "r"}, asking("poison")))
