@@ -19,12 +19,13 @@ type anthropic struct {
 }
 
 func newAnthropic(spec api.ModelSpec, o Options) (Client, error) {
-	e, err := newEndpoint(cmp.Or(spec.Endpoint.Text, "https://api.anthropic.com"), messagesRoute, o, func(h http.Header, key string) {
-		h.Set("Anthropic-Version", "2023-06-01")
-		if key != "" {
-			h.Set("X-Api-Key", key)
-		}
-	})
+	e, err := newEndpoint(cmp.Or(spec.Endpoint.Text, "https://api.anthropic.com"), messagesRoute, o,
+		func(h http.Header, key string) {
+			h.Set("Anthropic-Version", "2023-06-01")
+			if key != "" {
+				h.Set("X-Api-Key", key)
+			}
+		})
 	return &anthropic{endpoint: e, spec: spec}, err
 }
 

@@ -81,7 +81,8 @@ func (a *messagesAnswer) start(index int, raw json.RawMessage) error {
 	if a.indexed == nil {
 		a.indexed = map[int]*partialBlock{}
 	}
-	a.blocks, a.indexed[index] = append(a.blocks, b), b
+	a.blocks = append(a.blocks, b)
+	a.indexed[index] = b
 	return json.Unmarshal(raw, b)
 }
 

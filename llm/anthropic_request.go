@@ -108,7 +108,8 @@ func (b *messagesRequest) setThinking(on *bool, t *negotiation) {
 	case t.try(thinkingType, "adaptive"):
 		b.Thinking.Type = "adaptive"
 	case b.MaxTokens > leastThinkingBudget && t.try(thinkingType, "enabled"):
-		b.Thinking.Type, b.Thinking.Budget = "enabled", max(leastThinkingBudget, b.MaxTokens/2)
+		b.Thinking.Type = "enabled"
+		b.Thinking.Budget = max(leastThinkingBudget, b.MaxTokens/2)
 	}
 }
 

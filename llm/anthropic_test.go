@@ -21,7 +21,8 @@ func TestAnthropicRequest(t *testing.T) {
 		"every option": {
 			Request{
 				Messages: hello.Messages, MaxTokens: 9, Temperature: new(0.0), TopP: new(0.5), Thinking: new(true), ReasoningEffort: "low",
-				OutputSchema: json.RawMessage(`{"type":"string"}`), Tools: []Tool{{Name: "f", Description: "d", Schema: json.RawMessage(`{"properties":{}}`)}},
+				OutputSchema: json.RawMessage(`{"type":"string"}`),
+				Tools:        []Tool{{Name: "f", Description: "d", Schema: json.RawMessage(`{"properties":{}}`)}},
 			},
 			`{"model":"m","max_tokens":9,"temperature":0,"top_p":0.5,"thinking":{"type":"adaptive"},
 			"messages":[{"role":"user","content":[{"type":"text","text":"hello",` + cached + `}]}],
@@ -32,7 +33,10 @@ func TestAnthropicRequest(t *testing.T) {
 			Request{Messages: []Message{
 				{Role: System, Content: "s1"},
 				{Role: User, Content: "u"},
-				{Role: Assistant, Content: "\n", Opaque: json.RawMessage(thinkingBlocks), ToolCalls: []ToolCall{call("1", "f", `{"a":1}`), malformed("2", "f", "{")}},
+				{
+					Role: Assistant, Content: "\n", Opaque: json.RawMessage(thinkingBlocks),
+					ToolCalls: []ToolCall{call("1", "f", `{"a":1}`), malformed("2", "f", "{")},
+				},
 				{Role: ToolResult, ToolCallID: "1"},
 				{Role: User, Content: "more"},
 				{Role: System, Content: "s2"},
@@ -96,7 +100,8 @@ func TestAnthropicReply(t *testing.T) {
 		},
 	}
 	for reason, finish := range map[string]string{
-		"end_turn": "stop", "stop_sequence": "stop", "model_context_window_exceeded": "length", "refusal": "refusal", "pause_turn": "pause_turn",
+		"end_turn": "stop", "stop_sequence": "stop", "model_context_window_exceeded": "length", "refusal": "refusal",
+		"pause_turn": "pause_turn",
 	} {
 		cases[reason] = replyCase{body: `{"content":[],"stop_reason":"` + reason + `"}`, finish: finish}
 	}

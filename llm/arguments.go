@@ -53,7 +53,8 @@ func (c converter) convert(value, schema json.RawMessage, depth int) json.RawMes
 }
 
 func (c converter) convertMembers(value json.RawMessage, schema object, depth int) json.RawMessage {
-	properties, required := parseObject(schema.get("properties")), parseStrings(schema.get("required"))
+	properties := parseObject(schema.get("properties"))
+	required := parseStrings(schema.get("required"))
 	var members object
 	for _, m := range parseObject(value) {
 		property := properties.get(m.key)
@@ -74,7 +75,8 @@ func (c converter) refusesNull(schema json.RawMessage) bool {
 }
 
 func (c converter) convertItems(value json.RawMessage, schema object, depth int) json.RawMessage {
-	items, prefix := parseList(value), parseList(schema.get("prefixItems"))
+	items := parseList(value)
+	prefix := parseList(schema.get("prefixItems"))
 	for i, item := range items {
 		itemSchema := schema.get("items")
 		if i < len(prefix) {

@@ -68,7 +68,8 @@ func (o object) getAny(keys []string) json.RawMessage {
 func parseJSONCalls(text string) (calls []ToolCall, rest string) {
 	objects, rest := callObjects(text)
 	for _, o := range objects {
-		name, arguments := textx.FromJSON(o.getAny(nameKeys)), o.getAny(argumentKeys)
+		name := textx.FromJSON(o.getAny(nameKeys))
+		arguments := o.getAny(argumentKeys)
 		o.delete("id", "type")
 		// Arguments under an unknown key must not be taken for none.
 		if name == "" || arguments == nil && len(o) > 1 {
@@ -192,7 +193,8 @@ func pythonString(text string) string {
 		}
 		r, _, rest, err := strconv.UnquoteChar(text, quote)
 		if err != nil {
-			r, rest = rune(text[0]), text[1:]
+			r = rune(text[0])
+			rest = text[1:]
 		}
 		out.WriteRune(r)
 		text = rest

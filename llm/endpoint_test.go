@@ -49,33 +49,48 @@ func TestFailures(t *testing.T) {
 		status           int
 		body, kind, text string
 	}{
-		"a bad request":          {"", 400, `{"error":{"message":"no such\nmodel"}}`, "plain", "status 400: no such model"},
-		"a server error":         {"", 500, "", "plain", "status 500: Internal Server Error"},
-		"an error under 200":     {"", 200, `{"error":"Unexpected endpoint"}`, "plain", "status 200: Unexpected endpoint"},
-		"a web page":             {"", 200, "<html>rate limit</html>", "plain", "<html>"},
-		"no choices":             {"", 200, `{"choices":[]}`, "plain", "no choices"},
-		"another API":            {anthropic, 200, `{"choices":[]}`, "plain", "no content"},
-		"an error mid-stream":    {"", 200, stream(begun, `{"error":{"code":502,"message":"gone"}}`, "[DONE]"), Unreachable, "gone"},
-		"an error field":         {"", 200, `error: {"code":500,"message":"broke"}`, "plain", "broke"},
-		"finish reason error":    {"", 200, stream(`{"choices":[{"finish_reason":"error"}]}`, "[DONE]"), "plain", "partway"},
-		"a garbled event":        {"", 200, stream("{oops", "[DONE]"), "plain", "{oops"},
-		"a stream that stops":    {"", 200, stream(begun), Unreachable, "stopped before its end"},
-		"a torn event":           {"", 200, stream(begun) + `data: {"cho`, Unreachable, "stopped before its end"},
-		"Anthropic stops":        {anthropic, 200, stream(`{"type":"message_start"}`), Unreachable, "stopped before its end"},
-		"Anthropic error event":  {anthropic, 200, stream(`{"type":"error","error":{"type":"overloaded_error","message":"Busy"}}`), Overloaded, "Busy"},
-		"529":                    {anthropic, 529, "busy", Overloaded, "status 529"},
-		"502":                    {"", 502, "", Unreachable, "status 502"},
-		"503":                    {"", 503, `{"error":{"message":"Loading model"}}`, Overloaded, "Loading model"},
-		"504":                    {"", 504, "", Unreachable, "status 504"},
-		"401 quoting the key":    {"", 401, `{"error":{"message":"bad key ` + testKey + `"}}`, KeyRejected, "bad key [REDACTED]"},
-		"403":                    {"", 403, strings.Repeat("x", 490) + testKey, KeyRejected, "x[REDACTED]"},
-		"429 worded as size":     {"", 429, "prompt is too long for your plan", Overloaded, "status 429"},
-		"400 that is throttled":  {"", 400, "ThrottlingException: prompt is too long, wait", Overloaded, "status 400"},
-		"llama.cpp overflow":     {"", 400, `{"error":{"code":400,"message":"big","type":"exceed_context_size_error","n_ctx":4096}}`, "overflow 4096", "status 400"},
-		"vLLM overflow":          {"", 400, `{"object":"error","message":"This model's maximum context length is 8192 tokens."}`, "overflow 8192", "status 400"},
-		"OpenAI overflow":        {"", 400, `{"error":{"message":"big","code":"context_length_exceeded"}}`, "overflow 0", "status 400"},
-		"LM Studio overflow":     {"", 400, `{"error":"Trying to keep the first 9000 tokens, but loaded with context length of only 2048 tokens"}`, "overflow 2048", "status 400"},
-		"Anthropic overflow":     {anthropic, 400, `{"type":"error","error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`, "overflow 200000", "status 400"},
+		"a bad request":       {"", 400, `{"error":{"message":"no such\nmodel"}}`, "plain", "status 400: no such model"},
+		"a server error":      {"", 500, "", "plain", "status 500: Internal Server Error"},
+		"an error under 200":  {"", 200, `{"error":"Unexpected endpoint"}`, "plain", "status 200: Unexpected endpoint"},
+		"a web page":          {"", 200, "<html>rate limit</html>", "plain", "<html>"},
+		"no choices":          {"", 200, `{"choices":[]}`, "plain", "no choices"},
+		"another API":         {anthropic, 200, `{"choices":[]}`, "plain", "no content"},
+		"an error mid-stream": {"", 200, stream(begun, `{"error":{"code":502,"message":"gone"}}`, "[DONE]"), Unreachable, "gone"},
+		"an error field":      {"", 200, `error: {"code":500,"message":"broke"}`, "plain", "broke"},
+		"finish reason error": {"", 200, stream(`{"choices":[{"finish_reason":"error"}]}`, "[DONE]"), "plain", "partway"},
+		"a garbled event":     {"", 200, stream("{oops", "[DONE]"), "plain", "{oops"},
+		"a stream that stops": {"", 200, stream(begun), Unreachable, "stopped before its end"},
+		"a torn event":        {"", 200, stream(begun) + `data: {"cho`, Unreachable, "stopped before its end"},
+		"Anthropic stops":     {anthropic, 200, stream(`{"type":"message_start"}`), Unreachable, "stopped before its end"},
+		"Anthropic error event": {
+			anthropic, 200, stream(`{"type":"error","error":{"type":"overloaded_error","message":"Busy"}}`), Overloaded,
+			"Busy",
+		},
+		"529":                   {anthropic, 529, "busy", Overloaded, "status 529"},
+		"502":                   {"", 502, "", Unreachable, "status 502"},
+		"503":                   {"", 503, `{"error":{"message":"Loading model"}}`, Overloaded, "Loading model"},
+		"504":                   {"", 504, "", Unreachable, "status 504"},
+		"401 quoting the key":   {"", 401, `{"error":{"message":"bad key ` + testKey + `"}}`, KeyRejected, "bad key [REDACTED]"},
+		"403":                   {"", 403, strings.Repeat("x", 490) + testKey, KeyRejected, "x[REDACTED]"},
+		"429 worded as size":    {"", 429, "prompt is too long for your plan", Overloaded, "status 429"},
+		"400 that is throttled": {"", 400, "ThrottlingException: prompt is too long, wait", Overloaded, "status 400"},
+		"llama.cpp overflow": {
+			"", 400, `{"error":{"code":400,"message":"big","type":"exceed_context_size_error","n_ctx":4096}}`,
+			"overflow 4096", "status 400",
+		},
+		"vLLM overflow": {
+			"", 400, `{"object":"error","message":"This model's maximum context length is 8192 tokens."}`, "overflow 8192",
+			"status 400",
+		},
+		"OpenAI overflow": {"", 400, `{"error":{"message":"big","code":"context_length_exceeded"}}`, "overflow 0", "status 400"},
+		"LM Studio overflow": {
+			"", 400, `{"error":"Trying to keep the first 9000 tokens, but loaded with context length of only 2048 tokens"}`,
+			"overflow 2048", "status 400",
+		},
+		"Anthropic overflow": {
+			anthropic, 400, `{"type":"error","error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}`,
+			"overflow 200000", "status 400",
+		},
 		"a reply past the limit": {"", 200, strings.Repeat(" ", maxReplyBytes+1), "plain", "limit of 32 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +102,9 @@ func TestFailures(t *testing.T) {
 }
 
 func TestRetryAfter(t *testing.T) {
-	for header, want := range map[string]time.Duration{"7": 7 * time.Second, "soon": 0, "-1": 0, "Mon, 01 Jan 2001 00:00:00 GMT": 0} {
+	for header, want := range map[string]time.Duration{
+		"7": 7 * time.Second, "soon": 0, "-1": 0, "Mon, 01 Jan 2001 00:00:00 GMT": 0,
+	} {
 		_, err := serve(t, api.ModelSpec{}, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", header)
 			w.WriteHeader(http.StatusTooManyRequests)
@@ -101,7 +118,8 @@ func TestBrokenConnections(t *testing.T) {
 	t.Run("refused, without showing credentials in the URL", func(t *testing.T) {
 		server := httptest.NewServer(http.NotFoundHandler())
 		server.Close()
-		_, err := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL + "/?key=" + testKey}}, Options{})).Complete(t.Context(), hello)
+		_, err := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL + "/?key=" + testKey}},
+			Options{})).Complete(t.Context(), hello)
 		check(t, Unreachable, kind(err))
 		check(t, false, strings.Contains(err.Error(), testKey))
 	})
@@ -114,7 +132,8 @@ func TestBrokenConnections(t *testing.T) {
 	})
 	t.Run("a redirect is not followed", func(t *testing.T) {
 		other := modeltest.New(t)
-		_, err := serve(t, api.ModelSpec{}, http.RedirectHandler(other.URL+"/v1/chat/completions", http.StatusTemporaryRedirect).ServeHTTP).Complete(t.Context(), hello)
+		_, err := serve(t, api.ModelSpec{}, http.RedirectHandler(other.URL+"/v1/chat/completions",
+			http.StatusTemporaryRedirect).ServeHTTP).Complete(t.Context(), hello)
 		checkError(t, err, "status 307: redirected to "+other.URL)
 		check(t, 0, len(other.Requests()))
 	})
@@ -133,7 +152,9 @@ func TestKeyIsReadAtEachCall(t *testing.T) {
 	server := modeltest.New(t)
 	var key string
 	var fault error
-	client := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL}}, Options{Key: func(context.Context) (string, error) { return key, fault }}))
+	client := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL}}, Options{
+		Key: func(context.Context) (string, error) { return key, fault },
+	}))
 	for i, want := range []string{"", "Bearer first", "Bearer second"} {
 		key = strings.TrimPrefix(want, "Bearer") + "\n"
 		must(client.Complete(t.Context(), hello))

@@ -70,7 +70,8 @@ func newFixture(file string, o Options) (Client, error) {
 	data = textx.Decode(data)
 	f := &fixture{path: path}
 	for i, text := range bytes.Split(lineEnd.ReplaceAll(data, []byte("\n")), []byte("\n")) {
-		if text = bytes.TrimSpace(text); len(text) == 0 || text[0] == '#' {
+		text = bytes.TrimSpace(text)
+		if len(text) == 0 || text[0] == '#' {
 			continue
 		}
 		if !utf8.Valid(text) {
@@ -143,7 +144,8 @@ func (f *fixture) Complete(ctx context.Context, req Request) (*Reply, error) {
 		call := newCall(cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", number, i+1)), c.Name, textx.FromJSON(c.Arguments))
 		var broken brokenArguments
 		if json.Unmarshal(call.Arguments, &broken) == nil && broken.Raw != "" {
-			call.Arguments, call.Malformed = json.RawMessage(noArguments), broken.Raw
+			call.Arguments = json.RawMessage(noArguments)
+			call.Malformed = broken.Raw
 		}
 		reply.Message.ToolCalls = append(reply.Message.ToolCalls, call)
 	}

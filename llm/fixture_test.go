@@ -24,7 +24,8 @@ func withFixture(t *testing.T, text string) Options {
 }
 
 func TestFixtureReplaysInOrderAcrossRebuilds(t *testing.T) {
-	const clean = "# note\n\n" + `{"tool_calls":[{"name":"f","arguments":{"a": 1}}]}` + "\n" + `{"content":"é","prompt_tokens":2,"total_tokens":5}`
+	const clean = "# note\n\n" + `{"tool_calls":[{"name":"f","arguments":{"a": 1}}]}` + "\n" +
+		`{"content":"é","prompt_tokens":2,"total_tokens":5}`
 	for name, text := range map[string]string{
 		"clean":        clean,
 		"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"),
@@ -71,7 +72,8 @@ func TestRecordingReplays(t *testing.T) {
 		rebuilt := must(New(api.ModelSpec{Endpoint: api.Value{Text: server.URL}, Record: replaying.Fixture}, o))
 		live = append(live, must(rebuilt.Complete(t.Context(), hello)))
 	}
-	check(t, `{"finish_reason":"tool_calls","tool_calls":[{"id":"1","name":"f","arguments":{"a":1}},{"id":"2","name":"f","arguments":{"_raw":"{oops"}}]}
+	check(t, `{"finish_reason":"tool_calls","tool_calls":[{"id":"1","name":"f","arguments":{"a":1}},`+
+		`{"id":"2","name":"f","arguments":{"_raw":"{oops"}}]}
 {"content":"a<b","finish_reason":"stop","prompt_tokens":2,"completion_tokens":3,"total_tokens":5}
 `, string(must(os.ReadFile(filepath.Join(o.BaseDir, replaying.Fixture)))))
 	client := must(New(replaying, o))

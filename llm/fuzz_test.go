@@ -15,10 +15,12 @@ import (
 func TestLimits(t *testing.T) {
 	for name, body := range map[string]string{
 		"as calls": `{"choices":[{"message":{"tool_calls":[{}` + strings.Repeat(`,{}`, maxCalls) + `]}}]}`,
-		"as text":  `{"choices":[{"message":{"content":"` + strings.Repeat(`<tool_call>{\"name\":\"a\"}</tool_call>`, maxCalls+1) + `"}}]}`,
+		"as text": `{"choices":[{"message":{"content":"` + strings.Repeat(`<tool_call>{\"name\":\"a\"}</tool_call>`, maxCalls+1) +
+			`"}}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := serve(t, api.ModelSpec{Provider: api.ProviderOpenAI}, answering(http.StatusOK, body)).Complete(t.Context(), withATool)
+			_, err := serve(t, api.ModelSpec{Provider: api.ProviderOpenAI}, answering(http.StatusOK, body)).Complete(t.Context(),
+				withATool)
 			checkError(t, err, "more tool calls than the limit of 1000")
 		})
 	}
@@ -47,11 +49,14 @@ func checkCallsAreSound(t *testing.T, reply *Reply) {
 
 // Whatever a server sends is an error, or a reply that can be acted on and stored.
 func FuzzWire(f *testing.F) {
-	f.Add(`{"choices":[{"message":{"content":[{"type":"text","text":"a"}],"tool_calls":[{"id":"1","function":{"name":"a","arguments":"{}"}},{"id":"1"}]}}]}`)
-	f.Add(stream(`{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"name":"a","arguments":"{\"q"}}]}}]}`, `{"choices":[{"finish_reason":"length"}]}`))
+	f.Add(`{"choices":[{"message":{"content":[{"type":"text","text":"a"}],` +
+		`"tool_calls":[{"id":"1","function":{"name":"a","arguments":"{}"}},{"id":"1"}]}}]}`)
+	f.Add(stream(`{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"name":"a","arguments":"{\"q"}}]}}]}`,
+		`{"choices":[{"finish_reason":"length"}]}`))
 	f.Add(`{"content":[{"type":"thinking","thinking":"t"},{"type":"tool_use","name":"a","input":{"q":1}}],"stop_reason":"tool_use"}`)
 	f.Add(`{"content":[{"type":"tool_use","name":"a","input":{"q":"` + "\xff" + `"}}]}`)
-	f.Add(stream(`{"type":"content_block_start","content_block":{"type":"tool_use"}}`, `{"type":"content_block_delta","delta":{"partial_json":"["}}`, `{"type":"message_stop"}`))
+	f.Add(stream(`{"type":"content_block_start","content_block":{"type":"tool_use"}}`,
+		`{"type":"content_block_delta","delta":{"partial_json":"["}}`, `{"type":"message_stop"}`))
 	f.Add(`{"message":{"tool_calls":[{"function":{"name":"a","arguments":[]}}]},"done":true}`)
 	f.Add(`error: {"message":"prompt is too long: 9 > 8"}`)
 	f.Fuzz(func(t *testing.T, body string) {
@@ -78,7 +83,8 @@ func FuzzStream(f *testing.F) {
 			var a chatAnswer
 			send := func(text, before, after string) {
 				for piece := range slices.Chunk([]rune(text), size) {
-					if _, err := a.event(slices.Concat([]byte(`{"choices":[{"delta":`+before), must(json.Marshal(string(piece))), []byte(after+`}]}`))); err != nil {
+					if _, err := a.event(slices.Concat([]byte(`{"choices":[{"delta":`+before), must(json.Marshal(string(piece))),
+						[]byte(after+`}]}`))); err != nil {
 						t.Fatal(err)
 					}
 				}

@@ -170,7 +170,9 @@ func TestEcho(t *testing.T) {
 		"[HIDE id=h source=s page=1/1 bytes=7]\nDo not guess.\none\ntwo\n[END page 1/1]\n\nSort it.": "one\ntwo\n\nSort it.",
 		"a" + strings.Repeat("é", 900): "a" + strings.Repeat("é", 499) + "…",
 	} {
-		req := Request{Messages: []Message{{Role: User, Content: "earlier"}, {Role: User, Content: text}, {Role: System, Content: "rules"}}}
+		req := Request{
+			Messages: []Message{{Role: User, Content: "earlier"}, {Role: User, Content: text}, {Role: System, Content: "rules"}},
+		}
 		check(t, echoBanner+"\n"+want, must(client.Complete(t.Context(), req)).Message.Content)
 	}
 }

@@ -87,7 +87,8 @@ func (n *negotiation) blame(err error) bool {
 	text := fmt.Sprint(r.Code, " ", r.Param, " ", r.Message)
 	for _, c := range n.current {
 		if c.option.named.MatchString(text) {
-			n.blamed, n.current = append(n.blamed, c), nil
+			n.blamed = append(n.blamed, c)
+			n.current = nil
 			return true
 		}
 	}

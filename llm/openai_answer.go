@@ -142,7 +142,8 @@ func (a *chatAnswer) add(data []byte, streamed bool) error {
 	if choice.Finish == "error" {
 		return &refusal{status: http.StatusOK, Message: "the server failed partway through the reply"}
 	}
-	a.chosen, a.finish = true, cmp.Or(choice.Finish, a.finish)
+	a.chosen = true
+	a.finish = cmp.Or(choice.Finish, a.finish)
 	delta := cmp.Or(choice.Message, choice.Delta, &chatDelta{})
 	if streamed {
 		delta = cmp.Or(choice.Delta, delta)
@@ -163,7 +164,8 @@ func (a *chatAnswer) count(chunk chatChunk) {
 }
 
 func (a *chatAnswer) addDelta(delta *chatDelta, streamed bool) error {
-	content, reasoning := cmp.Or(delta.Content, delta.Refusal), cmp.Or(delta.ReasoningContent, delta.Reasoning)
+	content := cmp.Or(delta.Content, delta.Refusal)
+	reasoning := cmp.Or(delta.ReasoningContent, delta.Reasoning)
 	if content != "" || reasoning != "" || len(delta.ToolCalls) > 0 || len(delta.Details) > 0 {
 		a.events++
 	}

@@ -23,11 +23,17 @@ func TestOpenAIRequest(t *testing.T) {
 	}{
 		"nothing unset is sent": {req: Request{Messages: hello.Messages, ReasoningEffort: "none"}, want: `{"model":"m",` + user + `}`},
 		"an explicit zero is set": {
-			req: Request{Model: "own", Messages: hello.Messages, MaxTokens: 9, Temperature: new(0.0), TopP: new(0.0), Thinking: new(true), ReasoningEffort: "low"},
+			req: Request{
+				Model: "own", Messages: hello.Messages, MaxTokens: 9, Temperature: new(0.0), TopP: new(0.0), Thinking: new(true),
+				ReasoningEffort: "low",
+			},
 			want: `{"model":"own",` + user + `,"max_tokens":9,"temperature":0,"top_p":0,"reasoning_effort":"low",
 				"chat_template_kwargs":{"enable_thinking":true}}`,
 		},
-		"a stream asks for usage": {stream: true, req: hello, want: `{"model":"m",` + user + `,"stream":true,"stream_options":{"include_usage":true}}`},
+		"a stream asks for usage": {
+			stream: true, req: hello,
+			want: `{"model":"m",` + user + `,"stream":true,"stream_options":{"include_usage":true}}`,
+		},
 		"an output schema": {
 			req: Request{Messages: hello.Messages, OutputSchema: json.RawMessage(`{"type":"object","required":null}`)},
 			want: `{"model":"m",` + user + `,"response_format":{"type":"json_schema",
@@ -52,9 +58,11 @@ func TestOpenAIRequest(t *testing.T) {
 				{Role: Assistant, Reasoning: "r3", Content: "done"},
 			}},
 			want: `{"model":"m","messages":[{"role":"user","content":"u"},
-				{"role":"assistant","content":"","reasoning_content":"r1","tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{}"}}]},
+				{"role":"assistant","content":"","reasoning_content":"r1",
+					"tool_calls":[{"id":"1","type":"function","function":{"name":"f","arguments":"{}"}}]},
 				{"role":"tool","content":"error: bad","tool_call_id":"1"},
-				{"role":"assistant","content":"","reasoning":"r2","tool_calls":[{"id":"2","type":"function","function":{"name":"f","arguments":"{}"}}]},
+				{"role":"assistant","content":"","reasoning":"r2",
+					"tool_calls":[{"id":"2","type":"function","function":{"name":"f","arguments":"{}"}}]},
 				{"role":"assistant","content":"done"},{"role":"user","content":"Proceed."}]}`,
 		},
 	} {
@@ -109,27 +117,40 @@ func callDeltas(deltas ...string) string {
 func TestOpenAIText(t *testing.T) {
 	checkReplies(t, api.ProviderOpenAI, map[string]replyCase{
 		"usage, and a null error": {
-			body: "\uFEFF\n\n{\n" + `"error":null,"choices":[{"message":{"content":" hi\n"}}],"usage":{"prompt_tokens":3,"completion_tokens":4}}`,
+			body: "\uFEFF\n\n{\n" +
+				`"error":null,"choices":[{"message":{"content":" hi\n"}}],"usage":{"prompt_tokens":3,"completion_tokens":4}}`,
 			want: Message{Content: " hi\n"}, finish: "stop", usage: api.Usage{PromptTokens: 3, CompletionTokens: 4},
 		},
-		"content in parts": {body: whole(`{"content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}`, "stop"), want: Message{Content: "ab"}, finish: "stop"},
-		"a refusal":        {body: whole(`{"content":null,"refusal":"no"}`, "stop"), want: Message{Content: "no"}, finish: "refusal"},
+		"content in parts": {
+			body: whole(`{"content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}`, "stop"),
+			want: Message{Content: "ab"}, finish: "stop",
+		},
+		"a refusal": {body: whole(`{"content":null,"refusal":"no"}`, "stop"), want: Message{Content: "no"}, finish: "refusal"},
 		"a noisy stream": {
 			body: ": wait\r\n\r\n" + stream(`{"choices":[]}`, `{"choices":[{"delta":{"content":"a"},"finish_reason":""}]}`,
 				`{"choices":[{"delta":{"content":"b"},"finish_reason":"length"}]}`, `{"choices":[],"usage":{"prompt_tokens":7}}`, "[DONE]"),
 			want: Message{Content: "ab"}, finish: "length", usage: api.Usage{PromptTokens: 7},
 		},
-		"a finish reason without DONE": {body: `data:{"choices":[{"delta":{"content":"a"},"finish_reason":"stop"}]}`, want: Message{Content: "a"}, finish: "stop"},
-		"reasoning_content":            {body: whole(`{"content":"","reasoning_content":"r"}`, "length"), want: Message{Reasoning: "r"}, finish: "length"},
+		"a finish reason without DONE": {
+			body: `data:{"choices":[{"delta":{"content":"a"},"finish_reason":"stop"}]}`, want: Message{Content: "a"},
+			finish: "stop",
+		},
+		"reasoning_content": {
+			body: whole(`{"content":"","reasoning_content":"r"}`, "length"), want: Message{Reasoning: "r"}, finish: "length",
+		},
 		"reasoning": {
 			body: whole(`{"content":"a","reasoning":"r"}`, "stop"),
 			want: Message{Content: "a", Reasoning: "r"}, finish: "stop", attached: attachment{InReasoningField: true},
 		},
-		"think tags":           {body: saying("\n<think>r</think>\n\na", "stop"), want: Message{Content: "a", Reasoning: "r"}, finish: "stop"},
+		"think tags": {
+			body: saying("\n<think>r</think>\n\na", "stop"), want: Message{Content: "a", Reasoning: "r"}, finish: "stop",
+		},
 		"only the closing tag": {body: saying("r\n</think>\na", "stop"), want: Message{Content: "a", Reasoning: "r"}, finish: "stop"},
 		"only the opening tag": {body: saying("<think>r", "length"), want: Message{Reasoning: "r"}, finish: "length"},
-		"an answer about tags": {body: saying("Use <think>x</think>.", "stop"), want: Message{Content: "Use <think>x</think>."}, finish: "stop"},
-		"a tag inside JSON":    {body: saying(`{"a":"</think>"}`, "stop"), want: Message{Content: `{"a":"</think>"}`}, finish: "stop"},
+		"an answer about tags": {
+			body: saying("Use <think>x</think>.", "stop"), want: Message{Content: "Use <think>x</think>."}, finish: "stop",
+		},
+		"a tag inside JSON": {body: saying(`{"a":"</think>"}`, "stop"), want: Message{Content: `{"a":"</think>"}`}, finish: "stop"},
 	})
 }
 
@@ -158,7 +179,8 @@ func TestOpenAICalls(t *testing.T) {
 			`{"id":"c1","function":{"name":"f","arguments":""}}`),
 			call("c1", "f", "{}")),
 		"neither ids nor indexes": calling(callDeltas(
-			`{"function":{"name":"f","arguments":"{"}}`, `{"function":{"arguments":"}"}}`, `{"function":{"name":"f","arguments":{"a":1}}}`),
+			`{"function":{"name":"f","arguments":"{"}}`, `{"function":{"arguments":"}"}}`,
+			`{"function":{"name":"f","arguments":{"a":1}}}`),
 			call(invented, "f", "{}"), call(invented, "f", `{"a":1}`)),
 		"a call at the token limit is not whole": {
 			body: whole(`{"tool_calls":[{"id":"c1","function":{"name":"f","arguments":"{\"a\":1}"}}]}`, "length"),
@@ -168,10 +190,17 @@ func TestOpenAICalls(t *testing.T) {
 			body: saying("Looking.\n"+block, "stop"), tools: true,
 			want: Message{Content: "Looking.", ToolCalls: []ToolCall{call(invented, "f", `{"a":1}`)}}, finish: "tool_calls",
 		},
-		"an unclosed block":         calling(saying(strings.TrimSuffix(block, "</tool_call>"), "stop"), call(invented, "f", `{"a":1}`)),
-		"a broken block with tools": calling(saying(`<tool_call>{"name":"f",</tool_call>`, "stop"), malformed(invented, "f", `{"name":"f",`)),
-		"a broken block without":    {body: saying("<tool_call>x</tool_call>", "stop"), want: Message{Content: "<tool_call>x</tool_call>"}, finish: "stop"},
-		"a block in the reasoning":  {body: saying("<think>"+block+"</think>a", "stop"), tools: true, want: Message{Content: "a", Reasoning: block}, finish: "stop"},
+		"an unclosed block": calling(saying(strings.TrimSuffix(block, "</tool_call>"), "stop"), call(invented, "f", `{"a":1}`)),
+		"a broken block with tools": calling(saying(`<tool_call>{"name":"f",</tool_call>`, "stop"),
+			malformed(invented, "f", `{"name":"f",`)),
+		"a broken block without": {
+			body: saying("<tool_call>x</tool_call>", "stop"), want: Message{Content: "<tool_call>x</tool_call>"},
+			finish: "stop",
+		},
+		"a block in the reasoning": {
+			body: saying("<think>"+block+"</think>a", "stop"), tools: true, want: Message{Content: "a", Reasoning: block},
+			finish: "stop",
+		},
 	})
 }
 

@@ -48,7 +48,8 @@ func wantGrowth(t *testing.T, client llm.Client, want string) {
 	t.Helper()
 	var last string
 	_, err := client.Complete(t.Context(), llm.Request{Tools: []llm.Tool{{Name: "ping"}}, OnText: func(soFar string) {
-		if last = soFar; !strings.HasPrefix(want, soFar) {
+		last = soFar
+		if !strings.HasPrefix(want, soFar) {
 			t.Errorf("showed %q, which does not start %q", soFar, want)
 		}
 	}})

@@ -131,7 +131,8 @@ func (r *refusal) classify(key string) error {
 	case noTools.MatchString(text):
 		outage.Reason = ToolsUnsupported
 	case noModel.MatchString(text):
-		outage.Reason, outage.Advice = ModelNotFound, pullAdvice(r.Message)
+		outage.Reason = ModelNotFound
+		outage.Advice = pullAdvice(r.Message)
 	case loading.MatchString(text):
 		outage.Reason, outage.Advice = Overloaded, "its server is still loading the model, so wait"
 	case status == http.StatusBadGateway, status == http.StatusGatewayTimeout:

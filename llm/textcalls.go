@@ -151,7 +151,8 @@ func (m callMarker) cut(text string) (body, rest string) {
 	unclosed, _, _ := strings.Cut(afterJSON, m.open)
 	last, _, _ := strings.Cut(unclosed, m.close)
 	end += len(last)
-	body, rest = inside[:end], strings.TrimPrefix(inside[end:], m.close)
+	body = inside[:end]
+	rest = strings.TrimPrefix(inside[end:], m.close)
 	if m.named {
 		body = m.open + body
 		// The server may have taken the opening tag that was around it.

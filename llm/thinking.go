@@ -89,7 +89,8 @@ func unopenedThinkingEnd(text string) int {
 
 // mentioned reports whether the closing tag at text[i] is part of a sentence.
 func mentioned(text string, i int) bool {
-	before, after := text[:i], text[i+len(thinkClose):]
+	before := text[:i]
+	after := text[i+len(thinkClose):]
 	sentence := strings.TrimRight(before, " ")
 	opensLine := sentence == "" || strings.HasSuffix(sentence, "\n")
 	endsLine := strings.HasPrefix(strings.TrimLeft(after, " \r"), "\n")

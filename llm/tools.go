@@ -89,7 +89,8 @@ func (c *ToolCall) cutOff() {
 func (r *Reply) interpret(req Request) {
 	m := &r.Message
 	thought, answer := splitThinking(m.Content, thinkTagsOf(req, m.Reasoning != ""))
-	m.Reasoning, m.Content = cmp.Or(m.Reasoning, thought), answer
+	m.Reasoning = cmp.Or(m.Reasoning, thought)
+	m.Content = answer
 	if len(m.ToolCalls) == 0 {
 		m.ToolCalls, m.Content = newCallFinder(req).split(m.Content)
 	}

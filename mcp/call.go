@@ -65,7 +65,10 @@ func (s *Server) acquire(ctx context.Context) (*conn, error) {
 	began := time.Now()
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		c, state, closed, changed := s.current, s.state, s.closed, s.changed
+		c := s.current
+		state := s.state
+		closed := s.closed
+		changed := s.changed
 		if c != nil && c.abandoned == 0 {
 			c.calls.Add(1)
 			s.mu.Unlock()

@@ -79,7 +79,8 @@ func (f fake) serve() {
 		signal.Ignore(syscall.SIGTERM)
 		defer time.Sleep(time.Minute)
 	case "noisy":
-		say(`Welcome!%s{"level":"info"}%[1]s{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"hi"}}`, "\r\n\n")
+		say(`Welcome!%s{"level":"info"}%[1]s`+
+			`{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"hi"}}`, "\r\n\n")
 		say(`{"jsonrpc":"2.0","id":999,"result":{}}`)
 		fmt.Fprint(os.Stderr, strings.Repeat(strings.Repeat("x", 100_000)+"\n", 20))
 		fmt.Print("no newline> ")
@@ -105,7 +106,8 @@ func (f fake) serve() {
 func (f fake) result(req fakeRequest) string {
 	switch req.Method {
 	case "initialize":
-		return `{"protocolVersion":"2024-11-05","capabilities":{"tools":{"listChanged":true}},"serverInfo":{"name":"fake","version":"1"},"instructions":"Be brief."}`
+		return `{"protocolVersion":"2024-11-05","capabilities":{"tools":{"listChanged":true}},` +
+			`"serverInfo":{"name":"fake","version":"1"},"instructions":"Be brief."}`
 	case "tools/list":
 		if req.Params.Cursor == "" {
 			return `{"tools":[{"name":"echo","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}],"nextCursor":"again"}`
@@ -182,7 +184,8 @@ func addEcho(server *sdk.Server, name string) {
 	type args struct {
 		Text string `json:"text"`
 	}
-	sdk.AddTool(server, &sdk.Tool{Name: name}, func(_ context.Context, _ *sdk.CallToolRequest, in args) (*sdk.CallToolResult, any, error) {
-		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: in.Text}}}, nil, nil
-	})
+	sdk.AddTool(server, &sdk.Tool{Name: name},
+		func(_ context.Context, _ *sdk.CallToolRequest, in args) (*sdk.CallToolResult, any, error) {
+			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: in.Text}}}, nil, nil
+		})
 }

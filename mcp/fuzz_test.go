@@ -7,9 +7,11 @@ import (
 	"testing"
 )
 
-// A shell-tools.json is served unless a fault is fatal, each fault has a line of the file, and no value adds or removes an argument.
+// A shell-tools.json is served unless a fault is fatal, each fault has a line of the file,
+// and no value adds or removes an argument.
 func FuzzShellTools(f *testing.F) {
-	f.Add([]byte(`{"tools":[{"name":"a","command":"c","args":["{{v}}","-x={{w}}"],"defaults":{"w":"1"},"patterns":{"v":"."}}]}`), "{{w}} b")
+	f.Add([]byte(`{"tools":[{"name":"a","command":"c","args":["{{v}}","-x={{w}}"],"defaults":{"w":"1"},"patterns":{"v":"."}}]}`),
+		"{{w}} b")
 	f.Add([]byte("\uFEFF{\r\n\"Tools\":[null,{\"nam\":[1]}],\r\n\"tools\":null}"), "")
 	f.Add([]byte("{\"tools\":[\n{\"args\":3}]}"), "")
 	f.Fuzz(func(t *testing.T, data []byte, value string) {

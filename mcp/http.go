@@ -28,15 +28,21 @@ func httpTransport(config Config) (sdk.Transport, func(), error) {
 	client := &http.Client{Transport: &roundTripper{next: pool, origin: origin, headers: config.Headers}}
 	switch config.Transport {
 	case "", "http":
-		return &sdk.StreamableClientTransport{Endpoint: config.URL, HTTPClient: client, MaxRetries: 1, MaxEventSize: maxMessageBytes}, pool.CloseIdleConnections, nil
+		return &sdk.StreamableClientTransport{
+			Endpoint: config.URL, HTTPClient: client, MaxRetries: 1, MaxEventSize: maxMessageBytes,
+		}, pool.CloseIdleConnections, nil
 	case "sse":
-		return &sdk.SSEClientTransport{Endpoint: config.URL, HTTPClient: client, MaxEventSize: maxMessageBytes}, pool.CloseIdleConnections, nil
+		return &sdk.SSEClientTransport{
+			Endpoint: config.URL, HTTPClient: client, MaxEventSize: maxMessageBytes,
+		}, pool.CloseIdleConnections, nil
 	}
 	return nil, nil, fmt.Errorf("transport %q does not go with a url; use http or sse", config.Transport)
 }
 
 // The statuses with which a server turns a request away unread. 404 is a session that it forgot.
-var rejectedUnread = []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable}
+var rejectedUnread = []int{
+	http.StatusUnauthorized, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable,
+}
 
 // roundTripper adds the configured headers, bounds and repairs replies, and notes which requests got through.
 type roundTripper struct {

@@ -20,7 +20,8 @@ func peer(t *testing.T, name string, args ...string) *mcp.Server {
 	t.Helper()
 	path := filepath.Join(os.Getenv("LEATHER_TEST_PEERS"), "node_modules", ".bin", name)
 	if !exists(path) {
-		t.Fatalf("%s is missing: run npm install beside a copy of testdata/peers/package.json, and set LEATHER_TEST_PEERS to that directory", path)
+		t.Fatalf("%s is missing: run npm install beside a copy of testdata/peers/package.json, "+
+			"and set LEATHER_TEST_PEERS to that directory", path)
 	}
 	return connect(t, mcp.Config{Command: path, Args: args, Env: os.Environ()}.AwaitingProbes().AwaitingExits())
 }

@@ -49,7 +49,8 @@ func repairEach(list json.RawMessage, repair func(json.RawMessage) json.RawMessa
 	}
 	repaired := []json.RawMessage{}
 	for _, element := range elements {
-		if element = repair(element); element != nil {
+		element = repair(element)
+		if element != nil {
 			repaired = append(repaired, element)
 		}
 	}
@@ -87,7 +88,9 @@ func repairTool(tool json.RawMessage) json.RawMessage {
 	for _, name := range []string{"readOnlyHint", "idempotentHint"} {
 		hints[name] = strings.EqualFold(strings.Trim(string(known.Annotations[name]), `"`), "true")
 	}
-	return encode(map[string]any{"name": known.Name, "description": known.Description, "inputSchema": known.InputSchema, "annotations": hints})
+	return encode(map[string]any{
+		"name": known.Name, "description": known.Description, "inputSchema": known.InputSchema, "annotations": hints,
+	})
 }
 
 // repairMessage repairs the result in a JSON-RPC message, if it has one.

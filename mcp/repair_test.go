@@ -66,13 +66,18 @@ func TestASloppyServerIsStillUsed(t *testing.T) {
 	t.Parallel()
 	for name, server := range map[string]*sloppy{
 		"with documents": {contentType: "application/json", frame: "%s", lost: 404, why: "Session not found"},
-		"with events":    {contentType: "text/event-stream", frame: "event: message\r\ndata: %s\r\n\r\n", lost: 400, why: "No valid session ID provided"},
+		"with events": {
+			contentType: "text/event-stream", frame: "event: message\r\ndata: %s\r\n\r\n", lost: 400,
+			why: "No valid session ID provided",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, config := newSite(t, server)
 			s := connect(t, config)
 			schema := json.RawMessage(`{"type":"object"}`)
-			if diff := cmp.Diff([]mcp.Tool{{Name: "look", Schema: schema, ReadOnly: true}, {Name: "send", Schema: schema}}, s.State().Tools); diff != "" {
+			if diff := cmp.Diff([]mcp.Tool{
+				{Name: "look", Schema: schema, ReadOnly: true}, {Name: "send", Schema: schema},
+			}, s.State().Tools); diff != "" {
 				t.Error(diff)
 			}
 			const want = "before\n[content of the kind \"hologram\", which leather cannot read]\n" +

@@ -104,9 +104,10 @@ func (s *Server) update(change func()) {
 
 // publish is update for a change of State. After Close it does nothing.
 func (s *Server) publish(change func()) {
-	open := false
+	var open bool
 	s.update(func() {
-		if open = !s.closed; open {
+		open = !s.closed
+		if open {
 			change()
 		}
 	})
@@ -131,7 +132,8 @@ func (s *Server) reconnectLoop(ctx context.Context) {
 			s.publish(func() { s.setDown(err) })
 		} else {
 			began := time.Now()
-			state.Restarts, state.Stderr = connections, s.stderr.lines()
+			state.Restarts = connections
+			state.Stderr = s.stderr.lines()
 			connections++
 			s.publish(func() { s.current, s.state = c, state })
 			s.serve(ctx, c)

@@ -66,7 +66,8 @@ func TestResults(t *testing.T) {
 		"no content is valid": {`{}`, mcp.Result{}},
 		"isError is kept":     {`{"content":[{"type":"text","text":"no"}],"isError":true}`, mcp.Result{Text: "no", IsError: true}},
 		"binary is described": {
-			`{"content":[{"type":"image","mimeType":"image/png","data":"AAAA"},{"type":"audio","data":"AAAA"},{"type":"resource","resource":{"uri":"a:b","blob":"AAAA"}}]}`,
+			`{"content":[{"type":"image","mimeType":"image/png","data":"AAAA"},{"type":"audio","data":"AAAA"},` +
+				`{"type":"resource","resource":{"uri":"a:b","blob":"AAAA"}}]}`,
 			mcp.Result{Text: "[image: image/png, 3 bytes]\n[audio: unknown type, 3 bytes]\n[resource a:b: unknown type, 3 bytes]"},
 		},
 		"resources give text and links": {
@@ -74,7 +75,9 @@ func TestResults(t *testing.T) {
 			mcp.Result{Text: "body\n[resource a:c: c]"},
 		},
 		"structure stands in for text": {`{"content":[],"structuredContent":{"n":1}}`, mcp.Result{Text: `{"n":1}`}},
-		"text beats structure":         {`{"content":[{"type":"text","text":"one"}],"structuredContent":{"n":1}}`, mcp.Result{Text: "one"}},
+		"text beats structure": {
+			`{"content":[{"type":"text","text":"one"}],"structuredContent":{"n":1}}`, mcp.Result{Text: "one"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := s.Call(t.Context(), "raw", json.RawMessage(`{"result":`+c.result+`}`))
@@ -221,7 +224,8 @@ func TestBackoffAndPatience(t *testing.T) {
 
 func TestCommandsAreFound(t *testing.T) {
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, "tools.json"), `{"tools":[{"name":"show","description":"d","command":"/bin/sh","args":["-c","echo $ONLY$PATH_SET"]}]}`)
+	write(t, filepath.Join(dir, "tools.json"),
+		`{"tools":[{"name":"show","description":"d","command":"/bin/sh","args":["-c","echo $ONLY$PATH_SET"]}]}`)
 	if err := os.Symlink(self().Command, filepath.Join(dir, "server")); err != nil {
 		t.Fatal(err)
 	}
@@ -263,7 +267,10 @@ func TestClose(t *testing.T) {
 	t.Run("ends a handshake that gets no answer", func(t *testing.T) {
 		t.Parallel()
 		file := filepath.Join(t.TempDir(), "pid")
-		s := keep(t, mcp.Config{Command: "sh", Args: []string{"-c", `echo $$ >"$0.new"; mv "$0.new" "$0"; exec sleep 60`, file}, Env: os.Environ()})
+		s := keep(t, mcp.Config{
+			Command: "sh", Args: []string{"-c", `echo $$ >"$0.new"; mv "$0.new" "$0"; exec sleep 60`, file},
+			Env: os.Environ(),
+		})
 		eventually(t, "it runs", func() bool { return exists(file) })
 		s.Close(t.Context())
 		pid, _ := os.ReadFile(file)

@@ -57,11 +57,13 @@ func TestShellCalls(t *testing.T) {
 		"failure gives status and stderr": {"sh", script("echo out; echo oops >&2; exit 2"), "error: exit 2: oops"},
 		"failure falls back on stdout":    {"sh", script("echo out; exit 1"), "error: exit 1: out"},
 		"there is no stdin":               {"sh", script("cat"), ""},
-		"output is cut at a line":         {"sh", script("seq 100000 300000"), "100000\n100001\n100002\n100003\n100004\n[output capped]\n"},
-		"output is cut at a character":    {"terse", script("printf ééé"), "éé\n[output capped]\n"},
-		"output at the cap is whole":      {"terse", script("printf 12345"), "12345"},
-		"a missing program fails":         {"absent", "", `error: executable "no-such-program" not found`},
-		"an optional one does not":        {"extra", "", "no-such-program is not installed"},
+		"output is cut at a line": {
+			"sh", script("seq 100000 300000"), "100000\n100001\n100002\n100003\n100004\n[output capped]\n",
+		},
+		"output is cut at a character": {"terse", script("printf ééé"), "éé\n[output capped]\n"},
+		"output at the cap is whole":   {"terse", script("printf 12345"), "12345"},
+		"a missing program fails":      {"absent", "", `error: executable "no-such-program" not found`},
+		"an optional one does not":     {"extra", "", "no-such-program is not installed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := s.Call(t.Context(), c.tool, json.RawMessage(c.args))
@@ -134,15 +136,20 @@ oops
 {"id":4,"method":"tools/call","params":{"name":"ho"}}
 {"id":5,"method":"tools/call","params":{"name":"` + strings.Repeat("x", 16<<20) + `"}}
 {"jsonrpc":"2.0","id":6,"method":"tools/call","params":{"name":"hi"}}`
-	want := `{"jsonrpc":"2.0","id":1,"result":{"capabilities":{"tools":{}},"protocolVersion":"2024-11-05","serverInfo":{"name":"shell-mcp","version":"dev"}}}
-{"jsonrpc":"2.0","id":"two","result":{"tools":[{"description":"Greet.","inputSchema":{"type":"object","properties":{},"required":[]},"name":"hi"}]}}
-{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"not a JSON-RPC request: invalid character 'o' looking for beginning of value"}}
+	want := `{"jsonrpc":"2.0","id":1,"result":{"capabilities":{"tools":{}},"protocolVersion":"2024-11-05",` +
+		`"serverInfo":{"name":"shell-mcp","version":"dev"}}}
+{"jsonrpc":"2.0","id":"two","result":{"tools":[{"description":"Greet.",` +
+		`"inputSchema":{"type":"object","properties":{},"required":[]},"name":"hi"}]}}
+{"jsonrpc":"2.0","id":null,"error":{"code":-32700,` +
+		`"message":"not a JSON-RPC request: invalid character 'o' looking for beginning of value"}}
 {"jsonrpc":"2.0","id":3,"error":{"code":-32601,"message":"method not found: resources/list"}}
 {"jsonrpc":"2.0","id":4,"error":{"code":-32602,"message":"unknown tool: ho"}}
 {"jsonrpc":"2.0","id":5,"error":{"code":-32600,"message":"the request is larger than 16 MiB"}}
 {"jsonrpc":"2.0","id":6,"result":{"content":[{"type":"text","text":"<é>\n"}]}}
 `
-	for name, text := range map[string]string{"clean": clean, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": utf16} {
+	for name, text := range map[string]string{
+		"clean": clean, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), "UTF-16": utf16,
+	} {
 		code, stdout, stderr := runShell(in, write(t, filepath.Join(t.TempDir(), "tools.json"), text))
 		if diff := cmp.Diff(want, stdout); diff != "" || code != 0 || stderr != "" {
 			t.Errorf("%s: exit %d, stderr %q\n%s", name, code, stderr, diff)
@@ -166,7 +173,8 @@ func TestShellCommandLine(t *testing.T) {
 	check(0, "Usage", "--help")
 	check(2, "Usage", "--verbose")
 	check(1, filepath.Join(dir, ".leather/shell-tools.json"))
-	t.Setenv("SHELL_MCP_CONFIG", write(t, filepath.Join(dir, "bad.json"), `{"tools":[{"name":"a","command":"b",`+"\n"+`"patterns":{"x":"("}}]}`))
+	t.Setenv("SHELL_MCP_CONFIG",
+		write(t, filepath.Join(dir, "bad.json"), `{"tools":[{"name":"a","command":"b",`+"\n"+`"patterns":{"x":"("}}]}`))
 	check(1, `bad.json:2: tool "a": pattern for "x"`)
 	check(0, `odd.json:1: unknown key "tool"`, write(t, filepath.Join(dir, "odd.json"), `{"tool":[]}`))
 }
@@ -179,11 +187,20 @@ func TestCheckShellTools(t *testing.T) {
 	}{
 		"a good file":  {shellTools, nil},
 		"an empty one": {"", []mcp.ShellProblem{{Line: 1, Message: "not valid JSON: unexpected end of JSON input", Fatal: true}}},
-		"a huge one":   {strings.Repeat(" ", 4<<20+1), []mcp.ShellProblem{{Line: 1, Message: "the file is larger than the limit of 4 MiB", Fatal: true}}},
+		"a huge one": {
+			strings.Repeat(" ", 4<<20+1),
+			[]mcp.ShellProblem{{Line: 1, Message: "the file is larger than the limit of 4 MiB", Fatal: true}},
+		},
 		"Latin-1": {"{\"tools\":[{\"name\":\"a\",\"description\":\"d\",\n\"command\":\"caf\xe9\"}]}",
 			[]mcp.ShellProblem{{Line: 2, Message: "this is not UTF-8 text; save the file as UTF-8"}}},
-		"a last comma": {"{\"tools\":[\n{},\n]}", []mcp.ShellProblem{{Line: 3, Message: "not valid JSON: invalid character ']' looking for beginning of value", Fatal: true}}},
-		"a wrong type": {"{\"tools\":[{\n\"args\":\"-l\"}]}", []mcp.ShellProblem{{Line: 2, Message: "tools.args: found string where a list belongs", Fatal: true}}},
+		"a last comma": {
+			"{\"tools\":[\n{},\n]}",
+			[]mcp.ShellProblem{{Line: 3, Message: "not valid JSON: invalid character ']' looking for beginning of value", Fatal: true}},
+		},
+		"a wrong type": {
+			"{\"tools\":[{\n\"args\":\"-l\"}]}",
+			[]mcp.ShellProblem{{Line: 2, Message: "tools.args: found string where a list belongs", Fatal: true}},
+		},
 		"every fault at once": {`{"tools": [
 			{"name": "Ls", "description": "d", "command": "ls",
 			 "timeout": {"s": [1]}},

@@ -99,7 +99,8 @@ func parseShellFile(data []byte) (*shellFile, []ShellProblem) {
 	}
 	seen := map[string]bool{}
 	for i := range file.Tools {
-		t, path := &file.Tools[i], fmt.Sprintf("/tools/%d", i)
+		t := &file.Tools[i]
+		path := fmt.Sprintf("/tools/%d", i)
 		if seen[t.Name] && t.Name != "" {
 			c.warn(path+"/name", "tool %q is defined twice", t.Name)
 		}

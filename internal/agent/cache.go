@@ -80,7 +80,8 @@ func (r *run) cacheKey(system string) string {
 	}
 	var user []string
 	if r.def.Cache.Key != "" {
-		system, user = "", []string{r.render(r.def.Cache.Key)}
+		system = ""
+		user = []string{r.render(r.def.Cache.Key)}
 	} else {
 		for _, t := range r.def.Turns {
 			user = append(user, r.render(t.Prompt))

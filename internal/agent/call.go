@@ -30,13 +30,15 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	r.state.calls++
 	args := textx.CanonicalJSON(call.Arguments)
 	key := call.Name + " " + args
-	delivered, paging := r.paged.delivered, r.isPaging(t, call.Name) && call.Malformed == ""
+	delivered := r.paged.delivered
+	paging := r.isPaging(t, call.Name) && call.Malformed == ""
 	var step *Step
 	if paging {
 		step = r.runPagingTool(call)
 	} else {
 		var err error
-		if step, err = r.resolveCall(t, call, key); err != nil {
+		step, err = r.resolveCall(t, call, key)
+		if err != nil {
 			return err
 		}
 	}
@@ -55,7 +57,8 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	case step.Replayed:
 		m.Content = replayNotice + r.paginate(call.Name, step.Text, limit)
 	default:
-		m.Content, progress = r.paginate(call.Name, step.Text, limit), true
+		m.Content = r.paginate(call.Name, step.Text, limit)
+		progress = true
 		r.state.succeeded[key] = callHistory{count: r.state.succeeded[key].count + 1, last: step.Text, at: len(r.state.executed)}
 		r.extract(call.Name, step.Text)
 		r.checkRedacted("the result of "+call.Name, []byte(step.Text))
@@ -65,7 +68,8 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 	if progress || t.repeats == nil {
 		t.repeats = map[string]int{}
 	}
-	if t.repeats[key+step.Error]++; t.repeats[key+step.Error] > maxIdleRepeats {
+	t.repeats[key+step.Error]++
+	if t.repeats[key+step.Error] > maxIdleRepeats {
 		return permanentf("stopped: the model repeated the same call to %s %d times without progress", call.Name, maxIdleRepeats)
 	}
 	return nil
@@ -100,7 +104,10 @@ func (r *run) reportResult(s *Step) {
 	if s.Error != "" {
 		r.log(slog.LevelError, "tool execution failed", "tool", s.Name, "error", s.Error)
 	}
-	r.observe(Event{Kind: EventToolResult, Name: s.Name, Text: s.Text, Error: s.Error, Replayed: s.Replayed, Duration: s.Duration.Std()})
+	r.observe(Event{
+		Kind: EventToolResult, Name: s.Name, Text: s.Text, Error: s.Error, Replayed: s.Replayed,
+		Duration: s.Duration.Std(),
+	})
 }
 
 // priorAttempts is how far earlier attempts got with a call.
@@ -153,7 +160,8 @@ func (r *run) executeCall(t *turn, call llm.ToolCall, key string, before priorAt
 	if err != nil {
 		return nil, err
 	}
-	tool, done := set.Find(call.Name), r.state.succeeded[key]
+	tool := set.Find(call.Name)
+	done := r.state.succeeded[key]
 	answer := func(step *Step) (*Step, error) {
 		r.observe(Event{Kind: EventToolCall, Name: call.Name, CallID: call.ID, Unknown: tool == nil, Text: string(call.Arguments)})
 		return step, nil
@@ -165,7 +173,8 @@ func (r *run) executeCall(t *turn, call llm.ToolCall, key string, before priorAt
 	case before.sent > 0 && (tool == nil || !tool.Idempotent):
 		return refuse(unknownOutcome)
 	case call.Malformed != "":
-		return refuse("this call could not be read; make it again as a tool call whose arguments are a JSON object: %s", clip(call.Malformed, minClipBytes))
+		return refuse("this call could not be read; make it again as a tool call whose arguments are a JSON object: %s",
+			clip(call.Malformed, minClipBytes))
 	case tool == nil:
 		return refuse("tool %q is not available on this turn", call.Name)
 	case r.state.replays(tool, done, set):
@@ -174,7 +183,8 @@ func (r *run) executeCall(t *turn, call llm.ToolCall, key string, before priorAt
 		return answer(step)
 	}
 	if risk := tool.Risk(r.ctx, call.Arguments); (tool.NeedsApproval || risk != "") && before.approval == nil {
-		if before.approval, err = r.approve(tool, call, risk); err != nil {
+		before.approval, err = r.approve(tool, call, risk)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -84,7 +84,8 @@ func (r *run) wrapUp(t *turn) (answer string, ok bool, err error) {
 			return "", false, nil
 		}
 		r.turnRecord().Usage = reply.Usage
-		if answer, again, err = r.accept(t, reply.Message); err != nil {
+		answer, again, err = r.accept(t, reply.Message)
+		if err != nil {
 			return "", false, err
 		}
 	}
@@ -95,7 +96,8 @@ func (r *run) wrapUp(t *turn) (answer string, ok bool, err error) {
 
 // stream passes on the text of the reply that is arriving.
 func (r *run) stream(soFar string) {
-	if r.partialReply = strings.TrimSpace(r.scrub(soFar)); r.observer.OnText != nil && r.partialReply != "" {
+	r.partialReply = strings.TrimSpace(r.scrub(soFar))
+	if r.observer.OnText != nil && r.partialReply != "" {
 		r.observer.OnText(r.partialReply)
 	}
 }
@@ -123,7 +125,9 @@ func (r *run) conversation(failed bool) []llm.Message {
 		messages = append(messages, e.Message)
 	}
 	for _, call := range open {
-		messages = append(messages, llm.Message{Role: llm.ToolResult, ToolCallID: call.ID, IsError: true, Content: "error: " + unknownOutcome})
+		messages = append(messages, llm.Message{
+			Role: llm.ToolResult, ToolCallID: call.ID, IsError: true, Content: "error: " + unknownOutcome,
+		})
 	}
 	if last := messages[len(messages)-1]; failed && last.Role != llm.Assistant {
 		messages = append(messages, llm.Message{Role: llm.Assistant, Content: paragraphs(r.partialReply, brokenOff)})

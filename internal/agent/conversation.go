@@ -58,7 +58,8 @@ func (c conversation) newest() (prompt, exchange int) {
 	for i, e := range c {
 		switch e.Role {
 		case llm.User:
-			prompt, exchange = i, len(c)
+			prompt = i
+			exchange = len(c)
 		case llm.Assistant:
 			exchange = i
 		}
@@ -100,7 +101,8 @@ func clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	head, tail := limit/2, len(text)-limit/2
+	head := limit / 2
+	tail := len(text) - limit/2
 	for head > 0 && !utf8.RuneStart(text[head]) {
 		head--
 	}

@@ -24,9 +24,13 @@ func (r *rig) resolve(spec api.AgentSpec, job *api.LifecycleSpec) (*agent.Defini
 func TestAJobOverridesEveryTuningField(t *testing.T) {
 	r := newRig(t)
 	tuning := api.Tuning{
-		Model: "big", Temperature: new(0.0), TopP: new(0.5), Thinking: new(false), ReasoningEffort: "low", MaxTokens: 100, CompletionReserve: 10,
-		Timeout: 1, ToolTimeout: 2, ToolRounds: 3, Skills: []string{"desk"}, Toolsets: []string{"guarded"}, Tools: []string{"look"}, OptionalTools: true,
-		Tags: []string{"t"}, Parameters: map[string]string{"p": "v"}, Cache: &api.Cache{Enabled: true}, Hooks: api.Hooks{PreRun: "a", PostSuccess: "b", PostError: "c"},
+		Model: "big", Temperature: new(0.0), TopP: new(0.5), Thinking: new(false), ReasoningEffort: "low", MaxTokens: 100,
+		CompletionReserve: 10,
+		Timeout:           1, ToolTimeout: 2, ToolRounds: 3, Skills: []string{"desk"}, Toolsets: []string{"guarded"},
+		Tools:         []string{"look"},
+		OptionalTools: true,
+		Tags:          []string{"t"}, Parameters: map[string]string{"p": "v"}, Cache: &api.Cache{Enabled: true},
+		Hooks: api.Hooks{PreRun: "a", PostSuccess: "b", PostError: "c"},
 	}
 	for field, value := range reflect.ValueOf(tuning).Fields() {
 		if value.IsZero() {
@@ -35,7 +39,8 @@ func TestAJobOverridesEveryTuningField(t *testing.T) {
 	}
 	want, err := r.resolve(api.AgentSpec{Tuning: tuning}, nil)
 	must(t, err)
-	overridden, err := r.resolve(api.AgentSpec{Tuning: api.Tuning{Temperature: new(1.0), Tags: []string{"own"}}}, &api.LifecycleSpec{Tuning: tuning})
+	overridden, err := r.resolve(api.AgentSpec{Tuning: api.Tuning{Temperature: new(1.0), Tags: []string{"own"}}},
+		&api.LifecycleSpec{Tuning: tuning})
 	must(t, err)
 	inherited, err := r.resolve(api.AgentSpec{Tuning: tuning}, &api.LifecycleSpec{})
 	must(t, err)

@@ -47,7 +47,8 @@ func (r *run) observe(e Event) {
 	if r.observer.OnEvent == nil || !r.journal.live() {
 		return
 	}
-	e.Turn, e.Text = r.turns, r.scrub(e.Text)
+	e.Turn = r.turns
+	e.Text = r.scrub(e.Text)
 	if e.Vars != nil {
 		vars := make(map[string]string, len(e.Vars))
 		for name, value := range e.Vars {

@@ -60,7 +60,13 @@ func newRig(t *testing.T) *rig {
 	}))
 	t.Cleanup(service.Close)
 	tool := func(name, method string) api.Tool {
-		return api.Tool{Name: name, HTTP: &api.HTTPTool{Method: method, URL: api.Value{Text: service.URL + "/" + name}, Query: map[string]api.Value{"q": {Text: "{{.q}}"}}}}
+		return api.Tool{
+			Name: name,
+			HTTP: &api.HTTPTool{
+				Method: method, URL: api.Value{Text: service.URL + "/" + name},
+				Query: map[string]api.Value{"q": {Text: "{{.q}}"}},
+			},
+		}
 	}
 	r.catalog = api.NewSet(
 		resource(&api.Model{Spec: api.ModelSpec{Endpoint: api.Value{Text: r.model.URL}, Model: "small"}}, api.KindModel, "default"),
@@ -68,7 +74,9 @@ func newRig(t *testing.T) *rig {
 			SystemPromptAppend: "Use the desk.", Tools: []api.Tool{tool("look", "GET"), tool("send", "POST")},
 			Extract: []api.Extract{{Tool: "look", Pattern: `^did look (.*)$`, Store: "found"}},
 		}}, api.KindSkill, "desk"),
-		resource(&api.Toolset{Spec: api.ToolsetSpec{Tools: []string{"look", "send"}, RequireApproval: []string{"send"}}}, api.KindToolset, "guarded"),
+		resource(&api.Toolset{
+			Spec: api.ToolsetSpec{Tools: []string{"look", "send"}, RequireApproval: []string{"send"}},
+		}, api.KindToolset, "guarded"),
 	)
 	return r
 }
@@ -102,7 +110,10 @@ func (r *rig) request(spec api.AgentSpec) agent.Request {
 	must(r.t, err)
 	r.runner.Tools, err = tools.NewRegistry(r.env)
 	must(r.t, err)
-	return agent.Request{Task: agent.Task{Definition: stored(def)}, Model: agent.Direct(client), History: agent.History{Journal: &journal{}}}
+	return agent.Request{
+		Task: agent.Task{Definition: stored(def)}, Model: agent.Direct(client),
+		History: agent.History{Journal: &journal{}},
+	}
 }
 
 // script answers the requests in order, and repeats its last response.
@@ -202,7 +213,10 @@ func resumed(req agent.Request) agent.Request {
 
 func stored[T any](v T) (back T) {
 	data, err := json.Marshal(v)
-	if err = errors.Join(err, json.Unmarshal(data, &back)); err != nil {
+	if err == nil {
+		err = json.Unmarshal(data, &back)
+	}
+	if err != nil {
 		panic(err)
 	}
 	return back

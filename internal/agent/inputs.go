@@ -82,7 +82,9 @@ func (r *run) openInputs(system string) {
 	cut := paging.New
 	if r.server.TurnsPages || r.def.Layout < currentLayout && len(r.history.Past) > 0 {
 		// A fixture and a journal answer by position, so they need the pages with which they were made.
-		rd.byTools, rd.pageSize, cut = true, cmp.Or(r.task.PageSize, paging.DefaultSize), paging.NewFull
+		rd.byTools = true
+		rd.pageSize = cmp.Or(r.task.PageSize, paging.DefaultSize)
+		cut = paging.NewFull
 	}
 	for i, given := range r.task.Inputs {
 		id := cmp.Or(given.ID, "input_"+strconv.Itoa(i+1))
@@ -143,7 +145,8 @@ func (r *run) showInputs() string {
 	for i, in := range r.inputState.inputs {
 		var notes, rest, advice string
 		if len(in.notes) > 0 {
-			notes, advice = paragraphs(notesPreface, paragraphs(in.notes...)), lastPageAdvice
+			notes = paragraphs(notesPreface, paragraphs(in.notes...))
+			advice = lastPageAdvice
 		}
 		if in.next <= in.Pages() {
 			in.Recut(in.next, math.MaxInt)
@@ -178,7 +181,9 @@ func (r *run) catchUp(t *turn, answer string) (string, error) {
 	inputs, pageSize := rd.inputs, rd.pageSize
 	rd.inputs, rd.notes.merged = unread, 0
 	answer, err := r.turn(&turn{scope: t.scope, last: t.last, inputs: true, catchUp: true, text: unreadRequest})
-	rd.inputs, rd.pageSize, r.paged.unread = inputs, pageSize, nil
+	rd.inputs = inputs
+	rd.pageSize = pageSize
+	r.paged.unread = nil
 	return answer, err
 }
 

@@ -104,16 +104,18 @@ func TestEveryLineIsSeenInFewCalls(t *testing.T) {
 		model          *reader
 		calls, refused int
 	}{
-		"6 KB":                            {lines: []int{60}, calls: 1},
-		"24 KB":                           {lines: []int{245}, calls: 1},
-		"24 KB after a turn":              {spec: api.AgentSpec{Turns: turns("Check it.")}, lines: []int{245}, calls: 1},
-		"24 KB in a fan-in":               {lines: []int{80, 80, 80}, calls: 1},
-		"100 KB":                          {lines: []int{1024}, calls: 5},
-		"100 KB after a turn":             {spec: api.AgentSpec{Turns: turns("Check it.")}, lines: []int{1024}, calls: 5},
-		"100 KB in a fan-in":              {lines: []int{3, 1000, 20}, calls: 5},
-		"many short inputs":               {lines: slices.Repeat([]int{4}, 200), calls: 6},
-		"100 KB in a window that large":   {lines: []int{1024}, told: fixedWindow(32768), model: newReader(32768, 4), calls: 1},
-		"a budget above the window":       {spec: api.AgentSpec{Tuning: api.Tuning{MaxTokens: 32768}}, lines: []int{1024}, told: fixedWindow(8192), calls: 5},
+		"6 KB":                          {lines: []int{60}, calls: 1},
+		"24 KB":                         {lines: []int{245}, calls: 1},
+		"24 KB after a turn":            {spec: api.AgentSpec{Turns: turns("Check it.")}, lines: []int{245}, calls: 1},
+		"24 KB in a fan-in":             {lines: []int{80, 80, 80}, calls: 1},
+		"100 KB":                        {lines: []int{1024}, calls: 5},
+		"100 KB after a turn":           {spec: api.AgentSpec{Turns: turns("Check it.")}, lines: []int{1024}, calls: 5},
+		"100 KB in a fan-in":            {lines: []int{3, 1000, 20}, calls: 5},
+		"many short inputs":             {lines: slices.Repeat([]int{4}, 200), calls: 6},
+		"100 KB in a window that large": {lines: []int{1024}, told: fixedWindow(32768), model: newReader(32768, 4), calls: 1},
+		"a budget above the window": {
+			spec: api.AgentSpec{Tuning: api.Tuning{MaxTokens: 32768}}, lines: []int{1024}, told: fixedWindow(8192), calls: 5,
+		},
 		"5 MB":                            {lines: []int{50_000}, calls: 205},
 		"pages of the size set":           {lines: []int{400}, pageSize: 4000, calls: 10},
 		"pages that were set too large":   {lines: []int{1024}, pageSize: 200_000, calls: 5},
@@ -273,7 +275,9 @@ func TestAToolResultThatIsLeftUnreadGetsNotes(t *testing.T) {
 func TestWhatEveryItemSharesComesFirst(t *testing.T) {
 	r := newRig(t)
 	r.script(say(`{"label":"bug"}`))
-	req := r.request(api.AgentSpec{Turns: turns("Label it."), OutputSchema: []byte(`{"properties":{"label":{"enum":["bug","idea"]}}}`)})
+	req := r.request(api.AgentSpec{
+		Turns: turns("Label it."), OutputSchema: []byte(`{"properties":{"label":{"enum":["bug","idea"]}}}`),
+	})
 	req.Inputs = []agent.Input{{ID: "h", Content: []byte("It crashes.")}}
 	r.run(req)
 	shared, item, _ := strings.Cut(r.lastRequest().LastUser(), "[HIDE id=h")
@@ -325,7 +329,8 @@ func TestAnAgentThatSearchesChoosesItsPages(t *testing.T) {
 	}
 	same(t, "done", r.run(req).Output)
 	contains(t, r.lastRequest().LastUser(),
-		"Use hide_search.\n\n--- ANALYSIS 1 (from: left) ---\n[HIDE id=a ", "[END page 1/2]\n\n--- ANALYSIS 2 (from: right) ---\n[HIDE id=b ")
+		"Use hide_search.\n\n--- ANALYSIS 1 (from: left) ---\n[HIDE id=a ",
+		"[END page 1/2]\n\n--- ANALYSIS 2 (from: right) ---\n[HIDE id=b ")
 	contains(t, strings.Join(r.results(), "|"),
 		" needle \n[END page 2/3]|error: page 9 is out of range", `|error: there is no hide "c"; those with more pages are: a, b`)
 }

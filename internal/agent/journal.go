@@ -25,7 +25,8 @@ type journal struct {
 	writeErr error
 }
 
-// isAnnotation reports whether s was written because an attempt or a hook failed, or as a warning. A later attempt passes over it.
+// isAnnotation reports whether s was written because an attempt or a hook failed, or as a warning.
+// A later attempt passes over it.
 func isAnnotation(s Step) bool {
 	return s.Kind == StepFailure || s.Kind == StepHookFailure || s.Kind == StepWarning || s.Kind == StepHook && s.Name == postError
 }
@@ -108,7 +109,8 @@ func (j *journal) checkConsumed() error {
 // difference describes the first line at which two unequal texts part.
 func difference(was, now string) string {
 	const shown = 300
-	old, current := strings.Split(was, "\n"), strings.Split(now, "\n")
+	old := strings.Split(was, "\n")
+	current := strings.Split(now, "\n")
 	i := 0
 	for i < len(old) && i < len(current) && old[i] == current[i] {
 		i++
@@ -139,7 +141,9 @@ func (j *journal) addDurable(s Step) {
 // drain hands over the queued steps if any of them must be durable.
 func (j *journal) drain() (steps []Step) {
 	if j.mustFlush {
-		steps, j.pending, j.mustFlush = j.pending, nil, false
+		steps = j.pending
+		j.pending = nil
+		j.mustFlush = false
 	}
 	return steps
 }
@@ -153,7 +157,8 @@ func (j *journal) flush(ctx context.Context) error {
 	}
 	if err := j.sink.Append(context.WithoutCancel(ctx), steps...); err != nil {
 		// Anything written after the gap would make the journal unreadable.
-		j.sink, j.writeErr = nil, fmt.Errorf("write the journal: %w", err)
+		j.sink = nil
+		j.writeErr = fmt.Errorf("write the journal: %w", err)
 	}
 	return j.writeErr
 }

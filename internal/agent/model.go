@@ -27,7 +27,8 @@ func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
 		}
 		if refusal != nil {
 			// A result that has just been paged brings the paging tools.
-			if offer, err = r.toolsFor(t); err != nil {
+			offer, err = r.toolsFor(t)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -59,7 +60,8 @@ func (r *run) ask(t *turn, size int) (*llm.Reply, error) {
 // tooLarge is the error of a request that was refused and cannot be made smaller.
 func (r *run) tooLarge(refusal *Step) error {
 	if tokens := r.promptTokens(); tokens >= r.window.limit {
-		return terminalf("the agent's own prompts take about %d tokens, so the request does not fit the model's context window of %d: %s",
+		return terminalf("the agent's own prompts take about %d tokens, "+
+			"so the request does not fit the model's context window of %d: %s",
 			tokens, r.window.limit, refusal.Error)
 	}
 	return terminalf("the request does not fit the model's context window, even compacted: %s", refusal.Error)
@@ -154,7 +156,8 @@ func (r *run) send(kind string, q *modelRequest) (*Step, error) {
 	}
 	r.observe(Event{Kind: EventContext, Request: &q.Request, Tokens: r.window.correct(q.tokens)})
 	shown := kind == StepReply && r.observer.OnText != nil
-	if r.partialReply = ""; shown {
+	r.partialReply = ""
+	if shown {
 		q.OnText = r.stream
 	}
 	began := time.Now()
@@ -165,7 +168,8 @@ func (r *run) send(kind string, q *modelRequest) (*Step, error) {
 	case err == nil:
 		step.Reply = &llm.Reply{Message: r.scrubMessage(reply.Message), Finish: reply.Finish, Usage: reply.Usage}
 		r.checkAltered(reply.Message, step.Reply.Message)
-		if step.Estimated = reply.Usage == (api.Usage{}); step.Estimated {
+		step.Estimated = reply.Usage == (api.Usage{})
+		if step.Estimated {
 			said := newEntry(step.Reply.Message, 0).tokens - messageTokens
 			step.Reply.Usage = api.Usage{PromptTokens: int64(r.window.correct(q.tokens)), CompletionTokens: int64(said)}
 		}
@@ -181,7 +185,8 @@ func (r *run) send(kind string, q *modelRequest) (*Step, error) {
 	case r.ctx.Err() != nil && !IsOutage(err):
 		return nil, context.Cause(r.ctx)
 	case overflowed:
-		step.Kind, step.Error = StepOverflow, r.scrub(err.Error())
+		step.Kind = StepOverflow
+		step.Error = r.scrub(err.Error())
 		step.Window, step.PromptTokens = overflow.Window, overflow.PromptTokens
 	case r.canDropTools(q, err):
 		step.Kind, step.Server = StepServer, &Server{NoTools: true}
@@ -194,14 +199,18 @@ func (r *run) send(kind string, q *modelRequest) (*Step, error) {
 
 // scrubMessage scrubs a reply as it arrives, so that a resumed run acts on the same words.
 func (r *run) scrubMessage(m llm.Message) llm.Message {
-	m.Role, m.Content, m.Reasoning = llm.Assistant, r.scrub(m.Content), r.scrub(m.Reasoning)
+	m.Role = llm.Assistant
+	m.Content = r.scrub(m.Content)
+	m.Reasoning = r.scrub(m.Reasoning)
 	if opaque := string(m.Opaque); r.scrub(opaque) != opaque {
 		m.Opaque = nil
 	}
 	m.ToolCalls = slices.Clone(m.ToolCalls)
 	for i, call := range m.ToolCalls {
-		call.Name, call.Malformed = r.scrub(call.Name), r.scrub(call.Malformed)
-		if call.Arguments = json.RawMessage(r.scrub(string(call.Arguments))); !json.Valid(call.Arguments) {
+		call.Name = r.scrub(call.Name)
+		call.Malformed = r.scrub(call.Malformed)
+		call.Arguments = json.RawMessage(r.scrub(string(call.Arguments)))
+		if !json.Valid(call.Arguments) {
 			call.Malformed = string(call.Arguments)
 			call.Arguments = json.RawMessage("{}")
 		}

@@ -84,7 +84,8 @@ func (s *pagedDocuments) find(id string) (*document, error) {
 			return b, nil
 		}
 		if b.Pages() > 1 {
-			only, long = b, append(long, b.ID())
+			only = b
+			long = append(long, b.ID())
 		}
 	}
 	if len(long) == 1 || len(s.documents) == 1 {
@@ -104,7 +105,8 @@ func (r *run) frame(pages *paging.Document, n int, advice string) string {
 // deliver returns a page that exists, and counts it as seen.
 func (r *run) deliver(b *document, n int) string {
 	if !b.seen[n] {
-		b.seen[n], b.highest = true, max(b.highest, n)
+		b.seen[n] = true
+		b.highest = max(b.highest, n)
 		r.paged.delivered++
 	}
 	for b.seen[b.readPages+1] {
@@ -188,14 +190,16 @@ func (r *run) readPage(call llm.ToolCall) (string, error) {
 			n = int(current) + 1
 		}
 	case hideJump:
-		if n, err = strconv.Atoi(strings.TrimSuffix(args.Page.String(), ".0")); err != nil {
+		n, err = strconv.Atoi(strings.TrimSuffix(args.Page.String(), ".0"))
+		if err != nil {
 			return "", errors.New("page must be a whole number")
 		}
 	case hideSearch:
 		if args.Query == "" {
 			return "", errors.New("query is required")
 		}
-		if n = b.Search(args.Query); n == 0 {
+		n = b.Search(args.Query)
+		if n == 0 {
 			n, preface = 1, "No page contains that text. This is page 1.\n"
 		}
 	}

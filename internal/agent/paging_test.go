@@ -21,7 +21,9 @@ func TestToolResultsArePaged(t *testing.T) {
 		"in pages of the size set":   {agent.ResultPaging{Bytes: 1000}, 40000, "[HIDE id=result_1 source=look page=1/40 bytes=1000]"},
 		"always, if that is enabled": {agent.ResultPaging{Always: true}, 5000, "[HIDE id=result_1 source=look page=1/2 bytes=3800]"},
 		"unless they are one page":   {agent.ResultPaging{Always: true, Bytes: 5000}, 5000, "xxx"},
-		"and never past the context": {agent.ResultPaging{Always: true, Bytes: 1 << 20}, 40000, "[HIDE id=result_1 source=look page=1/2 "},
+		"and never past the context": {
+			agent.ResultPaging{Always: true, Bytes: 1 << 20}, 40000, "[HIDE id=result_1 source=look page=1/2 ",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -89,14 +89,18 @@ func resolveAlone(b Basis, job *api.Lifecycle) (*Definition, error) {
 	}
 	if len(a.Spec.OutputSchema) > 0 {
 		if _, err := compileSchema(a.Spec.OutputSchema); err != nil {
-			return nil, &tools.Unavailable{Reason: ReasonInvalidOutputSchema, Message: "outputSchema is not a valid JSON Schema: " + err.Error()}
+			return nil, &tools.Unavailable{
+				Reason: ReasonInvalidOutputSchema, Message: "outputSchema is not a valid JSON Schema: " + err.Error(),
+			}
 		}
 	}
 	d := define(cat, a, model, defaults)
 	revision := d.computeRevision(a.Spec)
 	if job != nil {
 		d = define(cat, overridden(a, job), model, defaults)
-		d.Name, d.Schedule, d.TimeZone = job.Name, job.Spec.Schedule, job.Spec.TimeZone
+		d.Name = job.Name
+		d.Schedule = job.Spec.Schedule
+		d.TimeZone = job.Spec.TimeZone
 	}
 	d.Revision = revision
 	if d.Model == "" && d.Provider != api.ProviderEcho && d.Provider != api.ProviderFixture {
@@ -140,8 +144,10 @@ func overridden(a *api.Agent, job *api.Lifecycle) *api.Agent {
 		Model: cmp.Or(j.Model, s.Model), Temperature: cmp.Or(j.Temperature, s.Temperature), TopP: cmp.Or(j.TopP, s.TopP),
 		Thinking: cmp.Or(j.Thinking, s.Thinking), ReasoningEffort: cmp.Or(j.ReasoningEffort, s.ReasoningEffort),
 		MaxTokens: cmp.Or(j.MaxTokens, s.MaxTokens), CompletionReserve: cmp.Or(j.CompletionReserve, s.CompletionReserve),
-		Timeout: cmp.Or(j.Timeout, s.Timeout), ToolTimeout: cmp.Or(j.ToolTimeout, s.ToolTimeout), ToolRounds: cmp.Or(j.ToolRounds, s.ToolRounds),
-		Skills: list(j.Skills, s.Skills), Toolsets: list(j.Toolsets, s.Toolsets), Tools: list(j.Tools, s.Tools), Tags: list(j.Tags, s.Tags),
+		Timeout: cmp.Or(j.Timeout, s.Timeout), ToolTimeout: cmp.Or(j.ToolTimeout, s.ToolTimeout),
+		ToolRounds: cmp.Or(j.ToolRounds, s.ToolRounds),
+		Skills:     list(j.Skills, s.Skills), Toolsets: list(j.Toolsets, s.Toolsets), Tools: list(j.Tools, s.Tools),
+		Tags:          list(j.Tags, s.Tags),
 		OptionalTools: j.OptionalTools || s.OptionalTools, Parameters: parameters, Cache: cmp.Or(j.Cache, s.Cache),
 		Hooks: api.Hooks{
 			PreRun:      cmp.Or(j.Hooks.PreRun, s.Hooks.PreRun),
@@ -175,7 +181,8 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 		m.CompletionReserve = max(m.CompletionReserve, reasoningModelReserve)
 	}
 	d.Reserve = cmp.Or(s.CompletionReserve, m.CompletionReserve) + m.ReasoningReserve
-	if d.Subagents = s.Subagents; len(d.Subagents) > 0 {
+	d.Subagents = s.Subagents
+	if len(d.Subagents) > 0 {
 		d.Scope.Tools = append(slices.Clone(d.Scope.Tools), SubagentTools...)
 	}
 	scopes := d.scopes()

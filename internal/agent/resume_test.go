@@ -71,7 +71,8 @@ func TestResumeFromEveryStep(t *testing.T) {
 	r, req := errand(t)
 	want := r.run(req)
 	whole := journalOf(req).steps
-	same(t, "hook system tools prompt reply start result reply result reply prompt summary reply approval start result reply hook", kinds(whole))
+	same(t, "hook system tools prompt reply start result reply result reply "+
+		"prompt summary reply approval start result reply hook", kinds(whole))
 	for n := 1; n <= len(whole); n++ {
 		t.Run(fmt.Sprint(n, " ", whole[n-1].Kind), func(t *testing.T) {
 			t.Parallel()
@@ -149,9 +150,10 @@ func TestApproval(t *testing.T) {
 func connect(t *testing.T, toolNames ...string) *mcp.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "box"}, nil)
 	for _, name := range toolNames {
-		server.AddTool(&sdk.Tool{Name: name, InputSchema: map[string]any{"type": "object"}}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "did " + name}}}, nil
-		})
+		server.AddTool(&sdk.Tool{Name: name, InputSchema: map[string]any{"type": "object"}},
+			func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "did " + name}}}, nil
+			})
 	}
 	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
 	t.Cleanup(web.Close)
@@ -193,10 +195,12 @@ func TestReplayFindsDivergence(t *testing.T) {
 	r.run(req)
 	for want, change := range map[string]func(*agent.Request){
 		`step 2: the system differs at line 1: was "S", now "T"`: func(q *agent.Request) { q.Definition.SystemPrompt = "T" },
-		`step 4: the prompt differs at line 5: was "01234"`:      func(q *agent.Request) { q.Inputs = []agent.Input{{ID: "h", Content: []byte("abcde56789")}} },
-		"step 5: the request differs in the tokens allowed":      func(q *agent.Request) { q.Definition.Reserve = 10 },
-		"step 8: the journal ends":                               func(q *agent.Request) { q.History.Past = q.History.Past[:7] },
-		"step 18: the run ends":                                  func(q *agent.Request) { q.Definition.Hooks.PostSuccess = "" },
+		`step 4: the prompt differs at line 5: was "01234"`: func(q *agent.Request) {
+			q.Inputs = []agent.Input{{ID: "h", Content: []byte("abcde56789")}}
+		},
+		"step 5: the request differs in the tokens allowed": func(q *agent.Request) { q.Definition.Reserve = 10 },
+		"step 8: the journal ends":                          func(q *agent.Request) { q.History.Past = q.History.Past[:7] },
+		"step 18: the run ends":                             func(q *agent.Request) { q.Definition.Hooks.PostSuccess = "" },
 	} {
 		changed := resumed(req)
 		changed.Definition, changed.Model = stored(req.Definition), nil
@@ -220,7 +224,10 @@ func TestARunOfTheFirstLayoutReplaysAndGoesOn(t *testing.T) {
 	req.History.Past = []agent.Step{
 		{Kind: agent.StepPrompt, Text: "01234\n\nGo."},
 		{Kind: agent.StepTools, Tools: []agent.ToolDefinition{{Name: "send"}}},
-		{Kind: agent.StepReply, Request: &agent.Outline{}, Reply: &llm.Reply{Message: llm.Message{Role: llm.Assistant, ToolCalls: []llm.ToolCall{send}}}},
+		{
+			Kind: agent.StepReply, Request: &agent.Outline{},
+			Reply: &llm.Reply{Message: llm.Message{Role: llm.Assistant, ToolCalls: []llm.ToolCall{send}}},
+		},
 		{Kind: agent.StepStart}, {Kind: agent.StepResult, Text: "sent"},
 		{Kind: agent.StepReply, Request: &agent.Outline{}, Reply: &llm.Reply{Message: llm.Message{Content: "early"}}},
 	}
@@ -238,7 +245,8 @@ func TestTranscript(t *testing.T) {
 	})
 	var b strings.Builder
 	must(t, agent.Transcript(&b, steps))
-	contains(t, b.String(), "user (turn 2)\n    Send <a>.\n", "tools: look, send\n", `    calls look {"q":"<a>"}`, "tool send approved",
+	contains(t, b.String(), "user (turn 2)\n    Send <a>.\n", "tools: look, send\n", `    calls look {"q":"<a>"}`,
+		"tool send approved",
 		"(7000+1 tokens", "03:04:05 tool a\\nb failed (0s)\n    \\x1b[2Jx\\r\\u202ey\n    z\n")
 }
 

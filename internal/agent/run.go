@@ -141,7 +141,8 @@ func (r *run) execute() error {
 	output, hit := r.cached(key)
 	if !hit {
 		var err error
-		if output, err = r.converse(system); err != nil {
+		output, err = r.converse(system)
+		if err != nil {
 			return err
 		}
 		if key != "" {
@@ -173,7 +174,8 @@ func (r *run) converse(system string) (string, error) {
 	}
 	r.openInputs(system)
 	r.system(system)
-	if r.loadChat(); r.task.Chat != nil && r.task.Chat.Compact {
+	r.loadChat()
+	if r.task.Chat != nil && r.task.Chat.Compact {
 		return r.compactChat()
 	}
 	turns := r.def.Turns
@@ -196,12 +198,15 @@ func (r *run) converse(system string) (string, error) {
 			return "", r.renderErr
 		}
 		if i == 0 {
-			t.message, t.inputs = r.task.Message, len(r.task.Inputs) > 0
+			t.message = r.task.Message
+			t.inputs = len(r.task.Inputs) > 0
 		}
-		if answer, err = r.turn(t); err != nil {
+		answer, err = r.turn(t)
+		if err != nil {
 			return "", err
 		}
-		if answer, err = r.catchUp(t, answer); err != nil {
+		answer, err = r.catchUp(t, answer)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -29,7 +29,8 @@ func TestOnePageTakesOneCallAndOneAppend(t *testing.T) {
 	result := r.run(req)
 	same(t, []string{"system: Label it, clerk.", "user: [HIDE id=h1 source=cli page=1/1 bytes=7]\n" +
 		"This is the only page; nothing is left unseen.\n{{now}}\n[END page 1/1]"}, lines(r.lastRequest()))
-	same(t, "bug 42 1 1024 []", fmt.Sprint(result.Output, " ", result.Usage.Total(), journalOf(req).appends, r.lastRequest().MaxTokens, r.lastRequest().Tools))
+	same(t, "bug 42 1 1024 []", fmt.Sprint(result.Output, " ", result.Usage.Total(), journalOf(req).appends,
+		r.lastRequest().MaxTokens, r.lastRequest().Tools))
 }
 
 func TestTurnsScopesAndVariables(t *testing.T) {
@@ -46,13 +47,16 @@ func TestTurnsScopesAndVariables(t *testing.T) {
 			{Prompt: "Still {{found}} {{unknown}}.", Clear: true, Skills: []string{"desk"}},
 		},
 	})
-	req.Vars, req.Message, req.Started = map[string]string{"who": "{{now}}"}, "Hi {{who}}", time.Date(2026, 1, 2, 3, 4, 5, 0, time.Local)
+	req.Vars = map[string]string{"who": "{{now}}"}
+	req.Message = "Hi {{who}}"
+	req.Started = time.Date(2026, 1, 2, 3, 4, 5, 0, time.Local)
 	result := r.run(req)
 
 	requests := r.model.Requests()
 	same(t, []string{"look", "", "look send"}, []string{offered(requests[0]), offered(requests[2]), offered(requests[4])})
 	same(t, []string{
-		"system: At 2026-01-02 03:04:05.", "user: Find {{now}}.\n\nHi {{who}}", "assistant: Looking.", "tool: did look {{who}}", "assistant: one",
+		"system: At 2026-01-02 03:04:05.", "user: Find {{now}}.\n\nHi {{who}}", "assistant: Looking.", "tool: did look {{who}}",
+		"assistant: one",
 		"user: Got {{who}}.", "assistant: ", `tool: error: tool "look" is not available on this turn`,
 	}, lines(requests[3]))
 	same(t, []string{"system: At 2026-01-02 03:04:05.\n\nUse the desk.", "user: Still {{who}} {{unknown}}."}, lines(requests[4]))
@@ -68,17 +72,21 @@ func TestRepeatsAreReplayedAndFailuresAreNot(t *testing.T) {
 		}
 		fmt.Fprint(w, "result ", len(r.calls()))
 	})
-	r.script(call("send", `{"q":"a","n":1}`), call("send", `{"q":"a","n":1}`), call("send", `{"n":1, "q":"a"}`), call("send", `{"q":`), say("done"))
+	r.script(call("send", `{"q":"a","n":1}`), call("send", `{"q":"a","n":1}`), call("send", `{"n":1, "q":"a"}`),
+		call("send", `{"q":`), say("done"))
 	var log bytes.Buffer
 	req := r.request(api.AgentSpec{Tuning: desk})
 	r.runner.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	r.run(req)
 	results := r.results()
 	contains(t, results[0], "error: ", "400")
-	same(t, []string{"result 2", "[replay: identical call completed earlier this run; result repeated below]\nresult 2"}, results[1:3])
+	same(t, []string{
+		"result 2", "[replay: identical call completed earlier this run; result repeated below]\nresult 2",
+	}, results[1:3])
 	contains(t, results[3], "error: this call could not be read")
 	same(t, 2, len(r.calls()))
-	contains(t, log.String(), `INFO msg="executing tool" agent=clerk tool=send`, `ERROR msg="tool execution failed" agent=clerk tool=send error=`,
+	contains(t, log.String(), `INFO msg="executing tool" agent=clerk tool=send`,
+		`ERROR msg="tool execution failed" agent=clerk tool=send error=`,
 		`INFO msg="agent completed" agent=clerk tokens=`, `INFO msg="agent response content" agent=clerk content=done`,
 		`DEBUG msg="calling LLM" agent=clerk model=small messages=2 round=0`)
 }
@@ -93,10 +101,13 @@ func TestFailures(t *testing.T) {
 		text, verdict string
 		calls         int
 	}{
-		"empty":                {script: []response{say(" \n")}, text: "empty", verdict: "start again", calls: 2},
-		"only reasoning":       {script: []response{say("<think>hm</think>")}, text: "reasoning", verdict: "start again", calls: 2},
-		"cut off":              {script: []response{cut}, text: "cut off", verdict: "start again", calls: 2},
-		"out of rounds":        {script: []response{use("look", "a"), use("look", "b"), use("look", "c")}, text: "after 5 tool rounds", verdict: "start again", calls: 5},
+		"empty":          {script: []response{say(" \n")}, text: "empty", verdict: "start again", calls: 2},
+		"only reasoning": {script: []response{say("<think>hm</think>")}, text: "reasoning", verdict: "start again", calls: 2},
+		"cut off":        {script: []response{cut}, text: "cut off", verdict: "start again", calls: 2},
+		"out of rounds": {
+			script: []response{use("look", "a"), use("look", "b"), use("look", "c")}, text: "after 5 tool rounds",
+			verdict: "start again", calls: 5,
+		},
 		"every round the same": {script: []response{use("look", "a")}, text: "without progress", verdict: "give up", calls: 5},
 		"going in circles": {spec: api.AgentSpec{Tuning: api.Tuning{Skills: desk.Skills, ToolRounds: 50}},
 			script: []response{use("look", "a")}, text: "without progress", verdict: "give up", calls: 6},
@@ -110,7 +121,10 @@ func TestFailures(t *testing.T) {
 		},
 		"server error": {script: []response{{Status: 500, Content: "oops"}}, text: "oops", verdict: "resume", calls: 1},
 		"outage":       {script: []response{{Status: 503, Content: "loading"}}, text: "loading", verdict: "wait", calls: 1},
-		"never fits":   {script: []response{{Status: 400, Content: "prompt is too long"}}, text: "even compacted", verdict: "start again", calls: 2},
+		"never fits": {
+			script: []response{{Status: 400, Content: "prompt is too long"}}, text: "even compacted", verdict: "start again",
+			calls: 2,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -153,7 +167,9 @@ func TestOutputSchemaIsRepaired(t *testing.T) {
 	first, repair := r.model.Requests()[0], r.lastRequest()
 	contains(t, first.LastUser(), `"required":["label"]`)
 	contains(t, repair.LastUser(), "cannot be used", "label")
-	same(t, []bool{false, true}, []bool{bytes.Contains(first.Body, []byte("response_format")), bytes.Contains(repair.Body, []byte("response_format"))})
+	same(t, []bool{false, true}, []bool{
+		bytes.Contains(first.Body, []byte("response_format")), bytes.Contains(repair.Body, []byte("response_format")),
+	})
 }
 
 func TestToolTimeoutFailsOneCall(t *testing.T) {
@@ -198,7 +214,8 @@ func TestCache(t *testing.T) {
 	r := newRig(t)
 	r.script(say("first"), say("second"), say("third"))
 	req := r.request(api.AgentSpec{SystemPrompt: "S", Turns: turns("P"), Tuning: api.Tuning{
-		Cache: &api.Cache{Enabled: true, TTL: api.Duration(time.Hour)}, Hooks: api.Hooks{PreRun: "printf a >> hooks", PostSuccess: "printf b >> hooks; exit 1"},
+		Cache: &api.Cache{Enabled: true, TTL: api.Duration(time.Hour)},
+		Hooks: api.Hooks{PreRun: "printf a >> hooks", PostSuccess: "printf b >> hooks; exit 1"},
 	}})
 	r.runner.CacheDir = filepath.Join(r.dir, "cache")
 	answer := func() string { result := r.run(req); return fmt.Sprint(result.Output, " ", result.Cached) }
@@ -270,7 +287,10 @@ func TestSecretsAreInNothingThatIsKept(t *testing.T) {
 	const key = "hunter2-key"
 	r := newRig(t)
 	r.script(use("look", key), say("it is "+key), response{Status: 500, Content: key})
-	req := r.request(api.AgentSpec{SystemPrompt: key, Turns: turns("a", "b"), Tuning: api.Tuning{Skills: desk.Skills, Hooks: api.Hooks{PreRun: "echo {{k}}; false"}}})
+	req := r.request(api.AgentSpec{
+		SystemPrompt: key, Turns: turns("a", "b"),
+		Tuning: api.Tuning{Skills: desk.Skills, Hooks: api.Hooks{PreRun: "echo {{k}}; false"}},
+	})
 	var kept bytes.Buffer
 	req.Inputs, req.Vars = []agent.Input{{Content: []byte(key)}}, map[string]string{"k": key}
 	r.runner.Secrets = new(secret.Resolver)

@@ -23,7 +23,9 @@ const (
 const CreateSubagent = "create_subagent"
 
 // SubagentTools are the built-in tools that an Agent gets by listing subagents.
-var SubagentTools = []string{CreateSubagent, "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent"}
+var SubagentTools = []string{
+	CreateSubagent, "run_subagent", "await_subagent", "list_subagents", "read_subagent", "cancel_subagent",
+}
 
 // resolveTeam resolves every Agent that d lists, and those that they list. Lists may form a cycle.
 func (d *Definition) resolveTeam(b Basis, view View) error {
@@ -54,7 +56,8 @@ func (d *Definition) resolveTeam(b Basis, view View) error {
 			d.Team = map[string]*Definition{}
 		}
 		member.Description = seen.Agent.Spec.Description
-		d.Team[ref.Name], names = member, append(names, member.Subagents...)
+		d.Team[ref.Name] = member
+		names = append(names, member.Subagents...)
 	}
 	for _, member := range d.Members()[1:] {
 		d.Revision = shortHash([]byte(d.Revision + member.Revision))

@@ -102,7 +102,8 @@ func (s Step) describeReply(took time.Duration) (heading, body string) {
 	for _, call := range m.ToolCalls {
 		body += fmt.Sprintf("\ncalls %s %s", call.Name, cmp.Or(call.Malformed, textx.CanonicalJSON(call.Arguments)))
 	}
-	heading = fmt.Sprintf("%s (%s%d+%d tokens, %s, %s)", who, about, usage.PromptTokens, usage.CompletionTokens, took, s.Reply.Finish)
+	heading = fmt.Sprintf("%s (%s%d+%d tokens, %s, %s)",
+		who, about, usage.PromptTokens, usage.CompletionTokens, took, s.Reply.Finish)
 	return heading, strings.TrimPrefix(body, "\n")
 }
 

@@ -91,7 +91,8 @@ func (r *run) openTurn(t *turn) error {
 		if err != nil {
 			return err
 		}
-		if text, err = r.withInputs(t, offer); err != nil {
+		text, err = r.withInputs(t, offer)
+		if err != nil {
 			return err
 		}
 	}
@@ -131,7 +132,8 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 		case !cut && !blank:
 			return reply, nil
 		case retried && reply.Finish == llm.FinishLength:
-			return nil, terminalf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room", reply.Finish)
+			return nil, terminalf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room",
+				reply.Finish)
 		case retried && cut:
 			return nil, terminalf("the model did not finish its reply (finish reason %s): %q", reply.Finish, clip(m.Content, minClipBytes))
 		case retried && m.Reasoning != "":

@@ -30,7 +30,8 @@ func (t Task) variables() (vars map[string]string, fault error) {
 			continue
 		}
 		var err error
-		if vars[name], err = prompt.Render(value, builtin); err != nil {
+		vars[name], err = prompt.Render(value, builtin)
+		if err != nil {
 			fault = permanentf("fill in parameter %q: %v", name, err)
 		}
 	}

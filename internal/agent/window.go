@@ -98,7 +98,9 @@ func (w *window) learn(estimated, reported int) {
 // refused follows the refusal of a request of that many tokens by our estimate, so that the next one is smaller.
 func (w *window) refused(refusal *Step, estimated int) {
 	if named := refusal.Window; named > 0 {
-		w.limit, w.size, w.known = min(w.limit, named), min(w.size, named), true
+		w.limit = min(w.limit, named)
+		w.size = min(w.size, named)
+		w.known = true
 	}
 	w.learn(estimated, refusal.PromptTokens)
 	prompt := w.correct(estimated)

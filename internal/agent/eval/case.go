@@ -14,7 +14,9 @@ import (
 const maxKeptBytes = 2000
 
 // stubbed runs a case on fresh stubs, and also returns the calls that had none.
-func (h Harness) stubbed(ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case) (out Outcome, missed []string, err error) {
+func (h Harness) stubbed(
+	ctx context.Context, def *agent.Definition, spec *api.EvalSpec, c api.Case,
+) (out Outcome, missed []string, err error) {
 	stubs := &stubs{all: c.Stubs, used: map[int]bool{}}
 	stand := ToolStubs{Answer: stubs.answer}
 	if h.InferTools && len(def.Library.Servers()) > 0 {
@@ -36,7 +38,8 @@ func (h Harness) Case(ctx context.Context, def *agent.Definition, spec *api.Eval
 	faults := unmet(c.Expect, out)
 	// A judge costs a call, and could not save the case.
 	if len(faults) == 0 && c.Expect.Judge != nil {
-		if faults, err = h.judge(ctx, c, out.Answer); err != nil {
+		faults, err = h.judge(ctx, c, out.Answer)
+		if err != nil {
 			return api.CaseResult{}, err
 		}
 	}

@@ -70,7 +70,9 @@ func (h Harness) Try(ctx context.Context, task agent.Task, stand ToolStubs) (Out
 	task.Definition = &def
 	approveAll := func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil }
 	runner := agent.Runner{Tools: registry, Secrets: h.Secrets}
-	result, err := runner.Run(ctx, agent.Request{Task: task, Model: h.Model(def.ModelRef), Guards: agent.Guards{Approve: approveAll}})
+	result, err := runner.Run(ctx, agent.Request{
+		Task: task, Model: h.Model(def.ModelRef), Guards: agent.Guards{Approve: approveAll},
+	})
 	out := Outcome{Answer: result.Output, Usage: result.Usage}
 	for _, turn := range result.Turns {
 		out.Calls = append(out.Calls, turn.ToolCalls...)
@@ -78,7 +80,8 @@ func (h Harness) Try(ctx context.Context, task agent.Task, stand ToolStubs) (Out
 	if err != nil && (ctx.Err() != nil || agent.IsOutage(err)) {
 		return out, err
 	}
-	out.Failure, out.CutOff = err, errors.Is(err, agent.ErrTimedOut)
+	out.Failure = err
+	out.CutOff = errors.Is(err, agent.ErrTimedOut)
 	return out, nil
 }
 

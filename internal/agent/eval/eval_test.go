@@ -12,7 +12,10 @@ import (
 )
 
 func TestExpectations(t *testing.T) {
-	out := Outcome{Answer: "{\"label\": \"bug\"}\n", Calls: []agent.ToolRecord{{Name: "repo__get"}}, Usage: api.Usage{PromptTokens: 7, CompletionTokens: 3}}
+	out := Outcome{
+		Answer: "{\"label\": \"bug\"}\n", Calls: []agent.ToolRecord{{Name: "repo__get"}},
+		Usage: api.Usage{PromptTokens: 7, CompletionTokens: 3},
+	}
 	for expect, want := range map[string]string{
 		`{"contains":["bug","label"],"notContains":["Bug"]}`: "",
 		`{"contains":["bug","docs"]}`:                        `the answer does not contain "docs"`,
@@ -50,7 +53,10 @@ func TestOnlyAPlainYesOfAJudgePasses(t *testing.T) {
 }
 
 func TestStubsAnswerInTurnAndTheLastRepeats(t *testing.T) {
-	s := &stubs{used: map[int]bool{}, all: []api.Stub{{Tool: "a", Error: "busy"}, {Tool: "b", Result: "other"}, {Tool: "a", Result: "done"}}}
+	s := &stubs{
+		used: map[int]bool{},
+		all:  []api.Stub{{Tool: "a", Error: "busy"}, {Tool: "b", Result: "other"}, {Tool: "a", Result: "done"}},
+	}
 	if _, err := s.answer("a", nil); err == nil || err.Error() != "busy" {
 		t.Errorf("the first call gives %v", err)
 	}

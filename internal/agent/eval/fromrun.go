@@ -29,7 +29,9 @@ func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agen
 	c = api.Case{Name: run.Name, Message: req.Message, Vars: pinned(req)}
 	c.PageSizeBytes = req.PageSize
 	for _, in := range req.Inputs {
-		c.Inputs = append(c.Inputs, api.CaseInput{ID: in.ID, Source: in.Source, Content: strings.ToValidUTF8(string(in.Content), "\uFFFD")})
+		c.Inputs = append(c.Inputs, api.CaseInput{
+			ID: in.ID, Source: in.Source, Content: strings.ToValidUTF8(string(in.Content), "\uFFFD"),
+		})
 	}
 	switch def := req.Definition; {
 	case !forJob(def) || len(def.Turns) == 0 || own != nil && reflect.DeepEqual(own.Spec.Turns, def.Turns):
@@ -65,7 +67,8 @@ func pinned(req agent.Request) map[string]string {
 		skill, _ := def.Library.Skill(member.Name)
 		texts = append(texts, skill.SystemPromptAppend)
 	}
-	text, vars := strings.Join(texts, "\n"), req.Variables()
+	text := strings.Join(texts, "\n")
+	vars := req.Variables()
 	maps.DeleteFunc(vars, func(name, _ string) bool {
 		_, given := req.Vars[name]
 		with, _ := prompt.Render(text, map[string]string{name: "\x00"})

@@ -51,10 +51,14 @@ func JUnit(reports []*Report) ([]byte, error) {
 		}
 		if r.Error != "" {
 			suite.Errors++
-			suite.Cases = append(suite.Cases, junitCase{Name: "(no verdict)", Class: r.Name, Time: "0", Error: &junitFault{r.Error, r.Error}})
+			suite.Cases = append(suite.Cases, junitCase{
+				Name: "(no verdict)", Class: r.Name, Time: "0", Error: &junitFault{r.Error, r.Error},
+			})
 		}
 		suite.Tests = len(suite.Cases)
-		all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
+		all.Tests += suite.Tests
+		all.Failures += suite.Failures
+		all.Errors += suite.Errors
 		all.Suites = append(all.Suites, suite)
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")

@@ -57,16 +57,21 @@ func (d *Design) Add(result api.CaseResult, seconds float64) {
 }
 
 func (s *Score) add(result api.CaseResult, seconds float64) {
-	if s.Total++; result.Passed {
+	s.Total++
+	if result.Passed {
 		s.Passed++
 	}
-	s.Tokens, s.Seconds = s.Tokens+result.Tokens, s.Seconds+seconds
+	s.Tokens += result.Tokens
+	s.Seconds += seconds
 	const z = 1.959964
 	n := float64(s.Total)
 	p := float64(s.Passed) / n
-	centre, reach, scale := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n)), 1+z*z/n
+	centre := p + z*z/(2*n)
+	reach := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
+	scale := 1 + z*z/n
 	bound := func(x float64) float64 { return math.Abs(math.Round(x/scale*1e4) / 1e4) } // Abs, against -0
-	s.PassRate, s.Interval = p, [2]float64{bound(centre - reach), bound(centre + reach)}
+	s.PassRate = p
+	s.Interval = [2]float64{bound(centre - reach), bound(centre + reach)}
 }
 
 // FirstFailure returns the first run that did not pass, or nil.

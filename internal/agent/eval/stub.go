@@ -26,7 +26,8 @@ func (s *stubs) answer(tool string, args json.RawMessage) (string, error) {
 	chosen := -1
 	for i, stub := range s.all {
 		if tools.Match(stub.Tool, tool) && includes(args, stub.Args) {
-			if chosen = i; !s.used[i] {
+			chosen = i
+			if !s.used[i] {
 				break
 			}
 		}

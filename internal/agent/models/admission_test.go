@@ -168,7 +168,8 @@ func (b *rig) changed() []string {
 
 func TestOrder(t *testing.T) {
 	callers := map[rune]Caller{
-		'a': {Queue: "a"}, 'b': {Queue: "b"}, 'c': {Queue: "c"}, 'H': {Priority: 5}, 'L': {Priority: -1}, 'I': {Interactive: true, Priority: -9},
+		'a': {Queue: "a"}, 'b': {Queue: "b"}, 'c': {Queue: "c"}, 'H': {Priority: 5}, 'L': {Priority: -1},
+		'I': {Interactive: true, Priority: -9},
 	}
 	for _, c := range []struct{ name, arrive, want string }{
 		{"chat, then priority", "aLaHI", "aIHaL"},
@@ -261,7 +262,8 @@ func TestBreaker(t *testing.T) {
 		f.fail = func(_, text string) error { return map[string]error{"bad": unreachable}[text] }
 		bad, good := b.ask("bad"), b.ask("good")
 		check(t, "m", <-good)
-		check(t, `model "a": refused; this request failed 3 times while the model answered others, so check its size and content`, <-bad)
+		check(t, `model "a": refused; this request failed 3 times while the model answered others, so check its size and content`,
+			<-bad)
 		check(t, "bad ping good bad ping bad ping", f.seen())
 		check(t, nil, b.changed())
 	})

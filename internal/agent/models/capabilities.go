@@ -53,7 +53,8 @@ func (info *serverInfo) capabilities() llm.Capabilities {
 		c.Window, c.MaxWindow = info.refusals.window, info.refusals.window
 	}
 	if limit := info.memory.window; limit > 0 {
-		c.Window, c.MaxWindow = min(c.Window, limit), min(cmp.Or(c.MaxWindow, limit), limit)
+		c.Window = min(c.Window, limit)
+		c.MaxWindow = min(cmp.Or(c.MaxWindow, limit), limit)
 	}
 	if info.refusals.noTools {
 		c.Tools = new(false)
@@ -194,7 +195,9 @@ func (p *Pool) refreshCapabilities(d *deployment) {
 // setCapabilities takes the outcome of a request for capabilities. After a failure the last answer stands.
 func (d *deployment) setCapabilities(reported llm.Capabilities, err error) {
 	info := &d.info
-	info.asking, info.askedAt, info.failure = nil, time.Now(), err
+	info.asking = nil
+	info.askedAt = time.Now()
+	info.failure = err
 	if err != nil || d.retired() {
 		return
 	}
@@ -226,9 +229,11 @@ func (p *Pool) recordFailure(d *deployment, err error) {
 		case outage != nil && outage.Quota:
 			return
 		case outage != nil && outage.Reason == llm.ToolsUnsupported:
-			info.refusals.noTools, info.refusals.at = true, time.Now()
+			info.refusals.noTools = true
+			info.refusals.at = time.Now()
 		case overflow != nil && overflow.Window > 0 && !overflow.Chosen:
-			info.refusals.window, info.refusals.at = overflow.Window, time.Now()
+			info.refusals.window = overflow.Window
+			info.refusals.at = time.Now()
 		}
 		info.askedAt, info.serves = time.Time{}, false
 	})

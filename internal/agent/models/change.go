@@ -50,7 +50,8 @@ func (p *Pool) statusOf(d *deployment) status {
 	serving, _ := p.route(d.model.name, d.id, func(d *deployment) *llm.OutageError { return d.down })
 	if serving != nil {
 		data, _ := json.Marshal(serving.info.capabilities()) // plain values always encode
-		s.serving, s.capabilities = serving.model.name, string(data)
+		s.serving = serving.model.name
+		s.capabilities = string(data)
 	}
 	return s
 }

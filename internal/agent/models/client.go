@@ -68,7 +68,10 @@ func (cl *Client) Complete(ctx context.Context, req llm.Request, waiting func() 
 	if waiting == nil {
 		waiting = noPause
 	}
-	c := &call{client: cl, pool: cl.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{}, failures: map[string]int{}}
+	c := &call{
+		client: cl, pool: cl.pool, req: req, waiting: waiting, failed: map[string]*llm.OutageError{},
+		failures: map[string]int{},
+	}
 	for {
 		s, err := c.acquire(ctx)
 		if err != nil {

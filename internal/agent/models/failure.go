@@ -32,7 +32,8 @@ func (c *call) handleFailure(ctx context.Context, s *slot, err error) error {
 		return c.handleContextEnd(ctx, s)
 	}
 	p, d := c.pool, s.deployment
-	name, status := d.model.name, llm.StatusOf(err)
+	name := d.model.name
+	status := llm.StatusOf(err)
 	err = p.describe(name, err)
 	if d.conn.local {
 		return err
@@ -149,7 +150,9 @@ func (c *call) handleOverflow(s *slot, overflow *llm.OverflowError) error {
 	if !overflow.Shared {
 		return overflow
 	}
-	p, d, w := c.pool, s.deployment, s.waiter
+	p := c.pool
+	d := s.deployment
+	w := s.waiter
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	window := d.info.capabilities().Window

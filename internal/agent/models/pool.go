@@ -97,7 +97,8 @@ func (p *Pool) Set(res *api.Model) (err error) {
 		}
 		if m.conn == nil || m.conn.target != t {
 			var fresh *connection
-			if fresh, err = p.connect(t); err != nil {
+			fresh, err = p.connect(t)
+			if err != nil {
 				return
 			}
 			if m.conn != nil {
@@ -107,7 +108,8 @@ func (p *Pool) Set(res *api.Model) (err error) {
 		}
 		p.models[m.name] = m
 		m.fallback, m.concurrency = spec.Fallback, spec.Concurrency
-		m.contextWindow, m.idleTimeout = spec.ContextWindow, spec.IdleTimeout.Std()
+		m.contextWindow = spec.ContextWindow
+		m.idleTimeout = spec.IdleTimeout.Std()
 		m.resize()
 	})
 	return err

@@ -75,7 +75,8 @@ func (q *admissionQueue) evict(match func(*waiter) bool) {
 			close(w.done)
 		}
 	}
-	q.waiters, q.overtakes = slices.DeleteFunc(q.waiters, match), 0
+	q.waiters = slices.DeleteFunc(q.waiters, match)
+	q.overtakes = 0
 	q.grantFree()
 }
 

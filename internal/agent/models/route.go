@@ -79,7 +79,8 @@ func (p *Pool) route(name, modelID string, fault func(*deployment) *llm.OutageEr
 		if cause == nil {
 			return d, nil
 		}
-		outage, name = withFallback(outage, cause), m.fallback
+		outage = withFallback(outage, cause)
+		name = m.fallback
 	}
 	return nil, outage
 }

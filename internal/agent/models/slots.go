@@ -19,7 +19,10 @@ func (p *Pool) Acquire(ctx context.Context, name string) (release func()) {
 	}
 	d := m.deployment("")
 	// The call's size is not known, so it counts as all of a shared context.
-	w := &waiter{caller: Caller{Interactive: true}, modelID: d.id, tokens: m.queue.context.budget, work: workTime(llm.DefaultWindow, 0)}
+	w := &waiter{
+		caller: Caller{Interactive: true}, modelID: d.id, tokens: m.queue.context.budget,
+		work: workTime(llm.DefaultWindow, 0),
+	}
 	m.queue.enqueue(w)
 	s := &slot{deployment: d, waiter: w}
 	p.mu.Unlock()
@@ -33,7 +36,8 @@ func (p *Pool) Acquire(ctx context.Context, name string) (release func()) {
 	return func() { p.release(s) }
 }
 
-// acquireShared waits for the slot that [Options.AcquireShared] stands for. The admission queue has put this server's calls in order.
+// acquireShared waits for the slot that [Options.AcquireShared] stands for.
+// The admission queue has put this server's calls in order.
 func (p *Pool) acquireShared(ctx context.Context, s *slot, waiting func() func()) (err error) {
 	if p.opts.AcquireShared == nil {
 		return nil

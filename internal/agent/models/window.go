@@ -46,7 +46,8 @@ func (c *call) requestFor(d *deployment) (llm.Request, error) {
 		const format = "model %q has a window of %d tokens, and the request was planned for %d"
 		return req, &llm.OverflowError{Window: window, Err: fmt.Errorf(format, d.model.name, window, c.req.Window)}
 	}
-	req.Window, req.MaxTokens = window, min(req.MaxTokens, window-prompt)
+	req.Window = window
+	req.MaxTokens = min(req.MaxTokens, window-prompt)
 	return req, nil
 }
 
@@ -96,7 +97,8 @@ func (p *Pool) probeWindows(pr *probe) *llm.OutageError {
 			return outage
 		}
 		if controlled {
-			pr.window, pr.halved = max(pr.window/2, leastWindow), true
+			pr.window = max(pr.window/2, leastWindow)
+			pr.halved = true
 		}
 	}
 }

@@ -25,7 +25,8 @@ func Fenced(lines []string) []bool {
 		if m == nil {
 			continue
 		}
-		mark, language := m[1], strings.TrimSpace(m[2])
+		mark := m[1]
+		language := strings.TrimSpace(m[2])
 		switch last := len(open) - 1; {
 		case last >= 0 && !strings.HasPrefix(mark, open[last].mark):
 		case last < 0 || language != "" && len(open) < maxNesting:

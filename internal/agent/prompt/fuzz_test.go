@@ -50,7 +50,8 @@ func FuzzShell(f *testing.F) {
 			t.Errorf("the script is %q for one value and %q for another", script, other)
 		}
 		for _, pair := range env {
-			if name, got, _ := strings.Cut(pair, "="); got != "<"+strings.ReplaceAll(value, "\x00", "") || !strings.Contains(script, "${"+name+"}") {
+			if name, got, _ := strings.Cut(pair, "="); got != "<"+strings.ReplaceAll(value, "\x00", "") ||
+				!strings.Contains(script, "${"+name+"}") {
 				t.Errorf("%q goes with %q", pair, script)
 			}
 		}

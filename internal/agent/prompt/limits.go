@@ -28,7 +28,8 @@ type output struct {
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	if o.steps++; o.steps > maxSteps {
+	o.steps++
+	if o.steps > maxSteps {
 		return 0, errSteps
 	}
 	if o.text.Len()+len(p) > maxBytes {

@@ -28,12 +28,14 @@ func Render(text string, vars map[string]string) (string, error) {
 	} else if opened > maxActions {
 		return text, errActions
 	}
-	keyword, size := false, len(text)
+	keyword := false
+	size := len(text)
 	plain := placeholder.ReplaceAllStringFunc(text, func(m string) string {
 		opened--
 		keyword = keyword || isKeyword(m)
 		value, ok := lookup(vars, nameIn(m))
-		if size = min(size+len(value), maxBytes+1); ok && size <= maxBytes {
+		size = min(size+len(value), maxBytes+1)
+		if ok && size <= maxBytes {
 			return value
 		}
 		return m
@@ -79,7 +81,8 @@ func field(v any, path string) (string, bool) {
 	for key := range strings.SplitSeq(path, ".") {
 		object, _ := v.(map[string]any)
 		var ok bool
-		if v, ok = object[key]; !ok {
+		v, ok = object[key]
+		if !ok {
 			return "", false
 		}
 	}

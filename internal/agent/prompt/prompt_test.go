@@ -58,7 +58,8 @@ func TestShellKeepsAValueOneLiteralWord(t *testing.T) {
 		cmd := exec.Command("sh", "-c", script)
 		cmd.Env = append(cmd.Environ(), env...)
 		out, err := cmd.CombinedOutput()
-		if want = strings.ReplaceAll(want, "V", value); err != nil || string(out) != want {
+		want = strings.ReplaceAll(want, "V", value)
+		if err != nil || string(out) != want {
 			t.Errorf("%s\nas %s\n got %q, %v\nwant %q", command, script, out, err, want)
 		}
 	}

@@ -72,7 +72,8 @@ func (q *quoting) reference(name string) string {
 // read advances over text, and reports whether it ends in an active backslash or dollar sign.
 func (q *quoting) read(text string) (dangling bool) {
 	for i := 0; i < len(text); i++ {
-		c, in := text[i], q.context()
+		c := text[i]
+		in := q.context()
 		expands := in != '\'' && in != '#'
 		switch {
 		case expands && (c == '\\' || c == '$') && i == len(text)-1:

@@ -65,7 +65,8 @@ func Strays(text string, known []string) (found []Stray) {
 		}
 		name := nameIn(stray.Text)
 		head, _, _ := strings.Cut(name, ".")
-		if otherNames && stray.Env == "" || slices.Contains(known, name) || slices.Contains(known, head) || slices.Contains(tested, head) {
+		if otherNames && stray.Env == "" || slices.Contains(known, name) || slices.Contains(known, head) ||
+			slices.Contains(tested, head) {
 			continue
 		}
 		// The formats of docker and its like read {{.Name}}.
@@ -94,7 +95,9 @@ func StraysInCommand(command string, known []string) (found []Stray) {
 
 // codeIn marks the bytes of a text that are in a code fence or a code span.
 func codeIn(text string) []bool {
-	code, lines, start := make([]bool, len(text)), strings.Split(text, "\n"), 0
+	code := make([]bool, len(text))
+	lines := strings.Split(text, "\n")
+	start := 0
 	for i, fenced := range Fenced(lines) {
 		spans := [][]int{{0, len(lines[i])}}
 		if !fenced {

@@ -13,9 +13,10 @@ func TestStraysAreToldFromAPromptsOwnBraces(t *testing.T) {
 		"Run `git log {{brach}}`.":     "[{{brach}}" + meant,
 		"{{if .name}}{{brach}}{{end}}": "[{{brach}}" + meant,
 		"For {{team}} and {{team}}.":   "[{{team}} has no value, and is sent as typed]",
-		"In {{env:HOME}}.":             "[{{env:HOME}} is not filled in here, as only addresses, headers, arguments and secrets read the environment]",
-		"{{branch}} {{.name.first}}":   "[]",
-		`Answer {{"a": 1}} or {{}}.`:   "[]",
+		"In {{env:HOME}}.": "[{{env:HOME}} is not filled in here, " +
+			"as only addresses, headers, arguments and secrets read the environment]",
+		"{{branch}} {{.name.first}}": "[]",
+		`Answer {{"a": 1}} or {{}}.`: "[]",
 		"Vue has {{ message }}, and Actions ${{ branches }} or ${{ env.HOME }}.": "[]",
 		"Keep `{{team}}` and `{{env:HOME}}`, and run `docker ps -f {{.Name}}`.":  "[]",
 		"```\nHello {{team}} on {{ branches }}\n```":                             "[]",

@@ -109,11 +109,14 @@ func (b *binder) recordMissing(label, suggestion string, u *Unavailable) {
 
 func (b *binder) missingResource(kind, name, reason string) {
 	ref := api.Ref{Kind: kind, Name: name}
-	b.recordMissing(ref.String(), b.lib.Nearest[ref.String()], &Unavailable{ref, reason, fmt.Sprintf("%s %q not found", strings.ToLower(kind), name)})
+	b.recordMissing(ref.String(), b.lib.Nearest[ref.String()],
+		&Unavailable{ref, reason, fmt.Sprintf("%s %q not found", strings.ToLower(kind), name)})
 }
 
 func (b *binder) missingTool(name, suggestion, why string) {
-	b.recordMissing(toolLabel(name), suggestion, &Unavailable{Reason: ReasonToolNotFound, Message: fmt.Sprintf("tool %q not found%s", name, why)})
+	b.recordMissing(toolLabel(name), suggestion, &Unavailable{
+		Reason: ReasonToolNotFound, Message: fmt.Sprintf("tool %q not found%s", name, why),
+	})
 }
 
 func (b *binder) add(tools ...*Tool) {
@@ -147,7 +150,10 @@ func (b *binder) listed(server string) ([]mcp.Tool, bool) {
 		b.inferred = true
 		return b.inferredTools(server), true
 	}
-	b.fail(&Unavailable{api.Ref{Kind: api.KindMCPServer, Name: server}, ReasonMCPServerNotReady, fmt.Sprintf("mcpserver %q is not ready: %s", server, why)})
+	b.fail(&Unavailable{
+		api.Ref{Kind: api.KindMCPServer, Name: server}, ReasonMCPServerNotReady,
+		fmt.Sprintf("mcpserver %q is not ready: %s", server, why),
+	})
 	return nil, false
 }
 
@@ -210,7 +216,8 @@ func (b *binder) resolve(entries []string) (tools []*Tool) {
 // serverTools returns the MCP tools that entry matches. If needed, finding none is a fault.
 func (b *binder) serverTools(entry string, needed bool) (tools []*Tool) {
 	parts := serverParts(entry)
-	suggestion, why := b.lib.Nearest[toolLabel(entry)], ""
+	suggestion := b.lib.Nearest[toolLabel(entry)]
+	why := ""
 	for _, server := range b.lib.Servers() {
 		// Of the servers that do not exist, only one that entry names outright is its concern.
 		if !matchAny(parts, server) || !b.lib.Declared[server] && (!needed || parts[0] != server) {

@@ -38,10 +38,15 @@ func TestBindResolves(t *testing.T) {
 		scope tools.Scope
 		want  []string
 	}{
-		"nothing":                      {tools.Scope{}, nil},
-		"in order, each once":          {tools.Scope{Skills: list("vcs", "hub"), Toolsets: list("repo"), Tools: list("publish")}, list("publish", "hub_get", "hub_post", "git__status")},
-		"one tool of a skill":          {tools.Scope{Tools: list("hub_post")}, list("hub_post")},
-		"a glob on a server":           {tools.Scope{Tools: list("git__*s[ht]*")}, list("git__push", "git__refs_list_all_HASH", "git__status")},
+		"nothing": {tools.Scope{}, nil},
+		"in order, each once": {
+			tools.Scope{Skills: list("vcs", "hub"), Toolsets: list("repo"), Tools: list("publish")},
+			list("publish", "hub_get", "hub_post", "git__status"),
+		},
+		"one tool of a skill": {tools.Scope{Tools: list("hub_post")}, list("hub_post")},
+		"a glob on a server": {
+			tools.Scope{Tools: list("git__*s[ht]*")}, list("git__push", "git__refs_list_all_HASH", "git__status"),
+		},
 		"a glob over servers":          {tools.Scope{Tools: list("*git__push")}, list("git__push", "my__git__push")},
 		"a server with __ in its name": {tools.Scope{Tools: list("my__git__status")}, list("my__git__status")},
 		"a skill tool with __":         {tools.Scope{Tools: list("odd__name")}, list("odd__name")},
@@ -66,17 +71,44 @@ func TestBindSaysWhatIsMissing(t *testing.T) {
 		missing              string // with optional; empty if it fails even so
 	}{
 		{tools.Scope{Skills: list("hubb")}, "skill/hubb", "SkillNotFound", `skill "hubb" not found; did you mean "hub"?`, "skill/hubb"},
-		{tools.Scope{Toolsets: list("Repo")}, "toolset/Repo", "ToolsetNotFound", `toolset "Repo" not found; did you mean "repo"?`, "toolset/Repo"},
+		{
+			tools.Scope{Toolsets: list("Repo")}, "toolset/Repo", "ToolsetNotFound",
+			`toolset "Repo" not found; did you mean "repo"?`, "toolset/Repo",
+		},
 		{tools.Scope{Tools: list("hub_gte")}, "/", "ToolNotFound", `tool "hub_gte" not found; did you mean "hub_get"?`, "tool/hub_gte"},
-		{tools.Scope{Tools: list("status")}, "/", "ToolNotFound", `tool "status" not found in any skill; an MCP tool is written server__tool`, "tool/status"},
-		{tools.Scope{Tools: list("git__psuh")}, "/", "ToolNotFound", `tool "git__psuh" not found on mcpserver "git"; did you mean "git__push"?`, "tool/git__psuh"},
+		{
+			tools.Scope{Tools: list("status")}, "/", "ToolNotFound",
+			`tool "status" not found in any skill; an MCP tool is written server__tool`, "tool/status",
+		},
+		{
+			tools.Scope{Tools: list("git__psuh")}, "/", "ToolNotFound",
+			`tool "git__psuh" not found on mcpserver "git"; did you mean "git__push"?`, "tool/git__psuh",
+		},
 		{tools.Scope{Tools: list("git__zz*")}, "/", "ToolNotFound", `tool "git__zz*" not found on mcpserver "git"`, "tool/git__zz*"},
-		{tools.Scope{Skills: list("stale")}, "/", "ToolNotFound", `tool "old" not found: mcpserver "git" has no tool "statos"; did you mean "status"?`, "tool/old"},
-		{tools.Scope{Tools: list("gti__*")}, "mcpserver/gti", "MCPServerNotFound", `mcpserver "gti" not found; did you mean "git"?`, "mcpserver/gti"},
-		{tools.Scope{Skills: list("lost")}, "mcpserver/nowhere", "MCPServerNotFound", `mcpserver "nowhere" not found`, "mcpserver/nowhere"},
-		{tools.Scope{Tools: list("broken__*")}, "mcpserver/broken", "MCPServerNotReady", `mcpserver "broken" is not ready: executable "gitt" not found`, ""},
-		{tools.Scope{Tools: list("idle__x")}, "mcpserver/idle", "MCPServerNotReady", `mcpserver "idle" is not ready: it is not running`, ""},
-		{tools.Scope{Tools: list("twin")}, "/", "DuplicateTool", `tool "twin" is defined by both skill/one and skill/two; rename one`, ""},
+		{
+			tools.Scope{Skills: list("stale")}, "/", "ToolNotFound",
+			`tool "old" not found: mcpserver "git" has no tool "statos"; did you mean "status"?`, "tool/old",
+		},
+		{
+			tools.Scope{Tools: list("gti__*")}, "mcpserver/gti", "MCPServerNotFound",
+			`mcpserver "gti" not found; did you mean "git"?`, "mcpserver/gti",
+		},
+		{
+			tools.Scope{Skills: list("lost")}, "mcpserver/nowhere", "MCPServerNotFound", `mcpserver "nowhere" not found`,
+			"mcpserver/nowhere",
+		},
+		{
+			tools.Scope{Tools: list("broken__*")}, "mcpserver/broken", "MCPServerNotReady",
+			`mcpserver "broken" is not ready: executable "gitt" not found`, "",
+		},
+		{
+			tools.Scope{Tools: list("idle__x")}, "mcpserver/idle", "MCPServerNotReady",
+			`mcpserver "idle" is not ready: it is not running`, "",
+		},
+		{
+			tools.Scope{Tools: list("twin")}, "/", "DuplicateTool",
+			`tool "twin" is defined by both skill/one and skill/two; rename one`, "",
+		},
 	} {
 		t.Run(c.message, func(t *testing.T) {
 			c.scope.Tools = append(c.scope.Tools, "hub_get")
@@ -106,10 +138,16 @@ func TestPolicyHoldsUnderEveryName(t *testing.T) {
 		spec api.ToolsetSpec
 		want []string
 	}{
-		"marked as server__tool":     {api.ToolsetSpec{Tools: list("git__*"), RequireApproval: list("git__pu*")}, list("publish", "git__push")},
-		"marked by its alias":        {api.ToolsetSpec{Tools: list("publish"), RequireApproval: list("publish")}, list("publish", "git__push")},
+		"marked as server__tool": {
+			api.ToolsetSpec{Tools: list("git__*"), RequireApproval: list("git__pu*")}, list("publish", "git__push"),
+		},
+		"marked by its alias": {
+			api.ToolsetSpec{Tools: list("publish"), RequireApproval: list("publish")}, list("publish", "git__push"),
+		},
 		"a star covers its own only": {api.ToolsetSpec{Tools: list("hub_post"), RequireApproval: list("*")}, list("hub_post")},
-		"named but not a member":     {api.ToolsetSpec{Tools: list("git__status"), RequireApproval: list("hub_post")}, list("hub_post")},
+		"named but not a member": {
+			api.ToolsetSpec{Tools: list("git__status"), RequireApproval: list("hub_post")}, list("hub_post"),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			guard := toolset("guard", c.spec)
@@ -126,21 +164,28 @@ func TestPolicyHoldsUnderEveryName(t *testing.T) {
 func TestIdempotenceTimeoutsAndWarnings(t *testing.T) {
 	b, cat := workshop(t)
 	for _, ts := range []*api.Toolset{
-		toolset("a", api.ToolsetSpec{Tools: list("hub_*", "git__status", "git__push", "git__fail"), Idempotent: list("git__fail", "zzz*"), RequireApproval: list("push", "hub_post")}),
+		toolset("a", api.ToolsetSpec{
+			Tools: list("hub_*", "git__status", "git__push", "git__fail"), Idempotent: list("git__fail", "zzz*"),
+			RequireApproval: list("push", "hub_post"),
+		}),
 		toolset("b", api.ToolsetSpec{Tools: list("hub_post"), RequireApproval: list("*"), ApprovalTimeout: api.Duration(time.Hour)}),
 	} {
 		cat[ts.Ref()] = ts
 	}
 	set := bind(t, b, cat, tools.Scope{Toolsets: list("a", "b")})
-	if diff := cmp.Diff(list("hub_get", "git__status", "git__fail"), namesOf(set, func(t *tools.Tool) bool { return t.Idempotent })); diff != "" {
+	if diff := cmp.Diff(list("hub_get", "git__status", "git__fail"), namesOf(set, func(t *tools.Tool) bool {
+		return t.Idempotent
+	})); diff != "" {
 		t.Error(diff)
 	}
 	if got := set.Find("hub_post").ApprovalTimeout; got != time.Hour {
 		t.Errorf("timeout = %s, want the shorter", got)
 	}
 	want := list(
-		`toolset "a": requireApproval entry "push" matches none of its tools, so no call waits for approval because of it; did you mean "git__push"?`,
-		`toolset "a": idempotent entry "zzz*" matches none of its tools, so it has no effect; remove it, or use a name that leather describe toolset/a lists`,
+		`toolset "a": requireApproval entry "push" matches none of its tools, `+
+			`so no call waits for approval because of it; did you mean "git__push"?`,
+		`toolset "a": idempotent entry "zzz*" matches none of its tools, so it has no effect; `+
+			`remove it, or use a name that leather describe toolset/a lists`,
 	)
 	if diff := cmp.Diff(want, set.Warnings); diff != "" {
 		t.Error(diff)
@@ -155,7 +200,8 @@ func TestNamesAndSchemasSuitProviders(t *testing.T) {
 	set := bind(t, b, cat, tools.Scope{Skills: list("long"), Tools: list("git__refs/list.all")})
 	for i, want := range list("status {}", "push {}", "refs/list.all {}") {
 		tool := set.Tools[i]
-		if !regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`).MatchString(tool.Name) || string(tool.Schema) != `{"properties":{},"type":"object"}` {
+		if !regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`).MatchString(tool.Name) ||
+			string(tool.Schema) != `{"properties":{},"type":"object"}` {
 			t.Errorf("providers would refuse %s %s", tool.Name, tool.Schema)
 		}
 		if got, err := set.Find(tool.Name).Call(t.Context(), nil); got != want {
@@ -171,11 +217,12 @@ func TestMCPCalls(t *testing.T) {
 	var failures []tools.Failure
 	secrets := new(secret.Resolver)
 	secrets.Remember("hunter2secret")
-	b := newBench(t, tools.Options{Secrets: secrets, OnFailure: func(f tools.Failure) { failures = append(failures, f) }, Servers: func(string) *mcp.Server {
-		s := next[0]
-		next = next[min(1, len(next)-1):]
-		return s
-	}})
+	b := newBench(t, tools.Options{Secrets: secrets, OnFailure: func(f tools.Failure) { failures = append(failures, f) },
+		Servers: func(string) *mcp.Server {
+			s := next[0]
+			next = next[min(1, len(next)-1):]
+			return s
+		}})
 	set := bind(t, b, api.NewSet(server("git")), tools.Scope{Tools: list("git__*")})
 	args := json.RawMessage(`{"a":"hunter2secret"}`)
 	if got, err := set.Find("git__push").Call(t.Context(), args); got != `push {"a":"[REDACTED]"}` {
@@ -184,7 +231,8 @@ func TestMCPCalls(t *testing.T) {
 	if _, err := set.Find("git__fail").Call(t.Context(), args); fmt.Sprint(err) != `fail {"a":"[REDACTED]"}` {
 		t.Errorf("isError gave %v", err)
 	}
-	if _, err := set.Find("git__push").Call(t.Context(), json.RawMessage(`[1]`)); fmt.Sprint(err) != "the arguments must be a JSON object" {
+	if _, err := set.Find("git__push").Call(t.Context(),
+		json.RawMessage(`[1]`)); fmt.Sprint(err) != "the arguments must be a JSON object" {
 		t.Errorf("a list of arguments gave %v", err)
 	}
 	next = []*mcp.Server{nil}

@@ -71,9 +71,13 @@ func (b *binder) builtinTools(entry string, names []string) (tools []*Tool) {
 		switch builtin := b.registry.builtins[name]; {
 		case b.lib.defines(name):
 		case builtin != nil:
-			spec := api.Tool{Name: name, Description: builtin.Description, Parameters: builtin.Schema, MaxRepeats: cmp.Or(builtin.MaxRepeats, -1)}
+			spec := api.Tool{
+				Name: name, Description: builtin.Description, Parameters: builtin.Schema,
+				MaxRepeats: cmp.Or(builtin.MaxRepeats, -1),
+			}
 			t := b.registry.newTool(builtinOrigin, spec, mcp.Tool{Idempotent: builtin.Idempotent})
-			t.builtin, t.ReadOnly = builtin, slices.Contains(readingBuiltins, name)
+			t.builtin = builtin
+			t.ReadOnly = slices.Contains(readingBuiltins, name)
 			tools = append(tools, t)
 		case !isGlob(entry):
 			b.missingTool(name, "", ": this command does not offer it")
@@ -116,7 +120,8 @@ type Count int
 func (c *Count) UnmarshalJSON(data []byte) error {
 	text := strings.TrimSuffix(strings.Trim(string(data), `"`), ".0")
 	n, err := strconv.Atoi(text)
-	if *c = Count(n); err != nil && text != "" && text != "null" {
+	*c = Count(n)
+	if err != nil && text != "" && text != "null" {
 		return fmt.Errorf("%s is not a whole number", data)
 	}
 	return nil

@@ -10,7 +10,9 @@ import (
 )
 
 func TestOnlyAGlobWithALetterMatchesBuiltins(t *testing.T) {
-	for entry, want := range map[string][]string{"*": nil, "*_*": nil, "?*": nil, "git__*": nil, "execute_*": {"execute_program", "execute_skill"}} {
+	for entry, want := range map[string][]string{
+		"*": nil, "*_*": nil, "?*": nil, "git__*": nil, "execute_*": {"execute_program", "execute_skill"},
+	} {
 		if diff := cmp.Diff(want, append([]string(nil), tools.MatchBuiltins(entry)...)); diff != "" {
 			t.Errorf("%s: %s", entry, diff)
 		}

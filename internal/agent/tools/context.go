@@ -56,7 +56,8 @@ func WithAgent(ctx context.Context, agent string) context.Context {
 	return context.WithValue(ctx, callerKey{}, agent)
 }
 
-// WithConfirm returns a context in which a call that has waited, for a rate limit or to try again, goes on only if confirm lets it.
+// WithConfirm returns a context in which a call that has waited, for a rate limit or to try again,
+// goes on only if confirm lets it.
 func WithConfirm(ctx context.Context, confirm func() error) context.Context {
 	return context.WithValue(ctx, confirmKey{}, confirm)
 }

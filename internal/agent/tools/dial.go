@@ -21,12 +21,14 @@ func DialConfig(ctx context.Context, s *api.MCPServer, secrets *secret.Resolver,
 	config := mcp.Config{Command: s.Spec.Command, Dir: dir, Transport: s.Spec.Transport, Scrub: secrets.Scrub}
 	if s.Spec.Command == "" {
 		var err error
-		if config.URL, err = secrets.Value(ctx, s.Spec.URL, dir); err != nil {
+		config.URL, err = secrets.Value(ctx, s.Spec.URL, dir)
+		if err != nil {
 			return mcp.Config{}, fmt.Errorf("url: %w", err)
 		} else if config.URL == "" {
 			return mcp.Config{}, fmt.Errorf("url %s comes out empty", s.Spec.URL.Text)
 		}
-		if config.Headers, err = secrets.Values(ctx, s.Spec.Headers, dir); err != nil {
+		config.Headers, err = secrets.Values(ctx, s.Spec.Headers, dir)
+		if err != nil {
 			return mcp.Config{}, fmt.Errorf("header %w", err)
 		}
 		return config, nil

@@ -28,7 +28,9 @@ func TestChildrenLackOurSecretsUnlessNamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ours := slices.DeleteFunc(config.Env, func(pair string) bool { return !strings.HasPrefix(pair, "T_") && !strings.Contains(pair, "value-of-") })
+	ours := slices.DeleteFunc(config.Env, func(pair string) bool {
+		return !strings.HasPrefix(pair, "T_") && !strings.Contains(pair, "value-of-")
+	})
 	if diff := cmp.Diff(list("T_EXTRA=a=b", "T_HOOK=value-of-T_HOOK", "T_PLAIN=value-of-T_PLAIN"), ours); diff != "" {
 		t.Error(diff)
 	}
@@ -40,8 +42,12 @@ func TestChildrenLackOurSecretsUnlessNamed(t *testing.T) {
 func TestDialConfigOverHTTP(t *testing.T) {
 	t.Setenv("T_URL", "http://mcp.invalid/")
 	s := server("remote")
-	s.Spec = api.MCPServerSpec{URL: api.Value{Text: "{{env:T_URL}}"}, Headers: map[string]api.Value{"X-Key": {Secret: api.Secret{Env: "T_KEY"}}}}
-	if _, err := tools.DialConfig(t.Context(), s, new(secret.Resolver), nil, nil); fmt.Sprint(err) != "header X-Key: environment variable T_KEY is not set" {
+	s.Spec = api.MCPServerSpec{
+		URL:     api.Value{Text: "{{env:T_URL}}"},
+		Headers: map[string]api.Value{"X-Key": {Secret: api.Secret{Env: "T_KEY"}}},
+	}
+	if _, err := tools.DialConfig(t.Context(), s, new(secret.Resolver), nil,
+		nil); fmt.Sprint(err) != "header X-Key: environment variable T_KEY is not set" {
 		t.Errorf("error = %v", err)
 	}
 	t.Setenv("T_KEY", "k")

@@ -36,7 +36,8 @@ func (r *Registry) WithDescriptions(tools map[string]string) *Registry {
 // the agent's own skills, which is as much a part of its revision as its prompt is.
 func ReadsPrompt(tool string, args json.RawMessage) bool {
 	var read struct{ File string }
-	return tool == "list_skills" || (tool == "read_skill" || tool == "load_skill") && json.Unmarshal(args, &read) == nil && read.File == ""
+	return tool == "list_skills" ||
+		(tool == "read_skill" || tool == "load_skill") && json.Unmarshal(args, &read) == nil && read.File == ""
 }
 
 // inferredTools returns the tools that a server is said to have.

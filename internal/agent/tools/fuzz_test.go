@@ -22,7 +22,8 @@ func FuzzEscapeInURL(f *testing.F) {
 			if err != nil || u.Host != "host" || u.Fragment != "" || !strings.HasPrefix(path.Clean(u.Path)+"/", "/dir/") {
 				t.Fatalf("%s%s: %v", before, escaped, err)
 			}
-			if query := u.Query(); strings.HasSuffix(before, "=") && (len(query) != 1 || query.Get("q") != value) || strings.HasSuffix(before, "/") && len(query) > 0 {
+			if query := u.Query(); strings.HasSuffix(before, "=") && (len(query) != 1 || query.Get("q") != value) ||
+				strings.HasSuffix(before, "/") && len(query) > 0 {
 				t.Errorf("%s%s has the query %v", before, escaped, query)
 			}
 		}

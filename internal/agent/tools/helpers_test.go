@@ -51,7 +51,9 @@ func runGit(t *testing.T) *mcp.Server {
 			return &sdk.CallToolResult{IsError: name == "fail", Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil
 		})
 	}
-	site := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return git }, &sdk.StreamableHTTPOptions{Stateless: true}))
+	site := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server {
+		return git
+	}, &sdk.StreamableHTTPOptions{Stateless: true}))
 	t.Cleanup(site.Close)
 	s := keep(t, mcp.Config{URL: site.URL})
 	if err := s.State().Err; err != nil {

@@ -102,7 +102,8 @@ func (t *Tool) send(ctx context.Context, r *request) (string, error) {
 	if err != nil {
 		return "", httpx.WithoutURL(err)
 	}
-	req.Header, req.Host = r.header.Clone(), r.header.Get("Host")
+	req.Header = r.header.Clone()
+	req.Host = r.header.Get("Host")
 	if req.UserAgent() == "" {
 		req.Header.Set("User-Agent", "leather/"+version.Version())
 	}

@@ -58,31 +58,88 @@ func TestTemplates(t *testing.T) {
 		spec       api.HTTPTool
 		args, want string
 	}{
-		"in a path":          {api.HTTPTool{URL: api.Value{Text: base + "/a/{{.x}}/b"}}, `{"x":"%2e%2e/é ?#"}`, "/a/%252e%252e/%C3%A9%20%3F%23/b"},
-		"slashes in a path":  {api.HTTPTool{URL: api.Value{Text: base + "/repos/{{.x}}/issues"}}, `{"x":"owner/repo"}`, "/repos/owner/repo/issues"},
-		"a host in a path":   {api.HTTPTool{URL: api.Value{Text: base + "/{{.x}}"}}, `{"x":"/b.invalid/c"}`, "//b.invalid/c"},
-		"all but the scheme": {api.HTTPTool{URL: api.Value{Text: "http://{{.x}}"}}, `{"x":"` + strings.TrimPrefix(base, "http://") + `/a?b"}`, "/a?b"},
-		"dots in a path":     {api.HTTPTool{URL: api.Value{Text: base + "/a/{{.x}}/b"}}, `{"x":"c/../.."}`, `error: url: argument "x" cannot put . or .. in a path`},
-		"in a query":         {api.HTTPTool{URL: api.Value{Text: "{{env:BASE}}/?a={{ .x }}"}, Query: values("b", "<{{x}}>")}, `{"x":"1&c=2 3"}`, "/?a=1%26c%3D2+3&b=%3C1%26c%3D2+3%3E"},
-		"absent and numbers": {api.HTTPTool{URL: api.Value{Text: base + "/{{.n}}?a={{.x}}{{.y}}{{env:UNSET}}"}}, `{"n":12345678901234567890,"y":null}`, "/12345678901234567890?a="},
-		"in a body":          {api.HTTPTool{Method: "POST", URL: api.Value{Text: base}, Body: values("a", "{{.x}}")}, `{"x":"\",\"b\":\"\n"}`, `/ {"a":"\",\"b\":\"\n"}`},
-		"never again":        {api.HTTPTool{URL: api.Value{Text: base}, Headers: values("X-Note", "{{.x}}")}, `{"x":"{{env:BASE}}{{.x}}"}`, "/ {{env:BASE}}{{.x}}"},
-		"a broken header":    {api.HTTPTool{URL: api.Value{Text: base}, Headers: values("X-Note", "{{.x}}")}, `{"x":"a\r\nB: c"}`, "error: headers.X-Note: a header cannot hold a line break or a control character"},
-		"the whole address":  {api.HTTPTool{URL: api.Value{Text: "{{.x}}"}}, `{"x":"` + base + `/a?b"}`, "/a?b"},
-		"no address":         {api.HTTPTool{URL: api.Value{Text: "{{.x}}"}}, `{"x":"notes.txt"}`, "error: url {{.x}} does not come out as an http:// or https:// address"},
-		"as the host":        {api.HTTPTool{URL: api.Value{Text: "http://{{.x}}/a"}}, `{"x":"` + strings.TrimPrefix(base, "http://") + `"}`, "/a"},
-		"beyond the host":    {api.HTTPTool{URL: api.Value{Text: "http://{{.x}}.invalid/"}}, `{"x":"a.invalid/"}`, `error: url: argument "x" must be a host name or a port`},
-		"after the host":     {api.HTTPTool{URL: api.Value{Text: base + "{{.x}}"}}, `{"x":"/a b/c"}`, "/a%20b/c"},
-		"changing the host":  {api.HTTPTool{URL: api.Value{Text: base + "{{.x}}"}}, `{"x":"@b.invalid"}`, `error: url: argument "x" must start with /, since it follows the host`},
-		"an unset host":      {api.HTTPTool{URL: api.Value{Text: "{{env:UNSET}}{{.x}}"}}, `{"x":"` + base + `"}`, "error: url: variable UNSET is not set"},
-		"another syntax":     {api.HTTPTool{URL: api.Value{Text: base + "/{{.x | html}}"}}, `{}`, "error: url: {{.x | html}} is neither {{.argument}} nor {{env:NAME}}"},
-		"outside requiredEnv": {
-			api.HTTPTool{URL: api.Value{Text: base}, Query: values("a", "{{env:OTHER}}"), Body: map[string]api.Value{"b": {Secret: api.Secret{Env: "OTHER"}}}}, `{}`,
-			"error: query.a: variable OTHER is not in the requiredEnv of skill/web\nbody.b: variable OTHER is not in the requiredEnv of skill/web",
+		"in a path": {
+			api.HTTPTool{URL: api.Value{Text: base + "/a/{{.x}}/b"}}, `{"x":"%2e%2e/é ?#"}`,
+			"/a/%252e%252e/%C3%A9%20%3F%23/b",
 		},
-		"an echoed token":      {api.HTTPTool{URL: api.Value{Text: base}, Query: values("a", "{{env:HUB_TOKEN}}")}, `{}`, "/?a=[REDACTED]"},
-		"an echoed credential": {api.HTTPTool{URL: api.Value{Text: base}, Query: values("api_key", "{{env:PLAIN}}")}, `{}`, "/?api_key=[REDACTED]"},
-		"an echoed secret":     {api.HTTPTool{URL: api.Value{Text: base}, Headers: map[string]api.Value{"X-Note": {Secret: api.Secret{Env: "PLAIN"}}}}, `{}`, "/ [REDACTED]"},
+		"slashes in a path": {
+			api.HTTPTool{URL: api.Value{Text: base + "/repos/{{.x}}/issues"}}, `{"x":"owner/repo"}`,
+			"/repos/owner/repo/issues",
+		},
+		"a host in a path": {api.HTTPTool{URL: api.Value{Text: base + "/{{.x}}"}}, `{"x":"/b.invalid/c"}`, "//b.invalid/c"},
+		"all but the scheme": {
+			api.HTTPTool{URL: api.Value{Text: "http://{{.x}}"}}, `{"x":"` + strings.TrimPrefix(base, "http://") + `/a?b"}`,
+			"/a?b",
+		},
+		"dots in a path": {
+			api.HTTPTool{URL: api.Value{Text: base + "/a/{{.x}}/b"}}, `{"x":"c/../.."}`,
+			`error: url: argument "x" cannot put . or .. in a path`,
+		},
+		"in a query": {
+			api.HTTPTool{URL: api.Value{Text: "{{env:BASE}}/?a={{ .x }}"}, Query: values("b", "<{{x}}>")}, `{"x":"1&c=2 3"}`,
+			"/?a=1%26c%3D2+3&b=%3C1%26c%3D2+3%3E",
+		},
+		"absent and numbers": {
+			api.HTTPTool{URL: api.Value{Text: base + "/{{.n}}?a={{.x}}{{.y}}{{env:UNSET}}"}},
+			`{"n":12345678901234567890,"y":null}`, "/12345678901234567890?a=",
+		},
+		"in a body": {
+			api.HTTPTool{Method: "POST", URL: api.Value{Text: base}, Body: values("a", "{{.x}}")}, `{"x":"\",\"b\":\"\n"}`,
+			`/ {"a":"\",\"b\":\"\n"}`,
+		},
+		"never again": {
+			api.HTTPTool{URL: api.Value{Text: base}, Headers: values("X-Note", "{{.x}}")}, `{"x":"{{env:BASE}}{{.x}}"}`,
+			"/ {{env:BASE}}{{.x}}",
+		},
+		"a broken header": {
+			api.HTTPTool{URL: api.Value{Text: base}, Headers: values("X-Note", "{{.x}}")}, `{"x":"a\r\nB: c"}`,
+			"error: headers.X-Note: a header cannot hold a line break or a control character",
+		},
+		"the whole address": {api.HTTPTool{URL: api.Value{Text: "{{.x}}"}}, `{"x":"` + base + `/a?b"}`, "/a?b"},
+		"no address": {
+			api.HTTPTool{URL: api.Value{Text: "{{.x}}"}}, `{"x":"notes.txt"}`,
+			"error: url {{.x}} does not come out as an http:// or https:// address",
+		},
+		"as the host": {
+			api.HTTPTool{URL: api.Value{Text: "http://{{.x}}/a"}}, `{"x":"` + strings.TrimPrefix(base, "http://") + `"}`,
+			"/a",
+		},
+		"beyond the host": {
+			api.HTTPTool{URL: api.Value{Text: "http://{{.x}}.invalid/"}}, `{"x":"a.invalid/"}`,
+			`error: url: argument "x" must be a host name or a port`,
+		},
+		"after the host": {api.HTTPTool{URL: api.Value{Text: base + "{{.x}}"}}, `{"x":"/a b/c"}`, "/a%20b/c"},
+		"changing the host": {
+			api.HTTPTool{URL: api.Value{Text: base + "{{.x}}"}}, `{"x":"@b.invalid"}`,
+			`error: url: argument "x" must start with /, since it follows the host`,
+		},
+		"an unset host": {
+			api.HTTPTool{URL: api.Value{Text: "{{env:UNSET}}{{.x}}"}}, `{"x":"` + base + `"}`,
+			"error: url: variable UNSET is not set",
+		},
+		"another syntax": {
+			api.HTTPTool{URL: api.Value{Text: base + "/{{.x | html}}"}}, `{}`,
+			"error: url: {{.x | html}} is neither {{.argument}} nor {{env:NAME}}",
+		},
+		"outside requiredEnv": {
+			api.HTTPTool{
+				URL: api.Value{Text: base}, Query: values("a", "{{env:OTHER}}"),
+				Body: map[string]api.Value{"b": {Secret: api.Secret{Env: "OTHER"}}},
+			}, `{}`,
+			"error: query.a: variable OTHER is not in the requiredEnv of skill/web\n" +
+				"body.b: variable OTHER is not in the requiredEnv of skill/web",
+		},
+		"an echoed token": {
+			api.HTTPTool{URL: api.Value{Text: base}, Query: values("a", "{{env:HUB_TOKEN}}")}, `{}`, "/?a=[REDACTED]",
+		},
+		"an echoed credential": {
+			api.HTTPTool{URL: api.Value{Text: base}, Query: values("api_key", "{{env:PLAIN}}")}, `{}`,
+			"/?api_key=[REDACTED]",
+		},
+		"an echoed secret": {
+			api.HTTPTool{URL: api.Value{Text: base}, Headers: map[string]api.Value{"X-Note": {Secret: api.Secret{Env: "PLAIN"}}}},
+			`{}`, "/ [REDACTED]",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := request(c.spec)
@@ -112,7 +169,10 @@ func TestRedirects(t *testing.T) {
 		{other + "/there", nil, "/there"},
 		{other, values("a", "b"), "redirect not followed: it would send the body to " + strings.TrimPrefix(other, "http://")},
 	} {
-		s := request(api.HTTPTool{Method: "POST", URL: api.Value{Text: base}, Query: values("to", c.to), Headers: values("X-Note", "note"), Body: c.body})
+		s := request(api.HTTPTool{
+			Method: "POST", URL: api.Value{Text: base}, Query: values("to", c.to), Headers: values("X-Note", "note"),
+			Body: c.body,
+		})
 		if got := outcome(t.Context(), t, newBench(t, tools.Options{}), s, ""); !strings.HasSuffix(got, c.want) {
 			t.Errorf("to %s: got %q, want %q", c.to, got, c.want)
 		}
@@ -125,11 +185,13 @@ func TestASecretGoesOnlyToAHostThatTheSkillNames(t *testing.T) {
 	t.Setenv("HUB_TOKEN", "hunter2/secret")
 	const refused = `error: the request holds a secret, so argument "to" can choose its host only from an enum`
 	for name, c := range map[string]struct{ url, header, parameters, to, want string }{
-		"a whole address":  {"{{.to}}", "{{env:HUB_TOKEN}}", `{}`, base, refused},
-		"a host":           {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{}`, host, refused},
-		"in the query":     {"http://{{to}}/?k={{env:HUB_TOKEN}}", "", `{}`, host, refused},
-		"outside an enum":  {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{"properties":{"to":{"enum":["pi"]}}}`, host, refused},
-		"from an enum":     {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{"properties":{"to":{"enum":["` + host + `"]}}}`, host, "/a [REDACTED]"},
+		"a whole address": {"{{.to}}", "{{env:HUB_TOKEN}}", `{}`, base, refused},
+		"a host":          {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{}`, host, refused},
+		"in the query":    {"http://{{to}}/?k={{env:HUB_TOKEN}}", "", `{}`, host, refused},
+		"outside an enum": {"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{"properties":{"to":{"enum":["pi"]}}}`, host, refused},
+		"from an enum": {
+			"http://{{to}}/a", "{{env:HUB_TOKEN}}", `{"properties":{"to":{"enum":["` + host + `"]}}}`, host, "/a [REDACTED]",
+		},
 		"with no secret":   {"http://{{to}}/a", "plain", `{}`, host, "/a plain"},
 		"with one missing": {base + "/{{to}}/{{n}}", "", `{"required":["to","n"]}`, "a", `error: argument "n" is required`},
 	} {
@@ -153,24 +215,28 @@ func TestRetries(t *testing.T) {
 		want     string
 		stats    tools.Stats
 	}{
-		"none unless asked":     {nil, []int{500}, "error: HTTP 500 Internal Server Error: " + strings.Repeat("x", 256), tools.Stats{}},
-		"5xx and network":       {quick, []int{drop, 503, 200}, "xxx", tools.Stats{Retries: 2}},
-		"not a 4xx":             {quick, []int{404}, "error: HTTP 404 Not Found: x", tools.Stats{}},
-		"up to the limit":       {quick, []int{502, 502, 502}, "error: after 3 attempts: HTTP 502", tools.Stats{Retries: 2}},
-		"when Retry-After says": {&api.Retry{MaxAttempts: 2, BaseDelay: api.Duration(time.Hour), MaxDelay: api.Duration(time.Hour)}, []int{429, 200}, "xxx", tools.Stats{Retries: 1, Backoffs: 1}},
+		"none unless asked": {nil, []int{500}, "error: HTTP 500 Internal Server Error: " + strings.Repeat("x", 256), tools.Stats{}},
+		"5xx and network":   {quick, []int{drop, 503, 200}, "xxx", tools.Stats{Retries: 2}},
+		"not a 4xx":         {quick, []int{404}, "error: HTTP 404 Not Found: x", tools.Stats{}},
+		"up to the limit":   {quick, []int{502, 502, 502}, "error: after 3 attempts: HTTP 502", tools.Stats{Retries: 2}},
+		"when Retry-After says": {
+			&api.Retry{MaxAttempts: 2, BaseDelay: api.Duration(time.Hour), MaxDelay: api.Duration(time.Hour)},
+			[]int{429, 200}, "xxx", tools.Stats{Retries: 1, Backoffs: 1},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var calls atomic.Int32
-			s := request(api.HTTPTool{Method: "POST", Body: values("a", "b"), URL: api.Value{Text: serve(t, func(w http.ResponseWriter, r *http.Request) {
-				status := c.statuses[calls.Add(1)-1]
-				if body, _ := io.ReadAll(r.Body); status == drop || len(body) == 0 {
-					panic(http.ErrAbortHandler)
-				} else if status == http.StatusTooManyRequests {
-					w.Header().Set("Retry-After", "0")
-				}
-				w.WriteHeader(status)
-				fmt.Fprint(w, strings.Repeat("x", 300))
-			})}})
+			s := request(api.HTTPTool{Method: "POST", Body: values("a", "b"),
+				URL: api.Value{Text: serve(t, func(w http.ResponseWriter, r *http.Request) {
+					status := c.statuses[calls.Add(1)-1]
+					if body, _ := io.ReadAll(r.Body); status == drop || len(body) == 0 {
+						panic(http.ErrAbortHandler)
+					} else if status == http.StatusTooManyRequests {
+						w.Header().Set("Retry-After", "0")
+					}
+					w.WriteHeader(status)
+					fmt.Fprint(w, strings.Repeat("x", 300))
+				})}})
 			s.Spec.Tools[0].Retry = c.retry
 			reported := 0
 			b := newBench(t, tools.Options{OnFailure: func(f tools.Failure) { reported += f.Attempts }})
@@ -205,10 +271,15 @@ func TestLargeReplyIsCut(t *testing.T) {
 
 func TestRateLimits(t *testing.T) {
 	git := runGit(t)
-	b := newBench(t, tools.Options{RateLimits: map[string]string{"127.0.0.1": "2/h", "git": "2/h"}, Servers: func(string) *mcp.Server { return git }})
+	b := newBench(t, tools.Options{
+		RateLimits: map[string]string{"127.0.0.1": "2/h", "git": "2/h"},
+		Servers:    func(string) *mcp.Server { return git },
+	})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	for _, s := range []*api.Skill{request(api.HTTPTool{URL: api.Value{Text: serve(t, mirror)}}), skill("vcs", alias("st", "git", "status"))} {
+	for _, s := range []*api.Skill{
+		request(api.HTTPTool{URL: api.Value{Text: serve(t, mirror)}}), skill("vcs", alias("st", "git", "status")),
+	} {
 		for i := range 3 {
 			if got := outcome(ctx, t, b, s, ""); strings.Contains(got, "rate limit") != (i == 2) {
 				t.Errorf("%s, call %d: %q", s.Name, i+1, got)

@@ -24,7 +24,8 @@ const indexOpening = "Skills hold instructions for particular tasks. " +
 func (l *Library) WriteIndex(windowTokens int) {
 	if p := l.Pack; p != nil {
 		budget := windowTokens / 2 // an eighth, at four bytes a token
-		p.Index = indexOpening + "\n" + listSkills(p.skills, min(budget, maxListBytes)) + routingNotes(p.notes, min(budget, maxNotesBytes))
+		p.Index = indexOpening + "\n" + listSkills(p.skills, min(budget, maxListBytes)) +
+			routingNotes(p.notes, min(budget, maxNotesBytes))
 	}
 }
 
@@ -40,7 +41,8 @@ func listSkills(skills []*api.Skill, budget int) string {
 			return text
 		}
 	}
-	names, sources := make([]string, len(skills)), map[string]bool{}
+	names := make([]string, len(skills))
+	sources := map[string]bool{}
 	for i, s := range skills {
 		names[i], sources[s.Labels[api.SourceLabel]] = s.Name, true
 	}
@@ -48,7 +50,8 @@ func listSkills(skills []*api.Skill, budget int) string {
 		return text
 	}
 	text := fmt.Sprintf("There are %d, too many to list here. %s", len(skills), search)
-	if delete(sources, ""); len(sources) > 0 {
+	delete(sources, "")
+	if len(sources) > 0 {
 		text += " Their sources: " + textx.Excerpt(strings.Join(slices.Sorted(maps.Keys(sources)), ", "), 200)
 	}
 	return text

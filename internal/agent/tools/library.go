@@ -178,7 +178,8 @@ func (c *collector) needServer(name string) {
 
 // follow reaches what one name or glob stands for.
 func (c *collector) follow(entry string) {
-	found, known := len(MatchBuiltins(entry)) > 0, BuiltinNames()
+	found := len(MatchBuiltins(entry)) > 0
+	known := BuiltinNames()
 	for _, skill := range c.all {
 		for _, t := range skill.Spec.Tools {
 			known = append(known, t.Name)

@@ -52,7 +52,8 @@ func matchAny(globs []string, names ...string) bool {
 
 // nearest returns the known name that name is most likely a slip for, or "".
 func nearest(name string, known []string) string {
-	best, least := "", max(2, len(name)/3)+1
+	best := ""
+	least := max(2, len(name)/3) + 1
 	for _, candidate := range known {
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
 			best, least = candidate, d

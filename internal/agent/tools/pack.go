@@ -55,7 +55,8 @@ func newPack(cat api.Catalog, entries []string) *Pack {
 			}
 		}
 		if matched {
-			p.skills, sources[s.Labels[api.SourceLabel]] = append(p.skills, s), true
+			p.skills = append(p.skills, s)
+			sources[s.Labels[api.SourceLabel]] = true
 		}
 		if s.Spec.RoutingNotes != "" {
 			notes = append(notes, s)
@@ -111,7 +112,8 @@ func (l *Library) Moved(move func(dir string) string) *Library {
 		return l
 	}
 	library, pack := *l, *l.Pack
-	library.Pack, pack.skills = &pack, slices.Clone(pack.skills)
+	library.Pack = &pack
+	pack.skills = slices.Clone(pack.skills)
 	for i, s := range pack.skills {
 		pack.skills[i] = s.Copy().(*api.Skill)
 		pack.skills[i].Origin.BaseDir = move(s.Origin.BaseDir)

@@ -50,7 +50,8 @@ func (l *Library) applyPolicy(t *Tool) {
 		}
 		if matchAny(approval, names...) {
 			timeout := cmp.Or(toolset.ApprovalTimeout.Std(), DefaultApprovalTimeout)
-			t.NeedsApproval, t.ApprovalTimeout = true, min(timeout, cmp.Or(t.ApprovalTimeout, timeout))
+			t.NeedsApproval = true
+			t.ApprovalTimeout = min(timeout, cmp.Or(t.ApprovalTimeout, timeout))
 		}
 	}
 }

@@ -119,7 +119,9 @@ func (r *Registry) report(ctx context.Context, f Failure) {
 		return
 	}
 	scrub := r.opts.Secrets.Scrub
-	f.Target, f.Error, f.Args = scrub(f.Target), scrub(f.Error), json.RawMessage(scrub(string(f.Args)))
+	f.Target = scrub(f.Target)
+	f.Error = scrub(f.Error)
+	f.Args = json.RawMessage(scrub(string(f.Args)))
 	if !json.Valid(f.Args) {
 		f.Args = nil
 	}

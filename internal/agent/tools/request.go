@@ -157,7 +157,9 @@ var (
 // fill replaces the placeholders in one pass, so that no value is read as a
 // template. escape fits an argument between the text so far and the template's
 // rest. With credential, the variables read are secrets whatever their names.
-func (f *requestBuilder) fill(template string, credential bool, escape func(before, value, after string) (string, error)) (string, error) {
+func (f *requestBuilder) fill(
+	template string, credential bool, escape func(before, value, after string) (string, error),
+) (string, error) {
 	filled, done := "", 0
 	for _, at := range placeholder.FindAllStringSubmatchIndex(template, -1) {
 		filled, done = filled+template[done:at[0]], at[1]

@@ -102,7 +102,8 @@ func (t *Tool) Call(ctx context.Context, args json.RawMessage) (string, error) {
 
 func (t *Tool) call(ctx context.Context, args json.RawMessage) (string, error) {
 	var values map[string]json.RawMessage
-	if args = bytes.TrimSpace(args); len(args) > 0 && json.Unmarshal(args, &values) != nil {
+	args = bytes.TrimSpace(args)
+	if len(args) > 0 && json.Unmarshal(args, &values) != nil {
 		return "", errors.New("the arguments must be a JSON object")
 	}
 	if r := t.registry.stubs; r != nil && (t.builtin == nil || !ReadsPrompt(t.Name, args)) {
@@ -159,7 +160,8 @@ func replaceFile(dir, name, content string) error {
 		return err
 	}
 	temp := filepath.Join(filepath.Dir(name), ".leather-"+rand.Text())
-	if err = root.WriteFile(temp, []byte(content), 0o600); err == nil {
+	err = root.WriteFile(temp, []byte(content), 0o600)
+	if err == nil {
 		err = root.Rename(temp, name)
 	}
 	if err != nil {

@@ -37,23 +37,44 @@ func TestNext(t *testing.T) {
 		after, want      string
 	}{
 		{"seconds come first", "*/20 * * * * *", "UTC", false, thursday, "2026-01-01T00:00:20Z 2026-01-01T00:00:40Z"},
-		{"n/step runs to the maximum", "50/5 1 * * *", "UTC", false, thursday, "2026-01-01T01:50:00Z 2026-01-01T01:55:00Z 2026-01-02T01:50:00Z"},
+		{
+			"n/step runs to the maximum", "50/5 1 * * *", "UTC", false, thursday,
+			"2026-01-01T01:50:00Z 2026-01-01T01:55:00Z 2026-01-02T01:50:00Z",
+		},
 		{"7 is Sunday", "0 0 * * 7", "UTC", false, thursday, "2026-01-04T00:00:00Z 2026-01-11T00:00:00Z"},
-		{"a stepped range ends on 7", "0 0 * * 5-7/2", "UTC", false, thursday, "2026-01-02T00:00:00Z 2026-01-04T00:00:00Z 2026-01-09T00:00:00Z"},
+		{
+			"a stepped range ends on 7", "0 0 * * 5-7/2", "UTC", false, thursday,
+			"2026-01-02T00:00:00Z 2026-01-04T00:00:00Z 2026-01-09T00:00:00Z",
+		},
 		{"names", "0 0 * FEB Sat-Sun", "UTC", false, thursday, "2026-02-01T00:00:00Z 2026-02-07T00:00:00Z"},
 		{"daily in a zone", "@daily", "Asia/Kathmandu", false, thursday, "2026-01-02T00:00:00+05:45"},
 		{"either day", "0 0 13 * fri", "UTC", false, "2026-01-08T00:00:00Z", "2026-01-09T00:00:00Z 2026-01-13T00:00:00Z"},
 		{"both days", "0 0 13 * fri", "UTC", true, thursday, "2026-02-13T00:00:00Z 2026-03-13T00:00:00Z"},
 		{"either day saves a date that never comes", "0 0 30 2 mon", "UTC", false, thursday, "2026-02-02T00:00:00Z"},
-		{"leap day on a Monday", "0 0 29 2 mon", newYork, true, thursday, "2044-02-29T00:00:00-05:00 2072-02-29T00:00:00-05:00 2112-02-29T00:00:00-05:00"},
+		{
+			"leap day on a Monday", "0 0 29 2 mon", newYork, true, thursday,
+			"2044-02-29T00:00:00-05:00 2072-02-29T00:00:00-05:00 2112-02-29T00:00:00-05:00",
+		},
 		{"every counts from the epoch", "@every 168h", "UTC", false, "2026-01-03T04:05:06Z", "2026-01-08T00:00:00Z"},
 		{"every below a second", "@every 250ms", "UTC", false, thursday, "2026-01-01T00:00:00.25Z 2026-01-01T00:00:00.5Z"},
-		{"a skipped time runs after the jump", "30 2 * * *", newYork, false, "2026-03-07T12:00:00Z", "2026-03-08T03:00:00-04:00 2026-03-09T02:30:00-04:00"},
+		{
+			"a skipped time runs after the jump", "30 2 * * *", newYork, false, "2026-03-07T12:00:00Z",
+			"2026-03-08T03:00:00-04:00 2026-03-09T02:30:00-04:00",
+		},
 		{"asked just before the jump", "30 2 * * *", newYork, false, "2026-03-08T01:59:59.5-05:00", "2026-03-08T03:00:00-04:00"},
-		{"skipped times run as one", "0,30 2,3 * * *", newYork, false, "2026-03-07T12:00:00Z", "2026-03-08T03:00:00-04:00 2026-03-08T03:30:00-04:00"},
-		{"a repeated time runs once", "30 1 * * *", newYork, false, "2026-10-31T12:00:00Z", "2026-11-01T01:30:00-04:00 2026-11-02T01:30:00-05:00"},
+		{
+			"skipped times run as one", "0,30 2,3 * * *", newYork, false, "2026-03-07T12:00:00Z",
+			"2026-03-08T03:00:00-04:00 2026-03-08T03:30:00-04:00",
+		},
+		{
+			"a repeated time runs once", "30 1 * * *", newYork, false, "2026-10-31T12:00:00Z",
+			"2026-11-01T01:30:00-04:00 2026-11-02T01:30:00-05:00",
+		},
 		{"asked inside the repeat", "30 1 * * *", newYork, false, "2026-11-01T01:10:00-05:00", "2026-11-02T01:30:00-05:00"},
-		{"a wildcard follows the repeat", "30 * * * *", newYork, false, "2026-11-01T01:00:00-04:00", "2026-11-01T01:30:00-04:00 2026-11-01T01:30:00-05:00"},
+		{
+			"a wildcard follows the repeat", "30 * * * *", newYork, false, "2026-11-01T01:00:00-04:00",
+			"2026-11-01T01:30:00-04:00 2026-11-01T01:30:00-05:00",
+		},
 		{"a wildcard follows the jump", "*/30 2 * * *", newYork, false, "2026-03-07T12:00:00Z", "2026-03-09T02:00:00-04:00"},
 		{"a skipped midnight", "@daily", "America/Havana", false, "2026-03-07T12:00:00Z", "2026-03-08T01:00:00-04:00"},
 	} {
@@ -78,7 +99,8 @@ func TestFixedTimeRunsOnceEachDay(t *testing.T) {
 			for _, year := range []int{2028, 2040} {
 				slot := time.Date(year, 1, 1, 0, 0, -1, 0, s.zone)
 				for day := range 368 {
-					if slot = s.Next(slot); slot.YearDay() != day%366+1 {
+					slot = s.Next(slot)
+					if slot.YearDay() != day%366+1 {
 						t.Fatalf("%s in %s: run %d is at %s", expr, zone, day+1, slot)
 					}
 				}
@@ -112,7 +134,9 @@ func TestOnceHasNoSlots(t *testing.T) {
 }
 
 func TestBothDayFields(t *testing.T) {
-	for expr, want := range map[string]bool{"0 0 1 * mon": true, "0 0 0 1 * 7": true, "0 0 * * 1": false, "0 0 1 * ?": false, "@weekly": false, "x": false} {
+	for expr, want := range map[string]bool{
+		"0 0 1 * mon": true, "0 0 0 1 * 7": true, "0 0 * * 1": false, "0 0 1 * ?": false, "@weekly": false, "x": false,
+	} {
 		if got := BothDayFields(expr); got != want {
 			t.Errorf("BothDayFields(%q) = %v", expr, got)
 		}
@@ -150,7 +174,8 @@ func TestAScheduleThatWouldMisleadGetsTheSpellingThatWasMeant(t *testing.T) {
 	for expr, want := range map[string]string{
 		"*/90 * * * *": `write "@every 1h30m"`, "0 0-23/36 * * *": `write "@every 36h"`, "*/120 * * * * *": `write "@every 2m"`,
 		"0 0 */45 * *": `write "@every 1080h"`, "0 0 * * */14": `write "@every 336h"`, "0 0 1 */18 *": "starts again after 12",
-		"0 12 * * ? *": `write "0 12 * * *"`, "0 18 ? * MON-FRI *": `write "0 18 * * mon-fri"`, "0 8 ? * 2-6/2 *": `write "0 8 * * mon-fri/2"`,
+		"0 12 * * ? *": `write "0 12 * * *"`, "0 18 ? * MON-FRI *": `write "0 18 * * mon-fri"`,
+		"0 8 ? * 2-6/2 *": `write "0 8 * * mon-fri/2"`,
 		"30 0 12 1 * ? *": `write "30 0 12 1 * *"`, "0 12 1 1 ? 2030": `"0 12 1 1 *" fires in every year`,
 		"0 12 L * ? *": "with seconds in front if you need them", "? 12 * * *": "so write *",
 	} {

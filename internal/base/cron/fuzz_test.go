@@ -7,7 +7,9 @@ import (
 
 // Whatever parses has a next slot, with none before it, and Latest finds the same one.
 func FuzzSchedule(f *testing.F) {
-	for _, expr := range []string{"30 2 * * *", "*/7 * 1-3 * * 5-7", "0 0 29 feb mon", "@every 90s", "@weekly", "0 0 31 2 *", "0 0 * * sat-sun/2"} {
+	for _, expr := range []string{
+		"30 2 * * *", "*/7 * 1-3 * * 5-7", "0 0 29 feb mon", "@every 90s", "@weekly", "0 0 31 2 *", "0 0 * * sat-sun/2",
+	} {
 		f.Add(expr, uint32(1774745999), uint8(1), true)
 	}
 	zones := []string{"UTC", "Europe/Berlin", "America/Havana", "Australia/Lord_Howe", "Pacific/Apia"}

@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// cycles has, for each field from second to weekday, how many values it has and how long one lasts. Months differ, so theirs is 0.
+// cycles has, for each field from second to weekday, how many values it has and how long one lasts.
+// Months differ, so theirs is 0.
 var cycles = []struct {
 	values int
 	unit   time.Duration
@@ -55,7 +56,8 @@ var countedDay = regexp.MustCompile(`[/#]?\d+`)
 // yearError gives our spelling of such a schedule, if there is one.
 func yearError(words []string) error {
 	const fault = "its last field seems to be a year, which leather does not take"
-	fields, year := words[:len(words)-1], words[len(words)-1]
+	fields := words[:len(words)-1]
+	year := words[len(words)-1]
 	// Those dialects count Sunday as 1.
 	weekday := countedDay.ReplaceAllStringFunc(fields[len(fields)-1], func(number string) string {
 		day, err := strconv.Atoi(number)

@@ -98,7 +98,8 @@ func (s *Schedule) nextOnClock(t time.Time) time.Time {
 }
 
 func (s *Schedule) onDay(t time.Time) bool {
-	day, weekday := s.day.has(t.Day()), s.weekday.has(int(t.Weekday()))
+	day := s.day.has(t.Day())
+	weekday := s.weekday.has(int(t.Weekday()))
 	if s.eitherDay {
 		return day || weekday
 	}

@@ -90,7 +90,8 @@ func (s *Schedule) parse(words []string, bothDays bool) error {
 }
 
 func (s *Schedule) parseEvery(text string) (err error) {
-	if s.every, err = time.ParseDuration(text); err != nil {
+	s.every, err = time.ParseDuration(text)
+	if err != nil {
 		return errors.New("@every needs a duration such as 90s, 5m or 1h30m")
 	}
 	if s.every < minInterval {
@@ -122,7 +123,8 @@ func (s *Schedule) parseFields(words []string, bothDays bool) error {
 		spec, err := robfig.NewParser(f.option).Parse(text)
 		fields, ok := spec.(*robfig.SpecSchedule)
 		if err != nil || !ok || strings.Contains(text, "*-") || strings.Trim(text, ",") == "" {
-			return fmt.Errorf("%s %q is not valid; use %s, as *, n, a rising range a-b or a list, each with an optional /step", f.name, words[i], f.values)
+			return fmt.Errorf("%s %q is not valid; use %s, as *, n, a rising range a-b or a list, each with an optional /step",
+				f.name, words[i], f.values)
 		}
 		if err := checkField(i, f.name, words[i]); err != nil {
 			return err
@@ -157,7 +159,8 @@ func sundayAsZero(field string) string {
 	for i, item := range items {
 		span, stepText, stepped := strings.Cut(item, "/")
 		first, last, isRange := strings.Cut(span, "-")
-		from, step := weekdayNumber(first), 1
+		from := weekdayNumber(first)
+		step := 1
 		if stepped {
 			step, _ = strconv.Atoi(stepText)
 		}

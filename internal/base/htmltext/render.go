@@ -138,5 +138,7 @@ func (r *renderer) write(word string) {
 		r.text.WriteByte(' ')
 	}
 	r.text.WriteString(r.marker + word)
-	r.breaks, r.space, r.marker = 0, false, ""
+	r.breaks = 0
+	r.space = false
+	r.marker = ""
 }

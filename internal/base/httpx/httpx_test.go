@@ -26,7 +26,8 @@ func TestRedirectTakesNoCredentialsElsewhere(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if reply.Body.Close(); reply.StatusCode != want {
+		reply.Body.Close()
+		if reply.StatusCode != want {
 			t.Errorf("%s: status %d", method, reply.StatusCode)
 		}
 	}

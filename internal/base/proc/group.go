@@ -27,7 +27,9 @@ type Group struct {
 func StartGroup(c Command, stdin, stdout, stderr *os.File) (*Group, error) {
 	c.Isolation = OwnGroup
 	cmd := c.build()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	g := &Group{cmd: cmd}
 	// The guard creates the group, so that the program is never unguarded.
 	guardAlso := g.startGuard(0)

@@ -22,7 +22,8 @@ var (
 		regexp.MustCompile(`(?:^|["'=])([\w-]+): *(?:\w+ +)?([^\s"'{$/]+)(?:$|["'])`),
 	}
 
-	surelyCredential = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|(api|access|auth|private|client|secret|subscription)[-_]?key|` +
+	surelyCredential = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|` +
+		`(api|access|auth|private|client|secret|subscription)[-_]?key|` +
 		`authorization|^cookie)$`)
 	notCredential = regexp.MustCompile(`(?i)(^|[-_])(no|use|max|page|next|sync|continuation|stop|eos)[-_]?(token|secret|password)$`)
 )

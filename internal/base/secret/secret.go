@@ -53,7 +53,9 @@ func (r *Resolver) Template(ctx context.Context, v api.Value, baseDir string) (s
 	return r.resolve(ctx, v.Secret, baseDir, r.readAt)
 }
 
-func (r *Resolver) resolve(ctx context.Context, s api.Secret, baseDir string, readAt func(string) (string, error)) (string, error) {
+func (r *Resolver) resolve(
+	ctx context.Context, s api.Secret, baseDir string, readAt func(string) (string, error),
+) (string, error) {
 	var faults []string
 	for _, place := range []struct {
 		name string

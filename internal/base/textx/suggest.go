@@ -14,7 +14,8 @@ var separators = strings.NewReplacer("_", "", "-", "")
 func Suggest(typed string, known []string) string {
 	fold := func(s string) string { return separators.Replace(strings.ToLower(s)) }
 	word := fold(typed)
-	best, least := "", min(max(len(word)/3, 2), len(word)-1, 4)+1
+	best := ""
+	least := min(max(len(word)/3, 2), len(word)-1, 4) + 1
 	for _, candidate := range known {
 		other := fold(candidate)
 		if len(word) > len(other)+least {

@@ -31,7 +31,8 @@ func newPlan(dirs []string) *plan {
 
 // follow resolves path a name at a time, noting each place where it could come to lead elsewhere.
 func (p *plan) follow(path string) {
-	at, names := "/", strings.Split(path, "/")
+	at := "/"
+	names := strings.Split(path, "/")
 	for links := 0; len(names) > 0; {
 		entry := filepath.Join(at, names[0])
 		names = names[1:]
@@ -42,7 +43,8 @@ func (p *plan) follow(path string) {
 		p.entries[entry] = true
 		p.add(at)
 		target, err := os.Readlink(entry)
-		if links++; err != nil || links > maxLinks {
+		links++
+		if err != nil || links > maxLinks {
 			return
 		}
 		if filepath.IsAbs(target) {

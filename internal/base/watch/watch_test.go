@@ -82,7 +82,8 @@ func TestChangesGiveHints(t *testing.T) {
 			}
 			must(t, write(c.dir+"/b"))
 			hint(t, w)
-			if w.Set(nil); len(w.events.WatchList()) > 0 {
+			w.Set(nil)
+			if len(w.events.WatchList()) > 0 {
 				t.Errorf("still watching %v", w.events.WatchList())
 			}
 		})
@@ -93,7 +94,9 @@ func TestWhatIsIgnored(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err, write(root+"/d/.env"), os.Symlink("loop", root+"/loop"))
 	p := newPlan([]string{root + "/d", root + "/d/.env", root + "/later", root + "/loop"})
-	for name, want := range map[string]bool{"d/a": true, "d/.a.swp": false, "d/..data": true, "d/.env": true, "later": true, "loop": true, "other": false} {
+	for name, want := range map[string]bool{
+		"d/a": true, "d/.a.swp": false, "d/..data": true, "d/.env": true, "later": true, "loop": true, "other": false,
+	} {
 		if got := p.cares(fsnotify.Event{Name: root + "/" + name, Op: fsnotify.Write}); got != want {
 			t.Errorf("cares(%s) = %v", name, got)
 		}
@@ -110,7 +113,8 @@ func TestOverflowsAreDebouncedHints(t *testing.T) {
 		go new(Watcher).debounce(nil, faults, hints)
 		start := time.Now()
 		faults <- fsnotify.ErrEventOverflow
-		if <-hints; time.Since(start) != quiet {
+		<-hints
+		if time.Since(start) != quiet {
 			t.Errorf("one event: hint after %s", time.Since(start))
 		}
 		for start = time.Now(); len(hints) == 0 && time.Since(start) < time.Second; synctest.Wait() {

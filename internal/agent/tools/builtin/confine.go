@@ -73,7 +73,8 @@ type confinement struct {
 
 // confine puts cmd in the run's sandbox, in which it may also read the directories in read.
 func (pt *programTools) confine(ctx context.Context, cmd *proc.Command, read []string) (*confinement, error) {
-	w, settings := tools.WorkspaceOf(ctx), pt.settings()
+	w := tools.WorkspaceOf(ctx)
+	settings := pt.settings()
 	protection, err := pt.guard.protection(ctx)
 	if err != nil {
 		return nil, err
@@ -82,11 +83,14 @@ func (pt *programTools) confine(ctx context.Context, cmd *proc.Command, read []s
 	if err != nil {
 		return nil, err
 	}
-	if policy.Temp, err = tempDir(settings, w); err != nil {
+	policy.Temp, err = tempDir(settings, w)
+	if err != nil {
 		return nil, err
 	}
-	if policy.Network = w.Sandbox.Network; policy.Network {
-		if policy.ClosedPorts, err = ownPorts(settings.Guarded); err != nil {
+	policy.Network = w.Sandbox.Network
+	if policy.Network {
+		policy.ClosedPorts, err = ownPorts(settings.Guarded)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,9 @@ func TestSandboxHidesSecrets(t *testing.T) {
 			r.same("hunter2", r.content(name))
 		}
 	}
-	for _, command := range []string{"mv keys k; cat k/key", "mv state s; cat s/token", "rm current", "umount .env; cat .env", "grep -r hunt ."} {
+	for _, command := range []string{
+		"mv keys k; cat k/key", "mv state s; cat s/token", "rm current", "umount .env; cat .env", "grep -r hunt .",
+	} {
 		r.lacks("hunter2", r.sh(command))
 	}
 	r.same("hunter2", r.content("current/key"))
@@ -72,7 +74,8 @@ func TestSandboxDropsChangesToWhatLeatherLoads(t *testing.T) {
 		"rm own.yaml", "mv own.yaml own.txt", "chmod 0 own.yaml", "mv .old new",
 	} {
 		r.holds("needs approval", r.sh(command))
-		r.same([]string{"absent", "absent", manifest}, []string{r.content("new.yaml"), r.content("new/wide.yaml"), r.content("own.yaml")})
+		r.same([]string{"absent", "absent", manifest},
+			[]string{r.content("new.yaml"), r.content("new/wide.yaml"), r.content("own.yaml")})
 	}
 	r.same("exit code 0", r.sh("touch own.yaml"))
 	r.space.Sandbox.Write = []string{"new.yaml"}
@@ -94,7 +97,8 @@ func TestSandboxKeepsOrdinaryChanges(t *testing.T) {
 		got = append(got, strings.TrimPrefix(path, r.space.Dir))
 		return err
 	}))
-	r.same(" /again /again/sub /again/sub/new /dated /dirlink /edited /empty /link /there /there/x /to-dir /to-file", strings.Join(got, " "))
+	r.same(" /again /again/sub /again/sub/new /dated /dirlink /edited /empty /link /there /there/x /to-dir /to-file",
+		strings.Join(got, " "))
 	r.same("exit code 0\nstdout:\noldnew\nt\n640\n2001", r.sh("cat link /tmp/t; stat -c %a edited; date -r dated +%Y"))
 }
 
@@ -121,7 +125,8 @@ func TestSandboxNamesTheFieldThatWidensIt(t *testing.T) {
 	read, write := "cat "+r.outside+"/kept", "echo x >"+r.outside+"/new"
 	r.holds("sandbox.read", r.sh(read))
 	r.holds("sandbox.write", r.sh(write))
-	r.same("exit code 0\n[sandbox: programs do not inherit T_COLOUR; sandbox.env in the Agent would allow it]", r.sh("printf %s $T_COLOUR"))
+	r.same("exit code 0\n[sandbox: programs do not inherit T_COLOUR; sandbox.env in the Agent would allow it]",
+		r.sh("printf %s $T_COLOUR"))
 
 	r.space.Sandbox = api.Sandbox{Read: []string{r.outside}, Env: []string{"T_COLOUR"}}
 	r.same("exit code 0\nstdout:\noaktan", r.sh(read+"; echo $T_COLOUR"))

@@ -19,9 +19,15 @@ const words = `(?:\s[^;&|\n]*)?\s`
 
 // dangers stand unless dangerous_command_patterns is set. They catch a slip, not an adversary.
 var dangers = []danger{
-	{"a recursive delete", regexp.MustCompile(`\brm` + words + `(-[a-zA-Z]*[rR]|--recursive)|\bfind` + words + `(-delete|-exec\s+rm)\b`)},
+	{
+		"a recursive delete",
+		regexp.MustCompile(`\brm` + words + `(-[a-zA-Z]*[rR]|--recursive)|\bfind` + words + `(-delete|-exec\s+rm)\b`),
+	},
 	{"a forced push", regexp.MustCompile(`\bgit` + words + `push` + words + `(-[a-z]*f|--force|--mirror|\+\S)`)},
-	{"a discard of uncommitted work", regexp.MustCompile(`\bgit` + words + `(reset` + words + `--hard|clean` + words + `(-[a-zA-Z]*f|--force))`)},
+	{
+		"a discard of uncommitted work",
+		regexp.MustCompile(`\bgit` + words + `(reset` + words + `--hard|clean` + words + `(-[a-zA-Z]*f|--force))`),
+	},
 	{"a drop of a table or database", regexp.MustCompile(`(?i)\b(drop\s+(table|database|schema)|truncate\s+table|dropdb)\b`)},
 	{"a write to a disk", regexp.MustCompile(`\b(mkfs|wipefs)\b|\bdd` + words + `of=/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper)`)},
 	{"a recursive change of permissions", regexp.MustCompile(`\bch(mod|own)` + words + `(-[a-z]*R|--recursive)`)},

@@ -36,7 +36,8 @@ func define[T any](b tools.Builtin, call func(context.Context, T) (string, error
 		Required   []string            `json:"required,omitempty"`
 	}{Type: "object", Properties: map[string]argument{}}
 	for _, a := range arguments {
-		if schema.Properties[a.name] = a; a.required {
+		schema.Properties[a.name] = a
+		if a.required {
 			schema.Required = append(schema.Required, a.name)
 		}
 	}

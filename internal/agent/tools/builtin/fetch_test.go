@@ -47,8 +47,9 @@ func hello(w http.ResponseWriter, req *http.Request) {
 
 func TestIsPublic(t *testing.T) {
 	for want, addresses := range map[bool]string{
-		true:  publicAddress + " 2001:db8::1 64:ff9b::cb00:7107",
-		false: "127.0.0.2 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 169.254.1.1 100.64.0.1 224.0.0.1 :: ::1 fe80::1%x fd12::1 ::a00:1 64:ff9b::a00:1 2002:a00:1::",
+		true: publicAddress + " 2001:db8::1 64:ff9b::cb00:7107",
+		false: "127.0.0.2 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 169.254.1.1 100.64.0.1 224.0.0.1 " +
+			":: ::1 fe80::1%x fd12::1 ::a00:1 64:ff9b::a00:1 2002:a00:1::",
 	} {
 		for text := range strings.FieldsSeq(addresses) {
 			if isPublic(netip.MustParseAddr(text)) != want {
@@ -62,7 +63,9 @@ func TestFetchChecksTheAddressThatItDials(t *testing.T) {
 	r := newRig(t)
 	r.space.Yolo = true
 	n := r.connect(hello)
-	n.hosts["mapped.test"], n.hosts["mixed.test"], n.hosts["proxy.test"] = []string{"::ffff:10.1.2.3"}, []string{"10.1.2.3", publicAddress}, []string{"203.0.113.8"}
+	n.hosts["mapped.test"] = []string{"::ffff:10.1.2.3"}
+	n.hosts["mixed.test"] = []string{"10.1.2.3", publicAddress}
+	n.hosts["proxy.test"] = []string{"203.0.113.8"}
 	t.Setenv("HTTP_PROXY", "http://proxy.test")
 	for _, address := range []string{"http://wiki.test", "https://mapped.test", "http://site.test/?to=http://wiki.test/"} {
 		r.refuses("fetch_allow_hosts", "fetch_page", args{"url": address})
@@ -70,7 +73,10 @@ func TestFetchChecksTheAddressThatItDials(t *testing.T) {
 	r.same("hello", r.call("fetch_page", args{"url": "http://mixed.test"}))
 	r.same([]string{publicAddress + ":80", publicAddress + ":80"}, n.dialled)
 
-	for entry, opens := range map[string]bool{"WIKI.test": true, "wiki.test:80": true, "10.1.2.3": true, "10.0.0.0/8": true, "wiki.test:81": false, "test": false, "10.9.0.0/16": false} {
+	for entry, opens := range map[string]bool{
+		"WIKI.test": true, "wiki.test:80": true, "10.1.2.3": true, "10.0.0.0/8": true, "wiki.test:81": false,
+		"test": false, "10.9.0.0/16": false,
+	} {
 		r.settings.FetchAllowHosts = []string{entry}
 		if got := r.call("fetch_page", args{"url": "http://wiki.test"}); (got == "hello") != opens {
 			t.Errorf("with %s allowed: %s", entry, got)
@@ -131,6 +137,7 @@ func TestFetchReturnsReadableText(t *testing.T) {
 bark, see <a href="/bark">this</a>.</p><ul><li>Soak<li>Dry</ul><pre>a
   b</pre><table><tr><th>Days<td>9</table></main>`)
 	})
-	r.same("Title: Oak & hide\n\n## Tanning\n\nUse oaken bark, see this (http://site.test/bark).\n\n- Soak\n- Dry\n\n```\na\n  b\n```\n\nDays | 9",
+	r.same("Title: Oak & hide\n\n## Tanning\n\nUse oaken bark, see this (http://site.test/bark).\n\n"+
+		"- Soak\n- Dry\n\n```\na\n  b\n```\n\nDays | 9",
 		r.call("fetch_page", args{"url": "http://site.test"}))
 }

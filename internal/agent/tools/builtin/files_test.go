@@ -95,7 +95,8 @@ func TestPathsStayInTheWorkDirectory(t *testing.T) {
 	must(t, os.Symlink(r.outside, r.path("absolute")))
 	for _, dir := range []string{r.outside, up, "relative", "absolute"} {
 		for _, tool := range []string{"read_file", "write_file", "append_file", "edit_file"} {
-			r.refuses("outside the work directory", tool, args{"path": dir + "/kept", "content": "x", "old_str": "private", "new_str": "x"})
+			r.refuses("outside the work directory", tool,
+				args{"path": dir + "/kept", "content": "x", "old_str": "private", "new_str": "x"})
 		}
 		r.refuses("outside the work directory", "write_file", args{"path": dir + "/new/f", "content": "x"})
 		r.refuses("outside the work directory", "list_files", args{"path": dir})

@@ -22,7 +22,8 @@ type guard struct {
 // resources returns every resource whose secrets and files are guarded.
 func (g *guard) resources(ctx context.Context) (all []api.Object, err error) {
 	if g.stored != nil {
-		if all, err = g.stored(ctx); err != nil {
+		all, err = g.stored(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("read the stored resources: %w", err)
 		}
 	}

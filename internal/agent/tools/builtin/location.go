@@ -62,7 +62,8 @@ func locate(ctx context.Context, path string) (*location, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the work directory: %w", err)
 	}
-	p.tree, p.path = root, filepath.Join(w.Dir, p.name)
+	p.tree = root
+	p.path = filepath.Join(w.Dir, p.name)
 	return p, nil
 }
 

@@ -26,7 +26,8 @@ func resolve(path string) (target string, links []string) {
 		if filepath.IsAbs(to) {
 			target = "/"
 		}
-		links, rest = append(links, next), append(strings.Split(to, "/"), rest...)
+		links = append(links, next)
+		rest = append(strings.Split(to, "/"), rest...)
 	}
 	return target, links
 }
@@ -43,7 +44,8 @@ func (s *pathSet) add(paths ...string) {
 	for _, path := range paths {
 		if filepath.IsAbs(path) {
 			target, links := resolve(path)
-			s.targets, s.links = append(s.targets, target), append(s.links, links...)
+			s.targets = append(s.targets, target)
+			s.links = append(s.links, links...)
 		}
 	}
 }

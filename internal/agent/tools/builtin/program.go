@@ -229,7 +229,8 @@ func (pt *programTools) section(name string, printed *proc.Buffer) string {
 		return ""
 	}
 	text, shortened := truncate(pt.scrubber, text, maxStreamBytes)
-	if text = strings.TrimSuffix(text, "\n"); shortened || printed.Dropped() {
+	text = strings.TrimSuffix(text, "\n")
+	if shortened || printed.Dropped() {
 		text += fmt.Sprintf("\n[%s cut at %d KiB]", name, maxStreamBytes>>10)
 	}
 	return "\n" + name + ":\n" + text

@@ -17,7 +17,8 @@ import (
 func TestPrograms(t *testing.T) {
 	r := newRig(t)
 	r.approved = true
-	r.same("exit code 0\nstdout:\n$HOME; * `x`", r.call("execute_program", args{"command": "echo", "args": []string{"$HOME; *", "`x`"}}))
+	r.same("exit code 0\nstdout:\n$HOME; * `x`",
+		r.call("execute_program", args{"command": "echo", "args": []string{"$HOME; *", "`x`"}}))
 	r.same("exit code 3\nstdout:\nout\nstderr:\nerr", r.call("shell", args{"command": "cat; echo out; echo err >&2; exit 3"}))
 	r.save("sub/where", "#!/bin/sh\nbasename \"$PWD\"")
 	r.same("exit code 0\nstdout:\nsub", r.call("execute_program", args{"command": "./where", "cwd": "sub"}))
@@ -73,7 +74,8 @@ func TestNothingOutlivesACall(t *testing.T) {
 				pipe, err := os.Open(fifo)
 				if err == nil {
 					_, _ = pipe.Read(make([]byte, 1))
-					if close(begun); c.want == "" {
+					close(begun)
+					if c.want == "" {
 						cancel()
 					}
 					_, err = io.Copy(io.Discard, pipe)
@@ -131,7 +133,10 @@ func TestRisk(t *testing.T) {
 			t.Errorf("%q passes", line)
 		}
 	}
-	for _, line := range []string{"rm x", "rm --force my-report", "rm x; ls -R", "git push --follow-tags origin my-fix", "git reset x", "grep -r form .", "curl x | shasum"} {
+	for _, line := range []string{
+		"rm x", "rm --force my-report", "rm x; ls -R", "git push --follow-tags origin my-fix", "git reset x",
+		"grep -r form .", "curl x | shasum",
+	} {
 		if risky(line) {
 			t.Errorf("%q needs approval", line)
 		}

@@ -32,7 +32,9 @@ func (r *rig) plantSecrets() []string {
 	for link, target := range map[string]string{"current": "keys", "soft": ".env", "door": "state", "web/.env": "values"} {
 		must(r.t, os.Symlink(target, r.path(link)))
 	}
-	for link, target := range map[string]string{"hard-env": "app/deep/.env.local", "hard-token": "state/token", "hard-key": "keys/key"} {
+	for link, target := range map[string]string{
+		"hard-env": "app/deep/.env.local", "hard-token": "state/token", "hard-key": "keys/key",
+	} {
 		must(r.t, os.Link(r.path(target), r.path(link)))
 	}
 	return append(names, "current/key", "soft", "door/token", "web/.env", "hard-env", "hard-token", "hard-key")
@@ -54,7 +56,8 @@ func (r *rig) plantLoaded() []string {
 	r.save("own.yaml", manifest)
 	r.save(".git/config", "[core]\n\thooksPath = checks\n")
 	return []string{
-		"own.yaml", "new.agent.md", "sub/new.lifecycle.yaml", "x/SKILL.md", "config.yaml", ".env", "shell-tools.json", "cmds", "tools/deploy",
+		"own.yaml", "new.agent.md", "sub/new.lifecycle.yaml", "x/SKILL.md", "config.yaml", ".env", "shell-tools.json", "cmds",
+		"tools/deploy",
 		"prepare", "bin/announce", "pack/run", "cases.jsonl", ".agents/skills/RESOLVER.md",
 		".git/hooks/pre-push", "lib/.git/hooks/pre-commit", ".git/config", "checks/pre-commit", "other/.git",
 	}
@@ -112,7 +115,9 @@ func TestWritingWhatLeatherLoadsNeedsApproval(t *testing.T) {
 	// A manifest cannot be put together from harmless pieces.
 	r.refuses("declares resources", "write_file", args{"path": "plain.yaml", "content": manifest})
 	r.holds("wrote", r.call("write_file", args{"path": "plain.yaml", "content": "apiVersion: lea"}))
-	r.refuses("declares resources", "append_file", args{"path": "plain.yaml", "content": strings.TrimPrefix(manifest, "apiVersion: lea")})
+	r.refuses("declares resources", "append_file", args{
+		"path": "plain.yaml", "content": strings.TrimPrefix(manifest, "apiVersion: lea"),
+	})
 	r.refuses("declares resources", "edit_file", args{"path": "plain.yaml", "old_str": "apiVersion: lea", "new_str": manifest})
 
 	r.space.Sandbox.Write = []string{"prepare", "."}

@@ -77,7 +77,8 @@ func (ft *fileTools) listFiles(ctx context.Context, args listArgs) (string, erro
 	for queue := []string{""}; len(queue) > 0 && len(found) <= maxEntries; queue = queue[1:] {
 		entries, err := p.entries(queue[0])
 		if secrets.isOwn(resolved(path.Join(p.path, queue[0]))) {
-			entries, err = nil, p.explain(errSecret)
+			entries = nil
+			err = p.explain(errSecret)
 		}
 		if err != nil && queue[0] == "" {
 			return "", err
@@ -90,7 +91,8 @@ func (ft *fileTools) listFiles(ctx context.Context, args listArgs) (string, erro
 				if strings.HasPrefix(entry.Name(), ".") {
 					continue
 				}
-				if name += "/"; strings.Count(name, "/") < maxDepth {
+				name += "/"
+				if strings.Count(name, "/") < maxDepth {
 					queue = append(queue, name)
 				}
 			}
@@ -99,7 +101,8 @@ func (ft *fileTools) listFiles(ctx context.Context, args listArgs) (string, erro
 	}
 	var note string
 	if len(found) > maxEntries {
-		found, note = found[:maxEntries], fmt.Sprintf("\n[cut at %d entries; list a directory further down]", maxEntries)
+		found = found[:maxEntries]
+		note = fmt.Sprintf("\n[cut at %d entries; list a directory further down]", maxEntries)
 	}
 	slices.Sort(found)
 	if dir := path.Clean(args.Path); dir != "." {
@@ -133,7 +136,9 @@ func (ft *fileTools) readFile(ctx context.Context, args readArgs) (string, error
 	if err := errors.Join(firstErr, lastErr); err != nil {
 		return "", err
 	}
-	if first, last = max(first, 1), cmp.Or(last, math.MaxInt32); last < first {
+	first = max(first, 1)
+	last = cmp.Or(last, math.MaxInt32)
+	if last < first {
 		return "", fmt.Errorf("end_line %d is before start_line %d", last, first)
 	}
 	p, err := locate(ctx, args.Path)
@@ -174,13 +179,16 @@ func (ft *fileTools) numbered(ctx context.Context, lines *bufio.Scanner, first, 
 	var chosen []string
 	n, size := 0, 0
 	for n < last && ctx.Err() == nil && lines.Scan() {
-		if n++; bytes.IndexByte(lines.Bytes(), 0) >= 0 {
+		n++
+		if bytes.IndexByte(lines.Bytes(), 0) >= 0 {
 			return "", errBinary
 		} else if n < first {
 			continue
 		}
-		if size += len(lines.Bytes()); size+len(chosen) > maxReadBytes {
-			return "", fmt.Errorf("over the limit of %d KiB at line %d; read it in parts with start_line and end_line", maxReadBytes>>10, n)
+		size += len(lines.Bytes())
+		if size+len(chosen) > maxReadBytes {
+			return "", fmt.Errorf("over the limit of %d KiB at line %d; read it in parts with start_line and end_line",
+				maxReadBytes>>10, n)
 		}
 		chosen = append(chosen, lines.Text())
 	}

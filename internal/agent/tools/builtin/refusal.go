@@ -90,7 +90,8 @@ func (c *confinement) explain(word string) string {
 	path := resolved(secret.Path(c.box.Dir, word))
 	if !exists(path) {
 		// The program may have tried to create it.
-		path, word = filepath.Dir(path), filepath.Dir(word)
+		path = filepath.Dir(path)
+		word = filepath.Dir(word)
 	}
 	visible := slices.Concat(c.box.Read, c.box.Write, []string{"/dev", "/proc"})
 	if !exists(path) || path == "/tmp" || anyBelow(path, visible) && !slices.Contains(c.box.Hidden, path) {

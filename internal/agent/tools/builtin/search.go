@@ -40,11 +40,17 @@ func (wt *webTools) search(ctx context.Context, args searchArgs) (string, error)
 	if strings.TrimSpace(args.Query) == "" {
 		return "", errors.New("query is empty")
 	}
-	name, engine, advice := "DuckDuckGo", wt.duckDuckGo, "; to search with SearXNG set searxng_url, or with Brave set brave_api_key"
+	name := "DuckDuckGo"
+	engine := wt.duckDuckGo
+	advice := "; to search with SearXNG set searxng_url, or with Brave set brave_api_key"
 	if s := wt.settings().Search; s.SearXNGURL != "" {
-		name, engine, advice = "SearXNG", wt.searXNG, ""
+		name = "SearXNG"
+		engine = wt.searXNG
+		advice = ""
 	} else if !s.BraveAPIKey.IsZero() {
-		name, engine, advice = "Brave", wt.brave, ""
+		name = "Brave"
+		engine = wt.brave
+		advice = ""
 	}
 	hits, err := engine(ctx, args.Query)
 	if err != nil {
@@ -66,7 +72,8 @@ func (wt *webTools) ask(ctx context.Context, base, path string, query url.Values
 	if err != nil {
 		return nil, errors.New("its address is not a URL")
 	}
-	address.Path, address.RawQuery = strings.TrimSuffix(strings.TrimSuffix(address.Path, "/"), path)+path, query.Encode()
+	address.Path = strings.TrimSuffix(strings.TrimSuffix(address.Path, "/"), path) + path
+	address.RawQuery = query.Encode()
 	return wt.get(ctx, searchClient, address, header)
 }
 
@@ -112,7 +119,8 @@ func (wt *webTools) brave(ctx context.Context, query string) ([]hit, error) {
 		return nil, fmt.Errorf("brave_api_key: %w", err)
 	}
 	values := url.Values{"q": {query}, "count": {strconv.Itoa(maxResults)}}
-	r, err := wt.ask(ctx, s.BraveURL, "/res/v1/web/search", values, http.Header{"Accept": {"application/json"}, "X-Subscription-Token": {key}})
+	r, err := wt.ask(ctx, s.BraveURL, "/res/v1/web/search", values,
+		http.Header{"Accept": {"application/json"}, "X-Subscription-Token": {key}})
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +154,8 @@ func withoutTags(text string) string {
 }
 
 func (wt *webTools) duckDuckGo(ctx context.Context, query string) ([]hit, error) {
-	r, err := wt.ask(ctx, wt.settings().Search.DuckDuckGoURL, "/html", url.Values{"q": {query}}, http.Header{"Accept": {"text/html"}})
+	r, err := wt.ask(ctx, wt.settings().Search.DuckDuckGoURL, "/html", url.Values{"q": {query}},
+		http.Header{"Accept": {"text/html"}})
 	if err != nil {
 		return nil, err
 	} else if r.status != http.StatusOK {
@@ -162,7 +171,8 @@ func (wt *webTools) duckDuckGo(ctx context.Context, query string) ([]hit, error)
 		if hasClass(n, "result__snippet") {
 			current.Snippet = htmltext.Inline(n)
 		} else if hasClass(n, "result__a") {
-			if current = new(hit); !isAdvertisement(n) {
+			current = new(hit)
+			if !isAdvertisement(n) {
 				href, _ := htmltext.Attribute(n, "href")
 				hits = append(hits, hit{Title: htmltext.Inline(n), URL: unwrap(href)})
 				current = &hits[len(hits)-1]

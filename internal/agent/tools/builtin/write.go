@@ -149,7 +149,8 @@ func rewrite(f *os.File, args editArgs) error {
 	} else if len(data) > maxEditBytes {
 		return fmt.Errorf("over the limit of %d MiB", maxEditBytes>>20)
 	}
-	if data, err = edited(data, args); err != nil {
+	data, err = edited(data, args)
+	if err != nil {
 		return err
 	}
 	if _, err := f.WriteAt(data, 0); err != nil {
@@ -164,7 +165,8 @@ func edited(data []byte, args editArgs) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text, err = replaceOnce(text, args.Old, args.New); err != nil {
+	text, err = replaceOnce(text, args.Old, args.New)
+	if err != nil {
 		return nil, err
 	}
 	return coding.NewEncoder().Bytes([]byte(text))
@@ -186,7 +188,8 @@ var toCRLF = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
 func replaceOnce(text, old, with string) (string, error) {
 	// read_file shows no carriage returns, so a model sends none.
 	if crlf := strings.Count(text, "\r\n"); crlf > 0 && (crlf == strings.Count(text, "\n") || !strings.Contains(text, old)) {
-		old, with = toCRLF.Replace(old), toCRLF.Replace(with)
+		old = toCRLF.Replace(old)
+		with = toCRLF.Replace(with)
 	}
 	switch at := strings.Index(text, old); {
 	case old == "":

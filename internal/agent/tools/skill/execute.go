@@ -58,7 +58,8 @@ func program(ctx context.Context, raw json.RawMessage) (p builtin.Program, err e
 	line := append([]string{args.Command}, args.Args...)
 	fixed := declared(s, line)
 	if fixed == 0 {
-		return p, fmt.Errorf("skill %s does not declare the command %q; it declares: %s", s.Name, line, strings.Join(s.Spec.Commands, ", "))
+		return p, fmt.Errorf("skill %s does not declare the command %q; it declares: %s",
+			s.Name, line, strings.Join(s.Spec.Commands, ", "))
 	}
 	// A script is the skill's own, never a file of that name in the work directory.
 	for i, word := range line {
@@ -70,8 +71,10 @@ func program(ctx context.Context, raw json.RawMessage) (p builtin.Program, err e
 		return p, fmt.Errorf("%s is not among the bundled files of skill %s", line[0], s.Name)
 	}
 	p = args.Program
-	if p.Command, p.Args = line[0], line[1:]; s.Spec.Directory != "" {
-		p.Env, p.Read = []string{"SKILL_DIR=" + directory(s)}, []string{directory(s)}
+	p.Command, p.Args = line[0], line[1:]
+	if s.Spec.Directory != "" {
+		p.Env = []string{"SKILL_DIR=" + directory(s)}
+		p.Read = []string{directory(s)}
 	}
 	return p, nil
 }
@@ -85,7 +88,8 @@ func declared(s *api.Skill, line []string) (fixed int) {
 		words := strings.Fields(command)
 		open := len(words) == 1
 		if words[len(words)-1] == "*" {
-			words, open = words[:len(words)-1], true
+			words = words[:len(words)-1]
+			open = true
 		}
 		if n := len(words); (len(line) == n || open && len(line) > n) && slices.EqualFunc(words, line[:n], same) {
 			fixed = max(fixed, n)

@@ -43,7 +43,8 @@ func list(ctx context.Context, raw json.RawMessage) (string, error) {
 	if len(found) == 0 {
 		return fmt.Sprintf("None of the %d skills matches. Try other words, or no arguments.", len(all)), nil
 	}
-	page, pages := max(int(args.Page), 1), (len(found)+pageSize-1)/pageSize
+	page := max(int(args.Page), 1)
+	pages := (len(found) + pageSize - 1) / pageSize
 	if page > pages {
 		return "", fmt.Errorf("there is no page %d; the last is %d", page, pages)
 	}

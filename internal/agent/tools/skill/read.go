@@ -30,7 +30,8 @@ const (
 
 func readTool(name string, builtins *builtin.Provider) tools.Builtin {
 	return tools.Builtin{
-		Name: name, Description: "Read a skill's instructions, or one of its bundled files.", Idempotent: true, Call: reader{builtins.CheckRead}.read,
+		Name: name, Description: "Read a skill's instructions, or one of its bundled files.", Idempotent: true,
+		Call: reader{builtins.CheckRead}.read,
 		Schema: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},` +
 			`"file":{"type":"string","description":"A path inside the skill; leave out for the instructions"},` +
 			`"offset":{"type":"integer"}},"required":["name"]}`),
@@ -115,7 +116,8 @@ func openRoot(s *api.Skill) (*os.Root, error) {
 func hidden(name string) bool { return strings.HasPrefix(name, ".") && name != "." && name != ".." }
 
 func readFile(s *api.Skill, name string) (string, error) {
-	if name = path.Clean(name); slices.ContainsFunc(strings.Split(name, "/"), hidden) {
+	name = path.Clean(name)
+	if slices.ContainsFunc(strings.Split(name, "/"), hidden) {
 		return "", errors.New("a name that starts with a dot is no bundled file")
 	}
 	root, err := openRoot(s)

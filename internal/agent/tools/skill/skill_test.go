@@ -3,7 +3,6 @@ package skill
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,11 +25,15 @@ func setup(t *testing.T) (ctx context.Context, dir string) {
 	t.Helper()
 	dir = filepath.Join(t.TempDir(), "pdf")
 	for name, text := range map[string]string{
-		"SKILL.md": "", "refs/a.md": "\uFEFFone\r\ntwo", "scripts/x.py": "", "run.py": "", ".env": "KEY=1", "logo.png": "\x00", "../outside": "x",
-		"long.md": "x" + strings.Repeat("é", partBytes/2), "x.log": strings.Repeat("x", maxFileBytes+1),
+		"SKILL.md": "", "refs/a.md": "\uFEFFone\r\ntwo", "scripts/x.py": "", "run.py": "", ".env": "KEY=1", "logo.png": "\x00",
+		"../outside": "x",
+		"long.md":    "x" + strings.Repeat("é", partBytes/2), "x.log": strings.Repeat("x", maxFileBytes+1),
 	} {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -59,10 +62,16 @@ func TestReadAndList(t *testing.T) {
 		call       func(context.Context, json.RawMessage) (string, error)
 		args, want string
 	}{
-		{"instructions name the files", read, `{"name":"pdf"}`, "given as file: link, logo.png, long.md, refs/a.md, run.py, scripts/x.py, x.log\n"},
+		{
+			"instructions name the files", read, `{"name":"pdf"}`,
+			"given as file: link, logo.png, long.md, refs/a.md, run.py, scripts/x.py, x.log\n",
+		},
 		{"a file is decoded", read, `{"name":"pdf","file":"./refs/a.md"}`, "<one\ntwo>"},
 		{"a directory is listed", read, `{"name":"pdf","file":"refs/"}`, "<refs/a.md>"},
-		{"a long file is cut between characters", read, `{"name":"pdf","file":"long.md"}`, "é\n[2 more bytes; call again with offset 23999]>"},
+		{
+			"a long file is cut between characters", read, `{"name":"pdf","file":"long.md"}`,
+			"é\n[2 more bytes; call again with offset 23999]>",
+		},
 		{"an offset goes on", read, `{"name":"pdf","file":"long.md","offset":"23999"}`, "<é>"},
 		{"an offset past the end", read, `{"name":"pdf","offset":9}`, "offset 9 is outside"},
 		{"a path out", read, `{"name":"pdf","file":"../outside"}`, "escapes"},
@@ -106,7 +115,9 @@ func TestOnlyDeclaredCommandsRun(t *testing.T) {
 
 func TestExpand(t *testing.T) {
 	cat := api.NewSet(newSkill("pdf", api.SkillSpec{Instructions: "Fill."}), newSkill("git", api.SkillSpec{SystemPromptAppend: "x"}))
-	for line, want := range map[string]string{"/pdf": "Fill.", "/pdf  a\nb": "Fill.\n\nArguments: a\nb", "pdf": "", "/git": "", "/pdfs": "", "/": ""} {
+	for line, want := range map[string]string{
+		"/pdf": "Fill.", "/pdf  a\nb": "Fill.\n\nArguments: a\nb", "pdf": "", "/git": "", "/pdfs": "", "/": "",
+	} {
 		got, ok := Expand(cat, line)
 		if diff := cmp.Diff(want, got); diff != "" || ok != (want != "") {
 			t.Errorf("%q: ok = %v\n%s", line, ok, diff)

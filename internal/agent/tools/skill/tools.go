@@ -29,7 +29,8 @@ func find(skills []*api.Skill, name string) (*api.Skill, error) {
 	}
 	names := make([]string, len(skills))
 	for i, s := range skills {
-		if names[i] = s.Name; s.Name == name {
+		names[i] = s.Name
+		if s.Name == name {
 			return s, nil
 		}
 	}

@@ -39,7 +39,8 @@ func (b *Box) enterRoot() error {
 	if err != nil {
 		return err
 	}
-	if r.root, err = os.OpenRoot(dir); err != nil {
+	r.root, err = os.OpenRoot(dir)
+	if err != nil {
 		return err
 	}
 	defer r.root.Close()
@@ -119,7 +120,8 @@ func (r *newRoot) addTree(path string) error {
 var escapeOption = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`)
 
 func (r *newRoot) mountOverlay(i int, target string, mode fs.FileMode) error {
-	upper, work := r.box.layer("upper", i), r.box.layer("work", i)
+	upper := r.box.layer("upper", i)
+	work := r.box.layer("work", i)
 	for _, dir := range []string{upper, work} {
 		if err := os.Mkdir(dir, mode.Perm()|0o700); err != nil {
 			return err
@@ -248,9 +250,12 @@ func (r *newRoot) attach(source, path string, flags uintptr) error {
 	if err != nil {
 		return err
 	}
-	name, dir, create := "."+path, "."+path, 0
+	name := "." + path
+	dir := "." + path
+	create := 0
 	if !info.IsDir() {
-		dir, create = filepath.Dir(name), os.O_CREATE
+		dir = filepath.Dir(name)
+		create = os.O_CREATE
 	}
 	if err := r.root.MkdirAll(dir, 0o755); err != nil {
 		return err

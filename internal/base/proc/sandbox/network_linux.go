@@ -91,7 +91,8 @@ func closePorts(closed []int, scoped bool) error {
 
 // auditArch names the architectures whose socket calls the filter knows. All are little-endian.
 var auditArch = map[string]uint32{
-	"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "arm": unix.AUDIT_ARCH_ARM, "riscv64": unix.AUDIT_ARCH_RISCV64,
+	"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "arm": unix.AUDIT_ARCH_ARM,
+	"riscv64": unix.AUDIT_ARCH_RISCV64,
 }
 
 // filterSockets refuses the ways to a TCP port that Landlock does not see: other protocols that fall back on TCP,
