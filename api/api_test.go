@@ -47,7 +47,8 @@ func TestEveryDefaultParsesAndIsValid(t *testing.T) {
 			var c checker
 			v := reflect.New(f.Type).Elem()
 			err := setDefault(v, f.Default)
-			if c.tags(path, f, v); err != nil || len(c.errs) > 0 {
+			c.tags(path, f, v)
+			if err != nil || len(c.errs) > 0 {
 				t.Errorf("%s: default %q: %v %v", path, f.Default, err, c.errs)
 			}
 		})
@@ -59,8 +60,9 @@ func TestTheSmallestSpecsAreValidOnceDefaulted(t *testing.T) {
 		KindAgent: `{"systemPrompt":"p"}`, KindLifecycle: `{"agent":"a","schedule":"@daily"}`, KindCuring: `{"agent":"a","queue":"q"}`,
 		KindWorker: `{"path":"in","output":{"queue":"q"}}`, KindToolset: `{"tools":["a__b"]}`, KindSkill: `{}`,
 		KindMCPServer: `{"command":"c"}`, KindModel: `{}`, KindQueue: `{}`, KindWebhook: `{"source":"s","secret":{"env":"S"}}`,
-		KindRoute: `{"match":{"source":"s"},"hideKind":"k","curing":"c"}`, KindNotifier: `{"type":"slack","url":{"env":"U"}}`, KindSource: `{"path":"p"}`,
-		KindEval: `{"agent":"a","cases":[{"name":"c","expect":{"contains":["x"]}}]}`,
+		KindRoute: `{"match":{"source":"s"},"hideKind":"k","curing":"c"}`, KindNotifier: `{"type":"slack","url":{"env":"U"}}`,
+		KindSource: `{"path":"p"}`,
+		KindEval:   `{"agent":"a","cases":[{"name":"c","expect":{"contains":["x"]}}]}`,
 	}
 	for _, kind := range Kinds() {
 		obj, ok := kind.New("x").(Object)
@@ -79,7 +81,8 @@ func TestTheSmallestSpecsAreValidOnceDefaulted(t *testing.T) {
 
 func TestAnExplicitZeroIsNotDefaulted(t *testing.T) {
 	c := &Curing{Spec: CuringSpec{TimeoutSeconds: new(0)}}
-	if Default(c); *c.Spec.TimeoutSeconds != 0 || *c.Spec.CollectTimeoutSeconds != 900 {
+	Default(c)
+	if *c.Spec.TimeoutSeconds != 0 || *c.Spec.CollectTimeoutSeconds != 900 {
 		t.Errorf("timeouts = %d and %d, want 0 and 900", *c.Spec.TimeoutSeconds, *c.Spec.CollectTimeoutSeconds)
 	}
 }

@@ -36,7 +36,8 @@ func (s *MCPServerSpec) validate(c *checker) {
 	if s.Command != "" {
 		c.unused("spec", "command", use{"headers", len(s.Headers) > 0}, use{"transport", s.Transport == "http" || s.Transport == "sse"})
 	} else {
-		c.unused("spec", "url", use{"args", len(s.Args) > 0}, use{"env", len(s.Env) > 0}, use{"transport", s.Transport == "stdio" && !s.URL.IsZero()})
+		c.unused("spec", "url", use{"args", len(s.Args) > 0}, use{"env", len(s.Env) > 0},
+			use{"transport", s.Transport == "stdio" && !s.URL.IsZero()})
 	}
 }
 

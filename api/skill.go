@@ -135,7 +135,9 @@ func (s *SkillSpec) references(refs *referenceList) {
 
 func (s *SkillSpec) expressions() (all []Expression) {
 	for i, t := range s.Tools {
-		all = append(all, Expression{Path: fmt.Sprintf("spec.tools[%d].parameters", i), Language: JSONSchema, Text: string(t.Parameters)})
+		all = append(all, Expression{
+			Path: fmt.Sprintf("spec.tools[%d].parameters", i), Language: JSONSchema, Text: string(t.Parameters),
+		})
 	}
 	return all
 }

@@ -180,7 +180,8 @@ func (c *checker) needed(path, variant string, fields ...use) {
 func (c *checker) labels(path string, labels map[string]string) {
 	for key, value := range labels {
 		if faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...); len(faults) > 0 {
-			c.fail(path+"."+key, "a label's key and value are up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end")
+			c.fail(path+"."+key,
+				"a label's key and value are up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end")
 		}
 	}
 }

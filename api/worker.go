@@ -56,7 +56,8 @@ func WorkerAddress(w *Worker) string {
 		return filepath.Join(w.Origin.BaseDir, path)
 	}
 	describe := func(v Value) string {
-		v.Secret.File, v.Secret.At = resolve(v.Secret.File), ""
+		v.Secret.File = resolve(v.Secret.File)
+		v.Secret.At = ""
 		return fmt.Sprint(v)
 	}
 	parts := []string{describe(s.URL), resolve(s.Path), s.ItemsPath, s.Output.DedupKey, fmt.Sprint(s.Format == "page")}

@@ -125,7 +125,7 @@ func (r *agentResolver) candidate(p *reconciler.Pass, a *api.Agent) (*rollout.Ca
 		resolver.TeamView = orDeclared(r.servingView(p))
 		def, err = resolver.Resolve(a, nil)
 	}
-	c.Blame(err)
+	c.SetFault(err)
 	return c, def, nil
 }
 

@@ -22,8 +22,8 @@ func (r *Report) warn(about api.Ref, format string, values ...string) {
 
 func list(names []string) string { return strings.Join(names, ", ") }
 
-// either returns the resources of a kind that exist on either side, by name.
-func (r *Report) either(kind string) (refs []api.Ref) {
+// onEitherSide returns the resources of a kind that exist on either side, by name.
+func (r *Report) onEitherSide(kind string) (refs []api.Ref) {
 	for _, obj := range api.NewSet(append(r.before.List(kind), r.after.List(kind)...)...).List(kind) {
 		refs = append(refs, obj.Ref())
 	}
@@ -55,7 +55,7 @@ func (r *Report) explain(queues []*api.Queue) {
 }
 
 func (r *Report) explainKind(kind *api.Kind) {
-	for _, ref := range r.either(kind.Name) {
+	for _, ref := range r.onEitherSide(kind.Name) {
 		if kind.Runs != nil {
 			r.runner(ref)
 		} else {
@@ -122,7 +122,7 @@ func (r *Report) runner(ref api.Ref) {
 		r.gate(ref, was, now)
 		r.sandbox(ref)
 	}
-	if ref.Kind == api.KindAgent || !r.asItsAgent(was, now) {
+	if ref.Kind == api.KindAgent || !r.sharesAgentTools(was, now) {
 		r.tools(ref, was, now)
 	}
 }
@@ -175,9 +175,9 @@ func (r *Report) job(ref api.Ref, was, now *runner, toggled bool) {
 	}
 }
 
-// asItsAgent reports whether what is said of its agent's tools holds for a curing or lifecycle.
-func (r *Report) asItsAgent(was, now *runner) bool {
-	shares := func(w world, job *runner) bool {
+// sharesAgentTools reports whether what is said of its agent's tools holds for a curing or lifecycle.
+func (r *Report) sharesAgentTools(was, now *runner) bool {
+	shares := func(w side, job *runner) bool {
 		a := w.runners[agentRef(now.agent)]
 		return job == nil || job.def == nil || a != nil && maps.Equal(job.tools, a.tools)
 	}

@@ -42,7 +42,9 @@ func fieldsOf(obj api.Object) fields {
 		return f
 	}
 	head := obj.Head()
-	for path, part := range map[string]any{"metadata.labels": head.Labels, "metadata.annotations": head.Annotations, "spec": obj.SpecValue()} {
+	for path, part := range map[string]any{
+		"metadata.labels": head.Labels, "metadata.annotations": head.Annotations, "spec": obj.SpecValue(),
+	} {
 		var tree any
 		decoder := json.NewDecoder(bytes.NewReader(encode(part)))
 		decoder.UseNumber()
@@ -112,7 +114,8 @@ func (f fields) list(path string, items []any) {
 func wordList(words []string) string {
 	shown := make([]string, len(words))
 	for i, word := range words {
-		if shown[i] = mask(word); i > 0 && secretFlag(words[i-1]) && !strings.HasPrefix(word, "-") {
+		shown[i] = mask(word)
+		if i > 0 && secretFlag(words[i-1]) && !strings.HasPrefix(word, "-") {
 			shown[i] = conceal(word)
 		} else if word == "" || strings.ContainsAny(word, ", ") {
 			shown[i] = strconv.Quote(shown[i])
@@ -195,7 +198,8 @@ func textLines(was, now string) (lines []string) {
 		}
 		return strings.TrimSuffix(console.Plain(text), "\n") + "\n"
 	}
-	was, now = whole(was), whole(now)
+	was = whole(was)
+	now = whole(now)
 	diff, err := udiff.ToUnifiedDiff("", "", was, udiff.Lines(was, now), contextLines)
 	if err != nil || len(diff.Hunks) == 0 {
 		return []string{"    (only line ends change)"}

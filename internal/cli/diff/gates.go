@@ -26,7 +26,7 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 		if gated {
 			r.say(ref, "is gated by %s: this revision takes no work until it passes", list(gates))
 		}
-	case !revisedItself(was, now):
+	case !ownRevisionChanges(was, now):
 		switch {
 		case gated && (r.edited[ref] || len(r.causes(ref, was, now)) > 0):
 			r.say(ref, "is not gated for this: %s checks only a new revision of its own", list(gates))
@@ -42,7 +42,7 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 	case status.Revision == "" && status.Candidate != "":
 		r.say(ref, "is gated by %s: no revision serves yet, so work waits until this one passes", list(gates))
 	default:
-		if needed, what := r.strands(was.def, now.def); what != "" {
+		if needed, what := r.breaksServing(was.def, now.def); what != "" {
 			r.warn(ref, "is gated by %s: as %s "+what+", work waits until the new revision passes", list(gates), needed.String())
 		} else {
 			r.say(ref, "is gated by %s: the serving revision keeps working until the new one passes", list(gates))
@@ -50,8 +50,9 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 	}
 }
 
-// strands says what the change does to a resource that the old revision cannot run without, if anything. It foretells rollout.Serving.
-func (r *Report) strands(was, now *agent.Definition) (needed api.Ref, what string) {
+// breaksServing says what the change does to a resource that the old revision cannot run without, if anything.
+// It predicts what rollout.Serving will find.
+func (r *Report) breaksServing(was, now *agent.Definition) (needed api.Ref, what string) {
 	needed = api.Ref{Kind: api.KindModel, Name: was.ModelRef}
 	from, to := api.Lookup[*api.Model](r.before, needed.Kind, needed.Name), api.Lookup[*api.Model](r.after, needed.Kind, needed.Name)
 	switch {
@@ -63,18 +64,20 @@ func (r *Report) strands(was, now *agent.Definition) (needed api.Ref, what strin
 		return needed, "moves to another endpoint while the model id changes"
 	}
 	for _, name := range was.Library.Servers() {
-		if needed = (api.Ref{Kind: api.KindMCPServer, Name: name}); r.before.Get(needed) != nil && r.after.Get(needed) == nil {
+		needed = api.Ref{Kind: api.KindMCPServer, Name: name}
+		if r.before.Get(needed) != nil && r.after.Get(needed) == nil {
 			return needed, "is removed"
 		}
 	}
 	return api.Ref{}, ""
 }
 
-// revisedItself leaves out an agent's subagents, which have gates of their own.
-func revisedItself(was, now *runner) bool {
+// ownRevisionChanges leaves out an agent's subagents, which have gates of their own.
+func ownRevisionChanges(was, now *runner) bool {
 	a, b := was.obj.(*api.Agent).Spec, now.obj.(*api.Agent).Spec
 	a.Budget, a.Expose = b.Budget, b.Expose
-	return !same(a, b) || was.def.Library.Hash() != now.def.Library.Hash() || was.def.Provider != now.def.Provider || was.def.Model != now.def.Model
+	return !same(a, b) || was.def.Library.Hash() != now.def.Library.Hash() || was.def.Provider != now.def.Provider ||
+		was.def.Model != now.def.Model
 }
 
 // ungated names what changes in a lifecycle's runs without making a revision of its agent.

@@ -11,7 +11,10 @@ import (
 func TestAGateSaysWhenWorkPauses(t *testing.T) {
 	t.Parallel()
 	model := func(name, provider, endpoint, id string) *api.Model {
-		return &api.Model{Header: api.NewHeader(api.KindModel, name), Spec: api.ModelSpec{Provider: provider, Endpoint: api.Value{Text: endpoint}, Model: id}}
+		return &api.Model{
+			Header: api.NewHeader(api.KindModel, name),
+			Spec:   api.ModelSpec{Provider: provider, Endpoint: api.Value{Text: endpoint}, Model: id},
+		}
 	}
 	sorter := func(modelRef string, tools ...string) *api.Agent {
 		a := &api.Agent{Header: api.NewHeader(api.KindAgent, "sorter")}
@@ -31,16 +34,28 @@ func TestAGateSaysWhenWorkPauses(t *testing.T) {
 		"a second Model":         {put: []api.Object{sorter("other", "git__log")}, want: works},
 		"an endpoint and a tool": {put: []api.Object{model("old", "", there, "small"), sorter("old", "git__diff")}, want: works},
 		"a tool less":            {put: []api.Object{sorter("old")}, want: works},
-		"an endpoint and an id":  {put: []api.Object{model("old", "", there, "big")}, want: "as model/old moves to another endpoint while the model id changes, work waits"},
-		"a provider":             {put: []api.Object{model("old", api.ProviderEcho, "", "small")}, want: "as model/old changes its provider, work waits"},
-		"the Model goes":         {put: []api.Object{sorter("other", "git__log")}, remove: old, want: "as model/old is removed, work waits"},
-		"the MCPServer goes":     {put: []api.Object{sorter("old")}, remove: git, want: "as mcpserver/git is removed, work waits"},
+		"an endpoint and an id": {
+			put:  []api.Object{model("old", "", there, "big")},
+			want: "as model/old moves to another endpoint while the model id changes, work waits",
+		},
+		"a provider": {
+			put: []api.Object{model("old", api.ProviderEcho, "", "small")}, want: "as model/old changes its provider, work waits",
+		},
+		"the Model goes": {
+			put: []api.Object{sorter("other", "git__log")}, remove: old, want: "as model/old is removed, work waits",
+		},
+		"the MCPServer goes": {put: []api.Object{sorter("old")}, remove: git, want: "as mcpserver/git is removed, work waits"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			in := Input{Stored: api.NewSet(old, other, git, gate, sorter("old", "git__log")), Model: model(api.DefaultModel, api.ProviderEcho, "", "")}
+			in := Input{
+				Stored: api.NewSet(old, other, git, gate, sorter("old", "git__log")),
+				Model:  model(api.DefaultModel, api.ProviderEcho, "", ""),
+			}
 			for _, obj := range c.put {
-				in.Changes = append(in.Changes, wire.Change{Ref: obj.Ref(), Verb: "configured", Before: encode(in.Stored[obj.Ref()]), After: encode(obj)})
+				in.Changes = append(in.Changes, wire.Change{
+					Ref: obj.Ref(), Verb: "configured", Before: encode(in.Stored[obj.Ref()]), After: encode(obj),
+				})
 			}
 			if c.remove != nil {
 				in.Changes = append(in.Changes, wire.Change{Ref: c.remove.Ref(), Verb: "pruned", Before: encode(c.remove)})

@@ -36,7 +36,7 @@ type Report struct {
 	consequences []consequence
 	replays      []replay
 
-	before, after world
+	before, after side
 	now           time.Time
 	// edited holds the resources whose specs differ, come or go.
 	edited map[api.Ref]bool
@@ -93,7 +93,8 @@ func Assess(in Input) (*Report, error) {
 		registry.Register(tools.Builtin{Name: name})
 	}
 	registry = registry.DryRun(tools.Stubs{InferTools: true, Known: likelyTools(before, r.After)})
-	r.before, r.after = newWorld(before, in.Defaults, registry), newWorld(r.After, in.Defaults, registry)
+	r.before = newSide(before, in.Defaults, registry)
+	r.after = newSide(r.After, in.Defaults, registry)
 	if r.Differs() {
 		r.explain(in.Queues)
 	}

@@ -18,7 +18,7 @@ type journal struct {
 	known   map[string]json.RawMessage
 	offered []agent.ToolDefinition
 	// lacked are the calls of the replay to which there was no answer.
-	lacked []string
+	unanswered []string
 }
 
 type call struct {
@@ -56,16 +56,18 @@ func (j *journal) answer(tool string, args json.RawMessage) (string, error) {
 	var found *call
 	for _, c := range j.calls {
 		if c.shown == shown && c.result != nil {
-			if found = c; !c.used {
+			found = c
+			if !c.used {
 				break
 			}
 		}
 	}
 	if found == nil {
-		j.lacked = append(j.lacked, shown)
+		j.unanswered = append(j.unanswered, shown)
 		return "", errNotInJournal
 	}
-	if found.used = true; found.result.Error != "" {
+	found.used = true
+	if found.result.Error != "" {
 		return "", errors.New(found.result.Error)
 	}
 	return found.result.Text, nil
@@ -73,7 +75,7 @@ func (j *journal) answer(tool string, args json.RawMessage) (string, error) {
 
 // rewind forgets a replay's calls.
 func (j *journal) rewind() {
-	j.lacked = nil
+	j.unanswered = nil
 	for _, c := range j.calls {
 		c.used = false
 	}

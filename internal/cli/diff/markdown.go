@@ -60,7 +60,8 @@ func section(title string, items []string) string {
 func ticks(text string, least int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		least = max(least, run+1)
@@ -80,7 +81,8 @@ func span(text string) string {
 func block(lines []string, scrub func(string) string) string {
 	var text string
 	for i, line := range lines {
-		if line = clip(scrub(line), maxValueRunes); len(text)+len(line) > blockBytes {
+		line = clip(scrub(line), maxValueRunes)
+		if len(text)+len(line) > blockBytes {
 			text += fmt.Sprintf("  … and %d more lines\n", len(lines)-i)
 			break
 		}

@@ -48,7 +48,7 @@ type outcome struct {
 
 // Replay runs each changed agent on its last n inputs, with its tools answered from their journals.
 func (r *Report) Replay(ctx context.Context, n int, with Replayer) error {
-	for _, ref := range r.either(api.KindAgent) {
+	for _, ref := range r.onEitherSide(api.KindAgent) {
 		runs, changed, err := r.lastRuns(ctx, with.Client, ref, n)
 		if err != nil {
 			return fmt.Errorf("list the runs of %s: %w", ref, err)
@@ -58,7 +58,7 @@ func (r *Report) Replay(ctx context.Context, n int, with Replayer) error {
 		}
 		for _, run := range runs {
 			with.Starting(run)
-			done, err := r.again(ctx, with, ref, run)
+			done, err := r.replayRun(ctx, with, ref, run)
 			if err != nil {
 				return fmt.Errorf("replay %s: %w", run.Ref(), err)
 			}
@@ -68,8 +68,8 @@ func (r *Report) Replay(ctx context.Context, n int, with Replayer) error {
 	return nil
 }
 
-// behavesAnew reports whether a runner will put something else to a model.
-func behavesAnew(was, now *runner) bool {
+// changesRequests reports whether a runner will put something else to a model.
+func changesRequests(was, now *runner) bool {
 	if now == nil || now.def == nil {
 		return false
 	}
@@ -90,7 +90,7 @@ func (r *Report) lastRuns(ctx context.Context, c *client.Client, ref api.Ref, n 
 	for owner, now := range r.after.runners {
 		was := r.before.runners[owner]
 		switch {
-		case now.agent != ref.Name || !behavesAnew(was, now):
+		case now.agent != ref.Name || !changesRequests(was, now):
 		case owner == ref:
 			picks = append(picks, k8sfields.Set{"agent": ref.Name})
 		case was != nil:
@@ -100,7 +100,9 @@ func (r *Report) lastRuns(ctx context.Context, c *client.Client, ref api.Ref, n 
 	for _, pick := range picks {
 		for _, phase := range []api.Phase{api.Succeeded, api.Failed} {
 			pick["phase"] = string(phase)
-			found, err := c.List(ctx, client.Query{Kind: api.FindKind(api.KindRun), Fields: k8sfields.SelectorFromSet(pick).String(), Limit: n})
+			found, err := c.List(ctx, client.Query{
+				Kind: api.FindKind(api.KindRun), Fields: k8sfields.SelectorFromSet(pick).String(), Limit: n,
+			})
 			if err != nil {
 				return nil, false, err
 			}
@@ -116,7 +118,7 @@ func (r *Report) lastRuns(ctx context.Context, c *client.Client, ref api.Ref, n 
 	return runs[:min(n, len(runs))], len(picks) > 0, nil
 }
 
-func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api.Run) (replay, error) {
+func (r *Report) replayRun(ctx context.Context, with Replayer, ref api.Ref, run *api.Run) (replay, error) {
 	done := replay{agent: ref, run: run}
 	given, err := with.Client.Given(ctx, run.Name)
 	if client.IsNotFound(err) {
@@ -146,7 +148,8 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 		return done, err
 	}
 	req := given.Task()
-	done.input, done.old = inputOf(req), past.outcome(run, req.Definition)
+	done.input = inputOf(req)
+	done.old = past.outcome(run, req.Definition)
 	req.Definition = def
 	schemas, descriptions := past.tools(def)
 	harness.Tools = harness.Tools.WithDescriptions(descriptions)
@@ -161,7 +164,7 @@ func (r *Report) again(ctx context.Context, with Replayer, ref api.Ref, run *api
 	}
 	for _, call := range out.Calls {
 		shown := showCall(call.Name, []byte(call.Args))
-		if slices.Contains(past.lacked, shown) {
+		if slices.Contains(past.unanswered, shown) {
 			shown += " (not in the journal)"
 		}
 		done.new.calls = append(done.new.calls, shown)

@@ -22,7 +22,8 @@ const (
 func (r *Report) Text(width int, scrub func(string) string) string {
 	var parts []string
 	for _, c := range r.changes {
-		parts = append(parts, scrub(strings.Join(append([]string{console.OneLine(c.ref.String()) + " " + c.verb}, c.lines...), "\n"))+"\n")
+		title := console.OneLine(c.ref.String()) + " " + c.verb
+		parts = append(parts, scrub(strings.Join(append([]string{title}, c.lines...), "\n"))+"\n")
 	}
 	if len(r.consequences) > 0 {
 		text := "Consequences\n"

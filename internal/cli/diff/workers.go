@@ -30,7 +30,8 @@ func (r *Report) newWorker(w *api.Worker) {
 	}
 	switch {
 	case predecessor != nil && len(api.WorkerLiterals(w)) > 0:
-		r.say(w.Ref(), "carries on from %s if its address and credentials are the same, and else starts anew", predecessor.Ref().String())
+		r.say(w.Ref(), "carries on from %s if its address and credentials are the same, and else starts anew",
+			predecessor.Ref().String())
 	case predecessor != nil:
 		r.say(w.Ref(), "carries on from %s, and repeats nothing that it has seen", predecessor.Ref().String())
 	case w.Spec.Baseline:

@@ -23,8 +23,8 @@ import (
 type WorkingCopy struct {
 	Source *api.Source
 	Dir    string
-	// theirs is where the server has that directory, or "" before its first sync.
-	theirs string
+	// serverDir is where the server has that directory, or "" before its first sync.
+	serverDir string
 	// top is the top of the clone.
 	top string
 }
@@ -101,8 +101,9 @@ func (c *WorkingCopy) findOwned(stored api.Set) api.Set {
 	owned := api.Set{}
 	for ref, obj := range stored {
 		if origin := obj.Head().Origin; origin.Owner == plan.OwnerOf(c.Source) {
-			if owned[ref] = obj; c.theirs == "" || len(origin.BaseDir) < len(c.theirs) {
-				c.theirs = origin.BaseDir
+			owned[ref] = obj
+			if c.serverDir == "" || len(origin.BaseDir) < len(c.serverDir) {
+				c.serverDir = origin.BaseDir
 			}
 		}
 	}
@@ -120,7 +121,7 @@ func (c *WorkingCopy) declaresAny(owned api.Set) bool {
 // Encode returns a resource as the server would load it, so that the clone's own place is no difference.
 func (c *WorkingCopy) Encode(obj api.Object) (json.RawMessage, error) {
 	data, err := json.Marshal(obj)
-	if c.theirs == "" {
+	if c.serverDir == "" {
 		return data, err
 	}
 	for _, key := range []string{"at", "directory", "baseDir"} {
@@ -128,7 +129,7 @@ func (c *WorkingCopy) Encode(obj api.Object) (json.RawMessage, error) {
 			return append([]byte(`"`+key+`":`), bytes.TrimSuffix(encode(dir), []byte(`"`))...)
 		}
 		for _, next := range []byte(`/"`) {
-			data = bytes.ReplaceAll(data, append(start(c.Dir), next), append(start(c.theirs), next))
+			data = bytes.ReplaceAll(data, append(start(c.Dir), next), append(start(c.serverDir), next))
 		}
 	}
 	return data, err

@@ -46,7 +46,9 @@ func options(cmd *cobra.Command) (all []option) {
 			return
 		}
 		value, doc := pflag.UnquoteUsage(f)
-		o := option{spelling: strings.TrimSpace("--" + f.Name + " " + value), doc: doc, setting: f == cmd.Root().PersistentFlags().Lookup(f.Name)}
+		o := option{
+			spelling: strings.TrimSpace("--" + f.Name + " " + value), doc: doc, setting: f == cmd.Root().PersistentFlags().Lookup(f.Name),
+		}
 		if f.Shorthand != "" {
 			o.spelling = "-" + f.Shorthand + ", " + o.spelling
 		}
@@ -116,8 +118,9 @@ func settingDoc(s config.Description) string {
 
 func settingsPage() string {
 	p := newPage("Settings", "the table in package config")
-	p.paragraph("%s\n`leather doctor` shows each value and where it came from. A running server takes up an edit to a **live** setting;\n"+
-		"the others wait for its next start.", settingsOrder)
+	p.paragraph(
+		"%s\n`leather doctor` shows each value and where it came from. A running server takes up an edit to a **live** setting;\n"+
+			"the others wait for its next start.", settingsOrder)
 	var rows [][]string
 	for _, s := range config.Describe() {
 		typ := s.Type

@@ -41,7 +41,8 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	}
 	for name, content := range want {
 		if got, _ := fs.ReadFile(top, name); string(got) != content {
-			t.Errorf("%s is stale; run \"make docs\" and commit the result\n%.1000s", name, udiff.Unified("committed", "generated", string(got), content))
+			t.Errorf("%s is stale; run \"make docs\" and commit the result\n%.1000s",
+				name, udiff.Unified("committed", "generated", string(got), content))
 		}
 	}
 	for _, name := range glob(t, referenceDir+"*", schemaDir+"*") {
@@ -64,7 +65,8 @@ func TestManPagesShowTheirTextAsTyped(t *testing.T) {
 	} {
 		var warnings strings.Builder
 		groff := exec.Command("groff", "-man", "-Tascii", "-ww", "-P-cbou")
-		groff.Stdin, groff.Stderr = strings.NewReader(pages[name]), &warnings
+		groff.Stdin = strings.NewReader(pages[name])
+		groff.Stderr = &warnings
 		if text, err := groff.Output(); err != nil || warnings.Len() > 0 || !strings.Contains(string(text), want) {
 			t.Errorf("%s: want %q and no warning: %v\n%s%s", name, want, err, &warnings, text)
 		}

@@ -34,7 +34,8 @@ func kindPages() files {
 			p.paragraph("For examples, and how it behaves, see [%[1]s](../%[1]s.md).", guide)
 		}
 		if obj, ok := kind.New("").(api.Object); ok && !kind.Record {
-			p.paragraph("## Spec\n\nThese stand under `spec`, beside [metadata](README.md#metadata). A [short file](../files.md#short-files) spells them in snake_case.")
+			p.paragraph("## Spec\n\nThese stand under `spec`, beside [metadata](README.md#metadata). " +
+				"A [short file](../files.md#short-files) spells them in snake_case.")
 			p.fields(api.Fields(specOf(kind.Name)))
 			p.paragraph("## Status")
 			p.fields(api.NestedFields(reflect.TypeOf(obj.StatusValue())))

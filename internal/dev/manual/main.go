@@ -47,7 +47,8 @@ func main() {
 func writeShare(dir string) error {
 	completions := files{}
 	for shell, name := range map[string]string{
-		"bash": "bash-completion/completions/leather", "zsh": "zsh/site-functions/_leather", "fish": "fish/vendor_completions.d/leather.fish",
+		"bash": "bash-completion/completions/leather", "zsh": "zsh/site-functions/_leather",
+		"fish": "fish/vendor_completions.d/leather.fish",
 	} {
 		var script strings.Builder
 		if cli.Main([]string{"completion", shell}, os.Stdin, &script, os.Stderr) != 0 {
@@ -56,7 +57,14 @@ func writeShare(dir string) error {
 		completions[name] = script.String()
 	}
 	editor, err := schemaFiles("leather/schemas/")
-	return errors.Join(err, editor.write(dir), completions.write(dir), manPages().write(filepath.Join(dir, "man")))
+	if err != nil {
+		return err
+	}
+	maps.Copy(completions, editor)
+	if err := completions.write(dir); err != nil {
+		return err
+	}
+	return manPages().write(filepath.Join(dir, "man"))
 }
 
 func regenerate() error {
@@ -67,7 +75,10 @@ func regenerate() error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(referenceDir), os.RemoveAll(schemaDir)); err != nil {
+	if err := os.RemoveAll(referenceDir); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(schemaDir); err != nil {
 		return err
 	}
 	return all.write(".")
@@ -75,9 +86,12 @@ func regenerate() error {
 
 // generated returns the generated files that are committed.
 func generated() (files, error) {
-	routes, routesErr := routesPage()
+	routes, err := routesPage()
+	if err != nil {
+		return nil, err
+	}
 	all, err := schemaFiles(schemaDir)
-	if err = errors.Join(err, routesErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	maps.Copy(all, kindPages())
@@ -92,7 +106,10 @@ func generated() (files, error) {
 func (f files) write(dir string) error {
 	for name, content := range f {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 			return err
 		}
 	}

@@ -26,9 +26,11 @@ func handWritten(t *testing.T) []string {
 
 // foreign lists what a page names that looks like a route, a flag or a target of leather's, and is something else.
 var foreign = map[string][]string{
-	"docs/chat.md":          {"/stats", "/show", "/reset", "/compact", "/help", "/quit", "/exit", "make 2>&1"},
-	"docs/files.md":         {"--api-key", "--token"},
-	"docs/models.md":        {"/v1", "/props", "/api", "/api/version", "/api/show", "/api/ps", "/api/chat", "/v1/models", "/v1/models/ID"},
+	"docs/chat.md":  {"/stats", "/show", "/reset", "/compact", "/help", "/quit", "/exit", "make 2>&1"},
+	"docs/files.md": {"--api-key", "--token"},
+	"docs/models.md": {
+		"/v1", "/props", "/api", "/api/version", "/api/show", "/api/ps", "/api/chat", "/v1/models", "/v1/models/ID",
+	},
 	"docs/observability.md": {"/v1/traces"},
 }
 
@@ -106,10 +108,12 @@ func (p product) unknownInCommand(words []string) (names []string) {
 	// A flag with no command before it may be that of any.
 	takers := append(below(p.root), p.root)
 	switch cmd, _, err := p.root.Find(words); {
-	case words[0] == "make" && len(words) > 1 && !strings.HasPrefix(words[1], "-") && !regexp.MustCompile(`(?m)^`+regexp.QuoteMeta(words[1])+`:`).MatchString(p.makefile):
+	case words[0] == "make" && len(words) > 1 && !strings.HasPrefix(words[1], "-") &&
+		!regexp.MustCompile(`(?m)^`+regexp.QuoteMeta(words[1])+`:`).MatchString(p.makefile):
 		return []string{"make " + words[1]}
 	case words[0] == "leather" && len(words) > 1 && strings.ToUpper(words[1]) != words[1]:
-		if cmd, _, err = p.root.Find(words[1:]); err != nil {
+		cmd, _, err = p.root.Find(words[1:])
+		if err != nil {
 			return []string{"leather " + words[1]}
 		}
 		takers = append(below(cmd), cmd)
@@ -161,10 +165,13 @@ func TestPagesNameOnlyWhatExists(t *testing.T) {
 }
 
 func TestUnknownNamesAreFound(t *testing.T) {
-	page := "`leather get -o wide`, `--prune`, `GET /healthz`, `/curings/a`, `/srv/x`, `LEATHER_MODEL`, `git log --oneline` and `make test` exist.\n" +
+	page := "`leather get -o wide`, `--prune`, `GET /healthz`, `/curings/a`, `/srv/x`, `LEATHER_MODEL`, " +
+		"`git log --oneline` and `make test` exist.\n" +
 		"`leather gett`, `get --prune`, `--prun`, `/helthz`, `POST /version`, `make tset` and LEATHER_ABSENT do not.\n" +
 		"```sh\ncat x | leather ingest -Z\ncurl --silent http://127.0.0.1:7749/apis/leather/v1/curing-list\n```\n"
-	want := []string{"-Z", "/apis/leather/v1/curing-list", "leather gett", "--prune", "--prun", "/helthz", "/version", "make tset", "LEATHER_ABSENT"}
+	want := []string{
+		"-Z", "/apis/leather/v1/curing-list", "leather gett", "--prune", "--prun", "/helthz", "/version", "make tset", "LEATHER_ABSENT",
+	}
 	if diff := cmp.Diff(want, newProduct(t).unknown(page)); diff != "" {
 		t.Error(diff)
 	}

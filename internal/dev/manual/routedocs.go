@@ -13,19 +13,27 @@ var routeGroups = []struct {
 		title: "Reading", prefix: wire.Prefix,
 		intro: "Under `/apis/leather/v1`. A KIND is plural and in lower case.",
 		routes: []routeDoc{
-			{"GET /{kind}", "A list, such as `/curings` or `/runs`. With `?watch=true`, a line with `type` and `object` for each change; changes in quick succession are one event"},
+			{"GET /{kind}", "A list, such as `/curings` or `/runs`. With `?watch=true`, " +
+				"a line with `type` and `object` for each change; changes in quick succession are one event"},
 			{"GET /{kind}/{name...}", "One resource or record"},
 			{"GET /runs/{name}/journal", "A line for each step. `?follow=true` goes on until the run ends"},
 			{"GET /runs/{name}/input", "What the run was started with: its definition, inputs and variables"},
 			{"GET /hides/{name}/content", "The hide's bytes"},
-			{"GET /agents/{name}/revisions", "`serving`, `declared`, `progress` and `revisions`: the agent's [rollout](../rollout.md). With `?content=true`, each revision has its agent, model, skills and toolsets"},
+			{"GET /agents/{name}/revisions", "`serving`, `declared`, `progress` and `revisions`: " +
+				"the agent's [rollout](../rollout.md). With `?content=true`, each revision has its agent, model, skills and toolsets"},
 			{"GET /agents/{name}/diff", "A unified `diff` of the revisions `from` and `to`, each a number or a hash"},
 			{"GET /deadletters", "All dead letters, or with `?queue=` what waits in one queue; `limit` takes the oldest"},
 			{"GET /top", "Runs, tokens, cost and latency per agent; `?since=24h` narrows it"},
-			{"GET /series", "Runs, tokens and latency by when the runs ended. Takes `since` (1h), `buckets` (60, at most 500) and `agent`"},
+			{
+				"GET /series", "Runs, tokens and latency by when the runs ended. Takes `since` (1h), `buckets` (60, at most 500) and `agent`",
+			},
 			{"GET /resources", "The resources of all kinds, in one list"},
-			{"GET /flow", "`nodes`, each with readiness, depth and a `column`, and `edges`. A queue named `PREFIX/*` stands for all under it, and a `back` edge closes a cycle"},
-			{"GET /lineage/{kind}/{name}", "What a hide, run or artifact came from, and what came of it. `more` is set past 200 records or 8 later stages"},
+			{"GET /flow", "`nodes`, each with readiness, depth and a `column`, and `edges`. " +
+				"A queue named `PREFIX/*` stands for all under it, and a `back` edge closes a cycle"},
+			{
+				"GET /lineage/{kind}/{name}",
+				"What a hide, run or artifact came from, and what came of it. `more` is set past 200 records or 8 later stages",
+			},
 			{"GET /changes", "Server-sent events, each with the [`topics`](../http.md#for-devtools) to read again"},
 			{"GET /access", "The TLS listener's address and certificate, and the token, for `leather kubeconfig`"},
 			{"GET /link", "The `url` of DevTools with the token, for `leather ui`"},
@@ -88,10 +96,17 @@ var routeGroups = []struct {
 			{"/jobs", "The Lifecycles that are not suspended. `jobs.json` in the state directory holds the same, as of the last run"},
 			{"/jobs/{name...}", "One of them"},
 			{"/history", "Their runs since this server started, newest first: 500 at most, and 200 of each"},
-			{"/metrics", "Counts, tokens and latency of those runs, and tool retries. A scraper gets [Prometheus format](../observability.md)"},
+			{
+				"/metrics",
+				"Counts, tokens and latency of those runs, and tool retries. A scraper gets [Prometheus format](../observability.md)",
+			},
 			{"/snapshot", "`/config`, `/jobs`, `/metrics` and `/history` in one reply"},
 			{"/queues", "How many items wait in each"},
-			{"/queues/{name...}", "The same for one, with its first item; an unknown queue is empty. `DELETE` with `?confirm=yes` deletes what waits. `POST /queues/NAME/requeue` moves all of `NAME-dlq` back with its attempts still spent, for one more try"},
+			{
+				"/queues/{name...}",
+				"The same for one, with its first item; an unknown queue is empty. `DELETE` with `?confirm=yes` deletes what waits. " +
+					"`POST /queues/NAME/requeue` moves all of `NAME-dlq` back with its attempts still spent, for one more try",
+			},
 			{"/workers", "The Workers"},
 			{"/curings", "The Curings"},
 			{"/cache/stats", "The size of the response cache"},
@@ -107,7 +122,8 @@ var routeGroups = []struct {
 		title: "Classic events", prefix: "/api/devtools",
 		intro: "Under `/api/devtools`: the newest 4,096 events of this server. An event's `at` is an RFC 3339 time.",
 		routes: []routeDoc{
-			{"/events", "Server-sent events: those kept, or those after `Last-Event-ID` or `?from=`, and then each new one. A `gap` event says that some are gone; send the reply's `X-Leather-Feed` header back to get one after a restart too"},
+			{"/events", "Server-sent events: those kept, or those after `Last-Event-ID` or `?from=`, and then each new one. " +
+				"A `gap` event says that some are gone; send the reply's `X-Leather-Feed` header back to get one after a restart too"},
 			{"/snapshot", "The newest; `?recent=100` says how many, up to 1,000"},
 			{"/trace/{seq...}", "An event, what led to it and what followed, as far as `?depth=6`"},
 			{"/inspect/{what...}", "One of `event/SEQ`, `queue/NAME` and `worker/NAME`"},

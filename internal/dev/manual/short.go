@@ -68,7 +68,10 @@ func lifecycleSchema() *schema {
 	job := func() *schema {
 		s := entry(api.KindLifecycle, keys{
 			"enabled": enabled(),
-			"disable": {Types: []string{"boolean", "array", "string"}, Description: "True drops the file or instance. Beside instances, those to drop."},
+			"disable": {
+				Types:       []string{"boolean", "array", "string"},
+				Description: "True drops the file or instance. Beside instances, those to drop.",
+			},
 		})
 		outputs := s.Properties["output"]
 		optional(outputs.Items, "type")
@@ -86,7 +89,8 @@ func lifecycleSchema() *schema {
 
 func serversSchema() *schema {
 	server, variable := entry(api.KindMCPServer, nil), shortFile.object(shapeOf[api.Secret]())
-	variable.Properties["name"], variable.Properties["value"] = scalar("The variable's name."), scalar("Its value.")
+	variable.Properties["name"] = scalar("The variable's name.")
+	variable.Properties["value"] = scalar("Its value.")
 	env := server.Properties["env"]
 	server.Properties["env"] = either(env, listOf(variable))
 	server.Properties["env"].Description = env.Description

@@ -81,7 +81,8 @@ func (s *selfSigned) current() (cert *x509.Certificate, key *ecdsa.PrivateKey, e
 	defer s.mu.Unlock()
 	path := filepath.Join(s.dir, certName)
 	if s.key == nil {
-		if s.key, err = keepKey(filepath.Join(s.dir, keyName)); err != nil {
+		s.key, err = keepKey(filepath.Join(s.dir, keyName))
+		if err != nil {
 			return nil, nil, err
 		}
 		// One that cannot be used is made again from the key.
@@ -131,5 +132,6 @@ func keepKey(path string) (*ecdsa.PrivateKey, error) {
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is not a key that leather made; remove it to get a new one, or name your own with --tls-cert and --tls-key", path)
+	return nil, fmt.Errorf(
+		"%s is not a key that leather made; remove it to get a new one, or name your own with --tls-cert and --tls-key", path)
 }

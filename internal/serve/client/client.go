@@ -31,7 +31,9 @@ func Remote(address, token string, transport http.RoundTripper) *Client {
 	if u, err := url.Parse(address); err == nil {
 		where = u.Redacted()
 	}
-	return &Client{http: &http.Client{Transport: transport}, base: strings.TrimRight(address, "/"), token: token, where: "the server at " + where}
+	return &Client{
+		http: &http.Client{Transport: transport}, base: strings.TrimRight(address, "/"), token: token, where: "the server at " + where,
+	}
 }
 
 // Where names the store or server, to end a sentence.

@@ -11,7 +11,8 @@ type inProcess struct{ http.Handler }
 
 func (p inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
-	if req = req.Clone(ctx); req.Body == nil {
+	req = req.Clone(ctx)
+	if req.Body == nil {
 		req.Body = http.NoBody
 	}
 	in, out := io.Pipe()
@@ -24,7 +25,9 @@ func (p inProcess) RoundTrip(req *http.Request) (*http.Response, error) {
 		_ = out.CloseWithError(ctx.Err())
 	}()
 	<-w.begun
-	return &http.Response{StatusCode: w.code, Status: http.StatusText(w.code), Header: w.sent, Body: pipedBody{in, cancel, done}}, nil
+	return &http.Response{
+		StatusCode: w.code, Status: http.StatusText(w.code), Header: w.sent, Body: pipedBody{in, cancel, done},
+	}, nil
 }
 
 // piped is the handler's end. begun is closed once code and sent are set.
@@ -40,7 +43,8 @@ func (w *piped) Flush()              { w.WriteHeader(http.StatusOK) }
 
 func (w *piped) WriteHeader(code int) {
 	if w.code == 0 {
-		w.code, w.sent = code, w.header.Clone()
+		w.code = code
+		w.sent = w.header.Clone()
 		close(w.begun)
 	}
 }

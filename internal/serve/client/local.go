@@ -127,12 +127,16 @@ func (c *Client) openStore(ctx context.Context, opts Options) error {
 	if err != nil {
 		return errors.Join(err, discard())
 	}
+	closeStore := func() error {
+		err := st.Close()
+		return errors.Join(err, discard())
+	}
 	served, err := st.Served(ctx)
 	if err != nil {
-		return errors.Join(err, st.Close(), discard())
+		return errors.Join(err, closeStore())
 	}
 	c.http = &http.Client{Transport: inProcess{opts.Handler(st, served)}}
-	c.offline, c.direct, c.close = !served, true, func() error { return errors.Join(st.Close(), discard()) }
+	c.offline, c.direct, c.close = !served, true, closeStore
 	return nil
 }
 
@@ -159,8 +163,10 @@ func (s socket) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method != http.MethodGet && !unsent {
 		return nil, fmt.Errorf("its server stopped before it answered; see with leather get whether this was stored: %w", err)
 	}
-	if req = req.Clone(req.Context()); req.GetBody != nil {
-		if req.Body, err = req.GetBody(); err != nil {
+	req = req.Clone(req.Context())
+	if req.GetBody != nil {
+		req.Body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}

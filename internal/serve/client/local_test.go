@@ -98,7 +98,9 @@ func TestACommandThatWaitsGivesAStartingServerTime(t *testing.T) {
 			}
 			time.Sleep(c.age)
 			began := time.Now()
-			local, err := client.Local(t.Context(), client.Options{StateDir: dir, Handler: server.InProcess(nil), Patience: c.patience, Timeout: c.timeout})
+			local, err := client.Local(t.Context(), client.Options{
+				StateDir: dir, Handler: server.InProcess(nil), Patience: c.patience, Timeout: c.timeout,
+			})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -118,14 +120,15 @@ func TestAWriteIsRepeatedOnlyIfTheServerNeverTookIt(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			dying := httptest.Server{Listener: listener, Config: server.NewHTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if taken {
-					_, _ = io.Copy(io.Discard, r.Body)
-				}
-				if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
-					_ = conn.Close()
-				}
-			}), slog.New(slog.DiscardHandler))}
+			dying := httptest.Server{Listener: listener,
+				Config: server.NewHTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					if taken {
+						_, _ = io.Copy(io.Discard, r.Body)
+					}
+					if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+						_ = conn.Close()
+					}
+				}), slog.New(slog.DiscardHandler))}
 			dying.Start()
 			defer dying.Close()
 			c, err := client.Local(t.Context(), opts)

@@ -60,7 +60,9 @@ func (c *Client) Get(ctx context.Context, ref api.Ref) (api.Named, error) {
 // List returns what a query picks.
 func (c *Client) List(ctx context.Context, q Query) (List, error) {
 	reply, err := call[wire.List[json.RawMessage]](ctx, c, http.MethodGet, q.Kind.Plural(), q.params(), nil)
-	list := List{Items: make([]api.Named, len(reply.Items)), More: reply.Metadata.Continue != "", Version: reply.Metadata.ResourceVersion}
+	list := List{
+		Items: make([]api.Named, len(reply.Items)), More: reply.Metadata.Continue != "", Version: reply.Metadata.ResourceVersion,
+	}
 	for i, data := range reply.Items {
 		if err == nil {
 			list.Items[i], err = api.Decode(data)
@@ -87,7 +89,8 @@ func (c *Client) Resources(ctx context.Context) (api.Set, error) {
 
 // Journal calls each for every step of a run. With follow and a server, it goes on until either ends.
 func (c *Client) Journal(ctx context.Context, run string, follow bool, each func(agent.Step) error) error {
-	return lines(ctx, c, pathOf(api.Ref{Kind: api.KindRun, Name: run})+"/journal", url.Values{"follow": {strconv.FormatBool(follow)}}, each)
+	return lines(ctx, c, pathOf(api.Ref{Kind: api.KindRun, Name: run})+"/journal",
+		url.Values{"follow": {strconv.FormatBool(follow)}}, each)
 }
 
 // Given returns what a run was started with.
@@ -121,7 +124,8 @@ func (c *Client) Top(ctx context.Context, since time.Duration) ([]wire.AgentUsag
 
 // Rollout returns an agent's revisions, and which of them serves.
 func (c *Client) Rollout(ctx context.Context, agent api.Ref, withContent bool) (api.Rollout, error) {
-	return call[api.Rollout](ctx, c, http.MethodGet, pathOf(agent)+"/revisions", url.Values{"content": {strconv.FormatBool(withContent)}}, nil)
+	return call[api.Rollout](ctx, c, http.MethodGet, pathOf(agent)+"/revisions",
+		url.Values{"content": {strconv.FormatBool(withContent)}}, nil)
 }
 
 // Access returns what it takes to use the server's TLS listener. host is how the caller knows its machine, or "".

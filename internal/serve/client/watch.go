@@ -19,7 +19,9 @@ func (c *Client) Watch(ctx context.Context, q Query, version string, each func(e
 }
 
 // Follow calls listed with what a query picks, records oldest first, and then goes on as Watch does.
-func (c *Client) Follow(ctx context.Context, q Query, listed func([]api.Named) error, each func(eventType string, obj api.Named) error) error {
+func (c *Client) Follow(
+	ctx context.Context, q Query, listed func([]api.Named) error, each func(eventType string, obj api.Named) error,
+) error {
 	if q.Kind.Name == api.KindRun || q.Kind.Name == api.KindApproval {
 		return c.followInOne(ctx, q, listed, each)
 	}
@@ -38,7 +40,9 @@ func (c *Client) Follow(ctx context.Context, q Query, listed func([]api.Named) e
 
 // followInOne has the watch send the list. A version does not say which records were listed,
 // so a second request would lose those that had left the query by then.
-func (c *Client) followInOne(ctx context.Context, q Query, listed func([]api.Named) error, each func(string, api.Named) error) error {
+func (c *Client) followInOne(
+	ctx context.Context, q Query, listed func([]api.Named) error, each func(string, api.Named) error,
+) error {
 	params := q.params()
 	params.Set("sendInitialEvents", "true")
 	var initial []api.Named

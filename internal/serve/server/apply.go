@@ -43,7 +43,8 @@ func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
 			result.Warnings = append(result.Warnings, warning)
 		}
 		if req.DryRun && c.Verb != plan.Unchanged {
-			result.Changes[i].Before, result.Changes[i].After = encoded(c.Before), encoded(c.After)
+			result.Changes[i].Before = encoded(c.Before)
+			result.Changes[i].After = encoded(c.After)
 		}
 	}
 	return reply(w, http.StatusOK, result)
@@ -59,7 +60,8 @@ func drifts(c plan.Change) string {
 	if !ok || strings.HasPrefix(origin.Owner, api.OwnerGit) {
 		return ""
 	}
-	return fmt.Sprintf("source/%s owns %s, and will undo this at its next sync; change it in the repository, or run leather suspend source/%[1]s", name, c.Ref)
+	return fmt.Sprintf("source/%s owns %s, and will undo this at its next sync; change it in the repository, "+
+		"or run leather suspend source/%[1]s", name, c.Ref)
 }
 
 func encoded(obj api.Object) json.RawMessage {

@@ -22,7 +22,7 @@ var changeTopics = []store.Topic{store.Resources, store.Records, store.Queues, s
 // reconnects, to this server or to another, misses nothing.
 func (s *Server) changes(w http.ResponseWriter, r *http.Request) error {
 	if s.opts.Live == nil {
-		return Refuse(http.StatusServiceUnavailable, "%s", s.noServer())
+		return Refuse(http.StatusServiceUnavailable, "%s", noServer(s.opts.Store))
 	}
 	ctx, cancel := UntilShutdown(r.Context())
 	defer cancel()

@@ -97,7 +97,9 @@ func TestSeriesCountsRunsWhenTheyEnd(t *testing.T) {
 		f.equal([]float64{4, 6 * 3600}, []float64{float64(len(series.Buckets)), series.StepSeconds})
 		got := make([]int64, 3)
 		for _, b := range series.Buckets[2:] {
-			got[0], got[1], got[2] = got[0]+int64(b.Succeeded), got[1]+int64(b.Failed), got[2]+b.PromptTokens
+			got[0] += int64(b.Succeeded)
+			got[1] += int64(b.Failed)
+			got[2] += b.PromptTokens
 		}
 		f.equal(want, got)
 	}

@@ -19,7 +19,9 @@ func coreVersions(w http.ResponseWriter, _ *http.Request) error {
 func leatherGroup() metav1.APIGroup {
 	name, v, _ := strings.Cut(api.Version, "/")
 	only := metav1.GroupVersionForDiscovery{GroupVersion: api.Version, Version: v}
-	return metav1.APIGroup{TypeMeta: meta("APIGroup"), Name: name, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only}
+	return metav1.APIGroup{
+		TypeMeta: meta("APIGroup"), Name: name, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only,
+	}
 }
 
 func groups(w http.ResponseWriter, _ *http.Request) error {

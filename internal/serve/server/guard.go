@@ -102,7 +102,8 @@ func authorize(r *http.Request, token func() (string, error)) error {
 		given = r.URL.Query().Get("token") // a browser's EventSource cannot set a header
 	}
 	if given == "" {
-		return Refuse(http.StatusUnauthorized, "a token is needed: the api_token setting, or else %s in the server's state directory", TokenFile)
+		return Refuse(http.StatusUnauthorized, "a token is needed: the api_token setting, or else %s in the server's state directory",
+			TokenFile)
 	}
 	want, err := token()
 	if err != nil {

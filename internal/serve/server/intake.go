@@ -30,15 +30,20 @@ func (s *Server) ingest(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request, dryRun bool) (err error) {
 	params := r.URL.Query()
-	req.Kind, req.Source, req.EventType = params.Get("kind"), cmp.Or(params.Get("source"), "api"), params.Get("event_type")
-	req.Curing, req.Queue, req.HeldBy = params.Get("curing"), params.Get("queue"), params.Get("held_by")
+	req.Kind = params.Get("kind")
+	req.Source = cmp.Or(params.Get("source"), "api")
+	req.EventType = params.Get("event_type")
+	req.Curing = params.Get("curing")
+	req.Queue = params.Get("queue")
+	req.HeldBy = params.Get("held_by")
 	if req.Kind == "" {
 		return Refuse(http.StatusBadRequest, "the parameter kind is required")
 	}
 	if r.ContentLength > intake.MaxBytes {
 		return bodyError(&http.MaxBytesError{Limit: intake.MaxBytes})
 	}
-	if req.Content, err = io.ReadAll(http.MaxBytesReader(w, r.Body, intake.MaxBytes)); err != nil {
+	req.Content, err = io.ReadAll(http.MaxBytesReader(w, r.Body, intake.MaxBytes))
+	if err != nil {
 		return bodyError(err)
 	}
 	catalog, err := s.catalog(r)
@@ -64,9 +69,13 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 
 func announce(f *feed.Feed, r intake.Receipt) {
 	payload := feed.Payload{HideID: r.HideID, Curing: r.Curing, Queue: r.Queue}
-	received := f.Publish(feed.Event{Kind: "intake.received", Source: "http", EntityKind: "hide", EntityID: r.HideID, Payload: payload})
+	received := f.Publish(feed.Event{
+		Kind: "intake.received", Source: "http", EntityKind: "hide", EntityID: r.HideID, Payload: payload,
+	})
 	if r.Queue != "" && r.HeldBy == "" {
-		f.Publish(feed.Event{Kind: "queue.enqueue", Source: "http", EntityKind: "queue", EntityID: r.Queue, ParentSeq: received, Payload: payload})
+		f.Publish(feed.Event{
+			Kind: "queue.enqueue", Source: "http", EntityKind: "queue", EntityID: r.Queue, ParentSeq: received, Payload: payload,
+		})
 	}
 }
 

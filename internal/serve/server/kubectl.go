@@ -29,7 +29,8 @@ func serverVersion(w http.ResponseWriter, _ *http.Request) error {
 		v = semver.MustParseSemantic("0.0.0-dev")
 	}
 	return reply(w, http.StatusOK, k8sversion.Info{
-		Major: strconv.Itoa(int(v.Major())), Minor: strconv.Itoa(int(v.Minor())), GitVersion: "v" + v.String(), GitCommit: version.Commit(),
+		Major: strconv.Itoa(int(v.Major())), Minor: strconv.Itoa(int(v.Minor())), GitVersion: "v" + v.String(),
+		GitCommit: version.Commit(),
 		GoVersion: runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	})
 }
@@ -106,7 +107,10 @@ func (s *Server) coreEvents(w http.ResponseWriter, r *http.Request) error {
 	list := wire.List[coreEvent]{APIVersion: "v1", Kind: "EventList", Items: make([]coreEvent, len(events))}
 	for i, e := range events {
 		at := metav1.NewTime(e.CreationTimestamp)
-		list.Items[len(events)-1-i] = coreEvent{metav1.ObjectMeta{Name: e.Name, CreationTimestamp: at}, e.Object, e.Type, e.Reason, e.Message, at, at, "leather"}
+		list.Items[len(events)-1-i] = coreEvent{
+			Metadata: metav1.ObjectMeta{Name: e.Name, CreationTimestamp: at}, Object: e.Object,
+			Type: e.Type, Reason: e.Reason, Message: e.Message, FirstTimestamp: at, LastTimestamp: at, Component: "leather",
+		}
 	}
 	return reply(w, http.StatusOK, list)
 }

@@ -26,7 +26,9 @@ func seedRun(tx *store.Tx, i int) error {
 		Owner: api.Ref{Kind: api.KindCuring, Name: name}, Hides: []string{hide.Name}}
 	artifact := api.Artifact{Header: api.NewHeader(api.KindArtifact, fmt.Sprintf("artifact_%06d", i)), Curing: name, Run: run.Name}
 	content := store.NewBlob([]byte(hide.Name))
-	for _, err := range []error{tx.AddHide(&hide, content), tx.StartRun(&run, store.NewBlob(nil)), tx.AddArtifact(&artifact, content)} {
+	for _, err := range []error{
+		tx.AddHide(&hide, content), tx.StartRun(&run, store.NewBlob(nil)), tx.AddArtifact(&artifact, content),
+	} {
 		if err != nil {
 			return err
 		}
@@ -83,7 +85,8 @@ func BenchmarkLargeStore(b *testing.B) {
 		b.Run(path, func(b *testing.B) {
 			for b.Loop() {
 				w := httptest.NewRecorder()
-				if handler.ServeHTTP(w, httptest.NewRequestWithContext(b.Context(), http.MethodGet, wire.Prefix+"/"+path, nil)); w.Code != http.StatusOK {
+				handler.ServeHTTP(w, httptest.NewRequestWithContext(b.Context(), http.MethodGet, wire.Prefix+"/"+path, nil))
+				if w.Code != http.StatusOK {
 					b.Fatal(w.Body)
 				}
 			}

@@ -49,7 +49,7 @@ func (s *Server) lineage(w http.ResponseWriter, r *http.Request) error {
 		return Refuse(http.StatusBadRequest, "only hides, runs and artifacts have a lineage")
 	}
 	read, ref := s.opts.Store.Read(r.Context()), api.Ref{Kind: kind.Name, Name: r.PathValue("name")}
-	if _, err := s.one(read, ref); err != nil {
+	if _, err := s.objects.one(read, ref); err != nil {
 		return err
 	}
 	found := Lineage{Nodes: []Relative{{Ref: ref}}, Edges: []Descent{}}
@@ -65,8 +65,9 @@ func (s *Server) lineage(w http.ResponseWriter, r *http.Request) error {
 // extend describes a node, and adds those that are one step farther out.
 func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	node := &l.Nodes[i]
-	record, err := s.one(r, node.Ref)
-	if node.Gone = errors.Is(err, store.ErrNotFound); node.Gone {
+	record, err := s.objects.one(r, node.Ref)
+	node.Gone = errors.Is(err, store.ErrNotFound)
+	if node.Gone {
 		return nil
 	} else if err != nil {
 		return err
@@ -75,14 +76,19 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	var origins, results []api.Ref
 	switch o := record.(type) {
 	case *api.Hide:
-		node.Detail, origins = o.HideKind, refs(api.KindArtifact, o.Details["artifact"])
+		node.Detail = o.HideKind
+		origins = refs(api.KindArtifact, o.Details["artifact"])
 		if origins == nil {
 			origins = refs(api.KindRun, o.Details["run"])
 		}
 	case *api.Run:
-		node.Detail, node.Phase, origins = o.Agent, o.Phase, append(refs(api.KindHide, o.Hides...), refs(api.KindRun, o.Parent)...)
+		node.Detail = o.Agent
+		node.Phase = o.Phase
+		origins = append(refs(api.KindHide, o.Hides...), refs(api.KindRun, o.Parent)...)
 	case *api.Artifact:
-		if node.Detail, origins = o.Curing, refs(api.KindRun, o.Run); origins == nil {
+		node.Detail = o.Curing
+		origins = refs(api.KindRun, o.Run)
+		if origins == nil {
 			origins = refs(api.KindHide, o.Hides...) // an imported artifact has no run
 		}
 	}

@@ -26,7 +26,9 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 	secretFile := filepath.Join(t.TempDir(), "secret")
 	hooks := api.Set{}
 	for name, path := range map[string]string{"in": "/webhooks/in", "greedy": wire.Prefix + "/agents"} {
-		hook := &api.Webhook{Header: api.NewHeader(api.KindWebhook, name), Spec: api.WebhookSpec{Path: path, Secret: api.Secret{File: secretFile}}}
+		hook := &api.Webhook{
+			Header: api.NewHeader(api.KindWebhook, name), Spec: api.WebhookSpec{Path: path, Secret: api.Secret{File: secretFile}},
+		}
 		api.Default(hook)
 		hooks[hook.Ref()] = hook
 	}
@@ -72,12 +74,14 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 		req := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost:7749"+tc.path, nil)
 		for header := range strings.SplitSeq(tc.headers, "|") {
 			key, value, _ := strings.Cut(header, ": ")
-			if req.Header.Set(key, value); key == "Host" {
+			req.Header.Set(key, value)
+			if key == "Host" {
 				req.Host = value
 			}
 		}
 		reply := httptest.NewRecorder()
-		if tc.handler.ServeHTTP(reply, req); reply.Code != tc.want {
+		tc.handler.ServeHTTP(reply, req)
+		if reply.Code != tc.want {
 			t.Errorf("%s: %d %s, want %d", name, reply.Code, reply.Body, tc.want)
 		}
 	}
@@ -135,7 +139,8 @@ func TestThoseWhoStartTogetherShareOneToken(t *testing.T) {
 	for i := range tokens {
 		starting.Go(func() {
 			var err error
-			if tokens[i], err = server.Token(t.Context(), dir, api.Secret{}, new(secret.Resolver)); err != nil {
+			tokens[i], err = server.Token(t.Context(), dir, api.Secret{}, new(secret.Resolver))
+			if err != nil {
 				t.Error(err)
 			}
 		})

@@ -12,10 +12,11 @@ import (
 )
 
 // present turns a stored object into what is true now: its counters are exact,
-// and it claims nothing that no controller stands behind.
-func (s *Server) present(r store.Reader, named api.Named) error {
-	if run, ok := named.(*api.Run); ok && s.opts.Live == nil && run.Phase == api.Running && run.Queue != "" {
-		run.Phase, run.Error = api.Waiting, s.noServer()
+// and its conditions are unknown unless a running controller has set them.
+func (l *lister) present(r store.Reader, named api.Named) error {
+	if run, ok := named.(*api.Run); ok && l.live == nil && run.Phase == api.Running && run.Queue != "" {
+		run.Phase = api.Waiting
+		run.Error = noServer(l.store)
 	}
 	obj, ok := named.(api.Object)
 	if !ok {
@@ -25,8 +26,8 @@ func (s *Server) present(r store.Reader, named api.Named) error {
 		return err
 	}
 	switch status := obj.CommonStatus(); {
-	case s.opts.Live == nil:
-		message := s.noServer()
+	case l.live == nil:
+		message := noServer(l.store)
 		if api.IsSuspended(obj) {
 			message = "suspended, and " + message
 		}
@@ -35,21 +36,21 @@ func (s *Server) present(r store.Reader, named api.Named) error {
 	case status.ObservedGeneration < obj.Head().Generation || status.Condition(api.Ready) == nil:
 		setUnknown(obj, api.ReasonPending, "the server has not acted on this spec yet")
 	}
-	if s.opts.Live != nil && !api.IsSuspended(obj) && !api.IsInactive(obj) {
-		s.setFault(obj)
+	if l.live != nil && !api.IsSuspended(obj) && !api.IsInactive(obj) {
+		l.setFault(obj)
 	}
 	return nil
 }
 
-// setFault gives what takes in or does work the reasons that cannot be stored.
-func (s *Server) setFault(obj api.Object) {
+// setFault makes a resource that takes in or does work unready while the store has a fault, which cannot itself be stored.
+func (l *lister) setFault(obj api.Object) {
 	if !api.KindOf(obj).Works {
 		return
 	}
-	ready, fault := obj.CommonStatus().Condition(api.Ready), s.opts.Store.Fault()
+	ready, fault := obj.CommonStatus().Condition(api.Ready), l.store.Fault()
 	if fault != nil && ready != nil {
 		ready.Status, ready.Reason = metav1.ConditionFalse, fault.Reason
-		ready.Message = s.opts.Store.Location().String() + ": " + fault.Message
+		ready.Message = l.store.Location().String() + ": " + fault.Message
 	}
 }
 

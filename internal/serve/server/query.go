@@ -37,13 +37,16 @@ func findKind(name string) (*api.Kind, error) {
 func parseQuery(r *http.Request) (q query, err error) {
 	params := r.URL.Query()
 	q.after = params.Get("continue")
-	if q.kind, err = findKind(r.PathValue("kind")); err != nil {
+	q.kind, err = findKind(r.PathValue("kind"))
+	if err != nil {
 		return q, err
 	}
-	if q.labels, err = labels.Parse(params.Get("labelSelector")); err != nil {
+	q.labels, err = labels.Parse(params.Get("labelSelector"))
+	if err != nil {
 		return q, Refuse(http.StatusBadRequest, "label selector: %v", err)
 	}
-	if q.fields, err = fields.ParseSelector(params.Get("fieldSelector")); err != nil {
+	q.fields, err = fields.ParseSelector(params.Get("fieldSelector"))
+	if err != nil {
 		return q, Refuse(http.StatusBadRequest, "field selector: %v", err)
 	}
 	known := selectable(q.kind.New(""))

@@ -13,7 +13,7 @@ import (
 
 func (s *Server) flow(w http.ResponseWriter, r *http.Request) error {
 	read := s.opts.Store.Read(r.Context())
-	resources, err := s.presented(read)
+	resources, err := s.objects.presented(read)
 	if err != nil {
 		return err
 	}
@@ -65,11 +65,16 @@ func oneQueue(r store.Reader, name string) (api.Object, error) {
 func impliedQueue(declared api.Catalog, name string) *api.Queue {
 	queue := &api.Queue{Header: api.NewHeader(api.KindQueue, name)}
 	api.Default(queue)
-	ready := api.Condition{Type: api.Ready, Status: metav1.ConditionTrue, Reason: api.ReasonReady, Message: "no Queue declares it, and it needs none"}
+	ready := api.Condition{
+		Type: api.Ready, Status: metav1.ConditionTrue, Reason: api.ReasonReady, Message: "no Queue declares it, and it needs none",
+	}
 	if above := api.QueueLimits(declared, name); above != nil {
-		queue.Spec, ready.Message = above.Spec, "has the limits of "+above.Ref().String()
+		queue.Spec = above.Spec
+		ready.Message = "has the limits of " + above.Ref().String()
 		if api.IsSuspended(above) {
-			ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, api.ReasonSuspended, above.Ref().String()+" is suspended"
+			ready.Status = metav1.ConditionFalse
+			ready.Reason = api.ReasonSuspended
+			ready.Message = above.Ref().String() + " is suspended"
 		}
 	}
 	queue.Status.Conditions = []api.Condition{ready}

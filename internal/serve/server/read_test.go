@@ -166,7 +166,8 @@ func TestJournalIsFollowedUntilTheRunEnds(t *testing.T) {
 	f.update(func(tx *store.Tx) error { return tx.AppendSteps("r", []byte(`{"text":"one"}`)) })
 	var texts []string
 	f.check(f.client.Journal(t.Context(), "r", true, func(step loop.Step) error {
-		if texts = append(texts, step.Text); len(texts) == 1 {
+		texts = append(texts, step.Text)
+		if len(texts) == 1 {
 			run.Phase = api.Succeeded
 			f.update(func(tx *store.Tx) error {
 				return errors.Join(tx.AppendSteps("r", []byte(`{"text":"two"}`)), tx.UpdateRun(run))
@@ -190,5 +191,7 @@ func TestTopAddsUpEachAgent(t *testing.T) {
 		t.Errorf("latencies: %+v", rows[0])
 	}
 	rows[0].P50, rows[0].P95 = 0, 0
-	f.equal([]wire.AgentUsage{{Agent: "sorter", Runs: 3, Failed: 1, Usage: api.Usage{PromptTokens: 30, CompletionTokens: 3}, Cost: 1.5}}, rows)
+	f.equal([]wire.AgentUsage{
+		{Agent: "sorter", Runs: 3, Failed: 1, Usage: api.Usage{PromptTokens: 30, CompletionTokens: 3}, Cost: 1.5},
+	}, rows)
 }

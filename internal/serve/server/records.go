@@ -20,7 +20,8 @@ func (s *Server) journal(w http.ResponseWriter, r *http.Request) error {
 		}
 		steps, err := read.Steps(run.Name, sent)
 		for _, step := range steps {
-			if sent++; err == nil {
+			sent++
+			if err == nil {
 				err = st.send(step)
 			}
 		}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -50,7 +49,9 @@ func (s *Server) revisionDiff(w http.ResponseWriter, r *http.Request) error {
 	var labels, texts [2]string
 	for i, param := range []string{"from", "to"} {
 		given := r.URL.Query().Get(param)
-		at := slices.IndexFunc(shown.Revisions, func(r api.Revision) bool { return r.Revision == given || strconv.Itoa(r.Number) == given })
+		at := slices.IndexFunc(shown.Revisions, func(r api.Revision) bool {
+			return r.Revision == given || strconv.Itoa(r.Number) == given
+		})
 		if at < 0 {
 			return Refuse(http.StatusNotFound, "%s: agent/%s has no revision %q", param, shown.Agent, given)
 		}
@@ -58,7 +59,8 @@ func (s *Server) revisionDiff(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		labels[i], texts[i] = "revision "+strconv.Itoa(shown.Revisions[at].Number), string(text)
+		labels[i] = "revision " + strconv.Itoa(shown.Revisions[at].Number)
+		texts[i] = string(text)
 	}
 	return reply(w, http.StatusOK, map[string]string{"diff": udiff.Unified(labels[0], labels[1], texts[0], texts[1])})
 }
@@ -85,19 +87,23 @@ func (s *Server) declared(r store.Reader, ref api.Ref) (d declaration, err error
 	if err != nil || s.opts.Live != nil && ready != nil && ready.ObservedGeneration == d.agent.Generation && !api.IsSuspended(obj) {
 		return d, err
 	}
-	all, allErr := r.Resources("")
-	state, stateErr := rollout.Read(r, ref.Name)
-	if err := errors.Join(allErr, stateErr); err != nil {
+	all, err := r.Resources("")
+	if err != nil {
+		return d, err
+	}
+	state, err := rollout.Read(r, ref.Name)
+	if err != nil {
 		return d, err
 	}
 	basis := agent.Basis{Catalog: api.NewSet(all...), Agent: d.agent}
-	if basis.Defaults.Toolsets, err = state.DefaultToolsets(r); err == nil {
+	basis.Defaults.Toolsets, err = state.DefaultToolsets(r)
+	if err == nil {
 		d.candidate = rollout.Capture(basis)
 	}
 	return d, err
 }
 
-// catchUp does what the controller would have done. Only a controller can tell that tools are missing, so its word on that stands.
+// catchUp does what the controller would have done. Only a controller can tell that tools are missing, so that fault is kept.
 func (d declaration) catchUp(state *rollout.State, now time.Time) {
 	if d.candidate == nil {
 		return

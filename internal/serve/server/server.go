@@ -57,10 +57,9 @@ type Live struct {
 
 // Server is the handler. It trusts its callers; see [Server.TCP].
 type Server struct {
-	opts Options
-	mux  *http.ServeMux
-	// storages holds the kinds that are not simply stored resources.
-	storages map[string]storage
+	opts    Options
+	mux     *http.ServeMux
+	objects *lister
 }
 
 // New returns the handler for a store.
@@ -72,7 +71,7 @@ func New(opts Options) *Server {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{opts: opts, mux: http.NewServeMux()}
-	s.storages = s.newStorages()
+	s.objects = newLister(opts.Store, opts.Live)
 	for pattern, handle := range s.routes() {
 		s.mux.Handle(pattern, s.handler(handle))
 	}
@@ -193,6 +192,6 @@ func (s *Server) settle(ctx context.Context) {
 	}
 }
 
-func (s *Server) noServer() string {
-	return "no server is running on " + s.opts.Store.Location().String() + "; start one with leather serve"
+func noServer(st *store.Store) string {
+	return "no server is running on " + st.Location().String() + "; start one with leather serve"
 }

@@ -88,7 +88,8 @@ func (f *fixture) send(method, path, body string, header ...string) (int, string
 }
 
 func manifest(kind, name, spec string) json.RawMessage {
-	return fmt.Appendf(nil, `{"apiVersion":"leather/v1","kind":%q,"metadata":{"name":%q,"labels":{"kind":%[1]q}},"spec":%[3]s}`, kind, name, spec)
+	return fmt.Appendf(nil, `{"apiVersion":"leather/v1","kind":%q,"metadata":{"name":%q,"labels":{"kind":%[1]q}},"spec":%[3]s}`,
+		kind, name, spec)
 }
 
 func agent(name, prompt string) json.RawMessage {

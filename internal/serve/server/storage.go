@@ -14,8 +14,8 @@ type storage struct {
 	topics []store.Topic
 }
 
-func (s *Server) storageOf(kind *api.Kind) storage {
-	if own, ok := s.storages[kind.Name]; ok {
+func (l *lister) storageOf(kind *api.Kind) storage {
+	if own, ok := l.storages[kind.Name]; ok {
 		return own
 	}
 	resources := storage{
@@ -32,16 +32,16 @@ func (s *Server) storageOf(kind *api.Kind) storage {
 }
 
 // newStorages returns the storage of each record, which has a table of its own, and of queues, which need no resource.
-func (s *Server) newStorages() map[string]storage {
+func (l *lister) newStorages() map[string]storage {
 	records := []store.Topic{store.Records}
-	listNodes := func(r store.Reader, _ query, p store.Page) ([]api.Named, error) { return named(s.nodes(r, p.Before)) }
+	listNodes := func(r store.Reader, _ query, p store.Page) ([]api.Named, error) { return named(l.nodes(r, p.Before)) }
 	return map[string]storage{
 		api.KindRun:      {getter(store.Reader.Run), listRuns, records},
 		api.KindHide:     {getter(store.Reader.Hide), listHides, records},
 		api.KindArtifact: {getter(store.Reader.Artifact), listArtifacts, records},
 		api.KindEvent:    {getter(store.Reader.Event), listEvents, []store.Topic{store.Events}},
 		api.KindApproval: {getter(store.Reader.Approval), listApprovals, []store.Topic{store.Approvals}},
-		api.KindNode:     {getter(s.oneNode), listNodes, []store.Topic{store.Nodes}},
+		api.KindNode:     {getter(l.oneNode), listNodes, []store.Topic{store.Nodes}},
 		api.KindQueue:    {getter(oneQueue), listQueues, []store.Topic{store.Resources, store.Records}},
 	}
 }

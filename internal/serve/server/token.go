@@ -30,7 +30,8 @@ func Token(ctx context.Context, stateDir string, apiToken api.Secret, secrets *s
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		data = newToken()
-		if err = fsx.CreateFile(path, data); errors.Is(err, fs.ErrExist) {
+		err = fsx.CreateFile(path, data)
+		if errors.Is(err, fs.ErrExist) {
 			data, err = os.ReadFile(path) // another process came first
 		}
 	case err == nil && len(bytes.TrimSpace(data)) == 0:

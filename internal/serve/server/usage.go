@@ -64,8 +64,10 @@ func (s *Server) series(w http.ResponseWriter, r *http.Request) error {
 	series := wire.Series{StepSeconds: step.Seconds()}
 	for i, runs := range ended {
 		sum, succeeded := usageOf(runs)
-		series.Buckets = append(series.Buckets, wire.Bucket{Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed,
-			Usage: sum.Usage, P50: time.Duration(sum.P50).Milliseconds(), P95: time.Duration(sum.P95).Milliseconds()})
+		series.Buckets = append(series.Buckets, wire.Bucket{
+			Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed, Usage: sum.Usage,
+			P50: sum.P50.Std().Milliseconds(), P95: sum.P95.Std().Milliseconds(),
+		})
 	}
 	return reply(w, http.StatusOK, series)
 }

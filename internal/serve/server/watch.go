@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"reflect"
@@ -21,7 +20,7 @@ import (
 // watcher reports how the objects that a query picks differ from its last look.
 // Like a controller it sees states, so changes in quick succession are one event.
 type watcher struct {
-	*Server
+	objects *lister
 	query
 	stream
 	request *http.Request
@@ -32,7 +31,7 @@ type watcher struct {
 
 func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
 	if s.opts.Live == nil {
-		return Refuse(http.StatusServiceUnavailable, "%s", s.noServer())
+		return Refuse(http.StatusServiceUnavailable, "%s", noServer(s.opts.Store))
 	}
 	params, ctx := r.URL.Query(), r.Context()
 	from, errFrom := strconv.ParseInt(cmp.Or(params.Get("resourceVersion"), "0"), 10, 64)
@@ -48,12 +47,12 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, q query) error {
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
 		defer cancel()
 	}
-	wt := &watcher{Server: s, query: q, stream: stream{w: w}, request: r, from: from}
+	wt := &watcher{objects: s.objects, query: q, stream: stream{w: w}, request: r, from: from}
 	look := wt.look
 	if q.kind.Record && q.kind.Name != api.KindNode { // nodes are few, and they go
 		look = (&recordWatcher{watch: wt}).look
 	}
-	err := s.follow(ctx, &wt.stream, look, s.storageOf(q.kind).topics...)
+	err := s.follow(ctx, &wt.stream, look, s.objects.storageOf(q.kind).topics...)
 	if err != nil && wt.started {
 		_ = wt.send(wire.WatchEvent[any]{Type: wire.Failed, Object: s.status(err)}) // the stream ends either way
 		return nil
@@ -71,7 +70,7 @@ func (wt *watcher) look(r store.Reader) error {
 			return err
 		}
 	}
-	current, _, err := wt.matching(r, wt.query, store.Page{})
+	current, _, err := wt.objects.matching(r, wt.query, store.Page{})
 	if err != nil {
 		return err
 	}
@@ -82,7 +81,10 @@ func (wt *watcher) look(r store.Reader) error {
 		if old := before[name]; old == nil {
 			err = wt.emit(wire.Added, obj)
 		} else if old.Head().UID != obj.Head().UID {
-			err = errors.Join(wt.emit(wire.Deleted, old), wt.emit(wire.Added, obj))
+			if err := wt.emit(wire.Deleted, old); err != nil {
+				return err
+			}
+			err = wt.emit(wire.Added, obj)
 		} else if !reflect.DeepEqual(old, obj) {
 			err = wt.emit(wire.Modified, obj)
 		}
@@ -103,7 +105,7 @@ func (wt *watcher) look(r store.Reader) error {
 // begin brings the caller from what it knows to what a list would show now.
 func (wt *watcher) begin(r store.Reader) error {
 	wt.seen, wt.limit = map[string]api.Named{}, 0 // every look takes in all
-	listed, listMeta, err := wt.page(r, wt.query)
+	listed, listMeta, err := wt.objects.page(r, wt.query)
 	if err != nil {
 		return err
 	}
@@ -111,7 +113,8 @@ func (wt *watcher) begin(r store.Reader) error {
 		return err
 	}
 	for _, obj := range listed {
-		if wt.seen[obj.Head().Name] = obj; wt.from == 0 || versionOf(obj) > wt.from {
+		wt.seen[obj.Head().Name] = obj
+		if wt.from == 0 || versionOf(obj) > wt.from {
 			if err := wt.emit(wire.Added, obj); err != nil {
 				return err
 			}

@@ -43,7 +43,7 @@ func (w *recordWatcher) look(r store.Reader) error {
 }
 
 func (w *recordWatcher) sendChanges(r store.Reader) error {
-	changed, _, err := w.watch.matching(r, w.anyPhase, store.Page{ChangedAfter: w.version})
+	changed, _, err := w.watch.objects.matching(r, w.anyPhase, store.Page{ChangedAfter: w.version})
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (w *recordWatcher) begin(r store.Reader, current int64) (err error) {
 }
 
 func (w *recordWatcher) sendList(r store.Reader) error {
-	listed, listMeta, err := w.watch.page(r, w.watch.query)
+	listed, listMeta, err := w.watch.objects.page(r, w.watch.query)
 	if err != nil {
 		return err
 	}
@@ -130,11 +130,11 @@ func (w *recordWatcher) resume(r store.Reader) error {
 	if err != nil {
 		return err
 	}
-	changed, _, err := w.watch.matching(r, w.watch.query, store.Page{ChangedAfter: from})
+	changed, _, err := w.watch.objects.matching(r, w.watch.query, store.Page{ChangedAfter: from})
 	if err != nil {
 		return err
 	}
-	created, err := w.watch.stored(r, w.watch.query, store.Page{CreatedAfter: from})
+	created, err := w.watch.objects.stored(r, w.watch.query, store.Page{CreatedAfter: from})
 	if err != nil {
 		return err
 	}

@@ -153,15 +153,16 @@ func TestFollowTellsOfARunThatLeavesTheFilterJustAfterTheList(t *testing.T) {
 			f.startRunDated("older", time.Hour)
 			run := f.startRun("r", "sorter")
 			var told []string
-			err := f.client.Follow(t.Context(), client.Query{Kind: api.FindKind("runs"), Fields: "phase=Running"}, func(listed []api.Named) error {
-				for _, obj := range listed {
-					told = append(told, obj.Head().Name)
-				}
-				f.setPhase(run, phase)
-				return nil
-			}, func(eventType string, obj api.Named) error {
-				return fmt.Errorf("%s %s %s", eventType, obj.Head().Name, obj.(*api.Run).Phase)
-			})
+			err := f.client.Follow(t.Context(), client.Query{Kind: api.FindKind("runs"), Fields: "phase=Running"},
+				func(listed []api.Named) error {
+					for _, obj := range listed {
+						told = append(told, obj.Head().Name)
+					}
+					f.setPhase(run, phase)
+					return nil
+				}, func(eventType string, obj api.Named) error {
+					return fmt.Errorf("%s %s %s", eventType, obj.Head().Name, obj.(*api.Run).Phase)
+				})
 			f.equal("older, r, MODIFIED r "+string(phase), strings.Join(append(told, err.Error()), ", "))
 		})
 	}
@@ -172,7 +173,9 @@ func TestWatchOfNodesTakesNoOldOneForNew(t *testing.T) {
 	count.Store(2)
 	began := time.Now().Add(-time.Hour)
 	f := setup(t, &server.Live{Nodes: func(store.Reader) ([]*store.Node, error) {
-		return []*store.Node{{Name: "a", Started: began}, {Name: "b", Started: began}, {Name: "c", Started: began.Add(time.Minute)}}[:count.Load()], nil
+		return []*store.Node{
+			{Name: "a", Started: began}, {Name: "b", Started: began}, {Name: "c", Started: began.Add(time.Minute)},
+		}[:count.Load()], nil
 	}})
 	q := client.Query{Kind: api.FindKind("nodes"), Limit: 1}
 	list, err := f.client.List(t.Context(), q)

@@ -24,7 +24,9 @@ func TestApplyNamesEveryFaultAndStoresNothing(t *testing.T) {
 		manifest("Curing", "bare", `{"queue":"inbox"}`),
 		manifest("Run", "forged", `{}`),
 	}}}})
-	for _, want := range []string{"agent/good is also declared", `"systemPromt"`, "curing/bare: spec.agent: is required", "run/forged is a record"} {
+	for _, want := range []string{
+		"agent/good is also declared", `"systemPromt"`, "curing/bare: spec.agent: is required", "run/forged is a record",
+	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v\nlacks %q", err, want)
 		}
@@ -51,7 +53,8 @@ func TestResourceThatMovesKeepsItsState(t *testing.T) {
 func TestActionLandsWholeOrNotAtAll(t *testing.T) {
 	f := setup(t, nil)
 	f.apply(agent("sorter", "Hi."))
-	if _, err := f.client.Act(t.Context(), "delete", wire.Action{Refs: []api.Ref{sorter, {Kind: "Agent", Name: "nope"}}}); err == nil {
+	if _, err := f.client.Act(t.Context(), "delete",
+		wire.Action{Refs: []api.Ref{sorter, {Kind: "Agent", Name: "nope"}}}); err == nil {
 		t.Error("deleted an agent that does not exist")
 	}
 	f.equal([]string{"sorter"}, f.names(all("agents")))
@@ -106,12 +109,14 @@ func TestIntakeAnswersAsClassicDoes(t *testing.T) {
 		{"POST", "kind=note", "x", 202, `{"hide_id":"hide_note_`},
 		{"POST", "kind=note", strings.Repeat("x", intake.MaxBytes+1), 413, `limit of 50 MiB`},
 	} {
-		if code, reply := f.send(tc.method, "/intake?"+tc.params, tc.body, "Expect", "100-continue"); code != tc.code || !strings.Contains(reply, tc.reply) {
+		code, reply := f.send(tc.method, "/intake?"+tc.params, tc.body, "Expect", "100-continue")
+		if code != tc.code || !strings.Contains(reply, tc.reply) {
 			t.Errorf("%s ?%s: %d %s, want %d %s", tc.method, tc.params, code, reply, tc.code, tc.reply)
 		}
 	}
 	f.equal(2, len(f.names(all("hides"))))
-	if code, reply := f.send("POST", "/apis/leather/v1/apply", `"`+strings.Repeat("x", 64<<20)); code != 413 || !strings.Contains(reply, "limit of 64 MiB") {
+	code, reply := f.send("POST", "/apis/leather/v1/apply", `"`+strings.Repeat("x", 64<<20))
+	if code != 413 || !strings.Contains(reply, "limit of 64 MiB") {
 		t.Errorf("a huge apply: %d %s", code, reply)
 	}
 	_, health := f.send("GET", "/healthz", "")

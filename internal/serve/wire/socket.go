@@ -88,7 +88,8 @@ func DialSocket(ctx context.Context, at store.Location) (net.Conn, error) {
 // atSocket calls use with an address of the socket that is short enough. For a
 // deep directory, that leads through a link which lasts only for the call.
 func atSocket[T any](stateDir string, use func(address string) (T, error)) (none T, err error) {
-	if stateDir, err = filepath.Abs(stateDir); err != nil {
+	stateDir, err = filepath.Abs(stateDir)
+	if err != nil {
 		return none, err
 	}
 	if path := filepath.Join(stateDir, socketName); len(path) <= maxSocketPath {

@@ -21,7 +21,7 @@ func exists(path string) bool {
 
 // write makes a tree hold a commit's files, but for the symlinks that escape. Those that no commit brought stay.
 func (r Repo) write(ctx context.Context, tree, commit string) error {
-	files, err := r.confined(ctx, commit)
+	files, err := r.withoutEscapes(ctx, commit)
 	if err != nil {
 		return err
 	}
@@ -35,16 +35,19 @@ func (r Repo) unpack(ctx context.Context, tree, commit string) error {
 	if !commitID.MatchString(commit) {
 		return fmt.Errorf("%q is no commit's id", commit)
 	}
+	if err := os.MkdirAll(tree, 0o700); err != nil {
+		return err
+	}
 	// Nobody else writes this tree now, so a lock is that of a killed git.
-	if err := errors.Join(os.MkdirAll(tree, 0o700), os.RemoveAll(indexOf(tree)+".lock")); err != nil {
+	if err := os.RemoveAll(indexOf(tree) + ".lock"); err != nil {
 		return err
 	}
 	_, err := r.run(ctx, tree, "read-tree", "--reset", "-u", commit)
 	return err
 }
 
-// below returns a tree that is named after the Source, as the skills in it take their label from that name.
-func (r Repo) below(dir string) string { return filepath.Join(dir, filepath.Base(r.dir)) }
+// treeIn returns a tree that is named after the Source, as the skills in it take their label from that name.
+func (r Repo) treeIn(dir string) string { return filepath.Join(dir, filepath.Base(r.dir)) }
 
 // Work returns the directory that [Repo.Checkout] fills.
 func (r Repo) Work() string { return filepath.Join(r.dir, "work") }
@@ -93,7 +96,7 @@ func Pin(ctx context.Context, stateDir, dir, commit string) (move func(path stri
 	}, nil
 }
 
-func (r Repo) treeOf(commit string) string { return r.below(filepath.Join(r.dir, "commits", commit)) }
+func (r Repo) treeOf(commit string) string { return r.treeIn(filepath.Join(r.dir, "commits", commit)) }
 
 // pinned returns the trees that [Pin] has checked out.
 func (r Repo) pinned() (trees []string) {
@@ -115,7 +118,7 @@ func (r Repo) pin(ctx context.Context, commit string) error {
 	err := r.write(ctx, tree, commit)
 	for _, other := range others {
 		if err == nil {
-			_, err = r.handOn(ctx, other, tree)
+			_, err = r.linkAdded(ctx, other, tree)
 		}
 	}
 	if err != nil {
@@ -144,11 +147,12 @@ func (r Repo) Sweep(ctx context.Context, applied string, needed func() ([]string
 		if err := r.pin(ctx, applied); err != nil {
 			return left, err
 		}
-		shared, failed := r.handOn(ctx, tree, r.treeOf(applied))
+		shared, failed := r.linkAdded(ctx, tree, r.treeOf(applied))
 		if failed == nil {
 			failed = r.clear(ctx, tree, shared...)
 		}
-		if err = errors.Join(err, failed); failed == nil && exists(tree) {
+		err = errors.Join(err, failed)
+		if failed == nil && exists(tree) {
 			left = append(left, tree)
 		}
 	}

@@ -19,13 +19,15 @@ import (
 
 // settings override the user's, so that git runs no hook, leaves no process behind, and writes files as they were committed.
 var settings = []string{
-	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false",
+	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.autoDetach=false",
+	"-c", "maintenance.autoDetach=false",
 	"-c", "core.autocrlf=false", "-c", "core.symlinks=true", "-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false",
 	"-c", "submodule.recurse=false",
 }
 
 // elsewhere matches the variables that would point git at another repository, as they do inside a git hook.
-var elsewhere = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)=`)
+var repositoryVariable = regexp.MustCompile(
+	`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)=`)
 
 // run runs git on the cache, and returns what it printed. A tree, unless "", is the directory that it works in.
 func (r Repo) run(ctx context.Context, tree string, args ...string) (string, error) {
@@ -33,11 +35,12 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 	defer stop(nil)
 	cmd := proc.Command{Path: "git", Args: slices.Concat(settings, args)}
 	cmd.Dir = r.dir
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), elsewhere.MatchString), "GIT_DIR="+r.cache(), "LC_ALL=C",
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_DIR="+r.cache(), "LC_ALL=C",
 		"GIT_ALLOW_PROTOCOL="+strings.Join(api.GitSchemes, ":"),
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
 	if tree != "" {
-		cmd.Dir, cmd.Env = tree, append(cmd.Env, "GIT_WORK_TREE="+tree, "GIT_INDEX_FILE="+indexOf(tree))
+		cmd.Dir = tree
+		cmd.Env = append(cmd.Env, "GIT_WORK_TREE="+tree, "GIT_INDEX_FILE="+indexOf(tree))
 	}
 	// In a session of its own, ssh has no terminal to ask on, and ends together with git.
 	// The next server clears git's locks, so a git must not outlive this one.
@@ -60,7 +63,7 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 	case stderr.String() == "":
 		return "", fmt.Errorf("git %s: %w", args[0], err)
 	}
-	return "", errors.New(complaint(stderr.String()))
+	return "", errors.New(errorLine(stderr.String()))
 }
 
 var (
@@ -69,8 +72,8 @@ var (
 	noise = regexp.MustCompile(`fatal: | after \d+ ms|[\x00-\x08\x0e-\x1f\x7f]`)
 )
 
-// complaint returns what git said as one short line, without the credentials that the user's own settings may put in a URL.
-func complaint(stderr string) string {
+// errorLine returns what git said as one short line, without the credentials that the user's own settings may put in a URL.
+func errorLine(stderr string) string {
 	const enough = 600
 	text := strings.Join(strings.Fields(noise.ReplaceAllString(userInfo.ReplaceAllString(stderr, "://"), "")), " ")
 	return textx.Head(text, enough)
@@ -79,7 +82,8 @@ func complaint(stderr string) string {
 // lock waits until no other goroutine or process holds the named lock.
 func (r Repo) lock(ctx context.Context, name string) (unlock func(), err error) {
 	for {
-		if unlock, err = tryLock(filepath.Join(r.dir, name+".lock")); unlock != nil || err != nil {
+		unlock, err = tryLock(filepath.Join(r.dir, name+".lock"))
+		if unlock != nil || err != nil {
 			return unlock, err
 		}
 		select {
@@ -99,7 +103,8 @@ func tryLock(path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
 		held, _ := f.Stat()
 		if named, _ := os.Stat(path); os.SameFile(held, named) {
 			return func() { _ = f.Close() }, nil

@@ -55,19 +55,26 @@ func (r Repo) Fetch(ctx context.Context, remote, ref string) (commit string, err
 	}
 	// Pruning is always spelled out: with a short name, git would prune the very ref that it fetches.
 	fetch := func(prune string, refspecs ...string) error {
-		_, err := r.run(ctx, "", append([]string{"fetch", "--quiet", "--no-tags", prune, "--no-recurse-submodules", "--", remote}, refspecs...)...)
+		args := []string{"fetch", "--quiet", "--no-tags", prune, "--no-recurse-submodules", "--", remote}
+		_, err := r.run(ctx, "", append(args, refspecs...)...)
 		return err
 	}
-	if err = fetch("--no-prune", "+"+cmp.Or(ref, "HEAD")+":"+fetched); err == nil {
+	err = fetch("--no-prune", "+"+cmp.Or(ref, "HEAD")+":"+fetched)
+	if err == nil {
 		return r.resolve(ctx, fetched)
 	}
 	// No remote looks up a short id, and some give out only what a branch or a tag leads to.
-	if commitID.MatchString(ref) && fetch("--prune", "+refs/heads/*:refs/leather/heads/*", "+refs/tags/*:refs/leather/tags/*") == nil {
-		if commit, missing := r.resolve(ctx, ref); missing == nil {
-			return commit, nil
-		}
+	if !commitID.MatchString(ref) {
+		return "", err
 	}
-	return "", err
+	fallbackErr := fetch("--prune", "+refs/heads/*:refs/leather/heads/*", "+refs/tags/*:refs/leather/tags/*")
+	if fallbackErr == nil {
+		commit, fallbackErr = r.resolve(ctx, ref)
+	}
+	if fallbackErr != nil {
+		return "", err // the first error is the one about the ref
+	}
+	return commit, nil
 }
 
 // prepare clears the locks that a killed git left in the cache, and makes that if there is none.

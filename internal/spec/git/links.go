@@ -20,7 +20,7 @@ func (r Repo) Inspect(ctx context.Context, commit string, look func(dir string, 
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	tree := r.below(scratch)
+	tree := r.treeIn(scratch)
 	if err := r.unpack(ctx, tree, commit); err != nil {
 		return err
 	}
@@ -31,8 +31,8 @@ func (r Repo) Inspect(ctx context.Context, commit string, look func(dir string, 
 	return err
 }
 
-// confined returns the id of a commit's files without the symlinks that escape, so that no directory in use ever holds one.
-func (r Repo) confined(ctx context.Context, commit string) (id string, err error) {
+// withoutEscapes returns the id of a commit's files without the symlinks that escape, so that no directory in use ever holds one.
+func (r Repo) withoutEscapes(ctx context.Context, commit string) (id string, err error) {
 	const symlink = "\x00120000 "
 	listed, err := r.run(ctx, "", "ls-tree", "-r", "-z", "--end-of-options", commit)
 	if err != nil || !strings.Contains("\x00"+listed, symlink) {
@@ -40,7 +40,8 @@ func (r Repo) confined(ctx context.Context, commit string) (id string, err error
 	}
 	failed := r.Inspect(ctx, commit, func(dir string, escaping []string) {
 		for names := range slices.Chunk(escaping, 100) {
-			if _, err = r.run(ctx, dir, append([]string{"update-index", "--force-remove", "--"}, names...)...); err != nil {
+			_, err = r.run(ctx, dir, append([]string{"update-index", "--force-remove", "--"}, names...)...)
+			if err != nil {
 				return
 			}
 		}
@@ -69,7 +70,8 @@ func removeEscaping(tree string) (escaping []string, err error) {
 }
 
 // ErrEscapes is the fault of a symlink for which [Escapes] holds.
-var ErrEscapes = errors.New("is a symlink that is absolute, loops or leads out of the repository; remove it, or commit the file itself")
+var ErrEscapes = errors.New(
+	"is a symlink that is absolute, loops or leads out of the repository; remove it, or commit the file itself")
 
 // Escapes reports whether a file in a repository is a symlink that a checkout leaves out.
 func Escapes(root *os.Root, name string) bool {
@@ -77,7 +79,8 @@ func Escapes(root *os.Root, name string) bool {
 	if err != nil {
 		return false
 	}
-	if _, err = root.Stat(name); errors.Is(err, fs.ErrNotExist) {
+	_, err = root.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) {
 		// A link to nothing can lead somewhere later, so it may climb only at its start, where the way is known.
 		return slices.Contains(strings.Split(strings.TrimLeft(target, "./"), "/"), "..")
 	}

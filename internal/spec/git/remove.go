@@ -46,9 +46,10 @@ func (r Repo) Remove(ctx context.Context, needed func() (bool, error)) error {
 			}
 		}
 	}
-	err := errors.Join(r.removeScratch(0), os.RemoveAll(r.cache()))
+	scratchErr := r.removeScratch(0)
+	cacheErr := os.RemoveAll(r.cache())
 	for _, name := range []string{"commits", "fetch.lock", "trees.lock", "."} {
 		_ = os.Remove(filepath.Join(r.dir, name)) // unless something is left in it
 	}
-	return err
+	return errors.Join(scratchErr, cacheErr)
 }

@@ -22,7 +22,8 @@ func (r Repo) checkSize(ctx context.Context, commit string) error {
 	for entry := range strings.SplitSeq(listed, "\x00") {
 		about, _, _ := strings.Cut(entry, "\t")
 		size, _ := strconv.ParseInt(about[strings.LastIndexByte(about, ' ')+1:], 10, 64) // only a file has one
-		if total += size; total > maxTreeGiB<<30 {
+		total += size
+		if total > maxTreeGiB<<30 {
 			return fmt.Errorf("its files are larger than the limit of %d GiB", maxTreeGiB)
 		}
 	}

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,14 +16,18 @@ func TestAHugeCommitIsRefusedUnwritten(t *testing.T) {
 	r := Open(t.TempDir(), "config")
 	git := func(input string, args ...string) string {
 		cmd := exec.Command("git", args...)
-		cmd.Stdin, cmd.Env = strings.NewReader(input), []string{"GIT_DIR=" + r.cache()}
+		cmd.Stdin = strings.NewReader(input)
+		cmd.Env = []string{"GIT_DIR=" + r.cache()}
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("git %s: %v\n%s", args, err, out)
 		}
 		return strings.TrimSpace(string(out))
 	}
-	if err := errors.Join(os.MkdirAll(r.dir, 0o700), r.prepare(t.Context())); err != nil {
+	if err := os.MkdirAll(r.dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.prepare(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	// Each level holds the one below ten times.
@@ -35,7 +38,8 @@ func TestAHugeCommitIsRefusedUnwritten(t *testing.T) {
 			for i := range 10 {
 				entries += fmt.Sprintf("%s %s\t%s%d\n", kind, id, name, i)
 			}
-			id, kind = git(entries, "mktree"), "040000 tree"
+			id = git(entries, "mktree")
+			kind = "040000 tree"
 		}
 		return id
 	}

@@ -38,9 +38,9 @@ func (r Repo) tracked(ctx context.Context, tree string) (untouched map[string]bo
 	return untouched, err
 }
 
-// handOn gives the tree heir a hard link to each file that runs have added to the tree from, unless
-// heir has its own of that name. It returns the files that the two now share.
-func (r Repo) handOn(ctx context.Context, from, heir string) (shared []string, err error) {
+// linkAdded gives one tree a hard link to each file that runs have added to another, unless
+// it has its own of that name. It returns the files that the two now share.
+func (r Repo) linkAdded(ctx context.Context, from, to string) (shared []string, err error) {
 	tracked, err := r.tracked(ctx, from)
 	if err != nil {
 		return nil, err
@@ -55,8 +55,10 @@ func (r Repo) handOn(ctx context.Context, from, heir string) (shared []string, e
 		if _, committed := tracked[name]; committed {
 			return nil
 		}
-		old, link := inRoot(from, name), inRoot(heir, name)
-		_, _ = root.MkdirAll(filepath.Dir(link), 0o700), root.Link(old, link) // what cannot be shared stays where it is
+		old, link := inRoot(from, name), inRoot(to, name)
+		// A file that cannot be linked stays where it is.
+		_ = root.MkdirAll(filepath.Dir(link), 0o700)
+		_ = root.Link(old, link)
 		if a, err := root.Lstat(old); err == nil {
 			if b, err := root.Lstat(link); err == nil && os.SameFile(a, b) {
 				shared = append(shared, name)
@@ -129,6 +131,8 @@ func (r Repo) clear(ctx context.Context, tree string, also ...string) error {
 			name = filepath.Dir(name)
 		}
 	}
-	_, _ = os.Remove(tree), os.Remove(filepath.Dir(tree)) // unless something is left
+	// These fail, as they should, if something is left.
+	_ = os.Remove(tree)
+	_ = os.Remove(filepath.Dir(tree))
 	return nil
 }

@@ -16,7 +16,10 @@ func writeFiles(t *testing.T, dir, content string, names ...string) {
 	t.Helper()
 	for _, name := range names {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -51,7 +54,8 @@ func TestTheLocksOfAKilledGitAreCleared(t *testing.T) {
 	deploy("first")
 	writeFiles(t, r.cache(), "", "packed-refs.lock", fetched+".lock")
 	writeFiles(t, r.dir, "", "work.index.lock")
-	if deploy("second"); !exists(filepath.Join(r.Work(), "second")) || exists(filepath.Join(r.cache(), "packed-refs.lock")) {
+	deploy("second")
+	if !exists(filepath.Join(r.Work(), "second")) || exists(filepath.Join(r.cache(), "packed-refs.lock")) {
 		t.Error("the second commit is not checked out, or a lock is left")
 	}
 }

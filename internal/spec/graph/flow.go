@@ -122,7 +122,9 @@ func (b *builder) resource(ref api.Ref) *Node {
 	}
 	obj := b.catalog.Get(ref)
 	if obj == nil {
-		n.Ready, n.Reason, n.Message = metav1.ConditionFalse, "NotFound", ref.String()+" does not exist; add it, or correct what names it"
+		n.Ready = metav1.ConditionFalse
+		n.Reason = "NotFound"
+		n.Message = ref.String() + " does not exist; add it, or correct what names it"
 		return n
 	}
 	stage, _ := api.StageOf(obj, b.catalog)

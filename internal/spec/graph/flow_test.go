@@ -70,7 +70,8 @@ func TestEdgesFollowTheWorkAndLeadRight(t *testing.T) {
 		"worker/feed > queue/news", "queue/news > lifecycle/digest",
 		"lifecycle/digest > output/lifecycle/digest/out.md", "lifecycle/digest > output/lifecycle/digest/http",
 	}, edges)
-	if hook, end, feed := nodes["webhook/gh"], nodes["curing/end"], nodes["worker/feed"]; hook.Group != end.Group || hook.Group == feed.Group {
+	hook, end, feed := nodes["webhook/gh"], nodes["curing/end"], nodes["worker/feed"]
+	if hook.Group != end.Group || hook.Group == feed.Group {
 		t.Errorf("the groups are %d, %d and %d", hook.Group, end.Group, feed.Group)
 	}
 }

@@ -12,13 +12,16 @@ func (b *builder) layOut() {
 	var finished []*Node
 	var visit func(*Node)
 	visit = func(n *Node) {
-		state[n], reached[n] = open, len(reached)
+		state[n] = open
+		reached[n] = len(reached)
 		for _, e := range n.out {
-			if e.Back = state[e.to] == open; state[e.to] == 0 {
+			e.Back = state[e.to] == open
+			if state[e.to] == 0 {
 				visit(e.to)
 			}
 		}
-		state[n], finished = closed, append(finished, n)
+		state[n] = closed
+		finished = append(finished, n)
 	}
 	// Entering where work does decides which edge of a cycle is the one that leads back.
 	entries := slices.DeleteFunc(slices.Clone(b.Nodes), func(n *Node) bool { return len(n.in) > 0 })

@@ -29,7 +29,8 @@ type include struct {
 func (in *include) read() (data []byte, changed bool, err error) {
 	was := in.sum
 	if info, statErr := os.Stat(in.path); statErr == nil && !info.Mode().IsRegular() {
-		in.stamp, err = stamp{}, errors.New("it is not a regular file")
+		in.stamp = stamp{}
+		err = errors.New("it is not a regular file")
 	} else {
 		data, _, err = in.refresh(in.path)
 	}
@@ -57,7 +58,8 @@ func (f *file) readCases(decls []*short.Decl, r *node.Report) {
 			continue
 		}
 		own := &node.Report{File: path}
-		e.Spec.Cases, e.Spec.CasesFile = append(e.Spec.Cases, parseCases(node.Text(data, own), e.Spec.Cases, own)...), ""
+		e.Spec.Cases = append(e.Spec.Cases, parseCases(node.Text(data, own), e.Spec.Cases, own)...)
+		e.Spec.CasesFile = ""
 		r.Problems = append(r.Problems, own.Problems...)
 	}
 }
@@ -100,7 +102,8 @@ func parseCases(text string, inline []api.Case, r *node.Report) []api.Case {
 	}
 	list := node.List(1)
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if doc, fault := parseLine(line); fault != "" {
@@ -117,7 +120,9 @@ func parseCases(text string, inline []api.Case, r *node.Report) []api.Case {
 	}
 	// They are checked as an Eval of their own, so that each fault has its line in this file.
 	name := node.Scalar("cases", 1)
-	d := node.Decoder{Report: r}.Decode(api.KindEval, 1, node.Map(1, node.Scalar("name", 1), name), node.Map(1, node.Scalar("agent", 1), name, name, list))
+	metadata := node.Map(1, node.Scalar("name", 1), name)
+	spec := node.Map(1, node.Scalar("agent", 1), name, name, list)
+	d := node.Decoder{Report: r}.Decode(api.KindEval, 1, metadata, spec)
 	validate(d, r)
 	cases := d.Object.(*api.Eval).Spec.Cases
 	for i, c := range cases {
@@ -130,7 +135,8 @@ func parseCases(text string, inline []api.Case, r *node.Report) []api.Case {
 
 func parseLine(line string) (doc *yaml.Node, fault string) {
 	r := &node.Report{}
-	if node.CheckJSON(line, r); r.Failed() {
+	node.CheckJSON(line, r)
+	if r.Failed() {
 		return nil, r.Problems[0].Message + lineAdvice
 	}
 	switch docs := node.Parse(line, false, r); {

@@ -22,7 +22,8 @@ func TestACasesFileIsReadAsItIsSavedAndFollowed(t *testing.T) {
 	if errs := loader.Path(dir).Errors(); len(errs) != 1 || !strings.Contains(errs[0].Message, "there is no file") {
 		t.Fatalf("without the file: %v", errs)
 	}
-	const a, b = `{"name":"a","input":"\ud83d\ude00\/` + "\x7f\u0085" + `","expect":{"regex":"x"}}`, `{"name":"b","expect":{"maxTokens":5}}`
+	const a = `{"name":"a","input":"\ud83d\ude00\/` + "\x7f\u0085" + `","expect":{"regex":"x"}}`
+	const b = `{"name":"b","expect":{"maxTokens":5}}`
 	want := []api.Case{
 		{Name: "a", Input: "😀/\x7f\u0085", Expect: api.Expectation{Regex: "x"}},
 		{Name: "b", Expect: api.Expectation{MaxTokens: new(int64(5))}},

@@ -101,7 +101,7 @@ func (c *checker) toolReference(obj api.Object, ref api.Reference) {
 	}
 	if server, _, ok := strings.Cut(ref.Name, "__"); ok && !strings.ContainsAny(server, "*?[") {
 		c.need(obj, ref.Path, api.KindMCPServer, server, ref.Optional)
-	} else if !c.excused(ref.Name) {
+	} else if !c.mayBeInBrokenFile(ref.Name) {
 		c.add(obj, ref.Path, ref.Optional, "no skill has a tool %q%s", ref.Name, c.suggestTool(ref.Name))
 	}
 }
@@ -123,7 +123,7 @@ func (c *checker) caseTools(e *api.Eval) {
 			names = append(names, stub.Tool)
 		}
 		for _, name := range names {
-			if !seen[name] && !strings.HasPrefix(name, "hide_") && !c.hasTool(name) && !c.excused(name) {
+			if !seen[name] && !strings.HasPrefix(name, "hide_") && !c.hasTool(name) && !c.mayBeInBrokenFile(name) {
 				hint := cmp.Or(c.suggestTool(name), "; an MCP tool is written server__tool")
 				field := fmt.Sprintf("spec.cases[%d].name", i)
 				c.add(e, field, true, "case %q names the tool %q, which does not exist%s", one.Name, name, hint)
@@ -147,7 +147,8 @@ func (c *checker) hasTool(glob string) bool {
 		return ok
 	}
 	for _, server := range c.namesOf(api.KindMCPServer) {
-		if pattern, _, _ := strings.Cut(glob, "__"); strings.HasPrefix(glob, server+"__") || pattern != server && matches(pattern, server) {
+		pattern, _, _ := strings.Cut(glob, "__")
+		if strings.HasPrefix(glob, server+"__") || pattern != server && matches(pattern, server) {
 			return true
 		}
 	}
@@ -156,14 +157,16 @@ func (c *checker) hasTool(glob string) bool {
 
 func (c *checker) need(obj api.Object, field, kind, name string, optional bool) {
 	ref := api.Ref{Kind: kind, Name: name}
-	if name == "" || c.all[ref] != nil || c.Held[ref] != "" || c.excused(name) || kind == api.KindModel && name == api.DefaultModel {
+	if name == "" || c.all[ref] != nil || c.Held[ref] != "" || c.mayBeInBrokenFile(name) ||
+		kind == api.KindModel && name == api.DefaultModel {
 		return
 	}
 	c.add(obj, field, optional, "%s %q is not found%s", strings.ToLower(kind), name, textx.Suggest(name, c.namesOf(kind)))
 }
 
-// excused reports whether a broken file may declare name: one fault is one problem.
-func (c *checker) excused(name string) bool {
+// mayBeInBrokenFile reports whether a broken file may declare name.
+// Its fault has been reported, and a missing name is no second one.
+func (c *checker) mayBeInBrokenFile(name string) bool {
 	return slices.ContainsFunc(c.broken, func(f *file) bool { return slices.Contains(f.mentions, name) })
 }
 

@@ -10,7 +10,8 @@ import (
 
 func TestCheck(t *testing.T) {
 	r, dir := read(t, files{
-		"a.agent.md":       "---\nname: sorter\ntools:\n  - fetch\n  - fecth\n  - git__log\n  - gti__log\n  - fe*\nskills: [stored]\n---\n",
+		"a.agent.md": "---\nname: sorter\ntools:\n  - fetch\n  - fecth\n  - git__log\n  - gti__log\n  - fe*\nskills: " +
+			"[stored]\n---\n",
 		"a.lifecycle.yaml": "agent: sorter\nschedule: 0 9 1 * 1\n",
 		"b.lifecycle.yaml": "name: b\nagent: sorter\nschedule: 0 9 1 * 1\nday_match: both\n",
 		"c.curing.yaml":    "name: c\nagent: sortr\nqueue: inbox\noutput:\n  queue: join/{{hide_id}}\n  notify: phone\n",
@@ -24,7 +25,8 @@ func TestCheck(t *testing.T) {
 	same(t, []string{
 		`a.agent.md:5: field "tools": no skill has a tool "fecth"; did you mean "fetch"?`,
 		`a.agent.md:7: field "tools": mcpserver "gti" is not found; did you mean "git"?`,
-		`warning: a.lifecycle.yaml:2: field "schedule": sets a day of the month and a weekday, and in a short file both must match, unlike in cron; set day_match to both or either`,
+		`warning: a.lifecycle.yaml:2: field "schedule": sets a day of the month and a weekday, ` +
+			`and in a short file both must match, unlike in cron; set day_match to both or either`,
 		`c.curing.yaml:2: field "agent": agent "sortr" is not found; did you mean "sorter"?`,
 		`warning: c.curing.yaml:5: field "queue": work goes round in a cycle: curing/c -> curing/d -> curing/c`,
 		`warning: c.curing.yaml:6: field "notify": notifier "phone" is not found`,
@@ -34,14 +36,18 @@ func TestCheck(t *testing.T) {
 }
 
 func TestCheckShellTools(t *testing.T) {
-	r, dir := read(t, files{"mcp-servers.yaml": "servers:\n- name: s\n  command: ../shell-mcp t.json\n", "t.json": "{\n\"tools\": [}"})
+	r, dir := read(t, files{
+		"mcp-servers.yaml": "servers:\n- name: s\n  command: ../shell-mcp t.json\n", "t.json": "{\n\"tools\": [}",
+	})
 	if got := lines(dir, load.Check(r, nil)); len(got) != 1 || !strings.HasPrefix(got[0], "t.json:2: ") {
 		t.Errorf("got %q, want one error at t.json:2", got)
 	}
 }
 
 func TestCheckDoesNotRepeatABrokenFile(t *testing.T) {
-	r, dir := read(t, files{"a.agent.md": "---\nname: sorter\ntimeout: soon\n---\n", "c.curing.yaml": "name: c\nagent: sorter\nqueue: q\n"})
+	r, dir := read(t, files{
+		"a.agent.md": "---\nname: sorter\ntimeout: soon\n---\n", "c.curing.yaml": "name: c\nagent: sorter\nqueue: q\n",
+	})
 	same(t, "curing/c", refs(r))
 	same(t, []string(nil), lines(dir, load.Check(r, nil)))
 }
@@ -66,7 +72,8 @@ func TestTwoSkillsMayShareAToolsNameUnlessAnAgentHasBoth(t *testing.T) {
 
 	alone, dir := read(t, files{"two.skill.yaml": "name: two" + tool})
 	known := api.NewSet(get[*api.Skill](t, r, api.KindSkill, "one"), get[*api.Agent](t, r, api.KindAgent, "d"))
-	if got := lines(dir, load.Check(alone, known)); len(got) != 1 || !strings.HasPrefix(got[0], `two.skill.yaml:3: field "name": agent/d gets`) {
+	got := lines(dir, load.Check(alone, known))
+	if len(got) != 1 || !strings.HasPrefix(got[0], `two.skill.yaml:3: field "name": agent/d gets`) {
 		t.Errorf("a skill that gives a stored agent a second tool: got %q", got)
 	}
 }

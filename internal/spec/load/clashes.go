@@ -66,7 +66,8 @@ func (c *checker) reportClashes(user api.Object, clashes map[string][]string) {
 			places = append(places, fmt.Sprintf("%s at %s:%d", skill.Ref(), skill.Origin.File, skill.Origin.Line))
 			if c.decls[at.Ref()] == nil && c.decls[skill.Ref()] != nil {
 				i := slices.IndexFunc(skill.Spec.Tools, func(t api.Tool) bool { return t.Name == name })
-				at, field = skill, fmt.Sprintf("spec.tools[%d].name", i)
+				at = skill
+				field = fmt.Sprintf("spec.tools[%d].name", i)
 			}
 		}
 		if c.decls[at.Ref()] != nil {

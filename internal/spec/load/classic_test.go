@@ -15,7 +15,9 @@ import (
 	"leather/internal/spec/load"
 )
 
-var places = api.Directories{AgentDir: "agents", ToolDir: "tools", WorkerDir: "workers", MCPServersFile: "mcp-servers.yaml", Tannery: "tannery.yaml"}
+var places = api.Directories{
+	AgentDir: "agents", ToolDir: "tools", WorkerDir: "workers", MCPServersFile: "mcp-servers.yaml", Tannery: "tannery.yaml",
+}
 
 func workspace(t *testing.T) (r *load.Result, dir string) {
 	t.Helper()
@@ -23,7 +25,8 @@ func workspace(t *testing.T) (r *load.Result, dir string) {
 	must(t, err)
 	r = new(load.Loader).Directories(places, dir)
 	notifiers := load.Notifiers("config.yaml", dir)
-	r.Objects, r.Problems = append(r.Objects, notifiers.Objects...), append(r.Problems, notifiers.Problems...)
+	r.Objects = append(r.Objects, notifiers.Objects...)
+	r.Problems = append(r.Problems, notifiers.Problems...)
 	return r, dir
 }
 
@@ -176,7 +179,9 @@ func TestConvert(t *testing.T) {
 
 func TestConvertKeepsAnyText(t *testing.T) {
 	dir := t.TempDir()
-	pieces := rapid.SampledFrom([]string{"a", " ", "\n", "\t", "\r", "#", ": ", "---", "\"", "'", "\\", "é", "😀", "\u2028", "\uFEFF", "{{x}}", "null", "1.10", "<<", "~"})
+	pieces := rapid.SampledFrom([]string{
+		"a", " ", "\n", "\t", "\r", "#", ": ", "---", "\"", "'", "\\", "é", "😀", "\u2028", "\uFEFF", "{{x}}", "null", "1.10", "<<", "~",
+	})
 	texts := rapid.Map(rapid.SliceOfN(pieces, 1, 8), func(s []string) string { return strings.Join(s, "") })
 	for seed := range 400 {
 		text := texts.Example(seed)

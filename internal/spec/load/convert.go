@@ -3,7 +3,6 @@ package load
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -54,7 +53,10 @@ func write(doc *yaml.Node) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(doc), encoder.Close())
+	if err := encoder.Encode(doc); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
 	return out.Bytes(), err
 }
 

@@ -71,8 +71,9 @@ func TestAManifestCannotHoldACredentialInAnArgumentOrAHeader(t *testing.T) {
 
 func TestAShortFileKeepsItsCredentialsToItself(t *testing.T) {
 	r, dir := read(t, files{
-		"mcp-servers.yaml": "servers:\n- name: a\n  command: s --token hush-a -v\n- name: b\n  command: s\n  args: [-v, --api-key=hush-b]\n",
-		"t.tool.yaml":      "name: t\nhttp:\n  url: https://h/{{.id}}?api_key=hush-t\n",
+		"mcp-servers.yaml": "servers:\n- name: a\n  command: s --token hush-a -v\n- name: b\n  command: " +
+			"s\n  args: [-v, --api-key=hush-b]\n",
+		"t.tool.yaml": "name: t\nhttp:\n  url: https://h/{{.id}}?api_key=hush-t\n",
 	})
 	same(t, []string(nil), lines(dir, r.Problems))
 	stored, err := json.Marshal(r.Objects)

@@ -75,7 +75,8 @@ func parse(path string, data []byte, how reading, previous *file) *file {
 	}
 	finish(declared.Decls, how, r)
 	f.readCases(declared.Decls, r)
-	if f.problems = sorted(r.Problems); r.Failed() {
+	f.problems = sorted(r.Problems)
+	if r.Failed() {
 		f.fail(text, previous)
 		return f
 	}
@@ -140,9 +141,10 @@ func validate(d *node.Decl, r *node.Report) {
 	faults := ownFaults(d.Object)
 	if d.Short && len(faults) > 0 {
 		for _, fault := range faults {
-			// Classic leather never looks at these, so a file that works there may have them.
+			// In a short file, a field that would have no effect is ignored with a warning.
 			idle := strings.HasPrefix(fault.Message, "has no effect") || strings.HasSuffix(fault.Path, "].parameters")
-			if line, key := d.Position(fault.Path); idle && d.Clear(fault.Path) {
+			line, key := d.Position(fault.Path)
+			if idle && d.Clear(fault.Path) {
 				r.Warnf(line, key, "%s; it is ignored", fault.Message)
 			}
 		}

@@ -24,7 +24,7 @@ func (c consumers) of(queue string) []api.Object {
 
 // flow warns about work that would wait for ever, or go round for ever.
 func (c *checker) flow() {
-	takers := consumers{}
+	byQueue := consumers{}
 	for _, obj := range api.All(c.all) {
 		input := api.Reads(obj)
 		queue := input.Queue
@@ -32,22 +32,22 @@ func (c *checker) flow() {
 			queue = input.Prefix + "/"
 		}
 		if queue != "" {
-			takers[queue] = append(takers[queue], obj)
+			byQueue[queue] = append(byQueue[queue], obj)
 		}
 	}
-	queues := slices.Sorted(maps.Keys(takers))
+	queues := slices.Sorted(maps.Keys(byQueue))
 	for _, obj := range c.Objects {
 		for _, o := range api.Writes(obj) {
 			// The consumer may be among what could not be loaded.
-			if len(takers.of(o.Queue)) == 0 && len(c.Broken)+len(c.Held) == 0 {
+			if len(byQueue.of(o.Queue)) == 0 && len(c.Broken)+len(c.Held) == 0 {
 				c.add(obj, o.Path, true, "nothing consumes queue %q%s", o.Queue, textx.Suggest(o.Queue, queues))
 			}
 		}
 	}
-	c.cycles(takers)
+	c.cycles(byQueue)
 }
 
-func (c *checker) cycles(takers consumers) {
+func (c *checker) cycles(byQueue consumers) {
 	type step struct {
 		obj   api.Object
 		field string
@@ -73,10 +73,11 @@ func (c *checker) cycles(takers consumers) {
 		if done[obj.Ref()] {
 			return
 		}
-		done[obj.Ref()], open[obj.Ref()] = true, len(trail)
+		done[obj.Ref()] = true
+		open[obj.Ref()] = len(trail)
 		for _, o := range api.Writes(obj) {
 			trail = append(trail, step{obj, o.Path})
-			for _, next := range takers.of(o.Queue) {
+			for _, next := range byQueue.of(o.Queue) {
 				visit(next)
 			}
 			trail = trail[:len(trail)-1]

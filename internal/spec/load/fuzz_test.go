@@ -15,13 +15,16 @@ import (
 	"leather/internal/spec/load/short"
 )
 
-var fuzzedNames = []string{"x.yaml", "x.agent.md", "x.lifecycle.yaml", "x.curing.yaml", "x.worker.yaml", "x.toolset.yaml", "x.skill.yaml",
+var fuzzedNames = []string{"x.yaml", "x.agent.md", "x.lifecycle.yaml", "x.curing.yaml", "x.worker.yaml",
+	"x.toolset.yaml", "x.skill.yaml",
 	"x.tool.yaml", "x.eval.yaml", "mcp-servers.yaml", "tannery.yaml", "config.yaml", "SKILL.md"}
 
 // declared returns what a file yields, and the names and specs of that as text.
 func declared(t *testing.T, name, text string) (f *file, objects []api.Object, specs string) {
 	t.Helper()
-	f = parse("/nowhere/dir/"+name, []byte(text), reading{form: short.FormOf(name), baseDir: "/nowhere", named: true, source: "s"}, nil)
+	f = parse("/nowhere/dir/"+name, []byte(text), reading{
+		form: short.FormOf(name), baseDir: "/nowhere", named: true, source: "s",
+	}, nil)
 	if f.good == nil {
 		return f, nil, ""
 	}
@@ -30,12 +33,14 @@ func declared(t *testing.T, name, text string) (f *file, objects []api.Object, s
 		if err != nil {
 			t.Fatalf("it loads, and cannot be stored: %v", err)
 		}
-		objects, specs = append(objects, d.Object), specs+d.Object.Ref().String()+string(spec)+"\n"
+		objects = append(objects, d.Object)
+		specs += d.Object.Ref().String() + string(spec) + "\n"
 	}
 	return f, objects, specs
 }
 
-// A file of any form yields resources or a fault, the same as Windows saves it, and each resource survives conversion to a manifest.
+// A file of any form yields resources or a fault, the same as Windows saves it, and each resource survives
+// conversion to a manifest.
 func FuzzFile(f *testing.F) {
 	for _, dir := range []string{"testdata/classic", "../../../examples/gitops/workspace", "../../../examples/skills/pack"} {
 		err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -43,7 +48,8 @@ func FuzzFile(f *testing.F) {
 				return err
 			}
 			text, err := os.ReadFile(path)
-			f.Add(uint8(slices.IndexFunc(fuzzedNames, func(name string) bool { return short.FormOf(name) == short.FormOf(path) })), string(text))
+			f.Add(uint8(slices.IndexFunc(fuzzedNames, func(name string) bool { return short.FormOf(name) == short.FormOf(path) })),
+				string(text))
 			return err
 		})
 		if err != nil {
@@ -58,7 +64,8 @@ func FuzzFile(f *testing.F) {
 			t.Fatalf("fault %q, with %v", file.fault, file.good)
 		}
 		if utf8.ValidString(text) && !strings.ContainsAny(text, "\r\uFEFF") {
-			if saved, _, again := declared(t, name, "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")); again != specs || saved.fault != file.fault {
+			saved, _, again := declared(t, name, "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n"))
+			if again != specs || saved.fault != file.fault {
 				t.Errorf("%s%s\nbut saved on Windows\n%s%s", specs, file.fault, again, saved.fault)
 			}
 		}

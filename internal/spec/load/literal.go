@@ -71,7 +71,8 @@ func (f *literalFile) read(path string, data []byte) {
 		f.values, f.fault = values, nil
 	case f.values == nil && !r.Failed():
 		// After a restart, what can be read beats nothing.
-		f.values, f.fault = values, errors.New(whole.fault)
+		f.values = values
+		f.fault = errors.New(whole.fault)
 	default:
 		f.fault = errors.New(whole.fault)
 	}

@@ -1,6 +1,6 @@
 // Package load turns files into resources, and says with file and line what is
 // wrong in them. It reads manifests itself, and short files through package
-// classic; past it, nothing knows which was used. Start reading at [Loader].
+// short; past it, nothing knows which was used. Start reading at [Loader].
 package load
 
 import (
@@ -79,7 +79,9 @@ func (l *Loader) scan(key string, visit func(*scan)) *Result {
 		l.scans = map[string]map[string]*entry{}
 	}
 	before := l.scans[key]
-	s := &scan{Result: newResult(), before: before, after: make(map[string]*entry, len(before)), visited: make(map[visitKey]bool, len(before))}
+	s := &scan{
+		Result: newResult(), before: before, after: make(map[string]*entry, len(before)), visited: make(map[visitKey]bool, len(before)),
+	}
 	visit(s)
 	s.readNotes()
 	unseen := s.unseen()

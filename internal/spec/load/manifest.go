@@ -19,7 +19,7 @@ type manifests struct {
 	// ours is set by a document that is meant for leather, well written or not.
 	ours bool
 	// scraps are the lines of documents that are nobody's manifest.
-	scraps []int
+	otherDocuments []int
 }
 
 // readManifests reports whether text is ours, in which case r holds its
@@ -41,7 +41,7 @@ func readManifests(text string, expected bool, r *node.Report) (decls []*short.D
 	if !m.ours && !expected {
 		return nil, mentioned && r.Failed()
 	}
-	for _, line := range m.scraps {
+	for _, line := range m.otherDocuments {
 		r.Errorf(line, "", "this is no manifest: it needs apiVersion: %s and a kind", api.Version)
 	}
 	return m.decls, true
@@ -70,7 +70,7 @@ func (m *manifests) document(doc *yaml.Node) {
 		}
 		m.Errorf(line, "apiVersion", "must be %s", api.Version)
 	case version == "" || kindName == "":
-		m.scraps = append(m.scraps, doc.Line)
+		m.otherDocuments = append(m.otherDocuments, doc.Line)
 	}
 }
 

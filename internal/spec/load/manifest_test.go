@@ -15,7 +15,9 @@ import (
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	for _, name := range []string{"manifests.yaml", "classic/agents/digest.agent.md", "classic/tools/web.skill.yaml", "classic/mcp-servers.yaml"} {
+	for _, name := range []string{
+		"manifests.yaml", "classic/agents/digest.agent.md", "classic/tools/web.skill.yaml", "classic/mcp-servers.yaml",
+	} {
 		data, err := os.ReadFile("testdata/" + name)
 		must(t, err)
 		clean := string(data)
@@ -44,7 +46,8 @@ func TestManifestForms(t *testing.T) {
 		"merge.yaml": `{apiVersion: v1, kind: List, items: [
 			&q {apiVersion: leather/v1, kind: Queue, metadata: {name: a}, spec: &s {concurrency: 2, maxDepth: 5}},
 			{<<: *q, metadata: {name: b}, spec: {maxDepth: 7, <<: *s}}]}`,
-		"a.json":        "{\n\t\"apiVersion\": \"leather\\/v1\", \"kind\": \"Agent\",\n\t\"metadata\": {\"name\": \"j\"}, \"spec\": {\"systemPrompt\": \"\\ud83d\\ude00\"}}",
+		"a.json": "{\n\t\"apiVersion\": \"leather\\/v1\", \"kind\": \"Agent\",\n\t\"metadata\": {\"name\": " +
+			"\"j\"}, \"spec\": {\"systemPrompt\": \"\\ud83d\\ude00\"}}",
 		"q.curing.yaml": manifest("Queue", "named-short", "{}"),
 	})
 	same(t, []string(nil), lines(dir, r.Problems))
@@ -56,7 +59,9 @@ func TestManifestForms(t *testing.T) {
 }
 
 func TestStoredFormAppliesBack(t *testing.T) {
-	first, dir := read(t, files{"a.yaml": manifest("Agent", "a", "{turns: [{prompt: hi, tools: []}], skills: [], outputSchema: {type: object}}")})
+	first, dir := read(t, files{
+		"a.yaml": manifest("Agent", "a", "{turns: [{prompt: hi, tools: []}], skills: [], outputSchema: {type: object}}"),
+	})
 	stored := first.Objects[0].Copy()
 	stored.Head().Generation, stored.Head().ResourceVersion, stored.Head().Suspended = 3, 9, true
 	stored.CommonStatus().ObservedGeneration = 3
@@ -93,7 +98,10 @@ func TestErrors(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
 	for _, c := range []struct{ name, file, text, want string }{
-		{"unknown key", "x.yaml", manifest("Curing", "c", "\n  agent: a\n  queue: q\n  max_attempts: 2"), `x.yaml:7: field "max_attempts": is unknown; did you mean "maxAttempts"?`},
+		{
+			"unknown key", "x.yaml", manifest("Curing", "c", "\n  agent: a\n  queue: q\n  max_attempts: 2"),
+			`x.yaml:7: field "max_attempts": is unknown; did you mean "maxAttempts"?`,
+		},
 		{"unknown kind", "x.yaml", manifest("Curring", "c", "{}"), `did you mean "Curing"?`},
 		{"record", "x.yaml", manifest("Run", "c", "{}"), `x.yaml:2: field "kind": Run is a record`},
 		{"no apiVersion", "x.yaml", "kind: Queue\nspec: {}\n", `x.yaml:1: field "apiVersion": must be leather/v1`},
@@ -107,28 +115,52 @@ func TestErrors(t *testing.T) {
 		{"wrong type", "x.yaml", manifest("Queue", "q", "{concurrency: many}"), `field "concurrency": "many" is not a whole number`},
 		{"cron range", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: 61 * * * *}"), `x.yaml:4: field "schedule"`},
 		{"time zone", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: once, timeZone: Mars/X}"), `field "timeZone"`},
-		{"runaway path", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: once, output: [{type: file, path: '{{range 2000000000}}{{end}}'}]}"), `x.yaml:4: field "path": the template takes more steps`},
+		{"runaway path", "x.yaml", manifest("Lifecycle", "l", "{agent: a, schedule: once, output: [{type: file, "+
+			"path: '{{range 2000000000}}{{end}}'}]}"), `x.yaml:4: field "path": the template takes more steps`},
 		{"condition", "x.yaml", manifest("Route", "r", "{curing: c, match: {source: s, when: 'body.a =='}}"), `field "when"`},
-		{"stub's glob", "x.yaml", manifest("Eval", "e", "{agent: a, cases: [{name: c, stubs: [{tool: '['}], expect: {regex: x}}]}"), `field "tool": "[" is neither`},
+		{
+			"stub's glob", "x.yaml", manifest("Eval", "e", "{agent: a, cases: [{name: c, stubs: [{tool: '['}], expect: {regex: x}}]}"),
+			`field "tool": "[" is neither`,
+		},
 		{"schema", "x.yaml", manifest("Agent", "a", "{outputSchema: {properties: {a: {type: strng}}}}"), `did you mean "string"?`},
-		{"literal secret", "x.yaml", manifest("Model", "m", "{apiKey: hunter2}"), `field "apiKey": a manifest cannot hold a secret's value`},
+		{
+			"literal secret", "x.yaml", manifest("Model", "m", "{apiKey: hunter2}"),
+			`field "apiKey": a manifest cannot hold a secret's value`,
+		},
 		{"secret as a key", "x.yaml", manifest("Model", "m", "{apiKey: {hunter2}}"), `field "apiKey": must be {env: NAME}`},
-		{"secret as an alias", "x.yaml", manifest("Model", "m", "\n  apiKey: *hunter2"), `x.yaml:5: not valid YAML: an alias names no anchor`},
+		{
+			"secret as an alias", "x.yaml", manifest("Model", "m", "\n  apiKey: *hunter2"),
+			`x.yaml:5: not valid YAML: an alias names no anchor`,
+		},
 		{"alias bomb", "x.yaml", manifest("Queue", "q", "{}") + bomb, "aliases expand past the limit"},
 		{"alias bomb in a short file", "x.curing.yaml", bomb, "aliases expand past the limit"},
 		{"alias loop", "x.yaml", manifest("Queue", "q", "&a {x: *a}"), "nested deeper than the limit"},
 		{"a fence", "x.yaml", "```yaml\n" + manifest("Queue", "q", "{}") + "```\n", "remove the Markdown fence"},
-		{"a fence in a short file", "x.toolset.yaml", "```yaml\nname: a\ntools: [b]\n", "x.toolset.yaml:1: this is not YAML; remove the Markdown fence"},
+		{
+			"a fence in a short file", "x.toolset.yaml", "```yaml\nname: a\ntools: [b]\n",
+			"x.toolset.yaml:1: this is not YAML; remove the Markdown fence",
+		},
 		{"a no-break space", "x.yaml", "apiVersion: leather/v1\nkind:\u00a0Queue\nspec: {}\n", "line 2 has a no-break space"},
 		{"too large", "x.yaml", manifest("Queue", "q", "{}") + strings.Repeat("#", 4<<20), "larger than the limit of 4 MiB"},
 		{"Latin-1", "x.agent.md", "---\nname: a\n---\ncaf\xe9\n", "x.agent.md:4: this is not UTF-8"},
 		{"no front matter", "x.agent.md", "Hello.\n", "x.agent.md:1: an agent file starts with front matter"},
 		{"open front matter", "x.agent.md", "---\nname: a\n", "never closed"},
 		{"no name", "x.agent.md", "---\n---\nHello.\n", `x.agent.md:1: field "name": is required`},
-		{"short spelling in messages", "x.curing.yaml", "name: c\nagent: a\n", `field "queue": is required, unless queue_prefix is set`},
-		{"short open bracket", "x.curing.yaml", "name: c\nagent: a\nqueue: [q\n", `x.curing.yaml:3: field "queue": the bracket is never closed`},
-		{"short open quote", "x.curing.yaml", "name: c\nagent: a\nqueue: \"q\n", `x.curing.yaml:3: field "queue": the quote is never closed`},
-		{"short stray line", "x.curing.yaml", "name: c\nagent: a\nqueue: q\n<<<<<<< HEAD\n", `x.curing.yaml:4: expected a line of the form key: value`},
+		{
+			"short spelling in messages", "x.curing.yaml", "name: c\nagent: a\n", `field "queue": is required, unless queue_prefix is set`,
+		},
+		{
+			"short open bracket", "x.curing.yaml", "name: c\nagent: a\nqueue: [q\n",
+			`x.curing.yaml:3: field "queue": the bracket is never closed`,
+		},
+		{
+			"short open quote", "x.curing.yaml", "name: c\nagent: a\nqueue: \"q\n",
+			`x.curing.yaml:3: field "queue": the quote is never closed`,
+		},
+		{
+			"short stray line", "x.curing.yaml", "name: c\nagent: a\nqueue: q\n<<<<<<< HEAD\n",
+			`x.curing.yaml:4: expected a line of the form key: value`,
+		},
 		{"nameless instance", "x.lifecycle.yaml", "agent: a\ninstances:\n  - schedule: once\n", `x.lifecycle.yaml:3: field "name"`},
 		{"worker type", "x.worker.yaml", "name: w\ntype: ftp\nurl: http://h\noutput:\n  queue: q\n", `x.worker.yaml:2: field "type"`},
 	} {

@@ -14,7 +14,8 @@ var placeholder = regexp.MustCompile(`\{\{\s*(?:env[:.]\s*(\w+)|\.?([\pL\pN_-]+)
 
 // freeText has the fields in which braces may be text, or whose variables depend on other resources.
 var freeText = []string{
-	"description", "tags", "systemPrompt", "prompt", "prompts", "systemPromptAppend", "instructions", "routingNotes", "parameters", "key",
+	"description", "tags", "systemPrompt", "prompt", "prompts", "systemPromptAppend", "instructions",
+	"routingNotes", "parameters", "key",
 	"preRun", "postSuccess", "postError", "pattern", "when", "commands", "directory", "args", "env",
 }
 

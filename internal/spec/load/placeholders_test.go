@@ -8,7 +8,8 @@ import (
 )
 
 func TestAPlaceholderThatNothingFillsIsAnError(t *testing.T) {
-	const noEnv = "{{env:X}} is not filled in here, as only addresses, headers, arguments and secrets read the environment; write the value"
+	const noEnv = "{{env:X}} is not filled in here, as only addresses, headers, arguments and secrets read the environment; " +
+		"write the value"
 	tool := func(parameters, request string) string {
 		return "{tools: [{name: t, parameters: " + parameters + ", http: " + request + "}]}"
 	}
@@ -17,7 +18,10 @@ func TestAPlaceholderThatNothingFillsIsAnError(t *testing.T) {
 		{"Model", `{model: "{{env:X}}"}`, `field "model": ` + noEnv},
 		{"Agent", `{model: "{{model}}"}`, `field "model": {{model}} is not filled in here; write the value`},
 		{"Notifier", `{type: telegram, token: {env: T}, chatId: "{{env:X}}"}`, `field "chatId": ` + noEnv},
-		{"Worker", `{url: "http://h/{{REPO}}", output: {queue: q}}`, `field "url": {{REPO}} is not filled in here; did you mean {{env:REPO}}?`},
+		{
+			"Worker", `{url: "http://h/{{REPO}}", output: {queue: q}}`,
+			`field "url": {{REPO}} is not filled in here; did you mean {{env:REPO}}?`,
+		},
 		{"Lifecycle", `{agent: a, schedule: once, output: [{type: file, path: "{{dat}}.md"}]}`,
 			`field "path": {{dat}} is no variable of a path; did you mean "date"?`},
 		{"Skill", tool(issue, `{url: "http://h/{{number}}"}`),
@@ -37,7 +41,8 @@ func TestAPlaceholderThatNothingFillsIsAnError(t *testing.T) {
 
 func TestCheckFindsUnknownVariablesAtTheirLine(t *testing.T) {
 	r, dir := read(t, files{
-		"a.agent.md": "---\nname: a\nskills: [git]\nparameters: {branch: main}\nhooks: {post_error: 'echo {{eror}} {{.Names}}'}\n---\n\n" +
+		"a.agent.md": "---\nname: a\nskills: [git]\nparameters: {branch: main}\nhooks: {post_error: " +
+			"'echo {{eror}} {{.Names}}'}\n---\n\n" +
 			"On {{branch}} of {{repo}} at {{now}}, for {{team}}.\nNot {{brnach}}.\n---\nSince {{tag}},\nfor {{reader}}.\n",
 		"a.lifecycle.yaml": "agent: a\nschedule: once\nparameters: {team: x}\n",
 		"b.agent.md":       "---\nname: b\nqueue_input: q\n---\nRead {{title}} in {{env:HOME}}.\n",

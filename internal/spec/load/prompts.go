@@ -51,12 +51,12 @@ func straysOf(field string) func(text string, known []string) []prompt.Stray {
 }
 
 func (c *checker) reportStray(obj api.Object, path string, stray prompt.Stray) {
-	doubtful := stray.Env == "" && stray.Nearest == ""
+	mayBeText := stray.Env == "" && stray.Nearest == ""
 	message := stray.String()
-	if doubtful {
+	if mayBeText {
 		message += "; give it one in parameters, or put it in `backticks` if it is text"
 	}
-	c.add(obj, path, doubtful, "%s", message)
+	c.add(obj, path, mayBeText, "%s", message)
 	p := &c.found[len(c.found)-1]
 	p.Line = lineOf(stray.Text, p.File, p.Line)
 }
@@ -78,7 +78,8 @@ func lineOf(text, file string, from int) int {
 // variables returns those that some run may have when it fills in obj's prompts.
 // They are open if the payload of a queue's item adds to them, or if a broken lifecycle or skill file may.
 func (c *checker) variables(obj api.Object) (known []string, open bool) {
-	known, open = slices.Clone(prompt.Builtins), slices.ContainsFunc(c.broken, func(f *file) bool {
+	known = slices.Clone(prompt.Builtins)
+	open = slices.ContainsFunc(c.broken, func(f *file) bool {
 		return f.form == 0 || f.form&(short.Lifecycle|short.Skill) != 0
 	})
 	addRules := func(rules []api.Extract) {

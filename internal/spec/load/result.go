@@ -45,7 +45,7 @@ type Result struct {
 	broken []*file
 	// places are the directories of [Loader.Skills], the one that wins first.
 	places []string
-	// optionalTools is set by the classic settings, under which a missing tool stops nothing.
+	// optionalTools is set by [Loader.Directories], under which a missing tool stops nothing.
 	optionalTools bool
 }
 
@@ -62,7 +62,7 @@ func newResult() *Result {
 // be read: they yield nothing, but other files still rely on them.
 func (r *Result) assemble(files, unseen []*file) *Result {
 	r.decls = make(map[api.Ref]*short.Decl, len(files))
-	links := short.Links{Doubt: r.doubt}
+	links := short.Links{BrokenBy: r.brokenBy}
 	for _, f := range slices.Concat(unseen, files) {
 		if f.good != nil {
 			links.Add(f.good.Decls)
@@ -78,14 +78,15 @@ func (r *Result) assemble(files, unseen []*file) *Result {
 			continue
 		}
 		for _, d := range f.good.Decls {
-			obj, doubt := links.Resolve(d)
+			obj, fault := links.Resolve(d)
 			if obj == nil {
 				continue
 			}
-			if doubt != "" {
-				r.Held[obj.Ref()] = "it depends on a broken file: " + doubt
+			if fault != "" {
+				r.Held[obj.Ref()] = "it depends on a broken file: " + fault
 			}
-			r.Objects, r.decls[obj.Ref()] = append(r.Objects, obj), d
+			r.Objects = append(r.Objects, obj)
+			r.decls[obj.Ref()] = d
 			declared[obj.Ref()] = append(declared[obj.Ref()], obj.Head().Origin)
 		}
 	}
@@ -109,18 +110,20 @@ func (r *Result) record(f *file) {
 	if !f.ours {
 		return
 	}
-	r.Files, r.Problems = append(r.Files, f.path), append(r.Problems, f.problems...)
+	r.Files = append(r.Files, f.path)
+	r.Problems = append(r.Problems, f.problems...)
 	if f.blank {
 		r.Empty = append(r.Empty, f.path)
 	}
 	if f.fault != "" {
-		r.Broken[f.path], r.broken = f.fault, append(r.broken, f)
+		r.Broken[f.path] = f.fault
+		r.broken = append(r.broken, f)
 	}
 }
 
-// doubt implements [classic.Links.Doubt]. A file whose last good content is
-// known leaves none.
-func (r *Result) doubt(forms short.Form, name string) string {
+// brokenBy implements [short.Links.BrokenBy]. A file whose last good content is
+// known does not count.
+func (r *Result) brokenBy(forms short.Form, name string) string {
 	for _, f := range r.broken {
 		fits := f.form&forms != 0 || forms == 0 && f.form&^short.Lifecycle == 0
 		if f.good == nil && fits && slices.Contains(f.mentions, name) {
@@ -133,14 +136,18 @@ func (r *Result) doubt(forms short.Form, name string) string {
 func (r *Result) duplicate(ref api.Ref, origins []api.Origin) {
 	first := origins[0]
 	for _, o := range origins[1:] {
-		p := Problem{File: o.File, Line: o.Line, Key: "name", Message: fmt.Sprintf("%s is also declared at %s:%d", ref, first.File, first.Line)}
-		r.Problems, r.Held[ref] = append(r.Problems, p), p.String()
+		p := Problem{
+			File: o.File, Line: o.Line, Key: "name", Message: fmt.Sprintf("%s is also declared at %s:%d", ref, first.File, first.Line),
+		}
+		r.Problems = append(r.Problems, p)
+		r.Held[ref] = p.String()
 	}
 }
 
 func sorted(problems []Problem) []Problem {
 	slices.SortFunc(problems, func(a, b Problem) int {
-		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, strings.Compare(a.Key, b.Key), strings.Compare(a.Message, b.Message))
+		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, strings.Compare(a.Key, b.Key),
+			strings.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(problems)
 }

@@ -70,7 +70,8 @@ type link struct {
 
 func (s *scan) fail(path string, err error) {
 	p := readProblem(path, err)
-	s.Problems, s.Broken[path] = append(s.Problems, p), p.String()
+	s.Problems = append(s.Problems, p)
+	s.Broken[path] = p.String()
 }
 
 // resolve follows path, and watches where it could be replaced or appear.
@@ -80,11 +81,13 @@ func (s *scan) resolve(path string) (target string, info fs.FileInfo, err error)
 		parent = filepath.Dir(parent)
 	}
 	s.Dirs = append(s.Dirs, parent)
-	if info, err = os.Stat(path); err != nil {
+	info, err = os.Stat(path)
+	if err != nil {
 		return "", nil, err
 	}
 	// A pipe, as in -f <(command), has a name that leads nowhere.
-	if target, err = filepath.EvalSymlinks(path); err != nil && info.Mode()&fs.ModeNamedPipe != 0 {
+	target, err = filepath.EvalSymlinks(path)
+	if err != nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		return path, info, nil
 	}
 	if err == nil && !info.IsDir() {
@@ -147,7 +150,8 @@ func (s *scan) directory(path, target string, what search) {
 		s.fail(path, err)
 		return
 	}
-	if s.entries += len(entries); s.entries > maxEntries {
+	s.entries += len(entries)
+	if s.entries > maxEntries {
 		s.fail(path, fmt.Errorf("the source has more files and directories than the limit of %d", maxEntries))
 		return
 	}
@@ -264,7 +268,8 @@ func (s *scan) file(path, target string, how reading) *file {
 	for _, in := range e.includes {
 		_, _, _ = s.resolve(in.path) // only to watch it: parse has reported any fault
 	}
-	s.after[path], s.files = e, append(s.files, e.file)
+	s.after[path] = e
+	s.files = append(s.files, e.file)
 	return e.file
 }
 
@@ -274,7 +279,8 @@ func (s *scan) unseen() []*file {
 	for dir := range s.Broken {
 		for path, e := range s.before {
 			if within(dir, path) && s.after[path] == nil {
-				s.after[path], files = e, append(files, e.file)
+				s.after[path] = e
+				files = append(files, e.file)
 			}
 		}
 	}

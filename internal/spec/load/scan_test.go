@@ -92,7 +92,9 @@ func TestFaultsElsewhere(t *testing.T) {
 }
 
 func TestDuplicateNames(t *testing.T) {
-	r, dir := read(t, files{"a.yaml": manifest("Toolset", "t", "{}") + "---\n" + manifest("Queue", "q", "{}"), "b.toolset.yaml": "name: t\n"})
+	r, dir := read(t, files{
+		"a.yaml": manifest("Toolset", "t", "{}") + "---\n" + manifest("Queue", "q", "{}"), "b.toolset.yaml": "name: t\n",
+	})
 	same(t, "queue/q", refs(r))
 	same(t, []string{`b.toolset.yaml:1: field "name": toolset/t is also declared at a.yaml:1`}, lines(dir, r.Problems))
 	same(t, map[api.Ref]string{{Kind: api.KindToolset, Name: "t"}: r.Problems[0].String()}, r.Held)

@@ -13,7 +13,8 @@ import (
 func Settings(data []byte, file string) (*yaml.Node, []Problem) {
 	r := &node.Report{File: file}
 	settings := node.Map(1)
-	if text := node.Text(data, r); !r.Failed() {
+	text := node.Text(data, r)
+	if !r.Failed() {
 		for i, doc := range short.Parse(text, short.Config, r) {
 			if i == 0 {
 				settings = doc

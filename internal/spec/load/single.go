@@ -57,7 +57,8 @@ func AgentFile(path, lifecycle string, baseDir string) *Result {
 	isAgent := func(obj api.Object) bool { return obj.Ref().Kind == api.KindAgent }
 	if agent.fault == "" && !slices.ContainsFunc(r.Objects, isAgent) {
 		p := Problem{File: path, Message: "the file declares no agent"}
-		r.Problems, r.Broken[path] = sorted(append(r.Problems, p)), p.String()
+		r.Problems = sorted(append(r.Problems, p))
+		r.Broken[path] = p.String()
 	}
 	return r
 }
@@ -86,6 +87,8 @@ func Tannery(path string) (dirs struct{ HideDir, ArtifactDir, CuringDir string }
 		}
 		return secret.Path(filepath.Dir(path), dir)
 	}
-	dirs.HideDir, dirs.ArtifactDir, dirs.CuringDir = resolve(f.good.HideDir), resolve(f.good.ArtifactDir), resolve(f.good.CuringDir)
+	dirs.HideDir = resolve(f.good.HideDir)
+	dirs.ArtifactDir = resolve(f.good.ArtifactDir)
+	dirs.CuringDir = resolve(f.good.CuringDir)
 	return dirs, nil
 }

@@ -35,7 +35,8 @@ func readSkill(text string, how reading, r *node.Report) []*short.Decl {
 	s.Labels, s.Origin = map[string]string{api.SourceLabel: how.source}, api.Origin{File: r.File, Line: 1}
 	if how.form == short.SkillNotes {
 		within, _ := filepath.Rel(packOf(r.File), strings.TrimSuffix(r.File, ".md"))
-		s.Name, s.Spec.RoutingNotes = how.source+"."+strings.ReplaceAll(within, "/", "."), strings.TrimSpace(text)
+		s.Name = how.source + "." + strings.ReplaceAll(within, "/", ".")
+		s.Spec.RoutingNotes = strings.TrimSpace(text)
 	} else {
 		s.Spec.Directory, _ = filepath.Rel(how.baseDir, filepath.Dir(r.File))
 		describeSkill(s, text, r)
@@ -59,14 +60,16 @@ func describeSkill(s *api.Skill, text string, r *node.Report) {
 	}
 	dir := filepath.Base(filepath.Dir(r.File))
 	name := node.Get(front, "name")
-	if s.Name = strings.TrimSpace(node.String(name)); s.Name == "" {
+	s.Name = strings.TrimSpace(node.String(name))
+	if s.Name == "" {
 		s.Name = dir
 		r.Warnf(1, "name", "is missing; the skill is named %q, after its directory", dir)
 	} else if !usableName.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > maxSkillName {
 		s.Name = dir
 		r.Warnf(name.Line, "name", "should be lower-case letters, digits and hyphens; the skill is named %q, after its directory", dir)
 	}
-	if s.Spec.Description = oneLine(node.String(node.Get(front, "description"))); s.Spec.Description == "" {
+	s.Spec.Description = oneLine(node.String(node.Get(front, "description")))
+	if s.Spec.Description == "" {
 		first, _, _ := strings.Cut(strings.TrimLeft(body, "#- \n"), "\n")
 		s.Spec.Description = oneLine(first)
 		r.Warnf(1, "description", "is missing, or is not text; the first line of the instructions stands in")

@@ -41,9 +41,11 @@ var notInLabel = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
 // sourceLabel names the place that skills come from.
 func sourceLabel(dir string) string {
-	if home, _ := os.UserHomeDir(); dir == filepath.Join(home, agentsDir, "skills") {
+	home, _ := os.UserHomeDir()
+	if dir == filepath.Join(home, agentsDir, "skills") {
 		return "home"
-	} else if isAgentsDir(dir) {
+	}
+	if isAgentsDir(dir) {
 		return "project"
 	}
 	if filepath.Base(dir) == "skills" {
@@ -55,9 +57,11 @@ func sourceLabel(dir string) string {
 
 // projectSkills reads the .agents/skills of a directory of resources.
 func (s *scan) projectSkills(path, target string, what search) {
-	path, target = filepath.Join(path, agentsDir, "skills"), filepath.Join(target, agentsDir, "skills")
+	path = filepath.Join(path, agentsDir, "skills")
+	target = filepath.Join(target, agentsDir, "skills")
 	s.Dirs = append(s.Dirs, filepath.Dir(target))
-	what.forms, what.source = short.SkillDoc, sourceLabel(path)
+	what.forms = short.SkillDoc
+	what.source = sourceLabel(path)
 	if info, err := os.Lstat(target); err == nil {
 		s.visit(link{path, target, what}, info.Mode())
 	}
@@ -116,7 +120,9 @@ func (r *Result) shadow(files []*file) map[*file]bool {
 // Shadowed is the warning that a skill gives way to that of another file.
 func Shadowed(skill api.Object, by string) Problem {
 	at := skill.Head().Origin
-	return Problem{File: at.File, Line: at.Line, Warning: true, Message: fmt.Sprintf("%s is not loaded: it is shadowed by %s", skill.Ref(), by)}
+	return Problem{
+		File: at.File, Line: at.Line, Warning: true, Message: fmt.Sprintf("%s is not loaded: it is shadowed by %s", skill.Ref(), by),
+	}
 }
 
 // rank orders files by their claim to a name: any other form, then by place, the project's first, then by depth.

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +16,10 @@ func skillTree(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -37,14 +39,16 @@ func TestSkillFile(t *testing.T) {
 		{behaviour: "UTF-16", text: "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"},
 		{behaviour: "blank lines first", text: "\n\n" + clean},
 		{behaviour: "a rule in the body", text: clean + "---\nmore", body: "# Do\nit\n---\nmore"},
-		{behaviour: "an unquoted colon", text: "---\nname: pdf\ndescription: Use when: a form\n  is due\ncommands:\n  - jq\n---\n# Do\nit",
+		{behaviour: "an unquoted colon",
+			text:        "---\nname: pdf\ndescription: Use when: a form\n  is due\ncommands:\n  - jq\n---\n# Do\nit",
 			description: "Use when: a form is due", commands: []string{"jq"}, warning: "SKILL.md:3: the front matter is not valid YAML"},
 		{behaviour: "no front matter", text: "# Do\nit", description: "Do", warning: `field "description": is missing`},
 		{behaviour: "front matter that never closes", text: "---\nname: pdf\ndescription: Fill forms\n\nit",
 			body: "---\nname: pdf\ndescription: Fill forms\n\nit", warning: "no closing ---"},
 		{behaviour: "a name with spaces", text: strings.Replace(clean, "pdf", "PDF Tools", 1), warning: `SKILL.md:2: field "name"`},
 		{behaviour: "no body", text: "---\nname: pdf\ndescription: Fill forms\n---", body: "Fill forms", warning: "no instructions"},
-		{behaviour: "allowed-tools", text: strings.Replace(clean, "license: MIT", "allowed-tools: Bash(git log:*) Read Bash Bash(npm test) Bash(*)", 1),
+		{behaviour: "allowed-tools",
+			text:     strings.Replace(clean, "license: MIT", "allowed-tools: Bash(git log:*) Read Bash Bash(npm test) Bash(*)", 1),
 			commands: []string{"git log *", "npm test"}, warning: "allows nothing"},
 	} {
 		t.Run(c.behaviour, func(t *testing.T) {
@@ -83,14 +87,18 @@ func skillSummary(r *Result, dir string) (lines []string) {
 
 func TestSkillPlaces(t *testing.T) {
 	dir := skillTree(t, map[string]string{
-		"p/.agents/skills/a/SKILL.md": skillNamed("a"), "h/.agents/skills/a/SKILL.md": skillNamed("a"), "h/.agents/skills/b/SKILL.md": skillNamed("b"),
-		"pack/skills/c/SKILL.md": skillNamed("c"), "pack/a/copy/c/SKILL.md": skillNamed("c"), "pack/skills/.curated/d/SKILL.md": skillNamed("d"),
-		"pack/skills/RESOLVER.md": "r", "pack/skills/conventions/tone.md": "t", "pack/skills/c/conventions/own.md": "bundled",
+		"p/.agents/skills/a/SKILL.md": skillNamed("a"),
+		"h/.agents/skills/a/SKILL.md": skillNamed("a"), "h/.agents/skills/b/SKILL.md": skillNamed("b"),
+		"pack/skills/c/SKILL.md": skillNamed("c"), "pack/a/copy/c/SKILL.md": skillNamed("c"),
+		"pack/skills/.curated/d/SKILL.md": skillNamed("d"),
+		"pack/skills/RESOLVER.md":         "r", "pack/skills/conventions/tone.md": "t", "pack/skills/c/conventions/own.md": "bundled",
 		"pack/.git/e/SKILL.md": skillNamed("e"), "pack/x.agent.md": "prompt", "pack/empty/SKILL.md": "",
 		"pack/server.yaml": "apiVersion: leather/v1\nkind: MCPServer\nmetadata: {name: x}\nspec: {command: x}",
 	})
 	t.Setenv("HOME", dir+"/h")
-	r := new(Loader).Skills([]string{dir + "/p/.agents/skills", dir + "/h/.agents/skills", dir + "/none/.agents/skills", dir + "/pack", dir + "/typo"})
+	r := new(Loader).Skills([]string{
+		dir + "/p/.agents/skills", dir + "/h/.agents/skills", dir + "/none/.agents/skills", dir + "/pack", dir + "/typo",
+	})
 	want := []string{
 		"skill/a project p/.agents/skills/a/SKILL.md", "skill/b home h/.agents/skills/b/SKILL.md",
 		"skill/d pack pack/skills/.curated/d/SKILL.md", "skill/c pack pack/skills/c/SKILL.md",
@@ -107,7 +115,8 @@ func TestSkillPlaces(t *testing.T) {
 func TestSkillsAmongResources(t *testing.T) {
 	dir := skillTree(t, map[string]string{
 		"ws/.agents/skills/a/SKILL.md": skillNamed("a"), "ws/.other/z/SKILL.md": skillNamed("z"), "ws/a/SKILL.md": skillNamed("a"),
-		"ws/b/SKILL.md": skillNamed("b"), "ws/m.yaml": "apiVersion: leather/v1\nkind: Skill\nmetadata: {name: b}\nspec: {instructions: x}",
+		"ws/b/SKILL.md":               skillNamed("b"),
+		"ws/m.yaml":                   "apiVersion: leather/v1\nkind: Skill\nmetadata: {name: b}\nspec: {instructions: x}",
 		"ws/docs/conventions/code.md": "no skill lies below",
 	})
 	want := []string{

@@ -44,7 +44,8 @@ func (s *stamp) refresh(path string) (data []byte, changed bool, err error) {
 		tick = 2 * time.Second
 	}
 	settled := time.Since(time.Unix(st.Ctim.Unix())) > tick
-	if data, err = readFile(path); err != nil {
+	data, err = readFile(path)
+	if err != nil {
 		*s = stamp{}
 		return nil, false, err
 	}

@@ -21,7 +21,9 @@ import (
 func Validate(obj api.Object) []api.FieldError {
 	faults := ownFaults(obj)
 	if e, ok := obj.(*api.Eval); ok && e.Spec.CasesFile != "" {
-		faults = append(faults, api.FieldError{Path: "spec.casesFile", Message: "is read only when leather loads the eval from a file; send its cases instead"})
+		faults = append(faults, api.FieldError{
+			Path: "spec.casesFile", Message: "is read only when leather loads the eval from a file; send its cases instead",
+		})
 	}
 	return faults
 }

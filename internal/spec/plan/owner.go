@@ -21,7 +21,7 @@ func OwnerOf(s *api.Source) string {
 		return api.OwnerGit + s.Name
 	}
 	if s.Spec.Directories != nil && s.Origin.Owner == OwnerServe {
-		return s.Name // "classic", unless this node's directories differ from another's
+		return s.Name // OwnerDirectories, unless this node's directories differ from another's
 	}
 	if s.Spec.Directories != nil {
 		return api.OwnerDirectories
@@ -79,16 +79,16 @@ func Watcher(sources []api.Object, obj api.Object) *api.Source {
 	return nil
 }
 
-// holder returns the Source that still declares a stored resource, or nil.
-func (p *planner) holder(stored api.Object) *api.Source {
+// declaringSource returns the Source that still declares a stored resource, or nil.
+func (p *planner) declaringSource(stored api.Object) *api.Source {
 	if declared, known := p.Others[stored.Head().Origin.Owner]; known && declared[stored.Ref()] == nil {
 		return nil
 	}
 	return Watcher(p.sources, stored)
 }
 
-// heir returns another source that declares a stored resource, or "".
-func (p *planner) heir(stored api.Object) string {
+// nextOwner returns another source that declares a stored resource, or "".
+func (p *planner) nextOwner(stored api.Object) string {
 	for _, owner := range slices.Sorted(maps.Keys(p.Others)) {
 		if owner != p.Owner && p.Others[owner][stored.Ref()] != nil {
 			return owner
@@ -114,7 +114,8 @@ func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 		return false, err
 	}
 	// Skill directories yield to a directory of resources, and among themselves to the first to come.
-	switch held := stored.Head().Origin; {
+	held := stored.Head().Origin
+	switch {
 	case ownsSkills(p.Owner) && (!held.Transient && !ownsSkills(held.Owner) || Watcher(p.sources, stored) != nil):
 		if wanted.Head().Origin.File != held.File {
 			p.plan.Shadowed = append(p.plan.Shadowed, load.Shadowed(wanted, cmp.Or(held.File, held.Owner)).String())
@@ -123,13 +124,14 @@ func (p *planner) mayTake(wanted, stored api.Object) (bool, error) {
 	case ownsSkills(p.Owner) || ownsSkills(held.Owner):
 		return true, nil
 	}
-	// To a repository, what --force took is drift.
-	if held := stored.Head().Origin; p.Partial && p.Commit == "" && held.TakenFrom == p.Owner && !strings.Contains(held.SyncError, movingTo) {
-		p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf("%s: %s was taken by %s with --force; remove it from one of them, or delete it to have it back",
-			place(wanted), stored.Ref(), place(stored)))
+	// A watched directory leaves what --force took from it. A repository takes it back, as drift.
+	if p.Partial && p.Commit == "" && held.TakenFrom == p.Owner && !strings.Contains(held.SyncError, movingTo) {
+		p.plan.Conflicts = append(p.plan.Conflicts,
+			fmt.Sprintf("%s: %s was taken by %s with --force; remove it from one of them, or delete it to have it back",
+				place(wanted), stored.Ref(), place(stored)))
 		return false, nil
 	}
-	watcher := p.holder(stored)
+	watcher := p.declaringSource(stored)
 	if p.Force {
 		return true, nil
 	}

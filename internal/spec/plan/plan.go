@@ -29,7 +29,7 @@ type Request struct {
 	// Partial lets what can land do so, as in a watched directory. Otherwise a conflict or a refused prune fails the whole.
 	Partial bool
 	// Starting is set as a server starts on the source. If the source is new to the store, or takes
-	// the place of other classic settings, a clash with another workspace then fails the whole.
+	// the place of other settings' directories, a clash with another workspace then fails the whole.
 	Starting bool
 	// Subset says that Objects are only those that changed, so the source's others are left alone.
 	Subset bool
@@ -46,7 +46,7 @@ type Request struct {
 	Others map[string]api.Set
 	// Together are the owners that are applied along with this one, and so of its workspace.
 	Together []string
-	// Files are those that the classic settings lead to, or nil for another source or if they are not all known.
+	// Files are those in the settings' directories, or nil for another source or if they are not all known.
 	Files []string
 
 	Prune      bool
@@ -98,7 +98,8 @@ func Make(r store.Reader, req Request) (*Plan, error) {
 	var owned []api.Object
 	if !req.Subset {
 		var err error
-		if owned, err = r.Owned(req.Owner); err != nil {
+		owned, err = r.Owned(req.Owner)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -113,7 +114,7 @@ func Make(r store.Reader, req Request) (*Plan, error) {
 			return nil, err
 		}
 	}
-	p.leftovers(owned)
+	p.pruneUndeclared(owned)
 	switch {
 	case p.clashed && (!req.Partial || req.Starting && (len(owned) == 0 || len(p.aside) > 0)):
 		return nil, &Refusal{strings.Join(p.plan.Conflicts, "\n")}
@@ -121,7 +122,10 @@ func Make(r store.Reader, req Request) (*Plan, error) {
 	case len(p.plan.Conflicts) > 0:
 		return nil, &Refusal{strings.Join(p.plan.Conflicts, "\n") + "\nremove it there first, or take it with --force"}
 	case p.plan.Empty:
-		return nil, &Refusal{fmt.Sprintf("%s declares nothing, so all its %d resources would be pruned; pass --allow-empty if that is meant", req.Owner, len(owned))}
+		return nil, &Refusal{
+			fmt.Sprintf("%s declares nothing, so all its %d resources would be pruned; pass --allow-empty if that is meant",
+				req.Owner, len(owned)),
+		}
 	}
 	return &p.plan, nil
 }
@@ -179,7 +183,7 @@ type planner struct {
 func (p *planner) declare(wanted api.Object) error {
 	ref := wanted.Ref()
 	stored := p.undeclared[ref]
-	if p.Gated[ref] != "" && (stored == nil && ref.Kind == api.KindAgent || stored != nil && !sameJSON(wanted.SpecValue(), stored.SpecValue())) {
+	if p.waitsForGate(wanted, stored) {
 		return nil
 	}
 	delete(p.undeclared, ref)
@@ -188,7 +192,8 @@ func (p *planner) declare(wanted api.Object) error {
 	}
 	if stored == nil {
 		var err error
-		if stored, err = p.read.Resource(ref); err != nil && !errors.Is(err, store.ErrNotFound) {
+		stored, err = p.read.Resource(ref)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 	}
@@ -202,6 +207,17 @@ func (p *planner) declare(wanted api.Object) error {
 	}
 	p.plan.Changes = append(p.plan.Changes, p.change(wanted, stored))
 	return nil
+}
+
+// waitsForGate reports whether a broken gate keeps a resource as it is stored. stored may be nil.
+func (p *planner) waitsForGate(wanted, stored api.Object) bool {
+	if p.Gated[wanted.Ref()] == "" {
+		return false
+	}
+	if stored == nil {
+		return wanted.Ref().Kind == api.KindAgent
+	}
+	return !sameJSON(wanted.SpecValue(), stored.SpecValue())
 }
 
 func (p *planner) change(wanted, stored api.Object) Change {
@@ -219,10 +235,11 @@ func (p *planner) change(wanted, stored api.Object) Change {
 		origin.Transient = p.Transient && (was.Origin.Transient || was.Origin.Owner != p.Owner)
 		if was.Origin.Owner == p.Owner {
 			origin.TakenFrom = was.Origin.TakenFrom
-		} else if p.holder(stored) != nil {
+		} else if p.declaringSource(stored) != nil {
 			origin.TakenFrom = was.Origin.Owner
 		}
-		c.Verb, c.write = Unchanged, !sameJSON(origin, was.Origin)
+		c.Verb = Unchanged
+		c.write = !sameJSON(origin, was.Origin)
 		specChanged := !sameJSON(wanted.SpecValue(), stored.SpecValue())
 		if specChanged {
 			head.Generation++
@@ -235,10 +252,10 @@ func (p *planner) change(wanted, stored api.Object) Change {
 	return c
 }
 
-// leftovers holds or prunes what the source owns and does not declare now.
-func (p *planner) leftovers(owned []api.Object) {
+// pruneUndeclared holds or prunes what the source owns and does not declare now.
+func (p *planner) pruneUndeclared(owned []api.Object) {
 	prune := p.Prune && len(p.Broken) == 0
-	lost := func(stored api.Object) bool { return p.heir(stored) == "" }
+	lost := func(stored api.Object) bool { return p.nextOwner(stored) == "" }
 	if prune && len(p.Objects) == 0 && len(p.Held) == 0 && slices.ContainsFunc(owned, lost) && !p.AllowEmpty {
 		p.plan.Empty, prune = true, false
 	}
@@ -248,8 +265,8 @@ func (p *planner) leftovers(owned []api.Object) {
 			continue
 		}
 		fault := p.fault(stored)
-		if heir := p.heir(stored); fault == "" && prune && heir != "" {
-			fault = fmt.Sprintf("%s %s, %s %s", place(stored), undeclared, movingTo, heir)
+		if next := p.nextOwner(stored); fault == "" && prune && next != "" {
+			fault = fmt.Sprintf("%s %s, %s %s", place(stored), undeclared, movingTo, next)
 		}
 		switch {
 		case fault == "" && prune:

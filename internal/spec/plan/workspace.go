@@ -46,13 +46,13 @@ func (p *planner) overlaps(wanted, stored api.Object) bool {
 		return true
 	}
 	nested := within(own.File, held.BaseDir) || within(held.File, own.BaseDir)
-	ownClassic, heldClassic := !filepath.IsAbs(p.Owner), !filepath.IsAbs(held.Owner)
-	if !ownClassic && !heldClassic {
+	ownFromSettings, heldFromSettings := !filepath.IsAbs(p.Owner), !filepath.IsAbs(held.Owner)
+	if !ownFromSettings && !heldFromSettings {
 		return nested
 	}
-	// The classic settings start at the working directory, which may hold many workspaces.
-	// A manifest there is of theirs if it says the same, as what leather convert writes does.
-	return nested && ownClassic != heldClassic && sameJSON(wanted.SpecValue(), stored.SpecValue())
+	// The settings' directories start at the working directory, which may hold many workspaces.
+	// A manifest there is of the same workspace if it has the same spec, as the output of leather convert has.
+	return nested && ownFromSettings != heldFromSettings && sameJSON(wanted.SpecValue(), stored.SpecValue())
 }
 
 func within(path, dir string) bool { return strings.HasPrefix(path, dir+string(filepath.Separator)) }
@@ -83,8 +83,8 @@ func (p *planner) clash(format string, args ...any) {
 	p.plan.Conflicts = append(p.plan.Conflicts, fmt.Sprintf(format, args...)+"; "+ApartOrForce)
 }
 
-// setAside returns what is the source's own among owned. The classic settings of every workspace have one
-// owner, so what another's brought gets an owner of its own, which no server names: it stays, and does not run.
+// setAside returns what is the source's own among owned. The settings' directories have the same owner in every workspace.
+// So what came from another workspace gets an owner of its own, which no server names: it stays stored, and does not run.
 func (p *planner) setAside(owned []api.Object) (own []api.Object, err error) {
 	if p.Files == nil {
 		return owned, nil
@@ -105,7 +105,8 @@ func (p *planner) setAside(owned []api.Object) (own []api.Object, err error) {
 		}
 		aside := stored.Copy()
 		origin := &aside.Head().Origin
-		origin.Owner, origin.Transient = api.OwnerDirectories+":"+filepath.Dir(file), true
+		origin.Owner = api.OwnerDirectories + ":" + filepath.Dir(file)
+		origin.Transient = true
 		p.aside[stored.Ref()] = aside
 		p.plan.Changes = append(p.plan.Changes, Change{Ref: stored.Ref(), Verb: Unchanged, Before: stored, After: aside, write: true})
 	}
@@ -121,21 +122,21 @@ func (p *planner) mayConsume(wanted, stored api.Object) (bool, error) {
 	if err := p.readConsumers(); err != nil {
 		return false, err
 	}
-	for _, rival := range p.consumers[queue] {
-		foreign, err := p.foreign(wanted, rival)
+	for _, other := range p.consumers[queue] {
+		foreign, err := p.foreign(wanted, other)
 		if err != nil {
 			return false, err
 		}
-		if !foreign || rival.Ref() == wanted.Ref() {
+		if !foreign || other.Ref() == wanted.Ref() {
 			continue
 		}
 		if err := p.readSources(); err != nil {
 			return false, err
 		}
-		servedTogether := p.Transient && rival.Head().Origin.Transient && Watcher(p.sources, rival) != nil
-		if !servedTogether && !slices.Contains(p.Together, rival.Head().Origin.Owner) {
+		servedTogether := p.Transient && other.Head().Origin.Transient && Watcher(p.sources, other) != nil
+		if !servedTogether && !slices.Contains(p.Together, other.Head().Origin.Owner) {
 			p.clash("%s: %s would take the items of %s, which are for %s of another workspace, %s",
-				place(wanted), wanted.Ref(), queue, rival.Ref(), place(rival))
+				place(wanted), wanted.Ref(), queue, other.Ref(), place(other))
 			return false, nil
 		}
 	}

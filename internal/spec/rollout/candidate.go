@@ -18,7 +18,7 @@ type parts struct {
 	Model   string `json:"model,omitempty"`
 }
 
-// host is where a revision's model id is asked for. It is zero for a Model that is a command's own.
+// host is where a revision's model id is asked for. It is zero for a Model that only a command's flags define.
 type host struct {
 	ModelRef string `json:"modelRef"`
 	// Endpoint is a digest.
@@ -30,7 +30,7 @@ type Candidate struct {
 	// Revision is empty, and Definition nil, if it does not resolve. Neither includes its team.
 	Revision   string
 	Definition *agent.Definition
-	// Fault is why it cannot run. An outage is none.
+	// Fault is why it cannot run. An outage does not count as one.
 	Fault *Fault
 
 	agent           *api.Agent
@@ -47,11 +47,12 @@ func Capture(b agent.Basis) *Candidate {
 	c := &Candidate{agent: b.Agent, parts: parts{Agent: digest(spec)}, defaultToolsets: b.Defaults.Toolsets}
 	def, err := agent.Resolver{Catalog: b.Catalog, Defaults: b.Defaults, WithoutTeam: true}.Resolve(b.Agent, nil)
 	if err != nil {
-		c.Blame(err)
+		c.SetFault(err)
 		return c
 	}
 	c.Revision, c.Definition = def.Revision, def
-	c.parts.Library, c.parts.Model = def.Library.Hash()[:16], def.Provider+" "+def.Model
+	c.parts.Library = def.Library.Hash()[:16]
+	c.parts.Model = def.Provider + " " + def.Model
 	c.skills = skillsOf(b.Catalog, def.Library)
 	if m := api.Lookup[*api.Model](b.Catalog, api.KindModel, def.ModelRef); m != nil && m.UID != "" {
 		c.host = host{ModelRef: m.Name, Endpoint: digest(m.Spec.Endpoint)}
@@ -59,8 +60,8 @@ func Capture(b agent.Basis) *Candidate {
 	return c
 }
 
-// Blame makes err, which may be nil, the candidate's fault.
-func (c *Candidate) Blame(err error) {
+// SetFault makes err, which may be nil, the candidate's fault.
+func (c *Candidate) SetFault(err error) {
 	if u, ok := errors.AsType[*tools.Unavailable](err); ok {
 		c.Fault = &Fault{Reason: u.Reason, Message: u.Message}
 	} else if err != nil {
@@ -81,7 +82,8 @@ func skillsOf(cat api.Catalog, l *tools.Library) []*api.Skill {
 		return skills
 	}
 	for _, obj := range cat.List(api.KindSkill) {
-		if s := obj.(*api.Skill); slices.ContainsFunc(s.Spec.Extract, func(rule api.Extract) bool { return slices.Contains(l.Rules, rule) }) {
+		s := obj.(*api.Skill)
+		if slices.ContainsFunc(s.Spec.Extract, func(rule api.Extract) bool { return slices.Contains(l.Rules, rule) }) {
 			skills = append(skills, s)
 		}
 	}

@@ -35,15 +35,15 @@ type Judges struct {
 	Tools   *tools.Registry
 	Secrets *secret.Resolver
 	Tasks   Tasks
-	// Account makes the calls on a line to a Model count against the budgets of that Model and of the Eval's Agent.
-	Account func(e *api.Eval, line *models.Client, model string) agent.Model
+	// Account makes the calls of a client of a Model count against the budgets of that Model and of the Eval's Agent.
+	Account func(e *api.Eval, client *models.Client, model string) agent.Model
 	// Guard is asked before a verdict is stored.
 	Guard store.Fence
 	// Changed is told of an Eval, and of its Agent, when there is a verdict or a delay. It must not block.
 	Changed func(api.Ref)
 
-	mu       sync.Mutex
-	hearings map[string]*hearing
+	mu      sync.Mutex
+	started map[string]*startedTrial
 }
 
 // Trial is one Eval on one revision.
@@ -58,27 +58,28 @@ func (t Trial) version() string {
 	return fmt.Sprint(t.Eval.UID, " ", t.Eval.Triggers, " ", Digest(t.Eval), " ", t.Candidate.Revision)
 }
 
-// hearing is a trial that has begun. [Judges.mu] guards it.
-type hearing struct {
-	// Trial is the latest of its version, so that a retry has the limits and the servers of now.
+// startedTrial is a trial that has begun. [Judges.mu] guards it.
+type startedTrial struct {
+	// Trial is the latest of its version, so that a retry uses the current limits and servers.
 	Trial
 	delay error
 }
 
-// Ensure starts a trial unless it has begun, and cancels any other of that Eval. It returns what holds the trial up, if anything does.
+// Ensure starts a trial unless it has begun, and cancels any other of that Eval.
+// It returns what holds the trial up, if anything does.
 func (j *Judges) Ensure(t Trial) (delay error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if h := j.hearings[t.Eval.Name]; h != nil && h.version() == t.version() {
-		h.Trial = t
-		return h.delay
+	if s := j.started[t.Eval.Name]; s != nil && s.version() == t.version() {
+		s.Trial = t
+		return s.delay
 	}
-	if j.hearings == nil {
-		j.hearings = map[string]*hearing{}
+	if j.started == nil {
+		j.started = map[string]*startedTrial{}
 	}
-	h := &hearing{Trial: t}
-	j.hearings[t.Eval.Name] = h
-	j.Tasks.Ensure(t.Eval.Ref().String(), t.version(), func(ctx context.Context) { j.hear(ctx, h) })
+	s := &startedTrial{Trial: t}
+	j.started[t.Eval.Name] = s
+	j.Tasks.Ensure(t.Eval.Ref().String(), t.version(), func(ctx context.Context) { j.run(ctx, s) })
 	return nil
 }
 
@@ -86,31 +87,35 @@ func (j *Judges) Ensure(t Trial) (delay error) {
 func (j *Judges) Begun(t Trial) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	h := j.hearings[t.Eval.Name]
-	return h != nil && h.version() == t.version()
+	s := j.started[t.Eval.Name]
+	return s != nil && s.version() == t.version()
 }
 
 // Stop cancels an Eval's trial.
 func (j *Judges) Stop(name string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	delete(j.hearings, name)
+	delete(j.started, name)
 	j.Tasks.Stop(api.Ref{Kind: api.KindEval, Name: name}.String())
 }
 
-func (j *Judges) hear(ctx context.Context, h *hearing) {
-	t := j.latest(h)
+func (j *Judges) run(ctx context.Context, s *startedTrial) {
+	t := j.latest(s)
 	spec, verdict := &t.Eval.Spec, api.Verdict{Revision: t.Candidate.Revision}
-	harness := eval.Harness{Tools: j.Tools, Secrets: j.Secrets, Model: func(name string) agent.Model { return j.line(t.Eval, name) }}
+	harness := eval.Harness{
+		Tools: j.Tools, Secrets: j.Secrets, Model: func(name string) agent.Model { return j.client(t.Eval, name) },
+	}
 	for _, one := range spec.Cases {
 		var result api.CaseResult
-		if !j.persist(ctx, h, func() (err error) {
-			result, err = harness.Case(ctx, j.latest(h).Definition, spec, one)
+		runCase := func() (err error) {
+			result, err = harness.Case(ctx, j.latest(s).Definition, spec, one)
 			return err
-		}) {
+		}
+		if !j.untilSuccess(ctx, s, runCase) {
 			return
 		}
-		if verdict.Cases = append(verdict.Cases, result); result.Passed {
+		verdict.Cases = append(verdict.Cases, result)
+		if result.Passed {
 			verdict.Passed++
 		}
 	}
@@ -122,20 +127,20 @@ func (j *Judges) hear(ctx context.Context, h *hearing) {
 			return recordVerdict(r, t, verdict)
 		})
 	}
-	if j.persist(ctx, h, save) {
+	if j.untilSuccess(ctx, s, save) {
 		j.Changed(api.Ref{Kind: api.KindAgent, Name: spec.Agent})
 		j.Changed(t.Eval.Ref())
 	}
 }
 
-func (j *Judges) latest(h *hearing) Trial {
+func (j *Judges) latest(s *startedTrial) Trial {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return h.Trial
+	return s.Trial
 }
 
-// persist repeats a step until it succeeds, and reports whether it did before ctx ended.
-func (j *Judges) persist(ctx context.Context, h *hearing, step func() error) bool {
+// untilSuccess repeats a step until it succeeds, and reports whether it did before ctx ended.
+func (j *Judges) untilSuccess(ctx context.Context, s *startedTrial, step func() error) bool {
 	backoff := retry.Backoff{Base: firstPause, Max: longestPause}
 	for n := 1; ; n++ {
 		err := step()
@@ -143,10 +148,10 @@ func (j *Judges) persist(ctx context.Context, h *hearing, step func() error) boo
 			return false
 		}
 		j.mu.Lock()
-		news, ref := err != nil || h.delay != nil, h.Eval.Ref()
-		h.delay = err
+		changed, ref := err != nil || s.delay != nil, s.Eval.Ref()
+		s.delay = err
 		j.mu.Unlock()
-		if news {
+		if changed {
 			j.Changed(ref)
 		}
 		if err == nil {
@@ -158,14 +163,16 @@ func (j *Judges) persist(ctx context.Context, h *hearing, step func() error) boo
 	}
 }
 
-// line takes turns with the other users of a Model, and refuses its fallback.
-func (j *Judges) line(e *api.Eval, model string) agent.Model {
-	line := j.Models.Client(model, models.Caller{Queue: e.Ref().String()})
-	line.Before = func(serving string) error {
+// client takes turns with the other users of a Model, and refuses its fallback.
+func (j *Judges) client(e *api.Eval, model string) agent.Model {
+	client := j.Models.Client(model, models.Caller{Queue: e.Ref().String()})
+	client.Before = func(serving string) error {
 		if serving == model {
 			return nil
 		}
-		return &llm.OutageError{Reason: llm.Unreachable, Err: fmt.Errorf("model/%s is down, and its fallback cannot stand in for a verdict", model)}
+		return &llm.OutageError{
+			Reason: llm.Unreachable, Err: fmt.Errorf("model/%s is down, and its fallback cannot stand in for a verdict", model),
+		}
 	}
-	return j.Account(e, line, model)
+	return j.Account(e, client, model)
 }

@@ -144,13 +144,16 @@ func (s *State) DefaultToolsets(r store.Reader) ([]string, error) {
 
 // Show returns the state as the API has it. c is the candidate that it has advanced to since it was read, or nil.
 func (s *State) Show(r store.Reader, c *Candidate, gates []*api.Eval, withContent bool) (shown api.Rollout, err error) {
-	shown = api.Rollout{Agent: s.Agent, Serving: s.Serving, Declared: s.Declared, Progress: s.Progress(gates), Revisions: []api.Revision{}}
+	shown = api.Rollout{
+		Agent: s.Agent, Serving: s.Serving, Declared: s.Declared, Progress: s.Progress(gates), Revisions: []api.Revision{},
+	}
 	for _, e := range s.Revisions {
 		revision := e.Revision
 		if withContent && e.Blobs == nil { // it is not stored yet
 			revision.Content = c.content()
 		} else if withContent {
-			if revision.Content, err = e.content(r); err != nil {
+			revision.Content, err = e.content(r)
+			if err != nil {
 				return shown, err
 			}
 		}

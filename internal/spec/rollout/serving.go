@@ -33,7 +33,7 @@ func Serving(r store.Reader, gates func(agent string) []*api.Eval) agent.View {
 			return b, nil
 		}
 		c := Capture(b)
-		if len(gating) == 0 && !s.Undo.outlasts(c.parts) {
+		if len(gating) == 0 && !s.Undo.stillHolds(c.parts) {
 			return b, nil
 		}
 		e := s.entry(s.Serving)
@@ -50,16 +50,16 @@ func Serving(r store.Reader, gates func(agent string) []*api.Eval) agent.View {
 		if err != nil {
 			return b, err
 		}
-		if err := e.stranded(b.Catalog, c, content); err != nil {
+		if err := e.checkModel(b.Catalog, c, content); err != nil {
 			return b, err
 		}
 		return restore(b, content, e.LastCommit, extra), nil
 	}
 }
 
-// stranded says why the revision's model is no longer to be had, if so. Leather keeps no copy
+// checkModel says why the revision's model is no longer to be had, if so. Leather keeps no copy
 // of a Model: items must not go on to a server that the user has left.
-func (e *entry) stranded(cat api.Catalog, c *Candidate, content *api.RevisionContent) error {
+func (e *entry) checkModel(cat api.Catalog, c *Candidate, content *api.RevisionContent) error {
 	ref := api.Ref{Kind: api.KindModel, Name: cmp.Or(content.Agent.ModelRef, api.DefaultModel)}
 	why := func(reason, format string, args ...any) error {
 		return &tools.Unavailable{Reason: reason, Message: "the serving revision needs " + fmt.Sprintf(format, args...) +
@@ -69,18 +69,19 @@ func (e *entry) stranded(cat api.Catalog, c *Candidate, content *api.RevisionCon
 	if m == nil {
 		return why(agent.ReasonModelNotFound, "%s, which has gone", ref)
 	}
-	if provider := cmp.Or(m.Spec.Provider, api.ProviderOpenAI); provider != content.Provider && !commandsOwn(m) {
+	if provider := cmp.Or(m.Spec.Provider, api.ProviderOpenAI); provider != content.Provider && !isCommandOverride(m) {
 		return why(reasonProviderChanged, "provider %s, and %s now has %s", content.Provider, ref, provider)
 	}
 	// The new server would refuse the old id, or answer with the model that has yet to pass.
 	if c.host.ModelRef == ref.Name && e.Host.ModelRef == ref.Name && c.host != e.Host && c.parts.Model != e.Parts.Model {
-		return why(reasonEndpointChanged, "the model %s, and %s has moved to another endpoint, for %s", content.Model, ref, c.Definition.Model)
+		return why(reasonEndpointChanged, "the model %s, and %s has moved to another endpoint, for %s",
+			content.Model, ref, c.Definition.Model)
 	}
 	return nil
 }
 
-// commandsOwn reports whether a Model is not stored, and holds a command's choice of a model id.
-func commandsOwn(m *api.Model) bool { return m.UID == "" && m.Spec.Model != "" }
+// isCommandOverride reports whether a Model is not stored, and holds a command's choice of a model id.
+func isCommandOverride(m *api.Model) bool { return m.UID == "" && m.Spec.Model != "" }
 
 // restore lays a revision's content over what is declared. Whatever a revision does not hash stays as it is now.
 func restore(b agent.Basis, content *api.RevisionContent, commit string, extra tools.Scope) agent.Basis {
@@ -92,7 +93,8 @@ func restore(b agent.Basis, content *api.RevisionContent, commit string, extra t
 		s := &api.Skill{Header: api.NewHeader(api.KindSkill, name), Spec: kept.Spec}
 		s.Labels, s.Origin.BaseDir = map[string]string{api.SourceLabel: kept.Source}, kept.BaseDir
 		if now := b.Catalog.Get(s.Ref()); now != nil {
-			s.Origin, s.Suspended = now.Head().Origin, now.Head().Suspended
+			s.Origin = now.Head().Origin
+			s.Suspended = now.Head().Suspended
 		}
 		cat.kept[s.Ref()] = s
 	}
@@ -100,8 +102,9 @@ func restore(b agent.Basis, content *api.RevisionContent, commit string, extra t
 		t := &api.Toolset{Header: api.NewHeader(api.KindToolset, name), Spec: spec}
 		cat.kept[t.Ref()] = t
 	}
-	cat.open(extra)
-	if m := api.Lookup[*api.Model](b.Catalog, api.KindModel, cmp.Or(a.Spec.ModelRef, api.DefaultModel)); m != nil && !commandsOwn(m) {
+	cat.addReached(extra)
+	m := api.Lookup[*api.Model](b.Catalog, api.KindModel, cmp.Or(a.Spec.ModelRef, api.DefaultModel))
+	if m != nil && !isCommandOverride(m) {
 		m = m.Copy().(*api.Model)
 		m.Spec.Model = content.Model
 		cat.kept[m.Ref()] = m
@@ -116,11 +119,11 @@ type overlay struct {
 	kept api.Set
 }
 
-func revised(kind string) bool { return kind == api.KindSkill || kind == api.KindToolset }
+func partOfRevision(kind string) bool { return kind == api.KindSkill || kind == api.KindToolset }
 
 // Get implements [api.Catalog].
 func (o overlay) Get(ref api.Ref) api.Object {
-	if obj := o.kept[ref]; obj != nil || revised(ref.Kind) {
+	if obj := o.kept[ref]; obj != nil || partOfRevision(ref.Kind) {
 		return obj
 	}
 	return o.Catalog.Get(ref)
@@ -128,14 +131,14 @@ func (o overlay) Get(ref api.Ref) api.Object {
 
 // List implements [api.Catalog].
 func (o overlay) List(kind string) []api.Object {
-	if revised(kind) {
+	if partOfRevision(kind) {
 		return o.kept.List(kind)
 	}
 	return o.Catalog.List(kind)
 }
 
-// open adds what a scope reaches beyond the revision, as it is now.
-func (o overlay) open(scope tools.Scope) {
+// addReached adds what a scope reaches beyond the revision, as it is now.
+func (o overlay) addReached(scope tools.Scope) {
 	if len(scope.Skills)+len(scope.Toolsets)+len(scope.Tools) == 0 {
 		return
 	}

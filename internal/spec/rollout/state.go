@@ -2,8 +2,8 @@
 // agent's history, with the content of its revisions and their verdicts, in the store.
 //
 // candidate.go turns what is declared into a revision, state.go decides,
-// record.go stores, judges.go runs the Evals, and serving.go gives a run the
-// revision that was decided on.
+// record.go stores, judges.go runs the Evals, undo.go has what a person can override,
+// and serving.go gives a run the revision that was decided on.
 package rollout
 
 import (
@@ -68,9 +68,9 @@ type undo struct {
 	To   parts `json:"to"`
 }
 
-// outlasts reports whether the undo still holds. An edit of the agent ends it. One of its skills or
-// its Model does so only if they were undone too: others share them, and that must not bring a bad prompt back.
-func (u *undo) outlasts(now parts) bool {
+// stillHolds reports whether the undo still holds. An edit of the agent ends it. An edit of its skills or
+// its Model ends it only if they were undone too: other agents share them, and their edits must not bring a bad prompt back.
+func (u *undo) stillHolds(now parts) bool {
 	same := func(from, to, now string) bool { return now == "" || now == from || from == to }
 	return now.Agent == u.From.Agent && same(u.From.Library, u.To.Library, now.Library) && same(u.From.Model, u.To.Model, now.Model)
 }
@@ -89,21 +89,22 @@ func (s *State) Advance(c *Candidate, gates []*api.Eval, now time.Time) {
 	}
 	if s.Declared != c.Revision {
 		s.Declared, s.Promoted = c.Revision, false
-		s.note(c, now)
+		s.addRevision(c, now)
 	}
 	if e := s.entry(s.Declared); e != nil {
 		e.LastCommit = c.agent.Origin.Commit
 	}
 	for _, e := range s.Revisions {
-		if c.host != (host{}) && e.Parts.Model == c.parts.Model && (e.Revision.Revision == s.Declared || e.Host.ModelRef == c.host.ModelRef) {
+		if c.host != (host{}) && e.Parts.Model == c.parts.Model &&
+			(e.Revision.Revision == s.Declared || e.Host.ModelRef == c.host.ModelRef) {
 			e.Host = c.host
 		}
 	}
 	s.Parts, s.Fault = c.parts, c.Fault
-	if s.Undo != nil && !s.Undo.outlasts(c.parts) {
+	if s.Undo != nil && !s.Undo.stillHolds(c.parts) {
 		s.Undo = nil
 	}
-	failed, pending := s.judged(gates)
+	failed, pending := s.gateResults(gates)
 	if s.Undo == nil && s.Fault == nil && (s.Promoted || len(failed)+len(pending) == 0) {
 		s.serve(s.entry(s.Declared), now)
 	}
@@ -111,22 +112,27 @@ func (s *State) Advance(c *Candidate, gates []*api.Eval, now time.Time) {
 
 func (s *State) serve(e *entry, now time.Time) {
 	if s.Serving != e.Revision.Revision {
-		s.Serving, e.Served = e.Revision.Revision, now.UTC()
+		s.Serving = e.Revision.Revision
+		e.Served = now.UTC()
 	}
 }
 
-// note makes the candidate the newest of the history, and drops the oldest that does not serve.
-func (s *State) note(c *Candidate, now time.Time) {
+// addRevision makes the candidate the newest of the history, and drops the oldest that does not serve.
+func (s *State) addRevision(c *Candidate, now time.Time) {
 	e, number := s.entry(c.Revision), 1
-	if n := len(s.Revisions); c.Revision == "" || n > 0 && s.Revisions[n-1] == e {
+	n := len(s.Revisions)
+	if c.Revision == "" || n > 0 && s.Revisions[n-1] == e {
 		return
-	} else if n > 0 {
+	}
+	if n > 0 {
 		number = s.Revisions[n-1].Number + 1
 	}
 	if e == nil {
 		e = &entry{Revision: api.Revision{Revision: c.Revision}, Parts: c.parts}
 	}
-	e.Number, e.Created, e.Commit = number, now.UTC(), c.agent.Origin.Commit
+	e.Number = number
+	e.Created = now.UTC()
+	e.Commit = c.agent.Origin.Commit
 	s.Revisions = append(slices.DeleteFunc(s.Revisions, func(other *entry) bool { return other == e }), e)
 	if len(s.Revisions) > keptRevisions {
 		oldest := slices.IndexFunc(s.Revisions, func(e *entry) bool { return e.Revision.Revision != s.Serving })
@@ -159,18 +165,21 @@ func digest(v any) string {
 
 // Verdict returns what the Eval, as it is now, made of a revision, or nil.
 func (s *State) Verdict(revision string, of *api.Eval) *api.KeptVerdict {
-	if e, asked := s.entry(revision), Digest(of); e != nil {
-		for _, v := range e.Verdicts {
-			if v.Eval == of.Name && v.Digest == asked {
-				return &v
-			}
+	e := s.entry(revision)
+	if e == nil {
+		return nil
+	}
+	asked := Digest(of)
+	for _, v := range e.Verdicts {
+		if v.Eval == of.Name && v.Digest == asked {
+			return &v
 		}
 	}
 	return nil
 }
 
-// judged says how the declared revision fails its gates, and which of them have no verdict yet.
-func (s *State) judged(gates []*api.Eval) (failed []string, pending []*api.Eval) {
+// gateResults says how the declared revision fails its gates, and which of them have no verdict yet.
+func (s *State) gateResults(gates []*api.Eval) (failed []string, pending []*api.Eval) {
 	for _, gate := range gates {
 		if v := s.Verdict(s.Declared, gate); v == nil {
 			pending = append(pending, gate)
@@ -209,24 +218,29 @@ func (s *State) Progress(gates []*api.Eval) api.Condition {
 	case s.Serving == s.Declared:
 		meanwhile = "it served before that was asked, and keeps serving"
 	}
-	failed, pending := s.judged(gates)
+	failed, pending := s.gateResults(gates)
 	switch {
 	case s.Undo != nil:
-		return is(metav1.ConditionTrue, api.ReasonUndone, "%s went back to revision %s, which serves until the agent's file changes", s.Undo.By, s.Serving)
+		return is(metav1.ConditionTrue, api.ReasonUndone, "%s went back to revision %s, which serves until the agent's file changes",
+			s.Undo.By, s.Serving)
 	case s.Fault != nil:
 		return is(metav1.ConditionFalse, s.Fault.Reason, "what is declared cannot run: %s; %s", s.Fault.Message, meanwhile)
 	case s.Promoted && len(failed)+len(pending) > 0:
-		return is(metav1.ConditionTrue, api.ReasonPromoted, "revision %s serves, promoted by %s", s.Serving, s.entry(s.Serving).PromotedBy)
+		return is(metav1.ConditionTrue, api.ReasonPromoted, "revision %s serves, promoted by %s",
+			s.Serving, s.entry(s.Serving).PromotedBy)
 	case len(failed) > 0:
-		return is(metav1.ConditionFalse, api.ReasonEvalFailed, "revision %s fails %s; %s", s.Declared, strings.Join(failed, " and "), meanwhile)
+		return is(metav1.ConditionFalse, api.ReasonEvalFailed, "revision %s fails %s; %s",
+			s.Declared, strings.Join(failed, " and "), meanwhile)
 	case len(pending) == 0:
 		return is(metav1.ConditionTrue, api.ReasonRolledOut, "revision %s serves", s.Serving)
 	}
 	for _, gate := range pending {
 		ready := gate.Status.Condition(api.Ready)
 		if ready != nil && ready.Status == metav1.ConditionFalse && ready.Reason != api.ReasonEvalFailed {
-			return is(metav1.ConditionUnknown, api.ReasonEvalDelayed, "revision %s waits for %s, which is delayed: %s; %s", s.Declared, gate.Ref(), ready.Message, meanwhile)
+			return is(metav1.ConditionUnknown, api.ReasonEvalDelayed, "revision %s waits for %s, which is delayed: %s; %s",
+				s.Declared, gate.Ref(), ready.Message, meanwhile)
 		}
 	}
-	return is(metav1.ConditionUnknown, api.ReasonEvaluating, "revision %s waits for the verdict of %s; %s", s.Declared, pending[0].Ref(), meanwhile)
+	return is(metav1.ConditionUnknown, api.ReasonEvaluating, "revision %s waits for the verdict of %s; %s",
+		s.Declared, pending[0].Ref(), meanwhile)
 }

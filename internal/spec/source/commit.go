@@ -21,11 +21,12 @@ type commit struct {
 	errors, warnings []string
 }
 
-// readCommit loads a commit from the cache. Its error is this machine's, and no fault of the commit.
+// readCommit loads a commit from the cache. An error is a fault of this machine, not of the commit.
 func readCommit(ctx context.Context, repo git.Repo, id, path string) (*commit, error) {
 	c := &commit{id: id, path: path}
 	err := repo.Inspect(ctx, id, func(dir string, escaping []string) {
-		if c.refuseLinks(escaping); len(c.errors) == 0 {
+		c.refuseLinks(escaping)
+		if len(c.errors) == 0 {
 			c.load(dir, repo.Work())
 		}
 	})
@@ -57,7 +58,7 @@ func (c *commit) load(dir, work string) {
 	result := new(load.Loader).Path(filepath.Join(dir, c.path))
 	relative := strings.NewReplacer(dir+"/", "", dir, ".").Replace
 	var state State
-	state.note(result)
+	state.addProblems(result)
 	for _, text := range state.Errors {
 		c.errors = append(c.errors, relative(text))
 	}
@@ -70,7 +71,8 @@ func (c *commit) load(dir, work string) {
 		if !strings.HasPrefix(origin.File, dir+"/") {
 			c.errors = append(c.errors, fmt.Sprintf("%s comes from a file outside the repository; correct curing_dir", obj.Ref()))
 		}
-		origin.File, origin.Warnings = relative(origin.File), nil
+		origin.File = relative(origin.File)
+		origin.Warnings = nil
 		for _, text := range declared.Head().Origin.Warnings {
 			origin.Warnings = append(origin.Warnings, relative(text))
 		}

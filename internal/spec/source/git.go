@@ -122,7 +122,8 @@ func (g *GitSyncer) fetch(ctx context.Context, since time.Time) head {
 	if ctx.Err() != nil {
 		return g.latest()
 	}
-	h.err, h.ended = err, time.Now()
+	h.err = err
+	h.ended = time.Now()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.head = h
@@ -135,7 +136,8 @@ func fetchRef(ctx context.Context, repo git.Repo, s *api.Source, ref string) (co
 	if spec.IsLocal() {
 		remote = secret.Path(s.Origin.BaseDir, remote)
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, spec.Timeout.Std(), fmt.Errorf("it took longer than git.timeout, %s", spec.Timeout))
+	limited, cancel := context.WithTimeoutCause(ctx, spec.Timeout.Std(),
+		fmt.Errorf("it took longer than git.timeout, %s", spec.Timeout))
 	defer cancel()
 	return repo.Fetch(limited, remote, ref)
 }
@@ -165,8 +167,11 @@ func (g *GitSyncer) sync(ctx context.Context, h head) (retry bool) {
 		state.Attempted, state.Errors, state.Warnings = c.id, c.errors, c.warnings
 		if len(c.errors) == 0 {
 			var p *plan.Plan
-			if p, landed, state.Err = g.apply(ctx, c, h.ended, true); state.Err == nil {
-				state.Errors, state.Empty, retry = p.Conflicts, p.Empty, len(p.Conflicts) > 0
+			p, landed, state.Err = g.apply(ctx, c, h.ended, true)
+			if state.Err == nil {
+				state.Errors = p.Conflicts
+				state.Empty = p.Empty
+				retry = len(p.Conflicts) > 0
 			}
 			if landed {
 				state.Commit = c.id
@@ -176,12 +181,13 @@ func (g *GitSyncer) sync(ctx context.Context, h head) (retry bool) {
 	}
 	if !landed && g.applied != nil && state.Err == nil {
 		var p *plan.Plan
-		if p, _, state.Err = g.apply(ctx, g.applied, h.ended, false); state.Err == nil {
+		p, _, state.Err = g.apply(ctx, g.applied, h.ended, false)
+		if state.Err == nil {
 			state.noteChange(p)
 		}
 	}
 	if ctx.Err() != nil || errors.Is(state.Err, errSuperseded) {
-		return ctx.Err() == nil
+		return ctx.Err() == nil // a superseded sync is tried again, and a cancelled one is not
 	}
 	if g.applied != nil {
 		state.Resources = len(g.applied.objects)
@@ -258,7 +264,7 @@ func (g *GitSyncer) land(ctx context.Context, c *commit, seen time.Time, whole b
 	want := appliedMark{UID: s.UID, Commit: c.id, Path: c.path}
 	p, stored, err := g.plan(g.store.Read(ctx), req, whole)
 	if p != nil && (prunes(p) || p.Empty || whole && len(p.Conflicts) > 0) {
-		req.Others = g.peers.survey(ctx, g, seen)
+		req.Others = g.peers.declaredByOthers(ctx, g, seen)
 		p, stored, err = g.plan(g.store.Read(ctx), req, whole)
 	}
 	if err != nil {
@@ -303,7 +309,8 @@ func (g *GitSyncer) plan(r store.Reader, req plan.Request, whole bool) (*plan.Pl
 // current keeps a sync that is under way from undoing a delete with --prune.
 func (g *GitSyncer) current(r store.Reader) error {
 	obj, err := r.Resource(g.source.Ref())
-	if errors.Is(err, store.ErrNotFound) || err == nil && (obj.Head().UID != g.source.UID || obj.Head().Generation != g.source.Generation) {
+	if errors.Is(err, store.ErrNotFound) ||
+		err == nil && (obj.Head().UID != g.source.UID || obj.Head().Generation != g.source.Generation) {
 		return errSuperseded
 	}
 	return err

@@ -53,7 +53,8 @@ func (m *Mirror) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		hint, retry := changed, (<-chan time.Time)(nil)
 		if !m.catchUp(ctx, repo) {
-			hint, retry = nil, time.After(mirrorRetry)
+			hint = nil
+			retry = time.After(mirrorRetry)
 		}
 		select {
 		case <-hint:
@@ -74,11 +75,13 @@ func (m *Mirror) catchUp(ctx context.Context, repo git.Repo) (ok bool) {
 	if err != nil || want == have && before == nil {
 		return err == nil
 	}
-	if err = m.fetch(ctx, repo, want); err == nil {
+	err = m.fetch(ctx, repo, want)
+	if err == nil {
 		err = repo.Checkout(ctx, want)
 	}
 	m.mu.Lock()
-	if m.err = err; err == nil {
+	m.err = err
+	if err == nil {
 		m.commit = want
 	}
 	m.mu.Unlock()

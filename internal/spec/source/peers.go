@@ -21,7 +21,8 @@ type Follower interface {
 	// State returns how the latest sync went.
 	State() State
 
-	// declares returns the Source's owner and what its files declare, as seen no earlier than since. It is not ok if that is unknown.
+	// declares returns the Source's owner and what its files declare, as seen no earlier than since.
+	// It is not ok if that is unknown.
 	declares(ctx context.Context, since time.Time) (owner string, declared api.Set, ok bool)
 }
 
@@ -42,12 +43,12 @@ func (g Guard) fence(ctx context.Context) context.Context {
 // is pruned, so that one which moves between two keeps its state whichever of them sees it first.
 type Peers func() []Follower
 
-// surveyPatience bounds how long another Source's remote holds up a sync.
-const surveyPatience = 10 * time.Second
+// peerTimeout bounds how long another Source's remote holds up a sync.
+const peerTimeout = 10 * time.Second
 
-// survey returns what the Sources other than self declare, by owner.
-func (peers Peers) survey(ctx context.Context, self Follower, since time.Time) map[string]api.Set {
-	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
+// declaredByOthers returns what the Sources other than self declare, by owner.
+func (peers Peers) declaredByOthers(ctx context.Context, self Follower, since time.Time) map[string]api.Set {
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	var (
 		mu     sync.Mutex

@@ -25,9 +25,9 @@ import (
 const (
 	// confirmAfter is how long a removal or a fault must last to be believed.
 	confirmAfter = 300 * time.Millisecond
-	// blankPatience is how long a blank file counts as a save in progress.
-	blankPatience = 5 * time.Second
-	retryAfter    = time.Second
+	// blankGrace is how long a blank file counts as a save in progress.
+	blankGrace = 5 * time.Second
+	retryAfter = time.Second
 )
 
 // Syncer follows one Source of files on this machine.
@@ -48,7 +48,8 @@ type Syncer struct {
 	loader load.Loader
 	// applied is the result that the store was last made equal to.
 	applied *load.Result
-	agreed  mark
+	// lastClean is where a whole plan last found nothing to do.
+	lastClean checkpoint
 	// running is set once there will be a later look to confirm what this one sees.
 	running     bool
 	unconfirmed unconfirmed
@@ -62,7 +63,9 @@ type Syncer struct {
 func New(st *store.Store, s *api.Source, guard Guard, peers Peers, changed func()) *Syncer {
 	return &Syncer{
 		Now: time.Now, store: st, guard: guard, spec: s.Spec, baseDir: s.Origin.BaseDir, peers: peers, changed: changed,
-		request: plan.Request{Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty},
+		request: plan.Request{
+			Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty,
+		},
 	}
 }
 
@@ -128,10 +131,11 @@ func (s *Syncer) read() (result *load.Result, blank bool) {
 	result = s.load()
 	since := map[string]time.Time{}
 	for _, file := range result.Empty {
-		if since[file] = s.blankSince[file]; since[file].IsZero() {
+		since[file] = s.blankSince[file]
+		if since[file].IsZero() {
 			since[file] = time.Now()
 		}
-		if _, broken := result.Broken[file]; !broken && time.Since(since[file]) < blankPatience && s.declaredIn(file) {
+		if _, broken := result.Broken[file]; !broken && time.Since(since[file]) < blankGrace && s.declaredIn(file) {
 			if result.Broken == nil {
 				result.Broken = map[string]string{}
 			}
@@ -188,7 +192,7 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	req.Starting = req.Transient && !s.running
 	d, err := s.write(ctx, req, result, thorough)
 	if err == nil && d.askPeers {
-		req.Others = s.peers.survey(ctx, s, time.Now())
+		req.Others = s.peers.declaredByOthers(ctx, s, time.Now())
 		d, err = s.write(ctx, req, result, thorough)
 	}
 	if d.wait > 0 {
@@ -199,7 +203,7 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	switch {
 	case err == nil:
 		s.applied = result
-		s.agreed = s.agreed.after(d.mark, d.request, d.plan)
+		s.lastClean = s.lastClean.after(d.checkpoint, d.request, d.plan)
 		state.describe(result, d.plan)
 	case errors.Is(err, context.Canceled):
 		return 0
@@ -224,8 +228,8 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 type decision struct {
 	request plan.Request
 	plan    *plan.Plan
-	// mark is that of the resources before the plan. It is zero unless the sync is thorough.
-	mark        mark
+	// checkpoint is that of the resources before the plan. It is zero unless the sync is thorough.
+	checkpoint  checkpoint
 	unconfirmed unconfirmed
 	// The plan is not stored if wait is set, or if it prunes and the other Sources are yet to be asked.
 	wait     time.Duration
@@ -249,14 +253,14 @@ func (s *Syncer) write(ctx context.Context, req plan.Request, result *load.Resul
 func (s *Syncer) decide(r store.Reader, req plan.Request, result *load.Result, thorough bool) (d decision, err error) {
 	d.unconfirmed = s.unconfirmed
 	if thorough {
-		d.mark, err = s.agreed.read(r)
+		d.checkpoint, err = s.lastClean.read(r)
 		if err != nil {
 			return d, err
 		}
 	}
 	last := s.State()
 	edited, onlyEdits := s.edits(result)
-	drifted := thorough && d.mark.digest != s.agreed.digest
+	drifted := thorough && d.checkpoint.digest != s.lastClean.digest
 	if onlyEdits && len(last.Errors) == 0 && !last.Empty && !drifted {
 		req.Objects, req.Subset = edited, true
 	}
@@ -288,7 +292,8 @@ func (s *Syncer) directoryFiles(result *load.Result) []string {
 // edits returns the objects that differ from those last applied. It is not ok if any has gone, or a file is broken.
 func (s *Syncer) edits(result *load.Result) (edited []api.Object, ok bool) {
 	// Which skills are shadowed depends on other sources, so all are looked at each time.
-	if s.applied == nil || len(s.spec.Skills) > 0 || len(result.Broken)+len(result.Held)+len(s.applied.Broken)+len(s.applied.Held) > 0 {
+	if s.applied == nil || len(s.spec.Skills) > 0 ||
+		len(result.Broken)+len(result.Held)+len(s.applied.Broken)+len(s.applied.Held) > 0 {
 		return nil, false
 	}
 	was := api.NewSet(s.applied.Objects...)

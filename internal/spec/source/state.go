@@ -29,19 +29,21 @@ type State struct {
 }
 
 func (state *State) describe(result *load.Result, p *plan.Plan) {
-	state.Resources, state.Empty = len(result.Objects), p.Empty
-	state.Errors, state.Warnings = slices.Clone(p.Conflicts), slices.Clone(p.Shadowed)
+	state.Resources = len(result.Objects)
+	state.Empty = p.Empty
+	state.Errors = slices.Clone(p.Conflicts)
+	state.Warnings = slices.Clone(p.Shadowed)
 	for _, obj := range result.Objects {
 		if ref := obj.Ref(); ref.Kind == api.KindAgent && result.Gated[ref] != "" {
 			state.Warnings = append(state.Warnings, ref.String()+" is neither created nor changed while the file of its gate is broken")
 		}
 	}
-	state.note(result)
+	state.addProblems(result)
 	state.noteChange(p)
 }
 
-// note adds what is wrong in the files.
-func (state *State) note(result *load.Result) {
+// addProblems adds what is wrong in the files.
+func (state *State) addProblems(result *load.Result) {
 	state.Warnings = slices.Concat(result.Notes, state.Warnings)
 	for _, problem := range result.Problems {
 		if problem.Warning {

@@ -42,7 +42,8 @@ func inUse(ctx context.Context, r store.Reader, name string, repo git.Repo) (boo
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(all, func(obj api.Object) bool { return strings.HasPrefix(obj.Head().Origin.BaseDir+"/", repo.Work()+"/") }) {
+	inCheckout := func(obj api.Object) bool { return strings.HasPrefix(obj.Head().Origin.BaseDir+"/", repo.Work()+"/") }
+	if slices.ContainsFunc(all, inCheckout) {
 		return true, nil
 	}
 	open, err := r.OpenCommits()

@@ -65,7 +65,8 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 	case *api.Value:
 		return d.textOrSecret(path, key.Value, n, target)
 	case *json.RawMessage:
-		if *target, err = schema(n); err != nil && key.Value == "args" {
+		*target, err = schema(n)
+		if err != nil && key.Value == "args" {
 			return errors.New("must be a map of argument names to values")
 		}
 		return err
@@ -97,7 +98,8 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 // IsProse reports whether a short file's key holds free text.
 func IsProse(key string) bool {
 	switch key {
-	case "description", "prompt", "prompts", "system_prompt", "system_prompt_append", "pattern", "pre_run", "post_success", "post_error":
+	case "description", "prompt", "prompts", "system_prompt", "system_prompt_append", "pattern",
+		"pre_run", "post_success", "post_error":
 		return true
 	}
 	return false
@@ -107,7 +109,8 @@ func (d *Decoder) structure(path string, n *yaml.Node, v reflect.Value) error {
 	fields := api.Fields(v.Type())
 	keys := make([]string, len(fields))
 	for i, f := range fields {
-		if keys[i] = f.Key; d.decl.Short {
+		keys[i] = f.Key
+		if d.decl.Short {
 			keys[i] = Snake(f.Key)
 		}
 	}

@@ -112,7 +112,8 @@ func syntaxError(text string, err error, r *Report) {
 	}
 	if m := unknownAnchor.FindStringSubmatch(message); m != nil {
 		// The name is left out, as it may be the rest of a secret.
-		message, line = "an alias names no anchor", lineAt(text, strings.Index(text, "*"+m[1]))
+		message = "an alias names no anchor"
+		line = lineAt(text, strings.Index(text, "*"+m[1]))
 	} else if at := control.FindStringIndex(text); at != nil && strings.Contains(message, "control characters") {
 		line = lineAt(text, at[0])
 	}

@@ -68,7 +68,8 @@ func Words(text string, line int) *yaml.Node {
 	}
 	list := List(line)
 	for word := range strings.SplitSeq(text, ",") {
-		if word = strings.Trim(word, " \t\n\"'"); word != "" {
+		word = strings.Trim(word, " \t\n\"'")
+		if word != "" {
 			list.Content = append(list.Content, Scalar(word, line))
 		}
 	}

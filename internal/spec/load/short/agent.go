@@ -41,7 +41,8 @@ func frontMatter(text string, r *node.Report) ([]*yaml.Node, body) {
 
 // Scheduling is the keys of a front matter that make a Lifecycle.
 var Scheduling = []string{
-	"schedule", "queue_input", "time_zone", "day_match", "catch_up", "max_attempts", "priority", "queue_batch_size", "queue_max_attempts",
+	"schedule", "queue_input", "time_zone", "day_match", "catch_up", "max_attempts", "priority",
+	"queue_batch_size", "queue_max_attempts",
 	"node_selector",
 }
 
@@ -61,7 +62,8 @@ func (rd *reader) agent(m *yaml.Node, b body) {
 		node.Set(m, part.key, part.value)
 	}
 	agent := rd.declare(api.KindAgent, m, append(slices.Clone(Scheduling), "enabled")...)
-	agent.enabled, agent.queueInput = enabled, node.String(node.Get(job, "queue_input"))
+	agent.enabled = enabled
+	agent.queueInput = node.String(node.Get(job, "queue_input"))
 
 	head := agent.Object.Head()
 	if agent.queueInput == "" && node.String(node.Get(job, "schedule")) == "" {
@@ -97,7 +99,8 @@ func (b body) parts(r *node.Report) (systemPrompt, turns *yaml.Node) {
 	for _, end := range append(b.breaks(), len(b.lines)) {
 		part := body{lines: b.lines[start:end], first: b.first + start}
 		if start == 0 {
-			systemPrompt, headings = part.text(), part.hasHeading()
+			systemPrompt = part.text()
+			headings = part.hasHeading()
 		} else if turn := part.turn(); len(turn.Content) > 0 {
 			turns.Content = append(turns.Content, turn)
 			declares = declares || len(turn.Content) > 2 || node.Get(turn, "prompt") == nil

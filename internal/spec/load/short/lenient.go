@@ -113,7 +113,8 @@ func (w *rewriter) line() {
 			return
 		}
 		head = pad(head, w.top().indent) + "-"
-		column, text = column+len(lead), text[len(lead):]
+		column += len(lead)
+		text = text[len(lead):]
 	}
 	key, value, ok := w.splitKey(text, head != "")
 	switch {

@@ -46,12 +46,21 @@ func TestParse(t *testing.T) {
 		{"tabs", "s:\n\t- m:\n\t\t\tx: 1\n\t\tb:\t2\n\t- c: |\n\t\t\ttext", `{"s":[{"b":"2","m":{"x":"1"}},{"c":"text\n"}]}`, true},
 		{"repeated key", "a: 1\na: 2", `{"a":"2"}`, true},
 		{"raw scalars", "a: [+15550001, 0123, 1.10, no]", `{"a":["+15550001","0123","1.10","no"]}`, false},
-		{"quotes in quotes", `a: "say "hi" now"` + "\nb: 'it's'\nc: \"x\" or y", `{"a":"say \"hi\" now","b":"it's","c":"\"x\" or y"}`, true},
+		{
+			"quotes in quotes", `a: "say "hi" now"` + "\nb: 'it's'\nc: \"x\" or y",
+			`{"a":"say \"hi\" now","b":"it's","c":"\"x\" or y"}`, true,
+		},
 		{"leading bracket", "a: [URGENT] do it\nb: [don't] stop", `{"a":"[URGENT] do it","b":"[don't] stop"}`, true},
 		{"uneven indentation", "a:\n    b: 1\n  c: 2\n     d: 3\ne: 4", `{"a":{"b":"1","c":"2","d":"3"},"e":"4"}`, true},
-		{"hash in prose", "description: a (b; # c)\nqueue: q # note\nx: \"a # b\" # note", `{"description":"a (b; # c)","queue":"q","x":"a # b"}`, false},
+		{
+			"hash in prose", "description: a (b; # c)\nqueue: q # note\nx: \"a # b\" # note",
+			`{"description":"a (b; # c)","queue":"q","x":"a # b"}`, false,
+		},
 		{"anchors", "a: &x\n  k: 1\nb:\n  <<: *x\nc: [*x]", `{"a":{"k":"1"},"b":{"k":"1"},"c":[{"k":"1"}]}`, false},
-		{"several lines", "a: one\n  two\nb: \"x\n  y\"\nc: [\n  p, # it's\n  q\n]\nd:\n  http://h", `{"a":"one two","b":"x y","c":["p","q"],"d":"http://h"}`, false},
+		{
+			"several lines", "a: one\n  two\nb: \"x\n  y\"\nc: [\n  p, # it's\n  q\n]\nd:\n  http://h",
+			`{"a":"one two","b":"x y","c":["p","q"],"d":"http://h"}`, false,
+		},
 		{"JSON", "{\n\"a\": {\"b\": 1}\n}", `{"a":{"b":"1"}}`, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -80,7 +89,8 @@ func tree(depth int) *rapid.Generator[any] {
 	if depth == 0 {
 		return text
 	}
-	return rapid.OneOf(text, rapid.SliceOfN(tree(depth-1), 0, 3).AsAny(), rapid.MapOfN(joined(2, "k", "x-y", "_"), tree(depth-1), 0, 3).AsAny())
+	return rapid.OneOf(text, rapid.SliceOfN(tree(depth-1), 0, 3).AsAny(),
+		rapid.MapOfN(joined(2, "k", "x-y", "_"), tree(depth-1), 0, 3).AsAny())
 }
 
 func TestRealYAMLKeepsItsMeaning(t *testing.T) {
@@ -104,8 +114,10 @@ func TestRealYAMLKeepsItsMeaning(t *testing.T) {
 }
 
 func TestNoiseGivesProblemsWithinTheFile(t *testing.T) {
-	noise := joined(40, "\n", "\n", "\n  ", "\n\t", "- ", "-", "---\n", ": ", ":", "name: x", "tools:", "output:", "instances:", "servers:", "env:",
-		"queues:", "routes:", "webhooks:", "disable:", "secret:", "a", " ", "#", "\"", "'", "\\", "[", "]", "{", "}", ",", "|", ">2", "&a ", "*a", "<<", "!!str ", "?", "\u2028")
+	noise := joined(40, "\n", "\n", "\n  ", "\n\t", "- ", "-", "---\n", ": ", ":", "name: x", "tools:",
+		"output:", "instances:", "servers:", "env:",
+		"queues:", "routes:", "webhooks:", "disable:", "secret:", "a", " ", "#", "\"", "'", "\\", "[",
+		"]", "{", "}", ",", "|", ">2", "&a ", "*a", "<<", "!!str ", "?", "\u2028")
 	for seed := range 3000 {
 		text := noise.Example(seed)
 		for form := short.Agent; form <= short.Config; form <<= 1 {

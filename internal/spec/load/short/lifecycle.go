@@ -85,7 +85,8 @@ func inherit(top, instance *yaml.Node) *yaml.Node {
 }
 
 func (rd *reader) job(m *yaml.Node) *Decl {
-	if agent := node.String(node.Get(m, "agent")); node.String(node.Get(m, "name")) == "" {
+	if node.String(node.Get(m, "name")) == "" {
+		agent := node.String(node.Get(m, "agent"))
 		// With no agent either, that alone is the fault to report.
 		node.Set(m, "name", node.Scalar(cmp.Or(agent, "unnamed"), m.Line))
 	}

@@ -10,9 +10,9 @@ import (
 // replace the schedule in their agent's front matter and inherit from it, and a
 // curing may name a job as its agent.
 type Links struct {
-	// Doubt returns the fault of a broken file, of one of those forms or else of
+	// BrokenBy returns the fault of a broken file, of one of those forms or else of
 	// any, that may say something about name.
-	Doubt func(forms Form, name string) string
+	BrokenBy func(forms Form, name string) string
 
 	agents    map[string]*Decl
 	jobs      map[string]*api.Lifecycle
@@ -40,9 +40,9 @@ func (l *Links) Add(decls []*Decl) {
 	}
 }
 
-// Resolve returns d's resource, or nil if another replaces it. With a doubt,
-// the resource depends on a broken file and may be wrong.
-func (l *Links) Resolve(d *Decl) (resolved api.Object, doubt string) {
+// Resolve returns d's resource, or nil if another replaces it. If fault is set,
+// the resource depends on a file with that fault and may be wrong.
+func (l *Links) Resolve(d *Decl) (resolved api.Object, fault string) {
 	if !d.Short {
 		return d.Object, ""
 	}
@@ -54,14 +54,14 @@ func (l *Links) Resolve(d *Decl) (resolved api.Object, doubt string) {
 		if l.scheduled[obj.Name] {
 			return nil, ""
 		}
-		return obj, l.Doubt(0, obj.Name)
+		return obj, l.BrokenBy(0, obj.Name)
 	case *api.Curing:
 		if obj.Spec.Lifecycle != "" {
 			break
 		}
 		job := l.jobs[obj.Spec.Agent]
 		if job == nil {
-			return obj, l.Doubt(Lifecycle, obj.Spec.Agent)
+			return obj, l.BrokenBy(Lifecycle, obj.Spec.Agent)
 		}
 		linked := *obj
 		linked.Spec.Agent, linked.Spec.Lifecycle = job.Spec.Agent, job.Name
@@ -70,10 +70,10 @@ func (l *Links) Resolve(d *Decl) (resolved api.Object, doubt string) {
 	return d.Object, ""
 }
 
-func (l *Links) job(d *Decl, job api.Lifecycle) (resolved api.Object, doubt string) {
+func (l *Links) job(d *Decl, job api.Lifecycle) (resolved api.Object, fault string) {
 	agent := l.agents[job.Spec.Agent]
 	if agent == nil {
-		return d.Object, l.Doubt(Agent, job.Spec.Agent)
+		return d.Object, l.BrokenBy(Agent, job.Spec.Agent)
 	}
 	suspend := d.enabled == nil && agent.enabled != nil && !*agent.enabled
 	input := job.Spec.QueueInput == "" && agent.queueInput != ""

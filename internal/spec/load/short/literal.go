@@ -39,7 +39,8 @@ func keys(docs []*yaml.Node) map[*yaml.Node]string {
 	found, taken := map[*yaml.Node]string{}, map[string]int{}
 	var visit func(key string, n *yaml.Node)
 	visit = func(key string, n *yaml.Node) {
-		if taken[key]++; taken[key] > 1 {
+		taken[key]++
+		if taken[key] > 1 {
 			key += "," + strconv.Itoa(taken[key])
 		}
 		if n.Kind == yaml.ScalarNode || n.Value != "" {

@@ -139,8 +139,8 @@ func (rd *reader) flag(m *yaml.Node, key string) *bool {
 	return &value
 }
 
-// leftovers warns about each key that is still in m.
-func (rd *reader) leftovers(m *yaml.Node, known ...string) {
+// warnUnknown warns about each key that is still in m.
+func (rd *reader) warnUnknown(m *yaml.Node, known ...string) {
 	for key := range node.Pairs(m) {
 		rd.Warnf(key.Line, key.Value, "is unknown and ignored%s", textx.Suggest(key.Value, known))
 	}
@@ -168,7 +168,8 @@ func (rd *reader) worker(m *yaml.Node) {
 
 func (rd *reader) skill(m *yaml.Node) {
 	if tools := node.Get(m, "tools"); !node.IsNull(tools) {
-		node.Set(m, "tools", node.List(tools.Line, slices.DeleteFunc(node.Items(tools), func(tool *yaml.Node) bool { return !rd.tool(tool) })...))
+		offered := slices.DeleteFunc(node.Items(tools), func(tool *yaml.Node) bool { return !rd.tool(tool) })
+		node.Set(m, "tools", node.List(tools.Line, offered...))
 	}
 	rd.declare(api.KindSkill, m)
 }
@@ -177,7 +178,8 @@ func (rd *reader) skill(m *yaml.Node) {
 func (rd *reader) tool(m *yaml.Node) bool {
 	switch kind := node.Get(m, "type"); {
 	case node.String(kind) == "sh":
-		rd.Warnf(kind.Line, "type", "tool %q is left out, as leather runs no tools of type sh; serve the command with shell-mcp and use type mcp",
+		rd.Warnf(kind.Line, "type",
+			"tool %q is left out, as leather runs no tools of type sh; serve the command with shell-mcp and use type mcp",
 			node.String(node.Get(m, "name")))
 		return false
 	case node.IsNull(kind) && node.Get(m, "mcp") != nil && node.Get(m, "http") == nil:
@@ -216,7 +218,7 @@ func (rd *reader) servers(doc *yaml.Node) {
 			node.HideArguments(spec.Args, func(i int) string { return wordKey(command, i+1) })
 		}
 	}
-	rd.leftovers(doc, "servers")
+	rd.warnUnknown(doc, "servers")
 }
 
 // variables turns a list of names, each beside a secret or a value, into a map.
@@ -228,7 +230,7 @@ func (rd *reader) variables(list *yaml.Node) *yaml.Node {
 		case node.String(name) == "" || value == nil && len(item.Content) == 0:
 			rd.Errorf(item.Line, "env", "each entry needs a name, and one of pass, env, file and value")
 		case value != nil:
-			rd.leftovers(item)
+			rd.warnUnknown(item)
 			env.Content = append(env.Content, name, value)
 		default:
 			env.Content = append(env.Content, name, item)

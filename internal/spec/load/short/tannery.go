@@ -19,7 +19,7 @@ func (rd *reader) tannery(doc *yaml.Node) {
 	rd.queues(node.Take(doc, "queues"))
 	rd.webhooks(rd.entries(doc, "webhooks"))
 	rd.routes(rd.entries(doc, "routes"))
-	rd.leftovers(doc, "hide_dir", "artifact_dir", "curing_dir", "queues", "webhooks", "routes")
+	rd.warnUnknown(doc, "hide_dir", "artifact_dir", "curing_dir", "queues", "webhooks", "routes")
 }
 
 func (rd *reader) dir(doc *yaml.Node, key string, dir *string) {

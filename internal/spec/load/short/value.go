@@ -30,7 +30,8 @@ var (
 func (w *rewriter) value(head, text string) {
 	for m := property.FindStringSubmatch(text); m != nil; m = property.FindStringSubmatch(text) {
 		w.anchors[m[1]] = true
-		head, text = head+" "+strings.TrimSpace(m[0]), text[len(m[0]):]
+		head += " " + strings.TrimSpace(m[0])
+		text = text[len(m[0]):]
 		if len(head) > maxHeadBytes {
 			break
 		}
@@ -94,7 +95,8 @@ func (w *rewriter) block(head, header string) {
 	first, margin := w.at+1, -1
 	style := strings.Fields(header)[0]
 	if i := strings.IndexAny(style, "123456789"); i >= 0 {
-		margin, style = w.top().column+int(style[i]-'0'), style[:i]+style[i+1:]
+		margin = w.top().column + int(style[i]-'0')
+		style = style[:i] + style[i+1:]
 	}
 	end := first
 	for ; end < len(w.lines); end++ {
@@ -150,7 +152,9 @@ func (w *rewriter) quoted(head, text string) {
 func (w *rewriter) flow(head, text string) {
 	source, last, rest, closed := w.span(text)
 	if !closed && balanced(text) {
-		source, last, rest, closed = w.uncomment(text), w.at, "", true // an apostrophe is no quote
+		// An apostrophe in the text is no quote.
+		source = w.uncomment(text)
+		last, rest, closed = w.at, "", true
 	}
 	var fault error
 	if closed {
@@ -219,7 +223,8 @@ func (w *rewriter) span(text string) (source string, last int, rest string, clos
 			}
 		}
 		seen.WriteString(text + "\n")
-		if last++; last == len(w.lines) {
+		last++
+		if last == len(w.lines) {
 			break
 		}
 	}

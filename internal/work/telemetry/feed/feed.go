@@ -65,7 +65,8 @@ func (f *Feed) Publish(e Event) int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.newest++
-	e.Seq, e.At = f.newest, time.Now()
+	e.Seq = f.newest
+	e.At = time.Now()
 	if len(f.ring) < capacity {
 		f.ring = append(f.ring, e)
 	} else {

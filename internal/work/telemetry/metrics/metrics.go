@@ -71,8 +71,11 @@ func New(st *store.Store, catalog api.Catalog) *Metrics {
 	m.toolCalls = counter("leather_tool_calls_total", "Calls of a tool, by how they ended.", "tool", "outcome")
 	m.toolTime = histogram("leather_tool_call_duration_seconds", "Time of the calls that reached a tool.", slow, "tool")
 	m.reconciles = counter("leather_reconciles_total", "Passes of the controllers, by what they found.", "kind", "outcome")
-	m.reconciled = histogram("leather_reconcile_duration_seconds", "Time of a controller's pass.", []float64{.001, .01, .1, 1, 10}, "kind")
-	m.inFlight = prometheus.NewGauge(prometheus.GaugeOpts{Name: "leather_runs_in_flight", Help: "Runs at work now, subagents included."})
+	m.reconciled = histogram("leather_reconcile_duration_seconds", "Time of a controller's pass.",
+		[]float64{.001, .01, .1, 1, 10}, "kind")
+	m.inFlight = prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "leather_runs_in_flight", Help: "Runs at work now, subagents included.",
+	})
 	m.all = append(m.all, m.inFlight)
 	return m
 }
@@ -173,7 +176,8 @@ func (m *Metrics) forgetDeleted() {
 type names map[string]bool
 
 func (n names) admit(name string) string {
-	if name = strings.ToValidUTF8(name, "\uFFFD"); !n[name] && len(n) >= maxNames {
+	name = strings.ToValidUTF8(name, "\uFFFD")
+	if !n[name] && len(n) >= maxNames {
 		return overflow
 	}
 	n[name] = true

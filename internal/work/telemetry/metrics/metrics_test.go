@@ -53,7 +53,8 @@ func TestQueuesCountUnderTheirNearestName(t *testing.T) {
 		"inbox", "inbox-dlq", "@outbox/http/x.", "@schedule:job"}
 	curing := &api.Curing{Header: api.NewHeader(api.KindCuring, "review"), Spec: api.CuringSpec{QueuePrefix: "team/review"}}
 	body := scrape(filled(t, api.NewSet(curing), len(queues), func(i int) string { return queues[i] }))
-	wantLines(t, body, `leather_queue_depth{queue="team/review"} 2`, `leather_dead_letters{queue="team/review"} 1`, `leather_queue_depth{queue="team"} 1`,
+	wantLines(t, body, `leather_queue_depth{queue="team/review"} 2`, `leather_dead_letters{queue="team/review"} 1`,
+		`leather_queue_depth{queue="team"} 1`,
 		`leather_queue_depth{queue="scan"} 2`, `leather_dead_letters{queue="scan"} 1`,
 		`leather_queue_depth{queue="inbox"} 1`, `leather_dead_letters{queue="inbox"} 1`, "leather_outbox_depth 1")
 	if n := strings.Count(body, "leather_queue_depth{"); n != 4 {
@@ -95,7 +96,8 @@ func BenchmarkScrapeOf100000Items(b *testing.B) {
 
 // BenchmarkCountARun counts a run of two replies and a tool call.
 func BenchmarkCountARun(b *testing.B) {
-	m := New(nil, api.NewSet(&api.Agent{Header: api.NewHeader(api.KindAgent, "a")}, &api.Model{Header: api.NewHeader(api.KindModel, "m")}))
+	m := New(nil,
+		api.NewSet(&api.Agent{Header: api.NewHeader(api.KindAgent, "a")}, &api.Model{Header: api.NewHeader(api.KindModel, "m")}))
 	b.ReportAllocs()
 	for b.Loop() {
 		m.RunBegan()

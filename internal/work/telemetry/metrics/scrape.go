@@ -36,15 +36,16 @@ func Wanted(r *http.Request) bool {
 // Handler answers scrapes. ready is the check behind /readyz.
 func (m *Metrics) Handler(ready func(context.Context) error) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), state{m, ready})
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		state{m, ready})
 	// Compressing would keep a megabyte for the sake of a few kilobytes.
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
 }
 
 // state collects the counters, with what the store and the catalog hold now.
 type state struct {
-	*Metrics
-	ready func(context.Context) error
+	metrics *Metrics
+	ready   func(context.Context) error
 }
 
 // Describe implements [prometheus.Collector]. It names nothing, so that registering reads nothing.
@@ -52,30 +53,32 @@ func (state) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements [prometheus.Collector].
 func (s state) Collect(out chan<- prometheus.Metric) {
+	m := s.metrics
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	// While the store does not answer, the queues are left out and the rest still tells.
-	err := s.collectQueues(ctx, out)
+	err := m.collectQueues(ctx, out)
 	gauge(out, "leather_ready", "1 while the server takes work and its store answers.")(truth(err == nil && s.ready(ctx) == nil))
 	gauge(out, "leather_build_info", "Always 1, with the version.", "version")(1, version.Version())
 	ready := gauge(out, "leather_resource_ready", "1 if the resource is Ready.", "kind", "name")
-	suspended := gauge(out, "leather_resource_suspended", "1 if the resource is suspended, and so not Ready on purpose.", "kind", "name")
+	suspended := gauge(out, "leather_resource_suspended", "1 if the resource is suspended, and so not Ready on purpose.",
+		"kind", "name")
 	for _, kind := range api.Kinds() {
-		for _, obj := range s.catalog.List(kind.Name) {
+		for _, obj := range m.catalog.List(kind.Name) {
 			ready(truth(api.IsReady(obj)), kind.Name, obj.Head().Name)
 			suspended(truth(api.IsSuspended(obj)), kind.Name, obj.Head().Name)
 		}
 	}
-	s.mu.Lock()
-	s.forgetDeleted()
-	for _, obj := range s.catalog.List(api.KindAgent) {
+	m.mu.Lock()
+	m.forgetDeleted()
+	for _, obj := range m.catalog.List(api.KindAgent) {
 		// A rate misses the first failure unless its series was there at zero.
-		s.runs.WithLabelValues(obj.Head().Name, Succeeded)
-		s.runs.WithLabelValues(obj.Head().Name, Failed)
-		s.labelled[obj.Head().Ref()] = true
+		m.runs.WithLabelValues(obj.Head().Name, Succeeded)
+		m.runs.WithLabelValues(obj.Head().Name, Failed)
+		m.labelled[obj.Head().Ref()] = true
 	}
-	s.mu.Unlock()
-	for _, c := range s.all {
+	m.mu.Unlock()
+	for _, c := range m.all {
 		c.Collect(out)
 	}
 }

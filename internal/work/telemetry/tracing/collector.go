@@ -57,7 +57,8 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 	last := false
 	for n := 1; ; n++ {
 		again, err := c.post(ctx, body)
-		if c.note(err); !again || last {
+		c.logOutage(err)
+		if !again || last {
 			return nil
 		}
 		select {
@@ -70,7 +71,7 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 	}
 }
 
-func (c *collector) note(err error) {
+func (c *collector) logOutage(err error) {
 	switch was := c.failing.Swap(err != nil); {
 	case err != nil && !was:
 		c.log.Warn("cannot send traces; runs go on without", "collector", c.url.Host, "error", err)
@@ -122,7 +123,8 @@ func (c *collector) post(ctx context.Context, body []byte) (again bool, err erro
 		return false, err
 	}
 	req.Header = c.header.Clone()
-	if req.Header.Set("Content-Type", "application/x-protobuf"); c.json {
+	req.Header.Set("Content-Type", "application/x-protobuf")
+	if c.json {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	if c.gzip {

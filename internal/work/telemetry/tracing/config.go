@@ -22,7 +22,8 @@ func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // option returns the exporter's variable for traces if that is set, and else the one for all signals.
 func option(suffix string) (name, value string) {
-	if name = "OTEL_EXPORTER_OTLP_TRACES_" + suffix; env(name) == "" {
+	name = "OTEL_EXPORTER_OTLP_TRACES_" + suffix
+	if env(name) == "" {
 		name = "OTEL_EXPORTER_OTLP_" + suffix
 	}
 	return name, env(name)
@@ -46,7 +47,8 @@ func newCollector() (c *collector, err error) {
 	name, protocol := option("PROTOCOL")
 	asJSON := strings.EqualFold(protocol, "http/json")
 	if !asJSON && protocol != "" && !strings.EqualFold(protocol, "http/protobuf") {
-		return nil, fmt.Errorf("%s is %q, and leather speaks only http/protobuf and http/json; set one, and the collector's HTTP port, usually 4318", name, protocol)
+		return nil, fmt.Errorf("%s is %q, and leather speaks only http/protobuf and http/json; set one, "+
+			"and the collector's HTTP port, usually 4318", name, protocol)
 	}
 	c = &collector{json: asJSON, stopping: make(chan struct{}), http: &http.Client{
 		Timeout: defaultTimeout,
@@ -69,10 +71,12 @@ func newCollector() (c *collector, err error) {
 		c.http.Timeout = time.Duration(ms) * time.Millisecond
 	}
 	name, compression := option("COMPRESSION")
-	if c.gzip = compression == "gzip"; !c.gzip && compression != "" && compression != "none" {
+	c.gzip = compression == "gzip"
+	if !c.gzip && compression != "" && compression != "none" {
 		return nil, fmt.Errorf("%s is %q, and leather has only gzip and none", name, compression)
 	}
-	if c.header, err = headers(); err != nil {
+	c.header, err = headers()
+	if err != nil {
 		return nil, err
 	}
 	trust, err := tlsConfig()
@@ -89,7 +93,8 @@ func headers() (http.Header, error) {
 		}
 		key, escaped, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(escaped))
-		if key = strings.TrimSpace(key); !found || err != nil || key == "" || strings.ContainsAny(key, " :") {
+		key = strings.TrimSpace(key)
+		if !found || err != nil || key == "" || strings.ContainsAny(key, " :") {
 			return nil, fmt.Errorf("entry %d of %s is not name=value, with the value percent-encoded", i+1, name)
 		}
 		header.Set(key, value)
@@ -104,7 +109,8 @@ func tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s: %s holds no certificate", name, file)
 		}
 	}

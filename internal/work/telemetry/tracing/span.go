@@ -40,7 +40,8 @@ type Model struct {
 }
 
 func (m Model) attributes(operation string) trace.SpanStartEventOption {
-	return trace.WithAttributes(attribute.String("gen_ai.operation.name", operation), attribute.String("gen_ai.provider.name", m.Provider),
+	return trace.WithAttributes(attribute.String("gen_ai.operation.name", operation),
+		attribute.String("gen_ai.provider.name", m.Provider),
 		attribute.String("gen_ai.request.model", m.ID), attribute.String("leather.model", m.Name))
 }
 
@@ -58,7 +59,8 @@ func (t *Tracer) Invoke(ctx context.Context, run *api.Run, m Model, from Origin)
 	}
 	about := []attribute.KeyValue{
 		attribute.String("gen_ai.agent.name", run.Agent), attribute.String("gen_ai.agent.version", run.Revision),
-		attribute.String("gen_ai.conversation.id", run.Name), attribute.String("leather.run", run.Name), attribute.Int("leather.attempt", run.Attempts+1),
+		attribute.String("gen_ai.conversation.id", run.Name), attribute.String("leather.run", run.Name),
+		attribute.Int("leather.attempt", run.Attempts+1),
 	}
 	if run.Owner.Name != "" {
 		about = append(about, attribute.String("leather.owner", run.Owner.String()))
@@ -66,7 +68,8 @@ func (t *Tracer) Invoke(ctx context.Context, run *api.Run, m Model, from Origin)
 	if run.Queue != "" {
 		about = append(about, attribute.String("leather.queue", run.Queue))
 	}
-	ctx, span := t.tracer.Start(ctx, "invoke_agent "+run.Agent, m.attributes("invoke_agent"), trace.WithAttributes(about...), trace.WithLinks(links...))
+	ctx, span := t.tracer.Start(ctx, "invoke_agent "+run.Agent, m.attributes("invoke_agent"),
+		trace.WithAttributes(about...), trace.WithLinks(links...))
 	return ctx, &Span{tracer: t.tracer, ctx: ctx, span: span}
 }
 
@@ -118,7 +121,8 @@ func (s *Span) End(outcome, fault string) {
 
 func setUsage(span trace.Span, u api.Usage) {
 	if u.Total() > 0 {
-		span.SetAttributes(attribute.Int64("gen_ai.usage.input_tokens", u.PromptTokens), attribute.Int64("gen_ai.usage.output_tokens", u.CompletionTokens))
+		span.SetAttributes(attribute.Int64("gen_ai.usage.input_tokens", u.PromptTokens),
+			attribute.Int64("gen_ai.usage.output_tokens", u.CompletionTokens))
 	}
 }
 

@@ -51,7 +51,8 @@ func FromEnv(log *slog.Logger) *Tracer {
 	about, _ := resource.New(context.Background(), resource.WithTelemetrySDK(),
 		resource.WithAttributes(attribute.String("service.name", "leather"), attribute.String("service.version", version.Version())),
 		resource.WithFromEnv())
-	provider := sdk.NewTracerProvider(sdk.WithResource(about), sdk.WithIDGenerator(ids{}), sdk.WithBatcher(otlptrace.NewUnstarted(c)))
+	provider := sdk.NewTracerProvider(sdk.WithResource(about), sdk.WithIDGenerator(ids{}),
+		sdk.WithBatcher(otlptrace.NewUnstarted(c)))
 	return &Tracer{provider: provider, tracer: provider.Tracer("leather"), collector: c}
 }
 
@@ -64,7 +65,7 @@ func (t *Tracer) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 	defer cancel()
 	if t.provider.Shutdown(ctx) != nil {
-		t.collector.note(errors.New("it did not take the last spans within " + flushTimeout.String()))
+		t.collector.logOutage(errors.New("it did not take the last spans within " + flushTimeout.String()))
 	}
 }
 

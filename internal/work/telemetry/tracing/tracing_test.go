@@ -50,14 +50,17 @@ func exported(t *testing.T, runs func(stage func(Origin) (traceparent string))) 
 func TestJSONHasItsIDsInHex(t *testing.T) {
 	var left, right, join string
 	spans := exported(t, func(stage func(Origin) string) {
-		left, right = stage(Origin{Event: "a"}), stage(Origin{Event: "b"})
+		left = stage(Origin{Event: "a"})
+		right = stage(Origin{Event: "b"})
 		join = stage(Origin{Event: "a", After: []string{left, right}})
 	})
 	if len(spans) != 3 || len(spans[2].Links) != 1 || spans[0].ParentSpanID != "" || spans[0].Kind != 1 {
 		t.Fatalf("%+v", spans)
 	}
 	s, link := spans[2], spans[2].Links[0]
-	for want, got := range map[string]string{join: s.TraceID + "-" + s.SpanID, left: s.TraceID + "-" + s.ParentSpanID, right: link.TraceID + "-" + link.SpanID} {
+	for want, got := range map[string]string{
+		join: s.TraceID + "-" + s.SpanID, left: s.TraceID + "-" + s.ParentSpanID, right: link.TraceID + "-" + link.SpanID,
+	} {
 		if want != "00-"+got+"-01" {
 			t.Errorf("got %s, want the ids of %s", got, want)
 		}

@@ -11,8 +11,8 @@ import (
 	"leather/internal/agent/tools"
 )
 
-// world is the resources on one side of a change, resolved as a server would.
-type world struct {
+// side is the resources on one side of a change, resolved as a server would.
+type side struct {
 	api.Set
 	defaults agent.Defaults
 	registry *tools.Registry
@@ -35,8 +35,8 @@ type runner struct {
 	tools map[string]bool
 }
 
-func newWorld(set api.Set, defaults agent.Defaults, registry *tools.Registry) world {
-	w := world{Set: set, defaults: defaults, registry: registry, runners: map[api.Ref]*runner{}}
+func newSide(set api.Set, defaults agent.Defaults, registry *tools.Registry) side {
+	w := side{Set: set, defaults: defaults, registry: registry, runners: map[api.Ref]*runner{}}
 	for ref, obj := range set {
 		if api.KindOf(obj).Runs != nil {
 			r := &runner{obj: obj}
@@ -49,7 +49,7 @@ func newWorld(set api.Set, defaults agent.Defaults, registry *tools.Registry) wo
 
 func agentRef(name string) api.Ref { return api.Ref{Kind: api.KindAgent, Name: name} }
 
-func (w world) resolve(r *runner) (err error) {
+func (w side) resolve(r *runner) (err error) {
 	var lifecycle string
 	r.agent, lifecycle = api.KindOf(r.obj).Runs(r.obj)
 	for _, ref := range api.References(r.obj) {
@@ -70,7 +70,8 @@ func (w world) resolve(r *runner) (err error) {
 		return fmt.Errorf("agent %q not found", r.agent)
 	}
 	resolver := agent.Resolver{Catalog: withModelID{w.Set}, Defaults: w.defaults}
-	if r.def, err = resolver.Resolve(a, r.job); err != nil {
+	r.def, err = resolver.Resolve(a, r.job)
+	if err != nil {
 		return err
 	}
 	for _, member := range r.def.Members() {
@@ -106,7 +107,7 @@ func scopesOf(def *agent.Definition) []tools.Scope {
 	return scopes
 }
 
-func (w world) toolsOf(def *agent.Definition) map[string]bool {
+func (w side) toolsOf(def *agent.Definition) map[string]bool {
 	found := map[string]bool{}
 	for _, scope := range scopesOf(def) {
 		set, err := w.registry.Bind(def.Library, scope, true)
@@ -162,7 +163,7 @@ func listedTools(set api.Set) map[string]json.RawMessage {
 }
 
 // consumes reports whether anything that can run takes items from a queue.
-func (w world) consumes(queue string) bool {
+func (w side) consumes(queue string) bool {
 	for ref, obj := range w.Set {
 		broken := w.runners[ref] != nil && w.runners[ref].fault != nil
 		if api.Reads(obj).Takes(queue) && !broken && !suspendedBySpec(obj) {
@@ -183,7 +184,7 @@ func suspendedBySpec(obj api.Object) bool {
 }
 
 // gates returns the Evals that a new revision of an agent must pass.
-func (w world) gates(agentName string) (names []string) {
+func (w side) gates(agentName string) (names []string) {
 	for _, obj := range w.List(api.KindEval) {
 		if spec := obj.(*api.Eval).Spec; spec.Gate && spec.Agent == agentName {
 			names = append(names, obj.Ref().String())

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,11 +15,13 @@ func (s *State) GoBack(to, by string, now time.Time) error {
 		return err
 	}
 	if e.Served.IsZero() {
-		return fmt.Errorf("revision %s of agent/%s has never served; declare it, and force it with leather rollout promote", e.Revision.Revision, s.Agent)
+		return fmt.Errorf("revision %s of agent/%s has never served; declare it, and force it with leather rollout promote",
+			e.Revision.Revision, s.Agent)
 	}
 	s.serve(e, now)
-	if s.Undo, s.Promoted = (&undo{By: by, From: s.Parts, To: e.Parts}), false; s.Serving == s.Declared {
-		s.Undo = nil
+	s.Undo, s.Promoted = nil, false
+	if s.Serving != s.Declared {
+		s.Undo = &undo{By: by, From: s.Parts, To: e.Parts}
 	}
 	return nil
 }
@@ -49,8 +50,11 @@ func (s *State) target(to string) (*entry, error) {
 // Promote lets the declared revision serve, whatever its gates say. It ends an undo.
 func (s *State) Promote(by string, now time.Time) error {
 	e := s.entry(s.Declared)
-	if s.Fault != nil || e == nil {
-		return fmt.Errorf("agent/%s cannot run as it is declared: %s", s.Agent, cmp.Or(s.Fault, &Fault{Message: "it has no revision"}).Message)
+	if s.Fault != nil {
+		return fmt.Errorf("agent/%s cannot run as it is declared: %s", s.Agent, s.Fault.Message)
+	}
+	if e == nil {
+		return fmt.Errorf("agent/%s cannot run as it is declared: it has no revision", s.Agent)
 	}
 	s.Undo, s.Promoted, e.PromotedBy = nil, true, by
 	s.serve(e, now)
