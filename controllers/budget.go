@@ -3,7 +3,7 @@ package controllers
 import (
 	"time"
 
-	"leather/internal/work"
+	"leather/internal/work/budget"
 	"leather/reconciler"
 	"leather/store"
 )
@@ -11,7 +11,7 @@ import (
 // checkBudget says which daily budget holds the work, if one does. Either name may be empty.
 func checkBudget(p *reconciler.Pass, st *store.Store, agentName, model string) error {
 	now := st.Now()
-	spent, err := work.Spent(st.Read(p.Context()), p, agentName, model, now)
+	spent, err := budget.Spent(st.Read(p.Context()), p, agentName, model, now)
 	if spent == nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type curingController struct {
 
 func newCuringController(m *Manager) *curingController {
 	return &curingController{
-		consumers: consumers{engine: m.deps.Engine, store: m.deps.Store},
+		consumers: newConsumers(m),
 		resolver:  m.resolver, node: m.deps.Node, mirrors: m.mirrors, active: m.active,
 	}
 }
@@ -35,7 +35,7 @@ func (c *curingController) Reconcile(p *reconciler.Pass, curing *api.Curing) err
 
 // Stop lets the runs in flight end.
 func (c *curingController) Stop(name string) {
-	c.consumers.engine.Drain(api.Ref{Kind: api.KindCuring, Name: name})
+	c.consumers.running.Drain(api.Ref{Kind: api.KindCuring, Name: name})
 }
 
 // job returns what the curing's consumer runs, once all that it needs is ready.

@@ -7,7 +7,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/models"
 	"leather/internal/spec/rollout"
-	"leather/internal/work"
+	"leather/internal/work/budget"
 	"leather/internal/work/cluster"
 	"leather/reconciler"
 	"leather/store"
@@ -24,9 +24,7 @@ func newEvalController(m *Manager) *evalController {
 	d := m.deps
 	// An Eval's calls count against the daily budgets of its Agent and of the Model.
 	account := func(e *api.Eval, client *models.Client, model string) agent.Model {
-		account := work.Account{Store: d.Store, Catalog: d.Loop.Catalog(), Owner: e.Ref(), Agent: e.Spec.Agent}
-		account.Charged = func(model string) { d.Engine.Charged(e.Spec.Agent, model) }
-		return account.Model(client, model)
+		return budget.Account{Budgets: d.Engine.Budgets, Owner: e.Ref(), Agent: e.Spec.Agent}.Model(client, model)
 	}
 	judges := &rollout.Judges{
 		Store: d.Store, Models: d.Models, Tools: d.Tools, Secrets: d.Secrets, Tasks: m.tasks,

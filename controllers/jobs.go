@@ -5,20 +5,26 @@ import (
 
 	"leather/api"
 	"leather/internal/work"
+	"leather/internal/work/step"
 	"leather/reconciler"
 	"leather/store"
 )
 
 // consumers starts and stops the engine's consumer of a Curing or a Lifecycle.
 type consumers struct {
-	engine *work.Engine
-	store  *store.Store
+	running *work.Consumers
+	hooks   *step.Hooks
+	store   *store.Store
+}
+
+func newConsumers(m *Manager) consumers {
+	return consumers{running: m.deps.Engine.Consumers, hooks: m.deps.Engine.Hooks, store: m.deps.Store}
 }
 
 // ensure keeps a consumer on the job, and says what holds its runs up.
 func (c consumers) ensure(p *reconciler.Pass, job *work.Job, agent resolvedAgent) error {
-	c.engine.Consume(job)
-	failing, err := c.engine.FailingHooks(p.Context(), job)
+	c.running.Ensure(job)
+	failing, err := c.hooks.Failing(p.Context(), job.Owner(), agent.def)
 	if failing != "" {
 		p.Degrade(api.AlertHookFailed, "%s", failing) // that stops no run
 	}
@@ -32,7 +38,7 @@ func (c consumers) ensure(p *reconciler.Pass, job *work.Job, agent resolvedAgent
 // One whose dependency has just been edited carries on until that is settled.
 func (c consumers) pause(owner api.Ref, why error) error {
 	if !reconciler.Undecided(why) {
-		c.engine.Drain(owner)
+		c.running.Drain(owner)
 	}
 	return why
 }

@@ -4,13 +4,14 @@ import (
 	"leather/api"
 	"leather/internal/work"
 	"leather/internal/work/cluster"
+	"leather/internal/work/schedule"
 	"leather/reconciler"
 )
 
 var errCuringsOnly = reconciler.Waiting("CuringsOnly", "this process runs only curings; start leather serve")
 
 type lifecycleController struct {
-	engine      *work.Engine
+	schedules   *schedule.Scheduler
 	consumers   consumers
 	resolver    *agentResolver
 	node        *cluster.Node
@@ -20,7 +21,7 @@ type lifecycleController struct {
 
 func newLifecycleController(m *Manager) *lifecycleController {
 	return &lifecycleController{
-		engine: m.deps.Engine, consumers: consumers{engine: m.deps.Engine, store: m.deps.Store},
+		schedules: m.deps.Engine.Schedules, consumers: newConsumers(m),
 		resolver: m.resolver, node: m.deps.Node, active: m.active, curingsOnly: m.opts.CuringsOnly,
 	}
 }
@@ -31,7 +32,7 @@ func (c *lifecycleController) Reconcile(p *reconciler.Pass, l *api.Lifecycle) er
 	if c.curingsOnly {
 		return errCuringsOnly
 	}
-	next, err := c.engine.Schedule(p.Context(), l)
+	next, err := c.schedules.Ensure(p.Context(), l)
 	l.Status.NextRun = next
 	if err != nil {
 		return c.consumers.pause(l.Ref(), err)
@@ -45,8 +46,8 @@ func (c *lifecycleController) Reconcile(p *reconciler.Pass, l *api.Lifecycle) er
 
 // Stop lets a run in flight end.
 func (c *lifecycleController) Stop(name string) {
-	c.engine.Unschedule(name)
-	c.engine.Drain(api.Ref{Kind: api.KindLifecycle, Name: name})
+	c.schedules.Stop(name)
+	c.consumers.running.Drain(api.Ref{Kind: api.KindLifecycle, Name: name})
 }
 
 // job returns what the lifecycle's consumer runs, once all that it needs is ready.

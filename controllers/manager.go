@@ -13,6 +13,7 @@ import (
 	"leather/internal/agent/models"
 	"leather/internal/agent/tools"
 	"leather/internal/base/secret"
+	"leather/internal/base/task"
 	"leather/internal/spec/config"
 	"leather/internal/work"
 	"leather/internal/work/cluster"
@@ -65,7 +66,7 @@ type Manager struct {
 	opts Options
 
 	// tasks are the goroutines that follow files, sync with other nodes and run Evals.
-	tasks       *work.Tasks
+	tasks       *task.Group
 	statusRules statusRules
 	members     *membership
 	active      *activeSources
@@ -80,7 +81,7 @@ type Manager struct {
 
 // NewManager registers the controllers with the loop, and starts nothing.
 func NewManager(d Dependencies, o Options) *Manager {
-	m := &Manager{deps: d, opts: o, tasks: work.NewTasks(d.Log), statusRules: statusRules{}, stopLoop: func() {}}
+	m := &Manager{deps: d, opts: o, tasks: task.NewGroup(d.Log), statusRules: statusRules{}, stopLoop: func() {}}
 	m.members = newMembership(m)
 	m.active = &activeSources{members: m.members, own: map[string]bool{}}
 	m.mirrors = &mirrors{store: d.Store, shared: d.Node.Shared(), tasks: m.tasks, resync: d.Loop.Resync}
@@ -124,7 +125,7 @@ func (m *Manager) Start(ctx context.Context) error {
 // start syncs before it reconciles, so that nothing runs on a spec that was edited while no server ran.
 func (m *Manager) start(ctx context.Context) error {
 	loop, engine := m.deps.Loop, m.deps.Engine
-	if err := engine.RecallTime(ctx); err != nil {
+	if err := engine.Housekeeping.ReadLastUse(ctx); err != nil {
 		return fmt.Errorf("read the store: %w", err)
 	}
 	if m.deps.Node.Shared() {

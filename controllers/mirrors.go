@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"leather/api"
+	"leather/internal/base/task"
 	"leather/internal/spec/source"
-	"leather/internal/work"
 	"leather/reconciler"
 	"leather/store"
 )
@@ -16,7 +16,7 @@ import (
 type mirrors struct {
 	store    *store.Store
 	shared   bool
-	tasks    *work.Tasks
+	tasks    *task.Group
 	resync   func()
 	bySource sync.Map
 }

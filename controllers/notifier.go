@@ -6,14 +6,15 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
-	"leather/internal/work"
+	"leather/internal/work/alert"
+	"leather/internal/work/outbox"
 	"leather/internal/work/outbox/notify"
 	"leather/reconciler"
 	"leather/store"
 )
 
 type notifierController struct {
-	engine  *work.Engine
+	alerts  *alert.Subscriptions
 	store   *store.Store
 	secrets *secret.Resolver
 	log     *slog.Logger
@@ -25,18 +26,18 @@ type notifierController struct {
 
 func newNotifierController(m *Manager) *notifierController {
 	d := m.deps
-	return &notifierController{engine: d.Engine, store: d.Store, secrets: d.Secrets, log: d.Log, muted: m.opts.CuringsOnly}
+	return &notifierController{alerts: d.Engine.Alerts, store: d.Store, secrets: d.Secrets, log: d.Log, muted: m.opts.CuringsOnly}
 }
 
 // Reconcile checks that the notifier has all it needs to send, and keeps its alerts running.
 func (c *notifierController) Reconcile(p *reconciler.Pass, n *api.Notifier) error {
-	c.engine.Alert(n)
+	c.alerts.Ensure(n)
 	if err := notify.Check(p.Context(), n, c.secrets); err != nil {
 		c.warnOnce(n.Name, err)
 		p.RequeueAfter(secretRecheck)
 		return reconciler.Waiting("Incomplete", "%v", err)
 	}
-	fault, err := work.DeliveryFault(c.store.Read(p.Context()), n.Name)
+	fault, err := outbox.Fault(c.store.Read(p.Context()), n.Name)
 	if fault != "" {
 		p.Degrade("DeliveryFailing", "%s", fault)
 	}
@@ -44,7 +45,7 @@ func (c *notifierController) Reconcile(p *reconciler.Pass, n *api.Notifier) erro
 }
 
 // Stop ends its alerts. Its messages wait in the outbox.
-func (c *notifierController) Stop(name string) { c.engine.Unalert(name) }
+func (c *notifierController) Stop(name string) { c.alerts.Stop(name) }
 
 func (c *notifierController) warnOnce(name string, fault error) {
 	before, _ := c.warned.Swap(name, fault.Error())

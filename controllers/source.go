@@ -13,9 +13,9 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
+	"leather/internal/base/task"
 	"leather/internal/spec/plan"
 	"leather/internal/spec/source"
-	"leather/internal/work"
 	"leather/internal/work/cluster"
 	"leather/reconciler"
 	"leather/store"
@@ -33,7 +33,7 @@ type sourceController struct {
 	node    *cluster.Node
 	loop    *reconciler.Loop
 	log     *slog.Logger
-	tasks   *work.Tasks
+	tasks   *task.Group
 	members *membership
 	active  *activeSources
 	mirrors *mirrors

@@ -7,20 +7,20 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
-	"leather/internal/work"
 	"leather/internal/work/cluster"
+	"leather/internal/work/intake"
 	"leather/reconciler"
 	"leather/store"
 )
 
 type workerController struct {
-	engine      *work.Engine
+	pollers     *intake.Pollers
 	node        *cluster.Node
 	curingsOnly bool
 }
 
 func newWorkerController(m *Manager) *workerController {
-	return &workerController{engine: m.deps.Engine, node: m.deps.Node, curingsOnly: m.opts.CuringsOnly}
+	return &workerController{pollers: m.deps.Engine.Pollers, node: m.deps.Node, curingsOnly: m.opts.CuringsOnly}
 }
 
 // Reconcile keeps the worker polling, and reports how its last poll went.
@@ -33,12 +33,12 @@ func (c *workerController) Reconcile(p *reconciler.Pass, w *api.Worker) error {
 		c.Stop(w.Name)
 		return err
 	}
-	health := c.engine.Poll(w, fence)
+	health := c.pollers.Ensure(w, fence)
 	return reportPoll(p, w, health)
 }
 
 // Stop ends the polling.
-func (c *workerController) Stop(name string) { c.engine.Unpoll(name) }
+func (c *workerController) Stop(name string) { c.pollers.Stop(name) }
 
 // checkPlacement returns the fence of the worker's writes, or says why this node does not poll.
 // The leader polls a URL. Every node that has a drop folder watches it, as the folders may differ.
@@ -57,7 +57,7 @@ func (c *workerController) checkPlacement(p *reconciler.Pass, w *api.Worker) (st
 	return func(store.Reader) error { return nil }, nil
 }
 
-func reportPoll(p *reconciler.Pass, w *api.Worker, health work.PollHealth) error {
+func reportPoll(p *reconciler.Pass, w *api.Worker, health intake.PollHealth) error {
 	if health.At.IsZero() {
 		return &reconciler.NotReady{Reason: "Polling", Message: "its first poll has not ended", Starting: true}
 	}

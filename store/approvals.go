@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -21,6 +22,17 @@ func (tx *Tx) AddApproval(a *api.Approval) error {
 		reason, decided_by, decided_at, expires_at) VALUES (?,?,?,?,?,?,?,?,?,?,'','',0,?)`,
 		a.ResourceVersion, a.ResourceVersion, a.Name, micros(a.CreationTimestamp), a.Run, a.Call, a.Agent, a.Tool,
 		string(a.Arguments), a.State, micros(a.ExpiresAt))
+}
+
+// AddDecidedApproval stores an approval that was asked for and decided at a terminal.
+func (s *Store) AddDecidedApproval(ctx context.Context, a api.Approval, d Decision) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		stored := a
+		if err := tx.AddApproval(&stored); err != nil {
+			return err
+		}
+		return tx.Decide(stored.Name, d.State, d.Reason, d.By)
+	})
 }
 
 // Decide records the decision on a pending approval and lets its run go on.
@@ -51,7 +63,7 @@ func (tx *Tx) Decide(id, state, reason, by string) error {
 	if err != nil {
 		return err
 	}
-	return tx.Release(items...)
+	return tx.setState(waiting, "", items)
 }
 
 const selectApprovals = `SELECT id, version, created_at, run, call_key, agent, tool, arguments, state,

@@ -1,7 +1,11 @@
 package store
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"leather/api"
 )
@@ -28,18 +32,177 @@ type Want struct {
 	CollectBy string
 }
 
-// Room returns how many more runs may take items of the selected queues.
-func (r Reader) Room(w Want) (int, error) {
+// Claim is a consumer's request for work.
+type Claim struct {
+	// Holder is the incarnation of the node that takes the leases, and Node its name. Both are empty on SQLite.
+	Holder, Node string
+	// Plan says what to take and for how many runs at most, by what is stored at that moment.
+	Plan func(Reader) (want Want, limit int, err error)
+	// Credit, if set, is the key of a mark that counts how many more items may be taken. Each claim then takes one at most.
+	// An item that was only interrupted needs none.
+	Credit string
+	// NewRun returns the run for items that have none that can go on.
+	NewRun func(items []*Item) (NewRun, error)
+}
+
+// NewRun is a run that is yet to be stored.
+type NewRun struct {
+	Run api.Run
+	// Definition is what the run must end on.
+	Definition Blob
+	// Hides are those of its inputs that are yet to be stored too.
+	Hides []NewHide
+}
+
+// Claimed is the result of a [Claim].
+type Claimed struct {
+	Leases []*Lease
+	// More says that another claim may find something at once.
+	More bool
+	// Due is when the first item that is held back falls due, if the claim had room for more than it found.
+	Due time.Time
+}
+
+// Lease is a run with the items that it holds. They stay stored until [Store.Settle],
+// and are taken back if the process dies.
+type Lease struct {
+	Run   *api.Run
+	Items []*Item
+	// Resumed says that the run has had an earlier attempt.
+	Resumed bool
+	// Inputs are those hides of a new run that are small enough to be read along with the lease.
+	Inputs []Input
+}
+
+// Claim leases items in arrival order, and starts or resumes their runs. Items that have been tried together stay together.
+// It writes the result before it returns, so that it is there too when [Store.Resolve] finds the commit.
+func (s *Store) Claim(ctx context.Context, claim Claim, result *Claimed) error {
+	return s.Update(ctx, claim.into(result))
+}
+
+// OfferClaim prepares [Store.Claim] for the channel of [Store.Follow].
+func OfferClaim(ctx context.Context, claim Claim, result *Claimed) *Write {
+	return NewWrite(ctx, claim.into(result))
+}
+
+func (c Claim) into(result *Claimed) func(*Tx) error {
+	return func(tx *Tx) (err error) {
+		*result, err = tx.claim(c)
+		return err
+	}
+}
+
+func (tx *Tx) claim(c Claim) (result Claimed, err error) {
+	want, limit, err := c.Plan(tx.Reader)
+	if err != nil || limit == 0 {
+		return result, err
+	}
+	room, err := tx.room(want)
+	if err != nil || room == 0 {
+		return result, err
+	}
+	credit := 0
+	if c.Credit != "" {
+		if _, err := tx.Mark(c.Credit, &credit); err != nil {
+			return result, err
+		}
+		limit = 1
+		want.NoRetries = credit == 0
+		want.StartedOnly = want.StartedOnly || credit == 0
+	}
+	result.Leases, err = tx.leaseUpTo(c, want, min(limit, room))
+	if err != nil {
+		return result, err
+	}
+	if len(result.Leases) < min(limit, room) {
+		result.Due, err = tx.NextDue(want.Selector)
+	} else {
+		result.More = room > limit
+	}
+	if err != nil || len(result.Leases) == 0 {
+		return result, err
+	}
+	if credit > 0 {
+		if err := tx.spendCredit(c, credit, result.Leases[0]); err != nil {
+			return result, err
+		}
+	}
+	return result, tx.readInputs(result.Leases)
+}
+
+// spendCredit counts a new run or a retry. It clears the item's error, so that an interruption of this attempt needs no credit.
+func (tx *Tx) spendCredit(c Claim, credit int, lease *Lease) error {
+	if lease.Resumed && lease.Items[0].Error == "" {
+		return nil
+	}
+	lease.Items[0].Error = ""
+	if err := tx.setState(leased, c.Holder, lease.Items); err != nil {
+		return err
+	}
+	return tx.SetMark(c.Credit, credit-1)
+}
+
+// room returns how many more runs may take items of the selected queues.
+func (r Reader) room(w Want) (int, error) {
 	condition, args := w.where()
 	var running int
 	err := r.scan(`SELECT count(DISTINCT run) FROM items WHERE `+condition+` AND state = 1`, args, &running)
 	return max(w.Concurrency-running, 0), err
 }
 
-// Next returns the items of the next run, in arrival order, or none. Items
-// that have been tried together stay together. Take them with [Tx.Lease].
-func (tx *Tx) Next(w Want) ([]*Item, error) {
-	condition, args := w.where()
+func (tx *Tx) leaseUpTo(c Claim, want Want, limit int) (leases []*Lease, err error) {
+	for more := true; more && len(leases) < limit; {
+		var batches [][]*Item
+		batches, more, err = tx.next(want, limit-len(leases))
+		if err != nil {
+			return nil, err
+		}
+		for _, items := range batches {
+			lease, err := tx.lease(c, items)
+			if err != nil {
+				return nil, err
+			}
+			leases = append(leases, lease)
+		}
+	}
+	return leases, nil
+}
+
+// next returns the items of each of the next runs, up to limit. With more, it should be asked again once those are leased.
+func (tx *Tx) next(w Want, limit int) (batches [][]*Item, more bool, err error) {
+	condition, args := w.claimable(tx.now)
+	if w.Collect > 1 {
+		group, err := tx.nextGroup(w, condition, args)
+		if err != nil || len(group) == 0 {
+			return nil, false, err
+		}
+		return [][]*Item{group}, true, nil
+	}
+	items, err := tx.items(condition+` ORDER BY seq LIMIT ?`+skipLocked, append(args, limit)...)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, it := range items {
+		if it.Run == "" && it.Crashes < suspectCrashes {
+			batches = append(batches, []*Item{it})
+			continue
+		}
+		// Leasing this one changes which of the others may be taken.
+		batch := []*Item{it}
+		if it.Run != "" {
+			batch, err = tx.triedTogether(it.Queue, it.Run)
+		}
+		return append(batches, batch), true, err
+	}
+	return batches, false, nil
+}
+
+var noOtherSuspect = fmt.Sprintf(
+	` AND (crashes < %[1]d OR NOT EXISTS (SELECT 1 FROM items WHERE state = 1 AND crashes >= %[1]d))`, suspectCrashes)
+
+// claimable returns the condition for an item that the consumer may take now.
+func (w Want) claimable(now time.Time) (condition string, args []any) {
+	condition, args = w.where()
 	if w.Serial {
 		condition = `seq = (SELECT min(seq) FROM items WHERE ` + condition + `)`
 	}
@@ -49,17 +212,7 @@ func (tx *Tx) Next(w Want) ([]*Item, error) {
 	if w.StartedOnly {
 		condition += ` AND run <> '' AND (SELECT phase FROM runs WHERE runs.id = items.run) = 'Waiting'`
 	}
-	condition += fmt.Sprintf(` AND state = 0 AND not_before <= ?
-		AND (crashes < %[1]d OR NOT EXISTS (SELECT 1 FROM items WHERE state = 1 AND crashes >= %[1]d))`, suspectCrashes)
-	args = append(args, micros(tx.now))
-	if w.Collect > 1 {
-		return tx.nextGroup(w, condition, args)
-	}
-	items, err := tx.items(condition+` ORDER BY seq LIMIT 1`+skipLocked, args...)
-	if err != nil || len(items) == 0 || items[0].Run == "" {
-		return items, err
-	}
-	return tx.triedTogether(items[0].Queue, items[0].Run)
+	return condition + ` AND state = 0 AND not_before <= ?` + noOtherSuspect, append(args, micros(now))
 }
 
 func (tx *Tx) triedTogether(queue, run string) ([]*Item, error) {
@@ -67,65 +220,75 @@ func (tx *Tx) triedTogether(queue, run string) ([]*Item, error) {
 		run, queue)
 }
 
-// Lease gives items to a run of a node's incarnation. They stay stored until they
-// are removed, and [Tx.Rescue] or [Tx.Reclaim] takes them back if the process dies.
-func (tx *Tx) Lease(holder, run string, items ...*Item) error {
-	for _, it := range items {
-		it.Run = run
-	}
-	return tx.setState(leased, holder, items)
-}
-
-// Rescue lets the items that a dead process held wait again, and counts them.
-// It spends no attempt. Only the holder of an SQLite store's [Lock] may call it, before it takes any.
-func (tx *Tx) Rescue() (int, error) { return tx.rescueAll(true, `TRUE`) }
-
-const holderGone = `holder NOT IN (SELECT incarnation FROM nodes WHERE incarnation <> '')`
-
-// Reclaim is [Tx.Rescue] for the items and tickets that no living node holds.
-func (tx *Tx) Reclaim(crashed bool) (int, error) {
-	if err := tx.reclaimTickets(); err != nil {
-		return 0, err
-	}
-	return tx.rescueAll(crashed, holderGone)
-}
-
-func (tx *Tx) rescueAll(crashed bool, condition string) (int, error) {
-	items, err := tx.items(`state = 1 AND ` + condition + ` ORDER BY seq`)
+func (tx *Tx) lease(c Claim, items []*Item) (*Lease, error) {
+	run, err := tx.resumeRun(items[0].Run, c.Node)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	for _, it := range items {
-		if err := tx.rescue(it, crashed); err != nil {
-			return 0, err
+	lease := &Lease{Run: run, Items: items, Resumed: run != nil}
+	if run == nil {
+		lease.Run, err = tx.startRunFor(c, items)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return len(items), nil
+	for _, it := range items {
+		it.Run = lease.Run.Name
+	}
+	return lease, tx.setState(leased, c.Holder, items)
 }
 
-func (tx *Tx) rescue(it *Item, crashed bool) error {
-	tx.touchItem(it)
-	tx.touch(Records)
-	err := tx.updateVersioned("runs", `phase = ?, error = 'the server stopped during the run'`, []any{api.Waiting},
-		`(id = ? OR root <> '' AND root = ?) AND phase = ?`, it.Run, it.Run, api.Running)
+// resumeRun returns the run of that id as Running, or nil if there is none that can go on.
+func (tx *Tx) resumeRun(id, node string) (*api.Run, error) {
+	if id == "" {
+		return nil, nil
+	}
+	run, err := tx.Run(id)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil || run.Phase.Final() {
+		return nil, err
+	}
+	run.Phase, run.Error, run.Node = api.Running, "", node
+	_, err = tx.saveRun(*run, Progress{})
+	return run, err
+}
+
+func (tx *Tx) startRunFor(c Claim, items []*Item) (*api.Run, error) {
+	fresh, err := c.NewRun(items)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	cancelled, err := tx.change(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`, it.seq, it.Run, api.Cancelled)
-	if err != nil || cancelled > 0 {
-		return err
+	if err := tx.addEffects(Effects{Hides: fresh.Hides}); err != nil {
+		return nil, err
 	}
-	if crashed {
-		it.Crashes++
-	}
-	if crashed && it.Crashes >= suspectCrashes {
-		return tx.Move(it.Queue, it) // the others get their turn first
-	}
-	return tx.exec(`UPDATE items SET state = 0, holder = '', crashes = ? WHERE seq = ?`, it.Crashes, it.seq)
+	fresh.Run.Node = c.Node
+	return &fresh.Run, tx.StartRun(&fresh.Run, fresh.Definition)
 }
 
-// Acquit clears the crashes counted against a run's items, once it has made progress.
-func (tx *Tx) Acquit(run string) error {
-	tx.touch(everything)
-	return tx.exec(`UPDATE items SET crashes = 0 WHERE run <> '' AND run = ?`, run)
+// smallInput is the largest hide that is read along with its lease. A larger one would hold up other writes.
+const smallInput = 64 << 10
+
+func (tx *Tx) readInputs(leases []*Lease) error {
+	var ids []string
+	for _, lease := range leases {
+		if !lease.Resumed {
+			ids = append(ids, lease.Run.Hides...)
+		}
+	}
+	for some := range slices.Chunk(ids, maxRows) {
+		inputs, err := tx.inputs(some, smallInput)
+		if err != nil {
+			return err
+		}
+		for _, lease := range leases {
+			for _, in := range inputs {
+				if slices.Contains(lease.Run.Hides, in.ID) && in.intact() {
+					lease.Inputs = append(lease.Inputs, *in)
+				}
+			}
+		}
+	}
+	return nil
 }

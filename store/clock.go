@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // LastRecorded returns when the newest event, run or hide was stored, or the zero time.
 func (r Reader) LastRecorded() (last time.Time, err error) {
@@ -14,7 +17,15 @@ func (r Reader) LastRecorded() (last time.Time, err error) {
 // Rewind brings back to the present the times that work waits for, where they were stored by a clock that was ahead.
 // Those are the arrivals of items and approvals more than slack in the future, and the waits that are longer than
 // longestWait. Records keep their times.
-func (tx *Tx) Rewind(slack, longestWait time.Duration) (changed int, err error) {
+func (s *Store) Rewind(ctx context.Context, slack, longestWait time.Duration) (changed int, err error) {
+	err = s.Update(ctx, func(tx *Tx) (err error) {
+		changed, err = tx.rewind(slack, longestWait)
+		return err
+	})
+	return changed, err
+}
+
+func (tx *Tx) rewind(slack, longestWait time.Duration) (changed int, err error) {
 	now, limit := micros(tx.now), micros(tx.now.Add(slack))
 	for _, update := range []struct {
 		query string

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"leather/api"
 )
@@ -16,25 +14,13 @@ type Edit struct {
 	Put []api.Object
 	// Delete fails with [ErrNotFound] for a resource that is not stored.
 	Delete []api.Ref
-	// Events need only their Object, Type, Reason and Message.
-	Events []api.Event
-	// Marks are stored by key, for [Reader.Mark].
-	Marks map[string]any
 	// UsedBy is an owner of resources that uses this store, for [Reader.UsesOriginal].
 	UsedBy string
 	// Rollout replaces the rollout of an agent.
 	Rollout *RolloutChange
 	// ForgetSeen is a scope whose seen keys are removed.
 	ForgetSeen string
-	// Enqueue adds items to their queues.
-	Enqueue []api.Item
-	// Wake names the topics to wake besides those of the changes.
-	Wake []Topic
-}
-
-// AddEvent adds a Normal event to the edit.
-func (e *Edit) AddEvent(object api.Ref, reason, message string) {
-	e.Events = append(e.Events, api.Event{Object: object, Type: api.EventNormal, Reason: reason, Message: message})
+	Effects
 }
 
 // EditFunc decides on an edit from what is stored. It may be called more than once, so it must have no other effect.
@@ -79,16 +65,18 @@ func (tx *Tx) Edit(e Edit) error {
 	if err := tx.editResources(e); err != nil {
 		return err
 	}
-	if err := tx.editMarks(e); err != nil {
-		return err
-	}
-	for _, item := range e.Enqueue {
-		if err := tx.Enqueue(&item); err != nil {
+	if e.ForgetSeen != "" {
+		if err := tx.ForgetSeen(e.ForgetSeen); err != nil {
 			return err
 		}
 	}
-	for _, topic := range e.Wake {
-		tx.touch(topic)
+	if e.UsedBy != "" {
+		if err := tx.NoteUseBy(e.UsedBy); err != nil {
+			return err
+		}
+	}
+	if err := tx.addEffects(e.Effects); err != nil {
+		return err
 	}
 	return tx.changeRollout(e.Rollout)
 }
@@ -104,27 +92,5 @@ func (tx *Tx) editResources(e Edit) error {
 			return err
 		}
 	}
-	for _, event := range e.Events {
-		if err := tx.AddEvent(event.Object, event.Type, event.Reason, event.Message); err != nil {
-			return err
-		}
-	}
 	return nil
-}
-
-func (tx *Tx) editMarks(e Edit) error {
-	for _, key := range slices.Sorted(maps.Keys(e.Marks)) {
-		if err := tx.SetMark(key, e.Marks[key]); err != nil {
-			return err
-		}
-	}
-	if e.ForgetSeen != "" {
-		if err := tx.ForgetSeen(e.ForgetSeen); err != nil {
-			return err
-		}
-	}
-	if e.UsedBy == "" {
-		return nil
-	}
-	return tx.NoteUseBy(e.UsedBy)
 }

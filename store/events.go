@@ -1,6 +1,10 @@
 package store
 
-import "leather/api"
+import (
+	"context"
+
+	"leather/api"
+)
 
 var insertEvent = insertInto("events", "seq, id, created_at, size, kind, name, type, reason, message", "")
 
@@ -33,4 +37,9 @@ func (r Reader) Events(object api.Ref, p Page) ([]*api.Event, error) {
 func (r Reader) Event(id string) (*api.Event, error) {
 	rows, err := list(r, eventColumns, selectEvents+` WHERE id = ?`, id)
 	return only("event", id, rows, err)
+}
+
+// AddEvent records that something happened to a resource.
+func (s *Store) AddEvent(ctx context.Context, object api.Ref, eventType, reason, message string) error {
+	return s.Update(ctx, func(tx *Tx) error { return tx.AddEvent(object, eventType, reason, message) })
 }

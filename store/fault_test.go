@@ -64,7 +64,7 @@ func TestAlteredContentIsRefusedUntilItIsStoredAgain(t *testing.T) {
 	s.flip("pay 100")
 	s = openIn(t, s.Dir())
 	r := s.Read(t.Context())
-	_, _, _, hideErr := r.HideContent("first", 100)
+	_, hideErr := r.Input("first")
 	_, contentErr := r.Content(content.Digest())
 	for _, err := range []error{hideErr, contentErr, r.VerifyContent()} {
 		s.equal(true, errors.Is(err, store.ErrAltered))
@@ -80,7 +80,7 @@ func TestAHideThatLostItsBytesIsAltered(t *testing.T) {
 	})
 	s.write(func(tx *store.Tx) error { return tx.Discard(content.Digest()) })
 	r := s.Read(t.Context())
-	_, _, _, hideErr := r.HideContent("h", 100)
+	_, hideErr := r.Input("h")
 	s.equal(true, errors.Is(hideErr, store.ErrAltered))
 	s.equal(true, errors.Is(r.VerifyContent(), store.ErrAltered))
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"leather/api"
@@ -75,9 +76,11 @@ func (tx *Tx) groupOf(w Want, it *Item) ([]*Item, error) {
 
 // Regroup has the next claims look again at the items that were set aside. A consumer calls it before its first claim,
 // and whenever its [Want] changes.
-func (tx *Tx) Regroup(s Selector) error {
-	condition, args := s.where()
-	return tx.exec(`UPDATE items SET state = 0 WHERE `+condition+` AND state = -1`, args...)
+func (s *Store) Regroup(ctx context.Context, queues Selector) error {
+	condition, args := queues.where()
+	return s.Update(ctx, func(tx *Tx) error {
+		return tx.exec(`UPDATE items SET state = 0 WHERE `+condition+` AND state = -1`, args...)
+	})
 }
 
 // ungrouped is the condition for an item that waits, and has not been tried as part of a group.

@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"fmt"
+	"math"
+	"strings"
 
 	"leather/api"
 )
@@ -57,16 +59,37 @@ func (r Reader) Hide(id string) (*api.Hide, error) {
 	return only("hide", id, rows, err)
 }
 
-// HideContent returns what a run needs of a hide. One that is larger than maxBytes is [ErrNotFound].
-// One whose bytes have changed or are lost is [ErrAltered].
-func (r Reader) HideContent(id string, maxBytes int64) (kind, source string, content []byte, err error) {
-	var digest string
-	err = r.scan(`SELECT kind, source, digest, data FROM hides LEFT JOIN blobs USING (digest) WHERE id = ? AND size <= ?`,
-		[]any{id, maxBytes}, &kind, &source, &digest, &content)
-	if err == nil && NewBlob(content).digest != digest {
-		return "", "", nil, fmt.Errorf("hide/%s: %w", id, ErrAltered)
+// Input is what a run needs of a hide.
+type Input struct {
+	ID, Kind, Source string
+	Content          []byte
+	digest           string
+}
+
+func (in *Input) intact() bool { return NewBlob(in.Content).digest == in.digest }
+
+// inputs returns those of the hides that exist and have at most maxBytes.
+func (r Reader) inputs(ids []string, maxBytes int64) ([]*Input, error) {
+	args := []any{maxBytes}
+	for _, id := range ids {
+		args = append(args, id)
 	}
-	return kind, source, content, err
+	columns := func(in *Input) []any { return []any{&in.ID, &in.Kind, &in.Source, &in.digest, &in.Content} }
+	return list(r, columns, `SELECT id, kind, source, digest, data FROM hides LEFT JOIN blobs USING (digest)
+		WHERE size <= ? AND id IN (?`+strings.Repeat(",?", len(ids)-1)+`)`, args...)
+}
+
+// Input returns a hide with its content, or [ErrNotFound]. One whose bytes have changed or are lost is [ErrAltered].
+func (r Reader) Input(id string) (Input, error) {
+	rows, err := r.inputs([]string{id}, math.MaxInt64)
+	in, err := only("hide", id, rows, err)
+	if err != nil {
+		return Input{}, err
+	}
+	if !in.intact() {
+		return Input{}, fmt.Errorf("hide/%s: %w", id, ErrAltered)
+	}
+	return *in, nil
 }
 
 // DeleteHide removes a hide. One that is already gone is no error.

@@ -112,18 +112,14 @@ func (tx *Tx) touchItem(it *Item) {
 	}
 }
 
-// Release lets items wait again in their old places, with their Attempts, Error, Run and NotBefore as given.
-func (tx *Tx) Release(items ...*Item) error { return tx.setState(waiting, "", items) }
-
-// Park holds items, without a lease, until their run's approval is decided.
-func (tx *Tx) Park(items ...*Item) error { return tx.setState(parked, "", items) }
-
+// setState stores items in their old places, with their Attempts, Error, Run and NotBefore as given.
 func (tx *Tx) setState(state int, holder string, items []*Item) error {
 	for _, it := range items {
 		if state != leased {
 			tx.touchItem(it)
 		}
-		if err := tx.exec(`UPDATE items SET state = ?, holder = ?, attempts = ?, error = ?, run = ?, not_before = ? WHERE seq = ? AND id = ?`,
+		if err := tx.exec(`UPDATE`+orFail+` items SET state = ?, holder = ?, attempts = ?, error = ?, run = ?, not_before = ?
+			WHERE seq = ? AND id = ?`,
 			state, holder, it.Attempts, it.Error, it.Run, micros(it.NotBefore), it.seq, it.ID); err != nil {
 			return err
 		}
@@ -174,6 +170,9 @@ func (r Reader) Waiting(queue string, limit int) ([]*Item, error) {
 
 // Holds reports whether the selected queues have at least n items, waiting or at work.
 func (r Reader) Holds(s Selector, n int) (bool, error) {
+	if n <= 0 {
+		return true, nil
+	}
 	condition, args := s.where()
 	// Counting takes as long as the queue is deep. The span of its sequence
 	// numbers bounds its depth from above, and the index gives that at once.
@@ -234,9 +233,9 @@ func (r Reader) QueueNames(prefix string) ([]string, error) {
 }
 
 // NextDue returns when the first held-back item of the selected queues falls due, or the zero time.
-func (r Reader) NextDue(s Selector, now time.Time) (due time.Time, err error) {
+func (r Reader) NextDue(s Selector) (due time.Time, err error) {
 	condition, args := s.where()
 	err = r.scan(`SELECT min(not_before) FROM items WHERE `+condition+` AND state = 0 AND not_before > ?`,
-		append(args, micros(now)), moment{&due})
+		append(args, micros(r.now)), moment{&due})
 	return due, err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"time"
 )
@@ -12,6 +13,28 @@ func (r Reader) Mark(key string, v any) (found bool, err error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// UpdateMark calls change with the value kept under key, or the zero value.
+// It then stores the value if that has changed, together with the effects that change returns.
+func UpdateMark[T any](ctx context.Context, s *Store, key string, change func(r Reader, mark *T) (Effects, error)) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		var mark T
+		if _, err := tx.Mark(key, &mark); err != nil {
+			return err
+		}
+		before := jsonText(mark)
+		effects, err := change(tx.Reader, &mark)
+		if err != nil {
+			return err
+		}
+		if jsonText(mark) != before {
+			if err := tx.SetMark(key, mark); err != nil {
+				return err
+			}
+		}
+		return tx.addEffects(effects)
+	})
 }
 
 // SetMark keeps a small value under key, as JSON.
@@ -35,15 +58,25 @@ func (tx *Tx) See(scope, key, note string, expires time.Time) (isNew bool, err e
 	return n > 0, err
 }
 
-// SetNote records key in scope for ever, and replaces any note that it has.
-func (tx *Tx) SetNote(scope, key, note string) error {
-	return tx.exec(`INSERT INTO seen VALUES (?,?,?,0) ON CONFLICT (scope, key) DO UPDATE SET value = excluded.value`, scope, key, note)
+var insertSeen = insertInto("seen", "scope, key, value, expires_at", "ON CONFLICT DO NOTHING")
+
+// addSeen replaces a key by deleting it, as PostgreSQL has no upsert for this table's constraint.
+func (tx *Tx) addSeen(k SeenKey) error {
+	if k.Replace {
+		if err := tx.exec(`DELETE FROM seen WHERE scope = ? AND key = ?`, k.Scope, k.Key); err != nil {
+			return err
+		}
+	}
+	return tx.buffer.add(insertSeen, k.Scope, k.Key, k.Note, 0)
 }
 
-// CopySeen adds the keys of one scope to another.
-func (tx *Tx) CopySeen(from, to string) error {
-	return tx.exec(`INSERT INTO seen SELECT CAST(? AS TEXT), key, value, expires_at FROM seen WHERE scope = ?
-		ON CONFLICT (scope, key) DO UPDATE SET value = excluded.value`, to, from)
+// copySeen adds the keys of one scope to another, with their notes.
+func (tx *Tx) copySeen(from, to string) error {
+	err := tx.exec(`DELETE FROM seen WHERE scope = ? AND key IN (SELECT key FROM seen WHERE scope = ?)`, to, from)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO seen SELECT CAST(? AS TEXT), key, value, expires_at FROM seen WHERE scope = ?`, to, from)
 }
 
 // ForgetSeen removes the keys of a scope.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -73,17 +74,17 @@ type fenceKey struct{}
 
 // Fenced returns a context in which each write first calls check, and fails with its error.
 func Fenced(ctx context.Context, check Fence) context.Context {
-	return context.WithValue(ctx, fenceKey{}, check)
+	outer, _ := ctx.Value(fenceKey{}).([]Fence)
+	return context.WithValue(ctx, fenceKey{}, append(slices.Clip(outer), check))
 }
 
 func fence(ctx context.Context, fn func(*Tx) error) func(*Tx) error {
-	check, ok := ctx.Value(fenceKey{}).(Fence)
-	if !ok {
-		return fn
-	}
+	fences, _ := ctx.Value(fenceKey{}).([]Fence)
 	return func(tx *Tx) error {
-		if err := check(tx.Reader); err != nil {
-			return err
+		for _, check := range fences {
+			if err := check(tx.Reader); err != nil {
+				return err
+			}
 		}
 		return fn(tx)
 	}

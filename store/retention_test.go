@@ -27,7 +27,7 @@ func fillForExpiry(tx *store.Tx) (err error) {
 		err = errors.Join(err,
 			tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, store.NewBlob(tenBytes)),
 			tx.AddArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, name)}, store.NewBlob(tenBytes)),
-			tx.StartRun(run, store.NewBlob([]byte(`{}`))), tx.AppendSteps(name, json.RawMessage(tenBytes)))
+			tx.StartRun(run, store.NewBlob([]byte(`{}`))))
 		run.Phase = api.Succeeded
 		switch name {
 		case "waiting":
@@ -39,7 +39,7 @@ func fillForExpiry(tx *store.Tx) (err error) {
 		case "command":
 			run.Phase = api.Running
 		}
-		err = errors.Join(err, tx.UpdateRun(run))
+		err = errors.Join(err, tx.SaveRun(run, store.Progress{Steps: []json.RawMessage{tenBytes}}))
 	}
 	return err
 }

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"leather/api"
 )
@@ -16,7 +18,16 @@ var insertRun = insertInto("runs", `seq, version, id, created_at, size, definiti
 	queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at,
 	parent, root, subagent, git_commit, node`, "")
 
-// StartRun stores a new run with the definition that it must end on. It is Running unless it has another phase.
+// StartRun stores a new run that has no items, with the definition that it must end on, and completes its header.
+// It is Running unless it is given as Waiting.
+func (s *Store) StartRun(ctx context.Context, run *api.Run, definition Blob) error {
+	given := *run
+	return s.Update(ctx, func(tx *Tx) error {
+		*run = given
+		return tx.StartRun(run, definition)
+	})
+}
+
 func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 	if err := tx.stamp(&run.Header, api.KindRun, "run"); err != nil {
 		return err
@@ -59,57 +70,84 @@ type Progress struct {
 	Steps []json.RawMessage
 	// Usage is what they cost. The run's own Usage includes it already.
 	Usage api.Usage
+	// ClearCrashes forgets the crashes counted against its items, since it has got past whatever it died on.
+	ClearCrashes bool
+}
+
+// Record stores a run as it stands, with its progress. It sets cancelled if the run has been cancelled meanwhile.
+// It does so before it returns, so that the answer is there too when [Store.Resolve] finds the commit.
+func (s *Store) Record(ctx context.Context, run *api.Run, progress Progress, cancelled *bool) error {
+	return s.Update(ctx, func(tx *Tx) (err error) {
+		*cancelled, err = tx.saveRun(*run, progress)
+		return err
+	})
 }
 
 var insertStep = insertInto("steps", "run, data", "")
 
 // saveRun stores a run's progress, and its phase, attempts, error, artifact, model, usage and cost.
-// A run that ends cancels its children. One that has been cancelled meanwhile stays so: its Phase,
-// Error and FinishedAt are set to say that, and its progress still counts.
-func (tx *Tx) saveRun(run *api.Run, progress Progress) error {
-	size := 0
-	for _, step := range progress.Steps {
-		size += len(step)
-		if err := tx.buffer.add(insertStep, run.Name, string(step)); err != nil {
-			return err
-		}
-	}
-	version, err := tx.nextVersion()
+// A run that ends cancels its children. One that has been cancelled meanwhile stays so, and only its progress counts.
+func (tx *Tx) saveRun(run api.Run, progress Progress) (cancelled bool, err error) {
+	size, err := tx.addProgress(run.Name, progress)
 	if err != nil {
-		return err
+		return false, err
+	}
+	cancelled, hasOpenChildren, err := tx.updateRun(run, size)
+	if err != nil {
+		return false, fmt.Errorf("run %q: %w", run.Name, err)
 	}
 	added := Tally{Usage: progress.Usage}
-	if run.Phase.Final() {
-		run.FinishedAt = tx.now
-	}
-	tx.touch(Records)
-	const setUsage = `prompt_tokens = ?, completion_tokens = ?, cached_tokens = ?, cost = ?, model = ?, size = size + ?`
-	usage := []any{run.Usage.PromptTokens, run.Usage.CompletionTokens, run.Usage.CachedTokens, run.Cost, run.Model, size}
-	var hasOpenChildren bool
-	err = tx.scan(`UPDATE`+orFail+` runs SET `+setUsage+`, phase = ?, attempts = ?, error = ?, artifact = ?, finished_at = ?,
-		subagent = ?, node = ?, version = ? WHERE id = ? AND finished_at = 0
-		RETURNING EXISTS (SELECT 1 FROM runs AS child WHERE `+openChildOf+`)`,
-		append(usage, string(run.Phase), run.Attempts, run.Error, run.Artifact, micros(run.FinishedAt),
-			jsonText(run.Subagent), run.Node, version, run.Name, run.Name), &hasOpenChildren)
-	switch {
-	case errors.Is(err, ErrNotFound):
-		err = tx.scan(`UPDATE runs SET `+setUsage+` WHERE id = ? RETURNING phase, error, finished_at`,
-			append(usage, run.Name), &run.Phase, &run.Error, moment{&run.FinishedAt})
-	case run.Phase == api.Succeeded:
+	ends := run.Phase.Final() && !cancelled
+	if ends && run.Phase == api.Succeeded {
 		added.Succeeded = 1
-	case run.Phase.Final():
+	} else if ends {
 		added.Failed = 1
 	}
+	if err := tx.tally(&run, added); err != nil {
+		return false, err
+	}
+	if ends && hasOpenChildren {
+		return false, tx.cancelChildren(run.Name)
+	}
+	return cancelled, nil
+}
+
+// addProgress returns how many bytes it has added to the journal.
+func (tx *Tx) addProgress(run string, progress Progress) (size int, err error) {
+	tx.touch(Records)
+	for _, step := range progress.Steps {
+		size += len(step)
+		if err := tx.buffer.add(insertStep, run, string(step)); err != nil {
+			return 0, err
+		}
+	}
+	if !progress.ClearCrashes {
+		return size, nil
+	}
+	tx.touch(everything) // Suspects in other queues wait for this one.
+	return size, tx.exec(`UPDATE items SET crashes = 0 WHERE run <> '' AND run = ?`, run)
+}
+
+func (tx *Tx) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren bool, err error) {
+	version, err := tx.nextVersion()
 	if err != nil {
-		return fmt.Errorf("run %q: %w", run.Name, err)
+		return false, false, err
 	}
-	if err := tx.tally(run, added); err != nil {
-		return err
+	var finished time.Time
+	if run.Phase.Final() {
+		finished = tx.now
 	}
-	if hasOpenChildren && run.Phase.Final() {
-		return tx.cancelChildren(run.Name)
+	const setUsage = `prompt_tokens = ?, completion_tokens = ?, cached_tokens = ?, cost = ?, model = ?, size = size + ?`
+	usage := []any{run.Usage.PromptTokens, run.Usage.CompletionTokens, run.Usage.CachedTokens, run.Cost, run.Model, addedSize}
+	state := []any{string(run.Phase), run.Attempts, run.Error, run.Artifact, micros(finished), jsonText(run.Subagent), run.Node, version}
+	err = tx.scan(`UPDATE`+orFail+` runs SET `+setUsage+`,
+		phase = ?, attempts = ?, error = ?, artifact = ?, finished_at = ?, subagent = ?, node = ?, version = ?
+		WHERE id = ? AND finished_at = 0 RETURNING EXISTS (SELECT 1 FROM runs AS child WHERE `+openChildOf+`)`,
+		slices.Concat(usage, state, []any{run.Name, run.Name}), &hasOpenChildren)
+	if !errors.Is(err, ErrNotFound) {
+		return false, hasOpenChildren, err
 	}
-	return nil
+	return true, false, tx.scan(`UPDATE runs SET `+setUsage+` WHERE id = ? RETURNING 1`, append(usage, run.Name), new(int))
 }
 
 const openChildOf = `parent <> '' AND parent = ? AND finished_at = 0`
@@ -127,23 +165,12 @@ func (tx *Tx) cancelChildren(parent string) error {
 	return nil
 }
 
-// UpdateRun stores a run, and counts the tokens that are new.
-func (tx *Tx) UpdateRun(run *api.Run) error {
-	before, err := tx.Run(run.Name)
-	if err != nil {
-		return err
-	}
-	return tx.saveRun(run, Progress{Usage: api.Usage{
-		PromptTokens:     run.Usage.PromptTokens - before.Usage.PromptTokens,
-		CompletionTokens: run.Usage.CompletionTokens - before.Usage.CompletionTokens,
-	}})
-}
-
 // AdoptRun gives a run to another owner.
-func (tx *Tx) AdoptRun(run *api.Run, owner api.Ref) error {
-	run.Owner = owner
-	tx.touch(Records)
-	return tx.updateVersioned("runs", `owner_kind = ?, owner_name = ?`, []any{owner.Kind, owner.Name}, `id = ?`, run.Name)
+func (s *Store) AdoptRun(ctx context.Context, id string, owner api.Ref) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		tx.touch(Records)
+		return tx.updateVersioned("runs", `owner_kind = ?, owner_name = ?`, []any{owner.Kind, owner.Name}, `id = ?`, id)
+	})
 }
 
 // CancelRun ends a run for good, or returns [ErrEnded]. Its items are dropped:
@@ -160,7 +187,7 @@ func (tx *Tx) CancelRun(id, reason string) error {
 	tx.touch(Cancellations)
 	tx.touch(Approvals)
 	tx.touch(Selector{Queue: run.Queue}.Topic())
-	if err := tx.saveRun(run, Progress{}); err != nil {
+	if _, err := tx.saveRun(*run, Progress{}); err != nil {
 		return err
 	}
 	if err := tx.exec(`DELETE FROM items WHERE run <> '' AND run = ? AND state <> 1`, id); err != nil {
@@ -225,20 +252,6 @@ func (r Reader) Definition(run string) (data json.RawMessage, err error) {
 		return nil, fmt.Errorf("the definition of run %q: %w", run, err)
 	}
 	return r.relocateAll(data)
-}
-
-// AppendSteps adds to a run's journal.
-func (tx *Tx) AppendSteps(run string, steps ...json.RawMessage) error {
-	tx.touch(Records)
-	for _, step := range steps {
-		if err := tx.exec(`INSERT INTO steps (run, data) VALUES (?, ?)`, run, string(step)); err != nil {
-			return err
-		}
-		if err := tx.exec(`UPDATE runs SET size = size + ? WHERE id = ?`, len(step), run); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Steps returns a run's journal, without its first skip steps.

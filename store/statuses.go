@@ -27,7 +27,7 @@ func (s *Store) UpdateStatuses(ctx context.Context, batch StatusBatch) error {
 				return err
 			}
 		}
-		return tx.editResources(Edit{Events: batch.Events})
+		return tx.addEffects(Effects{Events: batch.Events})
 	})
 }
 
@@ -55,7 +55,7 @@ func (s *Store) UpdateStatusesAt(ctx context.Context, version int64, updates []S
 			if err := tx.PutStatus(u.Object); err != nil {
 				return err
 			}
-			if err := tx.editResources(Edit{Events: u.Events}); err != nil {
+			if err := tx.addEffects(Effects{Events: u.Events}); err != nil {
 				return err
 			}
 		}

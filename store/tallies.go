@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"time"
 
 	"leather/api"
@@ -55,8 +56,10 @@ func (tx *Tx) tally(run *api.Run, add Tally) (err error) {
 }
 
 // Spend counts the tokens of a call that belongs to no run.
-func (tx *Tx) Spend(owner api.Ref, agent, model string, usage api.Usage) error {
-	return tx.tally(&api.Run{Owner: owner, Agent: agent, Model: model}, Tally{Usage: usage})
+func (s *Store) Spend(ctx context.Context, owner api.Ref, agent, model string, usage api.Usage) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		return tx.tally(&api.Run{Owner: owner, Agent: agent, Model: model}, Tally{Usage: usage})
+	})
 }
 
 // Tally adds up runs.

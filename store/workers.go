@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -74,7 +75,24 @@ func (r Reader) Predecessors(w *api.Worker) ([]*PastWorker, error) {
 	return found, nil
 }
 
-// ForgetDeletedWorker keeps a deleted worker from being the predecessor of any more.
-func (tx *Tx) ForgetDeletedWorker(name string) error {
-	return tx.exec(`DELETE FROM marks WHERE key = ?`, deletedWorkerMarks+name)
+// StartWorker stores what a worker begins with. If choose names a predecessor, the worker gets the keys that it has seen.
+// Neither that one nor an earlier worker of the same name can be a predecessor again.
+func (s *Store) StartWorker(ctx context.Context, name string, choose func(Reader) (predecessor string, e Effects, err error)) error {
+	scope := func(worker string) string { return api.Ref{Kind: api.KindWorker, Name: worker}.String() }
+	return s.Update(ctx, func(tx *Tx) error {
+		predecessor, effects, err := choose(tx.Reader)
+		if err != nil {
+			return err
+		}
+		if predecessor != "" {
+			if err := tx.copySeen(scope(predecessor), scope(name)); err != nil {
+				return err
+			}
+		}
+		err = tx.exec(`DELETE FROM marks WHERE key IN (?, ?)`, deletedWorkerMarks+name, deletedWorkerMarks+predecessor)
+		if err != nil {
+			return err
+		}
+		return tx.addEffects(effects)
+	})
 }

@@ -8,7 +8,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/eval"
 	"leather/internal/agent/models"
-	"leather/internal/work"
+	"leather/internal/work/budget"
 )
 
 // Harness returns what runs agents with no effect on the world. Their Models must have been through
@@ -22,7 +22,7 @@ func (r *Runtime) Harness(agentName string) eval.Harness {
 			if r.opts.Store == nil {
 				return client
 			}
-			return work.Account{Store: r.opts.Store, Catalog: r.opts.Catalog, Agent: agentName}.Model(client, name)
+			return budget.Account{Budgets: r.engine.Budgets, Agent: agentName}.Model(client, name)
 		},
 	}
 }

@@ -37,7 +37,7 @@ func (r *Runtime) Prepare(ctx context.Context, def *agent.Definition) error {
 
 // Run carries out a run whose definition has been through [Runtime.Prepare].
 func (r *Runtime) Run(ctx context.Context, o work.Once) (work.Report, error) {
-	return r.engine.RunOnce(ctx, o)
+	return r.engine.Commands.Run(ctx, o)
 }
 
 func (r *Runtime) prepareAndRun(ctx context.Context, o work.Once) (work.Report, error) {

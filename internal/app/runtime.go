@@ -17,11 +17,13 @@ import (
 	"leather/internal/agent/tools/builtin"
 	"leather/internal/agent/tools/skill"
 	"leather/internal/base/secret"
+	"leather/internal/legacy/artifactfile"
 	"leather/internal/serve/client"
 	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 	"leather/internal/work"
 	"leather/internal/work/cluster"
+	"leather/internal/work/outbox"
 	"leather/internal/work/subagent"
 	"leather/internal/work/telemetry/feed"
 	"leather/internal/work/telemetry/metrics"
@@ -126,7 +128,7 @@ func (r *Runtime) toolOptions() tools.Options {
 	o := tools.Options{Servers: r.mcpServers.Get, Secrets: r.opts.Secrets, RateLimits: r.opts.Settings.RateLimits}
 	if r.server != nil {
 		o.OnFailure = func(f tools.Failure) {
-			if err := work.NoteToolFailure(context.Background(), r.opts.Store, f); err != nil {
+			if err := outbox.NoteToolFailure(context.Background(), r.opts.Store, f); err != nil {
 				r.opts.Log.Error("cannot store a failed tool call", "error", err)
 			}
 		}
@@ -169,7 +171,8 @@ func (r *Runtime) engineOptions() work.Options {
 	opts, settings := r.opts, r.opts.Settings
 	o := work.Options{
 		Store: opts.Store, Catalog: opts.Catalog, Models: r.models, Tools: r.tools, Secrets: opts.Secrets, Log: opts.Log,
-		ArtifactDir: opts.ArtifactDir, Tracer: opts.Tracer, Watch: opts.Watch, Report: opts.Report,
+		ArtifactDir: opts.ArtifactDir, WriteArtifact: artifactfile.Write,
+		Tracer: opts.Tracer, Watch: opts.Watch, Report: opts.Report,
 		Subagents: settings.Subagents, SecretVariables: r.secretVariables,
 	}
 	if r.server == nil {

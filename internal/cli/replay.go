@@ -18,7 +18,7 @@ import (
 	"leather/internal/app"
 	"leather/internal/legacy/routes"
 	"leather/internal/serve/server"
-	"leather/internal/work"
+	"leather/internal/work/step"
 	"leather/store"
 )
 
@@ -73,7 +73,7 @@ func (e *env) replayRun(ctx context.Context, id string) error {
 		return err
 	}
 	e.closers = append(e.closers, st)
-	run, result, err := work.Replay(ctx, st.Read(ctx), id)
+	run, result, err := step.Replay(ctx, st.Read(ctx), id)
 	diverged := errors.As(err, new(*agent.Divergence))
 	switch {
 	case err == nil:

@@ -7,7 +7,7 @@ import (
 	"leather/api"
 	"leather/internal/agent/eval"
 	"leather/internal/spec/load"
-	"leather/internal/work"
+	"leather/internal/work/step"
 )
 
 func (e *env) caseFromRun(ctx context.Context, f *testFlags) error {
@@ -22,7 +22,7 @@ func (e *env) caseFromRun(ctx context.Context, f *testFlags) error {
 	if err != nil {
 		return err
 	}
-	run, req, err := work.Journalled(st.Read(ctx), id)
+	run, req, err := step.Journalled(st.Read(ctx), id)
 	if err != nil {
 		return fmt.Errorf("%w (looked in %s)", err, e.settings.Location())
 	} else if !run.Phase.Final() {

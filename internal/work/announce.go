@@ -2,103 +2,115 @@ package work
 
 import (
 	"errors"
+	"log/slog"
+	"time"
 
+	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/work/failure"
+	"leather/internal/work/step"
 	"leather/internal/work/telemetry/feed"
 	"leather/store"
 )
 
-// feedKinds names the agent's events on the feed.
-var feedKinds = map[string]string{
-	agent.EventTurn:       "agent.turn.event",
-	agent.EventSkill:      "agent.turn.skill",
-	agent.EventContext:    "agent.turn.context",
-	agent.EventExtract:    "agent.turn.extract",
-	agent.EventAnswer:     "agent.response",
-	agent.EventToolCall:   "tool.call",
-	agent.EventToolResult: "tool.result",
-	agent.EventCut:        "hide.cut",
+// Report is the outcome of one attempt.
+type Report struct {
+	Run        *api.Run
+	Definition *agent.Definition
+	Result     agent.Result
+	Err        error
+	Started    time.Time
+	Elapsed    time.Duration
+	// DeadLetter is the queue that its items were moved to, if they were.
+	DeadLetter string
 }
 
-func (e *Engine) publishQueue(kind string, job *Job, it *store.Item, parent int64, fault string) int64 {
-	event := feed.Event{Kind: kind, Source: "scheduler", EntityKind: "queue", EntityID: it.Queue, ParentSeq: parent, Err: fault,
-		Payload: feed.Payload{Agent: job.recipe.Definition.Name, Queue: it.Queue, Run: it.Run, HideID: it.Hide, Attempt: it.Attempts}}
+func (o *outcome) report() Report {
+	return Report{
+		Run: o.attempt.Run, Definition: o.attempt.Recipe.Definition, Result: o.result.Transcript, Err: o.err,
+		Started: o.started, Elapsed: o.elapsed, DeadLetter: o.settlement.DeadQueue,
+	}
+}
+
+// announcer tells the feed, the log and the engine's owner of what has been committed.
+type announcer struct {
+	feed   *feed.Feed
+	log    *slog.Logger
+	report func(Report)
+}
+
+// started returns the feed event that the run's own events belong to.
+func (an announcer) started(job *Job, it *store.Item) int64 {
+	kind := "queue.run"
+	switch job.mode {
+	case hides:
+		kind = "queue.dequeue"
+	case firings:
+		kind = "schedule.fire"
+	}
+	return an.publish(kind, job, it, 0, "")
+}
+
+func (an announcer) publish(kind string, job *Job, it *store.Item, parent int64, fault string) int64 {
+	event := feed.Event{Kind: kind, Source: "scheduler", EntityKind: "queue", EntityID: it.Queue, ParentSeq: parent, Err: fault}
+	event.Payload = feed.Payload{Agent: job.recipe.Definition.Name, Queue: it.Queue, Run: it.Run, HideID: it.Hide, Attempt: it.Attempts}
 	switch job.mode {
 	case hides:
 		event.Source, event.Payload.Curing = "curing", job.owner.Name
 	case firings:
 		event.EntityKind, event.EntityID, event.Payload.Queue = "agent", job.owner.Name, ""
 	}
-	return e.Feed.Publish(event)
+	return an.feed.Publish(event)
 }
 
-func (a *attempt) announce() {
-	kind := "queue.run"
-	switch a.job.mode {
-	case hides:
-		kind = "queue.dequeue"
-	case firings:
-		kind = "schedule.fire"
+// nextStages publishes the items that an outcome has handed on.
+func (an announcer) nextStages(o *outcome) {
+	for _, item := range o.enqueued() {
+		if item.Hide == "" {
+			continue // It is a delivery.
+		}
+		an.feed.Publish(feed.Event{
+			Kind: "queue.enqueue", Source: "curing", EntityKind: "queue", EntityID: item.Queue, ParentSeq: o.attempt.FeedEvent,
+			Payload: feed.Payload{Curing: item.Curing, Queue: item.Queue, HideID: item.Hide},
+		})
 	}
-	a.announced = a.publishQueue(kind, a.job, a.items[0], 0, "")
 }
 
-func (a *attempt) observe(e agent.Event) {
-	if a.Watch != nil {
-		a.Watch(a.run, e)
-	}
-	if once := a.root().once; once != nil && once.Watch != nil {
-		once.Watch(a.run, e)
-	}
-	kind, shown := feedKinds[e.Kind]
-	if !shown {
+// settled tells of a background attempt that has succeeded, failed or been parked.
+func (an announcer) settled(o *outcome) {
+	if o.settled.Cancelled {
 		return
 	}
-	name := a.recipe.Definition.Name
-	event := feed.Event{Kind: kind, Source: "runner", EntityKind: "agent", EntityID: name, ParentSeq: a.announced, Err: e.Error,
-		Payload: feed.Payload{Agent: name, Run: a.run.Name, Turn: e.Turn, Text: e.Text,
-			PromptTokens: e.Usage.PromptTokens, CompletionTokens: e.Usage.CompletionTokens}}
-	if e.Kind == agent.EventToolCall || e.Kind == agent.EventToolResult {
-		event.Payload.Tool = e.Name
-	}
-	a.Feed.Publish(event)
-}
-
-// report logs and publishes an attempt that has succeeded or failed.
-func (a *attempt) report(r Report) {
-	about := []any{"resource", a.job.owner.String(), "run", a.run.Name}
-	if r.Err == nil {
-		if a.run.Artifact != "" {
-			about = append(about, "artifact", a.run.Artifact)
+	a := o.attempt
+	log := an.log.With("resource", o.job.owner.String(), "run", a.Run.Name)
+	switch o.decision.Action {
+	case failure.Finish:
+		an.nextStages(o)
+		if a.Run.Artifact != "" {
+			log = log.With("artifact", a.Run.Artifact)
 		}
-		a.Log.Info("run succeeded", about...)
-	} else {
-		a.reportFailure(r, append(about, "attempt", a.run.Attempts, "error", a.run.Error))
-	}
-	if a.Report != nil {
-		a.Report(r)
+		log.Info("run succeeded")
+		an.report(o.report())
+	case failure.Park:
+		log.Warn("approval needed", "message", a.Run.Error)
+		an.publish("queue.park", o.job, a.Items[0], a.FeedEvent, a.Run.Error)
+	case failure.Retry, failure.GiveUp:
+		log.Error(failureMessage(o), "attempt", a.Run.Attempts, "error", a.Run.Error)
+		if o.settlement.DeadQueue != "" {
+			an.publish("queue.dlq", o.job, a.Items[0], a.FeedEvent, a.Run.Error)
+		} else if o.job.mode != firings {
+			an.publish("queue.retry", o.job, a.Items[0], a.FeedEvent, a.Run.Error)
+		}
+		an.report(o.report())
 	}
 }
 
-// reportParked tells whoever watches the server why the run has gone quiet.
-func (a *attempt) reportParked() {
-	a.Log.Warn("approval needed", "resource", a.job.owner.String(), "run", a.run.Name, "message", a.run.Error)
-	a.publishQueue("queue.park", a.job, a.items[0], a.announced, a.run.Error)
-}
-
-func (a *attempt) reportFailure(r Report, about []any) {
+func failureMessage(o *outcome) string {
 	switch {
-	case errors.Is(r.Err, errHideMissing):
-		a.Log.Error("hide missing", about...)
-	case a.job.mode == hides:
-		a.Log.Error("process failed", about...)
-	default:
-		a.Log.Error("run failed", about...)
+	case errors.Is(o.err, step.ErrHideMissing):
+		return "hide missing"
+	case o.job.mode == hides:
+		return "process failed"
 	}
-	switch {
-	case r.DeadLetter != "":
-		a.publishQueue("queue.dlq", a.job, a.items[0], a.announced, a.run.Error)
-	case a.job.mode != firings:
-		a.publishQueue("queue.retry", a.job, a.items[0], a.announced, a.run.Error)
-	}
+	return "run failed"
 }

@@ -2,249 +2,155 @@ package work
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 
 	"leather/api"
+	"leather/internal/agent/models"
+	"leather/internal/work/budget"
 	"leather/internal/work/cluster"
+	"leather/internal/work/schedule"
+	"leather/internal/work/step"
 	"leather/store"
 )
 
-const (
-	// maxCrashes is how often the process may die on an item, with no progress in between.
-	maxCrashes = 5
-	// holdRecheck is the pause while a model is down or the job quota is taken.
-	holdRecheck = time.Second
-	// smallInput is the largest hide that is read along with its lease. A larger one would hold up other writes.
-	smallInput = 64 << 10
-)
+// recheckPause is the pause while a model is down or the job quota is taken.
+const recheckPause = time.Second
 
-// claim is one transaction's worth of taking items.
+// claimer decides what one consumer may ask the store for.
+type claimer struct {
+	node     *cluster.Node
+	models   *models.Pool
+	budgets  *budget.Budgets
+	inFlight *step.InFlight
+	// heldBy is the spent budget that the last claim met, if any.
+	heldBy api.Ref
+}
+
+// claim is one request for items, and then its result.
 type claim struct {
-	*consumer
-	job      *Job
-	term     *cluster.Term
-	attempts []*attempt
-	// more says that another claim may find something at once; due is when one may otherwise.
-	more bool
-	due  time.Time
+	claimer *claimer
+	job     *Job
+	limit   int
+	// isCurrent is false once the job has been swapped or drained.
+	isCurrent func() bool
+	term      *cluster.Term
+	// epoch is from before the lease, so that a cancellation since then is not missed.
+	epoch step.Epoch
+
+	// model is the Model that serves, which may be a fallback.
+	model string
+	// recheck is when what holds the job back may have passed.
+	recheck time.Time
+	result  store.Claimed
 }
 
-func (c *claim) abandon() {
-	for range c.attempts {
-		c.quota.release(false)
-	}
+func (c *claimer) newClaim(job *Job, limit int, isCurrent func() bool) *claim {
+	return &claim{claimer: c, job: job, limit: limit, isCurrent: isCurrent, term: c.node.Term()}
 }
 
-// lease starts or resumes up to room runs.
-func (c *claim) lease(tx *store.Tx, room int) error {
-	if c.consumer.job.Load() != c.job {
-		return nil // swapped or drained since; a swap pokes
-	}
-	if err := c.term.CheckLease(tx.Reader); err != nil {
-		return err
-	}
-	free, err := tx.Room(c.job.want)
-	if err != nil {
-		return err
-	}
-	for range min(room, free) {
-		def := c.job.recipe.Definition
-		model, _ := c.Models.Serving(def.ModelRef, def.Model)
-		if model == "" || !c.quota.reserve() {
-			c.due = tx.Now().Add(holdRecheck)
-			return nil
-		}
-		a, err := c.leaseOne(tx, model)
-		if a == nil {
-			c.quota.release(false)
-			return err
-		}
-		if c.attempts = append(c.attempts, a); err != nil {
-			return err
-		}
-	}
-	c.more = free > room
-	return nil
+func (c *claim) fenced(ctx context.Context) context.Context {
+	return store.Fenced(ctx, c.term.CheckLease)
 }
 
-func (c *claim) leaseOne(tx *store.Tx, model string) (*attempt, error) {
-	want := c.job.want
-	spent, err := Spent(tx.Reader, c.Catalog, c.job.recipe.Definition.Agent, model, tx.Now())
-	if err != nil {
-		return nil, err
+func (c *claim) request() store.Claim {
+	request := store.Claim{Holder: c.term.ID, Node: nodeName(c.claimer.node), Plan: c.plan, NewRun: c.newRun}
+	if c.job.mode == batches {
+		request.Credit = schedule.CreditKey(c.job.owner.Name)
 	}
-	if c.notice(spent); spent != nil {
-		if c.due, want.StartedOnly = spent.Lifts, true; spent.Tokens {
-			return nil, nil
-		}
-	}
-	credit, err := c.credit(tx)
-	if err != nil {
-		return nil, err
-	}
-	if credit == 0 {
-		want.StartedOnly, want.NoRetries = true, true // what was interrupted goes on, and what failed waits for a firing
-	}
-	items, err := tx.Next(want)
-	if err != nil {
-		return nil, err
-	}
-	if len(items) == 0 {
-		due, err := tx.NextDue(want.Selector, tx.Now())
-		c.due = earliest(c.due, due)
-		return nil, err
-	}
-	return c.begin(tx, items, model, credit)
+	return request
 }
 
-// notice tells the controllers of a budget that another node may have spent.
-func (c *claim) notice(spent *Exhausted) {
-	was := c.heldBy
-	if c.heldBy = (api.Ref{}); spent == nil || !c.Node.Shared() {
+// plan takes nothing while the job's model is down or its tokens are spent, so the queue keeps its order and no attempt is spent.
+func (c *claim) plan(r store.Reader) (want store.Want, limit int, err error) {
+	want, def := c.job.want, c.job.recipe.Definition
+	c.epoch = c.claimer.inFlight.Epoch()
+	if !c.isCurrent() {
+		return want, 0, nil
+	}
+	c.model, _ = c.claimer.models.Serving(def.ModelRef, def.Model)
+	if c.model == "" {
+		c.recheck = r.Now().Add(recheckPause)
+		return want, 0, nil
+	}
+	catalog := c.claimer.budgets.Catalog
+	spent, err := budget.Spent(r, catalog, def.Agent, c.model, r.Now())
+	if err != nil {
+		return want, 0, err
+	}
+	c.claimer.noteSpent(spent)
+	switch {
+	case spent != nil && spent.Tokens:
+		c.recheck = spent.Lifts
+		return want, 0, nil
+	case spent != nil:
+		c.recheck, want.StartedOnly = spent.Lifts, true
+	case budget.CountsRuns(catalog, def.Agent, c.model):
+		return want, 1, nil // Each run may be the day's last.
+	}
+	return want, c.limit, nil
+}
+
+// noteSpent tells the controllers of a budget that another node may have spent.
+func (c *claimer) noteSpent(spent *budget.Exhausted) {
+	if spent == nil || !c.node.Shared() {
+		c.heldBy = api.Ref{}
 		return
 	}
-	if c.heldBy = spent.Of; was != spent.Of {
-		c.Changed(spent.Of)
+	if c.heldBy != spent.Of {
+		c.heldBy = spent.Of
+		c.budgets.Changed(spent.Of)
 	}
 }
 
-func creditMark(lifecycle string) string { return "credit/" + lifecycle }
-
-// credit returns how many more items the latest firing lets the job take, or -1 if there is no such limit.
-func (c *claim) credit(tx *store.Tx) (credit int, err error) {
-	if c.job.mode != batches {
-		return -1, nil
+func (c *claim) newRun(items []*store.Item) (fresh store.NewRun, err error) {
+	first, def := items[0], c.job.recipe.Definition
+	fresh.Definition = c.job.encoded
+	fresh.Run = api.Run{
+		Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: c.model,
+		Owner: c.job.owner, Queue: first.Queue, Attempts: first.Attempts,
 	}
-	_, err = tx.Mark(creditMark(c.job.owner.Name), &credit)
-	return credit, err
-}
-
-func (c *claim) begin(tx *store.Tx, items []*store.Item, model string, credit int) (*attempt, error) {
-	a := &attempt{Engine: c.Engine, job: c.job, term: c.term, items: items, cancellationsSeen: c.cancellations.Load()}
-	if err := a.findRun(tx); err != nil {
-		return nil, err
-	}
-	if crashes := items[0].Crashes; crashes >= maxCrashes {
-		c.more = true
-		why := fmt.Sprintf("the server died %d times while working on it", crashes)
-		if err := a.dropRun(tx, why); err != nil {
-			return nil, err
-		}
-		_, err := c.bury(tx, c.job, items, why)
-		return nil, err
-	}
-	if credit > 0 && (a.run == nil || items[0].Error != "") {
-		if err := tx.SetMark(creditMark(c.job.owner.Name), credit-1); err != nil {
-			return nil, err
-		}
-		items[0].Error = "" // if this try is interrupted, it needs no further firing
-	}
-	if a.run != nil {
-		a.resumed, a.run.Phase, a.run.Error, a.run.Node = true, api.Running, "", a.nodeName()
-		return a, errors.Join(tx.UpdateRun(a.run), tx.Lease(c.term.ID, a.run.Name, items...))
-	}
-	if err := a.startRun(tx, model); err != nil {
-		return nil, err
-	}
-	return a, tx.Lease(c.term.ID, a.run.Name, items...)
-}
-
-// findRun sets a.run and a.recipe if the items have a run that can go on.
-func (a *attempt) findRun(tx *store.Tx) error {
-	if a.items[0].Run == "" {
-		return nil
-	}
-	run, err := tx.Run(a.items[0].Run)
-	if errors.Is(err, store.ErrNotFound) || err == nil && run.Phase.Final() {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	a.run = run
-	if a.recipe, err = recipeOf(tx.Reader, run.Name); err != nil {
-		return a.dropRun(tx, err.Error())
-	}
-	def := a.recipe.Definition
-	// The job's skills come before the catalog's, which may hold a candidate that is refused.
-	for _, member := range def.Members() {
-		for _, serving := range a.job.recipe.Definition.Members() {
-			member.Library.Share(serving.Library)
-		}
-	}
-	def.Library.Reopen(a.Catalog)
-	current := a.job.recipe.Definition
-	if gone := missingFor(a.Catalog, run, a.recipe, a.job.owner, current.Agent); gone != (api.Ref{}) {
-		return a.dropRun(tx, gone.String()+" was deleted; its item starts again on the current revision")
-	}
-	a.repoint(def, current)
-	if a.lacksTools(def) && !a.lacksTools(current) {
-		return a.dropRun(tx, "its model takes no tools; its item starts again on the current revision")
-	}
-	if run.Owner != a.job.owner && a.Catalog.Get(run.Owner) == nil {
-		return tx.AdoptRun(run, a.job.owner)
-	}
-	return nil
-}
-
-// dropRun ends a run that cannot go on. Its items stay.
-func (a *attempt) dropRun(tx *store.Tx, why string) error {
-	run := a.run
-	if a.run = nil; run == nil {
-		return nil
-	}
-	run.Phase, run.Error = api.Failed, why
-	return tx.UpdateRun(run)
-}
-
-func (a *attempt) startRun(tx *store.Tx, model string) (err error) {
-	first, def := a.items[0], a.job.recipe.Definition
-	a.recipe = a.job.recipe
-	a.run = &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: model, Owner: a.job.owner, Queue: first.Queue, Attempts: first.Attempts, Node: a.nodeName()}
-	stored := a.job.stored
-	switch a.job.mode {
+	switch c.job.mode {
 	case hides:
-		for _, it := range a.items {
-			if err := a.addInput(tx, it); err != nil {
-				return err
-			}
+		for _, it := range items {
+			addInput(&fresh, it)
 		}
 	case payloads, batches:
-		a.recipe.Vars = variables(first.Payload)
+		recipe := c.job.recipeFor(first)
 		// A payload that only points at its hide would tell the agent nothing.
-		if first.Hide != "" && cmp.Or(a.recipe.Vars["hide_id"], a.recipe.Vars["artifact_id"]) != "" {
-			a.run.Hides = []string{first.Hide}
+		if first.Hide != "" && cmp.Or(recipe.Vars["hide_id"], recipe.Vars["artifact_id"]) != "" {
+			fresh.Run.Hides = []string{first.Hide}
 		}
-		if stored, err = a.recipe.blob(); err != nil {
-			return err
-		}
+		fresh.Definition, err = recipe.Encode()
 	}
-	return tx.StartRun(a.run, stored)
+	return fresh, err
 }
 
 // addInput gives the run an item's hide. An item that has only a payload gets one made of it.
-func (a *attempt) addInput(tx *store.Tx, it *store.Item) error {
-	hide := api.Hide{Header: api.NewHeader(api.KindHide, it.Hide), HideKind: "payload", Source: it.Queue}
-	if it.Hide == "" {
-		if err := tx.AddHide(&hide, store.NewBlob(it.Payload)); err != nil {
-			return err
-		}
+func addInput(fresh *store.NewRun, it *store.Item) {
+	name := it.Hide
+	if name == "" {
+		name = store.NewID("hide_payload")
+		hide := api.Hide{Header: api.NewHeader(api.KindHide, name), HideKind: "payload", Source: it.Queue}
+		fresh.Hides = append(fresh.Hides, store.NewHide{Hide: hide, Content: store.NewBlob(it.Payload)})
 	}
-	a.run.Hides = append(a.run.Hides, hide.Name)
-	in, err := input(tx.Reader, hide.Name, smallInput)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrAltered) {
-		return nil // the run reads it again, and fails if it cannot
+	fresh.Run.Hides = append(fresh.Run.Hides, name)
+}
+
+// recipeFor returns that of a new run on an item. The fields of a queueInput's payload are its variables.
+func (j *Job) recipeFor(it *store.Item) step.Recipe {
+	recipe := j.recipe
+	if j.mode == payloads || j.mode == batches {
+		recipe.Vars = variables(it.Payload)
 	}
-	a.inputs = append(a.inputs, in)
-	return err
+	return recipe
 }
 
 // variables returns a payload's fields: strings as they are, and the rest as JSON.
 func variables(payload json.RawMessage) map[string]string {
 	var fields map[string]json.RawMessage
-	_ = json.Unmarshal(payload, &fields) // what is no object has no fields
+	_ = json.Unmarshal(payload, &fields) // What is no object has no fields.
 	vars := make(map[string]string, len(fields))
 	for name, raw := range fields {
 		var text string

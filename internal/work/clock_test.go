@@ -1,7 +1,6 @@
 package work
 
 import (
-	"errors"
 	"log/slog"
 	"testing"
 	"testing/synctest"
@@ -24,9 +23,9 @@ func startAt(t *testing.T, dir string, ahead time.Duration, test func(*clockwork
 		c.must(err)
 		c.engine = New(Options{Store: st, Catalog: api.NewSet(), Log: slog.New(slog.DiscardHandler)})
 		defer c.stop()
-		defer c.engine.chores.Close()
-		c.must(c.engine.RecallTime(t.Context()))
-		c.must(c.engine.Start(t.Context(), func() store.Retention { return store.Retention{Hides: store.Limit{Age: 720 * time.Hour}} }))
+		c.must(c.engine.Housekeeping.ReadLastUse(t.Context()))
+		keep := store.Retention{Hides: store.Limit{Age: 720 * time.Hour}}
+		c.must(c.engine.Start(t.Context(), func() store.Retention { return keep }))
 		c.edit(func(*api.LifecycleSpec) {})
 		test(c)
 	})
@@ -34,12 +33,19 @@ func startAt(t *testing.T, dir string, ahead time.Duration, test func(*clockwork
 
 // leaveWork stores a hide, an item that is retried in a minute, and a call that may be approved for two hours.
 func (c *clockwork) leaveWork() {
-	c.must(c.engine.Store.Update(c.t.Context(), func(tx *store.Tx) error {
-		return errors.Join(
-			tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, "hide")}, store.NewBlob(nil)),
-			tx.Enqueue(&api.Item{Queue: "q", NotBefore: tx.Now().Add(time.Minute)}),
-			tx.AddApproval(&api.Approval{Header: api.NewHeader(api.KindApproval, "call"), ExpiresAt: tx.Now().Add(2 * time.Hour)}))
-	}))
+	left := store.Settlement{Approval: &api.Approval{Header: api.NewHeader(api.KindApproval, "call")}}
+	left.Approval.ExpiresAt = time.Now().Add(2 * time.Hour)
+	left.Effects.Hides = []store.NewHide{{Hide: api.Hide{Header: api.NewHeader(api.KindHide, "hide")}, Content: store.NewBlob(nil)}}
+	left.Effects.Enqueue = []api.Item{{Queue: "q", NotBefore: time.Now().Add(time.Minute)}}
+	c.must(c.engine.store.Settle(c.t.Context(), left, nil))
+}
+
+// isDue reports whether the one item of a queue may be taken now.
+func (c *clockwork) isDue(queue string) bool {
+	synctest.Wait()
+	items, err := c.engine.store.Read(c.t.Context()).Waiting(queue, 1)
+	c.must(err)
+	return !items[0].NotBefore.After(time.Now())
 }
 
 // wantLeft lets time pass, and checks what has become of the hide and the approval.
@@ -47,7 +53,7 @@ func (c *clockwork) wantLeft(d time.Duration, hideKept bool, state string) {
 	c.t.Helper()
 	time.Sleep(d)
 	synctest.Wait()
-	r := c.engine.Store.Read(c.t.Context())
+	r := c.engine.store.Read(c.t.Context())
 	approval, err := r.Approval("call")
 	c.must(err)
 	_, err = r.Hide("hide")
@@ -63,13 +69,9 @@ func TestWorkGoesOnOnceTheClockIsCorrected(t *testing.T) {
 		c.leaveWork()
 	})
 	startAt(t, dir, 0, func(c *clockwork) {
-		c.must(c.engine.Store.Update(c.t.Context(), func(tx *store.Tx) error {
-			due, err := tx.Next(store.Want{Selector: store.Selector{Queue: "q"}})
-			if len(due) != 1 || due[0].EnqueuedAt.After(tx.Now()) {
-				c.t.Errorf("the retry is not due: %+v", due)
-			}
-			return err
-		}))
+		if !c.isDue("q") {
+			c.t.Error("the retry is not due")
+		}
 		c.after(59*time.Minute, 0, "before the first slot")
 		c.after(time.Minute, 1, "the first slot")
 		c.wantLeft(59*time.Minute, true, api.ApprovalPending)
@@ -78,24 +80,17 @@ func TestWorkGoesOnOnceTheClockIsCorrected(t *testing.T) {
 }
 
 func TestALongWaitIsKeptUnlessTheClockWasAhead(t *testing.T) {
-	for ahead, want := range map[time.Duration]int{0: 0, 5 * time.Hour: 1} {
+	for ahead, want := range map[time.Duration]bool{0: false, 5 * time.Hour: true} {
 		dir := t.TempDir()
 		startAt(t, dir, ahead, func(c *clockwork) {
 			synctest.Wait()
 			c.leaveWork()
-			c.must(c.engine.Store.Update(c.t.Context(), func(tx *store.Tx) error {
-				return tx.Enqueue(&api.Item{Queue: "later", NotBefore: tx.Now().Add(6 * time.Hour)})
-			}))
+			c.must(c.engine.store.Enqueue(c.t.Context(), api.Item{Queue: "later", NotBefore: time.Now().Add(6 * time.Hour)}))
 		})
 		startAt(t, dir, 0, func(c *clockwork) {
-			synctest.Wait()
-			c.must(c.engine.Store.Update(c.t.Context(), func(tx *store.Tx) error {
-				due, err := tx.Next(store.Want{Selector: store.Selector{Queue: "later"}})
-				if len(due) != want {
-					c.t.Errorf("after a clock that was %s ahead, %d items are due, want %d", ahead, len(due), want)
-				}
-				return err
-			}))
+			if due := c.isDue("later"); due != want {
+				c.t.Errorf("after a clock that was %s ahead, due is %t", ahead, due)
+			}
 		})
 	}
 }
@@ -130,7 +125,7 @@ func TestSleepingThroughASlot(t *testing.T) {
 			if tc.catchUp != nil {
 				c.lifecycle.Spec.CatchUp = tc.catchUp
 			}
-			c.engine.Unschedule("l")
+			c.engine.Schedules.Stop("l")
 			time.Sleep(2 * time.Hour)
 			c.edit(func(*api.LifecycleSpec) {})
 			c.after(0, tc.want, name)

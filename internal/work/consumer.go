@@ -3,58 +3,35 @@ package work
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"leather/api"
+	"leather/internal/work/clock"
 	"leather/internal/work/cluster"
+	"leather/internal/work/failure"
 	"leather/store"
 )
 
-// consumer takes the items of one Curing or Lifecycle. The runs that it starts belong to the engine and outlive it.
+// consumer takes the items of one Curing or Lifecycle. The runs that it starts outlive it.
 type consumer struct {
-	*Engine
+	store    *store.Store
+	log      *slog.Logger
+	limits   *limits
+	claimer  claimer
+	sweeper  sweeper
+	counted  func(api.Ref)
+	start    func(c *claim, lease *store.Lease, done func())
+	stopping *atomic.Bool
+
 	// job is nil once the consumer is drained.
 	job   atomic.Pointer[Job]
 	poked chan struct{}
 	// running lets a full consumer skip asking the store.
 	running atomic.Int32
-	sweeper sweeper
 	// grouped is the Want by which the items that wait have been grouped.
 	grouped store.Want
-	// heldBy is the spent budget that the last claim met, if any.
-	heldBy api.Ref
-}
-
-// Consume keeps one consumer on the job's queues. Runs in flight keep the job that they began with.
-func (e *Engine) Consume(job *Job) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	c := e.consumers[job.owner]
-	if c != nil && c.job.Load().want.Selector == job.want.Selector {
-		c.job.Store(job)
-		c.poke()
-		return
-	}
-	if c != nil {
-		c.job.Store(nil)
-	}
-	c = &consumer{Engine: e, poked: make(chan struct{}, 1)}
-	c.job.Store(job)
-	e.consumers[job.owner] = c
-	e.tasks.Ensure("consume "+job.owner.String(), fmt.Sprint(job.want.Selector), c.loop)
-}
-
-// Drain stops taking work for a Curing or Lifecycle. Its runs in flight end by themselves.
-func (e *Engine) Drain(owner api.Ref) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if c := e.consumers[owner]; c != nil {
-		c.job.Store(nil)
-		delete(e.consumers, owner)
-		e.tasks.Stop("consume " + owner.String())
-	}
 }
 
 func (c *consumer) poke() {
@@ -69,62 +46,22 @@ func (c *consumer) loop(ctx context.Context) {
 	if job == nil {
 		return
 	}
-	changed, stop := c.Store.Watch(job.want.Topic())
+	changed, stop := c.store.Watch(job.want.Topic())
 	defer stop()
-	offer, unfollow := c.Store.Follow(job.want.Topic())
+	offer, unfollow := c.store.Follow(job.want.Topic())
 	defer unfollow()
 	for failures := 0; job != nil && ctx.Err() == nil; job = c.job.Load() {
 		due, err := c.take(ctx, job)
 		if err == nil {
 			failures = 0
 		} else if ctx.Err() == nil {
-			if failures++; failures%60 == 1 && !errors.Is(err, cluster.ErrLost) {
-				c.Log.Error("cannot take work; trying again", "resource", job.owner.String(), "error", err)
+			if failures%failure.LogEvery == 0 && !errors.Is(err, cluster.ErrLost) {
+				c.log.Error("cannot take work; trying again", "resource", job.owner.String(), "error", err)
 			}
-			due = c.Store.Now().Add(storeRetry)
+			failures++
+			due = c.store.Now().Add(failure.StorePause)
 		}
 		c.await(ctx, job, changed, offer, due)
-	}
-}
-
-// await returns when it is time to look at the queues again. Meanwhile, a commit that changes them may lease their items too.
-func (c *consumer) await(ctx context.Context, job *Job, changed <-chan struct{}, offer chan<- *store.Write, due time.Time) {
-	if job.mode != hides || c.seats != nil {
-		offer = nil // a seat comes first
-	}
-	cl := &claim{consumer: c, job: job, term: c.Node.Term()}
-	write := store.NewWrite(ctx, func(tx *store.Tx) error { return cl.lease(tx, job.want.Concurrency) })
-	select {
-	case offer <- write:
-		if c.resolve(write.Wait()) != nil {
-			cl.abandon() // the next look tells of a fault that lasts
-			return
-		}
-		for _, a := range cl.attempts {
-			// The run whose place it takes has ended in the same commit, and is reported first.
-			for int(c.running.Load()) >= job.want.Concurrency && ctx.Err() == nil {
-				select {
-				case <-c.poked:
-				case <-ctx.Done():
-				}
-			}
-			c.launch(a)
-		}
-	case <-changed:
-		c.Counted(job.owner)
-	case <-c.poked:
-	case <-c.at(due):
-	case <-ctx.Done():
-	}
-	// The look that follows answers both signals. A poke moves no counter: the pass that updates them pokes.
-	select {
-	case <-c.poked:
-	default:
-	}
-	select {
-	case <-changed:
-		c.Counted(job.owner)
-	default:
 	}
 }
 
@@ -133,7 +70,7 @@ func (c *consumer) take(ctx context.Context, job *Job) (due time.Time, err error
 	if err := c.regroup(ctx, job); err != nil {
 		return due, err
 	}
-	sweepAt, err := c.sweep(ctx, job)
+	sweepAt, err := c.sweeper.sweep(ctx, job)
 	if err != nil {
 		return due, err
 	}
@@ -142,22 +79,93 @@ func (c *consumer) take(ctx context.Context, job *Job) (due time.Time, err error
 		if room <= 0 {
 			break
 		}
-		if room = c.seat(ctx, job, room); room == 0 {
-			break
-		}
-		cl := &claim{consumer: c, job: job, term: c.Node.Term()}
-		if err := c.resolve(c.Store.Update(ctx, func(tx *store.Tx) error { return cl.lease(tx, room) })); err != nil {
-			c.unseat(job, room)
-			cl.abandon()
+		due, more, err = c.claimUpTo(ctx, job, room)
+		if err != nil {
 			return due, err
 		}
-		c.unseat(job, room-len(cl.attempts))
-		for _, a := range cl.attempts {
-			c.launch(a)
-		}
-		due, more = cl.due, cl.more
 	}
-	return earliest(due, sweepAt), nil
+	return clock.Earliest(due, sweepAt), nil
+}
+
+// claimUpTo makes one claim within the limits, and starts its runs.
+func (c *consumer) claimUpTo(ctx context.Context, job *Job, room int) (due time.Time, more bool, err error) {
+	slots := c.limits.acquire(ctx, job, room)
+	reserved := c.limits.jobs.reserve(slots)
+	started := 0
+	defer func() {
+		c.limits.release(job, slots-started)
+		c.limits.jobs.cancel(reserved - started)
+	}()
+	if reserved == 0 {
+		return c.store.Now().Add(recheckPause), false, nil
+	}
+	claim := c.newClaim(job, reserved)
+	err = c.store.Claim(claim.fenced(ctx), claim.request(), &claim.result)
+	if err := c.resolve(err); err != nil {
+		return due, false, err
+	}
+	started = len(claim.result.Leases)
+	for _, lease := range claim.result.Leases {
+		c.launch(claim, lease)
+	}
+	return clock.Earliest(claim.result.Due, claim.recheck), claim.result.More, nil
+}
+
+func (c *consumer) newClaim(job *Job, limit int) *claim {
+	return c.claimer.newClaim(job, limit, func() bool { return c.job.Load() == job })
+}
+
+// await returns when it is time to look at the queues again. Meanwhile, a commit that changes them may lease their items too.
+func (c *consumer) await(ctx context.Context, job *Job, changed <-chan struct{}, offer chan<- *store.Write, due time.Time) {
+	if c.limits.apply(job) {
+		offer = nil // A slot has to be acquired before the claim.
+	}
+	claim := c.newClaim(job, job.want.Concurrency)
+	write := store.OfferClaim(claim.fenced(ctx), claim.request(), &claim.result)
+	select {
+	case offer <- write:
+		if err := c.resolve(write.Wait()); err != nil {
+			return // The next look tells of a fault that lasts.
+		}
+		for _, lease := range claim.result.Leases {
+			c.awaitRoom(ctx, job)
+			c.launch(claim, lease)
+		}
+	case <-changed:
+		c.counted(job.owner)
+	case <-c.poked:
+	case <-clock.At(due, c.store.Now()):
+	case <-ctx.Done():
+	}
+	// The look that follows answers both signals. A poke moves no counter, as the pass that updates them pokes.
+	select {
+	case <-c.poked:
+	default:
+	}
+	select {
+	case <-changed:
+		c.counted(job.owner)
+	default:
+	}
+}
+
+// awaitRoom lets a run that has ended in the same commit be reported before the one that takes its place.
+func (c *consumer) awaitRoom(ctx context.Context, job *Job) {
+	for int(c.running.Load()) >= job.want.Concurrency && ctx.Err() == nil {
+		select {
+		case <-c.poked:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// resolve waits until the outcome of a claim is known, if err leaves it in doubt. Nobody takes back what a living node has leased.
+func (c *consumer) resolve(err error) error {
+	for errors.Is(err, store.ErrUnsure) && !c.stopping.Load() {
+		time.Sleep(failure.StorePause)
+		err = c.store.Resolve(context.Background(), err)
+	}
+	return err
 }
 
 // regroup puts back the items that a fan-in has set aside under another spec.
@@ -165,19 +173,16 @@ func (c *consumer) regroup(ctx context.Context, job *Job) error {
 	if c.grouped == job.want {
 		return nil
 	}
-	err := c.Store.Update(ctx, func(tx *store.Tx) error { return tx.Regroup(job.want.Selector) })
-	if err != nil {
+	if err := c.store.Regroup(ctx, job.want.Selector); err != nil {
 		return err
 	}
 	c.grouped = job.want
 	return nil
 }
 
-func (c *consumer) launch(a *attempt) {
+func (c *consumer) launch(claim *claim, lease *store.Lease) {
 	c.running.Add(1)
-	c.runs.Go(func() {
-		a.carryOut()
-		c.unseat(a.job, 1)
+	c.start(claim, lease, func() {
 		c.running.Add(-1)
 		c.poke()
 	})

@@ -1,13 +1,14 @@
 package work
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/base/expr"
+	"leather/internal/work/schedule"
+	"leather/internal/work/step"
 	"leather/store"
 )
 
@@ -30,9 +31,9 @@ type Job struct {
 	owner  api.Ref
 	mode   intakeMode
 	want   store.Want
-	recipe Recipe
-	// stored is the recipe as JSON, for the runs that add nothing to it.
-	stored store.Blob
+	recipe step.Recipe
+	// encoded is the recipe as JSON, for the runs that add nothing to it.
+	encoded store.Blob
 
 	// maxAttempts is 0 for ever.
 	maxAttempts             int
@@ -53,23 +54,6 @@ type branch struct {
 	queue string
 }
 
-// Recipe is all that a run was started with, its hides aside. It is stored with the run.
-type Recipe struct {
-	Definition *agent.Definition `json:"definition"`
-	PageSize   int               `json:"pageSize,omitempty"`
-	FanIn      bool              `json:"fanIn,omitempty"`
-	Message    string            `json:"message,omitempty"`
-	Vars       map[string]string `json:"vars,omitempty"`
-	Chat       *agent.Chat       `json:"chat,omitempty"`
-	// Stdin is the input of a command's run.
-	Stdin string `json:"stdin,omitempty"`
-}
-
-func (r Recipe) blob() (store.Blob, error) {
-	data, err := json.Marshal(r)
-	return store.NewBlob(data), err
-}
-
 // CuringSelector returns the queues that a curing consumes.
 func CuringSelector(c *api.Curing) store.Selector {
 	return store.Selector{Queue: c.Spec.Queue, Prefix: c.Spec.QueuePrefix}
@@ -83,7 +67,7 @@ func curingWant(c *api.Curing) store.Want {
 func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Queue) (job *Job, err error) {
 	job = &Job{
 		owner: c.Ref(), mode: hides, want: curingWant(c), baseDir: c.Origin.BaseDir,
-		recipe:      Recipe{Definition: def, PageSize: c.Spec.PageSizeBytes, FanIn: c.Spec.CollectSize > 1},
+		recipe:      step.Recipe{Definition: def, PageSize: c.Spec.PageSizeBytes, FanIn: c.Spec.CollectSize > 1},
 		maxAttempts: c.Spec.MaxAttempts, priority: c.Spec.Priority, next: c.Spec.Output.Queue,
 		timeout: seconds(c.Spec.TimeoutSeconds), collectTimeout: seconds(c.Spec.CollectTimeoutSeconds),
 	}
@@ -102,15 +86,15 @@ func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Qu
 		}
 		job.branches = append(job.branches, branch{condition, b.Queue})
 	}
-	job.stored, err = job.recipe.blob()
+	job.encoded, err = job.recipe.Encode()
 	return job, err
 }
 
 // LifecycleJob resolves a lifecycle. q, which may be nil, is the Queue of its queueInput.
 func LifecycleJob(l *api.Lifecycle, def *agent.Definition, q *api.Queue) (job *Job, err error) {
 	job = &Job{
-		owner: l.Ref(), mode: firings, recipe: Recipe{Definition: def}, baseDir: l.Origin.BaseDir,
-		want:        store.Want{Selector: lifecycleSelector(l), Concurrency: 1, Serial: true},
+		owner: l.Ref(), mode: firings, recipe: step.Recipe{Definition: def}, baseDir: l.Origin.BaseDir,
+		want:        store.Want{Selector: schedule.Selector(l), Concurrency: 1, Serial: true},
 		maxAttempts: l.Spec.MaxAttempts, priority: l.Spec.Priority, outputs: l.Spec.Output,
 	}
 	if l.Spec.QueueInput != "" {
@@ -120,15 +104,8 @@ func LifecycleJob(l *api.Lifecycle, def *agent.Definition, q *api.Queue) (job *J
 			job.limitBy(q)
 		}
 	}
-	job.stored, err = job.recipe.blob()
+	job.encoded, err = job.recipe.Encode()
 	return job, err
-}
-
-func lifecycleSelector(l *api.Lifecycle) store.Selector {
-	if l.Spec.QueueInput != "" {
-		return store.Selector{Queue: l.Spec.QueueInput}
-	}
-	return store.Selector{Queue: "@schedule:" + l.Name}
 }
 
 func (j *Job) limitBy(q *api.Queue) {
@@ -157,3 +134,6 @@ func (j *Job) Notifiers() (names []string) {
 	}
 	return names
 }
+
+// Owner returns the Curing or the Lifecycle.
+func (j *Job) Owner() api.Ref { return j.owner }

@@ -1,11 +1,12 @@
 package work
 
 import (
-	"errors"
 	"time"
 
 	"leather/api"
 	"leather/internal/work/intake"
+	"leather/internal/work/outbox"
+	"leather/internal/work/schedule"
 	"leather/store"
 )
 
@@ -42,7 +43,7 @@ func observeModel(r store.Reader, m *api.Model) error {
 }
 
 func observeNotifier(r store.Reader, n *api.Notifier) error {
-	counts, err := r.Count(store.Selector{Queue: outboxQueue(api.OutputNotify, n.Name)})
+	counts, err := r.Count(store.Selector{Queue: outbox.Queue(api.OutputNotify, n.Name)})
 	n.Status.Pending = counts.Waiting
 	return err
 }
@@ -53,10 +54,8 @@ func observeRoute(r store.Reader, route *api.Route) error {
 	return err
 }
 
-func observeWorker(r store.Reader, w *api.Worker) error {
-	var mark pollMark
-	_, err := r.Mark(pollKey(w.Name), &mark)
-	w.Status.Items = mark.Items
+func observeWorker(r store.Reader, w *api.Worker) (err error) {
+	w.Status.Items, err = intake.ItemsQueued(r, w.Name)
 	return err
 }
 
@@ -72,57 +71,86 @@ func newestRun(r store.Reader, f store.RunFilter) (*api.Run, error) {
 
 func observeCuring(r store.Reader, c *api.Curing) error {
 	want, s := curingWant(c), &c.Status
-	counts, countErr := r.Count(want.Selector)
-	dead, deadErr := r.CountDead(want.Selector)
-	tally, tallyErr := r.Tally(store.TallyFilter{Owner: c.Ref()})
-	s.Depth, s.Running, s.Parked, s.Dead, s.Done = counts.Waiting, counts.Running, counts.Parked, dead, tally.Succeeded
-	s.LastError, s.Groups = "", nil
-	err := errors.Join(countErr, deadErr, tallyErr)
-	if tally.Failed > 0 {
-		last, lastErr := newestRun(r, store.RunFilter{Owner: c.Ref(), Ended: true})
-		s.LastError, err = last.Error, errors.Join(err, lastErr)
+	counts, dead, err := countWithDead(r, want.Selector)
+	if err != nil {
+		return err
 	}
-	if want.Collect > 1 && s.Depth > 0 {
-		groups, groupsErr := r.Groups(want, groupsShown)
-		for _, g := range groups {
-			s.Groups = append(s.Groups, *g)
+	tally, err := r.Tally(store.TallyFilter{Owner: c.Ref()})
+	if err != nil {
+		return err
+	}
+	s.Depth, s.Running, s.Parked = counts.Waiting, counts.Running, counts.Parked
+	s.Dead, s.Done = dead, tally.Succeeded
+	s.LastError, s.Groups = "", nil
+	if tally.Failed > 0 {
+		last, err := newestRun(r, store.RunFilter{Owner: c.Ref(), Ended: true})
+		if err != nil {
+			return err
 		}
-		err = errors.Join(err, groupsErr)
+		s.LastError = last.Error
+	}
+	if want.Collect < 2 || s.Depth == 0 {
+		return nil
+	}
+	groups, err := r.Groups(want, groupsShown)
+	for _, g := range groups {
+		s.Groups = append(s.Groups, *g)
 	}
 	return err
 }
 
+func countWithDead(r store.Reader, queues store.Selector) (counts store.Counts, dead int, err error) {
+	counts, err = r.Count(queues)
+	if err != nil {
+		return counts, 0, err
+	}
+	dead, err = r.CountDead(queues)
+	return counts, dead, err
+}
+
 func observeLifecycle(r store.Reader, l *api.Lifecycle) error {
 	s := &l.Status
-	counts, countErr := r.Count(lifecycleSelector(l))
-	tally, tallyErr := r.Tally(store.TallyFilter{Owner: l.Ref()})
+	counts, err := r.Count(schedule.Selector(l))
+	if err != nil {
+		return err
+	}
+	tally, err := r.Tally(store.TallyFilter{Owner: l.Ref()})
+	if err != nil {
+		return err
+	}
 	s.Running, s.Runs = counts.Running, tally.Succeeded+tally.Failed
 	if api.IsSuspended(l) {
 		s.NextRun = time.Time{}
 	}
 	if s.Runs == 0 {
-		return errors.Join(countErr, tallyErr)
+		return nil
 	}
 	// What the status already says stands once the runs have expired.
-	last, lastErr := newestRun(r, store.RunFilter{Owner: l.Ref(), Ended: true})
+	last, err := newestRun(r, store.RunFilter{Owner: l.Ref(), Ended: true})
+	if err != nil {
+		return err
+	}
 	if last.Name != "" {
 		s.LastRun, s.LastResult, s.LastError = last.CreationTimestamp, string(last.Phase), last.Error
 	}
-	success, successErr := newestRun(r, store.RunFilter{Owner: l.Ref(), Phase: api.Succeeded})
+	success, err := newestRun(r, store.RunFilter{Owner: l.Ref(), Phase: api.Succeeded})
 	if success.Name != "" {
 		s.LastSuccess = success.FinishedAt
 	}
-	return errors.Join(countErr, tallyErr, lastErr, successErr)
+	return err
 }
 
-func observeQueue(r store.Reader, q *api.Queue) (err error) {
+func observeQueue(r store.Reader, q *api.Queue) error {
 	s := &q.Status
 	s.Depth, s.Running, s.Dead = 0, 0, 0
 	for _, selected := range []store.Selector{{Queue: q.Name}, {Prefix: q.Name}} {
-		counts, countErr := r.Count(selected)
-		dead, deadErr := r.CountDead(selected)
-		s.Depth, s.Running, s.Dead = s.Depth+counts.Waiting, s.Running+counts.Running, s.Dead+dead
-		err = errors.Join(err, countErr, deadErr)
+		counts, dead, err := countWithDead(r, selected)
+		if err != nil {
+			return err
+		}
+		s.Depth += counts.Waiting
+		s.Running += counts.Running
+		s.Dead += dead
 	}
-	return err
+	return nil
 }

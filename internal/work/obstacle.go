@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/work/schedule"
+	"leather/internal/work/step"
 	"leather/store"
 )
 
@@ -24,7 +26,7 @@ func Obstacle(r store.Reader, id string) (string, error) {
 		return fmt.Sprintf("%s was deleted or takes other items now, and nothing else takes its item; "+
 			"apply it as it was, or run leather cancel %s", run.Owner, id), nil
 	}
-	recipe, err := recipeOf(r, id)
+	recipe, err := step.ReadRecipe(r, id)
 	if err != nil {
 		return "", err
 	}
@@ -54,14 +56,14 @@ func takerOf(catalog api.Catalog, run *api.Run) (taker api.Object, agent string)
 	}
 	for _, obj := range catalog.List(api.KindLifecycle) {
 		l := obj.(*api.Lifecycle)
-		consider(l, lifecycleSelector(l), l.Spec.Agent)
+		consider(l, schedule.Selector(l), l.Spec.Agent)
 	}
 	return taker, agent
 }
 
 // missingFor returns the deleted resource without which taker cannot go on with a run, or the zero Ref.
 // A taker of the owner's kind and with the run's agent is the owner under a new name.
-func missingFor(catalog api.Catalog, run *api.Run, recipe Recipe, taker api.Ref, agent string) api.Ref {
+func missingFor(catalog api.Catalog, run *api.Run, recipe step.Recipe, taker api.Ref, agent string) api.Ref {
 	var needs []api.Ref
 	if run.Owner != taker && (taker.Kind != run.Owner.Kind || agent != run.Agent) {
 		needs = append(needs, run.Owner)

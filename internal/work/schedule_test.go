@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
+	"leather/internal/work/schedule"
 	"leather/store"
 )
 
@@ -20,10 +21,10 @@ type clockwork struct {
 	lifecycle api.Lifecycle
 }
 
-func inClockwork(t *testing.T, schedule string, test func(*clockwork)) {
+func inClockwork(t *testing.T, slots string, test func(*clockwork)) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &clockwork{t: t, dir: t.TempDir(), lifecycle: api.Lifecycle{Header: api.NewHeader(api.KindLifecycle, "l"),
-			Spec: api.LifecycleSpec{Agent: "a", Schedule: schedule, TimeZone: "UTC"}}}
+			Spec: api.LifecycleSpec{Agent: "a", Schedule: slots, TimeZone: "UTC"}}}
 		api.Default(&c.lifecycle)
 		c.start()
 		defer c.stop()
@@ -46,9 +47,8 @@ func (c *clockwork) start() {
 }
 
 func (c *clockwork) stop() {
-	c.engine.tasks.Close()
 	c.engine.Close()
-	c.must(c.engine.Store.Close())
+	c.must(c.engine.store.Close())
 }
 
 func (c *clockwork) restartAfter(down time.Duration) {
@@ -59,7 +59,7 @@ func (c *clockwork) restartAfter(down time.Duration) {
 
 func (c *clockwork) edit(change func(*api.LifecycleSpec)) {
 	change(&c.lifecycle.Spec)
-	_, err := c.engine.Schedule(c.t.Context(), new(c.lifecycle))
+	_, err := c.engine.Schedules.Ensure(c.t.Context(), new(c.lifecycle))
 	c.must(err)
 	synctest.Wait()
 }
@@ -69,11 +69,8 @@ func (c *clockwork) after(d time.Duration, want int, why string) {
 	c.t.Helper()
 	time.Sleep(d)
 	synctest.Wait()
-	var got int
-	c.must(c.engine.Store.Update(c.t.Context(), func(tx *store.Tx) (err error) {
-		got, err = tx.Drain(lifecycleSelector(&c.lifecycle).Queue)
-		return err
-	}))
+	got, err := c.engine.store.DrainQueue(c.t.Context(), schedule.Selector(&c.lifecycle).Queue)
+	c.must(err)
 	if got != want {
 		c.t.Errorf("%s: %d firings at %s, want %d", why, got, time.Now().UTC().Format(time.TimeOnly), want)
 	}
@@ -101,7 +98,7 @@ func TestMissedSlots(t *testing.T) {
 		c.after(0, 1, "three missed, the last within catchUp")
 		c.restartAfter(24*time.Hour + 2*time.Minute)
 		c.after(0, 0, "missed by more than catchUp")
-		events, err := c.engine.Store.Read(c.t.Context()).Events(c.lifecycle.Ref(), store.Page{})
+		events, err := c.engine.store.Read(c.t.Context()).Events(c.lifecycle.Ref(), store.Page{})
 		if err != nil || len(events) != 1 || events[0].Reason != "SlotMissed" {
 			c.t.Errorf("events: %+v, %v", events, err)
 		}
@@ -120,26 +117,24 @@ func TestNoCatchUpStillFiresOnTime(t *testing.T) {
 }
 
 func TestClockChangesFireOnceEvenAcrossRestarts(t *testing.T) {
-	for schedule, want := range map[string]time.Time{
+	for slots, want := range map[string]time.Time{
 		"30 2 * * *": time.Date(2026, 3, 8, 7, 0, 0, 0, time.UTC),   // skipped, so right after the jump
 		"30 1 * * *": time.Date(2026, 11, 1, 5, 30, 0, 0, time.UTC), // repeated, so the first time
 	} {
 		inClockwork(t, "@yearly", func(c *clockwork) {
-			c.lifecycle.Spec.Schedule, c.lifecycle.Spec.TimeZone = schedule, "America/New_York"
+			c.lifecycle.Spec.Schedule, c.lifecycle.Spec.TimeZone = slots, "America/New_York"
 			c.restartAfter(time.Until(want.Add(-time.Hour)))
 			var fired []time.Time
 			for range 8 {
 				c.restartAfter(30 * time.Minute)
-				c.must(c.engine.Store.Update(c.t.Context(), func(tx *store.Tx) error {
-					n, err := tx.Drain(lifecycleSelector(&c.lifecycle).Queue)
-					if n > 0 {
-						fired = append(fired, tx.Now())
-					}
-					return err
-				}))
+				n, err := c.engine.store.DrainQueue(c.t.Context(), schedule.Selector(&c.lifecycle).Queue)
+				c.must(err)
+				if n > 0 {
+					fired = append(fired, time.Now())
+				}
 			}
 			if diff := cmp.Diff([]time.Time{want}, fired); diff != "" {
-				c.t.Errorf("%s (-want +got):\n%s", schedule, diff)
+				c.t.Errorf("%s (-want +got):\n%s", slots, diff)
 			}
 		})
 	}

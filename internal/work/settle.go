@@ -1,192 +1,191 @@
 package work
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"leather/api"
-	"leather/internal/agent"
-	"leather/llm"
+	"leather/internal/agent/models"
+	"leather/internal/base/secret"
+	"leather/internal/work/failure"
+	"leather/internal/work/step"
 	"leather/store"
 )
 
-const (
-	longestRetryPause = 5 * time.Minute
-	// outagePause keeps an item from spinning until the controllers have heard of the outage.
-	outagePause = time.Second
-)
-
-// settle stores the outcome of an attempt in one transaction, and reports whether it counts as a job done.
-// leased outlasts the attempt's ctx, but not its lease.
-func (a *attempt) settle(ctx, leased context.Context, r *Report) (counts bool) {
-	var outcome func(*store.Tx) error
-	last, err := a.encode(a.run, r.Result.Last)
-	r.Err = cmp.Or(r.Err, err)
-	ended := false
-	switch {
-	case r.Err == nil:
-		outcome, ended = a.success(r.Result, last...), true
-	case errors.Is(r.Err, agent.ErrParked):
-		outcome = a.park
-	case ctx.Err() != nil || a.stalled || agent.IsOutage(r.Err):
-		outcome = func(tx *store.Tx) error { return a.wait(tx, r.Err) }
-	case errors.As(r.Err, new(*agent.Divergence)):
-		// The journal was written by another release. That is no fault of the item, which starts again.
-		outcome = func(tx *store.Tx) error { return a.retry(tx, r.Err.Error(), false) }
-	default:
-		outcome, ended = a.failure(r), true
-	}
-	if err := a.persist(leased, "a run's outcome", outcome); err != nil {
-		return false // the items are taken back, or have been, like those of a dead process
-	}
-	if ended && a.run.Phase != api.Cancelled {
-		a.report(*r)
-	} else if a.run.Phase == api.Parked {
-		a.reportParked()
-	}
-	return a.run.Phase == api.Succeeded || ended && a.job.mode != hides
+// outcome is how an attempt has ended.
+type outcome struct {
+	job     *Job
+	attempt *step.Attempt
+	started time.Time
+	elapsed time.Duration
+	result  step.Result
+	err     error
+	// decision says what follows, and settlement is that as it is stored.
+	decision   failure.Decision
+	settlement store.Settlement
+	settled    store.Settled
 }
 
-// record stores the run's new phase. If it has been cancelled meanwhile, its items go and ok is false.
-func (a *attempt) record(tx *store.Tx, phase api.Phase, why string) (ok bool, err error) {
-	a.run.Phase, a.run.Error = phase, why
-	if err := tx.UpdateRun(a.run); err != nil {
-		return false, err
-	}
-	if a.run.Phase == api.Cancelled {
-		return false, tx.Remove(a.items...)
-	}
-	return true, nil
+func (o *outcome) decide(ctx context.Context) {
+	o.elapsed = time.Since(o.started)
+	o.decision = o.attempt.Decide(ctx, o.err, o.job.maxAttempts)
 }
 
-func (a *attempt) success(result agent.Result, last ...json.RawMessage) func(*store.Tx) error {
-	answer := a.prepare(result)
-	a.run.Attempts++
-	return func(tx *store.Tx) error {
-		if err := tx.AppendSteps(a.run.Name, last...); err != nil {
-			return err
-		}
-		if answer.artifact != nil {
-			a.run.Artifact = answer.artifact.Name
-		}
-		if ok, err := a.record(tx, api.Succeeded, ""); !ok {
-			return err
-		}
-		if err := a.addWarnings(tx, result.Warnings); err != nil {
-			return err
-		}
-		if err := a.deliver(tx, answer); err != nil {
-			return err
-		}
-		return tx.Remove(a.items...)
-	}
+func (o *outcome) spentAttempt() bool {
+	action := o.decision.Action
+	return action == failure.Finish || action == failure.Retry || action == failure.GiveUp
 }
 
-// addWarnings makes events of the reasons to doubt a run's answer.
-func (a *attempt) addWarnings(tx *store.Tx, warnings []string) error {
-	about := a.job.owner
+// enqueued returns the items that the outcome has added to queues.
+func (o *outcome) enqueued() []api.Item {
+	if o.settled.Cancelled {
+		return nil
+	}
+	items := o.settlement.Effects.Enqueue
+	if o.settled.Changed {
+		items = append(items, o.settlement.OnChange.Effects.Enqueue...)
+	}
+	return items
+}
+
+// settler turns outcomes into what is stored.
+type settler struct {
+	store     *store.Store
+	log       *slog.Logger
+	secrets   *secret.Resolver
+	models    *models.Pool
+	targets   outputTargets
+	announcer announcer
+}
+
+// settle stores an outcome in one commit. A server waits for the store to take it, and a command tries once.
+func (s *settler) settle(ctx context.Context, o *outcome) (err error) {
+	o.settlement = s.settlement(o)
+	write := func(ctx context.Context) error { return s.store.Settle(ctx, o.settlement, &o.settled) }
+	if o.attempt.Terminal != nil {
+		err = write(context.WithoutCancel(ctx))
+	} else {
+		err = failure.Persist(ctx, s.store, s.log, "a run's outcome", write)
+	}
+	if err == nil && o.settled.Cancelled {
+		o.attempt.Run.Phase = api.Cancelled
+	}
+	return err
+}
+
+func (s *settler) settlement(o *outcome) store.Settlement {
+	run := o.attempt.Run
+	to := store.Settlement{Run: run, Items: o.attempt.Items, Progress: o.result.Unsaved}
+	run.Error = ""
+	if o.err != nil {
+		run.Error = s.secrets.Scrub(o.err.Error())
+	}
+	if o.spentAttempt() {
+		run.Attempts++
+	}
+	switch o.decision.Action {
+	case failure.Finish:
+		s.finish(&to, o)
+	case failure.Park:
+		park(&to, o)
+	case failure.Interrupt, failure.Wait:
+		s.wait(&to, o)
+	case failure.Restart:
+		run.Phase, to.Fate = api.Failed, store.Release
+	case failure.Retry:
+		tryAgain(&to, o)
+	case failure.GiveUp:
+		run.Phase = api.Failed
+		countAttempt(to.Items, run)
+		s.giveUp(&to, s.newOutputs(o.job, o.attempt), run.Error)
+	}
+	return to
+}
+
+func (s *settler) newOutputs(job *Job, a *step.Attempt) outputs {
+	return outputs{targets: s.targets, job: job, attempt: a, now: s.store.Now()}
+}
+
+func (s *settler) finish(to *store.Settlement, o *outcome) {
+	to.Run.Phase, to.Fate = api.Succeeded, store.Remove
+	about := o.job.owner
 	if about.Name == "" {
-		about = api.Ref{Kind: api.KindAgent, Name: a.run.Agent}
+		about = api.Ref{Kind: api.KindAgent, Name: to.Run.Agent}
 	}
-	for _, warning := range warnings {
-		if err := tx.AddEvent(about, api.EventWarning, "RunWarning", a.run.Name+": "+warning); err != nil {
-			return err
-		}
+	for _, warning := range o.result.Warnings {
+		to.Effects.AddWarning(about, "RunWarning", to.Run.Name+": "+warning)
 	}
-	return nil
+	s.newOutputs(o.job, o.attempt).addAnswer(to, o.result)
 }
 
-func (a *attempt) park(tx *store.Tx) error {
-	if a.asks.Name == "" {
-		a.asks.Name = store.NewID("approval")
-	}
-	why := fmt.Sprintf("its call of %s waits for leather approve %s", a.asks.Tool, a.asks.Name)
-	if ok, err := a.record(tx, api.Parked, why); !ok {
-		return err
-	}
-	a.asks.CreationTimestamp = tx.Now() // not that of a failed try, which a watch has passed
-	return errors.Join(tx.AddApproval(a.asks), tx.Park(a.items...),
-		tx.AddEvent(a.job.owner, api.EventNormal, "ApprovalNeeded", a.run.Name+": "+why))
+func park(to *store.Settlement, o *outcome) {
+	parked, _ := errors.AsType[*step.ParkedError](o.err)
+	approval := *parked.Approval
+	approval.Name = store.NewID("approval")
+	to.Run.Phase = api.Parked
+	to.Run.Error = fmt.Sprintf("its call of %s waits for leather approve %s", approval.Tool, approval.Name)
+	to.Fate, to.Approval = store.Park, &approval
+	to.Effects.AddEvent(o.job.owner, "ApprovalNeeded", to.Run.Name+": "+to.Run.Error)
 }
 
 // wait hands the items back without spending an attempt.
-func (a *attempt) wait(tx *store.Tx, cause error) error {
-	if ok, err := a.record(tx, api.Waiting, a.Secrets.Scrub(cause.Error())); !ok {
-		return err
+func (s *settler) wait(to *store.Settlement, o *outcome) {
+	if o.attempt.Terminal != nil {
+		// Nothing would resume a command's run.
+		to.Run.Phase, to.Run.Error = api.Cancelled, "interrupted"
+		to.Run.Attempts++
+		return
 	}
-	// While the job's own model is down its consumer takes nothing, and the queue keeps its order.
-	def := a.job.recipe.Definition
-	serving, _ := a.Models.Serving(def.ModelRef, def.Model)
-	held := serving == "" || errors.Is(cause, errStopping)
-	pause := outagePause
-	down, _ := errors.AsType[*llm.OutageError](cause)
-	if down != nil && down.Quota {
-		pause = min(max(pause, down.RetryAfter), longestRetryPause)
+	to.Run.Phase, to.Fate, to.Delay = api.Waiting, store.Release, o.decision.Pause
+	// While the job's own model is down its consumer takes nothing, so no pause is needed and the queue keeps its order.
+	def := o.job.recipe.Definition
+	serving, _ := s.models.Serving(def.ModelRef, def.Model)
+	if serving == "" || errors.Is(o.err, step.ErrStopping) {
+		to.Delay = 0
 	}
-	for _, it := range a.items {
-		if it.NotBefore = (time.Time{}); !held {
-			it.NotBefore = tx.Now().Add(pause)
-		}
-	}
-	if down != nil && down.Suspect && !a.job.want.Serial {
-		return tx.Move(a.items[0].Queue, a.items...) // so that it does not knock the server over again before the others have run
-	}
-	return tx.Release(a.items...)
-}
-
-func (a *attempt) failure(r *Report) func(*store.Tx) error {
-	why := a.Secrets.Scrub(r.Err.Error())
-	a.run.Attempts++
-	for _, it := range a.items {
-		it.Attempts, it.Error = a.run.Attempts, why
-	}
-	last := a.job.maxAttempts > 0 && a.run.Attempts >= a.job.maxAttempts ||
-		agent.IsPermanent(r.Err) || errors.Is(r.Err, errHideMissing) || errors.Is(r.Err, store.ErrAltered)
-	return func(tx *store.Tx) (err error) {
-		if !last {
-			return a.retry(tx, why, agent.Resumable(r.Err))
-		}
-		if ok, err := a.record(tx, api.Failed, why); !ok {
-			return err
-		}
-		r.DeadLetter, err = a.bury(tx, a.job, a.items, why)
-		return err
+	if o.decision.Suspect && !o.job.want.Serial {
+		to.Fate = store.MoveToBack // The others run before it can bring the server down again.
 	}
 }
 
-func (a *attempt) retry(tx *store.Tx, why string, resume bool) error {
-	phase := api.Failed
-	if resume {
-		phase = api.Waiting
+func tryAgain(to *store.Settlement, o *outcome) {
+	to.Run.Phase = api.Failed
+	if o.decision.Resume {
+		to.Run.Phase = api.Waiting
 	}
-	if ok, err := a.record(tx, phase, why); !ok {
-		return err
+	countAttempt(to.Items, to.Run)
+	if o.job.mode == batches {
+		to.Fate = store.MoveToBack // It waits for a later firing.
+		return
 	}
-	if a.job.mode == batches {
-		return tx.Move(a.items[0].Queue, a.items...) // to wait for a later firing
-	}
-	for _, it := range a.items {
-		it.NotBefore = tx.Now().Add(backoff(a.run.Attempts, longestRetryPause))
-	}
-	return tx.Release(a.items...)
+	to.Fate, to.Delay = store.Release, o.decision.Pause
 }
 
-// bury gives up on items, and returns their dead-letter queue. A firing has none: its run tells of it.
-func (e *Engine) bury(tx *store.Tx, job *Job, items []*store.Item, why string) (queue string, err error) {
-	if err := (&attempt{Engine: e, job: job}).deliverFailure(tx, why); err != nil {
-		return "", err
-	}
-	if job.mode == firings {
-		return "", errors.Join(tx.Remove(items...), tx.AddEvent(job.owner, api.EventWarning, "RunFailed", why))
-	}
+func countAttempt(items []*store.Item, run *api.Run) {
 	for _, it := range items {
+		it.Attempts, it.Error = run.Attempts, run.Error
+	}
+}
+
+// giveUp dead-letters the items. A firing has no dead letter, as its run tells of it.
+func (s *settler) giveUp(to *store.Settlement, out outputs, why string) {
+	out.addFailure(&to.Effects, why)
+	owner := out.job.owner
+	if len(to.Items) == 0 {
+		return
+	}
+	if out.job.mode == firings {
+		to.Fate = store.Remove
+		to.Effects.AddWarning(owner, "RunFailed", why)
+		return
+	}
+	for _, it := range to.Items {
 		it.Error = why
 	}
-	queue = items[0].Queue + store.DeadSuffix
-	return queue, errors.Join(tx.DeadLetter(queue, items...),
-		tx.AddEvent(job.owner, api.EventWarning, "DeadLetter", fmt.Sprintf("%s moved to %s: %s", items[0].ID, queue, why)))
+	first := to.Items[0]
+	to.Fate, to.DeadQueue = store.DeadLetter, first.Queue+store.DeadSuffix
+	to.Effects.AddWarning(owner, "DeadLetter", fmt.Sprintf("%s moved to %s: %s", first.ID, to.DeadQueue, why))
 }

@@ -2,6 +2,7 @@ package work
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,14 +11,13 @@ import (
 
 	"leather/api"
 	"leather/internal/work/intake"
+	"leather/internal/work/schedule"
 	"leather/store"
 )
 
 const (
 	// sweepsPerTimeout is how often a fan-in looks at its groups within its collectTimeoutSeconds.
 	sweepsPerTimeout = 10
-	// sweepBatch is the most groups that one transaction gives up on.
-	sweepBatch = 50
 )
 
 // groupID tells a group from an earlier one with the same key.
@@ -26,12 +26,20 @@ type groupID struct {
 	since int64
 }
 
-// sweeper keeps the clocks of a fan-in's short groups. A clock runs only while none of its group's legs is alive.
+// sweeper gives up on the groups of a fan-in that stay short.
 type sweeper struct {
-	timeout time.Duration
+	store   *store.Store
+	catalog api.Catalog
+	settler *settler
+	clocks  groupClocks
 	// due is when the groups are next looked at.
-	due    time.Time
-	clocks map[groupID]groupClock
+	due time.Time
+}
+
+// groupClocks keeps the clocks of a fan-in's short groups. A clock runs only while none of its group's legs is alive.
+type groupClocks struct {
+	timeout time.Duration
+	byGroup map[groupID]groupClock
 }
 
 type groupClock struct {
@@ -41,11 +49,11 @@ type groupClock struct {
 
 // tick advances the clocks by one period, and returns the groups whose time is up.
 // A period counts only if the group had no leg alive at either end of it.
-func (s *sweeper) tick(groups []*api.Group, alive map[string]bool) (overdue []*api.Group) {
+func (s *groupClocks) tick(groups []*api.Group, alive map[string]bool) (overdue []*api.Group) {
 	clocks := make(map[groupID]groupClock, len(groups))
 	for _, g := range groups {
 		id := groupID{g.Key, g.Since.UnixMicro()}
-		clock := s.clocks[id]
+		clock := s.byGroup[id]
 		if clock.running && !alive[g.Key] {
 			clock.elapsed += s.timeout / sweepsPerTimeout
 		}
@@ -55,45 +63,44 @@ func (s *sweeper) tick(groups []*api.Group, alive map[string]bool) (overdue []*a
 			overdue = append(overdue, g)
 		}
 	}
-	s.clocks = clocks
+	s.byGroup = clocks
 	return overdue
 }
 
 // sweep dead-letters the fan-in groups whose time is up, and returns when to call it again.
-func (c *consumer) sweep(ctx context.Context, job *Job) (time.Time, error) {
-	if c.sweeper.timeout != job.collectTimeout {
-		c.sweeper = sweeper{timeout: job.collectTimeout}
+func (s *sweeper) sweep(ctx context.Context, job *Job) (time.Time, error) {
+	if s.clocks.timeout != job.collectTimeout {
+		s.clocks, s.due = groupClocks{timeout: job.collectTimeout}, time.Time{}
 	}
 	if job.want.Collect < 2 || job.collectTimeout == 0 {
 		return time.Time{}, nil
 	}
-	if c.Store.Now().Before(c.sweeper.due) {
-		return c.sweeper.due, nil
+	if s.store.Now().Before(s.due) {
+		return s.due, nil
 	}
-	r := c.Store.Read(ctx)
+	r := s.store.Read(ctx)
 	groups, err := r.Groups(job.want, math.MaxInt32)
 	if err != nil {
 		return time.Time{}, err
 	}
-	alive, err := c.livingGroups(r, job, groups)
+	alive, err := s.livingGroups(r, job, groups)
 	if err != nil {
 		return time.Time{}, err
 	}
-	c.sweeper.due = c.Store.Now().Add(job.collectTimeout / sweepsPerTimeout)
-	for batch := range slices.Chunk(c.sweeper.tick(groups, alive), sweepBatch) {
-		err := c.Store.Update(ctx, func(tx *store.Tx) error { return c.giveUpOn(tx, job, batch) })
-		if err != nil {
+	s.due = s.store.Now().Add(job.collectTimeout / sweepsPerTimeout)
+	for _, g := range s.clocks.tick(groups, alive) {
+		if err := s.giveUpOn(ctx, job, g); err != nil {
 			return time.Time{}, err
 		}
 	}
 	if len(groups) == 0 {
 		return time.Time{}, nil
 	}
-	return c.sweeper.due, nil
+	return s.due, nil
 }
 
 // livingGroups says of each group's key whether more of the group may be on its way.
-func (c *consumer) livingGroups(r store.Reader, job *Job, groups []*api.Group) (map[string]bool, error) {
+func (s *sweeper) livingGroups(r store.Reader, job *Job, groups []*api.Group) (map[string]bool, error) {
 	if len(groups) == 0 {
 		return nil, nil
 	}
@@ -101,7 +108,7 @@ func (c *consumer) livingGroups(r store.Reader, job *Job, groups []*api.Group) (
 	if err != nil {
 		return nil, err
 	}
-	consumed := consumedQueues(c.Catalog)
+	consumed := consumedQueues(s.catalog)
 	alive := map[string]bool{}
 	for _, g := range groups {
 		alive[g.Key] = g.Key != "" && slices.ContainsFunc(legs[g.Key], consumed.has)
@@ -109,7 +116,7 @@ func (c *consumer) livingGroups(r store.Reader, job *Job, groups []*api.Group) (
 			continue
 		}
 		// Such a group is filled from other deliveries, by the curing that it is named for.
-		producer := api.Lookup[*api.Curing](c.Catalog, api.KindCuring, g.Key)
+		producer := api.Lookup[*api.Curing](s.catalog, api.KindCuring, g.Key)
 		if producer == nil || producer.Ref() == job.owner {
 			continue
 		}
@@ -130,7 +137,7 @@ func consumedQueues(cat api.Catalog) selectors {
 		consumed[CuringSelector(obj.(*api.Curing))] = true
 	}
 	for _, obj := range cat.List(api.KindLifecycle) {
-		consumed[lifecycleSelector(obj.(*api.Lifecycle))] = true
+		consumed[schedule.Selector(obj.(*api.Lifecycle))] = true
 	}
 	return consumed
 }
@@ -151,25 +158,35 @@ func (s selectors) has(queue string) bool {
 	}
 }
 
-// giveUpOn dead-letters groups, except those that have changed since they were looked at.
-func (c *consumer) giveUpOn(tx *store.Tx, job *Job, groups []*api.Group) error {
-	for _, g := range groups {
-		items, err := tx.GroupItems(job.want, g.Key)
-		if err != nil {
-			return err
-		}
-		if len(items) != g.Size {
-			continue
-		}
-		why := fmt.Sprintf("only %d of %d items of group %q came, and no other was on its way for %s",
-			len(items), job.want.Collect, g.Key, api.Duration(job.collectTimeout))
-		if g.Key == "" {
-			why = fmt.Sprintf("it has no %s to be grouped by", job.want.CollectBy)
-		}
-		c.publishQueue("queue.stale", job, items[0], 0, why)
-		if _, err := c.bury(tx, job, items, why); err != nil {
-			return err
-		}
+var errGroupChanged = errors.New("the group has changed")
+
+// giveUpOn dead-letters a group, unless it has changed since it was looked at.
+func (s *sweeper) giveUpOn(ctx context.Context, job *Job, g *api.Group) error {
+	items, err := s.store.Read(ctx).GroupItems(job.want, g.Key)
+	if err != nil || len(items) != g.Size {
+		return err
 	}
+	why := fmt.Sprintf("only %d of %d items of group %q came, and no other was on its way for %s",
+		len(items), job.want.Collect, g.Key, api.Duration(job.collectTimeout))
+	if g.Key == "" {
+		why = fmt.Sprintf("it has no %s to be grouped by", job.want.CollectBy)
+	}
+	unchanged := func(r store.Reader) error {
+		now, err := r.GroupItems(job.want, g.Key)
+		if err == nil && !slices.EqualFunc(now, items, func(a, b *store.Item) bool { return a.ID == b.ID }) {
+			return errGroupChanged
+		}
+		return err
+	}
+	settlement := store.Settlement{Items: items}
+	s.settler.giveUp(&settlement, s.settler.newOutputs(job, nil), why)
+	err = s.store.Settle(store.Fenced(ctx, unchanged), settlement, nil)
+	if errors.Is(err, errGroupChanged) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	s.settler.announcer.publish("queue.stale", job, items[0], 0, why)
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAGroupsClockRunsOnlyWhileNoLegIsAlive(t *testing.T) {
-	s := sweeper{timeout: time.Minute}
+	s := groupClocks{timeout: time.Minute}
 	groups := []*api.Group{{Key: "g", Since: time.Unix(1, 0)}}
 	overdueAfter := func(looks int, alive bool) (overdue bool) {
 		for range looks {

@@ -5,6 +5,8 @@ import (
 
 	"leather/api"
 	"leather/internal/spec/rollout"
+	"leather/internal/work/intake"
+	"leather/internal/work/schedule"
 	"leather/store"
 )
 
@@ -18,7 +20,7 @@ func Trigger(r store.Reader, obj api.Object) (edit store.Edit, err error) {
 		if obj.Spec.Schedule == "" {
 			return edit, fmt.Errorf("%s has no schedule: it takes the items of %s as they come", obj.Ref(), obj.Spec.QueueInput)
 		}
-		edit, _, err = firing(r, obj)
+		edit.Effects, _, err = schedule.Firing(r, obj)
 		return edit, err
 	case *api.Eval:
 		edit = raise(obj)
@@ -29,6 +31,13 @@ func Trigger(r store.Reader, obj api.Object) (edit store.Edit, err error) {
 		return raise(obj), nil
 	}
 	return edit, fmt.Errorf("%s cannot be triggered; lifecycles, workers, sources, mcpservers and evals can", obj.Ref())
+}
+
+// Reset returns the edit that makes a worker forget all that it has seen, and poll at once.
+func Reset(w *api.Worker) store.Edit {
+	edit := intake.ResetWorker(w)
+	edit.Put = raise(w).Put
+	return edit
 }
 
 // raise returns the edit that counts a trigger, which the resource's controller then acts on.

@@ -13,7 +13,8 @@ import (
 
 	"leather/api"
 	"leather/internal/base/textx"
-	"leather/internal/work"
+	"leather/internal/legacy/artifactfile"
+	"leather/internal/work/outbox"
 	"leather/store"
 )
 
@@ -49,7 +50,7 @@ type record struct {
 var (
 	hideFiles = recordFiles{"hide files", "meta.json",
 		func(path string) string { return filepath.Base(filepath.Dir(path)) }, readHide}
-	artifactFiles = recordFiles{work.ArtifactFiles, "*.json",
+	artifactFiles = recordFiles{outbox.ArtifactFiles, "*.json",
 		func(path string) string { return strings.TrimSuffix(filepath.Base(path), ".json") }, readArtifact}
 )
 
@@ -79,7 +80,7 @@ func readHide(id, path string) (record, error) {
 }
 
 func readArtifact(id, path string) (record, error) {
-	var c work.ClassicArtifact
+	var c artifactfile.Artifact
 	if err := readJSON(path, &c); err != nil {
 		return record{}, err
 	}

@@ -8,9 +8,9 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/paging"
+	"leather/internal/legacy/artifactfile"
 	"leather/internal/legacy/importer"
 	"leather/internal/serve/server"
-	"leather/internal/work"
 	"leather/store"
 )
 
@@ -62,7 +62,7 @@ func (l *Live) cut(r *http.Request) (any, error) {
 
 func (l *Live) artifacts(r *http.Request) (any, error) {
 	artifacts, err := l.Store.Read(r.Context()).Artifacts(store.ArtifactFilter{Curing: r.URL.Query().Get("curing")})
-	return convert(newestFirst(artifacts), work.Classic), err
+	return convert(newestFirst(artifacts), artifactfile.Convert), err
 }
 
 func (l *Live) artifact(r *http.Request) (any, error) {
@@ -70,7 +70,7 @@ func (l *Live) artifact(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return work.Classic(a), nil
+	return artifactfile.Convert(a), nil
 }
 
 type curing struct {

@@ -157,7 +157,7 @@ func (w *Workflow) poll(ctx context.Context) (busy bool, stuck, err error) {
 // is so only in a declared queue, and only while none of its parts can have died.
 func (w *Workflow) groupCanFill(ctx context.Context, c *api.Curing, waiting int) (bool, error) {
 	r := w.store.Read(ctx)
-	due, err := r.NextDue(work.CuringSelector(c), time.Now())
+	due, err := r.NextDue(work.CuringSelector(c))
 	if err != nil {
 		return false, err
 	}

@@ -14,7 +14,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/serve/wire"
-	"leather/internal/work"
+	"leather/internal/work/step"
 )
 
 // Query picks objects of one kind.
@@ -94,8 +94,8 @@ func (c *Client) Journal(ctx context.Context, run string, follow bool, each func
 }
 
 // Given returns what a run was started with.
-func (c *Client) Given(ctx context.Context, run string) (work.Given, error) {
-	return call[work.Given](ctx, c, http.MethodGet, pathOf(api.Ref{Kind: api.KindRun, Name: run})+"/input", nil, nil)
+func (c *Client) Given(ctx context.Context, run string) (step.Given, error) {
+	return call[step.Given](ctx, c, http.MethodGet, pathOf(api.Ref{Kind: api.KindRun, Name: run})+"/input", nil, nil)
 }
 
 // Content returns the first bytes of a hide, up to a limit.

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"leather/internal/work"
+	"leather/internal/work/step"
 	"leather/store"
 )
 
@@ -39,7 +39,7 @@ func (s *Server) journal(w http.ResponseWriter, r *http.Request) error {
 
 // given returns what a run was started with.
 func (s *Server) given(w http.ResponseWriter, r *http.Request) error {
-	given, err := work.GivenTo(s.opts.Store.Read(r.Context()), r.PathValue("name"))
+	given, err := step.GivenTo(s.opts.Store.Read(r.Context()), r.PathValue("name"))
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,13 @@
 package intake
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"leather/api"
 	"leather/store"
@@ -32,33 +35,31 @@ func HoldingRoutes(r store.Reader) ([]api.Ref, error) {
 
 // Release moves on the oldest items that a route holds, if it can take them now. They go where it leads now.
 // If it has been deleted, they become dead letters of the queue that they were meant for.
-func Release(tx *store.Tx, route api.Ref) error {
-	deleted, err := tx.Deleted(route)
-	if err != nil {
-		return err
-	}
-	if deleted {
-		return abandon(tx, route)
-	}
-	target, err := currentTarget(tx.Reader, route)
-	if err != nil || target.Queue == "" {
-		return err
-	}
-	items, err := tx.Waiting(HeldQueue(route.Name), releaseBatch)
-	if err != nil {
-		return err
-	}
-	for _, it := range items {
-		it.Curing, it.EnqueuedAt = target.Curing, tx.Now()
-		it.Payload, err = json.Marshal(itemPayload{HideID: it.Hide, Curing: target.Curing})
+func Release(ctx context.Context, st *store.Store, route api.Ref) error {
+	return st.MoveItems(ctx, func(r store.Reader) ([]store.Move, error) {
+		deleted, err := r.Deleted(route)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if err := tx.Move(Expand(target.Queue, it.Hide, it.Correlation), it); err != nil {
-			return err
+		if deleted {
+			return abandon(r, route)
 		}
+		return forward(r, route)
+	})
+}
+
+func forward(r store.Reader, route api.Ref) (moves []store.Move, err error) {
+	target, err := currentTarget(r, route)
+	if err != nil || target.Queue == "" {
+		return nil, err
 	}
-	return nil
+	items, err := r.Waiting(HeldQueue(route.Name), releaseBatch)
+	for _, it := range items {
+		it.Curing, it.EnqueuedAt = target.Curing, r.Now()
+		it.Payload = itemPayload{HideID: it.Hide, Curing: target.Curing}.encode()
+		moves = append(moves, store.Move{Item: it, Queue: Expand(target.Queue, it.Hide, it.Correlation)})
+	}
+	return moves, err
 }
 
 // currentTarget returns where a route leads, or no queue if it must go on holding.
@@ -82,25 +83,16 @@ func currentTarget(r store.Reader, ref api.Ref) (Target, error) {
 	return targetOf(known, route), nil
 }
 
-func abandon(tx *store.Tx, route api.Ref) error {
-	items, err := tx.Waiting(HeldQueue(route.Name), releaseBatch)
-	if err != nil {
-		return err
-	}
-	tx.Wake(HeldQueues.Topic())
+func abandon(r store.Reader, route api.Ref) (moves []store.Move, err error) {
+	items, err := r.Waiting(HeldQueue(route.Name), releaseBatch)
 	for _, it := range items {
 		var payload itemPayload
 		if err := json.Unmarshal(it.Payload, &payload); err != nil {
-			return fmt.Errorf("read the held item %s: %w", it.ID, err)
+			return nil, fmt.Errorf("read the held item %s: %w", it.ID, err)
 		}
-		it.Queue = payload.Queue
-		if it.Queue == "" {
-			it.Queue = payload.Curing
-		}
-		it.Error = route.String() + " was deleted while it held this item"
-		if err := tx.DeadLetter(it.Queue+store.DeadSuffix, it); err != nil {
-			return err
-		}
+		it.DiedIn = cmp.Or(payload.Queue, payload.Curing)
+		it.Error, it.NotBefore = route.String()+" was deleted while it held this item", time.Time{}
+		moves = append(moves, store.Move{Item: it, Queue: it.DiedIn + store.DeadSuffix})
 	}
-	return nil
+	return moves, err
 }

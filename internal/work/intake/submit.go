@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"mime"
+	"path/filepath"
 	"time"
 
 	"leather/api"
@@ -18,6 +20,8 @@ const MaxBytes = 50 << 20
 type Request struct {
 	Content                 []byte
 	Kind, Source, EventType string
+	// MediaType and FileName say what the content is, as far as the sender knows.
+	MediaType, FileName string
 	// Curing and Queue say where it goes. Without Curing, the first matching route does.
 	Curing, Queue string
 	// HeldBy names a suspended route that chose Curing and Queue. The input waits until that is resumed.
@@ -45,6 +49,11 @@ type itemPayload struct {
 	Queue string `json:"queue,omitempty"`
 }
 
+func (p itemPayload) encode() json.RawMessage {
+	data, _ := json.Marshal(p) // Strings always encode.
+	return data
+}
+
 // Resolve says where a request would go. Its queue may still hold {{hide_id}}.
 func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 	r := Receipt{Curing: req.Curing, Queue: req.Queue, HeldBy: req.HeldBy}
@@ -54,7 +63,8 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 	case len(req.Content) > MaxBytes:
 		return r, fmt.Errorf("%w: it is larger than the limit of %d MiB", ErrInvalid, MaxBytes>>20)
 	case r.Curing != "":
-		if r.Queue = cmp.Or(r.Queue, api.CuringQueue(cat, r.Curing)); r.Queue == "" {
+		r.Queue = cmp.Or(r.Queue, api.CuringQueue(cat, r.Curing))
+		if r.Queue == "" {
 			return r, fmt.Errorf("%w: curing/%s does not exist; apply it first, or name a queue", ErrInvalid, r.Curing)
 		}
 	case r.Queue == "":
@@ -87,18 +97,32 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 	if req.Hold > 0 {
 		a.notBefore = time.Now().Add(req.Hold)
 	}
-	if r.HideID = a.hide.Name; r.Queue != "" {
+	a.hide.MediaType, a.hide.FileName = mediaType(req.MediaType, req.FileName), req.FileName
+	r.HideID = a.hide.Name
+	if r.Queue != "" {
 		r.Queue = a.add(Target{r.Curing, r.Queue, r.HeldBy})
 	}
-	return r, st.Update(ctx, func(tx *store.Tx) error {
-		if !req.IgnoreDepth {
-			if err := a.checkDepth(tx, cat); err != nil {
-				return err
-			}
-		}
-		return a.store(tx)
-	})
+	submission := a.submission(cat)
+	if req.IgnoreDepth {
+		submission.Admit = nil
+	}
+	_, err = st.Submit(ctx, submission)
+	return r, err
 }
+
+// mediaType returns the type that a sender has declared, without its parameters, or else that of a file's extension.
+// Clients declare a form or plain bytes for whatever they send, so those two say nothing.
+func mediaType(declared, fileName string) string {
+	for _, candidate := range []string{declared, mime.TypeByExtension(filepath.Ext(fileName))} {
+		parsed, _, _ := mime.ParseMediaType(candidate)
+		if parsed != "" && parsed != "application/octet-stream" && parsed != formMediaType {
+			return parsed
+		}
+	}
+	return ""
+}
+
+const formMediaType = "application/x-www-form-urlencoded"
 
 // arrival is one hide on its way to its queues.
 type arrival struct {
@@ -126,45 +150,38 @@ func (a *arrival) add(t Target) (queue string) {
 	return t.Queue
 }
 
-func (a *arrival) store(tx *store.Tx) error {
-	if err := tx.AddHide(&a.hide, a.content); err != nil {
-		return err
-	}
+func (a *arrival) submission(cat api.Catalog) store.Submission {
+	s := store.Submission{Hides: []store.NewHide{{Hide: a.hide, Content: a.content}}}
 	for i, t := range a.targets {
-		queue, fields := t.Queue, itemPayload{HideID: a.hide.Name, Curing: t.Curing}
+		queue, payload := t.Queue, itemPayload{HideID: a.hide.Name, Curing: t.Curing}
 		if t.HeldBy != "" {
-			queue, fields.Queue = HeldQueue(t.HeldBy), t.Queue
+			queue, payload.Queue = HeldQueue(t.HeldBy), t.Queue
 		}
-		payload, err := json.Marshal(fields)
-		if err != nil {
-			return err
+		item := api.Item{
+			Queue: queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
+			Payload: payload.encode(), NotBefore: a.notBefore,
 		}
-		item := api.Item{Queue: queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
-			Payload: payload, NotBefore: a.notBefore}
 		if a.delivery != "" {
 			item.ID = fmt.Sprintf("%s-%d", a.delivery, i)
 		}
-		if err := tx.Enqueue(&item); err != nil {
-			return err
-		}
+		s.Items = append(s.Items, item)
 	}
-	return nil
-}
-
-func (a *arrival) checkDepth(tx *store.Tx, cat api.Catalog) error {
-	for _, t := range a.targets {
-		if err := t.checkDepth(tx.Reader, cat); err != nil {
-			return err
+	s.Admit = func(r store.Reader) error {
+		for _, t := range a.targets {
+			if err := t.checkDepth(r, cat); err != nil {
+				return err
+			}
 		}
+		return nil
 	}
-	return nil
+	return s
 }
 
 // checkDepth lets a route hold as much as its queue may.
 func (t Target) checkDepth(r store.Reader, cat api.Catalog) error {
 	q := api.QueueLimits(cat, t.Queue)
 	if t.HeldBy == "" || q == nil || q.Spec.MaxDepth == 0 {
-		return CheckDepth(r, cat, t.Queue)
+		return checkDepth(r, cat, t.Queue, 0)
 	}
 	full, err := r.Holds(store.Selector{Queue: HeldQueue(t.HeldBy)}, q.Spec.MaxDepth)
 	if full {
@@ -173,8 +190,8 @@ func (t Target) checkDepth(r store.Reader, cat api.Catalog) error {
 	return err
 }
 
-// CheckDepth returns [ErrFull] if a queue may take no more intake.
-func CheckDepth(r store.Reader, cat api.Catalog, queue string) error {
+// checkDepth returns [ErrFull] if a queue may take no more intake, once it has taken so many that are pending.
+func checkDepth(r store.Reader, cat api.Catalog, queue string, pending int) error {
 	q := api.QueueLimits(cat, queue)
 	if q == nil || q.Spec.MaxDepth == 0 {
 		return nil
@@ -183,7 +200,7 @@ func CheckDepth(r store.Reader, cat api.Catalog, queue string) error {
 	if q.Name != queue {
 		selected = store.Selector{Prefix: q.Name}
 	}
-	full, err := r.Holds(selected, q.Spec.MaxDepth)
+	full, err := r.Holds(selected, q.Spec.MaxDepth-pending)
 	if full {
 		return fmt.Errorf("queue %q %w, at its maxDepth of %d", q.Name, ErrFull, q.Spec.MaxDepth)
 	}

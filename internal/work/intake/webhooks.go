@@ -149,7 +149,7 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 	var accepted *acceptance
 	syncing, err := h.syncSources(r.Context(), hook)
 	if err == nil {
-		accepted, err = h.take(r.Context(), hook, delivery, body)
+		accepted, err = h.take(r.Context(), hook, delivery, body, r.Header.Get("Content-Type"))
 	}
 	switch {
 	case errors.Is(err, store.ErrAway):
@@ -180,8 +180,7 @@ func (h *Webhooks) noteUnrouted(ctx context.Context, hook *api.Webhook, d webhoo
 		return
 	}
 	message := fmt.Sprintf("no route took a delivery of source %q and event type %q; more of them are only counted", source, d.EventType)
-	err := h.Store.Update(ctx, func(tx *store.Tx) error { return tx.AddEvent(hook.Ref(), api.EventNormal, "Unrouted", message) })
-	if err != nil {
+	if err := h.Store.AddEvent(ctx, hook.Ref(), api.EventNormal, "Unrouted", message); err != nil {
 		h.Log.Warn("cannot store an event", "webhook", hook.Name, "error", err)
 	}
 }
@@ -192,15 +191,18 @@ func (h *Webhooks) syncSources(ctx context.Context, hook *api.Webhook) (syncing 
 	if len(hook.Spec.Sync) == 0 {
 		return nil, nil
 	}
-	err = h.Store.Update(ctx, func(tx *store.Tx) error {
-		sources, err := tx.Resources(api.KindSource)
+	err = h.Store.EditResources(ctx, func(r store.Reader) (edit store.Edit, err error) {
+		syncing = nil
+		sources, err := r.Resources(api.KindSource)
 		for _, s := range sources {
-			if head := s.Head(); slices.Contains(hook.Spec.Sync, head.Name) && !api.IsSuspended(s) {
+			head := s.Head()
+			if slices.Contains(hook.Spec.Sync, head.Name) && !api.IsSuspended(s) {
 				head.Triggers++
-				syncing, err = append(syncing, head.Name), errors.Join(err, tx.PutResource(s))
+				edit.Put = append(edit.Put, s)
+				syncing = append(syncing, head.Name)
 			}
 		}
-		return err
+		return edit, err
 	})
 	return syncing, err
 }
@@ -212,7 +214,7 @@ func tooLarge(limit int64) error {
 // readBody lets a form be as large as a payload of the limit can become in it.
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte, status int, err error) {
 	encodedLimit := limit
-	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
+	if strings.HasPrefix(r.Header.Get("Content-Type"), formMediaType) {
 		encodedLimit = int64(len(webhook.FormPrefix)) + limit*webhook.FormGrowth
 	}
 	if r.ContentLength > encodedLimit {
@@ -238,15 +240,16 @@ type acceptance struct {
 }
 
 // take stores a verified delivery for every matching route. With no match it returns nil.
-func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delivery, body []byte) (*acceptance, error) {
+func (h *Webhooks) take(
+	ctx context.Context, hook *api.Webhook, d webhook.Delivery, body []byte, contentType string,
+) (*acceptance, error) {
 	source := cmp.Or(hook.Spec.Source, hook.Name)
 	found := matching(h.Catalog, source, d.EventType, d.Ping, body)
 	for _, fault := range found.faults {
 		h.Log.Warn("route condition failed", "webhook", hook.Name, "error", fault)
 		// The sender hears nothing of it, so describe has to tell.
-		if err := h.Store.Update(ctx, func(tx *store.Tx) error {
-			return tx.AddEvent(fault.route, api.EventWarning, "ConditionFailed", fmt.Sprintf("passed over a delivery to %s: %v", hook.Ref(), fault.cause))
-		}); err != nil {
+		message := fmt.Sprintf("passed over a delivery to %s: %v", hook.Ref(), fault.cause)
+		if err := h.Store.AddEvent(ctx, fault.route, api.EventWarning, "ConditionFailed", message); err != nil {
 			return nil, err
 		}
 	}
@@ -256,17 +259,33 @@ func (h *Webhooks) take(ctx context.Context, hook *api.Webhook, d webhook.Delive
 	}
 	a := newArrival(cmp.Or(routes[0].Spec.HideKind, source), source, d.EventType, body)
 	a.hide.Details["webhook"], a.delivery = hook.Name, deliveryKey(d.ID)
+	a.hide.MediaType = mediaType(contentType, "")
 	for _, r := range routes {
 		a.add(targetOf(h.Catalog, r))
 	}
+	return h.submit(ctx, hook, a)
+}
+
+// submit stores an arrival, unless its delivery has been stored before. It then returns the answer that was given to that.
+func (h *Webhooks) submit(ctx context.Context, hook *api.Webhook, a *arrival) (*acceptance, error) {
 	first := a.targets[0]
 	answer := &acceptance{Receipt: Receipt{a.hide.Name, first.Curing, first.Queue, first.HeldBy}, Routes: a.targets}
-	if err := h.Store.Update(ctx, func(tx *store.Tx) error { return h.storeOnce(tx, hook, a, answer) }); err != nil {
+	note, err := json.Marshal(answer)
+	if err != nil {
 		return nil, err
 	}
-	if !answer.Duplicate {
-		h.announce(hook, a)
+	submission := a.submission(h.Catalog)
+	submission.Delivery = store.SeenKey{Scope: hook.Ref().String(), Key: a.delivery, Note: string(note)}
+	submission.RememberFor = deliveryMemory
+	submitted, err := h.Store.Submit(ctx, submission)
+	if err != nil {
+		return nil, err
 	}
+	if submitted.Duplicate {
+		answer = &acceptance{Duplicate: true}
+		return answer, json.Unmarshal([]byte(submitted.Note), answer)
+	}
+	h.announce(hook, a)
 	return answer, nil
 }
 
@@ -275,40 +294,6 @@ func deliveryKey(id string) string {
 		return store.NewBlob([]byte(id)).Digest()
 	}
 	return id
-}
-
-// firstAnswer returns the answer to a redelivery, or nil if the delivery is new.
-func firstAnswer(r store.Reader, hook *api.Webhook, key string) (*acceptance, error) {
-	note, seen, err := r.Seen(hook.Ref().String(), key)
-	if !seen || err != nil {
-		return nil, err
-	}
-	first := &acceptance{Duplicate: true}
-	return first, json.Unmarshal([]byte(note), first)
-}
-
-func (h *Webhooks) storeOnce(tx *store.Tx, hook *api.Webhook, a *arrival, answer *acceptance) error {
-	if a.delivery != "" {
-		note, err := json.Marshal(answer)
-		if err != nil {
-			return err
-		}
-		isNew, err := tx.See(hook.Ref().String(), a.delivery, string(note), tx.Now().Add(deliveryMemory))
-		if err != nil {
-			return err
-		}
-		if !isNew {
-			first, err := firstAnswer(tx.Reader, hook, a.delivery)
-			if first != nil {
-				*answer = *first
-			}
-			return err
-		}
-	}
-	if err := a.checkDepth(tx, h.Catalog); err != nil {
-		return err
-	}
-	return a.store(tx)
 }
 
 func (h *Webhooks) announce(hook *api.Webhook, a *arrival) {

@@ -99,13 +99,8 @@ func (f *Family) create(ctx context.Context, args createArgs) (view, error) {
 	task.ID = "subagent" + f.lineage() + number
 	run := &api.Run{Header: api.NewHeader(api.KindRun, f.Run+number), Parent: f.Run, Root: f.Root, Subagent: task,
 		Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
-	err = f.Store.Update(ctx, func(tx *store.Tx) error {
-		if err := tx.StartRun(run, recipe); err != nil {
-			return err
-		}
-		run.Phase, run.Error = api.Waiting, "its parent has not started it"
-		return tx.UpdateRun(run)
-	})
+	run.Phase, run.Error = api.Waiting, "its parent has not started it"
+	err = f.Store.StartRun(ctx, run, recipe)
 	return viewOf(run, false).noting(note), err
 }
 
@@ -177,7 +172,8 @@ func (f *Family) queue(ctx context.Context, run *api.Run, task api.Subagent) err
 		task.Order = max(task.Order, sibling.Subagent.Order+1)
 	}
 	run.Subagent, run.Error = task, ""
-	if err := f.Store.Update(ctx, func(tx *store.Tx) error { return tx.UpdateRun(run) }); err != nil {
+	var cancelled bool
+	if err := f.Store.Record(ctx, run, store.Progress{}, &cancelled); err != nil || cancelled {
 		return err
 	}
 	f.enqueue(new(*run))

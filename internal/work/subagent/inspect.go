@@ -110,7 +110,7 @@ func (f *Family) cancel(ctx context.Context, args cancelArgs) (view, error) {
 		return view{}, err
 	}
 	note := ""
-	err = f.Store.Update(ctx, func(tx *store.Tx) error { return tx.CancelRun(run.Name, "cancelled by "+f.Definition.Agent) })
+	err = f.Store.CancelRuns(ctx, "cancelled by "+f.Definition.Agent, func(store.Reader) ([]string, error) { return []string{run.Name}, nil })
 	if errors.Is(err, store.ErrEnded) {
 		note = "it had ended already"
 	} else if err != nil {

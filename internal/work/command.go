@@ -1,0 +1,123 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/base/task"
+	"leather/internal/work/budget"
+	"leather/internal/work/housekeeping"
+	"leather/internal/work/outbox"
+	"leather/internal/work/step"
+	"leather/store"
+)
+
+// Once is a run that a command starts and waits for.
+type Once struct {
+	Definition *agent.Definition
+	// Lifecycle, which may be nil, gives the outputs.
+	Lifecycle *api.Lifecycle
+	Message   string
+	Vars      map[string]string
+	// Stdin, unless empty, is read as a hide is.
+	Stdin string
+	// Chat is [agent.Task.Chat].
+	Chat *agent.Chat
+	// Stream, Watch, Ask and Model are those of [step.Terminal].
+	Stream func(soFar string)
+	Watch  func(*api.Run, agent.Event)
+	Ask    func(context.Context, agent.Call) (d agent.Decision, by string, err error)
+	Model  agent.Model
+}
+
+// Commands carries out the runs that have no item, because someone waits for them.
+type Commands struct {
+	runs        *runner
+	outbox      *outbox.Outbox
+	housekeeper *housekeeping.Housekeeper
+	chores      *task.Group
+}
+
+// Run runs an agent now, with no retry, and records the run like any other.
+// It then tries the run's deliveries. Those that fail are logged, and stay in the outbox for a server.
+func (c *Commands) Run(ctx context.Context, once Once) (Report, error) {
+	job, def := c.jobFor(once), once.Definition
+	run := &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
+	run.Name = store.NewID("run")
+	leave, err := c.runs.store.Attend(run.Name)
+	if err != nil {
+		return Report{}, err
+	}
+	defer leave()
+	c.housekeeper.Reap(ctx)
+	if err := c.start(ctx, run, job.recipe); err != nil {
+		return Report{}, err
+	}
+	runCtx, cancel, release := c.runs.inFlight.Track(ctx, run.Name, step.CheckNow)
+	defer release()
+	c.chores.Ensure("cancellations", "", c.runs.inFlight.FollowCancellations)
+	terminal := &step.Terminal{Stream: once.Stream, Watch: once.Watch, Ask: once.Ask, Model: once.Model}
+	a := &step.Attempt{Run: run, Recipe: job.recipe, Cancel: cancel, Terminal: terminal}
+	defer c.runs.countersMoved(a)
+
+	o := &outcome{job: job, attempt: a, started: time.Now()}
+	o.result, o.err = c.runs.step.Run(runCtx, a)
+	o.decide(runCtx)
+	if err := c.runs.settler.settle(ctx, o); err != nil {
+		return o.report(), err
+	}
+	c.runs.settler.announcer.nextStages(o)
+	c.runs.settler.announcer.report(o.report())
+	c.deliver(ctx, o)
+	return o.report(), o.err
+}
+
+func (c *Commands) jobFor(once Once) *Job {
+	// The recipe is stored as JSON, and must come back the same.
+	clean := func(text string) string { return strings.ToValidUTF8(c.runs.settler.secrets.Scrub(text), "\uFFFD") }
+	job := &Job{mode: firings}
+	job.recipe = step.Recipe{
+		Definition: once.Definition, Message: clean(once.Message), Vars: once.Vars, Chat: once.Chat, Stdin: clean(once.Stdin),
+	}
+	if once.Lifecycle != nil {
+		job.outputs, job.baseDir = once.Lifecycle.Spec.Output, once.Lifecycle.Origin.BaseDir
+	}
+	return job
+}
+
+// start stores the run, unless a daily budget is spent.
+func (c *Commands) start(ctx context.Context, run *api.Run, recipe step.Recipe) error {
+	encoded, err := recipe.Encode()
+	if err != nil {
+		return err
+	}
+	withinBudget := func(r store.Reader) error {
+		spent, err := budget.Spent(r, c.runs.catalog, run.Agent, run.Model, r.Now())
+		if spent != nil {
+			return errors.New(spent.Message)
+		}
+		return err
+	}
+	return c.runs.store.StartRun(store.Fenced(ctx, withinBudget), run, encoded)
+}
+
+func (c *Commands) deliver(ctx context.Context, o *outcome) {
+	var tried []string
+	for _, item := range o.enqueued() {
+		isDelivery := item.Hide == ""
+		if !isDelivery || slices.Contains(tried, item.Queue) {
+			continue
+		}
+		tried = append(tried, item.Queue)
+		if err := c.outbox.DeliverNow(ctx, item.Queue); err != nil {
+			c.runs.settler.log.Warn("delivery failed", "agent", o.job.recipe.Definition.Name,
+				"error", fmt.Sprintf("%v; it stays in the outbox for leather serve", err))
+		}
+	}
+}

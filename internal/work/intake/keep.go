@@ -1,0 +1,98 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"leather/api"
+	"leather/internal/work/intake/poll"
+	"leather/store"
+)
+
+// keepOptions says how a batch is stored.
+type keepOptions struct {
+	// first says that the batch's validators are those for the next poll, and that the worker has now polled.
+	first bool
+	// silent marks its items as seen and queues none, as any batch of a baseline's first poll does.
+	silent bool
+}
+
+// kept is what became of a batch.
+type kept struct {
+	fresh, known int
+	// full is the error of a queue that could not take all.
+	full error
+}
+
+// keep stores a batch's new items with their keys and, once all are in, its validators.
+func (p *poller) keep(ctx context.Context, batch *poll.Batch, how keepOptions) (result kept, err error) {
+	err = store.UpdateMark(ctx, p.store, pollKey(p.worker.Name), func(r store.Reader, mark *pollMark) (effects store.Effects, err error) {
+		silent := how.silent || p.worker.Spec.Baseline && !mark.Polled
+		effects, result, err = p.sift(r, batch.Items, silent)
+		mark.Items += int64(len(effects.Enqueue))
+		if how.first && result.full == nil {
+			mark.Validators, mark.Polled = batch.Validators, true
+		}
+		return effects, err
+	})
+	return result, err
+}
+
+// sift returns the keys of the items that are new and, unless it is silent, their hides and queue items.
+func (p *poller) sift(r store.Reader, items []poll.Item, silent bool) (effects store.Effects, result kept, err error) {
+	memory := seenKeys{reader: r, scope: p.worker.Ref().String(), added: map[string]string{}}
+	for _, found := range items {
+		isNew, err := found.IsNew(memory)
+		if err != nil {
+			return effects, result, err
+		}
+		if !isNew {
+			result.known++
+			continue
+		}
+		if !silent {
+			err := checkDepth(r, p.catalog, p.worker.Spec.Output.Queue, len(effects.Enqueue))
+			if errors.Is(err, ErrFull) {
+				result.full = fmt.Errorf("%w; the rest is left for a later poll", err)
+				break
+			}
+			if err != nil {
+				return effects, result, err
+			}
+			hide, item := polledInput(p.worker, found)
+			effects.Hides = append(effects.Hides, hide)
+			effects.Enqueue = append(effects.Enqueue, item)
+		}
+		if err := found.Remember(memory); err != nil {
+			return effects, result, err
+		}
+		result.fresh++
+	}
+	effects.Seen = memory.toStore()
+	return effects, result, nil
+}
+
+func polledInput(w *api.Worker, found poll.Item) (store.NewHide, api.Item) {
+	hide := api.Hide{HideKind: cmp.Or(w.Spec.Output.HideKind, w.Name), Source: w.Name}
+	hide.Name = store.NewID("hide_" + hide.HideKind)
+	// As the producer's name, Curing lets a fan-in gather a worker's items with collectBy curing_name.
+	item := api.Item{
+		Queue: w.Spec.Output.Queue, Curing: w.Name, Payload: found.Payload,
+		Hide: hide.Name, HideKind: hide.HideKind, Correlation: hide.Name,
+	}
+	if w.Spec.Output.DedupKey != "" {
+		item.ID = w.Name + "-" + found.Key
+	}
+	if w.Spec.Path != "" {
+		var file droppedFile
+		_ = json.Unmarshal(found.Payload, &file) // The poller has just encoded it.
+		hide.Details = map[string]string{"name": file.Name, "path": file.Path}
+		hide.FileName, hide.MediaType = file.Name, mediaType("", file.Name)
+		file.HideID = hide.Name
+		item.Payload = file.encode()
+	}
+	return store.NewHide{Hide: hide, Content: store.NewBlob(found.Content)}, item
+}

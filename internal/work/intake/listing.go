@@ -1,0 +1,150 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"leather/internal/work/intake/poll"
+	"leather/store"
+)
+
+const (
+	// maxPagesPerPoll bounds one walk. The next poll goes on where it stopped.
+	maxPagesPerPoll = 100
+	// unconditionalEvery is how often a JSON reply is asked for whole, in case it is a full page that has gained a second.
+	unconditionalEvery = 30
+)
+
+// listing is how far a worker has come through the pages of its URL.
+//
+// A poll stops at the first page with nothing new. That is enough if the newest items come first, which nothing promises.
+// So a listing of N pages is also read through on every Nth poll, which on average costs one more request for each.
+// The zero value reads through at once.
+type listing struct {
+	// pollsToSkip counts down to the next poll that reads through.
+	pollsToSkip int
+	// stopped is the page at which a walk was cut short, if any.
+	stopped place
+}
+
+// place is a page of a listing. The zero value is the first.
+type place struct {
+	link  string
+	index int
+	// silent says that the page is still part of the baseline.
+	silent bool
+}
+
+// walk is one poll's way through the pages.
+type walk struct {
+	poller  *poller
+	mark    pollMark
+	visited map[string]bool
+	dropped int
+	note    string
+}
+
+func (p *poller) fetch(ctx context.Context) (health PollHealth, pause time.Duration) {
+	w := walk{poller: p, visited: map[string]bool{}}
+	if _, err := p.store.Read(ctx).Mark(pollKey(p.worker.Name), &w.mark); err != nil {
+		return PollHealth{Err: err}, 0
+	}
+	stopped := p.listing.stopped
+	through := p.listing.pollsToSkip <= 0 && stopped.link == ""
+	p.listing.pollsToSkip--
+	p.fetches++
+	start := place{}
+	if p.worker.Spec.Output.DedupKey == "" {
+		start = stopped // With no key, the front is always new.
+	}
+	caughtUp, err := w.from(ctx, start, through)
+	if caughtUp && stopped.link != "" {
+		clear(w.visited)
+		_, err = w.from(ctx, stopped, true)
+	}
+	if w.note == "" && w.dropped > 0 {
+		w.note = fmt.Sprintf("%d objects lack the dedupKey %q and were left out", w.dropped, p.worker.Spec.Output.DedupKey)
+	}
+	return PollHealth{Err: err, Note: w.note}, 0
+}
+
+// from stores page after page. Unless it is to read through, it ends at one with nothing new, and reports that.
+func (w *walk) from(ctx context.Context, at place, through bool) (caughtUp bool, err error) {
+	for range maxPagesPerPoll {
+		batch, err := w.read(ctx, at, through)
+		if err != nil {
+			return false, err
+		}
+		if w.visited[batch.Digest] {
+			return false, w.end(ctx, at.index) // The links go round, or the server ignores the page's number.
+		}
+		w.visited[batch.Digest] = true
+		w.dropped += batch.Dropped
+		result, err := w.poller.keep(ctx, batch, keepOptions{first: at.link == "", silent: at.silent})
+		if err != nil {
+			w.stopAt(at)
+			return false, err
+		}
+		if result.full != nil {
+			w.stopAt(at)
+			w.note = result.full.Error()
+			return false, nil
+		}
+		// After a 304 there are still as many pages as before, though it may name none.
+		if batch.Next == "" && !batch.Validators.Paged {
+			return false, w.end(ctx, at.index+1)
+		}
+		if batch.Next == "" || result.fresh == 0 && !through {
+			return true, nil
+		}
+		// Until the last page has been reached once, what lies beyond a known item is older than the baseline.
+		inBaseline := w.poller.worker.Spec.Baseline && (!w.mark.Polled || !w.mark.ReadThrough && result.known > 0)
+		at = place{link: batch.Next, index: at.index + 1, silent: at.silent || inBaseline}
+	}
+	w.stopAt(at)
+	w.note = fmt.Sprintf("it has read %d pages; the rest is left for a later poll", at.index)
+	return false, nil
+}
+
+func (w *walk) read(ctx context.Context, at place, through bool) (*poll.Batch, error) {
+	if at.link == "" {
+		validators := w.mark.Validators
+		mayHaveGrown := w.poller.worker.Spec.Output.DedupKey != "" && w.poller.fetches%unconditionalEvery == 0
+		if through && validators.Paged || mayHaveGrown {
+			validators.ETag, validators.LastModified = "", "" // A 304 need not name the next page.
+		}
+		return poll.Fetch(ctx, w.poller.worker, w.poller.secrets, validators)
+	}
+	batch, err := poll.FetchNext(ctx, w.poller.worker, w.poller.secrets, at.link)
+	if err == nil {
+		return batch, nil
+	}
+	w.stopAt(at)
+	if refusal, ok := errors.AsType[*poll.Error](err); ok && linkHasExpired(refusal.Status) {
+		w.poller.listing = listing{}
+	}
+	return nil, fmt.Errorf("page %d: %w", at.index+1, err)
+}
+
+// linkHasExpired tells a refusal of the link itself from one that time may mend, such as a rate limit.
+func linkHasExpired(status int) bool {
+	return status/100 == 4 && status != http.StatusForbidden && status != http.StatusTooManyRequests
+}
+
+// stopAt has the next poll go on from a page, after it has read what is new at the front.
+func (w *walk) stopAt(at place) { w.poller.listing = listing{stopped: at} }
+
+// end notes that the last of some pages has been reached.
+func (w *walk) end(ctx context.Context, pages int) error {
+	w.poller.listing = listing{pollsToSkip: pages - 1}
+	if w.mark.ReadThrough {
+		return nil
+	}
+	return store.UpdateMark(ctx, w.poller.store, pollKey(w.poller.worker.Name), func(_ store.Reader, mark *pollMark) (store.Effects, error) {
+		mark.ReadThrough = true
+		return store.Effects{}, nil
+	})
+}

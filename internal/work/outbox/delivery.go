@@ -1,0 +1,152 @@
+package outbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"leather/api"
+	"leather/internal/base/secret"
+	"leather/internal/work/outbox/notify"
+	"leather/store"
+)
+
+// Delivery is the payload of an outbox item. Secrets in it are references.
+type Delivery struct {
+	Type  string  `json:"type"`
+	Agent string  `json:"agent,omitempty"`
+	Owner api.Ref `json:"owner,omitzero"`
+	Run   string  `json:"run,omitempty"`
+	Text  string  `json:"text,omitempty"`
+	// Node has the files and secrets that it needs, and makes it for as long as it lives. Empty is any node.
+	Node string `json:"node,omitempty"`
+	// Path is the file, the artifact directory, or the base directory of an HTTP output's secrets.
+	Path     string               `json:"path,omitempty"`
+	Artifact string               `json:"artifact,omitempty"`
+	Notifier string               `json:"notifier,omitempty"`
+	Tags     []string             `json:"tags,omitempty"`
+	URL      api.Value            `json:"url,omitzero"`
+	Method   string               `json:"method,omitempty"`
+	Headers  map[string]api.Value `json:"headers,omitempty"`
+}
+
+// ArtifactFiles is the scope in which the store has seen each artifact that has
+// a file, so that the file is never imported, even once the record has expired.
+const ArtifactFiles = "artifact files"
+
+// Item returns the delivery as an item for the queue of a target. Those with one type and target leave in order.
+func (d Delivery) Item(target string) api.Item {
+	payload, _ := json.Marshal(d) // All its fields encode.
+	return api.Item{ID: store.NewID("delivery"), Queue: Queue(d.Type, target), Agent: d.Agent, Payload: payload}
+}
+
+var errNoNotifier = errors.New("is missing or not ready")
+
+// sender makes the deliveries of one queue.
+type sender struct {
+	store         *store.Store
+	catalog       api.Catalog
+	secrets       *secret.Resolver
+	writeArtifact func(dir string, a *api.Artifact) error
+	// confirm is asked before each thing that is sent.
+	confirm func(context.Context) error
+	// partsSent of the delivery partial have arrived, and are not sent again by this process.
+	partial   string
+	partsSent int
+}
+
+func (o *Outbox) newSender() *sender {
+	always := func(context.Context) error { return nil }
+	return &sender{store: o.Store, catalog: o.Catalog, secrets: o.Secrets, writeArtifact: o.WriteArtifact, confirm: always}
+}
+
+func (s *sender) send(ctx context.Context, it *store.Item) (d Delivery, err error) {
+	if err := json.Unmarshal(it.Payload, &d); err != nil {
+		return d, err
+	}
+	if err := s.confirm(ctx); err != nil {
+		return d, err
+	}
+	switch d.Type {
+	case api.OutputFile:
+		return d, writeFile(d.Path, d.Text)
+	case api.OutputArtifact:
+		return d, s.writeArtifactFile(ctx, d)
+	case api.OutputHTTP:
+		return d, s.post(ctx, d, it.ID)
+	case api.OutputNotify:
+		return d, s.notify(ctx, d, it.ID)
+	}
+	return d, fmt.Errorf("unknown type of delivery %q", d.Type)
+}
+
+func (s *sender) writeArtifactFile(ctx context.Context, d Delivery) error {
+	a, err := s.store.Read(context.WithoutCancel(ctx)).Artifact(d.Artifact)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil // It has expired meanwhile.
+	}
+	if err != nil {
+		return err
+	}
+	return s.writeArtifact(d.Path, a)
+}
+
+func writeFile(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	// It must be on disk before the outbox forgets it. It is not renamed into place, as path may be a link or a device.
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	return errors.Join(err, f.Close())
+}
+
+func (s *sender) post(ctx context.Context, d Delivery, key string) error {
+	url, err := s.secrets.Value(ctx, d.URL, d.Path)
+	if err != nil {
+		return fmt.Errorf("url: %w", err)
+	}
+	headers, err := s.secrets.Values(ctx, d.Headers, d.Path)
+	if err != nil {
+		return fmt.Errorf("header %w", err)
+	}
+	return notify.Post(ctx, notify.Request{Method: d.Method, URL: url, Headers: headers, Body: d.Text, Key: key})
+}
+
+func (s *sender) readyNotifier(name string) *api.Notifier {
+	n := api.Lookup[*api.Notifier](s.catalog, api.KindNotifier, name)
+	// A command's Notifier has no status: sending finds out what it lacks.
+	if n == nil || api.IsSuspended(n) || n.Status.Condition(api.Ready) != nil && !api.IsReady(n) {
+		return nil
+	}
+	return n
+}
+
+func (s *sender) notify(ctx context.Context, d Delivery, key string) error {
+	n := s.readyNotifier(d.Notifier)
+	if n == nil {
+		return fmt.Errorf("notifier/%s %w", d.Notifier, errNoNotifier)
+	}
+	if s.partial != key {
+		s.partial, s.partsSent = key, 0
+	}
+	parts := notify.Parts(n.Spec.Type, notify.Message{Agent: d.Agent, Tags: d.Tags, Text: d.Text})
+	for ; s.partsSent < len(parts); s.partsSent++ {
+		if s.partsSent > 0 {
+			if err := s.confirm(ctx); err != nil {
+				return err
+			}
+		}
+		part := notify.Part{Agent: d.Agent, Tags: d.Tags, Text: parts[s.partsSent], Key: fmt.Sprintf("%s-%d", key, s.partsSent+1)}
+		if err := notify.Send(ctx, n, s.secrets, part); err != nil {
+			return fmt.Errorf("notifier/%s: %w", n.Name, err)
+		}
+	}
+	return nil
+}

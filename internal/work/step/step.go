@@ -1,0 +1,95 @@
+// Package step is what a run does between its lease and its outcome. [Step] is all that a consumer knows of it.
+//
+// [Agent] is the step that runs the agent loop. It journals the loop in the store, and gives it its models,
+// approvals and subagents.
+package step
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/work/failure"
+	"leather/store"
+)
+
+// The causes with which an attempt's context ends.
+var (
+	ErrStopping  = errors.New("the server stopped during the run")
+	ErrCancelled = errors.New("cancelled")
+)
+
+// Step does the work of a run.
+type Step interface {
+	// Run makes one attempt. It goes on from the run's journal, and repeats nothing that is recorded there.
+	// [failure.Decide] says what its error means, and a [*ParkedError] asks for an approval.
+	Run(ctx context.Context, attempt *Attempt) (Result, error)
+}
+
+// Attempt is one try at a stored run.
+type Attempt struct {
+	Run *api.Run
+	// Owner is the Curing or the Lifecycle that has taken the run. A command's run has none.
+	Owner api.Ref
+	Items []*store.Item
+	// Inputs are those of the run's hides that have been read already.
+	Inputs []store.Input
+	// Recipe is what the run was started with.
+	Recipe Recipe
+	// Current is set if the run is resumed. It is the definition that a new run would get.
+	Current  *agent.Definition
+	Timeout  time.Duration
+	Priority int
+	// Confirm, if set, returns an error once the run is no longer this process's. It is asked before anything is done to the world.
+	Confirm func(context.Context) error
+	// Cancel ends the attempt's context.
+	Cancel context.CancelCauseFunc
+	// FeedEvent is the event on the feed that the run's own events belong to.
+	FeedEvent int64
+	// Terminal is set if a command waits for the run.
+	Terminal *Terminal
+}
+
+// Decide says what an error of the attempt means, where it may spend maxAttempts.
+func (a *Attempt) Decide(ctx context.Context, err error, maxAttempts int) failure.Decision {
+	return failure.Decide(failure.Attempt{
+		Err: err, Interrupted: ctx.Err() != nil, Attended: a.Terminal != nil, Earlier: a.Run.Attempts, Max: maxAttempts,
+	})
+}
+
+// Terminal is the command that waits for a run. Each field may be nil.
+type Terminal struct {
+	// Stream is [agent.Observer.OnText].
+	Stream func(soFar string)
+	// Watch is told what the run and its subagents do, as [Telemetry.Watch] is.
+	Watch func(*api.Run, agent.Event)
+	// Ask decides a call that needs approval, and says who did. Nil denies it.
+	Ask func(context.Context, agent.Call) (d agent.Decision, by string, err error)
+	// Model replaces the pool's.
+	Model agent.Model
+}
+
+// Result is what an attempt has come to.
+type Result struct {
+	Output string
+	// Cached says that the output is an earlier run's.
+	Cached bool
+	// Warnings are reasons to doubt the output.
+	Warnings []string
+	// Unsaved is the end of the journal, which is stored together with the outcome.
+	Unsaved store.Progress
+	// Traceparent places what comes of the output in the run's trace, if it has one.
+	Traceparent string
+	// Transcript is what an agent has said and done, for whoever reports on the run.
+	Transcript agent.Result
+}
+
+// ParkedError says that a run cannot go on until an approval is decided.
+type ParkedError struct{ Approval *api.Approval }
+
+func (e *ParkedError) Error() string { return "its call of " + e.Approval.Tool + " needs approval" }
+
+// Unwrap returns [agent.ErrParked].
+func (e *ParkedError) Unwrap() error { return agent.ErrParked }

@@ -1,0 +1,204 @@
+package store_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"leather/api"
+	"leather/store"
+)
+
+var inbox = store.Want{Selector: store.Selector{Queue: "inbox"}, Concurrency: 3}
+
+func claimFor(want store.Want, limit int) store.Claim {
+	return store.Claim{
+		Plan: func(store.Reader) (store.Want, int, error) { return want, limit, nil },
+		NewRun: func(items []*store.Item) (store.NewRun, error) {
+			run := api.Run{Agent: "a", Queue: items[0].Queue, Hides: []string{items[0].Hide}}
+			return store.NewRun{Run: run, Definition: store.NewBlob([]byte("{}"))}, nil
+		},
+	}
+}
+
+func (o opened) claim(want store.Want, limit int) (claimed store.Claimed) {
+	o.t.Helper()
+	o.must(o.Claim(o.t.Context(), claimFor(want, limit), &claimed))
+	return claimed
+}
+
+func (o opened) settle(s store.Settlement) (settled store.Settled) {
+	o.t.Helper()
+	o.must(o.Settle(o.t.Context(), s, &settled))
+	return settled
+}
+
+// submit stores a hide of that name, which is also its content, with an item on the inbox.
+func (o opened) submit(name string) {
+	o.t.Helper()
+	_, err := o.Submit(o.t.Context(), submission(name))
+	o.must(err)
+}
+
+func submission(name string) store.Submission {
+	hide := store.NewHide{Hide: api.Hide{Header: api.NewHeader(api.KindHide, name)}, Content: store.NewBlob([]byte(name))}
+	return store.Submission{Hides: []store.NewHide{hide}, Items: []api.Item{{ID: name, Queue: "inbox", Hide: name}}}
+}
+
+func (o opened) counts(queue string) store.Counts {
+	o.t.Helper()
+	counts, err := o.Read(o.t.Context()).Count(store.Selector{Queue: queue})
+	o.must(err)
+	return counts
+}
+
+func inputsOf(claimed store.Claimed) (contents []string) {
+	for _, lease := range claimed.Leases {
+		for _, in := range lease.Inputs {
+			contents = append(contents, string(in.Content))
+		}
+	}
+	return contents
+}
+
+func TestAClaimTakesItemsInOrderUpToTheConcurrency(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s := openAt(t, at)
+		for i := range 5 {
+			s.submit(fmt.Sprint("h", i))
+		}
+		first, second, third := s.claim(inbox, 2), s.claim(inbox, 2), s.claim(inbox, 2)
+		s.equal([][]string{{"h0", "h1"}, {"h2"}, nil}, [][]string{inputsOf(first), inputsOf(second), inputsOf(third)})
+		s.equal([]bool{true, false}, []bool{first.More, second.More})
+		s.equal(store.Counts{Waiting: 2, Running: 3}, s.counts("inbox"))
+	})
+}
+
+func TestAReleasedRunIsResumedWhenItIsDue(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s := openAt(t, at)
+		s.submit("soon")
+		s.submit("late")
+		leases := s.claim(inbox, 2).Leases
+		for i, delay := range []time.Duration{0, time.Hour} {
+			leases[i].Run.Phase = api.Waiting
+			s.settle(store.Settlement{Run: leases[i].Run, Items: leases[i].Items, Fate: store.Release, Delay: delay})
+		}
+		again := s.claim(inbox, 2)
+		s.equal(1, len(again.Leases))
+		resumed := again.Leases[0]
+		s.equal([]any{true, leases[0].Run.Name, api.Running}, []any{resumed.Resumed, resumed.Run.Name, resumed.Run.Phase})
+		s.equal(true, again.Due.After(s.Now().Add(59*time.Minute)))
+	})
+}
+
+func TestASettlementIsStoredWholeOrNotAtAll(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s := openAt(t, at)
+		s.submit("input")
+		lease := s.claim(inbox, 1).Leases[0]
+		usage := api.Usage{PromptTokens: 7, CompletionTokens: 3}
+		lease.Run.Phase, lease.Run.Usage = api.Succeeded, usage
+		settlement := store.Settlement{Run: lease.Run, Items: lease.Items}
+		settlement.Progress = store.Progress{Steps: []json.RawMessage{[]byte(`"last"`)}, Usage: usage}
+		settlement.Effects.Enqueue = []api.Item{{Queue: "next"}}
+		answer := store.NewHide{Content: store.NewBlob([]byte("answer"))}
+		answer.Name, answer.Details = "input", map[string]string{"run": lease.Run.Name}
+		stored := func() []any {
+			r := s.Read(t.Context())
+			steps, stepsErr := r.Steps(lease.Run.Name, 0)
+			tally, tallyErr := r.Tally(store.TallyFilter{})
+			hides, hidesErr := r.HidesFrom(lease.Run.Name)
+			s.must(errors.Join(stepsErr, tallyErr, hidesErr))
+			return []any{len(steps), tally, len(hides), s.counts("inbox").Running, s.counts("next").Waiting}
+		}
+
+		settlement.Effects.Hides = []store.NewHide{answer} // Its name is taken.
+		s.equal(true, s.Settle(t.Context(), settlement, nil) != nil)
+		s.equal([]any{0, store.Tally{Started: 1}, 0, 1, 0}, stored())
+
+		settlement.Effects.Hides[0].Name = "answer"
+		s.settle(settlement)
+		s.equal([]any{1, store.Tally{Started: 1, Succeeded: 1, Usage: usage}, 1, 0, 1}, stored())
+	})
+}
+
+func TestACancelledRunKeepsItsUsageAndHasNoEffects(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s := openAt(t, at)
+		s.submit("input")
+		lease := s.claim(inbox, 1).Leases[0]
+		s.must(s.CancelRuns(t.Context(), "no", func(store.Reader) ([]string, error) { return []string{lease.Run.Name}, nil }))
+		usage := api.Usage{PromptTokens: 7}
+		lease.Run.Phase, lease.Run.Usage = api.Succeeded, usage
+		settlement := store.Settlement{Run: lease.Run, Items: lease.Items, Progress: store.Progress{Usage: usage}}
+		settlement.Effects.Enqueue = []api.Item{{Queue: "next"}}
+		s.equal(store.Settled{Cancelled: true}, s.settle(settlement))
+
+		run, err := s.Read(t.Context()).Run(lease.Run.Name)
+		s.must(err)
+		tally, err := s.Read(t.Context()).Tally(store.TallyFilter{})
+		s.must(err)
+		s.equal([]any{api.Cancelled, usage, store.Tally{Started: 1, Failed: 1, Usage: usage}}, []any{run.Phase, run.Usage, tally})
+		s.equal([]store.Counts{{}, {}}, []store.Counts{s.counts("inbox"), s.counts("next")})
+	})
+}
+
+func TestARedeliveryIsAnsweredEvenWhenTheQueueIsFull(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s, full := openAt(t, at), errors.New("full")
+		deliver := func(name, key string, refusal error) (store.Submitted, error) {
+			sub := submission(name)
+			sub.Delivery, sub.RememberFor = store.SeenKey{Scope: "hook", Key: key, Note: name}, time.Hour
+			sub.Admit = func(store.Reader) error { return refusal }
+			return s.Submit(t.Context(), sub)
+		}
+		_, err := deliver("first", "1", nil)
+		s.must(err)
+		for _, refusal := range []error{nil, full} {
+			again, err := deliver("again", "1", refusal)
+			s.must(err)
+			s.equal(store.Submitted{Duplicate: true, Note: "first"}, again)
+		}
+		_, err = deliver("second", "2", full)
+		s.equal(true, errors.Is(err, full))
+		_, err = deliver("second", "2", nil)
+		s.must(err)
+		s.equal(2, s.counts("inbox").Waiting)
+	})
+}
+
+func TestAWorkerTakesOverSeenKeysWithTheirNotes(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s := openAt(t, at)
+		for _, key := range []store.SeenKey{
+			{Scope: "worker/old", Key: "k", Note: "first"},
+			{Scope: "worker/old", Key: "k", Note: "second", Replace: true},
+			{Scope: "worker/new", Key: "k", Note: "own"},
+		} {
+			s.settle(store.Settlement{Effects: store.Effects{Seen: []store.SeenKey{key}}})
+		}
+		s.must(s.StartWorker(t.Context(), "new", func(store.Reader) (string, store.Effects, error) { return "old", store.Effects{}, nil }))
+		note, _, err := s.Read(t.Context()).Seen("worker/new", "k")
+		s.must(err)
+		s.equal("second", note)
+	})
+}
+
+func TestEveryChangeToARecordGetsAHigherVersion(t *testing.T) {
+	onEachEngine(t, func(t *testing.T, at store.Location) {
+		s := openAt(t, at)
+		r := s.Read(t.Context())
+		s.submit("deleted")
+		version, err := r.RecordVersion()
+		s.must(err)
+		// SQLite would give the next hide the number of the deleted one.
+		s.must(s.DeleteHide(t.Context(), "deleted"))
+		s.submit("later")
+		changed, err := r.Hides(store.HideFilter{Page: store.Page{ChangedAfter: version}})
+		s.must(err)
+		s.equal([]string{"later"}, sortedNames(changed))
+	})
+}

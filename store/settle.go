@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"leather/api"
+)
+
+// Fate is what becomes of the items of a [Settlement].
+type Fate int
+
+const (
+	// Remove deletes them, as their work is over.
+	Remove Fate = iota
+	// Release lets them wait again in their old places.
+	Release
+	// MoveToBack lets them wait again at the tail of their queue.
+	MoveToBack
+	// Park holds them, without a lease, until their run's approval is decided.
+	Park
+	// DeadLetter moves them to the tail of a dead-letter queue.
+	DeadLetter
+)
+
+// Settlement is how an attempt has ended.
+type Settlement struct {
+	// Run is stored as it is, with its last Progress. It is nil for items that have no run, such as deliveries.
+	Run      *api.Run
+	Progress Progress
+	// Items keep their Attempts, Error and Run as given.
+	Items []*Item
+	Fate  Fate
+	// Delay holds back the items that wait again.
+	Delay time.Duration
+	// DeadQueue takes the dead letters.
+	DeadQueue string
+	// Approval is what parked items wait for.
+	Approval *api.Approval
+	Effects  Effects
+	// OnChange has the effects that follow only from a new answer.
+	OnChange *OnChange
+}
+
+// OnChange holds effects that are stored only if Digest differs from the one that was last stored under Key.
+type OnChange struct {
+	Key, Digest string
+	Effects     Effects
+}
+
+// Settled is what [Store.Settle] found.
+type Settled struct {
+	// Cancelled means that the run had been cancelled meanwhile. Only its progress was stored, and its items are gone.
+	Cancelled bool
+	// Changed means that the effects of OnChange were stored.
+	Changed bool
+}
+
+// Settle stores a run's outcome, its items' fate and all that follows from them.
+// It writes the result before it returns, so that it is there too when [Store.Resolve] finds the commit.
+func (s *Store) Settle(ctx context.Context, settlement Settlement, result *Settled) error {
+	return s.Update(ctx, func(tx *Tx) (err error) {
+		found, err := tx.settle(settlement)
+		if result != nil {
+			*result = found
+		}
+		return err
+	})
+}
+
+func (tx *Tx) settle(s Settlement) (result Settled, err error) {
+	if s.Run != nil {
+		result.Cancelled, err = tx.saveRun(*s.Run, s.Progress)
+		if err != nil {
+			return result, err
+		}
+	}
+	if result.Cancelled {
+		return result, tx.Remove(s.Items...)
+	}
+	if err := tx.settleItems(s); err != nil {
+		return result, err
+	}
+	if s.Approval != nil {
+		if err := tx.AddApproval(new(*s.Approval)); err != nil {
+			return result, err
+		}
+	}
+	if err := tx.addEffects(s.Effects); err != nil {
+		return result, err
+	}
+	if s.OnChange != nil {
+		result.Changed, err = tx.addIfChanged(*s.OnChange)
+	}
+	return result, err
+}
+
+func (tx *Tx) settleItems(s Settlement) error {
+	for _, it := range s.Items {
+		it.NotBefore = time.Time{}
+		if s.Delay > 0 {
+			it.NotBefore = tx.now.Add(s.Delay)
+		}
+	}
+	switch s.Fate {
+	case Release:
+		return tx.setState(waiting, "", s.Items)
+	case MoveToBack:
+		return tx.Move(s.Items[0].Queue, s.Items...)
+	case Park:
+		return tx.setState(parked, "", s.Items)
+	case DeadLetter:
+		return tx.DeadLetter(s.DeadQueue, s.Items...)
+	}
+	return tx.Remove(s.Items...)
+}
+
+func (tx *Tx) addIfChanged(c OnChange) (changed bool, err error) {
+	var previous string
+	if _, err := tx.Mark(c.Key, &previous); err != nil || previous == c.Digest {
+		return false, err
+	}
+	if err := tx.SetMark(c.Key, c.Digest); err != nil {
+		return false, err
+	}
+	return true, tx.addEffects(c.Effects)
+}
