@@ -9,25 +9,28 @@ import (
 	"sync"
 
 	"leather/internal/agent"
+	"leather/internal/base/secret"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 )
 
 // asker puts questions to a person.
 type asker struct {
-	*env
-	ask func(ctx context.Context, question string) (string, error)
+	streams *output.Streams
+	secrets *secret.Resolver
+	ask     func(ctx context.Context, question string) (string, error)
 }
 
 // newAsker asks on stderr and reads a line of stdin, which is empty at the end of input.
-func (e *env) newAsker() asker {
+func newAsker(streams *output.Streams, secrets *secret.Resolver) asker {
 	var asking sync.Mutex // subagents may ask at the same time
-	return asker{e, func(ctx context.Context, question string) (string, error) {
+	return asker{streams, secrets, func(ctx context.Context, question string) (string, error) {
 		asking.Lock()
 		defer asking.Unlock()
-		fmt.Fprint(e.errOut, question)
-		line, err := awaitRead(ctx, func() (string, error) { return readLine(e.stdin) })
-		if err != nil || !isTerminal(e.stdin) {
-			fmt.Fprintln(e.errOut) // no line end was echoed
+		fmt.Fprint(streams.ErrOut, question)
+		line, err := awaitRead(ctx, func() (string, error) { return readLine(streams.In) })
+		if err != nil || !output.IsTerminal(streams.In) {
+			fmt.Fprintln(streams.ErrOut) // no line end was echoed
 		}
 		if errors.Is(err, io.EOF) {
 			err = nil
@@ -59,17 +62,19 @@ func (a asker) parameters(ctx context.Context, def *agent.Definition) (vars map[
 
 // approve asks a person at a terminal. Piped input never approves a call.
 func (a asker) approve(ctx context.Context, call agent.Call) (d agent.Decision, by string, err error) {
-	if !isTerminal(a.stdin) {
+	if !output.IsTerminal(a.streams.In) {
 		const why = "it needs approval, and there is no terminal to ask at"
-		a.warn(fmt.Sprintf("the call of %s is denied: %s", console.OneLine(call.Tool), why))
+		a.streams.Warnf("the call of %s is denied: %s", console.OneLine(call.Tool), why)
 		return agent.Decision{Reason: why}, "leather", nil
 	}
 	if call.Risk != "" {
-		a.warn(console.OneLine(call.Risk))
+		a.streams.Warn(console.OneLine(call.Risk))
 	}
-	answer, err := a.ask(ctx, fmt.Sprintf("Allow %s %s? [y/N] ", console.OneLine(call.Tool), console.OneLine(a.secrets.Scrub(string(call.Arguments)))))
+	answer, err := a.ask(ctx, fmt.Sprintf("Allow %s %s? [y/N] ",
+		console.OneLine(call.Tool), console.OneLine(a.secrets.Scrub(string(call.Arguments)))))
 	answer = strings.ToLower(strings.TrimSpace(answer))
-	if d.Approved = answer == "y" || answer == "yes"; !d.Approved {
+	d.Approved = answer == "y" || answer == "yes"
+	if !d.Approved {
 		d.Reason = "the user said no"
 	}
 	return d, userName(), err

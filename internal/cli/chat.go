@@ -18,6 +18,8 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 	"leather/internal/cli/chat"
+	"leather/internal/cli/output"
+	"leather/internal/spec/config"
 )
 
 func chatCommand(e *env) *cobra.Command {
@@ -27,18 +29,19 @@ func chatCommand(e *env) *cobra.Command {
 		Short: "Talk with an agent",
 		Long: `Talk with an agent. Each line is a turn, and /help lists the commands. It needs no server.
 Without --agent, the agent can read files, search the web, and use every skill and MCP server.`,
-		Example:           "leather chat\nleather chat --allow-tool edit_file \"fix the typos in the README\"\nleather chat -f agents --agent triage\nleather chat --resume",
+		Example: "leather chat\nleather chat --allow-tool edit_file \"fix the typos in the README\"\n" +
+			"leather chat -f agents --agent triage\nleather chat --resume",
 		Annotations:       map[string]string{helpSettings: "model llm-endpoint reasoning-effort max-iterations skill-source stats"},
 		PersistentPreRunE: e.startAnywhere,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := f.settle(e, cmd); err != nil {
+			if err := f.complete(e.settings, cmd); err != nil {
 				return err
 			}
 			first := strings.Join(args, " ")
 			if f.agent == "" && hasFileEnding(first) && !strings.Contains(first, " ") {
 				f.agent, first = first, ""
 			}
-			return e.chat(cmd.Context(), &f, first)
+			return newAgentRunner(e).chat(cmd.Context(), &f, first)
 		},
 	}
 	f.add(e, cmd)
@@ -47,38 +50,39 @@ Without --agent, the agent can read files, search the web, and use every skill a
 	return cmd
 }
 
-func (e *env) chat(ctx context.Context, f *agentFlags, first string) (err error) {
+func (r agentRunner) chat(ctx context.Context, f *agentFlags, first string) (err error) {
 	if slices.Contains(f.paths, "-") {
 		return usagef("a conversation is read from stdin, so -f - cannot be")
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	s := &chat.Session{Stats: e.settings.Stats, View: e.newView(f, true)}
-	if e.settings.StateDir != os.DevNull {
-		s.Dir = filepath.Join(e.settings.StateDir, "chat")
+	s := &chat.Session{Stats: r.settings.Stats, View: newView(r.streams, r.secrets, f, true)}
+	if r.settings.StateDir != os.DevNull {
+		s.Dir = filepath.Join(r.settings.StateDir, "chat")
 	}
-	if s.Record, err = e.conversation(f, s.Dir); err != nil {
+	if s.Record, err = conversation(r.streams, r.settings, f, s.Dir); err != nil {
 		return err
 	}
-	if s.Partner, err = e.openPartner(ctx, f, s.View); err != nil {
+	if s.Assistant, err = r.openAssistant(ctx, f, s.View); err != nil {
 		return err
 	}
-	defer s.Partner.Runner.Close()
-	if a := s.Partner.Agent; a != nil {
+	defer s.Assistant.Runtime.Close()
+	if a := s.Assistant.Agent; a != nil {
 		s.View.Label = a.Name
 	}
-	if s.Input, err = e.openInput(s.Dir, s.View); err != nil {
+	if s.Input, err = openInput(r.streams, r.closers, s.Dir, s.View); err != nil {
 		return err
 	}
-	s.Approve = asker{e, s.Ask}.approve
+	s.Approve = asker{r.streams, r.secrets, s.Ask}.approve
 	return s.Run(ctx, first)
 }
 
 // conversation returns a new one or, with --resume, the last, whose agent and workspace stand in for flags left out.
-func (e *env) conversation(f *agentFlags, dir string) (r chat.Record, err error) {
+func conversation(streams *output.Streams, settings *config.Settings, f *agentFlags, dir string) (r chat.Record, err error) {
 	if f.resume {
-		if r, err = chat.Last(dir); errors.Is(err, os.ErrNotExist) {
-			e.warn("there is no conversation to resume, so this is a new one")
+		r, err = chat.Last(dir)
+		if errors.Is(err, os.ErrNotExist) {
+			streams.Warn("there is no conversation to resume, so this is a new one")
 		} else if err != nil {
 			return r, fmt.Errorf("resume: %w", err)
 		}
@@ -91,27 +95,27 @@ func (e *env) conversation(f *agentFlags, dir string) (r chat.Record, err error)
 	}
 	r.Setup = chat.Setup{Agent: f.agent, System: f.System}
 	if namesFile(f.agent) {
-		r.Agent = secret.Path(e.settings.WorkDir, f.agent)
+		r.Agent = secret.Path(settings.WorkDir, f.agent)
 	}
 	for _, path := range f.paths {
-		r.Paths = append(r.Paths, secret.Path(e.settings.WorkDir, path))
+		r.Paths = append(r.Paths, secret.Path(settings.WorkDir, path))
 	}
 	return r, nil
 }
 
 // openInput returns a line editor if there is a terminal to draw it on. It is closed when the command ends.
-func (e *env) openInput(dir string, view *chat.View) (chat.Input, error) {
-	if !isTerminal(e.stdin) {
-		return chat.Lines(textx.NewReader(e.stdin), io.Discard), nil
+func openInput(streams *output.Streams, closers *closerList, dir string, view *chat.View) (chat.Input, error) {
+	if !output.IsTerminal(streams.In) {
+		return chat.Lines(textx.NewReader(streams.In), io.Discard), nil
 	}
-	for _, screen := range []io.Writer{e.stderr, e.stdout} {
-		if isTerminal(screen) && os.Getenv("TERM") != "dumb" {
-			editor, err := chat.NewEditor(e.stdin.(*os.File), screen.(*os.File), dir, view)
+	for _, screen := range []io.Writer{streams.RawErr, streams.RawOut} {
+		if output.IsTerminal(screen) && os.Getenv("TERM") != "dumb" {
+			editor, err := chat.NewEditor(streams.In.(*os.File), screen.(*os.File), dir, view)
 			if err == nil {
-				e.closers = append(e.closers, editor)
+				closers.add(editor)
 			}
 			return editor, err
 		}
 	}
-	return chat.Lines(e.stdin, e.errOut), nil
+	return chat.Lines(streams.In, streams.ErrOut), nil
 }

@@ -14,7 +14,6 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/eval"
 	"leather/internal/agent/tools"
-	"leather/internal/app"
 	"leather/internal/base/secret"
 	"leather/internal/cli/diff"
 	"leather/internal/cli/output"
@@ -36,8 +35,7 @@ type differ struct {
 	settings *config.Settings
 	secrets  *secret.Resolver
 	applier  applier
-	// newRunner returns what calls the models for --replay.
-	newRunner func(context.Context, api.Set) (*app.Runtime, error)
+	runtimes runtimeFactory
 
 	client *client.Client
 	stored api.Set
@@ -63,7 +61,8 @@ The exit code is 0 for nothing, 1 for something and 2 for an error.`,
 				return usagef("--replay takes a number of runs, from 1 to %d", maxReplays)
 			}
 			d.streams, d.settings, d.secrets = e.streams, e.settings, e.secrets
-			d.applier, d.newRunner = newApplier(e), e.evalRunner
+			d.applier = newApplier(e)
+			d.runtimes = e.runtimes()
 			return d.run(cmd.Context())
 		},
 	}
@@ -207,7 +206,7 @@ func (d *differ) replayChanged(ctx context.Context, report *diff.Report) error {
 		m.Spec.Record = ""
 		catalog[m.Ref()] = m
 	}
-	runner, err := d.newRunner(ctx, catalog)
+	runner, err := d.runtimes.forEvals(ctx, catalog)
 	if err != nil {
 		return err
 	}

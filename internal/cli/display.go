@@ -6,8 +6,13 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/base/secret"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
+	"leather/internal/legacy/history"
+	"leather/internal/spec/config"
 	"leather/internal/work"
+	"leather/internal/work/telemetry/tracing"
 )
 
 // display is where a command that runs agents tells of them: the log or, with pretty, the console.
@@ -16,24 +21,29 @@ type display struct {
 	// console is nil unless pretty is on and stdout is a terminal.
 	console *console.Console
 	totals  console.Totals
+	stats   bool
 }
 
 // openDisplay opens the log, which is closed when the command ends. With fileOnly, a log file replaces stderr.
-func (e *env) openDisplay(fileOnly bool) (*display, error) {
-	s, d := e.settings, new(display)
-	if s.Pretty && isDevice(e.stdout) {
-		d.console = console.New(e.stdout, console.Options{
-			Width: e.columns, Scrub: e.secrets.Scrub,
-			Color:        wantsColor(),
+func openDisplay(
+	streams *output.Streams, settings *config.Settings, secrets *secret.Resolver, closers *closerList, fileOnly bool,
+) (*display, error) {
+	s := settings
+	d := &display{stats: s.Stats}
+	if s.Pretty && output.IsDevice(streams.RawOut) {
+		d.console = console.New(streams.RawOut, console.Options{
+			Width: streams.Columns, Scrub: secrets.Scrub, Color: output.WantsColor(),
 			MessagesOnly: s.PrettyMode == "messages", Stats: s.Stats, TokensPerTurn: s.TokensPerTurn,
 			ShowVars: s.ShowVars, ShowContext: s.ShowContext,
 		})
 	}
-	log, logFile, err := s.Logger(e.stderr, d.console != nil || fileOnly && s.LogFile != "", e.secrets.Scrub)
+	log, logFile, err := s.Logger(streams.RawErr, d.console != nil || fileOnly && s.LogFile != "", secrets.Scrub)
 	if err != nil {
 		return nil, err
 	}
-	if d.log, e.closers = log, append(e.closers, logFile); d.console != nil {
+	closers.add(logFile)
+	d.log = log
+	if d.console != nil {
 		d.log = slog.New(slog.NewMultiHandler(log.Handler(), d.console.Warnings()))
 	}
 	return d, nil
@@ -46,14 +56,34 @@ func (d *display) watch(run *api.Run, event agent.Event) {
 }
 
 func (d *display) ended(r work.Report) {
-	if d.totals.Report(r); d.console != nil {
+	d.totals.Report(r)
+	if d.console != nil {
 		d.console.Report(r)
 	}
 }
 
 // printTotals ends a command that was given --stats.
-func (e *env) printTotals(w io.Writer, d *display) {
-	if e.settings.Stats {
-		_, _ = io.WriteString(w, d.totals.String()) // the work is done, whoever still reads
+func (d *display) printTotals(w io.Writer) {
+	if d.stats {
+		_, _ = io.WriteString(w, d.totals.String()) // the work is done, whether or not anyone still reads
 	}
+}
+
+// reportTo returns a function that tells both the display and the history of each attempt.
+func (d *display) reportTo(runs *history.Recorder) func(work.Report) {
+	return func(r work.Report) {
+		runs.Report(r)
+		d.ended(r)
+	}
+}
+
+// openTracer returns nil unless traces are asked for.
+// The last spans are sent when the command ends, while the log is still open.
+func openTracer(closers *closerList, log *slog.Logger) *tracing.Tracer {
+	t := tracing.FromEnv(log)
+	closers.addFirst(closerFunc(func() error {
+		t.Close()
+		return nil
+	}))
+	return t
 }

@@ -17,9 +17,11 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/tools/builtin"
+	"leather/internal/base/secret"
 	"leather/internal/cli/console"
 	"leather/internal/cli/output"
 	"leather/internal/serve/client"
+	"leather/internal/spec/config"
 	"leather/store"
 )
 
@@ -44,12 +46,12 @@ and, where its server tells, its slots and whether it takes tools and images.`,
 				return usagef("-f says what --check probes; give both")
 			}
 			warnOfWeakSettings(cmd.Context(), e.streams, e.settings, e.secrets)
-			if err := e.printSettings(); err != nil || !check {
+			if err := printSettings(e.streams, e.settings); err != nil || !check {
 				return err
 			}
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			return e.check(ctx, paths)
+			return newProber(e).check(ctx, paths)
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "Also read the whole store, and try each model and each MCP server.")
@@ -58,20 +60,20 @@ and, where its server tells, its slots and whether it takes tools and images.`,
 }
 
 // printSettings keeps SOURCE the last column, as scripts expect, and lists what is overridden apart.
-func (e *env) printSettings() error {
+func printSettings(streams *output.Streams, settings *config.Settings) error {
 	t, shadows := output.NewTable("KEY", "VALUE", "SOURCE"), ""
-	for _, entry := range e.settings.Entries() {
+	for _, entry := range settings.Entries() {
 		t.Add(entry.Key, cmp.Or(entry.Value, "(empty)"), entry.Source)
 		for _, hidden := range entry.Shadows {
 			shadows += fmt.Sprintf("  %s shadows %s\n", entry.Key, console.OneLine(hidden))
 		}
 	}
-	err := t.Flush(e.out)
+	err := t.Flush(streams.Out)
 	if shadows != "" {
-		fmt.Fprintf(e.out, "\nOverridden:\n%s", shadows)
+		fmt.Fprintf(streams.Out, "\nOverridden:\n%s", shadows)
 	}
-	if why := builtin.CheckSandbox(e.settings.StateDir, false); why != nil {
-		e.warn(fmt.Sprintf("there is no sandbox here: %v; each program that an agent runs needs approval, "+
+	if why := builtin.CheckSandbox(settings.StateDir, false); why != nil {
+		streams.Warn(fmt.Sprintf("there is no sandbox here: %v; each program that an agent runs needs approval, "+
 			"unless the Agent says sandbox: {enabled: false}", why))
 	}
 	return err
@@ -83,20 +85,36 @@ type finding struct {
 	err          error
 }
 
-func (e *env) check(ctx context.Context, paths []string) error {
-	st, state := e.checkState(ctx)
-	w, err := e.readWorkspace(ctx, paths, st)
+// prober tries the store, the models and the MCP servers from this process.
+type prober struct {
+	streams  *output.Streams
+	settings *config.Settings
+	secrets  *secret.Resolver
+	closers  *closerList
+	files    fileReader
+	runtimes runtimeFactory
+}
+
+func newProber(e *env) prober {
+	return prober{
+		streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers, files: e.files(), runtimes: e.runtimes(),
+	}
+}
+
+func (p prober) check(ctx context.Context, paths []string) error {
+	st, state := checkState(ctx, p.settings, p.closers)
+	w, err := p.files.readWorkspace(ctx, paths, st)
 	if err != nil {
 		return err
 	}
-	skills := e.readSkillDirs()
+	skills := p.files.readSkillDirs()
 	w.skills = skills.Objects
-	e.warnOf(append(w.faults, skills.Errors()...))
-	catalog := w.catalog(e.settings.Model(), "")
+	warnOfProblems(p.streams, append(w.problems, skills.Errors()...))
+	catalog := w.catalog(p.settings.Model(), "")
 	withServed := maps.Clone(w.stored)
 	maps.Copy(withServed, catalog)
-	warnOfWeakSecrets(ctx, e.streams, e.settings, e.secrets, withServed)
-	runner, err := e.quietRunner(catalog, nil)
+	warnOfWeakSecrets(ctx, p.streams, p.settings, p.secrets, withServed)
+	runner, err := p.runtimes.quiet(catalog, nil)
 	if err != nil {
 		return err
 	}
@@ -112,56 +130,59 @@ func (e *env) check(ctx context.Context, paths []string) error {
 		})
 	}
 	probes.Wait()
-	if builtin.CheckSandbox(e.settings.StateDir, false) == nil {
+	if builtin.CheckSandbox(p.settings.StateDir, false) == nil {
 		detail := "programs reach only the work directory and the toolchains, and none of leather's secrets"
-		if why := builtin.CheckSandbox(e.settings.StateDir, true); why != nil {
+		if why := builtin.CheckSandbox(p.settings.StateDir, true); why != nil {
 			detail += fmt.Sprintf("; with sandbox.network each needs approval: %v", why)
 		}
 		findings = append(findings, finding{what: "sandbox", detail: detail})
 	}
-	return e.printFindings(append([]finding{state}, findings...))
+	return printFindings(p.streams, p.secrets, append([]finding{state}, findings...))
 }
 
-func (e *env) printFindings(findings []finding) error {
+func printFindings(streams *output.Streams, secrets *secret.Resolver, findings []finding) error {
 	t, failures := output.NewTable("CHECK", "RESULT", "DETAIL"), 0
 	for _, f := range findings {
 		result := "ok"
 		if f.err != nil {
 			result, f.detail, failures = "failed", f.err.Error(), failures+1
 		}
-		t.Add(f.what, result, e.secrets.Scrub(f.detail))
+		t.Add(f.what, result, secrets.Scrub(f.detail))
 	}
-	fmt.Fprintln(e.out)
-	if err := t.Flush(e.out); err != nil || failures == 0 {
+	fmt.Fprintln(streams.Out)
+	if err := t.Flush(streams.Out); err != nil || failures == 0 {
 		return err
 	}
-	return fmt.Errorf("%s failed", count(failures, "check"))
+	return fmt.Errorf("%s failed", output.Count(failures, "check"))
 }
 
 // checkState creates nothing. It returns the store, if there is one that opens.
-func (e *env) checkState(ctx context.Context) (*store.Store, finding) {
-	dir := e.settings.StateDir
+func checkState(ctx context.Context, settings *config.Settings, closers *closerList) (*store.Store, finding) {
+	dir := settings.StateDir
 	f := finding{what: "state_dir", detail: dir + " is writable"}
 	info, err := os.Stat(dir)
 	for errors.Is(err, fs.ErrNotExist) {
-		f.detail, dir = e.settings.StateDir+" can be created", filepath.Dir(dir)
+		f.detail, dir = settings.StateDir+" can be created", filepath.Dir(dir)
 		info, err = os.Stat(dir)
 	}
-	if f.err = err; err == nil && !info.IsDir() {
+	f.err = err
+	if err == nil && !info.IsDir() {
 		f.err = fmt.Errorf("%s is not a directory", dir)
 	} else if denied := unix.Access(dir, unix.W_OK); err == nil && denied != nil {
 		f.err = fmt.Errorf("%s cannot be written: %w", dir, denied)
 	}
-	if !e.hasStore() {
+	if !hasStore(settings) {
 		return nil, f
 	}
-	st, err := e.settings.Location().Open(ctx)
+	st, err := settings.Location().Open(ctx)
 	which := "its store"
-	if e.settings.Store != "" {
-		f.what, which = "store", "the store in "+e.settings.Location().String()
+	if settings.Store != "" {
+		f.what, which = "store", "the store in "+settings.Location().String()
 	}
-	if f.err = cmp.Or(f.err, err); err == nil {
-		f.detail, e.closers = f.detail+", and "+which+" opens", append(e.closers, st)
+	f.err = cmp.Or(f.err, err)
+	if err == nil {
+		f.detail += ", and " + which + " opens"
+		closers.add(st)
 	}
 	if f.err == nil {
 		f.err = checkStore(ctx, st)

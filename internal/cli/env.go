@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/app"
 	"leather/internal/base/secret"
 	"leather/internal/cli/output"
 	"leather/internal/serve/client"
@@ -31,9 +29,6 @@ type env struct {
 	timeout time.Duration
 	// started is set once flags and arguments have been accepted.
 	started bool
-
-	stdin                       io.Reader
-	stdout, stderr, out, errOut io.Writer
 }
 
 func (e *env) connector() connector {
@@ -41,6 +36,18 @@ func (e *env) connector() connector {
 }
 
 func (e *env) files() fileReader { return fileReader{streams: e.streams, settings: e.settings} }
+
+func (e *env) stores() storeOpener {
+	return storeOpener{streams: e.streams, settings: e.settings, closers: &e.closers}
+}
+
+func (e *env) runtimes() runtimeFactory {
+	return runtimeFactory{settings: e.settings, secrets: e.secrets, closers: &e.closers, stores: e.stores()}
+}
+
+func (e *env) launcher() serverLauncher {
+	return serverLauncher{streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers}
+}
 
 // The annotations of a command.
 const (
@@ -107,11 +114,6 @@ func (e *env) loadSettings(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-// apiToken returns a function that reads this machine's API token.
-func (e *env) apiToken(ctx context.Context) func() (string, error) {
-	return app.APIToken(ctx, e.settings, e.secrets)
-}
-
 // clientFunc is the work of a command that has a client.
 type clientFunc func(ctx context.Context, c *client.Client, args []string) error
 
@@ -129,17 +131,4 @@ func (e *env) withClient(run clientFunc) func(*cobra.Command, []string) error {
 		}
 		return err
 	}
-}
-
-// closerList is what has to be closed when the command ends, in its order.
-type closerList []io.Closer
-
-func (l *closerList) add(c io.Closer) { *l = append(*l, c) }
-
-func (l *closerList) close() error {
-	var errs []error
-	for _, c := range *l {
-		errs = append(errs, c.Close())
-	}
-	return errors.Join(errs...)
 }

@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/internal/app"
+	"leather/internal/base/secret"
 	"leather/internal/serve/certificate"
 	"leather/internal/serve/wire"
+	"leather/internal/spec/config"
 )
 
 func kubeconfigCommand(e *env) *cobra.Command {
@@ -26,11 +28,11 @@ It holds the API token, so keep it private.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "tls-addr"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			access, err := e.findAccess(cmd.Context())
+			access, err := findAccess(cmd.Context(), e.settings, e.secrets, e.connector())
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(e.stdout, kubeconfig, "https://"+access.Address,
+			_, err = fmt.Fprintf(e.streams.RawOut, kubeconfig, "https://"+access.Address,
 				base64.StdEncoding.EncodeToString(access.Authority), access.Name, access.Token)
 			return err
 		},
@@ -57,9 +59,11 @@ users:
 `
 
 // findAccess asks the server, which may have had its settings as flags. With none, it goes by this command's.
-func (e *env) findAccess(ctx context.Context) (access wire.Access, err error) {
-	s := e.settings
-	c, err := e.connect(ctx, existing, true)
+func findAccess(
+	ctx context.Context, settings *config.Settings, secrets *secret.Resolver, conn connector,
+) (access wire.Access, err error) {
+	s := settings
+	c, err := conn.connect(ctx, existing, true)
 	if err != nil {
 		return access, err
 	}
@@ -68,13 +72,15 @@ func (e *env) findAccess(ctx context.Context) (access wire.Access, err error) {
 		if err != nil {
 			return access, err
 		}
-		if access, err = c.Access(ctx, remote.Hostname()); remote.Scheme == "https" {
+		access, err = c.Access(ctx, remote.Hostname())
+		if remote.Scheme == "https" {
 			access.Address = remote.Host // a forwarded port may differ from the listener's
 		}
 		return access, err
 	}
 	if _, port, _ := net.SplitHostPort(s.TLSAddr); port == "" || port == "0" {
-		return access, errors.New("no server is running; start one with leather serve --tls-addr 127.0.0.1:7750, or give its HOST:PORT with --tls-addr")
+		return access, errors.New("no server is running; start one with leather serve --tls-addr 127.0.0.1:7750, " +
+			"or give its HOST:PORT with --tls-addr")
 	}
 	if err := os.MkdirAll(s.StateDir, 0o700); err != nil {
 		return access, err
@@ -83,5 +89,5 @@ func (e *env) findAccess(ctx context.Context) (access wire.Access, err error) {
 	if err != nil {
 		return access, err
 	}
-	return app.TLSAccess(s.TLSAddr, "", certs, e.apiToken(ctx))
+	return app.TLSAccess(s.TLSAddr, "", certs, app.APIToken(ctx, settings, secrets))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/base/secret"
 	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 )
@@ -29,7 +30,7 @@ func mcpCommand(e *env) *cobra.Command {
 				return err
 			}
 			if c.Offline() || len(paths) > 0 {
-				return e.tryServers(ctx, stored, paths)
+				return newProber(e).tryServers(ctx, stored, paths)
 			}
 			var rows []connection
 			for _, obj := range stored.List(api.KindMCPServer) {
@@ -37,11 +38,13 @@ func mcpCommand(e *env) *cobra.Command {
 					rows = append(rows, connectionOf(obj.(*api.MCPServer)))
 				}
 			}
-			return e.printConnections(rows)
+			return printConnections(e.streams, e.secrets, rows)
 		}),
 	}
 	addFileFlag(status, &paths, fileUsage)
-	cmd := &cobra.Command{Use: "mcp", Short: "Serve agents over MCP, or look at the connections to MCP servers", RunE: needsSubcommand}
+	cmd := &cobra.Command{
+		Use: "mcp", Short: "Serve agents over MCP, or look at the connections to MCP servers", RunE: needsSubcommand,
+	}
 	cmd.AddCommand(mcpServeCommand(e), status)
 	return cmd
 }
@@ -69,15 +72,15 @@ func connectionOf(s *api.MCPServer) connection {
 	return connection{s.Name, connected, s.Status.Server, len(s.Status.Tools)}
 }
 
-func (e *env) tryServers(ctx context.Context, stored api.Set, paths []string) error {
-	w, err := e.readWorkspace(ctx, paths, nil)
+func (p prober) tryServers(ctx context.Context, stored api.Set, paths []string) error {
+	w, err := p.files.readWorkspace(ctx, paths, nil)
 	if err != nil {
 		return err
 	}
-	e.warnOf(w.toolFaults())
+	warnOfProblems(p.streams, w.toolProblems())
 	w.stored = stored
-	catalog := w.catalog(e.settings.Model(), "")
-	runner, err := e.quietRunner(catalog, nil)
+	catalog := w.catalog(p.settings.Model(), "")
+	runner, err := p.runtimes.quiet(catalog, nil)
 	if err != nil {
 		return err
 	}
@@ -102,23 +105,23 @@ func (e *env) tryServers(ctx context.Context, stored api.Set, paths []string) er
 		})
 	}
 	tries.Wait()
-	return e.printConnections(rows)
+	return printConnections(p.streams, p.secrets, rows)
 }
 
-func (e *env) printConnections(rows []connection) error {
+func printConnections(streams *output.Streams, secrets *secret.Resolver, rows []connection) error {
 	if len(rows) == 0 {
-		fmt.Fprintln(e.errOut, "No MCP servers are declared; give their files with -f.")
+		fmt.Fprintln(streams.ErrOut, "No MCP servers are declared; give their files with -f.")
 		return nil
 	}
 	t := output.NewTable("NAME", "STATE", "TOOLS", "DETAIL")
 	for _, row := range rows {
-		t.Add(row.name, row.state, strconv.Itoa(row.tools), e.secrets.Scrub(row.detail))
+		t.Add(row.name, row.state, strconv.Itoa(row.tools), secrets.Scrub(row.detail))
 	}
-	if err := t.Flush(e.out); err != nil {
+	if err := t.Flush(streams.Out); err != nil {
 		return err
 	}
 	if n := len(slices.DeleteFunc(rows, func(row connection) bool { return row.state != down })); n > 0 {
-		return fmt.Errorf("cannot reach %s", count(n, "MCP server"))
+		return fmt.Errorf("cannot reach %s", output.Count(n, "MCP server"))
 	}
 	return nil
 }

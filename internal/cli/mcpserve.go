@@ -55,7 +55,7 @@ func mcpServeCommand(e *env) *cobra.Command {
 			}
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			return e.serveMCP(ctx, f)
+			return newMCPExposer(e).serve(ctx, f)
 		},
 	}
 	addFileFlag(cmd, &f.paths, "Offer only what this `PATH` declares, and follow its edits. Can be repeated.")
@@ -65,53 +65,71 @@ func mcpServeCommand(e *env) *cobra.Command {
 	return cmd
 }
 
-func (e *env) serveMCP(ctx context.Context, f mcpServeFlags) error {
-	e.settings.Pretty = false // stdout is the protocol's
-	d, err := e.openDisplay(false)
+// mcpExposer offers exposed agents and curings as MCP tools.
+type mcpExposer struct {
+	streams  *output.Streams
+	settings *config.Settings
+	secrets  *secret.Resolver
+	closers  *closerList
+	files    fileReader
+	conn     connector
+	stores   storeOpener
+}
+
+func newMCPExposer(e *env) mcpExposer {
+	return mcpExposer{
+		streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers,
+		files: e.files(), conn: e.connector(), stores: e.stores(),
+	}
+}
+
+func (x mcpExposer) serve(ctx context.Context, f mcpServeFlags) error {
+	x.settings.Pretty = false // stdout is the protocol's
+	d, err := openDisplay(x.streams, x.settings, x.secrets, x.closers, false)
 	if err != nil {
 		return err
 	}
-	opts, err := e.mcpOptions(ctx, f, d.log)
+	opts, err := x.options(ctx, f, d.log)
 	if err != nil {
 		return err
 	}
 	service := mcpserver.New(ctx, opts)
 	defer service.Close()
 	if f.addr != "" {
-		return serveMCPOverHTTP(ctx, service, f.addr, e.apiToken(ctx), e.secrets, d.log)
+		return serveMCPOverHTTP(ctx, service, f.addr, app.APIToken(ctx, x.settings, x.secrets), x.secrets, d.log)
 	}
 	// A client that has gone must not kill this process before its runs are recorded.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return service.ServeStdio(ctx, e.streams.In, e.streams.RawOut)
+	return service.ServeStdio(ctx, x.streams.In, x.streams.RawOut)
 }
 
-// mcpOptions opens what is to be offered: the server of --server, or else the files and the store.
-func (e *env) mcpOptions(ctx context.Context, f mcpServeFlags, log *slog.Logger) (opts mcpserver.Options, err error) {
-	s := e.settings
+// options opens what is to be offered: the server of --server, or else the files and the store.
+func (x mcpExposer) options(ctx context.Context, f mcpServeFlags, log *slog.Logger) (opts mcpserver.Options, err error) {
+	s := x.settings
 	opts = mcpserver.Options{
-		Settings: func() *config.Settings { return s }, Secrets: e.secrets, Log: log, Wait: f.wait, OnlyFiles: len(f.paths) > 0,
+		Settings: func() *config.Settings { return s }, Secrets: x.secrets, Log: log, Wait: f.wait, OnlyFiles: len(f.paths) > 0,
 	}
 	if s.Server != "" {
 		log.Info("with --server only curings are offered; for its agents too, connect to the server's own " + mcpserver.Path)
-		opts.Remote, err = e.connector().connect(ctx, existing, false)
+		opts.Remote, err = x.conn.connect(ctx, existing, false)
 		return opts, err
 	}
-	if err := report(e.streams, e.files().read(f.paths)); err != nil {
+	if err := report(x.streams, x.files.read(f.paths)); err != nil {
 		return opts, err
 	}
-	opts.Files = followFiles(s, f.paths, e.streams)
-	opts.Store, err = e.openStore(ctx)
+	opts.Files = followFiles(s, f.paths, x.streams)
+	opts.Store, err = x.stores.open(ctx)
 	if err != nil {
 		return opts, err
 	}
 	runner, err := app.NewExposedRunner(app.Options{
-		Settings: s, Secrets: e.secrets, Log: log, Store: opts.Store,
-		Tracer: e.openTracer(log), Report: history.FromSettings(s, e.secrets.Scrub, log).Report,
+		Settings: s, Secrets: x.secrets, Log: log, Store: opts.Store,
+		Tracer: openTracer(x.closers, log), Report: history.FromSettings(s, x.secrets.Scrub, log).Report,
 	})
 	if err != nil {
 		return opts, err
 	}
-	e.closers = slices.Concat(closerList{runner}, e.closers) // ahead of the store, which it reads
+	x.closers.addFirst(runner) // ahead of the store, which it reads
 	opts.RunAgent = runner.RunAgent
 	return opts, nil
 }
@@ -144,7 +162,7 @@ func followFiles(s *config.Settings, paths []string, streams *output.Streams) fu
 		loader load.Loader
 		last   api.Set
 	)
-	news := problemNews{}
+	seen := seenProblems{}
 	return func() api.Set {
 		mu.Lock()
 		defer mu.Unlock()
@@ -166,7 +184,7 @@ func followFiles(s *config.Settings, paths []string, streams *output.Streams) fu
 			maps.Copy(now, api.NewSet(r.Objects...))
 			problems = append(problems, r.Errors()...)
 		}
-		streams.Warn(news.of(problems)...)
+		streams.Warn(seen.warnings(problems)...)
 		last = now
 		return now
 	}

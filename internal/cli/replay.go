@@ -16,8 +16,10 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/app"
+	"leather/internal/cli/output"
 	"leather/internal/legacy/routes"
 	"leather/internal/serve/server"
+	"leather/internal/spec/config"
 	"leather/internal/work/step"
 	"leather/store"
 )
@@ -42,12 +44,12 @@ history, serve that recording in DevTools and the HTTP API until interrupted.`,
 			case live != "":
 				s.Replay, s.ReplayLive = "", live
 			case len(args) > 0 && namesRun(args[0]):
-				return e.replayRun(cmd.Context(), recordRef(api.KindRun, args[0]).Name)
+				return replayRun(cmd.Context(), e.streams, e.settings, &e.closers, recordRef(api.KindRun, args[0]).Name)
 			case len(args) > 0:
 				s.Replay, s.ReplayLive = args[0], ""
 			}
 			s.API = true
-			return e.serveReplay(cmd.Context())
+			return e.launcher().serveReplay(cmd.Context())
 		},
 	}
 	cmd.Flags().StringVarP(&live, "live", "l", "", "Reveal the run records in this `DIR` as a clock passes them.")
@@ -60,9 +62,9 @@ func namesRun(arg string) bool {
 	return err != nil && (recordRef(api.KindRun, arg).Name != arg || strings.HasPrefix(arg, "run_"))
 }
 
-func (e *env) replayRun(ctx context.Context, id string) error {
-	at := e.settings.Location()
-	if e.settings.Server != "" {
+func replayRun(ctx context.Context, streams *output.Streams, settings *config.Settings, closers *closerList, id string) error {
+	at := settings.Location()
+	if settings.Server != "" {
 		return usagef("a run is replayed from a state directory, not through --server; run this on the server's machine")
 	}
 	if _, err := os.Stat(filepath.Join(at.Dir, store.FileName)); err != nil && !at.Shared() {
@@ -72,18 +74,18 @@ func (e *env) replayRun(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	e.closers = append(e.closers, st)
+	closers.add(st)
 	run, result, err := step.Replay(ctx, st.Read(ctx), id)
 	diverged := errors.As(err, new(*agent.Divergence))
 	switch {
 	case err == nil:
-		fmt.Fprintln(e.out, strings.TrimSuffix(result.Output, "\n"))
-		fmt.Fprintf(e.errOut, "%s goes as its journal does.\n", run.Ref())
+		fmt.Fprintln(streams.Out, strings.TrimSuffix(result.Output, "\n"))
+		fmt.Fprintf(streams.ErrOut, "%s goes as its journal does.\n", run.Ref())
 		return nil
 	case run == nil:
 		return fmt.Errorf("%w (looked in %s)", err, at)
 	case run.Phase != api.Succeeded && !diverged:
-		fmt.Fprintf(e.errOut, "%s goes as its journal does, and fails: %v\n", run.Ref(), err)
+		fmt.Fprintf(streams.ErrOut, "%s goes as its journal does, and fails: %v\n", run.Ref(), err)
 		return nil
 	case run.Phase != api.Succeeded && run.Phase != api.Failed:
 		return fmt.Errorf("%s is %s, so its journal is not whole: %w", run.Ref(), run.Phase, err)
@@ -92,8 +94,8 @@ func (e *env) replayRun(ctx context.Context, id string) error {
 }
 
 // serveReplay serves a recording until it is told to stop. It leaves the store alone, so a server may run beside it.
-func (e *env) serveReplay(ctx context.Context) error {
-	s := e.settings
+func (l serverLauncher) serveReplay(ctx context.Context) error {
+	s := l.settings
 	switch {
 	case !s.API:
 		return errors.New("a replay is only served over HTTP; add --api")
@@ -102,16 +104,16 @@ func (e *env) serveReplay(ctx context.Context) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	log, logFile, err := s.Logger(e.stderr, false, e.secrets.Scrub)
+	log, logFile, err := s.Logger(l.streams.RawErr, false, l.secrets.Scrub)
 	if err != nil {
 		return err
 	}
-	e.closers = append(e.closers, logFile)
+	l.closers.add(logFile)
 	replay, err := routes.OpenReplay(s, log)
 	if err != nil {
 		return err
 	}
-	token := e.apiToken(ctx)
+	token := app.APIToken(ctx, l.settings, l.secrets)
 	if _, err := token(); err != nil {
 		return err
 	}
@@ -119,15 +121,16 @@ func (e *env) serveReplay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	handler := server.Bare(e.secrets, log)
+	handler := server.Bare(l.secrets, log)
 	replay.Mount(handler)
-	l := app.ServeHTTP(listener, routes.MarkReplay(handler.TCP(token, listener.Addr())), log)
+	httpServer := app.ServeHTTP(listener, routes.MarkReplay(handler.TCP(token, listener.Addr())), log)
 	log.Info("api listening", "addr", listener.Addr().String())
-	e.pointAtPage(ctx, listener.Addr(), "it asks for the API token")
+	printUILine(l.streams, listener.Addr(), token, "it asks for the API token")
 	log.Info("serving", "replay", s.Replay+s.ReplayLive)
 	if s.RunDuration > 0 {
-		defer time.AfterFunc(s.RunDuration, stop).Stop()
+		timer := time.AfterFunc(s.RunDuration, stop)
+		defer timer.Stop()
 	}
-	l.Wait(ctx)
-	return l.Close()
+	httpServer.Wait(ctx)
+	return httpServer.Close()
 }

@@ -1,6 +1,6 @@
-// Package cli is the leather command. A command is a function of the [env] that
-// all share, in a file of its name, and a line in root.go. Those that read or change
-// resources go through package client; serve and workflow run build a [host].
+// Package cli is the leather command. Each command has a file of its name and a line in root.go. A function
+// of [env] declares its flags, and hands its work to a function or a type that has only what that work needs.
+// Commands that read or change resources go through package client, and those that run agents through package app.
 package cli
 
 import (
@@ -84,8 +84,7 @@ type group struct {
 // Main runs leather with the arguments after the program's name, and returns
 // the exit code: 0, 1 for a failure or 2 for a mistake in usage.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	streams := output.NewStreams(stdin, stdout, stderr, args)
-	e := &env{streams: streams, stdin: stdin, stdout: stdout, stderr: stderr, out: streams.Out, errOut: streams.ErrOut}
+	e := &env{streams: output.NewStreams(stdin, stdout, stderr, args)}
 	root := newRoot(e)
 	root.SetArgs(cmdline.Normalize(root, args))
 	cmd, err := root.ExecuteC()

@@ -13,6 +13,11 @@ import (
 
 	"leather/api"
 	"leather/internal/app"
+	"leather/internal/base/secret"
+	"leather/internal/cli/output"
+	"leather/internal/legacy"
+	"leather/internal/legacy/history"
+	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 	"leather/internal/work"
 )
@@ -36,23 +41,41 @@ A FILE takes the first job of the lifecycle file beside it, and agent/NAME the L
 Piped stdin is the input; with -, it is waited for however long it takes. A FILE takes it only with -.`,
 		Example: "leather run \"which package handles retries?\"\ngit diff | leather run \"write a commit message\"\n" +
 			"leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt",
-		Annotations:       map[string]string{helpSettings: "config model llm-endpoint reasoning-effort max-iterations skill-source tool-dir mcp-servers-file loop pretty stats"},
+		Annotations: map[string]string{helpSettings: "config model llm-endpoint reasoning-effort " +
+			"max-iterations skill-source tool-dir mcp-servers-file loop pretty stats"},
 		PersistentPreRunE: e.startAnywhere,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.awaitStdin = slices.Contains(args, "-")
-			if err := f.settle(e, cmd); err != nil {
+			if err := f.complete(e.settings, cmd); err != nil {
 				return err
 			}
-			return e.runArgs(cmd.Context(), &f, slices.DeleteFunc(args, func(arg string) bool { return arg == "-" }))
+			return newAgentRunner(e).runArgs(cmd.Context(), &f, slices.DeleteFunc(args, func(arg string) bool { return arg == "-" }))
 		},
 	}
 	f.add(e, cmd)
 	cmd.Flags().BoolVarP(&f.interactive, "interactive", "i", false, "Stay in the conversation after the task, as leather chat does.")
-	cmd.Flags().StringVarP(&f.format, "output", "o", "text", "The `FORMAT`: text, or json with the run, its tokens and its tool calls.")
+	cmd.Flags().StringVarP(&f.format, "output", "o", "text",
+		"The `FORMAT`: text, or json with the run, its tokens and its tool calls.")
 	return cmd
 }
 
-func (e *env) runArgs(ctx context.Context, f *runFlags, args []string) error {
+// agentRunner runs an agent in this process: once, for a task, or in a conversation.
+type agentRunner struct {
+	streams  *output.Streams
+	settings *config.Settings
+	secrets  *secret.Resolver
+	closers  *closerList
+	files    fileReader
+	stores   storeOpener
+}
+
+func newAgentRunner(e *env) agentRunner {
+	return agentRunner{
+		streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers, files: e.files(), stores: e.stores(),
+	}
+}
+
+func (r agentRunner) runArgs(ctx context.Context, f *runFlags, args []string) error {
 	arg := strings.Join(args, " ")
 	task := len(args) == 1 && isTask(arg)
 	switch {
@@ -65,10 +88,10 @@ func (e *env) runArgs(ctx context.Context, f *runFlags, args []string) error {
 	case len(args) == 1 && !task && f.agent != "":
 		return usagef("%s is taken as an agent, and --agent names another; to make it a task, add a full stop", arg)
 	case f.interactive && (task || len(args) == 0):
-		return e.chat(ctx, &f.agentFlags, arg)
+		return r.chat(ctx, &f.agentFlags, arg)
 	case f.interactive:
 		f.agent = arg
-		return e.chat(ctx, &f.agentFlags, "")
+		return r.chat(ctx, &f.agentFlags, "")
 	case strings.TrimSpace(arg) == "" && (task || f.agent == ""):
 		return usagef("give a task in quotes, or one agent: a file, agent/NAME or --agent NAME")
 	}
@@ -76,10 +99,10 @@ func (e *env) runArgs(ctx context.Context, f *runFlags, args []string) error {
 	defer stop()
 	var err error
 	if task {
-		err = e.task(ctx, f, arg)
+		err = r.task(ctx, f, arg)
 	} else {
 		f.leaveStdin = namesFile(arg) && !f.awaitStdin
-		err = e.run(ctx, f, cmp.Or(arg, f.subject()))
+		err = r.run(ctx, f, cmp.Or(arg, f.subject()))
 	}
 	switch {
 	case ctx.Err() == nil:
@@ -87,59 +110,61 @@ func (e *env) runArgs(ctx context.Context, f *runFlags, args []string) error {
 	case task:
 		return &exitError{130, errors.New("interrupted")}
 	}
-	e.warn("interrupted")
+	r.streams.Warn("interrupted")
 	return nil
 }
 
-func (e *env) run(ctx context.Context, f *runFlags, what string) error {
-	if e.settings.Server != "" {
-		e.warn("leather run works on this machine, not on the server that is set; there, use leather trigger")
+func (r agentRunner) run(ctx context.Context, f *runFlags, what string) error {
+	if r.settings.Server != "" {
+		r.streams.Warn("leather run works on this machine, not on the server that is set; there, use leather trigger")
 	}
-	d, err := e.openDisplay(false)
+	d, err := openDisplay(r.streams, r.settings, r.secrets, r.closers, false)
 	if err != nil {
 		return err
 	}
-	opts := app.Options{Settings: e.settings, Secrets: e.secrets, Log: d.log, Watch: d.watch, Tracer: e.openTracer(d.log)}
+	opts := app.Options{Settings: r.settings, Secrets: r.secrets, Log: d.log, Watch: d.watch, Tracer: openTracer(r.closers, d.log)}
 	if f.format == "json" {
 		d.console = nil
 	}
 	if f.verbose {
-		opts.Watch = e.newView(&f.agentFlags, true).Watch
+		opts.Watch = newView(r.streams, r.secrets, &f.agentFlags, true).Watch
 	}
-	if opts.ArtifactDir, err = e.artifactDir(); err != nil {
+	if opts.ArtifactDir, err = legacy.ArtifactDir(r.settings); err != nil {
 		return err
 	}
-	if opts.Store, err = e.openStore(ctx); err != nil {
+	if opts.Store, err = r.stores.open(ctx); err != nil {
 		return err
 	}
-	w, err := e.readWorkspace(ctx, f.paths, opts.Store)
+	w, err := r.files.readWorkspace(ctx, f.paths, opts.Store)
 	if err != nil {
 		return err
 	}
-	skills := new(load.Loader).Skills(e.settings.SkillDirs(f.WorkDir))
+	skills := new(load.Loader).Skills(r.settings.SkillDirs(f.WorkDir))
 	w.skills, f.View = skills.Objects, w.serving(opts.Store.Read(ctx))
-	s, err := e.subjectOf(w, what, len(f.paths) == 0)
+	s, err := r.files.subjectOf(w, what, len(f.paths) == 0)
 	if err != nil {
 		return err
 	}
-	e.warn(problemNews{}.of(problemsFor(s.agent, skills))...)
+	r.streams.Warn(seenProblems{}.warnings(problemsFor(s.agent, skills))...)
 	if err := f.checkTools(s.catalog); err != nil {
 		return err
 	}
-	opts.Catalog, opts.Report = s.catalog, d.reportTo(e.newHistory(d.log))
+	opts.Catalog, opts.Report = s.catalog, d.reportTo(history.FromSettings(r.settings, r.secrets.Scrub, d.log))
 	runner, err := app.New(opts)
 	if err != nil {
 		return err
 	}
 	defer runner.Close()
-	return e.loop(ctx, f, runner, s, d)
+	return r.loop(ctx, f, runner, s, d)
 }
 
-func (e *env) loop(ctx context.Context, f *runFlags, runner *app.Runtime, s subject, d *display) (err error) {
-	asker := e.newAsker()
+func (r agentRunner) loop(ctx context.Context, f *runFlags, runner *app.Runtime, s subject, d *display) (err error) {
+	asker := newAsker(r.streams, r.secrets)
 	// Trying an agent out must not start work further down a pipeline, so its queues get nothing.
-	once := work.Once{Ask: asker.approve, Lifecycle: keepingOutputs(s.job, api.OutputFile, api.OutputHTTP, api.OutputNotify, api.OutputArtifact)}
-	if once.Definition, err = f.Resolve(s.catalog, s.agent, s.job, e.settings.AgentDefaults()); err != nil {
+	once := work.Once{
+		Ask: asker.approve, Lifecycle: keepingOutputs(s.job, api.OutputFile, api.OutputHTTP, api.OutputNotify, api.OutputArtifact),
+	}
+	if once.Definition, err = f.Resolve(s.catalog, s.agent, s.job, r.settings.AgentDefaults()); err != nil {
 		return err
 	}
 	once.Definition.Name = s.name
@@ -153,19 +178,19 @@ func (e *env) loop(ctx context.Context, f *runFlags, runner *app.Runtime, s subj
 	case len(once.Vars) > 0 && f.awaitStdin:
 		return usagef("stdin gives the parameters of this agent, so it cannot be its input too")
 	case len(once.Vars) == 0 && f.leaveStdin:
-		if file, ok := e.stdin.(*os.File); ok && !isDevice(file) && poll(file, 0)&unix.POLLIN != 0 {
+		if file, ok := r.streams.In.(*os.File); ok && !output.IsDevice(file) && poll(file, 0)&unix.POLLIN != 0 {
 			d.log.Info("stdin is left unread; to make it the input, add the argument -")
 		}
 	case len(once.Vars) == 0:
-		if once.Stdin, err = e.readStdin(ctx, f); err != nil {
+		if once.Stdin, err = readStdin(ctx, r.streams, f); err != nil {
 			return err
 		}
 	}
-	defer e.printTotals(e.errOut, d)
-	for range e.settings.Loop {
+	defer d.printTotals(r.streams.ErrOut)
+	for range r.settings.Loop {
 		report, err := runner.Run(ctx, once)
 		if d.console == nil {
-			err = e.printOutcome(f.format, report, err)
+			err = printOutcome(r.streams, r.secrets, f.format, report, err)
 		}
 		if err != nil {
 			return err

@@ -38,22 +38,22 @@ Each -f is watched while this server runs; edits take effect as they are saved.`
 		Args: cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "model llm-endpoint api api-addr tls-addr webhook-addr tannery skill-source " +
 			"store node-name node-label max-runs run-duration max-jobs log-level pretty stats"},
-		RunE: func(cmd *cobra.Command, _ []string) error { return e.serve(cmd.Context(), paths, force) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return e.launcher().serve(cmd.Context(), paths, force) },
 	}
 	addFileFlag(cmd, &paths, "A `PATH` to watch: a directory or a file. Can be repeated.")
 	cmd.Flags().BoolVar(&force, "force", false, forceUsage)
 	return cmd
 }
 
-func (e *env) serve(ctx context.Context, paths []string, force bool) (err error) {
-	if e.settings.TLSCert != "" && e.settings.TLSAddr == "" {
+func (l serverLauncher) serve(ctx context.Context, paths []string, force bool) (err error) {
+	if l.settings.TLSCert != "" && l.settings.TLSAddr == "" {
 		return usagef("tls_cert needs tls_addr, the HOST:PORT on which to use it")
 	}
-	if e.settings.Replay != "" || e.settings.ReplayLive != "" {
-		if e.settings.TLSAddr != "" {
-			e.streams.Warn("a replay is not served on tls_addr")
+	if l.settings.Replay != "" || l.settings.ReplayLive != "" {
+		if l.settings.TLSAddr != "" {
+			l.streams.Warn("a replay is not served on tls_addr")
 		}
-		return e.serveReplay(ctx)
+		return l.serveReplay(ctx)
 	}
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -62,23 +62,23 @@ func (e *env) serve(ctx context.Context, paths []string, force bool) (err error)
 	if err != nil {
 		return err
 	}
-	opts := app.ServerOptions{Command: "leather serve", Paths: paths, SkillDirs: e.watchedSkillDirs(), Force: force}
-	server, d, err := e.startServer(ctx, opts)
+	opts := app.ServerOptions{Command: "leather serve", Paths: paths, SkillDirs: watchedSkillDirs(l.settings), Force: force}
+	server, d, err := l.start(ctx, opts)
 	if errors.As(err, new(*store.LockedError)) {
 		return &exitError{2, err}
 	}
 	if err != nil {
 		return err
 	}
-	printBanner(e.streams, server)
+	printBanner(l.streams, server)
 	apiAddr, _ := server.Addrs()
-	e.pointAtPage(ctx, apiAddr, "leather ui opens it")
+	printUILine(l.streams, apiAddr, app.APIToken(ctx, l.settings, l.secrets), "leather ui opens it")
 	d.log.Info("serving", "state_dir", server.Store().Dir())
 	stopManaging := memory.Manage()
 	defer stopManaging()
-	awaitStop(ctx, server, e.settings.RunDuration, signals, d.log)
+	awaitStop(ctx, server, l.settings.RunDuration, signals, d.log)
 	err = stopServer(ctx, server, drainTimeout, signals)
-	e.printTotals(e.streams.Out, d)
+	d.printTotals(l.streams.Out)
 	return err
 }
 

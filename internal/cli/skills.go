@@ -47,13 +47,13 @@ func skillsCommand(e *env) *cobra.Command {
 }
 
 // watchedSkillDirs returns the directories of skills for a server to watch: none, unless one is named or exists.
-func (e *env) watchedSkillDirs() []string {
-	dirs := e.settings.SkillDirs("")
+func watchedSkillDirs(settings *config.Settings) []string {
+	dirs := settings.SkillDirs("")
 	exists := func(dir string) bool {
 		_, err := os.Stat(dir)
 		return err == nil
 	}
-	if len(e.settings.SkillSources) == 0 && !slices.ContainsFunc(dirs, exists) {
+	if len(settings.SkillSources) == 0 && !slices.ContainsFunc(dirs, exists) {
 		return nil
 	}
 	return dirs
@@ -75,19 +75,19 @@ func problemsFor(a *api.Agent, found *load.Result) []load.Problem {
 	return slices.DeleteFunc(slices.Clone(found.Problems), func(p load.Problem) bool { return p.Warning && !named[p.File] })
 }
 
-// problemNews is the problems that a command has told of.
-type problemNews map[string]bool
+// seenProblems holds the problems that a command has warned of.
+type seenProblems map[string]bool
 
-// of returns a warning for each new problem. A large pack can have hundreds, so past the first few they are counted.
-func (told problemNews) of(problems []load.Problem) (warnings []string) {
+// warnings returns a warning for each new problem. A large pack can have hundreds, so past the first few they are counted.
+func (seen seenProblems) warnings(problems []load.Problem) (warnings []string) {
 	const shown = 3
 	var more int
 	for _, p := range problems {
 		text := p.String()
-		if told[text] {
+		if seen[text] {
 			continue
 		}
-		told[text] = true
+		seen[text] = true
 		if len(warnings) < shown || filepath.Base(p.File) != "SKILL.md" {
 			warnings = append(warnings, text)
 		} else {

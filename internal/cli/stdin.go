@@ -11,18 +11,19 @@ import (
 
 	"leather/internal/base/fsx"
 	"leather/internal/base/textx"
+	"leather/internal/cli/output"
 )
 
 const (
 	maxStdinMiB = 16
-	// stdinPatience is how long a pipe may stay silent before it may be one that was only inherited.
-	stdinPatience = 3 * time.Second
+	// stdinTimeout is how long a pipe may stay silent before it may be one that was only inherited.
+	stdinTimeout = 3 * time.Second
 )
 
 // readStdin returns what is piped or redirected in.
-func (e *env) readStdin(ctx context.Context, f *runFlags) (string, error) {
-	if file, ok := e.stdin.(*os.File); ok && !f.awaitStdin {
-		if isDevice(file) {
+func readStdin(ctx context.Context, streams *output.Streams, f *runFlags) (string, error) {
+	if file, ok := streams.In.(*os.File); ok && !f.awaitStdin {
+		if output.IsDevice(file) {
 			return "", nil
 		}
 		switch {
@@ -30,15 +31,15 @@ func (e *env) readStdin(ctx context.Context, f *runFlags) (string, error) {
 		case isSocket(file):
 			// That is no shell's pipeline. Node.js, for one, leaves a socket open for each child.
 			return "", nil
-		case isTerminal(e.stderr):
-			e.warn("waiting for stdin")
+		case output.IsTerminal(streams.RawErr):
+			streams.Warn("waiting for stdin")
 		default:
 			// In a script, it may be a slow producer or a CI job's own pipe, which never ends.
 			return "", usagef("nothing came on stdin within %s; add the argument - to wait for it, or </dev/null to go without",
-				stdinPatience)
+				stdinTimeout)
 		}
 	}
-	data, err := awaitRead(ctx, func() ([]byte, error) { return fsx.Read(textx.NewReader(e.stdin), "stdin", maxStdinMiB) })
+	data, err := awaitRead(ctx, func() ([]byte, error) { return fsx.Read(textx.NewReader(streams.In), "stdin", maxStdinMiB) })
 	switch {
 	case errors.Is(err, unix.EBADF): // nohup leaves a stdin that cannot be read
 	case err != nil:
@@ -49,10 +50,10 @@ func (e *env) readStdin(ctx context.Context, f *runFlags) (string, error) {
 	return "", nil
 }
 
-// silent reports whether a file has neither data nor an end within stdinPatience.
+// silent reports whether a file has neither data nor an end within stdinTimeout.
 func silent(ctx context.Context, file *os.File) bool {
 	const stepMillis = 100
-	for began := time.Now(); time.Since(began) < stdinPatience; {
+	for began := time.Now(); time.Since(began) < stdinTimeout; {
 		if poll(file, stepMillis) != 0 || ctx.Err() != nil {
 			return false
 		}

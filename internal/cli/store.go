@@ -3,52 +3,63 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
+	"leather/internal/cli/output"
 	"leather/internal/serve/wire"
+	"leather/internal/spec/config"
 	"leather/store"
 )
 
-// openStore opens the state directory without its lock, until the command ends. Where no
-// store can be made, as with a read-only home directory, a temporary one stands in.
-func (e *env) openStore(ctx context.Context) (*store.Store, error) {
-	if err := importClassicState(ctx, e.streams, e.settings, existing, false); err != nil {
-		e.warn(err.Error())
-	}
-	if e.settings.Store == "" {
-		if other := wire.ServedElsewhere(ctx, e.settings.StateDir); other != "" {
-			e.warn(fmt.Sprintf("the server here keeps its state in %s, which this command does not see; give that with --store or LEATHER_STORE", other))
-		}
-	}
-	st, err := e.settings.Location().Open(ctx)
-	if err == nil {
-		e.closers = append(e.closers, st)
-		return st, nil
-	}
-	if e.hasStore() {
-		return nil, err
-	}
-	e.warn(fmt.Sprintf("nothing is recorded, as no store can be made in %s: %v", e.settings.StateDir, err))
-	return e.temporaryStore(ctx)
+// storeOpener opens the store for a command that runs agents beside any server.
+type storeOpener struct {
+	streams  *output.Streams
+	settings *config.Settings
+	closers  *closerList
 }
 
-func (e *env) hasStore() bool {
-	_, err := os.Stat(filepath.Join(e.settings.StateDir, store.FileName))
-	return err == nil || e.settings.Store != ""
+// open opens the state directory without its lock, until the command ends. Where no
+// store can be made, as with a read-only home directory, a temporary one stands in.
+func (o storeOpener) open(ctx context.Context) (*store.Store, error) {
+	if err := importClassicState(ctx, o.streams, o.settings, existing, false); err != nil {
+		o.streams.Warn(err.Error())
+	}
+	if o.settings.Store == "" {
+		if other := wire.ServedElsewhere(ctx, o.settings.StateDir); other != "" {
+			o.streams.Warnf("the server here keeps its state in %s, which this command does not see; "+
+				"give that with --store or LEATHER_STORE", other)
+		}
+	}
+	st, err := o.settings.Location().Open(ctx)
+	if err == nil {
+		o.closers.add(st)
+		return st, nil
+	}
+	if hasStore(o.settings) {
+		return nil, err
+	}
+	o.streams.Warnf("nothing is recorded, as no store can be made in %s: %v", o.settings.StateDir, err)
+	return temporaryStore(ctx, o.closers)
+}
+
+func hasStore(settings *config.Settings) bool {
+	_, err := os.Stat(filepath.Join(settings.StateDir, store.FileName))
+	return err == nil || settings.Store != ""
 }
 
 // temporaryStore returns a store that is removed when the command ends.
-func (e *env) temporaryStore(ctx context.Context) (*store.Store, error) {
+func temporaryStore(ctx context.Context, closers *closerList) (*store.Store, error) {
 	dir, err := os.MkdirTemp("", "leather")
 	if err != nil {
 		return nil, err
 	}
 	st, err := store.Open(ctx, dir)
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		removeErr := os.RemoveAll(dir)
+		return nil, errors.Join(err, removeErr)
 	}
-	e.closers = append(e.closers, closerFunc(func() error { return errors.Join(st.Close(), os.RemoveAll(dir)) }))
+	closers.add(st)
+	closers.add(closerFunc(func() error { return os.RemoveAll(dir) }))
 	return st, nil
 }

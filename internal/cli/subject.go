@@ -52,15 +52,15 @@ func isDir(path string) bool {
 }
 
 // subjectOf takes what as a file if there is one of that name, and else as KIND/NAME.
-func (e *env) subjectOf(w *workspace, what string, classic bool) (subject, error) {
+func (r fileReader) subjectOf(w *workspace, what string, classic bool) (subject, error) {
 	prefix, name, _ := strings.Cut(what, "/")
 	info, err := os.Stat(what)
 	switch isFile := err == nil && !info.IsDir(); {
 	case isFile:
-		return e.subjectInFile(w, what, classic)
+		return r.subjectInFile(w, what, classic)
 	case namesResource(what) && !namesFile(what):
-		e.warnOf(w.faults)
-		return e.subjectNamed(w, api.Ref{Kind: api.FindKind(prefix).Name, Name: name})
+		warnOfProblems(r.streams, w.problems)
+		return r.subjectNamed(w, api.Ref{Kind: api.FindKind(prefix).Name, Name: name})
 	case err == nil:
 		return subject{}, fmt.Errorf("%s is a directory; to run an agent in it, use leather run -f %[1]s agent/NAME", what)
 	case strings.Contains(what, " "):
@@ -69,14 +69,14 @@ func (e *env) subjectOf(w *workspace, what string, classic bool) (subject, error
 	return subject{}, err
 }
 
-func (e *env) subjectInFile(w *workspace, path string, classic bool) (s subject, err error) {
-	file := load.AgentFile(path, "", e.settings.WorkDir)
-	if err := e.report([]source{{Result: file}}); err != nil {
+func (r fileReader) subjectInFile(w *workspace, path string, classic bool) (s subject, err error) {
+	file := load.AgentFile(path, "", r.settings.WorkDir)
+	if err := report(r.streams, []source{{Result: file}}); err != nil {
 		return s, err
 	}
-	e.warnOf(w.toolFaults())
+	warnOfProblems(r.streams, w.toolProblems())
 	a, jobs := agentOf(file)
-	s = subject{agent: a, name: a.Name, catalog: w.catalog(e.settings.Model(), "")}
+	s = subject{agent: a, name: a.Name, catalog: w.catalog(r.settings.Model(), "")}
 	for _, obj := range file.Objects {
 		s.catalog[obj.Ref()] = obj
 	}
@@ -84,18 +84,18 @@ func (e *env) subjectInFile(w *workspace, path string, classic bool) (s subject,
 		s.job = jobs[0]
 	}
 	// As under the classic settings, a tool that nothing defines is left out. One in a broken file may be a guard.
-	if classic && strings.HasSuffix(path, ".md") && len(w.toolFaults()) == 0 {
+	if classic && strings.HasSuffix(path, ".md") && len(w.toolProblems()) == 0 {
 		a.Spec.OptionalTools = true
 	}
 	return s, nil
 }
 
-func (e *env) subjectNamed(w *workspace, ref api.Ref) (s subject, err error) {
+func (r fileReader) subjectNamed(w *workspace, ref api.Ref) (s subject, err error) {
 	obj, err := w.find(ref)
 	if err != nil {
 		return s, err
 	}
-	s = subject{name: ref.Name, catalog: w.catalog(e.settings.Model(), obj.Head().Origin.Owner)}
+	s = subject{name: ref.Name, catalog: w.catalog(r.settings.Model(), obj.Head().Origin.Owner)}
 	if job, ok := obj.(*api.Lifecycle); ok {
 		s.job = job
 		if obj, err = w.find(api.Ref{Kind: api.KindAgent, Name: job.Spec.Agent}); err != nil {

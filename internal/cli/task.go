@@ -7,18 +7,20 @@ import (
 	"fmt"
 
 	"leather/api"
+	"leather/internal/base/secret"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
 	"leather/internal/work"
 )
 
 // task answers one message, with no conversation before or after.
-func (e *env) task(ctx context.Context, f *runFlags, message string) error {
-	view := e.newView(&f.agentFlags, false)
-	p, err := e.openPartner(ctx, &f.agentFlags, view)
+func (r agentRunner) task(ctx context.Context, f *runFlags, message string) error {
+	view := newView(r.streams, r.secrets, &f.agentFlags, false)
+	p, err := r.openAssistant(ctx, &f.agentFlags, view)
 	if err != nil {
 		return err
 	}
-	defer p.Runner.Close()
+	defer p.Runtime.Close()
 	if f.agent == "" && p.Catalog().Get(api.Ref{Kind: api.KindAgent, Name: message}) != nil {
 		return fmt.Errorf("there is no file %s; for the agent of that name, use leather run agent/%[1]s", message)
 	}
@@ -30,16 +32,16 @@ func (e *env) task(ctx context.Context, f *runFlags, message string) error {
 		return err
 	}
 	once := p.Turn(def, message)
-	once.Ask = e.newAsker().approve
-	if once.Stdin, err = e.readStdin(ctx, f); err != nil {
+	once.Ask = newAsker(r.streams, r.secrets).approve
+	if once.Stdin, err = readStdin(ctx, r.streams, f); err != nil {
 		return err
 	}
-	for range e.settings.Loop {
-		report, err := p.Runner.Run(ctx, once)
-		if e.settings.Stats {
+	for range r.settings.Loop {
+		report, err := p.Runtime.Run(ctx, once)
+		if r.settings.Stats {
 			view.Note("tokens: %s", console.Tokens(report.Result.Usage))
 		}
-		if err := e.printOutcome(f.format, report, err); err != nil {
+		if err := printOutcome(r.streams, r.secrets, f.format, report, err); err != nil {
 			return err
 		}
 	}
@@ -64,23 +66,26 @@ type outcomeCall struct {
 }
 
 // printOutcome prints what a run came to, and returns its error.
-func (e *env) printOutcome(format string, r work.Report, failure error) error {
+func printOutcome(streams *output.Streams, secrets *secret.Resolver, format string, r work.Report, failure error) error {
 	switch {
 	case format == "json" && r.Run != nil:
 	case failure != nil:
 		return failure
 	default:
-		return e.printAnswer(r.Result.Output)
+		return streams.PrintAnswer(r.Result.Output)
 	}
-	o := outcome{Run: r.Run.Name, Agent: r.Definition.Name, Answer: r.Result.Output, Usage: r.Result.Usage, ToolCalls: []outcomeCall{}}
+	o := outcome{
+		Run: r.Run.Name, Agent: r.Definition.Name, Answer: r.Result.Output, Usage: r.Result.Usage, ToolCalls: []outcomeCall{},
+	}
 	o.Warnings = r.Result.Warnings
 	if failure != nil {
-		o.Error = e.secrets.Scrub(failure.Error())
+		o.Error = secrets.Scrub(failure.Error())
 	}
 	for _, turn := range r.Result.Turns {
 		for _, call := range turn.ToolCalls {
 			o.ToolCalls = append(o.ToolCalls, outcomeCall{call.Name, json.RawMessage(call.Args), call.Error})
 		}
 	}
-	return cmp.Or(failure, e.printJSONLine(o))
+	printErr := streams.PrintJSONLine(o)
+	return cmp.Or(failure, printErr)
 }

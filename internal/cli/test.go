@@ -18,6 +18,8 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
+	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
 
@@ -51,13 +53,16 @@ leather test --from-run run_123 -o json >> agents/cases.jsonl`,
 			case f.fromRun != "" && len(names) > 0:
 				return usagef("--from-run takes one run, and no eval")
 			case f.fromRun != "":
-				return e.caseFromRun(ctx, &f)
+				return caseFromRun(ctx, e.streams, e.settings, e.files(), e.stores(), &f)
 			case len(f.paths) == 0:
 				return usagef("give the files with -f DIR")
 			case f.repeat < 1:
 				return usagef("--repeat must be at least 1")
 			}
-			ok, err := e.test(ctx, &f, names)
+			t := &tester{
+				streams: e.streams, settings: e.settings, secrets: e.secrets, files: e.files(), runtimes: e.runtimes(), repeat: f.repeat,
+			}
+			ok, err := t.runAll(ctx, &f, names)
 			if err != nil {
 				return &exitError{2, err}
 			} else if !ok {
@@ -69,7 +74,8 @@ leather test --from-run run_123 -o json >> agents/cases.jsonl`,
 	addFileFlag(cmd, &f.paths, fileUsage)
 	flags := cmd.Flags()
 	flags.IntVar(&f.repeat, "repeat", 1, "Run each case `N` times, and give pass rates with their 95% intervals.")
-	flags.StringArrayVar(&f.against, "against", nil, "Also run the cases on the agents in `DIR`, and compare them case by case. Can be repeated, as -f can.")
+	flags.StringArrayVar(&f.against, "against", nil,
+		"Also run the cases on the agents in `DIR`, and compare them case by case. Can be repeated, as -f can.")
 	flags.StringVar(&f.junit, "junit", "", "Write JUnit XML to `FILE`.")
 	flags.StringVarP(&f.format, "output", "o", "", "With json, print the results, or the case on one line, as JSON.")
 	flags.StringVar(&f.fromRun, "from-run", "", "Print a case made from this `RUN`, and test nothing.")
@@ -81,19 +87,31 @@ leather test --from-run run_123 -o json >> agents/cases.jsonl`,
 
 // design is one set of files, ready to run.
 type design struct {
-	*app.Runtime
+	runtime *app.Runtime
 	catalog api.Set
 	sources []source
 }
 
-func (e *env) openDesign(ctx context.Context, paths []string) (*design, error) {
-	sources := e.readFiles(paths)
-	if err := e.report(sources); err != nil {
+// tester runs evals on the design of -f and, if there is one, on that of --against.
+type tester struct {
+	streams  *output.Streams
+	settings *config.Settings
+	secrets  *secret.Resolver
+	files    fileReader
+	runtimes runtimeFactory
+
+	own, other *design
+	repeat     int
+}
+
+func (t *tester) openDesign(ctx context.Context, paths []string) (*design, error) {
+	sources := t.files.read(paths)
+	if err := report(t.streams, sources); err != nil {
 		return nil, err
 	}
-	w := workspace{declared: api.NewSet(objectsOf(sources)...), skills: e.readSkillDirs().Objects}
-	catalog := w.catalog(e.settings.Model(), "")
-	runner, err := e.evalRunner(ctx, catalog)
+	w := workspace{declared: api.NewSet(objectsOf(sources)...), skills: t.files.readSkillDirs().Objects}
+	catalog := w.catalog(t.settings.Model(), "")
+	runner, err := t.runtimes.forEvals(ctx, catalog)
 	return &design{runner, catalog, sources}, err
 }
 
@@ -104,7 +122,8 @@ func (d *design) evals(names []string) (chosen []*api.Eval, err error) {
 		names[i] = recordRef(api.KindEval, name).Name
 	}
 	for _, obj := range d.catalog.List(api.KindEval) {
-		if known = append(known, obj.Head().Name); len(names) == 0 || slices.Contains(names, obj.Head().Name) {
+		known = append(known, obj.Head().Name)
+		if len(names) == 0 || slices.Contains(names, obj.Head().Name) {
 			chosen = append(chosen, obj.(*api.Eval))
 		}
 	}
@@ -119,9 +138,8 @@ func (d *design) evals(names []string) (chosen []*api.Eval, err error) {
 	return chosen, nil
 }
 
-func (e *env) test(ctx context.Context, f *testFlags, names []string) (ok bool, err error) {
-	t := tester{env: e, repeat: f.repeat}
-	if t.own, err = e.openDesign(ctx, f.paths); err != nil {
+func (t *tester) runAll(ctx context.Context, f *testFlags, names []string) (ok bool, err error) {
+	if t.own, err = t.openDesign(ctx, f.paths); err != nil {
 		return false, err
 	}
 	evals, err := t.own.evals(names)
@@ -129,82 +147,91 @@ func (e *env) test(ctx context.Context, f *testFlags, names []string) (ok bool, 
 		return false, err
 	}
 	// A misspelt tool would make toolNotCalled pass for ever.
-	e.printProblems(slices.DeleteFunc(crossCheck(t.own.sources, t.own.catalog), func(p load.Problem) bool {
+	printProblems(t.streams, slices.DeleteFunc(crossCheck(t.own.sources, t.own.catalog), func(p load.Problem) bool {
 		return !p.Warning || !slices.ContainsFunc(evals, func(ev *api.Eval) bool { return ev.Origin.File == p.File })
 	}))
 	if len(f.against) > 0 {
-		if t.other, err = e.openDesign(ctx, f.against); err != nil {
+		if t.other, err = t.openDesign(ctx, f.against); err != nil {
 			return false, fmt.Errorf("--against: %w", err)
 		}
 	}
-	junit := secret.Path(e.settings.WorkDir, f.junit)
+	junit := secret.Path(t.settings.WorkDir, f.junit)
 	if f.junit != "" {
 		// Now, so that a wrong path costs no model time, and an old report does not outlive a crash.
-		if err := errors.Join(os.MkdirAll(filepath.Dir(junit), 0o750), os.WriteFile(junit, nil, 0o600)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(junit), 0o750); err != nil {
+			return false, err
+		}
+		if err := os.WriteFile(junit, nil, 0o600); err != nil {
 			return false, err
 		}
 	}
 	var reports []*eval.Report
-	var faults []error
+	var errs []error
 	ok = true
 	for _, ev := range evals {
 		r := &eval.Report{Name: ev.Name, Agent: ev.Spec.Agent, MinPassRate: *ev.Spec.MinPassRate}
 		if err := t.run(ctx, ev, r); err != nil {
-			r.Error, faults = e.secrets.Scrub(err.Error()), append(faults, fmt.Errorf("%s has no verdict: %w", ev.Ref(), err))
+			r.Error = t.secrets.Scrub(err.Error())
+			errs = append(errs, fmt.Errorf("%s has no verdict: %w", ev.Ref(), err))
 		}
-		if reports, ok = append(reports, r), ok && r.OK; ctx.Err() != nil {
+		reports = append(reports, r)
+		ok = ok && r.OK
+		if ctx.Err() != nil {
 			break
 		}
 	}
 	if f.junit != "" {
-		data, err := eval.JUnit(reports)
-		faults = append(faults, err, os.WriteFile(junit, data, 0o600))
+		errs = append(errs, writeJUnit(junit, reports))
 	}
-	return ok, errors.Join(append(faults, e.printReports(reports, f))...)
+	errs = append(errs, printReports(t.streams, reports, f))
+	return ok, errors.Join(errs...)
 }
 
-// tester runs evals on the design of -f and, if there is one, on that of --against.
-type tester struct {
-	*env
-	own, other *design
-	repeat     int
+func writeJUnit(path string, reports []*eval.Report) error {
+	data, err := eval.JUnit(reports)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
 }
 
-// entrant is an agent that takes the cases.
-type entrant struct {
+// candidate is an agent that takes the cases.
+type candidate struct {
 	label   string
 	harness eval.Harness
 	def     *agent.Definition
 	results *eval.Design
 }
 
-func (t tester) enter(ctx context.Context, d *design, name, label string, results *eval.Design) (entrant, error) {
+func (t *tester) newCandidate(ctx context.Context, d *design, name, label string, results *eval.Design) (candidate, error) {
 	a := api.Lookup[*api.Agent](d.catalog, api.KindAgent, name)
 	if a == nil {
-		return entrant{}, fmt.Errorf("the files declare no agent %q", name)
+		return candidate{}, fmt.Errorf("the files declare no agent %q", name)
 	}
-	def, err := d.Resolver().Resolve(a, nil)
+	def, err := d.runtime.Resolver().Resolve(a, nil)
 	if err != nil {
-		return entrant{}, err
+		return candidate{}, err
 	}
-	if _, err := d.PrepareAlone(def.ModelRef); err != nil {
-		return entrant{}, err
+	if _, err := d.runtime.PrepareAlone(def.ModelRef); err != nil {
+		return candidate{}, err
 	}
-	for _, down := range d.ListTools(ctx, def) {
-		t.warn(t.secrets.Scrub(console.OneLine(down.Error())) + "; the model is told only of those of its tools that the agent or a case names")
+	for _, down := range d.runtime.ListTools(ctx, def) {
+		t.streams.Warn(t.secrets.Scrub(console.OneLine(down.Error())) +
+			"; the model is told only of those of its tools that the agent or a case names")
 	}
 	// Both designs get the same judges.
-	h := d.Harness(name)
-	h.Judges, results.Revision, results.Cases = t.own.Harness(name).Model, def.Revision, []*eval.CaseReport{}
-	return entrant{label, h, def, results}, nil
+	h := d.runtime.Harness(name)
+	h.Judges = t.own.runtime.Harness(name).Model
+	results.Revision, results.Cases = def.Revision, []*eval.CaseReport{}
+	return candidate{label, h, def, results}, nil
 }
 
-func (t tester) prepareJudges(ev *api.Eval) error {
+func (t *tester) prepareJudges(ev *api.Eval) error {
 	for _, c := range ev.Spec.Cases {
 		if c.Expect.Judge == nil {
 			continue
 		}
-		m, err := t.own.PrepareAlone(c.Expect.Judge.ModelRef)
+		m, err := t.own.runtime.PrepareAlone(c.Expect.Judge.ModelRef)
 		if err == nil && m.Spec.Model == "" && m.Spec.Provider != api.ProviderEcho && m.Spec.Provider != api.ProviderFixture {
 			err = fmt.Errorf("%s has no model id; set its model", m.Ref())
 		}
@@ -215,51 +242,52 @@ func (t tester) prepareJudges(ev *api.Eval) error {
 	return nil
 }
 
-func (t tester) entrants(ctx context.Context, ev *api.Eval, r *eval.Report) ([]entrant, error) {
-	own, err := t.enter(ctx, t.own, ev.Spec.Agent, "", &r.Design)
+func (t *tester) candidates(ctx context.Context, ev *api.Eval, r *eval.Report) ([]candidate, error) {
+	own, err := t.newCandidate(ctx, t.own, ev.Spec.Agent, "", &r.Design)
 	if err != nil || t.other == nil {
-		return []entrant{own}, err
+		return []candidate{own}, err
 	}
 	if t.other.catalog[api.Ref{Kind: api.KindAgent, Name: ev.Spec.Agent}] == nil {
-		t.warn(fmt.Sprintf("--against declares no agent %q, so %s is not compared", ev.Spec.Agent, ev.Ref()))
-		return []entrant{own}, nil
+		t.streams.Warnf("--against declares no agent %q, so %s is not compared", ev.Spec.Agent, ev.Ref())
+		return []candidate{own}, nil
 	}
 	r.Against = new(eval.Design)
-	other, err := t.enter(ctx, t.other, ev.Spec.Agent, " (against)", r.Against)
+	other, err := t.newCandidate(ctx, t.other, ev.Spec.Agent, " (against)", r.Against)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
 	}
-	return []entrant{own, other}, nil
+	return []candidate{own, other}, nil
 }
 
 // run fills r as far as it gets. The designs take turns, so that a model which drifts does so for both.
-func (t tester) run(ctx context.Context, ev *api.Eval, r *eval.Report) error {
+func (t *tester) run(ctx context.Context, ev *api.Eval, r *eval.Report) error {
 	if err := t.prepareJudges(ev); err != nil {
 		return err
 	}
-	entrants, err := t.entrants(ctx, ev, r)
+	candidates, err := t.candidates(ctx, ev, r)
 	if err != nil {
 		return err
 	}
-	done, total := 0, len(ev.Spec.Cases)*t.repeat*len(entrants)
+	done, total := 0, len(ev.Spec.Cases)*t.repeat*len(candidates)
 	for _, c := range ev.Spec.Cases {
 		for range t.repeat {
-			for _, en := range entrants {
+			for _, cand := range candidates {
 				done++
-				fmt.Fprintf(t.errOut, "[%d/%d] %s/%s%s ... ", done, total, ev.Name, c.Name, en.label)
+				fmt.Fprintf(t.streams.ErrOut, "[%d/%d] %s/%s%s ... ", done, total, ev.Name, c.Name, cand.label)
 				began := time.Now()
-				result, err := en.harness.Case(ctx, en.def, &ev.Spec, c)
+				result, err := cand.harness.Case(ctx, cand.def, &ev.Spec, c)
 				if err != nil {
-					fmt.Fprintln(t.errOut, "error")
-					return fmt.Errorf("case %s%s: %w", c.Name, en.label, err)
+					fmt.Fprintln(t.streams.ErrOut, "error")
+					return fmt.Errorf("case %s%s: %w", c.Name, cand.label, err)
 				}
 				took := time.Since(began)
-				en.results.Add(result, took.Seconds())
-				fmt.Fprintf(t.errOut, "%s (%s)\n", passOrFail(result.Passed), took.Round(time.Millisecond))
+				cand.results.Add(result, took.Seconds())
+				fmt.Fprintf(t.streams.ErrOut, "%s (%s)\n", passOrFail(result.Passed), took.Round(time.Millisecond))
 			}
 		}
 	}
-	if r.OK = ev.Spec.Accepts(r.Passed, r.Total); r.Against != nil {
+	r.OK = ev.Spec.Accepts(r.Passed, r.Total)
+	if r.Against != nil {
 		r.Comparison = eval.Compare(&r.Design, r.Against)
 	}
 	return nil

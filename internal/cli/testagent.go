@@ -15,26 +15,21 @@ import (
 	"leather/internal/app"
 	"leather/internal/base/secret"
 	"leather/internal/cli/console"
+	"leather/internal/cli/output"
+	"leather/internal/legacy/testagent"
 	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 	"leather/internal/work"
-	"leather/llm"
 )
 
-// rehearsal is the flags of test-agent, and its model.
-type rehearsal struct {
+type testAgentFlags struct {
 	lifecycle, response string
 	maxTokens           int
 }
 
-// Complete implements [llm.Client].
-func (r rehearsal) Complete(context.Context, llm.Request) (*llm.Reply, error) {
-	return &llm.Reply{Message: llm.Message{Role: llm.Assistant, Content: r.response}, Finish: llm.FinishStop}, nil
-}
-
 func testAgentCommand(e *env) *cobra.Command {
 	var (
-		r             rehearsal
+		r             testAgentFlags
 		toolResponses []string
 	)
 	cmd := &cobra.Command{
@@ -50,11 +45,13 @@ Hooks, and a lifecycle's file and HTTP outputs, really run.`,
 				return usagef("--max-tokens must be at least 1")
 			}
 			if len(toolResponses) > 0 {
-				e.warn("--tool-response has no effect, as the mock model calls no tool; to script calls, use leather run --llm-fixture")
+				e.streams.Warn("--tool-response has no effect, as the mock model calls no tool; " +
+					"to script calls, use leather run --llm-fixture")
 			}
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			return e.testAgent(ctx, args[0], r)
+			e.secrets = &secret.Resolver{At: load.Literal} // no settings are read that would make it
+			return runTestAgent(ctx, e.streams, e.secrets, &e.closers, args[0], r)
 		},
 	}
 	flags := cmd.Flags()
@@ -65,17 +62,21 @@ Hooks, and a lifecycle's file and HTTP outputs, really run.`,
 	return cmd
 }
 
-func (e *env) testAgent(ctx context.Context, path string, r rehearsal) error {
-	a, job, err := e.rehearsed(path, r.lifecycle)
+func runTestAgent(
+	ctx context.Context, streams *output.Streams, secrets *secret.Resolver, closers *closerList, path string, r testAgentFlags,
+) error {
+	a, job, err := readTestedAgent(streams, path, r.lifecycle)
 	if err != nil {
 		return err
 	}
-	model := &api.Model{Header: api.NewHeader(api.KindModel, a.Spec.ModelRef), Spec: api.ModelSpec{Provider: api.ProviderEcho, ContextWindow: r.maxTokens}}
+	model := &api.Model{
+		Header: api.NewHeader(api.KindModel, a.Spec.ModelRef),
+		Spec:   api.ModelSpec{Provider: api.ProviderEcho, ContextWindow: r.maxTokens},
+	}
 	api.Default(model)
-	e.secrets = &secret.Resolver{At: load.Literal}
-	opts := app.Options{Catalog: api.NewSet(model), Settings: new(config.Settings), Secrets: e.secrets,
-		Log: slog.New(slog.NewTextHandler(e.errOut, &slog.HandlerOptions{Level: slog.LevelWarn})).With("component", "leather")}
-	if opts.Store, err = e.temporaryStore(ctx); err != nil {
+	opts := app.Options{Catalog: api.NewSet(model), Settings: new(config.Settings), Secrets: secrets,
+		Log: slog.New(slog.NewTextHandler(streams.ErrOut, &slog.HandlerOptions{Level: slog.LevelWarn})).With("component", "leather")}
+	if opts.Store, err = temporaryStore(ctx, closers); err != nil {
 		return err
 	}
 	runner, err := app.New(opts)
@@ -83,26 +84,21 @@ func (e *env) testAgent(ctx context.Context, path string, r rehearsal) error {
 		return err
 	}
 	defer runner.Close()
-	once := work.Once{Model: agent.Direct(r), Lifecycle: keepingOutputs(job, api.OutputFile, api.OutputHTTP)}
+	once := work.Once{
+		Model: agent.Direct(testagent.Model{Response: r.response}), Lifecycle: keepingOutputs(job, api.OutputFile, api.OutputHTTP),
+	}
 	if once.Definition, err = runner.Resolver().Resolve(a, job); err != nil {
 		return err
 	}
 	once.Definition.OptionalTools = true
-	fmt.Fprintf(e.out, "--- test-agent: %s ---\n", once.Definition.Name)
+	fmt.Fprintf(streams.Out, "--- test-agent: %s ---\n", once.Definition.Name)
 	report, err := runner.Run(ctx, once)
-	for i, turn := range report.Result.Turns {
-		fmt.Fprintf(e.out, "\n[turn %d]\nuser: %s\nassistant: %s\n", i+1, turn.Prompt, turn.Response)
-	}
-	status := "success"
-	if err != nil {
-		status = "error"
-	}
-	fmt.Fprintf(e.out, "\nstatus: %s\ntokens: %s\nduration: %dms\n", status, console.Tokens(report.Result.Usage), report.Elapsed.Milliseconds())
+	testagent.WriteReport(streams.Out, report, err, console.Tokens(report.Result.Usage))
 	return err
 }
 
-// rehearsed returns a file's agent and, only if a lifecycle file is given, its first job by name.
-func (e *env) rehearsed(path, lifecycle string) (*api.Agent, *api.Lifecycle, error) {
+// readTestedAgent returns a file's agent and, only if a lifecycle file is given, its first job by name.
+func readTestedAgent(streams *output.Streams, path, lifecycle string) (*api.Agent, *api.Lifecycle, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, nil, err
@@ -111,7 +107,7 @@ func (e *env) rehearsed(path, lifecycle string) (*api.Agent, *api.Lifecycle, err
 	if lifecycle == "" {
 		file.Problems = slices.DeleteFunc(file.Problems, func(p load.Problem) bool { return p.File != secret.Path(dir, path) })
 	}
-	if err := e.report([]source{{Result: file}}); err != nil {
+	if err := report(streams, []source{{Result: file}}); err != nil {
 		return nil, nil, err
 	}
 	a, jobs := agentOf(file)

@@ -6,29 +6,33 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/eval"
+	"leather/internal/cli/output"
+	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 	"leather/internal/work/step"
 )
 
-func (e *env) caseFromRun(ctx context.Context, f *testFlags) error {
+func caseFromRun(
+	ctx context.Context, streams *output.Streams, settings *config.Settings, files fileReader, stores storeOpener, f *testFlags,
+) error {
 	id := recordRef(api.KindRun, f.fromRun).Name
-	if e.settings.Server != "" {
+	if settings.Server != "" {
 		return usagef("a case is made from a state directory, not through --server; run this on the server's machine")
 	}
-	if !e.hasStore() {
-		return fmt.Errorf("run %q not found: there is no store in %s", id, e.settings.StateDir)
+	if !hasStore(settings) {
+		return fmt.Errorf("run %q not found: there is no store in %s", id, settings.StateDir)
 	}
-	st, err := e.openStore(ctx)
+	st, err := stores.open(ctx)
 	if err != nil {
 		return err
 	}
 	run, req, err := step.Journalled(st.Read(ctx), id)
 	if err != nil {
-		return fmt.Errorf("%w (looked in %s)", err, e.settings.Location())
+		return fmt.Errorf("%w (looked in %s)", err, settings.Location())
 	} else if !run.Phase.Final() {
 		return fmt.Errorf("%s is %s; wait until it has ended", run.Ref(), run.Phase)
 	}
-	w, err := e.readWorkspace(ctx, f.paths, st)
+	w, err := files.readWorkspace(ctx, f.paths, st)
 	if err != nil {
 		return err
 	}
@@ -38,13 +42,13 @@ func (e *env) caseFromRun(ctx context.Context, f *testFlags) error {
 	if err != nil {
 		return fmt.Errorf("%s makes no case: %w", run.Ref(), err)
 	}
-	e.warn(notes...)
+	streams.Warn(notes...)
 	if f.format == "json" {
-		return e.printJSONLine(c)
+		return streams.PrintJSONLine(c)
 	}
 	data, err := load.WriteCase(c)
 	if err == nil {
-		_, err = e.out.Write(data)
+		_, err = streams.Out.Write(data)
 	}
 	return err
 }

@@ -19,9 +19,9 @@ func passOrFail(passed bool) string {
 	return "FAIL"
 }
 
-func (e *env) printReports(reports []*eval.Report, f *testFlags) error {
+func printReports(streams *output.Streams, reports []*eval.Report, f *testFlags) error {
 	if f.format == "json" {
-		return e.streams.Encode(f.format, struct {
+		return streams.Encode(f.format, struct {
 			Items []*eval.Report `json:"items"`
 		}{reports})
 	}
@@ -42,7 +42,7 @@ func (e *env) printReports(reports []*eval.Report, f *testFlags) error {
 		}
 		verdicts += verdictOf(r, f.repeat > 1)
 	}
-	_, err := fmt.Fprint(e.streams.Out, strings.Join(append(parts, verdicts), "\n"))
+	_, err := fmt.Fprint(streams.Out, strings.Join(append(parts, verdicts), "\n"))
 	return err
 }
 

@@ -18,12 +18,15 @@ import (
 
 	"leather/internal/app"
 	"leather/internal/base/proc"
+	"leather/internal/base/secret"
+	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/server"
+	"leather/internal/spec/config"
 )
 
-// browserPatience is how long a browser gets to start and ask for the link.
-const browserPatience = 30 * time.Second
+// browserTimeout is how long a browser gets to start and ask for the link.
+const browserTimeout = 30 * time.Second
 
 func uiCommand(e *env) *cobra.Command {
 	var open bool
@@ -38,40 +41,43 @@ itself, on a loopback port and with a token of its own, until interrupted.`,
 		Annotations: map[string]string{helpSettings: "state-dir server token"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("open") {
-				open = isTerminal(e.stdout) && onDesktop()
+				open = output.IsTerminal(e.streams.RawOut) && onDesktop()
 			}
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			return e.showPage(ctx, open)
+			return showPage(ctx, e.streams, e.settings, e.secrets, e.connector(), open)
 		},
 	}
 	cmd.Flags().BoolVar(&open, "open", false, "Open it in $BROWSER or the default browser. Default: on a desktop's terminal.")
 	return cmd
 }
 
-func (e *env) showPage(ctx context.Context, open bool) error {
-	c, err := e.connect(ctx, existing, true)
+func showPage(
+	ctx context.Context, streams *output.Streams, settings *config.Settings, secrets *secret.Resolver, conn connector, open bool,
+) error {
+	c, err := conn.connect(ctx, existing, true)
 	switch {
 	case err != nil:
 		return err
 	case c.Offline():
-		return e.noServer()
+		return noServer(settings)
 	case c.Direct():
-		return fmt.Errorf("no server of %s runs in %s; start one with leather serve, or name another machine's with --server", c.Where(), e.settings.StateDir)
+		return fmt.Errorf("no server of %s runs in %s; start one with leather serve, or name another machine's with --server",
+			c.Where(), settings.StateDir)
 	}
 	link, err := c.Link(ctx)
 	if err != nil {
 		return err
 	}
-	if link == "" || e.settings.Server != "" {
-		return e.offerPage(ctx, c, open)
+	if link == "" || settings.Server != "" {
+		return offerPage(ctx, streams, secrets, c, open)
 	}
-	e.showLink(ctx, link, open)
+	showLink(ctx, streams, link, open)
 	return nil
 }
 
 // offerPage serves the page, and passes its requests on, until ctx ends.
-func (e *env) offerPage(ctx context.Context, c *client.Client, open bool) error {
+func offerPage(ctx context.Context, streams *output.Streams, secrets *secret.Resolver, c *client.Client, open bool) error {
 	proxy, err := c.Proxy()
 	if err != nil {
 		return err
@@ -81,37 +87,39 @@ func (e *env) offerPage(ctx context.Context, c *client.Client, open bool) error 
 		return err
 	}
 	log, token := slog.New(slog.DiscardHandler), rand.Text()
-	handler := server.Bare(e.secrets, log)
+	handler := server.Bare(secrets, log)
 	handler.Handle("/", server.EndOnShutdown(proxy))
 	l := app.ServeHTTP(listener, handler.Private(func() (string, error) { return token, nil }), log)
-	fmt.Fprintf(e.errOut, "Offering DevTools for %s until you press Ctrl-C.\n", c.Where())
-	e.showLink(ctx, app.PageLink(listener.Addr(), token), open)
+	fmt.Fprintf(streams.ErrOut, "Offering DevTools for %s until you press Ctrl-C.\n", c.Where())
+	showLink(ctx, streams, app.PageLink(listener.Addr(), token), open)
 	l.Wait(ctx)
 	return l.Close()
 }
 
-func (e *env) showLink(ctx context.Context, link string, open bool) {
-	if fmt.Fprintln(e.out, link); !open {
+func showLink(ctx context.Context, streams *output.Streams, link string, open bool) {
+	fmt.Fprintln(streams.Out, link)
+	if !open {
 		return
 	}
 	if err := openInBrowser(ctx, link); err != nil {
-		e.warn(fmt.Sprintf("open the link yourself: %v", err))
+		streams.Warnf("open the link yourself: %v", err)
 	}
 }
 
-// pointAtPage is a line of a banner. Only a terminal is shown the token, as anything else may be a log.
-func (e *env) pointAtPage(ctx context.Context, api net.Addr, otherwise string) {
+// printUILine prints the line of a banner that leads to DevTools. Only a terminal is shown the token, as anything
+// else may be a log.
+func printUILine(streams *output.Streams, api net.Addr, apiToken func() (string, error), otherwise string) {
 	if api == nil {
-		fmt.Fprintf(e.out, "  ui:      %s\n", otherwise)
+		fmt.Fprintf(streams.Out, "  ui:      %s\n", otherwise)
 		return
 	}
 	line := app.PageLink(api, "") + " (" + otherwise + ")"
-	if isTerminal(e.stderr) {
-		if token, err := e.apiToken(ctx)(); err == nil {
+	if output.IsTerminal(streams.RawErr) {
+		if token, err := apiToken(); err == nil {
 			line = app.PageLink(api, token)
 		}
 	}
-	fmt.Fprintf(e.errOut, "  ui:      %s\n", line)
+	fmt.Fprintf(streams.ErrOut, "  ui:      %s\n", line)
 }
 
 func onDesktop() bool {
@@ -148,7 +156,7 @@ func openInBrowser(ctx context.Context, link string) error {
 	}()
 	select {
 	case err = <-outcome:
-	case <-time.After(browserPatience):
+	case <-time.After(browserTimeout):
 		err = errors.New("no browser asked for it")
 	case <-ctx.Done():
 	}

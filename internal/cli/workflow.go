@@ -3,25 +3,21 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"leather/api"
 	"leather/internal/app"
-	"leather/internal/base/textx"
+	"leather/internal/cli/output"
 	"leather/internal/legacy/workflow"
+	"leather/internal/spec/config"
 	"leather/internal/work/intake"
 	"leather/store"
 )
 
-// artifactShown is how many bytes of each artifact workflow run prints.
-const artifactShown = 4096
-
-// workflowRun is the flags of workflow run.
-type workflowRun struct {
+// workflowFlags is the flags of workflow run.
+type workflowFlags struct {
 	intake.Request
 	paths           []string
 	settle, timeout time.Duration
@@ -29,7 +25,7 @@ type workflowRun struct {
 }
 
 func workflowCommand(e *env) *cobra.Command {
-	w := workflowRun{Request: intake.Request{IgnoreDepth: true}}
+	w := workflowFlags{Request: intake.Request{IgnoreDepth: true}}
 	run := &cobra.Command{
 		Use:   "run [FILE]",
 		Short: "Ingest a file, or stdin, and work the queues until they are empty",
@@ -39,12 +35,12 @@ the entry curing's new artifacts. It takes the place of a server, so none may be
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{helpSettings: "config tannery api-addr log-file"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := e.readWorkflow(&w, args); err != nil {
+			if err := readWorkflow(e.settings, e.files(), &w, args); err != nil {
 				return err
 			}
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			return e.runWorkflow(ctx, w)
+			return runWorkflow(ctx, e.streams, e.launcher(), w)
 		},
 	}
 	flags := run.Flags()
@@ -62,9 +58,9 @@ the entry curing's new artifacts. It takes the place of a server, so none may be
 }
 
 // readWorkflow completes the request, and finds every mistake in usage before anything starts.
-func (e *env) readWorkflow(w *workflowRun, args []string) (err error) {
+func readWorkflow(settings *config.Settings, files fileReader, w *workflowFlags, args []string) (err error) {
 	switch {
-	case e.settings.Tannery == "" && len(w.paths) == 0:
+	case settings.Tannery == "" && len(w.paths) == 0:
 		return usagef("--tannery is required, or -f")
 	case w.Kind == "" && (w.Curing == "" || w.Queue == ""):
 		return usagef("give --kind, or both --curing and --queue")
@@ -74,11 +70,11 @@ func (e *env) readWorkflow(w *workflowRun, args []string) (err error) {
 	if w.paths, err = absolute(w.paths); err != nil {
 		return err
 	}
-	if w.Content, err = e.readInput(args); err != nil {
+	if w.Content, err = files.readInput(args); err != nil {
 		return err
 	}
 	w.EventType, w.Kind = w.Kind, cmp.Or(w.Kind, "input")
-	if err := e.routeByFiles(&w.Request, w.paths); err != nil {
+	if err := files.routeByFiles(&w.Request, w.paths); err != nil {
 		return err
 	}
 	if w.Curing == "" && w.Queue == "" {
@@ -87,7 +83,7 @@ func (e *env) readWorkflow(w *workflowRun, args []string) (err error) {
 	return nil
 }
 
-func (e *env) runWorkflow(ctx context.Context, w workflowRun) error {
+func runWorkflow(ctx context.Context, streams *output.Streams, launcher serverLauncher, w workflowFlags) error {
 	if w.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("timeout after %s", w.timeout))
@@ -99,80 +95,41 @@ func (e *env) runWorkflow(ctx context.Context, w workflowRun) error {
 		flow, err = workflow.Begin(ctx, st)
 		return err
 	}
-	server, d, err := e.startServer(ctx, opts)
+	server, d, err := launcher.start(ctx, opts)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	flow.Catalog, flow.Notice = server.Catalog(), func(text string) { e.warn(text) }
-	receipt, err := w.work(ctx, server.Store(), flow)
+	flow.Catalog = server.Catalog()
+	flow.Notice = func(text string) { streams.Warn(text) }
+	receipt, err := flow.Run(ctx, w.Request, w.settle)
 	ctx = context.WithoutCancel(ctx)
 	grace := drainTimeout
 	if err != nil {
 		grace = 0
 	}
 	stopErr := stopServer(ctx, server, grace, nil)
-	e.printTotals(e.errOut, d)
-	if err = cmp.Or(err, stopErr); err != nil {
+	d.printTotals(streams.ErrOut)
+	if err != nil {
 		return err
 	}
-	return e.concludeWorkflow(ctx, flow, receipt)
+	if stopErr != nil {
+		return stopErr
+	}
+	return printWorkflowResult(ctx, streams, flow, receipt)
 }
 
-// work stores the input only once its curing is ready, so that a second try does not find it queued already.
-func (w workflowRun) work(ctx context.Context, st *store.Store, flow *workflow.Workflow) (intake.Receipt, error) {
-	receipt, err := intake.Resolve(flow.Catalog, w.Request)
-	if err != nil {
-		return receipt, err
-	}
-	if receipt.HeldBy != "" {
-		return receipt, fmt.Errorf("route/%s is suspended; resume it, or name a curing\nthe input was not stored", receipt.HeldBy)
-	}
-	entry, err := flow.Enter(ctx, receipt.Queue)
-	if err != nil {
-		return receipt, fmt.Errorf("%w\nthe input was not stored", err)
-	}
-	w.Curing = cmp.Or(w.Curing, entry.Name)
-	if receipt, err = intake.Submit(ctx, st, flow.Catalog, w.Request); err != nil {
-		return receipt, err
-	}
-	if err := flow.Await(ctx, w.settle); err != nil {
-		return receipt, fmt.Errorf("%w\nwhat is left of %s stays queued for the next workflow run or serve", err, receipt.HideID)
-	}
-	return receipt, nil
-}
-
-func (e *env) concludeWorkflow(ctx context.Context, flow *workflow.Workflow, receipt intake.Receipt) error {
-	lost, others, err := flow.DeadLetters(ctx)
+func printWorkflowResult(ctx context.Context, streams *output.Streams, flow *workflow.Workflow, receipt intake.Receipt) error {
+	artifacts, err := flow.Result(ctx, receipt.Curing)
 	if err != nil {
 		return err
 	}
-	if len(others) > 0 {
-		e.warn(deadLetters(others))
-	}
-	if len(lost) > 0 {
-		return errors.New(deadLetters(lost))
-	}
-	artifacts, err := flow.Artifacts(ctx, receipt.Curing)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(e.out, "hide_id    %s\ncuring     %s\nqueue      %s\nartifacts  %d\n", receipt.HideID, receipt.Curing, receipt.Queue, len(artifacts))
+	fmt.Fprintf(streams.Out, "hide_id    %s\ncuring     %s\nqueue      %s\nartifacts  %d\n",
+		receipt.HideID, receipt.Curing, receipt.Queue, len(artifacts))
 	for _, a := range artifacts {
-		fmt.Fprintf(e.out, "\n--- artifact %s ---\n", a.Name)
-		if err := e.printAnswer(shownOf(a)); err != nil {
+		fmt.Fprintf(streams.Out, "\n--- artifact %s ---\n", a.Name)
+		if err := streams.PrintAnswer(workflow.Excerpt(a)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func deadLetters(items []*store.Item) string {
-	return fmt.Sprintf("%s dead-lettered, the first to %s: %s; see leather dlq inspect", count(len(items), "item"), items[0].Queue, items[0].Error)
-}
-
-func shownOf(a *api.Artifact) string {
-	if len(a.Content) <= artifactShown {
-		return a.Content
-	}
-	return textx.Head(a.Content, artifactShown) + "\n[truncated]"
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,8 +11,8 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/tools"
-	"leather/internal/app"
 	"leather/internal/base/textx"
+	"leather/internal/cli/output"
 	"leather/internal/legacy"
 	"leather/internal/spec/load"
 	"leather/internal/spec/rollout"
@@ -26,29 +25,32 @@ type workspace struct {
 	declared, stored api.Set
 	// skills are those of the skill directories, which yield to any other of their name. Who needs them sets them.
 	skills []api.Object
-	// faults are those of the classic directories, where a broken file stops only what needs it.
-	faults []load.Problem
+	// problems are those of the classic directories, where a broken file stops only what needs it.
+	problems []load.Problem
 }
 
 // readWorkspace reads the classic settings' places and then -f, of which the later wins. st may be nil.
-func (e *env) readWorkspace(ctx context.Context, paths []string, st *store.Store) (*workspace, error) {
-	s, w := e.settings, &workspace{stored: api.Set{}}
+func (r fileReader) readWorkspace(ctx context.Context, paths []string, st *store.Store) (*workspace, error) {
+	s, w := r.settings, &workspace{stored: api.Set{}}
 	sources := []source{{Result: load.Notifiers(s.ConfigFile, s.WorkDir)}}
-	if usesClassic(s, len(paths) > 0) {
+	if legacy.InUse(s, len(paths) > 0) {
 		sources = append(sources, source{Result: legacy.LoadAgents(new(load.Loader), s)})
 	}
 	for _, source := range sources {
-		w.faults = append(w.faults, source.Errors()...)
+		w.problems = append(w.problems, source.Errors()...)
 	}
-	named := e.readFiles(paths)
-	if err := e.report(named); err != nil {
+	named := r.read(paths)
+	if err := report(r.streams, named); err != nil {
 		return nil, err
 	}
-	if w.declared = api.NewSet(objectsOf(append(sources, named...))...); st == nil {
+	w.declared = api.NewSet(objectsOf(append(sources, named...))...)
+	if st == nil {
 		return w, nil
 	}
 	stored, err := st.Read(ctx).Resources("")
-	w.stored = api.NewSet(slices.DeleteFunc(stored, func(obj api.Object) bool { return obj.Head().Origin.Owner == api.OwnerSettings })...)
+	w.stored = api.NewSet(slices.DeleteFunc(stored, func(obj api.Object) bool {
+		return obj.Head().Origin.Owner == api.OwnerSettings
+	})...)
 	return w, err
 }
 
@@ -83,7 +85,9 @@ func (w *workspace) find(ref api.Ref) (api.Object, error) {
 		return obj, nil
 	}
 	// What a broken file last declared must not stand in for it.
-	if obj := w.stored[ref]; obj != nil && !slices.ContainsFunc(w.faults, func(p load.Problem) bool { return p.File == obj.Head().Origin.File }) {
+	if obj := w.stored[ref]; obj != nil && !slices.ContainsFunc(w.problems, func(p load.Problem) bool {
+		return p.File == obj.Head().Origin.File
+	}) {
 		return obj, nil
 	}
 	var names []string
@@ -95,45 +99,16 @@ func (w *workspace) find(ref api.Ref) (api.Object, error) {
 	return nil, fmt.Errorf("%s is not declared by -f or the agent directory, nor stored%s", ref, textx.Suggest(ref.Name, names))
 }
 
-// toolFaults returns the faults outside the files of agents and their jobs.
-func (w *workspace) toolFaults() []load.Problem {
-	return slices.DeleteFunc(slices.Clone(w.faults), func(p load.Problem) bool {
+// toolProblems returns the problems outside the files of agents and their jobs.
+func (w *workspace) toolProblems() []load.Problem {
+	return slices.DeleteFunc(slices.Clone(w.problems), func(p load.Problem) bool {
 		return strings.HasSuffix(p.File, ".agent.md") || strings.Contains(filepath.Base(p.File), ".lifecycle.")
 	})
 }
 
-func (e *env) warnOf(problems []load.Problem) {
+func warnOfProblems(streams *output.Streams, problems []load.Problem) {
 	for _, p := range problems {
 		p.Warning = true
-		e.printProblems([]load.Problem{p})
+		printProblems(streams, []load.Problem{p})
 	}
-}
-
-// quietRunner returns a runner that records and logs nothing. It is closed when the command ends.
-func (e *env) quietRunner(catalog api.Set, st *store.Store) (*app.Runtime, error) {
-	runner, err := app.New(app.Options{
-		Catalog: catalog, Settings: e.settings, Secrets: e.secrets, Log: slog.New(slog.DiscardHandler), Store: st,
-	})
-	if err == nil {
-		e.closers = append(e.closers, runner)
-	}
-	return runner, err
-}
-
-// evalRunner returns a quiet runner for evals and replays. It has the store only if there are daily tokens to count against.
-func (e *env) evalRunner(ctx context.Context, catalog api.Set) (*app.Runtime, error) {
-	if !limitsDailyTokens(catalog) {
-		return e.quietRunner(catalog, nil)
-	}
-	st, err := e.openStore(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return e.quietRunner(catalog, st)
-}
-
-func limitsDailyTokens(catalog api.Set) bool {
-	byModel := func(obj api.Object) bool { return obj.(*api.Model).Spec.Budget.TokensPerDay > 0 }
-	byAgent := func(obj api.Object) bool { return obj.(*api.Agent).Spec.Budget.TokensPerDay > 0 }
-	return slices.ContainsFunc(catalog.List(api.KindModel), byModel) || slices.ContainsFunc(catalog.List(api.KindAgent), byAgent)
 }

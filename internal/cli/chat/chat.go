@@ -22,9 +22,9 @@ import (
 
 // Session is one conversation at a terminal. Set its exported fields, and call Run.
 type Session struct {
-	Partner *Partner
-	Input   Input
-	View    *View
+	Assistant *Assistant
+	Input     Input
+	View      *View
 	// Approve is [work.Once.Ask].
 	Approve func(context.Context, agent.Call) (d agent.Decision, by string, err error)
 	// Stats shows the tokens of each turn.
@@ -44,7 +44,7 @@ type Session struct {
 
 // Run answers first, unless it is empty, and then each line until the person leaves or ctx ends.
 func (s *Session) Run(ctx context.Context, first string) (err error) {
-	if s.def, err = s.Partner.Ready(ctx); err != nil {
+	if s.def, err = s.Assistant.Ready(ctx); err != nil {
 		return err
 	}
 	// A Ctrl-C that comes between two listeners must not end the process.
@@ -102,7 +102,7 @@ func (s *Session) handleLine(ctx context.Context, line string) bool {
 	case i >= 0 && len(words) == 1:
 		commands()[i].run(s, ctx)
 	default:
-		message, err := s.Partner.Message(line)
+		message, err := s.Assistant.Message(line)
 		switch {
 		case err == nil:
 			s.turn(ctx, message, false)
@@ -118,13 +118,13 @@ func (s *Session) handleLine(ctx context.Context, line string) bool {
 // turn carries out one run, and reports whether it succeeded. A failure ends only the turn.
 func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 	var report work.Report
-	def, err := s.Partner.Ready(ctx)
+	def, err := s.Assistant.Ready(ctx)
 	if err == nil {
-		once := s.Partner.Turn(def, message)
+		once := s.Assistant.Turn(def, message)
 		once.Chat.Earlier, once.Chat.Compact = s.Record.Messages, compact
 		once.Ask, once.Stream = s.Approve, s.View.Stream
 		s.def = def
-		report, err = s.Partner.Runner.Run(ctx, once)
+		report, err = s.Assistant.Runtime.Run(ctx, once)
 	}
 	switch {
 	case err == nil:

@@ -95,7 +95,7 @@ func (s *Session) help(context.Context) {
 
 // skills returns those that /NAME can send.
 func (s *Session) skills() (skills []*api.Skill) {
-	for _, obj := range s.Partner.Catalog().List(api.KindSkill) {
+	for _, obj := range s.Assistant.Catalog().List(api.KindSkill) {
 		if skill := obj.(*api.Skill); skill.Spec.OnDemand() {
 			skills = append(skills, skill)
 		}

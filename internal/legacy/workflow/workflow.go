@@ -46,8 +46,8 @@ func Begin(ctx context.Context, st *store.Store) (*Workflow, error) {
 	return w, err
 }
 
-// Enter returns the curing that works the entry queue, once it is ready to.
-func (w *Workflow) Enter(ctx context.Context, queue string) (*api.Curing, error) {
+// enter returns the curing that works the entry queue, once it is ready to.
+func (w *Workflow) enter(ctx context.Context, queue string) (*api.Curing, error) {
 	w.entry = queue
 	for ; ; time.Sleep(interval) {
 		var fault error
@@ -99,9 +99,9 @@ func (w *Workflow) declared(queue string) bool {
 	return queue == w.entry || w.Catalog.Get(api.Ref{Kind: api.KindQueue, Name: queue}) != nil
 }
 
-// Await returns once nothing has been left to do for the time of settle. It
+// await returns once nothing has been left to do for the time of settle. It
 // fails if work waits for a curing that stays unready.
-func (w *Workflow) Await(ctx context.Context, settle time.Duration) error {
+func (w *Workflow) await(ctx context.Context, settle time.Duration) error {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	busyAt, healthyAt := time.Now(), time.Now()
@@ -175,7 +175,7 @@ func (w *Workflow) groupCanFill(ctx context.Context, c *api.Curing, waiting int)
 	if !w.declared(c.Spec.Queue) {
 		return false, nil
 	}
-	lost, _, err := w.DeadLetters(ctx)
+	lost, _, err := w.deadLetters(ctx)
 	return len(lost) == 0, err
 }
 
@@ -186,8 +186,8 @@ func (w *Workflow) notice(text string) {
 	}
 }
 
-// DeadLetters returns the items given up on since [Begin]: those of declared queues, and the others.
-func (w *Workflow) DeadLetters(ctx context.Context) (declared, others []*store.Item, err error) {
+// deadLetters returns the items given up on since [Begin]: those of declared queues, and the others.
+func (w *Workflow) deadLetters(ctx context.Context) (declared, others []*store.Item, err error) {
 	dead, err := w.store.Read(ctx).DeadLetters(0)
 	for _, it := range dead {
 		home := it.Home()
@@ -200,9 +200,4 @@ func (w *Workflow) DeadLetters(ctx context.Context) (declared, others []*store.I
 		}
 	}
 	return declared, others, err
-}
-
-// Artifacts returns those that a curing has made since [Begin], newest first.
-func (w *Workflow) Artifacts(ctx context.Context, curing string) ([]*api.Artifact, error) {
-	return w.store.Read(ctx).Artifacts(store.ArtifactFilter{Curing: curing, Page: store.Page{Since: w.began}})
 }

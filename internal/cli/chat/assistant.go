@@ -39,7 +39,9 @@ type Overrides struct {
 }
 
 // Resolve is [agent.Resolver.Resolve] with the overrides laid over the agent and its job, which may be nil.
-func (o Overrides) Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults agent.Defaults) (*agent.Definition, error) {
+func (o Overrides) Resolve(
+	cat api.Catalog, a *api.Agent, job *api.Lifecycle, defaults agent.Defaults,
+) (*agent.Definition, error) {
 	view := o.View
 	if view == nil {
 		view = agent.Declared
@@ -49,7 +51,8 @@ func (o Overrides) Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, de
 		b, err := view(b, extra)
 		b.Agent = b.Agent.Copy().(*api.Agent)
 		spec := &b.Agent.Spec
-		spec.SystemPrompt, spec.Tools = cmp.Or(o.System, spec.SystemPrompt), slices.Concat(spec.Tools, o.AllowTools)
+		spec.SystemPrompt = cmp.Or(o.System, spec.SystemPrompt)
+		spec.Tools = slices.Concat(spec.Tools, o.AllowTools)
 		return b, err
 	}
 	if job != nil && len(job.Spec.Tools) > 0 {
@@ -66,14 +69,14 @@ func (o Overrides) Resolve(cat api.Catalog, a *api.Agent, job *api.Lifecycle, de
 	return def, nil
 }
 
-// Partner is the agent of a conversation or of a task.
-type Partner struct {
+// Assistant is the agent of a conversation or of a task.
+type Assistant struct {
 	// Agent is nil for the ad-hoc agent. Job may be nil.
 	Agent *api.Agent
 	Job   *api.Lifecycle
 	Overrides
 	Settings *config.Settings
-	Runner   *app.Runtime
+	Runtime  *app.Runtime
 	// Catalog returns the runner's, with the skills as they are now.
 	Catalog func() api.Set
 	// Warn is told of what the agent goes without, at each turn.
@@ -81,7 +84,7 @@ type Partner struct {
 }
 
 // Ready resolves the agent for one turn, and starts what it needs.
-func (p *Partner) Ready(ctx context.Context) (*agent.Definition, error) {
+func (p *Assistant) Ready(ctx context.Context) (*agent.Definition, error) {
 	s, cat, a := p.Settings, p.Catalog(), p.Agent
 	if a == nil {
 		a = p.adHoc(ctx, cat)
@@ -109,7 +112,7 @@ func (p *Partner) Ready(ctx context.Context) (*agent.Definition, error) {
 	for _, name := range def.EmptyParameters() {
 		p.Warn(fmt.Sprintf("the parameter %s has no value", name))
 	}
-	if err := p.Runner.Prepare(ctx, def); err != nil {
+	if err := p.Runtime.Prepare(ctx, def); err != nil {
 		return def, err
 	}
 	if p.Agent == nil && len(p.AllowTools) == 0 && !p.Yolo {
@@ -120,7 +123,7 @@ func (p *Partner) Ready(ctx context.Context) (*agent.Definition, error) {
 }
 
 // Message returns what the model is sent for a line: the line itself, or for /SKILL args the skill's instructions.
-func (p *Partner) Message(line string) (string, error) {
+func (p *Assistant) Message(line string) (string, error) {
 	name, ok := commandIn(line)
 	if !ok {
 		return line, nil
@@ -140,7 +143,7 @@ func commandIn(line string) (name string, ok bool) {
 }
 
 // Turn returns the run that answers a message, with no earlier conversation.
-func (p *Partner) Turn(def *agent.Definition, message string) work.Once {
+func (p *Assistant) Turn(def *agent.Definition, message string) work.Once {
 	once := work.Once{Definition: def, Message: message, Chat: new(agent.Chat)}
 	ownReserve := p.Agent != nil && p.Agent.Spec.CompletionReserve > 0 || p.Job != nil && p.Job.Spec.CompletionReserve > 0
 	if !ownReserve && !p.Settings.IsSet("completion_reserve") && def.ModelRef == api.DefaultModel {
@@ -157,7 +160,9 @@ func deferredTools(def *agent.Definition) map[string]string {
 			deferred[name] = agent.CreateSubagent
 		}
 	}
-	for _, parameter := range []string{"name", "agent", "timeout_seconds", "execution_mode", "overflow_mode", "wait_timeout_seconds"} {
+	for _, parameter := range []string{
+		"name", "agent", "timeout_seconds", "execution_mode", "overflow_mode", "wait_timeout_seconds",
+	} {
 		deferred[agent.CreateSubagent+" "+parameter] = agent.CreateSubagent
 	}
 	if !def.Library.Brings(def.Scope.Skills...) {
@@ -169,7 +174,7 @@ func deferredTools(def *agent.Definition) map[string]string {
 }
 
 // adHoc returns the agent that nobody declared: the harmless built-in tools, every skill, and each MCP server that answers.
-func (p *Partner) adHoc(ctx context.Context, cat api.Catalog) *api.Agent {
+func (p *Assistant) adHoc(ctx context.Context, cat api.Catalog) *api.Agent {
 	a := &api.Agent{Header: api.NewHeader(api.KindAgent, adHocName)}
 	a.Origin.BaseDir, a.Spec.SystemPrompt = p.Settings.WorkDir, cmp.Or(p.Settings.SystemPrompt, adHocPrompt)
 	a.Spec.Skills, a.Spec.Tools = []string{"*"}, tools.DefaultBuiltins()
@@ -177,20 +182,20 @@ func (p *Partner) adHoc(ctx context.Context, cat api.Catalog) *api.Agent {
 		a.Spec.Tools = tools.BuiltinNames()
 	}
 	servers := slices.DeleteFunc(cat.List(api.KindMCPServer), api.IsSuspended)
-	faults, offers := make([]error, len(servers)), make([]bool, len(servers))
+	errs, offers := make([]error, len(servers)), make([]bool, len(servers))
 	var connecting sync.WaitGroup
 	for i, server := range servers {
 		connecting.Go(func() {
-			state, err := p.Runner.Connect(ctx, server.(*api.MCPServer))
-			faults[i], offers[i] = err, len(state.Tools) > 0
+			state, err := p.Runtime.Connect(ctx, server.(*api.MCPServer))
+			errs[i], offers[i] = err, len(state.Tools) > 0
 		})
 	}
 	connecting.Wait()
 	for i, server := range servers {
-		if faults[i] == nil && offers[i] {
+		if errs[i] == nil && offers[i] {
 			a.Spec.Tools = append(a.Spec.Tools, server.Head().Name+"__*")
-		} else if faults[i] != nil && ctx.Err() == nil {
-			p.Warn(fmt.Sprintf("going without %s: %v", server.Ref(), faults[i]))
+		} else if errs[i] != nil && ctx.Err() == nil {
+			p.Warn(fmt.Sprintf("going without %s: %v", server.Ref(), errs[i]))
 		}
 	}
 	return a

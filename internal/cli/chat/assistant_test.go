@@ -33,12 +33,14 @@ func TestATurnIsOnlyLimitedByWhatWasSet(t *testing.T) {
 				t.Fatal(err)
 			}
 			cat := api.NewSet(settings.Model())
-			runner, err := app.New(app.Options{Catalog: cat, Settings: settings, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler)})
+			runner, err := app.New(app.Options{
+				Catalog: cat, Settings: settings, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler),
+			})
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer runner.Close()
-			def, err := (&Partner{Settings: settings, Runner: runner, Catalog: func() api.Set { return cat }}).Ready(t.Context())
+			def, err := (&Assistant{Settings: settings, Runtime: runner, Catalog: func() api.Set { return cat }}).Ready(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}
