@@ -30,11 +30,11 @@ type Harness struct {
 	InferTools bool
 }
 
-// ToolStubs stands for an agent's tools.
+// ToolStubs stand in for an agent's tools.
 type ToolStubs struct {
 	// Answer gets the tool's name as the model sees it. The model is told of an error, and goes on.
 	Answer func(tool string, args json.RawMessage) (string, error)
-	// Known names MCP tools, as server__tool, for [Harness.StandIn]. The values are their schemas, or nil.
+	// Known names MCP tools, as server__tool, for [Harness.InferTools]. The values are their schemas, or nil.
 	Known map[string]json.RawMessage
 }
 
