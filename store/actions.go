@@ -7,7 +7,7 @@ import "context"
 
 // CancelRuns ends the chosen runs for good, or fails with [ErrEnded].
 func (s *Store) CancelRuns(ctx context.Context, reason string, choose func(Reader) (ids []string, err error)) error {
-	return updateEach(ctx, s, choose, func(tx *Tx, id string) error { return tx.CancelRun(id, reason) })
+	return updateEach(ctx, s, choose, func(tx *txn, id string) error { return tx.cancelRun(id, reason) })
 }
 
 // Decision is a person's answer to an approval. State is [api.ApprovalApproved] or [api.ApprovalDenied].
@@ -15,7 +15,7 @@ type Decision struct{ State, Reason, By string }
 
 // DecideApprovals records a decision on the chosen approvals and lets their runs go on, or fails with [ErrDecided].
 func (s *Store) DecideApprovals(ctx context.Context, d Decision, choose func(Reader) (ids []string, err error)) error {
-	return updateEach(ctx, s, choose, func(tx *Tx, id string) error { return tx.Decide(id, d.State, d.Reason, d.By) })
+	return updateEach(ctx, s, choose, func(tx *txn, id string) error { return tx.decideApproval(id, d.State, d.Reason, d.By) })
 }
 
 // Requeueing is a dead letter and the queue that it goes to.
@@ -26,11 +26,11 @@ type Requeueing struct {
 
 // RequeueDeadLetters puts the chosen dead letters at the tail of their queues for a new run, with their Attempts as given.
 func (s *Store) RequeueDeadLetters(ctx context.Context, choose func(Reader) ([]Requeueing, error)) error {
-	return updateEach(ctx, s, choose, func(tx *Tx, r Requeueing) error { return tx.Requeue(r.Queue, r.Item) })
+	return updateEach(ctx, s, choose, func(tx *txn, r Requeueing) error { return tx.requeue(r.Queue, r.Item) })
 }
 
-func updateEach[T any](ctx context.Context, s *Store, choose func(Reader) ([]T, error), write func(*Tx, T) error) error {
-	return s.Update(ctx, func(tx *Tx) error {
+func updateEach[T any](ctx context.Context, s *Store, choose func(Reader) ([]T, error), write func(*txn, T) error) error {
+	return s.update(ctx, func(tx *txn) error {
 		chosen, err := choose(tx.Reader)
 		if err != nil {
 			return err

@@ -9,8 +9,8 @@ import (
 
 // DrainQueue deletes the items that wait in a queue, cancels the runs that they had begun, and counts the items.
 func (s *Store) DrainQueue(ctx context.Context, queue string) (drained int, err error) {
-	err = s.Update(ctx, func(tx *Tx) (err error) {
-		drained, err = tx.Drain(queue)
+	err = s.update(ctx, func(tx *txn) (err error) {
+		drained, err = tx.drain(queue)
 		return err
 	})
 	return drained, err
@@ -19,13 +19,13 @@ func (s *Store) DrainQueue(ctx context.Context, queue string) (drained int, err 
 // RetryDeadLetters moves all the dead letters of a queue back to its tail, and counts them.
 // They keep their attempt counts, so each gets one more try.
 func (s *Store) RetryDeadLetters(ctx context.Context, queue string) (moved int, err error) {
-	err = s.Update(ctx, func(tx *Tx) error {
+	err = s.update(ctx, func(tx *txn) error {
 		dead, err := tx.Waiting(queue+DeadSuffix, math.MaxInt32)
 		if err != nil {
 			return err
 		}
 		for _, it := range dead {
-			if err := tx.Requeue(queue, it); err != nil {
+			if err := tx.requeue(queue, it); err != nil {
 				return err
 			}
 		}
@@ -37,13 +37,13 @@ func (s *Store) RetryDeadLetters(ctx context.Context, queue string) (moved int, 
 
 // DeleteHide removes a hide. One that is already gone is no error.
 func (s *Store) DeleteHide(ctx context.Context, id string) error {
-	return s.Update(ctx, func(tx *Tx) error { return tx.DeleteHide(id) })
+	return s.update(ctx, func(tx *txn) error { return tx.deleteHide(id) })
 }
 
 // TransferResources hands resources of an owner to other owners, and clears their sync errors.
 // newOwner returns the owner for a resource of the given origin, or "" to leave the resource as it is.
 func (s *Store) TransferResources(ctx context.Context, owner string, newOwner func(api.Origin) string) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		owned, err := tx.Owned(owner)
 		if err != nil {
 			return err
@@ -55,7 +55,7 @@ func (s *Store) TransferResources(ctx context.Context, owner string, newOwner fu
 				continue
 			}
 			origin.Owner, origin.SyncError = next, ""
-			if err := tx.PutResource(obj); err != nil {
+			if err := tx.putResource(obj); err != nil {
 				return err
 			}
 		}

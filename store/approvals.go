@@ -11,8 +11,8 @@ import (
 // ErrDecided means that an approval is no longer pending.
 var ErrDecided = errors.New("is already decided")
 
-// AddApproval stores a pending approval.
-func (tx *Tx) AddApproval(a *api.Approval) error {
+// addApproval stores a pending approval.
+func (tx *txn) addApproval(a *api.Approval) error {
 	if err := tx.stamp(&a.Header, api.KindApproval, "approval"); err != nil {
 		return err
 	}
@@ -26,18 +26,18 @@ func (tx *Tx) AddApproval(a *api.Approval) error {
 
 // AddDecidedApproval stores an approval that was asked for and decided at a terminal.
 func (s *Store) AddDecidedApproval(ctx context.Context, a api.Approval, d Decision) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		stored := a
-		if err := tx.AddApproval(&stored); err != nil {
+		if err := tx.addApproval(&stored); err != nil {
 			return err
 		}
-		return tx.Decide(stored.Name, d.State, d.Reason, d.By)
+		return tx.decideApproval(stored.Name, d.State, d.Reason, d.By)
 	})
 }
 
-// Decide records the decision on a pending approval and lets its run go on.
+// decideApproval records the decision on a pending approval and lets its run go on.
 // It returns [ErrDecided] for any other, and for one past its expiry unless state says so.
-func (tx *Tx) Decide(id, state, reason, by string) error {
+func (tx *txn) decideApproval(id, state, reason, by string) error {
 	a, err := tx.Approval(id)
 	if err != nil {
 		return err

@@ -5,27 +5,27 @@ import "leather/api"
 var insertArtifact = insertInto("artifacts",
 	"seq, id, created_at, size, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit", "")
 
-// AddArtifact stores an artifact with the given content, and fills in its digest and what its header lacks.
-func (tx *Tx) AddArtifact(a *api.Artifact, content Blob) error {
+// addArtifact stores an artifact with the given content, and fills in its digest and what its header lacks.
+func (tx *txn) addArtifact(a *api.Artifact, content Blob) error {
 	if err := tx.stamp(&a.Header, api.KindArtifact, "artifact"); err != nil {
 		return err
 	}
 	a.Digest = content.digest
 	tx.touch(Records)
-	if err := tx.Keep(content); err != nil {
+	if err := tx.keepBlob(content); err != nil {
 		return err
 	}
 	return tx.buffer.add(insertArtifact, a.ResourceVersion, a.Name, micros(a.CreationTimestamp), len(content.data), a.Digest,
 		a.Curing, a.Agent, a.Revision, a.Run, a.Queue, jsonText(a.Hides), a.HideKind, a.Commit)
 }
 
-func (tx *Tx) deleteArtifact(id string) error {
+func (tx *txn) deleteArtifact(id string) error {
 	var digest string
 	if err := tx.scan(`DELETE FROM artifacts WHERE id = ? RETURNING digest`, []any{id}, &digest); err != nil {
 		return err
 	}
 	tx.touch(Records)
-	return tx.Discard(digest)
+	return tx.discardBlob(digest)
 }
 
 const selectArtifacts = `SELECT id, seq, created_at, digest, curing, agent, revision, run, queue, hides, hide_kind, git_commit,

@@ -19,8 +19,8 @@ func (s *Store) Attend(run string) (leave func(), err error) { return s.engine.a
 // Reap cancels the runs whose command died, and so their children.
 func (s *Store) Reap(ctx context.Context) error { return s.engine.reap(ctx, s) }
 
-func (tx *Tx) cancelAbandoned(run string) error {
-	if err := tx.CancelRun(run, "its command was killed"); !errors.Is(err, ErrEnded) && !errors.Is(err, ErrNotFound) {
+func (tx *txn) cancelAbandoned(run string) error {
+	if err := tx.cancelRun(run, "its command was killed"); !errors.Is(err, ErrEnded) && !errors.Is(err, ErrNotFound) {
 		return err
 	}
 	return nil
@@ -60,7 +60,7 @@ func (s *Store) reapFile(ctx context.Context, path string) error {
 	if alive := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil; alive {
 		return nil
 	}
-	if err := s.Update(ctx, func(tx *Tx) error { return tx.cancelAbandoned(filepath.Base(path)) }); err != nil {
+	if err := s.update(ctx, func(tx *txn) error { return tx.cancelAbandoned(filepath.Base(path)) }); err != nil {
 		return err
 	}
 	return os.RemoveAll(path)
@@ -69,16 +69,16 @@ func (s *Store) reapFile(ctx context.Context, path string) error {
 // attend notes the run under this process, whose lock its listening connection holds.
 func (p *postgres) attend(s *Store, run string) (leave func(), err error) {
 	ctx := context.Background()
-	if err := s.Update(ctx, func(tx *Tx) error {
+	if err := s.update(ctx, func(tx *txn) error {
 		return tx.exec(`INSERT INTO process_runs VALUES (?, ?, clock_timestamp())`, run, p.process)
 	}); err != nil {
 		return nil, err
 	}
 	// If this fails, Reap removes the note once the process has ended.
-	return func() { _ = s.Update(ctx, func(tx *Tx) error { return tx.unattend(run) }) }, nil
+	return func() { _ = s.update(ctx, func(tx *txn) error { return tx.unattend(run) }) }, nil
 }
 
-func (tx *Tx) unattend(run string) error {
+func (tx *txn) unattend(run string) error {
 	return tx.exec(`DELETE FROM process_runs WHERE run = ?`, run)
 }
 
@@ -93,7 +93,7 @@ func (p *postgres) reap(ctx context.Context, s *Store) error {
 		WHERE (since > pg_postmaster_start_time() OR extract(epoch FROM now() - pg_postmaster_start_time()) > ?)
 		AND pg_try_advisory_xact_lock(process)`, returnGrace.Seconds())
 	for _, run := range runs {
-		err = errors.Join(err, s.Update(ctx, func(tx *Tx) error { return errors.Join(tx.cancelAbandoned(run), tx.unattend(run)) }))
+		err = errors.Join(err, s.update(ctx, func(tx *txn) error { return errors.Join(tx.cancelAbandoned(run), tx.unattend(run)) }))
 	}
 	return err
 }

@@ -33,11 +33,11 @@ var insertBlob = insertInto("blobs", "digest, refs, data", `ON CONFLICT (digest)
 	data = CASE WHEN blobs.data = excluded.data THEN blobs.data ELSE excluded.data END`).
 	merging(1, func(into, _ []any) { into[1] = into[1].(int64) + 1 })
 
-// Keep stores bytes under their digest until [Tx.Discard] has been called as often. It repairs a copy that has been altered.
-func (tx *Tx) Keep(b Blob) error { return tx.buffer.add(insertBlob, b.digest, int64(1), b.data) }
+// keepBlob stores bytes under their digest until [txn.discardBlob] has been called as often. It repairs a copy that has been altered.
+func (tx *txn) keepBlob(b Blob) error { return tx.buffer.add(insertBlob, b.digest, int64(1), b.data) }
 
-// Discard undoes one [Tx.Keep].
-func (tx *Tx) Discard(digest string) error {
+// discardBlob undoes one [txn.keepBlob].
+func (tx *txn) discardBlob(digest string) error {
 	if n, err := tx.change(`DELETE FROM blobs WHERE digest = ? AND refs = 1`, digest); err != nil || n > 0 {
 		return err
 	}

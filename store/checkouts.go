@@ -18,7 +18,7 @@ import (
 
 const checkoutsDir = "git"
 
-func (tx *Tx) recordStateDir(dir string) error {
+func (tx *txn) recordStateDir(dir string) error {
 	return tx.exec(`INSERT INTO state_dirs VALUES (?) ON CONFLICT DO NOTHING`, dir)
 }
 

@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/store"
 )
 
 func TestPathsIntoACheckoutFollowTheStoreToAnotherPlace(t *testing.T) {
@@ -17,11 +16,11 @@ func TestPathsIntoACheckoutFollowTheStoreToAnotherPlace(t *testing.T) {
 	agent := &api.Agent{Header: api.NewHeader(api.KindAgent, "a")}
 	agent.Origin = api.Origin{Owner: api.OwnerGit + "site", BaseDir: filepath.Join(from, "git/site/work")}
 	agent.Spec.SystemPrompt = elsewhere
-	s.write(func(tx *store.Tx) error { return tx.PutResource(agent) })
+	s.write(func(tx *txn) error { return tx.putResource(agent) })
 	definition := func(dir string) string { return fmt.Sprintf(`{"baseDir":"%s/git/site/work/sub"}`, dir) }
 	run := &api.Run{}
 	escaped := filepath.Join(filepath.Dir(from), `a \u003cb\u003e`)
-	s.must(s.StartRun(t.Context(), run, store.NewBlob([]byte(definition(escaped)))))
+	s.must(s.StartRun(t.Context(), run, NewBlob([]byte(definition(escaped)))))
 	s.must(s.Close())
 	s.must(os.Rename(from, to))
 	s.must(os.MkdirAll(filepath.Join(to, "git/site"), 0o700))

@@ -77,22 +77,22 @@ type Lease struct {
 // Claim leases items in arrival order, and starts or resumes their runs. Items that have been tried together stay together.
 // It writes the result before it returns, so that it is there too when [Store.Resolve] finds the commit.
 func (s *Store) Claim(ctx context.Context, claim Claim, result *Claimed) error {
-	return s.Update(ctx, claim.into(result))
+	return s.update(ctx, claim.into(result))
 }
 
 // OfferClaim prepares [Store.Claim] for the channel of [Store.Follow].
 func OfferClaim(ctx context.Context, claim Claim, result *Claimed) *Write {
-	return NewWrite(ctx, claim.into(result))
+	return newWrite(ctx, claim.into(result))
 }
 
-func (c Claim) into(result *Claimed) func(*Tx) error {
-	return func(tx *Tx) (err error) {
+func (c Claim) into(result *Claimed) func(*txn) error {
+	return func(tx *txn) (err error) {
 		*result, err = tx.claim(c)
 		return err
 	}
 }
 
-func (tx *Tx) claim(c Claim) (result Claimed, err error) {
+func (tx *txn) claim(c Claim) (result Claimed, err error) {
 	want, limit, err := c.Plan(tx.Reader)
 	if err != nil || limit == 0 {
 		return result, err
@@ -131,7 +131,7 @@ func (tx *Tx) claim(c Claim) (result Claimed, err error) {
 }
 
 // spendCredit counts a new run or a retry. It clears the item's error, so that an interruption of this attempt needs no credit.
-func (tx *Tx) spendCredit(c Claim, credit int, lease *Lease) error {
+func (tx *txn) spendCredit(c Claim, credit int, lease *Lease) error {
 	if lease.Resumed && lease.Items[0].Error == "" {
 		return nil
 	}
@@ -139,7 +139,7 @@ func (tx *Tx) spendCredit(c Claim, credit int, lease *Lease) error {
 	if err := tx.setState(leased, c.Holder, lease.Items); err != nil {
 		return err
 	}
-	return tx.SetMark(c.Credit, credit-1)
+	return tx.setMark(c.Credit, credit-1)
 }
 
 // room returns how many more runs may take items of the selected queues.
@@ -150,7 +150,7 @@ func (r Reader) room(w Want) (int, error) {
 	return max(w.Concurrency-running, 0), err
 }
 
-func (tx *Tx) leaseUpTo(c Claim, want Want, limit int) (leases []*Lease, err error) {
+func (tx *txn) leaseUpTo(c Claim, want Want, limit int) (leases []*Lease, err error) {
 	for more := true; more && len(leases) < limit; {
 		var batches [][]*Item
 		batches, more, err = tx.next(want, limit-len(leases))
@@ -169,7 +169,7 @@ func (tx *Tx) leaseUpTo(c Claim, want Want, limit int) (leases []*Lease, err err
 }
 
 // next returns the items of each of the next runs, up to limit. With more, it should be asked again once those are leased.
-func (tx *Tx) next(w Want, limit int) (batches [][]*Item, more bool, err error) {
+func (tx *txn) next(w Want, limit int) (batches [][]*Item, more bool, err error) {
 	condition, args := w.claimable(tx.now)
 	if w.Collect > 1 {
 		group, err := tx.nextGroup(w, condition, args)
@@ -215,12 +215,12 @@ func (w Want) claimable(now time.Time) (condition string, args []any) {
 	return condition + ` AND state = 0 AND not_before <= ?` + noOtherSuspect, append(args, micros(now))
 }
 
-func (tx *Tx) triedTogether(queue, run string) ([]*Item, error) {
+func (tx *txn) triedTogether(queue, run string) ([]*Item, error) {
 	return tx.items(`seq IN (SELECT seq FROM items WHERE run <> '' AND run = ?) AND queue = ? AND state = 0 ORDER BY seq`+skipLocked,
 		run, queue)
 }
 
-func (tx *Tx) lease(c Claim, items []*Item) (*Lease, error) {
+func (tx *txn) lease(c Claim, items []*Item) (*Lease, error) {
 	run, err := tx.resumeRun(items[0].Run, c.Node)
 	if err != nil {
 		return nil, err
@@ -239,7 +239,7 @@ func (tx *Tx) lease(c Claim, items []*Item) (*Lease, error) {
 }
 
 // resumeRun returns the run of that id as Running, or nil if there is none that can go on.
-func (tx *Tx) resumeRun(id, node string) (*api.Run, error) {
+func (tx *txn) resumeRun(id, node string) (*api.Run, error) {
 	if id == "" {
 		return nil, nil
 	}
@@ -255,7 +255,7 @@ func (tx *Tx) resumeRun(id, node string) (*api.Run, error) {
 	return run, err
 }
 
-func (tx *Tx) startRunFor(c Claim, items []*Item) (*api.Run, error) {
+func (tx *txn) startRunFor(c Claim, items []*Item) (*api.Run, error) {
 	fresh, err := c.NewRun(items)
 	if err != nil {
 		return nil, err
@@ -264,13 +264,13 @@ func (tx *Tx) startRunFor(c Claim, items []*Item) (*api.Run, error) {
 		return nil, err
 	}
 	fresh.Run.Node = c.Node
-	return &fresh.Run, tx.StartRun(&fresh.Run, fresh.Definition)
+	return &fresh.Run, tx.startRun(&fresh.Run, fresh.Definition)
 }
 
 // smallInput is the largest hide that is read along with its lease. A larger one would hold up other writes.
 const smallInput = 64 << 10
 
-func (tx *Tx) readInputs(leases []*Lease) error {
+func (tx *txn) readInputs(leases []*Lease) error {
 	var ids []string
 	for _, lease := range leases {
 		if !lease.Resumed {

@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"encoding/json"
@@ -8,28 +8,27 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/store"
 )
 
-var inbox = store.Want{Selector: store.Selector{Queue: "inbox"}, Concurrency: 3}
+var inbox = Want{Selector: Selector{Queue: "inbox"}, Concurrency: 3}
 
-func claimFor(want store.Want, limit int) store.Claim {
-	return store.Claim{
-		Plan: func(store.Reader) (store.Want, int, error) { return want, limit, nil },
-		NewRun: func(items []*store.Item) (store.NewRun, error) {
+func claimFor(want Want, limit int) Claim {
+	return Claim{
+		Plan: func(Reader) (Want, int, error) { return want, limit, nil },
+		NewRun: func(items []*Item) (NewRun, error) {
 			run := api.Run{Agent: "a", Queue: items[0].Queue, Hides: []string{items[0].Hide}}
-			return store.NewRun{Run: run, Definition: store.NewBlob([]byte("{}"))}, nil
+			return NewRun{Run: run, Definition: NewBlob([]byte("{}"))}, nil
 		},
 	}
 }
 
-func (o opened) claim(want store.Want, limit int) (claimed store.Claimed) {
+func (o opened) claim(want Want, limit int) (claimed Claimed) {
 	o.t.Helper()
 	o.must(o.Claim(o.t.Context(), claimFor(want, limit), &claimed))
 	return claimed
 }
 
-func (o opened) settle(s store.Settlement) (settled store.Settled) {
+func (o opened) settle(s Settlement) (settled Settled) {
 	o.t.Helper()
 	o.must(o.Settle(o.t.Context(), s, &settled))
 	return settled
@@ -42,19 +41,19 @@ func (o opened) submit(name string) {
 	o.must(err)
 }
 
-func submission(name string) store.Submission {
-	hide := store.NewHide{Hide: api.Hide{Header: api.NewHeader(api.KindHide, name)}, Content: store.NewBlob([]byte(name))}
-	return store.Submission{Hides: []store.NewHide{hide}, Items: []api.Item{{ID: name, Queue: "inbox", Hide: name}}}
+func submission(name string) Submission {
+	hide := NewHide{Hide: api.Hide{Header: api.NewHeader(api.KindHide, name)}, Content: NewBlob([]byte(name))}
+	return Submission{Hides: []NewHide{hide}, Items: []api.Item{{ID: name, Queue: "inbox", Hide: name}}}
 }
 
-func (o opened) counts(queue string) store.Counts {
+func (o opened) counts(queue string) Counts {
 	o.t.Helper()
-	counts, err := o.Read(o.t.Context()).Count(store.Selector{Queue: queue})
+	counts, err := o.Read(o.t.Context()).Count(Selector{Queue: queue})
 	o.must(err)
 	return counts
 }
 
-func inputsOf(claimed store.Claimed) (contents []string) {
+func inputsOf(claimed Claimed) (contents []string) {
 	for _, lease := range claimed.Leases {
 		for _, in := range lease.Inputs {
 			contents = append(contents, string(in.Content))
@@ -64,7 +63,7 @@ func inputsOf(claimed store.Claimed) (contents []string) {
 }
 
 func TestAClaimTakesItemsInOrderUpToTheConcurrency(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		for i := range 5 {
 			s.submit(fmt.Sprint("h", i))
@@ -72,19 +71,19 @@ func TestAClaimTakesItemsInOrderUpToTheConcurrency(t *testing.T) {
 		first, second, third := s.claim(inbox, 2), s.claim(inbox, 2), s.claim(inbox, 2)
 		s.equal([][]string{{"h0", "h1"}, {"h2"}, nil}, [][]string{inputsOf(first), inputsOf(second), inputsOf(third)})
 		s.equal([]bool{true, false}, []bool{first.More, second.More})
-		s.equal(store.Counts{Waiting: 2, Running: 3}, s.counts("inbox"))
+		s.equal(Counts{Waiting: 2, Running: 3}, s.counts("inbox"))
 	})
 }
 
 func TestAReleasedRunIsResumedWhenItIsDue(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		s.submit("soon")
 		s.submit("late")
 		leases := s.claim(inbox, 2).Leases
 		for i, delay := range []time.Duration{0, time.Hour} {
 			leases[i].Run.Phase = api.Waiting
-			s.settle(store.Settlement{Run: leases[i].Run, Items: leases[i].Items, Fate: store.Release, Delay: delay})
+			s.settle(Settlement{Run: leases[i].Run, Items: leases[i].Items, Fate: Release, Delay: delay})
 		}
 		again := s.claim(inbox, 2)
 		s.equal(1, len(again.Leases))
@@ -95,64 +94,64 @@ func TestAReleasedRunIsResumedWhenItIsDue(t *testing.T) {
 }
 
 func TestASettlementIsStoredWholeOrNotAtAll(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		s.submit("input")
 		lease := s.claim(inbox, 1).Leases[0]
 		usage := api.Usage{PromptTokens: 7, CompletionTokens: 3}
 		lease.Run.Phase, lease.Run.Usage = api.Succeeded, usage
-		settlement := store.Settlement{Run: lease.Run, Items: lease.Items}
-		settlement.Progress = store.Progress{Steps: []json.RawMessage{[]byte(`"last"`)}, Usage: usage}
+		settlement := Settlement{Run: lease.Run, Items: lease.Items}
+		settlement.Progress = Progress{Steps: []json.RawMessage{[]byte(`"last"`)}, Usage: usage}
 		settlement.Effects.Enqueue = []api.Item{{Queue: "next"}}
-		answer := store.NewHide{Content: store.NewBlob([]byte("answer"))}
+		answer := NewHide{Content: NewBlob([]byte("answer"))}
 		answer.Name, answer.Details = "input", map[string]string{"run": lease.Run.Name}
 		stored := func() []any {
 			r := s.Read(t.Context())
 			steps, stepsErr := r.Steps(lease.Run.Name, 0)
-			tally, tallyErr := r.Tally(store.TallyFilter{})
+			tally, tallyErr := r.Tally(TallyFilter{})
 			hides, hidesErr := r.HidesFrom(lease.Run.Name)
 			s.must(errors.Join(stepsErr, tallyErr, hidesErr))
 			return []any{len(steps), tally, len(hides), s.counts("inbox").Running, s.counts("next").Waiting}
 		}
 
-		settlement.Effects.Hides = []store.NewHide{answer} // Its name is taken.
+		settlement.Effects.Hides = []NewHide{answer} // Its name is taken.
 		s.equal(true, s.Settle(t.Context(), settlement, nil) != nil)
-		s.equal([]any{0, store.Tally{Started: 1}, 0, 1, 0}, stored())
+		s.equal([]any{0, Tally{Started: 1}, 0, 1, 0}, stored())
 
 		settlement.Effects.Hides[0].Name = "answer"
 		s.settle(settlement)
-		s.equal([]any{1, store.Tally{Started: 1, Succeeded: 1, Usage: usage}, 1, 0, 1}, stored())
+		s.equal([]any{1, Tally{Started: 1, Succeeded: 1, Usage: usage}, 1, 0, 1}, stored())
 	})
 }
 
 func TestACancelledRunKeepsItsUsageAndHasNoEffects(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		s.submit("input")
 		lease := s.claim(inbox, 1).Leases[0]
-		s.must(s.CancelRuns(t.Context(), "no", func(store.Reader) ([]string, error) { return []string{lease.Run.Name}, nil }))
+		s.must(s.CancelRuns(t.Context(), "no", func(Reader) ([]string, error) { return []string{lease.Run.Name}, nil }))
 		usage := api.Usage{PromptTokens: 7}
 		lease.Run.Phase, lease.Run.Usage = api.Succeeded, usage
-		settlement := store.Settlement{Run: lease.Run, Items: lease.Items, Progress: store.Progress{Usage: usage}}
+		settlement := Settlement{Run: lease.Run, Items: lease.Items, Progress: Progress{Usage: usage}}
 		settlement.Effects.Enqueue = []api.Item{{Queue: "next"}}
-		s.equal(store.Settled{Cancelled: true}, s.settle(settlement))
+		s.equal(Settled{Cancelled: true}, s.settle(settlement))
 
 		run, err := s.Read(t.Context()).Run(lease.Run.Name)
 		s.must(err)
-		tally, err := s.Read(t.Context()).Tally(store.TallyFilter{})
+		tally, err := s.Read(t.Context()).Tally(TallyFilter{})
 		s.must(err)
-		s.equal([]any{api.Cancelled, usage, store.Tally{Started: 1, Failed: 1, Usage: usage}}, []any{run.Phase, run.Usage, tally})
-		s.equal([]store.Counts{{}, {}}, []store.Counts{s.counts("inbox"), s.counts("next")})
+		s.equal([]any{api.Cancelled, usage, Tally{Started: 1, Failed: 1, Usage: usage}}, []any{run.Phase, run.Usage, tally})
+		s.equal([]Counts{{}, {}}, []Counts{s.counts("inbox"), s.counts("next")})
 	})
 }
 
 func TestARedeliveryIsAnsweredEvenWhenTheQueueIsFull(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s, full := openAt(t, at), errors.New("full")
-		deliver := func(name, key string, refusal error) (store.Submitted, error) {
+		deliver := func(name, key string, refusal error) (Submitted, error) {
 			sub := submission(name)
-			sub.Delivery, sub.RememberFor = store.SeenKey{Scope: "hook", Key: key, Note: name}, time.Hour
-			sub.Admit = func(store.Reader) error { return refusal }
+			sub.Delivery, sub.RememberFor = SeenKey{Scope: "hook", Key: key, Note: name}, time.Hour
+			sub.Admit = func(Reader) error { return refusal }
 			return s.Submit(t.Context(), sub)
 		}
 		_, err := deliver("first", "1", nil)
@@ -160,7 +159,7 @@ func TestARedeliveryIsAnsweredEvenWhenTheQueueIsFull(t *testing.T) {
 		for _, refusal := range []error{nil, full} {
 			again, err := deliver("again", "1", refusal)
 			s.must(err)
-			s.equal(store.Submitted{Duplicate: true, Note: "first"}, again)
+			s.equal(Submitted{Duplicate: true, Note: "first"}, again)
 		}
 		_, err = deliver("second", "2", full)
 		s.equal(true, errors.Is(err, full))
@@ -171,16 +170,16 @@ func TestARedeliveryIsAnsweredEvenWhenTheQueueIsFull(t *testing.T) {
 }
 
 func TestAWorkerTakesOverSeenKeysWithTheirNotes(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
-		for _, key := range []store.SeenKey{
+		for _, key := range []SeenKey{
 			{Scope: "worker/old", Key: "k", Note: "first"},
 			{Scope: "worker/old", Key: "k", Note: "second", Replace: true},
 			{Scope: "worker/new", Key: "k", Note: "own"},
 		} {
-			s.settle(store.Settlement{Effects: store.Effects{Seen: []store.SeenKey{key}}})
+			s.settle(Settlement{Effects: Effects{Seen: []SeenKey{key}}})
 		}
-		s.must(s.StartWorker(t.Context(), "new", func(store.Reader) (string, store.Effects, error) { return "old", store.Effects{}, nil }))
+		s.must(s.StartWorker(t.Context(), "new", func(Reader) (string, Effects, error) { return "old", Effects{}, nil }))
 		note, _, err := s.Read(t.Context()).Seen("worker/new", "k")
 		s.must(err)
 		s.equal("second", note)
@@ -188,7 +187,7 @@ func TestAWorkerTakesOverSeenKeysWithTheirNotes(t *testing.T) {
 }
 
 func TestEveryChangeToARecordGetsAHigherVersion(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		r := s.Read(t.Context())
 		s.submit("deleted")
@@ -197,7 +196,7 @@ func TestEveryChangeToARecordGetsAHigherVersion(t *testing.T) {
 		// SQLite would give the next hide the number of the deleted one.
 		s.must(s.DeleteHide(t.Context(), "deleted"))
 		s.submit("later")
-		changed, err := r.Hides(store.HideFilter{Page: store.Page{ChangedAfter: version}})
+		changed, err := r.Hides(HideFilter{Page: Page{ChangedAfter: version}})
 		s.must(err)
 		s.equal([]string{"later"}, sortedNames(changed))
 	})

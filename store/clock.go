@@ -18,14 +18,14 @@ func (r Reader) LastRecorded() (last time.Time, err error) {
 // Those are the arrivals of items and approvals more than slack in the future, and the waits that are longer than
 // longestWait. Records keep their times.
 func (s *Store) Rewind(ctx context.Context, slack, longestWait time.Duration) (changed int, err error) {
-	err = s.Update(ctx, func(tx *Tx) (err error) {
+	err = s.update(ctx, func(tx *txn) (err error) {
 		changed, err = tx.rewind(slack, longestWait)
 		return err
 	})
 	return changed, err
 }
 
-func (tx *Tx) rewind(slack, longestWait time.Duration) (changed int, err error) {
+func (tx *txn) rewind(slack, longestWait time.Duration) (changed int, err error) {
 	now, limit := micros(tx.now), micros(tx.now.Add(slack))
 	for _, update := range []struct {
 		query string

@@ -18,14 +18,14 @@ func (l Location) databaseDir() string {
 	return l.Dir
 }
 
-// NoteUseBy records that an owner of resources uses this store.
-func (tx *Tx) NoteUseBy(owner string) error {
+// noteUseBy records that an owner of resources uses this store.
+func (tx *txn) noteUseBy(owner string) error {
 	var noted string
 	_, err := tx.Mark(stateDirMark(owner), &noted)
 	if err != nil || noted == tx.at.databaseDir() {
 		return err
 	}
-	return tx.SetMark(stateDirMark(owner), tx.at.databaseDir())
+	return tx.setMark(stateDirMark(owner), tx.at.databaseDir())
 }
 
 // UsesOriginal reports whether this store is a copy, and an owner last used the original, which still exists.

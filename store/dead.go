@@ -14,13 +14,13 @@ const DeadSuffix = "-dlq"
 // isDead is not a LIKE, which ignores case in SQLite only.
 const isDead = `substr(queue, length(queue) - 3) = '` + DeadSuffix + `'`
 
-// DeadLetter moves items to the tail of a dead-letter queue, with their Attempts, Error and Run.
-func (tx *Tx) DeadLetter(queue string, items ...*Item) error {
+// deadLetter moves items to the tail of a dead-letter queue, with their Attempts, Error and Run.
+func (tx *txn) deadLetter(queue string, items ...*Item) error {
 	for _, it := range items {
 		tx.touchItem(it)
 		dead := *it
 		dead.DiedIn, dead.NotBefore, dead.Crashes = it.Queue, time.Time{}, 0
-		if err := tx.Move(queue, &dead); err != nil {
+		if err := tx.moveItems(queue, &dead); err != nil {
 			return err
 		}
 	}
@@ -64,11 +64,11 @@ func (it *Item) Home() string {
 	return it.DiedIn
 }
 
-// Requeue puts a dead letter at the tail of a queue for a new run, with its Attempts as given.
-func (tx *Tx) Requeue(queue string, it *Item) error {
+// requeue puts a dead letter at the tail of a queue for a new run, with its Attempts as given.
+func (tx *txn) requeue(queue string, it *Item) error {
 	fresh := *it
 	fresh.Run, fresh.DiedIn, fresh.EnqueuedAt, fresh.NotBefore = "", "", tx.now, time.Time{}
-	return tx.Move(queue, &fresh)
+	return tx.moveItems(queue, &fresh)
 }
 
 // OutboundDead is the queue of tool calls that did not get through. Nothing consumes it.

@@ -28,14 +28,14 @@ type EditFunc func(Reader) (Edit, error)
 
 // EditResources stores the edits of all the steps in one commit, or none of them. Each step reads what the earlier ones wrote.
 func (s *Store) EditResources(ctx context.Context, steps ...EditFunc) error {
-	return s.Update(ctx, func(tx *Tx) error { return tx.editInSteps(steps) })
+	return s.update(ctx, func(tx *txn) error { return tx.editInSteps(steps) })
 }
 
 var errDryRun = errors.New("dry run")
 
 // DryRunEdits calls the steps as [Store.EditResources] does, and stores nothing.
 func (s *Store) DryRunEdits(ctx context.Context, steps ...EditFunc) error {
-	err := s.Update(ctx, func(tx *Tx) error {
+	err := s.update(ctx, func(tx *txn) error {
 		if err := tx.editInSteps(steps); err != nil {
 			return err
 		}
@@ -47,31 +47,31 @@ func (s *Store) DryRunEdits(ctx context.Context, steps ...EditFunc) error {
 	return err
 }
 
-func (tx *Tx) editInSteps(steps []EditFunc) error {
+func (tx *txn) editInSteps(steps []EditFunc) error {
 	for _, step := range steps {
 		edit, err := step(tx.Reader)
 		if err != nil {
 			return err
 		}
-		if err := tx.Edit(edit); err != nil {
+		if err := tx.applyEdit(edit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Edit stores an edit.
-func (tx *Tx) Edit(e Edit) error {
+// applyEdit stores an edit.
+func (tx *txn) applyEdit(e Edit) error {
 	if err := tx.editResources(e); err != nil {
 		return err
 	}
 	if e.ForgetSeen != "" {
-		if err := tx.ForgetSeen(e.ForgetSeen); err != nil {
+		if err := tx.forgetSeen(e.ForgetSeen); err != nil {
 			return err
 		}
 	}
 	if e.UsedBy != "" {
-		if err := tx.NoteUseBy(e.UsedBy); err != nil {
+		if err := tx.noteUseBy(e.UsedBy); err != nil {
 			return err
 		}
 	}
@@ -81,14 +81,14 @@ func (tx *Tx) Edit(e Edit) error {
 	return tx.changeRollout(e.Rollout)
 }
 
-func (tx *Tx) editResources(e Edit) error {
+func (tx *txn) editResources(e Edit) error {
 	for _, obj := range e.Put {
-		if err := tx.PutResource(obj); err != nil {
+		if err := tx.putResource(obj); err != nil {
 			return fmt.Errorf("store %s: %w", obj.Ref(), err)
 		}
 	}
 	for _, ref := range e.Delete {
-		if err := tx.DeleteResource(ref); err != nil {
+		if err := tx.deleteResource(ref); err != nil {
 			return err
 		}
 	}

@@ -52,17 +52,17 @@ func (e *Effects) AddWarning(object api.Ref, reason, message string) {
 	e.Events = append(e.Events, api.Event{Object: object, Type: api.EventWarning, Reason: reason, Message: message})
 }
 
-func (tx *Tx) addEffects(e Effects) error {
+func (tx *txn) addEffects(e Effects) error {
 	if err := tx.addRecords(e); err != nil {
 		return err
 	}
 	for _, item := range e.Enqueue {
-		if err := tx.Enqueue(&item); err != nil {
+		if err := tx.enqueue(&item); err != nil {
 			return err
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(e.Marks)) {
-		if err := tx.SetMark(key, e.Marks[key]); err != nil {
+		if err := tx.setMark(key, e.Marks[key]); err != nil {
 			return err
 		}
 	}
@@ -77,19 +77,19 @@ func (tx *Tx) addEffects(e Effects) error {
 	return nil
 }
 
-func (tx *Tx) addRecords(e Effects) error {
+func (tx *txn) addRecords(e Effects) error {
 	for _, artifact := range e.Artifacts {
-		if err := tx.AddArtifact(&artifact.Artifact, artifact.Content); err != nil {
+		if err := tx.addArtifact(&artifact.Artifact, artifact.Content); err != nil {
 			return err
 		}
 	}
 	for _, hide := range e.Hides {
-		if err := tx.AddHide(&hide.Hide, hide.Content); err != nil {
+		if err := tx.addHide(&hide.Hide, hide.Content); err != nil {
 			return err
 		}
 	}
 	for _, event := range e.Events {
-		if err := tx.AddEvent(event.Object, event.Type, event.Reason, event.Message); err != nil {
+		if err := tx.addEvent(event.Object, event.Type, event.Reason, event.Message); err != nil {
 			return err
 		}
 	}

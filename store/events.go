@@ -8,8 +8,8 @@ import (
 
 var insertEvent = insertInto("events", "seq, id, created_at, size, kind, name, type, reason, message", "")
 
-// AddEvent records that something happened to a resource.
-func (tx *Tx) AddEvent(object api.Ref, eventType, reason, message string) error {
+// addEvent records that something happened to a resource.
+func (tx *txn) addEvent(object api.Ref, eventType, reason, message string) error {
 	version, err := tx.nextVersion()
 	if err != nil {
 		return err
@@ -41,5 +41,5 @@ func (r Reader) Event(id string) (*api.Event, error) {
 
 // AddEvent records that something happened to a resource.
 func (s *Store) AddEvent(ctx context.Context, object api.Ref, eventType, reason, message string) error {
-	return s.Update(ctx, func(tx *Tx) error { return tx.AddEvent(object, eventType, reason, message) })
+	return s.update(ctx, func(tx *txn) error { return tx.addEvent(object, eventType, reason, message) })
 }

@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"bytes"
@@ -9,14 +9,13 @@ import (
 	"testing"
 
 	"leather/api"
-	"leather/store"
 )
 
 // flip changes one bit of the last place in a closed store's file that holds text.
 func (o opened) flip(text string) {
 	o.t.Helper()
 	o.must(o.Close())
-	path := filepath.Join(o.Dir(), store.FileName)
+	path := filepath.Join(o.Dir(), FileName)
 	data, err := os.ReadFile(path)
 	o.must(err)
 	at := bytes.LastIndex(data, []byte(text))
@@ -29,9 +28,9 @@ func (o opened) flip(text string) {
 
 func (o opened) wantFault(reason string) {
 	o.t.Helper()
-	err := o.Update(o.t.Context(), putQueue("lost"))
-	refusal, _ := errors.AsType[*store.Fault](err)
-	for _, fault := range []*store.Fault{refusal, o.Fault()} {
+	err := o.update(o.t.Context(), putQueue("lost"))
+	refusal, _ := errors.AsType[*Fault](err)
+	for _, fault := range []*Fault{refusal, o.Fault()} {
 		if fault == nil || fault.Reason != reason || !strings.Contains(fault.Message, "snapshot restore") {
 			o.t.Errorf("the fault is %v, and a write gives %v; want %s", fault, err, reason)
 		}
@@ -42,22 +41,22 @@ func TestAFlippedBitIsFoundAndStopsWrites(t *testing.T) {
 	for name, text := range map[string]string{"an index": "the-queue", "a column's name": "died_in", "a resource": `{"name":"declared"`} {
 		t.Run(name, func(t *testing.T) {
 			s := openIn(t, t.TempDir())
-			s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: "the-queue"}) })
+			s.write(func(tx *txn) error { return tx.enqueue(&api.Item{Queue: "the-queue"}) })
 			s.write(putQueue("declared"))
 			s.must(s.Verify(t.Context()))
 			s.flip(text)
 			s = openIn(t, s.Dir())
 			s.equal(true, s.Verify(t.Context()) != nil)
-			s.wantFault(store.ReasonDamaged)
+			s.wantFault(ReasonDamaged)
 		})
 	}
 }
 
 func TestAlteredContentIsRefusedUntilItIsStoredAgain(t *testing.T) {
-	s, content := openIn(t, t.TempDir()), store.NewBlob([]byte("pay 100"))
+	s, content := openIn(t, t.TempDir()), NewBlob([]byte("pay 100"))
 	add := func(name string) {
-		s.write(func(tx *store.Tx) error {
-			return tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, content)
+		s.write(func(tx *txn) error {
+			return tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, content)
 		})
 	}
 	add("first")
@@ -67,22 +66,22 @@ func TestAlteredContentIsRefusedUntilItIsStoredAgain(t *testing.T) {
 	_, hideErr := r.Input("first")
 	_, contentErr := r.Content(content.Digest())
 	for _, err := range []error{hideErr, contentErr, r.VerifyContent()} {
-		s.equal(true, errors.Is(err, store.ErrAltered))
+		s.equal(true, errors.Is(err, ErrAltered))
 	}
 	add("second")
 	s.must(r.VerifyContent())
 }
 
 func TestAHideThatLostItsBytesIsAltered(t *testing.T) {
-	s, content := openIn(t, t.TempDir()), store.NewBlob([]byte("pay 100"))
-	s.write(func(tx *store.Tx) error {
-		return tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, "h")}, content)
+	s, content := openIn(t, t.TempDir()), NewBlob([]byte("pay 100"))
+	s.write(func(tx *txn) error {
+		return tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, "h")}, content)
 	})
-	s.write(func(tx *store.Tx) error { return tx.Discard(content.Digest()) })
+	s.write(func(tx *txn) error { return tx.discardBlob(content.Digest()) })
 	r := s.Read(t.Context())
 	_, hideErr := r.Input("h")
-	s.equal(true, errors.Is(hideErr, store.ErrAltered))
-	s.equal(true, errors.Is(r.VerifyContent(), store.ErrAltered))
+	s.equal(true, errors.Is(hideErr, ErrAltered))
+	s.equal(true, errors.Is(r.VerifyContent(), ErrAltered))
 }
 
 func TestADamagedResourceSaysHowToRestoreIt(t *testing.T) {
@@ -97,11 +96,11 @@ func TestADamagedResourceSaysHowToRestoreIt(t *testing.T) {
 }
 
 func TestNoWriteGoesToFilesThatAreGone(t *testing.T) {
-	for _, name := range []string{".", store.FileName, store.FileName + "-wal"} {
+	for _, name := range []string{".", FileName, FileName + "-wal"} {
 		s := openIn(t, filepath.Join(t.TempDir(), "state"))
 		path, away := filepath.Join(s.Dir(), name), filepath.Join(t.TempDir(), "away")
 		s.must(os.Rename(path, away))
-		s.wantFault(store.ReasonRemoved)
+		s.wantFault(ReasonRemoved)
 		s.must(os.Rename(away, path))
 		s.write(putQueue("kept"))
 		s.equal([]string{"kept"}, s.names())
@@ -110,11 +109,11 @@ func TestNoWriteGoesToFilesThatAreGone(t *testing.T) {
 
 func TestAnEmptiedFileIsNoNewStore(t *testing.T) {
 	s := openIn(t, t.TempDir())
-	path := filepath.Join(s.Dir(), store.FileName)
+	path := filepath.Join(s.Dir(), FileName)
 	s.write(putQueue("q"))
 	s.must(os.Truncate(path, 0))
-	s.wantFault(store.ReasonDamaged)
-	if _, err := store.Open(t.Context(), s.Dir()); err == nil || !strings.Contains(err.Error(), "it has been emptied") {
+	s.wantFault(ReasonDamaged)
+	if _, err := Open(t.Context(), s.Dir()); err == nil || !strings.Contains(err.Error(), "it has been emptied") {
 		t.Errorf("error = %v", err)
 	}
 	// The log that it leaves is not taken for the new store's.

@@ -5,16 +5,15 @@ import (
 	"slices"
 )
 
-// Write is a function on its way into a transaction. Make one for each use.
+// Write is an operation on its way into a transaction. Make one for each use.
 type Write struct {
-	fn      func(*Tx) error
+	fn      func(*txn) error
 	touched []Topic
 	err     error
 	done    chan struct{}
 }
 
-// NewWrite prepares fn as [Store.Update] does.
-func NewWrite(ctx context.Context, fn func(*Tx) error) *Write {
+func newWrite(ctx context.Context, fn func(*txn) error) *Write {
 	return &Write{fn: fence(ctx, fn), done: make(chan struct{})}
 }
 

@@ -1,24 +1,23 @@
-package store_test
+package store
 
 import (
 	"errors"
 	"testing"
 
 	"leather/api"
-	"leather/store"
 )
 
 // follow offers fn until a commit to the queue has taken it, and returns its outcome and how many items were enqueued.
-func (o opened) follow(queue string, fn func(*store.Tx) error) (enqueued int, err error) {
-	offer, stop := o.Follow(store.Selector{Queue: queue}.Topic())
+func (o opened) follow(queue string, fn func(*txn) error) (enqueued int, err error) {
+	offer, stop := o.Follow(Selector{Queue: queue}.Topic())
 	defer stop()
-	write, outcome := store.NewWrite(o.t.Context(), fn), make(chan error)
+	write, outcome := newWrite(o.t.Context(), fn), make(chan error)
 	go func() {
 		offer <- write
 		outcome <- write.Wait()
 	}()
 	for {
-		o.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: queue}) })
+		o.write(func(tx *txn) error { return tx.enqueue(&api.Item{Queue: queue}) })
 		enqueued++
 		select {
 		case err := <-outcome:
@@ -29,10 +28,10 @@ func (o opened) follow(queue string, fn func(*store.Tx) error) (enqueued int, er
 }
 
 func TestAFollowerJoinsTheCommitThatTouchesItsTopic(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
-		s, queue := openAt(t, at), store.Selector{Queue: "q"}
-		var inside, outside store.Counts
-		_, err := s.follow("q", func(tx *store.Tx) (err error) {
+	onEachEngine(t, func(t *testing.T, at Location) {
+		s, queue := openAt(t, at), Selector{Queue: "q"}
+		var inside, outside Counts
+		_, err := s.follow("q", func(tx *txn) (err error) {
 			inside, err = tx.Count(queue)
 			outside, _ = s.Read(t.Context()).Count(queue)
 			return err
@@ -43,13 +42,13 @@ func TestAFollowerJoinsTheCommitThatTouchesItsTopic(t *testing.T) {
 }
 
 func TestAFollowerThatFailsTakesBackOnlyItsOwnWrites(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s, refusal := openAt(t, at), errors.New("no")
-		enqueued, err := s.follow("q", func(tx *store.Tx) error {
-			_, err := tx.Drain("q")
+		enqueued, err := s.follow("q", func(tx *txn) error {
+			_, err := tx.drain("q")
 			return errors.Join(err, refusal)
 		})
-		counts, countErr := s.Read(t.Context()).Count(store.Selector{Queue: "q"})
+		counts, countErr := s.Read(t.Context()).Count(Selector{Queue: "q"})
 		s.must(countErr)
 		s.equal([]any{true, enqueued}, []any{errors.Is(err, refusal), counts.Waiting})
 	})

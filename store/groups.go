@@ -37,7 +37,7 @@ func (w Want) groupKey(it *Item) string {
 
 // nextGroup returns the group that the first item to meet the condition fills. Each item that
 // fills none is set aside as gathered, so that no claim looks at it twice, however long the backlog.
-func (tx *Tx) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
+func (tx *txn) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
 	for range gatherBatch {
 		items, err := tx.items(condition+` ORDER BY seq LIMIT 1`+skipLocked, args...)
 		if err != nil || len(items) == 0 {
@@ -63,7 +63,7 @@ func (tx *Tx) nextGroup(w Want, condition string, args []any) ([]*Item, error) {
 }
 
 // groupOf returns an item and those gathered for its group, in arrival order. An item with no key is in no group.
-func (tx *Tx) groupOf(w Want, it *Item) ([]*Item, error) {
+func (tx *txn) groupOf(w Want, it *Item) ([]*Item, error) {
 	key := w.groupKey(it)
 	if key == "" {
 		return nil, nil
@@ -78,7 +78,7 @@ func (tx *Tx) groupOf(w Want, it *Item) ([]*Item, error) {
 // and whenever its [Want] changes.
 func (s *Store) Regroup(ctx context.Context, queues Selector) error {
 	condition, args := queues.where()
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		return tx.exec(`UPDATE items SET state = 0 WHERE `+condition+` AND state = -1`, args...)
 	})
 }

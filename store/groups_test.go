@@ -1,17 +1,16 @@
-package store_test
+package store
 
 import (
 	"fmt"
 	"testing"
 
 	"leather/api"
-	"leather/store"
 )
 
-var joinWant = store.Want{Selector: store.Selector{Queue: "join"}, Concurrency: 1, Collect: 2, CollectBy: "correlation_id"}
+var joinWant = Want{Selector: Selector{Queue: "join"}, Concurrency: 1, Collect: 2, CollectBy: "correlation_id"}
 
 func TestGatheredItemsStillWait(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		for i, correlation := range []string{"short", "", "", "pair", "pair", "later"} {
 			s.must(s.Enqueue(t.Context(), api.Item{ID: fmt.Sprint(i), Queue: "join", Correlation: correlation}))
@@ -33,14 +32,14 @@ func TestGatheredItemsStillWait(t *testing.T) {
 }
 
 func TestLegsAreWorkThatCanStillArrive(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
-		fates := map[string]store.Fate{"waiting": store.Release, "parked": store.Park, "failed": store.DeadLetter}
+		fates := map[string]Fate{"waiting": Release, "parked": Park, "failed": DeadLetter}
 		for _, queue := range []string{"waiting", "running", "parked", "failed"} {
 			s.must(s.Enqueue(t.Context(), api.Item{Queue: "join", Correlation: queue}, api.Item{Queue: queue, Correlation: queue}))
-			lease := s.claim(store.Want{Selector: store.Selector{Queue: queue}, Concurrency: 1}, 1).Leases[0]
+			lease := s.claim(Want{Selector: Selector{Queue: queue}, Concurrency: 1}, 1).Leases[0]
 			if fate, ok := fates[queue]; ok {
-				s.settle(store.Settlement{Items: lease.Items, Fate: fate, DeadQueue: "failed-dlq"})
+				s.settle(Settlement{Items: lease.Items, Fate: fate, DeadQueue: "failed-dlq"})
 			}
 		}
 		legs, err := s.Read(t.Context()).Legs(joinWant)

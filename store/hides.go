@@ -14,14 +14,14 @@ const detailRun = "run"
 
 var insertHide = insertInto("hides", "seq, id, created_at, size, digest, kind, source, media_type, file_name, details", "")
 
-// AddHide stores a hide, and fills in its size, its digest and what its header lacks.
-func (tx *Tx) AddHide(h *api.Hide, content Blob) error {
+// addHide stores a hide, and fills in its size, its digest and what its header lacks.
+func (tx *txn) addHide(h *api.Hide, content Blob) error {
 	if err := tx.stamp(&h.Header, api.KindHide, "hide_"+h.HideKind); err != nil {
 		return err
 	}
 	h.SizeBytes, h.Digest = int64(len(content.data)), content.digest
 	tx.touch(Records)
-	if err := tx.Keep(content); err != nil {
+	if err := tx.keepBlob(content); err != nil {
 		return err
 	}
 	if err := tx.addLineage(h.Name, h.Details[detailRun]); err != nil {
@@ -92,8 +92,8 @@ func (r Reader) Input(id string) (Input, error) {
 	return *in, nil
 }
 
-// DeleteHide removes a hide. One that is already gone is no error.
-func (tx *Tx) DeleteHide(id string) error {
+// deleteHide removes a hide. One that is already gone is no error.
+func (tx *txn) deleteHide(id string) error {
 	var digest string
 	var details map[string]string
 	err := tx.scan(`DELETE FROM hides WHERE id = ? RETURNING digest, details`, []any{id}, &digest, asJSON{&details})
@@ -107,5 +107,5 @@ func (tx *Tx) DeleteHide(id string) error {
 	if err := tx.deleteLineage(id, details[detailRun]); err != nil {
 		return err
 	}
-	return tx.Discard(digest)
+	return tx.discardBlob(digest)
 }

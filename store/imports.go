@@ -20,7 +20,7 @@ type ImportedRecord struct {
 // ImportRecords stores the records whose names have not been seen in scope, and counts them. The names stay
 // seen for ever, so a record is not imported again after retention has removed it.
 func (s *Store) ImportRecords(ctx context.Context, scope string, records []ImportedRecord) (imported int, err error) {
-	err = s.Update(ctx, func(tx *Tx) error {
+	err = s.update(ctx, func(tx *txn) error {
 		imported = 0
 		for _, r := range records {
 			isNew, err := tx.importRecord(scope, r)
@@ -39,36 +39,36 @@ func (s *Store) ImportRecords(ctx context.Context, scope string, records []Impor
 	return imported, nil
 }
 
-func (tx *Tx) importRecord(scope string, r ImportedRecord) (isNew bool, err error) {
+func (tx *txn) importRecord(scope string, r ImportedRecord) (isNew bool, err error) {
 	if r.Hide != nil {
 		return tx.importHide(scope, *r.Hide, r.Content, r.Grace)
 	}
 	return tx.importArtifact(scope, *r.Artifact, r.Content)
 }
 
-func (tx *Tx) importHide(scope string, hide api.Hide, content Blob, grace time.Duration) (isNew bool, err error) {
-	isNew, err = tx.See(scope, hide.Name, "", time.Time{})
+func (tx *txn) importHide(scope string, hide api.Hide, content Blob, grace time.Duration) (isNew bool, err error) {
+	isNew, err = tx.markSeen(scope, hide.Name, "", time.Time{})
 	if err != nil || !isNew {
 		return false, err
 	}
 	if _, err := tx.Hide(hide.Name); !errors.Is(err, ErrNotFound) {
 		return true, err
 	}
-	if err := tx.AddHide(&hide, content); err != nil {
+	if err := tx.addHide(&hide, content); err != nil {
 		return false, err
 	}
-	return true, tx.SpareHide(hide.Name, tx.now.Add(grace))
+	return true, tx.spareHide(hide.Name, tx.now.Add(grace))
 }
 
-func (tx *Tx) importArtifact(scope string, artifact api.Artifact, content Blob) (isNew bool, err error) {
-	isNew, err = tx.See(scope, artifact.Name, "", time.Time{})
+func (tx *txn) importArtifact(scope string, artifact api.Artifact, content Blob) (isNew bool, err error) {
+	isNew, err = tx.markSeen(scope, artifact.Name, "", time.Time{})
 	if err != nil || !isNew {
 		return false, err
 	}
 	if _, err := tx.Artifact(artifact.Name); !errors.Is(err, ErrNotFound) {
 		return true, err
 	}
-	return true, tx.AddArtifact(&artifact, content)
+	return true, tx.addArtifact(&artifact, content)
 }
 
 // ImportedItem is an item that was queued outside the store. Key tells it from the others of its scope.
@@ -79,17 +79,17 @@ type ImportedItem struct {
 
 // ImportItems enqueues, in their order, the items whose keys have not been seen in scope, and counts them.
 func (s *Store) ImportItems(ctx context.Context, scope string, items []ImportedItem) (imported int, err error) {
-	err = s.Update(ctx, func(tx *Tx) error {
+	err = s.update(ctx, func(tx *txn) error {
 		imported = 0
 		for _, it := range items {
-			isNew, err := tx.See(scope, it.Key, "", time.Time{})
+			isNew, err := tx.markSeen(scope, it.Key, "", time.Time{})
 			if err != nil {
 				return err
 			}
 			if !isNew {
 				continue
 			}
-			if err := tx.Enqueue(&it.Item); err != nil {
+			if err := tx.enqueue(&it.Item); err != nil {
 				return err
 			}
 			imported++
@@ -104,9 +104,9 @@ func (s *Store) ImportItems(ctx context.Context, scope string, items []ImportedI
 
 // MarkImported records keys as seen in scope, for ever.
 func (s *Store) MarkImported(ctx context.Context, scope string, keys ...string) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		for _, key := range keys {
-			if _, err := tx.See(scope, key, "", time.Time{}); err != nil {
+			if _, err := tx.markSeen(scope, key, "", time.Time{}); err != nil {
 				return err
 			}
 		}

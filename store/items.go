@@ -69,8 +69,8 @@ func lane(queue string) string {
 	return first + "/"
 }
 
-// Enqueue adds an item at the tail of its queue. It fills in a missing id, time and payload.
-func (tx *Tx) Enqueue(it *api.Item) error {
+// enqueue adds an item at the tail of its queue. It fills in a missing id, time and payload.
+func (tx *txn) enqueue(it *api.Item) error {
 	if it.ID == "" {
 		it.ID = NewID("item")
 	}
@@ -86,7 +86,7 @@ func (tx *Tx) Enqueue(it *api.Item) error {
 var insertItem = insertInto("items", `id, queue, lane, state, hide, hide_kind, correlation, curing, agent, payload,
 	attempts, crashes, error, run, enqueued_at, not_before, died_in`, "")
 
-func (tx *Tx) insert(it *Item) error {
+func (tx *txn) insert(it *Item) error {
 	tx.touch(Selector{Queue: it.Queue}.Topic())
 	return tx.buffer.add(insertItem, it.ID, it.Queue, lane(it.Queue), waiting, it.Hide, it.HideKind, it.Correlation, it.Curing,
 		it.Agent, string(it.Payload), it.Attempts, it.Crashes, it.Error, it.Run, micros(it.EnqueuedAt), micros(it.NotBefore), it.DiedIn)
@@ -94,8 +94,8 @@ func (tx *Tx) insert(it *Item) error {
 
 var deleteItem = deleteFrom("items", `seq = ? AND id = ?`)
 
-// Remove deletes items whose work is done. One that is already gone is no error.
-func (tx *Tx) Remove(items ...*Item) error {
+// removeItems deletes items whose work is done. One that is already gone is no error.
+func (tx *txn) removeItems(items ...*Item) error {
 	for _, it := range items {
 		tx.touchItem(it)
 		if err := tx.buffer.add(deleteItem, it.seq, it.ID); err != nil {
@@ -105,7 +105,7 @@ func (tx *Tx) Remove(items ...*Item) error {
 	return nil
 }
 
-func (tx *Tx) touchItem(it *Item) {
+func (tx *txn) touchItem(it *Item) {
 	tx.touch(Selector{Queue: it.Queue}.Topic())
 	if it.Crashes >= suspectCrashes {
 		tx.touch(everything) // suspects in other queues wait for this one
@@ -113,7 +113,7 @@ func (tx *Tx) touchItem(it *Item) {
 }
 
 // setState stores items in their old places, with their Attempts, Error, Run and NotBefore as given.
-func (tx *Tx) setState(state int, holder string, items []*Item) error {
+func (tx *txn) setState(state int, holder string, items []*Item) error {
 	for _, it := range items {
 		if state != leased {
 			tx.touchItem(it)
@@ -127,8 +127,8 @@ func (tx *Tx) setState(state int, holder string, items []*Item) error {
 	return nil
 }
 
-// Move puts items, with their fields as given, at the tail of a queue.
-func (tx *Tx) Move(queue string, items ...*Item) error {
+// moveItems puts items, with their fields as given, at the tail of a queue.
+func (tx *txn) moveItems(queue string, items ...*Item) error {
 	for _, it := range items {
 		tx.touchItem(it)
 		found, err := tx.change(`DELETE FROM items WHERE seq = ? AND id = ?`, it.seq, it.ID)
@@ -147,8 +147,8 @@ func (tx *Tx) Move(queue string, items ...*Item) error {
 	return nil
 }
 
-// Drain deletes the items that wait in a queue, cancels the runs that they had begun, and counts them.
-func (tx *Tx) Drain(queue string) (int, error) {
+// drain deletes the items that wait in a queue, cancels the runs that they had begun, and counts them.
+func (tx *txn) drain(queue string) (int, error) {
 	tx.touch(Selector{Queue: queue}.Topic())
 	tx.touch(Records)
 	err := tx.updateVersioned("runs", `phase = ?, error = 'its queue was drained', finished_at = ?`, []any{api.Cancelled, micros(tx.now)},

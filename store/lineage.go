@@ -7,7 +7,7 @@ import "leather/api"
 
 var insertLineage = insertInto("lineage", "source, product", "ON CONFLICT DO NOTHING")
 
-func (tx *Tx) addLineage(product string, sources ...string) error {
+func (tx *txn) addLineage(product string, sources ...string) error {
 	for _, source := range sources {
 		if source == "" {
 			continue
@@ -19,7 +19,7 @@ func (tx *Tx) addLineage(product string, sources ...string) error {
 	return nil
 }
 
-func (tx *Tx) deleteLineage(product string, sources ...string) error {
+func (tx *txn) deleteLineage(product string, sources ...string) error {
 	for _, source := range sources {
 		if err := tx.exec(`DELETE FROM lineage WHERE source = ? AND product = ?`, source, product); err != nil {
 			return err

@@ -18,7 +18,7 @@ func (r Reader) Mark(key string, v any) (found bool, err error) {
 // UpdateMark calls change with the value kept under key, or the zero value.
 // It then stores the value if that has changed, together with the effects that change returns.
 func UpdateMark[T any](ctx context.Context, s *Store, key string, change func(r Reader, mark *T) (Effects, error)) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		var mark T
 		if _, err := tx.Mark(key, &mark); err != nil {
 			return err
@@ -29,7 +29,7 @@ func UpdateMark[T any](ctx context.Context, s *Store, key string, change func(r 
 			return err
 		}
 		if jsonText(mark) != before {
-			if err := tx.SetMark(key, mark); err != nil {
+			if err := tx.setMark(key, mark); err != nil {
 				return err
 			}
 		}
@@ -37,8 +37,8 @@ func UpdateMark[T any](ctx context.Context, s *Store, key string, change func(r 
 	})
 }
 
-// SetMark keeps a small value under key, as JSON.
-func (tx *Tx) SetMark(key string, v any) error {
+// setMark keeps a small value under key, as JSON.
+func (tx *txn) setMark(key string, v any) error {
 	return tx.exec(`INSERT INTO marks VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value`, key, asJSON{v})
 }
 
@@ -51,9 +51,9 @@ func (r Reader) Seen(scope, key string) (note string, seen bool, err error) {
 	return note, err == nil, err
 }
 
-// See records key in scope with a note, at least until expires or, with the
+// markSeen records key in scope with a note, at least until expires or, with the
 // zero time, for ever. It reports whether the key is new.
-func (tx *Tx) See(scope, key, note string, expires time.Time) (isNew bool, err error) {
+func (tx *txn) markSeen(scope, key, note string, expires time.Time) (isNew bool, err error) {
 	n, err := tx.change(`INSERT INTO seen VALUES (?,?,?,?) ON CONFLICT DO NOTHING`, scope, key, note, micros(expires))
 	return n > 0, err
 }
@@ -61,7 +61,7 @@ func (tx *Tx) See(scope, key, note string, expires time.Time) (isNew bool, err e
 var insertSeen = insertInto("seen", "scope, key, value, expires_at", "ON CONFLICT DO NOTHING")
 
 // addSeen replaces a key by deleting it, as PostgreSQL has no upsert for this table's constraint.
-func (tx *Tx) addSeen(k SeenKey) error {
+func (tx *txn) addSeen(k SeenKey) error {
 	if k.Replace {
 		if err := tx.exec(`DELETE FROM seen WHERE scope = ? AND key = ?`, k.Scope, k.Key); err != nil {
 			return err
@@ -71,7 +71,7 @@ func (tx *Tx) addSeen(k SeenKey) error {
 }
 
 // copySeen adds the keys of one scope to another, with their notes.
-func (tx *Tx) copySeen(from, to string) error {
+func (tx *txn) copySeen(from, to string) error {
 	err := tx.exec(`DELETE FROM seen WHERE scope = ? AND key IN (SELECT key FROM seen WHERE scope = ?)`, to, from)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (tx *Tx) copySeen(from, to string) error {
 	return tx.exec(`INSERT INTO seen SELECT CAST(? AS TEXT), key, value, expires_at FROM seen WHERE scope = ?`, to, from)
 }
 
-// ForgetSeen removes the keys of a scope.
-func (tx *Tx) ForgetSeen(scope string) error {
+// forgetSeen removes the keys of a scope.
+func (tx *txn) forgetSeen(scope string) error {
 	return tx.exec(`DELETE FROM seen WHERE scope = ?`, scope)
 }

@@ -21,7 +21,7 @@ type NodeChanges struct {
 // decide may be called more than once. It returns the number of items that were taken back.
 func (s *Store) UpdateNodes(ctx context.Context, decide func(nodes []*Node, now time.Time) (NodeChanges, error)) (int, error) {
 	var reclaimed int
-	err := s.Update(ctx, func(tx *Tx) error {
+	err := s.update(ctx, func(tx *txn) error {
 		nodes, err := tx.Nodes()
 		if err != nil {
 			return err
@@ -39,43 +39,43 @@ func (s *Store) UpdateNodes(ctx context.Context, decide func(nodes []*Node, now 
 	return reclaimed, nil
 }
 
-func (tx *Tx) changeNodes(c NodeChanges) (reclaimed int, err error) {
+func (tx *txn) changeNodes(c NodeChanges) (reclaimed int, err error) {
 	for _, name := range c.Remove {
-		if err := tx.RemoveNode(name); err != nil {
+		if err := tx.removeNode(name); err != nil {
 			return 0, err
 		}
 	}
 	for _, n := range c.Renew {
-		if err := tx.RenewNode(n); err != nil {
+		if err := tx.renewNode(n); err != nil {
 			return 0, err
 		}
 	}
 	for _, n := range c.Put {
-		if err := tx.PutNode(n); err != nil {
+		if err := tx.putNode(n); err != nil {
 			return 0, err
 		}
 	}
 	if !c.Reclaim {
 		return 0, nil
 	}
-	return tx.Reclaim(true)
+	return tx.reclaim(true)
 }
 
 // LeaveCluster removes a node that stops in good order, and frees the items and tickets that it still holds.
 func (s *Store) LeaveCluster(ctx context.Context, name string) error {
-	return s.Update(ctx, func(tx *Tx) error {
-		if err := tx.RemoveNode(name); err != nil {
+	return s.update(ctx, func(tx *txn) error {
+		if err := tx.removeNode(name); err != nil {
 			return err
 		}
-		_, err := tx.Reclaim(false)
+		_, err := tx.reclaim(false)
 		return err
 	})
 }
 
 // RequestTicket adds a ticket, unless it is there already, and reports whether it is granted.
 func (s *Store) RequestTicket(ctx context.Context, t Ticket) (granted bool, err error) {
-	err = s.Update(ctx, func(tx *Tx) (err error) {
-		granted, err = tx.AddTicket(t)
+	err = s.update(ctx, func(tx *txn) (err error) {
+		granted, err = tx.addTicket(t)
 		return err
 	})
 	return granted && err == nil, err
@@ -83,7 +83,7 @@ func (s *Store) RequestTicket(ctx context.Context, t Ticket) (granted bool, err 
 
 // ReleaseTicket removes a ticket, and grants the next. One that is already gone is no error.
 func (s *Store) ReleaseTicket(ctx context.Context, t Ticket) error {
-	return s.Update(ctx, func(tx *Tx) error { return tx.RemoveTicket(t) })
+	return s.update(ctx, func(tx *txn) error { return tx.removeTicket(t) })
 }
 
 // SourceUser is a node that makes a Source from its own settings. It is stored as JSON, so its keys never change.
@@ -96,7 +96,7 @@ type SourceUser struct {
 // whatever its directories become, and so may any other while it has the same directories.
 func (s *Store) ReserveSourceName(ctx context.Context, name string, user SourceUser) (reserved bool, err error) {
 	key := "first user of source/" + name
-	err = s.Update(ctx, func(tx *Tx) error {
+	err = s.update(ctx, func(tx *txn) error {
 		first := user
 		if _, err := tx.Mark(key, &first); err != nil {
 			return err
@@ -105,7 +105,7 @@ func (s *Store) ReserveSourceName(ctx context.Context, name string, user SourceU
 		if !reserved {
 			return nil
 		}
-		return tx.SetMark(key, SourceUser{Machine: first.Machine, Places: user.Places})
+		return tx.setMark(key, SourceUser{Machine: first.Machine, Places: user.Places})
 	})
 	return reserved && err == nil, err
 }

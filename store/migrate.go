@@ -72,7 +72,7 @@ func fill(conn transaction, format int) error {
 	if format != 4 {
 		return nil
 	}
-	tx := newTx(conn, Location{})
+	tx := newTxn(conn, Location{})
 	if err := fillFormat4(tx); err != nil {
 		return err
 	}

@@ -6,14 +6,14 @@ import (
 )
 
 // fillFormat4 makes the rows that format 3 kept only inside JSON.
-func fillFormat4(tx *Tx) error {
+func fillFormat4(tx *txn) error {
 	if err := fillLineage(tx); err != nil {
 		return err
 	}
 	return fillStateDirs(tx)
 }
 
-func fillLineage(tx *Tx) error {
+func fillLineage(tx *txn) error {
 	err := eachJSON(tx, "runs", "hides", func(run string, data []byte) error {
 		var hides []string
 		_ = json.Unmarshal(data, &hides) // Reading the run reports damage, which must not keep the store shut.
@@ -30,7 +30,7 @@ func fillLineage(tx *Tx) error {
 }
 
 // eachJSON visits one column of each record, a page at a time.
-func eachJSON(tx *Tx, table, column string, visit func(id string, data []byte) error) error {
+func eachJSON(tx *txn, table, column string, visit func(id string, data []byte) error) error {
 	type row struct {
 		seq  int64
 		id   string
@@ -52,7 +52,7 @@ func eachJSON(tx *Tx, table, column string, visit func(id string, data []byte) e
 }
 
 // fillStateDirs finds them in the base directories of what came from git, as format 3 lists none.
-func fillStateDirs(tx *Tx) error {
+func fillStateDirs(tx *txn) error {
 	texts, err := values[string](tx.Reader, `SELECT metadata FROM resources WHERE owner LIKE 'git:%'
 		UNION ALL SELECT data FROM definitions WHERE data LIKE '%/git/%'`)
 	if err != nil {

@@ -49,20 +49,20 @@ func (r Reader) Standing(name, incarnation string) (leader bool, expires time.Ti
 	return leader, expires, err
 }
 
-// PutNode stores a node, in place of any of its name.
-func (tx *Tx) PutNode(n *Node) error {
-	return errors.Join(tx.RemoveNode(n.Name), tx.exec(`INSERT INTO nodes VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`,
+// putNode stores a node, in place of any of its name.
+func (tx *txn) putNode(n *Node) error {
+	return errors.Join(tx.removeNode(n.Name), tx.exec(`INSERT INTO nodes VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`,
 		n.Name, n.Incarnation, n.Home, asJSON{n.Labels}, n.Version, n.MaxRuns, n.Guest, n.Leader,
 		micros(n.Started), micros(n.Renewed), micros(n.Expires), string(n.Report)))
 }
 
-// RenewNode stores the times of a node's lease, and wakes nobody.
-func (tx *Tx) RenewNode(n *Node) error {
+// renewNode stores the times of a node's lease, and wakes nobody.
+func (tx *txn) renewNode(n *Node) error {
 	return tx.exec(`UPDATE nodes SET renewed_at = ?, expires_at = ? WHERE name = ?`, micros(n.Renewed), micros(n.Expires), n.Name)
 }
 
-// RemoveNode forgets a node.
-func (tx *Tx) RemoveNode(name string) error {
+// removeNode forgets a node.
+func (tx *txn) removeNode(name string) error {
 	tx.touch(Nodes)
 	return tx.exec(`DELETE FROM nodes WHERE name = ?`, name)
 }
@@ -78,9 +78,9 @@ func Fenced(ctx context.Context, check Fence) context.Context {
 	return context.WithValue(ctx, fenceKey{}, append(slices.Clip(outer), check))
 }
 
-func fence(ctx context.Context, fn func(*Tx) error) func(*Tx) error {
+func fence(ctx context.Context, fn func(*txn) error) func(*txn) error {
 	fences, _ := ctx.Value(fenceKey{}).([]Fence)
-	return func(tx *Tx) error {
+	return func(tx *txn) error {
 		for _, check := range fences {
 			if err := check(tx.Reader); err != nil {
 				return err

@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"database/sql"
@@ -15,21 +15,20 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/store"
 )
 
 // opened is a store with the test that it fails.
 type opened struct {
-	*store.Store
+	*Store
 	t *testing.T
 }
 
 func openIn(t *testing.T, dir string) opened {
 	t.Helper()
-	return openAt(t, store.Location{Dir: dir})
+	return openAt(t, Location{Dir: dir})
 }
 
-func openAt(t *testing.T, at store.Location) opened {
+func openAt(t *testing.T, at Location) opened {
 	t.Helper()
 	s, err := at.Open(t.Context())
 	o := opened{s, t}
@@ -52,9 +51,9 @@ func (o opened) equal(want, got any) {
 	}
 }
 
-func (o opened) write(fn func(*store.Tx) error) {
+func (o opened) write(fn func(*txn) error) {
 	o.t.Helper()
-	o.must(o.Update(o.t.Context(), fn))
+	o.must(o.update(o.t.Context(), fn))
 }
 
 func (o opened) names() (names []string) {
@@ -67,9 +66,9 @@ func (o opened) names() (names []string) {
 	return names
 }
 
-func putQueue(name string) func(*store.Tx) error {
-	return func(tx *store.Tx) error {
-		return tx.PutResource(&api.Queue{Header: api.NewHeader(api.KindQueue, name)})
+func putQueue(name string) func(*txn) error {
+	return func(tx *txn) error {
+		return tx.putResource(&api.Queue{Header: api.NewHeader(api.KindQueue, name)})
 	}
 }
 
@@ -77,13 +76,13 @@ func TestOpenMakesAPrivateStoreThatLasts(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a b?#%20é", "state")
 	s := openIn(t, dir)
 	s.write(putQueue("q"))
-	for name, want := range map[string]os.FileMode{".": 0o700, store.FileName: 0o600, store.FileName + "-wal": 0o600} {
+	for name, want := range map[string]os.FileMode{".": 0o700, FileName: 0o600, FileName + "-wal": 0o600} {
 		info, err := os.Stat(filepath.Join(dir, name))
 		s.must(err)
 		s.equal(want, info.Mode().Perm())
 	}
 	s.must(s.Close())
-	if s.Update(t.Context(), putQueue("late")) == nil {
+	if s.update(t.Context(), putQueue("late")) == nil {
 		t.Error("a closed store took a write")
 	}
 	s.equal([]string{"q"}, openIn(t, dir).names())
@@ -91,14 +90,14 @@ func TestOpenMakesAPrivateStoreThatLasts(t *testing.T) {
 
 func TestFirstOpensCanRace(t *testing.T) { onEachEngine(t, firstOpensCanRace) }
 
-func firstOpensCanRace(t *testing.T, at store.Location) {
+func firstOpensCanRace(t *testing.T, at Location) {
 	errs := make([]error, 4)
 	var opening sync.WaitGroup
 	for i := range errs {
 		opening.Go(func() {
 			s, err := at.Open(t.Context())
 			if errs[i] = err; err == nil {
-				errs[i] = errors.Join(s.Update(t.Context(), putQueue(fmt.Sprint(i))), s.Close())
+				errs[i] = errors.Join(s.update(t.Context(), putQueue(fmt.Sprint(i))), s.Close())
 			}
 		})
 	}
@@ -121,10 +120,10 @@ func TestOpenRefusesAndLeavesAlone(t *testing.T) {
 		"not a database": func(path string) error { return os.WriteFile(path, []byte(strings.Repeat("notes\n", 200)), 0o600) },
 	} {
 		s := openIn(t, t.TempDir())
-		path := filepath.Join(s.Dir(), store.FileName)
+		path := filepath.Join(s.Dir(), FileName)
 		s.must(errors.Join(s.Close(), spoil(path)))
 		before, _ := os.ReadFile(path)
-		if _, err := store.Open(t.Context(), s.Dir()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), s.Dir()) {
+		if _, err := Open(t.Context(), s.Dir()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), s.Dir()) {
 			t.Errorf("error = %v, want %q and the directory", err, want)
 		}
 		after, _ := os.ReadFile(path)
@@ -134,14 +133,14 @@ func TestOpenRefusesAndLeavesAlone(t *testing.T) {
 
 func TestTheLockNamesItsHolder(t *testing.T) {
 	o, dir := opened{t: t}, t.TempDir()
-	unlock, err := store.Lock(dir, "leather serve")
+	unlock, err := Lock(dir, "leather serve")
 	o.must(err)
-	_, err = store.Lock(dir, "another")
-	if locked, ok := errors.AsType[*store.LockedError](err); !ok || !strings.HasPrefix(locked.Holder, fmt.Sprintf("leather serve (pid %d,", os.Getpid())) {
+	_, err = Lock(dir, "another")
+	if locked, ok := errors.AsType[*LockedError](err); !ok || !strings.HasPrefix(locked.Holder, fmt.Sprintf("leather serve (pid %d,", os.Getpid())) {
 		t.Errorf("error = %v", err)
 	}
 	unlock()
-	unlock, err = store.Lock(dir, "another")
+	unlock, err = Lock(dir, "another")
 	o.must(err)
 	unlock()
 }
@@ -149,16 +148,16 @@ func TestTheLockNamesItsHolder(t *testing.T) {
 func TestWritesThatArriveTogetherFailAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, release := openIn(t, t.TempDir()), make(chan struct{})
-		writes := []func(*store.Tx) error{
-			func(tx *store.Tx) error { <-release; return putQueue("first")(tx) },
-			func(tx *store.Tx) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) },
-			func(tx *store.Tx) error { _ = putQueue("panicked")(tx); panic("boom") },
-			func(tx *store.Tx) error { return putQueue("last")(tx) },
+		writes := []func(*txn) error{
+			func(tx *txn) error { <-release; return putQueue("first")(tx) },
+			func(tx *txn) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) },
+			func(tx *txn) error { _ = putQueue("panicked")(tx); panic("boom") },
+			func(tx *txn) error { return putQueue("last")(tx) },
 		}
 		stored := make([]bool, len(writes))
 		var writing sync.WaitGroup
 		for i, write := range writes {
-			writing.Go(func() { stored[i] = s.Update(t.Context(), write) == nil })
+			writing.Go(func() { stored[i] = s.update(t.Context(), write) == nil })
 			synctest.Wait()
 		}
 		close(release)
@@ -176,12 +175,12 @@ func TestWritesThatArriveTogetherShareTheirStatements(t *testing.T) {
 		var writing sync.WaitGroup
 		for i := range 10 {
 			writing.Go(func() {
-				_ = s.Update(t.Context(), func(tx *store.Tx) error {
+				_ = s.update(t.Context(), func(tx *txn) error {
 					<-release
 					if i == 5 {
 						return errors.New("refused before any change")
 					}
-					return tx.Enqueue(&api.Item{Queue: "q"})
+					return tx.enqueue(&api.Item{Queue: "q"})
 				})
 			})
 			synctest.Wait()
@@ -189,7 +188,7 @@ func TestWritesThatArriveTogetherShareTheirStatements(t *testing.T) {
 		close(release)
 		writing.Wait()
 		s.equal(int64(len([]string{"BEGIN", "INSERT", "COMMIT"})), s.Statements()-before)
-		counts, err := s.Read(t.Context()).Count(store.Selector{Queue: "q"})
+		counts, err := s.Read(t.Context()).Count(Selector{Queue: "q"})
 		s.must(err)
 		s.equal(9, counts.Waiting)
 	})
@@ -199,7 +198,7 @@ func TestAResourceKeepsItsStatusUntilItIsDeleted(t *testing.T) {
 	onEachEngine(t, resourceKeepsItsStatus)
 }
 
-func resourceKeepsItsStatus(t *testing.T, at store.Location) {
+func resourceKeepsItsStatus(t *testing.T, at Location) {
 	s, ref := openAt(t, at), api.Ref{Kind: api.KindQueue, Name: "q"}
 	read := s.Read(t.Context())
 	get := func() api.Object {
@@ -216,21 +215,21 @@ func resourceKeepsItsStatus(t *testing.T, at store.Location) {
 		return sum
 	}
 	declared := digest()
-	s.write(func(tx *store.Tx) error { return errors.Join(tx.PutStatus(observed), tx.PutResource(first)) })
+	s.write(func(tx *txn) error { return errors.Join(tx.putStatus(observed), tx.putResource(first)) })
 	s.equal(int64(5), get().CommonStatus().ObservedGeneration)
 	s.equal(first.Head().UID, get().Head().UID)
 	s.equal(declared, digest())
 	first.(*api.Queue).Spec.Concurrency = 7
-	s.write(func(tx *store.Tx) error { return tx.PutResource(first) })
+	s.write(func(tx *txn) error { return tx.putResource(first) })
 	s.equal(false, declared == digest())
 
 	version := get().Head().ResourceVersion
-	s.write(func(tx *store.Tx) error { return errors.Join(tx.DeleteResource(ref), tx.PutStatus(observed)) })
+	s.write(func(tx *txn) error { return errors.Join(tx.deleteResource(ref), tx.putStatus(observed)) })
 	changes, err := read.Changes(version)
 	s.must(err)
 	s.equal(true, len(changes) == 1 && changes[0].Deleted)
 	_, err = read.Resource(ref)
-	s.equal(true, errors.Is(err, store.ErrNotFound))
+	s.equal(true, errors.Is(err, ErrNotFound))
 
 	s.write(putQueue("q"))
 	s.equal(int64(0), get().CommonStatus().ObservedGeneration)
@@ -240,10 +239,10 @@ func resourceKeepsItsStatus(t *testing.T, at store.Location) {
 func TestWatchersWakeForTheirTopicAndForOtherProcesses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := openIn(t, t.TempDir())
-		resources, stop := s.Watch(store.Resources)
-		events, stopEvents := s.Watch(store.Events)
+		resources, stop := s.Watch(Resources)
+		events, stopEvents := s.Watch(Events)
 		defer stopEvents()
-		_ = s.Update(t.Context(), func(tx *store.Tx) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) })
+		_ = s.update(t.Context(), func(tx *txn) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) })
 		time.Sleep(time.Minute)
 		s.equal(0, len(resources))
 

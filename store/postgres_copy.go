@@ -89,7 +89,7 @@ func (p *postgres) backup(ctx context.Context, path string) error {
 			return err
 		}
 		defer hangUp(conn)
-		return classify(conn, file.Update(ctx, func(tx *Tx) error { return copyOut(ctx, conn, tx) }))
+		return classify(conn, file.update(ctx, func(tx *txn) error { return copyOut(ctx, conn, tx) }))
 	})
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
@@ -97,7 +97,7 @@ func (p *postgres) backup(ctx context.Context, path string) error {
 	return os.Rename(filepath.Join(dir, FileName), path)
 }
 
-func copyOut(ctx context.Context, conn *pgx.Conn, tx *Tx) error {
+func copyOut(ctx context.Context, conn *pgx.Conn, tx *txn) error {
 	tables, err := tablesOf(tx.Reader)
 	if err != nil {
 		return err

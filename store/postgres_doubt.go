@@ -40,7 +40,7 @@ func (s *Store) Resolve(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	_ = s.Update(ctx, func(*Tx) error { return nil }) // if it fails, the doubt remains
+	_ = s.update(ctx, func(*txn) error { return nil }) // if it fails, the doubt remains
 	return d.result()
 }
 

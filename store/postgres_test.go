@@ -1,6 +1,6 @@
 //go:build peers
 
-package store_test
+package store
 
 import (
 	"bytes"
@@ -17,7 +17,6 @@ import (
 
 	"leather/api"
 	"leather/internal/dev/pgtest"
-	"leather/store"
 )
 
 func TestMain(m *testing.M) {
@@ -26,8 +25,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func onPostgres(t testing.TB) store.Location {
-	return store.Location{Dir: t.TempDir(), URL: pgtest.URL(t)}
+func onPostgres(t testing.TB) Location {
+	return Location{Dir: t.TempDir(), URL: pgtest.URL(t)}
 }
 
 func (o opened) eventually(what string, done func() bool) {
@@ -49,7 +48,7 @@ type fault struct {
 var silence = new(fault)
 
 // relay returns the same database behind a socket at which faults can be made to happen.
-func relay(t *testing.T, at store.Location) (store.Location, *atomic.Pointer[fault]) {
+func relay(t *testing.T, at Location) (Location, *atomic.Pointer[fault]) {
 	o, next := opened{t: t}, new(atomic.Pointer[fault])
 	u, err := url.Parse(at.URL)
 	o.must(err)
@@ -119,9 +118,9 @@ func TestACommitThatLosesItsConnectionSaysWhatHappened(t *testing.T) {
 				_, _ = client.Close(), server.Close()
 			}
 		}})
-		return s.Update(t.Context(), putQueue(name))
+		return s.update(t.Context(), putQueue(name))
 	}
-	awayAndUnsure := func(err error) []bool { return []bool{errors.Is(err, store.ErrAway), errors.Is(err, store.ErrUnsure)} }
+	awayAndUnsure := func(err error) []bool { return []bool{errors.Is(err, ErrAway), errors.Is(err, ErrUnsure)} }
 	s.must(commit("unanswered", true))
 	s.equal([]bool{true, false}, awayAndUnsure(commit("unsent", false)))
 
@@ -144,7 +143,7 @@ func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
 			frozen.write(putQueue("first"))
 			holding, thaw, outcome := make(chan struct{}), make(chan struct{}), make(chan error)
 			go func() {
-				outcome <- frozen.Update(t.Context(), func(tx *store.Tx) error {
+				outcome <- frozen.update(t.Context(), func(tx *txn) error {
 					if close(holding); when == "between statements" {
 						<-thaw
 					}
@@ -159,7 +158,7 @@ func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
 			s.write(putQueue("second"))
 			t.Logf("the lock was free after %s", time.Since(began))
 			close(thaw)
-			s.equal(true, errors.Is(<-outcome, store.ErrAway))
+			s.equal(true, errors.Is(<-outcome, ErrAway))
 			next.Store(nil)
 			frozen.write(putQueue("third"))
 			s.equal([]string{"first", "second", "third"}, s.names())
@@ -170,14 +169,14 @@ func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
 func TestTheStoreOutlastsAnOutage(t *testing.T) {
 	t.Parallel()
 	server := pgtest.New(t)
-	s := openAt(t, store.Location{Dir: t.TempDir(), URL: server.URL(t)})
+	s := openAt(t, Location{Dir: t.TempDir(), URL: server.URL(t)})
 	s.write(putQueue("before"))
-	changed, stop := s.Watch(store.Events)
+	changed, stop := s.Watch(Events)
 	defer stop()
 	server.Crash()
 	_, readErr := s.Read(t.Context()).Resources("")
-	for _, err := range []error{readErr, s.Update(t.Context(), putQueue("during"))} {
-		if !errors.Is(err, store.ErrAway) || strings.Contains(err.Error(), pgtest.Password) {
+	for _, err := range []error{readErr, s.update(t.Context(), putQueue("during"))} {
+		if !errors.Is(err, ErrAway) || strings.Contains(err.Error(), pgtest.Password) {
 			t.Errorf("error = %v", err)
 		}
 	}
@@ -195,8 +194,8 @@ func TestACallEndsWhenTheDatabaseFallsSilent(t *testing.T) {
 	s.write(putQueue("before"))
 	next.Store(silence)
 	_, err := s.Read(t.Context()).Resources("")
-	s.equal([]bool{true, true}, []bool{errors.Is(err, store.ErrAway), s.Away() != nil})
-	s.equal(true, errors.Is(s.Update(t.Context(), putQueue("during")), store.ErrAway))
+	s.equal([]bool{true, true}, []bool{errors.Is(err, ErrAway), s.Away() != nil})
+	s.equal(true, errors.Is(s.update(t.Context(), putQueue("during")), ErrAway))
 	next.Store(nil)
 	s.eventually("the database", func() bool { return s.Away() == nil })
 	s.write(putQueue("after"))
@@ -207,9 +206,9 @@ func TestSchemasOfOneDatabaseAreSeparateStores(t *testing.T) {
 	t.Parallel()
 	at := onPostgres(t)
 	pgtest.Exec(t, at.URL, `CREATE SCHEMA other`)
-	s, other := openAt(t, at), openAt(t, store.Location{URL: at.URL + "&search_path=other,public"})
-	s.write(func(tx *store.Tx) error {
-		return errors.Join(other.Update(t.Context(), putQueue("b")), putQueue("a")(tx))
+	s, other := openAt(t, at), openAt(t, Location{URL: at.URL + "&search_path=other,public"})
+	s.write(func(tx *txn) error {
+		return errors.Join(other.update(t.Context(), putQueue("b")), putQueue("a")(tx))
 	})
 	s.equal([][]string{{"a"}, {"b"}}, [][]string{s.names(), other.names()})
 }
@@ -217,12 +216,12 @@ func TestSchemasOfOneDatabaseAreSeparateStores(t *testing.T) {
 func TestARunIsReapedOnceItsProcessHasGone(t *testing.T) {
 	t.Parallel()
 	at := onPostgres(t)
-	s, command := openAt(t, at), openAt(t, store.Location{Dir: t.TempDir(), URL: at.URL})
+	s, command := openAt(t, at), openAt(t, Location{Dir: t.TempDir(), URL: at.URL})
 	_, err := command.Attend("r")
 	_, serveErr := command.Serve()
 	s.must(errors.Join(err, serveErr))
-	command.write(func(tx *store.Tx) error {
-		return tx.StartRun(&api.Run{Header: api.NewHeader(api.KindRun, "r")}, store.NewBlob(nil))
+	command.write(func(tx *txn) error {
+		return tx.startRun(&api.Run{Header: api.NewHeader(api.KindRun, "r")}, NewBlob(nil))
 	})
 	state := func() []any {
 		s.must(s.Reap(t.Context()))
@@ -242,14 +241,14 @@ func TestAStoreMovesToPostgreSQLAndBack(t *testing.T) {
 	from.write(fillForExpiry)
 	from.write(putQueue("q"))
 	for _, text := range append(awkward, "") {
-		from.write(func(tx *store.Tx) error {
-			return errors.Join(tx.Enqueue(&api.Item{Queue: "q", Error: text}), tx.AddArtifact(new(api.Artifact), store.NewBlob([]byte(text))))
+		from.write(func(tx *txn) error {
+			return errors.Join(tx.enqueue(&api.Item{Queue: "q", Error: text}), tx.addArtifact(new(api.Artifact), NewBlob([]byte(text))))
 		})
 	}
 	contents := func(s opened) (all []any) {
 		r := s.Read(t.Context())
-		runs, runsErr := r.Runs(store.RunFilter{})
-		artifacts, artifactsErr := r.Artifacts(store.ArtifactFilter{})
+		runs, runsErr := r.Runs(RunFilter{})
+		artifacts, artifactsErr := r.Artifacts(ArtifactFilter{})
 		items, err := r.Waiting("q", 100)
 		s.must(errors.Join(runsErr, artifactsErr, err))
 		for _, it := range items {
@@ -258,15 +257,15 @@ func TestAStoreMovesToPostgreSQLAndBack(t *testing.T) {
 		return append(all, runs, artifacts, s.names())
 	}
 	from.must(at.Restore(t.Context(), from.Store, false))
-	from.equal(true, errors.Is(at.Restore(t.Context(), from.Store, false), store.ErrNotEmpty))
+	from.equal(true, errors.Is(at.Restore(t.Context(), from.Store, false), ErrNotEmpty))
 	from.must(at.Restore(t.Context(), from.Store, true))
 	s := openAt(t, at)
 	s.equal(contents(from), contents(s))
 	if err := at.Restore(t.Context(), from.Store, true); err == nil || !strings.Contains(err.Error(), "is in use") {
 		t.Errorf("error = %v", err)
 	}
-	s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{ID: "last", Queue: "q"}) })
-	s.must(s.Backup(t.Context(), filepath.Join(back, store.FileName)))
+	s.write(func(tx *txn) error { return tx.enqueue(&api.Item{ID: "last", Queue: "q"}) })
+	s.must(s.Backup(t.Context(), filepath.Join(back, FileName)))
 	all := contents(openIn(t, back))
 	s.equal(contents(s), all)
 	s.equal("last", all[len(all)-4].(api.Item).ID)

@@ -30,7 +30,7 @@ func (r Reader) Ping() error {
 }
 
 // exec runs a statement. In a transaction its failure may show only at a later
-// call, or when the Update function has returned; the Update fails either way.
+// call, or at the commit. The operation fails either way.
 func (r Reader) exec(query string, args ...any) error { return r.db.exec(r.ctx, query, args) }
 
 // change runs a statement and returns how many rows it changed. Unlike exec, it costs a round trip.

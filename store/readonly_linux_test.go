@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"os"
@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"leather/store"
 )
 
 func TestAReadOnlyStateDirectorySaysSo(t *testing.T) {
@@ -23,9 +21,9 @@ func TestAReadOnlyStateDirectorySaysSo(t *testing.T) {
 		// Root may write anywhere, so this thread acts as nobody. It stays locked, and so ends with the goroutine.
 		runtime.LockOSThread()
 		_ = unix.Setfsuid(65534) // any other user stays who they are
-		_, err := store.Open(t.Context(), s.Dir())
+		_, err := Open(t.Context(), s.Dir())
 		failures <- err
-		_, err = store.Lock(s.Dir(), "leather serve")
+		_, err = Lock(s.Dir(), "leather serve")
 		failures <- err
 	}()
 	for range 2 {

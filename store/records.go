@@ -15,7 +15,7 @@ import (
 // versionBlock is how many numbers a transaction reserves at once. What it does not use is skipped.
 const versionBlock = 256
 
-func (tx *Tx) nextVersion() (int64, error) {
+func (tx *txn) nextVersion() (int64, error) {
 	if tx.lastVersion == tx.reservedVersion {
 		err := tx.scan(`INSERT INTO counters VALUES ('records', ?) ON CONFLICT (name) DO UPDATE SET last = counters.last + ?
 			RETURNING last`, []any{1 + versionBlock, versionBlock}, &tx.reservedVersion)
@@ -29,7 +29,7 @@ func (tx *Tx) nextVersion() (int64, error) {
 }
 
 // updateVersioned sets columns of the runs or approvals that meet a condition, and gives each a new version.
-func (tx *Tx) updateVersioned(table, set string, setArgs []any, condition string, conditionArgs ...any) error {
+func (tx *txn) updateVersioned(table, set string, setArgs []any, condition string, conditionArgs ...any) error {
 	seqs, err := values[int64](tx.Reader, `SELECT seq FROM `+table+` WHERE `+condition+` ORDER BY seq`, conditionArgs...)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (r Reader) RecordVersion() (version int64, err error) {
 }
 
 // stamp completes a new record's header. A name and a time that are given stay.
-func (tx *Tx) stamp(h *api.Header, kind, idPrefix string) (err error) {
+func (tx *txn) stamp(h *api.Header, kind, idPrefix string) (err error) {
 	h.APIVersion, h.Kind = api.Version, kind
 	if h.Name == "" {
 		h.Name = NewID(idPrefix)

@@ -9,7 +9,7 @@ import (
 // Rescue lets the items that a dead process held wait again, and counts them.
 // It spends no attempt. Only the holder of an SQLite store's [Lock] may call it, before it takes any.
 func (s *Store) Rescue(ctx context.Context) (rescued int, err error) {
-	err = s.Update(ctx, func(tx *Tx) (err error) {
+	err = s.update(ctx, func(tx *txn) (err error) {
 		rescued, err = tx.rescueAll(true, `TRUE`)
 		return err
 	})
@@ -18,15 +18,15 @@ func (s *Store) Rescue(ctx context.Context) (rescued int, err error) {
 
 const holderGone = `holder NOT IN (SELECT incarnation FROM nodes WHERE incarnation <> '')`
 
-// Reclaim is [Store.Rescue] for the items and tickets that no living node holds.
-func (tx *Tx) Reclaim(crashed bool) (int, error) {
+// reclaim is [Store.Rescue] for the items and tickets that no living node holds.
+func (tx *txn) reclaim(crashed bool) (int, error) {
 	if err := tx.reclaimTickets(); err != nil {
 		return 0, err
 	}
 	return tx.rescueAll(crashed, holderGone)
 }
 
-func (tx *Tx) rescueAll(crashed bool, condition string) (int, error) {
+func (tx *txn) rescueAll(crashed bool, condition string) (int, error) {
 	items, err := tx.items(`state = 1 AND ` + condition + ` ORDER BY seq`)
 	if err != nil {
 		return 0, err
@@ -39,7 +39,7 @@ func (tx *Tx) rescueAll(crashed bool, condition string) (int, error) {
 	return len(items), nil
 }
 
-func (tx *Tx) rescue(it *Item, crashed bool) error {
+func (tx *txn) rescue(it *Item, crashed bool) error {
 	tx.touchItem(it)
 	tx.touch(Records)
 	err := tx.updateVersioned("runs", `phase = ?, error = 'the server stopped during the run'`, []any{api.Waiting},
@@ -55,7 +55,7 @@ func (tx *Tx) rescue(it *Item, crashed bool) error {
 		it.Crashes++
 	}
 	if crashed && it.Crashes >= suspectCrashes {
-		return tx.Move(it.Queue, it) // the others get their turn first
+		return tx.moveItems(it.Queue, it) // the others get their turn first
 	}
 	return tx.exec(`UPDATE items SET state = 0, holder = '', crashes = ? WHERE seq = ?`, it.Crashes, it.seq)
 }

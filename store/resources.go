@@ -127,9 +127,9 @@ func (r Reader) Deleted(ref api.Ref) (deleted bool, err error) {
 
 const nextResourceVersion = `(SELECT coalesce(max(version), 0) + 1 FROM resources)`
 
-// PutResource stores obj's metadata and spec, and keeps the stored status. An
+// putResource stores obj's metadata and spec, and keeps the stored status. An
 // object with no UID is new: it gets one, a creation time and an empty status.
-func (tx *Tx) PutResource(obj api.Object) error {
+func (tx *txn) putResource(obj api.Object) error {
 	meta := obj.Head().Metadata
 	meta.ResourceVersion = 0
 	if meta.UID == "" {
@@ -143,15 +143,15 @@ func (tx *Tx) PutResource(obj api.Object) error {
 		obj.Head().Kind, meta.Name, meta.Origin.Owner, asJSON{meta}, asJSON{obj.SpecValue()})
 }
 
-// PutStatus stores obj's status, unless the resource has been deleted.
-func (tx *Tx) PutStatus(obj api.Object) error {
+// putStatus stores obj's status, unless the resource has been deleted.
+func (tx *txn) putStatus(obj api.Object) error {
 	tx.touch(Resources)
 	return tx.exec(`UPDATE resources SET status = ?, version = `+nextResourceVersion+` WHERE kind = ? AND name = ? AND NOT deleted`,
 		asJSON{obj.StatusValue()}, obj.Head().Kind, obj.Head().Name)
 }
 
-// DeleteResource removes a resource. Its queued work, records and marks stay.
-func (tx *Tx) DeleteResource(ref api.Ref) error {
+// deleteResource removes a resource. Its queued work, records and marks stay.
+func (tx *txn) deleteResource(ref api.Ref) error {
 	if ref.Kind == api.KindWorker {
 		if err := tx.noteDeletedWorker(ref); err != nil {
 			return err

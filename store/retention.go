@@ -27,9 +27,9 @@ const abandonedAfter = 24 * time.Hour
 
 const sparedHides = "spared hides"
 
-// SpareHide keeps a hide from expiring before a time.
-func (tx *Tx) SpareHide(id string, until time.Time) error {
-	_, err := tx.See(sparedHides, id, "", until)
+// spareHide keeps a hide from expiring before a time.
+func (tx *txn) spareHide(id string, until time.Time) error {
+	_, err := tx.markSeen(sparedHides, id, "", until)
 	return err
 }
 
@@ -39,13 +39,13 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 	for _, t := range []recordTable{
 		{"runs", keep.Runs, fmt.Sprintf(`(finished_at <> 0 OR owner_name = '' AND created_at < %d)
 			AND id NOT IN (SELECT run FROM items WHERE run <> '') AND root NOT IN (SELECT run FROM items WHERE run <> '')
-			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)`, micros(now.Add(-abandonedAfter))), (*Tx).deleteRun},
+			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)`, micros(now.Add(-abandonedAfter))), (*txn).deleteRun},
 		// A hide that a run made of an item's payload is named by the run alone.
 		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
 			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND NOT EXISTS (
 			SELECT 1 FROM lineage JOIN items ON items.run = lineage.product WHERE lineage.source = hides.id AND items.run <> '')`,
-			(*Tx).DeleteHide},
-		{"artifacts", keep.Artifacts, `TRUE`, (*Tx).deleteArtifact},
+			(*txn).deleteHide},
+		{"artifacts", keep.Artifacts, `TRUE`, (*txn).deleteArtifact},
 		{"events", keep.Events, `TRUE`, nil},
 	} {
 		n, err := s.expire(ctx, t, now)
@@ -53,7 +53,7 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 			return removed, err
 		}
 	}
-	return removed, s.Update(ctx, func(tx *Tx) error {
+	return removed, s.update(ctx, func(tx *txn) error {
 		err := tx.exec(`DELETE FROM seen WHERE expires_at BETWEEN 1 AND ?`, micros(now))
 		if err != nil || removed == 0 {
 			return err
@@ -69,7 +69,7 @@ type recordTable struct {
 	// unneeded is the condition under which a row may go.
 	unneeded string
 	// deleteOne removes a record with what belongs to it; nil if the row is all there is.
-	deleteOne func(tx *Tx, id string) error
+	deleteOne func(tx *txn, id string) error
 }
 
 func (s *Store) expire(ctx context.Context, t recordTable, now time.Time) (removed int, err error) {
@@ -91,7 +91,7 @@ func (s *Store) expire(ctx context.Context, t recordTable, now time.Time) (remov
 	}
 	for batch := range slices.Chunk(expired, expireBatch) {
 		var n int
-		if err := s.Update(ctx, func(tx *Tx) (err error) {
+		if err := s.update(ctx, func(tx *txn) (err error) {
 			n, err = t.remove(tx, batch)
 			return err
 		}); err != nil {
@@ -102,7 +102,7 @@ func (s *Store) expire(ctx context.Context, t recordTable, now time.Time) (remov
 	return removed, nil
 }
 
-func (t recordTable) remove(tx *Tx, seqs []int64) (removed int, err error) {
+func (t recordTable) remove(tx *txn, seqs []int64) (removed int, err error) {
 	type row struct {
 		seq int64
 		id  string
@@ -122,7 +122,7 @@ func (t recordTable) remove(tx *Tx, seqs []int64) (removed int, err error) {
 	return removed, err
 }
 
-func (tx *Tx) deleteRun(id string) error {
+func (tx *txn) deleteRun(id string) error {
 	tx.touch(Records)
 	var hides []string
 	if err := tx.scan(`DELETE FROM runs WHERE id = ? RETURNING hides`, []any{id}, asJSON{&hides}); err != nil {

@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"encoding/json"
@@ -10,11 +10,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/store"
 )
 
 // fillForExpiry stores a hide, a run and an artifact of ten bytes under each name, oldest first.
-func fillForExpiry(tx *store.Tx) (err error) {
+func fillForExpiry(tx *txn) (err error) {
 	tenBytes := []byte(`"12345678"`)
 	for _, name := range []string{"waiting", "dead", "parked", "command", "older", "newer"} {
 		run := &api.Run{Header: api.NewHeader(api.KindRun, name), Owner: api.Ref{Kind: api.KindCuring, Name: "job"}}
@@ -25,21 +24,22 @@ func fillForExpiry(tx *store.Tx) (err error) {
 			run.Owner = api.Ref{}
 		}
 		err = errors.Join(err,
-			tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, store.NewBlob(tenBytes)),
-			tx.AddArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, name)}, store.NewBlob(tenBytes)),
-			tx.StartRun(run, store.NewBlob([]byte(`{}`))))
+			tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, NewBlob(tenBytes)),
+			tx.addArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, name)}, NewBlob(tenBytes)),
+			tx.startRun(run, NewBlob([]byte(`{}`))))
 		run.Phase = api.Succeeded
 		switch name {
 		case "waiting":
-			run.Phase, err = api.Waiting, errors.Join(err, tx.Enqueue(&api.Item{Queue: "q", Hide: name, Run: name}))
+			run.Phase, err = api.Waiting, errors.Join(err, tx.enqueue(&api.Item{Queue: "q", Hide: name, Run: name}))
 		case "dead":
-			run.Phase, err = api.Failed, errors.Join(err, tx.Enqueue(&api.Item{Queue: "q-dlq", Hide: name, Run: name}))
+			run.Phase, err = api.Failed, errors.Join(err, tx.enqueue(&api.Item{Queue: "q-dlq", Hide: name, Run: name}))
 		case "parked": // its item came with a payload and no hide
-			run.Phase, err = api.Parked, errors.Join(err, tx.Enqueue(&api.Item{Queue: "q", Run: name}))
+			run.Phase, err = api.Parked, errors.Join(err, tx.enqueue(&api.Item{Queue: "q", Run: name}))
 		case "command":
 			run.Phase = api.Running
 		}
-		err = errors.Join(err, tx.SaveRun(run, store.Progress{Steps: []json.RawMessage{tenBytes}}))
+		_, saveErr := tx.saveRun(*run, Progress{Steps: []json.RawMessage{tenBytes}})
+		err = errors.Join(err, saveErr)
 	}
 	return err
 }
@@ -58,18 +58,18 @@ func TestExpireKeepsWhatIsNeeded(t *testing.T) {
 	}
 }
 
-func expireKeepsWhatIsNeeded(t *testing.T, locate func(testing.TB) store.Location) {
+func expireKeepsWhatIsNeeded(t *testing.T, locate func(testing.TB) Location) {
 	t.Parallel()
 	all, needed := []string{"command", "dead", "newer", "older", "parked", "waiting"}, []string{"dead", "parked", "waiting"}
-	hour, small := store.Limit{Age: time.Hour}, store.Limit{Bytes: 15}
+	hour, small := Limit{Age: time.Hour}, Limit{Bytes: 15}
 	for name, c := range map[string]struct {
-		keep                   store.Retention
+		keep                   Retention
 		later                  time.Duration
 		runs, hides, artifacts []string
 	}{
-		"nothing is old yet": {store.Retention{Runs: hour, Hides: hour, Artifacts: hour}, 0, all, all, all},
-		"by age":             {store.Retention{Runs: hour, Hides: hour}, 48 * time.Hour, needed, needed, all},
-		"by size": {store.Retention{Runs: small, Hides: small, Artifacts: small}, 0,
+		"nothing is old yet": {Retention{Runs: hour, Hides: hour, Artifacts: hour}, 0, all, all, all},
+		"by age":             {Retention{Runs: hour, Hides: hour}, 48 * time.Hour, needed, needed, all},
+		"by size": {Retention{Runs: small, Hides: small, Artifacts: small}, 0,
 			[]string{"command", "dead", "newer", "parked", "waiting"}, []string{"dead", "newer", "parked", "waiting"}, []string{"newer"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -79,15 +79,15 @@ func expireKeepsWhatIsNeeded(t *testing.T, locate func(testing.TB) store.Locatio
 				t.Fatal(err)
 			}
 			t.Cleanup(func() { _ = s.Close() })
-			err = s.Update(t.Context(), fillForExpiry)
+			err = s.update(t.Context(), fillForExpiry)
 			_, expireErr := s.Expire(t.Context(), c.keep, time.Now().Add(c.later))
 			r := s.Read(t.Context())
-			runs, runsErr := r.Runs(store.RunFilter{})
-			hides, hidesErr := r.Hides(store.HideFilter{})
-			artifacts, artifactsErr := r.Artifacts(store.ArtifactFilter{})
+			runs, runsErr := r.Runs(RunFilter{})
+			hides, hidesErr := r.Hides(HideFilter{})
+			artifacts, artifactsErr := r.Artifacts(ArtifactFilter{})
 			_, definitionErr := r.Definition("parked")
-			_, contentErr := r.Content(store.NewBlob([]byte(`"12345678"`)).Digest())
-			tally, tallyErr := r.Tally(store.TallyFilter{})
+			_, contentErr := r.Content(NewBlob([]byte(`"12345678"`)).Digest())
+			tally, tallyErr := r.Tally(TallyFilter{})
 			if err := errors.Join(err, expireErr, runsErr, hidesErr, artifactsErr, definitionErr, contentErr, tallyErr); err != nil {
 				t.Fatal(err)
 			}

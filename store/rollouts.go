@@ -29,32 +29,29 @@ type RolloutFunc func(Reader) (*RolloutChange, error)
 
 // UpdateRollout stores the change that decide returns.
 func (s *Store) UpdateRollout(ctx context.Context, decide RolloutFunc) error {
-	return s.Update(ctx, func(tx *Tx) error { return tx.UpdateRollout(decide) })
+	return s.update(ctx, func(tx *txn) error {
+		change, err := decide(tx.Reader)
+		if err != nil {
+			return err
+		}
+		return tx.changeRollout(change)
+	})
 }
 
-// UpdateRollout stores the change that decide returns.
-func (tx *Tx) UpdateRollout(decide RolloutFunc) error {
-	change, err := decide(tx.Reader)
-	if err != nil {
-		return err
-	}
-	return tx.changeRollout(change)
-}
-
-func (tx *Tx) changeRollout(c *RolloutChange) error {
+func (tx *txn) changeRollout(c *RolloutChange) error {
 	if c == nil {
 		return nil
 	}
 	for _, blob := range c.Keep {
-		if err := tx.Keep(blob); err != nil {
+		if err := tx.keepBlob(blob); err != nil {
 			return err
 		}
 	}
 	for _, digest := range c.Discard {
-		if err := tx.Discard(digest); err != nil {
+		if err := tx.discardBlob(digest); err != nil {
 			return err
 		}
 	}
 	tx.touch(Rollouts)
-	return tx.SetMark(rolloutMark(c.Agent), c.State)
+	return tx.setMark(rolloutMark(c.Agent), c.State)
 }

@@ -22,13 +22,13 @@ var insertRun = insertInto("runs", `seq, version, id, created_at, size, definiti
 // It is Running unless it is given as Waiting.
 func (s *Store) StartRun(ctx context.Context, run *api.Run, definition Blob) error {
 	given := *run
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		*run = given
-		return tx.StartRun(run, definition)
+		return tx.startRun(run, definition)
 	})
 }
 
-func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
+func (tx *txn) startRun(run *api.Run, definition Blob) error {
 	if err := tx.stamp(&run.Header, api.KindRun, "run"); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (tx *Tx) StartRun(run *api.Run, definition Blob) error {
 	return tx.tally(run, Tally{Started: 1})
 }
 
-func (tx *Tx) addDefinition(definition Blob) error {
+func (tx *txn) addDefinition(definition Blob) error {
 	if slices.Contains(tx.definitions, definition.digest) {
 		return nil
 	}
@@ -77,7 +77,7 @@ type Progress struct {
 // Record stores a run as it stands, with its progress. It sets cancelled if the run has been cancelled meanwhile.
 // It does so before it returns, so that the answer is there too when [Store.Resolve] finds the commit.
 func (s *Store) Record(ctx context.Context, run *api.Run, progress Progress, cancelled *bool) error {
-	return s.Update(ctx, func(tx *Tx) (err error) {
+	return s.update(ctx, func(tx *txn) (err error) {
 		*cancelled, err = tx.saveRun(*run, progress)
 		return err
 	})
@@ -87,7 +87,7 @@ var insertStep = insertInto("steps", "run, data", "")
 
 // saveRun stores a run's progress, and its phase, attempts, error, artifact, model, usage and cost.
 // A run that ends cancels its children. One that has been cancelled meanwhile stays so, and only its progress counts.
-func (tx *Tx) saveRun(run api.Run, progress Progress) (cancelled bool, err error) {
+func (tx *txn) saveRun(run api.Run, progress Progress) (cancelled bool, err error) {
 	size, err := tx.addProgress(run.Name, progress)
 	if err != nil {
 		return false, err
@@ -113,7 +113,7 @@ func (tx *Tx) saveRun(run api.Run, progress Progress) (cancelled bool, err error
 }
 
 // addProgress returns how many bytes it has added to the journal.
-func (tx *Tx) addProgress(run string, progress Progress) (size int, err error) {
+func (tx *txn) addProgress(run string, progress Progress) (size int, err error) {
 	tx.touch(Records)
 	for _, step := range progress.Steps {
 		size += len(step)
@@ -128,7 +128,7 @@ func (tx *Tx) addProgress(run string, progress Progress) (size int, err error) {
 	return size, tx.exec(`UPDATE items SET crashes = 0 WHERE run <> '' AND run = ?`, run)
 }
 
-func (tx *Tx) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren bool, err error) {
+func (tx *txn) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren bool, err error) {
 	version, err := tx.nextVersion()
 	if err != nil {
 		return false, false, err
@@ -152,13 +152,13 @@ func (tx *Tx) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren 
 
 const openChildOf = `parent <> '' AND parent = ? AND finished_at = 0`
 
-func (tx *Tx) cancelChildren(parent string) error {
+func (tx *txn) cancelChildren(parent string) error {
 	children, err := values[string](tx.Reader, `SELECT id FROM runs WHERE `+openChildOf, parent)
 	if err != nil {
 		return err
 	}
 	for _, child := range children {
-		if err := tx.CancelRun(child, "its parent ended"); err != nil {
+		if err := tx.cancelRun(child, "its parent ended"); err != nil {
 			return err
 		}
 	}
@@ -167,15 +167,15 @@ func (tx *Tx) cancelChildren(parent string) error {
 
 // AdoptRun gives a run to another owner.
 func (s *Store) AdoptRun(ctx context.Context, id string, owner api.Ref) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		tx.touch(Records)
 		return tx.updateVersioned("runs", `owner_kind = ?, owner_name = ?`, []any{owner.Kind, owner.Name}, `id = ?`, id)
 	})
 }
 
-// CancelRun ends a run for good, or returns [ErrEnded]. Its items are dropped:
+// cancelRun ends a run for good, or returns [ErrEnded]. Its items are dropped:
 // at once, or by the process that holds them, which [Cancellations] wakes.
-func (tx *Tx) CancelRun(id, reason string) error {
+func (tx *txn) cancelRun(id, reason string) error {
 	run, err := tx.Run(id)
 	if err != nil {
 		return err

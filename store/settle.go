@@ -59,7 +59,7 @@ type Settled struct {
 // Settle stores a run's outcome, its items' fate and all that follows from them.
 // It writes the result before it returns, so that it is there too when [Store.Resolve] finds the commit.
 func (s *Store) Settle(ctx context.Context, settlement Settlement, result *Settled) error {
-	return s.Update(ctx, func(tx *Tx) (err error) {
+	return s.update(ctx, func(tx *txn) (err error) {
 		found, err := tx.settle(settlement)
 		if result != nil {
 			*result = found
@@ -68,7 +68,7 @@ func (s *Store) Settle(ctx context.Context, settlement Settlement, result *Settl
 	})
 }
 
-func (tx *Tx) settle(s Settlement) (result Settled, err error) {
+func (tx *txn) settle(s Settlement) (result Settled, err error) {
 	if s.Run != nil {
 		result.Cancelled, err = tx.saveRun(*s.Run, s.Progress)
 		if err != nil {
@@ -76,13 +76,13 @@ func (tx *Tx) settle(s Settlement) (result Settled, err error) {
 		}
 	}
 	if result.Cancelled {
-		return result, tx.Remove(s.Items...)
+		return result, tx.removeItems(s.Items...)
 	}
 	if err := tx.settleItems(s); err != nil {
 		return result, err
 	}
 	if s.Approval != nil {
-		if err := tx.AddApproval(new(*s.Approval)); err != nil {
+		if err := tx.addApproval(new(*s.Approval)); err != nil {
 			return result, err
 		}
 	}
@@ -95,7 +95,7 @@ func (tx *Tx) settle(s Settlement) (result Settled, err error) {
 	return result, err
 }
 
-func (tx *Tx) settleItems(s Settlement) error {
+func (tx *txn) settleItems(s Settlement) error {
 	for _, it := range s.Items {
 		it.NotBefore = time.Time{}
 		if s.Delay > 0 {
@@ -106,21 +106,21 @@ func (tx *Tx) settleItems(s Settlement) error {
 	case Release:
 		return tx.setState(waiting, "", s.Items)
 	case MoveToBack:
-		return tx.Move(s.Items[0].Queue, s.Items...)
+		return tx.moveItems(s.Items[0].Queue, s.Items...)
 	case Park:
 		return tx.setState(parked, "", s.Items)
 	case DeadLetter:
-		return tx.DeadLetter(s.DeadQueue, s.Items...)
+		return tx.deadLetter(s.DeadQueue, s.Items...)
 	}
-	return tx.Remove(s.Items...)
+	return tx.removeItems(s.Items...)
 }
 
-func (tx *Tx) addIfChanged(c OnChange) (changed bool, err error) {
+func (tx *txn) addIfChanged(c OnChange) (changed bool, err error) {
 	var previous string
 	if _, err := tx.Mark(c.Key, &previous); err != nil || previous == c.Digest {
 		return false, err
 	}
-	if err := tx.SetMark(c.Key, c.Digest); err != nil {
+	if err := tx.setMark(c.Key, c.Digest); err != nil {
 		return false, err
 	}
 	return true, tx.addEffects(c.Effects)

@@ -1,4 +1,4 @@
-package store_test
+package store
 
 import (
 	"crypto/rand"
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/store"
 )
 
 // awkward is text that PostgreSQL cannot hold as it is, and text that looks like its escapes.
@@ -26,7 +25,7 @@ func (o opened) await(what string, changed <-chan struct{}) {
 }
 
 func TestAnyTextComesBackAsItWent(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s, long := openAt(t, at), ""
 		for range 400 {
 			long += rand.Text() // does not compress
@@ -34,13 +33,13 @@ func TestAnyTextComesBackAsItWent(t *testing.T) {
 		for i, text := range append(awkward, long) {
 			queue := fmt.Sprint("q", i)
 			var first, second bool
-			s.write(func(tx *store.Tx) (err error) {
-				first, err = tx.See("scope", text, text, time.Time{})
-				second, _ = tx.See("scope", text, "again", time.Time{})
-				return errors.Join(err, tx.Enqueue(&api.Item{Queue: queue, Correlation: text, Error: text, Payload: []byte(text)}))
+			s.write(func(tx *txn) (err error) {
+				first, err = tx.markSeen("scope", text, text, time.Time{})
+				second, _ = tx.markSeen("scope", text, "again", time.Time{})
+				return errors.Join(err, tx.enqueue(&api.Item{Queue: queue, Correlation: text, Error: text, Payload: []byte(text)}))
 			})
 			note, _, err := s.Read(t.Context()).Seen("scope", text)
-			items, itemsErr := s.Read(t.Context()).GroupItems(store.Want{Selector: store.Selector{Queue: queue}, CollectBy: "correlation_id"}, text)
+			items, itemsErr := s.Read(t.Context()).GroupItems(Want{Selector: Selector{Queue: queue}, CollectBy: "correlation_id"}, text)
 			s.must(errors.Join(err, itemsErr))
 			s.equal([]any{true, false, text, text, text}, []any{first, second, note, items[0].Error, string(items[0].Payload)})
 		}
@@ -48,20 +47,20 @@ func TestAnyTextComesBackAsItWent(t *testing.T) {
 }
 
 func TestQueuesAreInByteOrder(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s, under := openAt(t, at), []string{"p/B", "p/_", "p/a", "p/a-DLQ", "p/a-dlq", "p/é"}
 		for _, queue := range append([]string{"P/a", "p", "p0", "pa"}, under...) {
-			s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: queue}) })
+			s.write(func(tx *txn) error { return tx.enqueue(&api.Item{Queue: queue}) })
 		}
 		names, err := s.Read(t.Context()).QueueNames("p")
-		dead, deadErr := s.Read(t.Context()).CountDead(store.Selector{Prefix: "p"})
+		dead, deadErr := s.Read(t.Context()).CountDead(Selector{Prefix: "p"})
 		s.must(errors.Join(err, deadErr))
 		s.equal([]any{under, 1}, []any{names, dead})
 	})
 }
 
 func TestUpdatesOfSeveralProcessesRunOneAfterAnother(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		var writing sync.WaitGroup
 		for _, s := range []opened{openAt(t, at), openAt(t, at), openAt(t, at)} {
 			for i := range 40 {
@@ -70,10 +69,10 @@ func TestUpdatesOfSeveralProcessesRunOneAfterAnother(t *testing.T) {
 					if i%2 == 0 {
 						refusal = nil
 					}
-					if err := s.Update(t.Context(), func(tx *store.Tx) error {
+					if err := s.update(t.Context(), func(tx *txn) error {
 						var n int
 						_, err := tx.Mark("n", &n)
-						return errors.Join(err, tx.SetMark("n", n+1), refusal)
+						return errors.Join(err, tx.setMark("n", n+1), refusal)
 					}); !errors.Is(err, refusal) {
 						t.Errorf("error = %v, want %v", err, refusal)
 					}
@@ -89,13 +88,13 @@ func TestUpdatesOfSeveralProcessesRunOneAfterAnother(t *testing.T) {
 }
 
 func TestAStatementThatFailsTakesOnlyItsOwnUpdateAlong(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s, stored := openAt(t, at), make([]bool, 20)
 		var writing sync.WaitGroup
 		for i := range stored {
 			writing.Go(func() {
-				stored[i] = nil == s.Update(t.Context(), func(tx *store.Tx) error {
-					return errors.Join(putQueue(fmt.Sprint(i))(tx), tx.AddHide(&api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprint(i/2))}, store.NewBlob(nil)))
+				stored[i] = nil == s.update(t.Context(), func(tx *txn) error {
+					return errors.Join(putQueue(fmt.Sprint(i))(tx), tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprint(i/2))}, NewBlob(nil)))
 				})
 			})
 		}
@@ -108,14 +107,14 @@ func TestAStatementThatFailsTakesOnlyItsOwnUpdateAlong(t *testing.T) {
 }
 
 func TestAnotherProcessIsWokenHoweverManyTopicsAreTouched(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s, other := openAt(t, at), openAt(t, at)
 		for _, queues := range []int{1, 100} {
 			name := func(i int) string { return fmt.Sprint(strings.Repeat("é ", 50), i) }
-			changed, stop := other.Watch(store.Selector{Queue: name(queues - 1)}.Topic())
-			s.write(func(tx *store.Tx) (err error) {
+			changed, stop := other.Watch(Selector{Queue: name(queues - 1)}.Topic())
+			s.write(func(tx *txn) (err error) {
 				for i := range queues {
-					err = errors.Join(err, tx.Enqueue(&api.Item{Queue: name(i)}))
+					err = errors.Join(err, tx.enqueue(&api.Item{Queue: name(i)}))
 				}
 				return err
 			})
@@ -137,7 +136,7 @@ func TestALocationShowsNoPassword(t *testing.T) {
 		"postgres://u:s3%cret@h/d":                         "",
 		"host=h password=s3cret":                           "",
 	} {
-		at := store.Location{URL: address}
+		at := Location{URL: address}
 		if err := at.Check(); (err != nil) != (want == "") || want != "" && at.String() != want || strings.Contains(fmt.Sprint(at, err), "cret") {
 			t.Errorf("%s shows as %s with error %v, want %q", address, at, err, want)
 		}
@@ -145,15 +144,15 @@ func TestALocationShowsNoPassword(t *testing.T) {
 }
 
 func TestSummariesAndLineage(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, at store.Location) {
+	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		s.write(fillForExpiry)
-		s.write(func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: "p/a"}) })
+		s.write(func(tx *txn) error { return tx.enqueue(&api.Item{Queue: "p/a"}) })
 		r := s.Read(t.Context())
 		backlogs, backlogsErr := r.Backlogs(map[string]bool{"p": true})
-		figures, figuresErr := r.Figures(store.FiguresFilter{FinishedSince: time.Unix(1, 0)})
+		figures, figuresErr := r.Figures(FiguresFilter{FinishedSince: time.Unix(1, 0)})
 		runs, runsErr := r.RunsOn("parked", 10)
-		hides, hidesErr := r.Hides(store.HideFilter{Page: store.Page{Before: "parked"}})
+		hides, hidesErr := r.Hides(HideFilter{Page: Page{Before: "parked"}})
 		dead, deadErr := r.DeadLetters(0)
 		s.must(errors.Join(backlogsErr, figuresErr, runsErr, hidesErr, deadErr))
 		waiting := map[string]int{}

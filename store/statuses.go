@@ -18,12 +18,12 @@ type StatusBatch struct {
 
 // UpdateStatuses stores a batch.
 func (s *Store) UpdateStatuses(ctx context.Context, batch StatusBatch) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		if err := tx.editInSteps(batch.Edits); err != nil {
 			return err
 		}
 		for _, obj := range batch.Objects {
-			if err := tx.PutStatus(obj); err != nil {
+			if err := tx.putStatus(obj); err != nil {
 				return err
 			}
 		}
@@ -39,7 +39,7 @@ type StatusUpdate struct {
 
 // UpdateStatusesAt stores the updates, but for those of resources that have been written after a resourceVersion.
 func (s *Store) UpdateStatusesAt(ctx context.Context, version int64, updates []StatusUpdate) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		changes, err := tx.Changes(version)
 		if err != nil {
 			return err
@@ -52,7 +52,7 @@ func (s *Store) UpdateStatusesAt(ctx context.Context, version int64, updates []S
 			if stale[u.Object.Ref()] {
 				continue
 			}
-			if err := tx.PutStatus(u.Object); err != nil {
+			if err := tx.putStatus(u.Object); err != nil {
 				return err
 			}
 			if err := tx.addEffects(Effects{Events: u.Events}); err != nil {

@@ -2,8 +2,9 @@
 // artifacts and the outbox. All SQL is here, and is shared by the two engines,
 // SQLite and PostgreSQL; dialect.go has their differences.
 //
-// Read through [Store.Read] and write through [Store.Update], which returns
-// after an fsync. Several processes may have one store open.
+// Read through [Store.Read]. Write through the named operations, such as [Store.Submit], [Store.Claim], [Store.Record]
+// and [Store.Settle]. Each is one commit, and returns after an fsync. A function that an operation takes may be called
+// more than once, so it must be quick and have no other effect. Several processes may have one store open.
 package store
 
 import (
@@ -27,7 +28,7 @@ var (
 	ErrAway = errors.New("the database is unavailable")
 	// ErrUnsure means that the database went away during a commit, and stayed away for
 	// too long to be asked about it. It comes with [ErrAway], and is the only error
-	// of [Store.Update] after which the write may be stored: see [Store.Resolve].
+	// of an operation after which its write may be stored: see [Store.Resolve].
 	ErrUnsure = errors.New("the write may or may not be stored")
 )
 

@@ -26,14 +26,14 @@ type Submitted struct {
 
 // Submit stores input whole or not at all. A duplicate stores nothing, and is never refused.
 func (s *Store) Submit(ctx context.Context, sub Submission) (result Submitted, err error) {
-	err = s.Update(ctx, func(tx *Tx) (err error) {
+	err = s.update(ctx, func(tx *txn) (err error) {
 		result, err = tx.submit(sub)
 		return err
 	})
 	return result, err
 }
 
-func (tx *Tx) submit(sub Submission) (result Submitted, err error) {
+func (tx *txn) submit(sub Submission) (result Submitted, err error) {
 	var refusal error
 	if sub.Admit != nil {
 		refusal = sub.Admit(tx.Reader)
@@ -41,7 +41,7 @@ func (tx *Tx) submit(sub Submission) (result Submitted, err error) {
 	delivery := sub.Delivery
 	isNew := refusal == nil
 	if isNew && delivery.Key != "" {
-		isNew, err = tx.See(delivery.Scope, delivery.Key, delivery.Note, tx.now.Add(sub.RememberFor))
+		isNew, err = tx.markSeen(delivery.Scope, delivery.Key, delivery.Note, tx.now.Add(sub.RememberFor))
 		if err != nil {
 			return result, err
 		}
@@ -67,7 +67,7 @@ func (s *Store) Enqueue(ctx context.Context, items ...api.Item) error {
 
 // EnqueueKeeping adds an item to a queue that keeps only its newest limit items.
 func (s *Store) EnqueueKeeping(ctx context.Context, item api.Item, limit int) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		full, err := tx.Holds(Selector{Queue: item.Queue}, limit)
 		if err != nil {
 			return err
@@ -77,7 +77,7 @@ func (s *Store) EnqueueKeeping(ctx context.Context, item api.Item, limit int) er
 			if err != nil {
 				return err
 			}
-			if err := tx.Remove(oldest...); err != nil {
+			if err := tx.removeItems(oldest...); err != nil {
 				return err
 			}
 		}
@@ -93,5 +93,5 @@ type Move struct {
 
 // MoveItems puts the items that choose returns at the tails of their new queues.
 func (s *Store) MoveItems(ctx context.Context, choose func(Reader) ([]Move, error)) error {
-	return updateEach(ctx, s, choose, func(tx *Tx, m Move) error { return tx.Move(m.Queue, m.Item) })
+	return updateEach(ctx, s, choose, func(tx *txn, m Move) error { return tx.moveItems(m.Queue, m.Item) })
 }

@@ -42,7 +42,7 @@ var insertTally = insertInto("tallies",
 	})
 
 // tally counts a child as a part of its root: its tokens are the root's, and it is no further run.
-func (tx *Tx) tally(run *api.Run, add Tally) (err error) {
+func (tx *txn) tally(run *api.Run, add Tally) (err error) {
 	payer := run
 	if run.Root != "" {
 		add = Tally{Usage: add.Usage}
@@ -57,7 +57,7 @@ func (tx *Tx) tally(run *api.Run, add Tally) (err error) {
 
 // Spend counts the tokens of a call that belongs to no run.
 func (s *Store) Spend(ctx context.Context, owner api.Ref, agent, model string, usage api.Usage) error {
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		return tx.tally(&api.Run{Owner: owner, Agent: agent, Model: model}, Tally{Usage: usage})
 	})
 }

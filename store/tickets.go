@@ -16,8 +16,8 @@ type Ticket struct {
 // Topic returns the topic that is woken when the ticket is granted.
 func (t Ticket) Topic() Topic { return Topic("ticket:" + t.ID) }
 
-// AddTicket joins a line, unless the ticket is in it already, and reports whether it has a place.
-func (tx *Tx) AddTicket(t Ticket) (granted bool, err error) {
+// addTicket joins a line, unless the ticket is in it already, and reports whether it has a place.
+func (tx *txn) addTicket(t Ticket) (granted bool, err error) {
 	if err := errors.Join(tx.exec(`INSERT INTO tickets (id, line, holder, priority, places, granted) VALUES (?,?,?,?,?,FALSE) ON CONFLICT DO NOTHING`,
 		t.ID, t.Line, t.Holder, t.Priority, t.Places), tx.grant(t.Line)); err != nil {
 		return false, err
@@ -31,13 +31,13 @@ func (r Reader) Granted(t Ticket) (granted bool, err error) {
 	return granted, err
 }
 
-// RemoveTicket leaves a line, and passes the place on. One that is already gone is no error.
-func (tx *Tx) RemoveTicket(t Ticket) error {
+// removeTicket leaves a line, and passes the place on. One that is already gone is no error.
+func (tx *txn) removeTicket(t Ticket) error {
 	return errors.Join(tx.exec(`DELETE FROM tickets WHERE id = ?`, t.ID), tx.grant(t.Line))
 }
 
 // grant fills a line's free places.
-func (tx *Tx) grant(line string) error {
+func (tx *txn) grant(line string) error {
 	next, err := values[string](tx.Reader, `SELECT id FROM (SELECT id, granted,
 		row_number() OVER (ORDER BY granted DESC, priority DESC, seq) AS place, first_value(places) OVER (ORDER BY seq DESC) AS room
 		FROM tickets WHERE line = ?) AS ranked WHERE place <= room AND NOT granted`, line)
@@ -48,10 +48,10 @@ func (tx *Tx) grant(line string) error {
 	return err
 }
 
-func (tx *Tx) reclaimTickets() error {
+func (tx *txn) reclaimTickets() error {
 	gone, err := list(tx.Reader, func(t *Ticket) []any { return []any{&t.ID, &t.Line} }, `SELECT id, line FROM tickets WHERE `+holderGone)
 	for _, t := range gone {
-		err = errors.Join(err, tx.RemoveTicket(*t))
+		err = errors.Join(err, tx.removeTicket(*t))
 	}
 	return err
 }

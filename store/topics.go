@@ -53,9 +53,6 @@ func (s *Store) Watch(topics ...Topic) (changed <-chan struct{}, stop func()) {
 	}
 }
 
-// Wake signals the watchers of a topic once the transaction commits.
-func (tx *Tx) Wake(t Topic) { tx.touch(t) }
-
 type topics struct {
 	mu        sync.Mutex
 	watchers  map[Topic]map[chan struct{}]bool

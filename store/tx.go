@@ -8,8 +8,8 @@ import (
 // recentTopics is how far back a repeated topic is looked for. Waking one twice does no harm.
 const recentTopics = 16
 
-// Tx is one database transaction, which the writes of a batch use in turn. It reads its own writes.
-type Tx struct {
+// txn is one database transaction, which the writes of a batch use in turn. It reads its own writes.
+type txn struct {
 	Reader
 	buffer  *buffer
 	touched []Topic
@@ -19,13 +19,13 @@ type Tx struct {
 	definitions []string
 }
 
-func newTx(conn transaction, at Location) *Tx {
+func newTxn(conn transaction, at Location) *txn {
 	b := &buffer{conn: conn}
-	return &Tx{Reader: Reader{ctx: context.Background(), db: b, at: at}, buffer: b}
+	return &txn{Reader: Reader{ctx: context.Background(), db: b, at: at}, buffer: b}
 }
 
 // touch has the watchers of a topic woken after the commit.
-func (tx *Tx) touch(t Topic) {
+func (tx *txn) touch(t Topic) {
 	recent := tx.touched[max(len(tx.touched)-recentTopics, 0):]
 	if !slices.Contains(recent, t) {
 		tx.touched = append(tx.touched, t)

@@ -25,14 +25,14 @@ func pastWorker(w *api.Worker) *PastWorker {
 }
 
 // noteDeletedWorker keeps a Worker's address, which is otherwise lost with its spec.
-func (tx *Tx) noteDeletedWorker(ref api.Ref) error {
+func (tx *txn) noteDeletedWorker(ref api.Ref) error {
 	obj, err := tx.Resource(ref)
 	if err != nil {
 		return err
 	}
 	past := pastWorker(obj.(*api.Worker))
 	past.Deleted = tx.now
-	return tx.SetMark(deletedWorkerMarks+ref.Name, past)
+	return tx.setMark(deletedWorkerMarks+ref.Name, past)
 }
 
 // Predecessors returns the workers that w may carry on from, the likeliest first. They have its address, and
@@ -79,7 +79,7 @@ func (r Reader) Predecessors(w *api.Worker) ([]*PastWorker, error) {
 // Neither that one nor an earlier worker of the same name can be a predecessor again.
 func (s *Store) StartWorker(ctx context.Context, name string, choose func(Reader) (predecessor string, e Effects, err error)) error {
 	scope := func(worker string) string { return api.Ref{Kind: api.KindWorker, Name: worker}.String() }
-	return s.Update(ctx, func(tx *Tx) error {
+	return s.update(ctx, func(tx *txn) error {
 		predecessor, effects, err := choose(tx.Reader)
 		if err != nil {
 			return err

@@ -16,14 +16,14 @@ const (
 
 var errClosed = errors.New("the store is closed")
 
-// Update runs fn in a transaction and returns once it is on disk. If fn fails, none of its writes remain.
+// update runs fn in a transaction and returns once it is on disk. If fn fails, none of its writes remain.
 // Calls that arrive together share one fsync, and run one after another across all processes, so fn must be quick.
 // It runs again if another call of its batch fails.
 //
-// Once fn has been accepted, Update waits for the outcome even if ctx ends, so
+// Once fn has been accepted, update waits for the outcome even if ctx ends, so
 // an error means that nothing was stored, unless it is [ErrUnsure].
-func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	write := NewWrite(ctx, fn)
+func (s *Store) update(ctx context.Context, fn func(*txn) error) error {
+	write := newWrite(ctx, fn)
 	present := s.engine.present()
 	select {
 	case s.writer.writes <- write:
@@ -112,7 +112,7 @@ func (w *writer) commit(first *Write, gather bool) (batch []*Write, err error) {
 	if err := w.conn.begin(context.Background()); err != nil {
 		return batch, err
 	}
-	tx := newTx(w.conn, w.at)
+	tx := newTxn(w.conn, w.at)
 	followed := false
 	for i := 0; i < len(batch); i++ {
 		if err := apply(tx, batch[i]); err != nil {
@@ -131,7 +131,7 @@ func (w *writer) commit(first *Write, gather bool) (batch []*Write, err error) {
 	return batch, w.finish(tx)
 }
 
-func (w *writer) finish(tx *Tx) error {
+func (w *writer) finish(tx *txn) error {
 	recordDir := !w.dirRecorded && tx.buffer.writes > 0
 	if recordDir {
 		if err := tx.recordStateDir(w.at.Dir); err != nil {
@@ -164,7 +164,7 @@ func (w *writer) waiting(size int) *Write {
 
 // apply runs one write. It returns an error if the transaction cannot be committed any more.
 // A write that is refused before it has changed anything fails alone.
-func apply(tx *Tx, write *Write) error {
+func apply(tx *txn, write *Write) error {
 	tx.now = tx.buffer.conn.now().Truncate(time.Microsecond)
 	writesBefore := tx.buffer.writes
 	write.err = recovering(write.fn, tx)
@@ -180,7 +180,7 @@ func apply(tx *Tx, write *Write) error {
 var errHalfWritten = errors.New("a write failed after it had made changes")
 
 // recovering keeps one caller's panic from taking down the writer.
-func recovering(fn func(*Tx) error, tx *Tx) (err error) {
+func recovering(fn func(*txn) error, tx *txn) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())

@@ -105,9 +105,7 @@ func TestNodesDoNothingTwice(t *testing.T) {
 	nodes := o.startNodes("a", "--max-runs", "1")
 	const groups = 15
 	for i := range 2 * groups {
-		o.same("error", nil, o.store.Update(t.Context(), func(tx *store.Tx) error {
-			return tx.Enqueue(&api.Item{Queue: "pairs", Correlation: fmt.Sprint(i % groups)})
-		}))
+		o.same("error", nil, o.store.Enqueue(t.Context(), api.Item{Queue: "pairs", Correlation: fmt.Sprint(i % groups)}))
 	}
 	nodes["a"].stop()
 	o.startNodes("a")

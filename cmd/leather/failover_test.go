@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -75,14 +74,13 @@ func (w *workspace) stock(queue string, n int) *store.Store {
 		w.t.Fatal(err)
 	}
 	w.t.Cleanup(func() { _ = st.Close() })
-	if err := st.Update(w.t.Context(), func(tx *store.Tx) (err error) {
-		for i := range n {
-			hide := api.Hide{HideKind: "note"}
-			err = errors.Join(err, tx.AddHide(&hide, store.NewBlob(fmt.Append(nil, "item ", i))),
-				tx.Enqueue(&api.Item{Queue: queue, Hide: hide.Name}))
-		}
-		return err
-	}); err != nil {
+	var stock store.Submission
+	for i := range n {
+		hide := api.Hide{Header: api.NewHeader(api.KindHide, store.NewID("hide_note")), HideKind: "note"}
+		stock.Hides = append(stock.Hides, store.NewHide{Hide: hide, Content: store.NewBlob(fmt.Append(nil, "item ", i))})
+		stock.Items = append(stock.Items, api.Item{Queue: queue, Hide: hide.Name})
+	}
+	if _, err := st.Submit(w.t.Context(), stock); err != nil {
 		w.t.Fatal(err)
 	}
 	return st

@@ -19,7 +19,10 @@ func (o *office) moveSlot(server *process, lifecycle string, to time.Time) {
 	})
 	server.stop()
 	mark["slot"] = to
-	err := o.store.Update(o.t.Context(), func(tx *store.Tx) error { return tx.SetMark(key, mark) })
+	err := store.UpdateMark(o.t.Context(), o.store, key, func(_ store.Reader, stored *any) (store.Effects, error) {
+		*stored = mark
+		return store.Effects{}, nil
+	})
 	if err != nil {
 		o.t.Fatal(err)
 	}
@@ -31,9 +34,7 @@ func TestSchedulesAndRetriesGoOnAfterAClockThatWasAhead(t *testing.T) {
 	o.run("apply", "-f", "tick.yaml")
 	ahead := time.Now().AddDate(0, 0, 40)
 	o.moveSlot(o.serve(), "tick", ahead)
-	err := o.store.Update(t.Context(), func(tx *store.Tx) error {
-		return tx.Enqueue(&api.Item{Queue: "inbox", Payload: []byte(`{}`), Attempts: 1, EnqueuedAt: ahead, NotBefore: ahead})
-	})
+	err := o.store.Enqueue(t.Context(), api.Item{Queue: "inbox", Attempts: 1, EnqueuedAt: ahead, NotBefore: ahead})
 	if err != nil {
 		t.Fatal(err)
 	}

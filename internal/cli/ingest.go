@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +36,9 @@ func ingestCommand(e *env) *cobra.Command {
 			req.EventType = cmp.Or(req.EventType, req.Kind)
 			if req.Content, err = e.files().readInput(args); err != nil {
 				return err
+			}
+			if len(args) > 0 && args[0] != "-" {
+				req.FileName = filepath.Base(args[0])
 			}
 			return ingest(cmd.Context(), e.streams, e.files(), e.connector(), req, paths, dryRun)
 		},

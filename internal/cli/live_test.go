@@ -1,8 +1,8 @@
 package cli_test
 
 import (
+	"encoding/json"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -42,11 +42,18 @@ func newRemote(t *testing.T) *remote {
 	return &remote{t, st, web.URL}
 }
 
-func (r *remote) update(fn func(*store.Tx) error) {
+func (r *remote) must(err error) {
 	r.Helper()
-	if err := r.store.Update(r.Context(), fn); err != nil {
+	if err != nil {
 		r.Fatal(err)
 	}
+}
+
+// put stores a resource with its status.
+func (r *remote) put(obj api.Object) {
+	r.Helper()
+	edit := func(store.Reader) (store.Edit, error) { return store.Edit{Put: []api.Object{obj}}, nil }
+	r.must(r.store.UpdateStatuses(r.Context(), store.StatusBatch{Edits: []store.EditFunc{edit}, Objects: api.NewSet(obj)}))
 }
 
 // expect runs a command line, and checks its exit code and that its output matches a pattern.
@@ -64,7 +71,7 @@ func TestWaitSaysWhyAndEndsWhenReady(t *testing.T) {
 	curing := &api.Curing{Header: api.NewHeader(api.KindCuring, "triage"), Spec: api.CuringSpec{Agent: "sorter", Queue: "inbox"}}
 	const cause = `waits for agent/sorter, which waits for mcpserver/git: executable "gitt" not found`
 	curing.Status.Conditions = []api.Condition{{Type: api.Ready, Status: "False", Reason: "AgentNotReady", Message: cause}}
-	r.update(func(tx *store.Tx) error { return errors.Join(tx.PutResource(curing), tx.PutStatus(curing)) })
+	r.put(curing)
 
 	r.expect("get curings --token wrong", 1, "the token is wrong")
 	r.expect("get curings", 0, "^triage +False .* AgentNotReady: "+cause)
@@ -80,7 +87,7 @@ func TestWaitSaysWhyAndEndsWhenReady(t *testing.T) {
 		r.expect("wait curing/triage --for Ready", 0, "^curing/triage condition met$")
 	}()
 	curing.Status.Conditions[0].Status = "True"
-	r.update(func(tx *store.Tx) error { return tx.PutStatus(curing) })
+	r.must(r.store.UpdateStatuses(t.Context(), store.StatusBatch{Objects: api.NewSet(curing)}))
 	<-done
 }
 
@@ -90,18 +97,18 @@ func TestRecordsCanBeReadAndActedOn(t *testing.T) {
 	git := &api.MCPServer{
 		Header: api.NewHeader(api.KindMCPServer, "git"), Status: api.MCPServerStatus{Stderr: []string{"no repository"}},
 	}
-	r.update(func(tx *store.Tx) error {
-		return errors.Join(
-			tx.PutResource(git), tx.PutStatus(git),
-			tx.StartRun(run, store.NewBlob([]byte("{}"))),
-			tx.AppendSteps("r1", []byte(`{"kind":"prompt","turn":1,"text":"Label it."}`)),
-			tx.AddArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, "a1"), Run: "r1"}, store.NewBlob([]byte("bug\x1b[2J"))),
-			tx.AddApproval(&api.Approval{
-				Header: api.NewHeader(api.KindApproval, "p1"), Run: "r1", Tool: "rm",
-				Arguments: []byte(`{"path":"a b"}`), ExpiresAt: time.Now().Add(time.Hour),
-			}),
-			tx.Enqueue(&api.Item{ID: "i1", Queue: "inbox-dlq", Attempts: 3, Run: "r0", Error: "status 400\nbad"}))
-	})
+	r.put(git)
+	r.must(r.store.StartRun(t.Context(), run, store.NewBlob([]byte("{}"))))
+	records := store.Settlement{Run: run}
+	records.Progress.Steps = []json.RawMessage{[]byte(`{"kind":"prompt","turn":1,"text":"Label it."}`)}
+	records.Approval = &api.Approval{
+		Header: api.NewHeader(api.KindApproval, "p1"), Run: "r1", Tool: "rm",
+		Arguments: []byte(`{"path":"a b"}`), ExpiresAt: time.Now().Add(time.Hour),
+	}
+	artifact := api.Artifact{Header: api.NewHeader(api.KindArtifact, "a1"), Run: "r1"}
+	records.Effects.Artifacts = []store.NewArtifact{{Artifact: artifact, Content: store.NewBlob([]byte("bug\x1b[2J"))}}
+	records.Effects.Enqueue = []api.Item{{ID: "i1", Queue: "inbox-dlq", Attempts: 3, Run: "r0", Error: "status 400\nbad"}}
+	r.must(r.store.Settle(t.Context(), records, nil))
 	r.expect("logs mcpserver/git", 0, "^no repository$")
 	r.expect("logs curing/triage", 0, `(?s)Label it\..*run/r1 Running`)
 	r.expect("describe artifact/a1", 0, `(?s)Lineage:.*run: r1.*Content:\n  bug\\u001b\[2J`)

@@ -11,31 +11,35 @@ import (
 	"leather/internal/dev/modeltest"
 )
 
-// classicTools is the best rate of classic leather v0.5.1 in the tools scenario, where E was 12,000.
-const classicTools = 130
-
 func pipeline(t *trial) error {
 	echoes, err := t.echoRate()
 	if err != nil {
 		return err
 	}
-	items, cost, err := t.throughput(workspace{chained: true}, instant, t.size(1000))
+	n := t.size(1000)
+	f, err := t.workFlood(workspace{chained: true}, instant, n)
 	if err != nil {
 		return err
 	}
-	t.report("items through two stages, against E/12", items, perSecond, atLeast(echoes/12))
-	t.report("peak memory", cost.peakMB, megabytes, under(80))
-	t.note("CPU for each", ms(cost.cpu)/float64(t.size(1000)), cpuMillis)
+	t.report("items through two stages, against E/12", f.perSecond, perSecond, atLeast(echoes/12))
+	t.report("SQL statements for each, with reads", f.statements/float64(n), decimal, atMost(20))
+	t.report("peak memory", f.cost.peakMB, megabytes, under(80))
+	t.note("CPU for each", ms(f.cost.cpu)/float64(n), cpuMillis)
 	return nil
 }
 
 // tools is the pipeline with a call of shell-mcp in each stage.
 func tools(t *trial) error {
+	echoes, err := t.echoRate()
+	if err != nil {
+		return err
+	}
 	var echoed atomic.Int64
 	callFirst := func(ctx context.Context, req modeltest.Request, item int) modeltest.Message {
 		mark := fmt.Sprint("bench-item-", item)
 		if req.Last().Role != "tool" {
-			return modeltest.Message{Role: "assistant", ToolCalls: []modeltest.ToolCall{{ID: "call", Name: echoTool, Arguments: `{"item":"` + mark + `"}`}}}
+			call := modeltest.ToolCall{ID: "call", Name: echoTool, Arguments: `{"item":"` + mark + `"}`}
+			return modeltest.Message{Role: "assistant", ToolCalls: []modeltest.ToolCall{call}}
 		}
 		if strings.HasSuffix(strings.TrimSpace(req.Last().Content), "echoed "+mark) {
 			echoed.Add(1)
@@ -43,27 +47,47 @@ func tools(t *trial) error {
 		return instant(ctx, req, item)
 	}
 	n := t.size(500)
-	items, cost, err := t.throughput(workspace{chained: true, shellMCP: filepath.Join(filepath.Dir(t.bin), "shell-mcp")}, callFirst, n)
+	w := workspace{chained: true, shellMCP: filepath.Join(filepath.Dir(t.bin), "shell-mcp")}
+	f, err := t.workFlood(w, callFirst, n)
 	if err != nil {
 		return err
 	}
 	if echoed.Load() != int64(2*n) {
 		return fmt.Errorf("%d of %d tool calls gave the right result", echoed.Load(), 2*n)
 	}
-	t.report("items with a tool call in each stage", items, perSecond, atLeast(3*classicTools))
-	t.note("CPU for each, without the tool's", ms(cost.cpu)/float64(n), cpuMillis)
+	t.report("items with a tool call in each stage, against E/44", f.perSecond, perSecond, atLeast(echoes/44))
+	t.note("CPU for each, without the tool's", ms(f.cost.cpu)/float64(n), cpuMillis)
 	return nil
 }
 
-// throughput returns the rate of n items, from the first webhook to the last model call.
-func (t *trial) throughput(w workspace, answer script, n int) (float64, usage, error) {
+// flooded is what it took to work a flood of items.
+type flooded struct {
+	// perSecond is from the first webhook to the last model call.
+	perSecond  float64
+	cost       usage
+	statements float64
+}
+
+const statementsMetric = "leather_store_statements_total"
+
+func (t *trial) workFlood(w workspace, answer script, n int) (f flooded, err error) {
 	s, err := t.serve(w, answer)
 	if err != nil {
-		return 0, usage{}, err
+		return f, err
+	}
+	before, err := s.metric(statementsMetric, "")
+	if err != nil {
+		return f, err
 	}
 	began := time.Now()
-	cost, err := s.cost(func() error { return s.work(n) })
-	return rate(n, s.model.lastCall().Sub(began)), cost, err
+	f.cost, err = s.cost(func() error { return s.work(n) })
+	if err != nil {
+		return f, err
+	}
+	f.perSecond = rate(n, s.model.lastCall().Sub(began))
+	after, err := s.metric(statementsMetric, "")
+	f.statements = after - before
+	return f, err
 }
 
 // latency sends one item at a time.
@@ -86,7 +110,7 @@ func latency(t *trial) error {
 		pickups, handoffs = append(pickups, first.at.Sub(sent)), append(handoffs, final.at.Sub(first.at))
 	}
 	t.report("from webhook to the first call, p50", percentile(pickups, 50), millis, under(3))
-	t.report("between stages, p50", percentile(handoffs, 50), millis, under(3))
+	t.report("between stages, p50", percentile(handoffs, 50), millis, under(2))
 	return nil
 }
 

@@ -21,6 +21,7 @@ const (
 	perSecond unit = "%.0f/s"
 	seconds   unit = "%.0f s"
 	multiple  unit = "%.2f times"
+	decimal   unit = "%.1f"
 	plain     unit = "%.0f"
 )
 

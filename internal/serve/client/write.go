@@ -38,7 +38,7 @@ const intakePath = "/intake"
 // Ingest stores input and queues it. A dry run only says where it would go.
 func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
 	params := url.Values{
-		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType},
+		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType}, "file_name": {req.FileName},
 		"curing": {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "dryRun": {strconv.FormatBool(dryRun)},
 	}
 	path := intakePath

@@ -23,14 +23,11 @@ func (f *fixture) read(path string, into any) {
 	f.check(json.Unmarshal([]byte(body), into))
 }
 
-// seed stores the first n stages of [seedRun]'s pipelines, at one time.
+// seed stores the first n stages of [seedRun]'s pipelines.
 func (f *fixture) seed(n int) {
-	f.update(func(tx *store.Tx) (err error) {
-		for i := 0; i < n && err == nil; i++ {
-			err = seedRun(tx, i)
-		}
-		return err
-	})
+	for i := range n {
+		f.check(seedRun(f.Context(), f.store, i))
+	}
 }
 
 func TestChangesNameWhatToReadAgain(t *testing.T) {
@@ -50,14 +47,13 @@ func TestChangesNameWhatToReadAgain(t *testing.T) {
 		return "the stream ended"
 	}
 	f.equal(`{"topics":["resources","records","queues","approvals","events"]}`, next())
-	enqueue := func(tx *store.Tx) error { return tx.Enqueue(&api.Item{Queue: "join/1"}) }
-	f.update(enqueue)
+	f.check(f.store.Enqueue(f.Context(), api.Item{Queue: "join/1"}))
 	f.equal(`{"topics":["queues"]}`, next())
 
 	other, err := store.Open(f.Context(), f.store.Dir())
 	f.check(err)
 	defer other.Close()
-	f.check(other.Update(f.Context(), enqueue))
+	f.check(other.Enqueue(f.Context(), api.Item{Queue: "join/1"}))
 	for data := next(); !strings.Contains(data, "queues"); data = next() {
 		if lines.Err() != nil || !strings.HasPrefix(data, "{") {
 			t.Fatal("another process's write was not told:", data)
@@ -68,7 +64,7 @@ func TestChangesNameWhatToReadAgain(t *testing.T) {
 func TestLineageLeadsBothWaysAndPastWhatIsGone(t *testing.T) {
 	f := setup(t, nil)
 	f.seed(6)
-	f.update(func(tx *store.Tx) error { return tx.DeleteHide("hide_000000") })
+	f.check(f.store.DeleteHide(f.Context(), "hide_000000"))
 	var lineage server.Lineage
 	f.read("/lineage/artifacts/artifact_000001", &lineage)
 	var got []string
@@ -90,7 +86,7 @@ func TestSeriesCountsRunsWhenTheyEnd(t *testing.T) {
 	f.startRun("unfinished", "c1")
 	failed := f.startRun("failed", "c1")
 	failed.Phase = api.Failed
-	f.update(func(tx *store.Tx) error { return tx.UpdateRun(failed) })
+	f.record(failed)
 	for query, want := range map[string][]int64{"": {3, 1, 2700}, "&agent=c1": {1, 1, 900}} {
 		var series wire.Series
 		f.read("/series?since=24h&buckets=4"+query, &series)

@@ -1,9 +1,11 @@
 package server_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,7 +18,7 @@ import (
 const largeRuns, largeCurings = 100_000, 250
 
 // seedRun stores one stage of a four-stage pipeline, as a curing would have.
-func seedRun(tx *store.Tx, i int) error {
+func seedRun(ctx context.Context, st *store.Store, i int) error {
 	name := fmt.Sprint("c", i%largeCurings)
 	hide := api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprintf("hide_%06d", i)), HideKind: "note"}
 	if i%4 > 0 {
@@ -26,31 +28,26 @@ func seedRun(tx *store.Tx, i int) error {
 		Owner: api.Ref{Kind: api.KindCuring, Name: name}, Hides: []string{hide.Name}}
 	artifact := api.Artifact{Header: api.NewHeader(api.KindArtifact, fmt.Sprintf("artifact_%06d", i)), Curing: name, Run: run.Name}
 	content := store.NewBlob([]byte(hide.Name))
-	for _, err := range []error{
-		tx.AddHide(&hide, content), tx.StartRun(&run, store.NewBlob(nil)), tx.AddArtifact(&artifact, content),
-	} {
-		if err != nil {
-			return err
-		}
+	if err := st.StartRun(ctx, &run, store.NewBlob(nil)); err != nil {
+		return err
 	}
 	run.Phase, run.Artifact, run.Usage = api.Succeeded, artifact.Name, api.Usage{PromptTokens: 900, CompletionTokens: 80}
-	return tx.UpdateRun(&run)
+	done := store.Settlement{Run: &run, Progress: store.Progress{Usage: run.Usage}}
+	done.Effects.Hides = []store.NewHide{{Hide: hide, Content: content}}
+	done.Effects.Artifacts = []store.NewArtifact{{Artifact: artifact, Content: content}}
+	return st.Settle(ctx, done, nil)
 }
 
-func seedResources(tx *store.Tx) error {
+func seedResources(store.Reader) (edit store.Edit, _ error) {
 	for i := range largeCurings {
 		name := fmt.Sprint("c", i)
 		curing := &api.Curing{Header: api.NewHeader(api.KindCuring, name), Spec: api.CuringSpec{Agent: name, Queue: name}}
 		if i%4 < 3 {
 			curing.Spec.Output.Queue = fmt.Sprint("c", i+1)
 		}
-		for _, obj := range []api.Object{curing, &api.Agent{Header: api.NewHeader(api.KindAgent, name)}} {
-			if err := tx.PutResource(obj); err != nil {
-				return err
-			}
-		}
+		edit.Put = append(edit.Put, curing, &api.Agent{Header: api.NewHeader(api.KindAgent, name)})
 	}
-	return nil
+	return edit, nil
 }
 
 // BenchmarkLargeStore times what DevTools asks of a store with 100,000 runs and 500 resources.
@@ -61,17 +58,21 @@ func BenchmarkLargeStore(b *testing.B) {
 	}
 	defer st.Close()
 	began := time.Now()
-	err = st.Update(b.Context(), seedResources)
-	for first := 0; first < largeRuns && err == nil; first += 100 {
-		err = st.Update(b.Context(), func(tx *store.Tx) (err error) {
-			for i := first; i < first+100 && err == nil; i++ {
-				err = seedRun(tx, i)
-			}
-			return err
-		})
-	}
-	if err != nil {
+	if err := st.EditResources(b.Context(), seedResources); err != nil {
 		b.Fatal(err)
+	}
+	// Runs that are stored together share their commits.
+	const together = 100
+	for first := 0; first < largeRuns; first += together {
+		var seeding sync.WaitGroup
+		for i := first; i < first+together; i++ {
+			seeding.Go(func() {
+				if err := seedRun(b.Context(), st, i); err != nil {
+					b.Error(err)
+				}
+			})
+		}
+		seeding.Wait()
 	}
 	b.Logf("seeded in %s", time.Since(began))
 	handler := server.New(server.Options{Store: st, Live: new(server.Live)})

@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -101,13 +100,13 @@ func TestMistakesAreAnsweredWithAStatus(t *testing.T) {
 
 func TestRecordsComeInPages(t *testing.T) {
 	f := setup(t, nil)
-	f.update(func(tx *store.Tx) (err error) {
-		for i := range 130 {
-			hide := &api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprint("h", i)), HideKind: fmt.Sprint("k", min(i, 1))}
-			err = errors.Join(err, tx.AddHide(hide, store.NewBlob(nil)))
-		}
-		return err
-	})
+	var hides []store.NewHide
+	for i := range 130 {
+		hide := api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprint("h", i)), HideKind: fmt.Sprint("k", min(i, 1))}
+		hides = append(hides, store.NewHide{Hide: hide, Content: store.NewBlob(nil)})
+	}
+	_, err := f.store.Submit(t.Context(), store.Submission{Hides: hides})
+	f.check(err)
 	page := func(params string) []any {
 		var list wire.List[api.Hide]
 		_, body := f.send(http.MethodGet, wire.Prefix+"/hides?"+params, "")
@@ -163,15 +162,13 @@ func TestWatchGoesOnFromAList(t *testing.T) {
 func TestJournalIsFollowedUntilTheRunEnds(t *testing.T) {
 	f := setup(t, &server.Live{})
 	run := f.startRun("r", "sorter")
-	f.update(func(tx *store.Tx) error { return tx.AppendSteps("r", []byte(`{"text":"one"}`)) })
+	f.record(run, []byte(`{"text":"one"}`))
 	var texts []string
 	f.check(f.client.Journal(t.Context(), "r", true, func(step loop.Step) error {
 		texts = append(texts, step.Text)
 		if len(texts) == 1 {
 			run.Phase = api.Succeeded
-			f.update(func(tx *store.Tx) error {
-				return errors.Join(tx.AppendSteps("r", []byte(`{"text":"two"}`)), tx.UpdateRun(run))
-			})
+			f.record(run, []byte(`{"text":"two"}`))
 		}
 		return nil
 	}))
@@ -183,7 +180,7 @@ func TestTopAddsUpEachAgent(t *testing.T) {
 	for i, phase := range []api.Phase{api.Succeeded, api.Failed, api.Running} {
 		run := f.startRun(fmt.Sprint("r", i), "sorter")
 		run.Phase, run.Usage, run.Cost = phase, api.Usage{PromptTokens: 10, CompletionTokens: 1}, 0.5
-		f.update(func(tx *store.Tx) error { return tx.UpdateRun(run) })
+		f.record(run)
 	}
 	rows, err := f.client.Top(t.Context(), 0)
 	f.check(err)

@@ -66,9 +66,10 @@ func (f *fixture) equal(want, got any) {
 	}
 }
 
-func (f *fixture) update(fn func(*store.Tx) error) {
+// record stores a run as it stands, with new steps of its journal.
+func (f *fixture) record(run *api.Run, steps ...json.RawMessage) {
 	f.Helper()
-	f.check(f.store.Update(f.Context(), fn))
+	f.check(f.store.Record(f.Context(), run, store.Progress{Steps: steps}, new(bool)))
 }
 
 // send returns the status code and the body of the reply.
@@ -117,20 +118,16 @@ func all(kind string) client.Query { return client.Query{Kind: api.FindKind(kind
 func (f *fixture) startRun(name, agent string) *api.Run {
 	f.Helper()
 	run := &api.Run{Header: api.NewHeader(api.KindRun, name), Agent: agent, Queue: "inbox"}
-	f.update(func(tx *store.Tx) error { return tx.StartRun(run, store.NewBlob([]byte("{}"))) })
+	f.check(f.store.StartRun(f.Context(), run, store.NewBlob([]byte("{}"))))
 	return run
 }
 
 // setReady stands in for a controller.
 func (f *fixture) setReady(ref api.Ref, ready api.Condition) {
 	f.Helper()
-	f.update(func(tx *store.Tx) error {
-		obj, err := tx.Resource(ref)
-		if err != nil {
-			return err
-		}
-		ready.Type = api.Ready
-		*obj.CommonStatus() = api.Status{ObservedGeneration: obj.Head().Generation, Conditions: []api.Condition{ready}}
-		return tx.PutStatus(obj)
-	})
+	obj, err := f.store.Read(f.Context()).Resource(ref)
+	f.check(err)
+	ready.Type = api.Ready
+	*obj.CommonStatus() = api.Status{ObservedGeneration: obj.Head().Generation, Conditions: []api.Condition{ready}}
+	f.check(f.store.UpdateStatuses(f.Context(), store.StatusBatch{Objects: api.NewSet(obj)}))
 }

@@ -16,13 +16,13 @@ import (
 func (f *fixture) startRunDated(name string, age time.Duration) *api.Run {
 	run := &api.Run{Header: api.NewHeader(api.KindRun, name), Agent: "sorter"}
 	run.CreationTimestamp = time.Now().Add(-age)
-	f.update(func(tx *store.Tx) error { return tx.StartRun(run, store.NewBlob([]byte("{}"))) })
+	f.check(f.store.StartRun(f.Context(), run, store.NewBlob([]byte("{}"))))
 	return run
 }
 
 func (f *fixture) setPhase(run *api.Run, phase api.Phase) {
 	run.Phase = phase
-	f.update(func(tx *store.Tx) error { return tx.UpdateRun(run) })
+	f.record(run)
 }
 
 func TestWatchFollowsRunsToTheirEnd(t *testing.T) {
@@ -36,7 +36,7 @@ func TestWatchFollowsRunsToTheirEnd(t *testing.T) {
 	f.startRun("second", "sorter")
 	f.equal("ADDED second", next())
 	first.Phase = api.Succeeded
-	f.update(func(tx *store.Tx) error { return tx.UpdateRun(first) })
+	f.record(first)
 	f.equal("MODIFIED first", next())
 }
 

@@ -3,7 +3,6 @@ package server_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -63,7 +62,8 @@ func TestActionLandsWholeOrNotAtAll(t *testing.T) {
 func TestDecisionIsRecordedOnce(t *testing.T) {
 	f := setup(t, nil)
 	approval := &api.Approval{Run: f.startRun("r", "sorter").Name, Arguments: []byte("{}"), ExpiresAt: time.Now().Add(time.Hour)}
-	f.update(func(tx *store.Tx) error { return tx.AddApproval(approval) })
+	approval.Header = api.NewHeader(api.KindApproval, "call")
+	f.check(f.store.Settle(t.Context(), store.Settlement{Approval: approval}, nil))
 	action := wire.Action{Refs: []api.Ref{approval.Ref()}, Reason: "not today", By: "ops"}
 	_, err := f.client.Act(t.Context(), "deny", action)
 	f.check(err)
@@ -77,11 +77,8 @@ func TestDecisionIsRecordedOnce(t *testing.T) {
 
 func TestRequeueGivesAFreshStart(t *testing.T) {
 	f := setup(t, nil)
-	f.update(func(tx *store.Tx) error {
-		return errors.Join(
-			tx.Enqueue(&api.Item{ID: "a", Queue: "inbox-dlq", Attempts: 3, Error: "boom"}),
-			tx.Enqueue(&api.Item{ID: "b", Queue: "review-dlq", Attempts: 3}))
-	})
+	f.check(f.store.Enqueue(t.Context(),
+		api.Item{ID: "a", Queue: "inbox-dlq", Attempts: 3, Error: "boom"}, api.Item{ID: "b", Queue: "review-dlq", Attempts: 3}))
 	_, err := f.client.Requeue(t.Context(), wire.Requeue{IDs: []string{"a"}})
 	f.check(err)
 	waiting, err := f.store.Read(t.Context()).Waiting("inbox", 10)

@@ -113,13 +113,15 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 // mediaType returns the type that a sender has declared, without its parameters, or else that of a file's extension.
 // Clients declare a form or plain bytes for whatever they send, so those two say nothing.
 func mediaType(declared, fileName string) string {
-	for _, candidate := range []string{declared, mime.TypeByExtension(filepath.Ext(fileName))} {
-		parsed, _, _ := mime.ParseMediaType(candidate)
-		if parsed != "" && parsed != "application/octet-stream" && parsed != formMediaType {
-			return parsed
-		}
+	parsed, _, _ := mime.ParseMediaType(declared)
+	if parsed != "" && parsed != "application/octet-stream" && parsed != formMediaType {
+		return parsed
 	}
-	return ""
+	if fileName == "" {
+		return ""
+	}
+	parsed, _, _ = mime.ParseMediaType(mime.TypeByExtension(filepath.Ext(fileName)))
+	return parsed
 }
 
 const formMediaType = "application/x-www-form-urlencoded"

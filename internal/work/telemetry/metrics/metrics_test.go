@@ -21,12 +21,11 @@ func filled(t testing.TB, catalog api.Catalog, n int, name func(int) string) *Me
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = st.Close() })
-	if err := st.Update(t.Context(), func(tx *store.Tx) (err error) {
-		for i := 0; i < n && err == nil; i++ {
-			err = tx.Enqueue(&api.Item{Queue: name(i)})
-		}
-		return err
-	}); err != nil {
+	items := make([]api.Item, n)
+	for i := range items {
+		items[i].Queue = name(i)
+	}
+	if err := st.Enqueue(t.Context(), items...); err != nil {
 		t.Fatal(err)
 	}
 	return New(st, catalog)

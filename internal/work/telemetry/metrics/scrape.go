@@ -60,6 +60,8 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	err := m.collectQueues(ctx, out)
 	gauge(out, "leather_ready", "1 while the server takes work and its store answers.")(truth(err == nil && s.ready(ctx) == nil))
 	gauge(out, "leather_build_info", "Always 1, with the version.", "version")(1, version.Version())
+	statements := prometheus.NewDesc("leather_store_statements_total", "SQL statements that this server has run.", nil, nil)
+	out <- prometheus.MustNewConstMetric(statements, prometheus.CounterValue, float64(m.store.Statements()))
 	ready := gauge(out, "leather_resource_ready", "1 if the resource is Ready.", "kind", "name")
 	suspended := gauge(out, "leather_resource_suspended", "1 if the resource is suspended, and so not Ready on purpose.",
 		"kind", "name")
