@@ -6,7 +6,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -62,10 +61,11 @@ func TestLimitsHoldAcrossNodes(t *testing.T) {
 func (o *office) count(rows string) (n int) {
 	o.t.Helper()
 	conn, err := pgx.Connect(o.t.Context(), o.workspace.store)
-	if err == nil {
-		err = errors.Join(conn.QueryRow(o.t.Context(), `SELECT count(*) FROM `+rows).Scan(&n), conn.Close(o.t.Context()))
-	}
 	if err != nil {
+		o.t.Fatal(err)
+	}
+	defer conn.Close(o.t.Context())
+	if err := conn.QueryRow(o.t.Context(), `SELECT count(*) FROM `+rows).Scan(&n); err != nil {
 		o.t.Fatal(err)
 	}
 	return n

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"database/sql"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -187,19 +186,16 @@ func tarball(t *testing.T, files map[string]string, more ...tar.Header) string {
 	var out bytes.Buffer
 	zip := gzip.NewWriter(&out)
 	archive := tar.NewWriter(zip)
-	var err error
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(files[name]))}))
-		_, writeErr := io.WriteString(archive, files[name])
-		err = errors.Join(err, writeErr)
+		must(t, archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(files[name]))}))
+		_, err := io.WriteString(archive, files[name])
+		must(t, err)
 	}
 	for _, h := range more {
-		err = errors.Join(err, archive.WriteHeader(&h))
+		must(t, archive.WriteHeader(&h))
 	}
 	_ = archive.Close() // fails for an entry that only claims a size
-	if err := errors.Join(err, zip.Close()); err != nil {
-		t.Fatal(err)
-	}
+	must(t, zip.Close())
 	return out.String()
 }
 
@@ -259,10 +255,10 @@ func newerDatabase(t *testing.T) string {
 		t.Fatal(err)
 	}
 	_, err = db.Exec(`CREATE TABLE format (version INTEGER PRIMARY KEY); INSERT INTO format VALUES (999)`)
-	data, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, db.Close()); err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
+	must(t, db.Close())
+	data, err := os.ReadFile(path)
+	must(t, err)
 	return string(data)
 }
 

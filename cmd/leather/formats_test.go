@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,9 +31,8 @@ func TestKeptFormatsOpenWhole(t *testing.T) {
 func opensWhole(t *testing.T, dir string) {
 	var shown map[string]any
 	data, err := os.ReadFile(filepath.Join(dir, keptShown))
-	if err := errors.Join(err, json.Unmarshal(data, &shown)); err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
+	must(t, json.Unmarshal(data, &shown))
 	for _, file := range []string{store.FileName, keptSnapshot} {
 		t.Run(file, func(t *testing.T) {
 			o := keptOffice(t)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -268,9 +267,8 @@ func TestGitStateDirectoryMovesWithoutItsCheckouts(t *testing.T) {
 	w.follow("config", "url: config.git")
 	w.sourceIs("config", "Ready", commit, commit)
 	server.stop()
-	if err := errors.Join(os.RemoveAll(w.path("state/git")), os.Rename(w.path("state"), w.path("moved"))); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.RemoveAll(w.path("state/git")))
+	must(t, os.Rename(w.path("state"), w.path("moved")))
 	w.env = append(w.env, "LEATHER_STATE_DIR="+w.path("moved"))
 	w.serve()
 	w.sourceIs("config", "Ready", commit, commit)

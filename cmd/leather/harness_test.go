@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,9 +69,15 @@ func (w *workspace) path(name string) string { return filepath.Join(w.dir, name)
 func (w *workspace) write(name, content string) {
 	w.t.Helper()
 	temporary := w.path(".saving")
-	if err := errors.Join(os.MkdirAll(filepath.Dir(w.path(name)), 0o700),
-		os.WriteFile(temporary, []byte(content), 0o600), os.Rename(temporary, w.path(name))); err != nil {
-		w.t.Fatal(err)
+	must(w.t, os.MkdirAll(filepath.Dir(w.path(name)), 0o700))
+	must(w.t, os.WriteFile(temporary, []byte(content), 0o600))
+	must(w.t, os.Rename(temporary, w.path(name)))
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
