@@ -42,10 +42,13 @@ func newAsker(streams *output.Streams, secrets *secret.Resolver) asker {
 // readLine reads nothing past the line, as the rest may belong to the script that runs leather.
 func readLine(r io.Reader) (string, error) {
 	var line []byte
-	for next := make([]byte, 1); ; line = append(line, next[0]) {
-		if _, err := io.ReadFull(r, next); err != nil || next[0] == '\n' {
+	next := make([]byte, 1)
+	for {
+		_, err := io.ReadFull(r, next)
+		if err != nil || next[0] == '\n' {
 			return string(line), err
 		}
+		line = append(line, next[0])
 	}
 }
 

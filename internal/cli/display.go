@@ -26,9 +26,8 @@ type display struct {
 
 // openDisplay opens the log, which is closed when the command ends. With fileOnly, a log file replaces stderr.
 func openDisplay(
-	streams *output.Streams, settings *config.Settings, secrets *secret.Resolver, closers *closerList, fileOnly bool,
+	streams *output.Streams, s *config.Settings, secrets *secret.Resolver, closers *closerList, fileOnly bool,
 ) (*display, error) {
-	s := settings
 	d := &display{stats: s.Stats}
 	if s.Pretty && output.IsDevice(streams.RawOut) {
 		d.console = console.New(streams.RawOut, console.Options{

@@ -99,7 +99,8 @@ func (g *getter) run(ctx context.Context, args []string) error {
 		fmt.Fprintf(g.streams.ErrOut, "No %s in %s.\n", what, c.Where())
 	}
 	g.qualified = len(t.kinds) > 1 || len(byKind(objects)) > 1
-	return errors.Join(g.many(ctx, objects), missing)
+	err = g.many(ctx, objects)
+	return errors.Join(err, missing)
 }
 
 // fetch returns those of refs that it can get, and why it cannot get the others.

@@ -55,6 +55,7 @@ func ingestCommand(e *env) *cobra.Command {
 	return cmd
 }
 
+// ingest routes input by the files if they can, and stores it. A dry run only says where it would go.
 func ingest(
 	ctx context.Context, streams *output.Streams, files fileReader, conn connector, req intake.Request, paths []string, dryRun bool,
 ) error {

@@ -60,9 +60,8 @@ users:
 
 // findAccess asks the server, which may have had its settings as flags. With none, it goes by this command's.
 func findAccess(
-	ctx context.Context, settings *config.Settings, secrets *secret.Resolver, conn connector,
+	ctx context.Context, s *config.Settings, secrets *secret.Resolver, conn connector,
 ) (access wire.Access, err error) {
-	s := settings
 	c, err := conn.connect(ctx, existing, true)
 	if err != nil {
 		return access, err
@@ -89,5 +88,5 @@ func findAccess(
 	if err != nil {
 		return access, err
 	}
-	return app.TLSAccess(s.TLSAddr, "", certs, app.APIToken(ctx, settings, secrets))
+	return app.TLSAccess(s.TLSAddr, "", certs, app.APIToken(ctx, s, secrets))
 }

@@ -68,7 +68,11 @@ func parseTarget(args []string) (t target, err error) {
 			}
 			t.refs = append(t.refs, api.Ref{Kind: kind.Name, Name: name})
 		}
-	} else if t.kinds, err = parseKinds(args[0]); err == nil && len(args) > 1 {
+	} else {
+		t.kinds, err = parseKinds(args[0])
+		if err != nil || len(args) == 1 {
+			return t, err
+		}
 		for _, kind := range t.kinds {
 			for _, name := range args[1:] {
 				t.refs = append(t.refs, api.Ref{Kind: kind.Name, Name: name})

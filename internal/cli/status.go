@@ -27,12 +27,11 @@ func statusCommand(e *env) *cobra.Command {
 	}
 }
 
-func printStatus(ctx context.Context, streams *output.Streams, settings *config.Settings, c *client.Client) error {
-	jobs, err := listJobs(ctx, settings, c)
+func printStatus(ctx context.Context, streams *output.Streams, s *config.Settings, c *client.Client) error {
+	jobs, err := listJobs(ctx, s, c)
 	if err != nil {
 		return err
 	}
-	s := settings
 	fmt.Fprintf(streams.Out, "agent dir:  %s\nstate dir:  %s\n", s.AgentDir, s.StateDir)
 	if s.Store != "" {
 		fmt.Fprintf(streams.Out, "store:      %s\n", s.Location())

@@ -26,7 +26,8 @@ func (d Dirs) Queues() string { return filepath.Join(d.State, "queues") }
 func (d Dirs) Create() (err error) {
 	for _, dir := range []string{d.Queues(), d.Hides, d.Artifacts} {
 		if dir != "" {
-			err = errors.Join(err, os.MkdirAll(dir, 0o700))
+			mkdirErr := os.MkdirAll(dir, 0o700)
+			err = errors.Join(err, mkdirErr)
 		}
 	}
 	return err
