@@ -38,7 +38,8 @@ func (s step) content() string {
 	if s.file < 2 {
 		return agentFile(fmt.Sprint("a", s.file), fmt.Sprint("prompt", s.variant))
 	}
-	return fmt.Sprintf("name: c%d\nagent: a%d\nqueue: q%[1]d-%[3]d\nsuspend: %t\n", s.file-2, s.variant%2, s.variant/2%2, s.variant == 4)
+	return fmt.Sprintf("name: c%d\nagent: a%d\nqueue: q%[1]d-%[3]d\nsuspend: %t\n",
+		s.file-2, s.variant%2, s.variant/2%2, s.variant == 4)
 }
 
 // editor does steps in "w", and keeps the last good files in "good".

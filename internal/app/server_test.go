@@ -17,7 +17,8 @@ func TestShutdownEndsEverythingAndLosesNoWork(t *testing.T) {
 	self, err := os.Executable()
 	r.must(err)
 	r.save("w/tools.json", `{"tools":[{"name":"today","description":"The date.","command":"date"}]}`)
-	r.save("w/mcp-servers.yaml", fmt.Sprintf("servers:\n  - name: shell\n    command: %q\n    args: [shell-mcp, tools.json]\n", self))
+	r.save("w/mcp-servers.yaml",
+		fmt.Sprintf("servers:\n  - name: shell\n    command: %q\n    args: [shell-mcp, tools.json]\n", self))
 	r.save("w/host.toolset.yaml", "name: host\ntools: [shell__today]\n")
 	r.save("w/a.agent.md", "---\nname: a\ntoolsets: [host]\n---\none\n")
 	// A firing would be a second run, so the slot is half a day away.

@@ -127,7 +127,8 @@ func absolute(paths []string) (abs []string, err error) {
 		if _, err := os.Stat(path); err != nil {
 			return nil, err
 		}
-		if path, err = filepath.Abs(path); err != nil {
+		path, err = filepath.Abs(path)
+		if err != nil {
 			return nil, err
 		}
 		abs = append(abs, path)

@@ -88,7 +88,7 @@ func activeResources(live api.Catalog) api.Set {
 	return all
 }
 
-// catalog lays the files over what is stored. What only a server's own sources and settings brought in counts while it runs.
+// catalog returns the resources that agents are resolved from.
 func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
 	if s.opts.Live != nil {
 		return activeResources(s.opts.Live), nil
@@ -97,14 +97,18 @@ func (s *Service) catalog(ctx context.Context, files api.Set) (api.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	served, stored, settings := s.served(ctx), api.NewSet(objects...), s.opts.Settings()
+	stored := api.NewSet(objects...)
 	all := maps.Clone(stored)
+	// What only a server's own sources and settings brought in counts while it runs.
+	served := s.served(ctx)
 	maps.DeleteFunc(all, func(_ api.Ref, obj api.Object) bool {
 		origin := obj.Head().Origin
 		return (origin.Transient || origin.Owner == api.OwnerSettings) && (!served || api.IsInactive(obj))
 	})
+	// This process's settings stand in for a server's, unless they choose no model.
+	settings := s.opts.Settings()
 	own := settings.Model()
-	chosen := s.opts.Files != nil && (settings.IsSet("model") || settings.IsSet("llm_endpoint"))
+	chosen := settings.IsSet("model") || settings.IsSet("llm_endpoint")
 	if m := all[own.Ref()]; m == nil || chosen && m.Head().Origin.Owner == api.OwnerSettings {
 		all[own.Ref()] = own
 	}

@@ -24,7 +24,8 @@ const (
 
 func (s *Service) addStatusTools() {
 	addStatus(s, "resources", "List leather's resources, those that are not ready first, each with the reason.", s.resources)
-	addStatus(s, "run", "Say where a run stands, or the work that a curing's tool stored, with its artifact once there is one.", s.readRun)
+	addStatus(s, "run", "Say where a run stands, or the work that a curing's tool stored, with its artifact once there is one.",
+		s.readRun)
 	addStatus(s, "artifact", "Read an artifact, which is the answer of a curing's run, a page at a time.", s.readArtifact)
 	addStatus(s, "queues", "List the queues, the fullest first, with the items that wait, run or are dead.", s.queues)
 }

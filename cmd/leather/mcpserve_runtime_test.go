@@ -33,12 +33,7 @@ func TestMCPCallsShareTheRateLimits(t *testing.T) {
 			w.write("ws/a.yaml", exposedAgent("a", "systemPrompt: Ask., skills: [weather], toolTimeout: 1m"))
 			w.write("ws/weather.yaml", fmt.Sprintf("{apiVersion: leather/v1, kind: Skill, metadata: {name: weather}, "+
 				"spec: {tools: [{name: forecast, description: The weather., http: {url: %q}}]}}\n", site.URL))
-			w.model.Reply(func(r modeltest.Request) modeltest.Response {
-				if r.Last().Role == "tool" {
-					return modeltest.Response{Content: r.Last().Content}
-				}
-				return modeltest.Response{ToolCalls: []modeltest.ToolCall{{Name: "forecast", Arguments: "{}"}}}
-			})
+			w.model.Reply(answerWithTool("forecast"))
 			e := connect(w)
 			e.expect("a", `{"text": "today"}`, "sunny")
 			e.expect("a", `{"text": "tomorrow"}`, "the rate limit of 127.0.0.1 allows no call")
@@ -46,5 +41,32 @@ func TestMCPCallsShareTheRateLimits(t *testing.T) {
 				t.Errorf("the site got %d requests, and its limit is 1", n)
 			}
 		})
+	}
+}
+
+func TestMCPCallsUseTheServersMCPServers(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("ws/tools.json", `{"tools": [{"name": "greet", "description": "Greets.", "command": "echo", "args": ["hello"]}]}`)
+	w.write("ws/start.sh", "echo started >> ../starts\nexec shell-mcp tools.json\n")
+	w.write("ws/mcp-servers.yaml", "servers:\n- name: sh\n  command: sh start.sh\n")
+	w.write("ws/a.yaml", exposedAgent("a", "systemPrompt: Ask., tools: [sh__greet]"))
+	w.model.Reply(answerWithTool("sh__greet"))
+	server := w.serve(append(onAnyPort, "-f", "ws", "--api-token", mcpToken)...)
+	e := w.httpEditor(server.url(), newestMCP)
+	e.expect("a", `{"text": "once"}`, "hello")
+	e.expect("a", `{"text": "twice"}`, "hello")
+	if starts := w.textOf("starts"); starts != "started\n" {
+		t.Errorf("the MCP server's starts: %q", starts)
+	}
+}
+
+// answerWithTool is a model that calls a tool, and answers with its result.
+func answerWithTool(name string) func(modeltest.Request) modeltest.Response {
+	return func(r modeltest.Request) modeltest.Response {
+		if r.Last().Role == "tool" {
+			return modeltest.Response{Content: r.Last().Content}
+		}
+		return modeltest.Response{ToolCalls: []modeltest.ToolCall{{Name: name, Arguments: "{}"}}}
 	}
 }
