@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -201,12 +202,15 @@ func (s *statements) noted(err error) error {
 	return fault
 }
 
+// opaqueLimit hides the value of a limit from the planner. SQLite would otherwise compile the statement again at every call.
+const opaqueLimit = "LIMIT 0 + ?"
+
 func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
 	s.count.Add(1)
 	if stmt, ok := s.prepared.Load(query); ok {
 		return stmt.(*sql.Stmt), nil
 	}
-	stmt, err := s.on.PrepareContext(ctx, query)
+	stmt, err := s.on.PrepareContext(ctx, strings.ReplaceAll(query, "LIMIT ?", opaqueLimit))
 	if err != nil {
 		return nil, s.noted(err)
 	}
