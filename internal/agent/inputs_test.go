@@ -353,6 +353,15 @@ func TestAModelWithoutTools(t *testing.T) {
 			same(t, "", offered(r.lastRequest()))
 		})
 	}
+	t.Run("runs one whose skill is only text", func(t *testing.T) {
+		r := newRig(t)
+		style := resource(&api.Skill{Spec: api.SkillSpec{SystemPromptAppend: "Be brief."}}, api.KindSkill, "style")
+		r.catalog[style.Ref()] = style
+		req := r.request(api.AgentSpec{Turns: []api.Turn{{Prompt: "Write.", Skills: []string{"style"}}}})
+		req.Model = described{req.Model, llm.Capabilities{Tools: new(false)}}
+		r.run(req)
+		contains(t, r.lastRequest().System(), "Be brief.")
+	})
 	t.Run("may show that only by a refusal", func(t *testing.T) {
 		r := newRig(t)
 		r.script(response{Status: 400, Content: "small does not support tools"}, say("done"))

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 
-	"leather/internal/agent/tools"
 	"leather/llm"
 )
 
@@ -58,7 +56,7 @@ func (r *run) askServer() error {
 
 // checkTools fails if the agent needs tools and the model takes none. Some servers would drop them without a word.
 func (r *run) checkTools() error {
-	if !r.server.NoTools || !r.def.HasTools() {
+	if !r.server.NoTools || !r.hasTools() {
 		return nil
 	}
 	if r.def.OptionalTools {
@@ -76,10 +74,11 @@ func (r *run) canDropTools(q *modelRequest, err error) bool {
 	if !ok || outage.Reason != llm.ToolsUnsupported {
 		return false
 	}
-	return len(q.Tools) > 0 && (r.def.OptionalTools || !r.def.HasTools())
+	return len(q.Tools) > 0 && (r.def.OptionalTools || !r.hasTools())
 }
 
-// HasTools reports whether any turn is given tools.
-func (d *Definition) HasTools() bool {
-	return slices.ContainsFunc(d.scopes(), func(scope tools.Scope) bool { return !scope.Empty() })
+// hasTools reports whether any turn is given a tool. A scope that cannot be bound now is taken to give one.
+func (r *run) hasTools() bool {
+	bound, err := r.allTools()
+	return err != nil || len(bound) > 0
 }

@@ -100,6 +100,22 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 	return r.state.set, nil
 }
 
+// allTools returns the tools of every turn.
+func (r *run) allTools() (all []*tools.Tool, err error) {
+	for _, scope := range r.def.scopes() {
+		if scope.Empty() {
+			continue
+		}
+		set, err := r.runner.Tools.Bind(r.def.Library, scope, r.def.OptionalTools)
+		if err != nil {
+			return nil, err
+		}
+		r.def.filterTools(set)
+		all = append(all, set.Tools...)
+	}
+	return all, nil
+}
+
 // toolsFor returns the tools for a turn's next request.
 func (r *run) toolsFor(t *turn) (toolList, error) {
 	var o toolList
