@@ -113,7 +113,7 @@ func (s *settingsSyncer) reload(ctx context.Context) (notice string) {
 		return notice
 	}
 	err := s.storeResources(ctx)
-	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrAway) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
 		return "cannot store the settings: " + err.Error()
 	}
 	return notice

@@ -195,7 +195,7 @@ func TestAnErrorIsRetriedWithBackoff(t *testing.T) {
 func TestAnOutageOfTheStoreLeavesTheStatusAndEndsWithIt(t *testing.T) {
 	inRig(t, func(r *rig) {
 		r.put("a", "")
-		r.failWith(func(string) error { return store.ErrAway })
+		r.failWith(func(string) error { return store.ErrUnavailable })
 		r.loop.Resync()
 		time.Sleep(5 * time.Minute)
 		r.equal("ready", r.ready("a").Message)

@@ -38,7 +38,9 @@ var ErrUnsettled = errors.New("a dependency is yet to be reconciled")
 
 // Undecided reports whether an error says nothing of the resource: it is [ErrUnsettled], or the
 // database is away. The status then stays as it is, and another pass follows.
-func Undecided(err error) bool { return errors.Is(err, ErrUnsettled) || errors.Is(err, store.ErrAway) }
+func Undecided(err error) bool {
+	return errors.Is(err, ErrUnsettled) || errors.Is(err, store.ErrUnavailable)
+}
 
 // Pass is one reconciliation of one resource. It is an [api.Catalog] whose reads become dependencies.
 type Pass struct {

@@ -29,7 +29,7 @@ func (l *Loop) reconcile(ctx context.Context, ref api.Ref) {
 	if l.hooks.OnReconciled != nil {
 		l.hooks.OnReconciled(ref.Kind, outcomeOf(err), time.Since(started))
 	}
-	if errors.Is(err, store.ErrAway) {
+	if errors.Is(err, store.ErrUnavailable) {
 		l.queue.AddAfter(ref, storeRetry)
 	}
 	if Undecided(err) || ctx.Err() != nil {

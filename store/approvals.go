@@ -71,7 +71,7 @@ const selectApprovals = `SELECT id, version, created_at, run, call_key, agent, t
 
 func approvalColumns(a *api.Approval) []any {
 	return recordColumns(&a.Header, api.KindApproval, &a.Run, &a.Call, &a.Agent, &a.Tool, (*[]byte)(&a.Arguments),
-		&a.State, &a.Reason, &a.DecidedBy, moment{&a.DecidedAt}, moment{&a.ExpiresAt})
+		&a.State, &a.Reason, &a.DecidedBy, timeColumn{&a.DecidedAt}, timeColumn{&a.ExpiresAt})
 }
 
 // ApprovalFilter picks approvals. A field that is unset picks all.

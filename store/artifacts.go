@@ -33,13 +33,14 @@ const selectArtifacts = `SELECT id, seq, created_at, digest, curing, agent, revi
 
 func artifactColumns(a *api.Artifact) []any {
 	return recordColumns(&a.Header, api.KindArtifact,
-		&a.Digest, &a.Curing, &a.Agent, &a.Revision, &a.Run, &a.Queue, asJSON{&a.Hides}, &a.HideKind, &a.Commit, text{&a.Content})
+		&a.Digest, &a.Curing, &a.Agent, &a.Revision, &a.Run, &a.Queue, asJSON{&a.Hides}, &a.HideKind, &a.Commit,
+		textColumn{&a.Content})
 }
 
-// text scans a blob as a string. The driver gives an empty blob as nil.
-type text struct{ s *string }
+// textColumn scans a blob as a string. The driver gives an empty blob as nil.
+type textColumn struct{ s *string }
 
-func (t text) Scan(src any) error {
+func (t textColumn) Scan(src any) error {
 	data, _ := src.([]byte)
 	*t.s = string(data)
 	return nil

@@ -10,7 +10,7 @@ func (r Reader) LastRecorded() (last time.Time, err error) {
 	err = r.scan(`SELECT max(created_at) FROM (
 		SELECT created_at FROM events WHERE seq = (SELECT max(seq) FROM events) UNION ALL
 		SELECT created_at FROM runs WHERE seq = (SELECT max(seq) FROM runs) UNION ALL
-		SELECT created_at FROM hides WHERE seq = (SELECT max(seq) FROM hides)) AS newest`, nil, moment{&last})
+		SELECT created_at FROM hides WHERE seq = (SELECT max(seq) FROM hides)) AS newest`, nil, timeColumn{&last})
 	return last, err
 }
 

@@ -29,7 +29,8 @@ func (tx *txn) deadLetter(queue string, items ...*Item) error {
 
 // DeadLetters returns the oldest items that wait in any dead-letter queue; with a limit of 0, all of them.
 func (r Reader) DeadLetters(limit int) ([]*Item, error) {
-	return r.items(`seq IN (SELECT seq FROM items WHERE `+isDead+` AND state <= 0) ORDER BY seq LIMIT ?`, cmp.Or(limit, math.MaxInt32))
+	limit = cmp.Or(limit, math.MaxInt32)
+	return r.items(`seq IN (SELECT seq FROM items WHERE `+isDead+` AND state <= 0) ORDER BY seq LIMIT ?`, limit)
 }
 
 // WithTheirGroups returns the dead letters that have one of the ids, and those that
@@ -56,10 +57,10 @@ func (r Reader) CountDead(s Selector) (n int, err error) {
 	return n, err
 }
 
-// Home returns the queue that a dead letter came from, or "" if that is unknown.
-func (it *Item) Home() string {
-	if home, ok := strings.CutSuffix(it.Queue, DeadSuffix); ok && it.DiedIn == "" {
-		return home
+// SourceQueue returns the queue that a dead letter came from, or "" if that is unknown.
+func (it *Item) SourceQueue() string {
+	if queue, ok := strings.CutSuffix(it.Queue, DeadSuffix); ok && it.DiedIn == "" {
+		return queue
 	}
 	return it.DiedIn
 }

@@ -100,7 +100,7 @@ var escaped = regexp.MustCompile(escapeMark + "[0-9a-f]{2}")
 
 func unescape(text []byte) []byte {
 	return escaped.ReplaceAllFunc(text, func(match []byte) []byte {
-		b, _ := hex.AppendDecode(nil, match[len(escapeMark):]) // the pattern admits only hex digits
+		b, _ := hex.AppendDecode(nil, match[len(escapeMark):]) // The pattern admits only hex digits.
 		return b
 	})
 }

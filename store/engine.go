@@ -10,10 +10,10 @@ type engine interface {
 	querier
 	// writing returns the connection that writes, for one goroutine at a time.
 	writing() transaction
-	// present returns a context that ends, with an [ErrAway], when the database is found to be away.
-	present() context.Context
+	// available returns a context that ends, with an [ErrUnavailable], when the database is found to be unavailable.
+	available() context.Context
 	now() time.Time
-	attend(s *Store, run string) (leave func(), err error)
+	lockRun(s *Store, run string) (unlock func(), err error)
 	reap(ctx context.Context, s *Store) error
 	backup(ctx context.Context, path string) error
 	fault() *Fault
@@ -39,7 +39,7 @@ type transaction interface {
 	begin(ctx context.Context) error
 	// now returns the time by the database's clock.
 	now() time.Time
-	// commit also tells other processes what was touched. ctx only limits the search for a lost outcome.
+	// commit also tells other processes what was touched. ctx only limits the wait for an unknown outcome.
 	commit(ctx context.Context, touched []Topic) error
 	rollback()
 	// define runs a migration.

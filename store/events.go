@@ -16,7 +16,8 @@ func (tx *txn) addEvent(object api.Ref, eventType, reason, message string) error
 	}
 	tx.touch(Events)
 	size := len(object.Name) + len(reason) + len(message)
-	return tx.buffer.add(insertEvent, version, NewID("event"), micros(tx.now), size, object.Kind, object.Name, eventType, reason, message)
+	return tx.buffer.add(insertEvent, version, NewID("event"), micros(tx.now), size,
+		object.Kind, object.Name, eventType, reason, message)
 }
 
 const selectEvents = `SELECT id, seq, created_at, kind, name, type, reason, message FROM events`

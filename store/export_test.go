@@ -4,8 +4,8 @@ package store
 
 import "context"
 
-// LosePatience makes a commit that loses its connection return at once.
-func (s *Store) LosePatience() { s.engine.(*postgres).tx.patience = 0 }
+// SkipOutcomeWait makes a commit that loses its connection return at once.
+func (s *Store) SkipOutcomeWait() { s.engine.(*postgres).tx.outcomeTimeout = 0 }
 
-// Away returns an [ErrAway] while the database is known to be unavailable, and else nil.
-func (s *Store) Away() error { return context.Cause(s.engine.present()) }
+// Unavailable returns an [ErrUnavailable] while the database is known to be unavailable, and else nil.
+func (s *Store) Unavailable() error { return context.Cause(s.engine.available()) }

@@ -21,7 +21,7 @@ const (
 	ReasonDamaged = "StoreDamaged"
 )
 
-// Fault is what keeps a store from taking writes until a person acts. To a caller it is an [ErrAway].
+// Fault is what keeps a store from taking writes until a person acts. To a caller it is an [ErrUnavailable].
 type Fault struct {
 	// Reason is a stable word. Message says what is wrong and what to do, and names no path, so anyone may read it.
 	Reason, Message string
@@ -30,8 +30,8 @@ type Fault struct {
 // Error implements error.
 func (f *Fault) Error() string { return f.Message }
 
-// Unwrap returns [ErrAway].
-func (f *Fault) Unwrap() error { return ErrAway }
+// Unwrap returns [ErrUnavailable].
+func (f *Fault) Unwrap() error { return ErrUnavailable }
 
 const (
 	restoreCommand = "stop the server and run leather snapshot restore --force --input FILE"
@@ -39,8 +39,8 @@ const (
 )
 
 var (
-	errNoRoom  = &Fault{ReasonFull, "the store's disk is full; free some room, and work resumes by itself"}
-	errRemoved = &Fault{ReasonRemoved, "the state directory or its database was removed or replaced while in use; " +
+	errDiskFull = &Fault{ReasonFull, "the store's disk is full; free some room, and work resumes by itself"}
+	errRemoved  = &Fault{ReasonRemoved, "the state directory or its database was removed or replaced while in use; " +
 		"move it back, or " + restoreCommand}
 )
 
@@ -59,17 +59,18 @@ func (s *Store) Fault() *Fault {
 		return nil
 	}
 	if time.Since(*refused) < fullFor || !s.HasRoom() {
-		return errNoRoom
+		return errDiskFull
 	}
 	s.refused.CompareAndSwap(refused, nil)
 	return nil
 }
 
 const (
-	// fullFor is longer than anything waits before it repeats a refused write.
+	// fullFor is how long the disk counts as full after a failed write.
+	// It is longer than anything waits before it repeats a refused write.
 	fullFor = 3 * time.Second
-	// leastRoom is what a few small commits take.
-	leastRoom = 128 << 10
+	// minFreeBytes is what a few small commits take.
+	minFreeBytes = 128 << 10
 )
 
 // HasRoom tries whether the database could grow, with a file that it removes again. That finds
@@ -83,12 +84,12 @@ func (s *Store) HasRoom() bool {
 		return !IsFull(err)
 	}
 	defer probe.Close()
-	_ = os.Remove(probe.Name()) // it is empty, so no harm is done if it stays
+	_ = os.Remove(probe.Name()) // It is empty, so no harm is done if it stays.
 	var end int64
 	if log, err := os.Stat(filepath.Join(s.at.Dir, logName)); err == nil {
-		end = log.Size() // a limit on the size of files must stop the probe where it stops the log
+		end = log.Size() // A limit on the size of files must stop the probe where it stops the log.
 	}
-	_, err = probe.WriteAt(make([]byte, leastRoom), end)
+	_, err = probe.WriteAt(make([]byte, minFreeBytes), end)
 	return !IsFull(err)
 }
 
@@ -156,14 +157,14 @@ func (e *embedded) fault() *Fault {
 	}
 	var disk unix.Statfs_t
 	if err := unix.Statfs(e.dir, &disk); err != nil || disk.Blocks == 0 {
-		return nil // this file system does not tell
+		return nil // This file system does not report its free space.
 	}
 	free := disk.Bavail
 	if os.Geteuid() == 0 {
 		free = disk.Bfree
 	}
-	if free*uint64(disk.Bsize) < leastRoom {
-		return errNoRoom
+	if free*uint64(disk.Bsize) < minFreeBytes {
+		return errDiskFull
 	}
 	return nil
 }

@@ -38,7 +38,8 @@ func (o opened) wantFault(reason string) {
 }
 
 func TestAFlippedBitIsFoundAndStopsWrites(t *testing.T) {
-	for name, text := range map[string]string{"an index": "the-queue", "a column's name": "died_in", "a resource": `{"name":"declared"`} {
+	texts := map[string]string{"an index": "the-queue", "a column's name": "died_in", "a resource": `{"name":"declared"`}
+	for name, text := range texts {
 		t.Run(name, func(t *testing.T) {
 			s := openIn(t, t.TempDir())
 			s.write(func(tx *txn) error { return tx.enqueue(&api.Item{Queue: "the-queue"}) })

@@ -28,7 +28,7 @@ func (r Reader) Figures(f FiguresFilter) ([]*RunFigures, error) {
 	w.add(!f.CreatedSince.IsZero(), "created_at >= ?", micros(f.CreatedSince))
 	w.add(!f.FinishedSince.IsZero(), "finished_at >= ?", micros(f.FinishedSince))
 	return list(r, func(f *RunFigures) []any {
-		return []any{&f.Agent, (*string)(&f.Phase), moment{&f.Created}, moment{&f.Finished},
+		return []any{&f.Agent, (*string)(&f.Phase), timeColumn{&f.Created}, timeColumn{&f.Finished},
 			&f.Usage.PromptTokens, &f.Usage.CompletionTokens, &f.Usage.CachedTokens, &f.Cost}
 	}, `SELECT agent, phase, created_at, finished_at, prompt_tokens, completion_tokens, cached_tokens, cost
 		FROM runs WHERE TRUE`+w.sql, w.args...)

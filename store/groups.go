@@ -90,7 +90,7 @@ const ungrouped = ` AND state <= 0 AND run = ''`
 func (r Reader) Groups(w Want, limit int) ([]*api.Group, error) {
 	condition, args := w.where()
 	column := w.groupColumn()
-	return list(r, func(g *api.Group) []any { return []any{&g.Key, &g.Size, moment{&g.Since}} },
+	return list(r, func(g *api.Group) []any { return []any{&g.Key, &g.Size, timeColumn{&g.Since}} },
 		`SELECT `+column+`, count(*), min(enqueued_at) FROM items WHERE `+condition+ungrouped+`
 		GROUP BY `+column+` HAVING count(*) < ? OR `+column+` = '' ORDER BY min(enqueued_at) LIMIT ?`,
 		append(args, w.Collect, limit)...)
@@ -107,11 +107,12 @@ func (r Reader) GroupItems(w Want, key string) ([]*Item, error) {
 	return r.items(`seq IN (`+inState+`-1 UNION ALL `+inState+`0) ORDER BY seq`, queue, key, queue, key)
 }
 
-// Legs returns, for the key of each group that waits, the other queues that hold work from the same deliveries.
-// That work may wait, run or be parked. Dead letters and what another fan-in has set aside do not count.
-func (r Reader) Legs(w Want) (map[string][]string, error) {
-	type placed struct{ correlation, place string }
-	columns := func(p *placed) []any { return []any{&p.correlation, &p.place} }
+// UpstreamQueues returns, for the key of each group that waits, the other queues that hold work from the same
+// deliveries. That work may wait, run or be parked. Dead letters and what another fan-in has set aside do not count.
+func (r Reader) UpstreamQueues(w Want) (map[string][]string, error) {
+	// The name is a group's key for a member, and a queue for any other item.
+	type row struct{ correlation, name string }
+	columns := func(r *row) []any { return []any{&r.correlation, &r.name} }
 	condition, args := w.where()
 	fromMembers := ` FROM items WHERE ` + condition + ungrouped + ` AND correlation <> ''`
 	members, err := list(r, columns, `SELECT DISTINCT correlation, `+w.groupColumn()+fromMembers, args...)
@@ -125,11 +126,11 @@ func (r Reader) Legs(w Want) (map[string][]string, error) {
 	}
 	queues := map[string][]string{}
 	for _, other := range others {
-		queues[other.correlation] = append(queues[other.correlation], other.place)
+		queues[other.correlation] = append(queues[other.correlation], other.name)
 	}
-	legs := map[string][]string{}
+	upstream := map[string][]string{}
 	for _, member := range members {
-		legs[member.place] = append(legs[member.place], queues[member.correlation]...)
+		upstream[member.name] = append(upstream[member.name], queues[member.correlation]...)
 	}
-	return legs, nil
+	return upstream, nil
 }

@@ -31,7 +31,7 @@ func TestGatheredItemsStillWait(t *testing.T) {
 	})
 }
 
-func TestLegsAreWorkThatCanStillArrive(t *testing.T) {
+func TestUpstreamQueuesHoldWorkThatCanStillArrive(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
 		fates := map[string]Fate{"waiting": Release, "parked": Park, "failed": DeadLetter}
@@ -42,8 +42,8 @@ func TestLegsAreWorkThatCanStillArrive(t *testing.T) {
 				s.settle(Settlement{Items: lease.Items, Fate: fate, DeadQueue: "failed-dlq"})
 			}
 		}
-		legs, err := s.Read(t.Context()).Legs(joinWant)
+		upstream, err := s.Read(t.Context()).UpstreamQueues(joinWant)
 		s.must(err)
-		s.equal(map[string][]string{"waiting": {"waiting"}, "running": {"running"}, "parked": {"parked"}, "failed": nil}, legs)
+		s.equal(map[string][]string{"waiting": {"waiting"}, "running": {"running"}, "parked": {"parked"}, "failed": nil}, upstream)
 	})
 }

@@ -33,7 +33,7 @@ const selectItems = `SELECT seq, state, id, queue, hide, hide_kind, correlation,
 func (it *Item) columns() []any {
 	return []any{&it.seq, &it.state, &it.ID, &it.Queue, &it.Hide, &it.HideKind, &it.Correlation, &it.Curing, &it.Agent,
 		(*[]byte)(&it.Payload), &it.Attempts, &it.Crashes, &it.Error, &it.Run,
-		moment{&it.EnqueuedAt}, moment{&it.NotBefore}, &it.DiedIn}
+		timeColumn{&it.EnqueuedAt}, timeColumn{&it.NotBefore}, &it.DiedIn}
 }
 
 func (r Reader) items(condition string, args ...any) ([]*Item, error) {
@@ -236,6 +236,6 @@ func (r Reader) QueueNames(prefix string) ([]string, error) {
 func (r Reader) NextDue(s Selector) (due time.Time, err error) {
 	condition, args := s.where()
 	err = r.scan(`SELECT min(not_before) FROM items WHERE `+condition+` AND state = 0 AND not_before > ?`,
-		append(args, micros(r.now)), moment{&due})
+		append(args, micros(r.now)), timeColumn{&due})
 	return due, err
 }

@@ -60,7 +60,9 @@ func (l Location) Identity() string {
 	if err != nil {
 		return l.String()
 	}
-	return strings.TrimSpace(fmt.Sprintf("postgres://%s@%s:%d/%s %s %s", c.User, c.Host, c.Port, c.Database, c.RuntimeParams["search_path"], c.RuntimeParams["options"]))
+	identity := fmt.Sprintf("postgres://%s@%s:%d/%s %s %s",
+		c.User, c.Host, c.Port, c.Database, c.RuntimeParams["search_path"], c.RuntimeParams["options"])
+	return strings.TrimSpace(identity)
 }
 
 // Check refuses a URL that is not PostgreSQL's. Its error quotes no part of it.
@@ -86,12 +88,14 @@ func (l Location) Passwords() (found []string) {
 	return slices.DeleteFunc(found, func(password string) bool { return strings.Contains(l.String(), password) })
 }
 
-var errBadURL = errors.New("must be a URL such as postgres://USER:PASSWORD@HOST:5432/DATABASE, with any of @ / ? # % in the password percent-encoded")
+var errBadURL = errors.New("must be a URL such as postgres://USER:PASSWORD@HOST:5432/DATABASE, " +
+	"with any of @ / ? # % in the password percent-encoded")
 
 // parseURL refuses a URL in which a part of the password could be taken for something that is printed.
 func parseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
-	if err != nil || !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") || strings.Contains(text, "#") {
+	isPostgres := strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://")
+	if err != nil || !isPostgres || strings.Contains(text, "#") {
 		return nil, errBadURL
 	}
 	if n := strings.Count(text, "@"); n > 1 || n == 1 && u.User == nil {

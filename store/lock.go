@@ -53,13 +53,16 @@ func Lock(dir, command string) (unlock func(), err error) {
 }
 
 // LockedSince returns when the process that last took the [Lock] did so, or the zero time if it has gone.
-// It goes by that one's note, as trying the lock could turn away a server that is starting.
+// It reads what that process wrote in the lock file, as trying the lock could turn away a server that is starting.
 func LockedSince(dir string) time.Time {
 	note, _ := os.ReadFile(filepath.Join(dir, lockName))
 	_, holder, _ := strings.Cut(string(note), " (pid ")
 	var pid int
 	var since string
-	if _, err := fmt.Sscanf(holder, "%d, since %s", &pid, &since); err != nil || syscall.Kill(pid, 0) != nil {
+	if _, err := fmt.Sscanf(holder, "%d, since %s", &pid, &since); err != nil {
+		return time.Time{}
+	}
+	if err := syscall.Kill(pid, 0); err != nil {
 		return time.Time{}
 	}
 	taken, _ := time.Parse(time.RFC3339+")", since)

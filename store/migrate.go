@@ -20,20 +20,26 @@ func migrate(ctx context.Context, e engine) error {
 	}
 	var version int
 	// An up-to-date store opens without the write lock.
-	if (Reader{ctx: ctx, db: e}).scan(`SELECT max(version) FROM format`, nil, &version) == nil && version == len(files) {
+	err = Reader{ctx: ctx, db: e}.scan(`SELECT max(version) FROM format`, nil, &version)
+	if err == nil && version == len(files) {
 		return nil
 	}
 	tx := e.writing()
-	if err = tx.begin(ctx); err == nil {
-		err = upgrade(ctx, tx)
-	}
-	if err == nil {
-		err = tx.commit(ctx, nil)
-	}
-	if err != nil {
+	if err := commitUpgrade(ctx, tx); err != nil {
 		tx.rollback()
+		return err
 	}
-	return err
+	return nil
+}
+
+func commitUpgrade(ctx context.Context, tx transaction) error {
+	if err := tx.begin(ctx); err != nil {
+		return err
+	}
+	if err := upgrade(ctx, tx); err != nil {
+		return err
+	}
+	return tx.commit(ctx, nil)
 }
 
 // upgrade applies the migrations that the database lacks.
@@ -60,15 +66,15 @@ func upgrade(ctx context.Context, tx transaction) error {
 		if err := tx.define(ctx, fmt.Sprintf("%s\n;INSERT INTO format VALUES (%d)", script, version+1)); err != nil {
 			return fmt.Errorf("%s: %w", files[version], err)
 		}
-		if err := fill(tx, version+1); err != nil {
+		if err := backfill(tx, version+1); err != nil {
 			return fmt.Errorf("%s: %w", files[version], err)
 		}
 	}
 	return nil
 }
 
-// fill does the part of a migration that SQL cannot do alike on both engines.
-func fill(conn transaction, format int) error {
+// backfill does the part of a migration that SQL cannot do alike on both engines.
+func backfill(conn transaction, format int) error {
 	if format != 4 {
 		return nil
 	}

@@ -51,7 +51,7 @@ func eachJSON(tx *txn, table, column string, visit func(id string, data []byte) 
 	}
 }
 
-// fillStateDirs finds them in the base directories of what came from git, as format 3 lists none.
+// fillStateDirs finds the state directories in the base directories of what came from git, as format 3 lists none.
 func fillStateDirs(tx *txn) error {
 	texts, err := values[string](tx.Reader, `SELECT metadata FROM resources WHERE owner LIKE 'git:%'
 		UNION ALL SELECT data FROM definitions WHERE data LIKE '%/git/%'`)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 )
@@ -16,7 +15,7 @@ type Node struct {
 	Name string
 	// Incarnation is new each time that it joins, and empty once it is lost.
 	Incarnation string
-	// Home tells its state directory from all others.
+	// Home identifies its state directory among those of all machines.
 	Home    string
 	Labels  map[string]string
 	Version string
@@ -35,7 +34,7 @@ func (n *Node) Live() bool { return n.Incarnation != "" }
 func (r Reader) nodes(condition string, args ...any) ([]*Node, error) {
 	return list(r, func(n *Node) []any {
 		return []any{&n.Name, &n.Incarnation, &n.Home, asJSON{&n.Labels}, &n.Version, &n.MaxRuns, &n.Guest, &n.Leader,
-			moment{&n.Started}, moment{&n.Renewed}, moment{&n.Expires}, (*[]byte)(&n.Report)}
+			timeColumn{&n.Started}, timeColumn{&n.Renewed}, timeColumn{&n.Expires}, (*[]byte)(&n.Report)}
 	}, `SELECT name, incarnation, home, labels, version, max_runs, guest, leader, started_at, renewed_at, expires_at, report
 		FROM nodes WHERE `+condition+` ORDER BY name`, args...)
 }
@@ -43,17 +42,21 @@ func (r Reader) nodes(condition string, args ...any) ([]*Node, error) {
 // Nodes lists the nodes by name, with those that were lost lately. SQLite has none.
 func (r Reader) Nodes() ([]*Node, error) { return r.nodes(`TRUE`) }
 
-// Standing returns whether an incarnation leads and when its lease ends, or [ErrNotFound] if it is over.
-func (r Reader) Standing(name, incarnation string) (leader bool, expires time.Time, err error) {
-	err = r.scan(`SELECT leader, expires_at FROM nodes WHERE name = ? AND incarnation = ?`, []any{name, incarnation}, &leader, moment{&expires})
+// Lease returns whether an incarnation leads and when its lease ends, or [ErrNotFound] if it is over.
+func (r Reader) Lease(name, incarnation string) (leader bool, expires time.Time, err error) {
+	err = r.scan(`SELECT leader, expires_at FROM nodes WHERE name = ? AND incarnation = ?`,
+		[]any{name, incarnation}, &leader, timeColumn{&expires})
 	return leader, expires, err
 }
 
 // putNode stores a node, in place of any of its name.
 func (tx *txn) putNode(n *Node) error {
-	return errors.Join(tx.removeNode(n.Name), tx.exec(`INSERT INTO nodes VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`,
+	if err := tx.removeNode(n.Name); err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO nodes VALUES (?,?,?,?,?,?,?,?,?,?,?,?)`,
 		n.Name, n.Incarnation, n.Home, asJSON{n.Labels}, n.Version, n.MaxRuns, n.Guest, n.Leader,
-		micros(n.Started), micros(n.Renewed), micros(n.Expires), string(n.Report)))
+		micros(n.Started), micros(n.Renewed), micros(n.Expires), string(n.Report))
 }
 
 // renewNode stores the times of a node's lease, and wakes nobody.

@@ -72,6 +72,14 @@ func putQueue(name string) func(*txn) error {
 	}
 }
 
+// putThenFail is a write that fails after it has changed something.
+func putThenFail(tx *txn) error {
+	if err := putQueue("failed")(tx); err != nil {
+		return err
+	}
+	return errors.New("no")
+}
+
 func TestOpenMakesAPrivateStoreThatLasts(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a b?#%20é", "state")
 	s := openIn(t, dir)
@@ -96,8 +104,11 @@ func firstOpensCanRace(t *testing.T, at Location) {
 	for i := range errs {
 		opening.Go(func() {
 			s, err := at.Open(t.Context())
-			if errs[i] = err; err == nil {
-				errs[i] = errors.Join(s.update(t.Context(), putQueue(fmt.Sprint(i))), s.Close())
+			errs[i] = err
+			if err == nil {
+				writeErr := s.update(t.Context(), putQueue(fmt.Sprint(i)))
+				closeErr := s.Close()
+				errs[i] = errors.Join(writeErr, closeErr)
 			}
 		})
 	}
@@ -121,9 +132,11 @@ func TestOpenRefusesAndLeavesAlone(t *testing.T) {
 	} {
 		s := openIn(t, t.TempDir())
 		path := filepath.Join(s.Dir(), FileName)
-		s.must(errors.Join(s.Close(), spoil(path)))
+		s.must(s.Close())
+		s.must(spoil(path))
 		before, _ := os.ReadFile(path)
-		if _, err := Open(t.Context(), s.Dir()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), s.Dir()) {
+		_, err := Open(t.Context(), s.Dir())
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), s.Dir()) {
 			t.Errorf("error = %v, want %q and the directory", err, want)
 		}
 		after, _ := os.ReadFile(path)
@@ -136,7 +149,8 @@ func TestTheLockNamesItsHolder(t *testing.T) {
 	unlock, err := Lock(dir, "leather serve")
 	o.must(err)
 	_, err = Lock(dir, "another")
-	if locked, ok := errors.AsType[*LockedError](err); !ok || !strings.HasPrefix(locked.Holder, fmt.Sprintf("leather serve (pid %d,", os.Getpid())) {
+	locked, ok := errors.AsType[*LockedError](err)
+	if !ok || !strings.HasPrefix(locked.Holder, fmt.Sprintf("leather serve (pid %d,", os.Getpid())) {
 		t.Errorf("error = %v", err)
 	}
 	unlock()
@@ -150,7 +164,7 @@ func TestWritesThatArriveTogetherFailAlone(t *testing.T) {
 		s, release := openIn(t, t.TempDir()), make(chan struct{})
 		writes := []func(*txn) error{
 			func(tx *txn) error { <-release; return putQueue("first")(tx) },
-			func(tx *txn) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) },
+			putThenFail,
 			func(tx *txn) error { _ = putQueue("panicked")(tx); panic("boom") },
 			func(tx *txn) error { return putQueue("last")(tx) },
 		}
@@ -215,7 +229,12 @@ func resourceKeepsItsStatus(t *testing.T, at Location) {
 		return sum
 	}
 	declared := digest()
-	s.write(func(tx *txn) error { return errors.Join(tx.putStatus(observed), tx.putResource(first)) })
+	s.write(func(tx *txn) error {
+		if err := tx.putStatus(observed); err != nil {
+			return err
+		}
+		return tx.putResource(first)
+	})
 	s.equal(int64(5), get().CommonStatus().ObservedGeneration)
 	s.equal(first.Head().UID, get().Head().UID)
 	s.equal(declared, digest())
@@ -224,7 +243,12 @@ func resourceKeepsItsStatus(t *testing.T, at Location) {
 	s.equal(false, declared == digest())
 
 	version := get().Head().ResourceVersion
-	s.write(func(tx *txn) error { return errors.Join(tx.deleteResource(ref), tx.putStatus(observed)) })
+	s.write(func(tx *txn) error {
+		if err := tx.deleteResource(ref); err != nil {
+			return err
+		}
+		return tx.putStatus(observed)
+	})
 	changes, err := read.Changes(version)
 	s.must(err)
 	s.equal(true, len(changes) == 1 && changes[0].Deleted)
@@ -242,7 +266,7 @@ func TestWatchersWakeForTheirTopicAndForOtherProcesses(t *testing.T) {
 		resources, stop := s.Watch(Resources)
 		events, stopEvents := s.Watch(Events)
 		defer stopEvents()
-		_ = s.update(t.Context(), func(tx *txn) error { return errors.Join(putQueue("failed")(tx), errors.New("no")) })
+		_ = s.update(t.Context(), putThenFail)
 		time.Sleep(time.Minute)
 		s.equal(0, len(resources))
 

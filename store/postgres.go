@@ -45,13 +45,14 @@ type postgres struct {
 	process int64
 	// schema is the OID of the schema that holds the tables.
 	schema atomic.Int32
-	// ahead is how far the database's clock is ahead of this machine's.
-	ahead atomic.Int64
+	// clockOffset is how far the database's clock is ahead of this machine's.
+	clockOffset atomic.Int64
 	// statements counts those that have been sent.
 	statements atomic.Int64
-	// presence ends when the listener cannot reconnect; returned is when it last could.
-	presence      atomic.Pointer[presence]
-	returned      atomic.Pointer[time.Time]
+	// availability ends when the listener loses its connection, and is replaced at each attempt to reconnect.
+	availability atomic.Pointer[availability]
+	// reconnectedAt is when the listener last reconnected.
+	reconnectedAt atomic.Pointer[time.Time]
 	stopListening func()
 }
 
@@ -70,7 +71,9 @@ func newPostgres(address string) (*postgres, error) {
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = connectTimeout
 	}
-	conn.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}}).DialContext
+	keepAlive := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}
+	dialer := &net.Dialer{KeepAliveConfig: keepAlive}
+	conn.DialFunc = dialer.DialContext
 	conn.RuntimeParams["client_encoding"] = "UTF8"
 	if conn.RuntimeParams["application_name"] == "" {
 		conn.RuntimeParams["application_name"] = "leather"
@@ -79,8 +82,10 @@ func newPostgres(address string) (*postgres, error) {
 		config.MaxConns = maxReaders
 	}
 	p := &postgres{config: config, process: rand.Int64()}
-	config.AfterConnect, config.PingTimeout, p.tx = p.prepare, pingTimeout, &postgresTx{p: p, patience: outcomePatience}
-	p.presence.Store(newPresence())
+	config.AfterConnect = p.prepare
+	config.PingTimeout = pingTimeout
+	p.tx = &postgresTx{p: p, outcomeTimeout: defaultOutcomeTimeout}
+	p.availability.Store(newAvailability())
 	return p, nil
 }
 
@@ -90,7 +95,8 @@ func openPostgres(ctx context.Context, address string, t *topics) (*postgres, er
 		return nil, err
 	}
 	p.topics = t
-	if p.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), p.config); err != nil {
+	p.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), p.config)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.startListening(ctx); err != nil {
@@ -123,46 +129,48 @@ func (p *postgres) prepare(ctx context.Context, conn *pgx.Conn) error {
 		FROM pg_namespace WHERE nspname = current_schema()`).Scan(&schema, nil)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errors.New("its search_path names no schema that exists and that this user may use")
-	} else if err == nil {
-		p.schema.Store(schema)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	p.schema.Store(schema)
+	return nil
 }
 
 func (p *postgres) connect(ctx context.Context) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, p.config.ConnConfig)
 	if err != nil {
-		return nil, away(err)
+		return nil, unavailable(err)
 	}
 	if err := p.prepare(ctx, conn); err != nil {
-		defer hangUp(conn)
+		defer closeConn(conn)
 		return nil, classify(conn, err)
 	}
 	return conn, nil
 }
 
-func hangUp(conn *pgx.Conn) {
+func closeConn(conn *pgx.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = conn.Close(ctx) // the socket is closed in any case
+	_ = conn.Close(ctx) // The socket is closed in any case.
 }
 
-// away keeps only the words of err: a timeout in it is not the caller's.
-func away(err error) error {
-	if errors.Is(err, ErrAway) {
+// unavailable returns an [ErrUnavailable] with the text of err. It does not wrap err, as a timeout in that is not the caller's.
+func unavailable(err error) error {
+	if errors.Is(err, ErrUnavailable) {
 		return err
 	}
-	lines := strings.Split(err.Error(), "\n") // one for each attempt to connect
-	return fmt.Errorf("%w: %s", ErrAway, strings.TrimSpace(lines[len(lines)-1]))
+	lines := strings.Split(err.Error(), "\n") // There is one for each attempt to connect.
+	return fmt.Errorf("%w: %s", ErrUnavailable, strings.TrimSpace(lines[len(lines)-1]))
 }
 
-// classify makes an [ErrAway] of an error that cost the connection, or that came from a standby.
+// classify makes an [ErrUnavailable] of an error that cost the connection, or that came from a standby.
 func classify(conn *pgx.Conn, err error) error {
 	if hasCode(err, codeReadOnly) {
-		hangUp(conn)
+		closeConn(conn)
 	}
 	if err != nil && conn.IsClosed() {
-		return away(err)
+		return unavailable(err)
 	}
 	return err
 }
@@ -172,27 +180,31 @@ func hasCode(err error, code string) bool {
 	return ok && e.Code == code
 }
 
-// call runs fn, and interrupts it when the database is found to be away or limit, unless 0, has passed.
+// call runs fn, and interrupts it when the database is found to be unavailable or the limit has passed.
+// A limit of 0 is none.
 func (p *postgres) call(ctx context.Context, limit time.Duration, fn func(context.Context) error) error {
-	present := p.present()
-	if present.Err() != nil {
-		return context.Cause(present)
+	available := p.available()
+	if available.Err() != nil {
+		return context.Cause(available)
 	}
 	bounded, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(present, cancel)()
+	stop := context.AfterFunc(available, cancel)
+	defer stop()
 	if limit > 0 {
-		defer time.AfterFunc(limit, cancel).Stop()
+		timer := time.AfterFunc(limit, cancel)
+		defer timer.Stop()
 	}
-	switch err := fn(bounded); {
+	err := fn(bounded)
+	switch {
 	case err == nil || bounded.Err() == nil:
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case present.Err() != nil:
-		return context.Cause(present)
+	case available.Err() != nil:
+		return context.Cause(available)
 	}
-	return fmt.Errorf("%w: no answer within %s", ErrAway, limit)
+	return fmt.Errorf("%w: no answer within %s", ErrUnavailable, limit)
 }
 
 func (p *postgres) statementCount() int64 { return p.statements.Load() }
@@ -204,33 +216,40 @@ func (p *postgres) query(ctx context.Context, query string, args []any, each fun
 		return err
 	}
 	return p.call(ctx, callTimeout, func(ctx context.Context) error {
-		for retried, begun := false, false; ; retried = true {
-			conn, err := p.pool.Acquire(ctx)
-			if err != nil {
-				return away(err)
-			}
-			rows, _ := conn.Query(ctx, translate(query), args...) // rows carries the error
-			err = classify(conn.Conn(), eachRow(rows, func(row scanner) error {
-				begun = true
-				return each(row)
-			}))
-			conn.Release()
-			if retried || begun || ctx.Err() != nil || !errors.Is(err, ErrAway) {
-				return err
-			}
-			p.pool.Reset() // its connections may be older than a restart
+		canRetry, err := p.queryOnce(ctx, query, args, each)
+		if canRetry {
+			p.pool.Reset() // Its connections may be older than a restart of the server.
+			_, err = p.queryOnce(ctx, query, args, each)
 		}
+		return err
 	})
 }
 
-var errReadOnly = errors.New("a write outside Update")
+// queryOnce runs a query on one connection of the pool. It can be retried if that was lost before the first row.
+func (p *postgres) queryOnce(ctx context.Context, query string, args []any, each func(scanner) error) (canRetry bool, err error) {
+	conn, err := p.pool.Acquire(ctx)
+	if err != nil {
+		return false, unavailable(err)
+	}
+	defer conn.Release()
+	gotRow := false
+	rows, _ := conn.Query(ctx, translate(query), args...) // The rows carry the error.
+	err = eachRow(rows, func(row scanner) error {
+		gotRow = true
+		return each(row)
+	})
+	err = classify(conn.Conn(), err)
+	return !gotRow && ctx.Err() == nil && errors.Is(err, ErrUnavailable), err
+}
+
+var errReadOnly = errors.New("a write outside a transaction")
 
 func (p *postgres) exec(context.Context, string, []any) error          { return errReadOnly }
 func (p *postgres) change(context.Context, string, []any) (int, error) { return 0, errReadOnly }
 
-func (p *postgres) writing() transaction     { return p.tx }
-func (p *postgres) present() context.Context { return p.presence.Load() }
-func (p *postgres) now() time.Time           { return time.Now().Add(time.Duration(p.ahead.Load())) }
+func (p *postgres) writing() transaction       { return p.tx }
+func (p *postgres) available() context.Context { return p.availability.Load() }
+func (p *postgres) now() time.Time             { return time.Now().Add(time.Duration(p.clockOffset.Load())) }
 
 func (p *postgres) close() error {
 	p.stopListening()

@@ -22,13 +22,23 @@ type table struct {
 }
 
 func tablesOf(r Reader) (tables []table, err error) {
-	names, err := values[string](r, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('format', 'nodes', 'tickets') AND name NOT GLOB 'sqlite_*' ORDER BY rowid`)
-	for _, name := range names {
-		columns, columnsErr := values[string](r, `SELECT name FROM pragma_table_info(?) ORDER BY cid`, name)
-		types, typesErr := values[string](r, `SELECT type FROM pragma_table_info(?) ORDER BY cid`, name)
-		tables, err = append(tables, table{name, columns, types}), errors.Join(err, columnsErr, typesErr)
+	names, err := values[string](r, `SELECT name FROM sqlite_schema
+		WHERE type = 'table' AND name NOT IN ('format', 'nodes', 'tickets') AND name NOT GLOB 'sqlite_*' ORDER BY rowid`)
+	if err != nil {
+		return nil, err
 	}
-	return tables, err
+	for _, name := range names {
+		columns, err := values[string](r, `SELECT name FROM pragma_table_info(?) ORDER BY cid`, name)
+		if err != nil {
+			return nil, err
+		}
+		types, err := values[string](r, `SELECT type FROM pragma_table_info(?) ORDER BY cid`, name)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, table{name, columns, types})
+	}
+	return tables, nil
 }
 
 func (t table) list() string      { return `"` + strings.Join(t.columns, `", "`) + `"` }
@@ -62,7 +72,7 @@ func (t table) read(row scanner) ([]any, error) {
 	return dest, err
 }
 
-// blobColumn is never NULL, as which the SQLite driver gives an empty blob.
+// blobColumn scans NULL as an empty blob, because the SQLite driver gives an empty blob as nil.
 type blobColumn struct{ data []byte }
 
 // Scan implements [sql.Scanner].
@@ -72,7 +82,7 @@ func (b *blobColumn) Scan(src any) error {
 	return nil
 }
 
-// backup copies the tables, as of one moment, into a new SQLite store.
+// backup copies the tables, as one consistent snapshot, into a new SQLite store.
 func (p *postgres) backup(ctx context.Context, path string) error {
 	dir, err := os.MkdirTemp(filepath.Dir(path), ".copy")
 	if err != nil {
@@ -88,10 +98,12 @@ func (p *postgres) backup(ctx context.Context, path string) error {
 		if err != nil {
 			return err
 		}
-		defer hangUp(conn)
-		return classify(conn, file.update(ctx, func(tx *txn) error { return copyOut(ctx, conn, tx) }))
+		defer closeConn(conn)
+		err = file.update(ctx, func(tx *txn) error { return copyOut(ctx, conn, tx) })
+		return classify(conn, err)
 	})
-	if err := errors.Join(err, file.Close()); err != nil {
+	closeErr := file.Close()
+	if err := errors.Join(err, closeErr); err != nil {
 		return err
 	}
 	return os.Rename(filepath.Join(dir, FileName), path)
@@ -107,11 +119,11 @@ func copyOut(ctx context.Context, conn *pgx.Conn, tx *txn) error {
 		return err
 	}
 	for _, t := range tables {
-		if err := tx.exec(`DELETE FROM ` + t.name); err != nil { // a migration may have put rows there
+		if err := tx.exec(`DELETE FROM ` + t.name); err != nil { // A migration may have put rows there.
 			return err
 		}
 		insert := t.insertion()
-		rows, _ := conn.Query(ctx, t.selection()) // rows carries the error
+		rows, _ := conn.Query(ctx, t.selection()) // The rows carry the error.
 		if err := eachRow(rows, func(row scanner) error {
 			fields, err := t.read(row)
 			if err != nil {
@@ -138,26 +150,33 @@ func (l Location) Restore(ctx context.Context, from *Store, force bool) error {
 		return fmt.Errorf("open the store in %s: %w", l, err)
 	}
 	var unused bool
-	if err := (Reader{ctx: ctx, db: tx}).scan(`SELECT pg_try_advisory_xact_lock(?, ?), set_config('idle_in_transaction_session_timeout', '1min', true)`,
-		[]any{p.schema.Load(), useLock}, &unused, new(string)); err != nil {
+	const tryLock = `SELECT pg_try_advisory_xact_lock(?, ?), set_config('idle_in_transaction_session_timeout', '1min', true)`
+	err = Reader{ctx: ctx, db: tx}.scan(tryLock, []any{p.schema.Load(), useLock}, &unused, new(string))
+	if err != nil {
 		return err
 	}
 	if !unused {
 		return fmt.Errorf("the store in %s is in use; stop every leather that has it open", l)
 	}
-	if err = upgrade(ctx, tx); err == nil {
-		err = tx.copyIn(ctx, from.Read(ctx), force)
-	}
-	if err == nil {
-		err = tx.commit(ctx, nil)
-	}
+	defer tx.rollback()
+	err = tx.commitRestore(ctx, from.Read(ctx), force)
 	if errors.Is(err, ErrNotEmpty) {
-		err = fmt.Errorf("the store in %s %w", l, err)
-	} else if err != nil {
-		err = fmt.Errorf("restore into %s: %w", l, err)
+		return fmt.Errorf("the store in %s %w", l, err)
 	}
-	tx.rollback()
-	return err
+	if err != nil {
+		return fmt.Errorf("restore into %s: %w", l, err)
+	}
+	return nil
+}
+
+func (t *postgresTx) commitRestore(ctx context.Context, from Reader, force bool) error {
+	if err := upgrade(ctx, t); err != nil {
+		return err
+	}
+	if err := t.copyIn(ctx, from, force); err != nil {
+		return err
+	}
+	return t.commit(ctx, nil)
 }
 
 func (t *postgresTx) copyIn(ctx context.Context, from Reader, force bool) error {
@@ -165,14 +184,15 @@ func (t *postgresTx) copyIn(ctx context.Context, from Reader, force bool) error 
 	if err != nil {
 		return err
 	}
-	to, names := Reader{ctx: ctx, db: t}, []string{"process_runs"}
+	to := Reader{ctx: ctx, db: t}
+	names := []string{"process_runs"}
 	for _, table := range tables {
-		var holds bool
-		if err := to.scan(`SELECT EXISTS (SELECT FROM `+table.name+`)`, nil, &holds); err != nil {
+		var hasRows bool
+		if err := to.scan(`SELECT EXISTS (SELECT FROM `+table.name+`)`, nil, &hasRows); err != nil {
 			return err
 		}
 		names = append(names, table.name)
-		if holds && !force && table.name != "state_dirs" {
+		if hasRows && !force && table.name != "state_dirs" {
 			return ErrNotEmpty
 		}
 	}
@@ -188,26 +208,43 @@ func (t *postgresTx) copyIn(ctx context.Context, from Reader, force bool) error 
 }
 
 func (t *postgresTx) copyTable(ctx context.Context, from Reader, table table) error {
-	to, size := Reader{ctx: ctx, db: t}, 0
+	to := Reader{ctx: ctx, db: t}
 	insert := table.insertion()
-	if err := from.db.query(ctx, table.selection(), nil, func(row scanner) error {
+	pendingBytes := 0
+	err := from.db.query(ctx, table.selection(), nil, func(row scanner) error {
 		fields, err := table.read(row)
-		if err == nil {
-			err = to.exec(insert, fields...)
-		}
-		if size += sizeOf(fields); err != nil || size < maxCopyBytes {
+		if err != nil {
 			return err
 		}
-		size = 0
+		if err := to.exec(insert, fields...); err != nil {
+			return err
+		}
+		pendingBytes += sizeOf(fields)
+		if pendingBytes < maxCopyBytes {
+			return nil
+		}
+		pendingBytes = 0
 		return t.flush(ctx)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	counted, err := values[string](to, `SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(?) AND attidentity <> ''`, table.name)
-	for _, column := range counted {
-		err = errors.Join(err, to.exec(`SELECT setval(pg_get_serial_sequence(?, ?), max(`+column+`)) FROM `+table.name, table.name, column))
+	return advanceSequences(to, table.name)
+}
+
+// advanceSequences makes a table's identity columns continue after the rows that were copied in.
+func advanceSequences(to Reader, table string) error {
+	const selectIdentities = `SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(?) AND attidentity <> ''`
+	columns, err := values[string](to, selectIdentities, table)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, column := range columns {
+		if err := to.exec(`SELECT setval(pg_get_serial_sequence(?, ?), max(`+column+`)) FROM `+table, table, column); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // maxCopyBytes bounds the rows that a restore holds in memory.

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"leather/internal/base/retry"
 )
 
 const (
@@ -22,20 +24,20 @@ const (
 	maxPayload = 7999
 )
 
-// presence lasts while the database can be reached.
-type presence struct {
+// availability is a context that lasts while the database can be reached.
+type availability struct {
 	context.Context
 	end context.CancelCauseFunc
 }
 
-func newPresence() *presence {
+func newAvailability() *availability {
 	ctx, end := context.WithCancelCause(context.Background())
-	return &presence{ctx, end}
+	return &availability{ctx, end}
 }
 
 func (p *postgres) channel() string { return fmt.Sprintf("leather_%d", uint32(p.schema.Load())) }
 
-// payload is this process and the topics, or everything if they do not fit.
+// payload returns the text of a notification: this process's id and the topics, or everything if they do not fit.
 func (p *postgres) payload(touched []Topic) string {
 	words := []string{strconv.FormatInt(p.process, 10)}
 	for _, topic := range slices.Compact(slices.Sorted(slices.Values(touched))) {
@@ -47,10 +49,10 @@ func (p *postgres) payload(touched []Topic) string {
 	return p.payload([]Topic{everything})
 }
 
-func (p *postgres) hear(payload string) {
+func (p *postgres) handleNotification(payload string) {
 	words := strings.Split(payload, " ")
 	if words[0] == strconv.FormatInt(p.process, 10) {
-		return // the writer has woken them
+		return // The writer has already woken this process's watchers.
 	}
 	for _, word := range words[1:] {
 		if topic, err := url.QueryUnescape(word); err == nil {
@@ -72,9 +74,10 @@ func (p *postgres) startListening(ctx context.Context) error {
 	}
 	go func() {
 		defer close(stopped)
-		for ; conn != nil; conn = p.resubscribe(ctx) {
+		for conn != nil {
 			p.listen(ctx, conn)
 			p.unsubscribe(conn)
+			conn = p.resubscribe(ctx)
 		}
 	}()
 	return nil
@@ -86,43 +89,47 @@ func (p *postgres) subscribe(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	var free bool
-	err = conn.QueryRow(ctx, `SELECT pg_try_advisory_lock_shared($1, $2), pg_advisory_lock_shared($3)`,
-		p.schema.Load(), useLock, p.process).Scan(&free, nil)
-	if err == nil && !free {
-		err = away(errors.New("a snapshot is being restored into it"))
-	}
-	if err == nil {
-		_, err = conn.Exec(ctx, `LISTEN `+p.channel())
-	}
-	if err == nil {
-		err = p.ping(ctx, conn)
-	}
-	if err != nil {
-		defer hangUp(conn)
+	if err := p.lockAndListen(ctx, conn); err != nil {
+		defer closeConn(conn)
 		return nil, classify(conn, err)
 	}
 	return conn, nil
 }
 
-// unsubscribe lets go of the locks first: the server notices a closed connection only a moment later.
+func (p *postgres) lockAndListen(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	var locked bool
+	err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock_shared($1, $2), pg_advisory_lock_shared($3)`,
+		p.schema.Load(), useLock, p.process).Scan(&locked, nil)
+	if err != nil {
+		return err
+	}
+	if !locked {
+		return unavailable(errors.New("a snapshot is being restored into it"))
+	}
+	if _, err := conn.Exec(ctx, `LISTEN `+p.channel()); err != nil {
+		return err
+	}
+	return p.ping(ctx, conn)
+}
+
+// unsubscribe releases the locks first, because the server takes a while to notice a closed connection.
 func (p *postgres) unsubscribe(conn *pgx.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_, _ = conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`)
-	hangUp(conn)
+	closeConn(conn)
 }
 
-// ping also compares the clocks.
+// ping checks the connection, and measures the offset of the database's clock.
 func (p *postgres) ping(ctx context.Context, conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	var now time.Time
 	err := conn.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&now)
 	if err == nil {
-		p.ahead.Store(int64(time.Until(now)))
+		p.clockOffset.Store(int64(time.Until(now)))
 	}
 	return err
 }
@@ -134,8 +141,13 @@ func (p *postgres) listen(ctx context.Context, conn *pgx.Conn) {
 		note, err := conn.WaitForNotification(quiet)
 		cancel()
 		if err == nil {
-			p.hear(note.Payload)
-		} else if ctx.Err() != nil || p.ping(ctx, conn) != nil {
+			p.handleNotification(note.Payload)
+			continue
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if err := p.ping(ctx, conn); err != nil {
 			return
 		}
 	}
@@ -147,24 +159,19 @@ func (p *postgres) resubscribe(ctx context.Context) *pgx.Conn {
 		conn, err := p.subscribe(ctx)
 		if err == nil {
 			p.pool.Reset()
-			p.returned.Store(new(time.Now()))
-			// The calls in flight would wait on connections that went the way of the listener's.
-			p.presence.Swap(newPresence()).end(away(errors.New("the connection was lost")))
+			p.reconnectedAt.Store(new(time.Now()))
+			// The calls in flight would wait on connections that were lost along with the listener's.
+			previous := p.availability.Swap(newAvailability())
+			previous.end(unavailable(errors.New("the connection was lost")))
 			p.topics.wake(everything)
 			return conn
 		}
-		// Each failure has its own presence, so that calls give the latest reason.
-		gone := newPresence()
-		gone.end(away(err))
-		p.presence.Swap(gone).end(away(err))
-		pause(ctx, reconnectAfter)
+		// Each failure has its own availability, so that calls give the latest reason.
+		gone := newAvailability()
+		gone.end(unavailable(err))
+		previous := p.availability.Swap(gone)
+		previous.end(unavailable(err))
+		_ = retry.Sleep(ctx, reconnectAfter) // The loop checks ctx.
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

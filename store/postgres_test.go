@@ -90,7 +90,8 @@ func pass(client net.Conn, target string, next *atomic.Pointer[fault]) {
 			<-ended
 			return
 		}
-		if _, _ = server.Write(data[:n]); err != nil {
+		_, _ = server.Write(data[:n])
+		if err != nil {
 			_ = server.Close()
 			return
 		}
@@ -104,7 +105,8 @@ func TestACommitThatLosesItsConnectionSaysWhatHappened(t *testing.T) {
 	s := openAt(t, at)
 	s.write(putQueue("first"))
 	// Commits are slow, so that a request to cancel one would always be in time.
-	pgtest.Exec(t, direct.URL, `CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.1); RETURN NEW; END';
+	pgtest.Exec(t, direct.URL, `CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
+		AS 'BEGIN PERFORM pg_sleep(0.1); RETURN NEW; END';
 		CREATE TRIGGER slow BEFORE INSERT ON process_commits FOR EACH ROW EXECUTE FUNCTION slow()`)
 	commit := func(name string, sent bool) error {
 		// Only the notification that goes with the commit names the channel.
@@ -120,15 +122,17 @@ func TestACommitThatLosesItsConnectionSaysWhatHappened(t *testing.T) {
 		}})
 		return s.update(t.Context(), putQueue(name))
 	}
-	awayAndUnsure := func(err error) []bool { return []bool{errors.Is(err, ErrAway), errors.Is(err, ErrUnsure)} }
+	unavailableAndUnknown := func(err error) []bool {
+		return []bool{errors.Is(err, ErrUnavailable), errors.Is(err, ErrCommitUnknown)}
+	}
 	s.must(commit("unanswered", true))
-	s.equal([]bool{true, false}, awayAndUnsure(commit("unsent", false)))
+	s.equal([]bool{true, false}, unavailableAndUnknown(commit("unsent", false)))
 
-	s.LosePatience()
+	s.SkipOutcomeWait()
 	stored, lost := commit("unanswered too", true), commit("unsent too", false)
-	s.equal([]bool{true, true, true, true}, append(awayAndUnsure(stored), awayAndUnsure(lost)...))
+	s.equal([]bool{true, true, true, true}, append(unavailableAndUnknown(stored), unavailableAndUnknown(lost)...))
 	s.must(s.Resolve(t.Context(), stored))
-	s.equal([]bool{true, false}, awayAndUnsure(s.Resolve(t.Context(), lost)))
+	s.equal([]bool{true, false}, unavailableAndUnknown(s.Resolve(t.Context(), lost)))
 	s.equal([]string{"first", "unanswered", "unanswered too"}, s.names())
 }
 
@@ -144,7 +148,8 @@ func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
 			holding, thaw, outcome := make(chan struct{}), make(chan struct{}), make(chan error)
 			go func() {
 				outcome <- frozen.update(t.Context(), func(tx *txn) error {
-					if close(holding); when == "between statements" {
+					close(holding)
+					if when == "between statements" {
 						<-thaw
 					}
 					next.Store(&fault{"too late", func(_, server net.Conn, data []byte) {
@@ -158,7 +163,7 @@ func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
 			s.write(putQueue("second"))
 			t.Logf("the lock was free after %s", time.Since(began))
 			close(thaw)
-			s.equal(true, errors.Is(<-outcome, ErrAway))
+			s.equal(true, errors.Is(<-outcome, ErrUnavailable))
 			next.Store(nil)
 			frozen.write(putQueue("third"))
 			s.equal([]string{"first", "second", "third"}, s.names())
@@ -176,11 +181,11 @@ func TestTheStoreOutlastsAnOutage(t *testing.T) {
 	server.Crash()
 	_, readErr := s.Read(t.Context()).Resources("")
 	for _, err := range []error{readErr, s.update(t.Context(), putQueue("during"))} {
-		if !errors.Is(err, ErrAway) || strings.Contains(err.Error(), pgtest.Password) {
+		if !errors.Is(err, ErrUnavailable) || strings.Contains(err.Error(), pgtest.Password) {
 			t.Errorf("error = %v", err)
 		}
 	}
-	s.eventually("the store to know", func() bool { return s.Away() != nil })
+	s.eventually("the store to know", func() bool { return s.Unavailable() != nil })
 	server.Start(t)
 	s.await("the watcher", changed)
 	s.write(putQueue("after"))
@@ -194,10 +199,10 @@ func TestACallEndsWhenTheDatabaseFallsSilent(t *testing.T) {
 	s.write(putQueue("before"))
 	next.Store(silence)
 	_, err := s.Read(t.Context()).Resources("")
-	s.equal([]bool{true, true}, []bool{errors.Is(err, ErrAway), s.Away() != nil})
-	s.equal(true, errors.Is(s.update(t.Context(), putQueue("during")), ErrAway))
+	s.equal([]bool{true, true}, []bool{errors.Is(err, ErrUnavailable), s.Unavailable() != nil})
+	s.equal(true, errors.Is(s.update(t.Context(), putQueue("during")), ErrUnavailable))
 	next.Store(nil)
-	s.eventually("the database", func() bool { return s.Away() == nil })
+	s.eventually("the database", func() bool { return s.Unavailable() == nil })
 	s.write(putQueue("after"))
 	s.equal([]string{"after", "before"}, s.names())
 }
@@ -208,7 +213,10 @@ func TestSchemasOfOneDatabaseAreSeparateStores(t *testing.T) {
 	pgtest.Exec(t, at.URL, `CREATE SCHEMA other`)
 	s, other := openAt(t, at), openAt(t, Location{URL: at.URL + "&search_path=other,public"})
 	s.write(func(tx *txn) error {
-		return errors.Join(other.update(t.Context(), putQueue("b")), putQueue("a")(tx))
+		if err := other.update(t.Context(), putQueue("b")); err != nil {
+			return err
+		}
+		return putQueue("a")(tx)
 	})
 	s.equal([][]string{{"a"}, {"b"}}, [][]string{s.names(), other.names()})
 }
@@ -217,8 +225,8 @@ func TestARunIsReapedOnceItsProcessHasGone(t *testing.T) {
 	t.Parallel()
 	at := onPostgres(t)
 	s, command := openAt(t, at), openAt(t, Location{Dir: t.TempDir(), URL: at.URL})
-	_, err := command.Attend("r")
-	_, serveErr := command.Serve()
+	_, err := command.LockRun("r")
+	_, serveErr := command.RegisterServer()
 	s.must(errors.Join(err, serveErr))
 	command.write(func(tx *txn) error {
 		return tx.startRun(&api.Run{Header: api.NewHeader(api.KindRun, "r")}, NewBlob(nil))
@@ -226,7 +234,7 @@ func TestARunIsReapedOnceItsProcessHasGone(t *testing.T) {
 	state := func() []any {
 		s.must(s.Reap(t.Context()))
 		run, err := s.Read(t.Context()).Run("r")
-		served, servedErr := s.Served(t.Context())
+		served, servedErr := s.HasServer(t.Context())
 		s.must(errors.Join(err, servedErr))
 		return []any{run.Phase, served}
 	}
@@ -242,7 +250,10 @@ func TestAStoreMovesToPostgreSQLAndBack(t *testing.T) {
 	from.write(putQueue("q"))
 	for _, text := range append(awkward, "") {
 		from.write(func(tx *txn) error {
-			return errors.Join(tx.enqueue(&api.Item{Queue: "q", Error: text}), tx.addArtifact(new(api.Artifact), NewBlob([]byte(text))))
+			if err := tx.enqueue(&api.Item{Queue: "q", Error: text}); err != nil {
+				return err
+			}
+			return tx.addArtifact(new(api.Artifact), NewBlob([]byte(text)))
 		})
 	}
 	contents := func(s opened) (all []any) {

@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// lockPatience is how long a write waits for the others, as with SQLite.
-	lockPatience = 30 * time.Second
-	// outcomePatience is how long a commit that lost its connection waits for the database to return.
-	outcomePatience = 30 * time.Second
+	// lockTimeout is how long a write waits for the others, as with SQLite.
+	lockTimeout = 30 * time.Second
+	// defaultOutcomeTimeout is how long a commit that lost its connection waits for the database to return.
+	defaultOutcomeTimeout = 30 * time.Second
 	// maxPending bounds the statements that are sent together.
 	maxPending = 128
 )
 
 // processTables hold what is true only of the processes on this database, so no snapshot has them.
-// process_commits has the start of each one's last transaction, and process_runs the runs that it attends.
+// process_commits has the start of each one's last transaction, and process_runs the runs that it has locked.
 const processTables = `CREATE TABLE IF NOT EXISTS process_commits (process BIGINT PRIMARY KEY, began BIGINT NOT NULL);
 	CREATE TABLE IF NOT EXISTS process_runs (run TEXT PRIMARY KEY, process BIGINT NOT NULL, since TIMESTAMPTZ NOT NULL)`
 
@@ -38,32 +38,36 @@ type postgresTx struct {
 	p       *postgres
 	conn    *pgx.Conn
 	pending *pgx.Batch
-	// during is the presence in which conn was made, and which it does not outlast.
-	during context.Context
+	// connAvailability is the availability in which conn was made, and which it does not outlast.
+	connAvailability context.Context
 	// failed is the error of a statement, after which no other can run.
 	failed error
 	wrote  bool
-	// began is the database's time when the lock was had, and beganHere this machine's.
-	began, beganHere time.Time
+	// began is the database's time when the lock was taken, and beganLocal this machine's.
+	began, beganLocal time.Time
 	// committed is set once this process has a row in process_commits.
 	committed bool
-	// doubt is the last commit, while its outcome is unknown, and patience how long its callers wait for that.
-	doubt    *doubt
-	patience time.Duration
+	// unknown is the last commit, while its outcome is unknown.
+	unknown *unknownCommit
+	// outcomeTimeout is how long the callers of such a commit wait for its outcome.
+	outcomeTimeout time.Duration
 }
 
 func (t *postgresTx) begin(ctx context.Context) error {
-	deadline := time.Now().Add(lockPatience)
-	for stale := t.conn != nil; ; {
-		switch err := t.lock(ctx); {
+	deadline := time.Now().Add(lockTimeout)
+	stale := t.conn != nil
+	for {
+		err := t.lock(ctx)
+		switch {
 		case hasCode(err, codeLockTimeout):
-			if t.rollback(); time.Now().After(deadline) {
-				return fmt.Errorf("%w: other writers have held it for %s", ErrAway, lockPatience)
+			t.rollback()
+			if time.Now().After(deadline) {
+				return fmt.Errorf("%w: other writers have held it for %s", ErrUnavailable, lockTimeout)
 			}
 			t.pending.Queue(evictStalled, t.p.schema.Load(), writeLock)
-			_ = t.flush(ctx) // another role's session is left to the server's timeouts
-		case errors.Is(err, ErrAway) && stale:
-			stale = false // the connection may be older than a restart
+			_ = t.flush(ctx) // Another role's session is left to the server's timeouts.
+		case errors.Is(err, ErrUnavailable) && stale:
+			stale = false // The connection may be older than a restart of the server.
 		default:
 			return err
 		}
@@ -72,9 +76,9 @@ func (t *postgresTx) begin(ctx context.Context) error {
 
 func (t *postgresTx) lock(ctx context.Context) error {
 	t.pending, t.failed, t.wrote = new(pgx.Batch), nil, false
-	if t.conn == nil || t.conn.IsClosed() || t.during.Err() != nil {
+	if t.conn == nil || t.conn.IsClosed() || t.connAvailability.Err() != nil {
 		t.disconnect()
-		t.during = t.p.present()
+		t.connAvailability = t.p.available()
 		if err := t.p.call(ctx, callTimeout, func(ctx context.Context) (err error) {
 			t.conn, err = t.p.connect(ctx)
 			return err
@@ -86,13 +90,16 @@ func (t *postgresTx) lock(ctx context.Context) error {
 	t.pending.Queue(`SET LOCAL lock_timeout = '1s'`)
 	t.pending.Queue(`SELECT pg_advisory_xact_lock($1, $2)`, t.p.schema.Load(), writeLock)
 	t.pending.Queue(`SELECT clock_timestamp(), set_config('lock_timeout', '0', true)`).QueryRow(func(row pgx.Row) error {
-		defer func() { t.beganHere = time.Now() }()
+		defer func() { t.beganLocal = time.Now() }()
 		return row.Scan(&t.began, nil)
 	})
-	if err := t.flush(ctx); err != nil || t.doubt == nil {
+	if err := t.flush(ctx); err != nil {
 		return err
 	}
-	return t.clearDoubt(ctx)
+	if t.unknown == nil {
+		return nil
+	}
+	return t.lookUpOutcome(ctx)
 }
 
 // flush sends what is pending, in one round trip.
@@ -105,12 +112,12 @@ func (t *postgresTx) flush(ctx context.Context) error {
 
 func (t *postgresTx) send(ctx context.Context, limit time.Duration, fn func(context.Context) error) error {
 	if t.failed == nil && t.conn == nil {
-		t.failed = fmt.Errorf("%w: the connection was lost", ErrAway)
+		t.failed = fmt.Errorf("%w: the connection was lost", ErrUnavailable)
 	}
 	if t.failed == nil {
 		t.failed = t.p.call(ctx, limit, func(ctx context.Context) error { return classify(t.conn, fn(ctx)) })
 	}
-	if errors.Is(t.failed, ErrAway) {
+	if errors.Is(t.failed, ErrUnavailable) {
 		t.disconnect()
 	}
 	return t.failed
@@ -118,7 +125,7 @@ func (t *postgresTx) send(ctx context.Context, limit time.Duration, fn func(cont
 
 func (t *postgresTx) disconnect() {
 	if t.conn != nil {
-		hangUp(t.conn)
+		closeConn(t.conn)
 		t.conn = nil
 	}
 }
@@ -135,8 +142,11 @@ func (t *postgresTx) queue(query string, args []any) (*pgx.QueuedQuery, error) {
 }
 
 func (t *postgresTx) exec(ctx context.Context, query string, args []any) error {
-	if _, err := t.queue(query, args); err != nil || t.pending.Len() < maxPending {
+	if _, err := t.queue(query, args); err != nil {
 		return err
+	}
+	if t.pending.Len() < maxPending {
+		return nil
 	}
 	return t.flush(ctx)
 }
@@ -163,7 +173,7 @@ func (t *postgresTx) query(ctx context.Context, query string, args []any, each f
 	return t.flush(ctx)
 }
 
-func (t *postgresTx) now() time.Time { return t.began.Add(time.Since(t.beganHere)) }
+func (t *postgresTx) now() time.Time { return t.began.Add(time.Since(t.beganLocal)) }
 
 func (t *postgresTx) rollback() {
 	t.pending = new(pgx.Batch)
@@ -200,16 +210,17 @@ func (t *postgresTx) commit(ctx context.Context, touched []Topic) error {
 		t.pending.Queue(`DELETE FROM process_commits WHERE began < $1`, t.began.AddDate(0, 0, -7).UnixMicro())
 	}
 	if wrote {
-		t.pending.Queue(`INSERT INTO process_commits VALUES ($1, $2) ON CONFLICT (process) DO UPDATE SET began = $2`, t.p.process, began)
+		t.pending.Queue(`INSERT INTO process_commits VALUES ($1, $2) ON CONFLICT (process) DO UPDATE SET began = $2`,
+			t.p.process, began)
 	}
 	t.pending.Queue(`COMMIT`)
 	err := t.flush(context.WithoutCancel(ctx))
-	if wrote && errors.Is(err, ErrAway) {
-		err = t.outcome(ctx, &doubt{began: began, lost: err})
+	if wrote && errors.Is(err, ErrUnavailable) {
+		err = t.awaitOutcome(ctx, &unknownCommit{began: began, cause: err})
 	}
 	t.committed = t.committed || wrote && err == nil
 	return err
 }
 
-// noticeForeignWrites has nothing to do, as the listener hears of them.
+// noticeForeignWrites has nothing to do, as the listener is notified of them.
 func (t *postgresTx) noticeForeignWrites() {}

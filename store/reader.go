@@ -106,10 +106,10 @@ func micros(t time.Time) int64 {
 	return t.UnixMicro()
 }
 
-// moment scans a time column.
-type moment struct{ t *time.Time }
+// timeColumn scans a time column.
+type timeColumn struct{ t *time.Time }
 
-func (m moment) Scan(src any) error {
+func (m timeColumn) Scan(src any) error {
 	if n, _ := src.(int64); n != 0 {
 		*m.t = time.UnixMicro(n)
 	}

@@ -69,7 +69,7 @@ func (tx *txn) stamp(h *api.Header, kind, idPrefix string) (err error) {
 // recordColumns prepares a record's header for scanning, and returns its three columns before the others.
 func recordColumns(h *api.Header, kind string, others ...any) []any {
 	*h = api.NewHeader(kind, "")
-	return append([]any{&h.Name, &h.ResourceVersion, moment{&h.CreationTimestamp}}, others...)
+	return append([]any{&h.Name, &h.ResourceVersion, timeColumn{&h.CreationTimestamp}}, others...)
 }
 
 // Page picks records, newest first.

@@ -47,7 +47,8 @@ func (tx *txn) rescue(it *Item, crashed bool) error {
 	if err != nil {
 		return err
 	}
-	cancelled, err := tx.change(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`, it.seq, it.Run, api.Cancelled)
+	cancelled, err := tx.change(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`,
+		it.seq, it.Run, api.Cancelled)
 	if err != nil || cancelled > 0 {
 		return err
 	}
@@ -55,7 +56,7 @@ func (tx *txn) rescue(it *Item, crashed bool) error {
 		it.Crashes++
 	}
 	if crashed && it.Crashes >= suspectCrashes {
-		return tx.moveItems(it.Queue, it) // the others get their turn first
+		return tx.moveItems(it.Queue, it) // The other items get their turn first.
 	}
 	return tx.exec(`UPDATE items SET state = 0, holder = '', crashes = ? WHERE seq = ?`, it.Crashes, it.seq)
 }

@@ -57,7 +57,8 @@ func (r Reader) changes(condition string, args ...any) ([]Change, error) {
 	changes := make([]Change, len(rows))
 	for i, row := range rows {
 		changes[i].Deleted = row.deleted
-		if changes[i].Object, err = row.decode(); err != nil {
+		changes[i].Object, err = row.decode()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -36,10 +36,12 @@ func (tx *txn) spareHide(id string, until time.Time) error {
 // Expire removes the records that are past their limits, oldest first, and
 // counts them. Whatever an item, a dead letter or an unfinished run needs stays.
 func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (removed int, err error) {
-	for _, t := range []recordTable{
+	abandonedBefore := micros(now.Add(-abandonedAfter))
+	tables := []recordTable{
 		{"runs", keep.Runs, fmt.Sprintf(`(finished_at <> 0 OR owner_name = '' AND created_at < %d)
 			AND id NOT IN (SELECT run FROM items WHERE run <> '') AND root NOT IN (SELECT run FROM items WHERE run <> '')
-			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)`, micros(now.Add(-abandonedAfter))), (*txn).deleteRun},
+			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)`, abandonedBefore),
+			(*txn).deleteRun},
 		// A hide that a run made of an item's payload is named by the run alone.
 		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
 			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND NOT EXISTS (
@@ -47,9 +49,11 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 			(*txn).deleteHide},
 		{"artifacts", keep.Artifacts, `TRUE`, (*txn).deleteArtifact},
 		{"events", keep.Events, `TRUE`, nil},
-	} {
+	}
+	for _, t := range tables {
 		n, err := s.expire(ctx, t, now)
-		if removed += n; err != nil {
+		removed += n
+		if err != nil {
 			return removed, err
 		}
 	}
@@ -68,7 +72,7 @@ type recordTable struct {
 	limit Limit
 	// unneeded is the condition under which a row may go.
 	unneeded string
-	// deleteOne removes a record with what belongs to it; nil if the row is all there is.
+	// deleteOne removes a record with what belongs to it. It is nil if the row is all there is.
 	deleteOne func(tx *txn, id string) error
 }
 
@@ -109,17 +113,24 @@ func (t recordTable) remove(tx *txn, seqs []int64) (removed int, err error) {
 	}
 	rows, err := list(tx.Reader, func(r *row) []any { return []any{&r.seq, &r.id} },
 		`SELECT seq, id FROM `+t.name+` WHERE seq BETWEEN ? AND ? AND `+t.unneeded, seqs[0], seqs[len(seqs)-1])
+	if err != nil {
+		return 0, err
+	}
 	for _, r := range rows {
-		if _, expired := slices.BinarySearch(seqs, r.seq); !expired || err != nil {
+		if _, expired := slices.BinarySearch(seqs, r.seq); !expired {
 			continue
 		}
-		if removed++; t.deleteOne != nil {
+		if t.deleteOne != nil {
 			err = t.deleteOne(tx, r.id)
 		} else {
 			err = tx.exec(`DELETE FROM `+t.name+` WHERE seq = ?`, r.seq)
 		}
+		if err != nil {
+			return 0, err
+		}
+		removed++
 	}
-	return removed, err
+	return removed, nil
 }
 
 func (tx *txn) deleteRun(id string) error {

@@ -23,25 +23,37 @@ func fillForExpiry(tx *txn) (err error) {
 		case "command":
 			run.Owner = api.Ref{}
 		}
-		err = errors.Join(err,
-			tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, NewBlob(tenBytes)),
-			tx.addArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, name)}, NewBlob(tenBytes)),
-			tx.startRun(run, NewBlob([]byte(`{}`))))
+		if err := tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, name)}, NewBlob(tenBytes)); err != nil {
+			return err
+		}
+		if err := tx.addArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, name)}, NewBlob(tenBytes)); err != nil {
+			return err
+		}
+		if err := tx.startRun(run, NewBlob([]byte(`{}`))); err != nil {
+			return err
+		}
 		run.Phase = api.Succeeded
 		switch name {
 		case "waiting":
-			run.Phase, err = api.Waiting, errors.Join(err, tx.enqueue(&api.Item{Queue: "q", Hide: name, Run: name}))
+			run.Phase = api.Waiting
+			err = tx.enqueue(&api.Item{Queue: "q", Hide: name, Run: name})
 		case "dead":
-			run.Phase, err = api.Failed, errors.Join(err, tx.enqueue(&api.Item{Queue: "q-dlq", Hide: name, Run: name}))
-		case "parked": // its item came with a payload and no hide
-			run.Phase, err = api.Parked, errors.Join(err, tx.enqueue(&api.Item{Queue: "q", Run: name}))
+			run.Phase = api.Failed
+			err = tx.enqueue(&api.Item{Queue: "q-dlq", Hide: name, Run: name})
+		case "parked": // Its item came with a payload and no hide.
+			run.Phase = api.Parked
+			err = tx.enqueue(&api.Item{Queue: "q", Run: name})
 		case "command":
 			run.Phase = api.Running
 		}
-		_, saveErr := tx.saveRun(*run, Progress{Steps: []json.RawMessage{tenBytes}})
-		err = errors.Join(err, saveErr)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.saveRun(*run, Progress{Steps: []json.RawMessage{tenBytes}}); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func sortedNames[T api.Named](records []T) (names []string) {

@@ -204,7 +204,7 @@ const selectRuns = `SELECT id, version, created_at, agent, revision, model, owne
 func runColumns(r *api.Run) []any {
 	return recordColumns(&r.Header, api.KindRun, &r.Agent, &r.Revision, &r.Model, &r.Owner.Kind, &r.Owner.Name, &r.Queue,
 		asJSON{&r.Hides}, &r.Phase, &r.Attempts, &r.Error, &r.Artifact, &r.Usage.PromptTokens, &r.Usage.CompletionTokens,
-		&r.Usage.CachedTokens, &r.Cost, moment{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit, &r.Node)
+		&r.Usage.CachedTokens, &r.Cost, timeColumn{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit, &r.Node)
 }
 
 // RunFilter picks runs. A field that is unset picks all.

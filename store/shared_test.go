@@ -36,7 +36,10 @@ func TestAnyTextComesBackAsItWent(t *testing.T) {
 			s.write(func(tx *txn) (err error) {
 				first, err = tx.markSeen("scope", text, text, time.Time{})
 				second, _ = tx.markSeen("scope", text, "again", time.Time{})
-				return errors.Join(err, tx.enqueue(&api.Item{Queue: queue, Correlation: text, Error: text, Payload: []byte(text)}))
+				if err != nil {
+					return err
+				}
+				return tx.enqueue(&api.Item{Queue: queue, Correlation: text, Error: text, Payload: []byte(text)})
 			})
 			note, _, err := s.Read(t.Context()).Seen("scope", text)
 			items, itemsErr := s.Read(t.Context()).GroupItems(Want{Selector: Selector{Queue: queue}, CollectBy: "correlation_id"}, text)
@@ -72,7 +75,13 @@ func TestUpdatesOfSeveralProcessesRunOneAfterAnother(t *testing.T) {
 					if err := s.update(t.Context(), func(tx *txn) error {
 						var n int
 						_, err := tx.Mark("n", &n)
-						return errors.Join(err, tx.setMark("n", n+1), refusal)
+						if err != nil {
+							return err
+						}
+						if err := tx.setMark("n", n+1); err != nil {
+							return err
+						}
+						return refusal
 					}); !errors.Is(err, refusal) {
 						t.Errorf("error = %v, want %v", err, refusal)
 					}
@@ -94,7 +103,10 @@ func TestAStatementThatFailsTakesOnlyItsOwnUpdateAlong(t *testing.T) {
 		for i := range stored {
 			writing.Go(func() {
 				stored[i] = nil == s.update(t.Context(), func(tx *txn) error {
-					return errors.Join(putQueue(fmt.Sprint(i))(tx), tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprint(i/2))}, NewBlob(nil)))
+					if err := putQueue(fmt.Sprint(i))(tx); err != nil {
+						return err
+					}
+					return tx.addHide(&api.Hide{Header: api.NewHeader(api.KindHide, fmt.Sprint(i/2))}, NewBlob(nil))
 				})
 			})
 		}
@@ -114,9 +126,11 @@ func TestAnotherProcessIsWokenHoweverManyTopicsAreTouched(t *testing.T) {
 			changed, stop := other.Watch(Selector{Queue: name(queues - 1)}.Topic())
 			s.write(func(tx *txn) (err error) {
 				for i := range queues {
-					err = errors.Join(err, tx.enqueue(&api.Item{Queue: name(i)}))
+					if err := tx.enqueue(&api.Item{Queue: name(i)}); err != nil {
+						return err
+					}
 				}
-				return err
+				return nil
 			})
 			s.await("the watcher", changed)
 			stop()
@@ -137,7 +151,8 @@ func TestALocationShowsNoPassword(t *testing.T) {
 		"host=h password=s3cret":                           "",
 	} {
 		at := Location{URL: address}
-		if err := at.Check(); (err != nil) != (want == "") || want != "" && at.String() != want || strings.Contains(fmt.Sprint(at, err), "cret") {
+		err := at.Check()
+		if (err != nil) != (want == "") || want != "" && at.String() != want || strings.Contains(fmt.Sprint(at, err), "cret") {
 			t.Errorf("%s shows as %s with error %v, want %q", address, at, err, want)
 		}
 	}

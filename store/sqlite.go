@@ -121,9 +121,9 @@ func connect(path string) (*sql.DB, error) {
 	return db, nil
 }
 
-func (e *embedded) writing() transaction     { return e.tx }
-func (e *embedded) present() context.Context { return context.Background() }
-func (e *embedded) now() time.Time           { return time.Now() }
+func (e *embedded) writing() transaction       { return e.tx }
+func (e *embedded) available() context.Context { return context.Background() }
+func (e *embedded) now() time.Time             { return time.Now() }
 
 func (e *embedded) statementCount() int64 { return e.count.Load() + e.tx.count.Load() }
 

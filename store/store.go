@@ -23,13 +23,13 @@ const FileName = "leather.db"
 var (
 	// ErrNotFound means that no such resource, record or item is stored.
 	ErrNotFound = errors.New("not found")
-	// ErrAway means that the database cannot be reached or used for now. Unless it is a [*Fault],
+	// ErrUnavailable means that the database cannot be reached or used for now. Unless it is a [*Fault],
 	// the store reconnects by itself, wakes every watcher, and the same call can then succeed.
-	ErrAway = errors.New("the database is unavailable")
-	// ErrUnsure means that the database went away during a commit, and stayed away for
-	// too long to be asked about it. It comes with [ErrAway], and is the only error
+	ErrUnavailable = errors.New("the database is unavailable")
+	// ErrCommitUnknown means that the connection was lost during a commit, and that the database did not
+	// return in time to be asked about it. It comes with [ErrUnavailable], and is the only error
 	// of an operation after which its write may be stored: see [Store.Resolve].
-	ErrUnsure = errors.New("the write may or may not be stored")
+	ErrCommitUnknown = errors.New("the write may or may not be stored")
 )
 
 // Store is an open state directory, with the database in it or on a PostgreSQL server.
@@ -59,7 +59,8 @@ func (l Location) Open(ctx context.Context) (*Store, error) {
 }
 
 func open(ctx context.Context, at Location) (s *Store, err error) {
-	if at.Dir, err = filepath.Abs(at.Dir); err != nil {
+	at.Dir, err = filepath.Abs(at.Dir)
+	if err != nil {
 		return nil, err
 	}
 	s = &Store{at: at}
@@ -72,7 +73,8 @@ func open(ctx context.Context, at Location) (s *Store, err error) {
 		return nil, err
 	}
 	if err := migrate(ctx, s.engine); err != nil {
-		return nil, errors.Join(err, s.engine.close())
+		closeErr := s.engine.close()
+		return nil, errors.Join(err, closeErr)
 	}
 	s.writer = startWriter(s.engine.writing(), &s.topics, at)
 	s.close = sync.OnceValue(func() error {

@@ -27,7 +27,7 @@ const queuePrefix = "queue:"
 
 // Watch returns a channel that receives after a commit touches one of the
 // topics, within a second if another process made it, and when a database that
-// was away is back. Signals coalesce and may be spurious: watch first, then read the state.
+// was unavailable is back. Signals coalesce and may be spurious: watch first, then read the state.
 func (s *Store) Watch(topics ...Topic) (changed <-chan struct{}, stop func()) {
 	t, c := &s.topics, make(chan struct{}, 1)
 	t.mu.Lock()
@@ -46,7 +46,8 @@ func (s *Store) Watch(topics ...Topic) (changed <-chan struct{}, stop func()) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		for _, topic := range topics {
-			if delete(t.watchers[topic], c); len(t.watchers[topic]) == 0 {
+			delete(t.watchers[topic], c)
+			if len(t.watchers[topic]) == 0 {
 				delete(t.watchers, topic)
 			}
 		}
@@ -63,7 +64,8 @@ func (t *topics) wake(touched ...Topic) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, topic := range touched {
-		if t.signal(topic); strings.HasPrefix(string(topic), queuePrefix) {
+		t.signal(topic)
+		if strings.HasPrefix(string(topic), queuePrefix) {
 			t.signal(Queues)
 		}
 	}

@@ -24,7 +24,8 @@ const selectDamage = `SELECT integrity_check FROM pragma_integrity_check WHERE i
 	UNION ALL SELECT 'a mark is unreadable' FROM marks WHERE NOT json_valid(value)
 	LIMIT 1`
 
-const selectColumns = `SELECT t.name || '.' || c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table'`
+const selectColumns = `SELECT t.name || '.' || c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
+	WHERE t.type = 'table'`
 
 func (e *embedded) verify(ctx context.Context) error {
 	r := Reader{ctx: ctx, db: e}
@@ -94,7 +95,7 @@ func (r Reader) VerifyContent() error {
 		if rec.blobs == 0 || errors.Is(err, ErrAltered) {
 			return fmt.Errorf("%s: %w", rec.name, ErrAltered)
 		}
-		if err != nil && !errors.Is(err, ErrNotFound) { // it may have expired since
+		if err != nil && !errors.Is(err, ErrNotFound) { // It may have expired since it was listed.
 			return err
 		}
 	}

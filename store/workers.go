@@ -77,7 +77,9 @@ func (r Reader) Predecessors(w *api.Worker) ([]*PastWorker, error) {
 
 // StartWorker stores what a worker begins with. If choose names a predecessor, the worker gets the keys that it has seen.
 // Neither that one nor an earlier worker of the same name can be a predecessor again.
-func (s *Store) StartWorker(ctx context.Context, name string, choose func(Reader) (predecessor string, e Effects, err error)) error {
+func (s *Store) StartWorker(
+	ctx context.Context, name string, choose func(Reader) (predecessor string, e Effects, err error),
+) error {
 	scope := func(worker string) string { return api.Ref{Kind: api.KindWorker, Name: worker}.String() }
 	return s.update(ctx, func(tx *txn) error {
 		predecessor, effects, err := choose(tx.Reader)

@@ -21,16 +21,16 @@ var errClosed = errors.New("the store is closed")
 // It runs again if another call of its batch fails.
 //
 // Once fn has been accepted, update waits for the outcome even if ctx ends, so
-// an error means that nothing was stored, unless it is [ErrUnsure].
+// an error means that nothing was stored, unless it is [ErrCommitUnknown].
 func (s *Store) update(ctx context.Context, fn func(*txn) error) error {
 	write := newWrite(ctx, fn)
-	present := s.engine.present()
+	available := s.engine.available()
 	select {
 	case s.writer.writes <- write:
 	case <-s.writer.open.Done():
 		return errClosed
-	case <-present.Done():
-		return context.Cause(present)
+	case <-available.Done():
+		return context.Cause(available)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -88,13 +88,13 @@ func (w *writer) run() {
 // and have no savepoints. So if one spoils the transaction, which is rare, each is committed again by itself.
 func (w *writer) commitBatch(first *Write) {
 	batch, err := w.commit(first, true)
-	oneMayBeAtFault := err != nil && len(batch) > 1 && !errors.Is(err, ErrAway) && !errors.Is(err, ErrUnsure)
+	oneMayBeAtFault := err != nil && len(batch) > 1 && !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrCommitUnknown)
 	for _, write := range batch {
 		if oneMayBeAtFault {
 			write.err = nil
 			_, err = w.commit(write, false)
 		}
-		if err != nil && (write.err == nil || errors.Is(err, ErrAway)) {
+		if err != nil && (write.err == nil || errors.Is(err, ErrUnavailable)) {
 			write.err = fmt.Errorf("write to the store: %w", err)
 		}
 		close(write.done)

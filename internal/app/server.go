@@ -108,7 +108,7 @@ func (s *Server) openStore(ctx context.Context) error {
 
 func (s *Server) start(ctx context.Context, artifactDir string) (err error) {
 	settings := s.opts.Settings
-	s.stopServing, err = s.store.Serve()
+	s.stopServing, err = s.store.RegisterServer()
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func TestUISaysSoWhenTheServerIsOnAnotherMachine(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer st.Close()
-	leave, err := st.Serve()
+	leave, err := st.RegisterServer()
 	if err != nil {
 		t.Fatal(err)
 	}

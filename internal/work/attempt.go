@@ -73,7 +73,7 @@ func (r *runner) prepare(ctx context.Context, job *Job, a *step.Attempt, resumed
 		return nil
 	}
 	recipe, err := step.ReadRecipe(r.store.Read(context.WithoutCancel(ctx)), a.Run.Name)
-	if errors.Is(err, store.ErrAway) {
+	if errors.Is(err, store.ErrUnavailable) {
 		return err
 	}
 	if err != nil {

@@ -50,7 +50,7 @@ func (c *Commands) Run(ctx context.Context, once Once) (Report, error) {
 	job, def := c.jobFor(once), once.Definition
 	run := &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
 	run.Name = store.NewID("run")
-	leave, err := c.runs.store.Attend(run.Name)
+	leave, err := c.runs.store.LockRun(run.Name)
 	if err != nil {
 		return Report{}, err
 	}

@@ -104,7 +104,7 @@ func (s *sweeper) livingGroups(r store.Reader, job *Job, groups []*api.Group) (m
 	if len(groups) == 0 {
 		return nil, nil
 	}
-	legs, err := r.Legs(job.want)
+	legs, err := r.UpstreamQueues(job.want)
 	if err != nil {
 		return nil, err
 	}

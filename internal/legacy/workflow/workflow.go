@@ -190,7 +190,7 @@ func (w *Workflow) notice(text string) {
 func (w *Workflow) deadLetters(ctx context.Context) (declared, others []*store.Item, err error) {
 	dead, err := w.store.Read(ctx).DeadLetters(0)
 	for _, it := range dead {
-		home := it.Home()
+		home := it.SourceQueue()
 		switch {
 		case w.wasDead[[2]string{it.Queue, it.ID}] || it.Queue == store.OutboundDead:
 		case w.declared(home):

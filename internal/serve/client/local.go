@@ -131,7 +131,7 @@ func (c *Client) openStore(ctx context.Context, opts Options) error {
 		err := st.Close()
 		return errors.Join(err, discard())
 	}
-	served, err := st.Served(ctx)
+	served, err := st.HasServer(ctx)
 	if err != nil {
 		return errors.Join(err, closeStore())
 	}

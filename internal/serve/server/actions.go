@@ -198,7 +198,7 @@ func trigger(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error
 		return edit, err
 	}
 	edit, err = work.Trigger(r, obj)
-	if store.IsFull(err) || errors.Is(err, store.ErrAway) {
+	if store.IsFull(err) || errors.Is(err, store.ErrUnavailable) {
 		return edit, err
 	}
 	if err != nil {

@@ -84,7 +84,7 @@ func chooseDeadLetters(r store.Reader, req wire.Requeue) ([]store.Requeueing, er
 	}
 	var chosen []store.Requeueing
 	for _, it := range dead {
-		queue := cmp.Or(req.To, it.Home())
+		queue := cmp.Or(req.To, it.SourceQueue())
 		if queue == "" {
 			return nil, Refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
 		}

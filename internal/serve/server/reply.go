@@ -47,7 +47,7 @@ func StatusCode(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, intake.ErrInvalid):
 		return http.StatusBadRequest
-	case errors.Is(err, intake.ErrFull), store.IsFull(err), errors.Is(err, store.ErrAway):
+	case errors.Is(err, intake.ErrFull), store.IsFull(err), errors.Is(err, store.ErrUnavailable):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

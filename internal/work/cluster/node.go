@@ -109,7 +109,7 @@ func (n *Node) CheckLeader(r store.Reader) error {
 	if !n.shared {
 		return nil
 	}
-	leader, _, err := r.Standing(n.Name(), n.Term().ID)
+	leader, _, err := r.Lease(n.Name(), n.Term().ID)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !leader {
 		return ErrNotLeader
 	}

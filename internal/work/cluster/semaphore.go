@@ -14,7 +14,7 @@ func (t *Term) Acquire(ctx context.Context, semaphore string, slots int, urgent 
 	if t.ID == "" {
 		return func() {}, nil
 	}
-	ticket := store.Ticket{ID: store.NewID("ticket"), Line: semaphore, Holder: t.ID, Places: slots}
+	ticket := store.Ticket{ID: store.NewID("ticket"), Semaphore: semaphore, Holder: t.ID, Slots: slots}
 	if urgent {
 		ticket.Priority = 1
 	}

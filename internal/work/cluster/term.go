@@ -47,7 +47,7 @@ func (t *Term) expires(r store.Reader) (at time.Time, err error) {
 	if t.ID == "" {
 		return at, nil
 	}
-	_, at, err = r.Standing(t.node.Name(), t.ID)
+	_, at, err = r.Lease(t.node.Name(), t.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		t.end()
 		return at, ErrLost

@@ -69,7 +69,7 @@ func Decide(a Attempt) Decision {
 		return Decision{Action: Interrupt, Pause: outagePause}
 	case a.Attended:
 		return Decision{Action: GiveUp}
-	case agent.IsOutage(a.Err), is[postponed](a.Err), errors.Is(a.Err, store.ErrAway):
+	case agent.IsOutage(a.Err), is[postponed](a.Err), errors.Is(a.Err, store.ErrUnavailable):
 		return waitOut(a.Err)
 	case is[restart](a.Err), is[*agent.Divergence](a.Err):
 		// A journal diverges if another release wrote it, which is no fault of the item.
@@ -120,7 +120,7 @@ func StartAgain(why string) error { return restart{errors.New(why)} }
 
 // AsOutage makes a database that is away look like a model that is, so that the agent loop stops and can be resumed.
 func AsOutage(err error) error {
-	if errors.Is(err, store.ErrAway) {
+	if errors.Is(err, store.ErrUnavailable) {
 		return &llm.OutageError{Reason: llm.Unreachable, Err: err}
 	}
 	return err

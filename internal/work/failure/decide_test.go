@@ -27,7 +27,7 @@ func TestDecide(t *testing.T) {
 		"an outage on the last attempt": {failure.Attempt{Err: down, Earlier: 2, Max: 3}, failure.Wait, time.Second},
 		"an outage under a command":     {failure.Attempt{Err: down, Attended: true}, failure.GiveUp, 0},
 		"a long Retry-After":            {failure.Attempt{Err: limited}, failure.Wait, 5 * time.Minute},
-		"a database that is away":       {failure.Attempt{Err: store.ErrAway, Max: 1}, failure.Wait, time.Second},
+		"a database that is away":       {failure.Attempt{Err: store.ErrUnavailable, Max: 1}, failure.Wait, time.Second},
 		"a run that the store held up":  {failure.Attempt{Err: failure.Postponed(plain), Max: 1}, failure.Wait, time.Second},
 		"a deleted model":               {failure.Attempt{Err: failure.StartAgain("gone"), Max: 1}, failure.Restart, 0},
 		"a missing hide":                {failure.Attempt{Err: failure.Permanent(plain)}, failure.GiveUp, 0},

@@ -23,7 +23,7 @@ func Persist(ctx context.Context, st *store.Store, log *slog.Logger, what string
 	lasting := context.WithoutCancel(ctx)
 	var err error
 	for tries := 0; ; tries++ {
-		if errors.Is(err, store.ErrUnsure) {
+		if errors.Is(err, store.ErrCommitUnknown) {
 			err = st.Resolve(lasting, err)
 		} else {
 			err = write(lasting)

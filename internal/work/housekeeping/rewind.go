@@ -47,7 +47,7 @@ func (h *Housekeeper) followClock(ctx context.Context) {
 func (h *Housekeeper) rewind(ctx context.Context, wait time.Duration) (done bool) {
 	changed, err := h.Store.Rewind(ctx, clock.FurthestAhead, wait)
 	if err != nil {
-		if ctx.Err() == nil && !errors.Is(err, store.ErrAway) {
+		if ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
 			h.Log.Error("cannot correct stored times; trying again", "error", err)
 		}
 		return false

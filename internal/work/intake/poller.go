@@ -114,7 +114,7 @@ func (p *poller) run(ctx context.Context) {
 			<-ctx.Done()
 			return
 		}
-		if errors.Is(health.Err, store.ErrAway) {
+		if errors.Is(health.Err, store.ErrUnavailable) {
 			_ = retry.Sleep(ctx, failure.StorePause) // It is no fault of what is polled, so the poll is still due.
 			continue
 		}

@@ -29,7 +29,7 @@ func (r Releaser) Run(ctx context.Context) {
 		err := r.releaseAll(ctx)
 		if err != nil && ctx.Err() == nil {
 			again = r.Store.Now().Add(failure.StorePause)
-			if !errors.Is(err, store.ErrAway) {
+			if !errors.Is(err, store.ErrUnavailable) {
 				r.Log.Error("cannot release what routes hold; trying again", "error", err)
 			}
 		}

@@ -152,8 +152,8 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 		accepted, err = h.take(r.Context(), hook, delivery, body, r.Header.Get("Content-Type"))
 	}
 	switch {
-	case errors.Is(err, store.ErrAway):
-		return http.StatusServiceUnavailable, store.ErrAway // its address is not the sender's to know
+	case errors.Is(err, store.ErrUnavailable):
+		return http.StatusServiceUnavailable, store.ErrUnavailable // its address is not the sender's to know
 	case errors.Is(err, ErrFull), store.IsFull(err):
 		return http.StatusServiceUnavailable, err
 	case err != nil:

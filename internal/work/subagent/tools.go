@@ -65,7 +65,7 @@ func tool[Args, Result any](name string, method func(*Family, context.Context, A
 			return "", errors.New(strings.TrimPrefix(err.Error(), "json: "))
 		}
 		result, err := method(f, ctx, args)
-		if errors.Is(err, store.ErrAway) && !errors.Is(err, store.ErrUnsure) {
+		if errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrCommitUnknown) {
 			err = &tools.Postponed{Cause: &llm.OutageError{Reason: llm.Unreachable, Err: err}}
 		}
 		if err != nil {
