@@ -15,9 +15,9 @@ import (
 
 // runWithChildren runs the agent loop, and returns once none of the run's children is running either.
 func (s *Agent) runWithChildren(ctx context.Context, m *member, req agent.Request, j *journal) (result agent.Result, err error) {
-	family, ctx := subagent.New(ctx, subagent.Parent{
+	children, ctx := subagent.New(ctx, subagent.Parent{
 		Store: s.Store, Tools: s.Runner.Tools, Limits: s.Subagents, Definition: req.Definition,
-		Run: m.attempt.Run.Name, Root: m.root().attempt.Run.Name, Hold: m.pause, Idle: m.releaseTerminal,
+		Run: m.attempt.Run.Name, Root: m.root().attempt.Run.Name, Pause: m.pause, Idle: m.releaseTerminal,
 		Encode:  func(def *agent.Definition) (store.Blob, error) { return Recipe{Definition: def}.Encode() },
 		Execute: func(ctx, pause context.Context, run *api.Run) error { return s.runChild(ctx, pause, m, run) },
 	})
@@ -25,14 +25,14 @@ func (s *Agent) runWithChildren(ctx context.Context, m *member, req agent.Reques
 		if err != nil && j.stalled {
 			err = failure.Postponed(err)
 		}
-		family.Close(m.resumesAfter(ctx, err))
+		children.Close(m.resumesAfter(ctx, err))
 		if m.tokensBelow.Load() > 0 {
 			below, _ := s.usageBelow(m) // It only adds to what is shown.
 			result.Usage.Add(below)
 		}
 	}()
 	if len(req.History.Past) > 0 {
-		if err := s.resumeChildren(m, family); err != nil {
+		if err := s.resumeChildren(m, children); err != nil {
 			return result, err
 		}
 	}
@@ -41,7 +41,7 @@ func (s *Agent) runWithChildren(ctx context.Context, m *member, req agent.Reques
 		runner.CacheDir = "" // Someone waits for a fresh answer.
 	}
 	result, err = runner.Run(ctx, req)
-	if len(result.Last) > 0 && family.Started() {
+	if len(result.Last) > 0 && children.Started() {
 		// What has been paid for is stored before the children are waited for.
 		err = j.Append(ctx, result.Last...)
 		result.Last = nil
@@ -55,14 +55,14 @@ func (m *member) resumesAfter(ctx context.Context, err error) bool {
 	return d.Action == failure.Park || d.Action == failure.Wait || d.Resume && m.parent == nil
 }
 
-func (s *Agent) resumeChildren(m *member, family *subagent.Family) error {
+func (s *Agent) resumeChildren(m *member, children *subagent.Supervisor) error {
 	below, err := s.usageBelow(m)
 	if err != nil {
 		return err
 	}
 	m.ownTokens.Store(m.attempt.Run.Usage.Total())
 	m.tokensBelow.Store(below.Total())
-	return family.Resume()
+	return children.Resume()
 }
 
 func (s *Agent) usageBelow(m *member) (sum api.Usage, err error) {

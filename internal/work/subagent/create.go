@@ -17,31 +17,33 @@ import (
 )
 
 const (
-	defaultSlotWait = 300
-	longestWait     = 600
+	defaultSlotWaitSeconds = 300
+	maxWaitSeconds         = 600
 )
 
-// pace is how a child runs. It can be given at creation, and again at the start.
-type pace struct {
+// runOptions say how a child runs. They can be given at creation, and again at the start.
+type runOptions struct {
 	TimeoutSeconds tools.Count `json:"timeout_seconds"`
 	ExecutionMode  string      `json:"execution_mode"`
 }
 
 // apply sets what was given. The note says if that is more than the limit allows. A limit of 0 is none.
-func (p pace) apply(s *api.Subagent, limit int) (note string, err error) {
-	if err := errors.Join(notNegative("timeout_seconds", p.TimeoutSeconds), oneOf("execution_mode", p.ExecutionMode, "parallel", "sequential")); err != nil {
+func (p runOptions) apply(task *api.Subagent, limit int) (note string, err error) {
+	timeoutErr := notNegative("timeout_seconds", p.TimeoutSeconds)
+	modeErr := oneOf("execution_mode", p.ExecutionMode, "parallel", "sequential")
+	if err := errors.Join(timeoutErr, modeErr); err != nil {
 		return "", err
 	}
 	if p.ExecutionMode != "" {
-		s.Sequential = p.ExecutionMode == "sequential"
+		task.Sequential = p.ExecutionMode == "sequential"
 	}
 	seconds := cmp.Or(int(p.TimeoutSeconds), limit)
 	if limit > 0 && seconds > limit {
 		seconds = limit
 		note = fmt.Sprintf("timeout_seconds is cut to %d by the setting subagent_timeout_seconds", limit)
 	}
-	if p.TimeoutSeconds > 0 || s.Timeout == 0 {
-		s.Timeout = api.Duration(time.Duration(min(seconds, math.MaxInt32)) * time.Second)
+	if p.TimeoutSeconds > 0 || task.Timeout == 0 {
+		task.Timeout = api.Duration(time.Duration(min(seconds, math.MaxInt32)) * time.Second)
 	}
 	return note, nil
 }
@@ -61,7 +63,7 @@ func oneOf(name, value string, allowed ...string) error {
 }
 
 type createArgs struct {
-	pace
+	runOptions
 	Question           string      `json:"question"`
 	Name               string      `json:"name"`
 	Agent              string      `json:"agent"`
@@ -70,45 +72,47 @@ type createArgs struct {
 	WaitTimeoutSeconds tools.Count `json:"wait_timeout_seconds"`
 }
 
-func (f *Family) create(ctx context.Context, args createArgs) (view, error) {
+func (s *Supervisor) create(ctx context.Context, args createArgs) (view, error) {
 	switch {
-	case f.depth() > f.Limits.MaxDepth:
-		return view{}, fmt.Errorf("no subagent can be created here: the setting subagent_max_depth is %d", f.Limits.MaxDepth)
+	case s.depth() > s.parent.Limits.MaxDepth:
+		return view{}, fmt.Errorf("no subagent can be created here: the setting subagent_max_depth is %d", s.parent.Limits.MaxDepth)
 	case strings.TrimSpace(args.Question) == "":
 		return view{}, errors.New("question is required")
 	}
 	task := api.Subagent{Name: cmp.Or(args.Name, args.Agent), Question: args.Question}
-	note, err := args.apply(&task, f.Limits.TimeoutSeconds)
-	if err := errors.Join(err, notNegative("wait_timeout_seconds", args.WaitTimeoutSeconds),
-		oneOf("overflow_mode", args.OverflowMode, "wait_for_slot", "fail_fast")); err != nil {
+	note, optionsErr := args.apply(&task, s.parent.Limits.TimeoutSeconds)
+	waitErr := notNegative("wait_timeout_seconds", args.WaitTimeoutSeconds)
+	overflowErr := oneOf("overflow_mode", args.OverflowMode, "wait_for_slot", "fail_fast")
+	if err := errors.Join(optionsErr, waitErr, overflowErr); err != nil {
 		return view{}, err
 	}
-	def, err := f.derive(agent.CallerOf(ctx), args)
+	def, err := s.derive(agent.CallerOf(ctx), args)
 	if err != nil {
 		return view{}, err
 	}
-	recipe, err := f.Encode(def)
+	recipe, err := s.parent.Encode(def)
 	if err != nil {
 		return view{}, err
 	}
-	siblings, err := f.makeRoom(ctx, args)
+	siblings, err := s.waitForSlot(ctx, args)
 	if err != nil {
 		return view{}, err
 	}
 	number := fmt.Sprintf("-%d", siblings+1)
-	task.ID = "subagent" + f.lineage() + number
-	run := &api.Run{Header: api.NewHeader(api.KindRun, f.Run+number), Parent: f.Run, Root: f.Root, Subagent: task,
-		Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
+	task.ID = "subagent" + s.path() + number
+	run := &api.Run{Header: api.NewHeader(api.KindRun, s.parent.Run+number), Parent: s.parent.Run, Root: s.parent.Root,
+		Subagent: task,
+		Agent:    def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
 	run.Phase, run.Error = api.Waiting, "its parent has not started it"
-	err = f.Store.StartRun(ctx, run, recipe)
-	return viewOf(run, false).noting(note), err
+	err = s.parent.Store.StartRun(ctx, run, recipe)
+	return viewOf(run, false).withNote(note), err
 }
 
-// makeRoom returns how many children there have been, once another may be active.
-func (f *Family) makeRoom(ctx context.Context, args createArgs) (siblings int, err error) {
+// waitForSlot waits until another child may be active, and returns how many children there have been.
+func (s *Supervisor) waitForSlot(ctx context.Context, args createArgs) (siblings int, err error) {
 	var active, pending int
-	seconds := min(cmp.Or(int(args.WaitTimeoutSeconds), defaultSlotWait), longestWait)
-	children, err := f.waitUntil(ctx, seconds, "", func(children []*api.Run) bool {
+	seconds := min(cmp.Or(int(args.WaitTimeoutSeconds), defaultSlotWaitSeconds), maxWaitSeconds)
+	children, err := s.waitUntil(ctx, seconds, "", func(children []*api.Run) bool {
 		active, pending = 0, 0
 		for _, run := range children {
 			if !run.Phase.Final() {
@@ -118,11 +122,11 @@ func (f *Family) makeRoom(ctx context.Context, args createArgs) (siblings int, e
 				pending++
 			}
 		}
-		return active < f.Limits.MaxChildren || active == pending || args.OverflowMode == "fail_fast"
+		return active < s.parent.Limits.MaxChildren || active == pending || args.OverflowMode == "fail_fast"
 	})
-	full := fmt.Sprintf("%d subagents are active, and the setting subagent_max_children is %d", active, f.Limits.MaxChildren)
+	full := fmt.Sprintf("%d subagents are active, and the setting subagent_max_children is %d", active, s.parent.Limits.MaxChildren)
 	switch {
-	case err != nil || active < f.Limits.MaxChildren:
+	case err != nil || active < s.parent.Limits.MaxChildren:
 		return len(children), err
 	case active == pending:
 		return 0, fmt.Errorf("%s; none has been started, so run or cancel one", full)
@@ -133,38 +137,39 @@ func (f *Family) makeRoom(ctx context.Context, args createArgs) (siblings int, e
 }
 
 type startArgs struct {
-	pace
+	runOptions
 	ID   string `json:"id"`
 	Wait bool   `json:"wait"`
 }
 
-// start leaves alone a child that has been started, so that the call can be made again after a crash.
-func (f *Family) start(ctx context.Context, args startArgs) (view, error) {
-	run, err := f.own(args.ID)
+// start queues a child. It leaves alone one that has been started, so that the call can be made again after a crash.
+func (s *Supervisor) start(ctx context.Context, args startArgs) (view, error) {
+	run, err := s.findChild(args.ID)
 	if err != nil {
 		return view{}, err
 	}
 	task := run.Subagent
-	note, err := args.apply(&task, f.Limits.TimeoutSeconds)
+	note, err := args.apply(&task, s.parent.Limits.TimeoutSeconds)
 	if err != nil {
 		return view{}, err
 	}
 	if stateOf(run) == statePending {
-		if err := f.queue(ctx, run, task); err != nil {
+		if err := s.queue(ctx, run, task); err != nil {
 			return view{}, err
 		}
 	} else if task != run.Subagent {
 		note = "it had been started already, and keeps its timeout and mode"
 	}
 	if !args.Wait {
-		return viewOf(run, true).noting(note), nil
+		return viewOf(run, true).withNote(note), nil
 	}
-	v, err := f.await(ctx, awaitArgs{ID: args.ID})
-	return v.noting(note), err
+	v, err := s.await(ctx, awaitArgs{ID: args.ID})
+	return v.withNote(note), err
 }
 
-func (f *Family) queue(ctx context.Context, run *api.Run, task api.Subagent) error {
-	children, err := f.children()
+// queue stores that a child has been started, and gives it the last place in the order.
+func (s *Supervisor) queue(ctx context.Context, run *api.Run, task api.Subagent) error {
+	children, err := s.children()
 	if err != nil {
 		return err
 	}
@@ -173,9 +178,9 @@ func (f *Family) queue(ctx context.Context, run *api.Run, task api.Subagent) err
 	}
 	run.Subagent, run.Error = task, ""
 	var cancelled bool
-	if err := f.Store.Record(ctx, run, store.Progress{}, &cancelled); err != nil || cancelled {
+	if err := s.parent.Store.Record(ctx, run, store.Progress{}, &cancelled); err != nil || cancelled {
 		return err
 	}
-	f.enqueue(new(*run))
+	s.enqueue(new(*run))
 	return nil
 }

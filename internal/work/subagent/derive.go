@@ -13,15 +13,15 @@ import (
 const systemPrompt = "You are a subagent: another agent has handed you one task. You cannot ask it anything. " +
 	"Do the task, with your tools if it needs them, and reply with the result alone, complete and brief."
 
-// depth is how many parents the family's children have above them.
-func (f *Family) depth() int { return strings.Count(f.lineage(), "-") + 1 }
+// depth returns how many ancestors the children have.
+func (s *Supervisor) depth() int { return strings.Count(s.path(), "-") + 1 }
 
-// lineage is the parent's numbers below the root, such as -1-2.
-func (f *Family) lineage() string { return strings.TrimPrefix(f.Run, f.Root) }
+// path returns what the parent's name adds to the root's, such as -1-2.
+func (s *Supervisor) path() string { return strings.TrimPrefix(s.parent.Run, s.parent.Root) }
 
-// derive returns what a child runs on.
-func (f *Family) derive(caller agent.Caller, args createArgs) (*agent.Definition, error) {
-	listed := f.Definition.Subagents
+// derive returns the definition that a child runs with.
+func (s *Supervisor) derive(caller agent.Caller, args createArgs) (*agent.Definition, error) {
+	listed := s.parent.Definition.Subagents
 	if args.Agent == "" && slices.Contains(listed, args.Name) {
 		args.Agent = args.Name
 	}
@@ -29,11 +29,11 @@ func (f *Family) derive(caller agent.Caller, args createArgs) (*agent.Definition
 	var err error
 	switch {
 	case args.Agent == "":
-		d = f.adHoc(caller)
+		d = s.adHoc(caller)
 	case slices.Contains(listed, args.Agent):
-		d, err = f.declared(args.Agent)
+		d, err = s.declared(args.Agent)
 	default:
-		err = fmt.Errorf("agent %q is not one that you may start; those are: %s", args.Agent, list(listed))
+		err = fmt.Errorf("agent %q is not one that you may start; those are: %s", args.Agent, joinNames(listed))
 	}
 	if err != nil {
 		return nil, err
@@ -41,45 +41,47 @@ func (f *Family) derive(caller agent.Caller, args createArgs) (*agent.Definition
 	if args.AllowedTools != nil {
 		// A listed Agent would bring back tools that were just taken away.
 		d.Subagents = nil
-		if d.Only, err = narrow(d.Only, args.AllowedTools); err != nil {
+		d.Only, err = narrow(d.Only, args.AllowedTools)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if f.depth() >= f.Limits.MaxDepth {
+	if s.depth() >= s.parent.Limits.MaxDepth {
 		d.Subagents = nil
 		d.Only = slices.DeleteFunc(d.Only, func(name string) bool { return slices.Contains(agent.SubagentTools, name) })
 	}
 	if len(d.Subagents) > 0 {
-		d.Team = f.Definition.Team
+		d.Team = s.parent.Definition.Team
 	}
 	// A listed Agent works where its parent does, in the sandbox that its own file gives it.
-	d.Workspace.Dir, d.Workspace.Yolo = f.Definition.Workspace.Dir, f.Definition.Workspace.Yolo
-	d.ToolRounds, d.WrapUp = min(d.ToolRounds, f.Limits.MaxIterations), true
+	d.Workspace.Dir, d.Workspace.Yolo = s.parent.Definition.Workspace.Dir, s.parent.Definition.Workspace.Yolo
+	d.ToolRounds, d.WrapUp = min(d.ToolRounds, s.parent.Limits.MaxIterations), true
 	return &d, nil
 }
 
-// adHoc is the parent's model and tools, without its prompts, hooks or form of answer.
-func (f *Family) adHoc(caller agent.Caller) agent.Definition {
-	p := f.Definition
+// adHoc returns the parent's model and tools, without its prompts, hooks or form of answer.
+func (s *Supervisor) adHoc(caller agent.Caller) agent.Definition {
+	p := s.parent.Definition
 	name := strings.TrimSuffix(p.Agent, "/subagent") + "/subagent"
 	return agent.Definition{
 		Layout: p.Layout,
 		Name:   name, Agent: name, Revision: p.Revision, Commit: p.Commit, BaseDir: p.BaseDir, Tags: p.Tags, TimeZone: p.TimeZone,
 		SystemPrompt: systemPrompt, Parameters: p.Parameters,
-		ModelRef: p.ModelRef, Provider: p.Provider, Model: cmp.Or(f.Limits.Model, p.Model), Recorded: p.Recorded,
-		Temperature: p.Temperature, TopP: p.TopP, Thinking: p.Thinking, ReasoningEffort: cmp.Or(f.Limits.ReasoningEffort, p.ReasoningEffort),
-		MaxTokens: p.MaxTokens, ContextWindow: p.ContextWindow, Reserve: p.Reserve,
+		ModelRef: p.ModelRef, Provider: p.Provider, Model: cmp.Or(s.parent.Limits.Model, p.Model), Recorded: p.Recorded,
+		Temperature: p.Temperature, TopP: p.TopP, Thinking: p.Thinking,
+		ReasoningEffort: cmp.Or(s.parent.Limits.ReasoningEffort, p.ReasoningEffort),
+		MaxTokens:       p.MaxTokens, ContextWindow: p.ContextWindow, Reserve: p.Reserve,
 		SummarizeThreshold: p.SummarizeThreshold, ResultPaging: p.ResultPaging,
-		ToolTimeout: p.ToolTimeout, ToolRounds: f.Limits.MaxIterations, Workspace: p.Workspace,
+		ToolTimeout: p.ToolTimeout, ToolRounds: s.parent.Limits.MaxIterations, Workspace: p.Workspace,
 		Scope: caller.Scope, Only: caller.Tools, OptionalTools: p.OptionalTools, Library: p.Library, Subagents: p.Subagents,
 	}
 }
 
-// declared is a listed Agent as it was when the root began, under its parent's approval rules.
-func (f *Family) declared(name string) (agent.Definition, error) {
-	d := *f.Definition.Team[name]
-	d.Library = d.Library.Under(f.Definition.Library)
-	names, _, err := d.Check(f.Tools)
+// declared returns a listed Agent as it was when the root began, under its parent's approval rules.
+func (s *Supervisor) declared(name string) (agent.Definition, error) {
+	d := *s.parent.Definition.Team[name]
+	d.Library = d.Library.Under(s.parent.Definition.Library)
+	names, _, err := d.Check(s.parent.Tools)
 	if agent.IsOutage(err) {
 		err = &tools.Postponed{Cause: err}
 	}
@@ -91,7 +93,7 @@ func (f *Family) declared(name string) (agent.Definition, error) {
 func narrow(have, entries []string) ([]string, error) {
 	for _, entry := range entries {
 		if !slices.ContainsFunc(have, func(name string) bool { return tools.Match(entry, name) }) {
-			return nil, fmt.Errorf("allowed_tools can only narrow, and %q is not among the subagent's tools: %s", entry, list(have))
+			return nil, fmt.Errorf("allowed_tools can only narrow, and %q is not among the subagent's tools: %s", entry, joinNames(have))
 		}
 	}
 	return slices.DeleteFunc(append([]string{}, have...), func(name string) bool {
@@ -99,4 +101,4 @@ func narrow(have, entries []string) ([]string, error) {
 	}), nil
 }
 
-func list(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
+func joinNames(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }

@@ -68,7 +68,7 @@ func viewOf(run *api.Run, withOutput bool) view {
 	return v
 }
 
-func (v view) noting(note string) view {
+func (v view) withNote(note string) view {
 	v.Note = strings.Trim(note+"; "+v.Note, "; ")
 	return v
 }
@@ -81,8 +81,8 @@ func Clip(text string, limit int) string {
 	return fmt.Sprintf("%s\n[truncated after %d characters]", string([]rune(text)[:limit]), limit)
 }
 
-// share cuts the outputs to limit characters in all. What a short one leaves goes to the longer ones.
-func share(all []view, limit int) {
+// clipTotal cuts the outputs to limit characters in all. What a short one leaves goes to the longer ones.
+func clipTotal(all []view, limit int) {
 	shortestFirst := make([]*view, len(all))
 	for i := range all {
 		shortestFirst[i] = &all[i]
@@ -91,6 +91,7 @@ func share(all []view, limit int) {
 	slices.SortStableFunc(shortestFirst, func(a, b *view) int { return length(a) - length(b) })
 	for i, v := range shortestFirst {
 		part := min(length(v), limit/(len(all)-i))
-		v.Output, limit = Clip(v.Output, part), limit-part
+		v.Output = Clip(v.Output, part)
+		limit -= part
 	}
 }
