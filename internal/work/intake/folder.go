@@ -36,7 +36,7 @@ func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause
 			continue
 		}
 		item := poll.Item{Key: f.Key, Content: content, Payload: droppedFile{Name: f.Name, Path: f.Path}.encode()}
-		result, err := p.keep(ctx, &poll.Batch{Items: []poll.Item{item}}, keepOptions{})
+		result, err := p.save(ctx, &poll.Batch{Items: []poll.Item{item}}, saveOptions{})
 		if err != nil {
 			return PollHealth{Err: err}, 0
 		}
@@ -47,7 +47,7 @@ func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause
 	if pending {
 		return health, settleRecheck
 	}
-	_, health.Err = p.keep(ctx, &poll.Batch{}, keepOptions{first: true})
+	_, health.Err = p.save(ctx, &poll.Batch{}, saveOptions{first: true})
 	return health, 0
 }
 
@@ -55,8 +55,11 @@ func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause
 // wait for them to settle: whatever was dropped meanwhile would be passed over too.
 func (p *poller) baseline(ctx context.Context, dir string) error {
 	var mark pollMark
-	if _, err := p.store.Read(ctx).Mark(pollKey(p.worker.Name), &mark); err != nil || mark.Polled || !p.worker.Spec.Baseline {
+	if _, err := p.store.Read(ctx).Mark(pollKey(p.worker.Name), &mark); err != nil {
 		return err
+	}
+	if mark.Polled || !p.worker.Spec.Baseline {
+		return nil
 	}
 	files, err := poll.Present(dir)
 	if err != nil {
@@ -66,7 +69,7 @@ func (p *poller) baseline(ctx context.Context, dir string) error {
 	for _, f := range files {
 		batch.Items = append(batch.Items, poll.Item{Key: f.Key})
 	}
-	_, err = p.keep(ctx, &batch, keepOptions{first: true})
+	_, err = p.save(ctx, &batch, saveOptions{first: true})
 	return err
 }
 

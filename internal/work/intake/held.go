@@ -19,7 +19,8 @@ const releaseBatch = 500
 // HeldQueues are where input waits while its route is suspended or has no queue. Each route has one.
 var HeldQueues = store.Selector{Prefix: "@held"}
 
-// HeldQueue returns a route's. It ends in a full stop, so that no name can make it look like a dead-letter queue.
+// HeldQueue returns the queue in which a route holds input.
+// Its name ends in a full stop, so that no route's name can make it look like a dead-letter queue.
 func HeldQueue(route string) string { return HeldQueues.Prefix + "/" + route + "." }
 
 // HoldingRoutes returns the routes that hold input, whether or not they still exist.
@@ -42,13 +43,13 @@ func Release(ctx context.Context, st *store.Store, route api.Ref) error {
 			return nil, err
 		}
 		if deleted {
-			return abandon(r, route)
+			return deadLetterHeld(r, route)
 		}
-		return forward(r, route)
+		return forwardHeld(r, route)
 	})
 }
 
-func forward(r store.Reader, route api.Ref) (moves []store.Move, err error) {
+func forwardHeld(r store.Reader, route api.Ref) (moves []store.Move, err error) {
 	target, err := currentTarget(r, route)
 	if err != nil || target.Queue == "" {
 		return nil, err
@@ -67,7 +68,7 @@ func forward(r store.Reader, route api.Ref) (moves []store.Move, err error) {
 func currentTarget(r store.Reader, ref api.Ref) (Target, error) {
 	obj, err := r.Resource(ref)
 	if errors.Is(err, store.ErrNotFound) {
-		return Target{}, nil // ingest has read it from a file that is yet to be applied.
+		return Target{}, nil // The ingest command has read it from a file that is yet to be applied.
 	}
 	if err != nil || api.IsSuspended(obj) {
 		return Target{}, err
@@ -83,7 +84,7 @@ func currentTarget(r store.Reader, ref api.Ref) (Target, error) {
 	return targetOf(known, route), nil
 }
 
-func abandon(r store.Reader, route api.Ref) (moves []store.Move, err error) {
+func deadLetterHeld(r store.Reader, route api.Ref) (moves []store.Move, err error) {
 	items, err := r.Waiting(HeldQueue(route.Name), releaseBatch)
 	for _, it := range items {
 		var payload itemPayload

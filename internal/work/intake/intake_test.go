@@ -27,40 +27,42 @@ import (
 	"leather/store"
 )
 
-// door is a bearer webhook named in, on a real store.
-type door struct {
+// fixture is a bearer webhook named in, on a real store.
+type fixture struct {
 	*intake.Webhooks
 	t    *testing.T
 	set  api.Set
 	hook *api.Webhook
 }
 
-func newDoor(t *testing.T, routes ...api.RouteSpec) *door {
-	t.Setenv("DOOR_KEY", "open-sesame")
+func setup(t *testing.T, routes ...api.RouteSpec) *fixture {
+	t.Setenv("HOOK_KEY", "open-sesame")
 	st, err := store.Open(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = st.Close() })
-	d := &door{t: t, set: api.NewSet(), hook: &api.Webhook{Header: api.NewHeader(api.KindWebhook, "in"),
-		Spec: api.WebhookSpec{Scheme: "bearer", Secret: api.Secret{Env: "DOOR_KEY"}, MaxBodyBytes: 32}}}
-	d.add(d.hook)
+	f := &fixture{t: t, set: api.NewSet(), hook: &api.Webhook{Header: api.NewHeader(api.KindWebhook, "in"),
+		Spec: api.WebhookSpec{Scheme: "bearer", Secret: api.Secret{Env: "HOOK_KEY"}, MaxBodyBytes: 32}}}
+	f.add(f.hook)
 	for i, spec := range routes {
 		spec.Match.Source = "in"
-		d.add(&api.Route{Header: api.NewHeader(api.KindRoute, fmt.Sprint("r", i)), Spec: spec})
+		f.add(&api.Route{Header: api.NewHeader(api.KindRoute, fmt.Sprint("r", i)), Spec: spec})
 	}
-	d.Webhooks = &intake.Webhooks{Store: st, Catalog: d.set, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler), Counted: func(api.Ref) {}}
-	return d
+	f.Webhooks = &intake.Webhooks{
+		Store: st, Catalog: f.set, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler), Counted: func(api.Ref) {},
+	}
+	return f
 }
 
-func (d *door) add(obj api.Object) { d.set[obj.Ref()] = obj }
+func (f *fixture) add(obj api.Object) { f.set[obj.Ref()] = obj }
 
-func (d *door) route(name string) *api.Route {
-	return api.Lookup[*api.Route](d.set, api.KindRoute, name)
+func (f *fixture) route(name string) *api.Route {
+	return api.Lookup[*api.Route](f.set, api.KindRoute, name)
 }
 
-func (d *door) limit(queue string, depth int) {
-	d.add(&api.Queue{Header: api.NewHeader(api.KindQueue, queue), Spec: api.QueueSpec{MaxDepth: depth}})
+func (f *fixture) limit(queue string, depth int) {
+	f.add(&api.Queue{Header: api.NewHeader(api.KindQueue, queue), Spec: api.QueueSpec{MaxDepth: depth}})
 }
 
 func delivery(id, body string) *http.Request {
@@ -71,30 +73,31 @@ func delivery(id, body string) *http.Request {
 	return r
 }
 
-func (d *door) send(r *http.Request, want int) *httptest.ResponseRecorder {
-	d.t.Helper()
+func (f *fixture) send(r *http.Request, want int) *httptest.ResponseRecorder {
+	f.t.Helper()
 	reply := httptest.NewRecorder()
-	if d.Handler(r.URL.Path).ServeHTTP(reply, r); reply.Code != want {
-		d.t.Errorf("status %d, want %d: %s", reply.Code, want, reply.Body)
+	f.Handler(r.URL.Path).ServeHTTP(reply, r)
+	if reply.Code != want {
+		f.t.Errorf("status %d, want %d: %s", reply.Code, want, reply.Body)
 	}
 	return reply
 }
 
-// holds checks the number of hides, and the depth of each queue.
-func (d *door) holds(hides int, depths map[string]int) {
-	d.t.Helper()
-	r := d.Store.Read(d.t.Context())
+// wantStored checks the number of hides, and the depth of each queue.
+func (f *fixture) wantStored(hides int, depths map[string]int) {
+	f.t.Helper()
+	r := f.Store.Read(f.t.Context())
 	stored, hideErr := r.Hides(store.HideFilter{})
 	queues, queueErr := r.Queues()
 	if err := errors.Join(hideErr, queueErr); err != nil {
-		d.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	got := map[string]int{}
 	for _, q := range queues {
 		got[q.Queue] = q.Waiting
 	}
 	if diff := cmp.Diff(depths, got); diff != "" || len(stored) != hides {
-		d.t.Errorf("%d hides, want %d; queues (-want +got):\n%s", len(stored), hides, diff)
+		f.t.Errorf("%d hides, want %d; queues (-want +got):\n%s", len(stored), hides, diff)
 	}
 }
 
@@ -102,89 +105,93 @@ func TestRefusalsStoreNothing(t *testing.T) {
 	long := strings.Repeat("x", 33)
 	for name, c := range map[string]struct {
 		status int
-		spoil  func(*door, *http.Request)
+		spoil  func(*fixture, *http.Request)
 	}{
-		"another method":    {405, func(_ *door, r *http.Request) { r.Method = http.MethodGet }},
-		"a long body":       {413, func(_ *door, r *http.Request) { *r = *delivery("id", long) }},
-		"a long stream":     {413, func(_ *door, r *http.Request) { r.Body, r.ContentLength = io.NopCloser(strings.NewReader(long)), -1 }},
-		"a wrong token":     {401, func(_ *door, r *http.Request) { r.Header.Set("Authorization", "Bearer guess") }},
-		"no matching route": {204, func(_ *door, r *http.Request) { r.Header.Set("X-Event-Type", "star") }},
-		"a missing secret":  {503, func(d *door, _ *http.Request) { d.hook.Spec.Secret.Env = "DOOR_UNSET" }},
-		"a suspended hook":  {503, func(d *door, _ *http.Request) { d.hook.Spec.Suspend = true }},
+		"another method": {405, func(_ *fixture, r *http.Request) { r.Method = http.MethodGet }},
+		"a long body":    {413, func(_ *fixture, r *http.Request) { *r = *delivery("id", long) }},
+		"a long stream": {413, func(_ *fixture, r *http.Request) {
+			r.Body, r.ContentLength = io.NopCloser(strings.NewReader(long)), -1
+		}},
+		"a wrong token":     {401, func(_ *fixture, r *http.Request) { r.Header.Set("Authorization", "Bearer guess") }},
+		"no matching route": {204, func(_ *fixture, r *http.Request) { r.Header.Set("X-Event-Type", "star") }},
+		"a missing secret":  {503, func(f *fixture, _ *http.Request) { f.hook.Spec.Secret.Env = "HOOK_UNSET" }},
+		"a suspended hook":  {503, func(f *fixture, _ *http.Request) { f.hook.Spec.Suspend = true }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDoor(t, api.RouteSpec{Match: api.Match{EventType: "push"}, Curing: "c", Queue: "q"})
+			f := setup(t, api.RouteSpec{Match: api.Match{EventType: "push"}, Curing: "c", Queue: "q"})
 			r := delivery("id", "{}")
-			c.spoil(d, r)
-			if after := d.send(r, c.status).Header().Get("Retry-After"); (after == "30") != (c.status == 503) {
+			c.spoil(f, r)
+			if after := f.send(r, c.status).Header().Get("Retry-After"); (after == "30") != (c.status == 503) {
 				t.Errorf("Retry-After is %q", after)
 			}
-			d.holds(0, map[string]int{})
+			f.wantStored(0, map[string]int{})
 		})
 	}
 }
 
 func TestOneFullQueueRefusesTheWholeDeliveryAndForgetsItsID(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "free"}, api.RouteSpec{Queue: "tight/x"})
-	d.limit("tight", 1)
-	d.send(delivery("1", "{}"), 202)
-	if after := d.send(delivery("2", "{}"), 503).Header().Get("Retry-After"); after != "30" {
+	f := setup(t, api.RouteSpec{Queue: "free"}, api.RouteSpec{Queue: "tight/x"})
+	f.limit("tight", 1)
+	f.send(delivery("1", "{}"), 202)
+	if after := f.send(delivery("2", "{}"), 503).Header().Get("Retry-After"); after != "30" {
 		t.Errorf("Retry-After is %q", after)
 	}
-	d.send(delivery("1", "{}"), 202) // a redelivery needs no room
+	f.send(delivery("1", "{}"), 202) // A redelivery needs no room.
 	request := intake.Request{Kind: "note", Queue: "tight/y"}
-	if _, err := intake.Submit(t.Context(), d.Store, d.set, request); !errors.Is(err, intake.ErrFull) {
+	if _, err := intake.Submit(t.Context(), f.Store, f.set, request); !errors.Is(err, intake.ErrFull) {
 		t.Errorf("Submit: %v, want ErrFull", err)
 	}
-	d.holds(1, map[string]int{"free": 1, "tight/x": 1})
-	d.limit("tight", 2)
-	d.send(delivery("2", "{}"), 202)
-	d.holds(2, map[string]int{"free": 2, "tight/x": 2})
+	f.wantStored(1, map[string]int{"free": 1, "tight/x": 1})
+	f.limit("tight", 2)
+	f.send(delivery("2", "{}"), 202)
+	f.wantStored(2, map[string]int{"free": 2, "tight/x": 2})
 }
 
 func TestFanOutSharesOneHide(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "all"}, api.RouteSpec{QueuePattern: "each/{{hide_id}}", Match: api.Match{When: "body.n > 1"}},
-		api.RouteSpec{Queue: "never", Match: api.Match{When: "body.n > 5"}}, api.RouteSpec{Queue: "faulty", Match: api.Match{When: `body.n contains "x"`}})
+	f := setup(t, api.RouteSpec{Queue: "all"},
+		api.RouteSpec{QueuePattern: "each/{{hide_id}}", Match: api.Match{When: "body.n > 1"}},
+		api.RouteSpec{Queue: "never", Match: api.Match{When: "body.n > 5"}},
+		api.RouteSpec{Queue: "faulty", Match: api.Match{When: `body.n contains "x"`}})
 	var receipt intake.Receipt
-	if err := json.Unmarshal(d.send(delivery("1", `{"n":2}`), 202).Body.Bytes(), &receipt); err != nil {
+	if err := json.Unmarshal(f.send(delivery("1", `{"n":2}`), 202).Body.Bytes(), &receipt); err != nil {
 		t.Fatal(err)
 	}
-	d.holds(1, map[string]int{"all": 1, "each/" + receipt.HideID: 1})
-	events, err := d.Store.Read(t.Context()).Events(api.Ref{Kind: api.KindRoute, Name: "r3"}, store.Page{})
+	f.wantStored(1, map[string]int{"all": 1, "each/" + receipt.HideID: 1})
+	events, err := f.Store.Read(t.Context()).Events(api.Ref{Kind: api.KindRoute, Name: "r3"}, store.Page{})
 	if err != nil || len(events) != 1 || events[0].Reason != "ConditionFailed" {
 		t.Errorf("the faulty route's events: %+v, %v", events, err)
 	}
 }
 
 func TestARouteHoldsNoMoreThanItsQueueMay(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "tight"}, api.RouteSpec{Queue: "open"})
-	d.limit("tight", 1)
-	d.route("r0").Spec.Suspend = true
-	if said := d.send(delivery("1", "{}"), 202).Body.String(); !strings.Contains(said, `"held_by":"r0"`) {
+	f := setup(t, api.RouteSpec{Queue: "tight"}, api.RouteSpec{Queue: "open"})
+	f.limit("tight", 1)
+	f.route("r0").Spec.Suspend = true
+	if said := f.send(delivery("1", "{}"), 202).Body.String(); !strings.Contains(said, `"held_by":"r0"`) {
 		t.Errorf("the receipt is %s", said)
 	}
-	if said := d.send(delivery("2", "{}"), 503).Body.String(); !strings.Contains(said, "route/r0 is full") {
+	if said := f.send(delivery("2", "{}"), 503).Body.String(); !strings.Contains(said, "route/r0 is full") {
 		t.Errorf("the refusal is %s", said)
 	}
-	d.holds(1, map[string]int{"open": 1})
+	f.wantStored(1, map[string]int{"open": 1})
 }
 
 func TestTheLimitIsOnThePayloadOfAForm(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "q"})
+	f := setup(t, api.RouteSpec{Queue: "q"})
 	form := func(payload string) *http.Request {
 		r := delivery("", "payload="+url.QueryEscape(payload))
 		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		return r
 	}
-	d.send(form(`"`+strings.Repeat("{", 30)+`"`), 202)
-	d.send(form(`"`+strings.Repeat("x", 31)+`"`), 413)
-	d.send(form(strings.Repeat("{", 30)), 413) // It is no JSON, so it stays a form.
-	d.holds(1, map[string]int{"q": 1})
+	f.send(form(`"`+strings.Repeat("{", 30)+`"`), 202)
+	f.send(form(`"`+strings.Repeat("x", 31)+`"`), 413)
+	f.send(form(strings.Repeat("{", 30)), 413) // It is no JSON, so it stays a form.
+	f.wantStored(1, map[string]int{"q": 1})
 }
 
 func TestSlacksChallengeIsAnsweredOnlyWhenSigned(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "q"})
-	d.hook.Spec.Scheme, d.hook.Spec.MaxBodyBytes = "slack", 100
+	f := setup(t, api.RouteSpec{Queue: "q"})
+	f.hook.Spec.Scheme, f.hook.Spec.MaxBodyBytes = "slack", 100
 	challenge := func(key string) *http.Request {
 		body, now := `{"type":"url_verification","challenge":"a\"b"}`, fmt.Sprint(time.Now().Unix())
 		mac := hmac.New(sha256.New, []byte(key))
@@ -194,28 +201,28 @@ func TestSlacksChallengeIsAnsweredOnlyWhenSigned(t *testing.T) {
 		r.Header.Set("X-Slack-Signature", fmt.Sprintf("v0=%x", mac.Sum(nil)))
 		return r
 	}
-	d.send(challenge("guess"), 401)
-	if said := d.send(challenge("open-sesame"), 200).Body.String(); said != `{"challenge":"a\"b"}`+"\n" {
+	f.send(challenge("guess"), 401)
+	if said := f.send(challenge("open-sesame"), 200).Body.String(); said != `{"challenge":"a\"b"}`+"\n" {
 		t.Errorf("the answer is %s", said)
 	}
-	d.holds(0, map[string]int{})
+	f.wantStored(0, map[string]int{})
 }
 
 func TestSimultaneousRedeliveriesAreStoredOnce(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "q"})
+	f := setup(t, api.RouteSpec{Queue: "q"})
 	var senders sync.WaitGroup
 	for range 8 {
-		senders.Go(func() { d.send(delivery("same", "{}"), 202) })
-		senders.Go(func() { d.send(delivery("", "{}"), 202) }) // without an id, each is new
+		senders.Go(func() { f.send(delivery("same", "{}"), 202) })
+		senders.Go(func() { f.send(delivery("", "{}"), 202) }) // Without an id, each is new.
 	}
 	senders.Wait()
-	d.holds(9, map[string]int{"q": 9})
+	f.wantStored(9, map[string]int{"q": 9})
 }
 
 func TestSlowClientTimesOut(t *testing.T) {
-	d := newDoor(t, api.RouteSpec{Queue: "q"})
+	f := setup(t, api.RouteSpec{Queue: "q"})
 	s := httptest.NewUnstartedServer(nil)
-	s.Config = server.NewHTTP(d.Handler("/webhooks/in"), d.Log)
+	s.Config = server.NewHTTP(f.Handler("/webhooks/in"), f.Log)
 	if s.Config.ReadTimeout == 0 || s.Config.ReadHeaderTimeout == 0 {
 		t.Fatal("the server would wait for ever")
 	}
@@ -231,5 +238,5 @@ func TestSlowClientTimesOut(t *testing.T) {
 	if line, err := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(line, " 408 ") {
 		t.Errorf("got %q, %v; want status 408", line, err)
 	}
-	d.holds(0, map[string]int{})
+	f.wantStored(0, map[string]int{})
 }

@@ -27,18 +27,18 @@ type listing struct {
 	// pollsToSkip counts down to the next poll that reads through.
 	pollsToSkip int
 	// stopped is the page at which a walk was cut short, if any.
-	stopped place
+	stopped cursor
 }
 
-// place is a page of a listing. The zero value is the first.
-type place struct {
+// cursor identifies a page of a listing. The zero value is the first.
+type cursor struct {
 	link  string
 	index int
 	// silent says that the page is still part of the baseline.
 	silent bool
 }
 
-// walk is one poll's way through the pages.
+// walk reads the pages in one poll.
 type walk struct {
 	poller  *poller
 	mark    pollMark
@@ -56,14 +56,14 @@ func (p *poller) fetch(ctx context.Context) (health PollHealth, pause time.Durat
 	through := p.listing.pollsToSkip <= 0 && stopped.link == ""
 	p.listing.pollsToSkip--
 	p.fetches++
-	start := place{}
+	start := cursor{}
 	if p.worker.Spec.Output.DedupKey == "" {
 		start = stopped // With no key, the front is always new.
 	}
-	caughtUp, err := w.from(ctx, start, through)
+	caughtUp, err := w.readFrom(ctx, start, through)
 	if caughtUp && stopped.link != "" {
 		clear(w.visited)
-		_, err = w.from(ctx, stopped, true)
+		_, err = w.readFrom(ctx, stopped, true)
 	}
 	if w.note == "" && w.dropped > 0 {
 		w.note = fmt.Sprintf("%d objects lack the dedupKey %q and were left out", w.dropped, p.worker.Spec.Output.DedupKey)
@@ -71,8 +71,8 @@ func (p *poller) fetch(ctx context.Context) (health PollHealth, pause time.Durat
 	return PollHealth{Err: err, Note: w.note}, 0
 }
 
-// from stores page after page. Unless it is to read through, it ends at one with nothing new, and reports that.
-func (w *walk) from(ctx context.Context, at place, through bool) (caughtUp bool, err error) {
+// readFrom stores page after page. Unless it is to read through, it ends at one with nothing new, and reports that.
+func (w *walk) readFrom(ctx context.Context, at cursor, through bool) (caughtUp bool, err error) {
 	for range maxPagesPerPoll {
 		batch, err := w.read(ctx, at, through)
 		if err != nil {
@@ -83,7 +83,7 @@ func (w *walk) from(ctx context.Context, at place, through bool) (caughtUp bool,
 		}
 		w.visited[batch.Digest] = true
 		w.dropped += batch.Dropped
-		result, err := w.poller.keep(ctx, batch, keepOptions{first: at.link == "", silent: at.silent})
+		result, err := w.poller.save(ctx, batch, saveOptions{first: at.link == "", silent: at.silent})
 		if err != nil {
 			w.stopAt(at)
 			return false, err
@@ -97,19 +97,19 @@ func (w *walk) from(ctx context.Context, at place, through bool) (caughtUp bool,
 		if batch.Next == "" && !batch.Validators.Paged {
 			return false, w.end(ctx, at.index+1)
 		}
-		if batch.Next == "" || result.fresh == 0 && !through {
+		if batch.Next == "" || result.added == 0 && !through {
 			return true, nil
 		}
 		// Until the last page has been reached once, what lies beyond a known item is older than the baseline.
 		inBaseline := w.poller.worker.Spec.Baseline && (!w.mark.Polled || !w.mark.ReadThrough && result.known > 0)
-		at = place{link: batch.Next, index: at.index + 1, silent: at.silent || inBaseline}
+		at = cursor{link: batch.Next, index: at.index + 1, silent: at.silent || inBaseline}
 	}
 	w.stopAt(at)
 	w.note = fmt.Sprintf("it has read %d pages; the rest is left for a later poll", at.index)
 	return false, nil
 }
 
-func (w *walk) read(ctx context.Context, at place, through bool) (*poll.Batch, error) {
+func (w *walk) read(ctx context.Context, at cursor, through bool) (*poll.Batch, error) {
 	if at.link == "" {
 		validators := w.mark.Validators
 		mayHaveGrown := w.poller.worker.Spec.Output.DedupKey != "" && w.poller.fetches%unconditionalEvery == 0
@@ -129,21 +129,22 @@ func (w *walk) read(ctx context.Context, at place, through bool) (*poll.Batch, e
 	return nil, fmt.Errorf("page %d: %w", at.index+1, err)
 }
 
-// linkHasExpired tells a refusal of the link itself from one that time may mend, such as a rate limit.
+// linkHasExpired tells a refusal of the link itself from one that may pass, such as a rate limit.
 func linkHasExpired(status int) bool {
 	return status/100 == 4 && status != http.StatusForbidden && status != http.StatusTooManyRequests
 }
 
 // stopAt has the next poll go on from a page, after it has read what is new at the front.
-func (w *walk) stopAt(at place) { w.poller.listing = listing{stopped: at} }
+func (w *walk) stopAt(at cursor) { w.poller.listing = listing{stopped: at} }
 
-// end notes that the last of some pages has been reached.
+// end records that the last page has been reached, and how many pages there were.
 func (w *walk) end(ctx context.Context, pages int) error {
 	w.poller.listing = listing{pollsToSkip: pages - 1}
 	if w.mark.ReadThrough {
 		return nil
 	}
-	return store.UpdateMark(ctx, w.poller.store, pollKey(w.poller.worker.Name), func(_ store.Reader, mark *pollMark) (store.Effects, error) {
+	key := pollKey(w.poller.worker.Name)
+	return store.UpdateMark(ctx, w.poller.store, key, func(_ store.Reader, mark *pollMark) (store.Effects, error) {
 		mark.ReadThrough = true
 		return store.Effects{}, nil
 	})

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	longestPollPause   = 15 * time.Minute
-	longestPauseFactor = 64
+	maxPollPause   = 15 * time.Minute
+	maxPauseFactor = 64
 	// settleRecheck is the pause while a dropped file may still be growing.
 	settleRecheck = 250 * time.Millisecond
 )
@@ -88,14 +88,15 @@ type poller struct {
 	fence   store.Fence
 	report  func(PollHealth)
 	folder  poll.Folder
-	// inherited says that the worker's memory is its own, and ready for a poll.
+	// inherited says that the worker has taken over the seen keys of its predecessor, if it has one.
 	inherited bool
 	listing   listing
 	fetches   int
 }
 
 func (p *poller) run(ctx context.Context) {
-	ctx = store.Fenced(store.Fenced(ctx, p.fence), p.isCurrent)
+	ctx = store.Fenced(ctx, p.fence)
+	ctx = store.Fenced(ctx, p.isCurrent)
 	var hints <-chan struct{}
 	round := p.fetch
 	if p.worker.Spec.Path != "" {
@@ -108,8 +109,9 @@ func (p *poller) run(ctx context.Context) {
 			return p.scan(ctx, dir)
 		}
 	}
-	for failures := 0; ; {
-		health, pause := p.begin(ctx, round)
+	failures := 0
+	for {
+		health, pause := p.pollOnce(ctx, round)
 		if ctx.Err() != nil || errors.Is(health.Err, errReplaced) {
 			<-ctx.Done()
 			return
@@ -137,7 +139,7 @@ func (p *poller) run(ctx context.Context) {
 
 // pauseAfter returns the pause after so many failures in a row, which is never less than the usual one.
 func pauseAfter(err error, failures int, usual time.Duration) time.Duration {
-	backoff := retry.Backoff{Base: usual, Max: min(usual*longestPauseFactor, longestPollPause)}
+	backoff := retry.Backoff{Base: usual, Max: min(usual*maxPauseFactor, maxPollPause)}
 	pause := max(usual, backoff.Pause(failures))
 	if refused, ok := errors.AsType[*poll.Error](err); ok {
 		return max(pause, refused.RetryAfter)
@@ -145,8 +147,10 @@ func pauseAfter(err error, failures int, usual time.Duration) time.Duration {
 	return pause
 }
 
-// begin does one round. Before its first, a new worker takes over what its predecessor has seen.
-func (p *poller) begin(ctx context.Context, round func(context.Context) (PollHealth, time.Duration)) (PollHealth, time.Duration) {
+// pollOnce does one round. Before its first, a new worker takes over what its predecessor has seen.
+func (p *poller) pollOnce(
+	ctx context.Context, round func(context.Context) (PollHealth, time.Duration),
+) (PollHealth, time.Duration) {
 	if !p.inherited {
 		literals, err := literalsOf(ctx, p.worker, p.secrets)
 		if err != nil {

@@ -65,12 +65,12 @@ func (e conditionError) Error() string { return fmt.Sprintf("%s: match.when: %v"
 type match struct {
 	// routes take it, in order. Those that are suspended will hold it.
 	routes []*api.Route
-	// faults are the conditions that cannot be evaluated on it, and so do not match.
-	faults []conditionError
+	// failed are the conditions that cannot be evaluated on it, and so do not match.
+	failed []conditionError
 }
 
-// matching finds the routes for some input. With namedOnly, a route must name the event type.
-func matching(cat api.Catalog, source, eventType string, namedOnly bool, body []byte) (found match) {
+// matchRoutes finds the routes for some input. With namedOnly, a route must name the event type.
+func matchRoutes(cat api.Catalog, source, eventType string, namedOnly bool, body []byte) (found match) {
 	decoded := sync.OnceValue(func() any { return expr.Decode(body) })
 	for _, obj := range cat.List(api.KindRoute) {
 		r := obj.(*api.Route)
@@ -82,7 +82,7 @@ func matching(cat api.Catalog, source, eventType string, namedOnly bool, body []
 		if m.When != "" {
 			matches, err := evaluate(m.When, decoded())
 			if err != nil && !api.IsSuspended(r) {
-				found.faults = append(found.faults, conditionError{r.Ref(), err})
+				found.failed = append(found.failed, conditionError{r.Ref(), err})
 			}
 			if !matches {
 				continue
@@ -101,7 +101,8 @@ func evaluate(source string, body any) (bool, error) {
 	compiled, ok := conditions.Load(source)
 	if !ok {
 		var err error
-		if compiled, err = expr.Compile(source, "body"); err != nil {
+		compiled, err = expr.Compile(source, "body")
+		if err != nil {
 			return false, err
 		}
 		conditions.Store(source, compiled)

@@ -68,10 +68,11 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 			return r, fmt.Errorf("%w: curing/%s does not exist; apply it first, or name a queue", ErrInvalid, r.Curing)
 		}
 	case r.Queue == "":
-		found := matching(cat, req.Source, req.EventType, false, req.Content)
-		if len(found.routes) == 0 && found.faults != nil {
-			return r, fmt.Errorf("%w: %w", ErrInvalid, found.faults[0])
-		} else if len(found.routes) == 0 {
+		found := matchRoutes(cat, req.Source, req.EventType, false, req.Content)
+		if len(found.routes) == 0 && found.failed != nil {
+			return r, fmt.Errorf("%w: %w", ErrInvalid, found.failed[0])
+		}
+		if len(found.routes) == 0 {
 			return r, nil
 		}
 		route := found.routes[0]

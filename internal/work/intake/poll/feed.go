@@ -22,7 +22,7 @@ func (b *Batch) readFeed(text string, base linkBase) error {
 	}
 	base = base.orElse(feed.Link)
 	var entries []entry
-	for _, item := range slices.Backward(feed.Items) { // by custom the newest is first
+	for _, item := range slices.Backward(feed.Items) { // By custom the newest is first.
 		entries = append(entries, newEntry(feed, item, base))
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.Published, b.Published) })
@@ -80,7 +80,8 @@ func tooDeep(text string) bool {
 	decoder := xml.NewDecoder(strings.NewReader(strings.Map(func(r rune) rune { return max(r, ' ') }, text)))
 	decoder.Strict = false
 	for depth := 0; depth <= maxFeedDepth; {
-		switch token, _ := decoder.Token(); token.(type) {
+		token, _ := decoder.Token()
+		switch token.(type) {
 		case nil:
 			return false
 		case xml.StartElement:

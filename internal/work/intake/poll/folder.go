@@ -30,7 +30,8 @@ type Folder struct {
 // File is one version of a dropped file.
 type File struct {
 	Path, Name string
-	Key        string // the name, size and modification time
+	// Key is made of the name, the size and the modification time.
+	Key string
 }
 
 // Present returns, by name, every regular file in dir. Dot files, partial
@@ -55,7 +56,8 @@ func Present(dir string) (files []File, err error) {
 		info, err := entry.Info()
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("read the drop folder: %w", err)
 		}
 		files = append(files, File{Path: filepath.Join(dir, name), Name: name, Key: fileKey(info)})
@@ -77,7 +79,8 @@ func (f *Folder) Settled(dir string, now time.Time) (files []File, pending bool,
 		if !known {
 			first = now
 		}
-		if since[file] = first; now.Sub(first) >= settleTime {
+		since[file] = first
+		if now.Sub(first) >= settleTime {
 			files = append(files, file)
 		} else {
 			pending = true
@@ -115,10 +118,11 @@ func (f File) Read() ([]byte, error) {
 	}
 	content := make([]byte, info.Size())
 	_, readErr := io.ReadFull(file, content)
-	if info, err = file.Stat(); err == nil && fileKey(info) != f.Key {
+	info, statErr := file.Stat()
+	if statErr == nil && fileKey(info) != f.Key {
 		return nil, fmt.Errorf("%s %w", f.Path, ErrChanged)
 	}
-	if err := errors.Join(readErr, err); err != nil {
+	if err := errors.Join(readErr, statErr); err != nil {
 		return nil, err
 	}
 	return content, nil

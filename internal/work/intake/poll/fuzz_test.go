@@ -9,10 +9,12 @@ import (
 
 func TestDeepNestingIsRefused(t *testing.T) {
 	var b Batch
-	if err := b.readFeed(`<rss xmlns:a="a"><channel>`+strings.Repeat("<a:b>", 800_000), linkBase{}); err == nil || !strings.Contains(err.Error(), "limit of 10000 levels") {
+	err := b.readFeed(`<rss xmlns:a="a"><channel>`+strings.Repeat("<a:b>", 800_000), linkBase{})
+	if err == nil || !strings.Contains(err.Error(), "limit of 10000 levels") {
 		t.Errorf("a feed: %v", err)
 	}
-	if err := b.readPage(document{strings.Repeat("<div>", 800_000), "html"}, ""); err == nil || !strings.Contains(err.Error(), "512") {
+	err = b.readPage(document{strings.Repeat("<div>", 800_000), "html"}, "")
+	if err == nil || !strings.Contains(err.Error(), "512") {
 		t.Errorf("a page: %v", err)
 	}
 	if err := b.readJSON(strings.Repeat("[", 800_000), "", ""); err == nil || !strings.Contains(err.Error(), "depth") {
@@ -23,7 +25,8 @@ func TestDeepNestingIsRefused(t *testing.T) {
 // Any reply, read in any format, yields JSON objects in UTF-8, and no key twice.
 func FuzzReply(f *testing.F) {
 	f.Add([]byte(`[{"id":1},{"id":"1"},{"id":null},{"id":{"a":2}}]`))
-	f.Add([]byte("<?xml version='1.0' encoding='latin1'?><rss><channel><item><guid>a</guid><title>\xe9</title></item><item><guid>a</guid></item></channel></rss>"))
+	f.Add([]byte("<?xml version='1.0' encoding='latin1'?><rss><channel>" +
+		"<item><guid>a</guid><title>\xe9</title></item><item><guid>a</guid></item></channel></rss>"))
 	f.Add([]byte(`{"version":"https://jsonfeed.org/version/1","items":[{"id":"a","authors":[null]}]}`))
 	f.Add([]byte(`{"version":"https://jsonfeed.org/version/1","items":[null]}`))
 	f.Add([]byte("<html><title>t</title><pre>a\nb</pre><p hidden>c"))

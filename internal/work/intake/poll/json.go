@@ -36,7 +36,8 @@ func (b *Batch) readJSON(text, itemsPath, dedupKey string) error {
 		}
 		var key string
 		if dedupKey != "" {
-			if key = keyText(field(object, strings.TrimPrefix(dedupKey, "."))); key == "" {
+			key = keyText(field(object, strings.TrimPrefix(dedupKey, ".")))
+			if key == "" {
 				b.Dropped++
 				continue
 			}

@@ -34,8 +34,8 @@ func nextPage(reply *http.Response) string {
 	return ""
 }
 
-// turnTo points a worker's request at another page. That must be on the same host, since it is sent the worker's credentials.
-func turnTo(call *httpx.Call, address string) error {
+// setPage points a worker's request at another page. That must be on the same host, since it is sent the worker's credentials.
+func setPage(call *httpx.Call, address string) error {
 	next, ok := httpx.ParseURL(address)
 	if !ok {
 		return errors.New("its link is not a URL")

@@ -17,7 +17,8 @@ func TestNextPage(t *testing.T) {
 		`</2>; title="a, b"; rel="last next"`:          "http://h/2",
 		`</2>; title="; rel=next"; rel="next-archive"`: "",
 	} {
-		reply := &http.Response{Header: http.Header{"Link": {header}}, Request: httptest.NewRequest(http.MethodGet, "http://h/list", nil)}
+		request := httptest.NewRequest(http.MethodGet, "http://h/list", nil)
+		reply := &http.Response{Header: http.Header{"Link": {header}}, Request: request}
 		if got := nextPage(reply); got != want {
 			t.Errorf("%s: got %q, want %q", header, got, want)
 		}

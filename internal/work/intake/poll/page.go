@@ -26,7 +26,8 @@ func (b *Batch) readPage(doc document, previousHash string) error {
 		}
 		p = page{Title: htmltext.Title(root), Text: htmltext.Visible(root)}
 	}
-	if b.Validators.PageHash = digest(p.Text); b.Validators.PageHash == previousHash {
+	b.Validators.PageHash = digest(p.Text)
+	if b.Validators.PageHash == previousHash {
 		return nil
 	}
 	payload, err := encode(p)

@@ -46,7 +46,8 @@ type Validators struct {
 type Batch struct {
 	Items      []Item
 	Validators Validators
-	Dropped    int // objects that lack the dedup key
+	// Dropped counts the objects that lack the dedup key.
+	Dropped int
 	// Next is the address of a JSON reply's next page, for [FetchNext]. It may hold secrets.
 	Next string
 	// Digest identifies the reply's content.
@@ -55,9 +56,12 @@ type Batch struct {
 
 // Item is one piece of work.
 type Item struct {
-	Key     string          // unique in its batch; "" is never deduplicated
-	Payload json.RawMessage // a compact object
-	Content []byte          // the hide
+	// Key is unique in its batch. An item with none is never deduplicated.
+	Key string
+	// Payload is a compact JSON object.
+	Payload json.RawMessage
+	// Content is what its hide holds.
+	Content []byte
 
 	// A feed's entry is also recognised by its aliases. Its traits are only stored, for a later poll to recognise it by.
 	aliases, traits []string
@@ -107,7 +111,7 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 		return nil, err
 	}
 	if next != "" {
-		if err := turnTo(call, next); err != nil {
+		if err := setPage(call, next); err != nil {
 			return nil, err
 		}
 	}
@@ -145,7 +149,7 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	}
 
 	doc := newDocument(body, reply.Header.Get("Content-Type"))
-	doc.text = sent.Scrub(doc.text) // a private feed repeats its token in its links
+	doc.text = sent.Scrub(doc.text) // A private feed repeats its token in its links.
 	batch := &Batch{Digest: digest(doc.text)}
 	batch.Validators = Validators{ETag: reply.Header.Get("ETag"), LastModified: reply.Header.Get("Last-Modified"), Spec: spec}
 	format, err := doc.format(w.Spec)
@@ -158,7 +162,8 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 			batch.Validators.Paged = batch.Next != ""
 		}
 	case "feed":
-		if err = batch.readFeed(doc.text, feedBase(w, call, reply, sent)); err != nil {
+		err = batch.readFeed(doc.text, feedBase(w, call, reply, sent))
+		if err != nil {
 			err = fmt.Errorf("the reply is not an RSS, Atom or JSON feed: %s", call.Excerpt(err.Error()))
 		}
 	case "page":

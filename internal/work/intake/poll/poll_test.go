@@ -61,10 +61,12 @@ func TestFeedKeysOldestFirst(t *testing.T) {
 		name, body string
 		want       []string
 	}{
-		{"out of order", rss("<guid>a</guid><pubDate>Mon, 05 Jan 2026 00:00:00 GMT</pubDate>", "<guid>b</guid><pubDate>Tue, 06 Jan 2026 00:00:00 GMT</pubDate>"), []string{"a", "b"}},
+		{"out of order", rss("<guid>a</guid><pubDate>Mon, 05 Jan 2026 00:00:00 GMT</pubDate>",
+			"<guid>b</guid><pubDate>Tue, 06 Jan 2026 00:00:00 GMT</pubDate>"), []string{"a", "b"}},
 		{"no dates or ids", rss("<link>l</link>", "<title>t</title>"), []string{digest("t", "", ""), "l " + digest("", "", "")}},
 		{"one guid", rss("<guid>g</guid><link>2</link>", "<guid>g</guid><link>1</link>"), []string{"g 1", "g 2"}},
-		{"one link", rss("<link>l</link><title>b</title>", "<link>l</link><title>a</title>"), []string{"l " + digest("a", "", ""), "l " + digest("b", "", "")}},
+		{"one link", rss("<link>l</link><title>b</title>", "<link>l</link><title>a</title>"),
+			[]string{"l " + digest("a", "", ""), "l " + digest("b", "", "")}},
 		{"listed twice", rss("<guid>g</guid>", "<guid>g</guid>"), []string{"g"}},
 		{"JSON Feed", `{"version":"https://jsonfeed.org/version/1.1","items":[{"id":"2"},{"id":"1"}]}`, []string{"1", "2"}},
 	} {
@@ -82,8 +84,10 @@ func TestFeedKeysOldestFirst(t *testing.T) {
 
 func TestFeedPayloadInAnyCharset(t *testing.T) {
 	atom := func(charset, title string) string {
-		return `<?xml version="1.0" encoding="` + charset + `"?><feed xmlns="http://www.w3.org/2005/Atom"><title>F</title><entry><title>` + title +
-			`</title><id>i</id><link href="http://l"/><updated>2026-01-01T01:00:00+01:00</updated><summary>s</summary><content>c</content><author><name>a</name></author></entry></feed>`
+		return `<?xml version="1.0" encoding="` + charset + `"?><feed xmlns="http://www.w3.org/2005/Atom">` +
+			`<title>F</title><entry><title>` + title +
+			`</title><id>i</id><link href="http://l"/><updated>2026-01-01T01:00:00+01:00</updated>` +
+			`<summary>s</summary><content>c</content><author><name>a</name></author></entry></feed>`
 	}
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(atom("UTF-16", "café"))
 	if err != nil {
@@ -92,7 +96,8 @@ func TestFeedPayloadInAnyCharset(t *testing.T) {
 	const want = `{"title":"café","link":"http://l","id":"i","published":"2026-01-01T00:00:00Z","summary":"s","content":"c",` +
 		`"author":"a","feed":"F","enclosures":[]}`
 	for _, body := range []string{atom("UTF-8", "café"), atom("ISO-8859-1", "caf\xe9"), atom("ISO-8859-1", "café"), wide} {
-		if diff := cmp.Diff(want, string(mustFetch(t, worker(t, api.WorkerSpec{}, reply(body)), Validators{}).Items[0].Payload)); diff != "" {
+		batch := mustFetch(t, worker(t, api.WorkerSpec{}, reply(body)), Validators{})
+		if diff := cmp.Diff(want, string(batch.Items[0].Payload)); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -136,7 +141,8 @@ func TestPageYieldsWhenItsTextChanges(t *testing.T) {
 		for _, item := range batch.Items {
 			got += item.Key + string(item.Content)
 		}
-		if prev = batch.Validators; got != step[1] {
+		prev = batch.Validators
+		if got != step[1] {
 			t.Errorf("%q yields %q", step[0], got)
 		}
 	}
@@ -164,7 +170,8 @@ func TestErrors(t *testing.T) {
 		}},
 	} {
 		_, err := Fetch(t.Context(), worker(t, c.spec, c.handler), new(secret.Resolver), Validators{})
-		if got, ok := errors.AsType[*Error](err); !ok || got.RetryAfter != c.after || !strings.Contains(got.message, c.want) || strings.Contains(got.message, "s3cr3t") {
+		got, ok := errors.AsType[*Error](err)
+		if !ok || got.RetryAfter != c.after || !strings.Contains(got.message, c.want) || strings.Contains(got.message, "s3cr3t") {
 			t.Errorf("got %#v, want %q", err, c.want)
 		}
 	}

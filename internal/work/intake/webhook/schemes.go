@@ -26,19 +26,19 @@ type request struct {
 
 func github(r request) (Delivery, error) {
 	const header = "X-Hub-Signature-256"
-	err := r.signedHex(header, "", strings.TrimPrefix(r.Get(header), "sha256="))
+	err := r.checkHexSignature(header, "", strings.TrimPrefix(r.Get(header), "sha256="))
 	return Delivery{ID: r.Get("X-GitHub-Delivery"), EventType: r.Get("X-GitHub-Event")}, err
 }
 
 // gitea serves Forgejo too, which sends its headers under both names.
 func gitea(r request) (Delivery, error) {
 	get := func(name string) string { return cmp.Or(r.Get("X-Forgejo-"+name), r.Get("X-Gitea-"+name)) }
-	err := r.signedHex("X-Gitea-Signature or X-Forgejo-Signature", "", get("Signature"))
+	err := r.checkHexSignature("X-Gitea-Signature or X-Forgejo-Signature", "", get("Signature"))
 	return Delivery{ID: get("Delivery"), EventType: get("Event")}, err
 }
 
 func gitlab(r request) (Delivery, error) {
-	err := r.holdsSecret("X-Gitlab-Token", r.Get("X-Gitlab-Token"))
+	err := r.checkToken("X-Gitlab-Token", r.Get("X-Gitlab-Token"))
 	return Delivery{ID: cmp.Or(r.Get("Webhook-Id"), r.Get("Idempotency-Key")), EventType: r.Get("X-Gitlab-Event")}, err
 }
 
@@ -47,14 +47,17 @@ func bearer(r request) (Delivery, error) {
 	if !strings.EqualFold(kind, "Bearer") {
 		token = ""
 	}
-	err := r.holdsSecret("Authorization: Bearer", strings.TrimSpace(token))
+	err := r.checkToken("Authorization: Bearer", strings.TrimSpace(token))
 	return Delivery{ID: r.Get("Idempotency-Key"), EventType: r.Get("X-Event-Type")}, err
 }
 
 func slack(r request) (Delivery, error) {
 	const header = "X-Slack-Signature"
 	stamp := r.Get("X-Slack-Request-Timestamp")
-	if err := cmp.Or(r.signedHex(header, "v0:"+stamp+":", strings.TrimPrefix(r.Get(header), "v0=")), r.recent(stamp)); err != nil {
+	if err := r.checkHexSignature(header, "v0:"+stamp+":", strings.TrimPrefix(r.Get(header), "v0=")); err != nil {
+		return Delivery{}, err
+	}
+	if err := r.checkTimestamp(stamp); err != nil {
 		return Delivery{}, err
 	}
 	e := r.envelope()
@@ -68,16 +71,20 @@ func slack(r request) (Delivery, error) {
 func stripe(r request) (Delivery, error) {
 	const header = "Stripe-Signature"
 	var stamp string
-	var signatures []string // several while a secret is being replaced
+	var signatures []string // There are several while a secret is being replaced.
 	for item := range strings.SplitSeq(r.Get(header), ",") {
-		switch key, value, _ := strings.Cut(strings.TrimSpace(item), "="); key {
+		key, value, _ := strings.Cut(strings.TrimSpace(item), "=")
+		switch key {
 		case "t":
 			stamp = value
 		case "v1":
 			signatures = append(signatures, value)
 		}
 	}
-	if err := cmp.Or(r.signedHex(header, stamp+".", signatures...), r.recent(stamp)); err != nil {
+	if err := r.checkHexSignature(header, stamp+".", signatures...); err != nil {
+		return Delivery{}, err
+	}
+	if err := r.checkTimestamp(stamp); err != nil {
 		return Delivery{}, err
 	}
 	e := r.envelope()
@@ -94,7 +101,10 @@ func standard(r request) (Delivery, error) {
 		}
 	}
 	want := base64.StdEncoding.EncodeToString(r.mac(standardKey(r.secret), id+"."+stamp+"."))
-	if err := cmp.Or(matches(header, want, signatures...), r.recent(stamp)); err != nil {
+	if err := checkMatch(header, want, signatures...); err != nil {
+		return Delivery{}, err
+	}
+	if err := r.checkTimestamp(stamp); err != nil {
 		return Delivery{}, err
 	}
 	return Delivery{ID: id, EventType: cmp.Or(r.Get("X-Gitlab-Event"), r.envelope().Type)}, nil
@@ -116,17 +126,17 @@ func (r request) mac(key []byte, prefix string) []byte {
 	return h.Sum(nil)
 }
 
-func (r request) signedHex(header, prefix string, signatures ...string) error {
+func (r request) checkHexSignature(header, prefix string, signatures ...string) error {
 	for i := range signatures {
 		signatures[i] = strings.ToLower(signatures[i])
 	}
-	return matches(header, hex.EncodeToString(r.mac([]byte(r.secret), prefix)), signatures...)
+	return checkMatch(header, hex.EncodeToString(r.mac([]byte(r.secret), prefix)), signatures...)
 }
 
-func (r request) holdsSecret(header, token string) error { return matches(header, r.secret, token) }
+func (r request) checkToken(header, token string) error { return checkMatch(header, r.secret, token) }
 
-// matches compares digests, so that timing gives away neither content nor length.
-func matches(header, want string, offered ...string) error {
+// checkMatch compares digests, so that timing gives away neither content nor length.
+func checkMatch(header, want string, offered ...string) error {
 	if cmp.Or(offered...) == "" {
 		return fmt.Errorf("%s is missing", header)
 	}
@@ -139,7 +149,7 @@ func matches(header, want string, offered ...string) error {
 	return fmt.Errorf("%s does not match the secret", header)
 }
 
-func (r request) recent(stamp string) error {
+func (r request) checkTimestamp(stamp string) error {
 	seconds, err := strconv.ParseInt(stamp, 10, 64)
 	if err != nil || r.now.Sub(time.Unix(seconds, 0)).Abs() > tolerance {
 		return fmt.Errorf("the signed timestamp is not within %.0f s of this machine's clock", tolerance.Seconds())
@@ -159,6 +169,6 @@ type envelope struct {
 }
 
 func (r request) envelope() (e envelope) {
-	_ = json.Unmarshal(r.body, &e) // a signed body of another shape, such as a form, is still a delivery
+	_ = json.Unmarshal(r.body, &e) // A signed body of another shape, such as a form, is still a delivery.
 	return e
 }

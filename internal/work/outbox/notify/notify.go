@@ -47,13 +47,15 @@ func (e *Error) Error() string { return e.message }
 type Part struct {
 	Agent string
 	Tags  []string
-	Text  string // from [Parts]
-	Key   string // the same on every attempt; sent as Idempotency-Key
+	// Text comes from [Parts].
+	Text string
+	// Key is the same on every attempt, and is sent as Idempotency-Key.
+	Key string
 }
 
 // Request is an HTTP output.
 type Request struct {
-	Method, URL string // the method defaults to POST
+	Method, URL string // The method defaults to POST.
 	Headers     map[string]string
 	Body, Key   string
 }
@@ -84,12 +86,12 @@ func Send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part
 func send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) *Error {
 	call, err := prepare(ctx, n, secrets, p)
 	if err != nil {
-		// Not permanent: the message goes out once the Notifier is put right.
+		// The error is not permanent, as the message goes out once the Notifier is put right.
 		return &Error{message: err.Error()}
 	}
 	call.Default("Idempotency-Key", p.Key)
-	saysOK := n.Spec.Type == "telegram" || n.Spec.Type == "slack" && n.Spec.URL.IsZero()
-	failure := deliver(call, sendTimeout, saysOK)
+	expectEnvelope := n.Spec.Type == "telegram" || n.Spec.Type == "slack" && n.Spec.URL.IsZero()
+	failure := deliver(call, sendTimeout, expectEnvelope)
 	if failure == nil {
 		return nil
 	}
@@ -115,8 +117,8 @@ func Post(ctx context.Context, r Request) error {
 	return nil
 }
 
-// verdict is the envelope in which Telegram and Slack's Web API answer.
-type verdict struct {
+// envelope is the JSON object in which Telegram and Slack's Web API answer.
+type envelope struct {
 	OK          bool   `json:"ok"`
 	Error       string `json:"error"`
 	ErrorCode   int    `json:"error_code"`
@@ -127,26 +129,28 @@ type verdict struct {
 	} `json:"parameters"`
 }
 
-var slackPassingErrors = []string{"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+var slackTransientErrors = []string{
+	"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout",
+}
 
-// deliver sends call. With saysOK, success also needs a verdict that says so.
-func deliver(call *httpx.Call, timeout time.Duration, saysOK bool) *Error {
+// deliver sends call. With expectEnvelope, success also needs an envelope that says so.
+func deliver(call *httpx.Call, timeout time.Duration, expectEnvelope bool) *Error {
 	reply, err := call.Do(timeout)
 	if err != nil {
 		return &Error{message: call.Explain(err, timeout)}
 	}
 	defer reply.Body.Close()
-	// The status decides if the body is cut short or is no verdict.
+	// The status decides if the body is cut short or is no envelope.
 	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes))
-	var v verdict
-	hasVerdict := saysOK && json.Unmarshal(body, &v) == nil
-	if reply.StatusCode/100 == 2 && (!hasVerdict || v.OK || v == verdict{}) {
+	var v envelope
+	hasEnvelope := expectEnvelope && json.Unmarshal(body, &v) == nil
+	if reply.StatusCode/100 == 2 && (!hasEnvelope || v.OK || v == envelope{}) {
 		return nil
 	}
 
 	status := cmp.Or(v.ErrorCode, reply.StatusCode)
-	passing := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict ||
-		status == http.StatusTooEarly || status == http.StatusTooManyRequests || slices.Contains(slackPassingErrors, v.Error)
+	transient := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict ||
+		status == http.StatusTooEarly || status == http.StatusTooManyRequests || slices.Contains(slackTransientErrors, v.Error)
 	asked := time.Duration(min(max(v.Parameters.RetryAfter, 0), maxRetryAfter.Seconds()) * float64(time.Second))
 	inHeader, _ := httpx.RetryAfter(reply.Header, maxRetryAfter)
 	cause := call.Excerpt(cmp.Or(v.Description, v.Error, string(body), http.StatusText(status)))
@@ -154,7 +158,7 @@ func deliver(call *httpx.Call, timeout time.Duration, saysOK bool) *Error {
 		cause = "the address redirects; give the final one"
 	}
 	return &Error{
-		Permanent:  !passing,
+		Permanent:  !transient,
 		RetryAfter: max(asked, inHeader),
 		message:    fmt.Sprintf("status %d: %s", status, cause),
 		status:     status,

@@ -38,7 +38,8 @@ func record(t *testing.T) (string, <-chan sent) {
 	requests := make(chan sent, 1)
 	return serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		requests <- sent{r.URL.Path, r.Header.Get("Authorization"), string(body), r.Header.Get("Idempotency-Key"), r.Header.Get("X-Extra")}
+		requests <- sent{r.URL.Path, r.Header.Get("Authorization"), string(body),
+			r.Header.Get("Idempotency-Key"), r.Header.Get("X-Extra")}
 		fmt.Fprint(w, `{"ok":true}`)
 	}), requests
 }
@@ -50,12 +51,17 @@ func TestSend(t *testing.T) {
 		spec             api.NotifierSpec
 		path, auth, body string
 	}{
-		{api.NotifierSpec{Type: "telegram", APIURL: api.Value{Text: base + "/"}, Token: tokenRef, ChatID: "-1"}, "/bot" + token + "/sendMessage", "", `{"chat_id":"-1","text":"a_\u003c"}`},
-		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", To: "+2"}, "/v2/send", "", `{"message":"a_\u003c","number":"+1","recipients":["+2"]}`},
-		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", GroupID: "group.x", Token: tokenRef}, "/v2/send", bearer, `{"message":"a_\u003c","number":"+1","recipients":["group.x"]}`},
+		{api.NotifierSpec{Type: "telegram", APIURL: api.Value{Text: base + "/"}, Token: tokenRef, ChatID: "-1"},
+			"/bot" + token + "/sendMessage", "", `{"chat_id":"-1","text":"a_\u003c"}`},
+		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", To: "+2"},
+			"/v2/send", "", `{"message":"a_\u003c","number":"+1","recipients":["+2"]}`},
+		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", GroupID: "group.x", Token: tokenRef},
+			"/v2/send", bearer, `{"message":"a_\u003c","number":"+1","recipients":["group.x"]}`},
 		{api.NotifierSpec{Type: "slack", URL: hook}, "/hook", "", `{"text":"a_\u0026lt;","mrkdwn":false}`},
-		{api.NotifierSpec{Type: "slack", APIURL: api.Value{Text: base}, Token: tokenRef, Channel: "C"}, "/api/chat.postMessage", bearer, `{"channel":"C","text":"a_\u0026lt;","mrkdwn":false}`},
-		{api.NotifierSpec{Type: "ntfy", APIURL: api.Value{Text: base}, Topic: api.Value{Text: "news"}, Token: tokenRef}, "/news", bearer, "a_<"},
+		{api.NotifierSpec{Type: "slack", APIURL: api.Value{Text: base}, Token: tokenRef, Channel: "C"},
+			"/api/chat.postMessage", bearer, `{"channel":"C","text":"a_\u0026lt;","mrkdwn":false}`},
+		{api.NotifierSpec{Type: "ntfy", APIURL: api.Value{Text: base}, Topic: api.Value{Text: "news"}, Token: tokenRef},
+			"/news", bearer, "a_<"},
 		{api.NotifierSpec{Type: "ntfy", URL: hook}, "/hook", "", "a_<"},
 		{api.NotifierSpec{Type: "webhook", URL: hook, Token: tokenRef}, "/hook", bearer, `{"agent":"bot","tags":[],"text":"a_\u003c"}`},
 	} {
@@ -119,7 +125,9 @@ func TestFailures(t *testing.T) {
 				w.WriteHeader(c.status)
 				fmt.Fprint(w, c.body)
 			})
-			spec := api.NotifierSpec{Type: c.service, APIURL: api.Value{Text: base}, Token: tokenRef, ChatID: "1", Channel: "C", Topic: api.Value{Text: "zq"}}
+			spec := api.NotifierSpec{
+				Type: c.service, APIURL: api.Value{Text: base}, Token: tokenRef, ChatID: "1", Channel: "C", Topic: api.Value{Text: "zq"},
+			}
 			err := Send(t.Context(), &api.Notifier{Spec: spec}, secrets(), Part{Text: "x"})
 			got, ok := errors.AsType[*Error](err)
 			if !ok || got.Permanent != c.permanent || got.RetryAfter != c.after || !strings.Contains(got.message, c.want) ||

@@ -23,7 +23,7 @@ var limits = map[string]limit{
 	"telegram": {4096, utf16.RuneLen},
 	"signal":   {2000, utf8.RuneLen},
 	"slack":    {4000, func(r rune) int { return len(slackEscaper.Replace(string(r))) }},
-	"ntfy":     {4095, utf8.RuneLen}, // from 4096 bytes on, a message becomes an attachment
+	"ntfy":     {4095, utf8.RuneLen}, // From 4096 bytes on, a message becomes an attachment.
 }
 
 // Parts puts the line "[agent] (tag, tag)" and a blank line before the text,
@@ -63,7 +63,8 @@ func Parts(notifierType string, m Message) []string {
 func (l limit) cut(text string) int {
 	used := 0
 	for end, r := range text {
-		if used += l.cost(r); used <= l.size {
+		used += l.cost(r)
+		if used <= l.size {
 			continue
 		}
 		for _, separator := range []byte{'\n', ' '} {

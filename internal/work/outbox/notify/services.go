@@ -86,7 +86,8 @@ func resolve(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) (ta
 		if err != nil {
 			return t, fmt.Errorf("%s: %w", field.name, err)
 		}
-		if *field.into = strings.TrimSpace(value); *field.into == "" && !field.from.IsZero() {
+		*field.into = strings.TrimSpace(value)
+		if *field.into == "" && !field.from.IsZero() {
 			return t, fmt.Errorf("%s is empty; is a variable in it unset?", field.name)
 		}
 	}

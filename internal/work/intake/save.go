@@ -12,28 +12,29 @@ import (
 	"leather/store"
 )
 
-// keepOptions says how a batch is stored.
-type keepOptions struct {
+// saveOptions says how a batch is stored.
+type saveOptions struct {
 	// first says that the batch's validators are those for the next poll, and that the worker has now polled.
 	first bool
 	// silent marks its items as seen and queues none, as any batch of a baseline's first poll does.
 	silent bool
 }
 
-// kept is what became of a batch.
-type kept struct {
-	fresh, known int
+// saveResult is what became of a batch.
+type saveResult struct {
+	added, known int
 	// full is the error of a queue that could not take all.
 	full error
 }
 
-// keep stores a batch's new items with their keys and, once all are in, its validators.
-func (p *poller) keep(ctx context.Context, batch *poll.Batch, how keepOptions) (result kept, err error) {
-	err = store.UpdateMark(ctx, p.store, pollKey(p.worker.Name), func(r store.Reader, mark *pollMark) (effects store.Effects, err error) {
-		silent := how.silent || p.worker.Spec.Baseline && !mark.Polled
-		effects, result, err = p.sift(r, batch.Items, silent)
+// save stores a batch's new items with their keys and, once all are in, its validators.
+func (p *poller) save(ctx context.Context, batch *poll.Batch, opts saveOptions) (result saveResult, err error) {
+	key := pollKey(p.worker.Name)
+	err = store.UpdateMark(ctx, p.store, key, func(r store.Reader, mark *pollMark) (effects store.Effects, err error) {
+		silent := opts.silent || p.worker.Spec.Baseline && !mark.Polled
+		effects, result, err = p.selectNew(r, batch.Items, silent)
 		mark.Items += int64(len(effects.Enqueue))
-		if how.first && result.full == nil {
+		if opts.first && result.full == nil {
 			mark.Validators, mark.Polled = batch.Validators, true
 		}
 		return effects, err
@@ -41,8 +42,8 @@ func (p *poller) keep(ctx context.Context, batch *poll.Batch, how keepOptions) (
 	return result, err
 }
 
-// sift returns the keys of the items that are new and, unless it is silent, their hides and queue items.
-func (p *poller) sift(r store.Reader, items []poll.Item, silent bool) (effects store.Effects, result kept, err error) {
+// selectNew returns the keys of the items that are new and, unless it is silent, their hides and queue items.
+func (p *poller) selectNew(r store.Reader, items []poll.Item, silent bool) (effects store.Effects, result saveResult, err error) {
 	memory := seenKeys{reader: r, scope: p.worker.Ref().String(), added: map[string]string{}}
 	for _, found := range items {
 		isNew, err := found.IsNew(memory)
@@ -69,7 +70,7 @@ func (p *poller) sift(r store.Reader, items []poll.Item, silent bool) (effects s
 		if err := found.Remember(memory); err != nil {
 			return effects, result, err
 		}
-		result.fresh++
+		result.added++
 	}
 	effects.Seen = memory.toStore()
 	return effects, result, nil
