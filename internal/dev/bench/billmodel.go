@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -51,11 +49,7 @@ func (m *meteredModel) describe(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (m *meteredModel) chat(w http.ResponseWriter, r *http.Request) {
-	var req modeltest.Request
-	body, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = json.Unmarshal(body, &req)
-	}
+	req, err := modeltest.ReadRequest(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return

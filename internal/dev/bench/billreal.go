@@ -12,8 +12,8 @@ import (
 // realReplyTokens is where the proxy ends a reply of the real model.
 const realReplyTokens = 128
 
-// A contestant is one binary, with an Ollama of its own.
-type contestant struct {
+// A candidate is one binary, with an Ollama of its own.
+type candidate struct {
 	name   string
 	server *server
 	proxy  *realmodel.Proxy
@@ -34,11 +34,11 @@ func realBill(t *trial) error {
 	if err != nil {
 		return err
 	}
-	current, err := t.enter(install, "this binary", t.bin)
+	current, err := t.startCandidate(install, "this binary", t.bin)
 	if err != nil {
 		return err
 	}
-	baseline, err := t.enter(install, t.baseline, baselineBin)
+	baseline, err := t.startCandidate(install, t.baseline, baselineBin)
 	if err != nil {
 		return err
 	}
@@ -60,9 +60,9 @@ func realBill(t *trial) error {
 	return nil
 }
 
-// enter starts a binary on an Ollama that has loaded the model. The window is
+// startCandidate starts a binary on an Ollama that has loaded the model. The window is
 // set on the server, since a binary that cannot ask for one has its prompts cut.
-func (t *trial) enter(install realmodel.Install, name, bin string) (*contestant, error) {
+func (t *trial) startCandidate(install realmodel.Install, name, bin string) (*candidate, error) {
 	ollama, err := install.StartOllama(t.ctx, fmt.Sprint("OLLAMA_CONTEXT_LENGTH=", realmodel.Window), "OLLAMA_KEEP_ALIVE=-1")
 	if err != nil {
 		return nil, err
@@ -77,10 +77,10 @@ func (t *trial) enter(install realmodel.Install, name, bin string) (*contestant,
 	if err != nil {
 		return nil, err
 	}
-	return &contestant{name: name, server: s, proxy: proxy}, nil
+	return &candidate{name: name, server: s, proxy: proxy}, nil
 }
 
-func (c *contestant) read(text string) error {
+func (c *candidate) read(text string) error {
 	earlier := len(c.proxy.Calls())
 	took, err := c.server.read(text)
 	c.took = took
@@ -88,7 +88,7 @@ func (c *contestant) read(text string) error {
 	return err
 }
 
-func (c *contestant) report(t *trial, kilobytes int) {
+func (c *candidate) report(t *trial, kilobytes int) {
 	promptTokens, completionTokens := 0, 0
 	for _, call := range c.calls {
 		promptTokens += call.PromptTokens()

@@ -19,7 +19,8 @@ func apply(t *trial) error {
 		return err
 	}
 	const manifest = "apiVersion: leather/v1\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n"
-	dir, files := filepath.Join(s.root, "manifests"), map[string]string{}
+	dir := filepath.Join(s.root, "manifests")
+	files := map[string]string{}
 	for i := range t.size(2500) {
 		name := fmt.Sprint("applied", i)
 		files["agents/"+name+".yaml"] = fmt.Sprintf(manifest, "Agent", name, "systemPrompt: You are "+name+".")
@@ -62,12 +63,14 @@ func get(t *trial) error {
 		for _, kind := range []string{"curings", "runs"} {
 			times := make([]time.Duration, repeats)
 			for i := range times {
-				var out string
-				if out, times[i], err = s.leather("get", kind); err != nil {
+				out, took, err := s.leather("get", kind)
+				if err != nil {
 					return err
-				} else if !strings.Contains(out, finalStage) {
+				}
+				if !strings.Contains(out, finalStage) {
 					return fmt.Errorf("get %s printed %q", kind, out)
 				}
+				times[i] = took
 			}
 			t.report(fmt.Sprintf("%s, with %d runs and %s, p50", kind, s.sent, how), percentile(times, 50), millis, under(50))
 		}
@@ -90,7 +93,8 @@ func binary(t *trial) error {
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("leather version: %w", err)
 		}
-		times, cpu = append(times, time.Since(began)), append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+		times = append(times, time.Since(began))
+		cpu = append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	}
 	t.report("size", float64(info.Size())/(1<<20), megabytes, under(40))
 	t.report("version, p50", percentile(times, 50), millis, under(20))

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A watched directory is read again every 30 s. The first time is dearer, as
+// A watched directory is read again every 30 s. The first time costs more, as
 // resources have just been stored; the last minute holds two of the usual.
 const (
 	idleWarmup = time.Second
@@ -18,13 +18,13 @@ const (
 
 // idle measures what a server costs when it has nothing to do.
 func idle(t *trial) error {
-	if err := t.rest(10, 30); err != nil {
+	if err := t.measureIdle(10, 30); err != nil {
 		return err
 	}
-	return t.rest(t.size(500), 45)
+	return t.measureIdle(t.size(500), 45)
 }
 
-func (t *trial) rest(curings int, limitMB float64) error {
+func (t *trial) measureIdle(curings int, limitMB float64) error {
 	s, err := t.serve(workspace{spares: curings - 1}, instant)
 	if err != nil {
 		return err
@@ -33,9 +33,12 @@ func (t *trial) rest(curings int, limitMB float64) error {
 	if err := t.sleep(idleWarmup); err != nil {
 		return err
 	}
-	steps, began, written := make([]usage, t.size(idleSteps)), time.Now(), 0.0
+	steps := make([]usage, t.size(idleSteps))
+	began := time.Now()
+	written := 0.0
 	for i := range steps {
-		if steps[i], err = s.cost(func() error { return t.sleep(idleStep) }); err != nil {
+		steps[i], err = s.cost(func() error { return t.sleep(idleStep) })
+		if err != nil {
 			return err
 		}
 		written += steps[i].diskBytes
@@ -45,22 +48,24 @@ func (t *trial) rest(curings int, limitMB float64) error {
 	if err != nil {
 		return err
 	}
-	if ready, err := s.metric("leather_resource_ready", `kind="Curing"`); err != nil {
+	ready, err := s.metric("leather_resource_ready", `kind="Curing"`)
+	if err != nil {
 		return err
-	} else if int(ready) != curings {
+	}
+	if int(ready) != curings {
 		return fmt.Errorf("%.0f of %d curings are ready", ready, curings)
 	}
 	t.report(fmt.Sprintf("resident memory with %d curings", curings), last.residentMB, megabytes, atMost(limitMB))
 	t.note("of that, pages of the binary and other files", last.residentMB-last.anonymousMB, megabytes)
-	t.report("share of a core in the first 10 s", share(steps[:1]), percent, under(0.2))
-	t.report("in the last minute", share(steps[max(len(steps)-lastMinute, 0):]), percent, under(0.2))
-	t.note("over the whole time", share(steps), percent)
+	t.report("share of a core in the first 10 s", cpuPercent(steps[:1]), percent, under(0.2))
+	t.report("in the last minute", cpuPercent(steps[max(len(steps)-lastMinute, 0):]), percent, under(0.2))
+	t.note("over the whole time", cpuPercent(steps), percent)
 	t.report("bytes written to disk", written, plain, atMost(0))
 	t.report("files changed", float64(changed), plain, atMost(0))
 	return nil
 }
 
-func share(steps []usage) float64 {
+func cpuPercent(steps []usage) float64 {
 	var cpu time.Duration
 	for _, u := range steps {
 		cpu += u.cpu

@@ -14,7 +14,7 @@ func (t *trial) echoRate() (float64, error) {
 		return t.echoes, nil
 	}
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body) // the sender reports a fault
+		body, _ := io.ReadAll(r.Body) // The sender reports any failure.
 		w.WriteHeader(http.StatusAccepted)
 		_, _ = w.Write(body)
 	}))

@@ -18,11 +18,11 @@ import (
 	"time"
 )
 
-// A scenario is one experiment. It gives up when its patience runs out.
+// A scenario is one experiment. It fails if it takes longer than its timeout.
 type scenario struct {
-	name     string
-	run      func(*trial) error
-	patience time.Duration
+	name    string
+	run     func(*trial) error
+	timeout time.Duration
 }
 
 var scenarios = []scenario{
@@ -66,7 +66,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, flag.Args())
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -78,7 +79,8 @@ func (b *bench) run(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	if b.bin, err = filepath.Abs(b.bin); err != nil {
+	b.bin, err = filepath.Abs(b.bin)
+	if err != nil {
 		return err
 	}
 	load, err := readNumber("/proc/loadavg", "")
@@ -88,7 +90,7 @@ func (b *bench) run(ctx context.Context, names []string) error {
 	fmt.Fprintf(b.out, "%s, %d cores, load %.1f, scale %g\n\n", runtime.GOARCH, runtime.NumCPU(), load, b.scale)
 	fmt.Fprintf(b.out, rowFormat, "SCENARIO", "MEASURE", "FIGURE", "TARGET", "RESULT")
 	for _, s := range chosen {
-		if err := b.try(ctx, s); err != nil {
+		if err := b.runTrial(ctx, s); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -51,7 +50,7 @@ type model struct {
 	answer script
 
 	mu     sync.Mutex
-	visits map[string]map[int]visit // by stage and item
+	visits map[string]map[int]visit // The keys are the stage and the item.
 	last   time.Time
 }
 
@@ -63,23 +62,23 @@ func startModel(answer script) *model {
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	arrived := time.Now()
-	var req modeltest.Request
-	body, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = json.Unmarshal(body, &req)
-	}
+	req, err := modeltest.ReadRequest(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	reply, finish := m.answer(r.Context(), req, m.record(req, arrived)), "stop"
+	item := m.record(req, arrived)
+	reply := m.answer(r.Context(), req, item)
+	finish := "stop"
 	if len(reply.ToolCalls) > 0 {
 		finish = "tool_calls"
 	}
-	message, _ := json.Marshal(reply) // it holds only text
+	message, _ := json.Marshal(reply) // It holds only text.
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"choices":[{"index":0,"message":%s,"finish_reason":%q}],"usage":{"prompt_tokens":%d,"completion_tokens":8,"total_tokens":%d}}`,
-		message, finish, len(body)/4, len(body)/4+8)
+	promptTokens := len(req.Body) / bytesPerToken
+	fmt.Fprintf(w, `{"choices":[{"index":0,"message":%s,"finish_reason":%q}],`+
+		`"usage":{"prompt_tokens":%d,"completion_tokens":8,"total_tokens":%d}}`,
+		message, finish, promptTokens, promptTokens+8)
 }
 
 // record notes a request, and returns its item.
@@ -90,7 +89,7 @@ func (m *model) record(req modeltest.Request, at time.Time) int {
 	}
 	text := all.String()
 	stage := match(stageMark, text)
-	item, _ := strconv.Atoi(match(itemMark, text)) // 0 is no item
+	item, _ := strconv.Atoi(match(itemMark, text)) // Zero stands for no item.
 	revision, _ := strconv.Atoi(match(revisionMark, text))
 
 	m.mu.Lock()

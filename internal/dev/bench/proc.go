@@ -21,8 +21,8 @@ type usage struct {
 func (s *server) usage() (u usage, err error) {
 	dir := fmt.Sprintf("/proc/%d/", s.pid)
 	number := func(file, label string) float64 {
-		n, fault := readNumber(dir+file, label)
-		err = errors.Join(err, fault)
+		n, readErr := readNumber(dir+file, label)
+		err = errors.Join(err, readErr)
 		return n
 	}
 	u.residentMB = number("status", "VmRSS:") / 1024
@@ -34,9 +34,9 @@ func (s *server) usage() (u usage, err error) {
 	for _, thread := range threads {
 		u.cpu += time.Duration(number("task/"+filepath.Base(thread)+"/schedstat", ""))
 	}
-	handles, fault := os.ReadDir(dir + "fd")
+	handles, readErr := os.ReadDir(dir + "fd")
 	u.handles = len(handles)
-	return u, errors.Join(err, fault)
+	return u, errors.Join(err, readErr)
 }
 
 // readNumber returns the first number after a label in a file.
@@ -55,10 +55,10 @@ func readNumber(path, label string) (float64, error) {
 // cost returns the usage after work, counting only the CPU time and writes since it began.
 func (s *server) cost(work func() error) (usage, error) {
 	before, err := s.usage()
-	if err == nil {
-		err = work()
-	}
 	if err != nil {
+		return usage{}, err
+	}
+	if err := work(); err != nil {
 		return usage{}, err
 	}
 	after, err := s.usage()

@@ -43,12 +43,16 @@ func (t *trial) edits(w workspace) (editCost, error) {
 	}
 	delays := make([]time.Duration, edits)
 	cost, err := s.cost(func() (err error) {
-		for i := 0; i < edits && err == nil; i++ {
-			if err = t.pause(); err == nil {
-				delays[i], err = s.edit()
+		for i := range delays {
+			if err := t.pause(); err != nil {
+				return err
+			}
+			delays[i], err = s.edit()
+			if err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return editCost{}, err
@@ -59,7 +63,8 @@ func (t *trial) edits(w workspace) (editCost, error) {
 
 // passes returns how often the controllers have reconciled, once that has stood still for a second.
 func (s *server) passes() (float64, error) {
-	for last := -1.0; ; {
+	last := -1.0
+	for {
 		if err := s.sleep(time.Second); err != nil {
 			return 0, fmt.Errorf("wait for the controllers to rest: %w", err)
 		}
@@ -74,12 +79,16 @@ func (s *server) passes() (float64, error) {
 // edit changes the final stage's prompt, and sends items until the model sees one with it.
 func (s *server) edit() (time.Duration, error) {
 	s.revision++
-	if err := writeFiles(s.path(""), map[string]string{agentFile(finalStage): s.workspace.agent(finalStage, s.revision)}); err != nil {
+	files := map[string]string{agentFile(finalStage): s.workspace.agent(finalStage, s.revision)}
+	if err := writeFiles(s.path(""), files); err != nil {
 		return 0, err
 	}
-	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
-		if v, err := s.probe(); err != nil || v.revision == s.revision {
+	began := time.Now()
+	for {
+		v, err := s.probe()
+		if err != nil || v.revision == s.revision {
 			return v.at.Sub(began), err
 		}
+		time.Sleep(5 * time.Millisecond)
 	}
 }

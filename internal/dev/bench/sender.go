@@ -59,10 +59,13 @@ func (s *sender) post(ctx context.Context, item int) error {
 		return err
 	}
 	defer resp.Body.Close()
-	if _, err = io.Copy(io.Discard, resp.Body); err == nil && resp.StatusCode != http.StatusAccepted {
-		err = fmt.Errorf("item %d was answered %s", item, resp.Status)
+	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
+		return err
 	}
-	return err
+	if resp.StatusCode != http.StatusAccepted {
+		return fmt.Errorf("item %d was answered %s", item, resp.Status)
+	}
+	return nil
 }
 
 // send posts one item, and returns its number.
@@ -73,28 +76,33 @@ func (s *sender) send(ctx context.Context) (int, error) {
 
 // A batch is the outcome of a flood.
 type batch struct {
-	waits     []time.Duration // for each acknowledgement
+	waits     []time.Duration // There is one for each acknowledgement.
 	perSecond float64
 }
 
 // flood posts n items over all connections, as fast as they are acknowledged. One refusal fails it.
 func (s *sender) flood(ctx context.Context, n int) (batch, error) {
 	var (
-		wg     sync.WaitGroup
-		next   atomic.Int64
-		faults [connections]error
+		wg   sync.WaitGroup
+		next atomic.Int64
+		errs [connections]error
 	)
-	waits, began := make([]time.Duration, n), time.Now()
+	waits := make([]time.Duration, n)
+	began := time.Now()
 	for c := range connections {
 		wg.Go(func() {
-			for i := int(next.Add(1)); i <= n && faults[c] == nil; i = int(next.Add(1)) {
+			for errs[c] == nil {
+				i := int(next.Add(1))
+				if i > n {
+					return
+				}
 				sent := time.Now()
-				faults[c] = s.post(ctx, s.sent+i)
+				errs[c] = s.post(ctx, s.sent+i)
 				waits[i-1] = time.Since(sent)
 			}
 		})
 	}
 	wg.Wait()
 	s.sent += n
-	return batch{waits, rate(n, time.Since(began))}, cmp.Or(faults[:]...)
+	return batch{waits, rate(n, time.Since(began))}, cmp.Or(errs[:]...)
 }

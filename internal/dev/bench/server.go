@@ -66,7 +66,7 @@ func (s *server) addr() string { return strings.TrimPrefix(s.url, "http://") }
 // path returns the place of a file in the workspace.
 func (s *server) path(name string) string { return filepath.Join(s.root, "workspace", name) }
 
-// command inherits no setting and no proxy.
+// command returns a command of the binary that inherits no setting and no proxy.
 func (s *server) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.bin, args...)
 	cmd.Dir = s.path("")
@@ -91,9 +91,13 @@ func (s *server) start() error {
 	running, exited := context.WithCancel(context.Background())
 	go func() {
 		defer exited()
-		_ = cmd.Wait() // it only ever ends by a kill, or with a reason in its log
+		_ = cmd.Wait() // It only ever ends by a kill, or with a reason in its log.
 	}()
-	s.pid, s.stop = cmd.Process.Pid, func() { kill(); <-running.Done() }
+	s.pid = cmd.Process.Pid
+	s.stop = func() {
+		kill()
+		<-running.Done()
+	}
 	s.cleanups = append(s.cleanups, s.stop)
 
 	err = s.until("the server to start", func() bool {
@@ -148,7 +152,8 @@ func (s *server) metric(name, label string) (sum float64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		sum, found = sum+value, true
+		sum += value
+		found = true
 	}
 	if !found {
 		return 0, fmt.Errorf("the server has no metric %s{%s}", name, label)
@@ -164,11 +169,13 @@ func (s *server) work(n int) error {
 	if err := s.until("the items to reach the model", func() bool { return s.model.reached(finalStage) >= s.sent }); err != nil {
 		return err
 	}
-	for want := float64(s.sent * s.workspace.depth()); ; {
+	want := float64(s.sent * s.workspace.depth())
+	for {
 		if err := s.sleep(100 * time.Millisecond); err != nil {
 			return fmt.Errorf("wait for %.0f runs to succeed: %w", want, err)
 		}
-		if done, err := s.metric("leather_runs_total", `outcome="succeeded"`); err != nil || done >= want {
+		done, err := s.metric("leather_runs_total", `outcome="succeeded"`)
+		if err != nil || done >= want {
 			return err
 		}
 	}

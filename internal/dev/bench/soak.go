@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// The first rounds fill caches and pools, and give the level that the last must keep.
+// The first rounds fill caches and pools, and give the footprint that the last must keep.
 const (
 	soakRounds   = 10
 	warmRounds   = 2
 	memoryMargin = 1.1
 )
 
-// A level is what a server holds between rounds.
-type level struct{ residentMB, goroutines, handles float64 }
+// A footprint is what a server holds between rounds.
+type footprint struct{ residentMB, goroutines, handles float64 }
 
 // soak alternates items and edits on one server.
 func soak(t *trial) error {
@@ -21,7 +21,7 @@ func soak(t *trial) error {
 	if err != nil {
 		return err
 	}
-	var warm, last level
+	var warm, last footprint
 	for round := 1; round <= soakRounds; round++ {
 		for range t.size(100) {
 			if _, err := s.edit(); err != nil {
@@ -31,11 +31,12 @@ func soak(t *trial) error {
 		if err := s.work(t.size(10_000)); err != nil {
 			return err
 		}
-		if last, err = s.level(); err != nil {
+		last, err = s.footprint()
+		if err != nil {
 			return err
 		}
 		if round <= warmRounds {
-			warm = level{max(warm.residentMB, last.residentMB), max(warm.goroutines, last.goroutines), max(warm.handles, last.handles)}
+			warm = footprint{max(warm.residentMB, last.residentMB), max(warm.goroutines, last.goroutines), max(warm.handles, last.handles)}
 		}
 		t.note(fmt.Sprintf("memory after %d items and %d reloads", s.sent, s.revision), last.residentMB, megabytes)
 	}
@@ -45,17 +46,17 @@ func soak(t *trial) error {
 	return nil
 }
 
-// level first hangs up on the server, since how many connections a burst leaves open is chance.
-func (s *server) level() (level, error) {
+// footprint first closes the connections, since how many connections a burst leaves open is chance.
+func (s *server) footprint() (footprint, error) {
 	s.client.CloseIdleConnections()
 	s.model.CloseClientConnections()
 	if err := s.sleep(2 * time.Second); err != nil {
-		return level{}, err
+		return footprint{}, err
 	}
 	u, err := s.usage()
 	if err != nil {
-		return level{}, err
+		return footprint{}, err
 	}
 	goroutines, err := s.metric("go_goroutines", "")
-	return level{u.residentMB, goroutines, float64(u.handles)}, err
+	return footprint{u.residentMB, goroutines, float64(u.handles)}, err
 }

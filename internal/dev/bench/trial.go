@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"leather/internal/base/retry"
 )
 
 // A trial is one run of a scenario. It owns a temporary directory, and every
@@ -20,12 +22,12 @@ type trial struct {
 	cleanups []func()
 }
 
-func (b *bench) try(ctx context.Context, s scenario) error {
+func (b *bench) runTrial(ctx context.Context, s scenario) error {
 	dir, err := os.MkdirTemp("", "bench-")
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	t := &trial{bench: b, name: s.name, ctx: ctx, dir: dir, rand: rand.New(rand.NewPCG(1, 0))}
 	err = s.run(t)
@@ -35,7 +37,7 @@ func (b *bench) try(ctx context.Context, s scenario) error {
 	if b.keep {
 		fmt.Fprintln(os.Stderr, "bench: kept", dir)
 	} else {
-		_ = os.RemoveAll(dir) // the figures stand all the same
+		_ = os.RemoveAll(dir) // The figures hold even if this fails.
 	}
 	return err
 }
@@ -43,13 +45,7 @@ func (b *bench) try(ctx context.Context, s scenario) error {
 // size scales a count.
 func (t *trial) size(n int) int { return max(int(float64(n)*t.scale), 1) }
 
-func (t *trial) sleep(d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-t.ctx.Done():
-	}
-	return t.ctx.Err()
-}
+func (t *trial) sleep(d time.Duration) error { return retry.Sleep(t.ctx, d) }
 
 // pause sleeps for up to a second, so that what follows finds the server at
 // rest and cannot fall into step with one of its timers.

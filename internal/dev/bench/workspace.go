@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -68,14 +67,21 @@ func (w workspace) agent(stage string, revision int) string {
 	if w.shellMCP != "" {
 		skills = "skills: [echo]\n"
 	}
-	return fmt.Sprintf("---\nname: %s\n%s---\n\nYou are bench-stage-%[1]s at bench-rev-%[3]d. Name the item you were given.\n", stage, skills, revision)
+	return fmt.Sprintf("---\nname: %s\n%s---\n\nYou are bench-stage-%[1]s at bench-rev-%[3]d. Name the item you were given.\n",
+		stage, skills, revision)
 }
 
 // writeFiles saves each file as editors do, by renaming it into place.
 func writeFiles(dir string, files map[string]string) error {
 	for name, text := range files {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".tmp", []byte(text), 0o600), os.Rename(path+".tmp", path)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path+".tmp", []byte(text), 0o600); err != nil {
+			return err
+		}
+		if err := os.Rename(path+".tmp", path); err != nil {
 			return err
 		}
 	}

@@ -2,8 +2,6 @@
 package modeltest
 
 import (
-	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -24,8 +22,10 @@ type Server struct {
 	down      int
 	props     *Props
 	questions int
-	held      chan struct{} // nil unless replies are held; closed to release them
-	arrived   chan struct{} // closed and replaced at each request
+	// held is nil unless replies are held. Closing it releases them.
+	held chan struct{}
+	// arrived is closed and replaced at each request.
+	arrived chan struct{}
 }
 
 // New starts a server that stops with the test.
@@ -115,11 +115,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	body, err := io.ReadAll(r.Body)
-	req := Request{Body: body, Header: r.Header}
-	if err == nil {
-		err = json.Unmarshal(body, &req)
-	}
+	req, err := ReadRequest(r)
 	if err != nil {
 		Response{Status: http.StatusBadRequest, Content: err.Error()}.write(w, 0)
 		return

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 
@@ -20,6 +21,17 @@ type Request struct {
 
 	Body   []byte      `json:"-"`
 	Header http.Header `json:"-"`
+}
+
+// ReadRequest decodes a chat request, and keeps its body and header.
+func ReadRequest(r *http.Request) (Request, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return Request{}, err
+	}
+	req := Request{Body: body, Header: r.Header}
+	err = json.Unmarshal(body, &req)
+	return req, err
 }
 
 // System returns the first system message, or "".

@@ -19,7 +19,7 @@ type Link struct {
 	changed sync.Cond
 	cut     bool
 	closed  bool
-	// conns holds both ends of each connection, of which the first forgotten carry nothing.
+	// conns holds both ends of each connection. Those before the index forgotten pass no traffic.
 	conns     []net.Conn
 	forgotten int
 }
@@ -35,10 +35,14 @@ func NewLink(t testing.TB, database string) *Link {
 	u.Host, u.RawQuery = listener.Addr().String(), "sslmode=disable"
 	l := &Link{URL: u.String()}
 	l.changed.L = &l.mu
-	var accepting, carrying sync.WaitGroup
+	var accepting, forwarding sync.WaitGroup
 	accepting.Go(func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			l.connect(client, socket, &carrying)
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			l.connect(client, socket, &forwarding)
 		}
 	})
 	t.Cleanup(func() {
@@ -48,7 +52,7 @@ func NewLink(t testing.TB, database string) *Link {
 		for _, conn := range l.conns {
 			_ = conn.Close()
 		}
-		carrying.Wait()
+		forwarding.Wait()
 	})
 	return l
 }
@@ -69,7 +73,7 @@ func (l *Link) set(change func()) {
 	l.changed.Broadcast()
 }
 
-func (l *Link) connect(client net.Conn, socket string, carrying *sync.WaitGroup) {
+func (l *Link) connect(client net.Conn, socket string, forwarding *sync.WaitGroup) {
 	server, err := net.Dial("unix", socket)
 	if err != nil {
 		_ = client.Close()
@@ -78,14 +82,15 @@ func (l *Link) connect(client net.Conn, socket string, carrying *sync.WaitGroup)
 	l.set(func() {
 		index := len(l.conns)
 		l.conns = append(l.conns, client, server)
-		carrying.Go(func() { l.carry(index, client, server) })
-		carrying.Go(func() { l.carry(index, server, client) })
+		forwarding.Go(func() { l.forward(index, client, server) })
+		forwarding.Go(func() { l.forward(index, server, client) })
 	})
 }
 
-func (l *Link) carry(index int, from, to net.Conn) {
+func (l *Link) forward(index int, from, to net.Conn) {
 	defer to.Close()
-	for buffer := make([]byte, 32<<10); ; {
+	buffer := make([]byte, 32<<10)
+	for {
 		n, readErr := from.Read(buffer)
 		l.mu.Lock()
 		for !l.closed && (l.cut || index < l.forgotten) {

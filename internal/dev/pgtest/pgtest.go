@@ -32,9 +32,9 @@ type Server struct {
 	bin, dir, fsync string
 	owner           *syscall.Credential
 	databases       atomic.Int64
-	// running is the shell that watches over the server, which it stops when orders ends.
+	// running is the shell that supervises the server. It reads the name of a signal from stdin, and sends it.
 	running *exec.Cmd
-	orders  io.WriteCloser
+	stdin   io.WriteCloser
 }
 
 var (
@@ -102,7 +102,8 @@ func Exec(t testing.TB, address, script string) {
 	conn, err := pgx.Connect(ctx, address)
 	must(t, err)
 	_, err = conn.Exec(ctx, script)
-	must(t, errors.Join(err, conn.Close(ctx)))
+	closeErr := conn.Close(ctx)
+	must(t, errors.Join(err, closeErr))
 }
 
 func must(t testing.TB, err error) {
@@ -121,7 +122,7 @@ func findPrograms() (string, error) {
 		path, err = filepath.EvalSymlinks(path)
 		return filepath.Dir(path), err
 	}
-	dirs, _ := filepath.Glob("/usr/lib/postgresql/*/bin") // the pattern is valid
+	dirs, _ := filepath.Glob("/usr/lib/postgresql/*/bin") // The pattern is valid.
 	if out, err := exec.Command("pg_config", "--bindir").Output(); err == nil {
 		dirs = append([]string{strings.TrimSpace(string(out))}, dirs...)
 	}
@@ -135,40 +136,56 @@ func findPrograms() (string, error) {
 
 func launch(fsync string) (s *Server, err error) {
 	s = &Server{fsync: fsync}
-	if s.bin, err = findPrograms(); err != nil {
-		return nil, err
-	}
-	// Not TMPDIR, which may be too long for a socket, or closed to the server's user.
-	if s.dir, err = os.MkdirTemp("/tmp", "pgtest"); err != nil {
-		return nil, err
-	}
-	if err = s.create(); err == nil {
-		err = s.start()
-	}
+	s.bin, err = findPrograms()
 	if err != nil {
+		return nil, err
+	}
+	// TMPDIR may be too long for a socket, or closed to the server's user.
+	s.dir, err = os.MkdirTemp("/tmp", "pgtest")
+	if err != nil {
+		return nil, err
+	}
+	if err := s.create(); err != nil {
+		s.remove()
+		return nil, err
+	}
+	if err := s.start(); err != nil {
 		s.remove()
 		return nil, err
 	}
 	return s, nil
 }
 
+// dropRoot gives the directory to an ordinary user, as whom the server then runs. PostgreSQL refuses to run as root.
+func (s *Server) dropRoot() error {
+	u, err := user.Lookup("postgres")
+	if err != nil {
+		u, err = user.Lookup("nobody")
+	}
+	if err != nil {
+		return err
+	}
+	uid, err := strconv.Atoi(u.Uid)
+	if err != nil {
+		return err
+	}
+	gid, err := strconv.Atoi(u.Gid)
+	if err != nil {
+		return err
+	}
+	s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	return os.Chown(s.dir, uid, gid)
+}
+
 func (s *Server) create() error {
-	if os.Geteuid() == 0 { // which PostgreSQL refuses
-		u, err := user.Lookup("postgres")
-		if err != nil {
-			if u, err = user.Lookup("nobody"); err != nil {
-				return err
-			}
-		}
-		uid, uidErr := strconv.Atoi(u.Uid)
-		gid, gidErr := strconv.Atoi(u.Gid)
-		if err := errors.Join(uidErr, gidErr, os.Chown(s.dir, uid, gid)); err != nil {
+	if os.Geteuid() == 0 {
+		if err := s.dropRoot(); err != nil {
 			return err
 		}
-		s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	}
-	out, err := s.command(`echo "$1" >password && "$0/initdb" -D data -U leather -A password --pwfile password -E UTF8 --locale C --no-sync`,
-		s.bin, Password).CombinedOutput()
+	const initdb = `echo "$1" >password &&
+		"$0/initdb" -D data -U leather -A password --pwfile password -E UTF8 --locale C --no-sync`
+	out, err := s.command(initdb, s.bin, Password).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
@@ -182,13 +199,15 @@ func (s *Server) command(script string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// watch also stops the server, and removes it, when the tests die and so close its input.
-const watch = `"$0/postgres" -D data -k "$1" -p 5432 -c listen_addresses= -c max_connections=300 -c fsync="$2" </dev/null >>log 2>&1 &
+// superviseScript also stops the server, and removes it, when the tests die and so close its input.
+const superviseScript = `"$0/postgres" -D data -k "$1" -p 5432 -c listen_addresses= \
+	-c max_connections=300 -c fsync="$2" </dev/null >>log 2>&1 &
 read -r signal; kill -"${signal:-QUIT}" $!; wait; [ -n "$signal" ] || rm -rf "$1"`
 
 func (s *Server) start() (err error) {
-	cmd := s.command(watch, s.bin, s.dir, s.fsync)
-	if s.orders, err = cmd.StdinPipe(); err != nil {
+	cmd := s.command(superviseScript, s.bin, s.dir, s.fsync)
+	s.stdin, err = cmd.StdinPipe()
+	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
@@ -197,7 +216,7 @@ func (s *Server) start() (err error) {
 	s.running = cmd
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	for ; ; time.Sleep(20 * time.Millisecond) {
+	for {
 		conn, err := pgx.Connect(ctx, s.address("postgres"))
 		if err == nil {
 			return conn.Close(ctx)
@@ -206,13 +225,14 @@ func (s *Server) start() (err error) {
 			log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
 			return fmt.Errorf("%w\n%s", err, log)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
 func (s *Server) signal(name string) {
 	if s.running != nil {
-		_, _ = fmt.Fprintln(s.orders, name)
-		_ = s.running.Wait() // its status is that of the last test in the script
+		_, _ = fmt.Fprintln(s.stdin, name)
+		_ = s.running.Wait() // Its status is that of the last test in the script.
 		s.running = nil
 	}
 }

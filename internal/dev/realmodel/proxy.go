@@ -97,7 +97,8 @@ func (p *Proxy) chat(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", resp.Header.Get("Content-Type"))
 	w.WriteHeader(resp.StatusCode)
-	p.relay(w, resp.Body, p.record(call), shortened)
+	index := p.record(call)
+	p.relay(w, resp.Body, index, shortened)
 }
 
 // shorten lowers a request's limit on the reply, and reports whether it did.

@@ -97,7 +97,8 @@ func newServer() (*Server, error) {
 func (s *Server) start(ctx context.Context, healthPath, program string, args ...string) error {
 	log, err := os.Create(filepath.Join(s.home, "log"))
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(s.home))
+		removeErr := os.RemoveAll(s.home)
+		return errors.Join(err, removeErr)
 	}
 	defer log.Close()
 	s.cmd = exec.Command(program, args...)
@@ -105,7 +106,8 @@ func (s *Server) start(ctx context.Context, healthPath, program string, args ...
 	s.cmd.Stdout = log
 	s.cmd.Stderr = log
 	if err := s.cmd.Start(); err != nil {
-		return errors.Join(err, os.RemoveAll(s.home))
+		removeErr := os.RemoveAll(s.home)
+		return errors.Join(err, removeErr)
 	}
 	s.exited = make(chan struct{})
 	go func() {

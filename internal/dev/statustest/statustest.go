@@ -25,12 +25,15 @@ func Check(objects ...api.Object) (err error) {
 func rules(obj api.Object) map[string]bool {
 	head, status := obj.Head(), obj.CommonStatus()
 	synced, degraded := status.Condition(api.Synced), status.Condition(api.Degraded)
-	explained, current, types := true, status.ObservedGeneration == head.Generation, map[string]bool{}
+	explained := true
+	current := status.ObservedGeneration == head.Generation
+	types := map[string]bool{}
 	for _, c := range status.Conditions {
 		explained = explained && c.Reason != "" && c.Message != "" && !c.LastTransitionTime.IsZero()
 		current = current && c.ObservedGeneration == head.Generation
 		types[c.Type] = true
 	}
+	syncedAgrees := synced != nil && (synced.Status == metav1.ConditionFalse) == (head.Origin.SyncError != "")
 	return map[string]bool{
 		"Ready is present":                                  types[api.Ready],
 		"no condition appears twice":                        len(types) == len(status.Conditions),
@@ -38,7 +41,7 @@ func rules(obj api.Object) map[string]bool {
 		"it describes the current generation":               current,
 		"what is ready waits for nothing":                   !api.IsReady(obj) || status.WaitingFor == nil,
 		"what is suspended is not ready":                    !api.IsSuspended(obj) || !api.IsReady(obj),
-		"Synced is false just while a file is at fault":     synced != nil && (synced.Status == metav1.ConditionFalse) == (head.Origin.SyncError != ""),
+		"Synced is false just while a file is at fault":     syncedAgrees,
 		"Degraded is present only while true":               degraded == nil || degraded.Status == metav1.ConditionTrue,
 	}
 }
