@@ -53,7 +53,9 @@ func (an announcer) started(job *Job, it *store.Item) int64 {
 
 func (an announcer) publish(kind string, job *Job, it *store.Item, parent int64, fault string) int64 {
 	event := feed.Event{Kind: kind, Source: "scheduler", EntityKind: "queue", EntityID: it.Queue, ParentSeq: parent, Err: fault}
-	event.Payload = feed.Payload{Agent: job.recipe.Definition.Name, Queue: it.Queue, Run: it.Run, HideID: it.Hide, Attempt: it.Attempts}
+	event.Payload = feed.Payload{
+		Agent: job.recipe.Definition.Name, Queue: it.Queue, Run: it.Run, HideID: it.Hide, Attempt: it.Attempts,
+	}
 	switch job.mode {
 	case hides:
 		event.Source, event.Payload.Curing = "curing", job.owner.Name

@@ -50,11 +50,11 @@ func (c *Commands) Run(ctx context.Context, once Once) (Report, error) {
 	job, def := c.jobFor(once), once.Definition
 	run := &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
 	run.Name = store.NewID("run")
-	leave, err := c.runs.store.LockRun(run.Name)
+	unlock, err := c.runs.store.LockRun(run.Name)
 	if err != nil {
 		return Report{}, err
 	}
-	defer leave()
+	defer unlock()
 	c.housekeeper.Reap(ctx)
 	if err := c.start(ctx, run, job.recipe); err != nil {
 		return Report{}, err

@@ -159,7 +159,8 @@ func (c *consumer) awaitRoom(ctx context.Context, job *Job) {
 	}
 }
 
-// resolve waits until the outcome of a claim is known, if err leaves it in doubt. Nobody takes back what a living node has leased.
+// resolve waits until the outcome of a claim is known, if err leaves it in doubt.
+// Nobody takes back what a living node has leased.
 func (c *consumer) resolve(err error) error {
 	for errors.Is(err, store.ErrCommitUnknown) && !c.stopping.Load() {
 		time.Sleep(failure.StorePause)

@@ -101,7 +101,8 @@ func (s *Subscriptions) checkAndAnnounce(ctx context.Context, sub subscription) 
 		d := outbox.Delivery{Type: api.OutputNotify, Notifier: sub.notifier, Agent: "leather", Text: text}
 		effects.Enqueue = append(effects.Enqueue, d.Item(sub.notifier))
 	}
-	return store.UpdateMark(store.Fenced(ctx, s.Node.CheckLeader), s.Store, key, func(_ store.Reader, stored *incidents) (store.Effects, error) {
+	asLeader := store.Fenced(ctx, s.Node.CheckLeader)
+	return store.UpdateMark(asLeader, s.Store, key, func(_ store.Reader, stored *incidents) (store.Effects, error) {
 		// A node that led until a moment ago may have done the same.
 		if !maps.Equal(*stored, c.announced) {
 			return store.Effects{}, nil

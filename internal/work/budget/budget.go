@@ -25,11 +25,13 @@ type Exhausted struct {
 // Spent returns the daily budget of an Agent or a Model that holds work back, or nil.
 // Spent tokens come first, as they hold more. Either name may be empty.
 func Spent(r store.Reader, cat api.Catalog, agent, model string, now time.Time) (*Exhausted, error) {
-	own, err := check(r, agentBudget(cat, agent), api.Ref{Kind: api.KindAgent, Name: agent}, store.TallyFilter{Agent: agent, Day: now})
+	own, err := check(r, agentBudget(cat, agent), api.Ref{Kind: api.KindAgent, Name: agent},
+		store.TallyFilter{Agent: agent, Day: now})
 	if err != nil || own != nil && own.Tokens {
 		return own, err
 	}
-	shared, err := check(r, modelBudget(cat, model), api.Ref{Kind: api.KindModel, Name: model}, store.TallyFilter{Model: model, Day: now})
+	shared, err := check(r, modelBudget(cat, model), api.Ref{Kind: api.KindModel, Name: model},
+		store.TallyFilter{Model: model, Day: now})
 	if err != nil || own == nil || shared != nil && shared.Tokens {
 		return shared, err
 	}

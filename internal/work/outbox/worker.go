@@ -151,7 +151,8 @@ func (w *worker) mayWait(it *store.Item) bool {
 	return now.Sub(it.EnqueuedAt) < notifierPatience
 }
 
-// deliver sends the first item, or all if they are artifact files. If they have to wait for their Notifier, it returns until when.
+// deliver sends the first item, or all if they are artifact files.
+// If they have to wait for their Notifier, it returns until when.
 func (w *worker) deliver(ctx context.Context, items []*store.Item) (again time.Time) {
 	if !w.writesArtifacts() {
 		items = items[:min(len(items), 1)]

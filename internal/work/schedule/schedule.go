@@ -125,7 +125,9 @@ type verdict struct {
 }
 
 // fire lets decide update the mark under key, and stores the firing in the same commit if it is due.
-func fire[T any](ctx context.Context, s *Scheduler, l *api.Lifecycle, key string, decide func(store.Reader, *T) (verdict, error)) error {
+func fire[T any](
+	ctx context.Context, s *Scheduler, l *api.Lifecycle, key string, decide func(store.Reader, *T) (verdict, error),
+) error {
 	var empty bool
 	err := store.UpdateMark(ctx, s.Store, key, func(r store.Reader, mark *T) (effects store.Effects, err error) {
 		empty = false

@@ -94,7 +94,8 @@ func (h *Hooks) recordFailure(a *Attempt, hook string, hookErr error) error {
 	}
 	failed := HookFailure{Agent: def.Agent, Hook: hook, Command: agent.HookCommand(def.Hooks, hook), Message: message}
 	defer h.Changed(a.Owner)
-	return store.UpdateMark(ctx, h.Store, hooksKey(a.Owner), func(_ store.Reader, failures *HookFailures) (e store.Effects, _ error) {
+	key := hooksKey(a.Owner)
+	return store.UpdateMark(ctx, h.Store, key, func(_ store.Reader, failures *HookFailures) (e store.Effects, _ error) {
 		if *failures == nil {
 			*failures = HookFailures{}
 		}

@@ -78,7 +78,9 @@ func (j *journal) record(run *api.Run, progress store.Progress) (cancelled bool,
 }
 
 // persist makes a write. A server waits for the store to take it, and a command tries once.
-func persist(ctx context.Context, st *store.Store, log *slog.Logger, a *Attempt, what string, write func(context.Context) error) error {
+func persist(
+	ctx context.Context, st *store.Store, log *slog.Logger, a *Attempt, what string, write func(context.Context) error,
+) error {
 	if a.Terminal != nil {
 		return write(context.WithoutCancel(ctx))
 	}

@@ -34,7 +34,9 @@ type meter struct {
 }
 
 // startMeter begins to measure an attempt, until [meter.end].
-func (t Telemetry) startMeter(ctx context.Context, st *store.Store, cat api.Catalog, of *member, b *bill) (context.Context, *meter) {
+func (t Telemetry) startMeter(
+	ctx context.Context, st *store.Store, cat api.Catalog, of *member, b *bill,
+) (context.Context, *meter) {
 	m := &meter{metrics: t.Metrics, catalog: cat, member: of, bill: b, began: time.Now()}
 	m.metrics.RunBegan()
 	if t.Tracer != nil {
