@@ -145,8 +145,12 @@ func (tx *txn) spendCredit(c Claim, credit int, lease *Lease) error {
 // room returns how many more runs may take items of the selected queues.
 func (r Reader) room(w Want) (int, error) {
 	condition, args := w.where()
+	runs := `count(*)`
+	if w.Collect > 1 {
+		runs = `count(DISTINCT run)`
+	}
 	var running int
-	err := r.scan(`SELECT count(DISTINCT run) FROM items WHERE `+condition+` AND state = 1`, args, &running)
+	err := r.scan(`SELECT `+runs+` FROM items WHERE `+condition+` AND state = 1`, args, &running)
 	return max(w.Concurrency-running, 0), err
 }
 

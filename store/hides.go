@@ -70,13 +70,14 @@ func (in *Input) intact() bool { return NewBlob(in.Content).digest == in.digest 
 
 // inputs returns those of the hides that exist and have at most maxBytes.
 func (r Reader) inputs(ids []string, maxBytes int64) ([]*Input, error) {
-	args := []any{maxBytes}
+	var args []any
 	for _, id := range ids {
-		args = append(args, id)
+		args = append(args, id, maxBytes)
 	}
+	// With IN, SQLite would build a temporary table, which costs more than the reads.
+	const one = `SELECT id, kind, source, digest, data FROM hides LEFT JOIN blobs USING (digest) WHERE id = ? AND size <= ?`
 	columns := func(in *Input) []any { return []any{&in.ID, &in.Kind, &in.Source, &in.digest, &in.Content} }
-	return list(r, columns, `SELECT id, kind, source, digest, data FROM hides LEFT JOIN blobs USING (digest)
-		WHERE size <= ? AND id IN (?`+strings.Repeat(",?", len(ids)-1)+`)`, args...)
+	return list(r, columns, one+strings.Repeat(` UNION ALL `+one, len(ids)-1), args...)
 }
 
 // Input returns a hide with its content, or [ErrNotFound]. One whose bytes have changed or are lost is [ErrAltered].

@@ -88,6 +88,7 @@ var insertItem = insertInto("items", `id, queue, lane, state, hide, hide_kind, c
 
 func (tx *txn) insert(it *Item) error {
 	tx.touch(Selector{Queue: it.Queue}.Topic())
+	tx.depths.added++
 	return tx.buffer.add(insertItem, it.ID, it.Queue, lane(it.Queue), waiting, it.Hide, it.HideKind, it.Correlation, it.Curing,
 		it.Agent, string(it.Payload), it.Attempts, it.Crashes, it.Error, it.Run, micros(it.EnqueuedAt), micros(it.NotBefore), it.DiedIn)
 }
@@ -166,31 +167,6 @@ func (r Reader) Waiting(queue string, limit int) ([]*Item, error) {
 		SELECT seq FROM (SELECT seq FROM items WHERE queue = ? AND state = 0 ORDER BY seq LIMIT ?) AS plain UNION ALL
 		SELECT seq FROM (SELECT seq FROM items WHERE queue = ? AND state = -1 ORDER BY seq LIMIT ?) AS gathered
 		) ORDER BY seq LIMIT ?`, queue, limit, queue, limit, limit)
-}
-
-// Holds reports whether the selected queues have at least n items, waiting or at work.
-func (r Reader) Holds(s Selector, n int) (bool, error) {
-	if n <= 0 {
-		return true, nil
-	}
-	condition, args := s.where()
-	// Counting takes as long as the queue is deep. The span of its sequence
-	// numbers bounds its depth from above, and the index gives that at once.
-	var atMost int64
-	from := ` FROM items WHERE ` + condition + ` AND state `
-	span := func(state string) string {
-		return `coalesce((SELECT seq` + from + state + ` ORDER BY seq DESC LIMIT 1) -
-			(SELECT seq` + from + state + ` ORDER BY seq LIMIT 1) + 1, 0)`
-	}
-	err := r.scan(`SELECT `+span(`= 0`)+` + `+span(`= -1`)+` + (SELECT count(*)`+from+`> 0)`, slices.Repeat(args, 5), &atMost)
-	if err != nil || atMost < int64(n) {
-		return false, err
-	}
-	err = r.scan(`SELECT 1 FROM items WHERE `+condition+` LIMIT 1 OFFSET ?`, append(args, n-1), new(int))
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // Counts is what one or more queues hold.

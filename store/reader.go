@@ -14,6 +14,8 @@ type Reader struct {
 	db  querier
 	at  Location
 	now time.Time
+	// depths is nil outside a transaction.
+	depths *depthBounds
 }
 
 // Now returns the time of the transaction, or of the call to [Store.Read], by the database's clock.

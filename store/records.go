@@ -12,20 +12,18 @@ import (
 // Every change to a record takes the next number of one sequence, which is then the record's resourceVersion.
 // A record's seq is the number of its creation. Runs and approvals keep that of their latest change in version.
 
-// versionBlock is how many numbers a transaction reserves at once. What it does not use is skipped.
-const versionBlock = 256
+var setCounter = insertInto("counters", "name, last", "ON CONFLICT (name) DO UPDATE SET last = excluded.last").
+	merging(1, func(into, row []any) { into[1] = row[1] })
 
-func (tx *txn) nextVersion() (int64, error) {
-	if tx.lastVersion == tx.reservedVersion {
-		err := tx.scan(`INSERT INTO counters VALUES ('records', ?) ON CONFLICT (name) DO UPDATE SET last = counters.last + ?
-			RETURNING last`, []any{1 + versionBlock, versionBlock}, &tx.reservedVersion)
+func (tx *txn) nextVersion() (version int64, err error) {
+	if tx.lastVersion == 0 {
+		tx.lastVersion, err = tx.RecordVersion()
 		if err != nil {
 			return 0, err
 		}
-		tx.lastVersion = tx.reservedVersion - versionBlock
 	}
 	tx.lastVersion++
-	return tx.lastVersion, nil
+	return tx.lastVersion, tx.buffer.add(setCounter, "records", tx.lastVersion)
 }
 
 // updateVersioned sets columns of the runs or approvals that meet a condition, and gives each a new version.

@@ -140,14 +140,24 @@ func (tx *txn) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren
 	const setUsage = `prompt_tokens = ?, completion_tokens = ?, cached_tokens = ?, cost = ?, model = ?, size = size + ?`
 	usage := []any{run.Usage.PromptTokens, run.Usage.CompletionTokens, run.Usage.CachedTokens, run.Cost, run.Model, addedSize}
 	state := []any{string(run.Phase), run.Attempts, run.Error, run.Artifact, micros(finished), jsonText(run.Subagent), run.Node, version}
-	err = tx.scan(`UPDATE`+orFail+` runs SET `+setUsage+`,
+	update := `UPDATE` + orFail + ` runs SET ` + setUsage + `,
 		phase = ?, attempts = ?, error = ?, artifact = ?, finished_at = ?, subagent = ?, node = ?, version = ?
-		WHERE id = ? AND finished_at = 0 RETURNING EXISTS (SELECT 1 FROM runs AS child WHERE `+openChildOf+`)`,
-		slices.Concat(usage, state, []any{run.Name, run.Name}), &hasOpenChildren)
-	if !errors.Is(err, ErrNotFound) {
-		return false, hasOpenChildren, err
+		WHERE id = ? AND finished_at = 0`
+	args := slices.Concat(usage, state, []any{run.Name})
+	// Nearly every run is open and has no open child, and takes this one statement.
+	changed, err := tx.change(update+` AND NOT EXISTS (SELECT 1 FROM runs AS child WHERE `+openChildOf+`)`, append(args, run.Name)...)
+	if err != nil || changed > 0 {
+		return false, false, err
 	}
-	return true, false, tx.scan(`UPDATE runs SET `+setUsage+` WHERE id = ? RETURNING 1`, append(usage, run.Name), new(int))
+	changed, err = tx.change(update, args...)
+	if err != nil || changed > 0 {
+		return false, true, err
+	}
+	changed, err = tx.change(`UPDATE runs SET `+setUsage+` WHERE id = ?`, append(usage, run.Name)...)
+	if err == nil && changed == 0 {
+		err = ErrNotFound
+	}
+	return true, false, err
 }
 
 const openChildOf = `parent <> '' AND parent = ? AND finished_at = 0`

@@ -13,15 +13,16 @@ type txn struct {
 	Reader
 	buffer  *buffer
 	touched []Topic
-	// lastVersion is the latest version given to a record, and reservedVersion the last that may be given.
-	lastVersion, reservedVersion int64
+	// lastVersion is the latest version given to a record, or 0 until one is needed.
+	lastVersion int64
 	// definitions holds the digests of the definitions that are known to be stored.
 	definitions []string
 }
 
 func newTxn(conn transaction, at Location) *txn {
 	b := &buffer{conn: conn}
-	return &txn{Reader: Reader{ctx: context.Background(), db: b, at: at}, buffer: b}
+	depths := &depthBounds{atStart: map[Selector]int64{}}
+	return &txn{Reader: Reader{ctx: context.Background(), db: b, at: at, depths: depths}, buffer: b}
 }
 
 // touch has the watchers of a topic woken after the commit.

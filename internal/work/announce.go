@@ -84,20 +84,20 @@ func (an announcer) settled(o *outcome) {
 		return
 	}
 	a := o.attempt
-	log := an.log.With("resource", o.job.owner.String(), "run", a.Run.Name)
+	about := []any{"resource", o.job.owner.String(), "run", a.Run.Name}
 	switch o.decision.Action {
 	case failure.Finish:
 		an.nextStages(o)
 		if a.Run.Artifact != "" {
-			log = log.With("artifact", a.Run.Artifact)
+			about = append(about, "artifact", a.Run.Artifact)
 		}
-		log.Info("run succeeded")
+		an.log.Info("run succeeded", about...)
 		an.report(o.report())
 	case failure.Park:
-		log.Warn("approval needed", "message", a.Run.Error)
+		an.log.Warn("approval needed", append(about, "message", a.Run.Error)...)
 		an.publish("queue.park", o.job, a.Items[0], a.FeedEvent, a.Run.Error)
 	case failure.Retry, failure.GiveUp:
-		log.Error(failureMessage(o), "attempt", a.Run.Attempts, "error", a.Run.Error)
+		an.log.Error(failureMessage(o), append(about, "attempt", a.Run.Attempts, "error", a.Run.Error)...)
 		if o.settlement.DeadQueue != "" {
 			an.publish("queue.dlq", o.job, a.Items[0], a.FeedEvent, a.Run.Error)
 		} else if o.job.mode != firings {

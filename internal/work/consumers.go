@@ -8,6 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/models"
+	"leather/internal/base/memory"
 	"leather/internal/base/task"
 	"leather/internal/work/cluster"
 	"leather/internal/work/step"
@@ -82,6 +83,7 @@ func (cs *Consumers) Drain(owner api.Ref) {
 func (cs *Consumers) start(c *claim, lease *store.Lease, done func()) {
 	cs.runs.Go(func() {
 		defer done()
+		memory.GrowStack()
 		if cs.runner.attempt(cs.runCtx, c, lease) {
 			cs.limits.jobs.complete()
 		} else {
