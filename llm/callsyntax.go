@@ -174,7 +174,7 @@ func pythonArguments(text string) (arguments, rest string) {
 			members.Write(encode(pythonString(quoted[1 : len(quoted)-1])))
 		case other == ")":
 			return "{" + strings.TrimSuffix(members.String(), ",") + "}", text
-		case strings.Contains("[]{},:", other):
+		case slices.Contains([]string{"", "[", "]", "{", "}", ",", ":"}, other):
 			members.WriteString(other)
 		default:
 			// The space keeps two numbers in a row from becoming one.

@@ -61,7 +61,7 @@ func TestAnyConversationSuitsAStrictTemplate(t *testing.T) {
 		next, texts := User, 0
 		for i, m := range got {
 			texts += strings.Count(m.Content, "§")
-			ok := true
+			var ok bool
 			switch {
 			case isSystem(m):
 				ok = i == 0 && !form.noSystem

@@ -33,7 +33,8 @@ var insertBlob = insertInto("blobs", "digest, refs, data", `ON CONFLICT (digest)
 	data = CASE WHEN blobs.data = excluded.data THEN blobs.data ELSE excluded.data END`).
 	merging(1, func(into, _ []any) { into[1] = into[1].(int64) + 1 })
 
-// keepBlob stores bytes under their digest until [txn.discardBlob] has been called as often. It repairs a copy that has been altered.
+// keepBlob stores bytes under their digest until [txn.discardBlob] has been called as often.
+// It repairs a copy that has been altered.
 func (tx *txn) keepBlob(b Blob) error { return tx.buffer.add(insertBlob, b.digest, int64(1), b.data) }
 
 // discardBlob undoes one [txn.keepBlob].

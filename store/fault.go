@@ -156,8 +156,9 @@ func (e *embedded) fault() *Fault {
 		return fault
 	}
 	var disk unix.Statfs_t
-	if err := unix.Statfs(e.dir, &disk); err != nil || disk.Blocks == 0 {
-		return nil // This file system does not report its free space.
+	reportsFreeSpace := unix.Statfs(e.dir, &disk) == nil && disk.Blocks > 0
+	if !reportsFreeSpace {
+		return nil
 	}
 	free := disk.Bavail
 	if os.Geteuid() == 0 {

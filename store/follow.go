@@ -7,10 +7,9 @@ import (
 
 // Write is an operation on its way into a transaction. Make one for each use.
 type Write struct {
-	fn      func(*txn) error
-	touched []Topic
-	err     error
-	done    chan struct{}
+	fn   func(*txn) error
+	err  error
+	done chan struct{}
 }
 
 func newWrite(ctx context.Context, fn func(*txn) error) *Write {

@@ -152,7 +152,8 @@ func (tx *txn) moveItems(queue string, items ...*Item) error {
 func (tx *txn) drain(queue string) (int, error) {
 	tx.touch(Selector{Queue: queue}.Topic())
 	tx.touch(Records)
-	err := tx.updateVersioned("runs", `phase = ?, error = 'its queue was drained', finished_at = ?`, []any{api.Cancelled, micros(tx.now)},
+	err := tx.updateVersioned("runs", `phase = ?, error = 'its queue was drained', finished_at = ?`,
+		[]any{api.Cancelled, micros(tx.now)},
 		`phase = ? AND id IN (SELECT run FROM items WHERE queue = ? AND state = ?)`, api.Waiting, queue, waiting)
 	if err != nil {
 		return 0, err

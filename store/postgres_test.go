@@ -153,7 +153,8 @@ func TestAFrozenWriterLosesItsTransaction(t *testing.T) {
 						<-thaw
 					}
 					next.Store(&fault{"too late", func(_, server net.Conn, data []byte) {
-						_, _ = server.Write(data[:bytes.Index(data, []byte("too late"))])
+						start, _, _ := bytes.Cut(data, []byte("too late"))
+						_, _ = server.Write(start)
 					}})
 					return putQueue("too late")(tx)
 				})

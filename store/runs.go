@@ -14,8 +14,8 @@ import (
 // ErrEnded means that a run has already succeeded, failed or been cancelled.
 var ErrEnded = errors.New("has already ended")
 
-var insertRun = insertInto("runs", `seq, version, id, created_at, size, definition, agent, revision, model, owner_kind, owner_name,
-	queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at,
+var insertRun = insertInto("runs", `seq, version, id, created_at, size, definition, agent, revision, model,
+	owner_kind, owner_name, queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at,
 	parent, root, subagent, git_commit, node`, "")
 
 // StartRun stores a new run that has no items, with the definition that it must end on, and completes its header.
@@ -139,13 +139,16 @@ func (tx *txn) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren
 	}
 	const setUsage = `prompt_tokens = ?, completion_tokens = ?, cached_tokens = ?, cost = ?, model = ?, size = size + ?`
 	usage := []any{run.Usage.PromptTokens, run.Usage.CompletionTokens, run.Usage.CachedTokens, run.Cost, run.Model, addedSize}
-	state := []any{string(run.Phase), run.Attempts, run.Error, run.Artifact, micros(finished), jsonText(run.Subagent), run.Node, version}
+	state := []any{
+		string(run.Phase), run.Attempts, run.Error, run.Artifact, micros(finished), jsonText(run.Subagent), run.Node, version,
+	}
 	update := `UPDATE` + orFail + ` runs SET ` + setUsage + `,
 		phase = ?, attempts = ?, error = ?, artifact = ?, finished_at = ?, subagent = ?, node = ?, version = ?
 		WHERE id = ? AND finished_at = 0`
 	args := slices.Concat(usage, state, []any{run.Name})
 	// Nearly every run is open and has no open child, and takes this one statement.
-	changed, err := tx.change(update+` AND NOT EXISTS (SELECT 1 FROM runs AS child WHERE `+openChildOf+`)`, append(args, run.Name)...)
+	const childless = ` AND NOT EXISTS (SELECT 1 FROM runs AS child WHERE ` + openChildOf + `)`
+	changed, err := tx.change(update+childless, append(args, run.Name)...)
 	if err != nil || changed > 0 {
 		return false, false, err
 	}

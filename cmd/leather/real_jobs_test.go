@@ -115,7 +115,7 @@ func TestRealModelGivesStructuredOutput(t *testing.T) {
 }
 
 func TestRealModelJudgesAGate(t *testing.T) {
-	onBothServers(t, realmodel.Whole, func(t *testing.T, w *realWorkspace) {
+	onBothServers(t, realmodel.Whole, func(_ *testing.T, w *realWorkspace) {
 		// The schemas decide the verdicts: the first allows only the labels that the case expects, and the second none.
 		w.declare(
 			realAgent("sorter", "Label the note.", realLabelSchema),

@@ -75,7 +75,7 @@ func TestARefusedResultIsPagedAndNotCut(t *testing.T) {
 func TestARefusedRequestIsNotSentAgain(t *testing.T) {
 	r := newRig(t)
 	r.script(response{Status: 400, Content: "prompt is too long"})
-	r.fail(r.request(api.AgentSpec{SystemPrompt: strings.Repeat("word ", 9000)}), "does not fit")
+	_ = r.fail(r.request(api.AgentSpec{SystemPrompt: strings.Repeat("word ", 9000)}), "does not fit")
 	sent := map[string]bool{}
 	for _, req := range r.model.Requests() {
 		same(t, false, sent[string(req.Body)])

@@ -228,7 +228,7 @@ func TestAPageWithoutNotesFailsTheRun(t *testing.T) {
 			r.script(reply)
 			req := r.request(api.AgentSpec{})
 			req.Inputs = []agent.Input{{ID: "h", Content: ledger(1000)}}
-			r.fail(req, "wrote no notes on page 1 of h")
+			_ = r.fail(req, "wrote no notes on page 1 of h")
 			same(t, 2, len(r.model.Requests()))
 		})
 	}
@@ -239,7 +239,7 @@ func TestPromptsThatFillTheWindowFailAtOnce(t *testing.T) {
 	r.model.Reply(newReader(8192, 4).answer)
 	req := r.request(api.AgentSpec{SystemPrompt: strings.Repeat("word ", 9000)})
 	req.Inputs = []agent.Input{{Content: ledger(100)}}
-	r.fail(req, "the agent's own prompts take about 11")
+	_ = r.fail(req, "the agent's own prompts take about 11")
 	same(t, 1, len(r.model.Requests()))
 }
 

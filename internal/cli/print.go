@@ -118,7 +118,7 @@ func (p *printer) newRows(kind *api.Kind, objects []api.Named, watching bool) *r
 		header = append(header, c.Name)
 	}
 	if p.tabular() && !p.noHeaders {
-		r.Table.Add(header...)
+		r.Add(header...)
 	}
 	return r
 }
@@ -135,6 +135,6 @@ func (r *rows) addObject(obj api.Named) {
 	}
 	if !slices.Equal(r.last[row[0]], row) {
 		r.last[row[0]] = row
-		r.Table.Add(row...)
+		r.Add(row...)
 	}
 }

@@ -82,7 +82,7 @@ func TestSharedContext(t *testing.T) {
 			t.Errorf("%d calls failed", u.failures)
 		}
 	})
-	runWithPool(t, "so do those on a server that tells no window", func(t *testing.T, b *rig) {
+	runWithPool(t, "so do those on a server that tells no window", func(_ *testing.T, b *rig) {
 		b.use(api.ModelSpec{}, &unified{bytesPerToken: 4}, &fake{})
 		b.askAll(12, 14000)
 	})

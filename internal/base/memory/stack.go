@@ -5,7 +5,8 @@ import "runtime"
 // deepStack is what a goroutine needs for a call to a model.
 const deepStack = 24 << 10
 
-// GrowStack gives a new goroutine a deep stack at once. Go would otherwise double it several times, and copy every frame each time.
+// GrowStack gives a new goroutine a deep stack at once.
+// Go would otherwise double it several times, and copy every frame each time.
 //
 //go:noinline
 func GrowStack() {

@@ -40,8 +40,8 @@ func (p *poller) scan(ctx context.Context, dir string) (health PollHealth, pause
 		if err != nil {
 			return PollHealth{Err: err}, 0
 		}
-		if result.full != nil {
-			health.Note = result.full.Error()
+		if result.full != "" {
+			health.Note = result.full
 		}
 	}
 	if pending {

@@ -88,9 +88,9 @@ func (w *walk) readFrom(ctx context.Context, at cursor, through bool) (caughtUp 
 			w.stopAt(at)
 			return false, err
 		}
-		if result.full != nil {
+		if result.full != "" {
 			w.stopAt(at)
-			w.note = result.full.Error()
+			w.note = result.full
 			return false, nil
 		}
 		// After a 304 there are still as many pages as before, though it may name none.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"leather/api"
 	"leather/internal/work/intake/poll"
@@ -23,8 +22,8 @@ type saveOptions struct {
 // saveResult is what became of a batch.
 type saveResult struct {
 	added, known int
-	// full is the error of a queue that could not take all.
-	full error
+	// full says that the queue could not take all, or is empty.
+	full string
 }
 
 // save stores a batch's new items with their keys and, once all are in, its validators.
@@ -34,7 +33,7 @@ func (p *poller) save(ctx context.Context, batch *poll.Batch, opts saveOptions) 
 		silent := opts.silent || p.worker.Spec.Baseline && !mark.Polled
 		effects, result, err = p.selectNew(r, batch.Items, silent)
 		mark.Items += int64(len(effects.Enqueue))
-		if opts.first && result.full == nil {
+		if opts.first && result.full == "" {
 			mark.Validators, mark.Polled = batch.Validators, true
 		}
 		return effects, err
@@ -57,7 +56,7 @@ func (p *poller) selectNew(r store.Reader, items []poll.Item, silent bool) (effe
 		if !silent {
 			err := checkDepth(r, p.catalog, p.worker.Spec.Output.Queue, len(effects.Enqueue))
 			if errors.Is(err, ErrFull) {
-				result.full = fmt.Errorf("%w; the rest is left for a later poll", err)
+				result.full = err.Error() + "; the rest is left for a later poll"
 				break
 			}
 			if err != nil {
