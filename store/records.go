@@ -47,7 +47,11 @@ func (tx *txn) updateVersioned(table, set string, setArgs []any, condition strin
 
 // RecordVersion returns a number that is below that of every later change to a record, and of no earlier one. It is at least 1.
 func (r Reader) RecordVersion() (version int64, err error) {
-	err = r.scan(`SELECT coalesce(max(last), 1) FROM counters WHERE name = 'records'`, nil, &version)
+	// The counter outlasts deleted records. The tables are ahead of it if an older leather was still running at the migration.
+	err = r.scan(`SELECT coalesce(max(last), 1) FROM (
+		SELECT last FROM counters WHERE name = 'records' UNION ALL SELECT max(seq) FROM runs UNION ALL SELECT max(seq) FROM hides
+		UNION ALL SELECT max(seq) FROM artifacts UNION ALL SELECT max(seq) FROM events UNION ALL SELECT max(seq) FROM approvals
+		) AS newest`, nil, &version)
 	return version, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,6 +77,10 @@ func (o *office) finishKeptWork() {
 	o.shows(`Work\|did look/1`, "replay", "run/"+o.runs(api.Succeeded)[0].Name)
 	o.shows(`(?s)the parked note.*did look/2.*calls send`, "logs", o.runs(api.Parked)[0].Name)
 	o.shows(`refused`, "dlq", "inspect")
+	done := o.runs(api.Succeeded)
+	withInput := done[slices.IndexFunc(done, func(run *api.Run) bool { return len(run.Hides) > 0 })]
+	readers, err := o.store.Read(o.t.Context()).RunsOn(withInput.Hides[0], 10)
+	o.same("the lineage of a hide", []any{nil, 1}, []any{err, len(readers)})
 	o.shows(`^job +\w+ +clerk +inbox +0 +0 +1 +1 `, "get", "curings")
 
 	o.declare(keptSpecs) // the addresses that the store has are long gone
