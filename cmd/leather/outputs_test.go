@@ -136,6 +136,18 @@ func TestCachedAnswerStillNotifiesForACuring(t *testing.T) {
 	w.wantModelCalls(1)
 }
 
+func TestARunSaysThatItsCachedAnswerSkipsTheOutputs(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.declare("Agent cached {systemPrompt: S, cache: {enabled: true}}",
+		"Lifecycle l {agent: cached, schedule: once, prompt: hello, output: [{type: artifact}]}")
+	w.serve("-f", "ws")
+	w.answersOf("l", 1)
+	w.run("trigger", "lifecycle/l")
+	w.shows(`OutputsSkipped.*from the cache`, "describe", "lifecycle/l")
+	w.wantModelCalls(1)
+}
+
 func TestLongMessageWaitsForItsNotifierAndArrivesWhole(t *testing.T) {
 	t.Parallel()
 	w, rc := newWorkspace(t), newReceiver(t, 0, http.StatusBadGateway)

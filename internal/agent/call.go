@@ -58,7 +58,7 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 		m.Content = replayNotice + r.paginate(call.Name, step.Text, limit)
 	default:
 		m.Content = r.paginate(call.Name, step.Text, limit)
-		progress = true
+		progress = !step.Unchanged
 		r.state.succeeded[key] = callHistory{count: r.state.succeeded[key].count + 1, last: step.Text, at: len(r.state.executed)}
 		r.extract(call.Name, step.Text)
 		r.checkRedacted("the result of "+call.Name, []byte(step.Text))
@@ -191,7 +191,13 @@ func (r *run) executeCall(t *turn, call llm.ToolCall, key string, before priorAt
 	if a := before.approval; a != nil && !a.Approved {
 		return refuse("the call was denied and did not run: %s", cmp.Or(a.Text, "no reason was given"))
 	}
-	return r.invoke(tool, call, before.approval != nil)
+	step, err := r.invoke(tool, call, before.approval != nil)
+	if err != nil {
+		return nil, err
+	}
+	inARow := done.count > 0 && done.at == len(r.state.executed)
+	step.Unchanged = tool.MaxRepeats == 0 && inARow && step.Error == "" && step.Text == done.last
+	return step, nil
 }
 
 func (r *run) approve(tool *tools.Tool, call llm.ToolCall, risk string) (*Step, error) {

@@ -26,10 +26,15 @@ func (d *Divergence) Error() string {
 	return fmt.Sprintf("the run diverges from its journal at step %d: %s", d.Step, d.Reason)
 }
 
-// terminalError is a failure that follows from the journalled replies, so that resuming would only meet it again.
+// terminalError is a failure that follows from the journalled replies, so that retracing them would only meet it again.
 type terminalError struct {
-	reason    string
+	reason string
+	// permanent says that no further attempt is made.
 	permanent bool
+	// outOfRounds says that the journal leads to the failure even without the replies since its last tool result.
+	outOfRounds bool
+	// rewind says that the next attempt goes on from the last tool result, where it would otherwise be a new run.
+	rewind bool
 }
 
 func (e *terminalError) Error() string { return e.reason }
@@ -57,8 +62,8 @@ func unsent(err error) bool {
 	return ok && !down.Sent
 }
 
-// IsPermanent reports whether another attempt cannot help: the run spent its
-// tokensPerRun, or kept repeating one call.
+// IsPermanent reports whether there must be no other attempt: the run spent its tokensPerRun,
+// kept repeating one call, or could only start again and so repeat its side effects.
 func IsPermanent(err error) bool {
 	end, ok := errors.AsType[*terminalError](err)
 	return ok && end.permanent
@@ -69,5 +74,10 @@ func IsPermanent(err error) bool {
 func Resumable(err error) bool {
 	_, ended := errors.AsType[*terminalError](err)
 	_, diverged := errors.AsType[*Divergence](err)
-	return !ended && !diverged
+	return rewinds(err) || !ended && !diverged
+}
+
+func rewinds(err error) bool {
+	end, ok := errors.AsType[*terminalError](err)
+	return ok && end.rewind
 }

@@ -14,6 +14,9 @@ type journal struct {
 	sink Journal
 	past []Step
 	next int
+	// discarded holds the indexes of the past steps that a rewind took back. discardedTokens is the cost of those passed so far.
+	discarded       map[int]bool
+	discardedTokens int64
 	// replaying makes it a fault to go past the last step, and strict to send other words than were journalled.
 	replaying, strict bool
 	diverged          error
@@ -25,6 +28,22 @@ type journal struct {
 	writeErr error
 }
 
+func newJournal(h History) journal {
+	j := journal{sink: h.Journal, past: h.Past, discarded: map[int]bool{}}
+	kept := 0
+	for i, s := range h.Past {
+		if s.Kind == StepResult {
+			kept = i + 1
+		}
+		if s.Rewind {
+			for ; kept < i; kept++ {
+				j.discarded[kept] = true
+			}
+		}
+	}
+	return j
+}
+
 // isAnnotation reports whether s was written because an attempt or a hook failed, or as a warning.
 // A later attempt passes over it.
 func isAnnotation(s Step) bool {
@@ -32,7 +51,8 @@ func isAnnotation(s Step) bool {
 }
 
 func (j *journal) peek() *Step {
-	for j.next < len(j.past) && isAnnotation(j.past[j.next]) {
+	for j.next < len(j.past) && (isAnnotation(j.past[j.next]) || j.discarded[j.next]) {
+		j.discardedTokens += j.past[j.next].Usage().Total()
 		j.next++
 	}
 	if j.next == len(j.past) {

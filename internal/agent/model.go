@@ -123,8 +123,9 @@ func (r *run) complete(kind string, q *modelRequest) (*Step, error) {
 		r.window.learn(q.tokens, int(step.Usage().PromptTokens))
 	}
 	r.spent += step.Usage().Total()
-	if limit := r.def.TokensPerRun; limit > 0 && r.spent > limit {
-		return nil, permanentf("the run spent %d tokens, and its budget tokensPerRun is %d", r.spent, limit)
+	spent := r.spent + r.journal.discardedTokens
+	if limit := r.def.TokensPerRun; limit > 0 && spent > limit {
+		return nil, permanentf("the run spent %d tokens, and its budget tokensPerRun is %d", spent, limit)
 	}
 	return step, nil
 }

@@ -54,7 +54,7 @@ type run struct {
 func newRun(ctx context.Context, runner Runner, req Request) *run {
 	r := &run{
 		runner: runner, task: req.Task, model: req.Model, history: req.History, guards: req.Guards, observer: req.Observer,
-		def: req.Definition, journal: journal{sink: req.History.Journal, past: req.History.Past},
+		def: req.Definition, journal: newJournal(req.History),
 		cache: responseCache{dir: runner.CacheDir, ttl: req.Definition.Cache.TTL.Std()},
 	}
 	if r.runner.Secrets == nil {
@@ -74,9 +74,9 @@ func newRun(ctx context.Context, runner Runner, req Request) *run {
 	r.window = newWindow(r.def, Server{})
 	r.vars, r.renderErr = req.variables()
 	r.state.succeeded, r.state.called = map[string]callHistory{}, map[string]bool{}
-	for _, s := range req.History.Past {
+	for i, s := range req.History.Past {
 		r.addUsage(s.Usage())
-		if s.Kind == StepWarning {
+		if s.Kind == StepWarning && !r.journal.discarded[i] {
 			r.result.Warnings = append(r.result.Warnings, s.Text)
 		}
 	}
@@ -253,12 +253,12 @@ func (r *run) finish(caller context.Context, err error) (Result, error) {
 	if errors.Is(err, ErrParked) {
 		return r.result, err
 	}
-	err = secret.ScrubError(err, r.scrub)
+	err = secret.ScrubError(r.guardSideEffects(err), r.scrub)
 	// An attempt that only retraced its journal to a recorded failure has nothing to add.
 	if IsOutage(err) || !r.progressed && r.journal.lastFailure() != nil {
 		return r.result, err
 	}
-	r.journal.addDurable(Step{Kind: StepFailure, Error: err.Error()})
+	r.journal.addDurable(Step{Kind: StepFailure, Error: err.Error(), Rewind: rewinds(err)})
 	r.vars["error"] = err.Error()
 	hookErr := r.runHook(postError, r.def.Hooks.PostError)
 	flushErr := r.journal.flush(caller)

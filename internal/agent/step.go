@@ -35,7 +35,7 @@ const (
 	StepUnsent       = "unsent"       // Name, CallID, Error: the call just started reached no server
 	StepResult       = "result"       // Name, CallID, Text or Error, Replayed, Duration
 	StepWarning      = "warning"      // Text
-	StepFailure      = "failure"      // Error: an attempt ended here
+	StepFailure      = "failure"      // Error, Rewind: an attempt ended here
 )
 
 // Step is one entry of a journal.
@@ -61,7 +61,11 @@ type Step struct {
 
 	Approved bool `json:"approved,omitempty"`
 	// Replayed marks a result that repeats an earlier call's.
-	Replayed bool         `json:"replayed,omitempty"`
+	Replayed bool `json:"replayed,omitempty"`
+	// Unchanged marks the result of a call that was made twice in a row, and returned the same.
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Rewind marks a failure after which the run goes on from its last tool result, without the steps since.
+	Rewind   bool         `json:"rewind,omitempty"`
 	Duration api.Duration `json:"duration,omitempty"`
 }
 

@@ -71,16 +71,20 @@ type callHistory struct {
 }
 
 // replays reports whether a call gets the result of an identical one. Unless the tool has a limit of its own,
-// it does so only while nothing has been called that may have had side effects.
+// it does so only if the tool is read-only, and nothing that may have had side effects has been called since.
 func (b *toolState) replays(tool *tools.Tool, done callHistory, set *tools.Set) bool {
 	if tool.MaxRepeats != 0 {
 		return tool.MaxRepeats > 0 && done.count >= tool.MaxRepeats
 	}
-	mayChange := func(name string) bool {
-		other := set.Find(name)
-		return other == nil || !other.ReadOnly
-	}
-	return done.count > 0 && !slices.ContainsFunc(b.executed[done.at:], mayChange)
+	return done.count > 0 && tool.ReadOnly && !mayChange(b.executed[done.at:], set)
+}
+
+// mayChange reports whether any of the named tools is not known to be read-only.
+func mayChange(names []string, set *tools.Set) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		tool := set.Find(name)
+		return tool == nil || !tool.ReadOnly
+	})
 }
 
 // bind returns the tools that can really be called in a scope, which may be nil.

@@ -38,7 +38,7 @@ func (s Step) describe() (heading, body string) {
 	case StepWarning:
 		return "warning", s.Text
 	case StepCache:
-		return "answer from the cache", s.Text
+		return "answer from the cache, which skips a Lifecycle's outputs", s.Text
 	case StepInstructions:
 		return "instructions from MCP servers", "" // the system prompt, which follows, holds them
 	case StepClear:

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -72,7 +73,8 @@ func (r *run) turn(t *turn) (string, error) {
 			return "", permanentf("stopped: the model spent its %d tool rounds repeating a call without progress", r.def.ToolRounds)
 		}
 	}
-	return "", terminalf("turn %d has no answer after %d tool rounds; raise toolRounds if it needs more", r.turns, r.def.ToolRounds)
+	reason := fmt.Sprintf("turn %d has no answer after %d tool rounds; raise toolRounds if it needs more", r.turns, r.def.ToolRounds)
+	return "", &terminalError{reason: reason, outOfRounds: true}
 }
 
 // openTurn adds the turn's prompt, with what is the same in every run first.

@@ -53,6 +53,7 @@ func (o outputs) addAnswer(to *store.Settlement, result step.Result) {
 	declared := o.job.outputs
 	if result.Cached {
 		declared = o.job.evenCached
+		o.reportSkipped(&to.Effects)
 	}
 	if o.job.mode == hides || slices.ContainsFunc(declared, func(d api.Output) bool { return d.Type == api.OutputArtifact }) {
 		ans.artifact = o.addArtifact(&to.Effects, ans.content)
@@ -77,6 +78,15 @@ func (o outputs) addAnswer(to *store.Settlement, result step.Result) {
 		default:
 			o.add(&to.Effects, output, ans)
 		}
+	}
+}
+
+// reportSkipped says so if a cached answer skips any output.
+func (o outputs) reportSkipped(to *store.Effects) {
+	// The outputs that are not skipped come last.
+	skipped := o.job.outputs[:len(o.job.outputs)-len(o.job.evenCached)]
+	if slices.ContainsFunc(skipped, func(d api.Output) bool { return d.On != api.OnFailure }) {
+		to.AddEvent(o.job.owner, "OutputsSkipped", o.runName()+": its answer is from the cache, which skips the Lifecycle's outputs")
 	}
 }
 
@@ -143,7 +153,7 @@ func (o outputs) add(to *store.Effects, output api.Output, ans answer) {
 			to.AddWarning(o.job.owner, "OutputFailed", fmt.Sprintf("%s: fill in the path of a file output: %v", o.runName(), err))
 			return
 		}
-		d.Path = secret.Path(o.job.baseDir, path)
+		d.Path, d.AnsweredAt = secret.Path(o.job.baseDir, path), o.now
 		o.send(to, d.Path, d)
 	case api.OutputHTTP:
 		d.URL, d.Method, d.Headers, d.Path = output.URL, output.Method, output.Headers, o.job.baseDir

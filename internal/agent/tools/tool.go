@@ -27,7 +27,7 @@ type Tool struct {
 	// Schema describes an object, and always has properties.
 	Schema json.RawMessage
 	// MaxRepeats is how many identical calls really run; -1 is all of them.
-	// At 0, a call runs again only after one that may have had side effects.
+	// At 0 all run too, but those of a read-only tool only after a call that may have had side effects.
 	MaxRepeats int
 	// ReadOnly reports whether the tool is known to change nothing.
 	ReadOnly bool

@@ -5,8 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"time"
 
 	"leather/api"
 	"leather/internal/base/secret"
@@ -21,6 +20,8 @@ type Delivery struct {
 	Owner api.Ref `json:"owner,omitzero"`
 	Run   string  `json:"run,omitempty"`
 	Text  string  `json:"text,omitempty"`
+	// AnsweredAt orders the answers that go to one file. It is zero in a store of format 3.
+	AnsweredAt time.Time `json:"answeredAt,omitzero"`
 	// Node has the files and secrets that it needs, and makes it for as long as it lives. Empty is any node.
 	Node string `json:"node,omitempty"`
 	// Path is the file, the artifact directory, or the base directory of an HTTP output's secrets.
@@ -63,7 +64,8 @@ func (o *Outbox) newSender() *sender {
 	return &sender{store: o.Store, catalog: o.Catalog, secrets: o.Secrets, writeArtifact: o.WriteArtifact, confirm: always}
 }
 
-func (s *sender) send(ctx context.Context, it *store.Item) (d Delivery, err error) {
+// send makes a delivery, and adds to effects what must be stored as the outbox forgets it.
+func (s *sender) send(ctx context.Context, it *store.Item, effects *store.Effects) (d Delivery, err error) {
 	if err := json.Unmarshal(it.Payload, &d); err != nil {
 		return d, err
 	}
@@ -72,7 +74,7 @@ func (s *sender) send(ctx context.Context, it *store.Item) (d Delivery, err erro
 	}
 	switch d.Type {
 	case api.OutputFile:
-		return d, writeFile(d.Path, d.Text)
+		return d, s.writeAnswer(ctx, d, effects)
 	case api.OutputArtifact:
 		return d, s.writeArtifactFile(ctx, d)
 	case api.OutputHTTP:
@@ -92,19 +94,6 @@ func (s *sender) writeArtifactFile(ctx context.Context, d Delivery) error {
 		return err
 	}
 	return s.writeArtifact(d.Path, a)
-}
-
-func writeFile(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	// It must be on disk before the outbox forgets it. It is not renamed into place, as path may be a link or a device.
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_SYNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(text)
-	return errors.Join(err, f.Close())
 }
 
 func (s *sender) post(ctx context.Context, d Delivery, key string) error {

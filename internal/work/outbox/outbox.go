@@ -145,7 +145,7 @@ func (o *Outbox) DeliverNow(ctx context.Context, queue string) error {
 	s := o.newSender()
 	for _, it := range items {
 		settlement := store.Settlement{Items: []*store.Item{it}}
-		_, sendErr := s.send(ctx, it)
+		_, sendErr := s.send(ctx, it, &settlement.Effects)
 		if sendErr != nil {
 			it.Attempts, it.Error = 1, o.Secrets.Scrub(sendErr.Error())
 			settlement.Fate = store.Release

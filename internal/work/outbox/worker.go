@@ -159,16 +159,17 @@ func (w *worker) deliver(ctx context.Context, items []*store.Item) (again time.T
 	}
 	var d Delivery
 	var err error
+	var effects store.Effects
 	done := 0
 	for _, it := range items {
-		d, err = w.sender.send(ctx, it)
+		d, err = w.sender.send(ctx, it, &effects)
 		if err != nil {
 			break
 		}
 		done++
 	}
 	if done > 0 {
-		w.settle(ctx, "a delivery", store.Settlement{Items: items[:done]})
+		w.settle(ctx, "a delivery", store.Settlement{Items: items[:done], Effects: effects})
 	}
 	switch {
 	case err == nil || ctx.Err() != nil || errors.Is(err, cluster.ErrLost):
