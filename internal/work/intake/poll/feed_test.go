@@ -44,6 +44,12 @@ func post(link, title, text string, day int) string {
 func TestEachEntryIsNewOnce(t *testing.T) {
 	a, b, c := post("l", "a", "1", 0), post("l", "b", "2", 0), post("l", "c", "3", 0)
 	other, guid, dated := post("m", "o", "", 0), "<guid>g</guid>", post("l", "a", "1", 1)
+	down := func(day int) string { return post("l", "down", "", day) }
+	up := func(day int) string { return post("l", "up", "", day) }
+	news := func(day int, file string) string {
+		return post("l", "n", "", day) + `<enclosure url="http://h/` + file + `"/>`
+	}
+	alert := func(text string) []string { return []string{post("l", "!", text, 1)} }
 	hashed := notes{"l " + digest("a", "1", ""): "", "l " + digest("b", "2", ""): ""}
 	for name, test := range map[string]struct {
 		stored notes
@@ -58,13 +64,24 @@ func TestEachEntryIsNewOnce(t *testing.T) {
 		"one text, twice":      {polls: [][]string{{dated}, {post("l", "a", "1", 2), dated}}, want: "a1 a1"},
 		"one guid":             {polls: [][]string{{guid + a}, {guid + b, guid + a}, {guid + b}}, want: "a1 b2"},
 
-		"an edited text":  {polls: [][]string{{a, other}, {post("l", "a", "2", 0), other}}, want: "o a1"},
-		"an edited title": {polls: [][]string{{post("l", "a", "1", 1)}, {post("l", "b", "1", 1)}}, want: "a1"},
-		"an edited date":  {polls: [][]string{{post("l", "a", "1", 1)}, {post("l", "a", "1", 2)}}, want: "a1"},
-		"all but the id":  {polls: [][]string{{guid + a}, {guid + other}}, want: "a1"},
+		"a new date and file": {polls: [][]string{{news(1, "a")}, {news(2, "b")}, {news(2, "b")}, {news(3, "b?n=2")}}, want: "n n n"},
+		"a state comes back":  {polls: [][]string{{down(1)}, {up(2)}, {down(3)}, {down(3)}, {down(3), down(1)}}, want: "down up down"},
+		"in a feed of two":    {polls: [][]string{{up(2), down(1)}, {down(3), up(2)}, {up(4), down(3)}}, want: "down up down up"},
+		"wholly other text":   {polls: [][]string{alert("a flood"), alert("a storm"), alert("a flood")}, want: "!a flood !a storm"},
+
+		"a stale copy":       {polls: [][]string{{down(1)}, {up(2)}, {down(1)}, {up(2)}}, want: "down up"},
+		"all dates move":     {polls: [][]string{{up(2), down(1)}, {up(4), down(3)}, {down(6), up(5)}}, want: "down up"},
+		"those of twins too": {polls: [][]string{{up(2), up(1)}, {up(4), up(3)}, {up(6), up(5)}}, want: "up up"},
+		"a signed file":      {polls: [][]string{{news(1, "a?Expires=1")}, {news(2, "a?Expires=2")}}, want: "n"},
+		"a corrected text":   {polls: [][]string{alert("flood at nine"), alert("Update: flood at ten")}, want: "!flood at nine"},
+		"an edited text":     {polls: [][]string{{a, other}, {post("l", "a", "2", 0), other}}, want: "o a1"},
+		"an edited title":    {polls: [][]string{{post("l", "a", "1", 1)}, {post("l", "b", "1", 1)}}, want: "a1"},
+		"an edited date":     {polls: [][]string{{post("l", "a", "1", 1)}, {post("l", "a", "1", 2)}}, want: "a1"},
+		"all but the id":     {polls: [][]string{{guid + a}, {guid + other}}, want: "a1"},
 
 		"format 3 has the link":   {notes{"l": ""}, [][]string{{a}, {b}, {b, a}}, "b2"},
 		"and the feed has grown":  {notes{"l": ""}, [][]string{{b, a}, {a}}, "b2"},
+		"and a state comes back":  {notes{"l": ""}, [][]string{{down(1)}, {down(2)}, {up(3)}, {down(4)}}, "up down"},
 		"format 3 has the guid":   {notes{"g": ""}, [][]string{{guid + b, guid + a}}, "b2"},
 		"format 3 has the hashes": {hashed, [][]string{{b}, {c, b, a}}, "c3"},
 	} {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Memory holds the keys that one worker has seen, each with a note.
@@ -33,13 +32,21 @@ func (it Item) IsNew(m Memory) (bool, error) {
 			return false, it.Remember(m)
 		}
 	}
-	for _, key := range append([]string{it.Key}, it.aliases...) {
+	if it.anonymous != nil {
+		return it.anonymous.isNew(m, it.Key)
+	}
+	seen, err := seenAny(m, append([]string{it.Key}, it.aliases...)...)
+	return !seen && err == nil, err
+}
+
+func seenAny(m Memory, keys ...string) (bool, error) {
+	for _, key := range keys {
 		_, seen, err := m.Note(key)
 		if seen || err != nil {
-			return false, err
+			return seen, err
 		}
 	}
-	return true, nil
+	return false, nil
 }
 
 // Remember stores an item's keys.
@@ -51,6 +58,9 @@ func (it Item) Remember(m Memory) error {
 		if err := m.SetNote(key, described); err != nil {
 			return err
 		}
+	}
+	if it.anonymous != nil {
+		return it.anonymous.remember(m)
 	}
 	return nil
 }
@@ -67,6 +77,7 @@ func identify(entries []entry, home string) []Item {
 		uses[e.label()]++
 	}
 	items, first := make([]Item, len(entries)), map[string]string{}
+	byLink, distinct := map[string]*series{}, map[string]bool{}
 	for i, e := range entries {
 		it := Item{Key: keys[i], label: e.label()}
 		switch {
@@ -74,12 +85,7 @@ func identify(entries []entry, home string) []Item {
 			it.aliases = []string{digest("entry", e.ID, e.written.link, e.hash())}
 		case it.label != "":
 			it.Key = it.label + " " + e.hash()
-			it.traits = append(e.editKeys(), it.label)
-			// With no date, an edit can be told from a new entry only where entries have links of their own.
-			hasOwnLink := len(uses) > 1 && it.label != home
-			if uses[it.label] == 1 && (e.Published != "" || hasOwnLink) {
-				it.aliases, it.traits = e.editKeys(), []string{it.label}
-			}
+			it.traits = []string{it.label}
 		}
 		// Entries with no id and the same text are still two if they stand side by side with different dates or files.
 		rest := digest(e.Published, fmt.Sprint(e.Enclosures))
@@ -88,19 +94,19 @@ func identify(entries []entry, home string) []Item {
 		} else if other != rest && e.ID == "" {
 			it.Key += " " + rest
 		}
+		if e.ID == "" && !distinct[it.Key] {
+			distinct[it.Key] = true
+			if byLink[it.label] == nil {
+				byLink[it.label] = &series{key: digest("series", it.label)}
+			}
+			// With no date, an edit can be told from a new entry only where entries have links of their own.
+			hasOwnLink := len(uses) > 1 && it.label != home
+			mayBeEdit := it.label != "" && uses[it.label] == 1 && (e.Published != "" || hasOwnLink)
+			it.anonymous = newAnonymousEntry(e, byLink[it.label], mayBeEdit)
+		}
 		items[i] = it
 	}
 	return items
-}
-
-// editKeys recognise an entry with no id after an edit to its text, or to its title.
-func (e entry) editKeys() []string {
-	keys := []string{digest("title", e.written.link, e.Published, e.Title)}
-	text := strings.TrimSpace(e.written.summary + e.written.content)
-	if text != "" {
-		keys = append(keys, digest("text", e.written.link, e.Published, text))
-	}
-	return keys
 }
 
 // distinctKeys gives each entry its id, else its link, else a hash of its text.

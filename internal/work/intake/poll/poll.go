@@ -67,6 +67,8 @@ type Item struct {
 	aliases, traits []string
 	// label is an entry's id, or else its link.
 	label string
+	// anonymous is set for an entry with no id.
+	anonymous *anonymousEntry
 }
 
 // Error is a failed poll. It holds no credentials or query values of the URL.
