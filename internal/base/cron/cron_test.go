@@ -175,6 +175,8 @@ func TestAScheduleThatWouldMisleadGetsTheSpellingThatWasMeant(t *testing.T) {
 		"*/90 * * * *": `write "@every 1h30m"`, "0 0-23/36 * * *": `write "@every 36h"`, "*/120 * * * * *": `write "@every 2m"`,
 		"0 0 */45 * *": `write "@every 1080h"`, "0 0 * * */14": `write "@every 336h"`, "0 0 1 */18 *": "starts again after 12",
 		"0 12 * * ? *": `write "0 12 * * *"`, "0 18 ? * MON-FRI *": `write "0 18 * * mon-fri"`,
+		"0 9 * * 1-5 *":   `write "0 9 * * 1-5", or name the months if the first field is seconds`,
+		"0 0 9 ? * 2":     `is "0 0 9 ? * mon"`,
 		"0 8 ? * 2-6/2 *": `write "0 8 * * mon-fri/2"`,
 		"30 0 12 1 * ? *": `write "30 0 12 1 * *"`, "0 12 1 1 ? 2030": `"0 12 1 1 *" fires in every year`,
 		"0 12 L * ? *": "with seconds in front if you need them", "? 12 * * *": "so write *",
@@ -185,5 +187,16 @@ func TestAScheduleThatWouldMisleadGetsTheSpellingThatWasMeant(t *testing.T) {
 	}
 	for _, expr := range []string{"*/60 * * * *", "0 */24 * * *", "0 0 12 * * ?", "0 0 12 ? * mon", "0 12 ? * mon", "0 12 * * * *"} {
 		mustParse(t, expr, "", false)
+	}
+}
+
+func TestAStepThatDoesNotDivideItsFieldGetsAWarning(t *testing.T) {
+	for expr, want := range map[string]string{
+		"*/45 * * * *": `"@every 45m", or keep these times with 0-59/45`, "0 0 */5 * * *": `"@every 5h"`,
+		"*/15 */6 */2 * *": "", "0-59/45 * * * *": "", "@every 45m": "",
+	} {
+		if got := UnevenStep(expr); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("UnevenStep(%q) = %q, want %q", expr, got, want)
+		}
 	}
 }

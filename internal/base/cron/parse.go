@@ -84,6 +84,9 @@ func (s *Schedule) parse(words []string, bothDays bool) error {
 	case len(words) == 5:
 		return s.parseFields(append([]string{"0"}, words...), bothDays)
 	case len(words) == 6:
+		if err := checkSixFields(words); err != nil {
+			return err
+		}
 		return s.parseFields(words, bothDays)
 	}
 	return fmt.Errorf("needs 5 fields (minute, hour, day of month, month, weekday), or 6 with seconds first, but has %d", len(words))
