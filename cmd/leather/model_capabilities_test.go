@@ -37,3 +37,12 @@ func TestAnAgentWithToolsWaitsForAModelThatTakesThem(t *testing.T) {
 	o.model.SetProps(modeltest.Props{Window: 8192, Slots: 1, Tools: true})
 	o.finishesUncharged(1)
 }
+
+func TestDoctorTriesTheModelsOfARunningServer(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.declare("Model default {endpoint: '" + w.model.URL + "', model: served}")
+	w.serve("-f", "ws")
+	w.shows(`^default +True .*served`, "get", "models")
+	w.shows(`model/default +ok +answers as served`, "doctor", "--check")
+}

@@ -189,6 +189,16 @@ func TestWhatAWorkerHasSeenFollowsItsAddress(t *testing.T) {
 	w.refuses("only a worker can", "reset", "agent/a")
 }
 
+func TestDiffKnowsAWorkerThatIsRenamedWithItsQueue(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.declare("Worker old {path: ../drop, output: {queue: old}}")
+	w.serve("-f", "ws").stop()
+	w.declare("Worker new {path: ../drop, output: {queue: new}}")
+	w.differs("-f ws", `worker/new carries on from worker/old if that is removed`)
+	w.differs("-f ws --prune", `worker/new carries on from worker/old, and repeats nothing`)
+}
+
 func TestARenamedWorkerSkipsNothingToItsBaseline(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

@@ -111,6 +111,11 @@ func (p prober) check(ctx context.Context, paths []string) error {
 	w.skills = skills.Objects
 	warnOfProblems(p.streams, append(w.problems, skills.Errors()...))
 	catalog := w.catalog(p.settings.Model(), "")
+	if st != nil {
+		if err := addServed(ctx, st, w, catalog); err != nil {
+			return err
+		}
+	}
 	withServed := maps.Clone(w.stored)
 	maps.Copy(withServed, catalog)
 	warnOfWeakSecrets(ctx, p.streams, p.settings, p.secrets, withServed)
@@ -138,6 +143,29 @@ func (p prober) check(ctx context.Context, paths []string) error {
 		findings = append(findings, finding{what: "sandbox", detail: detail})
 	}
 	return printFindings(p.streams, p.secrets, append([]finding{state}, findings...))
+}
+
+// addServed adds to catalog what a running server has from its own sources, and its default Model if the settings here name none.
+func addServed(ctx context.Context, st *store.Store, w *workspace, catalog api.Set) error {
+	socket := client.Socket(ctx, st.Location())
+	if socket == nil {
+		return nil
+	}
+	socket.CloseIdleConnections()
+	stored, err := st.Read(ctx).Resources("")
+	if err != nil {
+		return err
+	}
+	for _, obj := range stored {
+		if w.declared[obj.Ref()] != nil || api.IsInactive(obj) {
+			continue
+		}
+		own := api.Lookup[*api.Model](catalog, obj.Ref().Kind, obj.Ref().Name)
+		if obj.Head().Origin.Owner != api.OwnerSettings || own != nil && own.Spec.Model == "" {
+			catalog[obj.Ref()] = obj
+		}
+	}
+	return nil
 }
 
 func printFindings(streams *output.Streams, secrets *secret.Resolver, findings []finding) error {

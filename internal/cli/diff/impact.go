@@ -40,6 +40,8 @@ type Report struct {
 	now           time.Time
 	// edited holds the resources whose specs differ, come or go.
 	edited map[api.Ref]bool
+	// planned holds the resources that the dry run speaks of, changed or not.
+	planned map[api.Ref]bool
 }
 
 type change struct {
@@ -68,11 +70,12 @@ func (c consequence) sentence(quote func(string) string) string {
 
 // Assess compares what is stored with what a dry run would leave.
 func Assess(in Input) (*Report, error) {
-	r := &Report{After: api.Set{}, edited: map[api.Ref]bool{}, now: in.Now}
+	r := &Report{After: api.Set{}, edited: map[api.Ref]bool{}, planned: map[api.Ref]bool{}, now: in.Now}
 	before := api.Set{}
 	maps.Copy(before, in.Stored)
 	maps.Copy(r.After, in.Stored)
 	for _, c := range in.Changes {
+		r.planned[c.Ref] = true
 		if c.Verb == string(plan.Unchanged) {
 			continue
 		}

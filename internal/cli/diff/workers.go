@@ -21,11 +21,15 @@ func (r *Report) newWorker(w *api.Worker) {
 	for _, other := range workersAt(r.after, address) {
 		fed[other.Spec.Output.Queue] = true
 	}
-	var predecessor *api.Worker
+	// A leftover is no longer in the files, but stays until it is pruned.
+	var predecessor, leftover *api.Worker
 	for _, other := range workersAt(r.before, address) {
 		isOrphan := r.after.Get(other.Ref()) == nil && !fed[other.Spec.Output.Queue]
 		if other.Spec.Output.Queue == w.Spec.Output.Queue || isOrphan && predecessor == nil {
 			predecessor = other
+		}
+		if !r.planned[other.Ref()] && other.Origin.Owner == w.Origin.Owner {
+			leftover = other
 		}
 	}
 	switch {
@@ -34,6 +38,9 @@ func (r *Report) newWorker(w *api.Worker) {
 			predecessor.Ref().String())
 	case predecessor != nil:
 		r.say(w.Ref(), "carries on from %s, and repeats nothing that it has seen", predecessor.Ref().String())
+	case leftover != nil:
+		r.warn(w.Ref(), "carries on from %s if that is removed with this change, by --prune or a server on these files, "+
+			"and else starts anew", leftover.Ref().String())
 	case w.Spec.Baseline:
 		r.say(w.Ref(), "starts, and passes over what is there at first, unless it carries on from a worker deleted earlier")
 	default:
