@@ -43,6 +43,8 @@ type Variables struct {
 	Noun string
 	// Open says that any other name may be filled in too.
 	Open bool
+	// Undeclared says that they are open only because nothing declares any.
+	Undeclared bool
 }
 
 // VariablesOf returns the variables that one of obj's [Texts] takes, unless it is a prompt.

@@ -146,10 +146,18 @@ func (s *SkillSpec) variables(text Text) Variables {
 	for i, t := range s.Tools {
 		if text.TakesSecret && strings.HasPrefix(text.Path, fmt.Sprintf("spec.tools[%d].http.", i)) {
 			names, open := t.arguments()
-			return Variables{Names: names, Noun: "parameter of this tool", Open: open}
+			return Variables{Names: names, Noun: "parameter of this tool", Open: open, Undeclared: !t.DeclaresArguments()}
 		}
 	}
 	return Variables{}
+}
+
+// DeclaresArguments reports whether a tool's schema tells the model anything of its arguments, if only that there are none.
+func (t Tool) DeclaresArguments() bool {
+	var schema map[string]json.RawMessage
+	_ = json.Unmarshal(t.Parameters, &schema) // With no schema it declares nothing.
+	delete(schema, "type")
+	return len(schema) > 0
 }
 
 // arguments returns the properties of a tool's schema. They are open if the model may well send others.

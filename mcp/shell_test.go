@@ -193,6 +193,11 @@ func TestCheckShellTools(t *testing.T) {
 		},
 		"Latin-1": {"{\"tools\":[{\"name\":\"a\",\"description\":\"d\",\n\"command\":\"caf\xe9\"}]}",
 			[]mcp.ShellProblem{{Line: 2, Message: "this is not UTF-8 text; save the file as UTF-8"}}},
+		"a misspelt argument": {
+			`{"tools":[{"name":"a","description":"d","command":"c","defaults":{"count":"1"},
+			"args":["{{count}} {{.Count}} {{end}} {{cuont}}"]}]}`,
+			[]mcp.ShellProblem{{Line: 2, Message: `tool "a": {{cuont}} is none of its arguments; did you mean "count"?`}},
+		},
 		"a last comma": {
 			"{\"tools\":[\n{},\n]}",
 			[]mcp.ShellProblem{{Line: 3, Message: "not valid JSON: invalid character ']' looking for beginning of value", Fatal: true}},

@@ -142,6 +142,22 @@ func (c *shellChecker) checkTool(t *shellTool, path string) {
 		}
 		t.compiled[name] = re
 	}
+	c.checkPlaceholders(t, path)
+}
+
+// checkPlaceholders finds the misspelt arguments. Any other placeholder may be the command's own, as docker's {{.Names}} is.
+func (c *shellChecker) checkPlaceholders(t *shellTool, path string) {
+	declared := slices.Sorted(maps.Keys(t.schema().Properties))
+	for i, arg := range t.Args {
+		for _, m := range shellPlaceholder.FindAllStringSubmatch(arg, -1) {
+			if slices.Contains(declared, m[1]) || strings.ContainsAny(m[1], ".:") {
+				continue
+			}
+			if suggestion := textx.Suggest(strings.TrimSpace(m[1]), declared); suggestion != "" {
+				c.warn(fmt.Sprintf("%s/args/%d", path, i), "tool %q: %s is none of its arguments%s", t.Name, m[0], suggestion)
+			}
+		}
+	}
 }
 
 func (c *shellChecker) decodeError(err error) {

@@ -47,11 +47,12 @@ var (
 //
 // Braces that are the prompt's own text are left out: those in code, those with spaces inside as other template
 // languages have them, and ${{...}}. Only a misspelling of a variable is a stray there too, unless both of the first two hold.
+// In a fence, which is often a sample of another language, it must be a slip and not merely a similar word.
 func Strays(text string, known []string) (found []Stray) {
 	if !strings.Contains(text, "{{") {
 		return nil
 	}
-	code := codeIn(text)
+	code, fence := codeIn(text)
 	tested := word.FindAllString(strings.Join(condition.FindAllString(text, maxActions), " "), -1)
 	otherNames := movesDot.MatchString(text)
 	for _, at := range anyPlaceholder.FindAllStringSubmatchIndex(text, maxActions) {
@@ -74,6 +75,9 @@ func Strays(text string, known []string) (found []Stray) {
 		if stray.Env == "" && !foreign {
 			stray.Nearest = misspelt(head, known)
 		}
+		if fence[at[0]] && !isSlip(head, stray.Nearest) {
+			stray.Nearest = ""
+		}
 		if (stray.Nearest != "" || !inCode && !spaced) && !slices.Contains(found, stray) {
 			found = append(found, stray)
 		}
@@ -93,9 +97,9 @@ func StraysInCommand(command string, known []string) (found []Stray) {
 	return found
 }
 
-// codeIn marks the bytes of a text that are in a code fence or a code span.
-func codeIn(text string) []bool {
-	code := make([]bool, len(text))
+// codeIn marks the bytes of a text that are in a code fence or a code span, and those that are in a fence.
+func codeIn(text string) (code, fence []bool) {
+	code, fence = make([]bool, len(text)), make([]bool, len(text))
 	lines := strings.Split(text, "\n")
 	start := 0
 	for i, fenced := range Fenced(lines) {
@@ -105,12 +109,26 @@ func codeIn(text string) []bool {
 		}
 		for _, span := range spans {
 			for at := span[0]; at < span[1]; at++ {
-				code[start+at] = true
+				code[start+at], fence[start+at] = true, fenced
 			}
 		}
 		start += len(lines[i]) + 1
 	}
-	return code
+	return code, fence
+}
+
+// isSlip reports whether a near name has letters swapped, or one dropped or added inside it. That seldom makes
+// another word, as a changed letter or ending does: stage and state, name and names.
+func isSlip(typed, meant string) bool {
+	if len(typed) == len(meant) {
+		return sameLetters(typed, meant)
+	}
+	return meant != "" && typed[0] == meant[0] && typed[len(typed)-1] == meant[len(meant)-1]
+}
+
+func sameLetters(a, b string) bool {
+	letters := func(s string) []rune { return slices.Sorted(slices.Values([]rune(s))) }
+	return slices.Equal(letters(a), letters(b))
 }
 
 var separators = strings.NewReplacer("_", "", "-", "")
@@ -118,7 +136,6 @@ var separators = strings.NewReplacer("_", "", "-", "")
 // misspelt returns the known name that differs from name only as a slip of the hand would make it.
 func misspelt(name string, known []string) string {
 	fold := func(s string) string { return separators.Replace(strings.ToLower(s)) }
-	letters := func(s string) []rune { return slices.Sorted(slices.Values([]rune(s))) }
 	typed := fold(name)
 	best, least := "", 3
 	for _, candidate := range known {
@@ -127,7 +144,7 @@ func misspelt(name string, known []string) string {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(typed, other)
-		swapped := distance == 2 && len(typed) > 2 && slices.Equal(letters(typed), letters(other))
+		swapped := distance == 2 && len(typed) > 2 && sameLetters(typed, other)
 		// A short word is one letter away from too many others, as date is from data.
 		near := distance == 0 || swapped || distance == 1 && max(len(typed), len(other)) >= 5 || min(len(typed), len(other)) >= 9
 		if near && distance < least {

@@ -20,6 +20,8 @@ func TestStraysAreToldFromAPromptsOwnBraces(t *testing.T) {
 		"Vue has {{ message }}, and Actions ${{ branches }} or ${{ env.HOME }}.": "[]",
 		"Keep `{{team}}` and `{{env:HOME}}`, and run `docker ps -f {{.Name}}`.":  "[]",
 		"```\nHello {{team}} on {{ branches }}\n```":                             "[]",
+		"```\n{{#each names}} {{names}} {{brunch}}\n```":                         "[]",
+		"```\ngit log {{brnach}}\n```":                                           "[{{brnach}}" + meant,
 		"{{if .branches}}{{.branches}}{{end}}":                                   "[]",
 		"{{range .branch}}{{.title}}{{end}}":                                     "[]",
 	} {

@@ -79,9 +79,12 @@ func TestTemplates(t *testing.T) {
 			api.HTTPTool{URL: api.Value{Text: "{{env:BASE}}/?a={{ .x }}"}, Query: values("b", "<{{x}}>")}, `{"x":"1&c=2 3"}`,
 			"/?a=1%26c%3D2+3&b=%3C1%26c%3D2+3%3E",
 		},
-		"absent and numbers": {
+		"empty and numbers": {
 			api.HTTPTool{URL: api.Value{Text: base + "/{{.n}}?a={{.x}}{{.y}}{{env:UNSET}}"}},
-			`{"n":12345678901234567890,"y":null}`, "/12345678901234567890?a=",
+			`{"n":12345678901234567890,"x":"","y":null}`, "/12345678901234567890?a=",
+		},
+		"one that nothing declares": {
+			api.HTTPTool{URL: api.Value{Text: base + "/?n={{number}}"}}, `{}`, `error: argument "number" is required`,
 		},
 		"in a body": {
 			api.HTTPTool{Method: "POST", URL: api.Value{Text: base}, Body: values("a", "{{.x}}")}, `{"x":"\",\"b\":\"\n"}`,
@@ -311,8 +314,20 @@ func TestOutputFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.Spec.Tools[0].OutputFile = "link/last.txt"
-	got := outcome(t.Context(), t, b, s, "")
+	got := outcome(t.Context(), t, b, s, `{"x":"c"}`)
 	if written, _ := os.ReadDir(outside); len(written) > 0 || !strings.Contains(got, "could not be saved") {
 		t.Errorf("through a link: %q, and wrote %v", got, written)
+	}
+}
+
+func TestAnOptionalArgumentMayBeAbsent(t *testing.T) {
+	s := request(api.HTTPTool{URL: api.Value{Text: serve(t, mirror) + "/?n={{number}}"}})
+	s.Spec.Tools[0].Parameters = json.RawMessage(`{"properties": {"number": {}}}`)
+	registry, err := tools.NewRegistry(tools.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := outcome(t.Context(), t, registry, s, `{}`); got != "/?n=" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -52,6 +52,9 @@ func (f *requestBuilder) request(ctx context.Context) (*request, error) {
 	if host := hostArgument.FindStringSubmatch(template); host != nil {
 		f.hostArgument = cmp.Or(host[1], host[2])
 	}
+	if err := f.checkUndeclared(template); err != nil {
+		return nil, err
+	}
 	address, err := f.fill(template, false, escapeInURL)
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
@@ -85,6 +88,20 @@ func (f *requestBuilder) request(ctx context.Context) (*request, error) {
 		r.header.Set(name, value)
 	}
 	return r, nil
+}
+
+// checkUndeclared refuses a call that would leave a gap in the URL because the tool's schema names no argument.
+func (f *requestBuilder) checkUndeclared(template string) error {
+	if f.tool.spec.DeclaresArguments() {
+		return nil
+	}
+	for _, m := range placeholder.FindAllStringSubmatch(template, -1) {
+		key := placeholderKey.FindStringSubmatch(m[1])
+		if key != nil && key[2] != "" && f.args[key[2]] == nil {
+			return fmt.Errorf("argument %q is required", key[2])
+		}
+	}
+	return nil
 }
 
 // checkArguments refuses a call that lacks a required argument, or would take a secret to a host that the skill does not name.

@@ -82,7 +82,7 @@ func SplitAddress(address string) (public string, credentials []string) {
 	}
 	query := u.Query()
 	for name, values := range query {
-		if LooksSecret(name) {
+		if LooksSecret(name) || isCredential(name, query.Get(name)) {
 			credentials = append(credentials, values...)
 			delete(query, name)
 		}

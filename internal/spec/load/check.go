@@ -37,8 +37,10 @@ func Check(r *Result, known api.Catalog) []Problem {
 		}
 	}
 	checkEach(c, c.dayMatch)
+	checkEach(c, c.unevenStep)
 	checkEach(c, c.caseTools)
 	checkEach(c, c.shellTools)
+	checkEach(c, c.undeclaredArguments)
 	c.clashes()
 	c.prompts()
 	c.flow()
@@ -111,6 +113,12 @@ func (c *checker) dayMatch(l *api.Lifecycle) {
 	if d := c.decls[l.Ref()]; d != nil && d.Short && !d.Written("spec.dayMatch") && cron.BothDayFields(l.Spec.Schedule) {
 		c.add(l, "spec.schedule", true, "sets a day of the month and a weekday, and in a short file both must match, "+
 			"unlike in cron; set day_match to both or either")
+	}
+}
+
+func (c *checker) unevenStep(l *api.Lifecycle) {
+	if warning := cron.UnevenStep(l.Spec.Schedule); warning != "" {
+		c.add(l, "spec.schedule", true, "%s", warning)
 	}
 }
 

@@ -36,7 +36,10 @@ func TestClassicWorkspace(t *testing.T) {
 	must(t, err)
 	got := append(specs(t, dir, r.Objects), lines(dir, r.Problems)...)
 	same(t, strings.Split(strings.TrimSpace(string(want)), "\n"), got)
-	same(t, []string(nil), lines(dir, load.Check(r, nil)))
+	same(t, []string{
+		`warning: tools/web.skill.yaml:14: field "url": {{.id}} is an argument of which the model is not told; ` +
+			"list it in the tool's parameters",
+	}, lines(dir, load.Check(r, nil)))
 
 	dirs, err := load.Tannery(dir + "/tannery.yaml")
 	must(t, err)

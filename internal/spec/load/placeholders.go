@@ -22,9 +22,10 @@ var freeText = []string{
 // strayPlaceholders finds the placeholders that nothing would fill in. Prompts are left to [Check].
 func strayPlaceholders(obj api.Object, texts []api.Text) (faults []api.FieldError) {
 	for _, t := range texts {
-		if !strings.Contains(t.Text, "{{") || slices.Contains(freeText, t.Field) || strings.HasPrefix(t.Path, "spec.cases[") {
+		if !strings.Contains(t.Text, "{") || slices.Contains(freeText, t.Field) || strings.HasPrefix(t.Path, "spec.cases[") {
 			continue
 		}
+		faults = append(faults, shellVariables(t)...)
 		takes := api.VariablesOf(obj, t)
 		for _, m := range placeholder.FindAllStringSubmatch(t.Text, -1) {
 			var fault string
@@ -44,6 +45,37 @@ func strayPlaceholders(obj api.Object, texts []api.Text) (faults []api.FieldErro
 		}
 	}
 	return faults
+}
+
+var shellVariable = regexp.MustCompile(`\$\{([A-Z_][A-Z0-9_]*)(?::?-[^{}]*)?\}`)
+
+// shellVariables finds ${NAME}, which no shell is there to expand. In a request's body it may be text.
+func shellVariables(t api.Text) (faults []api.FieldError) {
+	if t.Field == "body" {
+		return nil
+	}
+	for _, m := range shellVariable.FindAllStringSubmatch(t.Text, -1) {
+		advice := "write the value"
+		if t.TakesSecret {
+			advice = fmt.Sprintf("did you mean {{env:%s}}?", m[1])
+		}
+		faults = append(faults, api.FieldError{Path: t.Path, Message: m[0] + " is not filled in here; " + advice})
+	}
+	return faults
+}
+
+// undeclaredArguments warns of an HTTP tool that uses arguments of which the model is not told.
+func (c *checker) undeclaredArguments(s *api.Skill) {
+	for _, t := range api.Texts(s) {
+		if !t.TakesSecret || !api.VariablesOf(s, t).Undeclared {
+			continue
+		}
+		for _, m := range placeholder.FindAllStringSubmatch(t.Text, -1) {
+			if m[2] != "" {
+				c.add(s, t.Path, true, "%s is an argument of which the model is not told; list it in the tool's parameters", m[0])
+			}
+		}
+	}
 }
 
 func suggestVariable(typed string, names []string) string {

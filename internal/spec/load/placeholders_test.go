@@ -17,6 +17,9 @@ func TestAPlaceholderThatNothingFillsIsAnError(t *testing.T) {
 	for _, c := range []struct{ kind, spec, want string }{
 		{"Model", `{model: "{{env:X}}"}`, `field "model": ` + noEnv},
 		{"Agent", `{model: "{{model}}"}`, `field "model": {{model}} is not filled in here; write the value`},
+		{"Agent", `{model: "${MODEL}"}`, `field "model": ${MODEL} is not filled in here; write the value`},
+		{"Skill", tool(issue, `{url: "http://h", headers: {A: "${FOO}"}, body: {b: "${FOO}"}}`),
+			`field "A": ${FOO} is not filled in here; did you mean {{env:FOO}}?`},
 		{"Notifier", `{type: telegram, token: {env: T}, chatId: "{{env:X}}"}`, `field "chatId": ` + noEnv},
 		{
 			"Worker", `{url: "http://h/{{REPO}}", output: {queue: q}}`,
@@ -57,5 +60,12 @@ func TestCheckFindsUnknownVariablesAtTheirLine(t *testing.T) {
 		`b.agent.md:5: field "system_prompt": {{env:HOME}} is not filled in here, ` +
 			"as only addresses, headers, arguments and secrets read the environment",
 		`git.skill.yaml:3: field "system_prompt_append": {{rpeo}} is no variable; did you mean {{repo}}?`,
+	}, lines(dir, load.Check(r, nil)))
+}
+
+func TestCheckWarnsOfAnArgumentThatTheModelIsNotToldOf(t *testing.T) {
+	r, dir := read(t, files{"a.yaml": manifest("Skill", "a", `{tools: [{name: t, http: {url: "http://h/?n={{number}}"}}]}`)})
+	same(t, []string{
+		`warning: a.yaml:4: field "url": {{number}} is an argument of which the model is not told; list it in the tool's parameters`,
 	}, lines(dir, load.Check(r, nil)))
 }
