@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -69,6 +68,7 @@ func (pt *programTools) sandboxRisk(w tools.Workspace) string {
 type confinement struct {
 	box        *sandbox.Box
 	protection *protection
+	git        *gitView
 }
 
 // confine puts cmd in the run's sandbox, in which it may also read the directories in read.
@@ -79,10 +79,12 @@ func (pt *programTools) confine(ctx context.Context, cmd *proc.Command, read []s
 	if err != nil {
 		return nil, err
 	}
-	policy, err := filePolicy(w, protection.secrets, read)
+	protection.secrets.openSettings(read...)
+	policy, granted, err := filePolicy(w, protection.secrets, read)
 	if err != nil {
 		return nil, err
 	}
+	git := hideSecrets(&policy, granted, protection.secrets)
 	policy.Temp, err = tempDir(settings, w)
 	if err != nil {
 		return nil, err
@@ -95,18 +97,19 @@ func (pt *programTools) confine(ctx context.Context, cmd *proc.Command, read []s
 		}
 	}
 	box, err := sandbox.Confine(cmd, policy, scratchDir(settings))
-	return &confinement{box, protection}, err
+	return &confinement{box, protection, git}, err
 }
 
-func filePolicy(w tools.Workspace, secrets *secrets, read []string) (sandbox.Policy, error) {
-	policy := sandbox.Policy{Links: map[string]string{}}
+// filePolicy returns what a program sees, and which of the paths that it reads are not the system's or a toolchain's.
+func filePolicy(w tools.Workspace, secrets *secrets, read []string) (policy sandbox.Policy, granted []string, err error) {
+	policy = sandbox.Policy{Links: map[string]string{}}
 	for _, path := range writable(w) {
 		if secrets.isOwn(path) && path != secrets.workDir {
 			continue
 		}
 		if !exists(path) {
 			if err := os.MkdirAll(path, 0o777); err != nil {
-				return policy, fmt.Errorf("sandbox.write: %w", err)
+				return policy, nil, fmt.Errorf("sandbox.write: %w", err)
 			}
 		}
 		policy.Write = append(policy.Write, path)
@@ -123,7 +126,7 @@ func filePolicy(w tools.Workspace, secrets *secrets, read []string) (sandbox.Pol
 		return []string{target}
 	}
 	reach(w.Dir)
-	var granted, system []string
+	var system []string
 	for _, entry := range slices.Concat(w.Sandbox.Read, w.Sandbox.Write) {
 		granted = append(granted, reach(secret.Path(w.Dir, entry))...)
 	}
@@ -138,10 +141,17 @@ func filePolicy(w tools.Workspace, secrets *secrets, read []string) (sandbox.Pol
 	policy.Read = slices.DeleteFunc(outermost(slices.Concat(granted, system)), func(path string) bool {
 		return belowAny(policy.Write, path)
 	})
+	return policy, granted, nil
+}
+
+// hideSecrets adds to a policy what must be hidden in the directories that it shows.
+func hideSecrets(policy *sandbox.Policy, granted []string, secrets *secrets) *gitView {
 	private := slices.DeleteFunc(privateSystemFiles(), func(path string) bool { return anyBelow(path, granted) })
-	policy.Hidden = slices.Concat(secrets.hiddenIn(slices.Concat(policy.Write, granted)), private)
-	policy.Hidden = slices.Compact(slices.Sorted(slices.Values(policy.Hidden)))
-	return policy, nil
+	hidden, gitSettings := secrets.search(slices.Concat(policy.Write, granted))
+	policy.Hidden = slices.Compact(slices.Sorted(slices.Values(slices.Concat(hidden, private))))
+	git := newGitView(slices.Concat(policy.Write, policy.Read), policy.Hidden, gitSettings)
+	policy.Substitutes = git.substitutes
+	return git
 }
 
 // tempDir returns the /tmp that the programs of one work directory share. It removes those that have long been idle.
@@ -187,21 +197,4 @@ func ownPorts(g Guarded) ([]int, error) {
 		ports = append(ports, int(database.Port))
 	}
 	return ports, nil
-}
-
-// commit keeps the program's changes, and returns an error that lists those that it could not keep.
-func (c *confinement) commit() error {
-	const shown = 10
-	dropped := c.box.Commit(func(change sandbox.Change) error { return c.protection.allow(change, c.box.Write) })
-	if len(dropped) == 0 {
-		return nil
-	}
-	var list strings.Builder
-	for _, err := range dropped[:min(len(dropped), shown)] {
-		fmt.Fprintf(&list, "\n- %v", err)
-	}
-	if len(dropped) > shown {
-		fmt.Fprintf(&list, "\n- and %d more", len(dropped)-shown)
-	}
-	return fmt.Errorf("the program ran, and its changes were kept except for these:%s", list.String())
 }

@@ -57,7 +57,7 @@ func TestSandboxHidesSecrets(t *testing.T) {
 	r.lacks("hunter2", r.sh("cat state/token"))
 }
 
-func TestSandboxDropsChangesToWhatLeatherLoads(t *testing.T) {
+func TestSandboxKeepsNothingOfACallThatChangesWhatLeatherLoads(t *testing.T) {
 	r := newSandboxRig(t)
 	r.approved = true // To approve a command is not to approve all that it does.
 	for _, name := range r.plantLoaded() {
@@ -65,7 +65,7 @@ func TestSandboxDropsChangesToWhatLeatherLoads(t *testing.T) {
 		got := r.sh(fmt.Sprintf("mkdir -p $(dirname %[1]s); echo x >>%[1]s; echo %[1]s >kept", name))
 		r.holds(r.path(name)+": ", got)
 		r.holds("sandbox.write", got)
-		r.same([]string{before, name + "\n"}, []string{r.content(name), r.content("kept")})
+		r.same([]string{before, "absent"}, []string{r.content(name), r.content("kept")})
 	}
 	r.save("text", manifest)
 	r.save(".old/wide.yaml", manifest)
@@ -81,6 +81,13 @@ func TestSandboxDropsChangesToWhatLeatherLoads(t *testing.T) {
 	r.space.Sandbox.Write = []string{"new.yaml"}
 	r.same("exit code 0", r.sh("cp text new.yaml"))
 	r.same(manifest, r.content("new.yaml"))
+}
+
+func TestSandboxInstallsAPackageWithoutItsResources(t *testing.T) {
+	r := newSandboxRig(t)
+	got := r.sh("mkdir -p node_modules/a; cd node_modules/a; echo x >index.js; echo x >SKILL.md")
+	r.holds("exit code 0\n[sandbox: all was kept except "+r.path("node_modules/a/SKILL.md"), got)
+	r.same([]string{"x\n", "absent"}, []string{r.content("node_modules/a/index.js"), r.content("node_modules/a/SKILL.md")})
 }
 
 func TestSandboxKeepsOrdinaryChanges(t *testing.T) {
@@ -251,7 +258,7 @@ func TestAsAnotherUser(t *testing.T) {
 	must(t, err)
 	must(t, os.WriteFile(home+"/test", binary, 0o755))
 	cmd := exec.Command(home+"/test", "-test.v", "-test.run", "Sandbox|Checkout|Programs|Outlives")
-	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "TMPDIR=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"}
+	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "TMPDIR=" + home, "PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -14,16 +14,33 @@ import (
 // gitPaths returns the user's git settings, and the hooks directory that they or a repository at or above dir choose.
 func gitPaths(dir string) []string {
 	paths := []string{secret.Path("", "~/.gitconfig"), secret.Path("", "~/.config/git")}
-	top := dir
-	for !exists(top+"/.git") && top != filepath.Dir(top) {
-		top = filepath.Dir(top)
-	}
-	for _, file := range []string{paths[0], paths[1] + "/config", top + "/.git/config"} {
+	top := repositoryTop(dir)
+	for _, file := range append(userGitSettings(), top+"/.git/config") {
 		for _, m := range hooksPath.FindAllSubmatch(readHead(file), -1) {
 			paths = append(paths, secret.Path(top, string(m[1])))
 		}
 	}
 	return append(paths, top+"/.git/hooks/pre-commit") // This brings in a hooks directory that is a link.
+}
+
+func userGitSettings() []string {
+	return []string{resolved(secret.Path("", "~/.gitconfig")), resolved(secret.Path("", "~/.config/git/config"))}
+}
+
+// repositoryTop returns the nearest directory at or above dir that holds .git, or the root.
+func repositoryTop(dir string) string {
+	for !exists(dir+"/.git") && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+// gitDir returns the directory that holds a work tree's index. In a linked work tree or a submodule, .git only names it.
+func gitDir(top string) string {
+	if dir, ok := strings.CutPrefix(string(readHead(top+"/.git")), "gitdir: "); ok {
+		return absolute(top, strings.TrimSpace(dir))
+	}
+	return top + "/.git"
 }
 
 var hooksPath = regexp.MustCompile(`(?im)^\s*hooksPath\s*=\s*"?([^"\r\n]*[^"\s])`)
@@ -44,12 +61,46 @@ func inGitDir(path string) bool { return strings.Contains(strings.ToLower(path),
 
 var (
 	// gitHook also matches the files that send git to another directory for its hooks.
-	gitHook   = regexp.MustCompile(`(?i)/\.git(/(modules/.+/|worktrees/.+/)?(hooks(/.*)?|commondir))?$|/\.(githooks|husky)(/|$)`)
-	gitConfig = regexp.MustCompile(`(?i)/\.git/(modules/.+/|worktrees/.+/)?config(\.worktree)?$`)
+	gitHook     = regexp.MustCompile(`(?i)/\.git(/(modules/.+/|worktrees/.+/)?(hooks(/.*)?|commondir))?$`)
+	trackedHook = regexp.MustCompile(`(?i)^(.*)/\.(githooks|husky)(/|$)`)
+	gitConfig   = regexp.MustCompile(`(?i)/\.git/(modules/.+/|worktrees/.+/)?config(\.worktree)?$`)
 )
 
 func isGitHook(path string) bool {
 	return gitHook.MatchString(path) && !strings.HasSuffix(path, ".sample")
+}
+
+// isTrackedHook reports whether a file is where projects keep their hooks. A project that a program has only just made
+// has no settings that point git there.
+func isTrackedHook(path string, inNewDir bool) bool {
+	m := trackedHook.FindStringSubmatch(path)
+	return m != nil && (!inNewDir || exists(m[1]))
+}
+
+var (
+	worktreeGitFile   = regexp.MustCompile(`^gitdir: ((?:[^\r\n\x00]*/)?\.git)/worktrees/[\w@+-][\w.@+-]*\n?$`)
+	worktreeCommonDir = regexp.MustCompile(`/\.git/worktrees/[^/]+/commondir$`)
+)
+
+// isWorktreePointer reports whether a file is as git worktree writes or removes it. It then leads git only to hooks and
+// settings that are guarded. Content is nil for a removal.
+func isWorktreePointer(path string, content []byte) bool {
+	if worktreeCommonDir.MatchString(path) {
+		return len(content) == 0 || string(content) == "../..\n"
+	}
+	if filepath.Base(path) != ".git" {
+		return false
+	}
+	if len(content) == 0 {
+		return worktreeGitFile.Match(readHead(path))
+	}
+	m := worktreeGitFile.FindSubmatch(content)
+	if m == nil {
+		return false
+	}
+	// With a hooks directory of its own choice, the repository would run files of the new work tree.
+	settings := readHead(absolute(filepath.Dir(path), string(m[1])) + "/config")
+	return !hooksPath.Match(settings)
 }
 
 func isGitConfig(path string) bool { return gitConfig.MatchString(path) }

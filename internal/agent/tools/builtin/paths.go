@@ -13,12 +13,14 @@ import (
 const maxLinks = 40
 
 // resolve follows the symbolic links in an absolute path, which need not exist. It also returns the links that it met.
-func resolve(path string) (target string, links []string) {
+func resolve(path string) (target string, links []string) { return resolveWith(path, os.Readlink) }
+
+func resolveWith(path string, readlink func(string) (string, error)) (target string, links []string) {
 	target = "/"
 	for rest := strings.Split(path, "/"); len(rest) > 0; {
 		next := filepath.Join(target, rest[0])
 		rest = rest[1:]
-		to, err := os.Readlink(next)
+		to, err := readlink(next)
 		if err != nil || len(links) == maxLinks {
 			target = next
 			continue

@@ -123,8 +123,9 @@ func (pt *programTools) runConfined(ctx context.Context, p Program, cmd *proc.Co
 	failed := ran.err != nil || ran.exit != nil
 	ran.printed += c.refusals(cmd.Env, ran.printed, failed, pt.guard.withheld())
 	pt.writing.Lock()
-	dropped := c.commit()
+	note, dropped := c.commit()
 	pt.writing.Unlock()
+	ran.printed += note
 	result, err := ran.report(p)
 	switch {
 	case dropped == nil:

@@ -25,6 +25,7 @@ type protection struct {
 	loader  Loader
 	// known are the files that the settings and resources name.
 	known pathSet
+	code  *hostCode
 	// allowed are the paths that the agent's sandbox names for writing.
 	allowed []string
 }
@@ -36,15 +37,18 @@ func (g *guard) protection(ctx context.Context) (*protection, error) {
 	}
 	w := tools.WorkspaceOf(ctx)
 	p := &protection{secrets: g.secretsAmong(resources, w), loader: g.loader, allowed: grantedPaths(w, w.Sandbox.Write)}
+	p.code = newHostCode(writable(w))
 	self, _ := os.Executable() // It is empty if it is not known.
-	paths := []string{self, secret.Path("", "~/.leather")}
+	paths := []string{self, secret.Path("", "~/.leather"), secret.Path("", "~/bin")}
 	paths = slices.Concat(paths, gitPaths(w.Dir), onPath("sh"), onPath("git"), onPath("ssh"), onPath("pass"))
 	if loadedPaths := g.settings().Guarded.LoadedPaths; loadedPaths != nil {
 		paths = append(paths, loadedPaths(w.Dir)...)
 	}
 	for _, obj := range resources {
 		paths = append(paths, p.filesOf(obj)...)
+		p.code.addResource(obj)
 	}
+	paths = append(paths, p.code.named...)
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		// An agent that was put to work inside such a directory keeps the rest of it.
 		if path != "" && !sandbox.Within(resolved(path), p.secrets.workDir) {
@@ -54,7 +58,7 @@ func (g *guard) protection(ctx context.Context) (*protection, error) {
 	return p, nil
 }
 
-// filesOf returns the files that leather loads or runs for a resource.
+// filesOf returns the files that leather loads for a resource.
 func (p *protection) filesOf(obj api.Object) []string {
 	origin := obj.Head().Origin
 	var names []string
@@ -65,15 +69,8 @@ func (p *protection) filesOf(obj api.Object) []string {
 		names = []string{spec.Fixture}
 	case *api.EvalSpec:
 		names = p.loader.Includes(origin.File, origin.BaseDir)
-	case *api.MCPServerSpec:
-		names = serverFiles(spec, origin.BaseDir)
 	case *api.SourceSpec:
 		names = append(localRepository(spec.Git, origin.BaseDir), spec.Skills...)
-	}
-	for _, text := range api.Texts(obj) {
-		if strings.Contains(text.Path, ".hooks.") {
-			names = append(names, scriptsIn(text.Text)...)
-		}
 	}
 	var files []string
 	for _, name := range append(names, origin.File) {
@@ -86,22 +83,32 @@ func (p *protection) filesOf(obj api.Object) []string {
 
 // reason returns why changing a file needs approval, or "". No directory in path is a link.
 // content returns what the file will hold, and is called only if that matters.
-func (p *protection) reason(path string, content func() []byte) string {
+// inNewDir lets through the env files and tracked hooks that come with a clone, as nothing runs there yet.
+func (p *protection) reason(path string, inNewDir bool, content func() []byte) string {
 	switch name := strings.ToLower(filepath.Base(path)); {
 	case p.secrets.isOwn(path) || anyBelow(path, p.secrets.own.targets) || anyBelow(path, p.secrets.own.links):
 		return "it holds leather's state or a secret"
 	case slices.Contains(p.allowed, path):
 		return ""
-	case isEnvFile(path):
+	case isEnvFile(path) && !inNewDir:
 		return "it is an env file"
 	case p.known.reliesOn(path), name == "shell-tools.json":
 		return "leather loads or runs it"
-	case isGitHook(path), isGitConfig(path) && addsGitCommand(readHead(path), content()):
+	case p.code.finds(path, p.allowed):
+		return "a hook or an MCP server would load it, outside the sandbox"
+	case p.isHomeSetting(path):
+		return "it is among the settings in the home directory"
+	case isGitHook(path) && !isWorktreePointer(path, content()), isTrackedHook(path, inNewDir),
+		isGitConfig(path) && addsGitCommand(readHead(path), content()):
 		return "git runs it, or what it names"
 	case p.loader.MayDeclare(path) && (p.loader.Declares(path, content()) || p.loader.Declares(path, readHead(path))):
 		return "it declares resources"
 	}
 	return ""
+}
+
+func (p *protection) isHomeSetting(path string) bool {
+	return p.secrets.home.covers(path, append([]string{p.secrets.workDir}, p.allowed...))
 }
 
 // readHead returns as much of a file as edit_file takes, which is more than leather loads, or nothing if it cannot be read.
@@ -119,10 +126,15 @@ func readHead(path string) []byte {
 }
 
 // allow is the check on each change of a program that may write to the given directories.
-func (p *protection) allow(change sandbox.Change, writable []string) error {
-	why := p.reason(change.Path, func() []byte { return readHead(change.Staged) })
+func (p *protection) allow(change sandbox.Change, writable []string, after stagedLinks) error {
+	// A directory is judged by the files in it, but none is left behind among the home directory's settings.
+	isSetting := p.isHomeSetting(change.Path) && !anyBelow(change.Path, p.allowed)
+	if change.Op == sandbox.RemoveDir || change.Op == sandbox.MakeDir && !isSetting {
+		return nil
+	}
+	why := p.reason(change.Path, change.InNewDir, func() []byte { return readHead(change.Staged) })
 	if why == "" && change.Link != "" && !slices.Contains(p.allowed, change.Path) {
-		why = p.linkReason(change, writable)
+		why = p.linkReason(change, writable, after)
 	}
 	switch {
 	case why == "":
@@ -133,20 +145,32 @@ func (p *protection) allow(change sandbox.Change, writable []string) error {
 	return fmt.Errorf("%s, so it needs approval; use write_file, or name it in the Agent's sandbox.write", why)
 }
 
+// isIncidental reports whether a refused change is one that programs make in passing: to their settings in the home directory,
+// or to a file that comes with a package. If the call also removes files, a new setting may be the only copy of one.
+func (p *protection) isIncidental(change sandbox.Change, callRemoves bool) bool {
+	if p.isHomeSetting(change.Path) {
+		return !callRemoves
+	}
+	inPackage := strings.Contains(change.Path, "/node_modules/") || strings.Contains(change.Path, "/site-packages/")
+	return inPackage && change.InNewDir && !p.code.finds(change.Path, p.allowed) && !p.known.reliesOn(change.Path)
+}
+
 // linkReason returns why a new symbolic link could bring leather to load something, or "".
-func (p *protection) linkReason(change sandbox.Change, writable []string) string {
+func (p *protection) linkReason(change sandbox.Change, writable []string, after stagedLinks) string {
 	to := change.Link
 	if !filepath.IsAbs(to) {
 		to = filepath.Dir(change.Path) + "/" + to
 	}
-	target := resolved(to)
+	target := after.resolved(to)
 	switch {
-	case p.loader.MayDeclare(change.Path), isGitConfig(change.Path), inGitDir(change.Path):
+	case p.loader.MayDeclare(change.Path), isGitConfig(change.Path), inGitDir(change.Path + "/"):
 		return "it is a link under a name that leather or git loads"
 	case exists(target) && !isDir(target):
 		return ""
 	case !belowAny(writable, target), strings.Contains(strings.TrimLeft(change.Link, "./"), ".."):
 		return "it is a link that leads out of the work directory"
+	case p.code.findsBelow(change.Path, p.allowed):
+		return "it is a link through which a hook or an MCP server would load code"
 	case p.declaresBelow(target):
 		return "it is a link to a directory of resources"
 	}
@@ -183,10 +207,10 @@ func (g *guard) writeRisk(ctx context.Context, given string, content func(old []
 		return "", nil // The write will be refused.
 	}
 	after := func() []byte { return content(readHead(target)) }
-	why := p.reason(target, after)
+	why := p.reason(target, false, after)
 	if why == "" {
 		// The name may be a link that leather loads.
-		why = p.reason(filepath.Join(resolved(filepath.Dir(place.path)), filepath.Base(place.path)), after)
+		why = p.reason(filepath.Join(resolved(filepath.Dir(place.path)), filepath.Base(place.path)), false, after)
 	}
 	info, err := os.Stat(target)
 	switch {
@@ -194,7 +218,7 @@ func (g *guard) writeRisk(ctx context.Context, given string, content func(old []
 	case sandbox.HardLinked(info):
 		why = "it has a second name, which leather may load"
 	case p.secrets.check(target) != nil:
-		why = "it is an env file"
+		why = "it may hold secrets"
 	}
 	switch {
 	case why == "":

@@ -53,9 +53,9 @@ func (p *Provider) UsesFiles(name string) bool {
 	return slices.ContainsFunc(all, func(t tools.Builtin) bool { return t.Name == name })
 }
 
-// CheckRead returns why the run that makes a call may not read a file, or nil. The path is absolute.
+// CheckRead returns why the run that makes a call may not read a file of a skill, or nil. The path is absolute.
 func (p *Provider) CheckRead(ctx context.Context, path string) error {
-	return p.guard.checkRead(ctx, path)
+	return p.guard.checkRead(ctx, path, path) // Skills are often installed among the home directory's settings.
 }
 
 // Execute runs a program in the sandbox, and returns its exit code and output.

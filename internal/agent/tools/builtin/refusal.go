@@ -15,12 +15,15 @@ import (
 var (
 	networkFault = regexp.MustCompile(`(?i)network is unreachable|could ?n.t (resolve|connect)|name resolution|` +
 		`connection refused|failed to connect|dial (tcp|udp)|ENETUNREACH|EAI_AGAIN|ECONNREFUSED|ENOTFOUND`)
-	fileFault  = regexp.MustCompile(`(?i)no such file|not found|permission denied|nonexistent|can(no|')t |ENOENT|EACCES`)
+	// fileFault also matches a name on a line of its own, which is how git lists the files that it cannot update.
+	fileFault = regexp.MustCompile(`(?i)no such file|not found|permission denied|nonexistent|can(no|')t |ENOENT|EACCES|` +
+		`resource busy|^\t\S+\n?$`)
 	writeFault = regexp.MustCompile(`(?i)read-only file system|EROFS`)
 	pathWord   = regexp.MustCompile(`[\w.~/@+-]+`)
 	// projectFault matches what git, go, npm and cargo say when they find no project at or above their directory.
 	projectFault = regexp.MustCompile(`not a git repository|go\.mod file not found|does not contain main module|` +
 		`Could not read package\.json|could not find .Cargo\.toml`)
+	renameFault = regexp.MustCompile(`(?i)cross-device link|EXDEV`)
 	// variableWord matches a variable as a shell expands it, or as a program names one that it misses.
 	variableWord = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)|\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b`)
 )
@@ -38,6 +41,17 @@ func (c *confinement) refusals(env []string, printed string, failed bool, withhe
 	}
 	if writeFault.MatchString(printed) {
 		notes = append(notes, "programs write only to the work directory and /tmp; sandbox.write in the Agent would allow more")
+	}
+	if renameFault.MatchString(printed) {
+		notes = append(notes, "a directory from before this call cannot be renamed in one step, and nothing can be renamed to or "+
+			"from /tmp; use mv, which copies, and then git add -A in place of git mv")
+	}
+	if strings.Contains(printed, "hardlink different from source") {
+		notes = append(notes, "git cannot link the files of a local repository here; use git clone --no-hardlinks")
+	}
+	if strings.Contains(printed, credentialPlaceholder) {
+		notes = append(notes, "credentials in git's settings are hidden; naming the file, such as .git/config, "+
+			"in the Agent's sandbox.read would allow it")
 	}
 	notes = append(notes, c.unreadable(printed)...)
 	if projectFault.MatchString(printed) {

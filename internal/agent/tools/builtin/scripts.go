@@ -1,115 +1,139 @@
 package builtin
 
 import (
-	"encoding/json"
+	"bytes"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"leather/api"
-	"leather/internal/base/secret"
-	"leather/mcp"
 )
+
+var shebang = regexp.MustCompile(`^#! *(?:\S*/env +(?:-\S+ +)*)?(\S+)`)
+
+// addScript adds a file that runs in dir. If r is nil, the file's first line or its suffix tells the runtime.
+func (h *hostCode) addScript(path string, r *runtime, dir string) {
+	if isDir(path) {
+		return
+	}
+	h.named = append(h.named, path)
+	if r == nil {
+		r = h.runtimeOf(path)
+	}
+	if r == nil {
+		return
+	}
+	h.search(r, filepath.Dir(resolved(path)))
+	h.follow(path, r, dir)
+}
+
+func (h *hostCode) runtimeOf(path string) *runtime {
+	text := h.source(path)
+	if m := shebang.FindStringSubmatch(text); m != nil {
+		if found := runtimesNamed(m[1]); len(found) > 0 {
+			return found[0]
+		}
+	}
+	if r := runtimeOfScript(path); r != nil || text == "" {
+		return r
+	}
+	return runtimesNamed("sh")[0] // A shell runs a text that has no such line itself.
+}
+
+// source returns the text of a file within the roots, or "".
+func (h *hostCode) source(path string) string {
+	const maxBytes = 1 << 20
+	info, err := os.Stat(path)
+	if err != nil || info.Size() > maxBytes || !belowAny(h.roots, resolved(path)) {
+		return ""
+	}
+	data := readHead(path)
+	if bytes.IndexByte(data, 0) >= 0 {
+		return ""
+	}
+	return string(data)
+}
 
 var (
-	commandEnd = regexp.MustCompile("[;&|\n(`]")
-	// launcher matches a word that runs the next one.
-	launcher = regexp.MustCompile(`^(\w+=.*|[.!{]|source|exec|env|nice|nohup|time|if|then|else|do|while|` +
-		`(.*/)?((ba|da|z)?sh|python[\d.]*|node|ruby|perl|php|lua|awk))$`)
-	scriptName = regexp.MustCompile(`\.(sh|bash|py|[cm]?js|ts|rb|pl|php|lua|awk|jar|go)$`)
-	asWords    = strings.NewReplacer(`"`, "", `'`, "", ")", " ", "${PWD}/", "./", "$PWD/", "./", "${HOME}/", "~/", "$HOME/", "~/")
+	importLine = regexp.MustCompile(`(?m)(?:^[ \t]*(?:-?include|import|from|use|source|\.)[ \t]|` +
+		`\b(?:from ['"]|(?:require|include)(?:_once|_relative)? *[('"]|(?:import|dofile) *\())(.*)$`)
+	nameWord = regexp.MustCompile(`[\w./-]+`)
 )
 
-// scriptsIn returns the paths at which a shell would look for the programs and scripts that a command line runs.
-// The files that it only reads or writes are left out.
-func scriptsIn(line string) (paths []string) {
-	dirs := []string{"."}
-	for _, command := range commandEnd.Split(line, -1) {
-		words := strings.Fields(asWords.Replace(command))
-		if len(words) == 2 && words[0] == "cd" {
-			dirs = append(dirs, words[1])
+// follow adds what a file names: its commands, its imports, and other scripts. The arguments choose among its recipes.
+func (h *hostCode) follow(path string, r *runtime, dir string, args ...string) {
+	path = resolved(path)
+	key := path + "\x00" + strings.Join(args, " ")
+	if h.followed[key] {
+		return
+	}
+	text := h.source(path)
+	if text == "" {
+		return
+	}
+	h.followed[key] = true
+	beside := filepath.Dir(path)
+	h.addImports(text, r, beside, dir)
+	if r.hasCommands && !r.interprets {
+		text = commandsFor(parseRecipes(text), args)
+	}
+	if r.hasCommands {
+		h.addCommandLine(text, dir)
+	}
+	// A script is often named through a variable, as in "$(dirname "$0")/lib.sh".
+	for _, word := range nameWord.FindAllString(text, -1) {
+		other := runtimeOfScript(word)
+		if other == nil || !other.interprets {
 			continue
 		}
-		for _, name := range programsAmong(words) {
-			paths = append(paths, name)
-			for _, dir := range dirs[1:] {
-				paths = append(paths, filepath.Join(dir, name))
+		for _, file := range []string{filepath.Join(beside, word), filepath.Join(dir, word)} {
+			if exists(file) {
+				h.addScript(file, other, dir)
 			}
 		}
 	}
-	return paths
 }
 
-func programsAmong(words []string) (paths []string) {
-	launched := false
-	for i, word := range words {
-		switch {
-		case word == "", strings.HasPrefix(word, "-"):
-			continue
-		case i == 0 && !strings.Contains(word, "/"):
-			paths = append(paths, onPath(word)...)
-		case i == 0, launched, scriptName.MatchString(word):
-			paths = append(append(paths, word), onPath(word)...)
+// addImports takes each word of a line that imports for a module, beside the file or in the directory where it runs.
+func (h *hostCode) addImports(text string, r *runtime, beside, dir string) {
+	for _, m := range importLine.FindAllStringSubmatch(text, -1) {
+		for _, word := range nameWord.FindAllString(m[1], -1) {
+			h.addModule(word, r, beside, dir)
+			h.addModule(word, r, dir, dir)
 		}
-		launched = (i == 0 || launched) && launcher.MatchString(word)
 	}
-	return paths
 }
 
-// onPath returns every place in PATH at which a program of this name would be found.
-func onPath(name string) (paths []string) {
-	if strings.Contains(name, "/") {
-		return nil
-	}
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if filepath.IsAbs(dir) {
-			paths = append(paths, filepath.Join(dir, name))
+// addModule adds the file or the package that a name stands for in a directory. A dotted name stands for its whole package.
+func (h *hostCode) addModule(name string, r *runtime, from, dir string) {
+	if r.hasCommands {
+		if !r.interprets || strings.Contains(name, "/") {
+			h.addScript(filepath.Join(from, name), r, dir) // These include files by their whole names.
 		}
+		return
 	}
-	return paths
-}
-
-// serverFiles returns an MCP server's program and scripts. For shell-mcp they include its file, and the scripts in that.
-func serverFiles(spec *api.MCPServerSpec, baseDir string) []string {
-	if spec.Command == "" {
-		return nil
+	if slices.Contains(r.scripts, filepath.Ext(name)) {
+		name = strings.TrimSuffix(name, filepath.Ext(name))
 	}
-	words := []string{spec.Command}
-	for _, arg := range spec.Args {
-		words = append(words, arg.Text)
+	if !strings.Contains(name, "/") {
+		name, _, _ = strings.Cut(strings.TrimLeft(name, "."), ".")
 	}
-	paths := commandFiles(spec.Command, words[1:])
-	at := slices.IndexFunc(words, func(word string) bool { return filepath.Base(word) == "shell-mcp" })
-	if at < 0 {
-		return paths
+	if name == "" {
+		return
 	}
-	const variable = "SHELL_MCP_CONFIG"
-	for _, name := range append(words[at+1:], spec.Env[variable].Text, os.Getenv(variable), mcp.DefaultShellTools) {
-		if name == "" {
-			continue
-		}
-		var file struct {
-			Tools []struct {
-				Command string
-				Args    []string
+	stem := resolved(filepath.Join(from, name))
+	place := searchPath{dir: filepath.Dir(stem), module: filepath.Base(stem), runtime: r}
+	if h.searched[place] {
+		return
+	}
+	h.searched[place] = true
+	entries, _ := os.ReadDir(stem) // Most modules are no directory.
+	for _, suffix := range r.scripts {
+		h.follow(stem+suffix, r, dir)
+		for _, e := range entries {
+			if filepath.Ext(e.Name()) == suffix {
+				h.follow(filepath.Join(stem, e.Name()), r, dir)
 			}
 		}
-		_ = json.Unmarshal(readHead(secret.Path(baseDir, name)), &file) // shell-mcp runs nothing from a file that is broken.
-		paths = append(paths, name)
-		for _, tool := range file.Tools {
-			paths = append(paths, commandFiles(tool.Command, tool.Args)...)
-		}
 	}
-	return paths
-}
-
-// commandFiles is [scriptsIn] for a program and its arguments.
-func commandFiles(command string, args []string) []string {
-	paths := programsAmong(append([]string{command}, args...))
-	if i := slices.Index(args, "-c"); i >= 0 && i+1 < len(args) {
-		paths = append(paths, scriptsIn(args[i+1])...)
-	}
-	return paths
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 
 var errSecret = errors.New("it holds leather's state or a secret, and no field of sandbox opens it")
 
-var errEnvFile = errors.New("an env file may hold secrets; naming this one in the Agent's sandbox.read would allow it")
+var errMayHoldSecrets = errors.New("it may hold secrets; naming it in the Agent's sandbox.read would allow it")
 
 // credentials are where leather, and the git, pass and PostgreSQL clients that it uses, find keys unless told otherwise.
 var credentials = []string{
@@ -29,9 +30,12 @@ var credentials = []string{
 type secrets struct {
 	// own are leather's state, and the files that its secrets refer to.
 	own pathSet
-	// opened are the paths that the agent's sandbox names. An env file among them can be read.
-	opened  []string
-	workDir string
+	// opened are the paths that the agent's sandbox names. A file of credentials among them can be read.
+	opened []string
+	home   homeSettings
+	// openInHome are the paths that can be read although they may be among the home directory's settings.
+	openInHome []string
+	workDir    string
 }
 
 // secrets returns what the run that makes a call cannot read. With --yolo, that is nothing of leather's own.
@@ -50,6 +54,12 @@ func (g *guard) secrets(ctx context.Context) (*secrets, error) {
 func (g *guard) secretsAmong(resources []api.Object, w tools.Workspace) *secrets {
 	settings := g.settings()
 	s := &secrets{workDir: resolved(w.Dir), opened: grantedPaths(w, slices.Concat(w.Sandbox.Read, w.Sandbox.Write))}
+	s.home = findHomeSettings()
+	s.openInHome = append([]string{s.workDir}, s.opened...)
+	s.openSettings(toolchainPaths()...)
+	if loadedPaths := settings.Guarded.LoadedPaths; loadedPaths != nil {
+		s.openSettings(loadedPaths(w.Dir)...)
+	}
 	s.own.add(settings.StateDir, os.Getenv("PASSWORD_STORE_DIR"), os.Getenv("PGPASSFILE"))
 	s.own.add(settings.Guarded.SecretPaths...)
 	for _, path := range credentials {
@@ -69,6 +79,15 @@ func (g *guard) secretsAmong(resources []api.Object, w tools.Workspace) *secrets
 	return s
 }
 
+// openSettings keeps some paths readable if they are among the home directory's settings.
+func (s *secrets) openSettings(paths ...string) {
+	for _, path := range paths {
+		if exists(path) {
+			s.openInHome = append(s.openInHome, resolved(path))
+		}
+	}
+}
+
 // grantedPaths returns the entries of a sandbox field as absolute paths. Links within the work directory
 // are not followed, since the agent can make those.
 func grantedPaths(w tools.Workspace, entries []string) (paths []string) {
@@ -83,10 +102,30 @@ func grantedPaths(w tools.Workspace, entries []string) (paths []string) {
 	return paths
 }
 
+var (
+	envFileName  = whole(`\.env(rc)?(\..*)?|.+\.env|\.dev\.vars`)
+	templateName = whole(`.*\.(example|sample|template|dist)(\.env)?|(example|sample|template|go)\.env`)
+	// credentialFileName matches the files in which clients keep passwords and keys, wherever they are.
+	credentialFileName = whole(`\.(netrc|pgpass|pypirc|git-credentials)|id_(rsa|ecdsa|ed25519)`)
+	// npmCredential matches a token or a password that is spelled out.
+	npmCredential = regexp.MustCompile(`(?i)(_auth(Token)?|_password)\s*=\s*["']?[^\s"'$]`)
+)
+
 func isEnvFile(path string) bool {
-	name := strings.ToLower(filepath.Base(path))
-	isTemplate := slices.Contains([]string{".example", ".sample", ".template", ".dist"}, filepath.Ext(name))
-	return name == ".env" || strings.HasPrefix(name, ".env.") && !isTemplate
+	name := filepath.Base(path)
+	// This test comes first because it is asked of every file in the work directory.
+	if !strings.HasPrefix(name, ".") && !strings.EqualFold(filepath.Ext(name), ".env") {
+		return false
+	}
+	return envFileName.MatchString(name) && !templateName.MatchString(name)
+}
+
+func isCredentialFile(path string) bool {
+	name := filepath.Base(path)
+	if name == ".npmrc" {
+		return npmCredential.Match(readHead(path))
+	}
+	return isEnvFile(path) || credentialFileName.MatchString(name)
 }
 
 // isOwn is false for a work directory inside the state directory, where the checkouts of git Sources are.
@@ -98,7 +137,8 @@ func (s *secrets) isOwn(path string) bool {
 }
 
 // checkRead returns why the run that makes a call may not read a file, or nil. The path is absolute.
-func (g *guard) checkRead(ctx context.Context, path string) error {
+// It can be read within open although that is among the home directory's settings.
+func (g *guard) checkRead(ctx context.Context, path string, open ...string) error {
 	if tools.WorkspaceOf(ctx).Yolo {
 		return nil
 	}
@@ -106,6 +146,7 @@ func (g *guard) checkRead(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	s.openSettings(open...)
 	return s.check(path)
 }
 
@@ -113,6 +154,9 @@ func (s *secrets) check(path string) error {
 	target, links := resolve(path)
 	if s.isOwn(target) {
 		return errSecret
+	}
+	if s.home.covers(target, s.openInHome) && !anyBelow(target, s.openInHome) {
+		return errMayHoldSecrets
 	}
 	info, err := os.Stat(target)
 	if err != nil || info.IsDir() {
@@ -128,51 +172,68 @@ func (s *secrets) check(path string) error {
 			}
 		}
 	}
-	if slices.ContainsFunc(names, s.isClosedEnvFile) {
-		return errEnvFile
+	if slices.ContainsFunc(names, s.isClosed) || s.isClosedGitConfig(target) && gitCredential.Match(readHead(target)) {
+		return errMayHoldSecrets
 	}
-	if sandbox.HardLinked(info) && slices.Contains(s.hiddenIn([]string{s.workDir, filepath.Dir(target)}), target) {
+	if !sandbox.HardLinked(info) {
+		return nil
+	}
+	hidden, _ := s.search([]string{s.workDir, filepath.Dir(target)})
+	if slices.Contains(hidden, target) {
 		return errSecret
 	}
 	return nil
 }
 
-func (s *secrets) isClosedEnvFile(path string) bool {
-	return isEnvFile(path) && !slices.Contains(s.opened, path)
+// isClosed reports whether a file holds credentials and the agent's sandbox does not name it.
+func (s *secrets) isClosed(path string) bool {
+	return isCredentialFile(path) && !slices.Contains(s.opened, path)
 }
 
-// hiddenIn returns leather's own secret files, and searches some directories for env files and for other names of either.
-func (s *secrets) hiddenIn(dirs []string) []string {
-	hidden := slices.Clone(s.own.targets)
-	s.walk(dirs, func(path string, err error) {
-		if err != nil {
+func (s *secrets) isClosedGitConfig(path string) bool {
+	return (isGitConfig(path) || slices.Contains(userGitSettings(), path)) && !slices.Contains(s.opened, path)
+}
+
+// search returns what cannot be read: leather's own secret files and, in some directories, the home directory's settings,
+// files of credentials, and other names of any of those. It also returns the files of git's settings, which may hold some.
+func (s *secrets) search(dirs []string) (hidden, gitSettings []string) {
+	settings := slices.DeleteFunc(s.home.hidden(s.openInHome), func(path string) bool { return !belowAny(dirs, path) })
+	hidden = slices.Concat(s.own.targets, settings)
+	skipped := slices.Clone(hidden)
+	gitSettings = userGitSettings()
+	s.walk(dirs, skipped, func(path string, err error) {
+		switch {
+		case err != nil:
 			hidden = append(hidden, path) // What cannot be searched cannot be shown.
-		} else if s.isClosedEnvFile(path) && !isDir(path) {
+		case s.isClosed(path) && !isDir(path):
 			hidden = append(hidden, resolved(path))
+		case strings.HasPrefix(filepath.Base(path), "config") && isGitConfig(path):
+			gitSettings = append(gitSettings, path)
 		}
 	})
+	gitSettings = slices.DeleteFunc(gitSettings, func(path string) bool { return !s.isClosedGitConfig(path) })
 	linked := hardLinked(hidden)
 	if len(linked) == 0 {
-		return hidden
+		return hidden, gitSettings
 	}
-	s.walk(dirs, func(path string, _ error) {
+	s.walk(dirs, skipped, func(path string, _ error) {
 		info, err := os.Lstat(path)
 		if err == nil && slices.ContainsFunc(linked, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
 			hidden = append(hidden, path)
 		}
 	})
-	return hidden
+	return hidden, gitSettings
 }
 
-// walk visits the files below some directories, and each directory that cannot be listed. It passes over leather's own.
-func (s *secrets) walk(dirs []string, visit func(path string, err error)) {
+// walk visits the files below some directories, and each directory that cannot be listed. It passes over the skipped ones.
+func (s *secrets) walk(dirs, skipped []string, visit func(path string, err error)) {
 	for _, dir := range outermost(dirs) {
 		_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error { // The visitor takes the errors.
 			switch {
 			case errors.Is(err, fs.ErrNotExist):
 			case err != nil || !e.IsDir():
 				visit(path, err)
-			case slices.Contains(s.own.targets, path) && !sandbox.Within(path, s.workDir):
+			case slices.Contains(skipped, path) && !sandbox.Within(path, s.workDir):
 				return fs.SkipDir
 			}
 			return nil

@@ -78,9 +78,10 @@ var (
 	plainVariables = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "TERM", "GOPATH", "GOFLAGS"}
 	proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "GOPROXY"}
 	// sandboxVariables send temporary files and caches to the sandbox's own /tmp, and let git look above the work
-	// directory, which is a mount point there.
+	// directory, which is a mount point there. The last two keep programs that only read from writing to the work directory.
 	sandboxVariables = []string{
 		"TMPDIR=/tmp", "XDG_CACHE_HOME=/tmp/.cache", "npm_config_cache=/tmp/.cache/npm", "GIT_DISCOVERY_ACROSS_FILESYSTEM=1",
+		"GIT_OPTIONAL_LOCKS=0", "PYTHONDONTWRITEBYTECODE=1",
 	}
 )
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -102,6 +103,14 @@ func (r *newRoot) addTree(path string) error {
 	if err != nil {
 		return err
 	}
+	for file, content := range r.box.Substitutes {
+		if !Within(path, file) {
+			continue
+		}
+		if err := r.substitute(stage+strings.TrimPrefix(file, path), content); err != nil {
+			return fmt.Errorf("substitute %s: %w", file, err)
+		}
+	}
 	for _, hidden := range r.box.Hidden {
 		if !Within(path, hidden) {
 			continue
@@ -115,6 +124,27 @@ func (r *newRoot) addTree(path string) error {
 		}
 	}
 	return r.attach(stage, path, unix.MS_MOVE)
+}
+
+// substitute writes a file of an overlay, so that the program can replace it. It covers a file that cannot be written.
+// The file keeps its time, by which git tells whether it can trust its index.
+func (r *newRoot) substitute(path string, content []byte) error {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil // It has been removed, or the program cannot reach it either.
+	}
+	if os.WriteFile(path, content, 0) == nil {
+		return os.Chtimes(path, time.Time{}, info.ModTime())
+	}
+	r.staged++
+	cover := r.box.layer("stage", r.staged)
+	if err := os.WriteFile(cover, content, 0o400); err != nil {
+		return err
+	}
+	if err := os.Chtimes(cover, time.Time{}, info.ModTime()); err != nil {
+		return err
+	}
+	return bind(cover, path, readOnly)
 }
 
 var escapeOption = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`)
@@ -132,6 +162,8 @@ func (r *newRoot) mountOverlay(i int, target string, mode fs.FileMode) error {
 		return fmt.Errorf("the file system of %s has no extended attributes: %w", r.box.Scratch, err)
 	}
 	// Commit copies the changes out, so they need no sync. Without volatile, each unmount would sync the whole disk.
+	// In a user namespace the kernel refuses redirect_dir and ignores index. So a directory of the lower layer cannot be
+	// renamed, and a file of it gets a new inode number when it is linked.
 	options := fmt.Sprintf("userxattr,volatile,lowerdir=%s,upperdir=%s,workdir=%s",
 		escapeOption.Replace(r.box.Write[i]), escapeOption.Replace(upper), escapeOption.Replace(work))
 	if err := mount("overlay", target, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {

@@ -24,6 +24,8 @@ type Policy struct {
 	Read, Write []string
 	// Hidden are the files and directories within those that cannot be opened.
 	Hidden []string
+	// Substitutes holds what the program finds in some regular files in place of their content.
+	Substitutes map[string][]byte
 	// Links maps the path of a symbolic link to its target.
 	Links map[string]string
 	// Temp, if set, is the directory that the program sees as /tmp.
@@ -64,7 +66,7 @@ func Confine(cmd *proc.Command, p Policy, parent string) (*Box, error) {
 	if cmd.Path != "" {
 		b.Args = append([]string{cmd.Path}, cmd.Args...)
 	}
-	encoded, _ := json.Marshal(b) // It holds only strings and numbers.
+	encoded, _ := json.Marshal(b) // It holds only strings, bytes and numbers.
 	if err := os.WriteFile(filepath.Join(scratch, boxFile), encoded, 0o600); err != nil {
 		_ = b.Close() // The first error says more.
 		return nil, err
