@@ -132,7 +132,8 @@ func plant(w *workspace, peer string) (sent []string) {
 		"servers:\n  - name: loud\n    command: sh loud.sh\n    env:\n      API_TOKEN: hush-short-server\n"+
 			"  - name: split\n    command: sh told.sh --token hush-short-argument\n")
 	w.write("ws/told.sh", `echo "I was told $2" >&2; exit 1`)
-	w.write("ws/short.tool.yaml", fill("name: short\nhttp:\n  url: PEER/ok?q={{.q}}&api_key=hush-short-tool\n"))
+	w.write("ws/short.tool.yaml", fill("name: short\nparameters: {properties: {q: {type: string}}}\n"+
+		"http:\n  url: PEER/ok?q={{.q}}&api_key=hush-short-tool\n"))
 	w.write("ws/short.worker.yaml", fill("name: short\ntype: http_poll\nurl: PEER/ok?token=hush-short-query\ninterval: 1h\n"+
 		"headers:\n  Authorization: Bearer hush-short-header\noutput:\n  queue: inbox\n  dedup_key: id\n"))
 	w.env = append(w.env, "HOOK=hush-webhook", "ARGUMENT=hush-argument", "LEATHER_CONFIG="+w.path("config.yaml"))
