@@ -47,7 +47,7 @@ type Tool struct {
 	Description string          `json:"description,omitempty" doc:"What the model is told about it."`
 	Type        string          `json:"type,omitempty" default:"http" enum:"http|mcp" doc:"Which of http and mcp is used."`
 	Parameters  json.RawMessage `json:"parameters,omitempty" doc:"A JSON Schema of the arguments. Default: the MCP tool's, or else any object."`
-	MaxRepeats  int             `json:"maxRepeats,omitempty" doc:"Identical calls that really run before the result is replayed; -1 never replays. Default: replay only a read-only call, until another may have changed something."`
+	MaxRepeats  int             `json:"maxRepeats,omitempty" doc:"Identical calls that really run before the result is replayed; -1 never replays. Default: replay an HTTP or read-only call, until another may have changed something."`
 	OutputFile  string          `json:"outputFile,omitempty" doc:"A file inside the base directory that each result overwrites."`
 	Retry       *Retry          `json:"retry,omitempty" doc:"Try an HTTP call again after a 429, a 5xx or a network error."`
 	HTTP        *HTTPTool       `json:"http,omitempty" doc:"The request to make."`

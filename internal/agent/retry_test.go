@@ -2,8 +2,6 @@ package agent_test
 
 import (
 	"encoding/json"
-	"fmt"
-	"net/http"
 	"testing"
 
 	"leather/api"
@@ -61,20 +59,4 @@ func TestDiscardedRepliesCountAgainstTheBudget(t *testing.T) {
 	req := r.request(api.AgentSpec{Tuning: desk, Budget: api.AgentBudget{TokensPerRun: 10000}})
 	r.fail(req, "empty")
 	same(t, "give up", verdict(r.fail(resumed(req), "tokensPerRun")))
-}
-
-func TestAToolThatPollsSeesAChange(t *testing.T) {
-	r := newRig(t)
-	r.onTool(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "done: ", len(r.calls()) == 3) })
-	r.script(use("send", "job"), use("send", "job"), use("send", "job"), say("over"))
-	r.run(r.request(api.AgentSpec{Tuning: desk}))
-	same(t, []string{"done: false", "done: false", "done: true"}, r.results())
-}
-
-func TestARepeatThatNeverChangesIsStopped(t *testing.T) {
-	r := newRig(t)
-	r.script(use("send", "a"))
-	req := r.request(api.AgentSpec{Tuning: api.Tuning{Skills: desk.Skills, ToolRounds: 50}})
-	same(t, "give up", verdict(r.fail(req, "without progress")))
-	same(t, 6, len(r.calls()))
 }

@@ -66,7 +66,6 @@ func TestTurnsScopesAndVariables(t *testing.T) {
 
 func TestRepeatsAreReplayedAndFailuresAreNot(t *testing.T) {
 	r := newRig(t)
-	api.Lookup[*api.Skill](r.catalog, api.KindSkill, "desk").Spec.Tools[1].MaxRepeats = 1
 	r.onTool(func(w http.ResponseWriter, _ *http.Request) {
 		if len(r.calls()) == 1 {
 			w.WriteHeader(http.StatusBadRequest)

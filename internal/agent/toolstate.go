@@ -71,12 +71,12 @@ type callHistory struct {
 }
 
 // replays reports whether a call gets the result of an identical one. Unless the tool has a limit of its own,
-// it does so only if the tool is read-only, and nothing that may have had side effects has been called since.
+// it does so only if the tool cannot be polling, and nothing that may have had side effects has been called since.
 func (b *toolState) replays(tool *tools.Tool, done callHistory, set *tools.Set) bool {
 	if tool.MaxRepeats != 0 {
 		return tool.MaxRepeats > 0 && done.count >= tool.MaxRepeats
 	}
-	return done.count > 0 && tool.ReadOnly && !mayChange(b.executed[done.at:], set)
+	return done.count > 0 && !tool.MayPoll && !mayChange(b.executed[done.at:], set)
 }
 
 // mayChange reports whether any of the named tools is not known to be read-only.

@@ -27,10 +27,12 @@ type Tool struct {
 	// Schema describes an object, and always has properties.
 	Schema json.RawMessage
 	// MaxRepeats is how many identical calls really run; -1 is all of them.
-	// At 0 all run too, but those of a read-only tool only after a call that may have had side effects.
+	// At 0, all do if MayPoll, and otherwise only those that follow another call that may have had side effects.
 	MaxRepeats int
 	// ReadOnly reports whether the tool is known to change nothing.
 	ReadOnly bool
+	// MayPoll reports whether the tool is known neither to only read nor to write, so that a repeat may be a wait for a change.
+	MayPoll bool
 	// Idempotent reports whether a call whose outcome is unknown may be made again.
 	Idempotent    bool
 	NeedsApproval bool
@@ -61,6 +63,7 @@ func (r *Registry) newTool(origin api.Ref, spec api.Tool, remote mcp.Tool) *Tool
 		t.ReadOnly = t.method() == http.MethodGet || t.method() == http.MethodHead
 		t.Idempotent = t.ReadOnly
 	}
+	t.MayPoll = spec.HTTP == nil && !t.ReadOnly
 	return t
 }
 
