@@ -145,6 +145,8 @@ func TestDevToolsNestASubagent(t *testing.T) {
 	b := o.browse(o.run("ui"))
 	b.sees("inbox")
 	b.visit("#/runs/" + child.Parent + "?step=2")
+	b.sees("Show all")
+	b.sees("the night's report")
 	o.same("the prompt's line", "the night's report", evaluate[string](b, `document.querySelector('.is-prompt .gist').textContent`))
 	b.click("Show all")
 	b.sees("Subagent scout")

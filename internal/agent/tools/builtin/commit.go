@@ -34,7 +34,7 @@ func (c *confinement) commit() (note string, err error) {
 		case refusal == nil:
 			kept = append(kept, change)
 		case change.IsNoOp():
-		case c.protection.isIncidental(change, removes) && !(touchesGit && c.inRepository(change.Path)):
+		case c.protection.isIncidental(change, removes) && (!touchesGit || !c.inRepository(change.Path)):
 			omitted = append(omitted, change.Path)
 		default:
 			refused = append(refused, fmt.Sprintf("%s: %v", change.Path, refusal))

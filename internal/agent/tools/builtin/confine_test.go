@@ -250,7 +250,7 @@ func TestAsAnotherUser(t *testing.T) {
 		t.Skip("the other tests run as an ordinary user already")
 	}
 	const nobody = 65534
-	home, err := os.MkdirTemp("", "nobody")
+	home, err := os.MkdirTemp("", "nobody") //nolint:usetesting // Another user cannot enter a test's own directory.
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(home)) })
 	must(t, os.Chown(home, nobody, nobody))

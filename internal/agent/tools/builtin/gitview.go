@@ -120,7 +120,7 @@ func restoreIndex(change sandbox.Change, skipped []string) error {
 	}
 	index, err := parseGitIndex(data)
 	if err != nil {
-		return nil // It holds no marks that could be cleared.
+		return nil //nolint:nilerr // It holds no marks that could be cleared.
 	}
 	index.setSkipWorktree(false, func(name string) bool { return slices.Contains(skipped, name) })
 	return change.Restage(index.encode())

@@ -160,10 +160,10 @@ func (s *secrets) check(path string) error {
 	}
 	info, err := os.Stat(target)
 	if err != nil || info.IsDir() {
-		return nil // Opening it says what is wrong.
+		return nil //nolint:nilerr // Opening it says what is wrong.
 	}
 	// An env file beside this one, or above it, may be a link to it.
-	names := append(links, target)
+	names := append(slices.Clip(links), target)
 	for dir := filepath.Dir(target); sandbox.Within(s.workDir, dir) && dir != "/"; dir = filepath.Dir(dir) {
 		entries, _ := os.ReadDir(dir) // One that cannot be listed shows no links.
 		for _, e := range entries {

@@ -43,7 +43,7 @@ func toolchainPaths() (paths []string) {
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		paths = append(paths, dir)
-		above := filepath.Dir(dir)
+		above := filepath.Dir(filepath.Clean(dir))
 		isInstallation := slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(above, mark)) })
 		if isInstallation && filepath.Base(above) != ".local" {
 			paths = append(paths, above)
@@ -59,11 +59,11 @@ func toolchainPaths() (paths []string) {
 func privateSystemFiles() (paths []string) {
 	_ = filepath.WalkDir("/etc", func(path string, e fs.DirEntry, err error) error { // The function returns no error of its own.
 		if err != nil || e.Type() == fs.ModeSymlink {
-			return nil
+			return nil //nolint:nilerr // What leather cannot list, a program cannot either.
 		}
 		info, err := e.Info()
 		if err != nil || info.Mode().Perm()&0o005 != 0 {
-			return nil
+			return nil //nolint:nilerr // It is gone, or it is for every user.
 		}
 		paths = append(paths, path)
 		if e.IsDir() {

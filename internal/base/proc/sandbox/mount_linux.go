@@ -131,7 +131,7 @@ func (r *newRoot) addTree(path string) error {
 func (r *newRoot) substitute(path string, content []byte) error {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
-		return nil // It has been removed, or the program cannot reach it either.
+		return nil //nolint:nilerr // It has been removed, or the program cannot reach it either.
 	}
 	if os.WriteFile(path, content, 0) == nil {
 		return os.Chtimes(path, time.Time{}, info.ModTime())
