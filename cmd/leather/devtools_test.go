@@ -144,7 +144,7 @@ func TestDevToolsNestASubagent(t *testing.T) {
 	child := o.await(2, api.Succeeded)
 	b := o.browse(o.run("ui"))
 	b.sees("inbox")
-	b.visit("#/runs/" + child.Parent + "?step=2")
+	b.visit("#/runs/" + child.Parent + "?step=3")
 	b.sees("Show all")
 	b.sees("the night's report")
 	o.same("the prompt's line", "the night's report", evaluate[string](b, `document.querySelector('.is-prompt .gist').textContent`))
