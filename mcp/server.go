@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 )
 
-var reconnectBackoff = retry.Backoff{Base: 100 * time.Millisecond, Max: 10 * time.Second}
+var reconnectBackoff = backoff.Exponential{Base: 100 * time.Millisecond, Max: 10 * time.Second}
 
 const (
 	// How long a new process holds back for the old one, which may have a lock or a port.

@@ -206,7 +206,8 @@ func TestVersionsGoOnAboveWhatAnOlderLeatherHasWritten(t *testing.T) {
 	s := openIn(t, t.TempDir())
 	s.submit("first")
 	s.write(func(tx *txn) error {
-		return tx.exec(`INSERT INTO hides (id, created_at, size, digest, kind, source, details) VALUES ('older', 1, 0, '', '', '', '{}')`)
+		return tx.exec(`INSERT INTO hides (id, created_at, size, digest, kind, source, details)
+			VALUES ('older', 1, 0, '', '', '', '{}')`)
 	})
 	s.submit("last")
 	hides, err := s.Read(t.Context()).Hides(HideFilter{Page: Page{Limit: 1}})

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 )
 
 const (
@@ -171,7 +171,7 @@ func (p *postgres) resubscribe(ctx context.Context) *pgx.Conn {
 		gone.end(unavailable(err))
 		previous := p.availability.Swap(gone)
 		previous.end(unavailable(err))
-		_ = retry.Sleep(ctx, reconnectAfter) // The loop checks ctx.
+		_ = backoff.Sleep(ctx, reconnectAfter) // The loop checks ctx.
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 )
 
 // unknownCommit is a commit that lost its connection, so that its outcome is unknown. As an error, it is an [ErrCommitUnknown].
@@ -56,7 +56,7 @@ func (t *postgresTx) awaitOutcome(ctx context.Context, commit *unknownCommit) er
 	t.unknown = commit
 	for t.unknown != nil && ctx.Err() == nil {
 		if err := t.begin(ctx); err != nil {
-			_ = retry.Sleep(ctx, reconnectAfter) // The loop checks ctx.
+			_ = backoff.Sleep(ctx, reconnectAfter) // The loop checks ctx.
 		}
 		t.rollback()
 	}

@@ -19,7 +19,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/base/secret"
 	"leather/internal/cli/console"
 	"leather/internal/cli/output"
@@ -90,7 +90,7 @@ func (a *eventStream) follow(ctx context.Context, once bool) (err error) {
 			a.web.Transport, a.socket = socket, true
 		}
 	}
-	backoff := retry.Backoff{Base: time.Second, Max: longestReconnect}
+	pauses := backoff.Exponential{Base: time.Second, Max: longestReconnect}
 	for failures := 1; ; failures++ {
 		token, err := a.token(ctx)
 		if err != nil {
@@ -104,9 +104,9 @@ func (a *eventStream) follow(ctx context.Context, once bool) (err error) {
 		if connected {
 			failures = 1
 		}
-		pause := backoff.Pause(failures)
+		pause := pauses.Pause(failures)
 		a.streams.Warnf("%s; trying again in %s", a.secrets.Scrub(err.Error()), pause)
-		_ = retry.Sleep(ctx, pause) // The next try reports the end of ctx.
+		_ = backoff.Sleep(ctx, pause) // The next try reports the end of ctx.
 	}
 }
 

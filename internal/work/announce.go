@@ -7,7 +7,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/internal/work/step"
 	"leather/internal/work/telemetry/feed"
 	"leather/store"
@@ -86,17 +86,17 @@ func (an announcer) settled(o *outcome) {
 	a := o.attempt
 	about := []any{"resource", o.job.owner.String(), "run", a.Run.Name}
 	switch o.decision.Action {
-	case failure.Finish:
+	case retry.Finish:
 		an.nextStages(o)
 		if a.Run.Artifact != "" {
 			about = append(about, "artifact", a.Run.Artifact)
 		}
 		an.log.Info("run succeeded", about...)
 		an.report(o.report())
-	case failure.Park:
+	case retry.Park:
 		an.log.Warn("approval needed", append(about, "message", a.Run.Error)...)
 		an.publish("queue.park", o.job, a.Items[0], a.FeedEvent, a.Run.Error)
-	case failure.Retry, failure.GiveUp:
+	case retry.Retry, retry.GiveUp:
 		an.log.Error(failureMessage(o), append(about, "attempt", a.Run.Attempts, "error", a.Run.Error)...)
 		if o.settlement.DeadQueue != "" {
 			an.publish("queue.dlq", o.job, a.Items[0], a.FeedEvent, a.Run.Error)

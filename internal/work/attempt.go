@@ -8,7 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/work/budget"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/internal/work/step"
 	"leather/store"
 )
@@ -67,7 +67,7 @@ func (r *runner) countersMoved(a *step.Attempt) {
 // prepare returns why a run must not go on, or gives one that is resumed the recipe that it began with.
 func (r *runner) prepare(ctx context.Context, job *Job, a *step.Attempt, resumed bool) error {
 	if crashes := a.Items[0].Crashes; crashes >= maxCrashes {
-		return failure.Permanent(fmt.Errorf("the server died %d times while working on it", crashes))
+		return retry.Permanent(fmt.Errorf("the server died %d times while working on it", crashes))
 	}
 	if !resumed {
 		return nil
@@ -77,18 +77,18 @@ func (r *runner) prepare(ctx context.Context, job *Job, a *step.Attempt, resumed
 		return err
 	}
 	if err != nil {
-		return failure.StartAgain(err.Error())
+		return retry.StartAgain(err.Error())
 	}
 	a.Recipe, a.Current = recipe, job.recipe.Definition
 	if gone := missingFor(r.catalog, a.Run, recipe, job.owner, a.Current.Agent); gone != (api.Ref{}) {
-		return failure.StartAgain(gone.String() + " was deleted; its item starts again on the current revision")
+		return retry.StartAgain(gone.String() + " was deleted; its item starts again on the current revision")
 	}
 	if a.Run.Owner == job.owner || r.catalog.Get(a.Run.Owner) != nil {
 		return nil
 	}
 	// Its owner has been renamed.
 	if err := r.store.AdoptRun(ctx, a.Run.Name, job.owner); err != nil {
-		return failure.Postponed(err)
+		return retry.Postponed(err)
 	}
 	a.Run.Owner = job.owner
 	return nil

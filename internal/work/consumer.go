@@ -10,7 +10,7 @@ import (
 	"leather/api"
 	"leather/internal/work/clock"
 	"leather/internal/work/cluster"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -55,11 +55,11 @@ func (c *consumer) loop(ctx context.Context) {
 		if err == nil {
 			failures = 0
 		} else if ctx.Err() == nil {
-			if failures%failure.LogEvery == 0 && !errors.Is(err, cluster.ErrLost) {
+			if failures%retry.LogEvery == 0 && !errors.Is(err, cluster.ErrLost) {
 				c.log.Error("cannot take work; trying again", "resource", job.owner.String(), "error", err)
 			}
 			failures++
-			due = c.store.Now().Add(failure.StorePause)
+			due = c.store.Now().Add(retry.StorePause)
 		}
 		c.await(ctx, job, changed, offer, due)
 	}
@@ -163,7 +163,7 @@ func (c *consumer) awaitRoom(ctx context.Context, job *Job) {
 // Nobody takes back what a living node has leased.
 func (c *consumer) resolve(err error) error {
 	for errors.Is(err, store.ErrCommitUnknown) && !c.stopping.Load() {
-		time.Sleep(failure.StorePause)
+		time.Sleep(retry.StorePause)
 		err = c.store.Resolve(context.Background(), err)
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 	"leather/api"
 	"leather/internal/agent/models"
 	"leather/internal/base/secret"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/internal/work/step"
 	"leather/store"
 )
@@ -24,7 +24,7 @@ type outcome struct {
 	result  step.Result
 	err     error
 	// decision says what follows, and settlement is that as it is stored.
-	decision   failure.Decision
+	decision   retry.Decision
 	settlement store.Settlement
 	settled    store.Settled
 }
@@ -36,7 +36,7 @@ func (o *outcome) decide(ctx context.Context) {
 
 func (o *outcome) spentAttempt() bool {
 	action := o.decision.Action
-	return action == failure.Finish || action == failure.Retry || action == failure.GiveUp
+	return action == retry.Finish || action == retry.Retry || action == retry.GiveUp
 }
 
 // enqueued returns the items that the outcome has added to queues.
@@ -68,7 +68,7 @@ func (s *settler) settle(ctx context.Context, o *outcome) (err error) {
 	if o.attempt.Terminal != nil {
 		err = write(context.WithoutCancel(ctx))
 	} else {
-		err = failure.Persist(ctx, s.store, s.log, "a run's outcome", write)
+		err = retry.Persist(ctx, s.store, s.log, "a run's outcome", write)
 	}
 	if err == nil && o.settled.Cancelled {
 		o.attempt.Run.Phase = api.Cancelled
@@ -87,17 +87,17 @@ func (s *settler) settlement(o *outcome) store.Settlement {
 		run.Attempts++
 	}
 	switch o.decision.Action {
-	case failure.Finish:
+	case retry.Finish:
 		s.finish(&to, o)
-	case failure.Park:
+	case retry.Park:
 		park(&to, o)
-	case failure.Interrupt, failure.Wait:
+	case retry.Interrupt, retry.Wait:
 		s.wait(&to, o)
-	case failure.Restart:
+	case retry.Restart:
 		run.Phase, to.Fate = api.Failed, store.Release
-	case failure.Retry:
+	case retry.Retry:
 		tryAgain(&to, o)
-	case failure.GiveUp:
+	case retry.GiveUp:
 		run.Phase = api.Failed
 		countAttempt(to.Items, run)
 		s.giveUp(&to, s.newOutputs(o.job, o.attempt), run.Error)

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/llm"
 )
 
@@ -80,7 +80,7 @@ func (f *fake) Complete(ctx context.Context, req llm.Request) (*llm.Reply, error
 	f.calls, f.at = append(f.calls, text), append(f.at, time.Since(f.start))
 	fail := f.fail
 	f.mu.Unlock()
-	if retry.Sleep(ctx, time.Second) != nil {
+	if backoff.Sleep(ctx, time.Second) != nil {
 		return nil, ctx.Err()
 	}
 	if fail != nil {
@@ -234,11 +234,11 @@ func TestBreaker(t *testing.T) {
 		time.Sleep(time.Minute)
 		check(t, nil, b.changed())
 		f.failWith(errors.New("status 400"))
-		time.Sleep(backoff.Max + 2*time.Second)
+		time.Sleep(probeBackoff.Max + 2*time.Second)
 		check(t, []string{"a>"}, b.changed())
 		check(t, llm.Failing, b.Down("a").Reason)
 		f.failWith(nil)
-		time.Sleep(backoff.Max + 2*time.Second)
+		time.Sleep(probeBackoff.Max + 2*time.Second)
 		check(t, []string{"a>a"}, b.changed())
 	})
 	for retryAfter, want := range map[time.Duration]string{
@@ -273,7 +273,7 @@ func TestBreaker(t *testing.T) {
 		result := b.ask("x")
 		f.failWith(nil)
 		check(t, "m", <-result)
-		check(t, time.Second+backoff.Base, time.Duration(b.waited.Load()))
+		check(t, time.Second+probeBackoff.Base, time.Duration(b.waited.Load()))
 	})
 	runWithPool(t, "a caller that loses interest starts no probe", func(t *testing.T, b *rig) {
 		f := b.add("a", api.ModelSpec{})
@@ -306,7 +306,7 @@ func TestBreaker(t *testing.T) {
 type slow time.Duration
 
 func (s slow) Complete(ctx context.Context, _ llm.Request) (*llm.Reply, error) {
-	_ = retry.Sleep(ctx, time.Duration(s))
+	_ = backoff.Sleep(ctx, time.Duration(s))
 	return &llm.Reply{}, ctx.Err()
 }
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"time"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/llm"
 )
 
-var backoff = retry.Backoff{Base: 250 * time.Millisecond, Max: 3 * time.Second}
+var probeBackoff = backoff.Exponential{Base: 250 * time.Millisecond, Max: 3 * time.Second}
 
 const (
 	maxRetryAfter = time.Minute
@@ -65,7 +65,7 @@ func (p *Pool) probeUntilHealthy(pr *probe, v *probeResult) {
 		return
 	}
 	for n := 1; outage != nil; n++ {
-		_ = retry.Sleep(d.conn.ctx, pauseAfter(n, outage.RetryAfter)) // The context ends only when d is retired.
+		_ = backoff.Sleep(d.conn.ctx, pauseAfter(n, outage.RetryAfter)) // The context ends only when d is retired.
 		if d.retired() {
 			return
 		}
@@ -155,5 +155,5 @@ func (p *Pool) probe(pr *probe, window int) *llm.OutageError {
 
 // pauseAfter returns the pause after the nth failure in a row, which a server's Retry-After can lengthen.
 func pauseAfter(n int, retryAfter time.Duration) time.Duration {
-	return max(backoff.Pause(n), min(retryAfter, maxRetryAfter))
+	return max(probeBackoff.Pause(n), min(retryAfter, maxRetryAfter))
 }

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/llm"
 )
 
@@ -84,7 +84,7 @@ func (cl *Client) Complete(ctx context.Context, req llm.Request, waiting func() 
 		}
 		if next.after > 0 {
 			resume := waiting()
-			_ = retry.Sleep(ctx, next.after) // acquire reports the end of ctx.
+			_ = backoff.Sleep(ctx, next.after) // acquire reports the end of ctx.
 			resume()
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/llm"
 )
 
@@ -33,7 +33,7 @@ func (u *unified) Complete(ctx context.Context, req llm.Request) (*llm.Reply, er
 		u.exceeded++
 	}
 	u.mu.Unlock()
-	_ = retry.Sleep(ctx, time.Second)
+	_ = backoff.Sleep(ctx, time.Second)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.tokens -= size
@@ -42,7 +42,7 @@ func (u *unified) Complete(ctx context.Context, req llm.Request) (*llm.Reply, er
 		u.failures++
 		// The server frees the whole context before it tells any of the callers.
 		u.mu.Unlock()
-		_ = retry.Sleep(ctx, time.Millisecond)
+		_ = backoff.Sleep(ctx, time.Millisecond)
 		u.mu.Lock()
 		return nil, &llm.OverflowError{Shared: true}
 	}

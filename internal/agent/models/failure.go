@@ -111,7 +111,7 @@ func (c *call) countFailure(name string, err error) error {
 	outage, ok := errors.AsType[*llm.OutageError](err)
 	switch {
 	case !ok && failures < maxOtherFailures:
-		return retryCall{after: backoff.Base}
+		return retryCall{after: probeBackoff.Base}
 	case !ok:
 		return err
 	case failures < maxOutageFailures:

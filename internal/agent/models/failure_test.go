@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/llm"
 )
 
@@ -115,7 +115,7 @@ type trickle int
 
 func (minutes trickle) Complete(ctx context.Context, req llm.Request) (*llm.Reply, error) {
 	for range minutes {
-		if retry.Sleep(ctx, time.Minute) != nil {
+		if backoff.Sleep(ctx, time.Minute) != nil {
 			return nil, ctx.Err()
 		}
 		req.OnProgress()

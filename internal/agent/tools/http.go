@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/backoff"
 	"leather/internal/base/httpx"
-	"leather/internal/base/retry"
 	"leather/internal/base/textx"
 	"leather/internal/base/version"
 )
@@ -136,15 +136,18 @@ func isTransient(err error) bool {
 
 // backOff waits after a failed attempt, and reports whether there is time for another.
 func (r *Registry) backOff(ctx context.Context, policy *api.Retry, attempt int, err error) bool {
-	backoff := retry.Backoff{Base: cmp.Or(policy.BaseDelay.Std(), time.Second), Max: cmp.Or(policy.MaxDelay.Std(), 30*time.Second)}
-	delay := backoff.Pause(attempt)
+	pauses := backoff.Exponential{
+		Base: cmp.Or(policy.BaseDelay.Std(), time.Second),
+		Max:  cmp.Or(policy.MaxDelay.Std(), 30*time.Second),
+	}
+	delay := pauses.Pause(attempt)
 	if status, ok := errors.AsType[*statusError](err); ok && (policy.HonorRetryAfter == nil || *policy.HonorRetryAfter) {
-		if asked, ok := httpx.RetryAfter(status.header, backoff.Max); ok {
+		if asked, ok := httpx.RetryAfter(status.header, pauses.Max); ok {
 			r.backoffs.Add(1)
-			delay = min(asked, backoff.Max)
+			delay = min(asked, pauses.Max)
 		}
 	}
-	if retry.Sleep(ctx, delay) != nil {
+	if backoff.Sleep(ctx, delay) != nil {
 		return false
 	}
 	r.retries.Add(1)

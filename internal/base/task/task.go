@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 )
 
 const panicPause = 5 * time.Second
@@ -51,7 +51,7 @@ func (g *Group) Ensure(name, version string, run func(context.Context)) (started
 			<-old.done
 		}
 		for ctx.Err() == nil && g.runRecovering(ctx, name, run) {
-			_ = retry.Sleep(ctx, panicPause)
+			_ = backoff.Sleep(ctx, panicPause)
 		}
 	})
 	return true

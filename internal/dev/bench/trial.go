@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 )
 
 // A trial is one run of a scenario. It owns a temporary directory, and every
@@ -45,7 +45,7 @@ func (b *bench) runTrial(ctx context.Context, s scenario) error {
 // size scales a count.
 func (t *trial) size(n int) int { return max(int(float64(n)*t.scale), 1) }
 
-func (t *trial) sleep(d time.Duration) error { return retry.Sleep(t.ctx, d) }
+func (t *trial) sleep(d time.Duration) error { return backoff.Sleep(t.ctx, d) }
 
 // pause sleeps for up to a second, so that what follows finds the server at
 // rest and cannot fall into step with one of its timers.

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/serve/client"
 	"leather/internal/work/intake"
 )
@@ -113,9 +113,9 @@ func (s *Service) await(ctx context.Context, c *client.Client, hide string, tell
 	ctx, cancel := context.WithTimeout(ctx, s.opts.Wait)
 	defer cancel()
 	out := outcome{ID: hide, State: queued}
-	backoff := retry.Backoff{Base: firstPoll, Max: longestPoll}
+	pauses := backoff.Exponential{Base: firstPoll, Max: longestPoll}
 	for n := 1; ; n++ {
-		if retry.Sleep(ctx, backoff.Pause(n)) != nil {
+		if backoff.Sleep(ctx, pauses.Pause(n)) != nil {
 			return out
 		}
 		was := out.summary()

@@ -11,7 +11,7 @@ import (
 	"leather/internal/agent/eval"
 	"leather/internal/agent/models"
 	"leather/internal/agent/tools"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/base/secret"
 	"leather/llm"
 	"leather/store"
@@ -141,7 +141,7 @@ func (j *Judges) latest(s *startedTrial) Trial {
 
 // untilSuccess repeats a step until it succeeds, and reports whether it did before ctx ended.
 func (j *Judges) untilSuccess(ctx context.Context, s *startedTrial, step func() error) bool {
-	backoff := retry.Backoff{Base: firstPause, Max: longestPause}
+	pauses := backoff.Exponential{Base: firstPause, Max: longestPause}
 	for n := 1; ; n++ {
 		err := step()
 		if ctx.Err() != nil {
@@ -157,7 +157,7 @@ func (j *Judges) untilSuccess(ctx context.Context, s *startedTrial, step func() 
 		if err == nil {
 			return true
 		}
-		if retry.Sleep(ctx, backoff.Pause(n)) != nil {
+		if backoff.Sleep(ctx, pauses.Pause(n)) != nil {
 			return false
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/base/task"
 	"leather/internal/work/cluster"
 	"leather/internal/work/outbox"
@@ -62,7 +62,7 @@ func (s *Subscriptions) run(ctx context.Context, sub subscription) {
 	leaderChanged, stopWatching := s.Node.Watch()
 	defer stopWatching()
 	period := min(slowestCheck, sub.alerts.NotReadyFor.Std()/4, sub.alerts.NoSuccessFor.Std()/4)
-	for retry.Sleep(ctx, fastestCheck) == nil {
+	for backoff.Sleep(ctx, fastestCheck) == nil {
 		err := s.checkAndAnnounce(ctx, sub)
 		if err != nil && ctx.Err() == nil && !errors.Is(err, cluster.ErrNotLeader) {
 			s.Log.Error("cannot check for alerts", "notifier", sub.notifier, "error", err)

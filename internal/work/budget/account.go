@@ -6,7 +6,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/models"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/llm"
 )
 
@@ -50,7 +50,7 @@ func (m accountedModel) Complete(ctx context.Context, req llm.Request, waiting f
 	}
 	a := m.account
 	if err := a.Budgets.Store.Spend(context.WithoutCancel(ctx), a.Owner, a.Agent, m.name, usage); err != nil {
-		return nil, failure.AsOutage(err)
+		return nil, retry.AsOutage(err)
 	}
 	a.Budgets.Charged(a.Agent, m.name)
 	return reply, nil

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/llm"
 	"leather/store"
 )
@@ -97,7 +97,7 @@ func (b *Budgets) CheckTokens(agent, model string) error {
 	if spent != nil && spent.Tokens {
 		return &llm.OutageError{Reason: api.AlertBudgetExhausted, Err: errors.New(spent.Message)}
 	}
-	return failure.AsOutage(err)
+	return retry.AsOutage(err)
 }
 
 // Charged lets the controllers know that an Agent and a Model have spent something, and perhaps their budgets.

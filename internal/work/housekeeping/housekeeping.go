@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/base/task"
 	"leather/internal/work/clock"
 	"leather/internal/work/cluster"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -61,7 +61,7 @@ func (h *Housekeeper) expireRecords(ctx context.Context, limits func() store.Ret
 		} else if removed > 0 {
 			h.Log.Info("records expired", "count", removed)
 		}
-		_ = retry.Sleep(ctx, expiryPeriod(keep))
+		_ = backoff.Sleep(ctx, expiryPeriod(keep))
 	}
 }
 
@@ -83,7 +83,7 @@ func (h *Housekeeper) verify(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			h.Log.Error("the store fails its check", "state_dir", h.Store.Dir(), "error", err)
 		}
-		_ = retry.Sleep(ctx, max(retentionPeriod, verifyShare*time.Since(began)))
+		_ = backoff.Sleep(ctx, max(retentionPeriod, verifyShare*time.Since(began)))
 	}
 }
 
@@ -101,7 +101,7 @@ func (h *Housekeeper) expireApprovals(ctx context.Context) {
 	for {
 		next, err := h.expireOverdueApprovals(ctx)
 		if err != nil {
-			next = h.Store.Now().Add(failure.StorePause)
+			next = h.Store.Now().Add(retry.StorePause)
 		}
 		select {
 		case <-changed:

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/work/clock"
 	"leather/store"
 )
@@ -37,7 +37,7 @@ func (h *Housekeeper) followClock(ctx context.Context) {
 		if due {
 			due = !h.rewind(ctx, wait)
 		}
-		_ = retry.Sleep(ctx, clock.LongestSleep)
+		_ = backoff.Sleep(ctx, clock.LongestSleep)
 		if clock.SetBack(before, h.Store.Now()) {
 			due, wait = true, clock.FurthestAhead
 		}

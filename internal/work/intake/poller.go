@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/base/secret"
 	"leather/internal/base/task"
 	"leather/internal/base/watch"
-	"leather/internal/work/failure"
 	"leather/internal/work/intake/poll"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -117,7 +117,7 @@ func (p *poller) run(ctx context.Context) {
 			return
 		}
 		if errors.Is(health.Err, store.ErrUnavailable) {
-			_ = retry.Sleep(ctx, failure.StorePause) // It is no fault of what is polled, so the poll is still due.
+			_ = backoff.Sleep(ctx, retry.StorePause) // It is no fault of what is polled, so the poll is still due.
 			continue
 		}
 		pause = cmp.Or(pause, p.worker.Spec.Interval.Std())
@@ -139,8 +139,8 @@ func (p *poller) run(ctx context.Context) {
 
 // pauseAfter returns the pause after so many failures in a row, which is never less than the usual one.
 func pauseAfter(err error, failures int, usual time.Duration) time.Duration {
-	backoff := retry.Backoff{Base: usual, Max: min(usual*maxPauseFactor, maxPollPause)}
-	pause := max(usual, backoff.Pause(failures))
+	pauses := backoff.Exponential{Base: usual, Max: min(usual*maxPauseFactor, maxPollPause)}
+	pause := max(usual, pauses.Pause(failures))
 	if refused, ok := errors.AsType[*poll.Error](err); ok {
 		return max(pause, refused.RetryAfter)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/work/clock"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -28,7 +28,7 @@ func (r Releaser) Run(ctx context.Context) {
 		var again time.Time
 		err := r.releaseAll(ctx)
 		if err != nil && ctx.Err() == nil {
-			again = r.Store.Now().Add(failure.StorePause)
+			again = r.Store.Now().Add(retry.StorePause)
 			if !errors.Is(err, store.ErrUnavailable) {
 				r.Log.Error("cannot release what routes hold; trying again", "error", err)
 			}

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/base/secret"
 	"leather/internal/work/clock"
 	"leather/internal/work/cluster"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -74,7 +74,7 @@ func (o *Outbox) Run(ctx context.Context) {
 		var again time.Time
 		queues, err := o.Store.Read(ctx).QueueNames(queuePrefix)
 		if err != nil {
-			again = o.Store.Now().Add(failure.StorePause)
+			again = o.Store.Now().Add(retry.StorePause)
 		}
 		for _, queue := range queues {
 			if _, taken := busy.LoadOrStore(queue, nil); taken {
@@ -90,7 +90,7 @@ func (o *Outbox) Run(ctx context.Context) {
 			})
 		}
 		if len(queues) > 0 {
-			_ = retry.Sleep(ctx, gatherPause)
+			_ = backoff.Sleep(ctx, gatherPause)
 		}
 		select {
 		case <-changed:

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"leather/api"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/work/clock"
 	"leather/internal/work/cluster"
-	"leather/internal/work/failure"
 	"leather/internal/work/outbox/notify"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -29,7 +29,7 @@ const (
 	fileBatch = 64
 )
 
-var backoff = retry.Backoff{Base: time.Second, Max: 10 * time.Minute}
+var deliveryBackoff = backoff.Exponential{Base: time.Second, Max: 10 * time.Minute}
 
 // worker delivers the items of one queue in order.
 type worker struct {
@@ -57,7 +57,7 @@ func (w *worker) run(ctx context.Context) {
 		var again time.Time
 		switch {
 		case err != nil:
-			again = st.Now().Add(failure.StorePause)
+			again = st.Now().Add(retry.StorePause)
 		case len(items) == 0:
 			return
 		case items[0].NotBefore.After(st.Now()):
@@ -70,7 +70,7 @@ func (w *worker) run(ctx context.Context) {
 		moved = true
 		if again.IsZero() {
 			if w.writesArtifacts() && len(items) < fileBatch {
-				_ = retry.Sleep(ctx, gatherPause)
+				_ = backoff.Sleep(ctx, gatherPause)
 			}
 			continue
 		}
@@ -187,7 +187,8 @@ func (w *worker) retryOrGiveUp(ctx context.Context, it *store.Item, d Delivery, 
 	it.Attempts++
 	it.Error, it.Run = w.outbox.Secrets.Scrub(err.Error()), d.Run
 	w.outbox.Log.Warn("delivery failed", "type", d.Type, "agent", d.Agent, "attempt", it.Attempts, "error", it.Error)
-	s := store.Settlement{Items: []*store.Item{it}, Fate: store.Release, Delay: max(backoff.Pause(it.Attempts), refused.RetryAfter)}
+	pause := max(deliveryBackoff.Pause(it.Attempts), refused.RetryAfter)
+	s := store.Settlement{Items: []*store.Item{it}, Fate: store.Release, Delay: pause}
 	if errors.Is(err, errNoNotifier) || refused.Permanent || it.Attempts >= maxAttempts {
 		s.Fate, s.DeadQueue = store.DeadLetter, DeadQueue
 		if d.Owner.Name != "" {
@@ -203,5 +204,5 @@ func (w *worker) retryOrGiveUp(ctx context.Context, it *store.Item, d Delivery, 
 // settle gives up only when the worker has to stop. The items are then delivered again.
 func (w *worker) settle(ctx context.Context, what string, s store.Settlement) {
 	st := w.outbox.Store
-	_ = failure.Persist(ctx, st, w.outbox.Log, what, func(ctx context.Context) error { return st.Settle(ctx, s, nil) })
+	_ = retry.Persist(ctx, st, w.outbox.Log, what, func(ctx context.Context) error { return st.Settle(ctx, s, nil) })
 }

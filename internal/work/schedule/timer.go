@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/backoff"
 	"leather/internal/base/cron"
-	"leather/internal/base/retry"
 	"leather/internal/work/clock"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -37,11 +37,11 @@ func (t *timer) run(ctx context.Context) {
 	for failures := 0; ctx.Err() == nil; {
 		next, err := t.fireIfDue(ctx)
 		if err != nil {
-			if failures%failure.LogEvery == 0 && ctx.Err() == nil {
+			if failures%retry.LogEvery == 0 && ctx.Err() == nil {
 				s.Log.Error("cannot store a firing; trying again", "resource", t.lifecycle.Ref().String(), "error", err)
 			}
 			failures++
-			next = s.Store.Now().Add(failure.StorePause)
+			next = s.Store.Now().Add(retry.StorePause)
 		} else {
 			failures = 0
 		}
@@ -73,7 +73,7 @@ func (t *timer) fireIfDue(ctx context.Context) (next time.Time, err error) {
 func (t *timer) sleepUntil(ctx context.Context, next time.Time) {
 	st := t.scheduler.Store
 	for now := st.Now(); now.Before(next); now = st.Now() {
-		err := retry.Sleep(ctx, min(next.Sub(now), clock.LongestSleep))
+		err := backoff.Sleep(ctx, min(next.Sub(now), clock.LongestSleep))
 		if err != nil || clock.SetBack(now, st.Now()) {
 			return
 		}

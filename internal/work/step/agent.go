@@ -12,7 +12,7 @@ import (
 	"leather/internal/spec/config"
 	"leather/internal/spec/git"
 	"leather/internal/work/budget"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -34,7 +34,7 @@ func (s *Agent) Run(ctx context.Context, a *Attempt) (Result, error) {
 	if a.Current != nil {
 		s.reopen(a.Recipe.Definition, a.Current)
 		if s.lacksTools(a.Recipe.Definition) && !s.lacksTools(a.Current) {
-			return Result{}, failure.StartAgain("its model takes no tools; its item starts again on the current revision")
+			return Result{}, retry.StartAgain("its model takes no tools; its item starts again on the current revision")
 		}
 	}
 	return s.run(ctx, newRoot(ctx, a))

@@ -8,7 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -37,7 +37,7 @@ func (a approvals) fromStore(ctx context.Context, call agent.Call) (agent.Decisi
 	approval := a.approvalOf(call)
 	found, err := a.store.Read(ctx).Approvals(store.ApprovalFilter{Run: approval.Run, Call: approval.Call})
 	if err != nil {
-		return agent.Decision{}, failure.AsOutage(err)
+		return agent.Decision{}, retry.AsOutage(err)
 	}
 	if len(found) == 0 {
 		return agent.Decision{}, &ParkedError{approval}

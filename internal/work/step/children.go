@@ -8,7 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/internal/work/subagent"
 	"leather/store"
 )
@@ -23,7 +23,7 @@ func (s *Agent) runWithChildren(ctx context.Context, m *member, req agent.Reques
 	})
 	defer func() {
 		if err != nil && j.stalled {
-			err = failure.Postponed(err)
+			err = retry.Postponed(err)
 		}
 		children.Close(m.resumesAfter(ctx, err))
 		if m.tokensBelow.Load() > 0 {
@@ -52,7 +52,7 @@ func (s *Agent) runWithChildren(ctx context.Context, m *member, req agent.Reques
 // resumesAfter reports whether a later attempt may go on from the journal. Only a root is retried.
 func (m *member) resumesAfter(ctx context.Context, err error) bool {
 	d := m.attempt.Decide(ctx, err, 0)
-	return d.Action == failure.Park || d.Action == failure.Wait || d.Resume && m.parent == nil
+	return d.Action == retry.Park || d.Action == retry.Wait || d.Resume && m.parent == nil
 }
 
 func (s *Agent) resumeChildren(m *member, children *subagent.Supervisor) error {
@@ -88,16 +88,16 @@ func (s *Agent) runChild(ctx, pause context.Context, parent *member, run *api.Ru
 	result, err := s.startChild(ctx, &member{attempt: a, parent: parent, pause: pause})
 	var waitsFor error
 	switch a.Decide(ctx, err, 1).Action {
-	case failure.Finish:
+	case retry.Finish:
 		run.Phase = api.Succeeded
 		run.Subagent.Result = subagent.Clip(result.Output, s.Subagents.MaxResultChars)
-	case failure.Interrupt:
+	case retry.Interrupt:
 		// The store cancels it if its parent has ended for good.
 		run.Phase, waitsFor = api.Waiting, context.Cause(ctx)
-	case failure.Park:
+	case retry.Park:
 		run.Phase, waitsFor = api.Parked, err
-	case failure.Wait:
-		run.Phase, waitsFor = api.Waiting, failure.AsOutage(err)
+	case retry.Wait:
+		run.Phase, waitsFor = api.Waiting, retry.AsOutage(err)
 	default:
 		run.Phase = api.Failed
 		run.Subagent.TimedOut = errors.Is(err, agent.ErrTimedOut)

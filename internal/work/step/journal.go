@@ -7,7 +7,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -84,5 +84,5 @@ func persist(
 	if a.Terminal != nil {
 		return write(context.WithoutCancel(ctx))
 	}
-	return failure.Persist(ctx, st, log, what, write)
+	return retry.Persist(ctx, st, log, what, write)
 }

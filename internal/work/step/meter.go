@@ -8,7 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/internal/work/telemetry/metrics"
 	"leather/internal/work/telemetry/tracing"
 	"leather/llm"
@@ -164,13 +164,13 @@ func (m *meter) endCall(took time.Duration, fault string) {
 func (m *meter) end(ctx context.Context, err error) {
 	outcome, fault := metrics.Failed, errorLabel(ctx, err)
 	switch m.member.attempt.Decide(ctx, err, 0).Action {
-	case failure.Finish:
+	case retry.Finish:
 		outcome = metrics.Succeeded
-	case failure.Park:
+	case retry.Park:
 		outcome, fault = metrics.Parked, ""
-	case failure.Wait:
+	case retry.Wait:
 		outcome = metrics.Postponed
-	case failure.Interrupt:
+	case retry.Interrupt:
 		outcome = metrics.Cancelled
 		if errors.Is(context.Cause(ctx), ErrStopping) {
 			outcome = metrics.Postponed

@@ -11,7 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -71,7 +71,7 @@ func readInput(r store.Reader, id string, known []store.Input) (store.Input, err
 	}
 	in, err := r.Input(id)
 	if errors.Is(err, store.ErrNotFound) {
-		return in, failure.Permanent(fmt.Errorf("%w: %s has been deleted", ErrHideMissing, id))
+		return in, retry.Permanent(fmt.Errorf("%w: %s has been deleted", ErrHideMissing, id))
 	}
 	return in, err
 }

@@ -11,7 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/work/failure"
+	"leather/internal/work/retry"
 	"leather/store"
 )
 
@@ -24,7 +24,7 @@ var (
 // Step does the work of a run.
 type Step interface {
 	// Run makes one attempt. It goes on from the run's journal, and repeats nothing that is recorded there.
-	// [failure.Decide] says what its error means, and a [*ParkedError] asks for an approval.
+	// [retry.Decide] says what its error means, and a [*ParkedError] asks for an approval.
 	Run(ctx context.Context, attempt *Attempt) (Result, error)
 }
 
@@ -53,8 +53,8 @@ type Attempt struct {
 }
 
 // Decide says what an error of the attempt means, where it may spend maxAttempts.
-func (a *Attempt) Decide(ctx context.Context, err error, maxAttempts int) failure.Decision {
-	return failure.Decide(failure.Attempt{
+func (a *Attempt) Decide(ctx context.Context, err error, maxAttempts int) retry.Decision {
+	return retry.Decide(retry.Attempt{
 		Err: err, Interrupted: ctx.Err() != nil, Attended: a.Terminal != nil, Earlier: a.Run.Attempts, Max: maxAttempts,
 	})
 }

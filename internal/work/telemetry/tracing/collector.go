@@ -20,7 +20,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 )
 
 // retryable are the replies after which OTLP lets a batch be sent again.
@@ -53,7 +53,7 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 	if err != nil {
 		return err
 	}
-	backoff := retry.Backoff{Base: time.Second, Max: time.Minute}
+	pauses := backoff.Exponential{Base: time.Second, Max: time.Minute}
 	last := false
 	for n := 1; ; n++ {
 		again, err := c.post(ctx, body)
@@ -62,7 +62,7 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 			return nil
 		}
 		select {
-		case <-time.After(backoff.Pause(n)):
+		case <-time.After(pauses.Pause(n)):
 		case <-c.stopping:
 			last = true
 		case <-ctx.Done():

@@ -1,4 +1,4 @@
-package failure
+package retry
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/internal/work/cluster"
 	"leather/store"
 )
@@ -34,7 +34,7 @@ func Persist(ctx context.Context, st *store.Store, log *slog.Logger, what string
 		if tries%LogEvery == 0 {
 			log.Error("cannot store "+what+"; trying again", "error", err)
 		}
-		if retry.Sleep(ctx, StorePause) != nil {
+		if backoff.Sleep(ctx, StorePause) != nil {
 			return err
 		}
 	}

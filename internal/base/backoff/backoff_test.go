@@ -1,4 +1,4 @@
-package retry
+package backoff
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 )
 
 func TestPausesDoubleUpToTheCeiling(t *testing.T) {
-	backoff := Backoff{Base: time.Second, Max: 5 * time.Second}
+	backoff := Exponential{Base: time.Second, Max: 5 * time.Second}
 	for n, seconds := range map[int]time.Duration{-1: 1, 0: 1, 1: 1, 2: 2, 3: 4, 4: 5, 64: 5, math.MaxInt: 5} {
 		if got := backoff.Pause(n); got != seconds*time.Second {
 			t.Errorf("pause %d is %s, want %s", n, got, seconds*time.Second)

@@ -1,17 +1,17 @@
-// Package failure decides what an error means for the work that met it: wait, try again, or give up.
-package failure
+// Package retry decides what an error means for the work that met it: wait, try again, or give up.
+package retry
 
 import (
 	"errors"
 	"time"
 
 	"leather/internal/agent"
-	"leather/internal/base/retry"
+	"leather/internal/base/backoff"
 	"leather/llm"
 	"leather/store"
 )
 
-var runBackoff = retry.Backoff{Base: time.Second, Max: 5 * time.Minute}
+var runBackoff = backoff.Exponential{Base: time.Second, Max: 5 * time.Minute}
 
 // outagePause keeps an item from spinning until the controllers have heard of the outage.
 const outagePause = time.Second

@@ -1,18 +1,18 @@
-// Package retry spaces out the attempts at something that may fail.
-package retry
+// Package backoff spaces out the attempts at something that may fail.
+package backoff
 
 import (
 	"context"
 	"time"
 )
 
-// Backoff is a series of pauses that starts at Base and doubles until it reaches Max.
-type Backoff struct {
+// Exponential is a series of pauses that starts at Base and doubles until it reaches Max.
+type Exponential struct {
 	Base, Max time.Duration
 }
 
 // Pause returns the pause after the nth failure in a row, counted from 1. A smaller n counts as 1.
-func (b Backoff) Pause(n int) time.Duration {
+func (b Exponential) Pause(n int) time.Duration {
 	doublings := max(n, 1) - 1
 	// Halving Max cannot overflow, as doubling Base could.
 	if b.Base > b.Max>>doublings {
