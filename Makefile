@@ -3,6 +3,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 COMMIT ?= $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 LDFLAGS = -s -w -X leather/internal/base/version.version=$(VERSION) -X leather/internal/base/version.commit=$(COMMIT)
 TESTFLAGS ?=
+# The tests of the real binary take longer than go test allows by default, on a slow machine or with -race.
+TIMEOUT = -timeout 30m
 
 PREFIX ?= /usr/local
 # Not every shell expands the ~ in PREFIX=~/.local.
@@ -85,11 +87,11 @@ docs:
 	CGO_ENABLED=0 $(GO) run ./internal/dev/manual
 
 test:
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test $(TIMEOUT) $(TESTFLAGS) ./...
 
 # Adds the tests against real MCP servers, which need Node.js, npm and Python, and those with kubectl and Chromium.
 test-all: $(PEERS)/node_modules $(PEERS)/python/installed $(KUBECTL)
-	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TESTFLAGS) -tags peers ./...
+	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TIMEOUT) $(TESTFLAGS) -tags peers ./...
 
 # Measures the binary against its targets. BENCH="idle reload" picks scenarios; see docs/performance.md.
 .PHONY: bench
@@ -97,7 +99,7 @@ bench: build $(if $(filter bill-real,$(BENCH)),real-model)
 	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/dev/bench $(BENCH)
 
 test-race:
-	CGO_ENABLED=1 $(GO) test $(TESTFLAGS) -race ./...
+	CGO_ENABLED=1 $(GO) test $(TIMEOUT) $(TESTFLAGS) -race ./...
 
 # An input that fails is kept in its package's testdata/fuzz. Commit it with the fix.
 FUZZTIME ?= 15s
@@ -155,12 +157,12 @@ postgresql:
 
 # Runs the stories and the other tests of the real binary with every store on PostgreSQL.
 test-postgres: postgresql $(PEERS)/node_modules $(KUBECTL)
-	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test $(TESTFLAGS) -tags peers ./cmd/leather
+	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test $(TIMEOUT) $(TESTFLAGS) -tags peers ./cmd/leather
 
 # Runs the real binary against llama.cpp and Ollama, with a small model.
 .PHONY: test-real real-model
 test-real: real-model $(REAL)/templates/node_modules
-	LEATHER_TEST_REAL=$(REAL) $(GO) test -count=1 -timeout 30m -tags real -run '^TestRealModel' $(TESTFLAGS) ./cmd/leather
+	LEATHER_TEST_REAL=$(REAL) $(GO) test -count=1 $(TIMEOUT) -tags real -run '^TestRealModel' $(TESTFLAGS) ./cmd/leather
 
 real-model: $(REAL)/models/imported
 

@@ -142,6 +142,14 @@ func (tx *txn) spendCredit(c Claim, credit int, lease *Lease) error {
 	return tx.setMark(c.Credit, credit-1)
 }
 
+func (tx *txn) refundCredit(key string) error {
+	var credit int
+	if _, err := tx.Mark(key, &credit); err != nil {
+		return err
+	}
+	return tx.setMark(key, credit+1)
+}
+
 // room returns how many more runs may take items of the selected queues.
 func (r Reader) room(w Want) (int, error) {
 	condition, args := w.where()

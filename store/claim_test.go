@@ -83,7 +83,7 @@ func TestAReleasedRunIsResumedWhenItIsDue(t *testing.T) {
 		leases := s.claim(inbox, 2).Leases
 		for i, delay := range []time.Duration{0, time.Hour} {
 			leases[i].Run.Phase = api.Waiting
-			s.settle(Settlement{Run: leases[i].Run, Items: leases[i].Items, Fate: Release, Delay: delay})
+			s.settle(Settlement{Run: leases[i].Run, Items: leases[i].Items, Disposition: Release, Delay: delay})
 		}
 		again := s.claim(inbox, 2)
 		s.equal(1, len(again.Leases))
@@ -213,4 +213,35 @@ func TestVersionsGoOnAboveWhatAnOlderLeatherHasWritten(t *testing.T) {
 	hides, err := s.Read(t.Context()).Hides(HideFilter{Page: Page{Limit: 1}})
 	s.must(err)
 	s.equal([]string{"last"}, sortedNames(hides))
+}
+
+func TestAChildThatCameAfterItsParentsCancellationIsCancelledToo(t *testing.T) {
+	s := openIn(t, t.TempDir())
+	parent := &api.Run{}
+	s.must(s.StartRun(t.Context(), parent, NewBlob(nil)))
+	s.must(s.CancelRuns(t.Context(), "no", func(Reader) ([]string, error) { return []string{parent.Name}, nil }))
+	child := &api.Run{Parent: parent.Name, Root: parent.Name}
+	s.must(s.StartRun(t.Context(), child, NewBlob(nil)))
+	s.settle(Settlement{Run: parent})
+	stored, err := s.Read(t.Context()).Run(child.Name)
+	s.must(err)
+	s.equal(api.Cancelled, stored.Phase)
+}
+
+func TestARefundLetsAnItemStartAgainWithinItsFiring(t *testing.T) {
+	s := openIn(t, t.TempDir())
+	s.submit("input")
+	s.settle(Settlement{Effects: Effects{Marks: map[string]any{"credit": 1}}})
+	claim := claimFor(inbox, 1)
+	claim.Credit = "credit"
+	for _, refund := range []string{"credit", ""} {
+		var claimed Claimed
+		s.must(s.Claim(t.Context(), claim, &claimed))
+		lease := claimed.Leases[0]
+		lease.Run.Phase = api.Failed
+		s.settle(Settlement{Run: lease.Run, Items: lease.Items, Disposition: Release, RefundCredit: refund})
+	}
+	var claimed Claimed
+	s.must(s.Claim(t.Context(), claim, &claimed))
+	s.equal(0, len(claimed.Leases))
 }

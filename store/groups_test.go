@@ -34,12 +34,12 @@ func TestGatheredItemsStillWait(t *testing.T) {
 func TestUpstreamQueuesHoldWorkThatCanStillArrive(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, at Location) {
 		s := openAt(t, at)
-		fates := map[string]Fate{"waiting": Release, "parked": Park, "failed": DeadLetter}
+		dispositions := map[string]Disposition{"waiting": Release, "parked": Park, "failed": DeadLetter}
 		for _, queue := range []string{"waiting", "running", "parked", "failed"} {
 			s.must(s.Enqueue(t.Context(), api.Item{Queue: "join", Correlation: queue}, api.Item{Queue: queue, Correlation: queue}))
 			lease := s.claim(Want{Selector: Selector{Queue: queue}, Concurrency: 1}, 1).Leases[0]
-			if fate, ok := fates[queue]; ok {
-				s.settle(Settlement{Items: lease.Items, Fate: fate, DeadQueue: "failed-dlq"})
+			if disposition, ok := dispositions[queue]; ok {
+				s.settle(Settlement{Items: lease.Items, Disposition: disposition, DeadQueue: "failed-dlq"})
 			}
 		}
 		upstream, err := s.Read(t.Context()).UpstreamQueues(joinWant)

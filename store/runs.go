@@ -68,8 +68,9 @@ func (tx *txn) addDefinition(definition Blob) error {
 type Progress struct {
 	// Steps are added to its journal.
 	Steps []json.RawMessage
-	// Usage is what they cost. The run's own Usage includes it already.
+	// Usage and Cost are what they took, and are added to the stored run's.
 	Usage api.Usage
+	Cost  float64
 	// ClearCrashes forgets the crashes counted against its items, since it has got past whatever it died on.
 	ClearCrashes bool
 }
@@ -85,14 +86,14 @@ func (s *Store) Record(ctx context.Context, run *api.Run, progress Progress, can
 
 var insertStep = insertInto("steps", "run, data", "")
 
-// saveRun stores a run's progress, and its phase, attempts, error, artifact, model, usage and cost.
+// saveRun stores a run's progress, and its phase, attempts, error, artifact and model.
 // A run that ends cancels its children. One that has been cancelled meanwhile stays so, and only its progress counts.
 func (tx *txn) saveRun(run api.Run, progress Progress) (cancelled bool, err error) {
 	size, err := tx.addProgress(run.Name, progress)
 	if err != nil {
 		return false, err
 	}
-	cancelled, hasOpenChildren, err := tx.updateRun(run, size)
+	cancelled, hasOpenChildren, err := tx.updateRun(run, progress, size)
 	if err != nil {
 		return false, fmt.Errorf("run %q: %w", run.Name, err)
 	}
@@ -106,8 +107,9 @@ func (tx *txn) saveRun(run api.Run, progress Progress) (cancelled bool, err erro
 	if err := tx.tally(&run, added); err != nil {
 		return false, err
 	}
-	if ends && hasOpenChildren {
-		return false, tx.cancelChildren(run.Name)
+	// A run that has been cancelled may have created a child before it heard of that.
+	if cancelled || ends && hasOpenChildren {
+		return cancelled, tx.cancelChildren(run.Name)
 	}
 	return cancelled, nil
 }
@@ -128,7 +130,7 @@ func (tx *txn) addProgress(run string, progress Progress) (size int, err error) 
 	return size, tx.exec(`UPDATE items SET crashes = 0 WHERE run <> '' AND run = ?`, run)
 }
 
-func (tx *txn) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren bool, err error) {
+func (tx *txn) updateRun(run api.Run, added Progress, addedSize int) (cancelled, hasOpenChildren bool, err error) {
 	version, err := tx.nextVersion()
 	if err != nil {
 		return false, false, err
@@ -137,8 +139,11 @@ func (tx *txn) updateRun(run api.Run, addedSize int) (cancelled, hasOpenChildren
 	if run.Phase.Final() {
 		finished = tx.now
 	}
-	const setUsage = `prompt_tokens = ?, completion_tokens = ?, cached_tokens = ?, cost = ?, model = ?, size = size + ?`
-	usage := []any{run.Usage.PromptTokens, run.Usage.CompletionTokens, run.Usage.CachedTokens, run.Cost, run.Model, addedSize}
+	const setUsage = `prompt_tokens = prompt_tokens + ?, completion_tokens = completion_tokens + ?,
+		cached_tokens = cached_tokens + ?, cost = cost + ?, size = size + ?, model = ?`
+	usage := []any{
+		added.Usage.PromptTokens, added.Usage.CompletionTokens, added.Usage.CachedTokens, added.Cost, addedSize, run.Model,
+	}
 	state := []any{
 		string(run.Phase), run.Attempts, run.Error, run.Artifact, micros(finished), jsonText(run.Subagent), run.Node, version,
 	}

@@ -7,12 +7,12 @@ import (
 	"leather/api"
 )
 
-// Fate is what becomes of the items of a [Settlement].
-type Fate int
+// Disposition is what becomes of the items of a [Settlement].
+type Disposition int
 
 const (
 	// Remove deletes them, as their work is over.
-	Remove Fate = iota
+	Remove Disposition = iota
 	// Release lets them wait again in their old places.
 	Release
 	// MoveToBack lets them wait again at the tail of their queue.
@@ -29,12 +29,14 @@ type Settlement struct {
 	Run      *api.Run
 	Progress Progress
 	// Items keep their Attempts, Error and Run as given.
-	Items []*Item
-	Fate  Fate
+	Items       []*Item
+	Disposition Disposition
 	// Delay holds back the items that wait again.
 	Delay time.Duration
 	// DeadQueue takes the dead letters.
 	DeadQueue string
+	// RefundCredit, if set, is the key of a [Claim]'s Credit, which is raised by one.
+	RefundCredit string
 	// Approval is what parked items wait for.
 	Approval *api.Approval
 	Effects  Effects
@@ -56,7 +58,7 @@ type Settled struct {
 	Changed bool
 }
 
-// Settle stores a run's outcome, its items' fate and all that follows from them.
+// Settle stores a run's outcome, its items' disposition and all that follows from them.
 // It writes the result before it returns, so that it is there too when [Store.Resolve] finds the commit.
 func (s *Store) Settle(ctx context.Context, settlement Settlement, result *Settled) error {
 	return s.update(ctx, func(tx *txn) (err error) {
@@ -81,6 +83,11 @@ func (tx *txn) settle(s Settlement) (result Settled, err error) {
 	if err := tx.settleItems(s); err != nil {
 		return result, err
 	}
+	if s.RefundCredit != "" {
+		if err := tx.refundCredit(s.RefundCredit); err != nil {
+			return result, err
+		}
+	}
 	if s.Approval != nil {
 		if err := tx.addApproval(new(*s.Approval)); err != nil {
 			return result, err
@@ -102,7 +109,7 @@ func (tx *txn) settleItems(s Settlement) error {
 			it.NotBefore = tx.now.Add(s.Delay)
 		}
 	}
-	switch s.Fate {
+	switch s.Disposition {
 	case Release:
 		return tx.setState(waiting, "", s.Items)
 	case MoveToBack:

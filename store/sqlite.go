@@ -99,7 +99,10 @@ func create(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(db.PingContext(ctx), db.Close()); err != nil {
+	if err := db.PingContext(ctx); err != nil {
+		return errors.Join(err, db.Close())
+	}
+	if err := db.Close(); err != nil {
 		return err
 	}
 	return os.Rename(draft, path)

@@ -125,7 +125,9 @@ func (w *writer) commitBatch(batch []*Write) {
 			write.err = nil
 			_, err = w.commit([]*Write{write}, false)
 		}
-		if err != nil && (write.err == nil || errors.Is(err, ErrUnavailable)) {
+		// A write that was refused stays so, whatever becomes of the commit.
+		lostDatabase := errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrCommitUnknown)
+		if err != nil && (write.err == nil || lostDatabase) {
 			write.err = fmt.Errorf("write to the store: %w", err)
 		}
 		close(write.done)

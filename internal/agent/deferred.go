@@ -32,7 +32,10 @@ func (r *run) shownSchema(tool string, schema json.RawMessage) json.RawMessage {
 		return schema
 	}
 	var fields, parameters map[string]json.RawMessage
-	if json.Unmarshal(schema, &fields) != nil || json.Unmarshal(fields["properties"], &parameters) != nil {
+	if err := json.Unmarshal(schema, &fields); err != nil {
+		return schema
+	}
+	if err := json.Unmarshal(fields["properties"], &parameters); err != nil {
 		return schema
 	}
 	all := len(parameters)

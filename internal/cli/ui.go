@@ -136,7 +136,12 @@ func openInBrowser(ctx context.Context, link string) error {
 	var used atomic.Bool
 	path, outcome := "/"+rand.Text(), make(chan error, 2)
 	l := app.ServeHTTP(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != path || used.Swap(true) {
+		if r.URL.Path != path {
+			http.NotFound(w, r)
+			return
+		}
+		wasUsed := used.Swap(true)
+		if wasUsed {
 			http.NotFound(w, r)
 			return
 		}

@@ -73,11 +73,11 @@ func (r *runner) prepare(ctx context.Context, job *Job, a *step.Attempt, resumed
 		return nil
 	}
 	recipe, err := step.ReadRecipe(r.store.Read(context.WithoutCancel(ctx)), a.Run.Name)
-	if errors.Is(err, store.ErrUnavailable) {
-		return err
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, step.ErrBadRecipe) {
+		return retry.StartAgain(err.Error())
 	}
 	if err != nil {
-		return retry.StartAgain(err.Error())
+		return retry.Postponed(err) // A read that fails for now must not cost the run its journal.
 	}
 	a.Recipe, a.Current = recipe, job.recipe.Definition
 	if gone := missingFor(r.catalog, a.Run, recipe, job.owner, a.Current.Agent); gone != (api.Ref{}) {

@@ -87,6 +87,8 @@ type quota struct {
 	spent          chan struct{}
 	mu             sync.Mutex
 	done, reserved int
+	// owed counts the jobs that were done while all that is left was reserved.
+	owed int
 }
 
 // reserve returns how many more jobs may start, up to most.
@@ -109,6 +111,7 @@ func (q *quota) cancel(n int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.reserved -= n
+	q.countOwed()
 }
 
 // complete ends a reservation as a job done.
@@ -119,15 +122,30 @@ func (q *quota) complete() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.reserved--
-	q.done++
-	if q.done == q.limit {
-		close(q.spent)
-	}
+	q.count()
 }
 
 // countOne counts a job that took no run, such as a firing on an empty queueInput.
 func (q *quota) countOne() {
-	if q.reserve(1) == 1 {
-		q.complete()
+	if q.limit == 0 {
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.owed++
+	q.countOwed()
+}
+
+func (q *quota) countOwed() {
+	for q.owed > 0 && q.done+q.reserved < q.limit {
+		q.owed--
+		q.count()
+	}
+}
+
+func (q *quota) count() {
+	q.done++
+	if q.done == q.limit {
+		close(q.spent)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"leather/internal/agent/models"
 	"leather/internal/base/secret"
 	"leather/internal/work/retry"
+	"leather/internal/work/schedule"
 	"leather/internal/work/step"
 	"leather/store"
 )
@@ -94,7 +95,10 @@ func (s *settler) settlement(o *outcome) store.Settlement {
 	case retry.Interrupt, retry.Wait:
 		s.wait(&to, o)
 	case retry.Restart:
-		run.Phase, to.Fate = api.Failed, store.Release
+		run.Phase, to.Disposition = api.Failed, store.Release
+		if o.job.mode == batches {
+			to.RefundCredit = schedule.CreditKey(o.job.owner.Name) // The new run must not wait for another firing.
+		}
 	case retry.Retry:
 		tryAgain(&to, o)
 	case retry.GiveUp:
@@ -110,7 +114,7 @@ func (s *settler) newOutputs(job *Job, a *step.Attempt) outputs {
 }
 
 func (s *settler) finish(to *store.Settlement, o *outcome) {
-	to.Run.Phase, to.Fate = api.Succeeded, store.Remove
+	to.Run.Phase, to.Disposition = api.Succeeded, store.Remove
 	about := o.job.owner
 	if about.Name == "" {
 		about = api.Ref{Kind: api.KindAgent, Name: to.Run.Agent}
@@ -127,7 +131,7 @@ func park(to *store.Settlement, o *outcome) {
 	approval.Name = store.NewID("approval")
 	to.Run.Phase = api.Parked
 	to.Run.Error = fmt.Sprintf("its call of %s waits for leather approve %s", approval.Tool, approval.Name)
-	to.Fate, to.Approval = store.Park, &approval
+	to.Disposition, to.Approval = store.Park, &approval
 	to.Effects.AddEvent(o.job.owner, "ApprovalNeeded", to.Run.Name+": "+to.Run.Error)
 }
 
@@ -139,7 +143,7 @@ func (s *settler) wait(to *store.Settlement, o *outcome) {
 		to.Run.Attempts++
 		return
 	}
-	to.Run.Phase, to.Fate, to.Delay = api.Waiting, store.Release, o.decision.Pause
+	to.Run.Phase, to.Disposition, to.Delay = api.Waiting, store.Release, o.decision.Pause
 	// While the job's own model is down its consumer takes nothing, so no pause is needed and the queue keeps its order.
 	def := o.job.recipe.Definition
 	serving, _ := s.models.Serving(def.ModelRef, def.Model)
@@ -147,7 +151,7 @@ func (s *settler) wait(to *store.Settlement, o *outcome) {
 		to.Delay = 0
 	}
 	if o.decision.Suspect && !o.job.want.Serial {
-		to.Fate = store.MoveToBack // The others run before it can bring the server down again.
+		to.Disposition = store.MoveToBack // The others run before it can bring the server down again.
 	}
 }
 
@@ -158,10 +162,10 @@ func tryAgain(to *store.Settlement, o *outcome) {
 	}
 	countAttempt(to.Items, to.Run)
 	if o.job.mode == batches {
-		to.Fate = store.MoveToBack // It waits for a later firing.
+		to.Disposition = store.MoveToBack // It waits for a later firing.
 		return
 	}
-	to.Fate, to.Delay = store.Release, o.decision.Pause
+	to.Disposition, to.Delay = store.Release, o.decision.Pause
 }
 
 func countAttempt(items []*store.Item, run *api.Run) {
@@ -178,7 +182,7 @@ func (s *settler) giveUp(to *store.Settlement, out outputs, why string) {
 		return
 	}
 	if out.job.mode == firings {
-		to.Fate = store.Remove
+		to.Disposition = store.Remove
 		to.Effects.AddWarning(owner, "RunFailed", why)
 		return
 	}
@@ -186,6 +190,6 @@ func (s *settler) giveUp(to *store.Settlement, out outputs, why string) {
 		it.Error = why
 	}
 	first := to.Items[0]
-	to.Fate, to.DeadQueue = store.DeadLetter, first.Queue+store.DeadSuffix
+	to.Disposition, to.DeadQueue = store.DeadLetter, first.Queue+store.DeadSuffix
 	to.Effects.AddWarning(owner, "DeadLetter", fmt.Sprintf("%s moved to %s: %s", first.ID, to.DeadQueue, why))
 }

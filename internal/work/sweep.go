@@ -1,12 +1,14 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"leather/api"
@@ -18,6 +20,8 @@ import (
 const (
 	// sweepsPerTimeout is how often a fan-in looks at its groups within its collectTimeoutSeconds.
 	sweepsPerTimeout = 10
+	// sweepBatch is how many groups are given up on at once, so that they share commits.
+	sweepBatch = 50
 )
 
 // groupID tells a group from an earlier one with the same key.
@@ -88,8 +92,8 @@ func (s *sweeper) sweep(ctx context.Context, job *Job) (time.Time, error) {
 		return time.Time{}, err
 	}
 	s.due = s.store.Now().Add(job.collectTimeout / sweepsPerTimeout)
-	for _, g := range s.clocks.tick(groups, alive) {
-		if err := s.giveUpOn(ctx, job, g); err != nil {
+	for batch := range slices.Chunk(s.clocks.tick(groups, alive), sweepBatch) {
+		if err := s.giveUpOnAll(ctx, job, batch); err != nil {
 			return time.Time{}, err
 		}
 	}
@@ -156,6 +160,16 @@ func (s selectors) has(queue string) bool {
 			return true
 		}
 	}
+}
+
+func (s *sweeper) giveUpOnAll(ctx context.Context, job *Job, groups []*api.Group) error {
+	errs := make([]error, len(groups))
+	var settling sync.WaitGroup
+	for i, g := range groups {
+		settling.Go(func() { errs[i] = s.giveUpOn(ctx, job, g) })
+	}
+	settling.Wait()
+	return cmp.Or(errs...)
 }
 
 var errGroupChanged = errors.New("the group has changed")

@@ -32,6 +32,7 @@ var foreign = map[string][]string{
 		"/v1", "/props", "/api", "/api/version", "/api/show", "/api/ps", "/api/chat", "/v1/models", "/v1/models/ID",
 	},
 	"docs/observability.md": {"/v1/traces"},
+	"docs/sandbox.md":       {"make notify"},
 }
 
 var (

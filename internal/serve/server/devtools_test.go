@@ -77,7 +77,7 @@ func TestLineageLeadsBothWaysAndPastWhatIsGone(t *testing.T) {
 		"4 hide_000003 false", "5 run_000003 false", "6 artifact_000003 false",
 	}, got)
 	f.equal(len(got)-1, len(lineage.Edges))
-	f.equal(server.Descent{From: "run_000001", To: "artifact_000001"}, lineage.Edges[0])
+	f.equal(server.LineageEdge{From: "run_000001", To: "artifact_000001"}, lineage.Edges[0])
 }
 
 func TestSeriesCountsRunsWhenTheyEnd(t *testing.T) {

@@ -16,14 +16,14 @@ const maxLineage, maxDistance = 200, 24
 
 // Lineage is the reply to GET lineage: all that a record came from, and all that came of it.
 type Lineage struct {
-	Nodes []Relative `json:"nodes"`
-	Edges []Descent  `json:"edges"`
+	Nodes []LineageNode `json:"nodes"`
+	Edges []LineageEdge `json:"edges"`
 	// More is set if the farthest were left out.
 	More bool `json:"more,omitempty"`
 }
 
-// Relative is a hide, a run or an artifact.
-type Relative struct {
+// LineageNode is a hide, a run or an artifact.
+type LineageNode struct {
 	api.Ref
 	// Distance is negative for what came before.
 	Distance int       `json:"distance"`
@@ -34,8 +34,8 @@ type Relative struct {
 	Gone bool `json:"gone,omitempty"`
 }
 
-// Descent says that one record was made of another.
-type Descent struct {
+// LineageEdge says that one record was made of another.
+type LineageEdge struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 }
@@ -52,13 +52,13 @@ func (s *Server) lineage(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.objects.one(read, ref); err != nil {
 		return err
 	}
-	found := Lineage{Nodes: []Relative{{Ref: ref}}, Edges: []Descent{}}
+	found := Lineage{Nodes: []LineageNode{{Ref: ref}}, Edges: []LineageEdge{}}
 	for i := 0; i < len(found.Nodes); i++ {
 		if err := s.extend(read, &found, i); err != nil {
 			return err
 		}
 	}
-	slices.SortStableFunc(found.Nodes, func(a, b Relative) int { return cmp.Compare(a.Distance, b.Distance) })
+	slices.SortStableFunc(found.Nodes, func(a, b LineageNode) int { return cmp.Compare(a.Distance, b.Distance) })
 	return reply(w, http.StatusOK, found)
 }
 
@@ -98,22 +98,22 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	}
 	for _, ref := range origins {
 		if at.Distance <= 0 {
-			l.add(ref, at.Distance-1, Descent{ref.Name, at.Name})
+			l.add(ref, at.Distance-1, LineageEdge{ref.Name, at.Name})
 		}
 	}
 	for _, ref := range results {
-		l.add(ref, at.Distance+1, Descent{at.Name, ref.Name})
+		l.add(ref, at.Distance+1, LineageEdge{at.Name, ref.Name})
 	}
 	return err
 }
 
-func (l *Lineage) add(ref api.Ref, distance int, edge Descent) {
-	if !slices.ContainsFunc(l.Nodes, func(n Relative) bool { return n.Ref == ref }) {
+func (l *Lineage) add(ref api.Ref, distance int, edge LineageEdge) {
+	if !slices.ContainsFunc(l.Nodes, func(n LineageNode) bool { return n.Ref == ref }) {
 		if len(l.Nodes) == maxLineage || distance > maxDistance {
 			l.More = true
 			return
 		}
-		l.Nodes = append(l.Nodes, Relative{Ref: ref, Distance: distance})
+		l.Nodes = append(l.Nodes, LineageNode{Ref: ref, Distance: distance})
 	}
 	l.Edges = append(l.Edges, edge)
 }

@@ -69,7 +69,8 @@ func (f *fixture) equal(want, got any) {
 // record stores a run as it stands, with new steps of its journal.
 func (f *fixture) record(run *api.Run, steps ...json.RawMessage) {
 	f.Helper()
-	f.check(f.store.Record(f.Context(), run, store.Progress{Steps: steps}, new(bool)))
+	progress := store.Progress{Steps: steps, Usage: run.Usage, Cost: run.Cost}
+	f.check(f.store.Record(f.Context(), run, progress, new(bool)))
 }
 
 // send returns the status code and the body of the reply.

@@ -25,7 +25,7 @@ var settings = []string{
 	"-c", "submodule.recurse=false",
 }
 
-// elsewhere matches the variables that would point git at another repository, as they do inside a git hook.
+// repositoryVariable matches the variables that would point git at another repository, as they do inside a git hook.
 var repositoryVariable = regexp.MustCompile(
 	`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)=`)
 

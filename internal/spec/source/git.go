@@ -222,6 +222,9 @@ func (g *GitSyncer) restore(ctx context.Context) (id string, err error) {
 	if m.Commit == "" {
 		return "", err
 	}
+	if !g.repo.Has(ctx, m.Commit) {
+		return m.Commit, fmt.Errorf("this state directory does not have commit %.12s yet, as after a restore", m.Commit)
+	}
 	c, err := readCommit(ctx, g.repo, m.Commit, m.Path)
 	if err == nil {
 		err = g.repo.Checkout(ctx, c.id)

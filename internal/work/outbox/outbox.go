@@ -148,7 +148,7 @@ func (o *Outbox) DeliverNow(ctx context.Context, queue string) error {
 		_, sendErr := s.send(ctx, it, &settlement.Effects)
 		if sendErr != nil {
 			it.Attempts, it.Error = 1, o.Secrets.Scrub(sendErr.Error())
-			settlement.Fate = store.Release
+			settlement.Disposition = store.Release
 		}
 		if err := o.Store.Settle(ctx, settlement, nil); err != nil {
 			return err

@@ -188,9 +188,9 @@ func (w *worker) retryOrGiveUp(ctx context.Context, it *store.Item, d Delivery, 
 	it.Error, it.Run = w.outbox.Secrets.Scrub(err.Error()), d.Run
 	w.outbox.Log.Warn("delivery failed", "type", d.Type, "agent", d.Agent, "attempt", it.Attempts, "error", it.Error)
 	pause := max(deliveryBackoff.Pause(it.Attempts), refused.RetryAfter)
-	s := store.Settlement{Items: []*store.Item{it}, Fate: store.Release, Delay: pause}
+	s := store.Settlement{Items: []*store.Item{it}, Disposition: store.Release, Delay: pause}
 	if errors.Is(err, errNoNotifier) || refused.Permanent || it.Attempts >= maxAttempts {
-		s.Fate, s.DeadQueue = store.DeadLetter, DeadQueue
+		s.Disposition, s.DeadQueue = store.DeadLetter, DeadQueue
 		if d.Owner.Name != "" {
 			s.Effects.AddWarning(d.Owner, "DeliveryFailed", fmt.Sprintf("%s moved to %s: %s", it.ID, DeadQueue, it.Error))
 		}

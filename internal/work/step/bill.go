@@ -43,7 +43,9 @@ func (b *bill) charge(run *api.Run, steps []agent.Step) (progress store.Progress
 		run.Usage.Add(usage)
 		run.Model = cmp.Or(b.serving, run.Model)
 		if m := api.Lookup[*api.Model](b.catalog, api.KindModel, run.Model); m != nil {
-			run.Cost += m.Spec.Prices.Cost(usage)
+			cost := m.Spec.Prices.Cost(usage)
+			progress.Cost += cost
+			run.Cost += cost
 		}
 	}
 	return progress, nil

@@ -18,6 +18,9 @@ import (
 // ErrHideMissing means that a run's input has been deleted.
 var ErrHideMissing = errors.New("hide missing")
 
+// ErrBadRecipe means that what a run was started with can no longer be understood.
+var ErrBadRecipe = errors.New("the run's stored definition cannot be read")
+
 // Recipe is all that a run was started with, its hides aside. It is stored with the run.
 type Recipe struct {
 	Definition *agent.Definition `json:"definition"`
@@ -42,8 +45,10 @@ func ReadRecipe(r store.Reader, run string) (recipe Recipe, err error) {
 	if err != nil {
 		return recipe, err
 	}
-	err = json.Unmarshal(data, &recipe)
-	return recipe, err
+	if err := json.Unmarshal(data, &recipe); err != nil {
+		return recipe, fmt.Errorf("%w: %w", ErrBadRecipe, err)
+	}
+	return recipe, nil
 }
 
 // readTask returns what a run is asked to do. known are those of its inputs that need no reading.

@@ -192,7 +192,10 @@ func (ft *fileTools) numbered(ctx context.Context, lines *bufio.Scanner, first, 
 		}
 		chosen = append(chosen, lines.Text())
 	}
-	switch err := cmp.Or(ctx.Err(), lines.Err()); {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return "", fmt.Errorf("line %d is over the limit of %d KiB", n+1, maxReadBytes>>10)
 	case err != nil:
