@@ -10,9 +10,6 @@ import (
 
 const (
 	maxBatch = 256
-	// busyBatch is the size from which a batch is a sign that more writes are on their way.
-	busyBatch     = 4
-	longestLinger = 2 * time.Millisecond
 	// foreignWriteCheck bounds how long another process's write goes unnoticed. Waking for it is most of an idle server's cost.
 	foreignWriteCheck = 900 * time.Millisecond
 )
@@ -50,12 +47,6 @@ type writer struct {
 	topics *topics
 	at     Location
 	writes chan *Write
-	// last describes the previous commit.
-	last struct {
-		writes int
-		ended  time.Time
-		took   time.Duration
-	}
 	// dirRecorded is set once the store lists this process's state directory.
 	dirRecorded bool
 	// open ends when the store is closed.
@@ -84,7 +75,7 @@ func (w *writer) run() {
 	for {
 		select {
 		case first := <-w.writes:
-			w.commitBatch(w.linger(first))
+			w.commitBatch(first)
 		case <-ticker.C:
 			w.conn.noticeForeignWrites()
 		case <-w.open.Done():
@@ -93,32 +84,10 @@ func (w *writer) run() {
 	}
 }
 
-// linger gathers more writes while the store is busy. A commit costs much the same for one write as for twenty, and
-// those who have just been answered are likely to write again. A write that finds the store idle does not wait.
-func (w *writer) linger(first *Write) []*Write {
-	batch := []*Write{first}
-	wait := time.Until(w.last.ended.Add(min(w.last.took, longestLinger)))
-	if w.last.writes < busyBatch || wait <= 0 {
-		return batch
-	}
-	timeout := time.After(wait)
-	for len(batch) < maxBatch {
-		select {
-		case next := <-w.writes:
-			batch = append(batch, next)
-		case <-timeout:
-			return batch
-		}
-	}
-	return batch
-}
-
-// commitBatch commits writes together with those that arrive meanwhile. The writes share a transaction
+// commitBatch commits a write together with those that arrive meanwhile. The writes share a transaction
 // and have no savepoints. So if one spoils the transaction, which is rare, each is committed again by itself.
-func (w *writer) commitBatch(batch []*Write) {
-	began := time.Now()
-	batch, err := w.commit(batch, true)
-	w.last.writes, w.last.ended, w.last.took = len(batch), time.Now(), time.Since(began)
+func (w *writer) commitBatch(first *Write) {
+	batch, err := w.commit([]*Write{first}, true)
 	oneMayBeAtFault := err != nil && len(batch) > 1 && !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrCommitUnknown)
 	for _, write := range batch {
 		if oneMayBeAtFault {
