@@ -3,7 +3,6 @@ package llm
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -153,7 +152,7 @@ func kindOf(value json.RawMessage) string {
 	return "integer"
 }
 
-var wholeNumber = regexp.MustCompile(`^(-?\d+)\.0+$`)
+var wholeNumber = textx.LazyRegexp(`^(-?\d+)\.0+$`)
 
 // alternativeValues returns what else a value may stand for, the likeliest first: the JSON that a string holds,
 // a number without a fraction of zero, or the text of a number or boolean.
@@ -170,7 +169,7 @@ func alternativeValues(value json.RawMessage) (others []json.RawMessage) {
 	case "integer", "number", "boolean":
 		others = append(others, encode(text))
 	}
-	if m := wholeNumber.FindStringSubmatch(text); m != nil && json.Valid([]byte(m[1])) {
+	if m := wholeNumber().FindStringSubmatch(text); m != nil && json.Valid([]byte(m[1])) {
 		others = append(others, json.RawMessage(m[1]))
 	}
 	return others

@@ -3,7 +3,6 @@ package llm
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,12 +88,12 @@ func onlyCallKeys(text string) bool {
 	})
 }
 
-var namedCall = regexp.MustCompile(`(?s)^(?:<function=)?([\w.-]+)>?(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?` +
+var namedCall = textx.LazyRegexp(`(?s)^(?:<function=)?([\w.-]+)>?(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?` +
 	`\s*(\{.*\})\s*(?:</function>)?$`)
 
 // parseNamedCall reads f[ARGS]{"a":1}, f{"a":1} and <function=f>{"a":1}.
 func parseNamedCall(text string) []ToolCall {
-	m := namedCall.FindStringSubmatch(text)
+	m := namedCall().FindStringSubmatch(text)
 	if m == nil {
 		return nil
 	}
@@ -102,9 +101,9 @@ func parseNamedCall(text string) []ToolCall {
 }
 
 var (
-	xmlCallStart = regexp.MustCompile(`^\s*(?:<(?:function=|invoke name=)"?([^>"]+)"?>|([\w.-]+))`)
-	xmlCallEnd   = regexp.MustCompile(`^\s*(?:</function>|</invoke>|$)\s*`)
-	xmlArgument  = regexp.MustCompile(`(?s)^\s*(?:<parameter(?:=| name=)"?([^>"]+)"?>\n?(.*?)\n?</parameter>|` +
+	xmlCallStart = textx.LazyRegexp(`^\s*(?:<(?:function=|invoke name=)"?([^>"]+)"?>|([\w.-]+))`)
+	xmlCallEnd   = textx.LazyRegexp(`^\s*(?:</function>|</invoke>|$)\s*`)
+	xmlArgument  = textx.LazyRegexp(`(?s)^\s*(?:<parameter(?:=| name=)"?([^>"]+)"?>\n?(.*?)\n?</parameter>|` +
 		`<arg_key>(.*?)</arg_key>\s*<arg_value>(.*?)</arg_value>)`)
 )
 
@@ -112,17 +111,17 @@ var (
 // Every value is a string until the tool's schema says otherwise.
 func parseXMLCalls(text string) (calls []ToolCall) {
 	for text != "" {
-		start := xmlCallStart.FindStringSubmatch(text)
+		start := xmlCallStart().FindStringSubmatch(text)
 		if start == nil {
 			return nil
 		}
 		text = text[len(start[0]):]
 		var arguments object
-		for m := xmlArgument.FindStringSubmatch(text); m != nil; m = xmlArgument.FindStringSubmatch(text) {
+		for m := xmlArgument().FindStringSubmatch(text); m != nil; m = xmlArgument().FindStringSubmatch(text) {
 			arguments = append(arguments, member{m[1] + m[3], encode(m[2] + m[4])})
 			text = text[len(m[0]):]
 		}
-		end := xmlCallEnd.FindStringIndex(text)
+		end := xmlCallEnd().FindStringIndex(text)
 		if end == nil {
 			return nil
 		}
@@ -133,8 +132,8 @@ func parseXMLCalls(text string) (calls []ToolCall) {
 }
 
 var (
-	pythonName  = regexp.MustCompile(`^([\w.-]+)\(`)
-	pythonToken = regexp.MustCompile(`(?s)^\s*(?:(\w+)\s*=|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|([\w.+-]+|[\[\]{},:)]))`)
+	pythonName  = textx.LazyRegexp(`^([\w.-]+)\(`)
+	pythonToken = textx.LazyRegexp(`(?s)^\s*(?:(\w+)\s*=|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|([\w.+-]+|[\[\]{},:)]))`)
 	pythonWords = map[string]string{"True": "true", "False": "false", "None": "null"}
 )
 
@@ -144,7 +143,7 @@ func parsePythonCalls(text string) (calls []ToolCall) {
 		text = strings.TrimSpace(text[1 : len(text)-1])
 	}
 	for text != "" {
-		name := pythonName.FindStringSubmatch(text)
+		name := pythonName().FindStringSubmatch(text)
 		if name == nil {
 			return nil
 		}
@@ -162,7 +161,7 @@ func parsePythonCalls(text string) (calls []ToolCall) {
 func pythonArguments(text string) (arguments, rest string) {
 	var members strings.Builder
 	for {
-		m := pythonToken.FindStringSubmatch(text)
+		m := pythonToken().FindStringSubmatch(text)
 		if m == nil {
 			return "", text
 		}

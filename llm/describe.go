@@ -3,10 +3,11 @@ package llm
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"leather/internal/base/textx"
 )
 
 // leastOllamaWindow replaces Ollama's default, which is too small for an agent with tools.
@@ -61,7 +62,7 @@ func has(list []string, word string) *bool {
 	return new(slices.Contains(list, word))
 }
 
-var windowParameter = regexp.MustCompile(`(?m)^num_ctx\s+(\d+)`)
+var windowParameter = textx.LazyRegexp(`(?m)^num_ctx\s+(\d+)`)
 
 func describeOllama(ctx context.Context, e *endpoint, model string) (description, error) {
 	var shown struct {
@@ -78,7 +79,7 @@ func describeOllama(ctx context.Context, e *endpoint, model string) (description
 		return description{}, err
 	}
 	own := 0
-	if m := windowParameter.FindStringSubmatch(shown.Parameters); m != nil {
+	if m := windowParameter().FindStringSubmatch(shown.Parameters); m != nil {
 		own, _ = strconv.Atoi(m[1])
 	}
 	architecture, _ := shown.Info["general.architecture"].(string)

@@ -2,7 +2,6 @@ package llm
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"leather/internal/base/textx"
@@ -14,7 +13,7 @@ const (
 )
 
 // pageFrame matches the header of a page with the line of guidance under it, and its footer.
-var pageFrame = regexp.MustCompile(`(?m)^\[HIDE id=.*\]\n.*\n?|^\[END page \d+/\d+\]$\n?`)
+var pageFrame = textx.LazyRegexp(`(?m)^\[HIDE id=.*\]\n.*\n?|^\[END page \d+/\d+\]$\n?`)
 
 // echo answers with the last user message, so that a workspace runs without a model.
 type echo struct{}
@@ -29,7 +28,7 @@ func (echo) Complete(ctx context.Context, req Request) (*Reply, error) {
 			text = m.Content
 		}
 	}
-	text = textx.Excerpt(strings.TrimSpace(pageFrame.ReplaceAllString(text, "")), maxEchoBytes)
+	text = textx.Excerpt(strings.TrimSpace(pageFrame().ReplaceAllString(text, "")), maxEchoBytes)
 	content := strings.TrimSpace(echoBanner + "\n" + text)
 	return &Reply{Message: Message{Role: Assistant, Content: content}, Finish: FinishStop}, nil
 }

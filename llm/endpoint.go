@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -70,7 +69,7 @@ type endpoint struct {
 	reasoningModels reasoningModels
 }
 
-var versioned = regexp.MustCompile(`/v\d+\w*(/openai)?$`)
+var versioned = textx.LazyRegexp(`/v\d+\w*(/openai)?$`)
 
 // newEndpoint accepts base with or without the API version and the route.
 func newEndpoint(base, route string, o Options, sign func(http.Header, string)) (*endpoint, error) {
@@ -79,7 +78,7 @@ func newEndpoint(base, route string, o Options, sign func(http.Header, string)) 
 		return nil, errors.New("the endpoint must be a URL that starts with http:// or https://")
 	}
 	path, whole := strings.CutSuffix(strings.TrimRight(u.Path, "/"), route)
-	version := versioned.FindString(path)
+	version := versioned().FindString(path)
 	u.Path = strings.TrimSuffix(path, version)
 	if version == "" && !whole {
 		version = "/v1"
@@ -182,7 +181,7 @@ func (e *endpoint) exchange(ctx context.Context, key string, u url.URL, body any
 	return read(bufio.NewReader(http.MaxBytesReader(nil, resp.Body, maxReplyBytes)))
 }
 
-var streamLine = regexp.MustCompile(`^(:|(data|event|id|retry|error):|$)`)
+var streamLine = textx.LazyRegexp(`^(:|(data|event|id|retry|error):|$)`)
 
 // read tells a stream from a document by its content, because servers mislabel both.
 func (e *endpoint) read(body *bufio.Reader, d decoder) error {
@@ -193,7 +192,7 @@ func (e *endpoint) read(body *bufio.Reader, d decoder) error {
 			return e.transportError(err)
 		}
 		line := bytes.TrimSpace(textx.Decode(raw))
-		if !streamLine.Match(line) {
+		if !streamLine().Match(line) {
 			rest, err := io.ReadAll(body)
 			if err != nil {
 				return e.transportError(err)

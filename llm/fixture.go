@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +20,7 @@ import (
 
 const maxFixtureMiB = 64
 
-var lineEnd = regexp.MustCompile(`\r\n?`)
+var lineEnd = textx.LazyRegexp(`\r\n?`)
 
 // fixtureLine is one reply in a fixture or a recording.
 type fixtureLine struct {
@@ -69,7 +68,7 @@ func newFixture(file string, o Options) (Client, error) {
 	}
 	data = textx.Decode(data)
 	f := &fixture{path: path}
-	for i, text := range bytes.Split(lineEnd.ReplaceAll(data, []byte("\n")), []byte("\n")) {
+	for i, text := range bytes.Split(lineEnd().ReplaceAll(data, []byte("\n")), []byte("\n")) {
 		text = bytes.TrimSpace(text)
 		if len(text) == 0 || text[0] == '#' {
 			continue

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 
 	"leather/api"
+	"leather/internal/base/textx"
 )
 
 const chatRoute = "/chat/completions"
@@ -77,10 +77,10 @@ func (c *openAI) complete(ctx context.Context, req Request) (*Reply, error) {
 	})
 }
 
-var limitReached = regexp.MustCompile(`(?i)could not finish the message|output limit was reached`)
+var limitReached = textx.LazyRegexp(`(?i)could not finish the message|output limit was reached`)
 
 // ranOutOfTokens reports whether a server has refused what others deliver as a reply cut off by the token limit.
 func ranOutOfTokens(err error) bool {
 	r, ok := errors.AsType[*refusal](err)
-	return ok && r.status == http.StatusBadRequest && limitReached.MatchString(r.Message)
+	return ok && r.status == http.StatusBadRequest && limitReached().MatchString(r.Message)
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"leather/internal/base/textx"
 )
 
 // tokenCount captures a whole number, with or without commas. It takes no part of "128k".
@@ -11,21 +13,21 @@ const tokenCount = `(\d{1,3}(?:,\d{3})+|\d{2,})\b`
 
 var (
 	// An overflow is known by its two parts: it speaks of the context or the prompt's size, and of too much.
-	aboutSize = regexp.MustCompile(`(?i)context[ _-]?(length|size|window|limit)|\bn_ctx\b|model[ _](len|token limit)|` +
+	aboutSize = textx.LazyRegexp(`(?i)context[ _-]?(length|size|window|limit)|\bn_ctx\b|model[ _](len|token limit)|` +
 		`\b(prompt|inputs?|messages)\W+(length|tokens?)|length of the (prompt|input|messages)|` +
 		`tokens in (the |your )?(prompt|input|messages|request)|\b(prompt|input|conversation) (is |was )?too (long|large)`)
-	tooMuch = regexp.MustCompile(`(?i)exceed|overflow|too (long|large|big|many)|(longer|larger|greater|more) than|` +
+	tooMuch = textx.LazyRegexp(`(?i)exceed|overflow|too (long|large|big|many)|(longer|larger|greater|more) than|` +
 		`maximum (context|prompt|input)|must be (<|less|at most)|reduce the|not fit|is full|to keep the first`)
 	// These words do for both parts, unless they go on to ask for patience.
-	tooManyTokens = regexp.MustCompile(`(?i)too many (input |prompt )?tokens`)
-	askingToWait  = regexp.MustCompile(`(?i)\bwait\b|per (min|hour|day)`)
+	tooManyTokens = textx.LazyRegexp(`(?i)too many (input |prompt )?tokens`)
+	askingToWait  = textx.LazyRegexp(`(?i)\bwait\b|per (min|hour|day)`)
 	// A limit on tokens in a period is given with the size of the request.
-	tokenRate = regexp.MustCompile(`(?is)tokens per .*\blimit:? ` + tokenCount + `.*\brequested:? ~?` + tokenCount)
+	tokenRate = textx.LazyRegexp(`(?is)tokens per .*\blimit:? ` + tokenCount + `.*\brequested:? ~?` + tokenCount)
 	// These are llama.cpp's words when the context runs out during a call, which other calls may have filled.
-	contextFull = regexp.MustCompile(`(?i)context size has been exceeded|failed to find (a memory slot|free space in the KV cache)`)
+	contextFull = textx.LazyRegexp(`(?i)context size has been exceeded|failed to find (a memory slot|free space in the KV cache)`)
 
 	// A number that is added to, or said to be too much, is the request's size whatever words come before it.
-	excessCount = regexp.MustCompile(`(?i)` + tokenCount +
+	excessCount = textx.LazyRegexp(`(?i)` + tokenCount +
 		`( tokens)?\)? (\+|>|exceed|is (too|longer|larger|greater|more|over|above))`)
 
 	// Each pattern ties its number to words that say what it is, because a refusal holds several.
@@ -56,15 +58,15 @@ func patterns(sources ...string) []*regexp.Regexp {
 
 // isOverflow reports whether a refusal's text says that the request does not fit the context.
 func isOverflow(text string) bool {
-	if tooManyTokens.MatchString(text) && !askingToWait.MatchString(text) {
+	if tooManyTokens().MatchString(text) && !askingToWait().MatchString(text) {
 		return true
 	}
-	return contextFull.MatchString(text) || aboutSize.MatchString(text) && tooMuch.MatchString(text)
+	return contextFull().MatchString(text) || aboutSize().MatchString(text) && tooMuch().MatchString(text)
 }
 
 // exceededRateLimit returns a limit on tokens in a period that the request exceeds by itself, so that no wait will help, or 0.
 func exceededRateLimit(text string) int {
-	match := tokenRate.FindStringSubmatch(text)
+	match := tokenRate().FindStringSubmatch(text)
 	if match == nil || parseCount(match[2]) <= parseCount(match[1]) {
 		return 0
 	}
@@ -73,9 +75,9 @@ func exceededRateLimit(text string) int {
 
 // overflow describes a refusal that [isOverflow]. Its fields are trusted before its text.
 func (r *refusal) overflow(text string) *OverflowError {
-	e := &OverflowError{Window: r.Window, PromptTokens: r.PromptTokens, Shared: contextFull.MatchString(text), Err: r}
+	e := &OverflowError{Window: r.Window, PromptTokens: r.PromptTokens, Shared: contextFull().MatchString(text), Err: r}
 	if e.Window <= 0 {
-		e.Window = findCount(windowPatterns, excessCount.ReplaceAllString(text, "*"))
+		e.Window = findCount(windowPatterns, excessCount().ReplaceAllString(text, "*"))
 	}
 	if e.PromptTokens <= 0 {
 		e.PromptTokens = findCount(promptPatterns, text)

@@ -5,19 +5,21 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"leather/internal/base/textx"
 )
 
 const fence = "```"
 
 // quotedLine matches the start of a line of a block quote or of indented code.
-var quotedLine = regexp.MustCompile(`^(> |    |\t)`)
+var quotedLine = textx.LazyRegexp(`^(> |    |\t)`)
 
 // quotation returns the length of the Markdown or HTML code, or the block quote, that starts at text[i], or 0.
 // A fence that is never closed runs to the end.
 func quotation(text string, i int) (length int, closed bool) {
 	rest := text[i:]
 	switch {
-	case (i == 0 || text[i-1] == '\n') && quotedLine.MatchString(rest):
+	case (i == 0 || text[i-1] == '\n') && quotedLine().MatchString(rest):
 		line, _, _ := strings.Cut(rest, "\n")
 		return len(line), true
 	case rest[0] == '<':
@@ -39,11 +41,11 @@ func quotation(text string, i int) (length int, closed bool) {
 	return end + 2*len(mark), true
 }
 
-var htmlCodeStart = regexp.MustCompile(`^<(code|pre)[ >]`)
+var htmlCodeStart = textx.LazyRegexp(`^<(code|pre)[ >]`)
 
 // htmlCodeLength returns the length of the whole code or pre element that a text starts with, or 0.
 func htmlCodeLength(text string) int {
-	m := htmlCodeStart.FindStringSubmatch(text)
+	m := htmlCodeStart().FindStringSubmatch(text)
 	if m == nil {
 		return 0
 	}
@@ -92,9 +94,9 @@ func closingMark(text, mark string) int {
 	return -1
 }
 
-var openingQuote = regexp.MustCompile(`(^|[\s(\[:])["'“]$`)
+var openingQuote = textx.LazyRegexp(`(^|[\s(\[:])["'“]$`)
 
 // inQuotes reports whether text[i] comes straight after an opening quotation mark.
 func inQuotes(text string, i int) bool {
-	return openingQuote.MatchString(text[max(i-len(" “"), 0):i])
+	return openingQuote().MatchString(text[max(i-len(" “"), 0):i])
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -85,16 +84,16 @@ func refusalOf(resp *http.Response, body []byte) *refusal {
 }
 
 var (
-	throttled = regexp.MustCompile(`(?i)rate[ _]limit|throttl|too many requests|overloaded_error`)
-	noCredit  = regexp.MustCompile(`(?i)insufficient[ _](quota|balance|credit|funds)|credit balance is too low`)
-	loading   = regexp.MustCompile(`(?i)loading (the )?model|model is (still |currently )?loading`)
-	noTools   = regexp.MustCompile(`(?i)not support (tools|(tool|function)[ _](use|call))|` +
+	throttled = textx.LazyRegexp(`(?i)rate[ _]limit|throttl|too many requests|overloaded_error`)
+	noCredit  = textx.LazyRegexp(`(?i)insufficient[ _](quota|balance|credit|funds)|credit balance is too low`)
+	loading   = textx.LazyRegexp(`(?i)loading (the )?model|model is (still |currently )?loading`)
+	noTools   = textx.LazyRegexp(`(?i)not support (tools|(tool|function)[ _](use|call))|` +
 		`(tools|tool use|(tool|function) calling) (is|are) not supported|` +
 		`no endpoints found that support tool|tools param requires|requires --enable-auto-tool-choice`)
-	noModel = regexp.MustCompile(`(?i)model_not_found|not_found_error.* model: |` +
+	noModel = textx.LazyRegexp(`(?i)model_not_found|not_found_error.* model: |` +
 		`\bmodels?\b\S*( \S+)? (is |was )?(not found|does not exist)|(unknown|invalid|not a valid) model\b`)
 	// These are Ollama's words for a model that has not been pulled.
-	notPulled = regexp.MustCompile(`model ['"]([^'"\s]+)['"] not found`)
+	notPulled = textx.LazyRegexp(`model ['"]([^'"\s]+)['"] not found`)
 )
 
 // classify turns r into the error that callers branch on. Servers quote the
@@ -119,21 +118,21 @@ func (r *refusal) classify(key string) error {
 		return &OverflowError{Window: rate, Err: r}
 	case status == http.StatusRequestEntityTooLarge:
 		return r.overflow(text)
-	case status == http.StatusPaymentRequired, noCredit.MatchString(text):
+	case status == http.StatusPaymentRequired, noCredit().MatchString(text):
 		outage.Reason = NoCredit
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		outage.Reason = KeyRejected
-	case status == http.StatusTooManyRequests, throttled.MatchString(text):
+	case status == http.StatusTooManyRequests, throttled().MatchString(text):
 		// This comes before overflow, because limits on tokens a minute are worded like it.
 		outage.Reason = Overloaded
 	case isOverflow(text):
 		return r.overflow(text)
-	case noTools.MatchString(text):
+	case noTools().MatchString(text):
 		outage.Reason = ToolsUnsupported
-	case noModel.MatchString(text):
+	case noModel().MatchString(text):
 		outage.Reason = ModelNotFound
 		outage.Advice = pullAdvice(r.Message)
-	case loading.MatchString(text):
+	case loading().MatchString(text):
 		outage.Reason, outage.Advice = Overloaded, "its server is still loading the model, so wait"
 	case status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
 		outage.Reason = Unreachable
@@ -147,7 +146,7 @@ func (r *refusal) classify(key string) error {
 
 // pullAdvice names the command that fetches a missing model, if the message is Ollama's.
 func pullAdvice(message string) string {
-	match := notPulled.FindStringSubmatch(message)
+	match := notPulled().FindStringSubmatch(message)
 	if match == nil {
 		return ""
 	}

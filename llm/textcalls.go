@@ -2,9 +2,10 @@ package llm
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+
+	"leather/internal/base/textx"
 )
 
 // A callMarker is how one family of models sets a call apart in its text. The closing
@@ -126,20 +127,20 @@ func markerAt(text string, i int) (callMarker, bool) {
 }
 
 var (
-	afterNamedMarker = regexp.MustCompile(`^[^>\s]*(>\s*([<{]|$)|$)`)
-	afterMarker      = regexp.MustCompile(`^\s*([\[{]|<[^/]|[\w.:-]+([(\[{]|\s*<arg_key>))`)
+	afterNamedMarker = textx.LazyRegexp(`^[^>\s]*(>\s*([<{]|$)|$)`)
+	afterMarker      = textx.LazyRegexp(`^\s*([\[{]|<[^/]|[\w.:-]+([(\[{]|\s*<arg_key>))`)
 )
 
 // opensCall tells a marker that is used from one that a sentence mentions.
 func (f callFinder) opensCall(marker callMarker, after string) bool {
 	if marker.named {
-		return afterNamedMarker.MatchString(after)
+		return afterNamedMarker().MatchString(after)
 	}
 	first := strings.TrimSpace(after)
 	if end := strings.IndexAny(first, " \n<"); end >= 0 {
 		first = first[:end]
 	}
-	return afterMarker.MatchString(after) || slices.Contains(f.offered, first)
+	return afterMarker().MatchString(after) || slices.Contains(f.offered, first)
 }
 
 // cut splits a text that starts with the marker into the call and what follows it.
@@ -177,9 +178,9 @@ func (f callFinder) marked(body string) []ToolCall {
 }
 
 var (
-	jsonCallStart = regexp.MustCompile(`^\[?\s*\{\s*(?:"type":\s*"function",\s*)?` +
+	jsonCallStart = textx.LazyRegexp(`^\[?\s*\{\s*(?:"type":\s*"function",\s*)?` +
 		`"name":\s*"([^"]+)",\s*"(?:arguments|parameters)":`)
-	pythonCallStart = regexp.MustCompile(`^\[?\s*([\w.-]+)\(\s*\w+\s*=`)
+	pythonCallStart = textx.LazyRegexp(`^\[?\s*([\w.-]+)\(\s*\w+\s*=`)
 )
 
 // bare returns the calls of a text that is nothing but calls of offered tools, with no marker.
@@ -201,21 +202,21 @@ func (f callFinder) bare(text string) []ToolCall {
 }
 
 func (f callFinder) isBrokenCall(text string) bool {
-	if m := jsonCallStart.FindStringSubmatch(text); m != nil {
+	if m := jsonCallStart().FindStringSubmatch(text); m != nil {
 		return slices.Contains(f.offered, m[1]) && !json.Valid([]byte(text)) && !f.answerHasName
 	}
-	m := pythonCallStart.FindStringSubmatch(text)
+	m := pythonCallStart().FindStringSubmatch(text)
 	return m != nil && slices.Contains(f.offered, m[1]) && strings.HasSuffix(strings.TrimSuffix(text, "]"), ")")
 }
 
-var loneFence = regexp.MustCompile("(?s)^```\\w*\n(.*?)```$")
+var loneFence = textx.LazyRegexp("(?s)^```\\w*\n(.*?)```$")
 
 // splitAmbiguous finds a call that may be an example: one in code with no word around it, or an unmarked one that ends the
 // text unquoted. It is neither run nor delivered, but returned as malformed, so that the model says what it means.
 func (f callFinder) splitAmbiguous(text string) (calls []ToolCall, rest string) {
 	trimmed := strings.TrimSpace(text)
 	code := trimmed
-	if m := loneFence.FindStringSubmatch(trimmed); m != nil {
+	if m := loneFence().FindStringSubmatch(trimmed); m != nil {
 		code = strings.TrimSpace(m[1])
 	}
 	marked, prose := f.splitMarked(code)
@@ -235,8 +236,8 @@ func (f callFinder) splitAmbiguous(text string) (calls []ToolCall, rest string) 
 const maxBareStarts = 100
 
 var (
-	objectStart = regexp.MustCompile(`^(\[\s*)?\{\s*("|$)`)
-	sentenceEnd = regexp.MustCompile(`(\n|[.!] )$`)
+	objectStart = textx.LazyRegexp(`^(\[\s*)?\{\s*("|$)`)
+	sentenceEnd = textx.LazyRegexp(`(\n|[.!] )$`)
 )
 
 // bareStarts returns the places, outside code and block quotes, at which an unmarked call may start after other text.
@@ -247,9 +248,9 @@ func (f callFinder) bareStarts(text string) (starts []int) {
 		case length > 0:
 			i += length - 1
 		case i == 0 || text[i-1] != ' ' && text[i-1] != '\n':
-		case objectStart.MatchString(text[i:]), text[i-1] == '\n' && text[i] == '{':
+		case objectStart().MatchString(text[i:]), text[i-1] == '\n' && text[i] == '{':
 			starts = append(starts, i)
-		case sentenceEnd.MatchString(text[max(i-2, 0):i]) && f.opensPythonCall(text[i:]):
+		case sentenceEnd().MatchString(text[max(i-2, 0):i]) && f.opensPythonCall(text[i:]):
 			starts = append(starts, i)
 		}
 	}
@@ -260,13 +261,13 @@ func (f callFinder) opensPythonCall(text string) bool {
 	return slices.ContainsFunc(f.offered, func(name string) bool { return strings.HasPrefix(text, name+"(") })
 }
 
-var word = regexp.MustCompile(`[\w-]+`)
+var word = textx.LazyRegexp(`[\w-]+`)
 
 // malformed returns a call that cannot be run, of the first offered tool that its text names.
 func (f callFinder) malformed(text string) ToolCall {
 	call := newCall("", "", "")
 	call.Malformed = text
-	for _, name := range word.FindAllString(text, 20) {
+	for _, name := range word().FindAllString(text, 20) {
 		if slices.Contains(f.offered, name) {
 			call.Name = name
 			break
@@ -300,10 +301,10 @@ func (f callFinder) safePrefix(text string) string {
 	return text
 }
 
-var bareCallLead = regexp.MustCompile("^\\s*(```\\w*\\s*)?\\[?\\s*")
+var bareCallLead = textx.LazyRegexp("^\\s*(```\\w*\\s*)?\\[?\\s*")
 
 func (f callFinder) mayOpenBareCall(text string) bool {
-	text = text[len(bareCallLead.FindString(text)):]
+	text = text[len(bareCallLead().FindString(text)):]
 	return strings.HasPrefix(text, "{") || slices.ContainsFunc(f.offered, func(name string) bool {
 		return strings.HasPrefix(name, text) || strings.HasPrefix(text, name+"(")
 	})

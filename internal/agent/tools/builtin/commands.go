@@ -3,15 +3,15 @@ package builtin
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"leather/internal/base/secret"
+	"leather/internal/base/textx"
 )
 
 var (
-	commandEnd = regexp.MustCompile("[;&|\n(`]")
+	commandEnd = textx.LazyRegexp("[;&|\n(`]")
 	// launcher matches a word after which a program is named.
 	launcher = whole(`\w+=.*|[!{]|\d[\d.]*[smh]?|exec|command|env|nice|nohup|time|timeout|sudo|xargs|if|then|elif|else|do|while|` +
 		`run|uv|poetry|pdm|pipenv|bundle|npx|pnpx|bunx|docker`)
@@ -24,7 +24,7 @@ var (
 // addCommandLine adds what a shell would run. The files that it only reads or writes are left out.
 func (h *hostCode) addCommandLine(line, dir string) {
 	dirs := []string{dir}
-	for _, command := range commandEnd.Split(asWords.Replace(strings.ReplaceAll(line, "\\\n", " ")), -1) {
+	for _, command := range commandEnd().Split(asWords.Replace(strings.ReplaceAll(line, "\\\n", " ")), -1) {
 		words := strings.Fields(command)
 		if len(words) == 2 && words[0] == "cd" {
 			dirs = append(dirs, secret.Path(dir, words[1]))

@@ -5,18 +5,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"leather/internal/base/proc/sandbox"
+	"leather/internal/base/textx"
 )
 
 // credentialPlaceholder, with a number after it, stands for a credential in git's settings.
 const credentialPlaceholder = "hidden-by-sandbox-"
 
 // gitCredential matches the user and password of a URL, and a header that authorizes.
-var gitCredential = regexp.MustCompile(`(?i)(https?://)([^/\s@"]+)(@)|(extraheader\s*=\s*"?authorization: *)([^"\r\n]+)`)
+var gitCredential = textx.LazyRegexp(`(?i)(https?://)([^/\s@"]+)(@)|(extraheader\s*=\s*"?authorization: *)([^"\r\n]+)`)
 
 // gitView is how a program sees git's own files. An index tells git to pass over the tracked files that the sandbox hides,
 // which git would otherwise take for changed and fail to read. Settings have placeholders for their credentials.
@@ -58,12 +58,12 @@ func newGitView(visible, hidden, settings []string) *gitView {
 
 func (v *gitView) hideCredentials(path string) {
 	original := readHead(path)
-	if !gitCredential.Match(original) {
+	if !gitCredential().Match(original) {
 		return
 	}
 	var substitute []byte
 	for line := range strings.Lines(string(original)) {
-		hidden := gitCredential.ReplaceAllString(line, fmt.Sprintf("${1}${4}%s%d${3}", credentialPlaceholder, len(v.lines)))
+		hidden := gitCredential().ReplaceAllString(line, fmt.Sprintf("${1}${4}%s%d${3}", credentialPlaceholder, len(v.lines)))
 		if hidden != line {
 			v.lines[strings.TrimSpace(hidden)] = strings.TrimSpace(line)
 		}

@@ -2,9 +2,10 @@ package builtin
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+
+	"leather/internal/base/textx"
 )
 
 // recipe is a target of a makefile or the like, or a script of package.json.
@@ -15,11 +16,11 @@ type recipe struct {
 }
 
 var (
-	recipeHeader = regexp.MustCompile(`^([^\s#:=][^:=]*)::?((?:[^=;:][^;]*)?)(?:;(.*))?$`)
-	recipeLine   = regexp.MustCompile(`^[ \t]+[@+-]* *(?:cmd: )?(.+)$`)
+	recipeHeader = textx.LazyRegexp(`^([^\s#:=][^:=]*)::?((?:[^=;:][^;]*)?)(?:;(.*))?$`)
+	recipeLine   = textx.LazyRegexp(`^[ \t]+[@+-]* *(?:cmd: )?(.+)$`)
 	// shellCall matches what make hands to a shell as it reads, whatever the target.
-	shellCall  = regexp.MustCompile(`\$\(shell (.+)\)`)
-	recipeWord = regexp.MustCompile(`[\w./:-]+`)
+	shellCall  = textx.LazyRegexp(`\$\(shell (.+)\)`)
+	recipeWord = textx.LazyRegexp(`[\w./:-]+`)
 )
 
 // parseRecipes reads package.json, or a file in which a name and a colon stand above indented commands.
@@ -35,12 +36,12 @@ func parseRecipes(text string) []recipe {
 	}
 	recipes := []recipe{{}}
 	for line := range strings.SplitSeq(strings.ReplaceAll(text, "\\\n", " "), "\n") {
-		if m := shellCall.FindStringSubmatch(line); m != nil {
+		if m := shellCall().FindStringSubmatch(line); m != nil {
 			recipes[0].commands += m[1] + "\n"
 		}
-		if m := recipeHeader.FindStringSubmatch(line); m != nil {
+		if m := recipeHeader().FindStringSubmatch(line); m != nil {
 			recipes = append(recipes, recipe{names: strings.Fields(m[1]), needs: m[2], commands: m[3] + "\n"})
-		} else if m := recipeLine.FindStringSubmatch(line); m != nil {
+		} else if m := recipeLine().FindStringSubmatch(line); m != nil {
 			recipes[len(recipes)-1].commands += m[1] + "\n"
 		}
 	}
@@ -66,7 +67,7 @@ func commandsFor(recipes []recipe, args []string) string {
 		r := rest[i]
 		rest = slices.Delete(rest, i, i+1)
 		commands.WriteString(r.commands + "\n")
-		wanted = append(wanted, recipeWord.FindAllString(r.needs+" "+r.commands, -1)...)
+		wanted = append(wanted, recipeWord().FindAllString(r.needs+" "+r.commands, -1)...)
 		all = all || strings.Contains(r.needs, "$")
 	}
 }

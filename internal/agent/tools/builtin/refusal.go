@@ -4,28 +4,28 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"leather/internal/base/proc/sandbox"
 	"leather/internal/base/secret"
+	"leather/internal/base/textx"
 )
 
 var (
-	networkFault = regexp.MustCompile(`(?i)network is unreachable|could ?n.t (resolve|connect)|name resolution|` +
+	networkFault = textx.LazyRegexp(`(?i)network is unreachable|could ?n.t (resolve|connect)|name resolution|` +
 		`connection refused|failed to connect|dial (tcp|udp)|ENETUNREACH|EAI_AGAIN|ECONNREFUSED|ENOTFOUND`)
 	// fileFault also matches a name on a line of its own, which is how git lists the files that it cannot update.
-	fileFault = regexp.MustCompile(`(?i)no such file|not found|permission denied|nonexistent|can(no|')t |ENOENT|EACCES|` +
+	fileFault = textx.LazyRegexp(`(?i)no such file|not found|permission denied|nonexistent|can(no|')t |ENOENT|EACCES|` +
 		`resource busy|^\t\S+\n?$`)
-	writeFault = regexp.MustCompile(`(?i)read-only file system|EROFS`)
-	pathWord   = regexp.MustCompile(`[\w.~/@+-]+`)
+	writeFault = textx.LazyRegexp(`(?i)read-only file system|EROFS`)
+	pathWord   = textx.LazyRegexp(`[\w.~/@+-]+`)
 	// projectFault matches what git, go, npm and cargo say when they find no project at or above their directory.
-	projectFault = regexp.MustCompile(`not a git repository|go\.mod file not found|does not contain main module|` +
+	projectFault = textx.LazyRegexp(`not a git repository|go\.mod file not found|does not contain main module|` +
 		`Could not read package\.json|could not find .Cargo\.toml`)
-	renameFault = regexp.MustCompile(`(?i)cross-device link|EXDEV`)
+	renameFault = textx.LazyRegexp(`(?i)cross-device link|EXDEV`)
 	// variableWord matches a variable as a shell expands it, or as a program names one that it misses.
-	variableWord = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)|\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b`)
+	variableWord = textx.LazyRegexp(`\$\{?([A-Za-z_]\w*)|\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b`)
 )
 
 // refusals returns a line for each limit that a program seems to have met, with the field that lifts it.
@@ -33,16 +33,16 @@ var (
 func (c *confinement) refusals(env []string, printed string, failed bool, withheld []string) string {
 	command := strings.Join(c.box.Args, " ")
 	var notes []string
-	if !c.box.Network && (networkFault.MatchString(printed) || failed && strings.Contains(command, "://")) {
+	if !c.box.Network && (networkFault().MatchString(printed) || failed && strings.Contains(command, "://")) {
 		notes = append(notes, "programs have no network; sandbox.network in the Agent would allow it")
 	}
 	if c.box.Network && c.namesClosedPort(command, printed, failed) {
 		notes = append(notes, "leather's own ports are closed, and no field of sandbox opens them")
 	}
-	if writeFault.MatchString(printed) {
+	if writeFault().MatchString(printed) {
 		notes = append(notes, "programs write only to the work directory and /tmp; sandbox.write in the Agent would allow more")
 	}
-	if renameFault.MatchString(printed) {
+	if renameFault().MatchString(printed) {
 		notes = append(notes, "a directory from before this call cannot be renamed in one step, and nothing can be renamed to or "+
 			"from /tmp; use mv, which copies, and then git add -A in place of git mv")
 	}
@@ -54,7 +54,7 @@ func (c *confinement) refusals(env []string, printed string, failed bool, withhe
 			"in the Agent's sandbox.read would allow it")
 	}
 	notes = append(notes, c.unreadable(printed)...)
-	if projectFault.MatchString(printed) {
+	if projectFault().MatchString(printed) {
 		notes = append(notes, c.projectAbove()...)
 	}
 	mentions := command
@@ -75,7 +75,7 @@ func (c *confinement) namesClosedPort(command, printed string, failed bool) bool
 	if failed {
 		text = command
 	}
-	if networkFault.MatchString(printed) {
+	if networkFault().MatchString(printed) {
 		text = command + "\n" + printed
 	}
 	return slices.ContainsFunc(c.box.ClosedPorts, func(port int) bool { return strings.Contains(text, fmt.Sprint(port)) })
@@ -86,8 +86,8 @@ func (c *confinement) unreadable(printed string) (notes []string) {
 	const mostWords, mostNotes = 400, 3
 	var words []string
 	for line := range strings.Lines(printed) {
-		if len(words) < mostWords && fileFault.MatchString(line) {
-			words = append(words, pathWord.FindAllString(line, mostWords)...)
+		if len(words) < mostWords && fileFault().MatchString(line) {
+			words = append(words, pathWord().FindAllString(line, mostWords)...)
 		}
 	}
 	for _, word := range words {
@@ -139,7 +139,7 @@ func (c *confinement) projectAbove() []string {
 // missingVariables explains the variables in a text that leather has and the program did not get.
 func missingVariables(text string, env, withheld []string) []string {
 	var names []string
-	for _, m := range variableWord.FindAllStringSubmatch(text, -1) {
+	for _, m := range variableWord().FindAllStringSubmatch(text, -1) {
 		name := m[1] + m[2]
 		given := slices.ContainsFunc(env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
 		if os.Getenv(name) != "" && !given && name != "_" && !slices.Contains(withheld, name) && !slices.Contains(names, name) {

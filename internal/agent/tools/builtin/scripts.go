@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"leather/internal/base/textx"
 )
 
-var shebang = regexp.MustCompile(`^#! *(?:\S*/env +(?:-\S+ +)*)?(\S+)`)
+var shebang = textx.LazyRegexp(`^#! *(?:\S*/env +(?:-\S+ +)*)?(\S+)`)
 
 // addScript adds a file that runs in dir. If r is nil, the file's first line or its suffix tells the runtime.
 func (h *hostCode) addScript(path string, r *runtime, dir string) {
@@ -29,7 +30,7 @@ func (h *hostCode) addScript(path string, r *runtime, dir string) {
 
 func (h *hostCode) runtimeOf(path string) *runtime {
 	text := h.source(path)
-	if m := shebang.FindStringSubmatch(text); m != nil {
+	if m := shebang().FindStringSubmatch(text); m != nil {
 		if found := runtimesNamed(m[1]); len(found) > 0 {
 			return found[0]
 		}
@@ -55,9 +56,9 @@ func (h *hostCode) source(path string) string {
 }
 
 var (
-	importLine = regexp.MustCompile(`(?m)(?:^[ \t]*(?:-?include|import|from|use|source|\.)[ \t]|` +
+	importLine = textx.LazyRegexp(`(?m)(?:^[ \t]*(?:-?include|import|from|use|source|\.)[ \t]|` +
 		`\b(?:from ['"]|(?:require|include)(?:_once|_relative)? *[('"]|(?:import|dofile) *\())(.*)$`)
-	nameWord = regexp.MustCompile(`[\w./-]+`)
+	nameWord = textx.LazyRegexp(`[\w./-]+`)
 )
 
 // follow adds what a file names: its commands, its imports, and other scripts. The arguments choose among its recipes.
@@ -81,7 +82,7 @@ func (h *hostCode) follow(path string, r *runtime, dir string, args ...string) {
 		h.addCommandLine(text, dir)
 	}
 	// A script is often named through a variable, as in "$(dirname "$0")/lib.sh".
-	for _, word := range nameWord.FindAllString(text, -1) {
+	for _, word := range nameWord().FindAllString(text, -1) {
 		other := runtimeOfScript(word)
 		if other == nil || !other.interprets {
 			continue
@@ -96,8 +97,8 @@ func (h *hostCode) follow(path string, r *runtime, dir string, args ...string) {
 
 // addImports takes each word of a line that imports for a module, beside the file or in the directory where it runs.
 func (h *hostCode) addImports(text string, r *runtime, beside, dir string) {
-	for _, m := range importLine.FindAllStringSubmatch(text, -1) {
-		for _, word := range nameWord.FindAllString(m[1], -1) {
+	for _, m := range importLine().FindAllStringSubmatch(text, -1) {
+		for _, word := range nameWord().FindAllString(m[1], -1) {
 			h.addModule(word, r, beside, dir)
 			h.addModule(word, r, dir, dir)
 		}

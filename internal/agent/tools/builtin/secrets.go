@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"leather/internal/agent/tools"
 	"leather/internal/base/proc/sandbox"
 	"leather/internal/base/secret"
+	"leather/internal/base/textx"
 )
 
 var errSecret = errors.New("it holds leather's state or a secret, and no field of sandbox opens it")
@@ -108,7 +108,7 @@ var (
 	// credentialFileName matches the files in which clients keep passwords and keys, wherever they are.
 	credentialFileName = whole(`\.(netrc|pgpass|pypirc|git-credentials)|id_(rsa|ecdsa|ed25519)`)
 	// npmCredential matches a token or a password that is spelled out.
-	npmCredential = regexp.MustCompile(`(?i)(_auth(Token)?|_password)\s*=\s*["']?[^\s"'$]`)
+	npmCredential = textx.LazyRegexp(`(?i)(_auth(Token)?|_password)\s*=\s*["']?[^\s"'$]`)
 )
 
 func isEnvFile(path string) bool {
@@ -123,7 +123,7 @@ func isEnvFile(path string) bool {
 func isCredentialFile(path string) bool {
 	name := filepath.Base(path)
 	if name == ".npmrc" {
-		return npmCredential.Match(readHead(path))
+		return npmCredential().Match(readHead(path))
 	}
 	return isEnvFile(path) || credentialFileName.MatchString(name)
 }
@@ -172,7 +172,7 @@ func (s *secrets) check(path string) error {
 			}
 		}
 	}
-	if slices.ContainsFunc(names, s.isClosed) || s.isClosedGitConfig(target) && gitCredential.Match(readHead(target)) {
+	if slices.ContainsFunc(names, s.isClosed) || s.isClosedGitConfig(target) && gitCredential().Match(readHead(target)) {
 		return errMayHoldSecrets
 	}
 	if !sandbox.HardLinked(info) {

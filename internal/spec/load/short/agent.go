@@ -9,6 +9,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/prompt"
+	"leather/internal/base/textx"
 	"leather/internal/spec/load/node"
 )
 
@@ -121,7 +122,7 @@ func (b body) parts(r *node.Report) (systemPrompt, turns *yaml.Node) {
 var (
 	heading = regexp.MustCompile(`^#{1,6} `)
 	// title is a line that --- below it would make a heading.
-	title = regexp.MustCompile(`^\pL[\pL\pN &/'-]{0,40}$`)
+	title = textx.LazyRegexp(`^\pL[\pL\pN &/'-]{0,40}$`)
 )
 
 func (b body) hasHeading() bool {
@@ -142,7 +143,7 @@ func (b body) looksLikeRule(at int, headings bool) bool {
 	for next < len(b.lines)-1 && blank(next) {
 		next++
 	}
-	underlines := at > 2 && title.MatchString(b.lines[at-1]) && blank(at-2) && blank(at+1)
+	underlines := at > 2 && title().MatchString(b.lines[at-1]) && blank(at-2) && blank(at+1)
 	return underlines || heading.MatchString(b.lines[next]) || headings && blank(at-1)
 }
 
