@@ -46,7 +46,7 @@ func TestARunThatCouldOnlyRepeatItsSideEffectsGivesUp(t *testing.T) {
 		r := newRig(t)
 		r.script(use("send", "a"), response{Status: 503})
 		req := r.request(api.AgentSpec{Tuning: desk})
-		r.fail(req, "503")
+		_ = r.fail(req, "503")
 		req = resumed(req)
 		req.History.Past[0].Kind = "unknown"
 		same(t, "give up", verdict(r.fail(req, "would repeat its tool calls")))
@@ -57,6 +57,6 @@ func TestDiscardedRepliesCountAgainstTheBudget(t *testing.T) {
 	r := newRig(t)
 	r.script(use("send", "a"), response{Content: " ", Usage: api.Usage{PromptTokens: 4000, CompletionTokens: 1}})
 	req := r.request(api.AgentSpec{Tuning: desk, Budget: api.AgentBudget{TokensPerRun: 10000}})
-	r.fail(req, "empty")
+	_ = r.fail(req, "empty")
 	same(t, "give up", verdict(r.fail(resumed(req), "tokensPerRun")))
 }

@@ -276,7 +276,7 @@ func TestARepeatRunsAgainOnceTheWorldMayHaveChanged(t *testing.T) {
 			// The outage makes the repeat depend on what a resumed run knows of the calls before it.
 			r.script(use("look", "a"), c.between, response{Status: 503}, use("look", "a"), say("done"))
 			req := r.request(api.AgentSpec{Tuning: desk})
-			r.fail(req, "503")
+			_ = r.fail(req, "503")
 			r.run(resumed(req))
 			same(t, c.want, r.calls())
 		})

@@ -169,15 +169,14 @@ func (f *fixture) start(numbers ...int) {
 	}
 }
 
-func receive[T any](t *testing.T, from <-chan T) T {
+func receive[T any](t *testing.T, from <-chan T) (v T) {
 	t.Helper()
 	select {
-	case v := <-from:
-		return v
+	case v = <-from:
 	case <-time.After(time.Minute):
+		t.Fatal("nothing arrived within a minute")
 	}
-	t.Fatal("nothing arrived within a minute")
-	panic("unreachable")
+	return v
 }
 
 // next returns the child that gets its turn next, which must be the one with that number.
