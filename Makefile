@@ -98,8 +98,9 @@ test-all: $(PEERS)/node_modules $(PEERS)/python/installed $(KUBECTL)
 bench: build $(if $(filter bill-real,$(BENCH)),real-model)
 	LEATHER_TEST_REAL=$(REAL) $(GO) run ./internal/dev/bench $(BENCH)
 
+PACKAGES ?= ./...
 test-race:
-	CGO_ENABLED=1 $(GO) test $(TIMEOUT) $(TESTFLAGS) -race ./...
+	CGO_ENABLED=1 $(GO) test $(TIMEOUT) $(TESTFLAGS) -race $(PACKAGES)
 
 # An input that fails is kept in its package's testdata/fuzz. Commit it with the fix.
 FUZZTIME ?= 15s
