@@ -240,7 +240,12 @@ func TestSnapshotOfARunningServerResumesElsewhere(t *testing.T) {
 	if _, err := os.Stat(other.path("state/devtools.token")); err == nil {
 		t.Error("the token was restored")
 	}
-	other.serve(withTannery...)
+	flags := withTannery
+	if other.store != "" {
+		// A PostgreSQL database cannot tell that it is a copy, and the first workspace is still there.
+		flags = append(slices.Clone(flags), "--force")
+	}
+	other.serve(flags...)
 	other.awaitArtifactFiles(2)
 	if artifacts, asked := items[api.Artifact](other, "artifacts"), other.model.Requests(); len(artifacts) != 2 || len(asked) != 1 {
 		t.Errorf("%d artifacts after %d requests, want 2 after 1", len(artifacts), len(asked))

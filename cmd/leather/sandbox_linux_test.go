@@ -107,6 +107,7 @@ func TestARefusalNamesTheFieldAndDiffShowsItsUse(t *testing.T) {
 func TestWithoutUserNamespacesEachProgramNeedsApproval(t *testing.T) {
 	needsSandbox(t, false, "unshare")
 	w := newWorkbench(t, "tools: [shell]", `shell {"command":"touch made"}`)
+	w.useStore("") // A user namespace cannot enter the directory of the tests' PostgreSQL.
 	// The limit holds only within the namespace that is made here.
 	limited := func(args string) string {
 		cmd := exec.Command("unshare", "-Ur", "sh", "-c", "echo 0 >/proc/sys/user/max_user_namespaces && exec leather "+args)
