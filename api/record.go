@@ -61,7 +61,9 @@ type Item struct {
 	Curing string `json:"curing,omitempty"`
 	Agent  string `json:"agent,omitempty"`
 	// Payload is a JSON object. Its fields are a queueInput run's variables.
-	Payload    json.RawMessage `json:"payload,omitempty"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+	// Vars is a JSON object of what a Route or a queue output has set. It is carried to every later stage.
+	Vars       json.RawMessage `json:"vars,omitempty"`
 	Attempts   int             `json:"attempts"`
 	Error      string          `json:"error,omitempty"`
 	Run        string          `json:"run,omitempty"`

@@ -1,0 +1,2 @@
+-- The values that a Route or a queue output has set, as a JSON object, or ''.
+ALTER TABLE items ADD COLUMN vars TEXT NOT NULL DEFAULT '';
