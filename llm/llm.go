@@ -61,6 +61,8 @@ type Message struct {
 	Role      Role       `json:"role"`
 	Content   string     `json:"content,omitempty"`
 	ToolCalls []ToolCall `json:"toolCalls,omitempty"`
+	// Images follow Content, in a message from the user or a tool.
+	Images []Image `json:"images,omitempty"`
 	// ToolCallID names the call that a [ToolResult] answers.
 	ToolCallID string `json:"toolCallId,omitempty"`
 	// IsError marks a [ToolResult] as a failure.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"leather/internal/agent/document"
 	"leather/internal/agent/tools"
 	"leather/llm"
 	"leather/mcp"
@@ -63,8 +64,11 @@ func unsent(err error) bool {
 }
 
 // IsPermanent reports whether there must be no other attempt: the run spent its tokensPerRun,
-// kept repeating one call, or could only start again and so repeat its side effects.
+// kept repeating one call, could only start again and so repeat its side effects, or cannot read its input.
 func IsPermanent(err error) bool {
+	if _, unreadable := errors.AsType[*document.Error](err); unreadable {
+		return true
+	}
 	end, ok := errors.AsType[*terminalError](err)
 	return ok && end.permanent
 }

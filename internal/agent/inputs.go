@@ -24,7 +24,7 @@ const (
 
 // input is a text that the run must read, and the notes that stand for its first pages.
 type input struct {
-	*document
+	*pagedText
 	// heading tells the inputs of a fan-in apart.
 	heading string
 	notes   []string
@@ -89,7 +89,7 @@ func (r *run) openInputs(system string) {
 	for i, given := range r.task.Inputs {
 		id := cmp.Or(given.ID, "input_"+strconv.Itoa(i+1))
 		pages := cut(id, cmp.Or(given.Source, given.Kind), given.Content, math.MaxInt)
-		in := &input{document: r.paged.add(pages), next: 1}
+		in := &input{pagedText: r.paged.add(pages), next: 1}
 		if r.task.FanIn {
 			in.heading = fmt.Sprintf("--- ANALYSIS %d (from: %s) ---\n", i+1, cmp.Or(given.From, given.Source))
 		}
@@ -134,7 +134,7 @@ func (r *run) firstPages(free int) string {
 	blocks := make([]string, len(rd.inputs))
 	for i, in := range rd.inputs {
 		in.recut(rd.pageSize)
-		blocks[i] = in.heading + r.deliver(in.document, 1)
+		blocks[i] = in.heading + r.deliver(in.pagedText, 1)
 	}
 	return paragraphs(blocks...)
 }

@@ -72,7 +72,7 @@ func (r *run) mergeInputs() error {
 	}
 	rd.notes.merged = size
 	merged := paging.New("notes", "notes", []byte(r.showInputs()), math.MaxInt)
-	rd.inputs = []*input{{document: newDocument(merged), next: 1}}
+	rd.inputs = []*input{{pagedText: newPagedText(merged), next: 1}}
 	rd.pageSize = math.MaxInt
 	return nil
 }

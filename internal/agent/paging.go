@@ -38,8 +38,8 @@ func IsPagingTool(name string) bool {
 	return name == hideNext || name == hideJump || name == hideSearch
 }
 
-// document is an input or a large tool result, and how much of it the model has had.
-type document struct {
+// pagedText is an input or a large tool result, and how much of it the model has had.
+type pagedText struct {
 	*paging.Document
 	seen    map[int]bool
 	highest int
@@ -49,19 +49,19 @@ type document struct {
 	skimmed bool
 }
 
-func newDocument(pages *paging.Document) *document {
-	return &document{Document: pages, seen: map[int]bool{}}
+func newPagedText(pages *paging.Document) *pagedText {
+	return &pagedText{Document: pages, seen: map[int]bool{}}
 }
 
 // recut cuts all of the document anew, and forgets which pages were seen.
-func (b *document) recut(size int) {
+func (b *pagedText) recut(size int) {
 	b.Recut(1, size)
-	*b = *newDocument(b.Document)
+	*b = *newPagedText(b.Document)
 }
 
 // pagedDocuments holds a run's documents: its inputs in order, then its paged results.
 type pagedDocuments struct {
-	documents []*document
+	documents []*pagedText
 	results   int
 	// unread holds the turn's results that leather has paged unasked, and so must see read.
 	unread []*input
@@ -69,14 +69,14 @@ type pagedDocuments struct {
 	delivered int
 }
 
-func (s *pagedDocuments) add(pages *paging.Document) *document {
-	b := newDocument(pages)
+func (s *pagedDocuments) add(pages *paging.Document) *pagedText {
+	b := newPagedText(pages)
 	s.documents = append(s.documents, b)
 	return b
 }
 
 // find forgives a wrong id when only one document can be meant.
-func (s *pagedDocuments) find(id string) (*document, error) {
+func (s *pagedDocuments) find(id string) (*pagedText, error) {
 	var long []string
 	only := s.documents[0]
 	for _, b := range s.documents {
@@ -103,7 +103,7 @@ func (r *run) frame(pages *paging.Document, n int, advice string) string {
 }
 
 // deliver returns a page that exists, and counts it as seen.
-func (r *run) deliver(b *document, n int) string {
+func (r *run) deliver(b *pagedText, n int) string {
 	if !b.seen[n] {
 		b.seen[n] = true
 		b.highest = max(b.highest, n)
@@ -144,7 +144,7 @@ func (r *run) pageResult(source, content string, size int) string {
 	pages := paging.New("result_"+strconv.Itoa(r.paged.results), source, []byte(content), size)
 	b := r.paged.add(pages)
 	if !r.def.ResultPaging.Always {
-		r.paged.unread = append(r.paged.unread, &input{document: b})
+		r.paged.unread = append(r.paged.unread, &input{pagedText: b})
 	}
 	return r.deliver(b, 1)
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"leather/internal/agent/document"
+	"leather/llm"
 )
 
 // Request is one attempt at a run. To resume, repeat it with History.Past set.
@@ -39,8 +42,20 @@ type Task struct {
 type Input struct {
 	ID, Kind, Source string
 	// From is the curing that produced it, shown in a fan-in.
-	From    string
+	From string
+	// Name is that of the file that it came from, if any.
+	Name string `json:",omitempty"`
+	// Content is its text.
 	Content []byte
+	Images  []llm.Image `json:",omitempty"`
+	// Warnings say what was guessed or left out when it was converted.
+	Warnings []string `json:",omitempty"`
+}
+
+// With returns the input with a document as its content.
+func (in Input) With(d *document.Document) Input {
+	in.Name, in.Content, in.Images, in.Warnings = d.Name, []byte(d.Text), d.Images, d.Warnings
+	return in
 }
 
 // History holds the steps of earlier attempts, and says where the new ones go.

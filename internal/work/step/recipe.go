@@ -11,6 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/agent/document"
 	"leather/internal/work/retry"
 	"leather/store"
 )
@@ -31,6 +32,8 @@ type Recipe struct {
 	Chat       *agent.Chat       `json:"chat,omitempty"`
 	// Stdin is the input of a command's run.
 	Stdin string `json:"stdin,omitempty"`
+	// Documents are the files that came with Message, as [document.Convert] returns them.
+	Documents []*document.Document `json:"documents,omitempty"`
 }
 
 // Encode returns the recipe as it is stored.
@@ -59,6 +62,9 @@ func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input) 
 	}
 	if recipe.Stdin != "" {
 		task.Inputs = []agent.Input{{ID: "stdin", Source: "stdin", Content: []byte(recipe.Stdin)}}
+	}
+	for _, d := range recipe.Documents {
+		task.Inputs = append(task.Inputs, agent.Input{Source: "user"}.With(d))
 	}
 	for _, id := range run.Hides {
 		in, err := readInput(r, id, known)
@@ -129,7 +135,7 @@ func GivenTo(r store.Reader, id string) (Given, error) {
 	if errors.Is(err, ErrHideMissing) {
 		err = fmt.Errorf("its input is %w: %w", store.ErrNotFound, err)
 	}
-	recipe.Message, recipe.Stdin = task.Message, ""
+	recipe.Message, recipe.Stdin, recipe.Documents = task.Message, "", nil
 	return Given{recipe, task.Inputs, task.Started}, err
 }
 

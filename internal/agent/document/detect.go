@@ -1,0 +1,132 @@
+package document
+
+import (
+	"bytes"
+	"mime"
+	"net/mail"
+	"path"
+	"strings"
+
+	"github.com/gabriel-vasile/mimetype"
+
+	"leather/internal/base/textx"
+)
+
+// The media types that have a name in the code.
+const (
+	typeText = "text/plain"
+	typeHTML = "text/html"
+	typeMail = "message/rfc822"
+	typePDF  = "application/pdf"
+	typeDOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+	typeRTF  = "application/rtf"
+	typeAny  = "application/octet-stream"
+)
+
+// format is a way to read a file.
+type format int
+
+const (
+	unsupported format = iota
+	plainText
+	webPage
+	mailMessage
+	picture
+	pdfFile
+	wordFile
+)
+
+func formatOf(mediaType string) format {
+	switch mediaType {
+	case typeHTML, "application/xhtml+xml":
+		return webPage
+	case typeMail:
+		return mailMessage
+	case "image/png", "image/vnd.mozilla.apng", "image/apng", "image/jpeg", "image/webp", "image/gif":
+		return picture
+	case typePDF:
+		return pdfFile
+	case typeDOCX:
+		return wordFile
+	}
+	for _, suffix := range []string{"json", "xml", "yaml"} {
+		if strings.HasSuffix(mediaType, suffix) {
+			return plainText
+		}
+	}
+	if strings.HasPrefix(mediaType, "text/") {
+		return plainText
+	}
+	return unsupported
+}
+
+// textTypes are the types of the extensions that matter here. The system's own table differs between machines.
+var textTypes = map[string]string{
+	".htm": typeHTML, ".html": typeHTML, ".xhtml": typeHTML, ".eml": typeMail, ".txt": typeText, ".log": typeText,
+	".md": "text/markdown", ".csv": "text/csv", ".json": "application/json",
+}
+
+// TypeOf returns what a file is, without parameters. The bytes decide, since senders and names are often wrong.
+// Among the kinds of text, the declared type does, and else the name.
+func TypeOf(f File) string {
+	switch {
+	case bytes.HasPrefix(bytes.TrimLeft(head(f.Content), "\ufeff \t\r\n"), []byte("%PDF-")):
+		return typePDF
+	case bytes.HasPrefix(f.Content, []byte(`{\rtf`)):
+		return typeRTF
+	}
+	declared, _, _ := mime.ParseMediaType(f.MediaType)
+	named := textTypes[strings.ToLower(path.Ext(f.Name))]
+	// A mail may hold binary attachments as they are.
+	if declared == typeMail || named == typeMail && isMail(f.Content) {
+		return typeMail
+	}
+	if !isText(f) {
+		return binaryType(f.Content)
+	}
+	for _, mediaType := range []string{declared, named} {
+		if format := formatOf(mediaType); format == plainText || format == webPage || format == mailMessage {
+			return mediaType
+		}
+	}
+	switch {
+	case isHTML(f.Content):
+		return typeHTML
+	case isMail(f.Content):
+		return typeMail
+	}
+	return typeText
+}
+
+// IsPlainText reports whether a file is text that needs nothing but decoding, which costs next to nothing.
+func IsPlainText(f File) bool { return formatOf(TypeOf(f)) == plainText }
+
+func binaryType(content []byte) string {
+	found, _, _ := strings.Cut(mimetype.Detect(content).String(), ";")
+	if format := formatOf(found); format == plainText || format == webPage || format == mailMessage {
+		return typeAny // It only begins as text.
+	}
+	return found
+}
+
+func head(content []byte) []byte { return content[:min(len(content), 8<<10)] }
+
+// isHTML takes only a whole page for one, since Markdown may begin with a tag too.
+func isHTML(content []byte) bool {
+	start := bytes.TrimSpace(textx.Decode(content[:min(len(content), 256)]))
+	start = bytes.ToLower(start)
+	return bytes.HasPrefix(start, []byte("<!doctype html")) || bytes.HasPrefix(start, []byte("<html"))
+}
+
+// isMail asks for a header that only a mail program writes, since a note may begin with From and Date too.
+func isMail(content []byte) bool {
+	name, _, _ := bytes.Cut(head(content), []byte(":"))
+	if bytes.ContainsAny(name, " \n{[\"") {
+		return false
+	}
+	m, err := mail.ReadMessage(bytes.NewReader(content))
+	if err != nil {
+		return false
+	}
+	return m.Header.Get("From") != "" && m.Header.Get("Message-Id")+m.Header.Get("Mime-Version")+m.Header.Get("Received") != ""
+}
