@@ -27,6 +27,7 @@ type CuringSpec struct {
 	Output                CuringOutput      `json:"output,omitzero" doc:"Where the answer goes, besides the artifact."`
 	Expose                bool              `json:"expose,omitempty" doc:"Offer the curing as a tool of leather mcp serve."`
 	NodeSelector          map[string]string `json:"nodeSelector,omitempty" doc:"Run only on the nodes that have all these labels; see serve --node-label."`
+	FlowControl
 	Suspension
 }
 
@@ -53,6 +54,8 @@ type CuringStatus struct {
 	Parked    int     `json:"parked,omitempty" doc:"Runs that wait for an approval."`
 	Done      int64   `json:"done" doc:"Runs that succeeded."`
 	Dead      int     `json:"dead" doc:"Items in the dead-letter queue."`
+	Dropped   Dropped `json:"dropped,omitzero" doc:"The items that flow control has dropped."`
+	HeldBack  string  `json:"heldBack,omitempty" doc:"What flow control makes items wait for."`
 	LastError string  `json:"lastError,omitempty" doc:"Why the newest finished run failed."`
 	Groups    []Group `json:"groups,omitempty" doc:"The oldest groups that wait for more items."`
 }
@@ -67,6 +70,7 @@ type Group struct {
 func (s *CuringSpec) validate(c *checker) {
 	c.oneOf("queue", s.Queue != "", "queuePrefix", s.QueuePrefix != "")
 	c.labels("spec.nodeSelector", s.NodeSelector)
+	s.FlowControl.check(c, s.CollectSize)
 	c.queue("spec.queue", s.Queue)
 	c.queue("spec.queuePrefix", s.QueuePrefix)
 	if strings.HasSuffix(s.QueuePrefix, "/") {
@@ -92,7 +96,7 @@ func (s *CuringSpec) expressions() (all []Expression) {
 		path := fmt.Sprintf("spec.output.branches[%d].when", i)
 		all = append(all, Expression{Path: path, Language: ExprCondition, Text: b.When, Variable: "output"})
 	}
-	return all
+	return append(all, s.flowExpressions()...)
 }
 
 func (s *CuringSpec) references(refs *referenceList) {

@@ -60,6 +60,8 @@ type Item struct {
 	// Curing made the item or, at intake, is the one that it was meant for.
 	Curing string `json:"curing,omitempty"`
 	Agent  string `json:"agent,omitempty"`
+	// Key is what the consumer's key template gave, or what a producer has set. Items of one key run one at a time.
+	Key string `json:"key,omitempty"`
 	// Payload is a JSON object. Its fields are a queueInput run's variables.
 	Payload json.RawMessage `json:"payload,omitempty"`
 	// Vars is a JSON object of what a Route or a queue output has set. It is carried to every later stage.
