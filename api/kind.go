@@ -24,6 +24,7 @@ const (
 	KindWebhook   = "Webhook"
 	KindRoute     = "Route"
 	KindNotifier  = "Notifier"
+	KindChannel   = "Channel"
 	KindSource    = "Source"
 	KindEval      = "Eval"
 
@@ -98,7 +99,7 @@ type Column struct {
 func Kinds() []*Kind {
 	return []*Kind{
 		agentKind, lifecycleKind, curingKind, workerKind, toolsetKind, skillKind, mcpServerKind,
-		modelKind, queueKind, webhookKind, routeKind, notifierKind, sourceKind, evalKind,
+		modelKind, queueKind, webhookKind, routeKind, notifierKind, channelKind, sourceKind, evalKind,
 		runKind, hideKind, artifactKind, eventKind, approvalKind, nodeKind,
 	}
 }

@@ -6,18 +6,19 @@ type Notifier = Resource[NotifierSpec, NotifierStatus]
 // NotifierSpec is a messaging service, and an address on it. What a type lacks
 // makes the Notifier not ready; it is no load error.
 type NotifierSpec struct {
-	Type    string           `json:"type" required:"true" enum:"telegram|signal|slack|ntfy|webhook" doc:"The service."`
-	APIURL  Value            `json:"apiUrl,omitzero" doc:"telegram, signal, ntfy, and slack with a token: the service's base URL."`
-	URL     Value            `json:"url,omitzero" doc:"webhook, a Slack incoming webhook, or an ntfy topic: the address to post to."`
-	Token   Secret           `json:"token,omitzero" doc:"The bot token or bearer token."`
-	ChatID  string           `json:"chatId,omitempty" doc:"telegram: the chat."`
-	From    string           `json:"from,omitempty" doc:"signal: the sending number."`
-	To      string           `json:"to,omitempty" doc:"signal: the receiving number."`
-	GroupID string           `json:"groupId,omitempty" doc:"signal: the receiving group."`
-	Channel string           `json:"channel,omitempty" doc:"slack with a token: the channel."`
-	Topic   Value            `json:"topic,omitzero" doc:"ntfy without url: the topic."`
-	Headers map[string]Value `json:"headers,omitempty" doc:"Further request headers."`
-	Alerts  *Alerts          `json:"alerts,omitempty" doc:"Incidents to announce, once when they begin and once when they clear."`
+	Type     string           `json:"type" required:"true" enum:"telegram|signal|slack|ntfy|webhook" doc:"The service."`
+	APIURL   Value            `json:"apiUrl,omitzero" doc:"telegram, signal, ntfy, and slack with a token: the service's base URL."`
+	URL      Value            `json:"url,omitzero" doc:"webhook, a Slack incoming webhook, or an ntfy topic: the address to post to."`
+	Token    Secret           `json:"token,omitzero" doc:"The bot token or bearer token."`
+	AppToken Secret           `json:"appToken,omitzero" doc:"slack: the app-level token, with which a Channel listens by Socket Mode."`
+	ChatID   string           `json:"chatId,omitempty" doc:"telegram: the chat."`
+	From     string           `json:"from,omitempty" doc:"signal: the sending number."`
+	To       string           `json:"to,omitempty" doc:"signal: the receiving number."`
+	GroupID  string           `json:"groupId,omitempty" doc:"signal: the receiving group."`
+	Channel  string           `json:"channel,omitempty" doc:"slack with a token: the channel."`
+	Topic    Value            `json:"topic,omitzero" doc:"ntfy without url: the topic."`
+	Headers  map[string]Value `json:"headers,omitempty" doc:"Further request headers."`
+	Alerts   *Alerts          `json:"alerts,omitempty" doc:"Incidents to announce, once when they begin and once when they clear."`
 	Suspension
 }
 
@@ -53,6 +54,7 @@ func (s *NotifierSpec) validate(c *checker) {
 		use{"to", s.To != "" && s.Type != "signal"},
 		use{"groupId", s.GroupID != "" && s.Type != "signal"},
 		use{"channel", s.Channel != "" && s.Type != "slack"},
+		use{"appToken", !s.AppToken.IsZero() && s.Type != "slack"},
 		use{"topic", !s.Topic.IsZero() && s.Type != "ntfy"},
 		use{"url", !s.URL.IsZero() && (s.Type == "telegram" || s.Type == "signal")},
 		use{"apiUrl", !s.APIURL.IsZero() && s.Type == "webhook"},

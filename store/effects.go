@@ -3,6 +3,7 @@ package store
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"leather/api"
 )
@@ -17,7 +18,7 @@ type Effects struct {
 	Events []api.Event
 	// Marks are stored by key, for [Reader.Mark].
 	Marks map[string]any
-	// Seen are kept for ever, for [Reader.Seen].
+	// Seen are kept for [Reader.Seen].
 	Seen []SeenKey
 	// Wake names the topics to wake besides those of the changes.
 	Wake []Topic
@@ -40,6 +41,8 @@ type SeenKey struct {
 	Scope, Key, Note string
 	// Replace overwrites the note of a key that has been seen before.
 	Replace bool
+	// Expires is when the key may be forgotten. Zero is never.
+	Expires time.Time
 }
 
 // AddEvent adds a Normal event.

@@ -67,7 +67,7 @@ func (tx *txn) addSeen(k SeenKey) error {
 			return err
 		}
 	}
-	return tx.buffer.add(insertSeen, k.Scope, k.Key, k.Note, 0)
+	return tx.buffer.add(insertSeen, k.Scope, k.Key, k.Note, micros(k.Expires))
 }
 
 // copySeen adds the keys of one scope to another, with their notes.

@@ -32,6 +32,10 @@ type Delivery struct {
 	URL      api.Value            `json:"url,omitzero"`
 	Method   string               `json:"method,omitempty"`
 	Headers  map[string]api.Value `json:"headers,omitempty"`
+	// Markdown says that Text is a model's own, whose styles a message keeps where its service can show them.
+	Markdown bool `json:"markdown,omitempty"`
+	// Chat is set in a message of a Channel.
+	Chat *Chat `json:"chat,omitempty"`
 }
 
 // ArtifactFiles is the scope in which the store has seen each artifact that has
@@ -54,9 +58,9 @@ type sender struct {
 	writeArtifact func(dir string, a *api.Artifact) error
 	// confirm is asked before each thing that is sent.
 	confirm func(context.Context) error
-	// partsSent of the delivery partial have arrived, and are not sent again by this process.
-	partial   string
-	partsSent int
+	// posted are the parts of the delivery partial that have arrived, and are not sent again by this process.
+	partial string
+	posted  []notify.Posted
 }
 
 func (o *Outbox) newSender() *sender {
@@ -80,7 +84,7 @@ func (s *sender) send(ctx context.Context, it *store.Item, effects *store.Effect
 	case api.OutputHTTP:
 		return d, s.post(ctx, d, it.ID)
 	case api.OutputNotify:
-		return d, s.notify(ctx, d, it.ID)
+		return d, s.notify(ctx, d, it.ID, effects)
 	}
 	return d, fmt.Errorf("unknown type of delivery %q", d.Type)
 }
@@ -117,25 +121,34 @@ func (s *sender) readyNotifier(name string) *api.Notifier {
 	return n
 }
 
-func (s *sender) notify(ctx context.Context, d Delivery, key string) error {
+func (s *sender) notify(ctx context.Context, d Delivery, key string, effects *store.Effects) error {
 	n := s.readyNotifier(d.Notifier)
 	if n == nil {
 		return fmt.Errorf("notifier/%s %w", d.Notifier, errNoNotifier)
 	}
 	if s.partial != key {
-		s.partial, s.partsSent = key, 0
+		s.partial, s.posted = key, nil
 	}
-	parts := notify.Parts(n.Spec.Type, notify.Message{Agent: d.Agent, Tags: d.Tags, Text: d.Text})
-	for ; s.partsSent < len(parts); s.partsSent++ {
-		if s.partsSent > 0 {
+	if done, err := s.closeButtons(ctx, n, d, effects); done || err != nil {
+		return err
+	}
+	parts, err := s.parts(ctx, n, d)
+	if err != nil {
+		return err
+	}
+	for i := len(s.posted); i < len(parts); i++ {
+		if i > 0 {
 			if err := s.confirm(ctx); err != nil {
 				return err
 			}
 		}
-		part := notify.Part{Agent: d.Agent, Tags: d.Tags, Text: parts[s.partsSent], Key: fmt.Sprintf("%s-%d", key, s.partsSent+1)}
-		if err := notify.Send(ctx, n, s.secrets, part); err != nil {
+		parts[i].Key = fmt.Sprintf("%s-%d", key, i+1)
+		posted, err := notify.Send(ctx, n, s.secrets, parts[i])
+		if err != nil {
 			return fmt.Errorf("notifier/%s: %w", n.Name, err)
 		}
+		s.posted = append(s.posted, posted)
 	}
+	s.rememberSent(effects, d, parts)
 	return nil
 }

@@ -187,9 +187,16 @@ func (w *worker) retryOrGiveUp(ctx context.Context, it *store.Item, d Delivery, 
 	it.Attempts++
 	it.Error, it.Run = w.outbox.Secrets.Scrub(err.Error()), d.Run
 	w.outbox.Log.Warn("delivery failed", "type", d.Type, "agent", d.Agent, "attempt", it.Attempts, "error", it.Error)
-	pause := max(deliveryBackoff.Pause(it.Attempts), refused.RetryAfter)
-	s := store.Settlement{Items: []*store.Item{it}, Disposition: store.Release, Delay: pause}
-	if errors.Is(err, errNoNotifier) || refused.Permanent || it.Attempts >= maxAttempts {
+	pause := deliveryBackoff.Pause(it.Attempts)
+	hopeless := refused.Permanent || it.Attempts >= maxAttempts
+	if d.Chat != nil {
+		// A Channel heals by itself, so its answers and buttons outlast an outage and a change of token.
+		hopeless = refused.Permanent && refused.Reason != notify.ReasonTokenRejected || !w.mayWait(it)
+		pause = min(pause, maxChatPause)
+		it.Error = refused.Stored(it.Error)
+	}
+	s := store.Settlement{Items: []*store.Item{it}, Disposition: store.Release, Delay: max(pause, refused.RetryAfter)}
+	if errors.Is(err, errNoNotifier) || hopeless {
 		s.Disposition, s.DeadQueue = store.DeadLetter, DeadQueue
 		if d.Owner.Name != "" {
 			s.Effects.AddWarning(d.Owner, "DeliveryFailed", fmt.Sprintf("%s moved to %s: %s", it.ID, DeadQueue, it.Error))

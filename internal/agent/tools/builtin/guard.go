@@ -39,7 +39,7 @@ func (g *guard) withheld() []string {
 	names := append(tools.Withheld(g.catalog), g.settings().Guarded.SecretVariables...)
 	for _, obj := range g.catalog.List(api.KindNotifier) {
 		spec := obj.(*api.Notifier).Spec
-		names = append(names, spec.Token.Env, spec.URL.Secret.Env)
+		names = append(names, spec.Token.Env, spec.AppToken.Env, spec.URL.Secret.Env, spec.Topic.Secret.Env)
 	}
 	for _, name := range names {
 		g.scrubber.Remember(os.Getenv(name))

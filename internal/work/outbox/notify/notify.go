@@ -16,6 +16,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/httpx"
+	"leather/internal/base/markup"
 	"leather/internal/base/secret"
 )
 
@@ -24,7 +25,9 @@ const (
 	postTimeout   = 30 * time.Second
 	maxRetryAfter = 24 * time.Hour
 	maxReplyBytes = 64 << 10
-	plainText     = "text/plain; charset=utf-8"
+	// maxEnvelopeBytes holds a hundred of Telegram's longest updates.
+	maxEnvelopeBytes = 16 << 20
+	plainText        = "text/plain; charset=utf-8"
 )
 
 // Error is a failed delivery. It never holds a token, a secret URL or a topic.
@@ -33,6 +36,8 @@ type Error struct {
 	Permanent bool
 	// RetryAfter is the pause that the service asked for, or 0.
 	RetryAfter time.Duration
+	// Reason is one such as [ReasonRateLimited], or "".
+	Reason string
 
 	message string
 	status  int
@@ -51,6 +56,14 @@ type Part struct {
 	Text string
 	// Key is the same on every attempt, and is sent as Idempotency-Key.
 	Key string
+
+	// Styled is the same text with its styles, or nil.
+	Styled  markup.Text
+	Buttons []Button
+	// To is zero for the Notifier's own chat.
+	To Address
+	// Replaces is the id of a message in that chat which is to say this instead, or "".
+	Replaces string
 }
 
 // Request is an HTTP output.
@@ -70,37 +83,43 @@ func Check(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) error
 
 // Send delivers one part. Type webhook gets the JSON object
 // {"agent", "tags", "text"}.
-func Send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) error {
-	failure := send(ctx, n, secrets, p)
+func Send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) (Posted, error) {
+	reply, failure := send(ctx, n, secrets, p)
 	if failure != nil && failure.movedTo != 0 {
-		moved := *n
-		moved.Spec.ChatID = strconv.FormatInt(failure.movedTo, 10)
-		failure = send(ctx, &moved, secrets, p)
+		p.To.Chat = strconv.FormatInt(failure.movedTo, 10)
+		reply, failure = send(ctx, n, secrets, p)
+	}
+	if failure != nil && p.Styled != nil && ShowsStyles(n.Spec.Type) && failure.refusesContent() {
+		p.Styled = nil
+		reply, failure = send(ctx, n, secrets, p)
 	}
 	if failure != nil {
-		return failure
+		return Posted{}, failure
 	}
-	return nil
+	if !ShowsStyles(n.Spec.Type) {
+		return Posted{}, nil
+	}
+	return postedIn(reply), nil
 }
 
-func send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) *Error {
+func send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) ([]byte, *Error) {
 	call, err := prepare(ctx, n, secrets, p)
 	if err != nil {
 		// The error is not permanent, as the message goes out once the Notifier is put right.
-		return &Error{message: err.Error()}
+		return nil, &Error{message: err.Error()}
 	}
 	call.Default("Idempotency-Key", p.Key)
 	expectEnvelope := n.Spec.Type == "telegram" || n.Spec.Type == "slack" && n.Spec.URL.IsZero()
-	failure := deliver(call, sendTimeout, expectEnvelope)
+	reply, failure := deliver(call, sendTimeout, expectEnvelope)
 	if failure == nil {
-		return nil
+		return reply, nil
 	}
 	failure.message = n.Spec.Type + ": " + secrets.Scrub(failure.message)
 	if n.Spec.Type == "signal" && failure.status == http.StatusBadRequest {
 		// The bridge gives this status to every failure, those of its own network included.
 		failure.Permanent = false
 	}
-	return failure
+	return nil, failure
 }
 
 // Post sends the body as plain text, unless a header says otherwise.
@@ -111,7 +130,7 @@ func Post(ctx context.Context, r Request) error {
 	}
 	call.Default("Content-Type", plainText)
 	call.Default("Idempotency-Key", r.Key)
-	if failure := deliver(call, postTimeout, false); failure != nil {
+	if _, failure := deliver(call, postTimeout, false); failure != nil {
 		return failure
 	}
 	return nil
@@ -133,21 +152,29 @@ var slackTransientErrors = []string{
 	"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout",
 }
 
-// deliver sends call. With expectEnvelope, success also needs an envelope that says so.
-func deliver(call *httpx.Call, timeout time.Duration, expectEnvelope bool) *Error {
+// deliver sends call, and returns the body of the reply. With expectEnvelope, success also needs an envelope that says so.
+func deliver(call *httpx.Call, timeout time.Duration, expectEnvelope bool) ([]byte, *Error) {
 	reply, err := call.Do(timeout)
 	if err != nil {
-		return &Error{message: call.Explain(err, timeout)}
+		return nil, &Error{message: call.Explain(err, timeout)}
 	}
 	defer reply.Body.Close()
+	limit := int64(maxReplyBytes)
+	if expectEnvelope {
+		limit = maxEnvelopeBytes
+	}
 	// The status decides if the body is cut short or is no envelope.
-	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes))
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, limit))
 	var v envelope
 	hasEnvelope := expectEnvelope && json.Unmarshal(body, &v) == nil
 	if reply.StatusCode/100 == 2 && (!hasEnvelope || v.OK || v == envelope{}) {
-		return nil
+		return body, nil
 	}
+	return nil, refusal(call, reply, body, v)
+}
 
+// refusal says what a reply that is no success means.
+func refusal(call *httpx.Call, reply *http.Response, body []byte, v envelope) *Error {
 	status := cmp.Or(v.ErrorCode, reply.StatusCode)
 	transient := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict ||
 		status == http.StatusTooEarly || status == http.StatusTooManyRequests || slices.Contains(slackTransientErrors, v.Error)
@@ -160,6 +187,7 @@ func deliver(call *httpx.Call, timeout time.Duration, expectEnvelope bool) *Erro
 	return &Error{
 		Permanent:  !transient,
 		RetryAfter: max(asked, inHeader),
+		Reason:     reasonOf(status, v),
 		message:    fmt.Sprintf("status %d: %s", status, cause),
 		status:     status,
 		movedTo:    v.Parameters.MigrateTo,

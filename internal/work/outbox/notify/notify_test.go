@@ -18,7 +18,12 @@ import (
 	"leather/internal/base/secret"
 )
 
-const token = "123:s3cr3t"
+const (
+	token = "123:s3cr3t"
+	// These end the bodies for Telegram and for Slack.
+	noPreview   = `,"link_preview_options":{"is_disabled":true}}`
+	noUnfurling = `,"unfurl_links":false,"unfurl_media":false}`
+)
 
 var tokenRef = api.Secret{Setting: "token"}
 
@@ -52,14 +57,14 @@ func TestSend(t *testing.T) {
 		path, auth, body string
 	}{
 		{api.NotifierSpec{Type: "telegram", APIURL: api.Value{Text: base + "/"}, Token: tokenRef, ChatID: "-1"},
-			"/bot" + token + "/sendMessage", "", `{"chat_id":"-1","text":"a_\u003c"}`},
+			"/bot" + token + "/sendMessage", "", `{"chat_id":"-1","text":"a_\u003c"` + noPreview},
 		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", To: "+2"},
 			"/v2/send", "", `{"message":"a_\u003c","number":"+1","recipients":["+2"]}`},
 		{api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", GroupID: "group.x", Token: tokenRef},
 			"/v2/send", bearer, `{"message":"a_\u003c","number":"+1","recipients":["group.x"]}`},
-		{api.NotifierSpec{Type: "slack", URL: hook}, "/hook", "", `{"text":"a_\u0026lt;","mrkdwn":false}`},
+		{api.NotifierSpec{Type: "slack", URL: hook}, "/hook", "", `{"text":"a_\u0026lt;","mrkdwn":false` + noUnfurling},
 		{api.NotifierSpec{Type: "slack", APIURL: api.Value{Text: base}, Token: tokenRef, Channel: "C"},
-			"/api/chat.postMessage", bearer, `{"channel":"C","text":"a_\u0026lt;","mrkdwn":false}`},
+			"/api/chat.postMessage", bearer, `{"channel":"C","text":"a_\u0026lt;","mrkdwn":false` + noUnfurling},
 		{api.NotifierSpec{Type: "ntfy", APIURL: api.Value{Text: base}, Topic: api.Value{Text: "news"}, Token: tokenRef},
 			"/news", bearer, "a_<"},
 		{api.NotifierSpec{Type: "ntfy", URL: hook}, "/hook", "", "a_<"},
@@ -71,7 +76,7 @@ func TestSend(t *testing.T) {
 			if err := Check(t.Context(), n, secrets()); err != nil || len(requests) > 0 {
 				t.Fatalf("Check = %v after %d requests", err, len(requests))
 			}
-			if err := Send(t.Context(), n, secrets(), Part{Agent: "bot", Text: "a_<", Key: "k"}); err != nil {
+			if _, err := Send(t.Context(), n, secrets(), Part{Agent: "bot", Text: "a_<", Key: "k"}); err != nil {
 				t.Fatal(err)
 			}
 			if diff := cmp.Diff(sent{c.path, c.auth, c.body, "k", "yes"}, <-requests); diff != "" {
@@ -128,7 +133,7 @@ func TestFailures(t *testing.T) {
 			spec := api.NotifierSpec{
 				Type: c.service, APIURL: api.Value{Text: base}, Token: tokenRef, ChatID: "1", Channel: "C", Topic: api.Value{Text: "zq"},
 			}
-			err := Send(t.Context(), &api.Notifier{Spec: spec}, secrets(), Part{Text: "x"})
+			_, err := Send(t.Context(), &api.Notifier{Spec: spec}, secrets(), Part{Text: "x"})
 			got, ok := errors.AsType[*Error](err)
 			if !ok || got.Permanent != c.permanent || got.RetryAfter != c.after || !strings.Contains(got.message, c.want) ||
 				strings.Contains(got.message, "s3cr3t") || strings.Contains(got.message, "zq") {
@@ -192,7 +197,8 @@ func TestSignalsBadRequestIsTriedAgain(t *testing.T) {
 		http.Error(w, `{"error":"Failed to send message: java.net.UnknownHostException"}`, http.StatusBadRequest)
 	})
 	n := &api.Notifier{Spec: api.NotifierSpec{Type: "signal", APIURL: api.Value{Text: base}, From: "+1", To: "+2"}}
-	failure, ok := errors.AsType[*Error](Send(t.Context(), n, secrets(), Part{Text: "hi"}))
+	_, err := Send(t.Context(), n, secrets(), Part{Text: "hi"})
+	failure, ok := errors.AsType[*Error](err)
 	if !ok || failure.Permanent {
 		t.Errorf("the failure is %+v", failure)
 	}
@@ -208,10 +214,10 @@ func TestTelegramFollowsAGroupThatHasMoved(t *testing.T) {
 		}
 	})
 	n := &api.Notifier{Spec: api.NotifierSpec{Type: "telegram", APIURL: api.Value{Text: base}, Token: tokenRef, ChatID: "-1"}}
-	if err := Send(t.Context(), n, secrets(), Part{Text: "hi"}); err != nil {
+	if _, err := Send(t.Context(), n, secrets(), Part{Text: "hi"}); err != nil {
 		t.Fatal(err)
 	}
-	want := []string{`{"chat_id":"-1","text":"hi"}`, `{"chat_id":"-1001234567890123","text":"hi"}`}
+	want := []string{`{"chat_id":"-1","text":"hi"` + noPreview, `{"chat_id":"-1001234567890123","text":"hi"` + noPreview}
 	if diff := cmp.Diff(want, bodies); diff != "" {
 		t.Error(diff)
 	}

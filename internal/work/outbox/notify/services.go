@@ -18,7 +18,8 @@ import (
 // target is a Notifier with its secrets read.
 type target struct {
 	api.NotifierSpec
-	url, token, topic, apiURL string
+	url, token, appToken, topic, apiURL string
+	headers                             map[string]string
 }
 
 // A service returns where a part goes, and the value to send: a string as
@@ -42,10 +43,18 @@ func prepare(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p P
 	if err != nil {
 		return nil, fmt.Errorf("type %s %w", t.Type, err)
 	}
-	headers, err := secrets.Values(ctx, t.Headers, n.Origin.BaseDir)
-	if err != nil {
-		return nil, fmt.Errorf("header %w", err)
+	call, err := t.newCall(ctx, http.MethodPost, address, body)
+	if err == nil && t.Type == "ntfy" && len(p.Buttons) > 0 {
+		call.Header.Set("Actions", ntfyActions(p.Buttons))
+		for _, b := range p.Buttons {
+			call.Hide(b.Link)
+		}
 	}
+	return call, err
+}
+
+// newCall sends a string as plain text, and any other body as JSON.
+func (t target) newCall(ctx context.Context, method, address string, body any) (*httpx.Call, error) {
 	contentType := plainText
 	text, isText := body.(string)
 	if !isText {
@@ -55,7 +64,7 @@ func prepare(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p P
 		}
 		contentType, text = "application/json", string(encoded)
 	}
-	call, err := httpx.NewCall(ctx, http.MethodPost, address, headers, text)
+	call, err := httpx.NewCall(ctx, method, address, t.headers, text)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +87,7 @@ func resolve(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) (ta
 		into *string
 	}{
 		{"token", api.Value{Secret: t.Token}, &t.token},
+		{"appToken", api.Value{Secret: t.AppToken}, &t.appToken},
 		{"url", t.URL, &t.url},
 		{"apiUrl", t.APIURL, &t.apiURL},
 		{"topic", t.Topic, &t.topic},
@@ -94,21 +104,16 @@ func resolve(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) (ta
 	if t.url != "" && (t.apiURL != "" || t.topic != "") {
 		return t, errors.New("url is the whole address, so apiUrl and topic cannot be set beside it")
 	}
+	headers, err := secrets.Values(ctx, t.Headers, n.Origin.BaseDir)
+	if err != nil {
+		return t, fmt.Errorf("header %w", err)
+	}
+	t.headers = headers
 	return t, nil
 }
 
 func (t target) base(fallback string) string {
 	return strings.TrimRight(cmp.Or(t.apiURL, fallback), "/")
-}
-
-func telegram(t target, p Part) (string, any, error) {
-	if t.ChatID == "" || t.token == "" {
-		return "", nil, errors.New("needs chatId and token")
-	}
-	return t.base("https://api.telegram.org") + "/bot" + url.PathEscape(t.token) + "/sendMessage", struct {
-		ChatID string `json:"chat_id"`
-		Text   string `json:"text"`
-	}{t.ChatID, p.Text}, nil
 }
 
 func signal(t target, p Part) (string, any, error) {
@@ -123,21 +128,6 @@ func signal(t target, p Part) (string, any, error) {
 		Number     string   `json:"number"`
 		Recipients []string `json:"recipients"`
 	}{p.Text, t.From, []string{cmp.Or(t.To, t.GroupID)}}, nil
-}
-
-// slackEscaper keeps text such as <!channel> from acting as a mention.
-var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-
-func slack(t target, p Part) (string, any, error) {
-	if t.url == "" && (t.token == "" || t.Channel == "") {
-		return "", nil, errors.New("needs url, or token and channel")
-	}
-	method := strings.TrimSuffix(t.base("https://slack.com"), "/api") + "/api/chat.postMessage"
-	return cmp.Or(t.url, method), struct {
-		Channel string `json:"channel,omitempty"`
-		Text    string `json:"text"`
-		Markup  bool   `json:"mrkdwn"`
-	}{t.Channel, slackEscaper.Replace(p.Text), false}, nil
 }
 
 func ntfy(t target, p Part) (string, any, error) {
