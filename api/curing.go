@@ -94,7 +94,7 @@ func (s *CuringSpec) validateIn(c *checker, cat Catalog) {
 func (s *CuringSpec) expressions() (all []Expression) {
 	for i, b := range s.Output.Branches {
 		path := fmt.Sprintf("spec.output.branches[%d].when", i)
-		all = append(all, Expression{Path: path, Language: ExprCondition, Text: b.When, Variable: "output"})
+		all = append(all, Expression{Path: path, Language: ExprCondition, Text: b.When, Variables: RunScope()})
 	}
 	return append(all, s.flowExpressions()...)
 }

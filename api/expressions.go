@@ -6,8 +6,11 @@ type Language int
 // The languages of expressions.
 const (
 	JSONSchema Language = iota
-	// ExprCondition is an expr expression over one variable.
+	// ExprCondition is an expr expression that is true or false, and ExprValue one that gives any value.
 	ExprCondition
+	ExprValue
+	// Template is text with expressions between {{ and }}.
+	Template
 	CronSchedule
 	TimeZoneName
 	// PathTemplate is a file's path with {{date}} and {{agent}}.
@@ -21,8 +24,12 @@ type Expression struct {
 	Language Language
 	// Text is empty if the field is unset.
 	Text string
-	// Variable is what a condition reads.
-	Variable string
+	// Variables are the names that an expr expression or a template may read.
+	Variables []string
+	// Fields has, for those of them whose fields are known, each field with the reason why it cannot be read here, or "".
+	Fields map[string]map[string]string
+	// TakesEnv says that a template may hold {{env:NAME}}.
+	TakesEnv bool
 	// TimeZone and BothDays qualify a schedule.
 	TimeZone string
 	BothDays bool

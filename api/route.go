@@ -36,7 +36,7 @@ func (s *RouteSpec) validate(c *checker) {
 }
 
 func (s *RouteSpec) expressions() []Expression {
-	return []Expression{{Path: "spec.match.when", Language: ExprCondition, Text: s.Match.When, Variable: "body"}}
+	return []Expression{{Path: "spec.match.when", Language: ExprCondition, Text: s.Match.When, Variables: []string{"body"}}}
 }
 
 func (s *RouteSpec) references(refs *referenceList) { refs.need("spec.curing", KindCuring, s.Curing) }

@@ -50,7 +50,7 @@ type Job struct {
 }
 
 type branch struct {
-	when  *expr.Condition
+	when  *expr.Expression
 	queue string
 }
 
@@ -80,7 +80,7 @@ func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Qu
 		job.outputs = append(job.outputs, job.evenCached...)
 	}
 	for i, b := range c.Spec.Output.Branches {
-		condition, err := expr.Compile(b.When, "output")
+		condition, err := expr.Compile(b.When)
 		if err != nil {
 			return nil, fmt.Errorf("output.branches[%d].when: %w", i, err)
 		}

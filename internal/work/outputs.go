@@ -126,7 +126,7 @@ func (j *Job) nextQueue(output string) (queue string, err error) {
 	if len(j.branches) == 0 {
 		return j.next, nil
 	}
-	value := expr.Decode([]byte(output))
+	value := expr.Scope{api.ScopeOutput: expr.Decode([]byte(output))}
 	var faults []error
 	for i, b := range j.branches {
 		matches, err := b.when.Match(value)

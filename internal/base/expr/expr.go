@@ -1,99 +1,177 @@
-// Package expr evaluates the conditions of routes and output branches: expr
-// expressions over one JSON value.
+// Package expr evaluates what resources compute from JSON values: expressions in the expr language, and templates
+// that hold them between {{ and }}. The same scope always gives the same result.
 package expr
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
-
-	"leather/internal/base/textx"
 )
 
-// Condition is a compiled expression. It is safe for concurrent use.
-type Condition struct {
-	source, variable string
-	program          *vm.Program
+// Scope holds the variables that expressions read: JSON values as [Parse] returns them, or a [Lazy] one.
+type Scope map[string]any
+
+// Lazy is a value that is worked out only if an expression reads it.
+type Lazy func() (any, error)
+
+// Now is the key of the [time.Time] in a [Scope] that now() returns. Without it, that is the clock's.
+const Now = "$now"
+
+// Get returns a variable, or nil.
+func (s Scope) Get(name string) (any, error) {
+	if lazy, ok := s[name].(Lazy); ok {
+		return lazy()
+	}
+	return s[name], nil
 }
 
-// Compile checks src, in which variable is the only name defined.
-func Compile(src, variable string) (*Condition, error) {
+// Expression is a compiled expression. It is safe for concurrent use.
+type Expression struct {
+	source  string
+	program *vm.Program
+	reads   []Path
+	// allowsNil says that the source spells out nil as a result, as in input.label ?? nil.
+	allowsNil bool
+}
+
+// Path is a variable that an expression reads, and the field of it if the source names one.
+type Path struct{ Variable, Field string }
+
+// compiled holds each expression by its source. It grows only with the files that users write.
+var compiled sync.Map
+
+// Compile parses src. [Expression.CheckVariables] tells whether its names exist.
+func Compile(src string) (*Expression, error) {
+	if e, ok := compiled.Load(src); ok {
+		return e.(*Expression), nil
+	}
 	if strings.TrimSpace(src) == "" {
 		return nil, errors.New("the expression is empty")
 	}
-	program, err := expr.Compile(src, expr.Env(types.Map{variable: types.Any}), expr.Patch(optionalFields{}))
+	e := &Expression{source: src}
+	err := e.inspect()
+	if err == nil {
+		e.program, err = expr.Compile(src, e.options()...)
+	}
 	if err != nil {
-		cause := brief(err)
-		if strings.HasPrefix(cause, "unknown name") {
-			cause += "; the only variable is " + variable
-		}
-		return nil, fmt.Errorf("expression %q: %s", src, cause)
+		return nil, fmt.Errorf("expression %q: %s", src, brief(err))
 	}
-	if t := program.Node().Type(); t == nil || t.Kind() != reflect.Bool && t.Kind() != reflect.Interface {
-		return nil, fmt.Errorf("expression %q must be true or false, as in %s.state == \"open\"", src, variable)
-	}
-	return &Condition{source: src, variable: variable, program: program}, nil
+	compiled.Store(src, e)
+	return e, nil
 }
 
-// Match evaluates the condition on a value from [Decode]. A missing field, at
-// any depth, is nil: it equals nothing else, and a condition that needs its
-// value does not match. A value of the wrong type is an error.
-func (c *Condition) Match(value any) (bool, error) {
-	result, err := expr.Run(c.program, map[string]any{c.variable: value})
-	if err != nil {
-		if cause := brief(err); !lacksValue.MatchString(cause) {
-			return false, fmt.Errorf("expression %q: %s", c.source, cause)
+// String returns the source.
+func (e *Expression) String() string { return e.source }
+
+// Reads returns what the expression reads from its scope.
+func (e *Expression) Reads() []Path { return e.reads }
+
+// ReadsVariable reports whether the expression reads the named variable.
+func (e *Expression) ReadsVariable(name string) bool {
+	return slices.ContainsFunc(e.reads, func(p Path) bool { return p.Variable == name })
+}
+
+// CheckVariables returns an error if the expression reads a variable that is not among known.
+func (e *Expression) CheckVariables(known []string) error {
+	for _, path := range e.reads {
+		if !slices.Contains(known, path.Variable) {
+			return fmt.Errorf("expression %q: unknown name %s; here there are %s", e.source, path.Variable, strings.Join(known, ", "))
 		}
-		return false, nil
+	}
+	return nil
+}
+
+// CheckCondition returns an error if the expression can be neither true nor false.
+func (e *Expression) CheckCondition() error {
+	t := e.program.Node().Type()
+	if t == nil || t.Kind() != reflect.Bool && t.Kind() != reflect.Interface {
+		return fmt.Errorf("expression %q must be true or false, as in input.state == \"open\"", e.source)
+	}
+	return nil
+}
+
+// Match evaluates a condition. A missing field, at any depth, is nil: it equals nothing else,
+// and a condition that needs its value does not match. A value of the wrong type is an error.
+func (e *Expression) Match(scope Scope) (bool, error) {
+	result, err := e.run(scope)
+	if err != nil {
+		return false, err
 	}
 	matched, ok := result.(bool)
 	if !ok && result != nil {
-		return false, fmt.Errorf("expression %q gave a %T, not true or false", c.source, result)
+		return false, fmt.Errorf("expression %q gave a %T, not true or false", e.source, result)
 	}
 	return matched, nil
 }
 
+// MissingError says that an expression has no value.
+type MissingError struct{ Expression string }
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf(`{{%s}} has no value; if that may happen, give it a default, as in {{%[1]s ?? ""}}`, e.Expression)
+}
+
+// Value evaluates the expression. No value, or null, is a [*MissingError] unless the source asks for nil.
+func (s Scope) Value(e *Expression) (any, error) {
+	result, err := e.run(s)
+	if err == nil && result == nil && !e.allowsNil {
+		return nil, &MissingError{e.source}
+	}
+	return result, err
+}
+
+// Eval is [Scope.Value] for an expression that is yet to be compiled.
+func (s Scope) Eval(src string) (any, error) {
+	e, err := Compile(src)
+	if err != nil {
+		return nil, err
+	}
+	return s.Value(e)
+}
+
+// Match is [Expression.Match] for a condition that is yet to be compiled. An empty one matches.
+func (s Scope) Match(src string) (bool, error) {
+	if src == "" {
+		return true, nil
+	}
+	e, err := Compile(src)
+	if err != nil {
+		return false, err
+	}
+	return e.Match(s)
+}
+
+// run returns nil if the expression needs a value that is missing.
+func (e *Expression) run(scope Scope) (any, error) {
+	env := map[string]any{Now: scope[Now]}
+	if env[Now] == nil {
+		env[Now] = time.Now()
+	}
+	for _, path := range e.reads {
+		value, err := scope.Get(path.Variable)
+		if err != nil {
+			return nil, err
+		}
+		env[path.Variable] = value
+	}
+	result, err := expr.Run(e.program, env)
+	if err == nil || lacksValue.MatchString(brief(err)) {
+		return result, nil
+	}
+	return nil, fmt.Errorf("expression %q: %s", e.source, brief(err))
+}
+
 // lacksValue matches the ways in which expr reports an operation on nil. It has no typed errors.
 var lacksValue = regexp.MustCompile(`<nil>|\bis nil\b|\(type nil\)|\bon zero Value|index out of range|cannot fetch`)
-
-// optionalFields reads each a.b as a?.b, and makes a missing field false when
-// it is tested or ordered, so that the other side of an "or" still counts.
-type optionalFields struct{}
-
-func (optionalFields) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.MemberNode:
-		if !n.Method && !n.Optional {
-			n.Optional = true
-			ast.Patch(node, &ast.ChainNode{Node: n})
-		}
-	case *ast.BinaryNode:
-		for _, side := range []*ast.Node{&n.Left, &n.Right} {
-			field, ok := (*side).(*ast.ChainNode)
-			if !ok {
-				continue
-			}
-			switch n.Operator {
-			case "||", "or", "&&", "and":
-				ast.Patch(side, &ast.BinaryNode{Operator: "??", Left: field, Right: &ast.BoolNode{}})
-			case "<", "<=", ">", ">=":
-				present := &ast.BinaryNode{Operator: "!=", Left: field, Right: &ast.NilNode{}}
-				ast.Patch(node, &ast.BinaryNode{Operator: "&&", Left: present, Right: *node})
-			}
-		}
-	}
-}
 
 // brief leaves out the lines in which expr draws the position.
 func brief(err error) string {
@@ -101,53 +179,4 @@ func brief(err error) string {
 		return fmt.Sprintf("%s (column %d)", located.Message, located.Column+1)
 	}
 	return err.Error()
-}
-
-// Decode returns the JSON value that text is or holds in a code fence, as
-// models like to answer. Any other text is returned as a string, without the
-// space around it.
-func Decode(text []byte) any {
-	text = bytes.TrimSpace(textx.Decode(text))
-	candidates := [][]byte{text}
-	for _, fence := range fences {
-		for _, block := range fence.FindAllSubmatch(text, -1) {
-			candidates = append(candidates, block[1])
-		}
-	}
-	for _, candidate := range candidates {
-		var value any
-		decoder := json.NewDecoder(bytes.NewReader(candidate))
-		decoder.UseNumber()
-		if json.Valid(candidate) && decoder.Decode(&value) == nil {
-			return withNumbers(value)
-		}
-	}
-	return string(text)
-}
-
-// An unlabelled fence counts only when it is the whole text.
-var fences = []*regexp.Regexp{
-	regexp.MustCompile("(?is)^```(?:json)?(.*)```$"),
-	regexp.MustCompile("(?is)```json(.*?)\\n\\s*```"),
-}
-
-// withNumbers makes whole numbers integers, so that large ids compare exactly and % works.
-func withNumbers(value any) any {
-	switch v := value.(type) {
-	case json.Number:
-		if n, err := strconv.Atoi(v.String()); err == nil {
-			return n
-		}
-		f, _ := v.Float64() // out of range gives an infinity, which still compares rightly
-		return f
-	case []any:
-		for i := range v {
-			v[i] = withNumbers(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = withNumbers(v[key])
-		}
-	}
-	return value
 }

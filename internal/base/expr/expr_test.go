@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -19,12 +20,12 @@ func TestMatch(t *testing.T) {
 		`body.a.b == 1 || body.n == 7`: true, `body.a.b || body.n == 7`: true, `body.a.b > 3 or body.n == 7`: true,
 		`(body.a.b ?? 4) > 3`: true, `body.a.b != "x"`: true, `all(body.pr.labels, .size > 3 || .name == "bug")`: true,
 	} {
-		c, err := Compile(src, "body")
+		c, err := Compile(src)
 		if err != nil {
 			t.Error(err)
 			continue
 		}
-		if got, err := c.Match(body); got != want || err != nil {
+		if got, err := c.Match(Scope{"body": body}); got != want || err != nil {
 			t.Errorf("%s = %v, %v; want %v", src, got, err, want)
 		}
 	}
@@ -32,22 +33,30 @@ func TestMatch(t *testing.T) {
 
 func TestWrongTypeIsAnError(t *testing.T) {
 	for _, src := range []string{`output.a > 3`, `output.a`} {
-		c, err := Compile(src, "output")
+		c, err := Compile(src)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := c.Match(Decode([]byte(`{"a":"high"}`))); got || err == nil {
+		if got, err := c.Match(Scope{"output": Decode([]byte(`{"a":"high"}`))}); got || err == nil {
 			t.Errorf("%s = %v, %v", src, got, err)
 		}
 	}
 }
 
+func compileCondition(src string) (*Expression, error) {
+	e, err := Compile(src)
+	if err != nil {
+		return nil, err
+	}
+	return e, errors.Join(e.CheckVariables([]string{"body"}), e.CheckCondition())
+}
+
 func TestCompileErrors(t *testing.T) {
 	for src, want := range map[string]string{
-		" ": "empty", `output.a == 1`: "the only variable is body", `1 + 2`: "true or false", `"yes"`: "true or false",
+		" ": "empty", `output.a == 1`: "here there are body", `1 + 2`: "true or false", `"yes"`: "true or false",
 		`len(body)`: "true or false", `body.a ==`: "column", `body.a matches "("`: "regexp",
 	} {
-		if _, err := Compile(src, "body"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := compileCondition(src); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Compile(%q) = %v, want %q", src, err, want)
 		}
 	}

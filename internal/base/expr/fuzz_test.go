@@ -17,7 +17,7 @@ func FuzzMatch(f *testing.F) {
 			t.Errorf("bare it is %#v, and fenced %#v", value, fenced)
 		}
 		if c, err := Compile(source, "body"); err == nil {
-			if matched, err := c.Match(value); matched && err != nil {
+			if matched, err := c.Match(Scope{"body": value}); matched && err != nil {
 				t.Errorf("matched, with %v", err)
 			}
 		}

@@ -19,13 +19,17 @@ var freeText = []string{
 	"preRun", "postSuccess", "postError", "pattern", "when", "commands", "directory", "args", "env",
 }
 
-// strayPlaceholders finds the placeholders that nothing would fill in. Prompts are left to [Check].
-func strayPlaceholders(obj api.Object, texts []api.Text) (faults []api.FieldError) {
+// strayPlaceholders finds the placeholders that nothing would fill in. Prompts are left to [Check],
+// and expressions and templates to their parsers.
+func strayPlaceholders(obj api.Object, texts []api.Text, expressions []api.Expression) (faults []api.FieldError) {
 	for _, t := range texts {
 		if !strings.Contains(t.Text, "{") || slices.Contains(freeText, t.Field) || strings.HasPrefix(t.Path, "spec.cases[") {
 			continue
 		}
 		faults = append(faults, shellVariables(t)...)
+		if slices.ContainsFunc(expressions, func(e api.Expression) bool { return e.Path == t.Path && len(e.Variables) > 0 }) {
+			continue
+		}
 		takes := api.VariablesOf(obj, t)
 		for _, m := range placeholder.FindAllStringSubmatch(t.Text, -1) {
 			var fault string

@@ -12,7 +12,6 @@ import (
 	"leather/api"
 	"leather/internal/agent/prompt"
 	"leather/internal/base/cron"
-	"leather/internal/base/expr"
 	"leather/internal/base/textx"
 )
 
@@ -32,12 +31,13 @@ func Validate(obj api.Object) []api.FieldError {
 func ownFaults(obj api.Object) []api.FieldError {
 	texts := api.Texts(obj)
 	faults := append(api.Validate(obj), literalCredentials(texts)...)
-	for _, stray := range strayPlaceholders(obj, texts) {
+	expressions := api.Expressions(obj)
+	for _, stray := range strayPlaceholders(obj, texts, expressions) {
 		if !slices.ContainsFunc(faults, func(f api.FieldError) bool { return f.Path == stray.Path }) {
 			faults = append(faults, stray)
 		}
 	}
-	for _, e := range api.Expressions(obj) {
+	for _, e := range expressions {
 		if err := parseExpression(e, obj.Head().Name); err != nil {
 			faults = append(faults, api.FieldError{Path: e.Path, Message: err.Error()})
 		}
@@ -53,8 +53,10 @@ func parseExpression(e api.Expression, name string) (err error) {
 	switch e.Language {
 	case api.JSONSchema:
 		err = checkSchema([]byte(e.Text))
-	case api.ExprCondition:
-		_, err = expr.Compile(e.Text, e.Variable)
+	case api.ExprCondition, api.ExprValue:
+		err = checkExpression(e)
+	case api.Template:
+		err = checkTemplate(e)
 	case api.TimeZoneName:
 		err = checkZone(e.Text)
 	case api.CronSchedule:

@@ -71,7 +71,8 @@ type match struct {
 
 // matchRoutes finds the routes for some input. With namedOnly, a route must name the event type.
 func matchRoutes(cat api.Catalog, source, eventType string, namedOnly bool, body []byte) (found match) {
-	decoded := sync.OnceValue(func() any { return expr.Decode(body) })
+	decode := func() (any, error) { return expr.Decode(body), nil }
+	scope := expr.Scope{"body": expr.Lazy(sync.OnceValues(decode))}
 	for _, obj := range cat.List(api.KindRoute) {
 		r := obj.(*api.Route)
 		m := r.Spec.Match
@@ -80,7 +81,7 @@ func matchRoutes(cat api.Catalog, source, eventType string, namedOnly bool, body
 			continue
 		}
 		if m.When != "" {
-			matches, err := evaluate(m.When, decoded())
+			matches, err := scope.Match(m.When)
 			if err != nil && !api.IsSuspended(r) {
 				found.failed = append(found.failed, conditionError{r.Ref(), err})
 			}
@@ -94,18 +95,3 @@ func matchRoutes(cat api.Catalog, source, eventType string, namedOnly bool, body
 	return found
 }
 
-// conditions holds each compiled expression by its source.
-var conditions sync.Map
-
-func evaluate(source string, body any) (bool, error) {
-	compiled, ok := conditions.Load(source)
-	if !ok {
-		var err error
-		compiled, err = expr.Compile(source, "body")
-		if err != nil {
-			return false, err
-		}
-		conditions.Store(source, compiled)
-	}
-	return compiled.(*expr.Condition).Match(body)
-}
