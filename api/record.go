@@ -62,6 +62,8 @@ type Item struct {
 	Agent  string `json:"agent,omitempty"`
 	// Key is what the consumer's key template gave, or what a producer has set. Items of one key run one at a time.
 	Key string `json:"key,omitempty"`
+	// AskedBy is the token, or the sender on a channel, that brought the work.
+	AskedBy string `json:"askedBy,omitempty"`
 	// Payload is a JSON object. Its fields are a queueInput run's variables.
 	Payload json.RawMessage `json:"payload,omitempty"`
 	// Vars is a JSON object of what a Route or a queue output has set. It is carried to every later stage.

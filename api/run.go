@@ -48,7 +48,8 @@ type Run struct {
 	Revision   string    `json:"revision" doc:"The revision that the run began with and ends on."`
 	Commit     string    `json:"commit,omitempty" doc:"The commit that its agent came from, if a git Source applied it."`
 	Model      string    `json:"model" doc:"The Model."`
-	Owner      Ref       `json:"owner,omitzero" doc:"The Curing or Lifecycle that started it."`
+	Owner      Ref       `json:"owner,omitzero" doc:"The Curing, Lifecycle or Channel that started it, or the Agent that was asked."`
+	AskedBy    string    `json:"askedBy,omitempty" doc:"The name of the token, or the sender on a channel, that brought its input."`
 	Parent     string    `json:"parent,omitempty" doc:"For a subagent, the run that created it."`
 	Root       string    `json:"root,omitempty" doc:"For a subagent, the run at the top of its family."`
 	Subagent   Subagent  `json:"subagent,omitzero" doc:"What its parent asked, and what it answered."`

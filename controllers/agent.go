@@ -7,23 +7,24 @@ import (
 
 	"leather/api"
 	"leather/internal/spec/rollout"
+	"leather/internal/work"
 	"leather/internal/work/cluster"
 	"leather/reconciler"
 	"leather/store"
 )
 
 type agentController struct {
-	nothingToStop
 	store    *store.Store
 	node     *cluster.Node
 	resolver *agentResolver
+	askable  *work.Askable
 }
 
 func newAgentController(m *Manager) *agentController {
-	return &agentController{store: m.deps.Store, node: m.deps.Node, resolver: m.resolver}
+	return &agentController{store: m.deps.Store, node: m.deps.Node, resolver: m.resolver, askable: m.deps.Engine.Askable}
 }
 
-// Reconcile decides which revision of the agent serves, and checks that all it needs is there.
+// Reconcile decides which revision of the agent serves, checks that all it needs is there, and lets it be asked.
 func (c *agentController) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 	progress, err := c.rollOut(p, a)
 	if err != nil {
@@ -35,11 +36,16 @@ func (c *agentController) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 	}
 	setAgentStatus(a, resolved)
 	if err != nil {
+		c.askable.Withdraw(a.Name)
 		markEvaluating(err, progress)
 		return err
 	}
+	c.askable.Offer(resolved.def)
 	return checkBudget(p, c.store, a.Name, resolved.servingModel)
 }
+
+// Stop lets the runs in flight end.
+func (c *agentController) Stop(name string) { c.askable.Withdraw(name) }
 
 func setAgentStatus(a *api.Agent, resolved resolvedAgent) {
 	a.Status.Tools = resolved.toolNames

@@ -42,7 +42,7 @@ type Claim struct {
 	// An item that was only interrupted needs none.
 	Credit string
 	// NewRun returns the run for items that have none that can go on.
-	NewRun func(items []*Item) (NewRun, error)
+	NewRun func(r Reader, items []*Item) (NewRun, error)
 }
 
 // NewRun is a run that is yet to be stored.
@@ -268,14 +268,14 @@ func (tx *txn) resumeRun(id, node string) (*api.Run, error) {
 }
 
 func (tx *txn) startRunFor(c Claim, items []*Item) (*api.Run, error) {
-	fresh, err := c.NewRun(items)
+	fresh, err := c.NewRun(tx.Reader, items)
 	if err != nil {
 		return nil, err
 	}
 	if err := tx.addEffects(Effects{Hides: fresh.Hides}); err != nil {
 		return nil, err
 	}
-	fresh.Run.Node = c.Node
+	fresh.Run.Node, fresh.Run.AskedBy = c.Node, items[0].AskedBy
 	return &fresh.Run, tx.startRun(&fresh.Run, fresh.Definition)
 }
 

@@ -15,7 +15,7 @@ var inbox = Want{Selector: Selector{Queue: "inbox"}, Concurrency: 3}
 func claimFor(want Want, limit int) Claim {
 	return Claim{
 		Plan: func(Reader) (Want, int, error) { return want, limit, nil },
-		NewRun: func(items []*Item) (NewRun, error) {
+		NewRun: func(_ Reader, items []*Item) (NewRun, error) {
 			run := api.Run{Agent: "a", Queue: items[0].Queue, Hides: []string{items[0].Hide}}
 			return NewRun{Run: run, Definition: NewBlob([]byte("{}"))}, nil
 		},

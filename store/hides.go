@@ -12,6 +12,9 @@ import (
 // detailRun is the detail of a hide that names the run whose answer it is.
 const detailRun = "run"
 
+// DetailPartOf is the detail of a hide that names the one which it came with, as a file does with a message.
+const DetailPartOf = "partOf"
+
 var insertHide = insertInto("hides", "seq, id, created_at, size, digest, kind, source, media_type, file_name, details", "")
 
 // addHide stores a hide, and fills in its size, its digest and what its header lacks.
@@ -24,7 +27,7 @@ func (tx *txn) addHide(h *api.Hide, content Blob) error {
 	if err := tx.keepBlob(content); err != nil {
 		return err
 	}
-	if err := tx.addLineage(h.Name, h.Details[detailRun]); err != nil {
+	if err := tx.addLineage(h.Name, h.Details[detailRun], h.Details[DetailPartOf]); err != nil {
 		return err
 	}
 	return tx.buffer.add(insertHide, h.ResourceVersion, h.Name, micros(h.CreationTimestamp), h.SizeBytes, h.Digest,
@@ -105,7 +108,7 @@ func (tx *txn) deleteHide(id string) error {
 		return err
 	}
 	tx.touch(Records)
-	if err := tx.deleteLineage(id, details[detailRun]); err != nil {
+	if err := tx.deleteLineage(id, details[detailRun], details[DetailPartOf]); err != nil {
 		return err
 	}
 	return tx.discardBlob(digest)

@@ -28,12 +28,12 @@ type Item struct {
 }
 
 const selectItems = `SELECT seq, state, id, queue, hide, hide_kind, correlation, curing, agent, payload,
-	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key FROM items`
+	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key, asked_by FROM items`
 
 func (it *Item) columns() []any {
 	return []any{&it.seq, &it.state, &it.ID, &it.Queue, &it.Hide, &it.HideKind, &it.Correlation, &it.Curing, &it.Agent,
 		(*[]byte)(&it.Payload), &it.Attempts, &it.Crashes, &it.Error, &it.Run,
-		timeColumn{&it.EnqueuedAt}, timeColumn{&it.NotBefore}, &it.DiedIn, (*[]byte)(&it.Vars), &it.Key}
+		timeColumn{&it.EnqueuedAt}, timeColumn{&it.NotBefore}, &it.DiedIn, (*[]byte)(&it.Vars), &it.Key, &it.AskedBy}
 }
 
 func (r Reader) items(condition string, args ...any) ([]*Item, error) {
@@ -84,14 +84,14 @@ func (tx *txn) enqueue(it *api.Item) error {
 }
 
 var insertItem = insertInto("items", `id, queue, lane, state, hide, hide_kind, correlation, curing, agent, payload,
-	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key`, "")
+	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key, asked_by`, "")
 
 func (tx *txn) insert(it *Item) error {
 	tx.touch(Selector{Queue: it.Queue}.Topic())
 	tx.depths.added++
 	return tx.buffer.add(insertItem, it.ID, it.Queue, lane(it.Queue), waiting, it.Hide, it.HideKind, it.Correlation, it.Curing,
 		it.Agent, string(it.Payload), it.Attempts, it.Crashes, it.Error, it.Run, micros(it.EnqueuedAt), micros(it.NotBefore), it.DiedIn,
-		string(it.Vars), it.Key)
+		string(it.Vars), it.Key, it.AskedBy)
 }
 
 var deleteItem = deleteFrom("items", `seq = ? AND id = ?`)

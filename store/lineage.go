@@ -3,7 +3,8 @@ package store
 import "leather/api"
 
 // The lineage table has a row from each hide to each run that had it as an input,
-// and from each run to each hide that was made of its answer. A row goes when its product does.
+// and from each run to each hide that was made of its answer.
+// There is one from a hide to each of its parts too. A row goes when its product does.
 
 var insertLineage = insertInto("lineage", "source, product", "ON CONFLICT DO NOTHING")
 
@@ -38,4 +39,9 @@ func (r Reader) RunsOn(hide string, limit int) ([]*api.Run, error) {
 // HidesFrom returns the hides that were made of a run's answer.
 func (r Reader) HidesFrom(run string) ([]*api.Hide, error) {
 	return list(r, hideColumns, selectHides+madeOf, run)
+}
+
+// PartsOf returns the hides that came with a hide: see [DetailPartOf].
+func (r Reader) PartsOf(hide string) ([]*api.Hide, error) {
+	return list(r, hideColumns, selectHides+madeOf, hide)
 }

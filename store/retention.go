@@ -44,6 +44,7 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 			(*txn).deleteRun},
 		// A hide that a run made of an item's payload is named by the run alone.
 		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
+			AND id NOT IN (SELECT product FROM lineage JOIN items ON items.hide = lineage.source)
 			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND NOT EXISTS (
 			SELECT 1 FROM lineage JOIN items ON items.run = lineage.product WHERE lineage.source = hides.id AND items.run <> '')`,
 			(*txn).deleteHide},

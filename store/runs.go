@@ -16,7 +16,7 @@ var ErrEnded = errors.New("has already ended")
 
 var insertRun = insertInto("runs", `seq, version, id, created_at, size, definition, agent, revision, model,
 	owner_kind, owner_name, queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at,
-	parent, root, subagent, git_commit, node`, "")
+	parent, root, subagent, git_commit, node, asked_by`, "")
 
 // StartRun stores a new run that has no items, with the definition that it must end on, and completes its header.
 // It is Running unless it is given as Waiting.
@@ -45,7 +45,7 @@ func (tx *txn) startRun(run *api.Run, definition Blob) error {
 	err := tx.buffer.add(insertRun, run.ResourceVersion, run.ResourceVersion, run.Name, micros(run.CreationTimestamp), 0,
 		definition.digest, run.Agent, run.Revision, run.Model, run.Owner.Kind, run.Owner.Name,
 		run.Queue, jsonText(run.Hides), string(run.Phase), run.Attempts, run.Error, "", 0, 0, 0.0, 0,
-		run.Parent, run.Root, jsonText(run.Subagent), run.Commit, run.Node)
+		run.Parent, run.Root, jsonText(run.Subagent), run.Commit, run.Node, run.AskedBy)
 	if err != nil {
 		return err
 	}
@@ -217,12 +217,13 @@ func (tx *txn) cancelRun(id, reason string) error {
 
 const selectRuns = `SELECT id, version, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
 	attempts, error, artifact, prompt_tokens, completion_tokens, cached_tokens, cost, finished_at,
-	parent, root, subagent, git_commit, node FROM runs`
+	parent, root, subagent, git_commit, node, asked_by FROM runs`
 
 func runColumns(r *api.Run) []any {
 	return recordColumns(&r.Header, api.KindRun, &r.Agent, &r.Revision, &r.Model, &r.Owner.Kind, &r.Owner.Name, &r.Queue,
 		asJSON{&r.Hides}, &r.Phase, &r.Attempts, &r.Error, &r.Artifact, &r.Usage.PromptTokens, &r.Usage.CompletionTokens,
-		&r.Usage.CachedTokens, &r.Cost, timeColumn{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit, &r.Node)
+		&r.Usage.CachedTokens, &r.Cost, timeColumn{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit,
+		&r.Node, &r.AskedBy)
 }
 
 // RunFilter picks runs. A field that is unset picks all.

@@ -39,6 +39,8 @@ type Store struct {
 	writer *writer
 	topics topics
 	close  func() error
+	// drafts holds the text of each [Draft] of this process, by its run.
+	drafts sync.Map
 	// refused is when a write last found no room.
 	refused atomic.Pointer[time.Time]
 }

@@ -75,7 +75,7 @@ func (c responseCache) put(key, answer string) error {
 
 // cacheKey returns the name of the run's file in the cache, or "" if it uses none.
 func (r *run) cacheKey(system string) string {
-	if r.cache.dir == "" || !r.def.Cache.Enabled {
+	if r.cache.dir == "" || !r.def.Cache.Enabled || r.task.Chat != nil {
 		return ""
 	}
 	var user []string

@@ -26,6 +26,10 @@ type Chat struct {
 	Compact bool `json:"compact,omitempty"`
 	// ReplyTokens lets a reply be longer than the definition's reserve, while the window has room.
 	ReplyTokens int `json:"replyTokens,omitempty"`
+	// MaxReplyTokens, if set, cuts each reply off there. The answer is then what the model has written so far.
+	MaxReplyTokens int `json:"maxReplyTokens,omitempty"`
+	// Instructions follow the agent's system prompt. Like the message, they are never expanded.
+	Instructions string `json:"instructions,omitempty"`
 }
 
 // Tokens estimates the size of messages.

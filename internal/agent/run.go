@@ -165,6 +165,9 @@ func (r *run) converse(system string) (string, error) {
 		return "", err
 	}
 	system = paragraphs(system, instructions)
+	if r.task.Chat != nil {
+		system = paragraphs(system, r.task.Chat.Instructions)
+	}
 	if err := r.askServer(); err != nil {
 		return "", err
 	}

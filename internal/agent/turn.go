@@ -118,9 +118,9 @@ var unfinished = []string{llm.FinishLength, "content_filter", "refusal", "pause_
 
 // answer gets a reply that can be acted on. An empty or cut-off one is asked for once more.
 func (r *run) answer(t *turn) (*llm.Reply, error) {
-	size := r.window.reserve
-	if r.task.Chat != nil {
-		size = max(size, r.task.Chat.ReplyTokens)
+	size, limited := r.window.reserve, false
+	if chat := r.task.Chat; chat != nil {
+		size, limited = cmp.Or(chat.MaxReplyTokens, max(size, chat.ReplyTokens)), chat.MaxReplyTokens > 0
 	}
 	for retried := false; ; retried = true {
 		reply, err := r.ask(t, size)
@@ -133,6 +133,10 @@ func (r *run) answer(t *turn) (*llm.Reply, error) {
 		switch {
 		case !cut && !blank:
 			return reply, nil
+		case limited && reply.Finish == llm.FinishLength && len(m.ToolCalls) == 0:
+			return reply, nil
+		case limited && reply.Finish == llm.FinishLength:
+			return nil, terminalf("the model's tool call was cut off at the limit of %d tokens that came with the message", size)
 		case retried && reply.Finish == llm.FinishLength:
 			return nil, terminalf("the model's reply was cut off (finish reason %s); raise completionReserve if it needs more room",
 				reply.Finish)

@@ -40,6 +40,9 @@ func (r *runner) attempt(parent context.Context, c *claim, lease *store.Lease) (
 	if c.term.ID != "" {
 		a.Confirm = c.term.Confirm
 	}
+	if job.messages != nil {
+		defer job.messages.stream(ctx, r.store, a)()
+	}
 	a.FeedEvent = r.settler.announcer.started(job, lease.Items[0])
 	r.countersMoved(a)
 	defer r.countersMoved(a)
@@ -69,7 +72,7 @@ func (r *runner) prepare(ctx context.Context, job *Job, a *step.Attempt, resumed
 	if crashes := a.Items[0].Crashes; crashes >= maxCrashes {
 		return retry.Permanent(fmt.Errorf("the server died %d times while working on it", crashes))
 	}
-	if !resumed {
+	if !resumed && job.messages == nil { // The recipe for a message is made when it is claimed.
 		return nil
 	}
 	recipe, err := step.ReadRecipe(r.store.Read(context.WithoutCancel(ctx)), a.Run.Name)

@@ -104,12 +104,16 @@ func (c *claimer) noteSpent(spent *budget.Exhausted) {
 	}
 }
 
-func (c *claim) newRun(items []*store.Item) (fresh store.NewRun, err error) {
+func (c *claim) newRun(r store.Reader, items []*store.Item) (fresh store.NewRun, err error) {
 	first, def := items[0], c.job.recipe.Definition
 	fresh.Definition = c.job.encoded
 	fresh.Run = api.Run{
 		Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: c.model,
 		Owner: c.job.owner, Queue: first.Queue, Attempts: first.Attempts,
+	}
+	if c.job.messages != nil {
+		err = c.job.messages.start(r, &fresh, &first.Item)
+		return fresh, err
 	}
 	switch c.job.mode {
 	case hides:

@@ -77,6 +77,7 @@ type Options struct {
 // Engine holds the parts that do the work. Each controller takes those that it needs.
 type Engine struct {
 	Consumers    *Consumers
+	Askable      *Askable
 	Commands     *Commands
 	Schedules    *schedule.Scheduler
 	Pollers      *intake.Pollers
@@ -132,6 +133,7 @@ func New(o Options) *Engine {
 	}
 	runs := &runner{store: o.Store, catalog: o.Catalog, step: agents, inFlight: e.inFlight, settler: settler, budgets: e.Budgets}
 	e.Consumers = newConsumers(runs, limits, o.Node, o.Models, e.sources)
+	e.Askable = &Askable{store: o.Store, log: o.Log, consumers: e.Consumers, ready: map[string]*agent.Definition{}}
 	e.Commands = &Commands{runs: runs, outbox: e.outbox, housekeeper: e.Housekeeping, chores: e.chores}
 	return e
 }
@@ -179,6 +181,7 @@ func (e *Engine) Start(ctx context.Context, keep func() store.Retention) error {
 		}
 	}
 	e.Housekeeping.Start(e.chores, keep)
+	e.sources.Ensure("messages", "", e.Askable.run)
 	e.chores.Ensure("outbox", "", e.outbox.Run)
 	e.chores.Ensure("cancellations", "", e.inFlight.FollowCancellations)
 	e.chores.Ensure("held", "", e.releaser.Run)

@@ -34,6 +34,8 @@ type Job struct {
 	recipe step.Recipe
 	// encoded is the recipe as JSON, for the runs that add nothing to it.
 	encoded store.Blob
+	// messages is set if its items are messages to an agent.
+	messages *messages
 
 	// maxAttempts is 0 for ever.
 	maxAttempts             int

@@ -44,6 +44,9 @@ func Obstacle(r store.Reader, id string) (string, error) {
 
 // takerOf returns the Curing or Lifecycle that takes a run's items, its owner before any other, and that one's agent.
 func takerOf(catalog api.Catalog, run *api.Run) (taker api.Object, agent string) {
+	if run.Owner.Kind != api.KindCuring && run.Owner.Kind != api.KindLifecycle {
+		return catalog.Get(run.Owner), run.Agent // No other takes the messages for it.
+	}
 	consider := func(obj api.Object, selected store.Selector, its string) {
 		takes := selected.Queue == run.Queue || selected.Prefix != "" && strings.HasPrefix(run.Queue, selected.Prefix+"/")
 		if takes && (taker == nil || obj.Ref() == run.Owner) {

@@ -106,6 +106,9 @@ func (s *settler) settlement(o *outcome) store.Settlement {
 		countAttempt(to.Items, run)
 		s.giveUp(&to, s.newOutputs(o.job, o.attempt), run.Error)
 	}
+	if o.job.messages != nil {
+		o.job.messages.reply(&to, o.result)
+	}
 	return to
 }
 
@@ -174,14 +177,14 @@ func countAttempt(items []*store.Item, run *api.Run) {
 	}
 }
 
-// giveUp dead-letters the items. A firing has no dead letter, as its run tells of it.
+// giveUp dead-letters the items. A firing or a message has no dead letter, as its run tells of it.
 func (s *settler) giveUp(to *store.Settlement, out outputs, why string) {
 	out.addFailure(&to.Effects, why)
 	owner := out.job.owner
 	if len(to.Items) == 0 {
 		return
 	}
-	if out.job.mode == firings {
+	if out.job.mode == firings || out.job.messages != nil {
 		to.Disposition = store.Remove
 		to.Effects.AddWarning(owner, "RunFailed", why)
 		return

@@ -93,6 +93,7 @@ func (s *Agent) request(ctx context.Context, m *member, bill *bill, meter *meter
 		s.Telemetry.publish(a, e)
 	}
 	req.Observer.OnHook = func(hook string, err error) { s.Hooks.record(a, hook, err) }
+	req.Observer.OnText = a.Stream
 	if a.Terminal != nil && m.parent == nil {
 		req.Observer.OnText = a.Terminal.Stream
 	}

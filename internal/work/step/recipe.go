@@ -73,6 +73,9 @@ func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input) 
 		}
 		task.Inputs = append(task.Inputs, agent.Input{ID: id, Kind: in.Kind, Source: in.Source, From: in.Source, Content: in.Content})
 	}
+	if recipe.Chat != nil && len(run.Hides) > 0 {
+		return asMessage(task)
+	}
 	return task, nil
 }
 
@@ -135,7 +138,7 @@ func GivenTo(r store.Reader, id string) (Given, error) {
 	if errors.Is(err, ErrHideMissing) {
 		err = fmt.Errorf("its input is %w: %w", store.ErrNotFound, err)
 	}
-	recipe.Message, recipe.Stdin, recipe.Documents = task.Message, "", nil
+	recipe.Message, recipe.Chat, recipe.Stdin, recipe.Documents = task.Message, task.Chat, "", nil
 	return Given{recipe, task.Inputs, task.Started}, err
 }
 

@@ -48,6 +48,8 @@ type Attempt struct {
 	Cancel context.CancelCauseFunc
 	// FeedEvent is the event on the feed that the run's own events belong to.
 	FeedEvent int64
+	// Stream, if set, is [agent.Observer.OnText] for a run that someone follows from afar.
+	Stream func(soFar string)
 	// Terminal is set if a command waits for the run.
 	Terminal *Terminal
 }

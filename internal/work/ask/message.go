@@ -1,0 +1,129 @@
+// Package ask hands a message to an agent on a server, and follows what comes of it.
+//
+// A message is a hide and an item like any other input, so its run is claimed, journalled, parked and settled as all are.
+// message.go stores it, trace.go works out where the work on any hide stands, and follow.go waits for its end.
+package ask
+
+import (
+	"encoding/json"
+	"maps"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/agent/document"
+	"leather/internal/work/step"
+	"leather/llm"
+	"leather/store"
+)
+
+// Queues selects the queues in which messages wait for their Agents.
+var Queues = store.Selector{Prefix: "@ask"}
+
+// Queue returns the queue in which messages wait for an Agent.
+func Queue(agentName string) string { return Queues.Prefix + "/" + agentName }
+
+// DetailBy is the detail of a hide that says who sent it: the name of a token, or a sender on a channel.
+const DetailBy = "askedBy"
+
+// Message is what someone says to an agent.
+type Message struct {
+	Text  string          `json:"text"`
+	Files []document.File `json:"files,omitempty"`
+	// Earlier is the conversation that it continues.
+	Earlier []llm.Message `json:"earlier,omitempty"`
+	Options Options       `json:"options,omitzero"`
+	// Source says how it came, and By from whom.
+	Source string `json:"-"`
+	By     string `json:"-"`
+	// Details are kept with its hide, and [DetailsOf] reads them from its item.
+	Details map[string]string `json:"-"`
+}
+
+// Options change one run. Their zero value leaves all to the agent.
+type Options struct {
+	// Stream has the model's text shown to followers as it is written.
+	Stream bool `json:"stream,omitempty"`
+	// Vars override the agent's parameters.
+	Vars map[string]string `json:"vars,omitempty"`
+	// Instructions and MaxReplyTokens are those of [agent.Chat].
+	Instructions   string `json:"instructions,omitempty"`
+	MaxReplyTokens int    `json:"maxReplyTokens,omitempty"`
+	// The rest replace the agent's own.
+	Temperature     *float64        `json:"temperature,omitempty"`
+	TopP            *float64        `json:"topP,omitempty"`
+	ReasoningEffort string          `json:"reasoningEffort,omitempty"`
+	OutputSchema    json.RawMessage `json:"outputSchema,omitempty"`
+}
+
+// payload is that of a message's item.
+type payload struct {
+	Options Options           `json:"options,omitzero"`
+	Details map[string]string `json:"details,omitempty"`
+}
+
+func payloadOf(item *api.Item) (p payload) {
+	_ = json.Unmarshal(item.Payload, &p) // Only Submission writes it.
+	return p
+}
+
+// OptionsOf returns those of the message that an item stands for.
+func OptionsOf(item *api.Item) Options { return payloadOf(item).Options }
+
+// DetailsOf returns those of the message that an item stands for.
+func DetailsOf(item *api.Item) map[string]string { return payloadOf(item).Details }
+
+// Submission returns the message as it is stored: one item on a queue, a hide of its text, and hides of its other parts.
+// The item's hide is the id by which it is followed.
+func (m Message) Submission(queue string) (store.Submission, error) {
+	encoded, err := json.Marshal(payload{m.Options, m.Details})
+	if err != nil {
+		return store.Submission{}, err
+	}
+	text := api.Hide{HideKind: step.HideMessage, Source: m.Source, MediaType: "text/plain", Details: map[string]string{}}
+	text.Name = store.NewID("hide_" + text.HideKind)
+	maps.Copy(text.Details, m.Details)
+	if m.By != "" {
+		text.Details[DetailBy] = m.By
+	}
+	parts, err := m.parts(text.Name)
+	item := api.Item{Queue: queue, Hide: text.Name, HideKind: text.HideKind, Correlation: text.Name, AskedBy: m.By, Payload: encoded}
+	hides := append([]store.NewHide{{Hide: text, Content: store.NewBlob([]byte(m.Text))}}, parts...)
+	return store.Submission{Hides: hides, Items: []api.Item{item}}, err
+}
+
+// parts returns the hides of the files and of the earlier conversation.
+func (m Message) parts(whole string) (hides []store.NewHide, err error) {
+	add := func(kind string, f document.File) {
+		hide := api.Hide{HideKind: kind, Source: m.Source, MediaType: f.MediaType, FileName: f.Name}
+		hide.Details = map[string]string{store.DetailPartOf: whole}
+		hides = append(hides, store.NewHide{Hide: hide, Content: store.NewBlob(f.Content)})
+	}
+	for _, f := range m.Files {
+		add(step.HideFile, f)
+	}
+	if len(m.Earlier) == 0 {
+		return hides, nil
+	}
+	earlier, err := json.Marshal(m.Earlier)
+	add(step.HideConversation, document.File{MediaType: "application/json", Content: earlier})
+	return hides, err
+}
+
+// Recipe returns that of a run which answers a message with these options.
+func (o Options) Recipe(def *agent.Definition, earlier []llm.Message) step.Recipe {
+	own := *def
+	if o.Temperature != nil {
+		own.Temperature = o.Temperature
+	}
+	if o.TopP != nil {
+		own.TopP = o.TopP
+	}
+	if o.ReasoningEffort != "" {
+		own.ReasoningEffort = o.ReasoningEffort
+	}
+	if len(o.OutputSchema) > 0 {
+		own.OutputSchema = o.OutputSchema
+	}
+	chat := &agent.Chat{Earlier: earlier, Instructions: o.Instructions, MaxReplyTokens: o.MaxReplyTokens}
+	return step.Recipe{Definition: &own, Vars: o.Vars, Chat: chat}
+}

@@ -1,0 +1,205 @@
+package ask
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/store"
+)
+
+// maxRuns is how many runs on one hide are looked at.
+const maxRuns = 10000
+
+// trace walks from a hide through the runs that read it, to the hides that were made of their answers, and so on.
+type trace struct {
+	reader  store.Reader
+	catalog api.Catalog
+	legs    []Leg
+	usage   api.Usage
+	// open holds the items that are still to be worked on.
+	open []*store.Item
+	// visited holds the hides and the runs, so that the legs of a fan-in end as one.
+	visited map[string]bool
+}
+
+func newTrace(r store.Reader, catalog api.Catalog, hide string) (*trace, error) {
+	t := &trace{reader: r, catalog: catalog, visited: map[string]bool{}}
+	if _, err := r.Hide(hide); err != nil {
+		return nil, err
+	}
+	taken, err := t.hide(hide, true)
+	if err == nil && !taken {
+		t.legs = append(t.legs, Leg{State: Dropped, Why: "no queue holds it, and no run on it is kept"})
+	}
+	return t, err
+}
+
+// hide adds the legs that lead on from a hide, and reports whether there are any.
+// A later stage's item on a queue that nothing takes is no leg: the pipeline ends before it.
+func (t *trace) hide(id string, first bool) (taken bool, err error) {
+	t.visited[id] = true
+	// The items are read first. One that is gone by then has left a run that has ended.
+	items, err := t.reader.ItemsOn(id)
+	if err != nil {
+		return false, err
+	}
+	runs, err := t.lastRuns(id)
+	if err != nil {
+		return false, err
+	}
+	for _, it := range items {
+		if it.DiedIn == "" {
+			t.open = append(t.open, it)
+		}
+		at := slices.IndexFunc(runs, func(run *api.Run) bool { return run.Name == it.Run || run.Queue == it.Queue })
+		if at >= 0 && runs[at].Phase != api.Failed {
+			continue
+		}
+		if at >= 0 {
+			runs = slices.Delete(runs, at, at+1) // The item says whether it will be tried again.
+		}
+		if first || it.DiedIn != "" || t.isTaken(it.Queue) {
+			taken = true
+			t.legs = append(t.legs, t.itemLeg(it))
+		}
+	}
+	for _, run := range runs {
+		if err := t.run(run); err != nil {
+			return false, err
+		}
+	}
+	return taken || len(runs) > 0, nil
+}
+
+// lastRuns counts the tokens of all runs on a hide, and returns the last run from each queue.
+func (t *trace) lastRuns(hide string) (last []*api.Run, err error) {
+	runs, err := t.reader.RunsOn(hide, maxRuns)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		if run.Parent != "" {
+			continue
+		}
+		last = slices.DeleteFunc(last, func(earlier *api.Run) bool { return earlier.Queue == run.Queue })
+		last = append(last, run)
+		if err := t.count(run); err != nil {
+			return nil, err
+		}
+	}
+	return last, nil
+}
+
+func (t *trace) count(run *api.Run) error {
+	key := "usage of " + run.Name
+	if t.visited[key] {
+		return nil
+	}
+	t.visited[key] = true
+	children, err := t.reader.Runs(store.RunFilter{Root: run.Name})
+	for _, member := range append(children, run) {
+		t.usage.Add(member.Usage)
+	}
+	return err
+}
+
+// run adds the legs that lead on from a run, or else the run itself.
+func (t *trace) run(run *api.Run) error {
+	if t.visited[run.Name] {
+		return nil
+	}
+	t.visited[run.Name] = true
+	leg := Leg{State: run.Phase, Why: run.Error, Owner: run.Owner, Run: run.Name, Artifact: run.Artifact}
+	if run.Phase == api.Succeeded {
+		handedOn, err := t.nextStages(run)
+		if err != nil || handedOn {
+			return err
+		}
+		if err := t.readAnswer(&leg); err != nil {
+			return err
+		}
+	}
+	t.legs = append(t.legs, leg)
+	return nil
+}
+
+func (t *trace) nextStages(run *api.Run) (handedOn bool, err error) {
+	hides, err := t.reader.HidesFrom(run.Name)
+	if err != nil {
+		return false, err
+	}
+	for _, hide := range hides {
+		taken, err := t.hide(hide.Name, false)
+		if err != nil {
+			return false, err
+		}
+		handedOn = handedOn || taken
+	}
+	return handedOn, nil
+}
+
+func (t *trace) readAnswer(leg *Leg) error {
+	artifact, err := t.reader.Artifact(leg.Artifact)
+	if errors.Is(err, store.ErrNotFound) {
+		leg.Why = "no artifact holds its answer; see leather logs " + leg.Run
+		return nil
+	}
+	if err == nil {
+		leg.Answer = artifact.Content
+	}
+	return err
+}
+
+// itemLeg tells of an item that no run holds.
+func (t *trace) itemLeg(it *store.Item) Leg {
+	leg := Leg{State: Queued, Run: it.Run, Why: it.Error}
+	if it.DiedIn != "" {
+		leg.State = api.Failed
+		return leg
+	}
+	if it.Error != "" {
+		leg.State, leg.Why = api.Waiting, "it will be tried again after: "+it.Error
+	}
+	taker := t.takerOf(it.Queue)
+	if taker == nil {
+		leg.Why = whyNotTaken(it.Queue)
+		return leg
+	}
+	leg.Owner = taker.Ref()
+	if api.IsSuspended(taker) {
+		leg.Why = fmt.Sprintf("%s is suspended", taker.Ref())
+	} else if ready := taker.CommonStatus().Condition(api.Ready); ready != nil && !api.IsReady(taker) {
+		leg.Why = fmt.Sprintf("%s is not ready (%s): %s", taker.Ref(), ready.Reason, ready.Message)
+	}
+	return leg
+}
+
+// isTaken reports whether something will take the items of a queue. leather's own queues always are.
+func (t *trace) isTaken(queue string) bool {
+	return strings.HasPrefix(queue, "@") || t.takerOf(queue) != nil
+}
+
+func (t *trace) takerOf(queue string) api.Object {
+	if name, ok := strings.CutPrefix(queue, Queue("")); ok {
+		return t.catalog.Get(api.Ref{Kind: api.KindAgent, Name: name})
+	}
+	for _, obj := range api.All(t.catalog) {
+		if api.Reads(obj).Takes(queue) {
+			return obj
+		}
+	}
+	return nil
+}
+
+func whyNotTaken(queue string) string {
+	if name, ok := strings.CutPrefix(queue, Queue("")); ok {
+		return fmt.Sprintf("agent/%s has been deleted", name)
+	}
+	if strings.HasPrefix(queue, "@") {
+		return "it is held in " + queue
+	}
+	return fmt.Sprintf("nothing takes the items of the queue %q", queue)
+}

@@ -1,0 +1,96 @@
+package work
+
+import (
+	"context"
+	"math"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/work/ask"
+	"leather/internal/work/step"
+	"leather/llm"
+	"leather/store"
+)
+
+// askPriority lets a person who waits go before any pipeline.
+const askPriority = math.MaxInt32
+
+// Conversations is the part of a [MessageJob] that remembers and replies.
+type Conversations interface {
+	// Earlier returns the conversation that a message continues.
+	// It is called in the commit that starts the run, so it must be quick and have no effect.
+	Earlier(r store.Reader, message *api.Item) ([]llm.Message, error)
+	// Reply adds what follows from an attempt to the commit that settles it. The run's phase says how it has ended:
+	// Succeeded, Failed, Parked or Waiting. A run that has been cancelled stores no effects.
+	Reply(to *store.Effects, reply Reply)
+}
+
+// Reply is what has come of one attempt at a message.
+type Reply struct {
+	Message *api.Item
+	Run     *api.Run
+	// Text is the answer of a run that has succeeded.
+	Text string
+	// Conversation is what the next message continues from, also after a failure. It is nil if the agent did not start.
+	Conversation []llm.Message
+	// Approval is what a parked run waits for.
+	Approval *api.Approval
+}
+
+// MessageJob answers the items of [ask.Message.Submission]. conversations may be nil.
+// A message is tried once, and leaves no dead letter, as its sender is told. It waits out an outage like any other item.
+func MessageJob(owner api.Ref, def *agent.Definition, want store.Want, conversations Conversations) *Job {
+	return &Job{
+		owner: owner, mode: hides, want: want, recipe: step.Recipe{Definition: def}, maxAttempts: 1, priority: askPriority,
+		messages: &messages{def: def, conversations: conversations},
+	}
+}
+
+// messages is what a job adds whose items are messages.
+type messages struct {
+	def           *agent.Definition
+	conversations Conversations
+}
+
+// start gives a new run all parts of its message, and the recipe that the message asks for.
+func (m *messages) start(r store.Reader, fresh *store.NewRun, message *api.Item) error {
+	parts, err := r.PartsOf(message.Hide)
+	if err != nil {
+		return err
+	}
+	fresh.Run.Hides = []string{message.Hide}
+	for _, part := range parts {
+		fresh.Run.Hides = append(fresh.Run.Hides, part.Name)
+	}
+	var earlier []llm.Message
+	if m.conversations != nil {
+		earlier, err = m.conversations.Earlier(r, message)
+		if err != nil {
+			return err
+		}
+	}
+	fresh.Definition, err = ask.OptionsOf(message).Recipe(m.def, earlier).Encode()
+	return err
+}
+
+// stream lets followers read an attempt's text as it is written, if its message asks for that.
+// The replies of an agent with several turns are not all its answer, and one that must fit a schema may be asked for again.
+func (m *messages) stream(ctx context.Context, st *store.Store, a *step.Attempt) (stop func()) {
+	options := ask.OptionsOf(&a.Items[0].Item)
+	if !options.Stream || len(m.def.Turns) > 1 || len(m.def.OutputSchema) > 0 || len(options.OutputSchema) > 0 {
+		return func() {}
+	}
+	draft := st.OpenDraft(ctx, a.Run.Name)
+	a.Stream = draft.Set
+	return draft.Close
+}
+
+// reply hands the outcome of an attempt to the job's conversations.
+func (m *messages) reply(to *store.Settlement, result step.Result) {
+	if m.conversations == nil {
+		return
+	}
+	m.conversations.Reply(&to.Effects, Reply{
+		Message: &to.Items[0].Item, Run: to.Run, Text: result.Output, Conversation: result.Transcript.Conversation, Approval: to.Approval,
+	})
+}
