@@ -16,6 +16,7 @@ import (
 // registerKinds lists the controller of each kind.
 func (m *Manager) registerKinds() {
 	register(m, api.KindAgent, newAgentController(m))
+	register(m, api.KindChannel, newChannelController(m))
 	register(m, api.KindCuring, newCuringController(m))
 	register(m, api.KindEval, newEvalController(m))
 	register(m, api.KindLifecycle, newLifecycleController(m))

@@ -38,6 +38,7 @@ func (c *notifierController) Reconcile(p *reconciler.Pass, n *api.Notifier) erro
 		return reconciler.Waiting("Incomplete", "%v", err)
 	}
 	fault, err := outbox.Fault(c.store.Read(p.Context()), n.Name)
+	p.Announce(fault) // Its Channel shows that too.
 	if fault != "" {
 		p.Degrade("DeliveryFailing", "%s", fault)
 	}

@@ -10,6 +10,7 @@ import (
 	"leather/internal/serve/mcpserver"
 	"leather/internal/serve/server"
 	"leather/internal/work"
+	"leather/internal/work/intake/channel"
 )
 
 // fixtureHold lets a run that posts work take its own next reply first. Fixtures
@@ -21,7 +22,8 @@ func (s *Server) newHandler(ctx context.Context) *server.Server {
 	o, r := s.opts, s.runtime
 	live := &server.Live{
 		Catalog: s.Catalog(), Webhooks: s.webhooks, Feed: r.server.feed,
-		Settle: s.manager.Settle, Ready: s.checkReady, Nodes: s.node.Live, AcquireModel: r.models.Acquire,
+		Buttons: &channel.Links{Store: s.store, Catalog: s.Catalog(), Log: o.Log},
+		Settle:  s.manager.Settle, Ready: s.checkReady, Nodes: s.node.Live, AcquireModel: r.models.Acquire,
 	}
 	if o.Workflow && o.Settings.LLMProvider == api.ProviderFixture {
 		live.IntakeHold = fixtureHold

@@ -21,6 +21,7 @@ import (
 	"leather/internal/work/cluster"
 	"leather/internal/work/housekeeping"
 	"leather/internal/work/intake"
+	"leather/internal/work/intake/channel"
 	"leather/internal/work/outbox"
 	"leather/internal/work/schedule"
 	"leather/internal/work/step"
@@ -81,6 +82,7 @@ type Engine struct {
 	Commands     *Commands
 	Schedules    *schedule.Scheduler
 	Pollers      *intake.Pollers
+	Channels     *channel.Channels
 	Alerts       *alert.Subscriptions
 	Budgets      *budget.Budgets
 	Hooks        *step.Hooks
@@ -118,6 +120,9 @@ func New(o Options) *Engine {
 	}
 	e.Pollers = &intake.Pollers{
 		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Tasks: e.sources, Counted: o.Counted, Changed: o.Changed,
+	}
+	e.Channels = &channel.Channels{
+		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Log: o.Log, Tasks: e.sources, Counted: o.Counted, Changed: o.Changed,
 	}
 	e.Alerts = &alert.Subscriptions{Store: o.Store, Catalog: o.Catalog, Node: o.Node, Log: o.Log, Tasks: e.sources, Observe: Observe}
 	agents := &step.Agent{

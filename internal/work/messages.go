@@ -15,31 +15,9 @@ import (
 // askPriority lets a person who waits go before any pipeline.
 const askPriority = math.MaxInt32
 
-// Conversations is the part of a [MessageJob] that remembers and replies.
-type Conversations interface {
-	// Earlier returns the conversation that a message continues.
-	// It is called in the commit that starts the run, so it must be quick and have no effect.
-	Earlier(r store.Reader, message *api.Item) ([]llm.Message, error)
-	// Reply adds what follows from an attempt to the commit that settles it. The run's phase says how it has ended:
-	// Succeeded, Failed, Parked or Waiting. A run that has been cancelled stores no effects.
-	Reply(to *store.Effects, reply Reply)
-}
-
-// Reply is what has come of one attempt at a message.
-type Reply struct {
-	Message *api.Item
-	Run     *api.Run
-	// Text is the answer of a run that has succeeded.
-	Text string
-	// Conversation is what the next message continues from, also after a failure. It is nil if the agent did not start.
-	Conversation []llm.Message
-	// Approval is what a parked run waits for.
-	Approval *api.Approval
-}
-
 // MessageJob answers the items of [ask.Message.Submission]. conversations may be nil.
 // A message is tried once, and leaves no dead letter, as its sender is told. It waits out an outage like any other item.
-func MessageJob(owner api.Ref, def *agent.Definition, want store.Want, conversations Conversations) *Job {
+func MessageJob(owner api.Ref, def *agent.Definition, want store.Want, conversations ask.Conversations) *Job {
 	return &Job{
 		owner: owner, mode: hides, want: want, recipe: step.Recipe{Definition: def}, maxAttempts: 1, priority: askPriority,
 		messages: &messages{def: def, conversations: conversations},
@@ -49,7 +27,7 @@ func MessageJob(owner api.Ref, def *agent.Definition, want store.Want, conversat
 // messages is what a job adds whose items are messages.
 type messages struct {
 	def           *agent.Definition
-	conversations Conversations
+	conversations ask.Conversations
 }
 
 // start gives a new run all parts of its message, and the recipe that the message asks for.
@@ -90,7 +68,8 @@ func (m *messages) reply(to *store.Settlement, result step.Result) {
 	if m.conversations == nil {
 		return
 	}
-	m.conversations.Reply(&to.Effects, Reply{
+	m.conversations.Reply(&to.Effects, ask.Reply{
+		Last:    to.Disposition == store.Remove,
 		Message: &to.Items[0].Item, Run: to.Run, Text: result.Output, Conversation: result.Transcript.Conversation, Approval: to.Approval,
 	})
 }

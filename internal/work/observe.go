@@ -5,6 +5,7 @@ import (
 
 	"leather/api"
 	"leather/internal/work/intake"
+	"leather/internal/work/intake/channel"
 	"leather/internal/work/outbox"
 	"leather/internal/work/schedule"
 	"leather/store"
@@ -15,6 +16,7 @@ const groupsShown = 20
 
 // observers holds, for each kind whose status has counters, the function that reads them.
 var observers = map[string]func(store.Reader, api.Object) error{
+	api.KindChannel:   observer(channel.Observe),
 	api.KindCuring:    observer(observeCuring),
 	api.KindLifecycle: observer(observeLifecycle),
 	api.KindQueue:     observer(observeQueue),

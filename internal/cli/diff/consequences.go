@@ -56,7 +56,7 @@ func (r *Report) explain(queues []*api.Queue) {
 
 func (r *Report) explainKind(kind *api.Kind) {
 	for _, ref := range r.onEitherSide(kind.Name) {
-		if kind.Runs != nil {
+		if r.before.runners[ref] != nil || r.after.runners[ref] != nil {
 			r.runner(ref)
 		} else {
 			r.suspension(ref)

@@ -38,7 +38,11 @@ type runner struct {
 func newSide(set api.Set, defaults agent.Defaults, registry *tools.Registry) side {
 	w := side{Set: set, defaults: defaults, registry: registry, runners: map[api.Ref]*runner{}}
 	for ref, obj := range set {
-		if api.KindOf(obj).Runs != nil {
+		runs := api.KindOf(obj).Runs
+		if runs == nil {
+			continue
+		}
+		if agent, _ := runs(obj); agent != "" {
 			r := &runner{obj: obj}
 			r.fault = w.resolve(r)
 			w.runners[ref] = r

@@ -15,6 +15,7 @@ var guides = map[string]string{
 	api.KindToolset: "tools", api.KindSkill: "tools", api.KindMCPServer: "tools", api.KindModel: "models",
 	api.KindQueue: "tannery", api.KindWebhook: "tannery", api.KindRoute: "tannery", api.KindNotifier: "outputs",
 	api.KindSource: "git", api.KindEval: "evals", api.KindApproval: "unattended", api.KindNode: "nodes",
+	api.KindChannel: "channels",
 }
 
 func kindFile(kind *api.Kind) string { return strings.ToLower(kind.Name) + ".md" }

@@ -20,6 +20,7 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/serve/wire"
 	"leather/internal/work/intake"
+	"leather/internal/work/outbox"
 	"leather/internal/work/telemetry/feed"
 	"leather/store"
 )
@@ -41,6 +42,8 @@ type Live struct {
 	// Catalog holds the resources that intake is routed by.
 	Catalog  api.Catalog
 	Webhooks *intake.Webhooks
+	// Buttons answers the signed links of a Channel on ntfy, which need no token. It may be nil.
+	Buttons http.Handler
 	// Feed, if set, is told of what intake takes.
 	Feed *feed.Feed
 	// IntakeHold is how long what is posted to /intake waits before it is worked.
@@ -166,12 +169,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(w, r)
 }
 
-// webhook returns the handler of the Webhook that r is for, or nil.
+// webhook returns the handler of the Webhook or the button that r is for, or nil.
 func (s *Server) webhook(r *http.Request) http.Handler {
 	if s.opts.Live == nil || s.opts.Live.Webhooks == nil || under(r, "/apis") {
 		return nil
 	}
-	return s.opts.Live.Webhooks.Handler(r.URL.Path)
+	hook := s.opts.Live.Webhooks.Handler(r.URL.Path)
+	if hook == nil && strings.HasPrefix(r.URL.Path, outbox.LinkPath) {
+		return s.opts.Live.Buttons
+	}
+	return hook
 }
 
 // under leaves the path uncleaned: an escaped ".." is part of a name, and leads nowhere else.

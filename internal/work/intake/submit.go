@@ -193,6 +193,11 @@ func (t Target) checkDepth(r store.Reader, cat api.Catalog) error {
 	return err
 }
 
+// CheckRoom returns [ErrFull] if a queue may take no more intake.
+func CheckRoom(r store.Reader, cat api.Catalog, queue string) error {
+	return checkDepth(r, cat, queue, 0)
+}
+
 // checkDepth returns [ErrFull] if a queue may take no more intake, once it has taken so many that are pending.
 func checkDepth(r store.Reader, cat api.Catalog, queue string, pending int) error {
 	q := api.QueueLimits(cat, queue)

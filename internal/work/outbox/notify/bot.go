@@ -60,6 +60,16 @@ func (b *Bot) Call(ctx context.Context, method string, args map[string]any, repl
 	return nil
 }
 
+// Do sends a request of Slack's client library, with the Notifier's headers.
+func (b *Bot) Do(r *http.Request) (*http.Response, error) {
+	for name, value := range b.target.headers {
+		if r.Header.Get(name) == "" {
+			r.Header.Set(name, value)
+		}
+	}
+	return (&httpx.Call{Request: r}).Do(callTimeout)
+}
+
 // Download returns a file of at most limit bytes, and the type that it was served as.
 // place is a file_path on Telegram, and an address on Slack.
 func (b *Bot) Download(ctx context.Context, place string, limit int64) (content []byte, mediaType string, err error) {

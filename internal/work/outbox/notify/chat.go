@@ -8,7 +8,7 @@ import (
 )
 
 // noteRoom is what a message with buttons keeps free for the note that takes their place.
-const noteRoom = 500
+const noteRoom = 512
 
 // Address is a chat on Telegram or Slack, or a thread in one.
 type Address struct {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The reasons that a status gives for the refusals of a service.
@@ -12,6 +13,11 @@ const (
 	ReasonRateLimited   = "RateLimited"
 	ReasonConflict      = "Conflict"
 )
+
+// Refusal returns a failure that something other than this package has met. The reason may be "".
+func Refusal(reason string, retryAfter time.Duration, message string) *Error {
+	return &Error{Reason: reason, RetryAfter: retryAfter, message: message}
+}
 
 // SlackReason returns the reason for one of Slack's error codes, or "".
 func SlackReason(code string) string {
