@@ -23,6 +23,7 @@ type ModelSpec struct {
 	Model              string      `json:"model,omitempty" doc:"The model id, unless an Agent gives its own."`
 	APIKey             Secret      `json:"apiKey,omitzero" doc:"The API key."`
 	Stream             bool        `json:"stream,omitempty" doc:"Ask for streamed replies."`
+	Vision             *bool       `json:"vision,omitempty" doc:"Whether the model can see pictures. Default: what the server says, or else it is tried."`
 	Concurrency        int         `json:"concurrency,omitempty" doc:"Calls in flight, shared by all users. The server's slots, where it tells them, are the default and the most; otherwise 0 is unlimited."`
 	IdleTimeout        Duration    `json:"idleTimeout,omitempty" doc:"How long a call may go with no part of its reply arriving. Default: from 5m to 2h, by the size of the calls in flight."`
 	Fallback           string      `json:"fallback,omitempty" doc:"A Model that takes the calls while this one is down."`

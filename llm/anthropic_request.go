@@ -64,7 +64,14 @@ type block struct {
 	ToolUseID string          `json:"tool_use_id,omitempty"`
 	Content   string          `json:"content,omitempty"`
 	IsError   bool            `json:"is_error,omitempty"`
+	Source    *imageSource    `json:"source,omitempty"`
 	Cache     cacheControl    `json:"cache_control,omitzero"`
+}
+
+type imageSource struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
 }
 
 type cacheControl struct {
@@ -147,6 +154,12 @@ func blocks(m Message) []any {
 	var content []any
 	if !blank {
 		content = append(content, &block{Type: "text", Text: m.Content})
+	}
+	for _, image := range m.Images {
+		if image.Label != "" {
+			content = append(content, &block{Type: "text", Text: image.Label})
+		}
+		content = append(content, &block{Type: "image", Source: &imageSource{"base64", image.MediaType, image.Data}})
 	}
 	for _, call := range m.ToolCalls {
 		content = append(content, &block{

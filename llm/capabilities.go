@@ -36,6 +36,9 @@ func (c Capabilities) SizedByRequest() bool { return c.Server == serverOllama }
 // RefusesTools reports whether the model is known to take no tools.
 func (c Capabilities) RefusesTools() bool { return c.Tools != nil && !*c.Tools }
 
+// Blind reports whether the model is known to take no pictures.
+func (c Capabilities) Blind() bool { return isFalse(c.Images) }
+
 // Describer is a [Client] whose server can be asked about its models.
 type Describer interface {
 	// Describe asks about a model id, or the spec's if that is empty. It generates nothing.

@@ -40,7 +40,7 @@ func conversation(req Request, form template, t *negotiation) []Message {
 		messages = callsAsText(messages)
 	}
 	var out []Message
-	for _, m := range resultsAfterCalls(messages) {
+	for _, m := range imagesAfterResults(resultsAfterCalls(messages)) {
 		opening := len(out) == 0 || isSystem(lastOf(out))
 		if isSystem(m) && (form.noSystem || !opening) {
 			m.Role = User
@@ -67,13 +67,14 @@ func lastOf(messages []Message) Message {
 
 // appendInTurn adds m, joining it to a message of the same role, or supplying the turn that is missing before it.
 func appendInTurn(out []Message, m Message) []Message {
-	if !isResult(m) && strings.TrimSpace(m.Content) == "" && len(m.ToolCalls) == 0 {
+	if !isResult(m) && strings.TrimSpace(m.Content) == "" && len(m.ToolCalls)+len(m.Images) == 0 {
 		return out
 	}
 	last := lastOf(out)
 	switch {
 	case m.Role == last.Role && !isResult(m) && len(last.ToolCalls) == 0:
 		m.Content = paragraphs(last.Content, m.Content)
+		m.Images = slices.Concat(last.Images, m.Images)
 		out = out[:len(out)-1]
 	case m.Role == Assistant && (len(out) == 0 || isSystem(last)):
 		out = append(out, Message{Role: User, Content: placeholderPrompt})
@@ -114,13 +115,13 @@ func callsAsText(messages []Message) []Message {
 	names := map[string]string{}
 	out := make([]Message, len(messages))
 	for i, m := range messages {
-		out[i] = Message{Role: m.Role, Content: m.Content}
+		out[i] = Message{Role: m.Role, Content: m.Content, Images: m.Images}
 		for _, call := range m.ToolCalls {
 			names[call.ID] = WireName(call.Name)
 			out[i].Content = paragraphs(out[i].Content, fmt.Sprintf("I called %s with %s.", names[call.ID], sentArguments(call)))
 		}
 		if isResult(m) {
-			out[i] = Message{Role: User, Content: fmt.Sprintf("The tool %s returned:\n%s", names[m.ToolCallID], m.Content)}
+			out[i].Role, out[i].Content = User, fmt.Sprintf("The tool %s returned:\n%s", names[m.ToolCallID], m.Content)
 		}
 	}
 	return out

@@ -93,6 +93,7 @@ type ollamaRequest struct {
 type ollamaMessage struct {
 	Role       Role         `json:"role"`
 	Content    string       `json:"content"`
+	Images     [][]byte     `json:"images,omitempty"`
 	Thinking   string       `json:"thinking,omitempty"`
 	ToolCalls  []ollamaCall `json:"tool_calls,omitempty"`
 	ToolName   string       `json:"tool_name,omitempty"`
@@ -119,6 +120,10 @@ func (c *ollama) request(req Request, window int, form template, t *negotiation)
 	names := map[string]string{}
 	for _, m := range conversation(req, form, t) {
 		sent := ollamaMessage{Role: m.Role, Content: m.Content, ToolName: names[m.ToolCallID], ToolCallID: m.ToolCallID}
+		for _, image := range m.Images {
+			sent.Content = paragraphs(sent.Content, image.Label)
+			sent.Images = append(sent.Images, image.Data)
+		}
 		for _, call := range m.ToolCalls {
 			names[call.ID] = WireName(call.Name)
 			sent.ToolCalls = append(sent.ToolCalls, ollamaCall{call.ID, ollamaFunction{names[call.ID], sentArguments(call)}})

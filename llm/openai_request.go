@@ -2,6 +2,7 @@ package llm
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 )
@@ -59,14 +60,42 @@ type chatRequest struct {
 }
 
 type chatMessage struct {
-	Role             Role              `json:"role"`
-	Content          string            `json:"content"`
+	Role Role `json:"role"`
+	// Content is a string, or a list of [chatPart] if there are pictures.
+	Content          any               `json:"content"`
 	ToolCalls        []chatTool        `json:"tool_calls,omitempty"`
 	ToolCallID       string            `json:"tool_call_id,omitempty"`
 	ReasoningContent *string           `json:"reasoning_content,omitempty"`
 	Reasoning        string            `json:"reasoning,omitempty"`
 	Details          []reasoningDetail `json:"reasoning_details,omitempty"`
 	Extra            json.RawMessage   `json:"extra_content,omitempty"`
+}
+
+type chatPart struct {
+	Type  string `json:"type"`
+	Text  string `json:"text,omitempty"`
+	Image struct {
+		URL string `json:"url"`
+	} `json:"image_url,omitzero"`
+}
+
+// chatContent returns a message's text, and then each of its pictures after its label.
+func chatContent(m Message) any {
+	if len(m.Images) == 0 {
+		return m.Content
+	}
+	var parts []chatPart
+	text := m.Content
+	for _, image := range m.Images {
+		if text = paragraphs(text, image.Label); text != "" {
+			parts = append(parts, chatPart{Type: "text", Text: text})
+		}
+		picture := chatPart{Type: "image_url"}
+		picture.Image.URL = "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+		parts = append(parts, picture)
+		text = ""
+	}
+	return parts
 }
 
 // chatTool is a tool on offer, or a call in history.
@@ -178,7 +207,7 @@ func wantsObject(schema json.RawMessage) bool {
 
 func (b *chatRequest) addMessage(m Message, to origin, t *negotiation) {
 	reasoning, attached := m.reasoningFor(to, t)
-	sent := chatMessage{Role: m.Role, Content: m.Content, Details: attached.Details, Extra: attached.Extra}
+	sent := chatMessage{Role: m.Role, Content: chatContent(m), Details: attached.Details, Extra: attached.Extra}
 	if isResult(m) {
 		sent.ToolCallID = sentCallID(m.ToolCallID, t)
 	}

@@ -65,6 +65,14 @@ type Tool struct {
 type Result struct {
 	Text    string
 	IsError bool
+	// Files are its pictures and binary resources, each of which Text describes in a line.
+	Files []File
+}
+
+// File is a picture or a resource in a [Result].
+type File struct {
+	Name, MediaType string
+	Content         []byte
 }
 
 // DownError is a call that failed for want of a connection.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -17,8 +18,12 @@ const maxResultBytes = 16 << 20
 // since base64 would only fill its window.
 func render(result *sdk.CallToolResult) Result {
 	var parts []string
+	var files []File
 	hasText := false
 	for _, block := range result.Content {
+		if file := fileIn(block); len(file.Content) > 0 {
+			files = append(files, file)
+		}
 		part, isText := renderBlock(block)
 		if part != "" {
 			parts = append(parts, part)
@@ -34,7 +39,19 @@ func render(result *sdk.CallToolResult) Result {
 	if len(text) > maxResultBytes {
 		text = textx.Head(text, maxResultBytes) + fmt.Sprintf("\n[result cut at %d MiB]", maxResultBytes>>20)
 	}
-	return Result{Text: text, IsError: result.IsError}
+	return Result{Text: text, IsError: result.IsError, Files: files}
+}
+
+func fileIn(block sdk.Content) File {
+	switch b := block.(type) {
+	case *sdk.ImageContent:
+		return File{MediaType: b.MIMEType, Content: b.Data}
+	case *sdk.EmbeddedResource:
+		if r := b.Resource; r != nil {
+			return File{Name: path.Base(r.URI), MediaType: r.MIMEType, Content: r.Blob}
+		}
+	}
+	return File{}
 }
 
 func renderBlock(block sdk.Content) (text string, isText bool) {

@@ -64,9 +64,10 @@ func (r Reader) Hide(id string) (*api.Hide, error) {
 
 // Input is what a run needs of a hide.
 type Input struct {
-	ID, Kind, Source string
-	Content          []byte
-	digest           string
+	ID, Kind, Source    string
+	MediaType, FileName string
+	Content             []byte
+	digest              string
 }
 
 func (in *Input) intact() bool { return NewBlob(in.Content).digest == in.digest }
@@ -78,8 +79,11 @@ func (r Reader) inputs(ids []string, maxBytes int64) ([]*Input, error) {
 		args = append(args, id, maxBytes)
 	}
 	// With IN, SQLite would build a temporary table, which costs more than the reads.
-	const one = `SELECT id, kind, source, digest, data FROM hides LEFT JOIN blobs USING (digest) WHERE id = ? AND size <= ?`
-	columns := func(in *Input) []any { return []any{&in.ID, &in.Kind, &in.Source, &in.digest, &in.Content} }
+	const one = `SELECT id, kind, source, media_type, file_name, digest, data
+		FROM hides LEFT JOIN blobs USING (digest) WHERE id = ? AND size <= ?`
+	columns := func(in *Input) []any {
+		return []any{&in.ID, &in.Kind, &in.Source, &in.MediaType, &in.FileName, &in.digest, &in.Content}
+	}
 	return list(r, columns, one+strings.Repeat(` UNION ALL `+one, len(ids)-1), args...)
 }
 
@@ -98,9 +102,10 @@ func (r Reader) Input(id string) (Input, error) {
 
 // deleteHide removes a hide. One that is already gone is no error.
 func (tx *txn) deleteHide(id string) error {
-	var digest string
+	var digest, document string
 	var details map[string]string
-	err := tx.scan(`DELETE FROM hides WHERE id = ? RETURNING digest, details`, []any{id}, &digest, asJSON{&details})
+	err := tx.scan(`DELETE FROM hides WHERE id = ? RETURNING digest, document, details`, []any{id},
+		&digest, &document, asJSON{&details})
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
@@ -110,6 +115,11 @@ func (tx *txn) deleteHide(id string) error {
 	tx.touch(Records)
 	if err := tx.deleteLineage(id, details[detailRun], details[DetailPartOf]); err != nil {
 		return err
+	}
+	if document != "" {
+		if err := tx.discardBlob(document); err != nil {
+			return err
+		}
 	}
 	return tx.discardBlob(digest)
 }

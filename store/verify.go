@@ -78,6 +78,7 @@ func migratedColumns(ctx context.Context) ([]string, error) {
 // selectContent lists one record for each digest, and counts the blobs that have it.
 const selectContent = `SELECT name, digest, (SELECT count(*) FROM blobs WHERE blobs.digest = records.digest) FROM (
 	SELECT 'hide/' || min(id) AS name, digest FROM hides GROUP BY digest UNION ALL
+	SELECT 'hide/' || min(id) AS name, document FROM hides WHERE document <> '' GROUP BY document UNION ALL
 	SELECT 'artifact/' || min(id) AS name, digest FROM artifacts GROUP BY digest) AS records`
 
 // VerifyContent reads every hide and artifact, and returns an [ErrAltered] that names the first whose bytes have changed.

@@ -92,6 +92,12 @@ func (r *run) cacheKey(system string) string {
 	}
 	for _, in := range r.task.Inputs {
 		user = append(user, fmt.Sprintf("%s %x", in.From, sha256.Sum256(in.Content)))
+		if in.Name != "" {
+			user = append(user, in.Name)
+		}
+		for _, image := range in.Images {
+			user = append(user, fmt.Sprintf("%x", sha256.Sum256(image.Data)))
+		}
 	}
 	sum := sha256.New()
 	for _, part := range []string{r.def.Name, system, strings.Join(user, "\x01"), r.fingerprint()} {

@@ -58,6 +58,7 @@ func (r *run) call(t *turn, call llm.ToolCall, limit int) error {
 		m.Content = replayNotice + r.paginate(call.Name, step.Text, limit)
 	default:
 		m.Content = r.paginate(call.Name, step.Text, limit)
+		m = r.withImages(m, call.Name, step.Images, limit)
 		progress = !step.Unchanged
 		r.state.succeeded[key] = callHistory{count: r.state.succeeded[key].count + 1, last: step.Text, at: len(r.state.executed)}
 		r.extract(call.Name, step.Text)
@@ -196,7 +197,7 @@ func (r *run) executeCall(t *turn, call llm.ToolCall, key string, before priorAt
 		return nil, err
 	}
 	inARow := done.count > 0 && done.at == len(r.state.executed)
-	step.Unchanged = tool.MaxRepeats == 0 && inARow && step.Error == "" && step.Text == done.last
+	step.Unchanged = tool.MaxRepeats == 0 && inARow && step.Error == "" && step.Text == done.last && len(step.Images) == 0
 	return step, nil
 }
 
@@ -251,7 +252,8 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step,
 	}
 	r.reportCall(call)
 	began := time.Now()
-	text, err := tool.Call(ctx, call.Arguments)
+	var images []llm.Image
+	text, err := tool.Call(tools.CollectImages(ctx, &images), call.Arguments)
 	_, down := errors.AsType[*mcp.DownError](err)
 	_, postponed := errors.AsType[*tools.Postponed](err)
 	switch {
@@ -267,6 +269,9 @@ func (r *run) invoke(tool *tools.Tool, call llm.ToolCall, approved bool) (*Step,
 		err = fmt.Errorf("%s (%w)", unknownOutcome, err)
 	}
 	step := r.resultStep(call, text, err)
+	if err == nil {
+		step.Images = images
+	}
 	step.Duration = api.Duration(max(time.Since(began), 1)) // 0 is a call that was not made
 	return step, nil
 }

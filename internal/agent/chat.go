@@ -70,7 +70,7 @@ func (r *run) wrapUp(t *turn) (answer string, ok bool, err error) {
 	t.scope = nil
 	r.prompt(wrapUpRequest)
 	// A journal of the first layout has no reply to a reminder.
-	reminded := r.def.Layout < currentLayout
+	reminded := r.def.Layout < notesLayout
 	for again := true; again; {
 		reply, err := r.answer(t)
 		if err != nil {

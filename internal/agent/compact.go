@@ -61,7 +61,7 @@ func (r *run) refitInputs(t *turn, offer toolList) error {
 	}
 	r.turnRecord().Prompt = r.scrub(text)
 	r.journal.addDerived(Step{Kind: StepPrompt, Turn: r.turns, Text: r.turnRecord().Prompt})
-	r.conv[at] = newEntry(llm.Message{Role: llm.User, Content: text}, r.turns)
+	r.conv[at] = newEntry(llm.Message{Role: llm.User, Content: text, Images: r.inputState.images()}, r.turns)
 	return nil
 }
 

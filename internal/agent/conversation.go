@@ -25,9 +25,13 @@ func newEntry(m llm.Message, turn int) entry {
 	for _, call := range m.ToolCalls {
 		text += call.Name + textx.CanonicalJSON(call.Arguments)
 	}
+	checksum := crc32.ChecksumIEEE([]byte(text))
+	for _, image := range m.Images {
+		checksum = crc32.Update(checksum, crc32.IEEETable, image.Data)
+	}
 	return entry{
-		Message: m, turn: turn, checksum: crc32.ChecksumIEEE([]byte(text)),
-		tokens: messageTokens + estimate(len(text)+callFraming*len(m.ToolCalls)),
+		Message: m, turn: turn, checksum: checksum,
+		tokens: messageTokens + estimate(len(text)+callFraming*len(m.ToolCalls)) + llm.ImageTokens(m.Images),
 	}
 }
 

@@ -19,8 +19,13 @@ type ResultPaging struct {
 	Always bool `json:"always,omitempty"`
 }
 
-// currentLayout puts the inputs last in a prompt, and reads long ones by taking notes.
-const currentLayout = 1
+// The values of [Definition.Layout].
+const (
+	// notesLayout puts the inputs last in a prompt, and reads long ones by taking notes.
+	notesLayout = 1
+	// currentLayout also names each input's file.
+	currentLayout = 2
+)
 
 // Definition is all that a run needs from resources. A run is stored with it,
 // as JSON, and resumes on it. Runs share it, and do not change it.

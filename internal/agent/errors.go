@@ -69,6 +69,9 @@ func IsPermanent(err error) bool {
 	if _, unreadable := errors.AsType[*document.Error](err); unreadable {
 		return true
 	}
+	if _, blind := errors.AsType[*llm.BlindError](err); blind {
+		return true
+	}
 	end, ok := errors.AsType[*terminalError](err)
 	return ok && end.permanent
 }

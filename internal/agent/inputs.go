@@ -10,6 +10,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/paging"
+	"leather/llm"
 )
 
 const (
@@ -28,6 +29,8 @@ type input struct {
 	// heading tells the inputs of a fan-in apart.
 	heading string
 	notes   []string
+	// images are the pictures that have no note.
+	images []llm.Image
 	// next is the first page that has no note.
 	next int
 }
@@ -37,7 +40,7 @@ func (in *input) rest() int { return in.BytesFrom(in.next) }
 
 // size returns about how many bytes the input takes in a prompt.
 func (in *input) size() int {
-	size := len(in.heading) + in.rest() + frameBytes
+	size := len(in.heading) + in.rest() + frameBytes + imageBytes(in.images)
 	for _, note := range in.notes {
 		size += len(note) + len("\n\n")
 	}
@@ -80,7 +83,7 @@ func (r *run) openInputs(system string) {
 		slices.ContainsFunc(r.def.Turns, func(t api.Turn) bool { return namesPagingTool.MatchString(t.Prompt) })
 	rd.byTools = told && !r.server.NoTools
 	cut := paging.New
-	if r.server.TurnsPages || r.def.Layout < currentLayout && len(r.history.Past) > 0 {
+	if r.server.TurnsPages || r.def.Layout < notesLayout && len(r.history.Past) > 0 {
 		// A fixture and a journal answer by position, so they need the pages with which they were made.
 		rd.byTools = true
 		rd.pageSize = cmp.Or(r.task.PageSize, paging.DefaultSize)
@@ -88,8 +91,12 @@ func (r *run) openInputs(system string) {
 	}
 	for i, given := range r.task.Inputs {
 		id := cmp.Or(given.ID, "input_"+strconv.Itoa(i+1))
-		pages := cut(id, cmp.Or(given.Source, given.Kind), given.Content, math.MaxInt)
-		in := &input{pagedText: r.paged.add(pages), next: 1}
+		text, images := r.visible(given)
+		pages := cut(id, cmp.Or(given.Source, given.Kind), text, math.MaxInt)
+		if r.def.Layout >= currentLayout {
+			pages.FileName = given.Name
+		}
+		in := &input{pagedText: r.paged.add(pages), images: images, next: 1}
 		if r.task.FanIn {
 			in.heading = fmt.Sprintf("--- ANALYSIS %d (from: %s) ---\n", i+1, cmp.Or(given.From, given.Source))
 		}
@@ -113,7 +120,10 @@ func (r *run) withInputs(t *turn, offer toolList) (string, error) {
 		return max(r.window.bytes(max(tokens, r.window.size/8)), minPageBytes)
 	}
 	if r.inputState.byTools && !t.catchUp {
-		return paragraphs(t.text, r.firstPages(free())), nil
+		if err := r.reduceImages(free); err != nil {
+			return "", err
+		}
+		return paragraphs(t.text, r.firstPages(free()-imageBytes(r.inputState.images()))), nil
 	}
 	if err := r.reduce(free, t.catchUp); err != nil {
 		return "", err
@@ -134,7 +144,7 @@ func (r *run) firstPages(free int) string {
 	blocks := make([]string, len(rd.inputs))
 	for i, in := range rd.inputs {
 		in.recut(rd.pageSize)
-		blocks[i] = in.heading + r.deliver(in.pagedText, 1)
+		blocks[i] = in.heading + paragraphs(paragraphs(in.notes...), r.deliver(in.pagedText, 1))
 	}
 	return paragraphs(blocks...)
 }
@@ -167,11 +177,16 @@ func (r *run) catchUp(t *turn, answer string) (string, error) {
 		unread = nil
 	}
 	// A fixture that turns pages has replies for notes only if the agent has no turns and one input.
-	scripted := r.server.TurnsPages && (len(r.def.Turns) > 0 || r.task.FanIn) || r.journal.replaying && r.def.Layout < currentLayout
+	scripted := r.server.TurnsPages && (len(r.def.Turns) > 0 || r.task.FanIn) || r.journal.replaying && r.def.Layout < notesLayout
 	if t.last && rd.byTools && !scripted {
+		for _, in := range rd.inputs {
+			in.images = nil // The first prompt has shown them.
+		}
 		unread = slices.Concat(rd.inputs, unread)
 	}
-	unread = slices.DeleteFunc(unread, func(in *input) bool { return in.skimmed || in.readPages == in.Pages() })
+	unread = slices.DeleteFunc(unread, func(in *input) bool {
+		return len(in.images) == 0 && (in.skimmed || in.readPages == in.Pages())
+	})
 	if len(unread) == 0 {
 		return answer, nil
 	}
@@ -189,5 +204,5 @@ func (r *run) catchUp(t *turn, answer string) (string, error) {
 
 // answersByPosition reports whether the replies come from a fixture or a journal that has none for notes on tool results.
 func (r *run) answersByPosition() bool {
-	return r.def.Layout < currentLayout || r.def.Provider == api.ProviderFixture && r.server.Window == 0
+	return r.def.Layout < notesLayout || r.def.Provider == api.ProviderFixture && r.server.Window == 0
 }

@@ -119,6 +119,8 @@ func (r *run) complete(kind string, q *modelRequest) (*Step, error) {
 	case step.Kind == StepOverflow:
 		r.log(slog.LevelWarn, "context window exceeded, compacting", "error", step.Error)
 		r.window.refused(step, q.tokens)
+	case q.HasImages() && int(step.Usage().PromptTokens) < r.window.correct(q.tokens):
+		// Pictures that cost less than their estimate say nothing of text.
 	case step.Kind == kind && !step.Estimated && !r.window.fixed:
 		r.window.learn(q.tokens, int(step.Usage().PromptTokens))
 	}
@@ -179,7 +181,7 @@ func (r *run) send(kind string, q *modelRequest) (*Step, error) {
 		}
 		r.addUsage(step.Usage())
 		r.observe(Event{Kind: EventReply, Text: step.Reply.Message.Content, Usage: step.Usage(), Duration: step.Duration.Std()})
-		if counted := int(reply.Usage.PromptTokens); !r.window.fixed && r.window.wasCut(q, counted) {
+		if counted := int(reply.Usage.PromptTokens); !r.window.fixed && !q.HasImages() && r.window.wasCut(q, counted) {
 			step.Kind, step.Window = StepOverflow, counted
 			step.Error = fmt.Sprintf("the server cut the prompt: it read %d tokens of about %d", counted, q.tokens)
 		}

@@ -43,8 +43,12 @@ func (r *run) reduce(free func() int, all bool) error {
 	for {
 		longest := slices.MaxFunc(rd.inputs, func(a, b *input) int { return cmp.Compare(a.rest(), b.rest()) })
 		over := rd.size() - free()
+		images := rd.images()
+		textIsShort := longest.rest() <= max(imageBytes(images), r.window.bytes(r.noteTokens()))
 		var err error
 		switch {
+		case len(images) > maxImagesAtOnce, len(images) > 0 && (all || over > 0 && textIsShort):
+			err = r.takeImageNote(rd.firstWithImages())
 		case longest.rest() > rd.pageSize || all && longest.rest() > 0:
 			err = r.takeNote(longest, rd.pageSize)
 		case over <= 0:
@@ -78,7 +82,7 @@ func (r *run) mergeInputs() error {
 }
 
 // noteRequest returns the request for notes on a page. The page comes last, so that the server has the rest in its cache.
-func (r *run) noteRequest(frame string) (ask conversation) {
+func (r *run) noteRequest(frame string, images ...llm.Image) (ask conversation) {
 	n := &r.inputState.notes
 	if n.request == "" {
 		n.request = paragraphs(notesRequest, r.taskText())
@@ -86,7 +90,7 @@ func (r *run) noteRequest(frame string) (ask conversation) {
 	if n.system != "" {
 		ask.add(llm.Message{Role: llm.System, Content: n.system}, 0)
 	}
-	ask.add(llm.Message{Role: llm.User, Content: paragraphs(n.request, frame, notesCue)}, 0)
+	ask.add(llm.Message{Role: llm.User, Content: paragraphs(n.request, frame, notesCue), Images: images}, 0)
 	return ask
 }
 
@@ -200,7 +204,13 @@ func (r *run) cutPage(in *input, size int) int {
 
 // askForNote returns the reply to a request for notes on an input's next page, or its refusal.
 func (r *run) askForNote(in *input) (*Step, error) {
-	ask := r.noteRequest(in.heading + r.frame(in.Document, in.next, notesAdvice))
+	subject := fmt.Sprintf("page %d of %s", in.next, in.ID())
+	return r.askForNotes(subject, in.heading+r.frame(in.Document, in.next, notesAdvice))
+}
+
+// askForNotes returns the reply to a request for notes on a text and its pictures, or its refusal.
+func (r *run) askForNotes(subject, text string, images ...llm.Image) (*Step, error) {
+	ask := r.noteRequest(text, images...)
 	if r.renderErr != nil {
 		return nil, r.renderErr
 	}
@@ -209,6 +219,6 @@ func (r *run) askForNote(in *input) (*Step, error) {
 		size = r.window.reserve
 	}
 	q := r.newModelRequest(ask, toolList{}, size)
-	q.subject = fmt.Sprintf("page %d of %s", in.next, in.ID())
+	q.subject = subject
 	return r.complete(StepNote, q)
 }

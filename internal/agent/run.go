@@ -172,8 +172,8 @@ func (r *run) converse(system string) (string, error) {
 		return "", err
 	}
 	r.checkRedacted("the message", []byte(r.task.Message))
-	for _, input := range r.task.Inputs {
-		r.checkRedacted("the input", input.Content)
+	if err := r.checkInputs(); err != nil {
+		return "", err
 	}
 	r.openInputs(system)
 	r.system(system)

@@ -40,7 +40,7 @@ func Replay(ctx context.Context, req Request) (Result, error) {
 	r := newRun(ctx, Runner{}, Request{Task: req.Task, History: History{Past: req.History.Past}})
 	defer r.clock.stop()
 	r.journal.replaying = true
-	r.journal.strict = req.Definition.Layout == currentLayout
+	r.journal.strict = req.Definition.Layout >= notesLayout
 	err := r.execute()
 	if diverged := r.journal.checkConsumed(); diverged != nil {
 		err = diverged

@@ -14,6 +14,7 @@ type Server struct {
 	Window    int  `json:"window,omitempty"`
 	MaxWindow int  `json:"maxWindow,omitempty"`
 	NoTools   bool `json:"noTools,omitempty"`
+	NoImages  bool `json:"noImages,omitempty"`
 	// TurnsPages says that the model is a fixture with a reply to turn each page, and then one for its notes.
 	TurnsPages bool `json:"turnsPages,omitempty"`
 }
@@ -26,6 +27,9 @@ func (s *Server) String() string {
 	}
 	if s.NoTools {
 		facts = append(facts, "takes no tools")
+	}
+	if s.NoImages {
+		facts = append(facts, "cannot see")
 	}
 	if s.TurnsPages {
 		facts = append(facts, "a fixture that turns pages")
@@ -41,7 +45,7 @@ func (r *run) askServer() error {
 		told := r.model.Capabilities(r.ctx, r.def.Model)
 		r.server = Server{
 			Window: told.Window, MaxWindow: told.MaxWindow,
-			NoTools: told.RefusesTools(), TurnsPages: told.TurnsPages,
+			NoTools: told.RefusesTools(), NoImages: told.Blind(), TurnsPages: told.TurnsPages,
 		}
 		if err := r.checkTools(); err != nil {
 			return err

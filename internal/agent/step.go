@@ -33,7 +33,7 @@ const (
 	StepApproval     = "approval"     // Name, CallID, Approved; Text is the reason
 	StepStart        = "start"        // Name, CallID; written before the call is sent
 	StepUnsent       = "unsent"       // Name, CallID, Error: the call just started reached no server
-	StepResult       = "result"       // Name, CallID, Text or Error, Replayed, Duration
+	StepResult       = "result"       // Name, CallID, Text and Images or Error, Replayed, Duration
 	StepWarning      = "warning"      // Text
 	StepFailure      = "failure"      // Error, Rewind: an attempt ended here
 )
@@ -49,6 +49,7 @@ type Step struct {
 	Text   string `json:"text,omitempty"`
 	Error  string `json:"error,omitempty"`
 
+	Images  []llm.Image      `json:"images,omitempty"`
 	Tools   []ToolDefinition `json:"tools,omitempty"`
 	Request *Outline         `json:"request,omitempty"`
 	Reply   *llm.Reply       `json:"reply,omitempty"`

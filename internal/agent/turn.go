@@ -88,6 +88,7 @@ func (r *run) openTurn(t *turn) error {
 	}
 	t.text = paragraphs(t.text, t.message)
 	text := cmp.Or(t.text, defaultPrompt)
+	var images []llm.Image
 	if t.inputs {
 		offer, err := r.toolsFor(t)
 		if err != nil {
@@ -97,19 +98,20 @@ func (r *run) openTurn(t *turn) error {
 		if err != nil {
 			return err
 		}
+		images = r.inputState.images()
 	}
 	r.observe(Event{Kind: EventTurn, Text: text, Vars: r.vars})
-	r.result.Turns = append(r.result.Turns, TurnRecord{Prompt: r.prompt(text)})
+	r.result.Turns = append(r.result.Turns, TurnRecord{Prompt: r.prompt(text, images...)})
 	return nil
 }
 
 func (r *run) turnRecord() *TurnRecord { return &r.result.Turns[len(r.result.Turns)-1] }
 
 // prompt adds a user message, and returns it as it is journalled.
-func (r *run) prompt(text string) string {
+func (r *run) prompt(text string, images ...llm.Image) string {
 	stored := r.scrub(text)
 	r.journal.addDerived(Step{Kind: StepPrompt, Turn: r.turns, Text: stored})
-	r.conv.add(llm.Message{Role: llm.User, Content: text}, r.turns)
+	r.conv.add(llm.Message{Role: llm.User, Content: text, Images: images}, r.turns)
 	return stored
 }
 

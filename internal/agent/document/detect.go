@@ -78,11 +78,11 @@ func TypeOf(f File) string {
 	declared, _, _ := mime.ParseMediaType(f.MediaType)
 	named := textTypes[strings.ToLower(path.Ext(f.Name))]
 	// A mail may hold binary attachments as they are.
-	if declared == typeMail || named == typeMail && isMail(f.Content) {
+	if declared == typeMail || named == typeMail && isMail(mailBytes(f, maxHeaderBytes)) {
 		return typeMail
 	}
 	if !isText(f) {
-		return binaryType(f.Content)
+		return binaryType(f)
 	}
 	for _, mediaType := range []string{declared, named} {
 		if format := formatOf(mediaType); format == plainText || format == webPage || format == mailMessage {
@@ -92,7 +92,7 @@ func TypeOf(f File) string {
 	switch {
 	case isHTML(f.Content):
 		return typeHTML
-	case isMail(f.Content):
+	case isMail(f.Content[:min(len(f.Content), maxHeaderBytes)]):
 		return typeMail
 	}
 	return typeText
@@ -101,8 +101,17 @@ func TypeOf(f File) string {
 // IsPlainText reports whether a file is text that needs nothing but decoding, which costs next to nothing.
 func IsPlainText(f File) bool { return formatOf(TypeOf(f)) == plainText }
 
-func binaryType(content []byte) string {
-	found, _, _ := strings.Cut(mimetype.Detect(content).String(), ";")
+// NeedsWhole reports, from its first bytes, whether a file is in a format of which no part can be read alone.
+func NeedsWhole(f File) bool {
+	format := formatOf(TypeOf(f))
+	return format != plainText && format != webPage && format != unsupported
+}
+
+func binaryType(f File) string {
+	found, _, _ := strings.Cut(mimetype.Detect(f.Content).String(), ";")
+	if found == "application/zip" && strings.EqualFold(path.Ext(f.Name), ".docx") {
+		return typeDOCX // Only the start of an archive is looked at.
+	}
 	if format := formatOf(found); format == plainText || format == webPage || format == mailMessage {
 		return typeAny // It only begins as text.
 	}

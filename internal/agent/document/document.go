@@ -6,7 +6,6 @@ package document
 
 import (
 	"context"
-	"fmt"
 
 	"leather/llm"
 )
@@ -38,28 +37,11 @@ type Document struct {
 
 // Convert derives a file's document. If the fault is the file's, the error is an [*Error].
 func Convert(ctx context.Context, f File) (*Document, error) {
-	return convert(f)
-}
-
-// convert does the work of [Convert] in this process.
-func convert(f File) (*Document, error) {
-	d := &Document{Name: f.Name, MediaType: TypeOf(f)}
-	var err error
-	switch formatOf(d.MediaType) {
-	case plainText:
-		d.Text, err = d.decode(f)
-	case webPage:
-		err = d.readHTML(f)
-	default:
-		err = f.errorf(Unsupported, "is %s, which no model can read; convert it in a run step first, "+
-			"such as with pandoc or a speech recogniser", d.MediaType)
+	if len(f.Content) > MaxBytes {
+		return nil, f.errorf(TooLarge, "is larger than the limit of %d MiB", MaxBytes>>20)
 	}
-	if err != nil {
-		return nil, err
+	if format := formatOf(TypeOf(f)); format == plainText || format == unsupported {
+		return new(reader).convert(f)
 	}
-	return d, nil
-}
-
-func (d *Document) warnf(format string, args ...any) {
-	d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...))
+	return convertApart(ctx, f, maxDuration, maxMemoryBytes)
 }

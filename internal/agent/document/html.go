@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"net/url"
 	"strings"
 	"unicode/utf8"
@@ -11,17 +12,26 @@ import (
 	"leather/internal/base/htmltext"
 )
 
-// maxTextBytes is the most text that a file may unpack to.
-const maxTextBytes = 50 << 20
+// Source returns the markup of a web page in UTF-8.
+func Source(f File) (string, error) { return new(reader).decodeHTML(f) }
+
+func (r *reader) decodeHTML(f File) (string, error) {
+	if f.charset() == "" && !utf8.Valid(f.Content) {
+		// A page may name its encoding itself. Windows-1252 is also the answer for one that does not.
+		if _, name, _ := charset.DetermineEncoding(f.Content, ""); name != "windows-1252" || declaresCharset(f.Content) {
+			f.MediaType = typeHTML + "; charset=" + name
+		}
+	}
+	return r.decode(f)
+}
+
+func declaresCharset(page []byte) bool {
+	return bytes.Contains(bytes.ToLower(page[:min(len(page), 1024)]), []byte("charset"))
+}
 
 // readHTML takes a page's main text, with its links.
-func (d *Document) readHTML(f File) error {
-	if f.charset() == "" && !utf8.Valid(f.Content) {
-		// A page may name its encoding itself. If it does not, this is what a browser would take.
-		_, name, _ := charset.DetermineEncoding(f.Content, "")
-		f.MediaType = typeHTML + "; charset=" + name
-	}
-	source, err := d.decode(f)
+func (r *reader) readHTML(f File) error {
+	source, err := r.decodeHTML(f)
 	if err != nil {
 		return err
 	}
@@ -33,6 +43,5 @@ func (d *Document) readHTML(f File) error {
 	if err != nil {
 		base = new(url.URL)
 	}
-	d.Text += htmltext.Markdown(page, base, maxTextBytes)
-	return nil
+	return r.write(f, htmltext.Markdown(page, base, maxTextBytes))
 }

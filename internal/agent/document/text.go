@@ -35,8 +35,16 @@ func (f File) charset() string {
 	return parameters["charset"]
 }
 
+func (r *reader) readText(f File) error {
+	text, err := r.decode(f)
+	if err != nil {
+		return err
+	}
+	return r.write(f, text)
+}
+
 // decode returns a file's text. A byte order mark counts for more than a declared charset, as it does in a browser.
-func (d *Document) decode(f File) (string, error) {
+func (r *reader) decode(f File) (string, error) {
 	content, marked := bytes.CutPrefix(f.Content, []byte("\ufeff"))
 	coding := utf16Of(content)
 	if name := f.charset(); name != "" && coding == nil && !marked {
@@ -57,18 +65,18 @@ func (d *Document) decode(f File) (string, error) {
 	if utf8.Valid(content) {
 		return string(content), nil
 	}
-	return d.decodeDoubtful(f, content)
+	return r.decodeDoubtful(f, content)
 }
 
 // decodeDoubtful reads text that should be UTF-8 and is not.
-func (d *Document) decodeDoubtful(f File, content []byte) (string, error) {
+func (r *reader) decodeDoubtful(f File, content []byte) (string, error) {
 	good, bad := 0, 0
 	for rest := content; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
+		char, size := utf8.DecodeRune(rest)
 		switch {
 		case size > 1:
 			good++
-		case r == utf8.RuneError:
+		case char == utf8.RuneError:
 			bad++
 		}
 		rest = rest[size:]
@@ -81,7 +89,7 @@ func (d *Document) decodeDoubtful(f File, content []byte) (string, error) {
 	case bad > stray && bad > len(content)/8:
 		return "", f.errorf(UnknownEncoding, "is not UTF-8, and its encoding cannot be told from its bytes; %s", nameTheEncoding)
 	}
-	d.warnf("%s is not UTF-8, so its encoding is ambiguous, and it was read as Windows-1252; %s", f.subject(), nameTheEncoding)
+	r.warnf("%s is not UTF-8, so its encoding is ambiguous, and it was read as Windows-1252; %s", f.subject(), nameTheEncoding)
 	decoded, err := charmap.Windows1252.NewDecoder().Bytes(content)
 	return string(decoded), err
 }

@@ -26,6 +26,8 @@ const (
 // serverInfo is what has been learnt of a deployment, by asking and from refusals.
 type serverInfo struct {
 	reported llm.Capabilities
+	// vision is the spec's, which overrides what is reported.
+	vision *bool
 	// askedAt is zero until the server has been asked, and again once its answer is in doubt.
 	askedAt time.Time
 	// failure is that of the latest request for capabilities.
@@ -42,9 +44,10 @@ type serverInfo struct {
 
 // refusals is what a server has revealed by refusing calls.
 type refusals struct {
-	window  int
-	noTools bool
-	at      time.Time
+	window   int
+	noTools  bool
+	noImages bool
+	at       time.Time
 }
 
 func (info *serverInfo) capabilities() llm.Capabilities {
@@ -59,6 +62,10 @@ func (info *serverInfo) capabilities() llm.Capabilities {
 	if info.refusals.noTools {
 		c.Tools = new(false)
 	}
+	if info.refusals.noImages {
+		c.Images = new(false)
+	}
+	c.Images = cmp.Or(info.vision, c.Images)
 	return c
 }
 
@@ -98,7 +105,9 @@ func (cl *Client) Capabilities(ctx context.Context, modelID string) llm.Capabili
 		c.MaxWindow = d.windowAsFallback()
 		c.Window = c.MaxWindow
 		if own := p.models[cl.model]; own != nil {
-			c.Window = min(c.Window, own.deployment(modelID).info.capabilities().WindowInUse(own.contextWindow))
+			known := own.deployment(modelID).info.capabilities()
+			c.Window = min(c.Window, known.WindowInUse(own.contextWindow))
+			c.Images = known.Images // A picture waits for the Model if its fallback cannot see.
 		}
 	}
 	return c
@@ -214,6 +223,9 @@ func (d *deployment) setCapabilities(reported llm.Capabilities, err error) {
 	gainedTools := reported.Tools != nil && *reported.Tools && info.reported.RefusesTools()
 	if gainedTools || time.Since(info.refusals.at) >= capabilitiesTTL {
 		info.refusals.noTools = false
+	}
+	if time.Since(info.refusals.at) >= capabilitiesTTL {
+		info.refusals.noImages = false
 	}
 	info.reported = reported
 	d.model.resize()

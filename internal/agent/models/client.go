@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -109,6 +110,10 @@ func (c *call) acquire(ctx context.Context) (*slot, error) {
 			return nil, takesNoTools(d)
 		}
 		req, err := c.requestFor(d)
+		if blind, ok := errors.AsType[*llm.BlindError](err); ok && d.model.name != c.client.model {
+			c.failed[d.model.name] = &llm.OutageError{Reason: llm.Failing, Err: fmt.Errorf("model %q cannot see", blind.Model)}
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -19,6 +19,8 @@ type target struct {
 	fixture, record, baseDir  string
 	key                       api.Secret
 	stream                    bool
+	// visionSet says that the spec overrides the server, with vision.
+	visionSet, vision bool
 }
 
 // connection is the client for one target, with all that has been learnt through it.
@@ -87,6 +89,9 @@ func (m *model) deployment(id string) *deployment {
 	d := m.conn.deployments[id]
 	if d == nil {
 		d = &deployment{model: m, conn: m.conn, id: id}
+		if t := m.conn.target; t.visionSet {
+			d.info.vision = &t.vision
+		}
 		m.conn.deployments[id] = d
 	}
 	return d

@@ -44,7 +44,7 @@ func (c *sharedContext) fits(tokens int) bool { return c.budget == 0 || tokens <
 func promptTokens(req llm.Request) int {
 	bytes := 0
 	for _, m := range req.Messages {
-		bytes += len(m.Content) + len(m.Reasoning)
+		bytes += len(m.Content) + len(m.Reasoning) + llm.ImageTokens(m.Images)*bytesPerToken
 		for _, call := range m.ToolCalls {
 			bytes += len(call.Name) + len(call.Arguments)
 		}

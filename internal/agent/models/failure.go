@@ -34,6 +34,10 @@ func (c *call) handleFailure(ctx context.Context, s *slot, err error) error {
 	p, d := c.pool, s.deployment
 	name := d.model.name
 	status := llm.StatusOf(err)
+	if s.request.HasImages() && llm.RefusesImages(err) && d.info.vision == nil {
+		p.recordBlind(d)
+		return retryCall{}
+	}
 	err = p.describe(name, err)
 	if d.conn.local {
 		return err

@@ -85,6 +85,7 @@ func (p *Pool) Set(res *api.Model) (err error) {
 		provider: spec.Provider, endpoint: endpoint, model: spec.Model,
 		fixture: spec.Fixture, record: spec.Record, baseDir: res.Origin.BaseDir,
 		key: spec.APIKey, stream: spec.Stream,
+		visionSet: spec.Vision != nil, vision: spec.Vision != nil && *spec.Vision,
 	}
 	p.update(func() {
 		if p.closed {

@@ -28,7 +28,10 @@ func (d *deployment) windowAsFallback() int {
 // requestFor returns the call's request as d is to get it. One that was planned for a larger window than d has,
 // and does not fit, is an overflow without being sent, because some servers would cut it without a word.
 func (c *call) requestFor(d *deployment) (llm.Request, error) {
-	req := c.req
+	req, err := c.visibleTo(d)
+	if err != nil {
+		return req, err
+	}
 	req.Model = d.id
 	window := d.info.capabilities().MaxWindow
 	if req.Window == 0 && d.info.memory.window > 0 {

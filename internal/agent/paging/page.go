@@ -17,6 +17,9 @@ const DefaultSize = 3800
 
 // Document is a text in pages.
 type Document struct {
+	// FileName, if set, is shown in the frame of each page.
+	FileName string
+
 	id, source string
 	text       []byte
 	// starts holds the offset of each page. An empty text has one page.
@@ -39,9 +42,6 @@ func NewFull(id, source string, content []byte, size int) *Document {
 	b.Recut(1, size)
 	return b
 }
-
-// IsText reports whether pages would show all of content as it is meant.
-func IsText(content []byte) bool { return utf8.Valid(textx.Decode(content)) }
 
 // ID returns the id that the document's pages carry.
 func (b *Document) ID() string { return b.id }
@@ -100,7 +100,7 @@ func (b *Document) Cut(n int) (Cut, error) {
 	}
 	text := b.text[b.start(n):b.start(n+1)]
 	return Cut{
-		HideID: b.id, Source: b.source, PageNumber: n, TotalPages: total, IsFinal: n == total,
+		HideID: b.id, Source: b.source, FileName: b.FileName, PageNumber: n, TotalPages: total, IsFinal: n == total,
 		SizeBytes: len(text), Content: strings.ToValidUTF8(string(text), "\uFFFD"),
 	}, nil
 }
@@ -123,6 +123,7 @@ func (b *Document) Search(query string) int {
 type Cut struct {
 	HideID     string
 	Source     string
+	FileName   string `json:",omitempty"`
 	PageNumber int
 	TotalPages int
 	SizeBytes  int
@@ -145,8 +146,12 @@ func (c Cut) Frame() string {
 	default:
 		advice = "Do not guess at pages you have not seen. More remain: call hide_next to read on."
 	}
+	origin := c.Source
+	if c.FileName != "" {
+		origin += fmt.Sprintf(" file=%q", c.FileName)
+	}
 	return fmt.Sprintf("[HIDE id=%s source=%s page=%d/%d bytes=%d]\n%s\n%s\n[END page %[3]d/%[4]d]",
-		c.HideID, oneLine.Replace(c.Source), c.PageNumber, c.TotalPages, c.SizeBytes, advice, c.Content)
+		c.HideID, oneLine.Replace(origin), c.PageNumber, c.TotalPages, c.SizeBytes, advice, c.Content)
 }
 
 var oneLine = strings.NewReplacer("\n", " ", "\r", " ", "]", ")")

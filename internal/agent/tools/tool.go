@@ -149,7 +149,7 @@ func (t *Tool) callMCP(ctx context.Context, args json.RawMessage) (string, error
 		// The agent puts its own "error: " in front.
 		return "", errors.New(cmp.Or(strings.TrimPrefix(result.Text, "error: "), "the tool failed and gave no reason"))
 	}
-	return result.Text, err
+	return readResult(ctx, result), err
 }
 
 // replaceFile writes a file under dir, in one step, and through no link that leads out.

@@ -40,6 +40,8 @@ type Command struct {
 	// Env is the whole environment; nil is this process's.
 	Env []string
 
+	// Stdin is the null device if it is nil.
+	Stdin io.Reader
 	// Stdout and Stderr share one pipe if they are the same writer. Nil is the null device.
 	Stdout, Stderr io.Writer
 	// OutputGrace is how long the program's children may keep its output open after it has ended.
@@ -105,6 +107,7 @@ func run(ctx context.Context, c Command, r *reaper, ended func(group int)) error
 		return context.Cause(ctx)
 	}
 	cmd := c.build()
+	cmd.Stdin = c.Stdin
 	drain, err := capture(cmd, c.Stdout, c.Stderr, c.OutputGrace)
 	if err != nil {
 		return err

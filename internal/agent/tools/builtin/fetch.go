@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net"
 	"net/http"
 	"net/netip"
@@ -16,13 +15,11 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/charset"
 
+	"leather/internal/agent/document"
 	"leather/internal/agent/tools"
-	"leather/internal/base/htmltext"
 	"leather/internal/base/httpx"
 	"leather/internal/base/secret"
-	"leather/internal/base/textx"
 	"leather/internal/base/version"
 )
 
@@ -85,11 +82,18 @@ func (wt *webTools) get(ctx context.Context, client *http.Client, address *url.U
 		return nil, err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxPageBytes+1))
-	return &reply{
-		url: resp.Request.URL, status: resp.StatusCode, contentType: resp.Header.Get("Content-Type"),
-		body: body[:min(len(body), maxPageBytes)], partial: len(body) > maxPageBytes,
-	}, err
+	r := &reply{url: resp.Request.URL, status: resp.StatusCode, contentType: resp.Header.Get("Content-Type")}
+	r.body, err = io.ReadAll(io.LimitReader(resp.Body, maxPageBytes+1))
+	if err != nil || len(r.body) <= maxPageBytes {
+		return r, err
+	}
+	if !document.NeedsWhole(r.file()) {
+		r.body, r.partial = r.body[:maxPageBytes], true
+		return r, nil
+	}
+	rest, err := io.ReadAll(io.LimitReader(resp.Body, document.MaxBytes-maxPageBytes))
+	r.body = append(r.body, rest...)
+	return r, err
 }
 
 type fetchArgs struct {
@@ -117,52 +121,45 @@ func (wt *webTools) fetchPage(ctx context.Context, args fetchArgs) (string, erro
 	} else if page.status/100 != 2 {
 		return "", fmt.Errorf("fetch %s: %s", page.url.Host, page.statusText())
 	}
-	text, err := page.text()
+	d, err := document.Convert(ctx, page.file())
 	if err != nil {
 		return "", fmt.Errorf("fetch %s: %w", page.url.Host, err)
 	}
-	text, shortened := truncate(wt.scrubber, cmp.Or(text, "[the page has no text; it may need JavaScript]"), maxTextBytes)
+	text, shortened := truncate(wt.scrubber, cmp.Or(d.Text, "[the page has no text; it may need JavaScript]"), maxTextBytes)
 	if shortened {
 		text += fmt.Sprintf("\n[text cut at %d bytes]", maxTextBytes)
 	} else if page.partial {
 		text += fmt.Sprintf("\n[only the first %d MiB of the page were read]", maxPageBytes>>20)
 	}
-	return text, nil
+	showImagesIn(ctx, text, d)
+	return tools.WithWarnings(text, d), nil
 }
 
-// decoded returns the body as UTF-8.
-func (r *reply) decoded() (string, error) {
-	coding, _, certain := charset.DetermineEncoding(r.body, r.contentType)
-	text := string(r.body)
-	// The guess is made from the first KiB alone. The last character may have been cut in two.
-	if !certain && utf8.ValidString(text) || !certain && r.partial && len(text)-len(strings.ToValidUTF8(text, "")) < utf8.UTFMax {
-		return text, nil
+// showImagesIn adds to a call's result those of a document's pictures whose lines are in a part of its text.
+func showImagesIn(ctx context.Context, text string, d *document.Document) {
+	for _, image := range d.Images {
+		if strings.Contains(text, image.Label) {
+			tools.ShowImages(ctx, image)
+		}
 	}
-	decoded, err := coding.NewDecoder().Bytes(r.body)
-	return string(textx.Decode(decoded)), err
 }
 
-func (r *reply) document() (*html.Node, error) {
-	text, err := r.decoded()
+// file returns the body as a file. A page whose last character has been cut in two is still UTF-8.
+func (r *reply) file() document.File {
+	body := r.body
+	for i := 1; r.partial && i < utf8.UTFMax && !utf8.Valid(body); i++ {
+		if shorter := r.body[:len(r.body)-i]; utf8.Valid(shorter) {
+			body = shorter
+		}
+	}
+	return document.File{Name: "the page", MediaType: r.contentType, Content: body, URL: r.url.String()}
+}
+
+// parse returns the tree of a page of search results.
+func (r *reply) parse() (*html.Node, error) {
+	text, err := document.Source(r.file())
 	if err != nil {
 		return nil, err
 	}
 	return html.Parse(strings.NewReader(text))
-}
-
-func (r *reply) text() (string, error) {
-	sniffed := http.DetectContentType(r.body)
-	mediaType, _, _ := mime.ParseMediaType(cmp.Or(r.contentType, sniffed))
-	switch {
-	case mediaType == "text/html", mediaType == "application/xhtml+xml":
-		doc, err := r.document()
-		if err != nil {
-			return "", err
-		}
-		// Twice the limit is enough for the text to be cut.
-		return htmltext.Markdown(doc, r.url, 2*maxTextBytes), nil
-	case strings.HasPrefix(mediaType, "text/"), strings.HasPrefix(sniffed, "text/"):
-		return r.decoded()
-	}
-	return "", fmt.Errorf("the page is %s, not text", cmp.Or(mediaType, sniffed))
 }

@@ -8,14 +8,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"leather/internal/agent/document"
 	"leather/internal/agent/tools"
 	"leather/internal/base/secret"
 	"leather/internal/base/textx"
@@ -43,7 +46,7 @@ func (ft *fileTools) list() []tools.Builtin {
 			Description: "List the files under a directory, three levels deep. Directories end in /."},
 			ft.listFiles, optional("path", "string", "The directory. Default: the work directory.")),
 		define(tools.Builtin{Name: "read_file", Idempotent: true,
-			Description: "Read a text file. Each line comes after its number and a tab."},
+			Description: "Read a text file, a PDF, a DOCX, a mail or a picture. Each line comes after its number and a tab."},
 			ft.readFile, file,
 			optional("start_line", "integer", "The first line, counted from 1."), optional("end_line", "integer", "The last line.")),
 		define(tools.Builtin{Name: "write_file", Idempotent: true, Risk: riskOf(ft.writerRisk(os.O_TRUNC)),
@@ -155,13 +158,39 @@ func (ft *fileTools) readFile(ctx context.Context, args readArgs) (string, error
 	}
 	defer f.Close()
 	ft.guard.withheld() // only so that their values are scrubbed
-	lines := bufio.NewScanner(textx.NewReader(f))
+	content, d, err := readable(ctx, f)
+	if err != nil {
+		return "", p.explain(err)
+	}
+	lines := bufio.NewScanner(content)
 	lines.Buffer(nil, maxReadBytes+len("\r\n"))
 	text, err := ft.numbered(ctx, lines, first, last)
 	if err != nil {
 		return "", p.explain(err)
 	}
-	return text, nil
+	showImagesIn(ctx, text, d)
+	return tools.WithWarnings(text, d), nil
+}
+
+// readable returns the text of a file, and its document. A web page stays as it is written, so that it can be edited.
+func readable(ctx context.Context, f *os.File) (io.Reader, *document.Document, error) {
+	content, err := io.ReadAll(io.LimitReader(f, document.MaxBytes+1))
+	if err != nil {
+		return nil, nil, err
+	}
+	file := document.File{Name: filepath.Base(f.Name()), Content: content}
+	if !document.NeedsWhole(file) {
+		if len(content) > document.MaxBytes {
+			// A log of any size can be read in parts.
+			return textx.NewReader(io.MultiReader(bytes.NewReader(content), f)), new(document.Document), nil
+		}
+		file.MediaType = "text/plain"
+	}
+	d, err := document.Convert(ctx, file)
+	if err != nil {
+		return nil, nil, err
+	}
+	return strings.NewReader(d.Text), d, nil
 }
 
 // openChecked opens a file, unless it holds secrets.

@@ -161,7 +161,7 @@ func (wt *webTools) duckDuckGo(ctx context.Context, query string) ([]hit, error)
 	} else if r.status != http.StatusOK {
 		return nil, errors.New(r.statusText())
 	}
-	doc, err := r.document()
+	doc, err := r.parse()
 	if err != nil {
 		return nil, err
 	}

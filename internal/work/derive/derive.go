@@ -1,0 +1,55 @@
+// Package derive gives a stored hide's document. A hide is converted once, when something first needs its text,
+// and the document is kept with it, so that every attempt and every replay reads the same.
+package derive
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"leather/internal/agent/document"
+	"leather/store"
+)
+
+// File returns a hide as it came.
+func File(in store.Input) document.File {
+	return document.File{Name: in.FileName, MediaType: in.MediaType, Content: in.Content}
+}
+
+// Keep returns a hide's document, and stores it if it is new. Plain text is not worth a second copy.
+func Keep(ctx context.Context, st *store.Store, in store.Input) (*document.Document, error) {
+	d, fresh, err := read(ctx, st.Read(ctx), in)
+	if !fresh {
+		return d, err
+	}
+	data, _ := json.Marshal(d) // Strings and bytes always encode.
+	if err := st.KeepDocument(ctx, in.ID, store.NewBlob(data)); err != nil {
+		return nil, fmt.Errorf("store the document of hide/%s: %w", in.ID, err)
+	}
+	return d, nil
+}
+
+// Read is [Keep] for a caller that may not write.
+func Read(ctx context.Context, r store.Reader, in store.Input) (*document.Document, error) {
+	d, _, err := read(ctx, r, in)
+	return d, err
+}
+
+// read also reports whether the document has just been converted, and is worth keeping.
+func read(ctx context.Context, r store.Reader, in store.Input) (d *document.Document, fresh bool, err error) {
+	if document.IsPlainText(File(in)) {
+		d, err = document.Convert(ctx, File(in))
+		return d, false, err
+	}
+	data, err := r.Document(in.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		d, err = document.Convert(ctx, File(in))
+		return d, err == nil, err
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	err = json.Unmarshal(data, &d)
+	return d, false, err
+}
