@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -26,6 +27,7 @@ type EvalSpec struct {
 type Case struct {
 	Name          string            `json:"name" required:"true" doc:"Unique within the eval."`
 	Input         string            `json:"input,omitempty" doc:"What the agent reads, as it would a curing's item."`
+	InputFile     string            `json:"inputFile,omitempty" doc:"Instead of input: a file of up to 4 MiB, such as a PDF or a picture. Loading moves it into inputs."`
 	Inputs        []CaseInput       `json:"inputs,omitempty" doc:"Instead of input: an item with its id and source, or the several of a fan-in."`
 	Message       string            `json:"message,omitempty" doc:"The user's own text, as leather run takes it."`
 	Vars          map[string]string `json:"vars,omitempty" doc:"Values for {{name}} in prompts, over the agent's parameters."`
@@ -39,6 +41,8 @@ type CaseInput struct {
 	ID      string `json:"id,omitempty" doc:"The hide id that the agent sees."`
 	Source  string `json:"source,omitempty" doc:"Where the agent is told that it came from."`
 	Content string `json:"content,omitempty" doc:"Its text."`
+	Name    string `json:"name,omitempty" doc:"The name of its file."`
+	Data    string `json:"data,omitempty" doc:"Instead of content: the bytes of a file in base64, which are converted as a hide's are."`
 }
 
 // Stub answers calls to a tool. Several that match a call answer in turn, and the last one repeats.
@@ -126,6 +130,18 @@ func (s *EvalSpec) validate(c *checker) {
 func (one Case) check(c *checker, path string) {
 	if one.Input != "" && len(one.Inputs) > 0 {
 		c.fail(path+".inputs", "cannot be set together with input")
+	}
+	if one.InputFile != "" && (one.Input != "" || len(one.Inputs) > 0) {
+		c.fail(path+".inputFile", "cannot be set together with input or inputs")
+	}
+	for i, in := range one.Inputs {
+		at := fmt.Sprintf("%s.inputs[%d].data", path, i)
+		if in.Data != "" && in.Content != "" {
+			c.fail(at, "cannot be set together with content")
+		}
+		if _, err := base64.StdEncoding.DecodeString(in.Data); err != nil {
+			c.fail(at, "must be base64")
+		}
 	}
 	for i, stub := range one.Stubs {
 		at := fmt.Sprintf("%s.stubs[%d]", path, i)

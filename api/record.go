@@ -11,7 +11,7 @@ type Hide struct {
 	Header
 	HideKind  string            `json:"hideKind" doc:"What sort of input it is."`
 	Source    string            `json:"source" doc:"Where it came from."`
-	MediaType string            `json:"mediaType,omitempty" doc:"What its bytes are, such as application/json, if its sender or its file's name said so."`
+	MediaType string            `json:"mediaType,omitempty" doc:"What its bytes are, such as application/json, if its sender or its file's name said so. Its charset names the encoding of a text."`
 	FileName  string            `json:"fileName,omitempty" doc:"The name of the file that it came from, if any."`
 	SizeBytes int64             `json:"sizeBytes" doc:"Its length."`
 	Digest    string            `json:"digest" doc:"The SHA-256 of its bytes."`

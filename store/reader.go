@@ -139,3 +139,6 @@ func (j asJSON) Scan(src any) error {
 	}
 	return json.Unmarshal([]byte(text), j.v)
 }
+
+// Context returns the context that the reader was made with.
+func (r Reader) Context() context.Context { return r.ctx }

@@ -20,7 +20,7 @@ import (
 type agentFlags struct {
 	chat.Overrides
 	agent                string
-	paths                []string
+	paths, attached      []string
 	verbose, dev, resume bool
 }
 
@@ -28,6 +28,8 @@ func (f *agentFlags) add(e *env, cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.agent, "agent", "", "The agent, as a `FILE` or a name.")
 	addFileFlag(cmd, &f.paths, "A `PATH` with the agent, or with its model and tools. Can be repeated.")
+	flags.StringArrayVar(&f.attached, "attach", nil,
+		"A `FILE` that goes with the first message, such as a PDF or a picture. Can be repeated.")
 	flags.StringVar(&f.System, "system", "", "The `TEXT` that replaces the system prompt.")
 	flags.StringSliceVar(&f.AllowTools, "allow-tool", nil,
 		"Add the tool with this `NAME`, such as write_file or shell. Can be repeated.")

@@ -63,6 +63,9 @@ func (r agentRunner) chat(ctx context.Context, f *agentFlags, first string) (err
 	if s.Record, err = conversation(r.streams, r.settings, f, s.Dir); err != nil {
 		return err
 	}
+	if s.Attached, err = chat.ReadFiles(ctx, f.attached...); err != nil {
+		return err
+	}
 	if s.Assistant, err = r.openAssistant(ctx, f, s.View); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"leather/api"
+	"leather/internal/base/textx"
 	"leather/internal/cli/console"
 	"leather/internal/cli/output"
 	"leather/internal/serve/client"
@@ -110,19 +111,33 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 		d.section("Content", obj.Content)
 	case *api.Hide:
 		d.outline("Details", obj, envelope...)
-		data, err := d.client.Content(ctx, obj.Name, describedBytes)
-		d.err = errors.Join(d.err, err)
-		d.section("Content", string(data))
-		if obj.SizeBytes > describedBytes {
-			fmt.Fprintf(d, "\nThese are the first %d of %d bytes; leather get %s -o content prints all.\n",
-				describedBytes, obj.SizeBytes, obj.Ref())
-		}
+		d.content(ctx, obj)
 	case *api.Run:
 		d.outline("Details", obj, envelope...)
 		d.children(ctx, obj)
 	default:
 		d.outline("Details", obj, envelope...)
 	}
+}
+
+// content shows what a model reads of a hide, which for plain text is its content.
+func (d *description) content(ctx context.Context, hide *api.Hide) {
+	doc, err := d.client.Document(ctx, hide.Name)
+	d.err = errors.Join(d.err, err)
+	d.section("Unreadable", doc.Error)
+	d.section("Warnings", strings.Join(doc.Warnings, "\n"))
+	text := textx.Head(doc.Text, describedBytes)
+	if !doc.Converted {
+		d.section("Content", text)
+		if len(text) < len(doc.Text) {
+			fmt.Fprintf(d, "\nThese are the first %d of %d bytes; leather get %s -o content prints all.\n",
+				len(text), hide.SizeBytes, hide.Ref())
+		}
+		return
+	}
+	d.section("Derived text", text)
+	fmt.Fprintf(d, "\nA model reads %d bytes of text and %s; leather get %s -o content prints the original, %s.\n",
+		len(doc.Text), output.Count(doc.Images, "picture"), hide.Ref(), doc.MediaType)
 }
 
 func (d *description) children(ctx context.Context, run *api.Run) {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
-	"leather/internal/agent/paging"
+	"leather/internal/agent/document"
 	"leather/internal/base/fsx"
 	"leather/internal/cli/output"
 	"leather/internal/legacy"
@@ -19,9 +19,10 @@ import (
 
 func ingestCommand(e *env) *cobra.Command {
 	var (
-		req    intake.Request
-		paths  []string
-		dryRun bool
+		req      intake.Request
+		paths    []string
+		encoding string
+		dryRun   bool
 	)
 	cmd := &cobra.Command{
 		Use:         "ingest [FILE] --kind KIND",
@@ -34,12 +35,16 @@ func ingestCommand(e *env) *cobra.Command {
 				return usagef("--kind is required")
 			}
 			req.EventType = cmp.Or(req.EventType, req.Kind)
+			if req.MediaType, err = document.WithEncoding("", encoding); err != nil {
+				return usagef("--encoding: %v", err)
+			}
 			if req.Content, err = e.files().readInput(args); err != nil {
 				return err
 			}
 			if len(args) > 0 && args[0] != "-" {
 				req.FileName = filepath.Base(args[0])
 			}
+			warnOfEncoding(cmd.Context(), e.streams, req)
 			return ingest(cmd.Context(), e.streams, e.files(), e.connector(), req, paths, dryRun)
 		},
 	}
@@ -49,6 +54,7 @@ func ingestCommand(e *env) *cobra.Command {
 	flags.StringVar(&req.EventType, "event-type", "", "Its event type, as routes match it. Default: its kind.")
 	flags.StringVar(&req.Curing, "curing", "", "The Curing that it is for. Default: that of the first matching route.")
 	flags.StringVar(&req.Queue, "queue", "", "The queue. Default: the curing's.")
+	flags.StringVar(&encoding, "encoding", "", "The `NAME` of a text's encoding, such as windows-1252. Default: UTF-8 or UTF-16.")
 	flags.BoolVar(&dryRun, "dry-run", false, "Say where it would go, and store nothing.")
 	addFileFlag(cmd, &paths, "Look for the route or curing in this `PATH` before the store. Can be repeated.")
 	_ = cmd.RegisterFlagCompletionFunc("curing", completeNames(e, api.KindCuring))
@@ -90,11 +96,21 @@ func (r fileReader) readInput(args []string) ([]byte, error) {
 		defer file.Close()
 		name, input = args[0], file
 	}
-	data, err := fsx.Read(input, name, intake.MaxBytes>>20)
-	if !paging.IsText(data) {
-		r.streams.Warn(name + " is not UTF-8 text; it is kept as it is, but a model reads \uFFFD for the bytes that are not")
+	return fsx.Read(input, name, intake.MaxBytes>>20)
+}
+
+// warnOfEncoding tells of a text whose encoding is in doubt, while the person who can name it is still there.
+func warnOfEncoding(ctx context.Context, streams *output.Streams, req intake.Request) {
+	file := document.File{Name: req.FileName, MediaType: req.MediaType, Content: req.Content}
+	if !document.IsPlainText(file) {
+		return
 	}
-	return data, err
+	d, err := document.Convert(ctx, file)
+	if err != nil {
+		streams.Warn(err.Error())
+		return
+	}
+	streams.Warn(d.Warnings...)
 }
 
 // routeByFiles fills in the curing and queue that -f or the tannery give, as

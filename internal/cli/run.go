@@ -14,6 +14,7 @@ import (
 	"leather/api"
 	"leather/internal/app"
 	"leather/internal/base/secret"
+	"leather/internal/cli/chat"
 	"leather/internal/cli/output"
 	"leather/internal/legacy"
 	"leather/internal/legacy/history"
@@ -174,6 +175,9 @@ func (r agentRunner) loop(ctx context.Context, f *runFlags, runner *app.Runtime,
 	if once.Vars, err = asker.parameters(ctx, once.Definition); err != nil {
 		return err
 	}
+	if once.Documents, err = chat.ReadFiles(ctx, f.attached...); err != nil {
+		return err
+	}
 	switch {
 	case len(once.Vars) > 0 && f.awaitStdin:
 		return usagef("stdin gives the parameters of this agent, so it cannot be its input too")
@@ -182,7 +186,7 @@ func (r agentRunner) loop(ctx context.Context, f *runFlags, runner *app.Runtime,
 			d.log.Info("stdin is left unread; to make it the input, add the argument -")
 		}
 	case len(once.Vars) == 0:
-		if once.Stdin, err = readStdin(ctx, r.streams, f); err != nil {
+		if err := addStdin(ctx, r.streams, f, &once); err != nil {
 			return err
 		}
 	}

@@ -9,9 +9,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"leather/internal/agent/document"
 	"leather/internal/base/fsx"
-	"leather/internal/base/textx"
 	"leather/internal/cli/output"
+	"leather/internal/work"
 )
 
 const (
@@ -20,34 +21,49 @@ const (
 	stdinTimeout = 3 * time.Second
 )
 
-// readStdin returns what is piped or redirected in.
-func readStdin(ctx context.Context, streams *output.Streams, f *runFlags) (string, error) {
+// addStdin makes what is piped or redirected in an input of a run.
+func addStdin(ctx context.Context, streams *output.Streams, f *runFlags, once *work.Once) error {
+	content, err := readStdin(ctx, streams, f)
+	if err != nil {
+		return err
+	}
+	file := document.File{Content: content}
+	d, err := document.Convert(ctx, file)
+	switch {
+	case err != nil:
+		return err
+	case !document.IsPlainText(file):
+		once.Documents = append(once.Documents, d)
+	case strings.TrimSpace(d.Text) != "":
+		streams.Warn(d.Warnings...)
+		once.Stdin = strings.ReplaceAll(d.Text, "\r\n", "\n")
+	}
+	return nil
+}
+
+func readStdin(ctx context.Context, streams *output.Streams, f *runFlags) ([]byte, error) {
 	if file, ok := streams.In.(*os.File); ok && !f.awaitStdin {
 		if output.IsDevice(file) {
-			return "", nil
+			return nil, nil
 		}
 		switch {
 		case !silent(ctx, file):
 		case isSocket(file):
 			// That is no shell's pipeline. Node.js, for one, leaves a socket open for each child.
-			return "", nil
+			return nil, nil
 		case output.IsTerminal(streams.RawErr):
 			streams.Warn("waiting for stdin")
 		default:
 			// In a script, it may be a slow producer or a CI job's own pipe, which never ends.
-			return "", usagef("nothing came on stdin within %s; add the argument - to wait for it, or </dev/null to go without",
+			return nil, usagef("nothing came on stdin within %s; add the argument - to wait for it, or </dev/null to go without",
 				stdinTimeout)
 		}
 	}
-	data, err := awaitRead(ctx, func() ([]byte, error) { return fsx.Read(textx.NewReader(streams.In), "stdin", maxStdinMiB) })
-	switch {
-	case errors.Is(err, unix.EBADF): // nohup leaves a stdin that cannot be read
-	case err != nil:
-		return "", err
-	case strings.TrimSpace(string(data)) != "":
-		return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	data, err := awaitRead(ctx, func() ([]byte, error) { return fsx.Read(streams.In, "stdin", maxStdinMiB) })
+	if errors.Is(err, unix.EBADF) { // nohup leaves a stdin that cannot be read
+		return nil, nil
 	}
-	return "", nil
+	return data, err
 }
 
 // silent reports whether a file has neither data nor an end within stdinTimeout.

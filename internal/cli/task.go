@@ -8,6 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
+	"leather/internal/cli/chat"
 	"leather/internal/cli/console"
 	"leather/internal/cli/output"
 	"leather/internal/work"
@@ -33,7 +34,10 @@ func (r agentRunner) task(ctx context.Context, f *runFlags, message string) erro
 	}
 	once := p.Turn(def, message)
 	once.Ask = newAsker(r.streams, r.secrets).approve
-	if once.Stdin, err = readStdin(ctx, r.streams, f); err != nil {
+	if once.Documents, err = chat.ReadFiles(ctx, f.attached...); err != nil {
+		return err
+	}
+	if err := addStdin(ctx, r.streams, f, &once); err != nil {
 		return err
 	}
 	for range r.settings.Loop {

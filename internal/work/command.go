@@ -10,6 +10,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/agent/document"
 	"leather/internal/base/task"
 	"leather/internal/work/budget"
 	"leather/internal/work/housekeeping"
@@ -27,6 +28,8 @@ type Once struct {
 	Vars      map[string]string
 	// Stdin, unless empty, is read as a hide is.
 	Stdin string
+	// Documents are the files that come with Message.
+	Documents []*document.Document
 	// Chat is [agent.Task.Chat].
 	Chat *agent.Chat
 	// Stream, Watch, Ask and Model are those of [step.Terminal].
@@ -84,6 +87,11 @@ func (c *Commands) jobFor(once Once) *Job {
 	job := &Job{mode: firings}
 	job.recipe = step.Recipe{
 		Definition: once.Definition, Message: clean(once.Message), Vars: once.Vars, Chat: once.Chat, Stdin: clean(once.Stdin),
+	}
+	for _, d := range once.Documents {
+		scrubbed := *d
+		scrubbed.Text, scrubbed.Fields = clean(d.Text), nil
+		job.recipe.Documents = append(job.recipe.Documents, &scrubbed)
 	}
 	if once.Lifecycle != nil {
 		job.outputs, job.baseDir = once.Lifecycle.Spec.Output, once.Lifecycle.Origin.BaseDir

@@ -65,10 +65,13 @@ func (r *reader) decode(f File) (string, error) {
 	if utf8.Valid(content) {
 		return string(content), nil
 	}
+	if marked || coding == unicode.UTF8 {
+		return strings.ToValidUTF8(string(content), "\uFFFD"), nil
+	}
 	return r.decodeDoubtful(f, content)
 }
 
-// decodeDoubtful reads text that should be UTF-8 and is not.
+// decodeDoubtful reads text that declares no encoding, and is not UTF-8.
 func (r *reader) decodeDoubtful(f File, content []byte) (string, error) {
 	good, bad := 0, 0
 	for rest := content; len(rest) > 0; {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,8 +31,11 @@ func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agen
 	c.PageSizeBytes = req.PageSize
 	for _, in := range req.Inputs {
 		c.Inputs = append(c.Inputs, api.CaseInput{
-			ID: in.ID, Source: in.Source, Content: strings.ToValidUTF8(string(in.Content), "\uFFFD"),
+			ID: in.ID, Source: in.Source, Name: in.Name, Content: strings.ToValidUTF8(string(in.Content), "\uFFFD"),
 		})
+		if len(in.Images) > 0 {
+			notes = append(notes, "the case lacks the pictures of "+cmp.Or(in.Name, in.ID)+"; give the file as its inputFile")
+		}
 	}
 	switch def := req.Definition; {
 	case !forJob(def) || len(def.Turns) == 0 || own != nil && reflect.DeepEqual(own.Spec.Turns, def.Turns):

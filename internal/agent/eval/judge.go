@@ -31,11 +31,11 @@ Reply with only JSON: {"reason": "one sentence", "pass": true or false}`
 )
 
 // judge returns why the answer does not meet the case's rubric. The error is as of [Harness.Try].
-func (h Harness) judge(ctx context.Context, c api.Case, answer string) (faults []string, err error) {
+func (h Harness) judge(ctx context.Context, c api.Case, inputs []agent.Input, answer string) (faults []string, err error) {
 	j := c.Expect.Judge
 	var given []string
-	for _, in := range inputs(c) {
-		given = append(given, in.Content)
+	for _, in := range inputs {
+		given = append(given, string(in.Content))
 	}
 	input := strings.TrimSpace(strings.Join(append(given, c.Message), "\n\n"))
 	data, _ := textx.MarshalJSON(struct { // Strings always encode.

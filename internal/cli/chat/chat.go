@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"leather/internal/agent"
+	"leather/internal/agent/document"
 	"leather/internal/cli/console"
 	"leather/internal/cli/output"
 	"leather/internal/work"
@@ -27,6 +28,8 @@ type Session struct {
 	View      *View
 	// Approve is [work.Once.Ask].
 	Approve func(context.Context, agent.Call) (d agent.Decision, by string, err error)
+	// Attached are the files that go with the next message.
+	Attached []*document.Document
 	// Stats shows the tokens of each turn.
 	Stats bool
 	// Record is the conversation, which is saved in Dir after each change, unless that is empty.
@@ -99,6 +102,8 @@ func (s *Session) handleLine(ctx context.Context, line string) bool {
 	case len(words) == 1 && (name == "quit" || name == "exit"):
 		s.View.Print("bye\n")
 		return false
+	case isCommand && name == "attach":
+		s.attach(ctx, strings.TrimPrefix(strings.TrimSpace(line), words[0]))
 	case i >= 0 && len(words) == 1:
 		commands()[i].run(s, ctx)
 	default:
@@ -123,6 +128,9 @@ func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 		once := s.Assistant.Turn(def, message)
 		once.Chat.Earlier, once.Chat.Compact = s.Record.Messages, compact
 		once.Ask, once.Stream = s.Approve, s.View.Stream
+		if !compact {
+			once.Documents, s.Attached = s.Attached, nil
+		}
 		s.def = def
 		report, err = s.Assistant.Runtime.Run(ctx, once)
 	}

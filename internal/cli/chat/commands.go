@@ -25,6 +25,7 @@ type command struct {
 
 func commands() []command {
 	return []command{
+		{"attach", "Send the file whose path follows with your next message", nil},
 		{"stats", "Show the turns, the size of the context and the tokens spent", (*Session).stats},
 		{"show", "Print the context, as the model gets it", (*Session).show},
 		{"reset", "Forget the conversation, and keep the system prompt", (*Session).reset},
@@ -55,7 +56,7 @@ func (s *Session) show(context.Context) {
 }
 
 func (s *Session) reset(context.Context) {
-	s.Record = Record{Setup: s.Record.Setup}
+	s.Record, s.Attached = Record{Setup: s.Record.Setup}, nil
 	s.save()
 	s.View.Print("conversation reset\n")
 }

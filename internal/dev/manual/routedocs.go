@@ -19,6 +19,7 @@ var routeGroups = []struct {
 			{"GET /runs/{name}/journal", "A line for each step. `?follow=true` goes on until the run ends"},
 			{"GET /runs/{name}/input", "What the run was started with: its definition, inputs and variables"},
 			{"GET /hides/{name}/content", "The hide's bytes"},
+			{"GET /hides/{name}/document", "The text that a model reads of the hide, and the number of its pictures"},
 			{"GET /agents/{name}/revisions", "`serving`, `declared`, `progress` and `revisions`: " +
 				"the agent's [rollout](../rollout.md). With `?content=true`, each revision has its agent, model, skills and toolsets"},
 			{"GET /agents/{name}/diff", "A unified `diff` of the revisions `from` and `to`, each a number or a hash"},

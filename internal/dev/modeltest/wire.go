@@ -69,6 +69,35 @@ type Message struct {
 	Content    string     `json:"content"`
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	// Images are the data URLs of its pictures.
+	Images []string `json:"-"`
+}
+
+// UnmarshalJSON reads the wire form, whose content is a string or a list of parts.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	type plain Message
+	wire := struct {
+		*plain
+		Content json.RawMessage `json:"content"`
+	}{plain: (*plain)(m)}
+	if err := json.Unmarshal(data, &wire); err != nil || len(wire.Content) == 0 {
+		return err
+	}
+	if wire.Content[0] != '[' {
+		return json.Unmarshal(wire.Content, &m.Content)
+	}
+	var parts []struct {
+		Text  string
+		Image struct{ URL string } `json:"image_url"`
+	}
+	err := json.Unmarshal(wire.Content, &parts)
+	for _, part := range parts {
+		m.Content += part.Text
+		if part.Image.URL != "" {
+			m.Images = append(m.Images, part.Image.URL)
+		}
+	}
+	return err
 }
 
 // Tool is a tool that a request offers.

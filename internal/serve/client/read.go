@@ -108,6 +108,11 @@ func (c *Client) Content(ctx context.Context, hide string, limit int64) ([]byte,
 	return io.ReadAll(io.LimitReader(r, limit))
 }
 
+// Document returns what a model reads of a hide.
+func (c *Client) Document(ctx context.Context, hide string) (wire.Document, error) {
+	return call[wire.Document](ctx, c, http.MethodGet, pathOf(api.Ref{Kind: api.KindHide, Name: hide})+"/document", nil, nil)
+}
+
 // DeadLetters returns what waits in a queue, or with "" in any dead-letter queue.
 func (c *Client) DeadLetters(ctx context.Context, queue string) ([]api.Item, error) {
 	return call[[]api.Item](ctx, c, http.MethodGet, "deadletters", url.Values{"queue": {queue}}, nil)

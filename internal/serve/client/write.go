@@ -39,7 +39,8 @@ const intakePath = "/intake"
 func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
 	params := url.Values{
 		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType}, "file_name": {req.FileName},
-		"curing": {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "dryRun": {strconv.FormatBool(dryRun)},
+		"media_type": {req.MediaType},
+		"curing":     {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "dryRun": {strconv.FormatBool(dryRun)},
 	}
 	path := intakePath
 	if req.IgnoreDepth || dryRun {

@@ -37,7 +37,7 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	req.Queue = params.Get("queue")
 	req.HeldBy = params.Get("held_by")
 	req.FileName = params.Get("file_name")
-	req.MediaType = r.Header.Get("Content-Type")
+	req.MediaType = cmp.Or(params.Get("media_type"), r.Header.Get("Content-Type"))
 	if req.Kind == "" {
 		return Refuse(http.StatusBadRequest, "the parameter kind is required")
 	}

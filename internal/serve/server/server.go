@@ -124,6 +124,7 @@ func (s *Server) routes() map[string]route {
 		"GET " + wire.Prefix + "/runs/{name}/journal":     s.journal,
 		"GET " + wire.Prefix + "/runs/{name}/input":       s.given,
 		"GET " + wire.Prefix + "/hides/{name}/content":    s.content,
+		"GET " + wire.Prefix + "/hides/{name}/document":   s.document,
 		"GET " + wire.Prefix + "/agents/{name}/revisions": s.rollout,
 		"GET " + wire.Prefix + "/deadletters":             s.deadLetters,
 		"GET " + wire.Prefix + "/top":                     s.top,

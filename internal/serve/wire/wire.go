@@ -141,3 +141,15 @@ type Bucket struct {
 	P50 int64 `json:"p50Ms"`
 	P95 int64 `json:"p95Ms"`
 }
+
+// Document is what a model reads of a hide.
+type Document struct {
+	MediaType string `json:"mediaType"`
+	// Converted says that Text is derived from another format, and not only decoded.
+	Converted bool     `json:"converted,omitempty"`
+	Text      string   `json:"text"`
+	Images    int      `json:"images,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+	// Error says why the hide cannot be converted.
+	Error string `json:"error,omitempty"`
+}

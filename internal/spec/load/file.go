@@ -75,6 +75,7 @@ func parse(path string, data []byte, how reading, previous *file) *file {
 	}
 	finish(declared.Decls, how, r)
 	f.readCases(declared.Decls, r)
+	f.readInputFiles(declared.Decls, r)
 	f.problems = sorted(r.Problems)
 	if r.Failed() {
 		f.fail(text, previous)

@@ -19,10 +19,8 @@ import (
 // of [api.Validate], and those in its schedule, output paths, conditions and JSON Schemas.
 func Validate(obj api.Object) []api.FieldError {
 	faults := ownFaults(obj)
-	if e, ok := obj.(*api.Eval); ok && e.Spec.CasesFile != "" {
-		faults = append(faults, api.FieldError{
-			Path: "spec.casesFile", Message: "is read only when leather loads the eval from a file; send its cases instead",
-		})
+	if e, ok := obj.(*api.Eval); ok {
+		faults = append(faults, unreadFiles(e)...)
 	}
 	return faults
 }

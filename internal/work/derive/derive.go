@@ -19,7 +19,7 @@ func File(in store.Input) document.File {
 
 // Keep returns a hide's document, and stores it if it is new. Plain text is not worth a second copy.
 func Keep(ctx context.Context, st *store.Store, in store.Input) (*document.Document, error) {
-	d, fresh, err := read(ctx, st.Read(ctx), in)
+	d, fresh, err := read(st.Read(ctx), in)
 	if !fresh {
 		return d, err
 	}
@@ -31,20 +31,20 @@ func Keep(ctx context.Context, st *store.Store, in store.Input) (*document.Docum
 }
 
 // Read is [Keep] for a caller that may not write.
-func Read(ctx context.Context, r store.Reader, in store.Input) (*document.Document, error) {
-	d, _, err := read(ctx, r, in)
+func Read(r store.Reader, in store.Input) (*document.Document, error) {
+	d, _, err := read(r, in)
 	return d, err
 }
 
 // read also reports whether the document has just been converted, and is worth keeping.
-func read(ctx context.Context, r store.Reader, in store.Input) (d *document.Document, fresh bool, err error) {
+func read(r store.Reader, in store.Input) (d *document.Document, fresh bool, err error) {
 	if document.IsPlainText(File(in)) {
-		d, err = document.Convert(ctx, File(in))
+		d, err = document.Convert(r.Context(), File(in))
 		return d, false, err
 	}
 	data, err := r.Document(in.ID)
 	if errors.Is(err, store.ErrNotFound) {
-		d, err = document.Convert(ctx, File(in))
+		d, err = document.Convert(r.Context(), File(in))
 		return d, err == nil, err
 	}
 	if err != nil {

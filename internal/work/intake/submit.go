@@ -111,21 +111,23 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 	return r, err
 }
 
-// mediaType returns the type that a sender has declared, without its parameters, or else that of a file's extension.
+// mediaType returns the type that a sender has declared, or else that of a file's extension, with no parameter but the charset.
 // Clients declare a form or plain bytes for whatever they send, so those two say nothing.
 func mediaType(declared, fileName string) string {
-	parsed, _, _ := mime.ParseMediaType(declared)
-	if parsed != "" && parsed != "application/octet-stream" && parsed != formMediaType {
-		return parsed
+	parsed, parameters, _ := mime.ParseMediaType(declared)
+	if parsed == "" || parsed == anyMediaType || parsed == formMediaType {
+		parsed, _, _ = mime.ParseMediaType(mime.TypeByExtension(filepath.Ext(fileName)))
 	}
-	if fileName == "" {
-		return ""
+	if charset := parameters["charset"]; charset != "" {
+		return mime.FormatMediaType(cmp.Or(parsed, anyMediaType), map[string]string{"charset": charset})
 	}
-	parsed, _, _ = mime.ParseMediaType(mime.TypeByExtension(filepath.Ext(fileName)))
 	return parsed
 }
 
-const formMediaType = "application/x-www-form-urlencoded"
+const (
+	anyMediaType  = "application/octet-stream"
+	formMediaType = "application/x-www-form-urlencoded"
+)
 
 // arrival is one hide on its way to its queues.
 type arrival struct {

@@ -12,6 +12,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/document"
+	"leather/internal/work/derive"
 	"leather/internal/work/retry"
 	"leather/store"
 )
@@ -54,8 +55,11 @@ func ReadRecipe(r store.Reader, run string) (recipe Recipe, err error) {
 	return recipe, nil
 }
 
+// A converter gives the document of a hide.
+type converter func(store.Input) (*document.Document, error)
+
 // readTask returns what a run is asked to do. known are those of its inputs that need no reading.
-func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input) (agent.Task, error) {
+func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input, convert converter) (agent.Task, error) {
 	task := agent.Task{
 		Definition: recipe.Definition, PageSize: recipe.PageSize, FanIn: recipe.FanIn, Vars: recipe.Vars, Chat: recipe.Chat,
 		Message: cmp.Or(run.Subagent.Question, recipe.Message), Started: run.CreationTimestamp,
@@ -71,7 +75,11 @@ func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input) 
 		if err != nil {
 			return task, err
 		}
-		task.Inputs = append(task.Inputs, agent.Input{ID: id, Kind: in.Kind, Source: in.Source, From: in.Source, Content: in.Content})
+		d, err := convert(in)
+		if err != nil {
+			return task, err
+		}
+		task.Inputs = append(task.Inputs, agent.Input{ID: id, Kind: in.Kind, Source: in.Source, From: in.Source}.With(d))
 	}
 	if recipe.Chat != nil && len(run.Hides) > 0 {
 		return asMessage(task)
@@ -113,7 +121,7 @@ func readRun(r store.Reader, id string) (*api.Run, Recipe, agent.Task, error) {
 	if err != nil {
 		return run, recipe, agent.Task{}, err
 	}
-	task, err := readTask(r, run, recipe, nil)
+	task, err := readTask(r, run, recipe, nil, func(in store.Input) (*document.Document, error) { return derive.Read(r, in) })
 	return run, recipe, task, err
 }
 
@@ -135,7 +143,7 @@ func (g Given) Task() agent.Task {
 // GivenTo reads back what a run was given. If part of that is gone, the error is [store.ErrNotFound].
 func GivenTo(r store.Reader, id string) (Given, error) {
 	_, recipe, task, err := readRun(r, id)
-	if errors.Is(err, ErrHideMissing) {
+	if _, unreadable := errors.AsType[*document.Error](err); unreadable || errors.Is(err, ErrHideMissing) {
 		err = fmt.Errorf("its input is %w: %w", store.ErrNotFound, err)
 	}
 	recipe.Message, recipe.Chat, recipe.Stdin, recipe.Documents = task.Message, task.Chat, "", nil
