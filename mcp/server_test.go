@@ -68,7 +68,12 @@ func TestResults(t *testing.T) {
 		"binary is described": {
 			`{"content":[{"type":"image","mimeType":"image/png","data":"AAAA"},{"type":"audio","data":"AAAA"},` +
 				`{"type":"resource","resource":{"uri":"a:b","blob":"AAAA"}}]}`,
-			mcp.Result{Text: "[image: image/png, 3 bytes]\n[audio: unknown type, 3 bytes]\n[resource a:b: unknown type, 3 bytes]"},
+			mcp.Result{
+				Text: "[image: image/png, 3 bytes]\n[audio: unknown type, 3 bytes]\n[resource a:b: unknown type, 3 bytes]",
+				Files: []mcp.File{
+					{MediaType: "image/png", Content: make([]byte, 3)}, {Name: "a:b", Content: make([]byte, 3)},
+				},
+			},
 		},
 		"resources give text and links": {
 			`{"content":[{"type":"resource","resource":{"uri":"a:b","text":"body"}},{"type":"resource_link","uri":"a:c","name":"c"}]}`,

@@ -74,6 +74,8 @@ func TypeOf(f File) string {
 		return typePDF
 	case bytes.HasPrefix(f.Content, []byte(`{\rtf`)):
 		return typeRTF
+	case bytes.HasPrefix(f.Content, []byte("\x89PNG")), bytes.HasPrefix(f.Content, []byte("\xff\xd8\xff")):
+		return binaryType(f) // A picture that is cut short may have no control character.
 	}
 	declared, _, _ := mime.ParseMediaType(f.MediaType)
 	named := textTypes[strings.ToLower(path.Ext(f.Name))]

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/klippa-app/go-pdfium"
 	"github.com/klippa-app/go-pdfium/webassembly"
@@ -37,6 +38,8 @@ func (l *pdfLibrary) load() (pdfium.Pdfium, error) {
 			config = config.WithCompilationCache(cache)
 		}
 	}
+	// Making the machine code leaves much garbage, which a small machine has no room for.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
 	pool, err := webassembly.Init(webassembly.Config{
 		Context: ctx, MaxTotal: 1, RuntimeConfig: config, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,

@@ -110,7 +110,7 @@ func TestFetchLimits(t *testing.T) {
 	r.same("x"+strings.Repeat("é", maxTextBytes/2-1)+"\n[text cut at 14000 bytes]", fetch("long"))
 	r.same("start\n[only the first 2 MiB of the page were read]", fetch("huge"))
 	r.same("café", fetch("latin"))
-	r.holds("image/png, not text", fetch("picture"))
+	r.holds("a picture that is damaged or cut short", fetch("picture"))
 	r.same("error: fetch site.test: HTTP 404 Not Found", fetch("gone"))
 	r.same("hello", fetch("rrrrr"))
 	r.holds("more than 5 redirects", fetch("rrrrrr"))
