@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -67,6 +68,31 @@ func ParseRate(text string) (Rate, error) {
 // Sorts reports whether the items of the curing's queue are put in lines, which no other consumer could keep to.
 func (f *FlowControl) Sorts() bool { return f.Key != "" || f.Batch != nil }
 
+// CheckAlone fails if a curing sorts its items, and another resource than own takes from the same queues.
+func (s *CuringSpec) CheckAlone(own Ref, cat Catalog) error {
+	if !s.Sorts() {
+		return nil
+	}
+	in := s.reads()
+	for _, obj := range slices.Concat(cat.List(KindCuring), cat.List(KindLifecycle)) {
+		other := Reads(obj)
+		if obj.Ref() != own && !IsSuspended(obj) && (in.Takes(other.String()) || other.Takes(in.String())) {
+			return fmt.Errorf("%s takes items of %s too, and would not keep to this key or batch; give each a queue of its own", obj.Ref(), in)
+		}
+	}
+	return nil
+}
+
+func (s *CuringSpec) checkAlone(c *checker, cat Catalog) {
+	path := "spec.key"
+	if s.Key == "" {
+		path = "spec.batch"
+	}
+	if err := s.CheckAlone(c.ref, cat); err != nil {
+		c.fail(path, "%v", err)
+	}
+}
+
 func (f *FlowControl) check(c *checker, collectSize int) {
 	if _, err := ParseRate(f.Rate); err != nil {
 		c.fail("spec.rate", "%v", err)
@@ -117,10 +143,12 @@ func (c *checker) refused(beside string, fields ...use) {
 }
 
 func (f *FlowControl) flowExpressions() []Expression {
+	key := Expression{Path: "spec.key", Language: Template, Text: f.Key, Variables: ItemScope()}
 	if f.Batch == nil {
-		return nil
+		return []Expression{key}
 	}
 	return []Expression{
+		key,
 		{Path: "spec.batch.timeZone", Language: TimeZoneName, Text: f.Batch.TimeZone},
 		{Path: "spec.batch.schedule", Language: CronSchedule, Text: f.Batch.Schedule, TimeZone: f.Batch.TimeZone},
 	}

@@ -78,6 +78,26 @@ type Item struct {
 	DiedIn string `json:"diedIn,omitempty"`
 }
 
+// QueuedItem is an item with what it waits for.
+type QueuedItem struct {
+	Item
+	State string `json:"state"`
+	// Due is when it may run, if it waits for a time.
+	Due time.Time `json:"due,omitzero"`
+}
+
+// The states of a [QueuedItem].
+const (
+	ItemWaiting = "Waiting"
+	// ItemHeld waits for a quiet key, a retry or its batch.
+	ItemHeld = "Held"
+	// ItemBehind waits for another item: the first of its key or its batch, or the rest of its group.
+	ItemBehind  = "Behind"
+	ItemRunning = "Running"
+	ItemParked  = "Parked"
+	ItemDead    = "Dead"
+)
+
 const previewRunes = 48
 
 func preview(text string) string {

@@ -38,7 +38,7 @@ func Validate(obj Object) []FieldError {
 
 // ValidateIn returns the faults that obj has beside the other resources of a catalog, except for [References] to missing ones.
 func ValidateIn(obj Object, cat Catalog) []FieldError {
-	var c checker
+	c := checker{ref: obj.Ref()}
 	if spec, ok := obj.SpecValue().(interface{ validateIn(*checker, Catalog) }); ok {
 		spec.validateIn(&c, cat)
 	}
@@ -70,7 +70,11 @@ func nameFault(name string) string {
 	return ""
 }
 
-type checker struct{ errs []FieldError }
+type checker struct {
+	// ref is the resource, in [ValidateIn].
+	ref  Ref
+	errs []FieldError
+}
 
 func (c *checker) fail(path, format string, args ...any) {
 	c.errs = append(c.errs, FieldError{Path: path, Message: fmt.Sprintf(format, args...)})

@@ -26,6 +26,10 @@ func newCuringController(m *Manager) *curingController {
 
 // Reconcile keeps one consumer on the curing's queue.
 func (c *curingController) Reconcile(p *reconciler.Pass, curing *api.Curing) error {
+	if err := c.admit(p, curing); err != nil {
+		c.Stop(curing.Name)
+		return err
+	}
 	job, agent, err := c.job(p, curing)
 	if err != nil {
 		return c.consumers.pause(curing.Ref(), err)
@@ -35,7 +39,18 @@ func (c *curingController) Reconcile(p *reconciler.Pass, curing *api.Curing) err
 
 // Stop lets the runs in flight end.
 func (c *curingController) Stop(name string) {
-	c.consumers.running.Drain(api.Ref{Kind: api.KindCuring, Name: name})
+	ref := api.Ref{Kind: api.KindCuring, Name: name}
+	c.consumers.running.Drain(ref)
+	c.consumers.running.StopAdmitting(ref)
+}
+
+// admit keeps the curing's flow control at work. That needs no agent, so it goes on while the model is down.
+func (c *curingController) admit(p *reconciler.Pass, curing *api.Curing) error {
+	if err := curing.Spec.CheckAlone(curing.Ref(), c.active.filter(p)); err != nil {
+		return reconciler.Waiting("QueueShared", "%v", err)
+	}
+	c.consumers.running.Admit(curing)
+	return nil
 }
 
 // job returns what the curing's consumer runs, once all that it needs is ready.

@@ -22,11 +22,13 @@ func (s *Store) DecideApprovals(ctx context.Context, d Decision, choose func(Rea
 type Requeueing struct {
 	Item  *Item
 	Queue string
+	// FromStart gives it a new run, where it would go on with the one that failed.
+	FromStart bool
 }
 
-// RequeueDeadLetters puts the chosen dead letters at the tail of their queues for a new run, with their Attempts as given.
+// RequeueDeadLetters puts the chosen dead letters at the tail of their queues, with their Attempts as given.
 func (s *Store) RequeueDeadLetters(ctx context.Context, choose func(Reader) ([]Requeueing, error)) error {
-	return updateEach(ctx, s, choose, func(tx *txn, r Requeueing) error { return tx.requeue(r.Queue, r.Item) })
+	return updateEach(ctx, s, choose, (*txn).requeue)
 }
 
 func updateEach[T any](ctx context.Context, s *Store, choose func(Reader) ([]T, error), write func(*txn, T) error) error {

@@ -9,11 +9,7 @@ import (
 
 // DrainQueue deletes the items that wait in a queue, cancels the runs that they had begun, and counts the items.
 func (s *Store) DrainQueue(ctx context.Context, queue string) (drained int, err error) {
-	err = s.update(ctx, func(tx *txn) (err error) {
-		drained, err = tx.drain(queue)
-		return err
-	})
-	return drained, err
+	return s.RemoveItems(ctx, ItemFilter{Selector: Selector{Queue: queue}}, "its queue was drained")
 }
 
 // RetryDeadLetters moves all the dead letters of a queue back to its tail, and counts them.
@@ -25,7 +21,7 @@ func (s *Store) RetryDeadLetters(ctx context.Context, queue string) (moved int, 
 			return err
 		}
 		for _, it := range dead {
-			if err := tx.requeue(queue, it); err != nil {
+			if err := tx.requeue(Requeueing{Item: it, Queue: queue}); err != nil {
 				return err
 			}
 		}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +29,7 @@ type Want struct {
 	Collect int
 	// CollectBy is hide_id, correlation_id or curing_name. Under a prefix, each queue is a group.
 	CollectBy string
+	Flow      Flow
 }
 
 // Claim is a consumer's request for work.
@@ -43,6 +43,8 @@ type Claim struct {
 	Credit string
 	// NewRun returns the run for items that have none that can go on.
 	NewRun func(r Reader, items []*Item) (NewRun, error)
+	// Reopens, if set, says whether a requeued dead letter can go on with its failed run. If not, it gets a new one.
+	Reopens func(r Reader, failed *api.Run, first *Item) (bool, error)
 }
 
 // NewRun is a run that is yet to be stored.
@@ -68,8 +70,8 @@ type Claimed struct {
 type Lease struct {
 	Run   *api.Run
 	Items []*Item
-	// Resumed says that the run has had an earlier attempt.
-	Resumed bool
+	// Resumed says that the run has had an earlier attempt, and Reopened that it had been given up.
+	Resumed, Reopened bool
 	// Inputs are those hides of a new run that are small enough to be read along with the lease.
 	Inputs []Input
 }
@@ -110,15 +112,7 @@ func (tx *txn) claim(c Claim) (result Claimed, err error) {
 		want.NoRetries = credit == 0
 		want.StartedOnly = want.StartedOnly || credit == 0
 	}
-	result.Leases, err = tx.leaseUpTo(c, want, min(limit, room))
-	if err != nil {
-		return result, err
-	}
-	if len(result.Leases) < min(limit, room) {
-		result.Due, err = tx.NextDue(want.Selector)
-	} else {
-		result.More = room > limit
-	}
+	result, err = tx.leaseWithinRate(c, want, limit, room)
 	if err != nil || len(result.Leases) == 0 {
 		return result, err
 	}
@@ -130,9 +124,38 @@ func (tx *txn) claim(c Claim) (result Claimed, err error) {
 	return result, tx.readInputs(result.Leases)
 }
 
+// leaseWithinRate leases up to limit runs. Once the rate is spent, only the runs that have begun go on.
+func (tx *txn) leaseWithinRate(c Claim, want Want, limit, room int) (result Claimed, err error) {
+	rate := want.Flow.Rate
+	recent, err := tx.recentStarts(want.Flow)
+	if err != nil {
+		return result, err
+	}
+	lifts := recent.lifts(rate)
+	if !lifts.IsZero() {
+		want.StartedOnly = true
+	} else if rate.Runs > 0 {
+		limit = min(limit, recent.left(rate))
+	}
+	result.Leases, err = tx.leaseUpTo(c, want, min(limit, room))
+	if err != nil {
+		return result, err
+	}
+	if len(result.Leases) < min(limit, room) {
+		result.Due, err = tx.NextDue(want)
+	} else {
+		result.More = room > limit
+	}
+	if err != nil {
+		return result, err
+	}
+	result.Due = earliest(result.Due, lifts)
+	return result, tx.countStarts(want.Flow, recent, result.Leases)
+}
+
 // spendCredit counts a new run or a retry. It clears the item's error, so that an interruption of this attempt needs no credit.
 func (tx *txn) spendCredit(c Claim, credit int, lease *Lease) error {
-	if lease.Resumed && lease.Items[0].Error == "" {
+	if lease.Resumed && !lease.Reopened && lease.Items[0].Error == "" {
 		return nil
 	}
 	lease.Items[0].Error = ""
@@ -152,13 +175,17 @@ func (tx *txn) refundCredit(key string) error {
 
 // room returns how many more runs may take items of the selected queues.
 func (r Reader) room(w Want) (int, error) {
+	blocked, err := r.runsUnderOtherKeys(w)
+	if err != nil || blocked {
+		return 0, err
+	}
 	condition, args := w.where()
 	runs := `count(*)`
-	if w.Collect > 1 {
+	if w.Collect > 1 || w.Flow.batches() {
 		runs = `count(DISTINCT run)`
 	}
 	var running int
-	err := r.scan(`SELECT `+runs+` FROM items WHERE `+condition+` AND state = 1`, args, &running)
+	err = r.scan(`SELECT `+runs+` FROM items WHERE `+condition+` AND state = 1`, args, &running)
 	return max(w.Concurrency-running, 0), err
 }
 
@@ -174,70 +201,19 @@ func (tx *txn) leaseUpTo(c Claim, want Want, limit int) (leases []*Lease, err er
 			if err != nil {
 				return nil, err
 			}
+			want.Flow.hideKeys(items)
 			leases = append(leases, lease)
 		}
 	}
 	return leases, nil
 }
 
-// next returns the items of each of the next runs, up to limit. With more, it should be asked again once those are leased.
-func (tx *txn) next(w Want, limit int) (batches [][]*Item, more bool, err error) {
-	condition, args := w.claimable(tx.now)
-	if w.Collect > 1 {
-		group, err := tx.nextGroup(w, condition, args)
-		if err != nil || len(group) == 0 {
-			return nil, false, err
-		}
-		return [][]*Item{group}, true, nil
-	}
-	items, err := tx.items(condition+` ORDER BY seq LIMIT ?`+skipLocked, append(args, limit)...)
-	if err != nil {
-		return nil, false, err
-	}
-	for _, it := range items {
-		if it.Run == "" && it.Crashes < suspectCrashes {
-			batches = append(batches, []*Item{it})
-			continue
-		}
-		// Leasing this one changes which of the others may be taken.
-		batch := []*Item{it}
-		if it.Run != "" {
-			batch, err = tx.triedTogether(it.Queue, it.Run)
-		}
-		return append(batches, batch), true, err
-	}
-	return batches, false, nil
-}
-
-var noOtherSuspect = fmt.Sprintf(
-	` AND (crashes < %[1]d OR NOT EXISTS (SELECT 1 FROM items WHERE state = 1 AND crashes >= %[1]d))`, suspectCrashes)
-
-// claimable returns the condition for an item that the consumer may take now.
-func (w Want) claimable(now time.Time) (condition string, args []any) {
-	condition, args = w.where()
-	if w.Serial {
-		condition = `seq = (SELECT min(seq) FROM items WHERE ` + condition + `)`
-	}
-	if w.NoRetries {
-		condition += ` AND error = ''`
-	}
-	if w.StartedOnly {
-		condition += ` AND run <> '' AND (SELECT phase FROM runs WHERE runs.id = items.run) = 'Waiting'`
-	}
-	return condition + ` AND state = 0 AND not_before <= ?` + noOtherSuspect, append(args, micros(now))
-}
-
-func (tx *txn) triedTogether(queue, run string) ([]*Item, error) {
-	return tx.items(`seq IN (SELECT seq FROM items WHERE run <> '' AND run = ?) AND queue = ? AND state = 0 ORDER BY seq`+skipLocked,
-		run, queue)
-}
-
 func (tx *txn) lease(c Claim, items []*Item) (*Lease, error) {
-	run, err := tx.resumeRun(items[0].Run, c.Node)
+	run, reopened, err := tx.resumeRun(c, items[0])
 	if err != nil {
 		return nil, err
 	}
-	lease := &Lease{Run: run, Items: items, Resumed: run != nil}
+	lease := &Lease{Run: run, Items: items, Resumed: run != nil, Reopened: reopened}
 	if run == nil {
 		lease.Run, err = tx.startRunFor(c, items)
 		if err != nil {
@@ -245,26 +221,36 @@ func (tx *txn) lease(c Claim, items []*Item) (*Lease, error) {
 		}
 	}
 	for _, it := range items {
-		it.Run = lease.Run.Name
+		it.Run, it.requeued = lease.Run.Name, false
 	}
 	return lease, tx.setState(leased, c.Holder, items)
 }
 
-// resumeRun returns the run of that id as Running, or nil if there is none that can go on.
-func (tx *txn) resumeRun(id, node string) (*api.Run, error) {
-	if id == "" {
-		return nil, nil
+// resumeRun returns an item's run as Running, or nil if it has none that can go on.
+func (tx *txn) resumeRun(c Claim, first *Item) (run *api.Run, reopened bool, err error) {
+	if first.Run == "" {
+		return nil, false, nil
 	}
-	run, err := tx.Run(id)
+	run, err = tx.Run(first.Run)
 	if errors.Is(err, ErrNotFound) {
-		return nil, nil
+		return nil, false, nil
 	}
-	if err != nil || run.Phase.Final() {
-		return nil, err
+	if err != nil {
+		return nil, false, err
 	}
-	run.Phase, run.Error, run.Node = api.Running, "", node
+	if run.Phase.Final() {
+		reopened, err = tx.reopens(c, run, first)
+		if err != nil || !reopened {
+			return nil, false, err
+		}
+		if err := tx.reopen(run.Name); err != nil {
+			return nil, false, err
+		}
+		run.Attempts, run.FinishedAt = first.Attempts, time.Time{}
+	}
+	run.Phase, run.Error, run.Node = api.Running, "", c.Node
 	_, err = tx.saveRun(*run, Progress{})
-	return run, err
+	return run, reopened, err
 }
 
 func (tx *txn) startRunFor(c Claim, items []*Item) (*api.Run, error) {
@@ -279,13 +265,14 @@ func (tx *txn) startRunFor(c Claim, items []*Item) (*api.Run, error) {
 	return &fresh.Run, tx.startRun(&fresh.Run, fresh.Definition)
 }
 
-// smallInput is the largest hide that is read along with its lease. A larger one would hold up other writes.
+// smallInput is the largest hide that is read along with its lease. A larger one, or a large batch,
+// would hold up other writes.
 const smallInput = 64 << 10
 
 func (tx *txn) readInputs(leases []*Lease) error {
 	var ids []string
 	for _, lease := range leases {
-		if !lease.Resumed {
+		if !lease.Resumed && len(lease.Run.Hides) <= maxRows {
 			ids = append(ids, lease.Run.Hides...)
 		}
 	}

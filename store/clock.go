@@ -42,8 +42,10 @@ func (tx *txn) rewind(slack, longestWait time.Duration) (changed int, err error)
 		}
 		changed += n
 	}
-	if changed > 0 {
+	// A hold of flow control may rightly be long. It is worked out again from the item's arrival.
+	holds, err := tx.change(`UPDATE items SET state = 0 WHERE `+isHeld+` AND due > ?`, limit)
+	if changed+holds > 0 {
 		tx.touch(everything)
 	}
-	return changed, nil
+	return changed, err
 }

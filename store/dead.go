@@ -19,7 +19,7 @@ func (tx *txn) deadLetter(queue string, items ...*Item) error {
 	for _, it := range items {
 		tx.touchItem(it)
 		dead := *it
-		dead.DiedIn, dead.NotBefore, dead.Crashes = it.Queue, time.Time{}, 0
+		dead.DiedIn, dead.NotBefore, dead.Crashes, dead.requeued = it.Queue, time.Time{}, 0, false
 		if err := tx.moveItems(queue, &dead); err != nil {
 			return err
 		}
@@ -34,16 +34,16 @@ func (r Reader) DeadLetters(limit int) ([]*Item, error) {
 }
 
 // WithTheirGroups returns the dead letters that have one of the ids, and those that
-// failed in one fan-in run with them. Alone, a member would never fill its group.
+// failed in one run with them, as a fan-in or a batch. That run cannot go on with only some of its items.
 func WithTheirGroups(dead []*Item, ids []string) []*Item {
 	runs := map[string]bool{}
 	for _, it := range dead {
-		if it.Run != "" && it.Hide != "" && slices.Contains(ids, it.ID) {
+		if it.Run != "" && slices.Contains(ids, it.ID) {
 			runs[it.Run] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(dead), func(it *Item) bool {
-		return !slices.Contains(ids, it.ID) && (it.Hide == "" || !runs[it.Run])
+		return !slices.Contains(ids, it.ID) && !runs[it.Run]
 	})
 }
 
@@ -65,11 +65,36 @@ func (it *Item) SourceQueue() string {
 	return it.DiedIn
 }
 
-// requeue puts a dead letter at the tail of a queue for a new run, with its Attempts as given.
-func (tx *txn) requeue(queue string, it *Item) error {
-	fresh := *it
-	fresh.Run, fresh.DiedIn, fresh.EnqueuedAt, fresh.NotBefore = "", "", tx.now, time.Time{}
-	return tx.moveItems(queue, &fresh)
+// isDelivery reports whether an item belongs in one of leather's own queues.
+func (it *Item) isDelivery() bool { return strings.HasPrefix(cmp.Or(it.DiedIn, it.Queue), "@") }
+
+// requeue puts a dead letter at the tail of a queue, with its Attempts as given.
+// In the queue that it came from it keeps its run, and flow control knows that it has been there before.
+func (tx *txn) requeue(r Requeueing) error {
+	dead, fresh := r.Item, r.Item.arrival(tx.now)
+	if r.Queue != dead.SourceQueue() {
+		return tx.moveItems(r.Queue, fresh)
+	}
+	fresh.since = dead.since
+	if !r.FromStart && dead.Run != "" {
+		fresh.Run, fresh.requeued = dead.Run, true
+	}
+	return tx.moveItems(r.Queue, fresh)
+}
+
+// requeueRun sends a dead letter back with the others of its run, with no attempts spent, and counts them.
+func (tx *txn) requeueRun(it *Item) (int, error) {
+	group, err := tx.triedTogether(Selector{Queue: it.Queue}, it.Run)
+	if err != nil {
+		return 0, err
+	}
+	for _, member := range group {
+		member.Attempts, member.Error = 0, ""
+		if err := tx.requeue(Requeueing{Item: member, Queue: member.SourceQueue()}); err != nil {
+			return 0, err
+		}
+	}
+	return len(group), nil
 }
 
 // OutboundDead is the queue of tool calls that did not get through. Nothing consumes it.

@@ -40,11 +40,9 @@ func (r Reader) depthBound(s Selector) (atMost int64, err error) {
 	}
 	condition, args := s.where()
 	from := ` FROM items WHERE ` + condition + ` AND state `
-	span := func(state string) string {
-		return `coalesce((SELECT seq` + from + state + ` ORDER BY seq DESC LIMIT 1) -
-			(SELECT seq` + from + state + ` ORDER BY seq LIMIT 1) + 1, 0)`
-	}
-	err = r.scan(`SELECT `+span(`= 0`)+` + `+span(`= -1`)+` + (SELECT count(*)`+from+`> 0)`, slices.Repeat(args, 5), &atMost)
+	spans, spanArgs := inEachWaitingState(`coalesce((SELECT seq`+from+`= %d ORDER BY seq DESC LIMIT 1) -
+		(SELECT seq`+from+`= %d ORDER BY seq LIMIT 1) + 1, 0)`, ` + `, slices.Repeat(args, 2))
+	err = r.scan(`SELECT `+spans+` + (SELECT count(*)`+from+`> 0)`, append(spanArgs, args...), &atMost)
 	if err == nil && r.depths != nil {
 		r.depths.atStart[s] = atMost - r.depths.added
 	}

@@ -45,8 +45,7 @@ func TestAFollowerThatFailsTakesBackOnlyItsOwnWrites(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, at Location) {
 		s, refusal := openAt(t, at), errors.New("no")
 		enqueued, err := s.follow("q", func(tx *txn) error {
-			_, err := tx.drain("q")
-			return errors.Join(err, refusal)
+			return errors.Join(tx.exec(`DELETE FROM items`), refusal)
 		})
 		counts, countErr := s.Read(t.Context()).Count(Selector{Queue: "q"})
 		s.must(countErr)

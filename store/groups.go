@@ -45,7 +45,7 @@ func (tx *txn) nextGroup(w Want, condition string, args []any) ([]*Item, error) 
 		}
 		head := items[0]
 		if head.Run != "" {
-			return tx.triedTogether(head.Queue, head.Run)
+			return tx.triedTogether(w.Selector, head.Run)
 		}
 		group, err := tx.groupOf(w, head)
 		if err != nil {
@@ -74,12 +74,18 @@ func (tx *txn) groupOf(w Want, it *Item) ([]*Item, error) {
 	return group, err
 }
 
-// Regroup has the next claims look again at the items that were set aside. A consumer calls it before its first claim,
-// and whenever its [Want] changes.
+// Regroup has the next claims look again at the items that a fan-in or flow control has set aside. A consumer calls it
+// before its first claim, and whenever its [Want] changes.
 func (s *Store) Regroup(ctx context.Context, queues Selector) error {
 	condition, args := queues.where()
 	return s.update(ctx, func(tx *txn) error {
-		return tx.exec(`UPDATE items SET state = 0 WHERE `+condition+` AND state = -1`, args...)
+		// The first of a line stays so if its run has begun. The others line up again, in their order.
+		changed, err := tx.change(`UPDATE items SET state = 0, line = CASE WHEN run <> '' AND `+isFirst+` THEN line ELSE '' END
+			WHERE `+condition+` AND state < 0`, args...)
+		if changed > 0 {
+			tx.touch(queues.Topic())
+		}
+		return err
 	})
 }
 
@@ -120,7 +126,7 @@ func (r Reader) UpstreamQueues(w Want) (map[string][]string, error) {
 		return nil, err
 	}
 	others, err := list(r, columns, `SELECT DISTINCT correlation, queue FROM items
-		WHERE state >= 0 AND correlation <> '' AND NOT `+isDead+` AND NOT (`+condition+`)`, args...)
+		WHERE state <> -1 AND correlation <> '' AND NOT `+isDead+` AND NOT (`+condition+`)`, args...)
 	if err != nil {
 		return nil, err
 	}

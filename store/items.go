@@ -4,19 +4,48 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"leather/api"
 )
 
-// The states of an item. There is also -1, gathered: it waits like any other, but a fan-in
-// has found its group short and set it aside. So all that wait have a state of 0 or less.
+// The states of an item. All that wait have a state of 0 or less.
 const (
-	waiting = iota
+	// behind: it waits for the first of its line.
+	behind = iota - 5
+	// unkeyed: its key could not be filled in.
+	unkeyed
+	// held: it is the first of its line, and waits for its time or for its batch to fill.
+	held
+	// ready: flow control lets it run.
+	ready
+	// gathered: a fan-in has found its group short, and set it aside.
+	gathered
+	// waiting: it has arrived or come back, and no consumer has set it aside.
+	waiting
 	leased
 	parked
 )
+
+// The conditions for the states of flow control. A partial index serves only a query that spells its number out.
+const (
+	isBehind  = `state = -5`
+	isUnkeyed = `state = -4`
+	isHeld    = `state = -3`
+	isReady   = `state = -2`
+	isFirst   = `state > -5`
+)
+
+// inEachWaitingState repeats a query, with each of those states for its %d, as the indexes are in arrival order only within one.
+func inEachWaitingState(query, separator string, args []any) (string, []any) {
+	var queries []string
+	for state := behind; state <= waiting; state++ {
+		queries = append(queries, strings.ReplaceAll(query, "%d", strconv.Itoa(state)))
+	}
+	return strings.Join(queries, separator), slices.Repeat(args, len(queries))
+}
 
 // Item is an item as stored.
 type Item struct {
@@ -25,19 +54,33 @@ type Item struct {
 	Crashes int
 	seq     int64
 	state   int
+	// keyedBy is the template that gave its Key, and line is its place under flow control.
+	keyedBy, line string
+	// since is when it first arrived in its queue, or when the first of those did that it has debounced. due is when a hold ends.
+	since, due time.Time
+	// requeued says that it was a dead letter, and may go on with the run that failed.
+	requeued bool
 }
 
 const selectItems = `SELECT seq, state, id, queue, hide, hide_kind, correlation, curing, agent, payload,
-	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key, asked_by FROM items`
+	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key, asked_by,
+	keyed_by, line, since, due, requeued FROM items`
 
 func (it *Item) columns() []any {
 	return []any{&it.seq, &it.state, &it.ID, &it.Queue, &it.Hide, &it.HideKind, &it.Correlation, &it.Curing, &it.Agent,
 		(*[]byte)(&it.Payload), &it.Attempts, &it.Crashes, &it.Error, &it.Run,
-		timeColumn{&it.EnqueuedAt}, timeColumn{&it.NotBefore}, &it.DiedIn, (*[]byte)(&it.Vars), &it.Key, &it.AskedBy}
+		timeColumn{&it.EnqueuedAt}, timeColumn{&it.NotBefore}, &it.DiedIn, (*[]byte)(&it.Vars), &it.Key, &it.AskedBy,
+		&it.keyedBy, &it.line, timeColumn{&it.since}, timeColumn{&it.due}, &it.requeued}
 }
 
 func (r Reader) items(condition string, args ...any) ([]*Item, error) {
 	return list(r, (*Item).columns, selectItems+" WHERE "+condition, args...)
+}
+
+// exists reports whether any item meets a condition.
+func (r Reader) exists(condition string, args ...any) (bool, error) {
+	found, err := values[int](r, `SELECT 1 FROM items WHERE `+condition+` LIMIT 1`, args...)
+	return len(found) > 0, err
 }
 
 // Selector picks one queue, or all queues named Prefix/anything but the dead-letter ones.
@@ -84,14 +127,14 @@ func (tx *txn) enqueue(it *api.Item) error {
 }
 
 var insertItem = insertInto("items", `id, queue, lane, state, hide, hide_kind, correlation, curing, agent, payload,
-	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key, asked_by`, "")
+	attempts, crashes, error, run, enqueued_at, not_before, died_in, vars, key, asked_by, keyed_by, line, since, requeued`, "")
 
 func (tx *txn) insert(it *Item) error {
 	tx.touch(Selector{Queue: it.Queue}.Topic())
 	tx.depths.added++
 	return tx.buffer.add(insertItem, it.ID, it.Queue, lane(it.Queue), waiting, it.Hide, it.HideKind, it.Correlation, it.Curing,
 		it.Agent, string(it.Payload), it.Attempts, it.Crashes, it.Error, it.Run, micros(it.EnqueuedAt), micros(it.NotBefore), it.DiedIn,
-		string(it.Vars), it.Key, it.AskedBy)
+		string(it.Vars), it.Key, it.AskedBy, it.keyedBy, it.line, micros(it.since), it.requeued)
 }
 
 var deleteItem = deleteFrom("items", `seq = ? AND id = ?`)
@@ -104,7 +147,7 @@ func (tx *txn) removeItems(items ...*Item) error {
 			return err
 		}
 	}
-	return nil
+	return tx.advance(linesOf(items)...)
 }
 
 func (tx *txn) touchItem(it *Item) {
@@ -120,8 +163,8 @@ func (tx *txn) setState(state int, holder string, items []*Item) error {
 		if state != leased {
 			tx.touchItem(it)
 		}
-		if err := tx.exec(`UPDATE`+orFail+` items SET state = ?, holder = ?, attempts = ?, error = ?, run = ?, not_before = ?
-			WHERE seq = ? AND id = ?`,
+		if err := tx.exec(`UPDATE`+orFail+` items SET state = ?, holder = ?, attempts = ?, error = ?, run = ?, not_before = ?,
+			requeued = FALSE WHERE seq = ? AND id = ?`,
 			state, holder, it.Attempts, it.Error, it.Run, micros(it.NotBefore), it.seq, it.ID); err != nil {
 			return err
 		}
@@ -129,7 +172,7 @@ func (tx *txn) setState(state int, holder string, items []*Item) error {
 	return nil
 }
 
-// moveItems puts items, with their fields as given, at the tail of a queue.
+// moveItems puts items, with their fields as given, at the tail of a queue. One that stays in its queue stays the first of its line.
 func (tx *txn) moveItems(queue string, items ...*Item) error {
 	for _, it := range items {
 		tx.touchItem(it)
@@ -141,34 +184,42 @@ func (tx *txn) moveItems(queue string, items ...*Item) error {
 			continue
 		}
 		moved := *it
-		moved.Queue = queue
+		if queue != it.Queue {
+			moved.Queue, moved.line = queue, ""
+		}
 		if err := tx.insert(&moved); err != nil {
+			return err
+		}
+	}
+	return tx.advance(linesOf(items)...)
+}
+
+// moveToBack puts each item at the tail of its own queue.
+func (tx *txn) moveToBack(items []*Item) error {
+	for _, it := range items {
+		if err := tx.moveItems(it.Queue, it); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// drain deletes the items that wait in a queue, cancels the runs that they had begun, and counts them.
-func (tx *txn) drain(queue string) (int, error) {
-	tx.touch(Selector{Queue: queue}.Topic())
-	tx.touch(Records)
-	err := tx.updateVersioned("runs", `phase = ?, error = 'its queue was drained', finished_at = ?`,
-		[]any{api.Cancelled, micros(tx.now)},
-		`phase = ? AND id IN (SELECT run FROM items WHERE queue = ? AND state = ?)`, api.Waiting, queue, waiting)
-	if err != nil {
-		return 0, err
+// arrival returns a copy of an item that is new to whatever queue it is moved to.
+func (it *Item) arrival(now time.Time) *Item {
+	fresh := &Item{Item: it.Item, seq: it.seq, line: it.line}
+	fresh.Run, fresh.DiedIn, fresh.EnqueuedAt, fresh.NotBefore = "", "", now, time.Time{}
+	if it.keyedBy != "" {
+		fresh.Key = ""
 	}
-	return tx.change(`DELETE FROM items WHERE queue = ? AND state <= ?`, queue, waiting)
+	return fresh
 }
 
 // Waiting returns the first items that wait in a queue, due or not.
 func (r Reader) Waiting(queue string, limit int) ([]*Item, error) {
-	// The index is in arrival order only within each state.
-	return r.items(`seq IN (
-		SELECT seq FROM (SELECT seq FROM items WHERE queue = ? AND state = 0 ORDER BY seq LIMIT ?) AS plain UNION ALL
-		SELECT seq FROM (SELECT seq FROM items WHERE queue = ? AND state = -1 ORDER BY seq LIMIT ?) AS gathered
-		) ORDER BY seq LIMIT ?`, queue, limit, queue, limit, limit)
+	firsts, args := inEachWaitingState(
+		`SELECT seq FROM (SELECT seq FROM items WHERE queue = ? AND state = %d ORDER BY seq LIMIT ?) AS firsts`, ` UNION ALL `,
+		[]any{queue, limit})
+	return r.items(`seq IN (`+firsts+`) ORDER BY seq LIMIT ?`, append(args, limit)...)
 }
 
 // Counts is what one or more queues hold.
@@ -208,12 +259,4 @@ func (r Reader) QueueNames(prefix string) ([]string, error) {
 			return nil, err
 		}
 	}
-}
-
-// NextDue returns when the first held-back item of the selected queues falls due, or the zero time.
-func (r Reader) NextDue(s Selector) (due time.Time, err error) {
-	condition, args := s.where()
-	err = r.scan(`SELECT min(not_before) FROM items WHERE `+condition+` AND state = 0 AND not_before > ?`,
-		append(args, micros(r.now)), timeColumn{&due})
-	return due, err
 }

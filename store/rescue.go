@@ -47,7 +47,7 @@ func (tx *txn) rescue(it *Item, crashed bool) error {
 	if err != nil {
 		return err
 	}
-	cancelled, err := tx.change(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`,
+	cancelled, err := tx.advanceAfter(`DELETE FROM items WHERE seq = ? AND (SELECT phase FROM runs WHERE id = ?) = ?`,
 		it.seq, it.Run, api.Cancelled)
 	if err != nil || cancelled > 0 {
 		return err

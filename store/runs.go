@@ -170,13 +170,15 @@ func (tx *txn) updateRun(run api.Run, added Progress, addedSize int) (cancelled,
 
 const openChildOf = `parent <> '' AND parent = ? AND finished_at = 0`
 
+const parentEnded = "its parent ended"
+
 func (tx *txn) cancelChildren(parent string) error {
 	children, err := values[string](tx.Reader, `SELECT id FROM runs WHERE `+openChildOf, parent)
 	if err != nil {
 		return err
 	}
 	for _, child := range children {
-		if err := tx.cancelRun(child, "its parent ended"); err != nil {
+		if err := tx.cancelRun(child, parentEnded); err != nil {
 			return err
 		}
 	}
@@ -208,7 +210,7 @@ func (tx *txn) cancelRun(id, reason string) error {
 	if _, err := tx.saveRun(*run, Progress{}); err != nil {
 		return err
 	}
-	if err := tx.exec(`DELETE FROM items WHERE run <> '' AND run = ? AND state <> 1`, id); err != nil {
+	if _, err := tx.advanceAfter(`DELETE FROM items WHERE run <> '' AND run = ? AND state <> 1`, id); err != nil {
 		return err
 	}
 	return tx.updateVersioned("approvals", `state = ?, reason = 'the run was cancelled', decided_at = ?`,

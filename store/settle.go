@@ -113,7 +113,7 @@ func (tx *txn) settleItems(s Settlement) error {
 	case Release:
 		return tx.setState(waiting, "", s.Items)
 	case MoveToBack:
-		return tx.moveItems(s.Items[0].Queue, s.Items...)
+		return tx.moveToBack(s.Items)
 	case Park:
 		return tx.setState(parked, "", s.Items)
 	case DeadLetter:

@@ -75,10 +75,14 @@ func (a asker) approve(ctx context.Context, call agent.Call) (d agent.Decision, 
 	}
 	answer, err := a.ask(ctx, fmt.Sprintf("Allow %s %s? [y/N] ",
 		console.OneLine(call.Tool), console.OneLine(a.secrets.Scrub(string(call.Arguments)))))
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	d.Approved = answer == "y" || answer == "yes"
+	d.Approved = isYes(answer)
 	if !d.Approved {
 		d.Reason = "the user said no"
 	}
 	return d, userName(), err
+}
+
+func isYes(answer string) bool {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
 }

@@ -69,7 +69,7 @@ func requeueCommand(e *env) *cobra.Command {
 	var req wire.Requeue
 	cmd := &cobra.Command{
 		Use:     "requeue ID... | --all",
-		Short:   "Put dead letters back on their queues, with no attempts spent",
+		Short:   "Put dead letters back on their queues, to go on where they failed with no attempts spent",
 		Example: "leather dlq requeue --all --queue inbox-dlq",
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			req.IDs = args
@@ -90,6 +90,7 @@ func requeueCommand(e *env) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&req.All, "all", false, "Requeue all of them.")
+	cmd.Flags().BoolVar(&req.FromStart, "from-start", false, "Begin new runs, which repeat every step and tool call.")
 	cmd.Flags().StringVar(&req.From, "queue", "", deadQueueUsage)
 	cmd.Flags().StringVar(&req.To, "work-queue", "", "Send them to this `QUEUE` instead of the one that they came from.")
 	return cmd

@@ -57,6 +57,7 @@ func groups() []group {
 			approveCommand,
 			denyCommand,
 			cancelCommand,
+			queueCommand,
 			dlqCommand,
 			replayCommand,
 			snapshotCommand,

@@ -52,6 +52,9 @@ func (r *runner) attempt(parent context.Context, c *claim, lease *store.Lease) (
 	if o.err == nil {
 		o.result, o.err = r.step.Run(ctx, a)
 	}
+	if lease.Reopened {
+		o.err = afterReopening(o.err)
+	}
 	o.decide(ctx)
 	// The lease outlasts the attempt's context, which a cancellation ends.
 	err := r.settler.settle(leased, o)

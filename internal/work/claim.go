@@ -55,7 +55,7 @@ func (c *claim) fenced(ctx context.Context) context.Context {
 }
 
 func (c *claim) request() store.Claim {
-	request := store.Claim{Holder: c.term.ID, Node: nodeName(c.claimer.node), Plan: c.plan, NewRun: c.newRun}
+	request := store.Claim{Holder: c.term.ID, Node: nodeName(c.claimer.node), Plan: c.plan, NewRun: c.newRun, Reopens: c.reopens}
 	if c.job.mode == batches {
 		request.Credit = schedule.CreditKey(c.job.owner.Name)
 	}
@@ -68,6 +68,11 @@ func (c *claim) plan(r store.Reader) (want store.Want, limit int, err error) {
 	c.epoch = c.claimer.inFlight.Epoch()
 	if !c.isCurrent() {
 		return want, 0, nil
+	}
+	if want.Flow.Owner.Kind == api.KindCuring && c.claimer.node.Shared() {
+		if err := checkFlowCurrent(r, want); err != nil {
+			return want, 0, err
+		}
 	}
 	c.model, _ = c.claimer.models.Serving(def.ModelRef, def.Model)
 	if c.model == "" {

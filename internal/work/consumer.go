@@ -55,7 +55,7 @@ func (c *consumer) loop(ctx context.Context) {
 		if err == nil {
 			failures = 0
 		} else if ctx.Err() == nil {
-			if failures%retry.LogEvery == 0 && !errors.Is(err, cluster.ErrLost) {
+			if failures%retry.LogEvery == 0 && !errors.Is(err, cluster.ErrLost) && !errors.Is(err, errEdited) {
 				c.log.Error("cannot take work; trying again", "resource", job.owner.String(), "error", err)
 			}
 			failures++
@@ -68,6 +68,9 @@ func (c *consumer) loop(ctx context.Context) {
 // take starts every run that can start now, and returns when to look again unprompted.
 func (c *consumer) take(ctx context.Context, job *Job) (due time.Time, err error) {
 	if err := c.regroup(ctx, job); err != nil {
+		return due, err
+	}
+	if err := c.sweeper.giveUpOnUnkeyed(ctx, job); err != nil {
 		return due, err
 	}
 	sweepAt, err := c.sweeper.sweep(ctx, job)
@@ -169,7 +172,7 @@ func (c *consumer) resolve(err error) error {
 	return err
 }
 
-// regroup puts back the items that a fan-in has set aside under another spec.
+// regroup puts back the items that a fan-in or flow control has set aside under another spec.
 func (c *consumer) regroup(ctx context.Context, job *Job) error {
 	if c.grouped == job.want {
 		return nil

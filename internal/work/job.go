@@ -62,14 +62,16 @@ func CuringSelector(c *api.Curing) store.Selector {
 }
 
 func curingWant(c *api.Curing) store.Want {
-	return store.Want{Selector: CuringSelector(c), Concurrency: 1, Collect: c.Spec.CollectSize, CollectBy: c.Spec.CollectBy}
+	return store.Want{
+		Selector: CuringSelector(c), Concurrency: 1, Collect: c.Spec.CollectSize, CollectBy: c.Spec.CollectBy, Flow: curingFlow(c),
+	}
 }
 
 // CuringJob resolves a curing. Its Lifecycle and its Queue may be nil.
 func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Queue) (job *Job, err error) {
 	job = &Job{
 		owner: c.Ref(), mode: hides, want: curingWant(c), baseDir: c.Origin.BaseDir,
-		recipe:      step.Recipe{Definition: def, PageSize: c.Spec.PageSizeBytes, FanIn: c.Spec.CollectSize > 1},
+		recipe:      step.Recipe{Definition: def, PageSize: c.Spec.PageSizeBytes, FanIn: c.Spec.CollectSize > 1 || c.Spec.Batch != nil},
 		maxAttempts: c.Spec.MaxAttempts, priority: c.Spec.Priority, next: c.Spec.Output.Queue,
 		timeout: seconds(c.Spec.TimeoutSeconds), collectTimeout: seconds(c.Spec.CollectTimeoutSeconds),
 	}

@@ -84,6 +84,9 @@ func observeCuring(r store.Reader, c *api.Curing) error {
 	s.Depth, s.Running, s.Parked = counts.Waiting, counts.Running, counts.Parked
 	s.Dead, s.Done = dead, tally.Succeeded
 	s.LastError, s.Groups = "", nil
+	if err := observeFlow(r, c); err != nil {
+		return err
+	}
 	if tally.Failed > 0 {
 		last, err := newestRun(r, store.RunFilter{Owner: c.Ref(), Ended: true})
 		if err != nil {

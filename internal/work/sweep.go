@@ -30,7 +30,7 @@ type groupID struct {
 	since int64
 }
 
-// sweeper gives up on the groups of a fan-in that stay short.
+// sweeper gives up on the groups of a fan-in that stay short, and on the items that have no key.
 type sweeper struct {
 	store   *store.Store
 	catalog api.Catalog
@@ -187,14 +187,21 @@ func (s *sweeper) giveUpOn(ctx context.Context, job *Job, g *api.Group) error {
 	}
 	unchanged := func(r store.Reader) error {
 		now, err := r.GroupItems(job.want, g.Key)
-		if err == nil && !slices.EqualFunc(now, items, func(a, b *store.Item) bool { return a.ID == b.ID }) {
+		if err == nil && !slices.EqualFunc(now, items, sameItem) {
 			return errGroupChanged
 		}
 		return err
 	}
+	return s.giveUp(store.Fenced(ctx, unchanged), job, items, why)
+}
+
+func sameItem(a, b *store.Item) bool { return a.ID == b.ID }
+
+// giveUp dead-letters items that have never run, unless the fence of ctx finds that they have changed.
+func (s *sweeper) giveUp(ctx context.Context, job *Job, items []*store.Item, why string) error {
 	settlement := store.Settlement{Items: items}
 	s.settler.giveUp(&settlement, s.settler.newOutputs(job, nil), why)
-	err = s.store.Settle(store.Fenced(ctx, unchanged), settlement, nil)
+	err := s.store.Settle(ctx, settlement, nil)
 	if errors.Is(err, errGroupChanged) {
 		return nil
 	}

@@ -9,3 +9,15 @@ ALTER TABLE runs ADD COLUMN asked_by TEXT NOT NULL DEFAULT '';
 
 -- The digest of the text and images that have been derived from a hide, or ''.
 ALTER TABLE hides ADD COLUMN document TEXT NOT NULL DEFAULT '';
+-- Flow control. keyed_by is the template that gave the key, and line stands for the key, or the batch, in its queues.
+-- since is when the item first arrived, and due is when its hold ends.
+ALTER TABLE items ADD COLUMN keyed_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE items ADD COLUMN line TEXT NOT NULL DEFAULT '';
+ALTER TABLE items ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE items ADD COLUMN due BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX items_line ON items (line, state, seq) WHERE line <> '';
+CREATE INDEX items_held_queue ON items (queue, state, due) WHERE state = -3;
+CREATE INDEX items_held_lane ON items (lane, state, due) WHERE state = -3 AND lane <> '';
+
+-- The item was a dead letter, and may go on with the run that failed.
+ALTER TABLE items ADD COLUMN requeued BOOLEAN NOT NULL DEFAULT FALSE;

@@ -24,6 +24,8 @@ var routeGroups = []struct {
 				"the agent's [rollout](../rollout.md). With `?content=true`, each revision has its agent, model, skills and toolsets"},
 			{"GET /agents/{name}/diff", "A unified `diff` of the revisions `from` and `to`, each a number or a hash"},
 			{"GET /deadletters", "All dead letters, or with `?queue=` what waits in one queue; `limit` takes the oldest"},
+			{"GET /items", "The [items](../flow.md#tending-queues) of `queue`, which may be `PREFIX/*`, or of all queues; " +
+				"`key` narrows them, and `limit` is 1000 unless set, or all with 0"},
 			{"GET /top", "Runs, tokens, cost and latency per agent; `?since=24h` narrows it"},
 			{
 				"GET /series", "Runs, tokens and latency by when the runs ended. Takes `since` (1h), `buckets` (60, at most 500) and `agent`",
@@ -55,7 +57,9 @@ var routeGroups = []struct {
 			{"POST /cancel", "`refs`, `reason`, `by`"},
 			{"POST /rollout/undo", "`refs`, and optionally `toRevision`, a number or a hash as a string"},
 			{"POST /rollout/promote", "`refs`"},
-			{"POST /requeue", "`ids` or `all`, `from`, `to`"},
+			{"POST /requeue", "`ids` or `all`, `from`, `to`, `fromStart`"},
+			{"POST /items/remove", "`ids`, or `all` that wait in a `queue`; optionally `key`, `until`, `by` and `dryRun`"},
+			{"POST /items/move", "The same, and `to`"},
 			{"POST /ingest", "What [`/intake`](../http.md#intake) does, and `?dryRun=true`. It ignores `maxDepth`"},
 			{"POST /slot", "`?model=NAME`. It answers once the caller has one of that Model's slots, which it keeps until it hangs up"},
 		},

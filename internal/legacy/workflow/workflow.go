@@ -157,11 +157,11 @@ func (w *Workflow) poll(ctx context.Context) (busy bool, stuck, err error) {
 // is so only in a declared queue, and only while none of its parts can have died.
 func (w *Workflow) groupCanFill(ctx context.Context, c *api.Curing, waiting int) (bool, error) {
 	r := w.store.Read(ctx)
-	due, err := r.NextDue(work.CuringSelector(c))
+	want := store.Want{Selector: work.CuringSelector(c), Collect: c.Spec.CollectSize, CollectBy: c.Spec.CollectBy}
+	due, err := r.NextDue(want)
 	if err != nil {
 		return false, err
 	}
-	want := store.Want{Selector: work.CuringSelector(c), Collect: c.Spec.CollectSize, CollectBy: c.Spec.CollectBy}
 	short, err := r.Groups(want, waiting)
 	if err != nil {
 		return false, err

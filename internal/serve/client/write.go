@@ -27,7 +27,7 @@ func (c *Client) Undo(ctx context.Context, req wire.Undo) (wire.Result, error) {
 	return post[wire.Result](ctx, c, "rollout/undo", req)
 }
 
-// Requeue gives dead letters a fresh start, and returns them in their new queues.
+// Requeue gives dead letters fresh attempts, and returns them in their new queues.
 func (c *Client) Requeue(ctx context.Context, req wire.Requeue) ([]api.Item, error) {
 	return post[[]api.Item](ctx, c, "requeue", req)
 }

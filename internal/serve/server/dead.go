@@ -89,7 +89,7 @@ func chooseDeadLetters(r store.Reader, req wire.Requeue) ([]store.Requeueing, er
 			return nil, Refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
 		}
 		it.Attempts, it.Error = 0, ""
-		chosen = append(chosen, store.Requeueing{Item: it, Queue: queue})
+		chosen = append(chosen, store.Requeueing{Item: it, Queue: queue, FromStart: req.FromStart})
 	}
 	return chosen, nil
 }

@@ -41,7 +41,7 @@ func StatusCode(err error) int {
 	switch {
 	case errors.As(err, &refused):
 		return refused.code
-	case errors.As(err, &conflict), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrEnded):
+	case errors.As(err, &conflict), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrEnded), errors.Is(err, store.ErrRunning):
 		return http.StatusConflict
 	case errors.Is(err, store.ErrNotFound):
 		return http.StatusNotFound

@@ -127,6 +127,7 @@ func (s *Server) routes() map[string]route {
 		"GET " + wire.Prefix + "/hides/{name}/document":   s.document,
 		"GET " + wire.Prefix + "/agents/{name}/revisions": s.rollout,
 		"GET " + wire.Prefix + "/deadletters":             s.deadLetters,
+		"GET " + wire.Prefix + "/items":                   s.items,
 		"GET " + wire.Prefix + "/top":                     s.top,
 		"GET " + wire.Prefix + "/series":                  s.series,
 		"GET " + wire.Prefix + "/resources":               s.resources,
@@ -147,6 +148,9 @@ func (s *Server) routes() map[string]route {
 		"POST " + wire.Prefix + "/cancel":  s.cancel,
 		"POST " + wire.Prefix + "/approve": s.decide(api.ApprovalApproved),
 		"POST " + wire.Prefix + "/deny":    s.decide(api.ApprovalDenied),
+
+		"POST " + wire.Prefix + "/items/remove": s.removeItems,
+		"POST " + wire.Prefix + "/items/move":   s.moveItems,
 
 		"POST " + wire.Prefix + "/rollout/undo":    s.undo,
 		"POST " + wire.Prefix + "/rollout/promote": s.resourceAction(s.promote),

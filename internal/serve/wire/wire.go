@@ -99,6 +99,8 @@ type Requeue struct {
 	From string `json:"from,omitempty"`
 	// To replaces the queue that each came from.
 	To string `json:"to,omitempty"`
+	// FromStart begins new runs, where each would go on with the one that failed.
+	FromStart bool `json:"fromStart,omitempty"`
 }
 
 // AgentUsage is one row of the reply to GET top.

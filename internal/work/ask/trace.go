@@ -71,7 +71,14 @@ func (t *trace) hide(id string, first bool) (taken bool, err error) {
 			return false, err
 		}
 	}
-	return taken || len(runs) > 0, nil
+	if taken || len(runs) > 0 {
+		return true, nil
+	}
+	why, err := t.reader.WhyDropped(id)
+	if why != "" {
+		t.legs = append(t.legs, Leg{State: Dropped, Why: why})
+	}
+	return why != "", err
 }
 
 // lastRuns counts the tokens of all runs on a hide, and returns the last run from each queue.

@@ -94,4 +94,3 @@ func matchRoutes(cat api.Catalog, source, eventType string, namedOnly bool, body
 	slices.SortStableFunc(found.routes, func(a, b *api.Route) int { return cmp.Compare(a.Spec.Order, b.Spec.Order) })
 	return found
 }
-

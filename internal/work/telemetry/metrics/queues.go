@@ -108,3 +108,24 @@ func (m *Metrics) collectQueues(ctx context.Context, out chan<- prometheus.Metri
 	gauge(out, "leather_outbox_oldest_age_seconds", "Age of the oldest delivery that waits, or 0.")(deliveries.age())
 	return nil
 }
+
+func (m *Metrics) collectDropped(ctx context.Context, out chan<- prometheus.Metric) error {
+	desc := prometheus.NewDesc("leather_items_dropped_total", "Items that flow control has dropped, over all nodes and restarts.",
+		[]string{"curing", "reason"}, nil)
+	for _, obj := range m.catalog.List(api.KindCuring) {
+		if obj.(*api.Curing).Spec.Key == "" {
+			continue
+		}
+		dropped, err := m.store.Read(ctx).Dropped(obj.Ref())
+		if err != nil {
+			return err
+		}
+		counts := map[string]int64{"deduplicated": dropped.Deduplicated, "debounced": dropped.Debounced, "superseded": dropped.Superseded}
+		for reason, n := range counts {
+			if metric, err := prometheus.NewConstMetric(desc, prometheus.CounterValue, float64(n), obj.Head().Name, reason); err == nil {
+				out <- metric
+			}
+		}
+	}
+	return nil
+}

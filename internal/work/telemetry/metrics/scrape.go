@@ -58,6 +58,9 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	defer cancel()
 	// While the store does not answer, the queues are left out and the rest still tells.
 	err := m.collectQueues(ctx, out)
+	if err == nil {
+		err = m.collectDropped(ctx, out)
+	}
 	gauge(out, "leather_ready", "1 while the server takes work and its store answers.")(truth(err == nil && s.ready(ctx) == nil))
 	gauge(out, "leather_build_info", "Always 1, with the version.", "version")(1, version.Version())
 	statements := prometheus.NewDesc("leather_store_statements_total", "SQL statements that this server has run.", nil, nil)
