@@ -29,6 +29,12 @@ func compileSchema(raw json.RawMessage) (*jsonschema.Resolved, error) {
 	return schema.Resolve(nil)
 }
 
+// CheckSchema says why no answer can be validated by a schema.
+func CheckSchema(raw json.RawMessage) error {
+	_, err := compileSchema(raw)
+	return err
+}
+
 // ValidateOutput returns the JSON in an answer, if it satisfies the schema.
 func ValidateOutput(raw json.RawMessage, answer string) (string, error) {
 	schema, err := compileSchema(raw)

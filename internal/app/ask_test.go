@@ -56,9 +56,11 @@ func (r *rig) awaitOutcome(id, want string) ask.Outcome {
 func TestAMessageBringsItsFilesAndItsConversation(t *testing.T) {
 	r := askedRig(t)
 	id := r.ask(ask.Message{
-		Text: "And {{this}}?", By: "laptop", Options: ask.Options{Instructions: "Be brief."},
-		Files:   []document.File{{Name: "note.txt", Content: []byte("milk and eggs")}},
-		Earlier: []llm.Message{{Role: llm.User, Content: "Hello"}, {Role: llm.Assistant, Content: "Hi"}},
+		Text: "And {{this}}?", By: "laptop",
+		Files: []document.File{{Name: "note.txt", Content: []byte("milk and eggs")}},
+		Earlier: []llm.Message{
+			{Role: llm.System, Content: "Be brief."}, {Role: llm.User, Content: "Hello"}, {Role: llm.Assistant, Content: "Hi"},
+		},
 	})
 	outcome := r.awaitOutcome(id, "Succeeded")
 

@@ -11,6 +11,7 @@ import (
 	"leather/internal/serve/server"
 	"leather/internal/work"
 	"leather/internal/work/intake/channel"
+	"leather/internal/work/outbox"
 )
 
 // fixtureHold lets a run that posts work take its own next reply first. Fixtures
@@ -22,13 +23,14 @@ func (s *Server) newHandler(ctx context.Context) *server.Server {
 	o, r := s.opts, s.runtime
 	live := &server.Live{
 		Catalog: s.Catalog(), Webhooks: s.webhooks, Feed: r.server.feed,
-		Buttons: &channel.Links{Store: s.store, Catalog: s.Catalog(), Log: o.Log},
-		Settle:  s.manager.Settle, Ready: s.checkReady, Nodes: s.node.Live, AcquireModel: r.models.Acquire,
+		Settle: s.manager.Settle, Ready: s.checkReady, Nodes: s.node.Live, AcquireModel: r.models.Acquire,
 	}
 	if o.Workflow && o.Settings.LLMProvider == api.ProviderFixture {
 		live.IntakeHold = fixtureHold
 	}
 	handler := server.New(server.Options{Store: s.store, Secrets: o.Secrets, Log: o.Log, Endpoint: s.checkEndpoint, Live: live})
+	// The signature of a link on ntfy stands in for a token.
+	handler.Handle(outbox.LinkPath+"{link}", server.Open, &channel.Links{Store: s.store, Catalog: s.Catalog(), Log: o.Log})
 
 	classic := &routes.Live{
 		Store: s.store, Catalog: s.Catalog(), Settings: r.settings.Load, Feed: r.server.feed, History: s.history,
@@ -39,7 +41,7 @@ func (s *Server) newHandler(ctx context.Context) *server.Server {
 
 	if !o.Workflow {
 		s.mcp = s.newMCPService(ctx)
-		handler.Handle(mcpserver.Path, s.mcp.Handler())
+		handler.Handle(mcpserver.Path, server.AnyToken, s.mcp.Handler())
 	}
 	return handler
 }

@@ -20,6 +20,7 @@ import (
 	"leather/internal/dev/modeltest"
 	"leather/internal/dev/statustest"
 	"leather/internal/spec/config"
+	"leather/internal/spec/load"
 	"leather/internal/work/intake"
 	"leather/mcp"
 	"leather/store"
@@ -47,6 +48,8 @@ type rig struct {
 	store  *store.Store
 	server *Server
 	clock  clock
+	// settings are further lines of config.yaml.
+	settings string
 }
 
 const patience = 25 * time.Second
@@ -74,14 +77,15 @@ func (r *rig) path(name string) string { return filepath.Join(r.root, name) }
 
 func (r *rig) start(dirs ...string) {
 	r.Helper()
-	r.save("config.yaml", "model: test\nllm_endpoint: "+r.model.URL+"\n")
+	r.save("config.yaml", "model: test\nllm_endpoint: "+r.model.URL+"\n"+r.settings)
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(flags)
 	r.must(flags.Parse([]string{"--config", r.path("config.yaml"), "--state-dir", r.store.Dir()}))
 	settings, err := config.Load(flags)
 	r.must(err)
 	o := ServerOptions{
-		Command: "test", Settings: settings, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler),
+		Command: "test", Settings: settings, Secrets: &secret.Resolver{At: load.Literal, Setting: settings.Value},
+		Log:         slog.New(slog.DiscardHandler),
 		sourceClock: r.clock.now,
 	}
 	for _, dir := range dirs {

@@ -68,6 +68,7 @@ type Server struct {
 	webhooks  *intake.Webhooks
 	history   *history.Recorder
 	listeners *listeners
+	handler   *server.Server
 	// mcp is nil in a workflow.
 	mcp      *mcpserver.Service
 	stopping atomic.Bool
@@ -129,7 +130,8 @@ func (s *Server) start(ctx context.Context, artifactDir string) (err error) {
 		_ = s.listeners.close() // none has been served
 		return err
 	}
-	s.listeners.serve(s.newHandler(ctx))
+	s.handler = s.newHandler(ctx)
+	s.listeners.serve(s.handler)
 	return nil
 }
 

@@ -146,7 +146,8 @@ func serveMCPOverHTTP(
 		return err
 	}
 	handler := server.Bare(secrets, log)
-	handler.Handle(mcpserver.Path, service.Handler())
+	handler.AcceptTokens(service.Store())
+	handler.Handle(mcpserver.Path, server.AnyToken, service.Handler())
 	httpServer := app.ServeHTTP(listener, handler.TCP(token, listener.Addr()), log)
 	log.Info("mcp listening", "addr", listener.Addr().String(), "path", mcpserver.Path)
 	httpServer.Wait(ctx)

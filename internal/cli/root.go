@@ -67,6 +67,7 @@ func groups() []group {
 			doctorCommand,
 			explainCommand,
 			convertCommand,
+			tokenCommand,
 			kubeconfigCommand,
 			completionCommand,
 			shellMCPCommand,

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/api"
 	"leather/internal/app"
 	"leather/internal/base/proc"
 	"leather/internal/base/secret"
@@ -65,11 +66,17 @@ func showPage(
 		return fmt.Errorf("no server of %s runs in %s; start one with leather serve, or name another machine's with --server",
 			c.Where(), settings.StateDir)
 	}
+	if settings.Server != "" {
+		if _, err := c.Self(ctx); err != nil {
+			return err
+		}
+		return offerPage(ctx, streams, secrets, c, open)
+	}
 	link, err := c.Link(ctx)
 	if err != nil {
 		return err
 	}
-	if link == "" || settings.Server != "" {
+	if link == "" {
 		return offerPage(ctx, streams, secrets, c, open)
 	}
 	showLink(ctx, streams, link, open)
@@ -88,7 +95,7 @@ func offerPage(ctx context.Context, streams *output.Streams, secrets *secret.Res
 	}
 	log, token := slog.New(slog.DiscardHandler), rand.Text()
 	handler := server.Bare(secrets, log)
-	handler.Handle("/", server.EndOnShutdown(proxy))
+	handler.Handle("/", api.ScopeAdmin, server.EndOnShutdown(proxy))
 	l := app.ServeHTTP(listener, handler.Private(func() (string, error) { return token, nil }), log)
 	fmt.Fprintf(streams.ErrOut, "Offering DevTools for %s until you press Ctrl-C.\n", c.Where())
 	showLink(ctx, streams, app.PageLink(listener.Addr(), token), open)
@@ -108,15 +115,15 @@ func showLink(ctx context.Context, streams *output.Streams, link string, open bo
 
 // printUILine prints the line of a banner that leads to DevTools. Only a terminal is shown the token, as anything
 // else may be a log.
-func printUILine(streams *output.Streams, api net.Addr, apiToken func() (string, error), otherwise string) {
-	if api == nil {
+func printUILine(streams *output.Streams, listener net.Addr, apiToken func() (string, error), otherwise string) {
+	if listener == nil {
 		fmt.Fprintf(streams.Out, "  ui:      %s\n", otherwise)
 		return
 	}
-	line := app.PageLink(api, "") + " (" + otherwise + ")"
+	line := app.PageLink(listener, "") + " (" + otherwise + ")"
 	if output.IsTerminal(streams.RawErr) {
 		if token, err := apiToken(); err == nil {
-			line = app.PageLink(api, token)
+			line = app.PageLink(listener, token)
 		}
 	}
 	fmt.Fprintf(streams.ErrOut, "  ui:      %s\n", line)

@@ -26,6 +26,8 @@ type Once struct {
 	Lifecycle *api.Lifecycle
 	Message   string
 	Vars      map[string]string
+	// AskedBy is the name of the token that has asked for the run, if any.
+	AskedBy string
 	// Stdin, unless empty, is read as a hide is.
 	Stdin string
 	// Documents are the files that come with Message.
@@ -51,7 +53,7 @@ type Commands struct {
 // It then tries the run's deliveries. Those that fail are logged, and stay in the outbox for a server.
 func (c *Commands) Run(ctx context.Context, once Once) (Report, error) {
 	job, def := c.jobFor(once), once.Definition
-	run := &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
+	run := &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef, AskedBy: once.AskedBy}
 	run.Name = store.NewID("run")
 	unlock, err := c.runs.store.LockRun(run.Name)
 	if err != nil {

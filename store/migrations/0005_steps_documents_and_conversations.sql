@@ -21,3 +21,11 @@ CREATE INDEX items_held_lane ON items (lane, state, due) WHERE state = -3 AND la
 
 -- The item was a dead letter, and may go on with the run that failed.
 ALTER TABLE items ADD COLUMN requeued BOOLEAN NOT NULL DEFAULT FALSE;
+-- The tokens that have a scope. digest is the SHA-256 of the secret, and targets a JSON list of what it may ask.
+CREATE TABLE tokens (
+  name       TEXT PRIMARY KEY,
+  digest     TEXT NOT NULL UNIQUE,
+  scope      TEXT NOT NULL,
+  targets    TEXT NOT NULL,
+  created_at BIGINT NOT NULL
+);

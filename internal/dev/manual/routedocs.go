@@ -65,11 +65,32 @@ var routeGroups = []struct {
 		},
 	},
 	{
+		title: "Asking", prefix: wire.Prefix,
+		intro: "Under `/apis/leather/v1`. See [asking](../asking.md#the-api).",
+		routes: []routeDoc{
+			{"POST /ask", "Stores a message for an agent or a curing, and answers with its outcome. Takes `?wait=30s`"},
+			{"GET /outcomes/{name}", "Where the work on a hide stands. Takes `?wait=30s`, `?follow=true` and `?firstStage=true`"},
+			{"POST /outcomes/{name}/cancel", "Cancels what is left of that work"},
+		},
+	},
+	{
+		title: "Tokens", prefix: wire.Prefix,
+		intro: "Under `/apis/leather/v1`.",
+		routes: []routeDoc{
+			{"GET /self", "The `name` and the `scope` of the caller's token, and what it is `offered` to ask"},
+			{"GET /tokens", "The tokens, without their secrets"},
+			{"POST /tokens", "Takes `name`, `scope` and `only: [{kind, name}]`, and answers with the `secret`"},
+			{"POST /tokens/{name}/revoke", "Removes a token"},
+		},
+	},
+	{
 		title: "Work and health",
 		intro: "A route that names no method takes more than one.",
 		routes: []routeDoc{
 			{"POST /webhooks/{name}", "202 once the request is on disk. A [Webhook](../tannery.md) can name another path"},
 			{"/intake", "202 once the body of a `POST` is on disk; see [intake](../http.md#intake)"},
+			{"GET /intake/{name}", "The [outcome](../asking.md#waiting-for-a-pipeline) of a hide. Takes `?wait=30s`"},
+			{"/buttons/{link}", "A `POST` presses the button of an approval on ntfy. The link is signed for that one decision"},
 			{"/mcp", "Agents and curings as [MCP tools](../mcp-serve.md)"},
 			{"GET /ui/", "[DevTools](../devtools.md)"},
 			{"/healthz", "Whether the process is [healthy](../http.md#health)"},

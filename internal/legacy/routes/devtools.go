@@ -38,7 +38,7 @@ func (d *devtools) mount(mux Mux) {
 		"trace/{seq...}":    d.answer(d.trace),
 		"events":            d.events,
 	} {
-		mux.Handle("/api/devtools/"+pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mux.Handle("/api/devtools/"+pattern, api.ScopeRead, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("X-Leather-Devtools-Version", "1")
 			handle(w, r)
 		}))

@@ -19,7 +19,7 @@ import (
 
 // Mux takes routes, with patterns as [http.ServeMux] reads them.
 type Mux interface {
-	Handle(pattern string, h http.Handler)
+	Handle(pattern string, scope api.Scope, h http.Handler)
 }
 
 // Live is a running server.
@@ -63,9 +63,10 @@ type route func(*http.Request) (any, error)
 
 type routes map[string]route
 
+// mount gives them the scope read, which leaves DELETE and POST to an admin.
 func (rs routes) mount(mux Mux, scrub func(string) string) {
 	for pattern, answer := range rs {
-		mux.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mux.Handle(pattern, api.ScopeRead, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			var body any
 			var err error
 			if r.Method != http.MethodOptions {

@@ -3,6 +3,7 @@ package routes
 import (
 	"net/http"
 
+	"leather/api"
 	exposition "leather/internal/work/telemetry/metrics"
 )
 
@@ -13,13 +14,13 @@ type metricsMux struct {
 }
 
 // Handle implements [Mux].
-func (s metricsMux) Handle(pattern string, classic http.Handler) {
+func (s metricsMux) Handle(pattern string, scope api.Scope, classic http.Handler) {
 	if pattern != "/metrics" || s.prometheus == nil {
-		s.Mux.Handle(pattern, classic)
+		s.Mux.Handle(pattern, scope, classic)
 		return
 	}
-	s.Mux.Handle("GET /metrics/prometheus", s.prometheus)
-	s.Mux.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.Mux.Handle("GET /metrics/prometheus", scope, s.prometheus)
+	s.Mux.Handle(pattern, scope, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Add("Vary", "Accept")
 		if exposition.Wanted(r) {
 			s.prometheus.ServeHTTP(w, r)

@@ -73,7 +73,7 @@ const maxErrorBytes = 1 << 20
 
 // open sends a request to a path under [wire.Prefix], and returns the body of a reply that is no refusal.
 func (c *Client) open(ctx context.Context, method, path string, params url.Values, body io.Reader) (io.ReadCloser, error) {
-	if path != intakePath {
+	if path != wire.IntakePath {
 		path = wire.Prefix + "/" + path
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
@@ -94,7 +94,7 @@ func (c *Client) open(ctx context.Context, method, path string, params url.Value
 	defer resp.Body.Close()
 	var status struct{ Kind, Message, Error string }
 	err = json.NewDecoder(io.LimitReader(resp.Body, maxErrorBytes)).Decode(&status)
-	if path == intakePath && status.Error != "" {
+	if path == wire.IntakePath && status.Error != "" {
 		status.Message = status.Error
 	} else if err != nil || status.Kind != "Status" {
 		return nil, fmt.Errorf("%s answered %s, and not as leather's resource API does", c.where, resp.Status)

@@ -32,9 +32,6 @@ func (c *Client) Requeue(ctx context.Context, req wire.Requeue) ([]api.Item, err
 	return post[[]api.Item](ctx, c, "requeue", req)
 }
 
-// intakePath is the one route outside the resource API. It holds a queue to its maxDepth, and its errors are no Status.
-const intakePath = "/intake"
-
 // Ingest stores input and queues it. A dry run only says where it would go.
 func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (intake.Receipt, error) {
 	params := url.Values{
@@ -42,7 +39,8 @@ func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (i
 		"media_type": {req.MediaType},
 		"curing":     {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "dryRun": {strconv.FormatBool(dryRun)},
 	}
-	path := intakePath
+	params.Set("asked_by", req.AskedBy)
+	path := wire.IntakePath
 	if req.IgnoreDepth || dryRun {
 		path = "ingest"
 	}

@@ -21,6 +21,7 @@ func (s *Service) runAgent(ctx context.Context, o offer, args arguments, tell fu
 	tell("starting revision " + o.def.Revision)
 	var denials denials
 	once := work.Once{Definition: o.def, Message: args.Text, Vars: map[string]string{}, Ask: denials.deny}
+	once.AskedBy = callerIn(ctx).Name
 	once.Watch = func(run *api.Run, e agent.Event) { reportEvent(run, e, tell) }
 	// That many bytes are about a quarter of the window. More than that is an input, which can be read in pages.
 	if len(args.Text) > o.def.DeclaredWindow() {

@@ -1,38 +1,31 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leather/api"
-	"leather/internal/base/backoff"
 	"leather/internal/serve/client"
+	"leather/internal/work/ask"
 	"leather/internal/work/intake"
 )
 
-const (
-	// origin is the kind and the source of the hides that tools store.
-	origin = "mcp"
-	queued = "Queued"
-	// The wait for a curing's work doubles from firstPoll to longestPoll.
-	firstPoll   = 20 * time.Millisecond
-	longestPoll = 500 * time.Millisecond
-)
+// origin is the kind and the source of the hides that tools store.
+const origin = "mcp"
 
 var errNotExposed = errors.New("it is not exposed")
 
 // outcome is where a piece of work stands.
 type outcome struct {
 	ID       string `json:"id" jsonschema:"What to give to leather_run."`
-	State    string `json:"state" jsonschema:"Queued, Running, Waiting, Parked, Succeeded, Failed or Cancelled."`
+	State    string `json:"state" jsonschema:"Queued, Running, Waiting, Parked, Succeeded, Failed, Cancelled or Dropped."`
 	Why      string `json:"why,omitempty" jsonschema:"Why it failed or waits."`
 	Run      string `json:"run,omitempty"`
 	Agent    string `json:"agent,omitempty"`
@@ -56,6 +49,7 @@ func (s *Service) submit(ctx context.Context, ref api.Ref, text string, tell fun
 		return nil, fmt.Errorf("nothing was stored: %w", err)
 	}
 	req := intake.Request{Content: []byte(text), Kind: origin, Source: origin, EventType: origin, Curing: ref.Name}
+	req.AskedBy = callerIn(ctx).Name
 	receipt, err := c.Ingest(ctx, req, false)
 	if _, refused := errors.AsType[*client.Error](err); refused {
 		return nil, fmt.Errorf("nothing was stored: %w", err)
@@ -64,14 +58,14 @@ func (s *Service) submit(ctx context.Context, ref api.Ref, text string, tell fun
 		return nil, err
 	}
 	tell("stored as " + receipt.HideID)
-	out := outcome{ID: receipt.HideID, State: queued, Why: s.brief(held)}
+	out := outcome{ID: receipt.HideID, State: string(ask.Queued), Why: s.brief(held)}
 	if held == "" {
 		out = s.await(ctx, c, receipt.HideID, tell)
 	}
 	summary := out.Answer
 	switch api.Phase(out.State) {
-	case api.Failed, api.Cancelled:
-		return nil, fmt.Errorf("%s %s: %s", out.Run, strings.ToLower(out.State), out.Why)
+	case api.Failed, api.Cancelled, ask.Dropped:
+		return nil, fmt.Errorf("%s %s: %s", cmp.Or(out.Run, out.ID), strings.ToLower(out.State), out.Why)
 	case api.Succeeded:
 		if out.Next > 0 {
 			summary += fmt.Sprintf("\n[Cut short. Read on with leather_artifact: id %s, offset %d.]", out.Artifact, out.Next)
@@ -96,7 +90,7 @@ func whyHeld(ctx context.Context, c *client.Client, ref api.Ref) (why string, er
 		return "", err
 	}
 	curing, ok := obj.(*api.Curing)
-	if !ok || !exposed(curing) {
+	if !ok || !api.IsExposed(curing) {
 		return "", fmt.Errorf("as %s has it, %w", c.Where(), errNotExposed)
 	}
 	if c.Offline() {
@@ -108,46 +102,54 @@ func whyHeld(ctx context.Context, c *client.Client, ref api.Ref) (why string, er
 	return "", nil
 }
 
+// errEnough stops the following of work that has not ended.
+var errEnough = errors.New("enough is known")
+
 // await returns where a hide's work stands when it ends or needs a person, or when the wait is over.
 func (s *Service) await(ctx context.Context, c *client.Client, hide string, tell func(string)) outcome {
-	ctx, cancel := context.WithTimeout(ctx, s.opts.Wait)
+	waiting, cancel := context.WithTimeout(ctx, s.opts.Wait)
 	defer cancel()
-	out := outcome{ID: hide, State: queued}
-	pauses := backoff.Exponential{Base: firstPoll, Max: longestPoll}
-	for n := 1; ; n++ {
-		if backoff.Sleep(ctx, pauses.Pause(n)) != nil {
-			return out
+	last, _ := c.FollowWork(waiting, hide, true, func(o ask.Outcome) error { // However that ends, the work is stored.
+		if o.State == api.Parked {
+			return errEnough
 		}
-		was := out.summary()
-		if now, err := s.outcomeOf(ctx, c, api.Ref{Kind: api.KindHide, Name: hide}); err == nil {
-			out = now
-		} else if ctx.Err() == nil {
-			out.Why = s.brief(err.Error())
-		}
-		if phase := api.Phase(out.State); phase.Final() || phase == api.Parked {
-			return out
-		}
-		if out.summary() != was {
-			tell(out.summary())
-		}
+		tell(o.Summary())
+		return nil
+	})
+	out, err := s.describe(ctx, c, hide, last.Leg)
+	if err != nil {
+		out.Why = s.brief(err.Error())
 	}
+	return out
 }
 
 // outcomeOf takes a run, or a hide for its newest run.
 func (s *Service) outcomeOf(ctx context.Context, c *client.Client, ref api.Ref) (outcome, error) {
-	out := outcome{ID: ref.Name, State: queued}
-	record, err := c.Get(ctx, ref)
+	if ref.Kind == api.KindRun {
+		return s.describe(ctx, c, ref.Name, ask.Leg{Run: ref.Name})
+	}
+	now, err := c.FollowWork(ctx, ref.Name, true, func(ask.Outcome) error { return errEnough })
+	if err != nil && !errors.Is(err, errEnough) {
+		return outcome{}, err
+	}
+	return s.describe(ctx, c, ref.Name, now.Leg)
+}
+
+// describe adds what a leg's run and its artifact say. A leg with no state takes that of its run.
+func (s *Service) describe(ctx context.Context, c *client.Client, id string, leg ask.Leg) (outcome, error) {
+	out := outcome{ID: id, State: string(leg.State), Why: s.brief(leg.Why)}
+	if leg.Run == "" {
+		return out, nil
+	}
+	record, err := c.Get(ctx, api.Ref{Kind: api.KindRun, Name: leg.Run})
 	if err != nil {
 		return out, err
 	}
-	run, ok := record.(*api.Run)
-	if !ok {
-		run, err = runOf(ctx, c, record.Head())
-		if run == nil {
-			return out, err
-		}
+	run := record.(*api.Run)
+	if leg.State == "" {
+		out.State, out.Why = string(run.Phase), s.brief(run.Error)
 	}
-	out.State, out.Why, out.Run, out.Artifact = string(run.Phase), s.brief(run.Error), run.Name, run.Artifact
+	out.Run, out.Artifact = run.Name, run.Artifact
 	out.Agent, out.Revision, out.Tokens = run.Agent, run.Revision, run.Usage.Total()
 	if run.Artifact == "" {
 		return out, nil
@@ -159,22 +161,4 @@ func (s *Service) outcomeOf(ctx context.Context, c *client.Client, ref api.Ref) 
 		out.Output = json.RawMessage(text)
 	}
 	return out, err
-}
-
-// runOf looks through the runs that are no older than a hide. It returns nil if none has taken it.
-func runOf(ctx context.Context, c *client.Client, hide *api.Header) (*api.Run, error) {
-	for limit := 32; ; limit *= 8 {
-		list, err := c.List(ctx, client.Query{Kind: api.FindKind(api.KindRun), Limit: limit})
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range list.Items {
-			if run, ok := item.(*api.Run); ok && slices.Contains(run.Hides, hide.Name) && run.Parent == "" {
-				return run, nil
-			}
-		}
-		if !list.More || list.Items[len(list.Items)-1].Head().CreationTimestamp.Before(hide.CreationTimestamp) {
-			return nil, nil
-		}
-	}
 }

@@ -85,7 +85,7 @@ func New(ctx context.Context, opts Options) *Service {
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 	})
 	s.addStatusTools()
-	s.server.AddReceivingMiddleware(s.receive)
+	s.server.AddReceivingMiddleware(s.receive, s.limitToScope)
 	s.busy.Go(func() { s.follow(s.open) })
 	return s
 }
@@ -178,6 +178,9 @@ func (s *Service) connect(ctx context.Context) (c *client.Client, done func(), e
 	})
 	return c, func() { _ = c.Close() }, err // what it wrote is committed by then
 }
+
+// Store returns that of the options, which is nil for a server elsewhere.
+func (s *Service) Store() *store.Store { return s.opts.Store }
 
 // Close cancels the calls in flight, and returns once their runs are recorded.
 func (s *Service) Close() error {

@@ -18,7 +18,7 @@ const (
 	sessionless = "2026-07-28"
 )
 
-// Handler serves streamable HTTP, to clients with and without sessions. It trusts its callers; see [server.Server.TCP].
+// Handler serves streamable HTTP, to clients with and without sessions. Each gets what its [server.Caller] may have.
 func (s *Service) Handler() http.Handler {
 	get := func(*http.Request) *mcp.Server { return s.server }
 	stateful := mcp.NewStreamableHTTPHandler(get, &mcp.StreamableHTTPOptions{
@@ -27,7 +27,7 @@ func (s *Service) Handler() http.Handler {
 	stateless := mcp.NewStreamableHTTPHandler(get, &mcp.StreamableHTTPOptions{
 		Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxMessage,
 	})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return withCaller(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := server.UntilShutdown(r.Context())
 		defer cancel()
 		if r.Header.Get("Mcp-Protocol-Version") >= sessionless {
@@ -35,5 +35,5 @@ func (s *Service) Handler() http.Handler {
 		} else {
 			stateful.ServeHTTP(w, r.WithContext(ctx))
 		}
-	})
+	}))
 }

@@ -23,16 +23,6 @@ type offer struct {
 	fault   error
 }
 
-func exposed(obj api.Named) bool {
-	switch o := obj.(type) {
-	case *api.Agent:
-		return o.Spec.Expose
-	case *api.Curing:
-		return o.Spec.Expose
-	}
-	return false
-}
-
 func (s *Service) offers(ctx context.Context) (map[api.Ref]offer, error) {
 	if s.opts.Remote != nil {
 		return s.remoteOffers(ctx)
@@ -50,7 +40,7 @@ func (s *Service) offers(ctx context.Context) (map[api.Ref]offer, error) {
 	resolver := agent.Resolver{Catalog: catalog, Defaults: s.opts.Settings().AgentDefaults(), View: serving}
 	offers := map[api.Ref]offer{}
 	for ref, obj := range catalog {
-		if !exposed(obj) || s.opts.OnlyFiles && files[ref] == nil {
+		if !api.IsExposed(obj) || s.opts.OnlyFiles && files[ref] == nil {
 			continue
 		}
 		o := offer{object: obj, catalog: catalog}
@@ -68,7 +58,7 @@ func (s *Service) remoteOffers(ctx context.Context) (map[api.Ref]offer, error) {
 	list, err := s.opts.Remote.List(ctx, client.Query{Kind: api.FindKind(api.KindCuring)})
 	offers := map[api.Ref]offer{}
 	for _, obj := range list.Items {
-		if c, ok := obj.(*api.Curing); ok && exposed(c) {
+		if c, ok := obj.(*api.Curing); ok && api.IsExposed(c) {
 			offers[c.Ref()] = offer{object: c}
 		}
 	}

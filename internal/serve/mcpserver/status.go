@@ -15,6 +15,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/client"
+	"leather/internal/work/ask"
 )
 
 const (
@@ -135,15 +136,11 @@ func (s *Service) readRun(ctx context.Context, c *client.Client, q runQuery) (ou
 	if strings.HasPrefix(q.ID, "run") {
 		ref.Kind = api.KindRun
 	}
-	out, err := s.outcomeOf(ctx, c, ref)
-	if err != nil || out.State != queued {
-		return out, err
+	if err := checkVisible(ctx, c, ref); err != nil {
+		return outcome{}, err
 	}
-	// An item can die with no run, as in a group that stays short.
-	dead, err := c.DeadLetters(ctx, "")
-	if i := slices.IndexFunc(dead, func(it api.Item) bool { return it.Hide == q.ID }); i >= 0 {
-		out.State, out.Why = string(api.Failed), s.brief(dead[i].Error)
-	} else if c.Offline() {
+	out, err := s.outcomeOf(ctx, c, ref)
+	if out.State == string(ask.Queued) && c.Offline() {
 		out.Why = "no server is running; start one with leather serve"
 	}
 	return out, err
@@ -165,7 +162,11 @@ func (s *Service) readArtifact(ctx context.Context, c *client.Client, q artifact
 	if q.ID == "" {
 		return p, errors.New("the id is empty")
 	}
-	record, err := c.Get(ctx, api.Ref{Kind: api.KindArtifact, Name: q.ID})
+	ref := api.Ref{Kind: api.KindArtifact, Name: q.ID}
+	if err := checkVisible(ctx, c, ref); err != nil {
+		return p, err
+	}
+	record, err := c.Get(ctx, ref)
 	a, ok := record.(*api.Artifact)
 	if !ok {
 		return p, err

@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 
+	"leather/api"
 	"leather/internal/serve/wire"
 )
 
@@ -11,10 +12,10 @@ const (
 	linkPattern   = "GET " + wire.Prefix + "/link"
 )
 
-// OfferAccess adds GET access, whose callers have the token already or need none.
+// OfferAccess adds GET access. Its reply holds the server's own token, so only an admin gets it.
 // find is given the host by which the caller knows this machine, or "".
 func (s *Server) OfferAccess(find func(host string) (wire.Access, error)) {
-	s.mux.Handle(accessPattern, s.handler(func(w http.ResponseWriter, r *http.Request) error {
+	s.Handle(accessPattern, api.ScopeAdmin, s.handler(func(w http.ResponseWriter, r *http.Request) error {
 		access, err := find(r.URL.Query().Get("host"))
 		if err != nil {
 			return err
@@ -24,9 +25,9 @@ func (s *Server) OfferAccess(find func(host string) (wire.Access, error)) {
 	}))
 }
 
-// OfferLink adds GET link, whose callers have the token already or need none.
+// OfferLink adds GET link. Its reply holds the server's own token, so only an admin gets it.
 func (s *Server) OfferLink(find func() (string, error)) {
-	s.mux.Handle(linkPattern, s.handler(func(w http.ResponseWriter, _ *http.Request) error {
+	s.Handle(linkPattern, api.ScopeAdmin, s.handler(func(w http.ResponseWriter, _ *http.Request) error {
 		url, err := find()
 		if err != nil {
 			return err

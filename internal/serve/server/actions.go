@@ -19,12 +19,17 @@ import (
 // action is a [wire.Action] that is being carried out, with its result so far.
 type action struct {
 	wire.Action
+	// token is the name of the caller's, if it has one.
+	token  string
 	result wire.Result
 }
 
 func newAction(r *http.Request, body wire.Action) *action {
-	a := &action{Action: body}
+	a := &action{Action: body, token: Caller(r.Context()).Name}
 	a.By = cmp.Or(a.By, "the API")
+	if a.token != "" {
+		a.By = "token " + a.token // The name that a caller gives for itself is only a claim.
+	}
 	if host, _, err := net.SplitHostPort(r.RemoteAddr); err == nil {
 		a.By += " from " + host
 	}
@@ -203,6 +208,9 @@ func trigger(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error
 	}
 	if err != nil {
 		return edit, Refuse(http.StatusConflict, "%v", err)
+	}
+	for i := range edit.Enqueue {
+		edit.Enqueue[i].AskedBy = a.token
 	}
 	a.report(ref, "triggered")
 	return edit, nil

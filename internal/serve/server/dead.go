@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 
 	"leather/api"
 	"leather/internal/serve/wire"
@@ -26,7 +27,12 @@ func (s *Server) deadLetters(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	dead, err := deadIn(s.opts.Store.Read(r.Context()), r.URL.Query().Get("queue"), limit)
+	queue := r.URL.Query().Get("queue")
+	if strings.HasPrefix(queue, "@") && Caller(r.Context()).Scope != api.ScopeAdmin {
+		// A delivery holds the address and the headers that it is sent with.
+		return Refuse(http.StatusForbidden, "only an admin may look into leather's own queues")
+	}
+	dead, err := deadIn(s.opts.Store.Read(r.Context()), queue, limit)
 	if err != nil {
 		return err
 	}

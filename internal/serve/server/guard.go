@@ -1,13 +1,11 @@
 package server
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"leather/internal/serve/ui"
@@ -15,11 +13,13 @@ import (
 
 const devtools = "/api/devtools"
 
-// TCP returns the handler for a listener at addr. token is called for each
-// request that needs one.
+// alwaysGuarded lists the routes that need a token on loopback too.
+var alwaysGuarded = []string{"/apis", "/api", "/mcp", OpenAIRoot}
+
+// TCP returns the handler for a listener at addr. token reads the server's own token.
 //
-// Webhooks, /healthz, /readyz and the files of the page are open. The resource routes and
-// devtools need the token, and off loopback so does the rest. No page from another origin is served.
+// Webhooks, the [Open] routes and the files of the page are open. Those that are
+// alwaysGuarded need a token, and off loopback so does the rest. No page from another origin is served.
 func (s *Server) TCP(token func() (string, error), addr net.Addr) http.Handler {
 	return s.guard(token, isLoopback(addr.String()))
 }
@@ -36,18 +36,23 @@ func (s *Server) guard(token func() (string, error), local bool) http.Handler {
 			ui.Serve(w, r)
 			return nil
 		}
-		if !local || !addressedLocally(r) || under(r, "/apis") || under(r, "/api") || under(r, "/mcp") {
-			if err := authorize(r, token); err != nil {
-				w.Header().Set("WWW-Authenticate", "Bearer")
-				return err
-			}
+		guarded := slices.ContainsFunc(alwaysGuarded, func(dir string) bool { return under(r, dir) })
+		needsToken := guarded || !local || !addressedLocally(r)
+		caller, err := s.identify(r.Context(), secretOf(r), token)
+		switch {
+		case err != nil && needsToken:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			return err
+		case err == nil && caller.Name != "":
+			s.serveAs(caller, w, r)
+		default:
+			s.mux.ServeHTTP(w, r)
 		}
-		s.mux.ServeHTTP(w, r)
 		return nil
 	}))
 }
 
-// WebhooksOnly returns a handler with nothing but webhooks, /healthz and /readyz.
+// WebhooksOnly returns a handler with nothing but webhooks and the [Open] routes.
 func (s *Server) WebhooksOnly() http.Handler {
 	return s.open(s.handler(func(_ http.ResponseWriter, r *http.Request) error {
 		return Refuse(http.StatusNotFound, "no webhook listens at %s", r.URL.Path)
@@ -57,16 +62,15 @@ func (s *Server) WebhooksOnly() http.Handler {
 // open serves what anyone may call, and hands on the rest.
 func (s *Server) open(rest http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch hook := s.webhook(r); {
-		case hook != nil:
+		if hook := s.webhook(r); hook != nil {
 			hook.ServeHTTP(w, r)
-		case r.URL.Path == "/healthz":
-			s.handler(s.healthz).ServeHTTP(w, r)
-		case r.URL.Path == "/readyz":
-			s.handler(s.readyz).ServeHTTP(w, r)
-		default:
-			rest.ServeHTTP(w, r)
+			return
 		}
+		if _, pattern := s.mux.Handler(r); s.scopes[pattern] == Open {
+			s.mux.ServeHTTP(w, r)
+			return
+		}
+		rest.ServeHTTP(w, r)
 	})
 }
 
@@ -91,27 +95,4 @@ func isLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	ip, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
-func authorize(r *http.Request, token func() (string, error)) error {
-	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		given = ""
-	}
-	if given == "" && under(r, devtools) {
-		given = r.URL.Query().Get("token") // a browser's EventSource cannot set a header
-	}
-	if given == "" {
-		return Refuse(http.StatusUnauthorized, "a token is needed: the api_token setting, or else %s in the server's state directory",
-			TokenFile)
-	}
-	want, err := token()
-	if err != nil {
-		return fmt.Errorf("read the API token: %w", err)
-	}
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
-	if subtle.ConstantTimeCompare(a[:], b[:]) != 1 {
-		return Refuse(http.StatusUnauthorized, "the token is wrong")
-	}
-	return nil
 }

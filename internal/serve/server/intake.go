@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"leather/api"
+	"leather/internal/serve/wire"
 	"leather/internal/work/intake"
 	"leather/internal/work/telemetry/feed"
 )
@@ -23,9 +24,9 @@ func (s *Server) intake(w http.ResponseWriter, r *http.Request) error {
 	return s.take(w, r, req, false)
 }
 
-// ingest is the route of leather ingest, whose batches go past maxDepth.
+// ingest is the route of leather ingest, whose batches go past maxDepth if they are an admin's.
 func (s *Server) ingest(w http.ResponseWriter, r *http.Request) error {
-	return s.take(w, r, intake.Request{IgnoreDepth: true}, flag(r, "dryRun"))
+	return s.take(w, r, intake.Request{IgnoreDepth: Caller(r.Context()).Scope == api.ScopeAdmin}, flag(r, "dryRun"))
 }
 
 func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request, dryRun bool) (err error) {
@@ -36,10 +37,15 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	req.Curing = params.Get("curing")
 	req.Queue = params.Get("queue")
 	req.HeldBy = params.Get("held_by")
+	req.AskedBy = params.Get("asked_by")
 	req.FileName = params.Get("file_name")
 	req.MediaType = cmp.Or(params.Get("media_type"), r.Header.Get("Content-Type"))
 	if req.Kind == "" {
 		return Refuse(http.StatusBadRequest, "the parameter kind is required")
+	}
+	wait, err := waitOf(r)
+	if err != nil {
+		return err
 	}
 	if r.ContentLength > intake.MaxBytes {
 		return bodyError(&http.MaxBytesError{Limit: intake.MaxBytes})
@@ -48,8 +54,12 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	if err != nil {
 		return bodyError(err)
 	}
-	catalog, err := s.catalog(r)
+	asker, err := s.asker(r)
 	if err != nil {
+		return err
+	}
+	catalog := asker.Catalog
+	if err := asker.admit(Caller(r.Context()), &req); err != nil {
 		return err
 	}
 	var receipt intake.Receipt
@@ -66,7 +76,27 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	if s.opts.Live != nil && !dryRun {
 		announce(s.opts.Live.Feed, receipt)
 	}
-	return reply(w, code, receipt)
+	if dryRun || !params.Has("wait") {
+		return reply(w, code, receipt)
+	}
+	answer := s.await(r, asker.Tracker, receipt.HideID, wait)
+	return replyWithOutcome(w, answer, struct {
+		intake.Receipt
+		wire.Answer
+	}{receipt, answer})
+}
+
+// admit puts a token's name on its input, and keeps one of the scope ask to the Curings that it may ask.
+func (a Asker) admit(token api.Token, req *intake.Request) error {
+	req.AskedBy = cmp.Or(token.Name, req.AskedBy)
+	if token.Scope == api.ScopeAdmin {
+		return nil
+	}
+	if req.Curing == "" || req.HeldBy != "" || req.Queue != "" && req.Queue != api.CuringQueue(a.Catalog, req.Curing) {
+		return Refuse(http.StatusForbidden, "the token %q must name an exposed curing, and no route or queue", token.Name)
+	}
+	_, err := a.find(token, api.Ref{Kind: api.KindCuring, Name: req.Curing})
+	return err
 }
 
 func announce(f *feed.Feed, r intake.Receipt) {

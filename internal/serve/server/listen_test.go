@@ -36,7 +36,7 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 		Catalog: hooks, Secrets: new(secret.Resolver), Log: slog.New(slog.DiscardHandler), Counted: func(api.Ref) {},
 	}})
 	for _, pattern := range []string{"/status", "/api/devtools/"} {
-		f.server.Handle(pattern, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+		f.server.Handle(pattern, api.ScopeRead, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	}
 	token := func() (string, error) { return "sesame", nil }
 	local := f.server.TCP(token, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"leather/api"
 	"leather/internal/work/step"
 	"leather/store"
 )
@@ -42,6 +43,11 @@ func (s *Server) given(w http.ResponseWriter, r *http.Request) error {
 	given, err := step.GivenTo(s.opts.Store.Read(r.Context()), r.PathValue("name"))
 	if err != nil {
 		return err
+	}
+	if Caller(r.Context()).Scope != api.ScopeAdmin {
+		for i, in := range given.Inputs {
+			given.Inputs[i].Content = []byte(s.opts.Secrets.Scrub(string(in.Content))) // In base64, no later scrubbing finds it.
+		}
 	}
 	return reply(w, http.StatusOK, given)
 }

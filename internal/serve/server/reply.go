@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"leather/internal/serve/wire"
 	"leather/internal/spec/plan"
 	"leather/internal/work/intake"
 	"leather/store"
@@ -18,6 +19,9 @@ const (
 	maxRequestBytes   = 64 << 20
 	retryAfterSeconds = "30"
 )
+
+// OpenAIRoot starts the path of every route of the OpenAI-compatible endpoint.
+const OpenAIRoot = "/v1"
 
 // refusal is an error with the status code that it is answered by.
 type refusal struct {
@@ -41,7 +45,8 @@ func StatusCode(err error) int {
 	switch {
 	case errors.As(err, &refused):
 		return refused.code
-	case errors.As(err, &conflict), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrEnded), errors.Is(err, store.ErrRunning):
+	case errors.As(err, &conflict), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrEnded),
+		errors.Is(err, store.ErrRunning), errors.Is(err, store.ErrExists):
 		return http.StatusConflict
 	case errors.Is(err, store.ErrNotFound):
 		return http.StatusNotFound
@@ -85,7 +90,7 @@ func (s *Server) handler(handle route) http.Handler {
 	})
 }
 
-// fail answers with a Status on the resource routes, and with {"error": message} elsewhere.
+// fail answers with a Status on the resource routes, as OpenAI does on its routes, and with {"error": message} elsewhere.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status := s.status(err)
 	switch code := int(status.Code); {
@@ -95,7 +100,9 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		s.opts.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", status.Message)
 	}
 	var body any = status
-	if !kubernetesRoute(r) {
+	if under(r, OpenAIRoot) {
+		body = wire.NewOpenAIError(int(status.Code), status.Message)
+	} else if !kubernetesRoute(r) {
 		body = map[string]string{"error": status.Message}
 	}
 	_ = reply(w, int(status.Code), body) // both bodies always encode

@@ -23,11 +23,13 @@ type Tracker struct {
 	Store *store.Store
 	// Catalog holds the resources with their status.
 	Catalog api.Catalog
+	// FirstStage leaves out the stages that an answer is handed on to.
+	FirstStage bool
 }
 
 // Outcome returns where the work stands now. The error is [store.ErrNotFound] if there is no such hide.
 func (t Tracker) Outcome(ctx context.Context, hide string) (Outcome, error) {
-	walked, err := newTrace(t.Store.Read(ctx), t.Catalog, hide)
+	walked, err := t.trace(t.Store.Read(ctx), hide)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -69,7 +71,7 @@ func (t Tracker) Follow(ctx context.Context, hide string, tell func(Outcome) err
 // Cancel ends what is left of the work. A run that also holds the input of others, as a batch does, is left to go on.
 func (t Tracker) Cancel(ctx context.Context, hide, reason string) error {
 	return t.Store.Withdraw(ctx, reason, func(r store.Reader) (items []*store.Item, err error) {
-		walked, err := newTrace(r, t.Catalog, hide)
+		walked, err := t.trace(r, hide)
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/document"
+	"leather/internal/work/intake"
 	"leather/internal/work/step"
 	"leather/llm"
 	"leather/store"
@@ -22,14 +23,11 @@ var Queues = store.Selector{Prefix: "@ask"}
 // Queue returns the queue in which messages wait for an Agent.
 func Queue(agentName string) string { return Queues.Prefix + "/" + agentName }
 
-// DetailBy is the detail of a hide that says who sent it: the name of a token, or a sender on a channel.
-const DetailBy = "askedBy"
-
 // Message is what someone says to an agent.
 type Message struct {
 	Text  string          `json:"text"`
 	Files []document.File `json:"files,omitempty"`
-	// Earlier is the conversation that it continues.
+	// Earlier is the conversation that it continues. Its system messages follow the agent's system prompt.
 	Earlier []llm.Message `json:"earlier,omitempty"`
 	Options Options       `json:"options,omitzero"`
 	// Source says how it came, and By from whom.
@@ -45,9 +43,9 @@ type Options struct {
 	Stream bool `json:"stream,omitempty"`
 	// Vars override the agent's parameters.
 	Vars map[string]string `json:"vars,omitempty"`
-	// Instructions and MaxReplyTokens are those of [agent.Chat].
-	Instructions   string `json:"instructions,omitempty"`
-	MaxReplyTokens int    `json:"maxReplyTokens,omitempty"`
+	// MaxReplyTokens and Compact are those of [agent.Chat].
+	Compact        bool `json:"compact,omitempty"`
+	MaxReplyTokens int  `json:"maxReplyTokens,omitempty"`
 	// The rest replace the agent's own.
 	Temperature     *float64        `json:"temperature,omitempty"`
 	TopP            *float64        `json:"topP,omitempty"`
@@ -83,7 +81,7 @@ func (m Message) Submission(queue string) (store.Submission, error) {
 	text.Name = store.NewID("hide_" + text.HideKind)
 	maps.Copy(text.Details, m.Details)
 	if m.By != "" {
-		text.Details[DetailBy] = m.By
+		text.Details[intake.DetailAskedBy] = m.By
 	}
 	parts, err := m.parts(text.Name)
 	item := api.Item{Queue: queue, Hide: text.Name, HideKind: text.HideKind, Correlation: text.Name, AskedBy: m.By, Payload: encoded}
@@ -124,6 +122,6 @@ func (o Options) Recipe(def *agent.Definition, earlier []llm.Message) step.Recip
 	if len(o.OutputSchema) > 0 {
 		own.OutputSchema = o.OutputSchema
 	}
-	chat := &agent.Chat{Earlier: earlier, Instructions: o.Instructions, MaxReplyTokens: o.MaxReplyTokens}
+	chat := &agent.Chat{Earlier: earlier, Compact: o.Compact, MaxReplyTokens: o.MaxReplyTokens}
 	return step.Recipe{Definition: &own, Vars: o.Vars, Chat: chat}
 }

@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +16,8 @@ const (
 	Dropped api.Phase = "Dropped"
 )
 
-// precedence says which state stands for work whose legs are in several. A failure is told at once, as a fan-in would wait for it.
+// precedence says which state stands for work whose legs are in several.
+// A failure is told at once, as a fan-in would wait for it.
 var precedence = []api.Phase{api.Failed, api.Cancelled, api.Parked, api.Running, api.Waiting, Queued, api.Succeeded, Dropped}
 
 // Outcome is where the work on a hide stands, over all its stages.
@@ -23,7 +25,8 @@ type Outcome struct {
 	// ID is the hide.
 	ID string `json:"id"`
 	Leg
-	// Legs is set if the work has fanned out and not joined again. The outcome is then that of the leg which matters most.
+	// Legs is set if the work has fanned out and not joined again. The outcome is then that of the leg which matters most,
+	// and once all have succeeded it has all their answers.
 	Legs []Leg `json:"legs,omitempty"`
 	// Usage adds up the runs of all stages, with their subagents.
 	Usage api.Usage `json:"usage"`
@@ -49,25 +52,37 @@ func (l Leg) Ended() bool { return l.State.Final() || l.State == Dropped }
 // Summary returns the state and the reason for it.
 func (l Leg) Summary() string { return strings.TrimSuffix(string(l.State)+": "+l.Why, ": ") }
 
-// Text returns the answer, or those of all legs with blank lines between them.
-func (o Outcome) Text() string {
-	if len(o.Legs) == 0 {
-		return o.Answer
+// Err says why work has ended without an answer. It is nil for any other.
+func (l Leg) Err() error {
+	if !l.Ended() || l.State == api.Succeeded {
+		return nil
 	}
-	var answers []string
-	for _, leg := range o.Legs {
-		if leg.Answer != "" {
-			answers = append(answers, leg.Answer)
-		}
+	what := "the work"
+	if l.Owner.Name != "" {
+		what = l.Owner.String()
 	}
-	return strings.Join(answers, "\n\n")
+	if l.Run != "" {
+		what += " (" + l.Run + ")"
+	}
+	ending := map[api.Phase]string{api.Failed: "failed", api.Cancelled: "was cancelled", Dropped: "was dropped"}
+	return fmt.Errorf("%s %s: %s", what, ending[l.State], l.Why)
 }
 
 func newOutcome(id string, legs []Leg, usage api.Usage) Outcome {
 	o := Outcome{ID: id, Usage: usage}
 	o.Leg = slices.MinFunc(legs, func(a, b Leg) int { return slices.Index(precedence, a.State) - slices.Index(precedence, b.State) })
-	if len(legs) > 1 {
-		o.Legs = legs
+	if len(legs) == 1 {
+		return o
+	}
+	o.Legs = legs
+	if o.State == api.Succeeded {
+		var answers []string
+		for _, leg := range legs {
+			if leg.Answer != "" {
+				answers = append(answers, leg.Answer)
+			}
+		}
+		o.Answer = strings.Join(answers, "\n\n")
 	}
 	return o
 }

@@ -15,26 +15,28 @@ const maxRuns = 10000
 
 // trace walks from a hide through the runs that read it, to the hides that were made of their answers, and so on.
 type trace struct {
-	reader  store.Reader
-	catalog api.Catalog
-	legs    []Leg
-	usage   api.Usage
+	reader     store.Reader
+	catalog    api.Catalog
+	firstStage bool
+
+	legs  []Leg
+	usage api.Usage
 	// open holds the items that are still to be worked on.
 	open []*store.Item
 	// visited holds the hides and the runs, so that the legs of a fan-in end as one.
 	visited map[string]bool
 }
 
-func newTrace(r store.Reader, catalog api.Catalog, hide string) (*trace, error) {
-	t := &trace{reader: r, catalog: catalog, visited: map[string]bool{}}
+func (t Tracker) trace(r store.Reader, hide string) (*trace, error) {
+	walk := &trace{reader: r, catalog: t.Catalog, firstStage: t.FirstStage, visited: map[string]bool{}}
 	if _, err := r.Hide(hide); err != nil {
 		return nil, err
 	}
-	taken, err := t.hide(hide, true)
+	taken, err := walk.hide(hide, true)
 	if err == nil && !taken {
-		t.legs = append(t.legs, Leg{State: Dropped, Why: "no queue holds it, and no run on it is kept"})
+		walk.legs = append(walk.legs, Leg{State: Dropped, Why: "no queue holds it, and no run on it is kept"})
 	}
-	return t, err
+	return walk, err
 }
 
 // hide adds the legs that lead on from a hide, and reports whether there are any.
@@ -134,6 +136,9 @@ func (t *trace) run(run *api.Run) error {
 }
 
 func (t *trace) nextStages(run *api.Run) (handedOn bool, err error) {
+	if t.firstStage {
+		return false, nil
+	}
 	hides, err := t.reader.HidesFrom(run.Name)
 	if err != nil {
 		return false, err

@@ -16,6 +16,9 @@ import (
 // MaxBytes is the largest hide that ingest and /intake take.
 const MaxBytes = 50 << 20
 
+// DetailAskedBy is the detail of a hide that says who sent it: the name of a token, or a sender on a channel.
+const DetailAskedBy = "askedBy"
+
 // Request is input from ingest or /intake.
 type Request struct {
 	Content                 []byte
@@ -26,6 +29,8 @@ type Request struct {
 	Curing, Queue string
 	// HeldBy names a suspended route that chose Curing and Queue. The input waits until that is resumed.
 	HeldBy string
+	// AskedBy is the name of the token that has sent it, if that has one.
+	AskedBy string
 	// IgnoreDepth queues it even past maxDepth, as a batch of ingests expects.
 	IgnoreDepth bool
 	// Hold keeps it from being worked for a while.
@@ -99,6 +104,9 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 		a.notBefore = time.Now().Add(req.Hold)
 	}
 	a.hide.MediaType, a.hide.FileName = mediaType(req.MediaType, req.FileName), req.FileName
+	if req.AskedBy != "" {
+		a.hide.Details[DetailAskedBy] = req.AskedBy
+	}
 	r.HideID = a.hide.Name
 	if r.Queue != "" {
 		r.Queue = a.add(Target{r.Curing, r.Queue, r.HeldBy})
@@ -164,7 +172,7 @@ func (a *arrival) submission(cat api.Catalog) store.Submission {
 		}
 		item := api.Item{
 			Queue: queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
-			Payload: payload.encode(), NotBefore: a.notBefore,
+			Payload: payload.encode(), NotBefore: a.notBefore, AskedBy: a.hide.Details[DetailAskedBy],
 		}
 		if a.delivery != "" {
 			item.ID = fmt.Sprintf("%s-%d", a.delivery, i)

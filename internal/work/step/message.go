@@ -3,6 +3,7 @@ package step
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"leather/internal/agent"
 	"leather/internal/work/retry"
@@ -29,6 +30,7 @@ func asMessage(task agent.Task) (agent.Task, error) {
 				return task, retry.Permanent(fmt.Errorf("read the conversation in %s: %w", in.ID, err))
 			}
 			chat.Earlier = append(earlier, chat.Earlier...)
+			chat.Instructions = instructionsIn(earlier)
 		// That many bytes are about a quarter of the window. An input can be read in pages.
 		case in.Kind == HideMessage && len(in.Content) <= task.Definition.DeclaredWindow():
 			task.Message = string(in.Content)
@@ -37,4 +39,14 @@ func asMessage(task agent.Task) (agent.Task, error) {
 		}
 	}
 	return task, nil
+}
+
+func instructionsIn(messages []llm.Message) string {
+	var texts []string
+	for _, m := range messages {
+		if m.Role == llm.System {
+			texts = append(texts, m.Content)
+		}
+	}
+	return strings.Join(texts, "\n\n")
 }
