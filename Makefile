@@ -156,6 +156,15 @@ postgresql:
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
 		$$sudo apt-get update -q && $$sudo apt-get install -qy --no-install-recommends postgresql; }
 
+# The tests start their own mail servers too.
+.PHONY: mail-servers
+test-all test-postgres: mail-servers
+mail-servers:
+	@test -x /usr/lib/dovecot/imap && /usr/bin/python3 -c 'import aiosmtpd' 2>/dev/null || { \
+		command -v apt-get >/dev/null || { echo "install Dovecot 2.3, and aiosmtpd for /usr/bin/python3" >&2; exit 1; }; \
+		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		$$sudo apt-get update -q && $$sudo apt-get install -qy --no-install-recommends dovecot-imapd python3-aiosmtpd openssl; }
+
 # Runs the stories and the other tests of the real binary with every store on PostgreSQL.
 test-postgres: postgresql $(PEERS)/node_modules $(KUBECTL)
 	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test $(TIMEOUT) $(TESTFLAGS) -tags peers ./cmd/leather

@@ -41,7 +41,7 @@ func (c *workerController) Reconcile(p *reconciler.Pass, w *api.Worker) error {
 func (c *workerController) Stop(name string) { c.pollers.Stop(name) }
 
 // checkPlacement returns the fence of the worker's writes, or says why this node does not poll.
-// The leader polls a URL. Every node that has a drop folder watches it, as the folders may differ.
+// The leader polls a URL or a mailbox. Every node that has a drop folder watches it, as the folders may differ.
 func (c *workerController) checkPlacement(p *reconciler.Pass, w *api.Worker) (store.Fence, error) {
 	if w.Spec.Path == "" {
 		if !c.node.Leader() {

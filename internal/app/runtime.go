@@ -180,6 +180,7 @@ func (r *Runtime) engineOptions() work.Options {
 	}
 	o.Node, o.Feed, o.Metrics = r.server.node, r.server.feed, r.server.metrics
 	o.Counted, o.Changed = r.server.loop.Refresh, r.server.loop.Requeue
+	o.Articles = builtin.GuardedClient(r.builtinOptions().Settings)
 	o.MaxScheduled, o.MaxRuns = settings.MaxConcurrentJobs, settings.MaxRuns
 	if r.server.curingsOnly {
 		o.Muted = true

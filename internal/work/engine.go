@@ -7,6 +7,7 @@ package work
 import (
 	"context"
 	"log/slog"
+	"net/http"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -42,6 +43,8 @@ type Options struct {
 	Feed    *feed.Feed
 	// Node is nil for a command, which leases nothing.
 	Node *cluster.Node
+	// Articles fetches what the entries of feeds link to.
+	Articles *http.Client
 	// Metrics and Tracer may be nil.
 	Metrics *metrics.Metrics
 	Tracer  *tracing.Tracer
@@ -120,6 +123,7 @@ func New(o Options) *Engine {
 	}
 	e.Pollers = &intake.Pollers{
 		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Tasks: e.sources, Counted: o.Counted, Changed: o.Changed,
+		Articles: o.Articles,
 	}
 	e.Channels = &channel.Channels{
 		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Log: o.Log, Tasks: e.sources, Counted: o.Counted, Changed: o.Changed,

@@ -25,8 +25,13 @@ func Fields(f File) map[string]string {
 	if TypeOf(f) != typeMail {
 		return nil
 	}
-	header, _ := textproto.ReadHeader(bufio.NewReader(bytes.NewReader(mailBytes(f, maxHeaderBytes)))) // What comes before a fault counts.
-	return fieldsOf(message.Header{Header: header})
+	return fieldsOf(readHeader(f))
+}
+
+// readHeader returns what comes before the end of a mail's header, or before a fault in it.
+func readHeader(f File) message.Header {
+	header, _ := textproto.ReadHeader(bufio.NewReader(bytes.NewReader(mailBytes(f, maxHeaderBytes))))
+	return message.Header{Header: header}
 }
 
 // mailBytes returns up to limit bytes of a mail, without what an editor or an mbox file has put ahead of it.

@@ -85,6 +85,9 @@ func workerOf(ctx context.Context, st *store.Store, w *api.Worker) (worker, erro
 	if w.Spec.Path != "" {
 		shown.Type = "folder"
 	}
+	if w.Spec.IMAP != nil {
+		shown.Type = "imap"
+	}
 	return shown, err
 }
 

@@ -112,7 +112,7 @@ var table = []setting{
 	}),
 		"Regular expressions for dangerous commands, one to a flag or line. The entry default is leather's own list."},
 	{"fetch_allow_hosts", "", live, list(func(s *Settings) *[]string { return &s.FetchAllowHosts }),
-		"Private hosts that fetch_page may reach, each as HOST, HOST:PORT or a CIDR range, separated by commas."},
+		"Private hosts that fetch_page and fullArticle may reach, each as HOST, HOST:PORT or a CIDR range, separated by commas."},
 	{"searxng_url", "", live, webURL(func(s *Settings) *string { return &s.SearXNGURL }),
 		"The base URL of a SearXNG instance for web_search."},
 	{"brave_api_key", "", live, secretRef(func(s *Settings) *api.Secret { return &s.BraveAPIKey }),

@@ -38,8 +38,20 @@ type cursor struct {
 	silent bool
 }
 
+// site is the source of a Worker with a URL.
+type site struct {
+	poller  *poller
+	listing listing
+	fetches int
+}
+
+func (*site) hints() <-chan struct{} { return nil }
+
+func (*site) close() {}
+
 // walk reads the pages in one poll.
 type walk struct {
+	site    *site
 	poller  *poller
 	mark    pollMark
 	visited map[string]bool
@@ -47,15 +59,17 @@ type walk struct {
 	note    string
 }
 
-func (p *poller) fetch(ctx context.Context) (health PollHealth, pause time.Duration) {
-	w := walk{poller: p, visited: map[string]bool{}}
-	if _, err := p.store.Read(ctx).Mark(pollKey(p.worker.Name), &w.mark); err != nil {
+func (s *site) poll(ctx context.Context) (health PollHealth, pause time.Duration) {
+	p := s.poller
+	mark, err := p.mark(ctx)
+	if err != nil {
 		return PollHealth{Err: err}, 0
 	}
-	stopped := p.listing.stopped
-	through := p.listing.pollsToSkip <= 0 && stopped.link == ""
-	p.listing.pollsToSkip--
-	p.fetches++
+	w := walk{site: s, poller: p, mark: mark, visited: map[string]bool{}}
+	stopped := s.listing.stopped
+	through := s.listing.pollsToSkip <= 0 && stopped.link == ""
+	s.listing.pollsToSkip--
+	s.fetches++
 	start := cursor{}
 	if p.worker.Spec.Output.DedupKey == "" {
 		start = stopped // With no key, the front is always new.
@@ -83,7 +97,7 @@ func (w *walk) readFrom(ctx context.Context, at cursor, through bool) (caughtUp 
 		}
 		w.visited[batch.Digest] = true
 		w.dropped += batch.Dropped
-		result, err := w.poller.save(ctx, batch, saveOptions{first: at.link == "", silent: at.silent})
+		result, err := w.save(ctx, batch, saveOptions{first: at.link == "", silent: at.silent})
 		if err != nil {
 			w.stopAt(at)
 			return false, err
@@ -109,10 +123,32 @@ func (w *walk) readFrom(ctx context.Context, at cursor, through bool) (caughtUp 
 	return false, nil
 }
 
+// save stores a batch. With fullArticle, each new entry is stored as soon as its article has come, or has failed to.
+func (w *walk) save(ctx context.Context, batch *poll.Batch, opts saveOptions) (saveResult, error) {
+	for {
+		result, err := w.poller.save(ctx, batch, opts)
+		if err != nil || !result.lacksArticle {
+			return result, err
+		}
+		batch.Items = batch.Items[result.added+result.known:]
+		entry := &batch.Items[0]
+		if fault := entry.FetchArticle(ctx, w.poller.articles); fault != nil {
+			w.note = withoutArticle(*entry)
+		}
+		if err := ctx.Err(); err != nil {
+			return result, err
+		}
+	}
+}
+
+func withoutArticle(entry poll.Item) string {
+	return fmt.Sprintf("the entry %q is queued without its article: %s", entry.Details["title"], entry.Details[poll.ArticleError])
+}
+
 func (w *walk) read(ctx context.Context, at cursor, through bool) (*poll.Batch, error) {
 	if at.link == "" {
 		validators := w.mark.Validators
-		mayHaveGrown := w.poller.worker.Spec.Output.DedupKey != "" && w.poller.fetches%unconditionalEvery == 0
+		mayHaveGrown := w.poller.worker.Spec.Output.DedupKey != "" && w.site.fetches%unconditionalEvery == 0
 		if through && validators.Paged || mayHaveGrown {
 			validators.ETag, validators.LastModified = "", "" // A 304 need not name the next page.
 		}
@@ -124,7 +160,7 @@ func (w *walk) read(ctx context.Context, at cursor, through bool) (*poll.Batch, 
 	}
 	w.stopAt(at)
 	if refusal, ok := errors.AsType[*poll.Error](err); ok && linkHasExpired(refusal.Status) {
-		w.poller.listing = listing{}
+		w.site.listing = listing{}
 	}
 	return nil, fmt.Errorf("page %d: %w", at.index+1, err)
 }
@@ -135,11 +171,11 @@ func linkHasExpired(status int) bool {
 }
 
 // stopAt has the next poll go on from a page, after it has read what is new at the front.
-func (w *walk) stopAt(at cursor) { w.poller.listing = listing{stopped: at} }
+func (w *walk) stopAt(at cursor) { w.site.listing = listing{stopped: at} }
 
 // end records that the last page has been reached, and how many pages there were.
 func (w *walk) end(ctx context.Context, pages int) error {
-	w.poller.listing = listing{pollsToSkip: pages - 1}
+	w.site.listing = listing{pollsToSkip: pages - 1}
 	if w.mark.ReadThrough {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 	"leather/internal/base/backoff"
 	"leather/internal/base/secret"
 	"leather/internal/base/task"
-	"leather/internal/base/watch"
 	"leather/internal/work/intake/poll"
 	"leather/internal/work/retry"
 	"leather/store"
@@ -21,8 +21,6 @@ import (
 const (
 	maxPollPause   = 15 * time.Minute
 	maxPauseFactor = 64
-	// settleRecheck is the pause while a dropped file may still be growing.
-	settleRecheck = 250 * time.Millisecond
 )
 
 // PollHealth is how a worker's last poll went.
@@ -39,6 +37,8 @@ type Pollers struct {
 	Catalog api.Catalog
 	Secrets *secret.Resolver
 	Tasks   *task.Group
+	// Articles fetches what the entries of feeds link to.
+	Articles *http.Client
 	// Counted is told of a Worker whose counters have moved, and Changed of one whose readiness may have.
 	Counted, Changed func(api.Ref)
 
@@ -51,7 +51,7 @@ type Pollers struct {
 func (ps *Pollers) Ensure(w *api.Worker, fence store.Fence) PollHealth {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	p := &poller{store: ps.Store, catalog: ps.Catalog, secrets: ps.Secrets, worker: w, fence: fence}
+	p := &poller{store: ps.Store, catalog: ps.Catalog, secrets: ps.Secrets, articles: ps.Articles, worker: w, fence: fence}
 	p.report = func(health PollHealth) { ps.report(w.Ref(), health) }
 	started := ps.Tasks.Ensure("poll "+w.Name, fmt.Sprint(w.UID, w.Generation, w.Triggers, w.Origin.BaseDir), p.run)
 	if started {
@@ -79,39 +79,46 @@ func (ps *Pollers) report(worker api.Ref, health PollHealth) {
 	}
 }
 
-// poller polls one Worker's URL or folder.
+// source is a URL, a drop folder or a mailbox.
+type source interface {
+	// poll stores what is new. A pause of 0 is the worker's interval.
+	poll(context.Context) (health PollHealth, pause time.Duration)
+	// hints tells of a change, which ends the pause. It is nil if the source cannot tell.
+	hints() <-chan struct{}
+	close()
+}
+
+// poller polls one Worker's source.
 type poller struct {
-	store   *store.Store
-	catalog api.Catalog
-	secrets *secret.Resolver
-	worker  *api.Worker
-	fence   store.Fence
-	report  func(PollHealth)
-	folder  poll.Folder
+	store    *store.Store
+	catalog  api.Catalog
+	secrets  *secret.Resolver
+	articles *http.Client
+	worker   *api.Worker
+	fence    store.Fence
+	report   func(PollHealth)
 	// inherited says that the worker has taken over the seen keys of its predecessor, if it has one.
 	inherited bool
-	listing   listing
-	fetches   int
+}
+
+func (p *poller) newSource() source {
+	switch {
+	case p.worker.Spec.IMAP != nil:
+		return &mailbox{poller: p}
+	case p.worker.Spec.Path != "":
+		return newDropFolder(p)
+	}
+	return &site{poller: p}
 }
 
 func (p *poller) run(ctx context.Context) {
 	ctx = store.Fenced(ctx, p.fence)
 	ctx = store.Fenced(ctx, p.isCurrent)
-	var hints <-chan struct{}
-	round := p.fetch
-	if p.worker.Spec.Path != "" {
-		dir := secret.Path(p.worker.Origin.BaseDir, p.worker.Spec.Path)
-		watcher := watch.New()
-		defer watcher.Close()
-		hints = watcher.C
-		round = func(ctx context.Context) (PollHealth, time.Duration) {
-			watcher.Set([]string{dir})
-			return p.scan(ctx, dir)
-		}
-	}
+	from := p.newSource()
+	defer from.close()
 	failures := 0
 	for {
-		health, pause := p.pollOnce(ctx, round)
+		health, pause := p.pollOnce(ctx, from)
 		if ctx.Err() != nil || errors.Is(health.Err, errReplaced) {
 			<-ctx.Done()
 			return
@@ -130,7 +137,7 @@ func (p *poller) run(ctx context.Context) {
 		p.report(health)
 		select {
 		case <-time.After(pause):
-		case <-hints:
+		case <-from.hints():
 		case <-ctx.Done():
 			return
 		}
@@ -147,10 +154,8 @@ func pauseAfter(err error, failures int, usual time.Duration) time.Duration {
 	return pause
 }
 
-// pollOnce does one round. Before its first, a new worker takes over what its predecessor has seen.
-func (p *poller) pollOnce(
-	ctx context.Context, round func(context.Context) (PollHealth, time.Duration),
-) (PollHealth, time.Duration) {
+// pollOnce does one poll. Before its first, a new worker takes over what its predecessor has seen.
+func (p *poller) pollOnce(ctx context.Context, from source) (PollHealth, time.Duration) {
 	if !p.inherited {
 		literals, err := literalsOf(ctx, p.worker, p.secrets)
 		if err != nil {
@@ -161,7 +166,7 @@ func (p *poller) pollOnce(
 		}
 		p.inherited = true
 	}
-	return round(ctx)
+	return from.poll(ctx)
 }
 
 // errReplaced means that a worker was deleted, reset or triggered during a poll, which must then store nothing.

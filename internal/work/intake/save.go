@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 
 	"leather/api"
 	"leather/internal/work/intake/poll"
@@ -17,6 +18,8 @@ type saveOptions struct {
 	first bool
 	// silent marks its items as seen and queues none, as any batch of a baseline's first poll does.
 	silent bool
+	// cursor, if set, is stored once all the items are.
+	cursor *mailCursor
 }
 
 // saveResult is what became of a batch.
@@ -24,6 +27,8 @@ type saveResult struct {
 	added, known int
 	// full says that the queue could not take all, or is empty.
 	full string
+	// lacksArticle says that it has stopped at a new entry, whose article must be fetched first.
+	lacksArticle bool
 }
 
 // save stores a batch's new items with their keys and, once all are in, its validators.
@@ -33,9 +38,13 @@ func (p *poller) save(ctx context.Context, batch *poll.Batch, opts saveOptions) 
 		silent := opts.silent || p.worker.Spec.Baseline && !mark.Polled
 		effects, result, err = p.selectNew(r, batch.Items, silent)
 		mark.Items += int64(len(effects.Enqueue))
-		if opts.first && result.full == "" {
+		if result.full != "" || result.lacksArticle {
+			return effects, err
+		}
+		if opts.first {
 			mark.Validators, mark.Polled = batch.Validators, true
 		}
+		mark.Mailbox = cmp.Or(opts.cursor, mark.Mailbox)
 		return effects, err
 	})
 	return result, err
@@ -62,9 +71,11 @@ func (p *poller) selectNew(r store.Reader, items []poll.Item, silent bool) (effe
 			if err != nil {
 				return effects, result, err
 			}
-			hide, item := polledInput(p.worker, found)
-			effects.Hides = append(effects.Hides, hide)
-			effects.Enqueue = append(effects.Enqueue, item)
+			if p.worker.Spec.FullArticle && found.LacksArticle() {
+				result.lacksArticle = true
+				break
+			}
+			addInput(&effects, p.worker, found)
 		}
 		if err := found.Remember(memory); err != nil {
 			return effects, result, err
@@ -75,8 +86,12 @@ func (p *poller) selectNew(r store.Reader, items []poll.Item, silent bool) (effe
 	return effects, result, nil
 }
 
-func polledInput(w *api.Worker, found poll.Item) (store.NewHide, api.Item) {
-	hide := api.Hide{HideKind: cmp.Or(w.Spec.Output.HideKind, w.Name), Source: w.Name}
+// addInput adds an item and its hide.
+func addInput(to *store.Effects, w *api.Worker, found poll.Item) {
+	hide := api.Hide{
+		HideKind: cmp.Or(w.Spec.Output.HideKind, w.Name), Source: w.Name,
+		FileName: found.Name, MediaType: found.MediaType, Details: found.Details,
+	}
 	hide.Name = store.NewID("hide_" + hide.HideKind)
 	// As the producer's name, Curing lets a fan-in gather a worker's items with collectBy curing_name.
 	item := api.Item{
@@ -86,13 +101,20 @@ func polledInput(w *api.Worker, found poll.Item) (store.NewHide, api.Item) {
 	if w.Spec.Output.DedupKey != "" {
 		item.ID = w.Name + "-" + found.Key
 	}
-	if w.Spec.Path != "" {
-		var file droppedFile
-		_ = json.Unmarshal(found.Payload, &file) // The poller has just encoded it.
-		hide.Details = map[string]string{"name": file.Name, "path": file.Path}
-		hide.FileName, hide.MediaType = file.Name, mediaType("", file.Name)
-		file.HideID = hide.Name
-		item.Payload = file.encode()
+	if found.Payload == nil {
+		item.Payload = describingPayload(hide)
 	}
-	return store.NewHide{Hide: hide, Content: store.NewBlob(found.Content)}, item
+	to.Hides = append(to.Hides, store.NewHide{Hide: hide, Content: store.NewBlob(found.Content)})
+	to.Enqueue = append(to.Enqueue, item)
+	if found.Details[poll.ArticleError] != "" {
+		to.AddWarning(w.Ref(), "ArticleMissing", withoutArticle(found))
+	}
+}
+
+// describingPayload is that of a file or a message. With hide_id, a queueInput agent is shown the content as well.
+func describingPayload(hide api.Hide) json.RawMessage {
+	fields := map[string]string{"hide_id": hide.Name}
+	maps.Copy(fields, hide.Details)
+	payload, _ := json.Marshal(fields) // Strings always encode.
+	return payload
 }

@@ -21,6 +21,8 @@ type pollMark struct {
 	Items      int64           `json:"items"`
 	// ReadThrough says that the worker has once reached the last page, so that its baseline covers them all.
 	ReadThrough bool `json:"readThrough,omitempty"`
+	// Mailbox is nil unless the worker has read one.
+	Mailbox *mailCursor `json:"mailbox,omitempty"`
 	// UID tells the worker from an earlier one of its name. A store of format 3 has none.
 	UID string `json:"uid,omitempty"`
 	// Literals is from [literalsOf].
@@ -28,6 +30,11 @@ type pollMark struct {
 }
 
 func pollKey(worker string) string { return "poll/" + worker }
+
+func (p *poller) mark(ctx context.Context) (mark pollMark, err error) {
+	_, err = p.store.Read(ctx).Mark(pollKey(p.worker.Name), &mark)
+	return mark, err
+}
 
 // seenKeys is a worker's [poll.Memory]. It reads what is stored, and collects what is to be added.
 type seenKeys struct {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/agent/document"
 	"leather/internal/base/secret"
 	"leather/internal/work/outbox/notify"
 	"leather/store"
@@ -34,6 +35,9 @@ type Delivery struct {
 	Headers  map[string]api.Value `json:"headers,omitempty"`
 	// Markdown says that Text is a model's own, whose styles a message keeps where its service can show them.
 	Markdown bool `json:"markdown,omitempty"`
+	// Subject is filled in from an email Notifier's template. Thread is that of the mail which the item came from, if any.
+	Subject string           `json:"subject,omitempty"`
+	Thread  *document.Thread `json:"thread,omitempty"`
 	// Chat is set in a message of a Channel.
 	Chat *Chat `json:"chat,omitempty"`
 }
@@ -125,6 +129,9 @@ func (s *sender) notify(ctx context.Context, d Delivery, key string, effects *st
 	n := s.readyNotifier(d.Notifier)
 	if n == nil {
 		return fmt.Errorf("notifier/%s %w", d.Notifier, errNoNotifier)
+	}
+	if n.Spec.Type == notify.Email {
+		return s.mail(ctx, n, d, key, effects)
 	}
 	if s.partial != key {
 		s.partial, s.posted = key, nil

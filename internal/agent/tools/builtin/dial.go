@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -76,4 +77,23 @@ func (wt *webTools) guardedDial(ctx context.Context, network, address string) (n
 		}
 	}
 	return nil, err
+}
+
+// GuardedClient returns a client that reaches only what fetch_page may.
+func GuardedClient(settings func() Settings) *http.Client {
+	wt := webTools{settings: settings, lookup: net.DefaultResolver.LookupNetIP, dial: new(net.Dialer).DialContext}
+	return wt.guardedClient()
+}
+
+func (wt *webTools) guardedClient() *http.Client {
+	return &http.Client{
+		// It has no proxy, which would do the dialling and so escape the check.
+		Transport: &http.Transport{DialContext: wt.guardedDial, DisableKeepAlives: true, TLSHandshakeTimeout: dialTimeout},
+		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+			if len(via) > maxRedirects {
+				return fmt.Errorf("more than %d redirects", maxRedirects)
+			}
+			return nil
+		},
+	}
 }

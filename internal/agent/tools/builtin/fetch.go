@@ -105,17 +105,7 @@ func (wt *webTools) fetchPage(ctx context.Context, args fetchArgs) (string, erro
 	if !ok || address.Hostname() == "" {
 		return "", errors.New("url must be an address that starts with http:// or https://")
 	}
-	client := &http.Client{
-		// It has no proxy, which would do the dialling and so escape the check.
-		Transport: &http.Transport{DialContext: wt.guardedDial, DisableKeepAlives: true, TLSHandshakeTimeout: dialTimeout},
-		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-			if len(via) > maxRedirects {
-				return fmt.Errorf("more than %d redirects", maxRedirects)
-			}
-			return nil
-		},
-	}
-	page, err := wt.get(ctx, client, address, http.Header{"Accept": {"text/html, text/*;q=0.9, */*;q=0.5"}})
+	page, err := wt.get(ctx, wt.guardedClient(), address, http.Header{"Accept": {"text/html, text/*;q=0.9, */*;q=0.5"}})
 	if err != nil {
 		return "", fmt.Errorf("fetch %s: %w", address.Host, err)
 	} else if page.status/100 != 2 {

@@ -49,6 +49,13 @@ func newEntry(feed *gofeed.Feed, item *gofeed.Item, base linkBase) entry {
 	return e
 }
 
+// details returns what an entry's hide says about it.
+func (e entry) details() map[string]string {
+	return map[string]string{
+		"title": e.Title, "link": e.Link, "entryId": e.ID, "author": e.Author, "published": e.Published, "feed": e.Feed,
+	}
+}
+
 // addText makes a text the summary if there is none, and else adds it to the content. A repeat is left out.
 func (e *entry) addText(text string) {
 	switch {

@@ -29,6 +29,7 @@ func (b *Batch) readFeed(text string, base linkBase) error {
 
 	seen := map[string]bool{}
 	for i, item := range identify(entries, strings.TrimSpace(feed.Link)) {
+		item.entry, item.Details = &entries[i], entries[i].details()
 		item.Payload, err = encode(entries[i])
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,14 +17,14 @@ func TestFolder(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	var folder Folder
+	folder := Folder{Dir: dir}
 	settled := func(after time.Duration, count int, wantPending bool) []File {
 		t.Helper()
-		files, pending, err := folder.Settled(dir, start.Add(after))
-		if len(files) != count || pending != wantPending || err != nil {
-			t.Fatalf("after %s: %v, pending %v, %v", after, files, pending, err)
+		listing, err := folder.Settled(start.Add(after))
+		if len(listing.Files) != count || listing.Pending != wantPending || err != nil {
+			t.Fatalf("after %s: %+v, %v", after, listing, err)
 		}
-		return files
+		return listing.Files
 	}
 	for _, name := range []string{"a.txt", ".hidden", "b.crdownload", "c.pdf", "c.pdf.part", "a.txt~"} {
 		write(name, "one")
@@ -33,22 +34,37 @@ func TestFolder(t *testing.T) {
 	first := settled(time.Second, 1, false)[0]
 
 	write("a.txt", "one two")
-	if _, err := first.Read(); !errors.Is(err, ErrChanged) {
+	if _, err := first.read(); !errors.Is(err, ErrChanged) {
 		t.Errorf("reading a changed file: %v", err)
 	}
 	settled(2*time.Second, 0, true)
 	second := settled(3*time.Second, 1, false)[0]
-	if content, err := second.Read(); string(content) != "one two" || err != nil || second.Key == first.Key {
+	if content, err := second.read(); string(content) != "one two" || err != nil || second.Key == first.Key {
 		t.Errorf("%v holds %q, %v", second, content, err)
 	}
 
 	if err := os.Truncate(second.Path, maxFileBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := second.Read(); err == nil || !strings.Contains(err.Error(), "limit of 50 MiB") {
+	if _, err := second.read(); err == nil || !strings.Contains(err.Error(), "limit of 50 MiB") {
 		t.Errorf("reading a large file: %v", err)
 	}
-	if _, _, err := folder.Settled(filepath.Join(dir, "missing"), start); !errors.Is(err, os.ErrNotExist) {
+	folder.Dir = filepath.Join(dir, "missing")
+	if _, err := folder.Settled(start); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing folder: %v", err)
+	}
+}
+
+func TestGlob(t *testing.T) {
+	for glob, want := range map[string]string{
+		"*.pdf": "a.PDF in/b.pdf in/2026/c.pdf", "in/*": "in/b.pdf",
+		"in/**/*.pdf": "in/b.pdf in/2026/c.pdf", "[ad].{pdf,jpg}": "a.PDF d.jpg",
+	} {
+		folder := Folder{Glob: glob}
+		names := []string{"a.PDF", "in/b.pdf", "in/2026/c.pdf", "d.jpg"}
+		picked := slices.DeleteFunc(names, func(name string) bool { return !folder.picks(name) })
+		if got := strings.Join(picked, " "); got != want {
+			t.Errorf("%s picks %s, want %s", glob, got, want)
+		}
 	}
 }

@@ -13,7 +13,7 @@ func TestDeepNestingIsRefused(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "limit of 10000 levels") {
 		t.Errorf("a feed: %v", err)
 	}
-	err = b.readPage(document{strings.Repeat("<div>", 800_000), "html"}, "")
+	err = b.readPage(replyText{strings.Repeat("<div>", 800_000), "html"}, "", "")
 	if err == nil || !strings.Contains(err.Error(), "512") {
 		t.Errorf("a page: %v", err)
 	}
@@ -31,11 +31,11 @@ func FuzzReply(f *testing.F) {
 	f.Add([]byte(`{"version":"https://jsonfeed.org/version/1","items":[null]}`))
 	f.Add([]byte("<html><title>t</title><pre>a\nb</pre><p hidden>c"))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		doc := newDocument(body, "")
+		doc := decodeReply(body, "", "")
 		for _, read := range []func(*Batch) error{
 			func(b *Batch) error { return b.readJSON(doc.text, "", "id") },
 			func(b *Batch) error { return b.readFeed(doc.text, newLinkBase("http://example.com/")) },
-			func(b *Batch) error { return b.readPage(doc, "") },
+			func(b *Batch) error { return b.readPage(doc, "", "") },
 		} {
 			var b Batch
 			if read(&b) != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Memory holds the keys that one worker has seen, each with a note.
@@ -16,10 +17,20 @@ type Memory interface {
 // A store of format 3 has no notes, and knows most entries by their id or link alone.
 const described = "described"
 
+// fingerprintPrefix begins the note of a file that was queued. The rest is a digest of its content.
+const fingerprintPrefix = "sha256:"
+
+// IsFingerprint tells the note of a file that was queued from that of one in a baseline.
+func IsFingerprint(note string) bool { return strings.HasPrefix(note, fingerprintPrefix) }
+
 // IsNew reports whether an item has yet to be seen. Ask in the order of the batch.
 func (it Item) IsNew(m Memory) (bool, error) {
 	if it.Key == "" {
 		return true, nil
+	}
+	if it.fingerprint != "" {
+		note, seen, err := m.Note(it.Key)
+		return !seen || IsFingerprint(note) && note != it.fingerprint, err
 	}
 	if it.label != "" {
 		note, seen, err := m.Note(it.label)
@@ -55,7 +66,7 @@ func (it Item) Remember(m Memory) error {
 		return nil
 	}
 	for _, key := range slices.Concat([]string{it.Key}, it.aliases, it.traits) {
-		if err := m.SetNote(key, described); err != nil {
+		if err := m.SetNote(key, cmp.Or(it.fingerprint, described)); err != nil {
 			return err
 		}
 	}

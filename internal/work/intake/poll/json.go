@@ -42,7 +42,7 @@ func (b *Batch) readJSON(text, itemsPath, dedupKey string) error {
 				continue
 			}
 		}
-		b.add(seen, Item{Key: key, Payload: object})
+		b.add(seen, Item{Key: key, Payload: object, Details: map[string]string{"key": key}})
 	}
 	return nil
 }

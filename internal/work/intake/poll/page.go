@@ -17,7 +17,7 @@ type page struct {
 
 // readPage adds an item if the visible text differs from the last poll's. The
 // item has no key, so a return to an earlier text counts as well.
-func (b *Batch) readPage(doc document, previousHash string) error {
+func (b *Batch) readPage(doc replyText, link, previousHash string) error {
 	p := page{Text: strings.ReplaceAll(doc.text, "\r\n", "\n")}
 	if doc.isHTML() {
 		root, err := html.Parse(strings.NewReader(doc.text))
@@ -31,6 +31,7 @@ func (b *Batch) readPage(doc document, previousHash string) error {
 		return nil
 	}
 	payload, err := encode(p)
-	b.Items = []Item{{Payload: payload, Content: []byte(p.Text)}}
+	details := map[string]string{"title": p.Title, "link": link}
+	b.Items = []Item{{Payload: payload, Content: []byte(p.Text), MediaType: "text/plain", Details: details}}
 	return err
 }

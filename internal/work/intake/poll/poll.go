@@ -1,5 +1,5 @@
-// Package poll finds a Worker's items: in JSON arrays, feeds, pages and drop
-// folders. It keeps nothing durable; its caller stores what has been seen.
+// Package poll finds a Worker's items: in JSON arrays, feeds, pages, drop
+// folders and mailboxes. It keeps nothing durable; its caller stores what has been seen.
 package poll
 
 import (
@@ -58,10 +58,12 @@ type Batch struct {
 type Item struct {
 	// Key is unique in its batch. An item with none is never deduplicated.
 	Key string
-	// Payload is a compact JSON object.
+	// Payload is a compact JSON object. It is nil for a file or a message, whose details stand for it.
 	Payload json.RawMessage
-	// Content is what its hide holds.
-	Content []byte
+	// Content, Name, MediaType and Details are its hide's.
+	Content         []byte
+	Name, MediaType string
+	Details         map[string]string
 
 	// A feed's entry is also recognised by its aliases. Its traits are only stored, for a later poll to recognise it by.
 	aliases, traits []string
@@ -69,6 +71,10 @@ type Item struct {
 	label string
 	// anonymous is set for an entry with no id.
 	anonymous *anonymousEntry
+	// entry is set for a feed's, until its article is fetched.
+	entry *entry
+	// fingerprint tells apart two files of one key.
+	fingerprint string
 }
 
 // Error is a failed poll. It holds no credentials or query values of the URL.
@@ -118,6 +124,9 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 		}
 	}
 	spec := digest(readerVersion, fmt.Sprint(w.Spec.URL, w.Spec.Headers), w.Spec.Format, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
+	if w.Spec.Encoding != "" {
+		spec += " " + w.Spec.Encoding
+	}
 	if prev.Spec == spec || prev.Spec == "" {
 		call.Default("If-None-Match", prev.ETag)
 		call.Default("If-Modified-Since", prev.LastModified)
@@ -138,23 +147,21 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
 	switch {
 	case reply.StatusCode/100 != 2:
-		wait, _ := httpx.RetryAfter(reply.Header, maxRetryAfter)
-		return nil, &Error{
-			RetryAfter: wait,
-			Status:     reply.StatusCode,
-			message:    strings.TrimSpace(fmt.Sprintf("status %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))),
-		}
+		return nil, refusalOf(reply)
 	case err != nil:
 		return nil, errors.New(call.Explain(err, timeout))
 	case len(body) > maxReplyBytes:
 		return nil, fmt.Errorf("the reply is larger than the limit of %d MiB", maxReplyBytes>>20)
 	}
 
-	doc := newDocument(body, reply.Header.Get("Content-Type"))
+	doc := decodeReply(body, reply.Header.Get("Content-Type"), w.Spec.Encoding)
 	doc.text = sent.Scrub(doc.text) // A private feed repeats its token in its links.
 	batch := &Batch{Digest: digest(doc.text)}
 	batch.Validators = Validators{ETag: reply.Header.Get("ETag"), LastModified: reply.Header.Get("Last-Modified"), Spec: spec}
 	format, err := doc.format(w.Spec)
+	if format == "json" && w.Spec.FullArticle {
+		return nil, errors.New("the reply is JSON and no feed, so it has no articles; remove fullArticle")
+	}
 	switch format {
 	case "json":
 		err = batch.readJSON(doc.text, w.Spec.ItemsPath, w.Spec.Output.DedupKey)
@@ -169,9 +176,23 @@ func fetch(ctx context.Context, w *api.Worker, secrets *secret.Resolver, prev Va
 			err = fmt.Errorf("the reply is not an RSS, Atom or JSON feed: %s", call.Excerpt(err.Error()))
 		}
 	case "page":
-		err = batch.readPage(doc, prev.PageHash)
+		err = batch.readPage(doc, publicAddress(w), prev.PageHash)
 	}
 	return batch, err
+}
+
+func refusalOf(reply *http.Response) *Error {
+	wait, _ := httpx.RetryAfter(reply.Header, maxRetryAfter)
+	message := strings.TrimSpace(fmt.Sprintf("status %d %s", reply.StatusCode, http.StatusText(reply.StatusCode)))
+	return &Error{RetryAfter: wait, Status: reply.StatusCode, message: message}
+}
+
+// publicAddress returns a worker's URL, or "" if a secret or a variable is part of it.
+func publicAddress(w *api.Worker) string {
+	if strings.Contains(w.Spec.URL.Text, "{{") {
+		return ""
+	}
+	return w.Spec.URL.Text
 }
 
 // prepare returns the request, and the secrets that are in it.
@@ -195,7 +216,7 @@ func prepare(ctx context.Context, w *api.Worker, secrets *secret.Resolver) (*htt
 func (b *Batch) add(seen map[string]bool, item Item) {
 	if item.Key == "" || !seen[item.Key] {
 		seen[item.Key] = true
-		item.Content = item.Payload
+		item.Content, item.MediaType = item.Payload, "application/json"
 		b.Items = append(b.Items, item)
 	}
 }

@@ -50,7 +50,10 @@ func TestJSON(t *testing.T) {
 	spec.ItemsPath = "data.items"
 	const big = `{"id":9007199254740993}`
 	got := mustFetch(t, worker(t, spec, reply("\uFEFF"+`{"data":{"items":[`+big+`, {"x":1}, {"id":null}, `+big+`]}}`)), Validators{})
-	want := []Item{{Key: "9007199254740993", Payload: []byte(big), Content: []byte(big)}}
+	want := []Item{{
+		Key: "9007199254740993", Payload: []byte(big), Content: []byte(big),
+		MediaType: "application/json", Details: map[string]string{"key": "9007199254740993"},
+	}}
 	if diff := cmp.Diff(want, got.Items, cmp.AllowUnexported(Item{})); diff != "" || got.Dropped != 2 {
 		t.Error(diff, got.Dropped)
 	}

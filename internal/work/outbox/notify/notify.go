@@ -75,6 +75,10 @@ type Request struct {
 
 // Check says what n lacks for its type, or which secret cannot be read. It contacts nothing.
 func Check(ctx context.Context, n *api.Notifier, secrets *secret.Resolver) error {
+	if n.Spec.Type == Email {
+		_, err := smtpServer(ctx, n, secrets)
+		return err
+	}
 	if _, err := prepare(ctx, n, secrets, Part{}); err != nil {
 		return &Error{message: err.Error()}
 	}

@@ -33,7 +33,7 @@ var services = map[string]service{
 func prepare(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part) (*httpx.Call, error) {
 	compose, ok := services[n.Spec.Type]
 	if !ok {
-		return nil, fmt.Errorf("type %q is not one of telegram, signal, slack, ntfy, webhook", n.Spec.Type)
+		return nil, fmt.Errorf("type %q is not one of telegram, signal, slack, ntfy, webhook, email", n.Spec.Type)
 	}
 	t, err := resolve(ctx, n, secrets)
 	if err != nil {

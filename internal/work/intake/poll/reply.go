@@ -16,8 +16,8 @@ import (
 	"leather/internal/base/textx"
 )
 
-// document is a reply in UTF-8.
-type document struct {
+// replyText is a reply in UTF-8.
+type replyText struct {
 	text        string
 	contentType string
 }
@@ -27,13 +27,17 @@ var (
 	xmlEncoding    = regexp.MustCompile(`^\s*<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)`)
 )
 
-// newDocument takes valid UTF-8 as that, whatever is declared: servers often
+// decodeReply takes valid UTF-8 as that, whatever is declared: servers often
 // declare wrongly, and other encodings are seldom valid UTF-8 by chance.
-func newDocument(body []byte, contentType string) document {
-	if !utf8.Valid(body) {
+// The encoding that the worker has named, if any, counts for more than the declared one.
+func decodeReply(body []byte, contentType, named string) replyText {
+	if !utf8.Valid(body) || strings.HasPrefix(strings.ToLower(named), "utf-16") {
 		declared := contentType
 		if m := xmlEncoding.FindSubmatch(body); m != nil {
 			declared = "text/xml; charset=" + string(m[1])
+		}
+		if named != "" {
+			declared = "text/plain; charset=" + named
 		}
 		encoding, _, _ := charset.DetermineEncoding(body, declared)
 		if decoded, err := encoding.NewDecoder().Bytes(body); err == nil {
@@ -42,15 +46,15 @@ func newDocument(body []byte, contentType string) document {
 	}
 	text := strings.ToValidUTF8(string(textx.Decode(body)), "\uFFFD")
 	// The declaration goes, or the feed parser would decode the text a second time.
-	return document{strings.TrimSpace(xmlDeclaration.ReplaceAllString(text, "")), strings.ToLower(contentType)}
+	return replyText{strings.TrimSpace(xmlDeclaration.ReplaceAllString(text, "")), strings.ToLower(contentType)}
 }
 
-func (d document) isHTML() bool {
+func (d replyText) isHTML() bool {
 	return strings.Contains(d.contentType, "html") || strings.Contains(http.DetectContentType([]byte(d.text)), "html")
 }
 
 // format returns the spec's format, else the one that the reply shows.
-func (d document) format(spec api.WorkerSpec) (string, error) {
+func (d replyText) format(spec api.WorkerSpec) (string, error) {
 	wantsJSON := cmp.Or(spec.ItemsPath, spec.Output.DedupKey) != ""
 	switch {
 	case spec.Format != "":
