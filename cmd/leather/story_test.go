@@ -24,6 +24,7 @@ func init() {
 //	model hold | release
 //	model await N       waits for its Nth request
 //	model calls         prints how many requests it has had
+//	model pictures      prints how many pictures its last message had
 func modelCommand(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) == 0 {
 		ts.Fatalf("usage: model start|down|up|hold|release|await N|calls")
@@ -56,6 +57,8 @@ func modelCommand(ts *testscript.TestScript, neg bool, args []string) {
 		if !poll(func() bool { return len(model.Requests()) >= n }) {
 			ts.Fatalf("the model has had %d requests, not %d", len(model.Requests()), n)
 		}
+	case "pictures":
+		fmt.Fprintln(ts.Stdout(), len(model.Requests()[len(model.Requests())-1].Last().Images))
 	case "calls":
 		fmt.Fprintln(ts.Stdout(), len(model.Requests()))
 	default:

@@ -58,20 +58,6 @@ func (rd *inputState) firstWithImages() *input {
 	return nil
 }
 
-// reduceImages takes notes on pictures until the rest fit in half of free bytes, or a single one is left.
-func (r *run) reduceImages(free func() int) error {
-	rd := &r.inputState
-	for {
-		images := rd.images()
-		if len(images) <= 1 || len(images) <= maxImagesAtOnce && imageBytes(images) <= free()/2 {
-			return nil
-		}
-		if err := r.takeImageNote(rd.firstWithImages()); err != nil {
-			return err
-		}
-	}
-}
-
 // takeImageNote replaces an input's next picture with the model's notes on it.
 func (r *run) takeImageNote(in *input) error {
 	image := in.images[0]
@@ -87,9 +73,10 @@ func (r *run) takeImageNote(in *input) error {
 		}
 		note := noteIn(step.Reply)
 		cutOff := step.Reply.Finish == llm.FinishLength
+		// A picture cannot be cut in two, so notes that were cut off get all the room there is.
+		cramped := cutOff && !n.thinks && r.noteTokens() < r.window.reserve
 		switch {
-		case (note == "" || cutOff && r.noteTokens() < r.window.reserve && !n.thinks) && !retried:
-			// A picture cannot be cut in two, so its notes get all the room there is.
+		case !retried && (note == "" || cramped):
 			n.thinks = n.thinks || cutOff
 			continue
 		case note == "":

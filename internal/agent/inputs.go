@@ -104,6 +104,8 @@ func (r *run) openInputs(system string) {
 		// Pages of a size that the user chose fit beside the notes, where those sized to the window would not.
 		rd.lookUp = rd.lookUp || in.rest() > rd.pageSize && (len(r.def.Turns) > 0 || r.task.FanIn)
 	}
+	// The paging tools turn only text.
+	rd.byTools = rd.byTools && len(rd.images()) == 0
 }
 
 // withInputs returns the turn's prompt: its text, which is the same for every item and so stays in the server's cache,
@@ -120,10 +122,7 @@ func (r *run) withInputs(t *turn, offer toolList) (string, error) {
 		return max(r.window.bytes(max(tokens, r.window.size/8)), minPageBytes)
 	}
 	if r.inputState.byTools && !t.catchUp {
-		if err := r.reduceImages(free); err != nil {
-			return "", err
-		}
-		return paragraphs(t.text, r.firstPages(free()-imageBytes(r.inputState.images()))), nil
+		return paragraphs(t.text, r.firstPages(free())), nil
 	}
 	if err := r.reduce(free, t.catchUp); err != nil {
 		return "", err
@@ -144,7 +143,7 @@ func (r *run) firstPages(free int) string {
 	blocks := make([]string, len(rd.inputs))
 	for i, in := range rd.inputs {
 		in.recut(rd.pageSize)
-		blocks[i] = in.heading + paragraphs(paragraphs(in.notes...), r.deliver(in.pagedText, 1))
+		blocks[i] = in.heading + r.deliver(in.pagedText, 1)
 	}
 	return paragraphs(blocks...)
 }
@@ -179,9 +178,6 @@ func (r *run) catchUp(t *turn, answer string) (string, error) {
 	// A fixture that turns pages has replies for notes only if the agent has no turns and one input.
 	scripted := r.server.TurnsPages && (len(r.def.Turns) > 0 || r.task.FanIn) || r.journal.replaying && r.def.Layout < notesLayout
 	if t.last && rd.byTools && !scripted {
-		for _, in := range rd.inputs {
-			in.images = nil // The first prompt has shown them.
-		}
 		unread = slices.Concat(rd.inputs, unread)
 	}
 	unread = slices.DeleteFunc(unread, func(in *input) bool {

@@ -29,15 +29,32 @@ func declaresCharset(page []byte) bool {
 	return bytes.Contains(bytes.ToLower(page[:min(len(page), 1024)]), []byte("charset"))
 }
 
-// readHTML takes a page's main text, with its links.
-func (r *reader) readHTML(f File) error {
+func (r *reader) parseHTML(f File) (*html.Node, error) {
 	source, err := r.decodeHTML(f)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	page, err := html.Parse(strings.NewReader(source))
 	if err != nil {
-		return f.errorf(TooLarge, "is a web page that cannot be read: %v", err)
+		return nil, f.errorf(TooLarge, "is a web page that cannot be read: %v", err)
+	}
+	return page, nil
+}
+
+// readLetter takes all the text of a mail's body.
+func (r *reader) readLetter(f File) error {
+	page, err := r.parseHTML(f)
+	if err != nil {
+		return err
+	}
+	return r.write(f, htmltext.Letter(page, maxTextBytes))
+}
+
+// readHTML takes a page's main text, with its links.
+func (r *reader) readHTML(f File) error {
+	page, err := r.parseHTML(f)
+	if err != nil {
+		return err
 	}
 	base, err := url.Parse(f.URL)
 	if err != nil {

@@ -132,7 +132,7 @@ func richest(forms []*mailPart) *mailPart {
 
 func (r *reader) readBody(body File, kind string) error {
 	if kind == typeHTML {
-		return r.readHTML(body)
+		return r.readLetter(body)
 	}
 	text, err := r.decode(body)
 	if err != nil {

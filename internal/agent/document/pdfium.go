@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/klippa-app/go-pdfium"
 	"github.com/klippa-app/go-pdfium/webassembly"
@@ -15,6 +13,9 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 	"golang.org/x/sys/unix"
 )
+
+// compilers is how many threads make the machine code. Each takes more memory.
+const compilers = 2
 
 // pdfLibrary is PDFium as WebAssembly, which reaches no file and no network. It lasts as long as its converter.
 type pdfLibrary struct {
@@ -38,9 +39,7 @@ func (l *pdfLibrary) load() (pdfium.Pdfium, error) {
 			config = config.WithCompilationCache(cache)
 		}
 	}
-	// Making the machine code leaves much garbage, which a small machine has no room for.
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
-	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
+	ctx := experimental.WithCompilationWorkers(context.Background(), compilers)
 	pool, err := webassembly.Init(webassembly.Config{
 		Context: ctx, MaxTotal: 1, RuntimeConfig: config, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
 	})

@@ -59,6 +59,15 @@ func Markdown(doc *html.Node, base *url.URL, maxBytes int) string {
 	return r.text.String()
 }
 
+// Letter is [Markdown] for the body of a mail, which has no navigation, and whose footer may say where to pay.
+func Letter(doc *html.Node, maxBytes int) string {
+	whole := markdownStyle
+	whole.skipped = visibleStyle.skipped
+	r := &renderer{style: whole, markdown: true, base: new(url.URL), maxBytes: maxBytes}
+	r.render(doc)
+	return r.text.String()
+}
+
 // Title returns a page's title, or "".
 func Title(doc *html.Node) string {
 	title := Find(doc, isElement("title"))

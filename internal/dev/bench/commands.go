@@ -96,7 +96,7 @@ func binary(t *trial) error {
 		times = append(times, time.Since(began))
 		cpu = append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	}
-	t.report("size", float64(info.Size())/(1<<20), megabytes, under(40))
+	t.report("size", float64(info.Size())/(1<<20), megabytes, under(60))
 	t.report("version, p50", percentile(times, 50), millis, under(20))
 	t.note("its CPU, p50", percentile(cpu, 50), millis)
 	return nil

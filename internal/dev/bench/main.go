@@ -39,6 +39,7 @@ var scenarios = []scenario{
 	{"binary", binary, time.Minute},
 	{"soak", soak, time.Hour},
 	{"bill", modelBill, 5 * time.Minute},
+	{"pdf", pdf, 5 * time.Minute},
 }
 
 // optional scenarios run only when they are named.
