@@ -24,6 +24,8 @@ type workspace struct {
 	spares int
 	// shellMCP, if set, is the program that serves each agent one tool.
 	shellMCP string
+	// flow is the flow control of the final stage, as lines of its file.
+	flow string
 }
 
 // depth is the number of stages that an item goes through.
@@ -47,6 +49,7 @@ func (w workspace) files(apiAddr, modelURL string) map[string]string {
 		files["curings/"+name+".curing.yaml"] = fmt.Sprintf(curingText, name)
 	}
 	files["tannery.yaml"] = fmt.Sprintf(tanneryText, stages[0], &queues)
+	files["curings/"+finalStage+".curing.yaml"] += w.flow
 	if w.chained {
 		files["curings/"+firstStage+".curing.yaml"] += "output:\n  queue: " + finalStage + "\n"
 	}
