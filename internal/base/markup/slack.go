@@ -16,7 +16,7 @@ type slackStyle struct {
 	Code   bool `json:"code,omitempty"`
 }
 
-// SlackBlock returns the text as rich text. Slack shows that as it is, whereas its mrkdwn has no way to escape a backtick or a star.
+// SlackBlock returns the text as rich text. Slack shows that as it is, whereas its mrkdwn cannot escape a backtick or a star.
 func (t Text) SlackBlock() SlackElement {
 	types := map[Kind]string{Paragraph: "rich_text_section", Quote: "rich_text_quote", Listing: "rich_text_preformatted"}
 	var parts []SlackElement

@@ -86,7 +86,8 @@ func (m *Message) addButtons(block *slack.ActionBlock) error {
 	var ids []string
 	for _, element := range block.Elements.ElementSet {
 		b, ok := element.(*slack.ButtonBlockElement)
-		if !ok || b.Text.Type != slack.PlainTextType || len(b.Text.Text) > 75 || len(b.Value) > 2000 || slices.Contains(ids, b.ActionID) {
+		fits := ok && len(b.Text.Text) <= 75 && len(b.Value) <= 2000
+		if !fits || b.Text.Type != slack.PlainTextType || slices.Contains(ids, b.ActionID) {
 			return errors.New("a malformed button")
 		}
 		ids = append(ids, b.ActionID)

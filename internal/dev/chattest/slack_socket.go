@@ -33,9 +33,8 @@ func (s *Slack) serveSocket(w http.ResponseWriter, r *http.Request) {
 		if conn.ReadJSON(&ack) != nil {
 			break
 		}
-		s.change(func() {
-			s.unacknowledged = slices.DeleteFunc(s.unacknowledged, func(e object) bool { return e["envelope_id"] == ack.ID && !s.forgetful })
-		})
+		acknowledged := func(envelope object) bool { return envelope["envelope_id"] == ack.ID && !s.forgetful }
+		s.change(func() { s.unacknowledged = slices.DeleteFunc(s.unacknowledged, acknowledged) })
 	}
 	s.change(func() { s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == conn }) })
 	close(closed)

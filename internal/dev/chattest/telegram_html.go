@@ -10,8 +10,10 @@ import (
 )
 
 var (
-	telegramToken = regexp.MustCompile(`^(?:[^<>&]+|&(?:lt|gt|amp|quot|#[0-9]+|#x[0-9a-fA-F]+);|<(/?)([a-z-]+)((?: [a-z-]+="[^"<>]*")*)>)`)
-	telegramTags  = strings.Fields("b strong i em u ins s strike del tg-spoiler a code pre blockquote")
+	// telegramToken matches text, an entity or a tag.
+	telegramToken = regexp.MustCompile(
+		`^(?:[^<>&]+|&(?:lt|gt|amp|quot|#[0-9]+|#x[0-9a-fA-F]+);|<(/?)([a-z-]+)((?: [a-z-]+="[^"<>]*")*)>)`)
+	telegramTags = strings.Fields("b strong i em u ins s strike del tg-spoiler a code pre blockquote")
 )
 
 // readTelegramHTML returns the text that a person sees, or says which rule of parse_mode HTML is broken.

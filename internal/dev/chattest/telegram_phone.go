@@ -15,7 +15,8 @@ func (t *Telegram) Say(in Incoming) {
 	t.lastMessage++
 	id, chat := strconv.Itoa(t.lastMessage), cmp.Or(in.Chat, in.From)
 	t.texts[id] = in.Text
-	m := object{"message_id": t.lastMessage, "date": time.Now().Unix(), "from": telegramUser(in.From), "chat": object{"id": json.Number(chat)}}
+	m := object{"message_id": t.lastMessage, "date": time.Now().Unix(), "from": telegramUser(in.From)}
+	m["chat"] = object{"id": json.Number(chat)}
 	if in.Thread != "" {
 		m["message_thread_id"], m["is_topic_message"] = json.Number(in.Thread), true
 	}

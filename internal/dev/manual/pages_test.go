@@ -26,8 +26,9 @@ func handWritten(t *testing.T) []string {
 
 // foreign lists what a page names that looks like a route, a flag or a target of leather's, and is something else.
 var foreign = map[string][]string{
-	"docs/chat.md":  {"/stats", "/show", "/reset", "/compact", "/help", "/quit", "/exit", "make 2>&1"},
-	"docs/files.md": {"--api-key", "--token"},
+	"docs/channels.md": {"/new"},
+	"docs/chat.md":     {"/stats", "/show", "/reset", "/compact", "/help", "/quit", "/exit", "make 2>&1"},
+	"docs/files.md":    {"--api-key", "--token"},
 	"docs/models.md": {
 		"/v1", "/props", "/api", "/api/version", "/api/show", "/api/ps", "/api/chat", "/v1/models", "/v1/models/ID",
 	},

@@ -42,7 +42,7 @@ func (a *approvals) update(r store.Reader, open *offers) (effects store.Effects,
 		if slices.ContainsFunc(pending, func(p *api.Approval) bool { return p.Name == id }) {
 			continue
 		}
-		text, err := verdictOn(r, id)
+		text, err := closingText(r, id)
 		if err != nil {
 			return effects, err
 		}
@@ -92,9 +92,8 @@ func (a *approvals) offer(approval *api.Approval, to notify.Address) api.Item {
 	return outbox.ChatItem(a.channel, outbox.Delivery{Agent: approval.Agent, Run: approval.Run}, chat)
 }
 
-// verdictOn says how an approval has ended.
-func verdictOn(r store.Reader, id string) (string, error) {
-	const maxRunes = 100 // It has to fit under the call, in the room that was kept for it.
+// closingText returns what takes the place of an approval's buttons.
+func closingText(r store.Reader, id string) (string, error) {
 	approval, err := r.Approval(id)
 	if errors.Is(err, store.ErrNotFound) {
 		return "This call no longer waits for a decision.", nil
@@ -102,19 +101,30 @@ func verdictOn(r store.Reader, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	verdict := approval.State
+	return verdict(approval), nil
+}
+
+// verdict says how an approval has ended, in words that fit in the room which is kept for them under the call.
+func verdict(approval *api.Approval) string {
+	const maxRunes = 100
+	text := approval.State
 	if approval.State == api.ApprovalPending {
-		verdict = api.ApprovalExpired // Its time has just run out.
+		text = api.ApprovalExpired // Its time has just run out.
 	}
 	if approval.DecidedBy != "" {
-		verdict += " by " + approval.DecidedBy
+		text += " by " + approval.DecidedBy
 	}
-	verdict += ": " + approval.Tool
+	text += ": " + approval.Tool
 	if approval.Reason != "" {
-		verdict += " (" + approval.Reason + ")"
+		text += " (" + approval.Reason + ")"
 	}
-	if runes := []rune(verdict); len(runes) > maxRunes {
-		verdict = string(runes[:maxRunes-1]) + "…"
+	return clip(text, maxRunes)
+}
+
+// clip cuts a text to at most so many characters, of which the last then says so.
+func clip(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
 	}
-	return verdict, nil
+	return text
 }

@@ -66,19 +66,23 @@ func (p press) decide(ctx context.Context, id, state string) (outcome, error) {
 	case err == nil:
 		return outcome{text: state + "."}, nil
 	case errors.Is(err, errNotOffered), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrNotFound):
-		return p.explainStale(p.store.Read(ctx), id)
+		return explainStale(p.store.Read(ctx), id)
 	}
 	return outcome{}, err
 }
 
-func (p press) explainStale(r store.Reader, id string) (outcome, error) {
+func explainStale(r store.Reader, id string) (outcome, error) {
 	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) {
 		return unknownButton, nil // PostgreSQL would refuse to look for it.
 	}
 	approval, err := r.Approval(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && approval.State == api.ApprovalPending && r.Now().Before(approval.ExpiresAt) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return unknownButton, nil
+	case err != nil:
+		return outcome{}, err
+	case approval.State == api.ApprovalPending && r.Now().Before(approval.ExpiresAt):
 		return unknownButton, nil
 	}
-	verdict, err := verdictOn(r, id)
-	return outcome{text: "This button no longer does anything. " + verdict, stale: true}, err
+	return outcome{text: unknownButton.text + " " + verdict(approval), stale: true}, nil
 }

@@ -3,7 +3,7 @@
 // A message takes two commits. The listener stores it in its Channel's inbox before the service is told that it has arrived.
 // The inbox then fetches its files, and hands it to a queue or to an agent. All that a Channel says leaves through the outbox.
 //
-// telegram.go and slack.go speak to the services. listener.go decides who is heard, inbox.go and message.go what becomes
+// telegram.go and slack.go speak to the services. listener.go decides who is heard, inbox.go and arrival.go what becomes
 // of a message, and conversation.go what the agent remembers. approvals.go offers the buttons that buttons.go acts on.
 package channel
 
@@ -122,8 +122,11 @@ func Observe(r store.Reader, c *api.Channel) error {
 
 func markKey(c *api.Channel, what string) string { return c.Ref().String() + "/" + what }
 
-// follow calls round now, after each change to a topic, and at the time that round returns unless that is zero, until ctx ends.
-func follow(ctx context.Context, st *store.Store, log *slog.Logger, topic store.Topic, round func(context.Context) (time.Time, error)) {
+// roundFunc does what is due, and returns when more will be, or the zero time.
+type roundFunc func(context.Context) (again time.Time, err error)
+
+// follow calls round now, after each change to a topic, and when it has asked for that, until ctx ends.
+func follow(ctx context.Context, st *store.Store, log *slog.Logger, topic store.Topic, round roundFunc) {
 	changed, stop := st.Watch(topic)
 	defer stop()
 	for failures := 0; ctx.Err() == nil; {

@@ -29,7 +29,7 @@ func Questions(c *api.Channel) store.Selector { return store.Selector{Queue: "@c
 
 // Want returns what the consumer of that queue takes. An item's key is its conversation, whose messages so run in turn.
 func Want(c *api.Channel) store.Want {
-	return store.Want{Selector: Questions(c), Concurrency: parallelChats}
+	return store.Want{Selector: Questions(c), Concurrency: parallelChats, Flow: store.Flow{Owner: c.Ref(), Keyed: true}}
 }
 
 func chatKey(c *api.Channel, in notify.Address) string {
@@ -108,6 +108,7 @@ func (c Conversations) Reply(to *store.Effects, reply ask.Reply) {
 		return
 	}
 	to.Seen = append(to.Seen, store.SeenKey{
-		Scope: conversations, Key: asked.conversation, Note: string(history), Replace: true, Expires: time.Now().Add(conversationMemory),
+		Scope: conversations, Key: asked.conversation, Note: string(history),
+		Replace: true, Expires: time.Now().Add(conversationMemory),
 	})
 }

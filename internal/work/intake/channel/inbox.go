@@ -55,8 +55,12 @@ func (b *inbox) takeFirst(ctx context.Context) (again time.Time, err error) {
 	if len(items) == 0 {
 		return again, err
 	}
-	m, items, due := firstMessage(items)
-	if due.After(r.Now()) && !clock.SetBack(due, r.Now()) {
+	m, items := firstMessage(items)
+	due := items[0].NotBefore
+	if last := items[len(items)-1].EnqueuedAt; m.Album != "" && due.IsZero() && !clock.SetBack(last, r.Now()) {
+		due = last.Add(albumPause)
+	}
+	if due.After(r.Now()) {
 		return due, nil
 	}
 	if b.channel.Spec.Queue != "" {
@@ -72,24 +76,20 @@ func (b *inbox) takeFirst(ctx context.Context) (again time.Time, err error) {
 	return again, b.store.Settle(store.Fenced(ctx, isFirst(items[0])), settlement, nil)
 }
 
-// firstMessage returns the oldest message with the rest of its album, their items, and when it is due.
-func firstMessage(waiting []*store.Item) (first message, items []*store.Item, due time.Time) {
+// firstMessage returns the oldest message with the rest of its album, and their items.
+func firstMessage(waiting []*store.Item) (first message, items []*store.Item) {
 	_ = json.Unmarshal(waiting[0].Payload, &first) // Only the listener writes it.
-	items, due = waiting[:1:1], waiting[0].NotBefore
-	if first.Album == "" {
-		return first, items, due
-	}
+	items = []*store.Item{waiting[0]}
 	for _, it := range waiting[1:] {
 		var m message
-		if json.Unmarshal(it.Payload, &m) == nil && m.Album == first.Album && m.In == first.In {
-			first.Text, first.Files = strings.TrimSpace(first.Text+"\n"+m.Text), append(first.Files, m.Files...)
+		_ = json.Unmarshal(it.Payload, &m)
+		if m.Album != "" && m.Album == first.Album && m.In == first.In {
+			first.Text = strings.TrimSpace(first.Text + "\n" + m.Text)
+			first.Files = append(first.Files, m.Files...)
 			items = append(items, it)
 		}
 	}
-	if due.IsZero() {
-		due = items[len(items)-1].EnqueuedAt.Add(albumPause)
-	}
-	return first, items, due
+	return first, items
 }
 
 // isFirst is the fence that keeps a message from being handed on twice.

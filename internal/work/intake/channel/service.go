@@ -53,8 +53,8 @@ type sender struct {
 }
 
 func newSender(id, name string) sender {
-	printable := []rune(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }), " "))
-	return sender{ID: id, Name: strings.TrimSpace(string(printable[:min(len(printable), maxNameRunes)]))}
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	return sender{ID: id, Name: clip(strings.Join(words, " "), maxNameRunes)}
 }
 
 // String returns what runs and decisions record.

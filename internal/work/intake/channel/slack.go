@@ -80,11 +80,13 @@ func (a *slackApp) newSession(ctx context.Context, r receiver) (*slackSession, e
 	if err := bot.Call(ctx, "auth.test", map[string]any{}, &self); err != nil {
 		return nil, err
 	}
-	web := slack.New("", slack.OptionAppLevelToken(bot.AppToken()), slack.OptionAPIURL(bot.MethodURL("")), slack.OptionHTTPClient(bot))
+	web := slack.New("",
+		slack.OptionAppLevelToken(bot.AppToken()), slack.OptionAPIURL(bot.MethodURL("")), slack.OptionHTTPClient(bot))
 	return &slackSession{bot: bot, client: socketmode.New(web), receiver: r, self: self.ID}, nil
 }
 
-// greeted reports on a new connection, and returns when to make another. Slack gives each event to only one of an app's connections.
+// greeted reports on a new connection, and returns when to make another.
+// Slack gives each event to only one of an app's connections.
 func (a *slackApp) greeted(ctx context.Context, r receiver, connections int) (recheck <-chan time.Time) {
 	if connections <= 1 {
 		a.rivalries = 0

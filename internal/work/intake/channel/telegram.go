@@ -78,10 +78,7 @@ func (u telegramUpdate) handOn(ctx context.Context, bot *notify.Bot, me telegram
 	if err != nil || result.text == "" {
 		return err
 	}
-	text := []rune(result.text)
-	args := map[string]any{
-		"callback_query_id": u.Press.ID, "text": string(text[:min(len(text), maxToastRunes)]), "show_alert": result.stale,
-	}
+	args := map[string]any{"callback_query_id": u.Press.ID, "text": clip(result.text, maxToastRunes), "show_alert": result.stale}
 	_ = bot.Call(ctx, "answerCallbackQuery", args, nil) // Telegram refuses it for a press that has waited, which still counts.
 	return nil
 }
