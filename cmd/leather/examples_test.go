@@ -10,7 +10,8 @@ import (
 
 // demoShows is what each example's demo must print. One that is not listed only has to succeed.
 var demoShows = map[string]string{
-	"ci-gate": "TestRetry", "dead-letters": "two coils of rope", "feed-digest": "The ferry runs again",
+	"assistant": "Approved by User12345 (12345): append_file",
+	"ci-gate":   "TestRetry", "dead-letters": "two coils of rope", "feed-digest": "The ferry runs again",
 	"gate": "Label the note", "gitops": "sorter passed 2/2", "minimal": "The export button", "pi-status": "% used, ",
 	"pr-review": "Retry failed uploads", "quickstart": "more than 100 rows", "skills": "15 words",
 }

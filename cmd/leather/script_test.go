@@ -7,13 +7,15 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"leather/internal/dev/chattest"
 	"leather/mcp"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"leather":   main,
-		"shell-mcp": func() { os.Exit(mcp.ShellMain(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+		"leather":          main,
+		"telegram-standin": chattest.TelegramMain,
+		"shell-mcp":        func() { os.Exit(mcp.ShellMain(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
 	})
 }
 
