@@ -94,6 +94,10 @@ func fill(v reflect.Value) {
 		*target = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 	case *json.RawMessage:
 		*target = json.RawMessage(`{"a":1}`)
+	case *JSONTemplate:
+		*target = JSONTemplate(`{"a":"{{input}}"}`)
+	case *Command:
+		target.Args = []string{"a", "b"}
 	case *Value:
 		target.Secret.Env = "NAME"
 	case *any:
@@ -163,13 +167,13 @@ func TestEveryKindSurvivesJSONAndFillsItsColumns(t *testing.T) {
 
 func TestValidateReportsEveryFault(t *testing.T) {
 	c := &Curing{Header: NewHeader(KindCuring, ".."), Spec: CuringSpec{
-		Queue: "@own", MaxAttempts: -1, CollectBy: "size", Output: CuringOutput{Queue: "next/{{id}}"},
+		Queue: "@own", MaxAttempts: -1, CollectBy: "size", Output: CuringOutput{Queue: "{{hide_id}}"},
 	}}
 	var got []string
 	for _, fault := range Validate(c) {
 		got = append(got, fault.Path)
 	}
-	want := []string{"metadata.name", "spec.agent", "spec.maxAttempts", "spec.collectBy", "spec.queue", "spec.output.queue"}
+	want := []string{"metadata.name", "spec.maxAttempts", "spec.collectBy", "spec.agent", "spec.queue", "spec.output.queue"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -1,42 +1,67 @@
 package api
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 )
 
-// Curing consumes a queue: it runs an agent on each item and keeps the answer as an artifact.
+// Curing consumes a queue: it runs an agent, or steps, on each item and keeps the answer as an artifact.
 type Curing = Resource[CuringSpec, CuringStatus]
 
 // CuringSpec is what a curing consumes, and where its answers go.
 type CuringSpec struct {
-	Description           string            `json:"description,omitempty" doc:"What the curing is for, shown by describe."`
-	Agent                 string            `json:"agent" required:"true" doc:"The Agent to run."`
+	Description string `json:"description,omitempty" doc:"What the curing is for, shown by describe."`
+	Agent       string `json:"agent,omitempty" doc:"The Agent to run. It is required, unless there are steps."`
+	Pipeline
 	Lifecycle             string            `json:"lifecycle,omitempty" doc:"A Lifecycle of that agent whose overrides, prompts and outputs apply here too."`
 	Queue                 string            `json:"queue,omitempty" doc:"The queue to consume."`
 	QueuePrefix           string            `json:"queuePrefix,omitempty" doc:"Consume every queue named PREFIX/anything instead."`
 	HideTypes             []string          `json:"hideTypes,omitempty" doc:"The hide kinds expected, shown by describe. It filters nothing."`
 	PageSizeBytes         int               `json:"pageSizeBytes,omitempty" doc:"The most bytes of a hide that one request holds. Default: as many as fit the model's window."`
 	MaxAttempts           int               `json:"maxAttempts,omitempty" default:"3" doc:"Tries of one item before it moves to QUEUE-dlq."`
-	TimeoutSeconds        *int              `json:"timeoutSeconds,omitempty" doc:"Bounds a run, on top of the agent's timeout. Default, or 0: no bound."`
+	TimeoutSeconds        *int              `json:"timeoutSeconds,omitempty" doc:"Bounds a run, on top of the agent's timeout; with steps, each that has no timeout. Default, or 0: no bound."`
 	Priority              int               `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
 	CollectSize           int               `json:"collectSize,omitempty" doc:"Wait for this many items and run once on all of them."`
 	CollectBy             string            `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`
 	CollectTimeoutSeconds *int              `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A short group is dead-lettered once no leg has been on its way for this long; 0 waits for ever."`
-	Output                CuringOutput      `json:"output,omitzero" doc:"Where the answer goes, besides the artifact."`
+	Output                CuringOutput      `json:"output,omitzero" doc:"Where the answer goes, besides the artifact: a list as in a Lifecycle, or this object."`
 	Expose                bool              `json:"expose,omitempty" doc:"Offer the curing as a tool of leather mcp serve."`
 	NodeSelector          map[string]string `json:"nodeSelector,omitempty" doc:"Run only on the nodes that have all these labels; see serve --node-label."`
 	FlowControl
 	Suspension
 }
 
-// CuringOutput is where a curing's answer goes.
+// CuringOutput is where a curing's answer goes. It is written as a list of outputs, or as an object with the other fields.
 type CuringOutput struct {
+	List     []Output `json:"-"`
 	Queue    string   `json:"queue,omitempty" doc:"The next queue, when no branch matches; takes {{correlation_id}} and {{hide_id}}."`
 	Branches []Branch `json:"branches,omitempty" doc:"Conditional next queues. The first that matches wins."`
 	Notify   string   `json:"notify,omitempty" doc:"A Notifier to tell."`
 	On       string   `json:"on,omitempty" enum:"always|change|failure" doc:"Notify after every answer (the default), after one that differs from the last, or after a dead letter."`
+}
+
+// curingOutputObject is [CuringOutput] without its methods.
+type curingOutputObject CuringOutput
+
+// MarshalJSON implements [json.Marshaler].
+func (o CuringOutput) MarshalJSON() ([]byte, error) {
+	if len(o.List) > 0 {
+		return json.Marshal(o.List)
+	}
+	return json.Marshal(curingOutputObject(o))
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. It refuses unknown fields, as the decoder of a spec does.
+func (o *CuringOutput) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if isJSONList(data) {
+		return decoder.Decode(&o.List)
+	}
+	return decoder.Decode((*curingOutputObject)(o))
 }
 
 // Branch sends matching answers to a queue.
@@ -67,7 +92,17 @@ type Group struct {
 	Since time.Time `json:"since" doc:"When the first did."`
 }
 
+func (s *CuringSpec) work() Work {
+	return Work{Agent: s.Agent, Pipeline: s.Pipeline, Outputs: s.Output.List}
+}
+
+func (s *CuringSpec) normalize() { s.Pipeline.normalize(&s.Agent) }
+
 func (s *CuringSpec) validate(c *checker) {
+	s.work().check(c)
+	if len(s.Steps) > 0 {
+		c.unused("spec", "steps", use{"lifecycle", s.Lifecycle != ""})
+	}
 	c.oneOf("queue", s.Queue != "", "queuePrefix", s.QueuePrefix != "")
 	c.labels("spec.nodeSelector", s.NodeSelector)
 	s.FlowControl.check(c, s.CollectSize)
@@ -76,9 +111,9 @@ func (s *CuringSpec) validate(c *checker) {
 	if strings.HasSuffix(s.QueuePrefix, "/") {
 		c.fail("spec.queuePrefix", "must not end in /: the prefix join takes the queues join/anything")
 	}
-	c.queueTemplate("spec.output.queue", s.Output.Queue)
+	c.queuePattern("spec.output.queue", s.Output.Queue)
 	for i, b := range s.Output.Branches {
-		c.queueTemplate(fmt.Sprintf("spec.output.branches[%d].queue", i), b.Queue)
+		c.queuePattern(fmt.Sprintf("spec.output.branches[%d].queue", i), b.Queue)
 	}
 	if s.Output.Notify == "" {
 		c.unused("spec.output", "no notify", use{"on", s.Output.On != ""})
@@ -92,16 +127,19 @@ func (s *CuringSpec) validateIn(c *checker, cat Catalog) {
 	}
 }
 
-func (s *CuringSpec) expressions() (all []Expression) {
+func (s *CuringSpec) expressions() []Expression {
+	list := s.work().expressions()
+	list.addQueue("spec.output.queue", s.Output.Queue)
 	for i, b := range s.Output.Branches {
-		path := fmt.Sprintf("spec.output.branches[%d].when", i)
-		all = append(all, Expression{Path: path, Language: ExprCondition, Text: b.When, Variables: RunScope()})
+		at := fmt.Sprintf("spec.output.branches[%d]", i)
+		list.add(at+".when", ExprCondition, b.When)
+		list.addQueue(at+".queue", b.Queue)
 	}
-	return append(all, s.flowExpressions()...)
+	return append(list.all, s.flowExpressions()...)
 }
 
 func (s *CuringSpec) references(refs *referenceList) {
-	refs.need("spec.agent", KindAgent, s.Agent)
+	s.work().references(refs)
 	refs.need("spec.lifecycle", KindLifecycle, s.Lifecycle)
 	refs.want("spec.output.notify", KindNotifier, s.Output.Notify)
 }
@@ -109,7 +147,7 @@ func (s *CuringSpec) references(refs *referenceList) {
 func (s *CuringSpec) reads() Input { return Input{Queue: s.Queue, Prefix: s.QueuePrefix} }
 
 func (s *CuringSpec) writes() []QueueField {
-	fields := []QueueField{{"spec.output.queue", s.Output.Queue}}
+	fields := append(s.work().writes(), QueueField{"spec.output.queue", s.Output.Queue})
 	for i, b := range s.Output.Branches {
 		fields = append(fields, QueueField{fmt.Sprintf("spec.output.branches[%d].queue", i), b.Queue})
 	}
@@ -135,7 +173,7 @@ func CuringQueue(cat Catalog, name string) string {
 func curingStage(c *Curing, cat Catalog) Stage {
 	s, out := c.Status, c.Spec.Output
 	stage := Stage{
-		Agent: c.Spec.Agent, Detail: "agent " + c.Spec.Agent,
+		Agent: c.Spec.Agent, Detail: c.Spec.work().String(),
 		Figures: Figures{Depth: s.Depth, Running: s.Running, Parked: s.Parked, Dead: s.Dead, Done: s.Done},
 	}
 	last := Link{Queue: out.Queue}
@@ -147,31 +185,40 @@ func curingStage(c *Curing, cat Catalog) Stage {
 		last.Label = "otherwise"
 	}
 	stage.To = append(stage.To, last)
+	stage.To = append(stage.To, c.Spec.work().links()...)
 	if out.Notify != "" {
 		stage.To = append(stage.To, Output{Type: OutputNotify, Backend: out.Notify, On: out.On}.link())
 	}
 	if l := Lookup[*Lifecycle](cat, KindLifecycle, c.Spec.Lifecycle); l != nil {
-		stage.To = append(stage.To, l.Spec.links()...)
+		stage.To = append(stage.To, l.Spec.work().links()...)
 	}
 	return stage
 }
 
+func nextQueues(c *Curing) string {
+	var queues []string
+	for _, field := range Writes(c) {
+		queues = append(queues, field.Queue)
+	}
+	return strings.Join(queues, ",")
+}
+
 var curingKind = &Kind{
 	Name: KindCuring, make: func() Named { return new(Curing) },
-	Doc:   "Consumes a queue: runs an agent on each item and keeps the answer as an artifact.",
+	Doc:   "Consumes a queue: runs an agent, or steps, on each item and keeps the answer as an artifact.",
 	Works: true, CountsRuns: true, FlowOrder: 5, stage: stageFunc(curingStage),
 	Runs: func(obj Object) (agent, lifecycle string) {
 		spec := &obj.(*Curing).Spec
 		return spec.Agent, spec.Lifecycle
 	},
 	Columns: []Column{
-		column("AGENT", func(c *Curing) string { return c.Spec.Agent }),
+		column("AGENT", func(c *Curing) string { return strings.Join(c.Spec.work().Agents(), ",") }),
 		column("QUEUE", func(c *Curing) string { return c.Spec.reads().String() }),
 		countColumn("DEPTH", func(c *Curing) int { return c.Status.Depth }),
 		countColumn("RUNNING", func(c *Curing) int { return c.Status.Running }),
 		countColumn("DONE", func(c *Curing) int64 { return c.Status.Done }),
 		countColumn("DEAD", func(c *Curing) int { return c.Status.Dead }),
-		wide(column("OUTPUT", func(c *Curing) string { return c.Spec.Output.Queue })),
+		wide(column("OUTPUT", nextQueues)),
 		wide(column("REVISION", func(c *Curing) string { return c.Status.Revision })),
 	},
 }

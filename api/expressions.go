@@ -1,5 +1,10 @@
 package api
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Language is what an [Expression] is written in.
 type Language int
 
@@ -13,8 +18,8 @@ const (
 	Template
 	CronSchedule
 	TimeZoneName
-	// PathTemplate is a file's path with {{date}} and {{agent}}.
-	PathTemplate
+	// GoTemplatePath is a file's path in the language of Go's templates, over date and agent.
+	GoTemplatePath
 )
 
 // Expression is a field whose text takes a parser to check. [Validate] leaves that to its caller, as this package has none.
@@ -43,6 +48,42 @@ func Expressions(obj Object) []Expression {
 	return nil
 }
 
+// expressionList gathers expressions and templates, each with the scope that holds where it stands.
+type expressionList struct {
+	all       []Expression
+	variables []string
+	fields    map[string]map[string]string
+}
+
+// with adds variables to the scope, until restore is called.
+func (l *expressionList) with(variables ...string) (restore func()) {
+	before := l.variables
+	l.variables = slices.Concat(before, variables)
+	return func() { l.variables = before }
+}
+
+func (l *expressionList) add(path string, language Language, text string) {
+	l.all = append(l.all, Expression{Path: path, Language: language, Text: text, Variables: l.variables, Fields: l.fields})
+}
+
+func (l *expressionList) addWithEnv(path, template string) {
+	l.add(path, Template, template)
+	l.all[len(l.all)-1].TakesEnv = true
+}
+
+func (l *expressionList) addMap(path string, expressions map[string]string) {
+	for _, name := range sortedKeys(expressions) {
+		// An empty one is a fault here, where elsewhere it is a field that is unset.
+		l.add(path+"."+name, ExprValue, cmp.Or(expressions[name], " "))
+	}
+}
+
+// addQueue adds the name of a queue that a run's result goes to.
+func (l *expressionList) addQueue(path, template string) {
+	defer l.with(VariableHide, VariableCorrelation)()
+	l.add(path, Template, template)
+}
+
 // Variables are the names that a field takes between {{ and }}.
 type Variables struct {
 	Names []string
@@ -62,7 +103,7 @@ func VariablesOf(obj Object, t Text) Variables {
 		}
 	}
 	if t.Field == "queue" || t.Field == "queuePattern" {
-		return Variables{Names: []string{"correlation_id", "hide_id"}, Noun: "variable of a queue's name"}
+		return Variables{Names: []string{VariableCorrelation, VariableHide}, Noun: "variable of a queue's name"}
 	}
 	return Variables{}
 }

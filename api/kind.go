@@ -47,6 +47,7 @@ const (
 //	expressions() []Expression      see [Expressions]
 //	variables(Text) Variables       see [VariablesOf]
 //	references(*referenceList)      see [References]
+//	work() Work                     see [WorkOf]
 //	subject() Ref                   see [SubjectOf]
 //	reads() Input                   see [Reads]
 //	writes() []QueueField           see [Writes]

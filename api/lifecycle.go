@@ -2,17 +2,18 @@ package api
 
 import (
 	"cmp"
-	"fmt"
+	"reflect"
 	"strings"
 	"time"
 )
 
-// Lifecycle runs an agent on a schedule, or on the items of a queue.
+// Lifecycle runs an agent, or steps, on a schedule or on the items of a queue.
 type Lifecycle = Resource[LifecycleSpec, LifecycleStatus]
 
 // LifecycleSpec is when an agent runs, with what, and where its answer goes.
 type LifecycleSpec struct {
-	Agent            string            `json:"agent" required:"true" doc:"The Agent to run."`
+	Agent string `json:"agent,omitempty" doc:"The Agent to run. It is required, unless there are steps."`
+	Pipeline
 	Schedule         string            `json:"schedule,omitempty" doc:"Cron with 5 fields, or 6 with seconds first; @daily and its like; @every 5m; or once, at each server start."`
 	TimeZone         string            `json:"timeZone,omitempty" doc:"An IANA zone such as Europe/Paris. Default: the server's."`
 	DayMatch         string            `json:"dayMatch,omitempty" default:"either" enum:"either|both" doc:"With day of month and weekday both set, which must match. Short files default to both."`
@@ -40,34 +41,6 @@ func (s *LifecycleSpec) ItemAttempts() int {
 	return *s.QueueMaxAttempts
 }
 
-// The types of [Output].
-const (
-	OutputFile     = "file"
-	OutputQueue    = "queue"
-	OutputHTTP     = "http"
-	OutputArtifact = "artifact"
-	OutputNotify   = "notify"
-)
-
-// When a notification is sent.
-const (
-	OnAlways  = "always"
-	OnChange  = "change"
-	OnFailure = "failure"
-)
-
-// Output is one destination of a Lifecycle's answer.
-type Output struct {
-	Type    string           `json:"type" required:"true" enum:"file|queue|http|artifact|notify" doc:"The kind of destination."`
-	Path    string           `json:"path,omitempty" doc:"file: the path to overwrite; takes {{date}} and {{agent}}."`
-	Queue   string           `json:"queue,omitempty" doc:"queue: the queue that gets the answer as an item."`
-	URL     Value            `json:"url,omitzero" doc:"http: the address."`
-	Method  string           `json:"method,omitempty" doc:"http: the method. Default: POST."`
-	Headers map[string]Value `json:"headers,omitempty" doc:"http: request headers."`
-	Backend string           `json:"backend,omitempty" doc:"notify: the Notifier."`
-	On      string           `json:"on,omitempty" enum:"always|change|failure" doc:"notify: after every answer (the default), after one that differs from the last, or after a failure."`
-}
-
 // LifecycleStatus is when the schedule fired and will fire.
 type LifecycleStatus struct {
 	Status
@@ -80,116 +53,70 @@ type LifecycleStatus struct {
 	Runs        int64     `json:"runs" doc:"Runs that have ended."`
 }
 
+func (s *LifecycleSpec) work() Work {
+	return Work{Agent: s.Agent, Pipeline: s.Pipeline, Outputs: s.Output}
+}
+
+func (s *LifecycleSpec) normalize() {
+	s.Tuning.normalize()
+	s.Pipeline.normalize(&s.Agent)
+}
+
 func (s *LifecycleSpec) validate(c *checker) {
+	s.work().check(c)
 	s.check(c)
 	if s.Schedule == "" && s.QueueInput == "" {
 		c.fail("spec.schedule", "is required, unless queueInput is set")
 	}
 	c.labels("spec.nodeSelector", s.NodeSelector)
 	c.queue("spec.queueInput", s.QueueInput)
-	for i, o := range s.Output {
-		o.check(c, fmt.Sprintf("spec.output[%d]", i))
+	if len(s.Steps) > 0 {
+		s.checkNoOverrides(c)
 	}
 }
 
-func (o Output) check(c *checker, path string) {
-	variant := "type " + o.Type
-	for _, owned := range []struct {
-		by     string
-		fields []use // the first is required
-	}{
-		{OutputFile, []use{{"path", o.Path != ""}}},
-		{OutputQueue, []use{{"queue", o.Queue != ""}}},
-		{OutputHTTP, []use{{"url", !o.URL.IsZero()}, {"method", o.Method != ""}, {"headers", len(o.Headers) > 0}}},
-		{OutputNotify, []use{{"backend", o.Backend != ""}, {"on", o.On != ""}}},
-	} {
-		if owned.by == o.Type {
-			c.needed(path, variant, owned.fields[0])
-		} else if o.Type != "" {
-			c.unused(path, variant, owned.fields...)
-		}
+// checkNoOverrides fails each field that is laid over the one agent, of which steps may have none or many.
+func (s *LifecycleSpec) checkNoOverrides(c *checker) {
+	const variant = "steps; set it in the Agent"
+	c.unused("spec", variant, use{"prompt", s.Prompt != ""}, use{"prompts", len(s.Prompts) > 0})
+	tuning := reflect.ValueOf(s.Tuning)
+	for _, f := range Fields(tuning.Type()) {
+		c.unused("spec", variant, use{f.Key, f.Key != "tags" && !tuning.FieldByIndex(f.Index).IsZero()})
 	}
-	c.queue(path+".queue", o.Queue)
-	c.url(path+".url", o.URL.Text)
 }
 
 func (s *LifecycleSpec) expressions() []Expression {
-	all := []Expression{
-		{Path: "spec.timeZone", Language: TimeZoneName, Text: s.TimeZone},
-		{Path: "spec.schedule", Language: CronSchedule, Text: s.Schedule, TimeZone: s.TimeZone, BothDays: s.DayMatch == "both"},
-	}
-	for i, o := range s.Output {
-		all = append(all, Expression{Path: fmt.Sprintf("spec.output[%d].path", i), Language: PathTemplate, Text: o.Path})
-	}
-	return all
-}
-
-func (s *LifecycleSpec) variables(t Text) Variables {
-	if t.Field != "path" {
-		return Variables{}
-	}
-	return Variables{Names: []string{"agent", "date"}, Noun: "variable of a path", Open: strings.Contains(t.Text, "{{end}}")}
+	return append(s.work().expressions().all,
+		Expression{Path: "spec.timeZone", Language: TimeZoneName, Text: s.TimeZone},
+		Expression{Path: "spec.schedule", Language: CronSchedule, Text: s.Schedule, TimeZone: s.TimeZone, BothDays: s.DayMatch == "both"},
+	)
 }
 
 func (s *LifecycleSpec) references(refs *referenceList) {
-	refs.need("spec.agent", KindAgent, s.Agent)
-	for i, o := range s.Output {
-		refs.want(fmt.Sprintf("spec.output[%d].backend", i), KindNotifier, o.Backend)
-	}
+	s.work().references(refs)
 	refs.addTools("spec", s.Skills, s.Toolsets, s.Tools, s.OptionalTools)
 }
 
 func (s *LifecycleSpec) reads() Input { return Input{Queue: s.QueueInput} }
 
-func (s *LifecycleSpec) writes() (fields []QueueField) {
-	for i, o := range s.Output {
-		fields = append(fields, QueueField{fmt.Sprintf("spec.output[%d].queue", i), o.Queue})
-	}
-	return fields
-}
+func (s *LifecycleSpec) writes() []QueueField { return s.work().writes() }
 
 func (s *LifecycleStatus) stop() { s.NextRun, s.Running = time.Time{}, 0 }
 
-func (s *LifecycleSpec) links() (links []Link) {
-	for _, o := range s.Output {
-		links = append(links, o.link())
-	}
-	return links
-}
-
-func (o Output) link() (link Link) {
-	if o.On != "" && o.On != OnAlways {
-		link.Label = "on " + o.On
-	}
-	switch o.Type {
-	case OutputQueue:
-		link.Queue = o.Queue
-	case OutputNotify:
-		link.Resource = Ref{Kind: KindNotifier, Name: o.Backend}
-	case OutputArtifact:
-		link.Output = linkToArtifacts
-	case OutputFile:
-		link.Output = o.Path
-	default:
-		link.Output = o.Type // a URL may hold a key
-	}
-	return link
-}
-
 func lifecycleStage(l *Lifecycle, _ Catalog) Stage {
 	return Stage{
-		Agent: l.Spec.Agent, Detail: cmp.Or(l.Spec.Schedule, "agent "+l.Spec.Agent),
-		Figures: Figures{Running: l.Status.Running, Done: l.Status.Runs}, To: l.Spec.links(),
+		Agent: l.Spec.Agent, Detail: cmp.Or(l.Spec.Schedule, l.Spec.work().String()),
+		Figures: Figures{Running: l.Status.Running, Done: l.Status.Runs}, To: l.Spec.work().links(),
 	}
 }
 
 var lifecycleKind = &Kind{
 	Name: KindLifecycle, make: func() Named { return new(Lifecycle) },
-	Doc:   "Runs an agent on a schedule, or on the items of a queue.",
+	Doc:   "Runs an agent, or steps, on a schedule or on the items of a queue.",
 	Works: true, CountsRuns: true, FlowOrder: 4, stage: stageFunc(lifecycleStage),
 	Runs: func(l Object) (agent, lifecycle string) { return l.(*Lifecycle).Spec.Agent, l.Head().Name },
 	Columns: []Column{
-		column("AGENT", func(l *Lifecycle) string { return l.Spec.Agent }),
+		column("AGENT", func(l *Lifecycle) string { return strings.Join(l.Spec.work().Agents(), ",") }),
 		column("SCHEDULE", func(l *Lifecycle) string { return l.Spec.Schedule }),
 		timeColumn("NEXT", func(l *Lifecycle) time.Time { return l.Status.NextRun }),
 		timeColumn("LAST", func(l *Lifecycle) time.Time { return l.Status.LastRun }),

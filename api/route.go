@@ -7,20 +7,24 @@ type Route = Resource[RouteSpec, RouteStatus]
 
 // RouteSpec is what a route matches, and where it leads.
 type RouteSpec struct {
-	Match        Match  `json:"match" doc:"What the route takes."`
-	HideKind     string `json:"hideKind,omitempty" doc:"The kind of a webhook's hide, if this is its first match."`
-	Curing       string `json:"curing" required:"true" doc:"The Curing that the work is meant for."`
-	Queue        string `json:"queue,omitempty" doc:"The queue. Default: the curing's, or PREFIX/{{hide_id}} for its queuePrefix."`
-	QueuePattern string `json:"queuePattern,omitempty" doc:"A queue for each event, such as review/{{hide_id}}. It wins over queue."`
-	Order        int    `json:"order,omitempty" doc:"Routes are tried by rising order, then by name."`
+	Match        Match        `json:"match" doc:"What the route takes."`
+	HideKind     string       `json:"hideKind,omitempty" doc:"The kind of a webhook's hide, if this is its first match."`
+	Curing       string       `json:"curing,omitempty" doc:"The Curing that the work is meant for. It is required, unless a queue is named."`
+	Queue        string       `json:"queue,omitempty" doc:"The queue. Default: the curing's, or PREFIX/{{hide_id}} for its queuePrefix."`
+	QueuePattern string       `json:"queuePattern,omitempty" doc:"A queue for each event, such as review/{{hide_id}}. It wins over queue."`
+	Vars         JSONTemplate `json:"vars,omitempty" doc:"Values that every later stage reads as vars. Each is a template over input and item."`
+	Order        int          `json:"order,omitempty" doc:"Routes are tried by rising order, then by name."`
 	Suspension
 }
+
+// VariableBody is what a Route may call its input.
+const VariableBody = "body"
 
 // Match selects intake.
 type Match struct {
 	Source    string `json:"source" required:"true" doc:"The source, exactly."`
 	EventType string `json:"eventType,omitempty" doc:"The event type, exactly. Default: any but GitHub's ping."`
-	When      string `json:"when,omitempty" doc:"An expr expression over the JSON body."`
+	When      string `json:"when,omitempty" doc:"An expression over input and item. body is another name for input."`
 }
 
 // RouteStatus is where the route leads.
@@ -31,12 +35,21 @@ type RouteStatus struct {
 }
 
 func (s *RouteSpec) validate(c *checker) {
+	if s.Curing == "" && s.Queue == "" && s.QueuePattern == "" {
+		c.fail("spec.curing", "is required, unless queue or queuePattern is set")
+	}
+	c.vars("spec.vars", s.Vars)
 	c.queue("spec.queue", s.Queue)
 	c.queueTemplate("spec.queuePattern", s.QueuePattern)
 }
 
 func (s *RouteSpec) expressions() []Expression {
-	return []Expression{{Path: "spec.match.when", Language: ExprCondition, Text: s.Match.When, Variables: []string{"body"}}}
+	list := &expressionList{variables: []string{ScopeInput, ScopeItem, VariableBody}}
+	list.add("spec.match.when", ExprCondition, s.Match.When)
+	for _, text := range s.Vars.strings() {
+		list.add("spec.vars", Template, text)
+	}
+	return list.all
 }
 
 func (s *RouteSpec) references(refs *referenceList) { refs.need("spec.curing", KindCuring, s.Curing) }

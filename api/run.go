@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -44,14 +45,15 @@ func (u *Usage) Add(other Usage) {
 // Run records one run of an agent, over all its attempts.
 type Run struct {
 	Header
-	Agent      string    `json:"agent" doc:"The Agent."`
+	Agent      string    `json:"agent" doc:"The Agent. A run of steps has none: each of its agents has a run of its own."`
 	Revision   string    `json:"revision" doc:"The revision that the run began with and ends on."`
 	Commit     string    `json:"commit,omitempty" doc:"The commit that its agent came from, if a git Source applied it."`
 	Model      string    `json:"model" doc:"The Model."`
 	Owner      Ref       `json:"owner,omitzero" doc:"The Curing, Lifecycle or Channel that started it, or the Agent that was asked."`
 	AskedBy    string    `json:"askedBy,omitempty" doc:"The name of the token, or the sender on a channel, that brought its input."`
-	Parent     string    `json:"parent,omitempty" doc:"For a subagent, the run that created it."`
+	Parent     string    `json:"parent,omitempty" doc:"For a subagent or an agent step, the run that created it."`
 	Root       string    `json:"root,omitempty" doc:"For a subagent, the run at the top of its family."`
+	Step       string    `json:"step,omitempty" doc:"For the run of an agent step, that step of its parent, such as notes[2]."`
 	Subagent   Subagent  `json:"subagent,omitzero" doc:"What its parent asked, and what it answered."`
 	Queue      string    `json:"queue,omitempty" doc:"The queue of its items."`
 	Node       string    `json:"node,omitempty" doc:"The node that last worked on it, where several share a database."`
@@ -91,13 +93,24 @@ type Approval struct {
 	Run       string          `json:"run" doc:"The parked run."`
 	Call      string          `json:"call" doc:"Which of the run's calls this is."`
 	Agent     string          `json:"agent" doc:"The Agent."`
-	Tool      string          `json:"tool" doc:"The tool."`
-	Arguments json.RawMessage `json:"arguments" doc:"The exact arguments."`
+	Tool      string          `json:"tool" doc:"The tool, or the word step and the step's name."`
+	Arguments json.RawMessage `json:"arguments" doc:"The exact arguments, or what the step will run or send."`
 	State     string          `json:"state" doc:"Pending, Approved, Denied or Expired."`
 	Reason    string          `json:"reason,omitempty" doc:"The reason given with the decision."`
 	DecidedBy string          `json:"decidedBy,omitempty" doc:"Who decided."`
 	DecidedAt time.Time       `json:"decidedAt,omitzero" doc:"When."`
 	ExpiresAt time.Time       `json:"expiresAt" doc:"When it is denied unless decided."`
+}
+
+// StepPrefix starts the Tool of an [Approval] that is for a step. No tool's name has a space.
+const StepPrefix = "step "
+
+// Subject says what waits, as seen from its run.
+func (a *Approval) Subject() string {
+	if strings.HasPrefix(a.Tool, StepPrefix) {
+		return "its " + a.Tool
+	}
+	return "its call of " + a.Tool
 }
 
 // The states of an [Approval].
@@ -121,6 +134,9 @@ var runKind = &Kind{
 		column("PHASE", func(r *Run) string { return string(r.Phase) }),
 		column("AGENT", func(r *Run) string { return r.Agent }),
 		column("FOR", func(r *Run) string {
+			if r.Step != "" {
+				return "step " + r.Step
+			}
 			if r.Owner.Name == "" {
 				return ""
 			}

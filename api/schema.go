@@ -66,6 +66,9 @@ func walk(path string, v reflect.Value, visit func(path string, f Field, v refle
 			}
 		}
 	case reflect.Struct:
+		if output, ok := reflect.TypeAssert[CuringOutput](v); ok {
+			walk(path, reflect.ValueOf(output.List), visit)
+		}
 		for _, f := range Fields(v.Type()) {
 			field := v.FieldByIndex(f.Index)
 			visit(path+"."+f.Key, f, field)

@@ -12,6 +12,8 @@ import (
 var scalarNames = map[reflect.Type]string{
 	reflect.TypeFor[Duration]():        "duration",
 	reflect.TypeFor[Value]():           "string or secret",
+	reflect.TypeFor[Command]():         "string or list of string",
+	reflect.TypeFor[JSONTemplate]():    "JSON of templates",
 	reflect.TypeFor[Secret]():          "secret",
 	reflect.TypeFor[time.Time]():       "time",
 	reflect.TypeFor[metav1.Time]():     "time",

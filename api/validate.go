@@ -123,16 +123,21 @@ func (c *checker) queue(path, name string) {
 
 var placeholder = regexp.MustCompile(`\{\{(.*?)\}\}`)
 
-// queueTemplate checks a queue name that may hold the two id placeholders.
-func (c *checker) queueTemplate(path, name string) {
+// queuePattern checks a queue name that may hold placeholders.
+func (c *checker) queuePattern(path, name string) {
 	c.queue(path, name)
+	if strings.HasPrefix(name, "{{") {
+		c.fail(path, "needs text before {{, such as review/{{hide_id}}")
+	}
+}
+
+// queueTemplate checks a queue name that may hold only the two id placeholders.
+func (c *checker) queueTemplate(path, name string) {
+	c.queuePattern(path, name)
 	for _, m := range placeholder.FindAllStringSubmatch(name, -1) {
 		if m[1] != "hide_id" && m[1] != "correlation_id" {
 			c.fail(path, "%s is neither {{hide_id}} nor {{correlation_id}}", m[0])
 		}
-	}
-	if strings.HasPrefix(name, "{{") {
-		c.fail(path, "needs text before {{, such as review/{{hide_id}}")
 	}
 }
 

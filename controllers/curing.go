@@ -30,11 +30,11 @@ func (c *curingController) Reconcile(p *reconciler.Pass, curing *api.Curing) err
 		c.Stop(curing.Name)
 		return err
 	}
-	job, agent, err := c.job(p, curing)
+	job, resolved, err := c.job(p, curing)
 	if err != nil {
 		return c.consumers.pause(curing.Ref(), err)
 	}
-	return c.consumers.ensure(p, job, agent)
+	return c.consumers.ensure(p, job, resolved)
 }
 
 // Stop lets the runs in flight end.
@@ -54,31 +54,31 @@ func (c *curingController) admit(p *reconciler.Pass, curing *api.Curing) error {
 }
 
 // job returns what the curing's consumer runs, once all that it needs is ready.
-func (c *curingController) job(p *reconciler.Pass, curing *api.Curing) (job *work.Job, agent resolvedAgent, err error) {
+func (c *curingController) job(p *reconciler.Pass, curing *api.Curing) (job *work.Job, resolved resolvedWork, err error) {
 	if err := checkSelected(c.node, curing.Spec.NodeSelector); err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
 	if err := c.mirrors.checkFiles(p, curing); err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
 	lifecycle, err := c.lifecycle(p, curing)
 	if err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
-	agent, err = c.resolver.resolveForJob(p, curing.Spec.Agent, lifecycle)
+	resolved, err = c.resolver.resolveWork(p, curing, lifecycle)
 	if err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
 	queue, err := queueLimits(p, c.active, cmp.Or(curing.Spec.Queue, curing.Spec.QueuePrefix))
 	if err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
-	job, err = work.CuringJob(curing, agent.def, lifecycle, queue)
+	job, err = work.CuringJob(curing, resolved.def, lifecycle, queue)
 	if err != nil {
-		return nil, agent, reconciler.Waiting("InvalidSpec", "%v", err)
+		return nil, resolved, reconciler.Waiting("InvalidSpec", "%v", err)
 	}
-	curing.Status.Revision = agent.def.Revision
-	return job, agent, checkNotifiers(p, job)
+	curing.Status.Revision = resolved.def.Revision
+	return job, resolved, checkNotifiers(p, job)
 }
 
 // lifecycle returns the Lifecycle whose overrides the curing takes, or nil if it names none.

@@ -22,16 +22,21 @@ func newConsumers(m *Manager) consumers {
 }
 
 // ensure keeps a consumer on the job, and says what holds its runs up.
-func (c consumers) ensure(p *reconciler.Pass, job *work.Job, agent resolvedAgent) error {
+func (c consumers) ensure(p *reconciler.Pass, job *work.Job, resolved resolvedWork) error {
 	c.running.Ensure(job)
-	failing, err := c.hooks.Failing(p.Context(), job.Owner(), agent.def)
+	failing, err := c.hooks.Failing(p.Context(), job.Owner(), resolved.def)
 	if failing != "" {
 		p.Degrade(api.AlertHookFailed, "%s", failing) // that stops no run
 	}
 	if err != nil {
 		return err
 	}
-	return checkBudget(p, c.store, agent.def.Agent, agent.servingModel)
+	for _, agent := range resolved.agents {
+		if err := checkBudget(p, c.store, agent.def.Agent, agent.servingModel); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // pause drains a consumer that cannot go on, and returns why.

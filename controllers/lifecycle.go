@@ -37,11 +37,11 @@ func (c *lifecycleController) Reconcile(p *reconciler.Pass, l *api.Lifecycle) er
 	if err != nil {
 		return c.consumers.pause(l.Ref(), err)
 	}
-	job, agent, err := c.job(p, l)
+	job, resolved, err := c.job(p, l)
 	if err != nil {
 		return c.consumers.pause(l.Ref(), err)
 	}
-	return c.consumers.ensure(p, job, agent)
+	return c.consumers.ensure(p, job, resolved)
 }
 
 // Stop lets a run in flight end.
@@ -51,24 +51,24 @@ func (c *lifecycleController) Stop(name string) {
 }
 
 // job returns what the lifecycle's consumer runs, once all that it needs is ready.
-func (c *lifecycleController) job(p *reconciler.Pass, l *api.Lifecycle) (job *work.Job, agent resolvedAgent, err error) {
+func (c *lifecycleController) job(p *reconciler.Pass, l *api.Lifecycle) (job *work.Job, resolved resolvedWork, err error) {
 	if err := checkSelected(c.node, l.Spec.NodeSelector); err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
-	agent, err = c.resolver.resolveForJob(p, l.Spec.Agent, l)
+	resolved, err = c.resolver.resolveWork(p, l, l)
 	if err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
 	var queue *api.Queue
 	if l.Spec.QueueInput != "" {
 		queue, err = queueLimits(p, c.active, l.Spec.QueueInput)
 		if err != nil {
-			return nil, agent, err
+			return nil, resolved, err
 		}
 	}
-	job, err = work.LifecycleJob(l, agent.def, queue)
+	job, err = work.LifecycleJob(l, resolved.def, queue)
 	if err != nil {
-		return nil, agent, err
+		return nil, resolved, err
 	}
-	return job, agent, checkNotifiers(p, job)
+	return job, resolved, checkNotifiers(p, job)
 }

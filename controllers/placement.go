@@ -88,12 +88,16 @@ type fileChecker struct {
 
 // check waits for the files that a run would use. job may be nil.
 func (c fileChecker) check(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) error {
+	if job == nil {
+		return c.checkFor(p, def, a)
+	}
+	return c.checkFor(p, def, a, job)
+}
+
+// checkFor waits for the files of a definition, and of the resources that it is made of.
+func (c fileChecker) checkFor(p *reconciler.Pass, def *agent.Definition, resources ...api.Object) error {
 	if !c.node.Shared() {
 		return nil
-	}
-	resources := []api.Object{a}
-	if job != nil {
-		resources = append(resources, job)
 	}
 	for _, obj := range append(resources, libraryResources(p, def)...) {
 		if err := c.mirrors.checkFiles(p, obj); err != nil {
@@ -132,7 +136,8 @@ func (c fileChecker) dirsOf(def *agent.Definition) (dirs []string) {
 		for _, skill := range onDemand {
 			dirs = append(dirs, skill.Origin.BaseDir)
 		}
-		if member.Hooks != (api.Hooks{}) {
+		runsCommand := slices.ContainsFunc(member.Steps, func(s api.Step) bool { return !s.Run.IsZero() })
+		if member.Hooks != (api.Hooks{}) || runsCommand {
 			dirs = append(dirs, member.BaseDir)
 		}
 	}

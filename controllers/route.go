@@ -14,6 +14,9 @@ type routeController struct{ nothingToStop }
 // catalog, and goes on queueing for a curing that is not ready.
 func (routeController) Reconcile(p *reconciler.Pass, r *api.Route) error {
 	r.Status.Queue = api.RouteQueue(p, r)
+	if r.Spec.Curing == "" {
+		return nil
+	}
 	curing := api.Lookup[*api.Curing](p, api.KindCuring, r.Spec.Curing)
 	if curing == nil {
 		return p.Need(api.Ref{Kind: api.KindCuring, Name: r.Spec.Curing})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -52,6 +53,8 @@ type NewRun struct {
 	Run api.Run
 	// Definition is what the run must end on.
 	Definition Blob
+	// Origin is JSON that is kept with it, or nil.
+	Origin json.RawMessage
 	// Hides are those of its inputs that are yet to be stored too.
 	Hides []NewHide
 }
@@ -72,6 +75,8 @@ type Lease struct {
 	Items []*Item
 	// Resumed says that the run has had an earlier attempt, and Reopened that it had been given up.
 	Resumed, Reopened bool
+	// Origin is that of a new run.
+	Origin json.RawMessage
 	// Inputs are those hides of a new run that are small enough to be read along with the lease.
 	Inputs []Input
 }
@@ -215,7 +220,7 @@ func (tx *txn) lease(c Claim, items []*Item) (*Lease, error) {
 	}
 	lease := &Lease{Run: run, Items: items, Resumed: run != nil, Reopened: reopened}
 	if run == nil {
-		lease.Run, err = tx.startRunFor(c, items)
+		lease.Run, lease.Origin, err = tx.startRunFor(c, items)
 		if err != nil {
 			return nil, err
 		}
@@ -253,16 +258,14 @@ func (tx *txn) resumeRun(c Claim, first *Item) (run *api.Run, reopened bool, err
 	return run, reopened, err
 }
 
-func (tx *txn) startRunFor(c Claim, items []*Item) (*api.Run, error) {
+func (tx *txn) startRunFor(c Claim, items []*Item) (run *api.Run, origin json.RawMessage, err error) {
 	fresh, err := c.NewRun(tx.Reader, items)
 	if err != nil {
-		return nil, err
-	}
-	if err := tx.addEffects(Effects{Hides: fresh.Hides}); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	fresh.Run.Node, fresh.Run.AskedBy = c.Node, items[0].AskedBy
-	return &fresh.Run, tx.startRun(&fresh.Run, fresh.Definition)
+	err = tx.startRun(&fresh)
+	return &fresh.Run, fresh.Origin, err
 }
 
 // smallInput is the largest hide that is read along with its lease. A larger one, or a large batch,

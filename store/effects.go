@@ -20,6 +20,8 @@ type Effects struct {
 	Marks map[string]any
 	// Seen are kept for [Reader.Seen].
 	Seen []SeenKey
+	// States replace what is remembered for their keys.
+	States []State
 	// Wake names the topics to wake besides those of the changes.
 	Wake []Topic
 }
@@ -71,6 +73,11 @@ func (tx *txn) addEffects(e Effects) error {
 	}
 	for _, key := range e.Seen {
 		if err := tx.addSeen(key); err != nil {
+			return err
+		}
+	}
+	for _, state := range e.States {
+		if err := tx.remember(state); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+
 	"leather/api"
 )
 
@@ -13,6 +15,11 @@ func (tx *txn) reopens(c Claim, run *api.Run, first *Item) (bool, error) {
 		return true, nil
 	}
 	return c.Reopens(tx.Reader, run, first)
+}
+
+// Reopen lets a run that has ended wait again.
+func (s *Store) Reopen(ctx context.Context, id string) error {
+	return s.update(ctx, func(tx *txn) error { return tx.reopen(id) })
 }
 
 // reopen lets a run that has ended wait again, with the children that ended only because it did.

@@ -59,6 +59,9 @@ func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (remo
 		}
 	}
 	return removed, s.update(ctx, func(tx *txn) error {
+		if err := tx.expireStates(now); err != nil {
+			return err
+		}
 		err := tx.exec(`DELETE FROM seen WHERE expires_at BETWEEN 1 AND ?`, micros(now))
 		if err != nil || removed == 0 {
 			return err

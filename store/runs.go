@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,19 +17,31 @@ var ErrEnded = errors.New("has already ended")
 
 var insertRun = insertInto("runs", `seq, version, id, created_at, size, definition, agent, revision, model,
 	owner_kind, owner_name, queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at,
-	parent, root, subagent, git_commit, node, asked_by`, "")
+	parent, root, subagent, git_commit, node, asked_by, step, origin`, "")
 
 // StartRun stores a new run that has no items, with the definition that it must end on, and completes its header.
 // It is Running unless it is given as Waiting.
 func (s *Store) StartRun(ctx context.Context, run *api.Run, definition Blob) error {
-	given := *run
+	fresh := &NewRun{Run: *run, Definition: definition}
+	err := s.Start(ctx, fresh)
+	*run = fresh.Run
+	return err
+}
+
+// Start is [Store.StartRun] for a run that has hides of its own, or an origin.
+func (s *Store) Start(ctx context.Context, fresh *NewRun) error {
+	given := fresh.Run
 	return s.update(ctx, func(tx *txn) error {
-		*run = given
-		return tx.startRun(run, definition)
+		fresh.Run = given
+		return tx.startRun(fresh)
 	})
 }
 
-func (tx *txn) startRun(run *api.Run, definition Blob) error {
+func (tx *txn) startRun(fresh *NewRun) error {
+	run, definition, origin := &fresh.Run, fresh.Definition, fresh.Origin
+	if err := tx.addEffects(Effects{Hides: fresh.Hides}); err != nil {
+		return err
+	}
 	if err := tx.stamp(&run.Header, api.KindRun, "run"); err != nil {
 		return err
 	}
@@ -42,10 +55,10 @@ func (tx *txn) startRun(run *api.Run, definition Blob) error {
 	if err := tx.addLineage(run.Name, run.Hides...); err != nil {
 		return err
 	}
-	err := tx.buffer.add(insertRun, run.ResourceVersion, run.ResourceVersion, run.Name, micros(run.CreationTimestamp), 0,
+	err := tx.buffer.add(insertRun, run.ResourceVersion, run.ResourceVersion, run.Name, micros(run.CreationTimestamp), len(origin),
 		definition.digest, run.Agent, run.Revision, run.Model, run.Owner.Kind, run.Owner.Name,
 		run.Queue, jsonText(run.Hides), string(run.Phase), run.Attempts, run.Error, "", 0, 0, 0.0, 0,
-		run.Parent, run.Root, jsonText(run.Subagent), run.Commit, run.Node, run.AskedBy)
+		run.Parent, run.Root, jsonText(run.Subagent), run.Commit, run.Node, run.AskedBy, run.Step, string(origin))
 	if err != nil {
 		return err
 	}
@@ -89,13 +102,16 @@ var insertStep = insertInto("steps", "run, data", "")
 // saveRun stores a run's progress, and its phase, attempts, error, artifact and model.
 // A run that ends cancels its children. One that has been cancelled meanwhile stays so, and only its progress counts.
 func (tx *txn) saveRun(run api.Run, progress Progress) (cancelled bool, err error) {
-	size, err := tx.addProgress(run.Name, progress)
+	size, err := tx.addProgress(run, progress)
 	if err != nil {
 		return false, err
 	}
 	cancelled, hasOpenChildren, err := tx.updateRun(run, progress, size)
 	if err != nil {
 		return false, fmt.Errorf("run %q: %w", run.Name, err)
+	}
+	if err := tx.addToParent(run, progress); err != nil {
+		return false, err
 	}
 	added := Tally{Usage: progress.Usage}
 	ends := run.Phase.Final() && !cancelled
@@ -114,12 +130,22 @@ func (tx *txn) saveRun(run api.Run, progress Progress) (cancelled bool, err erro
 	return cancelled, nil
 }
 
+// addToParent lets a run of steps show what its agents have spent. Budgets count that once, by the agents' own runs.
+func (tx *txn) addToParent(run api.Run, added Progress) error {
+	if run.Step == "" || added.Usage == (api.Usage{}) {
+		return nil
+	}
+	return tx.updateVersioned("runs", `prompt_tokens = prompt_tokens + ?, completion_tokens = completion_tokens + ?,
+		cached_tokens = cached_tokens + ?, cost = cost + ?`,
+		[]any{added.Usage.PromptTokens, added.Usage.CompletionTokens, added.Usage.CachedTokens, added.Cost}, `id = ?`, run.Parent)
+}
+
 // addProgress returns how many bytes it has added to the journal.
-func (tx *txn) addProgress(run string, progress Progress) (size int, err error) {
+func (tx *txn) addProgress(run api.Run, progress Progress) (size int, err error) {
 	tx.touch(Records)
 	for _, step := range progress.Steps {
 		size += len(step)
-		if err := tx.buffer.add(insertStep, run, string(step)); err != nil {
+		if err := tx.buffer.add(insertStep, run.Name, string(step)); err != nil {
 			return 0, err
 		}
 	}
@@ -127,7 +153,7 @@ func (tx *txn) addProgress(run string, progress Progress) (size int, err error) 
 		return size, nil
 	}
 	tx.touch(everything) // Suspects in other queues wait for this one.
-	return size, tx.exec(`UPDATE items SET crashes = 0 WHERE run <> '' AND run = ?`, run)
+	return size, tx.exec(`UPDATE items SET crashes = 0 WHERE run <> '' AND run = ?`, cmp.Or(run.Root, run.Name))
 }
 
 func (tx *txn) updateRun(run api.Run, added Progress, addedSize int) (cancelled, hasOpenChildren bool, err error) {
@@ -193,6 +219,18 @@ func (s *Store) AdoptRun(ctx context.Context, id string, owner api.Ref) error {
 	})
 }
 
+// Redefine gives a run another definition to go on with, and the revision and commit that run has.
+func (s *Store) Redefine(ctx context.Context, run *api.Run, definition Blob) error {
+	return s.update(ctx, func(tx *txn) error {
+		tx.touch(Records)
+		if err := tx.addDefinition(definition); err != nil {
+			return err
+		}
+		return tx.updateVersioned("runs", `definition = ?, revision = ?, git_commit = ?`,
+			[]any{definition.digest, run.Revision, run.Commit}, `id = ?`, run.Name)
+	})
+}
+
 // cancelRun ends a run for good, or returns [ErrEnded]. Its items are dropped:
 // at once, or by the process that holds them, which [Cancellations] wakes.
 func (tx *txn) cancelRun(id, reason string) error {
@@ -219,13 +257,13 @@ func (tx *txn) cancelRun(id, reason string) error {
 
 const selectRuns = `SELECT id, version, created_at, agent, revision, model, owner_kind, owner_name, queue, hides, phase,
 	attempts, error, artifact, prompt_tokens, completion_tokens, cached_tokens, cost, finished_at,
-	parent, root, subagent, git_commit, node, asked_by FROM runs`
+	parent, root, subagent, git_commit, node, asked_by, step FROM runs`
 
 func runColumns(r *api.Run) []any {
 	return recordColumns(&r.Header, api.KindRun, &r.Agent, &r.Revision, &r.Model, &r.Owner.Kind, &r.Owner.Name, &r.Queue,
 		asJSON{&r.Hides}, &r.Phase, &r.Attempts, &r.Error, &r.Artifact, &r.Usage.PromptTokens, &r.Usage.CompletionTokens,
 		&r.Usage.CachedTokens, &r.Cost, timeColumn{&r.FinishedAt}, &r.Parent, &r.Root, asJSON{&r.Subagent}, &r.Commit,
-		&r.Node, &r.AskedBy)
+		&r.Node, &r.AskedBy, &r.Step)
 }
 
 // RunFilter picks runs. A field that is unset picks all.
@@ -273,6 +311,12 @@ func (r Reader) Definition(run string) (data json.RawMessage, err error) {
 		return nil, fmt.Errorf("the definition of run %q: %w", run, err)
 	}
 	return r.relocateAll(data)
+}
+
+// Origin returns the [NewRun.Origin] of a run.
+func (r Reader) Origin(run string) (origin json.RawMessage, err error) {
+	err = r.scan(`SELECT origin FROM runs WHERE id = ?`, []any{run}, (*[]byte)(&origin))
+	return origin, err
 }
 
 // Steps returns a run's journal, without its first skip steps.

@@ -47,7 +47,9 @@ type Settlement struct {
 // OnChange holds effects that are stored only if Digest differs from the one that was last stored under Key.
 type OnChange struct {
 	Key, Digest string
-	Effects     Effects
+	// ItemKey, if set, has a digest of its own, which expires as a [State] does.
+	ItemKey string
+	Effects Effects
 }
 
 // Settled is what [Store.Settle] found.
@@ -123,12 +125,24 @@ func (tx *txn) settleItems(s Settlement) error {
 }
 
 func (tx *txn) addIfChanged(c OnChange) (changed bool, err error) {
-	var previous string
-	if _, err := tx.Mark(c.Key, &previous); err != nil || previous == c.Digest {
-		return false, err
-	}
-	if err := tx.setMark(c.Key, c.Digest); err != nil {
+	previous, err := tx.swapDigest(c)
+	if err != nil || previous == c.Digest {
 		return false, err
 	}
 	return true, tx.addEffects(c.Effects)
+}
+
+func (tx *txn) swapDigest(c OnChange) (previous string, err error) {
+	if c.ItemKey != "" {
+		answers := api.Ref{Kind: "answers", Name: c.Key}
+		stored, err := tx.State(answers, c.ItemKey)
+		if err != nil {
+			return "", err
+		}
+		return string(stored), tx.remember(State{Owner: answers, Key: c.ItemKey, Value: []byte(c.Digest)})
+	}
+	if _, err := tx.Mark(c.Key, &previous); err != nil || previous == c.Digest {
+		return previous, err
+	}
+	return previous, tx.setMark(c.Key, c.Digest)
 }

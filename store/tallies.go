@@ -41,17 +41,31 @@ var insertTally = insertInto("tallies",
 		}
 	})
 
-// tally counts a child as a part of its root: its tokens are the root's, and it is no further run.
-func (tx *txn) tally(run *api.Run, add Tally) (err error) {
-	payer := run
-	if run.Root != "" {
-		add = Tally{Usage: add.Usage}
-		payer, err = tx.Run(run.Root)
+// tally counts a subagent as a part of its root: its tokens are the root's, and it is no further run.
+// The run of an agent step is a run of its agent, and only its tokens are its parent's owner's.
+func (tx *txn) tally(run *api.Run, add Tally) error {
+	if run.Root == "" || add == (Tally{}) {
+		return tx.addTally(run, run.Model, add)
 	}
-	if err != nil || add == (Tally{}) {
+	payer, err := tx.Run(run.Root)
+	if err != nil {
 		return err
 	}
-	return tx.buffer.add(insertTally, payer.Owner.Name, payer.Owner.Kind, day(tx.now), payer.Agent, run.Model,
+	if run.Step != "" {
+		payer.Agent = run.Agent
+		counts := Tally{Started: add.Started, Succeeded: add.Succeeded, Failed: add.Failed}
+		if err := tx.addTally(run, run.Model, counts); err != nil {
+			return err
+		}
+	}
+	return tx.addTally(payer, run.Model, Tally{Usage: add.Usage})
+}
+
+func (tx *txn) addTally(payer *api.Run, model string, add Tally) error {
+	if add == (Tally{}) {
+		return nil
+	}
+	return tx.buffer.add(insertTally, payer.Owner.Name, payer.Owner.Kind, day(tx.now), payer.Agent, model,
 		add.Started, add.Succeeded, add.Failed, add.Usage.PromptTokens, add.Usage.CompletionTokens)
 }
 

@@ -23,7 +23,7 @@ func (w *workspace) declare(resources ...string) {
 	w.t.Helper()
 	var all strings.Builder
 	for _, r := range append(resources, "Agent a {systemPrompt: S}") {
-		f := strings.SplitN(r, " ", 3)
+		f := strings.SplitN(strings.Replace(r, "\n", " \n", 1), " ", 3) // A spec may start on the next line.
 		fmt.Fprintf(&all, "---\napiVersion: leather/v1\nkind: %s\nmetadata: {name: %s}\nspec: %s\n", f[0], f[1], f[2])
 	}
 	w.write("ws/all.yaml", all.String())

@@ -90,6 +90,10 @@ type Definition struct {
 	// Only, unless nil, names all the tools that a subagent keeps of its scopes.
 	Only []string `json:"only,omitzero"`
 
+	// Steps are set in the definition of a pipeline, and Agents holds those that they run, by name.
+	Steps  []api.Step             `json:"steps,omitempty"`
+	Agents map[string]*Definition `json:"agents,omitempty"`
+
 	Cache api.Cache `json:"cache,omitzero"`
 	Hooks api.Hooks `json:"hooks,omitzero"`
 }

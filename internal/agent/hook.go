@@ -11,6 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/prompt"
+	"leather/internal/base/expr"
 	"leather/internal/base/proc"
 )
 
@@ -49,34 +50,58 @@ func (r *run) runHook(name, command string) error {
 		return err
 	}
 	defer r.clock.pause()()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), hookTimeout)
-	defer cancel()
-
-	script, values := prompt.Shell(command, r.vars)
-	env := os.Environ()
-	if r.runner.HookEnv != nil {
-		env = r.runner.HookEnv(r.def.Hooks)
-	}
-	printed := proc.Buffer{Limit: 16 * hookOutputBytes}
-	err := proc.Run(ctx, proc.Command{
-		Path: "sh", Args: []string{"-c", script}, Dir: r.def.BaseDir, Env: slices.Concat(env, values),
-		Stdout: &printed, Stderr: &printed, OutputGrace: 100 * time.Millisecond,
-		// This limit comes a little later than the context's, which can say what happened.
-		Isolation: proc.OwnGroup, OrphanLimit: hookTimeout + time.Second,
-	})
-	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("killed after %s", hookTimeout)
-	}
+	err := r.execHook(name, command)
 	if err != nil {
-		shown := clip(r.scrub(strings.TrimSpace(printed.String())), hookOutputBytes)
-		r.runner.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
-		err = errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", err, shown), ": "))
-		r.journal.addDurable(Step{Kind: StepHookFailure, Name: name, Error: err.Error()})
+		r.journal.addDurable(Step{Kind: StepHookFailure, Name: name, Error: r.scrub(err.Error())})
 	}
 	if r.observer.OnHook != nil {
 		r.observer.OnHook(name, err)
 	}
 	return nil
+}
+
+func (r *run) execHook(name, command string) error {
+	script, values, err := r.fillHook(name, command)
+	if err != nil {
+		r.runner.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err)
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), hookTimeout)
+	defer cancel()
+	env := os.Environ()
+	if r.runner.HookEnv != nil {
+		env = r.runner.HookEnv(r.def.Hooks)
+	}
+	printed := proc.Buffer{Limit: 16 * hookOutputBytes}
+	err = proc.Run(ctx, proc.Command{
+		Path: "sh", Args: []string{"-c", script}, Dir: r.def.BaseDir, Env: slices.Concat(env, values),
+		Stdout: &printed, Stderr: &printed, OutputGrace: 100 * time.Millisecond,
+		// This limit comes a little later than the context's, which can say what happened.
+		Isolation: proc.OwnGroup, OrphanLimit: hookTimeout + time.Second,
+	})
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("killed after %s", hookTimeout)
+	}
+	shown := clip(r.scrub(strings.TrimSpace(printed.String())), hookOutputBytes)
+	r.runner.Log.Warn("hook failed", "agent", r.def.Name, "hook", name, "error", err, "output", shown)
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", err, shown), ": "))
+}
+
+// fillHook returns a hook's script, and the variables that hold its values. After a success, output is the answer.
+func (r *run) fillHook(name, command string) (script string, values []string, err error) {
+	source := r.task.scope()
+	if name == postSuccess {
+		source = expr.With(source, api.ScopeOutput, expr.Parse([]byte(r.result.Output)))
+	}
+	bound, err := prompt.Bind(command, r.vars, source, true)
+	if err != nil {
+		return "", nil, err
+	}
+	script, values = prompt.Shell(bound.Text, bound.Vars)
+	return script, values, bound.Check(strings.Join(values, " "))
 }
 
 // HookCommand returns the command of the hook with a name, as [Observer.OnHook] gives it.

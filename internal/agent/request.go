@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"leather/internal/agent/document"
+	"leather/internal/base/expr"
 	"leather/llm"
 )
 
@@ -32,6 +33,10 @@ type Task struct {
 	Chat *Chat
 	// Vars override the definition's parameters.
 	Vars map[string]string
+	// Scope gives the values of placeholders such as {{input.title}}. Nil has only the input.
+	Scope expr.Source
+	// Strict makes it a fault that a prompt has a placeholder which nothing fills in.
+	Strict bool
 	// Started is when the first attempt began, and the value of {{now}}.
 	Started time.Time
 	// Timeout bounds each attempt, as the definition's does; 0 is no bound.

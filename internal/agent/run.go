@@ -124,7 +124,7 @@ func (r *run) execute() error {
 	if r.renderErr != nil {
 		return r.renderErr
 	}
-	if err := r.checkSpelling(); err != nil {
+	if err := r.checkPrompts(); err != nil {
 		return err
 	}
 	if err := r.hook(preRun, r.def.Hooks.PreRun); err != nil {

@@ -38,6 +38,15 @@ const (
 	StepFailure      = "failure"      // Error, Rewind: an attempt ended here
 )
 
+// The kinds of [Step] in the journal of a pipeline. Each sets Name, which is a step or an element such as notes[2], and Action.
+const (
+	StepBegin   = "stepBegin"   // Text is what is run or sent; Approved; written before that happens
+	StepWait    = "stepWait"    // Error: what it began has had no effect, and is done again later
+	StepDone    = "stepDone"    // Text or Data, MediaType, Run, Warnings, Duration; Error if it failed and the run went on
+	StepSkipped = "stepSkipped" // its when was false
+	StepFailed  = "stepFailed"  // Error: an attempt ended here
+)
+
 // Step is one entry of a journal.
 type Step struct {
 	Kind string    `json:"kind"`
@@ -48,6 +57,14 @@ type Step struct {
 	CallID string `json:"callId,omitempty"`
 	Text   string `json:"text,omitempty"`
 	Error  string `json:"error,omitempty"`
+
+	// Action is what a pipeline's step does, and Run the run of its agent.
+	Action string `json:"action,omitempty"`
+	Run    string `json:"run,omitempty"`
+	// Data is a step's result if that is no text.
+	Data      []byte   `json:"data,omitempty"`
+	MediaType string   `json:"mediaType,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
 
 	Images  []llm.Image      `json:"images,omitempty"`
 	Tools   []ToolDefinition `json:"tools,omitempty"`

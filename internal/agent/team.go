@@ -74,9 +74,12 @@ func ofSubagent(name string, err error) error {
 	return &tools.Unavailable{Ref: u.Ref, Reason: u.Reason, Message: fmt.Sprintf("subagent %q: %s", name, u.Message)}
 }
 
-// Members returns d and then its team, by name.
+// Members returns d and then its team, by name. A pipeline's are the agents of its steps, each followed by its own team.
 func (d *Definition) Members() []*Definition {
 	members := []*Definition{d}
+	for _, name := range slices.Sorted(maps.Keys(d.Agents)) {
+		members = append(members, d.Agents[name].Members()...)
+	}
 	for _, name := range slices.Sorted(maps.Keys(d.Team)) {
 		members = append(members, d.Team[name])
 	}
@@ -84,9 +87,9 @@ func (d *Definition) Members() []*Definition {
 }
 
 func (d *Definition) checkTeam(b *tools.Registry) error {
-	for _, member := range d.Members()[1:] {
-		if _, _, err := member.Check(b); err != nil {
-			return ofSubagent(member.Agent, err)
+	for _, name := range slices.Sorted(maps.Keys(d.Team)) {
+		if _, _, err := d.Team[name].Check(b); err != nil {
+			return ofSubagent(d.Team[name].Agent, err)
 		}
 	}
 	return nil

@@ -76,8 +76,33 @@ func (s Step) describe() (heading, body string) {
 		return fmt.Sprintf("tool %s returned (%s)", s.Name, took), s.Text
 	case StepFailure:
 		return "attempt failed", s.Error
+	case StepBegin, StepWait, StepDone, StepSkipped, StepFailed:
+		what, body := s.describePipelineStep(took)
+		return fmt.Sprintf("step %s (%s) %s", s.Name, s.Action, what), body
 	}
 	return s.Kind, s.Text
+}
+
+func (s Step) describePipelineStep(took time.Duration) (what, body string) {
+	switch {
+	case s.Kind == StepBegin && s.Approved:
+		return "started, with approval", s.Text
+	case s.Kind == StepBegin:
+		return "started", s.Text
+	case s.Kind == StepWait:
+		return "has to wait", s.Error
+	case s.Kind == StepSkipped:
+		return "skipped", ""
+	case s.Kind == StepFailed:
+		return "failed", s.Error
+	case s.Error != "":
+		return "failed, and the run goes on", s.Error
+	case s.Data != nil:
+		return fmt.Sprintf("returned %d bytes that are not text (%s)", len(s.Data), took), ""
+	case s.Run != "":
+		return fmt.Sprintf("returned (%s, %s)", took, s.Run), s.Text
+	}
+	return fmt.Sprintf("returned (%s)", took), s.Text
 }
 
 func (s Step) describeReply(took time.Duration) (heading, body string) {

@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"leather/api"
 	"leather/internal/agent/prompt"
+	"leather/internal/base/expr"
 )
 
 // Variables returns the built-ins, overridden by parameters, overridden by the task's.
@@ -38,39 +41,109 @@ func (t Task) variables() (vars map[string]string, fault error) {
 	return vars, fault
 }
 
-// checkSpelling fails a run that has yet to begin if one of its prompts misspells a variable, so that it wastes no call.
-func (r *run) checkSpelling() error {
+// scope returns the source of the task's placeholders over the scope.
+func (t Task) scope() expr.Source {
+	if t.Scope != nil {
+		return t.Scope
+	}
+	scope := expr.Scope{expr.Now: t.Started}
+	if len(t.Inputs) == 1 {
+		scope[api.ScopeInput] = expr.Lazy(func() (any, error) { return expr.Parse(t.Inputs[0].Content), nil })
+	}
+	return scope
+}
+
+// prompts returns the texts that are filled in for the model.
+func (d *Definition) prompts() []string {
+	texts := []string{d.SystemPrompt, d.Cache.Key}
+	for _, turn := range d.Turns {
+		texts = append(texts, turn.Prompt)
+	}
+	return texts
+}
+
+func (d *Definition) hookCommands() []string {
+	return []string{d.Hooks.PreRun, d.Hooks.PostSuccess, d.Hooks.PostError}
+}
+
+// MayReadScope reports whether a prompt or a hook of the definition or its team may have a placeholder over the scope.
+func (d *Definition) MayReadScope() bool {
+	return slices.ContainsFunc(d.Members(), func(member *Definition) bool {
+		return slices.ContainsFunc(append(member.prompts(), member.hookCommands()...), prompt.MayReadScope)
+	})
+}
+
+// RecordScope returns the values that the prompts and hooks of the definition and its team take from a scope.
+// Those that are missing are left out, for the run to report.
+func (d *Definition) RecordScope(scope expr.Scope) expr.Recording {
+	recorder := expr.Recorder{Scope: scope, Recording: expr.Recording{}}
+	for _, member := range d.Members() {
+		for _, text := range member.prompts() {
+			_, _ = prompt.Bind(text, member.Parameters, recorder, false)
+		}
+		for _, command := range member.hookCommands() {
+			_, _ = prompt.Bind(command, member.Parameters, recorder, true)
+		}
+	}
+	return recorder.Recording
+}
+
+// checkPrompts fails a run that has yet to begin if one of its prompts misspells a variable or lacks a value,
+// so that it wastes no call.
+func (r *run) checkPrompts() error {
 	if len(r.history.Past) > 0 {
 		return nil
 	}
-	known := slices.Sorted(maps.Keys(r.vars))
+	vars := maps.Clone(r.vars)
 	for _, rule := range r.def.Library.Extracts() {
-		known = append(known, rule.Store)
+		vars[rule.Store] = r.vars[rule.Store] // It may be set by the time that a later turn reads it.
 	}
-	texts := []string{r.def.SystemPrompt, r.def.Cache.Key}
-	for _, turn := range r.def.Turns {
-		texts = append(texts, turn.Prompt)
-	}
-	for _, text := range texts {
+	known := slices.Sorted(maps.Keys(vars))
+	for _, text := range r.def.prompts() {
 		for _, stray := range prompt.Strays(text, known) {
 			if stray.Nearest != "" {
 				return permanentf("fill in a prompt: %s", stray)
+			}
+		}
+		if r.task.Strict || prompt.MayReadScope(text) {
+			if _, _, err := r.fill(text, vars); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// render fills in a prompt. One that is past a limit ends the run before the next call of the model.
+// fill returns a prompt with its values, and the placeholders that are left in it.
+func (r *run) fill(text string, vars map[string]string) (filled string, strays []prompt.Stray, err error) {
+	bound, err := prompt.Bind(text, vars, r.task.scope(), false)
+	if err == nil {
+		filled, err = prompt.Render(bound.Text, bound.Vars)
+	}
+	if err == nil {
+		err = bound.Check(filled)
+	}
+	strays = prompt.Strays(bound.Text, slices.Sorted(maps.Keys(bound.Vars)))
+	if err == nil && r.task.Strict && len(strays) > 0 {
+		err = fmt.Errorf("%s has no value; give it one in parameters, or put it in `backticks` if it is text", strays[0].Text)
+	}
+	if err != nil && !IsOutage(err) {
+		err = permanentf("fill in a prompt: %v", err)
+	}
+	return filled, strays, err
+}
+
+// render fills in a prompt. One that lacks a value or is past a limit ends the run before the next call of the model.
 func (r *run) render(text string) string {
-	for _, stray := range prompt.Strays(text, slices.Sorted(maps.Keys(r.vars))) {
+	filled, strays, err := r.fill(text, r.vars)
+	if err != nil {
+		r.renderErr = err
+		return text
+	}
+	for _, stray := range strays {
 		r.warn(stray.String())
 	}
-	text, err := prompt.Render(text, r.vars)
-	if err != nil {
-		r.renderErr = permanentf("fill in a prompt: %v", err)
-	}
-	return text
+	return filled
 }
 
 // extract keeps parts of a successful result as variables.

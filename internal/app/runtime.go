@@ -171,6 +171,7 @@ func (r *Runtime) engineOptions() work.Options {
 	opts, settings := r.opts, r.opts.Settings
 	o := work.Options{
 		Store: opts.Store, Catalog: opts.Catalog, Models: r.models, Tools: r.tools, Secrets: opts.Secrets, Log: opts.Log,
+		Guarded:     builtin.GuardedClient(r.builtinOptions().Settings),
 		ArtifactDir: opts.ArtifactDir, WriteArtifact: artifactfile.Write,
 		Tracer: opts.Tracer, Watch: opts.Watch, Report: opts.Report,
 		Subagents: settings.Subagents, SecretVariables: r.secretVariables,
@@ -180,7 +181,6 @@ func (r *Runtime) engineOptions() work.Options {
 	}
 	o.Node, o.Feed, o.Metrics = r.server.node, r.server.feed, r.server.metrics
 	o.Counted, o.Changed = r.server.loop.Refresh, r.server.loop.Requeue
-	o.Articles = builtin.GuardedClient(r.builtinOptions().Settings)
 	o.MaxScheduled, o.MaxRuns = settings.MaxConcurrentJobs, settings.MaxRuns
 	if r.server.curingsOnly {
 		o.Muted = true

@@ -133,7 +133,7 @@ func (r fileReader) routeByFiles(req *intake.Request, paths []string) error {
 	}
 	receipt, err := intake.Resolve(api.NewSet(objectsOf(sources)...), *req)
 	if err == nil {
-		req.Curing, req.Queue, req.HeldBy = receipt.Curing, receipt.Queue, receipt.HeldBy
+		req.Curing, req.Queue, req.HeldBy, req.Vars = receipt.Curing, receipt.Queue, receipt.HeldBy, receipt.Vars
 	} else if req.Curing == "" {
 		return err
 	}

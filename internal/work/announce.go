@@ -8,7 +8,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/work/retry"
-	"leather/internal/work/step"
+	"leather/internal/work/scope"
 	"leather/internal/work/telemetry/feed"
 	"leather/store"
 )
@@ -109,7 +109,7 @@ func (an announcer) settled(o *outcome) {
 
 func failureMessage(o *outcome) string {
 	switch {
-	case errors.Is(o.err, step.ErrHideMissing):
+	case errors.Is(o.err, scope.ErrHideMissing):
 		return "hide missing"
 	case o.job.mode == hides:
 		return "process failed"

@@ -34,8 +34,9 @@ func (r *runner) attempt(parent context.Context, c *claim, lease *store.Lease) (
 	ctx, cancel, release := r.inFlight.Track(leased, run.Name, c.epoch)
 	defer release()
 	a := &step.Attempt{
-		Run: run, Owner: job.owner, Items: lease.Items, Inputs: lease.Inputs, Recipe: job.recipeFor(lease.Items[0]),
-		Timeout: job.timeout, Priority: job.priority, Cancel: cancel,
+		Run: run, Owner: job.owner, Items: lease.Items, Inputs: lease.Inputs, Origin: lease.Origin,
+		Recipe: job.recipeFor(lease.Items[0]), Timeout: job.timeout, Priority: job.priority, MaxAttempts: job.maxAttempts,
+		Reopened: lease.Reopened, Cancel: cancel,
 	}
 	if c.term.ID != "" {
 		a.Confirm = c.term.Confirm
@@ -52,17 +53,17 @@ func (r *runner) attempt(parent context.Context, c *claim, lease *store.Lease) (
 	if o.err == nil {
 		o.result, o.err = r.step.Run(ctx, a)
 	}
-	if lease.Reopened {
+	if lease.Reopened && !a.Recipe.Definition.HasSteps() {
 		o.err = afterReopening(o.err)
 	}
-	o.decide(ctx)
+	r.settler.conclude(ctx, o)
 	// The lease outlasts the attempt's context, which a cancellation ends.
 	err := r.settler.settle(leased, o)
 	if err != nil {
 		return false // The items are taken back, or have been, like those of a dead process.
 	}
 	r.settler.announcer.settled(o)
-	return run.Phase == api.Succeeded || o.spentAttempt() && job.mode != hides
+	return run.Phase == api.Succeeded || o.decision.SpendsAttempt() && job.mode != hides
 }
 
 func (r *runner) countersMoved(a *step.Attempt) {
@@ -78,7 +79,11 @@ func (r *runner) prepare(ctx context.Context, job *Job, a *step.Attempt, resumed
 	if !resumed && job.messages == nil { // The recipe for a message is made when it is claimed.
 		return nil
 	}
-	recipe, err := step.ReadRecipe(r.store.Read(context.WithoutCancel(ctx)), a.Run.Name)
+	stored := r.store.Read(context.WithoutCancel(ctx))
+	recipe, err := step.ReadRecipe(stored, a.Run.Name)
+	if err == nil {
+		a.Origin, err = stored.Origin(a.Run.Name)
+	}
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, step.ErrBadRecipe) {
 		return retry.StartAgain(err.Error())
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"leather/api"
@@ -62,9 +63,9 @@ func (c *claim) request() store.Claim {
 	return request
 }
 
-// plan takes nothing while the job's model is down or its tokens are spent, so the queue keeps its order and no attempt is spent.
+// plan takes nothing while a model of the job is down or its tokens are spent, so the queue keeps its order and no attempt is spent.
 func (c *claim) plan(r store.Reader) (want store.Want, limit int, err error) {
-	want, def := c.job.want, c.job.recipe.Definition
+	want, limit = c.job.want, c.limit
 	c.epoch = c.claimer.inFlight.Epoch()
 	if !c.isCurrent() {
 		return want, 0, nil
@@ -74,27 +75,46 @@ func (c *claim) plan(r store.Reader) (want store.Want, limit int, err error) {
 			return want, 0, err
 		}
 	}
-	c.model, _ = c.claimer.models.Serving(def.ModelRef, def.Model)
-	if c.model == "" {
+	serving, ok := c.job.servingModels(c.claimer.models)
+	if !ok {
 		c.recheck = r.Now().Add(recheckPause)
 		return want, 0, nil
 	}
-	catalog := c.claimer.budgets.Catalog
-	spent, err := budget.Spent(r, catalog, def.Agent, c.model, r.Now())
-	if err != nil {
-		return want, 0, err
+	if !c.job.recipe.Definition.HasSteps() {
+		c.model = serving[0]
 	}
-	c.claimer.noteSpent(spent)
-	switch {
-	case spent != nil && spent.Tokens:
-		c.recheck = spent.Lifts
+	catalog := c.claimer.budgets.Catalog
+	var heldBy *budget.Exhausted
+	for i, def := range c.job.recipe.Definition.StepAgents() {
+		spent, err := budget.Spent(r, catalog, def.Agent, serving[i], r.Now())
+		if err != nil {
+			return want, 0, err
+		}
+		if spent != nil && (heldBy == nil || spent.Tokens) {
+			heldBy = spent
+		}
+		if budget.CountsRuns(catalog, def.Agent, serving[i]) {
+			limit = 1 // Each run may be the day's last.
+		}
+	}
+	c.claimer.noteSpent(heldBy)
+	if heldBy == nil {
+		return want, limit, nil
+	}
+	c.recheck, want.StartedOnly = heldBy.Lifts, true
+	if heldBy.Tokens {
 		return want, 0, nil
-	case spent != nil:
-		c.recheck, want.StartedOnly = spent.Lifts, true
-	case budget.CountsRuns(catalog, def.Agent, c.model):
-		return want, 1, nil // Each run may be the day's last.
 	}
 	return want, c.limit, nil
+}
+
+// servingModels returns the Model that takes the calls of each of the job's agents, and whether each has one.
+func (j *Job) servingModels(pool *models.Pool) (serving []string, ok bool) {
+	for _, def := range j.recipe.Definition.StepAgents() {
+		name, _ := pool.Serving(def.ModelRef, def.Model)
+		serving = append(serving, name)
+	}
+	return serving, !slices.Contains(serving, "")
 }
 
 // noteSpent tells the controllers of a budget that another node may have spent.
@@ -120,12 +140,17 @@ func (c *claim) newRun(r store.Reader, items []*store.Item) (fresh store.NewRun,
 		err = c.job.messages.start(r, &fresh, &first.Item)
 		return fresh, err
 	}
-	switch c.job.mode {
-	case hides:
+	fresh.Origin, err = step.NewOrigin(r, c.job.owner, c.job.recipe, items)
+	if err != nil {
+		return fresh, err
+	}
+	switch {
+	case c.job.mode == firings:
+	case c.job.mode == hides || def.HasSteps():
 		for _, it := range items {
 			addInput(&fresh, it)
 		}
-	case payloads, batches:
+	default:
 		recipe := c.job.recipeFor(first)
 		// A payload that only points at its hide would tell the agent nothing.
 		if first.Hide != "" && cmp.Or(recipe.Vars["hide_id"], recipe.Vars["artifact_id"]) != "" {
@@ -150,7 +175,7 @@ func addInput(fresh *store.NewRun, it *store.Item) {
 // recipeFor returns that of a new run on an item. The fields of a queueInput's payload are its variables.
 func (j *Job) recipeFor(it *store.Item) step.Recipe {
 	recipe := j.recipe
-	if j.mode == payloads || j.mode == batches {
+	if (j.mode == payloads || j.mode == batches) && !recipe.Definition.HasSteps() {
 		recipe.Vars = variables(it.Payload)
 	}
 	return recipe

@@ -73,7 +73,7 @@ func (c *Commands) Run(ctx context.Context, once Once) (Report, error) {
 
 	o := &outcome{job: job, attempt: a, started: time.Now()}
 	o.result, o.err = c.runs.step.Run(runCtx, a)
-	o.decide(runCtx)
+	c.runs.settler.conclude(runCtx, o)
 	if err := c.runs.settler.settle(ctx, o); err != nil {
 		return o.report(), err
 	}

@@ -24,6 +24,7 @@ import (
 	"leather/internal/work/intake"
 	"leather/internal/work/intake/channel"
 	"leather/internal/work/outbox"
+	"leather/internal/work/pipeline"
 	"leather/internal/work/schedule"
 	"leather/internal/work/step"
 	"leather/internal/work/telemetry/feed"
@@ -41,10 +42,10 @@ type Options struct {
 	Secrets *secret.Resolver
 	Log     *slog.Logger
 	Feed    *feed.Feed
+	// Guarded is the client for an address that data has chosen. It reaches only what fetch_page may.
+	Guarded *http.Client
 	// Node is nil for a command, which leases nothing.
 	Node *cluster.Node
-	// Articles fetches what the entries of feeds link to.
-	Articles *http.Client
 	// Metrics and Tracer may be nil.
 	Metrics *metrics.Metrics
 	Tracer  *tracing.Tracer
@@ -113,7 +114,7 @@ func New(o Options) *Engine {
 	}
 	e.outbox = &outbox.Outbox{
 		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Log: o.Log, Node: o.Node, Clock: leaps,
-		WriteArtifact: o.WriteArtifact, Counted: o.Counted, Changed: o.Changed,
+		Guarded: o.Guarded.Transport, WriteArtifact: o.WriteArtifact, Counted: o.Counted, Changed: o.Changed,
 	}
 	e.Budgets = &budget.Budgets{Store: o.Store, Catalog: o.Catalog, Counted: o.Counted, Changed: o.Changed}
 	e.Hooks = &step.Hooks{Store: o.Store, Log: o.Log, Changed: o.Changed}
@@ -123,7 +124,7 @@ func New(o Options) *Engine {
 	}
 	e.Pollers = &intake.Pollers{
 		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Tasks: e.sources, Counted: o.Counted, Changed: o.Changed,
-		Articles: o.Articles,
+		Articles: o.Guarded,
 	}
 	e.Channels = &channel.Channels{
 		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Log: o.Log, Tasks: e.sources, Counted: o.Counted, Changed: o.Changed,
@@ -140,7 +141,11 @@ func New(o Options) *Engine {
 		targets:   outputTargets{artifactDir: o.ArtifactDir, muted: o.Muted, node: nodeName(o.Node)},
 		announcer: announcer{feed: o.Feed, log: o.Log, report: o.Report},
 	}
-	runs := &runner{store: o.Store, catalog: o.Catalog, step: agents, inFlight: e.inFlight, settler: settler, budgets: e.Budgets}
+	steps := &step.Pipeline{
+		Store: o.Store, Agent: agents,
+		Actions: pipeline.Actions{Secrets: o.Secrets, Tools: o.Tools, Guarded: o.Guarded.Transport, Env: o.commandEnv},
+	}
+	runs := &runner{store: o.Store, catalog: o.Catalog, step: steps, inFlight: e.inFlight, settler: settler, budgets: e.Budgets}
 	e.Consumers = newConsumers(runs, limits, o.Node, o.Models, e.sources)
 	e.Askable = &Askable{store: o.Store, log: o.Log, consumers: e.Consumers, ready: map[string]*agent.Definition{}}
 	e.Commands = &Commands{runs: runs, outbox: e.outbox, housekeeper: e.Housekeeping, chores: e.chores}
@@ -166,7 +171,11 @@ func (o *Options) setDefaults() {
 }
 
 func (o *Options) hookEnv(h api.Hooks) []string {
-	return step.HookEnv(h, append(tools.Withheld(o.Catalog), o.SecretVariables()...))
+	return o.commandEnv(h.PreRun + " " + h.PostSuccess + " " + h.PostError)
+}
+
+func (o *Options) commandEnv(commands string) []string {
+	return step.CommandEnv(commands, append(tools.Withheld(o.Catalog), o.SecretVariables()...))
 }
 
 // nodeName is empty unless there may be other nodes.

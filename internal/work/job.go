@@ -1,12 +1,10 @@
 package work
 
 import (
-	"fmt"
 	"time"
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/base/expr"
 	"leather/internal/work/schedule"
 	"leather/internal/work/step"
 	"leather/store"
@@ -42,18 +40,14 @@ type Job struct {
 	priority                int
 	timeout, collectTimeout time.Duration
 
-	next     string
-	branches []branch
+	// next is the object form of a Curing's output.
+	next     api.CuringOutput
+	remember map[string]string
 	outputs  []api.Output
 	baseDir  string
 
 	// evenCached are the outputs that a cached answer does not skip: a Curing's own.
 	evenCached []api.Output
-}
-
-type branch struct {
-	when  *expr.Expression
-	queue string
 }
 
 // CuringSelector returns the queues that a curing consumes.
@@ -72,24 +66,19 @@ func CuringJob(c *api.Curing, def *agent.Definition, l *api.Lifecycle, q *api.Qu
 	job = &Job{
 		owner: c.Ref(), mode: hides, want: curingWant(c), baseDir: c.Origin.BaseDir,
 		recipe:      step.Recipe{Definition: def, PageSize: c.Spec.PageSizeBytes, FanIn: c.Spec.CollectSize > 1 || c.Spec.Batch != nil},
-		maxAttempts: c.Spec.MaxAttempts, priority: c.Spec.Priority, next: c.Spec.Output.Queue,
+		maxAttempts: c.Spec.MaxAttempts, priority: c.Spec.Priority, next: c.Spec.Output,
 		timeout: seconds(c.Spec.TimeoutSeconds), collectTimeout: seconds(c.Spec.CollectTimeoutSeconds),
 	}
 	job.limitBy(q)
 	if l != nil {
 		job.outputs, job.baseDir = append(job.outputs, l.Spec.Output...), l.Origin.BaseDir
 	}
+	job.evenCached = c.Spec.Output.List
 	if out := c.Spec.Output; out.Notify != "" {
 		job.evenCached = []api.Output{{Type: api.OutputNotify, Backend: out.Notify, On: out.On}}
-		job.outputs = append(job.outputs, job.evenCached...)
 	}
-	for i, b := range c.Spec.Output.Branches {
-		condition, err := expr.Compile(b.When)
-		if err != nil {
-			return nil, fmt.Errorf("output.branches[%d].when: %w", i, err)
-		}
-		job.branches = append(job.branches, branch{condition, b.Queue})
-	}
+	job.outputs = append(job.outputs, job.evenCached...)
+	job.keepState(c.Spec.Remember, c.Spec.Key != "")
 	job.encoded, err = job.recipe.Encode()
 	return job, err
 }
@@ -108,8 +97,18 @@ func LifecycleJob(l *api.Lifecycle, def *agent.Definition, q *api.Queue) (job *J
 			job.limitBy(q)
 		}
 	}
+	job.keepState(l.Spec.Remember, false)
 	job.encoded, err = job.recipe.Encode()
 	return job, err
+}
+
+// keepState has the job remember values. Runs that share a state go one at a time, so that each sees what the last has stored.
+func (j *Job) keepState(remember map[string]string, hasKeys bool) {
+	j.remember, j.recipe.Remembers = remember, len(remember) > 0
+	if j.recipe.Remembers && !hasKeys {
+		j.want.Concurrency = 1
+		j.want.Serial = j.want.Serial || !j.recipe.FanIn && j.mode != batches
+	}
 }
 
 func (j *Job) limitBy(q *api.Queue) {

@@ -71,7 +71,11 @@ func missingFor(catalog api.Catalog, run *api.Run, recipe step.Recipe, taker api
 	if run.Owner != taker && (taker.Kind != run.Owner.Kind || agent != run.Agent) {
 		needs = append(needs, run.Owner)
 	}
-	for _, member := range recipe.Definition.Members() {
+	members := recipe.Definition.Members()
+	if recipe.Definition.HasSteps() {
+		members = nil // Its steps go on with the agents and tools as they are now, and none that has finished is repeated.
+	}
+	for _, member := range members {
 		needs = append(needs, api.Ref{Kind: api.KindModel, Name: member.ModelRef})
 		for _, server := range member.Library.Servers() {
 			if member.Library.Declared[server] {

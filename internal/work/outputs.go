@@ -2,25 +2,28 @@ package work
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"leather/api"
-	"leather/internal/agent/prompt"
 	"leather/internal/base/expr"
-	"leather/internal/base/secret"
-	"leather/internal/work/intake"
 	"leather/internal/work/outbox"
+	"leather/internal/work/pipeline"
+	"leather/internal/work/request"
+	"leather/internal/work/retry"
+	"leather/internal/work/scope"
 	"leather/internal/work/step"
-	"leather/internal/work/telemetry/tracing"
 	"leather/store"
 )
 
-// commandGrace is how long a server leaves a command's deliveries to that command.
-const commandGrace = 2 * time.Minute
+// maxStateBytes is the most that is remembered for one key.
+const maxStateBytes = 1 << 20
 
 // outputTargets is what a process's settings say about all outputs.
 type outputTargets struct {
@@ -30,7 +33,7 @@ type outputTargets struct {
 	node string
 }
 
-// outputs works out what follows from a job's answer or failure: an artifact, the next stage's item, and deliveries.
+// outputs works out what follows from a job's answer or failure: an artifact, the next stage's items, deliveries and state.
 type outputs struct {
 	targets outputTargets
 	job     *Job
@@ -39,46 +42,66 @@ type outputs struct {
 	now     time.Time
 }
 
-// answer is a run's output.
+// answer is a run's output, or what one output makes of it.
 type answer struct {
-	text    string
-	content store.Blob
+	text, mediaType string
+	// scope is what templates are filled from.
+	scope expr.Scope
+	// absent says that no step has run, so there is nothing to send but what a template spells out.
+	absent bool
 	// artifact is the name of its artifact, if one is kept.
 	artifact    string
 	traceparent string
 }
 
-func (o outputs) addAnswer(to *store.Settlement, result step.Result) {
-	ans := answer{text: result.Output, content: store.NewBlob([]byte(result.Output)), traceparent: result.Traceparent}
+// products is all that follows from an answer.
+type products struct {
+	effects  store.Effects
+	onChange *store.OnChange
+	artifact string
+}
+
+// ofAnswer returns the products of a result. If a template or an expression fails, there are none.
+func (o outputs) ofAnswer(ctx context.Context, r store.Reader, result step.Result) (p products, err error) {
+	ans := answer{
+		text: result.Output, mediaType: result.MediaType, scope: result.Scope, absent: result.NoOutput, traceparent: result.Traceparent,
+	}
 	declared := o.job.outputs
 	if result.Cached {
 		declared = o.job.evenCached
-		o.reportSkipped(&to.Effects)
+		o.reportSkipped(&p.effects)
 	}
-	if o.job.mode == hides || slices.ContainsFunc(declared, func(d api.Output) bool { return d.Type == api.OutputArtifact }) {
-		ans.artifact = o.addArtifact(&to.Effects, ans.content)
-		to.Run.Artifact = ans.artifact
-	}
-	next, err := o.job.nextQueue(ans.text)
+	ans.artifact, err = o.addArtifact(&p.effects, declared, ans)
 	if err != nil {
-		to.Effects.AddWarning(o.job.owner, "BranchFailed", to.Run.Name+": "+err.Error())
+		return p, fmt.Errorf("the artifact output: %w", err)
 	}
-	if next != "" {
-		o.addStage(&to.Effects, ans, next, map[string]string{"artifact_id": ans.artifact, "curing_name": o.job.owner.Name})
+	p.artifact = ans.artifact
+	if err := o.addNext(&p.effects, ans); err != nil {
+		return p, fmt.Errorf("output.queue: %w", err)
 	}
 	for _, output := range declared {
-		switch output.On {
-		case api.OnFailure:
-		case api.OnChange:
-			if to.OnChange == nil {
-				key := "answer/" + o.job.owner.String() + "/" + o.attempt.Recipe.Definition.Name
-				to.OnChange = &store.OnChange{Key: key, Digest: ans.content.Digest()}
-			}
-			o.add(&to.OnChange.Effects, output, ans)
-		default:
-			o.add(&to.Effects, output, ans)
+		to := &p.effects
+		if output.On == api.OnChange {
+			p.onChange = cmp.Or(p.onChange, o.newOnChange(result))
+			to = &p.onChange.Effects
+		}
+		if output.On == api.OnFailure || output.Type == api.OutputArtifact {
+			continue
+		}
+		if err := o.add(ctx, to, output, ans); err != nil {
+			return p, fmt.Errorf("the %s output: %w", output.Type, err)
 		}
 	}
+	if err := o.remember(r, &p.effects, result); err != nil {
+		return p, fmt.Errorf("remember: %w", err)
+	}
+	return p, nil
+}
+
+// newOnChange compares an answer with the last of its job, and of its key if it has one.
+func (o outputs) newOnChange(result step.Result) *store.OnChange {
+	key := "answer/" + o.job.owner.String() + "/" + o.attempt.Recipe.Definition.Name
+	return &store.OnChange{Key: key, ItemKey: result.Key, Digest: store.NewBlob([]byte(result.Output)).Digest()}
 }
 
 // reportSkipped says so if a cached answer skips any output.
@@ -91,17 +114,54 @@ func (o outputs) reportSkipped(to *store.Effects) {
 }
 
 // addFailure tells the Notifiers that asked for it that the job has given up.
-func (o outputs) addFailure(to *store.Effects, why string) {
+// One whose template or condition fails is told in plain words, as the failure may be that very value.
+func (o outputs) addFailure(to *store.Effects, scope expr.Scope, why string) {
+	ans := answer{text: "failed: " + why, scope: maps.Clone(scope)}
+	ans.scope[api.VariableError] = why
 	for _, output := range o.job.outputs {
-		if output.On == api.OnFailure {
-			o.add(to, output, answer{text: "failed: " + why})
+		if output.On != api.OnFailure {
+			continue
 		}
+		var filled store.Effects
+		err := o.add(context.Background(), &filled, output, ans)
+		if err != nil {
+			to.AddWarning(o.job.owner, "OutputFailed", fmt.Sprintf("%s: the notify output: %v", o.runName(), err))
+			filled = store.Effects{}
+			plain := api.Output{Type: output.Type, Backend: output.Backend}
+			_ = o.add(context.Background(), &filled, plain, ans) // It has nothing to fill in.
+		}
+		to.Enqueue = append(to.Enqueue, filled.Enqueue...)
 	}
 }
 
 func (o outputs) producer() string { return cmp.Or(o.job.owner.Name, o.job.recipe.Definition.Name) }
 
-func (o outputs) addArtifact(to *store.Effects, content store.Blob) (name string) {
+func (o outputs) runName() string {
+	if o.attempt == nil {
+		return ""
+	}
+	return o.attempt.Run.Name
+}
+
+// addArtifact keeps the run's one artifact, and returns its name or "". A Curing keeps its answer unless it declares what to keep.
+func (o outputs) addArtifact(to *store.Effects, declared []api.Output, ans answer) (name string, err error) {
+	declared = slices.DeleteFunc(slices.Clone(declared), func(d api.Output) bool { return d.Type != api.OutputArtifact })
+	if o.job.mode == hides && len(declared) == 0 {
+		declared = []api.Output{{Type: api.OutputArtifact}}
+	}
+	for _, output := range declared {
+		kept, err := answersFor(output, ans)
+		if err != nil {
+			return "", err
+		}
+		if len(kept) > 0 {
+			return o.keep(to, kept[0].text), nil
+		}
+	}
+	return "", nil
+}
+
+func (o outputs) keep(to *store.Effects, text string) (name string) {
 	run, items := o.attempt.Run, o.attempt.Items
 	artifact := api.Artifact{
 		Header: api.NewHeader(api.KindArtifact, store.NewID("artifact")),
@@ -113,7 +173,7 @@ func (o outputs) addArtifact(to *store.Effects, content store.Blob) (name string
 	if o.attempt.Recipe.FanIn {
 		artifact.HideKind = o.job.owner.Name
 	}
-	to.Artifacts = append(to.Artifacts, store.NewArtifact{Artifact: artifact, Content: content})
+	to.Artifacts = append(to.Artifacts, store.NewArtifact{Artifact: artifact, Content: store.NewBlob([]byte(text))})
 	if o.targets.artifactDir != "" {
 		to.Seen = append(to.Seen, store.SeenKey{Scope: outbox.ArtifactFiles, Key: artifact.Name})
 		o.send(to, "", outbox.Delivery{Type: api.OutputArtifact, Path: o.targets.artifactDir, Artifact: artifact.Name})
@@ -121,92 +181,107 @@ func (o outputs) addArtifact(to *store.Effects, content store.Blob) (name string
 	return artifact.Name
 }
 
-// nextQueue returns the next queue's pattern. A branch that cannot be evaluated on this answer does not match.
-func (j *Job) nextQueue(output string) (queue string, err error) {
-	if len(j.branches) == 0 {
-		return j.next, nil
+// add handles one declared output that is no artifact.
+func (o outputs) add(ctx context.Context, to *store.Effects, output api.Output, ans answer) error {
+	answers, err := answersFor(output, ans)
+	if err != nil {
+		return err
 	}
-	value := expr.Scope{api.ScopeOutput: expr.Decode([]byte(output))}
-	var faults []error
-	for i, b := range j.branches {
-		matches, err := b.when.Match(value)
+	for _, one := range answers {
+		switch output.Type {
+		case api.OutputQueue:
+			err = o.addStage(to, one, output, map[string]string{"content": one.text, "agent": o.job.recipe.Definition.Name})
+		case api.OutputFile:
+			err = o.addFile(to, output, one)
+		case api.OutputHTTP:
+			err = o.addRequest(ctx, to, output, one)
+		case api.OutputNotify:
+			err = o.addMessage(to, output, one)
+		}
 		if err != nil {
-			faults = append(faults, fmt.Errorf("output.branches[%d].when: %w", i, err))
-		}
-		if matches {
-			return b.queue, errors.Join(faults...)
+			return err
 		}
 	}
-	return j.next, errors.Join(faults...)
+	return nil
 }
 
-// add handles one declared output. An artifact has been added already.
-func (o outputs) add(to *store.Effects, output api.Output, ans answer) {
-	def := o.job.recipe.Definition
-	d := outbox.Delivery{Type: output.Type, Text: ans.text}
-	switch output.Type {
-	case api.OutputQueue:
-		o.addStage(to, ans, output.Queue, map[string]string{"content": ans.text, "agent": def.Name})
-	case api.OutputFile:
-		path, err := prompt.OutputPath(output.Path, def.Name, o.now.In(def.Zone()))
+// answersFor returns what an output sends: nothing if its when is false, and else one answer, or one for each element.
+func answersFor(output api.Output, ans answer) (answers []answer, err error) {
+	if output.ForEach == "" {
+		return appendIfWanted(nil, output, ans)
+	}
+	list, ok, err := pipeline.Elements(ans.scope, output.ForEach, output.When)
+	if !ok {
+		return nil, err
+	}
+	for i := range list.Len() {
+		element := ans
+		element.scope, element.absent = list.Scope(i), false
+		data, err := pipeline.DataOf(element.scope[api.ScopeEach])
+		if err == nil {
+			element.text, element.mediaType = string(data.Content), data.MediaType
+			answers, err = appendIfWanted(answers, output, element)
+		}
 		if err != nil {
-			to.AddWarning(o.job.owner, "OutputFailed", fmt.Sprintf("%s: fill in the path of a file output: %v", o.runName(), err))
-			return
-		}
-		d.Path, d.AnsweredAt = secret.Path(o.job.baseDir, path), o.now
-		o.send(to, d.Path, d)
-	case api.OutputHTTP:
-		d.URL, d.Method, d.Headers, d.Path = output.URL, output.Method, output.Headers, o.job.baseDir
-		o.send(to, store.NewBlob(fmt.Append(nil, output.URL)).Digest()[:12], d)
-	case api.OutputNotify:
-		if !o.targets.muted {
-			d.Notifier, d.Tags = output.Backend, def.Tags
-			o.send(to, output.Backend, d)
+			return nil, fmt.Errorf("element %d: %w", i, err)
 		}
 	}
+	return answers, nil
 }
 
-func (o outputs) runName() string {
-	if o.attempt == nil {
-		return ""
+func appendIfWanted(answers []answer, output api.Output, ans answer) ([]answer, error) {
+	wanted, err := ans.scope.Match(output.When)
+	if err != nil {
+		return nil, fmt.Errorf("when: %w", err)
 	}
-	return o.attempt.Run.Name
+	if !wanted || ans.absent && output.Text == "" && output.Body == nil {
+		return answers, nil
+	}
+	if output.Text != "" {
+		ans.text, ans.mediaType, err = fillText(output, ans.scope)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("text: %w", err)
+	}
+	return append(answers, ans), nil
 }
 
-// addStage makes a new hide of the answer, and queues it under the input's correlation id.
-func (o outputs) addStage(to *store.Effects, ans answer, pattern string, fields map[string]string) {
-	producer := o.producer()
-	hide := api.Hide{HideKind: producer, Source: producer, Details: map[string]string{"run": o.runName()}}
-	hide.Name = store.NewID("hide_" + producer)
-	if ans.artifact != "" {
-		hide.Details["artifact"] = ans.artifact
+func fillText(output api.Output, scope expr.Scope) (text, mediaType string, err error) {
+	f := expr.Filler{Source: scope}
+	if extension := strings.ToLower(filepath.Ext(output.Path)); extension == ".csv" || extension == ".tsv" {
+		text, err = f.CSV(output.Text)
+		return text, "", err
 	}
-	if ans.traceparent != "" {
-		hide.Details[tracing.Header] = ans.traceparent
+	text, isJSON, err := f.Text(output.Text)
+	if isJSON {
+		mediaType = request.JSON
 	}
-	input, correlation := hide.Name, hide.Name
-	if items := o.attempt.Items; len(items) > 0 {
-		input = cmp.Or(items[0].Hide, input)
-		correlation = cmp.Or(items[0].Correlation, input)
-	}
-	payload, _ := json.Marshal(fields) // Strings always encode.
-	to.Hides = append(to.Hides, store.NewHide{Hide: hide, Content: ans.content})
-	to.Enqueue = append(to.Enqueue, api.Item{
-		Queue: intake.Expand(pattern, input, correlation), Hide: hide.Name, HideKind: hide.HideKind,
-		Correlation: correlation, Curing: producer, Agent: fields["agent"], Payload: payload,
-	})
+	return text, mediaType, err
 }
 
-// send puts a delivery in the outbox. A command's go in queues of their own, which a server leaves alone for a while.
-func (o outputs) send(to *store.Effects, target string, d outbox.Delivery) {
-	d.Agent, d.Owner, d.Run = o.job.recipe.Definition.Name, o.job.owner, o.runName()
-	if d.Type != api.OutputNotify {
-		d.Node = o.targets.node
+// remember works out the job's state. It builds on what is stored now, which a requeued item has not seen.
+func (o outputs) remember(r store.Reader, to *store.Effects, result step.Result) error {
+	if len(o.job.remember) == 0 {
+		return nil
 	}
-	item := d.Item(target)
-	if o.attempt != nil && o.attempt.Terminal != nil {
-		item.Queue += "#" + d.Run
-		item.NotBefore = o.now.Add(commandGrace)
+	stored, err := r.State(o.job.owner, result.Key)
+	if err != nil {
+		return retry.Postponed(err)
 	}
-	to.Enqueue = append(to.Enqueue, item)
+	variables := maps.Clone(result.Scope)
+	variables[api.ScopeState] = scope.Object(stored)
+	values, err := pipeline.Evaluate(variables, o.job.remember)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(values, func(_ string, value any) bool { return value == nil })
+	state := store.State{Owner: o.job.owner, Key: result.Key}
+	if len(values) > 0 {
+		state.Value, err = expr.JSON(values)
+	}
+	if len(state.Value) > maxStateBytes {
+		return errors.New("the values are larger than the limit of 1 MiB")
+	}
+	to.States = append(to.States, state)
+	return err
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // reopens reports whether a requeued dead letter goes on with its failed run. An agent's journal fits only the recipe that
-// it was written under, so an item whose agent or Curing has been fixed since gets a new run.
+// it was written under, so an item whose agent or Curing has been fixed since gets a new run. Steps go on as they are now.
 func (c *claim) reopens(r store.Reader, failed *api.Run, first *store.Item) (bool, error) {
 	was, err := step.ReadRecipe(r, failed.Name)
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, step.ErrBadRecipe) {
@@ -20,6 +20,9 @@ func (c *claim) reopens(r store.Reader, failed *api.Run, first *store.Item) (boo
 	}
 	if err != nil {
 		return false, err
+	}
+	if was.Definition.HasSteps() {
+		return c.job.recipe.Definition.HasSteps(), nil
 	}
 	return was.SameAs(c.job.recipeFor(first))
 }

@@ -24,20 +24,12 @@ type outcome struct {
 	elapsed time.Duration
 	result  step.Result
 	err     error
+	// products follow from the result, if there is one.
+	products products
 	// decision says what follows, and settlement is that as it is stored.
 	decision   retry.Decision
 	settlement store.Settlement
 	settled    store.Settled
-}
-
-func (o *outcome) decide(ctx context.Context) {
-	o.elapsed = time.Since(o.started)
-	o.decision = o.attempt.Decide(ctx, o.err, o.job.maxAttempts)
-}
-
-func (o *outcome) spentAttempt() bool {
-	action := o.decision.Action
-	return action == retry.Finish || action == retry.Retry || action == retry.GiveUp
 }
 
 // enqueued returns the items that the outcome has added to queues.
@@ -62,6 +54,17 @@ type settler struct {
 	announcer announcer
 }
 
+// conclude works out what follows from an attempt. An output that cannot be filled in fails the run, whose journal keeps the answer.
+func (s *settler) conclude(ctx context.Context, o *outcome) {
+	if o.err == nil {
+		ctx = context.WithoutCancel(ctx) // The work is done, so a stop changes nothing now.
+		o.products, o.err = s.newOutputs(o.job, o.attempt).ofAnswer(ctx, s.store.Read(ctx), o.result)
+		o.err = retry.PermanentUnlessOutage(o.err)
+	}
+	o.elapsed = time.Since(o.started)
+	o.decision = o.attempt.Decide(ctx, o.err, o.job.maxAttempts)
+}
+
 // settle stores an outcome in one commit. A server waits for the store to take it, and a command tries once.
 func (s *settler) settle(ctx context.Context, o *outcome) (err error) {
 	o.settlement = s.settlement(o)
@@ -84,7 +87,7 @@ func (s *settler) settlement(o *outcome) store.Settlement {
 	if o.err != nil {
 		run.Error = s.secrets.Scrub(o.err.Error())
 	}
-	if o.spentAttempt() {
+	if o.decision.SpendsAttempt() {
 		run.Attempts++
 	}
 	switch o.decision.Action {
@@ -118,6 +121,7 @@ func (s *settler) newOutputs(job *Job, a *step.Attempt) outputs {
 
 func (s *settler) finish(to *store.Settlement, o *outcome) {
 	to.Run.Phase, to.Disposition = api.Succeeded, store.Remove
+	to.Effects, to.OnChange, to.Run.Artifact = o.products.effects, o.products.onChange, o.products.artifact
 	about := o.job.owner
 	if about.Name == "" {
 		about = api.Ref{Kind: api.KindAgent, Name: to.Run.Agent}
@@ -125,7 +129,6 @@ func (s *settler) finish(to *store.Settlement, o *outcome) {
 	for _, warning := range o.result.Warnings {
 		to.Effects.AddWarning(about, "RunWarning", to.Run.Name+": "+warning)
 	}
-	s.newOutputs(o.job, o.attempt).addAnswer(to, o.result)
 }
 
 func park(to *store.Settlement, o *outcome) {
@@ -133,7 +136,7 @@ func park(to *store.Settlement, o *outcome) {
 	approval := *parked.Approval
 	approval.Name = store.NewID("approval")
 	to.Run.Phase = api.Parked
-	to.Run.Error = fmt.Sprintf("its call of %s waits for leather approve %s", approval.Tool, approval.Name)
+	to.Run.Error = fmt.Sprintf("%s waits for leather approve %s", approval.Subject(), approval.Name)
 	to.Disposition, to.Approval = store.Park, &approval
 	to.Effects.AddEvent(o.job.owner, "ApprovalNeeded", to.Run.Name+": "+to.Run.Error)
 }
@@ -147,10 +150,12 @@ func (s *settler) wait(to *store.Settlement, o *outcome) {
 		return
 	}
 	to.Run.Phase, to.Disposition, to.Delay = api.Waiting, store.Release, o.decision.Pause
+	if o.result.BeganToWait {
+		to.Effects.AddWarning(o.job.owner, "StepWaiting", to.Run.Name+": "+to.Run.Error)
+	}
 	// While the job's own model is down its consumer takes nothing, so no pause is needed and the queue keeps its order.
-	def := o.job.recipe.Definition
-	serving, _ := s.models.Serving(def.ModelRef, def.Model)
-	if serving == "" || errors.Is(o.err, step.ErrStopping) {
+	_, serving := o.job.servingModels(s.models)
+	if !serving && !o.decision.OwnPause || errors.Is(o.err, step.ErrStopping) {
 		to.Delay = 0
 	}
 	if o.decision.Suspect && !o.job.want.Serial {
@@ -179,7 +184,8 @@ func countAttempt(items []*store.Item, run *api.Run) {
 
 // giveUp dead-letters the items. A firing or a message has no dead letter, as its run tells of it.
 func (s *settler) giveUp(to *store.Settlement, out outputs, why string) {
-	out.addFailure(&to.Effects, why)
+	input := step.InputOf(s.store.Read(context.Background()), out.job.recipe, to.Items)
+	out.addFailure(&to.Effects, input.Scope, why)
 	owner := out.job.owner
 	if len(to.Items) == 0 {
 		return

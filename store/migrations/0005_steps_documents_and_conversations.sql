@@ -29,3 +29,17 @@ CREATE TABLE tokens (
   targets    TEXT NOT NULL,
   created_at BIGINT NOT NULL
 );
+-- The step of its parent that an agent's run does.
+ALTER TABLE runs ADD COLUMN step TEXT NOT NULL DEFAULT '';
+-- What the scope of a run is made of, as JSON, or '' if its hides tell all.
+ALTER TABLE runs ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+-- What a Curing or a Lifecycle remembers for each key.
+CREATE TABLE states (
+  owner_kind TEXT NOT NULL,
+  owner_name TEXT NOT NULL,
+  key        TEXT NOT NULL,
+  value      TEXT NOT NULL,
+  updated_at BIGINT NOT NULL,
+  PRIMARY KEY (owner_kind, owner_name, key)
+);
+CREATE INDEX states_updated ON states (updated_at);

@@ -4,35 +4,48 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"leather/internal/base/expr"
 )
 
 // Shell prepares a command for sh -c. Each known placeholder becomes a
 // reference to a variable that env defines, quoted to stay one word wherever
 // it stands. No value is ever part of the script.
 func Shell(command string, vars map[string]string) (script string, env []string) {
-	var b strings.Builder
-	var q quoting
-	if strings.HasPrefix(command, "#") {
-		q.open = []byte{'#'}
-	}
+	var parts []expr.Part
 	done := 0
 	for _, at := range placeholder.FindAllStringIndex(command, -1) {
 		value, ok := lookup(vars, nameIn(command[at[0]:at[1]]))
-		if !ok {
+		if ok {
+			parts = append(parts, expr.Part{Text: command[done:at[0]]}, expr.Part{Text: value, IsData: true})
+			done = at[1]
+		}
+	}
+	return ShellParts(append(parts, expr.Part{Text: command[done:]}))
+}
+
+// ShellParts is [Shell] for a template that has been filled in.
+func ShellParts(parts []expr.Part) (script string, env []string) {
+	var q quoting
+	if len(parts) > 0 && !parts[0].IsData && strings.HasPrefix(parts[0].Text, "#") {
+		q.open = []byte{'#'}
+	}
+	var b strings.Builder
+	for i, part := range parts {
+		if part.IsData || part.IsEnv {
+			name := fmt.Sprintf("LEATHER_HOOK_%d", len(env)+1)
+			env = append(env, name+"="+strings.ReplaceAll(part.Text, "\x00", ""))
+			b.WriteString(q.reference(name))
 			continue
 		}
-		before := command[done:at[0]]
-		if dangling := q.read(before); dangling {
+		text := part.Text
+		dangling := q.read(text)
+		if dangling && i < len(parts)-1 {
 			// Unescaped, it would change the meaning of the reference.
-			before = before[:len(before)-1] + `\` + before[len(before)-1:]
+			text = text[:len(text)-1] + `\` + text[len(text)-1:]
 		}
-		b.WriteString(before)
-		name := fmt.Sprintf("LEATHER_HOOK_%d", len(env)+1)
-		env = append(env, name+"="+strings.ReplaceAll(value, "\x00", ""))
-		b.WriteString(q.reference(name))
-		done = at[1]
+		b.WriteString(text)
 	}
-	b.WriteString(command[done:])
 	return b.String(), env
 }
 

@@ -67,7 +67,7 @@ func Strays(text string, known []string) (found []Stray) {
 		name := nameIn(stray.Text)
 		head, _, _ := strings.Cut(name, ".")
 		if otherNames && stray.Env == "" || slices.Contains(known, name) || slices.Contains(known, head) ||
-			slices.Contains(tested, head) {
+			slices.Contains(tested, head) || slices.Contains(scopeNames, head) {
 			continue
 		}
 		// The formats of docker and its like read {{.Name}}.

@@ -19,11 +19,12 @@ type Workspace struct {
 
 // The keys of what a call's context carries.
 type (
-	libraryKey   struct{}
-	workspaceKey struct{}
-	callerKey    struct{}
-	confirmKey   struct{}
-	approvedKey  struct{}
+	libraryKey     struct{}
+	workspaceKey   struct{}
+	callerKey      struct{}
+	confirmKey     struct{}
+	approvedKey    struct{}
+	idempotencyKey struct{}
 )
 
 // WithRun returns the context for a run's tool calls.
@@ -50,6 +51,11 @@ func WithApproval(ctx context.Context, approved bool) context.Context {
 
 // IsApproved reports whether a person has approved the call.
 func IsApproved(ctx context.Context) bool { return ctx.Value(approvedKey{}) == true }
+
+// WithIdempotencyKey has an HTTP tool send a key by which its service can tell a repeated call.
+func WithIdempotencyKey(ctx context.Context, key string) context.Context {
+	return context.WithValue(ctx, idempotencyKey{}, key)
+}
 
 // WithAgent names the agent whose tool calls use the context.
 func WithAgent(ctx context.Context, agent string) context.Context {

@@ -104,6 +104,9 @@ func (t *Tool) send(ctx context.Context, r *request) (string, error) {
 	}
 	req.Header = r.header.Clone()
 	req.Host = r.header.Get("Host")
+	if key, ok := ctx.Value(idempotencyKey{}).(string); ok && req.Header.Get("Idempotency-Key") == "" {
+		req.Header.Set("Idempotency-Key", key)
+	}
 	if req.UserAgent() == "" {
 		req.Header.Set("User-Agent", "leather/"+version.Version())
 	}

@@ -16,7 +16,7 @@ func FuzzMatch(f *testing.F) {
 		if fenced := Decode([]byte("```json\n" + text + "\n```")); json.Valid([]byte(text)) && !reflect.DeepEqual(value, fenced) {
 			t.Errorf("bare it is %#v, and fenced %#v", value, fenced)
 		}
-		if c, err := Compile(source, "body"); err == nil {
+		if c, err := Compile(source); err == nil {
 			if matched, err := c.Match(Scope{"body": value}); matched && err != nil {
 				t.Errorf("matched, with %v", err)
 			}

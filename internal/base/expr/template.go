@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -89,39 +88,6 @@ func Placeholder(text string) (source string, length int) {
 		}
 	}
 	return "", 0
-}
-
-// Source gives the values of expressions. A [Scope] is one.
-type Source interface {
-	Value(*Expression) (any, error)
-}
-
-// Recording is a [Source] that can be stored: the values of expressions, by their sources.
-type Recording map[string]json.RawMessage
-
-// Value implements [Source].
-func (r Recording) Value(e *Expression) (any, error) {
-	data, ok := r[e.source]
-	if !ok {
-		return nil, &MissingError{e.source}
-	}
-	return FromJSON(data), nil
-}
-
-// Recorder is a [Source] that keeps what it gives.
-type Recorder struct {
-	Scope     Scope
-	Recording Recording
-}
-
-// Value implements [Source].
-func (r Recorder) Value(e *Expression) (any, error) {
-	value, err := r.Scope.Value(e)
-	if err != nil {
-		return nil, err
-	}
-	r.Recording[e.source], err = JSON(value)
-	return value, err
 }
 
 // Filler fills in templates. Each of its methods escapes the values for one kind of place.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,10 +26,15 @@ const (
 	redacted        = "[REDACTED]"
 )
 
+// ErrPrivateAddress is wrapped by the error of a transport that connects only to the internet.
+var ErrPrivateAddress = errors.New("is a loopback, private or link-local address")
+
 // Call is one request, and the values that must not be shown.
 type Call struct {
 	*http.Request
-	private []string
+	// Transport is nil for the default.
+	Transport http.RoundTripper
+	private   []string
 }
 
 // NewCall prepares a request. The address's credentials, path and query values
@@ -64,6 +70,14 @@ func NewCall(ctx context.Context, method, address string, headers map[string]str
 	return c, nil
 }
 
+// ShowAddress says that the address holds no secret, so its words need not be blotted out of errors.
+func (c *Call) ShowAddress() {
+	inHeader := func(value string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(c.Header)), func(h []string) bool { return strings.HasSuffix(h[0], value) })
+	}
+	c.private = slices.DeleteFunc(c.private, func(value string) bool { return !inHeader(value) })
+}
+
 // Hide adds private values.
 func (c *Call) Hide(values ...string) {
 	c.private = slices.DeleteFunc(append(c.private, values...), func(v string) bool { return v == "" })
@@ -83,7 +97,7 @@ func (c *Call) Default(name, value string) {
 // A redirect that would drop the body or take it to another host is returned as
 // the reply. A GET follows any, but takes no credentials to another host.
 func (c *Call) Do(timeout time.Duration) (*http.Response, error) {
-	client := http.Client{Timeout: timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	client := http.Client{Transport: c.Transport, Timeout: timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		elsewhere := next.URL.Host != c.URL.Host || c.URL.Scheme == "https" && next.URL.Scheme != "https"
 		if len(via) >= maxRedirects || c.Method != http.MethodGet && (elsewhere || next.Method != c.Method) {
 			return http.ErrUseLastResponse

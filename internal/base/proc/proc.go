@@ -40,7 +40,7 @@ type Command struct {
 	// Env is the whole environment; nil is this process's.
 	Env []string
 
-	// Stdin is the null device if it is nil.
+	// Stdin is what the program reads. Nil is the null device. Only [Run] takes one.
 	Stdin io.Reader
 	// Stdout and Stderr share one pipe if they are the same writer. Nil is the null device.
 	Stdout, Stderr io.Writer
@@ -107,7 +107,10 @@ func run(ctx context.Context, c Command, r *reaper, ended func(group int)) error
 		return context.Cause(ctx)
 	}
 	cmd := c.build()
-	cmd.Stdin = c.Stdin
+	if c.Stdin != nil {
+		// The delay ends the writing if the program has left stdin to a child that does not read it.
+		cmd.Stdin, cmd.WaitDelay = c.Stdin, time.Second
+	}
 	drain, err := capture(cmd, c.Stdout, c.Stderr, c.OutputGrace)
 	if err != nil {
 		return err
@@ -152,6 +155,9 @@ func wait(cmd *exec.Cmd) error {
 	err := cmd.Wait()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return &ExitError{exit.ProcessState}
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil // The program has succeeded without reading all of its input.
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func (r *Resolver) Remember(value string) {
 		}
 	}
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
-		r.rememberCredentials(value)
+		r.RememberCredentials(value)
 		for segment := range strings.SplitSeq(u.Path, "/") {
 			if len(segment) >= minPathKeyBytes {
 				r.Remember(segment)
@@ -57,8 +57,8 @@ func (r *Resolver) Remember(value string) {
 	}
 }
 
-// rememberCredentials remembers those that an address holds.
-func (r *Resolver) rememberCredentials(address string) {
+// RememberCredentials remembers those that an address holds.
+func (r *Resolver) RememberCredentials(address string) {
 	_, credentials := SplitAddress(address)
 	for _, value := range credentials {
 		if len(value) >= minPartBytes {

@@ -170,7 +170,7 @@ func (r *Resolver) Value(ctx context.Context, v api.Value, baseDir string) (stri
 		return r.Resolve(ctx, v.Secret, baseDir)
 	}
 	text := r.expand(v.Text)
-	r.rememberCredentials(text)
+	r.RememberCredentials(text)
 	return text, nil
 }
 
@@ -229,6 +229,6 @@ func (r *Resolver) Endpoint(ctx context.Context, endpoint api.Value, baseDir str
 	if public, _ := SplitAddress(whole); public == address {
 		address = r.expand(whole)
 	}
-	r.rememberCredentials(address)
+	r.RememberCredentials(address)
 	return address, nil
 }

@@ -83,6 +83,12 @@ func (d dialect) value(t reflect.Type, allowed []string) *schema {
 	switch name := api.TypeName(t); {
 	case name == "any JSON":
 		return &schema{Types: []string{"object", "string"}}
+	case t == reflect.TypeFor[api.JSONTemplate]():
+		return &schema{Types: []string{"object", "array", "string", "number", "boolean"}}
+	case t == reflect.TypeFor[api.Command]():
+		return either(scalar(""), listOf(scalar("")))
+	case t == reflect.TypeFor[api.CuringOutput]():
+		return either(d.object(api.Fields(t)), d.value(reflect.TypeFor[[]api.Output](), nil))
 	case name == "string or secret", name == "secret" && d == shortFile:
 		return either(scalar(""), d.object(api.NestedFields(t)))
 	case name == "secret":

@@ -15,7 +15,7 @@ func shortSchemas() keys {
 		tool.Properties[key] = skillSchema().Properties[key]
 	}
 	curing := entry(api.KindCuring, nil)
-	curing.Properties["output"].Properties["artifact"] = unneeded()
+	curing.Properties["output"].AnyOf[0].Properties["artifact"] = unneeded()
 	all := keys{
 		"agent": agentSchema(), "lifecycle": lifecycleSchema(), "curing": curing, "skill": skillSchema(), "tool": tool,
 		"worker":  entry(api.KindWorker, keys{"type": {Enum: []any{"http_poll"}, Description: "Accepted, and not needed."}}),

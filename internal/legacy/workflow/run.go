@@ -30,7 +30,7 @@ func (w *Workflow) Run(ctx context.Context, req intake.Request, settle time.Dura
 	if err != nil {
 		return receipt, fmt.Errorf("%w\nthe input was not stored", err)
 	}
-	req.Curing = cmp.Or(req.Curing, entry.Name)
+	req.Curing, req.Vars = cmp.Or(req.Curing, entry.Name), receipt.Vars
 	if receipt, err = intake.Submit(ctx, w.store, w.Catalog, req); err != nil {
 		return receipt, err
 	}

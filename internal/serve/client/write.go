@@ -37,7 +37,8 @@ func (c *Client) Ingest(ctx context.Context, req intake.Request, dryRun bool) (i
 	params := url.Values{
 		"kind": {req.Kind}, "source": {req.Source}, "event_type": {req.EventType}, "file_name": {req.FileName},
 		"media_type": {req.MediaType},
-		"curing":     {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "dryRun": {strconv.FormatBool(dryRun)},
+		"curing":     {req.Curing}, "queue": {req.Queue}, "held_by": {req.HeldBy}, "vars": {string(req.Vars)},
+		"dryRun": {strconv.FormatBool(dryRun)},
 	}
 	params.Set("asked_by", req.AskedBy)
 	path := wire.IntakePath

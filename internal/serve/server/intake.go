@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"net/http"
 
@@ -40,6 +41,12 @@ func (s *Server) take(w http.ResponseWriter, r *http.Request, req intake.Request
 	req.AskedBy = params.Get("asked_by")
 	req.FileName = params.Get("file_name")
 	req.MediaType = cmp.Or(params.Get("media_type"), r.Header.Get("Content-Type"))
+	if vars := params.Get("vars"); vars != "" {
+		req.Vars = api.JSONTemplate(vars)
+		if !json.Valid(req.Vars) {
+			return Refuse(http.StatusBadRequest, "the parameter vars must be a JSON object")
+		}
+	}
 	if req.Kind == "" {
 		return Refuse(http.StatusBadRequest, "the parameter kind is required")
 	}

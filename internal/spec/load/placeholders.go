@@ -26,8 +26,11 @@ func strayPlaceholders(obj api.Object, texts []api.Text, expressions []api.Expre
 		if !strings.Contains(t.Text, "{") || slices.Contains(freeText, t.Field) || strings.HasPrefix(t.Path, "spec.cases[") {
 			continue
 		}
-		faults = append(faults, shellVariables(t)...)
-		if slices.ContainsFunc(expressions, func(e api.Expression) bool { return e.Path == t.Path && len(e.Variables) > 0 }) {
+		isParsed := slices.ContainsFunc(expressions, func(e api.Expression) bool { return e.Path == t.Path && len(e.Variables) > 0 })
+		if !isParsed || t.TakesSecret || t.Field == "path" || t.Field == "queue" {
+			faults = append(faults, shellVariables(t)...)
+		}
+		if isParsed {
 			continue
 		}
 		takes := api.VariablesOf(obj, t)

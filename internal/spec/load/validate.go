@@ -63,7 +63,7 @@ func parseExpression(e api.Expression, name string) (err error) {
 			zone = "" // that is a fault of its own field
 		}
 		_, err = cron.Parse(e.Text, zone, e.BothDays)
-	case api.PathTemplate:
+	case api.GoTemplatePath:
 		_, err = prompt.OutputPath(e.Text, name, time.Time{})
 	}
 	return err

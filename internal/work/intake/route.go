@@ -11,10 +11,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"leather/api"
-	"leather/internal/base/expr"
 )
 
 var (
@@ -30,11 +28,13 @@ type Target struct {
 	Queue  string `json:"queue"`
 	// HeldBy names the route, if that holds the input for now.
 	HeldBy string `json:"held_by,omitempty"`
+	// vars is the template of those that the input gets.
+	vars api.JSONTemplate
 }
 
 // targetOf returns where a route leads. Its queue may be a pattern, and is empty if the route cannot tell yet.
 func targetOf(cat api.Catalog, r *api.Route) Target {
-	t := Target{Curing: r.Spec.Curing, Queue: api.RouteQueue(cat, r)}
+	t := Target{Curing: r.Spec.Curing, Queue: api.RouteQueue(cat, r), vars: r.Spec.Vars}
 	if t.Queue == "" || api.IsSuspended(r) {
 		t.HeldBy = r.Name
 	}
@@ -70,9 +70,8 @@ type match struct {
 }
 
 // matchRoutes finds the routes for some input. With namedOnly, a route must name the event type.
-func matchRoutes(cat api.Catalog, source, eventType string, namedOnly bool, body []byte) (found match) {
-	decode := func() (any, error) { return expr.Decode(body), nil }
-	scope := expr.Scope{"body": expr.Lazy(sync.OnceValues(decode))}
+func matchRoutes(cat api.Catalog, a *arrival, namedOnly bool) (found match) {
+	source, eventType := a.hide.Source, a.hide.Details["event_type"]
 	for _, obj := range cat.List(api.KindRoute) {
 		r := obj.(*api.Route)
 		m := r.Spec.Match
@@ -81,7 +80,7 @@ func matchRoutes(cat api.Catalog, source, eventType string, namedOnly bool, body
 			continue
 		}
 		if m.When != "" {
-			matches, err := scope.Match(m.When)
+			matches, err := a.scope().Match(m.When)
 			if err != nil && !api.IsSuspended(r) {
 				found.failed = append(found.failed, conditionError{r.Ref(), err})
 			}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/expr"
 	"leather/store"
 )
 
@@ -31,6 +32,8 @@ type Request struct {
 	HeldBy string
 	// AskedBy is the name of the token that has sent it, if that has one.
 	AskedBy string
+	// Vars is the template of the vars that it gets, if a route has chosen Curing and Queue.
+	Vars api.JSONTemplate
 	// IgnoreDepth queues it even past maxDepth, as a batch of ingests expects.
 	IgnoreDepth bool
 	// Hold keeps it from being worked for a while.
@@ -44,6 +47,8 @@ type Receipt struct {
 	Queue  string `json:"queue,omitempty"`
 	// HeldBy names the route, if that holds the input for now.
 	HeldBy string `json:"held_by,omitempty"`
+	// Vars is [Request.Vars].
+	Vars api.JSONTemplate `json:"-"`
 }
 
 // itemPayload is the payload of an arrival's item.
@@ -61,7 +66,7 @@ func (p itemPayload) encode() json.RawMessage {
 
 // Resolve says where a request would go. Its queue may still hold {{hide_id}}.
 func Resolve(cat api.Catalog, req Request) (Receipt, error) {
-	r := Receipt{Curing: req.Curing, Queue: req.Queue, HeldBy: req.HeldBy}
+	r := Receipt{Curing: req.Curing, Queue: req.Queue, HeldBy: req.HeldBy, Vars: req.Vars}
 	switch {
 	case req.Kind == "":
 		return r, fmt.Errorf("%w: it has no kind", ErrInvalid)
@@ -73,7 +78,7 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 			return r, fmt.Errorf("%w: curing/%s does not exist; apply it first, or name a queue", ErrInvalid, r.Curing)
 		}
 	case r.Queue == "":
-		found := matchRoutes(cat, req.Source, req.EventType, false, req.Content)
+		found := matchRoutes(cat, req.arrival(), false)
 		if len(found.routes) == 0 && found.failed != nil {
 			return r, fmt.Errorf("%w: %w", ErrInvalid, found.failed[0])
 		}
@@ -85,7 +90,7 @@ func Resolve(cat api.Catalog, req Request) (Receipt, error) {
 		if target.Queue == "" {
 			return r, fmt.Errorf("%w: %s has no queue, as curing/%s does not exist", ErrInvalid, route.Ref(), route.Spec.Curing)
 		}
-		r.Curing, r.Queue, r.HeldBy = target.Curing, target.Queue, target.HeldBy
+		r.Curing, r.Queue, r.HeldBy, r.Vars = target.Curing, target.Queue, target.HeldBy, target.vars
 	}
 	if err := api.CheckQueueName(r.Queue); err != nil {
 		return r, fmt.Errorf("%w: %w", ErrInvalid, err)
@@ -99,17 +104,16 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 	if err != nil {
 		return r, err
 	}
-	a := newArrival(req.Kind, req.Source, req.EventType, req.Content)
+	a := req.arrival()
 	if req.Hold > 0 {
 		a.notBefore = time.Now().Add(req.Hold)
 	}
-	a.hide.MediaType, a.hide.FileName = mediaType(req.MediaType, req.FileName), req.FileName
 	if req.AskedBy != "" {
 		a.hide.Details[DetailAskedBy] = req.AskedBy
 	}
 	r.HideID = a.hide.Name
 	if r.Queue != "" {
-		r.Queue = a.add(Target{r.Curing, r.Queue, r.HeldBy})
+		r.Queue = a.add(Target{r.Curing, r.Queue, r.HeldBy, r.Vars})
 	}
 	submission := a.submission(cat)
 	if req.IgnoreDepth {
@@ -117,6 +121,12 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 	}
 	_, err = st.Submit(ctx, submission)
 	return r, err
+}
+
+func (req Request) arrival() *arrival {
+	a := newArrival(req.Kind, req.Source, req.EventType, req.Content)
+	a.hide.MediaType, a.hide.FileName = mediaType(req.MediaType, req.FileName), req.FileName
+	return a
 }
 
 // mediaType returns the type that a sender has declared, or else that of a file's extension, with no parameter but the charset.
@@ -139,9 +149,11 @@ const (
 
 // arrival is one hide on its way to its queues.
 type arrival struct {
-	hide    api.Hide
-	content store.Blob
-	targets []Target
+	hide api.Hide
+	body []byte
+	// variables is its scope, once that has been asked for.
+	variables expr.Scope
+	targets   []Target
 	// delivery names the items, if the sender gave an id.
 	delivery string
 	// notBefore holds the items back, if set.
@@ -149,12 +161,17 @@ type arrival struct {
 }
 
 func newArrival(kind, source, eventType string, content []byte) *arrival {
-	a := &arrival{content: store.NewBlob(content), hide: api.Hide{HideKind: kind, Source: source, Details: map[string]string{}}}
-	a.hide.Name = store.NewID("hide_" + kind)
+	a := &arrival{body: content, hide: api.Hide{Source: source, Details: map[string]string{}}}
+	a.setKind(kind)
 	if eventType != "" {
 		a.hide.Details["event_type"] = eventType
 	}
 	return a
+}
+
+// setKind names the hide. The first route that matches a delivery decides that, so the scope is made again.
+func (a *arrival) setKind(kind string) {
+	a.hide.HideKind, a.hide.Name, a.variables = kind, store.NewID("hide_"+kind), nil
 }
 
 func (a *arrival) add(t Target) (queue string) {
@@ -164,7 +181,7 @@ func (a *arrival) add(t Target) (queue string) {
 }
 
 func (a *arrival) submission(cat api.Catalog) store.Submission {
-	s := store.Submission{Hides: []store.NewHide{{Hide: a.hide, Content: a.content}}}
+	s := store.Submission{Hides: []store.NewHide{{Hide: a.hide, Content: store.NewBlob(a.body)}}}
 	for i, t := range a.targets {
 		queue, payload := t.Queue, itemPayload{HideID: a.hide.Name, Curing: t.Curing}
 		if t.HeldBy != "" {
@@ -172,7 +189,7 @@ func (a *arrival) submission(cat api.Catalog) store.Submission {
 		}
 		item := api.Item{
 			Queue: queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
-			Payload: payload.encode(), NotBefore: a.notBefore, AskedBy: a.hide.Details[DetailAskedBy],
+			Payload: payload.encode(), Vars: a.fillVars(t.vars), NotBefore: a.notBefore, AskedBy: a.hide.Details[DetailAskedBy],
 		}
 		if a.delivery != "" {
 			item.ID = fmt.Sprintf("%s-%d", a.delivery, i)

@@ -31,7 +31,11 @@ func (h *Webhooks) route(
 	ctx context.Context, hook *api.Webhook, d webhook.Delivery, body []byte, contentType string,
 ) (*acceptance, error) {
 	source := cmp.Or(hook.Spec.Source, hook.Name)
-	found := matchRoutes(h.Catalog, source, d.EventType, d.Ping, body)
+	a := newArrival(source, source, d.EventType, body)
+	a.hide.Details["webhook"] = hook.Name
+	a.delivery = deliveryKey(d.ID)
+	a.hide.MediaType = mediaType(contentType, "")
+	found := matchRoutes(h.Catalog, a, d.Ping)
 	for _, failure := range found.failed {
 		h.Log.Warn("route condition failed", "webhook", hook.Name, "error", failure)
 		// The reply does not mention it, so an event shows it in describe.
@@ -44,10 +48,9 @@ func (h *Webhooks) route(
 	if len(routes) == 0 {
 		return nil, nil
 	}
-	a := newArrival(cmp.Or(routes[0].Spec.HideKind, source), source, d.EventType, body)
-	a.hide.Details["webhook"] = hook.Name
-	a.delivery = deliveryKey(d.ID)
-	a.hide.MediaType = mediaType(contentType, "")
+	if kind := routes[0].Spec.HideKind; kind != "" {
+		a.setKind(kind)
+	}
 	for _, r := range routes {
 		a.add(targetOf(h.Catalog, r))
 	}
@@ -57,7 +60,10 @@ func (h *Webhooks) route(
 // submit stores an arrival, unless its delivery has been stored before. It then returns the answer that was given to that.
 func (h *Webhooks) submit(ctx context.Context, hook *api.Webhook, a *arrival) (*acceptance, error) {
 	first := a.targets[0]
-	answer := &acceptance{Receipt: Receipt{a.hide.Name, first.Curing, first.Queue, first.HeldBy}, Routes: a.targets}
+	answer := &acceptance{
+		Receipt: Receipt{HideID: a.hide.Name, Curing: first.Curing, Queue: first.Queue, HeldBy: first.HeldBy},
+		Routes:  a.targets,
+	}
 	note, err := json.Marshal(answer)
 	if err != nil {
 		return nil, err

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
+	"unicode/utf8"
 
 	"leather/api"
 	"leather/internal/agent/document"
+	"leather/internal/base/expr"
 	"leather/internal/base/secret"
 	"leather/internal/work/outbox/notify"
 	"leather/store"
@@ -26,13 +29,18 @@ type Delivery struct {
 	// Node has the files and secrets that it needs, and makes it for as long as it lives. Empty is any node.
 	Node string `json:"node,omitempty"`
 	// Path is the file, the artifact directory, or the base directory of an HTTP output's secrets.
-	Path     string               `json:"path,omitempty"`
-	Artifact string               `json:"artifact,omitempty"`
-	Notifier string               `json:"notifier,omitempty"`
-	Tags     []string             `json:"tags,omitempty"`
-	URL      api.Value            `json:"url,omitzero"`
-	Method   string               `json:"method,omitempty"`
-	Headers  map[string]api.Value `json:"headers,omitempty"`
+	Path     string   `json:"path,omitempty"`
+	Artifact string   `json:"artifact,omitempty"`
+	Notifier string   `json:"notifier,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	// Data is in the place of Text if that is not UTF-8, which JSON cannot hold.
+	Data      []byte `json:"data,omitempty"`
+	MediaType string `json:"mediaType,omitempty"`
+	Append    bool   `json:"append,omitempty"`
+	Heading   string `json:"heading,omitempty"`
+	// Request is as the output spells it, and Values has what its placeholders stand for.
+	api.Request
+	Values expr.Recording `json:"values,omitempty"`
 	// Markdown says that Text is a model's own, whose styles a message keeps where its service can show them.
 	Markdown bool `json:"markdown,omitempty"`
 	// Subject is filled in from an email Notifier's template. Thread is that of the mail which the item came from, if any.
@@ -41,6 +49,18 @@ type Delivery struct {
 	// Chat is set in a message of a Channel.
 	Chat *Chat `json:"chat,omitempty"`
 }
+
+// SetContent sets what a file or a request holds.
+func (d *Delivery) SetContent(content string) {
+	if utf8.ValidString(content) {
+		d.Text = content
+	} else {
+		d.Data = []byte(content)
+	}
+}
+
+// Content returns what [Delivery.SetContent] has set.
+func (d Delivery) Content() string { return d.Text + string(d.Data) }
 
 // ArtifactFiles is the scope in which the store has seen each artifact that has
 // a file, so that the file is never imported, even once the record has expired.
@@ -59,6 +79,7 @@ type sender struct {
 	store         *store.Store
 	catalog       api.Catalog
 	secrets       *secret.Resolver
+	guarded       http.RoundTripper
 	writeArtifact func(dir string, a *api.Artifact) error
 	// confirm is asked before each thing that is sent.
 	confirm func(context.Context) error
@@ -69,7 +90,9 @@ type sender struct {
 
 func (o *Outbox) newSender() *sender {
 	always := func(context.Context) error { return nil }
-	return &sender{store: o.Store, catalog: o.Catalog, secrets: o.Secrets, writeArtifact: o.WriteArtifact, confirm: always}
+	return &sender{
+		store: o.Store, catalog: o.Catalog, secrets: o.Secrets, guarded: o.Guarded, writeArtifact: o.WriteArtifact, confirm: always,
+	}
 }
 
 // send makes a delivery, and adds to effects what must be stored as the outbox forgets it.
@@ -82,6 +105,9 @@ func (s *sender) send(ctx context.Context, it *store.Item, effects *store.Effect
 	}
 	switch d.Type {
 	case api.OutputFile:
+		if d.Append {
+			return d, s.appendAnswer(ctx, d, it.ID)
+		}
 		return d, s.writeAnswer(ctx, d, effects)
 	case api.OutputArtifact:
 		return d, s.writeArtifactFile(ctx, d)
@@ -102,18 +128,6 @@ func (s *sender) writeArtifactFile(ctx context.Context, d Delivery) error {
 		return err
 	}
 	return s.writeArtifact(d.Path, a)
-}
-
-func (s *sender) post(ctx context.Context, d Delivery, key string) error {
-	url, err := s.secrets.Value(ctx, d.URL, d.Path)
-	if err != nil {
-		return fmt.Errorf("url: %w", err)
-	}
-	headers, err := s.secrets.Values(ctx, d.Headers, d.Path)
-	if err != nil {
-		return fmt.Errorf("header %w", err)
-	}
-	return notify.Post(ctx, notify.Request{Method: d.Method, URL: url, Headers: headers, Body: d.Text, Key: key})
 }
 
 func (s *sender) readyNotifier(name string) *api.Notifier {

@@ -30,7 +30,7 @@ func (s *sender) writeAnswer(ctx context.Context, d Delivery, effects *store.Eff
 		}
 		return nil
 	}
-	if err := writeFile(d.Path, d.Text); err != nil {
+	if err := writeFile(d.Path, d.Content()); err != nil {
 		return err
 	}
 	written := store.SeenKey{Scope: outputFiles, Key: key, Note: d.AnsweredAt.Format(time.RFC3339Nano), Replace: true}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"log/slog"
 	"math"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -53,6 +54,8 @@ type Outbox struct {
 	Store   *store.Store
 	Catalog api.Catalog
 	Secrets *secret.Resolver
+	// Guarded is the transport for an address that data has chosen.
+	Guarded http.RoundTripper
 	Log     *slog.Logger
 	Node    *cluster.Node
 	Clock   *clock.LeapDetector

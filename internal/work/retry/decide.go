@@ -2,6 +2,7 @@
 package retry
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -52,10 +53,17 @@ type Decision struct {
 	Action Action
 	// Pause comes before the next attempt.
 	Pause time.Duration
+	// OwnPause says that the pause is this item's, whatever the state of any model.
+	OwnPause bool
 	// Resume says that a retry goes on from the run's journal, and not from the start.
 	Resume bool
 	// Suspect says that the run's own request may have brought its model down.
 	Suspect bool
+}
+
+// SpendsAttempt reports whether the attempt counts.
+func (d Decision) SpendsAttempt() bool {
+	return d.Action == Finish || d.Action == Retry || d.Action == GiveUp
 }
 
 // Decide is the one place that says what a run's error means.
@@ -84,6 +92,10 @@ func Decide(a Attempt) Decision {
 
 func waitOut(err error) Decision {
 	d := Decision{Action: Wait, Pause: outagePause}
+	if later, ok := errors.AsType[postponed](err); ok && later.pause > 0 {
+		d.Pause, d.OwnPause = later.pause, true
+		return d
+	}
 	down, ok := errors.AsType[*llm.OutageError](err)
 	if !ok {
 		return d
@@ -102,8 +114,11 @@ func is[T error](err error) bool {
 
 type (
 	permanent struct{ error }
-	postponed struct{ error }
 	restart   struct{ error }
+	postponed struct {
+		error
+		pause time.Duration
+	}
 )
 
 func (e permanent) Unwrap() error { return e.error }
@@ -112,8 +127,20 @@ func (e postponed) Unwrap() error { return e.error }
 // Permanent marks an error that no further attempt can get past.
 func Permanent(err error) error { return permanent{err} }
 
+// PermanentUnlessOutage is [Permanent] for the error of a template or an expression, which may be nil.
+// The same scope would fail it again, unless it was the store that could not be read.
+func PermanentUnlessOutage(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, store.ErrUnavailable) || is[postponed](err) {
+		return err
+	}
+	return Permanent(err)
+}
+
 // Postponed marks an error that is not the run's fault, such as a timeout while the store held it up.
-func Postponed(err error) error { return postponed{err} }
+func Postponed(err error) error { return postponed{error: err} }
+
+// PostponedFor is [Postponed] with the pause that the run must make.
+func PostponedFor(pause time.Duration, err error) error { return postponed{err, pause} }
 
 // StartAgain returns the error of a run that cannot go on, although its items can.
 func StartAgain(why string) error { return restart{errors.New(why)} }

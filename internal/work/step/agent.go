@@ -85,6 +85,7 @@ func (s *Agent) request(ctx context.Context, m *member, bill *bill, meter *meter
 	}
 	req.Definition = s.atCommit(ctx, a.Run, req.Definition)
 	req.Timeout = a.Timeout
+	req.Scope = m.root().attempt.scope
 	req.History.LeaveLast = m.parent == nil
 	req.Model = meter.wrap(s.model(m, bill))
 	req.Guards = agent.Guards{Approve: approver(s.Store, m), Spend: m.spend}

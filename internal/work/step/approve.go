@@ -71,14 +71,19 @@ func (a approvals) fromTerminalInTurn(ctx context.Context, call agent.Call) (age
 	return a.fromTerminal(root.terminalCtx, call)
 }
 
-// approvalOf files a subagent's call under the root, which is the run that the decision lets go on.
+// approvalOf files the call of a subagent or an agent step under the run at the top, which is the one that the decision lets go on.
 func (a approvals) approvalOf(call agent.Call) *api.Approval {
 	run := a.member.attempt.Run
 	if a.member.parent != nil {
 		call.Key = run.Subagent.ID + "/" + call.Key
 	}
+	root := a.member.root().attempt
+	parks := root.Run
+	if root.parent != nil {
+		parks, call.Key = root.parent, root.Run.Name+"/"+call.Key
+	}
 	return &api.Approval{
-		Run: a.member.root().attempt.Run.Name, Call: call.Key, Agent: run.Agent, Tool: call.Tool,
+		Run: parks.Name, Call: call.Key, Agent: cmp.Or(run.Agent, root.Recipe.Definition.Name), Tool: call.Tool,
 		Arguments: call.Arguments, ExpiresAt: a.store.Now().Add(call.Timeout),
 	}
 }

@@ -15,10 +15,9 @@ import (
 	"leather/store"
 )
 
-// HookEnv returns the environment without the variables that are withheld, except for those that a hook names.
-// A hook that signs a request to a webhook has no other way to ask for the secret.
-func HookEnv(h api.Hooks, withheld []string) []string {
-	commands := h.PreRun + " " + h.PostSuccess + " " + h.PostError
+// CommandEnv returns the environment without the variables that are withheld, except for those that the commands name.
+// A hook or a step that signs a request to a webhook has no other way to ask for the secret.
+func CommandEnv(commands string, withheld []string) []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		named := name != tools.StoreVariable && strings.Contains(commands, name)

@@ -33,6 +33,9 @@ func newJournal(ctx context.Context, st *store.Store, log *slog.Logger, a *Attem
 // isProgress reports whether a step shows that the run has got past whatever it died on.
 // After a death in a tool call a reply does not, as it may only ask for the same call again.
 func (j *journal) isProgress(s agent.Step) bool {
+	if s.Kind == agent.StepDone {
+		return true
+	}
 	if s.Kind == agent.StepResult {
 		return s.Duration > 0
 	}

@@ -1,16 +1,18 @@
 // Package step is what a run does between its lease and its outcome. [Step] is all that a consumer knows of it.
 //
-// [Agent] is the step that runs the agent loop. It journals the loop in the store, and gives it its models,
-// approvals and subagents.
+// [Pipeline] is that of every run: it builds the scope, and gives the steps of package pipeline their journal and approvals.
+// [Agent] runs the agent loop for it. It journals the loop in the store, and gives it its models, approvals and subagents.
 package step
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/base/expr"
 	"leather/internal/work/retry"
 	"leather/store"
 )
@@ -38,10 +40,16 @@ type Attempt struct {
 	Inputs []store.Input
 	// Recipe is what the run was started with.
 	Recipe Recipe
+	// Origin is the run's [Origin] as it is stored, if it has one.
+	Origin json.RawMessage
+	// Reopened says that the run had been given up, and its item has been requeued.
+	Reopened bool
 	// Current is set if the run is resumed. It is the definition that a new run would get.
 	Current  *agent.Definition
 	Timeout  time.Duration
 	Priority int
+	// MaxAttempts is how many the run may spend, and 0 for ever.
+	MaxAttempts int
 	// Confirm, if set, returns an error once the run is no longer this process's. It is asked before anything is done to the world.
 	Confirm func(context.Context) error
 	// Cancel ends the attempt's context.
@@ -52,6 +60,11 @@ type Attempt struct {
 	Stream func(soFar string)
 	// Terminal is set if a command waits for the run.
 	Terminal *Terminal
+
+	// scope is what the agent's prompts and hooks are filled from.
+	scope expr.Source
+	// parent is set for the run of an agent step. It holds the items, and so is the one that parks.
+	parent *api.Run
 }
 
 // Decide says what an error of the attempt means, where it may spend maxAttempts.
@@ -76,6 +89,14 @@ type Terminal struct {
 // Result is what an attempt has come to.
 type Result struct {
 	Output string
+	// MediaType is that of the output, if it is known. NoOutput says that every step was skipped.
+	MediaType string
+	NoOutput  bool
+	// Scope is what the outputs are filled from, and Key what the run's state is remembered by.
+	Scope expr.Scope
+	Key   string
+	// BeganToWait says that a step has met an outage, and had not before.
+	BeganToWait bool
 	// Cached says that the output is an earlier run's.
 	Cached bool
 	// Warnings are reasons to doubt the output.
@@ -91,7 +112,7 @@ type Result struct {
 // ParkedError says that a run cannot go on until an approval is decided.
 type ParkedError struct{ Approval *api.Approval }
 
-func (e *ParkedError) Error() string { return "its call of " + e.Approval.Tool + " needs approval" }
+func (e *ParkedError) Error() string { return e.Approval.Subject() + " needs approval" }
 
 // Unwrap returns [agent.ErrParked].
 func (e *ParkedError) Unwrap() error { return agent.ErrParked }

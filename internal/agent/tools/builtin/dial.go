@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"leather/internal/base/httpx"
 )
 
 // dialTimeout leaves time for the next address when one does not answer.
@@ -61,7 +63,7 @@ func (wt *webTools) guardedDial(ctx context.Context, network, address string) (n
 	if err != nil {
 		return nil, err
 	}
-	err = fmt.Errorf("%s is a loopback, private or link-local address; the setting fetch_allow_hosts can open it", host)
+	err = fmt.Errorf("%s %w; the setting fetch_allow_hosts can open it", host, httpx.ErrPrivateAddress)
 	for _, addr := range addrs {
 		addr = addr.Unmap()
 		opens := func(entry string) bool { return allows(entry, host, port, addr) }

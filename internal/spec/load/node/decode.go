@@ -64,6 +64,18 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 		return d.secret(path, n, target)
 	case *api.Value:
 		return d.textOrSecret(path, key.Value, n, target)
+	case *api.JSONTemplate:
+		*target = toJSON(n)
+		return nil
+	case *api.Command:
+		if IsList(n) {
+			return d.slice(path, key, n, reflect.ValueOf(&target.Args).Elem())
+		}
+		return d.value(path, key, n, reflect.ValueOf(&target.Script).Elem())
+	case *api.CuringOutput:
+		if IsList(n) {
+			return d.slice(path, key, n, reflect.ValueOf(&target.List).Elem())
+		}
 	case *json.RawMessage:
 		*target, err = schema(n)
 		if err != nil && key.Value == "args" {

@@ -87,6 +87,9 @@ func inherit(top, instance *yaml.Node) *yaml.Node {
 func (rd *reader) job(m *yaml.Node) *Decl {
 	if node.String(node.Get(m, "name")) == "" {
 		agent := node.String(node.Get(m, "agent"))
+		if agent == "" && node.Get(m, "steps") != nil {
+			rd.Errorf(m.Line, "name", "is required with steps")
+		}
 		// With no agent either, that alone is the fault to report.
 		node.Set(m, "name", node.Scalar(cmp.Or(agent, "unnamed"), m.Line))
 	}
@@ -114,9 +117,10 @@ func outputs(n *yaml.Node) *yaml.Node {
 			continue
 		}
 		rest := node.Map(item.Line, slices.Clone(item.Content)...)
+		var made []*yaml.Node
 		add := func(kind string, m *yaml.Node) {
 			node.Set(m, "type", node.Scalar(kind, m.Line))
-			list.Content = append(list.Content, m)
+			made = append(made, m)
 		}
 		if node.Get(rest, "path") != nil {
 			add(api.OutputFile, node.Move(rest, "path"))
@@ -134,9 +138,14 @@ func outputs(n *yaml.Node) *yaml.Node {
 		for _, backend := range slices.Concat(words(node.Take(rest, "notify")), words(node.Take(rest, "backend"))) {
 			add(api.OutputNotify, node.Map(backend.Line, append([]*yaml.Node{node.Scalar("backend", backend.Line), backend}, on...)...))
 		}
-		if len(rest.Content) > 0 {
-			list.Content = append(list.Content, rest)
+		// The other keys, such as when and text, are for each output that the entry has made.
+		for _, m := range made {
+			m.Content = append(m.Content, rest.Content...)
 		}
+		if len(made) == 0 && len(rest.Content) > 0 {
+			made = append(made, rest)
+		}
+		list.Content = append(list.Content, made...)
 	}
 	return list
 }

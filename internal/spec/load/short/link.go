@@ -56,7 +56,7 @@ func (l *Links) Resolve(d *Decl) (resolved api.Object, fault string) {
 		}
 		return obj, l.BrokenBy(0, obj.Name)
 	case *api.Curing:
-		if obj.Spec.Lifecycle != "" {
+		if obj.Spec.Lifecycle != "" || obj.Spec.Agent == "" {
 			break
 		}
 		job := l.jobs[obj.Spec.Agent]
@@ -71,6 +71,9 @@ func (l *Links) Resolve(d *Decl) (resolved api.Object, fault string) {
 }
 
 func (l *Links) job(d *Decl, job api.Lifecycle) (resolved api.Object, fault string) {
+	if job.Spec.Agent == "" {
+		return d.Object, ""
+	}
 	agent := l.agents[job.Spec.Agent]
 	if agent == nil {
 		return d.Object, l.BrokenBy(Agent, job.Spec.Agent)

@@ -148,6 +148,9 @@ func (rd *reader) warnUnknown(m *yaml.Node, known ...string) {
 
 func (rd *reader) curing(m *yaml.Node) {
 	output := node.Get(m, "output")
+	if node.IsList(output) {
+		node.Set(m, "output", outputs(output))
+	}
 	node.Take(output, "artifact")
 	if notify := node.Get(output, "notify"); node.IsList(notify) && len(notify.Content) == 1 {
 		node.Set(output, "notify", notify.Content[0])

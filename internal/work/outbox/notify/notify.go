@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"leather/api"
@@ -64,13 +63,6 @@ type Part struct {
 	To Address
 	// Replaces is the id of a message in that chat which is to say this instead, or "".
 	Replaces string
-}
-
-// Request is an HTTP output.
-type Request struct {
-	Method, URL string // The method defaults to POST.
-	Headers     map[string]string
-	Body, Key   string
 }
 
 // Check says what n lacks for its type, or which secret cannot be read. It contacts nothing.
@@ -126,14 +118,11 @@ func send(ctx context.Context, n *api.Notifier, secrets *secret.Resolver, p Part
 	return nil, failure
 }
 
-// Post sends the body as plain text, unless a header says otherwise.
-func Post(ctx context.Context, r Request) error {
-	call, err := httpx.NewCall(ctx, strings.ToUpper(cmp.Or(r.Method, http.MethodPost)), r.URL, r.Headers, r.Body)
-	if err != nil {
-		return &Error{Permanent: true, message: err.Error()}
-	}
-	call.Default("Content-Type", plainText)
-	call.Default("Idempotency-Key", r.Key)
+// Unsendable returns the error of a request that can never be sent.
+func Unsendable(err error) error { return &Error{Permanent: true, message: err.Error()} }
+
+// Post sends the request of an http output.
+func Post(call *httpx.Call) error {
 	if _, failure := deliver(call, postTimeout, false); failure != nil {
 		return failure
 	}

@@ -1,0 +1,82 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"leather/internal/agent"
+	"leather/internal/work/retry"
+)
+
+// Replay executes a run again with no journal to skip by, and answers each call as run.Past says that it was answered.
+// replayAgent returns the answer of an agent's run from that one's own journal.
+// The error is an [*agent.Divergence] if the steps no longer come to what they did, and otherwise the one with which they failed.
+func Replay(ctx context.Context, run Run, replayAgent func(ctx context.Context, run string) (string, error)) (Outcome, error) {
+	r := &replay{past: run.Past, last: map[string]int{}, replayAgent: replayAgent}
+	for i, entry := range run.Past {
+		r.last[entry.Name] = i
+	}
+	// One element at a time, so that the first divergence is the one that is reported.
+	run.Steps = slices.Clone(run.Steps)
+	for i := range run.Steps {
+		run.Steps[i].Concurrency = 1
+	}
+	run.Past, run.Journal, run.Perform, run.Watch = nil, nil, r.perform, r.compare
+	run.Approve = func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil }
+	outcome, err := Execute(ctx, run)
+	if r.diverged != nil {
+		return outcome, r.diverged
+	}
+	return outcome, err
+}
+
+type replay struct {
+	past []agent.Step
+	// last has the index of each call's last entry.
+	last        map[string]int
+	replayAgent func(ctx context.Context, run string) (string, error)
+	diverged    error
+}
+
+func (r *replay) diverge(index int, format string, args ...any) error {
+	if r.diverged == nil {
+		r.diverged = &agent.Divergence{Step: index + 1, Reason: fmt.Sprintf(format, args...)}
+	}
+	return r.diverged
+}
+
+func (r *replay) perform(ctx context.Context, call *Call) (Data, error) {
+	i, known := r.last[call.ID]
+	if !known {
+		return Data{}, r.diverge(len(r.past), "the journal has nothing of step %s", call.ID)
+	}
+	was := r.past[i]
+	switch {
+	case was.Error != "":
+		return Data{}, retry.Permanent(errors.New(was.Error))
+	case was.Kind != agent.StepDone:
+		return Data{}, r.diverge(i, "the journal has no result of step %s", call.ID)
+	case was.Run == "":
+		return resultOf(was), nil
+	}
+	answer, err := r.replayAgent(ctx, was.Run)
+	if err != nil {
+		return Data{}, r.diverge(i, "step %s, in %s: %v", call.ID, was.Run, err)
+	}
+	return Data{Content: []byte(answer), Run: was.Run}, nil
+}
+
+// compare checks what the replay comes to against the journal.
+func (r *replay) compare(now agent.Step) {
+	i, known := r.last[now.Name]
+	if !known || now.Kind != agent.StepDone && now.Kind != agent.StepSkipped {
+		return
+	}
+	was := r.past[i]
+	ended := was.Kind == agent.StepDone || was.Kind == agent.StepSkipped
+	if ended && (was.Kind != now.Kind || was.Text != now.Text) {
+		_ = r.diverge(i, "step %s gave %.200q, and now gives %.200q", now.Name, was.Text, now.Text)
+	}
+}

@@ -1,0 +1,112 @@
+package request
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"leather/api"
+	"leather/internal/base/expr"
+)
+
+// address returns the URL with its query, and whether data has a say in its host.
+func (b Builder) address(ctx context.Context, f expr.Filler, spec api.Request) (address string, hostIsData bool, err error) {
+	address, err = b.fill(ctx, spec.URL, func(text string) (filled string, err error) {
+		parts, err := f.Parts(text)
+		if err != nil {
+			return "", err
+		}
+		filled, hostIsData, err = joinAddress(parts)
+		return filled, err
+	})
+	if err != nil {
+		return "", false, err
+	}
+	query := url.Values{}
+	for name, value := range spec.Query {
+		text, err := b.fill(ctx, value, f.Plain)
+		if err != nil {
+			return "", false, fmt.Errorf("query %s: %w", name, err)
+		}
+		query.Set(name, text)
+	}
+	address = withQuery(address, query)
+	if b.Secrets != nil {
+		b.Secrets.RememberCredentials(address)
+	}
+	return address, hostIsData, nil
+}
+
+func withQuery(address string, query url.Values) string {
+	if len(query) == 0 {
+		return address
+	}
+	address, _, _ = strings.Cut(address, "#")
+	if strings.Contains(address, "?") {
+		return address + "&" + query.Encode()
+	}
+	return address + "?" + query.Encode()
+}
+
+// joinAddress escapes each value for the part of the URL in which it stands. A value at the very start is an address itself.
+func joinAddress(parts []expr.Part) (address string, hostIsData bool, err error) {
+	// A variable that is only shown may stand for any part of the address. Sending finds out which.
+	afterVariable := false
+	for i, part := range parts {
+		text := part.Text
+		switch {
+		case !part.IsData:
+			afterVariable = afterVariable || part.IsEnv && strings.HasPrefix(text, "{{")
+		case i == 0:
+			hostIsData = true
+		case strings.ContainsAny(address, "?#"):
+			text = url.QueryEscape(text)
+		case inPath(address) || afterVariable:
+			text, err = escapePath(text)
+		default:
+			hostIsData = true
+			err = checkHostName(text)
+		}
+		if err != nil {
+			return "", false, err
+		}
+		address += text
+	}
+	if climbs(address) && !climbs(expr.Join(parts, func(string) string { return "x" })) {
+		return "", false, errors.New("a value would put . or .. in the path, which leads elsewhere")
+	}
+	return address, hostIsData, nil
+}
+
+func inPath(address string) bool {
+	_, afterScheme, _ := strings.Cut(address, "://")
+	return strings.Contains(afterScheme, "/")
+}
+
+// escapePath keeps slashes, as values such as owner/repository and a file's path have them.
+func escapePath(value string) (string, error) {
+	if value == "" {
+		return "", errors.New("a value in the path is empty, which would name another resource")
+	}
+	segments := strings.Split(value, "/")
+	for i, segment := range segments {
+		segments[i] = url.PathEscape(segment)
+	}
+	return strings.Join(segments, "/"), nil
+}
+
+func checkHostName(value string) error {
+	if strings.ContainsAny(value, "/?#@\\ ") {
+		return fmt.Errorf("the value %.40q stands in the host, where it cannot hold / ? # @ or a space", value)
+	}
+	return nil
+}
+
+func climbs(address string) bool {
+	address, _, _ = strings.Cut(address, "?")
+	segments := strings.Split(address, "/")
+	return slices.Contains(segments, "..") || slices.Contains(segments, ".")
+}
