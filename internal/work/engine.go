@@ -114,7 +114,7 @@ func New(o Options) *Engine {
 	}
 	e.outbox = &outbox.Outbox{
 		Store: o.Store, Catalog: o.Catalog, Secrets: o.Secrets, Log: o.Log, Node: o.Node, Clock: leaps,
-		Guarded: o.Guarded.Transport, WriteArtifact: o.WriteArtifact, Counted: o.Counted, Changed: o.Changed,
+		Guarded: o.Guarded, WriteArtifact: o.WriteArtifact, Counted: o.Counted, Changed: o.Changed,
 	}
 	e.Budgets = &budget.Budgets{Store: o.Store, Catalog: o.Catalog, Counted: o.Counted, Changed: o.Changed}
 	e.Hooks = &step.Hooks{Store: o.Store, Log: o.Log, Changed: o.Changed}
@@ -143,7 +143,7 @@ func New(o Options) *Engine {
 	}
 	steps := &step.Pipeline{
 		Store: o.Store, Agent: agents,
-		Actions: pipeline.Actions{Secrets: o.Secrets, Tools: o.Tools, Guarded: o.Guarded.Transport, Env: o.commandEnv},
+		Actions: pipeline.Actions{Secrets: o.Secrets, Tools: o.Tools, Guarded: o.Guarded, Env: o.commandEnv},
 	}
 	runs := &runner{store: o.Store, catalog: o.Catalog, step: steps, inFlight: e.inFlight, settler: settler, budgets: e.Budgets}
 	e.Consumers = newConsumers(runs, limits, o.Node, o.Models, e.sources)

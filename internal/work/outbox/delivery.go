@@ -79,7 +79,7 @@ type sender struct {
 	store         *store.Store
 	catalog       api.Catalog
 	secrets       *secret.Resolver
-	guarded       http.RoundTripper
+	guarded       *http.Client
 	writeArtifact func(dir string, a *api.Artifact) error
 	// confirm is asked before each thing that is sent.
 	confirm func(context.Context) error

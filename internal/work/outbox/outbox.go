@@ -54,8 +54,8 @@ type Outbox struct {
 	Store   *store.Store
 	Catalog api.Catalog
 	Secrets *secret.Resolver
-	// Guarded is the transport for an address that data has chosen.
-	Guarded http.RoundTripper
+	// Guarded is the client for an address that data has chosen.
+	Guarded *http.Client
 	Log     *slog.Logger
 	Node    *cluster.Node
 	Clock   *clock.LeapDetector

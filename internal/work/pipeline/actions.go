@@ -25,8 +25,8 @@ const DefaultTimeout = 5 * time.Minute
 type Actions struct {
 	Secrets *secret.Resolver
 	Tools   *tools.Registry
-	// Guarded is the transport for an address that data has chosen.
-	Guarded http.RoundTripper
+	// Guarded is the client for an address that data has chosen.
+	Guarded *http.Client
 	// Env returns the environment of a program, given the text of its command.
 	Env func(command string) []string
 }

@@ -114,15 +114,15 @@ func (b Builder) fill(ctx context.Context, v api.Value, escape func(string) (str
 	return b.Secrets.Resolve(ctx, v.Secret, b.BaseDir)
 }
 
-// Call prepares the request. guarded is the transport that checks an address which data has chosen.
-func (r Request) Call(ctx context.Context, idempotencyKey string, guarded http.RoundTripper) (*httpx.Call, error) {
+// Call prepares the request. guarded is the client that checks an address which data has chosen.
+func (r Request) Call(ctx context.Context, idempotencyKey string, guarded *http.Client) (*httpx.Call, error) {
 	call, err := httpx.NewCall(ctx, r.Method, r.URL, r.Headers, r.Body)
 	if err != nil {
 		return nil, err
 	}
 	call.Default("Idempotency-Key", idempotencyKey)
 	if r.HostIsData {
-		call.Transport = guarded
+		call.Transport = guarded.Transport
 	}
 	return call, nil
 }
