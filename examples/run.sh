@@ -53,6 +53,20 @@ serve() {
 	await . ls "$LEATHER_STATE_DIR/leather.sock"
 }
 
+# standin DIR serves a directory at the address $site. What is posted there goes to received.log.
+standin() {
+	needs site-standin
+	site-standin "$1" >received.log &
+	started="$started $!"
+	await '^http' cat received.log
+	site=$(head -n 1 received.log)
+}
+
+# edit FILE SED-SCRIPT changes a file as an editor would.
+edit() {
+	sed "$2" "$1" >"$1~" && mv "$1~" "$1"
+}
+
 # post PATH CURL-FLAG... sends a request to that server's socket, so that no port has to be free.
 post() {
 	path=$1

@@ -13,7 +13,8 @@ var demoShows = map[string]string{
 	"assistant": "Approved by User12345 (12345): append_file",
 	"ci-gate":   "TestRetry", "dead-letters": "two coils of rope", "feed-digest": "The ferry runs again",
 	"gate": "Label the note", "gitops": "sorter passed 2/2", "minimal": "The export button", "pi-status": "% used, ",
-	"pr-review": "Retry failed uploads", "quickstart": "more than 100 rows", "skills": "15 words",
+	"alert-triage": "Cleared: DiskFull", "page-watch": "5 euros",
+	"pr-review": "retry(3, send, file)", "quickstart": "more than 100 rows", "skills": "15 words",
 }
 
 func playDemo(t *testing.T, examples, name string) string {

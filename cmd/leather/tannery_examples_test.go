@@ -2,11 +2,9 @@ package main
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"leather/api"
@@ -38,17 +36,6 @@ func (w *workspace) textOf(pattern string) string {
 	return string(data)
 }
 
-func TestPRReviewExample(t *testing.T) {
-	t.Parallel()
-	w := tanneryExample(t, "pr-review", "GITHUB_WEBHOOK_SECRET=key")
-	server, event := w.serveHooks("ws"), w.textOf("ws/event.json")
-	asGitHub(t, http.StatusNoContent, server, "0", strings.Replace(event, `"draft":false`, `"draft":true`, 1))
-	asGitHub(t, http.StatusAccepted, server, "1", event)
-	wantParts(t, w.answersOf("review", 1)[0], "Retry failed uploads")
-	wantParts(t, asGitHub(t, http.StatusAccepted, server, "1", event), `"duplicate":true`)
-	w.answersOf("summarise", 1)
-}
-
 func TestCIGateExample(t *testing.T) {
 	t.Parallel()
 	w := tanneryExample(t, "ci-gate", "CI_TOKEN=key")
@@ -58,15 +45,6 @@ func TestCIGateExample(t *testing.T) {
 	}
 	wantParts(t, w.answersOf("gate", 2)[0], "(from: tests)", "(from: security)")
 	wantParts(t, w.answersOf("advise", 1)[0], "TestRetry")
-}
-
-func TestFeedDigestExample(t *testing.T) {
-	t.Parallel()
-	site := httptest.NewServer(http.FileServer(http.Dir("../../examples/feed-digest/site")))
-	defer site.Close()
-	w := tanneryExample(t, "feed-digest", "FEED_URL="+site.URL+"/feed.xml")
-	w.serve("-f", "ws")
-	wantParts(t, w.textOf("ws/out/digest-*.md"), "The ferry runs again", "New moorings open", "Fog expected")
 }
 
 func TestDeadLettersExample(t *testing.T) {

@@ -1,11 +1,10 @@
-needs python3
-python3 -u -m http.server -b 127.0.0.1 -d site 0 >site.log 2>&1 &
-started="$started $!"
-await ' port [0-9]+' cat site.log
-FEED_URL="http://127.0.0.1:$(sed -n 's/.* port \([0-9]*\).*/\1/p' site.log)/feed.xml"
-export FEED_URL
+standin site
+export SITE="$site" NTFY_URL="$site/news"
 serve -f .
-await 'Fog expected' sh -c 'cat out/digest-*.md'
-show leather get workers
-show cat out/digest-*.md
-echo
+await '"depth": 4' leather get curing/digest -o json
+await '"deduplicated": 1' leather get curing/digest -o json
+show leather queue list news
+# The demo does not wait for seven o'clock.
+edit digest.yaml 's/0 7 \* \* \*/@every 1s/'
+await 'Fog expected' cat received.log
+show cat received.log

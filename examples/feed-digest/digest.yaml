@@ -1,16 +1,42 @@
 apiVersion: leather/v1
+kind: Worker
+metadata: {name: harbour}
+spec: {url: "{{env:SITE}}/harbour.xml", interval: 30m, output: {queue: news}}
+---
+apiVersion: leather/v1
+kind: Worker
+metadata: {name: town}
+spec: {url: "{{env:SITE}}/town.xml", interval: 30m, output: {queue: news}}
+---
+apiVersion: leather/v1
+kind: Worker
+metadata: {name: weather}
+spec: {url: "{{env:SITE}}/weather.xml", interval: 30m, output: {queue: news}}
+---
+apiVersion: leather/v1
 kind: Agent
 metadata: {name: digest}
-spec: {systemPrompt: "You get news entries. Write a digest with one line for each."}
+spec: {systemPrompt: "You get news entries. Write a digest: group them by subject, and give each one line and its link."}
 ---
-# One run for every three entries, however long they take to come.
+apiVersion: leather/v1
+kind: Notifier
+metadata: {name: phone}
+spec: {type: ntfy, url: {env: NTFY_URL}}
+---
 apiVersion: leather/v1
 kind: Curing
 metadata: {name: digest}
 spec:
-  agent: digest
-  queue: entries
-  collectSize: 3
-  collectBy: curing_name
-  collectTimeoutSeconds: 0
-  output: {queue: digests}
+  queue: news
+  key: "{{item.link ?? item.id}}"
+  dedupe: 168h                      # A story that two feeds bring counts once.
+  batch: {schedule: "0 7 * * *"}    # One run on all that waits, and none if nothing does.
+  steps:
+  - name: entries
+    forEach: input
+    set: {title: each.title, link: each.link, summary: each.summary}
+  - agent: digest
+  output:
+  - type: notify
+    backend: phone
+    text: "{{len(input)}} new since yesterday\n\n{{output}}"

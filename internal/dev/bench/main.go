@@ -32,6 +32,8 @@ var scenarios = []scenario{
 	{"latency", latency, 2 * time.Minute},
 	{"backlog", backlog, 15 * time.Minute},
 	{"fan-in", fanIn, 15 * time.Minute},
+	{"set", setStep, 5 * time.Minute},
+	{"for-each", forEach, 5 * time.Minute},
 	{"keys", keys, 20 * time.Minute},
 	{"reload", reload, 5 * time.Minute},
 	{"idle", idle, 5 * time.Minute},

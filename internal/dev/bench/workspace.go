@@ -26,6 +26,8 @@ type workspace struct {
 	shellMCP string
 	// flow is the flow control of the final stage, as lines of its file.
 	flow string
+	// steps, if set, replace the agent of the final stage.
+	steps string
 }
 
 // depth is the number of stages that an item goes through.
@@ -49,6 +51,9 @@ func (w workspace) files(apiAddr, modelURL string) map[string]string {
 		files["curings/"+name+".curing.yaml"] = fmt.Sprintf(curingText, name)
 	}
 	files["tannery.yaml"] = fmt.Sprintf(tanneryText, stages[0], &queues)
+	if w.steps != "" {
+		files["curings/"+finalStage+".curing.yaml"] = fmt.Sprintf("name: %s\nqueue: %[1]s\nsteps:\n%s", finalStage, w.steps)
+	}
 	files["curings/"+finalStage+".curing.yaml"] += w.flow
 	if w.chained {
 		files["curings/"+firstStage+".curing.yaml"] += "output:\n  queue: " + finalStage + "\n"

@@ -70,7 +70,7 @@ func (it Item) input() (any, error) {
 
 // fields returns the variable item. What is not known is left out, so that a template which needs it says so.
 func (it Item) fields() (any, error) {
-	fields := map[string]any{"id": it.ID, "queue": it.Queue, "time": it.EnqueuedAt.UTC().Format(time.RFC3339)}
+	fields := map[string]any{"id": it.ID, "key": it.Key, "queue": it.Queue, "time": it.EnqueuedAt.UTC().Format(time.RFC3339)}
 	hide, err := it.Hide()
 	if hide != nil {
 		for name, value := range hide.Details {

@@ -1,3 +1,0 @@
-name: review
-agent: review
-queue: summaries

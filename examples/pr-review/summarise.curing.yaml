@@ -1,5 +1,0 @@
-name: summarise
-agent: summarise
-queue: pulls
-output:
-  queue: summaries
