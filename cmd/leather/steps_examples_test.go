@@ -54,7 +54,7 @@ func TestPRReviewExample(t *testing.T) {
 	w.replace("ws/review.yaml", "debounce: 1h", "debounce: 1ms")
 	w.answersOf("review", 1)
 	comments := github.await(w, "/repos/acme/shop/issues/42/comments", 1)
-	wantParts(t, decodeFields(t, comments[0].body)["body"], "upload.go: ", "retry(3, send, file)", "README.md: ")
+	wantParts(t, decodeFields(t, comments[0].body)["body"], "upload.go", "retry(3, send, file)", "README.md")
 	wantEqual(t, comments[0].header.Get("Authorization"), "Bearer token-value")
 	wantEqual(t, []int{len(github.calls("/")), len(items[api.Run](w, "runs", "--field-selector", "agent=reviewer"))}, []int{2, 2})
 }

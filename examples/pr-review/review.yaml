@@ -17,7 +17,7 @@ spec:
 apiVersion: leather/v1
 kind: Agent
 metadata: {name: reviewer}
-spec: {systemPrompt: "You review the patch of one file. Name each fault in one line, or answer: No faults."}
+spec: {systemPrompt: "You review the patch of one file. Give its name, and then each fault in one line."}
 ---
 apiVersion: leather/v1
 kind: Agent
@@ -38,16 +38,13 @@ spec:
     http:
       url: "{{env:GITHUB_API_URL}}/repos/{{vars.repo}}/pulls/{{vars.number}}/files?per_page=100&page={{each}}"
       headers: {Authorization: "Bearer {{env:GITHUB_TOKEN}}"}
-  - name: files
-    set: {changed: "filter(flatten(steps.pages), .patch != nil)"}
   - name: notes
-    forEach: steps.files.changed
+    forEach: filter(flatten(steps.pages), .patch != nil)
     agent: reviewer
     input: "{{each.filename}}\n{{each.patch}}"
-  - when: len(steps.notes) > 0
-    name: comment
+  - name: comment
+    when: len(steps.notes) > 0
     agent: editor
-    input: "{{join(map(steps.files.changed, .filename + ': ' + string(steps.notes[#index])), '\\n\\n')}}"
   output:
   - type: http
     when: steps.comment != nil
