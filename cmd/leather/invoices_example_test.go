@@ -1,10 +1,10 @@
 package main
 
 import (
+	"encoding/base64"
 	"image"
 	_ "image/jpeg"
 	_ "image/png"
-	"encoding/base64"
 	"os"
 	"slices"
 	"strings"

@@ -4,18 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
 	"github.com/emersion/go-imap/v2"
 
 	"leather/internal/work/intake/poll"
+	"leather/store"
 )
 
 const (
 	// headerBatch is how many messages' headers are asked for at once, and how many of a baseline one transaction stores.
 	headerBatch = 500
-	// reconnectPause is the first pause after a lost connection, which servers end now and then.
+	// reconnectPause is the first pause after a connection is lost or cannot be made. A refused login waits for the interval.
 	reconnectPause = 2 * time.Second
 )
 
@@ -71,10 +73,11 @@ func (m *mailbox) poll(ctx context.Context) (health PollHealth, pause time.Durat
 	if err == nil {
 		err = m.conn.Idle()
 	}
-	if err != nil {
+	// While the store is out, polls follow quickly, and a server would take so many logins amiss.
+	if err != nil && !errors.Is(err, store.ErrUnavailable) {
 		m.close()
 	}
-	if errors.Is(err, poll.ErrDisconnected) {
+	if _, unreachable := errors.AsType[*net.OpError](err); unreachable || errors.Is(err, poll.ErrDisconnected) {
 		pause = min(reconnectPause, m.poller.worker.Spec.Interval.Std())
 	}
 	return PollHealth{Err: err, Note: m.note}, pause

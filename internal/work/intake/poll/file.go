@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"leather/internal/agent/document"
 	"leather/internal/base/fsx"
@@ -42,11 +43,7 @@ func (f File) Item(encoding string) (Item, error) {
 	}
 	subdir, name := path.Split(f.Name)
 	file := document.File{Name: name, Content: content}
-	file.MediaType, err = document.WithEncoding("", encoding)
-	if err != nil {
-		return Item{}, err
-	}
-	file.MediaType, err = document.WithEncoding(document.TypeOf(file), encoding)
+	file.MediaType, err = typeOf(file, encoding)
 	if err != nil {
 		return Item{}, err
 	}
@@ -54,6 +51,27 @@ func (f File) Item(encoding string) (Item, error) {
 	addHeaders(details, file)
 	fingerprint := fmt.Sprintf("%s%x", fingerprintPrefix, sha256.Sum256(content))
 	return Item{Key: f.Key, Content: content, Name: name, MediaType: file.MediaType, Details: details, fingerprint: fingerprint}, nil
+}
+
+// typeOf returns a file's media type. That of a text has the encoding as its charset, unless it is plainly UTF-8.
+func typeOf(file document.File, encoding string) (_ string, err error) {
+	if encoding == "" || isPlainlyUTF8(file.Content) {
+		return document.TypeOf(file), nil
+	}
+	file.MediaType, err = document.WithEncoding("", encoding)
+	if err != nil {
+		return "", err
+	}
+	mediaType := document.TypeOf(file)
+	if !document.IsPlainText(file) && mediaType != "text/html" {
+		return mediaType, nil
+	}
+	return document.WithEncoding(mediaType, encoding)
+}
+
+// isPlainlyUTF8 asks for more than ASCII, which is valid in most encodings. Others are seldom valid UTF-8 by chance.
+func isPlainlyUTF8(content []byte) bool {
+	return utf8.Valid(content) && utf8.RuneCount(content) < len(content)
 }
 
 func (f File) read() ([]byte, error) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"leather/internal/agent/document"
 )
 
 func TestFolder(t *testing.T) {
@@ -66,5 +68,18 @@ func TestGlob(t *testing.T) {
 		if got := strings.Join(picked, " "); got != want {
 			t.Errorf("%s picks %s, want %s", glob, got, want)
 		}
+	}
+}
+
+func TestAnEncodingIsForTextThatIsNotUTF8(t *testing.T) {
+	for content, want := range map[string]string{
+		"caf\xe9": "text/plain; charset=windows-1252", "café": "text/plain", "%PDF-1.7\xe9": "application/pdf",
+	} {
+		if got, err := typeOf(document.File{Content: []byte(content)}, "windows-1252"); got != want || err != nil {
+			t.Errorf("%q is %s, %v; want %s", content, got, err, want)
+		}
+	}
+	if got := decodeReply([]byte("[\"\xd1\xf7\xb8\xf2\"]"), "application/json", "windows-1251").text; got != `["Счёт"]` {
+		t.Errorf("the reply reads %s", got)
 	}
 }

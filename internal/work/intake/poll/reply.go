@@ -31,7 +31,7 @@ var (
 // declare wrongly, and other encodings are seldom valid UTF-8 by chance.
 // The encoding that the worker has named, if any, counts for more than the declared one.
 func decodeReply(body []byte, contentType, named string) replyText {
-	if !utf8.Valid(body) || strings.HasPrefix(strings.ToLower(named), "utf-16") {
+	if !utf8.Valid(body) || named != "" && !isPlainlyUTF8(body) {
 		declared := contentType
 		if m := xmlEncoding.FindSubmatch(body); m != nil {
 			declared = "text/xml; charset=" + string(m[1])
