@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// VarMail is the name in vars of what it takes to answer the mail that an item came from. Only intake sets it.
+const VarMail = "mail"
+
 // The ways to secure a connection to a mail server.
 const (
 	TLSImplicit = "implicit"
@@ -50,6 +53,12 @@ func (c *checker) hostPort(path, address string) {
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil || host == "" || strings.ContainsAny(host, "/@ ") {
 		c.fail(path, "must be HOST or HOST:PORT, such as mail.example.com")
 	}
+}
+
+func (s *NotifierSpec) expressions() []Expression {
+	list := expressionList{variables: append(RunScope(), ScopeEach, VariableError)}
+	list.add("spec.subject", Template, s.Subject)
+	return list.all
 }
 
 // validateEmail checks what a Notifier of type email has. What it lacks makes it not ready.

@@ -127,6 +127,10 @@ var bareField = regexp.MustCompile(`^(input|item|vars|steps|each|output|state|bo
 // vars checks the vars of a Route or of an output.
 func (c *checker) vars(at string, t JSONTemplate) {
 	c.object(at, t)
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(t, &fields) == nil && fields[VarMail] != nil {
+		c.fail(at, "the name %s is kept for the mail that an item came from; choose another", VarMail)
+	}
 	for _, text := range t.strings() {
 		if bareField.MatchString(text) {
 			c.fail(at, `%[1]s would be taken as text; write "{{%[1]s}}" for its value, or '{{"%[1]s"}}' for the text`, text)

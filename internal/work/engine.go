@@ -138,7 +138,7 @@ func New(o Options) *Engine {
 	}
 	settler := &settler{
 		store: o.Store, log: o.Log, secrets: o.Secrets, models: o.Models,
-		targets:   outputTargets{artifactDir: o.ArtifactDir, muted: o.Muted, node: nodeName(o.Node)},
+		targets:   outputTargets{artifactDir: o.ArtifactDir, muted: o.Muted, catalog: o.Catalog, node: nodeName(o.Node)},
 		announcer: announcer{feed: o.Feed, log: o.Log, report: o.Report},
 	}
 	steps := &step.Pipeline{

@@ -67,6 +67,9 @@ func (o outputs) addRequest(ctx context.Context, to *store.Effects, output api.O
 func (o outputs) addMessage(to *store.Effects, output api.Output, ans answer) error {
 	if !o.targets.muted {
 		d := outbox.Delivery{Type: api.OutputNotify, Text: ans.text, Notifier: output.Backend, Tags: o.job.recipe.Definition.Tags}
+		if err := o.fillMail(&d, ans.scope); err != nil {
+			return err
+		}
 		o.send(to, output.Backend, d)
 	}
 	return nil

@@ -108,6 +108,11 @@ func nextVars(scope expr.Scope, template api.JSONTemplate) (json.RawMessage, err
 	if err != nil {
 		return nil, err
 	}
+	if fields, isMap := own.(map[string]any); isMap {
+		fields = maps.Clone(fields)
+		delete(fields, api.VarMail) // A model's answer must not choose who gets a reply.
+		own = fields
+	}
 	vars := map[string]any{}
 	for _, values := range []any{carried, own} {
 		fields, isMap := values.(map[string]any)

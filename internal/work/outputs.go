@@ -29,6 +29,8 @@ const maxStateBytes = 1 << 20
 type outputTargets struct {
 	artifactDir string
 	muted       bool
+	// catalog has the Notifiers.
+	catalog api.Catalog
 	// node has the files and secrets that deliveries need.
 	node string
 }

@@ -96,7 +96,7 @@ func addInput(to *store.Effects, w *api.Worker, found poll.Item) {
 	// As the producer's name, Curing lets a fan-in gather a worker's items with collectBy curing_name.
 	item := api.Item{
 		Queue: w.Spec.Output.Queue, Curing: w.Name, Payload: found.Payload,
-		Hide: hide.Name, HideKind: hide.HideKind, Correlation: hide.Name,
+		Hide: hide.Name, HideKind: hide.HideKind, Correlation: hide.Name, Vars: withThread(nil, hide, found.Content),
 	}
 	if w.Spec.Output.DedupKey != "" {
 		item.ID = w.Name + "-" + found.Key

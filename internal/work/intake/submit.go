@@ -189,7 +189,8 @@ func (a *arrival) submission(cat api.Catalog) store.Submission {
 		}
 		item := api.Item{
 			Queue: queue, Hide: a.hide.Name, HideKind: a.hide.HideKind, Correlation: a.hide.Name, Curing: t.Curing,
-			Payload: payload.encode(), Vars: a.fillVars(t.vars), NotBefore: a.notBefore, AskedBy: a.hide.Details[DetailAskedBy],
+			Payload: payload.encode(), NotBefore: a.notBefore, AskedBy: a.hide.Details[DetailAskedBy],
+			Vars: withThread(a.fillVars(t.vars), a.hide, a.body),
 		}
 		if a.delivery != "" {
 			item.ID = fmt.Sprintf("%s-%d", a.delivery, i)
