@@ -76,7 +76,7 @@ func (s *NotifierSpec) validateEmail(c *checker) {
 		c.fail("spec.to", "must be addresses that are separated by commas")
 	}
 	if s.Reply {
-		c.unused("spec", "reply", use{"to", s.To != ""}, use{"alerts", s.Alerts != nil})
+		c.oneOf("to or alerts", s.To != "" || s.Alerts != nil, "reply", true)
 	}
 	if s.SMTP == nil {
 		return

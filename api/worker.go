@@ -106,8 +106,8 @@ func (s *WorkerSpec) validate(c *checker) {
 	pathOnly := []use{{"recursive", s.Recursive}, {"glob", s.Glob != ""}, {"moveTo", s.MoveTo != ""}}
 	switch {
 	case s.IMAP != nil:
-		c.unused("spec", "imap", use{"url", !s.URL.IsZero()}, use{"path", s.Path != ""}, use{"encoding", s.Encoding != ""})
-		c.unused("spec", "imap", slices.Concat(urlOnly, pathOnly)...)
+		c.oneOf("url or path", !s.URL.IsZero() || s.Path != "", "imap", true)
+		c.unused("spec", "imap", slices.Concat(urlOnly, pathOnly, []use{{"encoding", s.Encoding != ""}})...)
 		s.IMAP.validate(c, "spec.imap")
 	case s.Path != "":
 		c.oneOf("url", !s.URL.IsZero(), "path", true)

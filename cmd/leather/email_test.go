@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"leather/api"
 	"leather/internal/dev/mailtest"
 	"leather/internal/dev/modeltest"
 )
@@ -106,7 +107,8 @@ func TestEmailWaitsOutFaultsAndStartsNoLoop(t *testing.T) {
 	w.write("ws/password", "a-wrong-password")
 	accept := smtp.Defer()
 	w.serve("-f", "ws")
-	w.ingest("c", letter("news", "List-Id: <news.example.org>"))
+	w.ingest("c", letter("news", "List-Id: <news.example.org>", "X-Spam-Flag: NO", "Artifact: forged"))
+	wantDetails(t, items[api.Hide](w, "hides")[0], "", map[string]string{"xSpamFlag": "NO", "artifact": ""})
 	w.shows(`DeliveryFailing.*535`, "describe", "notifier/office")
 	w.write("ws/password", mailtest.Password)
 	w.shows(`DeliveryFailing.*451`, "describe", "notifier/office")

@@ -42,15 +42,13 @@ func (f File) Item(encoding string) (Item, error) {
 		return Item{}, err
 	}
 	subdir, name := path.Split(f.Name)
-	file := document.File{Name: name, Content: content}
-	file.MediaType, err = typeOf(file, encoding)
+	mediaType, err := typeOf(document.File{Name: name, Content: content}, encoding)
 	if err != nil {
 		return Item{}, err
 	}
 	details := map[string]string{"name": name, "path": f.Path, "folder": strings.TrimSuffix(subdir, "/")}
-	addHeaders(details, file)
 	fingerprint := fmt.Sprintf("%s%x", fingerprintPrefix, sha256.Sum256(content))
-	return Item{Key: f.Key, Content: content, Name: name, MediaType: file.MediaType, Details: details, fingerprint: fingerprint}, nil
+	return Item{Key: f.Key, Content: content, Name: name, MediaType: mediaType, Details: details, fingerprint: fingerprint}, nil
 }
 
 // typeOf returns a file's media type. That of a text has the encoding as its charset, unless it is plainly UTF-8.

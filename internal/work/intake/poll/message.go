@@ -50,23 +50,8 @@ func (m Message) Skipped() Item { return Item{Key: m.identity} }
 
 // item returns the message as an item. Its key covers the body, since some senders give all their mail one id.
 func (m Message) item(raw []byte, mailbox string) Item {
-	file := document.File{Name: fmt.Sprintf("%d.eml", m.UID), MediaType: mailType, Content: raw}
 	details := map[string]string{"mailbox": mailbox}
-	addHeaders(details, file)
 	_, body, _ := bytes.Cut(raw, []byte("\r\n\r\n"))
 	key := fmt.Sprintf("%s/%x", m.identity, sha256.Sum256(body))
-	return Item{Key: key, Content: raw, Name: file.Name, MediaType: file.MediaType, Details: details}
-}
-
-// addHeaders adds the usual headers of a mail. It takes no others, as their sender could name them after leather's own details.
-func addHeaders(details map[string]string, file document.File) {
-	fields := document.Fields(file)
-	if fields == nil {
-		return
-	}
-	for _, key := range []string{
-		"from", "to", "cc", "subject", "date", "messageId", "replyTo", "inReplyTo", "references", "autoSubmitted", "listId",
-	} {
-		details[key] = fields[key]
-	}
+	return Item{Key: key, Content: raw, Name: fmt.Sprintf("%d.eml", m.UID), MediaType: mailType, Details: details}
 }
