@@ -172,10 +172,8 @@ func CuringQueue(cat Catalog, name string) string {
 
 func curingStage(c *Curing, cat Catalog) Stage {
 	s, out := c.Status, c.Spec.Output
-	stage := Stage{
-		Agent: c.Spec.Agent, Detail: c.Spec.work().String(),
-		Figures: Figures{Depth: s.Depth, Running: s.Running, Parked: s.Parked, Dead: s.Dead, Done: s.Done},
-	}
+	stage := c.Spec.work().stage()
+	stage.Figures = Figures{Depth: s.Depth, Running: s.Running, Parked: s.Parked, Dead: s.Dead, Done: s.Done}
 	last := Link{Queue: out.Queue}
 	if out.Queue == "" {
 		last.Output = linkToArtifacts

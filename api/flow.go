@@ -72,8 +72,10 @@ func NamedQueues(cat Catalog) []string {
 
 // Stage is a resource as the flow graph shows it.
 type Stage struct {
-	// Detail is one line under its name, and Agent the agent that it runs.
+	// Detail is one line under its name, and Agent the agents that it runs, with commas between them.
 	Detail, Agent string
+	// Steps has a line for each.
+	Steps []string
 	// Warning is what is amiss although it may be ready.
 	Warning string
 	Figures

@@ -78,6 +78,7 @@ type Kind struct {
 	// Restarts marks a kind whose controller starts afresh when leather trigger raises metadata.triggers.
 	Restarts bool
 	// Runs returns the Agent that a resource is or runs, and the Lifecycle whose overrides apply or "". It may be nil.
+	// The agents of steps are those of [WorkOf].
 	Runs func(Object) (agent, lifecycle string)
 	// FlowOrder sorts the kinds of the flow graph, from where work comes in to where it is done.
 	FlowOrder int

@@ -104,10 +104,11 @@ func (s *LifecycleSpec) writes() []QueueField { return s.work().writes() }
 func (s *LifecycleStatus) stop() { s.NextRun, s.Running = time.Time{}, 0 }
 
 func lifecycleStage(l *Lifecycle, _ Catalog) Stage {
-	return Stage{
-		Agent: l.Spec.Agent, Detail: cmp.Or(l.Spec.Schedule, l.Spec.work().String()),
-		Figures: Figures{Running: l.Status.Running, Done: l.Status.Runs}, To: l.Spec.work().links(),
-	}
+	work := l.Spec.work()
+	stage := work.stage()
+	stage.Detail, stage.To = cmp.Or(l.Spec.Schedule, stage.Detail), work.links()
+	stage.Figures = Figures{Running: l.Status.Running, Done: l.Status.Runs}
+	return stage
 }
 
 var lifecycleKind = &Kind{

@@ -69,6 +69,22 @@ func (w Work) String() string {
 	return "steps " + strings.Join(words, ", ")
 }
 
+// stage returns the part of a [Stage] that is the work's.
+func (w Work) stage() Stage {
+	stage := Stage{Agent: strings.Join(w.Agents(), ",")}
+	if w.Agent != "" {
+		stage.Detail = w.String()
+	}
+	for i, step := range w.Steps {
+		line := strings.TrimSpace(fmt.Sprintf("%s: %s %s", step.Label(i), step.Action(), cmp.Or(step.Agent, step.Tool)))
+		if step.ForEach != "" {
+			line += ", for each"
+		}
+		stage.Steps = append(stage.Steps, line)
+	}
+	return stage
+}
+
 // normalize spells a lone step that only runs an agent as agent: NAME, so that the two are the same in every way.
 func (p *Pipeline) normalize(agent *string) {
 	if *agent == "" && len(p.Steps) == 1 && p.Steps[0].Agent != "" && p.Steps[0].isPlainAgent() {

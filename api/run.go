@@ -92,7 +92,7 @@ type Approval struct {
 	Header
 	Run       string          `json:"run" doc:"The parked run."`
 	Call      string          `json:"call" doc:"Which of the run's calls this is."`
-	Agent     string          `json:"agent" doc:"The Agent."`
+	Agent     string          `json:"agent" doc:"The Agent, or for a step the name of its Curing or Lifecycle."`
 	Tool      string          `json:"tool" doc:"The tool, or the word step and the step's name."`
 	Arguments json.RawMessage `json:"arguments" doc:"The exact arguments, or what the step will run or send."`
 	State     string          `json:"state" doc:"Pending, Approved, Denied or Expired."`
@@ -105,9 +105,12 @@ type Approval struct {
 // StepPrefix starts the Tool of an [Approval] that is for a step. No tool's name has a space.
 const StepPrefix = "step "
 
+// IsStep reports whether the Tool of an [Approval] is a step.
+func IsStep(tool string) bool { return strings.HasPrefix(tool, StepPrefix) }
+
 // Subject says what waits, as seen from its run.
 func (a *Approval) Subject() string {
-	if strings.HasPrefix(a.Tool, StepPrefix) {
+	if IsStep(a.Tool) {
 		return "its " + a.Tool
 	}
 	return "its call of " + a.Tool

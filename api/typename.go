@@ -14,6 +14,7 @@ var scalarNames = map[reflect.Type]string{
 	reflect.TypeFor[Value]():           "string or secret",
 	reflect.TypeFor[Command]():         "string or list of string",
 	reflect.TypeFor[JSONTemplate]():    "JSON of templates",
+	reflect.TypeFor[CuringOutput]():    "object or list of object",
 	reflect.TypeFor[Secret]():          "secret",
 	reflect.TypeFor[time.Time]():       "time",
 	reflect.TypeFor[metav1.Time]():     "time",
@@ -58,4 +59,12 @@ func NestedFields(t reflect.Type) []Field {
 		return Fields(t)
 	}
 	return nil
+}
+
+// ListedFields returns the fields of an element, for an object that may be written as a list instead.
+func ListedFields(t reflect.Type) []Field {
+	if t != reflect.TypeFor[CuringOutput]() {
+		return nil
+	}
+	return NestedFields(reflect.TypeFor[Output]())
 }

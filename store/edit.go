@@ -20,6 +20,8 @@ type Edit struct {
 	Rollout *RolloutChange
 	// ForgetSeen is a scope whose seen keys are removed.
 	ForgetSeen string
+	// ForgetStates is a resource that is to remember nothing.
+	ForgetStates api.Ref
 	Effects
 }
 
@@ -69,6 +71,9 @@ func (tx *txn) applyEdit(e Edit) error {
 		if err := tx.forgetSeen(e.ForgetSeen); err != nil {
 			return err
 		}
+	}
+	if err := tx.forgetStates(e.ForgetStates); err != nil {
+		return err
 	}
 	if e.UsedBy != "" {
 		if err := tx.noteUseBy(e.UsedBy); err != nil {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"time"
@@ -55,17 +54,11 @@ func (r Reader) States(owner api.Ref, limit int) (newest []*State, total int, er
 	return newest, total, err
 }
 
-// ForgetState clears one key of a resource, or with a nil key all of them, and counts what it has cleared.
-func (s *Store) ForgetState(ctx context.Context, owner api.Ref, key *string) (cleared int, err error) {
-	condition, args := ofStateOwner, []any{owner.Kind, owner.Name}
-	if key != nil {
-		condition, args = condition+` AND key = ?`, append(args, *key)
+func (tx *txn) forgetStates(owner api.Ref) error {
+	if owner == (api.Ref{}) {
+		return nil
 	}
-	err = s.update(ctx, func(tx *txn) (err error) {
-		cleared, err = tx.change(`DELETE FROM states WHERE `+condition, args...)
-		return err
-	})
-	return cleared, err
+	return tx.exec(`DELETE FROM states WHERE `+ofStateOwner, owner.Kind, owner.Name)
 }
 
 func (tx *txn) expireStates(now time.Time) error {

@@ -186,7 +186,7 @@ func TestWhatAWorkerHasSeenFollowsItsAddress(t *testing.T) {
 
 	w.run("reset", "worker/old")
 	wantDepth("old", "q", 4)
-	w.refuses("only a worker can", "reset", "agent/a")
+	w.refuses("only a worker, a curing or a lifecycle can", "reset", "agent/a")
 }
 
 func TestDiffKnowsAWorkerThatIsRenamedWithItsQueue(t *testing.T) {

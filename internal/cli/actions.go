@@ -82,10 +82,6 @@ func triggerCommand(e *env) *cobra.Command {
 		"Fire a Lifecycle, poll a Worker, sync a Source, restart an MCPServer or run an Eval now", "leather trigger lifecycle/digest")
 }
 
-func resetCommand(e *env) *cobra.Command {
-	return resourceCommand(e, "reset", "Make a Worker forget what it has seen, and start afresh", "leather reset worker/news")
-}
-
 // recordCommand returns a command that does verb to records of a kind.
 func recordCommand(e *env, verb, kind, use, short string) *cobra.Command {
 	var action wire.Action
@@ -100,19 +96,33 @@ func recordCommand(e *env, verb, kind, use, short string) *cobra.Command {
 			for _, arg := range args {
 				action.Refs = append(action.Refs, recordRef(kind, arg))
 			}
-			return act(ctx, e.streams, e.settings, c, verb, action)
+			if err := act(ctx, e.streams, e.settings, c, verb, action); err != nil || verb != "approve" {
+				return err
+			}
+			return printApprovedSteps(ctx, e.streams, c, action.Refs)
 		}),
 	}
 	cmd.Flags().StringVar(&action.Reason, "reason", "", "Why, for the record.")
 	return cmd
 }
 
+// printApprovedSteps shows what each step among some approvals will now run or send.
+func printApprovedSteps(ctx context.Context, streams *output.Streams, c *client.Client, refs []api.Ref) error {
+	objects, err := fetch(ctx, c, refs)
+	for _, obj := range objects {
+		if approval, ok := obj.(*api.Approval); ok && api.IsStep(approval.Tool) {
+			fmt.Fprintf(streams.ErrOut, "%s of run/%s:\n%s\n", approval.Tool, approval.Run, showPlan(approval.Arguments))
+		}
+	}
+	return err
+}
+
 func approveCommand(e *env) *cobra.Command {
-	return recordCommand(e, "approve", api.KindApproval, "NAME...", "Allow a tool call that get approvals shows")
+	return recordCommand(e, "approve", api.KindApproval, "NAME...", "Allow a tool call or a step that get approvals shows")
 }
 
 func denyCommand(e *env) *cobra.Command {
-	return recordCommand(e, "deny", api.KindApproval, "NAME...", "Refuse a tool call; the model is told the reason")
+	return recordCommand(e, "deny", api.KindApproval, "NAME...", "Refuse a tool call or a step, and give the reason")
 }
 
 func cancelCommand(e *env) *cobra.Command {

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
 
+	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/base/secret"
 	"leather/internal/cli/console"
@@ -73,13 +75,26 @@ func (a asker) approve(ctx context.Context, call agent.Call) (d agent.Decision, 
 	if call.Risk != "" {
 		a.streams.Warn(console.OneLine(call.Risk))
 	}
-	answer, err := a.ask(ctx, fmt.Sprintf("Allow %s %s? [y/N] ",
-		console.OneLine(call.Tool), console.OneLine(a.secrets.Scrub(string(call.Arguments)))))
+	tool, arguments := console.OneLine(call.Tool), a.secrets.Scrub(string(call.Arguments))
+	question := fmt.Sprintf("Allow %s %s? [y/N] ", tool, console.OneLine(arguments))
+	if api.IsStep(call.Tool) {
+		question = fmt.Sprintf("%s:\n%s\nAllow %[1]s? [y/N] ", tool, showPlan(json.RawMessage(arguments)))
+	}
+	answer, err := a.ask(ctx, question)
 	d.Approved = isYes(answer)
 	if !d.Approved {
 		d.Reason = "the user said no"
 	}
 	return d, userName(), err
+}
+
+// showPlan returns what a step will run or send, indented, and with the line breaks of a script or a body.
+func showPlan(plan json.RawMessage) string {
+	text, err := output.Outline(plan)
+	if err != nil {
+		text = string(plan)
+	}
+	return output.Indent(console.Plain(text), "  ")
 }
 
 func isYes(answer string) bool {

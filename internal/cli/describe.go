@@ -114,7 +114,11 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 		d.content(ctx, obj)
 	case *api.Run:
 		d.outline("Details", obj, envelope...)
-		d.children(ctx, obj)
+		if obj.Agent == "" {
+			d.steps(ctx, obj)
+		} else {
+			d.children(ctx, obj)
+		}
 	default:
 		d.outline("Details", obj, envelope...)
 	}
@@ -194,6 +198,9 @@ func (d *description) resource(ctx context.Context, obj api.Object) {
 			groups.Add(g.Key, fmt.Sprintf("%d of %d", g.Size, curing.Spec.CollectSize), output.Ago(g.Since))
 		}
 		d.section("Waiting groups", groups.String())
+	}
+	if _, remembers := api.WorkOf(obj); remembers {
+		d.state(ctx, obj.Ref())
 	}
 	list, err := d.client.List(ctx, eventsOf(obj.Ref(), describedEvents))
 	d.err = errors.Join(d.err, err)

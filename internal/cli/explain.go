@@ -52,6 +52,12 @@ func explain(streams *output.Streams, args []string) error {
 	for _, inner := range api.NestedFields(f.Type) {
 		writeField(streams.Out, inner, "  ")
 	}
+	if listed := api.ListedFields(f.Type); len(listed) > 0 {
+		fmt.Fprint(streams.Out, "\nFields of each element, if it is a list:\n")
+		for _, inner := range listed {
+			writeField(streams.Out, inner, "  ")
+		}
+	}
 	return nil
 }
 
@@ -72,14 +78,19 @@ func findField(path string) (api.Field, error) {
 			return f, fmt.Errorf("%s has no field %q%s", f.Key, key, textx.Suggest(key, keysOf(f.Type)))
 		}
 		parent := f.Key
-		f = api.NestedFields(f.Type)[i]
+		f = fieldsOf(f.Type)[i]
 		f.Key = parent + "." + key
 	}
 	return f, nil
 }
 
+// fieldsOf returns all that can follow a value of type t in a path.
+func fieldsOf(t reflect.Type) []api.Field {
+	return slices.Concat(api.NestedFields(t), api.ListedFields(t))
+}
+
 func keysOf(t reflect.Type) (keys []string) {
-	for _, f := range api.NestedFields(t) {
+	for _, f := range fieldsOf(t) {
 		keys = append(keys, f.Key)
 	}
 	return keys

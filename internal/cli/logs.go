@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
+	"leather/internal/work/step"
 )
 
 func logsCommand(e *env) *cobra.Command {
@@ -86,7 +88,7 @@ func latestRun(ctx context.Context, c *client.Client, ref api.Ref, wait bool) (r
 }
 
 func printRunLogs(ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref, follow bool) error {
-	err := c.Journal(ctx, ref.Name, follow, func(step agent.Step) error { return agent.Transcript(streams.Out, []agent.Step{step}) })
+	err := c.Transcript(ctx, ref, follow, func(entry step.Entry) error { return printEntry(streams.Out, entry) })
 	if err != nil {
 		return err
 	}
@@ -105,6 +107,17 @@ func printRunLogs(ctx context.Context, streams *output.Streams, c *client.Client
 		return fmt.Errorf("%s has not ended, and no server works on it", ref)
 	}
 	return nil
+}
+
+// printEntry marks each line of an agent step with that step, as several may be at work at once.
+func printEntry(w io.Writer, entry step.Entry) error {
+	if entry.In == "" {
+		return agent.Transcript(w, []agent.Step{entry.Step})
+	}
+	var text strings.Builder
+	_ = agent.Transcript(&text, []agent.Step{entry.Step}) // A builder takes all.
+	_, err := fmt.Fprintln(w, output.Indent(text.String(), "    "+entry.In+" | "))
+	return err
 }
 
 func printServerLogs(ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref, follow bool) error {

@@ -43,6 +43,10 @@ func printTop(ctx context.Context, streams *output.Streams, c *client.Client, si
 	slices.SortStableFunc(agents, func(a, b wire.AgentUsage) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
 	t := output.NewTable("AGENT", "RUNS", "FAILED", "PROMPT", "COMPLETION", "TOKENS", "COST", "P50", "P95", "CACHED")
 	for _, a := range agents {
+		if a.Owner != "" {
+			t.Add(a.Owner, strconv.Itoa(a.Runs), strconv.Itoa(a.Failed), "", "", "", "", latency(a.P50), latency(a.P95), "")
+			continue
+		}
 		cost := ""
 		if a.Cost > 0 {
 			cost = strconv.FormatFloat(a.Cost, 'f', 4, 64)

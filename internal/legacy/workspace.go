@@ -69,8 +69,13 @@ func Check(s *config.Settings, resources api.Set) (problems []load.Problem) {
 	return problems
 }
 
-// jobsSetModel reports whether an agent has Lifecycles, and each of them names a model.
+// jobsSetModel reports whether an agent has Lifecycles, and each of them names a model. A step cannot name one.
 func jobsSetModel(resources api.Set, agent string) bool {
+	for _, obj := range resources {
+		if work, _ := api.WorkOf(obj); len(work.Steps) > 0 && slices.Contains(work.Agents(), agent) {
+			return false
+		}
+	}
 	found := false
 	for _, obj := range resources.List(api.KindLifecycle) {
 		job := obj.(*api.Lifecycle)

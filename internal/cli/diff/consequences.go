@@ -61,6 +61,7 @@ func (r *Report) explainKind(kind *api.Kind) {
 		} else {
 			r.suspension(ref)
 		}
+		r.work(ref)
 		if explain := explainers[kind.Name]; explain != nil {
 			explain(r, ref)
 		}
@@ -109,7 +110,7 @@ func (r *Report) runner(ref api.Ref) {
 	case now.fault != nil:
 	case was == nil:
 		if ref.Kind != api.KindAgent && !toggled {
-			r.say(ref, "starts, with %s", agentRef(now.agent).String())
+			r.say(ref, "starts, with %s", now.String())
 		}
 	case was.fault != nil:
 		r.say(ref, "can run again")
@@ -164,13 +165,16 @@ func (r *Report) job(ref api.Ref, was, now *runner, toggled bool) {
 	causes := r.causes(ref, was, now)
 	switch {
 	case was.agent != now.agent:
-		r.say(ref, "runs %s instead of %s", agentRef(now.agent).String(), agentRef(was.agent).String())
+		r.say(ref, "runs %s instead of %s", now.String(), was.String())
 	case len(causes) > 0:
 		r.say(ref, "is affected through %s", list(causes))
 	case r.edited[ref] && !toggled:
 		r.say(ref, "takes its new spec from its next run")
 	}
-	if ref.Kind == api.KindLifecycle {
+	if added := without(workOf(now.obj).Agents(), workOf(was.obj).Agents()); len(added) > 0 && now.agent == "" {
+		r.say(ref, "gains steps that run the agents %s", list(added))
+	}
+	if ref.Kind == api.KindLifecycle && was.job != nil && now.job != nil {
 		r.ungated(ref, was, now)
 	}
 }

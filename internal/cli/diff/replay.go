@@ -107,7 +107,9 @@ func (r *Report) lastRuns(ctx context.Context, c *client.Client, ref api.Ref, n 
 				return nil, false, err
 			}
 			for _, item := range found.Items {
-				runs = append(runs, item.(*api.Run))
+				if run := item.(*api.Run); run.Agent != "" { // One from a time when its owner had steps is no agent's.
+					runs = append(runs, run)
+				}
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"leather/api"
@@ -16,13 +17,14 @@ type side struct {
 	api.Set
 	defaults agent.Defaults
 	registry *tools.Registry
-	// runners holds each resource that is or runs an agent.
+	// runners holds each resource that is or runs an agent, or has steps.
 	runners map[api.Ref]*runner
 }
 
-// runner is something that runs an agent.
+// runner is something that runs an agent, or steps.
 type runner struct {
-	obj   api.Object
+	obj api.Object
+	// agent is empty if it has steps.
 	agent string
 	// job is the Lifecycle whose overrides apply, or nil.
 	job *api.Lifecycle
@@ -42,13 +44,23 @@ func newSide(set api.Set, defaults agent.Defaults, registry *tools.Registry) sid
 		if runs == nil {
 			continue
 		}
-		if agent, _ := runs(obj); agent != "" {
+		work, _ := api.WorkOf(obj)
+		if agent, _ := runs(obj); agent != "" || len(work.Steps) > 0 {
 			r := &runner{obj: obj}
 			r.fault = w.resolve(r)
 			w.runners[ref] = r
 		}
 	}
 	return w
+}
+
+// String says what it runs.
+func (r *runner) String() string {
+	if r.agent != "" {
+		return agentRef(r.agent).String()
+	}
+	work, _ := api.WorkOf(r.obj)
+	return work.String()
 }
 
 func agentRef(name string) api.Ref { return api.Ref{Kind: api.KindAgent, Name: name} }
@@ -63,18 +75,13 @@ func (w side) resolve(r *runner) (err error) {
 	if q := api.QueueLimits(w, cmp.Or(input.Queue, input.Prefix)); q != nil {
 		r.uses = append(r.uses, q.Ref())
 	}
-	if lifecycle != "" {
+	if lifecycle != "" && r.agent != "" {
 		r.job = api.Lookup[*api.Lifecycle](w, api.KindLifecycle, lifecycle)
 		if r.job == nil || r.job.Spec.Agent != r.agent {
 			return fmt.Errorf("agent %q has no lifecycle %q", r.agent, lifecycle)
 		}
 	}
-	a := api.Lookup[*api.Agent](w, api.KindAgent, r.agent)
-	if a == nil {
-		return fmt.Errorf("agent %q not found", r.agent)
-	}
-	resolver := agent.Resolver{Catalog: withModelID{w.Set}, Defaults: w.defaults}
-	r.def, err = resolver.Resolve(a, r.job)
+	r.def, err = w.definitionOf(r)
 	if err != nil {
 		return err
 	}
@@ -86,8 +93,27 @@ func (w side) resolve(r *runner) (err error) {
 		r.uses = append(r.uses, api.Ref{Kind: api.KindMCPServer, Name: name})
 	}
 	r.tools = w.toolsOf(r.def)
-	_, _, err = r.def.Check(w.registry)
-	return err
+	for _, def := range slices.Compact(append([]*agent.Definition{r.def}, r.def.StepAgents()...)) {
+		if _, _, err := def.Check(w.registry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w side) definitionOf(r *runner) (*agent.Definition, error) {
+	resolver := agent.Resolver{Catalog: withModelID{w.Set}, Defaults: w.defaults}
+	resolve := func(name string) (*agent.Definition, error) {
+		a := api.Lookup[*api.Agent](w, api.KindAgent, name)
+		if a == nil {
+			return nil, fmt.Errorf("agent %q not found", name)
+		}
+		return resolver.Resolve(a, r.job)
+	}
+	if r.agent == "" {
+		return resolver.ResolveSteps(r.obj, resolve)
+	}
+	return resolve(r.agent)
 }
 
 // withModelID supposes that the server's settings, which a command may not share, choose a model.

@@ -85,9 +85,12 @@ func fieldRows(prefix string, fields []api.Field) (rows [][]string) {
 		if inner, ok := objectPaths[name]; ok && f.Type != reflect.TypeFor[[]api.Condition]() {
 			rows = append(rows, fieldRows(prefix+f.Key+inner, api.NestedFields(f.Type))...)
 		}
+		rows = append(rows, fieldRows(prefix+f.Key+"[].", api.ListedFields(f.Type))...)
 	}
 	return rows
 }
 
 // objectPaths says what stands between a field's key and the keys of what it holds.
-var objectPaths = map[string]string{"object": ".", "list of object": "[].", "map of object": ".NAME."}
+var objectPaths = map[string]string{
+	"object": ".", "object or list of object": ".", "list of object": "[].", "map of object": ".NAME.",
+}

@@ -16,7 +16,13 @@ var routeGroups = []struct {
 			{"GET /{kind}", "A list, such as `/curings` or `/runs`. With `?watch=true`, " +
 				"a line with `type` and `object` for each change; changes in quick succession are one event"},
 			{"GET /{kind}/{name...}", "One resource or record"},
-			{"GET /runs/{name}/journal", "A line for each step. `?follow=true` goes on until the run ends"},
+			{"GET /runs/{name}/journal", "A line for each entry. `?follow=true` goes on until the run ends. " +
+				"`?agents=true` adds the entries of its agent steps, each with that step as `in`"},
+			{"GET /runs/{name}/steps", "Each step and element with its `state`, `input` and `result`. " +
+				"A row with `folded` stands for that many more elements"},
+			{"GET /curings/{name}/state", "The `keys` that it remembers, newest first, and their `total`; " +
+				"`limit` is 1000 unless set, or all with 0"},
+			{"GET /lifecycles/{name}/state", "The same for a Lifecycle"},
 			{"GET /runs/{name}/input", "What the run was started with: its definition, inputs and variables"},
 			{"GET /hides/{name}/content", "The hide's bytes"},
 			{"GET /hides/{name}/document", "The text that a model reads of the hide, and the number of its pictures"},
@@ -26,7 +32,8 @@ var routeGroups = []struct {
 			{"GET /deadletters", "All dead letters, or with `?queue=` what waits in one queue; `limit` takes the oldest"},
 			{"GET /items", "The [items](../flow.md#tending-queues) of `queue`, which may be `PREFIX/*`, or of all queues; " +
 				"`key` narrows them, and `limit` is 1000 unless set, or all with 0"},
-			{"GET /top", "Runs, tokens, cost and latency per agent; `?since=24h` narrows it"},
+			{"GET /top", "Runs, tokens, cost and latency per agent, and runs and latency per `owner` of steps; " +
+				"`?since=24h` narrows it"},
 			{
 				"GET /series", "Runs, tokens and latency by when the runs ended. Takes `since` (1h), `buckets` (60, at most 500) and `agent`",
 			},
@@ -51,7 +58,7 @@ var routeGroups = []struct {
 			{"POST /suspend", "`refs`"},
 			{"POST /resume", "`refs`"},
 			{"POST /trigger", "`refs`"},
-			{"POST /reset", "`refs`"},
+			{"POST /reset", "`refs`; `key` clears only what a Curing remembers for it"},
 			{"POST /approve", "`refs`, `reason`, `by`"},
 			{"POST /deny", "`refs`, `reason`, `by`"},
 			{"POST /cancel", "`refs`, `reason`, `by`"},

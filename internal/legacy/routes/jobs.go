@@ -133,6 +133,7 @@ func (l *Live) describe(lc *api.Lifecycle, f history.Figures) agentMetrics {
 	m := agentMetrics{Figures: f, LifecycleFile: lc.Origin.File, Schedule: lc.Spec.Schedule}
 	a := api.Lookup[*api.Agent](l.Catalog, api.KindAgent, lc.Spec.Agent)
 	if a == nil {
+		m.Tags = lc.Spec.Tags
 		return m
 	}
 	def, err := agent.Resolver{Catalog: l.Catalog, Defaults: agent.Defaults{Timeout: l.Settings().LLMTimeout}}.Resolve(a, lc)

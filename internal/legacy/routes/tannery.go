@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"leather/api"
 	"leather/internal/agent/paging"
@@ -96,13 +97,18 @@ type curing struct {
 func (l *Live) curings(*http.Request) (any, error) {
 	return convert(all[*api.Curing](l.Catalog, api.KindCuring), func(c *api.Curing) curing {
 		s := c.Spec
+		work, _ := api.WorkOf(c)
+		agents := strings.Join(work.Agents(), ",")
 		shown := curing{
-			Name: c.Name, Description: s.Description, Agent: cmp.Or(s.Lifecycle, s.Agent), HideTypes: s.HideTypes, Queue: s.Queue,
+			Name: c.Name, Description: s.Description, Agent: cmp.Or(s.Lifecycle, agents), HideTypes: s.HideTypes, Queue: s.Queue,
 			PageSizeBytes: cmp.Or(s.PageSizeBytes, paging.DefaultSize), MaxAttempts: s.MaxAttempts,
 			TimeoutSeconds: cmp.Or(s.TimeoutSeconds, new(0)),
 			CollectSize:    s.CollectSize, QueuePrefix: s.QueuePrefix, SourcePath: c.Origin.File,
 		}
 		shown.Output.Notify, shown.Output.Queue = s.Output.Notify, s.Output.Queue
+		for _, o := range s.Output.List { // This reply has room for one of each.
+			shown.Output.Notify, shown.Output.Queue = cmp.Or(shown.Output.Notify, o.Backend), cmp.Or(shown.Output.Queue, o.Queue)
+		}
 		if s.CollectSize > 0 {
 			shown.CollectBy, shown.CollectTimeout = s.CollectBy, s.CollectTimeoutSeconds
 		}

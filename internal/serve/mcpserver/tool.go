@@ -53,11 +53,18 @@ func (o offer) tool() *mcp.Tool {
 			tool.OutputSchema, _ = outputSchema(o.def.OutputSchema)
 		}
 	case *api.Curing:
-		tool.Description = cmp.Or(obj.Spec.Description, fmt.Sprintf("Hand text to the agent %q.", obj.Spec.Agent)) +
+		tool.Description = cmp.Or(obj.Spec.Description, handsTo(obj)) +
 			"\nThe work is queued. If it is not done in time, the answer has an id to give to leather_run."
 		tool.OutputSchema, _ = jsonschema.For[outcome](nil) // the type is fixed, and a test lists the tool
 	}
 	return tool
+}
+
+func handsTo(c *api.Curing) string {
+	if c.Spec.Agent == "" {
+		return fmt.Sprintf("Hand text to the pipeline %q.", c.Name)
+	}
+	return fmt.Sprintf("Hand text to the agent %q.", c.Spec.Agent)
 }
 
 // arguments are those of an Agent's or a Curing's tool.

@@ -221,9 +221,15 @@ func reset(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error) 
 	if err != nil {
 		return edit, err
 	}
+	if _, remembers := api.WorkOf(obj); remembers {
+		return forgetState(a, r, ref)
+	}
 	w, ok := obj.(*api.Worker)
 	if !ok {
-		return edit, Refuse(http.StatusBadRequest, "%s cannot be reset; only a worker can", ref)
+		return edit, Refuse(http.StatusBadRequest, "%s cannot be reset; only a worker, a curing or a lifecycle can", ref)
+	}
+	if a.Key != nil {
+		return edit, Refuse(http.StatusBadRequest, "%s has no keys; it forgets all that it has seen, or nothing", ref)
 	}
 	if w.Spec.Baseline {
 		a.warn("%s has baseline: true, so its next poll only marks what is there as seen", ref)

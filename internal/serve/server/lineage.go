@@ -8,11 +8,15 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/work/step"
 	"leather/store"
 )
 
 // These bound the reply, as a loop of curings has no end. A stage is three steps, and takes two searches.
 const maxLineage, maxDistance = 200, 24
+
+// maxAgentSteps is how many runs of one run's steps are shown, so that a long list leaves room for the later stages.
+const maxAgentSteps = 12
 
 // Lineage is the reply to GET lineage: all that a record came from, and all that came of it.
 type Lineage struct {
@@ -82,9 +86,12 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 			origins = refs(api.KindRun, o.Details["run"])
 		}
 	case *api.Run:
-		node.Detail = o.Agent
+		node.Detail = lineageDetail(o)
 		node.Phase = o.Phase
-		origins = append(refs(api.KindHide, o.Hides...), refs(api.KindRun, o.Parent)...)
+		origins = refs(api.KindRun, o.Parent)
+		if o.Step == "" { // The input of a step comes from its parent.
+			origins = append(refs(api.KindHide, o.Hides...), origins...)
+		}
 	case *api.Artifact:
 		node.Detail = o.Curing
 		origins = refs(api.KindRun, o.Run)
@@ -94,7 +101,7 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	}
 	at := *node
 	if at.Distance >= 0 {
-		results, err = madeOf(r, record)
+		results, err = l.madeOf(r, record)
 	}
 	for _, ref := range origins {
 		if at.Distance <= 0 {
@@ -119,12 +126,19 @@ func (l *Lineage) add(ref api.Ref, distance int, edge LineageEdge) {
 }
 
 // madeOf returns what came straight of a record.
-func madeOf(r store.Reader, record api.Named) ([]api.Ref, error) {
+func (l *Lineage) madeOf(r store.Reader, record api.Named) ([]api.Ref, error) {
 	switch o := record.(type) {
 	case *api.Hide:
-		return refsOf(r.RunsOn(o.Name, maxLineage))
+		runs, err := r.RunsOn(o.Name, maxLineage)
+		if o.HideKind != step.HideStepInput {
+			runs = slices.DeleteFunc(runs, func(run *api.Run) bool { return run.Step != "" })
+		}
+		return refsOf(runs, err)
 	case *api.Run:
 		children, err := refsOf(r.Runs(store.RunFilter{Page: store.Page{Limit: maxLineage}, Parent: o.Name}))
+		if o.Agent == "" && len(children) > maxAgentSteps {
+			children, l.More = children[:maxAgentSteps], true
+		}
 		if err != nil || o.Artifact != "" {
 			return append(refs(api.KindArtifact, o.Artifact), children...), err
 		}
@@ -150,4 +164,15 @@ func refsOf[T api.Named](records []T, err error) (found []api.Ref, _ error) {
 		found = append(found, record.Ref())
 	}
 	return found, err
+}
+
+// lineageDetail returns the words under a run's name in a lineage.
+func lineageDetail(run *api.Run) string {
+	switch {
+	case run.Step != "":
+		return run.Step + ": " + run.Agent
+	case run.Agent == "" && run.Owner.Name != "":
+		return run.Owner.String()
+	}
+	return run.Agent
 }

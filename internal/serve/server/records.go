@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
 
@@ -11,7 +12,8 @@ import (
 
 // journal writes a run's steps, one to a line. With follow, it goes on until the run has ended.
 func (s *Server) journal(w http.ResponseWriter, r *http.Request) error {
-	st, sent := &stream{w: w}, 0
+	st := &stream{w: w}
+	sendNew := journalReader(r, st)
 	follow := flag(r, "follow") && s.opts.Live != nil
 	err := s.follow(r.Context(), st, func(read store.Reader) error {
 		// The phase is read first: a run that has ended has all its steps.
@@ -19,13 +21,7 @@ func (s *Server) journal(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		steps, err := read.Steps(run.Name, sent)
-		for _, step := range steps {
-			sent++
-			if err == nil {
-				err = st.send(step)
-			}
-		}
+		err = sendNew(read)
 		if err == nil && (!follow || run.Phase.Final()) {
 			return errDone
 		}
@@ -41,6 +37,9 @@ func (s *Server) journal(w http.ResponseWriter, r *http.Request) error {
 // given returns what a run was started with.
 func (s *Server) given(w http.ResponseWriter, r *http.Request) error {
 	given, err := step.GivenTo(s.opts.Store.Read(r.Context()), r.PathValue("name"))
+	if errors.Is(err, step.ErrHasSteps) {
+		return Refuse(http.StatusBadRequest, "%v", err)
+	}
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 const defaultBuckets, maxBuckets = 60, 500
 
-// top adds up the stored runs of each agent.
+// top adds up the stored runs of each agent, and those of each resource that has steps.
 func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
 	var filter store.FiguresFilter
 	if since, err := sinceParam(r, 0); err != nil {
@@ -25,14 +25,23 @@ func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	byAgent := map[string][]*store.RunFigures{}
+	byAgent, byOwner := map[string][]*store.RunFigures{}, map[string][]*store.RunFigures{}
 	for _, run := range runs {
-		byAgent[run.Agent] = append(byAgent[run.Agent], run)
+		if run.Agent != "" {
+			byAgent[run.Agent] = append(byAgent[run.Agent], run)
+		} else if run.Owner.Name != "" {
+			byOwner[run.Owner.String()] = append(byOwner[run.Owner.String()], run)
+		}
 	}
 	rows := []wire.AgentUsage{}
 	for _, agent := range slices.Sorted(maps.Keys(byAgent)) {
 		row, _ := usageOf(byAgent[agent])
 		row.Agent = agent
+		rows = append(rows, row)
+	}
+	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
+		row, _ := usageOf(byOwner[owner])
+		row.Owner, row.Usage, row.Cost = owner, api.Usage{}, 0
 		rows = append(rows, row)
 	}
 	return reply(w, http.StatusOK, rows)
@@ -50,7 +59,9 @@ func (s *Server) series(w http.ResponseWriter, r *http.Request) error {
 	// Buckets start at whole steps, so that a chart does not shift between two looks.
 	step := max(since/time.Duration(n), time.Millisecond)
 	start := time.Now().Truncate(step).Add(-step * time.Duration(n-1))
-	runs, err := s.opts.Store.Read(r.Context()).Figures(store.FiguresFilter{Agent: r.URL.Query().Get("agent"), FinishedSince: start})
+	agent := r.URL.Query().Get("agent")
+	filter := store.FiguresFilter{Agent: agent, FinishedSince: start, NoAgentSteps: agent == ""}
+	runs, err := s.opts.Store.Read(r.Context()).Figures(filter)
 	if err != nil {
 		return err
 	}

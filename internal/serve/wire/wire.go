@@ -64,6 +64,8 @@ type Action struct {
 	IgnoreNotFound bool `json:"ignoreNotFound,omitempty"`
 	// Prune deletes what a deleted Source owns.
 	Prune bool `json:"prune,omitempty"`
+	// Key narrows a reset to what is remembered for it.
+	Key *string `json:"key,omitempty"`
 	// Reason and By are recorded with a decision or a cancellation.
 	Reason string `json:"reason,omitempty"`
 	By     string `json:"by,omitempty"`
@@ -105,7 +107,9 @@ type Requeue struct {
 
 // AgentUsage is one row of the reply to GET top.
 type AgentUsage struct {
-	Agent  string    `json:"agent"`
+	Agent string `json:"agent"`
+	// Owner is set instead for the runs of a resource that has steps. What they spent is in the rows of their agents.
+	Owner  string    `json:"owner,omitempty"`
 	Runs   int       `json:"runs"`
 	Failed int       `json:"failed"`
 	Usage  api.Usage `json:"usage"`

@@ -34,9 +34,10 @@ type Node struct {
 	Reason   string                 `json:"reason,omitempty"`
 	Message  string                 `json:"message,omitempty"`
 	// Warning is what is amiss although it is ready.
-	Warning string `json:"warning,omitempty"`
-	Detail  string `json:"detail,omitempty"`
-	Agent   string `json:"agent,omitempty"`
+	Warning string   `json:"warning,omitempty"`
+	Detail  string   `json:"detail,omitempty"`
+	Agent   string   `json:"agent,omitempty"`
+	Steps   []string `json:"steps,omitempty"`
 	api.Figures
 
 	in, out []*Edge
@@ -129,6 +130,7 @@ func (b *builder) resource(ref api.Ref) *Node {
 	}
 	stage, _ := api.StageOf(obj, b.catalog)
 	n.Declared, n.Detail, n.Agent, n.Warning, n.Figures = true, stage.Detail, stage.Agent, stage.Warning, stage.Figures
+	n.Steps = stage.Steps
 	n.setConditions(obj)
 	return n
 }

@@ -203,8 +203,11 @@ func (c *check) firstDeadLetter(queue string) (*store.Item, error) {
 func (c *check) approvals() error {
 	pending, err := c.reader.Approvals(store.ApprovalFilter{State: api.ApprovalPending})
 	for _, p := range slices.Backward(pending) {
-		message := fmt.Sprintf("agent/%s wants to call %s with %s\nleather approve %s\nleather deny %[4]s",
-			p.Agent, p.Tool, p.Arguments, p.Name)
+		wish := fmt.Sprintf("agent/%s wants to call %s", p.Agent, p.Tool)
+		if api.IsStep(p.Tool) {
+			wish = fmt.Sprintf("%s wants to run %s", p.Agent, p.Tool)
+		}
+		message := fmt.Sprintf("%s with %s\nleather approve %s\nleather deny %[3]s", wish, p.Arguments, p.Name)
 		c.raise(api.AlertApproval, p.Name, message, "")
 	}
 	return err

@@ -70,8 +70,10 @@ type Call struct {
 // Label returns that of the call's step.
 func (c *Call) Label() string { return labelOf(c.ID) }
 
-// Slug returns the ID in a form that can be part of a name, such as notes.2.
-func (c *Call) Slug() string { return strings.NewReplacer("[", ".", "]", "").Replace(c.ID) }
+// Key returns the [Call.Key] of a step or an element in a run, such as RUN.notes.2.
+func Key(run, id string) string {
+	return run + "." + strings.NewReplacer("[", ".", "]", "").Replace(id)
+}
 
 func labelOf(id string) string {
 	label, _, _ := strings.Cut(id, "[")

@@ -36,12 +36,23 @@ type NeedsApproval struct{ Risk string }
 
 func (n *NeedsApproval) Error() string { return "it needs approval: " + n.Risk }
 
+// observed is [execution.perform] under [Run.Observe].
+func (x *execution) observed(ctx context.Context, call *Call) (Data, error) {
+	if x.Observe == nil {
+		return x.perform(ctx, call)
+	}
+	ctx, end := x.Observe(ctx, call)
+	result, err := x.perform(ctx, call)
+	end(err)
+	return result, err
+}
+
 // perform does a call that the journal has no result for.
 func (x *execution) perform(ctx context.Context, call *Call) (Data, error) {
 	if err := context.Cause(ctx); err != nil {
 		return Data{}, err
 	}
-	call.Key = x.ID + "." + call.Slug()
+	call.Key = Key(x.ID, call.ID)
 	x.setInput(call)
 	if call.Step.Approve {
 		if err := x.approve(ctx, call, ""); err != nil {

@@ -47,6 +47,8 @@ type Run struct {
 	Scrub func(string) string
 	// Watch, if set, is told of each entry of the journal as it is made. It is called by one goroutine at a time.
 	Watch func(agent.Step)
+	// Observe, if set, is called before each call that is done, and end after it. The call is done in the context that it returns.
+	Observe func(context.Context, *Call) (_ context.Context, end func(error))
 }
 
 // Outcome is what a [Run] has come to.
@@ -125,7 +127,7 @@ func (x *execution) once(ctx context.Context, call *Call) (*Data, error) {
 		x.journal.add(call.entry(agent.StepSkipped))
 		return nil, nil
 	}
-	result, err := x.perform(ctx, call)
+	result, err := x.observed(ctx, call)
 	if err == nil && len(result.Content) > MaxResultBytes {
 		err = errTooLarge
 	}

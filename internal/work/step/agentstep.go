@@ -22,17 +22,17 @@ const HideStepInput = "step"
 // runAgent does an agent step in a run of its own. It goes on with the one that an earlier attempt has left, if there is one.
 func (p *performer) runAgent(ctx context.Context, call *pipeline.Call) (pipeline.Data, error) {
 	r := p.pipeline.Store.Read(context.WithoutCancel(ctx))
-	last, nextName, err := lastRunOf(r, call)
+	earlier, err := runsOf(r, call.Key)
 	if err != nil {
 		return pipeline.Data{}, err
 	}
-	if last != nil {
-		result, again, err := p.goOn(ctx, call, last)
+	if len(earlier) > 0 {
+		result, again, err := p.goOn(ctx, call, earlier[len(earlier)-1])
 		if !again {
 			return result, err
 		}
 	}
-	child, err := p.newChild(ctx, call, nextName)
+	child, err := p.newChild(ctx, call, runName(call.Key, len(earlier)+1))
 	if err != nil {
 		return pipeline.Data{}, err
 	}
@@ -40,19 +40,25 @@ func (p *performer) runAgent(ctx context.Context, call *pipeline.Call) (pipeline
 	return result, err
 }
 
-// lastRunOf returns the latest run of an agent step, or nil, and the name of the next.
-func lastRunOf(r store.Reader, call *pipeline.Call) (last *api.Run, nextName string, err error) {
-	nextName = call.Key
-	for try := 2; ; try++ {
-		run, err := r.Run(nextName)
+// runsOf returns the runs of the agent step that has a key, oldest first.
+func runsOf(r store.Reader, key string) (runs []*api.Run, err error) {
+	for {
+		run, err := r.Run(runName(key, len(runs)+1))
 		if errors.Is(err, store.ErrNotFound) {
-			return last, nextName, nil
+			return runs, nil
 		}
 		if err != nil {
-			return nil, "", err
+			return nil, err
 		}
-		last, nextName = run, fmt.Sprintf("%s.try%d", call.Key, try)
+		runs = append(runs, run)
 	}
+}
+
+func runName(key string, try int) string {
+	if try == 1 {
+		return key
+	}
+	return fmt.Sprintf("%s.try%d", key, try)
 }
 
 // goOn takes an earlier run of an agent step to its end. again says that it cannot, so the step needs a new one.

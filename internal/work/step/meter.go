@@ -48,6 +48,9 @@ func (t Telemetry) startMeter(
 // traceOrigin finds the run's place in a trace. A stage leaves its span in the hide that it hands on.
 func traceOrigin(r store.Reader, a *Attempt) tracing.Origin {
 	from := tracing.Origin{Event: a.Run.Name}
+	if a.Run.Step != "" {
+		return from // It nests in the span of its step.
+	}
 	for i, it := range a.Items {
 		if i == 0 {
 			from.Event = cmp.Or(it.Correlation, it.Hide, it.ID)
@@ -161,9 +164,10 @@ func (m *meter) endCall(took time.Duration, fault string) {
 	m.calling, m.called = agent.Event{}, time.Time{}
 }
 
-func (m *meter) end(ctx context.Context, err error) {
-	outcome, fault := metrics.Failed, errorLabel(ctx, err)
-	switch m.member.attempt.Decide(ctx, err, 0).Action {
+// outcomeOf returns the words for how an attempt, or one of its steps, has ended. fault is empty unless something went wrong.
+func outcomeOf(ctx context.Context, a *Attempt, err error) (outcome, fault string) {
+	outcome, fault = metrics.Failed, errorLabel(ctx, err)
+	switch a.Decide(ctx, err, 0).Action {
 	case retry.Finish:
 		outcome = metrics.Succeeded
 	case retry.Park:
@@ -176,6 +180,11 @@ func (m *meter) end(ctx context.Context, err error) {
 			outcome = metrics.Postponed
 		}
 	}
+	return outcome, fault
+}
+
+func (m *meter) end(ctx context.Context, err error) {
+	outcome, fault := outcomeOf(ctx, m.member.attempt, err)
 	m.endCall(0, fault)
 	m.metrics.RunEnded(m.countedAs(), outcome, time.Since(m.began))
 	m.span.End(outcome, fault)

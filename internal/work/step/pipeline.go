@@ -46,6 +46,8 @@ func withOutput(variables expr.Scope, output string) expr.Scope {
 }
 
 func (p *Pipeline) runSteps(ctx context.Context, a *Attempt, input Input) (result Result, err error) {
+	ctx, meter := p.Agent.Telemetry.startPipelineMeter(ctx, p.Store, a)
+	defer func() { meter.end(ctx, err) }()
 	run := pipeline.Run{ID: a.Run.Name, Scope: input.Scope, Item: input.Item, Scrub: p.Actions.Secrets.Scrub}
 	began := a.Run.Revision
 	if a.Current != nil {
@@ -64,17 +66,30 @@ func (p *Pipeline) runSteps(ctx context.Context, a *Attempt, input Input) (resul
 	run.Steps, run.Perform = a.Recipe.Definition.Steps, steps.perform
 	run.Journal = newJournal(ctx, p.Store, p.Agent.Runner.Log, a, bill, nil)
 	run.Approve = steps.inTurn(approver(p.Store, root))
+	run.Observe = meter.observe
 
 	outcome, err := pipeline.Execute(ctx, run)
 	result = Result{Scope: outcome.Scope, Warnings: outcome.Warnings, NoOutput: outcome.Output == nil}
-	result.BeganToWait = outcome.BeganToWait
+	result.BeganToWait, result.Traceparent = outcome.BeganToWait, meter.span.Traceparent()
 	if outcome.Output != nil {
 		result.Output, result.MediaType = string(outcome.Output.Content), outcome.Output.MediaType
 	}
-	result.Transcript = agent.Result{Output: result.Output, Warnings: result.Warnings}
+	result.Transcript = agent.Result{Output: result.Output, Warnings: result.Warnings, Usage: p.usageOf(ctx, a)}
 	unsaved, encodeErr := bill.charge(a.Run, outcome.Unsaved)
 	result.Unsaved = unsaved
 	return result, cmp.Or(err, encodeErr)
+}
+
+// usageOf returns what the agents of a run's steps have spent. It is only reported, so a store that is away makes it zero.
+func (p *Pipeline) usageOf(ctx context.Context, a *Attempt) api.Usage {
+	if len(a.Recipe.Definition.Agents) == 0 {
+		return api.Usage{}
+	}
+	stored, err := p.Store.Read(context.WithoutCancel(ctx)).Run(a.Run.Name)
+	if err != nil {
+		return api.Usage{}
+	}
+	return stored.Usage
 }
 
 // resume returns the journal. The run goes on with the steps as they are now, so that a correction reaches it,

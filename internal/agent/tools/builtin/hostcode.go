@@ -14,8 +14,8 @@ import (
 	"leather/mcp"
 )
 
-// hostCode is the code that hooks and MCP servers run outside the sandbox. One rule finds it: a command runs the files that
-// it names and those that its [runtime] finds by itself, and each of these runs what it names in turn.
+// hostCode is the code that hooks, steps and MCP servers run outside the sandbox. One rule finds it: a command runs the files
+// that it names and those that its [runtime] finds by itself, and each of these runs what it names in turn.
 type hostCode struct {
 	// roots are the directories whose files are read for what they name.
 	roots []string
@@ -70,7 +70,7 @@ func (s searchPath) isOpen(path string, open []string) bool {
 	return slices.ContainsFunc(open, func(dir string) bool { return sandbox.Within(s.dir, dir) && sandbox.Within(dir, path) })
 }
 
-// addResource adds a resource's hooks, or its program if it is an MCP server.
+// addResource adds a resource's hooks and the commands of its steps, or its program if it is an MCP server.
 func (h *hostCode) addResource(obj api.Object) {
 	baseDir := obj.Head().Origin.BaseDir
 	if spec, ok := obj.SpecValue().(*api.MCPServerSpec); ok {
@@ -81,6 +81,14 @@ func (h *hostCode) addResource(obj api.Object) {
 		if strings.Contains(text.Path, ".hooks.") && text.Text != "" {
 			h.roots = append(h.roots, resolved(baseDir))
 			h.addCommandLine(text.Text, baseDir)
+		}
+	}
+	work, _ := api.WorkOf(obj)
+	for _, step := range work.Steps {
+		if !step.Run.IsZero() {
+			h.roots = append(h.roots, resolved(baseDir))
+			h.addCommandLine(step.Run.Script, baseDir)
+			h.addCommand(step.Run.Args, baseDir)
 		}
 	}
 }

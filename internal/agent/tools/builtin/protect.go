@@ -95,7 +95,7 @@ func (p *protection) reason(path string, inNewDir bool, content func() []byte) s
 	case p.known.reliesOn(path), name == "shell-tools.json":
 		return "leather loads or runs it"
 	case p.code.finds(path, p.allowed):
-		return "a hook or an MCP server would load it, outside the sandbox"
+		return "a hook, a step or an MCP server would load it, outside the sandbox"
 	case p.isHomeSetting(path):
 		return "it is among the settings in the home directory"
 	case isGitHook(path) && !isWorktreePointer(path, content()), isTrackedHook(path, inNewDir),
@@ -170,7 +170,7 @@ func (p *protection) linkReason(change sandbox.Change, writable []string, after 
 	case !belowAny(writable, target), strings.Contains(strings.TrimLeft(change.Link, "./"), ".."):
 		return "it is a link that leads out of the work directory"
 	case p.code.findsBelow(change.Path, p.allowed):
-		return "it is a link through which a hook or an MCP server would load code"
+		return "it is a link through which a hook, a step or an MCP server would load code"
 	case p.declaresBelow(target):
 		return "it is a link to a directory of resources"
 	}

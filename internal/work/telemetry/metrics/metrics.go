@@ -39,10 +39,12 @@ type Metrics struct {
 	inFlight                                            prometheus.Gauge
 	runs, tokens, modelCalls, toolCalls, reconciles     *prometheus.CounterVec
 	runTime, modelTime, modelWait, toolTime, reconciled *prometheus.HistogramVec
+	pipelines, steps                                    *prometheus.CounterVec
+	stepTime                                            *prometheus.HistogramVec
 	all                                                 []prometheus.Collector
 
 	mu sync.Mutex
-	// labelled are the Agents and Models that have series.
+	// labelled are the resources that have series.
 	labelled map[api.Ref]bool
 	tools    names
 }
@@ -55,8 +57,8 @@ func New(st *store.Store, catalog api.Catalog) *Metrics {
 		m.all = append(m.all, c)
 		return c
 	}
-	histogram := func(name, help string, buckets []float64, label string) *prometheus.HistogramVec {
-		h := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
+	histogram := func(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
+		h := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
 		m.all = append(m.all, h)
 		return h
 	}
@@ -64,6 +66,12 @@ func New(st *store.Store, catalog api.Catalog) *Metrics {
 	slow := []float64{.01, .05, .25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900}
 	m.runs = counter("leather_runs_total", "Attempts at runs, by how they ended.", "agent", "outcome")
 	m.runTime = histogram("leather_run_duration_seconds", "Time of the attempts that succeeded or failed.", slow, "agent")
+	m.pipelines = counter("leather_pipeline_runs_total", "Attempts at runs of steps, by how they ended.",
+		"curing", "lifecycle", "outcome")
+	m.steps = counter("leather_steps_total", "Attempts at steps and their elements, by how they ended.",
+		"curing", "lifecycle", "step", "outcome")
+	m.stepTime = histogram("leather_step_duration_seconds", "Time of the steps and elements that succeeded or failed.", slow,
+		"curing", "lifecycle", "step")
 	m.tokens = counter("leather_tokens_total", "Tokens sent to models and received from them.", "agent", "model", "type")
 	m.modelCalls = counter("leather_model_calls_total", "Calls of a Model, by how they ended.", "model", "outcome")
 	m.modelTime = histogram("leather_model_call_duration_seconds", "Time that a Model took to reply.", slow, "model")
@@ -74,7 +82,7 @@ func New(st *store.Store, catalog api.Catalog) *Metrics {
 	m.reconciled = histogram("leather_reconcile_duration_seconds", "Time of a controller's pass.",
 		[]float64{.001, .01, .1, 1, 10}, "kind")
 	m.inFlight = prometheus.NewGauge(prometheus.GaugeOpts{
-		Name: "leather_runs_in_flight", Help: "Runs at work now, subagents included.",
+		Name: "leather_runs_in_flight", Help: "Runs at work now, those of subagents and agent steps included.",
 	})
 	m.all = append(m.all, m.inFlight)
 	return m
@@ -98,6 +106,38 @@ func (m *Metrics) RunEnded(agent, outcome string, took time.Duration) {
 	if outcome == Succeeded || outcome == Failed {
 		m.runTime.WithLabelValues(agent).Observe(took.Seconds())
 	}
+}
+
+// PipelineEnded is [Metrics.RunEnded] for a run of steps.
+func (m *Metrics) PipelineEnded(owner api.Ref, outcome string) {
+	if m == nil {
+		return
+	}
+	defer m.label(owner.Kind, owner.Name)
+	curing, lifecycle := ownerLabels(owner)
+	m.inFlight.Dec()
+	m.pipelines.WithLabelValues(curing, lifecycle, outcome).Inc()
+}
+
+// StepEnded counts an attempt at a step, or at one of its elements.
+func (m *Metrics) StepEnded(owner api.Ref, step, outcome string, took time.Duration) {
+	if m == nil {
+		return
+	}
+	defer m.label(owner.Kind, owner.Name)
+	curing, lifecycle := ownerLabels(owner)
+	m.steps.WithLabelValues(curing, lifecycle, step, outcome).Inc()
+	if outcome == Succeeded || outcome == Failed {
+		m.stepTime.WithLabelValues(curing, lifecycle, step).Observe(took.Seconds())
+	}
+}
+
+// ownerLabels leaves one of the two empty, which to Prometheus is no label.
+func ownerLabels(owner api.Ref) (curing, lifecycle string) {
+	if owner.Kind == api.KindCuring {
+		return owner.Name, ""
+	}
+	return "", owner.Name
 }
 
 // Spent counts the tokens of a reply.

@@ -24,7 +24,7 @@ type Origin struct {
 	After []string
 }
 
-// Span is one attempt at a run. The methods of a nil Span do nothing.
+// Span is one attempt at a run or at a step. The methods of a nil Span do nothing.
 type Span struct {
 	tracer trace.Tracer
 	ctx    context.Context
@@ -47,6 +47,29 @@ func (m Model) attributes(operation string) trace.SpanStartEventOption {
 
 // Invoke starts the span of an attempt. Runs that are started with the returned context nest in it.
 func (t *Tracer) Invoke(ctx context.Context, run *api.Run, m Model, from Origin) (context.Context, *Span) {
+	return t.start(ctx, "invoke_agent "+run.Agent, run, from, m.attributes("invoke_agent"), trace.WithAttributes(
+		attribute.String("gen_ai.agent.name", run.Agent), attribute.String("gen_ai.agent.version", run.Revision)))
+}
+
+// InvokeSteps starts the span of an attempt at the steps of the Curing or Lifecycle that has a name.
+func (t *Tracer) InvokeSteps(ctx context.Context, run *api.Run, name string, from Origin) (context.Context, *Span) {
+	return t.start(ctx, "invoke_workflow "+name, run, from, trace.WithAttributes(
+		attribute.String("gen_ai.operation.name", "invoke_workflow"), attribute.String("gen_ai.workflow.name", name)))
+}
+
+// Step starts the span of a step, or of one of its elements, which id names. The run of its agent nests in it.
+func (s *Span) Step(ctx context.Context, label, id, action string) (context.Context, *Span) {
+	if s == nil {
+		return ctx, nil
+	}
+	ctx, span := s.tracer.Start(ctx, "step "+label,
+		trace.WithAttributes(attribute.String("leather.step", id), attribute.String("leather.action", action)))
+	return ctx, &Span{tracer: s.tracer, ctx: ctx, span: span}
+}
+
+func (t *Tracer) start(
+	ctx context.Context, name string, run *api.Run, from Origin, options ...trace.SpanStartOption,
+) (context.Context, *Span) {
 	ctx = context.WithValue(ctx, originKey{}, from.Event)
 	var links []trace.Link
 	for i, parent := range from.After {
@@ -58,7 +81,6 @@ func (t *Tracer) Invoke(ctx context.Context, run *api.Run, m Model, from Origin)
 		}
 	}
 	about := []attribute.KeyValue{
-		attribute.String("gen_ai.agent.name", run.Agent), attribute.String("gen_ai.agent.version", run.Revision),
 		attribute.String("gen_ai.conversation.id", run.Name), attribute.String("leather.run", run.Name),
 		attribute.Int("leather.attempt", run.Attempts+1),
 	}
@@ -68,8 +90,7 @@ func (t *Tracer) Invoke(ctx context.Context, run *api.Run, m Model, from Origin)
 	if run.Queue != "" {
 		about = append(about, attribute.String("leather.queue", run.Queue))
 	}
-	ctx, span := t.tracer.Start(ctx, "invoke_agent "+run.Agent, m.attributes("invoke_agent"),
-		trace.WithAttributes(about...), trace.WithLinks(links...))
+	ctx, span := t.tracer.Start(ctx, name, append(options, trace.WithAttributes(about...), trace.WithLinks(links...))...)
 	return ctx, &Span{tracer: t.tracer, ctx: ctx, span: span}
 }
 

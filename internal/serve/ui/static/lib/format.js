@@ -60,8 +60,11 @@ export function preview(text = '', most = 140) {
 }
 
 /** Indents JSON, and spells out the characters that would hide or reorder some of it. @param {unknown} value */
-export const json = (value) =>
-  (JSON.stringify(value, null, 2) ?? '').replace(/[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g, (c) => `\\u${c.charCodeAt(0).toString(16)}`);
+export const json = (value) => visible(JSON.stringify(value, null, 2) ?? '');
+
+/** Spells out the characters that show nothing, or that reorder others. @param {string} text */
+export const visible = (text) =>
+  text.replace(/[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g, (c) => `\\u${c.charCodeAt(0).toString(16)}`);
 
 /** Turns a key such as lastPoll into "Last poll". @param {string} key */
 export const words = (key) => key[0].toUpperCase() + key.slice(1).replace(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase();

@@ -22,7 +22,7 @@
 /** @typedef {{serving?: string, declared?: string, revisions: Revision[] | null}} Rollout */
 /** @typedef {{promptTokens: number, completionTokens: number}} Usage */
 /**
- * @typedef {Header & {agent: string, revision: string, commit?: string, model: string, owner?: Ref, parent?: string,
+ * @typedef {Header & {agent: string, revision: string, commit?: string, model: string, owner?: Ref, parent?: string, step?: string,
  *   subagent?: {id?: string, name?: string, question?: string}, queue?: string, hides?: string[], phase: string, attempts: number,
  *   error?: string, artifact?: string, usage: Usage, cost?: number, node?: string, finishedAt?: string}} Run
  */
@@ -32,6 +32,10 @@
  *   tools?: {name: string, description?: string}[], estimated?: boolean, approved?: boolean, replayed?: boolean, duration?: string, given?: unknown,
  *   server?: {window?: number, noTools?: boolean},
  *   reply?: {message: {content?: string, reasoning?: string, toolCalls?: ToolCall[]}, finish: string, usage: Usage}}} Step
+ */
+/**
+ * @typedef {{name: string, action: string, state: string, duration?: string, run?: string, input?: string, result?: string,
+ *   error?: string, folded?: number}} StepSummary
  */
 /** @typedef {Header & {hideKind: string, source: string, sizeBytes: number, digest: string, details?: Record<string, string>}} Hide */
 /** @typedef {Header & {curing: string, agent: string, revision: string, run: string, queue?: string, hides?: string[], content: string}} Artifact */
@@ -47,7 +51,7 @@
 /**
  * @typedef {{id: string, kind: string, name: string, column: number, group?: number, declared?: boolean, ready: string, reason?: string,
  *   message?: string, warning?: string, detail?: string, agent?: string, depth?: number, running?: number, parked?: number,
- *   dead?: number, done?: number}} FlowNode
+ *   dead?: number, done?: number, steps?: string[]}} FlowNode
  */
 /** @typedef {{from: string, to: string, label?: string, back?: boolean}} Edge */
 /** @typedef {{nodes: FlowNode[], edges: Edge[]}} Flow */

@@ -57,7 +57,7 @@ export async function charts({ params }) {
   const [since, agent] = [params.get('since') ?? '1h', params.get('agent')];
   /** @type {[{buckets: Bucket[]}, AgentUsage[], List<Resource>]} */
   const [{ buckets }, top, agents] = await Promise.all([get(['series'], { since, agent, buckets: 30 }), get(['top'], { since }), list('agents')]);
-  const rows = top.filter((row) => !agent || row.agent === agent).sort((a, b) => tokens(b.usage) - tokens(a.usage));
+  const rows = top.filter((row) => (agent ? row.agent === agent : row.agent)).sort((a, b) => tokens(b.usage) - tokens(a.usage));
   return [
     heading('Charts', { about: 'Runs, by when they ended.' }),
     filters(choice('since', 'Period', 'Last hour', periods), choice('agent', 'Agent', 'All agents', agents.items.map(nameOf))),

@@ -39,14 +39,20 @@ function figures({ kind, depth = 0, running, parked, dead, done }) {
 /** A kind that has no icon of its own gets that of any resource. @param {string} kind */
 const kindIcon = (kind) => icon(document.getElementById(`i-${kind.toLowerCase()}`) ? kind.toLowerCase() : 'resource');
 
+const shownSteps = 8;
+
+/** @param {FlowNode} node */
+const stepLines = ({ steps = [] }) =>
+  steps.length > shownSteps ? [...steps.slice(0, shownSteps - 1), `and ${steps.length - shownSteps + 1} more steps`] : steps;
+
 /** @param {FlowNode} node @param {Edge[]} incoming */
 function box(node, incoming) {
   const maker = node.kind === 'Output' && node.name === 'artifacts' && incoming.length === 1 && incoming[0].from.replace(/^\w+\//, '');
   const { tone, word, why } = stateOf(node);
   const counts = figures(node);
   const when = incoming.map((edge) => edge.label).filter(Boolean).join(', ');
-  const lines = [node.detail, when && `↳ ${when}`].filter(Boolean).map((line) => el('span', { class: 'line' }, line));
-  const element = el('a', { class: `node ${tone}`, href: maker ? href(['artifacts'], { curing: maker }) : addressOf(node), title: [node.id, node.detail, when, why].filter(Boolean).join('\n') },
+  const lines = [node.detail, ...stepLines(node), when && `↳ ${when}`].filter(Boolean).map((line) => el('span', { class: 'line' }, line));
+  const element = el('a', { class: `node ${tone}`, href: maker ? href(['artifacts'], { curing: maker }) : addressOf(node), title: [node.id, node.detail, ...(node.steps ?? []), when, why].filter(Boolean).join('\n') },
     el('span', { class: 'kind' }, kindIcon(node.kind), node.kind, el('span', { class: 'dot', role: 'img', 'aria-label': word })),
     el('strong', {}, node.name),
     lines,

@@ -1,4 +1,4 @@
-// One run: its figures, its timeline with its subagents' inside, and its lineage.
+// One run: its figures, its steps or its timeline with its subagents' inside, and its lineage.
 /** @import { Route } from '../lib/route.js' */
 /** @import { Scale } from './timeline.js' */
 /** @import { Approval, List, Run, Step } from '../lib/types.js' */
@@ -12,6 +12,7 @@ import { href } from '../lib/route.js';
 import { pendingCard } from './approvals.js';
 import { lineage } from './lineage.js';
 import { position, stepper } from './stepper.js';
+import { stepList } from './steps.js';
 import { argumentsOf, condense, scaleOf, timeline } from './timeline.js';
 
 /** @typedef {{run: Run, steps: Step[], children: Family[]}} Family */
@@ -62,7 +63,7 @@ function nestedTimeline({ steps, children }, scale, at) {
 const figures = (found) =>
   facts([
     ['Agent', agentLink(found.agent)],
-    ['Started by', found.parent ? link('Run', found.parent, 'its parent run') : refLink(found.owner)],
+    ['Started by', found.parent ? link('Run', found.parent, found.step ? `step ${found.step}` : 'its parent run') : refLink(found.owner)],
     ['Model', link('Model', found.model)],
     ['Node', found.node],
     ['Revision', code(found.revision)],
@@ -81,24 +82,31 @@ const cancel = (name) =>
     return 'Cancelled';
   });
 
+/** @param {Run} found */
+async function progressOf(found) {
+  if (!found.agent) return section('Steps', stepList(await get(['runs', nameOf(found), 'steps'])));
+  const family = await familyOf(found);
+  const { steps } = family;
+  return section('Timeline',
+    found.finishedAt && steps.length > 1 && stepper(steps),
+    steps.length
+      ? nestedTimeline(family, scaleOf(allSteps(family)), found.finishedAt ? position(steps) : undefined)
+      : quiet(found.finishedAt ? 'No steps are kept for this run.' : "Steps appear with the model's first reply."));
+}
+
 /** @param {Route} route */
 export async function run({ path: [, name] }) {
   /** @type {Run} */
   const found = await get(['runs', name]);
   /** @type {Promise<List<Approval>>} */
   const pending = list('approvals', { run: name, state: 'Pending' });
-  const [family, relatives, { items: asking }] = await Promise.all([familyOf(found), lineage('runs', name), pending]);
-  const { steps } = family;
+  const [progress, relatives, { items: asking }] = await Promise.all([progressOf(found), lineage('runs', name), pending]);
   return [
     heading(name, { back: ['Runs', href(['runs'])], state: phase(found.phase), actions: !found.finishedAt && cancel(name) }),
     found.error && asking.length === 0 && notice(found.phase === 'Failed' ? 'bad' : 'warn', found.error),
     figures(found),
     asking.map((approval) => pendingCard(approval, false)),
-    section('Timeline',
-      found.finishedAt && steps.length > 1 && stepper(steps),
-      steps.length
-        ? nestedTimeline(family, scaleOf(allSteps(family)), found.finishedAt ? position(steps) : undefined)
-        : quiet(found.finishedAt ? 'No steps are kept for this run.' : "Steps appear with the model's first reply.")),
+    progress,
     relatives,
   ];
 }

@@ -18,7 +18,7 @@ const runsTable = (rows) =>
     ['Phase', (run) => phase(run.phase)],
     ['Agent', (run) => agentLink(run.agent)],
     ['For', (run) => [
-      run.parent ? link('Run', run.parent, 'its parent run') : refLink(run.owner),
+      run.parent ? link('Run', run.parent, run.step ? `step ${run.step}` : 'its parent run') : refLink(run.owner),
       run.error && el('div', { class: 'why brief', title: run.error }, preview(run.error)),
     ], 'wide'],
     ['Tokens', (run) => count(tokens(run.usage)), 'number'],
@@ -35,7 +35,7 @@ export async function runs({ params }) {
   const owners = [...curings.items, ...lifecycles.items].map((owner) => `${owner.kind}/${nameOf(owner)}`);
   const none = params.size ? noMatch('runs') : empty('No runs yet', 'Give a curing some work, or fire a schedule with leather trigger.', 'leather ingest FILE --kind note --curing NAME');
   return [
-    heading('Runs', { about: 'Every run of an agent, newest first.' }),
+    heading('Runs', { about: 'Every run of an agent or of steps, newest first.' }),
     filters(
       search('id', 'Run id'),
       choice('phase', 'Phase', 'Any phase', phases),

@@ -52,7 +52,7 @@ function gist({ kind, name, text, error, tools, reply, approved, replayed, serve
 }
 
 /** @param {string} label @param {string} [text] */
-const part = (label, text) => text && el('div', { 'data-key': label }, label && el('h3', {}, label), verbatim(text));
+export const part = (label, text) => text && el('div', { 'data-key': label }, label && el('h3', {}, label), verbatim(text));
 
 /** @param {Step} step @param {string} given */
 function body({ kind, text, error, tools, reply, estimated }, given) {
