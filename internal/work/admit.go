@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/agent/document"
 	"leather/internal/base/expr"
 	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 	"leather/internal/work/clock"
+	"leather/internal/work/derive"
 	"leather/internal/work/retry"
 	"leather/internal/work/scope"
 	"leather/store"
@@ -100,7 +102,7 @@ func (a *admitter) keysOf(r store.Reader, items []*store.Item) (map[string]store
 		if !a.want.Flow.LacksKey(it) {
 			continue
 		}
-		key, err := a.keyOf(scope.Stored(r, it.Item))
+		key, err := a.keyOf(scope.Stored(r, derive.Keeping(r.Context(), a.store), it.Item))
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +114,8 @@ func (a *admitter) keysOf(r store.Reader, items []*store.Item) (map[string]store
 // keyOf returns an error only if the store could not be read for now, which is no fault of the item.
 func (a *admitter) keyOf(it scope.Item) (key store.Key, unread error) {
 	note := func(err error) error {
-		if err != nil && !errors.Is(err, scope.ErrHideMissing) && !errors.Is(err, store.ErrAltered) {
+		_, unreadable := errors.AsType[*document.Error](err)
+		if err != nil && !unreadable && !errors.Is(err, scope.ErrHideMissing) && !errors.Is(err, store.ErrAltered) {
 			unread = err
 		}
 		return err
@@ -125,6 +128,10 @@ func (a *admitter) keyOf(it scope.Item) (key store.Key, unread error) {
 	watched.Content = func() ([]byte, error) {
 		content, err := it.Content()
 		return content, note(err)
+	}
+	watched.Document = func() (*document.Document, error) {
+		d, err := it.Document()
+		return d, note(err)
 	}
 	text, err := expr.Filler{Source: scope.New(watched)}.Plain(a.want.Flow.Template)
 	if err == nil && strings.TrimSpace(text) == "" {

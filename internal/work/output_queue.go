@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/agent/document"
 	"leather/internal/base/expr"
 	"leather/internal/work/telemetry/tracing"
 	"leather/store"
@@ -71,7 +72,9 @@ func (o outputs) addStage(to *store.Effects, ans answer, output api.Output, payl
 
 func (o outputs) newHide(ans answer) api.Hide {
 	producer := o.producer()
-	hide := api.Hide{HideKind: producer, Source: producer, MediaType: ans.mediaType, Details: map[string]string{"run": o.runName()}}
+	hide := api.Hide{HideKind: producer, Source: producer, Details: map[string]string{"run": o.runName()}}
+	// An answer stays as it is written, even if it looks like a page or a mail.
+	hide.MediaType = cmp.Or(ans.mediaType, document.TypeOf(document.File{MediaType: "text/plain", Content: []byte(ans.text)}))
 	hide.Name = store.NewID("hide_" + producer)
 	if ans.artifact != "" {
 		hide.Details["artifact"] = ans.artifact

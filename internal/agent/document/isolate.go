@@ -138,7 +138,8 @@ func serveConversion() error {
 
 // exitPast ends the process once it holds more than limit bytes. It runs for as long as the process does.
 func exitPast(limit uint64) {
-	debug.SetMemoryLimit(int64(limit / 2))
+	// The PDF library's memory counts as live, so Go's default would let as much garbage pile up again.
+	debug.SetGCPercent(25)
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for range time.Tick(10 * time.Millisecond) {
 		metrics.Read(samples)

@@ -14,6 +14,9 @@ import (
 	"leather/llm"
 )
 
+// LabelPrefix begins the line that stands for a picture in a text.
+const LabelPrefix = "[Image "
+
 const (
 	jpegQuality = 85
 	// leastSide is what a picture is padded to, since some servers crash on one that is smaller than a patch.
@@ -56,9 +59,9 @@ func (r *reader) addImage(f File, caption string, picture image.Image, optional 
 	if err := jpeg.Encode(&data, onWhite, &jpeg.Options{Quality: jpegQuality}); err != nil {
 		return err
 	}
-	label := fmt.Sprintf("[Image %d]", len(r.doc.Images)+1)
+	label := fmt.Sprintf("%s%d]", LabelPrefix, len(r.doc.Images)+1)
 	if caption != "" {
-		label = fmt.Sprintf("[Image %d: %s]", len(r.doc.Images)+1, oneLine(caption))
+		label = fmt.Sprintf("%s%d: %s]", LabelPrefix, len(r.doc.Images)+1, oneLine(caption))
 	}
 	r.doc.Images = append(r.doc.Images, llm.Image{
 		Label: label, MediaType: "image/jpeg", Data: data.Bytes(), Width: width, Height: height, Optional: optional,

@@ -17,7 +17,8 @@ func (s *Server) document(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	shown := wire.Document{MediaType: document.TypeOf(derive.File(in))}
-	d, err := derive.Read(read, in)
+	convert := derive.Reading(read)
+	d, err := convert(in)
 	fault, unreadable := errors.AsType[*document.Error](err)
 	switch {
 	case unreadable:

@@ -17,23 +17,30 @@ func File(in store.Input) document.File {
 	return document.File{Name: in.FileName, MediaType: in.MediaType, Content: in.Content}
 }
 
-// Keep returns a hide's document, and stores it if it is new. Plain text is not worth a second copy.
-func Keep(ctx context.Context, st *store.Store, in store.Input) (*document.Document, error) {
-	d, fresh, err := read(st.Read(ctx), in)
-	if !fresh {
-		return d, err
+// A Converter gives the document of a hide. If the fault is the hide's, its error is a [*document.Error].
+type Converter func(store.Input) (*document.Document, error)
+
+// Keeping returns a converter that stores each new document. Plain text is not worth a second copy.
+func Keeping(ctx context.Context, st *store.Store) Converter {
+	return func(in store.Input) (*document.Document, error) {
+		d, fresh, err := read(st.Read(ctx), in)
+		if !fresh {
+			return d, err
+		}
+		data, _ := json.Marshal(d) // Strings and bytes always encode.
+		if err := st.KeepDocument(ctx, in.ID, store.NewBlob(data)); err != nil {
+			return nil, fmt.Errorf("store the document of hide/%s: %w", in.ID, err)
+		}
+		return d, nil
 	}
-	data, _ := json.Marshal(d) // Strings and bytes always encode.
-	if err := st.KeepDocument(ctx, in.ID, store.NewBlob(data)); err != nil {
-		return nil, fmt.Errorf("store the document of hide/%s: %w", in.ID, err)
-	}
-	return d, nil
 }
 
-// Read is [Keep] for a caller that may not write.
-func Read(r store.Reader, in store.Input) (*document.Document, error) {
-	d, _, err := read(r, in)
-	return d, err
+// Reading returns a converter for a caller that may not write.
+func Reading(r store.Reader) Converter {
+	return func(in store.Input) (*document.Document, error) {
+		d, _, err := read(r, in)
+		return d, err
+	}
 }
 
 // read also reports whether the document has just been converted, and is worth keeping.

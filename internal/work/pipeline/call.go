@@ -97,7 +97,7 @@ func (x *execution) setInput(call *Call) {
 		case call.ReadsItem:
 			return x.Item()
 		}
-		return Data{Content: last.Content, MediaType: last.MediaType}, nil
+		return Data{Content: last.Content, MediaType: last.MediaType, Run: last.Run}, nil
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/agent/document"
 	"leather/internal/base/expr"
 )
 
@@ -20,6 +21,8 @@ type Item struct {
 	Hide func() (*api.Hide, error)
 	// Content returns the hide's bytes, or else the item's payload.
 	Content func() ([]byte, error)
+	// Document returns what is derived from those.
+	Document func() (*document.Document, error)
 }
 
 // New returns the scope of one item: input, item and vars.
@@ -64,27 +67,41 @@ func Object(data json.RawMessage) map[string]any {
 func lazy(compute func() (any, error)) expr.Lazy { return sync.OnceValues(compute) }
 
 func (it Item) input() (any, error) {
-	content, err := it.Content()
-	return expr.Parse(content), err
+	d, err := it.Document()
+	if err != nil {
+		return nil, err
+	}
+	return expr.Parse([]byte(d.Text)), nil
 }
 
 // fields returns the variable item. What is not known is left out, so that a template which needs it says so.
 func (it Item) fields() (any, error) {
 	fields := map[string]any{"id": it.ID, "key": it.Key, "queue": it.Queue, "time": it.EnqueuedAt.UTC().Format(time.RFC3339)}
 	hide, err := it.Hide()
+	var headers map[string]string
 	if hide != nil {
-		for name, value := range hide.Details {
-			if fields[name] == nil {
-				fields[name] = value
-			}
-		}
+		var mediaType string
+		mediaType, headers, err = it.describe(hide)
 		maps.Copy(fields, map[string]any{
-			"hide": hide.Name, "kind": hide.HideKind, "source": hide.Source, "name": hide.FileName, "mediaType": hide.MediaType,
+			"hide": hide.Name, "kind": hide.HideKind, "source": hide.Source, "name": hide.FileName, "mediaType": mediaType,
 			"event": hide.Details["event_type"],
 		})
+		addMissing(fields, hide.Details)
+		addMissing(fields, headers)
 	}
-	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == "" })
+	maps.DeleteFunc(fields, func(name string, value any) bool {
+		_, isHeader := headers[name] // A mail with no subject is known to have none.
+		return value == "" && !isHeader
+	})
 	return fields, err
+}
+
+func addMissing(fields map[string]any, more map[string]string) {
+	for name, value := range more {
+		if fields[name] == nil {
+			fields[name] = value
+		}
+	}
 }
 
 func collect(scopes []expr.Scope, name string) ([]any, error) {

@@ -1,12 +1,15 @@
 package scope
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
 	"leather/api"
+	"leather/internal/agent/document"
+	"leather/internal/work/derive"
 	"leather/internal/work/retry"
 	"leather/store"
 )
@@ -15,7 +18,7 @@ import (
 var ErrHideMissing = errors.New("hide missing")
 
 // Stored returns an item whose hide is read from the store. known are the inputs that have been read already.
-func Stored(r store.Reader, it api.Item, known ...store.Input) Item {
+func Stored(r store.Reader, convert derive.Converter, it api.Item, known ...store.Input) Item {
 	if it.Hide == "" {
 		return InMemory(it, nil, it.Payload)
 	}
@@ -23,11 +26,19 @@ func Stored(r store.Reader, it api.Item, known ...store.Input) Item {
 		hide, err := r.Hide(it.Hide)
 		return hide, whyUnread(it.Hide, err)
 	}
+	input := sync.OnceValues(func() (store.Input, error) { return ReadInput(r, it.Hide, known) })
 	content := func() ([]byte, error) {
-		in, err := ReadInput(r, it.Hide, known)
+		in, err := input()
 		return in.Content, err
 	}
-	return Item{Item: it, Hide: sync.OnceValues(hide), Content: sync.OnceValues(content)}
+	derived := func() (*document.Document, error) {
+		in, err := input()
+		if err != nil {
+			return nil, err
+		}
+		return convert(in)
+	}
+	return Item{Item: it, Hide: sync.OnceValues(hide), Content: content, Document: sync.OnceValues(derived)}
 }
 
 // InMemory returns an item that is not stored, or not yet. hide may be nil.
@@ -36,6 +47,9 @@ func InMemory(it api.Item, hide *api.Hide, content []byte) Item {
 		Item:    it,
 		Hide:    func() (*api.Hide, error) { return hide, nil },
 		Content: func() ([]byte, error) { return content, nil },
+		Document: sync.OnceValues(func() (*document.Document, error) {
+			return document.Convert(context.Background(), fileOf(hide, content)) // It has its own limit on time.
+		}),
 	}
 }
 

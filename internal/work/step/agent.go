@@ -7,7 +7,6 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
-	"leather/internal/agent/document"
 	"leather/internal/agent/models"
 	"leather/internal/agent/tools"
 	"leather/internal/spec/config"
@@ -72,8 +71,7 @@ func (s *Agent) run(ctx context.Context, m *member) (result Result, err error) {
 // request reads back what the run was given and has journalled, and connects it to its model, approvals and observers.
 func (s *Agent) request(ctx context.Context, m *member, bill *bill, meter *meter) (req agent.Request, err error) {
 	a, r := m.attempt, s.Store.Read(context.WithoutCancel(ctx))
-	keep := func(in store.Input) (*document.Document, error) { return derive.Keep(ctx, s.Store, in) }
-	req.Task, err = readTask(r, a.Run, a.Recipe, a.Inputs, keep)
+	req.Task, err = readTask(r, a.Run, a.Recipe, a.Inputs, derive.Keeping(ctx, s.Store))
 	if err != nil {
 		return req, err
 	}

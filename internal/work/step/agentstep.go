@@ -10,6 +10,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/agent/document"
 	"leather/internal/work/budget"
 	"leather/internal/work/pipeline"
 	"leather/internal/work/retry"
@@ -133,11 +134,11 @@ func (p *performer) newChild(ctx context.Context, call *pipeline.Call, name stri
 	child := p.childAttempt(call, &fresh.Run, recipe)
 	values := def.RecordScope(call.Scope)
 	child.scope = values
-	if err := p.addInput(fresh, call); err != nil {
+	if err := p.addInput(fresh, &child.Recipe, call); err != nil {
 		return nil, err
 	}
 	var err error
-	fresh.Definition, err = recipe.Encode()
+	fresh.Definition, err = child.Recipe.Encode()
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +164,8 @@ func (p *performer) withinBudget(def *agent.Definition) func(store.Reader) error
 const budgetRecheck = time.Minute
 
 // addInput gives a new run the hides of the item, or one that holds the step's own input.
-func (p *performer) addInput(fresh *store.NewRun, call *pipeline.Call) error {
+// An input with pictures goes into the recipe instead.
+func (p *performer) addInput(fresh *store.NewRun, recipe *Recipe, call *pipeline.Call) error {
 	parent := p.attempt.Run
 	if call.ReadsItem {
 		fresh.Run.Hides = parent.Hides
@@ -172,6 +174,17 @@ func (p *performer) addInput(fresh *store.NewRun, call *pipeline.Call) error {
 	input, err := call.Input()
 	if err != nil {
 		return err
+	}
+	if call.Step.Input != "" || call.Step.ForEach != "" {
+		images, err := imagesQuotedIn(input.Content, p.items)
+		if err != nil || len(images) > 0 {
+			recipe.Documents = []*document.Document{{Text: string(input.Content), Images: images}}
+			return err
+		}
+	}
+	if call.Step.Input != "" || input.Run != "" {
+		// What a template or an agent has written stays as it is, even if it looks like a page or a mail.
+		input.MediaType = cmp.Or(input.MediaType, "text/plain")
 	}
 	hide := api.Hide{
 		Header: api.NewHeader(api.KindHide, store.NewID("hide_step")), HideKind: HideStepInput,

@@ -7,6 +7,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/expr"
+	"leather/internal/work/derive"
 	"leather/internal/work/pipeline"
 	"leather/internal/work/scope"
 	"leather/store"
@@ -76,21 +77,22 @@ type Input struct {
 	// Scope has the variables of its items, and state.
 	Scope expr.Scope
 	// Item returns the input of its first step.
-	Item func() (pipeline.Data, error)
+	Item  func() (pipeline.Data, error)
+	items []scope.Item
 }
 
 // InputOf returns that of items which have no run, such as a group that is given up.
 func InputOf(r store.Reader, recipe Recipe, items []*store.Item) Input {
 	run := &api.Run{}
 	run.CreationTimestamp = r.Now()
-	return originOf(items).input(r, run, recipe, nil)
+	return originOf(items).input(r, derive.Reading(r), run, recipe, nil)
 }
 
 // input makes the scope. It reads nothing until that is used. known are the hides that have been read already.
-func (o Origin) input(r store.Reader, run *api.Run, recipe Recipe, known []store.Input) Input {
+func (o Origin) input(r store.Reader, convert derive.Converter, run *api.Run, recipe Recipe, known []store.Input) Input {
 	var items []scope.Item
 	for _, it := range o.Items {
-		items = append(items, scope.Stored(r, it, known...))
+		items = append(items, scope.Stored(r, convert, it, known...))
 	}
 	if len(items) == 0 {
 		it := api.Item{ID: run.Name, EnqueuedAt: run.CreationTimestamp}
@@ -105,7 +107,7 @@ func (o Origin) input(r store.Reader, run *api.Run, recipe Recipe, known []store
 // NewInput returns that of one item or, with isList, of a batch or a fan-in.
 func NewInput(items []scope.Item, isList bool) Input {
 	if !isList {
-		return Input{Scope: scope.New(items[0]), Item: func() (pipeline.Data, error) { return bytesOf(items[0]) }}
+		return Input{Scope: scope.New(items[0]), Item: func() (pipeline.Data, error) { return bytesOf(items[0]) }, items: items}
 	}
 	variables := scope.NewList(items)
 	list := func() (pipeline.Data, error) {
@@ -115,7 +117,7 @@ func NewInput(items []scope.Item, isList bool) Input {
 		}
 		return pipeline.DataOf(inputs)
 	}
-	return Input{Scope: variables, Item: list}
+	return Input{Scope: variables, Item: list, items: items}
 }
 
 // bytesOf returns an item as it came.

@@ -8,7 +8,9 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/base/expr"
+	"leather/internal/work/derive"
 	"leather/internal/work/pipeline"
+	"leather/internal/work/scope"
 	"leather/store"
 )
 
@@ -28,7 +30,7 @@ func (p *Pipeline) Run(ctx context.Context, a *Attempt) (result Result, err erro
 	if err != nil {
 		return result, err
 	}
-	input := origin.input(p.Store.Read(context.WithoutCancel(ctx)), a.Run, a.Recipe, a.Inputs)
+	input := origin.input(p.Store.Read(context.WithoutCancel(ctx)), derive.Keeping(ctx, p.Store), a.Run, a.Recipe, a.Inputs)
 	if a.Recipe.Definition.HasSteps() {
 		result, err = p.runSteps(ctx, a, input)
 	} else {
@@ -58,7 +60,7 @@ func (p *Pipeline) runSteps(ctx context.Context, a *Attempt, input Input) (resul
 	}
 	root := newRoot(ctx, a)
 	bill := &bill{budgets: p.Agent.Budgets, catalog: p.Agent.Catalog, owner: a.Owner}
-	steps := &performer{pipeline: p, attempt: a, def: p.Agent.atCommit(ctx, a.Run, a.Recipe.Definition)}
+	steps := &performer{pipeline: p, attempt: a, items: input.items, def: p.Agent.atCommit(ctx, a.Run, a.Recipe.Definition)}
 	steps.corrected = a.Reopened && a.Run.Revision != began
 	if len(a.Items) > 0 {
 		steps.crashes = a.Items[0].Crashes
@@ -134,6 +136,7 @@ func (p *Pipeline) reopenStored(stored, current *agent.Definition) {
 type performer struct {
 	pipeline *Pipeline
 	attempt  *Attempt
+	items    []scope.Item
 	// def has the directory and the tools of the steps that are not agents.
 	def *agent.Definition
 	// corrected says that the run has been requeued after an edit, so what its unfinished agents have done is out of date.

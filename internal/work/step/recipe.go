@@ -9,6 +9,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/document"
+	"leather/internal/work/derive"
 	"leather/internal/work/scope"
 	"leather/store"
 )
@@ -50,11 +51,8 @@ func ReadRecipe(r store.Reader, run string) (recipe Recipe, err error) {
 	return recipe, nil
 }
 
-// A converter gives the document of a hide.
-type converter func(store.Input) (*document.Document, error)
-
 // readTask returns what a run is asked to do. known are those of its inputs that need no reading.
-func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input, convert converter) (agent.Task, error) {
+func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input, convert derive.Converter) (agent.Task, error) {
 	task := agent.Task{
 		Definition: recipe.Definition, PageSize: recipe.PageSize, FanIn: recipe.FanIn, Vars: recipe.Vars, Chat: recipe.Chat,
 		Message: cmp.Or(run.Subagent.Question, recipe.Message), Started: run.CreationTimestamp, Strict: run.Step != "",

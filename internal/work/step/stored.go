@@ -26,7 +26,7 @@ func readInput(r store.Reader, run *api.Run, recipe Recipe) (Origin, Input, erro
 		return Origin{}, Input{}, err
 	}
 	origin, err := readOrigin(run, stored, nil)
-	return origin, origin.input(r, run, recipe, nil), err
+	return origin, origin.input(r, derive.Reading(r), run, recipe, nil), err
 }
 
 // readScope returns what the prompts of a stored run are filled from. That of a subagent is its root's.
@@ -56,7 +56,7 @@ func readRun(r store.Reader, id string) (*api.Run, Recipe, agent.Task, error) {
 	if recipe.Definition.HasSteps() {
 		return run, recipe, agent.Task{}, fmt.Errorf("%s %w", run.Ref(), ErrHasSteps)
 	}
-	task, err := readTask(r, run, recipe, nil, func(in store.Input) (*document.Document, error) { return derive.Read(r, in) })
+	task, err := readTask(r, run, recipe, nil, derive.Reading(r))
 	if err == nil && recipe.Definition.MayReadScope() {
 		task.Scope, err = readScope(r, run, recipe)
 	}
