@@ -61,8 +61,8 @@ func TestTheSmallestSpecsAreValidOnceDefaulted(t *testing.T) {
 		KindWorker: `{"path":"in","output":{"queue":"q"}}`, KindToolset: `{"tools":["a__b"]}`, KindSkill: `{}`,
 		KindMCPServer: `{"command":"c"}`, KindModel: `{}`, KindQueue: `{}`, KindWebhook: `{"source":"s","secret":{"env":"S"}}`,
 		KindRoute: `{"match":{"source":"s"},"hideKind":"k","curing":"c"}`, KindNotifier: `{"type":"slack","url":{"env":"U"}}`,
-		KindSource: `{"path":"p"}`,
-		KindEval:   `{"agent":"a","cases":[{"name":"c","expect":{"contains":["x"]}}]}`,
+		KindSource: `{"path":"p"}`, KindChannel: `{"notifier":"n","allow":["1"]}`,
+		KindEval: `{"agent":"a","cases":[{"name":"c","expect":{"contains":["x"]}}]}`,
 	}
 	for _, kind := range Kinds() {
 		obj, ok := kind.New("x").(Object)

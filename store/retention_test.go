@@ -29,7 +29,7 @@ func fillForExpiry(tx *txn) (err error) {
 		if err := tx.addArtifact(&api.Artifact{Header: api.NewHeader(api.KindArtifact, name)}, NewBlob(tenBytes)); err != nil {
 			return err
 		}
-		if err := tx.startRun(run, NewBlob([]byte(`{}`))); err != nil {
+		if err := tx.startRun(&NewRun{Run: *run, Definition: NewBlob([]byte(`{}`))}); err != nil {
 			return err
 		}
 		run.Phase = api.Succeeded

@@ -169,8 +169,8 @@ func TestFlowFaultsAreToldAtApply(t *testing.T) {
 		"must not end in /":           "Curing c {agent: a, queuePrefix: join/}",
 		`nothing consumes queue "b"`:  "Curing c {agent: a, queue: q, output: {queue: b}}",
 		"goes round in a cycle":       "Curing c {agent: a, queue: q, output: {queue: q}}",
-		"the only variable is output": "Curing c {agent: a, queue: q, output: {branches: [{when: body.x, queue: q}]}}",
-		"the only variable is body":   "Route r {match: {source: s, when: output.x}, curing: c}",
+		"unknown name body":           "Curing c {agent: a, queue: q, output: {branches: [{when: body.x, queue: q}]}}",
+		"there are input, item, body": "Route r {match: {source: s, when: output.x}, curing: c}",
 		"never":                       `Lifecycle l {agent: a, schedule: "0 0 30 2 *"}`,
 	} {
 		w := newWorkspace(t)

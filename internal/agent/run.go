@@ -10,6 +10,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/tools"
+	"leather/internal/base/expr"
 	"leather/internal/base/secret"
 	"leather/llm"
 )
@@ -41,6 +42,9 @@ type run struct {
 	inputState inputState
 	state      toolState
 	turns      int
+	// promptScope is what prompts are filled from. inputIsPlaced says that one of them holds the whole input.
+	promptScope   expr.Source
+	inputIsPlaced bool
 	// spent counts the tokens up to the step that the run has reached.
 	spent int64
 	// partialReply is the text of the newest reply, until that is part of conv.
@@ -124,6 +128,7 @@ func (r *run) execute() error {
 	if r.renderErr != nil {
 		return r.renderErr
 	}
+	r.placeInput()
 	if err := r.checkPrompts(); err != nil {
 		return err
 	}
@@ -174,6 +179,9 @@ func (r *run) converse(system string) (string, error) {
 	r.checkRedacted("the message", []byte(r.task.Message))
 	if err := r.checkInputs(); err != nil {
 		return "", err
+	}
+	if r.inputIsPlaced {
+		r.task.Inputs = nil
 	}
 	r.openInputs(system)
 	r.system(system)

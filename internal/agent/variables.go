@@ -55,12 +55,15 @@ func (t Task) scope() expr.Source {
 
 // prompts returns the texts that are filled in for the model.
 func (d *Definition) prompts() []string {
-	texts := []string{d.SystemPrompt, d.Cache.Key}
+	texts := []string{d.SystemPrompt}
 	for _, turn := range d.Turns {
 		texts = append(texts, turn.Prompt)
 	}
 	return texts
 }
+
+// templates returns the prompts and the cache's key.
+func (d *Definition) templates() []string { return append(d.prompts(), d.Cache.Key) }
 
 func (d *Definition) hookCommands() []string {
 	return []string{d.Hooks.PreRun, d.Hooks.PostSuccess, d.Hooks.PostError}
@@ -69,7 +72,7 @@ func (d *Definition) hookCommands() []string {
 // MayReadScope reports whether a prompt or a hook of the definition or its team may have a placeholder over the scope.
 func (d *Definition) MayReadScope() bool {
 	return slices.ContainsFunc(d.Members(), func(member *Definition) bool {
-		return slices.ContainsFunc(append(member.prompts(), member.hookCommands()...), prompt.MayReadScope)
+		return slices.ContainsFunc(append(member.templates(), member.hookCommands()...), prompt.MayReadScope)
 	})
 }
 
@@ -78,7 +81,7 @@ func (d *Definition) MayReadScope() bool {
 func (d *Definition) RecordScope(scope expr.Scope) expr.Recording {
 	recorder := expr.Recorder{Scope: scope, Recording: expr.Recording{}}
 	for _, member := range d.Members() {
-		for _, text := range member.prompts() {
+		for _, text := range member.templates() {
 			_, _ = prompt.Bind(text, member.Parameters, recorder, false)
 		}
 		for _, command := range member.hookCommands() {
@@ -99,7 +102,7 @@ func (r *run) checkPrompts() error {
 		vars[rule.Store] = r.vars[rule.Store] // It may be set by the time that a later turn reads it.
 	}
 	known := slices.Sorted(maps.Keys(vars))
-	for _, text := range r.def.prompts() {
+	for _, text := range r.def.templates() {
 		for _, stray := range prompt.Strays(text, known) {
 			if stray.Nearest != "" {
 				return permanentf("fill in a prompt: %s", stray)
@@ -116,7 +119,7 @@ func (r *run) checkPrompts() error {
 
 // fill returns a prompt with its values, and the placeholders that are left in it.
 func (r *run) fill(text string, vars map[string]string) (filled string, strays []prompt.Stray, err error) {
-	bound, err := prompt.Bind(text, vars, r.task.scope(), false)
+	bound, err := prompt.Bind(text, vars, r.promptScope, false)
 	if err == nil {
 		filled, err = prompt.Render(bound.Text, bound.Vars)
 	}

@@ -65,15 +65,11 @@ func (s *settler) conclude(ctx context.Context, o *outcome) {
 	o.decision = o.attempt.Decide(ctx, o.err, o.job.maxAttempts)
 }
 
-// settle stores an outcome in one commit. A server waits for the store to take it, and a command tries once.
+// settle stores an outcome in one commit.
 func (s *settler) settle(ctx context.Context, o *outcome) (err error) {
 	o.settlement = s.settlement(o)
 	write := func(ctx context.Context) error { return s.store.Settle(ctx, o.settlement, &o.settled) }
-	if o.attempt.Terminal != nil {
-		err = write(context.WithoutCancel(ctx))
-	} else {
-		err = retry.Persist(ctx, s.store, s.log, "a run's outcome", write)
-	}
+	err = step.Persist(ctx, s.store, s.log, o.attempt, "a run's outcome", write)
 	if err == nil && o.settled.Cancelled {
 		o.attempt.Run.Phase = api.Cancelled
 	}
@@ -132,7 +128,7 @@ func (s *settler) finish(to *store.Settlement, o *outcome) {
 }
 
 func park(to *store.Settlement, o *outcome) {
-	parked, _ := errors.AsType[*step.ParkedError](o.err)
+	parked, _ := errors.AsType[*step.ParkedError](o.err) // The approvers of package step return no other ErrParked.
 	approval := *parked.Approval
 	approval.Name = store.NewID("approval")
 	to.Run.Phase = api.Parked

@@ -3,6 +3,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"leather/internal/base/textx"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/file"
@@ -84,7 +87,8 @@ func (e *Expression) ReadsVariable(name string) bool {
 func (e *Expression) CheckVariables(known []string) error {
 	for _, path := range e.reads {
 		if !slices.Contains(known, path.Variable) {
-			return fmt.Errorf("expression %q: unknown name %s; here there are %s", e.source, path.Variable, strings.Join(known, ", "))
+			hint := cmp.Or(textx.Suggest(path.Variable, known), "; here there are "+strings.Join(known, ", "))
+			return fmt.Errorf("expression %q: unknown name %s%s", e.source, path.Variable, hint)
 		}
 	}
 	return nil

@@ -28,6 +28,7 @@ func handWritten(t *testing.T) []string {
 var foreign = map[string][]string{
 	"docs/channels.md": {"/new"},
 	"docs/chat.md":     {"/stats", "/show", "/reset", "/compact", "/help", "/quit", "/exit", "make 2>&1"},
+	"docs/steps.md":    {"LEATHER_IDEMPOTENCY_KEY"},
 	"docs/files.md":    {"--api-key", "--token"},
 	"docs/models.md": {
 		"/v1", "/props", "/api", "/api/version", "/api/show", "/api/ps", "/api/chat", "/v1/models", "/v1/models/ID",

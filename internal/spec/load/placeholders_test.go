@@ -26,7 +26,7 @@ func TestAPlaceholderThatNothingFillsIsAnError(t *testing.T) {
 			`field "url": {{REPO}} is not filled in here; did you mean {{env:REPO}}?`,
 		},
 		{"Lifecycle", `{agent: a, schedule: once, output: [{type: file, path: "{{dat}}.md"}]}`,
-			`field "path": {{dat}} is no variable of a path; did you mean "date"?`},
+			`field "path": expression "dat": unknown name dat; did you mean "date"?`},
 		{"Skill", tool(issue, `{url: "http://h/{{number}}"}`),
 			`field "url": {{number}} is no parameter of this tool; did you mean "issue_number"?`},
 		{"Skill", tool(issue, `{url: "http://h", body: {a: "{{.text}}"}}`),

@@ -268,7 +268,7 @@ func phaseAfter(d retry.Decision) api.Phase {
 func (p *performer) save(ctx context.Context, a *Attempt, progress store.Progress) error {
 	agents := p.pipeline.Agent
 	defer agents.Budgets.Charged(a.Run.Agent, a.Run.Model)
-	return persist(ctx, p.pipeline.Store, agents.Runner.Log, a, "the run of a step", func(ctx context.Context) error {
+	return Persist(ctx, p.pipeline.Store, agents.Runner.Log, a, "the run of a step", func(ctx context.Context) error {
 		return p.pipeline.Store.Record(ctx, a.Run, progress, new(bool))
 	})
 }

@@ -131,7 +131,7 @@ func (s *Agent) startChild(ctx context.Context, m *member) (Result, error) {
 }
 
 func (s *Agent) saveChild(ctx context.Context, a *Attempt) (cancelled bool, err error) {
-	err = persist(ctx, s.Store, s.Runner.Log, a, "a subagent's state", func(ctx context.Context) error {
+	err = Persist(ctx, s.Store, s.Runner.Log, a, "a subagent's state", func(ctx context.Context) error {
 		return s.Store.Record(ctx, a.Run, store.Progress{}, &cancelled)
 	})
 	return cancelled, err

@@ -76,12 +76,12 @@ func (j *journal) record(run *api.Run, progress store.Progress) (cancelled bool,
 		j.stalled = j.stalled || err != nil
 		return err
 	}
-	err = persist(j.ctx, j.store, j.log, j.attempt, "a run's journal", write)
+	err = Persist(j.ctx, j.store, j.log, j.attempt, "a run's journal", write)
 	return cancelled, err
 }
 
-// persist makes a write. A server waits for the store to take it, and a command tries once.
-func persist(
+// Persist makes a write. A server waits for the store to take it, and a command tries once.
+func Persist(
 	ctx context.Context, st *store.Store, log *slog.Logger, a *Attempt, what string, write func(context.Context) error,
 ) error {
 	if a.Terminal != nil {

@@ -115,7 +115,7 @@ func (p *Pipeline) resume(ctx context.Context, a *Attempt) ([]agent.Step, error)
 		return nil, err
 	}
 	a.Run.Revision, a.Run.Commit = current.Revision, current.Commit
-	return past, persist(ctx, p.Store, p.Agent.Runner.Log, a, "a run's steps", func(ctx context.Context) error {
+	return past, Persist(ctx, p.Store, p.Agent.Runner.Log, a, "a run's steps", func(ctx context.Context) error {
 		return p.Store.Redefine(ctx, a.Run, encoded)
 	})
 }

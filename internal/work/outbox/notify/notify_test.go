@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
+	"leather/internal/base/httpx"
 	"leather/internal/base/secret"
 )
 
@@ -148,16 +149,21 @@ func TestPost(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		if r.Method != http.MethodPut {
 			http.Error(w, "no "+r.RequestURI, http.StatusMethodNotAllowed)
-		} else if got := r.Header.Get("Content-Type") + r.Header.Get("Idempotency-Key") + string(body); got != plainText+"kx" {
-			t.Error(got)
+		} else if string(body) != "x" {
+			t.Errorf("the body is %q", body)
 		}
 	})
-	r := Request{URL: base + "/s3cr3t?key=s3cr3t2", Body: "x", Key: "k"}
-	if err := Post(t.Context(), r); err == nil || err.Error() != "status 405: no /[REDACTED]?key=[REDACTED]" {
+	post := func(method string) error {
+		call, err := httpx.NewCall(t.Context(), method, base+"/s3cr3t?key=s3cr3t2", nil, "x")
+		if err != nil {
+			return err
+		}
+		return Post(call)
+	}
+	if err := post(http.MethodPost); err == nil || err.Error() != "status 405: no /[REDACTED]?key=[REDACTED]" {
 		t.Error(err)
 	}
-	r.Method = "put"
-	if err := Post(t.Context(), r); err != nil {
+	if err := post(http.MethodPut); err != nil {
 		t.Error(err)
 	}
 }
