@@ -75,7 +75,7 @@ func TestEveryPictureIsSeen(t *testing.T) {
 		"a scan of 60 pages":            {inputs: []agent.Input{scan("a.pdf", 60)}, imageTokens: 1500, calls: 63},
 		"a fan-in":                      {inputs: []agent.Input{scan("a.pdf", 5), scan("b.pdf", 5)}, imageTokens: 1500, calls: 8},
 		"one beside a long text":        {inputs: []agent.Input{long}, imageTokens: 1500, calls: 4},
-		"an agent that turns the pages": {inputs: []agent.Input{scan("a.pdf", 9)}, prompt: "Use hide_next.", imageTokens: 1500, calls: 7},
+		"an agent that turns the pages": {inputs: []agent.Input{scan("a.pdf", 9)}, prompt: "hide_next", imageTokens: 1500, calls: 7},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -137,7 +137,8 @@ func TestTheFilesInAnMCPResultAreRead(t *testing.T) {
 		must(t, err)
 		return data
 	}
-	content := []sdk.Content{&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "file:///a.docx", Blob: read("libreoffice.docx")}}}
+	report := &sdk.ResourceContents{URI: "file:///a.docx", Blob: read("libreoffice.docx")}
+	content := []sdk.Content{&sdk.EmbeddedResource{Resource: report}}
 	const pictures = 22
 	for range pictures {
 		content = append(content, &sdk.ImageContent{MIMEType: "image/gif", Data: read("upright.gif")})

@@ -96,7 +96,9 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 		"Markdown with a tag":       {content: []byte("<p>Hi</p>\n# Title"), want: "<p>Hi</p>\n# Title"},
 		"a note with headers":       {content: []byte("From: Ann\nDate: today\n\nHi"), want: "From: Ann\nDate: today\n\nHi"},
 		"markup declared as text":   {mediaType: "text/plain", content: []byte("<html>a"), want: "<html>a"},
-		"a page":                    {content: []byte("<!DOCTYPE html><nav>menu</nav><p>a <a href=https://b.test>b"), want: "a b (https://b.test)"},
+		"a page": {
+			content: []byte("<!DOCTYPE html><nav>menu</nav><p>a <a href=https://b.test>b"), want: "a b (https://b.test)",
+		},
 		"a page that names its encoding": {
 			content: saved(charmap.Windows1251, "<html><meta charset=windows-1251>"+russian), want: russian,
 		},
@@ -122,7 +124,8 @@ func TestOneReportFromEachProducer(t *testing.T) {
 			d := convert(t, File{Content: sample(name).Content})
 			inOrder(t, d.Text,
 				"The left column begins here and runs over several lines, so that a reader who goes across the page would mix it up.",
-				"The right column comes second and also has several lines", "Waxed thread", "Счёт на оплату", "Σύνολο προς πληρωμή", "שלום עולם")
+				"The right column comes second and also has several lines", "Waxed thread",
+				"Счёт на оплату", "Σύνολο προς πληρωμή", "שלום עולם")
 			if !strings.Contains(d.Text, row) || len(d.Images) > 0 {
 				t.Errorf("want the row %q and no picture, got %d with:\n%s", row, len(d.Images), d.Text)
 			}

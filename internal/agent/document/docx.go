@@ -3,11 +3,8 @@ package document
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/xml"
 	"errors"
-	"io"
 	"path"
-	"strconv"
 	"strings"
 )
 
@@ -34,7 +31,11 @@ func (r *reader) readDOCX(f File) error {
 	}
 	var w wordText
 	for _, part := range parts {
-		if err := w.readPart(part); err != nil {
+		err := w.readPart(part)
+		if errors.Is(err, errTooDeep) {
+			return f.errorf(TooLarge, "is a DOCX that is nested deeper than the limit of %d levels", maxXMLDepth)
+		}
+		if err != nil {
 			return f.errorf(Damaged, "is a DOCX whose %s is damaged: %v", part.Name, err)
 		}
 	}
@@ -53,112 +54,4 @@ func textParts(archive *zip.Reader) (parts []*zip.File) {
 		}
 	}
 	return parts
-}
-
-// wordText writes WordprocessingML as text, with a line for each paragraph and for each row of a table.
-type wordText struct {
-	text strings.Builder
-	// cells counts the table cells around the current element, inside which nothing ends the line.
-	cells int
-	// pending is written before the next text: a list's or a heading's marker, or the space between paragraphs in a cell.
-	pending  string
-	pictures int
-}
-
-func (w *wordText) readPart(part *zip.File) error {
-	content, err := part.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	decoder := xml.NewDecoder(content)
-	for {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		switch element := token.(type) {
-		case xml.StartElement:
-			err = w.start(decoder, element)
-		case xml.EndElement:
-			w.end(element.Name.Local)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (w *wordText) start(decoder *xml.Decoder, element xml.StartElement) error {
-	switch element.Name.Local {
-	case "del", "moveFrom", "Fallback", "tabs", "pPrChange":
-		// These hold what has been removed, a second copy for older programs, or settings.
-		return decoder.Skip()
-	case "t":
-		var text string
-		err := decoder.DecodeElement(&text, &element)
-		w.write(text)
-		return err
-	case "tab":
-		w.write("\t")
-	case "noBreakHyphen":
-		w.write("-")
-	case "br", "cr":
-		w.endLine()
-	case "numPr":
-		if w.pending == "" {
-			w.pending = "- "
-		}
-	case "pStyle":
-		if level := headingLevel(element); level > 0 {
-			w.pending = strings.Repeat("#", level) + " "
-		}
-	case "tc":
-		w.cells++
-		w.text.WriteString("| ")
-	case "blip":
-		w.pictures++
-	}
-	return nil
-}
-
-func (w *wordText) end(name string) {
-	switch name {
-	case "p", "tbl":
-		w.endLine()
-	case "tc":
-		w.cells--
-		w.pending = ""
-		w.text.WriteString(" ")
-	case "tr":
-		w.text.WriteString("|")
-		w.endLine()
-	}
-}
-
-func (w *wordText) write(text string) {
-	w.text.WriteString(w.pending + text)
-	w.pending = ""
-}
-
-func (w *wordText) endLine() {
-	if w.cells > 0 {
-		w.pending = " "
-		return
-	}
-	w.pending = ""
-	if !strings.HasSuffix(w.text.String(), "\n\n") {
-		w.text.WriteString("\n")
-	}
-}
-
-// headingLevel returns the number in a style such as Heading2, or 0.
-func headingLevel(style xml.StartElement) int {
-	for _, attribute := range style.Attr {
-		if number, ok := strings.CutPrefix(attribute.Value, "Heading"); ok {
-			level, _ := strconv.Atoi(number)
-			return min(level, 6)
-		}
-	}
-	return 0
 }

@@ -51,7 +51,8 @@ func convertApart(ctx context.Context, f File, timeout time.Duration, memoryByte
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, f.errorf(TooLarge, "takes longer than the limit of %s to convert", timeout))
+	tooSlow := f.errorf(TooLarge, "takes longer than the limit of %s to convert", timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, tooSlow)
 	defer cancel()
 	stdout, err := runConverter(ctx, conversion{File: f, CacheDir: cacheDir(), MemoryBytes: memoryBytes})
 	if err != nil {

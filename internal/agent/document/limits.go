@@ -9,6 +9,7 @@ const (
 	maxTextBytes = 100 << 20
 	// maxUnpackedBytes bounds the XML of a DOCX, which is many times its text.
 	maxUnpackedBytes = 200 << 20
+	maxXMLDepth      = 512
 	maxPages         = 2000
 	maxImages        = 200
 	maxPixels        = 64_000_000

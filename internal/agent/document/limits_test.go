@@ -39,6 +39,19 @@ func hugeDOCX() File {
 	return File{Name: "a.docx", Content: data.Bytes()}
 }
 
+func docxOf(xml string) File {
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	must(must(archive.Create("word/document.xml")).Write([]byte(xml)))
+	_ = archive.Close()
+	return File{Name: "a.docx", Content: data.Bytes()}
+}
+
+func TestADOCXReadsWithItsChangesAccepted(t *testing.T) {
+	d := convert(t, docxOf(`<w:p><w:t>Pay </w:t><w:del><w:delText>5</w:delText></w:del><w:ins><w:t>7</w:t></w:ins></w:p>`))
+	same(t, "Pay 7", d.Text)
+}
+
 func nested(depth int) File {
 	body := "Content-Type: text/plain\r\n\r\ntext"
 	for range depth {
@@ -54,7 +67,7 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 		reason Reason
 		words  string
 	}{
-		"a sound":          {File{Name: "a.wav", Content: []byte("RIFF\x24\x00\x00\x00WAVEfmt \x10\x00")}, Unsupported, "a.wav is audio/wav"},
+		"a sound":          {File{Content: []byte("RIFF\x24\x00\x00\x00WAVEfmt \x10\x00")}, Unsupported, "is audio/wav"},
 		"unknown bytes":    {File{Content: []byte("\x00\x00\x00\x07\x01\x02")}, Unsupported, "convert it in a run step"},
 		"RTF":              {File{Content: []byte(`{\rtf1 a}`)}, Unsupported, "application/rtf"},
 		"an encrypted PDF": {sample("encrypted.pdf"), Encrypted, "encrypted.pdf is an encrypted PDF"},
@@ -70,6 +83,7 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 		"too many pixels":  {hugePNG(), TooLarge, "60000 by 60000"},
 		"too many images":  {mailOf(multipart("mixed", pictures...)), TooLarge, "200 pictures"},
 		"too much XML":     {hugeDOCX(), TooLarge, "200 MiB"},
+		"too deep a DOCX":  {docxOf("<del>" + strings.Repeat("<a>", 600)), TooLarge, "512 levels"},
 		"too deep a mail":  {nested(maxNesting + 1), TooLarge, "20 within each other"},
 		"too deep a page":  {File{Content: []byte("<html>" + strings.Repeat("<div>", 600))}, TooLarge, "512"},
 	} {

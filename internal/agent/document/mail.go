@@ -52,7 +52,8 @@ func (r *reader) readMail(f File) error {
 func (r *reader) split(f File, entity *message.Entity, depth int) (*mailPart, error) {
 	r.parts++
 	if depth > maxNesting || r.parts > maxParts {
-		return nil, f.errorf(TooLarge, "is a mail with more than the limit of %d parts, or of %d within each other", maxParts, maxNesting)
+		return nil, f.errorf(TooLarge, "is a mail with more than the limit of %d parts, or of %d within each other",
+			maxParts, maxNesting)
 	}
 	part := newMailPart(entity.Header)
 	parts := entity.MultipartReader()

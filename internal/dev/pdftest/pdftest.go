@@ -13,7 +13,8 @@ func Text(pages, lines int) []byte {
 	for page := range pages {
 		content := "BT /F 9 Tf 12 TL 40 800 Td"
 		for line := range lines {
-			content += fmt.Sprintf(" (Page %d, line %d: the hides are soaked, limed, tanned and dried before they are cut.) '", page+1, line+1)
+			content += fmt.Sprintf(" (Page %d, line %d: the hides are soaked, limed, tanned and dried before they are cut.) '",
+				page+1, line+1)
 		}
 		objects = append(objects, Stream("", content+" ET"))
 		objects = append(objects, fmt.Sprintf("<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents %d 0 R "+
