@@ -18,6 +18,7 @@ TOOLS = $(CURDIR)/.tools
 LINT_VERSION = v2.15.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 PEERS = $(TOOLS)/peers
+OPENAI_SDKS = $(PEERS)/openai/python/installed $(PEERS)/openai/node_modules
 REAL = $(TOOLS)/real
 LLAMA_CPP_VERSION = 9222
 OLLAMA_VERSION = 0.24.0
@@ -91,7 +92,7 @@ test:
 	$(GO) test $(TIMEOUT) $(TESTFLAGS) ./...
 
 # Adds the tests against real MCP servers, which need Node.js, npm and Python, and those with kubectl and Chromium.
-test-all: $(PEERS)/node_modules $(PEERS)/python/installed $(KUBECTL)
+test-all: $(PEERS)/node_modules $(PEERS)/python/installed $(OPENAI_SDKS) $(KUBECTL)
 	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) $(GO) test $(TIMEOUT) $(TESTFLAGS) -tags peers ./...
 
 # Measures the binary against its targets. BENCH="idle reload" picks scenarios; see docs/performance.md.
@@ -140,6 +141,17 @@ $(PEERS)/node_modules: mcp/testdata/peers/package.json | $(NODE)
 	cd $(PEERS) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts
 	touch $@
 
+$(PEERS)/openai/python/installed: cmd/leather/testdata/openai/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+$(PEERS)/openai/node_modules: cmd/leather/testdata/openai/package.json | $(NODE)
+	mkdir -p $(@D)
+	cp $< $(@D)/
+	cd $(@D) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts
+	touch $@
+
 $(TOOLS)/kubectl/bin/kubectl:
 	@command -v micromamba >/dev/null || { echo "install kubectl (Debian: kubernetes-client), or micromamba to fetch it" >&2; exit 1; }
 	micromamba create -qy -p $(TOOLS)/kubectl -c conda-forge kubernetes-client
@@ -167,13 +179,13 @@ mail-servers:
 		$$sudo apt-get update -q && $$sudo apt-get install -qy --no-install-recommends dovecot-imapd python3-aiosmtpd openssl; }
 
 # Runs the stories and the other tests of the real binary with every store on PostgreSQL.
-test-postgres: postgresql $(PEERS)/node_modules $(KUBECTL)
+test-postgres: postgresql $(PEERS)/node_modules $(OPENAI_SDKS) $(KUBECTL)
 	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test $(TIMEOUT) $(TESTFLAGS) -tags peers ./cmd/leather
 
 # Runs the real binary against llama.cpp and Ollama, with a small model.
 .PHONY: test-real real-model
-test-real: real-model $(REAL)/templates/node_modules
-	LEATHER_TEST_REAL=$(REAL) $(GO) test -count=1 $(TIMEOUT) -tags real -run '^TestRealModel' $(TESTFLAGS) ./cmd/leather
+test-real: real-model $(REAL)/templates/node_modules $(PEERS)/openai/python/installed
+	LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_REAL=$(REAL) $(GO) test -count=1 $(TIMEOUT) -tags real -run '^TestRealModel' $(TESTFLAGS) ./cmd/leather
 
 real-model: $(REAL)/models/imported
 

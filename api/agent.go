@@ -23,7 +23,7 @@ type AgentSpec struct {
 	Subagents    []string        `json:"subagents,omitempty" doc:"Agents that this one may start as subagents. Listing any brings the subagent tools."`
 	Budget       AgentBudget     `json:"budget,omitzero" doc:"Limits on what the agent spends."`
 	Sandbox      Sandbox         `json:"sandbox,omitzero" doc:"What the programs that the agent runs may reach besides the work directory."`
-	Expose       bool            `json:"expose,omitempty" doc:"Offer the agent as a tool of leather mcp serve. No part of its revision."`
+	Expose       bool            `json:"expose,omitempty" doc:"Offer the agent to OpenAI clients, to tokens of the scope ask, and as an MCP tool. No part of its revision."`
 	Tuning
 }
 

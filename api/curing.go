@@ -28,7 +28,7 @@ type CuringSpec struct {
 	CollectBy             string            `json:"collectBy,omitempty" default:"hide_id" enum:"hide_id|correlation_id|curing_name" doc:"What groups the items of a fixed queue. With queuePrefix, each queue is a group."`
 	CollectTimeoutSeconds *int              `json:"collectTimeoutSeconds,omitempty" default:"900" doc:"A short group is dead-lettered once no leg has been on its way for this long; 0 waits for ever."`
 	Output                CuringOutput      `json:"output,omitzero" doc:"Where the answer goes, besides the artifact: a list as in a Lifecycle, or this object."`
-	Expose                bool              `json:"expose,omitempty" doc:"Offer the curing as a tool of leather mcp serve."`
+	Expose                bool              `json:"expose,omitempty" doc:"Offer the curing to OpenAI clients, to tokens of the scope ask, and as an MCP tool."`
 	NodeSelector          map[string]string `json:"nodeSelector,omitempty" doc:"Run only on the nodes that have all these labels; see serve --node-label."`
 	FlowControl
 	Suspension

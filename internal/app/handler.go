@@ -8,8 +8,10 @@ import (
 	"leather/api"
 	"leather/internal/legacy/routes"
 	"leather/internal/serve/mcpserver"
+	"leather/internal/serve/openai"
 	"leather/internal/serve/server"
 	"leather/internal/work"
+	"leather/internal/work/ask"
 	"leather/internal/work/intake/channel"
 	"leather/internal/work/outbox"
 )
@@ -18,7 +20,7 @@ import (
 // are written in that order, as classic leather looks at a queue once a second.
 const fixtureHold = time.Second
 
-// newHandler returns the server's API, with classic leather's routes and /mcp.
+// newHandler returns the server's API, with classic leather's routes, /v1 and /mcp.
 func (s *Server) newHandler(ctx context.Context) *server.Server {
 	o, r := s.opts, s.runtime
 	live := &server.Live{
@@ -40,6 +42,9 @@ func (s *Server) newHandler(ctx context.Context) *server.Server {
 	classic.KeepJobsFile(o.Log)
 
 	if !o.Workflow {
+		asker := server.Asker{Tracker: ask.Tracker{Store: s.store, Catalog: s.Catalog()}}
+		endpoint := &openai.Endpoint{Asker: asker, Secrets: o.Secrets, Log: o.Log}
+		endpoint.Mount(handler)
 		s.mcp = s.newMCPService(ctx)
 		handler.Handle(mcpserver.Path, server.AnyToken, s.mcp.Handler())
 	}

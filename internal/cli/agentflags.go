@@ -22,6 +22,7 @@ type agentFlags struct {
 	agent                string
 	paths, attached      []string
 	verbose, dev, resume bool
+	server               serverChoice
 }
 
 func (f *agentFlags) add(e *env, cmd *cobra.Command) {
@@ -45,6 +46,7 @@ func (f *agentFlags) add(e *env, cmd *cobra.Command) {
 
 // complete checks the flags, and adds the settings that were given as flags: only those win over an agent's own.
 func (f *agentFlags) complete(s *config.Settings, cmd *cobra.Command) error {
+	f.server = serverChoiceOf(s, cmd)
 	given := cmd.Flags().Changed
 	if given("system-prompt") {
 		f.System = cmp.Or(f.System, s.SystemPrompt)

@@ -28,6 +28,7 @@ func chatCommand(e *env) *cobra.Command {
 		Use:   "chat [QUESTION | FILE]",
 		Short: "Talk with an agent",
 		Long: `Talk with an agent. Each line is a turn, and /help lists the commands. It needs no server.
+With --server, the server's agent of that name runs there.
 Without --agent, the agent can read files, search the web, and use every skill and MCP server.`,
 		Example: "leather chat\nleather chat --allow-tool edit_file \"fix the typos in the README\"\n" +
 			"leather chat -f agents --agent triage\nleather chat --resume",
@@ -56,28 +57,48 @@ func (r agentRunner) chat(ctx context.Context, f *agentFlags, first string) (err
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	s := &chat.Session{Stats: r.settings.Stats, View: newView(r.streams, r.secrets, f, true)}
+	s := &chat.Session{Stats: r.settings.Stats, WorkDir: r.settings.WorkDir, View: newView(r.streams, r.secrets, f, true)}
 	if r.settings.StateDir != os.DevNull {
 		s.Dir = filepath.Join(r.settings.StateDir, "chat")
 	}
 	if s.Record, err = conversation(r.streams, r.settings, f, s.Dir); err != nil {
 		return err
 	}
-	if s.Attached, err = chat.ReadFiles(ctx, f.attached...); err != nil {
+	if s.Attached, err = chat.Attach(ctx, f.attached...); err != nil {
 		return err
 	}
-	if s.Assistant, err = r.openAssistant(ctx, f, s.View); err != nil {
+	if s.Partner, err = r.openPartner(ctx, f, s.View); err != nil {
 		return err
-	}
-	defer s.Assistant.Runtime.Close()
-	if a := s.Assistant.Agent; a != nil {
-		s.View.Label = a.Name
 	}
 	if s.Input, err = openInput(r.streams, r.closers, s.Dir, s.View); err != nil {
 		return err
 	}
 	s.Approve = asker{r.streams, r.secrets, s.Ask}.approve
 	return s.Run(ctx, first)
+}
+
+// openPartner returns the agent of a conversation, which is the server's or one in this process, and labels the view with it.
+func (r agentRunner) openPartner(ctx context.Context, f *agentFlags, view *chat.View) (chat.Partner, error) {
+	onServer, err := f.server.takes(f.agent)
+	if err != nil {
+		return nil, err
+	}
+	if onServer && len(f.paths) == 0 {
+		remote, err := r.openRemote(ctx, f, f.agent, view)
+		if err == nil {
+			view.Label = remote.Agent.Name
+		}
+		return remote, err
+	}
+	assistant, err := r.openAssistant(ctx, f, view)
+	if err != nil {
+		return nil, err
+	}
+	r.closers.addFirst(assistant.Runtime) // It reads the store, so it is closed before that.
+	if assistant.Agent != nil {
+		view.Label = assistant.Agent.Name
+	}
+	return assistant, nil
 }
 
 // conversation returns a new one or, with --resume, the last, whose agent and workspace stand in for flags left out.

@@ -23,16 +23,20 @@ func ingestCommand(e *env) *cobra.Command {
 		paths    []string
 		encoding string
 		dryRun   bool
+		waiting  waitFlags
 	)
 	cmd := &cobra.Command{
 		Use:         "ingest [FILE] --kind KIND",
 		Short:       "Store a file, or stdin, as a hide and queue it",
-		Example:     "leather ingest notes.txt --kind note --curing triage\ngit diff | leather ingest --kind diff --source git",
+		Example:     "leather ingest notes.txt --kind note --curing triage\ngit diff | leather ingest --kind diff --source git --wait",
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{helpSettings: "tannery state-dir"},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if req.Kind == "" {
 				return usagef("--kind is required")
+			}
+			if dryRun && waiting.isSet() {
+				return usagef("--dry-run stores nothing, so there is no answer to wait for")
 			}
 			req.EventType = cmp.Or(req.EventType, req.Kind)
 			if req.MediaType, err = document.WithEncoding("", encoding); err != nil {
@@ -45,7 +49,10 @@ func ingestCommand(e *env) *cobra.Command {
 				req.FileName = filepath.Base(args[0])
 			}
 			warnOfEncoding(cmd.Context(), e.streams, req)
-			return ingest(cmd.Context(), e.streams, e.files(), e.connector(), req, paths, dryRun)
+			if err := e.files().routeByFiles(&req, paths); err != nil {
+				return err
+			}
+			return ingest(cmd.Context(), e.streams, e.connector(), req, dryRun, waiting)
 		},
 	}
 	flags := cmd.Flags()
@@ -56,23 +63,21 @@ func ingestCommand(e *env) *cobra.Command {
 	flags.StringVar(&req.Queue, "queue", "", "The queue. Default: the curing's.")
 	flags.StringVar(&encoding, "encoding", "", "The `NAME` of a text's encoding, such as windows-1252. Default: UTF-8 or UTF-16.")
 	flags.BoolVar(&dryRun, "dry-run", false, "Say where it would go, and store nothing.")
+	waiting.add(cmd, "Wait for the last stage of the pipeline, and print its answer.")
 	addFileFlag(cmd, &paths, "Look for the route or curing in this `PATH` before the store. Can be repeated.")
 	_ = cmd.RegisterFlagCompletionFunc("curing", completeNames(e, api.KindCuring))
 	return cmd
 }
 
-// ingest routes input by the files if they can, and stores it. A dry run only says where it would go.
+// ingest stores input, and prints its receipt or waits for its answer. A dry run only says where it would go.
 func ingest(
-	ctx context.Context, streams *output.Streams, files fileReader, conn connector, req intake.Request, paths []string, dryRun bool,
+	ctx context.Context, streams *output.Streams, conn connector, req intake.Request, dryRun bool, waiting waitFlags,
 ) error {
-	if err := files.routeByFiles(&req, paths); err != nil {
-		return err
-	}
 	need := creating
 	if dryRun {
 		need = existing
 	}
-	c, err := conn.connect(ctx, need, false)
+	c, err := conn.connect(ctx, need, waiting.isSet())
 	if err != nil {
 		return err
 	}
@@ -81,8 +86,14 @@ func ingest(
 	if err != nil {
 		return err
 	}
-	printReceipt(streams, req, receipt, dryRun)
-	return nil
+	switch {
+	case !waiting.isSet():
+		printReceipt(streams, req, receipt, dryRun)
+		return nil
+	case receipt.Queue == "":
+		return fmt.Errorf("no route matches source %q, so %s goes to no queue; name a curing with --curing", req.Source, receipt.HideID)
+	}
+	return printAnswer(ctx, streams, c, receipt.HideID, waiting)
 }
 
 // readInput returns the bytes of the file that args name, or of stdin, up to the limit of a hide.

@@ -47,6 +47,7 @@ func groups() []group {
 			eventsCommand,
 			topCommand,
 			waitCommand,
+			answerCommand,
 			statusCommand,
 			attachCommand,
 			uiCommand,

@@ -37,6 +37,7 @@ func runCommand(e *env) *cobra.Command {
 		Use:   `run "TASK" | FILE | agent/NAME | lifecycle/NAME [-]`,
 		Short: "Do a task or run one agent now, and print the answer",
 		Long: `Do a task, or run one agent now whatever its schedule, and print the answer. It needs no server.
+With --server, the server's agent of that name runs there.
 A task goes to --agent, or else to the agent of leather chat. What ends in .md or .yaml is a file.
 A FILE takes the first job of the lifecycle file beside it, and agent/NAME the Lifecycle of the same name.
 Piped stdin is the input; with -, it is waited for however long it takes. A FILE takes it only with -.`,
@@ -68,11 +69,13 @@ type agentRunner struct {
 	closers  *closerList
 	files    fileReader
 	stores   storeOpener
+	conn     connector
 }
 
 func newAgentRunner(e *env) agentRunner {
 	return agentRunner{
 		streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers, files: e.files(), stores: e.stores(),
+		conn: e.connector(),
 	}
 }
 
@@ -98,7 +101,17 @@ func (r agentRunner) runArgs(ctx context.Context, f *runFlags, args []string) er
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	var err error
+	name, message := cmp.Or(f.agent, arg), ""
+	if task {
+		name, message = f.agent, arg
+	}
+	onServer, err := f.server.takes(name)
+	if err != nil {
+		return err
+	}
+	if onServer {
+		return r.runOnServer(ctx, f, name, message)
+	}
 	if task {
 		err = r.task(ctx, f, arg)
 	} else {
@@ -117,7 +130,7 @@ func (r agentRunner) runArgs(ctx context.Context, f *runFlags, args []string) er
 
 func (r agentRunner) run(ctx context.Context, f *runFlags, what string) error {
 	if r.settings.Server != "" {
-		r.streams.Warn("leather run works on this machine, not on the server that is set; there, use leather trigger")
+		r.streams.Warn("the agent runs on this machine, not on the server that is set")
 	}
 	d, err := openDisplay(r.streams, r.settings, r.secrets, r.closers, false)
 	if err != nil {

@@ -60,7 +60,7 @@ type outcome struct {
 	Error     string        `json:"error,omitempty"`
 	Warnings  []string      `json:"warnings,omitempty"`
 	Usage     api.Usage     `json:"usage"`
-	ToolCalls []outcomeCall `json:"toolCalls"`
+	ToolCalls []outcomeCall `json:"toolCalls,omitzero"`
 }
 
 type outcomeCall struct {

@@ -42,7 +42,7 @@ func (r *runner) attempt(parent context.Context, c *claim, lease *store.Lease) (
 		a.Confirm = c.term.Confirm
 	}
 	if job.messages != nil {
-		defer job.messages.stream(ctx, r.store, a)()
+		defer job.messages.stream(ctx, r.store, r.settler.secrets, a)()
 	}
 	a.FeedEvent = r.settler.announcer.started(job, lease.Items[0])
 	r.countersMoved(a)

@@ -6,6 +6,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/base/secret"
 	"leather/internal/work/ask"
 	"leather/internal/work/step"
 	"leather/llm"
@@ -30,16 +31,9 @@ type messages struct {
 	conversations ask.Conversations
 }
 
-// start gives a new run all parts of its message, and the recipe that the message asks for.
-func (m *messages) start(r store.Reader, fresh *store.NewRun, message *api.Item) error {
-	parts, err := r.PartsOf(message.Hide)
-	if err != nil {
-		return err
-	}
+// start gives a new run its message, and the recipe that the message asks for.
+func (m *messages) start(r store.Reader, fresh *store.NewRun, message *api.Item) (err error) {
 	fresh.Run.Hides = []string{message.Hide}
-	for _, part := range parts {
-		fresh.Run.Hides = append(fresh.Run.Hides, part.Name)
-	}
 	var earlier []llm.Message
 	if m.conversations != nil {
 		earlier, err = m.conversations.Earlier(r, message)
@@ -53,13 +47,13 @@ func (m *messages) start(r store.Reader, fresh *store.NewRun, message *api.Item)
 
 // stream lets followers read an attempt's text as it is written, if its message asks for that.
 // The replies of an agent with several turns are not all its answer, and one that must fit a schema may be asked for again.
-func (m *messages) stream(ctx context.Context, st *store.Store, a *step.Attempt) (stop func()) {
+func (m *messages) stream(ctx context.Context, st *store.Store, secrets *secret.Resolver, a *step.Attempt) (stop func()) {
 	options := ask.OptionsOf(&a.Items[0].Item)
 	if !options.Stream || len(m.def.Turns) > 1 || len(m.def.OutputSchema) > 0 || len(options.OutputSchema) > 0 {
 		return func() {}
 	}
 	draft := st.OpenDraft(ctx, a.Run.Name)
-	a.Stream = draft.Set
+	a.Stream = func(soFar string) { draft.Set(secrets.Settled(soFar)) }
 	return draft.Close
 }
 
@@ -69,7 +63,7 @@ func (m *messages) reply(to *store.Settlement, result step.Result) {
 		return
 	}
 	m.conversations.Reply(&to.Effects, ask.Reply{
-		Last:    to.Disposition == store.Remove,
-		Message: &to.Items[0].Item, Run: to.Run, Text: result.Output, Conversation: result.Transcript.Conversation, Approval: to.Approval,
+		Message: &to.Items[0].Item, Run: to.Run, Last: to.Disposition == store.Remove,
+		Text: result.Output, Conversation: result.Transcript.Conversation, Approval: to.Approval,
 	})
 }

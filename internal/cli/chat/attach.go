@@ -11,20 +11,42 @@ import (
 	"leather/internal/base/secret"
 )
 
-// ReadFiles converts the files that go with a message.
-func ReadFiles(ctx context.Context, paths ...string) (documents []*document.Document, err error) {
+// Attachment is a file that goes with a message, and what a model reads of it. A server needs only the file.
+type Attachment struct {
+	File     document.File
+	Document *document.Document
+}
+
+// Attach reads and converts the files that go with a message.
+func Attach(ctx context.Context, paths ...string) (attached []Attachment, err error) {
 	for _, path := range paths {
 		content, err := readFile(path)
 		if err != nil {
 			return nil, err
 		}
-		d, err := document.Convert(ctx, document.File{Name: filepath.Base(path), Content: content})
+		file := document.File{Name: filepath.Base(path), Content: content}
+		d, err := document.Convert(ctx, file)
 		if err != nil {
 			return nil, err
 		}
-		documents = append(documents, d)
+		attached = append(attached, Attachment{file, d})
 	}
-	return documents, nil
+	return attached, nil
+}
+
+// ReadFiles returns the documents of [Attach].
+func ReadFiles(ctx context.Context, paths ...string) ([]*document.Document, error) {
+	attached, err := Attach(ctx, paths...)
+	return documentsOf(attached), err
+}
+
+func documentsOf(attached []Attachment) (documents []*document.Document) {
+	for _, a := range attached {
+		if a.Document != nil {
+			documents = append(documents, a.Document)
+		}
+	}
+	return documents
 }
 
 func readFile(path string) ([]byte, error) {
@@ -43,11 +65,11 @@ func (s *Session) attach(ctx context.Context, typed string) {
 		s.View.Note("error: /attach takes the path of a file")
 		return
 	}
-	documents, err := ReadFiles(ctx, secret.Path(s.Assistant.Settings.WorkDir, path))
+	attached, err := Attach(ctx, secret.Path(s.WorkDir, path))
 	if err != nil {
 		s.View.Note("error: %v", err)
 		return
 	}
-	s.Attached = append(s.Attached, documents...)
+	s.Attached = append(s.Attached, attached...)
 	s.View.Note("%s goes with your next message", filepath.Base(path))
 }

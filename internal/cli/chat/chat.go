@@ -3,6 +3,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,32 +15,30 @@ import (
 	"sync"
 
 	"leather/internal/agent"
-	"leather/internal/agent/document"
 	"leather/internal/cli/console"
 	"leather/internal/cli/output"
-	"leather/internal/work"
 	"leather/llm"
 )
 
 // Session is one conversation at a terminal. Set its exported fields, and call Run.
 type Session struct {
-	Assistant *Assistant
-	Input     Input
-	View      *View
+	Partner Partner
+	Input   Input
+	View    *View
 	// Approve is [work.Once.Ask].
 	Approve func(context.Context, agent.Call) (d agent.Decision, by string, err error)
 	// Attached are the files that go with the next message.
-	Attached []*document.Document
+	Attached []Attachment
+	// WorkDir is where the relative paths of files start.
+	WorkDir string
 	// Stats shows the tokens of each turn.
 	Stats bool
 	// Record is the conversation, which is saved in Dir after each change, unless that is empty.
 	Record Record
 	Dir    string
 
-	// window is the size of the context in the newest turn, or 0 before the first.
-	window int
-	// def is the agent as the newest turn had it.
-	def *agent.Definition
+	// profile is the agent as it was at the start, with the window of the newest turn.
+	profile Profile
 	// mu guards stop, and lets only one of a run and its subagents at a time ask a question.
 	mu   sync.Mutex
 	stop context.CancelFunc
@@ -47,7 +46,7 @@ type Session struct {
 
 // Run answers first, unless it is empty, and then each line until the person leaves or ctx ends.
 func (s *Session) Run(ctx context.Context, first string) (err error) {
-	if s.def, err = s.Assistant.Ready(ctx); err != nil {
+	if s.profile, err = s.Partner.Describe(ctx); err != nil {
 		return err
 	}
 	// A Ctrl-C that comes between two listeners must not end the process.
@@ -77,7 +76,8 @@ func (s *Session) Run(ctx context.Context, first string) (err error) {
 
 func (s *Session) greet() {
 	if _, typed := s.Input.(*Editor); typed {
-		s.View.Note("%s on %s, in %s. /help lists the commands; Ctrl-D leaves.", s.def.Name, modelOf(s.def), s.def.Workspace.Dir)
+		where := strings.TrimSuffix(s.profile.Model+", in "+s.profile.WorkDir, ", in ")
+		s.View.Note("%s on %s. /help lists the commands; Ctrl-D leaves.", s.profile.Name, where)
 	}
 	if len(s.Record.Messages) > 0 {
 		s.View.Note("resumed after %s; /show prints the conversation", output.Count(s.Record.Turns, "turn"))
@@ -107,7 +107,7 @@ func (s *Session) handleLine(ctx context.Context, line string) bool {
 	case i >= 0 && len(words) == 1:
 		commands()[i].run(s, ctx)
 	default:
-		message, err := s.Assistant.Message(line)
+		message, err := s.Partner.Message(line)
 		switch {
 		case err == nil:
 			s.turn(ctx, message, false)
@@ -122,18 +122,11 @@ func (s *Session) handleLine(ctx context.Context, line string) bool {
 
 // turn carries out one run, and reports whether it succeeded. A failure ends only the turn.
 func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
-	var report work.Report
-	def, err := s.Assistant.Ready(ctx)
-	if err == nil {
-		once := s.Assistant.Turn(def, message)
-		once.Chat.Earlier, once.Chat.Compact = s.Record.Messages, compact
-		once.Ask, once.Stream = s.Approve, s.View.Stream
-		if !compact {
-			once.Documents, s.Attached = s.Attached, nil
-		}
-		s.def = def
-		report, err = s.Assistant.Runtime.Run(ctx, once)
+	t := Turn{Message: message, Earlier: s.Record.Messages, Compact: compact, Approve: s.Approve, Stream: s.View.Stream}
+	if !compact {
+		t.Attached = s.Attached
 	}
+	report, err := s.Partner.Answer(ctx, t)
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
@@ -147,7 +140,10 @@ func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 	if report.Run == nil {
 		return false
 	}
-	s.window = report.Result.Window
+	if !compact {
+		s.Attached = nil
+	}
+	s.profile.Window = cmp.Or(report.Result.Window, s.profile.Window)
 	s.Record.add(report.Result, err == nil && !compact)
 	if s.Stats {
 		s.View.Note("tokens: %s", console.Tokens(report.Result.Usage))
@@ -182,8 +178,8 @@ func (s *Session) save() {
 
 // context returns the messages that the next turn starts with.
 func (s *Session) context() []llm.Message {
-	if len(s.Record.Messages) == 0 && s.def.SystemPrompt != "" {
-		return []llm.Message{{Role: llm.System, Content: s.def.SystemPrompt}}
+	if len(s.Record.Messages) == 0 && s.profile.SystemPrompt != "" {
+		return []llm.Message{{Role: llm.System, Content: s.profile.SystemPrompt}}
 	}
 	return s.Record.Messages
 }

@@ -1,13 +1,12 @@
 package chat
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/tools"
 	"leather/internal/cli/console"
@@ -37,9 +36,12 @@ func commands() []command {
 
 func (s *Session) stats(context.Context) {
 	messages := s.context()
-	s.View.Print(fmt.Sprintf("agent:   %s\nmodel:   %s\nturns:   %d\ncontext: %s, about %d of %d tokens, tools aside\ntokens:  %s\n",
-		s.def.Name, modelOf(s.def), s.Record.Turns, output.Count(len(messages), "message"),
-		agent.Tokens(messages), cmp.Or(s.window, s.def.DeclaredWindow()), console.Tokens(s.Record.Usage)))
+	size := strconv.Itoa(agent.Tokens(messages))
+	if s.profile.Window > 0 {
+		size += " of " + strconv.Itoa(s.profile.Window)
+	}
+	s.View.Print(fmt.Sprintf("agent:   %s\nmodel:   %s\nturns:   %d\ncontext: %s, about %s tokens, tools aside\ntokens:  %s\n",
+		s.profile.Name, s.profile.Model, s.Record.Turns, output.Count(len(messages), "message"), size, console.Tokens(s.Record.Usage)))
 }
 
 func (s *Session) show(context.Context) {
@@ -81,7 +83,7 @@ func (s *Session) help(context.Context) {
 	}
 	row("/SKILL args", "Send a skill's instructions, with your arguments")
 	row("Ctrl-C", "Stop the answer, or clear the line; on an empty line, leave")
-	skills := s.skills()
+	skills := s.Partner.Skills()
 	if len(skills) > 0 {
 		b.WriteString("\nSkills:\n")
 	}
@@ -94,26 +96,14 @@ func (s *Session) help(context.Context) {
 	s.View.Print(b.String())
 }
 
-// skills returns those that /NAME can send.
-func (s *Session) skills() (skills []*api.Skill) {
-	for _, obj := range s.Assistant.Catalog().List(api.KindSkill) {
-		if skill := obj.(*api.Skill); skill.Spec.OnDemand() {
-			skills = append(skills, skill)
-		}
-	}
-	return skills
-}
-
 func (s *Session) completions() []string {
 	names := []string{"/exit"}
 	for _, c := range commands() {
 		names = append(names, "/"+c.name)
 	}
-	for _, skill := range s.skills() {
+	for _, skill := range s.Partner.Skills() {
 		names = append(names, "/"+skill.Name)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
-
-func modelOf(def *agent.Definition) string { return cmp.Or(def.Model, def.Provider) }

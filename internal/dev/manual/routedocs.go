@@ -81,6 +81,15 @@ var routeGroups = []struct {
 		},
 	},
 	{
+		title: "OpenAI", prefix: "/v1",
+		intro: "Under `/v1`, in [OpenAI's shapes](../asking.md#from-an-openai-client).",
+		routes: []routeDoc{
+			{"GET /models", "The exposed agents and curings that the token may ask"},
+			{"GET /models/{model...}", "One of them"},
+			{"POST /chat/completions", "The answer of the one that `model` names, streamed or not"},
+		},
+	},
+	{
 		title: "Tokens", prefix: wire.Prefix,
 		intro: "Under `/apis/leather/v1`.",
 		routes: []routeDoc{

@@ -13,6 +13,7 @@ import (
 	"leather/api"
 	"leather/internal/legacy/routes"
 	"leather/internal/serve/mcpserver"
+	"leather/internal/serve/openai"
 	"leather/internal/serve/server"
 	"leather/internal/serve/ui"
 	"leather/internal/work/outbox"
@@ -28,6 +29,7 @@ func served() patternSet {
 	own := server.New(server.Options{})
 	own.OfferAccess(nil)
 	own.OfferLink(nil)
+	new(openai.Endpoint).Mount(own)
 	own.Handle(mcpserver.Path, server.AnyToken, nil)
 	own.Handle(outbox.LinkPath+"{link}", server.Open, nil)
 	all := patternSet(own.Scopes())
@@ -35,7 +37,7 @@ func served() patternSet {
 	(&routes.Live{Prometheus: http.NotFoundHandler()}).Mount(all)
 	new(routes.Replay).Mount(all)
 	// These only refuse what nothing else takes, and the last is a replay's stand-in.
-	for _, pattern := range []string{"/apis/", "/api/v1/", "/api/devtools/", "GET /queues/{name...}"} {
+	for _, pattern := range []string{"/apis/", "/api/v1/", "/v1/", "/api/devtools/", "GET /queues/{name...}"} {
 		delete(all, pattern)
 	}
 	return all

@@ -49,6 +49,9 @@ func (a Asker) Submit(ctx context.Context, to api.Ref, m ask.Message) (id string
 	if err != nil {
 		return "", err
 	}
+	if len(m.Files) > ask.MaxFiles {
+		return "", Refuse(http.StatusBadRequest, "the message has %d files, and the limit is %d", len(m.Files), ask.MaxFiles)
+	}
 	m.By = caller.Name
 	var submission store.Submission
 	if curing, ok := obj.(*api.Curing); ok {
@@ -76,7 +79,7 @@ func forAgent(agent *api.Agent, m ask.Message) (store.Submission, error) {
 		}
 	}
 	if len(m.Options.OutputSchema) > 0 && len(agent.Spec.OutputSchema) > 0 {
-		return store.Submission{}, Refuse(http.StatusBadRequest, "%s has an outputSchema of its own", agent.Ref())
+		return store.Submission{}, Refuse(http.StatusBadRequest, "%s has an outputSchema, so it takes no response_format", agent.Ref())
 	}
 	if err := m.Options.Check(); err != nil {
 		return store.Submission{}, Refuse(http.StatusBadRequest, "%v", err)

@@ -6,7 +6,6 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strings"
 
 	"leather/api"
 	"leather/internal/serve/wire"
@@ -27,12 +26,7 @@ func (s *Server) deadLetters(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	queue := r.URL.Query().Get("queue")
-	if strings.HasPrefix(queue, "@") && Caller(r.Context()).Scope != api.ScopeAdmin {
-		// A delivery holds the address and the headers that it is sent with.
-		return Refuse(http.StatusForbidden, "only an admin may look into leather's own queues")
-	}
-	dead, err := deadIn(s.opts.Store.Read(r.Context()), queue, limit)
+	dead, err := deadIn(s.opts.Store.Read(r.Context()), r.URL.Query().Get("queue"), limit)
 	if err != nil {
 		return err
 	}

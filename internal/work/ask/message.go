@@ -7,6 +7,7 @@ package ask
 import (
 	"encoding/json"
 	"maps"
+	"strings"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -23,6 +24,9 @@ var Queues = store.Selector{Prefix: "@ask"}
 // Queue returns the queue in which messages wait for an Agent.
 func Queue(agentName string) string { return Queues.Prefix + "/" + agentName }
 
+// MaxFiles is how many files and images may come with one message.
+const MaxFiles = 64
+
 // Message is what someone says to an agent.
 type Message struct {
 	Text  string          `json:"text"`
@@ -35,6 +39,17 @@ type Message struct {
 	By     string `json:"-"`
 	// Details are kept with its hide, and [DetailsOf] reads them from its item.
 	Details map[string]string `json:"-"`
+}
+
+// WithDocument returns one of the messages of [Message.Earlier] with a file that came with it.
+// Its pictures have had their turn, so a model that cannot see goes on without them.
+func WithDocument(m llm.Message, d *document.Document) llm.Message {
+	m.Content = strings.TrimSpace(m.Content + "\n\n" + strings.TrimSpace(d.Name+"\n"+d.Text))
+	for _, image := range d.Images {
+		image.Optional = true
+		m.Images = append(m.Images, image)
+	}
+	return m
 }
 
 // Options change one run. Their zero value leaves all to the agent.

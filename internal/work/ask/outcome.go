@@ -44,6 +44,10 @@ type Leg struct {
 	Draft    string `json:"draft,omitempty"`
 	Artifact string `json:"artifact,omitempty"`
 	Answer   string `json:"answer,omitempty"`
+	// CutOff says that the answer ends at the message's limit on tokens.
+	CutOff bool `json:"cutOff,omitempty"`
+	// Warnings are reasons to doubt the answer.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Ended reports whether nothing more will come of it.

@@ -1,7 +1,6 @@
 package ask
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -127,7 +126,7 @@ func (t *trace) run(run *api.Run) error {
 		if err != nil || handedOn {
 			return err
 		}
-		if err := t.readAnswer(&leg); err != nil {
+		if err := readAnswer(t.reader, &leg); err != nil {
 			return err
 		}
 	}
@@ -151,18 +150,6 @@ func (t *trace) nextStages(run *api.Run) (handedOn bool, err error) {
 		handedOn = handedOn || taken
 	}
 	return handedOn, nil
-}
-
-func (t *trace) readAnswer(leg *Leg) error {
-	artifact, err := t.reader.Artifact(leg.Artifact)
-	if errors.Is(err, store.ErrNotFound) {
-		leg.Why = "no artifact holds its answer; see leather logs " + leg.Run
-		return nil
-	}
-	if err == nil {
-		leg.Answer = artifact.Content
-	}
-	return err
 }
 
 // itemLeg tells of an item that no run holds.

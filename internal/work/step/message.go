@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/work/retry"
 	"leather/llm"
+	"leather/store"
 )
 
 // The kinds of the hides in which a message to an agent is stored.
@@ -18,27 +20,57 @@ const (
 	HideConversation = "conversation"
 )
 
-// asMessage returns the task of a chat whose hides are a message. Only its files stay inputs, and a text too long to be a prompt.
-func asMessage(task agent.Task) (agent.Task, error) {
-	hides, chat := task.Inputs, *task.Chat
-	task.Inputs, task.Chat = nil, &chat
-	for _, in := range hides {
-		switch {
-		case in.Kind == HideConversation:
-			var earlier []llm.Message
-			if err := json.Unmarshal(in.Content, &earlier); err != nil {
-				return task, retry.Permanent(fmt.Errorf("read the conversation in %s: %w", in.ID, err))
-			}
-			chat.Earlier = append(earlier, chat.Earlier...)
-			chat.Instructions = instructionsIn(earlier)
-		// That many bytes are about a quarter of the window. An input can be read in pages.
-		case in.Kind == HideMessage && len(in.Content) <= task.Definition.DeclaredWindow():
-			task.Message = string(in.Content)
-		default:
+// withMessageParts completes a task whose inputs are messages with the files and the conversation that came with them.
+// The text of a chat's message is its prompt, unless it is too long for that. In a pipeline it stays the input.
+func withMessageParts(r store.Reader, task agent.Task, convert converter) (agent.Task, error) {
+	given, isChat := task.Inputs, task.Chat != nil
+	task.Inputs = nil
+	for _, in := range given {
+		if in.Kind != HideMessage {
 			task.Inputs = append(task.Inputs, in)
+			continue
+		}
+		parts, err := r.PartsOf(in.ID)
+		if err != nil {
+			return task, err
+		}
+		// That many bytes are about a quarter of the window. An input can be read in pages.
+		if isChat && len(in.Content) <= task.Definition.DeclaredWindow() {
+			task.Message = string(in.Content)
+		} else if len(in.Content) > 0 || len(parts) == 0 {
+			task.Inputs = append(task.Inputs, in)
+		}
+		for _, part := range parts {
+			if err := addPart(r, &task, part.Name, convert); err != nil {
+				return task, err
+			}
 		}
 	}
 	return task, nil
+}
+
+// addPart makes a conversation the history of a task. A batch has no one history, so there it is an input like a file.
+func addPart(r store.Reader, task *agent.Task, id string, convert converter) error {
+	part, err := r.Input(id)
+	if err != nil {
+		return err
+	}
+	if part.Kind != HideConversation || task.FanIn {
+		d, err := convert(part)
+		if err != nil {
+			return err
+		}
+		task.Inputs = append(task.Inputs, agent.Input{ID: id, Kind: part.Kind, Source: part.Source, From: part.Source}.With(d))
+		return nil
+	}
+	chat := *cmp.Or(task.Chat, new(agent.Chat))
+	chat.Earlier = nil
+	if err := json.Unmarshal(part.Content, &chat.Earlier); err != nil {
+		return retry.Permanent(fmt.Errorf("read the conversation in %s: %w", id, err))
+	}
+	chat.Instructions = instructionsIn(chat.Earlier)
+	task.Chat = &chat
+	return nil
 }
 
 func instructionsIn(messages []llm.Message) string {

@@ -74,10 +74,7 @@ func readTask(r store.Reader, run *api.Run, recipe Recipe, known []store.Input, 
 		}
 		task.Inputs = append(task.Inputs, agent.Input{ID: id, Kind: in.Kind, Source: in.Source, From: in.Source}.With(d))
 	}
-	if recipe.Chat != nil && len(run.Hides) > 0 {
-		return asMessage(task)
-	}
-	return task, nil
+	return withMessageParts(r, task, convert)
 }
 
 func readJournal(r store.Reader, run string) ([]agent.Step, error) {
