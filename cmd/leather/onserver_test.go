@@ -56,7 +56,7 @@ func TestARunOnAServerOutlastsItsRestartAndEndsAtCtrlC(t *testing.T) {
 	w, server := a.laptop()
 	a.model.Hold()
 	stopped := w.spawn(append([]string{"run", "Never mind."}, server...)...)
-	a.model.Await(1)
+	a.eventually("the first call", func() bool { return len(a.model.Requests()) == 1 })
 	must(t, stopped.cmd.Process.Signal(syscall.SIGINT))
 	if code := stopped.wait(); code != 130 {
 		t.Errorf("exit %d after Ctrl-C", code)
@@ -64,7 +64,7 @@ func TestARunOnAServerOutlastsItsRestartAndEndsAtCtrlC(t *testing.T) {
 	a.shows("Cancelled", "get", "runs")
 
 	patient := w.spawn(append([]string{"run", "Take your time."}, server...)...)
-	a.model.Await(2)
+	a.eventually("the second call", func() bool { return len(a.model.Requests()) == 2 })
 	a.server.kill()
 	a.model.Release()
 	a.restart(strings.TrimPrefix(a.url, "http://"))

@@ -11,6 +11,7 @@ import (
 	"leather/api"
 	"leather/internal/agent/document"
 	"leather/internal/base/expr"
+	"leather/internal/work/ask"
 	"leather/internal/work/telemetry/tracing"
 	"leather/store"
 )
@@ -60,6 +61,7 @@ func (o outputs) addStage(to *store.Effects, ans answer, output api.Output, payl
 	if err != nil {
 		return fmt.Errorf("queue: %w", err)
 	}
+	hide.Details[ask.DetailQueue], item.AskedBy = item.Queue, o.attempt.Run.AskedBy
 	item.Vars, err = nextVars(ans.scope, output.Vars)
 	if err != nil {
 		return fmt.Errorf("vars: %w", err)

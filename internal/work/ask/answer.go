@@ -18,6 +18,9 @@ func readAnswer(r store.Reader, leg *Leg) error {
 	for _, data := range steps {
 		var step agent.Step
 		_ = json.Unmarshal(data, &step) // An entry of another form says nothing of the answer.
+		for _, warning := range step.Warnings {
+			leg.Warnings = append(leg.Warnings, "step "+step.Name+": "+warning)
+		}
 		switch {
 		case step.Kind == agent.StepWarning:
 			leg.Warnings = append(leg.Warnings, step.Text)

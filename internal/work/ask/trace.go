@@ -9,8 +9,13 @@ import (
 	"leather/store"
 )
 
+// DetailQueue is the detail of a stage's answer that names the queue which it was handed on to.
+const DetailQueue = "queue"
+
 // maxRuns is how many runs on one hide are looked at.
 const maxRuns = 10000
+
+const whyGone = "no queue holds it, and no run on it is kept"
 
 // trace walks from a hide through the runs that read it, to the hides that were made of their answers, and so on.
 type trace struct {
@@ -33,7 +38,7 @@ func (t Tracker) trace(r store.Reader, hide string) (*trace, error) {
 	}
 	taken, err := walk.hide(hide, true)
 	if err == nil && !taken {
-		walk.legs = append(walk.legs, Leg{State: Dropped, Why: "no queue holds it, and no run on it is kept"})
+		walk.legs = append(walk.legs, Leg{State: Dropped, Why: whyGone})
 	}
 	return walk, err
 }
@@ -109,7 +114,9 @@ func (t *trace) count(run *api.Run) error {
 	t.visited[key] = true
 	children, err := t.reader.Runs(store.RunFilter{Root: run.Name})
 	for _, member := range append(children, run) {
-		t.usage.Add(member.Usage)
+		if member.Step == "" { // A run of steps has the usage of its agents already.
+			t.usage.Add(member.Usage)
+		}
 	}
 	return err
 }
@@ -143,11 +150,18 @@ func (t *trace) nextStages(run *api.Run) (handedOn bool, err error) {
 		return false, err
 	}
 	for _, hide := range hides {
+		taker := t.takerOf(hide.Details[DetailQueue])
+		if _, isLifecycle := taker.(*api.Lifecycle); isLifecycle {
+			continue // It keeps no answer, and may wait for its schedule.
+		}
 		taken, err := t.hide(hide.Name, false)
 		if err != nil {
 			return false, err
 		}
-		handedOn = handedOn || taken
+		if !taken && taker != nil {
+			t.legs = append(t.legs, Leg{State: Dropped, Owner: taker.Ref(), Why: whyGone})
+		}
+		handedOn = handedOn || taken || taker != nil
 	}
 	return handedOn, nil
 }

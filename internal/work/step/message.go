@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"leather/internal/agent"
+	"leather/internal/work/derive"
 	"leather/internal/work/retry"
 	"leather/llm"
 	"leather/store"
@@ -22,7 +23,7 @@ const (
 
 // withMessageParts completes a task whose inputs are messages with the files and the conversation that came with them.
 // The text of a chat's message is its prompt, unless it is too long for that. In a pipeline it stays the input.
-func withMessageParts(r store.Reader, task agent.Task, convert converter) (agent.Task, error) {
+func withMessageParts(r store.Reader, task agent.Task, convert derive.Converter) (agent.Task, error) {
 	given, isChat := task.Inputs, task.Chat != nil
 	task.Inputs = nil
 	for _, in := range given {
@@ -50,7 +51,7 @@ func withMessageParts(r store.Reader, task agent.Task, convert converter) (agent
 }
 
 // addPart makes a conversation the history of a task. A batch has no one history, so there it is an input like a file.
-func addPart(r store.Reader, task *agent.Task, id string, convert converter) error {
+func addPart(r store.Reader, task *agent.Task, id string, convert derive.Converter) error {
 	part, err := r.Input(id)
 	if err != nil {
 		return err
