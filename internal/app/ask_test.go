@@ -2,6 +2,7 @@ package app
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 
 	"leather/api"
 	"leather/internal/agent/document"
+	"leather/internal/dev/modeltest"
+	"leather/internal/serve/wire"
 	"leather/internal/work/ask"
 	"leather/llm"
 	"leather/store"
@@ -125,4 +128,37 @@ func TestACancelledMessageLeavesNoItem(t *testing.T) {
 		r.must(err)
 		return len(items)
 	})
+}
+
+func TestIntakeWaitsForTheAnswerOrSaysWhereToAskAgain(t *testing.T) {
+	r := apiRig(t)
+	r.save("w/stages.yaml", `{apiVersion: leather/v1, kind: Curing, metadata: {name: first},
+  spec: {agent: helper, queue: first, expose: true, output: {queue: last}}}
+---
+{apiVersion: leather/v1, kind: Curing, metadata: {name: last}, spec: {queue: last, steps: [{agent: other}, {agent: other}]}}`)
+	await(r, 2, func() int { return len(r.server.Catalog().List(api.KindCuring)) })
+	r.model.Reply(func(modeltest.Request) modeltest.Response {
+		return modeltest.Response{Content: "answer " + strconv.Itoa(len(r.model.Requests())), Usage: api.Usage{PromptTokens: 10}}
+	})
+	token := r.token("shop", api.ScopeAsk)
+	r.expect(400, token, "POST", "/intake?kind=note&curing=first&wait=soon", "text")
+
+	r.model.Hold()
+	pending := decoded[wire.Answer](r, r.expect(202, token, "POST", "/intake?kind=note&curing=first&wait=1ms", "text"))
+	r.model.Release()
+	answer := decoded[wire.Answer](r, r.expect(200, token, "GET", pending.URL+"?wait=20s", ""))
+	if answer.Answer != "answer 3" || answer.Usage.PromptTokens != 30 {
+		t.Errorf("the pipeline came to %+v", answer)
+	}
+	run, err := r.store.Read(t.Context()).Run(answer.Run)
+	r.must(err)
+	if run.Owner.Name != "last" || run.AskedBy != "shop" {
+		t.Errorf("the answer is from a run for %s, asked by %q", run.Owner, run.AskedBy)
+	}
+
+	r.model.Reply(modeltest.Refusing(400, "no such luck"))
+	question := `{"to": {"kind": "Agent", "name": "helper"}, "text": "Hi"}`
+	if failed := r.expect(422, token, "POST", wire.Prefix+"/ask?wait=20s", question); !strings.Contains(failed, "no such luck") {
+		t.Errorf("the failure is told as %s", failed)
+	}
 }

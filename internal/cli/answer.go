@@ -59,7 +59,7 @@ func printAnswer(ctx context.Context, streams *output.Streams, c *client.Client,
 	}
 	errAskedOnce, told := errors.New("it is asked only once"), ""
 	outcome, err := c.AwaitWork(ctx, id, func(o ask.Outcome) error {
-		if !f.isSet() {
+		if !f.isSet() || c.Offline() {
 			return errAskedOnce
 		}
 		if o.Why != "" && !o.Ended() && o.Summary() != told {

@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -169,6 +170,10 @@ func (t *trace) nextStages(run *api.Run) (handedOn bool, err error) {
 // itemLeg tells of an item that no run holds.
 func (t *trace) itemLeg(it *store.Item) Leg {
 	leg := Leg{State: Queued, Run: it.Run, Why: it.Error}
+	taker := t.takerOf(cmp.Or(it.DiedIn, it.Queue))
+	if taker != nil {
+		leg.Owner = taker.Ref()
+	}
 	if it.DiedIn != "" {
 		leg.State = api.Failed
 		return leg
@@ -176,12 +181,10 @@ func (t *trace) itemLeg(it *store.Item) Leg {
 	if it.Error != "" {
 		leg.State, leg.Why = api.Waiting, "it will be tried again after: "+it.Error
 	}
-	taker := t.takerOf(it.Queue)
 	if taker == nil {
 		leg.Why = whyNotTaken(it.Queue)
 		return leg
 	}
-	leg.Owner = taker.Ref()
 	if api.IsSuspended(taker) {
 		leg.Why = fmt.Sprintf("%s is suspended", taker.Ref())
 	} else if ready := taker.CommonStatus().Condition(api.Ready); ready != nil && !api.IsReady(taker) {
