@@ -2,7 +2,11 @@
 
 package main
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
 
 func TestDevToolsShowSteps(t *testing.T) {
 	t.Parallel()
@@ -17,7 +21,7 @@ func TestDevToolsShowSteps(t *testing.T) {
 	b.sees("echo broken; exit 3")
 	b.click("Approve")
 	b.sees(`{"ok":true}`)
-	b.click("Open its run")
+	b.do(chromedp.Click(chromedp.Search(`(//a[.="Open its run"])[1]`)))
 	b.sees("step notes[0]")
 	b.sees("saw a.go")
 }
