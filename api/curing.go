@@ -121,7 +121,7 @@ func (s *CuringSpec) validate(c *checker) {
 }
 
 func (s *CuringSpec) validateIn(c *checker, cat Catalog) {
-	s.checkAlone(c, cat)
+	s.checkQueue(c, cat)
 	if l := Lookup[*Lifecycle](cat, KindLifecycle, s.Lifecycle); l != nil && l.Spec.Agent != s.Agent {
 		c.fail("spec.lifecycle", "%s runs agent %q, not %q", l.Ref(), l.Spec.Agent, s.Agent)
 	}

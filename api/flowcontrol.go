@@ -83,13 +83,20 @@ func (s *CuringSpec) CheckAlone(own Ref, cat Catalog) error {
 	return nil
 }
 
-func (s *CuringSpec) checkAlone(c *checker, cat Catalog) {
+// checkQueue finds what would keep the flow control from working on its queue.
+func (s *CuringSpec) checkQueue(c *checker, cat Catalog) {
 	path := "spec.key"
 	if s.Key == "" {
 		path = "spec.batch"
 	}
 	if err := s.CheckAlone(c.ref, cat); err != nil {
 		c.fail(path, "%v", err)
+	}
+	if s.Batch == nil || s.Batch.Wait != 0 || s.Batch.Schedule != "" {
+		return
+	}
+	if q := QueueLimits(cat, s.Queue); q != nil && q.Spec.MaxDepth > 0 && q.Spec.MaxDepth < s.Batch.Size {
+		c.fail("spec.batch.size", "is never reached, as %s holds at most %d items; lower it, or add a wait", q.Ref(), q.Spec.MaxDepth)
 	}
 }
 

@@ -33,7 +33,7 @@ const byLetter = "its letter"
 func (f *flowing) edit(flow Flow) {
 	flow.Owner, flow.Keyed = api.Ref{Kind: api.KindCuring, Name: "c"}, flow.Keyed || flow.Template != ""
 	f.want = Want{Selector: Selector{Queue: "inbox"}, Concurrency: 10, Flow: flow}
-	f.must(f.Regroup(f.t.Context(), f.want.Selector))
+	f.must(f.Regroup(f.t.Context(), f.want))
 }
 
 // arrive adds items that came a while ago.
@@ -190,7 +190,7 @@ func TestDedupeKeepsTheFirstOfAWindowAndSparesARequeuedItem(t *testing.T) {
 		f.arrive(45*time.Minute, "a2", "b1")
 		f.arrive(0, "a3", "a4", "b2")
 		f.starts("a1", "b1")
-		f.edit(f.want.Flow)
+		f.edit(Flow{Template: byLetter, Dedupe: time.Hour + time.Second})
 		f.end("a1", DeadLetter, 0)
 		f.starts("a3")
 		f.end("a3", Remove, 0)
@@ -348,6 +348,22 @@ func TestAnEditAppliesToTheItemsThatWait(t *testing.T) {
 		f.edit(Flow{})
 		f.starts("a2", "b3")
 		f.equal("", f.leases["a2"].Items[0].Key)
+	})
+}
+
+func TestOnlyAnEditSortsABacklogAgain(t *testing.T) {
+	onEachEngineWith(t, Flow{Template: byLetter}, func(f *flowing) {
+		unsorted := func() string {
+			items, err := f.Read(f.t.Context()).Unsorted(f.want)
+			f.must(err)
+			return idsOf(items)
+		}
+		f.arrive(0, "a1", "a2")
+		f.admit()
+		f.edit(Flow{Template: byLetter})
+		f.equal("", unsorted())
+		f.edit(Flow{Template: byLetter, Supersede: true})
+		f.equal("a1 a2", unsorted())
 	})
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"leather/api"
@@ -72,21 +71,6 @@ func (tx *txn) groupOf(w Want, it *Item) ([]*Item, error) {
 	group = append(group, it)
 	slices.SortFunc(group, func(a, b *Item) int { return cmp.Compare(a.seq, b.seq) })
 	return group, err
-}
-
-// Regroup has the next claims look again at the items that a fan-in or flow control has set aside. A consumer calls it
-// before its first claim, and whenever its [Want] changes.
-func (s *Store) Regroup(ctx context.Context, queues Selector) error {
-	condition, args := queues.where()
-	return s.update(ctx, func(tx *txn) error {
-		// The first of a line stays so if its run has begun. The others line up again, in their order.
-		changed, err := tx.change(`UPDATE items SET state = 0, line = CASE WHEN run <> '' AND `+isFirst+` THEN line ELSE '' END
-			WHERE `+condition+` AND state < 0`, args...)
-		if changed > 0 {
-			tx.touch(queues.Topic())
-		}
-		return err
-	})
 }
 
 // ungrouped is the condition for an item that waits, and has not been tried as part of a group.

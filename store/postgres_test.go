@@ -230,7 +230,7 @@ func TestARunIsReapedOnceItsProcessHasGone(t *testing.T) {
 	_, serveErr := command.RegisterServer()
 	s.must(errors.Join(err, serveErr))
 	command.write(func(tx *txn) error {
-		return tx.startRun(&api.Run{Header: api.NewHeader(api.KindRun, "r")}, NewBlob(nil))
+		return tx.startRun(&NewRun{Run: api.Run{Header: api.NewHeader(api.KindRun, "r")}, Definition: NewBlob(nil)})
 	})
 	state := func() []any {
 		s.must(s.Reap(t.Context()))

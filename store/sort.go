@@ -44,6 +44,9 @@ func (tx *txn) sortAll(w Want, items []*Item, keys map[string]Key) (err error) {
 			break
 		}
 	}
+	if err := tx.forgetOtherSorting(w); err != nil {
+		return err
+	}
 	if err := s.releaseFullBatches(); err != nil {
 		return err
 	}

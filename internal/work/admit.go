@@ -74,7 +74,7 @@ func (a *admitter) loop(ctx context.Context) {
 func (a *admitter) admitAll(ctx context.Context) error {
 	current := store.Fenced(ctx, func(r store.Reader) error { return checkFlowCurrent(r, a.want) })
 	if !a.regrouped {
-		if err := a.store.Regroup(current, a.want.Selector); err != nil {
+		if err := a.store.Regroup(current, a.want); err != nil {
 			return err
 		}
 		a.regrouped = true

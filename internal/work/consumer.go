@@ -177,7 +177,7 @@ func (c *consumer) regroup(ctx context.Context, job *Job) error {
 	if c.grouped == job.want {
 		return nil
 	}
-	if err := c.store.Regroup(ctx, job.want.Selector); err != nil {
+	if err := c.store.Regroup(ctx, job.want); err != nil {
 		return err
 	}
 	c.grouped = job.want

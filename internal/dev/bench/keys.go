@@ -21,7 +21,8 @@ func keys(t *trial) error {
 	t.note(fmt.Sprintf("CPU for each of %d keys", many), cpuMany, cpuMillis)
 	t.report("the many against the few", cpuMany/cpuFew, multiple, atMost(1.5))
 	t.note(fmt.Sprintf("peak memory with %d keys", few), small.peakMB, megabytes)
-	t.report(fmt.Sprintf("peak memory with %d keys", many), large.peakMB, megabytes, under(80))
+	t.note(fmt.Sprintf("peak memory with %d keys", many), large.peakMB, megabytes)
+	t.report("the many against the few", large.peakMB/small.peakMB, multiple, atMost(1.5))
 	return nil
 }
 
