@@ -43,6 +43,9 @@ type CuringOutput struct {
 	On       string   `json:"on,omitempty" enum:"always|change|failure" doc:"Notify after every answer (the default), after one that differs from the last, or after a dead letter."`
 }
 
+// HasQueue reports whether the object form may choose a next queue.
+func (o CuringOutput) HasQueue() bool { return o.Queue != "" || len(o.Branches) > 0 }
+
 // curingOutputObject is [CuringOutput] without its methods.
 type curingOutputObject CuringOutput
 

@@ -10,14 +10,15 @@ import (
 	"time"
 )
 
-// Eval is a set of cases for an agent, and may be a gate on its next revision.
+// Eval is a set of cases for an agent or a Curing. It may be a gate on an agent's next revision.
 type Eval = Resource[EvalSpec, EvalStatus]
 
 // EvalSpec is what an agent is tried on, and how well it must do.
 type EvalSpec struct {
 	Description string   `json:"description,omitempty" doc:"What the eval is for, shown by describe."`
-	Agent       string   `json:"agent" required:"true" doc:"The Agent to try."`
-	Gate        bool     `json:"gate,omitempty" doc:"A new revision of the agent serves only once it has passed."`
+	Agent       string   `json:"agent,omitempty" doc:"The Agent to try. It is required, unless curing is set."`
+	Curing      string   `json:"curing,omitempty" doc:"Instead of agent: the Curing to try, with stubs for the steps that are not agents."`
+	Gate        bool     `json:"gate,omitempty" doc:"A new revision of the agent serves only once it has passed. It does not go with curing."`
 	MinPassRate *float64 `json:"minPassRate,omitempty" default:"1" doc:"The share of the cases that must pass, from 0 to 1."`
 	Cases       []Case   `json:"cases,omitempty" doc:"The cases."`
 	CasesFile   string   `json:"casesFile,omitempty" doc:"A file with one more case on each line, as JSON. Loading moves them into cases."`
@@ -25,15 +26,17 @@ type EvalSpec struct {
 
 // Case is one input and what the agent must make of it.
 type Case struct {
-	Name          string            `json:"name" required:"true" doc:"Unique within the eval."`
-	Input         string            `json:"input,omitempty" doc:"What the agent reads, as it would a curing's item."`
-	InputFile     string            `json:"inputFile,omitempty" doc:"Instead of input: a file of up to 4 MiB, such as a PDF or a picture. Loading moves it into inputs."`
-	Inputs        []CaseInput       `json:"inputs,omitempty" doc:"Instead of input: an item with its id and source, or the several of a fan-in."`
-	Message       string            `json:"message,omitempty" doc:"The user's own text, as leather run takes it."`
-	Vars          map[string]string `json:"vars,omitempty" doc:"Values for {{name}} in prompts, over the agent's parameters."`
-	PageSizeBytes int               `json:"pageSizeBytes,omitempty" doc:"The size of an input's pages, if the curing sets one."`
-	Stubs         []Stub            `json:"stubs,omitempty" doc:"What tools answer. A call that no stub matches gets an error."`
-	Expect        Expectation       `json:"expect,omitzero" doc:"What must all hold for the case to pass."`
+	Name          string          `json:"name" required:"true" doc:"Unique within the eval."`
+	Input         string          `json:"input,omitempty" doc:"What the agent reads, as it would a curing's item."`
+	InputFile     string          `json:"inputFile,omitempty" doc:"Instead of input: a file of up to 4 MiB, such as a PDF or a picture. Loading moves it into inputs."`
+	Inputs        []CaseInput     `json:"inputs,omitempty" doc:"Instead of input: an item with its id and source, or the several of a fan-in."`
+	Message       string          `json:"message,omitempty" doc:"The user's own text, as leather run takes it."`
+	Vars          json.RawMessage `json:"vars,omitempty" doc:"The variable vars. For an agent also the values of {{name}} in prompts, over its parameters."`
+	State         json.RawMessage `json:"state,omitempty" doc:"The variable state: what remember has stored."`
+	Scope         json.RawMessage `json:"scope,omitempty" doc:"Other variables that an agent's prompts read, such as each and steps. For a curing, item and items."`
+	PageSizeBytes int             `json:"pageSizeBytes,omitempty" doc:"The size of an input's pages, if the curing sets one."`
+	Stubs         []Stub          `json:"stubs,omitempty" doc:"What tools and steps answer. A call that no stub matches gets an error, and a step that has none fails the case."`
+	Expect        Expectation     `json:"expect,omitzero" doc:"What must all hold for the case to pass."`
 }
 
 // CaseInput is one item of a case.
@@ -46,11 +49,14 @@ type CaseInput struct {
 }
 
 // Stub answers calls to a tool. Several that match a call answer in turn, and the last one repeats.
+// With Step, it stands for that step of a Curing instead.
 type Stub struct {
-	Tool   string          `json:"tool" required:"true" doc:"The tool's name or a glob; MCP tools are server__tool."`
-	Args   json.RawMessage `json:"args,omitempty" doc:"Match only calls that have these arguments, among others."`
-	Result string          `json:"result,omitempty" doc:"What the tool returns."`
-	Error  string          `json:"error,omitempty" doc:"Instead of result: how the tool fails."`
+	Tool    string          `json:"tool,omitempty" doc:"The tool's name or a glob; MCP tools are server__tool. It is required, unless step is set."`
+	Step    string          `json:"step,omitempty" doc:"Instead of tool: the name of a curing's step, or the number of one that has none."`
+	Args    json.RawMessage `json:"args,omitempty" doc:"Match only calls that have these arguments, among others."`
+	Result  string          `json:"result,omitempty" doc:"What the tool or the step returns; in a forEach, for every element."`
+	Results []string        `json:"results,omitempty" doc:"Instead of result: one for each element of a forEach that is not skipped, in order."`
+	Error   string          `json:"error,omitempty" doc:"Instead of result: how it fails."`
 }
 
 // Expectation is what is checked of a run.
@@ -62,6 +68,7 @@ type Expectation struct {
 	JSONSchema    json.RawMessage `json:"jsonSchema,omitempty" doc:"A JSON Schema that the answer satisfies."`
 	ToolCalled    []string        `json:"toolCalled,omitempty" doc:"Tools, by name or glob, that the agent calls."`
 	ToolNotCalled []string        `json:"toolNotCalled,omitempty" doc:"Tools that it does not try to call."`
+	Sent          []Sent          `json:"sent,omitempty" doc:"What the steps and outputs of a curing would have sent."`
 	MaxTokens     *int64          `json:"maxTokens,omitempty" doc:"The most that the run spends, sent and received together."`
 	Judge         *Judge          `json:"judge,omitempty" doc:"A model's verdict on the answer."`
 }
@@ -80,7 +87,7 @@ type EvalStatus struct {
 
 // Verdict is how one revision of an agent did.
 type Verdict struct {
-	Revision string       `json:"revision,omitempty" doc:"The revision of the agent that was judged."`
+	Revision string       `json:"revision,omitempty" doc:"The revision of the agent or the curing that was judged."`
 	Passed   int          `json:"passed" doc:"Cases that passed."`
 	Total    int          `json:"total" doc:"Cases that were run."`
 	PassRate float64      `json:"passRate" doc:"The share that passed, from 0 to 1."`
@@ -107,6 +114,11 @@ func (s *EvalSpec) Accepts(passed, total int) bool {
 }
 
 func (s *EvalSpec) validate(c *checker) {
+	c.oneOf("agent", s.Agent != "", "curing", s.Curing != "")
+	if s.Gate && s.Curing != "" {
+		c.fail("spec.gate", "cannot hold back a curing, which has no revisions that wait; "+
+			"gate its agents with Evals of their own, or run leather test before you apply")
+	}
 	if s.MinPassRate != nil && *s.MinPassRate > 1 {
 		c.fail("spec.minPassRate", "must be from 0 to 1, such as 0.9")
 	}
@@ -124,6 +136,7 @@ func (s *EvalSpec) validate(c *checker) {
 		}
 		seen[one.Name] = true
 		one.check(c, path)
+		one.checkSubject(c, path, s.Curing != "")
 	}
 }
 
@@ -144,22 +157,16 @@ func (one Case) check(c *checker, path string) {
 		}
 	}
 	for i, stub := range one.Stubs {
-		at := fmt.Sprintf("%s.stubs[%d]", path, i)
-		if stub.Tool != "" {
-			c.glob(at+".tool", stub.Tool)
-		}
-		if stub.Result != "" && stub.Error != "" {
-			c.fail(at+".error", "cannot be set together with result")
-		}
-		if len(stub.Args) > 0 && json.Unmarshal(stub.Args, new(map[string]json.RawMessage)) != nil {
-			c.fail(at+".args", "must be a map of argument names to values")
-		}
+		stub.check(c, fmt.Sprintf("%s.stubs[%d]", path, i), one.Stubs[:i])
 	}
+	c.jsonMap(path+".vars", one.Vars)
+	c.jsonMap(path+".state", one.State)
+	c.jsonMap(path+".scope", one.Scope)
 	one.Expect.check(c, path+".expect")
 }
 
 func (e Expectation) check(c *checker, path string) {
-	lists := len(e.Contains) + len(e.NotContains) + len(e.ToolCalled) + len(e.ToolNotCalled)
+	lists := len(e.Contains) + len(e.NotContains) + len(e.ToolCalled) + len(e.ToolNotCalled) + len(e.Sent)
 	if lists == 0 && e.Equals == nil && e.Regex == "" && len(e.JSONSchema) == 0 && e.MaxTokens == nil && e.Judge == nil {
 		c.fail(path, "needs something to check, such as contains")
 	}
@@ -177,13 +184,23 @@ func (e Expectation) check(c *checker, path string) {
 	}
 	c.globs(path+".toolCalled", e.ToolCalled)
 	c.globs(path+".toolNotCalled", e.ToolNotCalled)
+	for i, sent := range e.Sent {
+		sent.check(c, fmt.Sprintf("%s.sent[%d]", path, i))
+	}
 }
 
-func (s *EvalSpec) subject() Ref { return Ref{Kind: KindAgent, Name: s.Agent} }
+// Subject returns the Agent or the Curing that is tried.
+func (s *EvalSpec) Subject() Ref {
+	if s.Curing != "" {
+		return Ref{Kind: KindCuring, Name: s.Curing}
+	}
+	return Ref{Kind: KindAgent, Name: s.Agent}
+}
 
 // references has each judging Model once, however many cases name it.
 func (s *EvalSpec) references(refs *referenceList) {
 	refs.need("spec.agent", KindAgent, s.Agent)
+	refs.need("spec.curing", KindCuring, s.Curing)
 	seen := map[string]bool{}
 	for i, one := range s.Cases {
 		if judge := one.Expect.Judge; judge != nil && !seen[judge.ModelRef] {
@@ -203,9 +220,14 @@ func (s *EvalSpec) expressions() (all []Expression) {
 
 var evalKind = &Kind{
 	Name: KindEval, make: func() Named { return new(Eval) },
-	Doc: "Cases that an agent must pass: run by leather test, and with gate before a new revision serves.",
+	Doc: "Cases that an agent or a curing must pass: run by leather test, and with gate before a new revision serves.",
 	Columns: []Column{
-		column("AGENT", func(e *Eval) string { return e.Spec.Agent }),
+		column("AGENT", func(e *Eval) string {
+			if e.Spec.Curing != "" {
+				return e.Spec.Subject().String()
+			}
+			return e.Spec.Agent
+		}),
 		column("GATE", func(e *Eval) string { return strconv.FormatBool(e.Spec.Gate) }),
 		countColumn("CASES", func(e *Eval) int { return len(e.Spec.Cases) }),
 		column("PASSED", func(e *Eval) string {

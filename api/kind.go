@@ -48,7 +48,7 @@ const (
 //	variables(Text) Variables       see [VariablesOf]
 //	references(*referenceList)      see [References]
 //	work() Work                     see [WorkOf]
-//	subject() Ref                   see [SubjectOf]
+//	Subject() Ref                   see [SubjectOf]
 //	reads() Input                   see [Reads]
 //	writes() []QueueField           see [Writes]
 //

@@ -14,6 +14,9 @@ const (
 	OutputNotify   = "notify"
 )
 
+// OutputRemember stands for remember where outputs are told apart by their types. No [Output] has it.
+const OutputRemember = "remember"
+
 // When a notification is sent.
 const (
 	OnAlways  = "always"

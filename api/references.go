@@ -29,11 +29,11 @@ func SubjectOf(obj Object) (subject Ref, ok bool) {
 	if obj == nil {
 		return Ref{}, false
 	}
-	spec, ok := obj.SpecValue().(interface{ subject() Ref })
+	spec, ok := obj.SpecValue().(interface{ Subject() Ref })
 	if !ok {
 		return Ref{}, false
 	}
-	return spec.subject(), true
+	return spec.Subject(), true
 }
 
 type referenceList []Reference

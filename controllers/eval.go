@@ -5,6 +5,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/agent/eval"
 	"leather/internal/agent/models"
 	"leather/internal/spec/rollout"
 	"leather/internal/work/budget"
@@ -23,8 +24,8 @@ type evalController struct {
 func newEvalController(m *Manager) *evalController {
 	d := m.deps
 	// An Eval's calls count against the daily budgets of its Agent and of the Model.
-	account := func(e *api.Eval, client *models.Client, model string) agent.Model {
-		return budget.Account{Budgets: d.Engine.Budgets, Owner: e.Ref(), Agent: e.Spec.Agent}.Model(client, model)
+	account := func(e *api.Eval, client *models.Client, agentName, model string) agent.Model {
+		return budget.Account{Budgets: d.Engine.Budgets, Owner: e.Ref(), Agent: agentName}.Model(client, model)
 	}
 	judges := &rollout.Judges{
 		Store: d.Store, Models: d.Models, Tools: d.Tools, Secrets: d.Secrets, Tasks: m.tasks,
@@ -33,7 +34,7 @@ func newEvalController(m *Manager) *evalController {
 	return &evalController{store: d.Store, node: d.Node, resolver: m.resolver, judges: judges}
 }
 
-// Reconcile has the agent's declared revision judged, unless it has been, and reports the verdict.
+// Reconcile has the declared revision of the agent or the Curing judged, unless it has been, and reports the verdict.
 func (c *evalController) Reconcile(p *reconciler.Pass, e *api.Eval) error {
 	judging, err := c.evaluate(p, e)
 	if !judging && !reconciler.Undecided(err) {
@@ -54,11 +55,11 @@ func (c *evalController) evaluate(p *reconciler.Pass, e *api.Eval) (judging bool
 	if err != nil {
 		return false, err
 	}
-	state, err := rollout.Read(c.store.Read(p.Context()), e.Spec.Agent)
+	verdict, err := trial.Verdict(c.store.Read(p.Context()))
 	if err != nil {
 		return false, err
 	}
-	if verdict := state.Verdict(trial.Candidate.Revision, e); verdict != nil {
+	if verdict != nil {
 		return false, reportVerdict(e, verdict)
 	}
 	return c.judge(p, trial)
@@ -66,6 +67,9 @@ func (c *evalController) evaluate(p *reconciler.Pass, e *api.Eval) (judging bool
 
 // trial pairs the Eval with its agent's declared revision. The agent need not be ready: it may be waiting for this verdict.
 func (c *evalController) trial(p *reconciler.Pass, e *api.Eval) (rollout.Trial, error) {
+	if e.Spec.Curing != "" {
+		return c.curingTrial(p, e)
+	}
 	a, err := c.resolver.lookup(p, e.Spec.Agent)
 	if err != nil {
 		return rollout.Trial{}, err
@@ -78,7 +82,9 @@ func (c *evalController) trial(p *reconciler.Pass, e *api.Eval) (rollout.Trial, 
 		return rollout.Trial{}, &reconciler.NotReady{Reason: "AgentNotReady", On: new(a.Ref()),
 			Message: fmt.Sprintf("waits for %s, which cannot run as it is declared: %s", a.Ref(), candidate.Fault.Message)}
 	}
-	return rollout.Trial{Eval: e.Copy().(*api.Eval), Candidate: candidate, Definition: def}, nil
+	return rollout.Trial{
+		Eval: e.Copy().(*api.Eval), Candidate: candidate, Subject: eval.Agent{Definition: def}, Agents: []*agent.Definition{def},
+	}, nil
 }
 
 func reportVerdict(e *api.Eval, v *api.KeptVerdict) error {
@@ -86,7 +92,7 @@ func reportVerdict(e *api.Eval, v *api.KeptVerdict) error {
 	if v.Pass {
 		return nil
 	}
-	return reconciler.Waiting(api.ReasonEvalFailed, "revision %s of agent/%s: %s", v.Revision, e.Spec.Agent, rollout.Summary(v))
+	return reconciler.Waiting(api.ReasonEvalFailed, "revision %s of %s: %s", v.Revision, e.Spec.Subject(), rollout.Summary(v))
 }
 
 // judge starts the trial, unless it has begun.
@@ -102,13 +108,16 @@ func (c *evalController) judge(p *reconciler.Pass, trial rollout.Trial) (judging
 		return true, reconciler.Waiting(api.ReasonEvalDelayed, "%v", delay)
 	}
 	return true, &reconciler.NotReady{Reason: api.ReasonEvaluating, Starting: true,
-		Message: fmt.Sprintf("judging revision %s of agent/%s", trial.Candidate.Revision, trial.Eval.Spec.Agent)}
+		Message: fmt.Sprintf("judging revision %s of %s", trial.Revision(), trial.Eval.Spec.Subject())}
 }
 
 // checkTrial waits for the tools and the Models that the cases take.
 // A fallback will not do, as its verdict would be on another model.
 func checkTrial(p *reconciler.Pass, trial rollout.Trial) error {
-	names := []string{trial.Definition.ModelRef}
+	var names []string
+	for _, def := range trial.Agents {
+		names = append(names, def.ModelRef)
+	}
 	for _, one := range trial.Eval.Spec.Cases {
 		if judge := one.Expect.Judge; judge != nil {
 			names = append(names, judge.ModelRef)
@@ -119,5 +128,10 @@ func checkTrial(p *reconciler.Pass, trial rollout.Trial) error {
 			return err
 		}
 	}
-	return checkLibrary(p, trial.Definition.Library)
+	for _, def := range trial.Agents {
+		if err := checkLibrary(p, def.Library); err != nil {
+			return err
+		}
+	}
+	return nil
 }

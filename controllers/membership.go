@@ -172,7 +172,7 @@ func (m *membership) run(ctx context.Context) {
 // requeueRollouts has this node serve what the leader has let through. Agents that run as declared need no pass.
 func (m *membership) requeueRollouts() {
 	for _, e := range m.loop.Catalog().List(api.KindEval) {
-		m.loop.Requeue(api.Ref{Kind: api.KindAgent, Name: e.(*api.Eval).Spec.Agent})
+		m.loop.Requeue(e.(*api.Eval).Spec.Subject())
 	}
 	for _, a := range m.loop.Catalog().List(api.KindAgent) {
 		if a.CommonStatus().Condition(api.Progressing) != nil {

@@ -49,7 +49,7 @@ func (tx *txn) batchOf(w Want, first *Item) ([]*Item, error) {
 		return nil, err
 	}
 	batch := append([]*Item{first}, others...)
-	if w.Flow.pools() {
+	if w.Flow.Pools() {
 		return batch, tx.leaveLines(batch...)
 	}
 	return batch, nil

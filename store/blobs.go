@@ -26,6 +26,9 @@ func NewBlob(data []byte) Blob {
 	return Blob{data: data, digest: hex.EncodeToString(sum[:])}
 }
 
+// Bytes returns the data, which must not be changed.
+func (b Blob) Bytes() []byte { return b.data }
+
 // Digest returns the SHA-256 in hex.
 func (b Blob) Digest() string { return b.digest }
 

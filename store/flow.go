@@ -31,8 +31,8 @@ type Flow struct {
 func (f Flow) sorts() bool   { return f.Keyed || f.batches() }
 func (f Flow) batches() bool { return f.Batch != api.Batch{} }
 
-// pools reports whether batches take items of any key. Dedupe leaves a key no items to make a batch of.
-func (f Flow) pools() bool { return f.batches() && (!f.Keyed || f.Dedupe > 0) }
+// Pools reports whether batches take items of any key. Dedupe leaves a key no items to make a batch of.
+func (f Flow) Pools() bool { return f.batches() && (!f.Keyed || f.Dedupe > 0) }
 
 // LacksKey reports whether the template has yet to be filled in for an item.
 func (f Flow) LacksKey(it *Item) bool { return f.Template != "" && it.keyedBy != f.Template }
@@ -43,7 +43,7 @@ func (f Flow) refuses(it *Item) bool { return f.Template != "" && it.Key == "" &
 // hideKeys takes from leased items the keys that are not their run's: those of an earlier template, or of a batch of many keys.
 func (f Flow) hideKeys(items []*Item) {
 	for _, it := range items {
-		if it.keyedBy != "" && (it.keyedBy != f.Template || f.pools()) {
+		if it.keyedBy != "" && (it.keyedBy != f.Template || f.Pools()) {
 			it.Key, it.keyedBy = "", ""
 		}
 	}
@@ -54,9 +54,9 @@ func (w Want) lineOf(it *Item) string {
 	switch {
 	case w.Flow.refuses(it):
 		return ""
-	case w.Flow.pools() && it.Run != "":
+	case w.Flow.Pools() && it.Run != "":
 		return "" // A batch that has begun does not hold up the next.
-	case w.Flow.pools():
+	case w.Flow.Pools():
 		return w.digest("")
 	case it.Key == "" || it.keyedBy != w.Flow.Template:
 		return ""

@@ -41,6 +41,40 @@ func (r Resolver) ResolveSteps(obj api.Object, resolve func(agent string) (*Defi
 	return d, nil
 }
 
+// ResolveWork returns the definition of the agent or the steps of a Curing or a Lifecycle in the catalog.
+// resolve, such as [Resolver.Resolve], gets each agent with the Lifecycle that is laid over it, or nil.
+func (r Resolver) ResolveWork(obj api.Object, resolve func(*api.Agent, *api.Lifecycle) (*Definition, error)) (*Definition, error) {
+	job, err := LifecycleOf(r.Catalog, obj)
+	if err != nil {
+		return nil, err
+	}
+	named := func(name string, job *api.Lifecycle) (*Definition, error) {
+		a := api.Lookup[*api.Agent](r.Catalog, api.KindAgent, name)
+		if a == nil {
+			return nil, fmt.Errorf("%s runs agent/%s, which is not declared", obj.Ref(), name)
+		}
+		return resolve(a, job)
+	}
+	if work, _ := api.WorkOf(obj); work.Agent != "" {
+		return named(work.Agent, job)
+	}
+	return r.ResolveSteps(obj, func(name string) (*Definition, error) { return named(name, nil) })
+}
+
+// LifecycleOf returns a Lifecycle itself, and of a Curing the one that it names, or nil.
+func LifecycleOf(cat api.Catalog, obj api.Object) (*api.Lifecycle, error) {
+	curing, ok := obj.(*api.Curing)
+	if !ok || curing.Spec.Lifecycle == "" {
+		job, _ := obj.(*api.Lifecycle)
+		return job, nil
+	}
+	job := api.Lookup[*api.Lifecycle](cat, api.KindLifecycle, curing.Spec.Lifecycle)
+	if job == nil || job.Spec.Agent != curing.Spec.Agent {
+		return nil, fmt.Errorf("%s takes lifecycle/%s, which is not declared for its agent", obj.Ref(), curing.Spec.Lifecycle)
+	}
+	return job, nil
+}
+
 // HasSteps reports whether the definition is a pipeline's, and not an agent's.
 func (d *Definition) HasSteps() bool { return len(d.Steps) > 0 }
 

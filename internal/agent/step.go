@@ -43,7 +43,7 @@ const (
 	StepBegin   = "stepBegin"   // Text is what is run or sent; Approved; written before that happens
 	StepWait    = "stepWait"    // Error: what it began has had no effect, and is done again later
 	StepDone    = "stepDone"    // Text or Data, MediaType, Run, Warnings, Duration; Error if it failed and the run went on
-	StepSkipped = "stepSkipped" // its when was false
+	StepSkipped = "stepSkipped" // its when was false or, with Error, a dry run has left it out
 	StepFailed  = "stepFailed"  // Error: an attempt ended here
 )
 

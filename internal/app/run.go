@@ -21,6 +21,9 @@ func (r *Runtime) Resolver() agent.Resolver {
 // Prepare readies the Models of a definition and its team, and waits for the MCP servers that they need.
 func (r *Runtime) Prepare(ctx context.Context, def *agent.Definition) error {
 	for _, member := range def.Members() {
+		if member.HasSteps() {
+			continue // It has no model of its own.
+		}
 		if err := r.prepareModel(member.ModelRef); err != nil {
 			return err
 		}
@@ -28,11 +31,26 @@ func (r *Runtime) Prepare(ctx context.Context, def *agent.Definition) error {
 	if err := r.prepareMCPServers(ctx, def.Servers()); err != nil {
 		return err
 	}
+	for _, member := range def.Agents {
+		if err := r.checkTools(member); err != nil {
+			return err
+		}
+	}
+	return r.checkTools(def)
+}
+
+func (r *Runtime) checkTools(def *agent.Definition) error {
 	_, missing, err := def.Check(r.tools)
 	if len(missing) > 0 {
 		r.opts.Log.Info("running without tools that are not defined", "agent", def.Name, "missing", strings.Join(missing, ", "))
 	}
 	return err
+}
+
+// ToolNames returns those of an agent's tools. It has none if it has not been through [Runtime.Prepare], and needs that.
+func (r *Runtime) ToolNames(def *agent.Definition) []string {
+	names, _, _ := def.Check(r.tools)
+	return names
 }
 
 // Run carries out a run whose definition has been through [Runtime.Prepare].

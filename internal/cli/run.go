@@ -25,6 +25,7 @@ import (
 
 type runFlags struct {
 	agentFlags
+	trial                   trialFlags
 	format                  string
 	interactive, awaitStdin bool
 	// leaveStdin is for run FILE, which classic scripts call with a stdin of their own.
@@ -34,15 +35,19 @@ type runFlags struct {
 func runCommand(e *env) *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   `run "TASK" | FILE | agent/NAME | lifecycle/NAME [-]`,
-		Short: "Do a task or run one agent now, and print the answer",
+		Use:   `run "TASK" | FILE | agent/NAME | lifecycle/NAME | curing/NAME [-]`,
+		Short: "Do a task, or run an agent or a pipeline now, and print the answer",
 		Long: `Do a task, or run one agent now whatever its schedule, and print the answer. It needs no server.
 With --server, the server's agent of that name runs there.
 A task goes to --agent, or else to the agent of leather chat. What ends in .md or .yaml is a file.
 A FILE takes the first job of the lifecycle file beside it, and agent/NAME the Lifecycle of the same name.
-Piped stdin is the input; with -, it is waited for however long it takes. A FILE takes it only with -.`,
+Piped stdin is the input; with -, it is waited for however long it takes. An agent's FILE takes it only with -.
+
+A Curing, or a Lifecycle with steps, prints each step on stderr. It feeds no queue and remembers nothing.
+With --dry-run the models are asked, and nothing else is sent.`,
 		Example: "leather run \"which package handles retries?\"\ngit diff | leather run \"write a commit message\"\n" +
-			"leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt",
+			"leather run agents/digest.agent.md\nleather run -f agents agent/digest > digest.txt\n" +
+			"leather run -f agents curing/review --dry-run --stub files=@files.json < item.json",
 		Annotations: map[string]string{helpSettings: "config model llm-endpoint reasoning-effort " +
 			"max-iterations skill-source tool-dir mcp-servers-file loop pretty stats"},
 		PersistentPreRunE: e.startAnywhere,
@@ -55,9 +60,10 @@ Piped stdin is the input; with -, it is waited for however long it takes. A FILE
 		},
 	}
 	f.add(e, cmd)
+	f.trial.add(cmd)
 	cmd.Flags().BoolVarP(&f.interactive, "interactive", "i", false, "Stay in the conversation after the task, as leather chat does.")
 	cmd.Flags().StringVarP(&f.format, "output", "o", "text",
-		"The `FORMAT`: text, or json with the run, its tokens and its tool calls.")
+		"The `FORMAT`: text, or json with the run, its tokens, its tool calls and its steps.")
 	return cmd
 }
 
@@ -89,6 +95,8 @@ func (r agentRunner) runArgs(ctx context.Context, f *runFlags, args []string) er
 		return usagef("give one task, in quotes, or one agent")
 	case f.interactive && (f.format == "json" || f.awaitStdin):
 		return usagef("-i holds a conversation, so it takes neither -o json nor -")
+	case f.trial.given() && (task || f.interactive):
+		return usagef("--dry-run, --stub, --input, --var and --item try a pipeline or an agent, and go with neither a task nor -i")
 	case len(args) == 1 && !task && f.agent != "":
 		return usagef("%s is taken as an agent, and --agent names another; to make it a task, add a full stop", arg)
 	case f.interactive && (task || len(args) == 0):
@@ -155,11 +163,20 @@ func (r agentRunner) run(ctx context.Context, f *runFlags, what string) error {
 	}
 	skills := new(load.Loader).Skills(r.settings.SkillDirs(f.WorkDir))
 	w.skills, f.View = skills.Objects, w.serving(opts.Store.Read(ctx))
-	s, err := r.files.subjectOf(w, what, len(f.paths) == 0)
+	s, isPipeline, err := r.files.pipelineOf(w, what)
+	if err == nil && !isPipeline {
+		s, err = r.files.subjectOf(w, what, len(f.paths) == 0)
+	}
 	if err != nil {
 		return err
 	}
-	r.streams.Warn(seenProblems{}.warnings(problemsFor(s.agent, skills))...)
+	if !isPipeline {
+		r.streams.Warn(seenProblems{}.warnings(problemsFor(s.agent, skills))...)
+	}
+	tried := isPipeline || f.trial.given() || s.job != nil && len(s.job.Spec.Remember) > 0
+	if tried {
+		d.console = nil // The result goes to stdout by itself.
+	}
 	if err := f.checkTools(s.catalog); err != nil {
 		return err
 	}
@@ -169,6 +186,9 @@ func (r agentRunner) run(ctx context.Context, f *runFlags, what string) error {
 		return err
 	}
 	defer runner.Close()
+	if tried {
+		return r.try(ctx, f, runner, s, d)
+	}
 	return r.loop(ctx, f, runner, s, d)
 }
 
@@ -178,10 +198,9 @@ func (r agentRunner) loop(ctx context.Context, f *runFlags, runner *app.Runtime,
 	once := work.Once{
 		Ask: asker.approve, Lifecycle: keepingOutputs(s.job, api.OutputFile, api.OutputHTTP, api.OutputNotify, api.OutputArtifact),
 	}
-	if once.Definition, err = f.Resolve(s.catalog, s.agent, s.job, r.settings.AgentDefaults()); err != nil {
+	if once.Definition, err = r.resolve(f, runner, s); err != nil {
 		return err
 	}
-	once.Definition.Name = s.name
 	if err := runner.Prepare(ctx, once.Definition); err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 
 // subject is what run runs.
 type subject struct {
+	// work is set, and agent is not, for a Curing and for a Lifecycle with steps.
+	work  api.Object
 	agent *api.Agent
 	job   *api.Lifecycle // may be nil
 	// name is what logs, history and outputs call it.
@@ -31,7 +33,19 @@ func namesFile(arg string) bool {
 }
 
 func hasFileEnding(arg string) bool {
-	return slices.Contains([]string{".md", ".yaml", ".yml"}, filepath.Ext(arg))
+	return isYAML(arg) || filepath.Ext(arg) == ".md"
+}
+
+func isYAML(path string) bool { return slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)) }
+
+// workRef reads curing/NAME or lifecycle/NAME.
+func workRef(arg string) (ref api.Ref, ok bool) {
+	prefix, name, _ := strings.Cut(arg, "/")
+	kind := api.FindKind(prefix)
+	if name == "" || kind == nil || kind.Name != api.KindCuring && kind.Name != api.KindLifecycle {
+		return ref, false
+	}
+	return api.Ref{Kind: kind.Name, Name: name}, true
 }
 
 func namesResource(arg string) bool {
@@ -97,6 +111,9 @@ func (r fileReader) subjectNamed(w *workspace, ref api.Ref) (s subject, err erro
 	}
 	s = subject{name: ref.Name, catalog: w.catalog(r.settings.Model(), obj.Head().Origin.Owner)}
 	if job, ok := obj.(*api.Lifecycle); ok {
+		if hasSteps(job) {
+			return s, fmt.Errorf("%s has steps, and no one agent to talk to; name one of its agents", ref)
+		}
 		s.job = job
 		if obj, err = w.find(api.Ref{Kind: api.KindAgent, Name: job.Spec.Agent}); err != nil {
 			return s, err

@@ -78,6 +78,11 @@ func printOutcome(streams *output.Streams, secrets *secret.Resolver, format stri
 	default:
 		return streams.PrintAnswer(r.Result.Output)
 	}
+	printErr := streams.PrintJSONLine(outcomeOf(secrets, r, failure))
+	return cmp.Or(failure, printErr)
+}
+
+func outcomeOf(secrets *secret.Resolver, r work.Report, failure error) outcome {
 	o := outcome{
 		Run: r.Run.Name, Agent: r.Definition.Name, Answer: r.Result.Output, Usage: r.Result.Usage, ToolCalls: []outcomeCall{},
 	}
@@ -90,6 +95,5 @@ func printOutcome(streams *output.Streams, secrets *secret.Resolver, format stri
 			o.ToolCalls = append(o.ToolCalls, outcomeCall{call.Name, json.RawMessage(call.Args), call.Error})
 		}
 	}
-	printErr := streams.PrintJSONLine(o)
-	return cmp.Or(failure, printErr)
+	return o
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,7 @@ import (
 	"leather/internal/cli/output"
 	"leather/internal/spec/config"
 	"leather/internal/spec/load"
+	"leather/internal/work/trial"
 )
 
 type testFlags struct {
@@ -33,10 +35,10 @@ func testCommand(e *env) *cobra.Command {
 	var f testFlags
 	cmd := &cobra.Command{
 		Use:   "test -f DIR [EVAL]... | --from-run RUN",
-		Short: "Try agents on the cases of their Evals",
-		Long: `Try agents on the cases of their Evals, or of those that are named. It needs no
-server and records nothing. The model is real; tools are answered from each
-case's stubs, and no hook, cache or output is used.
+		Short: "Try agents and curings on the cases of their Evals",
+		Long: `Try agents and curings on the cases of their Evals, or of those that are named.
+It needs no server and records nothing. The model is real; tools and steps are
+answered from each case's stubs, and no hook, cache or output is used.
 
 It exits 0 if every eval reaches its minPassRate, 1 if one does not, and 2 if
 there is no verdict, as when a model is down.`,
@@ -146,10 +148,14 @@ func (t *tester) runAll(ctx context.Context, f *testFlags, names []string) (ok b
 	if err != nil {
 		return false, err
 	}
-	// A misspelt tool would make toolNotCalled pass for ever.
+	// A misspelt tool would make toolNotCalled pass for ever, and so would a misspelt step a count of 0.
+	misfit := slices.ContainsFunc(evals, func(ev *api.Eval) bool { return len(api.ValidateIn(ev, t.own.catalog)) > 0 })
 	printProblems(t.streams, slices.DeleteFunc(crossCheck(t.own.sources, t.own.catalog), func(p load.Problem) bool {
-		return !p.Warning || !slices.ContainsFunc(evals, func(ev *api.Eval) bool { return ev.Origin.File == p.File })
+		return !p.Warning && !misfit || !slices.ContainsFunc(evals, func(ev *api.Eval) bool { return ev.Origin.File == p.File })
 	}))
+	if misfit {
+		return false, errors.New("a case names a step or an output that does not fit its curing")
+	}
 	if len(f.against) > 0 {
 		if t.other, err = t.openDesign(ctx, f.against); err != nil {
 			return false, fmt.Errorf("--against: %w", err)
@@ -169,7 +175,7 @@ func (t *tester) runAll(ctx context.Context, f *testFlags, names []string) (ok b
 	var errs []error
 	ok = true
 	for _, ev := range evals {
-		r := &eval.Report{Name: ev.Name, Agent: ev.Spec.Agent, MinPassRate: *ev.Spec.MinPassRate}
+		r := &eval.Report{Name: ev.Name, Agent: ev.Spec.Agent, Curing: ev.Spec.Curing, MinPassRate: *ev.Spec.MinPassRate}
 		if err := t.run(ctx, ev, r); err != nil {
 			r.Error = t.secrets.Scrub(err.Error())
 			errs = append(errs, fmt.Errorf("%s has no verdict: %w", ev.Ref(), err))
@@ -195,35 +201,52 @@ func writeJUnit(path string, reports []*eval.Report) error {
 	return os.WriteFile(path, data, 0o600)
 }
 
-// candidate is an agent that takes the cases.
+// candidate is an agent or a Curing that takes the cases.
 type candidate struct {
 	label   string
-	harness eval.Harness
-	def     *agent.Definition
+	harness func(agent string) eval.Harness
+	subject eval.Subject
 	results *eval.Design
 }
 
-func (t *tester) newCandidate(ctx context.Context, d *design, name, label string, results *eval.Design) (candidate, error) {
-	a := api.Lookup[*api.Agent](d.catalog, api.KindAgent, name)
-	if a == nil {
-		return candidate{}, fmt.Errorf("the files declare no agent %q", name)
+// subject resolves what an Eval names, and returns the agents that its cases run.
+func (d *design) subject(ev *api.Eval) (eval.Subject, []*agent.Definition, error) {
+	switch obj := d.catalog[ev.Spec.Subject()].(type) {
+	case *api.Agent:
+		def, err := d.runtime.Resolver().Resolve(obj, nil)
+		return eval.Agent{Definition: def}, []*agent.Definition{def}, err
+	case *api.Curing:
+		curing, err := trial.New(d.runtime.Resolver(), obj)
+		if err != nil {
+			return nil, nil, err
+		}
+		return curing, curing.Agents(&ev.Spec), nil
 	}
-	def, err := d.runtime.Resolver().Resolve(a, nil)
+	ref := ev.Spec.Subject()
+	return nil, nil, fmt.Errorf("the files declare no %s %q", strings.ToLower(ref.Kind), ref.Name)
+}
+
+func (t *tester) newCandidate(ctx context.Context, d *design, ev *api.Eval, label string, results *eval.Design) (candidate, error) {
+	subject, agents, err := d.subject(ev)
 	if err != nil {
 		return candidate{}, err
 	}
-	if _, err := d.runtime.PrepareAlone(def.ModelRef); err != nil {
-		return candidate{}, err
+	for _, def := range agents {
+		if _, err := d.runtime.PrepareAlone(def.ModelRef); err != nil {
+			return candidate{}, err
+		}
+		for _, down := range d.runtime.ListTools(ctx, def) {
+			t.streams.Warn(t.secrets.Scrub(console.OneLine(down.Error())) +
+				"; the model is told only of those of its tools that the agent or a case names")
+		}
 	}
-	for _, down := range d.runtime.ListTools(ctx, def) {
-		t.streams.Warn(t.secrets.Scrub(console.OneLine(down.Error())) +
-			"; the model is told only of those of its tools that the agent or a case names")
+	harness := func(name string) eval.Harness {
+		h := d.runtime.Harness(name)
+		h.Judges = t.own.runtime.Harness(name).Model // Both designs get the same judges.
+		return h
 	}
-	// Both designs get the same judges.
-	h := d.runtime.Harness(name)
-	h.Judges = t.own.runtime.Harness(name).Model
-	results.Revision, results.Cases = def.Revision, []*eval.CaseReport{}
-	return candidate{label, h, def, results}, nil
+	results.Revision, results.Cases = subject.Revision(), []*eval.CaseReport{}
+	return candidate{label, harness, subject, results}, nil
 }
 
 func (t *tester) prepareJudges(ev *api.Eval) error {
@@ -243,16 +266,16 @@ func (t *tester) prepareJudges(ev *api.Eval) error {
 }
 
 func (t *tester) candidates(ctx context.Context, ev *api.Eval, r *eval.Report) ([]candidate, error) {
-	own, err := t.newCandidate(ctx, t.own, ev.Spec.Agent, "", &r.Design)
+	own, err := t.newCandidate(ctx, t.own, ev, "", &r.Design)
 	if err != nil || t.other == nil {
 		return []candidate{own}, err
 	}
-	if t.other.catalog[api.Ref{Kind: api.KindAgent, Name: ev.Spec.Agent}] == nil {
-		t.streams.Warnf("--against declares no agent %q, so %s is not compared", ev.Spec.Agent, ev.Ref())
+	if ref := ev.Spec.Subject(); t.other.catalog[ref] == nil {
+		t.streams.Warnf("--against declares no %s %q, so %s is not compared", strings.ToLower(ref.Kind), ref.Name, ev.Ref())
 		return []candidate{own}, nil
 	}
 	r.Against = new(eval.Design)
-	other, err := t.newCandidate(ctx, t.other, ev.Spec.Agent, " (against)", r.Against)
+	other, err := t.newCandidate(ctx, t.other, ev, " (against)", r.Against)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
 	}
@@ -275,7 +298,7 @@ func (t *tester) run(ctx context.Context, ev *api.Eval, r *eval.Report) error {
 				done++
 				fmt.Fprintf(t.streams.ErrOut, "[%d/%d] %s/%s%s ... ", done, total, ev.Name, c.Name, cand.label)
 				began := time.Now()
-				result, err := cand.harness.Case(ctx, cand.def, &ev.Spec, c)
+				result, err := cand.subject.Case(ctx, cand.harness, &ev.Spec, c)
 				if err != nil {
 					fmt.Fprintln(t.streams.ErrOut, "error")
 					return fmt.Errorf("case %s%s: %w", c.Name, cand.label, err)

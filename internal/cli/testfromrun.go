@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"leather/api"
@@ -10,6 +11,7 @@ import (
 	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 	"leather/internal/work/step"
+	"leather/internal/work/trial"
 )
 
 func caseFromRun(
@@ -27,7 +29,8 @@ func caseFromRun(
 		return err
 	}
 	run, req, err := step.Journalled(st.Read(ctx), id)
-	if err != nil {
+	hasSteps := errors.Is(err, step.ErrHasSteps)
+	if err != nil && !hasSteps {
 		return fmt.Errorf("%w (looked in %s)", err, settings.Location())
 	} else if !run.Phase.Final() {
 		return fmt.Errorf("%s is %s; wait until it has ended", run.Ref(), run.Phase)
@@ -36,9 +39,15 @@ func caseFromRun(
 	if err != nil {
 		return err
 	}
-	found, _ := w.find(api.Ref{Kind: api.KindAgent, Name: run.Agent}) // FromRun says so if it needs the agent.
-	own, _ := found.(*api.Agent)
-	c, notes, err := eval.FromRun(ctx, run, req, own)
+	var c api.Case
+	var notes []string
+	if hasSteps {
+		c, notes, err = trial.FromRun(ctx, st.Read(ctx), run)
+	} else {
+		found, _ := w.find(api.Ref{Kind: api.KindAgent, Name: run.Agent}) // FromRun says so if it needs the agent.
+		own, _ := found.(*api.Agent)
+		c, notes, err = eval.FromRun(ctx, run, req, own)
+	}
 	if err != nil {
 		return fmt.Errorf("%s makes no case: %w", run.Ref(), err)
 	}

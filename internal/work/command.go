@@ -24,8 +24,10 @@ type Once struct {
 	Definition *agent.Definition
 	// Lifecycle, which may be nil, gives the outputs.
 	Lifecycle *api.Lifecycle
-	Message   string
-	Vars      map[string]string
+	// Trial may be nil.
+	Trial   *Trial
+	Message string
+	Vars    map[string]string
 	// AskedBy is the name of the token that has asked for the run, if any.
 	AskedBy string
 	// Stdin, unless empty, is read as a hide is.
@@ -49,31 +51,46 @@ type Commands struct {
 	chores      *task.Group
 }
 
-// Run runs an agent now, with no retry, and records the run like any other.
+// Run runs an agent or steps now, with no retry, and records the run like any other.
 // It then tries the run's deliveries. Those that fail are logged, and stay in the outbox for a server.
 func (c *Commands) Run(ctx context.Context, once Once) (Report, error) {
-	job, def := c.jobFor(once), once.Definition
-	run := &api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef, AskedBy: once.AskedBy}
+	job, held, err := c.jobsFor(once)
+	if err != nil {
+		return Report{}, err
+	}
+	def, fresh := job.recipe.Definition, new(store.NewRun)
+	fresh.Run = api.Run{Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef, AskedBy: once.AskedBy}
+	run := &fresh.Run
 	run.Name = store.NewID("run")
+	a := &step.Attempt{Run: run, Recipe: job.recipe, Timeout: job.timeout, Terminal: once.terminal(def)}
+	if once.Trial != nil {
+		a.Items, err = c.addItems(ctx, fresh, held, once.Trial.Given)
+		if err != nil {
+			return Report{}, err
+		}
+	}
 	unlock, err := c.runs.store.LockRun(run.Name)
 	if err != nil {
 		return Report{}, err
 	}
 	defer unlock()
 	c.housekeeper.Reap(ctx)
-	if err := c.start(ctx, run, job.recipe); err != nil {
+	if err := c.start(ctx, fresh, job.recipe); err != nil {
 		return Report{}, err
 	}
 	runCtx, cancel, release := c.runs.inFlight.Track(ctx, run.Name, step.CheckNow)
 	defer release()
 	c.chores.Ensure("cancellations", "", c.runs.inFlight.FollowCancellations)
-	terminal := &step.Terminal{Stream: once.Stream, Watch: once.Watch, Ask: once.Ask, Model: once.Model}
-	a := &step.Attempt{Run: run, Recipe: job.recipe, Cancel: cancel, Terminal: terminal}
+	a.Cancel, a.Origin = cancel, fresh.Origin
 	defer c.runs.countersMoved(a)
 
 	o := &outcome{job: job, attempt: a, started: time.Now()}
 	o.result, o.err = c.runs.step.Run(runCtx, a)
-	c.runs.settler.conclude(runCtx, o)
+	if once.Trial != nil {
+		c.concludeTrial(runCtx, once.Trial, held, o)
+	} else {
+		c.runs.settler.conclude(runCtx, o)
+	}
 	if err := c.runs.settler.settle(ctx, o); err != nil {
 		return o.report(), err
 	}
@@ -83,10 +100,11 @@ func (c *Commands) Run(ctx context.Context, once Once) (Report, error) {
 	return o.report(), o.err
 }
 
-func (c *Commands) jobFor(once Once) *Job {
+// jobsFor returns the job to run. held is set for a trial, as by [trialJobs].
+func (c *Commands) jobsFor(once Once) (job, held *Job, err error) {
 	// The recipe is stored as JSON, and must come back the same.
 	clean := func(text string) string { return strings.ToValidUTF8(c.runs.settler.secrets.Scrub(text), "\uFFFD") }
-	job := &Job{mode: firings}
+	job = &Job{mode: firings}
 	job.recipe = step.Recipe{
 		Definition: once.Definition, Message: clean(once.Message), Vars: once.Vars, Chat: once.Chat, Stdin: clean(once.Stdin),
 	}
@@ -95,26 +113,29 @@ func (c *Commands) jobFor(once Once) *Job {
 		scrubbed.Text, scrubbed.Fields = clean(d.Text), nil
 		job.recipe.Documents = append(job.recipe.Documents, &scrubbed)
 	}
+	if once.Trial != nil {
+		return trialJobs(once, job.recipe)
+	}
 	if once.Lifecycle != nil {
 		job.outputs, job.baseDir = once.Lifecycle.Spec.Output, once.Lifecycle.Origin.BaseDir
 	}
-	return job
+	return job, nil, nil
 }
 
 // start stores the run, unless a daily budget is spent.
-func (c *Commands) start(ctx context.Context, run *api.Run, recipe step.Recipe) error {
-	encoded, err := recipe.Encode()
+func (c *Commands) start(ctx context.Context, fresh *store.NewRun, recipe step.Recipe) (err error) {
+	fresh.Definition, err = recipe.Encode()
 	if err != nil {
 		return err
 	}
 	withinBudget := func(r store.Reader) error {
-		spent, err := budget.Spent(r, c.runs.catalog, run.Agent, run.Model, r.Now())
+		spent, err := budget.Spent(r, c.runs.catalog, fresh.Run.Agent, fresh.Run.Model, r.Now())
 		if spent != nil {
 			return errors.New(spent.Message)
 		}
 		return err
 	}
-	return c.runs.store.StartRun(store.Fenced(ctx, withinBudget), run, encoded)
+	return c.runs.store.Start(store.Fenced(ctx, withinBudget), fresh)
 }
 
 func (c *Commands) deliver(ctx context.Context, o *outcome) {

@@ -140,3 +140,9 @@ func (j *Job) Notifiers() (names []string) {
 
 // Owner returns the Curing or the Lifecycle.
 func (j *Job) Owner() api.Ref { return j.owner }
+
+// Recipe returns what its runs start with.
+func (j *Job) Recipe() step.Recipe { return j.recipe }
+
+// Timeout returns the bound on a run or, with steps, on each that has none of its own. It is 0 if there is none.
+func (j *Job) Timeout() time.Duration { return j.timeout }

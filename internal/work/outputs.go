@@ -64,7 +64,7 @@ type products struct {
 }
 
 // ofAnswer returns the products of a result. If a template or an expression fails, there are none.
-func (o outputs) ofAnswer(ctx context.Context, r store.Reader, result step.Result) (p products, err error) {
+func (o outputs) ofAnswer(ctx context.Context, r stateReader, result step.Result) (p products, err error) {
 	ans := answer{
 		text: result.Output, mediaType: result.MediaType, scope: result.Scope, absent: result.NoOutput, traceparent: result.Traceparent,
 	}
@@ -262,7 +262,7 @@ func fillText(output api.Output, scope expr.Scope) (text, mediaType string, err 
 }
 
 // remember works out the job's state. It builds on what is stored now, which a requeued item has not seen.
-func (o outputs) remember(r store.Reader, to *store.Effects, result step.Result) error {
+func (o outputs) remember(r stateReader, to *store.Effects, result step.Result) error {
 	if len(o.job.remember) == 0 {
 		return nil
 	}

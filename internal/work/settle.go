@@ -79,6 +79,9 @@ func (s *settler) settle(ctx context.Context, o *outcome) (err error) {
 func (s *settler) settlement(o *outcome) store.Settlement {
 	run := o.attempt.Run
 	to := store.Settlement{Run: run, Items: o.attempt.Items, Progress: o.result.Unsaved}
+	if o.attempt.Terminal != nil {
+		to.Items = nil // Those of a command are in no queue.
+	}
 	run.Error = ""
 	if o.err != nil {
 		run.Error = s.secrets.Scrub(o.err.Error())
@@ -180,7 +183,11 @@ func countAttempt(items []*store.Item, run *api.Run) {
 
 // giveUp dead-letters the items. A firing or a message has no dead letter, as its run tells of it.
 func (s *settler) giveUp(to *store.Settlement, out outputs, why string) {
-	input := step.InputOf(s.store.Read(context.Background()), out.job.recipe, to.Items)
+	items := to.Items
+	if out.attempt != nil {
+		items = out.attempt.Items
+	}
+	input := step.InputOf(s.store.Read(context.Background()), out.job.recipe, items)
 	out.addFailure(&to.Effects, input.Scope, why)
 	owner := out.job.owner
 	if len(to.Items) == 0 {

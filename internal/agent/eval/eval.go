@@ -44,6 +44,9 @@ type Outcome struct {
 	// Calls are all that the model asked for, in order.
 	Calls []agent.ToolRecord
 	Usage api.Usage
+	// Inputs are what a judge is shown, and Sent what the steps and outputs of a Curing would have sent.
+	Inputs []agent.Input
+	Sent   []Sending
 	// Failure is why the run gave no answer, or nil.
 	Failure error
 	// CutOff says that it timed out while it waited for the model. That has answered a probe

@@ -48,6 +48,9 @@ func unmet(e api.Expectation, out Outcome) (faults []string) {
 			need(false, "%s was called", out.Calls[i].Name)
 		}
 	}
+	for _, want := range e.Sent {
+		faults = append(faults, unsent(want, out.Sent)...)
+	}
 	if e.MaxTokens != nil {
 		need(out.Usage.Total() <= *e.MaxTokens, "the run spent %d tokens, and maxTokens is %d", out.Usage.Total(), *e.MaxTokens)
 	}

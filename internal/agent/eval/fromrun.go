@@ -14,6 +14,8 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/prompt"
 	"leather/internal/agent/tools"
+	"leather/internal/base/expr"
+	"leather/internal/base/textx"
 )
 
 // FromRun makes a case of a run that has ended: its inputs, its tools' results
@@ -27,7 +29,10 @@ func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agen
 	if err != nil && run.Phase == api.Succeeded {
 		return c, nil, err
 	}
-	c = api.Case{Name: run.Name, Message: req.Message, Vars: pinned(req)}
+	c = api.Case{Name: run.Name, Message: req.Message, Scope: scopeRead(req)}
+	if vars := pinned(req); vars != nil {
+		c.Vars, _ = textx.MarshalJSON(vars) // Strings always encode.
+	}
 	c.PageSizeBytes = req.PageSize
 	for _, in := range req.Inputs {
 		c.Inputs = append(c.Inputs, api.CaseInput{
@@ -47,7 +52,7 @@ func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agen
 	default:
 		notes = append(notes, "the run had its Lifecycle's prompts, and the case will have the agent's own")
 	}
-	stubCalls(&c, result)
+	StubCalls(&c, result)
 	if run.Phase == api.Succeeded {
 		c.Expect.Equals = new(strings.TrimSpace(result.Output))
 	} else {
@@ -55,6 +60,19 @@ func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agen
 		notes = append(notes, "the run gave no answer, so the case expects only that there is one")
 	}
 	return c, notes, nil
+}
+
+// scopeRead returns the values that the prompts took from the run's scope, by their expressions, or nil if they took none.
+func scopeRead(req agent.Request) json.RawMessage {
+	values, _ := req.Scope.(expr.Recording)
+	if scope, ok := req.Scope.(expr.Scope); ok {
+		values = req.Definition.RecordScope(scope)
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	data, _ := textx.MarshalJSON(values) // They are JSON already.
+	return data
 }
 
 // forJob reports whether a Lifecycle had a part in the definition.
@@ -86,7 +104,8 @@ func pinned(req agent.Request) map[string]string {
 	return vars
 }
 
-func stubCalls(c *api.Case, result agent.Result) {
+// StubCalls gives a case the results of the tools that a run has called, and expects those calls.
+func StubCalls(c *api.Case, result agent.Result) {
 	for _, turn := range result.Turns {
 		for _, call := range turn.ToolCalls {
 			if agent.IsPagingTool(call.Name) || call.Replayed || call.Invalid {

@@ -9,7 +9,8 @@ import (
 // Report is how one Eval went, over one or more runs of each case.
 type Report struct {
 	Name        string  `json:"name"`
-	Agent       string  `json:"agent"`
+	Agent       string  `json:"agent,omitempty"`
+	Curing      string  `json:"curing,omitempty"`
 	MinPassRate float64 `json:"minPassRate"`
 	// OK says that there is a verdict, and that it is a pass.
 	OK bool `json:"ok"`

@@ -14,15 +14,24 @@ import (
 
 const maxQuotedBytes = 200
 
-// stubs answers the calls of one run.
-type stubs struct {
+// Stubs answers the calls of tools in one run of a case.
+type Stubs struct {
+	spec *api.EvalSpec
 	all  []api.Stub
 	used map[int]bool
 	// missed tells of the calls that had no stub.
 	missed []string
 }
 
-func (s *stubs) answer(tool string, args json.RawMessage) (string, error) {
+func newStubs(spec *api.EvalSpec, c api.Case) *Stubs {
+	return &Stubs{spec: spec, all: ofTools(c.Stubs), used: map[int]bool{}}
+}
+
+func ofTools(stubs []api.Stub) []api.Stub {
+	return slices.DeleteFunc(slices.Clone(stubs), func(stub api.Stub) bool { return stub.Tool == "" })
+}
+
+func (s *Stubs) answer(tool string, args json.RawMessage) (string, error) {
 	chosen := -1
 	for i, stub := range s.all {
 		if tools.Match(stub.Tool, tool) && includes(args, stub.Args) {
@@ -76,7 +85,7 @@ func known(spec *api.EvalSpec) map[string]json.RawMessage {
 		for _, name := range slices.Concat(c.Expect.ToolCalled, c.Expect.ToolNotCalled) {
 			schemas[name] = nil
 		}
-		for _, stub := range c.Stubs {
+		for _, stub := range ofTools(c.Stubs) {
 			if properties[stub.Tool] == nil {
 				properties[stub.Tool] = map[string]property{}
 			}

@@ -29,6 +29,9 @@ type Lazy func() (any, error)
 // Now is the key of the [time.Time] in a [Scope] that now() returns. Without it, that is the clock's.
 const Now = "$now"
 
+// Guard is the key of an optional func(Path) error in a [Scope]. An expression fails with its error for anything that it reads.
+const Guard = "$guard"
+
 // Get returns a variable, or nil.
 func (s Scope) Get(name string) (any, error) {
 	if lazy, ok := s[name].(Lazy); ok {
@@ -161,6 +164,11 @@ func (e *Expression) run(scope Scope) (any, error) {
 		env[Now] = time.Now()
 	}
 	for _, path := range e.reads {
+		if guard, ok := scope[Guard].(func(Path) error); ok {
+			if err := guard(path); err != nil {
+				return nil, err
+			}
+		}
 		value, err := scope.Get(path.Variable)
 		if err != nil {
 			return nil, err

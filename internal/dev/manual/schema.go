@@ -129,6 +129,8 @@ func loosenCases(s *schema) {
 		switch {
 		case key == "input" || key == "content" || key == "result":
 			field.Types = append(field.Types, "object", "array")
+		case key == "results":
+			field.Items.Types = append(field.Items.Types, "object", "array")
 		case field.Type == "array" && field.Items.Type != "object":
 			field.Type, field.Types = "", []string{"array", "string"}
 		case field.Type == "array":

@@ -58,7 +58,7 @@ func (f *file) readCases(decls []*short.Decl, r *node.Report) {
 			continue
 		}
 		own := &node.Report{File: path}
-		e.Spec.Cases = append(e.Spec.Cases, parseCases(node.Text(data, own), e.Spec.Cases, own)...)
+		e.Spec.Cases = append(e.Spec.Cases, parseCases(node.Text(data, own), &e.Spec, own)...)
 		e.Spec.CasesFile = ""
 		r.Problems = append(r.Problems, own.Problems...)
 	}
@@ -92,7 +92,7 @@ func (f *file) include(name string) (path string, data []byte, err error) {
 }
 
 // parseCases reads JSON Lines. The names of the inline cases are taken.
-func parseCases(text string, inline []api.Case, r *node.Report) []api.Case {
+func parseCases(text string, inline *api.EvalSpec, r *node.Report) []api.Case {
 	if r.Failed() {
 		return nil
 	}
@@ -121,12 +121,12 @@ func parseCases(text string, inline []api.Case, r *node.Report) []api.Case {
 	// They are checked as an Eval of their own, so that each fault has its line in this file.
 	name := node.Scalar("cases", 1)
 	metadata := node.Map(1, node.Scalar("name", 1), name)
-	spec := node.Map(1, node.Scalar("agent", 1), name, name, list)
+	spec := node.Map(1, node.Scalar(strings.ToLower(inline.Subject().Kind), 1), name, name, list)
 	d := node.Decoder{Report: r}.Decode(api.KindEval, 1, metadata, spec)
 	validate(d, r)
 	cases := d.Object.(*api.Eval).Spec.Cases
 	for i, c := range cases {
-		if slices.ContainsFunc(inline, func(other api.Case) bool { return other.Name == c.Name }) {
+		if slices.ContainsFunc(inline.Cases, func(other api.Case) bool { return other.Name == c.Name }) {
 			r.Errorf(list.Content[i].Line, "name", "a case in the eval itself is also named %q", c.Name)
 		}
 	}

@@ -124,7 +124,7 @@ func (c *checker) unevenStep(l *api.Lifecycle) {
 
 // caseTools only warns of an unknown tool in an Eval, as a case may guard against one that has been removed.
 func (c *checker) caseTools(e *api.Eval) {
-	seen := map[string]bool{"*": true}
+	seen := map[string]bool{"*": true, "": true} // The stub of a step names no tool.
 	for i, one := range e.Spec.Cases {
 		names := slices.Concat(one.Expect.ToolCalled, one.Expect.ToolNotCalled)
 		for _, stub := range one.Stubs {

@@ -137,7 +137,7 @@ func (c *checker) evalVariables(agent string) (names []string) {
 	for _, obj := range c.all.List(api.KindEval) {
 		if spec := obj.(*api.Eval).Spec; spec.Agent == agent {
 			for _, one := range spec.Cases {
-				names = slices.AppendSeq(names, maps.Keys(one.Vars))
+				names = slices.AppendSeq(names, maps.Keys(api.ObjectFields(one.Vars)))
 			}
 		}
 	}

@@ -35,11 +35,11 @@ type Judges struct {
 	Tools   *tools.Registry
 	Secrets *secret.Resolver
 	Tasks   Tasks
-	// Account makes the calls of a client of a Model count against the budgets of that Model and of the Eval's Agent.
-	Account func(e *api.Eval, client *models.Client, model string) agent.Model
+	// Account makes the calls of a client of a Model count against the budgets of that Model and of an Agent.
+	Account func(e *api.Eval, client *models.Client, agentName, model string) agent.Model
 	// Guard is asked before a verdict is stored.
 	Guard store.Fence
-	// Changed is told of an Eval, and of its Agent, when there is a verdict or a delay. It must not block.
+	// Changed is told of an Eval, and of its subject, when there is a verdict or a delay. It must not block.
 	Changed func(api.Ref)
 
 	mu      sync.Mutex
@@ -48,14 +48,24 @@ type Judges struct {
 
 // Trial is one Eval on one revision.
 type Trial struct {
-	Eval      *api.Eval
+	Eval *api.Eval
+	// Candidate is set for the Eval of an agent.
 	Candidate *Candidate
-	// Definition is the candidate's, with its team.
-	Definition *agent.Definition
+	Subject   eval.Subject
+	// Agents are those that the cases run, with their teams.
+	Agents []*agent.Definition
+}
+
+// Revision returns the one that is judged. An agent's leaves out its team.
+func (t Trial) Revision() string {
+	if t.Candidate != nil {
+		return t.Candidate.Revision
+	}
+	return t.Subject.Revision()
 }
 
 func (t Trial) version() string {
-	return fmt.Sprint(t.Eval.UID, " ", t.Eval.Triggers, " ", Digest(t.Eval), " ", t.Candidate.Revision)
+	return fmt.Sprint(t.Eval.UID, " ", t.Eval.Triggers, " ", Digest(t.Eval), " ", t.Revision())
 }
 
 // startedTrial is a trial that has begun. [Judges.mu] guards it.
@@ -101,14 +111,15 @@ func (j *Judges) Stop(name string) {
 
 func (j *Judges) run(ctx context.Context, s *startedTrial) {
 	t := j.latest(s)
-	spec, verdict := &t.Eval.Spec, api.Verdict{Revision: t.Candidate.Revision}
-	harness := eval.Harness{
-		Tools: j.Tools, Secrets: j.Secrets, Model: func(name string) agent.Model { return j.client(t.Eval, name) },
+	spec, verdict := &t.Eval.Spec, api.Verdict{Revision: t.Revision()}
+	harness := func(agentName string) eval.Harness {
+		model := func(name string) agent.Model { return j.client(t.Eval, agentName, name) }
+		return eval.Harness{Tools: j.Tools, Secrets: j.Secrets, Model: model}
 	}
 	for _, one := range spec.Cases {
 		var result api.CaseResult
 		runCase := func() (err error) {
-			result, err = harness.Case(ctx, j.latest(s).Definition, spec, one)
+			result, err = j.latest(s).Subject.Case(ctx, harness, spec, one)
 			return err
 		}
 		if !j.untilSuccess(ctx, s, runCase) {
@@ -123,12 +134,10 @@ func (j *Judges) run(ctx context.Context, s *startedTrial) {
 	verdict.PassRate = float64(verdict.Passed) / float64(max(verdict.Total, 1))
 	save := func() error {
 		verdict.JudgedAt = j.Store.Now().UTC().Truncate(time.Microsecond)
-		return j.Store.UpdateRollout(store.Fenced(ctx, j.Guard), func(r store.Reader) (*store.RolloutChange, error) {
-			return recordVerdict(r, t, verdict)
-		})
+		return t.keep(store.Fenced(ctx, j.Guard), j.Store, verdict)
 	}
 	if j.untilSuccess(ctx, s, save) {
-		j.Changed(api.Ref{Kind: api.KindAgent, Name: spec.Agent})
+		j.Changed(spec.Subject())
 		j.Changed(t.Eval.Ref())
 	}
 }
@@ -164,7 +173,7 @@ func (j *Judges) untilSuccess(ctx context.Context, s *startedTrial, step func() 
 }
 
 // client takes turns with the other users of a Model, and refuses its fallback.
-func (j *Judges) client(e *api.Eval, model string) agent.Model {
+func (j *Judges) client(e *api.Eval, agentName, model string) agent.Model {
 	client := j.Models.Client(model, models.Caller{Queue: e.Ref().String()})
 	client.Before = func(serving string) error {
 		if serving == model {
@@ -174,5 +183,5 @@ func (j *Judges) client(e *api.Eval, model string) agent.Model {
 			Reason: llm.Unreachable, Err: fmt.Errorf("model/%s is down, and its fallback cannot stand in for a verdict", model),
 		}
 	}
-	return j.Account(e, client, model)
+	return j.Account(e, client, agentName, model)
 }

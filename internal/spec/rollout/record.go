@@ -73,18 +73,13 @@ func recordVerdict(r store.Reader, t Trial, verdict api.Verdict) (*store.Rollout
 	if err != nil || current.Head().Triggers != of.Triggers {
 		return nil, err
 	}
-	v := api.KeptVerdict{Eval: of.Name, Digest: Digest(of), Pass: of.Spec.Accepts(verdict.Passed, verdict.Total), Verdict: verdict}
-	if len(v.Cases) > keptCases {
-		failed := slices.DeleteFunc(slices.Clone(v.Cases), func(one api.CaseResult) bool { return one.Passed })
-		v.Cases = failed[:min(len(failed), keptCases)]
-	}
 	_, change, err := Update(r, of.Spec.Agent, nil, func(s *State) error {
-		e := s.entry(t.Candidate.Revision)
+		e := s.entry(t.Revision())
 		if e == nil {
-			return fmt.Errorf("revision %s is not in the agent's history yet", t.Candidate.Revision)
+			return fmt.Errorf("revision %s is not in the agent's history yet", t.Revision())
 		}
 		e.forget(of)
-		e.addVerdict(v)
+		e.addVerdict(kept(of, verdict))
 		return nil
 	})
 	return change, err

@@ -243,3 +243,6 @@ func checkDepth(r store.Reader, cat api.Catalog, queue string, pending int) erro
 	}
 	return err
 }
+
+// Hide returns the one that the request would store, without its content.
+func (req Request) Hide() api.Hide { return req.arrival().hide }

@@ -28,6 +28,8 @@ type Data struct {
 	// Run is the run of the agent whose answer it is, and Warnings are that one's.
 	Run      string
 	Warnings []string
+	// Unknown is set, and nothing else, if a dry run cannot tell the result.
+	Unknown *Unknown
 	// value is set if the content was written from it.
 	value any
 }
@@ -96,6 +98,8 @@ func (x *execution) setInput(call *Call) {
 			return DataOf(call.Scope[api.ScopeEach])
 		case call.ReadsItem:
 			return x.Item()
+		case last.Unknown != nil:
+			return Data{}, last.Unknown
 		}
 		return Data{Content: last.Content, MediaType: last.MediaType, Run: last.Run}, nil
 	})

@@ -74,6 +74,9 @@ func (x *execution) forEach(ctx context.Context, whole *Call) (*Data, error) {
 	}
 	values := []any{}
 	for _, result := range l.results {
+		if result != nil && result.Unknown != nil {
+			return result, nil
+		}
 		if result != nil {
 			values = append(values, result.Value())
 		}

@@ -54,6 +54,11 @@ func (x *execution) perform(ctx context.Context, call *Call) (Data, error) {
 	}
 	call.Key = Key(x.ID, call.ID)
 	x.setInput(call)
+	if x.Instead != nil && call.Step.Action() != api.ActionSet {
+		if result, answered, err := x.Instead(ctx, call); answered {
+			return result, err
+		}
+	}
 	if call.Step.Approve {
 		if err := x.approve(ctx, call, ""); err != nil {
 			return Data{}, err
@@ -120,8 +125,16 @@ func (x *execution) approve(ctx context.Context, call *Call, risk string) error 
 	return nil
 }
 
+// ApproveAll is [Run.Approve] where nothing reaches the world.
+func ApproveAll(context.Context, agent.Call) (agent.Decision, error) {
+	return agent.Decision{Approved: true}, nil
+}
+
 // failed journals an error. It returns the result that stands for it, if the step may go on.
 func (x *execution) failed(ctx context.Context, call *Call, err error) (*Data, error) {
+	if unknown, ok := errors.AsType[*Unknown](err); ok {
+		return x.journal.addUnknown(call, unknown), nil
+	}
 	if outage, ok := errors.AsType[*Outage](err); ok && ctx.Err() == nil {
 		err = x.waitOut(call, outage)
 	}

@@ -43,6 +43,8 @@ type Run struct {
 	Approve func(context.Context, agent.Call) (agent.Decision, error)
 	// Perform does a step that is not a set. [retry.Decide] says what its error means. It is called concurrently for a forEach.
 	Perform func(context.Context, *Call) (Data, error)
+	// Instead, if set, is asked first for a step that is not a set. A call that it answers is neither approved nor performed.
+	Instead func(context.Context, *Call) (result Data, answered bool, err error)
 	// Scrub removes secrets from text that is journalled. It may be nil.
 	Scrub func(string) string
 	// Watch, if set, is told of each entry of the journal as it is made. It is called by one goroutine at a time.
@@ -74,6 +76,8 @@ type execution struct {
 	// last is the result of the last step that ran, or nil.
 	last        *Data
 	beganToWait atomic.Bool
+	// unknown has the parts of the scope that a dry run cannot tell.
+	unknown map[expr.Path]*Unknown
 }
 
 // Execute goes through the steps. An error names the step that it stopped at.
@@ -106,6 +110,7 @@ func (x *execution) step(ctx context.Context, step *api.Step, label string) erro
 		return err
 	}
 	x.last = result
+	x.guardUnknown(step, result)
 	x.scope[api.ScopeOutput] = result.Value()
 	if step.Name != "" {
 		x.results[step.Name] = x.scope[api.ScopeOutput]

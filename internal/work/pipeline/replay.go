@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"leather/internal/agent"
 	"leather/internal/work/retry"
@@ -14,17 +13,15 @@ import (
 // replayAgent returns the answer of an agent's run from that one's own journal.
 // The error is an [*agent.Divergence] if the steps no longer come to what they did, and otherwise the one with which they failed.
 func Replay(ctx context.Context, run Run, replayAgent func(ctx context.Context, run string) (string, error)) (Outcome, error) {
-	r := &replay{past: run.Past, last: map[string]int{}, replayAgent: replayAgent}
+	r := &replay{past: run.Past, last: map[string]int{}, begun: map[string]bool{}, replayAgent: replayAgent}
 	for i, entry := range run.Past {
 		r.last[entry.Name] = i
+		r.begun[entry.Name] = r.begun[entry.Name] || entry.Kind == agent.StepBegin
 	}
 	// One element at a time, so that the first divergence is the one that is reported.
-	run.Steps = slices.Clone(run.Steps)
-	for i := range run.Steps {
-		run.Steps[i].Concurrency = 1
-	}
+	run.Steps = InOrder(run.Steps)
 	run.Past, run.Journal, run.Perform, run.Watch = nil, nil, r.perform, r.compare
-	run.Approve = func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil }
+	run.Approve, run.Instead = ApproveAll, r.instead
 	outcome, err := Execute(ctx, run)
 	if r.diverged != nil {
 		return outcome, r.diverged
@@ -36,6 +33,7 @@ type replay struct {
 	past []agent.Step
 	// last has the index of each call's last entry.
 	last        map[string]int
+	begun       map[string]bool
 	replayAgent func(ctx context.Context, run string) (string, error)
 	diverged    error
 }
@@ -45,6 +43,19 @@ func (r *replay) diverge(index int, format string, args ...any) error {
 		r.diverged = &agent.Divergence{Step: index + 1, Reason: fmt.Sprintf(format, args...)}
 	}
 	return r.diverged
+}
+
+// instead answers the calls that a dry run has ended without beginning them.
+func (r *replay) instead(_ context.Context, call *Call) (_ Data, answered bool, _ error) {
+	i, known := r.last[call.ID]
+	if !known || r.begun[call.ID] {
+		return Data{}, false, nil
+	}
+	was := r.past[i]
+	if was.Kind == agent.StepSkipped && was.Error != "" {
+		return Data{}, true, &Unknown{Step: call.Label()}
+	}
+	return resultOf(was), was.Kind == agent.StepDone && was.Error == "", nil
 }
 
 func (r *replay) perform(ctx context.Context, call *Call) (Data, error) {

@@ -8,6 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/agent"
+	"leather/internal/work/pipeline"
 	"leather/internal/work/retry"
 	"leather/store"
 )
@@ -24,6 +25,8 @@ func approver(st *store.Store, m *member) func(context.Context, agent.Call) (age
 	switch {
 	case terminal == nil:
 		return a.fromStore
+	case terminal.StandIn != nil:
+		return pipeline.ApproveAll
 	case terminal.Ask == nil:
 		return nil
 	case m.parent == nil:

@@ -39,6 +39,9 @@ func (s *Agent) runWithChildren(ctx context.Context, m *member, req agent.Reques
 	runner := s.Runner
 	if m.attempt.Terminal != nil {
 		runner.CacheDir = "" // Someone waits for a fresh answer.
+		if standIn := m.attempt.Terminal.StandIn; standIn != nil {
+			runner.Tools = standIn.toolsOf(runner.Tools, req.Definition)
+		}
 	}
 	result, err = runner.Run(ctx, req)
 	if len(result.Last) > 0 && children.Started() {

@@ -57,6 +57,9 @@ func (o Origin) Key() string {
 	return o.Items[0].Key
 }
 
+// KeyOf is [Origin.Key] for some items.
+func KeyOf(items []*store.Item) string { return originOf(items).Key() }
+
 // readOrigin returns that of a stored run. stored is the origin if it has been read already, and items may be nil.
 func readOrigin(run *api.Run, stored json.RawMessage, items []*store.Item) (origin Origin, err error) {
 	if len(stored) > 0 {

@@ -69,12 +69,19 @@ func (p *Pipeline) runSteps(ctx context.Context, a *Attempt, input Input) (resul
 	run.Journal = newJournal(ctx, p.Store, p.Agent.Runner.Log, a, bill, nil)
 	run.Approve = steps.inTurn(approver(p.Store, root))
 	run.Observe = meter.observe
+	if a.Terminal != nil {
+		run.Watch = a.Terminal.OnStep
+	}
+	if a.Terminal != nil && a.Terminal.StandIn != nil {
+		run.Steps, run.Instead = pipeline.InOrder(run.Steps), a.Terminal.StandIn.Step
+	}
 
 	outcome, err := pipeline.Execute(ctx, run)
 	result = Result{Scope: outcome.Scope, Warnings: outcome.Warnings, NoOutput: outcome.Output == nil}
 	result.BeganToWait, result.Traceparent = outcome.BeganToWait, meter.span.Traceparent()
 	if outcome.Output != nil {
 		result.Output, result.MediaType = string(outcome.Output.Content), outcome.Output.MediaType
+		result.Unknown = outcome.Output.Unknown
 	}
 	result.Transcript = agent.Result{Output: result.Output, Warnings: result.Warnings, Usage: p.usageOf(ctx, a)}
 	unsaved, encodeErr := bill.charge(a.Run, outcome.Unsaved)

@@ -13,6 +13,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/base/expr"
+	"leather/internal/work/pipeline"
 	"leather/internal/work/retry"
 	"leather/store"
 )
@@ -84,6 +85,10 @@ type Terminal struct {
 	Ask func(context.Context, agent.Call) (d agent.Decision, by string, err error)
 	// Model replaces the pool's.
 	Model agent.Model
+	// OnStep is [pipeline.Run.Watch].
+	OnStep func(agent.Step)
+	// StandIn makes it a dry run.
+	StandIn *StandIn
 }
 
 // Result is what an attempt has come to.
@@ -92,6 +97,8 @@ type Result struct {
 	// MediaType is that of the output, if it is known. NoOutput says that every step was skipped.
 	MediaType string
 	NoOutput  bool
+	// Unknown is set if a dry run cannot tell the output.
+	Unknown *pipeline.Unknown
 	// Scope is what the outputs are filled from, and Key what the run's state is remembered by.
 	Scope expr.Scope
 	Key   string

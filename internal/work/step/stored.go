@@ -132,17 +132,31 @@ func Replay(ctx context.Context, r store.Reader, id string) (*api.Run, agent.Res
 	return run, result, err
 }
 
+// Past is what a stored run of steps was given, and what it has done.
+type Past struct {
+	Recipe  Recipe
+	Origin  Origin
+	Input   Input
+	Journal []agent.Step
+}
+
+// ReadPast returns that of a run of steps.
+func ReadPast(r store.Reader, run *api.Run) (past Past, err error) {
+	past.Recipe, err = ReadRecipe(r, run.Name)
+	if err != nil {
+		return past, err
+	}
+	past.Origin, past.Input, err = readInput(r, run, past.Recipe)
+	if err != nil {
+		return past, err
+	}
+	past.Journal, err = readJournal(r, run.Name)
+	return past, err
+}
+
 // replaySteps evaluates every expression and template again, and replays each agent. The world answers as it did.
 func replaySteps(ctx context.Context, r store.Reader, run *api.Run) (result agent.Result, err error) {
-	recipe, err := ReadRecipe(r, run.Name)
-	if err != nil {
-		return result, err
-	}
-	_, input, err := readInput(r, run, recipe)
-	if err != nil {
-		return result, err
-	}
-	past, err := readJournal(r, run.Name)
+	past, err := ReadPast(r, run)
 	if err != nil {
 		return result, err
 	}
@@ -150,7 +164,9 @@ func replaySteps(ctx context.Context, r store.Reader, run *api.Run) (result agen
 		_, answered, err := Replay(ctx, r, child)
 		return answered.Output, err
 	}
-	steps := pipeline.Run{ID: run.Name, Steps: recipe.Definition.Steps, Scope: input.Scope, Item: input.Item, Past: past}
+	steps := pipeline.Run{
+		ID: run.Name, Steps: past.Recipe.Definition.Steps, Scope: past.Input.Scope, Item: past.Input.Item, Past: past.Journal,
+	}
 	outcome, err := pipeline.Replay(ctx, steps, replayAgent)
 	if outcome.Output != nil && err == nil {
 		result.Output = string(outcome.Output.Content)

@@ -81,10 +81,13 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 		if err != nil && key.Value == "args" {
 			return errors.New("must be a map of argument names to values")
 		}
+		if err != nil && slices.Contains([]string{"vars", "state", "scope"}, key.Value) {
+			return errors.New("must be a map of names to values")
+		}
 		return err
 	case *string:
 		// An item, or a tool's result, is often JSON.
-		data := key.Value == "input" || key.Value == "content" || key.Value == "result"
+		data := slices.Contains([]string{"input", "content", "result", "results"}, key.Value)
 		if data && n.Kind != yaml.ScalarNode && d.decl.Object.Ref().Kind == api.KindEval {
 			*target = string(toJSON(n))
 			return nil
