@@ -23,8 +23,8 @@ func (w *workspace) tryReview(args ...string) (tried triedRun) {
 	return tried
 }
 
-// newReview declares a pipeline that fetches, asks for each element, posts and counts. Its model says its system prompt.
-func newReview(t *testing.T) (*workspace, *service) {
+// newTriedReview declares a pipeline that fetches, asks for each element, posts and counts. Its model says its system prompt.
+func newTriedReview(t *testing.T) (*workspace, *service) {
 	w := newWorkspace(t)
 	api := newService(t, func(w http.ResponseWriter, r *http.Request, _ int) {
 		if r.Method == http.MethodGet {
@@ -46,7 +46,7 @@ func newReview(t *testing.T) (*workspace, *service) {
 
 func TestTrialReadsTheStateAndLeavesIt(t *testing.T) {
 	t.Parallel()
-	w, api := newReview(t)
+	w, api := newTriedReview(t)
 	w.serve("-f", "ws")
 	w.ingest("c", `{"number":7}`)
 	w.answersOf("c", 1)
@@ -64,7 +64,7 @@ func TestTrialReadsTheStateAndLeavesIt(t *testing.T) {
 
 func TestTrialRunsMakeCasesThatPassHereAndOnAServer(t *testing.T) {
 	t.Parallel()
-	w, api := newReview(t)
+	w, api := newTriedReview(t)
 	tried := w.tryReview()
 	w.write("ws/whole.jsonl", w.run("test", "--from-run", tried.Run, "-o", "json"))
 	w.write("ws/whole.eval.yaml", "name: whole\ncuring: c\ncases_file: whole.jsonl\n")

@@ -43,7 +43,9 @@ func (r Resolver) ResolveSteps(obj api.Object, resolve func(agent string) (*Defi
 
 // ResolveWork returns the definition of the agent or the steps of a Curing or a Lifecycle in the catalog.
 // resolve, such as [Resolver.Resolve], gets each agent with the Lifecycle that is laid over it, or nil.
-func (r Resolver) ResolveWork(obj api.Object, resolve func(*api.Agent, *api.Lifecycle) (*Definition, error)) (*Definition, error) {
+func (r Resolver) ResolveWork(
+	obj api.Object, resolve func(*api.Agent, *api.Lifecycle) (*Definition, error),
+) (*Definition, error) {
 	job, err := LifecycleOf(r.Catalog, obj)
 	if err != nil {
 		return nil, err

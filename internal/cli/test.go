@@ -226,7 +226,9 @@ func (d *design) subject(ev *api.Eval) (eval.Subject, []*agent.Definition, error
 	return nil, nil, fmt.Errorf("the files declare no %s %q", strings.ToLower(ref.Kind), ref.Name)
 }
 
-func (t *tester) newCandidate(ctx context.Context, d *design, ev *api.Eval, label string, results *eval.Design) (candidate, error) {
+func (t *tester) newCandidate(
+	ctx context.Context, d *design, ev *api.Eval, label string, results *eval.Design,
+) (candidate, error) {
 	subject, agents, err := d.subject(ev)
 	if err != nil {
 		return candidate{}, err

@@ -71,7 +71,8 @@ func (r fileReader) pipelineInFile(w *workspace, path string) (ref api.Ref, ok b
 		return ref, false, err
 	}
 	if len(found) > 1 {
-		return ref, false, fmt.Errorf("%s declares %d pipelines; name one, as in leather run -f %[1]s %[3]s", path, len(found), found[0])
+		return ref, false, fmt.Errorf("%s declares %d pipelines; name one, as in leather run -f %[1]s %[3]s",
+			path, len(found), found[0])
 	}
 	for _, obj := range file.Objects {
 		// As part of a directory, it has that as its base.

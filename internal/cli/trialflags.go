@@ -27,7 +27,8 @@ type trialFlags struct {
 
 func (f *trialFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.inputs, "input", nil, "The `FILE` that is the item, instead of stdin. Repeat it for a batch or a fan-in.")
+	flags.StringArrayVar(&f.inputs, "input", nil,
+		"The `FILE` that is the item, instead of stdin. Repeat it for a batch or a fan-in.")
 	flags.StringArrayVar(&f.vars, "var", nil, "Set one of vars, as `NAME=VALUE`. JSON keeps its type. Can be repeated.")
 	flags.StringArrayVar(&f.fields, "item", nil, "Set a field of item, as `NAME=TEXT`, such as event=push. Can be repeated.")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Ask the models, but only show what steps, tools and outputs would send.")

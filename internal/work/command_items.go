@@ -81,7 +81,8 @@ func (j *Job) filesOf(given Given) (files []document.File, err error) {
 }
 
 func newGivenHide(file document.File, details map[string]string) *api.Hide {
-	hide := new(intake.Request{Content: file.Content, Kind: "cli", Source: "cli", FileName: file.Name, MediaType: file.MediaType}.Hide())
+	req := intake.Request{Content: file.Content, Kind: "cli", Source: "cli", FileName: file.Name, MediaType: file.MediaType}
+	hide := new(req.Hide())
 	own := map[string]*string{"kind": &hide.HideKind, "source": &hide.Source, "name": &hide.FileName, "mediaType": &hide.MediaType}
 	for name, value := range details {
 		switch {

@@ -40,15 +40,18 @@ func (s fixedState) State(api.Ref, string) (json.RawMessage, error) { return jso
 
 // Preview returns all that would follow from the result of an attempt which began with a state. It stores and sends nothing.
 // An error is one that would fail the run.
-func (j *Job) Preview(ctx context.Context, a *step.Attempt, state json.RawMessage, result step.Result) ([]Unsent, error) {
-	return outputs{job: j, attempt: a, now: a.Run.CreationTimestamp}.preview(ctx, fixedState(state), result)
+func (j *Job) Preview(
+	ctx context.Context, notifiers api.Catalog, a *step.Attempt, state json.RawMessage, result step.Result,
+) ([]Unsent, error) {
+	o := outputs{targets: outputTargets{catalog: notifiers}, job: j, attempt: a, now: a.Run.CreationTimestamp}
+	return o.preview(ctx, fixedState(state), result)
 }
 
 // preview takes each part of the job by itself, so that one which needs an unknown result does not hide the others.
 func (o outputs) preview(ctx context.Context, state stateReader, result step.Result) (all []Unsent, err error) {
 	for _, part := range o.job.parts(result.Unknown != nil) {
 		one := o
-		one.job, one.targets = part.job, outputTargets{}
+		one.job, one.targets = part.job, outputTargets{catalog: o.targets.catalog}
 		made, err := one.ofAnswer(ctx, state, result)
 		if part.job.next.HasQueue() && result.Unknown != nil {
 			err = result.Unknown
@@ -74,7 +77,7 @@ func (o outputs) preview(ctx context.Context, state stateReader, result step.Res
 // previewFailure returns what would be sent once the job has given up.
 func (o outputs) previewFailure(ctx context.Context, input step.Input, why string) []Unsent {
 	var effects store.Effects
-	o.targets = outputTargets{}
+	o.targets = outputTargets{catalog: o.targets.catalog}
 	o.addFailure(&effects, input.Scope, why)
 	return unsentOf(ctx, api.OutputNotify, effects)
 }
@@ -85,7 +88,7 @@ type part struct {
 	job    *Job
 }
 
-// parts splits the job. With spellOut, an output that would send the result reads it from the scope, which knows if it is unknown.
+// parts splits the job. With spellOut, an output that would send the result reads it from the scope, which guards it.
 func (j *Job) parts(spellOut bool) (parts []part) {
 	add := func(output string, keep func(*Job)) {
 		bare := j.withoutOutputs()

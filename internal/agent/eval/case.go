@@ -64,7 +64,9 @@ func (h Harness) TryWith(ctx context.Context, task agent.Task, stubs *Stubs) (Ou
 }
 
 // Score has a case run on fresh stubs, and holds the outcome against what is expected.
-func (h Harness) Score(ctx context.Context, spec *api.EvalSpec, c api.Case, run func(*Stubs) (Outcome, error)) (api.CaseResult, error) {
+func (h Harness) Score(
+	ctx context.Context, spec *api.EvalSpec, c api.Case, run func(*Stubs) (Outcome, error),
+) (api.CaseResult, error) {
 	stubs := newStubs(spec, c)
 	out, err := run(stubs)
 	if err == nil && out.CutOff {
@@ -93,7 +95,8 @@ func (h Harness) Score(ctx context.Context, spec *api.EvalSpec, c api.Case, run 
 
 // taskOf gives a case to the agent in the way that a curing gives an item.
 func taskOf(ctx context.Context, def *agent.Definition, c api.Case) (agent.Task, error) {
-	task := agent.Task{Definition: def, Message: c.Message, Vars: TextsOf(c.Vars), PageSize: c.PageSizeBytes, FanIn: len(c.Inputs) > 1}
+	task := agent.Task{Definition: def, Message: c.Message, Vars: TextsOf(c.Vars)}
+	task.PageSize, task.FanIn = c.PageSizeBytes, len(c.Inputs) > 1
 	for _, in := range InputsOf(c) {
 		// Not the name of the case, which could give the answer away.
 		source := cmp.Or(in.Source, "cli")

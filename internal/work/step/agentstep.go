@@ -14,6 +14,7 @@ import (
 	"leather/internal/work/budget"
 	"leather/internal/work/pipeline"
 	"leather/internal/work/retry"
+	"leather/internal/work/scope"
 	"leather/store"
 )
 
@@ -171,20 +172,10 @@ func (p *performer) addInput(fresh *store.NewRun, recipe *Recipe, call *pipeline
 		fresh.Run.Hides = parent.Hides
 		return nil
 	}
-	input, err := call.Input()
-	if err != nil {
+	input, illustrated, err := OwnInput(call, p.items)
+	if err != nil || illustrated != nil {
+		recipe.Documents = []*document.Document{illustrated}
 		return err
-	}
-	if call.Step.Input != "" || call.Step.ForEach != "" {
-		images, err := imagesQuotedIn(input.Content, p.items)
-		if err != nil || len(images) > 0 {
-			recipe.Documents = []*document.Document{{Text: string(input.Content), Images: images}}
-			return err
-		}
-	}
-	if call.Step.Input != "" || input.Run != "" {
-		// What a template or an agent has written stays as it is, even if it looks like a page or a mail.
-		input.MediaType = cmp.Or(input.MediaType, "text/plain")
 	}
 	hide := api.Hide{
 		Header: api.NewHeader(api.KindHide, store.NewID("hide_step")), HideKind: HideStepInput,
@@ -193,6 +184,25 @@ func (p *performer) addInput(fresh *store.NewRun, recipe *Recipe, call *pipeline
 	fresh.Hides = []store.NewHide{{Hide: hide, Content: store.NewBlob(input.Content)}}
 	fresh.Run.Hides = []string{hide.Name}
 	return nil
+}
+
+// OwnInput returns what an agent step reads in the place of the items. illustrated stands for it if it quotes their pictures.
+func OwnInput(call *pipeline.Call, items []scope.Item) (input pipeline.Data, illustrated *document.Document, err error) {
+	input, err = call.Input()
+	if err != nil {
+		return input, nil, err
+	}
+	if call.Step.Input != "" || call.Step.ForEach != "" {
+		images, err := imagesQuotedIn(input.Content, items)
+		if err != nil || len(images) > 0 {
+			return input, &document.Document{Text: string(input.Content), Images: images}, err
+		}
+	}
+	if call.Step.Input != "" || input.Run != "" {
+		// What a template or an agent has written stays as it is, even if it looks like a page or a mail.
+		input.MediaType = cmp.Or(input.MediaType, "text/plain")
+	}
+	return input, nil, nil
 }
 
 func (p *performer) resumeChild(ctx context.Context, call *pipeline.Call, run *api.Run) (*Attempt, error) {

@@ -28,6 +28,8 @@ type Curing struct {
 	def      *agent.Definition
 	job      *work.Job
 	revision string
+	// notifiers give mails their subjects.
+	notifiers api.Set
 }
 
 // New resolves a Curing, with its agents as the resolver has them.
@@ -46,8 +48,16 @@ func New(resolver agent.Resolver, curing *api.Curing) (*Curing, error) {
 	if lifecycle != nil {
 		decisive = append(decisive, lifecycle.Spec.Output)
 	}
+	t := &Curing{def: def, job: job, notifiers: api.Set{}}
+	for _, name := range job.Notifiers() {
+		if n := api.Lookup[*api.Notifier](resolver.Catalog, api.KindNotifier, name); n != nil {
+			t.notifiers[n.Ref()] = n
+			decisive = append(decisive, n.Spec.Subject)
+		}
+	}
 	encoded, err := json.Marshal(decisive)
-	return &Curing{def: def, job: job, revision: store.NewBlob(encoded).Digest()[:len(def.Revision)]}, err
+	t.revision = store.NewBlob(encoded).Digest()[:len(def.Revision)]
+	return t, err
 }
 
 // Revision implements [eval.Subject]. It covers the steps, their agents and the outputs.
@@ -77,7 +87,9 @@ func (t *Curing) Agents(spec *api.EvalSpec) (agents []*agent.Definition) {
 }
 
 // Case implements [eval.Subject].
-func (t *Curing) Case(ctx context.Context, harness func(string) eval.Harness, spec *api.EvalSpec, c api.Case) (api.CaseResult, error) {
+func (t *Curing) Case(
+	ctx context.Context, harness func(string) eval.Harness, spec *api.EvalSpec, c api.Case,
+) (api.CaseResult, error) {
 	own := harness("")
 	return own.Score(ctx, spec, c, func(tools *eval.Stubs) (eval.Outcome, error) {
 		r := &run{curing: t, harness: harness, tools: tools}

@@ -38,8 +38,12 @@ type run struct {
 // execute goes through the steps and the outputs. The error is why the run has failed.
 func (r *run) execute(ctx context.Context, c api.Case) error {
 	for _, it := range r.items {
-		content, _ := it.Content() // What is in memory is always read.
-		r.outcome.Inputs = append(r.outcome.Inputs, agent.Input{Content: content})
+		if c.Expect.Judge == nil {
+			break
+		}
+		if d, err := it.Document(); err == nil { // A step that needs one which is unreadable says so.
+			r.outcome.Inputs = append(r.outcome.Inputs, agent.Input{}.With(d))
+		}
 	}
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
@@ -60,7 +64,7 @@ func (r *run) execute(ctx context.Context, c api.Case) error {
 		result.Output, result.MediaType = string(ended.Output.Content), ended.Output.MediaType
 	}
 	r.outcome.Answer = result.Output
-	unsent, err := r.curing.job.Preview(ctx, r.attempt, c.State, result)
+	unsent, err := r.curing.job.Preview(ctx, r.curing.notifiers, r.attempt, c.State, result)
 	for _, one := range unsent {
 		if one.Text != "" {
 			r.outcome.Sent = append(r.outcome.Sent, eval.Sending{Output: one.Output, Text: one.Text})
@@ -87,7 +91,7 @@ func (r *run) answerFromStub(ctx context.Context, call *pipeline.Call) (result p
 }
 
 func (r *run) runAgent(ctx context.Context, call *pipeline.Call) (pipeline.Data, error) {
-	task, err := r.taskOf(ctx, call)
+	task, err := r.taskOf(call)
 	if _, unreadable := errors.AsType[*document.Error](err); unreadable {
 		return pipeline.Data{}, retry.Permanent(err)
 	}
@@ -103,11 +107,11 @@ func (r *run) runAgent(ctx context.Context, call *pipeline.Call) (pipeline.Data,
 		r.abort(err)
 		return pipeline.Data{}, err
 	}
-	return pipeline.Data{Content: []byte(out.Answer)}, retry.PermanentUnlessOutage(out.Failure)
+	return pipeline.Data{Content: []byte(out.Answer), Run: call.Key}, retry.PermanentUnlessOutage(out.Failure)
 }
 
 // taskOf returns what the run of an agent step is given on a server.
-func (r *run) taskOf(ctx context.Context, call *pipeline.Call) (agent.Task, error) {
+func (r *run) taskOf(call *pipeline.Call) (agent.Task, error) {
 	recipe := r.attempt.Recipe
 	task := agent.Task{
 		Definition: cmp.Or(recipe.Definition.Agents[call.Step.Agent], recipe.Definition), Strict: recipe.Definition.HasSteps(),
@@ -116,21 +120,25 @@ func (r *run) taskOf(ctx context.Context, call *pipeline.Call) (agent.Task, erro
 	}
 	items := r.items
 	if !call.ReadsItem {
-		input, err := call.Input()
+		input, illustrated, err := step.OwnInput(call, r.items)
 		if err != nil {
 			return task, err
+		}
+		if illustrated != nil {
+			task.Inputs = []agent.Input{agent.Input{Source: "user"}.With(illustrated)}
+			return task, nil
 		}
 		hide := &api.Hide{HideKind: step.HideStepInput, Source: recipe.Definition.Name, MediaType: input.MediaType}
 		items = []scope.Item{scope.InMemory(api.Item{}, hide, input.Content)}
 	}
 	for _, it := range items {
 		hide, _ := it.Hide() // What is in memory is always read.
-		content, _ := it.Content()
-		d, err := document.Convert(ctx, document.File{Name: hide.FileName, MediaType: hide.MediaType, Content: content})
+		d, err := it.Document()
 		if err != nil {
 			return task, err
 		}
-		task.Inputs = append(task.Inputs, agent.Input{ID: hide.Name, Kind: hide.HideKind, Source: hide.Source, From: hide.Source}.With(d))
+		in := agent.Input{ID: hide.Name, Kind: hide.HideKind, Source: hide.Source, From: hide.Source}
+		task.Inputs = append(task.Inputs, in.With(d))
 	}
 	return task, nil
 }
