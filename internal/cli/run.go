@@ -53,12 +53,6 @@ With --dry-run the models are asked, and nothing else is sent.`,
 		PersistentPreRunE: e.startAnywhere,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.awaitStdin = slices.Contains(args, "-")
-			if f.trial.given() {
-				if cmd.Flags().Changed("server") {
-					return usagef("--dry-run, --stub, --input, --var and --item try things on this machine, so they take no --server")
-				}
-				e.settings.Server = "" // A server that the settings name would run the agent in earnest.
-			}
 			if err := f.complete(e.settings, cmd); err != nil {
 				return err
 			}
