@@ -13,6 +13,9 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
+// maxMarkerBytes holds the indent and the nine digits that the number of an item can have.
+const maxMarkerBytes = 16
+
 // Markdown reads what a model has written. HTML in it stays text, and an image becomes a link.
 // A JSON object or array becomes a listing, since reading it as Markdown would change it.
 func Markdown(source string) Text {
@@ -96,7 +99,7 @@ func (r *reader) list(list *ast.List, at place) {
 			r.marker = indent
 		}
 		if list.IsOrdered() {
-			r.marker += fmt.Sprintf("%d%c ", number, list.Marker)
+			r.marker += fmt.Sprintf("%d%c ", r.numberOf(item, list.Start, number), list.Marker)
 		} else {
 			r.marker += "• "
 		}
@@ -104,6 +107,18 @@ func (r *reader) list(list *ast.List, at place) {
 		r.add(at, Block{Kind: at.kind}) // An empty item is its marker alone, as in the answer "42."
 		number++
 	}
+}
+
+// numberOf returns an item's number as it was written, since that may be a year or an id.
+// Items that repeat the number of the first are counted.
+func (r *reader) numberOf(item ast.Node, first, counted int) int {
+	var written int
+	from := r.source[min(max(item.Pos(), 0), len(r.source)):]
+	_, err := fmt.Sscanf(string(from[:min(len(from), maxMarkerBytes)]), "%d", &written)
+	if err != nil || written == first {
+		return counted
+	}
+	return written
 }
 
 func (r *reader) listing(at place, language, code string) {

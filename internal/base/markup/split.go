@@ -6,20 +6,28 @@ import "slices"
 // is too long by itself is cut after a line, else after a word. Nothing is lost but white space, which services refuse.
 func (t Text) Split(size int, cost func(rune) int) (messages []Text) {
 	m := meter(cost)
-	room := 0
+	// used is how much the last message holds.
+	used := size
 	for _, b := range t {
-		if need := m.block(b) + len(b.gap()); need <= room && !b.isBlank() {
-			messages[len(messages)-1] = append(messages[len(messages)-1], b)
-			room -= need
-			continue
-		}
-		for len(b.Spans) > 0 {
-			var head Block
-			head, b = b.cutAt(m.end(b, size))
-			if !head.isBlank() {
-				messages = append(messages, Text{head})
-				room = size - m.block(head)
+		used += len(b.gap())
+		need := m.block(b)
+		// A block that has to be cut anyway begins in a message that is less than half full, as after a heading.
+		goesOn := used+need <= size || need > size && used < size/2
+		for ; len(b.Spans) > 0; goesOn = false {
+			room := size
+			if goesOn {
+				room -= used
 			}
+			var head Block
+			head, b = b.cutAt(m.end(b, room))
+			if head.isBlank() {
+				continue
+			}
+			if !goesOn {
+				messages, used = append(messages, nil), 0
+			}
+			messages[len(messages)-1] = append(messages[len(messages)-1], head)
+			used += m.block(head)
 		}
 	}
 	return messages
