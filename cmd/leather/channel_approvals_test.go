@@ -80,6 +80,18 @@ func TestChannelOffersThePipelinesApprovalsWhole(t *testing.T) {
 	p.same("the message that says so, and its buttons", []any{offer.ID, 0}, []any{closed.ID, len(closed.Buttons)})
 }
 
+func TestChannelOffersAStepOfItsOwnQueue(t *testing.T) {
+	p, telegram := onTelegram(t)
+	p.declareChannel(allowed+", queue: inbox", `Curing echo {queue: inbox, output: [{type: notify, backend: phone}],
+  steps: [{name: tell, approve: true, run: [echo, "{{item.sender}}", "{{input}}"]}]}`)
+	p.listen()
+	telegram.Say(from(partner, "**one**\ntwo"))
+	offer := p.buttons()
+	wantParts(t, offer.Text, "echo asks to run step tell", "[0]: echo\n", "[2]:\n**one**\ntwo")
+	telegram.Press(owner, offer, offer.Data("Approve"))
+	p.same("the markup of what no model wrote", "", p.message(partner+" **one**\ntwo").Markup)
+}
+
 func TestChannelSignsTheButtonsOfNtfy(t *testing.T) {
 	p := newPhone(t, new(chattest.Ntfy), "type: ntfy, topic: pager")
 	// The server's port is not known before it starts, so the phone reaches it through a proxy.

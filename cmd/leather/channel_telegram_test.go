@@ -3,7 +3,10 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"image"
+	"image/jpeg"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -125,7 +128,7 @@ func TestChannelTakesFilesAndReplies(t *testing.T) {
 		"Lifecycle report {agent: reporter, schedule: once, output: [{type: notify, backend: phone}]}")
 	p.model.Reply(func(r modeltest.Request) modeltest.Response {
 		if r.LastUser() == "Report." {
-			return modeltest.Response{Content: "The disk is full.\n\n" + strings.Repeat("Filler. ", 600) + "\n\nThe fan is loud."}
+			return modeltest.Response{Content: "The disk is **full**.\n\n" + strings.Repeat("Filler. ", 600) + "\n\nThe fan is loud."}
 		}
 		return secretary(r)
 	})
@@ -135,16 +138,24 @@ func TestChannelTakesFilesAndReplies(t *testing.T) {
 	telegram.Say(chattest.Incoming{From: partner, Text: "Read this", File: list})
 	wantParts(t, p.message("café au lait").Text, "Read this")
 
+	var photo bytes.Buffer
+	must(t, jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 64, 48)), nil))
+	telegram.Say(chattest.Incoming{From: partner, Text: "Look", File: &chattest.File{Photo: true, Content: photo.Bytes()}})
+	p.message("+Look")
+	seen := slices.ContainsFunc(p.model.Requests(), func(r modeltest.Request) bool { return len(r.Last().Images) == 1 })
+	p.same("whether the model has seen the photo", true, seen)
+
 	telegram.Say(chattest.Incoming{From: partner, File: &chattest.File{Name: "big.bin", Content: make([]byte, 20<<20+1)}})
 	p.message("cannot fetch big.bin")
 
+	wantParts(t, p.message("The disk is full.").Markup, "[report]", "<b>full</b>")
 	// Telegram quotes only the last part of the notification.
 	notification := p.message("The fan is loud.")
 	p.sent()
 	telegram.Say(chattest.Incoming{From: owner, Text: "Which disk?", RepliesTo: notification.ID})
 	p.message("Which disk?")
 	requests := p.model.Requests()
-	wantParts(t, requests[len(requests)-1].LastUser(), "Which disk?", "The disk is full.", "The fan is loud.")
+	wantParts(t, requests[len(requests)-1].LastUser(), "Which disk?", "The disk is **full**.", "The fan is loud.")
 }
 
 func TestChannelFeedsAQueue(t *testing.T) {

@@ -70,9 +70,23 @@ func (o outputs) addMessage(to *store.Effects, output api.Output, ans answer) er
 		if err := o.fillMail(&d, ans.scope); err != nil {
 			return err
 		}
+		d.Markdown = o.sendsAgentsWords(output)
 		o.send(to, output.Backend, d)
 	}
 	return nil
+}
+
+// sendsAgentsWords reports whether an output is sure to send what a model wrote. Other text is data, and is sent as it is.
+func (o outputs) sendsAgentsWords(output api.Output) bool {
+	if output.Text != "" || output.ForEach != "" || output.On == api.OnFailure {
+		return false
+	}
+	steps := o.job.recipe.Definition.Steps
+	if len(steps) == 0 {
+		return true
+	}
+	last := steps[len(steps)-1]
+	return last.Agent != "" && last.When == "" && last.ForEach == ""
 }
 
 // send puts a delivery in the outbox. A command's go in queues of their own, which a server leaves alone for a while.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"leather/api"
@@ -62,15 +61,12 @@ func (s *sender) parts(ctx context.Context, n *api.Notifier, d Delivery) (parts 
 	if d.Chat != nil {
 		return s.chatParts(ctx, n, d)
 	}
+	m := notify.Message{Agent: d.Agent, Tags: d.Tags, Text: d.Text}
 	if d.Markdown && notify.ShowsStyles(n.Spec.Type) {
-		header := notify.Parts(n.Spec.Type, notify.Message{Agent: d.Agent, Tags: d.Tags})
-		var text markup.Text
-		for _, line := range header {
-			text = append(text, markup.Literal(strings.TrimSpace(line))...)
-		}
-		return notify.StyledParts(n.Spec.Type, append(text, markup.Markdown(d.Text)...), nil), nil
+		text := append(markup.Literal(m.Header()), markup.Markdown(d.Text)...)
+		return notify.StyledParts(n.Spec.Type, text, nil), nil
 	}
-	for _, text := range notify.Parts(n.Spec.Type, notify.Message{Agent: d.Agent, Tags: d.Tags, Text: d.Text}) {
+	for _, text := range notify.Parts(n.Spec.Type, m) {
 		parts = append(parts, notify.Part{Agent: d.Agent, Tags: d.Tags, Text: text})
 	}
 	return parts, nil
@@ -87,7 +83,8 @@ func (s *sender) chatParts(ctx context.Context, n *api.Notifier, d Delivery) (pa
 	case text == nil:
 		text = markup.Literal(d.Text)
 	}
-	if c := api.Lookup[*api.Channel](s.catalog, api.KindChannel, d.Chat.Channel); n.Spec.Type == "ntfy" {
+	if n.Spec.Type == "ntfy" {
+		c := api.Lookup[*api.Channel](s.catalog, api.KindChannel, d.Chat.Channel)
 		buttons, err = withLinks(ctx, s.store, c, buttons)
 	}
 	parts = notify.StyledParts(n.Spec.Type, text, buttons)

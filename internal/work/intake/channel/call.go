@@ -19,7 +19,7 @@ const maxInlineBytes = 80
 // describeCall returns all that an approval would let run or send. Each value is code, so nothing in it can pass for markup.
 func describeCall(a *api.Approval) markup.Text {
 	text := markup.Text{{Spans: []markup.Span{
-		{Text: visible(cmp.Or(a.Agent, "A pipeline")), Bold: true}, {Text: " asks to run "}, {Text: visible(a.Tool), Code: true},
+		{Text: visible(a.Agent), Bold: true}, {Text: " asks to run "}, {Text: visible(a.Tool), Code: true},
 	}}}
 	for i, f := range fieldsOf("", a.Arguments) {
 		blocks := f.blocks()

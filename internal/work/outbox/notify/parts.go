@@ -13,6 +13,18 @@ type Message struct {
 	Text  string
 }
 
+// Header returns the line "[agent] (tag, tag)", or as much of it as there is.
+func (m Message) Header() string {
+	var header []string
+	if m.Agent != "" {
+		header = append(header, "["+m.Agent+"]")
+	}
+	if len(m.Tags) > 0 {
+		header = append(header, "("+strings.Join(m.Tags, ", ")+")")
+	}
+	return strings.Join(header, " ")
+}
+
 // limit is how much one message holds, and how a service counts it.
 type limit struct {
 	size int
@@ -26,21 +38,14 @@ var limits = map[string]limit{
 	"ntfy":     {4095, utf8.RuneLen}, // From 4096 bytes on, a message becomes an attachment.
 }
 
-// Parts puts the line "[agent] (tag, tag)" and a blank line before the text,
+// Parts puts the header and a blank line before the text,
 // and splits the whole into pieces that the type of Notifier takes. Joined,
 // they give the whole again, less any piece that is only white space, which
 // services refuse.
 func Parts(notifierType string, m Message) []string {
-	var header []string
-	if m.Agent != "" {
-		header = append(header, "["+m.Agent+"]")
-	}
-	if len(m.Tags) > 0 {
-		header = append(header, "("+strings.Join(m.Tags, ", ")+")")
-	}
 	text := m.Text
-	if len(header) > 0 {
-		text = strings.Join(header, " ") + "\n\n" + text
+	if header := m.Header(); header != "" {
+		text = header + "\n\n" + text
 	}
 	text = strings.ToValidUTF8(text, "\uFFFD")
 
