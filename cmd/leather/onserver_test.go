@@ -103,8 +103,8 @@ func TestMCPToolsKeepToATokensScope(t *testing.T) {
 		asker.expect("leather_run", `{"id": "`+own.Name+`"}`, "Succeeded")
 		a.pipe("private", "ingest", "--kind", "note", "--curing", "triage", "--wait")
 		other := items[api.Run](a.workspace, "runs")[0]
-		asker.expect("leather_run", `{"id": "`+other.Hides[0]+`"}`, `"isError":true`, "is no work of the token")
-		asker.expect("leather_artifact", `{"id": "`+other.Artifact+`"}`, `"isError":true`, "is no work of the token")
+		asker.expect("leather_run", `{"id": "`+other.Hides[0]+`"}`, toolError, "is no work of the token")
+		asker.expect("leather_artifact", `{"id": "`+other.Artifact+`"}`, toolError, "is no work of the token")
 		reader.expect("leather_artifact", `{"id": "`+other.Artifact+`"}`, "private")
 	}
 }
