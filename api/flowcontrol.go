@@ -77,7 +77,8 @@ func (s *CuringSpec) CheckAlone(own Ref, cat Catalog) error {
 	for _, obj := range slices.Concat(cat.List(KindCuring), cat.List(KindLifecycle)) {
 		other := Reads(obj)
 		if obj.Ref() != own && !IsSuspended(obj) && (in.Takes(other.String()) || other.Takes(in.String())) {
-			return fmt.Errorf("%s takes items of %s too, and would not keep to this key or batch; give each a queue of its own", obj.Ref(), in)
+			return fmt.Errorf("%s takes items of %s too, and would not keep to this key or batch; give each a queue of its own",
+				obj.Ref(), in)
 		}
 	}
 	return nil

@@ -172,7 +172,8 @@ func (tx *txn) setState(state int, holder string, items []*Item) error {
 	return nil
 }
 
-// moveItems puts items, with their fields as given, at the tail of a queue. One that stays in its queue stays the first of its line.
+// moveItems puts items, with their fields as given, at the tail of a queue.
+// One that stays in its queue stays the first of its line.
 func (tx *txn) moveItems(queue string, items ...*Item) error {
 	for _, it := range items {
 		tx.touchItem(it)

@@ -20,7 +20,8 @@ func (o *office) controlFlow(fields string) {
 	o.t.Helper()
 	declared, err := os.ReadFile(o.path("office.yaml"))
 	must(o.t, err)
-	o.write("office.yaml", regexp.MustCompile(`maxAttempts: .*`).ReplaceAllLiteralString(string(declared), "maxAttempts: 1, "+fields+"}"))
+	lastFields := regexp.MustCompile(`maxAttempts: .*`)
+	o.write("office.yaml", lastFields.ReplaceAllLiteralString(string(declared), "maxAttempts: 1, "+fields+"}"))
 	o.run("apply", "-f", "office.yaml")
 }
 
@@ -103,7 +104,8 @@ func TestARequeuedItemRepeatsNoToolCall(t *testing.T) {
 	mend()
 	o.run("dlq", "requeue", "--all")
 	done := o.await(1, api.Succeeded)
-	o.same("the run, its attempts and its calls", []any{failed.Name, 1, []string{"send/1"}}, []any{done.Name, done.Attempts, o.called()})
+	o.same("the run, its attempts and its calls", []any{failed.Name, 1, []string{"send/1"}},
+		[]any{done.Name, done.Attempts, o.called()})
 }
 
 func TestARequeueFromTheStartRepeatsTheCall(t *testing.T) {

@@ -87,7 +87,8 @@ func readTend(w http.ResponseWriter, r *http.Request) (req wire.Tend, err error)
 
 // tend does something to the items that a request picks, and leaves an event of it.
 func (s *Server) tend(
-	w http.ResponseWriter, r *http.Request, req wire.Tend, reason, why string, do func(context.Context, store.ItemFilter) (int, error),
+	w http.ResponseWriter, r *http.Request, req wire.Tend, reason, why string,
+	do func(context.Context, store.ItemFilter) (int, error),
 ) (err error) {
 	ctx, st := r.Context(), s.opts.Store
 	filter := store.ItemFilter{Selector: selectorOf(req.Queue), IDs: req.IDs, Key: req.Key, Until: req.Until}

@@ -120,7 +120,9 @@ func (m *Metrics) collectDropped(ctx context.Context, out chan<- prometheus.Metr
 		if err != nil {
 			return err
 		}
-		counts := map[string]int64{"deduplicated": dropped.Deduplicated, "debounced": dropped.Debounced, "superseded": dropped.Superseded}
+		counts := map[string]int64{
+			"deduplicated": dropped.Deduplicated, "debounced": dropped.Debounced, "superseded": dropped.Superseded,
+		}
 		for reason, n := range counts {
 			if metric, err := prometheus.NewConstMetric(desc, prometheus.CounterValue, float64(n), obj.Head().Name, reason); err == nil {
 				out <- metric
