@@ -1,7 +1,6 @@
 package step
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -99,7 +98,7 @@ func (o Origin) input(r store.Reader, convert derive.Converter, run *api.Run, re
 	}
 	if len(items) == 0 {
 		it := api.Item{ID: run.Name, EnqueuedAt: run.CreationTimestamp}
-		items = append(items, scope.InMemory(it, nil, []byte(cmp.Or(recipe.Stdin, recipe.Message))))
+		items = append(items, scope.InMemory(it, nil, []byte(recipe.text())))
 	}
 	in := NewInput(items, recipe.FanIn)
 	in.Scope[api.ScopeState] = scope.Object(o.State)

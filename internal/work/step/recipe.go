@@ -33,6 +33,14 @@ type Recipe struct {
 	Documents []*document.Document `json:"documents,omitempty"`
 }
 
+// text returns the input of a command's run: what was piped in, or else its last file, or else its message.
+func (r Recipe) text() string {
+	if r.Stdin == "" && len(r.Documents) > 0 {
+		return r.Documents[len(r.Documents)-1].Text
+	}
+	return cmp.Or(r.Stdin, r.Message)
+}
+
 // Encode returns the recipe as it is stored.
 func (r Recipe) Encode() (store.Blob, error) {
 	data, err := json.Marshal(r)
