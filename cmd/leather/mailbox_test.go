@@ -151,7 +151,8 @@ func TestMailboxLosesAndDoublesNothingToKills(t *testing.T) {
 	t.Parallel()
 	w, dovecot := newWorkspace(t), mailtest.NewDovecot(t)
 	subjects := mailStock(dovecot, "m", 200)
-	w.declare("Worker m {imap: {markSeen: true, " + w.account(dovecot.Implicit, "implicit", dovecot.CAFile) + "}, output: {queue: q}}")
+	account := w.account(dovecot.Implicit, "implicit", dovecot.CAFile)
+	w.declare("Worker m {imap: {markSeen: true, " + account + "}, output: {queue: q}}")
 	for range 4 {
 		before := dovecot.CountRead()
 		server := w.serve("-f", "ws")

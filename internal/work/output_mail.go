@@ -10,7 +10,7 @@ import (
 	"leather/internal/work/outbox"
 )
 
-// fillMail gives a message what an email Notifier needs of the run: its subject, and the thread of the mail that the item came from.
+// fillMail gives a message what an email Notifier needs of the run: its subject, and the thread that it may answer.
 // The notice of a failure does without a subject that fails too.
 func (o outputs) fillMail(d *outbox.Delivery, scope expr.Scope) (err error) {
 	d.Thread = threadIn(scope)

@@ -23,7 +23,8 @@ const (
 
 // mailCursor is how far a worker has come in a mailbox. It is stored together with each item.
 //
-// It only spares work: when the epoch changes it starts again from nothing, and the seen keys keep a message from being taken twice.
+// It only spares work. When the epoch changes it starts again from nothing,
+// and the seen keys keep a message from being taken twice.
 type mailCursor struct {
 	Epoch string   `json:"epoch"`
 	Last  imap.UID `json:"last"`
