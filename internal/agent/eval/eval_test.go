@@ -53,7 +53,7 @@ func TestOnlyAPlainYesOfAJudgePasses(t *testing.T) {
 }
 
 func TestStubsAnswerInTurnAndTheLastRepeats(t *testing.T) {
-	s := &stubs{
+	s := &Stubs{
 		used: map[int]bool{},
 		all:  []api.Stub{{Tool: "a", Error: "busy"}, {Tool: "b", Result: "other"}, {Tool: "a", Result: "done"}},
 	}

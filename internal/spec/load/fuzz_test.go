@@ -92,7 +92,7 @@ func FuzzCases(f *testing.F) {
 			return
 		}
 		r := new(node.Report)
-		if cases := parseCases(line, nil, r); len(cases) != 1 && !r.Failed() {
+		if cases := parseCases(line, new(api.EvalSpec), r); len(cases) != 1 && !r.Failed() {
 			t.Errorf("%d cases, and no fault", len(cases))
 		}
 	})
