@@ -17,6 +17,8 @@ SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 TOOLS = $(CURDIR)/.tools
 LINT_VERSION = v2.15.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+RUFF_VERSION = 0.17.8
+RUFF = $(TOOLS)/ruff-$(RUFF_VERSION)/bin/ruff
 PEERS = $(TOOLS)/peers
 OPENAI_SDKS = $(PEERS)/openai/python/installed $(PEERS)/openai/node_modules
 REAL = $(TOOLS)/real
@@ -112,7 +114,8 @@ fuzz:
 		$(GO) test $(TESTFLAGS) $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit 1; \
 	done
 
-lint: $(LINT) lint-js
+lint: $(LINT) $(RUFF) lint-js
+	$(RUFF) check --no-cache .
 	$(GO) vet -tags peers,real ./...
 	$(LINT) run --build-tags peers,real ./...
 
@@ -125,6 +128,10 @@ $(LINT_JS)/node_modules: internal/serve/ui/package.json | $(NODE)
 	cp $< $(LINT_JS)/
 	cd $(LINT_JS) && PATH="$(NODE_PATH_PREFIX)$$PATH" npm install --no-audit --no-fund --ignore-scripts
 	touch $@
+
+$(RUFF):
+	python3 -m venv --clear $(TOOLS)/ruff-$(RUFF_VERSION)
+	$(@D)/pip install -q ruff==$(RUFF_VERSION)
 
 $(LINT):
 	GOBIN=$(dir $(LINT)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -63,7 +63,8 @@ func (c *claim) request() store.Claim {
 	return request
 }
 
-// plan takes nothing while a model of the job is down or its tokens are spent, so the queue keeps its order and no attempt is spent.
+// plan takes nothing while a model of the job is down or its tokens are spent.
+// So the queue keeps its order, and no attempt is spent.
 func (c *claim) plan(r store.Reader) (want store.Want, limit int, err error) {
 	want, limit = c.job.want, c.limit
 	c.epoch = c.claimer.inFlight.Epoch()

@@ -4,6 +4,7 @@ It refuses any recipient named nobody for good, and all of them for now while th
 """
 import asyncio
 import os
+import pathlib
 import ssl
 import sys
 import time
@@ -25,8 +26,8 @@ class Handler:
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
-        with open("receiving", "wb") as file:
-            file.write(f"Envelope-To: {', '.join(envelope.rcpt_tos)}\r\n".encode() + envelope.original_content)
+        recipients = f"Envelope-To: {', '.join(envelope.rcpt_tos)}\r\n"
+        pathlib.Path("receiving").write_bytes(recipients.encode() + envelope.original_content)
         os.rename("receiving", f"{time.time_ns()}.eml")
         return "250 OK"
 

@@ -120,6 +120,11 @@ func (d dialect) spec(kind string) *schema {
 	if kind == api.KindEval {
 		loosenCases(s)
 	}
+	// A short Lifecycle may leave both to its instances.
+	_, hasWork := api.WorkOf(api.FindKind(kind).New("").(api.Object))
+	if hasWork && (d != shortFile || kind == api.KindCuring) {
+		s.AnyOf = []*schema{{Required: []string{"agent"}}, {Required: []string{"steps"}}}
+	}
 	return s
 }
 

@@ -16,6 +16,7 @@ func shortSchemas() keys {
 	}
 	curing := entry(api.KindCuring, nil)
 	curing.Properties["output"].AnyOf[0].Properties["artifact"] = unneeded()
+	loosenOutput(curing.Properties["output"].AnyOf[1].Items)
 	all := keys{
 		"agent": agentSchema(), "lifecycle": lifecycleSchema(), "curing": curing, "skill": skillSchema(), "tool": tool,
 		"worker":  entry(api.KindWorker, keys{"type": {Enum: []any{"http_poll"}, Description: "Accepted, and not needed."}}),
@@ -64,6 +65,13 @@ func skillSchema() *schema {
 	return s
 }
 
+// loosenOutput lets an entry of a short file's outputs leave out its type.
+func loosenOutput(s *schema) {
+	optional(s, "type")
+	s.Properties["notify"] = &schema{Types: []string{"array", "string"}, Description: "Notifiers to tell."}
+	s.Properties["artifact"] = of("boolean", "Keep the answer as an artifact.")
+}
+
 func lifecycleSchema() *schema {
 	job := func() *schema {
 		s := entry(api.KindLifecycle, keys{
@@ -74,17 +82,15 @@ func lifecycleSchema() *schema {
 			},
 		})
 		outputs := s.Properties["output"]
-		optional(outputs.Items, "type")
-		outputs.Items.Properties["notify"] = &schema{Types: []string{"array", "string"}, Description: "Notifiers to tell."}
-		outputs.Items.Properties["artifact"] = of("boolean", "Keep the answer as an artifact.")
+		loosenOutput(outputs.Items)
 		s.Properties["output"] = either(outputs, outputs.Items.CloneSchemas())
 		s.Properties["output"].Description = outputs.Description
 		return s
 	}
 	s := job()
-	s.Properties["instances"] = listOf(optional(job(), "agent"))
+	s.Properties["instances"] = listOf(job())
 	s.Properties["instances"].Description = "Jobs that each have a name, and replace the keys above."
-	return optional(s, "name", "agent")
+	return optional(s, "name")
 }
 
 func serversSchema() *schema {
