@@ -70,7 +70,8 @@ func (c *channelController) answer(p *reconciler.Pass, ch *api.Channel) error {
 	if err != nil {
 		return c.consumers.pause(ch.Ref(), err)
 	}
-	return c.consumers.ensure(p, work.MessageJob(ch.Ref(), agent.def, channel.Want(ch), channel.Conversations{Channel: ch}), agent.asWork())
+	job := work.MessageJob(ch.Ref(), agent.def, channel.Want(ch), channel.Conversations{Channel: ch})
+	return c.consumers.ensure(p, job, agent.asWork())
 }
 
 // listen keeps the Channel connected to its service, and says what is wrong with that.
