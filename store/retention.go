@@ -34,16 +34,17 @@ func (tx *txn) spareHide(id string, until time.Time) error {
 }
 
 // Expire removes the records that are past their limits, oldest first, and
-// counts them. Whatever an item, a dead letter or an unfinished run needs stays.
+// counts them. Whatever an item, a dead letter, an unfinished run or a rated one needs stays.
 func (s *Store) Expire(ctx context.Context, keep Retention, now time.Time) (removed int, err error) {
 	abandonedBefore := micros(now.Add(-abandonedAfter))
 	tables := []recordTable{
 		{"runs", keep.Runs, fmt.Sprintf(`(finished_at <> 0 OR owner_name = '' AND created_at < %d)
 			AND id NOT IN (SELECT run FROM items WHERE run <> '') AND root NOT IN (SELECT run FROM items WHERE run <> '')
-			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)`, abandonedBefore),
+			AND root NOT IN (SELECT id FROM runs WHERE finished_at = 0 AND created_at >= %[1]d)
+			AND id NOT IN (%[2]s)`, abandonedBefore, ratedRuns),
 			(*txn).deleteRun},
 		// A hide that a run made of an item's payload is named by the run alone.
-		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items)
+		{"hides", keep.Hides, `id NOT IN (SELECT hide FROM items) AND id NOT IN (` + ratedHides + `)
 			AND id NOT IN (SELECT product FROM lineage JOIN items ON items.hide = lineage.source)
 			AND id NOT IN (SELECT key FROM seen WHERE scope = '` + sparedHides + `') AND NOT EXISTS (
 			SELECT 1 FROM lineage JOIN items ON items.run = lineage.product WHERE lineage.source = hides.id AND items.run <> '')`,

@@ -43,3 +43,15 @@ CREATE TABLE states (
   PRIMARY KEY (owner_kind, owner_name, key)
 );
 CREATE INDEX states_updated ON states (updated_at);
+-- What people think of runs. family is the run at the top of the rated one's, all of which retention spares.
+CREATE TABLE ratings (
+  run      TEXT NOT NULL,
+  rater    TEXT NOT NULL,
+  rated_by TEXT NOT NULL,
+  verdict  TEXT NOT NULL,
+  expected TEXT NOT NULL,
+  note     TEXT NOT NULL,
+  rated_at BIGINT NOT NULL,
+  family   TEXT NOT NULL,
+  PRIMARY KEY (run, rater)
+);
