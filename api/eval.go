@@ -31,12 +31,19 @@ type Case struct {
 	InputFile     string          `json:"inputFile,omitempty" doc:"Instead of input: a file of up to 4 MiB, such as a PDF or a picture. Loading moves it into inputs."`
 	Inputs        []CaseInput     `json:"inputs,omitempty" doc:"Instead of input: an item with its id and source, or the several of a fan-in."`
 	Message       string          `json:"message,omitempty" doc:"The user's own text, as leather run takes it."`
+	History       []CaseMessage   `json:"history,omitempty" doc:"The conversation that message continues, oldest first."`
 	Vars          json.RawMessage `json:"vars,omitempty" doc:"The variable vars. For an agent also the values of {{name}} in prompts, over its parameters."`
 	State         json.RawMessage `json:"state,omitempty" doc:"The variable state: what remember has stored."`
 	Scope         json.RawMessage `json:"scope,omitempty" doc:"Other variables that an agent's prompts read, such as each and steps. For a curing, item and items."`
 	PageSizeBytes int             `json:"pageSizeBytes,omitempty" doc:"The size of an input's pages, if the curing sets one."`
 	Stubs         []Stub          `json:"stubs,omitempty" doc:"What tools and steps answer. A call that no stub matches gets an error, and a step that has none fails the case."`
 	Expect        Expectation     `json:"expect,omitzero" doc:"What must all hold for the case to pass."`
+}
+
+// CaseMessage is one earlier message of a conversation.
+type CaseMessage struct {
+	Role    string `json:"role" required:"true" enum:"user|assistant" doc:"Who said it."`
+	Content string `json:"content" required:"true" doc:"Its text."`
 }
 
 // CaseInput is one item of a case.

@@ -37,7 +37,8 @@ func (one Case) checkSubject(c *checker, path string, ofCuring bool) {
 	known := append(RunScope(), ScopeEach)
 	if ofCuring {
 		known = []string{ScopeItem, ScopeItems}
-		c.unused(path, "a curing", use{"message", one.Message != ""}, use{"pageSizeBytes", one.PageSizeBytes != 0})
+		c.unused(path, "a curing", use{"message", one.Message != ""}, use{"pageSizeBytes", one.PageSizeBytes != 0},
+			use{"history", len(one.History) > 0})
 	} else {
 		c.unused(path+".expect", "an agent", use{"sent", len(one.Expect.Sent) > 0})
 		for i, stub := range one.Stubs {

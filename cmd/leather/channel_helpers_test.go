@@ -135,10 +135,10 @@ func (p *phone) message(text string) chattest.Message {
 	return p.awaitMessage(text, func(m chattest.Message) bool { return strings.Contains(m.Text, text) })
 }
 
-// buttons waits for a message that has some.
+// buttons waits for a message that has those of an approval.
 func (p *phone) buttons() chattest.Message {
 	p.t.Helper()
-	return p.awaitMessage("buttons", func(m chattest.Message) bool { return len(m.Buttons) > 0 })
+	return p.awaitMessage("buttons", func(m chattest.Message) bool { return m.Data("Approve") != "" })
 }
 
 func (p *phone) awaitMessage(what string, is func(chattest.Message) bool) chattest.Message {

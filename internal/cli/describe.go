@@ -119,6 +119,7 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 		} else {
 			d.children(ctx, obj)
 		}
+		d.ratings(ctx, obj)
 	default:
 		d.outline("Details", obj, envelope...)
 	}

@@ -58,6 +58,7 @@ func groups() []group {
 			approveCommand,
 			denyCommand,
 			cancelCommand,
+			feedbackCommand,
 			queueCommand,
 			dlqCommand,
 			replayCommand,

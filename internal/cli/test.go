@@ -26,15 +26,16 @@ import (
 )
 
 type testFlags struct {
-	paths, against         []string
-	junit, format, fromRun string
+	paths, against, models []string
+	junit, format          string
+	fromRun, fromFeedback  string
 	repeat                 int
 }
 
 func testCommand(e *env) *cobra.Command {
 	var f testFlags
 	cmd := &cobra.Command{
-		Use:   "test -f DIR [EVAL]... | --from-run RUN",
+		Use:   "test -f DIR [EVAL]... | --from-run RUN | --from-feedback AGENT",
 		Short: "Try agents and curings on the cases of their Evals",
 		Long: `Try agents and curings on the cases of their Evals, or of those that are named.
 It needs no server and records nothing. The model is real; tools and steps are
@@ -44,7 +45,9 @@ It exits 0 if every eval reaches its minPassRate, 1 if one does not, and 2 if
 there is no verdict, as when a model is down.`,
 		Example: `leather test -f agents --junit report.xml
 leather test -f agents sorter --repeat 10 --against ../main/agents
-leather test --from-run run_123 -o json >> agents/cases.jsonl`,
+leather test -f agents --models small,large
+leather test --from-run run_123 -o json >> agents/cases.jsonl
+leather test --from-feedback sorter > agents/rated.jsonl`,
 		PersistentPreRunE: e.startAnywhere,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			ctx, stop := interruptible(cmd.Context())
@@ -54,8 +57,10 @@ leather test --from-run run_123 -o json >> agents/cases.jsonl`,
 				return usagef("-o takes only json")
 			case f.fromRun != "" && len(names) > 0:
 				return usagef("--from-run takes one run, and no eval")
-			case f.fromRun != "":
-				return caseFromRun(ctx, e.streams, e.settings, e.files(), e.stores(), &f)
+			case f.fromFeedback != "" && len(names) > 0:
+				return usagef("--from-feedback takes one agent, and no eval")
+			case f.fromRun != "" || f.fromFeedback != "":
+				return printCases(ctx, e.streams, e.settings, e.files(), e.stores(), &f)
 			case len(f.paths) == 0:
 				return usagef("give the files with -f DIR")
 			case f.repeat < 1:
@@ -81,9 +86,14 @@ leather test --from-run run_123 -o json >> agents/cases.jsonl`,
 	flags.StringVar(&f.junit, "junit", "", "Write JUnit XML to `FILE`.")
 	flags.StringVarP(&f.format, "output", "o", "", "With json, print the results, or the case on one line, as JSON.")
 	flags.StringVar(&f.fromRun, "from-run", "", "Print a case made from this `RUN`, and test nothing.")
-	for _, other := range []string{"repeat", "against", "junit"} {
-		cmd.MarkFlagsMutuallyExclusive("from-run", other)
+	flags.StringVar(&f.fromFeedback, "from-feedback", "",
+		"Print a casesFile made from the rated runs of this `AGENT`, or of curing/NAME, and test nothing.")
+	flags.StringSliceVar(&f.models, "models", nil,
+		"Run the evals on each of these `MODELS`, and compare their pass rates, tokens, time and cost.")
+	for _, other := range []string{"repeat", "against", "junit", "models"} {
+		cmd.MarkFlagsMutuallyExclusive("from-run", "from-feedback", other)
 	}
+	cmd.MarkFlagsMutuallyExclusive("models", "against")
 	return cmd
 }
 
@@ -92,6 +102,8 @@ type design struct {
 	runtime *app.Runtime
 	catalog api.Set
 	sources []source
+	// model is the one that all its agents have been moved to, or nil.
+	model *api.Model
 }
 
 // tester runs evals on the design of -f and, if there is one, on that of --against.
@@ -114,7 +126,7 @@ func (t *tester) openDesign(ctx context.Context, paths []string) (*design, error
 	w := workspace{declared: api.NewSet(objectsOf(sources)...), skills: t.files.readSkillDirs().Objects}
 	catalog := w.catalog(t.settings.Model(), "")
 	runner, err := t.runtimes.forEvals(ctx, catalog)
-	return &design{runner, catalog, sources}, err
+	return &design{runtime: runner, catalog: catalog, sources: sources}, err
 }
 
 // evals returns those with the given names, or all.
@@ -156,6 +168,10 @@ func (t *tester) runAll(ctx context.Context, f *testFlags, names []string) (ok b
 	if misfit {
 		return false, errors.New("a case names a step or an output that does not fit its curing")
 	}
+	designs, err := t.own.onModels(f.models)
+	if err != nil {
+		return false, err
+	}
 	if len(f.against) > 0 {
 		if t.other, err = t.openDesign(ctx, f.against); err != nil {
 			return false, fmt.Errorf("--against: %w", err)
@@ -171,26 +187,34 @@ func (t *tester) runAll(ctx context.Context, f *testFlags, names []string) (ok b
 			return false, err
 		}
 	}
-	var reports []*eval.Report
-	var errs []error
-	ok = true
-	for _, ev := range evals {
-		r := &eval.Report{Name: ev.Name, Agent: ev.Spec.Agent, Curing: ev.Spec.Curing, MinPassRate: *ev.Spec.MinPassRate}
-		if err := t.run(ctx, ev, r); err != nil {
-			r.Error = t.secrets.Scrub(err.Error())
-			errs = append(errs, fmt.Errorf("%s has no verdict: %w", ev.Ref(), err))
-		}
-		reports = append(reports, r)
-		ok = ok && r.OK
-		if ctx.Err() != nil {
-			break
-		}
-	}
+	reports, errs := t.runEach(ctx, designs, evals)
+	ok = !slices.ContainsFunc(reports, func(r *eval.Report) bool { return !r.OK })
 	if f.junit != "" {
 		errs = append(errs, writeJUnit(junit, reports))
 	}
 	errs = append(errs, printReports(t.streams, reports, f))
 	return ok, errors.Join(errs...)
+}
+
+// runEach finishes one design before the next, so that a server which holds one model at a time loads each once.
+func (t *tester) runEach(ctx context.Context, designs []*design, evals []*api.Eval) (reports []*eval.Report, errs []error) {
+	for _, d := range designs {
+		for _, ev := range evals {
+			r := &eval.Report{Name: ev.Name, Agent: ev.Spec.Agent, Curing: ev.Spec.Curing, MinPassRate: *ev.Spec.MinPassRate}
+			if d.model != nil {
+				r.Model, r.Spent = d.model.Name, eval.NewSpent(d.model.Spec.Prices)
+			}
+			if err := t.run(ctx, d, ev, r); err != nil {
+				r.Error = t.secrets.Scrub(err.Error())
+				errs = append(errs, fmt.Errorf("eval/%s has no verdict: %w", r.Title(), err))
+			}
+			reports = append(reports, r)
+			if ctx.Err() != nil {
+				return reports, errs
+			}
+		}
+	}
+	return reports, errs
 }
 
 func writeJUnit(path string, reports []*eval.Report) error {
@@ -211,12 +235,14 @@ type candidate struct {
 
 // subject resolves what an Eval names, and returns the agents that its cases run.
 func (d *design) subject(ev *api.Eval) (eval.Subject, []*agent.Definition, error) {
+	resolver := d.runtime.Resolver()
+	resolver.Catalog = d.catalog
 	switch obj := d.catalog[ev.Spec.Subject()].(type) {
 	case *api.Agent:
-		def, err := d.runtime.Resolver().Resolve(obj, nil)
+		def, err := resolver.Resolve(obj, nil)
 		return eval.Agent{Definition: def}, []*agent.Definition{def}, err
 	case *api.Curing:
-		curing, err := trial.New(d.runtime.Resolver(), obj)
+		curing, err := trial.New(resolver, obj)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -227,7 +253,7 @@ func (d *design) subject(ev *api.Eval) (eval.Subject, []*agent.Definition, error
 }
 
 func (t *tester) newCandidate(
-	ctx context.Context, d *design, ev *api.Eval, label string, results *eval.Design,
+	ctx context.Context, d *design, ev *api.Eval, label string, results *eval.Design, spent *eval.Spent,
 ) (candidate, error) {
 	subject, agents, err := d.subject(ev)
 	if err != nil {
@@ -245,6 +271,9 @@ func (t *tester) newCandidate(
 	harness := func(name string) eval.Harness {
 		h := d.runtime.Harness(name)
 		h.Judges = t.own.runtime.Harness(name).Model // Both designs get the same judges.
+		if spent != nil {
+			h.OnRun = spent.Add
+		}
 		return h
 	}
 	results.Revision, results.Cases = subject.Revision(), []*eval.CaseReport{}
@@ -267,8 +296,8 @@ func (t *tester) prepareJudges(ev *api.Eval) error {
 	return nil
 }
 
-func (t *tester) candidates(ctx context.Context, ev *api.Eval, r *eval.Report) ([]candidate, error) {
-	own, err := t.newCandidate(ctx, t.own, ev, "", &r.Design)
+func (t *tester) candidates(ctx context.Context, d *design, ev *api.Eval, r *eval.Report) ([]candidate, error) {
+	own, err := t.newCandidate(ctx, d, ev, "", &r.Design, r.Spent)
 	if err != nil || t.other == nil {
 		return []candidate{own}, err
 	}
@@ -277,7 +306,7 @@ func (t *tester) candidates(ctx context.Context, ev *api.Eval, r *eval.Report) (
 		return []candidate{own}, nil
 	}
 	r.Against = new(eval.Design)
-	other, err := t.newCandidate(ctx, t.other, ev, " (against)", r.Against)
+	other, err := t.newCandidate(ctx, t.other, ev, " (against)", r.Against, nil)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
 	}
@@ -285,11 +314,11 @@ func (t *tester) candidates(ctx context.Context, ev *api.Eval, r *eval.Report) (
 }
 
 // run fills r as far as it gets. The designs take turns, so that a model which drifts does so for both.
-func (t *tester) run(ctx context.Context, ev *api.Eval, r *eval.Report) error {
+func (t *tester) run(ctx context.Context, d *design, ev *api.Eval, r *eval.Report) error {
 	if err := t.prepareJudges(ev); err != nil {
 		return err
 	}
-	candidates, err := t.candidates(ctx, ev, r)
+	candidates, err := t.candidates(ctx, d, ev, r)
 	if err != nil {
 		return err
 	}
@@ -298,7 +327,7 @@ func (t *tester) run(ctx context.Context, ev *api.Eval, r *eval.Report) error {
 		for range t.repeat {
 			for _, cand := range candidates {
 				done++
-				fmt.Fprintf(t.streams.ErrOut, "[%d/%d] %s/%s%s ... ", done, total, ev.Name, c.Name, cand.label)
+				fmt.Fprintf(t.streams.ErrOut, "[%d/%d] %s/%s%s ... ", done, total, r.Title(), c.Name, cand.label)
 				began := time.Now()
 				result, err := cand.subject.Case(ctx, cand.harness, &ev.Spec, c)
 				if err != nil {

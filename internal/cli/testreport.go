@@ -33,7 +33,7 @@ func printReports(streams *output.Streams, reports []*eval.Report, f *testFlags)
 	for _, r := range reports {
 		for _, c := range r.Cases {
 			if run := c.FirstFailure(); run != nil {
-				text := fmt.Sprintf("--- FAIL %s/%s: %s\n", r.Name, c.Name, console.OneLine(run.Why))
+				text := fmt.Sprintf("--- FAIL %s/%s: %s\n", r.Title(), c.Name, console.OneLine(run.Why))
 				if run.Answer != "" {
 					text += output.Indent(run.Answer, "    | ") + "\n"
 				}
@@ -42,17 +42,25 @@ func printReports(streams *output.Streams, reports []*eval.Report, f *testFlags)
 		}
 		verdicts += verdictOf(r, f.repeat > 1)
 	}
+	if len(f.models) > 0 {
+		verdicts = modelTable(reports).String()
+	}
 	_, err := fmt.Fprint(streams.Out, strings.Join(append(parts, verdicts), "\n"))
 	return err
 }
 
-func caseTable(reports []*eval.Report, f *testFlags) *output.Table {
-	score := func(c *eval.CaseReport) string {
-		if f.repeat == 1 {
-			return passOrFail(c.Passed > 0)
-		}
-		return fmt.Sprintf("%d/%d (%s)", c.Passed, c.Total, interval(c.Score))
+func caseScore(c *eval.CaseReport, repeated bool) string {
+	if !repeated {
+		return passOrFail(c.Passed > 0)
 	}
+	return fmt.Sprintf("%d/%d (%s)", c.Passed, c.Total, interval(c.Score))
+}
+
+func caseTable(reports []*eval.Report, f *testFlags) *output.Table {
+	if len(f.models) > 0 {
+		return modelCaseTable(reports, f.repeat > 1)
+	}
+	score := func(c *eval.CaseReport) string { return caseScore(c, f.repeat > 1) }
 	tokens := func(c *eval.CaseReport) string { return strconv.FormatInt(c.Tokens/int64(c.Total), 10) }
 	header := []string{"EVAL", "CASE", "RESULT", "TOKENS"}
 	if len(f.against) > 0 {

@@ -20,7 +20,7 @@ func topCommand(e *env) *cobra.Command {
 	var since time.Duration
 	cmd := &cobra.Command{
 		Use:     "top",
-		Short:   "Show runs, tokens, cost, latency and cached share per agent",
+		Short:   "Show runs, tokens, cost, latency and cached share per agent, and ratings per revision",
 		Example: "leather top --since 1h",
 		Args:    cobra.NoArgs,
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
@@ -55,6 +55,23 @@ func printTop(ctx context.Context, streams *output.Streams, c *client.Client, si
 			fmt.Sprint(a.Usage.CompletionTokens), fmt.Sprint(a.Usage.Total()), cost,
 			latency(a.P50), latency(a.P95), cachedShare(a.Usage))
 	}
+	if err := t.Flush(streams.Out); err != nil {
+		return err
+	}
+	return printRatings(streams, agents)
+}
+
+func printRatings(streams *output.Streams, agents []wire.AgentUsage) error {
+	if !slices.ContainsFunc(agents, func(a wire.AgentUsage) bool { return len(a.Ratings) > 0 }) {
+		return nil
+	}
+	t := output.NewTable("AGENT", "REVISION", "GOOD", "BAD")
+	for _, a := range agents {
+		for _, r := range a.Ratings {
+			t.Add(cmp.Or(a.Agent, a.Owner), r.Revision, strconv.Itoa(r.Good), strconv.Itoa(r.Bad))
+		}
+	}
+	fmt.Fprintln(streams.Out)
 	return t.Flush(streams.Out)
 }
 

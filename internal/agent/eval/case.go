@@ -8,6 +8,7 @@ import (
 	"errors"
 	"maps"
 	"strings"
+	"time"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -67,14 +68,17 @@ func (h Harness) TryWith(ctx context.Context, task agent.Task, stubs *Stubs) (Ou
 func (h Harness) Score(
 	ctx context.Context, spec *api.EvalSpec, c api.Case, run func(*Stubs) (Outcome, error),
 ) (api.CaseResult, error) {
-	stubs := newStubs(spec, c)
+	stubs, began := newStubs(spec, c), time.Now()
 	out, err := run(stubs)
 	if err == nil && out.CutOff {
-		stubs = newStubs(spec, c)
+		stubs, began = newStubs(spec, c), time.Now()
 		out, err = run(stubs)
 	}
 	if err != nil {
 		return api.CaseResult{}, err
+	}
+	if h.OnRun != nil {
+		h.OnRun(out.Usage, time.Since(began))
 	}
 	faults := unmet(c.Expect, out)
 	// A judge costs a call, and could not save the case.
@@ -95,7 +99,7 @@ func (h Harness) Score(
 
 // taskOf gives a case to the agent in the way that a curing gives an item.
 func taskOf(ctx context.Context, def *agent.Definition, c api.Case) (agent.Task, error) {
-	task := agent.Task{Definition: def, Message: c.Message, Vars: TextsOf(c.Vars)}
+	task := agent.Task{Definition: def, Message: c.Message, Vars: TextsOf(c.Vars), Chat: chatOf(c)}
 	task.PageSize, task.FanIn = c.PageSizeBytes, len(c.Inputs) > 1
 	for _, in := range InputsOf(c) {
 		// Not the name of the case, which could give the answer away.

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"leather/api"
 	"leather/internal/agent"
@@ -28,6 +29,8 @@ type Harness struct {
 	// InferTools lets a run go on while an MCP server is down, with the tools that
 	// the agent and the stubs name. Without it that is an outage.
 	InferTools bool
+	// OnRun, if set, is told what the run of each case has taken, before a judge is asked.
+	OnRun func(api.Usage, time.Duration)
 }
 
 // ToolStubs stand in for an agent's tools.

@@ -22,14 +22,15 @@ import (
 // as stubs, and its answer and calls as what is expected. req holds its journal.
 // own is its Agent, or nil if that is not at hand. The notes say what the case cannot keep.
 func FromRun(ctx context.Context, run *api.Run, req agent.Request, own *api.Agent) (c api.Case, notes []string, err error) {
-	if req.Chat != nil && len(req.Chat.Earlier) > 0 {
-		return c, nil, errors.New("it continues a conversation, which a case cannot hold; take the first run of the chat")
+	if req.Chat != nil && req.Chat.Compact {
+		return c, nil, errors.New("it only summarises a conversation")
 	}
 	result, err := agent.Replay(ctx, req)
 	if err != nil && run.Phase == api.Succeeded {
 		return c, nil, err
 	}
 	c = api.Case{Name: run.Name, Message: req.Message, Scope: scopeRead(req)}
+	c.History, notes = historyOf(req.Chat)
 	if vars := pinned(req); vars != nil {
 		c.Vars, _ = textx.MarshalJSON(vars) // Strings always encode.
 	}

@@ -14,8 +14,33 @@ type junitCounts struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
-	Time  string      `xml:"time,attr"`
-	Cases []junitCase `xml:"testcase"`
+	Time       string           `xml:"time,attr"`
+	Properties *junitProperties `xml:"properties"`
+	Cases      []junitCase      `xml:"testcase"`
+}
+
+type junitProperties struct {
+	List []junitProperty `xml:"property"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+// propertiesOf returns the figures by which Models are compared, or nil.
+func propertiesOf(r *Report) *junitProperties {
+	if r.Model == "" || r.Error != "" {
+		return nil
+	}
+	list := []junitProperty{
+		{"model", r.Model}, {"passRate", fmt.Sprintf("%.4f", r.PassRate)},
+		{"tokens", fmt.Sprint(r.Spent.Usage.Total())}, {"seconds", fmt.Sprintf("%.3f", r.Spent.Seconds)},
+	}
+	if r.Spent.Cost != nil {
+		list = append(list, junitProperty{"cost", fmt.Sprintf("%.6f", *r.Spent.Cost)})
+	}
+	return &junitProperties{list}
 }
 
 type junitCase struct {
@@ -40,9 +65,9 @@ func JUnit(reports []*Report) ([]byte, error) {
 		Suites []junitSuite `xml:"testsuite"`
 	}
 	for _, r := range reports {
-		suite := junitSuite{Name: r.Name, Time: fmt.Sprintf("%.3f", r.Seconds)}
+		suite := junitSuite{Name: r.Title(), Time: fmt.Sprintf("%.3f", r.Seconds), Properties: propertiesOf(r)}
 		for _, c := range r.Cases {
-			one := junitCase{Name: c.Name, Class: r.Name, Time: fmt.Sprintf("%.3f", c.Seconds)}
+			one := junitCase{Name: c.Name, Class: r.Title(), Time: fmt.Sprintf("%.3f", c.Seconds)}
 			if run := c.FirstFailure(); run != nil {
 				suite.Failures++
 				one.Failure = &junitFault{run.Why, fmt.Sprintf("%d of %d runs passed: %s\n\n%s", c.Passed, c.Total, run.Why, run.Answer)}
@@ -52,7 +77,7 @@ func JUnit(reports []*Report) ([]byte, error) {
 		if r.Error != "" {
 			suite.Errors++
 			suite.Cases = append(suite.Cases, junitCase{
-				Name: "(no verdict)", Class: r.Name, Time: "0", Error: &junitFault{r.Error, r.Error},
+				Name: "(no verdict)", Class: r.Title(), Time: "0", Error: &junitFault{r.Error, r.Error},
 			})
 		}
 		suite.Tests = len(suite.Cases)

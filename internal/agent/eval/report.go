@@ -16,9 +16,20 @@ type Report struct {
 	OK bool `json:"ok"`
 	// Error is why there is no verdict.
 	Error string `json:"error,omitempty"`
+	// Model is set, with Spent, if every agent was moved to that Model.
+	Model string `json:"model,omitempty"`
+	Spent *Spent `json:"spent,omitempty"`
 	Design
 	Against    *Design     `json:"against,omitempty"`
 	Comparison *Comparison `json:"comparison,omitempty"`
+}
+
+// Title tells the reports of one Eval on several Models apart.
+func (r *Report) Title() string {
+	if r.Model == "" {
+		return r.Name
+	}
+	return r.Name + "@" + r.Model
 }
 
 // Design is how one revision of the agent did.

@@ -20,6 +20,7 @@ var routeGroups = []struct {
 				"`?agents=true` adds the entries of its agent steps, each with that step as `in`"},
 			{"GET /runs/{name}/steps", "Each step and element with its `state`, `input` and `result`. " +
 				"A row with `folded` stands for that many more elements"},
+			{"GET /runs/{name}/ratings", "Its [ratings](../feedback.md), newest first"},
 			{"GET /curings/{name}/state", "The `keys` that it remembers, newest first, and their `total`; " +
 				"`limit` is 1000 unless set, or all with 0"},
 			{"GET /lifecycles/{name}/state", "The same for a Lifecycle"},
@@ -33,7 +34,7 @@ var routeGroups = []struct {
 			{"GET /items", "The [items](../flow.md#tending-queues) of `queue`, which may be `PREFIX/*`, or of all queues; " +
 				"`key` narrows them, and `limit` is 1000 unless set, or all with 0"},
 			{"GET /top", "Runs, tokens, cost and latency per agent, and runs and latency per `owner` of steps; " +
-				"`?since=24h` narrows it"},
+				"`ratings` are by revision, and `?since=24h` narrows it"},
 			{
 				"GET /series", "Runs, tokens and latency by when the runs ended. Takes `since` (1h), `buckets` (60, at most 500) and `agent`",
 			},
@@ -78,6 +79,8 @@ var routeGroups = []struct {
 			{"POST /ask", "Stores a message for an agent or a curing, and answers with its outcome. Takes `?wait=30s`"},
 			{"GET /outcomes/{name}", "Where the work on a hide stands. Takes `?wait=30s`, `?follow=true` and `?firstStage=true`"},
 			{"POST /outcomes/{name}/cancel", "Cancels what is left of that work"},
+			{"POST /runs/{name}/rate", "[Rates](../feedback.md#the-api) a run that has ended: `verdict`, `expect` and `note`"},
+			{"POST /runs/{name}/unrate", "Withdraws the caller's rating, or for an admin with `all`, everyone's"},
 		},
 	},
 	{

@@ -47,7 +47,7 @@ func StatusCode(err error) int {
 	case errors.As(err, &refused):
 		return refused.code
 	case errors.As(err, &conflict), errors.Is(err, store.ErrDecided), errors.Is(err, store.ErrEnded),
-		errors.Is(err, store.ErrRunning), errors.Is(err, store.ErrExists):
+		errors.Is(err, store.ErrRunning), errors.Is(err, store.ErrExists), errors.Is(err, store.ErrNotEnded):
 		return http.StatusConflict
 	case errors.Is(err, store.ErrNotFound):
 		return http.StatusNotFound

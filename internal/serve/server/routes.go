@@ -50,6 +50,7 @@ func (s *Server) routes() map[api.Scope]map[string]route {
 			"GET " + wire.Prefix + "/runs/{name}/journal":     s.journal,
 			"GET " + wire.Prefix + "/runs/{name}/input":       s.given,
 			"GET " + wire.Prefix + "/runs/{name}/steps":       s.steps,
+			"GET " + wire.Prefix + "/runs/{name}/ratings":     s.ratings,
 			"GET " + wire.Prefix + "/curings/{name}/state":    s.state(api.KindCuring),
 			"GET " + wire.Prefix + "/lifecycles/{name}/state": s.state(api.KindLifecycle),
 			"GET " + wire.Prefix + "/hides/{name}/content":    s.content,
@@ -70,6 +71,8 @@ func (s *Server) routes() map[api.Scope]map[string]route {
 			"POST " + wire.Prefix + "/ingest":                 s.ingest,
 			"POST " + wire.Prefix + "/ask":                    s.ask,
 			"POST " + wire.Prefix + "/outcomes/{name}/cancel": s.withdraw,
+			"POST " + wire.Prefix + "/runs/{name}/rate":       s.rate,
+			"POST " + wire.Prefix + "/runs/{name}/unrate":     s.unrate,
 		},
 		api.ScopeApprove: {
 			"POST " + wire.Prefix + "/approve": s.decide(api.ApprovalApproved),

@@ -44,6 +44,11 @@ func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
 		row.Owner, row.Usage, row.Cost = owner, api.Usage{}, 0
 		rows = append(rows, row)
 	}
+	counts, err := s.opts.Store.Read(r.Context()).RatingCounts("", filter.CreatedSince)
+	if err != nil {
+		return err
+	}
+	addRatings(rows, counts)
 	return reply(w, http.StatusOK, rows)
 }
 

@@ -117,6 +117,8 @@ type AgentUsage struct {
 	// P50 and P95 are over the runs that succeeded or failed.
 	P50 api.Duration `json:"p50"`
 	P95 api.Duration `json:"p95"`
+	// Ratings has each revision with a rated run. The one that ran last is first.
+	Ratings []api.RevisionRatings `json:"ratings,omitempty"`
 }
 
 // Access is the reply to GET access: what a client needs to use the TLS listener.

@@ -126,7 +126,7 @@ func (s *sender) rememberSent(effects *store.Effects, d Delivery, parts []notify
 		case posted.ID == "":
 		case d.Chat == nil:
 			s.remember(effects, messageKey(d.Notifier, posted), d.Run)
-		case i < len(parts) && len(parts[i].Buttons) > 0:
+		case d.Chat.Subject != "" && i < len(parts) && len(parts[i].Buttons) > 0:
 			note, _ := json.Marshal(openMessage{posted, parts[i].Styled}) // All its fields encode.
 			s.remember(effects, d.subjectKey(), string(note))
 		}

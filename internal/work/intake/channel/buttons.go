@@ -11,10 +11,11 @@ import (
 	"leather/store"
 )
 
-// A button's data is one of these actions, a colon, and what it acts on.
+// A button's data is one of these actions or the verdict of a rating, a colon, and what it acts on.
 const (
 	actionApprove = "approve"
 	actionDeny    = "deny"
+	actionUnrate  = "unrate"
 )
 
 func newButton(label, action, subject string) notify.Button {
@@ -26,6 +27,8 @@ type outcome struct {
 	text string
 	// stale says that the press has changed nothing.
 	stale bool
+	// unseen says that nothing in the chat shows what it has changed.
+	unseen bool
 }
 
 var unknownButton = outcome{text: "This button no longer does anything.", stale: true}
@@ -35,6 +38,8 @@ type press struct {
 	store   *store.Store
 	channel *api.Channel
 	by      string
+	// senderID is empty for a signed link, which anyone may hold.
+	senderID string
 }
 
 // act does what a button stands for. A phone can send any data, so each action checks that it has been offered.
@@ -45,6 +50,8 @@ func (p press) act(ctx context.Context, data string) (outcome, error) {
 		return p.decide(ctx, subject, api.ApprovalApproved)
 	case actionDeny:
 		return p.decide(ctx, subject, api.ApprovalDenied)
+	case api.RatedGood, api.RatedBad, actionUnrate:
+		return p.rate(ctx, subject, action)
 	}
 	return unknownButton, nil
 }
@@ -71,9 +78,12 @@ func (p press) decide(ctx context.Context, id, state string) (outcome, error) {
 	return outcome{}, err
 }
 
+// isStorable is false for an id that PostgreSQL would refuse to look for.
+func isStorable(id string) bool { return utf8.ValidString(id) && !strings.ContainsRune(id, 0) }
+
 func explainStale(r store.Reader, id string) (outcome, error) {
-	if !utf8.ValidString(id) || strings.ContainsRune(id, 0) {
-		return unknownButton, nil // PostgreSQL would refuse to look for it.
+	if !isStorable(id) {
+		return unknownButton, nil
 	}
 	approval, err := r.Approval(id)
 	switch {

@@ -4,7 +4,7 @@
 // The inbox then fetches its files, and hands it to a queue or to an agent. All that a Channel says leaves through the outbox.
 //
 // telegram.go and slack.go speak to the services. listener.go decides who is heard, inbox.go and arrival.go what becomes
-// of a message, and conversation.go what the agent remembers. approvals.go offers the buttons that buttons.go acts on.
+// of a message, and conversation.go what the agent remembers. approvals.go and ratings.go offer what buttons.go acts on.
 package channel
 
 import (

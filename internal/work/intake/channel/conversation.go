@@ -87,10 +87,11 @@ func (Conversations) Earlier(r store.Reader, message *api.Item) (earlier []llm.M
 // Reply implements [ask.Conversations].
 func (c Conversations) Reply(to *store.Effects, reply ask.Reply) {
 	asked, run := originIn(ask.DetailsOf(reply.Message)), reply.Run
-	d := outbox.Delivery{Agent: run.Agent, Run: run.Name}
+	d, chat := outbox.Delivery{Agent: run.Agent, Run: run.Name}, outbox.Chat{To: asked.in}
 	switch {
 	case run.Phase == api.Succeeded && strings.TrimSpace(reply.Text) != "":
 		d.Text, d.Markdown = reply.Text, true
+		chat.Buttons = ratingButtons(run.Name)
 	case run.Phase == api.Succeeded:
 		d.Text = run.Agent + " has ended without an answer."
 	case run.Phase == api.Failed && reply.Last:
@@ -98,7 +99,7 @@ func (c Conversations) Reply(to *store.Effects, reply ask.Reply) {
 	default:
 		return
 	}
-	to.Enqueue = append(to.Enqueue, outbox.ChatItem(c.Channel, d, outbox.Chat{To: asked.in}))
+	to.Enqueue = append(to.Enqueue, outbox.ChatItem(c.Channel, d, chat))
 	if len(reply.Conversation) == 0 {
 		return
 	}

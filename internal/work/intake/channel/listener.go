@@ -111,7 +111,7 @@ func (l *listener) press(ctx context.Context, from sender, data string) (outcome
 	if !l.allows(from) {
 		return outcome{}, l.noteRefused(ctx, from)
 	}
-	return press{store: l.store, channel: l.channel, by: from.String()}.act(ctx, data)
+	return press{store: l.store, channel: l.channel, by: from.String(), senderID: from.ID}.act(ctx, data)
 }
 
 func (l *listener) allows(s sender) bool { return slices.Contains(l.channel.Spec.Allow, s.ID) }

@@ -137,7 +137,7 @@ func (s *slackSession) handle(ctx context.Context, event socketmode.Event) error
 	if err := s.client.AckCtx(ctx, request.EnvelopeID, nil); err != nil {
 		return err
 	}
-	if result.stale {
+	if result.stale || result.unseen {
 		s.whisper(ctx, payload, result.text)
 	}
 	return nil

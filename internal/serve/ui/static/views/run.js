@@ -11,6 +11,7 @@ import { agentLink, code, facts, heading, link, nameOf, notice, quiet, refLink, 
 import { href } from '../lib/route.js';
 import { pendingCard } from './approvals.js';
 import { lineage } from './lineage.js';
+import { ratings } from './ratings.js';
 import { position, stepper } from './stepper.js';
 import { stepList } from './steps.js';
 import { argumentsOf, condense, scaleOf, timeline } from './timeline.js';
@@ -100,13 +101,15 @@ export async function run({ path: [, name] }) {
   const found = await get(['runs', name]);
   /** @type {Promise<List<Approval>>} */
   const pending = list('approvals', { run: name, state: 'Pending' });
-  const [progress, relatives, { items: asking }] = await Promise.all([progressOf(found), lineage('runs', name), pending]);
+  const [progress, rated, relatives, { items: asking }] =
+    await Promise.all([progressOf(found), found.finishedAt && ratings(name), lineage('runs', name), pending]);
   return [
     heading(name, { back: ['Runs', href(['runs'])], state: phase(found.phase), actions: !found.finishedAt && cancel(name) }),
     found.error && asking.length === 0 && notice(found.phase === 'Failed' ? 'bad' : 'warn', found.error),
     figures(found),
     asking.map((approval) => pendingCard(approval, false)),
     progress,
+    rated,
     relatives,
   ];
 }
