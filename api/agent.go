@@ -24,7 +24,18 @@ type AgentSpec struct {
 	Budget       AgentBudget     `json:"budget,omitzero" doc:"Limits on what the agent spends."`
 	Sandbox      Sandbox         `json:"sandbox,omitzero" doc:"What the programs that the agent runs may reach besides the work directory."`
 	Expose       bool            `json:"expose,omitempty" doc:"Offer the agent to OpenAI clients, to tokens of the scope ask, and as an MCP tool. No part of its revision."`
+	Rollout      *RolloutSpec    `json:"rollout,omitempty" doc:"How a new revision is tried on live work before it serves. No part of its revision."`
 	Tuning
+}
+
+// Revised returns the spec without the fields that are no part of a revision.
+func (s *AgentSpec) Revised() AgentSpec { return s.With(&AgentSpec{}) }
+
+// With returns the spec with the fields that are no part of a revision taken from another.
+func (s *AgentSpec) With(other *AgentSpec) AgentSpec {
+	spec := *s
+	spec.Budget, spec.Expose, spec.Rollout = other.Budget, other.Expose, other.Rollout
+	return spec
 }
 
 // Turn is one user turn. If it sets any of skills, toolsets and tools, even to
@@ -92,7 +103,8 @@ type AgentBudget struct {
 type AgentStatus struct {
 	Status
 	Revision  string   `json:"revision,omitempty" doc:"The revision that serves: the hash of the agent, its skills and toolsets, and its provider and model id."`
-	Candidate string   `json:"candidate,omitempty" doc:"The revision that is declared, while a gate or an undo keeps it from serving."`
+	Candidate string   `json:"candidate,omitempty" doc:"The revision that is declared, while a gate, a rollout or an undo keeps it from serving."`
+	Stage     string   `json:"stage,omitempty" doc:"The stage of its rollout that the candidate is in, and how far it has come."`
 	Model     string   `json:"model,omitempty" doc:"The model id in use."`
 	Tools     []string `json:"tools,omitempty" doc:"Every tool that some turn can call."`
 }
@@ -100,6 +112,7 @@ type AgentStatus struct {
 func (s *AgentSpec) validate(c *checker) {
 	s.check(c)
 	s.Sandbox.check(c)
+	s.Rollout.check(c)
 }
 
 // normalize takes model: inherit, which other tools' agent files have, for what leaving it out means.
@@ -139,12 +152,18 @@ func (s *AgentSpec) references(refs *referenceList) {
 		refs.addTools(fmt.Sprintf("spec.turns[%d]", i), turn.Skills, turn.Toolsets, turn.Tools, s.OptionalTools)
 	}
 	refs.need("spec.modelRef", KindModel, s.ModelRef)
+	if judge := s.Rollout.shadow().Judge; judge != nil {
+		refs.need("spec.rollout.shadow.judge.modelRef", KindModel, judge.ModelRef)
+	}
 	refs.each("spec.subagents", KindAgent, s.Subagents, false)
 	refs.addTools("spec", s.Skills, s.Toolsets, s.Tools, s.OptionalTools)
 }
 
 func (s *AgentSpec) expressions() []Expression {
-	return []Expression{{Path: "spec.outputSchema", Language: JSONSchema, Text: string(s.OutputSchema)}}
+	return []Expression{
+		{Path: "spec.outputSchema", Language: JSONSchema, Text: string(s.OutputSchema)},
+		{Path: "spec.rollout.shadow.compare", Language: ExprValue, Text: s.Rollout.shadow().Compare, Variables: []string{ScopeOutput}},
+	}
 }
 
 var agentKind = &Kind{
@@ -156,6 +175,7 @@ var agentKind = &Kind{
 		countColumn("TOOLS", func(a *Agent) int { return len(a.Status.Tools) }),
 		column("REVISION", func(a *Agent) string { return a.Status.Revision }),
 		wide(column("CANDIDATE", func(a *Agent) string { return a.Status.Candidate })),
+		wide(column("STAGE", func(a *Agent) string { return a.Status.Stage })),
 		wide(column("SKILLS", func(a *Agent) string { return strings.Join(a.Spec.Skills, ",") })),
 		wide(column("TOOLSETS", func(a *Agent) string { return strings.Join(a.Spec.Toolsets, ",") })),
 	},

@@ -32,12 +32,13 @@ const (
 	AlertBudgetExhausted = "BudgetExhausted"
 	AlertNoSuccess       = "NoSuccess"
 	AlertHookFailed      = "HookFailed"
+	AlertRolloutFailed   = "RolloutFailed"
 	AlertApproval        = "Approval"
 )
 
 // Alerts is a Notifier's subscription.
 type Alerts struct {
-	Events       []string `json:"events" required:"true" enum:"NotReady|DeadLetter|BudgetExhausted|NoSuccess|HookFailed|Approval" doc:"The incidents to announce."`
+	Events       []string `json:"events" required:"true" enum:"NotReady|DeadLetter|BudgetExhausted|NoSuccess|HookFailed|RolloutFailed|Approval" doc:"The incidents to announce."`
 	NotReadyFor  Duration `json:"notReadyFor,omitempty" default:"5m" doc:"NotReady: how long a resource must have been so."`
 	NoSuccessFor Duration `json:"noSuccessFor,omitempty" default:"25h" doc:"NoSuccess: how long a Lifecycle must have gone without one."`
 }

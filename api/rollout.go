@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The reasons of the condition [Progressing]. A broken candidate has the reason of its fault, such as SkillNotFound.
 const (
@@ -12,11 +15,28 @@ const (
 	ReasonEvalDelayed = "EvalDelayed"
 	// ReasonEvalFailed: the declared revision fails an Eval.
 	ReasonEvalFailed = "EvalFailed"
+	// ReasonShadowing and ReasonCanary: the declared revision is in that stage of its rollout.
+	ReasonShadowing = "Shadowing"
+	ReasonCanary    = "Canary"
+	// ReasonRolloutDelayed: its stage cannot go on for now, as in a model outage.
+	ReasonRolloutDelayed = "RolloutDelayed"
+	// ReasonShadowFailed and ReasonCanaryFailed: it has failed that stage.
+	ReasonShadowFailed = "ShadowFailed"
+	ReasonCanaryFailed = "CanaryFailed"
+	// ReasonNotComparable: its shadow has been given up, as too many pairs told nothing.
+	ReasonNotComparable = "NotComparable"
+	// ReasonAwaitingPromotion: it has passed, and its rollout leaves the last step to a person.
+	ReasonAwaitingPromotion = "AwaitingPromotion"
 	// ReasonPromoted: the declared revision serves because a person said so.
 	ReasonPromoted = "Promoted"
 	// ReasonUndone: an earlier revision serves because a person said so.
 	ReasonUndone = "Undone"
 )
+
+// IsRefusal reports whether a reason says that a revision has been tried and turned down, which waiting does not change.
+func IsRefusal(reason string) bool {
+	return slices.Contains([]string{ReasonEvalFailed, ReasonShadowFailed, ReasonCanaryFailed, ReasonNotComparable}, reason)
+}
 
 // Rollout is which revision of an agent serves, and which came before.
 type Rollout struct {
@@ -26,13 +46,15 @@ type Rollout struct {
 	Declared string `json:"declared,omitempty"`
 	// Progress is the condition [Progressing] as far as the store knows, which takes no server.
 	Progress Condition `json:"progress"`
-	// Revisions are oldest first.
+	// Stages is how the declared revision has done on live work, if it has been tried there.
+	Stages *Stages `json:"stages,omitempty"`
+	// Revisions are in the order of their numbers.
 	Revisions []Revision `json:"revisions"`
 }
 
 // Revision is one entry of an agent's history.
 type Revision struct {
-	// Number rises with each change. A revision that is declared again gets a new one.
+	// Number never changes, and is never given to another. It is 0 until the revision is stored in the history.
 	Number   int       `json:"number"`
 	Revision string    `json:"revision"`
 	Created  time.Time `json:"created"`
@@ -53,6 +75,8 @@ type KeptVerdict struct {
 	// Digest identifies the Eval's spec.
 	Digest string `json:"digest"`
 	Pass   bool   `json:"pass"`
+	// Stale says that the Eval has been edited or deleted since. It is worked out when the history is shown.
+	Stale bool `json:"stale,omitempty"`
 	Verdict
 }
 

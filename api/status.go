@@ -16,7 +16,7 @@ const (
 	Synced = "Synced"
 	// Degraded is true while the resource runs without something it names.
 	Degraded = "Degraded"
-	// Progressing is on an Agent with a gate or an undo. It is false while its declared revision is refused.
+	// Progressing is on an Agent with a gate, a rollout or an undo. It is false while its declared revision is refused.
 	Progressing = "Progressing"
 )
 

@@ -18,10 +18,14 @@ type agentController struct {
 	node     *cluster.Node
 	resolver *agentResolver
 	askable  *work.Askable
+	stages   stageTasks
 }
 
 func newAgentController(m *Manager) *agentController {
-	return &agentController{store: m.deps.Store, node: m.deps.Node, resolver: m.resolver, askable: m.deps.Engine.Askable}
+	return &agentController{
+		store: m.deps.Store, node: m.deps.Node, resolver: m.resolver, askable: m.deps.Engine.Askable,
+		stages: stageTasks{deps: m.deps, tasks: m.tasks, resolver: m.resolver},
+	}
 }
 
 // Reconcile decides which revision of the agent serves, checks that all it needs is there, and lets it be asked.
@@ -35,6 +39,9 @@ func (c *agentController) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 		return err
 	}
 	setAgentStatus(a, resolved)
+	if progress != nil {
+		p.Progress(withCanaryDelay(*progress, a, resolved.canaryHeld, err))
+	}
 	if err != nil {
 		c.askable.Withdraw(a.Name)
 		markEvaluating(err, progress)
@@ -44,8 +51,11 @@ func (c *agentController) Reconcile(p *reconciler.Pass, a *api.Agent) error {
 	return checkBudget(p, c.store, a.Name, resolved.servingModel)
 }
 
-// Stop lets the runs in flight end.
-func (c *agentController) Stop(name string) { c.askable.Withdraw(name) }
+// Stop lets the runs in flight end, and pauses a shadow.
+func (c *agentController) Stop(name string) {
+	c.askable.Withdraw(name)
+	c.stages.stop(name)
+}
 
 func setAgentStatus(a *api.Agent, resolved resolvedAgent) {
 	a.Status.Tools = resolved.toolNames

@@ -3,6 +3,8 @@ package controllers
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"strconv"
 
 	"leather/api"
 	"leather/internal/spec/rollout"
@@ -19,33 +21,53 @@ func (c *agentController) rollOut(p *reconciler.Pass, a *api.Agent) (*api.Condit
 	if err != nil {
 		return nil, err
 	}
-	state, err := c.advance(p, a.Name, candidate, gates)
+	state, err := c.advance(p, a, candidate, gates)
 	if err != nil {
 		return nil, err
 	}
-	a.Status.Candidate = ""
-	if runsAsDeclared(state, gates) {
+	c.stages.ensure(state)
+	a.Status.Candidate, a.Status.Stage = "", state.Stages.Summary()
+	if runsAsDeclared(a, state, gates) {
 		return nil, nil
 	}
 	if state.Declared != state.Serving {
 		a.Status.Candidate = state.Declared
 	}
 	progress := state.Progress(gates)
-	p.Announce(state.Serving + " " + state.Declared)
-	p.Progress(progress)
+	note := state.Serving + " " + state.Declared
+	if canary := state.Canary(); canary != nil {
+		note += " " + strconv.Itoa(canary.Trial)
+	}
+	p.Announce(note)
 	return &progress, nil
 }
 
+// withCanaryDelay says so if a canary gets no items, because the candidate or else the serving revision cannot run.
+func withCanaryDelay(progress api.Condition, a *api.Agent, held, notServing error) api.Condition {
+	switch {
+	case progress.Reason != api.ReasonCanary:
+	case notServing != nil:
+		progress.Reason = api.ReasonRolloutDelayed
+		progress.Message = fmt.Sprintf("revision %s is a canary, and gets no items while the serving revision cannot run: %v",
+			a.Status.Candidate, notServing)
+	case held != nil:
+		progress.Reason = api.ReasonRolloutDelayed
+		progress.Message = fmt.Sprintf("revision %s is a canary, and gets no items for now: %v; revision %s takes them all",
+			a.Status.Candidate, held, a.Status.Revision)
+	}
+	return progress
+}
+
 // advance returns the agent's rollout. The leader first moves it on to the candidate.
-func (c *agentController) advance(p *reconciler.Pass, name string, candidate *rollout.Candidate, gates []*api.Eval) (
+func (c *agentController) advance(p *reconciler.Pass, a *api.Agent, candidate *rollout.Candidate, gates []*api.Eval) (
 	*rollout.State, error,
 ) {
-	flushed := p.Flush()
+	name, flushed := a.Name, p.Flush()
 	state, err := rollout.Read(c.store.Read(p.Context()), name)
 	if err != nil || !c.node.Leader() {
 		return state, err
 	}
-	onlyHistory := runsAsDeclared(state, gates)
+	onlyHistory := runsAsDeclared(a, state, gates)
 	changed := state.Preview(candidate, gates)
 	if !changed {
 		return state, nil
@@ -89,8 +111,8 @@ func (c *agentController) advanceStored(r store.Reader, name string, candidate *
 	})
 }
 
-func runsAsDeclared(state *rollout.State, gates []*api.Eval) bool {
-	return len(gates) == 0 && state.Undo == nil
+func runsAsDeclared(a *api.Agent, state *rollout.State, gates []*api.Eval) bool {
+	return len(gates) == 0 && state.Undo == nil && a.Spec.Rollout == nil
 }
 
 func gatesOf(p *reconciler.Pass, agentName string) []*api.Eval {

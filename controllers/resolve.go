@@ -38,6 +38,8 @@ type resolvedAgent struct {
 	toolNames []string
 	// servingModel is the Model that takes its calls now, which may be a fallback.
 	servingModel string
+	// canaryHeld is why the agent's canary takes no items for now, or nil.
+	canaryHeld error
 }
 
 // resolve returns the agent's serving revision, with job laid over it unless that is nil.
@@ -53,6 +55,15 @@ func (r *agentResolver) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifec
 	if err != nil {
 		return resolvedAgent{}, asNotReady(p, err)
 	}
+	resolved, err := r.check(p, a, job, def)
+	if err == nil {
+		resolved.canaryHeld, err = r.addCanary(p, a, job, def)
+	}
+	return resolved, err
+}
+
+// check waits for all that the runs of a definition need.
+func (r *agentResolver) check(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) (resolvedAgent, error) {
 	if err := r.files.check(p, a, job, def); err != nil {
 		return resolvedAgent{def: def}, err
 	}

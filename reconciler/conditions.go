@@ -82,7 +82,8 @@ func isTransition(was *api.Condition, now api.Condition) bool {
 	case was.Status != now.Status || was.Reason != now.Reason:
 		return true
 	}
-	return now.Type == api.Progressing && was.Message != now.Message && now.Reason != api.ReasonEvalDelayed
+	delayed := now.Reason == api.ReasonEvalDelayed || now.Reason == api.ReasonRolloutDelayed
+	return now.Type == api.Progressing && was.Message != now.Message && !delayed
 }
 
 // eventTypeOf returns the type of the event that tells of a condition, or "" for none.

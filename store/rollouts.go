@@ -29,13 +29,15 @@ type RolloutFunc func(Reader) (*RolloutChange, error)
 
 // UpdateRollout stores the change that decide returns.
 func (s *Store) UpdateRollout(ctx context.Context, decide RolloutFunc) error {
-	return s.update(ctx, func(tx *txn) error {
-		change, err := decide(tx.Reader)
-		if err != nil {
-			return err
-		}
-		return tx.changeRollout(change)
-	})
+	return s.update(ctx, func(tx *txn) error { return tx.updateRollout(decide) })
+}
+
+func (tx *txn) updateRollout(decide RolloutFunc) error {
+	change, err := decide(tx.Reader)
+	if err != nil {
+		return err
+	}
+	return tx.changeRollout(change)
 }
 
 func (tx *txn) changeRollout(c *RolloutChange) error {

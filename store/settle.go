@@ -42,6 +42,8 @@ type Settlement struct {
 	Effects  Effects
 	// OnChange has the effects that follow only from a new answer.
 	OnChange *OnChange
+	// Rollouts count the outcome for the canaries that the items are part of.
+	Rollouts []RolloutFunc
 }
 
 // OnChange holds effects that are stored only if Digest differs from the one that was last stored under Key.
@@ -97,6 +99,11 @@ func (tx *txn) settle(s Settlement) (result Settled, err error) {
 	}
 	if err := tx.addEffects(s.Effects); err != nil {
 		return result, err
+	}
+	for _, count := range s.Rollouts {
+		if err := tx.updateRollout(count); err != nil {
+			return result, err
+		}
 	}
 	if s.OnChange != nil {
 		result.Changed, err = tx.addIfChanged(*s.OnChange)

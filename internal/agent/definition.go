@@ -96,6 +96,9 @@ type Definition struct {
 
 	Cache api.Cache `json:"cache,omitzero"`
 	Hooks api.Hooks `json:"hooks,omitzero"`
+
+	// Canary is set in a serving definition while a candidate takes some of its items.
+	Canary *Canary `json:"-"`
 }
 
 // DeclaredWindow returns the tokens that a request may hold, as far as is known without asking the server.

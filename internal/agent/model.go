@@ -149,6 +149,15 @@ func (r *run) compare(was, now Outline) error {
 	return nil
 }
 
+// wait pauses the run's clock while a call waits for its turn, and adds that time to the call's step.
+func (r *run) wait(step *Step) (resume func()) {
+	began, resumeClock := time.Now(), r.clock.pause()
+	return func() {
+		resumeClock()
+		step.Waited += api.Duration(time.Since(began))
+	}
+}
+
 // send calls the model and journals the outcome, unless it is a failure that a later attempt may not meet.
 func (r *run) send(kind string, q *modelRequest) (*Step, error) {
 	if err := r.prepareToAct(); err != nil {
@@ -164,8 +173,9 @@ func (r *run) send(kind string, q *modelRequest) (*Step, error) {
 		q.OnText = r.stream
 	}
 	began := time.Now()
-	reply, err := r.model.Complete(r.ctx, q.Request, r.clock.pause)
-	step := &Step{Kind: kind, Name: q.subject, Request: &q.outline, Duration: api.Duration(time.Since(began))}
+	step := &Step{Kind: kind, Name: q.subject, Request: &q.outline}
+	reply, err := r.model.Complete(r.ctx, q.Request, func() func() { return r.wait(step) })
+	step.Duration = api.Duration(time.Since(began))
 	overflow, overflowed := errors.AsType[*llm.OverflowError](err)
 	switch {
 	case err == nil:

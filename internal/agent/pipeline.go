@@ -32,9 +32,8 @@ func (r Resolver) ResolveSteps(obj api.Object, resolve func(agent string) (*Defi
 		if err != nil {
 			return nil, err
 		}
-		member := *resolved
-		member.Schedule, member.TimeZone = d.Schedule, d.TimeZone
-		d.Agents[name] = &member
+		member := resolved.inPipeline(d)
+		d.Agents[name] = member
 		hashed = fmt.Appendf(hashed, " %q", member.Revision)
 	}
 	d.Revision = shortHash(hashed)
@@ -75,6 +74,16 @@ func LifecycleOf(cat api.Catalog, obj api.Object) (*api.Lifecycle, error) {
 		return nil, fmt.Errorf("%s takes lifecycle/%s, which is not declared for its agent", obj.Ref(), curing.Spec.Lifecycle)
 	}
 	return job, nil
+}
+
+// inPipeline returns a copy of an agent's definition that goes by the clock of a pipeline, as its canary does.
+func (d *Definition) inPipeline(pipeline *Definition) *Definition {
+	member := *d
+	member.Schedule, member.TimeZone = pipeline.Schedule, pipeline.TimeZone
+	if d.Canary != nil {
+		member.Canary = &Canary{Trial: d.Canary.Trial, Definition: d.Canary.Definition.inPipeline(pipeline)}
+	}
+	return &member
 }
 
 // HasSteps reports whether the definition is a pipeline's, and not an agent's.

@@ -200,9 +200,8 @@ func define(cat api.Catalog, a *api.Agent, model *api.Model, defaults Defaults) 
 }
 
 func (d *Definition) computeRevision(spec api.AgentSpec) string {
-	spec.Budget, spec.Expose = api.AgentBudget{}, false
 	// Nothing in a spec that was read from a file fails to encode.
-	encoded, _ := json.Marshal(spec)
+	encoded, _ := json.Marshal(spec.Revised())
 	return shortHash(fmt.Appendf(nil, "%s %q %q %q", textx.CanonicalJSON(encoded), d.Library.Hash(), d.Provider, d.Model))
 }
 

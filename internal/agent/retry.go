@@ -22,12 +22,7 @@ func (r *run) guardSideEffects(err error) error {
 
 // hasSideEffects reports whether any attempt has called a tool that is not known to be read-only.
 func (r *run) hasSideEffects() bool {
-	called := slices.Clone(r.state.executed)
-	for _, s := range r.journal.past {
-		if s.Kind == StepStart {
-			called = append(called, s.Name)
-		}
-	}
-	all, _ := r.allTools() // A tool that cannot be bound now is not known to be read-only.
+	called := slices.Concat(r.state.executed, startedCalls(r.journal.past))
+	all, _ := r.def.allTools(r.runner.Tools) // A tool that cannot be bound now is not known to be read-only.
 	return mayChange(called, &tools.Set{Tools: all})
 }

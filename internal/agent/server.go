@@ -83,6 +83,6 @@ func (r *run) canDropTools(q *modelRequest, err error) bool {
 
 // hasTools reports whether any turn is given a tool. A scope that cannot be bound now is taken to give one.
 func (r *run) hasTools() bool {
-	bound, err := r.allTools()
+	bound, err := r.def.allTools(r.runner.Tools)
 	return err != nil || len(bound) > 0
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"leather/api"
@@ -85,6 +86,8 @@ type Step struct {
 	// Rewind marks a failure after which the run goes on from its last tool result, without the steps since.
 	Rewind   bool         `json:"rewind,omitempty"`
 	Duration api.Duration `json:"duration,omitempty"`
+	// Waited is the part of a model call's Duration in which it waited for its turn.
+	Waited api.Duration `json:"waited,omitempty"`
 }
 
 // Usage returns the tokens that the step spent.
@@ -93,6 +96,23 @@ func (s Step) Usage() api.Usage {
 		return api.Usage{}
 	}
 	return s.Reply.Usage
+}
+
+// EffortOf returns what the model calls in the journal of one run have taken.
+func EffortOf(journal []Step) api.Effort {
+	effort := api.Effort{Runs: 1}
+	for _, s := range journal {
+		if s.Reply != nil {
+			effort.Tokens += s.Usage().Total()
+			effort.Seconds += (s.Duration - s.Waited).Std().Seconds()
+		}
+	}
+	return effort
+}
+
+// WasCached reports whether a journal's answer is an earlier run's.
+func WasCached(journal []Step) bool {
+	return slices.ContainsFunc(journal, func(s Step) bool { return s.Kind == StepCache })
 }
 
 // ToolDefinition is a tool as the model is told of it.

@@ -105,16 +105,16 @@ func (r *run) bind(scope *tools.Scope) (*tools.Set, error) {
 }
 
 // allTools returns the tools of every turn.
-func (r *run) allTools() (all []*tools.Tool, err error) {
-	for _, scope := range r.def.scopes() {
+func (d *Definition) allTools(registry *tools.Registry) (all []*tools.Tool, err error) {
+	for _, scope := range d.scopes() {
 		if scope.Empty() {
 			continue
 		}
-		set, err := r.runner.Tools.Bind(r.def.Library, scope, r.def.OptionalTools)
+		set, err := registry.Bind(d.Library, scope, d.OptionalTools)
 		if err != nil {
 			return nil, err
 		}
-		r.def.filterTools(set)
+		d.filterTools(set)
 		all = append(all, set.Tools...)
 	}
 	return all, nil

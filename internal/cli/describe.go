@@ -200,6 +200,11 @@ func (d *description) resource(ctx context.Context, obj api.Object) {
 		}
 		d.section("Waiting groups", groups.String())
 	}
+	if a, ok := obj.(*api.Agent); ok && a.Spec.Rollout != nil {
+		stages, err := stagesOf(ctx, d.client, a.Ref())
+		d.err = errors.Join(d.err, err)
+		d.section("Rollout", stages)
+	}
 	if _, remembers := api.WorkOf(obj); remembers {
 		d.state(ctx, obj.Ref())
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +28,7 @@ func rolloutCommand(e *env) *cobra.Command {
 }
 
 func rolloutPromoteCommand(e *env) *cobra.Command {
-	const short = "Let the declared revision serve, whatever its Evals say"
+	const short = "Let the declared revision serve, whatever its Evals and stages say"
 	return agentCommand(e, "promote", short, func(ctx context.Context, c *client.Client, ref api.Ref) error {
 		return act(ctx, e.streams, e.settings, c, "rollout/promote", wire.Action{Refs: []api.Ref{ref}})
 	})
@@ -66,12 +67,16 @@ func rolloutStatusCommand(e *env) *cobra.Command {
 			return err
 		}
 		if !c.Offline() {
-			return followRollout(ctx, e.streams, c, ref, watch, timeout)
+			outcome := followRollout(ctx, e.streams, c, ref, watch, timeout)
+			printed := printStages(ctx, e.streams, c, ref)
+			return cmp.Or(outcome, printed)
 		}
 		if len(rollout.Revisions) == 0 {
 			return noServer(e.settings) // whose settings may give the agent its Model
 		}
 		done, err := printProgress(e.streams, ref, rollout.Progress)
+		printed := printStages(ctx, e.streams, c, ref)
+		err = cmp.Or(err, printed)
 		if !done && watch {
 			return noServer(e.settings)
 		}
@@ -83,6 +88,14 @@ func rolloutStatusCommand(e *env) *cobra.Command {
 	return cmd
 }
 
+func printStages(ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref) error {
+	text, err := stagesOf(ctx, c, ref)
+	if text != "" {
+		fmt.Fprint(streams.Out, "\n", text)
+	}
+	return err
+}
+
 func followRollout(
 	ctx context.Context, streams *output.Streams, c *client.Client, ref api.Ref, watch bool, timeout time.Duration,
 ) error {
@@ -91,7 +104,11 @@ func followRollout(
 		if eventType == wire.Deleted {
 			return fmt.Errorf("%s was deleted", ref)
 		}
-		progress := progressOf(named.(*api.Agent))
+		a := named.(*api.Agent)
+		progress := progressOf(a)
+		if progress.Status == metav1.ConditionUnknown && a.Status.Stage != "" {
+			progress.Message = a.Status.Stage + ": " + progress.Message
+		}
 		if progress.Message == last {
 			return nil
 		}
@@ -193,8 +210,11 @@ func printRevisions(ctx context.Context, streams *output.Streams, c *client.Clie
 	}
 	rows := output.NewTable("NUMBER", "REVISION", "STATE", "DECLARED", "COMMIT", "VERDICT")
 	for _, r := range rollout.Revisions {
-		rows.Add(strconv.Itoa(r.Number), r.Revision, stateOf(rollout, r),
-			output.Ago(r.Created), api.ShortCommit(r.Commit), verdictsOf(r))
+		number := "-"
+		if r.Number > 0 {
+			number = strconv.Itoa(r.Number)
+		}
+		rows.Add(number, r.Revision, stateOf(rollout, r), output.Ago(r.Created), api.ShortCommit(r.Commit), verdictsOf(r))
 	}
 	return rows.Flush(streams.Out)
 }
@@ -213,17 +233,25 @@ func stateOf(rollout api.Rollout, r api.Revision) string {
 	return "Superseded"
 }
 
-// verdictsOf gives the newest verdict of each Eval.
+// verdictsOf gives one verdict of each Eval: that on its cases as they are now, or else the newest.
 func verdictsOf(r api.Revision) string {
-	var words []string
-	for i, v := range r.Verdicts {
-		if !slices.ContainsFunc(r.Verdicts[i+1:], func(later api.KeptVerdict) bool { return later.Eval == v.Eval }) {
-			outcome := "failed"
-			if v.Pass {
-				outcome = "passed"
-			}
-			words = append(words, fmt.Sprintf("%s %s %d/%d", v.Eval, outcome, v.Passed, v.Total))
+	byEval := map[string]api.KeptVerdict{}
+	for _, v := range r.Verdicts {
+		if earlier, found := byEval[v.Eval]; !found || earlier.Stale {
+			byEval[v.Eval] = v
 		}
+	}
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(byEval)) {
+		v, outcome := byEval[name], "failed"
+		if v.Pass {
+			outcome = "passed"
+		}
+		text := fmt.Sprintf("%s %s %d/%d", name, outcome, v.Passed, v.Total)
+		if v.Stale {
+			text += " (stale)"
+		}
+		words = append(words, text)
 	}
 	if r.PromotedBy != "" {
 		words = append(words, "promoted by "+r.PromotedBy)

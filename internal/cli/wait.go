@@ -129,7 +129,7 @@ func readyOrSuspended(ref api.Ref, obj api.Object) string {
 // refused reports whether a verdict stands against obj, which waiting does not change.
 func refused(obj api.Object) bool {
 	return obj != nil && slices.ContainsFunc(obj.CommonStatus().Conditions, func(c api.Condition) bool {
-		return c.Reason == api.ReasonEvalFailed
+		return api.IsRefusal(c.Reason)
 	})
 }
 

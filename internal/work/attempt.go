@@ -21,6 +21,7 @@ type runner struct {
 	store    *store.Store
 	catalog  api.Catalog
 	step     step.Step
+	agents   *step.Agent
 	inFlight *step.InFlight
 	settler  *settler
 	budgets  *budget.Budgets
@@ -41,15 +42,16 @@ func (r *runner) attempt(parent context.Context, c *claim, lease *store.Lease) (
 	if c.term.ID != "" {
 		a.Confirm = c.term.Confirm
 	}
-	if job.messages != nil {
-		defer job.messages.stream(ctx, r.store, r.settler.secrets, a)()
-	}
 	a.FeedEvent = r.settler.announcer.started(job, lease.Items[0])
 	r.countersMoved(a)
 	defer r.countersMoved(a)
 
 	o := &outcome{job: job, attempt: a, started: time.Now()}
 	o.err = r.prepare(ctx, job, a, lease.Resumed)
+	// Words that a canary has streamed could not be taken back if it failed.
+	if job.messages != nil && !a.OnCandidate() {
+		defer job.messages.stream(ctx, r.store, r.settler.secrets, a)()
+	}
 	if o.err == nil {
 		o.result, o.err = r.step.Run(ctx, a)
 	}
@@ -57,6 +59,7 @@ func (r *runner) attempt(parent context.Context, c *claim, lease *store.Lease) (
 		o.err = afterReopening(o.err)
 	}
 	r.settler.conclude(ctx, o)
+	r.reviewCanaries(ctx, o)
 	// The lease outlasts the attempt's context, which a cancellation ends.
 	err := r.settler.settle(leased, o)
 	if err != nil {
@@ -76,7 +79,8 @@ func (r *runner) prepare(ctx context.Context, job *Job, a *step.Attempt, resumed
 	if crashes := a.Items[0].Crashes; crashes >= maxCrashes {
 		return retry.Permanent(fmt.Errorf("the server died %d times while working on it", crashes))
 	}
-	if !resumed && job.messages == nil { // The recipe for a message is made when it is claimed.
+	// The recipe for a message, and one that has sides, is made when it is claimed.
+	if !resumed && job.messages == nil && !job.recipe.Definition.HasCanary() {
 		return nil
 	}
 	stored := r.store.Read(context.WithoutCancel(ctx))

@@ -131,17 +131,25 @@ func (c *claimer) noteSpent(spent *budget.Exhausted) {
 }
 
 func (c *claim) newRun(r store.Reader, items []*store.Item) (fresh store.NewRun, err error) {
-	first, def := items[0], c.job.recipe.Definition
+	first := items[0]
+	recipe, err := c.job.sidedRecipe(r, first)
+	if err != nil {
+		return fresh, err
+	}
+	def := recipe.Definition
 	fresh.Definition = c.job.encoded
 	fresh.Run = api.Run{
 		Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: c.model,
 		Owner: c.job.owner, Queue: first.Queue, Attempts: first.Attempts,
 	}
+	if def != c.job.recipe.Definition {
+		fresh.Run.Model = def.ModelRef
+	}
 	if c.job.messages != nil {
-		err = c.job.messages.start(r, &fresh, &first.Item)
+		err = c.job.messages.start(r, &fresh, &first.Item, recipe)
 		return fresh, err
 	}
-	fresh.Origin, err = step.NewOrigin(r, c.job.owner, c.job.recipe, items)
+	fresh.Origin, err = step.NewOrigin(r, c.job.owner, recipe, items)
 	if err != nil {
 		return fresh, err
 	}
@@ -152,11 +160,12 @@ func (c *claim) newRun(r store.Reader, items []*store.Item) (fresh store.NewRun,
 			addInput(&fresh, it)
 		}
 	default:
-		recipe := c.job.recipeFor(first)
 		// A payload that only points at its hide would tell the agent nothing.
 		if first.Hide != "" && cmp.Or(recipe.Vars["hide_id"], recipe.Vars["artifact_id"]) != "" {
 			fresh.Run.Hides = []string{first.Hide}
 		}
+	}
+	if recipe.Vars != nil || len(recipe.Sides) > 0 {
 		fresh.Definition, err = recipe.Encode()
 	}
 	return fresh, err

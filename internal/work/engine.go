@@ -145,7 +145,9 @@ func New(o Options) *Engine {
 		Store: o.Store, Agent: agents,
 		Actions: pipeline.Actions{Secrets: o.Secrets, Tools: o.Tools, Guarded: o.Guarded, Env: o.commandEnv},
 	}
-	runs := &runner{store: o.Store, catalog: o.Catalog, step: steps, inFlight: e.inFlight, settler: settler, budgets: e.Budgets}
+	runs := &runner{
+		store: o.Store, catalog: o.Catalog, step: steps, agents: agents, inFlight: e.inFlight, settler: settler, budgets: e.Budgets,
+	}
 	e.Consumers = newConsumers(runs, limits, o.Node, o.Models, e.sources)
 	e.Askable = &Askable{store: o.Store, log: o.Log, consumers: e.Consumers, ready: map[string]*agent.Definition{}}
 	e.Commands = &Commands{runs: runs, outbox: e.outbox, housekeeper: e.Housekeeping, chores: e.chores}

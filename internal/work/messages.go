@@ -31,8 +31,8 @@ type messages struct {
 	conversations ask.Conversations
 }
 
-// start gives a new run its message, and the recipe that the message asks for.
-func (m *messages) start(r store.Reader, fresh *store.NewRun, message *api.Item) (err error) {
+// start gives a new run its message, and the recipe that the message asks for on its side.
+func (m *messages) start(r store.Reader, fresh *store.NewRun, message *api.Item, sided step.Recipe) (err error) {
 	fresh.Run.Hides = []string{message.Hide}
 	var earlier []llm.Message
 	if m.conversations != nil {
@@ -41,7 +41,9 @@ func (m *messages) start(r store.Reader, fresh *store.NewRun, message *api.Item)
 			return err
 		}
 	}
-	fresh.Definition, err = ask.OptionsOf(message).Recipe(m.def, earlier).Encode()
+	recipe := ask.OptionsOf(message).Recipe(sided.Definition, earlier)
+	recipe.Sides = sided.Sides
+	fresh.Definition, err = recipe.Encode()
 	return err
 }
 

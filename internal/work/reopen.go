@@ -24,7 +24,9 @@ func (c *claim) reopens(r store.Reader, failed *api.Run, first *store.Item) (boo
 	if was.Definition.HasSteps() {
 		return c.job.recipe.Definition.HasSteps(), nil
 	}
-	return was.SameAs(c.job.recipeFor(first))
+	now := c.job.recipeFor(first)
+	now.Definition = was.Sides[failed.Agent].Pick(now.Definition)
+	return was.SameAs(now)
 }
 
 // afterReopening returns what the error of a reopened run means. Its journal may lead straight back to the old failure.

@@ -26,6 +26,8 @@ type outcome struct {
 	err     error
 	// products follow from the result, if there is one.
 	products products
+	// canaries count it for the rollouts that its items are part of.
+	canaries []store.RolloutFunc
 	// decision says what follows, and settlement is that as it is stored.
 	decision   retry.Decision
 	settlement store.Settlement
@@ -78,7 +80,7 @@ func (s *settler) settle(ctx context.Context, o *outcome) (err error) {
 
 func (s *settler) settlement(o *outcome) store.Settlement {
 	run := o.attempt.Run
-	to := store.Settlement{Run: run, Items: o.attempt.Items, Progress: o.result.Unsaved}
+	to := store.Settlement{Run: run, Items: o.attempt.Items, Progress: o.result.Unsaved, Rollouts: o.canaries}
 	if o.attempt.Terminal != nil {
 		to.Items = nil // Those of a command are in no queue.
 	}

@@ -45,8 +45,9 @@ type ToolStubs struct {
 type Outcome struct {
 	Answer string
 	// Calls are all that the model asked for, in order.
-	Calls []agent.ToolRecord
-	Usage api.Usage
+	Calls  []agent.ToolRecord
+	Usage  api.Usage
+	Effort api.Effort
 	// Inputs are what a judge is shown, and Sent what the steps and outputs of a Curing would have sent.
 	Inputs []agent.Input
 	Sent   []Sending
@@ -76,10 +77,11 @@ func (h Harness) Try(ctx context.Context, task agent.Task, stand ToolStubs) (Out
 	task.Definition = &def
 	approveAll := func(context.Context, agent.Call) (agent.Decision, error) { return agent.Decision{Approved: true}, nil }
 	runner := agent.Runner{Tools: registry, Secrets: h.Secrets}
+	var journal memoryJournal
 	result, err := runner.Run(ctx, agent.Request{
-		Task: task, Model: h.Model(def.ModelRef), Guards: agent.Guards{Approve: approveAll},
+		Task: task, Model: h.Model(def.ModelRef), Guards: agent.Guards{Approve: approveAll}, History: agent.History{Journal: &journal},
 	})
-	out := Outcome{Answer: result.Output, Usage: result.Usage}
+	out := Outcome{Answer: result.Output, Usage: result.Usage, Effort: agent.EffortOf(journal)}
 	for _, turn := range result.Turns {
 		out.Calls = append(out.Calls, turn.ToolCalls...)
 	}
@@ -89,6 +91,14 @@ func (h Harness) Try(ctx context.Context, task agent.Task, stand ToolStubs) (Out
 	out.Failure = err
 	out.CutOff = errors.Is(err, agent.ErrTimedOut)
 	return out, nil
+}
+
+type memoryJournal []agent.Step
+
+// Append implements [agent.Journal].
+func (j *memoryJournal) Append(_ context.Context, steps ...agent.Step) error {
+	*j = append(*j, steps...)
+	return nil
 }
 
 func (h Harness) clean(format string, args ...any) string {

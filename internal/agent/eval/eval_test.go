@@ -46,7 +46,7 @@ func TestExpectations(t *testing.T) {
 
 func TestOnlyAPlainYesOfAJudgePasses(t *testing.T) {
 	for _, reply := range []string{"", "pass", "null", "{}", `{"pass":"true"}`, `{"pass":null}`, `{"pass":true} {"pass":false}`} {
-		if len(objections(reply)) == 0 {
+		if readVerdict(reply).objection == "" {
 			t.Errorf("%q passes", reply)
 		}
 	}

@@ -75,15 +75,23 @@ func (s *Score) add(result api.CaseResult, seconds float64) {
 	}
 	s.Tokens += result.Tokens
 	s.Seconds += seconds
+	s.PassRate = float64(s.Passed) / float64(s.Total)
+	s.Interval = Wilson(s.Passed, s.Total)
+}
+
+// Wilson returns the 95% Wilson score interval of count out of total, or zeros if the total is 0.
+func Wilson(count, total int) [2]float64 {
+	if total == 0 {
+		return [2]float64{}
+	}
 	const z = 1.959964
-	n := float64(s.Total)
-	p := float64(s.Passed) / n
+	n := float64(total)
+	p := float64(count) / n
 	centre := p + z*z/(2*n)
 	reach := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
 	scale := 1 + z*z/n
 	bound := func(x float64) float64 { return math.Abs(math.Round(x/scale*1e4) / 1e4) } // Abs, against -0
-	s.PassRate = p
-	s.Interval = [2]float64{bound(centre - reach), bound(centre + reach)}
+	return [2]float64{bound(centre - reach), bound(centre + reach)}
 }
 
 // FirstFailure returns the first run that did not pass, or nil.

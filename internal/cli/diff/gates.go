@@ -20,6 +20,9 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 	if was != nil {
 		status = was.obj.(*api.Agent).Status
 	}
+	if was != nil && was.def != nil { // A first revision goes through no stages.
+		gates, earlier = withRollout(gates, now), withRollout(earlier, was)
+	}
 	switch gated := len(gates) > 0; {
 	case now.def == nil:
 	case was == nil || was.def == nil:
@@ -50,6 +53,14 @@ func (r *Report) gate(ref api.Ref, was, now *runner) {
 	}
 }
 
+// withRollout adds an agent's rollout, if it has one, to the names of its gates.
+func withRollout(gates []string, r *runner) []string {
+	if r.obj.(*api.Agent).Spec.Rollout == nil {
+		return gates
+	}
+	return append(gates, "its rollout")
+}
+
 // breaksServing says what the change does to a resource that the old revision cannot run without, if anything.
 // It predicts what rollout.Serving will find.
 func (r *Report) breaksServing(was, now *agent.Definition) (needed api.Ref, what string) {
@@ -74,8 +85,7 @@ func (r *Report) breaksServing(was, now *agent.Definition) (needed api.Ref, what
 
 // ownRevisionChanges leaves out an agent's subagents, which have gates of their own.
 func ownRevisionChanges(was, now *runner) bool {
-	a, b := was.obj.(*api.Agent).Spec, now.obj.(*api.Agent).Spec
-	a.Budget, a.Expose = b.Budget, b.Expose
+	a, b := was.obj.(*api.Agent).Spec.Revised(), now.obj.(*api.Agent).Spec.Revised()
 	return !same(a, b) || was.def.Library.Hash() != now.def.Library.Hash() || was.def.Provider != now.def.Provider ||
 		was.def.Model != now.def.Model
 }

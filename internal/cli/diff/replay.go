@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/eval"
 	"leather/internal/agent/tools"
-	"leather/internal/base/textx"
 	"leather/internal/serve/client"
 )
 
@@ -129,8 +127,8 @@ func (r *Report) replayRun(ctx context.Context, with Replayer, ref api.Ref, run 
 	} else if err != nil {
 		return done, err
 	}
-	past := &journal{known: listedTools(r.before.Set)}
-	if err := with.Client.Journal(ctx, run.Name, false, past.read); err != nil {
+	past := &eval.Journal{Known: listedTools(r.before.Set)}
+	if err := with.Client.Journal(ctx, run.Name, false, past.Add); err != nil {
 		return done, err
 	}
 	var job *api.Lifecycle
@@ -151,22 +149,19 @@ func (r *Report) replayRun(ctx context.Context, with Replayer, ref api.Ref, run 
 	}
 	req := given.Task()
 	done.input = inputOf(req)
-	done.old = past.outcome(run, req.Definition)
-	req.Definition = def
-	schemas, descriptions := past.tools(def)
-	harness.Tools = harness.Tools.WithDescriptions(descriptions)
-	out, err := harness.Try(ctx, req, eval.ToolStubs{Answer: past.answer, Known: schemas})
-	if err == nil && out.CutOff {
-		past.rewind()
-		out, err = harness.Try(ctx, req, eval.ToolStubs{Answer: past.answer, Known: schemas})
+	done.old = outcome{answer: past.Answer(req.Definition), calls: past.Calls(), tokens: run.Usage.Total()}
+	if run.Phase == api.Failed {
+		done.old.answer = "FAILED: " + run.Error
 	}
+	req.Definition = def
+	out, err := harness.TryAgain(ctx, req, past)
 	done.new = outcome{answer: out.Answer, tokens: out.Usage.Total()}
 	if out.Failure != nil {
 		done.new.answer = "FAILED: " + out.Failure.Error()
 	}
 	for _, call := range out.Calls {
-		shown := showCall(call.Name, []byte(call.Args))
-		if slices.Contains(past.unanswered, shown) {
+		shown := eval.ShowCall(call.Name, []byte(call.Args))
+		if slices.Contains(past.Unanswered, shown) {
 			shown += " (not in the journal)"
 		}
 		done.new.calls = append(done.new.calls, shown)
@@ -184,13 +179,3 @@ func inputOf(req agent.Task) string {
 	}
 	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }
-
-// showCall spells equal calls alike, whatever the order and spacing of their arguments.
-func showCall(tool string, args []byte) string {
-	if len(bytes.TrimSpace(args)) == 0 {
-		return tool + " {}"
-	}
-	return tool + " " + textx.CanonicalJSON(args)
-}
-
-var errNotInJournal = errors.New("this call was not made: it is a replay, and the recorded run has no result for it")

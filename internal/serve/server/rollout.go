@@ -37,7 +37,7 @@ func (s *Server) revisions(r *http.Request, content bool) (none api.Rollout, err
 		return none, err
 	}
 	d.catchUp(state, time.Now())
-	return state.Show(reader, d.candidate, d.gates, content)
+	return state.Show(reader, d.candidate, d.evals, content)
 }
 
 // revisionDiff answers with a unified diff of two revisions, each given by number or hash.
@@ -68,7 +68,7 @@ func (s *Server) revisionDiff(w http.ResponseWriter, r *http.Request) error {
 // declaration is what the stored resources say of an agent.
 type declaration struct {
 	agent *api.Agent
-	gates []*api.Eval
+	evals []api.Object
 	// candidate is nil where a controller has taken the agent in.
 	candidate *rollout.Candidate
 }
@@ -82,7 +82,7 @@ func (s *Server) declared(r store.Reader, ref api.Ref) (d declaration, err error
 		return d, err
 	}
 	evals, err := r.Resources(api.KindEval)
-	d = declaration{agent: obj.(*api.Agent), gates: rollout.Gates(evals, ref.Name)}
+	d = declaration{agent: obj.(*api.Agent), evals: evals}
 	ready := d.agent.Status.Condition(api.Ready)
 	if err != nil || s.opts.Live != nil && ready != nil && ready.ObservedGeneration == d.agent.Generation && !api.IsSuspended(obj) {
 		return d, err
@@ -111,7 +111,7 @@ func (d declaration) catchUp(state *rollout.State, now time.Time) {
 	if d.candidate.Fault == nil && d.candidate.Revision == state.Declared {
 		d.candidate.Fault = state.Fault
 	}
-	state.Advance(d.candidate, d.gates, now)
+	state.Advance(d.candidate, rollout.Gates(d.evals, d.agent.Name), now)
 }
 
 func (s *Server) undo(w http.ResponseWriter, r *http.Request) error {

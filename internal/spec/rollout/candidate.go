@@ -32,6 +32,8 @@ type Candidate struct {
 	Definition *agent.Definition
 	// Fault is why it cannot run. An outage does not count as one.
 	Fault *Fault
+	// Ratings are set by a caller that has looked them up for a canary.
+	Ratings *Ratings
 
 	agent           *api.Agent
 	parts           parts
@@ -42,8 +44,7 @@ type Candidate struct {
 
 // Capture resolves an agent, and notes what it was resolved from.
 func Capture(b agent.Basis) *Candidate {
-	spec := b.Agent.Spec
-	spec.Budget, spec.Expose = api.AgentBudget{}, false
+	spec := b.Agent.Spec.Revised()
 	c := &Candidate{agent: b.Agent, parts: parts{Agent: digest(spec)}, defaultToolsets: b.Defaults.Toolsets}
 	def, err := agent.Resolver{Catalog: b.Catalog, Defaults: b.Defaults, WithoutTeam: true}.Resolve(b.Agent, nil)
 	if err != nil {
@@ -98,10 +99,9 @@ type library struct {
 
 func (c *Candidate) content() *api.RevisionContent {
 	content := &api.RevisionContent{
-		Agent: c.agent.Spec, Provider: c.Definition.Provider, Model: c.Definition.Model, DefaultToolsets: c.defaultToolsets,
-		Skills: map[string]api.KeptSkill{}, Toolsets: c.Definition.Library.Toolsets,
+		Agent: c.agent.Spec.Revised(), Provider: c.Definition.Provider, Model: c.Definition.Model,
+		DefaultToolsets: c.defaultToolsets, Skills: map[string]api.KeptSkill{}, Toolsets: c.Definition.Library.Toolsets,
 	}
-	content.Agent.Budget, content.Agent.Expose = api.AgentBudget{}, false
 	for _, s := range c.skills {
 		content.Skills[s.Name] = api.KeptSkill{Spec: s.Spec, Source: s.Labels[api.SourceLabel], BaseDir: s.Origin.BaseDir}
 	}

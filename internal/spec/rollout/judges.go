@@ -172,9 +172,15 @@ func (j *Judges) untilSuccess(ctx context.Context, s *startedTrial, step func() 
 	}
 }
 
-// client takes turns with the other users of a Model, and refuses its fallback.
+// client takes turns with the other users of a Model.
 func (j *Judges) client(e *api.Eval, agentName, model string) agent.Model {
-	client := j.Models.Client(model, models.Caller{Queue: e.Ref().String()})
+	client := Client(j.Models, model, models.Caller{Queue: e.Ref().String()})
+	return j.Account(e, client, agentName, model)
+}
+
+// Client returns one that refuses the Model's fallback, as a verdict would then be on another model.
+func Client(pool *models.Pool, model string, caller models.Caller) *models.Client {
+	client := pool.Client(model, caller)
 	client.Before = func(serving string) error {
 		if serving == model {
 			return nil
@@ -183,5 +189,5 @@ func (j *Judges) client(e *api.Eval, agentName, model string) agent.Model {
 			Reason: llm.Unreachable, Err: fmt.Errorf("model/%s is down, and its fallback cannot stand in for a verdict", model),
 		}
 	}
-	return j.Account(e, client, agentName, model)
+	return client
 }

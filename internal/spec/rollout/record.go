@@ -138,13 +138,25 @@ func (s *State) DefaultToolsets(r store.Reader) ([]string, error) {
 }
 
 // Show returns the state as the API has it. c is the candidate that it has advanced to since it was read, or nil.
-func (s *State) Show(r store.Reader, c *Candidate, gates []*api.Eval, withContent bool) (shown api.Rollout, err error) {
+// evals are all that are stored.
+func (s *State) Show(r store.Reader, c *Candidate, evals []api.Object, withContent bool) (shown api.Rollout, err error) {
 	shown = api.Rollout{
-		Agent: s.Agent, Serving: s.Serving, Declared: s.Declared, Progress: s.Progress(gates), Revisions: []api.Revision{},
+		Agent: s.Agent, Serving: s.Serving, Declared: s.Declared, Progress: s.Progress(Gates(evals, s.Agent)),
+		Stages: s.Stages, Revisions: []api.Revision{},
 	}
-	for _, e := range s.Revisions {
+	asked := s.digests(evals)
+	byNumber := func(a, b *entry) int { return a.Number - b.Number }
+	for _, e := range slices.SortedFunc(slices.Values(s.Revisions), byNumber) {
 		revision := e.Revision
-		if withContent && e.Blobs == nil { // it is not stored yet
+		revision.Verdicts = slices.Clone(e.Verdicts)
+		for i, v := range revision.Verdicts {
+			revision.Verdicts[i].Stale = asked[v.Eval] != v.Digest
+		}
+		stored := e.Blobs != nil
+		if !stored {
+			revision.Number = 0 // Another edit may come first, and get the number.
+		}
+		if withContent && !stored {
 			revision.Content = c.content()
 		} else if withContent {
 			revision.Content, err = e.content(r)
@@ -155,4 +167,15 @@ func (s *State) Show(r store.Reader, c *Candidate, gates []*api.Eval, withConten
 		shown.Revisions = append(shown.Revisions, revision)
 	}
 	return shown, nil
+}
+
+// digests returns the [Digest] of each Eval of the agent, by name.
+func (s *State) digests(evals []api.Object) map[string]string {
+	asked := map[string]string{}
+	for _, obj := range evals {
+		if e, ok := obj.(*api.Eval); ok && e.Spec.Agent == s.Agent {
+			asked[e.Name] = Digest(e)
+		}
+	}
+	return asked
 }

@@ -29,11 +29,13 @@ func Serving(r store.Reader, gates func(agent string) []*api.Eval) agent.View {
 			s = &State{Agent: b.Agent.Name}
 		}
 		gating := gates(b.Agent.Name)
-		if len(gating) == 0 && s.Undo == nil {
+		// A first revision has none to be compared with, so it goes through no stages.
+		held := len(gating) > 0 || b.Agent.Spec.Rollout != nil && s.Serving != ""
+		if !held && s.Undo == nil {
 			return b, nil
 		}
 		c := Capture(b)
-		if len(gating) == 0 && !s.Undo.stillHolds(c.parts) {
+		if !held && !s.Undo.stillHolds(c.parts) {
 			return b, nil
 		}
 		e := s.entry(s.Serving)
@@ -86,8 +88,7 @@ func isCommandOverride(m *api.Model) bool { return m.UID == "" && m.Spec.Model !
 // restore lays a revision's content over what is declared. Whatever a revision does not hash stays as it is now.
 func restore(b agent.Basis, content *api.RevisionContent, commit string, extra tools.Scope) agent.Basis {
 	a := b.Agent.Copy().(*api.Agent)
-	a.Spec, a.Origin.Commit = content.Agent, commit
-	a.Spec.Budget, a.Spec.Expose = b.Agent.Spec.Budget, b.Agent.Spec.Expose
+	a.Spec, a.Origin.Commit = content.Agent.With(&b.Agent.Spec), commit
 	cat := overlay{Catalog: b.Catalog, kept: api.Set{}}
 	for name, kept := range content.Skills {
 		s := &api.Skill{Header: api.NewHeader(api.KindSkill, name), Spec: kept.Spec}

@@ -2,8 +2,8 @@
 // agent's history, with the content of its revisions and their verdicts, in the store.
 //
 // candidate.go turns what is declared into a revision, state.go decides,
-// record.go stores, judges.go runs the Evals, undo.go has what a person can override,
-// and serving.go gives a run the revision that was decided on.
+// record.go stores, judges.go runs the Evals, stages.go, shadow.go and canary.go keep count of
+// live work, undo.go has what a person can override, and serving.go gives a run the revision that was decided on.
 package rollout
 
 import (
@@ -39,9 +39,19 @@ type State struct {
 	Fault *Fault `json:"fault,omitempty"`
 	// Undo is set while a person holds Serving in place.
 	Undo *undo `json:"undo,omitempty"`
-	// Promoted is set while Declared is excused from its gates.
-	Promoted  bool     `json:"promoted,omitempty"`
+	// Promoted is set while Declared is excused from its gates and stages.
+	Promoted bool `json:"promoted,omitempty"`
+	// Revisions are in the order in which they were last declared.
 	Revisions []*entry `json:"revisions,omitempty"`
+	// LastNumber and LastTrial are the highest that have been given to a revision and to a stage.
+	LastNumber int `json:"lastNumber,omitempty"`
+	LastTrial  int `json:"lastTrial,omitempty"`
+
+	// Plan is the agent's spec.rollout, and Stages how Declared has done under it.
+	Plan   *api.RolloutSpec `json:"plan,omitempty"`
+	Stages *api.Stages      `json:"stages,omitempty"`
+	// Shadowed names the runs whose inputs the shadow has tried.
+	Shadowed []string `json:"shadowed,omitempty"`
 }
 
 // Fault is the reason and message of a condition.
@@ -85,10 +95,10 @@ func (s *State) entry(revision string) *entry {
 // Advance takes in what is declared, and lets it serve if nothing stands against that.
 func (s *State) Advance(c *Candidate, gates []*api.Eval, now time.Time) {
 	if s.UID != c.agent.UID {
-		*s = State{Agent: c.agent.Name, UID: c.agent.UID, Revisions: s.Revisions}
+		*s = State{Agent: c.agent.Name, UID: c.agent.UID, Revisions: s.Revisions, LastNumber: s.LastNumber, LastTrial: s.LastTrial}
 	}
 	if s.Declared != c.Revision {
-		s.Declared, s.Promoted = c.Revision, false
+		s.Declared, s.Promoted, s.Stages, s.Shadowed = c.Revision, false, nil, nil
 		s.addRevision(c, now)
 	}
 	if e := s.entry(s.Declared); e != nil {
@@ -100,17 +110,27 @@ func (s *State) Advance(c *Candidate, gates []*api.Eval, now time.Time) {
 			e.Host = c.host
 		}
 	}
-	s.Parts, s.Fault = c.parts, c.Fault
+	s.Parts, s.Fault, s.Plan = c.parts, c.Fault, c.agent.Spec.Rollout
 	if s.Undo != nil && !s.Undo.stillHolds(c.parts) {
 		s.Undo = nil
 	}
+	s.leaveStages()
 	failed, pending := s.gateResults(gates)
-	if s.Undo == nil && s.Fault == nil && (s.Promoted || len(failed)+len(pending) == 0) {
-		s.serve(s.entry(s.Declared), now)
+	if s.Undo != nil || s.Fault != nil || !s.Promoted && len(failed)+len(pending) > 0 {
+		return
 	}
+	if s.hasStagesToPass() && !s.passStages(c) {
+		return
+	}
+	s.serve(s.entry(s.Declared), now)
+}
+
+func (s *State) hasStagesToPass() bool {
+	return s.Plan != nil && s.Serving != "" && s.Serving != s.Declared
 }
 
 func (s *State) serve(e *entry, now time.Time) {
+	s.leaveStages()
 	if s.Serving != e.Revision.Revision {
 		s.Serving = e.Revision.Revision
 		e.Served = now.UTC()
@@ -118,19 +138,20 @@ func (s *State) serve(e *entry, now time.Time) {
 }
 
 // addRevision makes the candidate the newest of the history, and drops the oldest that does not serve.
+// One that is declared again keeps its number.
 func (s *State) addRevision(c *Candidate, now time.Time) {
-	e, number := s.entry(c.Revision), 1
+	e := s.entry(c.Revision)
 	n := len(s.Revisions)
 	if c.Revision == "" || n > 0 && s.Revisions[n-1] == e {
 		return
 	}
-	if n > 0 {
-		number = s.Revisions[n-1].Number + 1
+	for _, other := range s.Revisions {
+		s.LastNumber = max(s.LastNumber, other.Number) // A stored history may have come without it.
 	}
 	if e == nil {
-		e = &entry{Revision: api.Revision{Revision: c.Revision}, Parts: c.parts}
+		s.LastNumber++
+		e = &entry{Revision: api.Revision{Number: s.LastNumber, Revision: c.Revision}, Parts: c.parts}
 	}
-	e.Number = number
 	e.Created = now.UTC()
 	e.Commit = c.agent.Origin.Commit
 	s.Revisions = append(slices.DeleteFunc(s.Revisions, func(other *entry) bool { return other == e }), e)
@@ -213,7 +234,7 @@ func (s *State) Progress(gates []*api.Eval) api.Condition {
 	}
 	meanwhile := "revision " + s.Serving + " keeps serving"
 	switch {
-	case s.Serving == "" || s.Fault != nil && len(gates) == 0:
+	case s.Serving == "" || s.Fault != nil && len(gates) == 0 && s.Plan == nil:
 		meanwhile = "nothing serves"
 	case s.Serving == s.Declared:
 		meanwhile = "it served before that was asked, and keeps serving"
@@ -225,12 +246,15 @@ func (s *State) Progress(gates []*api.Eval) api.Condition {
 			s.Undo.By, s.Serving)
 	case s.Fault != nil:
 		return is(metav1.ConditionFalse, s.Fault.Reason, "what is declared cannot run: %s; %s", s.Fault.Message, meanwhile)
-	case s.Promoted && len(failed)+len(pending) > 0:
+	case s.Promoted && (len(failed)+len(pending) > 0 || s.Plan != nil):
 		return is(metav1.ConditionTrue, api.ReasonPromoted, "revision %s serves, promoted by %s",
 			s.Serving, s.entry(s.Serving).PromotedBy)
 	case len(failed) > 0:
 		return is(metav1.ConditionFalse, api.ReasonEvalFailed, "revision %s fails %s; %s",
 			s.Declared, strings.Join(failed, " and "), meanwhile)
+	case len(pending) == 0 && s.stage() != "":
+		status, reason, what := s.stageProgress()
+		return is(status, reason, "revision %s %s; %s", s.Declared, what, meanwhile)
 	case len(pending) == 0:
 		return is(metav1.ConditionTrue, api.ReasonRolledOut, "revision %s serves", s.Serving)
 	}

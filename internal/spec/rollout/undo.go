@@ -39,15 +39,16 @@ func (s *State) target(to string) (*entry, error) {
 	if serving != nil && s.Undo == nil && s.Serving != s.Declared {
 		return serving, nil
 	}
-	for _, e := range slices.Backward(s.Revisions) {
-		if serving != nil && e.Number < serving.Number && !e.Served.IsZero() {
+	before := s.Revisions[:max(slices.Index(s.Revisions, serving), 0)]
+	for _, e := range slices.Backward(before) {
+		if !e.Served.IsZero() {
 			return e, nil
 		}
 	}
 	return nil, fmt.Errorf("agent/%s has no earlier revision that has served", s.Agent)
 }
 
-// Promote lets the declared revision serve, whatever its gates say. It ends an undo.
+// Promote lets the declared revision serve, whatever its gates and stages say. It ends an undo.
 func (s *State) Promote(by string, now time.Time) error {
 	e := s.entry(s.Declared)
 	if s.Fault != nil {

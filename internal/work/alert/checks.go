@@ -81,12 +81,13 @@ func (c *check) since(t time.Time) time.Duration {
 func (c *check) resource(obj api.Object) error {
 	ready := obj.CommonStatus().Condition(api.Ready)
 	if ready == nil || ready.Reason == api.ReasonSuspended || ready.Reason == api.ReasonSourceInactive {
-		for _, event := range []string{api.AlertNotReady, api.AlertNoSuccess, api.AlertHookFailed} {
+		for _, event := range []string{api.AlertNotReady, api.AlertNoSuccess, api.AlertHookFailed, api.AlertRolloutFailed} {
 			c.keepOpen(event, obj.Ref().String())
 		}
 		return nil
 	}
 	c.readiness(obj, ready)
+	c.rollout(obj)
 	if l, ok := obj.(*api.Lifecycle); ok && l.Spec.Schedule != "" {
 		c.lastSuccess(l)
 	}
@@ -107,6 +108,13 @@ func (c *check) readiness(obj api.Object, ready *api.Condition) {
 	if ready.Reason != api.AlertBudgetExhausted && c.since(ready.LastTransitionTime.Time) >= c.alerts.NotReadyFor.Std() {
 		message := fmt.Sprintf("%s has not been ready for %s: %s", name, c.alerts.NotReadyFor, ready.Message)
 		c.raise(api.AlertNotReady, name, message, name+" is no longer failing")
+	}
+}
+
+func (c *check) rollout(obj api.Object) {
+	name := obj.Ref().String()
+	if progress := obj.CommonStatus().Condition(api.Progressing); progress != nil && api.IsRefusal(progress.Reason) {
+		c.raise(api.AlertRolloutFailed, name, name+": "+progress.Message, name+" no longer has a refused revision")
 	}
 }
 

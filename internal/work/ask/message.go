@@ -7,6 +7,7 @@ package ask
 import (
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	"leather/api"
@@ -70,8 +71,9 @@ type Options struct {
 
 // payload is that of a message's item.
 type payload struct {
-	Options Options           `json:"options,omitzero"`
-	Details map[string]string `json:"details,omitempty"`
+	Options      Options           `json:"options,omitzero"`
+	Details      map[string]string `json:"details,omitempty"`
+	Conversation string            `json:"conversation,omitempty"`
 }
 
 func payloadOf(item *api.Item) (p payload) {
@@ -85,10 +87,22 @@ func OptionsOf(item *api.Item) Options { return payloadOf(item).Options }
 // DetailsOf returns those of the message that an item stands for.
 func DetailsOf(item *api.Item) map[string]string { return payloadOf(item).Details }
 
+// ConversationOf returns what the messages of one conversation have in common, for the message that an item stands for.
+func ConversationOf(item *api.Item) string { return payloadOf(item).Conversation }
+
+// conversation is a digest of who asks and of what they said first, which a caller sends again with each message.
+func (m Message) conversation() string {
+	opening := m.Text
+	if i := slices.IndexFunc(m.Earlier, func(earlier llm.Message) bool { return earlier.Role == llm.User }); i >= 0 {
+		opening = m.Earlier[i].Content
+	}
+	return store.NewBlob([]byte(m.By + "\n" + strings.TrimSpace(opening))).Digest()
+}
+
 // Submission returns the message as it is stored: one item on a queue, a hide of its text, and hides of its other parts.
 // The item's hide is the id by which it is followed.
 func (m Message) Submission(queue string) (store.Submission, error) {
-	encoded, err := json.Marshal(payload{m.Options, m.Details})
+	encoded, err := json.Marshal(payload{m.Options, m.Details, m.conversation()})
 	if err != nil {
 		return store.Submission{}, err
 	}

@@ -33,7 +33,11 @@ type Agent struct {
 // Run implements [Step].
 func (s *Agent) Run(ctx context.Context, a *Attempt) (Result, error) {
 	if a.Current != nil {
+		a.Current = a.Recipe.Sides[a.Run.Agent].Pick(a.Current)
 		s.reopen(a.Recipe.Definition, a.Current)
+		if err := s.checkCanary(ctx, a); err != nil {
+			return Result{}, err
+		}
 		if s.lacksTools(a.Recipe.Definition) && !s.lacksTools(a.Current) {
 			return Result{}, retry.StartAgain("its model takes no tools; its item starts again on the current revision")
 		}

@@ -34,12 +34,16 @@ func (p *performer) runAgent(ctx context.Context, call *pipeline.Call) (pipeline
 			return result, err
 		}
 	}
-	child, err := p.newChild(ctx, call, runName(call.Key, len(earlier)+1))
-	if err != nil {
-		return pipeline.Data{}, err
+	for try := len(earlier) + 1; ; try++ {
+		child, err := p.newChild(ctx, call, try)
+		if err != nil {
+			return pipeline.Data{}, err
+		}
+		result, again, err := p.attemptChild(ctx, call, child)
+		if !again || !child.OnCandidate() {
+			return result, err
+		}
 	}
-	result, _, err := p.attemptChild(ctx, call, child)
-	return result, err
 }
 
 // runsOf returns the runs of the agent step that has a key, oldest first.
@@ -124,10 +128,15 @@ func (p *performer) childTerminal() *Terminal {
 	return &terminal
 }
 
-func (p *performer) newChild(ctx context.Context, call *pipeline.Call, name string) (*Attempt, error) {
-	parent := p.attempt
+func (p *performer) newChild(ctx context.Context, call *pipeline.Call, try int) (*Attempt, error) {
+	parent, name := p.attempt, runName(call.Key, try)
 	def := parent.Recipe.Definition.Agents[call.Step.Agent]
-	recipe := Recipe{Definition: def, PageSize: parent.Recipe.PageSize, FanIn: parent.Recipe.FanIn && call.ReadsItem}
+	recipe := Recipe{PageSize: parent.Recipe.PageSize, FanIn: parent.Recipe.FanIn && call.ReadsItem}
+	// Only a step's first run goes to a candidate.
+	if side := parent.Recipe.Sides[def.Agent]; side.Chosen && try == 1 {
+		def, recipe.Sides = side.Pick(def), map[string]Side{def.Agent: side}
+	}
+	recipe.Definition = def
 	fresh := &store.NewRun{Run: api.Run{
 		Header: api.NewHeader(api.KindRun, name), Parent: parent.Run.Name, Root: parent.Run.Name, Step: call.ID,
 		Agent: def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef, AskedBy: parent.Run.AskedBy,
@@ -238,6 +247,10 @@ func (p *performer) attemptChild(ctx context.Context, call *pipeline.Call, a *At
 	}
 	if call.Step.OnError == api.OnErrorContinue {
 		judged.Max = 1
+	}
+	if fails(retry.Decide(judged)) {
+		err = p.pipeline.Agent.stepFailure(ctx, a, err)
+		judged.Err = err
 	}
 	decision := retry.Decide(judged)
 	a.Run.Phase, a.Run.Error = phaseAfter(decision), ""

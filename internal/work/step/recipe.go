@@ -31,6 +31,8 @@ type Recipe struct {
 	Stdin string `json:"stdin,omitempty"`
 	// Documents are the files that came with Message, as [document.Convert] returns them.
 	Documents []*document.Document `json:"documents,omitempty"`
+	// Sides has one for each agent whose canary the run is part of.
+	Sides map[string]Side `json:"sides,omitempty"`
 }
 
 // text returns the input of a command's run: what was piped in, or else its last file, or else its message.

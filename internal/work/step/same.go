@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// SameAs reports whether two recipes would run alike. The commits that they came from may differ.
+// SameAs reports whether two recipes would run alike. The commits that they came from may differ, and so may their sides.
 func (r Recipe) SameAs(other Recipe) (bool, error) {
 	a, err := r.withoutCommits()
 	if err != nil {
@@ -16,6 +16,7 @@ func (r Recipe) SameAs(other Recipe) (bool, error) {
 }
 
 func (r Recipe) withoutCommits() ([]byte, error) {
+	r.Sides = nil
 	data, err := json.Marshal(r)
 	if err != nil {
 		return nil, err

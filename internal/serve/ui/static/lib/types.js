@@ -17,9 +17,18 @@
 /** @typedef {Resource<{agent: string, gate?: boolean, minPassRate?: number, cases?: object[]}, Verdict>} Eval */
 /**
  * @typedef {{number: number, revision: string, created: string, commit?: string, served?: string, promotedBy?: string,
- *   verdicts?: (Verdict & {eval: string, pass: boolean})[]}} Revision
+ *   verdicts?: (Verdict & {eval: string, pass: boolean, stale?: boolean})[]}} Revision
  */
-/** @typedef {{serving?: string, declared?: string, revisions: Revision[] | null}} Rollout */
+/** @typedef {{serving?: string, declared?: string, stages?: Stages, revisions: Revision[] | null}} Rollout */
+/** @typedef {{count: number, of: number, interval: number[]}} Share */
+/** @typedef {{runs: number, tokens: number, seconds: number}} Effort */
+/** @typedef {Effort & {failed: Share, ratedBad: Share}} CanarySide */
+/**
+ * @typedef {{serving: string, candidate: string, stage?: string,
+ *   shadow?: {agreed: Share, notComparable: number, serving: Effort, candidate: Effort,
+ *     differences?: {run: string, input: string, serving: string, candidate: string, why: string}[]},
+ *   canary?: {spec: {runs: number}, serving: CanarySide, candidate: CanarySide}}} Stages
+ */
 /** @typedef {{promptTokens: number, completionTokens: number}} Usage */
 /**
  * @typedef {Header & {agent: string, revision: string, commit?: string, model: string, owner?: Ref, parent?: string, step?: string,

@@ -1,0 +1,54 @@
+package controllers
+
+import (
+	"fmt"
+
+	"leather/api"
+	"leather/internal/agent"
+	"leather/internal/spec/rollout"
+	"leather/reconciler"
+)
+
+// addCanary gives a serving definition the candidate that takes a share of its items, if the agent has a canary.
+// A candidate that cannot run for now takes none, so that no item waits for it. held then says why.
+func (r *agentResolver) addCanary(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) (held, err error) {
+	if a.Spec.Rollout == nil || a.Spec.Rollout.Canary == nil {
+		return nil, nil
+	}
+	state, err := rollout.Read(r.store.Read(p.Context()), a.Name)
+	if err != nil || state.Canary() == nil {
+		return nil, err
+	}
+	resolver := r.declared(p)
+	declared := rollout.Capture(agent.Basis{Catalog: resolver.Catalog, Agent: a, Defaults: resolver.Defaults})
+	if declared.Revision != state.Declared {
+		return nil, nil // A newer edit has yet to reach the rollout.
+	}
+	resolver.TeamView = r.servingView(p)
+	candidate, held := resolver.Resolve(a, job)
+	if held == nil {
+		held = r.checkCandidate(p, a, job, candidate)
+	}
+	if err := p.CheckConsistent(); err != nil {
+		return nil, err
+	}
+	if reconciler.Undecided(held) {
+		return nil, held
+	}
+	if held == nil {
+		def.Canary = &agent.Canary{Trial: state.Canary().Trial, Definition: candidate}
+	}
+	return held, nil
+}
+
+// checkCandidate waits for all that a candidate needs. A fallback will not do, as the canary would tell of another model.
+func (r *agentResolver) checkCandidate(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) error {
+	resolved, err := r.check(p, a, job, def)
+	if err != nil {
+		return err
+	}
+	if resolved.servingModel != def.ModelRef {
+		return fmt.Errorf("model/%s is down, and its fallback cannot stand in for a canary", def.ModelRef)
+	}
+	return checkBudget(p, r.store, "", def.ModelRef)
+}
