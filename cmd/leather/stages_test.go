@@ -191,7 +191,7 @@ func TestARolloutCoversStepsAndMessages(t *testing.T) {
 	declare("first")
 	server := g.serve(withAPI...)
 	g.rollsOut(0, "successfully rolled out")
-	token, err := os.ReadFile(g.path("state/token"))
+	token, err := os.ReadFile(g.path("state/devtools.token"))
 	must(t, err)
 	ask := func(text, by string) {
 		t.Helper()
@@ -229,4 +229,36 @@ func TestRevisionNumbersStayAndStaleVerdictsSaySo(t *testing.T) {
 	}
 	g.apply("systemPrompt: good one", gateYAML("check", "gate: true, minPassRate: 0.5"))
 	g.shows(`1 +\w+ +Serving .*passed 1/1\n2 +\w+ +Superseded .*passed 1/1 \(stale\)`, "rollout", "history", "sorter")
+}
+
+func TestARolloutKeepsALifecyclesOverridesAndAvoidsAModelThatIsDown(t *testing.T) {
+	g := newStaged(t)
+	other := modeltest.New(t)
+	other.Reply(labeller)
+	declare := func(agent string) {
+		g.write("c/all.yaml", declaration("Agent", "sorter", agent+", rollout: {shadow: {runs: 1}, canary: {percent: 100, runs: 1}}")+
+			declaration("Model", "other", "model: large, endpoint: '"+other.URL+"'")+
+			declaration("Lifecycle", "daily", "agent: sorter, schedule: '0 0 1 1 *', prompt: own words"))
+		g.run("apply", "-f", "c")
+	}
+	fire := func(runs int) {
+		g.run("trigger", "lifecycle/daily")
+		g.eventually("the run", func() bool { return strings.Count(g.run("get", "runs"), "Succeeded") == runs })
+	}
+	declare("systemPrompt: first")
+	g.serve()
+	g.rollsOut(0, "successfully rolled out")
+	fire(1)
+	declare("systemPrompt: first, modelRef: other")
+	g.waits("is a canary on")
+	if asked := other.Requests(); len(asked) != 1 || asked[0].LastUser() != "own words" {
+		t.Errorf("the shadow asked %+v", asked)
+	}
+	other.SetDown(503)
+	fire(2)
+	g.waits(`(?s)gets no items for now.*Canary: 0 of 1`)
+	other.SetDown(0)
+	g.waits(`Progressing +Unknown +Canary`)
+	fire(3)
+	g.rollsOut(0, "successfully rolled out")
 }
