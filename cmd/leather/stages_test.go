@@ -24,6 +24,8 @@ func newStaged(t *testing.T) *gated {
 func labeller(r modeltest.Request) modeltest.Response {
 	prompt, input := r.System(), r.LastUser()
 	switch {
+	case r.IsProbe():
+		return modeltest.Response{Content: "pong"}
 	case strings.Contains(prompt, "two answers"):
 		return modeltest.Response{Content: `{"pass": true}`}
 	case strings.Contains(prompt, "meddling") && r.Last().Role == "user":
