@@ -2,11 +2,13 @@ package controllers
 
 import (
 	"fmt"
+	"time"
 
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/spec/rollout"
 	"leather/reconciler"
+	"leather/store"
 )
 
 // addCanary gives a serving definition the candidate that takes a share of its items, if the agent has a canary.
@@ -51,4 +53,22 @@ func (r *agentResolver) checkCandidate(p *reconciler.Pass, a *api.Agent, job *ap
 		return fmt.Errorf("model/%s is down, and its fallback cannot stand in for a canary", def.ModelRef)
 	}
 	return checkBudget(p, r.store, "", def.ModelRef)
+}
+
+// canaryRatings returns those of both sides, or nil unless the agent may have a canary. candidate may be nil.
+func canaryRatings(r store.Reader, a *api.Agent, candidate *agent.Definition) (*rollout.Ratings, error) {
+	if a.Spec.Rollout == nil || a.Spec.Rollout.Canary == nil || candidate == nil || candidate.Revision == a.Status.Revision {
+		return nil, nil
+	}
+	counts, err := r.RatingCounts(a.Name, time.Time{})
+	ratings := new(rollout.Ratings)
+	for _, count := range counts {
+		switch count.Revision {
+		case a.Status.Revision:
+			ratings.Serving = count.RevisionRatings
+		case candidate.Revision:
+			ratings.Candidate = count.RevisionRatings
+		}
+	}
+	return ratings, err
 }

@@ -17,7 +17,11 @@ import (
 // It returns the condition Progressing, or nil for an agent that simply runs as declared.
 func (c *agentController) rollOut(p *reconciler.Pass, a *api.Agent) (*api.Condition, error) {
 	gates := watchGates(p, a.Name)
-	candidate, _, err := c.resolver.candidate(p, a)
+	candidate, def, err := c.resolver.candidate(p, a)
+	if err != nil {
+		return nil, err
+	}
+	candidate.Ratings, err = canaryRatings(c.store.Read(p.Context()), a, def)
 	if err != nil {
 		return nil, err
 	}

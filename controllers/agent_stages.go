@@ -49,7 +49,7 @@ func (t stageTasks) stop(name string) {
 }
 
 func (t stageTasks) follow(ctx context.Context, name string) {
-	changed, stop := t.deps.Store.Watch(store.Rollouts)
+	changed, stop := t.deps.Store.Watch(store.Rollouts, store.Ratings)
 	defer stop()
 	for ctx.Err() == nil {
 		t.deps.Loop.Requeue(api.Ref{Kind: api.KindAgent, Name: name})
@@ -98,7 +98,7 @@ func (t stageTasks) revisions(r store.Reader, name, revision string, owner api.R
 	return both, nil
 }
 
-// overridesOf returns the Lifecycle, or nil, whose overrides the owner of a run lays over an agent, and whether it still runs that.
+// overridesOf returns the Lifecycle that the owner of a run lays over an agent, or nil, and whether it still runs that agent.
 func overridesOf(catalog api.Catalog, owner api.Ref, name string) (job *api.Lifecycle, runsIt bool) {
 	obj := catalog.Get(owner)
 	if obj == nil {

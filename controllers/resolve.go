@@ -63,7 +63,9 @@ func (r *agentResolver) resolve(p *reconciler.Pass, a *api.Agent, job *api.Lifec
 }
 
 // check waits for all that the runs of a definition need.
-func (r *agentResolver) check(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) (resolvedAgent, error) {
+func (r *agentResolver) check(p *reconciler.Pass, a *api.Agent, job *api.Lifecycle, def *agent.Definition) (
+	resolvedAgent, error,
+) {
 	if err := r.files.check(p, a, job, def); err != nil {
 		return resolvedAgent{def: def}, err
 	}

@@ -264,3 +264,18 @@ func TestARolloutKeepsALifecyclesOverridesAndAvoidsAModelThatIsDown(t *testing.T
 	fire(3)
 	g.rollsOut(0, "successfully rolled out")
 }
+
+func TestABadRatingEndsACanary(t *testing.T) {
+	g := newStaged(t)
+	const rest = ", rollout: {canary: {percent: 100, maxBadRatings: 0}}"
+	g.apply("systemPrompt: first" + rest)
+	g.serve()
+	g.rollsOut(0, "successfully rolled out")
+	g.apply("systemPrompt: second" + rest)
+	g.waits("is a canary")
+	g.serves("second")
+	g.hasArtifacts()
+	g.run("feedback", items[api.Run](g.workspace, "runs")[0].Name, "--bad")
+	g.rollsOut(1, "CanaryFailed: .*1 of its runs were rated bad")
+	g.serves("first")
+}

@@ -14,11 +14,8 @@ import (
 // baselineRuns is how many runs of the serving revision it takes to end a canary early for its tokens.
 const baselineRuns = 5
 
-// Rated counts the rated runs of one revision.
-type Rated struct{ Good, Bad int }
-
 // Ratings are those of both sides of a canary.
-type Ratings struct{ Serving, Candidate Rated }
+type Ratings struct{ Serving, Candidate api.RevisionRatings }
 
 // CanaryItem is how the first attempt at an item has ended, on either side.
 type CanaryItem struct {

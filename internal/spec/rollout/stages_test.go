@@ -76,7 +76,7 @@ func TestACanaryEndsOnBadRatings(t *testing.T) {
 	f := setup(t)
 	state, c := f.stage(api.RolloutSpec{Canary: &api.CanarySpec{}}), Capture(f.basis)
 	for bad, want := range []string{api.ReasonCanary, api.ReasonCanary, api.ReasonCanary, api.ReasonCanaryFailed} {
-		c.Ratings = &Ratings{Candidate: Rated{Bad: bad}}
+		c.Ratings = &Ratings{Candidate: api.RevisionRatings{Bad: bad}}
 		state.Advance(c, nil, time.Now())
 		f.equal(want, state.Progress(nil).Reason)
 	}

@@ -78,7 +78,7 @@ func (s *Shadow) read(r store.Reader, state *rollout.State, run *api.Run) (past 
 	return past, revisions, nil
 }
 
-// isFairMatch is false for an answer that came from the cache or a fallback, and if a Lifecycle's overrides have been edited since.
+// isFairMatch is false for an answer from the cache or a fallback, and if a Lifecycle's overrides have been edited since.
 func isFairMatch(past *step.PastRun, run *api.Run, now *agent.Definition) bool {
 	was, chat := past.Task.Definition, past.Task.Chat
 	if agent.WasCached(past.Journal) || run.Model != was.ModelRef || chat != nil && chat.Compact {
