@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"encoding/json"
 	"mime"
 	"net/mail"
 	"path"
@@ -87,7 +88,10 @@ func TypeOf(f File) string {
 		return binaryType(f)
 	}
 	for _, mediaType := range []string{declared, named} {
-		if format := formatOf(mediaType); format == plainText || format == webPage || format == mailMessage {
+		switch format := formatOf(mediaType); {
+		case format == webPage && !hasMarkup(f.Content):
+			return typeText
+		case format == plainText, format == webPage, format == mailMessage:
 			return mediaType
 		}
 	}
@@ -121,6 +125,11 @@ func binaryType(f File) string {
 }
 
 func head(content []byte) []byte { return content[:min(len(content), 8<<10)] }
+
+// hasMarkup tells a page from JSON and plain text, which PHP and others also call HTML unless they are told not to.
+func hasMarkup(content []byte) bool {
+	return bytes.Contains(content, []byte("<")) && !json.Valid(content)
+}
 
 // isHTML takes only a whole page for one, since Markdown may begin with a tag too.
 func isHTML(content []byte) bool {

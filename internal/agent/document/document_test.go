@@ -75,6 +75,8 @@ func saved(coding encoding.Encoding, text string) []byte {
 func TestTextAsPeopleSaveIt(t *testing.T) {
 	const row = "Müller;Köln;12 €\n"
 	const russian = "Счёт на оплату за март"
+	const fields = "a.txt\x00b.txt\x00c.txt\x008=FIX.4.2\x019=65\x01\x1e{}\n"
+	crashed := "stopping\n" + strings.Repeat("\x00", 4096) + "started\n"
 	for name, c := range map[string]struct {
 		mediaType string
 		content   []byte
@@ -96,6 +98,12 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 		"Markdown with a tag":       {content: []byte("<p>Hi</p>\n# Title"), want: "<p>Hi</p>\n# Title"},
 		"a note with headers":       {content: []byte("From: Ann\nDate: today\n\nHi"), want: "From: Ann\nDate: today\n\nHi"},
 		"markup declared as text":   {mediaType: "text/plain", content: []byte("<html>a"), want: "<html>a"},
+		"UTF-8 named Latin-1":       {mediaType: "application/json; charset=ISO-8859-1", content: []byte(row), want: row},
+		"a charset browsers blank":  {mediaType: "text/plain; charset=iso-2022-kr", content: []byte("Hi"), want: "Hi"},
+		"JSON declared as a page":   {mediaType: "text/html", content: []byte(`["<a@b>  &lt;"]`), want: `["<a@b>  &lt;"]`},
+		"lines declared as a page":  {mediaType: "text/html", content: []byte("a\n  b\n"), want: "a\n  b\n"},
+		"fields between controls":   {content: []byte(fields), want: fields},
+		"a log after a crash":       {content: []byte(crashed), want: crashed},
 		"a page": {
 			content: []byte("<!DOCTYPE html><nav>menu</nav><p>a <a href=https://b.test>b"), want: "a b (https://b.test)",
 		},
@@ -154,9 +162,25 @@ func onePage(catalog, page, content string, more ...string) File {
 }
 
 func TestAScanWithAStampKeepsItsPicture(t *testing.T) {
-	const content = "q 200 0 0 200 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID 0 EI Q BT /F 9 Tf 9 9 Td (Scanned with an app) Tj ET"
-	d := convert(t, onePage("", "", pdftest.Stream("", content)))
-	inOrder(t, d.Text, "Scanned with an app", "[Image 1: page 1 of a.pdf]")
+	const pixel, stamp = " cm BI /W 1 /H 1 /BPC 8 /CS /G ID 0 EI Q ", "BT /F 9 Tf 9 9 Td (Scanned with an app) Tj ET"
+	for name, scan := range map[string]string{
+		"whole":     "q 200 0 0 200 0 0" + pixel,
+		"in strips": "q 200 0 0 60 0 0" + pixel + "q 200 0 0 60 0 60" + pixel + "q 200 0 0 60 0 120" + pixel,
+		"wrapped":   "q 2 0 0 2 0 0 cm /X Do Q ",
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := convert(t, onePage("", "/Resources << /Font << /F 5 0 R >> /XObject << /X 6 0 R >> >>",
+				pdftest.Stream("", scan+stamp), pdftest.Stream("/Subtype /Form /BBox [0 0 200 200]", "q 99 0 0 99 0 0"+pixel)))
+			inOrder(t, d.Text, "Scanned with an app", "[Image 1: page 1 of a.pdf]")
+			same(t, false, d.Images[0].Optional)
+		})
+	}
+}
+
+func TestAFewWrappedWordsAreNoScan(t *testing.T) {
+	d := convert(t, onePage("", "/Resources << /Font << /F 5 0 R >> /XObject << /X 6 0 R >> >>", pdftest.Stream("", "/X Do"),
+		pdftest.Stream("/Subtype /Form /BBox [0 0 200 200]", "1 1 198 198 re S BT /F 9 Tf 9 9 Td (Paid) Tj ET")))
+	same(t, "[Page 1 of 1]\nPaid", d.Text)
 }
 
 func TestWhatIsTypedIntoAFormIsRead(t *testing.T) {

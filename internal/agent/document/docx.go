@@ -39,10 +39,14 @@ func (r *reader) readDOCX(f File) error {
 			return f.errorf(Damaged, "is a DOCX whose %s is damaged: %v", part.Name, err)
 		}
 	}
+	text := strings.TrimSpace(w.text.String())
+	if w.pictures > 0 && text == "" {
+		return f.errorf(Unsupported, "is a DOCX that holds only pictures; save it as a PDF in a run step first")
+	}
 	if w.pictures > 0 {
 		r.warnf("the pictures in %s are not read; save it as a PDF if a page is a picture", f.subject())
 	}
-	return r.write(f, strings.TrimSpace(w.text.String()))
+	return r.write(f, text)
 }
 
 func textParts(archive *zip.Reader) (parts []*zip.File) {

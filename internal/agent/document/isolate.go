@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -32,8 +31,8 @@ var converters = make(chan struct{}, maxConverters)
 // A conversion is what a converter reads on stdin.
 type conversion struct {
 	File File
-	// CacheDir keeps the PDF library's machine code, which takes seconds to make. It may be empty.
-	CacheDir    string
+	// CacheDirs are the places for the PDF library's machine code, which takes seconds to make. The first safe one is used.
+	CacheDirs   []string
 	MemoryBytes uint64
 }
 
@@ -54,7 +53,7 @@ func convertApart(ctx context.Context, f File, timeout time.Duration, memoryByte
 	tooSlow := f.errorf(TooLarge, "takes longer than the limit of %s to convert", timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, tooSlow)
 	defer cancel()
-	stdout, err := runConverter(ctx, conversion{File: f, CacheDir: cacheDir(), MemoryBytes: memoryBytes})
+	stdout, err := runConverter(ctx, conversion{File: f, CacheDirs: cacheDirs(), MemoryBytes: memoryBytes})
 	if err != nil {
 		return nil, err
 	}
@@ -102,14 +101,6 @@ func ownProgram() string {
 	return path
 }
 
-func cacheDir() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "leather", "pdfium")
-}
-
 // Taking over here and not in main serves every binary that holds this package.
 func init() {
 	if len(os.Args) != 1 || os.Args[0] != converterName {
@@ -128,7 +119,7 @@ func serveConversion() error {
 		return err
 	}
 	go exitPast(c.MemoryBytes)
-	r := reader{pdfium: &pdfLibrary{cacheDir: c.CacheDir}}
+	r := reader{pdfium: &pdfLibrary{cacheDirs: c.CacheDirs}}
 	d, err := r.convert(c.File)
 	fault, ofTheFile := errors.AsType[*Error](err)
 	if err != nil && !ofTheFile {

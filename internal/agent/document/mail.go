@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"path"
 	"slices"
 	"strings"
@@ -55,9 +56,10 @@ func (r *reader) split(f File, entity *message.Entity, depth int) (*mailPart, er
 		return nil, f.errorf(TooLarge, "is a mail with more than the limit of %d parts, or of %d within each other",
 			maxParts, maxNesting)
 	}
+	mendParameters(&entity.Header, "Content-Type")
+	mendParameters(&entity.Header, "Content-Disposition")
 	part := newMailPart(entity.Header)
-	parts := entity.MultipartReader()
-	if parts == nil {
+	if !strings.HasPrefix(part.kind, "multipart/") {
 		var err error
 		part.Content, err = io.ReadAll(entity.Body)
 		if err != nil {
@@ -65,6 +67,8 @@ func (r *reader) split(f File, entity *message.Entity, depth int) (*mailPart, er
 		}
 		return part, nil
 	}
+	entity, _ = message.New(entity.Header, entity.Body) // It takes its boundary from the mended header.
+	parts := entity.MultipartReader()
 	for {
 		next, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // An end that is wrapped has come too early.
@@ -78,6 +82,23 @@ func (r *reader) split(f File, entity *message.Entity, depth int) (*mailPart, er
 			return nil, err
 		}
 		part.parts = append(part.parts, child)
+	}
+}
+
+// mendParameters writes a header anew if its sender has left out quotes, or put in stray semicolons.
+func mendParameters(header *message.Header, name string) {
+	if _, _, err := mime.ParseMediaType(header.Get(name)); err == nil {
+		return
+	}
+	kind, rest, _ := strings.Cut(header.Get(name), ";")
+	parameters := map[string]string{}
+	for parameter := range strings.SplitSeq(rest, ";") {
+		if key, value, ok := strings.Cut(parameter, "="); ok {
+			parameters[strings.TrimSpace(key)] = strings.Trim(value, "\" \t")
+		}
+	}
+	if mended := mime.FormatMediaType(strings.TrimSpace(kind), parameters); mended != "" {
+		header.Set(name, mended)
 	}
 }
 
@@ -105,7 +126,7 @@ func (r *reader) readPart(f File, part *mailPart, embedded bool) error {
 	case strings.HasSuffix(part.kind, "-signature"):
 		return nil
 	case part.kind == "multipart/alternative" && len(part.parts) > 0:
-		return r.readPart(f, richest(part.parts), embedded)
+		return r.readRichest(f, part.parts, embedded)
 	case strings.HasPrefix(part.kind, "multipart/"):
 		for _, child := range part.parts {
 			if err := r.readPart(f, child, part.kind == "multipart/related"); err != nil {
@@ -121,14 +142,19 @@ func (r *reader) readPart(f File, part *mailPart, embedded bool) error {
 	return r.readAttachment(f, part)
 }
 
-// richest picks among the forms of a body. The plain one is often a stub that says to read the other.
-func richest(forms []*mailPart) *mailPart {
-	for _, form := range slices.Backward(forms) {
-		if form.kind == typeHTML || form.kind == typeText || len(form.parts) > 0 {
-			return form
+// readRichest adds the last form of a body that says anything. The plain one is often a stub that says to read the other.
+func (r *reader) readRichest(f File, forms []*mailPart, embedded bool) error {
+	before := r.text.Len()
+	for i, form := range slices.Backward(forms) {
+		isBody := form.kind == typeHTML || form.kind == typeText || len(form.parts) > 0
+		if !isBody && i > 0 {
+			continue
+		}
+		if err := r.readPart(f, form, embedded); err != nil || r.text.Len() > before {
+			return err
 		}
 	}
-	return forms[0]
+	return nil
 }
 
 func (r *reader) readBody(body File, kind string) error {

@@ -50,3 +50,15 @@ func TestAMailThatIsOnlyItsHeaderAndText(t *testing.T) {
 	d := convert(t, File{Name: "a.eml", Content: []byte("\ufeffFrom: a@example.com\nSubject: Hi\n\nJust this.\n")})
 	same(t, "From: a@example.com\nSubject: Hi\n\nJust this.", d.Text)
 }
+
+func TestAnEmptyFormOfABodyGivesWayToTheOther(t *testing.T) {
+	d := convert(t, mailOf(multipart("alternative", "\r\nThe body.", "Content-Type: text/html\r\n\r\n<html><body> </body></html>")))
+	inOrder(t, d.Text, "Subject:", "The body.")
+}
+
+func TestAMailWhoseParametersLackQuotes(t *testing.T) {
+	d := convert(t, mailOf("Content-Type: multipart/mixed; boundary=--=_1\r\n\r\n"+
+		"----=_1\r\nContent-Type: text/html; charset=koi8-r;;\r\n\r\n<p>\xf3\xde\xa3\xd4 <b>7</b>\r\n"+
+		"----=_1\r\nContent-Disposition: attachment; filename=March rows.csv\r\n\r\na,b\r\n----=_1--\r\n"))
+	inOrder(t, d.Text, "Subject: Счёт 7 Счёт 7 [Attachment: March rows.csv] a,b")
+}

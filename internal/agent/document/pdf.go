@@ -40,6 +40,7 @@ func (r *reader) readPDF(f File) error {
 	if count.PageCount > maxPages {
 		return f.errorf(TooLarge, "has %d pages, and the limit is %d", count.PageCount, maxPages)
 	}
+	earlier := len(r.doc.Images)
 	for i := range count.PageCount {
 		err := r.readPage(f, &pdfPage{lib: lib, document: opened.Document, index: i}, count.PageCount)
 		if _, ofTheFile := errors.AsType[*Error](err); ofTheFile {
@@ -48,6 +49,12 @@ func (r *reader) readPDF(f File) error {
 		if err != nil {
 			cause, _, _ := strings.Cut(err.Error(), "\n")
 			return f.errorf(Damaged, "is a PDF whose page %d is damaged or too complex: %s", i+1, cause)
+		}
+	}
+	// If every page is a picture, the file is a scan, and its stamps are no stand-in for it.
+	if pictures := r.doc.Images[earlier:]; len(pictures) == count.PageCount {
+		for i := range pictures {
+			pictures[i].Optional = false
 		}
 	}
 	return nil

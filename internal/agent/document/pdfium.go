@@ -11,7 +11,6 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
-	"golang.org/x/sys/unix"
 )
 
 // compilers is how many threads make the machine code. Each takes more memory.
@@ -19,8 +18,8 @@ const compilers = 2
 
 // pdfLibrary is PDFium as WebAssembly, which reaches no file and no network. It lasts as long as its converter.
 type pdfLibrary struct {
-	cacheDir string
-	instance pdfium.Pdfium
+	cacheDirs []string
+	instance  pdfium.Pdfium
 }
 
 // load starts the library on first use.
@@ -28,30 +27,35 @@ func (l *pdfLibrary) load() (pdfium.Pdfium, error) {
 	if l.instance != nil {
 		return l.instance, nil
 	}
+	dir := firstPrivate(l.cacheDirs)
+	pool, err := startPDFium(dir)
+	if err != nil && dir != "" {
+		_ = os.RemoveAll(dir) // It is damaged or its disk is full, and the next converter makes it anew.
+		pool, err = startPDFium("")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("start the PDF library: %w", err)
+	}
+	l.instance, err = pool.GetInstanceWithContext(context.Background())
+	return l.instance, err
+}
+
+// startPDFium compiles the library, or takes its machine code from cacheDir, which may be empty.
+func startPDFium(cacheDir string) (pdfium.Pool, error) {
 	const wasmPageBytes = 64 << 10
 	config := wazero.NewRuntimeConfig().
 		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
 		WithMemoryLimitPages(maxMemoryBytes / 2 / wasmPageBytes).
 		WithDebugInfoEnabled(false)
-	if l.cacheDir != "" && writable(l.cacheDir) {
-		cache, err := wazero.NewCompilationCacheWithDir(l.cacheDir)
-		if err == nil {
-			config = config.WithCompilationCache(cache)
+	if cacheDir != "" {
+		cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
+		if err != nil {
+			return nil, err
 		}
+		config = config.WithCompilationCache(cache)
 	}
 	ctx := experimental.WithCompilationWorkers(context.Background(), compilers)
-	pool, err := webassembly.Init(webassembly.Config{
+	return webassembly.Init(webassembly.Config{
 		Context: ctx, MaxTotal: 1, RuntimeConfig: config, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
 	})
-	if err != nil {
-		_ = os.RemoveAll(l.cacheDir) // It may be damaged, and the next attempt makes it anew.
-		return nil, fmt.Errorf("start the PDF library: %w", err)
-	}
-	l.instance, err = pool.GetInstanceWithContext(ctx)
-	return l.instance, err
-}
-
-// writable reports whether a directory takes files. wazero fails if its cache does not.
-func writable(dir string) bool {
-	return os.MkdirAll(dir, 0o700) == nil && unix.Access(dir, unix.W_OK) == nil
 }

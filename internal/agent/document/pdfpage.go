@@ -2,6 +2,7 @@ package document
 
 import (
 	"image"
+	"math"
 	"strings"
 
 	"github.com/klippa-app/go-pdfium"
@@ -70,36 +71,54 @@ func (p *pdfPage) text() (string, error) {
 	return strings.TrimSpace(text), nil
 }
 
-// isMostlyPicture reports whether one picture covers half of the page.
+// isMostlyPicture reports whether pictures cover half of the page. Some scanners cut a page into strips.
 func (p *pdfPage) isMostlyPicture() bool {
 	size, sizeErr := p.lib.GetPageSize(&requests.GetPageSize{Page: p.loaded})
 	objects, err := p.lib.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: p.loaded})
 	if sizeErr != nil || err != nil {
 		return false
 	}
+	var area float64
 	for i := range objects.Count {
-		if p.pictureArea(i) >= size.Width*size.Height/2 {
-			return true
+		object, err := p.lib.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: p.loaded, Index: i})
+		if err == nil {
+			area += p.pictureArea(object.PageObject)
 		}
 	}
-	return false
+	return area >= size.Width*size.Height/2
 }
 
-// pictureArea returns the area of one of the page's objects, or 0 if that is no picture.
-func (p *pdfPage) pictureArea(index int) float64 {
-	object, err := p.lib.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: p.loaded, Index: index})
-	if err != nil {
-		return 0
+// pictureArea returns the area of an object that is a picture, or of the pictures within it.
+func (p *pdfPage) pictureArea(object references.FPDF_PAGEOBJECT) float64 {
+	kind, err := p.lib.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object})
+	if err == nil && kind.Type == enums.FPDF_PAGEOBJ_FORM {
+		return p.pictureAreaWithin(object)
 	}
-	kind, err := p.lib.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object.PageObject})
 	if err != nil || kind.Type != enums.FPDF_PAGEOBJ_IMAGE {
 		return 0
 	}
-	box, err := p.lib.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject})
+	box, err := p.lib.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object})
 	if err != nil {
 		return 0
 	}
 	return float64((box.Right - box.Left) * (box.Top - box.Bottom))
+}
+
+// pictureAreaWithin looks into a group of objects, in which a program that stamps a scan wraps the page.
+func (p *pdfPage) pictureAreaWithin(group references.FPDF_PAGEOBJECT) (area float64) {
+	placed, placeErr := p.lib.FPDFPageObj_GetMatrix(&requests.FPDFPageObj_GetMatrix{PageObject: group})
+	objects, err := p.lib.FPDFFormObj_CountObjects(&requests.FPDFFormObj_CountObjects{PageObject: group})
+	if placeErr != nil || err != nil {
+		return 0
+	}
+	for i := range objects.Count {
+		object, err := p.lib.FPDFFormObj_GetObject(&requests.FPDFFormObj_GetObject{PageObject: group, Index: uint64(i)})
+		if err == nil {
+			area += p.pictureArea(object.PageObject)
+		}
+	}
+	m := placed.Matrix
+	return area * math.Abs(float64(m.A*m.D-m.B*m.C))
 }
 
 // render draws the page as large as a model is sent it. The picture is the library's memory, until release is called.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gabriel-vasile/mimetype"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
@@ -20,7 +21,7 @@ func WithEncoding(mediaType, name string) (string, error) {
 	if name == "" {
 		return mediaType, nil
 	}
-	if _, err := htmlindex.Get(name); err != nil {
+	if encodingNamed(name) == nil {
 		return "", fmt.Errorf("%q is no known encoding; use a name such as utf-8, utf-16le, windows-1252 or shift_jis", name)
 	}
 	bare, _, _ := mime.ParseMediaType(mediaType)
@@ -28,6 +29,15 @@ func WithEncoding(mediaType, name string) (string, error) {
 		bare = typeAny
 	}
 	return mime.FormatMediaType(bare, map[string]string{"charset": name}), nil
+}
+
+// encodingNamed returns nil for a name that is not known, or that browsers know only to blank out the whole text.
+func encodingNamed(name string) encoding.Encoding {
+	coding, err := htmlindex.Get(name)
+	if err != nil || coding == encoding.Replacement {
+		return nil
+	}
+	return coding
 }
 
 func (f File) charset() string {
@@ -48,13 +58,12 @@ func (r *reader) decode(f File) (string, error) {
 	content, marked := bytes.CutPrefix(f.Content, []byte("\ufeff"))
 	coding := utf16Of(content)
 	if name := f.charset(); name != "" && coding == nil && !marked {
-		var err error
-		coding, err = htmlindex.Get(name)
-		if err != nil && !utf8.Valid(content) {
+		coding = encodingNamed(name)
+		if coding == nil && !utf8.Valid(content) {
 			return "", f.errorf(UnknownEncoding, "declares the encoding %q, which is not known; %s", name, nameTheEncoding)
 		}
-		// Programs call their output ASCII whatever it holds.
-		if strings.HasSuffix(strings.ToLower(name), "ascii") {
+		// Programs call their output ASCII or Latin-1 whatever it holds, and Western text is never UTF-8 by chance.
+		if strings.HasSuffix(strings.ToLower(name), "ascii") || coding == charmap.Windows1252 && utf8.Valid(content) {
 			coding = nil
 		}
 	}
@@ -115,21 +124,44 @@ func utf16Of(content []byte) encoding.Encoding {
 	return nil
 }
 
-// isText reports whether a file begins with next to none of the control characters that no text has.
+// isText reports whether a file begins with next to no control characters, or has them only between its words.
 func isText(f File) bool {
 	sample := head(f.Content)
 	coding := utf16Of(sample)
 	if coding == nil && strings.HasPrefix(strings.ToLower(f.charset()), "utf-16") {
-		coding, _ = htmlindex.Get(f.charset())
+		coding = encodingNamed(f.charset())
 	}
 	if coding != nil {
 		sample, _ = coding.NewDecoder().Bytes(sample)
 	}
-	controls := 0
+	controls, runs := countControls(sample)
+	if controls <= 2+len(sample)/100 {
+		return true
+	}
+	// Programs separate fields with control characters, as find -print0 does, and a crash leaves zeros in a log.
+	const leastFieldBytes = 3
+	separated := len(sample)-controls >= runs*leastFieldBytes
+	return separated && utf8.Valid(f.Content) && !hasSignature(sample)
+}
+
+// countControls counts the control characters that are no part of prose, and the runs in which they stand.
+func countControls(sample []byte) (controls, runs int) {
+	inRun := false
 	for _, b := range sample {
-		if b < '\a' || b > '\r' && b < ' ' && b != '\x1b' {
+		isControl := b < '\a' || b > '\r' && b < ' ' && b != '\x1b'
+		if isControl {
 			controls++
 		}
+		if isControl && !inRun {
+			runs++
+		}
+		inRun = isControl
 	}
-	return controls <= 2+len(sample)/100
+	return controls, runs
+}
+
+// hasSignature reports whether a file begins as some binary format does.
+func hasSignature(sample []byte) bool {
+	found, _, _ := strings.Cut(mimetype.Detect(sample).String(), ";")
+	return found != typeAny && formatOf(found) != plainText
 }
