@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,22 @@ func (e *Expression) inspect() error {
 		}
 	}
 	e.allowsNil = in.nils > 0
+	return e.findAlternatives(tree.Node)
+}
+
+// findAlternatives compiles both sides if the whole expression is a ?? b.
+func (e *Expression) findAlternatives(root ast.Node) error {
+	choice, ok := root.(*ast.BinaryNode)
+	if !ok || choice.Operator != "??" {
+		return nil
+	}
+	for _, side := range []ast.Node{choice.Left, choice.Right} {
+		alternative, err := Compile(side.String())
+		if err != nil {
+			return err
+		}
+		e.alternatives = append(e.alternatives, alternative)
+	}
 	return nil
 }
 
@@ -54,9 +71,7 @@ func (in *inspector) Visit(node *ast.Node) {
 	case *ast.NilNode:
 		in.nils++
 	case *ast.BinaryNode:
-		_, left := n.Left.(*ast.NilNode)
-		_, right := n.Right.(*ast.NilNode)
-		if (left || right) && (n.Operator == "==" || n.Operator == "!=") {
+		if (isNil(n.Left) || isNil(n.Right)) && (n.Operator == "==" || n.Operator == "!=") {
 			in.nils--
 		}
 	}
@@ -69,10 +84,19 @@ func (e *Expression) options() []expr.Option {
 	}
 	return []expr.Option{
 		expr.Env(env), expr.Patch(optionalFields{}), expr.Patch(fixedNow{}),
+		expr.Function(fieldOrNilName, fieldOrNil), expr.Function("string", toText, new(func(any) string)),
 		inKeyOrder("keys", func(key string, _ any) any { return key }),
 		inKeyOrder("values", func(_ string, value any) any { return value }),
 		inKeyOrder("toPairs", func(key string, value any) any { return []any{key, value} }),
 	}
+}
+
+// toText replaces the built-in string, which writes a map as Go does and a missing value as <nil>.
+func toText(args ...any) (any, error) {
+	if args[0] == nil {
+		return nil, errors.New("the argument of string is nil")
+	}
+	return Text(args[0]), nil
 }
 
 // inKeyOrder replaces a built-in function that lists a map in a random order.
@@ -97,33 +121,5 @@ type fixedNow struct{}
 func (fixedNow) Visit(node *ast.Node) {
 	if call, ok := (*node).(*ast.BuiltinNode); ok && call.Name == "now" && len(call.Arguments) == 0 {
 		ast.Patch(node, &ast.IdentifierNode{Value: Now})
-	}
-}
-
-// optionalFields reads each a.b as a?.b, and makes a missing field false when
-// it is tested or ordered, so that the other side of an "or" still counts.
-type optionalFields struct{}
-
-func (optionalFields) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.MemberNode:
-		if !n.Method && !n.Optional {
-			n.Optional = true
-			ast.Patch(node, &ast.ChainNode{Node: n})
-		}
-	case *ast.BinaryNode:
-		for _, side := range []*ast.Node{&n.Left, &n.Right} {
-			field, ok := (*side).(*ast.ChainNode)
-			if !ok {
-				continue
-			}
-			switch n.Operator {
-			case "||", "or", "&&", "and":
-				ast.Patch(side, &ast.BinaryNode{Operator: "??", Left: field, Right: &ast.BoolNode{}})
-			case "<", "<=", ">", ">=":
-				present := &ast.BinaryNode{Operator: "!=", Left: field, Right: &ast.NilNode{}}
-				ast.Patch(node, &ast.BinaryNode{Operator: "&&", Left: present, Right: *node})
-			}
-		}
 	}
 }

@@ -47,6 +47,8 @@ type Expression struct {
 	reads   []Path
 	// allowsNil says that the source spells out nil as a result, as in input.label ?? nil.
 	allowsNil bool
+	// alternatives are a and b if the source is a ?? b, so that b also stands in for an a that needs a missing value.
+	alternatives []*Expression
 }
 
 // Path is a variable that an expression reads, and the field of it if the source names one.
@@ -124,7 +126,11 @@ func (e *Expression) Match(scope Scope) (bool, error) {
 type MissingError struct{ Expression string }
 
 func (e *MissingError) Error() string {
-	return fmt.Sprintf(`{{%s}} has no value; if that may happen, give it a default, as in {{%[1]s ?? ""}}`, e.Expression)
+	operand := e.Expression
+	if strings.ContainsAny(operand, " !+-*/") {
+		operand = "(" + operand + ")"
+	}
+	return fmt.Sprintf(`{{%s}} has no value; if that may happen, give it a default, as in {{%s ?? ""}}`, e.Expression, operand)
 }
 
 // Value evaluates the expression. No value, or null, is a [*MissingError] unless the source asks for nil.
@@ -176,10 +182,18 @@ func (e *Expression) run(scope Scope) (any, error) {
 		env[path.Variable] = value
 	}
 	result, err := expr.Run(e.program, env)
-	if err == nil || lacksValue.MatchString(brief(err)) {
+	if err == nil {
 		return result, nil
 	}
-	return nil, fmt.Errorf("expression %q: %s", e.source, brief(err))
+	if !lacksValue.MatchString(brief(err)) {
+		return nil, fmt.Errorf("expression %q: %s", e.source, brief(err))
+	}
+	for _, alternative := range e.alternatives {
+		if result, err := alternative.run(scope); result != nil || err != nil {
+			return result, err
+		}
+	}
+	return nil, nil
 }
 
 // lacksValue matches the ways in which expr reports an operation on nil. It has no typed errors.

@@ -18,6 +18,8 @@ func TestMatch(t *testing.T) {
 		`lower(body.a.b) == "x"`: false, `body.pr.labels[3].name == "bug"`: false, `body.action.b == 1`: false,
 		`body.a.b && body.n == 7`: false, `"x" in body.a.b`: false, `body.a.b == nil`: true, `body.a?.b.c == nil`: true,
 		`body.a.b == 1 || body.n == 7`: true, `body.a.b || body.n == 7`: true, `body.a.b > 3 or body.n == 7`: true,
+		`body.action.error == nil`: true, `body.pr.labels.error == nil`: true, `body.pr.labels[3].name != nil || body.n == 7`: true,
+		`body.action.b != "x"`: false, `any([body, {ok: true}], .ok)`: true, `string(body.a) contains "nil"`: false,
 		`(body.a.b ?? 4) > 3`: true, `body.a.b != "x"`: true, `all(body.pr.labels, .size > 3 || .name == "bug")`: true,
 	} {
 		c, err := Compile(src)

@@ -34,10 +34,23 @@ func TestText(t *testing.T) {
 
 func TestAMissingValueNamesItsPlaceholder(t *testing.T) {
 	for _, source := range []string{"input.no", "input.null", "len(input.no)", `"a" + input.no`, "input.xs[3]", "vars.a.b",
-		"find(input.xs, # != nil)"} {
+		"find(input.xs, # != nil)", "string(input.no)", "lower(input.no) ?? input.null"} {
 		_, err := filler(`{"null":null,"xs":[]}`).Plain("a {{" + source + "}}")
 		if _, missing := errors.AsType[*MissingError](err); !missing || !strings.Contains(err.Error(), "{{"+source+"}}") {
 			t.Errorf("%s: %v", source, err)
+		}
+	}
+}
+
+func TestADefaultStandsInForAnyMissingValue(t *testing.T) {
+	f := filler(`{"s":"text","xs":[],"ys":[{"a":1},{"on":true}]}`)
+	for source, want := range map[string]string{
+		`input.xs[0].name ?? "d"`: "d", `"a" + (input.s.name ?? "d")`: "ad", `input.ys[-2].a ?? "d"`: "1",
+		`lower(input.no) ?? input.s ?? "d"`: "text", `(filter(input.no, .a > 1)) ?? []`: "[]", `("a" + input.no) ?? nil`: "",
+		`input?.ys?.[0].a ?? "d"`: "1", `filter(input.ys, .on)`: `[{"on":true}]`, `string(input.ys[0])`: `{"a":1}`,
+	} {
+		if got, err := f.Plain("{{" + source + "}}"); got != want || err != nil {
+			t.Errorf("%s = %q, %v; want %q", source, got, err, want)
 		}
 	}
 }
