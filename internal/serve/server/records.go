@@ -36,7 +36,7 @@ func (s *Server) journal(w http.ResponseWriter, r *http.Request) error {
 
 // given returns what a run was started with.
 func (s *Server) given(w http.ResponseWriter, r *http.Request) error {
-	given, err := step.GivenTo(s.opts.Store.Read(r.Context()), r.PathValue("name"))
+	given, err := step.GivenTo(r.Context(), s.opts.Store.Read(r.Context()), r.PathValue("name"))
 	if errors.Is(err, step.ErrHasSteps) {
 		return Refuse(http.StatusBadRequest, "%v", err)
 	}

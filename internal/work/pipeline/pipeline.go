@@ -5,9 +5,12 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -164,6 +167,20 @@ func Follows(began, current []api.Step, past []agent.Step) bool {
 		if now := current[i]; now.Name != was.Name || now.Action() != was.Action() || now.ForEach != was.ForEach {
 			return false
 		}
+		if was.Name == "" && !keepsItsPlace(i, began, current) {
+			return false
+		}
 	}
 	return true
+}
+
+// keepsItsPlace tells whether a step that is known only by its number is still that step.
+// One that differs has been corrected, unless steps have come or gone or it now stands elsewhere.
+func keepsItsPlace(index int, began, current []api.Step) bool {
+	was, _ := json.Marshal(began[index]) // A step always encodes.
+	isSame := func(step api.Step) bool {
+		now, _ := json.Marshal(step)
+		return bytes.Equal(now, was)
+	}
+	return isSame(current[index]) || len(current) == len(began) && !slices.ContainsFunc(current, isSame)
 }

@@ -169,3 +169,29 @@ func TestFollows(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepWithNoNameIsNotTakenForAnother(t *testing.T) {
+	began := parseSteps(t, `[{"run":"a"}, {"run":"b"}]`)
+	past := []agent.Step{{Kind: agent.StepDone, Name: "1"}, {Kind: agent.StepFailed, Name: "2"}}
+	for current, want := range map[string]bool{
+		`[{"run":"a"}, {"run":"new"}, {"run":"b"}]`: true,
+		`[{"run":"a2"}, {"run":"b2"}]`:              true,
+		`[{"run":"new"}, {"run":"a"}, {"run":"b"}]`: false,
+		`[{"run":"b"}, {"run":"a"}]`:                false,
+		`[{"run":"b"}]`:                             false,
+	} {
+		if got := Follows(began, parseSteps(t, current), past); got != want {
+			t.Errorf("%s follows = %v", current, got)
+		}
+	}
+}
+
+func TestScopeOfACall(t *testing.T) {
+	steps := parseSteps(t, `[{"name":"a","run":"x"}, {"name":"b","forEach":"input","run":"x"}, {"name":"c","run":"x"}]`)
+	run, w := newRun(steps, `["p","q"]`)
+	run.Past = []agent.Step{{Kind: agent.StepDone, Name: "a", Text: "first"}, {Kind: agent.StepDone, Name: "b[1]", Text: "own"}}
+	got, err := expr.Filler{Source: ScopeOf(t.Context(), run, "b[1]")}.Plain("{{steps}} {{output}} {{each}}")
+	if want := `{"a":"first"} first q`; got != want || err != nil || len(w.calls) > 0 {
+		t.Errorf("got %q, %v, after the calls %v; want %q", got, err, w.calls, want)
+	}
+}

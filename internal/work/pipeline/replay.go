@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"leather/internal/agent"
+	"leather/internal/base/expr"
 	"leather/internal/work/retry"
 )
 
@@ -27,6 +29,24 @@ func Replay(ctx context.Context, run Run, replayAgent func(ctx context.Context, 
 		return outcome, r.diverged
 	}
 	return outcome, err
+}
+
+// ScopeOf returns the scope that a call had, as run.Past tells it, or nil if the steps do not come to that call. Nothing is done.
+func ScopeOf(ctx context.Context, run Run, id string) (scope expr.Scope) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	run.Past = slices.DeleteFunc(slices.Clone(run.Past), func(e agent.Step) bool { return e.Name == id || e.Name == labelOf(id) })
+	run.Steps, run.Journal = InOrder(run.Steps), nil
+	run.Instead = func(_ context.Context, call *Call) (Data, bool, error) {
+		if call.ID != id {
+			return Data{}, true, nil // It is an element that had not ended.
+		}
+		scope = call.Scope
+		stop()
+		return Data{}, true, ctx.Err()
+	}
+	_, _ = Execute(ctx, run) // Its error is the one that stops it at the call.
+	return scope
 }
 
 type replay struct {

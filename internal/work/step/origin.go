@@ -138,7 +138,7 @@ func bytesOf(it scope.Item) (data pipeline.Data, err error) {
 // recordVariables returns the whole scope in a form that can leave the store.
 func recordVariables(variables expr.Scope) (expr.Recording, error) {
 	recording := expr.Recording{}
-	for _, name := range api.RunScope() {
+	for _, name := range append(api.RunScope(), api.ScopeEach) {
 		value, err := variables.Get(name)
 		if err == nil && value != nil {
 			recording[name], err = expr.JSON(value)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"leather/api"
@@ -85,7 +86,7 @@ func (g Given) Task() agent.Task {
 }
 
 // GivenTo reads back what a run was given. If part of that is gone, the error is [store.ErrNotFound].
-func GivenTo(r store.Reader, id string) (Given, error) {
+func GivenTo(ctx context.Context, r store.Reader, id string) (Given, error) {
 	run, recipe, task, err := readRun(r, id)
 	if _, unreadable := errors.AsType[*document.Error](err); unreadable || errors.Is(err, scope.ErrHideMissing) {
 		err = fmt.Errorf("its input is %w: %w", store.ErrNotFound, err)
@@ -101,11 +102,34 @@ func GivenTo(r store.Reader, id string) (Given, error) {
 	source, err := readScope(r, run, recipe)
 	switch source := source.(type) {
 	case expr.Recording:
-		given.Scope = source
+		given.Scope = expr.Recording{}
+		if err == nil && run.Step != "" {
+			given.Scope, err = recordScopeOfStep(ctx, r, run)
+		}
+		maps.Copy(given.Scope, source)
 	case expr.Scope:
 		given.Scope, err = recordVariables(source)
 	}
 	return given, err
+}
+
+// recordScopeOfStep returns all that the prompts of an agent step could have read. It is empty if part of that is gone.
+func recordScopeOfStep(ctx context.Context, r store.Reader, run *api.Run) (recording expr.Recording, err error) {
+	var past Past
+	parent, err := r.Run(run.Parent)
+	if err == nil {
+		past, err = ReadPast(r, parent)
+	}
+	if err == nil {
+		recording, err = recordVariables(pipeline.ScopeOf(ctx, past.run(parent), run.Step))
+	}
+	if errors.Is(err, store.ErrUnavailable) {
+		return expr.Recording{}, err
+	}
+	if err != nil {
+		return expr.Recording{}, nil
+	}
+	return recording, nil
 }
 
 // Journalled returns the stored run of an agent, with what it was given and what it has journalled.
@@ -140,6 +164,10 @@ type Past struct {
 	Journal []agent.Step
 }
 
+func (p Past) run(of *api.Run) pipeline.Run {
+	return pipeline.Run{ID: of.Name, Steps: p.Recipe.Definition.Steps, Scope: p.Input.Scope, Item: p.Input.Item, Past: p.Journal}
+}
+
 // ReadPast returns that of a run of steps.
 func ReadPast(r store.Reader, run *api.Run) (past Past, err error) {
 	past.Recipe, err = ReadRecipe(r, run.Name)
@@ -164,10 +192,7 @@ func replaySteps(ctx context.Context, r store.Reader, run *api.Run) (result agen
 		_, answered, err := Replay(ctx, r, child)
 		return answered.Output, err
 	}
-	steps := pipeline.Run{
-		ID: run.Name, Steps: past.Recipe.Definition.Steps, Scope: past.Input.Scope, Item: past.Input.Item, Past: past.Journal,
-	}
-	outcome, err := pipeline.Replay(ctx, steps, replayAgent)
+	outcome, err := pipeline.Replay(ctx, past.run(run), replayAgent)
 	if outcome.Output != nil && err == nil {
 		result.Output = string(outcome.Output.Content)
 	}
