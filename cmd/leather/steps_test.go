@@ -351,3 +351,44 @@ func TestALifecycleWithStepsRemembers(t *testing.T) {
 	}
 	wantEqual(t, w.answersOf("l", 2), []string{`{"now":"one","was":""}`, `{"now":"two","was":"one"}`})
 }
+
+func TestATokenThatAStepFetchesServesEveryRun(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	s := newService(t, func(w http.ResponseWriter, _ *http.Request, _ int) {
+		_, _ = io.WriteString(w, `{"token":"fetched-0123456789","next":"page-0123456789"}`)
+	})
+	w.declare(`Curing c
+  queue: q
+  steps:
+  - {name: login, http: {url: "` + s.url + `/login"}}
+  - http:
+      url: "` + s.url + `/use?pageToken={{steps.login.next}}"
+      headers: {Authorization: "Bearer {{steps.login.token}}"}`)
+	w.serve("-f", "ws")
+	for n := 1; n <= 2; n++ {
+		w.ingest("c", fmt.Sprint("item ", n))
+		use := s.await(w, "/use", n)[n-1]
+		wantEqual(t, use.target+" "+use.header.Get("Authorization"), "/use?pageToken=page-0123456789 Bearer fetched-0123456789")
+	}
+}
+
+func TestAChangedPromptIsReplayedOnTheWholeScopeOfItsStep(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.model.Reply(func(r modeltest.Request) modeltest.Response {
+		return modeltest.Response{Content: r.Messages[0].Content}
+	})
+	const curing = `Curing c
+  queue: q
+  steps:
+  - {name: first, set: {n: "41 + 1"}}
+  - {forEach: input.files, agent: reviewer}`
+	w.declare("Agent reviewer {systemPrompt: review}", curing)
+	w.run("apply", "-f", "ws")
+	w.serve()
+	w.ingest("c", `{"id":7,"files":["a.go"]}`)
+	w.answersOf("c", 1)
+	w.declare("Agent reviewer {systemPrompt: 'saw {{each}} {{input.id}} {{steps.first.n}}'}", curing)
+	w.differs("-f ws --replay 1", `saw a.go 7 42`)
+}

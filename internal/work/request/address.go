@@ -33,11 +33,7 @@ func (b Builder) address(ctx context.Context, f expr.Filler, spec api.Request) (
 		}
 		query.Set(name, text)
 	}
-	address = withQuery(address, query)
-	if b.Secrets != nil {
-		b.Secrets.RememberCredentials(address)
-	}
-	return address, hostIsData, nil
+	return withQuery(address, query), hostIsData, nil
 }
 
 func withQuery(address string, query url.Values) string {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"leather/api"
@@ -48,6 +49,9 @@ func (b Builder) Build(ctx context.Context, spec api.Request, fallback *Body) (r
 	if b.UnsetIsEmpty && b.Secrets != nil {
 		f.Env = func(name string) (string, error) { return b.Secrets.Env(name), nil }
 	}
+	if b.Secrets != nil {
+		b.rememberCredentials(f, spec)
+	}
 	r.URL, r.HostIsData, err = b.address(ctx, f, spec)
 	if err != nil {
 		return r, fmt.Errorf("url: %w", err)
@@ -58,9 +62,6 @@ func (b Builder) Build(ctx context.Context, spec api.Request, fallback *Body) (r
 		text, err := b.fill(ctx, value, f.Line)
 		if err != nil {
 			return r, fmt.Errorf("header %s: %w", name, err)
-		}
-		if b.Secrets != nil && secret.LooksSecret(name) {
-			b.Secrets.Remember(text)
 		}
 		r.Headers[http.CanonicalHeaderKey(name)] = text
 	}
@@ -80,6 +81,26 @@ func (b Builder) Build(ctx context.Context, spec api.Request, fallback *Body) (r
 		r.Headers[contentType] = cmp.Or(r.Headers[contentType], body.MediaType, plainText)
 	}
 	return r, nil
+}
+
+// rememberCredentials has those that the file or the environment gives scrubbed from now on. A value from data is left out:
+// it would be blotted out of the results of later runs, such as that of the step which fetches a token.
+func (b Builder) rememberCredentials(f expr.Filler, spec api.Request) {
+	withoutData := func(v api.Value) string {
+		parts, _ := f.Parts(v.Text) // Filling in the request reports a fault.
+		return expr.Join(parts, func(string) string { return "~" })
+	}
+	query := url.Values{}
+	for name, value := range spec.Query {
+		query.Set(name, withoutData(value))
+	}
+	b.Secrets.RememberCredentials(withoutData(spec.URL))
+	b.Secrets.RememberCredentials(withQuery("http://host", query))
+	for name, value := range spec.Headers {
+		if secret.LooksSecret(name) {
+			b.Secrets.Remember(withoutData(value))
+		}
+	}
 }
 
 // Filler returns one in which an unset environment variable is an error. With no secrets, it leaves the variables as written.
