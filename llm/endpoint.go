@@ -159,6 +159,9 @@ func newRequest(ctx context.Context, u url.URL, body any) (*http.Request, error)
 		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	// llama.cpp closes a connection after each stream, and does not say so. A header without a value is not sent,
+	// and lets net/http repeat a request that a reused connection has dropped before any reply.
+	req.Header["Idempotency-Key"] = nil
 	return req, nil
 }
 
