@@ -50,6 +50,23 @@ func TestRunAndChatOnAServer(t *testing.T) {
 	}
 }
 
+func TestAServerInTheSettingsLeavesARunOnThisMachine(t *testing.T) {
+	t.Parallel()
+	a := serveAsked(newWorkspace(t), "")
+	w, _ := a.laptop()
+	w.write("agents/helper.agent.md", "---\nname: helper\n---\nHelp here.\n")
+	w.env = append(w.env, "LEATHER_SERVER="+a.url, "LEATHER_TOKEN="+a.token, "LEATHER_AGENT_DIR="+w.path("agents"))
+	commands := [][]string{{"run", "agent/helper"}, {"run", "--agent", "helper", "What now?"}, {"chat", "--agent", "helper"}}
+	for _, args := range commands {
+		if _, stderr, code := w.try("Hello\n", args...); code != 0 || !strings.Contains(stderr, "give --server") {
+			t.Errorf("%v: exit %d\n%s", args, code, stderr)
+		}
+	}
+	if here, there := len(w.model.Requests()), len(a.model.Requests()); here != len(commands) || there != 0 {
+		t.Errorf("this machine's model was called %d times, and the server's %d", here, there)
+	}
+}
+
 func TestARunOnAServerOutlastsItsRestartAndEndsAtCtrlC(t *testing.T) {
 	t.Parallel()
 	a := serveAsked(newWorkspace(t), "")

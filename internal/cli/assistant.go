@@ -18,7 +18,7 @@ import (
 func (r agentRunner) openAssistant(ctx context.Context, f *agentFlags, view *chat.View) (p *chat.Assistant, err error) {
 	s := r.settings
 	if s.Server != "" {
-		r.streams.Warn("the agent runs on this machine, not on the server that is set")
+		r.streams.Warn("the agent runs on this machine, not on the server that is set; to run it there, give --server")
 	}
 	// The log would bury the conversation, so it goes to stderr only if asked for.
 	log, logFile, err := s.Logger(r.streams.RawErr, !s.IsSet("log_level") || s.LogFile != "", r.secrets.Scrub)

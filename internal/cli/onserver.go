@@ -24,14 +24,15 @@ var localFlags = []string{
 
 // serverChoice is what the flags say about running an agent on a server.
 type serverChoice struct {
-	// isSet says that there is a server, and byFlag that this command line has named it.
-	isSet, byFlag bool
+	// named says that this command line has named a server. The setting is not enough, as scripts that have it
+	// for other commands count on run to use this machine's files, tools and outputs.
+	named bool
 	// localFlag is one of localFlags that was given, if any.
 	localFlag string
 }
 
 func serverChoiceOf(s *config.Settings, cmd *cobra.Command) serverChoice {
-	choice := serverChoice{isSet: s.Server != "", byFlag: cmd.Flags().Changed("server")}
+	choice := serverChoice{named: s.Server != "" && cmd.Flags().Changed("server")}
 	for _, name := range localFlags {
 		if cmd.Flags().Changed(name) {
 			choice.localFlag = "--" + name
@@ -41,22 +42,16 @@ func serverChoiceOf(s *config.Settings, cmd *cobra.Command) serverChoice {
 }
 
 // takes reports whether the server runs an agent, which may be "".
-// If only the settings name it, files, overrides and the agent of leather chat still run here.
 func (c serverChoice) takes(agent string) (bool, error) {
 	local := c.localFlag
 	kind, _, qualified := strings.Cut(agent, "/")
 	if namesFile(agent) || qualified && api.FindKind(kind) != api.FindKind(api.KindAgent) {
 		local = agent
 	}
-	switch {
-	case !c.isSet:
-		return false, nil
-	case !c.byFlag:
-		return local == "" && agent != "", nil
-	case local != "":
+	if c.named && local != "" {
 		return false, usagef("--server runs agent/NAME as the server has it, so it does not take %s", local)
 	}
-	return true, nil
+	return c.named, nil
 }
 
 // openRemote returns the server's agent of a name or, with "", the only one that it offers.

@@ -138,7 +138,7 @@ func (r agentRunner) runArgs(ctx context.Context, f *runFlags, args []string) er
 
 func (r agentRunner) run(ctx context.Context, f *runFlags, what string) error {
 	if r.settings.Server != "" {
-		r.streams.Warn("the agent runs on this machine, not on the server that is set")
+		r.streams.Warn("the agent runs on this machine, not on the server that is set; to run it there, give --server")
 	}
 	d, err := openDisplay(r.streams, r.settings, r.secrets, r.closers, false)
 	if err != nil {
