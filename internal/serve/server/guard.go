@@ -37,8 +37,10 @@ func (s *Server) guard(token func() (string, error), local bool) http.Handler {
 			return nil
 		}
 		guarded := slices.ContainsFunc(alwaysGuarded, func(dir string) bool { return under(r, dir) })
-		needsToken := guarded || !local || !addressedLocally(r)
-		caller, err := s.identify(r.Context(), secretOf(r), token)
+		given := secretOf(r)
+		// A token with a scope is checked on every route, or one that has been revoked would reach more than it did.
+		needsToken := guarded || !local || !addressedLocally(r) || strings.HasPrefix(given, tokenPrefix)
+		caller, err := s.identify(r.Context(), given, token)
 		switch {
 		case err != nil && needsToken:
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -86,9 +88,14 @@ func crossOrigin(r *http.Request) bool {
 	return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document" || !under(r, "/ui")
 }
 
+// proxyHeaders are those by which proxies tell of the request that they pass on.
+var proxyHeaders = []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}
+
 // addressedLocally is false for a name that an outsider has pointed at 127.0.0.1, and for what a proxy passes on.
+// A bare proxy_pass of nginx adds no header and puts our own address in Host, and is known only by speaking HTTP/1.0.
 func addressedLocally(r *http.Request) bool {
-	return isLoopback(r.Host) && r.Header.Get("X-Forwarded-For") == "" && r.Header.Get("Forwarded") == ""
+	proxied := slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header.Get(name) != "" })
+	return isLoopback(r.Host) && r.ProtoAtLeast(1, 1) && !proxied
 }
 
 func isLoopback(hostPort string) bool {

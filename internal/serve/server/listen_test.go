@@ -58,6 +58,10 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 		"but not off it":                       {public, "/status", "", 401},
 		"nor under another name":               {local, "/status", "Host: rebound.test", 401},
 		"nor through a proxy":                  {local, "/status", "X-Forwarded-For: 192.0.2.1", 401},
+		"whichever header that sets":           {local, "/status", "X-Real-IP: 192.0.2.1", 401},
+		"or if it sets none":                   {local, "/status", "Proto: HTTP/1.0", 401},
+		"nor to a token that is revoked":       {local, "/status", "Authorization: Bearer leather_GONE", 401},
+		"a script's own header is ignored":     {local, "/status", "Authorization: Bearer nope", 200},
 		"another origin cannot read":           {local, "/status", "Origin: http://localhost:3000", 403},
 		"even with the token":                  {local, agents, bearer + "|Sec-Fetch-Site: same-site", 403},
 		"our own origin can":                   {local, "/status", "Origin: http://localhost:7749", 200},
@@ -75,8 +79,11 @@ func TestWhoMayCallOverTCP(t *testing.T) {
 		for header := range strings.SplitSeq(tc.headers, "|") {
 			key, value, _ := strings.Cut(header, ": ")
 			req.Header.Set(key, value)
-			if key == "Host" {
+			switch key {
+			case "Host":
 				req.Host = value
+			case "Proto":
+				req.ProtoMajor, req.ProtoMinor, _ = http.ParseHTTPVersion(value)
 			}
 		}
 		reply := httptest.NewRecorder()
