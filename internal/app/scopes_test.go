@@ -162,6 +162,9 @@ func TestAnAskTokenSeesOnlyItsOwn(t *testing.T) {
 	asking(403, yours, "hidden")
 	asking(403, yours, "absent")
 	r.expect(403, yours, "POST", "/intake?kind=note&queue=inbox", "text")
+	if got := r.expect(403, yours, "POST", "/intake?kind=note&curing=any&vars=%7B%7D", "text"); !strings.Contains(got, "vars") {
+		t.Errorf("vars are answered with %s", got)
+	}
 	self := decoded[wire.Self](r, r.expect(200, mine, "GET", wire.Prefix+"/self", ""))
 	if self.Scope != api.ScopeAsk || len(self.Offered) != 1 || self.Offered[0].Name != "helper" {
 		t.Errorf("the token is told %+v", self)

@@ -102,6 +102,10 @@ func (a Asker) admit(token api.Token, req *intake.Request) error {
 	if req.Curing == "" || req.HeldBy != "" || req.Queue != "" && req.Queue != api.CuringQueue(a.Catalog, req.Curing) {
 		return Refuse(http.StatusForbidden, "the token %q must name an exposed curing, and no route or queue", token.Name)
 	}
+	if req.Vars != nil {
+		// Steps trust them as the owner's, for where a request goes or what a command is given.
+		return Refuse(http.StatusForbidden, "the token %q may not set vars", token.Name)
+	}
 	_, err := a.find(token, api.Ref{Kind: api.KindCuring, Name: req.Curing})
 	return err
 }
