@@ -31,6 +31,12 @@ func TestTLSWithItsOwnCertificate(t *testing.T) {
 	if got := w.run("kubeconfig"); got != want || w.run("kubeconfig", "--server", url) != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
+	for _, scope := range []string{"read", "admin"} {
+		token := strings.TrimSpace(w.run("token", "create", scope, "--scope", scope))
+		if got := w.run("kubeconfig", "--server", url, "--token", token); got != strings.Replace(want, "open-sesame", token, 1) {
+			t.Errorf("the config for a token of the scope %s is:\n%s", scope, got)
+		}
+	}
 	w.shows("^default ", "get", "models", "--server", url)
 	elsewhere := []string{"get", "models", "--server", url, "--state-dir", "elsewhere"}
 	w.refuses("--server-ca", elsewhere...)

@@ -134,7 +134,7 @@ func TestARouteMustDeclareAScope(t *testing.T) {
 func TestAReadTokenGetsNoSecret(t *testing.T) {
 	r := apiRig(t)
 	reader := r.token("reader", api.ScopeRead)
-	for _, path := range []string{"/link", "/access", "/tokens"} {
+	for _, path := range []string{"/link", "/tokens"} {
 		r.expect(403, reader, "GET", wire.Prefix+path, "")
 	}
 	r.expect(403, reader, "POST", wire.Prefix+"/tokens", `{"name": "wider", "scope": "admin"}`)

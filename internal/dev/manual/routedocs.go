@@ -46,7 +46,7 @@ var routeGroups = []struct {
 				"What a hide, run or artifact came from, and what came of it. `more` is set past 200 records or 8 later stages",
 			},
 			{"GET /changes", "Server-sent events, each with the [`topics`](../http.md#for-devtools) to read again"},
-			{"GET /access", "The TLS listener's address and certificate, and the token, for `leather kubeconfig`"},
+			{"GET /access", "The TLS listener's address and certificate, and the caller's token, for `leather kubeconfig`"},
 			{"GET /link", "The `url` of DevTools with the token, for `leather ui`"},
 		},
 	},

@@ -12,13 +12,16 @@ const (
 	linkPattern   = "GET " + wire.Prefix + "/link"
 )
 
-// OfferAccess adds GET access. Its reply holds the server's own token, so only an admin gets it.
+// OfferAccess adds GET access. A caller with a named token gets that back, in place of the server's own.
 // find is given the host by which the caller knows this machine, or "".
 func (s *Server) OfferAccess(find func(host string) (wire.Access, error)) {
-	s.Handle(accessPattern, api.ScopeAdmin, s.handler(func(w http.ResponseWriter, r *http.Request) error {
+	s.Handle(accessPattern, api.ScopeRead, s.handler(func(w http.ResponseWriter, r *http.Request) error {
 		access, err := find(r.URL.Query().Get("host"))
 		if err != nil {
 			return err
+		}
+		if Caller(r.Context()).Name != "" {
+			access.Token = secretOf(r)
 		}
 		w.Header().Set("Cache-Control", "no-store")
 		return reply(w, http.StatusOK, access)
