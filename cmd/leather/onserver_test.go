@@ -90,6 +90,19 @@ func TestARunOnAServerOutlastsItsRestartAndEndsAtCtrlC(t *testing.T) {
 	}
 }
 
+func TestWhoeverWaitsIsToldOfADebounce(t *testing.T) {
+	t.Parallel()
+	a := serveAsked(newWorkspace(t), "", "Curing calm {agent: sorter, queue: calm, key: same, debounce: 1h}")
+	a.write("note.txt", "plums")
+	ingest := []string{"ingest", "note.txt", "--kind", "note", "--curing", "calm"}
+	first := a.spawn(append(ingest, "--wait")...)
+	a.eventually("the reason for the wait", func() bool { return strings.Contains(first.log(), "waits for a quiet key") })
+	a.run(ingest...)
+	if code := first.wait(); code != 1 || !strings.Contains(first.log(), "took its place") {
+		t.Errorf("exit %d after a newer item:\n%s", code, first.log())
+	}
+}
+
 type withBearer string
 
 func (token withBearer) RoundTrip(r *http.Request) (*http.Response, error) {

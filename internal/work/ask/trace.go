@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"leather/api"
 	"leather/store"
@@ -169,7 +170,7 @@ func (t *trace) nextStages(run *api.Run) (handedOn bool, err error) {
 
 // itemLeg tells of an item that no run holds.
 func (t *trace) itemLeg(it *store.Item) Leg {
-	leg := Leg{State: Queued, Run: it.Run, Why: it.Error}
+	leg := Leg{State: Queued, Run: it.Run, Why: cmp.Or(it.Error, whyHeld(it.Standing()))}
 	taker := t.takerOf(cmp.Or(it.DiedIn, it.Queue))
 	if taker != nil {
 		leg.Owner = taker.Ref()
@@ -191,6 +192,19 @@ func (t *trace) itemLeg(it *store.Item) Leg {
 		leg.Why = fmt.Sprintf("%s is not ready (%s): %s", taker.Ref(), ready.Reason, ready.Message)
 	}
 	return leg
+}
+
+// whyHeld says what flow control or a fan-in keeps an item waiting for, if anything.
+func whyHeld(it api.QueuedItem) string {
+	switch {
+	case it.State == api.ItemBehind:
+		return "it waits for another item of its key, its batch or its group"
+	case it.State != api.ItemHeld:
+		return ""
+	case it.Due.IsZero():
+		return "it waits for its batch to fill"
+	}
+	return "it waits for a quiet key or for its batch, until " + it.Due.Format(time.RFC3339)
 }
 
 // isTaken reports whether something will take the items of a queue. leather's own queues always are.
