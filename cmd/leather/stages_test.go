@@ -191,7 +191,7 @@ func TestARolloutCoversStepsAndMessages(t *testing.T) {
 		g.run("apply", "-f", "c")
 	}
 	declare("first")
-	server := g.serve(withAPI...)
+	server := g.serve("--api", "--api-addr", "127.0.0.1:0")
 	g.rollsOut(0, "successfully rolled out")
 	token, err := os.ReadFile(g.path("state/devtools.token"))
 	must(t, err)
