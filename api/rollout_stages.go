@@ -1,6 +1,9 @@
 package api
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // maxStageRuns bounds the runs of a stage, as a shadow's are remembered by name.
 const maxStageRuns = 1000
@@ -144,6 +147,7 @@ type CanaryStage struct {
 	// Trial is as that of a [ShadowStage].
 	Trial     int        `json:"trial"`
 	Spec      CanarySpec `json:"spec"`
+	Began     time.Time  `json:"began,omitzero"`
 	Serving   CanarySide `json:"serving"`
 	Candidate CanarySide `json:"candidate"`
 	// Failure is why it has ended, if it has.
@@ -156,7 +160,7 @@ type CanarySide struct {
 	Failed Share `json:"failed"`
 	// LastFailure names the run that failed last, and why.
 	LastFailure string `json:"lastFailure,omitempty"`
-	// RatedBad is out of all the revision's runs that have been rated.
+	// RatedBad is out of the revision's rated runs since the canary began.
 	RatedBad Share `json:"ratedBad"`
 }
 

@@ -278,4 +278,10 @@ func TestABadRatingEndsACanary(t *testing.T) {
 	g.run("feedback", items[api.Run](g.workspace, "runs")[0].Name, "--bad")
 	g.rollsOut(1, "CanaryFailed: .*1 of its runs were rated bad")
 	g.serves("first")
+
+	g.apply("systemPrompt: third" + rest)
+	g.waits("is a canary")
+	g.apply("systemPrompt: second" + rest)
+	g.waits("is a canary")
+	g.serves("second")
 }

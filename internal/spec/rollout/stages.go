@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,7 +12,7 @@ import (
 
 // passStages moves the declared revision on through the stages of the plan, and reports whether it may serve.
 // A stage whose spec has been edited starts again, and so does the one after it.
-func (s *State) passStages(c *Candidate) (serves bool) {
+func (s *State) passStages(c *Candidate, now time.Time) (serves bool) {
 	if s.Stages == nil || s.Stages.Serving != s.Serving || digest(shadowSpec(s.Stages)) != digest(s.Plan.Shadow) {
 		s.startStages()
 	}
@@ -20,7 +21,7 @@ func (s *State) passStages(c *Candidate) (serves bool) {
 		stages.Stage = api.StageShadow
 		return false
 	}
-	s.ensureCanary()
+	s.ensureCanary(now)
 	if canary := stages.Canary; canary != nil {
 		takeRatings(canary, c.Ratings)
 		if !canaryPassed(canary) {
@@ -50,13 +51,13 @@ func (s *State) startStages() {
 	}
 }
 
-func (s *State) ensureCanary() {
+func (s *State) ensureCanary(now time.Time) {
 	switch spec, canary := s.Plan.Canary, s.Stages.Canary; {
 	case spec == nil:
 		s.Stages.Canary = nil
 	case canary == nil || digest(canary.Spec) != digest(spec):
 		s.LastTrial++
-		s.Stages.Canary = &api.CanaryStage{Trial: s.LastTrial, Spec: *spec}
+		s.Stages.Canary = &api.CanaryStage{Trial: s.LastTrial, Spec: *spec, Began: now.UTC()}
 	}
 }
 

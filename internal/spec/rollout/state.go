@@ -119,7 +119,7 @@ func (s *State) Advance(c *Candidate, gates []*api.Eval, now time.Time) {
 	if s.Undo != nil || s.Fault != nil || !s.Promoted && len(failed)+len(pending) > 0 {
 		return
 	}
-	if s.hasStagesToPass() && !s.passStages(c) {
+	if s.hasStagesToPass() && !s.passStages(c, now) {
 		return
 	}
 	s.serve(s.entry(s.Declared), now)
