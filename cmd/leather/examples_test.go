@@ -15,6 +15,7 @@ var demoShows = map[string]string{
 	"gate": "Label the note", "gitops": "sorter passed 2/2", "minimal": "The export button", "pi-status": "% used, ",
 	"alert-triage": "Cleared: DiskFull", "page-watch": "5 euros",
 	"pr-review": "retry(3, send, file)", "quickstart": "more than 100 rows", "skills": "15 words",
+	"labels":   "better on 0 cases, worse on 0, the same on 108",
 	"invoices": "4-mail.eml,ООО «Дубильня»,'=2026-118,",
 }
 

@@ -1,0 +1,4 @@
+name: labels
+agent: labeller
+casesFile: cases.jsonl
+minPassRate: 0.8
