@@ -83,7 +83,8 @@ func (s *Store) WithdrawRating(ctx context.Context, run, rater string) error {
 func (r Reader) RatingsOf(run string) ([]*api.Rating, error) {
 	return list(r, func(one *api.Rating) []any {
 		return []any{&one.Run, &one.Rater, &one.By, &one.Verdict, &one.Expect, &one.Note, timeColumn{&one.RatedAt}}
-	}, `SELECT run, rater, rated_by, verdict, expected, note, rated_at FROM ratings WHERE run = ? ORDER BY rated_at DESC, rater`, run)
+	}, `SELECT run, rater, rated_by, verdict, expected, note, rated_at FROM ratings
+		WHERE run = ? ORDER BY rated_at DESC, rater`, run)
 }
 
 // RatedRuns lists the runs of an Agent, or the runs of steps of another resource, that have a rating of their own, oldest first.

@@ -31,7 +31,8 @@ func TestTestComparesModels(t *testing.T) {
   {name: crash, input: x, expect: {equals: docs}}]}`)
 
 	w.tested("-f ws labels --models small,large --junit out.xml", 1, `CASE +small +large\n`, `crash +FAIL +pass\n`,
-		`FAIL labels@small/crash`, `small +FAIL +1/2 +50% +100% +\S+ +220 +\S+`, `large +pass +2/2 +100% +100% +\S+ +220 +\S+ +0.004000`)
+		`FAIL labels@small/crash`, `small +FAIL +1/2 +50% +100% +\S+ +220 +\S+`,
+		`large +pass +2/2 +100% +100% +\S+ +220 +\S+ +0.004000`)
 	junit, err := os.ReadFile(w.path("out.xml"))
 	must(t, err)
 	wantParts(t, string(junit), `<testsuite name="labels@small"`, `name="passRate" value="0.5000"`, `name="cost" value="0.004000"`)

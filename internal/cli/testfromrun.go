@@ -71,7 +71,7 @@ func (m caseMaker) printRun(ctx context.Context, id, format string) error {
 	return err
 }
 
-// printRated prints a casesFile for an agent, or for curing/NAME. A run that makes no case is named, and does not hold up the rest.
+// printRated prints a casesFile for an agent, or for curing/NAME. A run that makes no case is named and left out.
 func (m caseMaker) printRated(ctx context.Context, name string) error {
 	of := recordRef(api.KindAgent, name)
 	if curing := recordRef(api.KindCuring, name); curing.Name != name {

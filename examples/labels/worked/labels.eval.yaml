@@ -1,4 +1,4 @@
 name: labels
 agent: labeller
-casesFile: cases.jsonl
-minPassRate: 0.8
+cases_file: cases.jsonl
+min_pass_rate: 0.8
