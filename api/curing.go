@@ -108,7 +108,7 @@ func (s *CuringSpec) validate(c *checker) {
 	}
 	c.oneOf("queue", s.Queue != "", "queuePrefix", s.QueuePrefix != "")
 	c.labels("spec.nodeSelector", s.NodeSelector)
-	s.FlowControl.check(c, s.CollectSize)
+	s.checkFlow(c, s.CollectSize)
 	c.queue("spec.queue", s.Queue)
 	c.queue("spec.queuePrefix", s.QueuePrefix)
 	if strings.HasSuffix(s.QueuePrefix, "/") {

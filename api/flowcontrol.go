@@ -101,7 +101,7 @@ func (s *CuringSpec) checkQueue(c *checker, cat Catalog) {
 	}
 }
 
-func (f *FlowControl) check(c *checker, collectSize int) {
+func (f *FlowControl) checkFlow(c *checker, collectSize int) {
 	if _, err := ParseRate(f.Rate); err != nil {
 		c.fail("spec.rate", "%v", err)
 	}

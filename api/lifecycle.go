@@ -88,7 +88,9 @@ func (s *LifecycleSpec) checkNoOverrides(c *checker) {
 func (s *LifecycleSpec) expressions() []Expression {
 	return append(s.work().expressions().all,
 		Expression{Path: "spec.timeZone", Language: TimeZoneName, Text: s.TimeZone},
-		Expression{Path: "spec.schedule", Language: CronSchedule, Text: s.Schedule, TimeZone: s.TimeZone, BothDays: s.DayMatch == "both"},
+		Expression{
+			Path: "spec.schedule", Language: CronSchedule, Text: s.Schedule, TimeZone: s.TimeZone, BothDays: s.DayMatch == "both",
+		},
 	)
 }
 

@@ -51,26 +51,26 @@ type Command struct {
 	Args   []string
 }
 
-// IsZero reports whether c holds neither.
-func (c Command) IsZero() bool { return c.Script == "" && len(c.Args) == 0 }
+// IsZero reports whether it holds neither.
+func (cmd Command) IsZero() bool { return cmd.Script == "" && len(cmd.Args) == 0 }
 
-// String returns c on one line, for a person to read.
-func (c Command) String() string { return c.Script + strings.Join(c.Args, " ") }
+// String returns the command on one line, for a person to read.
+func (cmd Command) String() string { return cmd.Script + strings.Join(cmd.Args, " ") }
 
 // MarshalJSON implements [json.Marshaler].
-func (c Command) MarshalJSON() ([]byte, error) {
-	if len(c.Args) > 0 {
-		return json.Marshal(c.Args)
+func (cmd Command) MarshalJSON() ([]byte, error) {
+	if len(cmd.Args) > 0 {
+		return json.Marshal(cmd.Args)
 	}
-	return json.Marshal(c.Script)
+	return json.Marshal(cmd.Script)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].
-func (c *Command) UnmarshalJSON(data []byte) error {
+func (cmd *Command) UnmarshalJSON(data []byte) error {
 	if isJSONList(data) {
-		return json.Unmarshal(data, &c.Args)
+		return json.Unmarshal(data, &cmd.Args)
 	}
-	return json.Unmarshal(data, &c.Script)
+	return json.Unmarshal(data, &cmd.Script)
 }
 
 func isJSONList(data []byte) bool { return len(data) > 0 && data[0] == '[' }

@@ -34,7 +34,8 @@ func (tx *txn) remember(s State) error {
 
 // State returns what a resource remembers for a key, or nil.
 func (r Reader) State(owner api.Ref, key string) (value json.RawMessage, err error) {
-	err = r.scan(`SELECT value FROM states WHERE `+ofStateOwner+` AND key = ?`, []any{owner.Kind, owner.Name, key}, (*[]byte)(&value))
+	err = r.scan(`SELECT value FROM states WHERE `+ofStateOwner+` AND key = ?`,
+		[]any{owner.Kind, owner.Name, key}, (*[]byte)(&value))
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
 	}

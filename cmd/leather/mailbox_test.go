@@ -17,9 +17,9 @@ import (
 
 // letter returns a message from a person, with further header lines.
 func letter(subject string, headers ...string) string {
-	lines := append(headers, "From: Customer <customer@example.org>", "To: "+mailtest.Username, "Subject: "+subject,
+	headers = append(headers, "From: Customer <customer@example.org>", "To: "+mailtest.Username, "Subject: "+subject,
 		"Date: Mon, 2 Mar 2026 09:30:00 +0100", "Message-ID: <"+strings.ReplaceAll(subject, " ", "-")+"@example.org>")
-	return strings.Join(lines, "\n") + "\n\nAbout " + subject + ".\n"
+	return strings.Join(headers, "\n") + "\n\nAbout " + subject + ".\n"
 }
 
 // account returns the fields with which a Worker or a Notifier logs in.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 // sdkDir is where make installs OpenAI's SDKs.
@@ -17,7 +18,7 @@ func sdkPython() string { return filepath.Join(sdkDir(), "python", "bin", "pytho
 func (a *asked) runSDK(interpreter, program string, env ...string) string {
 	a.t.Helper()
 	cmd := exec.CommandContext(a.t.Context(), interpreter, filepath.Join("testdata", "openai", program))
-	cmd.Env = append(env, "OPENAI_BASE_URL="+a.url+"/v1", "OPENAI_API_KEY="+a.token)
+	cmd.Env = slices.Concat(env, []string{"OPENAI_BASE_URL=" + a.url + "/v1", "OPENAI_API_KEY=" + a.token})
 	printed, err := cmd.CombinedOutput()
 	if err != nil {
 		a.t.Fatalf("%s: %v; make test-all installs the SDKs\n%s", program, err, printed)

@@ -105,5 +105,6 @@ func TestPageWatchExample(t *testing.T) {
 	w.replace("ws/site/fares.html", "4 euros", "5 euros")
 	w.run("trigger", "worker/page")
 	news := site.await(w, "/phone", 1)[0].body
-	wantParts(t, news, "Ferry fares has changed", `"added":["A single crossing costs 5 euros."]`, `"removed":["A single crossing costs 4`)
+	wantParts(t, news, "Ferry fares has changed",
+		`"added":["A single crossing costs 5 euros."]`, `"removed":["A single crossing costs 4`)
 }

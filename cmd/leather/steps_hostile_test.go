@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,8 +16,9 @@ import (
 )
 
 var hostilePieces = []string{
-	`"`, `'`, "`touch pwned`", "\n", "\r\n", "$(touch pwned)", "; touch pwned;", "../", "/", `\`, "{{env:API_TOKEN}}", "{{input.id}}",
-	"}}", "${HOME}", "%2F", "&x=1", "?", "#", "@other.example", " ", "\t", "=1+1", ",", "*", "é", "EOF\n", "X-Added: 1", "~", "-dlq",
+	`"`, `'`, "`touch pwned`", "\n", "\r\n", "$(touch pwned)", "; touch pwned;", "../", "/", `\`, "{{env:API_TOKEN}}",
+	"{{input.id}}", "}}", "${HOME}", "%2F", "&x=1", "?", "#", "@other.example", " ", "\t", "=1+1",
+	",", "*", "é", "EOF\n", "X-Added: 1", "~", "-dlq",
 }
 
 // hostileTexts are seeded. Each starts with a dash or a letter and ends with a letter, so no step has a reason to refuse it.
@@ -45,7 +47,8 @@ func TestHostileTextStaysDataInEveryStepAndOutput(t *testing.T) {
 			`headers: {X-Text: "{{input.t}}", X-Key: "{{env:API_TOKEN}}"}, body: {t: "<{{input.t}}>"}`
 	}
 	w.declare("Agent b {systemPrompt: '<{{input.t}}>'}", "Notifier n {type: webhook, url: '"+site.url+"/notify'}",
-		`Skill s {tools: [{name: echo, http: {method: POST, url: "`+site.url+`/tool", body: {t: "{{t}}"}}, parameters: {type: object}}]}`, `Curing c
+		`Skill s {tools: [{name: echo, http: {method: POST, url: "`+site.url+`/tool", body: {t: "{{t}}"}}, parameters: {}}]}`,
+		`Curing c
   queue: q
   steps:
   - {name: list, run: [printf, --, "<%s>", "{{input.t}}"]}
@@ -79,7 +82,9 @@ func TestHostileTextStaysDataInEveryStepAndOutput(t *testing.T) {
 		got := decodeFields(t, answer)
 		text, framed := got["t"], "<"+got["t"]+">"
 		seen[text] = true
-		wantEqual(t, got, map[string]string{"t": text, "list": framed, "script": strings.Repeat(framed, 4), "stdin": framed, "prompt": framed})
+		wantEqual(t, got, map[string]string{
+			"t": text, "list": framed, "script": strings.Repeat(framed, 4), "stdin": framed, "prompt": framed,
+		})
 	}
 	for _, answer := range w.answersOf("next", len(texts)) {
 		delete(seen, decodeFields(t, answer)["t"])
@@ -136,7 +141,7 @@ func wantIntactFiles(w *workspace, texts []string) {
 	}
 	must(w.t, filepath.WalkDir(w.path("ws"), func(path string, entry fs.DirEntry, err error) error {
 		inOut := filepath.Dir(path) == w.path("ws/out")
-		if inOut && entry.IsDir() || !inOut && !strings.Contains("ws out all.yaml rows.csv", entry.Name()) {
+		if inOut && entry.IsDir() || !inOut && !slices.Contains([]string{"ws", "out", "all.yaml", "rows.csv"}, entry.Name()) {
 			w.t.Errorf("%s was made", path)
 		}
 		return err

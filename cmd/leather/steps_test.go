@@ -92,7 +92,10 @@ func TestStepsFetchLoopAskAndPost(t *testing.T) {
   queue: q
   steps:
   - name: files
-    http: {url: "`+github.url+`/repos/{{input.repo}}/pulls", query: {n: "{{input.number}}"}, headers: {Authorization: "Bearer {{env:API_TOKEN}}"}}
+    http:
+      url: "`+github.url+`/repos/{{input.repo}}/pulls"
+      query: {n: "{{input.number}}"}
+      headers: {Authorization: "Bearer {{env:API_TOKEN}}"}
   - {name: notes, forEach: "filter(steps.files, .patch != nil)", concurrency: 2, agent: reviewer, input: "{{each.patch}}"}
   - {name: never, when: input.number > 100, run: [false]}
   - {name: count, run: [wc, -c]}
@@ -110,7 +113,8 @@ func TestStepsFetchLoopAskAndPost(t *testing.T) {
 		[]string{"POST", "application/json", `{"number":7,"text":"Notes: saw a.go of 7; saw b.go of 7"}`})
 	run := w.runOf("c")
 	logs := w.run("logs", run.Name)
-	wantParts(t, logs, "step files (http) started", "{{env:API_TOKEN}}", "step notes[1] (agent) returned", "step never (run) skipped")
+	wantParts(t, logs, "step files (http) started", "{{env:API_TOKEN}}",
+		"step notes[1] (agent) returned", "step never (run) skipped")
 	if strings.Contains(logs, "s3cret") || run.Usage.Total() == 0 {
 		t.Errorf("the run has %d tokens, and the logs\n%s", run.Usage.Total(), logs)
 	}
@@ -179,7 +183,8 @@ func TestAnApprovedStepThatWasCutOffAsksAgain(t *testing.T) {
 			<-r.Context().Done()
 		}
 	})
-	w.declare(`Curing c {queue: q, steps: [{name: pay, approve: true, http: {url: "` + site.url + `/pay", body: {to: "{{input}}"}}}]}`)
+	w.declare(`Curing c {queue: q, steps: [{name: pay, approve: true, ` +
+		`http: {url: "` + site.url + `/pay", body: {to: "{{input}}"}}}]}`)
 	server := w.serve("-f", "ws")
 	w.ingest("c", "the landlord")
 	first := w.awaitPending()
@@ -199,7 +204,8 @@ func TestAnAgentStepParksItsPipeline(t *testing.T) {
 	w := newWorkspace(t)
 	w.model.Reply(func(r modeltest.Request) modeltest.Response {
 		if repliesIn(r) == 0 {
-			return modeltest.Response{ToolCalls: []modeltest.ToolCall{{Name: "write_file", Arguments: `{"path":"made.txt","content":"x"}`}}}
+			write := modeltest.ToolCall{Name: "write_file", Arguments: `{"path":"made.txt","content":"x"}`}
+			return modeltest.Response{ToolCalls: []modeltest.ToolCall{write}}
 		}
 		return modeltest.Response{Content: "written"}
 	})
@@ -222,10 +228,10 @@ func TestARequeuedRunKeepsItsFinishedStepsAndTakesTheCorrection(t *testing.T) {
 	declare := func(field string) {
 		w.declare(`Curing c {queue: q, steps: [{name: said, agent: a}, {run: [echo, "{{input.` + field + `}}"]}]}`)
 	}
-	declare("nmae")
+	declare("title")
 	w.serve("-f", "ws")
 	w.ingest("c", `{"name":"x"}`)
-	w.shows(`step 2: run: \{\{input.nmae\}\} has no value`, "dlq", "inspect", "--queue", "q-dlq")
+	w.shows(`step 2: run: \{\{input.title\}\} has no value`, "dlq", "inspect", "--queue", "q-dlq")
 	w.run("dlq", "requeue", "--queue", "q-dlq", "--all", "--from-start")
 	w.model.Await(2)
 	w.shows(`has no value`, "dlq", "inspect", "--queue", "q-dlq")
@@ -290,11 +296,13 @@ func TestVarsReachEveryLaterStage(t *testing.T) {
 	w.model.Reply(func(r modeltest.Request) modeltest.Response {
 		return modeltest.Response{Content: r.Messages[0].Content}
 	})
-	w.declare(`Route r {match: {source: gh, when: 'input.number > 0'}, queue: split, vars: {pr: "{{input.number}}", no: "{{input.no}}"}}`,
+	w.declare(`Route r {match: {source: gh, when: 'input.number > 0'}, queue: split, `+
+		`vars: {pr: "{{input.number}}", no: "{{input.no}}"}}`,
 		`Curing split {queue: split, steps: [{set: {n: len(input.files)}}], output: `+
 			`[{type: queue, queue: files, forEach: input.files, when: 'each != "skip"', vars: {file: "{{each}}", of: "{{output.n}}"}}]}`,
 		`Agent b {systemPrompt: '{{vars.file}} in {{vars.pr}}'}`, `Curing files {agent: b, queue: files, output: {queue: join}}`,
-		`Curing join {queue: join, collectSize: 2, collectBy: correlation_id, steps: [{set: {all: sort(input), one: "vars.file ?? nil"}}], `+
+		`Curing join {queue: join, collectSize: 2, collectBy: correlation_id, `+
+			`steps: [{set: {all: sort(input), one: "vars.file ?? nil"}}], `+
 			`output: [{type: http, url: "`+rc.url+`/pulls/{{vars.pr}}", body: {notes: "{{output}}", of: "{{vars.of}}"}}]}`)
 	w.serve("-f", "ws")
 	w.pipe(`{"number":7,"files":["a","skip","b"]}`, "ingest", "--kind", "k", "--source", "gh", "-f", "ws")
@@ -304,7 +312,8 @@ func TestVarsReachEveryLaterStage(t *testing.T) {
 func TestRememberIsKeptForEachKey(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.declare(`Curing c {queue: q, key: "{{input.host}}", steps: [{set: {n: "(state.seen ?? 0) + 1"}}], remember: {seen: output.n}, ` +
+	w.declare(`Curing c {queue: q, key: "{{input.host}}", steps: [{set: {n: "(state.seen ?? 0) + 1"}}], ` +
+		`remember: {seen: output.n}, ` +
 		`output: [{type: file, path: seen.csv, append: true, heading: "host,n", text: "{{input.host}},{{output.n}}"}]}`)
 	server := w.serve("-f", "ws")
 	w.ingest("c", `{"host":"=a"}`)
@@ -321,8 +330,9 @@ func TestAnOutputWithAMissingValueSendsNothingAndKeepsTheAnswer(t *testing.T) {
 	t.Parallel()
 	w, rc := newWorkspace(t), newReceiver(t)
 	declare := func(text string) {
-		w.declare("Notifier n {type: webhook, url: '"+rc.url+"/n'}", `Curing c {agent: a, queue: q, output: [{type: http, url: "`+rc.url+
-			`/h"}, {type: notify, backend: n, text: "`+text+`"}, {type: notify, backend: n, on: failure, text: "{{input.id}}: {{error}}"}]}`)
+		w.declare("Notifier n {type: webhook, url: '"+rc.url+"/n'}", `Curing c {agent: a, queue: q, output: [`+
+			`{type: http, url: "`+rc.url+`/h"}, {type: notify, backend: n, text: "`+text+`"}, `+
+			`{type: notify, backend: n, on: failure, text: "{{input.id}}: {{error}}"}]}`)
 	}
 	declare("{{input.title}}")
 	w.serve("-f", "ws")
@@ -370,6 +380,11 @@ func TestATokenThatAStepFetchesServesEveryRun(t *testing.T) {
 		w.ingest("c", fmt.Sprint("item ", n))
 		use := s.await(w, "/use", n)[n-1]
 		wantEqual(t, use.target+" "+use.header.Get("Authorization"), "/use?pageToken=page-0123456789 Bearer fetched-0123456789")
+	}
+	w.answersOf("c", 2)
+	run := w.runOf("c").Name
+	if shown := w.run("logs", run) + w.run("describe", "run/"+run); strings.Contains(shown, "fetched-") {
+		t.Errorf("the token is shown:\n%s", shown)
 	}
 }
 

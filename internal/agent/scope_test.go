@@ -10,7 +10,8 @@ import (
 )
 
 func TestPromptsReadTheScope(t *testing.T) {
-	scope := expr.Scope{"input": expr.Parse([]byte(`{"title":"{{vars.team}}","tags":["a","b"]}`)), "vars": map[string]any{"team": "core"}}
+	input := expr.Parse([]byte(`{"title":"{{vars.team}}","tags":["a","b"]}`))
+	scope := expr.Scope{"input": input, "vars": map[string]any{"team": "core"}}
 	for prompt, want := range map[string]string{
 		"{{input.title}} for {{ vars.team }} {{.vars.team}}":            "{{vars.team}} for core core",
 		`{{input.no ?? "none"}} {{len(input.tags)}}`:                    "none 2",

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/base/secret"
 	"leather/llm"
 )
 
@@ -88,6 +89,15 @@ type Step struct {
 	Duration api.Duration `json:"duration,omitempty"`
 	// Waited is the part of a model call's Duration in which it waited for its turn.
 	Waited api.Duration `json:"waited,omitempty"`
+}
+
+// Shown returns the entry as people may see it. A credential that a pipeline has fetched is stored, so that the run can go on,
+// and is blotted out here.
+func (s Step) Shown() Step {
+	if s.Kind == StepBegin || s.Kind == StepDone && s.Action != api.ActionAgent {
+		s.Text = secret.MaskFields(s.Text)
+	}
+	return s
 }
 
 // Usage returns the tokens that the step spent.

@@ -101,7 +101,8 @@ func printBanner(streams *output.Streams, server *app.Server) {
 
 func describeLoaded(catalog api.Catalog) string {
 	var loaded []string
-	for _, kind := range []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook, api.KindChannel} {
+	counted := []string{api.KindAgent, api.KindLifecycle, api.KindCuring, api.KindWorker, api.KindWebhook, api.KindChannel}
+	for _, kind := range counted {
 		objects := slices.DeleteFunc(slices.Clone(catalog.List(kind)), api.IsInactive)
 		if len(objects) > 0 {
 			loaded = append(loaded, output.Count(len(objects), strings.ToLower(kind)))

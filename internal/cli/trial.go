@@ -34,7 +34,7 @@ func (r fileReader) pipelineOf(w *workspace, what string) (s subject, ok bool, e
 		w.declared = declared
 	}
 	obj, err := w.find(ref)
-	if ref.Kind == api.KindLifecycle && (err != nil || !hasSteps(obj)) {
+	if ref.Kind == api.KindLifecycle && (obj == nil || !hasSteps(obj)) {
 		return s, false, nil
 	}
 	warnOfProblems(r.streams, w.problems)

@@ -57,6 +57,7 @@ func (j *Job) Items(given Given, secrets *secret.Resolver, now time.Time) (items
 // filesOf returns one file for each item.
 func (j *Job) filesOf(given Given) (files []document.File, err error) {
 	var elements []json.RawMessage
+	isList := len(given.Files) == 1 && j.recipe.FanIn && json.Unmarshal(given.Files[0].Content, &elements) == nil
 	switch n := len(given.Files); {
 	case n == 0 && j.mode == hides:
 		return nil, fmt.Errorf("%s needs an item; give one on stdin, or with --input FILE", j.owner)
@@ -64,7 +65,7 @@ func (j *Job) filesOf(given Given) (files []document.File, err error) {
 		return nil, errors.New("there is no item for the fields that were given")
 	case n > 1 && !j.recipe.FanIn:
 		return nil, fmt.Errorf("%s takes one item at a time, and %d were given", j.owner, n)
-	case n != 1 || !j.recipe.FanIn || json.Unmarshal(given.Files[0].Content, &elements) != nil:
+	case !isList:
 		return given.Files, nil
 	case len(elements) == 0:
 		return nil, fmt.Errorf("the list has no item, and %s does not run on none", j.owner)

@@ -32,7 +32,7 @@ func (d *DryRun) standIn(def *agent.Definition, tell func(Unsent)) *step.StandIn
 			}
 			unsent, err := Describe(ctx, call)
 			_, unknown := errors.AsType[*pipeline.Unknown](err)
-			if err != nil && !(unknown && stubs.Has(call)) {
+			if err != nil && (!unknown || !stubs.Has(call)) {
 				return result, true, err
 			}
 			tell(unsent)

@@ -25,7 +25,8 @@ func (o outputs) addNext(to *store.Effects, ans answer) error {
 	if queue == "" || ans.absent {
 		return nil
 	}
-	return o.addStage(to, ans, api.Output{Queue: queue}, map[string]string{"artifact_id": ans.artifact, "curing_name": o.job.owner.Name})
+	payload := map[string]string{"artifact_id": ans.artifact, "curing_name": o.job.owner.Name}
+	return o.addStage(to, ans, api.Output{Queue: queue}, payload)
 }
 
 // nextQueue returns the next queue's template. A branch that cannot be evaluated on this answer does not match.

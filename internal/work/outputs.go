@@ -145,7 +145,8 @@ func (o outputs) runName() string {
 	return o.attempt.Run.Name
 }
 
-// addArtifact keeps the run's one artifact, and returns its name or "". A Curing keeps its answer unless it declares what to keep.
+// addArtifact keeps the run's one artifact, and returns its name or "".
+// A Curing keeps its answer unless it declares what to keep.
 func (o outputs) addArtifact(to *store.Effects, declared []api.Output, ans answer) (name string, err error) {
 	declared = slices.DeleteFunc(slices.Clone(declared), func(d api.Output) bool { return d.Type != api.OutputArtifact })
 	if o.job.mode == hides && len(declared) == 0 {

@@ -127,7 +127,7 @@ func unsentOf(ctx context.Context, output string, effects store.Effects) (all []
 	add := func(text string) { all = append(all, Unsent{Output: output, Text: text}) }
 	contents := map[string][]byte{}
 	for _, hide := range effects.Hides {
-		contents[hide.Hide.Name] = hide.Content.Bytes()
+		contents[hide.Name] = hide.Content.Bytes()
 	}
 	for _, item := range effects.Enqueue {
 		switch {

@@ -56,7 +56,8 @@ type settler struct {
 	announcer announcer
 }
 
-// conclude works out what follows from an attempt. An output that cannot be filled in fails the run, whose journal keeps the answer.
+// conclude works out what follows from an attempt.
+// An output that cannot be filled in fails the run, whose journal keeps the answer.
 func (s *settler) conclude(ctx context.Context, o *outcome) {
 	if o.err == nil {
 		ctx = context.WithoutCancel(ctx) // The work is done, so a stop changes nothing now.

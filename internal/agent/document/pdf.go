@@ -32,7 +32,7 @@ func (r *reader) readPDF(f File) error {
 	if err != nil {
 		return f.errorf(Damaged, "is a damaged PDF: %v", err)
 	}
-	defer lib.FPDF_CloseDocument(&requests.FPDF_CloseDocument{Document: opened.Document})
+	defer func() { _, _ = lib.FPDF_CloseDocument(&requests.FPDF_CloseDocument{Document: opened.Document}) }()
 	count, err := lib.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: opened.Document})
 	if err != nil || count.PageCount == 0 {
 		return f.errorf(Damaged, "is a damaged PDF, in which no page is found")

@@ -55,7 +55,7 @@ func (p *pdfPage) text() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer p.lib.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: loaded.TextPage})
+	defer func() { _, _ = p.lib.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: loaded.TextPage}) }()
 	characters, err := p.lib.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: loaded.TextPage})
 	if err != nil || characters.Count <= 0 {
 		return "", err
@@ -134,5 +134,5 @@ func (p *pdfPage) render() (picture *image.RGBA, release func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return drawn.Result.Image, drawn.Cleanup, nil
+	return drawn.Result.RenderedImage.(*image.RGBA), drawn.Cleanup, nil
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,12 +32,13 @@ func (e *Expression) inspect() error {
 	return e.findAlternatives(tree.Node)
 }
 
-// findAlternatives compiles both sides if the whole expression is a ?? b.
+// findAlternatives compiles both sides if the whole expression is a ?? b, a || b or a && b.
 func (e *Expression) findAlternatives(root ast.Node) error {
 	choice, ok := root.(*ast.BinaryNode)
-	if !ok || choice.Operator != "??" {
+	if !ok || decides[choice.Operator] == nil {
 		return nil
 	}
+	e.decides = decides[choice.Operator]
 	for _, side := range []ast.Node{choice.Left, choice.Right} {
 		alternative, err := Compile(side.String())
 		if err != nil {
@@ -46,6 +48,15 @@ func (e *Expression) findAlternatives(root ast.Node) error {
 	}
 	return nil
 }
+
+// decides says, for each such operator, whether the value of its left side is that of the whole.
+var decides = map[string]func(left any) bool{
+	"??": func(left any) bool { return left != nil },
+	"||": isTrue, "or": isTrue, "&&": isNotTrue, "and": isNotTrue,
+}
+
+func isTrue(value any) bool    { return value == true }
+func isNotTrue(value any) bool { return value != true }
 
 type inspector struct {
 	names  []*ast.IdentifierNode
@@ -85,6 +96,7 @@ func (e *Expression) options() []expr.Option {
 	return []expr.Option{
 		expr.Env(env), expr.Patch(optionalFields{}), expr.Patch(fixedNow{}),
 		expr.Function(fieldOrNilName, fieldOrNil), expr.Function("string", toText, new(func(any) string)),
+		expr.Function("toJSON", toJSON, new(func(any) string)),
 		inKeyOrder("keys", func(key string, _ any) any { return key }),
 		inKeyOrder("values", func(_ string, value any) any { return value }),
 		inKeyOrder("toPairs", func(key string, value any) any { return []any{key, value} }),
@@ -97,6 +109,15 @@ func toText(args ...any) (any, error) {
 		return nil, errors.New("the argument of string is nil")
 	}
 	return Text(args[0]), nil
+}
+
+// toJSON replaces the built-in one, which writes a missing value as null.
+func toJSON(args ...any) (any, error) {
+	if args[0] == nil {
+		return nil, errors.New("the argument of toJSON is nil")
+	}
+	data, err := json.MarshalIndent(Normalize(args[0]), "", "  ")
+	return string(data), err
 }
 
 // inKeyOrder replaces a built-in function that lists a map in a random order.

@@ -47,8 +47,10 @@ type Expression struct {
 	reads   []Path
 	// allowsNil says that the source spells out nil as a result, as in input.label ?? nil.
 	allowsNil bool
-	// alternatives are a and b if the source is a ?? b, so that b also stands in for an a that needs a missing value.
+	// alternatives are the two sides of ??, || or &&, which are evaluated apart if the whole lacks a value.
+	// decides tells whether the left one is enough.
 	alternatives []*Expression
+	decides      func(left any) bool
 }
 
 // Path is a variable that an expression reads, and the field of it if the source names one.
@@ -188,12 +190,14 @@ func (e *Expression) run(scope Scope) (any, error) {
 	if !lacksValue.MatchString(brief(err)) {
 		return nil, fmt.Errorf("expression %q: %s", e.source, brief(err))
 	}
-	for _, alternative := range e.alternatives {
-		if result, err := alternative.run(scope); result != nil || err != nil {
-			return result, err
-		}
+	if e.alternatives == nil {
+		return nil, nil
 	}
-	return nil, nil
+	left, err := e.alternatives[0].run(scope)
+	if err != nil || e.decides(left) {
+		return left, err
+	}
+	return e.alternatives[1].run(scope)
 }
 
 // lacksValue matches the ways in which expr reports an operation on nil. It has no typed errors.

@@ -20,6 +20,8 @@ func TestMatch(t *testing.T) {
 		`body.a.b == 1 || body.n == 7`: true, `body.a.b || body.n == 7`: true, `body.a.b > 3 or body.n == 7`: true,
 		`body.action.error == nil`: true, `body.pr.labels.error == nil`: true, `body.pr.labels[3].name != nil || body.n == 7`: true,
 		`body.action.b != "x"`: false, `any([body, {ok: true}], .ok)`: true, `string(body.a) contains "nil"`: false,
+		`len(body.a.b) > 0 || body.n == 1 || body.n == 7`: true, `body.n == 7 && (len(body.a.b) > 0 or body.n == 7)`: true,
+		`len(body.a.b) > 0 && body.n == 7`: false, `toJSON(body.a.b) == "null"`: false,
 		`(body.a.b ?? 4) > 3`: true, `body.a.b != "x"`: true, `all(body.pr.labels, .size > 3 || .name == "bug")`: true,
 	} {
 		c, err := Compile(src)

@@ -64,7 +64,8 @@ func parsePlaceholder(source string) (Segment, error) {
 	return Segment{Expression: e}, err
 }
 
-// Placeholder returns what stands in the placeholder with which text starts, and the length of the whole. That is 0 if it never ends.
+// Placeholder returns what stands in the placeholder with which text starts, and the length of the whole.
+// That is 0 if it never ends.
 // Braces in the expression's own strings and maps do not end it.
 func Placeholder(text string) (source string, length int) {
 	var quote byte

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -72,10 +71,13 @@ func NewCall(ctx context.Context, method, address string, headers map[string]str
 
 // ShowAddress says that the address holds no secret, so its words need not be blotted out of errors.
 func (c *Call) ShowAddress() {
-	inHeader := func(value string) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Values(c.Header)), func(h []string) bool { return strings.HasSuffix(h[0], value) })
+	var headers []string
+	for _, values := range c.Header {
+		headers = append(headers, values...)
 	}
-	c.private = slices.DeleteFunc(c.private, func(value string) bool { return !inHeader(value) })
+	c.private = slices.DeleteFunc(c.private, func(private string) bool {
+		return !slices.ContainsFunc(headers, func(value string) bool { return strings.HasSuffix(value, private) })
+	})
 }
 
 // Hide adds private values.
@@ -97,7 +99,8 @@ func (c *Call) Default(name, value string) {
 // A redirect that would drop the body or take it to another host is returned as
 // the reply. A GET follows any, but takes no credentials to another host.
 func (c *Call) Do(timeout time.Duration) (*http.Response, error) {
-	client := http.Client{Transport: c.Transport, Timeout: timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	client := http.Client{Transport: c.Transport, Timeout: timeout}
+	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		elsewhere := next.URL.Host != c.URL.Host || c.URL.Scheme == "https" && next.URL.Scheme != "https"
 		if len(via) >= maxRedirects || c.Method != http.MethodGet && (elsewhere || next.Method != c.Method) {
 			return http.ErrUseLastResponse
@@ -108,7 +111,7 @@ func (c *Call) Do(timeout time.Duration) (*http.Response, error) {
 			}
 		}
 		return nil
-	}}
+	}
 	return client.Do(c.Request)
 }
 

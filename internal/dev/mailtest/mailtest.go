@@ -39,8 +39,7 @@ type daemon struct {
 
 func newDaemon(t testing.TB) *daemon {
 	t.Helper()
-	// TMPDIR may be too long for a socket, or closed to the server's user.
-	dir, err := os.MkdirTemp("/tmp", "mailtest")
+	dir, err := os.MkdirTemp("/tmp", "mailtest") //nolint:usetesting // TMPDIR may be too long, or closed to the server's user.
 	must(t, err)
 	d := &daemon{t: t, dir: dir, Implicit: freeAddress(t), StartTLS: freeAddress(t), stop: func() {}}
 	d.CAFile = d.path("cert.pem")

@@ -23,18 +23,12 @@ func (s *Server) steps(w http.ResponseWriter, r *http.Request) error {
 
 // journalReader returns what sends the part of a run's journal that has not been sent.
 func journalReader(r *http.Request, st *stream) func(store.Reader) error {
-	run, sent := r.PathValue("name"), 0
-	if flag(r, "agents") {
-		return step.NewTranscript(run, func(entry step.Entry) error { return st.send(entry) }).Advance
-	}
-	return func(read store.Reader) error {
-		entries, err := read.Steps(run, sent)
-		for _, entry := range entries {
-			sent++
-			if err == nil {
-				err = st.send(entry)
-			}
+	withAgents := flag(r, "agents")
+	send := func(entry step.Entry) error {
+		if entry.In != "" && !withAgents {
+			return nil
 		}
-		return err
+		return st.send(entry)
 	}
+	return step.NewTranscript(r.PathValue("name"), send).Advance
 }

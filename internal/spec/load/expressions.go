@@ -37,7 +37,8 @@ func checkTemplate(field api.Expression) error {
 	}
 	for _, segment := range template {
 		if segment.Env != "" && !field.TakesEnv {
-			return fmt.Errorf("{{env:%s}} is not filled in here, as only requests, commands and arguments read the environment", segment.Env)
+			return fmt.Errorf("{{env:%s}} is not filled in here, as only requests, commands and arguments read the environment",
+				segment.Env)
 		}
 		if segment.Expression == nil {
 			continue

@@ -50,7 +50,8 @@ func (s *sender) appendAnswer(ctx context.Context, d Delivery, id string) (err e
 
 // noteStart returns where a delivery began, which is at mark unless it has been tried before.
 func (s *sender) noteStart(ctx context.Context, d Delivery, mark appendMark) (offset int64, err error) {
-	err = store.UpdateMark(ctx, s.store, "append/"+d.Node+":"+d.Path, func(_ store.Reader, stored *appendMark) (store.Effects, error) {
+	key := "append/" + d.Node + ":" + d.Path
+	err = store.UpdateMark(ctx, s.store, key, func(_ store.Reader, stored *appendMark) (store.Effects, error) {
 		if stored.Delivery != mark.Delivery || stored.Offset > mark.Offset {
 			*stored = mark
 		}

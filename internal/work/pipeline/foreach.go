@@ -75,7 +75,7 @@ func (x *execution) forEach(ctx context.Context, whole *Call) (*Data, error) {
 	values := []any{}
 	for _, result := range l.results {
 		if result != nil && result.Unknown != nil {
-			return result, nil
+			return result, nil //nolint:nilerr // That it is unknown is the result.
 		}
 		if result != nil {
 			values = append(values, result.Value())

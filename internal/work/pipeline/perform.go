@@ -97,7 +97,8 @@ func (x *execution) start(ctx context.Context, call *Call) (Data, error) {
 	return x.Perform(ctx, call)
 }
 
-// approve asks a person. A decision holds for one plan and one sending of it, so a call that was cut off or has failed asks again.
+// approve asks a person. A decision holds for one plan and one sending of it, so a call that was
+// cut off or has failed asks again.
 func (x *execution) approve(ctx context.Context, call *Call, risk string) error {
 	plan, err := call.Plan(ctx, true)
 	if err != nil {

@@ -1,7 +1,8 @@
 // Package pipeline runs the steps of a Curing or a Lifecycle: which run, on what, and what their results are called.
 //
 // Resuming is running. [Execute] starts from the first step, and takes each result from the journal for as long as there is one.
-// It knows no store and does nothing to the world itself: a [Run] brings both, so a replay, a dry run and an Eval are the same code.
+// It knows no store and does nothing to the world itself: a [Run] brings both, so a replay, a dry
+// run and an Eval are the same code.
 package pipeline
 
 import (

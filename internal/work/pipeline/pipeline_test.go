@@ -90,7 +90,7 @@ func TestADeathAtAnyWriteRepeatsNoFinishedCall(t *testing.T) {
 				t.Errorf("after %d writes, %s was finished and ran again", writes, entry.Name)
 			}
 		}
-		run.Past = append(journal.entries, outcome.Unsaved...)
+		run.Past = slices.Concat(journal.entries, outcome.Unsaved)
 		if replayed, err := Replay(t.Context(), run, nil); err != nil || string(replayed.Output.Content) != want {
 			t.Errorf("after %d writes, the replay gives %v, %+v", writes, err, replayed.Output)
 		}
@@ -157,7 +157,9 @@ func TestAnOutageBacksOffAndUsesUpNoApproval(t *testing.T) {
 
 func TestFollows(t *testing.T) {
 	began := parseSteps(t, `[{"name":"a","run":"x"}, {"name":"b","forEach":"input","run":"x"}, {"run":"x"}]`)
-	past := []agent.Step{{Kind: agent.StepDone, Name: "a"}, {Kind: agent.StepDone, Name: "b[0]"}, {Kind: agent.StepFailed, Name: "b[1]"}}
+	past := []agent.Step{
+		{Kind: agent.StepDone, Name: "a"}, {Kind: agent.StepDone, Name: "b[0]"}, {Kind: agent.StepFailed, Name: "b[1]"},
+	}
 	for current, want := range map[string]bool{
 		`[{"name":"a","run":"y"}, {"name":"b","forEach":"input","run":"y"}]`:                true,
 		`[{"name":"a","run":"x"}, {"name":"b","forEach":"reverse(input)","run":"x"}]`:       false,

@@ -63,6 +63,9 @@ func (b Builder) Build(ctx context.Context, spec api.Request, fallback *Body) (r
 		if err != nil {
 			return r, fmt.Errorf("header %s: %w", name, err)
 		}
+		if b.Secrets == nil && secret.LooksSecret(name) {
+			text = value.String() // An earlier step may have fetched it.
+		}
 		r.Headers[http.CanonicalHeaderKey(name)] = text
 	}
 	if r.HostIsData && holdsSecret(spec) {

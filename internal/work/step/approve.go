@@ -74,7 +74,8 @@ func (a approvals) fromTerminalInTurn(ctx context.Context, call agent.Call) (age
 	return a.fromTerminal(root.terminalCtx, call)
 }
 
-// approvalOf files the call of a subagent or an agent step under the run at the top, which is the one that the decision lets go on.
+// approvalOf files the call of a subagent or an agent step under the run at the top, which is the
+// one that the decision lets go on.
 func (a approvals) approvalOf(call agent.Call) *api.Approval {
 	run := a.member.attempt.Run
 	if a.member.parent != nil {

@@ -70,7 +70,7 @@ func (p *Pipeline) runSteps(ctx context.Context, a *Attempt, input Input) (resul
 	run.Approve = steps.inTurn(approver(p.Store, root))
 	run.Observe = meter.observe
 	if a.Terminal != nil {
-		run.Watch = a.Terminal.OnStep
+		run.Watch = a.Terminal.showStep
 	}
 	if a.Terminal != nil && a.Terminal.StandIn != nil {
 		run.Steps, run.Instead = pipeline.InOrder(run.Steps), a.Terminal.StandIn.Step

@@ -91,6 +91,12 @@ type Terminal struct {
 	StandIn *StandIn
 }
 
+func (t *Terminal) showStep(entry agent.Step) {
+	if t.OnStep != nil {
+		t.OnStep(entry.Shown())
+	}
+}
+
 // Result is what an attempt has come to.
 type Result struct {
 	Output string

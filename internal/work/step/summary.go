@@ -80,6 +80,9 @@ func readCalls(r store.Reader, run *api.Run) (map[string][]*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i, entry := range past {
+		past[i] = entry.Shown()
+	}
 	pending, err := r.Approvals(store.ApprovalFilter{Run: run.Name, State: api.ApprovalPending})
 	if err != nil {
 		return nil, err

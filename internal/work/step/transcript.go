@@ -71,7 +71,7 @@ func (t *Transcript) advanceTo(r store.Reader, entry agent.Step) error {
 		delete(t.open, entry.Name)
 	}
 	t.read[t.run]++
-	return t.emit(Entry{Step: entry})
+	return t.emit(Entry{Step: entry.Shown()})
 }
 
 // advanceAgent emits the entries of an agent step up to a time, or with the zero time all.
