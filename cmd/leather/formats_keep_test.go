@@ -83,6 +83,7 @@ func fillStore(t *testing.T, dir string) {
 	o.awaitPage("dlq")
 	o.shows(`"pending": 0`, "get", "notifier/pager", "-o", "json")
 	o.ingest("later", "the waiting note")
+	o.fillWithSteps()
 	p.stop()
 
 	shown := map[string]any{}
@@ -109,6 +110,24 @@ func fillStore(t *testing.T, dir string) {
 		t.Fatal(err)
 	}
 	copyFile(t, o.path("state/"+store.FileName), filepath.Join(dir, store.FileName))
+}
+
+// fillWithSteps adds a rating, a token, a state, a run that is parked between two steps, and an item behind it.
+func (o *office) fillWithSteps() {
+	o.run("feedback", o.runs(api.Succeeded)[0].Name, "--bad", "--note", "too short")
+	o.run("token", "create", "wall", "--scope", "read")
+	o.write("steps.yaml", officeResource("Route", "visits", `match: {source: door}, curing: count, vars: {who: "{{input.who}}"}`)+
+		officeResource("Notifier", "ntfy", `type: ntfy, url: "http://ntfy.example/t", suspend: true`)+
+		officeResource("Channel", "phone", `notifier: ntfy, url: "https://leather.example", suspend: true`)+
+		officeResource("Curing", "count", `queue: visits, key: "{{vars.who}}", remember: {n: steps.next.n}, steps: [`+
+			`{name: next, set: {n: "(state.n ?? 0) + 1"}}, {when: input.ask, approve: true, set: {asked: "true"}}], `+
+			`output: [{type: artifact, text: "visit {{steps.next.n}} of {{vars.who}}"}]`))
+	o.run("apply", "-f", "steps.yaml")
+	for _, visit := range []string{`{"who":"post"}`, `{"who":"post","ask":true}`, `{"who":"post"}`} {
+		o.pipe(visit, "ingest", "--kind", "visit", "--source", "door")
+	}
+	o.await(2, api.Parked)
+	o.shows(`Behind`, "queue", "list", "visits")
 }
 
 // show returns what a command prints: JSON decoded, without the status that depends on the day, or else the text.

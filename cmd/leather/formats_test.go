@@ -74,10 +74,13 @@ func withoutAdditions(now, then any) any {
 
 func (o *office) finishKeptWork() {
 	o.open()
-	o.shows(`Work\|did look/1`, "replay", "run/"+o.runs(api.Succeeded)[0].Name)
-	o.shows(`(?s)the parked note.*did look/2.*calls send`, "logs", o.runs(api.Parked)[0].Name)
+	ofAgents := func(phase api.Phase) []*api.Run {
+		return slices.DeleteFunc(o.runs(phase), func(run *api.Run) bool { return run.Agent == "" })
+	}
+	o.shows(`Work\|did look/1`, "replay", "run/"+ofAgents(api.Succeeded)[0].Name)
+	o.shows(`(?s)the parked note.*did look/2.*calls send`, "logs", ofAgents(api.Parked)[0].Name)
 	o.shows(`refused`, "dlq", "inspect")
-	done := o.runs(api.Succeeded)
+	done := ofAgents(api.Succeeded)
 	withInput := done[slices.IndexFunc(done, func(run *api.Run) bool { return len(run.Hides) > 0 })]
 	readers, err := o.store.Read(o.t.Context()).RunsOn(withInput.Hides[0], 10)
 	o.same("the lineage of a hide", []any{nil, 1}, []any{err, len(readers)})
@@ -85,7 +88,7 @@ func (o *office) finishKeptWork() {
 
 	o.declare(keptSpecs) // the addresses that the store has are long gone
 	o.model.Reply(errands())
-	o.run("deny", items[api.Approval](o.workspace, "approvals")[0].Name, "--reason", "too late")
+	o.run("deny", items[api.Approval](o.workspace, "approvals", "--field-selector", "agent=clerk")[0].Name, "--reason", "too late")
 	o.run("dlq", "requeue", "--all")
 	o.run("resume", "curing/later")
 	o.serve()
@@ -93,6 +96,24 @@ func (o *office) finishKeptWork() {
 	o.awaitPage("Sort the naïve notes")
 	o.shows(`^job +True +clerk +inbox +0 +0 +3 +0 `, "get", "curings")
 	o.same("model calls and tool calls", []int{3, 0}, []int{len(o.model.Requests()), len(o.called())})
+	if len(items[api.Curing](o.workspace, "curings", "--field-selector", "metadata.name=count")) > 0 {
+		o.finishKeptSteps()
+	}
+}
+
+// finishKeptSteps goes on with what [office.fillWithSteps] has left, in the formats that have it.
+func (o *office) finishKeptSteps() {
+	o.shows(`^wall +read`, "token", "list")
+	o.shows(`too short`, "test", "--from-feedback", "clerk")
+	// Its approval expires after a day, which makes it a dead letter. Requeued, it asks again.
+	o.eventually("the step to ask", func() bool {
+		_, _, _ = o.try("", "dlq", "requeue", "--all")
+		for _, a := range items[api.Approval](o.workspace, "approvals", "--field-selector", "state=Pending") {
+			_, _, _ = o.try("", "approve", a.Name)
+		}
+		return len(items[api.Artifact](o.workspace, "artifacts", "--field-selector", "curing=count")) == 3
+	})
+	o.shows(`visit 2 of post`, "get", "artifacts", "-o", "content")
 }
 
 func TestFormat1KeepsOpening(t *testing.T) {

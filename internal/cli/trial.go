@@ -52,7 +52,7 @@ func hasSteps(obj api.Object) bool {
 }
 
 // pipelineInFile adds what a file declares to the workspace, if that is one pipeline.
-// A file with a scheduled agent stands for that agent, whatever Curings it has besides.
+// A file with an agent stands for that agent if it schedules it, or has no steps.
 func (r fileReader) pipelineInFile(w *workspace, path string) (ref api.Ref, ok bool, err error) {
 	if !isYAML(path) {
 		return ref, false, nil
@@ -64,7 +64,9 @@ func (r fileReader) pipelineInFile(w *workspace, path string) (ref api.Ref, ok b
 			found = append(found, obj.Ref())
 		}
 	}
-	if _, jobs := agentOf(file.Result); len(found) == 0 || len(jobs) > 0 {
+	first, jobs := agentOf(file.Result)
+	isAgentFile := len(jobs) > 0 || first != nil && !slices.ContainsFunc(file.Objects, hasSteps)
+	if len(found) == 0 || isAgentFile {
 		return ref, false, nil
 	}
 	if err := report(r.streams, []source{file}); err != nil {
