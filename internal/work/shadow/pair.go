@@ -113,7 +113,11 @@ func (s *Shadow) try(ctx context.Context, spec api.ShadowSpec, run *api.Run, pas
 	case out.Failure != nil:
 		found.Why = "the candidate failed: " + out.Failure.Error()
 	default:
-		found, err = s.Harness.Compare(ctx, spec, input, serving, out.Answer)
+		// The answer waits for a judge that is away, so that the candidate is not asked for it again.
+		err = s.retry(ctx, func() (err error) {
+			found, err = s.Harness.Compare(ctx, spec, input, serving, out.Answer)
+			return err
+		})
 	}
 	keep := func(text string, most int) string { return textx.Excerpt(s.Harness.Secrets.Scrub(text), most) }
 	return &rollout.Pair{

@@ -56,25 +56,30 @@ type Shadow struct {
 func (s *Shadow) Run(ctx context.Context) {
 	changed, stop := s.Store.Watch(store.Records)
 	defer stop()
-	for failures := 0; ; {
-		err := s.catchUp(ctx)
-		if ctx.Err() != nil || errors.Is(err, errOver) {
-			return
-		}
-		if err != nil {
-			failures++
-			delay := s.Harness.Secrets.Scrub(err.Error())
-			_ = s.store(ctx, rollout.NoteDelay(s.Agent, s.Trial, delay)) // The next try says it again.
-			_ = backoff.Sleep(ctx, retryPauses.Pause(failures))
-			continue
-		}
-		failures = 0
+	for s.retry(ctx, func() error { return s.catchUp(ctx) }) == nil {
 		_ = backoff.Sleep(ctx, searchPause)
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
 	}
+}
+
+// retry repeats do until it succeeds or the shadow is over, and meanwhile keeps its error in the rollout as the delay.
+func (s *Shadow) retry(ctx context.Context, do func() error) error {
+	for failures := 1; ctx.Err() == nil; failures++ {
+		err := do()
+		if err == nil || errors.Is(err, errOver) {
+			return err
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		delay := s.Harness.Secrets.Scrub(err.Error())
+		_ = s.store(ctx, rollout.NoteDelay(s.Agent, s.Trial, delay)) // The next try says it again.
+		_ = backoff.Sleep(ctx, retryPauses.Pause(failures))
+	}
+	return errOver
 }
 
 // catchUp tries the runs that have succeeded since it last did.
@@ -115,7 +120,8 @@ func (s *Shadow) consider(ctx context.Context, state *rollout.State, run *api.Ru
 	if pair == nil || err != nil {
 		return state, err
 	}
-	if err := s.store(ctx, rollout.AddPair(s.Agent, s.Trial, *pair)); err != nil {
+	add := rollout.AddPair(s.Agent, s.Trial, *pair)
+	if err := s.retry(ctx, func() error { return s.store(ctx, add) }); err != nil {
 		return nil, err
 	}
 	return s.state(s.Store.Read(ctx))
