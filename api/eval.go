@@ -71,6 +71,7 @@ type Expectation struct {
 	Contains      []string        `json:"contains,omitempty" doc:"Texts that the answer holds, in the same case."`
 	NotContains   []string        `json:"notContains,omitempty" doc:"Texts that it does not hold."`
 	Equals        *string         `json:"equals,omitempty" doc:"The whole answer, but for space at either end."`
+	NotEquals     *string         `json:"notEquals,omitempty" doc:"What the whole answer is not, but for space at either end."`
 	Regex         string          `json:"regex,omitempty" doc:"A regular expression that matches some part of the answer."`
 	JSONSchema    json.RawMessage `json:"jsonSchema,omitempty" doc:"A JSON Schema that the answer satisfies."`
 	ToolCalled    []string        `json:"toolCalled,omitempty" doc:"Tools, by name or glob, that the agent calls."`
@@ -174,7 +175,8 @@ func (one Case) check(c *checker, path string) {
 
 func (e Expectation) check(c *checker, path string) {
 	lists := len(e.Contains) + len(e.NotContains) + len(e.ToolCalled) + len(e.ToolNotCalled) + len(e.Sent)
-	if lists == 0 && e.Equals == nil && e.Regex == "" && len(e.JSONSchema) == 0 && e.MaxTokens == nil && e.Judge == nil {
+	checksText := e.Equals != nil || e.NotEquals != nil || e.Regex != ""
+	if lists == 0 && !checksText && len(e.JSONSchema) == 0 && e.MaxTokens == nil && e.Judge == nil {
 		c.fail(path, "needs something to check, such as contains")
 	}
 	blank := func(key string, texts []string) {

@@ -32,6 +32,9 @@ func unmet(e api.Expectation, out Outcome) (faults []string) {
 	if e.Equals != nil {
 		need(trimmed == strings.TrimSpace(*e.Equals), "the answer does not equal %q", textx.Excerpt(*e.Equals, maxQuotedBytes))
 	}
+	if e.NotEquals != nil {
+		need(trimmed != strings.TrimSpace(*e.NotEquals), "the answer equals %q", textx.Excerpt(*e.NotEquals, maxQuotedBytes))
+	}
 	matched, _ := regexp.MatchString(e.Regex, trimmed) // Validation refuses one that does not compile.
 	need(matched, "the answer does not match %#q", e.Regex)
 	if len(e.JSONSchema) > 0 {
