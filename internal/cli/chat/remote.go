@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,6 +25,9 @@ type Remote struct {
 	Agent           api.Ref
 	View            *View
 	ReasoningEffort string
+
+	// conversation names the current one to the server.
+	conversation string
 }
 
 // Describe implements [Partner].
@@ -52,7 +56,10 @@ func (p *Remote) Skills() []*api.Skill { return nil }
 
 // Answer implements [Partner]. If ctx ends, the run is cancelled.
 func (p *Remote) Answer(ctx context.Context, t Turn) (work.Report, error) {
-	m := ask.Message{Text: t.Message, Earlier: t.Earlier}
+	if len(t.Earlier) == 0 {
+		p.conversation = rand.Text()
+	}
+	m := ask.Message{Text: t.Message, Earlier: t.Earlier, Conversation: p.conversation}
 	m.Options = ask.Options{Stream: t.Stream != nil, Compact: t.Compact, ReasoningEffort: p.ReasoningEffort}
 	for _, a := range t.Attached {
 		m.Files = append(m.Files, a.File)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"leather/internal/agent/document"
@@ -67,6 +68,8 @@ func conversationOf(ctx context.Context, messages []message) (question ask.Messa
 		return question, invalid("messages", "hold %d files and images, and the limit is %d", files, ask.MaxFiles)
 	}
 	question.Text, question.Files = all[last].text, all[last].files
+	first := all[slices.IndexFunc(all, func(s said) bool { return s.role == llm.User })]
+	question.Conversation = ask.Opening(first.text, first.files)
 	for i, s := range all {
 		if i == last {
 			continue

@@ -5,7 +5,9 @@
 package ask
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -34,7 +36,9 @@ type Message struct {
 	Files []document.File `json:"files,omitempty"`
 	// Earlier is the conversation that it continues. Its system messages follow the agent's system prompt.
 	Earlier []llm.Message `json:"earlier,omitempty"`
-	Options Options       `json:"options,omitzero"`
+	// Conversation is the same in all the messages of one, so that a canary keeps them on one side. It may be empty.
+	Conversation string  `json:"conversation,omitempty"`
+	Options      Options `json:"options,omitzero"`
 	// Source says how it came, and By from whom.
 	Source string `json:"-"`
 	By     string `json:"-"`
@@ -90,13 +94,27 @@ func DetailsOf(item *api.Item) map[string]string { return payloadOf(item).Detail
 // ConversationOf returns what the messages of one conversation have in common, for the message that an item stands for.
 func ConversationOf(item *api.Item) string { return payloadOf(item).Conversation }
 
-// conversation is a digest of who asks and of what they said first, which a caller sends again with each message.
-func (m Message) conversation() string {
-	opening := m.Text
-	if i := slices.IndexFunc(m.Earlier, func(earlier llm.Message) bool { return earlier.Role == llm.User }); i >= 0 {
-		opening = m.Earlier[i].Content
+// Opening returns a [Message.Conversation] for a caller that sends what it said first again with each message.
+func Opening(text string, files []document.File) string {
+	parts := []string{strings.TrimSpace(text)}
+	for _, f := range files {
+		parts = append(parts, digest(f.Content))
 	}
-	return store.NewBlob([]byte(m.By + "\n" + strings.TrimSpace(opening))).Digest()
+	return digest([]byte(strings.Join(parts, "\n")))
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+// conversation is a digest of who asks, and of the conversation that they name or else of what they said first.
+func (m Message) conversation() string {
+	id := m.Conversation
+	if i := slices.IndexFunc(m.Earlier, func(earlier llm.Message) bool { return earlier.Role == llm.User }); id == "" && i >= 0 {
+		id = Opening(m.Earlier[i].Content, nil)
+	}
+	if id == "" {
+		id = Opening(m.Text, m.Files)
+	}
+	return digest([]byte(m.By + "\n" + id))
 }
 
 // Submission returns the message as it is stored: one item on a queue, a hide of its text, and hides of its other parts.
