@@ -28,7 +28,7 @@ type ShadowSpec struct {
 
 // CanarySpec is what a canary asks of a candidate.
 type CanarySpec struct {
-	Percent        int      `json:"percent,omitempty" default:"20" doc:"The share of items that it gets, from 1 to 100."`
+	Percent        *int     `json:"percent,omitempty" default:"20" doc:"The share of items that it gets, from 1 to 100."`
 	Runs           int      `json:"runs,omitempty" default:"30" doc:"How many items it must have worked on."`
 	MaxFailureRate *float64 `json:"maxFailureRate,omitempty" default:"0.1" doc:"The share of them that may fail, from 0 to 1."`
 	MaxBadRatings  *int     `json:"maxBadRatings,omitempty" default:"2" doc:"How many of its runs may be rated bad."`
@@ -52,10 +52,11 @@ func (s *RolloutSpec) check(c *checker) {
 	if canary := s.Canary; canary != nil {
 		c.stageRuns("spec.rollout.canary.runs", canary.Runs)
 		c.share("spec.rollout.canary.maxFailureRate", canary.MaxFailureRate)
-		if canary.Percent > 100 {
+		switch percent := canary.Percent; {
+		case percent == nil:
+		case *percent == 0 || *percent > 100:
 			c.fail("spec.rollout.canary.percent", "must be from 1 to 100")
-		}
-		if canary.Percent == 100 && canary.MaxTokenRatio > 0 {
+		case *percent == 100 && canary.MaxTokenRatio > 0:
 			c.fail("spec.rollout.canary.maxTokenRatio", "needs a percent below 100, so that there are runs to compare with")
 		}
 	}

@@ -54,18 +54,19 @@ func (r *agentResolver) checkCandidate(p *reconciler.Pass, a *api.Agent, job *ap
 	return checkBudget(p, r.store, "", def.ModelRef)
 }
 
-// canaryRatings returns those of both sides, or nil unless the declared revision is a canary. candidate may be nil.
-// Only the canary's own runs count, so that a revision which comes back is not ended by its past.
-func canaryRatings(r store.Reader, a *api.Agent, declared string, candidate *agent.Definition) (*rollout.Ratings, error) {
+// canaryRatings returns those of both sides, or nil unless the agent has a canary. candidate may be nil.
+// Earlier runs do not count, or a revision that has served for months could never come back.
+func canaryRatings(r store.Reader, a *api.Agent, candidate *agent.Definition) (*rollout.Ratings, error) {
 	if a.Spec.Rollout == nil || a.Spec.Rollout.Canary == nil || candidate == nil || candidate.Revision == a.Status.Revision {
 		return nil, nil
 	}
 	state, err := rollout.Read(r, a.Name)
-	if err != nil || state.Declared != declared || state.Canary() == nil {
+	if err != nil || state.Stages == nil || state.Stages.Canary == nil {
 		return nil, err
 	}
-	counts, err := r.RatingCounts(a.Name, state.Canary().Began)
-	ratings := new(rollout.Ratings)
+	canary := state.Stages.Canary
+	counts, err := r.RatingCounts(a.Name, canary.Began)
+	ratings := &rollout.Ratings{Trial: canary.Trial}
 	for _, count := range counts {
 		switch count.Revision {
 		case a.Status.Revision:

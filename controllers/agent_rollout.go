@@ -21,7 +21,7 @@ func (c *agentController) rollOut(p *reconciler.Pass, a *api.Agent) (*api.Condit
 	if err != nil {
 		return nil, err
 	}
-	candidate.Ratings, err = canaryRatings(c.store.Read(p.Context()), a, candidate.Revision, def)
+	candidate.Ratings, err = canaryRatings(c.store.Read(p.Context()), a, def)
 	if err != nil {
 		return nil, err
 	}

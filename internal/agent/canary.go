@@ -21,7 +21,11 @@ func (d *Definition) HasCanary() bool {
 
 // HadEffect reports whether a journal shows the call of a tool that is not known to be read-only.
 func (d *Definition) HadEffect(registry *tools.Registry, journal []Step) bool {
-	called := startedCalls(journal)
+	return d.MayChange(registry, startedCalls(journal)...)
+}
+
+// MayChange reports whether one of the named tools is not known to be read-only.
+func (d *Definition) MayChange(registry *tools.Registry, called ...string) bool {
 	if len(called) == 0 {
 		return false
 	}

@@ -68,7 +68,7 @@ func canaryText(stages *api.Stages) string {
 	add("serving", stages.Serving, c.Serving)
 	add("candidate", stages.Candidate, c.Candidate)
 	text := fmt.Sprintf("Canary: %d of %d items, at %d%%\n%s\n",
-		c.Candidate.Runs, c.Spec.Runs, c.Spec.Percent, output.Indent(rows.String(), "  "))
+		c.Candidate.Runs, c.Spec.Runs, *c.Spec.Percent, output.Indent(rows.String(), "  "))
 	if c.Candidate.LastFailure != "" {
 		text += "  The candidate's last failure: " + console.OneLine(c.Candidate.LastFailure) + "\n"
 	}

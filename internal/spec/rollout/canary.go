@@ -15,7 +15,10 @@ import (
 const baselineRuns = 5
 
 // Ratings are those of both sides of a canary.
-type Ratings struct{ Serving, Candidate api.RevisionRatings }
+type Ratings struct {
+	Trial              int
+	Serving, Candidate api.RevisionRatings
+}
 
 // CanaryItem is how the first attempt at an item has ended, on either side.
 type CanaryItem struct {
@@ -39,7 +42,7 @@ func (s *State) Canary() *api.CanaryStage {
 // Chooses reports whether the items of a key go to the candidate. Every node finds the same, and each candidate gets other keys.
 func (s *State) Chooses(key string) bool {
 	sum := sha256.Sum256([]byte(s.Declared + " " + key))
-	return binary.BigEndian.Uint64(sum[:])%100 < uint64(s.Canary().Spec.Percent)
+	return binary.BigEndian.Uint64(sum[:])%100 < uint64(*s.Canary().Spec.Percent)
 }
 
 // CountItem returns the change that counts an item, if its canary is still under way. One failure too many ends that at once.
@@ -63,7 +66,7 @@ func CountItem(agent string, trial int, item CanaryItem) store.RolloutFunc {
 }
 
 func takeRatings(c *api.CanaryStage, ratings *Ratings) {
-	if ratings == nil || c.Failure != "" {
+	if ratings == nil || ratings.Trial != c.Trial || c.Failure != "" {
 		return
 	}
 	c.Serving.RatedBad = rate(ratings.Serving.Bad, ratings.Serving.Bad+ratings.Serving.Good)
@@ -104,7 +107,7 @@ func canaryProgress(c *api.CanaryStage) (status metav1.ConditionStatus, reason, 
 	case c.Candidate.Runs >= c.Spec.Runs && lacksBaseline(c):
 		what = "is a canary, and waits for an item on the serving revision to compare its tokens with"
 	default:
-		what = fmt.Sprintf("is a canary on %d%% of new items, and waits until it has had %d", c.Spec.Percent, c.Spec.Runs)
+		what = fmt.Sprintf("is a canary on %d%% of new items, and waits until it has had %d", *c.Spec.Percent, c.Spec.Runs)
 	}
 	return metav1.ConditionUnknown, api.ReasonCanary, what
 }

@@ -76,10 +76,15 @@ func TestACanaryEndsOnBadRatings(t *testing.T) {
 	f := setup(t)
 	state, c := f.stage(api.RolloutSpec{Canary: &api.CanarySpec{}}), Capture(f.basis)
 	for bad, want := range []string{api.ReasonCanary, api.ReasonCanary, api.ReasonCanary, api.ReasonCanaryFailed} {
-		c.Ratings = &Ratings{Candidate: api.RevisionRatings{Bad: bad}}
+		c.Ratings = &Ratings{Trial: state.Stages.Canary.Trial, Candidate: api.RevisionRatings{Bad: bad}}
 		state.Advance(c, nil, time.Now())
 		f.equal(want, state.Progress(nil).Reason)
 	}
+	edited := *f.basis.Agent.Spec.Rollout.Canary
+	edited.Runs++
+	f.basis.Agent.Spec.Rollout.Canary = &edited
+	state.Advance(c, nil, time.Now())
+	f.equal(api.ReasonCanary, state.Progress(nil).Reason)
 }
 
 func TestANewerEditStartsAgainAndIgnoresLateResults(t *testing.T) {

@@ -192,15 +192,30 @@ func (v review) hadEffect(runs []*api.Run) (bool, error) {
 		}
 	}
 	journal, err := readJournal(v.reader, a.Run.Name)
-	return slices.ContainsFunc(journal, beginsAnEffect), err
+	return slices.ContainsFunc(firstBeginnings(journal), v.beginsAnEffect), err
 }
 
-// beginsAnEffect reports whether an entry begins a command, a tool's call, or a request that is not known to only read.
-func beginsAnEffect(s agent.Step) bool {
-	if s.Kind != agent.StepBegin || s.Action == api.ActionAgent {
+// firstBeginnings returns the entries that begin calls, without those that repeat one after a wait and so lack its plan.
+func firstBeginnings(journal []agent.Step) (first []agent.Step) {
+	begun := map[string]bool{}
+	for _, s := range journal {
+		if s.Kind == agent.StepBegin && (s.Text != "" || !begun[s.Name]) {
+			begun[s.Name] = true
+			first = append(first, s)
+		}
+	}
+	return first
+}
+
+// beginsAnEffect reports whether an entry begins a command, or a tool's call or a request that is not known to only read.
+func (v review) beginsAnEffect(s agent.Step) bool {
+	if s.Action == api.ActionAgent {
 		return false
 	}
 	var plan pipeline.Plan
 	_ = json.Unmarshal([]byte(s.Text), &plan) // One that has been cut is not known to only read.
+	if plan.Tool != "" {
+		return v.Attempt.Recipe.Definition.MayChange(v.agents.Runner.Tools, plan.Tool)
+	}
 	return plan.Request == nil || plan.Method != http.MethodGet && plan.Method != http.MethodHead
 }
