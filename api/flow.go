@@ -94,6 +94,7 @@ type Figures struct {
 	Parked  int   `json:"parked,omitempty"`
 	Dead    int   `json:"dead,omitempty"`
 	Done    int64 `json:"done,omitempty"`
+	Failed  int64 `json:"failed,omitempty"`
 }
 
 // Link joins a [Stage] to one of a queue, a resource and an output.

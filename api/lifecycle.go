@@ -51,6 +51,7 @@ type LifecycleStatus struct {
 	LastError   string    `json:"lastError,omitempty" doc:"Why it failed."`
 	Running     int       `json:"running" doc:"Runs in flight."`
 	Runs        int64     `json:"runs" doc:"Runs that have ended."`
+	Failed      int64     `json:"failed,omitempty" doc:"Those of them that failed or were cancelled."`
 }
 
 func (s *LifecycleSpec) work() Work {
@@ -109,7 +110,7 @@ func lifecycleStage(l *Lifecycle, _ Catalog) Stage {
 	work := l.Spec.work()
 	stage := work.stage()
 	stage.Detail, stage.To = cmp.Or(l.Spec.Schedule, stage.Detail), work.links()
-	stage.Figures = Figures{Running: l.Status.Running, Done: l.Status.Runs}
+	stage.Figures = Figures{Running: l.Status.Running, Done: l.Status.Runs - l.Status.Failed, Failed: l.Status.Failed}
 	return stage
 }
 

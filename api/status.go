@@ -14,7 +14,7 @@ const (
 	Ready = "Ready"
 	// Synced is false while the resource runs on its last good spec.
 	Synced = "Synced"
-	// Degraded is true while the resource runs without something it names.
+	// Degraded is true while the resource runs without something it names, or while its runs or deliveries fail.
 	Degraded = "Degraded"
 	// Progressing is on an Agent with a gate, a rollout or an undo. It is false while its declared revision is refused.
 	Progressing = "Progressing"

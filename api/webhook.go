@@ -24,10 +24,12 @@ type WebhookSpec struct {
 // WebhookStatus is what the endpoint has taken.
 type WebhookStatus struct {
 	Status
-	Accepted int64 `json:"accepted" doc:"Deliveries stored since the server started."`
-	Rejected int64 `json:"rejected" doc:"Requests refused since the server started."`
-	Unrouted int64 `json:"unrouted,omitempty" doc:"Deliveries that no route took, since the server started."`
+	Accepted int64 `json:"accepted" doc:"Deliveries stored."`
+	Rejected int64 `json:"rejected" doc:"Requests refused."`
+	Unrouted int64 `json:"unrouted,omitempty" doc:"Deliveries that no route took."`
 }
+
+func (s *WebhookStatus) clearCounters() { *s = WebhookStatus{Status: s.Status} }
 
 // WebhookPath returns the URL path at which w listens.
 func WebhookPath(w *Webhook) string { return cmp.Or(w.Spec.Path, "/webhooks/"+w.Name) }

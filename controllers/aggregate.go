@@ -134,7 +134,7 @@ func (r statusReport) statusOf(stored api.Object) api.Object {
 func aggregateStatus(stored api.Object, reports []statusReport, rules statusRules) (api.Object, []api.Event) {
 	var (
 		nodes    []api.NodeStatus
-		answered []api.Object
+		answered int
 		best     api.Object
 	)
 	for _, report := range reports {
@@ -145,18 +145,13 @@ func aggregateStatus(stored api.Object, reports []statusReport, rules statusRule
 			continue
 		}
 		nodes = append(nodes, rules.nodeStatus(report.node, obj))
-		answered = append(answered, obj)
+		answered++
 		if best == nil || rank(obj) < rank(best) || rank(obj) == rank(best) && report.leader {
 			best = obj
 		}
 	}
-	if best == nil || len(answered) < len(reports) && rank(best) > 0 {
+	if best == nil || answered < len(reports) && rank(best) > 0 {
 		return nil, nil
-	}
-	for _, other := range answered {
-		if other != best {
-			rules.addCounters(best, other)
-		}
 	}
 	slices.SortFunc(nodes, func(a, b api.NodeStatus) int { return strings.Compare(a.Name, b.Name) })
 	status := best.CommonStatus()

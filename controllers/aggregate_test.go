@@ -13,14 +13,12 @@ import (
 type finding struct {
 	status          metav1.ConditionStatus
 	reason, message string
-	accepted        int64
 }
 
 func (f finding) report(node string, stored *api.Webhook) statusReport {
 	report := statusReport{node: node, leader: node == "b", statuses: map[string]reportedStatus{}}
 	if f.reason != "" {
 		w := stored.Copy().(*api.Webhook)
-		w.Status.Accepted = f.accepted
 		w.Status.Conditions = []api.Condition{{Type: api.Ready, Status: f.status, Reason: f.reason, Message: f.message}}
 		report.statuses[w.Ref().String()] = reportedStatus{Version: specVersion(w), Status: encodeStatus(w)}
 	}
@@ -28,17 +26,16 @@ func (f finding) report(node string, stored *api.Webhook) statusReport {
 }
 
 func TestTheStoredStatusIsThatOfTheBestNode(t *testing.T) {
-	ready := func(accepted int64) finding { return finding{metav1.ConditionTrue, api.ReasonReady, "ready", accepted} }
-	broken := func(message string) finding { return finding{metav1.ConditionFalse, "SecretMissing", message, 0} }
-	lacking := finding{metav1.ConditionUnknown, reasonPathNotFound, "does not have /srv", 0}
+	ready := finding{metav1.ConditionTrue, api.ReasonReady, "ready"}
+	broken := func(message string) finding { return finding{metav1.ConditionFalse, "SecretMissing", message} }
+	lacking := finding{metav1.ConditionUnknown, reasonPathNotFound, "does not have /srv"}
 	const nowhere = "no live node that may run it has /srv; create it, or correct the path"
 	for name, c := range map[string]struct{ a, b, want finding }{
-		"counters add up":                       {ready(2), ready(3), ready(5)},
-		"one ready node will do":                {ready(1), broken("b"), ready(1)},
+		"one ready node will do":                {ready, broken("b"), ready},
 		"the leader wins among equals":          {broken("a"), broken("b"), broken("b")},
 		"a fault says more than a missing path": {broken("a"), lacking, broken("a")},
-		"a path that all lack is a fault":       {lacking, lacking, finding{metav1.ConditionFalse, reasonPathNotFound, nowhere, 0}},
-		"a ready node need not wait for others": {ready(1), finding{}, ready(1)},
+		"a path that all lack is a fault":       {lacking, lacking, finding{metav1.ConditionFalse, reasonPathNotFound, nowhere}},
+		"a ready node need not wait for others": {ready, finding{}, ready},
 		"a fault waits for the other nodes":     {broken("a"), finding{}, finding{}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,7 +45,7 @@ func TestTheStoredStatusIsThatOfTheBestNode(t *testing.T) {
 			var got finding
 			if w, ok := obj.(*api.Webhook); ok {
 				ready := w.Status.Condition(api.Ready)
-				got = finding{ready.Status, ready.Reason, ready.Message, w.Status.Accepted}
+				got = finding{ready.Status, ready.Reason, ready.Message}
 				if len(w.Status.Nodes) != 2 {
 					t.Errorf("the nodes are %+v", w.Status.Nodes)
 				}

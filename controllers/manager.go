@@ -171,6 +171,7 @@ func (m *Manager) Shutdown(ctx context.Context) {
 	m.deps.Engine.Shutdown(ctx)
 	m.stopLoop()
 	m.looping.Wait()
+	m.deps.Webhooks.StoreCounts(context.WithoutCancel(ctx))
 	if err := m.sources.deleteOwn(context.WithoutCancel(ctx)); err != nil {
 		m.deps.Log.Error("cannot remove this server's sources", "error", err)
 	}

@@ -6,24 +6,11 @@ import (
 	"leather/api"
 )
 
-// A controller may implement these to say how its kind's status is shared among nodes.
-type (
-	// counterAdder adds up the counters that each node keeps for itself.
-	counterAdder interface {
-		addCounters(total, other api.Object)
-	}
-	// nodeDescriber words the message of a node on which the resource is ready.
-	nodeDescriber interface{ describeOnNode(obj api.Object) string }
-)
+// nodeDescriber is a controller that words the message of a node on which the resource is ready.
+type nodeDescriber interface{ describeOnNode(obj api.Object) string }
 
-// statusRules holds the controller of each kind, and applies those of the interfaces above that it implements.
+// statusRules holds the controller of each kind, which may be a [nodeDescriber].
 type statusRules map[string]any
-
-func (r statusRules) addCounters(total, other api.Object) {
-	if c, ok := r[total.Head().Kind].(counterAdder); ok {
-		c.addCounters(total, other)
-	}
-}
 
 // nodeStatus returns a node's line in the stored status, given the status that it has found.
 func (r statusRules) nodeStatus(node string, obj api.Object) api.NodeStatus {

@@ -1,6 +1,8 @@
 package controllers
 
 import (
+	"context"
+
 	"leather/api"
 	"leather/internal/work/intake"
 	"leather/internal/work/intake/webhook"
@@ -8,7 +10,6 @@ import (
 )
 
 type webhookController struct {
-	nothingToStop
 	webhooks *intake.Webhooks
 	active   *activeSources
 	// listening reports whether the server has a port on which webhooks arrive.
@@ -26,7 +27,7 @@ func newWebhookController(m *Manager) *webhookController {
 
 // Reconcile says whether the webhook can take requests. Intake reads webhooks from the catalog.
 func (c *webhookController) Reconcile(p *reconciler.Pass, w *api.Webhook) error {
-	w.Status.Accepted, w.Status.Rejected, w.Status.Unrouted = c.webhooks.Counts(w.Name)
+	c.webhooks.StoreCounts(p.Context())
 	if err := c.checkPath(p, w); err != nil {
 		return err
 	}
@@ -40,6 +41,9 @@ func (c *webhookController) Reconcile(p *reconciler.Pass, w *api.Webhook) error 
 	}
 	return nil
 }
+
+// Stop stores the counts, as a suspended webhook goes on refusing requests.
+func (c *webhookController) Stop(string) { c.webhooks.StoreCounts(context.Background()) }
 
 func (c *webhookController) checkPath(p *reconciler.Pass, w *api.Webhook) error {
 	path := api.WebhookPath(w)
@@ -67,12 +71,4 @@ func checkSyncedSources(p *reconciler.Pass, w *api.Webhook) {
 			p.Degrade("SourceSuspended", "does not sync %s while that is suspended", s.Ref())
 		}
 	}
-}
-
-// addCounters implements [counterAdder].
-func (*webhookController) addCounters(total, other api.Object) {
-	sum, add := &total.(*api.Webhook).Status, other.(*api.Webhook).Status
-	sum.Accepted += add.Accepted
-	sum.Rejected += add.Rejected
-	sum.Unrouted += add.Unrouted
 }

@@ -99,3 +99,18 @@ func (tx *txn) requeueRun(it *Item) (int, error) {
 
 // OutboundDead is the queue of tool calls that did not get through. Nothing consumes it.
 const OutboundDead = "outbound" + DeadSuffix
+
+// Outbox is the prefix of the queues of deliveries.
+const Outbox = "@outbox"
+
+// isOutput reports whether an item carries what its run has made, and so is no part of that run's work.
+func (it *Item) isOutput() bool { return strings.HasPrefix(cmp.Or(it.DiedIn, it.Queue), Outbox+"/") }
+
+// FailedDelivery returns one of a run's deliveries whose last try has failed, or nil.
+func (r Reader) FailedDelivery(run string) (*Item, error) {
+	items, err := r.items(`run <> '' AND run = ? AND error <> ''`, run)
+	if i := slices.IndexFunc(items, (*Item).isOutput); i >= 0 {
+		return items[i], nil
+	}
+	return nil, err
+}

@@ -16,6 +16,8 @@ type Submission struct {
 	// Delivery, if it has a key, keeps the same input from being stored again within RememberFor.
 	Delivery    SeenKey
 	RememberFor time.Duration
+	// Counter, if set, is the key of a counter that is raised by one if it is stored.
+	Counter string
 }
 
 // Submitted says whether a delivery had been stored before, and with which note.
@@ -43,6 +45,11 @@ func (tx *txn) submit(sub Submission) (result Submitted, err error) {
 	if isNew && delivery.Key != "" {
 		isNew, err = tx.markSeen(delivery.Scope, delivery.Key, delivery.Note, tx.now.Add(sub.RememberFor))
 		if err != nil {
+			return result, err
+		}
+	}
+	if isNew && sub.Counter != "" {
+		if err := tx.buffer.add(raiseCounter, sub.Counter, int64(1)); err != nil {
 			return result, err
 		}
 	}

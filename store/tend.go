@@ -158,7 +158,7 @@ func (tx *txn) discard(it *Item, reason string) error {
 
 // abandonRun ends the run that an item had begun. The other items of that run, unless it is in flight, wait for a new one.
 func (tx *txn) abandonRun(it *Item, reason string) error {
-	if it.Run == "" {
+	if it.Run == "" || it.isOutput() {
 		return nil
 	}
 	_, err := tx.advanceAfter(`UPDATE items SET run = '', state = CASE WHEN line = '' THEN 0 ELSE ? END

@@ -52,6 +52,7 @@ func TestDevToolsRequeueADeadLetter(t *testing.T) {
 	o.await(1, api.Succeeded)
 	b.sees("2 dead letters")
 	b.click("Requeue all")
+	b.click("Yes, requeue all")
 	o.await(3, api.Succeeded)
 	b.sees("No dead letters")
 }
@@ -88,6 +89,7 @@ func TestDevToolsDenyByKeyboardAndCancel(t *testing.T) {
 	}
 	b.visit("#/runs/" + o.await(1, api.Parked).Name)
 	b.click("Cancel run")
+	b.click("Yes, cancel run")
 	o.await(1, api.Cancelled)
 	o.same("calls", 0, len(o.called()))
 }

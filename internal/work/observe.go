@@ -23,6 +23,7 @@ var observers = map[string]func(store.Reader, api.Object) error{
 	api.KindModel:     observer(observeModel),
 	api.KindNotifier:  observer(observeNotifier),
 	api.KindRoute:     observer(observeRoute),
+	api.KindWebhook:   observer(intake.ObserveWebhook),
 	api.KindWorker:    observer(observeWorker),
 }
 
@@ -123,7 +124,7 @@ func observeLifecycle(r store.Reader, l *api.Lifecycle) error {
 	if err != nil {
 		return err
 	}
-	s.Running, s.Runs = counts.Running, tally.Succeeded+tally.Failed
+	s.Running, s.Runs, s.Failed = counts.Running, tally.Succeeded+tally.Failed, tally.Failed
 	if api.IsSuspended(l) {
 		s.NextRun = time.Time{}
 	}

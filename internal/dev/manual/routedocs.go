@@ -36,11 +36,13 @@ var routeGroups = []struct {
 			{"GET /top", "Runs, tokens, cost and latency per agent, and runs and latency per `owner` of steps; " +
 				"`ratings` are by revision, and `?since=24h` narrows it"},
 			{
-				"GET /series", "Runs, tokens and latency by when the runs ended. Takes `since` (1h), `buckets` (60, at most 500) and `agent`",
+				"GET /series", "Runs, tokens and latency by when the runs ended, and their `totals`. " +
+					"Takes `since` (1h) or a time as `from`, `buckets` (60, at most 500) and `agent`",
 			},
 			{"GET /resources", "The resources of all kinds, in one list"},
 			{"GET /flow", "`nodes`, each with readiness, depth and a `column`, and `edges`. " +
-				"A queue named `PREFIX/*` stands for all under it, and a `back` edge closes a cycle"},
+				"A queue named `PREFIX/*` stands for all under it, and a `back` edge closes a cycle. " +
+				"`elsewhere` lists the other resources that are in trouble"},
 			{
 				"GET /lineage/{kind}/{name}",
 				"What a hide, run or artifact came from, and what came of it. `more` is set past 200 records or 8 later stages",

@@ -212,8 +212,18 @@ func trigger(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error
 	for i := range edit.Enqueue {
 		edit.Enqueue[i].AskedBy = a.token
 	}
+	if l, ok := obj.(*api.Lifecycle); ok && len(edit.Enqueue)+len(edit.Marks) == 0 {
+		a.warn("%s starts no further run, because %s", ref, whyIdleFiring(l))
+	}
 	a.report(ref, "triggered")
 	return edit, nil
+}
+
+func whyIdleFiring(l *api.Lifecycle) string {
+	if l.Spec.QueueInput != "" {
+		return "nothing waits in " + l.Spec.QueueInput
+	}
+	return "one is waiting already"
 }
 
 func reset(a *action, r store.Reader, ref api.Ref) (edit store.Edit, err error) {

@@ -78,12 +78,15 @@ func chooseDeadLetters(r store.Reader, req wire.Requeue) ([]store.Requeueing, er
 	}
 	if !req.All {
 		dead = store.WithTheirGroups(dead, req.IDs)
-	} else if req.From == "" {
-		// A failed tool call is a note, not work: nothing would take it from where it went.
-		dead = slices.DeleteFunc(dead, func(it *store.Item) bool { return it.Queue == store.OutboundDead && it.DiedIn == "" })
+	} else if req.From == "" || req.To == "" {
+		dead = slices.DeleteFunc(dead, isFailedCall)
 	}
 	var chosen []store.Requeueing
 	for _, it := range dead {
+		if isFailedCall(it) && req.To == "" {
+			return nil, Refuse(http.StatusBadRequest, "item %q only notes a tool call that did not get through, so nothing would "+
+				"send it; dismiss it with leather queue remove", it.ID)
+		}
 		queue := cmp.Or(req.To, it.SourceQueue())
 		if queue == "" {
 			return nil, Refuse(http.StatusBadRequest, "item %q does not say which queue it came from; name one with --work-queue", it.ID)
@@ -93,3 +96,6 @@ func chooseDeadLetters(r store.Reader, req wire.Requeue) ([]store.Requeueing, er
 	}
 	return chosen, nil
 }
+
+// isFailedCall reports whether a dead letter is a note, and not work: nothing would take it from where it went.
+func isFailedCall(it *store.Item) bool { return it.Queue == store.OutboundDead && it.DiedIn == "" }

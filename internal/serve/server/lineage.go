@@ -24,6 +24,9 @@ type Lineage struct {
 	Edges []LineageEdge `json:"edges"`
 	// More is set if the farthest were left out.
 	More bool `json:"more,omitempty"`
+
+	// recalled holds, by name, what a record came from according to its product. That bridges one that is gone.
+	recalled map[string][]api.Ref
 }
 
 // LineageNode is a hide, a run or an artifact.
@@ -56,7 +59,7 @@ func (s *Server) lineage(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.objects.one(read, ref); err != nil {
 		return err
 	}
-	found := Lineage{Nodes: []LineageNode{{Ref: ref}}, Edges: []LineageEdge{}}
+	found := Lineage{Nodes: []LineageNode{{Ref: ref}}, Edges: []LineageEdge{}, recalled: map[string][]api.Ref{}}
 	for i := 0; i < len(found.Nodes); i++ {
 		if err := s.extend(read, &found, i); err != nil {
 			return err
@@ -72,6 +75,7 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	record, err := s.objects.one(r, node.Ref)
 	node.Gone = errors.Is(err, store.ErrNotFound)
 	if node.Gone {
+		l.addOrigins(*node, l.recalled[node.Name])
 		return nil
 	} else if err != nil {
 		return err
@@ -82,6 +86,7 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	case *api.Hide:
 		node.Detail = o.HideKind
 		origins = refs(api.KindArtifact, o.Details["artifact"])
+		l.recalled[o.Details["artifact"]] = refs(api.KindRun, o.Details["run"])
 		if origins == nil {
 			origins = refs(api.KindRun, o.Details["run"])
 		}
@@ -95,6 +100,7 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	case *api.Artifact:
 		node.Detail = o.Curing
 		origins = refs(api.KindRun, o.Run)
+		l.recalled[o.Run] = refs(api.KindHide, o.Hides...)
 		if origins == nil {
 			origins = refs(api.KindHide, o.Hides...) // an imported artifact has no run
 		}
@@ -103,15 +109,21 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	if at.Distance >= 0 {
 		results, err = l.madeOf(r, record)
 	}
-	for _, ref := range origins {
-		if at.Distance <= 0 {
-			l.add(ref, at.Distance-1, LineageEdge{ref.Name, at.Name})
-		}
-	}
+	l.addOrigins(at, origins)
 	for _, ref := range results {
 		l.add(ref, at.Distance+1, LineageEdge{at.Name, ref.Name})
 	}
 	return err
+}
+
+// addOrigins adds what a node came from, unless the node itself came later than the record that was asked for.
+func (l *Lineage) addOrigins(of LineageNode, origins []api.Ref) {
+	if of.Distance > 0 {
+		return
+	}
+	for _, ref := range origins {
+		l.add(ref, of.Distance-1, LineageEdge{ref.Name, of.Name})
+	}
 }
 
 func (l *Lineage) add(ref api.Ref, distance int, edge LineageEdge) {

@@ -39,7 +39,7 @@ func (l *lister) present(r store.Reader, named api.Named) error {
 	if l.live != nil && !api.IsSuspended(obj) && !api.IsInactive(obj) {
 		l.setFault(obj)
 	}
-	return nil
+	return work.MarkFailing(r, obj)
 }
 
 // setFault makes a resource that takes in or does work unready while the store has a fault, which cannot itself be stored.

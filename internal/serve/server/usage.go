@@ -25,6 +25,22 @@ func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	rows := usageRows(runs)
+	for i, row := range rows {
+		if row.Owner != "" {
+			rows[i].Usage, rows[i].Cost = api.Usage{}, 0 // The rows of its agents have that.
+		}
+	}
+	counts, err := s.opts.Store.Read(r.Context()).RatingCounts("", filter.CreatedSince)
+	if err != nil {
+		return err
+	}
+	addRatings(rows, counts)
+	return reply(w, http.StatusOK, rows)
+}
+
+// usageRows adds up the runs of each agent, and then those of each resource that has steps.
+func usageRows(runs []*store.RunFigures) []wire.AgentUsage {
 	byAgent, byOwner := map[string][]*store.RunFigures{}, map[string][]*store.RunFigures{}
 	for _, run := range runs {
 		if run.Agent != "" {
@@ -41,47 +57,59 @@ func (s *Server) top(w http.ResponseWriter, r *http.Request) error {
 	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
 		row, _ := usageOf(byOwner[owner])
-		row.Owner, row.Usage, row.Cost = owner, api.Usage{}, 0
+		row.Owner = owner
 		rows = append(rows, row)
 	}
-	counts, err := s.opts.Store.Read(r.Context()).RatingCounts("", filter.CreatedSince)
-	if err != nil {
-		return err
+	return rows
+}
+
+// bucketsParam returns where the buckets of a series start, how long each is, and how many there are.
+// They start at whole steps, so that a chart does not shift between two looks.
+func bucketsParam(r *http.Request, now time.Time) (start time.Time, step time.Duration, n int, err error) {
+	n, err = countParam(r, "buckets", defaultBuckets)
+	if err != nil || n < 1 || n > maxBuckets {
+		return start, 0, 0, Refuse(http.StatusBadRequest, "buckets is a count from 1 to %d", maxBuckets)
 	}
-	addRatings(rows, counts)
-	return reply(w, http.StatusOK, rows)
+	from := r.URL.Query().Get("from")
+	if from == "" {
+		since, err := sinceParam(r, time.Hour)
+		step = max(since/time.Duration(n), time.Millisecond)
+		return now.Truncate(step).Add(-step * time.Duration(n-1)), step, n, err
+	}
+	start, err = time.Parse(time.RFC3339, from)
+	if err != nil || start.After(now) || start.Before(time.Unix(0, 0)) {
+		return start, 0, 0, Refuse(http.StatusBadRequest, "from %q is not a past time such as 2026-01-31T00:00:00Z", from)
+	}
+	step = (now.Sub(start) / time.Duration(n)).Truncate(time.Minute) + time.Minute
+	return start, step, int(now.Sub(start)/step) + 1, nil
 }
 
 func (s *Server) series(w http.ResponseWriter, r *http.Request) error {
-	since, err := sinceParam(r, time.Hour)
+	start, step, n, err := bucketsParam(r, time.Now())
 	if err != nil {
 		return err
 	}
-	n, err := countParam(r, "buckets", defaultBuckets)
-	if err != nil || n < 1 || n > maxBuckets {
-		return Refuse(http.StatusBadRequest, "buckets is a count from 1 to %d", maxBuckets)
-	}
-	// Buckets start at whole steps, so that a chart does not shift between two looks.
-	step := max(since/time.Duration(n), time.Millisecond)
-	start := time.Now().Truncate(step).Add(-step * time.Duration(n-1))
 	agent := r.URL.Query().Get("agent")
 	filter := store.FiguresFilter{Agent: agent, FinishedSince: start, NoAgentSteps: agent == ""}
 	runs, err := s.opts.Store.Read(r.Context()).Figures(filter)
 	if err != nil {
 		return err
 	}
+	// A run of steps that nothing owns, such as a trial, has no row, so it is in no bucket either.
+	runs = slices.DeleteFunc(runs, func(run *store.RunFigures) bool {
+		return run.Finished.IsZero() || run.Agent == "" && run.Owner.Name == ""
+	})
 	ended := make([][]*store.RunFigures, n)
 	for _, run := range runs {
-		if !run.Finished.IsZero() {
-			i := min(int(run.Finished.Sub(start)/step), n-1)
-			ended[max(i, 0)] = append(ended[max(i, 0)], run)
-		}
+		i := max(min(int(run.Finished.Sub(start)/step), n-1), 0)
+		ended[i] = append(ended[i], run)
 	}
-	series := wire.Series{StepSeconds: step.Seconds()}
+	series := wire.Series{StepSeconds: step.Seconds(), Totals: usageRows(runs)}
 	for i, runs := range ended {
 		sum, succeeded := usageOf(runs)
 		series.Buckets = append(series.Buckets, wire.Bucket{
-			Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed, Usage: sum.Usage,
+			Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed,
+			Cancelled: sum.Runs - succeeded - sum.Failed, Usage: sum.Usage,
 			P50: sum.P50.Std().Milliseconds(), P95: sum.P95.Std().Milliseconds(),
 		})
 	}

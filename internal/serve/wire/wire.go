@@ -138,6 +138,8 @@ type Link struct {
 type Series struct {
 	StepSeconds float64  `json:"stepSeconds"`
 	Buckets     []Bucket `json:"buckets"`
+	// Totals add up the same runs. The row of a resource that has steps holds what its agents spent.
+	Totals []AgentUsage `json:"totals"`
 }
 
 // Bucket is one step of a [Series].
@@ -145,6 +147,7 @@ type Bucket struct {
 	Start     time.Time `json:"start"`
 	Succeeded int       `json:"succeeded"`
 	Failed    int       `json:"failed"`
+	Cancelled int       `json:"cancelled,omitempty"`
 	api.Usage
 	P50 int64 `json:"p50Ms"`
 	P95 int64 `json:"p95Ms"`

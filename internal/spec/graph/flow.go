@@ -19,6 +19,8 @@ const kindOutput = "Output"
 type Graph struct {
 	Nodes []*Node `json:"nodes"`
 	Edges []*Edge `json:"edges"`
+	// Elsewhere has the resources in trouble of which no node tells, such as a Source with a file that never loaded.
+	Elsewhere []*Node `json:"elsewhere,omitempty"`
 }
 
 // Node is one place that work passes. A queue named PREFIX* stands for all whose names start so.
@@ -33,7 +35,9 @@ type Node struct {
 	Ready    metav1.ConditionStatus `json:"ready"`
 	Reason   string                 `json:"reason,omitempty"`
 	Message  string                 `json:"message,omitempty"`
-	// Warning is what is amiss although it is ready.
+	// Cause is the end of the chain of resources that it waits for.
+	Cause string `json:"cause,omitempty"`
+	// Warning is what is amiss, with it or with what it uses, although it is ready.
 	Warning string   `json:"warning,omitempty"`
 	Detail  string   `json:"detail,omitempty"`
 	Agent   string   `json:"agent,omitempty"`
@@ -59,11 +63,16 @@ type builder struct {
 	byID    map[string]*Node
 	// prefixes holds the name of each node that stands for many queues, without its star.
 	prefixes map[string]bool
+	// told holds the resources whose trouble a node names.
+	told map[api.Ref]bool
 }
 
 // Of returns the graph of resources whose statuses are current, and of the queues that hold items.
 func Of(catalog api.Catalog, holding []*store.Counts) Graph {
-	b := &builder{Graph: Graph{[]*Node{}, []*Edge{}}, catalog: catalog, byID: map[string]*Node{}, prefixes: map[string]bool{}}
+	b := &builder{
+		Graph: Graph{Nodes: []*Node{}, Edges: []*Edge{}}, catalog: catalog,
+		byID: map[string]*Node{}, prefixes: map[string]bool{}, told: map[api.Ref]bool{},
+	}
 	resources := api.All(catalog)
 	slices.SortStableFunc(resources, func(x, y api.Object) int { return api.KindOf(x).FlowOrder - api.KindOf(y).FlowOrder })
 	b.addConsumedQueues(resources)
@@ -71,6 +80,7 @@ func Of(catalog api.Catalog, holding []*store.Counts) Graph {
 		b.addStage(obj)
 	}
 	b.finishQueues(holding)
+	b.addTrouble(resources)
 	b.layOut()
 	return b.Graph
 }
@@ -133,17 +143,6 @@ func (b *builder) resource(ref api.Ref) *Node {
 	n.Steps = stage.Steps
 	n.setConditions(obj)
 	return n
-}
-
-func (n *Node) setConditions(obj api.Object) {
-	for _, c := range obj.CommonStatus().Conditions {
-		switch {
-		case c.Type == api.Ready && c.Status != metav1.ConditionTrue:
-			n.Ready, n.Reason, n.Message = c.Status, c.Reason, c.Message
-		case c.Type == api.Synced && c.Status == metav1.ConditionFalse, c.Type == api.Degraded && c.Status == metav1.ConditionTrue:
-			n.Warning = c.Message
-		}
-	}
 }
 
 // connect makes one edge of all that join two nodes.

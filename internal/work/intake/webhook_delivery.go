@@ -72,6 +72,7 @@ func (h *Webhooks) submit(ctx context.Context, hook *api.Webhook, a *arrival) (*
 	submission := a.submission(h.Catalog)
 	submission.Delivery = store.SeenKey{Scope: hook.Ref().String(), Key: a.delivery, Note: string(note)}
 	submission.RememberFor = deliveryTTL
+	submission.Counter = counterKey(hook, countAccepted)
 	submitted, err := h.Store.Submit(ctx, submission)
 	if err != nil {
 		return nil, err
@@ -93,7 +94,6 @@ func deliveryKey(id string) string {
 }
 
 func (h *Webhooks) publish(hook *api.Webhook, a *arrival) {
-	h.stats.of(hook.Name).accepted.Add(1)
 	received := h.Feed.Publish(feed.Event{Kind: "webhook.received", Source: "http", EntityKind: "webhook", EntityID: hook.Name,
 		Payload: feed.Payload{HideID: a.hide.Name}})
 	for _, t := range a.targets {
@@ -108,10 +108,9 @@ func (h *Webhooks) publish(hook *api.Webhook, a *arrival) {
 // noteUnrouted counts a delivery that no route took. The first of each event type is also reported as an event.
 func (h *Webhooks) noteUnrouted(ctx context.Context, hook *api.Webhook, d webhook.Delivery) {
 	source := cmp.Or(hook.Spec.Source, hook.Name)
-	c := h.stats.of(hook.Name)
-	c.unrouted.Add(1)
+	h.unstored.add(counterKey(hook, countUnrouted), 1)
 	h.Log.Info("no route matches", "webhook", hook.Name, "source", source, "event_type", d.EventType)
-	_, reported := c.unroutedTypes.LoadOrStore(d.EventType, true)
+	_, reported := h.unroutedTypes.LoadOrStore([2]string{hook.Name, d.EventType}, true)
 	if reported {
 		return
 	}

@@ -1,25 +1,65 @@
 package intake
 
 import (
+	"context"
 	"sync"
-	"sync/atomic"
+
+	"leather/api"
+	"leather/store"
 )
 
-// webhookStats holds the counters of each webhook since this process started. The zero value is ready.
-type webhookStats struct {
-	byName sync.Map
+// The outcomes by which a webhook's requests are counted.
+const (
+	countAccepted = "accepted"
+	countRejected = "rejected"
+	countUnrouted = "unrouted"
+)
+
+func counterKey(hook *api.Webhook, outcome string) string { return outcome + "/" + hook.Ref().String() }
+
+// unstoredCounts gathers the counts of requests that store nothing, so that none of them costs a commit. The zero value is ready.
+type unstoredCounts struct {
+	mu    sync.Mutex
+	byKey map[string]int64
 }
 
-type webhookCounters struct {
-	accepted, rejected, unrouted atomic.Int64
-	// unroutedTypes holds the event types for which an event has said that no route takes them.
-	unroutedTypes sync.Map
-}
-
-func (s *webhookStats) of(name string) *webhookCounters {
-	c, ok := s.byName.Load(name)
-	if !ok {
-		c, _ = s.byName.LoadOrStore(name, new(webhookCounters))
+func (c *unstoredCounts) add(key string, n int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byKey == nil {
+		c.byKey = map[string]int64{}
 	}
-	return c.(*webhookCounters)
+	c.byKey[key] += n
+}
+
+func (c *unstoredCounts) take() map[string]int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	taken := c.byKey
+	c.byKey = nil
+	return taken
+}
+
+// StoreCounts stores the counts that have gathered. Those that the store does not take wait for the next call.
+func (h *Webhooks) StoreCounts(ctx context.Context) {
+	counts := h.unstored.take()
+	if len(counts) == 0 {
+		return
+	}
+	if err := h.Store.RaiseCounters(ctx, counts); err != nil {
+		for key, n := range counts {
+			h.unstored.add(key, n)
+		}
+	}
+}
+
+// ObserveWebhook fills in the counters of a webhook's status.
+func ObserveWebhook(r store.Reader, hook *api.Webhook) error {
+	s := &hook.Status
+	for outcome, count := range map[string]*int64{countAccepted: &s.Accepted, countRejected: &s.Rejected, countUnrouted: &s.Unrouted} {
+		if _, err := r.Mark(counterKey(hook, outcome), count); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"sync"
 
 	"leather/api"
 	"leather/internal/base/secret"
@@ -24,14 +25,10 @@ type Webhooks struct {
 	// Counted is reported of each webhook whose counts have changed.
 	Counted func(api.Ref)
 
-	stats     webhookStats
-	passCache passCache
-}
-
-// Counts returns how many requests a webhook has stored, refused, and found no route for.
-func (h *Webhooks) Counts(name string) (accepted, rejected, unrouted int64) {
-	c := h.stats.of(name)
-	return c.accepted.Load(), c.rejected.Load(), c.unrouted.Load()
+	unstored unstoredCounts
+	// unroutedTypes holds each webhook and event type for which an event has said that no route takes it.
+	unroutedTypes sync.Map
+	passCache     passCache
 }
 
 // Listener returns the Webhook that has a path, or nil. Of several, it is the first by name.
@@ -54,7 +51,7 @@ func (h *Webhooks) Handler(path string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status, err := h.serve(hook, w, r)
 		if err != nil {
-			h.stats.of(hook.Name).rejected.Add(1)
+			h.unstored.add(counterKey(hook, countRejected), 1)
 			h.Log.Warn("webhook refused", "webhook", hook.Name, "status", status, "error", err)
 			refuse(w, status, err)
 		}
@@ -92,7 +89,7 @@ func (h *Webhooks) serve(hook *api.Webhook, w http.ResponseWriter, r *http.Reque
 	case accepted != nil:
 		reply(w, http.StatusAccepted, accepted)
 	case len(syncing) > 0:
-		h.stats.of(hook.Name).accepted.Add(1)
+		h.unstored.add(counterKey(hook, countAccepted), 1)
 		reply(w, http.StatusAccepted, map[string][]string{"sync": syncing})
 	default:
 		h.noteUnrouted(r.Context(), hook, delivery)

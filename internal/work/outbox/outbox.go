@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	queuePrefix = "@outbox"
+	queuePrefix = store.Outbox
 	// DeadQueue holds the deliveries that were given up on.
 	DeadQueue = "outbox" + store.DeadSuffix
 

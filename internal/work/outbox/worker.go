@@ -196,6 +196,9 @@ func (w *worker) retryOrGiveUp(ctx context.Context, it *store.Item, d Delivery, 
 		it.Error = refused.Stored(it.Error)
 	}
 	s := store.Settlement{Items: []*store.Item{it}, Disposition: store.Release, Delay: max(pause, refused.RetryAfter)}
+	if d.Owner.Name != "" {
+		s.Effects.Marks = map[string]any{failedKey(d.Owner): d.Run}
+	}
 	if errors.Is(err, errNoNotifier) || hopeless {
 		s.Disposition, s.DeadQueue = store.DeadLetter, DeadQueue
 		if d.Owner.Name != "" {

@@ -1,11 +1,12 @@
 // The entry point: connects to the server, and has the page drawn whenever the address or what it shows has changed.
 /** @import { ServerStatus } from './lib/types.js' */
-import { request } from './lib/api.js';
+import { request, signIn } from './lib/api.js';
+import { toast } from './lib/controls.js';
 import { byId } from './lib/dom.js';
 import { follow } from './lib/live.js';
 import { current } from './lib/route.js';
 import { askForToken, closeTokenPrompt, countWaiting, markSection, setUpShell, showConnection } from './lib/shell.js';
-import { takeToken } from './lib/token.js';
+import { getToken, takeToken } from './lib/token.js';
 import { draw, isDrawn } from './page.js';
 import { viewOf } from './views/index.js';
 import { replay } from './views/replay.js';
@@ -67,10 +68,30 @@ async function pollRecording(signal) {
   }
 }
 
+/** A token from a link or the prompt that the server is yet to judge. @type {string | null} */
+let offered = takeToken();
+
+/** Tries the token on offer. If it is refused, the one in use stays. */
+async function tryOffered() {
+  if (offered === null) return;
+  const accepted = await signIn(offered);
+  offered = null;
+  if (accepted) return;
+  if (getToken()) toast('The server refused the new token, so the one that you had is kept.', true);
+  else askForToken(true);
+}
+
+/** @param {string} token */
+function offer(token) {
+  offered = token;
+  connect();
+}
+
 async function connect() {
   connection.abort();
   const { signal } = (connection = new AbortController());
   try {
+    await tryOffered();
     /** @type {ServerStatus} */
     const status = await (await request('status')).json();
     replaying = Boolean(status.replay_mode || status.replay_live_mode);
@@ -97,12 +118,16 @@ function navigate() {
   asked = show('link');
 }
 
-addEventListener('hashchange', () => (takeToken() ? connect() : navigate()));
+addEventListener('hashchange', () => {
+  const token = takeToken();
+  if (token === null) navigate();
+  else offer(token);
+});
 addEventListener('redraw', () => (asked = show('control')));
 addEventListener('resize', () => document.querySelector('.graph') && refresh());
 addEventListener('unauthorized', () => {
   connection.abort();
-  askForToken();
+  askForToken(Boolean(getToken()));
 });
 // A browser allows six connections to one server, so a tab that is out of sight gives up its stream.
 document.addEventListener('visibilitychange', () => {
@@ -112,6 +137,5 @@ document.addEventListener('visibilitychange', () => {
 
 setInterval(() => isDrawn() && refreshIfConnected(), staleAfter);
 
-takeToken();
-setUpShell(connect);
+setUpShell(offer);
 connect();

@@ -1,5 +1,6 @@
 // Puts the view that the address names on the page.
 /** @import { View } from './views/index.js' */
+import { noteMoves } from './lib/aim.js';
 import { Refusal } from './lib/api.js';
 import { byId } from './lib/dom.js';
 import { empty, heading } from './lib/parts.js';
@@ -57,7 +58,7 @@ export async function draw(view, cause) {
   if (arrived) container.replaceChildren();
   // A row outstays a live update, but not a new filter.
   if (cause !== 'change') for (const row of container.querySelectorAll('[data-linger]')) row.removeAttribute('data-linger');
-  patch(container, content);
+  noteMoves(container, () => patch(container, content));
   document.title = `${container.querySelector('h1')?.textContent} · leather`;
   if (arrived || cause !== 'change') orient(arrived, cause === 'link');
   drawn = path;

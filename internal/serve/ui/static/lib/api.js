@@ -2,7 +2,7 @@
 /** @import { List, Step } from './types.js' */
 /** @import { Params } from './route.js' */
 import { query } from './route.js';
-import { getToken } from './token.js';
+import { getToken, setToken } from './token.js';
 
 const prefix = 'apis/leather/v1/';
 
@@ -15,13 +15,27 @@ export class Refusal extends Error {
   }
 }
 
-/** Fetches a path below the server's root. @param {string} path @param {RequestInit} [init] */
-export async function request(path, init = {}) {
-  const token = getToken();
+/** @param {string} path @param {string} token @param {RequestInit} [init] */
+function send(path, token, init = {}) {
   const headers = { ...init.headers, ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(new URL(`../${path}`, location.href), { cache: 'no-store', ...init, headers }).catch((cause) => {
+  return fetch(new URL(`../${path}`, location.href), { cache: 'no-store', ...init, headers }).catch((cause) => {
     throw new Error('the server does not answer', { cause });
   });
+}
+
+/** Keeps a token in the place of the present one only if the server lets it read, and reports whether it does. @param {string} text */
+export async function signIn(text) {
+  // A header can carry nothing else, and a paste brings line ends along.
+  const token = text.replace(/[^ -~]/g, '').trim();
+  const { status } = await send('apis', token);
+  if (status === 401 || status === 403) return false;
+  setToken(token);
+  return true;
+}
+
+/** Fetches a path below the server's root. @param {string} path @param {RequestInit} [init] */
+export async function request(path, init = {}) {
+  const response = await send(path, getToken(), init);
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event('unauthorized'));
   const body = await response.json().catch(() => ({}));

@@ -1,5 +1,6 @@
 // Filters, which live in the address, and buttons that change something on the server.
 /** @import { Content } from './dom.js' */
+import { isStray, noteHandled } from './aim.js';
 import { byId, el } from './dom.js';
 import { current, redraw, setParams } from './route.js';
 
@@ -31,34 +32,56 @@ export function choice(name, label, unset, options) {
 }
 
 /** @param {string} text @param {boolean} failed */
-function toast(text, failed) {
+export function toast(text, failed) {
   const note = el('p', { class: failed ? 'toast bad' : 'toast' }, text);
   byId('toasts').append(note);
   setTimeout(() => note.remove(), failed ? 12000 : 4000);
+}
+
+/** Asks a question, and reports whether the answer is the button that says yes. @param {string} question @param {string} yes */
+function confirmed(question, yes) {
+  const dialog = /** @type {HTMLDialogElement} */ (byId('confirm'));
+  byId('question').textContent = question;
+  byId('yes').textContent = yes;
+  dialog.returnValue = '';
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === 'yes')));
 }
 
 /** The buttons whose request is under way. */
 const busy = new WeakSet();
 
 /**
- * A button that does something, and shows the text that it returns or the error.
- * @param {string} text @param {(button: HTMLButtonElement) => Promise<string>} act @param {{style?: string, label?: string}} [options]
+ * A button that does something, and shows the text that it returns or the error. With a question, it asks first.
+ * @param {string} text @param {(button: HTMLButtonElement) => Promise<string>} act
+ * @param {{style?: string, label?: string, question?: string}} [options]
  */
-export function action(text, act, { style = '', label } = {}) {
-  /** @param {Event} event */
-  async function onclick(event) {
-    const button = /** @type {HTMLButtonElement} */ (event.currentTarget);
-    // By the second click of a double one, the next item's button may have moved under the pointer.
-    if (busy.has(button) || /** @type {MouseEvent} */ (event).detail > 1) return;
-    busy.add(button);
+export function action(text, act, { style = '', label, question } = {}) {
+  /** @param {HTMLButtonElement} button */
+  async function press(button) {
+    if (question && !(await confirmed(question, `Yes, ${text.toLowerCase()}`))) return;
+    noteHandled(button);
     try {
       const outcome = await act(button);
       if (outcome) toast(outcome, false);
     } catch (error) {
       toast(`${text} failed: ${/** @type {Error} */ (error).message}`, true);
     }
+  }
+  /** @param {Event} event */
+  async function onclick(event) {
+    const [click, button] = [/** @type {MouseEvent} */ (event), /** @type {HTMLButtonElement} */ (event.currentTarget)];
+    // By the second click of a double one, the next item's button may have moved under the pointer.
+    if (busy.has(button) || click.detail > 1) return;
+    if (isStray(click)) {
+      toast('The list moved as you clicked, so nothing was done. Read it again before you press.', true);
+      return;
+    }
+    busy.add(button);
+    await press(button);
     busy.delete(button);
     redraw();
   }
-  return el('button', { type: 'button', class: `button ${style}`, 'aria-label': label, onclick }, text);
+  // The key keeps the focus from passing to a button that does something else.
+  return el('button', { type: 'button', class: `button ${style}`, 'data-key': text, 'aria-label': label, onclick }, text);
 }

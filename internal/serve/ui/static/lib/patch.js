@@ -15,7 +15,7 @@ function inUse(node) {
 /**
  * Makes parent show content, and keeps the nodes that it already has, so that focus, selection,
  * scroll, typed text and open sections stay. Siblings are told apart by data-key, or else by their
- * first class. A child with data-linger stays for as long as the user is in it.
+ * first class. A child with data-linger stays for as long as the user is in it, marked data-stale.
  * @param {Element} parent @param {Content[]} content
  */
 export function patch(parent, ...content) {
@@ -26,7 +26,8 @@ export function patch(parent, ...content) {
     return old ?? fresh;
   });
   for (const old of [...spare.values()].flat()) {
-    if (!(old instanceof Element && old.hasAttribute('data-linger') && inUse(old))) old.remove();
+    if (old instanceof Element && old.hasAttribute('data-linger') && inUse(old)) old.setAttribute('data-stale', '');
+    else old.remove();
   }
   const kept = new Set(wanted);
   let next = parent.firstChild;

@@ -2,7 +2,7 @@
 /** @import { Approval, Item, List } from './types.js' */
 import { get, list } from './api.js';
 import { byId } from './dom.js';
-import { getToken, recall, remember, setToken } from './token.js';
+import { recall, remember } from './token.js';
 
 const most = 99;
 
@@ -44,23 +44,24 @@ function setUpTheme() {
 
 const login = /** @type {HTMLDialogElement} */ (byId('login'));
 
-export function askForToken() {
-  byId('refused').hidden = !getToken();
+/** @param {boolean} refused says that a token has been tried */
+export function askForToken(refused) {
+  if (refused) byId('refused').hidden = false;
   login.returnValue = '';
   if (!login.open) login.showModal();
 }
 
-/** @param {() => void} connect is called once a token has been typed in */
-export function setUpShell(connect) {
+/** @param {(token: string) => void} offer is given each token that is typed in */
+export function setUpShell(offer) {
   setUpTheme();
   // A browser lets a second Escape close a dialog, and there is nothing behind this one.
   login.onclose = () => login.returnValue || login.showModal();
   login.onsubmit = (event) => {
     event.preventDefault();
     const field = /** @type {HTMLInputElement} */ (byId('token'));
-    setToken(field.value.replace(/^.*[#?&]token=/, ''));
+    byId('refused').hidden = true;
+    offer(field.value.replace(/^.*[#?&]token=/, ''));
     field.value = '';
-    connect();
   };
   byId('skip').onclick = () => byId('main').focus();
   addEventListener('keydown', (event) => {

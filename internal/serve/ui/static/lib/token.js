@@ -25,22 +25,20 @@ export const getToken = () => token || recall(key);
 
 /** @param {string} value */
 export function setToken(value) {
-  // A header can carry nothing else, and a paste brings line ends along.
-  token = value.replace(/[^ -~]/g, '').trim();
+  token = value;
   remember(key, token);
 }
 
-/** Moves a token from the address to storage, and reports whether there was one. */
+/** Takes a token out of the address, and returns it or null. */
 export function takeToken() {
   const url = new URL(location.href);
   const [, route, rest] = /^#?(\/[^?]*)?\??(.*)$/.exec(url.hash) ?? [];
   const fragment = new URLSearchParams(rest?.replaceAll('+', route ? '+' : '%2B'));
   const found = fragment.get('token') ?? url.searchParams.get('token');
-  if (found === null) return false;
-  setToken(found);
+  if (found === null) return null;
   fragment.delete('token');
   url.searchParams.delete('token');
   url.hash = (route ?? '/') + (fragment.size ? `?${fragment}` : '');
   history.replaceState(null, '', url);
-  return true;
+  return found;
 }

@@ -59,11 +59,11 @@
  */
 /**
  * @typedef {{id: string, kind: string, name: string, column: number, group?: number, declared?: boolean, ready: string, reason?: string,
- *   message?: string, warning?: string, detail?: string, agent?: string, depth?: number, running?: number, parked?: number,
- *   dead?: number, done?: number, steps?: string[]}} FlowNode
+ *   message?: string, cause?: string, warning?: string, detail?: string, agent?: string, depth?: number, running?: number, parked?: number,
+ *   dead?: number, done?: number, failed?: number, steps?: string[]}} FlowNode
  */
 /** @typedef {{from: string, to: string, label?: string, back?: boolean}} Edge */
-/** @typedef {{nodes: FlowNode[], edges: Edge[]}} Flow */
+/** @typedef {{nodes: FlowNode[], edges: Edge[], elsewhere?: FlowNode[]}} Flow */
 /**
  * @typedef {{version: string, replay_mode?: boolean, replay_live_mode?: boolean, replay_clock_at?: number, replay_speed?: number,
  *   replay_paused?: boolean}} ServerStatus

@@ -27,12 +27,13 @@ export function addressOf({ kind, name, declared }) {
 const troubled = (node) => stateOf(node).tone !== 'good';
 
 /** A queue shows what it holds, and a consumer what it does. @param {FlowNode} node */
-function figures({ kind, depth = 0, running, parked, dead, done }) {
+function figures({ kind, depth = 0, running, parked, dead, done, failed }) {
   /** @type {(n: number | undefined, word: string, tone: string) => HTMLElement | null} */
   const some = (n, word, tone) => (n ? el('span', { class: `figure ${tone}`, 'data-key': word }, `${compact(n)} ${word}`) : null);
   const shown = kind === 'Queue'
     ? [some(depth, 'waiting', 'busy') ?? el('span', {}, '0 waiting'), some(dead, 'dead', 'bad')]
-    : [some(running, 'running', 'busy'), some(parked, 'parked', 'warn'), some(done, { Worker: 'found', Webhook: 'taken' }[kind] ?? 'done', '')];
+    : [some(running, 'running', 'busy'), some(parked, 'parked', 'warn'), some(done, { Worker: 'found', Webhook: 'taken' }[kind] ?? 'done', ''),
+      some(failed, 'failed', 'bad')];
   return shown.filter(Boolean);
 }
 
@@ -57,14 +58,14 @@ function box(node, incoming) {
     el('strong', {}, node.name),
     lines,
     counts.map((figure) => el('span', { class: 'line' }, figure)),
-    tone !== 'good' && el('span', { class: 'trouble' }, why || word));
+    tone !== 'good' && el('span', { class: 'trouble' }, node.cause || why || word));
   return { ...node, element, height: 60 + 18 * (lines.length + counts.length) + (tone === 'good' ? 0 : 56) };
 }
 
 /** @param {FlowNode[]} nodes */
 const attention = (nodes) =>
-  nodes.length > 0 && el('details', { class: 'attention', open: nodes.length <= 4 },
-    el('summary', {}, `${plural(nodes.length, 'node')} ${nodes.length === 1 ? 'needs' : 'need'} attention`),
+  nodes.length > 0 && el('details', { class: 'attention', open: true },
+    el('summary', {}, `${plural(nodes.length, 'resource')} ${nodes.length === 1 ? 'needs' : 'need'} attention`),
     el('ul', {}, nodes.map((node) => {
       const { tone, word, why } = stateOf(node);
       return el('li', { 'data-key': node.id }, el('a', { href: addressOf(node) }, node.id), badge(tone, word), quiet(why));
@@ -73,7 +74,7 @@ const attention = (nodes) =>
 /** @param {Route} route */
 export async function flow({ params }) {
   /** @type {Flow} */
-  const { nodes, edges } = await get(['flow']);
+  const { nodes, edges, elsewhere = [] } = await get(['flow']);
   const text = (params.get('q') ?? '').toLowerCase();
   const found = nodes.filter((node) => `${node.id} ${node.agent ?? ''}`.toLowerCase().includes(text) && (!params.has('state') || troubled(node)));
   const groups = new Set(found.map((node) => node.group));
@@ -82,11 +83,11 @@ export async function flow({ params }) {
   const title = 'Flow';
   const about = 'Where work comes in, what it waits for, and where it goes.';
   if (nodes.length === 0) {
-    return [heading(title, { about }), empty('Nothing flows yet', 'Apply a directory with a Curing, a Lifecycle, a Worker or a Webhook. To write one to start from:', 'leather init')];
+    return [heading(title, { about }), attention(elsewhere), empty('Nothing flows yet', 'Apply a directory with a Curing, a Lifecycle, a Worker or a Webhook. To write one to start from:', 'leather init')];
   }
   return [
     heading(title, { about, actions: filters(search('q', 'Find a pipeline'), choice('state', 'State', 'All pipelines', [['trouble', 'Needs attention']])) }),
-    attention(shown.filter(troubled)),
+    attention([...shown.filter(troubled), ...elsewhere]),
     shown.length ? graph('Flow diagram', shown.map((node) => box(node, into.get(node.id) ?? [])), edges) : noMatch('pipelines'),
   ];
 }

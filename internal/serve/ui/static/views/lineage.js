@@ -20,7 +20,7 @@ const card = ({ kind, name, distance, detail, phase, gone }) =>
 export async function lineage(kinds, name) {
   /** @type {{nodes: Relative[], edges: Edge[], more?: boolean}} */
   const { nodes, edges, more } = await get(['lineage', kinds, name]);
-  if (nodes.length < 2) return kinds === 'hides' && section('Lineage', quiet('No run has read it yet.'));
+  if (nodes.length < 2) return kinds === 'hides' && section('Lineage', quiet('No run that is still kept has read it.'));
   const boxes = nodes.map((node) => ({ id: node.name, column: node.distance - nodes[0].distance, height: 78, element: card(node) }));
   return section('Lineage', graph('Lineage diagram', boxes, edges), more && quiet('There is more. Open one at the edge to go on from there.'));
 }

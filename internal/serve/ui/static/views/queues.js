@@ -57,13 +57,33 @@ async function requeue(which) {
   return `Requeued ${plural(moved.length, 'item')}`;
 }
 
+/** @param {{queue: string, ids?: string[], all?: boolean}} which */
+async function dismiss(which) {
+  /** @type {{items: number}} */
+  const { items } = await post('items/remove', { ...which, by: 'devtools' });
+  return `Dismissed ${plural(items, 'item')}`;
+}
+
+/** A tool call that did not get through is only noted here. Its run went on, so nothing would take it. @param {Item} item */
+const isNote = ({ queue, diedIn }) => queue === 'outbound-dlq' && !diedIn;
+
+/** @param {Item[]} items @param {string} [from] */
+const bulkActions = (items, from) => [
+  from && action('Dismiss all', () => dismiss({ queue: from, all: true }), { question: `Delete all that is in ${from}? That cannot be undone.` }),
+  !items.every(isNote) && action('Requeue all', () => requeue({ all: true, from }),
+    { question: `Requeue every dead letter of ${from ?? 'every queue'}? Each is run or sent again.` }),
+];
+
 /** @param {Item} item */
 const letter = (item) =>
   el('article', { class: 'card', 'data-key': item.id, 'aria-label': item.id },
     el('header', {},
       el('h2', {}, item.diedIn ? link('Queue', item.diedIn) : item.queue),
       quiet(plural(item.attempts, 'attempt'), ' · ', time(item.enqueuedAt)),
-      el('span', { class: 'end' }, action('Requeue', () => requeue({ ids: [item.id], from: item.queue }), { style: 'primary' }))),
+      el('span', { class: 'end actions' },
+        action('Dismiss', () => dismiss({ queue: item.queue, ids: [item.id] }), { question: `Delete ${item.id}? That cannot be undone.` }),
+        !isNote(item) && action('Requeue', () => requeue({ ids: [item.id], from: item.queue }), { style: 'primary' }))),
+    isNote(item) && quiet('This tool call did not get through. Its agent was told so, and there is nothing to requeue.'),
     item.error && el('p', { class: 'notice bad' }, item.error),
     item.payload !== undefined && el('details', {}, el('summary', {}, 'Payload'), verbatim(json(item.payload))),
     el('footer', {}, link('Run', item.run, 'See the run'), link('Hide', item.hide, 'See the input'), quiet(code(item.id))));
@@ -76,7 +96,7 @@ export async function deadLetters({ params }) {
   return [
     heading('Dead letters', {
       about: 'Work that used up its attempts. Fix the cause, then requeue it.',
-      actions: items.length > 1 && action('Requeue all', () => requeue({ all: true, from })),
+      actions: items.length > 1 && bulkActions(items, from),
     }),
     (from || items.length > 0) && filters(
       choice('queue', 'Queue', 'All queues', items.map((item) => item.queue)),

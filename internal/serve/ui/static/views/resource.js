@@ -21,22 +21,32 @@ export const verbButton = (verb, { kind, metadata: { name } }, text = String(ver
   action(text, async () => {
     /** @type {{changes: {verb: string}[] | null, warnings?: string[]}} */
     const { changes, warnings = [] } = await post(verb.toLowerCase(), { refs: [{ kind, name }] });
-    return [...(changes ?? []).map((change) => `${kind.toLowerCase()}/${name} ${change.verb}`), ...warnings].join('. ');
+    return (warnings.length ? warnings : (changes ?? []).map((change) => `${kind.toLowerCase()}/${name} ${change.verb}`)).join('. ');
   }, { label: `${text} ${name}` });
 
 /** @param {Resource} resource */
-export const isSuspended = ({ metadata, spec }) => Boolean(metadata.suspended || spec.suspend);
+const readyOf = ({ status }) => status?.conditions?.find(({ type }) => type === 'Ready');
+
+/** Reports whether a trigger would start work now. A poll that has failed can be tried again. @param {Resource} resource */
+export function canTrigger(resource) {
+  const { kind, metadata, spec } = resource;
+  const ready = readyOf(resource);
+  if (metadata.suspended || spec.suspend || (ready?.status === 'False' && ready.reason !== 'PollFailed')) return false;
+  return kind === 'Worker' || (kind === 'Lifecycle' && 'schedule' in spec);
+}
+
+/** What its file or its source has stopped is stopped already. A queue that nothing declares has nowhere to keep the mark. @param {Resource} resource */
+const canSuspend = (resource) => resource.metadata.uid && !resource.spec.suspend && readyOf(resource)?.reason !== 'SourceInactive';
 
 /** @param {Resource} resource */
 function actions(resource) {
-  const { kind, metadata: { name, suspended, uid } } = resource;
+  const { kind, metadata: { name, suspended } } = resource;
   const to = (/** @type {string} */ text, /** @type {string} */ address) => el('a', { class: 'button', href: address }, text);
   return [
     kind === 'Agent' && to('Runs', href(['runs'], { agent: name })),
     ['Curing', 'Lifecycle'].includes(kind) && [to('Runs', href(['runs'], { owner: `${kind}/${name}` })), to('Artifacts', href(['artifacts'], { curing: name }))],
-    ['Lifecycle', 'Worker'].includes(kind) && !isSuspended(resource) && verbButton('Trigger', resource),
-    // A queue that nothing declares has nowhere to keep the mark.
-    (suspended || uid) && verbButton(suspended ? 'Resume' : 'Suspend', resource),
+    canTrigger(resource) && verbButton('Trigger', resource),
+    suspended ? verbButton('Resume', resource) : canSuspend(resource) && verbButton('Suspend', resource),
   ];
 }
 

@@ -29,8 +29,9 @@ async function familyOf(run) {
   if (known && known.run.finishedAt === run.finishedAt) return known;
   /** @type {[Step[] | undefined, List<Run>]} */
   const [steps = [], { items }] = await Promise.all([optional(journal(name)), list('runs', { parent: name }, { limit: 0 })]);
-  const family = { run, steps: condense(steps), children: await Promise.all(items.toReversed().map(familyOf)) };
-  if ([run, ...items].every((one) => one.finishedAt)) ended.set(name, family);
+  const family = { run, steps: condense(steps, Boolean(run.finishedAt)), children: await Promise.all(items.toReversed().map(familyOf)) };
+  // A cancelled run may still record the step that it was at.
+  if ([run, ...items].every((one) => one.finishedAt && one.phase !== 'Cancelled')) ended.set(name, family);
   return family;
 }
 
@@ -81,7 +82,7 @@ const cancel = (name) =>
   action('Cancel run', async () => {
     await post('cancel', { refs: [{ kind: 'Run', name }], by: 'devtools' });
     return 'Cancelled';
-  });
+  }, { question: `Cancel ${name}? It cannot be resumed, and its item leaves the queue.` });
 
 /** @param {Run} found */
 async function progressOf(found) {

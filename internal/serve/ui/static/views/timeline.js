@@ -14,15 +14,15 @@ const titles = {
   reply: 'Reply', summary: 'Summary', overflow: 'Overflow', approval: 'Approval', start: 'Tool call', unsent: 'Not sent', result: 'Tool call', failure: 'Failure',
 };
 
-/** Puts the outcome of each call in the place of its start. @param {Step[]} steps */
-export function condense(steps) {
+/** Puts the outcome of each call in the place of its start. In a run that has ended, none is still to come. @param {Step[]} steps */
+export function condense(steps, ended = false) {
   /** @type {Step[]} */
   const shown = [];
   for (const step of steps) {
     const start = ['result', 'unsent'].includes(step.kind) ? shown.findLastIndex((s) => s.kind === 'start' && s.callId === step.callId) : -1;
     shown[start < 0 ? shown.length : start] = step;
   }
-  return shown;
+  return shown.map((step) => (ended && step.kind === 'start' ? { ...step, error: 'The run ended during this call.' } : step));
 }
 
 /** Returns the arguments of the call that a step is about. Small models reuse ids, so the nearest wins. @param {Step[]} steps @param {number} i */
@@ -46,7 +46,7 @@ function gist({ kind, name, text, error, tools, reply, approved, replayed, serve
   if (kind === 'tools') return tools?.map((tool) => tool.name).join(', ') ?? 'none';
   if (kind === 'prompt') return preview(text?.replace(pageFrame, ''));
   if (kind === 'approval') return [code(name), approved ? ' approved' : ' denied'];
-  if (name) return [code(name), ' ', kind === 'start' ? 'has no result yet' : preview(error || text), replayed && ' (repeats an earlier call)'];
+  if (name) return [code(name), ' ', kind === 'start' && !error ? 'has no result yet' : preview(error || text), replayed && ' (repeats an earlier call)'];
   const calls = reply?.message.toolCalls?.map((call) => call.name).join(', ');
   return preview(error || text || reply?.message.content || (calls && `Calls ${calls}`));
 }

@@ -6,7 +6,7 @@ import { readinessAndWhy } from '../lib/health.js';
 import { outline } from '../lib/outline.js';
 import { code, empty, heading, link, nameOf, quiet, time } from '../lib/parts.js';
 import { table } from '../lib/table.js';
-import { isSuspended, verbButton } from './resource.js';
+import { canTrigger, verbButton } from './resource.js';
 
 export async function workers() {
   /** @type {List<Worker>} */
@@ -21,7 +21,7 @@ export async function workers() {
       ['Every', (w) => w.spec.interval],
       ['Last poll', (w) => time(w.status?.lastPoll) ?? quiet('never')],
       ['Items', (w) => count(w.status?.items ?? 0), 'number'],
-      ['Action', (w) => !isSuspended(w) && verbButton('Trigger', w, 'Poll now')],
+      ['Action', (w) => canTrigger(w) && verbButton('Trigger', w, 'Poll now')],
     ]),
   ];
 }
