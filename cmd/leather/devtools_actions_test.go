@@ -45,7 +45,6 @@ func TestDevToolsApproveNoCallThatSlidUnderThePointer(t *testing.T) {
 	b.sees("nothing was done")
 	o.same("the cards", before[1:], cards())
 	o.same("calls", 0, len(o.called()))
-	b.shot("approvals")
 	b.do(chromedp.MouseClickXY(x, y))
 	b.eventually("the second click to count", func() bool { return len(cards()) == 1 })
 	o.same("the card that is left", before[1:2], cards())
@@ -62,7 +61,6 @@ func TestDevToolsDismissAFailedToolCall(t *testing.T) {
 	id := evaluate[string](b, `document.querySelector('article').dataset.key`)
 	_, stderr, _ := o.try("", "dlq", "requeue", id)
 	wantParts(t, stderr, "nothing would send it")
-	b.shot("dead")
 	b.click("Dismiss")
 	b.click("Yes, dismiss")
 	b.sees("No dead letters")
@@ -83,7 +81,6 @@ func TestDevToolsAskBeforeCancellingAndShowIt(t *testing.T) {
 	b.sees("has no result yet")
 	b.click("Cancel run")
 	b.sees("It cannot be resumed")
-	b.shot("confirm")
 	b.do(chromedp.KeyEvent("\r"))
 	b.eventually("the question to go", func() bool { return !strings.Contains(b.text(), "It cannot be resumed") })
 	o.same("runs after a no", 1, len(o.runs(api.Running)))
@@ -95,7 +92,6 @@ func TestDevToolsAskBeforeCancellingAndShowIt(t *testing.T) {
 		return !strings.Contains(shown, "Running") && !strings.Contains(shown, "no result yet")
 	}
 	b.eventually("the call to end", noneAtWork)
-	b.shot("cancelled")
 
 	o.ingest("staged", "x")
 	name = o.await(2, api.Running).Parent
@@ -147,7 +143,6 @@ func TestDevToolsChartsAgreeWithTheirTable(t *testing.T) {
 		o.same("the table's", []int{2, 330}, evaluate[[]int](b, `['Runs', 'Tokens'].map((key) =>
 			[...document.querySelectorAll('td[data-key=' + key + ']')].reduce((sum, cell) => sum + Number(cell.textContent), 0))`))
 	}
-	b.shot("charts")
 }
 
 func TestDevToolsOfferOnlyWhatWouldWork(t *testing.T) {
@@ -169,7 +164,6 @@ func TestDevToolsOfferOnlyWhatWouldWork(t *testing.T) {
 			t.Errorf("%s offers %q, want %q", page, got, want)
 		}
 	}
-	b.shot("offers")
 	b.visit("#/resources/lifecycles/batch")
 	b.click("Trigger")
 	b.sees("nothing waits in empty")
@@ -195,7 +189,6 @@ func TestDevToolsKeepTheTokenThatWorks(t *testing.T) {
 	b.do(chromedp.Navigate(p.url() + "/ui/devtools.html#token=stale"))
 	b.sees("the one that you had is kept")
 	b.sees("inbox")
-	b.shot("token")
 	b.do(chromedp.Navigate(p.url() + "/ui/"))
 	b.sees("inbox")
 }
@@ -213,5 +206,4 @@ func TestDevToolsTraceAnArtifactPastItsExpiredRun(t *testing.T) {
 	b.visit("#/artifacts/" + run.Artifact)
 	b.sees("Expired")
 	o.same("the first box", "#/hides/"+run.Hides[0], evaluate[string](b, `document.querySelector('.node').hash`))
-	b.shot("lineage")
 }

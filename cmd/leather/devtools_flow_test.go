@@ -38,7 +38,6 @@ func TestDevToolsShowFailingRunsAndDeliveries(t *testing.T) {
 		t.Errorf("a failed run counts as done:\n%s", b.text())
 	}
 	w.shows(`^c +True .*RunFailed: .*not today`, "get", "curings")
-	b.shot("flow-failing")
 
 	failing.Store(false)
 	w.ingest("c", "y")
@@ -78,7 +77,6 @@ func TestDevToolsShowBrokenFilesAndRefusals(t *testing.T) {
 	b.node("curing/job", "warn", "crash-report")
 	g.write("c/new.yaml", gateYAML("new", "unheardOf: 1"))
 	b.sees("unheardOf")
-	b.shot("flow-files")
 }
 
 func TestDevToolsNameTheRootCause(t *testing.T) {
@@ -95,7 +93,6 @@ func TestDevToolsNameTheRootCause(t *testing.T) {
 	b := w.browse(w.run("ui"))
 	b.node("curing/c5", "bad", "\nmcpserver/lost does not exist")
 	b.sees("curing/c5") // Only the list spells it so.
-	b.shot("flow-cause")
 }
 
 func TestDevToolsKeepAWebhooksCounts(t *testing.T) {

@@ -133,7 +133,7 @@ func TestWebhookListener(t *testing.T) {
 	wantParts(t, asGitHub(t, http.StatusAccepted, server, "one", "first"), `"duplicate":true`)
 	asGitHub(t, http.StatusAccepted, server, "two", "second")
 	wantParts(t, strings.Join(w.answersOf("c", 2), ""), "first", "second")
-	w.shows(`^github +True .* 1 +0 `, "get", "webhooks")
+	w.shows(`^github +True .* 2 +0 `, "get", "webhooks")
 }
 
 func TestBusyIntakePortIsFatal(t *testing.T) {

@@ -106,6 +106,7 @@ func TestDevToolsRoutesRefuseBadInput(t *testing.T) {
 	f.apply(agent("a", "Hi."))
 	for path, want := range map[string]int{
 		"/series?buckets=0": 400, "/series?buckets=501": 400, "/series?since=-1h": 400, "/series?since=1ns": 200,
+		"/series?from=today": 400, "/series?from=2999-01-01T00:00:00Z": 400, "/series?from=2001-01-01T00:00:00Z": 200,
 		"/deadletters?limit=x": 400, "/lineage/agents/a": 400, "/lineage/runs/none": 404,
 		"/agents/a/diff?from=7&to=8": 404, "/changes": 503,
 	} {
