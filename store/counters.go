@@ -2,8 +2,9 @@ package store
 
 import "context"
 
-// A counter is a mark that holds a number. The raises of one commit share a statement.
-var raiseCounter = newMultiRow("marks", `INSERT`+orFail+` INTO marks (key, value) VALUES `, `(?, CAST(CAST(? AS BIGINT) AS TEXT))`, ",",
+// raiseCounter adds to a mark that holds a number. The raises of one commit share a statement.
+var raiseCounter = newMultiRow("marks", `INSERT`+orFail+` INTO marks (key, value) VALUES `,
+	`(?, CAST(CAST(? AS BIGINT) AS TEXT))`, ",",
 	` ON CONFLICT (key) DO UPDATE SET value = CAST(CAST(marks.value AS BIGINT) + CAST(excluded.value AS BIGINT) AS TEXT)`).
 	merging(1, func(into, row []any) { into[1] = into[1].(int64) + row[1].(int64) })
 

@@ -52,7 +52,8 @@ func TestDevToolsApproveNoCallThatSlidUnderThePointer(t *testing.T) {
 
 func TestDevToolsDismissAFailedToolCall(t *testing.T) {
 	o := newOffice(t, officeSpecs{})
-	must(t, outbox.NoteToolFailure(t.Context(), o.store, tools.Failure{Tool: "send", Agent: "clerk", Error: "no route", Attempts: 3}))
+	failure := tools.Failure{Tool: "send", Agent: "clerk", Error: "no route", Attempts: 3}
+	must(t, outbox.NoteToolFailure(t.Context(), o.store, failure))
 	o.serve(withAPI...)
 	b := o.browse(o.run("ui"))
 	b.click("Dead letters")
@@ -63,6 +64,15 @@ func TestDevToolsDismissAFailedToolCall(t *testing.T) {
 	wantParts(t, stderr, "nothing would send it")
 	b.click("Dismiss")
 	b.click("Yes, dismiss")
+	b.sees("No dead letters")
+
+	for range 2 {
+		must(t, outbox.NoteToolFailure(t.Context(), o.store, failure))
+	}
+	b.visit("#/deadletters?queue=outbound-dlq")
+	o.same("buttons", []string{"Dismiss all", "Dismiss", "Dismiss"}, b.buttons())
+	b.click("Dismiss all")
+	b.click("Yes, dismiss all")
 	b.sees("No dead letters")
 }
 
@@ -141,7 +151,7 @@ func TestDevToolsChartsAgreeWithTheirTable(t *testing.T) {
 		o.same("the charts' runs and tokens", []string{"2 runs", "330"}, evaluate[[]string](b,
 			`['Throughput', 'Tokens'].map((key) => document.querySelector('figure[data-key=' + key + '] strong').textContent)`))
 		o.same("the table's", []int{2, 330}, evaluate[[]int](b, `['Runs', 'Tokens'].map((key) =>
-			[...document.querySelectorAll('td[data-key=' + key + ']')].reduce((sum, cell) => sum + Number(cell.textContent), 0))`))
+			[...document.querySelectorAll('td[data-key=' + key + ']')].reduce((sum, td) => sum + Number(td.textContent), 0))`))
 	}
 }
 
@@ -157,7 +167,8 @@ func TestDevToolsOfferOnlyWhatWouldWork(t *testing.T) {
 	b := w.browse(w.run("ui"))
 	b.sees("rounds")
 	for page, want := range map[string]string{
-		"resources/lifecycles/eager": "Suspend", "resources/lifecycles/orphan": "Suspend", "resources/lifecycles/off": "", "workers": "",
+		"resources/lifecycles/eager": "Suspend", "resources/lifecycles/orphan": "Suspend",
+		"resources/lifecycles/off": "", "workers": "",
 	} {
 		b.visit("#/" + page)
 		if got := strings.Join(b.buttons(), ", "); got != want {

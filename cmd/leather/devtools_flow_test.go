@@ -99,7 +99,8 @@ func TestDevToolsKeepAWebhooksCounts(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	w.env = append(w.env, "HOOK=key")
-	w.declare("Webhook github {secret: {env: HOOK}}", "Route r {match: {source: github}, curing: c}", "Curing c {agent: a, queue: q}")
+	w.declare("Webhook github {secret: {env: HOOK}}", "Route r {match: {source: github}, curing: c}",
+		"Curing c {agent: a, queue: q}")
 	args := append([]string{"-f", "ws"}, withAPI...)
 	p := w.serve(args...)
 	asGitHub(t, http.StatusAccepted, p, "1", "apple")

@@ -84,8 +84,8 @@ func chooseDeadLetters(r store.Reader, req wire.Requeue) ([]store.Requeueing, er
 	var chosen []store.Requeueing
 	for _, it := range dead {
 		if isFailedCall(it) && req.To == "" {
-			return nil, Refuse(http.StatusBadRequest, "item %q only notes a tool call that did not get through, so nothing would "+
-				"send it; dismiss it with leather queue remove", it.ID)
+			return nil, Refuse(http.StatusBadRequest, "item %q only notes a tool call that did not get through, "+
+				"so nothing would send it; dismiss it with leather queue remove", it.ID)
 		}
 		queue := cmp.Or(req.To, it.SourceQueue())
 		if queue == "" {

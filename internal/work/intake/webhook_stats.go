@@ -56,7 +56,8 @@ func (h *Webhooks) StoreCounts(ctx context.Context) {
 // ObserveWebhook fills in the counters of a webhook's status.
 func ObserveWebhook(r store.Reader, hook *api.Webhook) error {
 	s := &hook.Status
-	for outcome, count := range map[string]*int64{countAccepted: &s.Accepted, countRejected: &s.Rejected, countUnrouted: &s.Unrouted} {
+	counts := map[string]*int64{countAccepted: &s.Accepted, countRejected: &s.Rejected, countUnrouted: &s.Unrouted}
+	for outcome, count := range counts {
 		if _, err := r.Mark(counterKey(hook, outcome), count); err != nil {
 			return err
 		}
