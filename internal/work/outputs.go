@@ -3,27 +3,17 @@ package work
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"leather/api"
 	"leather/internal/base/expr"
 	"leather/internal/work/outbox"
-	"leather/internal/work/pipeline"
-	"leather/internal/work/request"
-	"leather/internal/work/retry"
-	"leather/internal/work/scope"
 	"leather/internal/work/step"
 	"leather/store"
 )
-
-// maxStateBytes is the most that is remembered for one key.
-const maxStateBytes = 1 << 20
 
 // outputTargets is what a process's settings say about all outputs.
 type outputTargets struct {
@@ -206,85 +196,4 @@ func (o outputs) add(ctx context.Context, to *store.Effects, output api.Output, 
 		}
 	}
 	return nil
-}
-
-// answersFor returns what an output sends: nothing if its when is false, and else one answer, or one for each element.
-func answersFor(output api.Output, ans answer) (answers []answer, err error) {
-	if output.ForEach == "" {
-		return appendIfWanted(nil, output, ans)
-	}
-	list, ok, err := pipeline.Elements(ans.scope, output.ForEach, output.When)
-	if !ok {
-		return nil, err
-	}
-	for i := range list.Len() {
-		element := ans
-		element.scope, element.absent = list.Scope(i), false
-		data, err := pipeline.DataOf(element.scope[api.ScopeEach])
-		if err == nil {
-			element.text, element.mediaType = string(data.Content), data.MediaType
-			answers, err = appendIfWanted(answers, output, element)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("element %d: %w", i, err)
-		}
-	}
-	return answers, nil
-}
-
-func appendIfWanted(answers []answer, output api.Output, ans answer) ([]answer, error) {
-	wanted, err := ans.scope.Match(output.When)
-	if err != nil {
-		return nil, fmt.Errorf("when: %w", err)
-	}
-	if !wanted || ans.absent && output.Text == "" && output.Body == nil {
-		return answers, nil
-	}
-	if output.Text != "" {
-		ans.text, ans.mediaType, err = fillText(output, ans.scope)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("text: %w", err)
-	}
-	return append(answers, ans), nil
-}
-
-func fillText(output api.Output, scope expr.Scope) (text, mediaType string, err error) {
-	f := expr.Filler{Source: scope}
-	if extension := strings.ToLower(filepath.Ext(output.Path)); extension == ".csv" || extension == ".tsv" {
-		text, err = f.CSV(output.Text)
-		return text, "", err
-	}
-	text, isJSON, err := f.Text(output.Text)
-	if isJSON {
-		mediaType = request.JSON
-	}
-	return text, mediaType, err
-}
-
-// remember works out the job's state. It builds on what is stored now, which a requeued item has not seen.
-func (o outputs) remember(r stateReader, to *store.Effects, result step.Result) error {
-	if len(o.job.remember) == 0 {
-		return nil
-	}
-	stored, err := r.State(o.job.owner, result.Key)
-	if err != nil {
-		return retry.Postponed(err)
-	}
-	variables := maps.Clone(result.Scope)
-	variables[api.ScopeState] = scope.Object(stored)
-	values, err := pipeline.Evaluate(variables, o.job.remember)
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(values, func(_ string, value any) bool { return value == nil })
-	state := store.State{Owner: o.job.owner, Key: result.Key}
-	if len(values) > 0 {
-		state.Value, err = expr.JSON(values)
-	}
-	if len(state.Value) > maxStateBytes {
-		return errors.New("the values are larger than the limit of 1 MiB")
-	}
-	to.States = append(to.States, state)
-	return err
 }
