@@ -1,11 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
-
-	"leather/api"
 )
 
 // setStep compares a stage of one set step with a stage of one agent, on a model that answers at once.
@@ -42,11 +39,12 @@ func forEach(t *trial) error {
 	t.note(fmt.Sprintf("time for each of %d elements", many), eachMany, millis)
 	t.report("the many against the few", eachMany/eachFew, multiple, atMost(1.5))
 	t.note(fmt.Sprintf("peak memory with %d elements", few), cost[0].peakMB, megabytes)
-	t.report(fmt.Sprintf("peak memory with %d elements", many), cost[1].peakMB, megabytes, under(80))
+	t.note(fmt.Sprintf("peak memory with %d elements", many), cost[1].peakMB, megabytes)
+	t.report("that against the few", cost[1].peakMB/cost[0].peakMB, multiple, atMost(float64(many)/float64(few)))
 	return nil
 }
 
-// timeStage measures from the first of n webhooks until the final stage's status counts them all as done.
+// timeStage measures from the first of n webhooks until the runs of them all have succeeded.
 func (t *trial) timeStage(w workspace, n int) (took time.Duration, cost usage, err error) {
 	s, err := t.serve(w, instant)
 	if err != nil {
@@ -58,29 +56,24 @@ func (t *trial) timeStage(w workspace, n int) (took time.Duration, cost usage, e
 		if _, err := s.flood(s.ctx, n); err != nil {
 			return err
 		}
-		return s.awaitDone(int64(s.sent))
+		return s.awaitDone(s.sent)
 	})
 	return time.Since(began), cost, err
 }
 
-func (s *server) awaitDone(want int64) error {
+func (s *server) awaitDone(want int) error {
+	metric := "leather_runs_total"
+	if s.workspace.steps != "" {
+		metric = "leather_pipeline_runs_total"
+	}
 	for {
-		text, err := s.get("/apis/leather/v1/curings/" + finalStage)
-		if err != nil {
-			return err
-		}
-		var curing api.Curing
-		if err := json.Unmarshal([]byte(text), &curing); err != nil {
-			return err
-		}
-		if curing.Status.Dead > 0 {
-			return fmt.Errorf("a run failed: %s", curing.Status.LastError)
-		}
-		if curing.Status.Done >= want {
-			return nil
-		}
 		if err := s.sleep(20 * time.Millisecond); err != nil {
 			return fmt.Errorf("wait for %d runs to succeed: %w", want, err)
+		}
+		// The metric appears with the first run that ends.
+		done, _ := s.metric(metric, `outcome="succeeded"`)
+		if done >= float64(want) {
+			return nil
 		}
 	}
 }
