@@ -127,7 +127,7 @@ func recordScopeOfStep(ctx context.Context, r store.Reader, run *api.Run) (recor
 		return expr.Recording{}, err
 	}
 	if err != nil {
-		return expr.Recording{}, nil
+		return expr.Recording{}, nil //nolint:nilerr // The values that the run itself has kept still serve.
 	}
 	return recording, nil
 }
