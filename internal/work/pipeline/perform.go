@@ -81,7 +81,7 @@ func (x *execution) perform(ctx context.Context, call *Call) (Data, error) {
 
 // start makes all that has happened so far durable, with the fact that the call begins, and then has it done.
 func (x *execution) start(ctx context.Context, call *Call) (Data, error) {
-	plan, err := call.Plan(ctx, !call.ReadsItem && call.Step.Input != "")
+	plan, err := call.Plan(ctx, call.Step.Input != "")
 	if err != nil {
 		return Data{}, err
 	}

@@ -107,9 +107,12 @@ func (p *performer) addInput(fresh *store.NewRun, recipe *Recipe, call *pipeline
 		return nil
 	}
 	input, illustrated, err := OwnInput(call, p.items)
-	if err != nil || illustrated != nil {
-		recipe.Documents = []*document.Document{illustrated}
+	if err != nil {
 		return err
+	}
+	if illustrated != nil {
+		recipe.Documents = []*document.Document{illustrated}
+		return nil
 	}
 	hide := api.Hide{
 		Header: api.NewHeader(api.KindHide, store.NewID("hide_step")), HideKind: HideStepInput,
