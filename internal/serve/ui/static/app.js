@@ -1,14 +1,15 @@
 // The entry point: connects to the server, and has the page drawn whenever the address or what it shows has changed.
 /** @import { ServerStatus } from './lib/types.js' */
-import { request, signIn } from './lib/api.js';
+import { get, Refusal, request, signIn } from './lib/api.js';
 import { toast } from './lib/controls.js';
 import { byId } from './lib/dom.js';
 import { follow } from './lib/live.js';
 import { current } from './lib/route.js';
-import { askForToken, closeTokenPrompt, countWaiting, markSection, setUpShell, showConnection } from './lib/shell.js';
+import { caller, may, setCaller } from './lib/scope.js';
+import { askForToken, closeTokenPrompt, countWaiting, markSection, setUpShell, showConnection, showScope } from './lib/shell.js';
 import { getToken, takeToken } from './lib/token.js';
 import { draw, isDrawn } from './page.js';
-import { viewOf } from './views/index.js';
+import { canOpen, viewOf } from './views/index.js';
 import { replay } from './views/replay.js';
 
 /** Times such as "5m ago" and the charts' periods move on with no change on the server. */
@@ -68,6 +69,24 @@ async function pollRecording(signal) {
   }
 }
 
+/** A token that cannot read is told of no changes, so it only asks whether the server is there. @param {AbortSignal} signal */
+async function pollServer(signal) {
+  while (!signal.aborted) {
+    showConnection((await get(['self']).catch(() => null)) ? 'Live' : 'Offline');
+    await new Promise((resume) => setTimeout(resume, 5000));
+  }
+}
+
+/** A token that cannot read is told nothing of the server. @returns {Promise<ServerStatus>} */
+async function serverStatus() {
+  try {
+    return await (await request('status')).json();
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 403) return { version: '' };
+    throw error;
+  }
+}
+
 /** A token from a link or the prompt that the server is yet to judge. @type {string | null} */
 let offered = takeToken();
 
@@ -92,11 +111,9 @@ async function connect() {
   const { signal } = (connection = new AbortController());
   try {
     await tryOffered();
-    /** @type {ServerStatus} */
-    const status = await (await request('status')).json();
+    const status = await serverStatus();
     replaying = Boolean(status.replay_mode || status.replay_live_mode);
-    // On loopback /status needs no token, so it proves none.
-    if (!replaying) await request('apis');
+    setCaller(replaying ? { scope: 'admin', offered: [] } : await get(['self']));
     byId('version').textContent = status.version;
   } catch {
     if (signal.aborted) return;
@@ -105,15 +122,18 @@ async function connect() {
     return;
   }
   closeTokenPrompt();
+  showScope(canOpen);
   byId('sections').hidden = replaying;
   if (isDrawn()) refresh();
   else navigate();
   if (signal.aborted || document.hidden) return;
   if (replaying) pollRecording(signal);
-  else follow(changed, () => showConnection('Offline'), signal);
+  else if (may('read')) follow(changed, () => showConnection('Offline'), signal);
+  else pollServer(signal);
 }
 
 function navigate() {
+  if (!caller) return;
   markSection(current().path[0] ?? '');
   asked = show('link');
 }

@@ -23,11 +23,11 @@ function send(path, token, init = {}) {
   });
 }
 
-/** Keeps a token in the place of the present one only if the server lets it read, and reports whether it does. @param {string} text */
+/** Keeps a token in the place of the present one only if the server knows it, and reports whether it does. @param {string} text */
 export async function signIn(text) {
   // A header can carry nothing else, and a paste brings line ends along.
   const token = text.replace(/[^ -~]/g, '').trim();
-  const { status } = await send('apis', token);
+  const { status } = await send(`${prefix}self`, token);
   if (status === 401 || status === 403) return false;
   setToken(token);
   return true;

@@ -1,8 +1,10 @@
 // Filters, which live in the address, and buttons that change something on the server.
 /** @import { Content } from './dom.js' */
+/** @import { Need } from './scope.js' */
 import { isStray, noteHandled } from './aim.js';
 import { byId, el } from './dom.js';
 import { current, redraw, setParams } from './route.js';
+import { may } from './scope.js';
 
 /** @param {Event} event */
 function filterChanged(event) {
@@ -53,10 +55,12 @@ const busy = new WeakSet();
 
 /**
  * A button that does something, and shows the text that it returns or the error. With a question, it asks first.
+ * There is none if the token lacks the scope that it needs. One that sends nothing to the server needs 'any'.
  * @param {string} text @param {(button: HTMLButtonElement) => Promise<string>} act
- * @param {{style?: string, label?: string, question?: string}} [options]
+ * @param {{style?: string, label?: string, question?: string, needs?: Need}} [options]
  */
-export function action(text, act, { style = '', label, question } = {}) {
+export function action(text, act, { style = '', label, question, needs = 'admin' } = {}) {
+  if (!may(needs)) return null;
   /** @param {HTMLButtonElement} button */
   async function press(button) {
     if (question && !(await confirmed(question, `Yes, ${text.toLowerCase()}`))) return;

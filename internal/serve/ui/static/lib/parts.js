@@ -3,6 +3,7 @@
 import { el, svg } from './dom.js';
 import { ago, count, moment } from './format.js';
 import { pageOf } from './route.js';
+import { may } from './scope.js';
 
 /** @typedef {'good' | 'bad' | 'warn' | 'busy' | 'idle'} Tone */
 
@@ -33,8 +34,8 @@ export const quiet = (...content) => el('span', { class: 'quiet' }, content);
 /** @param {Content} text */
 export const code = (text) => text && el('code', {}, text);
 
-/** @param {string} kind @param {string | undefined} name @param {Content} [text] */
-export const link = (kind, name, text = name) => name && el('a', { href: pageOf(kind, name) }, text);
+/** For a token that cannot read, it leads nowhere. @param {string} kind @param {string | undefined} name @param {Content} [text] */
+export const link = (kind, name, text = name) => name && el('a', { href: may('read') && pageOf(kind, name) }, text);
 
 /** A child that no Agent declares is named after its parent, as in fixer/subagent. @param {string} name */
 export const agentLink = (name) => link('Agent', name.replace(/\/subagent$/, ''), name);

@@ -2,6 +2,7 @@
 /** @import { Approval, Item, List } from './types.js' */
 import { get, list } from './api.js';
 import { byId } from './dom.js';
+import { caller } from './scope.js';
 import { recall, remember } from './token.js';
 
 const most = 99;
@@ -12,6 +13,17 @@ export function markSection(section) {
     link.ariaCurrent = link.hash === `#/${section}` ? 'page' : null;
     if (link.ariaCurrent) link.scrollIntoView({ block: 'nearest', inline: 'center' });
   }
+}
+
+/** Leaves in the navigation only what the token can open, and says which token that is. @param {(section: string) => boolean} canOpen */
+export function showScope(canOpen) {
+  for (const link of byId('sections').querySelectorAll('a')) link.hidden = !canOpen(link.hash.slice('#/'.length));
+  for (const title of byId('sections').querySelectorAll('p')) {
+    let next = title.nextElementSibling;
+    while (next?.matches('a[hidden]')) next = next.nextElementSibling;
+    title.hidden = !next?.matches('a');
+  }
+  byId('caller').textContent = caller?.name ? `Token ${caller.name}, scope ${caller.scope}` : '';
 }
 
 /** Counts what waits for a person. */

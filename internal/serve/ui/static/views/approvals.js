@@ -38,8 +38,8 @@ export function pendingCard(approval, withRun) {
     request(approval),
     el('footer', {},
       el('input', { 'aria-label': 'Reason', placeholder: 'Reason (optional)' }),
-      action('Approve', decide('approve', 'Approved'), { style: 'primary' }),
-      action('Deny', decide('deny', 'Denied'))));
+      action('Approve', decide('approve', 'Approved'), { style: 'primary', needs: 'approve' }),
+      action('Deny', decide('deny', 'Denied'), { needs: 'approve' })));
 }
 
 export async function approvals() {

@@ -68,7 +68,7 @@ export async function hide({ path: [, name] }) {
   const found = await get(['hides', name]);
   const [text, family] = await Promise.all([beginning(name), lineage('hides', name)]);
   return [
-    heading(name, { back: ['Hides', href(['hides'])], actions: action('Download', () => download(name)) }),
+    heading(name, { back: ['Hides', href(['hides'])], actions: action('Download', () => download(name), { needs: 'read' }) }),
     facts([
       ['Kind', found.hideKind],
       ['Source', found.source],

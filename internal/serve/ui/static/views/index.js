@@ -1,7 +1,9 @@
 // Which view an address shows, and which changes on the server concern it.
 /** @import { Content } from '../lib/dom.js' */
 /** @import { Route } from '../lib/route.js' */
+/** @import { Need } from '../lib/scope.js' */
 import { empty, heading } from '../lib/parts.js';
+import { caller, may } from '../lib/scope.js';
 import { approvals } from './approvals.js';
 import { artifact, artifacts } from './artifacts.js';
 import { charts } from './charts.js';
@@ -18,7 +20,8 @@ import { workers } from './workers.js';
 
 /**
  * A view reads what it needs and returns all of its content. rest is the least time between two live updates, in ms.
- * @typedef {{draw: (route: Route) => Promise<Content>, topics: string[], rest?: number}} View
+ * needs is the scope that it takes, which is read unless set.
+ * @typedef {{draw: (route: Route) => Promise<Content>, topics: string[], rest?: number, needs?: Need}} View
  */
 
 const counters = ['resources', 'queues', 'records'];
@@ -46,5 +49,17 @@ const views = new Map(Object.entries({
 /** @type {View} */
 const missing = { draw: async () => [heading('Not found'), empty('There is no such page', 'Choose one from the navigation.')], topics: [] };
 
+/** @type {View} */
+const barred = {
+  draw: async () => [heading('Not for this token'), empty(`Its scope is ${caller?.scope}`, 'The navigation has all that it may open.')],
+  topics: [],
+};
+
+/** @param {string} key */
+export const canOpen = (key) => may(views.get(key)?.needs ?? 'read');
+
 /** @param {Route} route */
-export const viewOf = ({ path }) => views.get(path.map((segment, i) => (i ? '*' : segment)).join('/')) ?? missing;
+export function viewOf({ path }) {
+  const key = path.map((segment, i) => (i ? '*' : segment)).join('/');
+  return canOpen(key) ? views.get(key) ?? missing : barred;
+}
