@@ -33,6 +33,7 @@ type ModelSpec struct {
 	SummarizeThreshold float64     `json:"summarizeThreshold,omitempty" default:"0.85" doc:"The share of the budget at which a conversation is summarised."`
 	Temperature        *float64    `json:"temperature,omitempty" doc:"From 0 to 2, for agents that set none."`
 	Fixture            string      `json:"fixture,omitempty" doc:"The JSON Lines file that provider fixture replays."`
+	StandIn            string      `json:"standIn,omitempty" doc:"What answers until an endpoint, a model id or another provider is given: echo, or a file for provider fixture. It lets a pack run before its values are set."`
 	Record             string      `json:"record,omitempty" doc:"A file to which replies are written in that format."`
 	Budget             DailyBudget `json:"budget,omitzero" doc:"Limits on what all its users spend together."`
 	Prices             Prices      `json:"prices,omitzero" doc:"Prices, to show what runs cost."`
@@ -69,6 +70,22 @@ func ConcurrencyInUse(set, slots int) int {
 		return max(set, slots)
 	}
 	return min(set, slots)
+}
+
+// normalize turns a stand-in into the provider that it names, unless there is a real model to ask.
+func (s *ModelSpec) normalize() {
+	standIn := s.StandIn
+	s.StandIn = ""
+	if standIn == "" || s.Provider != ProviderOpenAI || !s.Endpoint.IsZero() || s.Model != "" {
+		return
+	}
+	if standIn == ProviderEcho {
+		s.Provider = ProviderEcho
+	} else {
+		s.Provider, s.Fixture = ProviderFixture, standIn
+	}
+	// These are for the server that is still to be named.
+	s.APIKey, s.Stream, s.IdleTimeout = Secret{}, false, 0
 }
 
 func (s *ModelSpec) validate(c *checker) {
