@@ -114,6 +114,7 @@ var routeGroups = []struct {
 			{"/buttons/{link}", "A `POST` presses the button of an approval on ntfy. The link is signed for that one decision"},
 			{"/mcp", "Agents and curings as [MCP tools](../mcp-serve.md)"},
 			{"GET /ui/", "[DevTools](../devtools.md)"},
+			{"POST /ui/markdown", "The tree of the Markdown in the body, up to 256 KiB, from which DevTools makes elements"},
 			{"/healthz", "Whether the process is [healthy](../http.md#health)"},
 			{"/readyz", "Whether the server is [ready](../observability.md)"},
 			{"GET /metrics/prometheus", "[Prometheus metrics](../observability.md)"},

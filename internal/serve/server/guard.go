@@ -32,7 +32,7 @@ func (s *Server) guard(token func() (string, error), local bool) http.Handler {
 		if crossOrigin(r) {
 			return Refuse(http.StatusForbidden, "requests from a page of another origin are refused")
 		}
-		if under(r, "/ui") {
+		if under(r, "/ui") && r.URL.Path != markdownPath {
 			ui.Serve(w, r)
 			return nil
 		}

@@ -30,6 +30,7 @@ func (s *Server) routes() map[api.Scope]map[string]route {
 			"GET " + wire.Prefix + "/self":            s.self,
 			"GET " + wire.Prefix + "/outcomes/{name}": s.outcome,
 			"GET " + wire.IntakePath + "/{name}":      s.outcome,
+			"POST " + markdownPath:                    markdown,
 		},
 		api.ScopeRead: {
 			"/apis/":             noRoute,

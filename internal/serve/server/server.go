@@ -95,6 +95,7 @@ func InProcess(secrets *secret.Resolver) func(st *store.Store, served bool) http
 func Bare(secrets *secret.Resolver, log *slog.Logger) *Server {
 	s := newServer(Options{Secrets: secrets, Log: log})
 	s.handleAll(Open, s.probes())
+	s.Handle("POST "+markdownPath, AnyToken, s.handler(markdown))
 	return s
 }
 

@@ -17,8 +17,8 @@ import (
 // Path is where the page is served.
 const Path = "/ui/"
 
-// policy lets the page load only its own files, and turn no text into markup or script.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+// policy lets the page load only its own files and the pictures that it holds, and turn no text into markup or script.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 //go:embed static
@@ -38,6 +38,7 @@ func Serve(w http.ResponseWriter, r *http.Request) {
 	h.Set("Content-Security-Policy", policy)
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Referrer-Policy", "no-referrer")
+	h.Set("X-DNS-Prefetch-Control", "off") // A link in an answer must tell its host nothing until it is followed.
 	h.Set("Cross-Origin-Opener-Policy", "same-origin")
 	name, under := strings.CutPrefix(r.URL.Path, Path)
 	switch {

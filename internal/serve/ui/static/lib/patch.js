@@ -44,6 +44,11 @@ function copy(fresh, old) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
+  // An element that draws itself, as a viewer does, is only told what to show.
+  if ('update' in old && typeof old.update === 'function') {
+    old.update(fresh);
+    return;
+  }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === 'open' || value === old.getAttribute(name)) continue;

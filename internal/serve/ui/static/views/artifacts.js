@@ -1,10 +1,11 @@
 // The answers that were kept.
 /** @import { Route } from '../lib/route.js' */
 /** @import { Artifact, List, Resource } from '../lib/types.js' */
+import { viewer } from '../content/viewer.js';
 import { get, list } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
 import { preview } from '../lib/format.js';
-import { code, empty, facts, heading, link, nameOf, noMatch, section, time, verbatim } from '../lib/parts.js';
+import { code, empty, facts, heading, link, nameOf, noMatch, quiet, section, time } from '../lib/parts.js';
 import { href } from '../lib/route.js';
 import { page, pager, table } from '../lib/table.js';
 import { lineage } from './lineage.js';
@@ -44,6 +45,6 @@ export async function artifact({ path: [, name] }) {
       ['Made', time(found.metadata.creationTimestamp)],
     ]),
     await lineage('artifacts', name),
-    section('Content', verbatim(found.content)),
+    section('Content', viewer(found.content, { name: `${found.curing}-${name}` }) ?? quiet('It is empty.')),
   ];
 }
