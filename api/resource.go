@@ -34,7 +34,7 @@ type Metadata struct {
 
 // Origin says where a resource was declared and who owns it.
 type Origin struct {
-	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, classic, settings, stdin, or git: or skills: and a Source's name."`
+	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, git: or skills: and a Source's name, or a word for the settings or stdin."`
 	Transient bool     `json:"transient,omitempty" doc:"It runs only while a server names its source."`
 	TakenFrom string   `json:"takenFrom,omitempty" doc:"The source that --force took it from, and that cannot take it back."`
 	Commit    string   `json:"commit,omitempty" doc:"The commit that a git Source applied it from."`

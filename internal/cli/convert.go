@@ -24,8 +24,8 @@ func convertCommand(e *env) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "convert [-o DIR]",
-		Short: "Write a classic workspace as manifests",
-		Long: "Write the classic workspace that the settings name, or the files of -f, as manifests that apply\n" +
+		Short: "Write short files as manifests",
+		Long: "Write the directories that the settings name, or the files of -f, as manifests that apply\n" +
 			"to the same resources. It overwrites nothing.",
 		Example:     "leather convert --config config.yaml --tannery tannery.yaml -o manifests",
 		Args:        noArgsButFiles,

@@ -76,7 +76,7 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:         "restore --input FILE",
-		Short:       "Restore an archive, ours or classic leather's",
+		Short:       "Restore the state from an archive",
 		Long:        "Restore an archive of up to 32 GiB unpacked and 2,000,000 entries. If it fails, nothing is changed.",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{helpSettings: "state-dir store tannery"},

@@ -58,7 +58,7 @@ Hooks, and a lifecycle's file and HTTP outputs, really run.`,
 	flags.StringVar(&r.lifecycle, "lifecycle", "", "A lifecycle `FILE`, whose first job by name applies.")
 	flags.StringVar(&r.response, "mock-response", "mock response", "The answer to every turn.")
 	flags.IntVar(&r.maxTokens, "max-tokens", 8192, "The mock model's context window.")
-	flags.StringArrayVar(&toolResponses, "tool-response", nil, "Accepted from classic scripts. It has no effect.")
+	flags.StringArrayVar(&toolResponses, "tool-response", nil, "Accepted, with a warning. To script tool calls, use run --llm-fixture.")
 	return cmd
 }
 

@@ -24,7 +24,7 @@ func validateCommand(e *env) *cobra.Command {
 		Use:   "validate [-f DIR|FILE|-]",
 		Short: "Check files and the references between them",
 		Long: "Check files and the references between them. It needs no store, server, model or secret.\n" +
-			"Without -f, it checks the classic workspace that the settings name.",
+			"Without -f, it checks the directories that the settings name.",
 		Example:     "leather validate -f agents --strict\nleather validate --config config.yaml --tannery tannery.yaml",
 		Args:        noArgsButFiles,
 		Annotations: map[string]string{ownWarnings: "yes", helpSettings: classicPlaces},

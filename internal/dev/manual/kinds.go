@@ -9,15 +9,6 @@ import (
 	"leather/mcp"
 )
 
-// guides names the hand-written page that has examples of a kind, and says how to operate it.
-var guides = map[string]string{
-	api.KindAgent: "agents", api.KindLifecycle: "schedules", api.KindCuring: "tannery", api.KindWorker: "workers",
-	api.KindToolset: "tools", api.KindSkill: "tools", api.KindMCPServer: "tools", api.KindModel: "models",
-	api.KindQueue: "tannery", api.KindWebhook: "tannery", api.KindRoute: "tannery", api.KindNotifier: "outputs",
-	api.KindSource: "git", api.KindEval: "evals", api.KindApproval: "unattended", api.KindNode: "nodes",
-	api.KindChannel: "channels",
-}
-
 func kindFile(kind *api.Kind) string { return strings.ToLower(kind.Name) + ".md" }
 
 func shapeOf[T any]() []api.Field { return api.Fields(reflect.TypeFor[T]()) }
@@ -31,10 +22,8 @@ func kindPages() files {
 	for _, kind := range api.Kinds() {
 		p := newPage(kind.Name, "package api")
 		p.paragraph("%s", prose(kind.Doc))
-		if guide, ok := guides[kind.Name]; ok {
-			p.paragraph("For examples, and how it behaves, see [%[1]s](../%[1]s.md).", guide)
-		}
 		if obj, ok := kind.New("").(api.Object); ok && !kind.Record {
+			p.paragraph("For examples, and how it behaves, see [its page](../kinds/%s).", kindFile(kind))
 			p.paragraph("## Spec\n\nThese stand under `spec`, beside [metadata](README.md#metadata). " +
 				"A [short file](../files.md#short-files) spells them in snake_case.")
 			p.fields(api.Fields(specOf(kind.Name)))
@@ -53,7 +42,7 @@ func kindPages() files {
 
 func shellToolsPage() string {
 	p := newPage("shell-tools.json", "package mcp")
-	p.paragraph("The commands that [shell-mcp](../tools.md#shell-mcp) offers as tools.")
+	p.paragraph("The commands that [shell-mcp](../kinds/mcpserver.md#shell-mcp) offers as tools.")
 	p.fields(mcp.ShellFields())
 	return p.String()
 }

@@ -90,6 +90,10 @@ func generated() (files, error) {
 	if err != nil {
 		return nil, err
 	}
+	builtins, err := toolsPage()
+	if err != nil {
+		return nil, err
+	}
 	all, err := schemaFiles(schemaDir)
 	if err != nil {
 		return nil, err
@@ -98,6 +102,8 @@ func generated() (files, error) {
 	all[referenceDir+"commands.md"] = commandsPage()
 	all[referenceDir+"settings.md"] = settingsPage()
 	all[referenceDir+"http.md"] = routes
+	all[referenceDir+"tools.md"] = builtins
+	all[referenceDir+"metrics.md"] = metricsPage()
 	all[referenceDir+"shell-tools.md"] = shellToolsPage()
 	all[referenceDir+"README.md"] = indexPage()
 	return all, nil

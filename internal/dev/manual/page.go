@@ -53,6 +53,8 @@ func indexPage() string {
 		{"[Commands](commands.md)", "Each command and its flags"},
 		{"[Settings](settings.md)", "The flags, variables and keys of config.yaml that all commands share"},
 		{"[HTTP routes](http.md)", "Each route of the server"},
+		{"[Built-in tools](tools.md)", "The tools for files, the web, programs, skills and subagents"},
+		{"[Metrics](metrics.md)", "What Prometheus can scrape"},
 		{"[shell-tools.json](shell-tools.md)", "The keys of the file that shell-mcp serves"},
 	})
 	rows := map[bool][][]string{}

@@ -21,20 +21,15 @@ import (
 )
 
 func handWritten(t *testing.T) []string {
-	return glob(t, "README.md", "docs/*.md", "examples/*.md", "examples/*/README.md")
+	return glob(t, "README.md", "docs/*.md", "docs/kinds/*.md", "examples/*.md", "examples/*/README.md")
 }
 
 // foreign lists what a page names that looks like a route, a flag or a target of leather's, and is something else.
 var foreign = map[string][]string{
-	"docs/channels.md": {"/new"},
-	"docs/chat.md":     {"/stats", "/show", "/reset", "/compact", "/help", "/quit", "/exit", "make 2>&1"},
-	"docs/steps.md":    {"LEATHER_IDEMPOTENCY_KEY"},
-	"docs/files.md":    {"--api-key", "--token"},
-	"docs/models.md": {
-		"/v1", "/props", "/api", "/api/version", "/api/show", "/api/ps", "/api/chat", "/v1/models", "/v1/models/ID",
-	},
-	"docs/observability.md": {"/v1/traces"},
-	"docs/sandbox.md":       {"make notify"},
+	"docs/kinds/channel.md": {"/new"},
+	"docs/kinds/model.md":   {"/api/chat"},
+	"docs/chat.md":          {"/stats", "/show", "/reset", "/compact", "/help", "/quit"},
+	"docs/steps.md":         {"LEATHER_IDEMPOTENCY_KEY"},
 }
 
 var (
@@ -163,6 +158,27 @@ func TestPagesNameOnlyWhatExists(t *testing.T) {
 			if !slices.Contains(foreign[name], word) {
 				t.Errorf("%s names %s, which does not exist; if it is something else, add it to foreign", name, word)
 			}
+		}
+	}
+}
+
+func TestTheManualStaysShort(t *testing.T) {
+	words := 0
+	for _, name := range handWritten(t) {
+		words += len(strings.Fields(read(t, name)))
+	}
+	if words >= 30_000 {
+		t.Errorf("the hand-written pages have %d words; move edge cases to the code or the generated reference", words)
+	}
+}
+
+func TestOnlyMigratingSpeaksOfClassicLeather(t *testing.T) {
+	// A key of a Source's spec has that name, and it stands in backticks.
+	mention := regexp.MustCompile("(?i).*\\bclassic\\b.*")
+	for _, name := range append(handWritten(t), glob(t, referenceDir+"*")...) {
+		line := mention.FindString(span.ReplaceAllString(read(t, name), ""))
+		if line != "" && name != "docs/migrating.md" {
+			t.Errorf("%s: %s", name, line)
 		}
 	}
 }

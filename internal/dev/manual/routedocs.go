@@ -20,7 +20,7 @@ var routeGroups = []struct {
 				"`?agents=true` adds the entries of its agent steps, each with that step as `in`"},
 			{"GET /runs/{name}/steps", "Each step and element with its `state`, `input` and `result`. " +
 				"A row with `folded` stands for that many more elements"},
-			{"GET /runs/{name}/ratings", "Its [ratings](../feedback.md), newest first"},
+			{"GET /runs/{name}/ratings", "Its ratings, newest first"},
 			{"GET /curings/{name}/state", "The `keys` that it remembers, newest first, and their `total`; " +
 				"`limit` is 1000 unless set, or all with 0"},
 			{"GET /lifecycles/{name}/state", "The same for a Lifecycle"},
@@ -31,7 +31,7 @@ var routeGroups = []struct {
 				"the agent's [rollout](../rollout.md). With `?content=true`, each revision has its agent, model, skills and toolsets"},
 			{"GET /agents/{name}/diff", "A unified `diff` of the revisions `from` and `to`, each a number or a hash"},
 			{"GET /deadletters", "All dead letters, or with `?queue=` what waits in one queue; `limit` takes the oldest"},
-			{"GET /items", "The [items](../flow.md#tending-queues) of `queue`, which may be `PREFIX/*`, or of all queues; " +
+			{"GET /items", "The [items](../kinds/queue.md#tending-items) of `queue`, which may be `PREFIX/*`, or of all queues; " +
 				"`key` narrows them, and `limit` is 1000 unless set, or all with 0"},
 			{"GET /top", "Runs, tokens, cost and latency per agent, and runs and latency per `owner` of steps; " +
 				"`ratings` are by revision, and `?since=24h` narrows it"},
@@ -47,7 +47,7 @@ var routeGroups = []struct {
 				"GET /lineage/{kind}/{name}",
 				"What a hide, run or artifact came from, and what came of it. `more` is set past 200 records or 8 later stages",
 			},
-			{"GET /changes", "Server-sent events, each with the [`topics`](../http.md#for-devtools) to read again"},
+			{"GET /changes", "Server-sent events, each with the `topics` to read again. Each connection begins by naming them all"},
 			{"GET /access", "The TLS listener's address and certificate, and the caller's token, for `leather kubeconfig`"},
 			{"GET /link", "The `url` of DevTools with the token, for `leather ui`"},
 		},
@@ -70,18 +70,18 @@ var routeGroups = []struct {
 			{"POST /requeue", "`ids` or `all`, `from`, `to`, `fromStart`"},
 			{"POST /items/remove", "`ids`, or `all` that wait in a `queue`; optionally `key`, `until`, `by` and `dryRun`"},
 			{"POST /items/move", "The same, and `to`"},
-			{"POST /ingest", "What [`/intake`](../http.md#intake) does, and `?dryRun=true`. It ignores `maxDepth`"},
+			{"POST /ingest", "What `/intake` does, and `?dryRun=true`. It ignores `maxDepth`"},
 			{"POST /slot", "`?model=NAME`. It answers once the caller has one of that Model's slots, which it keeps until it hangs up"},
 		},
 	},
 	{
 		title: "Asking", prefix: wire.Prefix,
-		intro: "Under `/apis/leather/v1`. See [asking](../asking.md#the-api).",
+		intro: "Under `/apis/leather/v1`. See [asking](../asking.md#over-http).",
 		routes: []routeDoc{
 			{"POST /ask", "Stores a message for an agent or a curing, and answers with its outcome. Takes `?wait=30s`"},
 			{"GET /outcomes/{name}", "Where the work on a hide stands. Takes `?wait=30s`, `?follow=true` and `?firstStage=true`"},
 			{"POST /outcomes/{name}/cancel", "Cancels what is left of that work"},
-			{"POST /runs/{name}/rate", "[Rates](../feedback.md#the-api) a run that has ended: `verdict`, `expect` and `note`"},
+			{"POST /runs/{name}/rate", "Rates a run that has ended: `verdict`, `expect` and `note`"},
 			{"POST /runs/{name}/unrate", "Withdraws the caller's rating, or for an admin with `all`, everyone's"},
 		},
 	},
@@ -108,21 +108,21 @@ var routeGroups = []struct {
 		title: "Work and health",
 		intro: "A route that names no method takes more than one.",
 		routes: []routeDoc{
-			{"POST /webhooks/{name}", "202 once the request is on disk. A [Webhook](../tannery.md) can name another path"},
-			{"/intake", "202 once the body of a `POST` is on disk; see [intake](../http.md#intake)"},
-			{"GET /intake/{name}", "The [outcome](../asking.md#waiting-for-a-pipeline) of a hide. Takes `?wait=30s`"},
+			{"POST /webhooks/{name}", "202 once the request is on disk. A [Webhook](../kinds/webhook.md) can name another path"},
+			{"/intake", "202 once the body of a `POST` is on disk"},
+			{"GET /intake/{name}", "The [outcome](../asking.md#over-http) of a hide. Takes `?wait=30s`"},
 			{"/buttons/{link}", "A `POST` presses the button of an approval on ntfy. The link is signed for that one decision"},
-			{"/mcp", "Agents and curings as [MCP tools](../mcp-serve.md)"},
+			{"/mcp", "Agents and curings as [MCP tools](../asking.md#from-an-editor)"},
 			{"GET /ui/", "[DevTools](../devtools.md)"},
 			{"POST /ui/markdown", "The tree of the Markdown in the body, up to 256 KiB, from which DevTools makes elements"},
-			{"/healthz", "Whether the process is [healthy](../http.md#health)"},
+			{"/healthz", "200, or 503 if the state directory or the store is unusable or no model endpoint is set"},
 			{"/readyz", "Whether the server is [ready](../observability.md)"},
 			{"GET /metrics/prometheus", "[Prometheus metrics](../observability.md)"},
 		},
 	},
 	{
 		title: "Kubernetes discovery",
-		intro: "As much as [kubectl](../kubectl.md) needs.",
+		intro: "As much as [kubectl](../http.md#kubectl) needs.",
 		routes: []routeDoc{
 			{"GET /api", "The core API's versions"},
 			{"GET /apis", "The API groups"},
@@ -136,8 +136,8 @@ var routeGroups = []struct {
 		},
 	},
 	{
-		title: "Classic",
-		intro: "In the [shapes of classic leather](../http.md#classic-routes). Read them with `GET`.",
+		title: "Plain routes",
+		intro: "These answer in compact JSON with snake_case keys, and times in Unix seconds. Read them with `GET`. Lists come whole.",
 		routes: []routeDoc{
 			{"/status", "Version and uptime"},
 			{"/config", "The main settings"},
@@ -167,7 +167,7 @@ var routeGroups = []struct {
 		},
 	},
 	{
-		title: "Classic events", prefix: "/api/devtools",
+		title: "Live events", prefix: "/api/devtools",
 		intro: "Under `/api/devtools`: the newest 4,096 events of this server. An event's `at` is an RFC 3339 time.",
 		routes: []routeDoc{
 			{"/events", "Server-sent events: those kept, or those after `Last-Event-ID` or `?from=`, and then each new one. " +

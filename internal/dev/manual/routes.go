@@ -48,8 +48,8 @@ var wildcard = regexp.MustCompile(`\{(\w+)(\.\.\.)?\}`)
 // routesPage fails unless the routes that are described are just those that are served.
 func routesPage() (string, error) {
 	p, left := newPage("HTTP routes", "the route tables and internal/dev/manual/routedocs.go"), served()
-	p.paragraph("For who may call what, and the rules that the routes share, see [the HTTP API](../http.md). " +
-		"Each route needs a [token](../tokens.md) of its scope. On a route of the scope `read`, other methods than `GET` need `admin`.")
+	p.paragraph("For who may call what, see [HTTP and access](../http.md). " +
+		"Each route needs a [token](../http.md#tokens) of its scope. On a route of the scope `read`, other methods than `GET` need `admin`.")
 	var faults []error
 	for _, group := range routeGroups {
 		p.paragraph("## %s\n\n%s", group.title, group.intro)
@@ -66,6 +66,9 @@ func routesPage() (string, error) {
 			rows = append(rows, []string{code(shown), string(scope), r.doc})
 		}
 		p.table([]string{"Route", "Scope", cmp.Or(group.column, "Reply")}, rows)
+		if notes, ok := routeNotes[group.title]; ok {
+			p.paragraph("%s", notes)
+		}
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(left)) {
 		faults = append(faults, fmt.Errorf("%q is served: describe it in internal/dev/manual/routedocs.go, and run make docs", pattern))

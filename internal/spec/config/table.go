@@ -149,7 +149,7 @@ var table = []setting{
 		"Their reasoning effort; none leaves it out. Unset, the parent's."},
 
 	{"scheduler_tick", "1m", restart, duration(func(s *Settings) *time.Duration { return &s.SchedulerTick }),
-		"Accepted from classic workspaces and not needed: schedules have exact timers."},
+		"Accepted and not needed: schedules have exact timers."},
 	{"max_concurrent_jobs", "4", restart, count(func(s *Settings) *int { return &s.MaxConcurrentJobs }, 1),
 		"Scheduled runs in flight at once."},
 	{"max_runs", "0", restart, count(func(s *Settings) *int { return &s.MaxRuns }, 0),

@@ -52,40 +52,36 @@ type Metrics struct {
 // New returns counters at zero.
 func New(st *store.Store, catalog api.Catalog) *Metrics {
 	m := &Metrics{store: st, catalog: catalog, labelled: map[api.Ref]bool{}, tools: names{}}
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		c := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-		m.all = append(m.all, c)
-		return c
-	}
-	histogram := func(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-		h := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
-		m.all = append(m.all, h)
-		return h
-	}
 	// A small local model may take many minutes.
 	slow := []float64{.01, .05, .25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900}
-	m.runs = counter("leather_runs_total", "Attempts at runs, by how they ended.", "agent", "outcome")
-	m.runTime = histogram("leather_run_duration_seconds", "Time of the attempts that succeeded or failed.", slow, "agent")
-	m.pipelines = counter("leather_pipeline_runs_total", "Attempts at runs of steps, by how they ended.",
-		"curing", "lifecycle", "outcome")
-	m.steps = counter("leather_steps_total", "Attempts at steps and their elements, by how they ended.",
-		"curing", "lifecycle", "step", "outcome")
-	m.stepTime = histogram("leather_step_duration_seconds", "Time of the steps and elements that succeeded or failed.", slow,
-		"curing", "lifecycle", "step")
-	m.tokens = counter("leather_tokens_total", "Tokens sent to models and received from them.", "agent", "model", "type")
-	m.modelCalls = counter("leather_model_calls_total", "Calls of a Model, by how they ended.", "model", "outcome")
-	m.modelTime = histogram("leather_model_call_duration_seconds", "Time that a Model took to reply.", slow, "model")
-	m.modelWait = histogram("leather_model_wait_duration_seconds", "Time that a call waited for its turn at a Model.", slow, "model")
-	m.toolCalls = counter("leather_tool_calls_total", "Calls of a tool, by how they ended.", "tool", "outcome")
-	m.toolTime = histogram("leather_tool_call_duration_seconds", "Time of the calls that reached a tool.", slow, "tool")
-	m.reconciles = counter("leather_reconciles_total", "Passes of the controllers, by what they found.", "kind", "outcome")
-	m.reconciled = histogram("leather_reconcile_duration_seconds", "Time of a controller's pass.",
-		[]float64{.001, .01, .1, 1, 10}, "kind")
-	m.inFlight = prometheus.NewGauge(prometheus.GaugeOpts{
-		Name: "leather_runs_in_flight", Help: "Runs at work now, those of subagents and agent steps included.",
-	})
+	m.runs = m.newCounter(runs)
+	m.runTime = m.newHistogram(runTime, slow)
+	m.pipelines = m.newCounter(pipelineRuns)
+	m.steps = m.newCounter(steps)
+	m.stepTime = m.newHistogram(stepTime, slow)
+	m.tokens = m.newCounter(tokens)
+	m.modelCalls = m.newCounter(modelCalls)
+	m.modelTime = m.newHistogram(modelTime, slow)
+	m.modelWait = m.newHistogram(modelWait, slow)
+	m.toolCalls = m.newCounter(toolCalls)
+	m.toolTime = m.newHistogram(toolTime, slow)
+	m.reconciles = m.newCounter(reconciles)
+	m.reconciled = m.newHistogram(reconcileTime, []float64{.001, .01, .1, 1, 10})
+	m.inFlight = prometheus.NewGauge(prometheus.GaugeOpts{Name: runsInFlight.Name, Help: runsInFlight.Help})
 	m.all = append(m.all, m.inFlight)
 	return m
+}
+
+func (m *Metrics) newCounter(d Definition) *prometheus.CounterVec {
+	c := prometheus.NewCounterVec(prometheus.CounterOpts{Name: d.Name, Help: d.Help}, d.Labels)
+	m.all = append(m.all, c)
+	return c
+}
+
+func (m *Metrics) newHistogram(d Definition, buckets []float64) *prometheus.HistogramVec {
+	h := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: d.Name, Help: d.Help, Buckets: buckets}, d.Labels)
+	m.all = append(m.all, h)
+	return h
 }
 
 // RunBegan counts an attempt as in flight until [Metrics.RunEnded].

@@ -92,26 +92,19 @@ func (m *Metrics) collectQueues(ctx context.Context, out chan<- prometheus.Metri
 		}
 		totals[label].add(b, dead)
 	}
-	depth := gauge(out, "leather_queue_depth", "Items that wait.", "queue")
-	age := gauge(out, "leather_queue_oldest_age_seconds", "Age of the item at the head of the queue, or 0.", "queue")
-	running := gauge(out, "leather_queue_running", "Items that a run is working on.", "queue")
-	parked := gauge(out, "leather_queue_parked", "Items whose run waits for an approval.", "queue")
-	dead := gauge(out, "leather_dead_letters", "Items that were given up on, by the queue that they came from.", "queue")
 	for label, t := range totals {
-		depth(float64(t.waiting), label)
-		age(t.age(), label)
-		running(float64(t.running), label)
-		parked(float64(t.parked), label)
-		dead(float64(t.dead), label)
+		queueDepth.report(out, float64(t.waiting), label)
+		queueAge.report(out, t.age(), label)
+		queueRunning.report(out, float64(t.running), label)
+		queueParked.report(out, float64(t.parked), label)
+		deadLetters.report(out, float64(t.dead), label)
 	}
-	gauge(out, "leather_outbox_depth", "Deliveries that wait.")(float64(deliveries.waiting))
-	gauge(out, "leather_outbox_oldest_age_seconds", "Age of the oldest delivery that waits, or 0.")(deliveries.age())
+	outboxDepth.report(out, float64(deliveries.waiting))
+	outboxAge.report(out, deliveries.age())
 	return nil
 }
 
 func (m *Metrics) collectDropped(ctx context.Context, out chan<- prometheus.Metric) error {
-	desc := prometheus.NewDesc("leather_items_dropped_total", "Items that flow control has dropped, over all nodes and restarts.",
-		[]string{"curing", "reason"}, nil)
 	for _, obj := range m.catalog.List(api.KindCuring) {
 		if obj.(*api.Curing).Spec.Key == "" {
 			continue
@@ -120,14 +113,10 @@ func (m *Metrics) collectDropped(ctx context.Context, out chan<- prometheus.Metr
 		if err != nil {
 			return err
 		}
-		counts := map[string]int64{
-			"deduplicated": dropped.Deduplicated, "debounced": dropped.Debounced, "superseded": dropped.Superseded,
-		}
-		for reason, n := range counts {
-			if metric, err := prometheus.NewConstMetric(desc, prometheus.CounterValue, float64(n), obj.Head().Name, reason); err == nil {
-				out <- metric
-			}
-		}
+		name := obj.Head().Name
+		itemsDropped.report(out, float64(dropped.Deduplicated), name, "deduplicated")
+		itemsDropped.report(out, float64(dropped.Debounced), name, "debounced")
+		itemsDropped.report(out, float64(dropped.Superseded), name, "superseded")
 	}
 	return nil
 }

@@ -61,17 +61,13 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	if err == nil {
 		err = m.collectDropped(ctx, out)
 	}
-	gauge(out, "leather_ready", "1 while the server takes work and its store answers.")(truth(err == nil && s.ready(ctx) == nil))
-	gauge(out, "leather_build_info", "Always 1, with the version.", "version")(1, version.Version())
-	statements := prometheus.NewDesc("leather_store_statements_total", "SQL statements that this server has run.", nil, nil)
-	out <- prometheus.MustNewConstMetric(statements, prometheus.CounterValue, float64(m.store.Statements()))
-	ready := gauge(out, "leather_resource_ready", "1 if the resource is Ready.", "kind", "name")
-	suspended := gauge(out, "leather_resource_suspended", "1 if the resource is suspended, and so not Ready on purpose.",
-		"kind", "name")
+	serverReady.report(out, truth(err == nil && s.ready(ctx) == nil))
+	buildInfo.report(out, 1, version.Version())
+	statements.report(out, float64(m.store.Statements()))
 	for _, kind := range api.Kinds() {
 		for _, obj := range m.catalog.List(kind.Name) {
-			ready(truth(api.IsReady(obj)), kind.Name, obj.Head().Name)
-			suspended(truth(api.IsSuspended(obj)), kind.Name, obj.Head().Name)
+			resourceReady.report(out, truth(api.IsReady(obj)), kind.Name, obj.Head().Name)
+			resourceSuspended.report(out, truth(api.IsSuspended(obj)), kind.Name, obj.Head().Name)
 		}
 	}
 	m.mu.Lock()
@@ -85,16 +81,6 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	m.mu.Unlock()
 	for _, c := range m.all {
 		c.Collect(out)
-	}
-}
-
-// gauge returns the function that reports one series of a gauge.
-func gauge(out chan<- prometheus.Metric, name, help string, labels ...string) func(float64, ...string) {
-	desc := prometheus.NewDesc(name, help, labels, nil)
-	return func(value float64, values ...string) {
-		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, values...); err == nil {
-			out <- metric
-		}
 	}
 }
 

@@ -1,4 +1,4 @@
-// Calls to the server. docs/http.md describes the routes.
+// Calls to the server. docs/reference/http.md describes the routes.
 /** @import { List, Step } from './types.js' */
 /** @import { Params } from './route.js' */
 import { query } from './route.js';
