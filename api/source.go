@@ -10,13 +10,14 @@ type Source = Resource[SourceSpec, SourceStatus]
 
 // SourceSpec is what to watch.
 type SourceSpec struct {
-	Path        string       `json:"path,omitempty" doc:"The directory, read recursively, or one file."`
-	Git         *Git         `json:"git,omitempty" doc:"A git repository instead. Each commit is applied as a whole or not at all."`
-	Directories *Directories `json:"classic,omitempty" doc:"The directories that the settings name instead. serve sets this."`
-	Skills      []string     `json:"skills,omitempty" doc:"Directories of SKILL.md files instead, the one that wins first. serve sets this from its settings."`
-	Interval    Duration     `json:"interval,omitempty" default:"30s" doc:"The time between fetches, or between rescans for file systems that send no events. Each also corrects drift."`
-	Prune       *bool        `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
-	AllowEmpty  bool         `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
+	Path        string            `json:"path,omitempty" doc:"The directory, read recursively, or one file."`
+	Git         *Git              `json:"git,omitempty" doc:"A git repository instead. Each commit is applied as a whole or not at all."`
+	Directories *Directories      `json:"classic,omitempty" doc:"The directories that the settings name instead. serve sets this."`
+	Skills      []string          `json:"skills,omitempty" doc:"Directories of SKILL.md files instead, the one that wins first. serve sets this from its settings."`
+	Interval    Duration          `json:"interval,omitempty" default:"30s" doc:"The time between fetches, or between rescans for file systems that send no events. Each also corrects drift."`
+	Prune       *bool             `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
+	AllowEmpty  bool              `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
+	Values      map[string]string `json:"values,omitempty" doc:"Values for the pack that it names, each declared in its pack.yaml."`
 	Suspension
 }
 

@@ -48,6 +48,8 @@ type Dependencies struct {
 type Options struct {
 	// Paths are absolute. Each is a watched Source for this process.
 	Paths []string
+	// Values are those of each of Paths that is a pack.
+	Values map[string]map[string]string
 	// Sources are the specs of further Sources for this process, by name.
 	Sources map[string]api.SourceSpec
 	// Force lets Paths and Sources take, at the start, what belongs to another workspace.
@@ -131,7 +133,7 @@ func (m *Manager) start(ctx context.Context) error {
 	if m.deps.Node.Shared() {
 		m.tasks.Ensure("cluster", "", m.members.run)
 	}
-	if err := m.sources.start(ctx, m.opts.Paths, m.opts.Sources); err != nil {
+	if err := m.sources.start(ctx, m.opts); err != nil {
 		return fmt.Errorf("store the sources: %w", err)
 	}
 	if err := m.settings.storeResources(ctx); err != nil {

@@ -15,12 +15,12 @@ import (
 )
 
 // start stores this process's own Sources in place of an earlier server's, and syncs once every Source that is its to sync.
-func (c *sourceController) start(ctx context.Context, paths []string, specs map[string]api.SourceSpec) error {
-	own, err := c.newOwnSources(ctx, specs)
+func (c *sourceController) start(ctx context.Context, opts Options) error {
+	own, err := c.newOwnSources(ctx, opts.Sources)
 	if err != nil {
 		return err
 	}
-	owners := slices.Clone(paths)
+	owners := slices.Clone(opts.Paths)
 	for _, obj := range own {
 		owners = append(owners, plan.OwnerOf(obj.(*api.Source)))
 	}
@@ -34,7 +34,7 @@ func (c *sourceController) start(ctx context.Context, paths []string, specs map[
 	if err := c.deleteLeftovers(ctx); err != nil {
 		return err
 	}
-	if err := c.storeOwn(ctx, paths, own); err != nil {
+	if err := c.storeOwn(ctx, opts, own); err != nil {
 		return err
 	}
 	// A Source can declare another, so this goes on until no new one turns up.
@@ -111,14 +111,25 @@ func (c *sourceController) chooseName(ctx context.Context, wanted string, spec a
 }
 
 // storeOwn stores the given Sources, and one for each path that has none.
-func (c *sourceController) storeOwn(ctx context.Context, paths []string, own []api.Object) error {
+func (c *sourceController) storeOwn(ctx context.Context, opts Options, own []api.Object) error {
 	var steps []store.EditFunc
-	for _, path := range paths {
+	for _, path := range opts.Paths {
 		steps = append(steps, func(r store.Reader) (store.Edit, error) {
 			s, err := plan.SourceFor(r, path)
-			if err != nil || s.UID != "" {
+			if err != nil {
 				return store.Edit{}, err
 			}
+			values := opts.Values[path]
+			switch {
+			case s.UID == "":
+			case maps.Equal(s.Spec.Values, values), s.Origin.Owner != plan.OwnerServe && len(values) == 0:
+				return store.Edit{}, nil
+			case s.Origin.Owner != plan.OwnerServe:
+				return store.Edit{}, fmt.Errorf("%s already follows %s, with other values; change them there, or delete it", s.Ref(), path)
+			default:
+				s.Generation++
+			}
+			s.Spec.Values = values
 			s.Origin = api.Origin{Owner: plan.OwnerServe, Transient: true, BaseDir: c.workDir}
 			return store.Edit{Put: []api.Object{s}}, nil
 		})

@@ -41,6 +41,8 @@ type ServerOptions struct {
 
 	// Paths are absolute, and watched for resources. SkillDirs are watched for SKILL.md files; the first wins.
 	Paths, SkillDirs []string
+	// Values are those of each of Paths that is a pack.
+	Values map[string]map[string]string
 	// Force lets the server take, at the start, what belongs to another workspace.
 	Force bool
 	// Workflow is for a command that takes the place of a server for one input. It runs only curings,
@@ -162,7 +164,7 @@ func (s *Server) startControllers(ctx context.Context, artifactDir string) (err 
 		Engine: r.engine, Models: r.models, MCPServers: r.mcpServers, Tools: r.tools, UsesFiles: r.builtins.UsesFiles,
 		Webhooks: s.webhooks, OnReconciled: parts.metrics.Reconciled,
 	}, controllers.Options{
-		Paths: o.Paths, Sources: s.settingsSources(), Force: o.Force, CuringsOnly: o.Workflow,
+		Paths: o.Paths, Values: o.Values, Sources: s.settingsSources(), Force: o.Force, CuringsOnly: o.Workflow,
 		Prepare: s.prepare, SourceClock: o.sourceClock,
 	})
 	if err := s.manager.Start(ctx); err != nil {

@@ -117,6 +117,9 @@ func (p applier) apply(ctx context.Context, a *applyFlags) (c *client.Client, re
 	}
 	for _, s := range sources {
 		declared := wire.Declared{Owner: s.owner, Prune: a.prune && !s.single}
+		if a.Watch {
+			declared.Values = p.files.values.byName(s.owner)
+		}
 		if declared.Prune {
 			maps.DeleteFunc(known, func(_ api.Ref, obj api.Object) bool { return obj.Head().Origin.Owner == s.owner })
 		} else if a.prune {

@@ -10,7 +10,6 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/cli/chat"
 	"leather/internal/legacy/history"
-	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
 
@@ -51,7 +50,7 @@ func (r agentRunner) openAssistant(ctx context.Context, f *agentFlags, view *cha
 	}
 	learnKeys(ctx, r.secrets, who.catalog)
 	p = &chat.Assistant{Agent: who.agent, Job: who.job, Overrides: f.Overrides, Settings: s, Warn: view.Warn}
-	p.Catalog = withLiveSkills(r.settings, who.catalog, f, view.Warn)
+	p.Catalog = r.files.withLiveSkills(who.catalog, f, view.Warn)
 	opts.Catalog, opts.Report = who.catalog, history.FromSettings(r.settings, r.secrets.Scrub, opts.Log).Report
 	p.Runtime, err = app.New(opts)
 	return p, err
@@ -68,7 +67,7 @@ func learnKeys(ctx context.Context, secrets *secret.Resolver, cat api.Catalog) {
 }
 
 // withLiveSkills returns a function that gives base, with the SKILL.md skills of the skill directories and of -f as they are now.
-func withLiveSkills(settings *config.Settings, base api.Set, f *agentFlags, warn func(string)) func() api.Set {
+func (r fileReader) withLiveSkills(base api.Set, f *agentFlags, warn func(string)) func() api.Set {
 	var loader load.Loader
 	onDemand := func(r *load.Result) api.Set {
 		skills := api.Set{}
@@ -82,8 +81,8 @@ func withLiveSkills(settings *config.Settings, base api.Set, f *agentFlags, warn
 	named := func() (skills api.Set, problems []load.Problem) {
 		skills = api.Set{}
 		for _, path := range f.paths {
-			if dir := secret.Path(settings.WorkDir, path); isDir(dir) {
-				found := loader.Path(dir)
+			if dir := secret.Path(r.settings.WorkDir, path); isDir(dir) {
+				found := loader.Path(dir, r.values.of(path)...)
 				problems = append(problems, found.Problems...)
 				maps.Copy(skills, onDemand(found))
 			}
@@ -98,7 +97,7 @@ func withLiveSkills(settings *config.Settings, base api.Set, f *agentFlags, warn
 	seen := seenProblems{}
 	seen.warnings(reported)
 	return func() api.Set {
-		found := loader.Skills(settings.SkillDirs(f.WorkDir))
+		found := loader.Skills(r.settings.SkillDirs(f.WorkDir))
 		own, problems := named()
 		for _, warning := range seen.warnings(append(problems, found.Problems...)) {
 			warn(warning)

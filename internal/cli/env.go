@@ -25,6 +25,8 @@ type env struct {
 	settings *config.Settings
 	secrets  *secret.Resolver
 	closers  closerList
+	// values are those of --values and --set.
+	values givenValues
 	// timeout is a --timeout that limits the wait for a starting server, or 0.
 	timeout time.Duration
 	// started is set once flags and arguments have been accepted.
@@ -35,7 +37,9 @@ func (e *env) connector() connector {
 	return connector{streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers, timeout: e.timeout}
 }
 
-func (e *env) files() fileReader { return fileReader{streams: e.streams, settings: e.settings} }
+func (e *env) files() fileReader {
+	return fileReader{streams: e.streams, settings: e.settings, values: e.values}
+}
 
 func (e *env) stores() storeOpener {
 	return storeOpener{streams: e.streams, settings: e.settings, closers: &e.closers}
@@ -46,7 +50,7 @@ func (e *env) runtimes() runtimeFactory {
 }
 
 func (e *env) launcher() serverLauncher {
-	return serverLauncher{streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers}
+	return serverLauncher{values: e.values, streams: e.streams, settings: e.settings, secrets: e.secrets, closers: &e.closers}
 }
 
 // The annotations of a command.
@@ -59,7 +63,7 @@ const (
 	helpSettings = "help-settings"
 )
 
-func (e *env) start(cmd *cobra.Command, _ []string) error {
+func (e *env) start(cmd *cobra.Command, args []string) (err error) {
 	if err := cmd.ValidateRequiredFlags(); err != nil {
 		return err
 	}
@@ -79,7 +83,8 @@ func (e *env) start(cmd *cobra.Command, _ []string) error {
 	if cmd.Annotations[ownWarnings] == "" {
 		e.streams.Warn(e.settings.Warnings...)
 	}
-	return nil
+	e.values, err = readValues(e.streams, cmd, args)
+	return err
 }
 
 // startAnywhere is start for a command that works without a home directory, as under cron or in a container.

@@ -26,6 +26,7 @@ type source struct {
 
 func addFileFlag(cmd *cobra.Command, paths *[]string, usage string) {
 	cmd.Flags().StringArrayVarP(paths, "filename", "f", nil, usage)
+	addValueFlags(cmd)
 }
 
 const fileUsage = "A `PATH` to read: a directory, a file, or - for stdin. Can be repeated."
@@ -34,6 +35,8 @@ const fileUsage = "A `PATH` to read: a directory, a file, or - for stdin. Can be
 type fileReader struct {
 	streams  *output.Streams
 	settings *config.Settings
+	// values are those of --values and --set.
+	values givenValues
 }
 
 // read loads each -f once, and reports a name that two of them declare.
@@ -55,10 +58,12 @@ func (r fileReader) read(paths []string) (sources []source) {
 			continue
 		case path == "":
 			s.Result = &load.Result{Problems: []load.Problem{{File: "-f", Message: "the path is empty"}}}
+		case path == "-" && len(r.values.of(path)) > 0:
+			s.Result = &load.Result{Problems: []load.Problem{{File: s.owner, Message: "takes no values, as it is no pack"}}}
 		case path == "-":
 			s.Result = load.Reader(api.OwnerStdin, r.streams.In, r.settings.WorkDir)
 		default:
-			s.Result = loader.Path(s.owner)
+			s.Result = loader.Path(s.owner, r.values.of(path)...)
 		}
 		for _, obj := range s.Objects {
 			if first, at := declared[obj.Ref()], obj.Head().Origin; first != nil {

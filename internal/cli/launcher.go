@@ -21,11 +21,17 @@ type serverLauncher struct {
 	settings *config.Settings
 	secrets  *secret.Resolver
 	closers  *closerList
+	values   givenValues
 }
 
 // start completes opts with the command's settings and a display, and starts a server.
 // The caller stops it with [stopServer]. Its store is closed when the command ends.
 func (l serverLauncher) start(ctx context.Context, opts app.ServerOptions) (*app.Server, *display, error) {
+	values, err := l.values.byPath(l.streams, opts.Paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	opts.Values = values
 	d, err := openDisplay(l.streams, l.settings, l.secrets, l.closers, opts.Workflow)
 	if err != nil {
 		return nil, nil, err

@@ -117,7 +117,7 @@ func (x mcpExposer) options(ctx context.Context, f mcpServeFlags, log *slog.Logg
 	if err := report(x.streams, x.files.read(f.paths)); err != nil {
 		return opts, err
 	}
-	opts.Files = followFiles(s, f.paths, x.streams)
+	opts.Files = x.files.follow(f.paths)
 	opts.Store, err = x.stores.open(ctx)
 	if err != nil {
 		return opts, err
@@ -155,9 +155,10 @@ func serveMCPOverHTTP(
 	return httpServer.Close()
 }
 
-// followFiles returns a function that gives what -f, the classic directories and the skill
+// follow returns a function that gives what -f, the classic directories and the skill
 // directories declare now. A broken file keeps what it last declared, and is warned of once.
-func followFiles(s *config.Settings, paths []string, streams *output.Streams) func() api.Set {
+func (r fileReader) follow(paths []string) func() api.Set {
+	s := r.settings
 	var (
 		mu     sync.Mutex
 		loader load.Loader
@@ -172,7 +173,7 @@ func followFiles(s *config.Settings, paths []string, streams *output.Streams) fu
 			results = append(results, legacy.LoadAgents(&loader, s))
 		}
 		for _, path := range paths {
-			results = append(results, loader.Path(secret.Path(s.WorkDir, path)))
+			results = append(results, loader.Path(secret.Path(s.WorkDir, path), r.values.of(path)...))
 		}
 		now := api.NewSet(loader.Skills(s.SkillDirs("")).Objects...)
 		var problems []load.Problem
@@ -185,7 +186,7 @@ func followFiles(s *config.Settings, paths []string, streams *output.Streams) fu
 			maps.Copy(now, api.NewSet(r.Objects...))
 			problems = append(problems, r.Errors()...)
 		}
-		streams.Warn(seen.warnings(problems)...)
+		r.streams.Warn(seen.warnings(problems)...)
 		last = now
 		return now
 	}

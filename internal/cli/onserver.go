@@ -18,7 +18,7 @@ import (
 
 // localFlags are those of run and chat that change an agent, which on a server only its own files do.
 var localFlags = []string{
-	"filename", "system", "system-prompt", "allow-tool", "yolo", "workdir", "max-iterations",
+	"filename", "set", "values", "system", "system-prompt", "allow-tool", "yolo", "workdir", "max-iterations",
 	"model", "llm-endpoint", "verbose", "dev", "dry-run", "stub", "input", "var", "item",
 }
 

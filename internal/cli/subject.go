@@ -84,7 +84,7 @@ func (r fileReader) subjectOf(w *workspace, what string, classic bool) (subject,
 }
 
 func (r fileReader) subjectInFile(w *workspace, path string, classic bool) (s subject, err error) {
-	file := load.AgentFile(path, "", r.settings.WorkDir)
+	file := load.AgentFile(path, "", r.settings.WorkDir, r.values.of(path)...)
 	if err := report(r.streams, []source{{Result: file}}); err != nil {
 		return s, err
 	}

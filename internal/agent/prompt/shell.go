@@ -26,6 +26,35 @@ func Shell(command string, vars map[string]string) (script string, env []string)
 
 // ShellParts is [Shell] for a template that has been filled in.
 func ShellParts(parts []expr.Part) (script string, env []string) {
+	return shellScript(parts, "LEATHER_HOOK_")
+}
+
+// plainWord is text that means the same to a shell wherever it stands.
+var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
+
+// ShellConstants returns a script in which each value is one word that the shell does not read as code.
+// Unless it is a plain word, the script sets a variable to it on a line of its own, and refers to that.
+func ShellConstants(parts []expr.Part) string {
+	var merged []expr.Part
+	for _, part := range parts {
+		part.IsData = part.IsData && !plainWord.MatchString(part.Text)
+		if last := len(merged) - 1; last >= 0 && !part.IsData && !merged[last].IsData {
+			merged[last].Text += part.Text
+		} else {
+			merged = append(merged, part)
+		}
+	}
+	script, variables := shellScript(merged, "leather_value_")
+	var b strings.Builder
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		fmt.Fprintf(&b, "%s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
+	}
+	return b.String() + script
+}
+
+// shellScript refers to each value through a variable, whose name is the prefix and a number.
+func shellScript(parts []expr.Part, prefix string) (script string, env []string) {
 	var q quoting
 	if len(parts) > 0 && !parts[0].IsData && strings.HasPrefix(parts[0].Text, "#") {
 		q.open = []byte{'#'}
@@ -33,7 +62,7 @@ func ShellParts(parts []expr.Part) (script string, env []string) {
 	var b strings.Builder
 	for i, part := range parts {
 		if part.IsData || part.IsEnv {
-			name := fmt.Sprintf("LEATHER_HOOK_%d", len(env)+1)
+			name := fmt.Sprint(prefix, len(env)+1)
 			env = append(env, name+"="+strings.ReplaceAll(part.Text, "\x00", ""))
 			b.WriteString(q.reference(name))
 			continue

@@ -224,6 +224,7 @@ func schemas() keys {
 	all := shortSchemas()
 	all["manifest"] = manifestSchema()
 	all["config"] = configSchema()
+	all["pack"] = manifest.object(shapeOf[api.Pack]())
 	all["shell-tools"] = strictJSON.object(mcp.ShellFields())
 	for name, s := range all {
 		s.Schema = "http://json-schema.org/draft-07/schema#"

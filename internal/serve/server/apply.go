@@ -29,7 +29,7 @@ func (s *Server) apply(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	changes, err := s.applyRequests(r.Context(), requests, req.Watch, req.DryRun)
+	changes, err := s.applyRequests(r.Context(), requests, req)
 	if err != nil {
 		return err
 	}
@@ -73,22 +73,22 @@ func encoded(obj api.Object) json.RawMessage {
 }
 
 // applyRequests applies all sources before it prunes any, so that a resource which moves between them keeps its state.
-func (s *Server) applyRequests(ctx context.Context, requests []plan.Request, watch, dryRun bool) ([]plan.Change, error) {
+func (s *Server) applyRequests(ctx context.Context, requests []plan.Request, a wire.Apply) ([]plan.Change, error) {
 	var steps applySteps
 	for _, req := range requests {
 		req.Prune = false
 		steps.add(func(store.Reader) (plan.Request, error) { return req, nil })
 	}
-	for _, req := range requests {
+	for i, req := range requests {
 		if req.Prune {
 			steps.add(func(store.Reader) (plan.Request, error) { return req, nil })
 		}
-		if watch {
-			steps.add(func(r store.Reader) (plan.Request, error) { return watchRequest(r, req) })
+		if a.Watch {
+			steps.add(func(r store.Reader) (plan.Request, error) { return watchRequest(r, req, a.Sources[i].Values) })
 		}
 	}
 	write := s.opts.Store.EditResources
-	if dryRun {
+	if a.DryRun {
 		write = s.opts.Store.DryRunEdits
 	}
 	if err := write(ctx, steps.edits...); err != nil {
@@ -123,7 +123,7 @@ func (a *applySteps) add(request func(store.Reader) (plan.Request, error)) {
 }
 
 // watchRequest returns the request for the Source that keeps applying the owner of req.
-func watchRequest(r store.Reader, req plan.Request) (plan.Request, error) {
+func watchRequest(r store.Reader, req plan.Request, values map[string]string) (plan.Request, error) {
 	source, err := plan.SourceFor(r, req.Owner)
 	if err != nil {
 		return plan.Request{}, err
@@ -133,6 +133,7 @@ func watchRequest(r store.Reader, req plan.Request) (plan.Request, error) {
 	if owner == "" || owner == plan.OwnerServe || owner == plan.OwnerWatch {
 		owner, transient = plan.OwnerWatch, false
 		source.Spec.AllowEmpty = source.Spec.AllowEmpty || req.AllowEmpty
+		source.Spec.Values = values
 	}
 	return plan.Request{Owner: owner, Objects: []api.Object{source}, Transient: transient}, nil
 }

@@ -54,6 +54,8 @@ type Declared struct {
 	Owner   string            `json:"owner"`
 	Prune   bool              `json:"prune,omitempty"`
 	Objects []json.RawMessage `json:"objects"`
+	// Values are for the Source that Watch stores.
+	Values map[string]string `json:"values,omitempty"`
 }
 
 // Action is the body of POST delete, suspend, resume, trigger, reset, cancel, approve

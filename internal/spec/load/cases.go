@@ -109,7 +109,7 @@ func parseCases(text string, inline *api.EvalSpec, r *node.Report) []api.Case {
 		if doc, fault := parseLine(line); fault != "" {
 			r.Errorf(i+1, "", "%s", fault)
 		} else {
-			list.Content = append(list.Content, onLine(doc, i+1))
+			list.Content = append(list.Content, node.OnLine(doc, i+1))
 		}
 	}
 	if len(list.Content) == 0 {
@@ -149,12 +149,4 @@ func parseLine(line string) (doc *yaml.Node, fault string) {
 	default:
 		return docs[0], ""
 	}
-}
-
-func onLine(n *yaml.Node, line int) *yaml.Node {
-	n.Line = line
-	for _, child := range n.Content {
-		onLine(child, line)
-	}
-	return n
 }

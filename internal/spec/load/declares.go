@@ -1,7 +1,10 @@
 package load
 
 import (
+	"path/filepath"
+
 	"leather/internal/spec/load/node"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/load/short"
 )
 
@@ -13,14 +16,14 @@ func MayDeclare(path string) bool {
 
 // Declares reports whether a scan of a directory would take a file for ours, well written or not.
 func Declares(path string, data []byte) bool {
-	if short.FormOf(path)&short.Any != 0 {
+	if short.FormOf(path)&short.Any != 0 || filepath.Base(path) == pack.FileName {
 		return true
 	}
 	if !MayDeclare(path) {
 		return false
 	}
 	r := &node.Report{File: path}
-	_, ours := readManifests(node.Text(data, r), false, r)
+	_, ours := readManifests(node.Text(data, r), false, nil, r)
 	return ours
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"leather/api"
 	"leather/internal/spec/load/node"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/load/short"
 )
 
@@ -20,6 +21,8 @@ type reading struct {
 	optionalTools bool
 	// source labels the skills of a SKILL.md or of routing notes.
 	source string
+	// values are nil outside a pack.
+	values *pack.Values
 }
 
 // file is the outcome of reading one file.
@@ -57,13 +60,13 @@ func parse(path string, data []byte, how reading, previous *file) *file {
 	isShort := how.form != 0 && (how.form&(short.Agent|short.Config|skillForms) != 0 || !envelopeKey.MatchString(text))
 	switch {
 	case !isShort:
-		declared.Decls, f.ours = readManifests(text, how.named || previous != nil && previous.ours, r)
+		declared.Decls, f.ours = readManifests(text, how.named || previous != nil && previous.ours, how.values, r)
 	case f.blank && how.form&short.Single != 0:
 		r.Errorf(1, "", "the file is empty")
 	case how.form&skillForms != 0 && !r.Failed():
 		declared.Decls = readSkill(text, how, r)
 	case !r.Failed():
-		declared = short.Read(how.form, text, r)
+		declared = short.Read(how.form, text, how.values, r)
 	}
 	if !f.ours {
 		if short.FormOf(path) == short.Config && !how.optionalTools {

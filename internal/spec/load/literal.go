@@ -67,7 +67,7 @@ func (f *literalFile) read(path string, data []byte) {
 	switch whole := parse(path, data, reading{form: form}, nil); {
 	case whole.blank:
 		f.fault = errors.New(path + " is empty")
-	case whole.fault == "":
+	case whole.fault == "", !r.Failed() && PackOf(path) != nil: // A pack's file is whole only with its values.
 		f.values, f.fault = values, nil
 	case f.values == nil && !r.Failed():
 		// After a restart, what can be read beats nothing.

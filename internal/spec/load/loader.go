@@ -4,6 +4,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/load/short"
 )
 
@@ -19,8 +21,9 @@ import (
 // counts as broken and not as somebody else's. The zero value is ready for use,
 // by several goroutines.
 type Loader struct {
-	mu    sync.Mutex
-	scans map[string]map[string]*entry // by what was asked for, then by path
+	mu     sync.Mutex
+	scans  map[string]map[string]*entry // by what was asked for, then by path
+	values map[string]*pack.Values      // by what was asked for
 }
 
 type entry struct {
@@ -28,33 +31,52 @@ type entry struct {
 	*file
 }
 
-// Path reads a directory and all below it, or one file.
-func (l *Loader) Path(path string) *Result {
+// Path reads a directory and all below it, or one file. If that is a pack or lies in one, it gets the given values.
+func (l *Loader) Path(path string, given ...pack.Value) *Result {
 	path = absolute(path)
-	return l.scan(path, func(s *scan) {
-		target, info, err := s.resolve(path)
-		switch {
-		case err != nil:
-			s.fail(path, err)
-		case info.IsDir():
-			s.directory(path, target, search{forms: short.Any, baseDir: path, recursive: true, source: sourceLabel(path)})
-		default:
-			form := short.FormOf(path)
-			how := search{baseDir: filepath.Dir(path), source: sourceLabel(filepath.Dir(path))}.reading(form & short.Any)
-			how.named = form != short.Config
-			s.file(path, target, how)
-		}
-		s.followLinks()
-		for _, f := range s.files {
-			if f.form != short.Tannery || f.good == nil {
-				continue
-			}
-			if f.good.HideDir != "" || f.good.ArtifactDir != "" {
-				s.Notes = append(s.Notes, f.path+": hide_dir and artifact_dir apply only when --tannery names this file")
-			}
-			s.curings(f)
-		}
+	found := findPack(path, "")
+	values, problems := found.resolve(path, given)
+	if len(problems) > 0 {
+		r := newResult()
+		r.Dirs = []string{cmp.Or(found.dir, filepath.Dir(path))}
+		return r.refuse(path, problems...)
+	}
+	values = l.stableValues(path, values)
+	r := l.scan(path, func(s *scan) {
+		s.values = values
+		s.path(path, found.dir)
 	})
+	for _, dir := range r.packs {
+		r.Notes = append(r.Notes, dir+" is passed over: it is a pack, so name it with -f or in a Source")
+	}
+	return r
+}
+
+// path reads a directory or a file. packDir is the pack that it is or lies in, or "".
+func (s *scan) path(path, packDir string) {
+	target, info, err := s.resolve(path)
+	switch {
+	case err != nil:
+		s.fail(path, err)
+	case info.IsDir():
+		s.directory(path, target, search{forms: short.Any, baseDir: path, recursive: true, source: sourceLabel(path)})
+	default:
+		form, baseDir := short.FormOf(path), cmp.Or(packDir, filepath.Dir(path))
+		how := search{baseDir: baseDir, source: sourceLabel(baseDir)}.reading(form & short.Any)
+		how.named = form != short.Config
+		s.Dirs = append(s.Dirs, baseDir)
+		s.file(path, target, how)
+	}
+	s.followLinks()
+	for _, f := range s.files {
+		if f.form != short.Tannery || f.good == nil {
+			continue
+		}
+		if f.good.HideDir != "" || f.good.ArtifactDir != "" {
+			s.Notes = append(s.Notes, f.path+": hide_dir and artifact_dir apply only when --tannery names this file")
+		}
+		s.curings(f)
+	}
 }
 
 // Directories reads the places that the settings name, none recursively.

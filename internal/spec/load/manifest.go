@@ -9,13 +9,15 @@ import (
 	"leather/api"
 	"leather/internal/base/textx"
 	"leather/internal/spec/load/node"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/load/short"
 )
 
 // manifests reads the documents of one file.
 type manifests struct {
 	*node.Report
-	decls []*short.Decl
+	filler *pack.Filler
+	decls  []*short.Decl
 	// ours is set by a document that is meant for leather, well written or not.
 	ours bool
 	// scraps are the lines of documents that are nobody's manifest.
@@ -24,12 +26,12 @@ type manifests struct {
 
 // readManifests reports whether text is ours, in which case r holds its
 // problems. expected says that it should be: it was before, or was named.
-func readManifests(text string, expected bool, r *node.Report) (decls []*short.Decl, ours bool) {
+func readManifests(text string, expected bool, values *pack.Values, r *node.Report) (decls []*short.Decl, ours bool) {
 	mentioned := strings.Contains(text, api.Version)
 	if !expected && !strings.Contains(text, "leather") && (!strings.Contains(text, "kind") || !strings.Contains(text, "spec")) {
 		return nil, false
 	}
-	m := manifests{Report: r}
+	m := manifests{Report: r, filler: values.Filler(text, r)}
 	if mentioned && !r.Failed() && strings.HasSuffix(r.File, ".json") {
 		node.CheckJSON(text, r)
 	}
@@ -85,6 +87,9 @@ func nearMiss(version string) bool {
 func (m *manifests) resource(doc *yaml.Node, kind *api.Kind) {
 	if kind == nil || kind.Record {
 		m.badKind(doc, kind)
+		return
+	}
+	if !m.filler.Fill(doc) {
 		return
 	}
 	envelope := node.Move(doc, "apiVersion", "kind", "metadata", "spec", "status")

@@ -43,6 +43,8 @@ type Result struct {
 
 	decls  map[api.Ref]*short.Decl
 	broken []*file
+	// packs are those below the directory, which are read only through a Source.
+	packs []string
 	// places are the directories of [Loader.Skills], the one that wins first.
 	places []string
 	// optionalTools is set by [Loader.Directories], under which a missing tool stops nothing.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"leather/internal/base/secret"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/load/short"
 )
 
@@ -27,6 +28,8 @@ type scan struct {
 	notes []link
 	// entries counts what the directories have held.
 	entries int
+	// values are nil outside a pack.
+	values *pack.Values
 }
 
 // maxEntries stops a scan of the wrong directory, such as a home. Tests lower it.
@@ -172,6 +175,9 @@ func (s *scan) visit(l link, mode fs.FileMode) {
 	switch {
 	case mode&fs.ModeSymlink != 0:
 		s.links = append(s.links, l)
+	case mode.IsDir() && l.recursive && !l.skillsOnly() && packIn(l.target).declared != nil:
+		s.Dirs = append(s.Dirs, l.target)
+		s.packs = append(s.packs, l.path)
 	case mode.IsDir() && l.recursive:
 		s.directory(l.path, l.target, l.search)
 	case mode.IsRegular() && l.isNotes():
@@ -250,6 +256,7 @@ func (s *scan) file(path, target string, how reading) *file {
 	}
 	s.visited[visitKey{target: target}] = true
 	how.optionalTools = s.optionalTools
+	how.values = s.values
 	e := s.before[path]
 	if e == nil || e.reading != how {
 		e = &entry{}

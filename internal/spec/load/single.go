@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 
 	"leather/api"
 	"leather/internal/base/secret"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/load/short"
 )
 
@@ -34,10 +36,16 @@ func readOnce(path string, how reading) *file {
 // AgentFile reads one agent, followed by the jobs of a lifecycle file in their
 // order there. With no lifecycle given, it is STEM.lifecycle.yaml beside the
 // agent, if that exists. The agent's file may be a manifest too.
-func AgentFile(path, lifecycle string, baseDir string) *Result {
+// In a pack, both get the given values, and relative paths start at the pack.
+func AgentFile(path, lifecycle string, baseDir string, given ...pack.Value) *Result {
 	baseDir = absolute(baseDir)
 	path = secret.Path(baseDir, path)
-	how := reading{form: short.Agent, baseDir: baseDir, named: true}
+	found := findPack(path, "")
+	values, problems := found.resolve(path, given)
+	if len(problems) > 0 {
+		return newResult().refuse(path, problems...)
+	}
+	how := reading{form: short.Agent, baseDir: cmp.Or(found.dir, baseDir), named: true, values: values}
 	if _, manifest := (link{path: path}).wanted(); manifest {
 		how.form = 0
 	}

@@ -12,6 +12,7 @@ import (
 	"leather/api"
 	"leather/internal/spec/git"
 	"leather/internal/spec/load"
+	"leather/internal/spec/load/pack"
 )
 
 // commit is what one directory of one commit declares. With errors, it declares nothing.
@@ -22,12 +23,12 @@ type commit struct {
 }
 
 // readCommit loads a commit from the cache. An error is a fault of this machine, not of the commit.
-func readCommit(ctx context.Context, repo git.Repo, id, path string) (*commit, error) {
+func readCommit(ctx context.Context, repo git.Repo, id, path string, values []pack.Value) (*commit, error) {
 	c := &commit{id: id, path: path}
 	err := repo.Inspect(ctx, id, func(dir string, escaping []string) {
 		c.refuseLinks(escaping)
 		if len(c.errors) == 0 {
-			c.load(dir, repo.Work())
+			c.load(dir, repo.Work(), values)
 		}
 	})
 	if err != nil {
@@ -50,12 +51,12 @@ func (c *commit) refuseLinks(escaping []string) {
 }
 
 // load reads the files in dir as though they were in work. They are named as in the repository.
-func (c *commit) load(dir, work string) {
+func (c *commit) load(dir, work string, values []pack.Value) {
 	if _, err := os.Stat(filepath.Join(dir, c.path)); err != nil {
 		c.errors = []string{fmt.Sprintf("the repository has no %s; correct git.path", c.path)}
 		return
 	}
-	result := new(load.Loader).Path(filepath.Join(dir, c.path))
+	result := new(load.Loader).Path(filepath.Join(dir, c.path), values...)
 	relative := strings.NewReplacer(dir+"/", "", dir, ".").Replace
 	var state State
 	state.addProblems(result)

@@ -12,6 +12,7 @@ import (
 	"leather/api"
 	"leather/internal/base/secret"
 	"leather/internal/spec/git"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/plan"
 	"leather/store"
 )
@@ -116,7 +117,7 @@ func (g *GitSyncer) fetch(ctx context.Context, since time.Time) head {
 	id, err := fetchRef(ctx, g.repo, g.source, spec.Ref)
 	if err == nil && (h.commit == nil || h.commit.id != id) {
 		var c *commit
-		c, err = readCommit(ctx, g.repo, id, spec.Path)
+		c, err = readCommit(ctx, g.repo, id, spec.Path, pack.Given(g.source))
 		h.commit = cmp.Or(c, h.commit)
 	}
 	if ctx.Err() != nil {
@@ -225,7 +226,7 @@ func (g *GitSyncer) restore(ctx context.Context) (id string, err error) {
 	if !g.repo.Has(ctx, m.Commit) {
 		return m.Commit, fmt.Errorf("this state directory does not have commit %.12s yet, as after a restore", m.Commit)
 	}
-	c, err := readCommit(ctx, g.repo, m.Commit, m.Path)
+	c, err := readCommit(ctx, g.repo, m.Commit, m.Path, pack.Given(g.source))
 	if err == nil {
 		err = g.repo.Checkout(ctx, c.id)
 	}

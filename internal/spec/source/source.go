@@ -18,6 +18,7 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/base/watch"
 	"leather/internal/spec/load"
+	"leather/internal/spec/load/pack"
 	"leather/internal/spec/plan"
 	"leather/store"
 )
@@ -40,6 +41,7 @@ type Syncer struct {
 	store   *store.Store
 	guard   Guard
 	spec    api.SourceSpec
+	values  []pack.Value
 	baseDir string
 	request plan.Request
 	peers   Peers
@@ -62,7 +64,8 @@ type Syncer struct {
 // New returns a syncer for a Source. It calls changed after each sync that alters its [State].
 func New(st *store.Store, s *api.Source, guard Guard, peers Peers, changed func()) *Syncer {
 	return &Syncer{
-		Now: time.Now, store: st, guard: guard, spec: s.Spec, baseDir: s.Origin.BaseDir, peers: peers, changed: changed,
+		Now: time.Now, store: st, guard: guard, spec: s.Spec, values: pack.Given(s), baseDir: s.Origin.BaseDir,
+		peers: peers, changed: changed,
 		request: plan.Request{
 			Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty,
 		},
@@ -123,7 +126,7 @@ func (s *Syncer) load() *load.Result {
 		}
 		return s.loader.Skills(dirs)
 	}
-	return s.loader.Path(s.request.Owner)
+	return s.loader.Path(s.request.Owner, s.values...)
 }
 
 // read loads the files. A file that has only just become blank counts as broken.

@@ -23,7 +23,10 @@ type Decoder struct {
 	Place func(*yaml.Node) string
 	// Also are keys that the caller has taken out of the spec, for suggestions.
 	Also []string
+	// Filled tells, in a short file, the nodes that hold a pack's values and so cannot be read from their place.
+	Filled func(*yaml.Node) bool
 
+	kind string
 	decl *Decl
 }
 
@@ -35,6 +38,7 @@ var userMetadata = []string{"name", "labels", "annotations"}
 func (d Decoder) Decode(kind string, line int, metadata, spec *yaml.Node) *Decl {
 	obj := api.FindKind(kind).New("").(api.Object)
 	obj.Head().Origin = api.Origin{File: d.Report.File, Line: line}
+	d.kind = kind
 	d.decl = &Decl{Object: obj, Short: d.Place != nil, fields: map[string]field{}}
 	for _, f := range api.Fields(reflect.TypeFor[api.Metadata]()) {
 		if !slices.Contains(userMetadata, f.Key) {
@@ -44,6 +48,12 @@ func (d Decoder) Decode(kind string, line int, metadata, spec *yaml.Node) *Decl 
 	d.field("metadata", Scalar("metadata", line), metadata, reflect.ValueOf(&obj.Head().Metadata).Elem())
 	d.field("spec", Scalar("spec", line), spec, reflect.ValueOf(obj.SpecValue()).Elem())
 	return d.decl
+}
+
+// DecodeInto fills a struct of package api that is no resource, and holds no secret.
+func (d Decoder) DecodeInto(n *yaml.Node, target any) {
+	d.decl = &Decl{fields: map[string]field{}}
+	d.field("", Scalar("", n.Line), n, reflect.ValueOf(target).Elem())
 }
 
 // field decodes n, which was written under key, into v.
@@ -88,7 +98,7 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 	case *string:
 		// An item, or a tool's result, is often JSON.
 		data := slices.Contains([]string{"input", "content", "result", "results"}, key.Value)
-		if data && n.Kind != yaml.ScalarNode && d.decl.Object.Ref().Kind == api.KindEval {
+		if data && n.Kind != yaml.ScalarNode && d.kind == api.KindEval {
 			*target = string(toJSON(n))
 			return nil
 		}
@@ -168,7 +178,7 @@ func (d *Decoder) slice(path string, key, n *yaml.Node, v reflect.Value) error {
 	case IsList(n):
 	case n.Kind == yaml.ScalarNode && d.decl.Short && v.Type() == reflect.TypeFor[[]api.Value]():
 		items = Items(n)
-	case n.Kind == yaml.ScalarNode && d.decl.Object.Ref().Kind == api.KindEval && v.Type().Elem().Kind() == reflect.String:
+	case n.Kind == yaml.ScalarNode && d.kind == api.KindEval && v.Type().Elem().Kind() == reflect.String:
 		items = Items(n) // a comma in an expected text is part of it
 	case !d.decl.Short || IsMap(n) != (v.Type().Elem().Kind() == reflect.Struct):
 		return errors.New("must be a list")

@@ -96,6 +96,7 @@ var (
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 	control       = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f]`)
 	noBreakSpace  = regexp.MustCompile(`(?m)^[ -]*([\w.-]+:)?\x{a0}`)
+	valueInFlow   = regexp.MustCompile(`[\[{,:]\s*[^\s"']*\$\{`)
 	needsQuotes   = regexp.MustCompile(`^[\s-]*[\w.-]+:\s+([*@%` + "`" + `]|\{\{|[^"'\[{].*: )`)
 )
 
@@ -121,7 +122,7 @@ func syntaxError(text string, err error, r *Report) {
 	switch pasted := noBreakSpace.FindStringIndex(text); {
 	case strings.HasPrefix(lines[line-1], "```"):
 		message += "; remove the Markdown fence"
-	case needsQuotes.MatchString(lines[line-1]):
+	case needsQuotes.MatchString(lines[line-1]), valueInFlow.MatchString(lines[line-1]):
 		message += "; put the value in quotes"
 	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
 		message += "; indent with spaces, not tabs"

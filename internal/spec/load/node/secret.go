@@ -57,7 +57,7 @@ func (d *Decoder) textOrSecret(path, key string, n *yaml.Node, v *api.Value) err
 	possible := literal && (secret.LooksSecret(key) || mayHoldCredential(n.Value))
 	address := literal && slices.Contains(api.KindOf(d.decl.Object).Sensitive, path)
 	switch {
-	case d.decl.Short && (sure || possible || address):
+	case d.decl.Short && (sure || (possible || address) && !d.Filled(n)):
 		*v = api.Value{Secret: api.Secret{At: d.Place(n)}}
 	case possible && !sure:
 		d.Report.Warnf(n.Line, key, "may be a credential; if it is, write %s to keep it out of the store", References)

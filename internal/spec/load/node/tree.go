@@ -107,3 +107,12 @@ func Move(m *yaml.Node, keys ...string) *yaml.Node {
 	}
 	return moved
 }
+
+// OnLine puts n and all under it on one line, and returns it.
+func OnLine(n *yaml.Node, line int) *yaml.Node {
+	n.Line = line
+	for _, child := range n.Content {
+		OnLine(child, line)
+	}
+	return n
+}

@@ -50,6 +50,7 @@ var Scheduling = []string{
 func (rd *reader) agent(m *yaml.Node, b body) {
 	job, enabled := node.Move(m, Scheduling...), rd.flag(m, "enabled")
 	system, turns := b.parts(rd.Report)
+	rd.filler.Fill(node.List(b.first, system, turns))
 	for _, part := range []struct {
 		key   string
 		value *yaml.Node

@@ -126,7 +126,7 @@ func TestNoiseGivesProblemsWithinTheFile(t *testing.T) {
 				source = "---\n" + text + "\n---\n" + text
 			}
 			var r node.Report
-			short.Read(form, source, &r)
+			short.Read(form, source, nil, &r)
 			for _, p := range r.Problems {
 				if p.Line < 1 || p.Line > strings.Count(source, "\n")+strings.Count(source, "\u2028")+1 {
 					t.Fatalf("%q: %v", source, p)

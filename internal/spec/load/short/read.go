@@ -11,6 +11,7 @@ import (
 	"leather/api"
 	"leather/internal/base/textx"
 	"leather/internal/spec/load/node"
+	"leather/internal/spec/load/pack"
 )
 
 // File is what one file declares.
@@ -35,12 +36,13 @@ type Decl struct {
 type reader struct {
 	File
 	*node.Report
-	keys map[*yaml.Node]string
+	keys   map[*yaml.Node]string
+	filler *pack.Filler
 }
 
-// Read returns the resources of a short file, neither defaulted nor validated.
-func Read(form Form, text string, r *node.Report) File {
-	rd := &reader{Report: r}
+// Read returns the resources of a short file, neither defaulted nor validated. values is nil outside a pack.
+func Read(form Form, text string, values *pack.Values, r *node.Report) File {
+	rd := &reader{Report: r, filler: values.Filler(text, r)}
 	docs, body := documents(form, text, r)
 	if r.Failed() {
 		return File{}
@@ -50,6 +52,9 @@ func Read(form Form, text string, r *node.Report) File {
 	}
 	rd.keys = keys(docs)
 	for _, doc := range docs {
+		if !rd.filler.Fill(doc) {
+			continue
+		}
 		node.Take(doc, "version")
 		switch form {
 		case Agent:
@@ -103,14 +108,21 @@ func (rd *reader) declare(kind string, m *yaml.Node, also ...string) *Decl {
 	d := &Decl{Decl: node.Decoder{
 		Report: rd.Report,
 		Place:  rd.place,
+		Filled: rd.filler.Changed,
 		Also:   append(also, "name", "labels", "annotations"),
 	}.Decode(kind, m.Line, metadata, m)}
 	rd.Decls = append(rd.Decls, d)
 	return d
 }
 
-// place returns the FILE#KEY of a value.
-func (rd *reader) place(n *yaml.Node) string { return rd.Report.File + "#" + rd.keys[n] }
+// place returns the FILE#KEY of a credential. One that a pack's value is part of has no place, and is an error.
+func (rd *reader) place(n *yaml.Node) string {
+	if rd.filler.Changed(n) {
+		rd.Errorf(n.Line, "", "this is a credential, so a pack's value can stand here only if it is {{env:NAME}}; or write %s",
+			node.References)
+	}
+	return rd.Report.File + "#" + rd.keys[n]
+}
 
 // entries takes the list of maps under key out of m.
 func (rd *reader) entries(m *yaml.Node, key string) []*yaml.Node {
@@ -212,13 +224,13 @@ func (rd *reader) servers(doc *yaml.Node) {
 		}
 		split := node.IsNull(node.Get(m, "args"))
 		spec := &rd.declare(api.KindMCPServer, m).Object.(*api.MCPServer).Spec
-		if words := strings.Fields(spec.Command); split && len(words) > 1 {
+		command := node.Get(m, "command")
+		if words := rd.filler.Words(command); split && len(words) > 1 {
 			spec.Command = words[0]
 			for _, word := range words[1:] {
 				spec.Args = append(spec.Args, api.Value{Text: word})
 			}
-			command := rd.place(node.Get(m, "command"))
-			node.HideArguments(spec.Args, func(i int) string { return wordKey(command, i+1) })
+			node.HideArguments(spec.Args, func(i int) string { return wordKey(rd.place(command), i+1) })
 		}
 	}
 	rd.warnUnknown(doc, "servers")
