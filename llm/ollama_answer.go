@@ -9,6 +9,7 @@ import (
 )
 
 // ollamaChunk is one line of a stream. A whole answer is a stream of one.
+// Ollama does not report cached tokens, so its cached share is always zero.
 type ollamaChunk struct {
 	Error      json.RawMessage `json:"error"`
 	Message    ollamaMessage   `json:"message"`

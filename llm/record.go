@@ -38,6 +38,7 @@ func (r *recorder) Describe(ctx context.Context, model string) (Capabilities, er
 	return Describe(ctx, r.client, model)
 }
 
+// Complete records no refusal, so a run that overflowed the server's window does not play back.
 func (r *recorder) Complete(ctx context.Context, req Request) (*Reply, error) {
 	reply, err := r.client.Complete(ctx, req)
 	if err != nil {

@@ -108,6 +108,7 @@ func openPostgres(ctx context.Context, address string, t *topics) (*postgres, er
 
 // sessionSettings make the server drop a client that is frozen or cut off, and plan as SQLite
 // does: once, and by index, as a queue's statistics are stale whenever it matters.
+// They also turn synchronous_commit on, because what has been acknowledged must be on disk.
 const sessionSettings = `SET idle_in_transaction_session_timeout = '4s'; SET statement_timeout = 0; SET idle_session_timeout = 0;
 	SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; SET tcp_user_timeout = '15s';
 	SET default_transaction_isolation = 'read committed';

@@ -11,6 +11,7 @@ import (
 
 // Verify reads the whole database, and returns a [*Fault] if it is damaged. From then on this
 // process writes nothing more to it. PostgreSQL looks after its own files, and always passes.
+// Only hides and artifacts have a checksum, so a changed letter in other text is not found.
 func (s *Store) Verify(ctx context.Context) error { return s.engine.verify(ctx) }
 
 func (*postgres) verify(context.Context) error { return nil }

@@ -14,6 +14,8 @@ import (
 	"testing"
 )
 
+// The suite's other scenarios do not apply. leather offers no resources, prompts, completion, logging,
+// sampling or elicitation, answers only in text, resumes no stream, and makes its own input schemas.
 func TestMCPServeConforms(t *testing.T) {
 	t.Parallel()
 	suite := filepath.Join(os.Getenv("LEATHER_TEST_PEERS"), "node_modules", ".bin", "conformance")

@@ -139,7 +139,7 @@ func (l *listeners) close() error {
 	return err
 }
 
-// tlsAccess answers leather kubeconfig.
+// tlsAccess answers leather kubeconfig. It needs this listener, because kubectl sends no token without TLS.
 func (l *listeners) tlsAccess(host string) (wire.Access, error) {
 	if l.tls == nil {
 		const message = "the server has no TLS listener; restart it with --tls-addr 127.0.0.1:7750"

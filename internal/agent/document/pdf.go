@@ -60,6 +60,8 @@ func (r *reader) readPDF(f File) error {
 	return nil
 }
 
+// readPage takes the text in the order in which its producer wrote it, which for LibreOffice
+// and Chromium is column after column. A row of a table is a line.
 func (r *reader) readPage(f File, page *pdfPage, pages int) error {
 	if err := page.open(); err != nil {
 		return err

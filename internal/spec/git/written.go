@@ -40,6 +40,7 @@ func (r Repo) tracked(ctx context.Context, tree string) (untouched map[string]bo
 
 // linkAdded gives one tree a hard link to each file that runs have added to another, unless
 // it has its own of that name. It returns the files that the two now share.
+// A run's change to a committed file is not passed on.
 func (r Repo) linkAdded(ctx context.Context, from, to string) (shared []string, err error) {
 	tracked, err := r.tracked(ctx, from)
 	if err != nil {

@@ -38,6 +38,7 @@ func (t *Term) Bind(parent context.Context) (context.Context, context.CancelFunc
 }
 
 // CheckLease returns [ErrLost] unless the term stands, as it then does until the write commits.
+// A call that has passed this check cannot be called back, so a delivery may arrive twice.
 func (t *Term) CheckLease(r store.Reader) error {
 	_, err := t.expires(r)
 	return err
