@@ -171,6 +171,7 @@ func TestShellCommandLine(t *testing.T) {
 		check(0, "shell-mcp dev\n", flag)
 	}
 	check(0, "Usage", "--help")
+	check(0, "Usage", "tools.json", "-h")
 	check(2, "Usage", "--verbose")
 	check(1, filepath.Join(dir, ".leather/shell-tools.json"))
 	t.Setenv("SHELL_MCP_CONFIG",

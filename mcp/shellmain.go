@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"leather/internal/base/version"
@@ -32,7 +33,8 @@ func ShellMain(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case "--version", "-version", "-v", "version":
 		fmt.Fprintln(stdout, "shell-mcp", version.Version())
 		return 0
-	case "--help", "-help", "-h":
+	}
+	if slices.ContainsFunc(args, asksForHelp) {
 		fmt.Fprint(stdout, shellUsage)
 		return 0
 	}
@@ -57,6 +59,10 @@ func ShellMain(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 1
 	}
 	return 0
+}
+
+func asksForHelp(arg string) bool {
+	return slices.Contains([]string{"--help", "-help", "--h", "-h"}, arg)
 }
 
 // readShellFile expands ~/ itself, since an MCPServer's arguments pass through no shell.

@@ -95,7 +95,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	closeErr := e.closers.close()
 	err = errors.Join(err, closeErr)
 	if err == nil {
-		return cmdline.HelpExitCode(cmd)
+		return 0
 	}
 	code, exit := 1, new(exitError)
 	if errors.As(err, &exit) {

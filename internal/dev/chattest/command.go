@@ -1,6 +1,7 @@
 package chattest
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +16,8 @@ const phoneOwner = "12345"
 // TelegramMain is the command telegram-standin. It prints its address, which is on loopback, and serves until it is killed.
 // Besides the Bot API it has the phone of one person: POST /say with a text, POST /press with a label, and GET /chat.
 func TelegramMain() {
+	flag.Usage = func() { fmt.Fprintln(os.Stderr, "Usage: telegram-standin") }
+	flag.Parse()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err == nil {
 		fmt.Printf("http://%s\n", listener.Addr())

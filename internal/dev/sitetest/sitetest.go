@@ -2,6 +2,7 @@
 package sitetest
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -30,10 +31,16 @@ func Handler(dir string, received io.Writer) http.Handler {
 
 // Main is the command site-standin DIR. It prints its address, which is on loopback, and then what it receives.
 func Main() {
+	flag.Usage = func() { fmt.Fprintln(os.Stderr, "Usage: site-standin DIR") }
+	flag.Parse()
+	if flag.NArg() != 1 {
+		flag.Usage()
+		os.Exit(2)
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("http://%s\n", listener.Addr())
-	log.Fatal(http.Serve(listener, Handler(os.Args[1], os.Stdout)))
+	log.Fatal(http.Serve(listener, Handler(flag.Arg(0), os.Stdout)))
 }

@@ -9,18 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// HelpExitCode is the exit code of a command that did not fail. Classic leather's commands answer --help with 2.
-func HelpExitCode(cmd *cobra.Command) int {
-	const classic = "serve run test-agent validate ingest workflow status doctor init dlq snapshot replay attach chat"
-	path := strings.Fields(cmd.CommandPath())
-	asked, _ := cmd.Flags().GetBool("help")
-	if asked && len(path) > 1 && slices.Contains(strings.Fields(classic), path[1]) {
-		return 2
-	}
-	return 0
-}
-
-// Normalize rewrites for cobra what Go's flag package allows: a long flag with one dash, and -v for the version.
+// Normalize rewrites for cobra what Go's flag package allows: a long flag with one dash, --h, and -v for the version.
 func Normalize(root *cobra.Command, args []string) []string {
 	if len(args) > 0 && slices.Contains([]string{"-v", "-version", "--version"}, args[0]) {
 		return []string{"version"}
@@ -43,7 +32,9 @@ func doubleDashes(cmd *cobra.Command, args []string) []string {
 		bare := strings.TrimPrefix(args[i][1:], "-")
 		name, _, hasValue := strings.Cut(bare, "=")
 		flag := cmd.Flag(name)
-		if flag != nil {
+		if bare == "h" {
+			args[i] = "-h"
+		} else if flag != nil {
 			args[i] = "--" + bare
 		} else if len(name) == 1 {
 			flag = cmd.Flags().ShorthandLookup(name)
