@@ -18,9 +18,8 @@ func TestPathsIntoACheckoutFollowTheStoreToAnotherPlace(t *testing.T) {
 	agent.Spec.SystemPrompt = elsewhere
 	s.write(func(tx *txn) error { return tx.putResource(agent) })
 	definition := func(dir string) string { return fmt.Sprintf(`{"baseDir":"%s/git/site/work/sub"}`, dir) }
-	run := &api.Run{}
 	escaped := filepath.Join(filepath.Dir(from), `a \u003cb\u003e`)
-	s.must(s.StartRun(t.Context(), run, NewBlob([]byte(definition(escaped)))))
+	run := s.start(api.Run{}, definition(escaped))
 	s.must(s.Close())
 	s.must(os.Rename(from, to))
 	s.must(os.MkdirAll(filepath.Join(to, "git/site"), 0o700))

@@ -217,11 +217,9 @@ func TestVersionsGoOnAboveWhatAnOlderLeatherHasWritten(t *testing.T) {
 
 func TestAChildThatCameAfterItsParentsCancellationIsCancelledToo(t *testing.T) {
 	s := openIn(t, t.TempDir())
-	parent := &api.Run{}
-	s.must(s.StartRun(t.Context(), parent, NewBlob(nil)))
+	parent := s.start(api.Run{}, "")
 	s.must(s.CancelRuns(t.Context(), "no", func(Reader) ([]string, error) { return []string{parent.Name}, nil }))
-	child := &api.Run{Parent: parent.Name, Root: parent.Name}
-	s.must(s.StartRun(t.Context(), child, NewBlob(nil)))
+	child := s.start(api.Run{Parent: parent.Name, Root: parent.Name}, "")
 	s.settle(Settlement{Run: parent})
 	stored, err := s.Read(t.Context()).Run(child.Name)
 	s.must(err)

@@ -384,8 +384,7 @@ func TestARequeuedItemGoesOnWithItsRunUnlessToldOtherwise(t *testing.T) {
 		f.arrive(0, "1")
 		f.starts("1")
 		f.leases["1"].Run.Attempts = 3
-		child := &api.Run{Parent: f.leases["1"].Run.Name, Root: f.leases["1"].Run.Name}
-		f.must(f.StartRun(f.t.Context(), child, NewBlob(nil)))
+		child := f.start(api.Run{Parent: f.leases["1"].Run.Name, Root: f.leases["1"].Run.Name}, "")
 		failed := f.end("1", DeadLetter, 0).Name
 		f.requeue(false)
 		f.starts("1")

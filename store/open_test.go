@@ -279,3 +279,11 @@ func TestWatchersWakeForTheirTopicAndForOtherProcesses(t *testing.T) {
 		s.equal([]int{0, 1}, []int{len(resources), len(events)})
 	})
 }
+
+// start stores a run that has no items, and returns it with its header.
+func (o opened) start(run api.Run, definition string) *api.Run {
+	o.t.Helper()
+	fresh := &NewRun{Run: run, Definition: NewBlob([]byte(definition))}
+	o.must(o.Start(o.t.Context(), fresh))
+	return &fresh.Run
+}

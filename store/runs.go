@@ -19,16 +19,7 @@ var insertRun = insertInto("runs", `seq, version, id, created_at, size, definiti
 	owner_kind, owner_name, queue, hides, phase, attempts, error, artifact, prompt_tokens, completion_tokens, cost, finished_at,
 	parent, root, subagent, git_commit, node, asked_by, step, origin`, "")
 
-// StartRun stores a new run that has no items, with the definition that it must end on, and completes its header.
-// It is Running unless it is given as Waiting.
-func (s *Store) StartRun(ctx context.Context, run *api.Run, definition Blob) error {
-	fresh := &NewRun{Run: *run, Definition: definition}
-	err := s.Start(ctx, fresh)
-	*run = fresh.Run
-	return err
-}
-
-// Start is [Store.StartRun] for a run that has hides of its own, or an origin.
+// Start stores a new run that has no items, and completes its header. It is Running unless it is given as Waiting.
 func (s *Store) Start(ctx context.Context, fresh *NewRun) error {
 	given := fresh.Run
 	return s.update(ctx, func(tx *txn) error {

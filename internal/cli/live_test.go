@@ -98,8 +98,9 @@ func TestRecordsCanBeReadAndActedOn(t *testing.T) {
 		Header: api.NewHeader(api.KindMCPServer, "git"), Status: api.MCPServerStatus{Stderr: []string{"no repository"}},
 	}
 	r.put(git)
-	r.must(r.store.StartRun(t.Context(), run, store.NewBlob([]byte("{}"))))
-	records := store.Settlement{Run: run}
+	fresh := &store.NewRun{Run: *run, Definition: store.NewBlob([]byte("{}"))}
+	r.must(r.store.Start(t.Context(), fresh))
+	records := store.Settlement{Run: &fresh.Run}
 	records.Progress.Steps = []json.RawMessage{[]byte(`{"kind":"prompt","turn":1,"text":"Label it."}`)}
 	records.Approval = &api.Approval{
 		Header: api.NewHeader(api.KindApproval, "p1"), Run: "r1", Tool: "rm",

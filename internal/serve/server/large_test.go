@@ -28,7 +28,7 @@ func seedRun(ctx context.Context, st *store.Store, i int) error {
 		Owner: api.Ref{Kind: api.KindCuring, Name: name}, Hides: []string{hide.Name}}
 	artifact := api.Artifact{Header: api.NewHeader(api.KindArtifact, fmt.Sprintf("artifact_%06d", i)), Curing: name, Run: run.Name}
 	content := store.NewBlob([]byte(hide.Name))
-	if err := st.StartRun(ctx, &run, store.NewBlob(nil)); err != nil {
+	if err := st.Start(ctx, &store.NewRun{Run: run, Definition: store.NewBlob(nil)}); err != nil {
 		return err
 	}
 	run.Phase, run.Artifact, run.Usage = api.Succeeded, artifact.Name, api.Usage{PromptTokens: 900, CompletionTokens: 80}

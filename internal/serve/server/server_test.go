@@ -119,8 +119,9 @@ func all(kind string) client.Query { return client.Query{Kind: api.FindKind(kind
 func (f *fixture) startRun(name, agent string) *api.Run {
 	f.Helper()
 	run := &api.Run{Header: api.NewHeader(api.KindRun, name), Agent: agent, Queue: "inbox"}
-	f.check(f.store.StartRun(f.Context(), run, store.NewBlob([]byte("{}"))))
-	return run
+	fresh := &store.NewRun{Run: *run, Definition: store.NewBlob([]byte("{}"))}
+	f.check(f.store.Start(f.Context(), fresh))
+	return &fresh.Run
 }
 
 // setReady stands in for a controller.

@@ -16,8 +16,9 @@ import (
 func (f *fixture) startRunDated(name string, age time.Duration) *api.Run {
 	run := &api.Run{Header: api.NewHeader(api.KindRun, name), Agent: "sorter"}
 	run.CreationTimestamp = time.Now().Add(-age)
-	f.check(f.store.StartRun(f.Context(), run, store.NewBlob([]byte("{}"))))
-	return run
+	fresh := &store.NewRun{Run: *run, Definition: store.NewBlob([]byte("{}"))}
+	f.check(f.store.Start(f.Context(), fresh))
+	return &fresh.Run
 }
 
 func (f *fixture) setPhase(run *api.Run, phase api.Phase) {

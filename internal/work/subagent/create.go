@@ -104,7 +104,7 @@ func (s *Supervisor) create(ctx context.Context, args createArgs) (view, error) 
 		Subagent: task,
 		Agent:    def.Agent, Revision: def.Revision, Commit: def.Commit, Model: def.ModelRef}
 	run.Phase, run.Error = api.Waiting, "its parent has not started it"
-	err = s.parent.Store.StartRun(ctx, run, recipe)
+	err = s.parent.Store.Start(ctx, &store.NewRun{Run: *run, Definition: recipe})
 	return viewOf(run, false).withNote(note), err
 }
 

@@ -54,7 +54,9 @@ func setup(t *testing.T, limits config.Subagents) *fixture {
 	f.open()
 	t.Cleanup(func() { f.close(false) })
 	root := &api.Run{Header: api.NewHeader(api.KindRun, "root"), Agent: "lead"}
-	f.must(f.store.StartRun(t.Context(), root, store.NewBlob([]byte("{}"))))
+	fresh := &store.NewRun{Run: *root, Definition: store.NewBlob([]byte("{}"))}
+	f.must(f.store.Start(t.Context(), fresh))
+	root = &fresh.Run
 	return f
 }
 
