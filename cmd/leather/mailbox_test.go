@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"leather/api"
+	"leather/internal/agent/document"
 	"leather/internal/dev/mailtest"
 )
 
@@ -36,7 +37,8 @@ func (w *workspace) awaitSubjects(worker string, want ...string) {
 	poll(func() bool {
 		got = nil
 		for _, hide := range w.hidesOf(worker) {
-			got = append(got, hide.Details["subject"])
+			raw := w.run("get", "hide", hide.Name, "-o", "content")
+			got = append(got, document.Fields(document.File{MediaType: hide.MediaType, Content: []byte(raw)})["subject"])
 		}
 		return len(got) >= len(want)
 	})
@@ -64,10 +66,7 @@ func TestMailboxIsReadOnceAndLeftAsItIs(t *testing.T) {
 	if raw := w.run("get", "hide", hide.Name, "-o", "content"); raw != strings.ReplaceAll(letter("fresh"), "\n", "\r\n") {
 		t.Errorf("the hide holds %q", raw)
 	}
-	wantDetails(t, hide, "message/rfc822", map[string]string{
-		"from": "Customer <customer@example.org>", "to": mailtest.Username, "date": "2026-03-02T09:30:00+01:00",
-		"messageId": "<fresh@example.org>", "mailbox": "INBOX",
-	})
+	wantDetails(t, hide, "message/rfc822", map[string]string{"mailbox": "INBOX"})
 
 	// Each UID now means another message, and a sender uses an id for the second time.
 	dovecot.Delete(1)

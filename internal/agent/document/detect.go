@@ -67,6 +67,8 @@ var textTypes = map[string]string{
 	".md": "text/markdown", ".csv": "text/csv", ".json": "application/json",
 }
 
+func namedType(f File) string { return textTypes[strings.ToLower(path.Ext(f.Name))] }
+
 // TypeOf returns what a file is, without parameters. The bytes decide, since senders and names are often wrong.
 // Among the kinds of text, the declared type does, and else the name.
 func TypeOf(f File) string {
@@ -79,7 +81,7 @@ func TypeOf(f File) string {
 		return binaryType(f) // A picture that is cut short may have no control character.
 	}
 	declared, _, _ := mime.ParseMediaType(f.MediaType)
-	named := textTypes[strings.ToLower(path.Ext(f.Name))]
+	named := namedType(f)
 	// A mail may hold binary attachments as they are.
 	if declared == typeMail || named == typeMail && isMail(mailBytes(f, maxHeaderBytes)) {
 		return typeMail

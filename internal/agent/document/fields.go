@@ -28,6 +28,12 @@ func Fields(f File) map[string]string {
 	return fieldsOf(readHeader(f))
 }
 
+// MayBeMail reports whether a file's name and declared type leave open that [Fields] finds headers in its content.
+func MayBeMail(f File) bool {
+	declared, _, _ := mime.ParseMediaType(f.MediaType)
+	return declared == typeMail || formatOf(declared) == unsupported || namedType(f) == typeMail
+}
+
 // readHeader returns what comes before the end of a mail's header, or before a fault in it.
 func readHeader(f File) message.Header {
 	header, _ := textproto.ReadHeader(bufio.NewReader(bytes.NewReader(mailBytes(f, maxHeaderBytes))))

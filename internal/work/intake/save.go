@@ -92,7 +92,6 @@ func addInput(to *store.Effects, w *api.Worker, found poll.Item) {
 		HideKind: cmp.Or(w.Spec.Output.HideKind, w.Name), Source: w.Name,
 		FileName: found.Name, MediaType: found.MediaType, Details: maps.Clone(found.Details),
 	}
-	addHeaders(&hide, found.Content)
 	hide.Name = store.NewID("hide_" + hide.HideKind)
 	// As the producer's name, Curing lets a fan-in gather a worker's items with collectBy curing_name.
 	item := api.Item{

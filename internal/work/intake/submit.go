@@ -126,7 +126,6 @@ func Submit(ctx context.Context, st *store.Store, cat api.Catalog, req Request) 
 func (req Request) arrival() *arrival {
 	a := newArrival(req.Kind, req.Source, req.EventType, req.Content)
 	a.hide.MediaType, a.hide.FileName = mediaType(req.MediaType, req.FileName), req.FileName
-	addHeaders(&a.hide, a.body)
 	return a
 }
 

@@ -35,7 +35,6 @@ func (h *Webhooks) route(
 	a.hide.Details["webhook"] = hook.Name
 	a.delivery = deliveryKey(d.ID)
 	a.hide.MediaType = mediaType(contentType, "")
-	addHeaders(&a.hide, body)
 	found := matchRoutes(h.Catalog, a, d.Ping)
 	for _, failure := range found.failed {
 		h.Log.Warn("route condition failed", "webhook", hook.Name, "error", failure)

@@ -19,7 +19,7 @@ func fileOf(hide *api.Hide, content []byte) document.File {
 // It converts nothing, and reads the content only if the declared type leaves a question open.
 func (it Item) describe(hide *api.Hide) (mediaType string, headers map[string]string, err error) {
 	mediaType, _, _ = mime.ParseMediaType(hide.MediaType)
-	if mediaType != "" && mediaType != "application/octet-stream" && mediaType != "message/rfc822" {
+	if !document.MayBeMail(fileOf(hide, nil)) {
 		return mediaType, nil, nil
 	}
 	content, err := it.Content()
@@ -27,5 +27,8 @@ func (it Item) describe(hide *api.Hide) (mediaType string, headers map[string]st
 		return "", nil, err
 	}
 	file := fileOf(hide, content)
-	return document.TypeOf(file), document.Fields(file), nil
+	if mediaType == "" || mediaType == "application/octet-stream" {
+		mediaType = document.TypeOf(file)
+	}
+	return mediaType, document.Fields(file), nil
 }
