@@ -21,9 +21,12 @@ func (f Filler) Plain(text string) (string, error) {
 // Line fills in a template for a header or a subject: a value's line breaks and other control characters become spaces.
 func (f Filler) Line(text string) (string, error) {
 	parts, err := f.Parts(text)
-	return Join(parts, func(value string) string {
-		return strings.Join(strings.FieldsFunc(value, unicode.IsControl), " ")
-	}), err
+	return Join(parts, OneLine), err
+}
+
+// OneLine escapes a value as [Filler.Line] does.
+func OneLine(value string) string {
+	return strings.Join(strings.FieldsFunc(value, unicode.IsControl), " ")
 }
 
 // Text fills in a template for a message or a file. If the template spells out JSON, each value stays one value of that.

@@ -12,7 +12,7 @@ import (
 
 // Shown returns the request of an http delivery, filled in from values, with its secrets as the file spells them.
 func (d Delivery) Shown(ctx context.Context, values expr.Source) (request.Request, error) {
-	return d.build(ctx, request.Builder{Values: values})
+	return d.build(ctx, request.Builder{Values: values, Secrets: request.AsWritten{}})
 }
 
 func (d Delivery) build(ctx context.Context, b request.Builder) (request.Request, error) {
@@ -22,7 +22,8 @@ func (d Delivery) build(ctx context.Context, b request.Builder) (request.Request
 }
 
 func (s *sender) post(ctx context.Context, d Delivery, key string) error {
-	r, err := d.build(ctx, request.Builder{Values: d.Values, Secrets: s.secrets, BaseDir: d.Path, UnsetIsEmpty: true})
+	secrets := request.Resolved{Resolver: s.secrets, BaseDir: d.Path, UnsetIsEmpty: true}
+	r, err := d.build(ctx, request.Builder{Values: d.Values, Secrets: secrets})
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (a Actions) Perform(ctx context.Context, def *agent.Definition, call *Call,
 }
 
 func (a Actions) callTool(ctx context.Context, def *agent.Definition, call *Call) (Data, error) {
-	args, err := call.arguments(request.Filler(ctx, call.Scope, a.Secrets))
+	args, err := call.arguments(request.Filler(ctx, call.Scope, request.Resolved{Resolver: a.Secrets}))
 	if err != nil {
 		return Data{}, err
 	}

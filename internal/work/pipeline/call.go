@@ -145,7 +145,7 @@ func (c *Call) Plan(ctx context.Context, withInput bool) (p Plan, err error) {
 	f := expr.Filler{Source: c.Scope}
 	switch c.Step.Action() {
 	case api.ActionHTTP:
-		r, err := c.request(ctx, request.Builder{Values: c.Scope})
+		r, err := c.request(ctx, request.Builder{Values: c.Scope, Secrets: request.AsWritten{}})
 		r.Body = describe([]byte(r.Body))
 		return Plan{Request: &r}, err
 	case api.ActionTool:

@@ -29,7 +29,7 @@ const (
 )
 
 func (a Actions) run(ctx context.Context, dir string, call *Call) (Data, error) {
-	words, values, err := fillCommand(request.Filler(ctx, call.Scope, a.Secrets), call.Step.Run)
+	words, values, err := fillCommand(request.Filler(ctx, call.Scope, request.Resolved{Resolver: a.Secrets}), call.Step.Run)
 	if err != nil {
 		return Data{}, inField("run", err)
 	}

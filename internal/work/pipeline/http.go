@@ -39,7 +39,7 @@ func (c *Call) request(ctx context.Context, b request.Builder) (request.Request,
 }
 
 func (a Actions) send(ctx context.Context, dir string, call *Call) (Data, error) {
-	r, err := call.request(ctx, request.Builder{Values: call.Scope, Secrets: a.Secrets, BaseDir: dir})
+	r, err := call.request(ctx, request.Builder{Values: call.Scope, Secrets: request.Resolved{Resolver: a.Secrets, BaseDir: dir}})
 	if err != nil {
 		return Data{}, err
 	}

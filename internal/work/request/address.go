@@ -1,44 +1,23 @@
 package request
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
-	"leather/api"
 	"leather/internal/base/expr"
 )
 
-// address returns the URL with its query, and whether data has a say in its host.
-func (b Builder) address(ctx context.Context, f expr.Filler, spec api.Request) (address string, hostIsData bool, err error) {
-	address, err = b.fill(ctx, spec.URL, func(text string) (filled string, err error) {
-		parts, err := f.Parts(text)
-		if err != nil {
-			return "", err
-		}
-		filled, hostIsData, err = joinAddress(parts)
-		return filled, err
-	})
-	if err != nil {
-		return "", false, err
+// withQuery adds parameters to an address. Their values from data pass through replace before they are escaped.
+func withQuery(address string, parameters map[string][]expr.Part, replace func(string) string) string {
+	if len(parameters) == 0 {
+		return address
 	}
 	query := url.Values{}
-	for name, value := range spec.Query {
-		text, err := b.fill(ctx, value, f.Plain)
-		if err != nil {
-			return "", false, fmt.Errorf("query %s: %w", name, err)
-		}
-		query.Set(name, text)
-	}
-	return withQuery(address, query), hostIsData, nil
-}
-
-func withQuery(address string, query url.Values) string {
-	if len(query) == 0 {
-		return address
+	for name, parts := range parameters {
+		query.Set(name, expr.Join(parts, replace))
 	}
 	address, _, _ = strings.Cut(address, "#")
 	if strings.Contains(address, "?") {

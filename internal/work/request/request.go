@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"leather/api"
@@ -34,39 +33,27 @@ type Body struct{ Content, MediaType string }
 
 // Builder fills in requests.
 type Builder struct {
-	Values expr.Source
-	// Secrets is nil for a request that is only shown. Its secrets then stay as the file spells them.
-	Secrets *secret.Resolver
-	// BaseDir is where the files of secrets are read from.
-	BaseDir string
-	// UnsetIsEmpty lets an environment variable be unset.
-	UnsetIsEmpty bool
+	Values  expr.Source
+	Secrets Secrets
 }
 
 // Build fills in a request. fallback may be nil.
 func (b Builder) Build(ctx context.Context, spec api.Request, fallback *Body) (r Request, err error) {
 	f := Filler(ctx, b.Values, b.Secrets)
-	if b.UnsetIsEmpty && b.Secrets != nil {
-		f.Env = func(name string) (string, error) { return b.Secrets.Env(name), nil }
+	h, err := b.fillHead(ctx, f, spec)
+	if err != nil {
+		return r, err
 	}
-	if b.Secrets != nil {
-		b.rememberCredentials(f, spec)
-	}
-	r.URL, r.HostIsData, err = b.address(ctx, f, spec)
+	b.Secrets.protect(h, spec)
+	r.URL, r.HostIsData, err = joinAddress(h.address)
 	if err != nil {
 		return r, fmt.Errorf("url: %w", err)
 	}
+	r.URL = withQuery(r.URL, h.query, func(value string) string { return value })
 	r.PlainAddress = !(&api.Request{URL: spec.URL, Query: spec.Query}).HoldsSecret()
-	r.Headers = make(map[string]string, len(spec.Headers))
-	for name, value := range spec.Headers {
-		text, err := b.fill(ctx, value, f.Line)
-		if err != nil {
-			return r, fmt.Errorf("header %s: %w", name, err)
-		}
-		if b.Secrets == nil && secret.LooksSecret(name) {
-			text = value.String() // An earlier step may have fetched it.
-		}
-		r.Headers[http.CanonicalHeaderKey(name)] = text
+	r.Headers = make(map[string]string, len(h.headers))
+	for name, parts := range h.headers {
+		r.Headers[http.CanonicalHeaderKey(name)] = expr.Join(parts, expr.OneLine)
 	}
 	if r.HostIsData && holdsSecret(spec) {
 		return r, errors.New("data chooses the host, and the request holds a secret; write the host in the file, with a / after it")
@@ -86,35 +73,40 @@ func (b Builder) Build(ctx context.Context, spec api.Request, fallback *Body) (r
 	return r, nil
 }
 
-// rememberCredentials has those that the file or the environment gives scrubbed from now on. A value from data is left out:
-// it would be blotted out of the results of later runs, such as that of the step which fetches a token.
-func (b Builder) rememberCredentials(f expr.Filler, spec api.Request) {
-	withoutData := func(v api.Value) string {
-		parts, _ := f.Parts(v.Text) // Filling in the request reports a fault.
-		return expr.Join(parts, func(string) string { return "~" })
-	}
-	query := url.Values{}
-	for name, value := range spec.Query {
-		query.Set(name, withoutData(value))
-	}
-	b.Secrets.RememberCredentials(withoutData(spec.URL))
-	b.Secrets.RememberCredentials(withQuery("http://host", query))
-	for name, value := range spec.Headers {
-		if secret.LooksSecret(name) {
-			b.Secrets.Remember(withoutData(value))
-		}
-	}
+// head is the URL, the query and the headers of a request, filled in but not yet escaped.
+type head struct {
+	address        []expr.Part
+	query, headers map[string][]expr.Part
 }
 
-// Filler returns one in which an unset environment variable is an error. With no secrets, it leaves the variables as written.
-func Filler(ctx context.Context, values expr.Source, secrets *secret.Resolver) expr.Filler {
-	f := expr.Filler{Source: values}
-	if secrets != nil {
-		f.Env = func(name string) (string, error) {
-			return secrets.Required(ctx, api.Value{Text: "{{env:" + name + "}}"}, "")
+func (b Builder) fillHead(ctx context.Context, f expr.Filler, spec api.Request) (h head, err error) {
+	h = head{query: map[string][]expr.Part{}, headers: map[string][]expr.Part{}}
+	h.address, err = b.fill(ctx, f, spec.URL)
+	if err != nil {
+		return h, fmt.Errorf("url: %w", err)
+	}
+	for name, value := range spec.Query {
+		h.query[name], err = b.fill(ctx, f, value)
+		if err != nil {
+			return h, fmt.Errorf("url: query %s: %w", name, err)
 		}
 	}
-	return f
+	for name, value := range spec.Headers {
+		h.headers[name], err = b.fill(ctx, f, value)
+		if err != nil {
+			return h, fmt.Errorf("header %s: %w", name, err)
+		}
+	}
+	return h, nil
+}
+
+// fill reads a secret, or else fills in the text.
+func (b Builder) fill(ctx context.Context, f expr.Filler, v api.Value) ([]expr.Part, error) {
+	if v.Secret.IsZero() {
+		return f.Parts(v.Text)
+	}
+	text, err := b.Secrets.read(ctx, v)
+	return []expr.Part{{Text: text}}, err
 }
 
 // holdsSecret counts a header that is named like a credential too, as an earlier step may have fetched its value.
@@ -125,17 +117,6 @@ func holdsSecret(spec api.Request) bool {
 		}
 	}
 	return spec.HoldsSecret()
-}
-
-// fill reads a secret, or else fills in the text with escape.
-func (b Builder) fill(ctx context.Context, v api.Value, escape func(string) (string, error)) (string, error) {
-	switch {
-	case v.Secret.IsZero():
-		return escape(v.Text)
-	case b.Secrets == nil:
-		return v.String(), nil
-	}
-	return b.Secrets.Resolve(ctx, v.Secret, b.BaseDir)
 }
 
 // Call prepares the request. guarded is the client that checks an address which data has chosen.
