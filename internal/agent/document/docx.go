@@ -11,7 +11,7 @@ import (
 // docxParts match the files of a DOCX that hold text, in the order in which they are read.
 var docxParts = []string{"word/header*.xml", "word/document*.xml", "word/footnotes.xml", "word/endnotes.xml", "word/footer*.xml"}
 
-// readDOCX adds the paragraphs and tables of a Word document, as they read with all changes accepted.
+// readDOCX adds the paragraphs, tables and pictures of a Word document, as they read with all changes accepted.
 func (r *reader) readDOCX(f File) error {
 	archive, err := zip.NewReader(bytes.NewReader(f.Content), int64(len(f.Content)))
 	if err != nil {
@@ -21,17 +21,18 @@ func (r *reader) readDOCX(f File) error {
 	if len(parts) == 0 {
 		return f.errorf(Damaged, "is a ZIP archive that holds no Word document")
 	}
-	// The archive refuses to unpack more than it declares.
-	var unpacked uint64
+	media := &wordMedia{reader: r, docx: f, archive: archive, shown: map[string]*wordPicture{}}
 	for _, part := range parts {
-		unpacked += min(part.UncompressedSize64, maxUnpackedBytes+1)
+		if err := media.count(part); err != nil {
+			return err
+		}
 	}
-	if unpacked > maxUnpackedBytes {
-		return f.errorf(TooLarge, "unpacks to more than the limit of %d MiB", maxUnpackedBytes>>20)
-	}
-	var w wordText
+	w := wordText{picture: media.show}
 	for _, part := range parts {
 		err := w.readPart(part)
+		if _, ofTheFile := errors.AsType[*Error](err); ofTheFile {
+			return err
+		}
 		if errors.Is(err, errTooDeep) {
 			return f.errorf(TooLarge, "is a DOCX that is nested deeper than the limit of %d levels", maxXMLDepth)
 		}
@@ -39,14 +40,10 @@ func (r *reader) readDOCX(f File) error {
 			return f.errorf(Damaged, "is a DOCX whose %s is damaged: %v", part.Name, err)
 		}
 	}
-	text := strings.TrimSpace(w.text.String())
-	if w.pictures > 0 && text == "" {
-		return f.errorf(Unsupported, "is a DOCX that holds only pictures; save it as a PDF in a run step first")
+	if err := media.judge(w.hasWords); err != nil {
+		return err
 	}
-	if w.pictures > 0 {
-		r.warnf("the pictures in %s are not read; save it as a PDF if a page is a picture", f.subject())
-	}
-	return r.write(f, text)
+	return r.write(f, strings.TrimSpace(w.text.String()))
 }
 
 func textParts(archive *zip.Reader) (parts []*zip.File) {

@@ -7,7 +7,7 @@ const (
 	// MaxBytes is the size of the largest file.
 	MaxBytes     = 50 << 20
 	maxTextBytes = 100 << 20
-	// maxUnpackedBytes bounds the XML of a DOCX, which is many times its text.
+	// maxUnpackedBytes bounds the pictures and the XML of a DOCX, which is many times its text.
 	maxUnpackedBytes = 200 << 20
 	maxXMLDepth      = 512
 	maxPages         = 2000

@@ -70,7 +70,7 @@ func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 		"a sound":          {File{Content: []byte("RIFF\x24\x00\x00\x00WAVEfmt \x10\x00")}, Unsupported, "is audio/wav"},
 		"unknown bytes":    {File{Content: []byte("\x00\x00\x00\x07\x01\x02")}, Unsupported, "convert it in a run step"},
 		"RTF":              {File{Content: []byte(`{\rtf1 a}`)}, Unsupported, "application/rtf"},
-		"only a picture":   {docxOf("<w:p><a:blip/></w:p>"), Unsupported, "holds only pictures"},
+		"only a picture":   {docxOf("<w:p><a:blip/></w:p>"), Unsupported, "only linked to"},
 		"an encrypted PDF": {sample("encrypted.pdf"), Encrypted, "encrypted.pdf is an encrypted PDF"},
 		"as an attachment": {mailOf(multipart("mixed", attached(sample("encrypted.pdf")))), Encrypted, "a.eml has an attachment"},
 		"a sealed mail":    {mailOf(multipart("encrypted", "\r\nx")), Encrypted, "PGP"},

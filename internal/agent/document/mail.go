@@ -192,5 +192,5 @@ func (r *reader) skipIfUnreadable(f File, err error) error {
 		return err
 	}
 	r.warnf("a part of %s was not read: %v", f.subject(), fault)
-	return r.write(f, "(This file could not be read.)")
+	return r.write(f, unreadNote)
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// unreadNote tells a model of a part that a document goes without.
+const unreadNote = "(This file could not be read.)"
+
 // reader builds one document, of a file and of all that is attached to it.
 type reader struct {
 	doc    Document

@@ -15,9 +15,22 @@ type wordText struct {
 	// cells counts the table cells around the current element, inside which nothing ends the line.
 	cells int
 	// pending is written before the next text: a list's or a heading's marker, or the space between paragraphs in a cell.
-	pending  string
-	pictures int
+	pending string
+	// hasWords says that the text holds more than pictures.
+	hasWords bool
+	// picture returns the line that stands for the picture to which a part refers by id.
+	picture func(part, id string, isPage bool) (string, error)
+	// part is the name of the one that is being read, and area that of its current drawing, in square inches.
+	part string
+	area float64
 }
+
+const (
+	// halfPage is the area, in square inches, from which a picture is taken for a scanned page. Margins do not count.
+	halfPage = 30
+	// unitsPerInch is the measure of a drawing's extent.
+	unitsPerInch = 914400
+)
 
 func (w *wordText) readPart(part *zip.File) error {
 	content, err := part.Open()
@@ -25,6 +38,7 @@ func (w *wordText) readPart(part *zip.File) error {
 		return err
 	}
 	defer content.Close()
+	w.part = part.Name
 	decoder := xml.NewTokenDecoder(&shallow{decoder: xml.NewDecoder(content)})
 	for {
 		token, err := decoder.Token()
@@ -52,6 +66,7 @@ func (w *wordText) start(decoder *xml.Decoder, element xml.StartElement) error {
 		var text string
 		err := decoder.DecodeElement(&text, &element)
 		w.write(text)
+		w.hasWords = w.hasWords || strings.TrimSpace(text) != ""
 		return err
 	case "tab":
 		w.write("\t")
@@ -70,16 +85,51 @@ func (w *wordText) start(decoder *xml.Decoder, element xml.StartElement) error {
 	case "tc":
 		w.cells++
 		w.text.WriteString("| ")
+	case "extent":
+		width, _ := strconv.ParseFloat(attributeOf(element, "cx"), 64)
+		height, _ := strconv.ParseFloat(attributeOf(element, "cy"), 64)
+		w.area = width * height / (unitsPerInch * unitsPerInch)
 	case "blip":
-		w.pictures++
+		return w.writePicture(attributeOf(element, "embed"))
+	case "imagedata":
+		// This is the older form, which Word also leaves empty in shapes that show no picture.
+		if id := attributeOf(element, "id"); id != "" {
+			return w.writePicture(id)
+		}
 	}
 	return nil
+}
+
+// writePicture gives a picture a line of its own, except in a table.
+func (w *wordText) writePicture(id string) error {
+	label, err := w.picture(w.part, id, w.area >= halfPage)
+	gap := "\n"
+	if w.cells > 0 {
+		gap = " "
+	}
+	if text := w.text.String(); text != "" && !strings.HasSuffix(text, gap) {
+		w.pending = gap
+	}
+	w.write(label)
+	w.pending = gap
+	return err
+}
+
+func attributeOf(element xml.StartElement, name string) string {
+	for _, attribute := range element.Attr {
+		if attribute.Name.Local == name {
+			return attribute.Value
+		}
+	}
+	return ""
 }
 
 func (w *wordText) end(name string) {
 	switch name {
 	case "p", "tbl":
 		w.endLine()
+	case "drawing":
+		w.area = 0
 	case "tc":
 		w.cells--
 		w.pending = ""
