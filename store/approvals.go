@@ -24,7 +24,7 @@ func (tx *txn) addApproval(a *api.Approval) error {
 		string(a.Arguments), a.State, micros(a.ExpiresAt))
 }
 
-// AddDecidedApproval stores an approval that was asked for and decided at a terminal.
+// AddDecidedApproval stores an approval that was decided at a terminal. Its creation is when it was asked for.
 func (s *Store) AddDecidedApproval(ctx context.Context, a api.Approval, d Decision) error {
 	return s.update(ctx, func(tx *txn) error {
 		stored := a

@@ -19,8 +19,10 @@ import (
 func topCommand(e *env) *cobra.Command {
 	var since time.Duration
 	cmd := &cobra.Command{
-		Use:     "top",
-		Short:   "Show runs, tokens, cost, latency and cached share per agent, and ratings per revision",
+		Use:   "top",
+		Short: "Show runs, tokens, cost, latency and cached share per agent, and ratings per revision",
+		Long: `Show runs, tokens, cost, latency and cached share per agent, and ratings per revision.
+P50 and P95 leave out the time in which a run waits for a person to decide an approval.`,
 		Example: "leather top --since 1h",
 		Args:    cobra.NoArgs,
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, _ []string) error {

@@ -64,7 +64,7 @@ func (s *settler) conclude(ctx context.Context, o *outcome) {
 		o.products, o.err = s.newOutputs(o.job, o.attempt).ofAnswer(ctx, s.store.Read(ctx), o.result)
 		o.err = retry.PermanentUnlessOutage(o.err)
 	}
-	o.elapsed = time.Since(o.started)
+	o.elapsed = o.attempt.Latency(ctx, s.store, o.attempt.Run.Name, o.started)
 	o.decision = o.attempt.Decide(ctx, o.err, o.job.maxAttempts)
 }
 

@@ -126,7 +126,7 @@ func usageOf(runs []*store.RunFigures) (row wire.AgentUsage, succeeded int) {
 			row.Failed++
 		}
 		if run.Phase == api.Failed || run.Phase == api.Succeeded {
-			latencies = append(latencies, api.Duration(run.Finished.Sub(run.Created)))
+			latencies = append(latencies, api.Duration(run.Latency(run.Finished)))
 		}
 	}
 	if n := len(latencies); n > 0 {

@@ -116,7 +116,7 @@ type AgentUsage struct {
 	Failed int       `json:"failed"`
 	Usage  api.Usage `json:"usage"`
 	Cost   float64   `json:"cost"`
-	// P50 and P95 are over the runs that succeeded or failed.
+	// P50 and P95 are over the runs that succeeded or failed, and leave out their waits for approvals.
 	P50 api.Duration `json:"p50"`
 	P95 api.Duration `json:"p95"`
 	// Ratings has each revision with a rated run. The one that ran last is first.

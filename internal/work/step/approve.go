@@ -49,6 +49,7 @@ func (a approvals) fromStore(ctx context.Context, call agent.Call) (agent.Decisi
 }
 
 func (a approvals) fromTerminal(ctx context.Context, call agent.Call) (agent.Decision, error) {
+	asked := a.store.Now()
 	decision, by, err := a.member.attempt.Terminal.Ask(ctx, call)
 	if err != nil {
 		return decision, err
@@ -57,7 +58,9 @@ func (a approvals) fromTerminal(ctx context.Context, call agent.Call) (agent.Dec
 	if decision.Approved {
 		record.State = api.ApprovalApproved
 	}
-	return decision, a.store.AddDecidedApproval(ctx, *a.approvalOf(call), record)
+	approval := a.approvalOf(call)
+	approval.CreationTimestamp = asked
+	return decision, a.store.AddDecidedApproval(ctx, *approval, record)
 }
 
 // fromTerminalInTurn asks for a subagent, once the root waits and no other subagent is asking.

@@ -23,6 +23,7 @@ type meter struct {
 	metrics *metrics.Metrics
 	// span is nil unless runs are traced.
 	span    *tracing.Span
+	store   *store.Store
 	catalog api.Catalog
 	member  *member
 	bill    *bill
@@ -37,7 +38,7 @@ type meter struct {
 func (t Telemetry) startMeter(
 	ctx context.Context, st *store.Store, cat api.Catalog, of *member, b *bill,
 ) (context.Context, *meter) {
-	m := &meter{metrics: t.Metrics, catalog: cat, member: of, bill: b, began: time.Now()}
+	m := &meter{metrics: t.Metrics, store: st, catalog: cat, member: of, bill: b, began: time.Now()}
 	m.metrics.RunBegan()
 	if t.Tracer != nil {
 		ctx, m.span = t.Tracer.Invoke(ctx, of.attempt.Run, m.served(), traceOrigin(st.Read(ctx), of.attempt))
@@ -184,8 +185,9 @@ func outcomeOf(ctx context.Context, a *Attempt, err error) (outcome, fault strin
 }
 
 func (m *meter) end(ctx context.Context, err error) {
-	outcome, fault := outcomeOf(ctx, m.member.attempt, err)
+	a := m.member.attempt
+	outcome, fault := outcomeOf(ctx, a, err)
 	m.endCall(0, fault)
-	m.metrics.RunEnded(m.countedAs(), outcome, time.Since(m.began))
+	m.metrics.RunEnded(m.countedAs(), outcome, a.Latency(ctx, m.store, a.Run.Name, m.began))
 	m.span.End(outcome, fault)
 }

@@ -16,6 +16,7 @@ import (
 // pipelineMeter turns one attempt at a run of steps into metrics, spans and events of the feed.
 type pipelineMeter struct {
 	telemetry Telemetry
+	store     *store.Store
 	attempt   *Attempt
 	// span is nil unless runs are traced.
 	span *tracing.Span
@@ -23,7 +24,7 @@ type pipelineMeter struct {
 
 // startPipelineMeter begins to measure an attempt, until [pipelineMeter.end].
 func (t Telemetry) startPipelineMeter(ctx context.Context, st *store.Store, a *Attempt) (context.Context, *pipelineMeter) {
-	m := &pipelineMeter{telemetry: t, attempt: a}
+	m := &pipelineMeter{telemetry: t, store: st, attempt: a}
 	t.Metrics.RunBegan()
 	if t.Tracer != nil {
 		ctx, m.span = t.Tracer.InvokeSteps(ctx, a.Run, a.Recipe.Definition.Name, traceOrigin(st.Read(ctx), a))
@@ -41,7 +42,11 @@ func (m *pipelineMeter) observe(ctx context.Context, call *pipeline.Call) (conte
 		if _, away := errors.AsType[*pipeline.Outage](err); away {
 			outcome, fault = metrics.Postponed, "outage"
 		}
-		m.telemetry.Metrics.StepEnded(m.attempt.Owner, call.Label(), outcome, time.Since(began))
+		took := time.Since(began)
+		if call.Step.Action() == api.ActionAgent {
+			took = m.attempt.Latency(ctx, m.store, call.Key, began)
+		}
+		m.telemetry.Metrics.StepEnded(m.attempt.Owner, call.Label(), outcome, took)
 		span.End(outcome, fault)
 		m.publish("step."+outcome, call, fault)
 	}

@@ -35,14 +35,14 @@ var (
 
 	runs = define("runs_total", counter,
 		"Attempts at runs: succeeded, failed, cancelled, parked, or postponed by an outage or a shutdown.", "agent", "outcome")
-	runTime      = define("run_duration_seconds", histogram, "Time of the attempts that succeeded or failed.", "agent")
+	runTime      = define("run_duration_seconds", histogram, "Time of the attempts that succeeded or failed, less waits for approvals.", "agent")
 	runsInFlight = define("runs_in_flight", gauge, "Runs at work now, those of subagents and agent steps included.")
 	pipelineRuns = define("pipeline_runs_total", counter,
 		"Attempts at runs of steps, by how they ended.", "curing", "lifecycle", "outcome")
 	steps = define("steps_total", counter,
 		"Attempts at steps and their elements, by how they ended.", "curing", "lifecycle", "step", "outcome")
 	stepTime = define("step_duration_seconds", histogram,
-		"Time of the steps and elements that succeeded or failed.", "curing", "lifecycle", "step")
+		"Time of the steps and elements that succeeded or failed, less waits for approvals.", "curing", "lifecycle", "step")
 
 	tokens = define("tokens_total", counter,
 		"The input and output tokens of models, estimated where a server reports none.", "agent", "model", "type")
