@@ -61,8 +61,10 @@ func (d *Draft) share(ctx context.Context) {
 	for backoff.Sleep(ctx, draftPause) == nil {
 		select {
 		case <-d.changed:
-			text, _ := d.store.drafts.Load(d.run)
-			d.write(ctx, text.(string))
+			// Steps that run side by side share a bookmark, which one of them may have removed.
+			if text, here := d.store.drafts.Load(d.run); here {
+				d.write(ctx, text.(string))
+			}
 		case <-ctx.Done():
 		}
 	}

@@ -42,6 +42,14 @@ type Event struct {
 	Cut      *paging.Cut
 }
 
+// Reading reports whether an event changes the page of a long text that the run is on. That is 0 once it turns to other things.
+func (e Event) Reading() (page, pages int, changed bool) {
+	if e.Kind == EventCut && e.Cut.TotalPages > 1 {
+		return e.Cut.PageNumber, e.Cut.TotalPages, true
+	}
+	return 0, 0, e.Kind == EventAnswer || e.Kind == EventToolCall && !IsPagingTool(e.Name)
+}
+
 // observe passes on a copy of e that has been scrubbed.
 func (r *run) observe(e Event) {
 	if r.observer.OnEvent == nil || !r.journal.live() {

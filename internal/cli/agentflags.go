@@ -12,6 +12,7 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 	"leather/internal/cli/chat"
+	"leather/internal/cli/console"
 	"leather/internal/cli/output"
 	"leather/internal/spec/config"
 )
@@ -96,5 +97,11 @@ func (f *agentFlags) subject() string {
 func newView(streams *output.Streams, secrets *secret.Resolver, f *agentFlags, calls bool) *chat.View {
 	color := output.IsTerminal(streams.RawErr) && output.WantsColor()
 	detail := chat.Detail{Calls: calls, Verbose: f.verbose, Dev: f.dev, Color: color}
-	return chat.NewView(streams.RawOut, streams.RawErr, secrets, detail)
+	out := streams.Progress.Above(streams.RawOut)
+	view := chat.NewView(out, streams.Progress.Above(streams.RawErr), secrets, detail)
+	view.Progress = streams.Progress
+	if screen := console.ScreenOf(streams.RawOut); screen != nil {
+		view.Markdown = &console.MarkdownStream{Out: out, Size: screen.Size, Color: output.WantsColor()}
+	}
+	return view
 }

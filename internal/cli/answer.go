@@ -62,12 +62,14 @@ func printAnswer(ctx context.Context, streams *output.Streams, c *client.Client,
 		if !f.isSet() || c.Offline() {
 			return errAskedOnce
 		}
+		streams.Progress.Follow(o)
 		if o.Why != "" && !o.Ended() && o.Summary() != told {
 			told = o.Summary()
 			fmt.Fprintln(streams.ErrOut, told)
 		}
 		return nil
 	})
+	streams.Progress.Clear()
 	again := "ask again with leather answer " + id + " --wait"
 	switch {
 	case outcome.Err() != nil:

@@ -29,6 +29,8 @@ func newAsker(streams *output.Streams, secrets *secret.Resolver) asker {
 	return asker{streams, secrets, func(ctx context.Context, question string) (string, error) {
 		asking.Lock()
 		defer asking.Unlock()
+		resume := streams.Progress.Pause()
+		defer resume()
 		fmt.Fprint(streams.ErrOut, question)
 		line, err := awaitRead(ctx, func() (string, error) { return readLine(streams.In) })
 		if err != nil || !output.IsTerminal(streams.In) {

@@ -20,7 +20,7 @@ func (r agentRunner) openAssistant(ctx context.Context, f *agentFlags, view *cha
 		r.streams.Warn("the agent runs on this machine, not on the server that is set; to run it there, give --server")
 	}
 	// The log would bury the conversation, so it goes to stderr only if asked for.
-	log, logFile, err := s.Logger(r.streams.RawErr, !s.IsSet("log_level") || s.LogFile != "", r.secrets.Scrub)
+	log, logFile, err := s.Logger(r.streams.Progress.Above(r.streams.RawErr), !s.IsSet("log_level") || s.LogFile != "", r.secrets.Scrub)
 	if err != nil {
 		return nil, err
 	}

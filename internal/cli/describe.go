@@ -66,6 +66,10 @@ func describe(ctx context.Context, streams *output.Streams, c *client.Client, ar
 			fmt.Fprint(streams.Out, "\n\n")
 		}
 		fmt.Fprint(streams.Out, d.String())
+		if artifact, ok := obj.(*api.Artifact); ok && artifact.Content != "" {
+			fmt.Fprint(streams.Out, "\nContent:\n")
+			streams.PrintMarkdown(artifact.Content, "  ")
+		}
 	}
 	return missing
 }
@@ -108,7 +112,6 @@ func (d *description) describe(ctx context.Context, named api.Named) {
 		d.resource(ctx, obj)
 	case *api.Artifact:
 		d.outline("Lineage", obj, envelope...)
-		d.section("Content", obj.Content)
 	case *api.Hide:
 		d.outline("Details", obj, envelope...)
 		d.content(ctx, obj)

@@ -20,8 +20,10 @@ type display struct {
 	log *slog.Logger
 	// console is nil unless pretty is on and stdout is a terminal.
 	console *console.Console
-	totals  console.Totals
-	stats   bool
+	// pages, if set, shows the pages of a long input where there is no console.
+	pages  *console.Progress
+	totals console.Totals
+	stats  bool
 }
 
 // openDisplay opens the log, which is closed when the command ends. With fileOnly, a log file replaces stderr.
@@ -36,7 +38,7 @@ func openDisplay(
 			ShowVars: s.ShowVars, ShowContext: s.ShowContext,
 		})
 	}
-	log, logFile, err := s.Logger(streams.RawErr, d.console != nil || fileOnly && s.LogFile != "", secrets.Scrub)
+	log, logFile, err := s.Logger(streams.Progress.Above(streams.RawErr), d.console != nil || fileOnly && s.LogFile != "", secrets.Scrub)
 	if err != nil {
 		return nil, err
 	}
@@ -51,10 +53,13 @@ func openDisplay(
 func (d *display) watch(run *api.Run, event agent.Event) {
 	if d.console != nil {
 		d.console.Watch(run, event)
+		return
 	}
+	d.pages.Watch(event)
 }
 
 func (d *display) ended(r work.Report) {
+	d.pages.Clear()
 	d.totals.Report(r)
 	if d.console != nil {
 		d.console.Report(r)

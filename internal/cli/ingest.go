@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -12,6 +13,7 @@ import (
 	"leather/api"
 	"leather/internal/agent/document"
 	"leather/internal/base/fsx"
+	"leather/internal/base/progress"
 	"leather/internal/cli/output"
 	"leather/internal/legacy"
 	"leather/internal/work/intake"
@@ -82,7 +84,9 @@ func ingest(
 		return err
 	}
 	req.IgnoreDepth = true
+	c.Sent = &progress.Meter{Report: streams.Progress.Show, What: "Sending", Then: "Storing", Total: int64(len(req.Content))}
 	receipt, err := c.Ingest(ctx, req, dryRun)
+	streams.Progress.Clear()
 	if err != nil {
 		return err
 	}
@@ -106,6 +110,10 @@ func (r fileReader) readInput(args []string) ([]byte, error) {
 		}
 		defer file.Close()
 		name, input = args[0], file
+	}
+	if !output.IsTerminal(input) {
+		input = io.TeeReader(input, &progress.Meter{Report: r.streams.Progress.Show, What: "Reading " + name})
+		defer r.streams.Progress.Clear()
 	}
 	return fsx.Read(input, name, intake.MaxBytes>>20)
 }

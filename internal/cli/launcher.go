@@ -36,6 +36,9 @@ func (l serverLauncher) start(ctx context.Context, opts app.ServerOptions) (*app
 	if err != nil {
 		return nil, nil, err
 	}
+	if opts.Workflow {
+		d.pages = l.streams.Progress
+	}
 	opts.Settings, opts.Secrets, opts.Log = l.settings, l.secrets, d.log
 	opts.Tracer, opts.Watch, opts.Report = openTracer(l.closers, d.log), d.watch, d.ended
 	server, err := app.StartServer(ctx, opts)

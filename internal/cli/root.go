@@ -92,6 +92,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot(e)
 	root.SetArgs(cmdline.Normalize(root, args))
 	cmd, err := root.ExecuteC()
+	e.streams.Progress.Clear()
 	closeErr := e.closers.close()
 	err = errors.Join(err, closeErr)
 	if err == nil {

@@ -144,12 +144,17 @@ func (r agentRunner) run(ctx context.Context, f *runFlags, what string) error {
 	if err != nil {
 		return err
 	}
+	d.pages = r.streams.Progress
 	opts := app.Options{Settings: r.settings, Secrets: r.secrets, Log: d.log, Watch: d.watch, Tracer: openTracer(r.closers, d.log)}
 	if f.format == "json" {
 		d.console = nil
 	}
 	if f.verbose {
-		opts.Watch = newView(r.streams, r.secrets, &f.agentFlags, true).Watch
+		view := newView(r.streams, r.secrets, &f.agentFlags, true)
+		opts.Watch = view.Watch
+		if d.console != nil {
+			view.Progress = nil // The console writes past it.
+		}
 	}
 	if opts.ArtifactDir, err = legacy.ArtifactDir(r.settings); err != nil {
 		return err

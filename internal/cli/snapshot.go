@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"leather/internal/base/progress"
 	"leather/internal/legacy"
 	"leather/internal/serve/snapshot"
 )
@@ -51,7 +53,8 @@ func snapshotSaveCommand(e *env) *cobra.Command {
 			if file == "" {
 				file = "leather-snapshot-" + time.Now().UTC().Format("20060102T150405") + ".tar.gz"
 			}
-			files, err := snapshot.Save(ctx, dirs, e.settings.Store, file)
+			files, err := snapshot.Save(ctx, dirs, e.settings.Store, file, e.streams.Progress.Show)
+			e.streams.Progress.Clear()
 			if err != nil {
 				return err
 			}
@@ -86,7 +89,12 @@ func snapshotRestoreCommand(e *env) *cobra.Command {
 				return err
 			}
 			defer archive.Close()
-			done, err := snapshot.Restore(ctx, dirs, e.settings.Store, archive, force)
+			meter := &progress.Meter{Report: e.streams.Progress.Show, What: "Unpacking", Then: "Restoring the store"}
+			if info, err := archive.Stat(); err == nil {
+				meter.Total = info.Size()
+			}
+			done, err := snapshot.Restore(ctx, dirs, e.settings.Store, io.TeeReader(archive, meter), force)
+			e.streams.Progress.Clear()
 			if err != nil {
 				return fmt.Errorf("%s: %w", input, err)
 			}

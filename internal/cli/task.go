@@ -42,6 +42,7 @@ func (r agentRunner) task(ctx context.Context, f *runFlags, message string) erro
 	}
 	for range r.settings.Loop {
 		report, err := p.Runtime.Run(ctx, once)
+		r.streams.Progress.Clear()
 		if r.settings.Stats {
 			view.Note("tokens: %s", console.Tokens(report.Result.Usage))
 		}

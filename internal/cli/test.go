@@ -16,6 +16,7 @@ import (
 	"leather/internal/agent"
 	"leather/internal/agent/eval"
 	"leather/internal/app"
+	"leather/internal/base/progress"
 	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 	"leather/internal/cli/console"
@@ -322,21 +323,22 @@ func (t *tester) run(ctx context.Context, d *design, ev *api.Eval, r *eval.Repor
 	if err != nil {
 		return err
 	}
+	defer t.streams.Progress.Clear()
 	done, total := 0, len(ev.Spec.Cases)*t.repeat*len(candidates)
 	for _, c := range ev.Spec.Cases {
 		for range t.repeat {
 			for _, cand := range candidates {
+				end := t.beginCase(r.Title()+"/"+c.Name+cand.label, done, total)
 				done++
-				fmt.Fprintf(t.streams.ErrOut, "[%d/%d] %s/%s%s ... ", done, total, r.Title(), c.Name, cand.label)
 				began := time.Now()
 				result, err := cand.subject.Case(ctx, cand.harness, &ev.Spec, c)
 				if err != nil {
-					fmt.Fprintln(t.streams.ErrOut, "error")
+					end("error")
 					return fmt.Errorf("case %s%s: %w", c.Name, cand.label, err)
 				}
 				took := time.Since(began)
 				cand.results.Add(result, took.Seconds())
-				fmt.Fprintf(t.streams.ErrOut, "%s (%s)\n", passOrFail(result.Passed), took.Round(time.Millisecond))
+				end(fmt.Sprintf("%s (%s)", passOrFail(result.Passed), took.Round(time.Millisecond)))
 			}
 		}
 	}
@@ -345,4 +347,15 @@ func (t *tester) run(ctx context.Context, d *design, ev *api.Eval, r *eval.Repor
 		r.Comparison = eval.Compare(&r.Design, r.Against)
 	}
 	return nil
+}
+
+// beginCase tells of a case that starts. Where no progress is shown, the first half of its line does so.
+func (t *tester) beginCase(name string, done, total int) (end func(result string)) {
+	title := fmt.Sprintf("[%d/%d] %s", done+1, total, name)
+	if t.streams.Progress == nil {
+		fmt.Fprint(t.streams.ErrOut, title+" ... ")
+		return func(result string) { fmt.Fprintln(t.streams.ErrOut, result) }
+	}
+	t.streams.Progress.Show(progress.Status{What: title, Done: int64(done), Total: int64(total)})
+	return func(result string) { fmt.Fprintln(t.streams.ErrOut, title, "...", result) }
 }

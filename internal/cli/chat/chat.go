@@ -127,6 +127,8 @@ func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 		t.Attached = s.Attached
 	}
 	report, err := s.Partner.Answer(ctx, t)
+	s.View.Progress.Clear()
+	s.View.makeWay()
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
@@ -156,6 +158,9 @@ func (s *Session) turn(ctx context.Context, message string, compact bool) bool {
 func (s *Session) Ask(ctx context.Context, question string) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	resume := s.View.Progress.Pause()
+	defer resume()
+	s.View.makeWay()
 	// An editor redraws its prompt at each key, so that must be short.
 	i := max(0, strings.LastIndex(question, "["))
 	s.View.Note("%s", strings.TrimSpace(question[:i]))

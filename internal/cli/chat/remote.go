@@ -89,6 +89,7 @@ func (p *Remote) Answer(ctx context.Context, t Turn) (work.Report, error) {
 func (p *Remote) follow(ctx context.Context, id string, stream func(string)) (ask.Outcome, error) {
 	told := ""
 	outcome, err := p.Client.AwaitWork(ctx, id, func(o ask.Outcome) error {
+		p.View.Progress.Follow(o)
 		if o.Why != "" && !o.Ended() && o.Summary() != told {
 			told = o.Summary()
 			p.View.Note("%s", told)
@@ -98,6 +99,7 @@ func (p *Remote) follow(ctx context.Context, id string, stream func(string)) (as
 		}
 		return nil
 	})
+	p.View.Progress.Clear()
 	if stream != nil {
 		if outcome.Answer != "" {
 			stream(outcome.Answer)

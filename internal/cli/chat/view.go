@@ -36,6 +36,10 @@ type Detail struct {
 // control characters spelled out and no secrets. It is safe for concurrent use.
 type View struct {
 	Detail
+	// Markdown, if set, renders the answers.
+	Markdown *console.MarkdownStream
+	// Progress shows the pages of a long input.
+	Progress   *console.Progress
 	out, notes io.Writer
 	secrets    *secret.Resolver
 
@@ -66,18 +70,28 @@ func (v *View) advance(text string) {
 		return
 	}
 	rest, continues := strings.CutPrefix(text, v.shown)
-	if !continues || v.shown == "" {
+	begins := !continues || v.shown == ""
+	if begins {
 		v.endLine()
 		rest = text
-		if v.Label != "" {
-			rest = v.Label + ": " + text
-		}
+	}
+	v.shown = text
+	if v.Markdown != nil {
+		v.Markdown.Label = v.Label
+		v.Markdown.Add(rest)
+		return
+	}
+	if begins && v.Label != "" {
+		rest = v.Label + ": " + text
 	}
 	fmt.Fprint(v.out, console.Plain(rest))
-	v.shown, v.midLine = text, true
+	v.midLine = true
 }
 
 func (v *View) endLine() {
+	if v.Markdown != nil {
+		v.Markdown.End()
+	}
 	if v.midLine {
 		fmt.Fprintln(v.out)
 	}
@@ -96,12 +110,23 @@ func (v *View) Print(text string) {
 func (v *View) Note(format string, args ...any) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.endLine()
 	text := console.Plain(v.secrets.Scrub(fmt.Sprintf(format, args...)))
 	if v.Color && strings.HasPrefix(text, " ") {
 		text = "\x1b[2m" + text + "\x1b[0m"
 	}
+	if v.Markdown != nil {
+		v.Markdown.Interrupt(func() { fmt.Fprintln(v.notes, text) })
+		return
+	}
+	v.endLine()
 	fmt.Fprintln(v.notes, text)
+}
+
+// makeWay ends the answer that is being written, before a person types.
+func (v *View) makeWay() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.endLine()
 }
 
 // Warn shows a warning the first time that it is given.
@@ -117,6 +142,7 @@ func (v *View) Warn(warning string) {
 
 // Watch is [work.Options.Watch]. The steps of subagents are set further in.
 func (v *View) Watch(run *api.Run, e agent.Event) {
+	v.Progress.Watch(e)
 	in := "  "
 	if run.Parent != "" {
 		in = "    (subagent) "

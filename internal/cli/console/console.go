@@ -1,4 +1,4 @@
-// Package console shows runs to a person at a terminal, and adds up their tokens.
+// Package console shows runs, progress and Markdown to a person at a terminal, and adds up tokens.
 // Its text functions make anyone's words safe to print there, and fit them to a width.
 package console
 
@@ -159,7 +159,7 @@ func (c *Console) paint(color, text string) string {
 	if !c.opts.Color {
 		return text
 	}
-	return "\x1b[" + color + "m" + text + "\x1b[0m"
+	return paint(color, text)
 }
 
 func variables(vars map[string]string) string {

@@ -23,12 +23,15 @@ type Streams struct {
 	Out, ErrOut io.Writer
 	// RawOut and RawErr are the process's own, for logs and for bytes that must pass unchanged.
 	RawOut, RawErr io.Writer
+	// Progress is on stderr, below what Out and ErrOut take. It is nil unless that is a terminal which can show it.
+	Progress *console.Progress
 }
 
 // NewStreams returns the streams of a command that was called with args.
 func NewStreams(stdin io.Reader, stdout, stderr io.Writer, args []string) *Streams {
-	errOut := plainWriter{hidePasswords(stderr, args)}
-	return &Streams{In: stdin, Out: plainWriter{stdout}, ErrOut: errOut, RawOut: stdout, RawErr: stderr}
+	progress := console.NewProgress(stderr)
+	out, errOut := plainWriter{progress.Above(stdout)}, plainWriter{hidePasswords(progress.Above(stderr), args)}
+	return &Streams{In: stdin, Out: out, ErrOut: errOut, RawOut: stdout, RawErr: stderr, Progress: progress}
 }
 
 // plainWriter applies [console.Plain] to each write, which must hold whole characters.
@@ -113,6 +116,17 @@ func (s *Streams) PrintAnswer(answer string) error {
 	}
 	_, err := io.WriteString(out, strings.TrimSuffix(answer, "\n")+"\n")
 	return err
+}
+
+// PrintMarkdown prints a model's text after a margin: rendered on a terminal, and as it is written to anything else.
+func (s *Streams) PrintMarkdown(source, margin string) {
+	screen := console.ScreenOf(s.RawOut)
+	if screen == nil {
+		fmt.Fprintln(s.Out, Indent(source, margin))
+		return
+	}
+	columns, _ := screen.Size()
+	fmt.Fprint(s.RawOut, console.Markdown{Columns: columns, Color: WantsColor()}.Render(source, margin))
 }
 
 // IsTerminal reports whether a stream is a terminal.

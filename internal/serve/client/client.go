@@ -18,6 +18,9 @@ import (
 
 // Client is a connection to one store. Close it.
 type Client struct {
+	// Sent, if set, gets a copy of each request's body as that is sent.
+	Sent io.Writer
+
 	http            *http.Client
 	base, token     string
 	where           string
@@ -79,6 +82,9 @@ func (c *Client) open(ctx context.Context, method, path string, params url.Value
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return nil, err
+	}
+	if c.Sent != nil && req.ContentLength > 0 {
+		req.Body = io.NopCloser(io.TeeReader(req.Body, c.Sent))
 	}
 	req.URL.RawQuery = params.Encode()
 	if c.token != "" {

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"leather/internal/base/progress"
 	"leather/internal/serve/wire"
 	"leather/store"
 )
@@ -67,11 +68,12 @@ type file struct{ entry, path string }
 // Save writes an archive to output, which appears only once it is whole, and
 // counts its files. A server may be running: the database is copied as of one moment.
 // storeURL names a PostgreSQL database, or is empty; the archive is the same for both engines.
-func Save(ctx context.Context, dirs Dirs, storeURL, output string) (saved int, err error) {
+func Save(ctx context.Context, dirs Dirs, storeURL, output string, report progress.Report) (saved int, err error) {
 	if other := wire.ServedElsewhere(ctx, dirs.State); storeURL == "" && other != "" {
 		return 0, fmt.Errorf("the server in %s keeps its state in %s; give that with --store or LEATHER_STORE", dirs.State, other)
 	}
 	// Listing comes first, so that each artifact file has its record in the copy.
+	report(progress.Status{What: "Listing the files"})
 	files, err := list(dirs)
 	if err != nil {
 		return 0, err
@@ -84,7 +86,7 @@ func Save(ctx context.Context, dirs Dirs, storeURL, output string) (saved int, e
 	defer scratch.remove()
 	if at := (store.Location{Dir: dirs.State, URL: storeURL}); at.Exists() {
 		backup := file{databaseEntry, filepath.Join(scratch.path, store.FileName)}
-		if err := copyDatabase(ctx, at, backup.path); err != nil {
+		if err := copyDatabase(ctx, at, backup.path, report); err != nil {
 			return 0, err
 		}
 		files = append([]file{backup}, files...)
@@ -94,7 +96,7 @@ func Save(ctx context.Context, dirs Dirs, storeURL, output string) (saved int, e
 		return 0, err
 	}
 	defer out.Close()
-	saved, err = pack(ctx, out, files)
+	saved, err = pack(ctx, out, files, report)
 	if err != nil {
 		return 0, err
 	}
@@ -105,15 +107,17 @@ func Save(ctx context.Context, dirs Dirs, storeURL, output string) (saved int, e
 }
 
 // copyDatabase refuses a damaged one, whose archive could take the place of the last good one.
-func copyDatabase(ctx context.Context, at store.Location, path string) error {
+func copyDatabase(ctx context.Context, at store.Location, path string, report progress.Report) error {
 	st, err := at.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer st.Close()
+	report(progress.Status{What: "Checking the store"})
 	if err := st.Verify(ctx); err != nil {
 		return fmt.Errorf("check the store in %s: %w", at, err)
 	}
+	report(progress.Status{What: "Copying the store"})
 	return st.Backup(ctx, path)
 }
 
@@ -141,7 +145,8 @@ func list(dirs Dirs) (files []file, err error) {
 	return files, nil
 }
 
-func pack(ctx context.Context, out io.Writer, files []file) (packed int, err error) {
+func pack(ctx context.Context, out io.Writer, files []file, report progress.Report) (packed int, err error) {
+	meter := &progress.Meter{Report: report, What: "Packing", Total: sizeOf(files)}
 	zip := gzip.NewWriter(out)
 	archive := tar.NewWriter(zip)
 	number := fmt.Appendln(nil, format)
@@ -156,7 +161,7 @@ func pack(ctx context.Context, out io.Writer, files []file) (packed int, err err
 		if err := context.Cause(ctx); err != nil {
 			return 0, fmt.Errorf("save %s: %w", f.path, err)
 		}
-		switch err := add(archive, f, &used); {
+		switch err := add(archive, f, &used, meter); {
 		case err == nil:
 			packed++
 		case !errors.Is(err, fs.ErrNotExist): // a server may have rotated it away
@@ -169,8 +174,17 @@ func pack(ctx context.Context, out io.Writer, files []file) (packed int, err err
 	return packed, zip.Close()
 }
 
+func sizeOf(files []file) (size int64) {
+	for _, f := range files {
+		if info, err := os.Stat(f.path); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
 // add leaves out what is appended to the file meanwhile.
-func add(archive *tar.Writer, f file, used *budget) error {
+func add(archive *tar.Writer, f file, used *budget, meter io.Writer) error {
 	in, err := os.Open(f.path)
 	if err != nil {
 		return err
@@ -186,6 +200,6 @@ func add(archive *tar.Writer, f file, used *budget) error {
 	if err := archive.WriteHeader(&tar.Header{Name: f.entry, Mode: 0o600, Size: info.Size(), ModTime: info.ModTime()}); err != nil {
 		return err
 	}
-	_, err = io.CopyN(archive, in, info.Size())
+	_, err = io.CopyN(archive, io.TeeReader(in, meter), info.Size())
 	return err
 }

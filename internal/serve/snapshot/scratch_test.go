@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"leather/internal/base/progress"
 	"leather/store"
 )
 
@@ -38,7 +39,7 @@ func TestWhatAKilledCommandLeftIsRemovedByTheNext(t *testing.T) {
 	}
 
 	output := filepath.Join(backups, "all.tar.gz")
-	_, err = Save(t.Context(), Dirs{State: from}, "", output)
+	_, err = Save(t.Context(), Dirs{State: from}, "", output, func(progress.Status) {})
 	must(err)
 	archive, err := os.Open(output)
 	must(err)

@@ -34,9 +34,14 @@ func (t Tracker) Outcome(ctx context.Context, hide string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	outcome := newOutcome(hide, walked.legs, walked.usage)
-	if outcome.State == api.Running {
-		outcome.Draft, err = t.Store.ReadDraft(ctx, outcome.Run)
+	if outcome.State != api.Running {
+		return outcome, nil
 	}
+	outcome.Draft, err = t.Store.ReadDraft(ctx, outcome.Run)
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Page, outcome.Pages, err = t.Store.ReadBookmark(ctx, outcome.Run)
 	return outcome, err
 }
 

@@ -30,6 +30,9 @@ type Outcome struct {
 	Legs []Leg `json:"legs,omitempty"`
 	// Usage adds up the runs of all stages, with their subagents.
 	Usage api.Usage `json:"usage"`
+	// Page, of Pages, is where the run is in a long text, while it reads one.
+	Page  int `json:"page,omitempty"`
+	Pages int `json:"pages,omitempty"`
 }
 
 // Leg is how far the work has come along one way through a pipeline.

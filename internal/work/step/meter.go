@@ -18,17 +18,18 @@ import (
 // unknownTool stands for every name that a model makes up.
 const unknownTool = "(unknown)"
 
-// meter turns what one attempt does into metrics and spans.
+// meter turns what one attempt does into metrics, spans and a bookmark.
 type meter struct {
 	metrics *metrics.Metrics
 	// span is nil unless runs are traced.
-	span    *tracing.Span
-	store   *store.Store
-	catalog api.Catalog
-	member  *member
-	bill    *bill
-	model   agent.Model
-	began   time.Time
+	span     *tracing.Span
+	store    *store.Store
+	catalog  api.Catalog
+	member   *member
+	bill     *bill
+	model    agent.Model
+	began    time.Time
+	bookmark *store.Bookmark
 	// calling is the tool call that is open, since called.
 	calling agent.Event
 	called  time.Time
@@ -39,6 +40,11 @@ func (t Telemetry) startMeter(
 	ctx context.Context, st *store.Store, cat api.Catalog, of *member, b *bill,
 ) (context.Context, *meter) {
 	m := &meter{metrics: t.Metrics, store: st, catalog: cat, member: of, bill: b, began: time.Now()}
+	followed := of.attempt.Run.Name
+	if of.attempt.Run.Step != "" {
+		followed = of.attempt.Run.Parent
+	}
+	m.bookmark = st.OpenBookmark(ctx, followed)
 	m.metrics.RunBegan()
 	if t.Tracer != nil {
 		ctx, m.span = t.Tracer.Invoke(ctx, of.attempt.Run, m.served(), traceOrigin(st.Read(ctx), of.attempt))
@@ -138,6 +144,9 @@ func errorLabel(ctx context.Context, err error) string {
 }
 
 func (m *meter) count(e agent.Event) {
+	if page, pages, changed := e.Reading(); changed {
+		m.bookmark.Set(page, pages)
+	}
 	switch e.Kind {
 	case agent.EventReply:
 		m.metrics.Spent(m.countedAs(), m.served().Name, e.Usage)
@@ -190,4 +199,5 @@ func (m *meter) end(ctx context.Context, err error) {
 	m.endCall(0, fault)
 	m.metrics.RunEnded(m.countedAs(), outcome, a.Latency(ctx, m.store, a.Run.Name, m.began))
 	m.span.End(outcome, fault)
+	m.bookmark.Close()
 }
