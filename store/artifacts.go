@@ -20,11 +20,18 @@ func (tx *txn) addArtifact(a *api.Artifact, content Blob) error {
 }
 
 func (tx *txn) deleteArtifact(id string) error {
-	var digest string
-	if err := tx.scan(`DELETE FROM artifacts WHERE id = ? RETURNING digest`, []any{id}, &digest); err != nil {
+	var seq int64
+	var digest, run string
+	if err := tx.scan(`DELETE FROM artifacts WHERE id = ? RETURNING seq, digest, run`, []any{id}, &seq, &digest, &run); err != nil {
 		return err
 	}
 	tx.touch(Records)
+	if err := tx.unindex(keyOf("artifacts", seq)); err != nil {
+		return err
+	}
+	if err := tx.deleteLineage(id, run); err != nil {
+		return err
+	}
 	return tx.discardBlob(digest)
 }
 

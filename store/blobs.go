@@ -59,6 +59,12 @@ func (r Reader) Content(digest string) (data []byte, err error) {
 	return data, nil
 }
 
+// ContentHead returns at most the first n bytes with that digest, unchecked.
+func (r Reader) ContentHead(digest string, n int) (data []byte, err error) {
+	err = r.scan(`SELECT substr(data, 1, ?) FROM blobs WHERE digest = ?`, []any{n, digest}, &data)
+	return data, err
+}
+
 // Kept is [Reader.Content] for JSON, whose paths into a git checkout it makes this machine's.
 func (r Reader) Kept(digest string) ([]byte, error) {
 	data, err := r.Content(digest)

@@ -13,6 +13,9 @@ func (s *Store) KeepDocument(ctx context.Context, hide string, document Blob) er
 		if err != nil || n == 0 {
 			return err
 		}
+		if err := tx.reindex("hides", hide); err != nil {
+			return err
+		}
 		return tx.keepBlob(document)
 	})
 }

@@ -16,6 +16,7 @@ type engine interface {
 	lockRun(s *Store, run string) (unlock func(), err error)
 	reap(ctx context.Context, s *Store) error
 	backup(ctx context.Context, path string) error
+	search(ctx context.Context, f SearchFilter) ([]SearchKey, error)
 	fault() *Fault
 	verify(ctx context.Context) error
 	// statementCount returns how many statements have been sent to the database.

@@ -102,10 +102,11 @@ func (r Reader) Input(id string) (Input, error) {
 
 // deleteHide removes a hide. One that is already gone is no error.
 func (tx *txn) deleteHide(id string) error {
+	var seq int64
 	var digest, document string
 	var details map[string]string
-	err := tx.scan(`DELETE FROM hides WHERE id = ? RETURNING digest, document, details`, []any{id},
-		&digest, &document, asJSON{&details})
+	err := tx.scan(`DELETE FROM hides WHERE id = ? RETURNING seq, digest, document, details`, []any{id},
+		&seq, &digest, &document, asJSON{&details})
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
@@ -113,6 +114,12 @@ func (tx *txn) deleteHide(id string) error {
 		return err
 	}
 	tx.touch(Records)
+	if err := tx.unindex(keyOf("hides", seq)); err != nil {
+		return err
+	}
+	if err := tx.forgetExpiredReaders(id); err != nil {
+		return err
+	}
 	if err := tx.deleteLineage(id, details[detailRun], details[DetailPartOf]); err != nil {
 		return err
 	}

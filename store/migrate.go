@@ -75,11 +75,12 @@ func upgrade(ctx context.Context, tx transaction) error {
 
 // backfill does the part of a migration that SQL cannot do alike on both engines.
 func backfill(conn transaction, format int) error {
-	if format != 4 {
+	fill := map[int]func(*txn) error{4: fillFormat4, 6: fillFormat6}[format]
+	if fill == nil {
 		return nil
 	}
 	tx := newTxn(conn, Location{})
-	if err := fillFormat4(tx); err != nil {
+	if err := fill(tx); err != nil {
 		return err
 	}
 	return tx.buffer.flushAll()

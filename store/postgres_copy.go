@@ -16,6 +16,7 @@ import (
 var ErrNotEmpty = errors.New("is not empty")
 
 // table is one that a snapshot holds. The SQLite file says which there are.
+// The search index is not among them, as each engine builds its own.
 type table struct {
 	name           string
 	columns, types []string
@@ -23,7 +24,8 @@ type table struct {
 
 func tablesOf(r Reader) (tables []table, err error) {
 	names, err := values[string](r, `SELECT name FROM sqlite_schema
-		WHERE type = 'table' AND name NOT IN ('format', 'nodes', 'tickets') AND name NOT GLOB 'sqlite_*' ORDER BY rowid`)
+		WHERE type = 'table' AND name NOT IN ('format', 'nodes', 'tickets') AND name NOT GLOB 'sqlite_*'
+		AND name NOT GLOB 'search_*' ORDER BY rowid`)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +187,7 @@ func (t *postgresTx) copyIn(ctx context.Context, from Reader, force bool) error 
 		return err
 	}
 	to := Reader{ctx: ctx, db: t}
-	names := []string{"process_runs"}
+	names := []string{"process_runs", "search_words", "search_backlog", "search_cursor"}
 	for _, table := range tables {
 		var hasRows bool
 		if err := to.scan(`SELECT EXISTS (SELECT FROM `+table.name+`)`, nil, &hasRows); err != nil {

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"leather/api"
 )
@@ -82,6 +84,8 @@ type Page struct {
 	Since time.Time
 	// Before picks those stored before the record of that name, and none if it is gone.
 	Before string
+	// Prefix picks those whose names start with it. They come in the reverse order of their names, which Before then follows.
+	Prefix string
 	// CreatedAfter picks those created after a [Reader.RecordVersion].
 	CreatedAfter int64
 	// ChangedAfter picks those created or changed after one, with the latest change first.
@@ -97,7 +101,12 @@ func (w *where) newest(selection string, p Page) (string, []any) {
 	}
 	w.add(p.ChangedAfter > 0, order+" > ?", p.ChangedAfter)
 	w.add(p.CreatedAfter > 0, "seq > ?", p.CreatedAfter)
-	w.add(p.Before != "", "seq < (SELECT seq FROM "+table+" WHERE id = ?)", p.Before)
+	if p.Prefix != "" {
+		order = "id"
+		w.add(true, "id >= ? AND id < ?", p.Prefix, cmp.Or(p.Before, p.Prefix+string(unicode.MaxRune)))
+	} else {
+		w.add(p.Before != "", "seq < (SELECT seq FROM "+table+" WHERE id = ?)", p.Before)
+	}
 	w.add(!p.Since.IsZero(), "created_at >= ?", micros(p.Since))
 	if p.Limit <= 0 {
 		p.Limit = math.MaxInt32

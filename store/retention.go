@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"leather/api"
 )
 
 // Limit bounds one sort of record. Zero is no bound.
@@ -140,11 +142,17 @@ func (t recordTable) remove(tx *txn, seqs []int64) (removed int, err error) {
 
 func (tx *txn) deleteRun(id string) error {
 	tx.touch(Records)
-	var hides []string
-	if err := tx.scan(`DELETE FROM runs WHERE id = ? RETURNING hides`, []any{id}, asJSON{&hides}); err != nil {
+	var seq int64
+	run := api.Run{Header: api.NewHeader(api.KindRun, id)}
+	err := tx.scan(`DELETE FROM runs WHERE id = ? RETURNING seq, hides, step, artifact`, []any{id},
+		&seq, asJSON{&run.Hides}, &run.Step, &run.Artifact)
+	if err != nil {
 		return err
 	}
-	if err := tx.deleteLineage(id, hides...); err != nil {
+	if err := tx.unindex(keyOf("runs", seq)); err != nil {
+		return err
+	}
+	if err := tx.bridgeLineage(&run); err != nil {
 		return err
 	}
 	if err := tx.exec(`DELETE FROM steps WHERE run = ?`, id); err != nil {

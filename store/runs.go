@@ -179,10 +179,13 @@ func (tx *txn) updateRun(run api.Run, added Progress, addedSize int) (cancelled,
 		return false, true, err
 	}
 	changed, err = tx.change(`UPDATE runs SET `+setUsage+` WHERE id = ?`, append(usage, run.Name)...)
-	if err == nil && changed == 0 {
-		err = ErrNotFound
+	if err != nil {
+		return true, false, err
 	}
-	return true, false, err
+	if changed == 0 {
+		return true, false, ErrNotFound
+	}
+	return true, false, tx.reindex("runs", run.Name)
 }
 
 const openChildOf = `parent <> '' AND parent = ? AND finished_at = 0`

@@ -131,8 +131,10 @@ func (e *embedded) now() time.Time             { return time.Now() }
 func (e *embedded) statementCount() int64 { return e.count.Load() + e.tx.count.Load() }
 
 func (e *embedded) backup(ctx context.Context, path string) error {
-	_, err := e.db.ExecContext(ctx, `VACUUM INTO ?`, path)
-	return err
+	if _, err := e.db.ExecContext(ctx, `VACUUM INTO ?`, path); err != nil {
+		return err
+	}
+	return eraseIndex(ctx, path)
 }
 
 func (e *embedded) close() error {

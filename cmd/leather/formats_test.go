@@ -46,6 +46,9 @@ func opensWhole(t *testing.T, dir string) {
 			for command, then := range shown {
 				o.same("leather "+command, then, withoutAdditions(o.show(command), then))
 			}
+			o.shows(`^hide/`, "search", "waiting", "note", "-o", "name")
+			o.shows(`^run/`, "search", "parked", "note", "--kind", "runs")
+			o.shows(`did look/1`, "search", "look/1", "--kind", "artifacts")
 			o.finishKeptWork()
 		})
 	}
@@ -133,6 +136,9 @@ func TestFormat1KeepsOpening(t *testing.T) {
 	w.shows(`Label the note`, "logs", artifacts[0].Run)
 	w.shows(`the first note`, "replay", "run/"+artifacts[0].Run)
 	w.shows(`hide missing`, "dlq", "inspect")
+	for _, kind := range []string{"runs", "artifacts", "hides"} {
+		w.shows(`the first note`, "search", "first", "note", "--kind", kind)
+	}
 
 	w.serve()
 	w.shows(`^triage +False +sorter +inbox +1 +0 +1 +1 .*Suspended`, "get", "curings")

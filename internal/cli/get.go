@@ -32,7 +32,7 @@ func getCommand(e *env) *cobra.Command {
 		Use:   "get KIND[,KIND] [NAME...] | KIND/NAME... | all",
 		Short: "List resources, runs, hides, artifacts, approvals or nodes",
 		Example: "leather get all\nleather get curings -l team=infra -w\nleather get agent/sorter -o yaml\n" +
-			"leather get runs --field-selector phase=Failed\nleather get artifacts --limit 1 -o content",
+			"leather get runs --field-selector phase=Failed --since 24h\nleather get artifacts --limit 1 -o content",
 		ValidArgsFunction: completeTarget(e),
 		RunE: e.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			g.client, g.settings = c, e.settings
@@ -44,6 +44,7 @@ func getCommand(e *env) *cobra.Command {
 	flags.StringVarP(&g.query.Labels, "selector", "l", "", selectorUsage)
 	flags.StringVar(&g.query.Fields, "field-selector", "", "Take the records whose fields match a `SELECTOR`, such as agent=sorter.")
 	flags.IntVar(&g.query.Limit, "limit", defaultLimit, "How many of the newest records to list; 0 is all.")
+	flags.Var((*age)(&g.query.Since), "since", sinceUsage)
 	flags.BoolVarP(&g.watch, "watch", "w", false, "After the list, print each change.")
 	flags.BoolVar(&g.noHeaders, "no-headers", false, "Leave out a table's first line.")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
@@ -60,6 +61,8 @@ func (g *getter) run(ctx context.Context, args []string) error {
 		return usagef("-o %s is not one of %s", g.format, strings.Join(formats, ", "))
 	case len(t.refs) > 0 && g.query.Labels+g.query.Fields != "":
 		return usagef("give either names or a selector")
+	case len(t.refs) > 0 && g.query.Since != 0:
+		return usagef("give either names or --since")
 	case g.watch && len(t.kinds)+len(t.refs) > 1:
 		return usagef("-w follows one kind, or one object")
 	}
@@ -93,7 +96,7 @@ func (g *getter) run(ctx context.Context, args []string) error {
 		if len(t.kinds) == 1 {
 			what = t.kinds[0].Plural()
 		}
-		if g.query.Labels+g.query.Fields != "" {
+		if g.query.Labels+g.query.Fields != "" || g.query.Since != 0 {
 			what = "matching " + what
 		}
 		fmt.Fprintf(g.streams.ErrOut, "No %s in %s.\n", what, c.Where())

@@ -42,6 +42,7 @@ func groups() []group {
 		}},
 		{"See what is going on", []command{
 			getCommand,
+			searchCommand,
 			describeCommand,
 			logsCommand,
 			eventsCommand,

@@ -17,7 +17,7 @@ import (
 )
 
 func topCommand(e *env) *cobra.Command {
-	var since time.Duration
+	since := 24 * time.Hour
 	cmd := &cobra.Command{
 		Use:   "top",
 		Short: "Show runs, tokens, cost, latency and cached share per agent, and ratings per revision",
@@ -29,7 +29,7 @@ P50 and P95 leave out the time in which a run waits for a person to decide an ap
 			return printTop(ctx, e.streams, c, since)
 		}),
 	}
-	cmd.Flags().DurationVar(&since, "since", 24*time.Hour, "Count the runs that began within this time; 0 is all that are stored.")
+	cmd.Flags().Var((*age)(&since), "since", "Count the runs that began within this time; 0 is all that are stored.")
 	return cmd
 }
 

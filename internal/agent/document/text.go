@@ -53,6 +53,18 @@ func (r *reader) readText(f File) error {
 	return r.write(f, text)
 }
 
+// RawText returns a text, a web page or a mail as it is written, with no conversion. It is empty for any other file.
+func RawText(f File) string {
+	if format := formatOf(TypeOf(f)); format != plainText && format != webPage && format != mailMessage || !isText(f) {
+		return ""
+	}
+	text, err := new(reader).decode(f)
+	if err != nil {
+		return strings.ToValidUTF8(string(f.Content), " ") // Its ASCII is right in any case.
+	}
+	return text
+}
+
 // decode returns a file's text. A byte order mark counts for more than a declared charset, as it does in a browser.
 func (r *reader) decode(f File) (string, error) {
 	content, marked := bytes.CutPrefix(f.Content, []byte("\ufeff"))

@@ -13,7 +13,7 @@ var routeGroups = []struct {
 		title: "Reading", prefix: wire.Prefix,
 		intro: "Under `/apis/leather/v1`. A KIND is plural and in lower case.",
 		routes: []routeDoc{
-			{"GET /{kind}", "A list, such as `/curings` or `/runs`. With `?watch=true`, " +
+			{"GET /{kind}", "A list, such as `/curings` or `/runs?since=24h`. With `?watch=true`, " +
 				"a line with `type` and `object` for each change; changes in quick succession are one event"},
 			{"GET /{kind}/{name...}", "One resource or record"},
 			{"GET /runs/{name}/journal", "A line for each entry. `?follow=true` goes on until the run ends. " +
@@ -33,6 +33,10 @@ var routeGroups = []struct {
 			{"GET /deadletters", "All dead letters, or with `?queue=` what waits in one queue; `limit` takes the oldest"},
 			{"GET /items", "The [items](../kinds/queue.md#tending-items) of `queue`, which may be `PREFIX/*`, or of all queues; " +
 				"`key` narrows them, and `limit` is 1000 unless set, or all with 0"},
+			{"GET /search", "The runs, artifacts and hides whose ids start with `q`, and then those with all its words, newest first: " +
+				"`items`, each a `record` and its `snippet`. Takes `kind`, `since`, `fieldSelector`, `limit` and `continue`. " +
+				"`unindexed` counts the records that could not be searched yet; ask again for those"},
+			{"GET /facets/{kind}", "Every agent, owner, curing, kind and source that the stored runs, artifacts or hides name"},
 			{"GET /top", "Runs, tokens, cost and latency per agent, and runs and latency per `owner` of steps; " +
 				"`ratings` are by revision, and `?since=24h` narrows it"},
 			{

@@ -24,6 +24,8 @@ type Query struct {
 	Labels, Fields string
 	// Limit is the most records to list; 0 is all.
 	Limit int
+	// Since, if set, takes only the records created within that time.
+	Since time.Duration
 }
 
 // Named returns the query for one object.
@@ -32,7 +34,11 @@ func Named(ref api.Ref) Query {
 }
 
 func (q Query) params() url.Values {
-	return url.Values{"labelSelector": {q.Labels}, "fieldSelector": {q.Fields}, "limit": {strconv.Itoa(q.Limit)}}
+	params := url.Values{"labelSelector": {q.Labels}, "fieldSelector": {q.Fields}, "limit": {strconv.Itoa(q.Limit)}}
+	if q.Since != 0 {
+		params.Set("since", q.Since.String())
+	}
+	return params
 }
 
 // List is what a query picked: resources by name, or records newest first.

@@ -27,6 +27,8 @@ type Lineage struct {
 
 	// recalled holds, by name, what a record came from according to its product. That bridges one that is gone.
 	recalled map[string][]api.Ref
+	// makers holds the run that made each artifact, by its name. That bridges an artifact that is gone.
+	makers map[string]string
 }
 
 // LineageNode is a hide, a run or an artifact.
@@ -59,7 +61,9 @@ func (s *Server) lineage(w http.ResponseWriter, r *http.Request) error {
 	if _, err := s.objects.one(read, ref); err != nil {
 		return err
 	}
-	found := Lineage{Nodes: []LineageNode{{Ref: ref}}, Edges: []LineageEdge{}, recalled: map[string][]api.Ref{}}
+	found := Lineage{
+		Nodes: []LineageNode{{Ref: ref}}, Edges: []LineageEdge{}, recalled: map[string][]api.Ref{}, makers: map[string]string{},
+	}
 	for i := 0; i < len(found.Nodes); i++ {
 		if err := s.extend(read, &found, i); err != nil {
 			return err
@@ -75,8 +79,7 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 	record, err := s.objects.one(r, node.Ref)
 	node.Gone = errors.Is(err, store.ErrNotFound)
 	if node.Gone {
-		l.addOrigins(*node, l.recalled[node.Name])
-		return nil
+		return l.bridge(r, *node)
 	} else if err != nil {
 		return err
 	}
@@ -110,10 +113,31 @@ func (s *Server) extend(r store.Reader, l *Lineage, i int) error {
 		results, err = l.madeOf(r, record)
 	}
 	l.addOrigins(at, origins)
-	for _, ref := range results {
-		l.add(ref, at.Distance+1, LineageEdge{at.Name, ref.Name})
-	}
+	l.addResults(at, results)
 	return err
+}
+
+// bridge goes on past a record that is gone.
+func (l *Lineage) bridge(r store.Reader, gone LineageNode) error {
+	if gone.Distance < 0 {
+		l.addOrigins(gone, l.recalled[gone.Name])
+		return nil
+	}
+	run := cmp.Or(l.makers[gone.Name], gone.Name)
+	artifacts, err := r.ArtifactsLeftBy(run)
+	if err != nil || len(artifacts) > 0 {
+		l.addResults(gone, refs(api.KindArtifact, artifacts...))
+		return err
+	}
+	hides, err := refsOf(r.HidesFrom(run))
+	l.addResults(gone, hides)
+	return err
+}
+
+func (l *Lineage) addResults(of LineageNode, results []api.Ref) {
+	for _, ref := range results {
+		l.add(ref, of.Distance+1, LineageEdge{of.Name, ref.Name})
+	}
 }
 
 // addOrigins adds what a node came from, unless the node itself came later than the record that was asked for.
@@ -141,12 +165,18 @@ func (l *Lineage) add(ref api.Ref, distance int, edge LineageEdge) {
 func (l *Lineage) madeOf(r store.Reader, record api.Named) ([]api.Ref, error) {
 	switch o := record.(type) {
 	case *api.Hide:
+		expired, err := r.ExpiredRunsOn(o.Name, maxLineage)
+		if err != nil {
+			return nil, err
+		}
 		runs, err := r.RunsOn(o.Name, maxLineage)
 		if o.HideKind != step.HideStepInput {
 			runs = slices.DeleteFunc(runs, func(run *api.Run) bool { return run.Step != "" })
 		}
-		return refsOf(runs, err)
+		kept, err := refsOf(runs, err)
+		return append(kept, refs(api.KindRun, expired...)...), err
 	case *api.Run:
+		l.makers[o.Artifact] = o.Name
 		children, err := refsOf(r.Runs(store.RunFilter{Page: store.Page{Limit: maxLineage}, Parent: o.Name}))
 		if o.Agent == "" && len(children) > maxAgentSteps {
 			children, l.More = children[:maxAgentSteps], true

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -50,7 +51,7 @@ func (l *lister) one(r store.Reader, ref api.Ref) (obj api.Named, err error) {
 func (l *lister) matching(r store.Reader, q query, p store.Page) (found []api.Named, looked int, err error) {
 	if name := q.exact("metadata.name"); name != "" {
 		obj, err := l.one(r, api.Ref{Kind: q.kind.Name, Name: name})
-		if err == nil && q.matches(obj) {
+		if err == nil && q.matches(obj) && strings.HasPrefix(name, p.Prefix) {
 			return []api.Named{obj}, 0, nil
 		} else if errors.Is(err, store.ErrNotFound) {
 			err = nil
@@ -99,7 +100,7 @@ func (l *lister) recordPage(r store.Reader, q query) (items []api.Named, listMet
 	if err != nil {
 		return nil, listMeta, err
 	}
-	p := store.Page{Before: q.after}
+	p := store.Page{Before: q.after, Since: q.since, Prefix: q.prefix}
 	if q.limit > 0 {
 		p.Limit = q.limit + 1
 	}

@@ -25,6 +25,9 @@ type query struct {
 	// limit and after page through records; a limit of 0 is all.
 	limit int
 	after string
+	// since leaves out the records created before it, and prefix those whose names start otherwise.
+	since  time.Time
+	prefix string
 }
 
 func findKind(name string) (*api.Kind, error) {
@@ -34,12 +37,18 @@ func findKind(name string) (*api.Kind, error) {
 	return nil, Refuse(http.StatusNotFound, "there is no kind %q", name)
 }
 
-func parseQuery(r *http.Request) (q query, err error) {
+func (s *Server) parseQuery(r *http.Request, kind *api.Kind) (q query, err error) {
 	params := r.URL.Query()
-	q.after = params.Get("continue")
-	q.kind, err = findKind(r.PathValue("kind"))
+	q.kind, q.after = kind, params.Get("continue")
+	within, err := sinceParam(r, 0)
 	if err != nil {
 		return q, err
+	}
+	if within > 0 && !kind.Record {
+		return q, Refuse(http.StatusBadRequest, "since is for records, such as runs, and not for %s", kind.Plural())
+	}
+	if within > 0 {
+		q.since = s.opts.Store.Now().Add(-within)
 	}
 	q.labels, err = labels.Parse(params.Get("labelSelector"))
 	if err != nil {
@@ -85,6 +94,9 @@ func sinceParam(r *http.Request, unset time.Duration) (time.Duration, error) {
 }
 
 func (q query) matches(obj api.Named) bool {
+	if obj.Head().CreationTimestamp.Before(q.since) {
+		return false
+	}
 	return q.labels.Matches(labels.Set(obj.Head().Labels)) && (q.fields.Empty() || q.fields.Matches(selectable(obj)))
 }
 

@@ -20,7 +20,11 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
-	q, err := parseQuery(r)
+	kind, err := findKind(r.PathValue("kind"))
+	if err != nil {
+		return err
+	}
+	q, err := s.parseQuery(r, kind)
 	if err != nil {
 		return err
 	}
@@ -48,4 +52,17 @@ func (s *Server) resources(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return reply(w, http.StatusOK, wire.List[api.Object]{APIVersion: "v1", Kind: "List", Items: all})
+}
+
+// facets lists the values by which the records of a kind can be filtered.
+func (s *Server) facets(w http.ResponseWriter, r *http.Request) error {
+	kind, err := searchedKind(r.PathValue("kind"))
+	if err != nil {
+		return err
+	}
+	facets, err := s.opts.Store.Read(r.Context()).Facets(kind.Name)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, facets)
 }

@@ -59,6 +59,8 @@ func (s *Server) routes() map[api.Scope]map[string]route {
 			"GET " + wire.Prefix + "/agents/{name}/revisions": s.rollout,
 			"GET " + wire.Prefix + "/deadletters":             s.deadLetters,
 			"GET " + wire.Prefix + "/items":                   s.items,
+			"GET " + wire.Prefix + "/search":                  s.search,
+			"GET " + wire.Prefix + "/facets/{kind}":           s.facets,
 			"GET " + wire.Prefix + "/top":                     s.top,
 			"GET " + wire.Prefix + "/series":                  s.series,
 			"GET " + wire.Prefix + "/resources":               s.resources,

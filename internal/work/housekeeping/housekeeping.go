@@ -1,5 +1,5 @@
-// Package housekeeping looks after the store: it expires records and approvals, checks for damage, and corrects
-// what a wrong clock has stored.
+// Package housekeeping looks after the store: it expires records and approvals, checks for damage,
+// keeps the search index up, and corrects what a wrong clock has stored.
 package housekeeping
 
 import (
@@ -38,6 +38,7 @@ func (h *Housekeeper) Start(tasks *task.Group, limits func() store.Retention) {
 	tasks.Ensure("clock", "", h.followClock)
 	tasks.Ensure("verification", "", h.verify)
 	tasks.Ensure("approvals", "", h.expireApprovals)
+	tasks.Ensure("index", "", h.keepIndex)
 	tasks.Ensure("retention", "", func(ctx context.Context) { h.expireRecords(ctx, limits) })
 }
 

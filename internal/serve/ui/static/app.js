@@ -3,7 +3,9 @@
 import { get, Refusal, request, signIn } from './lib/api.js';
 import { toast } from './lib/controls.js';
 import { byId } from './lib/dom.js';
+import { setUpFind, showWords } from './lib/find.js';
 import { follow } from './lib/live.js';
+import { setUpPlaces } from './lib/place.js';
 import { current } from './lib/route.js';
 import { caller, may, setCaller } from './lib/scope.js';
 import { askForToken, closeTokenPrompt, countWaiting, markSection, setUpShell, showConnection, showScope } from './lib/shell.js';
@@ -124,6 +126,7 @@ async function connect() {
   closeTokenPrompt();
   showScope(canOpen);
   byId('sections').hidden = replaying;
+  byId('find').hidden = replaying || !canOpen('search');
   if (isDrawn()) refresh();
   else navigate();
   if (signal.aborted || document.hidden) return;
@@ -135,6 +138,7 @@ async function connect() {
 function navigate() {
   if (!caller) return;
   markSection(current().path[0] ?? '');
+  showWords();
   asked = show('link');
 }
 
@@ -158,4 +162,6 @@ document.addEventListener('visibilitychange', () => {
 setInterval(() => isDrawn() && refreshIfConnected(), staleAfter);
 
 setUpShell(offer);
+setUpFind();
+setUpPlaces();
 connect();

@@ -3,8 +3,10 @@
 import { noteMoves } from './lib/aim.js';
 import { Refusal } from './lib/api.js';
 import { byId } from './lib/dom.js';
+import { isTypingWords } from './lib/find.js';
 import { empty, heading } from './lib/parts.js';
 import { patch } from './lib/patch.js';
+import { currentEntry, keepPlace } from './lib/place.js';
 import { current } from './lib/route.js';
 
 const container = byId('view');
@@ -31,8 +33,8 @@ function centre(node) {
 /** Moves focus and scrolling to where a reader starts. A live change moves neither. @param {boolean} arrived @param {boolean} followedLink */
 function orient(arrived, followedLink) {
   if (followedLink) for (const form of container.querySelectorAll('form')) form.reset();
-  if (arrived && drawn !== undefined) byId('main').focus({ preventScroll: true });
-  if (arrived || followedLink) scrollTo(0, 0);
+  const isPlaced = container.contains(document.activeElement) || isTypingWords();
+  if (arrived && drawn !== undefined && !isPlaced) byId('main').focus({ preventScroll: true });
   if (arrived) centre(container.querySelector('.graph [aria-current]'));
   container.querySelector('[aria-current=step]')?.scrollIntoView({ block: 'nearest' });
 }
@@ -42,7 +44,7 @@ function orient(arrived, followedLink) {
  * @param {View} view @param {'link' | 'control' | 'change'} cause
  */
 export async function draw(view, cause) {
-  const [mine, route] = [++drawings, current()];
+  const [mine, route, entry] = [++drawings, current(), currentEntry()];
   let unreachable = false;
   container.ariaBusy = String(!isDrawn());
   const content = await view.draw(route).catch((error) => {
@@ -55,10 +57,12 @@ export async function draw(view, cause) {
   // What is on the page is worth more than an error, while the server is away.
   if (unreachable && !arrived) return true;
   container.ariaBusy = 'false';
-  if (arrived) container.replaceChildren();
   // A row outstays a live update, but not a new filter.
   if (cause !== 'change') for (const row of container.querySelectorAll('[data-linger]')) row.removeAttribute('data-linger');
-  noteMoves(container, () => patch(container, content));
+  keepPlace(entry, () => {
+    if (arrived) container.replaceChildren();
+    noteMoves(container, () => patch(container, content));
+  });
   document.title = `${container.querySelector('h1')?.textContent} · leather`;
   if (arrived || cause !== 'change') orient(arrived, cause === 'link');
   drawn = path;

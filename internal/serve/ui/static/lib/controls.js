@@ -8,8 +8,8 @@ import { may } from './scope.js';
 
 /** @param {Event} event */
 function filterChanged(event) {
-  const { name, value } = /** @type {HTMLInputElement} */ (event.target);
-  setParams({ [name]: value.trim(), after: null });
+  const { name, value, type } = /** @type {HTMLInputElement} */ (event.target);
+  setParams({ [name]: value.trim(), after: null }, { typed: type === 'search' });
 }
 
 /** @param {Content[]} controls */

@@ -34,13 +34,23 @@ export function here(changes) {
 }
 
 /** Changes parameters without an entry in the history. @param {Params} changes */
-export function setParams(changes) {
-  history.replaceState(null, '', here(changes));
-  redraw();
+export function setParams(changes, { typed = false } = {}) {
+  history.replaceState(history.state, '', here(changes));
+  if (typed) redrawSoon();
+  else redraw();
 }
 
 /** Has the view drawn again at once. */
 export const redraw = () => dispatchEvent(new Event('redraw'));
+
+const typingPause = 150;
+let redrawTimer = 0;
+
+/** Has the view drawn again once the calls pause, so that a word that is typed costs one search. */
+export function redrawSoon() {
+  clearTimeout(redrawTimer);
+  redrawTimer = setTimeout(redraw, typingPause);
+}
 
 /** Returns the page of a resource or a record. @param {string} kind @param {string} name */
 export function pageOf(kind, name) {

@@ -76,12 +76,6 @@ export function setUpShell(offer) {
     field.value = '';
   };
   byId('skip').onclick = () => byId('main').focus();
-  addEventListener('keydown', (event) => {
-    const field = document.querySelector('input[type=search]');
-    if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement || !(field instanceof HTMLElement)) return;
-    event.preventDefault();
-    field.focus();
-  });
 }
 
 export const closeTokenPrompt = () => login.close('connected');

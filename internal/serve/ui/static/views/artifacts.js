@@ -1,29 +1,36 @@
 // The answers that were kept.
+/** @import { Results } from '../lib/records.js' */
 /** @import { Route } from '../lib/route.js' */
-/** @import { Artifact, List, Resource } from '../lib/types.js' */
+/** @import { Artifact } from '../lib/types.js' */
 import { viewer } from '../content/viewer.js';
-import { get, list } from '../lib/api.js';
+import { get } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
 import { preview } from '../lib/format.js';
 import { code, empty, facts, heading, link, nameOf, noMatch, quiet, section, time } from '../lib/parts.js';
+import { facets, listRecords, options, period, snippetOf } from '../lib/records.js';
 import { href } from '../lib/route.js';
-import { page, pager, table } from '../lib/table.js';
+import { pager, table } from '../lib/table.js';
 import { lineage } from './lineage.js';
 
 /** @param {Route} route */
 export async function artifacts({ params }) {
-  /** @type {[List<Artifact>, List<Resource>, List<Resource>]} */
-  const [listed, curings, lifecycles] = await Promise.all([
-    list('artifacts', { curing: params.get('curing'), 'metadata.name': params.get('id') }, page()), list('curings'), list('lifecycles'),
+  /** @type {[Results<Artifact>, Record<string, string[]>]} */
+  const [listed, stored] = await Promise.all([
+    listRecords('artifacts', { curing: params.get('curing'), agent: params.get('agent') }), facets('artifacts'),
   ]);
   const none = params.size ? noMatch('artifacts') : empty('No artifacts yet', 'A curing keeps each answer as an artifact. Give one some work.', 'leather ingest FILE --kind note --curing NAME');
   return [
     heading('Artifacts', { about: 'The answers that agents gave, newest first.' }),
-    filters(search('id', 'Artifact id'), choice('curing', 'Made by', 'Any curing or schedule', [...curings.items, ...lifecycles.items].map(nameOf))),
+    filters(
+      search('q', 'Words, or the start of an id'),
+      choice('curing', 'Made by', 'Any curing or schedule', options(stored.curing, listed.items.map((a) => a.curing))),
+      choice('agent', 'Agent', 'Any agent', options(stored.agent, listed.items.map((a) => a.agent))),
+      period()),
+    listed.caveat,
     listed.items.length === 0 ? none : table('Artifacts', listed.items, nameOf, [
       ['Artifact', (a) => link('Artifact', nameOf(a), code(nameOf(a)))],
       ['Made by', (a) => a.curing],
-      ['Content', (a) => preview(a.content), 'wide'],
+      ['Content', (a) => snippetOf(a) ?? preview(a.content), 'wide'],
       ['Made', (a) => time(a.metadata.creationTimestamp), 'number'],
     ], true),
     pager(listed),

@@ -1,11 +1,12 @@
 // Throughput, latency and tokens over time, and the totals of each agent.
 /** @import { Route } from '../lib/route.js' */
-/** @import { List, Resource, Usage } from '../lib/types.js' */
-import { get, list } from '../lib/api.js';
+/** @import { Usage } from '../lib/types.js' */
+import { get } from '../lib/api.js';
 import { choice, filters } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { compact, count, duration, millis, moment, plural, tokens } from '../lib/format.js';
-import { empty, heading, nameOf, quiet, section } from '../lib/parts.js';
+import { empty, heading, quiet, section } from '../lib/parts.js';
+import { everyAgent } from '../lib/records.js';
 import { href } from '../lib/route.js';
 import { table } from '../lib/table.js';
 
@@ -62,12 +63,12 @@ const runsOf = ({ agent, owner = '' }, phase) => href(['runs'], { agent, owner: 
 /** @param {Route} route */
 export async function charts({ params }) {
   const asked = { ...range(params.get('since') ?? '1h'), agent: params.get('agent'), buckets: 30 };
-  /** @type {[{buckets: Bucket[], totals: AgentUsage[]}, List<Resource>]} */
-  const [{ buckets, totals }, agents] = await Promise.all([get(['series'], asked), list('agents')]);
+  /** @type {[{buckets: Bucket[], totals: AgentUsage[]}, string[]]} */
+  const [{ buckets, totals }, agents] = await Promise.all([get(['series'], asked), everyAgent()]);
   const rows = totals.toSorted((a, b) => tokens(b.usage) - tokens(a.usage));
   return [
     heading('Charts', { about: 'Runs, by when they ended.' }),
-    filters(choice('since', 'Period', 'Last hour', periods), choice('agent', 'Agent', 'All agents', agents.items.map(nameOf))),
+    filters(choice('since', 'Period', 'Last hour', periods), choice('agent', 'Agent', 'All agents', agents)),
     figures(buckets),
     rows.length > 0 && section('Totals', table('Totals', rows, (row) => row.owner ?? row.agent, [
       ['Agent or steps', (row) => el('a', { href: runsOf(row) }, row.owner ?? row.agent), 'wide'],

@@ -1,33 +1,40 @@
 // The raw input.
+/** @import { Results } from '../lib/records.js' */
 /** @import { Route } from '../lib/route.js' */
-/** @import { Hide, List } from '../lib/types.js' */
-import { call, get, list } from '../lib/api.js';
+/** @import { Hide } from '../lib/types.js' */
+import { call, get } from '../lib/api.js';
 import { action, choice, filters, search } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { bytes } from '../lib/format.js';
 import { outline } from '../lib/outline.js';
 import { code, empty, facts, heading, link, nameOf, noMatch, quiet, section, time, verbatim } from '../lib/parts.js';
+import { facets, listRecords, options, period, snippetOf } from '../lib/records.js';
 import { href } from '../lib/route.js';
-import { page, pager, table } from '../lib/table.js';
+import { pager, table } from '../lib/table.js';
 import { lineage } from './lineage.js';
 
 const mostBytes = 256 << 10;
 
 /** @param {Route} route */
 export async function hides({ params }) {
-  /** @type {List<Hide>} */
-  const listed = await list('hides', { hideKind: params.get('kind'), source: params.get('source'), 'metadata.name': params.get('id') }, page());
+  /** @type {[Results<Hide>, Record<string, string[]>]} */
+  const [listed, stored] = await Promise.all([
+    listRecords('hides', { hideKind: params.get('kind'), source: params.get('source') }), facets('hides'),
+  ]);
   const none = params.size ? noMatch('hides') : empty('No hides yet', 'Whatever a webhook, a worker or you put in is kept as a hide.', 'leather ingest FILE --kind note --queue inbox');
   return [
     heading('Hides', { about: 'The raw input, as it came in, newest first.' }),
     filters(
-      search('id', 'Hide id'),
-      choice('kind', 'Kind', 'Any kind', listed.items.map((h) => h.hideKind).sort()),
-      choice('source', 'Source', 'Any source', listed.items.map((h) => h.source).sort())),
+      search('q', 'Words, or the start of an id'),
+      choice('kind', 'Kind', 'Any kind', options(stored.hideKind, listed.items.map((h) => h.hideKind))),
+      choice('source', 'Source', 'Any source', options(stored.source, listed.items.map((h) => h.source))),
+      period()),
+    listed.caveat,
     listed.items.length === 0 ? none : table('Hides', listed.items, nameOf, [
       ['Hide', (h) => link('Hide', nameOf(h), code(nameOf(h)))],
       ['Kind', (h) => h.hideKind],
       ['Source', (h) => h.source],
+      ['Match', snippetOf, 'wide'],
       ['Size', (h) => bytes(h.sizeBytes), 'number'],
       ['Came in', (h) => time(h.metadata.creationTimestamp), 'number'],
     ], true),

@@ -16,6 +16,7 @@ import { resource } from './resource.js';
 import { resources } from './resources.js';
 import { run } from './run.js';
 import { runs } from './runs.js';
+import { searchResults } from './search.js';
 import { workers } from './workers.js';
 
 /**
@@ -32,6 +33,7 @@ const views = new Map(Object.entries({
   resources: { draw: resources, topics: counters },
   'resources/*/*': { draw: resource, topics: [...counters, 'events'] },
   events: { draw: events, topics: ['events'] },
+  search: { draw: searchResults, topics: ['records'], rest: 2000 },
   runs: { draw: runs, topics: ['records', 'resources'] },
   'runs/*': { draw: run, topics: ['records', 'approvals'] },
   artifacts: { draw: artifacts, topics: ['records'] },
