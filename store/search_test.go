@@ -164,7 +164,7 @@ func TestFacetsListEveryValueOnce(t *testing.T) {
 		x := openIndexed(t, at)
 		for i, agent := range []string{"sorter", "clerk", "sorter"} {
 			run := &api.Run{Header: api.NewHeader(api.KindRun, fmt.Sprint(i)), Agent: agent}
-			x.check(x.store.StartRun(t.Context(), run, NewBlob(nil)))
+			x.check(x.store.Start(t.Context(), &NewRun{Run: *run, Definition: NewBlob(nil)}))
 		}
 		got, err := x.store.Read(t.Context()).Facets(api.KindRun)
 		x.check(err)

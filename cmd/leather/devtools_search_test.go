@@ -73,7 +73,7 @@ func TestDevToolsOfferEveryAgentAndGoBackToThePlace(t *testing.T) {
 		if i == 0 {
 			run.Agent = "retired"
 		}
-		must(t, o.store.StartRun(t.Context(), run, store.NewBlob([]byte(`{}`))))
+		must(t, o.store.Start(t.Context(), &store.NewRun{Run: *run, Definition: store.NewBlob([]byte(`{}`))}))
 	}
 	o.serve(withAPI...)
 	b := o.browse(o.run("ui"))

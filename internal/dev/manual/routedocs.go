@@ -20,13 +20,16 @@ var routeGroups = []struct {
 				"`?agents=true` adds the entries of its agent steps, each with that step as `in`"},
 			{"GET /runs/{name}/steps", "Each step and element with its `state`, `input` and `result`. " +
 				"A row with `folded` stands for that many more elements"},
+			{"GET /runs/{name}/steps/{id}", "The whole `result` of a step or an element, and the `input` of its agent or program"},
 			{"GET /runs/{name}/ratings", "Its ratings, newest first"},
 			{"GET /curings/{name}/state", "The `keys` that it remembers, newest first, and their `total`; " +
 				"`limit` is 1000 unless set, or all with 0"},
 			{"GET /lifecycles/{name}/state", "The same for a Lifecycle"},
 			{"GET /runs/{name}/input", "What the run was started with: its definition, inputs and variables"},
+			{"GET /artifacts/{name}/content", "The artifact's bytes"},
 			{"GET /hides/{name}/content", "The hide's bytes"},
-			{"GET /hides/{name}/document", "The text that a model reads of the hide, and the number of its pictures"},
+			{"GET /hides/{name}/document", "The text that a model reads of the hide, and the number of its pictures. " +
+				"`bytes` cuts the text, and `pictures` adds that many of them"},
 			{"GET /agents/{name}/revisions", "`serving`, `declared`, `progress` and `revisions`: " +
 				"the agent's [rollout](../rollout.md). With `?content=true`, each revision has its agent, model, skills and toolsets"},
 			{"GET /agents/{name}/diff", "A unified `diff` of the revisions `from` and `to`, each a number or a hash"},

@@ -2,15 +2,26 @@ package server
 
 import (
 	"errors"
+	"math"
 	"net/http"
 
+	"leather/api"
 	"leather/internal/agent/document"
+	"leather/internal/base/textx"
 	"leather/internal/serve/wire"
 	"leather/internal/work/derive"
 )
 
 // document answers with what a model reads of a hide, or why it can read nothing.
 func (s *Server) document(w http.ResponseWriter, r *http.Request) error {
+	mostBytes, err := countParam(r, "bytes", math.MaxInt)
+	if err != nil {
+		return err
+	}
+	mostPictures, err := countParam(r, "pictures", 0)
+	if err != nil {
+		return err
+	}
 	read := s.opts.Store.Read(r.Context())
 	in, err := read.Input(r.PathValue("name"))
 	if err != nil {
@@ -27,7 +38,14 @@ func (s *Server) document(w http.ResponseWriter, r *http.Request) error {
 		return err
 	default:
 		shown.Converted = !document.IsPlainText(derive.File(in))
-		shown.Text, shown.Images, shown.Warnings = d.Text, len(d.Images), d.Warnings
+		text := d.Text
+		if Caller(r.Context()).Scope != api.ScopeAdmin {
+			text = s.opts.Secrets.Scrub(text) // Once it is cut in two, no later scrubbing finds a secret.
+		}
+		shown.Text = textx.Head(text, mostBytes)
+		shown.Cut = len(shown.Text) < len(text)
+		shown.Images, shown.Warnings = len(d.Images), d.Warnings
+		shown.Pictures = d.Images[:min(mostPictures, len(d.Images))]
 	}
 	return reply(w, http.StatusOK, shown)
 }

@@ -51,13 +51,27 @@ func (s *Server) given(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, http.StatusOK, given)
 }
 
-func (s *Server) content(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) hideContent(w http.ResponseWriter, r *http.Request) error {
 	read := s.opts.Store.Read(r.Context())
 	hide, err := read.Hide(r.PathValue("name"))
 	if err != nil {
 		return err
 	}
-	data, err := read.Content(hide.Digest)
+	return sendContent(w, read, hide.Digest)
+}
+
+// artifactContent answers with an artifact's own bytes, which its JSON cannot hold if they are no text.
+func (s *Server) artifactContent(w http.ResponseWriter, r *http.Request) error {
+	read := s.opts.Store.Read(r.Context())
+	artifact, err := read.Artifact(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	return sendContent(w, read, artifact.Digest)
+}
+
+func sendContent(w http.ResponseWriter, read store.Reader, digest string) error {
+	data, err := read.Content(digest)
 	if err != nil {
 		return err
 	}

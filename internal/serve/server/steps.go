@@ -21,6 +21,20 @@ func (s *Server) steps(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, http.StatusOK, steps)
 }
 
+// step answers with all that one step has read and returned.
+func (s *Server) step(w http.ResponseWriter, r *http.Request) error {
+	read := s.opts.Store.Read(r.Context())
+	run, err := read.Run(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	detail, err := step.Inspect(read, run, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, detail)
+}
+
 // journalReader returns what sends the part of a run's journal that has not been sent.
 func journalReader(r *http.Request, st *stream) func(store.Reader) error {
 	withAgents := flag(r, "agents")

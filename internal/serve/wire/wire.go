@@ -10,6 +10,7 @@ import (
 
 	"leather/api"
 	"leather/internal/serve/certificate"
+	"leather/llm"
 )
 
 // Prefix starts the path of every resource route.
@@ -159,10 +160,14 @@ type Bucket struct {
 type Document struct {
 	MediaType string `json:"mediaType"`
 	// Converted says that Text is derived from another format, and not only decoded.
-	Converted bool     `json:"converted,omitempty"`
-	Text      string   `json:"text"`
-	Images    int      `json:"images,omitempty"`
-	Warnings  []string `json:"warnings,omitempty"`
+	Converted bool   `json:"converted,omitempty"`
+	Text      string `json:"text"`
+	// Cut says that Text is only the start that was asked for.
+	Cut bool `json:"cut,omitempty"`
+	// Images counts the pictures, and Pictures has the first of them if any were asked for.
+	Images   int         `json:"images,omitempty"`
+	Pictures []llm.Image `json:"pictures,omitempty"`
+	Warnings []string    `json:"warnings,omitempty"`
 	// Error says why the hide cannot be converted.
 	Error string `json:"error,omitempty"`
 }

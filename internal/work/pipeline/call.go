@@ -169,13 +169,14 @@ func (c *Call) Plan(ctx context.Context, withInput bool) (p Plan, err error) {
 
 // describe returns text as it is, and of other bytes what identifies them.
 func describe(content []byte) string {
-	if isText(content) {
+	if IsText(content) {
 		return string(content)
 	}
 	return fmt.Sprintf("(%d bytes that are not text, with the SHA-256 %x)", len(content), sha256.Sum256(content))
 }
 
-func isText(content []byte) bool { return utf8.Valid(content) && !bytes.Contains(content, []byte{0}) }
+// IsText reports whether an input or a result is journalled and shown as text.
+func IsText(content []byte) bool { return utf8.Valid(content) && !bytes.Contains(content, []byte{0}) }
 
 // JSON returns the plan as approvals and journals hold it.
 func (p Plan) JSON() json.RawMessage {

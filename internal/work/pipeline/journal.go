@@ -94,10 +94,11 @@ func (j *journal) outcomeOf(id string) (result *Data, ended bool) {
 	if end == nil || end.Kind == agent.StepSkipped {
 		return nil, end != nil
 	}
-	return new(resultOf(*end)), true
+	return new(ResultOf(*end)), true
 }
 
-func resultOf(entry agent.Step) Data {
+// ResultOf returns the result that an entry of the kind [agent.StepDone] holds.
+func ResultOf(entry agent.Step) Data {
 	result := Data{Content: entry.Data, MediaType: entry.MediaType, Run: entry.Run}
 	if entry.Data == nil {
 		result.Content = []byte(entry.Text)
@@ -124,7 +125,7 @@ func (j *journal) add(entry agent.Step) {
 func (j *journal) addResult(call *Call, result Data, took time.Duration) *Data {
 	entry := call.entry(agent.StepDone)
 	entry.MediaType, entry.Run, entry.Warnings, entry.Duration = result.MediaType, result.Run, result.Warnings, api.Duration(took)
-	if isText(result.Content) {
+	if IsText(result.Content) {
 		entry.Text = string(result.Content)
 	} else {
 		entry.Data = []byte(j.scrub(string(result.Content)))

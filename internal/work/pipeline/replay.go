@@ -31,22 +31,30 @@ func Replay(ctx context.Context, run Run, replayAgent func(ctx context.Context, 
 	return outcome, err
 }
 
-// ScopeOf returns the scope that a call had, as run.Past tells it, or nil if the steps do not come to that call. Nothing is done.
-func ScopeOf(ctx context.Context, run Run, id string) (scope expr.Scope) {
+// ScopeOf returns the scope of the call that [CallOf] finds, or nil.
+func ScopeOf(ctx context.Context, run Run, id string) expr.Scope {
+	if call := CallOf(ctx, run, id); call != nil {
+		return call.Scope
+	}
+	return nil
+}
+
+// CallOf returns a call as run.Past tells that it was made, or nil if the steps do not come to it. Nothing is done.
+func CallOf(ctx context.Context, run Run, id string) (found *Call) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	run.Past = slices.DeleteFunc(slices.Clone(run.Past), func(e agent.Step) bool { return e.Name == id || e.Name == labelOf(id) })
-	run.Steps, run.Journal = InOrder(run.Steps), nil
+	run.Steps, run.Journal, run.Approve = InOrder(run.Steps), nil, ApproveAll
 	run.Instead = func(_ context.Context, call *Call) (Data, bool, error) {
 		if call.ID != id {
 			return Data{}, true, nil // It is an element that had not ended.
 		}
-		scope = call.Scope
+		found = call
 		stop()
 		return Data{}, true, ctx.Err()
 	}
 	_, _ = Execute(ctx, run) // Its error is the one that stops it at the call.
-	return scope
+	return found
 }
 
 type replay struct {
@@ -75,7 +83,7 @@ func (r *replay) instead(_ context.Context, call *Call) (_ Data, answered bool, 
 	if was.Kind == agent.StepSkipped && was.Error != "" {
 		return Data{}, true, &Unknown{Step: call.Label()}
 	}
-	return resultOf(was), was.Kind == agent.StepDone && was.Error == "", nil
+	return ResultOf(was), was.Kind == agent.StepDone && was.Error == "", nil
 }
 
 func (r *replay) perform(ctx context.Context, call *Call) (Data, error) {
@@ -90,7 +98,7 @@ func (r *replay) perform(ctx context.Context, call *Call) (Data, error) {
 	case was.Kind != agent.StepDone:
 		return Data{}, r.diverge(i, "the journal has no result of step %s", call.ID)
 	case was.Run == "":
-		return resultOf(was), nil
+		return ResultOf(was), nil
 	}
 	answer, err := r.replayAgent(ctx, was.Run)
 	if err != nil {

@@ -9,10 +9,21 @@ const extensions = {
   'application/pdf': 'pdf', 'application/zip': 'zip', 'application/json': 'json', 'message/rfc822': 'eml',
   'application/vnd.openxmlformats-officedocument.wordprocessingml.document': 'docx',
   'text/plain': 'txt', 'text/markdown': 'md', 'text/csv': 'csv', 'text/html': 'html', 'application/xml': 'xml', 'text/xml': 'xml',
+  'application/yaml': 'yaml', 'audio/mpeg': 'mp3',
 };
 
 /** @param {string} mediaType */
 export const isPicture = (mediaType) => mediaType.startsWith('image/') && mediaType in extensions;
+
+/** How files of some types begin. */
+const signatures = { '\x89PNG': 'image/png', '\xff\xd8\xff': 'image/jpeg', GIF8: 'image/gif', '%PDF-': 'application/pdf' };
+
+/** Returns a file with the type that its first bytes tell. @param {string} data In base64. @returns {Bytes} */
+export function fileOf(data) {
+  const start = atob(data.slice(0, 16));
+  const known = /^RIFF.{4}WEBP/s.test(start) ? 'image/webp' : Object.entries(signatures).find(([magic]) => start.startsWith(magic))?.[1];
+  return { mediaType: known ?? 'application/octet-stream', data };
+}
 
 /** @param {Bytes} bytes */
 export const picture = ({ mediaType, data, label = 'A picture', width, height }) =>
@@ -21,11 +32,11 @@ export const picture = ({ mediaType, data, label = 'A picture', width, height })
 /** In an img, SVG runs no script and loads nothing. @param {string} source */
 export const drawing = (source) => el('img', { src: `data:image/svg+xml,${encodeURIComponent(source.toWellFormed())}`, alt: 'A drawing' });
 
-/** @param {Blob} blob @param {string} mediaType @returns {Promise<Bytes>} */
-export const bytesOf = (blob, mediaType) =>
+/** @param {Blob} blob @returns {Promise<Bytes>} */
+export const bytesOf = (blob) =>
   new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.onload = () => resolve({ mediaType, data: String(reader.result).replace(/^.*,/, '') });
+    reader.onload = () => resolve(fileOf(String(reader.result).replace(/^.*,/, '')));
     reader.onerror = () => reject(reader.error);
     reader.readAsDataURL(blob);
   });

@@ -5,6 +5,7 @@
 import { toast } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { patch } from '../lib/patch.js';
+import { DrawnLate } from './deferred.js';
 import { blobOf, copy, download, drawing, fileName, isPicture, picture } from './files.js';
 import { fields, jsonTree, readJSON } from './json.js';
 import { looksLikeMarkdown, markdown } from './markdown.js';
@@ -14,6 +15,7 @@ import { longText } from './text.js';
  * @typedef {object} Options
  * @property {string} [label] Its title, which also tells it from its siblings.
  * @property {string} [name] The name of a download, without the extension.
+ * @property {string} [file] The whole name of a download, for content that came as a file.
  * @property {string} [mediaType] What a text is said to be. With text/plain or none, that is guessed.
  * @property {boolean} [exact] It is something to run or send: it is never read as Markdown, and no character goes unseen.
  * @property {() => Promise<string | Bytes>} [whole] The content is only a start, and this reads all of it.
@@ -21,7 +23,7 @@ import { longText } from './text.js';
  */
 /**
  * A way to show content other than raw. One that is doubtful is on offer, but not shown first.
- * @typedef {{name: string, mediaType: string, doubtful?: boolean, draw: () => Element | Promise<Element>}} Form
+ * @typedef {{name: string, mediaType: string, doubtful?: boolean, draw: (text: string) => Element | Promise<Element>}} Form
  */
 
 /** @param {string} text @param {Options} options @param {Map<string, boolean>} folds @returns {Form | undefined} */
@@ -39,12 +41,7 @@ function formOf(text, { mediaType = 'text/plain', exact }, folds) {
 /** @param {string | Bytes} content */
 const dataOf = (content) => (typeof content === 'string' ? content : content.data);
 
-/** A viewer in a closed section is drawn when that opens, so a long run costs only what is read of it. */
-const unopened = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) if (isIntersecting && target instanceof Viewer) target.draw();
-}, { rootMargin: '100%' });
-
-class Viewer extends HTMLElement {
+class Viewer extends DrawnLate {
   /** @type {string | Bytes} */
   given = '';
   /** @type {Options} */
@@ -59,18 +56,6 @@ class Viewer extends HTMLElement {
   /** @type {HTMLElement | undefined} */
   #header;
   #body = el('div', { class: 'content' });
-  /** Counts drawings, so that a slow one does not cover a later one. */
-  #drawings = 0;
-
-  connectedCallback() {
-    if (this.#header) return;
-    if (this.closest('details:not([open])')) unopened.observe(this);
-    else this.draw();
-  }
-
-  disconnectedCallback() {
-    unopened.unobserve(this);
-  }
 
   /** Takes over what a newer drawing of the view has in its place. @param {Viewer} fresh */
   update({ given, options }) {
@@ -85,7 +70,7 @@ class Viewer extends HTMLElement {
   }
 
   draw() {
-    unopened.unobserve(this);
+    super.draw();
     if (!this.#header) this.replaceChildren((this.#header = el('header')), this.#body);
     const content = this.#content;
     this.#form = typeof content === 'string' ? this.options.form ?? formOf(content, this.options, this.#folds) : undefined;
@@ -93,7 +78,7 @@ class Viewer extends HTMLElement {
   }
 
   #show() {
-    const [content, form, mine] = [this.#content, this.#form, ++this.#drawings];
+    const [content, form, mine] = [this.#content, this.#form, ++this.drawings];
     const raw = !form || (this.#raw ?? Boolean(form.doubtful));
     if (this.#header) patch(this.#header, this.#tools(raw));
     this.ariaBusy = null;
@@ -102,7 +87,7 @@ class Viewer extends HTMLElement {
       return;
     }
     const plain = () => el('pre', {}, longText(content, this.options.exact));
-    const drawn = raw ? plain() : form.draw();
+    const drawn = raw ? plain() : form.draw(content);
     if (drawn instanceof Element) {
       this.#fill(drawn);
       return;
@@ -110,7 +95,7 @@ class Viewer extends HTMLElement {
     if (!this.#body.hasChildNodes()) this.#fill(plain());
     this.ariaBusy = 'true';
     drawn.catch((error) => [el('p', { class: 'why' }, `Shown raw, as ${error.message}.`), plain()]).then((shown) => {
-      if (mine !== this.#drawings) return;
+      if (mine !== this.drawings) return;
       this.#fill(shown);
       this.ariaBusy = null;
     });
@@ -147,7 +132,10 @@ class Viewer extends HTMLElement {
   async #complete() {
     if (this.options.whole && this.#whole === undefined) {
       this.#whole = await this.options.whole();
+      const hadFocus = this.contains(document.activeElement);
       this.draw();
+      // The button that asked for all of it has gone.
+      if (hadFocus && !this.contains(document.activeElement)) this.querySelector('button')?.focus({ preventScroll: true });
     }
     return this.#content;
   }
@@ -161,9 +149,9 @@ class Viewer extends HTMLElement {
 
   async #download() {
     const content = await this.#complete();
-    const { label, name = label ?? '', mediaType = 'text/plain' } = this.options;
-    if (typeof content === 'string') download(content, fileName(name, this.#form?.mediaType ?? mediaType));
-    else download(blobOf(content), fileName(name, content.mediaType));
+    const { label, file, name = label ?? '', mediaType = 'text/plain' } = this.options;
+    if (typeof content === 'string') download(content, file || fileName(name, this.#form?.mediaType ?? mediaType));
+    else download(blobOf(content), file || fileName(name, content.mediaType));
   }
 }
 customElements.define('content-viewer', Viewer);

@@ -12,9 +12,14 @@
  * @typedef {Header & {spec: Spec & {description?: string, suspend?: boolean, agent?: string, curing?: string}, status?: Status & Figures}} Resource
  */
 /** @typedef {Resource<{url?: string | object, path?: string, interval: string, output: {queue: string}}, {lastPoll?: string, items: number}>} Worker */
+/** @typedef {{name?: string, content?: string, data?: string}} CaseInput */
+/**
+ * @typedef {{name: string, input?: string, inputs?: CaseInput[], message?: string, history?: {role: string, content: string}[], vars?: object,
+ *   expect?: object}} Case
+ */
 /** @typedef {{name: string, passed: boolean, why?: string, answer?: string, tokens: number}} CaseResult */
 /** @typedef {{revision?: string, passed: number, total: number, passRate: number, judgedAt?: string, cases?: CaseResult[]}} Verdict */
-/** @typedef {Resource<{agent: string, gate?: boolean, minPassRate?: number, cases?: object[]}, Verdict>} Eval */
+/** @typedef {Resource<{agent: string, gate?: boolean, minPassRate?: number, cases?: Case[]}, Verdict>} Eval */
 /**
  * @typedef {{number: number, revision: string, created: string, commit?: string, served?: string, promotedBy?: string,
  *   verdicts?: (Verdict & {eval: string, pass: boolean, stale?: boolean})[]}} Revision
@@ -39,14 +44,17 @@
 /**
  * @typedef {{kind: string, at: string, turn?: number, name?: string, callId?: string, text?: string, error?: string,
  *   tools?: {name: string, description?: string}[], estimated?: boolean, approved?: boolean, replayed?: boolean, duration?: string, given?: unknown,
- *   server?: {window?: number, noTools?: boolean},
+ *   server?: {window?: number, noTools?: boolean}, images?: {mediaType: string, data: string}[],
  *   reply?: {message: {content?: string, reasoning?: string, toolCalls?: ToolCall[]}, finish: string, usage: Usage}}} Step
  */
 /**
  * @typedef {{name: string, action: string, state: string, duration?: string, run?: string, input?: string, result?: string,
  *   error?: string, folded?: number}} StepSummary
  */
-/** @typedef {Header & {hideKind: string, source: string, sizeBytes: number, digest: string, details?: Record<string, string>}} Hide */
+/**
+ * @typedef {Header & {hideKind: string, source: string, fileName?: string, mediaType?: string, sizeBytes: number, digest: string,
+ *   details?: Record<string, string>}} Hide
+ */
 /** @typedef {Header & {curing: string, agent: string, revision: string, run: string, queue?: string, hides?: string[], content: string}} Artifact */
 /** @typedef {Header & {involvedObject: Ref, type: string, reason: string, message: string}} Happening */
 /**

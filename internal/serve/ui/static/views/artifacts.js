@@ -2,14 +2,14 @@
 /** @import { Results } from '../lib/records.js' */
 /** @import { Route } from '../lib/route.js' */
 /** @import { Artifact } from '../lib/types.js' */
-import { viewer } from '../content/viewer.js';
 import { get } from '../lib/api.js';
 import { choice, filters, search } from '../lib/controls.js';
 import { preview } from '../lib/format.js';
-import { code, empty, facts, heading, link, nameOf, noMatch, quiet, section, time } from '../lib/parts.js';
+import { code, empty, facts, heading, link, nameOf, noMatch, section, time } from '../lib/parts.js';
 import { facets, listRecords, options, period, snippetOf } from '../lib/records.js';
 import { href } from '../lib/route.js';
 import { pager, table } from '../lib/table.js';
+import { artifactViewer } from './answer.js';
 import { lineage } from './lineage.js';
 
 /** @param {Route} route */
@@ -51,7 +51,7 @@ export async function artifact({ path: [, name] }) {
       ['Queue', found.queue],
       ['Made', time(found.metadata.creationTimestamp)],
     ]),
+    section('Content', artifactViewer(found)),
     await lineage('artifacts', name),
-    section('Content', viewer(found.content, { name: `${found.curing}-${name}` }) ?? quiet('It is empty.')),
   ];
 }

@@ -1,35 +1,72 @@
 // The newest verdict of each Eval.
-/** @import { CaseResult, Eval, List } from '../lib/types.js' */
+/** @import { Case, CaseInput, CaseResult, Eval, List } from '../lib/types.js' */
+import { fileOf } from '../content/files.js';
+import { viewer } from '../content/viewer.js';
 import { list } from '../lib/api.js';
 import { el } from '../lib/dom.js';
-import { count, plural } from '../lib/format.js';
+import { json, plural, preview } from '../lib/format.js';
 import { health } from '../lib/health.js';
 import { badge, code, empty, heading, link, nameOf, notice, quiet, time } from '../lib/parts.js';
-import { table } from '../lib/table.js';
 
-/** Failed cases come first. @param {string} name @param {CaseResult[]} cases */
-export const casesTable = (name, cases) =>
-  table(`Cases of ${name}`, cases.toSorted((a, b) => Number(a.passed) - Number(b.passed)), (c) => c.name, [
-    ['Case', (c) => c.name],
-    ['Result', (c) => (c.passed ? badge('good', 'Passed') : badge('bad', 'Failed'))],
-    ['Answer', (c) => [c.answer, c.why && el('div', { class: 'why' }, c.why)], 'wide'],
-    ['Tokens', (c) => count(c.tokens), 'number'],
-  ]);
+/** A verdict keeps this many bytes of an answer, less a character that they would split, and then an ellipsis. */
+const keptBytes = 2000;
+
+/** @param {string} answer */
+const isCut = (answer) => answer.endsWith('…') && new Blob([answer]).size >= keptBytes;
+
+/** @param {string} stem @param {Case} given @param {CaseResult} [result] */
+function caseBody(stem, { input, inputs = [], history = [], message, vars, expect }, result) {
+  /** @param {string} label @param {string | undefined} text */
+  const part = (label, text) => viewer(text, { label, name: `${stem}-${label.toLowerCase()}` });
+  /** @param {CaseInput} item */
+  const file = ({ name, content, data }) =>
+    viewer(data ? fileOf(data) : content, { label: name ? `Input ${name}` : 'Input', name: stem, file: name });
+  return [
+    result?.why && notice('bad', result.why),
+    history.map(({ role, content }) => part(`Earlier, from the ${role}`, content)),
+    part('Message', message),
+    part('Input', input),
+    inputs.map(file),
+    part('Variables', json(vars)),
+    part('Expected', json(expect)),
+    part(isCut(result?.answer ?? '') ? 'Start of the answer' : 'Answer', result?.answer),
+  ];
+}
+
+/** @param {string} evalName @param {Case} given @param {CaseResult | undefined} result @param {boolean} open */
+const caseRow = (evalName, given, result, open) =>
+  el('li', { class: result?.passed === false ? 'step failed' : 'step', 'data-key': given.name },
+    el('details', { open },
+      el('summary', {},
+        el('strong', {}, given.name),
+        result ? badge(result.passed ? 'good' : 'bad', result.passed ? 'Passed' : 'Failed') : badge('idle', 'Not judged'),
+        el('span', { class: 'gist' }, preview(result?.why || result?.answer || given.input || given.message)),
+        el('span', { class: 'spent' }, result && plural(result.tokens, 'token'))),
+      el('div', { class: 'body' }, caseBody(`${evalName}-${given.name}`, given, result))));
+
+/** Failed cases come first, and the first of them is open. @param {Eval} one */
+export function caseList({ metadata, spec, status }) {
+  const results = new Map(status?.cases?.map((result) => [result.name, result]));
+  const failed = (/** @type {Case} */ given) => results.get(given.name)?.passed === false;
+  const cases = (spec.cases ?? []).toSorted((a, b) => Number(failed(b)) - Number(failed(a)));
+  return el('ol', { class: 'timeline', 'aria-label': `Cases of ${metadata.name}` },
+    cases.map((given, i) => caseRow(metadata.name, given, results.get(given.name), i === 0 && failed(given))));
+}
 
 /** @param {Eval} one */
-function card({ metadata: { name }, spec, status }) {
+function card(one) {
+  const { metadata: { name }, spec, status } = one;
   const passes = status && status.passRate >= (spec.minPassRate ?? 1);
   const { tone, why } = health(status?.conditions);
   return el('article', { class: 'card', 'data-key': name, 'aria-label': name },
     el('header', {},
       el('h2', {}, link('Eval', name)),
       status?.total ? badge(passes ? 'good' : 'bad', `${status.passed} of ${status.total} passed`) : badge('idle', 'Not judged'),
-      quiet(spec.gate ? 'Gates ' : 'Tries ', link('Agent', spec.agent), status?.revision && [' at ', code(status.revision)]),
+      quiet(spec.gate ? 'Gates ' : 'Tries ', link('Agent', spec.agent), link('Curing', spec.curing), status?.revision && [' at ', code(status.revision)]),
       el('span', { class: 'end quiet' }, time(status?.judgedAt))),
     why && notice(tone, why),
-    status?.cases?.length
-      ? el('details', { open: !passes }, el('summary', {}, plural(status.cases.length, 'case')), casesTable(name, status.cases))
-      : !spec.gate && el('p', { class: 'quiet' }, 'A server runs only gates. Run this one with ', code('leather test -f DIR'), '.'));
+    !status?.total && !spec.gate && el('p', { class: 'quiet' }, 'A server runs only gates. Run this one with ', code('leather test -f DIR'), '.'),
+    el('details', { open: Boolean(status?.total) && !passes }, el('summary', {}, plural(spec.cases?.length ?? 0, 'case')), caseList(one)));
 }
 
 export async function evals() {

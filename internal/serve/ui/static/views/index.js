@@ -4,7 +4,7 @@
 /** @import { Need } from '../lib/scope.js' */
 import { empty, heading } from '../lib/parts.js';
 import { caller, may } from '../lib/scope.js';
-import { approvals } from './approvals.js';
+import { approvals, decided } from './approvals.js';
 import { artifact, artifacts } from './artifacts.js';
 import { charts } from './charts.js';
 import { evals } from './evals.js';
@@ -44,6 +44,7 @@ const views = new Map(Object.entries({
   deadletters: { draw: deadLetters, topics: ['queues'] },
   workers: { draw: workers, topics: counters },
   approvals: { draw: approvals, topics: ['approvals'] },
+  'approvals/*': { draw: decided, topics: ['approvals'] },
   evals: { draw: evals, topics: ['resources'] },
   charts: { draw: charts, topics: ['records'], rest: 5000 },
 }));

@@ -56,7 +56,7 @@ const card = (record, number) =>
       phase(record.status === 'success' ? 'Succeeded' : 'Failed'),
       el('span', { class: 'gist' }, preview(record.error || record.last_response || record.turns?.at(-1)?.response)),
       quiet(`${plural(record.tokens.total, 'token')} · ${duration(record.time.duration_ms)} · ${moment(record.time.start_ts * 1000)}`)),
-    timeline(stepsOf(record)));
+    timeline(record.agent_name, stepsOf(record)));
 
 /** @param {Clock} clock @param {(verb: 'pause' | 'resume' | 'speed', speed?: number) => Promise<string>} control @param {HTMLElement | false} slider */
 const player = ({ at, speed, paused }, control, slider) =>

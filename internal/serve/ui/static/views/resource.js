@@ -11,7 +11,7 @@ import { outline } from '../lib/outline.js';
 import { badge, code, facts, heading, link, notice, quiet, refLink, section, time, verbatim } from '../lib/parts.js';
 import { href } from '../lib/route.js';
 import { table } from '../lib/table.js';
-import { casesTable } from './evals.js';
+import { caseList } from './evals.js';
 import { eventsTable } from './events.js';
 import { waitingIn } from './queues.js';
 import { revisions } from './revisions.js';
@@ -88,7 +88,6 @@ export async function resource({ path: [, kinds, name], params }) {
     found.kind === 'Agent' && revisions(name, params),
     found.kind === 'Queue' && waitingIn(name),
   ]);
-  const cases = found.kind === 'Eval' && /** @type {Eval} */ (found).status?.cases;
   return [
     heading(name, { back: [`${found.kind}s`, href(['resources'], { kind: found.kind })], state: readiness(found), about: found.spec.description, actions: actions(found) }),
     found.metadata.origin?.warnings?.map((warning) => notice('warn', warning)),
@@ -100,7 +99,7 @@ export async function resource({ path: [, kinds, name], params }) {
       ['Message', (c) => c.message, 'wide'],
       ['Since', (c) => time(c.lastTransitionTime)],
     ])),
-    cases && section('Cases', casesTable(name, cases)),
+    found.kind === 'Eval' && section('Cases', caseList(/** @type {Eval} */ (found))),
     section('Spec', verbatim(outline(found.spec).join('\n'))),
     history,
     waiting,

@@ -1,4 +1,4 @@
-// One run: its figures, its steps or its timeline with its subagents' inside, and its lineage.
+// One run: its figures, its answer, its steps or its timeline with its subagents' inside, and its lineage.
 /** @import { Route } from '../lib/route.js' */
 /** @import { Scale } from './timeline.js' */
 /** @import { Approval, List, Run, Step } from '../lib/types.js' */
@@ -9,12 +9,13 @@ import { count, duration, elapsed, plural, preview, tokens } from '../lib/format
 import { phase } from '../lib/health.js';
 import { agentLink, code, facts, heading, link, nameOf, notice, quiet, refLink, section, time } from '../lib/parts.js';
 import { href } from '../lib/route.js';
+import { answerOf } from './answer.js';
 import { pendingCard } from './approvals.js';
 import { lineage } from './lineage.js';
 import { ratings } from './ratings.js';
 import { position, stepper } from './stepper.js';
 import { stepList } from './steps.js';
-import { argumentsOf, condense, scaleOf, timeline } from './timeline.js';
+import { argumentsOf, condense, outcomeOf, scaleOf, timeline } from './timeline.js';
 
 /** @typedef {{run: Run, steps: Step[], children: Family[]}} Family */
 
@@ -46,8 +47,8 @@ function anchor(steps, child) {
   return [started, made, steps.length - 1].find((i) => i >= 0);
 }
 
-/** @param {Family} family @param {Scale} scale @param {number} [at] @returns {HTMLElement} */
-function nestedTimeline({ steps, children }, scale, at) {
+/** @param {Family} family @param {Scale} scale @param {{at?: number, closed?: boolean}} [options] @returns {HTMLElement} */
+function nestedTimeline({ run: own, steps, children }, scale, options) {
   const under = Map.groupBy(children, (child) => anchor(steps, child.run));
   const nested = (/** @type {number} */ i) => under.get(i)?.map((child) =>
     el('details', { class: 'subagent', 'data-key': nameOf(child.run), open: children.length <= 3 },
@@ -58,7 +59,7 @@ function nestedTimeline({ steps, children }, scale, at) {
         quiet(plural(tokens(child.run.usage), 'token'))),
       nestedTimeline(child, scale),
       el('p', {}, link('Run', nameOf(child.run), 'Open this run'))));
-  return timeline(steps, scale, { at, nested });
+  return timeline(nameOf(own), steps, { ...options, scale, nested });
 }
 
 /** @param {Run} found */
@@ -85,15 +86,22 @@ const cancel = (name) =>
   }, { question: `Cancel ${name}? It cannot be resumed, and its item leaves the queue.` });
 
 /** @param {Run} found */
-async function progressOf(found) {
-  if (!found.agent) return section('Steps', stepList(await get(['runs', nameOf(found), 'steps'])));
+const progressOfSteps = async (found) => [await answerOf(found), section('Steps', await stepList(found))];
+
+/** @param {Run} found */
+async function progressOfAgent(found) {
   const family = await familyOf(found);
   const { steps } = family;
-  return section('Timeline',
-    found.finishedAt && steps.length > 1 && stepper(steps),
-    steps.length
-      ? nestedTimeline(family, scaleOf(allSteps(family)), found.finishedAt ? position(steps) : undefined)
-      : quiet(found.finishedAt ? 'No steps are kept for this run.' : "Steps appear with the model's first reply."));
+  const last = found.phase === 'Succeeded' ? steps[outcomeOf(steps)] : undefined;
+  const answer = await answerOf(found, last?.text ?? last?.reply?.message.content);
+  return [
+    answer,
+    section('Timeline',
+      found.finishedAt && steps.length > 1 && stepper(steps),
+      steps.length
+        ? nestedTimeline(family, scaleOf(allSteps(family)), { at: found.finishedAt ? position(steps) : undefined, closed: Boolean(answer) })
+        : quiet(found.finishedAt ? 'No steps are kept for this run.' : "Steps appear with the model's first reply.")),
+  ];
 }
 
 /** @param {Route} route */
@@ -102,6 +110,7 @@ export async function run({ path: [, name] }) {
   const found = await get(['runs', name]);
   /** @type {Promise<List<Approval>>} */
   const pending = list('approvals', { run: name, state: 'Pending' });
+  const progressOf = found.agent ? progressOfAgent : progressOfSteps;
   const [progress, rated, relatives, { items: asking }] =
     await Promise.all([progressOf(found), found.finishedAt && ratings(name), lineage('runs', name), pending]);
   return [

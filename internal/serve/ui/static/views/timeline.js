@@ -1,9 +1,12 @@
 // A run's steps, each with a bar for when it happened and how long it took.
+/** @import { Bytes } from '../content/files.js' */
 /** @import { Content } from '../lib/dom.js' */
 /** @import { Step } from '../lib/types.js' */
+import { longText } from '../content/text.js';
+import { viewer } from '../content/viewer.js';
 import { el } from '../lib/dom.js';
 import { count, duration, json, millis, moment, plural, preview, tokens } from '../lib/format.js';
-import { code, verbatim } from '../lib/parts.js';
+import { code, notice } from '../lib/parts.js';
 
 /** @typedef {{starts: Map<Step, number>, length: number}} Scale Where each step's bar starts, and how long the track is, in ms. */
 
@@ -51,17 +54,20 @@ function gist({ kind, name, text, error, tools, reply, approved, replayed, serve
   return preview(error || text || reply?.message.content || (calls && `Calls ${calls}`));
 }
 
-/** @param {string} label @param {string} [text] */
-export const part = (label, text) => text && el('div', { 'data-key': label }, label && el('h3', {}, label), verbatim(text));
+/** What the text of a step is called, where its title does not say. @type {Record<string, string>} */
+const textLabels = { result: 'Result', approval: 'Reason' };
 
-/** @param {Step} step @param {string} given */
-function body({ kind, text, error, tools, reply, estimated }, given) {
+/** @param {Step} step @param {string} given @param {string} stem The start of the name of a download. */
+function body({ kind, text, images, error, tools, reply, estimated }, given, stem) {
+  /** @param {string} label @param {string | Bytes | undefined} content */
+  const part = (label, content, exact = false) => viewer(content, { label, name: `${stem}-${label.toLowerCase()}`, exact });
   return [
-    part('Arguments', given),
+    part('Arguments', given, true),
     part('Reasoning', reply?.message.reasoning),
-    part({ result: 'Result', approval: 'Reason' }[kind] ?? '', text ?? reply?.message.content),
-    reply?.message.toolCalls?.map((call) => part(`Calls ${call.name}`, call.malformed ?? json(call.arguments))),
-    part('Error', error),
+    part(textLabels[kind] ?? titles[kind] ?? kind, text ?? reply?.message.content),
+    images?.map((image, i) => part(`Picture ${i + 1}`, image)),
+    reply?.message.toolCalls?.map((call) => part(`Calls ${call.name}`, call.malformed ?? json(call.arguments), true)),
+    error && notice('bad', longText(error)),
     tools && el('ul', {}, tools.map((tool) => el('li', {}, code(tool.name), ' ', tool.description))),
     reply && el('p', { class: 'quiet' },
       `${count(reply.usage.promptTokens)} tokens sent, ${count(reply.usage.completionTokens)} received`,
@@ -93,23 +99,28 @@ function bar(step, { starts, length }) {
   return el('span', { class: 'track', title: moment(step.at) }, el('span', { style: `left:${share(starts.get(step))};width:${share(millis(step.duration))}` }));
 }
 
+/** Returns the index of the step that has a run's last answer or failure, or -1. @param {Step[]} steps */
+export const outcomeOf = (steps) =>
+  steps.findLastIndex((step) => ['reply', 'cache', 'failure'].includes(step.kind) && !step.reply?.message.toolCalls);
+
 /**
- * With at, the steps after that one are left out, and it is open. nested gives what goes under a step.
- * @param {Step[]} steps @param {Scale} [scale] @param {{at?: number, nested?: (i: number) => Content}} [options]
+ * With at, the steps after that one are left out, and it is open. Otherwise the outcome is, unless closed is set.
+ * nested gives what goes under a step.
+ * @param {string} run @param {Step[]} steps @param {{scale?: Scale, at?: number, closed?: boolean, nested?: (i: number) => Content}} [options]
  */
-export function timeline(steps, scale, { at, nested } = {}) {
-  const answer = steps.findLastIndex((step) => ['reply', 'cache', 'failure'].includes(step.kind) && !step.reply?.message.toolCalls);
+export function timeline(run, steps, { scale, at, closed, nested } = {}) {
+  const outcome = closed ? -1 : outcomeOf(steps);
   return el('ol', { class: 'timeline' }, steps.slice(0, at).map((step, i) => {
     const current = i + 1 === at;
     return el('li', { class: `step is-${step.kind}${step.error ? ' failed' : ''}`, 'data-key': current ? `at ${i}` : i, 'aria-current': current && 'step' },
-      el('details', { open: at ? current : i === answer },
+      el('details', { open: at ? current : i === outcome },
         el('summary', {},
           el('strong', {}, titles[step.kind] ?? step.kind),
           el('span', { class: 'gist' }, gist(step)),
           el('span', { class: 'spent' }, step.reply && plural(tokens(step.reply.usage), 'token')),
           el('span', { class: 'took' }, step.duration && duration(millis(step.duration))),
           scale && bar(step, scale)),
-        el('div', { class: 'body' }, body(step, argumentsOf(steps, i)))),
+        el('div', { class: 'body' }, body(step, argumentsOf(steps, i), `${run}-${i + 1}`))),
       nested?.(i));
   }));
 }
