@@ -177,6 +177,7 @@ func curingStage(c *Curing, cat Catalog) Stage {
 	s, out := c.Status, c.Spec.Output
 	stage := c.Spec.work().stage()
 	stage.Figures = Figures{Depth: s.Depth, Running: s.Running, Parked: s.Parked, Dead: s.Dead, Done: s.Done}
+	stage.Dropped = s.Dropped.Deduplicated + s.Dropped.Debounced + s.Dropped.Superseded
 	last := Link{Queue: out.Queue}
 	if out.Queue == "" {
 		last.Output = linkToArtifacts

@@ -95,6 +95,7 @@ type Figures struct {
 	Dead    int   `json:"dead,omitempty"`
 	Done    int64 `json:"done,omitempty"`
 	Failed  int64 `json:"failed,omitempty"`
+	Dropped int64 `json:"dropped,omitempty"`
 }
 
 // Link joins a [Stage] to one of a queue, a resource and an output.

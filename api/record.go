@@ -114,7 +114,7 @@ var hideKind = &Kind{
 	Name: KindHide, Record: true, make: func() Named { return new(Hide) },
 	Doc: "One piece of raw input.",
 	Selectable: typed(func(h *Hide) map[string]string {
-		return map[string]string{"hideKind": h.HideKind, "source": h.Source}
+		return map[string]string{"hideKind": h.HideKind, "source": h.Source, "details.conversation": h.Details["conversation"]}
 	}),
 	Columns: []Column{
 		column("KIND", func(h *Hide) string { return h.HideKind }),

@@ -31,6 +31,12 @@ func (r Reader) recentStarts(f Flow) (recent starts, err error) {
 	return slices.DeleteFunc(recent, func(b burst) bool { return r.now.Sub(b.Last).Abs() >= f.Rate.Per }), err
 }
 
+// RateLifts returns when the rate of a flow lets the next run start, or the zero time if it does now.
+func (r Reader) RateLifts(f Flow) (time.Time, error) {
+	recent, err := r.recentStarts(f)
+	return recent.lifts(f.Rate), err
+}
+
 // left returns how many more runs may start now.
 func (s starts) left(rate api.Rate) int {
 	left := rate.Runs

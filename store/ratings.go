@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"leather/api"
@@ -81,10 +83,32 @@ func (s *Store) WithdrawRating(ctx context.Context, run, rater string) error {
 
 // RatingsOf lists the ratings of a run, newest first.
 func (r Reader) RatingsOf(run string) ([]*api.Rating, error) {
-	return list(r, func(one *api.Rating) []any {
-		return []any{&one.Run, &one.Rater, &one.By, &one.Verdict, &one.Expect, &one.Note, timeColumn{&one.RatedAt}}
-	}, `SELECT run, rater, rated_by, verdict, expected, note, rated_at FROM ratings
-		WHERE run = ? ORDER BY rated_at DESC, rater`, run)
+	return list(r, ratingColumns, selectRatings+` WHERE run = ? ORDER BY rated_at DESC, rater`, run)
+}
+
+const selectRatings = `SELECT run, rater, rated_by, verdict, expected, note, rated_at FROM ratings`
+
+func ratingColumns(one *api.Rating) []any {
+	return []any{&one.Run, &one.Rater, &one.By, &one.Verdict, &one.Expect, &one.Note, timeColumn{&one.RatedAt}}
+}
+
+// RatingFilter picks ratings. A field that is unset picks all.
+type RatingFilter struct {
+	// Agent picks those that count for it, as in [Reader.RatingCounts].
+	Agent   string
+	Verdict string
+	// Before leaves out those given at that time or later.
+	Before time.Time
+}
+
+// NewestRatings lists the last ratings that a filter picks. A limit of 0 is all.
+func (r Reader) NewestRatings(f RatingFilter, limit int) ([]*api.Rating, error) {
+	var w where
+	w.add(f.Agent != "", `run IN (SELECT rated FROM (`+judgedRuns+`) AS pairs JOIN runs ON runs.id = judged WHERE agent = ?)`, f.Agent)
+	w.add(f.Verdict != "", "verdict = ?", f.Verdict)
+	w.add(!f.Before.IsZero(), "rated_at < ?", micros(f.Before))
+	query := selectRatings + ` WHERE TRUE` + w.sql + ` ORDER BY rated_at DESC, run, rater LIMIT ?`
+	return list(r, ratingColumns, query, append(w.args, cmp.Or(limit, math.MaxInt32))...)
 }
 
 // RatedRuns lists the runs of an Agent, or the runs of steps of another resource, that have a rating of their own, oldest first.

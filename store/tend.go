@@ -23,17 +23,29 @@ type ItemFilter struct {
 	Key string
 	// Until leaves out the items that arrived later.
 	Until time.Time
+	// Dead picks only dead letters, of leather's own queues too.
+	Dead bool
+	// After leaves out the items up to that [Item.Position], whether or not the one that had it is still there.
+	After int64
 }
 
 func (f ItemFilter) where() (string, []any) {
 	w := where{sql: `queue NOT LIKE '@%'`}
+	if f.Dead {
+		w.sql = "TRUE"
+	}
 	if f.Selector != (Selector{}) {
 		w.sql, w.args = f.Selector.where()
 	}
 	w.add(f.Key != "", "key = ?", f.Key)
 	w.add(!f.Until.IsZero(), "enqueued_at <= ?", micros(f.Until))
+	w.add(f.Dead, isDead)
+	w.add(f.After > 0, "seq > ?", f.After)
 	return w.sql, w.args
 }
+
+// Position orders the items of all queues by their arrival.
+func (it *Item) Position() int64 { return it.seq }
 
 // Items lists the first items of a filter that has no ids, in arrival order. A limit of 0 is all.
 func (r Reader) Items(f ItemFilter, limit int) ([]*Item, error) {

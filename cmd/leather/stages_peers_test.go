@@ -2,7 +2,12 @@
 
 package main
 
-import "testing"
+import (
+	"regexp"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
 
 func TestARolloutHoldsAcrossNodes(t *testing.T) {
 	all := machines(t, "a", "b")
@@ -30,5 +35,23 @@ func TestDevToolsShowARollout(t *testing.T) {
 	g.ingest("triage", "<b>real</b>")
 	b.sees("0/1 (0–79%)")
 	b.sees("<b>real</b>")
-	b.sees(`{"label":"other"}`)
+	wantMatch(t, b.section("Rollout"), `Must agree 90% of 1`, `Serving .*"good".* Candidate .*"other"`)
+
+	// Another revision is declared while the question is open.
+	b.click("Promote")
+	b.sees("Let revision 2 of sorter serve now")
+	g.apply("systemPrompt: third" + rest)
+	b.click("Yes, promote")
+	b.sees("no longer declares revision")
+	g.says(0, `^NUMBER.*\n1 +\w+ +Serving`, "rollout", "history", "sorter")
+	b.do(chromedp.SendKeys(within("3", `button[.="Promote"]`), "\r"))
+	b.click("Yes, promote")
+	b.sees("Revision 3 serves")
+	b.do(chromedp.SendKeys(within("1", `button[.="Roll back"]`), "\r"))
+	b.click("Yes, roll back")
+	b.sees("Revision 1 serves")
+	g.says(0, `1 +\w+ +Serving.*\n2 +\w+ +NeverServed.*\n3 +\w+ +Undone`, "rollout", "history", "sorter")
+	b.eventually("the same states", func() bool {
+		return regexp.MustCompile(`3 \w+ Undone .* 2 \w+ Never served .* 1 \w+ Serving`).MatchString(b.section("Revisions"))
+	})
 }

@@ -35,7 +35,10 @@ var routeGroups = []struct {
 			{"GET /agents/{name}/diff", "A unified `diff` of the revisions `from` and `to`, each a number or a hash"},
 			{"GET /deadletters", "All dead letters, or with `?queue=` what waits in one queue; `limit` takes the oldest"},
 			{"GET /items", "The [items](../kinds/queue.md#tending-items) of `queue`, which may be `PREFIX/*`, or of all queues; " +
-				"`key` narrows them, and `limit` is 1000 unless set, or all with 0"},
+				"`key` and `dead=true` narrow them, and `limit` is 1000 unless set, or all with 0. " +
+				"`after` takes the `position` of the last that was read, and `why=true` adds what each waits for"},
+			{"GET /ratings", "The `newest` [ratings](../kinds/eval.md#cases-from-real-runs), and the good and bad runs of all `revisions`. " +
+				"Takes `agent`, `verdict`, a time as `before`, and `limit`, which is 100 unless set"},
 			{"GET /search", "The runs, artifacts and hides whose ids start with `q`, and then those with all its words, newest first: " +
 				"`items`, each a `record` and its `snippet`. Takes `kind`, `since`, `fieldSelector`, `limit` and `continue`. " +
 				"`unindexed` counts the records that could not be searched yet; ask again for those"},
@@ -73,7 +76,7 @@ var routeGroups = []struct {
 			{"POST /deny", "`refs`, `reason`, `by`"},
 			{"POST /cancel", "`refs`, `reason`, `by`"},
 			{"POST /rollout/undo", "`refs`, and optionally `toRevision`, a number or a hash as a string"},
-			{"POST /rollout/promote", "`refs`"},
+			{"POST /rollout/promote", "`refs`, and optionally the hash of the `revision` that must be the declared one"},
 			{"POST /requeue", "`ids` or `all`, `from`, `to`, `fromStart`"},
 			{"POST /items/remove", "`ids`, or `all` that wait in a `queue`; optionally `key`, `until`, `by` and `dryRun`"},
 			{"POST /items/move", "The same, and `to`"},

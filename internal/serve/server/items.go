@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"leather/api"
@@ -28,14 +29,33 @@ func (s *Server) items(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	filter := store.ItemFilter{Selector: selectorOf(r.URL.Query().Get("queue")), Key: r.URL.Query().Get("key")}
-	found, err := s.opts.Store.Read(r.Context()).Items(filter, limit)
+	after, err := countParam(r, "after", 0)
 	if err != nil {
 		return err
 	}
-	items := make([]api.QueuedItem, len(found))
+	asker, err := s.asker(r)
+	if err != nil {
+		return err
+	}
+	read, params := s.opts.Store.Read(r.Context()), r.URL.Query()
+	filter := store.ItemFilter{
+		Selector: selectorOf(params.Get("queue")), Key: params.Get("key"), Dead: flag(r, "dead"), After: int64(after),
+	}
+	found, err := read.Items(filter, limit)
+	if err != nil {
+		return err
+	}
+	items, explain := make([]wire.Item, len(found)), flag(r, "why")
 	for i, it := range found {
-		items[i] = it.Standing()
+		items[i] = wire.Item{QueuedItem: it.Standing(), Position: it.Position()}
+		if !explain || !slices.Contains([]string{api.ItemWaiting, api.ItemHeld, api.ItemBehind}, items[i].State) {
+			continue
+		}
+		why, err := asker.Why(read, it)
+		if err != nil {
+			return err
+		}
+		items[i].Why = s.opts.Secrets.Scrub(why)
 	}
 	return reply(w, http.StatusOK, items)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"leather/api"
 	"leather/internal/serve/wire"
@@ -23,6 +24,45 @@ func (s *Server) ratings(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return reply(w, http.StatusOK, append([]*api.Rating{}, ratings...))
+}
+
+// defaultRatings is how many ratings are listed unless the request has a limit.
+const defaultRatings = 100
+
+// allRatings lists the newest of all runs, and counts the rated runs of each revision.
+func (s *Server) allRatings(w http.ResponseWriter, r *http.Request) error {
+	limit, err := countParam(r, "limit", defaultRatings)
+	if err != nil {
+		return err
+	}
+	read, params := s.opts.Store.Read(r.Context()), r.URL.Query()
+	filter := store.RatingFilter{Agent: params.Get("agent"), Verdict: params.Get("verdict")}
+	if before := params.Get("before"); before != "" {
+		filter.Before, err = time.Parse(time.RFC3339, before)
+		if err != nil {
+			return Refuse(http.StatusBadRequest, "before %q is not a time such as 2026-01-31T00:00:00Z", before)
+		}
+	}
+	newest, err := read.NewestRatings(filter, limit)
+	if err != nil {
+		return err
+	}
+	counts, err := read.RatingCounts(filter.Agent, time.Time{})
+	if err != nil {
+		return err
+	}
+	all := wire.Ratings{Newest: make([]wire.Rating, len(newest)), Revisions: make([]wire.RatedRevision, len(counts))}
+	for i, rating := range newest {
+		run, err := read.Run(rating.Run)
+		if err != nil {
+			return err
+		}
+		all.Newest[i] = wire.Rating{Rating: *rating, Rated: wire.Rated{Agent: run.Agent, Owner: run.Owner}}
+	}
+	for i, c := range counts {
+		all.Revisions[i] = wire.RatedRevision{Rated: wire.Rated{Agent: c.Agent, Owner: c.Owner}, RevisionRatings: c.RevisionRatings}
+	}
+	return reply(w, http.StatusOK, all)
 }
 
 // rate stores the caller's rating of a run.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -125,8 +126,18 @@ func (s *Server) undo(w http.ResponseWriter, r *http.Request) error {
 	return s.editResources(w, r, newAction(r, body.Action), s.changeRollout("RolledBack", "rolled back to", goBack))
 }
 
-func (s *Server) promote(a *action, r store.Reader, ref api.Ref) (store.Edit, error) {
-	return s.changeRollout(api.ReasonPromoted, "promoted to", (*rollout.State).Promote)(a, r, ref)
+func (s *Server) promote(w http.ResponseWriter, r *http.Request) error {
+	var body wire.Promote
+	if err := readJSON(w, r, &body); err != nil {
+		return err
+	}
+	promote := func(state *rollout.State, by string, now time.Time) error {
+		if body.Revision != "" && body.Revision != state.Declared {
+			return fmt.Errorf("agent/%s no longer declares revision %s", state.Agent, body.Revision)
+		}
+		return state.Promote(by, now)
+	}
+	return s.editResources(w, r, newAction(r, body.Action), s.changeRollout(api.ReasonPromoted, "promoted to", promote))
 }
 
 // changeRollout returns the verb that makes a person's change to an agent's rollout.

@@ -70,6 +70,7 @@ func (s *Server) routes() map[api.Scope]map[string]route {
 			"GET " + wire.Prefix + "/agents/{name}/diff":       s.revisionDiff,
 			"GET " + wire.Prefix + "/search":                   s.search,
 			"GET " + wire.Prefix + "/facets/{kind}":            s.facets,
+			"GET " + wire.Prefix + "/ratings":                  s.allRatings,
 		},
 		api.ScopeAsk: {
 			wire.IntakePath:                                   s.intake,
@@ -98,7 +99,7 @@ func (s *Server) routes() map[api.Scope]map[string]route {
 			"POST " + wire.Prefix + "/items/move":   s.moveItems,
 
 			"POST " + wire.Prefix + "/rollout/undo":    s.undo,
-			"POST " + wire.Prefix + "/rollout/promote": s.resourceAction(s.promote),
+			"POST " + wire.Prefix + "/rollout/promote": s.promote,
 
 			"GET " + wire.Prefix + "/tokens":                s.listTokens,
 			"POST " + wire.Prefix + "/tokens":               s.createToken,

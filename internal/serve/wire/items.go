@@ -1,6 +1,19 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"leather/api"
+)
+
+// Item is one of the reply to GET items.
+type Item struct {
+	api.QueuedItem
+	// Position is what the parameter after takes, to list the items behind this one.
+	Position int64 `json:"position"`
+	// Why says what keeps it from running, if that was asked for and it is more than its turn.
+	Why string `json:"why,omitempty"`
+}
 
 // Tend is the body of POST items/remove and items/move.
 type Tend struct {

@@ -74,7 +74,14 @@ type Action struct {
 	By     string `json:"by,omitempty"`
 }
 
-// Undo is the body of POST rollout/undo. That of POST rollout/promote is an [Action].
+// Promote is the body of POST rollout/promote.
+type Promote struct {
+	Action
+	// Revision, if set, is the hash that must be the declared one.
+	Revision string `json:"revision,omitempty"`
+}
+
+// Undo is the body of POST rollout/undo.
 type Undo struct {
 	Action
 	// ToRevision is a number or a hash. Empty is the one before.

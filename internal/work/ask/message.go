@@ -1,7 +1,8 @@
 // Package ask hands a message to an agent on a server, and follows what comes of it.
 //
 // A message is a hide and an item like any other input, so its run is claimed, journalled, parked and settled as all are.
-// message.go stores it, trace.go works out where the work on any hide stands, and follow.go waits for its end.
+// message.go stores it, trace.go works out where the work on any hide stands, why.go what holds it up,
+// and follow.go waits for its end.
 package ask
 
 import (
@@ -26,6 +27,9 @@ var Queues = store.Selector{Prefix: "@ask"}
 
 // Queue returns the queue in which messages wait for an Agent.
 func Queue(agentName string) string { return Queues.Prefix + "/" + agentName }
+
+// ChannelQueue returns the queue in which the messages of a Channel wait for its agent.
+func ChannelQueue(channelName string) string { return "@channel/" + channelName }
 
 // MaxFiles is how many files and images may come with one message.
 const MaxFiles = 64

@@ -1,11 +1,7 @@
 package ask
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"leather/api"
 	"leather/store"
@@ -70,8 +66,12 @@ func (t *trace) hide(id string, first bool) (taken bool, err error) {
 			runs = slices.Delete(runs, at, at+1) // The item says whether it will be tried again.
 		}
 		if first || it.DiedIn != "" || t.isTaken(it.Queue) {
+			leg, err := t.itemLeg(it)
+			if err != nil {
+				return false, err
+			}
 			taken = true
-			t.legs = append(t.legs, t.itemLeg(it))
+			t.legs = append(t.legs, leg)
 		}
 	}
 	for _, run := range runs {
@@ -166,70 +166,4 @@ func (t *trace) nextStages(run *api.Run) (handedOn bool, err error) {
 		handedOn = handedOn || taken || taker != nil
 	}
 	return handedOn, nil
-}
-
-// itemLeg tells of an item that no run holds.
-func (t *trace) itemLeg(it *store.Item) Leg {
-	leg := Leg{State: Queued, Run: it.Run, Why: cmp.Or(it.Error, whyHeld(it.Standing()))}
-	taker := t.takerOf(cmp.Or(it.DiedIn, it.Queue))
-	if taker != nil {
-		leg.Owner = taker.Ref()
-	}
-	if it.DiedIn != "" {
-		leg.State = api.Failed
-		return leg
-	}
-	if it.Error != "" {
-		leg.State, leg.Why = api.Waiting, "it will be tried again after: "+it.Error
-	}
-	if taker == nil {
-		leg.Why = whyNotTaken(it.Queue)
-		return leg
-	}
-	if api.IsSuspended(taker) {
-		leg.Why = fmt.Sprintf("%s is suspended", taker.Ref())
-	} else if ready := taker.CommonStatus().Condition(api.Ready); ready != nil && !api.IsReady(taker) {
-		leg.Why = fmt.Sprintf("%s is not ready (%s): %s", taker.Ref(), ready.Reason, ready.Message)
-	}
-	return leg
-}
-
-// whyHeld says what flow control or a fan-in keeps an item waiting for, if anything.
-func whyHeld(it api.QueuedItem) string {
-	switch {
-	case it.State == api.ItemBehind:
-		return "it waits for another item of its key, its batch or its group"
-	case it.State != api.ItemHeld:
-		return ""
-	case it.Due.IsZero():
-		return "it waits for its batch to fill"
-	}
-	return "it waits for a quiet key or for its batch, until " + it.Due.Format(time.RFC3339)
-}
-
-// isTaken reports whether something will take the items of a queue. leather's own queues always are.
-func (t *trace) isTaken(queue string) bool {
-	return strings.HasPrefix(queue, "@") || t.takerOf(queue) != nil
-}
-
-func (t *trace) takerOf(queue string) api.Object {
-	if name, ok := strings.CutPrefix(queue, Queue("")); ok {
-		return t.catalog.Get(api.Ref{Kind: api.KindAgent, Name: name})
-	}
-	for _, obj := range api.All(t.catalog) {
-		if api.Reads(obj).Takes(queue) {
-			return obj
-		}
-	}
-	return nil
-}
-
-func whyNotTaken(queue string) string {
-	if name, ok := strings.CutPrefix(queue, Queue("")); ok {
-		return fmt.Sprintf("agent/%s has been deleted", name)
-	}
-	if strings.HasPrefix(queue, "@") {
-		return "it is held in " + queue
-	}
-	return fmt.Sprintf("nothing takes the items of the queue %q", queue)
 }

@@ -25,7 +25,7 @@ const (
 )
 
 // Questions selects the queue in which a Channel's messages wait for its agent.
-func Questions(c *api.Channel) store.Selector { return store.Selector{Queue: "@channel/" + c.Name} }
+func Questions(c *api.Channel) store.Selector { return store.Selector{Queue: ask.ChannelQueue(c.Name)} }
 
 // Want returns what the consumer of that queue takes. An item's key is its conversation, whose messages so run in turn.
 func Want(c *api.Channel) store.Want {

@@ -8,10 +8,11 @@ const prefix = 'apis/leather/v1/';
 
 /** A reply that is not a success. */
 export class Refusal extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {object} [body] */
+  constructor(status, message, body = {}) {
     super(message);
     this.status = status;
+    this.body = body;
   }
 }
 
@@ -39,7 +40,7 @@ export async function request(path, init = {}) {
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event('unauthorized'));
   const body = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, body.message ?? body.error ?? `The server answered ${response.status}.`);
+  throw new Refusal(response.status, body.message ?? body.error ?? `The server answered ${response.status}.`, body);
 }
 
 /** Parses JSON, and keeps the digits of a number too long for JavaScript, such as an id in a call. @param {string} text */

@@ -57,15 +57,16 @@ const busy = new WeakSet();
  * A button that does something, and shows the text that it returns or the error. With a question, it asks first.
  * There is none if the token lacks the scope that it needs. One that sends nothing to the server needs 'any'.
  * @param {string} text @param {(button: HTMLButtonElement) => Promise<string>} act
- * @param {{style?: string, label?: string, question?: string, needs?: Need}} [options]
+ * @param {{style?: string, label?: string, question?: string | ((button: HTMLButtonElement) => string), needs?: Need}} [options]
  */
 export function action(text, act, { style = '', label, question, needs = 'admin' } = {}) {
   if (!may(needs)) return null;
   /** @param {HTMLButtonElement} button */
   async function press(button) {
-    if (question && !(await confirmed(question, `Yes, ${text.toLowerCase()}`))) return;
-    noteHandled(button);
     try {
+      const asked = typeof question === 'function' ? question(button) : question;
+      if (asked && !(await confirmed(asked, `Yes, ${text.toLowerCase()}`))) return;
+      noteHandled(button);
       const outcome = await act(button);
       if (outcome) toast(outcome, false);
     } catch (error) {

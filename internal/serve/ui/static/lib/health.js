@@ -9,6 +9,7 @@ import { badge } from './parts.js';
 /** @type {Record<string, Tone>} */
 const tones = {
   Succeeded: 'good', Approved: 'good', Failed: 'bad', Denied: 'bad', Running: 'busy', Waiting: 'warn', Parked: 'warn', Pending: 'warn', Warning: 'warn',
+  Held: 'warn', Dead: 'bad',
 };
 
 /** A run's phase, an approval's state or an event's type. @param {string} word */

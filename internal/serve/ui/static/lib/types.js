@@ -9,7 +9,8 @@
 /** @typedef {{conditions?: Condition[], waitingFor?: Ref}} Status */
 /**
  * @template [Spec={}] @template [Figures={}]
- * @typedef {Header & {spec: Spec & {description?: string, suspend?: boolean, agent?: string, curing?: string}, status?: Status & Figures}} Resource
+ * @typedef {Header & {spec: Spec & {description?: string, suspend?: boolean, agent?: string, curing?: string, queue?: string},
+ *   status?: Status & Figures}} Resource
  */
 /** @typedef {Resource<{url?: string | object, path?: string, interval: string, output: {queue: string}}, {lastPoll?: string, items: number}>} Worker */
 /** @typedef {{name?: string, content?: string, data?: string}} CaseInput */
@@ -24,15 +25,16 @@
  * @typedef {{number: number, revision: string, created: string, commit?: string, served?: string, promotedBy?: string,
  *   verdicts?: (Verdict & {eval: string, pass: boolean, stale?: boolean})[]}} Revision
  */
-/** @typedef {{serving?: string, declared?: string, stages?: Stages, revisions: Revision[] | null}} Rollout */
+/** @typedef {{agent: string, serving?: string, declared?: string, progress: Condition, stages?: Stages, revisions: Revision[] | null}} Rollout */
 /** @typedef {{count: number, of: number, interval: number[]}} Share */
 /** @typedef {{runs: number, tokens: number, seconds: number}} Effort */
-/** @typedef {Effort & {failed: Share, ratedBad: Share}} CanarySide */
+/** @typedef {Effort & {failed: Share, ratedBad: Share, lastFailure?: string}} CanarySide */
 /**
  * @typedef {{serving: string, candidate: string, stage?: string,
- *   shadow?: {agreed: Share, notComparable: number, serving: Effort, candidate: Effort,
+ *   shadow?: {spec: {runs: number, minAgreement: number}, agreed: Share, notComparable: number, whyNotComparable?: string,
+ *     serving: Effort, candidate: Effort,
  *     differences?: {run: string, input: string, serving: string, candidate: string, why: string}[]},
- *   canary?: {spec: {runs: number}, serving: CanarySide, candidate: CanarySide}}} Stages
+ *   canary?: {spec: {runs: number, percent: number}, serving: CanarySide, candidate: CanarySide}}} Stages
  */
 /** @typedef {{promptTokens: number, completionTokens: number}} Usage */
 /**
@@ -63,12 +65,18 @@
  */
 /**
  * @typedef {{id: string, queue: string, hide?: string, hideKind?: string, payload?: unknown, attempts: number, error?: string,
- *   run?: string, enqueuedAt: string, diedIn?: string}} Item
+ *   run?: string, enqueuedAt: string, diedIn?: string, key?: string, vars?: unknown, state: string, due?: string, why?: string,
+ *   position: number}} Item
  */
+/**
+ * @typedef {{state: string, why?: string, owner?: Ref, run?: string, draft?: string, artifact?: string, answer?: string,
+ *   warnings?: string[]}} Leg
+ */
+/** @typedef {Leg & {id: string, legs?: Leg[], usage: Usage}} Outcome */
 /**
  * @typedef {{id: string, kind: string, name: string, column: number, group?: number, declared?: boolean, ready: string, reason?: string,
  *   message?: string, cause?: string, warning?: string, detail?: string, agent?: string, depth?: number, running?: number, parked?: number,
- *   dead?: number, done?: number, failed?: number, steps?: string[]}} FlowNode
+ *   dead?: number, done?: number, failed?: number, dropped?: number, steps?: string[]}} FlowNode
  */
 /** @typedef {{from: string, to: string, label?: string, back?: boolean}} Edge */
 /** @typedef {{nodes: FlowNode[], edges: Edge[], elsewhere?: FlowNode[]}} Flow */

@@ -27,13 +27,13 @@ export function addressOf({ kind, name, declared }) {
 const troubled = (node) => stateOf(node).tone !== 'good';
 
 /** A queue shows what it holds, and a consumer what it does. @param {FlowNode} node */
-function figures({ kind, depth = 0, running, parked, dead, done, failed }) {
+function figures({ kind, depth = 0, running, parked, dead, done, failed, dropped }) {
   /** @type {(n: number | undefined, word: string, tone: string) => HTMLElement | null} */
   const some = (n, word, tone) => (n ? el('span', { class: `figure ${tone}`, 'data-key': word }, `${compact(n)} ${word}`) : null);
   const shown = kind === 'Queue'
     ? [some(depth, 'waiting', 'busy') ?? el('span', {}, '0 waiting'), some(dead, 'dead', 'bad')]
-    : [some(running, 'running', 'busy'), some(parked, 'parked', 'warn'), some(done, { Worker: 'found', Webhook: 'taken' }[kind] ?? 'done', ''),
-      some(failed, 'failed', 'bad')];
+    : [some(running, 'running', 'busy'), some(parked, 'parked', 'warn'), some(done, { Worker: 'found', Webhook: 'taken', Channel: 'taken' }[kind] ?? 'done', ''),
+      some(failed, 'failed', 'bad'), some(dropped, 'dropped', '')];
   return shown.filter(Boolean);
 }
 

@@ -6,17 +6,21 @@ import { empty, heading } from '../lib/parts.js';
 import { caller, may } from '../lib/scope.js';
 import { approvals, decided } from './approvals.js';
 import { artifact, artifacts } from './artifacts.js';
+import { conversation } from './channel.js';
 import { charts } from './charts.js';
 import { evals } from './evals.js';
 import { events } from './events.js';
 import { flow } from './flow.js';
 import { hide, hides } from './hides.js';
-import { deadLetters, queues } from './queues.js';
+import { deadLetters } from './items.js';
+import { queues } from './queues.js';
+import { allRatings } from './ratings.js';
 import { resource } from './resource.js';
 import { resources } from './resources.js';
 import { run } from './run.js';
 import { runs } from './runs.js';
 import { searchResults } from './search.js';
+import { tryIt } from './try.js';
 import { workers } from './workers.js';
 
 /**
@@ -46,6 +50,9 @@ const views = new Map(Object.entries({
   approvals: { draw: approvals, topics: ['approvals'] },
   'approvals/*': { draw: decided, topics: ['approvals'] },
   evals: { draw: evals, topics: ['resources'] },
+  ratings: { draw: allRatings, topics: ['records'] },
+  'conversations/*/*': { draw: conversation, topics: counters },
+  try: { draw: tryIt, topics: ['resources', 'records'], needs: 'ask' },
   charts: { draw: charts, topics: ['records'], rest: 5000 },
 }));
 
@@ -64,5 +71,7 @@ export const canOpen = (key) => may(views.get(key)?.needs ?? 'read');
 /** @param {Route} route */
 export function viewOf({ path }) {
   const key = path.map((segment, i) => (i ? '*' : segment)).join('/');
+  // A token that can only ask has one view, so it begins there.
+  if (key === '' && !canOpen(key)) return views.get('try') ?? missing;
   return canOpen(key) ? views.get(key) ?? missing : barred;
 }

@@ -1,4 +1,4 @@
-// One resource: its conditions, figures, spec, file, events and, for an agent, revisions.
+// One resource: its conditions, figures, spec, file and events, and what is particular to its kind.
 /** @import { Content } from '../lib/dom.js' */
 /** @import { Route } from '../lib/route.js' */
 /** @import { Eval, Happening, List, Resource } from '../lib/types.js' */
@@ -10,11 +10,16 @@ import { readiness, toneOf } from '../lib/health.js';
 import { outline } from '../lib/outline.js';
 import { badge, code, facts, heading, link, notice, quiet, refLink, section, time, verbatim } from '../lib/parts.js';
 import { href } from '../lib/route.js';
+import { may } from '../lib/scope.js';
 import { table } from '../lib/table.js';
+import { channelSections } from './channel.js';
+import { dropped } from './dropped.js';
 import { caseList } from './evals.js';
 import { eventsTable } from './events.js';
-import { waitingIn } from './queues.js';
+import { itemsIn } from './items.js';
 import { revisions } from './revisions.js';
+import { remembered } from './state.js';
+import { targetName } from './try.js';
 
 /** Suspends, resumes or triggers. @param {'Suspend' | 'Resume' | 'Trigger'} verb @param {Resource} resource */
 export const verbButton = (verb, { kind, metadata: { name } }, text = String(verb)) =>
@@ -43,6 +48,8 @@ function actions(resource) {
   const { kind, metadata: { name, suspended } } = resource;
   const to = (/** @type {string} */ text, /** @type {string} */ address) => el('a', { class: 'button', href: address }, text);
   return [
+    ['Agent', 'Curing'].includes(kind) && may('ask') && to('Try it', href(['try'], { to: targetName({ kind, name }) })),
+    kind === 'Channel' && to('Runs', href(['runs'], { owner: `${kind}/${name}` })),
     kind === 'Agent' && to('Runs', href(['runs'], { agent: name })),
     ['Curing', 'Lifecycle'].includes(kind) && [to('Runs', href(['runs'], { owner: `${kind}/${name}` })), to('Artifacts', href(['artifacts'], { curing: name }))],
     canTrigger(resource) && verbButton('Trigger', resource),
@@ -58,15 +65,19 @@ function figure(value) {
   return el('pre', {}, outline(value).join('\n'));
 }
 
+/** The fields of a status that are not among its figures, as most have a section of their own. */
+const shownApart = ['conditions', 'observedGeneration', 'waitingFor', 'cases', 'dropped', 'refused'];
+
 /** @param {Resource} resource */
 function summary({ metadata, spec, status }) {
   const { file, line, owner, commit } = metadata.origin ?? {};
-  const figures = Object.entries(status ?? {}).filter(([key]) => !['conditions', 'observedGeneration', 'waitingFor', 'cases'].includes(key));
+  const figures = Object.entries(status ?? {}).filter(([key]) => !shownApart.includes(key));
   return [
     facts([
       ['Waiting for', refLink(status?.waitingFor)],
       ['Agent', link('Agent', spec.agent)],
       ['Curing', link('Curing', spec.curing)],
+      ['Queue', link('Queue', spec.queue)],
       ...figures.map(([key, value]) => /** @type {[string, Content]} */ ([words(key), key === 'pid' ? String(value) : figure(value)])),
       ['Labels', Object.entries(metadata.labels ?? {}).map((pair) => pair.join('=')).join(', ')],
       ['Generation', metadata.generation],
@@ -77,16 +88,36 @@ function summary({ metadata, spec, status }) {
   ];
 }
 
+/** What is particular to a kind. @param {Resource} found @param {URLSearchParams} params @returns {Promise<Content>} */
+async function particulars(found, params) {
+  const { kind, metadata: { name } } = found;
+  switch (kind) {
+    case 'Agent':
+      return revisions(name, params);
+    case 'Curing':
+      return Promise.all([dropped(found), remembered({ kind, name }, params)]);
+    case 'Lifecycle':
+      return remembered({ kind, name }, params);
+    case 'Eval':
+      return section('Cases', caseList(/** @type {Eval} */ (found)));
+    case 'Queue':
+      return itemsIn(name);
+    case 'Channel':
+      return channelSections(found);
+    default:
+      return null;
+  }
+}
+
 /** @param {Route} route */
 export async function resource({ path: [, kinds, name], params }) {
   /** @type {Resource} */
   const found = await get([kinds, name]);
   if (!found.spec) throw new Refusal(404, `${name} is a record, and no resource`);
-  /** @type {[List<Happening>, Content, Content]} */
-  const [events, history, waiting] = await Promise.all([
+  /** @type {[List<Happening>, Content]} */
+  const [events, own] = await Promise.all([
     list('events', { 'involvedObject.kind': found.kind, 'involvedObject.name': name }, { limit: 20 }),
-    found.kind === 'Agent' && revisions(name, params),
-    found.kind === 'Queue' && waitingIn(name),
+    particulars(found, params),
   ]);
   return [
     heading(name, { back: [`${found.kind}s`, href(['resources'], { kind: found.kind })], state: readiness(found), about: found.spec.description, actions: actions(found) }),
@@ -99,10 +130,8 @@ export async function resource({ path: [, kinds, name], params }) {
       ['Message', (c) => c.message, 'wide'],
       ['Since', (c) => time(c.lastTransitionTime)],
     ])),
-    found.kind === 'Eval' && section('Cases', caseList(/** @type {Eval} */ (found))),
+    own,
     section('Spec', verbatim(outline(found.spec).join('\n'))),
-    history,
-    waiting,
     section('Events', events.items.length ? eventsTable(events.items, false) : quiet('Nothing has happened to it lately.')),
   ];
 }

@@ -1,9 +1,11 @@
-// An agent's revisions, and what changed between two of them.
+// An agent's revisions, what changed between two of them, and the buttons that choose which serves.
 /** @import { Revision, Rollout } from '../lib/types.js' */
-import { get, optional } from '../lib/api.js';
-import { choice, filters } from '../lib/controls.js';
+/** @import { Ratings } from './ratings.js' */
+import { get, optional, post } from '../lib/api.js';
+import { action, choice, filters } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { badge, code, link, quiet, section, time } from '../lib/parts.js';
+import { href } from '../lib/route.js';
 import { table } from '../lib/table.js';
 import { stagesSection } from './stages.js';
 
@@ -43,24 +45,50 @@ function verdict(v) {
   return v.stale ? quiet(`${text} (stale) `) : badge(v.pass ? 'good' : 'bad', text);
 }
 
+/** Its words are those of leather rollout history. @param {Rollout} rollout @param {Revision} r */
+function state({ serving, declared, progress }, r) {
+  if (r.revision === serving) return badge('good', 'Serving');
+  if (r.revision === declared) return badge('warn', progress.reason === 'Undone' ? 'Undone' : 'Candidate');
+  return quiet(r.served ? 'Superseded' : 'Never served');
+}
+
+/** Each request names its revision, as another may be declared while the user reads. @param {Rollout} rollout @param {Revision} r */
+function serveButton({ agent, serving, declared }, { number, revision, served }) {
+  /** @param {string} verb @param {object} which */
+  const change = (verb, which) => async () => {
+    await post(`rollout/${verb}`, { refs: [{ kind: 'Agent', name: agent }], by: 'devtools', ...which });
+    return `Revision ${number} serves`;
+  };
+  if (revision === serving || !number) return null;
+  if (revision === declared) {
+    return action('Promote', change('promote', { revision }),
+      { question: `Let revision ${number} of ${agent} serve now, whatever its Evals and stages say?` });
+  }
+  return served && action('Roll back', change('undo', { toRevision: revision }),
+    { question: `Let revision ${number} of ${agent} serve again, until the agent next changes?` });
+}
+
+/** @param {string} agent @param {Ratings} ratings @param {Revision} r */
+function rated(agent, ratings, r) {
+  const counts = ratings.revisions.find(({ revision }) => revision === r.revision);
+  return counts && el('a', { href: href(['ratings'], { agent }) }, `${counts.good} good, ${counts.bad} bad`);
+}
+
 /** @param {string} agent @param {URLSearchParams} params */
 export async function revisions(agent, params) {
-  /** @type {Rollout} */
-  const rollout = await get(['agents', agent, 'revisions']);
+  /** @type {[Rollout, Ratings]} */
+  const [rollout, ratings] = await Promise.all([get(['agents', agent, 'revisions']), get(['ratings'], { agent, limit: 1 })]);
   const all = (rollout.revisions ?? []).toReversed();
   if (all.length === 0) return null;
-  /** @param {Revision} r */
-  function state(r) {
-    if (r.revision === rollout.serving) return badge('good', 'Serving');
-    return r.revision === rollout.declared ? badge('warn', 'Held back') : quiet(r.served ? 'Served before' : 'Never served');
-  }
   return [rollout.stages && stagesSection(rollout.stages), section('Revisions',
     table('Revisions', all, (r) => String(r.number), [
       ['Revision', (r) => [`${r.number || '–'} `, quiet(code(r.revision))]],
-      ['State', (r) => [state(r), r.promotedBy && quiet(` promoted by ${r.promotedBy}`)]],
+      ['State', (r) => [state(rollout, r), r.promotedBy && quiet(` promoted by ${r.promotedBy}`)]],
       ['Evals', (r) => r.verdicts?.map((v) => link('Eval', v.eval, verdict(v))), 'wide'],
+      ['Ratings', (r) => rated(agent, ratings, r)],
       ['Commit', (r) => code(r.commit?.slice(0, 12))],
       ['Created', (r) => time(r.created)],
+      ['Action', (r) => serveButton(rollout, r)],
     ]),
     all.length > 1 && (await comparison(agent, all, params)))];
 }

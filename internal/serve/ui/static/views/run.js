@@ -86,7 +86,7 @@ const cancel = (name) =>
   }, { question: `Cancel ${name}? It cannot be resumed, and its item leaves the queue.` });
 
 /** @param {Run} found */
-const progressOfSteps = async (found) => [await answerOf(found), section('Steps', await stepList(found))];
+const progressOfSteps = async (found) => ({ answer: await answerOf(found), steps: section('Steps', await stepList(found)) });
 
 /** @param {Run} found */
 async function progressOfAgent(found) {
@@ -94,15 +94,18 @@ async function progressOfAgent(found) {
   const { steps } = family;
   const last = found.phase === 'Succeeded' ? steps[outcomeOf(steps)] : undefined;
   const answer = await answerOf(found, last?.text ?? last?.reply?.message.content);
-  return [
+  return {
     answer,
-    section('Timeline',
+    steps: section('Timeline',
       found.finishedAt && steps.length > 1 && stepper(steps),
       steps.length
         ? nestedTimeline(family, scaleOf(allSteps(family)), { at: found.finishedAt ? position(steps) : undefined, closed: Boolean(answer) })
         : quiet(found.finishedAt ? 'No steps are kept for this run.' : "Steps appear with the model's first reply.")),
-  ];
+  };
 }
+
+/** @param {Run} found */
+export const progressOf = (found) => (found.agent ? progressOfAgent(found) : progressOfSteps(found));
 
 /** @param {Route} route */
 export async function run({ path: [, name] }) {
@@ -110,7 +113,6 @@ export async function run({ path: [, name] }) {
   const found = await get(['runs', name]);
   /** @type {Promise<List<Approval>>} */
   const pending = list('approvals', { run: name, state: 'Pending' });
-  const progressOf = found.agent ? progressOfAgent : progressOfSteps;
   const [progress, rated, relatives, { items: asking }] =
     await Promise.all([progressOf(found), found.finishedAt && ratings(name), lineage('runs', name), pending]);
   return [
@@ -118,7 +120,8 @@ export async function run({ path: [, name] }) {
     found.error && asking.length === 0 && notice(found.phase === 'Failed' ? 'bad' : 'warn', found.error),
     figures(found),
     asking.map((approval) => pendingCard(approval, false)),
-    progress,
+    progress.answer,
+    progress.steps,
     rated,
     relatives,
   ];

@@ -1,7 +1,9 @@
 // How an agent's candidate has done on live work, beside the serving revision.
 /** @import { CanarySide, Effort, Share, Stages } from '../lib/types.js' */
+import { viewer } from '../content/viewer.js';
+import { el } from '../lib/dom.js';
 import { count, duration } from '../lib/format.js';
-import { code, facts, link, quiet, section, verbatim } from '../lib/parts.js';
+import { code, facts, link, notice, quiet, section } from '../lib/parts.js';
 import { table } from '../lib/table.js';
 
 /** @param {Share} r */
@@ -26,6 +28,19 @@ function sides(label, stages, stage, more = []) {
   ]);
 }
 
+/** @param {NonNullable<Stages['shadow']>} shadow */
+function differences({ differences: kept = [], agreed }) {
+  const more = agreed.of - agreed.count - kept.length;
+  return [
+    ...kept.map((d, i) => el('details', { class: 'card difference', 'data-key': d.run, open: i === 0 },
+      el('summary', {}, d.why),
+      viewer(d.input, { label: 'Input' }),
+      el('div', { class: 'pair' }, viewer(d.serving, { label: 'Serving' }), viewer(d.candidate, { label: 'Candidate' })),
+      el('p', {}, link('Run', d.run, "See the serving revision's run")))),
+    more > 0 && quiet(`${count(more)} more differ, and are not kept.`),
+  ];
+}
+
 /** @param {Stages} stages */
 export function stagesSection(stages) {
   const { shadow, canary } = stages;
@@ -33,17 +48,16 @@ export function stagesSection(stages) {
     facts([
       ['Stage', stages.stage ?? 'None'],
       ['Agree in shadow', shadow && rate(shadow.agreed)],
+      ['Must agree', shadow && `${Number((100 * shadow.spec.minAgreement).toFixed(2))}% of ${shadow.spec.runs}`],
       ['Not comparable', shadow?.notComparable],
-      ['Items as a canary', canary && `${canary.candidate.runs} of ${canary.spec.runs}`],
+      ['Items as a canary', canary && `${canary.candidate.runs} of ${canary.spec.runs}, at ${canary.spec.percent}%`],
     ]),
     shadow && sides('Shadow', stages, shadow),
-    shadow?.differences && table('Answers that differ', shadow.differences, (d) => d.run, [
-      ['Input', (d) => [link('Run', d.run, d.why), verbatim(d.input)]],
-      ['Serving', (d) => verbatim(d.serving)],
-      ['Candidate', (d) => verbatim(d.candidate)],
-    ]),
+    shadow?.whyNotComparable && notice('warn', `The first that was not comparable: ${shadow.whyNotComparable}`),
+    shadow && differences(shadow),
     canary && sides('Canary', stages, canary, [
       ['Failed', (/** @type {CanarySide} */ side) => rate(side.failed)],
       ['Rated bad', (/** @type {CanarySide} */ side) => rate(side.ratedBad)],
-    ]));
+    ]),
+    canary?.candidate.lastFailure && notice('bad', `The candidate's last failure: ${canary.candidate.lastFailure}`));
 }
