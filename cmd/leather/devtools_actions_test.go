@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"leather/api"
 	"leather/internal/agent/tools"
 	"leather/internal/work/outbox"
@@ -35,17 +33,16 @@ func TestDevToolsApproveNoCallThatSlidUnderThePointer(t *testing.T) {
 	cards := func() []string {
 		return evaluate[[]string](b, `[...document.querySelectorAll('article')].map((card) => card.dataset.key)`)
 	}
-	at := evaluate[struct{ X, Y float64 }](b, `document.querySelectorAll('article .primary')[1].getBoundingClientRect().toJSON()`)
-	x, y := at.X+10, at.Y+10
-	b.do(chromedp.MouseEvent("mouseMoved", x, y))
+	at := b.middleOf(`(//article//button[contains(@class, "primary")])[2]`)
+	b.pointAt(at)
 	before := cards()
 	o.run("deny", before[0])
 	b.eventually("the cards to move up", func() bool { return len(cards()) == 2 })
-	b.do(chromedp.MouseClickXY(x, y))
+	b.clickAt(at)
 	b.sees("nothing was done")
 	o.same("the cards", before[1:], cards())
 	o.same("calls", 0, len(o.called()))
-	b.do(chromedp.MouseClickXY(x, y))
+	b.clickAt(at)
 	b.eventually("the second click to count", func() bool { return len(cards()) == 1 })
 	o.same("the card that is left", before[1:2], cards())
 }
@@ -91,7 +88,7 @@ func TestDevToolsAskBeforeCancellingAndShowIt(t *testing.T) {
 	b.sees("has no result yet")
 	b.click("Cancel run")
 	b.sees("It cannot be resumed")
-	b.do(chromedp.KeyEvent("\r"))
+	b.press("\r")
 	b.eventually("the question to go", func() bool { return !strings.Contains(b.text(), "It cannot be resumed") })
 	o.same("runs after a no", 1, len(o.runs(api.Running)))
 	b.click("Cancel run")
@@ -180,7 +177,7 @@ func TestDevToolsOfferOnlyWhatWouldWork(t *testing.T) {
 	b.sees("nothing waits in empty")
 
 	b.visit("#/resources/lifecycles/rounds")
-	b.do(chromedp.SendKeys(chromedp.Search(`//button[.="Resume"]`), "\r"))
+	b.typeIn(`//button[.="Resume"]`, "\r")
 	b.eventually("Trigger", func() bool { return strings.Join(b.buttons(), ", ") == "Trigger, Suspend" })
 	if focus := evaluate[string](b, `document.activeElement.tagName`); focus == "BUTTON" {
 		t.Error("a second Enter would press another button")
@@ -192,15 +189,15 @@ func TestDevToolsKeepTheTokenThatWorks(t *testing.T) {
 	p := o.serve(withAPI...)
 	b := o.browse(p.url() + "/ui/")
 	b.sees("needs its token")
-	field := chromedp.Search(`//input[@id="token"]`)
-	b.do(chromedp.SendKeys(field, " \r"))
+	field := `//input[@id="token"]`
+	b.typeIn(field, " \r")
 	b.sees("refused that token")
-	b.do(chromedp.SendKeys(field, strings.TrimSpace(o.run("ui"))+"\r"))
+	b.typeIn(field, strings.TrimSpace(o.run("ui"))+"\r")
 	b.sees("inbox")
-	b.do(chromedp.Navigate(p.url() + "/ui/devtools.html#token=stale"))
+	b.navigate(p.url() + "/ui/devtools.html#token=stale")
 	b.sees("the one that you had is kept")
 	b.sees("inbox")
-	b.do(chromedp.Navigate(p.url() + "/ui/"))
+	b.navigate(p.url() + "/ui/")
 	b.sees("inbox")
 }
 

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"leather/api"
 	"leather/internal/dev/modeltest"
 )
@@ -52,7 +50,7 @@ func (b *browser) enter(within, text string) {
 	script := fmt.Sprintf(`{ const e = [...document.querySelectorAll(%q)].find((e) => e.textContent.startsWith(%q));
 		e?.focus(); document.activeElement === e }`, within+" :is(button, summary)", text)
 	b.eventually(text+" in "+within, func() bool { return evaluate[bool](b, script) })
-	b.do(chromedp.KeyEvent("\r"))
+	b.press("\r")
 }
 
 // showsPicture waits for a picture within a selector that the browser could decode.
@@ -121,7 +119,7 @@ func TestDevToolsShowAnAnswerAsItIsMeant(t *testing.T) {
 	b.enter(section, "Copy")
 	b.sees("Copied")
 	evaluate[bool](b, `window.field = document.createElement('textarea'); document.body.append(field); field.focus(); true`)
-	b.do(chromedp.KeyEvent("v", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+	b.do(b.tab.paste)
 	b.eventually("the answer to be pasted", func() bool { return strings.HasPrefix(evaluate[string](b, `field.value`), answer) })
 
 	b.visit("#/hides/" + run.Hides[0])
@@ -196,7 +194,7 @@ func TestDevToolsShowAnApprovalAndWhatLedToIt(t *testing.T) {
 	b.has("article .is-reply", "I will write to Ann.")
 	b.has("article a", run.Hides[0])
 	b.staysInert(elsewhere)
-	b.do(chromedp.SendKeys(chromedp.Search(`//input[@aria-label="Reason"]`), "too curt\t\t\r"))
+	b.typeIn(`//input[@aria-label="Reason"]`, "too curt\t\t\r")
 	o.await(1, api.Succeeded)
 
 	// More wait than the page shows, and than a page of decided ones holds.
@@ -208,7 +206,7 @@ func TestDevToolsShowAnApprovalAndWhatLedToIt(t *testing.T) {
 	}
 	o.await(backlog, api.Parked)
 	b.sees("2 newer ones wait behind these")
-	b.do(chromedp.Click(chromedp.Search(`//a[.="Decided"]`)))
+	b.clickOn(`//a[.="Decided"]`)
 	b.has("summary", "too curt")
 	b.enter("li", "send")
 	b.has("li .fields pre", "Dear Ann,\n\n")

@@ -8,15 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"leather/api"
 	"leather/internal/dev/modeltest"
 	"leather/store"
 )
 
 // within finds what a path names in the card or the row that has a key.
-func within(key, path string) chromedp.Search { return chromedp.Search(fmt.Sprintf(`//*[@data-key=%q]//%s`, key, path)) }
+func within(key, path string) string { return fmt.Sprintf(`//*[@data-key=%q]//%s`, key, path) }
 
 // cardsAre waits for the view to have that many cards, and returns their keys.
 func (b *browser) cardsAre(n int) (keys []string) {
@@ -48,19 +46,19 @@ func TestDevToolsTendItemsOneByOne(t *testing.T) {
 	b.visit("#/resources/queues/inbox")
 	b.sees("curing/job is suspended")
 	ids := b.cardsAre(4)
-	b.do(chromedp.SendKeys(within(ids[1], "summary"), "\r"))
+	b.typeIn(within(ids[1], "summary"), "\r")
 	b.sees("<b>second</b>")
 
-	b.do(chromedp.Click(within(ids[1], `button[.="Move"]`)))
+	b.clickOn(within(ids[1], `button[.="Move"]`))
 	b.sees("name the queue")
-	b.do(chromedp.SendKeys(within(ids[1], "input"), "later\t\r"))
+	b.typeIn(within(ids[1], "input"), "later\t\r")
 	b.sees("Move " + ids[1] + " to later?")
 	// The list moves while the question is open.
 	o.run("queue", "remove", ids[0], "--yes")
 	b.cardsAre(3)
 	b.click("Yes, move")
 	b.cardsAre(2)
-	b.do(chromedp.SendKeys(within(ids[3], `button[.="Remove"]`), "\r"))
+	b.typeIn(within(ids[3], `button[.="Remove"]`), "\r")
 	b.sees("Delete " + ids[3] + "?")
 	b.click("Yes, remove")
 	b.cardsAre(1)
@@ -82,16 +80,16 @@ func TestDevToolsRequeueNoLetterThatSlidUnderThePointer(t *testing.T) {
 	b.sees("3 dead letters")
 	ids := b.cardsAre(3)
 	o.model.Reply(errands())
-	at := evaluate[struct{ X, Y float64 }](b, `document.querySelectorAll('article .primary')[1].getBoundingClientRect().toJSON()`)
-	b.do(chromedp.MouseEvent("mouseMoved", at.X+10, at.Y+10))
+	at := b.middleOf(`(//article//button[contains(@class, "primary")])[2]`)
+	b.pointAt(at)
 	o.run("queue", "remove", ids[0], "--yes")
 	b.cardsAre(2)
-	b.do(chromedp.MouseClickXY(at.X+10, at.Y+10))
+	b.clickAt(at)
 	b.sees("nothing was done")
 	o.same("the items", map[string]string{ids[1]: "inbox-dlq", ids[2]: "inbox-dlq"}, o.queuesOfItems())
 
 	failed := o.queued()[0].Run
-	b.do(chromedp.SendKeys(within(ids[1], `button[.="Start over"]`), "\r"))
+	b.typeIn(within(ids[1], `button[.="Start over"]`), "\r")
 	b.click("Yes, start over")
 	if run := o.await(1, api.Succeeded); run.Name == failed {
 		t.Errorf("%s went on, and did not start over", failed)
@@ -122,7 +120,7 @@ func TestDevToolsPageThroughItemsAndSayWhyTheyWait(t *testing.T) {
 	o.run("queue", "remove", first[49], "--yes")
 	b.visit(next)
 	last := b.cardsAre(2)[1]
-	b.do(chromedp.Click(within(last, "summary")))
+	b.clickOn(within(last, "summary"))
 	b.eventually("its payload", func() bool {
 		return strings.Contains(evaluate[string](b, `document.querySelector('content-viewer')?.innerText ?? ''`), "1051")
 	})

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 // section returns the text of the one that has a title, on one line.
@@ -35,7 +33,7 @@ func TestDevToolsShowDropsAndForgetState(t *testing.T) {
 	b.click("Show more")
 	b.sees("404")
 
-	b.do(chromedp.SendKeys(within("cpu", `button[.="Forget"]`), "\r"))
+	b.typeIn(within("cpu", `button[.="Forget"]`), "\r")
 	b.sees("Forget the state of cpu?")
 	b.click("Yes, forget")
 	b.sees("2 keys")
@@ -67,7 +65,7 @@ func TestDevToolsShowAChannelsConversations(t *testing.T) {
 	wantMatch(t, b.section("Refused senders"), stranger+` User`+stranger)
 	wantMatch(t, b.section("Conversations"), `Chat 23456 User23456 \(23456\) 1 .* Chat 12345 User12345 \(12345\) 2 `)
 
-	b.do(chromedp.SendKeys(chromedp.Search(`//a[.="Chat 12345"]`), "\r"))
+	b.typeIn(`//a[.="Chat 12345"]`, "\r")
 	b.sees("Heard one+two.")
 	telegram.Say(from(owner, "three"))
 	b.sees("Heard one+two+three.")

@@ -5,8 +5,6 @@ package main
 import (
 	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 func TestDevToolsRateARun(t *testing.T) {
@@ -16,7 +14,7 @@ func TestDevToolsRateARun(t *testing.T) {
 	b := r.browse(r.run("ui"))
 	b.visit("#/runs/" + run.Name)
 	b.sees("Ratings")
-	b.do(chromedp.SendKeys(chromedp.Search(`//input[@aria-label="Expected answer"]`), "<b>bug</b>"))
+	b.typeIn(`//input[@aria-label="Expected answer"]`, "<b>bug</b>")
 	b.click("Bad")
 	b.sees("<b>bug</b>")
 	r.says(0, `bad +devtools.*<b>bug</b>`, "describe", "run/"+run.Name)

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"leather/api"
 	"leather/store"
 )
@@ -37,15 +35,15 @@ func TestDevToolsSearchByKeyboard(t *testing.T) {
 	b := o.browse(o.run("ui"))
 	b.sees("inbox")
 	b.visit("#/events")
-	b.do(chromedp.KeyEvent("/llama\r"))
+	b.press("/llama\r")
 	b.showsRows(4)
 	b.sees(markup)
 	b.holds(`!document.getElementById('planted')`)
-	b.do(chromedp.KeyEvent(" peru"))
+	b.press(" peru")
 	b.showsRows(2)
 	b.holds(`[...document.querySelectorAll('tbody tr:last-child mark')].map((m) => m.textContent).join() === 'llama,Perú'`)
 	evaluate[bool](b, `document.activeElement.dispatchEvent(new KeyboardEvent('keydown', {key: 'ArrowDown', bubbles: true}))`)
-	b.do(chromedp.KeyEvent("\r"))
+	b.press("\r")
 	b.holds(`document.querySelector('h1').textContent.startsWith('run_') && !document.getElementById('words').value`)
 	evaluate[bool](b, `history.back(), true`)
 	b.showsRows(2)
@@ -53,9 +51,9 @@ func TestDevToolsSearchByKeyboard(t *testing.T) {
 
 	for _, list := range []string{"runs", "hides"} {
 		b.visit("#/" + list)
-		b.do(chromedp.KeyEvent("/("))
+		b.press("/(")
 		b.sees("Not searched")
-		b.do(chromedp.KeyEvent("peru"))
+		b.press("peru")
 		b.showsRows(1)
 		b.sees("a llama from Perú")
 	}
@@ -80,7 +78,7 @@ func TestDevToolsOfferEveryAgentAndGoBackToThePlace(t *testing.T) {
 	b.click("Runs")
 	b.showsRows(50)
 	b.holds(`[...document.querySelector('[name=agent]').options].map((o) => o.value).join() === ',clerk,retired'`)
-	b.do(chromedp.SendKeys(chromedp.Search(`//select[@name="agent"]`), "c"))
+	b.typeIn(`//select[@name="agent"]`, "c")
 	b.holds(`location.hash === '#/runs?agent=clerk'`)
 	b.click("Older")
 	b.sees("run_10\t")
@@ -91,14 +89,14 @@ func TestDevToolsOfferEveryAgentAndGoBackToThePlace(t *testing.T) {
 	evaluate[bool](b, `scrollTo(0, 700), document.querySelector('[data-key=run_35] a').focus({preventScroll: true}), true`)
 	for _, back := range []func(){
 		func() { evaluate[bool](b, `history.back(), true`) },
-		func() { b.do(chromedp.Click(chromedp.Search(`//a[@class="back"]`))) },
+		func() { b.clickOn(`//a[@class="back"]`) },
 		func() {
-			b.do(chromedp.Reload())
+			b.do(b.tab.reload)
 			b.holds(`document.querySelector('#view h1')`)
 			evaluate[bool](b, `history.back(), true`)
 		},
 	} {
-		b.do(chromedp.KeyEvent("\r"))
+		b.press("\r")
 		b.holds(`document.querySelector('#view h1').textContent === 'run_35' && scrollY === 0`)
 		back()
 		b.holds(atThePlace)

@@ -4,8 +4,6 @@ package main
 
 import (
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 func TestDevToolsShowSteps(t *testing.T) {
@@ -21,7 +19,7 @@ func TestDevToolsShowSteps(t *testing.T) {
 	b.sees("echo broken; exit 3")
 	b.click("Approve")
 	b.sees(`{"ok":true}`)
-	b.do(chromedp.Click(chromedp.Search(`(//a[.="Open its run"])[1]`)))
+	b.clickOn(`(//a[.="Open its run"])[1]`)
 	b.sees("step notes[0]")
 	b.sees("saw a.go")
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"leather/api"
 	"leather/internal/dev/modeltest"
 )
@@ -80,10 +78,10 @@ func TestDevToolsDenyByKeyboardAndCancel(t *testing.T) {
 	o.await(1, api.Parked)
 	b := o.browse(o.run("ui"))
 	b.click("Approvals")
-	b.do(chromedp.SendKeys(chromedp.Search(`//input[@aria-label="Reason"]`), "not to"))
+	b.typeIn(`//input[@aria-label="Reason"]`, "not to")
 	o.ingest("job", "y")
 	b.eventually("the second card", func() bool { return strings.Count(b.text(), "wants to call") == 2 })
-	b.do(chromedp.KeyEvent("day\t\t\r"))
+	b.press("day\t\t\r")
 	if answer := o.answer(o.await(1, api.Succeeded)); !strings.Contains(answer, "not today") {
 		t.Errorf("the reason, typed across a live update, did not reach the model: %s", answer)
 	}
@@ -120,12 +118,12 @@ func TestDevToolsKeepASharedLinkWhileAskingForTheToken(t *testing.T) {
 	p := o.serve(withAPI...)
 	b := o.browse(p.url() + "/ui/#/resources/agents/clerk")
 	b.sees("needs its token")
-	b.do(chromedp.KeyEvent("\x1b\x1b"))
+	b.press("\x1b\x1b")
 	b.sees("needs its token")
-	field := chromedp.Search(`//input[@id="token"]`)
-	b.do(chromedp.SendKeys(field, "wrong\r"))
+	field := `//input[@id="token"]`
+	b.typeIn(field, "wrong\r")
 	b.sees("refused that token")
-	b.do(chromedp.SendKeys(field, strings.TrimSpace(o.run("ui"))+"\r"))
+	b.typeIn(field, strings.TrimSpace(o.run("ui"))+"\r")
 	b.sees("Keep the books")
 }
 
@@ -234,7 +232,7 @@ func TestDevToolsPlayARecording(t *testing.T) {
 	b.click("Resume")
 	b.sees("tardy")
 
-	b.do(chromedp.Navigate(replay("saved.json").url() + "/ui/"))
+	b.navigate(replay("saved.json").url() + "/ui/")
 	b.sees("2 runs so far")
 	b.click("Resume")
 	b.sees("1 run so far")

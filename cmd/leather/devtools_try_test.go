@@ -7,15 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"leather/api"
 )
 
 // fill types into the field that has a label.
 func (b *browser) fill(label, keys string) {
 	b.t.Helper()
-	b.do(chromedp.SendKeys(chromedp.Search(fmt.Sprintf(`(//*[@aria-label=%q])[1]`, label)), keys))
+	b.typeIn(fmt.Sprintf(`(//*[@aria-label=%q])[1]`, label), keys)
 }
 
 func TestDevToolsTryAnAgentAndWatchIt(t *testing.T) {
@@ -25,14 +23,14 @@ func TestDevToolsTryAnAgentAndWatchIt(t *testing.T) {
 	b := o.browse(o.run("ui"))
 	b.sees("inbox")
 	b.visit("#/resources/agents/clerk")
-	b.do(chromedp.Click(chromedp.Search(`//main//a[.="Try it"]`)))
+	b.clickOn(`//main//a[.="Try it"]`)
 	b.click("Send")
 	b.sees("type a text or choose a file first")
 	b.fill("Text", "Post <b>this</b>\rtoday\t\t\t\r")
 	b.sees(`needs a value for its parameter "team"`)
 	o.write("notes.txt", "the parcel is heavy")
-	b.do(chromedp.SetUploadFiles(chromedp.Search(`//input[@type="file"]`), []string{o.path("notes.txt")}))
-	b.do(chromedp.SendKeys(chromedp.Search(`//input[@name="team"]`), "sales\t\t\r"))
+	b.upload(o.path("notes.txt"))
+	b.typeIn(`//input[@name="team"]`, "sales\t\t\r")
 	b.sees("Parked")
 	b.click("Approve")
 	b.sees("Succeeded")
@@ -62,7 +60,7 @@ func TestDevToolsTryACuringThroughItsStages(t *testing.T) {
 	b.sees("This is real work")
 	b.fill("Agent or curing", "curing/f")
 	w.write("item.json", `{"n": 6}`)
-	b.do(chromedp.SetUploadFiles(chromedp.Search(`//input[@type="file"]`), []string{w.path("item.json")}))
+	b.upload(w.path("item.json"))
 	b.click("Send")
 	b.sees("curing/second is suspended")
 	w.run("resume", "curing/second")

@@ -5,8 +5,6 @@ package main
 import (
 	"regexp"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 func TestARolloutHoldsAcrossNodes(t *testing.T) {
@@ -44,10 +42,10 @@ func TestDevToolsShowARollout(t *testing.T) {
 	b.click("Yes, promote")
 	b.sees("no longer declares revision")
 	g.says(0, `^NUMBER.*\n1 +\w+ +Serving`, "rollout", "history", "sorter")
-	b.do(chromedp.SendKeys(within("3", `button[.="Promote"]`), "\r"))
+	b.typeIn(within("3", `button[.="Promote"]`), "\r")
 	b.click("Yes, promote")
 	b.sees("Revision 3 serves")
-	b.do(chromedp.SendKeys(within("1", `button[.="Roll back"]`), "\r"))
+	b.typeIn(within("1", `button[.="Roll back"]`), "\r")
 	b.click("Yes, roll back")
 	b.sees("Revision 1 serves")
 	g.says(0, `1 +\w+ +Serving.*\n2 +\w+ +NeverServed.*\n3 +\w+ +Undone`, "rollout", "history", "sorter")
