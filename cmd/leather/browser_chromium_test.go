@@ -11,7 +11,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // chromium is a [tab] that is driven over the DevTools protocol.
@@ -76,8 +79,21 @@ func (c chromium) evaluate(ctx context.Context, script string) (json.RawMessage,
 	return inChromium(ctx, c, chromedp.Evaluate[json.RawMessage](script))
 }
 
+// press sends a key's text with the key itself, as a keyboard does, so that a page can keep it from being typed.
 func (c chromium) press(ctx context.Context, keys string) error {
-	return c.do(ctx, chromedp.KeyEvent(keys))
+	return c.do(ctx, chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
+		for _, key := range keys {
+			events := kb.Encode(key)
+			down, up := events[0], events[len(events)-1]
+			down.Text = events[1].Text
+			for _, event := range []*input.DispatchKeyEventParams{down, up} {
+				if _, err := cdp.Call(ctx, target, input.DispatchKeyEvent, *event); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}))
 }
 
 func (c chromium) paste(ctx context.Context) error {

@@ -284,7 +284,7 @@ func TestDevToolsShowWhatAModelReadsOfADocument(t *testing.T) {
 	b.showsPicture(".content")
 	wantEqual(t, len(elsewhere.calls("")), 0)
 
-	open("call.mp3", "ID3\x03\x00\x00\x00\x00\x00\x00")
+	open("call.mp3", "ID3\x03"+strings.Repeat("\x00\x00\xff\xfb\x01", 200))
 	b.has(".notice", "cannot show a model")
 
 	open("rows.csv", "\xff\xfe"+strings.Repeat("a\x00,\x00\xe9\x00\n\x00", 60_000)+"z\x00")

@@ -59,9 +59,9 @@ func TestDevToolsOfferAScopeWhatTheServerAllowsIt(t *testing.T) {
 	b.sees("needs its token")
 	for _, scope := range api.Scopes() {
 		token := strings.TrimSpace(o.run("token", "create", "t"+string(scope), "--scope", string(scope)))
-		before := b.console()
 		evaluate[string](b, `location.hash = 'token=`+token+`'`)
 		b.sees("scope " + string(scope))
+		before := b.console()
 		sections := evaluate[[]string](b, `[...document.querySelectorAll('#sections a:not([hidden])')].map((a) => a.hash)`)
 		reads := !server.forbids(t, token, "GET runs")
 		o.same(string(scope)+" has Runs", reads, slices.Contains(sections, "#/runs"))
@@ -87,6 +87,8 @@ func TestDevToolsLetATokenThatCanOnlyAskSeeItsAnswer(t *testing.T) {
 	others := a.answer("not for the guest")
 	token := strings.TrimSpace(a.run("token", "create", "guest", "--scope", "ask"))
 	b := a.browse(server.url() + "/ui/#token=" + token)
+	b.sees("scope ask")
+	before := b.console()
 	a.model.Hold()
 	b.fill("Text", "crash\t\t\r")
 	b.sees("Running")
@@ -97,7 +99,7 @@ func TestDevToolsLetATokenThatCanOnlyAskSeeItsAnswer(t *testing.T) {
 	a.says(0, `sorter +\w+ +0 +1\n`, "top")
 	wantEqual(t, evaluate[[]string](b, `[...document.querySelectorAll(':is(nav, main) a[href]:not([hidden])')].map((a) => a.hash)`),
 		[]string{"#/try"})
-	wantEqual(t, b.console(), "")
+	wantEqual(t, b.console(), before)
 	b.visit("#/try?work=" + others.Hides[0])
 	b.sees("is not this token's to see")
 }

@@ -80,7 +80,7 @@ func TestDevToolsOfferEveryAgentAndGoBackToThePlace(t *testing.T) {
 	b.holds(`[...document.querySelector('[name=agent]').options].map((o) => o.value).join() === ',clerk,retired'`)
 	b.typeIn(`//select[@name="agent"]`, "c")
 	b.holds(`location.hash === '#/runs?agent=clerk'`)
-	b.click("Older")
+	b.clickOn(`//a[.="Older"][contains(@href, "agent=clerk")]`)
 	b.sees("run_10\t")
 	b.holds(`scrollY === 0`)
 

@@ -33,12 +33,12 @@ func TestDevToolsShowARollout(t *testing.T) {
 	g.ingest("triage", "<b>real</b>")
 	b.sees("0/1 (0–79%)")
 	b.sees("<b>real</b>")
-	wantMatch(t, b.section("Rollout"), `Must agree 90% of 1`, `Serving .*"good".* Candidate .*"other"`)
+	wantMatch(t, b.section("Rollout"), `Must agree 90% of 1`, `Serving JSON .* label ?good.* Candidate JSON .* label ?other`)
 
 	// Another revision is declared while the question is open.
 	b.click("Promote")
 	b.sees("Let revision 2 of sorter serve now")
-	g.apply("systemPrompt: third" + rest)
+	g.apply("systemPrompt: contrary again" + rest)
 	b.click("Yes, promote")
 	b.sees("no longer declares revision")
 	g.says(0, `^NUMBER.*\n1 +\w+ +Serving`, "rollout", "history", "sorter")

@@ -101,7 +101,7 @@ func (a Asker) forCuring(curing *api.Curing, m ask.Message) (store.Submission, e
 	if !reflect.ValueOf(m.Options).IsZero() {
 		return store.Submission{}, Refuse(http.StatusBadRequest, "%s takes no options; its agents have their own", curing.Ref())
 	}
-	submission, err := m.Submission(api.CuringQueue(a.Catalog, curing.Name))
+	submission, err := m.ForCuring(api.CuringQueue(a.Catalog, curing.Name))
 	if err != nil {
 		return submission, err
 	}

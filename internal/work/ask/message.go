@@ -140,6 +140,23 @@ func (m Message) Submission(queue string) (store.Submission, error) {
 	return store.Submission{Hides: hides, Items: []api.Item{item}}, err
 }
 
+// ForCuring is [Message.Submission] for a Curing. A file that comes alone is the item itself, as if it had been ingested,
+// so that steps read its fields and its bytes.
+func (m Message) ForCuring(queue string) (store.Submission, error) {
+	if strings.TrimSpace(m.Text) != "" || len(m.Files) != 1 || len(m.Earlier) > 0 {
+		return m.Submission(queue)
+	}
+	file := m.Files[0]
+	m.Files = nil
+	submission, err := m.Submission(queue)
+	if err != nil {
+		return submission, err
+	}
+	item := &submission.Hides[0]
+	item.Hide.MediaType, item.Hide.FileName, item.Content = file.MediaType, file.Name, store.NewBlob(file.Content)
+	return submission, nil
+}
+
 // parts returns the hides of the files and of the earlier conversation.
 func (m Message) parts(whole string) (hides []store.NewHide, err error) {
 	add := func(kind string, f document.File) {

@@ -36,7 +36,7 @@ export const targetName = ({ kind, name }) => `${kind.toLowerCase()}/${name}`;
 
 /** @param {File} file */
 async function encode(file) {
-  const { data } = await bytesOf(file, file.type);
+  const { data } = await bytesOf(file);
   return { name: file.name, mediaType: file.type, content: data };
 }
 
