@@ -32,6 +32,7 @@ func TestSearchFindsWorkByItsWordsAndIDs(t *testing.T) {
 		o.same("an input", []string{"hide/" + run.Hides[0]}, o.search("inv-2041", "--kind", "hides"))
 		o.same("an id", []string{"run/" + run.Name}, o.search(run.Name[:len(run.Name)-3]))
 		o.same("what is too old", 0, len(o.search("zurich", "--since", "1ns")))
+		o.same("the words around a page", 0, len(o.search("unseen")))
 		o.same("words that look like syntax", 0, len(o.search(`"zurich" OR x:* & !(y')`, "\xff")))
 	}
 	finds()

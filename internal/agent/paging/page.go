@@ -154,4 +154,14 @@ func (c Cut) Frame() string {
 		c.HideID, oneLine.Replace(origin), c.PageNumber, c.TotalPages, c.SizeBytes, advice, c.Content)
 }
 
+var frameLines = textx.LazyRegexp(`(?m)^\[HIDE id=.*\]\n.*\n|^\[END page \d+/\d+\]$`)
+
+// Unframed returns a text without the lines that [Cut.Frame] has put around the pages in it.
+func Unframed(text string) string {
+	if !strings.Contains(text, "[HIDE id=") {
+		return text
+	}
+	return frameLines().ReplaceAllString(text, "")
+}
+
 var oneLine = strings.NewReplacer("\n", " ", "\r", " ", "]", ")")

@@ -110,7 +110,7 @@ func (s *Server) series(w http.ResponseWriter, r *http.Request) error {
 		series.Buckets = append(series.Buckets, wire.Bucket{
 			Start: start.Add(step * time.Duration(i)), Succeeded: succeeded, Failed: sum.Failed,
 			Cancelled: sum.Runs - succeeded - sum.Failed, Usage: sum.Usage,
-			P50: sum.P50.Std().Milliseconds(), P95: sum.P95.Std().Milliseconds(),
+			P50: sum.P50.Std().Round(time.Millisecond).Milliseconds(), P95: sum.P95.Std().Round(time.Millisecond).Milliseconds(),
 		})
 	}
 	return reply(w, http.StatusOK, series)

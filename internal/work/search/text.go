@@ -11,6 +11,7 @@ import (
 	"leather/api"
 	"leather/internal/agent"
 	"leather/internal/agent/document"
+	"leather/internal/agent/paging"
 	"leather/internal/base/textx"
 	"leather/store"
 )
@@ -58,7 +59,7 @@ func hideText(r store.Reader, hide *api.Hide) (string, error) {
 }
 
 // runText returns a run's error and what was said in it, last first, so that the limit spares its answer.
-// It leaves out the system prompt and the tools' descriptions, which all runs of an agent share.
+// It leaves out the system prompt, the tools' descriptions and the frames of pages, which all runs of an agent share.
 func runText(r store.Reader, run *api.Run) (string, error) {
 	journal, err := r.Steps(run.Name, 0)
 	if err != nil {
@@ -81,7 +82,7 @@ func runText(r store.Reader, run *api.Run) (string, error) {
 		if json.Unmarshal(data, &entry) != nil || entry.Kind == agent.StepSystem || entry.Kind == agent.StepInstructions {
 			continue
 		}
-		add(entry.Shown().Text, entry.Error)
+		add(paging.Unframed(entry.Shown().Text), entry.Error)
 		if entry.Reply != nil {
 			add(entry.Reply.Message.Content)
 			for _, call := range entry.Reply.Message.ToolCalls {
