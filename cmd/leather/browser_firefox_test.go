@@ -84,6 +84,8 @@ func openFirefox(t testing.TB, log func(string)) *firefox {
 	must(t, f.call(ctx, "browsingContext.create", bidiParams{"type": "tab"}, &page))
 	f.page = page.Context
 	must(t, f.call(ctx, "session.subscribe", bidiParams{"events": []string{"log.entryAdded"}, "contexts": []string{f.page}}, nil))
+	const logRefusals = `() => addEventListener('securitypolicyviolation', (e) => console.error(e.effectiveDirective, e.blockedURI))`
+	must(t, f.call(ctx, "script.addPreloadScript", bidiParams{"functionDeclaration": logRefusals}, nil))
 	return f
 }
 

@@ -61,7 +61,7 @@ func (b *browser) log(message string) {
 	b.faults = append(b.faults, message)
 }
 
-// console returns all that the page has logged or thrown. Chromium adds what its policy or the server has refused it.
+// console returns all that the page has logged, thrown, or been refused by its policy. Chromium adds the server's refusals.
 func (b *browser) console() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()

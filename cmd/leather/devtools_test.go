@@ -185,7 +185,7 @@ func TestDevToolsShowEveryViewAndKeepMarkupText(t *testing.T) {
 	// The policy is a second guard, and what it refuses would have been heard.
 	o.same("markup from a script", "TypeError",
 		evaluate[string](b, `try { document.body.innerHTML = '<b>'; '' } catch (e) { e.name }`))
-	o.eventually("the refusal on the console", func() bool { return strings.Contains(b.console(), "TrustedHTML") })
+	o.eventually("the refusal on the console", func() bool { return strings.Contains(strings.ToLower(b.console()), "trusted") })
 }
 
 func TestDevToolsCatchUpAfterARestart(t *testing.T) {
