@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"net/url"
+	"path/filepath"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -18,6 +19,10 @@ func (e *embedded) search(ctx context.Context, f SearchFilter) ([]SearchKey, err
 // eraseIndex overwrites the index in a copy of the database, which then builds its own.
 // The words of deleted records stay in an index until it merges them away, and must not travel in a snapshot.
 func eraseIndex(ctx context.Context, path string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw"}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err != nil {

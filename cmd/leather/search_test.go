@@ -71,7 +71,7 @@ func TestSearchFindsOnlyWhatTheTokenMayRead(t *testing.T) {
 	for _, word := range []string{"hunter", "hun", "gatherer"} {
 		o.same(word+" by a reader", 0, len(o.search(append(reader, word)...)))
 	}
-	o.shows(`the key is \[REDACTED\], keep`, append(reader, "search", "safe", "--kind", "hides")...)
+	o.shows(`is \[REDACTED\], keep it safe`, append(reader, "search", "safe", "--kind", "hides")...)
 	o.shows(`the key is \[REDACTED\], keep`, append(reader, "search", run.Hides[0])...)
 	if stdout, stderr, code := o.try("", append(as("ask"), "search", "safe")...); code != 1 || !strings.Contains(stderr, "scope") {
 		t.Errorf("a token that can only ask got %d: %s%s", code, stdout, stderr)

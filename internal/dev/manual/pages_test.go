@@ -29,6 +29,7 @@ var foreign = map[string][]string{
 	"docs/kinds/channel.md": {"/new"},
 	"docs/kinds/model.md":   {"/api/chat"},
 	"docs/chat.md":          {"/stats", "/show", "/reset", "/compact", "/help", "/quit"},
+	"docs/contributing.md":  {"LEATHER_TEST_BROWSER"},
 	"docs/steps.md":         {"LEATHER_IDEMPOTENCY_KEY"},
 }
 
