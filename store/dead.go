@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"leather/api"
 )
 
 // DeadSuffix ends the name of a dead-letter queue.
@@ -47,14 +49,34 @@ func WithTheirGroups(dead []*Item, ids []string) []*Item {
 	})
 }
 
+// whereDead returns the condition for the dead letters of the selected queues.
+func (s Selector) whereDead() (string, []any) {
+	if s.Prefix == "" {
+		return `queue = ?`, []any{s.Queue + DeadSuffix}
+	}
+	return `queue > ? AND queue < ? AND ` + isDead, []any{s.Prefix + "/", s.Prefix + "0"}
+}
+
 // CountDead counts the dead letters of the selected queues.
 func (r Reader) CountDead(s Selector) (n int, err error) {
-	if s.Prefix == "" {
-		err = r.scan(`SELECT count(*) FROM items WHERE queue = ?`, []any{s.Queue + DeadSuffix}, &n)
-	} else {
-		err = r.scan(`SELECT count(*) FROM items WHERE queue > ? AND queue < ? AND `+isDead, []any{s.Prefix + "/", s.Prefix + "0"}, &n)
-	}
+	condition, args := s.whereDead()
+	err = r.scan(`SELECT count(*) FROM items WHERE `+condition, args, &n)
 	return n, err
+}
+
+// LastDead returns the newest dead letter of the selected queues, or nil.
+func (r Reader) LastDead(s Selector) (*Item, error) {
+	condition, args := s.whereDead()
+	return r.lastItem(condition, args...)
+}
+
+// lastItem returns the newest item that meets a condition, or nil.
+func (r Reader) lastItem(condition string, args ...any) (*Item, error) {
+	items, err := r.items(`seq = (SELECT max(seq) FROM items WHERE `+condition+`)`, args...)
+	if len(items) == 0 {
+		return nil, err
+	}
+	return items[0], nil
 }
 
 // SourceQueue returns the queue that a dead letter came from, or "" if that is unknown.
@@ -113,4 +135,10 @@ func (r Reader) FailedDelivery(run string) (*Item, error) {
 		return items[i], nil
 	}
 	return nil, err
+}
+
+// LastOfOwner returns the newest item of a queue that belongs to one of an owner's runs, or nil.
+func (r Reader) LastOfOwner(queue string, owner api.Ref) (*Item, error) {
+	return r.lastItem(`queue = ? AND (SELECT owner_kind || '/' || owner_name FROM runs WHERE runs.id = items.run) = ?`,
+		queue, owner.Kind+"/"+owner.Name)
 }
