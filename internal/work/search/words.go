@@ -24,6 +24,8 @@ const (
 	joiners = "-._/@"
 	// These marks start the terms that are no words. No word has either.
 	pairMark, fieldMark = "¦", "§"
+	// softHyphen shows only at the end of a line, and parts no word.
+	softHyphen = '\u00ad'
 )
 
 // word is one word of a text.
@@ -70,7 +72,7 @@ func wordEnd(text string, start int) int {
 		switch {
 		case i == 0 && standsAlone(r):
 			alone = true
-		case i > 0 && r >= utf8.RuneSelf && unicode.IsMark(r):
+		case i > 0 && r >= utf8.RuneSelf && (unicode.IsMark(r) || r == softHyphen):
 		case alone || !isAlphanumeric(r) || standsAlone(r):
 			return start + i
 		}
@@ -97,10 +99,22 @@ func fold(text string) string {
 	return textx.Head(strings.ToLower(text), maxWordBytes)
 }
 
+// plainLetters has the letters whose stroke or missing dot Unicode does not count as an accent.
+var plainLetters = map[rune]rune{'ø': 'o', 'ł': 'l', 'đ': 'd', 'ħ': 'h', 'ı': 'i'}
+
+// isAccent includes the vowel marks of Hebrew and Arabic, which most writing leaves out.
+func isAccent(r rune) bool {
+	const firstHebrew, lastArabic = '\u0590', '\u06ff'
+	isVowel := r >= firstHebrew && r <= lastArabic && unicode.IsMark(r)
+	return isVowel || r >= '\u0300' && r <= '\u036f' || unicode.Is(unicode.Variation_Selector, r)
+}
+
 // withoutAccents also drops the spaces and the punctuation that some letters decompose into.
 func withoutAccents(r rune) rune {
-	isAccent := r >= '\u0300' && r <= '\u036f' || unicode.Is(unicode.Variation_Selector, r)
-	if isAccent || !isAlphanumeric(r) && !unicode.IsMark(r) && !standsAlone(r) {
+	if plain, ok := plainLetters[r]; ok {
+		return plain
+	}
+	if isAccent(r) || !isAlphanumeric(r) && !unicode.IsMark(r) && !standsAlone(r) {
 		return -1
 	}
 	return r
