@@ -293,3 +293,36 @@ func TestDevToolsShowWhatAModelReadsOfADocument(t *testing.T) {
 	wantEqual(t, rows.Name, "rows.csv")
 	wantEqual(t, strings.HasSuffix(string(rows.Content), "a,é\nz"), true)
 }
+
+func TestDevToolsDrawOnlyTheStartOfLargeJSON(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	unseen := strings.Repeat("x", 49) + "\u200b"
+	answers := map[string]string{
+		"escapes": `{"first": "` + strings.Repeat(`\n\"`, 2000000) + `"}`,
+		"key":     `{"first` + strings.Repeat(unseen, 40000) + `": 1}`,
+		"strings": `["first"` + strings.Repeat(`, "`+strings.Repeat(unseen, 600)+`"`, 99) + `]`,
+	}
+	var curings []string
+	for name, answer := range answers {
+		w.write("ws/"+name+".txt", answer)
+		curings = append(curings, fmt.Sprintf(`Curing %s {queue: %[1]s, steps: [{run: [cat, %[1]s.txt]}]}`, name))
+	}
+	w.declare(curings...)
+	w.serve(append(withAPI, "-f", "ws")...)
+	for name := range answers {
+		w.ingest(name, "x")
+	}
+	w.eventually("the answers", func() bool { return len(strings.Fields(w.run("get", "artifacts", "-o", "name"))) == len(answers) })
+	b := w.browse(w.run("ui"))
+	b.sees("Live")
+	for _, artifact := range items[api.Artifact](w, "artifacts") {
+		b.visit("#/artifacts/" + artifact.Name)
+		b.has(".json", "first")
+		b.has(".json", "Show more")
+		if drawn := len(b.text()); drawn > 300000 {
+			t.Errorf("%d characters of %s are drawn at once", drawn, artifact.Curing)
+		}
+	}
+	wantEqual(t, b.console(), "")
+}

@@ -121,7 +121,45 @@ func TestDevToolsPageThroughItemsAndSayWhyTheyWait(t *testing.T) {
 	b.visit(next)
 	last := b.cardsAre(2)[1]
 	b.clickOn(within(last, "summary"))
-	b.eventually("its payload", func() bool {
-		return strings.Contains(evaluate[string](b, `document.querySelector('content-viewer')?.innerText ?? ''`), "1051")
-	})
+	b.has("[aria-label=Payload]", "1051")
+}
+
+func TestDevToolsShowAnItemsInputAsAHideIsShown(t *testing.T) {
+	o := newOffice(t, officeSpecs{})
+	o.serve(withAPI...)
+	o.run("suspend", "curing/job")
+	o.ingest("job", sample(t, "sideways.png"))
+	o.ingest("job", "\x00\x01\x02\x03\xff\xfe\x00\x00\x01\x01\x01")
+	o.ingest("job", strings.Repeat("a long line\n", 100000))
+	b := o.browse(o.run("ui"))
+	b.sees("inbox")
+	b.visit("#/resources/queues/inbox")
+	ids := b.cardsAre(3)
+	open := func(id string) (card string) {
+		card = fmt.Sprintf("article[data-key=%q]", id)
+		b.enter(card, "Content")
+		return card
+	}
+	b.showsPicture(open(ids[0]))
+	b.has(open(ids[1]), "cannot show a model")
+	b.has(open(ids[2]), "Load all of it")
+}
+
+func TestDevToolsOfferEveryQueueThatHasDeadLetters(t *testing.T) {
+	o := newOffice(t, officeSpecs{})
+	var dead store.Submission
+	for range 51 {
+		dead.Items = append(dead.Items, api.Item{Queue: "inbox-dlq", Payload: []byte(`{}`)})
+	}
+	dead.Items = append(dead.Items, api.Item{Queue: "rare-dlq", Payload: []byte(`{}`)})
+	_, err := o.store.Submit(t.Context(), dead)
+	must(t, err)
+	o.serve(withAPI...)
+	b := o.browse(o.run("ui"))
+	b.sees("inbox")
+	for _, address := range []string{"#/deadletters", "#/deadletters?queue=rare-dlq"} {
+		b.visit(address)
+		o.same(address, []string{"", "inbox-dlq", "rare-dlq"},
+			evaluate[[]string](b, `[...document.querySelector('select[name=queue]').options].map((option) => option.value)`))
+	}
 }

@@ -69,6 +69,7 @@ func TestDevToolsShowAChannelsConversations(t *testing.T) {
 	b.sees("Heard one+two.")
 	telegram.Say(from(owner, "three"))
 	b.sees("Heard one+two+three.")
+	b.has("article:last-of-type [aria-label=Message]", "three")
 	p.same("what was said", []string{"one", "Heard one.", "two", "Heard one+two.", "three", "Heard one+two+three."},
 		evaluate[[]string](b, `[...document.querySelectorAll('content-viewer .content')].map((said) => said.innerText.trim())`))
 }

@@ -2,12 +2,26 @@
 /** @import { Content } from '../lib/dom.js' */
 import { el } from '../lib/dom.js';
 import { plural, preview } from '../lib/format.js';
-import { inParts, longText, marked } from './text.js';
+import { firstCharacters, inParts, longText, marked } from './text.js';
 
 /** @typedef {{key?: string, source: string, members?: Value[]}} Value An object or an array has members. */
 /** @typedef {{folds: Map<string, boolean>, exact?: boolean}} Manner folds has what the reader has opened or closed, by path. */
 
-const token = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|[^\s,:{}[\]"]+/g;
+/** Yields the strings, brackets and literals of valid JSON. A pattern for a whole string would overflow the stack. @param {string} text */
+function* tokensOf(text) {
+  const token = /["{}[\]]|[^\s,:{}[\]"]+/g;
+  for (let found; (found = token.exec(text)); ) {
+    if (found[0] === '"') token.lastIndex = endOfString(text, found.index);
+    yield { word: text.slice(found.index, token.lastIndex), index: found.index };
+  }
+}
+
+/** @param {string} text @param {number} start */
+function endOfString(text, start) {
+  let at = start + 1;
+  while (text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
+  return at + 1;
+}
 
 /** @param {string} text */
 function isValid(text) {
@@ -26,7 +40,7 @@ export function readJSON(text) {
   const open = [{ start: -1, members: [] }];
   /** @type {string | undefined} */
   let key;
-  for (const { 0: word, index } of text.matchAll(token)) {
+  for (const { word, index } of tokensOf(text)) {
     const inner = open[open.length - 1];
     if (word === '}' || word === ']') {
       open.pop();
@@ -55,9 +69,21 @@ function leaf(value, { exact }) {
   return el('span', { class: text.includes('\n') ? 'string lines' : 'string' }, longText(text, exact));
 }
 
+/** Returns how many members to draw at first: fewer if they are long. @param {Value[]} members @param {number} most */
+function fitting(members, most) {
+  let room = 4 * firstCharacters;
+  let n = 0;
+  for (const { key = '', source } of members.slice(0, most)) {
+    if (room <= 0) break;
+    room -= Math.min(key.length + source.length, firstCharacters);
+    n++;
+  }
+  return n;
+}
+
 /** @param {Value[]} members @param {Manner} manner @param {(member: Value, i: number) => Content} draw */
 const each = (members, { exact }, draw) =>
-  inParts({ length: members.length, step: exact ? 1000 : 100, unit: 'members' }, (from, to) =>
+  inParts({ length: members.length, step: fitting(members, exact ? 1000 : 100), unit: 'members' }, (from, to) =>
     members.slice(from, to).map((one, i) => el('div', { class: 'member' }, draw(one, from + i))));
 
 /** @param {Value} value @param {Manner} manner @param {(string | number)[]} path */
@@ -66,7 +92,7 @@ const membersOf = ({ members = [] }, manner, path) => each(members, manner, (one
 /** What is in a fold is drawn when it is first opened. @param {Value} value @param {Manner} manner @param {(string | number)[]} path */
 function branch(value, manner, path) {
   const { key, source, members } = value;
-  const name = el('span', { class: key === undefined ? 'index' : 'key' }, marked(key ?? String(path.at(-1)), manner.exact));
+  const name = el('span', { class: key === undefined ? 'index' : 'key' }, longText(key ?? String(path.at(-1)), manner.exact));
   if (!members?.length) return [name, leaf(value, manner)];
   const id = JSON.stringify(path);
   const open = manner.folds.get(id) ?? (manner.exact ? path.length < 16 : path.length < 3 && source.length < 300);
@@ -92,7 +118,7 @@ function field(value, manner, i) {
   // A request's body is often JSON within a string, and has the message within that.
   const inner = text ? readJSON(text) : value;
   return [
-    el('div', { class: 'name' }, marked(value.key ?? '', manner.exact), text && inner && el('span', { class: 'size' }, 'JSON as text')),
+    el('div', { class: 'name' }, longText(value.key ?? '', manner.exact), text && inner && el('span', { class: 'size' }, 'JSON as text')),
     inner ? jsonTree(inner, manner, [i]) : el('pre', {}, longText(text ?? '', manner.exact)),
   ];
 }

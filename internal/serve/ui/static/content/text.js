@@ -43,9 +43,12 @@ export function inParts(size, draw, from = 0) {
   return el('span', {}, draw(from, to), more);
 }
 
+/** How much of a text is drawn until the reader asks for more. */
+export const firstCharacters = 50000;
+
 /** @param {string} text */
 export function longText(text, exact = false) {
   // A cut between the halves of a character moves behind it.
   const cut = (/** @type {number} */ at) => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at + 1 : at);
-  return inParts({ length: text.length, step: 50000, unit: 'characters' }, (from, to) => marked(text.slice(cut(from), cut(to)), exact));
+  return inParts({ length: text.length, step: firstCharacters, unit: 'characters' }, (from, to) => marked(text.slice(cut(from), cut(to)), exact));
 }

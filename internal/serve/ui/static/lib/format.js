@@ -63,7 +63,7 @@ export function preview(text = '', most = 140) {
 export const json = (value) => visible(JSON.stringify(value, null, 2) ?? '');
 
 /** Spells out the characters that show nothing, or that reorder others. @param {string} text */
-export const visible = (text) =>
+const visible = (text) =>
   text.replace(/[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g, (c) => `\\u${c.charCodeAt(0).toString(16)}`);
 
 /** Turns a key such as lastPoll into "Last poll". @param {string} key */

@@ -1,7 +1,7 @@
 // The pieces that several views share.
 /** @import { Content } from './dom.js' */
 import { el, svg } from './dom.js';
-import { ago, count, moment } from './format.js';
+import { ago, moment } from './format.js';
 import { pageOf } from './route.js';
 import { may } from './scope.js';
 
@@ -57,16 +57,6 @@ export const noMatch = (what) => empty(`No ${what} match`, el('a', { href: locat
 export const facts = (pairs) =>
   el('dl', { class: 'facts' }, pairs.filter(([, value]) => value || value === 0).map(([name, value]) =>
     el('div', { 'data-key': name }, el('dt', {}, name), el('dd', {}, value))));
-
-const longText = 20000;
-
-/** Someone else's text. The rest of a long one is laid out only on request. @param {string} text */
-export function verbatim(text) {
-  const cut = text.slice(0, longText).isWellFormed() ? longText : longText + 1;
-  return el('div', { class: 'verbatim' },
-    el('pre', {}, text.slice(0, cut)),
-    cut < text.length && el('details', {}, el('summary', {}, `${count(text.length - cut)} more characters`), el('pre', {}, text.slice(cut))));
-}
 
 /** @param {{metadata: {name: string}}} object */
 export const nameOf = (object) => object.metadata.name;

@@ -8,7 +8,7 @@ import { phase } from '../lib/health.js';
 import { code, empty, heading, link, nameOf, quiet, section, time } from '../lib/parts.js';
 import { href, pageOf } from '../lib/route.js';
 import { page, pager, table } from '../lib/table.js';
-import { inputOf } from './input.js';
+import { inputOf } from './document.js';
 import { answerOf, outcomeOf } from './outcome.js';
 
 /** @typedef {Resource<{}, {refused?: {id: string, name?: string, last: string}[]}>} Channel */
@@ -56,14 +56,14 @@ export async function channelSections(channel) {
 /** A message with its answer. @param {Hide} message */
 async function exchange(message) {
   const id = nameOf(message);
-  const [said, outcome] = await Promise.all([inputOf(id, 'Message'), optional(outcomeOf(id))]);
+  const outcome = await optional(outcomeOf(id));
   return el('article', { class: 'card', 'data-key': id, 'aria-label': id },
     el('header', {},
       el('h2', {}, message.details?.askedBy),
       outcome && phase(outcome.state),
       quiet(time(message.metadata.creationTimestamp)),
       el('span', { class: 'end actions' }, link('Run', outcome?.run, 'See the run'), link('Hide', id, 'See the input'))),
-    said,
+    inputOf(id, 'Message'),
     outcome && answerOf(outcome));
 }
 

@@ -5,7 +5,7 @@ import { deferred } from '../content/deferred.js';
 import { extracted } from '../content/document.js';
 import { bytesOf, download, fileName, isPicture } from '../content/files.js';
 import { viewer } from '../content/viewer.js';
-import { call, get } from '../lib/api.js';
+import { call, get, optional } from '../lib/api.js';
 import { action } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { nameOf, notice, quiet, section } from '../lib/parts.js';
@@ -35,17 +35,17 @@ export const downloadButton = (hide) =>
     return '';
   }, { needs: 'read' });
 
-/** @param {Hide} hide @param {Extract} extract */
-function textOf(hide, { mediaType, converted, text, cut, images = 0, pictures = [] }) {
+/** @param {Hide} hide @param {Extract} extract @param {string} [label] */
+function textOf(hide, { mediaType, converted, text, cut, images = 0, pictures = [] }, label) {
   const readAll = async () => {
     const all = await extractOf(hide, { pictures: images });
     pictures = all.pictures ?? [];
     return all.text;
   };
   const whole = cut || pictures.length < images ? readAll : undefined;
-  if (!converted) return viewer(text, { name: stemOf(hide), mediaType, whole });
+  if (!converted) return viewer(text, { label, name: stemOf(hide), mediaType, whole });
   const form = { name: 'Document', mediaType: 'text/plain', draw: (/** @type {string} */ shown) => extracted(shown, pictures) };
-  return viewer(text, { name: `${stemOf(hide)}-text`, form, whole });
+  return viewer(text, { label, name: `${stemOf(hide)}-text`, form, whole });
 }
 
 /** A picture is shown, and a page or a mail as it is written. A browser has no safe way to show the rest. @param {Hide} hide @param {string} mediaType */
@@ -68,4 +68,15 @@ export const contentOf = (hide) =>
       warnings?.map((warning) => notice('warn', warning)),
       error ? notice('bad', `Nothing, as ${error}.`) : textOf(hide, extract) ?? quiet('It is empty.'),
       (converted || error) && asItCame(hide, mediaType));
+  });
+
+/** The content of a hide within another view. @param {string} id @param {string} label */
+export const inputOf = (id, label) =>
+  deferred(id, async () => {
+    /** @type {Hide | undefined} */
+    const hide = await optional(get(['hides', id]));
+    if (!hide) return quiet('It is no longer kept.');
+    const extract = await extractOf(hide, start);
+    if (extract.error) return notice('bad', `A model reads nothing of it, as ${extract.error}.`);
+    return textOf(hide, extract, label) ?? quiet('It is empty.');
   });

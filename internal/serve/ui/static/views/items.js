@@ -8,9 +8,10 @@ import { el } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
 import { phase } from '../lib/health.js';
 import { code, empty, heading, link, notice, quiet, section, time } from '../lib/parts.js';
-import { current, here, redraw } from '../lib/route.js';
+import { options } from '../lib/records.js';
+import { current, here } from '../lib/route.js';
 import { may } from '../lib/scope.js';
-import { inputOf } from './input.js';
+import { inputOf } from './document.js';
 
 const pageSize = 50;
 const by = 'devtools';
@@ -72,21 +73,11 @@ function buttons(item) {
   ];
 }
 
-/** The items whose content the user has asked for. That of the others is not read. @type {Set<string>} */
-const opened = new Set();
-addEventListener('hashchange', () => opened.clear());
-
 /** @param {Item} item */
-async function contentOf({ id, hide, payload, vars }) {
-  const open = () => {
-    opened.add(id);
-    redraw();
-  };
+function contentOf({ id, hide, payload, vars }) {
   /** @param {string} label @param {unknown} value */
   const part = (label, value) => value !== undefined && viewer(JSON.stringify(value), { label, name: `${id}-${label.toLowerCase()}` });
-  return el('details', {},
-    el('summary', { onclick: open }, 'Content'),
-    opened.has(id) && [hide ? await inputOf(hide, 'Input') : part('Payload', payload), part('Vars', vars)]);
+  return el('details', {}, el('summary', {}, 'Content'), hide ? inputOf(hide, 'Input') : part('Payload', payload), part('Vars', vars));
 }
 
 /** @param {Item} item */
@@ -98,7 +89,7 @@ function whyOf(item) {
 }
 
 /** @param {Item} item */
-async function card(item) {
+function card(item) {
   const why = whyOf(item);
   const home = item.diedIn ?? item.queue;
   return el('article', { class: 'card item', 'data-key': item.id, 'aria-label': item.id },
@@ -111,7 +102,7 @@ async function card(item) {
       el('span', { class: 'end actions' }, link('Run', item.run, 'See the run'), link('Hide', item.hide, 'See the input'))),
     why && el('p', {}, why),
     item.error && !why.includes(item.error) && notice('bad', item.error),
-    await contentOf(item),
+    contentOf(item),
     item.state !== 'Running' && may('admin') && el('footer', {}, buttons(item)));
 }
 
@@ -124,13 +115,13 @@ async function pageOfItems(which) {
   const queues = nodes.filter(({ kind, name }) => kind === 'Queue' && !name.endsWith('*'));
   const more = found.length > pageSize;
   const content = [
-    ...await Promise.all(items.map(card)),
+    ...items.map(card),
     el('datalist', { id: 'queues' }, queues.map(({ name }) => el('option', { value: name }))),
     el('nav', { class: 'pager', 'aria-label': 'Pages' },
       after && el('a', { class: 'button', 'data-key': 'first', href: here({ after: null }) }, 'Oldest'),
       more && el('a', { class: 'button', href: here({ after: items[pageSize - 1].position }) }, 'Newer')),
   ];
-  return { items, isPart: more || Boolean(after), content };
+  return { items, queues, isPart: more || Boolean(after), content };
 }
 
 /** @param {string} queue */
@@ -149,14 +140,15 @@ const bulkActions = (items, from) => [
 /** @param {Route} route */
 export async function deadLetters({ params }) {
   const from = params.get('queue') ?? undefined;
-  const { items, isPart, content } = await pageOfItems({ queue: from, dead: 'true' });
+  const { items, queues, isPart, content } = await pageOfItems({ queue: from, dead: 'true' });
+  const holding = queues.filter(({ dead }) => dead).map(({ name }) => `${name}-dlq`);
   return [
     heading('Dead letters', {
       about: 'Work that used up its attempts, oldest first. Fix the cause, then requeue it.',
       actions: items.length > 1 && bulkActions(items, from),
     }),
     (from || items.length > 0) && filters(
-      choice('queue', 'Queue', 'All queues', items.map((item) => item.queue)),
+      choice('queue', 'Queue', 'All queues', options(holding, items.map((item) => item.queue))),
       el('span', { class: 'total' }, plural(items.length, 'dead letter'), isPart && ' on this page')),
     items.length === 0 && !isPart &&
       empty('No dead letters', 'An item that fails every attempt waits here, with its error.', 'leather dlq inspect'),

@@ -2,13 +2,14 @@
 /** @import { Content } from '../lib/dom.js' */
 /** @import { Route } from '../lib/route.js' */
 /** @import { Eval, Happening, List, Resource } from '../lib/types.js' */
+import { longText } from '../content/text.js';
 import { get, list, post, Refusal } from '../lib/api.js';
 import { action } from '../lib/controls.js';
 import { el } from '../lib/dom.js';
 import { count, words } from '../lib/format.js';
 import { readiness, toneOf } from '../lib/health.js';
 import { outline } from '../lib/outline.js';
-import { badge, code, facts, heading, link, notice, quiet, refLink, section, time, verbatim } from '../lib/parts.js';
+import { badge, code, facts, heading, link, notice, quiet, refLink, section, time } from '../lib/parts.js';
 import { href } from '../lib/route.js';
 import { may } from '../lib/scope.js';
 import { table } from '../lib/table.js';
@@ -131,7 +132,7 @@ export async function resource({ path: [, kinds, name], params }) {
       ['Since', (c) => time(c.lastTransitionTime)],
     ])),
     own,
-    section('Spec', verbatim(outline(found.spec).join('\n'))),
+    section('Spec', el('pre', { class: 'spec' }, longText(outline(found.spec).join('\n')))),
     section('Events', events.items.length ? eventsTable(events.items, false) : quiet('Nothing has happened to it lately.')),
   ];
 }
