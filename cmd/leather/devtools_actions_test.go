@@ -47,6 +47,37 @@ func TestDevToolsApproveNoCallThatSlidUnderThePointer(t *testing.T) {
 	o.same("the card that is left", before[1:2], cards())
 }
 
+func TestDevToolsApproveNoCallThatSlidUnderThePointerInTwoMoves(t *testing.T) {
+	o := newOffice(t, officeSpecs{toolset: "requireApproval: [send]"})
+	o.model.Reply(errands([]string{"send/1"}))
+	o.serve(withAPI...)
+	for i := range 4 {
+		o.ingest("job", fmt.Sprint(i))
+		o.await(i+1, api.Parked)
+	}
+	b := o.browse(o.run("ui"))
+	b.resize(1280, 2000)
+	b.sees("inbox")
+	b.visit("#/approvals")
+	ids := b.cardsAre(4)
+	// The third card gets the height of two, as a long script would give it.
+	evaluate[int](b, `{ const [first, second, third] = document.querySelectorAll('article'), sheet = new CSSStyleSheet();
+		const height = third.offsetHeight + second.offsetTop - first.offsetTop;
+		sheet.replaceSync('[data-key="' + third.dataset.key + '"] { min-height: ' + height + 'px; align-content: start }');
+		document.adoptedStyleSheets.push(sheet) }`)
+	at := b.middleOf(within(ids[2], `button[.="Approve"]`))
+	b.pointAt(at)
+	// The page's clock stands still, so that a slow machine does not count as a pause.
+	evaluate[bool](b, `{ const now = performance.now(); performance.now = () => now; true }`)
+	for i := range 2 {
+		o.run("deny", ids[i])
+		b.cardsAre(3 - i)
+	}
+	b.clickAt(at)
+	b.sees("nothing was done")
+	o.same("the cards", ids[2:], b.cardsAre(2))
+}
+
 func TestDevToolsDismissAFailedToolCall(t *testing.T) {
 	o := newOffice(t, officeSpecs{})
 	failure := tools.Failure{Tool: "send", Agent: "clerk", Error: "no route", Attempts: 3}

@@ -17,14 +17,29 @@ const survey = (container) =>
 /** @param {DOMRect} a @param {DOMRect} b */
 const overlap = (a, b) => a.top < b.bottom && b.top < a.bottom && a.left < b.right && b.left < a.right;
 
+/** @typedef {ReturnType<typeof survey>[number]} Spot */
+
+/** Returns the spots whose button is not at the same place among the others. @param {Spot[]} spots @param {Spot[]} others */
+function moved(spots, others) {
+  const boxes = new Map(others.map(({ button, box }) => [button, box]));
+  return spots.filter(({ button, box }) => boxes.get(button)?.top !== box.top || boxes.get(button)?.left !== box.left);
+}
+
+/** The spots that buttons have left lately. Another may come there only with a later change. @type {(Spot & {until: number})[]} */
+let vacated = [];
+addEventListener('hashchange', () => (vacated = []));
+
 /** Makes a change to the page, and notes each button that it puts where another item's was. @param {Element} container @param {() => void} change */
 export function noteMoves(container, change) {
-  const before = survey(container).filter(({ item }) => !handled.has(item));
+  const before = survey(container);
   change();
-  for (const { button, item, box } of survey(container)) {
-    const earlier = before.find((was) => was.item !== item && overlap(was.box, box));
+  const [after, now] = [survey(container), performance.now()];
+  const left = moved(before, after).map((spot) => ({ ...spot, until: now + reach }));
+  vacated = [...left, ...vacated].filter(({ item, until }) => until > now && !handled.has(item));
+  for (const { button, item, box } of moved(after, before)) {
+    const earlier = vacated.find((was) => was.item !== item && overlap(was.box, box));
     // A pointer that rests on a button stays aimed at it for any time.
-    if (earlier) displaced.set(button, earlier.hovered ? Infinity : performance.now() + reach);
+    if (earlier) displaced.set(button, earlier.hovered ? Infinity : earlier.until);
   }
 }
 
