@@ -326,3 +326,24 @@ func TestDevToolsDrawOnlyTheStartOfLargeJSON(t *testing.T) {
 	}
 	wantEqual(t, b.console(), "")
 }
+
+func TestDevToolsDownloadAnArtifactThatIsNotUTF8AsItIs(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("ws/latin.csv", "caf\xe9,1\n")
+	w.write("ws/marked.txt", "caf\ufffd")
+	w.declare(`Curing latin {queue: q1, steps: [{run: [cat, latin.csv]}]}`,
+		`Curing marked {queue: q2, steps: [{run: [cat, marked.txt]}]}`)
+	w.serve(append(withAPI, "-f", "ws")...)
+	b := w.browse(w.run("ui"))
+	b.sees("Live")
+	open := func(curing string) {
+		w.ingest(curing, "x")
+		w.answersOf(curing, 1)
+		b.visit("#/artifacts/" + items[api.Artifact](w, "artifacts")[0].Name)
+	}
+	open("latin")
+	wantEqual(t, string(b.save("[aria-label=Content]", "Download").Content), "caf\xe9,1\n")
+	open("marked")
+	b.has(".content", "caf\ufffd")
+}

@@ -9,10 +9,13 @@ import { nameOf, quiet, section } from '../lib/parts.js';
 /** A step may make a file that is no text, of which the artifact's JSON has only scraps. @param {Artifact} artifact */
 export function artifactViewer(artifact) {
   const name = `${artifact.curing}-${nameOf(artifact)}`;
-  if (!artifact.content.includes('\0')) return viewer(artifact.content, { name }) ?? quiet('It is empty.');
+  if (!/[\0\ufffd]/.test(artifact.content)) return viewer(artifact.content, { name }) ?? quiet('It is empty.');
   return deferred(name, async () => {
     const reply = await call(['artifacts', nameOf(artifact), 'content']);
-    return viewer(await bytesOf(await reply.blob()), { name });
+    const original = await reply.blob();
+    // In the JSON, each byte that is not UTF-8 has become three.
+    const isText = !artifact.content.includes('\0') && original.size === new Blob([artifact.content]).size;
+    return viewer(isText ? artifact.content : await bytesOf(original), { name });
   });
 }
 
