@@ -1,11 +1,14 @@
 package main
 
 import (
+	"encoding/json"
+	"net/http"
 	"strings"
 	"testing"
 
 	"leather/api"
 	"leather/internal/dev/modeltest"
+	"leather/internal/serve/wire"
 	"leather/store"
 )
 
@@ -76,4 +79,42 @@ func TestSearchFindsOnlyWhatTheTokenMayRead(t *testing.T) {
 	if stdout, stderr, code := o.try("", append(as("ask"), "search", "safe")...); code != 1 || !strings.Contains(stderr, "scope") {
 		t.Errorf("a token that can only ask got %d: %s%s", code, stdout, stderr)
 	}
+}
+
+func TestAReaderGetsNoSecretInBase64AndOnlyTheBytesThatItAsksFor(t *testing.T) {
+	t.Parallel()
+	const key = "hunter-gatherer-2041"
+	w := newWorkspace(t)
+	w.env = append(w.env, "HOOK="+key)
+	w.declare("Webhook hook {secret: {env: HOOK}}",
+		`Curing c {queue: q, maxAttempts: 1, steps: [{name: ask, agent: a, input: "{{input.text}}"}]}`,
+		"Curing echo {queue: q2, steps: [{run: [cat]}]}")
+	url := w.serve("-f", "ws", "--api", "--api-addr", "127.0.0.1:0").url()
+	token := strings.TrimSpace(w.run("token", "create", "reader", "--scope", "read"))
+	read := func(path string, into any) {
+		t.Helper()
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+wire.Prefix+path, nil)
+		must(t, err)
+		request.Header.Set("Authorization", "Bearer "+token)
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		defer response.Body.Close()
+		must(t, json.NewDecoder(response.Body).Decode(into))
+	}
+
+	w.ingest("c", `{"text": "a\u0000`+key+`"}`)
+	w.shows(`(Failed|Succeeded) +- `, "get", "runs")
+	runs := items[api.Run](w, "runs")
+	var detail struct{ Input struct{ Data []byte } }
+	read("/runs/"+runs[len(runs)-1].Name+"/steps/ask", &detail)
+	wantEqual(t, string(detail.Input.Data), "a\x00[REDACTED]")
+
+	w.ingest("echo", "a long answer")
+	w.answersOf("echo", 1)
+	var listed wire.List[api.Artifact]
+	read("/artifacts?fieldSelector=curing=echo&bytes=6", &listed)
+	wantEqual(t, listed.Items[0].Content, "a long")
+	var found wire.Found[api.Artifact]
+	read("/search?q=answer&kind=artifacts&fieldSelector=curing=echo&bytes=6", &found)
+	wantEqual(t, found.Items[0].Record.Content, "a long")
 }

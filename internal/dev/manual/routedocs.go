@@ -13,8 +13,8 @@ var routeGroups = []struct {
 		title: "Reading", prefix: wire.Prefix,
 		intro: "Under `/apis/leather/v1`. A KIND is plural and in lower case.",
 		routes: []routeDoc{
-			{"GET /{kind}", "A list, such as `/curings` or `/runs?since=24h`. With `?watch=true`, " +
-				"a line with `type` and `object` for each change; changes in quick succession are one event"},
+			{"GET /{kind}", "A list, such as `/curings` or `/runs?since=24h`. `bytes` cuts the content of artifacts. " +
+				"With `?watch=true`, a line with `type` and `object` for each change; changes in quick succession are one event"},
 			{"GET /{kind}/{name...}", "One resource or record"},
 			{"GET /runs/{name}/journal", "A line for each entry. `?follow=true` goes on until the run ends. " +
 				"`?agents=true` adds the entries of its agent steps, each with that step as `in`"},
@@ -40,7 +40,7 @@ var routeGroups = []struct {
 			{"GET /ratings", "The `newest` [ratings](../kinds/eval.md#cases-from-real-runs), and the good and bad runs of all `revisions`. " +
 				"Takes `agent`, `verdict`, a time as `before`, and `limit`, which is 100 unless set"},
 			{"GET /search", "The runs, artifacts and hides whose ids start with `q`, and then those with all its words, newest first: " +
-				"`items`, each a `record` and its `snippet`. Takes `kind`, `since`, `fieldSelector`, `limit` and `continue`. " +
+				"`items`, each a `record` and its `snippet`. Takes `kind`, `since`, `fieldSelector`, `bytes`, `limit` and `continue`. " +
 				"`unindexed` counts the records that could not be searched yet; ask again for those"},
 			{"GET /facets/{kind}", "Every agent, owner, curing, kind and source that the stored runs, artifacts or hides name"},
 			{"GET /top", "Runs, tokens, cost and latency per agent, and runs and latency per `owner` of steps; " +

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"leather/api"
+	"leather/internal/work/search"
 	"leather/store"
 )
 
@@ -83,6 +84,15 @@ func (s *Server) serveAs(token api.Token, w http.ResponseWriter, r *http.Request
 		w = scrubbingWriter{w, s.opts.Secrets.Scrub}
 	}
 	s.mux.ServeHTTP(w, r.WithContext(ctx))
+}
+
+// scrubFor returns what takes out of a text the secrets that a caller may not read.
+// [scrubbingWriter] does that for a whole reply, but finds none that has been cut in two or put in base64.
+func (s *Server) scrubFor(r *http.Request) func(string) string {
+	if Caller(r.Context()).Scope == api.ScopeAdmin {
+		return search.Unscrubbed
+	}
+	return s.opts.Secrets.Scrub
 }
 
 // scrubbingWriter takes the secrets that the server knows out of a reply, as an input or a spec may happen to hold one.

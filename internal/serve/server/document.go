@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 
-	"leather/api"
 	"leather/internal/agent/document"
 	"leather/internal/base/textx"
 	"leather/internal/serve/wire"
@@ -38,10 +37,7 @@ func (s *Server) document(w http.ResponseWriter, r *http.Request) error {
 		return err
 	default:
 		shown.Converted = !document.IsPlainText(derive.File(in))
-		text := d.Text
-		if Caller(r.Context()).Scope != api.ScopeAdmin {
-			text = s.opts.Secrets.Scrub(text) // Once it is cut in two, no later scrubbing finds a secret.
-		}
+		text := s.scrubFor(r)(d.Text)
 		shown.Text = textx.Head(text, mostBytes)
 		shown.Cut = len(shown.Text) < len(text)
 		shown.Images, shown.Warnings = len(d.Images), d.Warnings

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"leather/api"
+	"leather/internal/base/textx"
 )
 
 // defaultLimit is how many records a list holds unless it is given a limit.
@@ -28,6 +29,8 @@ type query struct {
 	// since leaves out the records created before it, and prefix those whose names start otherwise.
 	since  time.Time
 	prefix string
+	// bytes is how much of an artifact's content to answer with; 0 is all.
+	bytes int
 }
 
 func findKind(name string) (*api.Kind, error) {
@@ -65,6 +68,10 @@ func (s *Server) parseQuery(r *http.Request, kind *api.Kind) (q query, err error
 				q.kind.Plural(), term.Field, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
 	}
+	q.bytes, err = countParam(r, "bytes", 0)
+	if err != nil {
+		return q, err
+	}
 	q.limit, err = countParam(r, "limit", defaultLimit)
 	return q, err
 }
@@ -98,6 +105,13 @@ func (q query) matches(obj api.Named) bool {
 		return false
 	}
 	return q.labels.Matches(labels.Set(obj.Head().Labels)) && (q.fields.Empty() || q.fields.Matches(selectable(obj)))
+}
+
+// shorten cuts the content of an artifact, if the query asks for that.
+func (q query) shorten(obj api.Named, scrub func(string) string) {
+	if artifact, ok := obj.(*api.Artifact); ok && q.bytes > 0 {
+		artifact.Content = textx.Head(scrub(artifact.Content), q.bytes)
+	}
 }
 
 // exact returns the one value that the query allows in a field, or "".

@@ -28,12 +28,18 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if flag(r, "watch") && q.bytes > 0 {
+		return Refuse(http.StatusBadRequest, "bytes is for a list, and not for a watch")
+	}
 	if flag(r, "watch") {
 		return s.watch(w, r, q)
 	}
 	items, listMeta, err := s.objects.page(s.opts.Store.Read(r.Context()), q)
 	if err != nil {
 		return err
+	}
+	for _, item := range items {
+		q.shorten(item, s.scrubFor(r))
 	}
 	if wantsTable(r) {
 		table := tableReply(r, q.kind, items)

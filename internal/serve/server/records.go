@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strconv"
 
-	"leather/api"
 	"leather/internal/work/step"
 	"leather/store"
 )
@@ -43,10 +42,9 @@ func (s *Server) given(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if Caller(r.Context()).Scope != api.ScopeAdmin {
-		for i, in := range given.Inputs {
-			given.Inputs[i].Content = []byte(s.opts.Secrets.Scrub(string(in.Content))) // In base64, no later scrubbing finds it.
-		}
+	scrub := s.scrubFor(r)
+	for i, in := range given.Inputs {
+		given.Inputs[i].Content = []byte(scrub(string(in.Content)))
 	}
 	return reply(w, http.StatusOK, given)
 }

@@ -64,10 +64,7 @@ func (s *Server) search(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) newSearcher(r *http.Request) (_ *searcher, err error) {
 	f := &searcher{
 		objects: s.objects, read: s.opts.Store.Read(r.Context()), typed: strings.TrimSpace(r.URL.Query().Get("q")),
-		scrub: s.opts.Secrets.Scrub, hits: []wire.Hit[api.Named]{},
-	}
-	if Caller(r.Context()).Scope == api.ScopeAdmin {
-		f.scrub = search.Unscrubbed
+		scrub: s.scrubFor(r), hits: []wire.Hit[api.Named]{},
 	}
 	f.words, err = search.Parse(f.typed)
 	if err != nil {
@@ -103,6 +100,7 @@ func searchedKind(name string) (*api.Kind, error) {
 func (f *searcher) full() bool { return f.queries[0].limit > 0 && len(f.hits) > f.queries[0].limit }
 
 func (f *searcher) add(record api.Named, snippet []search.Part, cursor string) {
+	f.queries[0].shorten(record, f.scrub)
 	f.hits = append(f.hits, wire.Hit[api.Named]{Record: record, Snippet: snippet})
 	f.cursors = append(f.cursors, cursor)
 }

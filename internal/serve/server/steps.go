@@ -32,6 +32,12 @@ func (s *Server) step(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	scrub := s.scrubFor(r)
+	for _, content := range []*step.Content{detail.Input, detail.Result} {
+		if content != nil {
+			content.Data = []byte(scrub(string(content.Data)))
+		}
+	}
 	return reply(w, http.StatusOK, detail)
 }
 

@@ -13,12 +13,15 @@ import { page } from './table.js';
 /** @template T @typedef {T & {snippet?: Snippet}} Found */
 /** caveat says why a search may have missed something. @template T @typedef {List<Found<T>> & {caveat?: Node}} Results */
 
+/** A row shows only the start of an artifact, and a page of whole ones may be too large to read. */
+const bytes = 1000;
+
 /** Returns the page of search results that the address asks for. @template T @param {Params} filter @returns {Promise<Results<T>>} */
 export async function searchRecords(filter) {
   const { params } = current();
   try {
     /** @type {List<{record: T, snippet: Snippet}> & {unindexed?: number}} */
-    const { items, metadata, unindexed } = await get(['search'], { q: params.get('q'), since: params.get('since'), ...filter, ...page() });
+    const { items, metadata, unindexed } = await get(['search'], { q: params.get('q'), since: params.get('since'), bytes, ...filter, ...page() });
     const results = { items: items.map(({ record, snippet }) => ({ ...record, snippet })), metadata };
     if (!unindexed) return results;
     redrawSoon();
@@ -37,7 +40,7 @@ export async function searchRecords(filter) {
 export function listRecords(kinds, fields) {
   const { params } = current();
   if (params.get('q')) return searchRecords({ kind: kinds, fieldSelector: selector(fields) });
-  return list(kinds, fields, { since: params.get('since'), ...page() });
+  return list(kinds, fields, { since: params.get('since'), bytes, ...page() });
 }
 
 /** @param {{snippet?: Snippet}} found */
