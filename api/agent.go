@@ -18,9 +18,9 @@ type AgentSpec struct {
 	Description  string          `json:"description,omitempty" doc:"What the agent is for, shown by describe."`
 	SystemPrompt string          `json:"systemPrompt,omitempty" doc:"The system message. In a short file, the body's first part."`
 	Turns        []Turn          `json:"turns,omitempty" doc:"User turns, run in order. The last one's answer is the output."`
-	ModelRef     string          `json:"modelRef,omitempty" default:"default" doc:"The Model to call."`
+	ModelRef     string          `json:"modelRef,omitempty" refers:"Model" default:"default" doc:"The Model to call."`
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty" doc:"A JSON Schema that the answer must satisfy."`
-	Subagents    []string        `json:"subagents,omitempty" doc:"Agents that this one may start as subagents. Listing any brings the subagent tools."`
+	Subagents    []string        `json:"subagents,omitempty" refers:"Agent" doc:"Agents that this one may start as subagents. Listing any brings the subagent tools."`
 	Budget       AgentBudget     `json:"budget,omitzero" doc:"Limits on what the agent spends."`
 	Sandbox      Sandbox         `json:"sandbox,omitzero" doc:"What the programs that the agent runs may reach besides the work directory."`
 	Expose       bool            `json:"expose,omitempty" doc:"Offer the agent to OpenAI clients, to tokens of the scope ask, and as an MCP tool. No part of its revision."`
@@ -42,9 +42,9 @@ func (s *AgentSpec) With(other *AgentSpec) AgentSpec {
 // an empty list, their union replaces the agent's tools for that turn.
 type Turn struct {
 	Prompt   string   `json:"prompt" doc:"The user message."`
-	Skills   []string `json:"skills,omitzero" doc:"Skills for this turn alone."`
-	Toolsets []string `json:"toolsets,omitzero" doc:"Toolsets for this turn alone."`
-	Tools    []string `json:"tools,omitzero" doc:"Tools for this turn alone; an empty list means none."`
+	Skills   []string `json:"skills,omitzero" refers:"Skill" doc:"Skills for this turn alone."`
+	Toolsets []string `json:"toolsets,omitzero" refers:"Toolset" doc:"Toolsets for this turn alone."`
+	Tools    []string `json:"tools,omitzero" refers:"Tool" doc:"Tools for this turn alone; an empty list means none."`
 	Clear    bool     `json:"clear,omitempty" doc:"Forget the conversation first. Variables stay."`
 }
 
@@ -63,9 +63,9 @@ type Tuning struct {
 	Timeout           Duration          `json:"timeout,omitempty" doc:"Bounds the whole run, waiting aside. Default: the llm_timeout setting, or else no bound."`
 	ToolTimeout       Duration          `json:"toolTimeout,omitempty" doc:"Bounds one tool call. Default: the tool_timeout setting."`
 	ToolRounds        int               `json:"toolRounds,omitempty" doc:"Model calls in one turn. Default: the max_tool_rounds setting."`
-	Skills            []string          `json:"skills,omitempty" doc:"Skills, whose tools and prompt text the agent gets."`
-	Toolsets          []string          `json:"toolsets,omitempty" doc:"Toolsets, whose tools the agent gets."`
-	Tools             []string          `json:"tools,omitempty" doc:"Single tools by name or glob; MCP tools are server__tool."`
+	Skills            []string          `json:"skills,omitempty" refers:"Skill" doc:"Skills, whose tools and prompt text the agent gets."`
+	Toolsets          []string          `json:"toolsets,omitempty" refers:"Toolset" doc:"Toolsets, whose tools the agent gets."`
+	Tools             []string          `json:"tools,omitempty" refers:"Tool" doc:"Single tools by name or glob; MCP tools are server__tool."`
 	OptionalTools     bool              `json:"optionalTools,omitempty" doc:"Run as Degraded, instead of waiting, when a named skill, toolset or tool does not exist."`
 	Tags              []string          `json:"tags,omitempty" doc:"Shown in notifications, and the value of {{tags}}."`
 	Parameters        map[string]string `json:"parameters,omitempty" doc:"Values for {{name}} in prompts."`

@@ -12,10 +12,10 @@ type Channel = Resource[ChannelSpec, ChannelStatus]
 
 // ChannelSpec says who may write, and what becomes of their messages.
 type ChannelSpec struct {
-	Notifier string   `json:"notifier" required:"true" doc:"The Notifier to listen on, of type telegram, slack or ntfy."`
+	Notifier string   `json:"notifier" refers:"Notifier" required:"true" doc:"The Notifier to listen on, of type telegram, slack or ntfy."`
 	Allow    []string `json:"allow,omitempty" doc:"The ids of those who may write and decide. Required, except with ntfy, which has no senders."`
-	Agent    string   `json:"agent,omitempty" doc:"The Agent that answers. With neither this nor queue, the Channel only takes approvals."`
-	Queue    string   `json:"queue,omitempty" doc:"The queue that takes the messages instead."`
+	Agent    string   `json:"agent,omitempty" refers:"Agent" doc:"The Agent that answers. With neither this nor queue, the Channel only takes approvals."`
+	Queue    string   `json:"queue,omitempty" refers:"Queue" doc:"The queue that takes the messages instead."`
 	URL      string   `json:"url,omitempty" doc:"ntfy: the address at which the phone reaches this server, for the links of the buttons."`
 	Suspension
 }

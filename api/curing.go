@@ -14,11 +14,11 @@ type Curing = Resource[CuringSpec, CuringStatus]
 // CuringSpec is what a curing consumes, and where its answers go.
 type CuringSpec struct {
 	Description string `json:"description,omitempty" doc:"What the curing is for, shown by describe."`
-	Agent       string `json:"agent,omitempty" doc:"The Agent to run. It is required, unless there are steps."`
+	Agent       string `json:"agent,omitempty" refers:"Agent" doc:"The Agent to run. It is required, unless there are steps."`
 	Pipeline
-	Lifecycle             string            `json:"lifecycle,omitempty" doc:"A Lifecycle of that agent whose overrides, prompts and outputs apply here too."`
-	Queue                 string            `json:"queue,omitempty" doc:"The queue to consume."`
-	QueuePrefix           string            `json:"queuePrefix,omitempty" doc:"Consume every queue named PREFIX/anything instead."`
+	Lifecycle             string            `json:"lifecycle,omitempty" refers:"Lifecycle" doc:"A Lifecycle of that agent whose overrides, prompts and outputs apply here too."`
+	Queue                 string            `json:"queue,omitempty" refers:"Queue" doc:"The queue to consume."`
+	QueuePrefix           string            `json:"queuePrefix,omitempty" refers:"Queue" doc:"Consume every queue named PREFIX/anything instead."`
 	HideTypes             []string          `json:"hideTypes,omitempty" doc:"The hide kinds expected, shown by describe. It filters nothing."`
 	PageSizeBytes         int               `json:"pageSizeBytes,omitempty" doc:"The most bytes of a hide that one request holds. Default: as many as fit the model's window."`
 	MaxAttempts           int               `json:"maxAttempts,omitempty" default:"3" doc:"Tries of one item before it moves to QUEUE-dlq."`
@@ -37,9 +37,9 @@ type CuringSpec struct {
 // CuringOutput is where a curing's answer goes. It is written as a list of outputs, or as an object with the other fields.
 type CuringOutput struct {
 	List     []Output `json:"-"`
-	Queue    string   `json:"queue,omitempty" doc:"The next queue, when no branch matches; takes {{correlation_id}} and {{hide_id}}."`
+	Queue    string   `json:"queue,omitempty" refers:"Queue" doc:"The next queue, when no branch matches; takes {{correlation_id}} and {{hide_id}}."`
 	Branches []Branch `json:"branches,omitempty" doc:"Conditional next queues. The first that matches wins."`
-	Notify   string   `json:"notify,omitempty" doc:"A Notifier to tell."`
+	Notify   string   `json:"notify,omitempty" refers:"Notifier" doc:"A Notifier to tell."`
 	On       string   `json:"on,omitempty" enum:"always|change|failure" doc:"Notify after every answer (the default), after one that differs from the last, or after a dead letter."`
 }
 
@@ -70,7 +70,7 @@ func (o *CuringOutput) UnmarshalJSON(data []byte) error {
 // Branch sends matching answers to a queue.
 type Branch struct {
 	When  string `json:"when" required:"true" doc:"An expr expression over output, the answer as JSON or else as text."`
-	Queue string `json:"queue" required:"true" doc:"The next queue; takes {{correlation_id}} and {{hide_id}}."`
+	Queue string `json:"queue" refers:"Queue" required:"true" doc:"The next queue; takes {{correlation_id}} and {{hide_id}}."`
 }
 
 // CuringStatus is how much work a curing has and has done.

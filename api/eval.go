@@ -16,8 +16,8 @@ type Eval = Resource[EvalSpec, EvalStatus]
 // EvalSpec is what an agent is tried on, and how well it must do.
 type EvalSpec struct {
 	Description string   `json:"description,omitempty" doc:"What the eval is for, shown by describe."`
-	Agent       string   `json:"agent,omitempty" doc:"The Agent to try. It is required, unless curing is set."`
-	Curing      string   `json:"curing,omitempty" doc:"Instead of agent: the Curing to try, with stubs for the steps that are not agents."`
+	Agent       string   `json:"agent,omitempty" refers:"Agent" doc:"The Agent to try. It is required, unless curing is set."`
+	Curing      string   `json:"curing,omitempty" refers:"Curing" doc:"Instead of agent: the Curing to try, with stubs for the steps that are not agents."`
 	Gate        bool     `json:"gate,omitempty" doc:"A new revision of the agent serves only once it has passed. It does not go with curing."`
 	MinPassRate *float64 `json:"minPassRate,omitempty" default:"1" doc:"The share of the cases that must pass, from 0 to 1."`
 	Cases       []Case   `json:"cases,omitempty" doc:"The cases."`
@@ -58,7 +58,7 @@ type CaseInput struct {
 // Stub answers calls to a tool. Several that match a call answer in turn, and the last one repeats.
 // With Step, it stands for that step of a Curing instead.
 type Stub struct {
-	Tool    string          `json:"tool,omitempty" doc:"The tool's name or a glob; MCP tools are server__tool. It is required, unless step is set."`
+	Tool    string          `json:"tool,omitempty" refers:"Tool" doc:"The tool's name or a glob; MCP tools are server__tool. It is required, unless step is set."`
 	Step    string          `json:"step,omitempty" doc:"Instead of tool: the name of a curing's step, or the number of one that has none."`
 	Args    json.RawMessage `json:"args,omitempty" doc:"Match only calls that have these arguments, among others."`
 	Result  string          `json:"result,omitempty" doc:"What the tool or the step returns; in a forEach, for every element."`
@@ -74,8 +74,8 @@ type Expectation struct {
 	NotEquals     *string         `json:"notEquals,omitempty" doc:"What the whole answer is not, but for space at either end."`
 	Regex         string          `json:"regex,omitempty" doc:"A regular expression that matches some part of the answer."`
 	JSONSchema    json.RawMessage `json:"jsonSchema,omitempty" doc:"A JSON Schema that the answer satisfies."`
-	ToolCalled    []string        `json:"toolCalled,omitempty" doc:"Tools, by name or glob, that the agent calls."`
-	ToolNotCalled []string        `json:"toolNotCalled,omitempty" doc:"Tools that it does not try to call."`
+	ToolCalled    []string        `json:"toolCalled,omitempty" refers:"Tool" doc:"Tools, by name or glob, that the agent calls."`
+	ToolNotCalled []string        `json:"toolNotCalled,omitempty" refers:"Tool" doc:"Tools that it does not try to call."`
 	Sent          []Sent          `json:"sent,omitempty" doc:"What the steps and outputs of a curing would have sent."`
 	MaxTokens     *int64          `json:"maxTokens,omitempty" doc:"The most that the run spends, sent and received together."`
 	Judge         *Judge          `json:"judge,omitempty" doc:"A model's verdict on the answer."`
@@ -83,7 +83,7 @@ type Expectation struct {
 
 // Judge asks a model whether an answer meets a rubric.
 type Judge struct {
-	ModelRef string `json:"modelRef" required:"true" doc:"The Model that judges."`
+	ModelRef string `json:"modelRef" refers:"Model" required:"true" doc:"The Model that judges."`
 	Rubric   string `json:"rubric" required:"true" doc:"What a good answer does."`
 }
 

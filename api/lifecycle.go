@@ -12,7 +12,7 @@ type Lifecycle = Resource[LifecycleSpec, LifecycleStatus]
 
 // LifecycleSpec is when an agent runs, with what, and where its answer goes.
 type LifecycleSpec struct {
-	Agent string `json:"agent,omitempty" doc:"The Agent to run. It is required, unless there are steps."`
+	Agent string `json:"agent,omitempty" refers:"Agent" doc:"The Agent to run. It is required, unless there are steps."`
 	Pipeline
 	Schedule         string            `json:"schedule,omitempty" doc:"Cron with 5 fields, or 6 with seconds first; @daily and its like; @every 5m; or once, at each server start."`
 	TimeZone         string            `json:"timeZone,omitempty" doc:"An IANA zone such as Europe/Paris. Default: the server's."`
@@ -22,7 +22,7 @@ type LifecycleSpec struct {
 	Priority         int               `json:"priority,omitempty" doc:"Higher goes first when a Model's calls queue up."`
 	Prompt           string            `json:"prompt,omitempty" doc:"The user turn, for an agent that has no turns."`
 	Prompts          []string          `json:"prompts,omitempty" doc:"User turns that replace the agent's, and prompt."`
-	QueueInput       string            `json:"queueInput,omitempty" doc:"Run once for each item of this queue, with its payload as variables."`
+	QueueInput       string            `json:"queueInput,omitempty" refers:"Queue" doc:"Run once for each item of this queue, with its payload as variables."`
 	QueueBatchSize   int               `json:"queueBatchSize,omitempty" default:"1" doc:"Items that one firing takes. Without a schedule, items are taken as they come."`
 	QueueMaxAttempts *int              `json:"queueMaxAttempts,omitempty" doc:"Tries of one item before it is dead-lettered; 0 is for ever. Default: 3."`
 	Output           []Output          `json:"output,omitempty" doc:"Where each answer goes."`

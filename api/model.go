@@ -26,7 +26,7 @@ type ModelSpec struct {
 	Vision             *bool       `json:"vision,omitempty" doc:"Whether the model can see pictures. Default: what the server says, or else it is tried."`
 	Concurrency        int         `json:"concurrency,omitempty" doc:"Calls in flight, shared by all users. The server's slots, where it tells them, are the default and the most; otherwise 0 is unlimited."`
 	IdleTimeout        Duration    `json:"idleTimeout,omitempty" doc:"How long a call may go with no part of its reply arriving. Default: from 5m to 2h, by the size of the calls in flight."`
-	Fallback           string      `json:"fallback,omitempty" doc:"A Model that takes the calls while this one is down."`
+	Fallback           string      `json:"fallback,omitempty" refers:"Model" doc:"A Model that takes the calls while this one is down."`
 	ContextWindow      int         `json:"contextWindow,omitempty" doc:"The tokens that one request may hold, reply included, if the server has as many. Default: what the server says, or else 8192."`
 	CompletionReserve  int         `json:"completionReserve,omitempty" default:"1024" doc:"Tokens kept free for the reply."`
 	ReasoningReserve   int         `json:"reasoningReserve,omitempty" doc:"Further tokens kept free for thinking."`

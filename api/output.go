@@ -45,10 +45,10 @@ type Output struct {
 	Path    string       `json:"path,omitempty" doc:"file: a template for the path, which also takes {{date}} and {{agent}}."`
 	Append  bool         `json:"append,omitempty" doc:"file: add a line at the end, instead of overwriting."`
 	Heading string       `json:"heading,omitempty" doc:"file: with append, the first line of a new file, such as the names of a CSV's columns."`
-	Queue   string       `json:"queue,omitempty" doc:"queue: a template for its name, which also takes {{hide_id}} and {{correlation_id}}."`
+	Queue   string       `json:"queue,omitempty" refers:"Queue" doc:"queue: a template for its name, which also takes {{hide_id}} and {{correlation_id}}."`
 	Vars    JSONTemplate `json:"vars,omitempty" doc:"queue: values to add to vars, for all later stages."`
 	Request
-	Backend string `json:"backend,omitempty" doc:"notify: the Notifier."`
+	Backend string `json:"backend,omitempty" refers:"Notifier" doc:"notify: the Notifier."`
 	On      string `json:"on,omitempty" enum:"always|change|failure" doc:"notify: after every answer (the default), after one that differs from the last, or after a failure."`
 }
 

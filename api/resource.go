@@ -34,12 +34,14 @@ type Metadata struct {
 
 // Origin says where a resource was declared and who owns it.
 type Origin struct {
-	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, git: or skills: and a Source's name, or a word for the settings or stdin."`
+	Owner     string   `json:"owner,omitempty" doc:"The owning source: an absolute path, source:, git: or skills: and a Source's name, or a word for the settings or stdin."`
 	Transient bool     `json:"transient,omitempty" doc:"It runs only while a server names its source."`
 	TakenFrom string   `json:"takenFrom,omitempty" doc:"The source that --force took it from, and that cannot take it back."`
 	Commit    string   `json:"commit,omitempty" doc:"The commit that a git Source applied it from."`
 	File      string   `json:"file,omitempty" doc:"The file that declares it."`
 	Line      int      `json:"line,omitempty" doc:"The line where it starts."`
+	Via       string   `json:"via,omitempty" doc:"The Source that named its file, if that is synced as a part of the owner."`
+	Patches   []string `json:"patches,omitempty" doc:"The patches that changed it, in order."`
 	BaseDir   string   `json:"baseDir,omitempty" doc:"Where its relative paths resolve and its programs run."`
 	Warnings  []string `json:"warnings,omitempty" doc:"What loading warned about, each with file:line."`
 	SyncError string   `json:"syncError,omitempty" doc:"Why the spec is the last good one and not the file's."`
@@ -55,6 +57,8 @@ const (
 	OwnerSkills = "skills:"
 	// OwnerGit, then a Source's name, owns what that Source finds in its repository.
 	OwnerGit = "git:"
+	// OwnerSource, then a Source's name, owns what that Source makes of a path with values, patches or a prefix.
+	OwnerSource = "source:"
 )
 
 // Head returns the envelope itself, so that any resource or record can hand it out.

@@ -9,9 +9,9 @@ type Route = Resource[RouteSpec, RouteStatus]
 type RouteSpec struct {
 	Match        Match        `json:"match" doc:"What the route takes."`
 	HideKind     string       `json:"hideKind,omitempty" doc:"The kind of a webhook's hide, if this is its first match."`
-	Curing       string       `json:"curing,omitempty" doc:"The Curing that the work is meant for. It is required, unless a queue is named."`
-	Queue        string       `json:"queue,omitempty" doc:"The queue. Default: the curing's, or PREFIX/{{hide_id}} for its queuePrefix."`
-	QueuePattern string       `json:"queuePattern,omitempty" doc:"A queue for each event, such as review/{{hide_id}}. It wins over queue."`
+	Curing       string       `json:"curing,omitempty" refers:"Curing" doc:"The Curing that the work is meant for. It is required, unless a queue is named."`
+	Queue        string       `json:"queue,omitempty" refers:"Queue" doc:"The queue. Default: the curing's, or PREFIX/{{hide_id}} for its queuePrefix."`
+	QueuePattern string       `json:"queuePattern,omitempty" refers:"Queue" doc:"A queue for each event, such as review/{{hide_id}}. It wins over queue."`
 	Vars         JSONTemplate `json:"vars,omitempty" doc:"Values that every later stage reads as vars. Each is a template over input and item."`
 	Order        int          `json:"order,omitempty" doc:"Routes are tried by rising order, then by name."`
 	Suspension
@@ -22,7 +22,7 @@ const VariableBody = "body"
 
 // Match selects intake.
 type Match struct {
-	Source    string `json:"source" required:"true" doc:"The source, exactly."`
+	Source    string `json:"source" refers:"origin" required:"true" doc:"The source, exactly."`
 	EventType string `json:"eventType,omitempty" doc:"The event type, exactly. Default: any but GitHub's ping."`
 	When      string `json:"when,omitempty" doc:"An expression over input and item. body is another name for input."`
 }
@@ -75,7 +75,7 @@ func routeStage(r *Route, cat Catalog) Stage {
 	}
 	stage := Stage{Detail: cmp.Or(match.When, "source "+match.Source), To: []Link{to}}
 	for _, w := range cat.List(KindWebhook) {
-		if webhookSource(w.(*Webhook)) == match.Source {
+		if WebhookSource(w.(*Webhook)) == match.Source {
 			stage.From = append(stage.From, Link{Resource: w.Ref(), Label: match.EventType})
 		}
 	}

@@ -10,14 +10,16 @@ import (
 )
 
 // Field describes one key of a struct in this package, from its tags: json,
-// doc, default, enum (separated by |) and required.
+// doc, default, enum (separated by |), required and refers.
 type Field struct {
 	Key      string
 	Doc      string
 	Default  string
 	Enum     []string
 	Required bool
-	Type     reflect.Type
+	// Refers is the kind of what a field names, for [Rename]: that of a resource, [KindTool] or [KindOrigin].
+	Refers string
+	Type   reflect.Type
 	// Index is the field's path for [reflect.Value.FieldByIndex].
 	Index []int
 }
@@ -44,7 +46,7 @@ func Fields(t reflect.Type) []Field {
 				Key: key, Type: sf.Type, Index: sf.Index,
 				Doc: sf.Tag.Get("doc"), Default: sf.Tag.Get("default"),
 				Enum:     strings.FieldsFunc(sf.Tag.Get("enum"), func(r rune) bool { return r == '|' }),
-				Required: sf.Tag.Get("required") == "true",
+				Required: sf.Tag.Get("required") == "true", Refers: sf.Tag.Get("refers"),
 			})
 		}
 	}

@@ -36,14 +36,14 @@ func (s *SkillSpec) OnDemand() bool { return s.Instructions != "" }
 
 // Extract keeps part of a tool's result as a variable.
 type Extract struct {
-	Tool    string `json:"tool" required:"true" doc:"The tool whose results are read."`
+	Tool    string `json:"tool" refers:"Tool" required:"true" doc:"The tool whose results are read."`
 	Pattern string `json:"pattern" required:"true" doc:"RE2 in multi-line mode; group 1 of the first match is kept."`
 	Store   string `json:"store" required:"true" doc:"The variable's name."`
 }
 
 // Tool is an HTTP request or an MCP tool that a model can call.
 type Tool struct {
-	Name        string          `json:"name" required:"true" doc:"The name that the model sees."`
+	Name        string          `json:"name" refers:"Tool" required:"true" doc:"The name that the model sees."`
 	Description string          `json:"description,omitempty" doc:"What the model is told about it."`
 	Type        string          `json:"type,omitempty" default:"http" enum:"http|mcp" doc:"Which of http and mcp is used."`
 	Parameters  json.RawMessage `json:"parameters,omitempty" doc:"A JSON Schema of the arguments. Default: the MCP tool's, or else any object."`
@@ -65,7 +65,7 @@ type HTTPTool struct {
 
 // MCPTool names one tool of an MCPServer.
 type MCPTool struct {
-	Server string `json:"server" required:"true" doc:"The MCPServer."`
+	Server string `json:"server" refers:"MCPServer" required:"true" doc:"The MCPServer."`
 	Tool   string `json:"tool" required:"true" doc:"The tool's name on that server."`
 }
 

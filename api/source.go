@@ -1,6 +1,8 @@
 package api
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -18,7 +20,29 @@ type SourceSpec struct {
 	Prune       *bool             `json:"prune,omitempty" default:"true" doc:"Delete the resources that its files no longer declare."`
 	AllowEmpty  bool              `json:"allowEmpty,omitempty" doc:"Prune even when the files declare nothing at all."`
 	Values      map[string]string `json:"values,omitempty" doc:"Values for the pack that it names, each declared in its pack.yaml."`
+	Patches     []Patch           `json:"patches,omitempty" doc:"Changes to its resources, made in order, after the values and before the prefix."`
+	NamePrefix  string            `json:"namePrefix,omitempty" doc:"Put before the names of its resources and their queues, and in each reference among them."`
 	Suspension
+}
+
+// Rewrites reports whether the Source changes the resources that it has read.
+func (s *SourceSpec) Rewrites() bool { return len(s.Patches) > 0 || s.NamePrefix != "" }
+
+// Adapts reports whether the Source may make something else of its files than another Source would.
+func (s *SourceSpec) Adapts() bool { return s.Rewrites() || len(s.Values) > 0 }
+
+// SyncFields returns the keys of those fields that say how the Source is synced, and that differ from their defaults.
+func (s *SourceSpec) SyncFields() (keys []string) {
+	var plain Source
+	Default(&plain)
+	for _, field := range []use{
+		{"interval", s.Interval != plain.Spec.Interval}, {"prune", !*s.Prune}, {"allowEmpty", s.AllowEmpty}, {"suspend", s.Suspend},
+	} {
+		if field.set {
+			keys = append(keys, field.key)
+		}
+	}
+	return keys
 }
 
 // Directories are the places that the settings name, each for certain kinds. None is read recursively.
@@ -40,7 +64,24 @@ type SourceStatus struct {
 	Problems        []string  `json:"problems,omitempty" doc:"What is wrong in its files, each with file:line."`
 }
 
+var namePrefix = regexp.MustCompile(`^[A-Za-z0-9][\w-]*$`)
+
+func (s *SourceSpec) checkAdaptation(c *checker) {
+	if s.Directories != nil || len(s.Skills) > 0 {
+		c.unused("spec", "classic or skills",
+			use{"values", len(s.Values) > 0}, use{"patches", len(s.Patches) > 0}, use{"namePrefix", s.NamePrefix != ""})
+	}
+	// The prefix becomes part of the names of tools and of URLs, and __ ends a server's name in those of its tools.
+	if s.NamePrefix != "" && (!namePrefix.MatchString(s.NamePrefix) || strings.Contains(s.NamePrefix, "__")) {
+		c.fail("spec.namePrefix", "must be letters, digits, - and single _, starting with a letter or a digit, such as web-")
+	}
+	for i, patch := range s.Patches {
+		patch.check(c, fmt.Sprintf("spec.patches[%d]", i))
+	}
+}
+
 func (s *SourceSpec) validate(c *checker) {
+	s.checkAdaptation(c)
 	if s.Git != nil {
 		c.unused("spec", "git", use{"classic", s.Directories != nil}, use{"skills", len(s.Skills) > 0})
 		if s.Path != "" {

@@ -30,10 +30,10 @@ const MaxConcurrency = 64
 // Step is one thing that a Curing or a Lifecycle does. It has exactly one of agent, run, http, tool and set.
 type Step struct {
 	Name        string            `json:"name,omitempty" doc:"What later steps and outputs call its result, as in steps.NAME."`
-	Agent       string            `json:"agent,omitempty" doc:"Run this Agent on the step's input."`
+	Agent       string            `json:"agent,omitempty" refers:"Agent" doc:"Run this Agent on the step's input."`
 	Run         Command           `json:"run,omitzero" doc:"Run a program with its arguments, or a string with sh -c. The input is stdin, and stdout is the result."`
 	HTTP        *Request          `json:"http,omitempty" doc:"Send a request. The reply's body is the result."`
-	Tool        string            `json:"tool,omitempty" doc:"Call this tool, with no model."`
+	Tool        string            `json:"tool,omitempty" refers:"Tool" doc:"Call this tool, with no model."`
 	Args        JSONTemplate      `json:"args,omitempty" doc:"tool: its arguments."`
 	Set         map[string]string `json:"set,omitempty" doc:"Compute a map, with an expression for each name."`
 	Input       string            `json:"input,omitempty" doc:"A template. Default: the element of a forEach, else the result of the last step that ran, else the item."`

@@ -8,10 +8,10 @@ type Toolset = Resource[ToolsetSpec, ToolsStatus]
 // ToolsetSpec lists tools by name or glob.
 type ToolsetSpec struct {
 	Description     string   `json:"description,omitempty" doc:"What the toolset is for, shown by describe."`
-	Tools           []string `json:"tools,omitempty" doc:"Names or globs. A skill's tools go by their names, and MCP tools are server__tool."`
-	RequireApproval []string `json:"requireApproval,omitempty" doc:"Names or globs of the tools whose calls wait for a person."`
+	Tools           []string `json:"tools,omitempty" refers:"Tool" doc:"Names or globs. A skill's tools go by their names, and MCP tools are server__tool."`
+	RequireApproval []string `json:"requireApproval,omitempty" refers:"Tool" doc:"Names or globs of the tools whose calls wait for a person."`
 	ApprovalTimeout Duration `json:"approvalTimeout,omitempty" default:"24h" doc:"A call not decided in this time is denied."`
-	Idempotent      []string `json:"idempotent,omitempty" doc:"Names or globs of the tools that are safe to call again after a crash."`
+	Idempotent      []string `json:"idempotent,omitempty" refers:"Tool" doc:"Names or globs of the tools that are safe to call again after a crash."`
 }
 
 // ToolsStatus is the tools that a Toolset or Skill resolved to.

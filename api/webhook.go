@@ -12,12 +12,12 @@ type Webhook = Resource[WebhookSpec, WebhookStatus]
 
 // WebhookSpec is how a sender is recognised.
 type WebhookSpec struct {
-	Source       string   `json:"source,omitempty" doc:"The source that routes match on. Default: the webhook's name."`
+	Source       string   `json:"source,omitempty" refers:"origin" doc:"The source that routes match on. Default: the webhook's name."`
 	Scheme       string   `json:"scheme,omitempty" default:"github" enum:"github|gitea|forgejo|gitlab|slack|stripe|standard|bearer" doc:"How requests are signed."`
 	Secret       Secret   `json:"secret,omitzero" doc:"The signing secret or token. Without one the webhook is not ready."`
 	Path         string   `json:"path,omitempty" doc:"The URL path. Default: /webhooks/NAME."`
 	MaxBodyBytes int64    `json:"maxBodyBytes,omitempty" default:"26214400" doc:"A larger body gets 413. Of a form, the payload in it counts."`
-	Sync         []string `json:"sync,omitempty" doc:"The Sources that each delivery syncs at once, as for a push to their repository."`
+	Sync         []string `json:"sync,omitempty" refers:"Source" doc:"The Sources that each delivery syncs at once, as for a push to their repository."`
 	Suspension
 }
 
@@ -49,14 +49,14 @@ func (s *WebhookSpec) validate(c *checker) {
 	}
 }
 
-// webhookSource returns the source that routes match on.
-func webhookSource(w *Webhook) string { return cmp.Or(w.Spec.Source, w.Name) }
+// WebhookSource returns the source that routes match on.
+func WebhookSource(w *Webhook) string { return cmp.Or(w.Spec.Source, w.Name) }
 
 func webhookStage(w *Webhook, cat Catalog) Stage {
 	stage := Stage{Detail: WebhookPath(w), Figures: Figures{Done: w.Status.Accepted}}
-	matches := func(r Object) bool { return r.(*Route).Spec.Match.Source == webhookSource(w) }
+	matches := func(r Object) bool { return r.(*Route).Spec.Match.Source == WebhookSource(w) }
 	if len(w.Spec.Sync) == 0 && !slices.ContainsFunc(cat.List(KindRoute), matches) {
-		stage.Warning = "no Route matches the source " + webhookSource(w)
+		stage.Warning = "no Route matches the source " + WebhookSource(w)
 	}
 	return stage
 }
@@ -68,7 +68,7 @@ var webhookKind = &Kind{
 	Columns: []Column{
 		column("PATH", WebhookPath),
 		column("SCHEME", func(w *Webhook) string { return w.Spec.Scheme }),
-		column("SOURCE", webhookSource),
+		column("SOURCE", WebhookSource),
 		countColumn("ACCEPTED", func(w *Webhook) int64 { return w.Status.Accepted }),
 		countColumn("REJECTED", func(w *Webhook) int64 { return w.Status.Rejected }),
 		countColumn("UNROUTED", func(w *Webhook) int64 { return w.Status.Unrouted }),

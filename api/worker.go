@@ -38,7 +38,7 @@ type WorkerSpec struct {
 
 // WorkerOutput is where a worker's items go.
 type WorkerOutput struct {
-	Queue    string `json:"queue" required:"true" doc:"The queue."`
+	Queue    string `json:"queue" refers:"Queue" required:"true" doc:"The queue."`
 	DedupKey string `json:"dedupKey,omitempty" doc:"The field that identifies a JSON item. Without it, every poll queues every JSON item."`
 	HideKind string `json:"hideKind,omitempty" doc:"The kind of the hides. Default: the worker's name."`
 }

@@ -14,6 +14,7 @@ import (
 	"leather/api"
 	"leather/internal/base/secret"
 	"leather/internal/base/task"
+	"leather/internal/spec/load"
 	"leather/internal/spec/plan"
 	"leather/internal/spec/source"
 	"leather/internal/work/cluster"
@@ -128,7 +129,7 @@ func (c *sourceController) findDir(s *api.Source) (where string, found bool) {
 	case s.Origin.Owner == plan.OwnerServe:
 		return owner + " among what it serves", c.active.own[owner]
 	case s.Spec.Path != "":
-		return owner, exists(owner)
+		return load.SourcePath(s), exists(load.SourcePath(s))
 	case len(s.Spec.Skills) > 0:
 		found = slices.ContainsFunc(s.Spec.Skills, func(dir string) bool { return exists(secret.Path(s.Origin.BaseDir, dir)) })
 		return strings.Join(s.Spec.Skills, " or "), found

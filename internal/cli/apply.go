@@ -116,13 +116,19 @@ func (p applier) apply(ctx context.Context, a *applyFlags) (c *client.Client, re
 		return nil, result, err
 	}
 	for _, s := range sources {
-		declared := wire.Declared{Owner: s.owner, Prune: a.prune && !s.single}
-		if a.Watch {
+		declared := wire.Declared{Owner: s.owner, Prune: a.prune && !s.single, Followed: s.of != nil}
+		switch {
+		case declared.Followed && isSuspended(s.of, known):
+			p.streams.Warn(s.of.Ref().String() + " is suspended, so its resources are left as they are")
+			continue
+		case declared.Followed:
+			declared.Prune = *s.of.Spec.Prune && (len(s.Objects) > 0 || a.AllowEmpty)
+		case a.Watch:
 			declared.Values = p.files.values.byName(s.owner)
 		}
 		if declared.Prune {
 			maps.DeleteFunc(known, func(_ api.Ref, obj api.Object) bool { return obj.Head().Origin.Owner == s.owner })
-		} else if a.prune {
+		} else if a.prune && !declared.Followed {
 			p.streams.Warn(s.owner + " is not a directory, so nothing is pruned for it")
 		}
 		for _, obj := range s.Objects {
@@ -147,6 +153,12 @@ func (p applier) apply(ctx context.Context, a *applyFlags) (c *client.Client, re
 	}
 	result, err = c.Apply(ctx, a.Apply)
 	return c, result, err
+}
+
+// isSuspended reports whether a Source is so by its file, or by leather suspend.
+func isSuspended(s *api.Source, known api.Set) bool {
+	stored := known[s.Ref()]
+	return s.Spec.Suspend || stored != nil && stored.Head().Suspended
 }
 
 func printResult(streams *output.Streams, result wire.Result, dryRun bool) {

@@ -41,7 +41,7 @@ func convertCommand(e *env) *cobra.Command {
 
 // convert writes manifests into dir, or with "" to stdout.
 func convert(streams *output.Streams, settings *config.Settings, files fileReader, paths []string, dir string) error {
-	sources := files.read(paths)
+	sources := slices.DeleteFunc(files.read(paths), func(s source) bool { return s.of != nil })
 	if len(paths) == 0 {
 		sources = files.readClassic()
 	}

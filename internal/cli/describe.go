@@ -167,6 +167,10 @@ func (d *description) resource(ctx context.Context, obj api.Object) {
 	d.field("Labels", labels.Set(head.Labels).String())
 	d.field("Annotations", labels.Set(head.Annotations).String())
 	d.field("File", placeOf(head.Origin))
+	d.field("Via", head.Origin.Via)
+	for _, patch := range head.Origin.Patches {
+		d.field("Patch", patch)
+	}
 	d.field("Owner", head.Origin.Owner)
 	d.field("Commit", head.Origin.Commit)
 	if head.Generation > 0 {

@@ -153,7 +153,7 @@ func (d *differ) dryRunAsSources(ctx context.Context, copies []diff.WorkingCopy)
 		if err := c.CheckLinks(ctx); err != nil {
 			return result, err
 		}
-		sources := d.applier.files.read([]string{c.Dir})
+		sources := []source{{Result: c.Read(d.applier.files.values.byName(c.Dir)), owner: owner}}
 		if err := report(d.streams, sources); err != nil {
 			return result, fmt.Errorf("%w, so %s would refuse the commit", err, c.Source.Ref())
 		}

@@ -14,14 +14,17 @@ import (
 	"leather/internal/cli/output"
 	"leather/internal/spec/config"
 	"leather/internal/spec/load"
+	"leather/internal/spec/plan"
 )
 
-// source is what one -f declares.
+// source is what one -f declares, or one Source that it leads to.
 type source struct {
 	*load.Result
 	owner string
 	// single is set for one file or stdin, which never prunes.
 	single bool
+	// of is the Source whose resources these are, or nil for a -f.
+	of *api.Source
 }
 
 func addFileFlag(cmd *cobra.Command, paths *[]string, usage string) {
@@ -39,10 +42,9 @@ type fileReader struct {
 	values givenValues
 }
 
-// read loads each -f once, and reports a name that two of them declare.
+// read loads each -f once, and then the Sources that they lead to. It reports a name that two of them declare.
 func (r fileReader) read(paths []string) (sources []source) {
 	var loader load.Loader
-	declared := api.Set{}
 	for _, path := range paths {
 		s := source{owner: api.OwnerStdin, single: true}
 		if path != "-" {
@@ -61,18 +63,39 @@ func (r fileReader) read(paths []string) (sources []source) {
 		case path == "-" && len(r.values.of(path)) > 0:
 			s.Result = &load.Result{Problems: []load.Problem{{File: s.owner, Message: "takes no values, as it is no pack"}}}
 		case path == "-":
-			s.Result = load.Reader(api.OwnerStdin, r.streams.In, r.settings.WorkDir)
+			s.Result = loader.Follow(load.Reader(api.OwnerStdin, r.streams.In, r.settings.WorkDir))
 		default:
-			s.Result = loader.Path(s.owner, r.values.of(path)...)
+			s.Result = loader.Tree(s.owner, r.values.of(path)...)
 		}
+		sources = append(sources, s)
+	}
+	sources = withFollowed(sources)
+	declared := api.Set{}
+	for _, s := range sources {
 		for _, obj := range s.Objects {
 			if first, at := declared[obj.Ref()], obj.Head().Origin; first != nil {
-				s.Problems = append(s.Problems, load.Problem{File: at.File, Line: at.Line,
-					Message: fmt.Sprintf("%s is also declared by %s", obj.Ref(), placeOf(first.Head().Origin))})
+				message := fmt.Sprintf("%s is also declared by %s", obj.Ref(), placeOf(first.Head().Origin))
+				if s.of != nil {
+					message += fmt.Sprintf("; give %s a namePrefix of its own", s.of.Ref())
+				}
+				s.Problems = append(s.Problems, load.Problem{File: at.File, Line: at.Line, Message: message})
 			}
 			declared[obj.Ref()] = obj
 		}
-		sources = append(sources, s)
+	}
+	return sources
+}
+
+// withFollowed adds the Sources that the files lead to, but none for an owner that is there already.
+func withFollowed(named []source) []source {
+	sources := slices.Clone(named)
+	for _, s := range named {
+		for _, f := range s.Followed {
+			owner := plan.OwnerOf(f.Source)
+			if f.Result != nil && !slices.ContainsFunc(sources, func(other source) bool { return other.owner == owner }) {
+				sources = append(sources, source{Result: f.Result, owner: owner, of: f.Source})
+			}
+		}
 	}
 	return sources
 }

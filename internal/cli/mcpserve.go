@@ -173,7 +173,7 @@ func (r fileReader) follow(paths []string) func() api.Set {
 			results = append(results, legacy.LoadAgents(&loader, s))
 		}
 		for _, path := range paths {
-			results = append(results, loader.Path(secret.Path(s.WorkDir, path), r.values.of(path)...))
+			results = append(results, loader.Tree(secret.Path(s.WorkDir, path), r.values.of(path)...).All()...)
 		}
 		now := api.NewSet(loader.Skills(s.SkillDirs("")).Objects...)
 		var problems []load.Problem

@@ -70,6 +70,7 @@ func groups() []group {
 			doctorCommand,
 			explainCommand,
 			convertCommand,
+			buildCommand,
 			tokenCommand,
 			kubeconfigCommand,
 			completionCommand,

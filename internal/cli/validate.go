@@ -50,7 +50,7 @@ func validate(streams *output.Streams, settings *config.Settings, files fileRead
 	streams.Warn(settings.Warnings...)
 	problems = append(problems, crossCheck(sources, api.NewSet(files.readSkillDirs().Objects...))...)
 	for _, s := range sources {
-		if len(paths) > 0 && len(s.Objects) == 0 && len(s.Errors()) == 0 {
+		if len(paths) > 0 && s.of == nil && len(s.Objects) == 0 && len(s.Errors()) == 0 {
 			problems = append(problems, load.Problem{File: s.owner, Message: "declares no resource"})
 		}
 	}

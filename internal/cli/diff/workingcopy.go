@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -110,9 +111,18 @@ func (c *WorkingCopy) findOwned(stored api.Set) api.Set {
 	return owned
 }
 
+// Read returns what the Source would make of these files, with values laid over its own.
+func (c *WorkingCopy) Read(values map[string]string) *load.Result {
+	s := *c.Source
+	s.Spec.Values = map[string]string{}
+	maps.Copy(s.Spec.Values, c.Source.Spec.Values)
+	maps.Copy(s.Spec.Values, values)
+	return new(load.Loader).Source(&s, c.top)
+}
+
 // declaresAny recognises a fork or a mirror, by a resource that stands in the same file.
 func (c *WorkingCopy) declaresAny(owned api.Set) bool {
-	return len(owned) > 0 && slices.ContainsFunc(new(load.Loader).Path(c.Dir).Objects, func(obj api.Object) bool {
+	return len(owned) > 0 && slices.ContainsFunc(c.Read(nil).Objects, func(obj api.Object) bool {
 		theirs := owned[obj.Ref()]
 		return theirs != nil && strings.HasSuffix(obj.Head().Origin.File, "/"+theirs.Head().Origin.File)
 	})

@@ -83,7 +83,7 @@ func (s *Server) applyRequests(ctx context.Context, requests []plan.Request, a w
 		if req.Prune {
 			steps.add(func(store.Reader) (plan.Request, error) { return req, nil })
 		}
-		if a.Watch {
+		if a.Watch && !a.Sources[i].Followed {
 			steps.add(func(r store.Reader) (plan.Request, error) { return watchRequest(r, req, a.Sources[i].Values) })
 		}
 	}
@@ -149,7 +149,7 @@ func decodeApply(a wire.Apply) ([]plan.Request, error) {
 	for _, source := range a.Sources {
 		if owners[source.Owner] {
 			faults = append(faults, fmt.Sprintf("owner %q: each source needs an owner of its own", source.Owner))
-		} else if _, err := os.Stat(source.Owner); a.Watch && (err != nil || !filepath.IsAbs(source.Owner)) {
+		} else if _, err := os.Stat(source.Owner); a.Watch && !source.Followed && (err != nil || !filepath.IsAbs(source.Owner)) {
 			faults = append(faults, source.Owner+" cannot be watched: it is no path on the server's machine")
 		}
 		owners[source.Owner] = true

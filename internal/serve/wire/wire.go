@@ -52,9 +52,11 @@ type Apply struct {
 
 // Declared is what one source declares.
 type Declared struct {
-	Owner   string            `json:"owner"`
-	Prune   bool              `json:"prune,omitempty"`
-	Objects []json.RawMessage `json:"objects"`
+	// Followed says that a Source in the same request applies these, so they need no other to watch them.
+	Followed bool              `json:"followed,omitempty"`
+	Owner    string            `json:"owner"`
+	Prune    bool              `json:"prune,omitempty"`
+	Objects  []json.RawMessage `json:"objects"`
 	// Values are for the Source that Watch stores.
 	Values map[string]string `json:"values,omitempty"`
 }

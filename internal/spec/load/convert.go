@@ -24,16 +24,9 @@ func Convert(objects []api.Object) (map[string][]byte, error) {
 	files := make(map[string][]byte, len(objects))
 	for _, obj := range objects {
 		head := obj.Head()
-		metadata := api.Metadata{Name: head.Name, Labels: head.Labels, Annotations: head.Annotations}
-		doc := node.Map(0)
-		node.Set(doc, "apiVersion", textNode(api.Version))
-		node.Set(doc, "kind", textNode(head.Kind))
-		node.Set(doc, "metadata", encode(reflect.ValueOf(metadata)))
-		node.Set(doc, "spec", encode(reflect.ValueOf(obj.SpecValue())))
-
-		out, err := write(doc)
+		out, err := Manifest(obj)
 		if err != nil {
-			return nil, fmt.Errorf("write %s: %w", obj.Ref(), err)
+			return nil, err
 		}
 		// Lower case, as some file systems would take two names for one.
 		base := strings.ToLower(fmt.Sprintf("%s-%.50s", head.Kind, unsafeInName.ReplaceAllString(head.Name, "-")))
@@ -44,6 +37,26 @@ func Convert(objects []api.Object) (map[string][]byte, error) {
 		files[name] = out
 	}
 	return files, nil
+}
+
+// Manifest writes one resource as [Convert] does.
+func Manifest(obj api.Object) ([]byte, error) {
+	out, err := write(manifestOf(obj))
+	if err != nil {
+		return nil, fmt.Errorf("write %s: %w", obj.Ref(), err)
+	}
+	return out, nil
+}
+
+func manifestOf(obj api.Object) *yaml.Node {
+	head := obj.Head()
+	metadata := api.Metadata{Name: head.Name, Labels: head.Labels, Annotations: head.Annotations}
+	doc := node.Map(0)
+	node.Set(doc, "apiVersion", textNode(api.Version))
+	node.Set(doc, "kind", textNode(head.Kind))
+	node.Set(doc, "metadata", encode(reflect.ValueOf(metadata)))
+	node.Set(doc, "spec", encode(reflect.ValueOf(obj.SpecValue())))
+	return doc
 }
 
 // WriteCase writes c as an item of an Eval's cases, which a manifest and a short file both take.
@@ -70,6 +83,17 @@ func encode(v reflect.Value) *yaml.Node {
 			return textNode(value.Text)
 		}
 		return encode(reflect.ValueOf(value.Secret))
+	case api.Command:
+		if len(value.Args) > 0 {
+			return encode(reflect.ValueOf(value.Args))
+		}
+		return textNode(value.Script)
+	case api.CuringOutput:
+		if len(value.List) > 0 {
+			return encode(reflect.ValueOf(value.List))
+		}
+	case api.JSONTemplate:
+		return encode(reflect.ValueOf(json.RawMessage(value)))
 	case json.RawMessage:
 		if docs := node.Parse(string(value), false, &node.Report{}); len(docs) == 1 {
 			return asBlock(docs[0])

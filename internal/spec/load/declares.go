@@ -16,7 +16,7 @@ func MayDeclare(path string) bool {
 
 // Declares reports whether a scan of a directory would take a file for ours, well written or not.
 func Declares(path string, data []byte) bool {
-	if short.FormOf(path)&short.Any != 0 || filepath.Base(path) == pack.FileName {
+	if short.FormOf(path)&(short.Any|short.EditorServers) != 0 || filepath.Base(path) == pack.FileName {
 		return true
 	}
 	if !MayDeclare(path) {

@@ -32,24 +32,26 @@ type entry struct {
 }
 
 // Path reads a directory and all below it, or one file. If that is a pack or lies in one, it gets the given values.
+// It passes over other packs, and over what a Source among the files names.
 func (l *Loader) Path(path string, given ...pack.Value) *Result {
 	path = absolute(path)
-	found := findPack(path, "")
+	return l.path(path, path, given)
+}
+
+// path is [Loader.Path] with a memory of its own for each key.
+func (l *Loader) path(key, path string, given []pack.Value) *Result {
+	found := findPack(path)
 	values, problems := found.resolve(path, given)
 	if len(problems) > 0 {
 		r := newResult()
 		r.Dirs = []string{cmp.Or(found.dir, filepath.Dir(path))}
 		return r.refuse(path, problems...)
 	}
-	values = l.stableValues(path, values)
-	r := l.scan(path, func(s *scan) {
+	values = l.stableValues(key, values)
+	return l.scan(key, func(s *scan) {
 		s.values = values
 		s.path(path, found.dir)
 	})
-	for _, dir := range r.packs {
-		r.Notes = append(r.Notes, dir+" is passed over: it is a pack, so name it with -f or in a Source")
-	}
-	return r
 }
 
 // path reads a directory or a file. packDir is the pack that it is or lies in, or "".
@@ -62,12 +64,16 @@ func (s *scan) path(path, packDir string) {
 		s.directory(path, target, search{forms: short.Any, baseDir: path, recursive: true, source: sourceLabel(path)})
 	default:
 		form, baseDir := short.FormOf(path), cmp.Or(packDir, filepath.Dir(path))
-		how := search{baseDir: baseDir, source: sourceLabel(baseDir)}.reading(form & short.Any)
+		if form == short.EditorServers {
+			baseDir = short.EditorDir(path)
+		}
+		how := search{baseDir: baseDir, source: sourceLabel(baseDir)}.reading(form & (short.Any | short.EditorServers))
 		how.named = form != short.Config
 		s.Dirs = append(s.Dirs, baseDir)
 		s.file(path, target, how)
 	}
 	s.followLinks()
+	s.leaveToSources(path)
 	for _, f := range s.files {
 		if f.form != short.Tannery || f.good == nil {
 			continue

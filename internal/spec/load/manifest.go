@@ -89,6 +89,9 @@ func (m *manifests) resource(doc *yaml.Node, kind *api.Kind) {
 		m.badKind(doc, kind)
 		return
 	}
+	if kind.Name == api.KindSource {
+		m.parsePatches(doc)
+	}
 	if !m.filler.Fill(doc) {
 		return
 	}
@@ -107,6 +110,24 @@ func (m *manifests) resource(doc *yaml.Node, kind *api.Kind) {
 	}
 	d := node.Decoder{Report: m.Report}.Decode(kind.Name, doc.Line, node.Get(envelope, "metadata"), spec)
 	m.decls = append(m.decls, &short.Decl{Decl: d})
+}
+
+// parsePatches parses those of a Source that are written as strings, as Flux has them, so that no value becomes part of their YAML.
+func (m *manifests) parsePatches(source *yaml.Node) {
+	for _, entry := range node.Items(node.Get(node.Get(source, "spec"), "patches")) {
+		patch := node.Get(entry, "patch")
+		if node.String(patch) == "" {
+			continue
+		}
+		inner := &node.Report{}
+		docs := node.Parse(patch.Value, false, inner)
+		for _, p := range inner.Problems {
+			m.Errorf(patch.Line+p.Line, "patch", "%s", p.Message)
+		}
+		if len(docs) == 1 {
+			*patch = *node.OnLine(docs[0], patch.Line)
+		}
+	}
 }
 
 func (m *manifests) badKind(doc *yaml.Node, record *api.Kind) {

@@ -13,11 +13,11 @@ import (
 )
 
 // PackOf returns the declaration of the pack that a directory is, or that a file lies in. It is nil if there is none.
-func PackOf(path string) *api.Pack { return findPack(absolute(path), "").declared }
+func PackOf(path string) *api.Pack { return findPack(absolute(path)).declared }
 
 // CheckValues returns what is wrong in giving values to a path.
 func CheckValues(path string, given []pack.Value) []Problem {
-	_, problems := findPack(absolute(path), "").resolve(path, given)
+	_, problems := findPack(absolute(path)).resolve(path, given)
 	return problems
 }
 
@@ -46,12 +46,11 @@ func packIn(dir string) foundPack {
 }
 
 // findPack returns the pack that a directory is, or else the nearest above a file from which a scan would reach that file.
-// It does not look above top, which may be empty.
-func findPack(path, top string) foundPack {
+func findPack(path string) foundPack {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return packIn(path)
 	}
-	for below := path; below != top && below != filepath.Dir(below); below = filepath.Dir(below) {
+	for below := path; below != filepath.Dir(below); below = filepath.Dir(below) {
 		if strings.HasPrefix(filepath.Base(below), ".") {
 			break
 		}
@@ -97,7 +96,7 @@ func (l *Loader) stableValues(key string, values *pack.Values) *pack.Values {
 // refuse turns r into the result of a path that cannot be used at all. What the path declared keeps its last good spec.
 func (r *Result) refuse(path string, problems ...Problem) *Result {
 	r.Problems = sorted(append(r.Problems, problems...))
-	r.Objects = nil
+	r.Objects, r.Gated = nil, nil
 	r.Broken[path] = r.Errors()[0].String()
 	return r
 }

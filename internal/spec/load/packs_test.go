@@ -27,7 +27,7 @@ func readPack(t *testing.T, content files, pairs ...string) (*load.Result, strin
 	for i := 0; i < len(pairs); i += 2 {
 		given = append(given, pack.Value{Name: pairs[i], Text: pairs[i+1], File: "--set"})
 	}
-	return new(load.Loader).Path(dir, given...), dir
+	return new(load.Loader).Tree(dir, given...), dir
 }
 
 func TestValuesFillFieldsOfEveryType(t *testing.T) {

@@ -40,7 +40,7 @@ func readOnce(path string, how reading) *file {
 func AgentFile(path, lifecycle string, baseDir string, given ...pack.Value) *Result {
 	baseDir = absolute(baseDir)
 	path = secret.Path(baseDir, path)
-	found := findPack(path, "")
+	found := findPack(path)
 	values, problems := found.resolve(path, given)
 	if len(problems) > 0 {
 		return newResult().refuse(path, problems...)

@@ -29,6 +29,9 @@ func Validate(obj api.Object) []api.FieldError {
 func ownFaults(obj api.Object) []api.FieldError {
 	texts := api.Texts(obj)
 	faults := append(api.Validate(obj), literalCredentials(texts)...)
+	if s, ok := obj.(*api.Source); ok {
+		faults = append(faults, sourceCredentials(s)...)
+	}
 	expressions := api.Expressions(obj)
 	for _, stray := range strayPlaceholders(obj, texts, expressions) {
 		if !slices.ContainsFunc(faults, func(f api.FieldError) bool { return f.Path == stray.Path }) {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"leather/api"
-	"leather/internal/base/secret"
 	"leather/internal/spec/load"
 	"leather/store"
 )
@@ -29,7 +28,11 @@ func OwnerOf(s *api.Source) string {
 	if len(s.Spec.Skills) > 0 {
 		return api.OwnerSkills + s.Name
 	}
-	return secret.Path(s.Origin.BaseDir, s.Spec.Path)
+	// Several Sources may adapt one path, so each owns by its name. That of a command stands for the path itself.
+	if s.Spec.Adapts() && s.Origin.Owner != OwnerServe && s.Origin.Owner != OwnerWatch {
+		return api.OwnerSource + s.Name
+	}
+	return load.SourcePath(s)
 }
 
 func ownsSkills(owner string) bool { return strings.HasPrefix(owner, api.OwnerSkills) }

@@ -85,6 +85,8 @@ type Plan struct {
 	// Empty is set when a Partial request would have pruned everything that it owns.
 	Empty bool
 	owner string
+	// moved are resources that only get another owner, as their Source does.
+	moved []api.Object
 }
 
 // Refusal means that the request cannot land as it is. It says what to do.
@@ -115,6 +117,9 @@ func Make(r store.Reader, req Request) (*Plan, error) {
 		}
 	}
 	p.pruneUndeclared(owned)
+	if err := p.followSources(); err != nil {
+		return nil, err
+	}
 	switch {
 	case p.clashed && (!req.Partial || req.Starting && (len(owned) == 0 || len(p.aside) > 0)):
 		return nil, &Refusal{strings.Join(p.plan.Conflicts, "\n")}
@@ -137,7 +142,7 @@ func (p *Plan) Writes() bool {
 
 // Edit returns what the store has to write, with an event for each real change.
 func (p *Plan) Edit() store.Edit {
-	var edit store.Edit
+	edit := store.Edit{Put: slices.Clone(p.moved)}
 	for _, c := range p.Changes {
 		switch {
 		case c.Verb == Pruned:

@@ -12,7 +12,6 @@ import (
 	"leather/api"
 	"leather/internal/spec/git"
 	"leather/internal/spec/load"
-	"leather/internal/spec/load/pack"
 )
 
 // commit is what one directory of one commit declares. With errors, it declares nothing.
@@ -23,12 +22,12 @@ type commit struct {
 }
 
 // readCommit loads a commit from the cache. An error is a fault of this machine, not of the commit.
-func readCommit(ctx context.Context, repo git.Repo, id, path string, values []pack.Value) (*commit, error) {
+func readCommit(ctx context.Context, repo git.Repo, id, path string, s *api.Source) (*commit, error) {
 	c := &commit{id: id, path: path}
 	err := repo.Inspect(ctx, id, func(dir string, escaping []string) {
 		c.refuseLinks(escaping)
 		if len(c.errors) == 0 {
-			c.load(dir, repo.Work(), values)
+			c.load(dir, repo.Work(), s)
 		}
 	})
 	if err != nil {
@@ -51,12 +50,16 @@ func (c *commit) refuseLinks(escaping []string) {
 }
 
 // load reads the files in dir as though they were in work. They are named as in the repository.
-func (c *commit) load(dir, work string, values []pack.Value) {
+func (c *commit) load(dir, work string, s *api.Source) {
 	if _, err := os.Stat(filepath.Join(dir, c.path)); err != nil {
 		c.errors = []string{fmt.Sprintf("the repository has no %s; correct git.path", c.path)}
 		return
 	}
-	result := new(load.Loader).Path(filepath.Join(dir, c.path), values...)
+	// The path is that of the commit, which may have been applied before the Source changed.
+	source, repository := *s, *s.Spec.Git
+	repository.Path = c.path
+	source.Spec.Git = &repository
+	result := new(load.Loader).Source(&source, dir)
 	relative := strings.NewReplacer(dir+"/", "", dir, ".").Replace
 	var state State
 	state.addProblems(result)
@@ -73,7 +76,11 @@ func (c *commit) load(dir, work string, values []pack.Value) {
 			c.errors = append(c.errors, fmt.Sprintf("%s comes from a file outside the repository; correct curing_dir", obj.Ref()))
 		}
 		origin.File = relative(origin.File)
-		origin.Warnings = nil
+		origin.Via = relative(origin.Via)
+		origin.Patches, origin.Warnings = nil, nil
+		for _, text := range declared.Head().Origin.Patches {
+			origin.Patches = append(origin.Patches, relative(text))
+		}
 		for _, text := range declared.Head().Origin.Warnings {
 			origin.Warnings = append(origin.Warnings, relative(text))
 		}

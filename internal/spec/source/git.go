@@ -12,7 +12,6 @@ import (
 	"leather/api"
 	"leather/internal/base/secret"
 	"leather/internal/spec/git"
-	"leather/internal/spec/load/pack"
 	"leather/internal/spec/plan"
 	"leather/store"
 )
@@ -117,7 +116,7 @@ func (g *GitSyncer) fetch(ctx context.Context, since time.Time) head {
 	id, err := fetchRef(ctx, g.repo, g.source, spec.Ref)
 	if err == nil && (h.commit == nil || h.commit.id != id) {
 		var c *commit
-		c, err = readCommit(ctx, g.repo, id, spec.Path, pack.Given(g.source))
+		c, err = readCommit(ctx, g.repo, id, spec.Path, g.source)
 		h.commit = cmp.Or(c, h.commit)
 	}
 	if ctx.Err() != nil {
@@ -226,7 +225,7 @@ func (g *GitSyncer) restore(ctx context.Context) (id string, err error) {
 	if !g.repo.Has(ctx, m.Commit) {
 		return m.Commit, fmt.Errorf("this state directory does not have commit %.12s yet, as after a restore", m.Commit)
 	}
-	c, err := readCommit(ctx, g.repo, m.Commit, m.Path, pack.Given(g.source))
+	c, err := readCommit(ctx, g.repo, m.Commit, m.Path, g.source)
 	if err == nil {
 		err = g.repo.Checkout(ctx, c.id)
 	}

@@ -18,7 +18,6 @@ import (
 	"leather/internal/base/secret"
 	"leather/internal/base/watch"
 	"leather/internal/spec/load"
-	"leather/internal/spec/load/pack"
 	"leather/internal/spec/plan"
 	"leather/store"
 )
@@ -41,7 +40,7 @@ type Syncer struct {
 	store   *store.Store
 	guard   Guard
 	spec    api.SourceSpec
-	values  []pack.Value
+	source  *api.Source
 	baseDir string
 	request plan.Request
 	peers   Peers
@@ -64,7 +63,7 @@ type Syncer struct {
 // New returns a syncer for a Source. It calls changed after each sync that alters its [State].
 func New(st *store.Store, s *api.Source, guard Guard, peers Peers, changed func()) *Syncer {
 	return &Syncer{
-		Now: time.Now, store: st, guard: guard, spec: s.Spec, values: pack.Given(s), baseDir: s.Origin.BaseDir,
+		Now: time.Now, store: st, guard: guard, spec: s.Spec, source: s, baseDir: s.Origin.BaseDir,
 		peers: peers, changed: changed,
 		request: plan.Request{
 			Owner: plan.OwnerOf(s), Transient: s.Origin.Transient, Partial: true, Prune: *s.Spec.Prune, AllowEmpty: s.Spec.AllowEmpty,
@@ -126,7 +125,7 @@ func (s *Syncer) load() *load.Result {
 		}
 		return s.loader.Skills(dirs)
 	}
-	return s.loader.Path(s.request.Owner, s.values...)
+	return s.loader.Source(s.source, "")
 }
 
 // read loads the files. A file that has only just become blank counts as broken.

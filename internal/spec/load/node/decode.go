@@ -91,6 +91,9 @@ func (d *Decoder) value(path string, key, n *yaml.Node, v reflect.Value) (err er
 		if err != nil && key.Value == "args" {
 			return errors.New("must be a map of argument names to values")
 		}
+		if err != nil && key.Value == "patch" {
+			return errors.New("must be a merge patch, such as {spec: {suspend: true}}")
+		}
 		if err != nil && slices.Contains([]string{"vars", "state", "scope"}, key.Value) {
 			return errors.New("must be a map of names to values")
 		}

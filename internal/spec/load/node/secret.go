@@ -16,6 +16,9 @@ import (
 // References is how a message spells the ways to refer to a secret.
 const References = "{env: NAME}, {file: PATH} or {pass: ENTRY}"
 
+// NoLiteral starts the message about a credential that a manifest spells out.
+const NoLiteral = "a manifest cannot hold a secret's value"
+
 var onlyEnv = regexp.MustCompile(`^\{\{\s*env[:.]\s*(\w+)\s*\}\}$`)
 
 func (d *Decoder) secret(path string, n *yaml.Node, s *api.Secret) error {
@@ -31,7 +34,7 @@ func (d *Decoder) secret(path string, n *yaml.Node, s *api.Secret) error {
 	case d.decl.Short:
 		s.At = d.Place(n)
 	default:
-		return errors.New("a manifest cannot hold a secret's value; write " + References)
+		return errors.New(NoLiteral + "; write " + References)
 	}
 	return nil
 }

@@ -22,7 +22,6 @@ var (
 	// These match the ends of paths, in manifests and in short files, where a value has to be quoted or parsed around.
 	scriptField     = regexp.MustCompile(`(steps\[\]\.run|hooks\.(pre_?[Rr]un|post_?[Ss]uccess|post_?[Ee]rror))$`)
 	expressionField = regexp.MustCompile(`((\[\]|match)\.(when|for_?[Ee]ach)|(steps\[\]\.set|remember)\.[^.]+)$`)
-	patchField      = regexp.MustCompile(`^\.spec\.patches\[\]\.patch$`)
 )
 
 // Filler fills values into the nodes of one file. A nil Filler changes nothing.
@@ -83,9 +82,6 @@ func (f *Filler) Words(n *yaml.Node) []string {
 var space = regexp.MustCompile(`\s+`)
 
 func (f *Filler) visit(path, key string, n *yaml.Node) {
-	if patchField.MatchString(path) {
-		parsePatch(n)
-	}
 	for name, value := range node.Pairs(n) {
 		if strings.Contains(name.Value, "${") {
 			f.report.Errorf(name.Line, name.Value, "a key cannot hold ${…}, which is filled in only after the colon")
@@ -99,14 +95,6 @@ func (f *Filler) visit(path, key string, n *yaml.Node) {
 	}
 	if strings.Contains(n.Value, "${") {
 		f.fillText(path, key, n)
-	}
-}
-
-// parsePatch turns a patch that is written as a string into nodes, so that no value becomes part of its YAML.
-func parsePatch(n *yaml.Node) {
-	r := &node.Report{}
-	if docs := node.Parse(node.String(n), false, r); len(docs) == 1 && !r.Failed() {
-		*n = *node.OnLine(docs[0], n.Line)
 	}
 }
 

@@ -88,14 +88,6 @@ type Value struct {
 	Line int
 }
 
-// Given returns the values of a Source.
-func Given(s *api.Source) (values []Value) {
-	for _, name := range slices.Sorted(maps.Keys(s.Spec.Values)) {
-		values = append(values, Value{Name: name, Text: s.Spec.Values[name], File: s.Ref().String()})
-	}
-	return values
-}
-
 // ReadValues parses a file that maps names to values.
 func ReadValues(file string, data []byte) ([]Value, []node.Problem) {
 	r := &node.Report{File: file}

@@ -26,6 +26,8 @@ const (
 	// conventions. Package load reads these itself.
 	SkillDoc
 	SkillNotes
+	// EditorServers is an editor's .mcp.json. It runs programs, so it is read only when it is named.
+	EditorServers
 
 	// Single are the forms that must declare something.
 	Single = Agent | Lifecycle | Curing | Worker | Toolset | Skill | Tool | Eval | SkillDoc
@@ -48,6 +50,9 @@ func FormOf(path string) Form {
 	}
 	if name == "skill.md" {
 		return SkillDoc
+	}
+	if name == ".mcp.json" || name == "mcp.json" {
+		return EditorServers
 	}
 	ext := filepath.Ext(name)
 	if ext != ".yaml" && ext != ".yml" {

@@ -73,7 +73,7 @@ func Read(form Form, text string, values *pack.Values, r *node.Report) File {
 			rd.skill(doc)
 		case Tool:
 			rd.loneTool(doc)
-		case Servers:
+		case Servers, EditorServers:
 			rd.servers(doc)
 		case Tannery:
 			rd.tannery(doc)
@@ -89,6 +89,9 @@ func Read(form Form, text string, values *pack.Values, r *node.Report) File {
 func documents(form Form, text string, r *node.Report) ([]*yaml.Node, body) {
 	if form == Agent {
 		return frontMatter(text, r)
+	}
+	if form == EditorServers {
+		return editorServers(text, r), body{}
 	}
 	if form == Eval {
 		// Cases quote any text with any of YAML's escapes, and no classic file reads those another way.

@@ -1,0 +1,105 @@
+package load_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"leather/api"
+	"leather/internal/spec/load"
+)
+
+const twoStages = `apiVersion: leather/v1
+kind: Curing
+metadata: {name: first, labels: {tier: small}}
+spec: {queue: inbox, agent: writer, description: Old., output: {queue: next}}
+---
+apiVersion: leather/v1
+kind: Curing
+metadata: {name: second}
+spec: {queue: next, agent: shared, output: {queue: elsewhere}}
+`
+
+// readSource reads a directory with one Source, whose spec goes on with more, and which names a directory of two stages.
+func readSource(t *testing.T, more string) (*load.Result, string) {
+	t.Helper()
+	dir := write(t, t.TempDir(), files{
+		"machine/s.yaml":       manifest("Source", "s", "\n  path: ../base\n"+more),
+		"base/stages.yaml":     twoStages,
+		"base/writer.agent.md": "---\nname: writer\n---\nWrite.\n",
+	})
+	all := new(load.Loader).Tree(filepath.Join(dir, "machine")).All()
+	return all[len(all)-1], dir
+}
+
+func wantError(t *testing.T, r *load.Result, dir, want string) {
+	t.Helper()
+	if got := strings.Join(lines(dir, r.Errors()), "\n"); !strings.Contains(got, want) {
+		t.Errorf("want an error with %q, got %q", want, got)
+	}
+}
+
+func TestPrefixRenamesOnlyWhatTheSourceDeclares(t *testing.T) {
+	r, dir := readSource(t, "  namePrefix: a-")
+	same(t, []string(nil), lines(dir, r.Problems))
+	first, second := get[*api.Curing](t, r, api.KindCuring, "a-first").Spec, get[*api.Curing](t, r, api.KindCuring, "a-second").Spec
+	same(t, []string{"a-inbox", "a-writer", "a-next"}, []string{first.Queue, first.Agent, first.Output.Queue})
+	same(t, []string{"a-next", "shared", "elsewhere"}, []string{second.Queue, second.Agent, second.Output.Queue})
+}
+
+func TestPatchesMergeInOrder(t *testing.T) {
+	r, dir := readSource(t, `  patches:
+  - {target: {kind: Curing}, patch: {spec: {maxAttempts: 5}}}
+  - target: {labelSelector: tier=small}
+    patch: |
+      spec: {maxAttempts: 6, description: null}`)
+	same(t, []string(nil), lines(dir, r.Problems))
+	first, second := get[*api.Curing](t, r, api.KindCuring, "first"), get[*api.Curing](t, r, api.KindCuring, "second")
+	same(t, []any{6, "", "next", 2}, []any{first.Spec.MaxAttempts, first.Spec.Description, first.Spec.Output.Queue, len(first.Origin.Patches)})
+	same(t, 5, second.Spec.MaxAttempts)
+}
+
+func TestBadPatchesAreRefused(t *testing.T) {
+	for patch, want := range map[string]string{
+		"{target: {name: frist}, patch: {spec: {maxAttempts: 5}}}":         "matches no resource of source/s",
+		"{target: {name: first}, patch: {spec: {maxAtempts: 5}}}":          "maxAtempts",
+		"{target: {name: first}, patch: {metadata: {origin: {owner: x}}}}": "cannot hold metadata.origin",
+		"{target: {kind: Model}, patch: {spec: {apiKey: sk-0123456789}}}":  "cannot hold a secret's value",
+	} {
+		r, dir := readSource(t, "  patches: ["+patch+"]")
+		wantError(t, r, dir, want)
+		same(t, 0, len(r.Objects))
+	}
+}
+
+func TestCycleOfSourcesIsAnError(t *testing.T) {
+	dir := write(t, t.TempDir(), files{
+		"a/s.yaml": manifest("Source", "to-b", "\n  path: ../b"),
+		"b/s.yaml": manifest("Source", "to-a", "\n  path: ../a"),
+	})
+	wantError(t, new(load.Loader).Tree(filepath.Join(dir, "a")), dir, "is a cycle")
+}
+
+func TestRepositoryCannotAdaptFilesOutsideIt(t *testing.T) {
+	dir := write(t, t.TempDir(), files{"outside/stages.yaml": twoStages})
+	for _, path := range []string{"../outside", filepath.Join(dir, "outside")} {
+		write(t, dir, files{"repo/s.yaml": manifest("Source", "s", "\n  namePrefix: a-\n  path: "+path)})
+		r := new(load.Loader).Source(&api.Source{Spec: api.SourceSpec{Git: &api.Git{}}}, filepath.Join(dir, "repo"))
+		wantError(t, r, dir, "stays inside the repository")
+		same(t, 0, len(r.Objects))
+	}
+}
+
+func TestEditorServersAreReadOnlyWhenNamed(t *testing.T) {
+	const servers = "\ufeff{\r\n// Ours.\r\n" +
+		`"servers": {"git": {"type": "stdio", "command": "my git", "env": {"A": "${env:B}", "API_KEY": "sk-0123456789"},}}}`
+	dir := write(t, t.TempDir(), files{".mcp.json": servers, "mcp.json": servers})
+	same(t, 0, len(new(load.Loader).Tree(dir).Objects))
+	r := new(load.Loader).Tree(filepath.Join(dir, ".mcp.json"))
+	same(t, []string(nil), lines(dir, r.Errors()))
+	spec := get[*api.MCPServer](t, r, api.KindMCPServer, "git").Spec
+	same(t, "my git", spec.Command)
+	key, err := load.Literal(spec.Env["API_KEY"].Secret.At)
+	must(t, err)
+	same(t, "sk-0123456789", key)
+}
