@@ -175,7 +175,7 @@ func TestTheManualStaysShort(t *testing.T) {
 
 func TestOnlyMigratingSpeaksOfClassicLeather(t *testing.T) {
 	// A key of a Source's spec has that name, and it stands in backticks.
-	mention := regexp.MustCompile("(?i).*\\bclassic\\b.*")
+	mention := regexp.MustCompile(`(?i).*\bclassic\b.*`)
 	for _, name := range append(handWritten(t), glob(t, referenceDir+"*")...) {
 		line := mention.FindString(span.ReplaceAllString(read(t, name), ""))
 		if line != "" && name != "docs/migrating.md" {

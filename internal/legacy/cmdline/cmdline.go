@@ -32,11 +32,12 @@ func doubleDashes(cmd *cobra.Command, args []string) []string {
 		bare := strings.TrimPrefix(args[i][1:], "-")
 		name, _, hasValue := strings.Cut(bare, "=")
 		flag := cmd.Flag(name)
-		if bare == "h" {
+		switch {
+		case bare == "h":
 			args[i] = "-h"
-		} else if flag != nil {
+		case flag != nil:
 			args[i] = "--" + bare
-		} else if len(name) == 1 {
+		case len(name) == 1:
 			flag = cmd.Flags().ShorthandLookup(name)
 		}
 		if flag != nil && !hasValue && flag.NoOptDefVal == "" {

@@ -152,8 +152,8 @@ func (m Message) ForCuring(queue string) (store.Submission, error) {
 	if err != nil {
 		return submission, err
 	}
-	item := &submission.Hides[0]
-	item.Hide.MediaType, item.Hide.FileName, item.Content = file.MediaType, file.Name, store.NewBlob(file.Content)
+	hide := &submission.Hides[0]
+	hide.MediaType, hide.FileName, hide.Content = file.MediaType, file.Name, store.NewBlob(file.Content)
 	return submission, nil
 }
 

@@ -53,10 +53,8 @@ func setup(t *testing.T, limits config.Subagents) *fixture {
 	f := &fixture{t: t, dir: t.TempDir(), limits: limits, running: make(chan *execution, 16), idle: make(chan struct{}, 16)}
 	f.open()
 	t.Cleanup(func() { f.close(false) })
-	root := &api.Run{Header: api.NewHeader(api.KindRun, "root"), Agent: "lead"}
-	fresh := &store.NewRun{Run: *root, Definition: store.NewBlob([]byte("{}"))}
-	f.must(f.store.Start(t.Context(), fresh))
-	root = &fresh.Run
+	root := api.Run{Header: api.NewHeader(api.KindRun, "root"), Agent: "lead"}
+	f.must(f.store.Start(t.Context(), &store.NewRun{Run: root, Definition: store.NewBlob([]byte("{}"))}))
 	return f
 }
 
