@@ -24,8 +24,8 @@ import (
 type WorkingCopy struct {
 	Source *api.Source
 	Dir    string
-	// serverDir is where the server has that directory, or "" before its first sync.
-	serverDir string
+	// serverTop is where the server has its checkout, or "" before its first sync.
+	serverTop string
 	// top is the top of the clone.
 	top string
 }
@@ -97,14 +97,17 @@ func repository(url string) string {
 	return strings.ToLower(strings.TrimSuffix(strings.TrimRight(url, "/"), ".git"))
 }
 
+// checkoutTop finds the top of a server's checkout. A pack that a Source names may lie anywhere below it.
+var checkoutTop = regexp.MustCompile(`^(.*?/git/[^/]+/work)(/|$)`)
+
 // findOwned returns what the Source has applied, and notes from where.
 func (c *WorkingCopy) findOwned(stored api.Set) api.Set {
 	owned := api.Set{}
 	for ref, obj := range stored {
 		if origin := obj.Head().Origin; origin.Owner == plan.OwnerOf(c.Source) {
 			owned[ref] = obj
-			if c.serverDir == "" || len(origin.BaseDir) < len(c.serverDir) {
-				c.serverDir = origin.BaseDir
+			if m := checkoutTop.FindStringSubmatch(origin.BaseDir); m != nil {
+				c.serverTop = m[1]
 			}
 		}
 	}
@@ -131,7 +134,7 @@ func (c *WorkingCopy) declaresAny(owned api.Set) bool {
 // Encode returns a resource as the server would load it, so that the clone's own place is no difference.
 func (c *WorkingCopy) Encode(obj api.Object) (json.RawMessage, error) {
 	data, err := json.Marshal(obj)
-	if c.serverDir == "" {
+	if c.serverTop == "" {
 		return data, err
 	}
 	for _, key := range []string{"at", "directory", "baseDir"} {
@@ -139,7 +142,7 @@ func (c *WorkingCopy) Encode(obj api.Object) (json.RawMessage, error) {
 			return append([]byte(`"`+key+`":`), bytes.TrimSuffix(encode(dir), []byte(`"`))...)
 		}
 		for _, next := range []byte(`/"`) {
-			data = bytes.ReplaceAll(data, append(start(c.Dir), next), append(start(c.serverDir), next))
+			data = bytes.ReplaceAll(data, append(start(c.top), next), append(start(c.serverTop), next))
 		}
 	}
 	return data, err

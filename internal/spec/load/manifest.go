@@ -112,7 +112,7 @@ func (m *manifests) resource(doc *yaml.Node, kind *api.Kind) {
 	m.decls = append(m.decls, &short.Decl{Decl: d})
 }
 
-// parsePatches parses those of a Source that are written as strings, as Flux has them, so that no value becomes part of their YAML.
+// parsePatches parses those that are written as strings, as Flux has them, so that no value becomes part of their YAML.
 func (m *manifests) parsePatches(source *yaml.Node) {
 	for _, entry := range node.Items(node.Get(node.Get(source, "spec"), "patches")) {
 		patch := node.Get(entry, "patch")

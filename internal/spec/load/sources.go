@@ -205,7 +205,8 @@ func (r *Result) include(s declaredSource, inner *Result) {
 	r.Objects = slices.DeleteFunc(r.Objects, func(obj api.Object) bool { return obj.Ref() == s.Ref() })
 	r.Problems = append(r.Problems, inner.Problems...)
 	for _, field := range s.Spec.SyncFields() {
-		r.Problems = append(r.Problems, s.problem("spec."+field, "has no effect, as %s is synced as a part of the one above it", s.Ref()))
+		r.Problems = append(r.Problems,
+			s.problem("spec."+field, "has no effect, as %s is synced as a part of the one above it", s.Ref()))
 	}
 	r.Files = append(r.Files, inner.Files...)
 	r.Dirs = append(r.Dirs, inner.Dirs...)

@@ -55,7 +55,8 @@ func TestPatchesMergeInOrder(t *testing.T) {
       spec: {maxAttempts: 6, description: null}`)
 	same(t, []string(nil), lines(dir, r.Problems))
 	first, second := get[*api.Curing](t, r, api.KindCuring, "first"), get[*api.Curing](t, r, api.KindCuring, "second")
-	same(t, []any{6, "", "next", 2}, []any{first.Spec.MaxAttempts, first.Spec.Description, first.Spec.Output.Queue, len(first.Origin.Patches)})
+	same(t, []any{6, "", "next"}, []any{first.Spec.MaxAttempts, first.Spec.Description, first.Spec.Output.Queue})
+	same(t, 2, len(first.Origin.Patches))
 	same(t, 5, second.Spec.MaxAttempts)
 }
 
