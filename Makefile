@@ -39,7 +39,7 @@ build:
 	CGO_ENABLED=0 $(GO) build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 run: build
-	@PATH="$(CURDIR)/bin:$$PATH" sh examples/run.sh quickstart
+	@PATH="$(CURDIR)/bin:$$PATH" sh examples/first-run.sh
 
 .PHONY: example new-example
 example: build
@@ -73,17 +73,18 @@ dist: share
 		mkdir -p dist/$$name; \
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch GOARM=6 $(GO) build $(DISTFLAGS) -ldflags '$(LDFLAGS)' -o dist/$$name/bin/ ./cmd/...; \
 		cp -R bin/share README.md docs examples manifests dist/$$name; \
+		rm dist/$$name/examples/*.go dist/$$name/manifests/*.go; \
 		chmod -R a+rX,go-w dist/$$name; \
 		tar --owner=0 --group=0 -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
 	cd dist && $(SHA256) *.tar.gz > SHA256SUMS
 
-# Replaces dist with this machine's archive, unpacks it elsewhere, and uses it as a newcomer would.
+# Replaces dist with this machine's archive, and follows the README from that archive and from a clone.
 test-dist:
 	$(MAKE) dist PLATFORMS=$$($(GO) env GOHOSTOS)/$$($(GO) env GOHOSTARCH) DISTFLAGS=
 	cd dist && $(SHA256) -c SHA256SUMS
-	sh .ci/try-archive dist/*.tar.gz
+	sh .ci/try-install dist/*.tar.gz
 
 # Rewrites docs/reference and manifests/schemas from the code.
 .PHONY: docs

@@ -23,15 +23,17 @@ type openAI struct {
 }
 
 func newOpenAI(spec api.ModelSpec, o Options) (Client, error) {
-	e, err := newEndpoint(cmp.Or(spec.Endpoint.Text, "http://localhost:11434"), chatRoute, o, func(h http.Header, key string) {
-		if key != "" {
-			h.Set("Authorization", "Bearer "+key)
-		}
-	})
+	e, err := newEndpoint(cmp.Or(spec.Endpoint.Text, "http://localhost:11434"), chatRoute, o, signBearer)
 	if err != nil {
 		return nil, err
 	}
 	return &openAI{endpoint: e, spec: spec, server: newServer(e), ollama: newOllama(e)}, nil
+}
+
+func signBearer(h http.Header, key string) {
+	if key != "" {
+		h.Set("Authorization", "Bearer "+key)
+	}
 }
 
 func (c *openAI) Describe(ctx context.Context, model string) (Capabilities, error) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// building is a block of commands that build leather, which the test has already.
-var building = regexp.MustCompile("(?ms)^```sh\nmake .*?\n```$")
+// building is a block of commands that install leather, which the test has already. make test-dist runs those.
+var building = regexp.MustCompile("(?m)^```sh\n.*\nexport PATH=.*\n```$")
 
 func TestTheWalkthroughsWorkInAnEmptyHome(t *testing.T) {
 	t.Parallel()

@@ -2,94 +2,183 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"leather/internal/base/secret"
+	"leather/api"
+	"leather/internal/base/textx"
 	"leather/internal/cli/output"
 	"leather/manifests"
 )
 
+type initFlags struct {
+	template string
+	standIn  bool
+	search   []string
+	// home and overwrite are for init without DIR.
+	home      string
+	overwrite bool
+}
+
 func initCommand(e *env) *cobra.Command {
-	var (
-		dir       string
-		overwrite bool
-	)
+	var f initFlags
 	cmd := &cobra.Command{
-		Use:         "init [--dir DIR]",
-		Short:       "Write a starter workspace",
-		Example:     "leather init --dir my-agents && cd my-agents && make run",
-		Args:        cobra.NoArgs,
-		Annotations: map[string]string{noSettings: "yes"},
-		RunE:        func(*cobra.Command, []string) error { return initWorkspace(e.streams, dir, overwrite) },
+		Use:   "init [DIR] [--template NAME]",
+		Short: "Write a workspace to start from",
+		Long: `Write a workspace that can be moved and committed: a Model, an agent, a curing, an eval and a README,
+or with --template one of the examples. If any of its files exists, nothing is written.
+
+The Model is the one that the settings name, as --llm-endpoint and --model do. If they name none,
+init offers at a terminal the models of the servers that it finds, or asks for an endpoint.
+In a script it asks nothing and contacts nothing, and a stand-in answers until you name a model.
+
+With neither DIR nor --template, it writes a config.yaml and one scheduled agent to --dir.`,
+		Example: "leather init my-agents\nleather init my-agents --llm-endpoint http://localhost:11434 --model qwen3:4b\n" +
+			"leather init --template invoices",
+		Args:        cobra.MaximumNArgs(1),
+		Annotations: map[string]string{noSettings: "yes", helpSettings: "model llm-endpoint llm-provider"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && !cmd.Flags().Changed("template") {
+				if name := firstGiven(cmd, "stand-in", "search"); name != "" {
+					return usagef("--%s needs the directory to write, as in leather init my-agents", name)
+				}
+				if name := firstGiven(cmd, modelFlags...); name != "" {
+					e.streams.Warnf("--%s is not written to config.yaml; it is for leather init DIR", name)
+				}
+				return initHome(e.streams, f.home, f.overwrite)
+			}
+			if err := f.check(cmd, args); err != nil {
+				return err
+			}
+			// It opens no store, so it needs no home directory to keep one in.
+			if err := cmd.Flags().Set("state-dir", os.DevNull); err != nil {
+				return err
+			}
+			if err := e.loadSettings(cmd); err != nil {
+				return err
+			}
+			e.streams.Warn(e.settings.Warnings...)
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			picker := modelPicker{
+				streams: e.streams, settings: e.settings, secrets: e.secrets, standIn: f.standIn,
+				servers: serversToSearch(e.settings, f.search, cmd.Flags().Changed("search")),
+			}
+			return initWorkspace(ctx, e.streams, picker, cmp.Or(strings.Join(args, ""), f.template), f.template)
+		},
 	}
-	cmd.Flags().StringVar(&dir, "dir", "~/.leather", "Where to write it.")
-	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "Replace files that exist.")
+	cmd.Flags().StringVar(&f.template, "template", "",
+		"Start from the example of this `NAME`, which is also the default for DIR. A wrong name lists them.")
+	cmd.Flags().BoolVar(&f.standIn, "stand-in", false, "Ask nothing and name no model, whatever the settings say.")
+	cmd.Flags().StringSliceVar(&f.search, "search", nil, "The `URL`s at which to look for a model server. Default: the setting "+
+		"llm_endpoint, or else OLLAMA_HOST, or else the ports of Ollama, llama.cpp, LM Studio and vLLM on this machine.")
+	cmd.Flags().StringVar(&f.home, "dir", "~/.leather", "Without DIR, where the files go.")
+	cmd.Flags().BoolVar(&f.overwrite, "overwrite", false, "Without DIR, replace files that exist.")
+	_ = cmd.RegisterFlagCompletionFunc("template", completeTemplates) // The flag exists, and has no other function.
 	return cmd
 }
 
-func initWorkspace(streams *output.Streams, dir string, overwrite bool) error {
-	if strings.HasPrefix(dir+"/", "~/") {
-		if _, err := os.UserHomeDir(); err != nil {
-			return fmt.Errorf("%w; give --dir", err)
-		}
-		dir = secret.Path("", dir+"/")
+// modelFlags are the settings that name a model.
+var modelFlags = []string{"model", "llm-endpoint", "llm-provider"}
+
+// check refuses what does not go with DIR or --template.
+func (f *initFlags) check(cmd *cobra.Command, args []string) error {
+	if name := firstGiven(cmd, "dir", "overwrite"); name != "" {
+		return usagef("--%s goes with neither DIR nor --template", name)
 	}
-	abs, err := filepath.Abs(dir)
-	if err != nil {
-		return err
+	if name := firstGiven(cmd, modelFlags...); name != "" && f.standIn {
+		return usagef("--stand-in names no model, so it does not go with --%s", name)
 	}
-	paths := strings.NewReplacer("AGENT_DIR", strconv.Quote(filepath.Join(abs, "agents")),
-		"STATE_DIR", strconv.Quote(filepath.Join(abs, ".state")))
-	kept := 0
-	err = fs.WalkDir(manifests.Starter, "starter", func(name string, entry fs.DirEntry, err error) error {
-		path := filepath.Join(cmp.Or(dir, "."), strings.TrimPrefix(name, "starter"))
-		if err != nil {
-			return err
-		}
-		if entry.IsDir() {
-			return os.MkdirAll(path, 0o700)
-		}
-		if _, err := os.Lstat(path); err == nil && !overwrite {
-			kept++
-			fmt.Fprintf(streams.ErrOut, "exists: %s\n", path)
-			return nil
-		}
-		data, err := manifests.Starter.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(paths.Replace(string(data))), 0o600); err != nil {
-			return err
-		}
-		fmt.Fprintf(streams.Out, "created: %s\n", path)
-		return nil
-	})
-	if err != nil {
-		return err
+	if len(args) > 0 && args[0] == "" {
+		return usagef("DIR is empty; the working directory is a dot")
 	}
-	if kept > 0 {
-		return fmt.Errorf("kept %s; --overwrite replaces them", output.Count(kept, "existing file"))
+	if cmd.Flags().Changed("template") {
+		return checkTemplate(f.template)
 	}
-	const next = "\nRun its agent now, with no model:\n\n  %s run --config %s agent/my-agent --llm-provider echo\n\n" +
-		"For real answers, name your model in %s and leave out the last flag.\n"
-	config := filepath.Join(abs, "config.yaml")
-	fmt.Fprintf(streams.ErrOut, next, shellWord(os.Args[0]), shellWord(config), config)
 	return nil
 }
 
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+// firstGiven returns the first of these flags that is on the command line, or "".
+func firstGiven(cmd *cobra.Command, names ...string) string {
+	for _, name := range names {
+		if cmd.Flags().Changed(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// initWorkspace writes a template to dir, or the starter if template is empty.
+func initWorkspace(ctx context.Context, streams *output.Streams, picker modelPicker, dir, template string) error {
+	files, err := readStarter()
+	if template != "" {
+		files, err = readTemplate(template)
+	}
+	if err != nil {
+		return err
+	}
+	// Nobody should answer questions only to be refused.
+	if err := files.checkRoom(dir); err != nil {
+		return err
+	}
+	model, err := picker.pick(ctx)
+	if err != nil {
+		return err
+	}
+	modelFile, err := files.nameModel(model)
+	if err != nil {
+		return err
+	}
+	if err := files.create(dir); err != nil {
+		return err
+	}
+	for _, name := range files.names() {
+		fmt.Fprintf(streams.Out, "created: %s\n", filepath.Join(dir, name))
+	}
+	fmt.Fprintf(streams.ErrOut, "\n%s\n\n", describeModel(model, filepath.Join(dir, modelFile)))
+	if template != "" {
+		fmt.Fprintf(streams.ErrOut, "%s says what to run next.\n", filepath.Join(dir, "README.md"))
+		return nil
+	}
+	commands := firstCommands().FindSubmatch(files["README.md"])[1]
+	next := fmt.Sprintf("cd %s\n%s", shellWord(dir), commands)
+	fmt.Fprintf(streams.ErrOut, "Test the agent, try it on one note, and leave it running:\n\n%s\n", output.Indent(next, "  "))
+	return nil
+}
+
+var firstCommands = textx.LazyRegexp("(?s)```sh\n(.*?)\n```")
+
+func readStarter() (newFiles, error) {
+	files := newFiles{}
+	if err := files.add(manifests.Starter, "starter/workspace", "."); err != nil {
+		return nil, err
+	}
+	// The loader passes over a dot directory.
+	err := files.add(manifests.Schemas, "schemas", ".schemas")
+	return files, err
+}
+
+// describeModel says what will answer in a new workspace, and in which file to change that.
+func describeModel(model api.ModelSpec, file string) string {
+	if model.Provider == "" {
+		return "No model is named, so a stand-in answers. For real answers, start a server such as Ollama, pull a model\n" +
+			"(ollama pull qwen3:4b), and put its endpoint and id in " + file + "."
+	}
+	what := cmp.Or(model.Model, "the server's own")
+	where := cmp.Or(model.Endpoint.Text, "provider "+model.Provider)
+	return fmt.Sprintf("The model is %s, at %s. To change it, edit %s.", what, where, file)
+}
+
+var plainWord = textx.LazyRegexp(`^[\w./-]+$`)
 
 // shellWord quotes text, if a shell would not take it as it is.
 func shellWord(text string) string {
-	if plainWord.MatchString(text) {
+	if plainWord().MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

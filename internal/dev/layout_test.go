@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"agent"},
 	{"llm", "mcp", "store"},
 	{"base"},
-	{"api", "manifests"},
+	{"api", "examples", "manifests"},
 }
 
 // partOf returns the part that holds a path: a top-level directory, or one in internal.
