@@ -43,7 +43,6 @@ run: build
 
 .PHONY: example new-example
 example: build
-	@$(GO) build -o bin/ ./internal/dev/chattest/telegram-standin ./internal/dev/sitetest/site-standin
 	@PATH="$(CURDIR)/bin:$$PATH" sh examples/run.sh "$$NAME"
 
 new-example:

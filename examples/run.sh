@@ -1,84 +1,50 @@
 #!/bin/sh
 # Usage: sh examples/run.sh NAME. This is "make example NAME=...".
-# Plays NAME/demo.sh in a scratch copy of that example, with a home and a store of its own.
+# Follows the recipe NAME/README.md in a scratch copy with a home of its own.
 set -eu
 examples=$(cd "$(dirname "$0")" && pwd)
-if [ ! -f "$examples/${1:-}/demo.sh" ]; then
+if [ ! -f "$examples/${1:-}/pack.yaml" ]; then
 	echo "Name an example, as in make example NAME=minimal:" >&2
-	(cd "$examples" && ls -- */demo.sh | sed 's|^|  |; s|/demo.sh||') >&2
+	(cd "$examples" && ls -- */pack.yaml | sed 's|^|  |; s|/pack.yaml||') >&2
 	exit 2
 fi
 
 scratch=$(mktemp -d)
-started=
-trap 'for pid in $started; do kill "$pid" 2>/dev/null || true; done; wait; rm -rf "$scratch"' EXIT
+server=
+trap 'kill $server 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM
 cp -R "$examples/$1" "$scratch/$1"
 cd "$scratch/$1"
-export HOME="$scratch" LEATHER_STATE_DIR="$scratch/state" LEATHER_CONFIG=/dev/null LEATHER_LOG_LEVEL=warn
-unset LEATHER_STORE LEATHER_SERVER LEATHER_AGENT_DIR LEATHER_TOOL_DIR LEATHER_WORKER_DIR LEATHER_TANNERY LEATHER_MCP_SERVERS_FILE
+rm -rf .state
 
-# needs PROGRAM... exits 77 unless each is installed.
-needs() {
-	for program; do
-		command -v "$program" >/dev/null || { echo "This example needs $program." >&2; exit 77; }
-	done
+# Your variables could name your own store, server, bot or phone, so the recipe gets none that it would read.
+for setting in $(env | sed -n 's/^\(LEATHER_[A-Z_]*\)=.*/\1/p') $(grep -rhoE 'env: ?[A-Z0-9_]+' . | sed 's/env: *//'); do
+	unset "$setting"
+done
+export HOME="$scratch" GIT_AUTHOR_NAME=example GIT_COMMITTER_NAME=example EMAIL=example@example.com
+
+# enter COMMAND prints a command and runs it. If it starts a server, that gets the time to start that a person would give it.
+enter() {
+	printf '\n$ %s\n' "$1"
+	case $1 in
+	*'&')
+		eval "$1"
+		server=$!
+		until [ -S "$LEATHER_STATE_DIR/leather.sock" ]; do
+			kill -0 "$server"
+			sleep 0.1
+		done
+		;;
+	*) eval "$1" ;;
+	esac
 }
 
-# show COMMAND... prints a command, and runs it.
-show() {
-	printf '\n$ %s\n' "$*"
-	"$@"
-}
-
-# await PATTERN COMMAND... waits, for two minutes or more, until the command prints a line that matches.
-await() {
-	pattern=$1 tries=0
-	shift
-	until "$@" 2>/dev/null | grep -Eq -e "$pattern"; do
-		if [ $((tries += 1)) -gt 600 ]; then
-			echo "$* never showed $pattern" >&2
-			leather get all >&2
-			exit 1
-		fi
-		sleep 0.2
-	done
-}
-
-# serve FLAG... starts a server that ends with the demo.
-serve() {
-	printf '\n$ leather serve %s &\n' "$*"
-	leather serve "$@" &
-	started="$started $!"
-	await . ls "$LEATHER_STATE_DIR/leather.sock"
-}
-
-# standin DIR serves a directory at the address $site. What is posted there goes to received.log.
-standin() {
-	needs site-standin
-	site-standin "$1" >received.log &
-	started="$started $!"
-	await '^http' cat received.log
-	site=$(head -n 1 received.log)
-}
-
-# edit FILE SED-SCRIPT changes a file as an editor would.
-edit() {
-	sed "$2" "$1" >"$1~" && mv "$1~" "$1"
-}
-
-# post PATH CURL-FLAG... sends a request to that server's socket, so that no port has to be free.
-post() {
-	path=$1
-	shift
-	show curl -fsS -w '\n' --unix-socket "$LEATHER_STATE_DIR/leather.sock" "http://leather$path" "$@"
-}
-
-# answer CURING waits for an artifact of that curing, and shows it.
-answer() {
-	await . leather get artifacts --field-selector "curing=$1" -o name
-	show leather get artifacts --field-selector "curing=$1" --limit 1 -o content
-	echo
-}
-
-. ./demo.sh
+# This prints the commands of the sh blocks, one on each line.
+awk '
+	/^```/ { inside = ($0 == "```sh"); next }
+	inside && sub(/\\$/, "") { printf "%s", $0; next }
+	inside
+' README.md >"$scratch/commands"
+while read -r command <&3; do
+	enter "$command" 3<&-
+done 3<"$scratch/commands"

@@ -8,46 +8,49 @@ import (
 	"testing"
 )
 
-// demoShows is what each example's demo must print. One that is not listed only has to succeed.
-var demoShows = map[string]string{
-	"assistant": "Approved by User12345 (12345): append_file",
-	"ci-gate":   "TestRetry", "dead-letters": "two coils of rope", "feed-digest": "The ferry runs again",
-	"gate": "Label the note", "gitops": "sorter passed 2/2", "minimal": "The export button", "pi-status": "% used, ",
-	"alert-triage": "Cleared: DiskFull", "page-watch": "5 euros",
-	"pr-review": "retry(3, send, file)", "quickstart": "more than 100 rows", "skills": "15 words",
-	"labels":   "better on 0 cases, worse on 0, the same on 108",
-	"invoices": "4-mail.eml,ООО «Дубильня»,'=2026-118,",
-}
-
-func playDemo(t *testing.T, examples, name string) string {
+// playRecipe does what make example does, and returns what it prints.
+func playRecipe(t *testing.T, examples, name string) string {
 	t.Helper()
-	const missingProgram = 77
-	env := []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
-	demo := exec.Command("sh", filepath.Join(examples, "run.sh"), name)
-	demo.Env = env
-	out, err := demo.CombinedOutput()
-	if demo.ProcessState.ExitCode() == missingProgram {
-		t.Skipf("%s", out)
-	} else if err != nil {
+	play := exec.Command("sh", filepath.Join(examples, "run.sh"), name)
+	play.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
+	out, err := play.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return string(out)
 }
 
-func TestEveryExampleRunsWithNoModel(t *testing.T) {
+func TestEveryRecipeWorksInItsTemplate(t *testing.T) {
 	t.Parallel()
+	index, err := os.ReadFile("../../examples/README.md")
+	must(t, err)
 	entries, err := os.ReadDir("../../examples")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	for _, entry := range entries {
-		if name := entry.Name(); entry.IsDir() && !strings.HasPrefix(name, ".") {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				wantParts(t, playDemo(t, "../../examples", name), demoShows[name])
-			})
+		if !entry.IsDir() {
+			continue
 		}
+		name := entry.Name()
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wantParts(t, string(index), "]("+name+")")
+			r := newReader(t, t.TempDir())
+			r.enter("leather init --template " + name + " --stand-in && cd " + name)
+			recipe := r.enter("cat README.md")
+			if strings.Contains(recipe, "](") {
+				t.Error("the recipe has a link, which leads nowhere from a workspace")
+			}
+			if _, err := exec.LookPath("curl"); err != nil && strings.Contains(recipe, "curl ") {
+				t.Skip("curl is not installed")
+			}
+			r.follow(recipe)
+		})
 	}
+}
+
+func TestMakeExamplePlaysARecipeWithAServer(t *testing.T) {
+	t.Parallel()
+	wantParts(t, playRecipe(t, "../../examples", "gate"), "$ leather wait curing/triage", "sorter failed 0/1", "Label the note: bug")
 }
 
 func TestANewExampleRuns(t *testing.T) {
@@ -66,5 +69,5 @@ func TestANewExampleRuns(t *testing.T) {
 			t.Errorf("NAME=%s: %v\n%s", name, err, out)
 		}
 	}
-	wantParts(t, playDemo(t, filepath.Join(dir, "examples"), "mine"), demoShows["minimal"])
+	wantParts(t, playRecipe(t, filepath.Join(dir, "examples"), "mine"), "no model was called.\nThe export button")
 }

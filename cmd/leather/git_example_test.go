@@ -20,14 +20,16 @@ func TestGitOpsExample(t *testing.T) {
 		t.Fatal(err)
 	}
 	first := r.push()
-	w.run("apply", "-f", "config/source.yaml")
+	w.run("apply", "-f", "config")
 	w.serve()
 	w.sourceIs("config", "Ready", first, first)
-	w.ingest("triage", "The app dies on start.")
-	wantParts(t, w.answersOf("reply", 1)[0], "The app dies on start.")
-	before := w.agentNamed("sorter").Status.Revision
+	w.ingest("app-triage", "The app dies on start.")
+	wantParts(t, w.answersOf("app-reply", 1)[0], "An issue about the phone app", "The app dies on start.")
+	w.ingest("site-triage", "A link is dead.")
+	wantParts(t, w.answersOf("site-reply", 1)[0], "An issue about the web site", "A link is dead.")
+	before := w.agentNamed("app-sorter").Status.Revision
 
-	const prompt = "workspace/sorter.agent.md"
+	const prompt = "workspace/triage/sorter.agent.md"
 	w.write("config/"+prompt, w.textOf("config/"+prompt)+"Use lower case.\n")
 	var log strings.Builder
 	check := exec.Command("sh", "check.sh", "main")
@@ -37,24 +39,25 @@ func TestGitOpsExample(t *testing.T) {
 		t.Fatalf("check.sh: %v\n%s", err, &log)
 	}
 	wantParts(t, log.String(), "crash-report")
-	wantParts(t, string(comment), "agent/sorter", "Use lower case.", "curing/triage")
+	wantParts(t, string(comment), "agent/app-sorter", "Use lower case.", "curing/app-triage", "agent/site-sorter")
 
 	w.syncs("config", r.push())
 	w.eventually("the new revision to pass and serve", func() bool {
-		revision := w.agentNamed("sorter").Status.Revision
+		revision := w.agentNamed("app-sorter").Status.Revision
 		return revision != "" && revision != before
 	})
-	w.run("wait", "eval/sorter", "--for", "Ready")
+	w.run("wait", "eval/app-sorter", "--for", "Ready")
 
 	// A commit that fails its gate is applied, and takes no work.
-	passed := w.agentNamed("sorter").Status.Revision
+	passed := w.agentNamed("app-sorter").Status.Revision
+	const eval = "workspace/triage/sorter-eval.yaml"
 	w.syncs("config", r.push(prompt, "---\nname: sorter\n---\nSay nothing.\n",
-		"workspace/sorter-eval.yaml", strings.Replace(w.textOf("config/workspace/sorter-eval.yaml"), "(?i)bug", "^never$", 1)))
-	w.shows(`EvalFailed`, "describe", "agent/sorter")
-	w.ingest("triage", "It crashes.")
-	w.answersOf("triage", 2)
+		eval, strings.Replace(w.textOf("config/"+eval), "(?i)bug", "^never$", 1)))
+	w.shows(`EvalFailed`, "describe", "agent/app-sorter")
+	w.ingest("app-triage", "It crashes.")
+	w.answersOf("app-triage", 2)
 	for _, run := range items[api.Run](w, "runs") {
-		if run.Agent == "sorter" && run.Revision != before && run.Revision != passed {
+		if run.Agent == "app-sorter" && run.Revision != before && run.Revision != passed {
 			t.Errorf("%s met revision %s, which failed its gate", run.Ref(), run.Revision)
 		}
 	}

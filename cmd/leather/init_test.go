@@ -149,7 +149,7 @@ func TestEveryExampleIsATemplate(t *testing.T) {
 			written := filesIn(t, w.path(name))
 			missing := slices.DeleteFunc(filesIn(t, filepath.Join("../../examples", name)), func(file string) bool {
 				private := strings.Contains("/"+file, "/.state/") || filepath.Base(file) == ".env"
-				return private || file == "demo.sh" || file == "make-samples.sh" || slices.Contains(written, file)
+				return private || file == "make-samples.sh" || slices.Contains(written, file)
 			})
 			if diff := cmp.Diff([]string{}, missing); diff != "" {
 				t.Errorf("files that the template lacks:\n%s", diff)

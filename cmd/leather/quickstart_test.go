@@ -15,6 +15,8 @@ func TestQuickstart(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.run("validate", "--strict", "-f", "quickstart")
+	// The test's model repeats the system prompt, which the stand-in does not.
+	must(t, os.Remove(w.path("quickstart/model.yaml")))
 	w.run("apply", "-f", "quickstart")
 	server := w.serve("-f", "quickstart")
 	w.run("ingest", "quickstart/notes.txt", "--kind", "note", "--curing", "triage")

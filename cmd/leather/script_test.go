@@ -7,17 +7,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"leather/internal/dev/chattest"
-	"leather/internal/dev/sitetest"
 	"leather/mcp"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"leather":          main,
-		"site-standin":     sitetest.Main,
-		"telegram-standin": chattest.TelegramMain,
-		"shell-mcp":        func() { os.Exit(mcp.ShellMain(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+		"leather":   main,
+		"shell-mcp": func() { os.Exit(mcp.ShellMain(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
 	})
 }
 

@@ -4,18 +4,19 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path"
 	"strings"
 	"testing"
 
 	"leather/api"
-	"leather/internal/dev/sitetest"
 )
 
-// exampleSite serves the directory site of the example that is copied to ws, and answers every post.
+// exampleSite serves the files of the example that is copied to ws, each below any path, and answers every post.
 func exampleSite(t *testing.T, w **workspace) *service {
 	return newService(t, func(reply http.ResponseWriter, r *http.Request, _ int) {
 		if r.Method == http.MethodGet {
-			sitetest.Handler((*w).path("ws/site"), nil).ServeHTTP(reply, r)
+			r.Header.Del("If-Modified-Since") // A test edits a file within the second in which it was read.
+			http.ServeFile(reply, r, (*w).path("ws/"+path.Base(r.URL.Path)))
 		}
 	})
 }
@@ -43,15 +44,17 @@ func TestPRReviewExample(t *testing.T) {
 	t.Parallel()
 	var w *workspace
 	github := exampleSite(t, &w)
-	w = tanneryExample(t, "pr-review", "GITHUB_WEBHOOK_SECRET=key", "GITHUB_TOKEN=token-value", "GITHUB_API_URL="+github.url)
-	w.replace("ws/review.yaml", "debounce: 30s", "debounce: 1h")
+	w = tanneryExample(t, "pr-review", "GITHUB_WEBHOOK_SECRET=key", "GITHUB_TOKEN=token-value")
+	w.write("ws/files", w.textOf("ws/files.json"))
+	w.replace("ws/pack.yaml", "default: https://api.github.com", "default: "+github.url)
+	w.replace("ws/pack.yaml", "default: 30s", "default: 1h")
 	server, event := w.serveHooks("ws"), w.textOf("ws/event.json")
 	asGitHub(t, http.StatusNoContent, server, "draft", strings.Replace(event, `"draft":false`, `"draft":true`, 1))
 	for push := range 5 {
 		asGitHub(t, http.StatusAccepted, server, fmt.Sprint(push), event)
 	}
 	w.awaitCuring("four pushes to be dropped", func(s api.CuringStatus) bool { return s.Dropped.Debounced == 4 })
-	w.replace("ws/review.yaml", "debounce: 1h", "debounce: 1ms")
+	w.replace("ws/pack.yaml", "default: 1h", "default: 1ms")
 	w.answersOf("review", 1)
 	comments := github.await(w, "/repos/acme/shop/issues/42/comments", 1)
 	wantParts(t, decodeFields(t, comments[0].body)["body"], "upload.go", "retry(3, send, file)", "README.md")
@@ -63,17 +66,19 @@ func TestFeedDigestExample(t *testing.T) {
 	t.Parallel()
 	var w *workspace
 	site := exampleSite(t, &w)
-	w = tanneryExample(t, "feed-digest", "SITE="+site.url, "NTFY_URL="+site.url+"/phone")
-	w.replace("ws/digest.yaml", "0 7 * * *", "0 0 29 2 *")
+	w = tanneryExample(t, "feed-digest", "NTFY_URL="+site.url+"/phone",
+		"FEED1_URL="+site.url+"/harbour.xml", "FEED2_URL="+site.url+"/town.xml", "FEED3_URL="+site.url+"/weather.xml")
+	must(t, os.CopyFS(w.path("ws"), os.DirFS("testdata/feeds")))
+	w.replace("ws/pack.yaml", "0 7 * * *", "0 0 29 2 *")
 	w.serve("-f", "ws")
 	w.awaitCuring("the entries", func(s api.CuringStatus) bool { return s.Depth == 4 && s.Dropped.Deduplicated == 1 })
-	w.replace("ws/digest.yaml", "0 0 29 2 *", "@every 1s")
+	w.replace("ws/pack.yaml", "0 0 29 2 *", "@every 1s")
 	digest := site.await(w, "/phone", 1)[0].body
 	wantParts(t, digest, "4 new since yesterday", "The ferry runs again", "New moorings open", "The market moves", "Fog expected")
 
 	// The slots between the two digests find nothing, and send nothing.
-	w.replace("ws/site/weather.xml", "/fog</link><title>Fog", "/sun</link><title>Sun")
-	w.run("trigger", "worker/weather")
+	w.replace("ws/weather.xml", "/fog</link><title>Fog", "/sun</link><title>Sun")
+	w.run("trigger", "worker/feed3")
 	wantParts(t, site.await(w, "/phone", 2)[1].body, "1 new since yesterday", "Sun expected")
 	wantEqual(t, len(items[api.Run](w, "runs", "--field-selector", "agent=digest")), 2)
 }
@@ -102,7 +107,7 @@ func TestPageWatchExample(t *testing.T) {
 	w = tanneryExample(t, "page-watch", "PAGE_URL="+site.url+"/fares.html", "NTFY_URL="+site.url+"/phone")
 	w.serve("-f", "ws")
 	w.awaitCuring("the first look", func(s api.CuringStatus) bool { return s.Done == 1 })
-	w.replace("ws/site/fares.html", "4 euros", "5 euros")
+	w.replace("ws/fares.html", "4 euros", "5 euros")
 	w.run("trigger", "worker/page")
 	news := site.await(w, "/phone", 1)[0].body
 	wantParts(t, news, "Ferry fares has changed",

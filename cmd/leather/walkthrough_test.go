@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"testing"
 )
@@ -12,14 +11,12 @@ var building = regexp.MustCompile("(?m)^```sh\n.*\nexport PATH=.*\n```$")
 
 func TestTheWalkthroughsWorkInAnEmptyHome(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"README.md", "docs/tutorial.md"} {
+	for _, page := range []string{"README.md", "docs/tutorial.md", "examples/README.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile("../../" + page)
 			must(t, err)
-			dir := t.TempDir()
-			must(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("../../examples")))
-			r := newReader(t, dir)
+			r := newReader(t, t.TempDir())
 			r.repeats = true
 			r.follow(building.ReplaceAllString(string(text), ""))
 		})

@@ -16,7 +16,7 @@ spec: {systemPrompt: "You get an alert and the output of a diagnostic command. S
 apiVersion: leather/v1
 kind: Notifier
 metadata: {name: pager}
-spec: {type: ntfy, url: {env: NTFY_URL}}
+spec: {type: ntfy, url: "${ntfy}"}
 ---
 apiVersion: leather/v1
 kind: Curing

@@ -3,11 +3,11 @@ kind: Notifier
 metadata: {name: phone}
 spec:
   type: telegram
-  chatId: "12345"
+  chatId: ${user}
   token: {env: TELEGRAM_TOKEN}
-  apiUrl: "{{env:TELEGRAM_API}}"  # The demo's stand-in. Leave this out for Telegram itself.
+  apiUrl: ${telegram}
 ---
 apiVersion: leather/v1
 kind: Channel
 metadata: {name: me}
-spec: {notifier: phone, allow: ["12345"], agent: assistant}
+spec: {notifier: phone, allow: ["${user}"], agent: assistant}

@@ -3,7 +3,7 @@ name: gate
 agent: gate
 queue_prefix: gate
 collect_size: 2
-collect_timeout_seconds: 600
+collect_timeout_seconds: ${wait}
 output:
   branches:
     - when: output contains "FAIL"

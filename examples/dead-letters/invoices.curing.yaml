@@ -1,4 +1,4 @@
 name: invoices
 agent: invoice
 queue: invoices
-max_attempts: 2
+max_attempts: ${attempts}

@@ -1,17 +1,17 @@
 apiVersion: leather/v1
 kind: Worker
-metadata: {name: harbour}
-spec: {url: "{{env:SITE}}/harbour.xml", interval: 30m, output: {queue: news}}
+metadata: {name: feed1}
+spec: {url: "${feed1}", interval: 30m, output: {queue: news}}
 ---
 apiVersion: leather/v1
 kind: Worker
-metadata: {name: town}
-spec: {url: "{{env:SITE}}/town.xml", interval: 30m, output: {queue: news}}
+metadata: {name: feed2}
+spec: {url: "${feed2}", interval: 30m, output: {queue: news}}
 ---
 apiVersion: leather/v1
 kind: Worker
-metadata: {name: weather}
-spec: {url: "{{env:SITE}}/weather.xml", interval: 30m, output: {queue: news}}
+metadata: {name: feed3}
+spec: {url: "${feed3}", interval: 30m, output: {queue: news}}
 ---
 apiVersion: leather/v1
 kind: Agent
@@ -21,7 +21,7 @@ spec: {systemPrompt: "You get news entries. Write a digest: group them by subjec
 apiVersion: leather/v1
 kind: Notifier
 metadata: {name: phone}
-spec: {type: ntfy, url: {env: NTFY_URL}}
+spec: {type: ntfy, url: "${ntfy}"}
 ---
 apiVersion: leather/v1
 kind: Curing
@@ -30,7 +30,7 @@ spec:
   queue: news
   key: "{{item.link ?? item.id}}"
   dedupe: 168h                      # A story that two feeds bring counts once.
-  batch: {schedule: "0 7 * * *"}    # One run on all that waits, and none if nothing does.
+  batch: {schedule: "${schedule}"}  # One run on all that waits, and none if nothing does.
   steps:
   - name: entries
     forEach: input

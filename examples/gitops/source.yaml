@@ -5,6 +5,6 @@ metadata: {name: config}
 spec:
   interval: 1m
   git:
-    url: ../config.git # or git@example.com:team/config.git
+    url: ${repository}
     ref: main
     path: workspace

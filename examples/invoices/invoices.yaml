@@ -2,10 +2,10 @@ apiVersion: leather/v1
 kind: Worker
 metadata: {name: inbox}
 spec:
-  path: inbox
+  path: ${folder}
   recursive: true
   glob: "*.{pdf,jpg,jpeg,png,eml}"
-  moveTo: done
+  moveTo: ${done}
   output: {queue: invoices}
 ---
 # It reads what strangers have written, so it holds no tools.
@@ -32,7 +32,7 @@ spec:
   agent: clerk
   output:
   - type: file
-    path: invoices.csv
+    path: ${csv}
     append: true
     heading: file,supplier,number,date,total,currency
     text: "{{item.name}},{{output.supplier}},{{output.number}},{{output.date}},{{output.total}},{{output.currency}}"

@@ -1,6 +1,10 @@
-# The fixture plays four answers that were written by hand for the samples, so the example runs without a model.
-# For real answers, take one that can see: spec: {endpoint: "http://localhost:11434", model: "qwen2.5vl:3b"}
+# The values come from pack.yaml, or from --set. For a hosted model, add apiKey: {env: MODEL_KEY}.
 apiVersion: leather/v1
 kind: Model
 metadata: {name: default}
-spec: {provider: fixture, fixture: answers.jsonl}
+spec:
+  provider: ${provider}
+  endpoint: ${endpoint}
+  model: ${model}
+  # Until they name a model, a stand-in plays these four scripted answers, whatever the files hold.
+  standIn: answers.jsonl

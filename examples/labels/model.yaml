@@ -1,6 +1,10 @@
-# The fixture plays what a real model once answered, whatever the prompt, so the example runs without one.
-# For new answers: spec: {endpoint: "http://127.0.0.1:8080", model: smollm2}
+# The values come from pack.yaml, or from --set. For a hosted model, add apiKey: {env: MODEL_KEY}.
 apiVersion: leather/v1
 kind: Model
 metadata: {name: default}
-spec: {provider: fixture, fixture: replies.jsonl}
+spec:
+  provider: ${provider}
+  endpoint: ${endpoint}
+  model: ${model}
+  # Until they name a model, a stand-in plays what a real model once answered, whatever the prompt.
+  standIn: replies.jsonl

@@ -1,7 +1,7 @@
 apiVersion: leather/v1
 kind: Worker
 metadata: {name: page}
-spec: {url: "{{env:PAGE_URL}}", format: page, interval: 1h, output: {queue: looks}}
+spec: {url: "${page}", format: page, interval: "${interval}", output: {queue: looks}}
 ---
 apiVersion: leather/v1
 kind: Agent
@@ -11,7 +11,7 @@ spec: {systemPrompt: You get the lines that were removed from a web page and add
 apiVersion: leather/v1
 kind: Notifier
 metadata: {name: phone}
-spec: {type: ntfy, url: {env: NTFY_URL}}
+spec: {type: ntfy, url: "${ntfy}"}
 ---
 apiVersion: leather/v1
 kind: Curing

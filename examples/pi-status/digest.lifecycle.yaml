@@ -1,6 +1,6 @@
 agent: digest
-schedule: "0 7 * * *"
+schedule: ${schedule}
 prompt: Write the digest for this morning.
 output:
   - type: file
-    path: out/status-{{date}}.md
+    path: ${folder}/status-{{date}}.md

@@ -1,6 +1,10 @@
-# The echo provider answers with its input, so the example runs without a model.
-# For real answers: spec: {endpoint: "http://localhost:11434", model: "qwen3:4b"}
+# The values come from pack.yaml, or from --set. For a hosted model, add apiKey: {env: MODEL_KEY}.
 apiVersion: leather/v1
 kind: Model
 metadata: {name: default}
-spec: {provider: echo}
+spec:
+  provider: ${provider}
+  endpoint: ${endpoint}
+  model: ${model}
+  # Until they name a model, a stand-in repeats what it is sent.
+  standIn: echo

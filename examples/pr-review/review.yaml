@@ -11,6 +11,7 @@ spec:
     source: github
     eventType: pull_request
     when: input.action in ["opened", "synchronize", "ready_for_review"] && input.pull_request.draft != true
+      && "${repository}" in ["", input.repository.full_name]
   curing: review
   vars: {repo: "{{input.repository.full_name}}", number: "{{input.number}}"}
 ---
@@ -30,13 +31,13 @@ metadata: {name: review}
 spec:
   queue: pulls
   key: "{{vars.repo}}#{{vars.number}}"
-  debounce: 30s      # Five pushes in a row cost one review, of the last.
+  debounce: ${quiet} # Five pushes in a row cost one review, of the last.
   supersede: true    # A push during the review starts it again.
   steps:
   - name: pages      # GitHub lists 100 files on a page.
     forEach: 1..int(ceil(input.pull_request.changed_files / 100))
     http:
-      url: "{{env:GITHUB_API_URL}}/repos/{{vars.repo}}/pulls/{{vars.number}}/files?per_page=100&page={{each}}"
+      url: "${github}/repos/{{vars.repo}}/pulls/{{vars.number}}/files?per_page=100&page={{each}}"
       headers: {Authorization: "Bearer {{env:GITHUB_TOKEN}}"}
   - name: notes
     forEach: filter(flatten(steps.pages), .patch != nil)
@@ -48,6 +49,6 @@ spec:
   output:
   - type: http
     when: steps.comment != nil
-    url: "{{env:GITHUB_API_URL}}/repos/{{vars.repo}}/issues/{{vars.number}}/comments"
+    url: "${github}/repos/{{vars.repo}}/issues/{{vars.number}}/comments"
     headers: {Authorization: "Bearer {{env:GITHUB_TOKEN}}"}
     body: {body: "{{string(steps.comment)}}"}

@@ -1,6 +1,6 @@
-# Runs the greeter every hour. "leather trigger lifecycle/greeter" runs it now.
+# Runs the greeter on a schedule. "leather trigger lifecycle/greeter" runs it now.
 agent: greeter
-schedule: "@hourly"
+schedule: ${schedule}
 prompt: It is {{now}}. Greet the team in one line.
 output:
   - type: artifact

@@ -1,6 +1,6 @@
-# Each file that is dropped into inbox/ becomes a note.
+# Each file that is dropped into the folder becomes a note.
 name: inbox
-path: inbox
+path: ${folder}
 output:
   queue: notes
   hide_kind: note

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -18,11 +17,8 @@ import (
 	"leather/manifests"
 )
 
-// demoFiles are the files of an example that only serve make example.
-var demoFiles = []string{"demo.sh", "make-samples.sh"}
-
-// manualLink is a link from an example's README to a page outside the example, which a workspace does not have.
-var manualLink = textx.LazyRegexp(`\[([^\]]+)\]\(\.\./(\.\./)?([^)#]+)[^)]*\)`)
+// sampleMaker is the script that has made the samples of an example, which a workspace does not need.
+const sampleMaker = "make-samples.sh"
 
 // readTemplate returns the files that a workspace gets from an example.
 func readTemplate(name string) (newFiles, error) {
@@ -30,14 +26,7 @@ func readTemplate(name string) (newFiles, error) {
 	if err := files.add(examples.Files, name, "."); err != nil {
 		return nil, err
 	}
-	for _, file := range demoFiles {
-		delete(files, file)
-	}
-	files["README.md"] = manualLink().ReplaceAllFunc(files["README.md"], func(link []byte) []byte {
-		parts := manualLink().FindSubmatch(link)
-		page := path.Join("examples", string(parts[2]), string(parts[3]))
-		return fmt.Appendf(nil, "%s (leather's `%s`)", parts[1], page)
-	})
+	delete(files, sampleMaker)
 	ignored, err := manifests.Starter.ReadFile("starter/workspace/.gitignore")
 	files[".gitignore"] = append(ignored, files[".gitignore"]...)
 	return files, err

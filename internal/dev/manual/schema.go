@@ -32,7 +32,11 @@ const (
 	shortFile
 )
 
-const durationPattern = `^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$`
+const (
+	// packValue finds a ${name}, which a pack's files may write in place of any single value.
+	packValue       = `\$\{.+\}`
+	durationPattern = `^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$|` + packValue
+)
 
 func of(typ, doc string) *schema { return &schema{Type: typ, Description: doc} }
 
@@ -105,10 +109,14 @@ func (d dialect) value(t reflect.Type, allowed []string) *schema {
 		return listOf(d.value(t.Elem(), allowed))
 	case t.Kind() == reflect.Map:
 		return &schema{Type: "object", AdditionalProperties: d.value(t.Elem(), allowed)}
+	case len(allowed) > 0 && d != strictJSON:
+		return either(&schema{Enum: enum(allowed)}, &schema{Type: "string", Pattern: packValue})
 	case len(allowed) > 0:
 		return &schema{Enum: enum(allowed)}
 	case name == "time", name == "string" && d != strictJSON:
 		return scalar("")
+	case d != strictJSON:
+		return &schema{Types: []string{name, "string"}, Pattern: packValue}
 	default:
 		return of(name, "")
 	}
@@ -148,7 +156,8 @@ func loosenCases(s *schema) {
 
 func manifestSchema() *schema {
 	metadata := manifest.object(shapeOf[api.Metadata]())
-	metadata.Properties["resourceVersion"].Type = "string"
+	version := metadata.Properties["resourceVersion"]
+	*version = *of("string", version.Description)
 	kinds := &schema{Description: "What the resource is."}
 	s := object(keys{
 		"apiVersion": {Enum: []any{api.Version}}, "kind": kinds, "metadata": metadata,

@@ -18,7 +18,7 @@ func schemaFor(name, text string) string {
 	ext := path.Ext(base)
 	stem := strings.TrimSuffix(base, ext)
 	switch {
-	case base == "shell-tools.json", ext == ".yaml" && slices.Contains([]string{"config", "tannery", "mcp-servers"}, stem):
+	case base == "shell-tools.json", ext == ".yaml" && slices.Contains([]string{"config", "tannery", "mcp-servers", "pack"}, stem):
 		return stem
 	case ext == ".yaml" && path.Ext(stem) != "", strings.HasSuffix(base, ".agent.md"):
 		return path.Ext(stem)[1:]
@@ -102,6 +102,7 @@ func TestSchemasTellGoodFromBad(t *testing.T) {
 	for _, c := range []struct{ file, text, good, bad string }{
 		{"a.yaml", curing + "spec: {agent: a, @: 2}", "maxAttempts", "max_attempts"},
 		{"a.yaml", curing + "spec: {agent: a, maxAttempts: @}", "2", "two"},
+		{"a.yaml", curing + "spec: {agent: a, maxAttempts: '@'}", "${tries}", "$tries"},
 		{"a.yaml", curing + "spec: {@: a}", "agent", "queue"},
 		{"a.yaml", model + "spec: {provider: @}", "echo", "ecco"},
 		{"a.yaml", model + "spec: {apiKey: @}", "{env: KEY}", "literal"},

@@ -1,7 +1,11 @@
 apiVersion: leather/v1
 kind: Curing
 metadata: {name: triage}
-spec: {agent: sorter, queue: inbox, output: {queue: labelled}}
+spec:
+  queue: inbox
+  agent: sorter
+  output:
+    - {type: queue, queue: labelled, text: "An issue about ${product}: {{output}}"}
 ---
 apiVersion: leather/v1
 kind: Curing

@@ -1,0 +1,14 @@
+description: Failed work is put right and requeued.
+values:
+  attempts:
+    description: How often an item is tried before it becomes a dead letter.
+    default: 2
+  endpoint:
+    description: The address of the model's server, such as http://localhost:11434 for Ollama.
+    default: ""
+  model:
+    description: The id of a model on that server, such as qwen3:4b.
+    default: ""
+  provider:
+    description: The API that the server speaks, if it is not OpenAI's, such as anthropic.
+    default: ""

@@ -1,0 +1,11 @@
+description: Two prompts are compared on 108 short texts.
+values:
+  endpoint:
+    description: The address of the model's server, such as http://localhost:11434 for Ollama.
+    default: ""
+  model:
+    description: The id of a model on that server, such as qwen3:4b.
+    default: ""
+  provider:
+    description: The API that the server speaks, if it is not OpenAI's, such as anthropic.
+    default: ""
