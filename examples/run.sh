@@ -21,7 +21,7 @@ rm -rf .state
 for setting in $(env | sed -n 's/^\(LEATHER_[A-Z_]*\)=.*/\1/p') $(grep -rhoE 'env: ?[A-Z0-9_]+' . | sed 's/env: *//'); do
 	unset "$setting"
 done
-export HOME="$scratch" GIT_AUTHOR_NAME=example GIT_COMMITTER_NAME=example EMAIL=example@example.com
+export HOME="$scratch" LEATHER_LOG_LEVEL=error GIT_AUTHOR_NAME=example GIT_COMMITTER_NAME=example EMAIL=example@example.com
 
 # enter COMMAND prints a command and runs it. If it starts a server, that gets the time to start that a person would give it.
 enter() {
