@@ -83,7 +83,7 @@ export async function flow({ params }) {
   const title = 'Flow';
   const about = 'Where work comes in, what it waits for, and where it goes.';
   if (nodes.length === 0) {
-    return [heading(title, { about }), attention(elsewhere), empty('Nothing flows yet', 'Apply a directory with a Curing, a Lifecycle, a Worker or a Webhook. To write one to start from:', 'leather init')];
+    return [heading(title, { about }), attention(elsewhere), empty('Nothing flows yet', 'Apply a directory with a Curing, a Lifecycle, a Worker or a Webhook. To write one to start from:', 'leather init my-agents')];
   }
   return [
     heading(title, { about, actions: filters(search('q', 'Find a pipeline'), choice('state', 'State', 'All pipelines', [['trouble', 'Needs attention']])) }),
