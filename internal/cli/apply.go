@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leather/api"
+	"leather/internal/cli/diff"
 	"leather/internal/cli/output"
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
@@ -23,11 +24,13 @@ type applyFlags struct {
 	paths       []string
 	prune, wait bool
 	wire.Apply
+	// followed are the Sources whose resources the request holds.
+	followed []api.Ref
 }
 
 func (a *applyFlags) addFlags(cmd *cobra.Command) {
 	addFileFlag(cmd, &a.paths, fileUsage)
-	cmd.Flags().BoolVar(&a.prune, "prune", false, "Delete what the directory applied before and no longer declares.")
+	cmd.Flags().BoolVar(&a.prune, "prune", false, "Delete what the directory applied before and no longer declares. A Source goes by its own prune.")
 	cmd.Flags().BoolVar(&a.AllowEmpty, "allow-empty", false, "Prune even if the directory declares nothing at all.")
 	cmd.Flags().BoolVar(&a.Force, "force", false, "Take resources that a watched source or another workspace still declares.")
 }
@@ -91,6 +94,8 @@ type applier struct {
 	streams *output.Streams
 	files   fileReader
 	conn    connector
+	// fetch is set for a dry run that also covers what the server would fetch for git Sources.
+	fetch bool
 }
 
 func newApplier(e *env) applier {
@@ -102,7 +107,7 @@ func (p applier) apply(ctx context.Context, a *applyFlags) (c *client.Client, re
 	if len(a.paths) == 0 {
 		return nil, result, usagef("give the files with -f DIR, -f FILE or -f -")
 	}
-	sources := p.files.read(a.paths)
+	sources := p.read(ctx, a.paths)
 	empty := len(objectsOf(sources)) == 0 && !a.prune && !a.Watch
 	need := creating
 	if a.DryRun || empty || failed(sources) {
@@ -116,23 +121,25 @@ func (p applier) apply(ctx context.Context, a *applyFlags) (c *client.Client, re
 		return nil, result, err
 	}
 	for _, s := range sources {
-		declared := wire.Declared{Owner: s.owner, Prune: a.prune && !s.single, Followed: s.of != nil}
+		owner, encode := s.onServer(known)
+		declared := wire.Declared{Owner: owner, Prune: a.prune && !s.single, Followed: s.of != nil}
 		switch {
 		case declared.Followed && isSuspended(s.of, known):
 			p.streams.Warn(s.of.Ref().String() + " is suspended, so its resources are left as they are")
 			continue
 		case declared.Followed:
 			declared.Prune = *s.of.Spec.Prune && (len(s.Objects) > 0 || a.AllowEmpty)
+			a.followed = append(a.followed, s.of.Ref())
 		case a.Watch:
 			declared.Values = p.files.values.byName(s.owner)
 		}
 		if declared.Prune {
-			maps.DeleteFunc(known, func(_ api.Ref, obj api.Object) bool { return obj.Head().Origin.Owner == s.owner })
+			maps.DeleteFunc(known, func(_ api.Ref, obj api.Object) bool { return obj.Head().Origin.Owner == owner })
 		} else if a.prune && !declared.Followed {
 			p.streams.Warn(s.owner + " is not a directory, so nothing is pruned for it")
 		}
 		for _, obj := range s.Objects {
-			data, err := json.Marshal(obj)
+			data, err := encode(obj)
 			if err != nil {
 				return nil, result, fmt.Errorf("%s: %w", obj.Ref(), err)
 			}
@@ -153,6 +160,28 @@ func (p applier) apply(ctx context.Context, a *applyFlags) (c *client.Client, re
 	}
 	result, err = c.Apply(ctx, a.Apply)
 	return c, result, err
+}
+
+func (p applier) read(ctx context.Context, paths []string) []source {
+	if p.fetch {
+		return p.files.readWhole(ctx, paths)
+	}
+	sources := p.files.read(paths)
+	for _, s := range sources {
+		for _, declared := range gitSources(s) {
+			s.noteUnfollowed(declared, "a server fetches its repository")
+		}
+	}
+	return sources
+}
+
+// onServer returns the owner of a source, and how to encode its resources. Fetched files stand for the server's own checkout.
+func (s source) onServer(stored api.Set) (owner string, encode func(api.Object) (json.RawMessage, error)) {
+	if s.checkout == nil {
+		return s.owner, func(obj api.Object) (json.RawMessage, error) { return json.Marshal(obj) }
+	}
+	fetched := diff.Fetched(s.checkout.of, s.checkout.top, stored)
+	return fetched.OnServer(s.owner), fetched.Encode
 }
 
 // isSuspended reports whether a Source is so by its file, or by leather suspend.

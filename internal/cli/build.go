@@ -19,18 +19,19 @@ func buildCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "build -f DIR|FILE|-",
 		Short: "Print the resources that files come to, after values, patches and prefixes",
-		Long: "Print the resources that files come to, as manifests. In the place of a Source with a path stand\n" +
+		Long: "Print the resources that files come to, as manifests. In the place of a Source stand\n" +
 			"its resources, after its values, patches and prefix. It needs no store or server.",
 		Example: "leather build -f machines/laptop\nleather build -f packs/triage --set repo=acme/site",
 		Args:    noArgsButFiles,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if len(paths) == 0 {
 				return usagef("give the files with -f DIR, -f FILE or -f -")
 			}
-			return build(e.streams, e.files().read(paths), e.settings.WorkDir)
+			return build(e.streams, e.files().readWhole(cmd.Context(), paths), e.settings.WorkDir)
 		},
 	}
 	addFileFlag(cmd, &paths, fileUsage)
+	addGitLoginFlag(cmd)
 	return cmd
 }
 

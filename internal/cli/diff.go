@@ -62,11 +62,13 @@ The exit code is 0 for nothing, 1 for something and 2 for an error.`,
 			}
 			d.streams, d.settings, d.secrets = e.streams, e.settings, e.secrets
 			d.applier = newApplier(e)
+			d.applier.fetch = true
 			d.runtimes = e.runtimes()
 			return d.run(cmd.Context())
 		},
 	}
 	d.addFlags(cmd)
+	addGitLoginFlag(cmd)
 	cmd.Flags().IntVar(&d.replay, "replay", 0, "Run each changed agent on its last `N` inputs. It calls the model, and no tool.")
 	cmd.Flags().StringVarP(&d.format, "output", "o", "text", "The `FORMAT`: text, or markdown for a pull-request comment.")
 	return cmd
@@ -90,6 +92,7 @@ func (d *differ) run(ctx context.Context) (err error) {
 	}
 	in := diff.Input{
 		Stored: d.stored, Changes: result.Changes, Model: d.settings.Model(), Defaults: d.settings.AgentDefaults(), Now: time.Now(),
+		Followed: d.followed,
 	}
 	for _, q := range queues.Items {
 		in.Queues = append(in.Queues, q.(*api.Queue))

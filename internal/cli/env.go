@@ -27,6 +27,8 @@ type env struct {
 	closers  closerList
 	// values are those of --values and --set.
 	values givenValues
+	// gitLogin is set by --git-login.
+	gitLogin bool
 	// timeout is a --timeout that limits the wait for a starting server, or 0.
 	timeout time.Duration
 	// started is set once flags and arguments have been accepted.
@@ -38,7 +40,7 @@ func (e *env) connector() connector {
 }
 
 func (e *env) files() fileReader {
-	return fileReader{streams: e.streams, settings: e.settings, values: e.values}
+	return fileReader{streams: e.streams, settings: e.settings, values: e.values, gitLogin: e.gitLogin, closers: &e.closers}
 }
 
 func (e *env) stores() storeOpener {
@@ -83,6 +85,7 @@ func (e *env) start(cmd *cobra.Command, args []string) (err error) {
 	if cmd.Annotations[ownWarnings] == "" {
 		e.streams.Warn(e.settings.Warnings...)
 	}
+	e.gitLogin, _ = cmd.Flags().GetBool(gitLoginFlag) // It is false for a command without the flag.
 	e.values, err = readValues(e.streams, cmd, args)
 	return err
 }

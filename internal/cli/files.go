@@ -25,6 +25,8 @@ type source struct {
 	single bool
 	// of is the Source whose resources these are, or nil for a -f.
 	of *api.Source
+	// checkout is where the files lie if they have been fetched, or nil.
+	checkout *checkout
 }
 
 func addFileFlag(cmd *cobra.Command, paths *[]string, usage string) {
@@ -40,10 +42,15 @@ type fileReader struct {
 	settings *config.Settings
 	// values are those of --values and --set.
 	values givenValues
+	// gitLogin lets a fetch use the credentials of the user. closers remove what has been fetched.
+	gitLogin bool
+	closers  *closerList
 }
 
-// read loads each -f once, and then the Sources that they lead to. It reports a name that two of them declare.
-func (r fileReader) read(paths []string) (sources []source) {
+// read loads each -f once, and then the Sources with a path that they lead to. It reports a name that two of them declare.
+func (r fileReader) read(paths []string) []source { return markDuplicates(r.readLocal(paths)) }
+
+func (r fileReader) readLocal(paths []string) (sources []source) {
 	var loader load.Loader
 	for _, path := range paths {
 		s := source{owner: api.OwnerStdin, single: true}
@@ -69,7 +76,11 @@ func (r fileReader) read(paths []string) (sources []source) {
 		}
 		sources = append(sources, s)
 	}
-	sources = withFollowed(sources)
+	return withFollowed(sources)
+}
+
+// markDuplicates gives a source an error for each name that an earlier one declares.
+func markDuplicates(sources []source) []source {
 	declared := api.Set{}
 	for _, s := range sources {
 		for _, obj := range s.Objects {
@@ -92,12 +103,21 @@ func withFollowed(named []source) []source {
 	for _, s := range named {
 		for _, f := range s.Followed {
 			owner := plan.OwnerOf(f.Source)
-			if f.Result != nil && !slices.ContainsFunc(sources, func(other source) bool { return other.owner == owner }) {
+			switch {
+			case slices.ContainsFunc(sources, func(other source) bool { return other.owner == owner }):
+			case f.Result == nil:
+				s.noteUnfollowed(f.Source, f.WhyNot)
+			default:
 				sources = append(sources, source{Result: f.Result, owner: owner, of: f.Source})
 			}
 		}
 	}
 	return sources
+}
+
+// noteUnfollowed says that a command leaves out the resources of a Source.
+func (s source) noteUnfollowed(declared *api.Source, why string) {
+	s.Notes = append(s.Notes, fmt.Sprintf("%s is not followed: %s", declared.Ref(), why))
 }
 
 // readClassic loads the workspace that the classic settings name, with config.yaml's notifiers.
@@ -138,7 +158,9 @@ func report(streams *output.Streams, sources []source, more ...load.Problem) err
 		for _, note := range s.Notes {
 			fmt.Fprintln(streams.ErrOut, "note:", note)
 		}
-		problems = append(problems, s.Problems...)
+		// A fault of a pack that is installed twice is told once.
+		told := func(p load.Problem) bool { return slices.Contains(problems, p) }
+		problems = append(problems, slices.DeleteFunc(slices.Clone(s.Problems), told)...)
 	}
 	if n := printProblems(streams, append(problems, more...)); n > 0 {
 		return fmt.Errorf("found %s", output.Count(n, "error"))

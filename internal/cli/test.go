@@ -80,6 +80,7 @@ leather test --from-feedback sorter > agents/rated.jsonl`,
 		},
 	}
 	addFileFlag(cmd, &f.paths, fileUsage)
+	addGitLoginFlag(cmd)
 	flags := cmd.Flags()
 	flags.IntVar(&f.repeat, "repeat", 1, "Run each case `N` times, and give pass rates with their 95% intervals.")
 	flags.StringArrayVar(&f.against, "against", nil,
@@ -120,7 +121,7 @@ type tester struct {
 }
 
 func (t *tester) openDesign(ctx context.Context, paths []string) (*design, error) {
-	sources := t.files.read(paths)
+	sources := t.files.readWhole(ctx, paths)
 	if err := report(t.streams, sources); err != nil {
 		return nil, err
 	}

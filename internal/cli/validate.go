@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -9,7 +10,6 @@ import (
 	"leather/api"
 	"leather/internal/cli/output"
 	"leather/internal/legacy"
-	"leather/internal/spec/config"
 	"leather/internal/spec/load"
 )
 
@@ -28,18 +28,20 @@ func validateCommand(e *env) *cobra.Command {
 		Example:     "leather validate -f agents --strict\nleather validate --config config.yaml --tannery tannery.yaml",
 		Args:        noArgsButFiles,
 		Annotations: map[string]string{ownWarnings: "yes", helpSettings: classicPlaces},
-		RunE: func(*cobra.Command, []string) error {
-			return validate(e.streams, e.settings, e.files(), paths, strict)
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return validate(cmd.Context(), e.files(), paths, strict)
 		},
 	}
 	addFileFlag(cmd, &paths, fileUsage)
+	addGitLoginFlag(cmd)
 	cmd.Flags().BoolVar(&strict, "strict", false, "Fail on a warning too.")
 	return cmd
 }
 
 // validate checks the files of -f or, with none, the workspace that the settings name.
-func validate(streams *output.Streams, settings *config.Settings, files fileReader, paths []string, strict bool) error {
-	sources := files.read(paths)
+func validate(ctx context.Context, files fileReader, paths []string, strict bool) error {
+	streams, settings := files.streams, files.settings
+	sources := files.readWhole(ctx, paths)
 	var problems []load.Problem
 	warned := false
 	if len(paths) == 0 {

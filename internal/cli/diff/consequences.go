@@ -69,7 +69,7 @@ func (r *Report) explainKind(kind *api.Kind) {
 }
 
 func (r *Report) source(ref api.Ref) {
-	if r.after.Get(ref) != nil && r.edited[ref] && !r.togglesSuspension(ref) {
+	if r.after.Get(ref) != nil && r.edited[ref] && !r.togglesSuspension(ref) && !slices.Contains(r.followed, ref) {
 		r.warn(ref, "syncs anew; what it then applies is not shown here")
 	}
 }

@@ -19,6 +19,8 @@ import (
 type Input struct {
 	Stored  api.Set
 	Changes []wire.Change
+	// Followed are the Sources whose resources the changes cover.
+	Followed []api.Ref
 	// Queues are all the queues, declared or not, with their depths.
 	Queues []*api.Queue
 	// Model stands for Model/default where none is stored or declared.
@@ -42,6 +44,8 @@ type Report struct {
 	edited map[api.Ref]bool
 	// planned holds the resources that the dry run speaks of, changed or not.
 	planned map[api.Ref]bool
+	// followed are the Sources whose resources the dry run covers.
+	followed []api.Ref
 }
 
 type change struct {
@@ -70,7 +74,7 @@ func (c consequence) sentence(quote func(string) string) string {
 
 // Assess compares what is stored with what a dry run would leave.
 func Assess(in Input) (*Report, error) {
-	r := &Report{After: api.Set{}, edited: map[api.Ref]bool{}, planned: map[api.Ref]bool{}, now: in.Now}
+	r := &Report{After: api.Set{}, edited: map[api.Ref]bool{}, planned: map[api.Ref]bool{}, now: in.Now, followed: in.Followed}
 	before := api.Set{}
 	maps.Copy(before, in.Stored)
 	maps.Copy(r.After, in.Stored)

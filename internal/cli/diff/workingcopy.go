@@ -65,6 +65,21 @@ func WorkingCopies(ctx context.Context, dir string, stored api.Set) (copies []Wo
 	return copies
 }
 
+// Fetched returns the copy of a Source whose repository has been checked out at top.
+func Fetched(s *api.Source, top string, stored api.Set) WorkingCopy {
+	c := WorkingCopy{Source: s, Dir: filepath.Join(top, s.Spec.Git.Path), top: top}
+	c.findOwned(stored)
+	return c
+}
+
+// OnServer returns where the server has a path of the copy. Any other text stays as it is.
+func (c *WorkingCopy) OnServer(path string) string {
+	if c.serverTop == "" || !within(c.top, path) {
+		return path
+	}
+	return c.serverTop + strings.TrimPrefix(path, c.top)
+}
+
 func gitIn(ctx context.Context, dir string, args ...string) (string, bool) {
 	var out strings.Builder
 	err := proc.Run(ctx, proc.Command{Path: "git", Args: append([]string{"-C", dir}, args...), Stdout: &out})

@@ -78,7 +78,7 @@ func Pin(ctx context.Context, stateDir, dir, commit string) (move func(path stri
 		return func(path string) string { return path }, nil
 	}
 	name, _, _ := strings.Cut(rest, "/")
-	r := Repo{filepath.Join(home(stateDir), name)}
+	r := Repo{dir: filepath.Join(home(stateDir), name)}
 	unlock, err := r.lock(ctx, "trees")
 	if err != nil {
 		return nil, err

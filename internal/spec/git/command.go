@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"leather/api"
 	"leather/internal/base/proc"
 	"leather/internal/base/textx"
 )
@@ -35,8 +34,7 @@ func (r Repo) run(ctx context.Context, tree string, args ...string) (string, err
 	defer stop(nil)
 	cmd := proc.Command{Path: "git", Args: slices.Concat(settings, args)}
 	cmd.Dir = r.dir
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_DIR="+r.cache(), "LC_ALL=C",
-		"GIT_ALLOW_PROTOCOL="+strings.Join(api.GitSchemes, ":"),
+	cmd.Env = append(r.environment(), "GIT_DIR="+r.cache(), "LC_ALL=C",
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
 	if tree != "" {
 		cmd.Dir = tree

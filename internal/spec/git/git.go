@@ -23,11 +23,14 @@ import (
 )
 
 // Repo is this machine's copy of one Source's repository.
-type Repo struct{ dir string }
+type Repo struct {
+	dir       string
+	anonymous bool
+}
 
 // Open returns the copy that a Source has, or will have, in a state directory.
 func Open(stateDir, source string) Repo {
-	return Repo{filepath.Join(home(stateDir), url.PathEscape(source))}
+	return Repo{dir: filepath.Join(home(stateDir), url.PathEscape(source))}
 }
 
 func home(stateDir string) string {
@@ -45,6 +48,9 @@ var commitID = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 
 // Fetch brings a branch, tag or commit into the cache, and returns its commit. An empty ref is the default branch.
 func (r Repo) Fetch(ctx context.Context, remote, ref string) (commit string, err error) {
+	if r.anonymous && overSSH(remote) {
+		return "", errNeedsLogin
+	}
 	unlock, err := r.lock(ctx, "fetch")
 	if err != nil {
 		return "", err

@@ -47,11 +47,15 @@ func (l *Loader) path(key, path string, given []pack.Value) *Result {
 		r.Dirs = []string{cmp.Or(found.dir, filepath.Dir(path))}
 		return r.refuse(path, problems...)
 	}
-	values = l.stableValues(key, values)
-	return l.scan(key, func(s *scan) {
+	values, last := l.stableValues(key, values)
+	r := l.scan(key, func(s *scan) {
 		s.values = values
 		s.path(path, found.dir)
 	})
+	if values == nil && last != nil {
+		return r.withoutPack(path, last)
+	}
+	return r
 }
 
 // path reads a directory or a file. packDir is the pack that it is or lies in, or "".

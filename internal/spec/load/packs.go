@@ -81,16 +81,34 @@ func (p foundPack) resolve(path string, given []pack.Value) (*pack.Values, []Pro
 }
 
 // stableValues returns the same pointer for as long as the values under a key are the same, so that no file is parsed again.
-func (l *Loader) stableValues(key string, values *pack.Values) *pack.Values {
+// last is what the key had when it was last a pack, or nil.
+func (l *Loader) stableValues(key string, values *pack.Values) (stable, last *pack.Values) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if values == nil {
+		return nil, l.values[key]
+	}
 	if l.values == nil {
 		l.values = map[string]*pack.Values{}
 	}
 	if !reflect.DeepEqual(l.values[key], values) {
 		l.values[key] = values
 	}
-	return l.values[key]
+	return l.values[key], l.values[key]
+}
+
+// withoutPack refuses a path that has lost its pack.yaml while a file still uses one of its values.
+// Editors and git remove a file for a moment, and a script would then run with an empty ${name}.
+func (r *Result) withoutPack(path string, last *pack.Values) *Result {
+	for _, file := range r.Files {
+		in := include{path: file}
+		data, _, _ := in.read() // The scan reports a file that cannot be read.
+		if name, line := last.FirstUse(string(data)); name != "" {
+			message := "${" + name + "} has no value, as the " + pack.FileName + " that declared it is gone"
+			return r.refuse(path, Problem{File: file, Line: line, Message: message})
+		}
+	}
+	return r
 }
 
 // refuse turns r into the result of a path that cannot be used at all. What the path declared keeps its last good spec.

@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,6 +37,10 @@ func (s declaredSource) problem(field, format string, args ...any) Problem {
 	p := Problem{Key: strings.TrimPrefix(field, "spec."), Message: fmt.Sprintf(format, args...)}
 	p.File, p.Line = s.place(field)
 	return p
+}
+
+func (s declaredSource) isRelative() bool {
+	return !filepath.IsAbs(s.Spec.Path) && !strings.HasPrefix(s.Spec.Path, "~")
 }
 
 func (s declaredSource) values() (values []pack.Value) {

@@ -19,11 +19,12 @@ import (
 // maxSources bounds those that one path leads to, as each may declare several more.
 const maxSources = 1000
 
-// Followed is a Source that files declare, and that a server syncs by itself.
+// Followed is a Source with a path that files declare, and that a server syncs by itself.
 type Followed struct {
 	Source *api.Source
-	// Result is what it declares. It is nil for a repository, and for a path that this machine does not have.
+	// Result is what it declares. If that is nil, WhyNot says why its path has not been read.
 	*Result
+	WhyNot string
 }
 
 // Tree is [Loader.Path], and also reads the Sources that the files declare, and theirs.
@@ -48,7 +49,7 @@ func (l *Loader) Source(s *api.Source, repository string) *Result {
 // Follow reads the Sources that r declares, where r comes from no path.
 func (l *Loader) Follow(r *Result) *Result {
 	t := &tree{loader: l}
-	t.followAll(level{result: r}, false)
+	t.followAll(level{result: r, source: declaredSource{Source: &api.Source{}}})
 	return t.finish(r)
 }
 
@@ -97,7 +98,7 @@ func (t *tree) read(key, path string, values []pack.Value, s declaredSource) *Re
 	t.paths = append(t.paths, path)
 	here := level{key: key, path: path, source: s, result: r}
 	here.adapted = s.Spec.Rewrites() || len(t.above) > 0 && t.above[len(t.above)-1].adapted
-	refused := t.followAll(here, here.adapted)
+	refused := t.followAll(here)
 	// A prefix goes by all the names, so with some of them unknown the references would lead astray.
 	if refused || here.adapted && len(r.Errors()) > 0 {
 		return r.refuse(path)
@@ -122,59 +123,112 @@ func (r *Result) adapt(s declaredSource) (problems []Problem) {
 }
 
 // followAll reads the Sources of a level. It reports whether one of them keeps the whole level from being used.
-func (t *tree) followAll(here level, adapted bool) (refused bool) {
+func (t *tree) followAll(here level) (refused bool) {
 	t.above = append(t.above, here)
 	defer func() { t.above = t.above[:len(t.above)-1] }()
 	r := here.result
 	faults := len(r.Errors())
 	for _, obj := range slices.Clone(r.Objects) {
-		if s, ok := obj.(*api.Source); ok {
-			t.follow(here, declaredSource{Source: s, decl: r.decls[s.Ref()]}, adapted)
+		if s, ok := obj.(*api.Source); ok && s.Spec.Path != "" {
+			t.follow(here, declaredSource{Source: s, decl: r.decls[s.Ref()]})
 		}
 	}
 	return len(r.Errors()) > faults
 }
 
-func (t *tree) follow(here level, s declaredSource, adapted bool) {
-	r, path := here.result, SourcePath(s.Source)
-	if s.Spec.Path == "" {
-		if s.Spec.Git != nil && !adapted {
-			t.followed = append(t.followed, Followed{Source: s.Source})
-		}
+// follow reads the path of a Source, as a part of the level that declares it or as a result of its own.
+func (t *tree) follow(here level, s declaredSource) {
+	path := SourcePath(s.Source)
+	if t.climbs(here, s, path) || !t.reaches(here, s, path) {
 		return
 	}
-	relative := !filepath.IsAbs(s.Spec.Path) && !strings.HasPrefix(s.Spec.Path, "~")
-	outside := t.repository != "" && (!relative || !within(t.repository, path))
-	_, err := os.Stat(path)
-	missing := errors.Is(err, fs.ErrNotExist)
-	needed := adapted || s.Spec.Adapts() && (relative || t.repository != "")
-	switch {
-	case outside && (relative || needed):
-		r.Problems = append(r.Problems, s.problem("spec.path", "must be a relative path that stays inside the repository"))
-	case outside, missing && !needed:
-		t.followed = append(t.followed, Followed{Source: s.Source})
-	case missing:
-		r.Dirs = append(r.Dirs, filepath.Dir(path))
-		r.Problems = append(r.Problems, s.problem("spec.path", "%s does not exist", path))
-	case !adapted && !s.Spec.Adapts() && watchesItself(here.path, path):
-	case t.closesCycle(s, path):
-	case len(t.paths) > maxSources:
-		r.Problems = append(r.Problems, s.problem("spec.path", "the files lead to more Sources than the limit of %d", maxSources))
-	case adapted || t.repository != "" && (s.Spec.Adapts() || PackOf(path) != nil):
-		r.include(s, t.read(here.key+"\x00"+s.Name, path, s.values(), s))
-	default:
-		// A Source comes before those that it declares.
-		i := len(t.followed)
-		t.followed = append(t.followed, Followed{Source: s.Source})
-		result := t.read(here.key+"\x00"+s.Name, path, s.values(), s)
-		t.followed[i].Result = result
+	if !here.adapted && !s.Spec.Adapts() && t.watchesItself(here, s, path) {
+		return
 	}
+	if t.closesCycle(s, path) {
+		return
+	}
+	if len(t.paths) > maxSources {
+		here.fail(s, "the files lead to more Sources than the limit of %d", maxSources)
+		return
+	}
+	key := here.key + "\x00" + s.Name
+	landsWithCommit := t.repository != "" && (s.Spec.Adapts() || PackOf(path) != nil)
+	if here.adapted || landsWithCommit {
+		here.result.include(s, t.read(key, path, s.values(), s))
+		return
+	}
+	// A Source comes before those that it declares.
+	i := len(t.followed)
+	t.followed = append(t.followed, Followed{Source: s.Source})
+	result := t.read(key, path, s.values(), s)
+	t.followed[i].Result = result
 }
 
-// watchesItself reports whether a Source only says how to watch the directory that is being read, or the one around that file.
-func watchesItself(reading, watched string) bool {
-	info, err := os.Stat(reading)
-	return sameFile(reading, watched) || err == nil && !info.IsDir() && within(watched, reading)
+// fail gives the level an error in the path of a Source.
+func (l level) fail(s declaredSource, format string, args ...any) {
+	l.result.Problems = append(l.result.Problems, s.problem("spec.path", format, args...))
+}
+
+// passOver lists a Source whose path is not read.
+func (t *tree) passOver(s declaredSource, why string) {
+	t.followed = append(t.followed, Followed{Source: s.Source, WhyNot: why})
+}
+
+// reaches reports whether the path of a Source can be read. If not, that is an error unless only a server may have the path.
+func (t *tree) reaches(here level, s declaredSource, path string) bool {
+	relative := s.isRelative()
+	needed := here.adapted || s.Spec.Adapts() && (relative || t.repository != "")
+	if t.repository != "" && (!relative || !within(t.repository, path)) {
+		if relative || needed {
+			here.fail(s, "must be a relative path that stays inside the repository")
+		} else {
+			t.passOver(s, path+" lies outside the repository")
+		}
+		return false
+	}
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	switch {
+	case needed:
+		here.result.Dirs = append(here.result.Dirs, filepath.Dir(path))
+		here.fail(s, "%s does not exist", path)
+	case relative:
+		warning := s.problem("spec.path", "%s does not exist, so %s is not followed", path, s.Ref())
+		warning.Warning = true
+		here.result.Problems = append(here.result.Problems, warning)
+	default:
+		t.passOver(s, path+" does not exist on this machine")
+	}
+	return false
+}
+
+// climbs reports whether a Source has led to its own file, where its relative path now starts elsewhere. That is an error,
+// as each reading would move the path on: one of .. would end at the top of the file system.
+func (t *tree) climbs(here level, s declaredSource, path string) bool {
+	first := here.source
+	same := first.Name == s.Name && first.Origin.File == s.Origin.File && first.Spec.Path == s.Spec.Path
+	if !same || path == here.path {
+		return false
+	}
+	here.fail(s, "is a cycle: %s holds this file, and from there %s leads on to %s; move the file out, or give an absolute path",
+		here.path, s.Spec.Path, path)
+	return true
+}
+
+// watchesItself reports whether a Source only says how to watch the files that are being read, or a directory around them.
+func (t *tree) watchesItself(here level, s declaredSource, watched string) bool {
+	if sameFile(here.path, watched) {
+		return true
+	}
+	// A relative path around a directory is read, to find out whether it climbs.
+	info, err := os.Stat(here.path)
+	if err != nil || !within(watched, here.path) || info.IsDir() && s.isRelative() {
+		return false
+	}
+	t.passOver(s, "it watches all of "+watched+", so name that with -f")
+	return true
 }
 
 func sameFile(a, b string) bool {

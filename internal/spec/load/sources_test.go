@@ -1,6 +1,7 @@
 package load_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -103,4 +104,49 @@ func TestEditorServersAreReadOnlyWhenNamed(t *testing.T) {
 	key, err := load.Literal(spec.Env["API_KEY"].Secret.At)
 	must(t, err)
 	same(t, "sk-0123456789", key)
+}
+
+func TestSourceThatLeadsToItsOwnFileDoesNotClimb(t *testing.T) {
+	for _, more := range []string{"", "\n  namePrefix: a-"} {
+		dir := write(t, t.TempDir(), files{"top/work/sources/s.yaml": manifest("Source", "self", "\n  path: .."+more)})
+		r := new(load.Loader).Tree(filepath.Join(dir, "top/work/sources"))
+		same(t, []string{filepath.Join(dir, "top/work/sources"), filepath.Join(dir, "top/work")}, r.Paths)
+		wantError(t, r.Followed[0].Result, dir, "is a cycle")
+	}
+}
+
+func TestSourceMayWatchTheDirectoryAroundItsOwn(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, files{"sources/s.yaml": manifest("Source", "self", "\n  path: "+dir), "stages.yaml": twoStages})
+	r := new(load.Loader).Tree(filepath.Join(dir, "sources"))
+	same(t, 1, len(r.All()))
+	same(t, "it watches all of "+dir+", so name that with -f", r.Followed[0].WhyNot)
+	watched := new(load.Loader).Source(get[*api.Source](t, r, api.KindSource, "self"), "")
+	same(t, []string(nil), lines(dir, watched.Problems))
+	same(t, 3, len(watched.Objects))
+}
+
+func TestMisspeltPathOfASourceIsAWarning(t *testing.T) {
+	dir := write(t, t.TempDir(), files{"s.yaml": manifest("Source", "s", "\n  path: agnets")})
+	r := new(load.Loader).Tree(dir)
+	same(t, 1, len(r.Problems))
+	same(t, true, r.Problems[0].Warning)
+	same(t, filepath.Join(dir, "agnets")+" does not exist, so source/s is not followed", r.Problems[0].Message)
+}
+
+func TestPackThatLosesItsDeclarationKeepsItsResources(t *testing.T) {
+	clean := func(script string) string {
+		return manifest("Curing", "clean", "\n  queue: q\n  steps:\n  - run: "+script)
+	}
+	dir := write(t, t.TempDir(), files{"pack.yaml": "values: {sub: {default: old}}", "c.yaml": clean("ls data/${sub}")})
+	var loader load.Loader
+	same(t, 1, len(loader.Path(dir).Objects))
+	must(t, os.Remove(filepath.Join(dir, "pack.yaml")))
+	for range 2 {
+		r := loader.Path(dir)
+		wantError(t, r, dir, "${sub} has no value, as the pack.yaml that declared it is gone")
+		same(t, true, len(r.Objects) == 0 && r.Broken[dir] != "")
+	}
+	write(t, dir, files{"c.yaml": clean("ls ${HOME}")})
+	same(t, "ls ${HOME}", get[*api.Curing](t, loader.Path(dir), api.KindCuring, "clean").Spec.Steps[0].Run.String())
 }

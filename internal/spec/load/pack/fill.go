@@ -42,6 +42,20 @@ func (v *Values) Filler(text string, r *node.Report) *Filler {
 	return &Filler{values: v, report: r, lines: strings.Split(text, "\n"), written: map[*yaml.Node]string{}}
 }
 
+// FirstUse returns the first of these values that a text uses, and its line. The name is "" if it uses none.
+func (v *Values) FirstUse(text string) (name string, line int) {
+	for _, at := range placeholder.FindAllStringIndex(text, -1) {
+		m := wellFormed.FindStringSubmatch(text[at[0]:at[1]])
+		if m == nil {
+			continue
+		}
+		if _, declared := v.declared[m[1]]; declared {
+			return m[1], 1 + strings.Count(text[:at[0]], "\n")
+		}
+	}
+	return "", 0
+}
+
 // Fill replaces the placeholders in all values under n, and reports whether the file is still free of errors.
 func (f *Filler) Fill(n *yaml.Node) bool {
 	if f == nil {
