@@ -40,6 +40,8 @@ type Result struct {
 	Empty []string
 	// Notes say what was passed over that a user may expect to be read.
 	Notes []string
+	// PassedOver are the packs below the directory that no Source names.
+	PassedOver []string
 	// Followed are the Sources with a path that the files lead to, each before those that it declares, and Paths all that
 	// were read for them. Only [Loader.Tree] and its like set these.
 	Followed []Followed

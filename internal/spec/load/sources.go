@@ -85,6 +85,7 @@ func (t *tree) finish(r *Result) *Result {
 	for _, result := range r.All() {
 		for _, dir := range result.packs {
 			if !slices.ContainsFunc(t.paths, func(path string) bool { return within(dir, path) }) {
+				result.PassedOver = append(result.PassedOver, dir)
 				result.Notes = append(result.Notes, dir+" is passed over: it is a pack, so name it with -f or in a Source")
 			}
 		}

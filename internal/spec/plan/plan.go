@@ -39,6 +39,8 @@ type Request struct {
 	Held map[api.Ref]string
 	// Gated maps those of Objects whose spec may not change now to the reason. An Agent among them is not created either.
 	Gated map[api.Ref]string
+	// PassedOver are packs that nothing reads. What one declared before it became a pack keeps its last good spec.
+	PassedOver []string
 	// Commit is where a git Source read Objects.
 	Commit string
 	// Others holds what other Sources declare now, by owner, as far as that is known. A resource
@@ -294,7 +296,13 @@ func (p *planner) fault(stored api.Object) string {
 	if reason := cmp.Or(p.Held[stored.Ref()], p.Gated[stored.Ref()]); reason != "" {
 		return reason
 	}
-	for path := stored.Head().Origin.File; ; path = filepath.Dir(path) {
+	origin := stored.Head().Origin
+	for _, pack := range p.PassedOver {
+		if origin.Via == "" && within(origin.File, pack) {
+			return pack + " has become a pack; name it in a Source, or remove its resources with leather delete"
+		}
+	}
+	for path := origin.File; ; path = filepath.Dir(path) {
 		if fault, broken := p.Broken[path]; broken {
 			return fault
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"leather/api"
+	"leather/internal/spec/load"
 	"leather/internal/spec/plan"
 	"leather/store"
 )
@@ -69,6 +70,15 @@ func (peers Peers) declaredByOthers(ctx context.Context, self Follower, since ti
 	}
 	asking.Wait()
 	return others
+}
+
+// addFollowed adds what the Sources among the files declare. One that is new has no follower to ask yet.
+func addFollowed(others map[string]api.Set, result *load.Result) {
+	for _, f := range result.Followed {
+		if f.Result != nil {
+			others[plan.OwnerOf(f.Source)] = api.NewSet(f.Objects...)
+		}
+	}
 }
 
 func prunes(p *plan.Plan) bool {

@@ -152,8 +152,12 @@ func (s *Syncer) declaredIn(file string) bool {
 	if s.applied == nil {
 		return false
 	}
-	_, held := s.applied.Broken[file]
-	return held || slices.ContainsFunc(s.applied.Objects, func(obj api.Object) bool { return obj.Head().Origin.File == file })
+	for broken := range s.applied.Broken {
+		if strings.HasPrefix(file+"/", broken+"/") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.applied.Objects, func(obj api.Object) bool { return obj.Head().Origin.File == file })
 }
 
 // unconfirmed is the removals and faults that a plan held, and when they were first seen.
@@ -190,11 +194,13 @@ func (s *Syncer) apply(ctx context.Context, result *load.Result, thorough bool, 
 	req := s.request
 	req.Objects, req.Broken, req.Held, req.Gated = result.Objects, result.Broken, result.Held, result.Gated
 	req.Files = s.directoryFiles(result)
+	req.PassedOver = result.PassedOver
 	req.Force = s.Force && !s.running
 	req.Starting = req.Transient && !s.running
 	d, err := s.write(ctx, req, result, thorough)
 	if err == nil && d.askPeers {
 		req.Others = s.peers.declaredByOthers(ctx, s, time.Now())
+		addFollowed(req.Others, result)
 		d, err = s.write(ctx, req, result, thorough)
 	}
 	if d.wait > 0 {

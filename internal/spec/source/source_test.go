@@ -267,3 +267,47 @@ func TestADeletedSourceAppliesNoMoreCommits(t *testing.T) {
 	push()
 	f.equal(0, len(f.prompts()))
 }
+
+func (f *fixture) write(dir, name, text string) {
+	f.Helper()
+	f.check(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+}
+
+const innerSource = "apiVersion: leather/v1\nkind: Source\nmetadata: {name: inner}\nspec: "
+
+func TestADirectoryThatBecomesAPackAndThenASourceKeepsItsResources(t *testing.T) {
+	f := setup(t)
+	s, dir := f.follow("site")
+	sub := filepath.Join(dir, "sub")
+	f.check(os.Mkdir(sub, 0o700))
+	f.writeAgent(dir, "a", "one")
+	f.writeAgent(sub, "b", "two")
+	s.Sync(t.Context())
+	uid := f.head(agentRef("b")).UID
+
+	f.write(sub, "pack.yaml", "values: [")
+	s.Sync(t.Context())
+	f.equal(true, strings.Contains(f.head(agentRef("b")).Origin.SyncError, "has become a pack"))
+
+	f.write(sub, "pack.yaml", "values: {who: {}}")
+	f.write(dir, "inner.yaml", innerSource+"{path: sub, values: {who: Ada}}")
+	s.Sync(t.Context())
+	inner, err := f.store.Read(t.Context()).Resource(api.Ref{Kind: api.KindSource, Name: "inner"})
+	f.check(err)
+	New(f.store, inner.(*api.Source), allow, f.followers, func() {}).Sync(t.Context())
+	b := f.head(agentRef("b"))
+	f.equal([]string{uid, "source:inner", ""}, []string{b.UID, b.Origin.Owner, b.Origin.SyncError})
+}
+
+func TestABlankFileIsASaveInProgressAfterItsDirectoryWasRefused(t *testing.T) {
+	f := setup(t)
+	s, dir := f.follow("site")
+	f.writeAgent(dir, "a", "one")
+	f.write(dir, "inner.yaml", innerSource+"{path: "+t.TempDir()+", namePrefix: x-}")
+	s.Sync(t.Context())
+	f.write(dir, "inner.yaml", innerSource+"{path: misspelt, namePrefix: x-}")
+	f.equal(1, len(s.Sync(t.Context()).Errors))
+	f.write(dir, "inner.yaml", "")
+	s.Sync(t.Context())
+	f.equal(true, strings.Contains(f.head(api.Ref{Kind: api.KindSource, Name: "inner"}).Origin.SyncError, "a save may be in progress"))
+}
