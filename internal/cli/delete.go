@@ -3,11 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"leather/internal/serve/client"
 	"leather/internal/serve/wire"
+	"leather/internal/spec/load"
 )
 
 func deleteCommand(e *env) *cobra.Command {
@@ -32,6 +36,9 @@ func deleteCommand(e *env) *cobra.Command {
 				return usagef("give either -f, or kinds and names")
 			}
 			sources := e.files().read(paths)
+			if !action.Prune {
+				sources = withinNamed(sources)
+			}
 			if err := report(e.streams, sources); err != nil {
 				return err
 			}
@@ -50,4 +57,14 @@ func deleteCommand(e *env) *cobra.Command {
 	cmd.Flags().BoolVar(&action.Prune, "prune", false, "With a Source, also delete the resources that it applied.")
 	cmd.Flags().BoolVar(&action.IgnoreNotFound, "ignore-not-found", false, "Only warn about what does not exist, as -f does.")
 	return cmd
+}
+
+// withinNamed leaves out the Sources whose files lie outside each -f, since deleting a Source leaves its resources.
+func withinNamed(sources []source) []source {
+	return slices.DeleteFunc(slices.Clone(sources), func(s source) bool {
+		holds := func(named source) bool {
+			return named.of == nil && strings.HasPrefix(load.SourcePath(s.of), named.owner+string(filepath.Separator))
+		}
+		return s.of != nil && !slices.ContainsFunc(sources, holds)
+	})
 }
