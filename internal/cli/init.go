@@ -13,11 +13,13 @@ import (
 	"leather/api"
 	"leather/internal/base/textx"
 	"leather/internal/cli/output"
+	"leather/internal/spec/load/pack"
 	"leather/manifests"
 )
 
 type initFlags struct {
 	template string
+	set      []string
 	standIn  bool
 	search   []string
 	// home and overwrite are for init without DIR.
@@ -31,7 +33,8 @@ func initCommand(e *env) *cobra.Command {
 		Use:   "init [DIR] [--template NAME]",
 		Short: "Write a workspace to start from",
 		Long: `Write a workspace that can be moved and committed: a Model, an agent, a curing, an eval and a README,
-or with --template one of the examples. If any of its files exists, nothing is written.
+or with --template one of the examples. Nothing is replaced: a .gitignore gains the lines that it lacks,
+the README is called README.leather.md if you have your own, and if another of its files exists, nothing is written.
 
 The Model is the one that the settings name, as --llm-endpoint and --model do. If they name none,
 init offers at a terminal the models of the servers that it finds, or asks for an endpoint.
@@ -39,10 +42,13 @@ In a script it asks nothing and contacts nothing, and a stand-in answers until y
 
 With neither DIR nor --template, it writes a config.yaml and one scheduled agent to --dir.`,
 		Example: "leather init my-agents\nleather init my-agents --llm-endpoint http://localhost:11434 --model qwen3:4b\n" +
-			"leather init --template invoices",
+			"leather init --template invoices --set csv=paid.csv",
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{noSettings: "yes", helpSettings: "model llm-endpoint llm-provider"},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(f.set) > 0 && !cmd.Flags().Changed("template") {
+				return usagef("--set gives a value to a template; name one with --template")
+			}
 			if len(args) == 0 && !cmd.Flags().Changed("template") {
 				if name := firstGiven(cmd, "stand-in", "search"); name != "" {
 					return usagef("--%s needs the directory to write, as in leather init my-agents", name)
@@ -51,6 +57,10 @@ With neither DIR nor --template, it writes a config.yaml and one scheduled agent
 					e.streams.Warnf("--%s is not written to config.yaml; it is for leather init DIR", name)
 				}
 				return initHome(e.streams, f.home, f.overwrite)
+			}
+			values, err := templateValues(cmd, f.set)
+			if err != nil {
+				return err
 			}
 			if err := f.check(cmd, args); err != nil {
 				return err
@@ -69,11 +79,12 @@ With neither DIR nor --template, it writes a config.yaml and one scheduled agent
 				streams: e.streams, settings: e.settings, secrets: e.secrets, standIn: f.standIn,
 				servers: serversToSearch(e.settings, f.search, cmd.Flags().Changed("search")),
 			}
-			return initWorkspace(ctx, e.streams, picker, cmp.Or(strings.Join(args, ""), f.template), f.template)
+			return initWorkspace(ctx, e.streams, picker, cmp.Or(strings.Join(args, ""), f.template), f.template, values)
 		},
 	}
 	cmd.Flags().StringVar(&f.template, "template", "",
 		"Start from the example of this `NAME`, which is also the default for DIR. A wrong name lists them.")
+	cmd.Flags().StringArrayVar(&f.set, "set", nil, "Write a default into the template's pack.yaml, as `NAME=VALUE`. Can be repeated.")
 	cmd.Flags().BoolVar(&f.standIn, "stand-in", false, "Ask nothing and name no model, whatever the settings say.")
 	cmd.Flags().StringSliceVar(&f.search, "search", nil, "The `URL`s at which to look for a model server. Default: the setting "+
 		"llm_endpoint, or else OLLAMA_HOST, or else the ports of Ollama, llama.cpp, LM Studio and vLLM on this machine.")
@@ -114,7 +125,9 @@ func firstGiven(cmd *cobra.Command, names ...string) string {
 }
 
 // initWorkspace writes a template to dir, or the starter if template is empty.
-func initWorkspace(ctx context.Context, streams *output.Streams, picker modelPicker, dir, template string) error {
+func initWorkspace(
+	ctx context.Context, streams *output.Streams, picker modelPicker, dir, template string, values []pack.Value,
+) error {
 	files, err := readStarter()
 	if template != "" {
 		files, err = readTemplate(template)
@@ -122,6 +135,10 @@ func initWorkspace(ctx context.Context, streams *output.Streams, picker modelPic
 	if err != nil {
 		return err
 	}
+	if err := files.setDefaults(values); err != nil {
+		return err
+	}
+	readme := files.placeReadme(dir)
 	// Nobody should answer questions only to be refused.
 	if err := files.checkRoom(dir); err != nil {
 		return err
@@ -134,19 +151,25 @@ func initWorkspace(ctx context.Context, streams *output.Streams, picker modelPic
 	if err != nil {
 		return err
 	}
-	if err := files.create(dir); err != nil {
+	ignored := files.takeIgnored(dir)
+	if err := files.create(dir, ignored); err != nil {
 		return err
 	}
 	for _, name := range files.names() {
 		fmt.Fprintf(streams.Out, "created: %s\n", filepath.Join(dir, name))
 	}
+	if ignored != "" {
+		fmt.Fprintf(streams.Out, "added to: %s\n", filepath.Join(dir, ignoreFile))
+	}
 	fmt.Fprintf(streams.ErrOut, "\n%s\n\n", describeModel(model, filepath.Join(dir, modelFile)))
 	if template != "" {
-		fmt.Fprintf(streams.ErrOut, "%s says what to run next.\n", filepath.Join(dir, "README.md"))
+		fmt.Fprintf(streams.ErrOut, "%s says what to run next.\n", filepath.Join(dir, readme))
 		return nil
 	}
-	commands := firstCommands().FindSubmatch(files["README.md"])[1]
-	next := fmt.Sprintf("cd %s\n%s", shellWord(dir), commands)
+	next := string(firstCommands().FindSubmatch(files[readme])[1])
+	if filepath.Clean(dir) != "." {
+		next = fmt.Sprintf("cd %s\n%s", shellWord(dir), next)
+	}
 	fmt.Fprintf(streams.ErrOut, "Test the agent, try it on one note, and leave it running:\n\n%s\n", output.Indent(next, "  "))
 	return nil
 }

@@ -29,11 +29,52 @@ func (f newFiles) add(fsys fs.FS, from, to string) error {
 	})
 }
 
-// checkRoom fails if any of the files is in dir already.
+const ignoreFile = ".gitignore"
+
+// placeReadme returns the name of the workspace's README, which gives way to one that dir has already.
+func (f newFiles) placeReadme(dir string) string {
+	const usual, other = "README.md", "README.leather.md"
+	if _, err := os.Lstat(filepath.Join(dir, usual)); err != nil {
+		return usual
+	}
+	f[other] = f[usual]
+	delete(f, usual)
+	return other
+}
+
+// takeIgnored leaves out the .gitignore if dir has its own, and returns what has to be added to that one.
+func (f newFiles) takeIgnored(dir string) string {
+	own, err := os.ReadFile(filepath.Join(dir, ignoreFile))
+	if err != nil {
+		return "" // If it is there but cannot be read, creating it fails.
+	}
+	ending := "\n"
+	if bytes.Contains(own, []byte("\r\n")) {
+		ending = "\r\n"
+	}
+	patterns := strings.Split(strings.TrimPrefix(string(own), "\ufeff"), ending)
+	var lacking string
+	for line := range strings.Lines(string(f[ignoreFile])) {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "#") && !slices.Contains(patterns, line) {
+			lacking += line + ending
+		}
+	}
+	delete(f, ignoreFile)
+	if lacking != "" && len(own) > 0 && !bytes.HasSuffix(own, []byte("\n")) {
+		return ending + lacking
+	}
+	return lacking
+}
+
+// checkRoom fails if any of the files is in dir already, except for a .gitignore that can be added to.
 func (f newFiles) checkRoom(dir string) error {
 	var taken []string
 	for _, name := range f.names() {
-		_, err := os.Lstat(filepath.Join(dir, name))
+		info, err := os.Lstat(filepath.Join(dir, name))
+		if err == nil && name == ignoreFile && info.Mode().IsRegular() {
+			continue
+		}
 		if err == nil {
 			taken = append(taken, name)
 		} else if !errors.Is(err, fs.ErrNotExist) {
@@ -46,15 +87,30 @@ func (f newFiles) checkRoom(dir string) error {
 	return nil
 }
 
-// create writes all the files to dir, or leaves nothing behind. It replaces none.
-func (f newFiles) create(dir string) error {
+// create writes all the files to dir and adds ignored to its .gitignore, or leaves nothing behind. It replaces none.
+func (f newFiles) create(dir, ignored string) error {
 	var made creations
 	for _, name := range f.names() {
 		if err := made.file(filepath.Join(dir, name), f[name]); err != nil {
 			return errors.Join(fmt.Errorf("nothing was written: %w", err), made.undo())
 		}
 	}
+	if ignored == "" {
+		return nil
+	}
+	if err := appendText(filepath.Join(dir, ignoreFile), ignored); err != nil {
+		return errors.Join(fmt.Errorf("nothing was written: %w", err), made.undo())
+	}
 	return nil
+}
+
+func appendText(name, text string) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }
 
 // creations lists the files and directories that have been made, oldest first.

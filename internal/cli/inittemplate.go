@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -28,8 +29,46 @@ func readTemplate(name string) (newFiles, error) {
 	}
 	delete(files, sampleMaker)
 	ignored, err := manifests.Starter.ReadFile("starter/workspace/.gitignore")
-	files[".gitignore"] = append(ignored, files[".gitignore"]...)
+	files[ignoreFile] = append(ignored, files[ignoreFile]...)
 	return files, err
+}
+
+// modelValues are the values with which each template names its model, and the flags that do the same.
+var modelValues = map[string]string{"model": "model", "endpoint": "llm-endpoint", "provider": "llm-provider"}
+
+// templateValues reads the pairs of --set. Those that name the model become its flags, so that init asks for no other.
+func templateValues(cmd *cobra.Command, pairs []string) (values []pack.Value, err error) {
+	for _, pair := range pairs {
+		value, err := parseSet(pair)
+		if err != nil {
+			return nil, err
+		}
+		flag, namesModel := modelValues[value.Name]
+		if !namesModel {
+			values = append(values, value)
+		} else if err := cmd.Flags().Set(flag, value.Text); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// setDefaults makes these values the defaults in a template's pack.yaml.
+func (f newFiles) setDefaults(values []pack.Value) error {
+	var declared api.Pack
+	if err := yaml.Unmarshal(f[pack.FileName], &declared); err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(declared.Values))
+	for _, value := range values {
+		if !slices.Contains(names, value.Name) {
+			return usagef("--set: the template has no value %q; it has %s", value.Name, strings.Join(names, ", "))
+		}
+		if err := f.set(pack.FileName, "values."+value.Name+".default", value.Text); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func templateNames() (names []string) {

@@ -49,11 +49,11 @@ func readValues(streams *output.Streams, cmd *cobra.Command, args []string) (giv
 		given.all = append(given.all, values...)
 	}
 	for _, pair := range flag("set") {
-		name, text, ok := strings.Cut(pair, "=")
-		if !ok || name == "" {
-			return given, usagef("--set takes NAME=VALUE")
+		value, err := parseSet(pair)
+		if err != nil {
+			return given, err
 		}
-		given.all = append(given.all, pack.Value{Name: name, Text: text, File: "--set"})
+		given.all = append(given.all, value)
 	}
 	if len(given.all) == 0 {
 		return given, nil
@@ -74,6 +74,15 @@ func readValues(streams *output.Streams, cmd *cobra.Command, args []string) (giv
 		}
 	}
 	return given, nil
+}
+
+// parseSet reads one argument of --set.
+func parseSet(pair string) (pack.Value, error) {
+	name, text, ok := strings.Cut(pair, "=")
+	if !ok || name == "" {
+		return pack.Value{}, usagef("--set takes NAME=VALUE")
+	}
+	return pack.Value{Name: name, Text: text, File: "--set"}, nil
 }
 
 func packAt(path string) *api.Pack {
