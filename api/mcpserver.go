@@ -13,6 +13,7 @@ type MCPServerSpec struct {
 	Command      string           `json:"command,omitempty" doc:"The program to start, with no shell."`
 	Args         []Value          `json:"args,omitempty" doc:"Its arguments, each text or a secret."`
 	Env          map[string]Value `json:"env,omitempty" doc:"Added to its environment, which otherwise lacks model keys, webhook secrets and the API token."`
+	WorkDir      string           `json:"workDir,omitempty" doc:"Where the program runs. Default: the directory that its relative paths start at."`
 	URL          Value            `json:"url,omitzero" doc:"The address of a server that is already running."`
 	Headers      map[string]Value `json:"headers,omitempty" doc:"Request headers, with url."`
 	Transport    string           `json:"transport,omitempty" enum:"stdio|http|sse" doc:"Default: stdio with command, and streamable http with url."`
@@ -36,7 +37,7 @@ func (s *MCPServerSpec) validate(c *checker) {
 	if s.Command != "" {
 		c.unused("spec", "command", use{"headers", len(s.Headers) > 0}, use{"transport", s.Transport == "http" || s.Transport == "sse"})
 	} else {
-		c.unused("spec", "url", use{"args", len(s.Args) > 0}, use{"env", len(s.Env) > 0},
+		c.unused("spec", "url", use{"args", len(s.Args) > 0}, use{"env", len(s.Env) > 0}, use{"workDir", s.WorkDir != ""},
 			use{"transport", s.Transport == "stdio" && !s.URL.IsZero()})
 	}
 }

@@ -18,7 +18,7 @@ import (
 // spec's env.
 func DialConfig(ctx context.Context, s *api.MCPServer, secrets *secret.Resolver, withheld, extra []string) (mcp.Config, error) {
 	dir := s.Origin.BaseDir
-	config := mcp.Config{Command: s.Spec.Command, Dir: dir, Transport: s.Spec.Transport, Scrub: secrets.Scrub}
+	config := mcp.Config{Command: s.Spec.Command, Dir: secret.Path(dir, s.Spec.WorkDir), Transport: s.Spec.Transport, Scrub: secrets.Scrub}
 	if s.Spec.Command == "" {
 		var err error
 		config.URL, err = secrets.Value(ctx, s.Spec.URL, dir)
@@ -50,8 +50,8 @@ func DialConfig(ctx context.Context, s *api.MCPServer, secrets *secret.Resolver,
 			env[name] = value
 		}
 	}
-	if dir != "" {
-		env["PWD"] = dir
+	if config.Dir != "" {
+		env["PWD"] = config.Dir
 	}
 	for _, pair := range extra {
 		name, value, _ := strings.Cut(pair, "=")

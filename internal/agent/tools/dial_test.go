@@ -39,6 +39,17 @@ func TestChildrenLackOurSecretsUnlessNamed(t *testing.T) {
 	}
 }
 
+func TestAChildRunsInItsWorkDir(t *testing.T) {
+	for workDir, want := range map[string]string{"": "/site", "sub": "/site/sub", "/other": "/other"} {
+		s := server("git")
+		s.Origin.BaseDir, s.Spec = "/site", api.MCPServerSpec{Command: "git-mcp", WorkDir: workDir}
+		config, err := tools.DialConfig(t.Context(), s, new(secret.Resolver), nil, nil)
+		if err != nil || config.Dir != want || !slices.Contains(config.Env, "PWD="+want) {
+			t.Errorf("with the workDir %q it runs in %q, want %q: %v", workDir, config.Dir, want, err)
+		}
+	}
+}
+
 func TestDialConfigOverHTTP(t *testing.T) {
 	t.Setenv("T_URL", "http://mcp.invalid/")
 	s := server("remote")

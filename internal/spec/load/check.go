@@ -201,11 +201,12 @@ func (c *checker) shellTools(obj *api.MCPServer) {
 	if filepath.Base(obj.Spec.Command) != "shell-mcp" {
 		return
 	}
+	workDir := secret.Path(obj.Origin.BaseDir, obj.Spec.WorkDir)
 	for i, arg := range obj.Spec.Args {
 		if filepath.Ext(arg.Text) != ".json" || strings.Contains(arg.Text, "{{") {
 			continue
 		}
-		file := secret.Path(obj.Head().Origin.BaseDir, arg.Text)
+		file := secret.Path(workDir, arg.Text)
 		data, err := readFile(file)
 		if err != nil {
 			// It may be written later, or exist only where the server runs.

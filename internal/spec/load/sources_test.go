@@ -106,6 +106,17 @@ func TestEditorServersAreReadOnlyWhenNamed(t *testing.T) {
 	same(t, "sk-0123456789", key)
 }
 
+func TestEditorServersKeepTheirDirectoryAndRefuseAnEnvFile(t *testing.T) {
+	dir := write(t, t.TempDir(), files{
+		".mcp.json": `{"servers": {"git": {"command": "git", "cwd": "${workspaceFolder}/sub"}}}`,
+		"mcp.json":  `{"servers": {"git": {"command": "git", "envFile": ".env"}}}`,
+	})
+	r := new(load.Loader).Tree(filepath.Join(dir, ".mcp.json"))
+	same(t, []string(nil), lines(dir, r.Problems))
+	same(t, filepath.Join(dir, "sub"), get[*api.MCPServer](t, r, api.KindMCPServer, "git").Spec.WorkDir)
+	wantError(t, new(load.Loader).Tree(filepath.Join(dir, "mcp.json")), dir, "is read only by an editor")
+}
+
 func TestSourceThatLeadsToItsOwnFileDoesNotClimb(t *testing.T) {
 	for _, more := range []string{"", "\n  namePrefix: a-"} {
 		dir := write(t, t.TempDir(), files{"top/work/sources/s.yaml": manifest("Source", "self", "\n  path: .."+more)})

@@ -74,8 +74,9 @@ func (s searchPath) isOpen(path string, open []string) bool {
 func (h *hostCode) addResource(obj api.Object) {
 	baseDir := obj.Head().Origin.BaseDir
 	if spec, ok := obj.SpecValue().(*api.MCPServerSpec); ok {
-		h.roots = append(h.roots, resolved(baseDir))
-		h.addServer(spec, baseDir)
+		workDir := secret.Path(baseDir, spec.WorkDir)
+		h.roots = append(h.roots, resolved(workDir))
+		h.addServer(spec, workDir)
 	}
 	for _, text := range api.Texts(obj) {
 		if strings.Contains(text.Path, ".hooks.") && text.Text != "" {

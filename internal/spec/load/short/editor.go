@@ -81,12 +81,18 @@ func translateServer(name, server *yaml.Node, r *node.Report) {
 	if disabled := node.Take(server, "disabled"); disabled != nil {
 		node.Set(server, "suspend", disabled)
 	}
+	if file := node.Take(server, "envFile"); file != nil {
+		r.Errorf(file.Line, "envFile", `is read only by an editor; name each variable in env, as "NAME": "${NAME}"`)
+	}
 	// With no args, a command would be split at its spaces.
 	if node.IsNull(node.Get(server, "args")) {
 		node.Set(server, "args", node.List(name.Line))
 	}
 	for key, value := range node.Pairs(server) {
 		expandVariables(key.Value, value, r)
+	}
+	if dir := node.Take(server, "cwd"); dir != nil {
+		node.Set(server, "work_dir", dir)
 	}
 	node.Set(server, "name", name)
 }
@@ -117,7 +123,7 @@ func expandVariables(key string, n *yaml.Node, r *node.Report) {
 		switch {
 		case value == "" && hasDefault:
 			return fallback
-		case key != "command":
+		case key != "command" && key != "cwd":
 			return "{{env:" + name + "}}"
 		case value == "":
 			r.Errorf(n.Line, key, "needs the variable %s, which is not set", name)
