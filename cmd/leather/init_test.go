@@ -76,6 +76,10 @@ func TestInitOffersTheModelsThatItFinds(t *testing.T) {
 	c.leave("2\r")
 	w.wantAnswerFrom("large: #8b", "second")
 
+	c = w.atTerminal("init", "--template", "invoices")
+	c.press("", "It must take pictures.", "[1]: ")
+	c.leave("\r")
+
 	c = w.atTerminal("init", "none")
 	c.press("", "[1]: ")
 	c.leave("0\r")

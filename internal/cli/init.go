@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
 
 	"leather/api"
 	"leather/internal/base/textx"
@@ -135,9 +136,14 @@ func initWorkspace(
 	if err != nil {
 		return err
 	}
-	if err := files.setDefaults(values); err != nil {
+	var declared api.Pack
+	if err := yaml.Unmarshal(files[pack.FileName], &declared); err != nil {
 		return err
 	}
+	if err := files.setDefaults(declared, values); err != nil {
+		return err
+	}
+	picker.wanted = declared.Values["model"].Description
 	readme := files.placeReadme(dir)
 	// Nobody should answer questions only to be refused.
 	if err := files.checkRoom(dir); err != nil {

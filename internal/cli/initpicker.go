@@ -76,6 +76,8 @@ type modelPicker struct {
 	secrets  *secret.Resolver
 	standIn  bool
 	servers  []string
+	// wanted is what the template says about its model, if anything.
+	wanted string
 }
 
 func (p modelPicker) pick(ctx context.Context) (api.ModelSpec, error) {
@@ -100,6 +102,9 @@ func (p modelPicker) pick(ctx context.Context) (api.ModelSpec, error) {
 // offer lets a person choose among the models that are found, or name another server.
 func (p modelPicker) offer(ctx context.Context) (api.ModelSpec, error) {
 	found := p.searchServers(ctx)
+	if p.wanted != "" {
+		fmt.Fprintf(p.streams.ErrOut, "The template asks for a model: %s\n", p.wanted)
+	}
 	for {
 		question := "The endpoint of a model server, or Enter for a stand-in: "
 		for i, m := range found {

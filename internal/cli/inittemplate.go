@@ -54,11 +54,7 @@ func templateValues(cmd *cobra.Command, pairs []string) (values []pack.Value, er
 }
 
 // setDefaults makes these values the defaults in a template's pack.yaml.
-func (f newFiles) setDefaults(values []pack.Value) error {
-	var declared api.Pack
-	if err := yaml.Unmarshal(f[pack.FileName], &declared); err != nil {
-		return err
-	}
+func (f newFiles) setDefaults(declared api.Pack, values []pack.Value) error {
 	names := slices.Sorted(maps.Keys(declared.Values))
 	for _, value := range values {
 		if !slices.Contains(names, value.Name) {
