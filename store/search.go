@@ -80,7 +80,7 @@ func (r Reader) FirstKeySince(since time.Time) (SearchKey, error) {
 }
 
 // joinTerms writes terms in an engine's query language. They hold nothing that needs an escape.
-func joinTerms(terms []Term, quote, prefixMark, and string) string {
+func joinTerms(terms []Term, quote, prefixMark, operator string) string {
 	written := make([]string, len(terms))
 	for i, term := range terms {
 		written[i] = quote + term.Text + quote
@@ -88,5 +88,5 @@ func joinTerms(terms []Term, quote, prefixMark, and string) string {
 			written[i] += prefixMark
 		}
 	}
-	return strings.Join(written, and)
+	return strings.Join(written, operator)
 }

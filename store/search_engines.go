@@ -6,14 +6,51 @@ import (
 	"errors"
 	"net/url"
 	"path/filepath"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
 
 func (e *embedded) search(ctx context.Context, f SearchFilter) ([]SearchKey, error) {
-	return values[SearchKey](Reader{ctx: ctx, db: e}, `SELECT rowid FROM search_words
+	r := Reader{ctx: ctx, db: e}
+	all := make([]string, len(f.Terms))
+	for i, term := range f.Terms {
+		choices, err := r.spellOut(term)
+		if err != nil || len(choices) == 0 {
+			return nil, err
+		}
+		all[i] = "(" + joinTerms(choices, `"`, `*`, ` OR `) + ")"
+	}
+	return values[SearchKey](r, `SELECT rowid FROM search_words
 		WHERE search_words MATCH ? AND rowid >= ? AND rowid < ? ORDER BY rowid DESC LIMIT ?`,
-		joinTerms(f.Terms, `"`, `*`, ` AND `), f.From, f.Before, f.Limit)
+		strings.Join(all, " AND "), f.From, f.Before, f.Limit)
+}
+
+// mostCompletions bounds the terms that stand in for a prefix, each of which costs a seek.
+const mostCompletions = 200
+
+// selectCompletions hops from each term of the index to the next, for as long as they start with a prefix.
+const selectCompletions = `WITH RECURSIVE found (word) AS (
+	SELECT (SELECT term FROM search_terms WHERE term >= ?1 LIMIT 1)
+	UNION ALL
+	SELECT (SELECT term FROM search_terms WHERE term >= word || char(1) LIMIT 1) FROM found WHERE instr(word, ?1) = 1 LIMIT ?2
+	) SELECT word FROM found WHERE instr(word, ?1) = 1`
+
+// spellOut returns the whole terms that a prefix stands for, unless they are too many.
+// SQLite stops reading a whole term once it has a page of matches, but reads every match of a prefix first.
+func (r Reader) spellOut(term Term) ([]Term, error) {
+	if !term.Prefix {
+		return []Term{term}, nil
+	}
+	words, err := values[string](r, selectCompletions, term.Text, mostCompletions+1)
+	if err != nil || len(words) > mostCompletions {
+		return []Term{term}, err
+	}
+	whole := make([]Term, len(words))
+	for i, word := range words {
+		whole[i].Text = word
+	}
+	return whole, nil
 }
 
 // eraseIndex overwrites the index in a copy of the database, which then builds its own.

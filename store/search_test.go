@@ -94,6 +94,25 @@ func TestSearchPicksByAllTermsNewestFirst(t *testing.T) {
 	})
 }
 
+func TestAPrefixFindsEachOfItsWordsHoweverManyThereAre(t *testing.T) {
+	for _, n := range []int{1, mostCompletions - 1, mostCompletions, mostCompletions + 1} {
+		t.Run(fmt.Sprint(n), func(t *testing.T) {
+			onEachEngine(t, func(t *testing.T, at Location) {
+				x := openIndexed(t, at)
+				backlog := x.backlog("пре")
+				for i := range n {
+					backlog[0].Terms = append(backlog[0].Terms, fmt.Sprint("пред", i))
+				}
+				backlog[1].Terms = append(backlog[1].Terms, "предя")
+				backlog[2].Terms = append(backlog[2].Terms, "през")
+				x.check(x.store.Index(t.Context(), backlog))
+				x.finds(SearchFilter{Terms: []Term{{Text: "пред", Prefix: true}, {Text: "é"}}}, "run/newer", "artifact/newer")
+				x.finds(SearchFilter{Terms: []Term{{Text: "пред", Prefix: true}, {Text: "none", Prefix: true}}})
+			})
+		})
+	}
+}
+
 func TestSearchForgetsWhatExpires(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, at Location) {
 		x := openIndexed(t, at)
