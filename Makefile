@@ -187,7 +187,7 @@ mail-servers:
 
 # Runs the stories and the other tests of the real binary with every store on PostgreSQL.
 test-postgres: postgresql $(PEERS)/node_modules $(OPENAI_SDKS) $(KUBECTL)
-	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test $(TIMEOUT) $(TESTFLAGS) -tags peers ./cmd/leather
+	PATH="$(NODE_PATH_PREFIX)$$PATH:$(dir $(KUBECTL))" LEATHER_TEST_PEERS=$(PEERS) LEATHER_TEST_STORE=postgres $(GO) test -count=1 $(TIMEOUT) $(TESTFLAGS) -tags peers ./cmd/leather
 
 # Runs the real binary against llama.cpp and Ollama, with a small model.
 .PHONY: test-real real-model

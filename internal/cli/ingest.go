@@ -47,9 +47,7 @@ func ingestCommand(e *env) *cobra.Command {
 			if req.Content, err = e.files().readInput(args); err != nil {
 				return err
 			}
-			if len(args) > 0 && args[0] != "-" {
-				req.FileName = filepath.Base(args[0])
-			}
+			req.FileName = inputName(args)
 			warnOfEncoding(cmd.Context(), e.streams, req)
 			if err := e.files().routeByFiles(&req, paths); err != nil {
 				return err
@@ -100,10 +98,18 @@ func ingest(
 	return printAnswer(ctx, streams, c, receipt.HideID, waiting)
 }
 
+// inputName returns the name of the file that args name, or "" for stdin.
+func inputName(args []string) string {
+	if len(args) == 0 || args[0] == "-" {
+		return ""
+	}
+	return filepath.Base(args[0])
+}
+
 // readInput returns the bytes of the file that args name, or of stdin, up to the limit of a hide.
 func (r fileReader) readInput(args []string) ([]byte, error) {
 	name, input := "stdin", r.streams.In
-	if len(args) > 0 && args[0] != "-" {
+	if inputName(args) != "" {
 		file, err := os.Open(args[0])
 		if err != nil {
 			return nil, err

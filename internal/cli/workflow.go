@@ -73,6 +73,7 @@ func readWorkflow(settings *config.Settings, files fileReader, w *workflowFlags,
 	if w.Content, err = files.readInput(args); err != nil {
 		return err
 	}
+	w.FileName = inputName(args)
 	w.EventType, w.Kind = w.Kind, cmp.Or(w.Kind, "input")
 	if err := files.routeByFiles(&w.Request, w.paths); err != nil {
 		return err
