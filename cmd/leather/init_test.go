@@ -80,6 +80,14 @@ func TestInitOffersTheModelsThatItFinds(t *testing.T) {
 	c.press("", "It must take pictures.", "[1]: ")
 	c.leave("\r")
 
+	for typed, dir := range map[string]string{"": "my-agents", "third": "third"} {
+		c = w.atTerminal("init")
+		c.press("", "[my-agents]: ")
+		c.press(typed+"\r", "[1]: ")
+		c.leave("\r")
+		w.wantAnswerFrom("small:1b", dir)
+	}
+
 	c = w.atTerminal("init", "none")
 	c.press("", "[1]: ")
 	c.leave("0\r")

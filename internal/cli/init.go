@@ -12,11 +12,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"leather/api"
+	"leather/internal/base/secret"
 	"leather/internal/base/textx"
 	"leather/internal/cli/output"
 	"leather/internal/spec/load/pack"
 	"leather/manifests"
 )
+
+const defaultWorkspace = "my-agents"
 
 type initFlags struct {
 	template string
@@ -41,7 +44,8 @@ The Model is the one that the settings name, as --llm-endpoint and --model do. I
 init offers at a terminal the models of the servers that it finds, or asks for an endpoint.
 In a script it asks nothing and contacts nothing, and a stand-in answers until you name a model.
 
-With neither DIR nor --template, it writes a config.yaml and one scheduled agent to --dir.`,
+Without DIR or --template, it asks for the directory. With --dir, and where there is no terminal to ask at,
+it instead writes a config.yaml and one scheduled agent to --dir.`,
 		Example: "leather init my-agents\nleather init my-agents --llm-endpoint http://localhost:11434 --model qwen3:4b\n" +
 			"leather init --template invoices --set csv=paid.csv",
 		Args:        cobra.MaximumNArgs(1),
@@ -50,7 +54,8 @@ With neither DIR nor --template, it writes a config.yaml and one scheduled agent
 			if len(f.set) > 0 && !cmd.Flags().Changed("template") {
 				return usagef("--set gives a value to a template; name one with --template")
 			}
-			if len(args) == 0 && !cmd.Flags().Changed("template") {
+			isBare := len(args) == 0 && !cmd.Flags().Changed("template")
+			if isBare && (firstGiven(cmd, "dir", "overwrite") != "" || !canAsk(e.streams)) {
 				if name := firstGiven(cmd, "stand-in", "search"); name != "" {
 					return usagef("--%s needs the directory to write, as in leather init my-agents", name)
 				}
@@ -80,7 +85,15 @@ With neither DIR nor --template, it writes a config.yaml and one scheduled agent
 				streams: e.streams, settings: e.settings, secrets: e.secrets, standIn: f.standIn,
 				servers: serversToSearch(e.settings, f.search, cmd.Flags().Changed("search")),
 			}
-			return initWorkspace(ctx, e.streams, picker, cmp.Or(strings.Join(args, ""), f.template), f.template, values)
+			dir := cmp.Or(strings.Join(args, ""), f.template)
+			if isBare {
+				typed, err := picker.ask(ctx, "The directory for the workspace ["+defaultWorkspace+"]: ")
+				if err != nil {
+					return err
+				}
+				dir = secret.Path("", cmp.Or(typed, defaultWorkspace))
+			}
+			return initWorkspace(ctx, e.streams, picker, dir, f.template, values)
 		},
 	}
 	cmd.Flags().StringVar(&f.template, "template", "",

@@ -80,9 +80,13 @@ type modelPicker struct {
 	wanted string
 }
 
+// canAsk reports whether a person is there to answer questions.
+func canAsk(streams *output.Streams) bool {
+	return output.IsTerminal(streams.In) && output.IsTerminal(streams.RawErr)
+}
+
 func (p modelPicker) pick(ctx context.Context) (api.ModelSpec, error) {
 	set := p.settings.Model().Spec
-	atTerminal := output.IsTerminal(p.streams.In) && output.IsTerminal(p.streams.RawErr)
 	switch {
 	case p.standIn, set.Provider == api.ProviderEcho, set.Provider == api.ProviderFixture:
 		return api.ModelSpec{}, nil
@@ -90,7 +94,7 @@ func (p modelPicker) pick(ctx context.Context) (api.ModelSpec, error) {
 		return set, nil
 	case set.Provider != api.ProviderOpenAI:
 		return api.ModelSpec{}, usagef("provider %s needs a model id; give --model", set.Provider)
-	case atTerminal:
+	case canAsk(p.streams):
 		return p.offer(ctx)
 	case p.settings.IsSet("llm_endpoint"):
 		p.streams.Warn("no model id is named, which only a server with one model accepts; --model names one")
