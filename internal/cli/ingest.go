@@ -44,10 +44,11 @@ func ingestCommand(e *env) *cobra.Command {
 			if req.MediaType, err = document.WithEncoding("", encoding); err != nil {
 				return usagef("--encoding: %v", err)
 			}
-			if req.Content, err = e.files().readInput(args); err != nil {
+			file, err := e.files().readInput(args)
+			if err != nil {
 				return err
 			}
-			req.FileName = inputName(args)
+			req.FileName, req.Content = file.Name, file.Content
 			warnOfEncoding(cmd.Context(), e.streams, req)
 			if err := e.files().routeByFiles(&req, paths); err != nil {
 				return err
@@ -98,30 +99,24 @@ func ingest(
 	return printAnswer(ctx, streams, c, receipt.HideID, waiting)
 }
 
-// inputName returns the name of the file that args name, or "" for stdin.
-func inputName(args []string) string {
-	if len(args) == 0 || args[0] == "-" {
-		return ""
-	}
-	return filepath.Base(args[0])
-}
-
-// readInput returns the bytes of the file that args name, or of stdin, up to the limit of a hide.
-func (r fileReader) readInput(args []string) ([]byte, error) {
+// readInput returns the file that args name, or stdin as a file with no name, up to the limit of a hide.
+func (r fileReader) readInput(args []string) (read document.File, err error) {
 	name, input := "stdin", r.streams.In
-	if inputName(args) != "" {
+	if len(args) > 0 && args[0] != "-" {
 		file, err := os.Open(args[0])
 		if err != nil {
-			return nil, err
+			return read, err
 		}
 		defer file.Close()
 		name, input = args[0], file
+		read.Name = filepath.Base(name)
 	}
 	if !output.IsTerminal(input) {
 		input = io.TeeReader(input, &progress.Meter{Report: r.streams.Progress.Show, What: "Reading " + name})
 		defer r.streams.Progress.Clear()
 	}
-	return fsx.Read(input, name, intake.MaxBytes>>20)
+	read.Content, err = fsx.Read(input, name, intake.MaxBytes>>20)
+	return read, err
 }
 
 // warnOfEncoding tells of a text whose encoding is in doubt, while the person who can name it is still there.

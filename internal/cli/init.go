@@ -54,46 +54,10 @@ it instead writes a config.yaml and one scheduled agent to --dir.`,
 			if len(f.set) > 0 && !cmd.Flags().Changed("template") {
 				return usagef("--set gives a value to a template; name one with --template")
 			}
-			isBare := len(args) == 0 && !cmd.Flags().Changed("template")
-			if isBare && (firstGiven(cmd, "dir", "overwrite") != "" || !canAsk(e.streams)) {
-				if name := firstGiven(cmd, "stand-in", "search"); name != "" {
-					return usagef("--%s needs the directory to write, as in leather init my-agents", name)
-				}
-				if name := firstGiven(cmd, modelFlags...); name != "" {
-					e.streams.Warnf("--%s is not written to config.yaml; it is for leather init DIR", name)
-				}
-				return initHome(e.streams, f.home, f.overwrite)
+			if meansHome(cmd, args, e.streams) {
+				return f.writeHome(cmd, e.streams)
 			}
-			values, err := templateValues(cmd, f.set)
-			if err != nil {
-				return err
-			}
-			if err := f.check(cmd, args); err != nil {
-				return err
-			}
-			// It opens no store, so it needs no home directory to keep one in.
-			if err := cmd.Flags().Set("state-dir", os.DevNull); err != nil {
-				return err
-			}
-			if err := e.loadSettings(cmd); err != nil {
-				return err
-			}
-			e.streams.Warn(e.settings.Warnings...)
-			ctx, stop := interruptible(cmd.Context())
-			defer stop()
-			picker := modelPicker{
-				streams: e.streams, settings: e.settings, secrets: e.secrets, standIn: f.standIn,
-				servers: serversToSearch(e.settings, f.search, cmd.Flags().Changed("search")),
-			}
-			dir := cmp.Or(strings.Join(args, ""), f.template)
-			if isBare {
-				typed, err := picker.ask(ctx, "The directory for the workspace ["+defaultWorkspace+"]: ")
-				if err != nil {
-					return err
-				}
-				dir = secret.Path("", cmp.Or(typed, defaultWorkspace))
-			}
-			return initWorkspace(ctx, e.streams, picker, dir, f.template, values)
+			return f.writeWorkspace(e, cmd, args)
 		},
 	}
 	cmd.Flags().StringVar(&f.template, "template", "",
@@ -106,6 +70,59 @@ it instead writes a config.yaml and one scheduled agent to --dir.`,
 	cmd.Flags().BoolVar(&f.overwrite, "overwrite", false, "Without DIR, replace files that exist.")
 	_ = cmd.RegisterFlagCompletionFunc("template", completeTemplates) // The flag exists, and has no other function.
 	return cmd
+}
+
+// isBareInit reports whether the command names neither a directory nor a template.
+func isBareInit(cmd *cobra.Command, args []string) bool {
+	return len(args) == 0 && !cmd.Flags().Changed("template")
+}
+
+// meansHome reports whether the command asks for the files of [initHome], and not for a workspace.
+func meansHome(cmd *cobra.Command, args []string, streams *output.Streams) bool {
+	return isBareInit(cmd, args) && (firstGiven(cmd, "dir", "overwrite") != "" || !canAsk(streams))
+}
+
+func (f *initFlags) writeHome(cmd *cobra.Command, streams *output.Streams) error {
+	if name := firstGiven(cmd, "stand-in", "search"); name != "" {
+		return usagef("--%s needs the directory to write, as in leather init my-agents", name)
+	}
+	if name := firstGiven(cmd, modelFlags...); name != "" {
+		streams.Warnf("--%s is not written to config.yaml; it is for leather init DIR", name)
+	}
+	return initHome(streams, f.home, f.overwrite)
+}
+
+func (f *initFlags) writeWorkspace(e *env, cmd *cobra.Command, args []string) error {
+	values, err := templateValues(cmd, f.set)
+	if err != nil {
+		return err
+	}
+	if err := f.check(cmd, args); err != nil {
+		return err
+	}
+	// It opens no store, so it needs no home directory to keep one in.
+	if err := cmd.Flags().Set("state-dir", os.DevNull); err != nil {
+		return err
+	}
+	if err := e.loadSettings(cmd); err != nil {
+		return err
+	}
+	e.streams.Warn(e.settings.Warnings...)
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	picker := modelPicker{
+		streams: e.streams, settings: e.settings, secrets: e.secrets, standIn: f.standIn,
+		servers: serversToSearch(e.settings, f.search, cmd.Flags().Changed("search")),
+	}
+	dir := cmp.Or(strings.Join(args, ""), f.template)
+	if isBareInit(cmd, args) {
+		typed, err := picker.ask(ctx, "The directory for the workspace ["+defaultWorkspace+"]: ")
+		if err != nil {
+			return err
+		}
+		dir = secret.Path("", cmp.Or(typed, defaultWorkspace))
+	}
+	return initWorkspace(ctx, e.streams, picker, dir, f.template, values)
 }
 
 // modelFlags are the settings that name a model.

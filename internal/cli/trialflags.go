@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -122,13 +121,9 @@ func (r agentRunner) readGiven(ctx context.Context, f *runFlags, takesStdin bool
 		given.Details[name] = value
 	}
 	for _, path := range f.trial.inputs {
-		content, err := r.files.readInput([]string{path})
+		file, err := r.files.readInput([]string{path})
 		if err != nil {
 			return given, err
-		}
-		file := document.File{Content: content}
-		if path != "-" {
-			file.Name = filepath.Base(path)
 		}
 		given.Files = append(given.Files, file)
 	}

@@ -70,10 +70,11 @@ func readWorkflow(settings *config.Settings, files fileReader, w *workflowFlags,
 	if w.paths, err = absolute(w.paths); err != nil {
 		return err
 	}
-	if w.Content, err = files.readInput(args); err != nil {
+	file, err := files.readInput(args)
+	if err != nil {
 		return err
 	}
-	w.FileName = inputName(args)
+	w.FileName, w.Content = file.Name, file.Content
 	w.EventType, w.Kind = w.Kind, cmp.Or(w.Kind, "input")
 	if err := files.routeByFiles(&w.Request, w.paths); err != nil {
 		return err
